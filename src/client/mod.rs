@@ -1,0 +1,139 @@
+//! The generated gRPC client, connected to this user's daemon, which it starts when needed.
+//!
+//! Front ends use nothing else, so whatever they can do, any gRPC client can do.
+
+mod resume;
+mod start;
+
+use std::{
+    env, io,
+    path::{Path, PathBuf},
+};
+
+use hyper_util::rt::TokioIo;
+use tokio::net::UnixStream;
+use tonic::{
+    Status,
+    transport::{Channel, Endpoint},
+};
+use tonic_types::{ErrorDetails, StatusExt};
+
+use crate::{
+    home::Home,
+    model::error::{Context, Error, Reason},
+    proto::{self, Caller, MAX_MESSAGE},
+};
+
+#[derive(Clone)]
+pub struct Client {
+    channel: Channel,
+    home: Home,
+    /// The absolute path that names the repository in requests.
+    pub dir: String,
+    pub caller: Caller,
+}
+
+macro_rules! services {
+    ($($method:ident: $module:ident::$client:ident,)*) => {
+        impl Client {$(
+            pub fn $method(&self) -> proto::$module::$client<Channel> {
+                proto::$module::$client::new(self.channel.clone()).max_decoding_message_size(MAX_MESSAGE)
+            }
+        )*}
+    };
+}
+
+services! {
+    jobs: job_service_client::JobServiceClient,
+    plans: plan_service_client::PlanServiceClient,
+    train: train_service_client::TrainServiceClient,
+    journal: event_service_client::EventServiceClient,
+    agents: agent_service_client::AgentServiceClient,
+    repository: repository_service_client::RepositoryServiceClient,
+    daemon: daemon_service_client::DaemonServiceClient,
+}
+
+impl Client {
+    /// Starts the daemon if it is down, now and whenever a later call finds it so.
+    pub async fn connect(dir: Option<&Path>) -> Result<Self, Status> {
+        let client = Self::new(dir, true).map_err(local)?;
+        start::reach(&client.home, &socket(&client.home)).await.map_err(local)?;
+        Ok(client)
+    }
+
+    /// Never starts the daemon.
+    pub async fn if_running(dir: Option<&Path>) -> Result<Option<Self>, Status> {
+        let client = Self::new(dir, false).map_err(local)?;
+        Ok(UnixStream::connect(socket(&client.home)).await.is_ok().then_some(client))
+    }
+
+    fn new(dir: Option<&Path>, starts: bool) -> Result<Self, Error> {
+        let home = Home::from_env()?;
+        let dir = std::path::absolute(dir.unwrap_or(Path::new(".")));
+        let dir = dir.or_fail(Reason::NotARepository, "the current folder is gone")?.into_os_string().into_string();
+        let dir = dir.map_err(|dir| Reason::UnsupportedRepository.because(format!("the path {dir:?} is not UTF-8")))?;
+        let place = home.clone();
+        let connector = tower::service_fn(move |_| {
+            let (home, socket) = (place.clone(), socket(&place));
+            async move {
+                let stream = match starts {
+                    true => start::reach(&home, &socket).await.map_err(io::Error::other),
+                    false => UnixStream::connect(socket).await,
+                };
+                stream.map(TokioIo::new)
+            }
+        });
+        let channel = Endpoint::from_static("http://localhost").connect_with_connector_lazy(connector);
+        Ok(Self { channel, home, dir, caller: caller() })
+    }
+
+    /// The value for a request's `caller` field.
+    pub fn caller(&self) -> Option<Caller> {
+        Some(self.caller.clone())
+    }
+
+    /// What to tell the user if the daemon is another version than this program.
+    pub fn version_mismatch(&self) -> Option<String> {
+        let theirs = std::fs::read_to_string(self.home.daemon_lock()).ok()?;
+        (!theirs.is_empty() && theirs != crate::VERSION).then(|| {
+            format!(
+                "the daemon is version {theirs} and this program is {}; run `mission daemon stop`, and the next \
+                 command starts the new one. Agents keep running.",
+                crate::VERSION
+            )
+        })
+    }
+}
+
+/// The stable reason of an error, such as `AGENT_BUSY`. A broken connection has none.
+pub fn reason(status: &Status) -> Option<String> {
+    status.get_details_error_info().map(|info| info.reason)
+}
+
+/// An error that arose on this side, in the form of the daemon's own.
+pub fn local(error: Error) -> Status {
+    let details = ErrorDetails::with_error_info(error.reason.to_string(), "mission", []);
+    Status::with_error_details(tonic::Code::FailedPrecondition, error.message, details)
+}
+
+/// A job's `MISSION_SOCKET` is its home's anyway, unless the job has since chosen another home.
+fn socket(home: &Home) -> PathBuf {
+    let own_choice = home.root.is_none() && variable("MISSION_JOB_ID").is_empty();
+    Some(variable("MISSION_SOCKET")).filter(|path| own_choice && !path.is_empty()).map_or_else(|| home.socket(), PathBuf::from)
+}
+
+fn variable(name: &str) -> String {
+    env::var(name).unwrap_or_default()
+}
+
+fn caller() -> Caller {
+    let text = |(key, value): (std::ffi::OsString, std::ffi::OsString)| Some((key.into_string().ok()?, value.into_string().ok()?));
+    Caller {
+        env: env::vars_os().filter_map(text).collect(),
+        // $TMUX is "socket,pid,session".
+        tmux_socket: variable("TMUX").rsplitn(3, ',').last().unwrap_or_default().to_owned(),
+        tmux_pane: variable("TMUX_PANE"),
+        job: variable("MISSION_JOB_ID"),
+        ..Caller::default()
+    }
+}

@@ -1,0 +1,79 @@
+//! Carries reads, waits and streams across a restart of the daemon.
+
+use std::time::Duration;
+
+use futures::{Stream, stream};
+use tonic::{Code, Response, Status, Streaming};
+
+use super::{Client, reason};
+use crate::proto::{Event, EventsRequest};
+
+/// Failures in a row, each straight after the last, before we give up.
+const ATTEMPTS: u32 = 20;
+const PAUSE: Duration = Duration::from_millis(50);
+
+impl Client {
+    /// Whether the daemon went away, rather than refused.
+    pub fn is_interruption(status: &Status) -> bool {
+        match reason(status) {
+            Some(reason) => reason == "SHUTTING_DOWN",
+            None => matches!(status.code(), Code::Unavailable | Code::Unknown | Code::Cancelled | Code::Internal),
+        }
+    }
+
+    /// Repeats a call that was interrupted. For reads, waits and requests with a request id only.
+    pub async fn persist<T, F>(mut call: impl FnMut() -> F) -> Result<T, Status>
+    where
+        F: Future<Output = Result<Response<T>, Status>>,
+    {
+        let mut failures = 0;
+        loop {
+            let started = tokio::time::Instant::now();
+            match call().await {
+                Err(status) if Self::is_interruption(&status) && failures < ATTEMPTS => {
+                    failures = if started.elapsed() > Duration::from_secs(1) { 0 } else { failures + 1 };
+                    tokio::time::sleep(PAUSE).await;
+                }
+                outcome => return outcome.map(Response::into_inner),
+            }
+        }
+    }
+
+    /// The events asked for, with no gap or duplicate if the daemon restarts meanwhile.
+    pub fn events(&self, request: EventsRequest) -> impl Stream<Item = Result<Event, Status>> + Send + use<> {
+        let reader = Reader { client: self.clone(), request, stream: None, resumed: false };
+        stream::try_unfold(reader, |mut reader| async { Ok(reader.next().await?.map(|event| (event, reader))) })
+    }
+}
+
+struct Reader {
+    client: Client,
+    request: EventsRequest,
+    stream: Option<Streaming<Event>>,
+    resumed: bool,
+}
+
+impl Reader {
+    async fn next(&mut self) -> Result<Option<Event>, Status> {
+        loop {
+            let stream = match &mut self.stream {
+                Some(stream) => stream,
+                empty => {
+                    let (client, request) = (&self.client, &self.request);
+                    empty.insert(Client::persist(|| async { client.journal().events(request.clone()).await }).await?)
+                }
+            };
+            match stream.message().await {
+                Ok(Some(event)) => {
+                    let repeats_coverage = self.resumed && event.coverage() == crate::proto::coverage::Enum::Complete;
+                    (self.request.after, self.request.from_now, self.resumed) = (Some(event.seq), false, true);
+                    if !repeats_coverage {
+                        return Ok(Some(event));
+                    }
+                }
+                Err(status) if Client::is_interruption(&status) => self.stream = None,
+                end => return end,
+            }
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! Starts the daemon. Clients take turns on a lock, so any number at once make one daemon.
+
+use std::{fs::File, path::Path, process::Stdio};
+
+use tokio::{io::AsyncReadExt, net::UnixStream, process::Command};
+
+use crate::{
+    home::Home,
+    model::{
+        env::Env,
+        error::{Context, Reason, Result},
+    },
+    process::blocking,
+};
+
+pub async fn reach(home: &Home, socket: &Path) -> Result<UnixStream> {
+    let connect = || async { UnixStream::connect(socket).await.or_fail(Reason::Internal, format!("cannot reach the daemon at {}", socket.display())) };
+    match connect().await {
+        // Another socket than the home's is a forward, whose daemon is not ours to start.
+        Err(_) if socket == home.socket() => {}
+        outcome => return outcome,
+    }
+    let place = home.clone();
+    let _turn = blocking(move || {
+        place.create()?;
+        let lock = File::create(place.start_lock()).and_then(|file| file.lock().map(|()| file));
+        lock.or_fail(Reason::Storage, place.start_lock().display())
+    })
+    .await?;
+    if let Ok(stream) = connect().await {
+        return Ok(stream);
+    }
+    let complaint = spawn(home).await.or_fail(Reason::Internal, "cannot start the daemon")?;
+    connect().await.map_err(|error| match complaint.trim() {
+        "" => error.hint(format!("see {}", home.log().display())),
+        complaint => Reason::Storage.because(complaint),
+    })
+}
+
+/// The daemon closes its output once it listens. What it printed before that is why it could not.
+async fn spawn(home: &Home) -> std::io::Result<String> {
+    // If our own file has been replaced since we started, the new one is the daemon to run.
+    let exe = std::env::current_exe()?;
+    let mut command = Command::new(exe.to_string_lossy().trim_end_matches(" (deleted)"));
+    command.args(["daemon", "run", "--detached"]).current_dir("/");
+    command.env_clear().envs(Env::inherit(super::caller().env).iter()).envs(home.root.iter().map(|root| ("MISSION_HOME", root)));
+    let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+    let mut complaint = String::new();
+    if let Some(mut output) = child.stdout.take() {
+        output.read_to_string(&mut complaint).await?;
+    }
+    Ok(complaint)
+}

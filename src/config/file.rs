@@ -1,0 +1,201 @@
+//! The shapes of the config and plan files. The comments here are the JSON Schemas' descriptions.
+
+use std::{collections::BTreeMap, num::NonZeroUsize};
+
+use super::yaml::{List, Span, mapping};
+use crate::model::{
+    activity::Hook,
+    plan::{Finish, PlanMode},
+    rules::Rule,
+    settings::{MergeStrategy, Mode, OnIdle, Placement},
+};
+
+mapping! {
+    /// How the merge train tests.
+    pub struct TrainFile {
+        /// Test runs at once, each in a worktree of its own. Default 1.
+        slots: NonZeroUsize,
+        /// The most jobs in one candidate. 1 tests every merge commit. Default 32.
+        batch: NonZeroUsize,
+        /// Reruns of a red result. Default 0.
+        retries: u32,
+        /// A command to put before the test command, such as [srun].
+        wrap: List<String>,
+    }
+}
+
+mapping! {
+    /// What a new worktree gets. The lists of every layer add up.
+    pub struct SetupFile {
+        /// Files, folders or globs to copy from the checkout. They are never committed.
+        copy_files: List<String>,
+        /// Folders to link to the checkout's. Test slots get copies.
+        symlink_dirs: List<String>,
+        /// Shell commands to run before the agent, and before each test run.
+        commands: List<String>,
+    }
+}
+
+mapping! {
+    /// Forecasts of conflicts between jobs.
+    pub struct RadarFile {
+        /// Default true.
+        enabled: bool,
+        /// Tell the agent of each new finding, at its next idle moment. Default false.
+        tell: bool,
+    }
+}
+
+mapping! {
+    /// An agent. Arguments may hold {prompt}, {promptFile}, {model}, {session}, {dir}, {worktree},
+    /// {gitDir} and {worktreeGitDir}.
+    pub struct AgentFile {
+        /// The agent whose keys this one starts from. Without `command`, it is the agent of the same name.
+        extends: String,
+        /// The program and its first arguments.
+        command: List<String>,
+        /// Arguments for every run, after `resumeArgs`.
+        args: List<String>,
+        /// Last arguments, when there is a prompt.
+        prompt_args: List<String>,
+        /// Arguments when a model is chosen.
+        model_args: List<String>,
+        /// The no-confirmation flags, for --auto.
+        auto_args: List<String>,
+        /// Arguments without --auto.
+        manual_args: List<String>,
+        /// Arguments that continue the session {session}, straight after `command`.
+        resume_args: List<String>,
+        /// A resumed session ignores its prompt argument, so type the message.
+        types_on_resume: bool,
+        /// Arguments when Gemini's list of trusted folders covers the checkout.
+        trusted_args: List<String>,
+        /// A command to put before it, such as a sandbox.
+        wrap: List<String>,
+        /// Variables to set. A JSON object is merged into the one that the variable already holds.
+        env: BTreeMap<String, String>,
+        /// Files to write into {dir}, the run's private folder, by name.
+        files: BTreeMap<String, String>,
+        /// It stays open between turns, so exit 0 without a report needs review.
+        interactive: bool,
+        /// Add the brief to the prompt: how to report, the touch set, the place in the plan.
+        brief: bool,
+        /// What each `hook_event_name` that it passes to `mission hook` means.
+        hooks: BTreeMap<String, Hook>,
+        /// Its permission hook can wait for the answer while the dialog stays in view.
+        answers_by_hook: bool,
+        /// tmux keys that allow a permission request once.
+        allow_keys: List<String>,
+        /// tmux keys that deny it.
+        deny_keys: List<String>,
+        /// Screen rules. They replace inherited rules of the same id, and add to the rest.
+        rules: Vec<Rule>,
+    }
+}
+
+mapping! {
+    /// One job of a plan.
+    #[schemars(extend("required" = ["name"]))]
+    pub struct JobFile {
+        /// Unique in the repository.
+        name: String,
+        /// The task. For the `shell` agent, a script.
+        prompt: String,
+        /// A file that holds the prompt, relative to the plan file.
+        prompt_file: String,
+        /// Jobs that must have merged before this one starts.
+        depends_on: List<String>,
+        /// Globs that its changes must stay within. `!` excludes.
+        touch_set: List<String>,
+        /// Higher starts first. Default 0.
+        priority: i32,
+        agent: String,
+        model: String,
+        /// An Oh-My-OpenCode mode.
+        mode: Mode,
+        /// With mode `plan`: the file to copy in and start from.
+        plan_file: String,
+        placement: Placement,
+        label: String,
+        /// Automatic repair rounds.
+        repair: u32,
+        on_idle: OnIdle,
+        /// Adds to the plan's set-up, for this job's worktree only.
+        worktree_setup: SetupFile,
+    }
+}
+
+/// Declares a file that takes every setting, beside keys of its own.
+macro_rules! with_settings {
+    ($(#[$meta:meta])* pub struct $name:ident { $($own:tt)* }) => {
+        with_settings! { @settings [$(#[$meta])*] $name [$($own)*]
+            /// Default: the first installed of claude, codex, opencode and gemini.
+            agent: String,
+            /// The default agent's model.
+            model: String,
+            /// A tmux session (the default) or a window for each job.
+            placement: Placement,
+            /// Use agents' no-confirmation flags. Only the user's own config may turn it on.
+            auto: bool,
+            /// Commit what a finished job left uncommitted. Default true.
+            auto_commit: bool,
+            /// For `mission merge`. Default squash. The train always makes merge commits.
+            merge_strategy: MergeStrategy,
+            /// Default: detected. "" merges untested.
+            test_command: String,
+            /// Default 10m.
+            test_timeout: Span,
+            /// Running jobs in one plan. Default 3.
+            max_parallel: NonZeroUsize,
+            /// Running jobs in all. Default 64.
+            max_jobs: NonZeroUsize,
+            /// Automatic repair rounds for each job. Default 0.
+            repair: u32,
+            /// Start no job while another with an overlapping touch set is unmerged. Default false.
+            serialize_overlaps: bool,
+            /// After a turn with no report. Default: nudge in autopilot plans, otherwise ask.
+            on_idle: OnIdle,
+            /// For `onIdle: complete`. Default 5m.
+            idle_threshold: Span,
+            /// How long a running job may be silent before it raises a warning. Default 10m.
+            silence_threshold: Span,
+            /// A shell command run for each notification. Only the user's own config may set it.
+            notify_command: String,
+            train: TrainFile,
+            radar: RadarFile,
+            worktree_setup: SetupFile,
+            /// Agent definitions by name.
+            agents: BTreeMap<String, AgentFile>,
+        }
+    };
+    (@settings [$(#[$meta:meta])*] $name:ident [$($own:tt)*] $($(#[$field_meta:meta])* $field:ident: $type:ty,)*) => {
+        mapping! { $(#[$meta])* pub struct $name { $($own)* $($(#[$field_meta])* $field: $type,)* } }
+
+        impl $name {
+            pub fn settings(&self) -> ConfigFile {
+                ConfigFile { $($field: self.$field.clone(),)* merge: None }
+            }
+        }
+    };
+}
+
+with_settings! {
+    /// mission's settings: the user's config.yaml, or a repository's .mission.yaml.
+    pub struct ConfigFile {}
+}
+
+with_settings! {
+    /// A plan for mission: jobs, their dependencies, and any setting.
+    #[schemars(extend("required" = ["jobs"]))]
+    pub struct PlanFile {
+        /// Also the title of its pull request. Default: the file's name.
+        name: String,
+        /// Default autopilot. copilot starts pending; supervisor stops at pre_merge and pre_pr.
+        mode: PlanMode,
+        /// Default: the branch that is checked out.
+        base_branch: String,
+        /// Default: pr if there is an origin and gh, otherwise branch.
+        finish: Finish,
+        jobs: Vec<JobFile>,
+    }
+}

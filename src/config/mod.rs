@@ -1,0 +1,145 @@
+//! YAML in, validated types out. Layers apply in order: the user's config, the repository's, the plan's.
+
+mod agents;
+pub mod detect;
+mod file;
+mod plan;
+pub mod template;
+mod yaml;
+
+use std::{fs, io, num::NonZeroUsize, path::Path, sync::Arc, time::Duration};
+
+pub use agents::PREFERRED;
+use file::{ConfigFile, PlanFile, SetupFile};
+pub use plan::{JobDraft, PlanDraft};
+use yaml::items;
+
+use crate::{
+    model::{
+        agent::Agent,
+        error::{Context, Reason, Result},
+        settings::{MergeStrategy, OnIdle, Placement, Recipe, Settings, Setup},
+    },
+    refuse,
+};
+
+pub const REPOSITORY_FILE: &str = ".mission.yaml";
+
+/// The layers read so far, folded into one.
+#[derive(Clone, Default)]
+pub struct Config {
+    file: ConfigFile,
+    setup: Setup,
+    agents: agents::Library,
+}
+
+impl Config {
+    pub fn of_user(path: &Path) -> Result<Self> {
+        let mut config = Self::default();
+        config.add(read(path)?).map_err(|error| error.about(path.display()))?;
+        Ok(config)
+    }
+
+    pub fn load(user: &Path, checkout: &Path) -> Result<Self> {
+        let mut config = Self::of_user(user)?;
+        let path = checkout.join(REPOSITORY_FILE);
+        config.add_shared(read(&path)?).map_err(|error| error.about(path.display()))?;
+        Ok(config)
+    }
+
+    /// Adds a file that others may have written, which therefore cannot switch confirmations off.
+    fn add_shared(&mut self, layer: ConfigFile) -> Result<()> {
+        if layer.auto == Some(true) {
+            refuse!(BadConfig, "`auto: true` counts only in your own config\nhint: pass --auto");
+        }
+        if layer.notify_command.is_some() {
+            refuse!(BadConfig, "`notifyCommand` counts only in your own config");
+        }
+        self.add(layer)
+    }
+
+    fn add(&mut self, mut layer: ConfigFile) -> Result<()> {
+        add_setup(&mut self.setup, layer.worktree_setup.take())?;
+        self.agents.define(layer.agents.take().unwrap_or_default())?;
+        let mut under = std::mem::take(&mut self.file);
+        if layer.agent.is_some() && under.agent.is_some() && layer.agent != under.agent {
+            under.model = None;
+        }
+        layer.train = Some(layer.train.unwrap_or_default().merged().over(under.train.take().unwrap_or_default()));
+        layer.radar = Some(layer.radar.unwrap_or_default().merged().over(under.radar.take().unwrap_or_default()));
+        self.file = layer.over(under);
+        Ok(())
+    }
+
+    pub fn default_agent(&self) -> Option<&str> {
+        self.file.agent.as_deref()
+    }
+
+    pub fn default_model(&self) -> Option<&str> {
+        self.file.model.as_deref()
+    }
+
+    pub fn notify_command(&self) -> Option<&str> {
+        self.file.notify_command.as_deref()
+    }
+
+    pub fn agent(&self, name: &str) -> Result<Arc<Agent>> {
+        self.agents.get(name)
+    }
+
+    /// Fills in the defaults. `checkout` is where a test command is looked for.
+    pub fn settings(&self, checkout: &Path, on_idle: OnIdle) -> Settings {
+        let file = self.file.clone();
+        let (train, radar) = (file.train.unwrap_or_default(), file.radar.unwrap_or_default());
+        let number = |value: Option<NonZeroUsize>, default| value.map_or(default, NonZeroUsize::get);
+        let minutes = |span: Option<yaml::Span>, default| span.map_or(Duration::from_mins(default), |span| span.0);
+        Settings {
+            placement: file.placement.unwrap_or(Placement::Session),
+            auto: file.auto.unwrap_or(false),
+            auto_commit: file.auto_commit.unwrap_or(true),
+            merge_strategy: file.merge_strategy.unwrap_or(MergeStrategy::Squash),
+            max_parallel: number(file.max_parallel, 3),
+            max_jobs: number(file.max_jobs, 64),
+            repair: file.repair.unwrap_or(0),
+            serialize_overlaps: file.serialize_overlaps.unwrap_or(false),
+            on_idle: file.on_idle.unwrap_or(on_idle),
+            idle_threshold: minutes(file.idle_threshold, 5),
+            silence: minutes(file.silence_threshold, 10),
+            radar: radar.enabled.unwrap_or(true),
+            radar_tells: radar.tell.unwrap_or(false),
+            setup: self.setup.clone(),
+            recipe: Recipe {
+                detected: file.test_command.is_none(),
+                command: file.test_command.or_else(|| detect::test_command(checkout)),
+                timeout: minutes(file.test_timeout, 10),
+                setup: self.setup.clone(),
+                wrap: items(train.wrap),
+                slots: number(train.slots, 1),
+                batch: number(train.batch, 32),
+                retries: train.retries.unwrap_or(0),
+            },
+        }
+    }
+}
+
+fn add_setup(setup: &mut Setup, more: Option<SetupFile>) -> Result<()> {
+    let more = more.unwrap_or_default().merged();
+    setup.copy.extend(items(more.copy_files));
+    setup.link.extend(items(more.symlink_dirs));
+    setup.commands.extend(items(more.commands));
+    setup.validate()
+}
+
+fn read(path: &Path) -> Result<ConfigFile> {
+    let source = match fs::read_to_string(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(ConfigFile::default()),
+        other => other.or_fail(Reason::BadConfig, format!("cannot read {}", path.display()))?,
+    };
+    let file: Option<ConfigFile> = yaml::parse(&source, &path.display().to_string(), Reason::BadConfig)?;
+    Ok(file.unwrap_or_default().merged().settings())
+}
+
+/// The JSON Schemas of the config file and of the plan file.
+pub fn schemas() -> [String; 2] {
+    [schemars::schema_for!(ConfigFile), schemars::schema_for!(PlanFile)].map(|schema| format!("{:#}\n", schema.as_value()))
+}

@@ -1,0 +1,138 @@
+//! Turns a plan file into a draft that is valid as a whole, before anything is created.
+
+use std::{fs, io::Read, path::Path};
+
+use super::{
+    Config, add_setup,
+    file::{JobFile, PlanFile},
+    yaml::{self, items},
+};
+use crate::{
+    model::{
+        error::{Context, Error, Reason, Result},
+        graph::Graph,
+        name::Name,
+        plan::{Finish, PlanMode},
+        prompt::{self, MAX_PROMPT},
+        settings::{Mode, OnIdle, Settings},
+        touch::TouchSet,
+    },
+    refuse,
+};
+
+const MAX_JOBS: usize = 10_000;
+
+pub struct PlanDraft {
+    pub name: Name,
+    pub mode: PlanMode,
+    pub base_branch: Option<String>,
+    pub finish: Option<Finish>,
+    pub config: Config,
+    pub settings: Settings,
+    pub jobs: Vec<JobDraft>,
+}
+
+/// A job as it was asked for, by a plan or by a launch.
+pub struct JobDraft {
+    pub name: Name,
+    pub prompt: String,
+    pub depends_on: Vec<String>,
+    pub touch_set: Vec<String>,
+    pub priority: i32,
+    pub agent: Option<String>,
+    pub model: Option<String>,
+    pub mode: Mode,
+    pub plan_file: Option<String>,
+    pub label: String,
+    pub settings: Settings,
+}
+
+impl JobDraft {
+    pub fn validate(&self) -> Result<()> {
+        prompt::validate(&self.prompt)?;
+        TouchSet::parse(&self.touch_set)?;
+        if self.plan_file.is_some() && self.mode != Mode::Plan {
+            refuse!(BadRequest, "a plan file needs the mode `plan`");
+        }
+        self.settings.setup.validate()
+    }
+}
+
+impl PlanDraft {
+    /// `path` is where the source came from, if from a file; prompt files lie beside it or in `dir`.
+    pub fn parse(source: &str, path: Option<&Path>, dir: &Path, checkout: &Path, config: Config) -> Result<Self> {
+        let origin = path.map_or("the plan".into(), |path| path.display().to_string());
+        let file: Option<PlanFile> = yaml::parse(source, &origin, Reason::BadPlan)?;
+        let name = path.and_then(Path::file_stem).map_or("plan".into(), |stem| stem.to_string_lossy());
+        let folder = path.and_then(Path::parent).unwrap_or(dir);
+        Self::from_file(file.unwrap_or_default().merged(), &name, folder, checkout, config).map_err(|error| {
+            let reason = if error.reason == Reason::TooLarge { error.reason } else { Reason::BadPlan };
+            Error { reason, ..error.about(origin) }
+        })
+    }
+
+    fn from_file(file: PlanFile, name: &str, folder: &Path, checkout: &Path, mut config: Config) -> Result<Self> {
+        config.add_shared(file.settings())?;
+        let mode = file.mode.unwrap_or(PlanMode::Autopilot);
+        let settings = config.settings(checkout, if mode == PlanMode::Autopilot { OnIdle::Nudge } else { OnIdle::Ask });
+        let files = file.jobs.unwrap_or_default();
+        if files.is_empty() {
+            refuse!(BadPlan, "it has no `jobs`");
+        }
+        if files.len() > MAX_JOBS {
+            refuse!(TooLarge, "it has {} jobs, and the limit is {MAX_JOBS}", files.len());
+        }
+        let mut jobs = Vec::new();
+        for (job, number) in files.into_iter().map(JobFile::merged).zip(1..) {
+            let subject = job.name.as_ref().map_or(format!("job number {number}"), |name| format!("job {name:?}"));
+            jobs.push(job_draft(job, folder, &settings).map_err(|error| error.about(subject))?);
+        }
+        let name = Name::parse(file.name.as_deref().unwrap_or(name))?;
+        Ok(Self { name, mode, base_branch: file.base_branch, finish: file.finish, config, settings, jobs })
+    }
+
+    pub fn graph(&self) -> Result<Graph> {
+        Graph::build(&self.jobs.iter().map(|job| (&job.name, &job.depends_on[..])).collect::<Vec<_>>())
+    }
+}
+
+fn job_draft(file: JobFile, folder: &Path, plan: &Settings) -> Result<JobDraft> {
+    let prompt = match (file.prompt, file.prompt_file) {
+        (Some(_), Some(_)) => refuse!(BadPlan, "give `prompt` or `promptFile`, not both"),
+        (None, Some(path)) => read_prompt(&folder.join(path))?,
+        (prompt, None) => prompt.unwrap_or_default(),
+    };
+    if prompt.trim().is_empty() {
+        refuse!(BadPlan, "its prompt is empty");
+    }
+    let mut settings = plan.clone();
+    settings.placement = file.placement.unwrap_or(plan.placement);
+    settings.repair = file.repair.unwrap_or(plan.repair);
+    settings.on_idle = file.on_idle.unwrap_or(plan.on_idle);
+    add_setup(&mut settings.setup, file.worktree_setup)?;
+    let draft = JobDraft {
+        name: Name::parse(&file.name.unwrap_or_default())?,
+        prompt,
+        depends_on: items(file.depends_on),
+        touch_set: items(file.touch_set),
+        priority: file.priority.unwrap_or(0),
+        agent: file.agent,
+        model: file.model,
+        mode: file.mode.unwrap_or(Mode::Vanilla),
+        plan_file: file.plan_file,
+        label: file.label.unwrap_or_default(),
+        settings,
+    };
+    draft.validate()?;
+    Ok(draft)
+}
+
+fn read_prompt(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    let doing = format!("cannot read its promptFile {}", path.display());
+    fs::File::open(path).and_then(|file| file.take(MAX_PROMPT as u64 + 1).read_to_end(&mut bytes)).or_fail(Reason::BadPlan, &doing)?;
+    if bytes.len() > MAX_PROMPT {
+        refuse!(TooLarge, "its promptFile {} is over the limit of 1 MiB", path.display());
+    }
+    String::from_utf8(bytes).or_fail(Reason::BadPlan, doing)
+}

@@ -1,0 +1,64 @@
+//! The files that `mission init` writes.
+
+pub const EXAMPLE_PLAN_FILE: &str = "mission-plan.yaml";
+
+pub fn config(agent: Option<&str>, test_command: Option<&str>) -> String {
+    let agent = agent.map_or("# agent: claude".to_owned(), |agent| format!("agent: {agent}"));
+    let tests = match test_command {
+        Some(command) => format!("testCommand: {}", serde_json::Value::from(command)),
+        None => "# None was detected, and the train will not run without one.\n# testCommand: make test".to_owned(),
+    };
+    format!(
+        r#"# mission's settings for this repository. Every key is optional.
+# `mission schema config` prints the JSON Schema, with all of them.
+
+# The agent for jobs that name none.
+{agent}
+
+# The train moves a branch only to a tree on which this passes. "" merges untested.
+{tests}
+# testTimeout: 10m
+
+# maxParallel: 3       # running jobs in one plan
+# repair: 0            # times that a conflict or a red test goes back to the agent
+# placement: session   # a tmux session for each job, or a window
+
+# train:
+#   slots: 1           # test runs at once
+#   batch: 32          # the most jobs that one run tests
+
+# What each worktree needs that git does not hold.
+# worktreeSetup:
+#   copyFiles: [.env]
+#   symlinkDirs: [node_modules]
+#   commands: [npm ci]
+"#
+    )
+}
+
+/// Without an installed agent, the example uses `shell`, so that it still runs.
+pub fn plan(has_agent: bool) -> String {
+    let (agent, first, second) = match has_agent {
+        true => ("", "Write docs/overview.md, a one-page tour of this codebase.", "Link docs/overview.md from the README."),
+        false => (
+            "agent: shell     # runs each prompt as a script\n",
+            "mkdir -p docs && git ls-files > docs/overview.md",
+            "echo 'See docs/overview.md.' >> README.md",
+        ),
+    };
+    format!(
+        r#"# Try `mission plan check {EXAMPLE_PLAN_FILE}`, then `mission plan run {EXAMPLE_PLAN_FILE} --wait`.
+name: "docs: add an overview"
+finish: branch   # or pr, or merge
+{agent}jobs:
+  - name: overview
+    prompt: {first}
+    touchSet: ["docs/**"]   # all that it may change
+
+  - name: link
+    prompt: {second}
+    dependsOn: [overview]   # starts once that has merged
+    touchSet: [README.md]
+"#
+    )
+}

@@ -1,0 +1,171 @@
+//! Reads YAML as people save it, with errors that give the line.
+
+use std::{fmt, marker::PhantomData, sync::LazyLock, time::Duration};
+
+use regex::Regex;
+use schemars::JsonSchema;
+use serde::{
+    Deserialize, Deserializer,
+    de::{self, DeserializeOwned, IntoDeserializer, Visitor, value},
+};
+
+use crate::model::{
+    error::{Error, Reason, Result},
+    text,
+};
+
+pub const MAX_FILE: usize = 16 << 20;
+
+/// Nesting is refused before parsing, as the parser's time grows with the square of it.
+const MAX_OPEN_BRACKETS: usize = 1000;
+
+/// `None` for a file with nothing in it. `origin` names the file in errors.
+pub fn parse<T: DeserializeOwned>(source: &str, origin: &str, reason: Reason) -> Result<Option<T>> {
+    if source.len() > MAX_FILE {
+        return Err(Reason::TooLarge.because(format!("{origin} is over the limit of 16 MiB")));
+    }
+    let source = source.trim_start_matches('\u{feff}');
+    let mut depth = 0usize;
+    let too_deep = source.bytes().any(|byte| {
+        match byte {
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        depth > MAX_OPEN_BRACKETS
+    });
+    if too_deep {
+        return Err(Reason::TooLarge.because(format!("{origin} has over {MAX_OPEN_BRACKETS} brackets open at once")));
+    }
+    // JSON spells characters beyond U+FFFF as surrogate pairs, which YAML parsers refuse.
+    if let Ok(value) = serde_json::from_str(source) {
+        return Ok(value);
+    }
+    serde_yaml::from_str(source).map_err(|error| explain(&error, origin, reason))
+}
+
+/// Replaces serde's list of every known key by the nearest one.
+fn explain(error: &serde_yaml::Error, origin: &str, reason: Reason) -> Error {
+    static UNKNOWN: LazyLock<Result<Regex, regex::Error>> =
+        LazyLock::new(|| Regex::new("(?s)^(.*)unknown field `(.*?)`, expected (.*)$"));
+    let said = error.to_string();
+    let Some((_, [path, key, known])) = UNKNOWN.iter().find_map(|pattern| pattern.captures(&said)).map(|found| found.extract()) else {
+        return reason.because(format!("{origin}: {said}"));
+    };
+    let nearest = text::nearest(key, known.split('`').skip(1).step_by(2).filter(|known| *known != "<<")).unwrap_or_default();
+    let line = error.location().map_or(1, |location| location.line());
+    reason.because(format!("{origin}, line {line}: {path}unknown key `{key}`; the nearest known key is `{nearest}`"))
+}
+
+/// Declares a mapping whose keys are all optional, and that takes YAML's merge key, `<<`.
+///
+/// The library resolves merge keys only on an untyped value, which has lost its line numbers and
+/// has turned a name such as `1.10` into a number. So we resolve them here.
+macro_rules! mapping {
+    ($(#[$meta:meta])* pub struct $name:ident { $($(#[$field_meta:meta])* $field:ident: $type:ty,)* }) => {
+        $(#[$meta])*
+        #[derive(Clone, Debug, Default, serde::Deserialize, schemars::JsonSchema)]
+        #[serde(deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping of keys to values")]
+        pub struct $name {
+            $($(#[$field_meta])* pub $field: Option<$type>,)*
+            #[serde(rename = "<<")]
+            #[schemars(skip)]
+            pub merge: Option<$crate::config::yaml::List<$name>>,
+        }
+
+        impl $name {
+            /// Takes from `under` each key that is not set here.
+            pub fn over(self, under: Self) -> Self {
+                Self { $($field: self.$field.or(under.$field),)* merge: None }
+            }
+
+            pub fn merged(mut self) -> Self {
+                let merges = self.merge.take().unwrap_or_default().0;
+                merges.into_iter().fold(self, |own, under| own.over(under.merged()))
+            }
+        }
+    };
+}
+pub(super) use mapping;
+
+/// A list, or one item standing for a list of one.
+#[derive(Clone, Debug)]
+pub struct List<T>(pub Vec<T>);
+
+impl<T> Default for List<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+pub fn items<T>(list: Option<List<T>>) -> Vec<T> {
+    list.unwrap_or_default().0
+}
+
+impl<T: JsonSchema> JsonSchema for List<T> {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        format!("ListOf{}", T::schema_name()).into()
+    }
+
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        let item = generator.subschema_for::<T>();
+        schemars::json_schema!({ "anyOf": [{ "type": "array", "items": item }, item] })
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for List<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct OneOrMany<T>(PhantomData<T>);
+        impl<'de, T: Deserialize<'de>> Visitor<'de> for OneOrMany<T> {
+            type Value = Vec<T>;
+
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str("a list")
+            }
+            fn visit_seq<A: de::SeqAccess<'de>>(self, seq: A) -> Result<Vec<T>, A::Error> {
+                Vec::deserialize(value::SeqAccessDeserializer::new(seq))
+            }
+            fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<Vec<T>, A::Error> {
+                Ok(vec![T::deserialize(value::MapAccessDeserializer::new(map))?])
+            }
+            fn visit_str<E: de::Error>(self, text: &str) -> Result<Vec<T>, E> {
+                Ok(vec![T::deserialize(IntoDeserializer::<E>::into_deserializer(text))?])
+            }
+            fn visit_u64<E: de::Error>(self, number: u64) -> Result<Vec<T>, E> {
+                self.visit_str(&number.to_string())
+            }
+            fn visit_bool<E: de::Error>(self, word: bool) -> Result<Vec<T>, E> {
+                self.visit_str(&word.to_string())
+            }
+        }
+        deserializer.deserialize_any(OneOrMany(PhantomData)).map(Self)
+    }
+}
+
+/// A duration with its unit, such as `90s` or `10m`.
+#[derive(Clone, Copy, Debug, JsonSchema)]
+#[schemars(with = "String", inline)]
+pub struct Span(pub Duration);
+
+impl<'de> Deserialize<'de> for Span {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        // Failing inside the visitor gives the error the value's own line.
+        struct WithUnit;
+        impl Visitor<'_> for WithUnit {
+            type Value = Span;
+
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str("a duration above zero with a unit, such as 90s or 10m")
+            }
+            fn visit_str<E: de::Error>(self, text: &str) -> Result<Span, E> {
+                let span = humantime::parse_duration(text).ok().filter(|span| !span.is_zero());
+                span.map(Span).ok_or_else(|| E::invalid_value(de::Unexpected::Str(text), &self))
+            }
+        }
+        deserializer.deserialize_str(WithUnit)
+    }
+}

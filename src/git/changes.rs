@@ -1,0 +1,95 @@
+//! What differs between two commits or trees.
+
+use std::process::Stdio;
+
+use tokio::io::AsyncReadExt;
+
+use super::{Git, fields, lossy};
+use crate::model::{
+    error::{Context, Reason, Result},
+    id::CommitId,
+};
+
+/// Leaves room under the 4 MiB that gRPC clients take by default.
+const MAX_DIFF: usize = 3 << 20;
+
+pub struct Change {
+    pub path: String,
+    /// The commit, if the path is now a submodule.
+    pub submodule: Option<CommitId>,
+}
+
+#[derive(Default)]
+pub struct Diff {
+    pub text: String,
+    pub truncated: bool,
+    pub files: u32,
+    pub insertions: u32,
+    pub deletions: u32,
+}
+
+impl Git {
+    /// Every changed path. A rename counts at both ends.
+    pub async fn changes(&self, from: &str, to: &str) -> Result<Vec<Change>> {
+        let listed = self.git(["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to]).bytes().await?;
+        let fields: Vec<_> = fields(&listed).map(lossy).collect();
+        let change = |pair: &[String]| {
+            let words: Vec<_> = pair[0].split(' ').collect();
+            let submodule = match words[..] {
+                [_, "160000", _, commit, _] => Some(CommitId(commit.to_owned())),
+                _ => None,
+            };
+            Change { path: pair[1].clone(), submodule }
+        };
+        Ok(fields.chunks_exact(2).map(change).collect())
+    }
+
+    /// Which of `paths` any commit after `from`, up to `to`, has added, even if a later one removed it.
+    pub async fn ever_added(&self, from: &CommitId, to: &CommitId, paths: &[String]) -> Result<Vec<String>> {
+        if paths.is_empty() {
+            return Ok(Vec::new());
+        }
+        let commits = self.git(["rev-list", &format!("{from}..{to}")]).bytes().await?;
+        let args = ["diff-tree", "--stdin", "-r", "-c", "-z", "--no-commit-id", "--name-only", "--no-renames", "--diff-filter=A", "--"];
+        let listed = self.git(args).env("GIT_LITERAL_PATHSPECS", "1").args(paths).input(commits).bytes().await?;
+        Ok(fields(&listed).map(lossy).collect())
+    }
+
+    pub async fn diff(&self, from: &str, to: &str, stat: bool, paths: &[String]) -> Result<Diff> {
+        let diff = |format: &[&str]| self.git(["diff-tree", "-r", "-M", from, to]).args(format).args(["--"]).args(paths);
+        let mut result = Diff::default();
+        for line in diff(&["--numstat"]).text().await?.lines() {
+            // A binary file has "-" for both.
+            let mut counts = line.split('\t').map(|count| count.parse().unwrap_or(0));
+            result.files += 1;
+            result.insertions += counts.next().unwrap_or(0);
+            result.deletions += counts.next().unwrap_or(0);
+        }
+
+        let mut program = diff(if stat { &["--stat=120"] } else { &["--patch"] });
+        let command = program.command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true);
+        let mut child = command.spawn().or_fail(Reason::GitFailed, "git diff-tree")?;
+        let mut bytes = Vec::new();
+        if let Some(output) = child.stdout.take() {
+            output.take(MAX_DIFF as u64 + 1).read_to_end(&mut bytes).await.or_fail(Reason::GitFailed, "git diff-tree")?;
+        }
+        result.text = lossy(&bytes);
+        if result.text.len() > MAX_DIFF {
+            result.truncated = true;
+            result.text.truncate(result.text.floor_char_boundary(MAX_DIFF));
+            result.text.push_str("\n[cut at 3 MiB: ask for --stat, or for some paths only]\n");
+        }
+        Ok(result)
+    }
+
+    /// A file's text in a commit, for the first of `paths` that is there in any letter case.
+    pub async fn read_first(&self, commit: &CommitId, paths: &[&str]) -> Result<Option<String>> {
+        let folders = paths.iter().map(|path| path.rsplit_once('/').map_or("./".to_owned(), |(folder, _)| format!("{folder}/")));
+        let listed = self.git(["ls-tree", "-z", "--full-tree", "--name-only", commit]).args(folders).bytes().await?;
+        let found = paths.iter().find_map(|path| fields(&listed).find(|name| name.eq_ignore_ascii_case(path.as_bytes())));
+        match found {
+            Some(name) => self.git(["cat-file", "blob", &format!("{commit}:{}", lossy(name))]).text().await.map(Some),
+            None => Ok(None),
+        }
+    }
+}

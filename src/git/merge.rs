@@ -1,0 +1,117 @@
+//! Merges. The train's need no checkout; a job's own happen in its worktree.
+
+use std::{fs, os::unix::ffi::OsStrExt, path::Path};
+
+use super::{Git, Scratch, fields, lossy};
+use crate::{
+    model::{
+        error::{Context, Reason, Result},
+        id::{CommitId, TreeId},
+    },
+    process::blocking,
+};
+
+/// A merged tree, or the files in conflict.
+pub type Outcome = Result<TreeId, Vec<String>>;
+
+/// Merges and commits in memory, with one commit's attributes, signing if the user signs.
+pub struct Merger {
+    git: Git,
+    /// git in a folder that holds nothing but the `.gitattributes` files, which is where
+    /// `merge-tree` reads them from.
+    merging: Git,
+    signs: bool,
+    _attributes: Scratch,
+}
+
+impl Merger {
+    pub async fn new(git: &Git, git_dir: &Path, attributes_of: &CommitId, scratch: Scratch) -> Result<Self> {
+        let (git, signs, files) = tokio::try_join!(
+            git.with_identity(),
+            git.git(["config", "--type=bool", "commit.gpgSign"]).answer(),
+            git.git(["ls-tree", "-r", "-z", "--full-tree", attributes_of]).bytes()
+        )?;
+        let root = scratch.path().join("tree");
+        let mut attributes = Vec::new();
+        for entry in fields(&files).filter(|entry| entry.starts_with(b"100")) {
+            let Some((about, path)) = entry.iter().position(|byte| *byte == b'\t').map(|tab| (&entry[..tab], &entry[tab + 1..])) else {
+                continue;
+            };
+            let path = Path::new(std::ffi::OsStr::from_bytes(path));
+            if path.ends_with(".gitattributes") && path.components().all(|part| matches!(part, std::path::Component::Normal(_))) {
+                let blob = lossy(about.rsplit(|byte| *byte == b' ').next().unwrap_or_default());
+                attributes.push((root.join(path), git.git(["cat-file", "blob", &blob]).bytes().await?));
+            }
+        }
+        let merging = Git { dir: root.clone(), ..git.with("GIT_DIR", git_dir.display()) }
+            .with("GIT_WORK_TREE", root.display())
+            .with("GIT_INDEX_FILE", scratch.path().join("index").display());
+        let write = move || {
+            fs::create_dir(&root)?;
+            attributes.iter().try_for_each(|(path, bytes)| fs::create_dir_all(path.parent().unwrap_or(&root)).and(fs::write(path, bytes)))
+        };
+        blocking(|| write().or_fail(Reason::Storage, "cannot write the merge's attributes")).await?;
+        Ok(Self { git, merging, signs: signs.as_deref() == Some("true"), _attributes: scratch })
+    }
+
+    /// `taken` is an earlier commit of `theirs` that `ours` holds as a squash, so not as an ancestor.
+    pub async fn merge(&self, ours: &CommitId, theirs: &CommitId, taken: Option<&CommitId>) -> Result<Outcome> {
+        // A stand-in with both as parents makes git merge from `taken`, also before it had --merge-base.
+        let ours = match taken {
+            Some(taken) => self.git.plain_commit(&format!("{ours}^{{tree}}"), &[ours.clone(), taken.clone()], "mission").await?,
+            None => ours.clone(),
+        };
+        let args = ["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", "--allow-unrelated-histories", &ours, theirs];
+        let mut program = self.merging.git(args);
+        let output = program.output().await?;
+        let mut answer = fields(&output.stdout).map(lossy);
+        match (output.status.code(), answer.next()) {
+            (Some(0), Some(tree)) => Ok(Ok(TreeId(tree))),
+            (Some(1), Some(_)) => Ok(Err(answer.collect())),
+            _ => Err(program.failure(&output)),
+        }
+    }
+
+    /// Runs no hooks.
+    pub async fn commit(&self, tree: &TreeId, parents: &[&CommitId], message: &str) -> Result<CommitId> {
+        let parents = parents.iter().flat_map(|parent| ["-p", parent]);
+        let commit = self.git.git(["commit-tree", tree]).args(parents).args(self.signs.then_some("-S"));
+        commit.input(format!("{}\n", message.trim_end())).text().await.map(CommitId)
+    }
+}
+
+impl Git {
+    /// Merges `commit` into this worktree's branch. On a conflict it names the files, and leaves
+    /// the merge in progress.
+    pub async fn merge_here(&self, commit: &CommitId, message: &str) -> Result<Vec<String>> {
+        let args = ["merge", "-q", "--ff", "--commit", "--no-squash", "--no-autostash", "--no-overwrite-ignore", "--no-verify"];
+        let merge = self.with_identity().await?.git(args).args(["--no-verify-signatures", "-m", message, commit]);
+        self.conflicts_of(merge).await
+    }
+
+    /// Replays this worktree's commits after `from` on top of `onto`. On a conflict it names the
+    /// files, and leaves the rebase in progress.
+    pub async fn rebase_here(&self, onto: &CommitId, from: &CommitId) -> Result<Vec<String>> {
+        let args = ["rebase", "-q", "--no-autostash", "--no-autosquash", "--no-update-refs", "--no-fork-point", "--onto", onto, from];
+        self.conflicts_of(self.with_identity().await?.git(args)).await
+    }
+
+    async fn conflicts_of(&self, mut program: crate::process::Program) -> Result<Vec<String>> {
+        let output = program.output().await?;
+        if output.status.success() {
+            return Ok(Vec::new());
+        }
+        match self.status(&[]).await?.unmerged {
+            files if files.is_empty() => Err(program.failure(&output)),
+            files => Ok(files),
+        }
+    }
+
+    /// Undoes a merge or rebase in progress, if there is one.
+    pub async fn abort(&self) -> Result<()> {
+        match self.unfinished().await? {
+            Some(operation @ ("merge" | "rebase")) => self.git([operation, "--abort"]).run().await,
+            _ => Ok(()),
+        }
+    }
+}

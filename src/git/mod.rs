@@ -1,0 +1,112 @@
+//! The `git` program, and git2 for reading objects in bulk.
+//!
+//! Only machine-readable output is parsed, and no read takes a lock in an agent's worktree.
+
+mod changes;
+mod locate;
+pub mod merge;
+mod nested;
+pub mod objects;
+pub mod provide;
+mod refs;
+mod snapshot;
+mod status;
+mod target;
+mod worktree;
+
+use std::{
+    ffi::OsStr,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+pub use changes::{Change, Diff};
+pub use locate::Place;
+pub use snapshot::Scratch;
+pub use status::Status;
+pub use target::Moved;
+
+use crate::{
+    model::{
+        env::Env,
+        error::{Reason, Result},
+        job::Repo,
+    },
+    process::Program,
+};
+
+/// git, run in one folder with one environment.
+#[derive(Clone)]
+pub struct Git {
+    dir: PathBuf,
+    env: Arc<Env>,
+}
+
+impl Git {
+    pub fn new(dir: &Path, env: &Env) -> Self {
+        Self { dir: dir.to_owned(), env: Arc::new(env.clone()) }
+    }
+
+    /// In the user's checkout, so that relative hook paths work, while that still exists.
+    pub fn of(repo: &Repo, env: &Env) -> Self {
+        Self::new(if repo.checkout.is_dir() { &repo.checkout } else { &repo.git_dir }, env)
+    }
+
+    /// In a worktree. Should its `.git` be gone, git must not find some repository above it.
+    pub fn within(&self, worktree: &Path) -> Self {
+        let ceiling = worktree.parent().unwrap_or(worktree);
+        Self { dir: worktree.to_owned(), ..self.with("GIT_CEILING_DIRECTORIES", ceiling.display()) }
+    }
+
+    fn with(&self, key: &str, value: impl ToString) -> Self {
+        let mut env = Env::clone(&self.env);
+        env.set(key, value);
+        Self { dir: self.dir.clone(), env: Arc::new(env) }
+    }
+
+    /// Commits must be possible on a machine where nobody has told git their name.
+    pub async fn with_identity(&self) -> Result<Self> {
+        if self.git(["var", "GIT_COMMITTER_IDENT"]).output().await?.status.success() {
+            return Ok(self.clone());
+        }
+        Ok(self.as_mission())
+    }
+
+    fn as_mission(&self) -> Self {
+        let (name, email) = ("mission", "mission@localhost");
+        let author = self.with("GIT_AUTHOR_NAME", name).with("GIT_AUTHOR_EMAIL", email);
+        author.with("GIT_COMMITTER_NAME", name).with("GIT_COMMITTER_EMAIL", email)
+    }
+
+    /// `args` may open with `-c KEY=VALUE` pairs.
+    fn git<'a>(&self, args: impl IntoIterator<Item = &'a str>) -> Program {
+        let args: Vec<_> = args.into_iter().collect();
+        let verb = args.iter().find(|arg| !arg.starts_with('-') && !arg.contains('=')).unwrap_or(&"");
+        Program::new("git", &self.env, Reason::GitFailed)
+            .label(format!("git {verb}"))
+            .env("GIT_OPTIONAL_LOCKS", "0")
+            .env("GIT_TERMINAL_PROMPT", "0")
+            .env("GIT_EDITOR", "true")
+            .args([OsStr::new("-C"), self.dir.as_os_str()])
+            .args(args)
+    }
+
+    /// "2.47.3", and the like.
+    pub async fn version(&self) -> Result<String> {
+        Ok(self.git(["version"]).text().await?.split_whitespace().nth(2).unwrap_or_default().to_owned())
+    }
+}
+
+/// The fields of `-z` output.
+fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split(|byte| *byte == 0).filter(|field| !field.is_empty())
+}
+
+fn lossy(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}
+
+/// Whether `path` is one of `roots`, or lies inside one.
+pub fn is_under(path: &[u8], roots: &[String]) -> bool {
+    roots.iter().any(|root| matches!(path.strip_prefix(root.as_bytes()), Some([] | [b'/', ..])))
+}

@@ -1,0 +1,103 @@
+//! Branches, other refs, and the remote.
+
+use std::{collections::HashMap, time::Duration};
+
+use super::Git;
+use crate::{
+    model::{
+        error::{Reason, Result},
+        id::{Branch, CommitId, TreeId},
+        train::Point,
+    },
+    refuse,
+};
+
+const NETWORK: Duration = Duration::from_mins(10);
+
+impl Git {
+    pub async fn resolve(&self, revision: &str) -> Result<Option<CommitId>> {
+        let commit = format!("{revision}^{{commit}}");
+        let output = self.git(["rev-parse", "-q", "--verify", "--end-of-options", &commit]).output().await?;
+        Ok(output.status.success().then(|| CommitId(super::lossy(output.stdout.trim_ascii()))))
+    }
+
+    async fn heads(&self, pattern: &str) -> Result<HashMap<Branch, Point>> {
+        let listed = self.git(["for-each-ref", "--format=%(objectname) %(tree) %(refname:lstrip=2)", pattern]).text().await?;
+        let parse = |line: &str| {
+            let mut words = line.splitn(3, ' ').map(str::to_owned);
+            let point = Point { commit: CommitId(words.next()?), tree: TreeId(words.next()?) };
+            Some((Branch(words.next()?), point))
+        };
+        Ok(listed.lines().filter_map(parse).collect())
+    }
+
+    pub async fn branches(&self) -> Result<HashMap<Branch, Point>> {
+        self.heads("refs/heads/").await
+    }
+
+    pub async fn tip(&self, branch: &Branch) -> Result<Option<Point>> {
+        Ok(self.heads(&branch.full()).await?.remove(branch))
+    }
+
+    pub async fn require_tip(&self, branch: &Branch) -> Result<Point> {
+        self.tip(branch).await?.ok_or_else(|| Reason::NoTarget.because(format!("the branch {branch} does not exist")))
+    }
+
+    /// Checks a branch name that a user gave.
+    pub async fn branch_name(&self, name: &str) -> Result<Branch> {
+        let branch = Branch(name.to_owned());
+        let odd = name.starts_with('-') || name == "HEAD" || name.contains('\0');
+        if odd || self.git(["check-ref-format", &branch.full()]).answer().await?.is_none() {
+            refuse!(BadRequest, "{name:?} is not a valid branch name");
+        }
+        Ok(branch)
+    }
+
+    /// Fails if the ref exists.
+    pub async fn create_ref(&self, name: &str, commit: &CommitId) -> Result<()> {
+        self.git(["update-ref", "-m", "mission: created", name, commit, ""]).run().await
+    }
+
+    /// With `at`, only if the ref is still there.
+    pub async fn delete_ref(&self, name: &str, at: Option<&CommitId>) -> Result<()> {
+        self.git(["update-ref", "-d", name].into_iter().chain(at.map(|commit| &**commit))).run().await
+    }
+
+    pub async fn is_ancestor(&self, ancestor: &CommitId, of: &CommitId) -> Result<bool> {
+        Ok(self.git(["merge-base", "--is-ancestor", ancestor, of]).answer().await?.is_some())
+    }
+
+    /// The merge base of `commit` with a merge of all the `others`.
+    pub async fn merge_base(&self, commit: &CommitId, others: &[CommitId]) -> Result<Option<CommitId>> {
+        let args = ["merge-base", commit].into_iter().chain(others.iter().map(|other| &**other));
+        Ok(self.git(args).answer().await?.map(CommitId))
+    }
+
+    pub async fn has_origin(&self) -> Result<bool> {
+        Ok(self.git(["config", "--get", "remote.origin.url"]).answer().await?.is_some())
+    }
+
+    pub async fn require_origin(&self) -> Result<()> {
+        if !self.has_origin().await? {
+            refuse!(NoTarget, "this repository has no remote named origin\nhint: add one with `git remote add origin URL`");
+        }
+        Ok(())
+    }
+
+    pub async fn fetch(&self) -> Result<()> {
+        self.require_origin().await?;
+        self.git(["fetch", "-q", "--no-write-fetch-head", "origin"]).limit(NETWORK).run().await
+    }
+
+    /// Where origin had the branch at the last fetch or push.
+    pub async fn on_origin(&self, branch: &Branch) -> Result<Option<CommitId>> {
+        self.resolve(&format!("refs/remotes/origin/{branch}")).await
+    }
+
+    /// Pushes exactly `commit`. It replaces nothing on origin but `replacing`.
+    pub async fn push(&self, branch: &Branch, commit: &CommitId, replacing: Option<&CommitId>) -> Result<()> {
+        let lease = replacing.map(|old| format!("--force-with-lease={}:{old}", branch.full()));
+        let refspec = format!("{commit}:{}", branch.full());
+        self.git(["push", "-q"].into_iter().chain(lease.as_deref()).chain(["origin", &refspec])).limit(NETWORK).run().await
+    }
+}

@@ -1,0 +1,117 @@
+//! A worktree's uncommitted state, and committing it.
+
+use std::path::Path;
+
+use super::{Git, fields, is_under, lossy};
+use crate::model::{
+    error::Result,
+    id::{Branch, CommitId},
+};
+
+/// What we copied or linked is left out of every list but `staged_provided`.
+#[derive(Debug, Default)]
+pub struct Status {
+    /// `None` on a branch with no commit.
+    pub head: Option<CommitId>,
+    /// `None` when detached.
+    pub branch: Option<Branch>,
+    pub modified: bool,
+    pub untracked: Vec<Vec<u8>>,
+    pub unmerged: Vec<String>,
+    /// Untracked repositories, and submodules with uncommitted files: no commit of ours can hold their work.
+    pub nested: Vec<String>,
+    pub staged_provided: Vec<Vec<u8>>,
+}
+
+impl Status {
+    pub fn is_dirty(&self) -> bool {
+        self.modified || !self.untracked.is_empty() || !self.unmerged.is_empty()
+    }
+}
+
+impl Git {
+    pub async fn status(&self, provided: &[String]) -> Result<Status> {
+        let args = ["status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "-uall"];
+        let listed = self.git(args).args(["--ignore-submodules=none"]).bytes().await?;
+        let mut status = Status::default();
+        for entry in fields(&listed) {
+            let words = |count| entry.splitn(count, |byte| *byte == b' ').collect::<Vec<_>>();
+            match entry[0] {
+                b'#' => match words(3)[1..] {
+                    [b"branch.oid", id] if id != b"(initial)" => status.head = Some(CommitId(lossy(id))),
+                    [b"branch.head", name] if name != b"(detached)" => status.branch = Some(Branch(lossy(name))),
+                    _ => {}
+                },
+                b'?' if is_under(&entry[2..], provided) => {}
+                b'?' => match entry[2..].strip_suffix(b"/") {
+                    Some(repository) => status.nested.push(lossy(repository)),
+                    None => status.untracked.push(entry[2..].to_vec()),
+                },
+                b'u' => status.unmerged.extend(words(11).get(10).map(|path| lossy(path))),
+                _ => match words(9)[..] {
+                    [_, _, _, b"000000", .., path] if is_under(path, provided) => status.staged_provided.push(path.to_vec()),
+                    [_, _, [b'S', _, b'M', _] | [b'S', _, _, b'U'], .., path] => status.nested.push(lossy(path)),
+                    _ => status.modified = true,
+                },
+            }
+        }
+        Ok(status)
+    }
+
+    /// The merge, rebase or the like that this worktree is in the middle of.
+    pub async fn unfinished(&self) -> Result<Option<&'static str>> {
+        let dir = self.own_git_dir().await?;
+        let marks = [
+            ("rebase-merge", "rebase"),
+            ("rebase-apply", "rebase"),
+            ("MERGE_HEAD", "merge"),
+            ("CHERRY_PICK_HEAD", "cherry-pick"),
+            ("REVERT_HEAD", "revert"),
+            ("BISECT_START", "bisection"),
+        ];
+        Ok(marks.into_iter().find(|(mark, _)| dir.join(mark).exists()).map(|(_, what)| what))
+    }
+
+    /// Stages all that `status` found, and unstages what we provided.
+    pub(super) async fn stage(&self, status: &Status) -> Result<()> {
+        // A split index would put a new shared file into the agent's git directory.
+        let git = |args: &[&'static str]| self.git([&["-c", "core.splitIndex=false"], args].concat());
+        if status.modified || !status.unmerged.is_empty() {
+            git(&["add", "--update"]).run().await?;
+        }
+        for (paths, flag) in [(&status.untracked, "--add"), (&status.staged_provided, "--force-remove")] {
+            if !paths.is_empty() {
+                let input: Vec<u8> = paths.iter().flat_map(|path| path.iter().copied().chain([0])).collect();
+                git(&["update-index", flag, "--remove", "--replace", "-z", "--stdin"]).input(input).run().await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Commits everything, through the user's hooks and signing. It concludes a merge in progress.
+    pub async fn commit_all(&self, status: &Status, message: &str) -> Result<()> {
+        let (git, ()) = tokio::try_join!(self.with_identity(), self.stage(status))?;
+        let commit = ["-c", "maintenance.auto=false", "commit", "-q", "--allow-empty", "--cleanup=whitespace", "--file=-"];
+        git.git(commit).input(message).run().await
+    }
+
+    /// Whether a file in this worktree has conflict markers.
+    pub async fn has_markers(&self, path: &str) -> bool {
+        // A file that is gone has none.
+        tokio::fs::read(self.dir.join(Path::new(path))).await.is_ok_and(|bytes| has_markers(&bytes))
+    }
+
+    /// Whether a file in a commit has conflict markers.
+    pub async fn committed_markers(&self, commit: &CommitId, path: &str) -> Result<bool> {
+        Ok(has_markers(&self.git(["cat-file", "blob", &format!("{commit}:{path}")]).output().await?.stdout))
+    }
+}
+
+/// `=======` alone is no marker: it also underlines headings.
+fn has_markers(bytes: &[u8]) -> bool {
+    let marks = |line: &[u8], mark: u8| {
+        let length = line.iter().take_while(|byte| **byte == mark).count();
+        length >= 7 && matches!(line.get(length), None | Some(b' ' | b'\r'))
+    };
+    bytes.split(|byte| *byte == b'\n').any(|line| marks(line, b'<') || marks(line, b'>'))
+}

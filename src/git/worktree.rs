@@ -1,0 +1,110 @@
+//! Making, filling and removing worktrees.
+
+use std::{
+    ffi::OsStr,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+};
+
+use super::{Git, fields, lossy};
+use crate::model::{
+    error::{Context, Reason, Result},
+    id::{Branch, CommitId},
+};
+
+const NO_COMMIT: &str = "0000000000000000000000000000000000000000";
+const WHOLE_TREE: [&str; 4] = ["-c", "core.sparseCheckout=false", "-c", "core.hooksPath=/dev/null"];
+
+pub struct Worktree {
+    pub path: PathBuf,
+    pub branch: Option<Branch>,
+    pub locked: bool,
+}
+
+impl Git {
+    pub async fn worktrees(&self) -> Result<Vec<Worktree>> {
+        let listed = self.git(["worktree", "list", "--porcelain", "-z"]).bytes().await?;
+        let mut worktrees = Vec::new();
+        for field in fields(&listed) {
+            if let Some(path) = field.strip_prefix(b"worktree ") {
+                worktrees.push(Worktree { path: OsStr::from_bytes(path).into(), branch: None, locked: false });
+            } else if let Some(worktree) = worktrees.last_mut() {
+                worktree.locked |= field.starts_with(b"locked");
+                if let Some(branch) = field.strip_prefix(b"branch refs/heads/") {
+                    worktree.branch = Some(Branch(lossy(branch)));
+                }
+            }
+        }
+        Ok(worktrees)
+    }
+
+    /// Registers a worktree with no files yet, on a new branch at `start` or on an existing one.
+    /// This short step shares files with other worktrees; `check_out` does not.
+    pub async fn add_worktree(&self, path: &Path, branch: &Branch, start: Option<&CommitId>) -> Result<()> {
+        let add = self.git(["worktree", "add", "-q", "--no-checkout"]);
+        match start {
+            Some(commit) => add.args(["--no-track", "-b", branch]).args([path]).args([&**commit]),
+            None => add.args([path]).args([&**branch]),
+        }
+        .run()
+        .await
+    }
+
+    /// Fills a new worktree, and runs the hook that `git worktree add` would.
+    pub async fn check_out(&self, head: &CommitId) -> Result<()> {
+        self.git(["reset", "-q", "--hard", "--no-recurse-submodules"]).run().await?;
+        self.git(["hook", "run", "--ignore-missing", "post-checkout", "--", NO_COMMIT, head, "1"]).run().await
+    }
+
+    pub async fn add_slot(&self, path: &Path, commit: &CommitId) -> Result<()> {
+        let add = ["worktree", "add", "-q", "--force", "--no-checkout", "--detach"];
+        self.git(WHOLE_TREE.into_iter().chain(add)).args([path]).args([&**commit]).run().await
+    }
+
+    /// Makes this slot hold exactly `commit`, plus ignored files and what is under `keep`.
+    pub async fn reset_slot(&self, commit: &CommitId, keep: &[String]) -> Result<()> {
+        let checkout = ["checkout", "-q", "--force", "--detach", "--no-recurse-submodules", commit];
+        self.git(WHOLE_TREE.into_iter().chain(checkout)).run().await?;
+        let keep = keep.iter().map(|path| format!("--exclude=/{}", globset::escape(path)));
+        self.git(["clean", "-ffdq"]).args(keep).run().await
+    }
+
+    /// Deletes a worktree's files, following no link. `forget_worktree` comes after.
+    pub async fn delete_files(path: &Path) -> Result<()> {
+        let path = path.to_owned();
+        crate::process::blocking(move || {
+            if path.symlink_metadata().is_err() || std::fs::remove_dir_all(&path).is_ok() {
+                return Ok(());
+            }
+            // Some tools, Go's module cache among them, leave folders read-only.
+            for entry in walkdir::WalkDir::new(&path).into_iter().flatten().filter(|entry| entry.file_type().is_dir()) {
+                // If this fails, the removal below reports it.
+                let _ = std::fs::set_permissions(entry.path(), std::os::unix::fs::PermissionsExt::from_mode(0o700));
+            }
+            std::fs::remove_dir_all(&path).or_fail(Reason::Storage, format!("cannot remove {}", path.display()))
+        })
+        .await
+    }
+
+    /// Drops git's record of this one worktree. `git worktree prune` would also drop the user's.
+    pub async fn forget_worktree(&self, path: &Path) -> Result<()> {
+        if self.worktrees().await?.iter().any(|worktree| worktree.path == path) {
+            self.git(["worktree", "remove", "--force", "--force"]).args([path]).run().await?;
+        }
+        Ok(())
+    }
+
+    /// The folders that hold tracked files or untracked ones that are not ignored.
+    pub async fn folders(&self) -> Result<std::collections::BTreeSet<PathBuf>> {
+        let (files, fresh) = tokio::try_join!(
+            self.git(["ls-files", "-z", "--cached", "--others", "--exclude-standard"]).bytes(),
+            // Only this form lists new folders that are still empty.
+            self.git(["ls-files", "-z", "--others", "--directory", "--exclude-standard"]).bytes()
+        )?;
+        let path = |field| Path::new(OsStr::from_bytes(field));
+        let parents = fields(&files).flat_map(|file| path(file).ancestors().skip(1));
+        let empty = fields(&fresh).filter(|field| field.ends_with(b"/")).map(path);
+        let unique: std::collections::BTreeSet<_> = parents.chain(empty).chain([Path::new("")]).collect();
+        Ok(unique.into_iter().map(|folder| self.dir.join(folder)).collect())
+    }
+}

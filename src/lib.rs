@@ -1,0 +1,20 @@
+//! mission runs coding agents in git worktrees and tmux panes, and lands their work through a
+//! tested merge train. docs/architecture.md has the map.
+
+pub mod agent;
+pub mod client;
+pub mod clock;
+pub mod config;
+pub mod daemon;
+pub mod forge;
+pub mod git;
+pub mod home;
+pub mod model;
+pub mod process;
+pub mod proto;
+pub mod runner;
+pub mod screen;
+pub mod store;
+pub mod tmux;
+
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -1,0 +1,135 @@
+//! Who needs a person, and who first.
+
+use std::{cmp::Reverse, collections::HashSet, path::Path};
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    activity::DialogKind,
+    checkpoint::Checkpoint,
+    id::{JobId, Time},
+    job::Job,
+    plan::Plan,
+    state::{JobState, PlanState},
+    words,
+    world::World,
+};
+
+words! {
+    pub enum Attention { None, Unread, Warning, InputRequired, PermissionRequired, Error }
+}
+
+/// A call for attention.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Notice {
+    pub level: Attention,
+    pub reason: String,
+    pub since: Time,
+}
+
+impl Checkpoint<'_> {
+    fn notice(&self) -> Notice {
+        let level = if self.failure.is_some() { Attention::Error } else { Attention::InputRequired };
+        Notice { level, reason: self.message.to_owned(), since: self.since }
+    }
+}
+
+impl Job {
+    /// Raises a notice that `seen` can clear, unless a more urgent one stands.
+    pub fn raise(&mut self, level: Attention, reason: impl ToString, since: Time) {
+        if self.notice.as_ref().is_none_or(|notice| notice.level <= level) {
+            self.notice = Some(Notice { level, reason: reason.to_string(), since });
+        }
+    }
+
+    /// The most urgent of its open decisions and its notice.
+    pub fn attention(&self) -> Option<Notice> {
+        let dialog = self.dialog().map(|dialog| Notice {
+            level: match dialog.kind {
+                DialogKind::Permission => Attention::PermissionRequired,
+                DialogKind::Question | DialogKind::Trust => Attention::InputRequired,
+            },
+            reason: dialog.text.clone(),
+            since: dialog.since,
+        });
+        // A standalone job's failure holds nothing up, so it is only a notice. A plan shows a hold once.
+        let own = self.checkpoint().filter(|checkpoint| self.member.is_some() || checkpoint.failure.is_none());
+        let held = self.hold().filter(|_| self.member.is_none());
+        let decisions = own.or(held).map(|checkpoint| checkpoint.notice());
+        [self.notice.clone(), decisions, dialog].into_iter().flatten().max_by_key(|notice| notice.level)
+    }
+
+    pub fn attention_level(&self) -> Attention {
+        self.attention().map_or(Attention::None, |notice| notice.level)
+    }
+
+    pub fn needs_a_person(&self) -> bool {
+        self.attention_level() >= Attention::InputRequired
+    }
+}
+
+pub struct Item<'a> {
+    pub job: Option<&'a Job>,
+    pub plan: Option<&'a Plan>,
+    pub notice: Notice,
+    pub holds_up: usize,
+    pub next: Vec<String>,
+}
+
+impl World {
+    /// By level, then by how many jobs wait for it, then newest.
+    pub fn attention(&self, git_dir: Option<&Path>) -> Vec<Item<'_>> {
+        let mut items = Vec::new();
+        for job in self.jobs_in(git_dir) {
+            let Some(notice) = job.attention() else { continue };
+            let plan = self.plan_of(job);
+            let holds_up = if notice.level >= Attention::InputRequired { self.dependants(job).len() } else { 0 };
+            items.push(Item { job: Some(job), plan, notice, holds_up, next: next_for(job, plan) });
+        }
+        for plan in self.plans_in(git_dir) {
+            let (notice, next) = match self.own_checkpoint(plan) {
+                Some(checkpoint) => (checkpoint.notice(), checkpoint.next(Some(plan))),
+                None if plan.state == PlanState::Pending => (
+                    Notice { level: Attention::InputRequired, reason: "waits for approval to start".into(), since: plan.created },
+                    vec![format!("mission plan approve {}", plan.id)],
+                ),
+                None => continue,
+            };
+            let holds_up = self.jobs_of(plan).filter(|job| !job.state.is_done()).count();
+            items.push(Item { job: None, plan: Some(plan), notice, holds_up, next });
+        }
+        items.sort_by_key(|item| Reverse((item.notice.level, item.holds_up, item.notice.since)));
+        items
+    }
+
+    /// The unfinished jobs that depend on this one, at any distance.
+    pub fn dependants(&self, job: &Job) -> Vec<JobId> {
+        let Some(plan) = self.plan_of(job) else { return Vec::new() };
+        let mut reached = HashSet::from([job.id]);
+        let mut found = Vec::new();
+        loop {
+            let before = found.len();
+            for other in self.jobs_of(plan).filter(|other| !other.state.is_done()) {
+                if other.depends_on().iter().any(|parent| reached.contains(parent)) && reached.insert(other.id) {
+                    found.push(other.id);
+                }
+            }
+            if found.len() == before {
+                return found;
+            }
+        }
+    }
+}
+
+fn next_for(job: &Job, plan: Option<&Plan>) -> Vec<String> {
+    let name = job.name.quoted();
+    match (job.dialog(), job.checkpoint().or(job.hold())) {
+        (Some(dialog), _) if dialog.kind == DialogKind::Permission => {
+            vec![format!("mission answer {name} allow"), format!("mission answer {name} deny")]
+        }
+        (Some(_), _) => vec![format!("mission attach {name}")],
+        (None, Some(checkpoint)) => checkpoint.next(plan),
+        (None, None) if job.state == JobState::Running => vec![format!("mission attach {name}"), format!("mission send {name} TEXT")],
+        (None, None) => vec![format!("mission diff {name}"), format!("mission land {name}")],
+    }
+}

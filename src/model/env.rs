@@ -1,0 +1,57 @@
+//! Environments. They hold secrets, so they never print, and never reach an event or a reply.
+
+use std::{collections::BTreeMap, fmt};
+
+use serde::{Deserialize, Serialize};
+
+/// Variables of the client's own terminal, shell, git invocation, agent or job.
+const NOT_INHERITED: &[&str] = &[
+    "TMUX", "TMUX_PANE", "TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TERM_SESSION_ID", "COLUMNS", "LINES",
+    "STY", "WINDOWID", "GPG_TTY", "SSH_TTY", "PWD", "OLDPWD", "SHLVL", "_",
+    "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_CONFIG", "GIT_CONFIG_PARAMETERS", "GIT_NAMESPACE", "GIT_EXEC_PATH",
+    "GIT_IMPLICIT_WORK_TREE", "GIT_GRAFT_FILE", "GIT_SHALLOW_FILE", "GIT_QUARANTINE_PATH", "GIT_REFLOG_ACTION",
+    "GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE", "GIT_ATTR_SOURCE", "GIT_DIFF_OPTS", "GIT_LITERAL_PATHSPECS",
+    "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS",
+    "AI_AGENT", "AGENT", "CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SSE_PORT", "CLAUDE_CODE_SESSION_ID",
+    "CLAUDE_PROJECT_DIR", "CLAUDE_ENV_FILE", "CODEX_THREAD_ID", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED",
+    "CODEX_CI", "OPENCODE", "OPENCODE_PID", "GEMINI_CLI", "GEMINI_SESSION_ID", "GEMINI_PROJECT_DIR", "GEMINI_CWD",
+    "GEMINI_CLI_NO_RELAUNCH",
+    "MISSION_JOB", "MISSION_JOB_ID", "MISSION_PLAN", "MISSION_SOCKET", "MISSION_PORT", "MISSION_FEEDBACK",
+    "MISSION_BIN", "MISSION_MODEL", "MISSION_PROMPT_FILE",
+];
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Env(BTreeMap<String, String>);
+
+impl Env {
+    /// What work started by a client gets of that client's environment.
+    pub fn inherit(vars: impl IntoIterator<Item = (String, String)>) -> Self {
+        let usable = |(key, value): &(String, String)| {
+            !key.is_empty() && !key.contains(['=', '\0']) && !value.contains('\0') && !NOT_INHERITED.contains(&&**key)
+        };
+        Self(vars.into_iter().filter(usable).collect())
+    }
+
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.0.get(key).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    pub fn set(&mut self, key: &str, value: impl ToString) {
+        self.0.insert(key.to_owned(), value.to_string());
+    }
+
+    pub fn remove(&mut self, key: &str) {
+        self.0.remove(key);
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.0.iter()
+    }
+}
+
+impl fmt::Debug for Env {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "Env({} variables)", self.0.len())
+    }
+}

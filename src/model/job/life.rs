@@ -1,0 +1,174 @@
+//! How a job moves between its states. Every change of state goes through `move_to`.
+
+use super::{Exit, Job, Landing, Opening, Repair, Review, Run, Ticket};
+use crate::{
+    model::{
+        activity::Signals,
+        attention::Attention,
+        checkpoint::{Failure, FailureKind},
+        error::Result,
+        id::Time,
+        state::JobState,
+    },
+    refuse,
+};
+
+impl Job {
+    /// Moves to `next`, and drops what belonged to the state before.
+    pub fn move_to(&mut self, next: JobState, now: Time) -> Result<()> {
+        if !self.state.may_become(next) {
+            refuse!(WrongState, "job \"{}\" is {}, and cannot become {next}", self.name, self.state);
+        }
+        if self.state != next {
+            self.state_since = now;
+        }
+        if !next.is_in_train() {
+            self.ticket = None;
+        }
+        if next != JobState::Running {
+            self.outbox.clear();
+        }
+        if self.failure.take().is_some() || self.review != Review::NotAsked {
+            self.notice = None;
+        }
+        self.review = Review::NotAsked;
+        self.repair = None;
+        self.state = next;
+        Ok(())
+    }
+
+    /// The job is running again: out of the queue, and free to report anew.
+    pub fn begin_attempt(&mut self, now: Time) -> Result<()> {
+        self.move_to(JobState::Running, now)?;
+        self.attempt += 1;
+        self.report = None;
+        self.needs_review = None;
+        self.notice = None;
+        self.nudged = false;
+        Ok(())
+    }
+
+    /// Asks for a new process. The one before must have ended.
+    pub fn begin_run(&mut self, opening: Opening, now: Time) {
+        let last = self.run.take();
+        self.run = Some(Run {
+            number: last.as_ref().map_or(1, |last| last.number + 1),
+            opening,
+            started: now,
+            pane: None,
+            exit: None,
+            set_up: last.as_ref().is_some_and(|last| last.set_up),
+            signals: Signals::new(last.as_ref().and_then(|last| last.signals.session.clone()), now),
+            replaces: last.and_then(|last| last.pane.or(last.replaces)),
+        });
+    }
+
+    pub fn start(&mut self, now: Time) -> Result<()> {
+        self.begin_attempt(now)?;
+        self.begin_run(Opening::Task, now);
+        Ok(())
+    }
+
+    /// Records the current run's end. Only the first witness counts.
+    pub fn exited(&mut self, exit: Exit, set_up: bool, screen: &str, now: Time) -> Result<()> {
+        let Some(run) = self.run.as_mut().filter(|run| run.exit.is_none()) else {
+            return Ok(());
+        };
+        run.exit = Some(exit.clone());
+        run.set_up |= set_up;
+        run.signals.dialog = None;
+        if self.state != JobState::Running || self.repair.is_some() {
+            return Ok(());
+        }
+        self.notice = None;
+        let failure = Failure::new(FailureKind::JobFailed, &exit).with_log(screen);
+        match exit {
+            Exit::Code(0) => {
+                let doubt = "the agent exited without a report, so it may just have been quit";
+                self.complete(self.spec.agent.interactive.then(|| doubt.to_owned()), now)
+            }
+            Exit::Code(_) | Exit::Signal(_) => self.fail_or_repair(failure, now),
+            _ => self.fail(failure, now),
+        }
+    }
+
+    pub fn complete(&mut self, needs_review: Option<String>, now: Time) -> Result<()> {
+        self.move_to(JobState::Completed, now)?;
+        match &needs_review {
+            Some(why) => self.raise(Attention::InputRequired, format!("needs review: {why}"), now),
+            None => self.raise(Attention::Unread, "completed", now),
+        }
+        self.needs_review = needs_review;
+        Ok(())
+    }
+
+    pub fn fail(&mut self, failure: Failure, now: Time) -> Result<()> {
+        let conflict = failure.kind == FailureKind::MergeConflict;
+        self.move_to(if conflict { JobState::Conflict } else { JobState::Failed }, now)?;
+        self.note_conflicts(&failure);
+        self.raise(Attention::Error, &failure.message, now);
+        self.failure = Some(failure);
+        Ok(())
+    }
+
+    /// Hands the failure back to the agent while automatic rounds are left.
+    pub fn fail_or_repair(&mut self, failure: Failure, now: Time) -> Result<()> {
+        if self.repairs >= self.settings().repair {
+            return self.fail(failure, now);
+        }
+        self.repairs += 1;
+        self.begin_repair(Repair { failure, note: String::new() }, now)
+    }
+
+    pub fn begin_repair(&mut self, repair: Repair, now: Time) -> Result<()> {
+        self.begin_attempt(now)?;
+        self.note_conflicts(&repair.failure);
+        self.repair = Some(repair);
+        Ok(())
+    }
+
+    fn note_conflicts(&mut self, failure: &Failure) {
+        if failure.kind == FailureKind::MergeConflict {
+            self.note_conflicted(&failure.files);
+        }
+    }
+
+    pub fn note_conflicted(&mut self, files: &[String]) {
+        self.conflicted.extend_from_slice(files);
+        self.conflicted.sort();
+        self.conflicted.dedup();
+    }
+
+    pub fn await_review(&mut self, why: String, now: Time) -> Result<()> {
+        self.move_to(JobState::Completed, now)?;
+        self.review = Review::Waiting(why);
+        Ok(())
+    }
+
+    pub fn enqueue(&mut self, ticket: Ticket, now: Time) -> Result<()> {
+        self.move_to(JobState::ReadyToMerge, now)?;
+        self.notice = None;
+        self.ticket = Some(ticket);
+        Ok(())
+    }
+
+    pub fn merged(&mut self, landing: Landing, now: Time) -> Result<()> {
+        self.move_to(JobState::Merged, now)?;
+        self.notice = None;
+        self.needs_review = None;
+        self.lands = false;
+        self.conflicted.clear();
+        self.landing = Some(landing);
+        Ok(())
+    }
+
+    /// Stopped or canceled. A run that never got its pane is over at once.
+    pub fn halt(&mut self, state: JobState, now: Time) -> Result<()> {
+        self.move_to(state, now)?;
+        self.notice = None;
+        if let Some(run) = self.run.as_mut().filter(|run| run.is_starting()) {
+            run.exit = Some(Exit::Stopped);
+        }
+        Ok(())
+    }
+}

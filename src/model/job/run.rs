@@ -1,0 +1,86 @@
+//! One process of a job's agent, from its launch to its exit.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{
+    activity::Signals,
+    id::{PaneId, Time},
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pane {
+    pub id: PaneId,
+    /// The runner's process id, which is also that of the agent's process group.
+    pub pid: i32,
+    /// For people: the session's name, or `session:window`.
+    pub target: String,
+}
+
+/// What the agent is told when its process starts.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Opening {
+    Task,
+    /// The evidence of a failure, to mend.
+    Feedback(String),
+    /// A message with which its session goes on.
+    Resume(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Exit {
+    Code(i32),
+    Signal(i32),
+    SetupFailed { command: String, code: i32 },
+    CannotStart(String),
+    /// The runner is gone and left no status.
+    Vanished,
+    /// We stopped it.
+    Stopped,
+}
+
+impl Exit {
+    pub fn code(&self) -> Option<i32> {
+        match self {
+            Self::Code(code) | Self::SetupFailed { code, .. } => Some(*code),
+            Self::Signal(signal) => Some(128 + signal),
+            Self::CannotStart(_) | Self::Vanished | Self::Stopped => None,
+        }
+    }
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Code(code) => write!(f, "the agent exited with status {code}"),
+            Self::Signal(signal) => write!(f, "the agent was killed by signal {signal}"),
+            Self::SetupFailed { command, code } => write!(f, "set-up command `{command}` failed with status {code}"),
+            Self::CannotStart(why) => write!(f, "the agent could not start: {why}"),
+            Self::Vanished => write!(f, "its pane vanished"),
+            Self::Stopped => write!(f, "it was stopped"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    /// Counts from 1.
+    pub number: u32,
+    pub opening: Opening,
+    pub started: Time,
+    /// `None` before it has started, and again once the pane is removed.
+    pub pane: Option<Pane>,
+    /// The pane of the run before, which goes when this one starts.
+    pub replaces: Option<Pane>,
+    pub exit: Option<Exit>,
+    /// The set-up commands have passed, in this run or an earlier one.
+    pub set_up: bool,
+    pub signals: Signals,
+}
+
+impl Run {
+    pub fn is_starting(&self) -> bool {
+        self.pane.is_none() && self.exit.is_none()
+    }
+}

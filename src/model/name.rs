@@ -1,0 +1,105 @@
+//! Names that people choose, and the safe names that we derive from them for git, tmux and folders.
+
+use std::{fmt, ops::Deref};
+
+use serde::{Deserialize, Serialize};
+
+use super::{error::Result, text};
+use crate::refuse;
+
+const MAX_CHARS: usize = 100;
+const MAX_SLUG: usize = 60;
+
+/// A job's or plan's name: any printable text of up to 100 characters.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Name(String);
+
+impl Name {
+    pub fn parse(name: &str) -> Result<Self> {
+        let length = name.chars().count();
+        if name.trim().is_empty() {
+            refuse!(BadRequest, "a name cannot be empty");
+        }
+        if length > MAX_CHARS {
+            refuse!(BadRequest, "a name has at most {MAX_CHARS} characters, and this one has {length}");
+        }
+        if name.chars().any(char::is_control) {
+            refuse!(BadRequest, "the name {name:?} holds a control character");
+        }
+        Ok(Self(name.to_owned()))
+    }
+
+    /// The name as one shell word, for commands that we suggest.
+    pub fn quoted(&self) -> String {
+        text::shell_word(self)
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl Deref for Name {
+    type Target = str;
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+/// Letters, digits, `_` and inner `-` only, which mean nothing special to git, tmux or a shell.
+pub fn slug(name: &str) -> String {
+    let words = name.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+    let mut slug = words.collect::<Vec<_>>().join("-");
+    slug.truncate(MAX_SLUG);
+    match slug.trim_end_matches('-') {
+        "" => "job".to_owned(),
+        slug => slug.to_owned(),
+    }
+}
+
+/// `stem`, `stem-2`, `stem-3` and so on.
+pub fn numbered(stem: &str, attempt: u32) -> String {
+    if attempt <= 1 { stem.to_owned() } else { format!("{stem}-{attempt}") }
+}
+
+/// The first numbered form of `stem` that is not taken.
+pub fn first_free(stem: &str, taken: impl Fn(&str) -> bool) -> String {
+    let mut attempt = 1;
+    while taken(&numbered(stem, attempt)) {
+        attempt += 1;
+    }
+    numbered(stem, attempt)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn a_plain_name_is_its_own_slug() {
+        assert_eq!(slug("tmc-alpha_2"), "tmc-alpha_2");
+        assert_eq!(slug("my app.v2"), "my-app-v2");
+        assert_eq!(slug("日本"), "job");
+    }
+
+    proptest! {
+        #[test]
+        fn slugs_are_short_and_inert(name in "\\PC{0,100}") {
+            let safe = regex::Regex::new("^[A-Za-z0-9_]([A-Za-z0-9_-]{0,58}[A-Za-z0-9_])?$").unwrap();
+            prop_assert!(safe.is_match(&slug(&name)));
+        }
+
+        #[test]
+        fn derived_names_never_collide(names in prop::collection::vec("[a.2 -]{1,4}", 1..30)) {
+            let mut taken = std::collections::HashSet::new();
+            for name in names {
+                let free = first_free(&slug(&name), |candidate| taken.contains(candidate));
+                prop_assert!(taken.insert(free));
+            }
+        }
+    }
+}

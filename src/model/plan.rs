@@ -1,0 +1,86 @@
+//! A plan: jobs that merge into one integration branch. This is also its stored form.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    checkpoint::Failure,
+    id::{Branch, CommitId, JobId, PlanId, Time},
+    job::{Repo, Terminal, Ticket},
+    name::Name,
+    pull_request::PullRequest,
+    settings::Settings,
+    state::PlanState,
+    words,
+};
+
+words! {
+    pub enum PlanMode { Autopilot, Copilot, Supervisor }
+}
+
+words! {
+    pub enum Finish { Pr, Merge, Branch }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum PrePr {
+    NotReached,
+    Waiting,
+    Cleared,
+}
+
+/// Whether the integration branch exists.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Integration {
+    Intended,
+    Made,
+    Gone,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    pub id: PlanId,
+    pub serial: u64,
+    pub name: Name,
+    pub repo: Repo,
+    pub terminal: Terminal,
+    pub mode: PlanMode,
+    pub finish: Finish,
+    pub settings: Settings,
+    pub base_branch: Option<Branch>,
+    pub base_commit: CommitId,
+    pub branch: Branch,
+    pub integration: Integration,
+    pub jobs: Vec<JobId>,
+    pub request_id: String,
+    pub created: Time,
+    pub state: PlanState,
+    pub state_since: Time,
+    pub pre_pr: PrePr,
+    /// Why it could not finish, or why it failed.
+    pub failure: Option<Failure>,
+    /// In the train: for the base branch to finish, or for its own branch to sync.
+    pub ticket: Option<Ticket>,
+    /// Why the train turned the last sync away.
+    pub sync_failure: Option<Failure>,
+    /// When a person last asked it to try finishing again.
+    pub retried: Option<Time>,
+    pub test_runs: u32,
+    /// `gh` may have opened a pull request that we never heard of.
+    pub pr_attempted: bool,
+    pub pull_request: Option<PullRequest>,
+}
+
+impl Plan {
+    pub fn enter(&mut self, state: PlanState, now: Time) {
+        if self.state != state {
+            (self.state, self.state_since) = (state, now);
+        }
+        if !state.is_live() {
+            self.ticket = None;
+        }
+    }
+
+    pub fn is_syncing(&self) -> bool {
+        self.ticket.as_ref().is_some_and(|ticket| ticket.target == self.branch)
+    }
+}

@@ -1,0 +1,149 @@
+//! A pull request's facts, and how ready they make its job. Unknown is never ready.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{id::Time, job::Job, state::JobState, words, world::World};
+
+const FRESH: Duration = Duration::from_secs(300);
+
+words! {
+    pub enum Stage { Working, NeedsYou, InReview, ReadyToMerge, Done }
+}
+
+words! {
+    pub enum Checks { None, Passing, Pending, Failing }
+}
+
+/// In `gh`'s own words, as it may learn new ones.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Facts {
+    pub state: String,
+    pub head: String,
+    pub draft: bool,
+    pub mergeable: String,
+    pub merge_state: String,
+    pub checks: Checks,
+    pub review: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PullRequest {
+    pub url: String,
+    /// The last good facts, and when they were asked for.
+    pub facts: Option<(Facts, Time)>,
+    /// Why the latest refresh failed.
+    pub error: Option<String>,
+    /// When the latest refresh that has answered was begun.
+    pub asked: Time,
+}
+
+impl PullRequest {
+    pub fn new(url: String, now: Time) -> Self {
+        Self { url, facts: None, error: None, asked: now }
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.facts.as_ref().is_none_or(|(facts, _)| !matches!(&*facts.state, "MERGED" | "CLOSED"))
+    }
+
+    /// Takes the answer to a refresh begun at `asked`, unless a later one has answered already.
+    pub fn refreshed(&mut self, answer: Result<Facts, String>, asked: Time) {
+        if asked < self.asked {
+            return;
+        }
+        self.asked = asked;
+        self.error = answer.as_ref().err().cloned();
+        if let Ok(facts) = answer {
+            self.facts = Some((facts, asked));
+        }
+    }
+
+    /// When its readiness lapses, if its facts make it ready at all.
+    pub fn ready_until(&self) -> Option<Time> {
+        let (facts, at) = self.facts.as_ref().filter(|_| self.error.is_none())?;
+        let ready = facts.state == "OPEN"
+            && !facts.head.is_empty()
+            && !facts.draft
+            && facts.mergeable == "MERGEABLE"
+            && facts.merge_state == "CLEAN"
+            && facts.checks <= Checks::Passing
+            && matches!(&*facts.review, "APPROVED" | "");
+        ready.then(|| at.plus(FRESH))
+    }
+
+    pub fn stage(&self, now: Time) -> Stage {
+        let Some((facts, at)) = &self.facts else { return Stage::InReview };
+        let conflicts = facts.mergeable == "CONFLICTING" || facts.merge_state == "DIRTY";
+        if !self.is_open() {
+            Stage::Done
+        } else if facts.checks == Checks::Failing || facts.review == "CHANGES_REQUESTED" || conflicts {
+            Stage::NeedsYou
+        } else if self.ready_until().is_some_and(|until| (*at..until).contains(&now)) {
+            Stage::ReadyToMerge
+        } else {
+            Stage::InReview
+        }
+    }
+}
+
+impl World {
+    pub fn stage(&self, job: &Job, now: Time) -> Stage {
+        // A plan's job has only merged into the plan's branch; the plan's pull request decides.
+        let merged_itself = job.state == JobState::Merged && job.member.is_none();
+        match (job.state, self.pull_request_of(job)) {
+            _ if merged_itself || job.state == JobState::Canceled => Stage::Done,
+            (_, Some(pull_request)) => pull_request.stage(now),
+            (JobState::Merged | JobState::Stopped, None) if job.failure.is_none() => Stage::Done,
+            (JobState::Completed, None) if job.checkpoint().is_none() => Stage::InReview,
+            _ if job.failure.is_some() || job.needs_a_person() => Stage::NeedsYou,
+            (JobState::NeedsRebase, None) => Stage::InReview,
+            _ => Stage::Working,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn ready() -> Facts {
+        Facts {
+            state: "OPEN".into(),
+            head: "abc".into(),
+            draft: false,
+            mergeable: "MERGEABLE".into(),
+            merge_state: "CLEAN".into(),
+            checks: Checks::Passing,
+            review: String::new(),
+        }
+    }
+
+    fn refreshed_at(millis: i64) -> PullRequest {
+        let mut pull_request = PullRequest::new("url".into(), Time(0));
+        pull_request.refreshed(Ok(ready()), Time(millis));
+        pull_request
+    }
+
+    #[test]
+    fn readiness_lapses_at_exactly_300_seconds_and_never_comes_from_the_future() {
+        let stages = [999, 1000, 300_999, 301_000].map(|now| refreshed_at(1000).stage(Time(now)));
+        assert_eq!(stages, [Stage::InReview, Stage::ReadyToMerge, Stage::ReadyToMerge, Stage::InReview]);
+    }
+
+    #[test]
+    fn a_failed_refresh_keeps_the_facts_and_removes_readiness() {
+        let mut pull_request = refreshed_at(1000);
+        pull_request.refreshed(Err("offline".into()), Time(2000));
+        assert_eq!(pull_request.facts, Some((ready(), Time(1000))));
+        assert_eq!(pull_request.stage(Time(2000)), Stage::InReview);
+    }
+
+    #[test]
+    fn a_late_reply_does_not_replace_a_newer_one() {
+        let mut pull_request = refreshed_at(2000);
+        pull_request.refreshed(Ok(Facts { draft: true, ..ready() }), Time(1000));
+        assert_eq!(pull_request, refreshed_at(2000));
+    }
+}

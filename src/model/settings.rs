@@ -1,0 +1,117 @@
+//! Settings once every layer is applied. Jobs and plans keep the copy that they started with.
+
+use std::{path::Path, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use super::{error::Result, id::stable_hash, words};
+use crate::refuse;
+
+words! {
+    pub enum Placement { Session, Window }
+}
+
+words! {
+    pub enum Mode { Vanilla, Plan, Ralph, Ulw }
+}
+
+words! {
+    pub enum MergeStrategy {
+        Squash,
+        #[serde(rename = "ff-only", alias = "ff_only")]
+        FfOnly,
+        Merge,
+    }
+}
+
+words! {
+    /// What follows a turn that ends without a report.
+    pub enum OnIdle { Ask, Nudge, Complete }
+}
+
+/// What a worktree gets before its agent or tests start.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Setup {
+    pub copy: Vec<String>,
+    pub link: Vec<String>,
+    pub commands: Vec<String>,
+}
+
+impl Setup {
+    /// Refuses paths that lead out of the repository or into its `.git`.
+    pub fn validate(&self) -> Result<()> {
+        use std::path::Component::{CurDir, Normal};
+        for path in self.copy.iter().chain(&self.link) {
+            let parts: Vec<_> = Path::new(path).components().filter(|part| *part != CurDir).collect();
+            if parts.is_empty() || parts.iter().any(|part| !matches!(part, Normal(name) if *name != ".git")) {
+                refuse!(BadRequest, "cannot copy or link {path:?}: give a relative path inside the repository");
+            }
+        }
+        Ok(())
+    }
+}
+
+/// How the train tests. Only jobs with the same recipe share a candidate.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Recipe {
+    /// `None` if there is none to be found, and the train refuses. Empty merges untested.
+    pub command: Option<String>,
+    pub detected: bool,
+    pub timeout: Duration,
+    pub setup: Setup,
+    pub wrap: Vec<String>,
+    pub slots: usize,
+    pub batch: usize,
+    pub retries: u32,
+}
+
+impl Recipe {
+    /// Identifies all that a verdict depends on, beside the tree.
+    pub fn fingerprint(&self) -> u64 {
+        stable_hash(serde_json::json!([self.command, self.setup, self.wrap]).to_string().as_bytes())
+    }
+
+    pub fn is_untested(&self) -> bool {
+        self.command.as_deref().is_some_and(|command| command.trim().is_empty())
+    }
+
+    pub fn require_command(&self) -> Result<&str> {
+        match &self.command {
+            Some(command) => Ok(command),
+            None => refuse!(
+                NoTestCommand,
+                "no test command is set, and none was detected\n\
+                 hint: set `testCommand` in .mission.yaml; `testCommand: \"\"` merges untested"
+            ),
+        }
+    }
+
+    pub fn describe(&self) -> String {
+        match &self.command {
+            Some(command) if !self.is_untested() => {
+                format!("Tests: {command}{}", if self.detected { " (detected)" } else { "" })
+            }
+            _ => "Tests: none; work merges untested".to_owned(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    pub placement: Placement,
+    pub auto: bool,
+    pub auto_commit: bool,
+    pub merge_strategy: MergeStrategy,
+    pub max_parallel: usize,
+    pub max_jobs: usize,
+    pub repair: u32,
+    pub serialize_overlaps: bool,
+    pub on_idle: OnIdle,
+    pub idle_threshold: Duration,
+    /// How long a running agent may show no sign of life before it raises a warning.
+    pub silence: Duration,
+    pub radar: bool,
+    pub radar_tells: bool,
+    pub setup: Setup,
+    pub recipe: Recipe,
+}

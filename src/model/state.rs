@@ -1,0 +1,61 @@
+//! The states of jobs and plans, and the one table of legal moves.
+
+use super::words;
+
+words! {
+    pub enum JobState {
+        Queued, WaitingDeps, Running, Completed, Failed, ReadyToMerge, Merging, Merged, Conflict, NeedsRebase,
+        Stopped, Canceled,
+    }
+}
+
+impl JobState {
+    pub fn may_become(self, next: JobState) -> bool {
+        use JobState::*;
+        let allowed: &[JobState] = match self {
+            Queued => &[WaitingDeps, Running, Stopped, Canceled],
+            WaitingDeps => &[Queued, Stopped, Canceled],
+            Running => &[Completed, Failed, Stopped, Canceled],
+            Completed => &[Running, ReadyToMerge, Merged, Failed, Stopped, Canceled],
+            ReadyToMerge => &[Running, Merging, Merged, Conflict, Failed, Stopped, Canceled],
+            Merging => &[Running, ReadyToMerge, Merged, Conflict, Failed, Stopped, Canceled],
+            Merged => &[Running, NeedsRebase, Completed, ReadyToMerge],
+            NeedsRebase => &[Running, Completed, ReadyToMerge, Merged, Failed, Canceled],
+            Failed | Stopped => &[WaitingDeps, Running, Completed, ReadyToMerge, Merged, Failed, Canceled],
+            Conflict | Canceled => &[Running, Completed, ReadyToMerge, Merged, Failed, Canceled],
+        };
+        self == next || allowed.contains(&next)
+    }
+
+    pub fn is_unstarted(self) -> bool {
+        matches!(self, Self::Queued | Self::WaitingDeps)
+    }
+
+    pub fn is_in_train(self) -> bool {
+        matches!(self, Self::ReadyToMerge | Self::Merging)
+    }
+
+    pub fn has_merged(self) -> bool {
+        matches!(self, Self::Merged | Self::NeedsRebase)
+    }
+
+    /// A plan expects nothing more of the job.
+    pub fn is_done(self) -> bool {
+        self.has_merged() || self == Self::Canceled
+    }
+}
+
+words! {
+    pub enum PlanState { Pending, Running, Paused, Merging, CreatingPr, Completed, Failed, Canceled }
+}
+
+impl PlanState {
+    pub fn is_live(self) -> bool {
+        !matches!(self, Self::Completed | Self::Failed | Self::Canceled)
+    }
+
+    /// Nothing more happens without a person.
+    pub fn is_at_rest(self) -> bool {
+        !matches!(self, Self::Running | Self::Merging | Self::CreatingPr)
+    }
+}

@@ -1,0 +1,65 @@
+//! One run of the tests on one candidate.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    id::{Branch, CommitId, TestRunId, Time, TreeId},
+    job::Repo,
+    step::Owner,
+    train::Verdict,
+    words,
+};
+
+words! {
+    pub enum RunResult { Running, Passed, Flaky, Failed, TimedOut, SetupFailed, Infrastructure, Stopped }
+}
+
+impl RunResult {
+    pub fn verdict(self) -> Option<Verdict> {
+        match self {
+            Self::Passed | Self::Flaky => Some(Verdict::Green),
+            Self::Failed | Self::TimedOut | Self::SetupFailed => Some(Verdict::Red),
+            Self::Running | Self::Infrastructure | Self::Stopped => None,
+        }
+    }
+
+    /// It depends on the tree and the recipe alone, so it holds for later queues too.
+    pub fn is_remembered(self) -> bool {
+        matches!(self, Self::Passed | Self::Flaky | Self::Failed)
+    }
+
+    pub fn complaint(self) -> &'static str {
+        match self {
+            Self::TimedOut => "the tests timed out",
+            Self::SetupFailed => "the set-up commands failed",
+            Self::Infrastructure => "the tests could not be run",
+            _ => "the tests failed",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TestRun {
+    pub id: TestRunId,
+    pub repo: Repo,
+    pub target: Branch,
+    pub slot: usize,
+    pub commit: CommitId,
+    pub tree: TreeId,
+    /// The recipe's fingerprint.
+    pub recipe: u64,
+    pub riders: Vec<(Owner, String)>,
+    pub result: RunResult,
+    pub started: Time,
+    pub finished: Option<Time>,
+}
+
+impl TestRun {
+    pub fn carries(&self, owner: Owner) -> bool {
+        self.riders.iter().any(|(rider, _)| *rider == owner)
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        self.riders.iter().map(|(_, name)| name.clone()).collect()
+    }
+}

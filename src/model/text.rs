@@ -1,0 +1,72 @@
+//! Keeps users' and agents' text inert wherever it is shown.
+
+/// Drops escape sequences and every control character but newline and tab.
+pub fn plain(text: &str) -> String {
+    console::strip_ansi_codes(text).chars().filter(|c| !c.is_control() || matches!(c, '\n' | '\t')).collect()
+}
+
+/// Plain text on one line, of at most `max` characters.
+pub fn one_line(text: &str, max: usize) -> String {
+    let line = plain(text).split_whitespace().collect::<Vec<_>>().join(" ");
+    if line.chars().count() <= max {
+        return line;
+    }
+    line.chars().take(max.saturating_sub(1)).chain(['…']).collect()
+}
+
+/// The last `lines` lines as plain text, and no more than 8 KiB of them.
+pub fn tail(text: &str, lines: usize) -> String {
+    let text = plain(text);
+    let text = text.trim_end();
+    let by_lines = text.rmatch_indices('\n').nth(lines.saturating_sub(1)).map_or(0, |(at, _)| at + 1);
+    let by_bytes = text.ceil_char_boundary(text.len().saturating_sub(8 << 10));
+    text[by_lines.max(by_bytes)..].to_owned()
+}
+
+/// One word for a POSIX shell.
+pub fn shell_word(text: &str) -> String {
+    // The only error is a NUL byte, which `allow_nul` rules out.
+    shlex::Quoter::new().allow_nul(true).quote(text).map(String::from).unwrap_or_default()
+}
+
+pub fn shell_line<S: AsRef<str>>(words: impl IntoIterator<Item = S>) -> String {
+    words.into_iter().map(|word| shell_word(word.as_ref())).collect::<Vec<_>>().join(" ")
+}
+
+/// "a, b, c and 4 more".
+pub fn list<S: AsRef<str>>(items: &[S]) -> String {
+    const SHOWN: usize = 10;
+    let shown = items.iter().take(SHOWN).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
+    match items.len().saturating_sub(SHOWN) {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
+/// "1 job", "2 jobs".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The known word that `word` is most likely a slip for.
+pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let likeness = |other: &str| strsim::jaro_winkler(&word.to_lowercase(), &other.to_lowercase());
+    known.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escape_sequences_do_not_survive() {
+        assert_eq!(plain("a\x1b[31mb\x1b[201~\x07\r\nc"), "ab\nc");
+        assert!(!plain("\x1b]0;title\x07\u{9b}2J").chars().any(char::is_control));
+    }
+
+    #[test]
+    fn a_tail_is_bounded_in_lines_and_bytes() {
+        assert_eq!(tail("a\nb\nc\n\n", 2), "b\nc");
+        assert_eq!(tail(&"é".repeat(10_000), 5).len(), 8 << 10);
+    }
+}

@@ -1,0 +1,213 @@
+//! The merge train's scheduler: from what is known, the next thing to do.
+//!
+//! It keeps no state. The engine does what it says, adds the result to the facts and asks again.
+//! It only ever advances to a tree that passed, and only blames a rider whose candidate is red on
+//! top of a tree that passed.
+
+use std::collections::HashMap;
+
+use super::id::{CommitId, TreeId};
+
+#[cfg(test)]
+mod tests;
+
+/// A commit and its tree.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Point {
+    pub commit: CommitId,
+    pub tree: TreeId,
+}
+
+/// The result of merging a rider's commit onto another.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Merged {
+    Clean(Point),
+    Conflict(Vec<String>),
+    /// The rider's commit is already there.
+    Contained,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Green,
+    Red,
+}
+
+/// The tip with some riders merged on, in order. Riders are indexes into the queue.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Candidate {
+    pub point: Point,
+    pub riders: Vec<usize>,
+}
+
+pub struct Facts<'a> {
+    pub tip: &'a Point,
+    /// Each rider's pinned commit, in order of arrival.
+    pub queue: &'a [CommitId],
+    /// By the commit merged onto, then the rider's.
+    pub merges: &'a HashMap<(CommitId, CommitId), Merged>,
+    pub verdicts: &'a HashMap<TreeId, Verdict>,
+    pub running: &'a [TreeId],
+    pub slots: usize,
+    pub batch: usize,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Move {
+    /// Find out what merging this rider onto this commit gives.
+    Merge { onto: CommitId, rider: usize },
+    /// The tip already holds this rider.
+    Settle(usize),
+    /// This rider conflicts with the tip.
+    EjectConflict { rider: usize, files: Vec<String> },
+    /// This rider turns the green tip into this red tree.
+    EjectRed { rider: usize, tree: TreeId },
+    Advance(Candidate),
+    /// Have exactly these under test: start the missing ones, and stop any other.
+    Test(Vec<Candidate>),
+    /// The tip is red, and no rider mends it.
+    BaseRed,
+}
+
+impl Facts<'_> {
+    pub fn next(&self) -> Move {
+        self.decide().unwrap_or_else(|first| first)
+    }
+
+    /// An `Err` is a move that must come before anything else can be decided.
+    fn decide(&self) -> Result<Move, Move> {
+        let line = self.line()?;
+        if line.is_empty() {
+            return Ok(Move::Test(Vec::new()));
+        }
+        // A green candidate beyond the batch limit waits for its turn.
+        if let Some(green) = line.iter().take(self.batch).rfind(|car| self.is(car, Verdict::Green)) {
+            return Ok(Move::Advance(green.clone()));
+        }
+        let Some(red) = line.iter().position(|car| self.is(car, Verdict::Red)) else {
+            return Ok(Move::Test(self.speculate(&line)));
+        };
+        Ok(match self.verdicts.get(&self.tip.tree) {
+            Some(Verdict::Red) if red < self.batch => self.rescue(&line)?,
+            _ if red > self.batch => Move::Test(self.speculate(&line[..red])),
+            _ if red > 0 => Move::Test(self.bisect(&line[..red])),
+            Some(Verdict::Green) => Move::EjectRed { rider: line[0].riders[0], tree: line[0].point.tree.clone() },
+            _ => Move::Test(vec![Candidate { point: self.tip.clone(), riders: Vec::new() }]),
+        })
+    }
+
+    /// The chain of candidates, each one rider longer than the last. A rider that only clashes
+    /// with those ahead of it is left out until their fate is known.
+    fn line(&self) -> Result<Vec<Candidate>, Move> {
+        let mut line: Vec<Candidate> = Vec::new();
+        for rider in 0..self.queue.len() {
+            if line.len() >= self.batch.saturating_mul(self.slots) {
+                break;
+            }
+            let (onto, ahead) = line.last().map_or((self.tip, &[][..]), |car| (&car.point, &car.riders));
+            match self.merged(onto, rider)? {
+                Merged::Clean(point) => line.push(Candidate { point: point.clone(), riders: [ahead, &[rider]].concat() }),
+                _ => {
+                    self.alone(rider)?;
+                }
+            }
+        }
+        Ok(line)
+    }
+
+    /// The tip with only this rider.
+    fn alone(&self, rider: usize) -> Result<Candidate, Move> {
+        match self.merged(self.tip, rider)? {
+            Merged::Clean(point) => Ok(Candidate { point: point.clone(), riders: vec![rider] }),
+            Merged::Conflict(files) => Err(Move::EjectConflict { rider, files: files.clone() }),
+            Merged::Contained => Err(Move::Settle(rider)),
+        }
+    }
+
+    fn merged(&self, onto: &Point, rider: usize) -> Result<&Merged, Move> {
+        let key = (onto.commit.clone(), self.queue[rider].clone());
+        self.merges.get(&key).ok_or(Move::Merge { onto: key.0, rider })
+    }
+
+    /// Nothing is red: keep what runs, and give each free slot the longest batch on top of it.
+    fn speculate(&self, line: &[Candidate]) -> Vec<Candidate> {
+        let mut wanted = Wanted::new(self);
+        let mut covered = 0;
+        while covered < line.len() {
+            let window = &line[covered..line.len().min(covered.saturating_add(self.batch))];
+            let known = window.iter().position(|car| self.is_running(car) || self.is(car, Verdict::Green));
+            let next = known.unwrap_or(window.len() - 1);
+            wanted.add(&window[next]);
+            covered += next + 1;
+        }
+        wanted.candidates
+    }
+
+    /// The candidate after `suspects` is red: keep the runs among them, and put each free slot in
+    /// the middle of the widest stretch that no run covers.
+    fn bisect(&self, suspects: &[Candidate]) -> Vec<Candidate> {
+        let mut wanted = Wanted::new(self);
+        suspects.iter().filter(|car| self.is_running(car)).for_each(|car| wanted.add(car));
+        while wanted.has_room() {
+            let stretches = suspects.split(|car| wanted.covers(car));
+            let Some(widest) = stretches.filter(|stretch| !stretch.is_empty()).max_by_key(|stretch| stretch.len()) else {
+                break;
+            };
+            // With several slots free, split it evenly among them.
+            let free = self.slots - wanted.candidates.len();
+            wanted.add(&widest[widest.len() / (free + 1)]);
+        }
+        wanted.candidates
+    }
+
+    /// The tip is red, so a red candidate blames nobody. Look for one that is green: the whole
+    /// batch, then each rider alone.
+    fn rescue(&self, line: &[Candidate]) -> Result<Move, Move> {
+        let mut wanted = Wanted::new(self);
+        let mut options = vec![line[line.len().min(self.batch) - 1].clone()];
+        for rider in 0..self.queue.len() {
+            options.push(self.alone(rider)?);
+        }
+        if let Some(green) = options.iter().find(|car| self.is(car, Verdict::Green)) {
+            return Ok(Move::Advance(green.clone()));
+        }
+        options.sort_by_key(|car| !self.is_running(car));
+        options.iter().for_each(|car| wanted.add(car));
+        Ok(if wanted.candidates.is_empty() { Move::BaseRed } else { Move::Test(wanted.candidates) })
+    }
+
+    fn is(&self, candidate: &Candidate, verdict: Verdict) -> bool {
+        self.verdicts.get(&candidate.point.tree) == Some(&verdict)
+    }
+
+    fn is_running(&self, candidate: &Candidate) -> bool {
+        self.running.contains(&candidate.point.tree)
+    }
+}
+
+/// The candidates to test: no more than there are slots, no tree twice, none with a verdict.
+struct Wanted<'a> {
+    facts: &'a Facts<'a>,
+    candidates: Vec<Candidate>,
+}
+
+impl<'a> Wanted<'a> {
+    fn new(facts: &'a Facts<'a>) -> Self {
+        Self { facts, candidates: Vec::new() }
+    }
+
+    fn has_room(&self) -> bool {
+        self.candidates.len() < self.facts.slots
+    }
+
+    fn covers(&self, candidate: &Candidate) -> bool {
+        let tree = &candidate.point.tree;
+        self.facts.verdicts.contains_key(tree) || self.candidates.iter().any(|other| other.point.tree == *tree)
+    }
+
+    fn add(&mut self, candidate: &Candidate) {
+        if self.has_room() && !self.covers(candidate) {
+            self.candidates.push(candidate.clone());
+        }
+    }
+}

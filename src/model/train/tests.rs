@@ -1,0 +1,180 @@
+//! Drives the scheduler against a simulated repository, in which a tree is the set of riders in it.
+
+use std::collections::BTreeSet;
+
+use proptest::{prelude::*, test_runner::RngSeed};
+
+use super::*;
+
+type Riders = BTreeSet<usize>;
+
+#[derive(Clone, Debug, Default)]
+struct Scenario {
+    riders: usize,
+    /// A tree is red if it holds all of one of these sets.
+    breaks: Vec<Riders>,
+    conflicts: Vec<(usize, usize)>,
+    /// The base is red until this rider is in. It may be one that never arrives.
+    mender: Option<usize>,
+    slots: usize,
+    batch: usize,
+    /// Chooses between the next arrival and the running tests. When used up, arrivals come first.
+    dice: Vec<usize>,
+}
+
+#[derive(Debug, Default)]
+struct Outcome {
+    landed: Riders,
+    ejected: Riders,
+    held: Riders,
+    runs: usize,
+    /// The most riders that one move of the target took.
+    longest_step: usize,
+}
+
+/// A commit is the riders in order, as "3,1,"; its tree is the same, sorted.
+fn riders_in(id: &str) -> Riders {
+    id.split_terminator(',').map(|rider| rider.parse().unwrap()).collect()
+}
+
+fn point(commit: String) -> Point {
+    let tree = riders_in(&commit).iter().map(|rider| format!("{rider},")).collect();
+    Point { commit: CommitId(commit), tree: TreeId(tree) }
+}
+
+impl Scenario {
+    fn passes(&self, tree: &Riders) -> bool {
+        self.mender.is_none_or(|mender| tree.contains(&mender)) && !self.breaks.iter().any(|set| set.is_subset(tree))
+    }
+
+    fn clashes(&self, tree: &Riders, rider: usize) -> bool {
+        self.conflicts.iter().any(|&(a, b)| a == rider && tree.contains(&b) || b == rider && tree.contains(&a))
+    }
+
+    /// Runs to the end, asserting the train's promises at each move.
+    fn run(&self) -> Outcome {
+        let mut outcome = Outcome::default();
+        let mut tip = point(String::new());
+        let (mut waiting, mut arrived) = (Vec::<usize>::new(), 0);
+        let (mut merges, mut verdicts, mut running) = (HashMap::new(), HashMap::new(), Vec::new());
+        let mut dice = self.dice.iter();
+        for _ in 0..100_000 {
+            let queue: Vec<_> = waiting.iter().map(|rider| CommitId(format!("{rider},"))).collect();
+            let (slots, batch) = (self.slots, self.batch);
+            let facts = Facts { tip: &tip, queue: &queue, merges: &merges, verdicts: &verdicts, running: &running, slots, batch };
+            let wanted = match facts.next() {
+                Move::Merge { onto, rider } => {
+                    let merged = match self.clashes(&riders_in(&onto), waiting[rider]) {
+                        true => Merged::Conflict(Vec::new()),
+                        false => Merged::Clean(point(format!("{onto}{}", queue[rider]))),
+                    };
+                    assert!(merges.insert((onto, queue[rider].clone()), merged).is_none(), "merged twice");
+                    continue;
+                }
+                Move::Settle(_) => panic!("no rider is in the tip before it lands"),
+                Move::EjectConflict { rider, .. } => {
+                    assert!(self.clashes(&outcome.landed, waiting[rider]), "ejected for a conflict with no landed job");
+                    outcome.ejected.insert(waiting.remove(rider));
+                    continue;
+                }
+                Move::EjectRed { rider, .. } => {
+                    assert!(self.passes(&outcome.landed), "blamed a job on a red base");
+                    assert!(!self.passes(&(&outcome.landed | &[waiting[rider]].into())), "blamed an innocent job");
+                    outcome.ejected.insert(waiting.remove(rider));
+                    continue;
+                }
+                Move::Advance(candidate) => {
+                    assert_eq!(verdicts.get(&candidate.point.tree), Some(&Verdict::Green), "took an untested tree");
+                    outcome.landed.extend(candidate.riders.iter().map(|rider| waiting[*rider]));
+                    outcome.longest_step = outcome.longest_step.max(candidate.riders.len());
+                    assert_eq!(outcome.landed, riders_in(&candidate.point.tree));
+                    waiting.retain(|rider| !outcome.landed.contains(rider));
+                    tip = candidate.point;
+                    continue;
+                }
+                Move::Test(wanted) => {
+                    assert_eq!(wanted.is_empty(), waiting.is_empty(), "stalled with jobs in the queue");
+                    wanted
+                }
+                Move::BaseRed => {
+                    assert!(!self.passes(&outcome.landed), "called a green base red");
+                    Vec::new()
+                }
+            };
+            assert!(wanted.len() <= self.slots);
+            outcome.runs += wanted.iter().filter(|car| !running.contains(&car.point.tree)).count();
+            running = wanted.into_iter().map(|car| car.point.tree).collect();
+
+            let roll = dice.next().copied().unwrap_or(0);
+            if arrived < self.riders && (roll % 3 != 2 || running.is_empty()) {
+                waiting.push(arrived);
+                arrived += 1;
+            } else if running.is_empty() {
+                outcome.held = waiting.into_iter().collect();
+                return outcome;
+            } else {
+                let tree = running.remove(roll / 3 % running.len());
+                let verdict = if self.passes(&riders_in(&tree)) { Verdict::Green } else { Verdict::Red };
+                assert!(verdicts.insert(tree, verdict).is_none(), "tested a tree twice");
+            }
+        }
+        panic!("the train never came to rest");
+    }
+}
+
+fn scenarios() -> impl Strategy<Value = Scenario> {
+    use prop::collection::{btree_set, vec};
+    (1..20usize).prop_flat_map(|riders| {
+        let faults = (vec(btree_set(0..riders, 1..=2), 0..4), vec((0..riders, 0..riders), 0..4));
+        let limits = (1..5usize, prop::sample::select(vec![1, 2, 5, 32]));
+        (faults, prop::option::weighted(0.2, 0..=riders), limits, vec(0..60usize, 0..80)).prop_map(
+            move |((breaks, conflicts), mender, (slots, batch), dice)| Scenario { riders, breaks, conflicts, mender, slots, batch, dice },
+        )
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 3000, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+    #[test]
+    fn only_passed_trees_land_no_innocent_is_ejected_and_all_are_settled(scenario in scenarios()) {
+        let outcome = scenario.run();
+        prop_assert_eq!(outcome.landed.len() + outcome.ejected.len() + outcome.held.len(), scenario.riders);
+        prop_assert!(outcome.longest_step <= scenario.batch);
+        // Jobs stay in the queue only on a red base that none of them mends.
+        prop_assert!(outcome.held.is_empty() || !scenario.passes(&outcome.landed));
+        for rider in outcome.held {
+            prop_assert!(!scenario.passes(&(&outcome.landed | &[rider].into())));
+        }
+    }
+}
+
+fn queued_behind_a_test(riders: usize, culprits: &[usize]) -> Scenario {
+    let breaks = culprits.iter().map(|culprit| [*culprit].into()).collect();
+    Scenario { riders: riders + 1, breaks, slots: 1, batch: 32, ..Default::default() }
+}
+
+#[test]
+fn green_jobs_behind_a_running_test_share_one_more_run() {
+    assert_eq!(queued_behind_a_test(16, &[]).run().runs, 2);
+}
+
+#[test]
+fn one_culprit_among_sixteen_costs_at_most_six_more_runs() {
+    for culprit in 1..=16 {
+        let outcome = queued_behind_a_test(16, &[culprit]).run();
+        assert_eq!(outcome.ejected, [culprit].into());
+        assert!(outcome.runs <= 7, "{} runs for culprit {culprit}", outcome.runs);
+    }
+}
+
+#[test]
+fn a_batch_of_one_tests_every_merge_commit_once() {
+    assert_eq!(Scenario { riders: 9, slots: 3, batch: 1, ..Default::default() }.run().runs, 9);
+}
+
+#[test]
+fn the_job_that_mends_a_red_base_lands_from_behind_a_culprit() {
+    let outcome = Scenario { mender: Some(2), ..queued_behind_a_test(2, &[0]) }.run();
+    assert_eq!((outcome.landed, outcome.ejected), ([1, 2].into(), [0].into()));
+}

@@ -1,0 +1,130 @@
+//! The one way in which the daemon runs a program to its end, or does other blocking work.
+
+use std::{
+    ffi::OsStr,
+    path::{Path, PathBuf},
+    process::{Output, Stdio},
+    time::{Duration, Instant},
+};
+
+use tokio::{io::AsyncWriteExt, process::Command};
+
+use crate::model::{
+    env::Env,
+    error::{Context, Reason, Result},
+    text,
+};
+
+/// Finds `program` as a shell with this environment would.
+pub fn find(program: &str, env: &Env, dir: &Path) -> Option<PathBuf> {
+    which::which_in(program, Some(env.get("PATH").unwrap_or("/usr/local/bin:/usr/bin:/bin")), dir).ok()
+}
+
+/// A program with exactly this environment, and a reason to give for its failures.
+pub struct Program {
+    pub command: Command,
+    label: String,
+    reason: Reason,
+    input: Option<Vec<u8>>,
+    limit: Option<Duration>,
+}
+
+impl Program {
+    pub fn new(program: &str, env: &Env, reason: Reason) -> Self {
+        // A full path lets the standard library use posix_spawn in place of fork.
+        let mut command = Command::new(find(program, env, Path::new("/")).unwrap_or_else(|| program.into()));
+        command.env_clear().envs(env.iter());
+        Self { command, label: program.to_owned(), reason, input: None, limit: None }
+    }
+
+    /// Names the run in logs and errors. Arguments are never logged, as they may hold secrets.
+    pub fn label(mut self, label: String) -> Self {
+        self.label = label;
+        self
+    }
+
+    pub fn args<S: AsRef<OsStr>>(mut self, args: impl IntoIterator<Item = S>) -> Self {
+        self.command.args(args);
+        self
+    }
+
+    pub fn env(mut self, key: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(key, value);
+        self
+    }
+
+    pub fn input(mut self, bytes: impl Into<Vec<u8>>) -> Self {
+        self.input = Some(bytes.into());
+        self
+    }
+
+    /// For programs that talk to a server, which may never answer.
+    pub fn limit(mut self, limit: Duration) -> Self {
+        self.command.kill_on_drop(true);
+        self.limit = Some(limit);
+        self
+    }
+
+    /// Runs it. A non-zero status is the caller's to judge.
+    pub async fn output(&mut self) -> Result<Output> {
+        let started = Instant::now();
+        let input = self.input.take();
+        let stdin = if input.is_some() { Stdio::piped() } else { Stdio::null() };
+        let spawned = self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let mut child = spawned.or_fail(self.reason, format!("cannot run `{}`", self.label))?;
+        let pipe = child.stdin.take();
+        let feed = async {
+            if let (Some(mut pipe), Some(input)) = (pipe, input) {
+                // If it stops reading, its exit status says why.
+                let _ = pipe.write_all(&input).await;
+            }
+        };
+        let finished = async { tokio::join!(feed, child.wait_with_output()).1 };
+        let output = match self.limit {
+            Some(limit) => tokio::time::timeout(limit, finished).await.or_fail(self.reason, format!("`{}`", self.label))?,
+            None => finished.await,
+        };
+        let output = output.or_fail(self.reason, format!("`{}`", self.label))?;
+        tracing::debug!(program = self.label, status = output.status.code(), took = ?started.elapsed());
+        Ok(output)
+    }
+
+    pub fn failure(&self, output: &Output) -> crate::model::error::Error {
+        let said = if output.stderr.is_empty() { &output.stdout } else { &output.stderr };
+        self.reason.because(format!("`{}` failed: {}", self.label, text::tail(&String::from_utf8_lossy(said), 20)))
+    }
+
+    /// Runs it and returns its output. A non-zero status is an error.
+    pub async fn bytes(mut self) -> Result<Vec<u8>> {
+        let output = self.output().await?;
+        if output.status.success() { Ok(output.stdout) } else { Err(self.failure(&output)) }
+    }
+
+    /// The output as text, without its last newline.
+    pub async fn text(self) -> Result<String> {
+        Ok(line(&self.bytes().await?))
+    }
+
+    pub async fn run(self) -> Result<()> {
+        self.bytes().await.map(drop)
+    }
+
+    /// For programs whose status 1 means "no": the output, or `None`.
+    pub async fn answer(mut self) -> Result<Option<String>> {
+        let output = self.output().await?;
+        match output.status.code() {
+            Some(0) => Ok(Some(line(&output.stdout))),
+            Some(1) => Ok(None),
+            _ => Err(self.failure(&output)),
+        }
+    }
+}
+
+fn line(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes.strip_suffix(b"\n").unwrap_or(bytes)).into_owned()
+}
+
+/// Runs file or database work off the async runtime.
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.or_fail(Reason::Internal, "a background task died")?
+}

@@ -1,0 +1,142 @@
+//! A run's private folder: how the daemon hands a launch to the runner, and hears back.
+//!
+//! The runner holds one FIFO, the lifeline, open for as long as it lives. A byte on it means "look
+//! again", and its end means that the runner is dead, even as a zombie that tmux never reaped.
+//! Unlike a process id, it cannot come to mean another process.
+
+use std::{
+    fs::{self, File, OpenOptions},
+    io::{self, Read, Write},
+    os::unix::fs::OpenOptionsExt,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use rustix::fs::{Mode, OFlags};
+use serde::{Deserialize, Serialize};
+use tokio::io::unix::AsyncFd;
+
+use crate::model::{env::Env, job::Exit};
+
+#[derive(Serialize, Deserialize)]
+pub struct Launch {
+    pub dir: PathBuf,
+    pub env: Env,
+    pub setup: Vec<String>,
+    pub argv: Vec<String>,
+    pub first_seq: u64,
+}
+
+#[derive(Clone)]
+pub struct Folder(PathBuf);
+
+impl Folder {
+    pub fn new(path: PathBuf) -> Self {
+        Self(path)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn output(&self) -> PathBuf {
+        self.0.join("output")
+    }
+
+    /// Makes the folder with the launch and the agent's own files in it.
+    pub fn prepare(&self, launch: &Launch, files: &[(String, String)]) -> io::Result<()> {
+        crate::home::own_dir(&self.0)?;
+        for fifo in [self.0.join("lifeline"), self.output()].iter().filter(|fifo| !fifo.exists()) {
+            nix::unistd::mkfifo(fifo, nix::sys::stat::Mode::S_IRUSR | nix::sys::stat::Mode::S_IWUSR)?;
+        }
+        for (name, text) in files {
+            fs::write(self.0.join(name), text)?;
+        }
+        let mut file = OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(self.0.join("launch"))?;
+        file.write_all(&serde_json::to_vec(launch)?)
+    }
+
+    /// Takes the launch. Only one runner ever can, and the secrets in it leave the disk.
+    pub(super) fn claim(&self) -> io::Result<Launch> {
+        File::create_new(self.0.join("claimed"))?;
+        let launch = fs::read(self.0.join("launch"))?;
+        fs::remove_file(self.0.join("launch"))?;
+        Ok(serde_json::from_slice(&launch)?)
+    }
+
+    pub fn is_claimed(&self) -> bool {
+        self.0.join("claimed").exists()
+    }
+
+    pub(super) fn mark_set_up(&self) -> io::Result<()> {
+        File::create(self.0.join("set-up")).map(drop)
+    }
+
+    pub fn is_set_up(&self) -> bool {
+        self.0.join("set-up").exists()
+    }
+
+    pub(super) fn record_exit(&self, exit: &Exit) -> io::Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
+        file.write_all(&serde_json::to_vec(exit)?)?;
+        file.as_file().sync_all()?;
+        file.persist(self.0.join("exit"))?;
+        File::open(&self.0)?.sync_all()
+    }
+
+    pub fn exit(&self) -> Option<Exit> {
+        serde_json::from_slice(&fs::read(self.0.join("exit")).ok()?).ok()
+    }
+
+    fn open_lifeline(&self, access: OFlags) -> io::Result<File> {
+        Ok(rustix::fs::open(self.0.join("lifeline"), access | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?.into())
+    }
+
+    /// Opened for reading too, so that it works with no daemon at the other end.
+    pub(super) fn hold_lifeline(&self) -> io::Result<Bell> {
+        self.open_lifeline(OFlags::RDWR).map(Arc::new).map(Bell)
+    }
+
+    /// For waiting on a runner that has claimed the launch.
+    pub fn listen(&self) -> io::Result<Lifeline> {
+        AsyncFd::new(self.open_lifeline(OFlags::RDONLY)?).map(Lifeline)
+    }
+
+    /// For waiting on a runner that has yet to start: we hold the line open ourselves, so it never ends.
+    pub fn listen_for_start(&self) -> io::Result<Lifeline> {
+        AsyncFd::new(self.open_lifeline(OFlags::RDWR)?).map(Lifeline)
+    }
+}
+
+/// The runner's end of the lifeline.
+#[derive(Clone)]
+pub struct Bell(Arc<File>);
+
+impl Bell {
+    pub fn ring(&self) {
+        // A full pipe already holds a ring that nobody has heard.
+        let _ = (&*self.0).write(b".");
+    }
+}
+
+/// The daemon's end.
+pub struct Lifeline(AsyncFd<File>);
+
+impl Lifeline {
+    /// True on a ring, false once the runner is dead.
+    pub async fn next(&self) -> bool {
+        loop {
+            // Reading comes first: a FIFO whose writer left before we opened it never polls as ready.
+            match self.0.get_ref().read(&mut [0; 4096]) {
+                Ok(length) => return length > 0,
+                Err(error) if matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted) => {}
+                Err(_) => return false,
+            }
+            match self.0.readable().await {
+                Ok(mut ready) => ready.clear_ready(),
+                // The runtime is shutting down, which says nothing about the runner.
+                Err(_) => std::future::pending().await,
+            }
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! Takes the pane's output from tmux and records its screen.
+//!
+//! One thread only drains the pipe, since tmux buffers without limit for a slow reader. If the
+//! renderer falls behind, the oldest output is dropped.
+
+use std::{
+    fs::File,
+    io::{self, Read, Write},
+    num::NonZeroU16,
+    sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, mpsc},
+    thread,
+    time::{Duration, Instant},
+};
+
+use super::folder::{Bell, Folder};
+use crate::screen::{FLUSH, Recorder};
+
+const MAX_BACKLOG: usize = 2 << 20;
+const FRAME_INTERVAL: Duration = Duration::from_millis(25);
+/// The flush mark never comes back if something has stopped the terminal's output.
+const FLUSH_LIMIT: Duration = Duration::from_secs(10);
+
+#[derive(Default)]
+struct Backlog {
+    bytes: Vec<u8>,
+    skipped: bool,
+    closed: bool,
+}
+
+#[derive(Default)]
+struct Shared {
+    backlog: Mutex<Backlog>,
+    arrived: Condvar,
+}
+
+impl Shared {
+    fn lock(&self) -> MutexGuard<'_, Backlog> {
+        self.backlog.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub struct Tap {
+    /// Disconnects when the renderer has ended, for whatever reason.
+    rendered: mpsc::Receiver<()>,
+}
+
+impl Tap {
+    pub fn start(folder: &Folder, first_seq: u64, bell: Bell) -> Self {
+        let shared = Arc::new(Shared::default());
+        let (alive, rendered) = mpsc::channel();
+        let (output, incoming) = (folder.output(), shared.clone());
+        thread::spawn(move || {
+            // With no output to read, the screen stays as it was, and the agent runs on.
+            let _ = File::open(output).and_then(|pipe| drain(pipe, &incoming));
+            incoming.lock().closed = true;
+            incoming.arrived.notify_one();
+        });
+        let recorder = Recorder::new(folder.path(), first_seq);
+        thread::spawn(move || {
+            render(recorder, &shared, &bell);
+            drop(alive);
+        });
+        Self { rendered }
+    }
+
+    /// Prints `last_words`, and returns once all that was printed is in the recorded screen.
+    pub fn flush(self, last_words: String) {
+        // A write to the terminal can block, and one that fails means that the pane is gone.
+        thread::spawn(move || io::stdout().write_all(&[last_words.as_bytes(), FLUSH].concat()).and_then(|()| io::stdout().flush()));
+        // Either way we have waited as long as is useful.
+        let _ = self.rendered.recv_timeout(FLUSH_LIMIT);
+    }
+}
+
+fn drain(mut pipe: File, shared: &Shared) -> io::Result<()> {
+    let mut chunk = vec![0; 64 << 10];
+    loop {
+        let length = match pipe.read(&mut chunk) {
+            Ok(0) => return Ok(()),
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+            read => read?,
+        };
+        let mut backlog = shared.lock();
+        if backlog.bytes.len() + length > MAX_BACKLOG {
+            backlog.bytes.drain(..MAX_BACKLOG / 2);
+            backlog.skipped = true;
+        }
+        backlog.bytes.extend_from_slice(&chunk[..length]);
+        shared.arrived.notify_one();
+    }
+}
+
+fn render(mut recorder: Recorder, shared: &Shared, bell: &Bell) {
+    let mut next_frame = Instant::now();
+    let mut unpublished = false;
+    loop {
+        let quiet = |backlog: &mut Backlog| backlog.bytes.is_empty() && !backlog.closed;
+        let mut backlog = if unpublished {
+            let left = next_frame.saturating_duration_since(Instant::now());
+            shared.arrived.wait_timeout_while(shared.lock(), left, quiet).unwrap_or_else(PoisonError::into_inner).0
+        } else {
+            shared.arrived.wait_while(shared.lock(), quiet).unwrap_or_else(PoisonError::into_inner)
+        };
+        let Backlog { bytes, skipped, closed } = std::mem::take(&mut *backlog);
+        drop(backlog);
+        if skipped {
+            recorder.skip();
+        }
+        recorder.feed(&bytes, size());
+
+        let last = closed || recorder.is_flushed();
+        unpublished = !last && Instant::now() < next_frame;
+        // On a full disk the screen goes stale, which must not disturb the agent.
+        if !unpublished && recorder.publish().is_ok() {
+            next_frame = Instant::now() + FRAME_INTERVAL;
+            bell.ring();
+        }
+        if last {
+            return;
+        }
+    }
+}
+
+/// The runner shares the agent's terminal, so it can simply ask.
+fn size() -> (NonZeroU16, NonZeroU16) {
+    let size = rustix::termios::tcgetwinsize(io::stdin()).map_or((24, 80), |size| (size.ws_row, size.ws_col));
+    let at_least_one = |length| NonZeroU16::new(length).unwrap_or(NonZeroU16::MIN);
+    (at_least_one(size.0), at_least_one(size.1))
+}

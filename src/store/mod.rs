@@ -1,0 +1,138 @@
+//! The daemon's state: one `World` in memory, written through to SQLite.
+//!
+//! Writers take turns. A change and its events are on disk before any reader can see them, and a
+//! change that cannot be written is refused. Readers take a snapshot and never wait.
+
+mod read;
+mod schema;
+mod write;
+
+use std::{
+    ops::{Deref, DerefMut},
+    path::Path,
+    sync::Arc,
+};
+
+pub use read::Page;
+use rusqlite::Connection;
+use tokio::sync::{Mutex, watch};
+pub use write::Write;
+
+use crate::{
+    clock,
+    model::{
+        error::{Context, Reason, Result},
+        event::{self, Event},
+        id::{JobId, Time},
+        job::Job,
+        world::World,
+    },
+    process::blocking,
+};
+
+pub struct Store {
+    writer: Arc<Mutex<Connection>>,
+    reader: Arc<Mutex<Connection>>,
+    world: watch::Sender<Arc<World>>,
+}
+
+/// A change in the making. It is the world, to edit freely; nothing counts until it commits.
+pub struct Tx {
+    world: World,
+    pub now: Time,
+    events: Vec<Event>,
+    writes: Vec<Write>,
+}
+
+impl Tx {
+    /// For what is no change to a job or a plan. Those get their events by themselves.
+    pub fn emit(&mut self, event: Event) {
+        self.events.push(event);
+    }
+
+    pub fn write(&mut self, write: Write) {
+        self.writes.push(write);
+    }
+}
+
+impl Deref for Tx {
+    type Target = World;
+    fn deref(&self) -> &World {
+        &self.world
+    }
+}
+
+impl DerefMut for Tx {
+    fn deref_mut(&mut self) -> &mut World {
+        &mut self.world
+    }
+}
+
+impl Store {
+    pub fn open(path: &Path) -> Result<Self> {
+        let writer = schema::open(path)?;
+        let world = read::world(&writer).map_err(|cause| schema::damaged(path, cause))?;
+        let reader = Connection::open(path).or_fail(Reason::Storage, path.display())?;
+        Ok(Self { writer: Arc::new(writer.into()), reader: Arc::new(reader.into()), world: watch::Sender::new(world.into()) })
+    }
+
+    pub fn world(&self) -> Arc<World> {
+        self.world.borrow().clone()
+    }
+
+    pub fn watch(&self) -> watch::Receiver<Arc<World>> {
+        self.world.subscribe()
+    }
+
+    pub fn job(&self, id: JobId) -> Result<Arc<Job>> {
+        self.world().job(id).cloned()
+    }
+
+    /// The first world, from now on, of which `test` holds.
+    pub async fn until(&self, mut test: impl FnMut(&World) -> bool) -> Arc<World> {
+        let mut changes = self.watch();
+        loop {
+            let world = changes.borrow_and_update().clone();
+            if test(&world) {
+                return world;
+            }
+            // We hold the sender, so this cannot fail.
+            let _ = changes.changed().await;
+        }
+    }
+
+    pub async fn update<T>(&self, change: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
+        let mut connection = self.writer.clone().lock_owned().await;
+        let before = self.world();
+        let mut tx = Tx { world: World::clone(&before), now: clock::now(), events: Vec::new(), writes: Vec::new() };
+        let value = change(&mut tx)?;
+        let Tx { mut world, now, mut events, writes } = tx;
+        world.settle(now)?;
+        events.extend(event::between(&before, &world));
+        for event in &mut events {
+            world.seq += 1;
+            (event.seq, event.time) = (world.seq, now);
+        }
+        // Publishing belongs to the same task as the commit, so a caller that gives up cannot part them.
+        let readers = self.world.clone();
+        blocking(move || {
+            let written = write::commit(&mut connection, &before, &world, &events, &writes);
+            written.or_fail(Reason::Storage, "the change was refused, as it could not be saved")?;
+            readers.send_replace(Arc::new(world));
+            Ok(())
+        })
+        .await?;
+        Ok(value)
+    }
+
+    pub async fn update_job<T>(&self, id: JobId, change: impl FnOnce(&mut Job, Time) -> Result<T>) -> Result<T> {
+        self.update(|tx| {
+            let now = tx.now;
+            change(tx.job_mut(id)?, now)
+        })
+        .await
+    }
+}
+
+/// Either SQLite's error or that of a document.
+type Fallible<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;

@@ -1,0 +1,131 @@
+//! Queries for what is not held in memory, on a connection of their own.
+
+use std::{path::Path, sync::Arc};
+
+use rusqlite::{Connection, OptionalExtension, Params};
+use serde::de::DeserializeOwned;
+
+use super::{Fallible, Store, write::key};
+use crate::{
+    model::{
+        env::Env,
+        error::{Context, Reason, Result},
+        event::Event,
+        id::{TestRunId, TreeId},
+        job::Job,
+        plan::Plan,
+        step::Owner,
+        test_run::TestRun,
+        trash::TrashEntry,
+        world::World,
+    },
+    process::blocking,
+};
+
+const PAGE: i64 = 500;
+
+pub enum Page {
+    /// The next events in order. Empty at the journal's end.
+    Events(Vec<Event>),
+    /// The next event is older than what is retained.
+    Pruned,
+}
+
+pub fn world(connection: &Connection) -> Fallible<World> {
+    let jobs: Vec<Arc<Job>> = documents(connection, "SELECT doc FROM jobs", [])?;
+    let plans: Vec<Arc<Plan>> = documents(connection, "SELECT doc FROM plans", [])?;
+    let mut servers = connection.prepare("SELECT socket FROM tmux_servers")?;
+    let servers = servers.query_map([], |row| row.get::<_, String>(0).map(Into::into))?;
+    Ok(World {
+        seq: number(connection, "SELECT coalesce(max(seq), 0) FROM events")?,
+        jobs: jobs.into_iter().map(|job| (job.id, job)).collect(),
+        plans: plans.into_iter().map(|plan| (plan.id, plan)).collect(),
+        tmux_servers: servers.collect::<Result<_, _>>()?,
+        ..World::default()
+    })
+}
+
+fn number(connection: &Connection, sql: &str) -> Fallible<u64> {
+    Ok(connection.query_row(sql, [], |row| row.get::<_, i64>(0))?.try_into()?)
+}
+
+fn documents<T: DeserializeOwned>(connection: &Connection, sql: &str, params: impl Params) -> Fallible<Vec<T>> {
+    let mut statement = connection.prepare_cached(sql)?;
+    let rows = statement.query_map(params, |row| row.get::<_, String>(0))?;
+    rows.map(|doc| Ok(serde_json::from_str(&doc?)?)).collect()
+}
+
+fn last_pruned(connection: &Connection) -> Fallible<u64> {
+    number(connection, "SELECT coalesce(min(seq) - 1, 0) FROM events")
+}
+
+impl Store {
+    async fn query<T: Send + 'static>(&self, query: impl FnOnce(&Connection) -> Fallible<T> + Send + 'static) -> Result<T> {
+        let connection = self.reader.clone().lock_owned().await;
+        blocking(move || query(&connection).or_fail(Reason::Storage, "cannot read the database")).await
+    }
+
+    /// The prompt of a job or of a trash entry.
+    pub async fn prompt(&self, owner: impl ToString) -> Result<String> {
+        let (sql, owner) = ("SELECT text FROM prompts WHERE owner = ?", owner.to_string());
+        self.query(move |db| Ok(db.query_row(sql, [owner], |row| row.get(0)).optional()?.unwrap_or_default())).await
+    }
+
+    pub async fn env(&self, owner: Owner) -> Result<Option<Env>> {
+        self.query(move |db| Ok(documents(db, "SELECT doc FROM environments WHERE owner = ?", [key(owner)])?.pop())).await
+    }
+
+    /// The cursor from which all retained events follow.
+    pub async fn journal_start(&self) -> Result<u64> {
+        self.query(last_pruned).await
+    }
+
+    /// The events after `cursor`, up to `limit`. A missing or unreadable one is an error.
+    pub async fn events(&self, cursor: u64, limit: u64) -> Result<Page> {
+        self.query(move |db| {
+            let sql = "SELECT doc FROM events WHERE seq > ? AND seq <= ? ORDER BY seq LIMIT ?";
+            let events: Vec<Event> = documents(db, sql, [cursor.try_into()?, limit.try_into()?, PAGE])?;
+            let whole = events.iter().zip(cursor + 1..).all(|(event, seq)| event.seq == seq);
+            match whole && (cursor >= limit || !events.is_empty()) {
+                true => Ok(Page::Events(events)),
+                false if cursor < last_pruned(db)? => Ok(Page::Pruned),
+                false => Err("the journal has a hole".into()),
+            }
+        })
+        .await
+    }
+
+    /// Whether every event after `cursor`, up to `limit`, is there and readable.
+    pub async fn journal_is_whole(&self, cursor: u64, limit: u64) -> Result<bool> {
+        self.query(move |db| {
+            let sql = "SELECT count(*) FROM events WHERE seq > ? AND seq <= ? AND json_valid(doc)";
+            let found: i64 = db.query_row(sql, [i64::try_from(cursor)?, limit.try_into()?], |row| row.get(0))?;
+            Ok(u64::try_from(found)? == limit - cursor)
+        })
+        .await
+    }
+
+    /// Finished runs, newest first. `None` means every repository.
+    pub async fn test_runs(&self, git_dir: Option<&Path>, skip: i64, limit: i64) -> Result<Vec<TestRun>> {
+        let git_dir = git_dir.map(|dir| dir.to_string_lossy().into_owned());
+        let sql = "SELECT doc FROM test_runs WHERE ?1 IS NULL OR git_dir = ?1 ORDER BY rowid DESC LIMIT ?2 OFFSET ?3";
+        self.query(move |db| documents(db, sql, rusqlite::params![git_dir, limit, skip])).await
+    }
+
+    pub async fn test_run(&self, id: TestRunId) -> Result<Option<TestRun>> {
+        self.query(move |db| Ok(documents(db, "SELECT doc FROM test_runs WHERE id = ?", [id.to_string()])?.pop())).await
+    }
+
+    /// The latest lasting verdict on this tree with this recipe.
+    pub async fn remembered(&self, git_dir: &Path, tree: &TreeId, recipe: u64) -> Result<Option<TestRun>> {
+        let key = [git_dir.to_string_lossy().into_owned(), tree.0.clone()];
+        let sql = "SELECT doc FROM test_runs WHERE git_dir = ? AND tree = ? ORDER BY rowid DESC";
+        let runs: Vec<TestRun> = self.query(move |db| documents(db, sql, key)).await?;
+        Ok(runs.into_iter().find(|run| run.recipe == recipe && run.result.is_remembered()))
+    }
+
+    /// Newest first.
+    pub async fn trash(&self) -> Result<Vec<TrashEntry>> {
+        self.query(|db| documents(db, "SELECT doc FROM trash ORDER BY rowid DESC", [])).await
+    }
+}

@@ -1,0 +1,110 @@
+//! Writes the difference between two worlds, with its events, in one transaction.
+
+use rusqlite::{Connection, Transaction, params};
+use serde_json::to_string as json;
+
+use super::Fallible;
+use crate::model::{
+    env::Env,
+    event::{Event, differs},
+    id::{JobId, TestRunId, TrashId},
+    step::Owner,
+    test_run::TestRun,
+    trash::TrashEntry,
+    world::World,
+};
+
+const KEPT_EVENTS: u64 = 100_000;
+
+/// What is stored beside the world.
+pub enum Write {
+    Prompt(JobId, String),
+    Env(Owner, Env),
+    TestRun(TestRun),
+    ForgetTestRun(TestRunId),
+    /// Keeps the job's prompt with it.
+    Trash(Box<TrashEntry>),
+    ForgetTrash(TrashId),
+}
+
+pub fn key(owner: Owner) -> String {
+    match owner {
+        Owner::Job(id) => id.to_string(),
+        Owner::Plan(id) => id.to_string(),
+    }
+}
+
+pub fn commit(connection: &mut Connection, before: &World, after: &World, events: &[Event], writes: &[Write]) -> Fallible<()> {
+    let tx = connection.transaction()?;
+    for write in writes {
+        apply(&tx, write)?;
+    }
+    for job in after.jobs.values().filter(|job| differs(before.jobs.get(&job.id), job)) {
+        run(&tx, "REPLACE INTO jobs VALUES (?, ?)", params![job.id.to_string(), json(job)?])?;
+    }
+    for plan in after.plans.values().filter(|plan| differs(before.plans.get(&plan.id), plan)) {
+        run(&tx, "REPLACE INTO plans VALUES (?, ?)", params![plan.id.to_string(), json(plan)?])?;
+    }
+    let jobs = before.jobs.keys().filter(|id| !after.jobs.contains_key(id)).map(|id| id.to_string());
+    let plans = before.plans.keys().filter(|id| !after.plans.contains_key(id)).map(|id| id.to_string());
+    // A plan that is remembered only for its branch has no more use for its secrets.
+    let emptied = after.plans.values().filter(|plan| plan.jobs.is_empty() && differs(before.plans.get(&plan.id), plan));
+    let gone: Vec<_> = jobs.chain(plans).collect();
+    for id in &gone {
+        for sql in ["DELETE FROM jobs WHERE id = ?", "DELETE FROM plans WHERE id = ?", "DELETE FROM prompts WHERE owner = ?"] {
+            run(&tx, sql, [id])?;
+        }
+    }
+    let mut wiped = 0;
+    for id in gone.into_iter().chain(emptied.map(|plan| plan.id.to_string())) {
+        wiped += run(&tx, "DELETE FROM environments WHERE owner = ?", [id])?;
+    }
+    for socket in after.tmux_servers.difference(&before.tmux_servers) {
+        run(&tx, "REPLACE INTO tmux_servers VALUES (?)", [socket.to_string_lossy()])?;
+    }
+    for socket in before.tmux_servers.difference(&after.tmux_servers) {
+        run(&tx, "DELETE FROM tmux_servers WHERE socket = ?", [socket.to_string_lossy()])?;
+    }
+    for event in events {
+        run(&tx, "INSERT INTO events VALUES (?, ?)", params![i64::try_from(event.seq)?, json(event)?])?;
+    }
+    if before.seq / 1000 != after.seq / 1000 {
+        run(&tx, "DELETE FROM events WHERE seq <= ?", [i64::try_from(after.seq.saturating_sub(KEPT_EVENTS))?])?;
+    }
+    tx.commit()?;
+    if wiped > 0 {
+        // The write-ahead log still holds the old pages. The change itself is safe either way.
+        if let Err(error) = connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)") {
+            tracing::warn!(%error, "could not empty the write-ahead log");
+        }
+    }
+    Ok(())
+}
+
+fn apply(tx: &Transaction, write: &Write) -> Fallible<usize> {
+    match write {
+        Write::Prompt(job, text) => run(tx, "REPLACE INTO prompts VALUES (?, ?)", params![job.to_string(), text]),
+        Write::Env(owner, env) => run(tx, "REPLACE INTO environments VALUES (?, ?)", params![key(*owner), json(env)?]),
+        Write::TestRun(test) => run(
+            tx,
+            "REPLACE INTO test_runs VALUES (?, ?, ?, ?)",
+            params![test.id.to_string(), test.repo.git_dir.to_string_lossy(), test.tree.0, json(test)?],
+        ),
+        Write::ForgetTestRun(id) => run(tx, "DELETE FROM test_runs WHERE id = ?", [id.to_string()]),
+        Write::Trash(entry) => {
+            if let Some(job) = &entry.job {
+                let sql = "REPLACE INTO prompts SELECT ?, text FROM prompts WHERE owner = ?";
+                run(tx, sql, [entry.id.to_string(), job.id.to_string()])?;
+            }
+            run(tx, "REPLACE INTO trash VALUES (?, ?)", params![entry.id.to_string(), json(entry)?])
+        }
+        Write::ForgetTrash(id) => {
+            run(tx, "DELETE FROM prompts WHERE owner = ?", [id.to_string()])?;
+            run(tx, "DELETE FROM trash WHERE id = ?", [id.to_string()])
+        }
+    }
+}
+
+fn run(tx: &Transaction, sql: &str, params: impl rusqlite::Params) -> Fallible<usize> {
+    Ok(tx.prepare_cached(sql)?.execute(params)?)
+}

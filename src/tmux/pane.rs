@@ -1,0 +1,179 @@
+//! Opening, finding and removing jobs' panes.
+
+use std::path::{Path, PathBuf};
+
+use tmux_interface::{
+    IfShell, ListClients, ListPanes, NewSession, NewWindow, PipePane, RenameWindow, SetOption, SwitchClient, TmuxCommand,
+};
+
+use super::{MARKER, Tmux, literal};
+use crate::model::{
+    error::{Context, Reason, Result},
+    id::{PaneId, RunId},
+    job::Pane,
+    name::numbered,
+    settings::Placement,
+    text,
+};
+
+const COLUMNS: usize = 120;
+const ROWS: usize = 36;
+
+/// tmux turns tabs and line breaks in a session's name into escapes; the path comes last.
+const FORMAT: &str = "#{pane_id}\t#{pane_pid}\t#{@mission-job}\t#{session_id}\t#{session_name}\t#{window_id}\t\
+    #{session_activity}\t#{pane_dead}\t#{pane_current_path}";
+
+pub struct NewPane<'a> {
+    pub run: RunId,
+    /// Safe as a session's or window's name.
+    pub slug: &'a str,
+    pub placement: Placement,
+    pub beside: Option<&'a PaneId>,
+    pub dir: &'a Path,
+    /// At least two words, so that tmux starts no shell.
+    pub argv: &'a [String],
+    /// The FIFO that gets a copy of all the pane's output.
+    pub output: &'a Path,
+}
+
+pub struct PaneInfo {
+    pub id: PaneId,
+    pid: i32,
+    pub run: Option<RunId>,
+    session_id: String,
+    pub session: String,
+    window_id: String,
+    activity: u64,
+    pub dead: bool,
+    pub path: PathBuf,
+}
+
+impl PaneInfo {
+    fn parse(line: &str) -> Option<Self> {
+        let mut fields = line.splitn(9, '\t');
+        let mut next = || fields.next().map(str::to_owned);
+        Some(Self {
+            id: PaneId(next()?),
+            pid: next()?.parse().ok()?,
+            run: next()?.parse().ok(),
+            session_id: next()?,
+            session: next()?,
+            window_id: next()?,
+            activity: next()?.parse().unwrap_or(0),
+            dead: next()? == "1",
+            path: next()?.into(),
+        })
+    }
+
+    pub fn to_pane(&self, placement: Placement) -> Pane {
+        let target = match placement {
+            Placement::Session => self.session.clone(),
+            Placement::Window => format!("{}:{}", self.session, self.window_id),
+        };
+        Pane { id: self.id.clone(), pid: self.pid, target }
+    }
+}
+
+impl Tmux<'_> {
+    /// Every pane. None if the server is down, or has no session.
+    pub async fn panes(&self) -> Result<Vec<PaneInfo>> {
+        let mut list = self.run([ListPanes::new().all().format(FORMAT).build()]);
+        let output = list.output().await?;
+        let empty = String::from_utf8_lossy(&output.stderr).contains("no current target");
+        if !output.status.success() && !empty && self.is_up().await && !is_shutdown(&list.failure(&output).message) {
+            return Err(list.failure(&output));
+        }
+        Ok(String::from_utf8_lossy(&output.stdout).lines().filter_map(PaneInfo::parse).collect())
+    }
+
+    pub async fn open(&self, new: &NewPane<'_>) -> Result<Pane> {
+        let name = format!("mc-{}", new.slug);
+        if new.placement == Placement::Window {
+            let panes = self.panes().await?;
+            let theirs = || panes.iter().max_by_key(|pane| (pane.run.is_none(), pane.activity));
+            if let Some(host) = panes.iter().find(|pane| Some(&pane.id) == new.beside).or_else(theirs) {
+                // Until it is set up, the window has a name that nothing else can have.
+                let unique = format!("mc-{}", new.run);
+                let target = format!("{}:={unique}", host.session_id);
+                let window = NewWindow::new().detached().print().format(FORMAT).window_name(&unique);
+                let create = window.target_window(format!("{}:", host.session_id)).start_directory(start_directory(new));
+                let rename = RenameWindow::new().target_window(&target).new_name(&name).build();
+                return self.create(new, create.build(), &target, rename).await;
+            }
+        }
+        if let Some(folder) = self.socket.parent().filter(|folder| !folder.exists()) {
+            crate::home::own_dir(folder).or_fail(Reason::TmuxFailed, folder.display())?;
+        }
+        let (mut number, mut restarts) = (1, 0);
+        loop {
+            let session = numbered(&name, number);
+            let target = format!("={session}:");
+            let create = NewSession::new().detached().print().format(FORMAT).session_name(&session).window_name(new.slug);
+            let create = create.width(COLUMNS).height(ROWS).start_directory(start_directory(new));
+            let keep = SetOption::new().target_pane(&target).option("destroy-unattached").value("off").build();
+            match self.create(new, create.build(), &target, keep).await {
+                Err(error) if error.message.contains("duplicate session") => number += 1,
+                // A server that has just lost its last session exits, even with a client at the door.
+                Err(error) if is_shutdown(&error.message) && restarts < 5 => restarts += 1,
+                outcome => return outcome,
+            }
+        }
+    }
+
+    /// In one call, as a second would come too late for a command that ends at once.
+    async fn create(&self, new: &NewPane<'_>, mut create: TmuxCommand<'_>, target: &str, last: TmuxCommand<'_>) -> Result<Pane> {
+        for arg in new.argv {
+            create.push_param(arg.clone());
+        }
+        let option = |name: &'static str, value: String| SetOption::new().pane().target_pane(target).option(name).value(value).build();
+        // pipe-pane expands formats and strftime's `%` before the shell sees the command.
+        let copy = literal(&format!("exec cat >{}", text::shell_word(&new.output.to_string_lossy()))).replace('%', "%%");
+        let commands = [
+            create,
+            option("remain-on-exit", "on".to_owned()),
+            option(MARKER, new.run.to_string()),
+            PipePane::new().target_pane(target).shell_command(copy).build(),
+            last,
+        ];
+        let said = self.run(commands).text().await?;
+        let pane = said.lines().find_map(PaneInfo::parse);
+        let pane = pane.ok_or_else(|| Reason::TmuxFailed.because(format!("tmux did not say which pane it made: {said:?}")))?;
+        Ok(pane.to_pane(new.placement))
+    }
+
+    /// Removes the run's pane, if it is still there. Anyone who would be detached with it is moved first.
+    pub async fn close(&self, run: RunId) -> Result<()> {
+        let panes = self.panes().await?;
+        let Some(pane) = panes.iter().find(|pane| pane.run == Some(run)) else { return Ok(()) };
+        if panes.iter().all(|other| other.session_id != pane.session_id || other.id == pane.id) {
+            let format = "#{client_name}\t#{client_last_session}";
+            let clients = self.run([ListClients::new().target_session(&pane.session_id).format(format).build()]).output().await?;
+            for (client, last) in String::from_utf8_lossy(&clients.stdout).lines().filter_map(|line| line.split_once('\t')) {
+                let elsewhere = panes.iter().filter(|other| other.session_id != pane.session_id);
+                if let Some(refuge) = elsewhere.max_by_key(|other| (other.session == last, other.run.is_none(), other.activity)) {
+                    // It fails only if the client has left by itself.
+                    self.run([SwitchClient::new().target_client(client).target_session(&refuge.session_id).build()]).output().await?;
+                }
+            }
+        }
+        let killed = self.run([if_marked(&pane.id, run, format!("kill-pane -t {}", pane.id))]).run().await;
+        if killed.is_err() && self.panes().await?.iter().any(|pane| pane.run == Some(run)) {
+            return killed;
+        }
+        Ok(())
+    }
+}
+
+/// Runs `command` only if the pane still belongs to the run.
+pub(super) fn if_marked(pane: &PaneId, run: RunId, command: String) -> TmuxCommand<'static> {
+    let ours = format!("#{{==:#{{{MARKER}}},{run}}}");
+    IfShell::new().not_execute().target_pane(pane.to_string()).shell_command(ours).command(command).build()
+}
+
+fn start_directory(new: &NewPane) -> String {
+    literal(&new.dir.to_string_lossy())
+}
+
+fn is_shutdown(complaint: &str) -> bool {
+    ["server exited", "lost server", "no server running"].iter().any(|words| complaint.contains(words))
+}
