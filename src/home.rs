@@ -36,7 +36,8 @@ impl Home {
             let config = root.join("config.yaml");
             return Ok(Self { state: root.clone(), data: root.clone(), config, root: Some(root) });
         }
-        let xdg = etcetera::base_strategy::Xdg::new().or_fail(Reason::BadRequest, "set HOME or MISSION_HOME")?;
+        let xdg =
+            etcetera::base_strategy::Xdg::new().or_fail(Reason::BadRequest, "set HOME or MISSION_HOME")?;
         Ok(Self {
             root: None,
             state: xdg.state_dir().unwrap_or_else(|| xdg.data_dir()).join("mission"),
@@ -59,7 +60,8 @@ impl Home {
         if beside_state.as_os_str().len() <= MAX_SOCKET_PATH {
             return beside_state;
         }
-        let (user, hash) = (rustix::process::getuid().as_raw(), stable_hash(self.state.as_os_str().as_encoded_bytes()));
+        let (user, hash) =
+            (rustix::process::getuid().as_raw(), stable_hash(self.state.as_os_str().as_encoded_bytes()));
         PathBuf::from(format!("/tmp/mission-{user}/{hash:016x}.sock"))
     }
 

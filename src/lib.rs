@@ -2,13 +2,16 @@
 //! tested merge train. docs/architecture.md has the map.
 
 pub mod agent;
+pub mod cli;
 pub mod client;
 pub mod clock;
 pub mod config;
 pub mod daemon;
+pub mod dash;
 pub mod forge;
 pub mod git;
 pub mod home;
+pub mod mcp;
 pub mod model;
 pub mod process;
 pub mod proto;

@@ -81,7 +81,9 @@ impl Program {
         };
         let finished = async { tokio::join!(feed, child.wait_with_output()).1 };
         let output = match self.limit {
-            Some(limit) => tokio::time::timeout(limit, finished).await.or_fail(self.reason, format!("`{}`", self.label))?,
+            Some(limit) => tokio::time::timeout(limit, finished)
+                .await
+                .or_fail(self.reason, format!("`{}`", self.label))?,
             None => finished.await,
         };
         let output = output.or_fail(self.reason, format!("`{}`", self.label))?;
@@ -91,7 +93,11 @@ impl Program {
 
     pub fn failure(&self, output: &Output) -> crate::model::error::Error {
         let said = if output.stderr.is_empty() { &output.stdout } else { &output.stderr };
-        self.reason.because(format!("`{}` failed: {}", self.label, text::tail(&String::from_utf8_lossy(said), 20)))
+        self.reason.because(format!(
+            "`{}` failed: {}",
+            self.label,
+            text::tail(&String::from_utf8_lossy(said), 20)
+        ))
     }
 
     /// Runs it and returns its output. A non-zero status is an error.

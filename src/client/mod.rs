@@ -70,8 +70,10 @@ impl Client {
     fn new(dir: Option<&Path>, starts: bool) -> Result<Self, Error> {
         let home = Home::from_env()?;
         let dir = std::path::absolute(dir.unwrap_or(Path::new(".")));
-        let dir = dir.or_fail(Reason::NotARepository, "the current folder is gone")?.into_os_string().into_string();
-        let dir = dir.map_err(|dir| Reason::UnsupportedRepository.because(format!("the path {dir:?} is not UTF-8")))?;
+        let dir =
+            dir.or_fail(Reason::NotARepository, "the current folder is gone")?.into_os_string().into_string();
+        let dir = dir
+            .map_err(|dir| Reason::UnsupportedRepository.because(format!("the path {dir:?} is not UTF-8")))?;
         let place = home.clone();
         let connector = tower::service_fn(move |_| {
             let (home, socket) = (place.clone(), socket(&place));
@@ -119,7 +121,9 @@ pub fn local(error: Error) -> Status {
 /// A job's `MISSION_SOCKET` is its home's anyway, unless the job has since chosen another home.
 fn socket(home: &Home) -> PathBuf {
     let own_choice = home.root.is_none() && variable("MISSION_JOB_ID").is_empty();
-    Some(variable("MISSION_SOCKET")).filter(|path| own_choice && !path.is_empty()).map_or_else(|| home.socket(), PathBuf::from)
+    Some(variable("MISSION_SOCKET"))
+        .filter(|path| own_choice && !path.is_empty())
+        .map_or_else(|| home.socket(), PathBuf::from)
 }
 
 fn variable(name: &str) -> String {
@@ -127,7 +131,9 @@ fn variable(name: &str) -> String {
 }
 
 fn caller() -> Caller {
-    let text = |(key, value): (std::ffi::OsString, std::ffi::OsString)| Some((key.into_string().ok()?, value.into_string().ok()?));
+    let text = |(key, value): (std::ffi::OsString, std::ffi::OsString)| {
+        Some((key.into_string().ok()?, value.into_string().ok()?))
+    };
     Caller {
         env: env::vars_os().filter_map(text).collect(),
         // $TMUX is "socket,pid,session".

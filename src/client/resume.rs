@@ -17,7 +17,9 @@ impl Client {
     pub fn is_interruption(status: &Status) -> bool {
         match reason(status) {
             Some(reason) => reason == "SHUTTING_DOWN",
-            None => matches!(status.code(), Code::Unavailable | Code::Unknown | Code::Cancelled | Code::Internal),
+            None => {
+                matches!(status.code(), Code::Unavailable | Code::Unknown | Code::Cancelled | Code::Internal)
+            }
         }
     }
 
@@ -42,7 +44,9 @@ impl Client {
     /// The events asked for, with no gap or duplicate if the daemon restarts meanwhile.
     pub fn events(&self, request: EventsRequest) -> impl Stream<Item = Result<Event, Status>> + Send + use<> {
         let reader = Reader { client: self.clone(), request, stream: None, resumed: false };
-        stream::try_unfold(reader, |mut reader| async { Ok(reader.next().await?.map(|event| (event, reader))) })
+        stream::try_unfold(reader, |mut reader| async {
+            Ok(reader.next().await?.map(|event| (event, reader)))
+        })
     }
 }
 
@@ -60,13 +64,17 @@ impl Reader {
                 Some(stream) => stream,
                 empty => {
                     let (client, request) = (&self.client, &self.request);
-                    empty.insert(Client::persist(|| async { client.journal().events(request.clone()).await }).await?)
+                    empty.insert(
+                        Client::persist(|| async { client.journal().events(request.clone()).await }).await?,
+                    )
                 }
             };
             match stream.message().await {
                 Ok(Some(event)) => {
-                    let repeats_coverage = self.resumed && event.coverage() == crate::proto::coverage::Enum::Complete;
-                    (self.request.after, self.request.from_now, self.resumed) = (Some(event.seq), false, true);
+                    let repeats_coverage =
+                        self.resumed && event.coverage() == crate::proto::coverage::Enum::Complete;
+                    (self.request.after, self.request.from_now, self.resumed) =
+                        (Some(event.seq), false, true);
                     if !repeats_coverage {
                         return Ok(Some(event));
                     }

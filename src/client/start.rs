@@ -14,7 +14,11 @@ use crate::{
 };
 
 pub async fn reach(home: &Home, socket: &Path) -> Result<UnixStream> {
-    let connect = || async { UnixStream::connect(socket).await.or_fail(Reason::Internal, format!("cannot reach the daemon at {}", socket.display())) };
+    let connect = || async {
+        UnixStream::connect(socket)
+            .await
+            .or_fail(Reason::Internal, format!("cannot reach the daemon at {}", socket.display()))
+    };
     match connect().await {
         // Another socket than the home's is a forward, whose daemon is not ours to start.
         Err(_) if socket == home.socket() => {}
@@ -43,7 +47,10 @@ async fn spawn(home: &Home) -> std::io::Result<String> {
     let exe = std::env::current_exe()?;
     let mut command = Command::new(exe.to_string_lossy().trim_end_matches(" (deleted)"));
     command.args(["daemon", "run", "--detached"]).current_dir("/");
-    command.env_clear().envs(Env::inherit(super::caller().env).iter()).envs(home.root.iter().map(|root| ("MISSION_HOME", root)));
+    command
+        .env_clear()
+        .envs(Env::inherit(super::caller().env).iter())
+        .envs(home.root.iter().map(|root| ("MISSION_HOME", root)));
     let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
     let mut complaint = String::new();
     if let Some(mut output) = child.stdout.take() {

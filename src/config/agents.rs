@@ -24,7 +24,9 @@ use crate::{
 pub const PREFERRED: [&str; 4] = ["claude", "codex", "opencode", "gemini"];
 
 static PARSED: LazyLock<Result<BTreeMap<&str, AgentFile>>> = LazyLock::new(|| {
-    let parse = |(name, source): &(&'static str, &str)| Ok((*name, yaml::parse(source, name, Reason::Internal)?.unwrap_or_default()));
+    let parse = |(name, source): &(&'static str, &str)| {
+        Ok((*name, yaml::parse(source, name, Reason::Internal)?.unwrap_or_default()))
+    };
     BUNDLED.iter().map(parse).collect()
 });
 
@@ -38,13 +40,19 @@ impl Library {
         let waits = |name: &String, file: &AgentFile, files: &BTreeMap<_, _>| {
             file.extends.as_ref().is_some_and(|parent| parent != name && files.contains_key(parent))
         };
-        while let Some(name) = files.iter().find(|(name, file)| !waits(name, file, &files)).map(|(name, _)| name.clone()) {
+        while let Some(name) =
+            files.iter().find(|(name, file)| !waits(name, file, &files)).map(|(name, _)| name.clone())
+        {
             let file = files.remove(&name).unwrap_or_default().merged();
             let folded = self.fold(&name, file).map_err(|error| error.about(format!("agent {name:?}")))?;
             self.0.insert(name, folded);
         }
         if !files.is_empty() {
-            refuse!(BadConfig, "these agents extend each other: {}", text::list(&files.into_keys().collect::<Vec<_>>()));
+            refuse!(
+                BadConfig,
+                "these agents extend each other: {}",
+                text::list(&files.into_keys().collect::<Vec<_>>())
+            );
         }
         Ok(())
     }
@@ -53,18 +61,23 @@ impl Library {
         Rules::compile(file.rules.as_deref().unwrap_or_default())?;
         let under = match (&file.extends, &file.command) {
             (Some(parent), _) => self.file(parent)?.clone(),
-            (None, None) => self.file(name).map_err(|_| Reason::BadConfig.because("it needs a `command`"))?.clone(),
+            (None, None) => {
+                self.file(name).map_err(|_| Reason::BadConfig.because("it needs a `command`"))?.clone()
+            }
             (None, Some(_)) => AgentFile::default(),
         };
         let own = file.rules.take().unwrap_or_default();
         let inherited = under.rules.iter().flatten().filter(|rule| own.iter().all(|own| own.id != rule.id));
         file.rules = Some(inherited.cloned().chain(own.iter().cloned()).collect());
-        file.env = Some(under.env.iter().chain(&file.env).flatten().map(|(k, v)| (k.clone(), v.clone())).collect());
+        file.env =
+            Some(under.env.iter().chain(&file.env).flatten().map(|(k, v)| (k.clone(), v.clone())).collect());
         let file = file.over(under);
         if file.command.as_ref().is_none_or(|command| command.0.is_empty()) {
             refuse!(BadConfig, "its `command` is empty");
         }
-        if let Some(name) = file.files.iter().flat_map(BTreeMap::keys).find(|name| name.contains('/') || !name.contains('.')) {
+        if let Some(name) =
+            file.files.iter().flat_map(BTreeMap::keys).find(|name| name.contains('/') || !name.contains('.'))
+        {
             refuse!(BadConfig, "{name:?} under `files` must be a file name with an extension, and no folder");
         }
         Ok(file)

@@ -7,9 +7,11 @@ pub fn test_command(checkout: &Path) -> Option<String> {
     let read = |name: &str| fs::read_to_string(checkout.join(name)).unwrap_or_default();
     let has_recipe = |name: &str| read(name).lines().any(|line| line.starts_with("test:"));
 
-    let package: serde_json::Value = serde_json::from_str(read("package.json").trim_start_matches('\u{feff}')).unwrap_or_default();
+    let package: serde_json::Value =
+        serde_json::from_str(read("package.json").trim_start_matches('\u{feff}')).unwrap_or_default();
     // `npm init` writes a test script that only fails.
-    let scripted = package["scripts"]["test"].as_str().is_some_and(|script| !script.contains("no test specified"));
+    let scripted =
+        package["scripts"]["test"].as_str().is_some_and(|script| !script.contains("no test specified"));
     let pytest = has("pytest.ini") || has("conftest.py") || read("pyproject.toml").contains("pytest");
 
     let choices = [

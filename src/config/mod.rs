@@ -65,8 +65,10 @@ impl Config {
         if layer.agent.is_some() && under.agent.is_some() && layer.agent != under.agent {
             under.model = None;
         }
-        layer.train = Some(layer.train.unwrap_or_default().merged().over(under.train.take().unwrap_or_default()));
-        layer.radar = Some(layer.radar.unwrap_or_default().merged().over(under.radar.take().unwrap_or_default()));
+        layer.train =
+            Some(layer.train.unwrap_or_default().merged().over(under.train.take().unwrap_or_default()));
+        layer.radar =
+            Some(layer.radar.unwrap_or_default().merged().over(under.radar.take().unwrap_or_default()));
         self.file = layer.over(under);
         Ok(())
     }
@@ -92,7 +94,8 @@ impl Config {
         let file = self.file.clone();
         let (train, radar) = (file.train.unwrap_or_default(), file.radar.unwrap_or_default());
         let number = |value: Option<NonZeroUsize>, default| value.map_or(default, NonZeroUsize::get);
-        let minutes = |span: Option<yaml::Span>, default| span.map_or(Duration::from_mins(default), |span| span.0);
+        let minutes =
+            |span: Option<yaml::Span>, default| span.map_or(Duration::from_mins(default), |span| span.0);
         Settings {
             placement: file.placement.unwrap_or(Placement::Session),
             auto: file.auto.unwrap_or(false),
@@ -141,5 +144,6 @@ fn read(path: &Path) -> Result<ConfigFile> {
 
 /// The JSON Schemas of the config file and of the plan file.
 pub fn schemas() -> [String; 2] {
-    [schemars::schema_for!(ConfigFile), schemars::schema_for!(PlanFile)].map(|schema| format!("{:#}\n", schema.as_value()))
+    [schemars::schema_for!(ConfigFile), schemars::schema_for!(PlanFile)]
+        .map(|schema| format!("{:#}\n", schema.as_value()))
 }

@@ -60,7 +60,13 @@ impl JobDraft {
 
 impl PlanDraft {
     /// `path` is where the source came from, if from a file; prompt files lie beside it or in `dir`.
-    pub fn parse(source: &str, path: Option<&Path>, dir: &Path, checkout: &Path, config: Config) -> Result<Self> {
+    pub fn parse(
+        source: &str,
+        path: Option<&Path>,
+        dir: &Path,
+        checkout: &Path,
+        config: Config,
+    ) -> Result<Self> {
         let origin = path.map_or("the plan".into(), |path| path.display().to_string());
         let file: Option<PlanFile> = yaml::parse(source, &origin, Reason::BadPlan)?;
         let name = path.and_then(Path::file_stem).map_or("plan".into(), |stem| stem.to_string_lossy());
@@ -71,10 +77,17 @@ impl PlanDraft {
         })
     }
 
-    fn from_file(file: PlanFile, name: &str, folder: &Path, checkout: &Path, mut config: Config) -> Result<Self> {
+    fn from_file(
+        file: PlanFile,
+        name: &str,
+        folder: &Path,
+        checkout: &Path,
+        mut config: Config,
+    ) -> Result<Self> {
         config.add_shared(file.settings())?;
         let mode = file.mode.unwrap_or(PlanMode::Autopilot);
-        let settings = config.settings(checkout, if mode == PlanMode::Autopilot { OnIdle::Nudge } else { OnIdle::Ask });
+        let settings =
+            config.settings(checkout, if mode == PlanMode::Autopilot { OnIdle::Nudge } else { OnIdle::Ask });
         let files = file.jobs.unwrap_or_default();
         if files.is_empty() {
             refuse!(BadPlan, "it has no `jobs`");
@@ -84,7 +97,8 @@ impl PlanDraft {
         }
         let mut jobs = Vec::new();
         for (job, number) in files.into_iter().map(JobFile::merged).zip(1..) {
-            let subject = job.name.as_ref().map_or(format!("job number {number}"), |name| format!("job {name:?}"));
+            let subject =
+                job.name.as_ref().map_or(format!("job number {number}"), |name| format!("job {name:?}"));
             jobs.push(job_draft(job, folder, &settings).map_err(|error| error.about(subject))?);
         }
         let name = Name::parse(file.name.as_deref().unwrap_or(name))?;
@@ -130,7 +144,9 @@ fn job_draft(file: JobFile, folder: &Path, plan: &Settings) -> Result<JobDraft> 
 fn read_prompt(path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
     let doing = format!("cannot read its promptFile {}", path.display());
-    fs::File::open(path).and_then(|file| file.take(MAX_PROMPT as u64 + 1).read_to_end(&mut bytes)).or_fail(Reason::BadPlan, &doing)?;
+    fs::File::open(path)
+        .and_then(|file| file.take(MAX_PROMPT as u64 + 1).read_to_end(&mut bytes))
+        .or_fail(Reason::BadPlan, &doing)?;
     if bytes.len() > MAX_PROMPT {
         refuse!(TooLarge, "its promptFile {} is over the limit of 1 MiB", path.display());
     }

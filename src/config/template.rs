@@ -6,7 +6,8 @@ pub fn config(agent: Option<&str>, test_command: Option<&str>) -> String {
     let agent = agent.map_or("# agent: claude".to_owned(), |agent| format!("agent: {agent}"));
     let tests = match test_command {
         Some(command) => format!("testCommand: {}", serde_json::Value::from(command)),
-        None => "# None was detected, and the train will not run without one.\n# testCommand: make test".to_owned(),
+        None => "# None was detected, and the train will not run without one.\n# testCommand: make test"
+            .to_owned(),
     };
     format!(
         r#"# mission's settings for this repository. Every key is optional.
@@ -39,7 +40,11 @@ pub fn config(agent: Option<&str>, test_command: Option<&str>) -> String {
 /// Without an installed agent, the example uses `shell`, so that it still runs.
 pub fn plan(has_agent: bool) -> String {
     let (agent, first, second) = match has_agent {
-        true => ("", "Write docs/overview.md, a one-page tour of this codebase.", "Link docs/overview.md from the README."),
+        true => (
+            "",
+            "Write docs/overview.md, a one-page tour of this codebase.",
+            "Link docs/overview.md from the README.",
+        ),
         false => (
             "agent: shell     # runs each prompt as a script\n",
             "mkdir -p docs && git ls-files > docs/overview.md",

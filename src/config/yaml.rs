@@ -35,7 +35,9 @@ pub fn parse<T: DeserializeOwned>(source: &str, origin: &str, reason: Reason) ->
         depth > MAX_OPEN_BRACKETS
     });
     if too_deep {
-        return Err(Reason::TooLarge.because(format!("{origin} has over {MAX_OPEN_BRACKETS} brackets open at once")));
+        return Err(
+            Reason::TooLarge.because(format!("{origin} has over {MAX_OPEN_BRACKETS} brackets open at once"))
+        );
     }
     // JSON spells characters beyond U+FFFF as surrogate pairs, which YAML parsers refuse.
     if let Ok(value) = serde_json::from_str(source) {
@@ -49,12 +51,17 @@ fn explain(error: &serde_yaml::Error, origin: &str, reason: Reason) -> Error {
     static UNKNOWN: LazyLock<Result<Regex, regex::Error>> =
         LazyLock::new(|| Regex::new("(?s)^(.*)unknown field `(.*?)`, expected (.*)$"));
     let said = error.to_string();
-    let Some((_, [path, key, known])) = UNKNOWN.iter().find_map(|pattern| pattern.captures(&said)).map(|found| found.extract()) else {
+    let Some((_, [path, key, known])) =
+        UNKNOWN.iter().find_map(|pattern| pattern.captures(&said)).map(|found| found.extract())
+    else {
         return reason.because(format!("{origin}: {said}"));
     };
-    let nearest = text::nearest(key, known.split('`').skip(1).step_by(2).filter(|known| *known != "<<")).unwrap_or_default();
+    let nearest = text::nearest(key, known.split('`').skip(1).step_by(2).filter(|known| *known != "<<"))
+        .unwrap_or_default();
     let line = error.location().map_or(1, |location| location.line());
-    reason.because(format!("{origin}, line {line}: {path}unknown key `{key}`; the nearest known key is `{nearest}`"))
+    reason.because(format!(
+        "{origin}, line {line}: {path}unknown key `{key}`; the nearest known key is `{nearest}`"
+    ))
 }
 
 /// Declares a mapping whose keys are all optional, and that takes YAML's merge key, `<<`.
@@ -63,8 +70,8 @@ fn explain(error: &serde_yaml::Error, origin: &str, reason: Reason) -> Error {
 /// has turned a name such as `1.10` into a number. So we resolve them here.
 macro_rules! mapping {
     ($(#[$meta:meta])* pub struct $name:ident { $($(#[$field_meta:meta])* $field:ident: $type:ty,)* }) => {
-        $(#[$meta])*
         #[derive(Clone, Debug, Default, serde::Deserialize, schemars::JsonSchema)]
+        $(#[$meta])*
         #[serde(deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping of keys to values")]
         pub struct $name {
             $($(#[$field_meta])* pub $field: Option<$type>,)*

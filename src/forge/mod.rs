@@ -16,7 +16,8 @@ use crate::{
 };
 
 /// Where GitHub looks for a repository's template, in any letter case.
-pub const TEMPLATES: [&str; 3] = [".github/pull_request_template.md", "pull_request_template.md", "docs/pull_request_template.md"];
+pub const TEMPLATES: [&str; 3] =
+    [".github/pull_request_template.md", "pull_request_template.md", "docs/pull_request_template.md"];
 
 /// GitHub refuses a body of over 65,536 characters.
 const MAX_BODY: usize = 65_000;
@@ -42,13 +43,17 @@ impl Forge<'_> {
 
     pub fn require(&self) -> Result<()> {
         if !self.is_installed() {
-            refuse!(GhFailed, "pull requests need the GitHub CLI, and `gh` is not on PATH\nhint: install it, and run `gh auth login`");
+            refuse!(
+                GhFailed,
+                "pull requests need the GitHub CLI, and `gh` is not on PATH\nhint: install it, and run `gh auth login`"
+            );
         }
         Ok(())
     }
 
     fn gh(&self, verb: &str) -> Program {
-        let mut gh = Program::new("gh", self.env, Reason::GhFailed).label(format!("gh pr {verb}")).args(["pr", verb]);
+        let mut gh =
+            Program::new("gh", self.env, Reason::GhFailed).label(format!("gh pr {verb}")).args(["pr", verb]);
         gh.command.current_dir(self.dir).env_remove("GH_FORCE_TTY").env_remove("CLICOLOR_FORCE");
         gh.env("GH_PROMPT_DISABLED", "1").env("NO_COLOR", "1").limit(Duration::from_mins(2))
     }
@@ -59,19 +64,26 @@ impl Forge<'_> {
         struct Listed {
             url: String,
         }
-        let listed = self.gh("list").args(["--head", head, "--state", "open", "--json", "url"]).bytes().await?;
-        let listed: Vec<Listed> = serde_json::from_slice(&listed).or_fail(Reason::GhFailed, "`gh pr list` gave a malformed reply")?;
+        let listed =
+            self.gh("list").args(["--head", head, "--state", "open", "--json", "url"]).bytes().await?;
+        let listed: Vec<Listed> = serde_json::from_slice(&listed)
+            .or_fail(Reason::GhFailed, "`gh pr list` gave a malformed reply")?;
         Ok(listed.into_iter().next().map(|found| found.url))
     }
 
     /// Returns the URL. If creating fails because the pull request exists, it is that one's.
     pub async fn create(&self, proposal: &Proposal<'_>) -> Result<String> {
         let body = &proposal.body[..proposal.body.floor_char_boundary(MAX_BODY)];
-        let create = self.gh("create").args(["--head", proposal.head, "--title", proposal.title, "--body", body]);
-        let create = create.args(proposal.base.iter().flat_map(|base| ["--base", base])).args(proposal.draft.then_some("--draft"));
-        let url = create.text().await.and_then(|said| match said.lines().map(str::trim).rfind(|line| line.starts_with("http")) {
-            Some(url) => Ok(url.to_owned()),
-            None => refuse!(GhFailed, "`gh pr create` printed no URL: {said:?}"),
+        let create =
+            self.gh("create").args(["--head", proposal.head, "--title", proposal.title, "--body", body]);
+        let create = create
+            .args(proposal.base.iter().flat_map(|base| ["--base", base]))
+            .args(proposal.draft.then_some("--draft"));
+        let url = create.text().await.and_then(|said| {
+            match said.lines().map(str::trim).rfind(|line| line.starts_with("http")) {
+                Some(url) => Ok(url.to_owned()),
+                None => refuse!(GhFailed, "`gh pr create` printed no URL: {said:?}"),
+            }
         });
         match url {
             Ok(url) => Ok(url),
@@ -83,14 +95,21 @@ impl Forge<'_> {
     pub async fn facts(&self, url: &str) -> Result<Facts> {
         let fields = "state,headRefOid,isDraft,mergeable,mergeStateStatus,statusCheckRollup,reviewDecision";
         let said = self.gh("view").args([url, "--json", fields]).bytes().await?;
-        let view: View = serde_json::from_slice(&said).or_fail(Reason::GhFailed, "`gh pr view` gave a malformed reply")?;
+        let view: View =
+            serde_json::from_slice(&said).or_fail(Reason::GhFailed, "`gh pr view` gave a malformed reply")?;
         Ok(Facts {
             state: view.state,
             head: view.head_ref_oid,
             draft: view.is_draft,
             mergeable: view.mergeable,
             merge_state: view.merge_state_status,
-            checks: view.status_check_rollup.iter().flatten().map(Check::outcome).max().unwrap_or(Checks::None),
+            checks: view
+                .status_check_rollup
+                .iter()
+                .flatten()
+                .map(Check::outcome)
+                .max()
+                .unwrap_or(Checks::None),
             review: view.review_decision.unwrap_or_default(),
         })
     }
@@ -122,7 +141,9 @@ impl Check {
     fn outcome(&self) -> Checks {
         match self.conclusion.as_deref().or(self.state.as_deref()) {
             Some("SUCCESS" | "NEUTRAL" | "SKIPPED") => Checks::Passing,
-            Some("FAILURE" | "ERROR" | "TIMED_OUT" | "CANCELLED" | "ACTION_REQUIRED" | "STARTUP_FAILURE") => Checks::Failing,
+            Some("FAILURE" | "ERROR" | "TIMED_OUT" | "CANCELLED" | "ACTION_REQUIRED" | "STARTUP_FAILURE") => {
+                Checks::Failing
+            }
             _ => Checks::Pending,
         }
     }

@@ -31,7 +31,10 @@ pub struct Diff {
 impl Git {
     /// Every changed path. A rename counts at both ends.
     pub async fn changes(&self, from: &str, to: &str) -> Result<Vec<Change>> {
-        let listed = self.git(["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to]).bytes().await?;
+        let listed = self
+            .git(["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to])
+            .bytes()
+            .await?;
         let fields: Vec<_> = fields(&listed).map(lossy).collect();
         let change = |pair: &[String]| {
             let words: Vec<_> = pair[0].split(' ').collect();
@@ -50,13 +53,27 @@ impl Git {
             return Ok(Vec::new());
         }
         let commits = self.git(["rev-list", &format!("{from}..{to}")]).bytes().await?;
-        let args = ["diff-tree", "--stdin", "-r", "-c", "-z", "--no-commit-id", "--name-only", "--no-renames", "--diff-filter=A", "--"];
-        let listed = self.git(args).env("GIT_LITERAL_PATHSPECS", "1").args(paths).input(commits).bytes().await?;
+        let args = [
+            "diff-tree",
+            "--stdin",
+            "-r",
+            "-c",
+            "-z",
+            "--no-commit-id",
+            "--name-only",
+            "--no-renames",
+            "--diff-filter=A",
+            "--",
+        ];
+        let listed =
+            self.git(args).env("GIT_LITERAL_PATHSPECS", "1").args(paths).input(commits).bytes().await?;
         Ok(fields(&listed).map(lossy).collect())
     }
 
     pub async fn diff(&self, from: &str, to: &str, stat: bool, paths: &[String]) -> Result<Diff> {
-        let diff = |format: &[&str]| self.git(["diff-tree", "-r", "-M", from, to]).args(format).args(["--"]).args(paths);
+        let diff = |format: &[&str]| {
+            self.git(["diff-tree", "-r", "-M", from, to]).args(format).args(["--"]).args(paths)
+        };
         let mut result = Diff::default();
         for line in diff(&["--numstat"]).text().await?.lines() {
             // A binary file has "-" for both.
@@ -67,11 +84,20 @@ impl Git {
         }
 
         let mut program = diff(if stat { &["--stat=120"] } else { &["--patch"] });
-        let command = program.command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true);
+        let command = program
+            .command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .kill_on_drop(true);
         let mut child = command.spawn().or_fail(Reason::GitFailed, "git diff-tree")?;
         let mut bytes = Vec::new();
         if let Some(output) = child.stdout.take() {
-            output.take(MAX_DIFF as u64 + 1).read_to_end(&mut bytes).await.or_fail(Reason::GitFailed, "git diff-tree")?;
+            output
+                .take(MAX_DIFF as u64 + 1)
+                .read_to_end(&mut bytes)
+                .await
+                .or_fail(Reason::GitFailed, "git diff-tree")?;
         }
         result.text = lossy(&bytes);
         if result.text.len() > MAX_DIFF {
@@ -84,11 +110,18 @@ impl Git {
 
     /// A file's text in a commit, for the first of `paths` that is there in any letter case.
     pub async fn read_first(&self, commit: &CommitId, paths: &[&str]) -> Result<Option<String>> {
-        let folders = paths.iter().map(|path| path.rsplit_once('/').map_or("./".to_owned(), |(folder, _)| format!("{folder}/")));
-        let listed = self.git(["ls-tree", "-z", "--full-tree", "--name-only", commit]).args(folders).bytes().await?;
-        let found = paths.iter().find_map(|path| fields(&listed).find(|name| name.eq_ignore_ascii_case(path.as_bytes())));
+        let folders = paths
+            .iter()
+            .map(|path| path.rsplit_once('/').map_or("./".to_owned(), |(folder, _)| format!("{folder}/")));
+        let listed =
+            self.git(["ls-tree", "-z", "--full-tree", "--name-only", commit]).args(folders).bytes().await?;
+        let found = paths
+            .iter()
+            .find_map(|path| fields(&listed).find(|name| name.eq_ignore_ascii_case(path.as_bytes())));
         match found {
-            Some(name) => self.git(["cat-file", "blob", &format!("{commit}:{}", lossy(name))]).text().await.map(Some),
+            Some(name) => {
+                self.git(["cat-file", "blob", &format!("{commit}:{}", lossy(name))]).text().await.map(Some)
+            }
             None => Ok(None),
         }
     }

@@ -20,9 +20,16 @@ pub struct Place {
 
 impl Git {
     pub async fn locate(&self) -> Result<Place> {
-        let args = ["rev-parse", "--path-format=absolute", "--show-object-format", "--git-common-dir", "--show-toplevel"];
+        let args = [
+            "rev-parse",
+            "--path-format=absolute",
+            "--show-object-format",
+            "--git-common-dir",
+            "--show-toplevel",
+        ];
         let output = self.git(args).output().await?;
-        let text = String::from_utf8(output.stdout).or_fail(Reason::UnsupportedRepository, "the repository's path is not UTF-8")?;
+        let text = String::from_utf8(output.stdout)
+            .or_fail(Reason::UnsupportedRepository, "the repository's path is not UTF-8")?;
         // Without a worktree, git prints the first two answers and then fails on the third.
         let (git_dir, root) = match text.lines().collect::<Vec<_>>()[..] {
             ["sha1", git_dir] => (git_dir, git_dir),
@@ -34,7 +41,9 @@ impl Git {
                 super::lossy(&output.stderr).trim()
             ),
             ["sha1", ..] => refuse!(UnsupportedRepository, "the repository's path has a line break in it"),
-            ["sha256", ..] => refuse!(UnsupportedRepository, "repositories with SHA-256 object names are not supported"),
+            ["sha256", ..] => {
+                refuse!(UnsupportedRepository, "repositories with SHA-256 object names are not supported")
+            }
             _ => refuse!(UnsupportedRepository, "mission needs git 2.38 or later"),
         };
         Ok(Place { git_dir: git_dir.into(), root: root.into() })
@@ -50,7 +59,8 @@ impl Git {
     pub async fn base(&self, revision: &str) -> Result<(CommitId, Option<Branch>)> {
         let (commit, name) = tokio::join!(
             self.resolve(revision),
-            self.git(["rev-parse", "-q", "--verify", "--symbolic-full-name", "--end-of-options", revision]).answer()
+            self.git(["rev-parse", "-q", "--verify", "--symbolic-full-name", "--end-of-options", revision])
+                .answer()
         );
         let Some(commit) = commit? else {
             match revision {
@@ -63,7 +73,9 @@ impl Git {
             return Ok((commit, Some(Branch(branch.to_owned()))));
         }
         let remote = name.strip_prefix("refs/remotes/").and_then(|rest| rest.split_once('/'));
-        let Some(twin) = remote.map(|(_, branch)| Branch(branch.to_owned())) else { return Ok((commit, None)) };
+        let Some(twin) = remote.map(|(_, branch)| Branch(branch.to_owned())) else {
+            return Ok((commit, None));
+        };
         Ok((commit, self.tip(&twin).await?.map(|_| twin)))
     }
 }

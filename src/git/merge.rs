@@ -34,11 +34,15 @@ impl Merger {
         let root = scratch.path().join("tree");
         let mut attributes = Vec::new();
         for entry in fields(&files).filter(|entry| entry.starts_with(b"100")) {
-            let Some((about, path)) = entry.iter().position(|byte| *byte == b'\t').map(|tab| (&entry[..tab], &entry[tab + 1..])) else {
+            let Some((about, path)) =
+                entry.iter().position(|byte| *byte == b'\t').map(|tab| (&entry[..tab], &entry[tab + 1..]))
+            else {
                 continue;
             };
             let path = Path::new(std::ffi::OsStr::from_bytes(path));
-            if path.ends_with(".gitattributes") && path.components().all(|part| matches!(part, std::path::Component::Normal(_))) {
+            if path.ends_with(".gitattributes")
+                && path.components().all(|part| matches!(part, std::path::Component::Normal(_)))
+            {
                 let blob = lossy(about.rsplit(|byte| *byte == b' ').next().unwrap_or_default());
                 attributes.push((root.join(path), git.git(["cat-file", "blob", &blob]).bytes().await?));
             }
@@ -48,20 +52,40 @@ impl Merger {
             .with("GIT_INDEX_FILE", scratch.path().join("index").display());
         let write = move || {
             fs::create_dir(&root)?;
-            attributes.iter().try_for_each(|(path, bytes)| fs::create_dir_all(path.parent().unwrap_or(&root)).and(fs::write(path, bytes)))
+            attributes.iter().try_for_each(|(path, bytes)| {
+                fs::create_dir_all(path.parent().unwrap_or(&root)).and(fs::write(path, bytes))
+            })
         };
-        blocking(|| write().or_fail(Reason::Storage, "cannot write the merge's attributes")).await?;
+        blocking(move || write().or_fail(Reason::Storage, "cannot write the merge's attributes")).await?;
         Ok(Self { git, merging, signs: signs.as_deref() == Some("true"), _attributes: scratch })
     }
 
     /// `taken` is an earlier commit of `theirs` that `ours` holds as a squash, so not as an ancestor.
-    pub async fn merge(&self, ours: &CommitId, theirs: &CommitId, taken: Option<&CommitId>) -> Result<Outcome> {
+    pub async fn merge(
+        &self,
+        ours: &CommitId,
+        theirs: &CommitId,
+        taken: Option<&CommitId>,
+    ) -> Result<Outcome> {
         // A stand-in with both as parents makes git merge from `taken`, also before it had --merge-base.
         let ours = match taken {
-            Some(taken) => self.git.plain_commit(&format!("{ours}^{{tree}}"), &[ours.clone(), taken.clone()], "mission").await?,
+            Some(taken) => {
+                self.git
+                    .plain_commit(&format!("{ours}^{{tree}}"), &[ours.clone(), taken.clone()], "mission")
+                    .await?
+            }
             None => ours.clone(),
         };
-        let args = ["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", "--allow-unrelated-histories", &ours, theirs];
+        let args = [
+            "merge-tree",
+            "--write-tree",
+            "-z",
+            "--name-only",
+            "--no-messages",
+            "--allow-unrelated-histories",
+            &ours,
+            theirs,
+        ];
         let mut program = self.merging.git(args);
         let output = program.output().await?;
         let mut answer = fields(&output.stdout).map(lossy);
@@ -84,15 +108,35 @@ impl Git {
     /// Merges `commit` into this worktree's branch. On a conflict it names the files, and leaves
     /// the merge in progress.
     pub async fn merge_here(&self, commit: &CommitId, message: &str) -> Result<Vec<String>> {
-        let args = ["merge", "-q", "--ff", "--commit", "--no-squash", "--no-autostash", "--no-overwrite-ignore", "--no-verify"];
-        let merge = self.with_identity().await?.git(args).args(["--no-verify-signatures", "-m", message, commit]);
+        let args = [
+            "merge",
+            "-q",
+            "--ff",
+            "--commit",
+            "--no-squash",
+            "--no-autostash",
+            "--no-overwrite-ignore",
+            "--no-verify",
+        ];
+        let merge =
+            self.with_identity().await?.git(args).args(["--no-verify-signatures", "-m", message, commit]);
         self.conflicts_of(merge).await
     }
 
     /// Replays this worktree's commits after `from` on top of `onto`. On a conflict it names the
     /// files, and leaves the rebase in progress.
     pub async fn rebase_here(&self, onto: &CommitId, from: &CommitId) -> Result<Vec<String>> {
-        let args = ["rebase", "-q", "--no-autostash", "--no-autosquash", "--no-update-refs", "--no-fork-point", "--onto", onto, from];
+        let args = [
+            "rebase",
+            "-q",
+            "--no-autostash",
+            "--no-autosquash",
+            "--no-update-refs",
+            "--no-fork-point",
+            "--onto",
+            onto,
+            from,
+        ];
         self.conflicts_of(self.with_identity().await?.git(args)).await
     }
 

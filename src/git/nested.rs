@@ -11,7 +11,8 @@ impl Git {
     pub async fn unsaved_nested(&self, status: &Status, checkout: &Path) -> Result<Vec<String>> {
         let staged = self.git(["ls-files", "-z", "--stage"]).bytes().await?;
         let links = fields(&staged).filter(|entry| entry.starts_with(b"160000 "));
-        let mut paths: Vec<_> = links.filter_map(|entry| entry.splitn(2, |byte| *byte == b'\t').nth(1)).map(lossy).collect();
+        let mut paths: Vec<_> =
+            links.filter_map(|entry| entry.splitn(2, |byte| *byte == b'\t').nth(1)).map(lossy).collect();
         paths.extend(status.nested.iter().cloned());
         paths.sort();
         paths.dedup();
@@ -28,8 +29,10 @@ impl Git {
             }
             let inner = self.within(&root);
             let status = inner.status(&[]).await?;
-            let local = inner.git(["rev-list", "--max-count=1", "--all", "--not", "--remotes"]).text().await?;
-            let only_here = !local.is_empty() && !self.has_commit(&checkout.join(&path), &CommitId(local)).await?;
+            let local =
+                inner.git(["rev-list", "--max-count=1", "--all", "--not", "--remotes"]).text().await?;
+            let only_here =
+                !local.is_empty() && !self.has_commit(&checkout.join(&path), &CommitId(local)).await?;
             let deeper = Box::pin(inner.unsaved_nested(&status, &checkout.join(&path))).await?;
             if status.is_dirty() || only_here || !deeper.is_empty() {
                 unsaved.push(path);
@@ -44,7 +47,11 @@ impl Git {
         if !self.has_commit(&root, commit).await? {
             return Ok(false);
         }
-        let unpushed = self.within(&root).git(["rev-list", "--max-count=1", commit, "--not", "--remotes"]).text().await?;
+        let unpushed = self
+            .within(&root)
+            .git(["rev-list", "--max-count=1", commit, "--not", "--remotes"])
+            .text()
+            .await?;
         Ok(!unpushed.is_empty() && !self.has_commit(&checkout.join(path), commit).await?)
     }
 

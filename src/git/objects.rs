@@ -41,8 +41,13 @@ impl Objects {
 
     /// The paths that a merge of the two would leave in conflict.
     pub fn conflicts(&self, base: &str, ours: &str, theirs: &str) -> Option<Vec<String>> {
-        let merged = self.0.merge_trees(&self.tree(base)?, &self.tree(ours)?, &self.tree(theirs)?, None).ok()?;
-        let entries = merged.conflicts().ok()?.flatten().filter_map(|conflict| conflict.our.or(conflict.their).or(conflict.ancestor));
+        let merged =
+            self.0.merge_trees(&self.tree(base)?, &self.tree(ours)?, &self.tree(theirs)?, None).ok()?;
+        let entries = merged
+            .conflicts()
+            .ok()?
+            .flatten()
+            .filter_map(|conflict| conflict.our.or(conflict.their).or(conflict.ancestor));
         Some(entries.map(|entry| lossy(&entry.path)).collect())
     }
 }

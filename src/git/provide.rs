@@ -17,7 +17,8 @@ use crate::model::{
 
 /// The paths in the checkout that `pattern` names, from its root. A name that exists is no glob.
 pub fn matches(checkout: &Path, pattern: &str) -> Vec<PathBuf> {
-    let relative: PathBuf = Path::new(pattern).components().filter(|part| *part != std::path::Component::CurDir).collect();
+    let relative: PathBuf =
+        Path::new(pattern).components().filter(|part| *part != std::path::Component::CurDir).collect();
     if checkout.join(&relative).symlink_metadata().is_ok() {
         return vec![relative];
     }
@@ -33,13 +34,22 @@ pub fn for_job(checkout: &Path, worktree: &Path, setup: &Setup) -> Result<Vec<St
     for (patterns, link) in [(&setup.link, true), (&setup.copy, false)] {
         for path in patterns.iter().flat_map(|pattern| matches(checkout, pattern)) {
             let added = add_missing(checkout, worktree, &path, link, &mut provided);
-            added.or_fail(Reason::Storage, format!("cannot {} {}", if link { "link" } else { "copy" }, path.display()))?;
+            added.or_fail(
+                Reason::Storage,
+                format!("cannot {} {}", if link { "link" } else { "copy" }, path.display()),
+            )?;
         }
     }
     Ok(provided)
 }
 
-fn add_missing(checkout: &Path, worktree: &Path, path: &Path, link: bool, provided: &mut Vec<String>) -> io::Result<()> {
+fn add_missing(
+    checkout: &Path,
+    worktree: &Path,
+    path: &Path,
+    link: bool,
+    provided: &mut Vec<String>,
+) -> io::Result<()> {
     let (from, to) = (checkout.join(path), worktree.join(path));
     if !make_parents(worktree, path)? {
         return Ok(());
@@ -65,7 +75,9 @@ fn add_missing(checkout: &Path, worktree: &Path, path: &Path, link: bool, provid
 pub fn for_slot(checkout: &Path, slot: &Path, setup: &Setup) -> Result<Vec<String>> {
     let mut provided = Vec::new();
     for path in setup.link.iter().chain(&setup.copy).flat_map(|pattern| matches(checkout, pattern)) {
-        let copy = || if make_parents(slot, &path)? { mirror(&checkout.join(&path), &slot.join(&path)) } else { Ok(()) };
+        let copy = || {
+            if make_parents(slot, &path)? { mirror(&checkout.join(&path), &slot.join(&path)) } else { Ok(()) }
+        };
         copy().or_fail(Reason::Storage, format!("cannot copy {}", path.display()))?;
         provided.push(path.to_string_lossy().into_owned());
     }
@@ -95,7 +107,8 @@ fn mirror(from: &Path, to: &Path) -> io::Result<()> {
         let target = if entry.depth() == 0 { to.to_owned() } else { to.join(inner) };
         let source = entry.path().symlink_metadata()?;
         if let Ok(there) = target.symlink_metadata() {
-            let same_file = there.is_file() && there.len() == source.len() && there.modified()? == source.modified()?;
+            let same_file =
+                there.is_file() && there.len() == source.len() && there.modified()? == source.modified()?;
             if same_file || there.is_dir() && source.is_dir() {
                 continue;
             }

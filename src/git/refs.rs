@@ -22,7 +22,10 @@ impl Git {
     }
 
     async fn heads(&self, pattern: &str) -> Result<HashMap<Branch, Point>> {
-        let listed = self.git(["for-each-ref", "--format=%(objectname) %(tree) %(refname:lstrip=2)", pattern]).text().await?;
+        let listed = self
+            .git(["for-each-ref", "--format=%(objectname) %(tree) %(refname:lstrip=2)", pattern])
+            .text()
+            .await?;
         let parse = |line: &str| {
             let mut words = line.splitn(3, ' ').map(str::to_owned);
             let point = Point { commit: CommitId(words.next()?), tree: TreeId(words.next()?) };
@@ -40,7 +43,9 @@ impl Git {
     }
 
     pub async fn require_tip(&self, branch: &Branch) -> Result<Point> {
-        self.tip(branch).await?.ok_or_else(|| Reason::NoTarget.because(format!("the branch {branch} does not exist")))
+        self.tip(branch)
+            .await?
+            .ok_or_else(|| Reason::NoTarget.because(format!("the branch {branch} does not exist")))
     }
 
     /// Checks a branch name that a user gave.
@@ -79,7 +84,10 @@ impl Git {
 
     pub async fn require_origin(&self) -> Result<()> {
         if !self.has_origin().await? {
-            refuse!(NoTarget, "this repository has no remote named origin\nhint: add one with `git remote add origin URL`");
+            refuse!(
+                NoTarget,
+                "this repository has no remote named origin\nhint: add one with `git remote add origin URL`"
+            );
         }
         Ok(())
     }
@@ -98,6 +106,9 @@ impl Git {
     pub async fn push(&self, branch: &Branch, commit: &CommitId, replacing: Option<&CommitId>) -> Result<()> {
         let lease = replacing.map(|old| format!("--force-with-lease={}:{old}", branch.full()));
         let refspec = format!("{commit}:{}", branch.full());
-        self.git(["push", "-q"].into_iter().chain(lease.as_deref()).chain(["origin", &refspec])).limit(NETWORK).run().await
+        self.git(["push", "-q"].into_iter().chain(lease.as_deref()).chain(["origin", &refspec]))
+            .limit(NETWORK)
+            .run()
+            .await
     }
 }

@@ -1,6 +1,9 @@
 //! Turns a worktree's files into a tree, and back, without touching its index.
 
-use std::{fs, path::{Path, PathBuf}};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use tempfile::TempDir;
 
@@ -71,7 +74,13 @@ impl Git {
     }
 
     /// Saves the index and the files in a commit that also keeps `tips` alive.
-    pub async fn snapshot(&self, status: &Status, head: &CommitId, tips: &[CommitId], scratch: &Scratch) -> Result<Snapshot> {
+    pub async fn snapshot(
+        &self,
+        status: &Status,
+        head: &CommitId,
+        tips: &[CommitId],
+        scratch: &Scratch,
+    ) -> Result<Snapshot> {
         let mut parents: Vec<_> = [head].into_iter().chain(tips).cloned().collect();
         if !status.is_dirty() {
             return self.keep(head, &parents).await;
@@ -97,9 +106,19 @@ impl Git {
     }
 
     /// For our own bookkeeping: unsigned, and in our name.
-    pub(super) async fn plain_commit(&self, tree: &str, parents: &[CommitId], message: &str) -> Result<CommitId> {
+    pub(super) async fn plain_commit(
+        &self,
+        tree: &str,
+        parents: &[CommitId],
+        message: &str,
+    ) -> Result<CommitId> {
         let parents = parents.iter().flat_map(|parent| ["-p", parent]);
-        self.as_mission().git(["commit-tree", "--no-gpg-sign", "-m", message, tree]).args(parents).text().await.map(CommitId)
+        self.as_mission()
+            .git(["commit-tree", "--no-gpg-sign", "-m", message, tree])
+            .args(parents)
+            .text()
+            .await
+            .map(CommitId)
     }
 
     /// Puts a snapshot's files and index into this clean worktree.
@@ -112,10 +131,23 @@ impl Git {
     /// HEAD that was since left. They would vanish with the worktree's reflog.
     pub async fn stray_commits(&self) -> Result<Vec<CommitId>> {
         let log = self.git(["rev-list", "--walk-reflogs", "--max-count=500", "HEAD"]).output().await?;
-        let stray = self.git(["rev-list", "--topo-order", "--parents", "--stdin", "--not", "--branches", "--tags", "--remotes"]);
+        let stray = self.git([
+            "rev-list",
+            "--topo-order",
+            "--parents",
+            "--stdin",
+            "--not",
+            "--branches",
+            "--tags",
+            "--remotes",
+        ]);
         let listed = stray.input(log.stdout).text().await?;
-        let parents: std::collections::HashSet<_> = listed.lines().flat_map(|line| line.split(' ').skip(1)).collect();
-        let tips = listed.lines().filter_map(|line| line.split(' ').next()).filter(|commit| !parents.contains(commit));
+        let parents: std::collections::HashSet<_> =
+            listed.lines().flat_map(|line| line.split(' ').skip(1)).collect();
+        let tips = listed
+            .lines()
+            .filter_map(|line| line.split(' ').next())
+            .filter(|commit| !parents.contains(commit));
         Ok(tips.map(|commit| CommitId(commit.to_owned())).collect())
     }
 }

@@ -31,7 +31,8 @@ impl Status {
 
 impl Git {
     pub async fn status(&self, provided: &[String]) -> Result<Status> {
-        let args = ["status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "-uall"];
+        let args =
+            ["status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "-uall"];
         let listed = self.git(args).args(["--ignore-submodules=none"]).bytes().await?;
         let mut status = Status::default();
         for entry in fields(&listed) {
@@ -39,7 +40,9 @@ impl Git {
             match entry[0] {
                 b'#' => match words(3)[1..] {
                     [b"branch.oid", id] if id != b"(initial)" => status.head = Some(CommitId(lossy(id))),
-                    [b"branch.head", name] if name != b"(detached)" => status.branch = Some(Branch(lossy(name))),
+                    [b"branch.head", name] if name != b"(detached)" => {
+                        status.branch = Some(Branch(lossy(name)))
+                    }
                     _ => {}
                 },
                 b'?' if is_under(&entry[2..], provided) => {}
@@ -49,8 +52,12 @@ impl Git {
                 },
                 b'u' => status.unmerged.extend(words(11).get(10).map(|path| lossy(path))),
                 _ => match words(9)[..] {
-                    [_, _, _, b"000000", .., path] if is_under(path, provided) => status.staged_provided.push(path.to_vec()),
-                    [_, _, [b'S', _, b'M', _] | [b'S', _, _, b'U'], .., path] => status.nested.push(lossy(path)),
+                    [_, _, _, b"000000", .., path] if is_under(path, provided) => {
+                        status.staged_provided.push(path.to_vec())
+                    }
+                    [_, _, [b'S', _, b'M', _] | [b'S', _, _, b'U'], .., path] => {
+                        status.nested.push(lossy(path))
+                    }
                     _ => status.modified = true,
                 },
             }
@@ -82,7 +89,10 @@ impl Git {
         for (paths, flag) in [(&status.untracked, "--add"), (&status.staged_provided, "--force-remove")] {
             if !paths.is_empty() {
                 let input: Vec<u8> = paths.iter().flat_map(|path| path.iter().copied().chain([0])).collect();
-                git(&["update-index", flag, "--remove", "--replace", "-z", "--stdin"]).input(input).run().await?;
+                git(&["update-index", flag, "--remove", "--replace", "-z", "--stdin"])
+                    .input(input)
+                    .run()
+                    .await?;
             }
         }
         Ok(())
@@ -91,7 +101,15 @@ impl Git {
     /// Commits everything, through the user's hooks and signing. It concludes a merge in progress.
     pub async fn commit_all(&self, status: &Status, message: &str) -> Result<()> {
         let (git, ()) = tokio::try_join!(self.with_identity(), self.stage(status))?;
-        let commit = ["-c", "maintenance.auto=false", "commit", "-q", "--allow-empty", "--cleanup=whitespace", "--file=-"];
+        let commit = [
+            "-c",
+            "maintenance.auto=false",
+            "commit",
+            "-q",
+            "--allow-empty",
+            "--cleanup=whitespace",
+            "--file=-",
+        ];
         git.git(commit).input(message).run().await
     }
 

@@ -26,7 +26,13 @@ pub enum Moved {
 
 impl Git {
     /// Moves `branch` from `from` to its descendant `to`.
-    pub async fn advance(&self, git_dir: &Path, branch: &Branch, from: &CommitId, to: &CommitId) -> Result<Moved> {
+    pub async fn advance(
+        &self,
+        git_dir: &Path,
+        branch: &Branch,
+        from: &CommitId,
+        to: &CommitId,
+    ) -> Result<Moved> {
         // In this order, so that a rebase which starts or ends meanwhile is seen by one check or the other.
         let before = operation_on(git_dir, branch).await?;
         let checkouts = self.checkouts_of(branch).await?;
@@ -36,7 +42,10 @@ impl Git {
         let mut attempt = match &checkouts[..] {
             [] => self.git(["update-ref", "-m", "mission: landed", &branch.full(), to, from]),
             [checkout] if !checkout.exists() => {
-                let why = format!("{branch} is checked out in {}, which is missing; run `git worktree prune`", checkout.display());
+                let why = format!(
+                    "{branch} is checked out in {}, which is missing; run `git worktree prune`",
+                    checkout.display()
+                );
                 return Ok(Moved::Held(why, None));
             }
             [checkout] => {
@@ -44,8 +53,19 @@ impl Git {
                 if there.base("HEAD").await? != (from.clone(), Some(branch.clone())) {
                     return Ok(Moved::Raced);
                 }
-                let merge = ["-c", "maintenance.auto=false", "merge", "-q", "--ff-only", "--no-overwrite-ignore", "--no-autostash"];
-                there.git(merge).args(["--no-squash", "--no-verify-signatures", to]).env("GIT_REFLOG_ACTION", "mission: landed")
+                let merge = [
+                    "-c",
+                    "maintenance.auto=false",
+                    "merge",
+                    "-q",
+                    "--ff-only",
+                    "--no-overwrite-ignore",
+                    "--no-autostash",
+                ];
+                there
+                    .git(merge)
+                    .args(["--no-squash", "--no-verify-signatures", to])
+                    .env("GIT_REFLOG_ACTION", "mission: landed")
             }
             _ => return Ok(Moved::Held(format!("{branch} is checked out in several worktrees"), None)),
         };
@@ -57,13 +77,17 @@ impl Git {
             return Ok(Moved::Raced);
         }
         let said = text::one_line(&lossy(&output.stderr), 600);
-        let place = checkouts.first().map(|checkout| format!(" in {}", checkout.display())).unwrap_or_default();
+        let place =
+            checkouts.first().map(|checkout| format!(" in {}", checkout.display())).unwrap_or_default();
         Ok(Moved::Held(format!("{branch} cannot move{place}: {said}"), checkouts.into_iter().next()))
     }
 
     pub async fn checkouts_of(&self, branch: &Branch) -> Result<Vec<PathBuf>> {
         let worktrees = self.worktrees().await?.into_iter();
-        Ok(worktrees.filter(|worktree| worktree.branch.as_ref() == Some(branch)).map(|worktree| worktree.path).collect())
+        Ok(worktrees
+            .filter(|worktree| worktree.branch.as_ref() == Some(branch))
+            .map(|worktree| worktree.path)
+            .collect())
     }
 
     /// Whether some worktree has the branch checked out, or is rebasing or bisecting it.
@@ -76,7 +100,8 @@ impl Git {
 async fn operation_on(git_dir: &Path, branch: &Branch) -> Result<Option<&'static str>> {
     let (git_dir, branch) = (git_dir.to_owned(), branch.clone());
     blocking(move || {
-        let linked = fs::read_dir(git_dir.join("worktrees")).into_iter().flatten().flatten().map(|entry| entry.path());
+        let linked =
+            fs::read_dir(git_dir.join("worktrees")).into_iter().flatten().flatten().map(|entry| entry.path());
         let records = [
             ("rebase-merge/head-name", branch.full(), "rebased"),
             ("rebase-merge/update-refs", branch.full(), "rebased"),
@@ -84,7 +109,9 @@ async fn operation_on(git_dir: &Path, branch: &Branch) -> Result<Option<&'static
             ("BISECT_START", branch.0, "bisected"),
         ];
         Ok(linked.chain([git_dir.clone()]).find_map(|dir| {
-            let names = |file: &str, name: &str| fs::read_to_string(dir.join(file)).is_ok_and(|text| text.lines().any(|line| line == name));
+            let names = |file: &str, name: &str| {
+                fs::read_to_string(dir.join(file)).is_ok_and(|text| text.lines().any(|line| line == name))
+            };
             records.iter().find(|(file, name, _)| names(file, name)).map(|(.., operation)| *operation)
         }))
     })

@@ -27,7 +27,11 @@ impl Git {
         let mut worktrees = Vec::new();
         for field in fields(&listed) {
             if let Some(path) = field.strip_prefix(b"worktree ") {
-                worktrees.push(Worktree { path: OsStr::from_bytes(path).into(), branch: None, locked: false });
+                worktrees.push(Worktree {
+                    path: OsStr::from_bytes(path).into(),
+                    branch: None,
+                    locked: false,
+                });
             } else if let Some(worktree) = worktrees.last_mut() {
                 worktree.locked |= field.starts_with(b"locked");
                 if let Some(branch) = field.strip_prefix(b"branch refs/heads/") {
@@ -77,11 +81,17 @@ impl Git {
                 return Ok(());
             }
             // Some tools, Go's module cache among them, leave folders read-only.
-            for entry in walkdir::WalkDir::new(&path).into_iter().flatten().filter(|entry| entry.file_type().is_dir()) {
+            for entry in
+                walkdir::WalkDir::new(&path).into_iter().flatten().filter(|entry| entry.file_type().is_dir())
+            {
                 // If this fails, the removal below reports it.
-                let _ = std::fs::set_permissions(entry.path(), std::os::unix::fs::PermissionsExt::from_mode(0o700));
+                let _ = std::fs::set_permissions(
+                    entry.path(),
+                    std::os::unix::fs::PermissionsExt::from_mode(0o700),
+                );
             }
-            std::fs::remove_dir_all(&path).or_fail(Reason::Storage, format!("cannot remove {}", path.display()))
+            std::fs::remove_dir_all(&path)
+                .or_fail(Reason::Storage, format!("cannot remove {}", path.display()))
         })
         .await
     }

@@ -6,14 +6,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    attention::Attention,
-    id::Time,
-    job::Job,
-    prompt,
-    report::ReportStatus,
-    settings::OnIdle,
-    state::JobState,
-    words,
+    attention::Attention, id::Time, job::Job, prompt, report::ReportStatus, settings::OnIdle,
+    state::JobState, words,
 };
 
 words! {
@@ -128,7 +122,8 @@ impl Signals {
             Hook::Prompt | Hook::Work => self.set(Activity::Working, now),
             Hook::Permission | Hook::Question => {
                 self.set(Activity::Working, now);
-                let kind = if hook == Hook::Permission { DialogKind::Permission } else { DialogKind::Question };
+                let kind =
+                    if hook == Hook::Permission { DialogKind::Permission } else { DialogKind::Question };
                 self.dialog = Some(Dialog { kind, text, since: now, from_hook: true, on_screen });
             }
             // Some agents follow an error with an ordinary ending.
@@ -157,7 +152,8 @@ impl Signals {
                     Some(dialog) => (dialog.kind, dialog.text) = (*kind, text.clone()),
                     None => {
                         let (kind, text) = (*kind, text.clone());
-                        self.dialog = Some(Dialog { kind, text, since: now, from_hook: false, on_screen: true });
+                        self.dialog =
+                            Some(Dialog { kind, text, since: now, from_hook: false, on_screen: true });
                     }
                 }
                 if !hooked && *kind != DialogKind::Trust {
@@ -230,7 +226,9 @@ impl Job {
                 self.nudged = true;
                 self.outbox.push(prompt::NUDGE.to_owned());
             }
-            Activity::Done if said.is_empty() => self.raise(Attention::InputRequired, "its turn ended without a report", now),
+            Activity::Done if said.is_empty() => {
+                self.raise(Attention::InputRequired, "its turn ended without a report", now)
+            }
             Activity::Done => self.raise(Attention::InputRequired, said, now),
             _ => {}
         }

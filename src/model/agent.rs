@@ -56,7 +56,10 @@ impl Agent {
     }
 
     pub fn takes_prompt_as_argument(&self) -> bool {
-        [&self.command, &self.args, &self.prompt_args].into_iter().flatten().any(|arg| arg.contains("{prompt}"))
+        [&self.command, &self.args, &self.prompt_args]
+            .into_iter()
+            .flatten()
+            .any(|arg| arg.contains("{prompt}"))
     }
 
     pub fn argv(&self, invocation: &Invocation) -> Vec<String> {
@@ -72,7 +75,12 @@ impl Agent {
             (&self.trusted_args, invocation.trusted),
             (&self.prompt_args, has("prompt")),
         ];
-        parts.into_iter().filter(|(_, wanted)| *wanted).flat_map(|(args, _)| args).map(|arg| invocation.fill(arg)).collect()
+        parts
+            .into_iter()
+            .filter(|(_, wanted)| *wanted)
+            .flat_map(|(args, _)| args)
+            .map(|arg| invocation.fill(arg))
+            .collect()
     }
 }
 

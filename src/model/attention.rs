@@ -53,7 +53,8 @@ impl Job {
             since: dialog.since,
         });
         // A standalone job's failure holds nothing up, so it is only a notice. A plan shows a hold once.
-        let own = self.checkpoint().filter(|checkpoint| self.member.is_some() || checkpoint.failure.is_none());
+        let own =
+            self.checkpoint().filter(|checkpoint| self.member.is_some() || checkpoint.failure.is_none());
         let held = self.hold().filter(|_| self.member.is_none());
         let decisions = own.or(held).map(|checkpoint| checkpoint.notice());
         [self.notice.clone(), decisions, dialog].into_iter().flatten().max_by_key(|notice| notice.level)
@@ -83,14 +84,19 @@ impl World {
         for job in self.jobs_in(git_dir) {
             let Some(notice) = job.attention() else { continue };
             let plan = self.plan_of(job);
-            let holds_up = if notice.level >= Attention::InputRequired { self.dependants(job).len() } else { 0 };
+            let holds_up =
+                if notice.level >= Attention::InputRequired { self.dependants(job).len() } else { 0 };
             items.push(Item { job: Some(job), plan, notice, holds_up, next: next_for(job, plan) });
         }
         for plan in self.plans_in(git_dir) {
             let (notice, next) = match self.own_checkpoint(plan) {
                 Some(checkpoint) => (checkpoint.notice(), checkpoint.next(Some(plan))),
                 None if plan.state == PlanState::Pending => (
-                    Notice { level: Attention::InputRequired, reason: "waits for approval to start".into(), since: plan.created },
+                    Notice {
+                        level: Attention::InputRequired,
+                        reason: "waits for approval to start".into(),
+                        since: plan.created,
+                    },
                     vec![format!("mission plan approve {}", plan.id)],
                 ),
                 None => continue,
@@ -110,7 +116,9 @@ impl World {
         loop {
             let before = found.len();
             for other in self.jobs_of(plan).filter(|other| !other.state.is_done()) {
-                if other.depends_on().iter().any(|parent| reached.contains(parent)) && reached.insert(other.id) {
+                if other.depends_on().iter().any(|parent| reached.contains(parent))
+                    && reached.insert(other.id)
+                {
                     found.push(other.id);
                 }
             }
@@ -129,7 +137,9 @@ fn next_for(job: &Job, plan: Option<&Plan>) -> Vec<String> {
         }
         (Some(_), _) => vec![format!("mission attach {name}")],
         (None, Some(checkpoint)) => checkpoint.next(plan),
-        (None, None) if job.state == JobState::Running => vec![format!("mission attach {name}"), format!("mission send {name} TEXT")],
+        (None, None) if job.state == JobState::Running => {
+            vec![format!("mission attach {name}"), format!("mission send {name} TEXT")]
+        }
         (None, None) => vec![format!("mission diff {name}"), format!("mission land {name}")],
     }
 }

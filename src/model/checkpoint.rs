@@ -37,11 +37,18 @@ pub struct Failure {
 
 impl Failure {
     pub fn new(kind: FailureKind, message: impl ToString) -> Self {
-        Self { kind, message: message.to_string(), files: Vec::new(), collides_with: Vec::new(), log_tail: String::new() }
+        Self {
+            kind,
+            message: message.to_string(),
+            files: Vec::new(),
+            collides_with: Vec::new(),
+            log_tail: String::new(),
+        }
     }
 
     pub fn touchset(violations: Vec<String>, patterns: &[String]) -> Self {
-        let message = format!("changed {} outside its touch set ({})", text::list(&violations), text::list(patterns));
+        let message =
+            format!("changed {} outside its touch set ({})", text::list(&violations), text::list(patterns));
         Self { files: violations, ..Self::new(FailureKind::Touchset, message) }
     }
 

@@ -93,7 +93,11 @@ impl Event {
     }
 
     pub fn of_job(kind: Kind, job: &Job, value: impl ToString, message: impl ToString) -> Self {
-        Self { plan: job.plan(), job: Some((job.id, job.name.to_string())), ..Self::new(kind, &job.repo, value, message) }
+        Self {
+            plan: job.plan(),
+            job: Some((job.id, job.name.to_string())),
+            ..Self::new(kind, &job.repo, value, message)
+        }
     }
 
     pub fn of_plan(kind: Kind, plan: &Plan, value: impl ToString, message: impl ToString) -> Self {
@@ -112,7 +116,8 @@ pub fn between(before: &World, after: &World) -> Vec<Event> {
     for plan in after.plans.values().filter(|plan| !before.plans.contains_key(&plan.id)) {
         events.push(Event::of_plan(Kind::PlanCreated, plan, plan.state, &plan.name));
     }
-    let mut changed: Vec<_> = after.jobs.values().filter(|job| differs(before.jobs.get(&job.id), job)).collect();
+    let mut changed: Vec<_> =
+        after.jobs.values().filter(|job| differs(before.jobs.get(&job.id), job)).collect();
     // A merge comes before the start that it allows.
     changed.sort_by_key(|job| (!job.state.has_merged(), job.serial));
     for job in changed {
@@ -151,7 +156,9 @@ fn job_events(old: Option<&Job>, job: &Job, world: &World, events: &mut Vec<Even
         events.push(event(Kind::JobReport, report.status.to_string(), &report.message));
     }
     if old.activity() != job.activity() {
-        if let (Activity::Exited, Some(exit)) = (job.activity(), job.run.as_ref().and_then(|run| run.exit.as_ref())) {
+        if let (Activity::Exited, Some(exit)) =
+            (job.activity(), job.run.as_ref().and_then(|run| run.exit.as_ref()))
+        {
             let code = exit.code().map(|code| code.to_string()).unwrap_or_default();
             events.push(event(Kind::JobExited, code, &exit.to_string()));
         }
@@ -162,7 +169,10 @@ fn job_events(old: Option<&Job>, job: &Job, world: &World, events: &mut Vec<Even
     }
     if old.state != job.state {
         let why = job.failure.as_ref().map_or("", |failure| &failure.message);
-        events.push(Event { settles: world.is_settled(job), ..event(Kind::JobState, job.state.to_string(), why) });
+        events.push(Event {
+            settles: world.is_settled(job),
+            ..event(Kind::JobState, job.state.to_string(), why)
+        });
     }
     if job.member.is_some() {
         checkpoint_events(old.checkpoint(), job.checkpoint(), event, events);
@@ -172,7 +182,9 @@ fn job_events(old: Option<&Job>, job: &Job, world: &World, events: &mut Vec<Even
         let raised = event(Kind::JobAttention, job.attention_level().to_string(), &reason);
         events.push(Event { settles: job.needs_a_person(), ..raised });
     }
-    let visible = old.pane() != job.pane() || old.pull_request != job.pull_request || old.attention() != job.attention();
+    let visible = old.pane() != job.pane()
+        || old.pull_request != job.pull_request
+        || old.attention() != job.attention();
     if events.len() == already && visible {
         events.push(event(Kind::JobUpdated, String::new(), ""));
     }

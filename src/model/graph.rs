@@ -26,8 +26,10 @@ impl Graph {
         for (at, (name, wanted)) in jobs.iter().enumerate() {
             for dependency in *wanted {
                 let Some(&parent) = index.get(dependency.as_str()) else {
-                    let nearest = text::nearest(dependency, index.keys().copied().filter(|other| *other != &***name));
-                    let hint = nearest.map(|other| format!("; the nearest name is \"{other}\"")).unwrap_or_default();
+                    let nearest =
+                        text::nearest(dependency, index.keys().copied().filter(|other| *other != &***name));
+                    let hint =
+                        nearest.map(|other| format!("; the nearest name is \"{other}\"")).unwrap_or_default();
                     refuse!(BadPlan, "job \"{name}\" has an unknown dependency {dependency:?}{hint}");
                 };
                 if !parents[at].contains(&parent) {
@@ -103,7 +105,9 @@ mod tests {
     fn build(jobs: &[(&str, &[&str])]) -> Result<Graph> {
         let owned: Vec<(Name, Vec<String>)> = jobs
             .iter()
-            .map(|(name, parents)| (Name::parse(name).unwrap(), parents.iter().map(|p| p.to_string()).collect()))
+            .map(|(name, parents)| {
+                (Name::parse(name).unwrap(), parents.iter().map(|p| p.to_string()).collect())
+            })
             .collect();
         Graph::build(&owned.iter().map(|(name, parents)| (name, &parents[..])).collect::<Vec<_>>())
     }

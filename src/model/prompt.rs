@@ -37,7 +37,11 @@ pub fn task(job: &Job, prompt: &str, world: &World) -> String {
         (Mode::Ralph, _) => format!("/ralph-loop {prompt}"),
         (Mode::Ulw, _) => format!("/ulw-loop {prompt}"),
     };
-    if opening.is_empty() || !job.spec.agent.brief { opening } else { format!("{opening}\n\n{}", brief(job, world)) }
+    if opening.is_empty() || !job.spec.agent.brief {
+        opening
+    } else {
+        format!("{opening}\n\n{}", brief(job, world))
+    }
 }
 
 /// How to report, what it may change, and its place in the plan.
@@ -60,7 +64,11 @@ pub fn brief(job: &Job, world: &World) -> String {
         let names = |keep: &dyn Fn(&Job) -> bool| -> Vec<String> {
             world.jobs_of(plan).filter(|other| keep(other)).map(|other| other.name.to_string()).collect()
         };
-        lines.push(format!("You are one of {} in the plan \"{}\".", text::count(plan.jobs.len(), "job"), plan.name));
+        lines.push(format!(
+            "You are one of {} in the plan \"{}\".",
+            text::count(plan.jobs.len(), "job"),
+            plan.name
+        ));
         let relations = [
             ("Already merged into your branch", names(&|other| job.depends_on().contains(&other.id))),
             ("Waiting for your work", names(&|other| other.depends_on().contains(&job.id))),
@@ -76,15 +84,27 @@ pub fn brief(job: &Job, world: &World) -> String {
 pub fn feedback(repair: &Repair, prepared: &str) -> String {
     let failure = &repair.failure;
     let (files, remedy) = match failure.kind {
-        FailureKind::Touchset => ("Outside the touch set", "Undo your changes to these files, and keep the rest."),
-        FailureKind::MergeConflict => ("In conflict", "Resolve the conflicts, keeping the intent of both sides, and commit."),
+        FailureKind::Touchset => {
+            ("Outside the touch set", "Undo your changes to these files, and keep the rest.")
+        }
+        FailureKind::MergeConflict => {
+            ("In conflict", "Resolve the conflicts, keeping the intent of both sides, and commit.")
+        }
         FailureKind::TestFailure => ("", "Make the tests pass with the target's changes in place."),
         _ => ("", "Mend this and finish your task."),
     };
     let parts = [
         format!("Your work was not merged ({}): {}", failure.kind, failure.message),
-        if failure.files.is_empty() { String::new() } else { format!("{files}:\n{}", failure.files.join("\n")) },
-        if failure.log_tail.is_empty() { String::new() } else { format!("The output ended with:\n{}", failure.log_tail) },
+        if failure.files.is_empty() {
+            String::new()
+        } else {
+            format!("{files}:\n{}", failure.files.join("\n"))
+        },
+        if failure.log_tail.is_empty() {
+            String::new()
+        } else {
+            format!("The output ended with:\n{}", failure.log_tail)
+        },
         prepared.to_owned(),
         repair.note.clone(),
         format!("{remedy} Then report again."),

@@ -51,7 +51,8 @@ impl Finding {
 impl Job {
     /// It has work that is on its way to a target.
     pub fn is_on_radar(&self) -> bool {
-        let under_way = matches!(self.state, JobState::Running | JobState::Completed) || self.state.is_in_train();
+        let under_way =
+            matches!(self.state, JobState::Running | JobState::Completed) || self.state.is_in_train();
         under_way && self.settings().radar && self.ready_workspace().is_some() && self.removal.is_none()
     }
 }

@@ -39,9 +39,14 @@ pub struct Report {
 impl Report {
     fn validate(&self) -> Result<()> {
         if self.message.is_empty() || self.message.len() > MAX_MESSAGE {
-            refuse!(BadRequest, "a report's message is 1 byte to 8 KiB, and this one is {} bytes", self.message.len());
+            refuse!(
+                BadRequest,
+                "a report's message is 1 byte to 8 KiB, and this one is {} bytes",
+                self.message.len()
+            );
         }
-        if self.artifacts.len() > MAX_ARTIFACTS || self.artifacts.iter().any(|path| path.len() > MAX_ARTIFACT) {
+        if self.artifacts.len() > MAX_ARTIFACTS || self.artifacts.iter().any(|path| path.len() > MAX_ARTIFACT)
+        {
             refuse!(BadRequest, "a report has at most {MAX_ARTIFACTS} artifacts, of up to 4 KiB each");
         }
         if let Some(progress @ 101..) = self.progress {
@@ -63,7 +68,12 @@ impl Job {
             if *accepted == (Report { at: accepted.at, ..report }) {
                 return Ok(());
             }
-            refuse!(AlreadyReported, "job \"{}\" has already reported {} in this attempt", self.name, accepted.status);
+            refuse!(
+                AlreadyReported,
+                "job \"{}\" has already reported {} in this attempt",
+                self.name,
+                accepted.status
+            );
         }
         if self.state != JobState::Running || self.repair.is_some() {
             refuse!(WrongState, "job \"{}\" is {}, so it takes no report", self.name, self.state);

@@ -70,7 +70,8 @@ impl Evidence {
 
     /// The dialog's words without its frame. Dialogs sit at the bottom of the screen.
     fn dialog_text(&self) -> String {
-        let unframed: String = self.last_lines(14).chars().filter(|c| !('\u{2500}'..='\u{259f}').contains(c)).collect();
+        let unframed: String =
+            self.last_lines(14).chars().filter(|c| !('\u{2500}'..='\u{259f}').contains(c)).collect();
         text::one_line(&unframed, 600)
     }
 }

@@ -44,7 +44,10 @@ impl Setup {
         for path in self.copy.iter().chain(&self.link) {
             let parts: Vec<_> = Path::new(path).components().filter(|part| *part != CurDir).collect();
             if parts.is_empty() || parts.iter().any(|part| !matches!(part, Normal(name) if *name != ".git")) {
-                refuse!(BadRequest, "cannot copy or link {path:?}: give a relative path inside the repository");
+                refuse!(
+                    BadRequest,
+                    "cannot copy or link {path:?}: give a relative path inside the repository"
+                );
             }
         }
         Ok(())

@@ -34,8 +34,11 @@ impl World {
     fn release_dependants(&mut self, id: PlanId, now: Time) -> Result<()> {
         // A dependency that has landed once stays landed, whatever its agent does next.
         let landed = |id: &JobId| self.jobs.get(id).is_some_and(|job| job.landing.is_some());
-        let due = |job: &Job| if job.depends_on().iter().all(landed) { JobState::Queued } else { JobState::WaitingDeps };
-        let jobs = self.jobs_of(self.plan(id)?).filter(|job| job.state.is_unstarted() && job.state != due(job));
+        let due = |job: &Job| {
+            if job.depends_on().iter().all(landed) { JobState::Queued } else { JobState::WaitingDeps }
+        };
+        let jobs =
+            self.jobs_of(self.plan(id)?).filter(|job| job.state.is_unstarted() && job.state != due(job));
         for (job, state) in jobs.map(|job| (job.id, due(job))).collect::<Vec<_>>() {
             self.job_mut(job)?.move_to(state, now)?;
         }
@@ -67,7 +70,9 @@ impl World {
         let under_way = |other: &JobId| {
             let state = self.jobs.get(other).map(|other| other.state);
             starting.contains(other)
-                || state.is_some_and(|state| matches!(state, JobState::Running | JobState::Completed) || state.is_in_train())
+                || state.is_some_and(|state| {
+                    matches!(state, JobState::Running | JobState::Completed) || state.is_in_train()
+                })
         };
         job.member.iter().flat_map(|member| &member.excludes).any(under_way)
     }

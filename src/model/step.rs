@@ -98,9 +98,12 @@ impl World {
             (abandoned || spent).then_some(Step::Halt(job.id)),
             self.awaits_pin(job).then_some(Step::Pin(job.id)),
             job.repair.is_some().then_some(Step::Repair(job.id)),
-            (running && live.is_some() && receptive && !job.outbox.is_empty()).then_some(Step::Deliver(job.id)),
+            (running && live.is_some() && receptive && !job.outbox.is_empty())
+                .then_some(Step::Deliver(job.id)),
             live.filter(|_| running && idles_out).map(Step::IdleOut),
-            job.ticket.as_ref().map(|ticket| Step::Train(Track { git_dir: job.repo.git_dir.clone(), target: ticket.target.clone() })),
+            job.ticket.as_ref().map(|ticket| {
+                Step::Train(Track { git_dir: job.repo.git_dir.clone(), target: ticket.target.clone() })
+            }),
             follows.then_some(Step::FollowPullRequest(Owner::Job(job.id))),
             job.is_on_radar().then(|| Step::Radar(job.repo.git_dir.clone())),
         ];
@@ -111,17 +114,22 @@ impl World {
         let finishing = match plan.finish {
             Finish::Pr => plan.state == PlanState::CreatingPr,
             Finish::Merge => {
-                plan.state == PlanState::Merging && plan.ticket.is_none() && self.jobs_of(plan).all(|job| job.state.is_done())
+                plan.state == PlanState::Merging
+                    && plan.ticket.is_none()
+                    && self.jobs_of(plan).all(|job| job.state.is_done())
             }
             Finish::Branch => false,
         };
         let abandoned = matches!(plan.state, PlanState::Canceled | PlanState::Failed);
         let follows = !plan.jobs.is_empty() && plan.pull_request.as_ref().is_some_and(PullRequest::is_open);
         let steps = [
-            (plan.state.is_live() && plan.integration == Integration::Intended).then_some(Step::Prepare(plan.id)),
+            (plan.state.is_live() && plan.integration == Integration::Intended)
+                .then_some(Step::Prepare(plan.id)),
             finishing.then_some(Step::Finish(plan.id)),
             (abandoned && plan.integration != Integration::Gone).then_some(Step::Shelve(plan.id)),
-            plan.ticket.as_ref().map(|ticket| Step::Train(Track { git_dir: plan.repo.git_dir.clone(), target: ticket.target.clone() })),
+            plan.ticket.as_ref().map(|ticket| {
+                Step::Train(Track { git_dir: plan.repo.git_dir.clone(), target: ticket.target.clone() })
+            }),
             follows.then_some(Step::FollowPullRequest(Owner::Plan(plan.id))),
         ];
         steps.into_iter().flatten().collect()

@@ -32,7 +32,9 @@ impl TouchSet {
             }
             let compile = |glob: &str| {
                 let built = GlobBuilder::new(glob).literal_separator(true).build();
-                built.map_err(|error| error.kind().clone()).or_fail(Reason::BadRequest, format!("bad glob {pattern:?}"))
+                built
+                    .map_err(|error| error.kind().clone())
+                    .or_fail(Reason::BadRequest, format!("bad glob {pattern:?}"))
             };
             set.add(compile(glob)?);
             // `src/*` stays within src, so only a last part that is a name covers a folder.
@@ -61,7 +63,8 @@ impl TouchSet {
     pub fn overlaps(&self, other: &TouchSet) -> bool {
         let shared = |path: &str| self.allows(path) && other.allows(path);
         let probe = |a: &String, b: &String| {
-            let folder: Vec<_> = a.split('/').take_while(|part| !part.contains(['*', '?', '[', '{'])).collect();
+            let folder: Vec<_> =
+                a.split('/').take_while(|part| !part.contains(['*', '?', '[', '{'])).collect();
             let file = example(b.rsplit('/').next().unwrap_or(b));
             shared(&example(a)) || shared(&format!("{}/{file}", folder.join("/")))
         };
@@ -78,7 +81,9 @@ fn example(glob: &str) -> String {
         match c {
             '*' | '?' => path.push('x'),
             '[' => path.extend(chars.by_ref().take_while(|c| *c != ']').collect::<String>().chars().next()),
-            '{' => path.extend(chars.by_ref().take_while(|c| *c != '}').collect::<String>().split(',').next()),
+            '{' => {
+                path.extend(chars.by_ref().take_while(|c| *c != '}').collect::<String>().split(',').next())
+            }
             c => path.push(c),
         }
     }

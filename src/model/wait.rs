@@ -36,9 +36,12 @@ impl FromStr for Baseline {
     type Err = Error;
     fn from_str(text: &str) -> Result<Self> {
         let parts = text.strip_prefix("b1.").and_then(|rest| rest.split_once('.'));
-        let parsed = parts.and_then(|(job, seq)| Some(Self { job: job.parse().ok()?, seq: seq.parse().ok()? }));
+        let parsed =
+            parts.and_then(|(job, seq)| Some(Self { job: job.parse().ok()?, seq: seq.parse().ok()? }));
         parsed.ok_or_else(|| {
-            Reason::BadRequest.because(format!("malformed baseline {text:?}")).hint("pass a job's `waitBaseline` whole")
+            Reason::BadRequest
+                .because(format!("malformed baseline {text:?}"))
+                .hint("pass a job's `waitBaseline` whole")
         })
     }
 }
@@ -55,7 +58,10 @@ impl Until {
             .collect();
         if let Some(word) = words.iter().find(|word| !known.contains(&word.as_str())) {
             let nearest = text::nearest(word, known).unwrap_or(SETTLED);
-            refuse!(BadRequest, "{word:?} is no state, activity or attention level; the nearest is \"{nearest}\"");
+            refuse!(
+                BadRequest,
+                "{word:?} is no state, activity or attention level; the nearest is \"{nearest}\""
+            );
         }
         Ok(Self(if words.is_empty() { vec![SETTLED.to_owned()] } else { words.to_vec() }))
     }
@@ -87,7 +93,8 @@ impl Until {
 
     /// Whether the wait got what it hoped for: what it named, or work that is finished.
     pub fn is_good(&self, outcome: &str, job: &Job) -> bool {
-        self.names(outcome) || (job.state == JobState::Completed && job.checkpoint().is_none() || job.state.has_merged())
+        self.names(outcome)
+            || (job.state == JobState::Completed && job.checkpoint().is_none() || job.state.has_merged())
     }
 }
 
@@ -106,6 +113,8 @@ impl Job {
 impl World {
     pub fn is_settled(&self, job: &Job) -> bool {
         let moving = job.state.is_unstarted() || job.state == JobState::Running || job.state.is_in_train();
-        !(moving || self.awaits_pin(job)) || (job.needs_a_person() && !self.awaits_pin(job)) || job.hold().is_some()
+        !(moving || self.awaits_pin(job))
+            || (job.needs_a_person() && !self.awaits_pin(job))
+            || job.hold().is_some()
     }
 }

@@ -34,7 +34,9 @@ pub struct World {
 
 impl World {
     pub fn job(&self, id: JobId) -> Result<&Arc<Job>> {
-        self.jobs.get(&id).ok_or_else(|| Reason::JobNotFound.because(format!("job {id} not found: it was cleaned up")))
+        self.jobs
+            .get(&id)
+            .ok_or_else(|| Reason::JobNotFound.because(format!("job {id} not found: it was cleaned up")))
     }
 
     pub fn job_mut(&mut self, id: JobId) -> Result<&mut Job> {
@@ -43,7 +45,9 @@ impl World {
     }
 
     pub fn plan(&self, id: PlanId) -> Result<&Arc<Plan>> {
-        self.plans.get(&id).ok_or_else(|| Reason::PlanNotFound.because(format!("plan {id} not found: it was cleaned up")))
+        self.plans
+            .get(&id)
+            .ok_or_else(|| Reason::PlanNotFound.because(format!("plan {id} not found: it was cleaned up")))
     }
 
     pub fn plan_mut(&mut self, id: PlanId) -> Result<&mut Plan> {
@@ -62,7 +66,8 @@ impl World {
     /// Oldest first, without those that are only remembered for their branch.
     pub fn plans_in(&self, git_dir: Option<&Path>) -> Vec<&Plan> {
         let all = self.plans.values().map(Arc::as_ref).filter(|plan| !plan.jobs.is_empty());
-        let mut plans: Vec<_> = all.filter(|plan| git_dir.is_none_or(|dir| plan.repo.git_dir == dir)).collect();
+        let mut plans: Vec<_> =
+            all.filter(|plan| git_dir.is_none_or(|dir| plan.repo.git_dir == dir)).collect();
         plans.sort_by_key(|plan| plan.serial);
         plans
     }
@@ -95,7 +100,9 @@ impl World {
         found.ok_or_else(|| {
             let error = Reason::JobNotFound.because(format!("job {name:?} not found"));
             match text::nearest(name, self.jobs_in(Some(git_dir)).into_iter().map(|job| &*job.name)) {
-                Some(nearest) => error.hint(format!("the nearest name is \"{nearest}\"; `mission jobs` lists them all")),
+                Some(nearest) => {
+                    error.hint(format!("the nearest name is \"{nearest}\"; `mission jobs` lists them all"))
+                }
                 None => error.hint("this repository has no jobs; start one with `mission launch`"),
             }
         })
@@ -124,12 +131,14 @@ impl World {
     /// Whether `job` is `ancestor`, or was launched by it at any distance.
     pub fn descends_from(&self, job: &Job, ancestor: JobId) -> bool {
         let parent = |job: &&Job| self.jobs.get(&job.spec.lineage.as_ref()?.parent).map(Arc::as_ref);
-        std::iter::successors(Some(job), parent)
-            .any(|job| job.id == ancestor || job.spec.lineage.as_ref().is_some_and(|lineage| lineage.root == ancestor))
+        std::iter::successors(Some(job), parent).any(|job| {
+            job.id == ancestor || job.spec.lineage.as_ref().is_some_and(|lineage| lineage.root == ancestor)
+        })
     }
 
     pub fn next_serial(&self) -> u64 {
-        let serials = self.jobs.values().map(|job| job.serial).chain(self.plans.values().map(|plan| plan.serial));
+        let serials =
+            self.jobs.values().map(|job| job.serial).chain(self.plans.values().map(|plan| plan.serial));
         serials.max().unwrap_or(0) + 1
     }
 
@@ -138,7 +147,9 @@ impl World {
         let taken: BTreeSet<_> = self.jobs.values().map(|job| (&job.repo.git_dir, &job.name)).collect();
         if let Some(job) = jobs.iter().find(|job| taken.contains(&(&job.repo.git_dir, &job.name))) {
             let error = Reason::AlreadyExists.because(format!("job \"{}\" already exists", job.name));
-            return Err(error.hint(format!("choose another name, or run `mission cleanup {}`", job.name.quoted())));
+            return Err(
+                error.hint(format!("choose another name, or run `mission cleanup {}`", job.name.quoted()))
+            );
         }
         for (job, serial) in jobs.into_iter().zip(self.next_serial()..) {
             self.jobs.insert(job.id, Arc::new(Job { serial, ..job }));

@@ -6,7 +6,7 @@
 
 use std::{
     fs::{self, File, OpenOptions},
-    io::{self, Read, Write},
+    io::{self, Write},
     os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
     sync::Arc,
@@ -14,7 +14,7 @@ use std::{
 
 use rustix::fs::{Mode, OFlags};
 use serde::{Deserialize, Serialize};
-use tokio::io::unix::AsyncFd;
+use tokio::net::unix::pipe::Receiver;
 
 use crate::model::{env::Env, job::Exit};
 
@@ -52,7 +52,12 @@ impl Folder {
         for (name, text) in files {
             fs::write(self.0.join(name), text)?;
         }
-        let mut file = OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(self.0.join("launch"))?;
+        let mut file = OpenOptions::new()
+            .write(true)
+            .create(true)
+            .truncate(true)
+            .mode(0o600)
+            .open(self.0.join("launch"))?;
         file.write_all(&serde_json::to_vec(launch)?)
     }
 
@@ -89,7 +94,12 @@ impl Folder {
     }
 
     fn open_lifeline(&self, access: OFlags) -> io::Result<File> {
-        Ok(rustix::fs::open(self.0.join("lifeline"), access | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?.into())
+        Ok(rustix::fs::open(
+            self.0.join("lifeline"),
+            access | OFlags::NONBLOCK | OFlags::CLOEXEC,
+            Mode::empty(),
+        )?
+        .into())
     }
 
     /// Opened for reading too, so that it works with no daemon at the other end.
@@ -99,12 +109,12 @@ impl Folder {
 
     /// For waiting on a runner that has claimed the launch.
     pub fn listen(&self) -> io::Result<Lifeline> {
-        AsyncFd::new(self.open_lifeline(OFlags::RDONLY)?).map(Lifeline)
+        Receiver::from_file(self.open_lifeline(OFlags::RDONLY)?).map(Lifeline)
     }
 
     /// For waiting on a runner that has yet to start: we hold the line open ourselves, so it never ends.
     pub fn listen_for_start(&self) -> io::Result<Lifeline> {
-        AsyncFd::new(self.open_lifeline(OFlags::RDWR)?).map(Lifeline)
+        Receiver::from_file(self.open_lifeline(OFlags::RDWR)?).map(Lifeline)
     }
 }
 
@@ -120,23 +130,25 @@ impl Bell {
 }
 
 /// The daemon's end.
-pub struct Lifeline(AsyncFd<File>);
+pub struct Lifeline(Receiver);
 
 impl Lifeline {
     /// True on a ring, false once the runner is dead.
     pub async fn next(&self) -> bool {
         loop {
             // Reading comes first: a FIFO whose writer left before we opened it never polls as ready.
-            match self.0.get_ref().read(&mut [0; 4096]) {
+            match rustix::io::read(&self.0, &mut [0; 4096]).map_err(io::Error::from) {
                 Ok(length) => return length > 0,
-                Err(error) if matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted) => {}
+                Err(error)
+                    if matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted) => {}
                 Err(_) => return false,
             }
-            match self.0.readable().await {
-                Ok(mut ready) => ready.clear_ready(),
+            if self.0.readable().await.is_err() {
                 // The runtime is shutting down, which says nothing about the runner.
-                Err(_) => std::future::pending().await,
+                std::future::pending::<()>().await;
             }
+            // This only clears the readiness, as the next round reads.
+            let _ = self.0.try_io(|| io::Result::<()>::Err(io::ErrorKind::WouldBlock.into()));
         }
     }
 }

@@ -26,7 +26,8 @@ const LOG_TAIL: usize = 256 << 10;
 
 /// Runs inside the wrapper, and says when the tests start and how they end. The wrapper's own exit
 /// status cannot tell a red test from a cluster that is down.
-const WITNESS: &str = r#"echo "$0 started"; /bin/sh -c "$1"; status=$?; echo "$0 ended $status"; exit $status"#;
+const WITNESS: &str =
+    r#"echo "$0 started"; /bin/sh -c "$1"; status=$?; echo "$0 ended $status"; exit $status"#;
 
 #[derive(Serialize, Deserialize)]
 pub struct Orders {
@@ -106,10 +107,18 @@ impl Guard {
     fn step(&mut self, shown: &str, argv: &[&str], wrapped: bool) -> io::Result<RunResult> {
         writeln!(self.log, "$ {shown}")?;
         let mut command = Command::new(argv[0]);
-        command.args(&argv[1..]).process_group(0).stdin(Stdio::null()).stdout(self.log.try_clone()?).stderr(self.log.try_clone()?);
+        command
+            .args(&argv[1..])
+            .process_group(0)
+            .stdin(Stdio::null())
+            .stdout(self.log.try_clone()?)
+            .stderr(self.log.try_clone()?);
         let mut child = match command.spawn() {
             Ok(child) => child,
-            Err(error) => return writeln!(self.log, "mission: cannot run {}: {error}", argv[0]).map(|()| RunResult::Infrastructure),
+            Err(error) => {
+                return writeln!(self.log, "mission: cannot run {}: {error}", argv[0])
+                    .map(|()| RunResult::Infrastructure);
+            }
         };
         self.groups.push(Pid::from_child(&child));
         let tell = self.tell.clone();
@@ -118,12 +127,16 @@ impl Guard {
         let (mut started, mut passed) = (!wrapped, None);
         let cut_short = loop {
             match self.news.recv_timeout(self.deadline.saturating_duration_since(Instant::now())) {
-                Ok(News::Exited(success)) if !wrapped => return Ok(if success { RunResult::Passed } else { RunResult::Failed }),
+                Ok(News::Exited(success)) if !wrapped => {
+                    return Ok(if success { RunResult::Passed } else { RunResult::Failed });
+                }
                 // Our own mark follows all that the wrapper printed through the same pipe.
                 Ok(News::Exited(_)) => writeln!(self.log, "{} over", argv[argv.len() - 2])?,
                 Ok(News::Witness(word)) if word == "started" => started = true,
                 Ok(News::Witness(word)) if word == "over" => {
-                    return Ok(passed.map_or(RunResult::Infrastructure, |passed| if passed { RunResult::Passed } else { RunResult::Failed }));
+                    return Ok(passed.map_or(RunResult::Infrastructure, |passed| {
+                        if passed { RunResult::Passed } else { RunResult::Failed }
+                    }));
                 }
                 Ok(News::Witness(word)) => passed = Some(word == "ended 0"),
                 Ok(News::Stop) => break RunResult::Stopped,
@@ -134,7 +147,9 @@ impl Guard {
         // SIGTERM first: that is what makes srun cancel its job.
         self.signal(Signal::TERM);
         let until = Instant::now() + GRACE;
-        while let Ok(News::Witness(_) | News::Stop) = self.news.recv_timeout(until.saturating_duration_since(Instant::now())) {}
+        while let Ok(News::Witness(_) | News::Stop) =
+            self.news.recv_timeout(until.saturating_duration_since(Instant::now()))
+        {}
         let why = if cut_short == RunResult::Stopped { "stopped" } else { "timed out (testTimeout)" };
         writeln!(self.log, "mission: {why}").map(|()| cut_short)
     }

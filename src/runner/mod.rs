@@ -19,6 +19,10 @@ use signal_hook::consts::{SIGINT, SIGQUIT, SIGTERM};
 
 use crate::model::job::Exit;
 
+/// The first arguments with which the binary becomes one or the other.
+pub const RUNNER: &str = "__runner";
+pub const GUARD: &str = "__guard";
+
 /// What tmux set for this pane, which the agent must see in place of its launcher's.
 const PANE_VARIABLES: [&str; 5] = ["TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TMUX", "TMUX_PANE"];
 
@@ -50,7 +54,8 @@ pub fn run(dir: &Path) -> io::Result<ExitCode> {
 
 fn work(folder: &Folder, launch: &Launch) -> io::Result<Exit> {
     // tmux would silently start elsewhere if the folder were missing.
-    std::env::set_current_dir(&launch.dir).map_err(|error| io::Error::other(format!("{}: {error}", launch.dir.display())))?;
+    std::env::set_current_dir(&launch.dir)
+        .map_err(|error| io::Error::other(format!("{}: {error}", launch.dir.display())))?;
     for command in &launch.setup {
         println!("\x1b[2m$ {}\x1b[0m", crate::model::text::plain(command));
         match exit_of(execute(launch, "/bin/sh", ["-c", command])?).code() {
@@ -59,11 +64,16 @@ fn work(folder: &Folder, launch: &Launch) -> io::Result<Exit> {
         }
     }
     folder.mark_set_up()?;
-    let (program, args) = launch.argv.split_first().ok_or_else(|| io::Error::other("its command is empty"))?;
+    let (program, args) =
+        launch.argv.split_first().ok_or_else(|| io::Error::other("its command is empty"))?;
     execute(launch, program, args.iter().map(String::as_str)).map(exit_of)
 }
 
-fn execute<'a>(launch: &Launch, program: &str, args: impl IntoIterator<Item = &'a str>) -> io::Result<ExitStatus> {
+fn execute<'a>(
+    launch: &Launch,
+    program: &str,
+    args: impl IntoIterator<Item = &'a str>,
+) -> io::Result<ExitStatus> {
     let pane = PANE_VARIABLES.iter().filter_map(|key| Some((key, std::env::var_os(key)?)));
     let mut command = Command::new(program);
     command.args(args).env_clear().envs(launch.env.iter()).envs(pane).env("PWD", &launch.dir);

@@ -66,7 +66,11 @@ impl Tap {
     /// Prints `last_words`, and returns once all that was printed is in the recorded screen.
     pub fn flush(self, last_words: String) {
         // A write to the terminal can block, and one that fails means that the pane is gone.
-        thread::spawn(move || io::stdout().write_all(&[last_words.as_bytes(), FLUSH].concat()).and_then(|()| io::stdout().flush()));
+        thread::spawn(move || {
+            io::stdout()
+                .write_all(&[last_words.as_bytes(), FLUSH].concat())
+                .and_then(|()| io::stdout().flush())
+        });
         // Either way we have waited as long as is useful.
         let _ = self.rendered.recv_timeout(FLUSH_LIMIT);
     }
@@ -97,7 +101,11 @@ fn render(mut recorder: Recorder, shared: &Shared, bell: &Bell) {
         let quiet = |backlog: &mut Backlog| backlog.bytes.is_empty() && !backlog.closed;
         let mut backlog = if unpublished {
             let left = next_frame.saturating_duration_since(Instant::now());
-            shared.arrived.wait_timeout_while(shared.lock(), left, quiet).unwrap_or_else(PoisonError::into_inner).0
+            shared
+                .arrived
+                .wait_timeout_while(shared.lock(), left, quiet)
+                .unwrap_or_else(PoisonError::into_inner)
+                .0
         } else {
             shared.arrived.wait_while(shared.lock(), quiet).unwrap_or_else(PoisonError::into_inner)
         };

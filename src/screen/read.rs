@@ -14,7 +14,10 @@ pub struct Capture {
 }
 
 pub fn frame(dir: &Path) -> Frame {
-    fs::read(dir.join(FRAME_FILE)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+    fs::read(dir.join(FRAME_FILE))
+        .ok()
+        .and_then(|bytes| serde_json::from_slice(&bytes).ok())
+        .unwrap_or_default()
 }
 
 /// The newest `lines` lines, or only those among them that changed after the cursor.
@@ -31,14 +34,16 @@ pub fn capture(dir: &Path, first_seq: u64, lines: usize, after: Option<u64>) -> 
     let foreign = after.is_some_and(|cursor| !(first_seq..=next_seq).contains(&cursor));
     let after = after.filter(|_| !foreign);
     let lost = |cursor: u64| {
-        evicted && rows.first().is_none_or(|oldest| oldest.seq > cursor + 1) || frame.skipped_after.is_some_and(|seq| cursor <= seq)
+        evicted && rows.first().is_none_or(|oldest| oldest.seq > cursor + 1)
+            || frame.skipped_after.is_some_and(|seq| cursor <= seq)
     };
     let dropped = foreign || after.is_some_and(lost);
 
     let changed = |line: &&[Row]| after.is_none_or(|cursor| line.iter().any(|row| row.seq > cursor));
     let found: Vec<_> = rows.split_inclusive(|row| !row.wrapped).filter(changed).collect();
     let newest = found[found.len().saturating_sub(lines)..].iter();
-    let text = newest.map(|line| line.iter().map(|row| &*row.text).chain(["\n"]).collect::<String>()).collect();
+    let text =
+        newest.map(|line| line.iter().map(|row| &*row.text).chain(["\n"]).collect::<String>()).collect();
     Capture { text, styled: frame.styled, next_seq, dropped, truncated: found.len() > lines }
 }
 

@@ -26,8 +26,12 @@ impl vt100::Callbacks for Listener {
     fn unhandled_osc(&mut self, _: &mut vt100::Screen, params: &[&[u8]]) {
         match params {
             [b"0" | b"2", title @ ..] => self.title = join(title),
-            [b"9", b"4", [b'0'..=b'4']] | [b"9", b"4", [b'0'..=b'4'], b""] => self.progress = join(&params[1..3]),
-            [b"9", b"4", [b'0'..=b'4'], value] if join(&[value]).parse::<i8>().is_ok_and(|value| (-1..=100).contains(&value)) => {
+            [b"9", b"4", [b'0'..=b'4']] | [b"9", b"4", [b'0'..=b'4'], b""] => {
+                self.progress = join(&params[1..3])
+            }
+            [b"9", b"4", [b'0'..=b'4'], value]
+                if join(&[value]).parse::<i8>().is_ok_and(|value| (-1..=100).contains(&value)) =>
+            {
                 self.progress = join(&params[1..]);
             }
             [b"7501", status] if status.starts_with(b"state=") => self.status = join(&[status]),
@@ -44,7 +48,9 @@ impl vt100::Callbacks for Listener {
         // vt100 only tells whether a row wraps by starting the next one with a newline, or not.
         let mut next = FirstChar(None);
         // A String takes every write, and FirstChar stops the second on purpose.
-        let _ = row.write_formatted_basic(&mut styled, &mut state).and_then(|()| row.write_formatted_basic(&mut next, &mut state));
+        let _ = row
+            .write_formatted_basic(&mut styled, &mut state)
+            .and_then(|()| row.write_formatted_basic(&mut next, &mut state));
         self.scrolled.push((basic_formatted_to_plain(&styled).collect(), next.0 != Some('\n')));
     }
 }
@@ -80,7 +86,11 @@ mod tests {
     #[test]
     fn malformed_progress_and_notifications_are_ignored() {
         for bad in ["9;4", "9;4;7", "9;4;1;x", "9;4;1;101", "9;4;1;2;3", "9;hello", "9;44;1"] {
-            assert_eq!(progress_after([format!("\x1b]9;4;1;-1\x07\x1b]{bad}\x07").as_bytes()]), "4;1;-1", "{bad}");
+            assert_eq!(
+                progress_after([format!("\x1b]9;4;1;-1\x07\x1b]{bad}\x07").as_bytes()]),
+                "4;1;-1",
+                "{bad}"
+            );
         }
     }
 

@@ -28,7 +28,12 @@ impl Recorder {
     pub fn new(dir: &Path, first_seq: u64) -> Self {
         Self {
             dir: dir.to_owned(),
-            parser: vt100::Parser::new_with_callbacks(NonZeroU16::MIN, NonZeroU16::MIN, 0, Listener::default()),
+            parser: vt100::Parser::new_with_callbacks(
+                NonZeroU16::MIN,
+                NonZeroU16::MIN,
+                0,
+                Listener::default(),
+            ),
             shown: VecDeque::new(),
             unwritten: VecDeque::new(),
             lines_in_file: 0,
@@ -90,10 +95,16 @@ impl Recorder {
         let (text, styled) = (screen.contents(), screen.contents_formatted_basic());
 
         let mut before = std::mem::take(&mut self.shown);
-        self.shown = rows.into_iter().map(|(text, wrapped)| self.number(before.pop_front(), text, wrapped)).collect();
+        self.shown =
+            rows.into_iter().map(|(text, wrapped)| self.number(before.pop_front(), text, wrapped)).collect();
         let heard = self.parser.callbacks();
         let frame = Frame {
-            evidence: Evidence { screen: text, title: heard.title.clone(), progress: heard.progress.clone(), status: heard.status.clone() },
+            evidence: Evidence {
+                screen: text,
+                title: heard.title.clone(),
+                progress: heard.progress.clone(),
+                status: heard.status.clone(),
+            },
             styled,
             rows: self.shown.iter().cloned().collect(),
             scrolled: self.scrolled,

@@ -73,7 +73,11 @@ impl Store {
         let writer = schema::open(path)?;
         let world = read::world(&writer).map_err(|cause| schema::damaged(path, cause))?;
         let reader = Connection::open(path).or_fail(Reason::Storage, path.display())?;
-        Ok(Self { writer: Arc::new(writer.into()), reader: Arc::new(reader.into()), world: watch::Sender::new(world.into()) })
+        Ok(Self {
+            writer: Arc::new(writer.into()),
+            reader: Arc::new(reader.into()),
+            world: watch::Sender::new(world.into()),
+        })
     }
 
     pub fn world(&self) -> Arc<World> {
@@ -104,7 +108,8 @@ impl Store {
     pub async fn update<T>(&self, change: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
         let mut connection = self.writer.clone().lock_owned().await;
         let before = self.world();
-        let mut tx = Tx { world: World::clone(&before), now: clock::now(), events: Vec::new(), writes: Vec::new() };
+        let mut tx =
+            Tx { world: World::clone(&before), now: clock::now(), events: Vec::new(), writes: Vec::new() };
         let value = change(&mut tx)?;
         let Tx { mut world, now, mut events, writes } = tx;
         world.settle(now)?;
@@ -125,7 +130,11 @@ impl Store {
         Ok(value)
     }
 
-    pub async fn update_job<T>(&self, id: JobId, change: impl FnOnce(&mut Job, Time) -> Result<T>) -> Result<T> {
+    pub async fn update_job<T>(
+        &self,
+        id: JobId,
+        change: impl FnOnce(&mut Job, Time) -> Result<T>,
+    ) -> Result<T> {
         self.update(|tx| {
             let now = tx.now;
             change(tx.job_mut(id)?, now)

@@ -49,7 +49,11 @@ fn number(connection: &Connection, sql: &str) -> Fallible<u64> {
     Ok(connection.query_row(sql, [], |row| row.get::<_, i64>(0))?.try_into()?)
 }
 
-fn documents<T: DeserializeOwned>(connection: &Connection, sql: &str, params: impl Params) -> Fallible<Vec<T>> {
+fn documents<T: DeserializeOwned>(
+    connection: &Connection,
+    sql: &str,
+    params: impl Params,
+) -> Fallible<Vec<T>> {
     let mut statement = connection.prepare_cached(sql)?;
     let rows = statement.query_map(params, |row| row.get::<_, String>(0))?;
     rows.map(|doc| Ok(serde_json::from_str(&doc?)?)).collect()
@@ -60,7 +64,10 @@ fn last_pruned(connection: &Connection) -> Fallible<u64> {
 }
 
 impl Store {
-    async fn query<T: Send + 'static>(&self, query: impl FnOnce(&Connection) -> Fallible<T> + Send + 'static) -> Result<T> {
+    async fn query<T: Send + 'static>(
+        &self,
+        query: impl FnOnce(&Connection) -> Fallible<T> + Send + 'static,
+    ) -> Result<T> {
         let connection = self.reader.clone().lock_owned().await;
         blocking(move || query(&connection).or_fail(Reason::Storage, "cannot read the database")).await
     }
@@ -68,11 +75,15 @@ impl Store {
     /// The prompt of a job or of a trash entry.
     pub async fn prompt(&self, owner: impl ToString) -> Result<String> {
         let (sql, owner) = ("SELECT text FROM prompts WHERE owner = ?", owner.to_string());
-        self.query(move |db| Ok(db.query_row(sql, [owner], |row| row.get(0)).optional()?.unwrap_or_default())).await
+        self.query(move |db| Ok(db.query_row(sql, [owner], |row| row.get(0)).optional()?.unwrap_or_default()))
+            .await
     }
 
     pub async fn env(&self, owner: Owner) -> Result<Option<Env>> {
-        self.query(move |db| Ok(documents(db, "SELECT doc FROM environments WHERE owner = ?", [key(owner)])?.pop())).await
+        self.query(move |db| {
+            Ok(documents(db, "SELECT doc FROM environments WHERE owner = ?", [key(owner)])?.pop())
+        })
+        .await
     }
 
     /// The cursor from which all retained events follow.
@@ -99,7 +110,8 @@ impl Store {
     pub async fn journal_is_whole(&self, cursor: u64, limit: u64) -> Result<bool> {
         self.query(move |db| {
             let sql = "SELECT count(*) FROM events WHERE seq > ? AND seq <= ? AND json_valid(doc)";
-            let found: i64 = db.query_row(sql, [i64::try_from(cursor)?, limit.try_into()?], |row| row.get(0))?;
+            let found: i64 =
+                db.query_row(sql, [i64::try_from(cursor)?, limit.try_into()?], |row| row.get(0))?;
             Ok(u64::try_from(found)? == limit - cursor)
         })
         .await
@@ -113,7 +125,10 @@ impl Store {
     }
 
     pub async fn test_run(&self, id: TestRunId) -> Result<Option<TestRun>> {
-        self.query(move |db| Ok(documents(db, "SELECT doc FROM test_runs WHERE id = ?", [id.to_string()])?.pop())).await
+        self.query(move |db| {
+            Ok(documents(db, "SELECT doc FROM test_runs WHERE id = ?", [id.to_string()])?.pop())
+        })
+        .await
     }
 
     /// The latest lasting verdict on this tree with this recipe.

@@ -34,7 +34,13 @@ pub fn key(owner: Owner) -> String {
     }
 }
 
-pub fn commit(connection: &mut Connection, before: &World, after: &World, events: &[Event], writes: &[Write]) -> Fallible<()> {
+pub fn commit(
+    connection: &mut Connection,
+    before: &World,
+    after: &World,
+    events: &[Event],
+    writes: &[Write],
+) -> Fallible<()> {
     let tx = connection.transaction()?;
     for write in writes {
         apply(&tx, write)?;
@@ -48,10 +54,15 @@ pub fn commit(connection: &mut Connection, before: &World, after: &World, events
     let jobs = before.jobs.keys().filter(|id| !after.jobs.contains_key(id)).map(|id| id.to_string());
     let plans = before.plans.keys().filter(|id| !after.plans.contains_key(id)).map(|id| id.to_string());
     // A plan that is remembered only for its branch has no more use for its secrets.
-    let emptied = after.plans.values().filter(|plan| plan.jobs.is_empty() && differs(before.plans.get(&plan.id), plan));
+    let emptied =
+        after.plans.values().filter(|plan| plan.jobs.is_empty() && differs(before.plans.get(&plan.id), plan));
     let gone: Vec<_> = jobs.chain(plans).collect();
     for id in &gone {
-        for sql in ["DELETE FROM jobs WHERE id = ?", "DELETE FROM plans WHERE id = ?", "DELETE FROM prompts WHERE owner = ?"] {
+        for sql in [
+            "DELETE FROM jobs WHERE id = ?",
+            "DELETE FROM plans WHERE id = ?",
+            "DELETE FROM prompts WHERE owner = ?",
+        ] {
             run(&tx, sql, [id])?;
         }
     }
@@ -69,7 +80,11 @@ pub fn commit(connection: &mut Connection, before: &World, after: &World, events
         run(&tx, "INSERT INTO events VALUES (?, ?)", params![i64::try_from(event.seq)?, json(event)?])?;
     }
     if before.seq / 1000 != after.seq / 1000 {
-        run(&tx, "DELETE FROM events WHERE seq <= ?", [i64::try_from(after.seq.saturating_sub(KEPT_EVENTS))?])?;
+        run(
+            &tx,
+            "DELETE FROM events WHERE seq <= ?",
+            [i64::try_from(after.seq.saturating_sub(KEPT_EVENTS))?],
+        )?;
     }
     tx.commit()?;
     if wiped > 0 {
@@ -83,8 +98,12 @@ pub fn commit(connection: &mut Connection, before: &World, after: &World, events
 
 fn apply(tx: &Transaction, write: &Write) -> Fallible<usize> {
     match write {
-        Write::Prompt(job, text) => run(tx, "REPLACE INTO prompts VALUES (?, ?)", params![job.to_string(), text]),
-        Write::Env(owner, env) => run(tx, "REPLACE INTO environments VALUES (?, ?)", params![key(*owner), json(env)?]),
+        Write::Prompt(job, text) => {
+            run(tx, "REPLACE INTO prompts VALUES (?, ?)", params![job.to_string(), text])
+        }
+        Write::Env(owner, env) => {
+            run(tx, "REPLACE INTO environments VALUES (?, ?)", params![key(*owner), json(env)?])
+        }
         Write::TestRun(test) => run(
             tx,
             "REPLACE INTO test_runs VALUES (?, ?, ?, ?)",

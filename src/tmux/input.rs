@@ -18,8 +18,14 @@ use crate::{
 impl Tmux<'_> {
     /// The pane's text this instant, from tmux itself.
     pub async fn visible_text(&self, pane: &PaneId, run: RunId) -> Result<String> {
-        let owner = DisplayMessage::new().print().target_pane(&**pane).message(format!("#{{{MARKER}}} #{{pane_dead}}"));
-        let output = self.run([owner.build(), CapturePane::new().stdout().join().target_pane(&**pane).build()]).output().await?;
+        let owner = DisplayMessage::new()
+            .print()
+            .target_pane(&**pane)
+            .message(format!("#{{{MARKER}}} #{{pane_dead}}"));
+        let output = self
+            .run([owner.build(), CapturePane::new().stdout().join().target_pane(&**pane).build()])
+            .output()
+            .await?;
         match String::from_utf8_lossy(&output.stdout).split_once('\n') {
             Some((owner, screen)) if owner == format!("{run} 0") => Ok(screen.to_owned()),
             _ => refuse!(PaneExited, "its pane is gone"),
@@ -30,7 +36,11 @@ impl Tmux<'_> {
     pub async fn paste(&self, pane: &PaneId, run: RunId, message: &str) -> Result<()> {
         let buffer = format!("mission-{run}");
         let load = LoadBuffer::new().buffer_name(&buffer).path("-").build();
-        let paste = if_marked(pane, run, format!("copy-mode -q -t {pane} ; paste-buffer -p -d -b {buffer} -t {pane}"));
+        let paste = if_marked(
+            pane,
+            run,
+            format!("copy-mode -q -t {pane} ; paste-buffer -p -d -b {buffer} -t {pane}"),
+        );
         self.run([load, paste]).input(text::plain(message)).run().await
     }
 
@@ -42,8 +52,13 @@ impl Tmux<'_> {
 
     /// For each client that is looking at the pane, how long ago its person last pressed a key.
     pub async fn viewers(&self, pane: &PaneId) -> Result<Vec<Duration>> {
-        let listed = self.run([ListClients::new().format("#{pane_id} #{client_activity}").build()]).text().await?;
-        let theirs = listed.lines().filter_map(|line| line.split_once(' ')).filter(|(viewed, _)| *viewed == &**pane);
-        Ok(theirs.filter_map(|(_, seconds)| seconds.parse::<i64>().ok()).map(|seconds| clock::now().since(Time(seconds * 1000))).collect())
+        let listed =
+            self.run([ListClients::new().format("#{pane_id} #{client_activity}").build()]).text().await?;
+        let theirs =
+            listed.lines().filter_map(|line| line.split_once(' ')).filter(|(viewed, _)| *viewed == &**pane);
+        Ok(theirs
+            .filter_map(|(_, seconds)| seconds.parse::<i64>().ok())
+            .map(|seconds| clock::now().since(Time(seconds * 1000)))
+            .collect())
     }
 }

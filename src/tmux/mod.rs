@@ -57,7 +57,12 @@ impl<'a> Tmux<'a> {
         for command in commands {
             args.extend((!args.is_empty()).then(|| ";".to_owned()));
             // tmux takes a trailing semicolon for the end of the command.
-            args.extend(command.to_vec().iter().map(|arg| arg.strip_suffix(';').map_or(arg.to_string(), |rest| format!("{rest}\\;"))));
+            args.extend(
+                command
+                    .to_vec()
+                    .iter()
+                    .map(|arg| arg.strip_suffix(';').map_or(arg.to_string(), |rest| format!("{rest}\\;"))),
+            );
         }
         Program::new("tmux", self.env, Reason::TmuxFailed)
             .label(format!("tmux {}", args.first().map_or("", String::as_str)))

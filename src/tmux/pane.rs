@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use tmux_interface::{
-    IfShell, ListClients, ListPanes, NewSession, NewWindow, PipePane, RenameWindow, SetOption, SwitchClient, TmuxCommand,
+    IfShell, ListClients, ListPanes, NewSession, NewWindow, PipePane, RenameWindow, SetOption, SwitchClient,
+    TmuxCommand,
 };
 
 use super::{MARKER, Tmux, literal};
@@ -80,7 +81,11 @@ impl Tmux<'_> {
         let mut list = self.run([ListPanes::new().all().format(FORMAT).build()]);
         let output = list.output().await?;
         let empty = String::from_utf8_lossy(&output.stderr).contains("no current target");
-        if !output.status.success() && !empty && self.is_up().await && !is_shutdown(&list.failure(&output).message) {
+        if !output.status.success()
+            && !empty
+            && self.is_up().await
+            && !is_shutdown(&list.failure(&output).message)
+        {
             return Err(list.failure(&output));
         }
         Ok(String::from_utf8_lossy(&output.stdout).lines().filter_map(PaneInfo::parse).collect())
@@ -96,7 +101,9 @@ impl Tmux<'_> {
                 let unique = format!("mc-{}", new.run);
                 let target = format!("{}:={unique}", host.session_id);
                 let window = NewWindow::new().detached().print().format(FORMAT).window_name(&unique);
-                let create = window.target_window(format!("{}:", host.session_id)).start_directory(start_directory(new));
+                let create = window
+                    .target_window(format!("{}:", host.session_id))
+                    .start_directory(start_directory(new));
                 let rename = RenameWindow::new().target_window(&target).new_name(&name).build();
                 return self.create(new, create.build(), &target, rename).await;
             }
@@ -108,9 +115,15 @@ impl Tmux<'_> {
         loop {
             let session = numbered(&name, number);
             let target = format!("={session}:");
-            let create = NewSession::new().detached().print().format(FORMAT).session_name(&session).window_name(new.slug);
+            let create = NewSession::new()
+                .detached()
+                .print()
+                .format(FORMAT)
+                .session_name(&session)
+                .window_name(new.slug);
             let create = create.width(COLUMNS).height(ROWS).start_directory(start_directory(new));
-            let keep = SetOption::new().target_pane(&target).option("destroy-unattached").value("off").build();
+            let keep =
+                SetOption::new().target_pane(&target).option("destroy-unattached").value("off").build();
             match self.create(new, create.build(), &target, keep).await {
                 Err(error) if error.message.contains("duplicate session") => number += 1,
                 // A server that has just lost its last session exits, even with a client at the door.
@@ -121,13 +134,22 @@ impl Tmux<'_> {
     }
 
     /// In one call, as a second would come too late for a command that ends at once.
-    async fn create(&self, new: &NewPane<'_>, mut create: TmuxCommand<'_>, target: &str, last: TmuxCommand<'_>) -> Result<Pane> {
+    async fn create(
+        &self,
+        new: &NewPane<'_>,
+        mut create: TmuxCommand<'_>,
+        target: &str,
+        last: TmuxCommand<'_>,
+    ) -> Result<Pane> {
         for arg in new.argv {
             create.push_param(arg.clone());
         }
-        let option = |name: &'static str, value: String| SetOption::new().pane().target_pane(target).option(name).value(value).build();
+        let option = |name: &'static str, value: String| {
+            SetOption::new().pane().target_pane(target).option(name).value(value).build()
+        };
         // pipe-pane expands formats and strftime's `%` before the shell sees the command.
-        let copy = literal(&format!("exec cat >{}", text::shell_word(&new.output.to_string_lossy()))).replace('%', "%%");
+        let copy = literal(&format!("exec cat >{}", text::shell_word(&new.output.to_string_lossy())))
+            .replace('%', "%%");
         let commands = [
             create,
             option("remain-on-exit", "on".to_owned()),
@@ -137,7 +159,9 @@ impl Tmux<'_> {
         ];
         let said = self.run(commands).text().await?;
         let pane = said.lines().find_map(PaneInfo::parse);
-        let pane = pane.ok_or_else(|| Reason::TmuxFailed.because(format!("tmux did not say which pane it made: {said:?}")))?;
+        let pane = pane.ok_or_else(|| {
+            Reason::TmuxFailed.because(format!("tmux did not say which pane it made: {said:?}"))
+        })?;
         Ok(pane.to_pane(new.placement))
     }
 
@@ -147,12 +171,24 @@ impl Tmux<'_> {
         let Some(pane) = panes.iter().find(|pane| pane.run == Some(run)) else { return Ok(()) };
         if panes.iter().all(|other| other.session_id != pane.session_id || other.id == pane.id) {
             let format = "#{client_name}\t#{client_last_session}";
-            let clients = self.run([ListClients::new().target_session(&pane.session_id).format(format).build()]).output().await?;
-            for (client, last) in String::from_utf8_lossy(&clients.stdout).lines().filter_map(|line| line.split_once('\t')) {
+            let clients = self
+                .run([ListClients::new().target_session(&pane.session_id).format(format).build()])
+                .output()
+                .await?;
+            for (client, last) in
+                String::from_utf8_lossy(&clients.stdout).lines().filter_map(|line| line.split_once('\t'))
+            {
                 let elsewhere = panes.iter().filter(|other| other.session_id != pane.session_id);
-                if let Some(refuge) = elsewhere.max_by_key(|other| (other.session == last, other.run.is_none(), other.activity)) {
+                if let Some(refuge) =
+                    elsewhere.max_by_key(|other| (other.session == last, other.run.is_none(), other.activity))
+                {
                     // It fails only if the client has left by itself.
-                    self.run([SwitchClient::new().target_client(client).target_session(&refuge.session_id).build()]).output().await?;
+                    self.run([SwitchClient::new()
+                        .target_client(client)
+                        .target_session(&refuge.session_id)
+                        .build()])
+                        .output()
+                        .await?;
                 }
             }
         }

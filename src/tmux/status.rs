@@ -33,7 +33,9 @@ impl Tmux<'_> {
     /// Sets `@mission-state` on jobs' windows, to a word of ours.
     pub async fn mark_windows(&self, marks: &[(PaneId, RunId, &'static str)]) -> Result<()> {
         for marks in marks.chunks(MARKS_PER_CALL) {
-            let set = |(pane, run, word): &(PaneId, RunId, &str)| if_marked(pane, *run, format!("set -w -t {pane} @mission-state {word}"));
+            let set = |(pane, run, word): &(PaneId, RunId, &str)| {
+                if_marked(pane, *run, format!("set -w -t {pane} @mission-state {word}"))
+            };
             self.run(marks.iter().map(set)).run().await?;
         }
         Ok(())
@@ -45,7 +47,10 @@ impl Tmux<'_> {
         let message = literal(&text::one_line(message, 300)).replace('%', "%%");
         let clients = self.run([ListClients::new().format("#{client_name}").build()]).text().await?;
         for client in clients.lines() {
-            let show = DisplayMessage::new().target_client(client).delay(5000).message(format!("mission: {message}"));
+            let show = DisplayMessage::new()
+                .target_client(client)
+                .delay(5000)
+                .message(format!("mission: {message}"));
             // It fails only if the client has left meanwhile.
             self.run([show.build()]).output().await?;
         }

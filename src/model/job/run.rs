@@ -32,7 +32,10 @@ pub enum Opening {
 pub enum Exit {
     Code(i32),
     Signal(i32),
-    SetupFailed { command: String, code: i32 },
+    SetupFailed {
+        command: String,
+        code: i32,
+    },
     CannotStart(String),
     /// The runner is gone and left no status.
     Vanished,
@@ -55,7 +58,9 @@ impl fmt::Display for Exit {
         match self {
             Self::Code(code) => write!(f, "the agent exited with status {code}"),
             Self::Signal(signal) => write!(f, "the agent was killed by signal {signal}"),
-            Self::SetupFailed { command, code } => write!(f, "set-up command `{command}` failed with status {code}"),
+            Self::SetupFailed { command, code } => {
+                write!(f, "set-up command `{command}` failed with status {code}")
+            }
             Self::CannotStart(why) => write!(f, "the agent could not start: {why}"),
             Self::Vanished => write!(f, "its pane vanished"),
             Self::Stopped => write!(f, "it was stopped"),

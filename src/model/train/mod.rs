@@ -55,13 +55,22 @@ pub struct Facts<'a> {
 #[derive(Debug, PartialEq)]
 pub enum Move {
     /// Find out what merging this rider onto this commit gives.
-    Merge { onto: CommitId, rider: usize },
+    Merge {
+        onto: CommitId,
+        rider: usize,
+    },
     /// The tip already holds this rider.
     Settle(usize),
     /// This rider conflicts with the tip.
-    EjectConflict { rider: usize, files: Vec<String> },
+    EjectConflict {
+        rider: usize,
+        files: Vec<String>,
+    },
     /// This rider turns the green tip into this red tree.
-    EjectRed { rider: usize, tree: TreeId },
+    EjectRed {
+        rider: usize,
+        tree: TreeId,
+    },
     Advance(Candidate),
     /// Have exactly these under test: start the missing ones, and stop any other.
     Test(Vec<Candidate>),
@@ -91,7 +100,9 @@ impl Facts<'_> {
             Some(Verdict::Red) if red < self.batch => self.rescue(&line)?,
             _ if red > self.batch => Move::Test(self.speculate(&line[..red])),
             _ if red > 0 => Move::Test(self.bisect(&line[..red])),
-            Some(Verdict::Green) => Move::EjectRed { rider: line[0].riders[0], tree: line[0].point.tree.clone() },
+            Some(Verdict::Green) => {
+                Move::EjectRed { rider: line[0].riders[0], tree: line[0].point.tree.clone() }
+            }
             _ => Move::Test(vec![Candidate { point: self.tip.clone(), riders: Vec::new() }]),
         })
     }
@@ -106,7 +117,9 @@ impl Facts<'_> {
             }
             let (onto, ahead) = line.last().map_or((self.tip, &[][..]), |car| (&car.point, &car.riders));
             match self.merged(onto, rider)? {
-                Merged::Clean(point) => line.push(Candidate { point: point.clone(), riders: [ahead, &[rider]].concat() }),
+                Merged::Clean(point) => {
+                    line.push(Candidate { point: point.clone(), riders: [ahead, &[rider]].concat() })
+                }
                 _ => {
                     self.alone(rider)?;
                 }
@@ -150,7 +163,9 @@ impl Facts<'_> {
         suspects.iter().filter(|car| self.is_running(car)).for_each(|car| wanted.add(car));
         while wanted.has_room() {
             let stretches = suspects.split(|car| wanted.covers(car));
-            let Some(widest) = stretches.filter(|stretch| !stretch.is_empty()).max_by_key(|stretch| stretch.len()) else {
+            let Some(widest) =
+                stretches.filter(|stretch| !stretch.is_empty()).max_by_key(|stretch| stretch.len())
+            else {
                 break;
             };
             // With several slots free, split it evenly among them.
@@ -202,7 +217,8 @@ impl<'a> Wanted<'a> {
 
     fn covers(&self, candidate: &Candidate) -> bool {
         let tree = &candidate.point.tree;
-        self.facts.verdicts.contains_key(tree) || self.candidates.iter().any(|other| other.point.tree == *tree)
+        self.facts.verdicts.contains_key(tree)
+            || self.candidates.iter().any(|other| other.point.tree == *tree)
     }
 
     fn add(&mut self, candidate: &Candidate) {

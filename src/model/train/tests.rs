@@ -44,11 +44,14 @@ fn point(commit: String) -> Point {
 
 impl Scenario {
     fn passes(&self, tree: &Riders) -> bool {
-        self.mender.is_none_or(|mender| tree.contains(&mender)) && !self.breaks.iter().any(|set| set.is_subset(tree))
+        self.mender.is_none_or(|mender| tree.contains(&mender))
+            && !self.breaks.iter().any(|set| set.is_subset(tree))
     }
 
     fn clashes(&self, tree: &Riders, rider: usize) -> bool {
-        self.conflicts.iter().any(|&(a, b)| a == rider && tree.contains(&b) || b == rider && tree.contains(&a))
+        self.conflicts
+            .iter()
+            .any(|&(a, b)| a == rider && tree.contains(&b) || b == rider && tree.contains(&a))
     }
 
     /// Runs to the end, asserting the train's promises at each move.
@@ -61,7 +64,15 @@ impl Scenario {
         for _ in 0..100_000 {
             let queue: Vec<_> = waiting.iter().map(|rider| CommitId(format!("{rider},"))).collect();
             let (slots, batch) = (self.slots, self.batch);
-            let facts = Facts { tip: &tip, queue: &queue, merges: &merges, verdicts: &verdicts, running: &running, slots, batch };
+            let facts = Facts {
+                tip: &tip,
+                queue: &queue,
+                merges: &merges,
+                verdicts: &verdicts,
+                running: &running,
+                slots,
+                batch,
+            };
             let wanted = match facts.next() {
                 Move::Merge { onto, rider } => {
                     let merged = match self.clashes(&riders_in(&onto), waiting[rider]) {
@@ -73,18 +84,28 @@ impl Scenario {
                 }
                 Move::Settle(_) => panic!("no rider is in the tip before it lands"),
                 Move::EjectConflict { rider, .. } => {
-                    assert!(self.clashes(&outcome.landed, waiting[rider]), "ejected for a conflict with no landed job");
+                    assert!(
+                        self.clashes(&outcome.landed, waiting[rider]),
+                        "ejected for a conflict with no landed job"
+                    );
                     outcome.ejected.insert(waiting.remove(rider));
                     continue;
                 }
                 Move::EjectRed { rider, .. } => {
                     assert!(self.passes(&outcome.landed), "blamed a job on a red base");
-                    assert!(!self.passes(&(&outcome.landed | &[waiting[rider]].into())), "blamed an innocent job");
+                    assert!(
+                        !self.passes(&(&outcome.landed | &[waiting[rider]].into())),
+                        "blamed an innocent job"
+                    );
                     outcome.ejected.insert(waiting.remove(rider));
                     continue;
                 }
                 Move::Advance(candidate) => {
-                    assert_eq!(verdicts.get(&candidate.point.tree), Some(&Verdict::Green), "took an untested tree");
+                    assert_eq!(
+                        verdicts.get(&candidate.point.tree),
+                        Some(&Verdict::Green),
+                        "took an untested tree"
+                    );
                     outcome.landed.extend(candidate.riders.iter().map(|rider| waiting[*rider]));
                     outcome.longest_step = outcome.longest_step.max(candidate.riders.len());
                     assert_eq!(outcome.landed, riders_in(&candidate.point.tree));
@@ -128,7 +149,15 @@ fn scenarios() -> impl Strategy<Value = Scenario> {
         let faults = (vec(btree_set(0..riders, 1..=2), 0..4), vec((0..riders, 0..riders), 0..4));
         let limits = (1..5usize, prop::sample::select(vec![1, 2, 5, 32]));
         (faults, prop::option::weighted(0.2, 0..=riders), limits, vec(0..60usize, 0..80)).prop_map(
-            move |((breaks, conflicts), mender, (slots, batch), dice)| Scenario { riders, breaks, conflicts, mender, slots, batch, dice },
+            move |((breaks, conflicts), mender, (slots, batch), dice)| Scenario {
+                riders,
+                breaks,
+                conflicts,
+                mender,
+                slots,
+                batch,
+                dice,
+            },
         )
     })
 }

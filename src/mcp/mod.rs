@@ -1,0 +1,5 @@
+//! The MCP bridge.
+
+pub async fn serve(_client: crate::client::Client) -> std::io::Result<()> {
+    Err(std::io::ErrorKind::Unsupported.into())
+}
