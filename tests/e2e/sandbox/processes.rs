@@ -1,0 +1,35 @@
+//! Signals, and ending what a sandbox started. Processes are only ever ended by id.
+
+use std::{fs, path::Path};
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use super::wait::poll;
+
+pub fn signal(pid: u32, signal: Signal) {
+    kill_process(Pid::from_raw(pid as i32).unwrap(), signal).unwrap();
+}
+
+/// A zombie is dead, once its last thread has gone and so has closed its files.
+pub fn is_alive(pid: u32) -> bool {
+    let status = fs::read_to_string(format!("/proc/{pid}/status"));
+    status.is_ok_and(|status| !(status.contains("\nState:\tZ") && status.contains("\nThreads:\t1\n")))
+}
+
+/// The daemon and tmux detach, so parentage cannot find them. But only what descends from a
+/// sandbox has that sandbox's random folder in its environment.
+pub(super) fn end_all(root: &Path) {
+    let mark = format!("={}", root.display());
+    let ours = |pid: &i32| {
+        fs::read(format!("/proc/{pid}/environ"))
+            .is_ok_and(|env| String::from_utf8_lossy(&env).contains(&mark))
+    };
+    // Again until none is left, as one may have forked meanwhile.
+    poll(|| {
+        let all = fs::read_dir("/proc").unwrap().flatten();
+        let pids = all.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+        // One that has ended by itself since the listing needs no signal.
+        let killed = pids.filter(ours).filter_map(Pid::from_raw).map(|pid| kill_process(pid, Signal::KILL));
+        (killed.count() == 0).then_some(())
+    });
+}
