@@ -1,3 +1,23 @@
-//! What is particular to each agent CLI.
+//! What is particular to each agent CLI: the bundled definitions, and the user's own config for them.
 
-pub const BUNDLED: &[(&str, &str)] = &[("shell", "command: [sh, \"{promptFile}\"]")];
+pub mod integrate;
+#[cfg(test)]
+mod tests;
+pub mod trust;
+
+/// Each definition's name and YAML.
+pub const BUNDLED: &[(&str, &str)] = &[
+    ("shell", include_str!("bundled/shell.yaml")),
+    ("claude", include_str!("bundled/claude.yaml")),
+    ("codex", include_str!("bundled/codex.yaml")),
+    ("opencode", include_str!("bundled/opencode.yaml")),
+    ("gemini", include_str!("bundled/gemini.yaml")),
+    ("agy", include_str!("bundled/agy.yaml")),
+    ("cursor-agent", include_str!("bundled/cursor-agent.yaml")),
+    ("grok", include_str!("bundled/grok.yaml")),
+];
+
+/// Entries of a definition's `files` that are kept beside its YAML: agent, file name and text.
+pub const BUNDLED_FILES: &[(&str, &str, &str)] = &[("opencode", "plugin.js", OPENCODE_PLUGIN)];
+
+const OPENCODE_PLUGIN: &str = include_str!("bundled/opencode.js");

@@ -10,7 +10,7 @@ use super::{
     yaml::{self, items},
 };
 use crate::{
-    agent::BUNDLED,
+    agent::{BUNDLED, BUNDLED_FILES},
     model::{
         agent::Agent,
         error::{Reason, Result},
@@ -25,7 +25,11 @@ pub const PREFERRED: [&str; 4] = ["claude", "codex", "opencode", "gemini"];
 
 static PARSED: LazyLock<Result<BTreeMap<&str, AgentFile>>> = LazyLock::new(|| {
     let parse = |(name, source): &(&'static str, &str)| {
-        Ok((*name, yaml::parse(source, name, Reason::Internal)?.unwrap_or_default()))
+        let mut file: AgentFile = yaml::parse(source, name, Reason::Internal)?.unwrap_or_default();
+        for (_, file_name, text) in BUNDLED_FILES.iter().filter(|(agent, ..)| agent == name) {
+            file.files.get_or_insert_default().insert((*file_name).to_owned(), (*text).to_owned());
+        }
+        Ok((*name, file))
     };
     BUNDLED.iter().map(parse).collect()
 });

@@ -1,6 +1,6 @@
 //! YAML in, validated types out. Layers apply in order: the user's config, the repository's, the plan's.
 
-mod agents;
+pub(crate) mod agents;
 pub mod detect;
 mod file;
 mod plan;

@@ -1,0 +1,44 @@
+# Gemini CLI. Tested at 0.72.0. It takes no hooks or MCP servers at launch: those come from
+# `mission integrate gemini`.
+command: [gemini]
+promptArgs: ["--prompt-interactive={prompt}"]
+modelArgs: [-m, "{model}"]
+autoArgs: [-y]
+resumeArgs: [--resume, "{session}"]
+typesOnResume: true
+# A worktree does not inherit its checkout's trust.
+trustedArgs: [--skip-trust]
+interactive: true
+brief: true
+
+hooks:
+  SessionStart: start
+  BeforeAgent: prompt
+  AfterTool: work
+  Notification: permission
+  AfterAgent: stop
+allowKeys: ["1"]
+denyKeys: [Escape]
+
+# The title says Ready under every dialog but a permission request.
+rules:
+  - id: trust
+    state: blocked
+    dialog: trust
+    priority: 30
+    lines: 20
+    match: ['│ Do you trust the files in this folder\?']
+    exclude: [Type your message]
+    advice: Gemini asks whether you trust this worktree. Attach and answer it. Trust the main checkout in Gemini, and later jobs will not ask.
+  - id: permission
+    state: blocked
+    priority: 20
+    lines: 14
+    match: ['│[\s●]+1\. Allow once', '│ ● \d\. ']
+    exclude: [Type your message]
+  - {id: menu, state: blocked, dialog: question, priority: 15, lines: 14, match: ['│\s+● +\d+\. '], exclude: [Type your message]}
+  - {id: action-required, state: blocked, dialog: question, priority: 15, region: title, match: ['^✋']}
+  - {id: title-working, state: working, priority: 10, region: title, match: ['^[✦⏲]']}
+  - {id: interruptible, state: working, priority: 10, lines: 10, match: ['^\s*[\u2801-\u28ff] .*\(esc to cancel, \d']}
+  - {id: title-ready, state: idle, region: title, match: ['^◇']}
+  - {id: input-box, state: idle, lines: 6, match: [Type your message]}

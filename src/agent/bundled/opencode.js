@@ -1,0 +1,113 @@
+// Written by mission. It passes OpenCode's events to `mission hook`, in the shape of Claude Code's hooks.
+import { spawn } from "node:child_process";
+
+const PROGRAM = "{mission|json}";
+const ARGS = ["hook"];
+
+// `output` resolves to the hook's JSON, or to nothing: a hook that fails must not disturb the agent.
+function start(payload, directory) {
+  const child = spawn(PROGRAM, ARGS, { cwd: directory, stdio: ["pipe", "pipe", "ignore"] });
+  const output = new Promise((resolve) => {
+    let text = "";
+    child.stdout.setEncoding("utf8").on("data", (chunk) => (text += chunk));
+    child.on("error", () => resolve(undefined));
+    child.on("close", () => resolve(text));
+  })
+    .then((text) => JSON.parse(text).hookSpecificOutput)
+    .catch(() => undefined);
+  child.stdin.on("error", () => {});
+  child.stdin.end(JSON.stringify({ cwd: directory, agent: "opencode", ...payload }));
+  return { child, output };
+}
+
+export const Mission = async ({ client, directory }) => {
+  const subagents = new Set();
+  const waiting = new Map();
+  let queue = Promise.resolve();
+  let busy = false;
+  let model;
+  let said = "";
+  let context = "";
+
+  // Hooks run one after another, so that the daemon hears them in order.
+  const tell = (name, session, more) => {
+    const payload = { hook_event_name: name, session_id: session, model, ...more };
+    return (queue = queue.then(() => start(payload, directory).output));
+  };
+
+  const end = (name, session, message) => {
+    if (busy) tell(name, session, { last_assistant_message: message });
+    busy = false;
+  };
+
+  // This hook waits for an answer, so it joins the queue without holding it up.
+  const ask = async ({ id, sessionID, permission, patterns, metadata }) => {
+    waiting.set(id, undefined);
+    await queue;
+    if (!waiting.has(id)) return;
+    const command = metadata?.command ?? patterns?.join(" ");
+    const request = { hook_event_name: "PermissionRequest", tool_name: permission, tool_input: { command } };
+    const hook = start(request, directory);
+    waiting.set(id, hook.child);
+    const response = { allow: "once", deny: "reject" }[(await hook.output)?.decision?.behavior];
+    if (waiting.delete(id) && response) {
+      await client.postSessionIdPermissionsPermissionId({ path: { id: sessionID, permissionID: id }, body: { response } });
+    }
+  };
+
+  const onDialog = {
+    "permission.asked": (request) => void ask(request).catch(() => {}),
+    "permission.replied": ({ requestID }) => {
+      waiting.get(requestID)?.kill();
+      waiting.delete(requestID);
+      tell("Busy");
+    },
+    "question.asked": ({ questions }) => tell("Question", undefined, { message: questions?.[0]?.question }),
+    "question.replied": () => tell("Busy"),
+    "question.rejected": () => tell("Busy"),
+  };
+
+  const onTurn = {
+    "session.status": ({ sessionID, status }) => {
+      if (status.type !== "busy" || busy) return;
+      busy = true;
+      tell("Busy", sessionID);
+    },
+    "session.idle": ({ sessionID }) => end("Stop", sessionID, said),
+    "session.error": ({ sessionID, error }) => {
+      if (error?.name === "MessageAbortedError") end("Interrupt", sessionID, said);
+      // OpenCode compacts the session and goes on.
+      else if (error?.name !== "ContextOverflowError") end("StopFailure", sessionID, error?.data?.message ?? error?.name);
+    },
+    "session.compacted": async ({ sessionID }) => {
+      context = (await tell("SessionStart", sessionID, { source: "compact" }))?.additionalContext ?? "";
+    },
+  };
+
+  let started;
+  return {
+    event: async ({ event: { type, properties } }) => {
+      if (properties?.info?.parentID && type.startsWith("session.")) subagents.add(properties.info.id);
+      onDialog[type]?.(properties);
+      if (!subagents.has(properties?.sessionID)) onTurn[type]?.(properties);
+    },
+    "chat.message": async (input, output) => {
+      if (subagents.has(input.sessionID)) return;
+      const chosen = input.model ?? output.message.model;
+      model = chosen && chosen.providerID + "/" + chosen.modelID;
+      said = "";
+      if (started !== input.sessionID) {
+        started = input.sessionID;
+        context = (await tell("SessionStart", started, { source: "startup" }))?.additionalContext ?? "";
+      }
+      busy = true;
+      context = (await tell("UserPromptSubmit", started))?.additionalContext ?? context;
+    },
+    "experimental.text.complete": async (input, output) => {
+      if (!subagents.has(input.sessionID)) said = output.text;
+    },
+    "experimental.chat.system.transform": async (input, output) => {
+      if (context && !subagents.has(input.sessionID)) output.system.push(context);
+    },
+  };
+};

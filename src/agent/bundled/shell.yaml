@@ -1,0 +1,2 @@
+# Runs the prompt as a script.
+command: [sh, "{promptFile}"]
