@@ -1,0 +1,107 @@
+//! What a tool is: a struct of its parameters, whose doc comments are what the model reads.
+
+use futures::future::BoxFuture;
+use rmcp::model::{JsonObject, ToolAnnotations};
+use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
+use tonic::Status;
+
+use crate::{
+    client::{self, Client},
+    model::error::Reason,
+};
+
+pub type Outcome = Result<Reply, Status>;
+
+pub trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
+    const NAME: &str;
+    const EFFECT: Effect;
+
+    fn call(self, client: &Client) -> impl Future<Output = Outcome> + Send;
+}
+
+/// Clients decide from this whether to ask the user first.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Effect {
+    Reads,
+    Adds,
+    Alters,
+}
+
+pub struct Reply {
+    pub text: String,
+    pub json: Value,
+}
+
+/// `message` is the RPC's reply.
+pub fn reply(text: impl Into<String>, message: &impl Serialize) -> Outcome {
+    let json =
+        serde_json::to_value(message).map_err(|error| client::local(Reason::Internal.because(error)))?;
+    Ok(Reply { text: text.into(), json })
+}
+
+pub fn bad_request(message: impl std::fmt::Display) -> Status {
+    client::local(Reason::BadRequest.because(message))
+}
+
+/// Makes a request safe to repeat when the daemon restarts under it.
+pub fn request_id() -> String {
+    format!("{:032x}", fastrand::u128(..))
+}
+
+/// Calls an RPC that is safe to repeat, across a restart of the daemon.
+macro_rules! persist {
+    ($service:expr, $method:ident, $request:expr) => {{
+        let request = $request;
+        $crate::client::Client::persist(|| async { $service.$method(request.clone()).await }).await
+    }};
+}
+pub(super) use persist;
+
+/// A tool with its type erased.
+pub struct Entry {
+    pub listing: rmcp::model::Tool,
+    pub call: fn(JsonObject, Client) -> BoxFuture<'static, Outcome>,
+}
+
+impl Entry {
+    pub fn of<T: Tool>() -> Self {
+        let settings = SchemaSettings::draft07()
+            .with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None))
+            .with_transform(RecursiveTransform(simplify));
+        let mut schema = std::mem::take(settings.into_generator().root_schema_for::<T>().ensure_object());
+        let description = schema.remove("description").unwrap_or_default();
+        schema.entry("properties").or_insert(JsonObject::new().into());
+        let hints = ToolAnnotations::new()
+            .read_only(T::EFFECT == Effect::Reads)
+            .destructive(T::EFFECT == Effect::Alters);
+        let listing =
+            rmcp::model::Tool::new(T::NAME, description.as_str().unwrap_or_default().to_owned(), schema);
+        Self {
+            listing: listing.with_annotations(hints),
+            call: |arguments, client| Box::pin(async move { parse::<T>(arguments)?.call(&client).await }),
+        }
+    }
+}
+
+fn parse<T: Tool>(mut arguments: JsonObject) -> Result<T, Status> {
+    // Some models fill in every parameter, with null for those that they do not mean.
+    arguments.retain(|_, value| !value.is_null());
+    serde_path_to_error::deserialize(Value::Object(arguments))
+        .map_err(|error| bad_request(format!("bad arguments for {}: {error}", T::NAME)))
+}
+
+/// Keeps to the part of JSON Schema that every model's API takes: one type each, and no formats.
+fn simplify(schema: &mut Schema) {
+    let Some(schema) = schema.as_object_mut() else { return };
+    for noise in ["title", "default", "format"] {
+        schema.remove(noise);
+    }
+    if let Some(first) = schema.get("type").and_then(|types| types.get(0)).cloned() {
+        schema.insert("type".into(), first);
+    }
+    if let Some(Value::String(description)) = schema.get_mut("description") {
+        *description = description.replace('\n', " ");
+    }
+}

@@ -1,0 +1,160 @@
+//! Starting a job.
+
+use std::path::Path;
+
+use super::{parameters, request};
+use crate::{
+    client::Client,
+    mcp::{
+        describe::Lines,
+        tool::{Effect, Outcome, Tool, bad_request, persist, reply, request_id},
+    },
+    proto::{mode, placement, relationship},
+};
+
+/// The largest of the daemon's limits on a text, which is that on a plan.
+const MAX_FILE: u64 = 16 << 20;
+
+parameters! {
+    /// Start one coding agent on a task, in a new git worktree, branch and tmux pane, and return at once.
+    /// Call it once for each independent task, then mc_wait. For tasks that depend on each other, use
+    /// mc_plan. The job starts from the last commit, without uncommitted changes.
+    pub struct Launch {
+        /// A short name, unique in the repository. The branch is mc/NAME.
+        name: String,
+        /// The whole task: what to change, where, and how to check it. The agent sees none of your
+        /// conversation. For the agent `shell`, a script.
+        #[serde(default)]
+        prompt: String,
+        /// A file that holds the prompt, in place of `prompt`.
+        prompt_file: Option<String>,
+        /// claude, codex, opencode, gemini, shell or a configured agent. Default: the configured one, or yours.
+        #[serde(default)]
+        agent: String,
+        /// The agent's model. Default: the configured one, or yours.
+        #[serde(default)]
+        model: String,
+        /// The branch or commit to start from and merge into. Default: what is checked out.
+        #[serde(default, alias = "baseBranch")]
+        base: String,
+        /// The job's branch, in place of mc/NAME. An existing one is adopted.
+        #[serde(default)]
+        branch: String,
+        /// A tmux session of its own (default), or a window in the current one.
+        #[serde(default)]
+        #[schemars(with = "String", extend("enum" = ["session", "window"]))]
+        placement: placement::Enum,
+        /// Oh-My-OpenCode only: start with /start-work (plan), /ralph-loop or /ulw-loop. Default vanilla.
+        #[serde(default)]
+        #[schemars(with = "String", extend("enum" = ["vanilla", "plan", "ralph", "ulw"]))]
+        mode: mode::Enum,
+        /// With mode `plan`: the file in the checkout to work from.
+        #[serde(default)]
+        plan_file: String,
+        /// Untracked files to copy into the worktree, such as .env. They are never committed.
+        #[serde(default)]
+        copy_files: Vec<String>,
+        /// Folders to link into the worktree, such as node_modules.
+        #[serde(default)]
+        symlink_dirs: Vec<String>,
+        /// Shell commands to run in the worktree before the agent starts.
+        #[serde(default)]
+        commands: Vec<String>,
+        /// Globs from the repository's root that the job's changes must stay within. `!` excludes.
+        #[serde(default)]
+        touch_set: Vec<String>,
+        /// Let the agent act without permission prompts. Only if the user asked for that.
+        #[serde(default)]
+        auto: bool,
+        /// Where to put the worktree. Default: mission's own folder.
+        path: Option<String>,
+        /// Fetch origin first, and start from the base's upstream if that is ahead.
+        #[serde(default)]
+        fetch: bool,
+        /// A note shown beside the job.
+        #[serde(default)]
+        label: String,
+        /// How it relates to you, if you are a job yourself.
+        #[serde(default)]
+        #[schemars(with = "String", extend("enum" = ["subagent", "fork"]))]
+        relationship: relationship::Enum,
+        /// Test and merge the job as soon as it completes, with no review.
+        #[serde(default)]
+        land: bool,
+        /// How many times a conflict or a red test goes back to the agent by itself.
+        repair: Option<u32>,
+    }
+}
+
+impl Tool for Launch {
+    const NAME: &str = "mc_launch";
+    const EFFECT: Effect = Effect::Adds;
+
+    async fn call(self, client: &Client) -> Outcome {
+        let prompt =
+            inline_or_file(client, self.prompt, self.prompt_file.as_deref(), "`prompt` or `promptFile`");
+        let path = self.path.filter(|path| !path.is_empty()).map(|path| absolute(client, &path));
+        let request = request!(
+            client,
+            LaunchRequest {
+                name: self.name,
+                prompt: prompt.await?,
+                agent: self.agent,
+                model: self.model,
+                base: self.base,
+                branch: self.branch,
+                placement: self.placement.into(),
+                mode: self.mode.into(),
+                plan_file: self.plan_file,
+                copy_files: self.copy_files,
+                symlink_dirs: self.symlink_dirs,
+                commands: self.commands,
+                touch_set: self.touch_set,
+                auto: self.auto,
+                path: path.unwrap_or_default(),
+                fetch: self.fetch,
+                label: self.label,
+                relationship: self.relationship.into(),
+                request_id: request_id(),
+                land: self.land,
+                repair: self.repair,
+            }
+        );
+        let launched = persist!(client.jobs(), launch, request)?;
+        let job = launched.job.clone().unwrap_or_default();
+        let text =
+            Lines::new(format!("Launched {}. mc_wait returns when it finishes or needs you.", job.name))
+                .field("ID", job.id)
+                .field("Agent", format!("{} {}", job.agent, job.model))
+                .field("Branch", job.branch)
+                .field("Worktree", job.worktree)
+                .field("tmux target", job.tmux_target);
+        reply(text, &launched)
+    }
+}
+
+pub fn absolute(client: &Client, path: &str) -> String {
+    Path::new(&client.dir).join(path).to_string_lossy().into_owned()
+}
+
+/// Text that is given either in the call or in a file. `choice` names the two parameters.
+pub async fn inline_or_file(
+    client: &Client,
+    inline: String,
+    file: Option<&str>,
+    choice: &str,
+) -> Result<String, tonic::Status> {
+    let Some(path) = file.filter(|file| !file.is_empty()).map(|file| absolute(client, file)) else {
+        return Ok(inline);
+    };
+    if !inline.is_empty() {
+        return Err(bad_request(format!("give {choice}, not both")));
+    }
+    let unreadable = |error| bad_request(format!("cannot read {path}: {error}"));
+    // A pipe or a device might never end, and /dev/stdin is the protocol's own stream.
+    let facts = tokio::fs::metadata(&path).await.map_err(unreadable)?;
+    if !facts.is_file() || facts.len() > MAX_FILE {
+        return Err(bad_request(format!("{path} is not a plain file of up to 16 MiB")));
+    }
+    tokio::fs::read_to_string(&path).await.map_err(unreadable)
+}

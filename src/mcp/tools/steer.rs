@@ -1,0 +1,204 @@
+//! Changing a job's course: reporting, following up, stopping, removing and bringing back.
+
+use super::{parameters, request};
+use crate::{
+    client::Client,
+    mcp::{
+        describe::{self, Lines, list_or},
+        tool::{Effect, Outcome, Tool, persist, reply},
+    },
+    proto::{self, report_status},
+};
+
+parameters! {
+    /// For an agent that runs as a job: report on your own work. Commit, then report `completed` when the task
+    /// is done. Until you report, nobody knows that you have finished.
+    pub struct Report {
+        /// `working` and `progress` inform. `blocked` calls a person. `completed` ends the job, and
+        /// `needs_review` ends it but holds it for a person. `failed` and `rejected` give up.
+        #[schemars(
+            with = "String",
+            extend("enum" = ["working", "progress", "blocked", "completed", "needs_review", "failed", "rejected"])
+        )]
+        status: report_status::Enum,
+        /// What you did, or what you need. Up to 8 KiB.
+        message: String,
+        /// Percent done, 0 to 100.
+        progress: Option<u32>,
+        /// Up to 32 paths worth a look.
+        #[serde(default)]
+        artifacts: Vec<String>,
+    }
+
+    /// Type a message to a job's agent and submit it: an answer, a correction or more work. A finished job
+    /// runs again, so follow with mc_wait. It is refused while the agent works or shows a dialog, unless queued.
+    pub struct SendText {
+        /// The job's name.
+        name: String,
+        /// The message.
+        text: String,
+        /// If the agent is busy, deliver the message at its next idle moment.
+        #[serde(default)]
+        queue: bool,
+    }
+
+    /// Start a job's agent again after it exited, was killed or was lost in a reboot, in the same worktree and
+    /// conversation. For an agent that is still open, use mc_send.
+    pub struct Resume {
+        /// The job's name.
+        #[serde(default)]
+        name: String,
+        /// In place of `name`: every job whose pane vanished.
+        #[serde(default)]
+        all: bool,
+        /// What to tell the agent. Default: to go on with its task.
+        #[serde(default)]
+        message: String,
+    }
+
+    /// Stop a job's agent and close its pane. Its worktree and branch stay: mc_resume continues it, and
+    /// mc_cleanup removes it.
+    pub struct Kill {
+        /// The job's name.
+        name: String,
+        /// Kill at once, without three seconds of grace.
+        #[serde(default)]
+        force: bool,
+    }
+
+    /// Remove finished or stopped jobs with their worktrees and panes. Their work goes to the trash for 30
+    /// days (mc_restore). Give one of name, all, merged and plan. A running job needs mc_kill first.
+    pub struct Cleanup {
+        /// One job.
+        #[serde(default)]
+        name: String,
+        /// Every job that is not running, in the merge train or in a live plan.
+        #[serde(default)]
+        all: bool,
+        /// Every merged job.
+        #[serde(default)]
+        merged: bool,
+        /// The jobs of this plan.
+        #[serde(default)]
+        plan: String,
+        /// Delete their branches too.
+        #[serde(default)]
+        delete_branch: bool,
+    }
+
+    /// Undo mc_cleanup: bring a job back from the trash with its commits and uncommitted files. Without a
+    /// name, list the trash.
+    pub struct Restore {
+        /// A job's or plan's name, or the id of an entry in the trash.
+        #[serde(default)]
+        name: String,
+        /// Restore it under this name.
+        #[serde(default)]
+        new_name: String,
+    }
+}
+
+impl Tool for Report {
+    const NAME: &str = "mc_report";
+    const EFFECT: Effect = Effect::Adds;
+
+    async fn call(self, client: &Client) -> Outcome {
+        let Self { status, message, progress, artifacts } = self;
+        let request = request!(client, ReportRequest { status: status.into(), message, progress, artifacts });
+        let taken = persist!(client.jobs(), report, request)?;
+        let job = taken.job.clone().unwrap_or_default();
+        let (status, state) = (status.as_str_name(), job.state().as_str_name());
+        reply(format!("Reported {status}. Job {} is {state}.", job.name), &taken)
+    }
+}
+
+impl Tool for SendText {
+    const NAME: &str = "mc_send";
+    const EFFECT: Effect = Effect::Adds;
+
+    async fn call(self, client: &Client) -> Outcome {
+        let Self { name, text, queue } = self;
+        let sent =
+            client.agents().send(request!(client, SendRequest { name, text, queue })).await?.into_inner();
+        let text = match (sent.queued, sent.confirmed) {
+            (true, _) => "Queued for the agent's next idle moment.",
+            (false, true) => "Sent, and the agent has started on it.",
+            (false, false) => {
+                "Typed, but the agent was not seen to start. Look with mc_capture before you send again."
+            }
+        };
+        reply(Lines::new(text).field("Wait baseline", &sent.wait_baseline), &sent)
+    }
+}
+
+impl Tool for Resume {
+    const NAME: &str = "mc_resume";
+    const EFFECT: Effect = Effect::Adds;
+
+    async fn call(self, client: &Client) -> Outcome {
+        let Self { name, all, message } = self;
+        let done = client
+            .agents()
+            .resume(request!(client, ResumeRequest { name, all, message }))
+            .await?
+            .into_inner();
+        let text = Lines::new(if done.jobs.is_empty() { "Nothing was resumed." } else { "" })
+            .section("Resumed", done.jobs.iter().map(describe::job_line))
+            .section("Skipped", done.skipped.iter().map(describe::refusal));
+        reply(text, &done)
+    }
+}
+
+impl Tool for Kill {
+    const NAME: &str = "mc_kill";
+    const EFFECT: Effect = Effect::Alters;
+
+    async fn call(self, client: &Client) -> Outcome {
+        let Self { name, force } = self;
+        let done = client.jobs().kill(request!(client, KillRequest { name, force })).await?.into_inner();
+        let job = done.job.clone().unwrap_or_default();
+        let what = if done.already_stopped { "was already stopped" } else { "was stopped" };
+        let text = Lines::new(format!("The agent of {} {what}.", job.name))
+            .field("Status", job.state().as_str_name())
+            .field("Worktree kept", job.worktree);
+        reply(text, &done)
+    }
+}
+
+impl Tool for Cleanup {
+    const NAME: &str = "mc_cleanup";
+    const EFFECT: Effect = Effect::Alters;
+
+    async fn call(self, client: &Client) -> Outcome {
+        let Self { name, all, merged, plan, delete_branch } = self;
+        let request = request!(client, CleanupRequest { name, all, merged, plan, delete_branch });
+        let done = client.jobs().cleanup(request).await?.into_inner();
+        let text = Lines::new(if done.cleaned.is_empty() { "Nothing was cleaned up." } else { "" })
+            .field("Cleaned up", done.cleaned.join(", "))
+            .section("Skipped", done.skipped.iter().map(describe::refusal))
+            .section("Branches kept", done.kept_branches.iter().map(describe::refusal));
+        reply(text, &done)
+    }
+}
+
+impl Tool for Restore {
+    const NAME: &str = "mc_restore";
+    const EFFECT: Effect = Effect::Adds;
+
+    async fn call(self, client: &Client) -> Outcome {
+        let Self { name, new_name } = self;
+        if name.is_empty() {
+            let trash =
+                persist!(client.jobs(), list_trash, proto::ListTrashRequest { dir: client.dir.clone() })?;
+            let entries = (trash.entries.iter())
+                .map(|entry| format!("{} | id: {} | saved by: {}", entry.name, entry.id, entry.cause));
+            return reply(list_or(entries, "The trash is empty."), &trash);
+        }
+        let back =
+            client.jobs().restore(request!(client, RestoreRequest { name, new_name })).await?.into_inner();
+        let text = Lines::new(format!("Restored branch {}.", back.branch))
+            .optional("Job", back.job.as_ref().map(describe::job_line))
+            .optional("Worktree", back.job.as_ref().map(|job| &job.worktree));
+        reply(text, &back)
+    }
+}

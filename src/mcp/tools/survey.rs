@@ -1,0 +1,134 @@
+//! Looking at the whole repository.
+
+use super::{parameters, request};
+use crate::{
+    client::Client,
+    mcp::{
+        describe::{self, Lines, list_or},
+        tool::{Effect, Outcome, Tool, bad_request, persist, reply},
+    },
+    model::text,
+    proto::{self, job_state},
+};
+
+const NO_JOBS: &str = "No jobs found.";
+
+const FILTERS: [&str; 13] = [
+    "all",
+    "queued",
+    "waiting_deps",
+    "running",
+    "completed",
+    "failed",
+    "ready_to_merge",
+    "merging",
+    "merged",
+    "conflict",
+    "needs_rebase",
+    "stopped",
+    "canceled",
+];
+
+parameters! {
+    /// Show the whole picture in one call: plans, jobs, alerts and what to do next. Start here when asked how
+    /// things stand, or when you have lost track.
+    pub struct Overview {}
+
+    /// List this repository's jobs, one line each, with state, branch and latest report.
+    pub struct Jobs {
+        /// Only jobs in this state. Default all.
+        #[schemars(extend("enum" = FILTERS))]
+        status: Option<String>,
+    }
+
+    /// List only what waits for a decision or an answer, most urgent first: failures, permission dialogs,
+    /// questions and checkpoints, each with the way to deal with it.
+    pub struct Attention {}
+
+    /// Forecast, from the work so far, which jobs will conflict with each other or with their target branch,
+    /// and which have left their touch set. It merges nothing.
+    pub struct Radar {}
+
+    /// List the jobs' pull requests, with checks, review and whether each is ready to merge. To open one, use
+    /// mc_pr.
+    pub struct PullRequests {
+        /// Ask GitHub first, instead of showing what was last seen.
+        #[serde(default)]
+        refresh: bool,
+    }
+}
+
+impl Tool for Overview {
+    const NAME: &str = "mc_overview";
+    const EFFECT: Effect = Effect::Reads;
+
+    async fn call(self, client: &Client) -> Outcome {
+        let all =
+            persist!(client.repository(), overview, proto::OverviewRequest { dir: client.dir.clone() })?;
+        let running = all.jobs.iter().filter(|job| job.state() == job_state::Enum::Running).count();
+        let text = Lines::new(if all.plans.is_empty() { "No active plan." } else { "" })
+            .section("Plans", all.plans.iter().map(describe::plan_line))
+            .line(if all.jobs.is_empty() { NO_JOBS } else { "" })
+            .section(&format!("Jobs ({running} running)"), all.jobs.iter().map(describe::job_line))
+            .section("Alerts", all.alerts.iter().cloned())
+            .section("Suggested Actions", all.suggested_actions.iter().cloned());
+        reply(text, &all)
+    }
+}
+
+impl Tool for Jobs {
+    const NAME: &str = "mc_jobs";
+    const EFFECT: Effect = Effect::Reads;
+
+    async fn call(self, client: &Client) -> Outcome {
+        let status = self.status.as_deref().unwrap_or("all");
+        if !FILTERS.contains(&status) {
+            return Err(bad_request(format!("`status` is one of {}", FILTERS.join(", "))));
+        }
+        let states = job_state::Enum::from_str_name(status).map(i32::from).into_iter().collect();
+        let listed =
+            persist!(client.jobs(), list_jobs, proto::ListJobsRequest { dir: client.dir.clone(), states })?;
+        reply(list_or(listed.jobs.iter().map(describe::job_line), NO_JOBS), &listed)
+    }
+}
+
+impl Tool for Attention {
+    const NAME: &str = "mc_attention";
+    const EFFECT: Effect = Effect::Reads;
+
+    async fn call(self, client: &Client) -> Outcome {
+        let request = proto::ListAttentionRequest { dir: client.dir.clone() };
+        let listed = persist!(client.agents(), list_attention, request)?;
+        reply(list_or(listed.items.iter().map(describe::attention_item), "Nothing needs attention."), &listed)
+    }
+}
+
+impl Tool for Radar {
+    const NAME: &str = "mc_radar";
+    const EFFECT: Effect = Effect::Reads;
+
+    async fn call(self, client: &Client) -> Outcome {
+        let found = persist!(client.train(), radar, proto::RadarRequest { dir: client.dir.clone() })?;
+        let conflicts = found.conflicts.iter().map(|conflict| {
+            let sides: Vec<&str> = conflict.jobs.iter().chain(&conflict.target).map(String::as_str).collect();
+            format!("{} conflict in {}", sides.join(" and "), text::list(&conflict.paths))
+        });
+        let violations = (found.violations.iter())
+            .map(|stray| format!("{} is outside its touch set in {}", stray.job, text::list(&stray.paths)));
+        reply(list_or(conflicts.chain(violations), "No conflicts or touch set violations in sight."), &found)
+    }
+}
+
+impl Tool for PullRequests {
+    const NAME: &str = "mc_prs";
+    const EFFECT: Effect = Effect::Reads;
+
+    async fn call(self, client: &Client) -> Outcome {
+        let request = request!(client, ListPullRequestsRequest { refresh: self.refresh });
+        let listed = persist!(client.jobs(), list_pull_requests, request)?;
+        let lines = listed.jobs.iter().filter_map(|job| {
+            Some(format!("{} {}", job.name, describe::pull_request(job, job.pull_request.as_ref()?)))
+        });
+        reply(list_or(lines, "No pull requests."), &listed)
+    }
+}

@@ -1,0 +1,169 @@
+//! Taking a job's work: through the train, by a plain merge or as a pull request.
+
+use serde::Deserialize;
+
+use super::{
+    parameters, request,
+    wait::{self, Timeout},
+};
+use crate::{
+    client::Client,
+    mcp::{
+        describe::Lines,
+        tool::{Effect, Outcome, Tool, reply},
+    },
+    proto::{merge_strategy, sync_source, sync_strategy},
+};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Strategy {
+    Squash,
+    #[serde(alias = "ff_only")]
+    FfOnly,
+    Merge,
+}
+
+parameters! {
+    /// Merge jobs through the merge train, which moves the target branch only once the tests pass on the merged
+    /// result. This is the usual way to take finished work. A job that is still running lands when it completes.
+    pub struct Land {
+        /// The jobs' names, in the order in which to merge them.
+        names: Vec<String>,
+        /// The target branch. Default: the one that each job started from.
+        #[serde(default)]
+        into: String,
+        /// Block until each has merged or failed.
+        #[serde(default)]
+        wait: bool,
+        /// The longest wait, such as 90s. Default 10m.
+        #[serde(default)]
+        timeout: Timeout,
+    }
+
+    /// Merge one job into its target branch now, without running any tests. Prefer mc_land, which tests
+    /// first. On a conflict nothing changes, and the files are named.
+    pub struct Merge {
+        /// The job's name.
+        name: String,
+        /// Default: the configured strategy, or squash.
+        #[serde(default)]
+        #[schemars(with = "String", extend("enum" = ["squash", "ff-only", "merge"]))]
+        strategy: Option<Strategy>,
+        /// The commit message.
+        #[serde(default)]
+        message: String,
+        /// The target branch. Default: the one that the job started from.
+        #[serde(default)]
+        into: String,
+        /// Then remove the job, its worktree and its branch.
+        #[serde(default)]
+        cleanup: bool,
+    }
+
+    /// Bring the target branch's new commits into a job's branch. The target does not change. On a conflict
+    /// nothing changes, and the files are named.
+    pub struct SyncJob {
+        /// The job's name. Default: your own job.
+        #[serde(default)]
+        name: String,
+        /// Default rebase.
+        #[serde(default)]
+        #[schemars(with = "String", extend("enum" = ["rebase", "merge"]))]
+        strategy: sync_strategy::Enum,
+        /// The local target branch (default), or origin's after a fetch.
+        #[serde(default)]
+        #[schemars(with = "String", extend("enum" = ["local", "origin"]))]
+        source: sync_source::Enum,
+    }
+
+    /// Push a job's branch to origin and open a GitHub pull request for it, or update the one that is open.
+    pub struct PullRequest {
+        /// The job's name.
+        name: String,
+        /// Default: the job's name.
+        #[serde(default)]
+        title: String,
+        /// Default: the job's report and the repository's pull request template.
+        #[serde(default)]
+        body: String,
+        /// Open it as a draft.
+        #[serde(default)]
+        draft: bool,
+    }
+}
+
+impl Tool for Land {
+    const NAME: &str = "mc_land";
+    const EFFECT: Effect = Effect::Alters;
+
+    async fn call(self, client: &Client) -> Outcome {
+        let Self { names, into, wait, timeout } = self;
+        let mut queued =
+            client.train().land(request!(client, LandRequest { names, into })).await?.into_inner();
+        let mut headline = "Queued for the merge train. mc_wait returns when they have merged or failed.";
+        if wait {
+            let names = queued.jobs.iter().map(|job| job.id.clone()).collect();
+            if let Some(ended) =
+                wait::in_time(timeout.jobs(client, request!(client, WaitRequest { names })).await)?
+            {
+                headline = if ended.ok { "Landed." } else { "Not every job has landed." };
+                queued.jobs = ended.jobs;
+            }
+        }
+        reply(wait::summary(format!("{headline} {}", queued.message), &queued.jobs), &queued)
+    }
+}
+
+impl Tool for Merge {
+    const NAME: &str = "mc_merge";
+    const EFFECT: Effect = Effect::Alters;
+
+    async fn call(self, client: &Client) -> Outcome {
+        let Self { name, strategy, message, into, cleanup } = self;
+        let strategy = i32::from(match strategy {
+            None => merge_strategy::Enum::Unspecified,
+            Some(Strategy::Squash) => merge_strategy::Enum::Squash,
+            Some(Strategy::FfOnly) => merge_strategy::Enum::FfOnly,
+            Some(Strategy::Merge) => merge_strategy::Enum::Merge,
+        });
+        let request = request!(client, MergeRequest { name, strategy, message, into, cleanup });
+        let done = client.jobs().merge(request).await?.into_inner();
+        let name = done.job.as_ref().map_or("the job", |job| &job.name);
+        let text = Lines::new(format!("Merged {name} into {} as {}.", done.into, done.commit))
+            .line("No tests were run; mc_land tests before it merges.")
+            .line(if done.cleaned_up { "The job is cleaned up." } else { "" })
+            .field("The merge stands, but the clean-up failed", &done.cleanup_error);
+        reply(text, &done)
+    }
+}
+
+impl Tool for SyncJob {
+    const NAME: &str = "mc_sync";
+    const EFFECT: Effect = Effect::Alters;
+
+    async fn call(self, client: &Client) -> Outcome {
+        let Self { name, strategy, source } = self;
+        let request =
+            request!(client, SyncRequest { name, strategy: strategy.into(), source: source.into() });
+        let done = client.jobs().sync(request).await?.into_inner();
+        let job = done.job.clone().unwrap_or_default();
+        let text = match done.already_up_to_date {
+            true => format!("{} is already up to date with {}.", job.name, job.target_branch),
+            false => format!("Synced {} with {} by {}.", job.name, job.target_branch, strategy.as_str_name()),
+        };
+        reply(text, &done)
+    }
+}
+
+impl Tool for PullRequest {
+    const NAME: &str = "mc_pr";
+    const EFFECT: Effect = Effect::Alters;
+
+    async fn call(self, client: &Client) -> Outcome {
+        let Self { name, title, body, draft } = self;
+        let request = request!(client, OpenPullRequestRequest { name, title, body, draft });
+        let done = client.jobs().open_pull_request(request).await?.into_inner();
+        reply(format!("Pushed. The pull request is {}", done.url), &done)
+    }
+}
