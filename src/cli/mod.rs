@@ -1,5 +1,157 @@
-//! The command line.
+//! The command line. Each command turns its arguments into one request and prints the reply; the
+//! rules are the daemon's.
 
-pub fn main() -> std::process::ExitCode {
-    std::process::ExitCode::FAILURE
+mod agent;
+mod cleanup;
+mod complete;
+mod daemon;
+mod events;
+mod hook;
+mod input;
+mod inspect;
+mod jobs;
+mod launch;
+mod merge;
+mod outcome;
+mod output;
+mod plan;
+mod session;
+mod setup;
+mod train;
+mod view;
+mod wait;
+
+use std::{env, path::PathBuf, process::ExitCode};
+
+use clap::{Parser, Subcommand, ValueHint};
+
+use self::{
+    outcome::{Exit, Outcome},
+    session::{Options, Session},
+};
+
+const OVERVIEW: &str = "\
+Examples:
+  mission init                                  # write .mission.yaml and an example plan
+  mission launch fix-login 'Fix the login bug'  # an agent in its own worktree and pane
+  mission attention                             # who needs you
+  mission land fix-login --wait                 # test, then merge
+  mission plan run plan.yaml --wait             # many jobs, one tested branch
+
+Exit status: 0 done; 1 refused or failed; 2 bad usage; 3 what was waited for paused, failed or
+was cancelled; 124 timed out.";
+
+/// Run many coding agents at once in tmux, and land their work through a tested merge train
+#[derive(Parser)]
+#[command(name = "mission", version, after_help = OVERVIEW, max_term_width = 110)]
+pub struct Cli {
+    /// Run as if started in DIR
+    #[arg(short = 'C', global = true, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    #[arg(help_heading = "Global options")]
+    dir: Option<PathBuf>,
+    /// Print the daemon's reply as JSON, one line for each message
+    #[arg(long, global = true, help_heading = "Global options")]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Launch(Box<launch::Launch>),
+    Jobs(jobs::Jobs),
+    Status(jobs::Status),
+    Overview(jobs::Overview),
+    Attention(jobs::Attention),
+    Dash(setup::Dash),
+    Capture(inspect::Capture),
+    Attach(inspect::Attach),
+    Diff(inspect::Diff),
+    Wait(wait::Wait),
+    Send(agent::Send),
+    Answer(agent::Answer),
+    Seen(agent::Seen),
+    Explain(agent::Explain),
+    Resume(agent::Resume),
+    Report(agent::Report),
+    Land(train::Land),
+    Train(train::Train),
+    Radar(train::Radar),
+    Sync(merge::Sync),
+    Merge(merge::Merge),
+    Pr(merge::Pr),
+    Prs(merge::Prs),
+    /// Run jobs with dependencies, and merge them into one tested branch
+    #[command(subcommand, after_help = plan::EXAMPLES)]
+    Plan(plan::Plan),
+    Kill(cleanup::Kill),
+    Cleanup(cleanup::Cleanup),
+    Trash(cleanup::Trash),
+    Restore(cleanup::Restore),
+    Events(events::Events),
+    Init(setup::Init),
+    Doctor(setup::Doctor),
+    Integrate(setup::Integrate),
+    Mcp(setup::Mcp),
+    Skill(setup::Skill),
+    Schema(setup::Schema),
+    Completions(complete::Completions),
+    /// Start, stop or inspect the daemon. Any other command starts it when needed
+    #[command(subcommand, after_help = daemon::EXAMPLES)]
+    Daemon(daemon::Daemon),
+    #[command(hide = true)]
+    Hook(hook::Hook),
+}
+
+pub fn main() -> ExitCode {
+    complete::answer_shell();
+    let Cli { dir, json, command } = match Cli::try_parse() {
+        Ok(cli) => cli,
+        // An agent would take status 2 from its hook for a refusal.
+        Err(_) if env::args_os().nth(1).is_some_and(|word| word == "hook") => return ExitCode::SUCCESS,
+        Err(usage) => usage.exit(),
+    };
+    let outcome = match command {
+        Command::Daemon(daemon::Daemon::Run { detached }) => daemon::run(detached),
+        command => block_on(command.run(&Options { dir, json })),
+    };
+    outcome.unwrap_or_else(outcome::Failure::print).into()
+}
+
+fn block_on(command: impl Future<Output = Outcome>) -> Outcome {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(command);
+    // A read of stdin that is still pending must not keep the process alive.
+    runtime.shutdown_background();
+    outcome
+}
+
+impl Command {
+    /// Some commands work without the daemon, or must not start it.
+    async fn run(self, options: &Options) -> Outcome {
+        match self {
+            Self::Completions(command) => command.run(),
+            Self::Daemon(command) => command.run(options).await,
+            Self::Doctor(command) => command.run(options).await,
+            Self::Hook(command) => command.run(options).await,
+            Self::Skill(command) => command.run(options),
+            command => command.call(&options.connect().await?).await,
+        }
+    }
+
+    async fn call(self, session: &Session) -> Outcome {
+        macro_rules! dispatch {
+            ($($variant:ident)*) => {
+                match self {
+                    $(Self::$variant(command) => command.run(session).await,)*
+                    _ => Ok(Exit::Usage),
+                }
+            };
+        }
+        dispatch! {
+            Launch Jobs Status Overview Attention Dash Capture Attach Diff Wait Send Answer Seen Explain
+            Resume Report Land Train Radar Sync Merge Pr Prs Plan Kill Cleanup Trash Restore Events Init
+            Integrate Mcp Schema
+        }
+    }
 }

@@ -1,0 +1,223 @@
+//! Talking with the agent in a job: `send`, `answer`, `seen`, `explain`, `resume` and `report`.
+
+use clap::{Args, ValueHint};
+use console::style;
+
+use super::{
+    complete,
+    input::{JobName, PROMPT_LIMIT, STDIN, choice},
+    outcome::{Exit, Outcome},
+    session::{Session, once, persist},
+    view::{self, Facts, Table, job::name_of},
+};
+use crate::proto::{
+    AnswerRequest, ExplainReply, ReportRequest, ResumeRequest, SendRequest, decision, report_status,
+};
+
+/// Type a message to a job's agent and submit it. Refused while the agent is busy
+#[derive(Args)]
+#[command(
+    allow_missing_positional = true,
+    after_help = "Examples:
+  mission send api 'Also cover the empty query'
+  mission send api --queue 'Then update the docs'
+  cargo test 2>&1 | mission send api -"
+)]
+pub struct Send {
+    #[command(flatten)]
+    name: JobName,
+    /// The message, or - to read it from stdin
+    text: String,
+    /// If the agent is busy, deliver at its next idle moment
+    #[arg(long)]
+    queue: bool,
+}
+
+impl Send {
+    pub async fn run(self, session: &Session) -> Outcome {
+        let text = if self.text == STDIN { session.read(STDIN, PROMPT_LIMIT).await? } else { self.text };
+        let (dir, caller) = (session.dir(), session.client.caller());
+        let request = SendRequest { dir, caller, name: self.name.get(), text, queue: self.queue };
+        session.show(&once!(session, agents.send(request))?, |reply| {
+            let name = name_of(&reply.job);
+            match (reply.queued, reply.confirmed) {
+                (true, _) => format!("Queued for the next time that {name} is idle."),
+                (_, true) => format!("Sent to {name}, which is working on it."),
+                _ => format!(
+                    "Sent to {name}, but it was not seen to start work. `mission capture` shows its pane."
+                ),
+            }
+        })
+    }
+}
+
+/// Allow or deny what a job's agent is asking permission for
+#[derive(Args)]
+#[command(
+    allow_missing_positional = true,
+    after_help = "Examples:
+  mission answer api allow
+  mission answer api deny"
+)]
+pub struct Answer {
+    #[command(flatten)]
+    name: JobName,
+    /// Your answer to the request that `mission attention` shows
+    #[arg(value_parser = choice(decision::Enum::as_str_name))]
+    decision: i32,
+    /// Refuse unless this is still the job's permissionRequest
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    request: Option<String>,
+}
+
+impl Answer {
+    pub async fn run(self, session: &Session) -> Outcome {
+        let request = AnswerRequest {
+            dir: session.dir(),
+            caller: session.client.caller(),
+            name: self.name.get(),
+            decision: self.decision,
+            request: self.request.unwrap_or_default(),
+        };
+        let verb = if request.decision() == decision::Enum::Allow { "Allowed" } else { "Denied" };
+        let reply = once!(session, agents.answer(request))?;
+        session.show(&reply, |reply| format!("{verb} the request of {}.", name_of(&reply.job)))
+    }
+}
+
+/// Clear a job's call for attention, unless a decision is open
+#[derive(Args)]
+#[command(after_help = "Examples:
+  mission seen api")]
+pub struct Seen {
+    #[command(flatten)]
+    name: JobName,
+}
+
+impl Seen {
+    pub async fn run(self, session: &Session) -> Outcome {
+        session.show(&once!(session, agents.seen(session.job(self.name.get())))?, |reply| {
+            let name = name_of(&reply.job);
+            match reply.job.as_ref().filter(|job| job.attention != 0) {
+                Some(job) => {
+                    format!("{name} still waits for a decision: {}", view::line(&job.attention_reason))
+                }
+                None => format!("Marked {name} as seen."),
+            }
+        })
+    }
+}
+
+/// Show why a job has its activity: each screen rule's result, and what the hooks said
+#[derive(Args)]
+#[command(after_help = "Examples:
+  mission explain api")]
+pub struct Explain {
+    #[command(flatten)]
+    name: JobName,
+}
+
+impl Explain {
+    pub async fn run(self, session: &Session) -> Outcome {
+        let request = session.job(self.name.get());
+        session.show(&persist!(session, agents.explain(request.clone()))?, explanation)
+    }
+}
+
+fn explanation(reply: &ExplainReply) -> String {
+    let winner = match (reply.winner.as_str(), reply.overruled_by_hooks) {
+        ("", _) => "none matches".to_owned(),
+        (winner, true) => format!("{winner}, overruled by the hooks"),
+        (winner, false) => winner.to_owned(),
+    };
+    let facts = Facts::default()
+        .with("screen rule", winner)
+        .with("last hook", &reply.last_hook)
+        .with("title", &reply.title)
+        .with("progress", &reply.progress)
+        .with("status", &reply.status);
+    let mut rules = Table::new(&["RULE", "STATE", "REGION", "PRIORITY", "RESULT"]);
+    for rule in &reply.rules {
+        let result = if rule.matched { style("matches").green() } else { style("no").dim() };
+        let [id, state, region] = [&rule.id, &rule.state, &rule.region].map(|text| view::line(text));
+        rules.row([id, state, region, rule.priority.to_string(), result.to_string()]);
+    }
+    let activity = view::word(reply.activity().as_str_name());
+    view::paragraphs([format!("Activity: {activity}\n{facts}"), rules.to_string()])
+}
+
+/// Continue an agent's own session, after an exit, a kill or a reboot
+#[derive(Args)]
+#[command(after_help = "Examples:
+  mission resume api -m 'The database is back; try again'
+  mission resume --all")]
+pub struct Resume {
+    #[command(flatten)]
+    name: JobName,
+    /// Every job of this repository whose pane vanished while its agent ran
+    #[arg(long, conflicts_with = "name")]
+    all: bool,
+    /// What to tell the agent. Default: to go on with its task
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    message: Option<String>,
+}
+
+impl Resume {
+    pub async fn run(self, session: &Session) -> Outcome {
+        let request = ResumeRequest {
+            dir: session.dir(),
+            caller: session.client.caller(),
+            name: self.name.get(),
+            all: self.all,
+            message: self.message.unwrap_or_default(),
+        };
+        let reply = once!(session, agents.resume(request))?;
+        session.show(&reply, |reply| {
+            let resumed = reply.jobs.iter().map(|job| format!("Resumed {}.", view::name(&job.name)));
+            let said = view::lines(resumed.chain(view::refusals("Skipped", &reply.skipped)));
+            if said.is_empty() { "Nothing to resume.".to_owned() } else { said }
+        })?;
+        Ok(Exit::Failed.unless(!reply.jobs.is_empty() || reply.skipped.is_empty()))
+    }
+}
+
+/// Say how the job that you are in is going. For agents
+#[derive(Args)]
+#[command(after_help = "Examples:
+  mission report progress 'Schema done, on to the API' --progress 40
+  mission report completed 'Added search, with tests' --artifact docs/search.md")]
+pub struct Report {
+    /// completed and needs_review complete the job; failed and rejected fail it; the others only inform
+    #[arg(value_parser = choice(report_status::Enum::as_str_name))]
+    status: i32,
+    /// Up to 8 KiB
+    #[arg(allow_hyphen_values = true)]
+    message: String,
+    /// Percent done
+    #[arg(long, value_name = "N")]
+    progress: Option<u32>,
+    /// A file worth looking at
+    #[arg(long, value_name = "PATH", value_hint = ValueHint::AnyPath)]
+    artifact: Vec<String>,
+    /// Report for this job
+    #[arg(long, value_name = "NAME", add = complete::jobs())]
+    job: Option<String>,
+}
+
+impl Report {
+    pub async fn run(self, session: &Session) -> Outcome {
+        let request = ReportRequest {
+            dir: session.dir(),
+            caller: session.client.caller(),
+            name: self.job.unwrap_or_default(),
+            status: self.status,
+            message: self.message,
+            progress: self.progress,
+            artifacts: self.artifact,
+        };
+        let status = view::word(request.status().as_str_name());
+        // The daemon takes a repeated report for the same one.
+        let reply = persist!(session, jobs.report(request.clone()))?;
+        session.show(&reply, |reply| format!("Reported {status} for {}.", name_of(&reply.job)))
+    }
+}

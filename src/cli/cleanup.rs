@@ -1,0 +1,137 @@
+//! Ending jobs and bringing them back: `kill`, `cleanup`, `trash` and `restore`.
+
+use clap::{ArgGroup, Args};
+
+use super::{
+    complete,
+    input::JobName,
+    outcome::Outcome,
+    session::{Session, once, persist},
+    view::{self, Table, job::name_of, time},
+};
+use crate::{
+    model::text,
+    proto::{CleanupReply, CleanupRequest, KillRequest, ListTrashRequest, RestoreRequest},
+};
+
+/// Stop a job's agent and remove its pane. The worktree stays
+#[derive(Args)]
+#[command(after_help = "Examples:
+  mission kill api")]
+pub struct Kill {
+    #[command(flatten)]
+    name: JobName,
+    /// SIGKILL at once, without SIGTERM's three seconds of grace
+    #[arg(long)]
+    force: bool,
+}
+
+impl Kill {
+    pub async fn run(self, session: &Session) -> Outcome {
+        let (dir, caller) = (session.dir(), session.client.caller());
+        let request = KillRequest { dir, caller, name: self.name.get(), force: self.force };
+        session.show(&once!(session, jobs.kill(request))?, |reply| match reply.already_stopped {
+            true => format!("{} was already stopped.", name_of(&reply.job)),
+            false => format!("Stopped {}. Its worktree is kept.", name_of(&reply.job)),
+        })
+    }
+}
+
+/// Save jobs' work to the trash, then remove their panes and worktrees
+#[derive(Args)]
+#[command(group = ArgGroup::new("which").args(["name", "all", "merged", "plan"]), after_help = "Examples:
+  mission cleanup api
+  mission cleanup --merged --delete-branch")]
+pub struct Cleanup {
+    #[command(flatten)]
+    name: JobName,
+    /// Every job of this repository that is not running, in the train or in a live plan
+    #[arg(long)]
+    all: bool,
+    /// Every merged job
+    #[arg(long)]
+    merged: bool,
+    /// The jobs of this plan
+    #[arg(long, add = complete::plans())]
+    plan: Option<String>,
+    /// Delete the jobs' branches too
+    #[arg(long)]
+    delete_branch: bool,
+}
+
+impl Cleanup {
+    pub async fn run(self, session: &Session) -> Outcome {
+        let request = CleanupRequest {
+            dir: session.dir(),
+            caller: session.client.caller(),
+            name: self.name.get(),
+            all: self.all,
+            merged: self.merged,
+            plan: self.plan.unwrap_or_default(),
+            delete_branch: self.delete_branch,
+        };
+        session.show(&once!(session, jobs.cleanup(request))?, cleaned)
+    }
+}
+
+fn cleaned(reply: &CleanupReply) -> String {
+    let summary = match &reply.cleaned[..] {
+        [] => "Nothing was cleaned up.".to_owned(),
+        [name] => {
+            format!("Cleaned up {}. {} brings it back.", view::name(name), view::command("restore", name))
+        }
+        names => {
+            format!("Cleaned up {}. `mission trash` lists what was saved.", view::line(&text::list(names)))
+        }
+    };
+    let left =
+        view::refusals("Skipped", &reply.skipped).chain(view::refusals("Kept branch", &reply.kept_branches));
+    view::lines([summary].into_iter().chain(left))
+}
+
+/// List the work that was saved before a cleanup, sync or cancel
+#[derive(Args)]
+#[command(after_help = "Examples:
+  mission trash")]
+pub struct Trash;
+
+impl Trash {
+    pub async fn run(self, session: &Session) -> Outcome {
+        session.show(&persist!(session, jobs.list_trash(ListTrashRequest { dir: session.dir() }))?, |reply| {
+            let mut table = Table::new(&["NAME", "ID", "CAUSE", "BRANCH", "SAVED", "EXPIRES"]);
+            for entry in &reply.entries {
+                let [id, cause, branch] =
+                    [&entry.id, &entry.cause, &entry.branch].map(|text| view::line(text));
+                let [saved, expires] = [entry.saved_at, entry.expires_at].map(time::relative);
+                table.row([view::name(&entry.name), id, cause, branch, saved, expires]);
+            }
+            table.or("The trash is empty.")
+        })
+    }
+}
+
+/// Bring a job back from the trash, with its worktree and uncommitted files
+#[derive(Args)]
+#[command(after_help = "Examples:
+  mission restore api
+  mission restore api --as api-old")]
+pub struct Restore {
+    /// A name, for its newest entry in the trash, or an entry's id
+    #[arg(add = complete::trash())]
+    name: String,
+    /// Restore under another name
+    #[arg(long = "as", value_name = "NAME")]
+    new_name: Option<String>,
+}
+
+impl Restore {
+    pub async fn run(self, session: &Session) -> Outcome {
+        let (dir, caller) = (session.dir(), session.client.caller());
+        let request =
+            RestoreRequest { dir, caller, name: self.name, new_name: self.new_name.unwrap_or_default() };
+        session.show(&once!(session, jobs.restore(request))?, |reply| match &reply.job {
+            Some(job) => format!("Restored {}.\n{}", view::name(&job.name), view::job::places(job)),
+            None => format!("Restored the branch {}.", view::name(&reply.branch)),
+        })
+    }
+}

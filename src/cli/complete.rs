@@ -1,0 +1,107 @@
+//! Shell completion. The shell calls this program back for each Tab, so names are always current.
+
+use std::{env, path::PathBuf, time::Duration};
+
+use clap::{Args, CommandFactory};
+use clap_complete::{
+    ArgValueCandidates, CompleteEnv, CompletionCandidate,
+    env::{Bash, EnvCompleter, Fish, Zsh},
+};
+use tonic::Status;
+
+use super::{
+    Cli,
+    outcome::{Exit, Outcome},
+    output,
+};
+use crate::{
+    client::Client,
+    proto::{ListJobsRequest, ListTrashRequest, OverviewRequest},
+};
+
+/// Set by the shell's script when it calls back.
+const VARIABLE: &str = "MISSION_COMPLETE";
+
+/// A prompt must not hang on a daemon that does.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// Print the script that completes commands and job names in a shell
+#[derive(Args)]
+#[command(after_help = "Examples:
+  source <(mission completions bash)  # in ~/.bashrc
+  source <(mission completions zsh)   # in ~/.zshrc, after compinit
+  mission completions fish | source   # in ~/.config/fish/config.fish")]
+pub struct Completions {
+    /// The shell to complete in
+    shell: Shell,
+}
+
+#[derive(Clone, clap::ValueEnum)]
+enum Shell {
+    Bash,
+    Zsh,
+    Fish,
+}
+
+impl Completions {
+    pub fn run(self) -> Outcome {
+        let shell: &dyn EnvCompleter = match self.shell {
+            Shell::Bash => &Bash,
+            Shell::Zsh => &Zsh,
+            Shell::Fish => &Fish,
+        };
+        let mut script = Vec::new();
+        shell.write_registration(VARIABLE, "mission", "mission", "mission", &mut script)?;
+        output::print(&String::from_utf8_lossy(&script)).map(|_| Exit::Done)
+    }
+}
+
+/// If a shell is asking for completions, answers and exits.
+pub fn answer_shell() {
+    CompleteEnv::with_factory(Cli::command).var(VARIABLE).complete();
+}
+
+pub fn jobs() -> ArgValueCandidates {
+    ArgValueCandidates::new(|| {
+        ask(async |client| {
+            let request = ListJobsRequest { dir: client.dir.clone(), states: Vec::new() };
+            let jobs = client.jobs().list_jobs(request).await?.into_inner().jobs;
+            Ok(jobs.into_iter().map(|job| (job.state().as_str_name().to_owned(), job.name)).collect())
+        })
+    })
+}
+
+pub fn plans() -> ArgValueCandidates {
+    ArgValueCandidates::new(|| {
+        ask(async |client| {
+            let request = OverviewRequest { dir: client.dir.clone() };
+            let plans = client.repository().overview(request).await?.into_inner().plans;
+            Ok(plans.into_iter().map(|plan| (plan.state().as_str_name().to_owned(), plan.name)).collect())
+        })
+    })
+}
+
+pub fn trash() -> ArgValueCandidates {
+    ArgValueCandidates::new(|| {
+        ask(async |client| {
+            let request = ListTrashRequest { dir: client.dir.clone() };
+            let entries = client.jobs().list_trash(request).await?.into_inner().entries;
+            Ok(entries.into_iter().map(|entry| (entry.cause, entry.name)).collect())
+        })
+    })
+}
+
+/// Asks a running daemon for pairs of a note and a name. A Tab has no way to show an error, so any
+/// failure offers nothing.
+fn ask(list: impl AsyncFnOnce(Client) -> Result<Vec<(String, String)>, Status>) -> Vec<CompletionCandidate> {
+    let dir = env::args_os().skip_while(|word| word != "-C").nth(1).map(PathBuf::from);
+    let asking = async { list(Client::if_running(dir.as_deref()).await.ok()??).await.ok() };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().ok();
+    let found = runtime
+        .and_then(|runtime| runtime.block_on(async { tokio::time::timeout(PATIENCE, asking).await.ok()? }));
+    found
+        .into_iter()
+        .flatten()
+        .map(|(note, name)| CompletionCandidate::new(name).help(Some(note.into())))
+        .collect()
+}

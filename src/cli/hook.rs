@@ -1,0 +1,52 @@
+//! `mission hook`, which agents run at each of their hooks.
+//!
+//! An agent reads a hook's exit status and output as decisions. So whatever goes wrong here, the
+//! status is 0 and nothing is printed: the agent goes on as if there were no hook.
+
+use std::env;
+
+use clap::Args;
+
+use super::{
+    input::read_bounded,
+    outcome::{Exit, Outcome},
+    output,
+    session::Options,
+};
+use crate::{
+    client::Client,
+    proto::{HookRequest, MAX_MESSAGE},
+};
+
+/// Pass an agent's hook payload, read from stdin, to the daemon
+#[derive(Args)]
+pub struct Hook {
+    /// The hook comes from the user's own config
+    #[arg(long)]
+    integrated: bool,
+}
+
+impl Hook {
+    pub async fn run(self, options: &Options) -> Outcome {
+        // See above for why a failure is dropped.
+        let _ = self.forward(options).await;
+        Ok(Exit::Done)
+    }
+
+    async fn forward(self, options: &Options) -> Outcome<()> {
+        let payload = String::from_utf8_lossy(&read_bounded(None, MAX_MESSAGE as u64).await?).into_owned();
+        let dir = options.dir.as_deref();
+        let client = match env::var_os("MISSION_JOB_ID").filter(|id| !id.is_empty()) {
+            Some(_) => Some(Client::connect(dir).await?),
+            None => Client::if_running(dir).await?,
+        };
+        let Some(client) = client else { return Ok(()) };
+        let request = HookRequest {
+            dir: client.dir.clone(),
+            caller: client.caller(),
+            payload,
+            integrated: self.integrated,
+        };
+        output::print(&client.agents().hook(request).await?.into_inner().output).map(drop)
+    }
+}

@@ -1,0 +1,114 @@
+//! Arguments that several commands share, and the files that they name.
+
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::Path,
+    time::{Duration, Instant},
+};
+
+use clap::{
+    Args,
+    builder::{PossibleValue, PossibleValuesParser, TypedValueParser},
+};
+
+use super::{complete, session::Session};
+use crate::{
+    model::error::{Context, Reason, Result},
+    refuse,
+};
+
+/// The API's limits, in MiB. Reading stops there, so an endless file is refused too.
+pub const PROMPT_LIMIT: u64 = 1;
+pub const PLAN_LIMIT: u64 = 16;
+
+pub const STDIN: &str = "-";
+
+#[derive(Args)]
+pub struct JobName {
+    /// The job's name or id. Inside a job's worktree it may be left out
+    #[arg(add = complete::jobs())]
+    name: Option<String>,
+}
+
+impl JobName {
+    /// Empty asks the daemon for the job that we are in.
+    pub fn get(self) -> String {
+        self.name.unwrap_or_default()
+    }
+}
+
+#[derive(Args)]
+pub struct Timeout {
+    /// Give up after this long, such as 90s or 10m, with exit status 124
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    timeout: Option<Duration>,
+}
+
+impl Timeout {
+    /// Starts the clock. The function gives what is left, for a wait that must be asked again.
+    pub fn start(&self) -> impl Fn() -> Option<pbjson_types::Duration> + use<> {
+        // The longest google.protobuf.Duration.
+        const LONGEST: Duration = Duration::from_secs(315_576_000_000);
+        let (timeout, started) = (self.timeout, Instant::now());
+        let asked = std::cell::Cell::new(false);
+        move || {
+            // The first request carries the user's own figure, which a timeout's message repeats.
+            let spent = if asked.replace(true) { started.elapsed() } else { Duration::ZERO };
+            timeout.map(|timeout| timeout.min(LONGEST).saturating_sub(spent).into())
+        }
+    }
+}
+
+/// Parses one of an API enum's words to its number.
+pub fn choice<E: TryFrom<i32> + 'static>(word: fn(&E) -> &'static str) -> impl TypedValueParser<Value = i32> {
+    let words: Vec<_> =
+        (0..).map_while(|number| E::try_from(number).ok()).map(|value| word(&value)).collect();
+    let offered = words.iter().filter(|word| **word != "unspecified").map(|word| match *word {
+        // git's spelling, which an enum's value cannot have.
+        "ff_only" => PossibleValue::new("ff-only").alias("ff_only"),
+        word => PossibleValue::new(word),
+    });
+    PossibleValuesParser::new(offered).map(move |given| {
+        let given = given.replace('-', "_");
+        (0..).zip(&words).find_map(|(number, word)| (*word == given).then_some(number)).unwrap_or_default()
+    })
+}
+
+/// Lets a request be repeated safely.
+pub fn request_id() -> String {
+    format!("{:032x}", fastrand::u128(..))
+}
+
+impl Session {
+    pub fn absolute(&self, path: &str) -> String {
+        let joined = Path::new(&self.client.dir).join(path);
+        joined.components().collect::<std::path::PathBuf>().to_string_lossy().into_owned()
+    }
+
+    /// The text of a file, or of stdin for `-`, without a byte order mark.
+    pub async fn read(&self, path: &str, limit_mib: u64) -> Result<String> {
+        let file = (path != STDIN).then(|| self.absolute(path));
+        let origin = file.clone().unwrap_or_else(|| "stdin".to_owned());
+        let bytes = read_bounded(file, limit_mib << 20).await;
+        let bytes = bytes.or_fail(Reason::BadRequest, format!("cannot read {origin}"))?;
+        if bytes.len() as u64 > limit_mib << 20 {
+            refuse!(TooLarge, "{origin} is over the limit of {limit_mib} MiB");
+        }
+        let text = String::from_utf8(bytes).or_fail(Reason::BadRequest, format!("{origin} is not UTF-8"))?;
+        Ok(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text))
+    }
+}
+
+/// Reads a file, or else stdin, up to one byte past the limit.
+pub async fn read_bounded(file: Option<String>, limit: u64) -> io::Result<Vec<u8>> {
+    let read = move || {
+        let source: Box<dyn Read> = match file {
+            Some(path) => Box::new(File::open(path)?),
+            None => Box::new(io::stdin()),
+        };
+        let mut bytes = Vec::new();
+        source.take(limit + 1).read_to_end(&mut bytes).map(|_| bytes)
+    };
+    tokio::task::spawn_blocking(read).await?
+}

@@ -1,0 +1,125 @@
+//! Looking at a job's work: `capture`, `attach` and `diff`.
+
+use std::{os::unix::process::CommandExt, process::Command};
+
+use clap::{Args, ValueHint};
+use console::{Term, style};
+
+use super::{
+    input::JobName,
+    outcome::{Failure, Outcome},
+    output,
+    session::{Session, persist},
+    view,
+};
+use crate::{
+    model::text,
+    proto::{CaptureRequest, DiffRequest},
+};
+
+/// Print a job's pane as it looks on screen
+#[derive(Args)]
+#[command(after_help = "Examples:
+  mission capture fix-login --lines 40
+  mission capture fix-login --after 120 --json  # only what is new; the reply has nextSeq")]
+pub struct Capture {
+    #[command(flatten)]
+    name: JobName,
+    /// At most this many of the newest lines. Default: 100
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    lines: Option<u32>,
+    /// Only lines that appeared or changed since the reply that gave this nextSeq
+    #[arg(long, value_name = "SEQ")]
+    after: Option<u64>,
+}
+
+impl Capture {
+    pub async fn run(self, session: &Session) -> Outcome {
+        let request = CaptureRequest {
+            dir: session.dir(),
+            caller: session.client.caller(),
+            name: self.name.get(),
+            lines: self.lines.unwrap_or_default(),
+            after: self.after,
+        };
+        session.show(&persist!(session, jobs.capture(request.clone()))?, |reply| {
+            if reply.dropped {
+                output::warn("some lines after that cursor are no longer kept");
+            }
+            text::plain(&reply.text)
+        })
+    }
+}
+
+/// Go to a job's pane
+#[derive(Args)]
+#[command(after_help = "Examples:
+  mission attach fix-login
+  mission attach fix-login --print")]
+pub struct Attach {
+    #[command(flatten)]
+    name: JobName,
+    /// Print the tmux command in place of running it
+    #[arg(long)]
+    print: bool,
+}
+
+impl Attach {
+    pub async fn run(self, session: &Session) -> Outcome {
+        let request = session.job(self.name.get());
+        let reply = persist!(session, jobs.attach(request.clone()))?;
+        match reply.argv.split_first().filter(|_| !self.print && !session.json) {
+            Some((program, args)) => {
+                let error = Command::new(program).args(args).exec();
+                Err(Failure::new(format!("cannot run {program}: {error}")))
+            }
+            None => session.show(&reply, |reply| text::plain(&reply.command)),
+        }
+    }
+}
+
+/// Show a job's own changes, uncommitted and untracked files included
+#[derive(Args)]
+#[command(after_help = "Examples:
+  mission diff fix-login --stat
+  mission diff fix-login -- src/auth")]
+pub struct Diff {
+    #[command(flatten)]
+    name: JobName,
+    /// A summary by file in place of the patch
+    #[arg(long)]
+    stat: bool,
+    /// Only these paths, from the repository's root
+    #[arg(last = true, value_name = "PATH", value_hint = ValueHint::AnyPath)]
+    paths: Vec<String>,
+}
+
+impl Diff {
+    pub async fn run(self, session: &Session) -> Outcome {
+        let request = DiffRequest {
+            dir: session.dir(),
+            caller: session.client.caller(),
+            name: self.name.get(),
+            stat: self.stat,
+            paths: self.paths,
+        };
+        session.show(&persist!(session, jobs.diff(request.clone()))?, |reply| match reply.diff.as_str() {
+            // In a pipe it is a patch, which must keep its carriage returns to apply.
+            patch if !Term::stdout().is_term() => patch.to_owned(),
+            "" => "No changes.".to_owned(),
+            patch => view::lines(text::plain(patch).lines().map(coloured)),
+        })
+    }
+}
+
+fn coloured(line: &str) -> String {
+    let styled = style(line);
+    match line.chars().next() {
+        _ if ["diff ", "--- ", "+++ "].iter().any(|header| line.starts_with(header)) => styled.bold(),
+        Some('+') => styled.green(),
+        Some('-') => styled.red(),
+        Some('@') => styled.cyan(),
+        _ => styled,
+    }
+    .to_string()
+}

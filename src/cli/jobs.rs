@@ -1,0 +1,106 @@
+//! The commands that say where things stand: `jobs`, `status`, `overview` and `attention`.
+
+use clap::Args;
+
+use super::{
+    input::{JobName, choice},
+    outcome::Outcome,
+    session::{Session, persist},
+    view,
+};
+use crate::proto::{ListAttentionRequest, ListJobsRequest, OverviewRequest, job_state};
+
+/// List the jobs
+#[derive(Args)]
+#[command(after_help = "Examples:
+  mission jobs
+  mission jobs --state failed,conflict
+  mission jobs --all --json")]
+pub struct Jobs {
+    /// Only jobs in these states
+    #[arg(long, value_delimiter = ',', value_parser = choice(job_state::Enum::as_str_name))]
+    state: Vec<i32>,
+    /// Every repository
+    #[arg(long)]
+    all: bool,
+}
+
+impl Jobs {
+    pub async fn run(self, session: &Session) -> Outcome {
+        let request = ListJobsRequest { dir: session.scope(self.all), states: self.state };
+        session.show(&persist!(session, jobs.list_jobs(request.clone()))?, |reply| match &reply.jobs[..] {
+            [] if request.states.is_empty() => view::job::NONE.to_owned(),
+            [] => "No jobs in that state.".to_owned(),
+            jobs => view::job::table(jobs, self.all),
+        })
+    }
+}
+
+/// Show one job, with the evidence if it failed
+#[derive(Args)]
+#[command(after_help = "Examples:
+  mission status fix-login
+  mission status fix-login --json")]
+pub struct Status {
+    #[command(flatten)]
+    name: JobName,
+}
+
+impl Status {
+    pub async fn run(self, session: &Session) -> Outcome {
+        let request = session.job(self.name.get());
+        let reply = persist!(session, jobs.get_job(request.clone()))?;
+        session.show(&reply, |reply| reply.job.iter().map(view::job::detail).collect())
+    }
+}
+
+/// Show plans, jobs, alerts and what to do next
+#[derive(Args)]
+#[command(after_help = "Examples:
+  mission overview
+  mission overview --all")]
+pub struct Overview {
+    /// Every repository
+    #[arg(long)]
+    all: bool,
+}
+
+impl Overview {
+    pub async fn run(self, session: &Session) -> Outcome {
+        let reply = persist!(session, repository.overview(OverviewRequest { dir: session.scope(self.all) }))?;
+        session.show(&reply, |reply| {
+            if reply.jobs.is_empty() && reply.plans.is_empty() {
+                return view::job::NONE.to_owned();
+            }
+            view::paragraphs([
+                view::lines(reply.plans.iter().map(view::plan::headline)),
+                view::job::table(&reply.jobs, self.all),
+                view::section("Alerts", &reply.alerts),
+                view::section("Next", &reply.suggested_actions),
+            ])
+        })
+    }
+}
+
+/// List what needs a person, most urgent first
+#[derive(Args)]
+#[command(after_help = "Examples:
+  mission attention
+  mission attention --all")]
+pub struct Attention {
+    /// Every repository
+    #[arg(long)]
+    all: bool,
+}
+
+impl Attention {
+    pub async fn run(self, session: &Session) -> Outcome {
+        let request = ListAttentionRequest { dir: session.scope(self.all) };
+        session.show(&persist!(session, agents.list_attention(request.clone()))?, |reply| {
+            match &reply.items[..] {
+                [] => "Nothing needs you.".to_owned(),
+                items => view::paragraphs(items.iter().map(|item| view::decision::item(item, self.all))),
+            }
+        })
+    }
+}

@@ -1,0 +1,161 @@
+//! Moving a job's work without the train: `sync`, `merge`, `pr` and `prs`.
+
+use clap::Args;
+
+use super::{
+    input::{JobName, choice},
+    outcome::Outcome,
+    output,
+    session::{Session, once, persist},
+    view::{self, Table, job::name_of},
+};
+use crate::proto::{
+    ListPullRequestsRequest, MergeRequest, OpenPullRequestRequest, SyncRequest, merge_strategy, sync_source,
+    sync_strategy,
+};
+
+/// Bring the target branch's new commits into a job. On a conflict nothing changes
+#[derive(Args)]
+#[command(after_help = "Examples:
+  mission sync api
+  mission sync api --strategy merge --source origin")]
+pub struct Sync {
+    #[command(flatten)]
+    name: JobName,
+    /// How to bring them in
+    #[arg(long, default_value = "rebase", value_parser = choice(sync_strategy::Enum::as_str_name))]
+    strategy: i32,
+    /// The local target branch, or origin's after a fetch
+    #[arg(long, default_value = "local", value_parser = choice(sync_source::Enum::as_str_name))]
+    source: i32,
+}
+
+impl Sync {
+    pub async fn run(self, session: &Session) -> Outcome {
+        let (dir, caller) = (session.dir(), session.client.caller());
+        let request =
+            SyncRequest { dir, caller, name: self.name.get(), strategy: self.strategy, source: self.source };
+        session.show(&once!(session, jobs.sync(request))?, |reply| {
+            let target = reply.job.as_ref().map(|job| view::line(&job.target_branch)).unwrap_or_default();
+            match reply.already_up_to_date {
+                true => format!("{} is already up to date with {target}.", name_of(&reply.job)),
+                false => format!("Synced {} with {target}.", name_of(&reply.job)),
+            }
+        })
+    }
+}
+
+/// Merge a job without running the tests. `land` tests first
+#[derive(Args)]
+#[command(after_help = "Examples:
+  mission merge docs --cleanup
+  mission merge api --strategy merge --into release -m 'Add search'")]
+pub struct Merge {
+    #[command(flatten)]
+    name: JobName,
+    /// Default: the mergeStrategy setting, or else squash
+    #[arg(long, value_parser = choice(merge_strategy::Enum::as_str_name))]
+    strategy: Option<i32>,
+    /// The commit message
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    message: Option<String>,
+    /// The branch to merge into. Default: the one that the job started from
+    #[arg(long, value_name = "BRANCH")]
+    into: Option<String>,
+    /// Then clean the job up and delete its branch
+    #[arg(long)]
+    cleanup: bool,
+}
+
+impl Merge {
+    pub async fn run(self, session: &Session) -> Outcome {
+        let request = MergeRequest {
+            dir: session.dir(),
+            caller: session.client.caller(),
+            name: self.name.get(),
+            strategy: self.strategy.unwrap_or_default(),
+            message: self.message.unwrap_or_default(),
+            into: self.into.unwrap_or_default(),
+            cleanup: self.cleanup,
+        };
+        let reply = once!(session, jobs.merge(request))?;
+        let exit = session.show(&reply, |reply| {
+            format!(
+                "Merged {} into {} as {}{}.\nNo tests were run; `mission land` tests before it merges.",
+                name_of(&reply.job),
+                view::line(&reply.into),
+                view::commit(&reply.commit),
+                if reply.cleaned_up { ", and cleaned it up" } else { "" },
+            )
+        });
+        if !reply.cleanup_error.is_empty() {
+            output::warn(&format!("the merge stands, but the cleanup failed: {}", reply.cleanup_error));
+        }
+        exit
+    }
+}
+
+/// Push a job's branch and open a pull request, or update the open one
+#[derive(Args)]
+#[command(after_help = "Examples:
+  mission pr api --title 'Add search' --draft")]
+pub struct Pr {
+    #[command(flatten)]
+    name: JobName,
+    /// Default: the job's name
+    #[arg(long, allow_hyphen_values = true)]
+    title: Option<String>,
+    /// Default: the job's report, then the repository's pull request template
+    #[arg(long, allow_hyphen_values = true)]
+    body: Option<String>,
+    /// Open it as a draft
+    #[arg(long)]
+    draft: bool,
+}
+
+impl Pr {
+    pub async fn run(self, session: &Session) -> Outcome {
+        let request = OpenPullRequestRequest {
+            dir: session.dir(),
+            caller: session.client.caller(),
+            name: self.name.get(),
+            title: self.title.unwrap_or_default(),
+            body: self.body.unwrap_or_default(),
+            draft: self.draft,
+        };
+        session.show(&once!(session, jobs.open_pull_request(request))?, |reply| view::line(&reply.url))
+    }
+}
+
+/// List the jobs' pull requests, and how ready each is
+#[derive(Args)]
+#[command(after_help = "Examples:
+  mission prs --refresh")]
+pub struct Prs {
+    /// Ask gh first
+    #[arg(long)]
+    refresh: bool,
+}
+
+impl Prs {
+    pub async fn run(self, session: &Session) -> Outcome {
+        let request = ListPullRequestsRequest {
+            dir: session.dir(),
+            caller: session.client.caller(),
+            refresh: self.refresh,
+        };
+        session.show(&persist!(session, jobs.list_pull_requests(request.clone()))?, |reply| {
+            let mut table = Table::new(&["NAME", "STAGE", "URL", "REFRESHED", "STATUS"]);
+            for (job, pr) in reply.jobs.iter().filter_map(|job| Some((job, job.pull_request.as_ref()?))) {
+                table.row([
+                    view::name(&job.name),
+                    view::word(job.stage().as_str_name()),
+                    view::line(&pr.url),
+                    view::time::relative(pr.refreshed_at),
+                    view::job::pull_request(pr),
+                ]);
+            }
+            table.or("No pull requests. `mission pr NAME` opens one.")
+        })
+    }
+}

@@ -1,0 +1,90 @@
+//! How a command ends: its exit status, and the error that it prints.
+
+use std::{io, process::ExitCode};
+
+use console::style;
+use tonic::{Code, Status};
+
+use super::output;
+use crate::{
+    client::{self, Client},
+    model::{error::Error, text},
+};
+
+pub type Outcome<T = Exit> = Result<T, Failure>;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Exit {
+    Done = 0,
+    Failed = 1,
+    Usage = 2,
+    /// What was waited for paused, failed or was cancelled.
+    Unmet = 3,
+    TimedOut = 124,
+}
+
+impl Exit {
+    /// This status, unless all went well.
+    pub fn unless(self, good: bool) -> Self {
+        if good { Self::Done } else { self }
+    }
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(exit as u8)
+    }
+}
+
+pub struct Failure {
+    message: String,
+    reason: Option<String>,
+    exit: Exit,
+}
+
+impl Failure {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), reason: None, exit: Exit::Failed }
+    }
+
+    /// The message, with the reason at the end of its first line.
+    pub fn text(&self) -> String {
+        let mut message = text::plain(self.message.trim_end());
+        if let Some(reason) = &self.reason {
+            message.insert_str(message.find('\n').unwrap_or(message.len()), &format!(" [{reason}]"));
+        }
+        message
+    }
+
+    pub fn print(self) -> Exit {
+        output::complain(style("error:").red(), &self.text());
+        self.exit
+    }
+}
+
+impl From<Status> for Failure {
+    fn from(status: Status) -> Self {
+        let reason = client::reason(&status);
+        let message = match reason {
+            None if Client::is_interruption(&status) => format!(
+                "lost the connection to the daemon: {}\nhint: `mission overview` shows where things stand",
+                status.message()
+            ),
+            _ => status.message().to_owned(),
+        };
+        let exit = if status.code() == Code::DeadlineExceeded { Exit::TimedOut } else { Exit::Failed };
+        Self { message, reason, exit }
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self { reason: Some(error.reason.to_string()), ..Self::new(error.message) }
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::new(error.to_string())
+    }
+}

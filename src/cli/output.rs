@@ -1,0 +1,47 @@
+//! Writing to stdout and stderr, either of which may have lost its reader.
+
+use std::io::{self, Write};
+
+use console::{StyledObject, style};
+use serde::Serialize;
+
+use super::outcome::Outcome;
+use crate::model::{
+    error::{Context, Reason},
+    text,
+};
+
+/// Whether anyone still reads stdout.
+#[derive(PartialEq)]
+pub enum Reader {
+    Present,
+    Gone,
+}
+
+pub fn write(text: &str) -> Outcome<Reader> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(Reader::Gone),
+        written => {
+            Ok(written.map(|()| Reader::Present).or_fail(Reason::Storage, "cannot write the output")?)
+        }
+    }
+}
+
+/// Prints text that ends in a line break. Empty text prints nothing.
+pub fn print(text: &str) -> Outcome<Reader> {
+    if text.is_empty() || text.ends_with('\n') { write(text) } else { write(&format!("{text}\n")) }
+}
+
+pub fn json(message: &impl Serialize) -> Outcome<Reader> {
+    print(&serde_json::to_string(message).or_fail(Reason::Internal, "cannot write the reply as JSON")?)
+}
+
+pub fn warn(message: &str) {
+    complain(style("warning:").yellow(), &text::plain(message));
+}
+
+pub fn complain(label: StyledObject<&str>, message: &str) {
+    // With stderr closed there is nowhere left to say so.
+    let _ = writeln!(io::stderr(), "{} {message}", label.bold().for_stderr());
+}

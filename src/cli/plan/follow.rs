@@ -1,0 +1,99 @@
+//! Follows a plan until it ends or needs a person: redrawn in place on a terminal, a line for each
+//! change in a pipe.
+
+use std::{collections::HashMap, time::Duration};
+
+use console::Term;
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish};
+use tonic::Response;
+
+use crate::{
+    cli::{
+        input::Timeout,
+        outcome::{Exit, Outcome},
+        output,
+        session::{Session, persist},
+        view,
+    },
+    client::Client,
+    proto::{Plan, PlanReply, WaitPlanRequest, job_state, plan_state},
+};
+
+pub async fn follow(session: &Session, plan: String, timeout: &Timeout) -> Outcome {
+    let left = timeout.start();
+    let request = |plan: &str| WaitPlanRequest {
+        dir: session.dir(),
+        caller: session.client.caller(),
+        plan: plan.to_owned(),
+        timeout: left(),
+    };
+    let reply = match session.json {
+        true => persist!(session, plans.wait_plan(request(&plan)))?,
+        false => watch(session, plan, request).await?,
+    };
+    session.show(&reply, view::plan::status)?;
+    Ok(Exit::Unmet.unless(reply.plan.is_some_and(|plan| plan.state() == plan_state::Enum::Completed)))
+}
+
+/// Shows each change, and returns the last.
+async fn watch(
+    session: &Session,
+    plan: String,
+    request: impl Fn(&str) -> WaitPlanRequest,
+) -> Outcome<PlanReply> {
+    let progress = std::cell::RefCell::new(Progress::new(plan));
+    let last = Client::persist(|| async {
+        let request = request(&progress.borrow().plan);
+        let mut changes = session.client.plans().watch_plan(request).await?.into_inner();
+        let mut last = PlanReply::default();
+        while let Some(reply) = changes.message().await? {
+            reply.plan.iter().for_each(|plan| progress.borrow_mut().show(plan));
+            last = reply;
+        }
+        Ok(Response::new(last))
+    });
+    let last = last.await?;
+    if progress.borrow().live.is_none() {
+        output::write("\n")?;
+    }
+    Ok(last)
+}
+
+struct Progress {
+    /// Once the plan has been seen this is its id, so a reopened stream cannot pick another.
+    plan: String,
+    live: Option<ProgressBar>,
+    /// Each job's line as it was last printed to a pipe.
+    printed: HashMap<String, String>,
+}
+
+impl Progress {
+    fn new(plan: String) -> Self {
+        let target = ProgressDrawTarget::stdout();
+        let live = (!target.is_hidden()).then(|| {
+            let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
+            spinner.set_draw_target(target);
+            spinner.enable_steady_tick(Duration::from_millis(120));
+            spinner
+        });
+        Self { plan, live, printed: HashMap::new() }
+    }
+
+    fn show(&mut self, plan: &Plan) {
+        self.plan.clone_from(&plan.id);
+        if let Some(spinner) = &self.live {
+            let rows = usize::from(Term::stdout().size().0).saturating_sub(4);
+            return spinner.set_message(view::plan::live(plan, rows));
+        }
+        let started = plan
+            .jobs
+            .iter()
+            .filter(|job| !matches!(job.state(), job_state::Enum::Queued | job_state::Enum::WaitingDeps));
+        let changes = started.filter_map(|job| {
+            let line = view::job::brief(job);
+            (self.printed.insert(job.id.clone(), line.clone()).as_ref() != Some(&line)).then_some(line)
+        });
+        // The wait goes on without its progress; the final print reports a broken stdout.
+        let _ = output::print(&view::lines(changes));
+    }
+}

@@ -1,0 +1,58 @@
+//! What waits for a person: checkpoints and calls for attention, with their evidence.
+
+use console::style;
+
+use super::{Facts, block, joined, line, lines, name, repository, time, word};
+use crate::{
+    model::text,
+    proto::{AttentionItem, Checkpoint, failure_kind},
+};
+
+const LOG_LINES: usize = 15;
+
+pub fn checkpoint(checkpoint: &Checkpoint) -> String {
+    let kind = match checkpoint.failure_kind() {
+        failure_kind::Enum::Unspecified => style(checkpoint.kind().as_str_name()).yellow(),
+        failure => style(failure.as_str_name()).red(),
+    };
+    lines([joined([name(&checkpoint.job_name), kind.to_string()], ": "), evidence(checkpoint)])
+}
+
+/// What happened, and the commands that decide it.
+pub fn evidence(checkpoint: &Checkpoint) -> String {
+    lines([findings(checkpoint), commands(&checkpoint.next)])
+}
+
+pub fn findings(checkpoint: &Checkpoint) -> String {
+    let facts = Facts::default()
+        .with("outside", text::list(&checkpoint.touch_set_violations))
+        .with("touch set", text::list(&checkpoint.touch_set_patterns))
+        .with("conflicts", text::list(&checkpoint.conflict_files))
+        .with("changed by", text::list(&checkpoint.conflicts_with));
+    let log = block(&text::tail(&checkpoint.log_tail, LOG_LINES), style("  │ ").dim());
+    lines([block(&checkpoint.message, "  "), facts.to_string(), log])
+}
+
+fn commands(commands: &[String]) -> String {
+    lines(commands.iter().map(|command| block(command, style("  $ ").dim())))
+}
+
+pub fn item(item: &AttentionItem, with_repository: bool) -> String {
+    lines([heading(item, with_repository), block(&item.reason, "  "), commands(&item.next)])
+}
+
+/// "api: permission_required, 2m ago, holds up 3 jobs".
+pub fn heading(item: &AttentionItem, with_repository: bool) -> String {
+    let subject = if item.job_name.is_empty() {
+        format!("plan {}", line(&item.plan_id))
+    } else {
+        item.job_name.clone()
+    };
+    let facts = [
+        Some(word(item.attention().as_str_name())),
+        Some(time::relative(item.since)),
+        (item.holds_up > 0).then(|| format!("holds up {}", text::count(item.holds_up as usize, "job"))),
+        with_repository.then(|| format!("in {}", repository(&item.repository))),
+    ];
+    format!("{}: {}", name(&subject), joined(facts.into_iter().flatten(), ", "))
+}

@@ -1,0 +1,169 @@
+//! Jobs, in a list and in detail.
+
+use console::style;
+
+use super::{
+    Facts, Table, block, command, commit, decision, joined, line, lines, name, paragraphs, repository,
+    section, time, word,
+};
+use crate::{
+    model::text,
+    proto::{Job, PullRequest, activity, attention, job_state},
+};
+
+pub const NONE: &str = "No jobs. `mission launch NAME PROMPT` starts one.";
+
+pub fn name_of(job: &Option<Job>) -> String {
+    job.as_ref().map(|job| name(&job.name)).unwrap_or_default()
+}
+
+pub fn table(jobs: &[Job], with_repository: bool) -> String {
+    let mut table = Table::new(&["REPOSITORY", "NAME", "STATE", "ACTIVITY", "STAGE", "AGENT", "AGE", "NOTE"]);
+    for job in jobs {
+        table.row([
+            if with_repository { repository(&job.repository) } else { String::new() },
+            name(&job.name),
+            state(job),
+            activity(job),
+            word(job.stage().as_str_name()),
+            line(&job.agent),
+            time::age(job.created_at),
+            note(job),
+        ]);
+    }
+    table.to_string()
+}
+
+pub fn state(job: &Job) -> String {
+    word(job.state().as_str_name())
+}
+
+/// Empty where it says nothing that the state does not.
+pub fn activity(job: &Job) -> String {
+    let telling = job.state() == job_state::Enum::Running && job.activity() != activity::Enum::Unknown;
+    if telling { word(job.activity().as_str_name()) } else { String::new() }
+}
+
+/// The one thing most worth knowing about it.
+pub fn note(job: &Job) -> String {
+    match (&job.checkpoint, &job.report) {
+        _ if job.attention() > attention::Enum::Unread => line(&job.attention_reason),
+        (Some(checkpoint), _) => line(&checkpoint.message),
+        _ if !job.radar.is_empty() => line(&job.radar.join("; ")),
+        _ if job.state() == job_state::Enum::WaitingDeps => {
+            line(&format!("after {}", text::list(&job.depends_on)))
+        }
+        (_, Some(report)) => joined([percent(report.progress), line(&report.message)], " "),
+        _ => line(&job.label),
+    }
+}
+
+fn percent(progress: Option<u32>) -> String {
+    progress.map(|progress| format!("{progress}%")).unwrap_or_default()
+}
+
+/// "api: running, 40% on to the tests".
+pub fn brief(job: &Job) -> String {
+    format!("{}: {}", name(&job.name), joined([state(job), note(job)], ", "))
+}
+
+/// Where its work and its pane are.
+pub fn places(job: &Job) -> Facts {
+    let target =
+        if job.target_branch.is_empty() { String::new() } else { format!("for {}", job.target_branch) };
+    let branch =
+        if job.branch.is_empty() { String::new() } else { joined([job.branch.clone(), target], ", ") };
+    Facts::default().with("branch", branch).with("worktree", &job.worktree).with("tmux", &job.tmux_target)
+}
+
+pub fn launched(job: &Job) -> String {
+    let (attach, wait) = (command("attach", &job.name), command("wait", &job.name));
+    let hint = style(format!("{attach} goes to its pane, and {wait} waits for it.")).dim();
+    format!("Launched {} with {}.\n{}\n{hint}", name(&job.name), line(&job.agent), places(job))
+}
+
+/// How a wait ended for it, with the evidence if that was badly.
+pub fn outcome(job: &Job, outcome: &str) -> String {
+    let evidence = match &job.checkpoint {
+        Some(checkpoint) => decision::evidence(checkpoint),
+        None if job.state() == job_state::Enum::Merged => {
+            return format!("{}: {}", name(&job.name), joined([word(outcome), landing(job)], ", "));
+        }
+        None => block(&note(job), "  "),
+    };
+    lines([format!("{}: {}", name(&job.name), word(outcome)), evidence])
+}
+
+pub fn outcomes(jobs: &[Job]) -> String {
+    lines(jobs.iter().map(|job| outcome(job, job.state().as_str_name())))
+}
+
+fn landing(job: &Job) -> String {
+    match job.landed_commit.as_str() {
+        "" => String::new(),
+        landed => format!("{} on {}", commit(landed), line(&job.target_branch)),
+    }
+}
+
+pub fn detail(job: &Job) -> String {
+    let when = |wanted: bool, text: String| if wanted { text } else { String::new() };
+    let flags = [job.model.clone(), when(job.auto, "no confirmations".to_owned())];
+    let attention = format!("{}: {}", job.attention().as_str_name(), job.attention_reason);
+    let report = job.report.as_ref().map(|report| {
+        let title = joined(
+            [
+                report.status().as_str_name().to_owned(),
+                percent(report.progress),
+                time::relative(report.timestamp),
+            ],
+            ", ",
+        );
+        let artifacts = report.artifacts.iter().map(|path| format!("artifact: {path}"));
+        section(
+            &format!("Report ({title})"),
+            &[report.message.clone()].into_iter().chain(artifacts).collect::<Vec<_>>(),
+        )
+    });
+    let pull_request = job.pull_request.as_ref().map(|pr| joined([pr.url.clone(), pull_request(pr)], ", "));
+    let facts = places(job)
+        .with("agent", joined([job.agent.clone()].into_iter().chain(flags), ", "))
+        .with("activity", when(job.started_at.is_some(), job.activity().as_str_name().to_owned()))
+        .with("exit status", job.exit_code.map(|code| code.to_string()).unwrap_or_default())
+        .with("attention", when(job.attention != 0 && job.checkpoint.is_none(), attention))
+        .with("stage", job.stage().as_str_name())
+        .with("label", &job.label)
+        .with("plan", &job.plan_id)
+        .with("depends on", job.depends_on.join(", "))
+        .with("touch set", job.touch_set.join(", "))
+        .with("parent", &job.parent)
+        .with("attempt", when(job.attempt > 1, job.attempt.to_string()))
+        .with("queued", when(job.queued_messages > 0, text::count(job.queued_messages as usize, "message")))
+        .with("ports", when(job.port > 0, format!("{} to {}", job.port, job.port + 9)))
+        .with("landed", landing(job))
+        .with("pull request", pull_request.unwrap_or_default())
+        .with("started", time::relative(job.started_at))
+        .with("id", &job.id);
+    let titled = |title, text: &String| when(!text.is_empty(), section(title, std::slice::from_ref(text)));
+    paragraphs([
+        format!("{}: {} for {}\n{facts}", name(&job.name), state(job), time::age(job.state_since)),
+        report.unwrap_or_default(),
+        titled("Last message", &job.last_message),
+        titled("Asks permission for", &job.permission_request),
+        section("Radar", &job.radar),
+        job.checkpoint.iter().map(decision::checkpoint).collect(),
+    ])
+}
+
+/// What gh last said, in a few words.
+pub fn pull_request(pr: &PullRequest) -> String {
+    let labelled =
+        |label: &str, value: &str| if value.is_empty() { String::new() } else { format!("{label}{value}") };
+    let facts = [
+        if pr.draft { "draft" } else { &pr.state }.to_lowercase(),
+        labelled("checks ", &pr.checks),
+        pr.review.to_lowercase(),
+        pr.mergeable.to_lowercase().replace("unknown", "mergeability unknown"),
+        labelled("refresh failed: ", &pr.error),
+    ];
+    line(&joined(facts, ", "))
+}

@@ -1,0 +1,117 @@
+//! Replies as text for people. Whatever a user or an agent wrote passes through `line` or `block`
+//! here, so that it cannot drive the terminal. Colour appears on terminals only.
+
+pub mod decision;
+mod graph;
+pub mod job;
+pub mod plan;
+mod table;
+pub mod time;
+pub mod train;
+
+use std::{fmt::Display, path::Path};
+
+use console::style;
+pub use table::{Facts, Table};
+
+use crate::{model::text, proto::Refusal};
+
+/// Foreign text, on one line.
+pub fn line(text: &str) -> String {
+    text::one_line(text, 1000)
+}
+
+/// Foreign text, with each line behind a margin.
+pub fn block(text: &str, margin: impl Display) -> String {
+    lines(text::plain(text).trim_end().lines().map(|line| format!("{margin}{line}")))
+}
+
+pub fn name(name: &str) -> String {
+    if name.is_empty() { String::new() } else { style(text::plain(name)).bold().to_string() }
+}
+
+/// A state, activity, attention level or result, in the colour of its meaning.
+pub fn word(word: &str) -> String {
+    let styled = style(line(word));
+    let styled = match word {
+        "" => return String::new(),
+        "merged" | "completed" | "passed" | "done" => styled.green(),
+        "failed" | "conflict" | "error" | "rejected" | "timed_out" | "setup_failed" | "infrastructure" => {
+            styled.red()
+        }
+        "blocked"
+        | "paused"
+        | "pending"
+        | "warning"
+        | "flaky"
+        | "needs_rebase"
+        | "needs_review"
+        | "needs_you"
+        | "input_required"
+        | "permission_required" => styled.yellow(),
+        "running" | "working" => styled.cyan(),
+        "ready_to_merge" | "merging" | "creating_pr" => styled.magenta(),
+        "queued" | "waiting_deps" | "stopped" | "canceled" => styled.dim(),
+        _ => styled,
+    };
+    styled.to_string()
+}
+
+/// A command about one job, ready to paste.
+pub fn command(verb: &str, name: &str) -> String {
+    let dashes = if name.starts_with('-') { "-- " } else { "" };
+    format!("`mission {verb} {dashes}{}`", text::shell_word(&text::plain(name)))
+}
+
+pub fn commit(id: &str) -> String {
+    id.chars().take(10).collect()
+}
+
+/// The last part of a repository's path.
+pub fn repository(path: &str) -> String {
+    line(&Path::new(path).file_name().unwrap_or_default().to_string_lossy())
+}
+
+pub fn or<'a>(text: &'a str, otherwise: &'a str) -> &'a str {
+    if text.is_empty() { otherwise } else { text }
+}
+
+/// A message of the daemon's, as a sentence of its own.
+pub fn sentence(message: &str) -> String {
+    let message = line(message);
+    let mut letters = message.chars();
+    letters.next().map(|first| first.to_uppercase().chain(letters).collect()).unwrap_or_default()
+}
+
+/// Joins the parts that are not empty.
+pub fn joined(parts: impl IntoIterator<Item = String>, separator: &str) -> String {
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(separator)
+}
+
+pub fn lines(lines: impl IntoIterator<Item = String>) -> String {
+    joined(lines, "\n")
+}
+
+pub fn paragraphs(paragraphs: impl IntoIterator<Item = String>) -> String {
+    joined(paragraphs, "\n\n")
+}
+
+/// A titled list, or nothing if it is empty.
+pub fn section(title: &str, items: &[String]) -> String {
+    match items {
+        [] => String::new(),
+        items => format!("{}\n{}", style(title).bold(), lines(items.iter().map(|item| block(item, "  ")))),
+    }
+}
+
+pub fn refusals<'a>(verb: &'a str, refusals: &'a [Refusal]) -> impl Iterator<Item = String> + 'a {
+    refusals.iter().map(move |refusal| {
+        format!(
+            "{} {}: {} [{}]",
+            style(verb).yellow(),
+            name(&refusal.name),
+            line(&refusal.message),
+            refusal.reason
+        )
+    })
+}

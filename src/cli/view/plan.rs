@@ -1,0 +1,164 @@
+//! Plans: what one would do, and how it is going.
+
+use console::style;
+
+use super::{
+    Facts, Table, command, decision, graph, job, joined, line, lines, name, or, paragraphs, sentence, word,
+};
+use crate::{
+    model::text,
+    proto::{Job, Plan, PlanReply, finish, job_state, plan_state},
+};
+
+const NONE: &str = "No active plan";
+
+/// "Plan search: running, 3 of 8 jobs merged, 2 test runs".
+pub fn headline(plan: &Plan) -> String {
+    let merged = plan
+        .jobs
+        .iter()
+        .filter(|job| matches!(job.state(), job_state::Enum::Merged | job_state::Enum::NeedsRebase));
+    format!(
+        "Plan {}: {}, {} of {} merged, {}",
+        name(&plan.name),
+        word(plan.state().as_str_name()),
+        merged.count(),
+        text::count(plan.jobs.len(), "job"),
+        text::count(plan.test_runs as usize, "test run"),
+    )
+}
+
+/// What to know before walking away.
+fn terms(plan: &Plan) -> Facts {
+    let (base, branch) = (&plan.base_branch, or(&plan.integration_branch, "an integration branch"));
+    let finish = match plan.finish() {
+        finish::Enum::Pr => format!("pr: pushes the result and opens one pull request against {base}"),
+        finish::Enum::Merge => format!("merge: lands the result on {base}"),
+        _ => format!("branch: leaves the result on {branch}, and {base} as it is"),
+    };
+    let tests = match (plan.test_command.as_str(), plan.test_command_detected) {
+        ("", _) => "none: jobs merge untested".to_owned(),
+        (command, true) => format!("{command} (detected)"),
+        (command, false) => command.to_owned(),
+    };
+    let permissions = match plan.asks_permissions {
+        true => "agents will stop to ask; --auto turns that off",
+        false => "no agent will stop to ask",
+    };
+    Facts::default()
+        .with("mode", plan.mode().as_str_name())
+        .with("finish", finish)
+        .with("tests", tests)
+        .with("parallel", format!("up to {} at once", text::count(plan.max_parallel as usize, "job")))
+        .with("permissions", permissions)
+}
+
+fn warnings(reply: &PlanReply) -> String {
+    lines(
+        reply
+            .warnings
+            .iter()
+            .map(|warning| format!("{} {}", style("warning:").yellow().bold(), line(warning))),
+    )
+}
+
+fn about(reply: &PlanReply, describe: impl FnOnce(&Plan) -> String) -> String {
+    reply.plan.as_ref().map_or_else(|| NONE.to_owned(), |plan| paragraphs([describe(plan), warnings(reply)]))
+}
+
+fn label(node: &graph::Node) -> String {
+    format!(
+        "{}{}",
+        if node.branch.is_empty() { String::new() } else { style(&node.branch).dim().to_string() },
+        name(&node.job.name)
+    )
+}
+
+pub fn checked(reply: &PlanReply) -> String {
+    about(reply, |plan| {
+        let mut table = Table::new(&["JOB", "AGENT", "ALSO AFTER", "TOUCH SET"]);
+        for node in graph::tree(&plan.jobs) {
+            let (after, touch_set) = (text::list(&node.also_after), text::list(&node.job.touch_set));
+            table.row([label(&node), line(&node.job.agent), line(&after), line(&touch_set)]);
+        }
+        let size = text::count(plan.jobs.len(), "job");
+        format!("Plan {} is valid, with {size}.\n{}\n\n{table}", name(&plan.name), terms(plan))
+    })
+}
+
+pub fn announcement(reply: &PlanReply) -> String {
+    about(reply, |plan| {
+        let verb = if plan.state() == plan_state::Enum::Pending { "Created" } else { "Started" };
+        let size = text::count(plan.jobs.len(), "job");
+        format!("{verb} plan {} ({}), with {size}.\n{}", name(&plan.name), line(&plan.id), terms(plan))
+    })
+}
+
+pub fn started(reply: &PlanReply) -> String {
+    let follow = |plan: &Plan| format!("{} shows its progress.", command("plan wait", &plan.id));
+    let next = reply
+        .plan
+        .as_ref()
+        .map(|plan| Some(ending(plan)).filter(|text| !text.is_empty()).unwrap_or_else(|| follow(plan)));
+    paragraphs([announcement(reply), next.unwrap_or_default()])
+}
+
+/// After an approval, update, sync or cancel.
+pub fn changed(reply: &PlanReply) -> String {
+    about(reply, |plan| lines([sentence(&reply.message), headline(plan)]))
+}
+
+pub fn status(reply: &PlanReply) -> String {
+    about(reply, |plan| {
+        let facts = Facts::default()
+            .with("id", &plan.id)
+            .with("branch", &plan.integration_branch)
+            .with("base", &plan.base_branch);
+        let rows = graph::tree(&plan.jobs).into_iter().map(|node| (label(&node), node.job));
+        let top = [format!("{}\n{facts}", headline(plan)), table(rows)];
+        paragraphs(
+            top.into_iter().chain(plan.checkpoints.iter().map(decision::checkpoint)).chain([ending(plan)]),
+        )
+    })
+}
+
+fn table<'a>(rows: impl Iterator<Item = (String, &'a Job)>) -> String {
+    let mut table = Table::new(&["JOB", "STATE", "ACTIVITY", "NOTE"]);
+    for (label, job) in rows {
+        table.row([label, job::state(job), job::activity(job), job::note(job)]);
+    }
+    table.to_string()
+}
+
+/// Where the result is, or why there is none.
+fn ending(plan: &Plan) -> String {
+    match (plan.state(), plan.finish()) {
+        (plan_state::Enum::Pending, _) => {
+            format!("It is pending: {} starts it.", command("plan approve", &plan.id))
+        }
+        (plan_state::Enum::Failed, _) => sentence(&plan.error),
+        (plan_state::Enum::Completed, finish::Enum::Pr) => format!("Pull request: {}", line(&plan.pr_url)),
+        (plan_state::Enum::Completed, finish::Enum::Merge) => {
+            format!("The result is on {}.", name(&plan.base_branch))
+        }
+        (plan_state::Enum::Completed, _) => format!("The result is on {}.", name(&plan.integration_branch)),
+        _ => String::new(),
+    }
+}
+
+/// Its progress, with at most `rows` jobs. If not all fit, those under way come first.
+pub fn live(plan: &Plan, rows: usize) -> String {
+    use job_state::Enum::{Canceled, Merged, Queued, WaitingDeps};
+    if plan.jobs.len() <= rows {
+        return lines([
+            headline(plan),
+            table(graph::tree(&plan.jobs).into_iter().map(|node| (label(&node), node.job))),
+        ]);
+    }
+    let mut jobs: Vec<_> = plan.jobs.iter().collect();
+    jobs.sort_by_key(|job| {
+        (matches!(job.state(), Merged | Canceled), matches!(job.state(), Queued | WaitingDeps))
+    });
+    let shown = table(jobs.into_iter().take(rows).map(|job| (name(&job.name), job)));
+    joined([headline(plan), shown, format!("and {} more", plan.jobs.len() - rows)], "\n")
+}

@@ -1,0 +1,39 @@
+//! Times as people say them.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use pbjson_types::Timestamp;
+
+/// "5m ago" or "in 29d". Empty for no time.
+pub fn relative(time: Option<Timestamp>) -> String {
+    match time.map(seconds_since) {
+        None => String::new(),
+        Some(seconds @ 0..) => format!("{} ago", span(seconds)),
+        Some(seconds) => format!("in {}", span(-seconds)),
+    }
+}
+
+/// "5m". Empty for no time.
+pub fn age(time: Option<Timestamp>) -> String {
+    time.map(|time| span(seconds_since(time).max(0))).unwrap_or_default()
+}
+
+pub fn duration(duration: pbjson_types::Duration) -> String {
+    match duration.seconds {
+        ..60 => format!("{}.{}s", duration.seconds, duration.nanos / 100_000_000),
+        seconds => format!("{}m {}s", seconds / 60, seconds % 60),
+    }
+}
+
+fn seconds_since(time: Timestamp) -> i64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs().cast_signed() - time.seconds
+}
+
+fn span(seconds: i64) -> String {
+    match seconds {
+        ..60 => format!("{seconds}s"),
+        60..3600 => format!("{}m", seconds / 60),
+        3600..86_400 => format!("{}h", seconds / 3600),
+        _ => format!("{}d", seconds / 86_400),
+    }
+}

@@ -1,0 +1,54 @@
+//! The merge train and the radar.
+
+use super::{Facts, Table, commit, line, name, or, paragraphs, repository, time, word};
+use crate::{
+    model::text,
+    proto::{GetTrainsReply, RadarReply, Train},
+};
+
+pub fn trains(reply: &GetTrainsReply, with_repository: bool) -> String {
+    let queues = match &reply.trains[..] {
+        [] => "Nothing is queued. `mission land NAME` queues a job.".to_owned(),
+        trains => paragraphs(trains.iter().map(|train| queue(train, with_repository))),
+    };
+    let mut runs = Table::new(&["RUN", "RESULT", "TARGET", "COMMIT", "STARTED", "TOOK", "JOBS"]);
+    for run in reply.trains.iter().flat_map(|train| &train.slots).chain(&reply.verdicts) {
+        runs.row([
+            line(&run.id),
+            word(run.result().as_str_name()),
+            line(&run.target),
+            commit(&run.commit),
+            time::relative(run.started_at),
+            run.duration.map(time::duration).unwrap_or_default(),
+            line(or(&text::list(&run.jobs), "(the target alone)")),
+        ]);
+    }
+    paragraphs([queues, runs.to_string()])
+}
+
+fn queue(train: &Train, with_repository: bool) -> String {
+    let place =
+        if with_repository { format!(" in {}", repository(&train.repository)) } else { String::new() };
+    let facts = Facts::default()
+        .with("queue", text::list(&train.queue))
+        .with("slots", format!("{} of {} testing", train.slots.len(), train.slot_count))
+        .with("held", &train.held);
+    format!("Train for {}{place}\n{facts}", name(&train.target))
+}
+
+pub fn radar(reply: &RadarReply) -> String {
+    let mut table = Table::new(&["JOB", "FORECAST", "PATHS"]);
+    for conflict in &reply.conflicts {
+        let mut sides = conflict.jobs.iter().chain(&conflict.target).map(|side| name(side));
+        let (job, other) = (sides.next().unwrap_or_default(), sides.next().unwrap_or_default());
+        table.row([job, format!("conflicts with {other}"), line(&text::list(&conflict.paths))]);
+    }
+    for violation in &reply.violations {
+        table.row([
+            name(&violation.job),
+            "leaves its touch set".to_owned(),
+            line(&text::list(&violation.paths)),
+        ]);
+    }
+    table.or("No conflicts or touch set violations in sight.")
+}

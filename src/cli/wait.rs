@@ -1,0 +1,60 @@
+//! `mission wait`.
+
+use clap::Args;
+
+use super::{
+    complete,
+    input::Timeout,
+    outcome::{Exit, Outcome},
+    session::{Session, persist},
+    view,
+};
+use crate::proto::{WaitReply, WaitRequest};
+
+/// Wait until jobs finish, need a person, or reach an outcome that you name
+#[derive(Args)]
+#[command(after_help = "Examples:
+  mission wait api ui --timeout 30m
+  mission wait api ui --any
+  mission wait api --until merged,conflict")]
+pub struct Wait {
+    /// The jobs' names or ids. Inside a job's worktree they may be left out
+    #[arg(value_name = "NAME", add = complete::jobs())]
+    names: Vec<String>,
+    /// States, activities or attention levels. Default: settled, which is finished or in need of a person
+    #[arg(long, value_name = "OUTCOME", value_delimiter = ',')]
+    until: Vec<String>,
+    /// Return at the first job that matches, not the last
+    #[arg(long)]
+    any: bool,
+    /// Match only what happens after this waitBaseline, from `status --json` or `send --json`
+    #[arg(long, value_name = "BASELINE")]
+    after_baseline: Option<String>,
+    #[command(flatten)]
+    timeout: Timeout,
+}
+
+impl Wait {
+    pub async fn run(self, session: &Session) -> Outcome {
+        let request = WaitRequest {
+            names: self.names,
+            until: self.until,
+            any: self.any,
+            after_baseline: self.after_baseline.unwrap_or_default(),
+            ..WaitRequest::default()
+        };
+        let reply = wait(session, request, &self.timeout).await?;
+        session.show(&reply, |reply| match (&reply.job, self.any || reply.jobs.len() < 2) {
+            (Some(job), true) => view::job::outcome(job, &reply.outcome),
+            _ => view::job::outcomes(&reply.jobs),
+        })?;
+        Ok(Exit::Unmet.unless(reply.ok))
+    }
+}
+
+/// Waits, across restarts of the daemon.
+pub async fn wait(session: &Session, request: WaitRequest, timeout: &Timeout) -> Outcome<WaitReply> {
+    let request = WaitRequest { dir: session.dir(), caller: session.client.caller(), ..request };
+    let left = timeout.start();
+    Ok(persist!(session, jobs.wait(WaitRequest { timeout: left(), ..request.clone() }))?)
+}
