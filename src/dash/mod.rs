@@ -1,5 +1,107 @@
-//! The dashboard.
+//! The dashboard: one loop that owns the state, takes keys and news, and draws.
+//!
+//! `app` and `view` do no I/O and read no clock. `feed` reads from the daemon, `action` asks things of it.
 
-pub async fn run(_client: crate::client::Client, _all: bool) -> std::io::Result<()> {
-    Err(std::io::ErrorKind::Unsupported.into())
+mod action;
+mod app;
+mod dialog;
+mod feed;
+mod form;
+mod graph;
+mod keys;
+mod look;
+mod offer;
+mod preview;
+mod rows;
+mod sizes;
+mod snapshot;
+mod terminal;
+#[cfg(test)]
+mod tests;
+mod view;
+
+use std::{io, time::SystemTime};
+
+use futures::{StreamExt, stream::FuturesUnordered};
+
+use self::{
+    action::Outcome,
+    app::{App, Effect},
+    form::{Form, Step},
+    terminal::Terminal,
+};
+use crate::client::{self, Client};
+
+/// Shows the client's repository, or with `all`, or outside any, every repository.
+pub async fn run(client: Client, all: bool) -> io::Result<()> {
+    let here = match feed::read(&client, &client.dir).await {
+        Ok(_) => Some(client.dir.clone()),
+        Err(status) if all || client::reason(&status).as_deref() == Some("NOT_A_REPOSITORY") => None,
+        Err(status) => return Err(io::Error::other(status.message().to_owned())),
+    };
+    // tmux gives a popup no pane, and a popup would hide the pane that we jump to.
+    let in_popup = !client.caller.tmux_socket.is_empty() && client.caller.tmux_pane.is_empty();
+    let mut app = App::new(here, all, SystemTime::now());
+    let mut terminal = Terminal::open()?;
+    let mut snapshots = feed::Following::new(feed::snapshots);
+    let mut previews = feed::Following::new(feed::preview);
+    let (mut actions, mut measuring) = (FuturesUnordered::new(), FuturesUnordered::new());
+
+    loop {
+        app.advance(SystemTime::now());
+        let visible = terminal.draw(|frame| view::draw(frame, &app))?;
+        snapshots.follow(&client, Some(app.scope().to_owned()));
+        previews.follow(&client, app.preview.source.clone());
+        // One at a time, as each has git read a whole worktree.
+        if measuring.is_empty() {
+            let stale = app.sizes.stale(visible.iter().map(|&job| &app.snapshot.jobs[job]), app.now);
+            measuring.extend(stale.map(|job| feed::measure(client.clone(), job.clone())));
+        }
+        tokio::select! {
+            input = terminal.next() => match input?.map_or(Some(Effect::Quit), |input| app.input(input)) {
+                Some(Effect::Quit) => break,
+                Some(Effect::Perform(action)) => actions.push(action.perform(client.clone())),
+                None => {}
+            },
+            snapshot = snapshots.next() => app.receive(snapshot),
+            content = previews.next() => app.preview.content = content,
+            Some((job, size)) = measuring.next() => app.sizes.record(&job, size, app.now),
+            Some(finished) = actions.next() => match &finished.result {
+                Ok(Outcome::Attach(argv)) => match terminal.lend(argv).await? {
+                    Ok(()) if in_popup => break,
+                    Ok(()) => app.toast = None,
+                    Err(why) => app.complain(why),
+                },
+                _ => app.finish(finished),
+            },
+            () = tokio::time::sleep(app.until_stale()) => {}
+        }
+    }
+
+    // What was asked for is seen through, and its failure is not left unsaid.
+    drop(terminal);
+    let failures: Vec<_> = actions.filter_map(async |finished| finished.result.err()).collect().await;
+    if failures.is_empty() { Ok(()) } else { Err(io::Error::other(failures.join("\n"))) }
+}
+
+/// The new-job form alone, on the whole terminal. Returns once the job is launched or the form is left.
+pub async fn new_job(client: Client) -> io::Result<()> {
+    feed::read(&client, &client.dir).await.map_err(|status| io::Error::other(status.message().to_owned()))?;
+    let mut form = Form::new_job(client.dir.clone());
+    let mut terminal = Terminal::open()?;
+    loop {
+        terminal.draw(|frame| view::form::draw(frame, frame.area(), &form))?;
+        let Some(input) = terminal.next().await? else { return Ok(()) };
+        match form.input(input) {
+            Step::Stay => {}
+            Step::Close => return Ok(()),
+            Step::Perform(action) => {
+                terminal.draw(|frame| view::form::draw(frame, frame.area(), &form))?;
+                match action.perform(client.clone()).await.result {
+                    Ok(_) => return Ok(()),
+                    Err(why) => form.refused(why),
+                }
+            }
+        }
+    }
 }

@@ -1,0 +1,134 @@
+//! The keys: one table that input, the help and the hints all read.
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+
+use super::rows::View;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Command {
+    Down(isize),
+    Right(isize),
+    Show(View),
+    NextView(usize),
+    ScrollDown(isize),
+    ToggleDiff,
+    ToggleZoom,
+    ToggleAll,
+    Filter,
+    Back,
+    Help,
+    Quit,
+    NewJob,
+    Restore,
+    On(Deed),
+}
+
+/// What can be done to the selected job or plan.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Deed {
+    Jump,
+    Send,
+    Answer,
+    Seen,
+    Retry,
+    Repair,
+    Skip,
+    Land,
+    Sync,
+    Kill,
+    Cleanup,
+}
+
+pub struct Binding {
+    pub keys: &'static str,
+    pub help: &'static str,
+    commands: &'static [(KeyCode, Command)],
+}
+
+const fn bind(keys: &'static str, help: &'static str, commands: &'static [(KeyCode, Command)]) -> Binding {
+    Binding { keys, help, commands }
+}
+
+use Command::*;
+use KeyCode::Char;
+
+pub const ACTING: &[Binding] = &[
+    bind("enter", "jump to the pane", &[(KeyCode::Enter, On(Deed::Jump))]),
+    bind("a", "allow, deny or approve", &[(Char('a'), On(Deed::Answer))]),
+    bind("s", "send a message", &[(Char('s'), On(Deed::Send))]),
+    bind("m", "mark as seen", &[(Char('m'), On(Deed::Seen))]),
+    bind("r", "retry", &[(Char('r'), On(Deed::Retry))]),
+    bind("R", "repair, by its agent", &[(Char('R'), On(Deed::Repair))]),
+    bind("X", "skip in its plan", &[(Char('X'), On(Deed::Skip))]),
+    bind("L", "land through the train", &[(Char('L'), On(Deed::Land))]),
+    bind("S", "sync with its target", &[(Char('S'), On(Deed::Sync))]),
+    bind("x", "kill", &[(Char('x'), On(Deed::Kill))]),
+    bind("c", "clean up", &[(Char('c'), On(Deed::Cleanup))]),
+    bind("u", "restore from the trash", &[(Char('u'), Restore)]),
+    bind("n", "new job", &[(Char('n'), NewJob)]),
+];
+
+pub const LOOKING: &[Binding] = &[
+    bind(
+        "j k ↓ ↑",
+        "move",
+        &[(Char('j'), Down(1)), (Char('k'), Down(-1)), (KeyCode::Down, Down(1)), (KeyCode::Up, Down(-1))],
+    ),
+    bind(
+        "h l ← →",
+        "change column",
+        &[
+            (Char('h'), Right(-1)),
+            (Char('l'), Right(1)),
+            (KeyCode::Left, Right(-1)),
+            (KeyCode::Right, Right(1)),
+        ],
+    ),
+    bind(
+        "g G",
+        "first, last",
+        &[
+            (Char('g'), Down(isize::MIN)),
+            (Char('G'), Down(isize::MAX)),
+            (KeyCode::Home, Down(isize::MIN)),
+            (KeyCode::End, Down(isize::MAX)),
+        ],
+    ),
+    bind(
+        "1 2 3",
+        "Jobs, Plan, Board",
+        &[(Char('1'), Show(View::Jobs)), (Char('2'), Show(View::Plan)), (Char('3'), Show(View::Board))],
+    ),
+    bind("tab", "next view", &[(KeyCode::Tab, NextView(1)), (KeyCode::BackTab, NextView(2))]),
+    bind("d", "diff or pane", &[(Char('d'), ToggleDiff)]),
+    bind(
+        "J K",
+        "scroll the preview",
+        &[
+            (Char('J'), ScrollDown(3)),
+            (Char('K'), ScrollDown(-3)),
+            (KeyCode::PageDown, ScrollDown(15)),
+            (KeyCode::PageUp, ScrollDown(-15)),
+        ],
+    ),
+    bind("z", "zoom the preview", &[(Char('z'), ToggleZoom)]),
+    bind("/", "filter", &[(Char('/'), Filter)]),
+    bind("A", "all repositories or this", &[(Char('A'), ToggleAll)]),
+    bind("?", "help", &[(Char('?'), Help)]),
+    bind("esc", "back", &[(KeyCode::Esc, Back)]),
+    bind("q", "quit", &[(Char('q'), Quit)]),
+];
+
+pub fn command(key: KeyEvent) -> Option<Command> {
+    if key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT) {
+        return (key.modifiers == KeyModifiers::CONTROL && key.code == Char('c')).then_some(Quit);
+    }
+    let mut bound = ACTING.iter().chain(LOOKING).flat_map(|binding| binding.commands);
+    bound.find(|(code, _)| *code == key.code).map(|(_, command)| *command)
+}
+
+/// How the help writes the key for a command.
+pub fn name(command: Command) -> &'static str {
+    let has_it = |binding: &&Binding| binding.commands.iter().any(|(_, bound)| *bound == command);
+    ACTING.iter().chain(LOOKING).find(has_it).map_or("", |binding| binding.keys)
+}

@@ -1,0 +1,190 @@
+//! The dashboard's vocabulary: symbols, colours and words for states, and text made to fit.
+//!
+//! Colours are the terminal's own six on its own background, so any theme works, and none carries
+//! meaning that a symbol or a word does not. Text from outside reaches the screen only through here.
+
+use std::time::SystemTime;
+
+use pbjson_types::Timestamp;
+use ratatui::{
+    style::{Color, Style, Stylize},
+    text::Span,
+};
+
+use super::{sizes::Size, snapshot::time};
+use crate::{
+    model::text,
+    proto::{
+        Job, Plan, PullRequest, activity::Enum as Activity, attention::Enum as Attention,
+        job_state::Enum as State, plan_state::Enum as PlanState,
+    },
+};
+
+pub const ACCENT: Color = Color::Blue;
+pub const RADAR: &str = "▲";
+
+/// The kinds that the status line counts, most urgent first.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Error,
+    Waiting,
+    Working,
+    Idle,
+    Merging,
+    Queued,
+    Done,
+    Stopped,
+}
+
+impl Kind {
+    pub const ALL: [(Self, &str); 8] = [
+        (Self::Error, "error"),
+        (Self::Waiting, "waiting"),
+        (Self::Working, "working"),
+        (Self::Idle, "idle"),
+        (Self::Merging, "merging"),
+        (Self::Queued, "queued"),
+        (Self::Done, "done"),
+        (Self::Stopped, "stopped"),
+    ];
+
+    pub fn symbol(self) -> Span<'static> {
+        match self {
+            Self::Error => "✗".red(),
+            Self::Waiting => "◆".yellow(),
+            Self::Working => "●".cyan(),
+            Self::Idle => "○".into(),
+            Self::Merging => "⇢".magenta(),
+            Self::Queued => "…".dim(),
+            Self::Done => "✓".green(),
+            Self::Stopped => "■".dim(),
+        }
+    }
+
+    pub fn style(self) -> Style {
+        self.symbol().style
+    }
+
+    pub fn needs_a_person(self) -> bool {
+        matches!(self, Self::Error | Self::Waiting)
+    }
+}
+
+pub struct Mark {
+    pub kind: Kind,
+    pub word: String,
+}
+
+pub fn mark(job: &Job) -> Mark {
+    let kind = match (job.attention(), job.state()) {
+        (Attention::Error, _) | (_, State::Failed | State::Conflict) => Kind::Error,
+        (Attention::PermissionRequired | Attention::InputRequired, _) => Kind::Waiting,
+        (_, State::Running) if matches!(job.activity(), Activity::Idle | Activity::Done) => Kind::Idle,
+        (_, State::Running) => Kind::Working,
+        (_, State::ReadyToMerge | State::Merging) => Kind::Merging,
+        (_, State::Queued | State::WaitingDeps | State::Unspecified) => Kind::Queued,
+        (_, State::Completed | State::Merged | State::NeedsRebase) => Kind::Done,
+        (_, State::Stopped | State::Canceled) => Kind::Stopped,
+    };
+    let word = match (job.state(), job.activity()) {
+        (State::Running, Activity::Working | Activity::Idle | Activity::Blocked) => {
+            job.activity().as_str_name()
+        }
+        (State::Running, Activity::Done) => "idle",
+        (state, _) => state.as_str_name(),
+    };
+    Mark { kind, word: word.replace('_', " ") }
+}
+
+/// `calls`: the plan itself needs a person.
+pub fn plan_mark(plan: &Plan, calls: bool) -> Mark {
+    let kind = match plan.state() {
+        PlanState::Failed => Kind::Error,
+        _ if calls => Kind::Waiting,
+        PlanState::Pending | PlanState::Paused => Kind::Waiting,
+        PlanState::Running | PlanState::Unspecified => Kind::Working,
+        PlanState::Merging | PlanState::CreatingPr => Kind::Merging,
+        PlanState::Completed => Kind::Done,
+        PlanState::Canceled => Kind::Stopped,
+    };
+    Mark { kind, word: plan.state().as_str_name().replace('_', " ") }
+}
+
+/// The one thing most worth knowing about what a job is doing.
+pub fn doing(job: &Job) -> String {
+    let urgent = job.attention() >= Attention::Warning;
+    let said = [
+        Some(&job.attention_reason).filter(|_| urgent),
+        job.checkpoint.as_ref().map(|checkpoint| &checkpoint.message),
+        job.report.as_ref().map(|report| &report.message),
+        Some(&job.last_message),
+        Some(&job.label),
+    ];
+    match said.into_iter().flatten().find(|text| !text.is_empty()) {
+        _ if job.state() == State::WaitingDeps => format!("after {}", text::list(&job.depends_on)),
+        said => said.cloned().unwrap_or_default(),
+    }
+}
+
+/// Its number, and the fact that decides its stage.
+pub fn pull_request(pull_request: &PullRequest) -> String {
+    let PullRequest { url, state, mergeable, merge_state, checks, review, .. } = pull_request;
+    let fact = match (&**state, &**checks, &**review) {
+        ("MERGED", ..) => "merged",
+        ("CLOSED", ..) => "closed",
+        _ if mergeable == "CONFLICTING" || merge_state == "DIRTY" => "conflicts",
+        (_, "failing", _) => "checks failing",
+        (.., "CHANGES_REQUESTED") => "changes requested",
+        _ if !pull_request.error.is_empty() => "refresh failed",
+        _ if pull_request.draft => "draft",
+        (_, "pending", _) => "checks pending",
+        (.., "REVIEW_REQUIRED") => "review required",
+        (.., "APPROVED") => "approved",
+        (_, "passing", _) => "checks passing",
+        _ => "open",
+    };
+    format!("#{} {fact}", url.rsplit('/').next().unwrap_or_default())
+}
+
+pub fn size(size: Option<Size>) -> Vec<Span<'static>> {
+    let short = |lines: u32| if lines < 10_000 { lines.to_string() } else { format!("{}k", lines / 1000) };
+    let spans = |size: Size| {
+        vec![format!("+{}", short(size.added)).green(), format!(" -{}", short(size.removed)).red()]
+    };
+    size.map(spans).unwrap_or_default()
+}
+
+pub fn bar(done: usize, total: usize, width: usize, style: Style) -> [Span<'static>; 2] {
+    let full = (done * width).checked_div(total).unwrap_or(0).min(width);
+    [Span::styled("━".repeat(full), style), "─".repeat(width - full).dim()]
+}
+
+pub fn age(since: Option<Timestamp>, now: SystemTime) -> String {
+    time(since).map(|since| span(now.duration_since(since).unwrap_or_default().as_secs())).unwrap_or_default()
+}
+
+pub fn span(seconds: u64) -> String {
+    let mut units = [(86_400, 'd'), (3600, 'h'), (60, 'm')].into_iter();
+    let (length, unit) = units.find(|(length, _)| seconds >= *length).unwrap_or((1, 's'));
+    format!("{}{unit}", seconds / length)
+}
+
+pub fn folder(path: &str) -> &str {
+    path.rsplit('/').find(|part| !matches!(*part, "" | ".")).unwrap_or(path)
+}
+
+/// One line, of at most `width` columns.
+pub fn fit(text: &str, width: usize) -> String {
+    // A character may take no column, so the cut by characters only bounds the work.
+    let line = text::one_line(text, width.saturating_mul(4).saturating_add(2));
+    if width == 0 { String::new() } else { console::truncate_str(&line, width, "…").into_owned() }
+}
+
+/// Keeps its spacing.
+pub fn inert(line: &str) -> String {
+    text::plain(line).replace('\t', "    ")
+}
+
+pub fn wrap(text: &str, width: u16) -> Vec<String> {
+    textwrap::wrap(inert(text).trim_end(), usize::from(width.max(1))).into_iter().map(Into::into).collect()
+}

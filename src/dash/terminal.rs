@@ -1,0 +1,102 @@
+//! The user's terminal, which is put back as it was however the dashboard ends.
+
+use std::{
+    env,
+    io::{self, IsTerminal},
+    process::Stdio,
+};
+
+use crossterm::{
+    event::{DisableBracketedPaste, EnableBracketedPaste, Event, EventStream},
+    execute,
+};
+use futures::StreamExt;
+use ratatui::{DefaultTerminal, Frame, style::Color};
+use tokio::{
+    process::Command,
+    signal::unix::{Signal, SignalKind, signal},
+};
+
+use crate::model::text;
+
+pub struct Terminal {
+    screen: DefaultTerminal,
+    /// Unset while another program has the keyboard.
+    input: Option<EventStream>,
+    terminate: Signal,
+    colour: bool,
+}
+
+impl Terminal {
+    pub fn open() -> io::Result<Self> {
+        if !io::stdout().is_terminal() {
+            return Err(io::Error::other(
+                "the dashboard needs a terminal\nhint: in a script, use `mission overview` or `mission launch`",
+            ));
+        }
+        Ok(Self {
+            terminate: signal(SignalKind::terminate())?,
+            colour: env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
+            screen: take()?,
+            input: None,
+        })
+    }
+
+    pub fn draw<T: Default>(&mut self, draw: impl FnOnce(&mut Frame) -> T) -> io::Result<T> {
+        let mut drawn = T::default();
+        self.screen.draw(|frame| {
+            drawn = draw(frame);
+            // Left to crossterm, NO_COLOR turns each colour into a reset, which ends bold and reverse too.
+            if !self.colour {
+                for cell in &mut frame.buffer_mut().content {
+                    cell.set_fg(Color::Reset).set_bg(Color::Reset);
+                }
+            }
+        })?;
+        Ok(drawn)
+    }
+
+    /// The next key, paste or resize. None means that it is time to go.
+    pub async fn next(&mut self) -> io::Result<Option<Event>> {
+        tokio::select! {
+            event = self.input.get_or_insert_default().next() => event.transpose(),
+            _ = self.terminate.recv() => Ok(None),
+        }
+    }
+
+    /// Runs a program that may take over the terminal. The inner error is the program's complaint.
+    pub async fn lend(&mut self, argv: &[String]) -> io::Result<Result<(), String>> {
+        let Some((program, args)) = argv.split_first() else { return Ok(Err("it has no pane".into())) };
+        self.input = None;
+        give_back()?;
+        let child = Command::new(program).args(args).stderr(Stdio::piped()).spawn();
+        let output = async { child?.wait_with_output().await }.await;
+        self.screen = take()?;
+        Ok(match output {
+            Ok(output) if output.status.success() => Ok(()),
+            Ok(output) => {
+                Err(format!("{program}: {}", text::plain(&String::from_utf8_lossy(&output.stderr))))
+            }
+            Err(error) => Err(format!("cannot run {program}: {error}")),
+        })
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        // It fails only if the terminal has gone, and then there is nobody to tell.
+        let _ = give_back();
+    }
+}
+
+fn take() -> io::Result<DefaultTerminal> {
+    let screen = ratatui::try_init()?;
+    // Or else pasted text would act as keys.
+    execute!(io::stdout(), EnableBracketedPaste)?;
+    Ok(screen)
+}
+
+fn give_back() -> io::Result<()> {
+    execute!(io::stdout(), DisableBracketedPaste, crossterm::cursor::Show)?;
+    ratatui::try_restore()
+}

@@ -1,0 +1,92 @@
+//! The header, with the views and the counts, and the footer, with the keys that fit the selection.
+
+use ratatui::{
+    Frame,
+    layout::Rect,
+    style::Stylize,
+    text::{Line, Span},
+};
+
+use super::hints;
+use crate::dash::{
+    app::App,
+    keys::{self, Command, Deed},
+    look::{self, ACCENT, Kind},
+    offer,
+    rows::{Subject, VIEWS, View},
+};
+
+pub fn header(frame: &mut Frame, area: Rect, app: &App) {
+    // Where it was started may be any folder of the repository.
+    let repository = app.snapshot.jobs.first().map_or(app.scope(), |job| &job.repository);
+    let place = if app.all { "all" } else { look::folder(repository) };
+    let mut left = Line::from(vec![
+        " mission ".fg(ACCENT).reversed().bold(),
+        format!(" {}  ", look::fit(place, usize::from(area.width) / 7)).bold(),
+    ]);
+    for (view, name) in VIEWS.into_iter().zip(["Jobs", "Plan", "Board"]) {
+        let name = if view == app.view { name.fg(ACCENT).bold().underlined() } else { name.into() };
+        left.extend([format!("{} ", view as usize + 1).dim(), name, "  ".into()]);
+    }
+    let room = usize::from(area.width).saturating_sub(left.width());
+    frame.render_widget(left, area);
+
+    let kinds: Vec<_> = app.snapshot.jobs.iter().map(|job| look::mark(job).kind).collect();
+    let counts = |shown: usize, worded: bool| -> Line {
+        let count = |&(kind, word): &(Kind, &str)| {
+            let number = kinds.iter().filter(|other| **other == kind).count();
+            let text = if worded { format!(" {number} {word}  ") } else { format!("{number} ") };
+            (number > 0).then(|| [kind.symbol(), Span::from(text)])
+        };
+        Kind::ALL[..shown].iter().filter_map(count).flatten().collect()
+    };
+    let all = Kind::ALL.len();
+    let mut shorter =
+        [counts(all, true)].into_iter().chain((0..=all).rev().map(|shown| counts(shown, false)));
+    let right = match app.offline {
+        Some(_) => Line::from("reconnecting… ".red().bold()),
+        None => shorter.find(|line| line.width() <= room).unwrap_or_default(),
+    };
+    frame.render_widget(right.right_aligned(), area);
+}
+
+pub fn footer(frame: &mut Frame, area: Rect, app: &App) {
+    let width = usize::from(area.width);
+    let mut line = Line::from(" ");
+    if app.typing_filter || !app.filter.is_empty() {
+        let cursor = if app.typing_filter { " ".reversed() } else { "".into() };
+        line.extend(["/".fg(ACCENT).bold(), look::inert(&app.filter).bold(), cursor, "  ".into()]);
+    }
+    if app.typing_filter {
+        line.extend(hints(&[("enter", "keep"), ("esc", "clear")]));
+    } else if let Some(toast) = &app.toast {
+        let text = look::fit(&toast.text, width.saturating_sub(line.width() + 2));
+        line.extend([toast.symbol.fg(toast.colour).bold(), " ".into(), text.into()]);
+    } else if let Some(why) = &app.offline {
+        line.push_span(look::fit(why, width.saturating_sub(line.width())).red());
+    } else if app.dialog.is_none() {
+        let always = Line::from(hints(&[("?", "help"), ("q", "quit ")]));
+        let mut offered = offered(app);
+        while line.width() + Line::from(hints(&offered)).width() + always.width() + 2 > width
+            && offered.pop().is_some()
+        {}
+        line.extend(hints(&offered));
+        frame.render_widget(always.right_aligned(), area);
+    }
+    frame.render_widget(line, area);
+}
+
+fn offered(app: &App) -> Vec<(&'static str, &'static str)> {
+    let deeds = match app.selected() {
+        Some(Subject::Job(job)) => offer::likely(&app.snapshot.jobs[job]),
+        Some(Subject::Plan(plan)) if app.snapshot.call_of(&app.snapshot.plans[plan]).is_some() => {
+            &[(Deed::Answer, "approve")]
+        }
+        _ => &[],
+    };
+    let other = if app.shows_diff && app.view == View::Jobs { "pane" } else { "diff" };
+    let deeds = deeds.iter().map(|&(deed, label)| (Command::On(deed), label));
+    let commands = deeds.chain(app.selected_job().map(|_| (Command::ToggleDiff, other)));
+    let commands = commands.chain([(Command::NewJob, "new job"), (Command::Filter, "filter")]);
+    commands.map(|(command, label)| (keys::name(command), label)).collect()
+}

@@ -1,0 +1,104 @@
+//! Dialogs: questions, the trash and the help.
+
+use std::time::SystemTime;
+
+use ratatui::{
+    Frame,
+    layout::{Constraint, Layout, Rect},
+    style::{Color, Style, Stylize},
+    text::{Line, Span, Text},
+    widgets::{Clear, Padding},
+};
+
+use super::{cells, enclose, form, hints, padded, panel, selection, window};
+use crate::{
+    dash::{
+        dialog::{Dialog, Question},
+        keys::{ACTING, Binding, LOOKING},
+        look::{self, ACCENT, Kind},
+    },
+    model::text,
+    proto::TrashEntry,
+};
+
+const WIDTH: u16 = 76;
+/// What a dialog's border and padding take, across and down.
+const EDGES: (u16, u16) = (6, 4);
+
+pub fn draw(frame: &mut Frame, screen: Rect, dialog: &Dialog, now: SystemTime) {
+    match dialog {
+        Dialog::Help => help(frame, screen),
+        Dialog::Question(question) => ask(frame, screen, question),
+        Dialog::Form(open) => form::draw(frame, place(screen, if open.is_message() { 11 } else { 20 }), open),
+        Dialog::Trash { entries, selected, .. } => trash(frame, screen, entries, *selected, now),
+    }
+}
+
+fn place(screen: Rect, height: u16) -> Rect {
+    screen.centered(Constraint::Length(WIDTH), Constraint::Length(height))
+}
+
+/// Draws a dialog's box with its keys along the bottom, and gives the room inside.
+pub fn open(frame: &mut Frame, area: Rect, title: &str, colour: Color, keys: Vec<Span<'static>>) -> Rect {
+    frame.render_widget(Clear, area);
+    let title = look::fit(title, usize::from(area.width).saturating_sub(4)).bold();
+    let block = panel(vec![title]).border_style(Style::new().fg(colour)).padding(Padding::symmetric(2, 1));
+    enclose(frame, area, block.title_bottom(padded(keys).centered()))
+}
+
+fn ask(frame: &mut Frame, screen: Rect, question: &Question) {
+    let lines = look::wrap(&question.text, WIDTH.min(screen.width).saturating_sub(EDGES.0));
+    let area = place(screen, cells(lines.len()).saturating_add(EDGES.1));
+    let shown = question.scroll.window(lines.len(), area.height.saturating_sub(EDGES.1).into());
+    let mut keys: Vec<_> = question.choices.iter().map(|choice| (choice.key, choice.label)).collect();
+    keys.push(("esc", if keys.is_empty() { "close" } else { "cancel" }));
+    let inner = open(frame, area, &question.title, question.colour, hints(&keys));
+    // Nobody should allow a command in the belief that they have read all of it.
+    if shown.end < lines.len() {
+        let more = format!("↓ {} (j scrolls)", text::count(lines.len() - shown.end, "more line"));
+        frame.render_widget(
+            more.reversed(),
+            Rect { y: inner.bottom(), height: 1, ..inner }.intersection(area),
+        );
+    }
+    frame.render_widget(lines[shown].iter().map(String::as_str).collect::<Text>(), inner);
+}
+
+fn trash(frame: &mut Frame, screen: Rect, entries: &[TrashEntry], selected: usize, now: SystemTime) {
+    let area = place(screen, cells(entries.len().max(1)).saturating_add(EDGES.1));
+    let inner = open(
+        frame,
+        area,
+        "Restore from the trash",
+        ACCENT,
+        hints(&[("enter", "restore"), ("esc", "cancel")]),
+    );
+    if entries.is_empty() {
+        frame.render_widget("The trash is empty.", inner);
+    }
+    for (place, row) in window(entries.len(), selected, inner.height).zip(inner.rows()) {
+        let (entry, (bar, style)) = (&entries[place], selection(place == selected));
+        let when = look::fit(&format!("{}, {} ago", entry.cause, look::age(entry.saved_at, now)), 24);
+        let name = look::fit(&entry.name, usize::from(row.width).saturating_sub(when.len() + 2));
+        frame.render_widget(Line::from(vec![bar, Span::styled(name, style)]), row);
+        frame.render_widget(Line::from(when.dim()).right_aligned(), row);
+    }
+}
+
+fn help(frame: &mut Frame, screen: Rect) {
+    let height = cells(ACTING.len().max(LOOKING.len()));
+    let inner = open(frame, place(screen, height + 3 + EDGES.1), "Keys", ACCENT, hints(&[("esc", "close")]));
+    let [keys, legend] = Layout::vertical([Constraint::Length(height + 1), Constraint::Fill(1)]).areas(inner);
+    let halves: [Rect; 2] = Layout::horizontal([Constraint::Fill(1); 2]).areas(keys);
+    for (bindings, area) in [ACTING, LOOKING].into_iter().zip(halves) {
+        let line =
+            |key: &Binding| Line::from(vec![format!("{:9}", key.keys).fg(ACCENT).bold(), key.help.into()]);
+        frame.render_widget(bindings.iter().map(line).collect::<Text>(), area);
+    }
+    let symbols = Kind::ALL.map(|(kind, word)| (kind.symbol(), word));
+    let symbols: Vec<_> = symbols.into_iter().chain([(look::RADAR.yellow(), "on the radar")]).collect();
+    let line = |part: &[(Span<'static>, &str)]| -> Line {
+        part.iter().flat_map(|(symbol, word)| [symbol.clone(), format!(" {word:11}").into()]).collect()
+    };
+    frame.render_widget(symbols.chunks(5).map(line).collect::<Text>(), legend);
+}

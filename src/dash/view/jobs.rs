@@ -1,0 +1,153 @@
+//! The Jobs view: a table with the most urgent on top, and the selected job's detail.
+
+use ratatui::{
+    Frame,
+    layout::{Constraint, Layout, Rect},
+    style::{Style, Stylize},
+    text::{Line, Span},
+    widgets::{self, Padding, Table},
+};
+
+use super::{cells, detail, enclose, hints, panel, position, selection, vacant, window};
+use crate::{
+    dash::{
+        app::App,
+        look::{self, Mark},
+        rows::{Row, Subject},
+    },
+    proto::{attention::Enum as Attention, job_state::Enum as State},
+};
+
+/// From this width the detail goes beside the table.
+const WIDE: u16 = 180;
+
+pub fn draw(frame: &mut Frame, area: Rect, app: &App) -> Vec<usize> {
+    if app.rows.is_empty() {
+        let inner = enclose(frame, area, panel(Vec::new()));
+        vacant(frame, inner, app, "No jobs yet", hints(&[("n", "start one"), ("u", "restore one")]));
+        return Vec::new();
+    }
+    let height = cells(app.rows.len() + 3).min(area.height * 3 / 5);
+    let [list, beside] = match app.zoomed {
+        true => [Rect::ZERO, area],
+        false if area.width >= WIDE => {
+            Layout::horizontal([Constraint::Percentage(54), Constraint::Fill(1)]).areas(area)
+        }
+        false => Layout::vertical([Constraint::Length(height), Constraint::Fill(1)]).areas(area),
+    };
+    detail::draw(frame, beside, app);
+
+    let room = list.height.saturating_sub(3);
+    let inner =
+        enclose(frame, list, panel(Vec::new()).padding(Padding::right(1)).title_bottom(position(app, room)));
+    let widths = Widths::new(app, inner.width.into());
+    let shown = window(app.rows.len(), app.cursor, room);
+    let progress = if widths.bar > 0 { "PROGRESS" } else { "" };
+    let titles = ["   JOB", "REPOSITORY", "STATE", "ACTIVITY", progress].map(Line::from);
+    let titles = titles.into_iter().chain(["DIFF", "", "AGE"].map(|title| Line::from(title).right_aligned()));
+    let rows =
+        shown.clone().map(|place| widths.keep(row(app, &app.rows[place], place == app.cursor, &widths)));
+    let columns = widths.columns().into_iter().filter(|&width| width > 0).map(cells);
+    frame.render_widget(Table::new(rows, columns).header(widths.keep(titles).dim()), inner);
+    app.rows[shown].iter().filter_map(Row::job).collect()
+}
+
+/// A column of no width is left out.
+struct Widths {
+    name: usize,
+    repository: usize,
+    state: usize,
+    doing: usize,
+    bar: usize,
+}
+
+impl Widths {
+    fn new(app: &App, total: usize) -> Self {
+        let widest = |width: &dyn Fn(&Row) -> usize| app.rows.iter().map(width).max().unwrap_or(0);
+        let name = widest(&|row| row.lines.left.chars().count() + Span::from(names(app, row).0).width());
+        let repository = widest(&|row| Span::from(names(app, row).1).width()).clamp(10, (total / 8).max(10));
+        let gap = usize::from(total >= 100);
+        let mut widths = Self {
+            name: 3 + name.clamp(6, (total / 4).max(6)) + gap,
+            repository: if app.all { repository + gap } else { 0 },
+            state: widest(&|row| mark(app, row).word.len()).max(5) + gap,
+            doing: 0,
+            bar: if total >= 100 { 8 } else { 0 },
+        };
+        let taken: usize =
+            widths.columns().into_iter().filter(|&width| width > 0).map(|width| width + 1).sum();
+        widths.doing = total.saturating_sub(taken);
+        widths
+    }
+
+    fn columns(&self) -> [usize; 8] {
+        [self.name, self.repository, self.state, self.doing, self.bar + 4, 10, 1, 3]
+    }
+
+    fn keep<'a>(&self, lines: impl IntoIterator<Item = Line<'a>>) -> widgets::Row<'a> {
+        lines.into_iter().zip(self.columns()).filter(|(_, width)| *width > 0).map(|(line, _)| line).collect()
+    }
+}
+
+/// Its own and its repository's.
+fn names<'a>(app: &'a App, row: &Row) -> (&'a str, &'a str) {
+    let (name, repository) = match row.subject {
+        Subject::Job(job) => (&app.snapshot.jobs[job].name, &app.snapshot.jobs[job].repository),
+        Subject::Plan(plan) => (&app.snapshot.plans[plan].name, &app.snapshot.plans[plan].repository),
+    };
+    (name, look::folder(repository))
+}
+
+fn mark(app: &App, row: &Row) -> Mark {
+    match row.subject {
+        Subject::Job(job) => look::mark(&app.snapshot.jobs[job]),
+        Subject::Plan(plan) => look::plan_mark(&app.snapshot.plans[plan], true),
+    }
+}
+
+fn row(app: &App, row: &Row, selected: bool, widths: &Widths) -> [Line<'static>; 8] {
+    let job = row.job().map(|job| &app.snapshot.jobs[job]);
+    let (mark, (name, repository)) = (mark(app, row), names(app, row));
+    let (doing, since) = match row.subject {
+        Subject::Job(job) => (look::doing(&app.snapshot.jobs[job]), app.snapshot.jobs[job].created_at),
+        Subject::Plan(plan) => {
+            let plan = &app.snapshot.plans[plan];
+            (format!("plan: {}", app.snapshot.call_of(plan).map_or("", |call| &call.reason)), plan.created_at)
+        }
+    };
+    let (bar, mut name_style) = selection(selected);
+    if job.is_none_or(|job| job.attention() != Attention::None) {
+        name_style = name_style.bold();
+    }
+    let name = look::fit(name, widths.name.saturating_sub(3 + row.lines.left.chars().count()));
+    let doing_style = if mark.kind.needs_a_person() || selected { Style::new() } else { Style::new().dim() };
+
+    let mut progress = Line::default();
+    if let Some(percent) =
+        job.filter(|job| job.state() == State::Running).and_then(|job| job.report.as_ref()?.progress)
+    {
+        progress.extend(look::bar(percent as usize, 100, widths.bar, mark.kind.style()));
+        progress.push_span(format!("{percent:>3}%"));
+    }
+    [
+        vec![
+            bar,
+            row.lines.left.clone().dim(),
+            mark.kind.symbol(),
+            " ".into(),
+            Span::styled(name, name_style),
+        ]
+        .into(),
+        look::fit(repository, widths.repository).into(),
+        Span::styled(mark.word, mark.kind.style()).into(),
+        Span::styled(look::fit(&doing, widths.doing), doing_style).into(),
+        progress,
+        Line::from(look::size(job.and_then(|job| app.sizes.of(job)))).right_aligned(),
+        if job.is_some_and(|job| !job.radar.is_empty()) {
+            look::RADAR.yellow().into()
+        } else {
+            Line::default()
+        },
+        Line::from(look::age(since, app.now).dim()).right_aligned(),
+    ]
+}

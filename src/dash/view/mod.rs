@@ -1,0 +1,107 @@
+//! Draws the state: a header, one of three views, a footer, and any dialog over them.
+
+mod board;
+mod chrome;
+mod detail;
+mod dialog;
+pub mod form;
+mod jobs;
+mod plan;
+mod train;
+
+use std::ops::Range;
+
+use ratatui::{
+    Frame,
+    layout::{Constraint, Layout, Rect},
+    style::{Style, Stylize},
+    text::{Line, Span, Text},
+    widgets::{Block, BorderType, Padding},
+};
+
+use super::{app::App, look, rows::View};
+
+/// Returns the jobs whose diff size is on screen.
+pub fn draw(frame: &mut Frame, app: &App) -> Vec<usize> {
+    let [header, body, footer] =
+        Layout::vertical([Constraint::Length(1), Constraint::Fill(1), Constraint::Length(1)])
+            .areas(frame.area());
+    chrome::header(frame, header, app);
+    chrome::footer(frame, footer, app);
+    let visible = match app.view {
+        _ if !app.loaded => Vec::new(),
+        View::Jobs => jobs::draw(frame, body, app),
+        View::Plan => plan::draw(frame, body, app),
+        View::Board => board::draw(frame, body, app),
+    };
+    if let Some(open) = &app.dialog {
+        frame.buffer_mut().set_style(body, Style::new().dim().not_bold().not_reversed());
+        dialog::draw(frame, body, open, app.now);
+    }
+    visible
+}
+
+/// A box with a quiet border. A title takes on the border's style unless it undoes it.
+fn panel(title: Vec<Span<'static>>) -> Block<'static> {
+    let block = Block::bordered().border_type(BorderType::Rounded).border_style(Style::new().dim());
+    block.title_style(Style::new().not_dim()).title(padded(title)).padding(Padding::horizontal(1))
+}
+
+fn padded(spans: Vec<Span<'static>>) -> Line<'static> {
+    if spans.is_empty() {
+        Line::default()
+    } else {
+        [" ".into()].into_iter().chain(spans).chain([" ".into()]).collect()
+    }
+}
+
+/// Draws a block, and gives the room inside it.
+fn enclose(frame: &mut Frame, area: Rect, block: Block) -> Rect {
+    let inner = block.inner(area);
+    frame.render_widget(block, area);
+    inner
+}
+
+/// The part of a list to show, with the cursor as near the middle as the ends allow.
+fn window(length: usize, cursor: usize, height: u16) -> Range<usize> {
+    let height = usize::from(height);
+    let start = cursor.saturating_sub(height / 2).min(length.saturating_sub(height));
+    start..length.min(start + height)
+}
+
+/// Says where the cursor is in a list that does not fit.
+fn position(app: &App, height: u16) -> Line<'static> {
+    let scrolls = app.rows.len() > height.into();
+    padded(Vec::from_iter(scrolls.then(|| format!("{} of {}", app.cursor + 1, app.rows.len()).dim())))
+        .right_aligned()
+}
+
+/// The bar beside the selected row, and the style for its name.
+fn selection(selected: bool) -> (Span<'static>, Style) {
+    if selected {
+        ("▌".fg(look::ACCENT), Style::new().fg(look::ACCENT).bold())
+    } else {
+        (" ".into(), Style::new())
+    }
+}
+
+fn hints(hints: &[(&'static str, &'static str)]) -> Vec<Span<'static>> {
+    let hint = |&(key, label): &(&'static str, &'static str)| {
+        ["  ".into(), key.fg(look::ACCENT).bold(), format!(" {label}").fg(ratatui::style::Color::Reset)]
+    };
+    hints.iter().flat_map(hint).skip(1).collect()
+}
+
+/// What a panel says when it has nothing to list.
+fn vacant(frame: &mut Frame, area: Rect, app: &App, what: &'static str, advice: Vec<Span<'static>>) {
+    let (what, advice) = match app.filter.trim() {
+        "" => (what, advice),
+        _ => ("Nothing matches the filter", hints(&[("esc", "clear it")])),
+    };
+    let text = Text::from(vec![what.bold().into(), Line::default(), advice.into()]).centered();
+    frame.render_widget(text, area.centered_vertically(Constraint::Length(3)));
+}
+
+fn cells(count: usize) -> u16 {
+    count.try_into().unwrap_or(u16::MAX)
+}

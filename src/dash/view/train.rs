@@ -1,0 +1,94 @@
+//! The merge train: its slots, its queue and its latest verdicts, and one run's log.
+
+use ratatui::{
+    Frame,
+    layout::Rect,
+    style::Stylize,
+    text::{Line, Span, Text},
+};
+
+use super::{detail::notice, enclose, panel};
+use crate::{
+    dash::{
+        app::App,
+        look::{self, Kind},
+        preview::Source,
+    },
+    model::text,
+    proto::{TestRun, run_result::Enum as Verdict},
+};
+
+pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
+    let inner = enclose(frame, area, panel(vec!["Train".bold()]));
+    let width = usize::from(inner.width);
+    let mut lines = Vec::new();
+    for train in &app.snapshot.trains {
+        let repository =
+            if app.all { format!("{}: ", look::folder(&train.repository)) } else { String::new() };
+        lines.push(Line::from(vec![
+            "into ".dim(),
+            look::fit(&(repository + &train.target), width.saturating_sub(5)).into(),
+        ]));
+        if !train.held.is_empty() {
+            lines.extend(notice(Kind::Error.symbol(), &train.held, inner.width));
+        }
+        for run in &train.slots {
+            let age = look::age(run.started_at, app.now);
+            lines.push(entry(Kind::Merging, &format!("slot {}", run.slot + 1), &tested(run), age, width));
+        }
+        let free = (train.slot_count as usize).saturating_sub(train.slots.len());
+        if free > 0 {
+            lines.push(entry(Kind::Idle, "free", &text::count(free, "slot"), String::new(), width));
+        }
+        lines.push(entry(
+            Kind::Queued,
+            "queue",
+            &text::list(&train.queue),
+            train.queue.len().to_string(),
+            width,
+        ));
+    }
+    if lines.is_empty() {
+        lines.push("Nothing is queued.".dim().into());
+    }
+    if !app.snapshot.verdicts.is_empty() && lines.len() + 3 < inner.height.into() {
+        lines.push(Line::default());
+    }
+    for run in app.snapshot.verdicts.iter().take(inner.height.into()) {
+        let (kind, word) = match run.result() {
+            Verdict::Running => (Kind::Merging, "running"),
+            Verdict::Passed => (Kind::Done, "passed"),
+            Verdict::Flaky => (Kind::Done, "flaky"),
+            Verdict::Failed => (Kind::Error, "failed"),
+            Verdict::TimedOut => (Kind::Error, "timeout"),
+            Verdict::SetupFailed => (Kind::Error, "set-up"),
+            Verdict::Infrastructure => (Kind::Error, "not run"),
+            Verdict::Stopped => (Kind::Stopped, "stopped"),
+        };
+        let took = run.duration.map(|took| look::span(took.seconds.unsigned_abs())).unwrap_or_default();
+        lines.push(entry(kind, word, &tested(run), took, width));
+    }
+    frame.render_widget(Text::from(lines), inner);
+}
+
+fn tested(run: &TestRun) -> String {
+    if run.jobs.is_empty() { format!("{} alone", run.target) } else { text::list(&run.jobs) }
+}
+
+fn entry(kind: Kind, label: &str, what: &str, figure: String, width: usize) -> Line<'static> {
+    let mut line = Line::from(vec![kind.symbol(), Span::styled(format!(" {label:7} "), kind.style())]);
+    line.push_span(look::fit(what, width.saturating_sub(line.width() + figure.len() + 1)));
+    let room = width.saturating_sub(line.width());
+    line.push_span(format!("{figure:>room$}").dim());
+    line
+}
+
+pub fn log(frame: &mut Frame, area: Rect, app: &App) {
+    let Some(Source::Log { title, .. }) = &app.preview.source else {
+        let inner = enclose(frame, area, panel(vec!["Test log".bold()]));
+        return frame.render_widget("No tests have run.".dim(), inner);
+    };
+    let title = format!(" {}", look::fit(title, usize::from(area.width).saturating_sub(14)));
+    let inner = enclose(frame, area, panel(vec!["Test log".bold(), title.into()]));
+    frame.render_widget(Text::from(app.preview.lines(inner.height)), inner);
+}
