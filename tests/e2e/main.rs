@@ -2,4 +2,19 @@
 
 mod sandbox;
 
+mod cleanup;
+mod daemon;
+mod hostile_text;
 mod isolation;
+mod jobs;
+mod land;
+mod launch;
+mod limits;
+mod panes;
+mod peers;
+mod pinning;
+mod plans;
+mod radar;
+mod repair;
+mod repositories;
+mod train;

@@ -20,6 +20,8 @@ mod mission;
 mod processes;
 mod run;
 mod terminal;
+mod tours;
+mod train;
 mod wait;
 
 use std::{
@@ -39,6 +41,7 @@ pub use processes::{is_alive, signal};
 pub use run::{Call, Output, Running};
 pub use rustix::process::Signal;
 pub use terminal::Terminal;
+pub use train::{NO_BAD_FILE, Referee};
 pub use wait::{DEADLINE, eventually, eventually_shows, eventually_some};
 
 pub const MISSION: &str = env!("CARGO_BIN_EXE_mission");

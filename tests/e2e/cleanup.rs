@@ -1,0 +1,212 @@
+//! Cleanup saves all work to the trash first, and removes only what is ours.
+
+use serde_json::json;
+
+use crate::sandbox::{Fields, Sandbox, eventually};
+
+const ALL_STATE: &str = "git rev-parse HEAD; git status --porcelain -uall; git diff; git diff --cached";
+
+/// Cleans a job up with its branch, prunes all that git can, and restores it.
+fn round_trip(sb: &Sandbox, name: &str) -> std::path::PathBuf {
+    let worktree = sb.worktree(name);
+    sb.mission(["cleanup", name, "--delete-branch"]).ok();
+    assert!(!worktree.exists());
+    sb.assert_nothing_created();
+    sb.sh("git reflog expire --all --expire=now; git gc -q --prune=now");
+    assert_eq!(sb.json(["trash"])["entries"][0]["name"], name);
+    sb.json(["restore", name])["job"].text("worktree").into()
+}
+
+#[test]
+fn commits_and_staged_modified_and_untracked_files_all_come_back() {
+    let sb = Sandbox::new();
+    sb.commit("doomed", "x\n");
+    let work = "echo 1 > committed; git add committed; git commit -qm work; rm doomed
+        echo staged > both; git add both; echo edited >> both; echo more >> README.md
+        mkdir -p new/deep; echo untracked > new/deep/file; chmod +x new/deep/file; ln -s both link";
+    sb.completed("api", work);
+    let before = sb.sh_in(sb.worktree("api"), ALL_STATE);
+
+    let worktree = round_trip(&sb, "api");
+
+    assert_eq!(sb.sh_in(&worktree, ALL_STATE), before);
+    assert_eq!(
+        sb.sh_in(&worktree, "test -x new/deep/file; cat new/deep/file; readlink link"),
+        "untracked\nboth"
+    );
+}
+
+#[test]
+fn edits_that_git_was_told_to_overlook_come_back() {
+    let sb = Sandbox::new();
+    sb.commit("settings", "old\n");
+    let hide = "git update-index --assume-unchanged README.md; git update-index --skip-worktree settings";
+    sb.completed("api", &format!("{hide}; echo one > README.md; echo two > settings"));
+
+    assert_eq!(sb.sh_in(round_trip(&sb, "api"), "cat README.md settings"), "one\ntwo");
+}
+
+#[test]
+fn a_half_done_merge_comes_back_with_its_files() {
+    let sb = Sandbox::new();
+    sb.sh("git switch -qc other; echo theirs > README.md; git commit -qam theirs; git switch -q main");
+    sb.completed(
+        "api",
+        "echo ours > README.md; git commit -qam ours; git merge other; echo notes >> README.md",
+    );
+    let before = sb.read(sb.worktree("api").join("README.md"));
+    sb.git(["branch", "-D", "other"]);
+
+    assert_eq!(sb.read(round_trip(&sb, "api").join("README.md")), before);
+}
+
+#[test]
+fn commits_left_on_a_detached_head_are_saved() {
+    let sb = Sandbox::new();
+    sb.completed(
+        "api",
+        "git switch -q --detach; git commit -q --allow-empty -m 'side trip'; git switch -q mc/api",
+    );
+    sb.mission(["cleanup", "api", "--delete-branch"]).ok();
+
+    let saved = sb.json(["trash"])["entries"][0].take();
+    assert!(saved.text("ref").starts_with("refs/mission/"));
+    assert!(sb.git(["log", "--format=%s", saved.text("ref")]).contains("side trip"));
+}
+
+#[test]
+fn a_restored_job_can_land_under_its_old_name() {
+    let sb = Sandbox::new();
+    sb.referee("true", "");
+    sb.adds_file("api");
+    round_trip(&sb, "api");
+    sb.mission(["restore", "api"]).exits(1);
+
+    sb.land(&["api"], 0);
+    assert_eq!(sb.read("api"), "api\n");
+}
+
+#[test]
+fn a_job_whose_worktree_was_deleted_by_hand_keeps_its_commits() {
+    let sb = Sandbox::new();
+    sb.completed("api", "echo 1 > work; git add work; git commit -qm work");
+    std::fs::remove_dir_all(sb.worktree("api")).unwrap();
+
+    assert_eq!(sb.read(round_trip(&sb, "api").join("work")), "1\n");
+}
+
+#[test]
+fn files_in_a_worktree_that_lost_its_git_link_are_not_dropped() {
+    let sb = Sandbox::new();
+    sb.completed("api", "echo precious > work; rm .git");
+    let worktree = sb.worktree("api");
+
+    let kept = match sb.mission(["cleanup", "api"]).code {
+        0 => sb.json(["restore", "api"])["job"].text("worktree").into(),
+        _ => worktree,
+    };
+    assert_eq!(sb.read(kept.join("work")), "precious\n");
+}
+
+#[test]
+fn work_in_a_nested_repository_refuses_the_cleanup() {
+    let sb = Sandbox::new();
+    sb.completed("api", "git init -q inner; cd inner; echo 1 > work; git add work; git commit -qm work");
+
+    assert!(sb.mission(["cleanup", "api"]).refused("UNSAVED_WORK").contains("inner"));
+    assert!(sb.exists(sb.worktree("api").join("inner/work")));
+}
+
+#[test]
+fn running_and_queued_jobs_are_skipped_by_name_and_the_queued_one_lands() {
+    let sb = Sandbox::new();
+    let (_, tests) = sb.busy_train("true", "");
+    sb.adds_file("queued");
+    sb.adds_file("idle");
+    sb.launch("busy", &sb.gate().to_string());
+    sb.mission(["land", "queued"]).ok();
+    let elsewhere = sb.init_repo("other");
+    sb.mission_call(["launch", "far", "true"]).dir(&elsewhere).run().ok();
+
+    sb.mission(["cleanup", "busy"]).refused("JOB_RUNNING");
+    sb.mission(["cleanup", "queued"]).exits(1);
+    let reply = sb.mission(["cleanup", "--all", "--json"]).json();
+
+    assert_eq!(reply["cleaned"], json!(["idle"]));
+    let skipped: Vec<_> = reply.list("skipped").iter().map(|job| job.text("name")).collect();
+    assert_eq!(skipped, ["first", "queued", "busy"]);
+    sb.mission_call(["status", "far"]).dir(&elsewhere).run().ok();
+    tests.open();
+    sb.await_state("queued", "merged");
+    assert_eq!(sb.read("queued"), "queued\n");
+}
+
+#[test]
+fn merged_jobs_go_and_the_slots_go_with_the_last_job() {
+    let sb = Sandbox::new();
+    sb.referee("true", "");
+    sb.adds_file("landed");
+    sb.adds_file("open");
+    sb.land(&["landed"], 0);
+
+    assert_eq!(sb.json(["cleanup", "--merged", "--delete-branch"])["cleaned"], json!(["landed"]));
+    sb.mission(["cleanup", "--all", "--delete-branch"]).ok();
+
+    eventually("the slots go", || sb.git(["worktree", "list"]).lines().count() == 1);
+    sb.assert_nothing_created();
+}
+
+#[test]
+fn cleanup_does_not_follow_links_into_the_checkout() {
+    let sb = Sandbox::new();
+    sb.sh("mkdir node_modules data; echo kept | tee node_modules/lib > data/rows");
+    let own_link = format!("ln -s {}/data data", sb.repo.display());
+    sb.mission(["launch", "api", &own_link, "--symlink", "node_modules"]).ok();
+    sb.await_state("api", "completed");
+    sb.mission(["cleanup", "api"]).ok();
+
+    assert_eq!(sb.sh("cat node_modules/lib data/rows"), "kept\nkept");
+}
+
+#[test]
+fn in_a_bare_repository_the_users_worktrees_and_branches_stay() {
+    let mut sb = Sandbox::new();
+    sb.referee("true", "");
+    sb.sh("git clone -q --bare . ../bare.git; cd ../bare.git; git worktree add -q ../trunk main
+        git worktree add -qb mc/mine ../mine; git worktree add -qb away ../away; mv ../away ../unplugged");
+    sb.repo = sb.root.join("trunk");
+    let theirs = || sb.sh("git worktree list --porcelain | grep -v ^HEAD; git branch");
+    let before = theirs();
+
+    sb.adds_file("mine");
+    sb.land(&["mine"], 0);
+    sb.mission(["cleanup", "--all", "--delete-branch"]).ok();
+
+    eventually("only the user's own remain", || theirs() == before);
+    assert_eq!(sb.sh("cat mine ../mine/README.md"), "mine\nhello");
+}
+
+#[test]
+fn a_branch_that_the_user_has_checked_out_is_not_deleted() {
+    let sb = Sandbox::new();
+    sb.completed("api", "git commit -q --allow-empty -m work; git switch -q --detach");
+    sb.git(["switch", "-q", "mc/api"]);
+
+    assert_eq!(sb.json(["cleanup", "api", "--delete-branch"]).list("keptBranches").len(), 1);
+    assert_eq!(sb.git(["log", "-1", "--format=%s"]), "work");
+}
+
+#[test]
+fn a_worktree_in_which_a_person_has_a_pane_is_not_removed() {
+    let sb = Sandbox::new();
+    sb.completed("api", "mkdir src");
+    let (inside, gate) = (sb.worktree("api").join("src"), sb.gate());
+    sb.tmux(["new-session", "-d", "-s", "person", "-c", inside.to_str().unwrap(), &gate.to_string()]);
+    gate.reached();
+
+    sb.mission(["cleanup", "api"]).refused("WORKTREE_IN_USE");
+    assert!(inside.exists());
+
+    sb.tmux(["kill-session", "-t", "=person"]);
+    sb.mission(["cleanup", "api"]).ok();
+}

@@ -1,0 +1,191 @@
+//! A job from its launch to its end.
+
+use serde_json::json;
+
+use crate::sandbox::{Fields, Sandbox, Signal, eventually, eventually_some, is_alive, signal};
+
+/// Launches a script that first notes its process id, and gives that.
+fn launch_with_pid(sb: &Sandbox, name: &str, script: &str) -> u32 {
+    sb.launch(name, &format!("echo $$ > pid.new; mv pid.new pid; {script}"));
+    let file = sb.worktree(name).join("pid");
+    eventually_some("the agent starts", || sb.exists(&file).then(|| sb.read(&file).trim().parse().unwrap()))
+}
+
+#[test]
+fn a_launch_returns_with_a_worktree_and_a_pane() {
+    let sb = Sandbox::new();
+    let gate = sb.gate();
+    let job = sb.launch("api", &format!("echo at work; {gate}"));
+
+    assert_eq!((job.text("state"), job.text("branch")), ("running", "mc/api"));
+    assert_eq!(job["baseCommit"], sb.git(["rev-parse", "main"]));
+    assert_eq!(job["targetBranch"], "main");
+    assert_eq!(sb.sh_in(job.text("worktree"), "LC_ALL=C ls -A"), ".git\nREADME.md");
+    assert_eq!(sb.tmux(["list-panes", "-t", "=mc-api", "-F", "#{pane_id}"]), job.text("paneId"));
+    assert_eq!(sb.json(["jobs", "--state", "running"]).list("jobs").len(), 1);
+    sb.mission(["attach", "api", "--print"]).exits(0).says("tmux");
+
+    gate.open();
+    sb.mission(["wait", "api"]).ok();
+    assert_eq!(sb.job("api")["exitCode"], 0);
+    assert_eq!(sb.json(["jobs", "--state", "running"])["jobs"], json!([]));
+    sb.mission(["capture", "api"]).says("at work");
+}
+
+#[test]
+fn a_window_opens_in_the_callers_session() {
+    let sb = Sandbox::new();
+    let person = sb.attach("work");
+    person.type_text(&format!("mission launch api '{}' --placement window; echo done $?\n", sb.gate()));
+    person.shows("done 0");
+
+    assert_eq!(sb.tmux_sessions(), ["work"]);
+    let pane = sb.job("api").text("paneId").to_owned();
+    assert_eq!(sb.tmux(["display-message", "-p", "-t", &pane, "#{session_name}"]), "work");
+
+    sb.mission(["kill", "api"]).ok();
+    assert_eq!(sb.tmux(["list-panes", "-a", "-F", "#{session_name}"]), "work");
+}
+
+#[test]
+fn two_hundred_instant_exits_are_each_recorded_once() {
+    let sb = Sandbox::new();
+    sb.config("maxJobs: 200");
+    let names: Vec<_> = (0..200).map(|code| format!("exit-{code}")).collect();
+    let gate = sb.gate();
+    std::thread::scope(|scope| {
+        for names in names.chunks(50) {
+            // Half end the moment that they start, and the other half all at the same moment.
+            scope.spawn(|| {
+                for (name, held) in names.iter().zip([true, false].into_iter().cycle()) {
+                    let exit = name.replace('-', " ");
+                    sb.launch(name, &if held { format!("{gate}; {exit}") } else { exit });
+                }
+            });
+        }
+    });
+    gate.arrivals.reaches(100);
+    gate.open();
+    eventually("all have ended", || sb.json(["jobs", "--state", "running"]).list("jobs").is_empty());
+
+    let (jobs, events) = (sb.jobs(), sb.mission(["events", "--json"]).json_lines());
+    for (code, name) in names.iter().enumerate() {
+        let job = jobs.iter().find(|job| job["name"] == *name).unwrap();
+        assert_eq!(job["exitCode"], code, "{job:#}");
+        assert_eq!(job["state"], if code == 0 { "completed" } else { "failed" });
+        let exits = events.iter().filter(|event| event["kind"] == "job.exited" && event["jobName"] == *name);
+        assert_eq!(exits.count(), 1, "{name}");
+    }
+}
+
+#[test]
+fn a_failure_keeps_its_reason_and_last_screen() {
+    let sb = Sandbox::new();
+    sb.launch("api", "echo out of tokens; exit 7");
+    sb.mission(["wait", "api"]).exits(3);
+
+    let failure = sb.await_failure("api", "job_failed");
+    assert!(failure.text("message").contains("status 7"), "{failure}");
+    assert!(failure.text("logTail").contains("out of tokens"), "{failure}");
+}
+
+#[test]
+fn a_killed_pane_fails_its_job_even_if_the_agent_then_exits_0() {
+    let sb = Sandbox::new();
+    let gate = sb.gate();
+    let job = sb.launch("api", &format!("trap 'exit 0' HUP; {gate}"));
+    gate.reached();
+    sb.tmux(["kill-pane", "-t", job.text("paneId")]);
+
+    assert_eq!(sb.await_state("api", "failed")["exitCode"], json!(null));
+}
+
+#[test]
+fn an_agent_that_is_killed_fails_with_its_signal() {
+    let sb = Sandbox::new();
+    signal(launch_with_pid(&sb, "api", "exec sleep 1000"), Signal::KILL);
+    assert_eq!(sb.await_state("api", "failed")["exitCode"], 137);
+}
+
+#[test]
+fn kill_ends_an_agent_that_ignores_signals_and_keeps_its_worktree() {
+    let sb = Sandbox::new();
+    for force in [&[][..], &["--force"]] {
+        let (name, gate) = (format!("api{}", force.len()), sb.gate());
+        let pid = launch_with_pid(&sb, &name, &format!("trap '' TERM HUP INT; {gate}"));
+        gate.reached();
+
+        let killed = sb.json([&["kill", &name], force].concat());
+
+        assert_eq!(killed["job"]["state"], "stopped");
+        eventually("the agent ends", || !is_alive(pid));
+        assert!(sb.tmux_sessions().is_empty());
+        assert!(sb.exists(sb.worktree(&name).join("pid")));
+        assert_eq!(sb.json(["kill", &name])["alreadyStopped"], true);
+    }
+}
+
+#[test]
+fn kill_lets_an_agent_tidy_up_and_never_counts_as_completed() {
+    let sb = Sandbox::new();
+    let gate = sb.gate();
+    sb.launch("api", &format!("trap 'echo bye > farewell; exit 0' TERM; {gate}"));
+    gate.reached();
+    sb.mission(["kill", "api"]).ok();
+
+    assert_eq!(sb.read(sb.worktree("api").join("farewell")), "bye\n");
+    assert_eq!(sb.job("api")["state"], "stopped");
+}
+
+#[test]
+fn a_final_report_decides_whatever_the_exit_status() {
+    let sb = Sandbox::new();
+    for (status, exit, state) in [("completed", 1, "completed"), ("failed", 0, "failed")] {
+        sb.launch(status, &format!("mission report {status} 'my word'; exit {exit}"));
+        let job = sb.await_job(status, "exitCode", exit);
+        assert_eq!((job.text("state"), job["report"].text("message")), (state, "my word"));
+    }
+}
+
+#[test]
+fn diff_shows_the_jobs_own_changes_and_leaves_its_index_alone() {
+    let sb = Sandbox::new();
+    sb.completed(
+        "api",
+        "echo one > done; git add done; git commit -qm done; echo two > new; echo 3 >> README.md",
+    );
+    sb.commit("theirs", "not the job's\n");
+    let index = || sb.sh_in(sb.worktree("api"), r#"cksum "$(git rev-parse --git-path index)""#);
+    let before = index();
+
+    let diff = sb.json(["diff", "api"]);
+
+    assert_eq!(diff["filesChanged"], 3, "{diff}");
+    assert!(["+one", "+two", "+3"].iter().all(|line| diff.text("diff").contains(line)), "{diff}");
+    assert_eq!(sb.json(["diff", "api", "--", "new"])["filesChanged"], 1);
+    sb.mission(["diff", "api", "--stat"]).says("3 files changed");
+    assert_eq!(index(), before);
+}
+
+#[test]
+fn capture_gives_the_newest_lines_and_then_only_what_is_new() {
+    let sb = Sandbox::new();
+    let gate = sb.gate();
+    sb.launch("api", &format!("seq 1 300; {gate}; echo later"));
+    sb.await_output("api", "300");
+    let first = sb.json(["capture", "api", "--lines", "3"]);
+    assert_eq!(first.text("text").trim_end(), "298\n299\n300");
+
+    gate.open();
+    sb.await_state("api", "completed");
+    assert_eq!(sb.json(["capture", "api", "--after", first.text("nextSeq")]).text("text").trim(), "later");
+}
+
+#[test]
+fn an_unknown_job_is_refused_with_the_nearest_name() {
+    let sb = Sandbox::new();
+    sb.completed("search", "true");
+    for verb in ["status", "capture", "diff", "kill", "cleanup", "land", "wait"] {
+        assert!(sb.mission([verb, "serach"]).refused("JOB_NOT_FOUND").contains("search"));
+    }
+}

@@ -1,0 +1,193 @@
+//! Landing standalone jobs on a branch that a person is using.
+
+use crate::sandbox::{Fields, Sandbox, eventually, eventually_some};
+
+/// Waits until the train says why it cannot move.
+fn held(sb: &Sandbox) -> String {
+    eventually_some("the train holds", || {
+        sb.json(["train"])["trains"][0]["held"].as_str().filter(|why| !why.is_empty()).map(str::to_owned)
+    })
+}
+
+#[test]
+fn twenty_jobs_land_while_the_user_commits_and_edits() {
+    let sb = Sandbox::new();
+    let referee = sb.referee("true", "train: {slots: 2, batch: 4}");
+    sb.write("README.md", "my draft\n");
+    for n in 0..20 {
+        sb.mission(["launch", &format!("job{n}"), &format!("echo {n} > job{n}"), "--land"]).ok();
+        // Like any other git command, ours may find the index locked for a moment.
+        let commit = format!("echo {n} > own{n}; git add own{n}; git commit -qm own{n} -- own{n}");
+        eventually("the user commits", || sb.run("sh", ["-ec", &commit]).code == 0);
+    }
+
+    for n in 0..20 {
+        let job = sb.await_state(&format!("job{n}"), "merged");
+        sb.git(["merge-base", "--is-ancestor", job.text("landedCommit"), "main"]);
+    }
+    let files = sb.files("main");
+    assert!(
+        (0..20).all(|n| files.contains(&format!("job{n}")) && files.contains(&format!("own{n}"))),
+        "{files:?}"
+    );
+    assert_eq!(sb.git(["status", "--porcelain"]), " M README.md");
+    assert_eq!(sb.read("README.md"), "my draft\n");
+    referee.approves(&sb, "main");
+}
+
+#[test]
+fn a_target_that_moves_during_the_test_is_tested_again() {
+    for checked_out in [true, false] {
+        let sb = Sandbox::new();
+        let (referee, gate) = sb.busy_train("true", "");
+        sb.commit("mine", "");
+        if !checked_out {
+            sb.git(["switch", "-qc", "elsewhere"]);
+        }
+        gate.open();
+
+        sb.await_state("first", "merged");
+        assert!(sb.files("main").contains("mine") && sb.files("main").contains("first"));
+        assert_eq!(sb.exists("first"), checked_out);
+        referee.approves(&sb, "main");
+    }
+}
+
+#[test]
+fn a_commit_that_the_user_drops_during_the_test_does_not_come_back() {
+    let sb = Sandbox::new();
+    let gate = sb.gate();
+    sb.referee(&gate.to_string(), "");
+    sb.adds_file("api");
+    sb.commit("regret", "");
+    sb.mission(["land", "api"]).ok();
+    gate.reached();
+    sb.git(["reset", "-q", "--hard", "HEAD^"]);
+    gate.open();
+
+    sb.await_state("api", "merged");
+    assert!(!sb.files("main").contains("regret"));
+}
+
+#[test]
+fn an_edited_untracked_or_ignored_file_in_the_way_holds_the_train_until_it_goes() {
+    for (file, clear) in [("README.md", "git checkout -q README.md"), ("new", "rm new"), (".env", "rm .env")]
+    {
+        let sb = Sandbox::new();
+        sb.commit(".gitignore", ".env\n");
+        let referee = sb.referee("true", "");
+        sb.sh("git config merge.autoStash true");
+        sb.completed("api", &format!("echo theirs > {file}; git add -f {file}"));
+        sb.write(file, "mine\n");
+
+        sb.land(&["api"], 3);
+        assert!(held(&sb).contains(file));
+        assert_eq!(sb.read(file), "mine\n");
+
+        eventually("the user makes way", || sb.run("sh", ["-c", clear]).code == 0);
+        sb.await_state("api", "merged");
+        assert_eq!((sb.read(file), referee.runs.count()), ("theirs\n".to_owned(), 1));
+    }
+}
+
+#[test]
+fn a_target_does_not_move_while_it_is_rebased_or_bisected() {
+    let operations = [
+        ("git rebase -q --exec false HEAD^ || true", "git rebase --abort", "rebased"),
+        ("git bisect start HEAD HEAD~2", "git bisect reset", "bisected"),
+    ];
+    for (begin, end, why) in operations {
+        let sb = Sandbox::new();
+        sb.commit("second", "");
+        sb.referee("true", "");
+        sb.adds_file("api");
+        sb.sh(begin);
+
+        sb.mission(["land", "api"]).ok();
+        assert!(held(&sb).contains(why));
+        assert!(!sb.files("main").contains("api"));
+
+        sb.sh(end);
+        sb.await_state("api", "merged");
+        assert!(sb.exists("api"));
+    }
+}
+
+#[test]
+fn a_running_job_lands_when_it_completes_and_a_failing_one_never() {
+    let sb = Sandbox::new();
+    sb.referee("true", "");
+    let gate = sb.gate();
+    for (name, end) in [("good", "true"), ("crashed", "exit 1"), ("killed", "kill -9 $$")] {
+        sb.launch(name, &format!("touch {name}; {gate}; {end}"));
+    }
+    sb.mission(["land", "good", "crashed", "killed"]).ok();
+    gate.open();
+
+    sb.await_state("crashed", "failed");
+    sb.await_state("killed", "failed");
+    sb.await_state("good", "merged");
+    assert!(sb.exists("good") && !sb.exists("crashed") && !sb.exists("killed"));
+}
+
+#[test]
+fn a_job_that_asks_for_review_lands_only_when_a_person_says_so() {
+    let sb = Sandbox::new();
+    sb.referee("true", "");
+    sb.mission(["launch", "api", "touch api; mission report needs_review unsure", "--land"]).ok();
+    eventually("it waits for review", || sb.job("api")["checkpoint"]["kind"] == "pre_merge");
+    assert!(!sb.exists("api"));
+
+    sb.land(&["api"], 0);
+    assert!(sb.exists("api"));
+}
+
+#[test]
+fn a_job_that_is_killed_in_the_queue_leaves_it() {
+    let sb = Sandbox::new();
+    let (_, gate) = sb.busy_train("true", "");
+    sb.adds_file("second");
+    sb.mission(["land", "second"]).ok();
+    sb.mission(["kill", "first"]).ok();
+    gate.open();
+
+    sb.await_state("second", "merged");
+    assert!(!sb.exists("first"));
+}
+
+#[test]
+fn without_a_test_command_the_train_refuses_unless_told_to_merge_untested() {
+    let sb = Sandbox::new();
+    sb.adds_file("api");
+    sb.mission(["land", "api"]).refused("NO_TEST_COMMAND");
+    sb.mission(["launch", "other", "true", "--land"]).refused("NO_TEST_COMMAND");
+
+    sb.config("testCommand: ''");
+    sb.mission(["land", "api", "--wait"]).exits(0).says("untested");
+    assert!(sb.exists("api"));
+}
+
+#[test]
+fn a_job_from_a_detached_head_needs_a_target() {
+    let sb = Sandbox::new();
+    sb.referee("true", "");
+    sb.git(["switch", "-q", "--detach"]);
+    sb.adds_file("api");
+    sb.mission(["land", "api"]).refused("NO_TARGET");
+
+    sb.mission(["land", "api", "--into", "main", "--wait"]).ok();
+    assert!(sb.files("main").contains("api"));
+}
+
+#[test]
+fn a_landing_that_the_user_undid_can_be_landed_again() {
+    let sb = Sandbox::new();
+    sb.referee("true", "");
+    sb.adds_file("api");
+    sb.land(&["api"], 0);
+    sb.git(["reset", "-q", "--hard", "HEAD^"]);
+
+    eventually("it no longer reads as merged", || sb.job("api")["state"] != "merged");
+    sb.land(&["api"], 0);
+    assert!(sb.exists("api"));
+}

@@ -1,0 +1,190 @@
+//! What a launch's options and settings give the job, and what a refused launch leaves: nothing.
+
+use serde_json::json;
+
+use crate::sandbox::{Fields, Sandbox, eventually};
+
+#[test]
+fn copies_links_and_set_up_come_before_the_agent() {
+    let sb = Sandbox::new();
+    sb.config("worktreeSetup: {copyFiles: [.env], commands: [echo config >> order]}");
+    sb.sh("echo secret > .env; echo more > .env.local; mkdir deps .opencode; touch deps/lib .opencode/x");
+    let options = ["--copy", ".env.l*", "--symlink", "deps", "--run", "cat .env .env.local >> order"];
+    sb.mission(["launch", "api", "echo agent >> order"].into_iter().chain(options)).ok();
+    sb.await_state("api", "completed");
+
+    let worktree = sb.worktree("api");
+    assert_eq!(sb.read(worktree.join("order")), "config\nsecret\nmore\nagent\n");
+    assert!(!worktree.join(".env").is_symlink());
+    for linked in ["deps", ".opencode"] {
+        assert_eq!(worktree.join(linked).read_link().unwrap(), sb.repo.join(linked));
+    }
+    assert_eq!(sb.json(["diff", "api"])["filesChanged"], 1);
+}
+
+#[test]
+fn a_failed_set_up_fails_the_job_before_the_agent_starts() {
+    let sb = Sandbox::new();
+    sb.mission(["launch", "api", "touch ran", "--run", "echo no network; exit 9"]).ok();
+
+    assert!(sb.await_failure("api", "job_failed").text("logTail").contains("no network"));
+    assert_eq!(sb.job("api")["exitCode"], 9);
+    assert!(!sb.exists(sb.worktree("api").join("ran")));
+}
+
+#[test]
+fn a_slow_checkout_blocks_no_other_job_and_no_read() {
+    let sb = Sandbox::new();
+    let gate = sb.gate();
+    let hook = format!("#!/bin/sh\nif [ \"$(git branch --show-current)\" = mc/slow ]; then {gate}; fi\n");
+    sb.executable(".git/hooks/post-checkout", &hook);
+    let slow = sb.spawn(["launch", "slow", "true"]);
+    gate.reached();
+
+    sb.completed("quick", "true");
+    sb.mission(["cleanup", "quick"]).ok();
+
+    gate.open();
+    slow.finish().ok();
+}
+
+#[test]
+fn the_base_sets_the_start_and_the_target() {
+    let sb = Sandbox::new();
+    let first = sb.git(["rev-parse", "HEAD"]);
+    sb.sh("git branch release; git tag v1");
+    sb.commit("newer", "");
+    for (name, base, target) in [("a", "release", "release"), ("b", "v1", ""), ("c", &first, "")] {
+        let job = sb.json(["launch", name, "true", "--base", base])["job"].take();
+        assert_eq!((job.text("baseCommit"), job.text("targetBranch")), (&*first, target));
+        assert_eq!(sb.git_in(job.text("worktree"), ["rev-parse", "HEAD"]), first);
+    }
+}
+
+#[test]
+fn fetch_starts_from_the_upstream_without_moving_the_local_branch() {
+    let sb = Sandbox::new();
+    sb.sh("git clone -q . ../clone");
+    let newer = sb.commit("newer", "");
+    let job = sb.json(["-C", "../clone", "launch", "api", "true", "--fetch"])["job"].take();
+
+    assert_eq!((job.text("baseCommit"), job.text("targetBranch")), (&*newer, "main"));
+    assert_ne!(sb.git_in("../clone", ["rev-parse", "main"]), newer);
+}
+
+#[test]
+fn a_leftover_branch_is_not_reused_but_a_named_one_is_adopted() {
+    let sb = Sandbox::new();
+    sb.sh("git switch -qc mc/api; touch old; git add old; git commit -qm old; git branch mine; git switch -q main");
+    let fresh = sb.completed("api", "test ! -e old");
+    assert_ne!(fresh["branch"], "mc/api");
+
+    sb.mission(["launch", "adopter", "test -e old", "--branch", "mine"]).ok();
+    sb.await_state("adopter", "completed");
+    let cleaned = sb.json(["cleanup", "adopter", "--delete-branch"]);
+
+    assert_eq!(cleaned.list("keptBranches").len(), 1, "{cleaned}");
+    assert!(sb.files("mine").contains("old"));
+}
+
+#[test]
+fn a_worktree_goes_where_it_is_told() {
+    let sb = Sandbox::new();
+    let job = sb.json(["launch", "api", "true", "--path", "../my place", "--label", "ui"])["job"].take();
+    assert_eq!(job["worktree"], json!(sb.root.join("my place")));
+    assert_eq!(job["label"], "ui");
+
+    sb.await_state("api", "completed");
+    assert_eq!(sb.json(["-C", "../my place", "jobs"]).list("jobs").len(), 1);
+    sb.mission(["cleanup", "api"]).ok();
+    assert!(!sb.exists("../my place/README.md"));
+}
+
+#[test]
+fn a_refused_launch_leaves_nothing_behind() {
+    let sb = Sandbox::new();
+    sb.config("agents: {absent: {command: [no-such-program, '{prompt}']}}");
+    sb.write("../full/precious", "mine");
+    let refusals: [(&[&str], &str); 10] = [
+        (&["api", ""], "prompt"),
+        (&["api", "true", "--agent", "nobody"], "nobody"),
+        (&["api", "true", "--agent", "absent"], "no-such-program"),
+        (&["api", "true", "--base", "nowhere"], "nowhere"),
+        (&["api", "true", "--branch", "a..b"], "a..b"),
+        (&["api", "true", "--branch", "main"], "main"),
+        (&["api", "true", "--touch", "src/[x"], "src/[x"),
+        (&["api", "true", "--path", "../full"], "full"),
+        (&["api", "true", "--copy", "../full/precious"], "inside the repository"),
+        (&["api", "true", "--symlink", sb.home.to_str().unwrap()], "inside the repository"),
+    ];
+    for (args, cause) in refusals {
+        sb.mission(["launch"].iter().chain(args)).exits(1).says(cause);
+        sb.assert_nothing_created();
+    }
+    assert_eq!(sb.read("../full/precious"), "mine");
+    sb.mission(["-C", "../full", "launch", "api", "true"]).refused("NOT_A_REPOSITORY");
+}
+
+#[test]
+fn a_launch_that_fails_midway_leaves_nothing_behind() {
+    let sb = Sandbox::new();
+    sb.executable(".git/hooks/post-checkout", "#!/bin/sh\necho hook says no >&2; exit 1");
+    sb.mission(["launch", "api", "true"]).exits(1).says("hook says no");
+    sb.assert_nothing_created();
+
+    sb.sh("rm .git/hooks/post-checkout");
+    sb.stand_in("tmux", "echo tmux says no >&2; exit 1");
+    sb.mission(["launch", "api", "true"]).exits(1).says("tmux says no");
+    sb.assert_nothing_created();
+}
+
+#[test]
+fn of_many_launches_at_once_the_name_and_the_limit_hold() {
+    let sb = Sandbox::new();
+    sb.config("maxJobs: 3");
+    let gate = sb.gate().to_string();
+    let succeed = |names: [&str; 6], reason| {
+        let launches = names.map(|name| sb.spawn(["launch", name, &gate])).map(|launch| launch.finish());
+        6 - launches
+            .iter()
+            .filter(|launch| launch.code != 0)
+            .map(|launch| launch.refused(reason))
+            .collect::<Vec<_>>()
+            .len()
+    };
+
+    assert_eq!(succeed(["same"; 6], "ALREADY_EXISTS"), 1);
+    assert_eq!(succeed(["a", "b", "c", "d", "e", "f"], "TOO_MANY_JOBS"), 2);
+    assert_eq!(sb.git(["branch", "--list", "mc/*"]).lines().count(), 3);
+    assert_eq!(sb.tmux_sessions().len(), 3);
+}
+
+#[test]
+fn the_agent_gets_its_launchers_environment_and_its_own_identity() {
+    let sb = Sandbox::new();
+    sb.call("tmux").args(["new-session", "-d"]).env("ONLY_IN_TMUX", "stale").run().ok();
+    sb.mission(["daemon", "start"]).ok();
+    let gate = sb.gate();
+    let other = sb.launch("other", &gate.to_string());
+    let launch = sb.mission_call(["launch", "api", "env > ../env"]).env("API_KEY", "hush-hush");
+    launch.env("CLAUDECODE", "1").env("GIT_INDEX_FILE", "/nowhere").run().ok();
+    let job = sb.await_state("api", "completed");
+
+    let env = sb.read(sb.worktree("api").join("../env"));
+    let value = |key: &str| env.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('='));
+    assert_eq!(value("API_KEY"), Some("hush-hush"));
+    assert_eq!([value("ONLY_IN_TMUX"), value("CLAUDECODE"), value("GIT_INDEX_FILE")], [None; 3]);
+    assert_eq!(value("TMUX_PANE"), job["paneId"].as_str());
+    assert_eq!(value("MISSION_SOCKET"), sb.socket().to_str());
+    assert_eq!(value("MISSION_PORT").unwrap(), job["port"].to_string());
+    assert!(value("MISSION_JOB").is_some());
+    assert!(job["port"].as_u64().unwrap().abs_diff(other["port"].as_u64().unwrap()) >= 10);
+
+    let shown =
+        [job.to_string(), sb.mission(["events", "--json"]).ok(), sb.read(sb.state.join("daemon.log"))];
+    assert!(!shown.concat().contains("hush-hush"));
+    sb.sh_in(sb.worktree("api"), "rm ../env");
+    sb.mission(["cleanup", "api"]).ok();
+    let holders = || sb.run("grep", ["-rl", "hush-hush", sb.state.to_str().unwrap()]).stdout;
+    eventually("the secret is deleted with the job", || holders().is_empty());
+}

@@ -1,0 +1,4 @@
+//! Tests against outside programs. `scripts/test --peers` runs them.
+
+mod slurm;
+mod tools;

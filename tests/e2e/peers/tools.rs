@@ -1,0 +1,85 @@
+//! People's own tools around mission: git-lfs, ssh signing, other shells and tmux versions, a sandbox.
+
+use serde_json::json;
+
+use crate::sandbox::{Fields, Sandbox, peers};
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn lfs_files_are_whole_in_worktrees_and_slots_and_pointers_in_commits() {
+    let sb = Sandbox::new();
+    sb.sh("git lfs install; git lfs track '*.bin' api; seq 1000 > old.bin; git add -A; git commit -qm lfs");
+    let referee = sb.referee("grep -qx 1000 old.bin && ! grep -qs oid new.bin", "");
+    sb.completed("big", "grep -qx 1000 old.bin && seq 2000 > new.bin");
+    sb.mission(["cleanup", "big"]).ok();
+    sb.mission(["restore", "big"]).ok();
+    assert!(sb.read(sb.worktree("big").join("new.bin")).ends_with("2000\n"));
+
+    sb.land(&["big"], 0);
+
+    assert!(sb.git(["show", "main:new.bin"]).contains("oid sha256:"));
+    assert!(sb.read("new.bin").ends_with("2000\n"));
+    referee.approves(&sb, "main");
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn every_commit_that_lands_is_signed_and_a_missing_key_blames_no_job() {
+    let sb = Sandbox::new();
+    let referee = sb.referee("true", "");
+    let start = sb.git(["rev-parse", "main"]);
+    sb.sh(
+        r#"ssh-keygen -q -t ed25519 -N '' -f ~/key; echo "tester@example.invalid $(cat ~/key.pub)" > ~/signers
+        git config gpg.format ssh; git config user.signingKey ~/key; git config commit.gpgSign true
+        git config gpg.ssh.allowedSignersFile ~/signers"#,
+    );
+    sb.whole_life(&referee);
+
+    sb.completed("later", "touch later; git add later; git commit -qm later");
+    sb.sh("mv ~/key ~/locked");
+    sb.land(&["later"], 3);
+    sb.await_failure("later", "infrastructure");
+    sb.sh("mv ~/locked ~/key");
+    sb.land(&["later"], 0);
+
+    assert_eq!(sb.git(["log", "--format=%G?", &format!("{start}..main")]), "G\nG\nG\nG");
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn fish_or_zsh_as_the_shell_changes_nothing() {
+    for (shell, config) in [("fish", ".config/fish/config.fish"), ("zsh", ".zshenv")] {
+        let mut sb = Sandbox::new();
+        sb.set_env("SHELL", which::which(shell).expect(shell));
+        sb.write(sb.home.join(config), "echo greetings; cd /\n");
+        sb.panes_behave();
+        let referee = sb.referee("true", "worktreeSetup: {commands: ['posix=1; [ $posix = 1 ]']}");
+        sb.mission(["launch", "landed", "touch landed", "--land"]).ok();
+        sb.await_state("landed", "merged");
+        referee.approves(&sb, "main");
+    }
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn the_oldest_and_the_newest_tmux_work() {
+    for version in ["tmux-3.2a", "tmux-newest"] {
+        let sb = Sandbox::new();
+        sb.use_program("tmux", peers().join(version).join("bin/tmux"));
+        sb.panes_behave();
+    }
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn an_agent_wrapped_in_bubblewrap_can_write_only_its_worktree_and_still_reports() {
+    let sb = Sandbox::new();
+    let wrap = "bwrap --ro-bind / / --dev /dev --bind {worktree} {worktree} --unshare-net --die-with-parent";
+    let agents = json!({"boxed": {"extends": "shell", "wrap": wrap.split(' ').collect::<Vec<_>>()}});
+    sb.referee("true", &format!("agents: {agents}"));
+    let script = "touch inside; touch ~/outside; mission report completed boxed";
+    sb.mission(["launch", "api", script, "--agent", "boxed", "--land"]).ok();
+
+    assert_eq!(sb.await_state("api", "merged")["report"].text("message"), "boxed");
+    assert!(sb.exists("inside") && !sb.exists(sb.home.join("outside")));
+}

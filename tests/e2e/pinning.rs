@@ -1,0 +1,145 @@
+//! What a job must be like to enter the train: its touch set, and the state of its worktree.
+
+use serde_json::{Value, json};
+
+use crate::sandbox::{Fields, Sandbox};
+
+/// Runs a plan of one job, `api`, until it rests.
+fn run(sb: &Sandbox, prompt: &str, touch_set: &[&str]) -> Value {
+    let plan =
+        json!({"testCommand": "true", "jobs": [{"name": "api", "prompt": prompt, "touchSet": touch_set}]});
+    sb.mission(["plan", "run", &sb.plan_file(plan), "--wait", "--json"]).json()["plan"].take()
+}
+
+/// The job fails with this evidence, and no approval gets it in.
+#[track_caller]
+fn cannot_pin(sb: &Sandbox, prompt: &str, evidence: &str) {
+    let plan = run(sb, prompt, &[]);
+    assert!(plan["checkpoints"][0].text("message").contains(evidence), "{plan:#}");
+    sb.mission(["plan", "approve", "--job", "api"]).exits(1);
+    assert_eq!(sb.git(["rev-parse", plan.text("integrationBranch")]), sb.git(["rev-parse", "main"]));
+}
+
+#[test]
+fn a_touch_set_covers_renames_deletions_and_modes_and_can_be_accepted() {
+    let sb = Sandbox::new();
+    sb.sh("mkdir src; seq 50 | tee moved deleted > mode; touch src/keep; git add -A; git commit -qm more");
+    let work = "git mv moved src/; rm deleted; chmod +x mode; mkdir -p src/gen docs/deep
+        touch src/café.txt src/gen/out docs/ok.md docs/deep/no.md";
+    let patterns = ["src", "!src/gen/**", "docs/*.md"];
+
+    let plan = run(&sb, work, &patterns);
+
+    let checkpoint = &plan["checkpoints"][0];
+    assert_eq!(checkpoint["failureKind"], "touchset");
+    assert_eq!(
+        checkpoint["touchSetViolations"],
+        json!(["deleted", "docs/deep/no.md", "mode", "moved", "src/gen/out"])
+    );
+    assert_eq!(checkpoint["touchSetPatterns"], json!(patterns));
+    sb.mission(["plan", "approve"]).ok();
+    sb.await_plan("completed");
+    assert!(sb.files(plan.text("integrationBranch")).contains("src/café.txt"));
+}
+
+#[test]
+fn what_changes_after_the_pin_does_not_land() {
+    let sb = Sandbox::new();
+    let (referee, tests) = sb.busy_train("true", "");
+    sb.sh_in(sb.worktree("first"), "touch late; git add late; git commit -qm late");
+    tests.open();
+
+    sb.mission(["wait", "first"]).ok();
+    assert!(sb.exists("first") && !sb.exists("late"));
+    sb.await_state("first", "needs_rebase");
+
+    sb.land(&["first"], 0);
+    assert!(sb.exists("late"));
+    referee.approves(&sb, "main");
+}
+
+#[test]
+fn copies_and_links_are_never_committed_nor_outside_the_touch_set() {
+    let sb = Sandbox::new();
+    sb.commit(".gitignore", "node_modules/\n");
+    sb.config("worktreeSetup: {copyFiles: [.env], symlinkDirs: [node_modules]}");
+    sb.sh("echo secret > .env; mkdir node_modules; touch node_modules/lib");
+
+    let plan = run(&sb, "cat .env node_modules/lib && touch api && git add -A", &["api"]);
+
+    assert_eq!(plan["state"], "completed", "{plan:#}");
+    assert_eq!(sb.git(["diff", "--name-only", "main", plan.text("integrationBranch")]), "api");
+}
+
+#[test]
+fn a_copied_secret_in_any_commit_stays_out() {
+    let sb = Sandbox::new();
+    sb.config("worktreeSetup: {copyFiles: [.env]}");
+    sb.write(".env", "secret");
+    cannot_pin(
+        &sb,
+        "git add .env; git commit -qm oops; git rm -q .env; touch api; git commit -qm undo",
+        ".env",
+    );
+}
+
+#[test]
+fn work_on_another_branch_is_not_taken_for_done() {
+    cannot_pin(&Sandbox::new(), "git switch -qc aside; touch api; git add api; git commit -qm api", "aside");
+}
+
+#[test]
+fn work_on_a_detached_head_is_not_taken_for_done() {
+    cannot_pin(
+        &Sandbox::new(),
+        "git switch -q --detach; touch api; git add api; git commit -qm api",
+        "detached",
+    );
+}
+
+#[test]
+fn an_unfinished_operation_is_not_taken_for_done() {
+    for operation in ["rebase", "merge", "cherry-pick"] {
+        let sb = Sandbox::new();
+        sb.sh("git switch -qc other; echo theirs > README.md; git commit -qam theirs; git switch -q main");
+        cannot_pin(
+            &sb,
+            &format!("echo ours > README.md; git commit -qam ours; git {operation} other; true"),
+            operation,
+        );
+    }
+}
+
+#[test]
+fn a_stash_that_came_back_in_conflict_is_not_committed() {
+    let work = "echo a > README.md; git stash -q; echo b > README.md; git commit -qam b; git stash pop; true";
+    cannot_pin(&Sandbox::new(), work, "README.md");
+}
+
+#[test]
+fn a_nested_repository_is_not_silently_left_out() {
+    cannot_pin(&Sandbox::new(), "touch api; git init -q inner; touch inner/work", "inner");
+}
+
+#[test]
+fn without_auto_commit_uncommitted_files_are_not_silently_left_out() {
+    let sb = Sandbox::new();
+    sb.config("autoCommit: false");
+    cannot_pin(&sb, "git commit -q --allow-empty -m part; touch rest", "uncommitted");
+}
+
+#[test]
+fn a_commit_hook_that_refuses_is_the_evidence() {
+    let sb = Sandbox::new();
+    sb.executable(".git/hooks/pre-commit", "#!/bin/sh\necho lint failed; exit 1");
+    cannot_pin(&sb, "touch api", "lint failed");
+    assert!(sb.exists(sb.worktree("api").join("api")));
+}
+
+#[test]
+fn a_job_that_changes_nothing_releases_its_dependants() {
+    let sb = Sandbox::new();
+    sb.referee("true", "");
+    sb.run_plan("jobs: [{name: look, prompt: ls}, {name: api, prompt: touch api, dependsOn: look}]");
+    assert!(sb.files(sb.await_plan("completed").text("integrationBranch")).contains("api"));
+}

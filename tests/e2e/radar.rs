@@ -1,0 +1,111 @@
+//! Forecasts of conflicts, from work that is not even committed.
+
+use serde_json::{Value, json};
+
+use crate::sandbox::{Fields, Sandbox, eventually, eventually_some};
+
+/// A file of a hundred lines, and jobs that keep running while the test edits for them.
+fn running(sb: &Sandbox, names: &[&str]) {
+    sb.sh("mkdir src; seq 100 > src/lines; git add src; git commit -qm lines");
+    names.iter().for_each(|name| drop(sb.launch(name, "sleep 1000")));
+}
+
+fn edit(sb: &Sandbox, name: &str, line: u32) {
+    sb.sh_in(sb.worktree(name), &format!("sed -i '{line}s/.*/{name}/' src/lines"));
+}
+
+/// Waits for the finding to show on the job, which unlike `radar` asks for no fresh look.
+fn await_finding(sb: &Sandbox, name: &str, words: &str) -> Value {
+    eventually_some(words, || Some(sb.job(name)).filter(|job| job["radar"].to_string().contains(words)))
+}
+
+#[test]
+fn edits_to_the_same_lines_show_until_one_is_reverted() {
+    let sb = Sandbox::new();
+    running(&sb, &["one", "two", "far"]);
+    edit(&sb, "far", 90);
+    edit(&sb, "one", 10);
+    edit(&sb, "two", 10);
+
+    assert_eq!(await_finding(&sb, "one", "two")["attention"], "warning");
+    let radar = sb.json(["radar"]);
+    assert_eq!(radar.list("conflicts").len(), 1, "{radar}");
+    assert_eq!(radar["conflicts"][0]["jobs"], json!(["one", "two"]));
+    assert_eq!(radar["conflicts"][0]["paths"], json!(["src/lines"]));
+    sb.mission(["events", "--json"]).says("radar.found");
+
+    sb.git_in(sb.worktree("two"), ["checkout", "-q", "src/lines"]);
+
+    assert_eq!(sb.await_job("one", "radar", json!([]))["attention"], "none");
+    assert_eq!(sb.json(["radar"]), json!({"conflicts": [], "violations": []}));
+}
+
+#[test]
+fn new_files_in_new_folders_show() {
+    let sb = Sandbox::new();
+    running(&sb, &["one", "two"]);
+    for name in ["one", "two"] {
+        sb.write(sb.worktree(name).join("brand/new/file"), name);
+    }
+    await_finding(&sb, "two", "brand/new/file");
+
+    sb.write(sb.worktree("two").join("brand/new/file"), "one");
+    sb.await_job("two", "radar", json!([]));
+}
+
+#[test]
+fn a_commit_to_the_target_shows() {
+    let sb = Sandbox::new();
+    running(&sb, &["api"]);
+    edit(&sb, "api", 10);
+    sb.sh("sed -i 10d src/lines; git commit -qam shorter");
+
+    await_finding(&sb, "api", "main");
+    assert_eq!(sb.json(["radar"])["conflicts"][0]["target"], "main");
+}
+
+#[test]
+fn a_job_outside_its_touch_set_shows_again_after_a_restart() {
+    let sb = Sandbox::new();
+    sb.mission(["launch", "api", "touch mine stray; sleep 1000", "--touch", "mine"]).ok();
+    await_finding(&sb, "api", "stray");
+    sb.kill_daemon();
+
+    await_finding(&sb, "api", "stray");
+    assert_eq!(sb.json(["radar"])["violations"], json!([{"job": "api", "paths": ["stray"]}]));
+}
+
+#[test]
+fn a_rebase_of_fifty_commits_is_not_disturbed() {
+    let sb = Sandbox::new();
+    running(&sb, &["other"]);
+    edit(&sb, "other", 10);
+    let gate = sb.gate();
+    let commits = "for n in $(seq 50); do echo $n >> src/lines; git commit -qam $n; done";
+    sb.launch("api", &format!("set -e; {commits}; {gate}; git rebase -q --exec true main"));
+    gate.reached();
+    sb.commit("newer", "");
+    gate.open();
+
+    eventually("the rebase ends", || {
+        sb.json(["radar"]);
+        sb.json(["diff", "api"]);
+        sb.job("api")["state"] != "running"
+    });
+
+    assert_eq!(sb.job("api")["state"], "completed", "{}", sb.mission(["capture", "api"]).text());
+    assert_eq!(sb.git(["rev-list", "--count", "main..mc/api"]), "50");
+}
+
+#[test]
+fn the_radar_leaves_nothing_in_the_repository() {
+    let sb = Sandbox::new();
+    running(&sb, &["one", "two"]);
+    let objects = sb.git(["count-objects"]);
+    edit(&sb, "one", 10);
+    edit(&sb, "two", 10);
+    await_finding(&sb, "one", "two");
+
+    assert_eq!(sb.git(["count-objects"]), objects);
+    assert_eq!(sb.git_in(sb.worktree("one"), ["status", "--porcelain"]), " M src/lines");
+}

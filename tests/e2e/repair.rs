@@ -1,0 +1,137 @@
+//! Failures go back to the job's own agent, with their evidence.
+
+use serde_json::json;
+
+use crate::sandbox::{Fields, NO_BAD_FILE, Sandbox};
+
+/// A script that does `first`, and in each repair saves its feedback and does `mend`.
+fn agent(first: &str, mend: &str) -> String {
+    let save = r#"cat "$MISSION_FEEDBACK" >> "$TMPDIR/feedback""#;
+    format!("if [ -z \"$MISSION_FEEDBACK\" ]; then {first}; else {save}; {mend}; fi")
+}
+
+/// `winner` has landed a change to the line that `loser` has changed too.
+fn conflict(sb: &Sandbox, rounds: u32, mend: &str) {
+    sb.referee("true", &format!("repair: {rounds}"));
+    sb.completed("winner", "echo winner > README.md");
+    sb.completed("loser", &agent("echo loser > README.md", mend));
+    sb.land(&["winner"], 0);
+}
+
+#[test]
+fn a_plan_with_a_conflict_a_clash_and_a_violation_completes_by_itself() {
+    let sb = Sandbox::new();
+    let referee =
+        sb.referee("if [ -e call ] && ! cmp call name; then echo call has the old name; exit 1; fi", "");
+    sb.commit("name", "old\n");
+    let later = sb.gate();
+    let plan = sb.run_plan(json!({"repair": 2, "maxParallel": 5, "jobs": [
+        {"name": "left", "prompt": "echo left > README.md"},
+        {"name": "rename", "prompt": "echo new > name"},
+        {"name": "right", "prompt": agent(
+            &format!("echo right > README.md; {later}"),
+            "grep -q '^<<<<<<<' README.md && echo left right > README.md",
+        )},
+        {"name": "caller", "prompt": agent(&format!("cp name call; {later}"), "cp name call")},
+        {"name": "stray", "touchSet": "mine", "prompt": agent("touch mine outside", "rm outside")},
+    ]}));
+    sb.await_state("left", "merged");
+    sb.await_state("rename", "merged");
+    later.open();
+
+    sb.mission(["plan", "wait"]).ok();
+
+    let branch = plan.text("integrationBranch");
+    assert_eq!(
+        sb.git(["show", &format!("{branch}:README.md"), &format!("{branch}:call")]),
+        "left right\nnew"
+    );
+    assert!(!sb.files(branch).contains("outside"));
+    let feedback = sb.read("../tmp/feedback");
+    for evidence in ["README.md", "left", "call has the old name", "outside"] {
+        assert!(feedback.contains(evidence), "{evidence} is not in:\n{feedback}");
+    }
+    assert_eq!(["right", "caller", "stray"].map(|name| sb.job(name)["repairs"].take()), [1; 3]);
+    referee.approves(&sb, branch);
+}
+
+#[test]
+fn an_agent_that_never_mends_its_fault_stops_after_exactly_its_rounds() {
+    for (fault, kind) in
+        [("touch bad", "test_failure"), ("touch stray", "touchset"), ("exit 1", "job_failed")]
+    {
+        let sb = Sandbox::new();
+        sb.referee(NO_BAD_FILE, "");
+        let starts = sb.counter();
+        let script = format!("{starts}; {fault}");
+        sb.mission(["launch", "api", &script, "--land", "--repair", "3", "--touch", "bad"]).ok();
+
+        sb.await_failure("api", kind);
+
+        assert_eq!((starts.count(), sb.job("api")["repairs"].take()), (4, json!(3)));
+    }
+}
+
+#[test]
+fn a_crash_goes_back_with_the_last_screen() {
+    let sb = Sandbox::new();
+    sb.mission(["launch", "api", &agent("echo out of memory; exit 1", "true"), "--repair", "1"]).ok();
+    sb.mission(["wait", "api"]).ok();
+    assert!(sb.read("../tmp/feedback").contains("out of memory"));
+}
+
+#[test]
+fn conflict_markers_never_land() {
+    for mend in [
+        "true",
+        "git add -A",
+        "git commit -qam 'as it is'",
+        "git mv -f README.md x; git add -A; git mv README.md moved; true",
+    ] {
+        let sb = Sandbox::new();
+        conflict(&sb, 1, mend);
+        let before = sb.git(["rev-parse", "main"]);
+
+        sb.land(&["loser"], 3);
+        sb.land(&["loser"], 3);
+
+        assert_eq!(sb.git(["rev-parse", "main"]), before, "after `{mend}`");
+    }
+}
+
+#[test]
+fn a_repair_passes_every_check_again() {
+    let sb = Sandbox::new();
+    sb.referee(NO_BAD_FILE, "");
+    let script = agent("touch bad", "mv bad stray");
+    sb.mission(["launch", "api", &script, "--land", "--repair", "1", "--touch", "bad"]).ok();
+
+    assert_eq!(sb.await_failure("api", "touchset")["touchSetViolations"], json!(["stray"]));
+}
+
+#[test]
+fn a_conflict_can_be_resolved_by_hand() {
+    let sb = Sandbox::new();
+    conflict(&sb, 0, "exit 1");
+    sb.land(&["loser"], 3);
+    assert_eq!(sb.job("loser")["state"], "conflict");
+    assert_eq!(sb.git_in(sb.worktree("loser"), ["status", "--porcelain"]), "");
+
+    sb.sh_in(sb.worktree("loser"), "git merge main || true; echo both > README.md; git commit -qam resolved");
+    sb.land(&["loser"], 0);
+    assert_eq!(sb.read("README.md"), "both\n");
+}
+
+#[test]
+fn a_person_can_order_a_repair_with_a_note() {
+    let sb = Sandbox::new();
+    sb.referee(NO_BAD_FILE, "");
+    sb.run_plan(json!({"jobs": [{"name": "api", "prompt": agent("touch bad", "mv bad good")}]}));
+    sb.await_plan("paused");
+
+    sb.mission(["plan", "approve", "--repair", "api", "-m", "try another name"]).ok();
+
+    sb.await_plan("completed");
+    let feedback = sb.read("../tmp/feedback");
+    assert!(feedback.contains("found bad") && feedback.contains("try another name"), "{feedback}");
+}
