@@ -7,7 +7,14 @@ mod plan;
 pub mod template;
 mod yaml;
 
-use std::{fs, io, num::NonZeroUsize, path::Path, sync::Arc, time::Duration};
+use std::{
+    fs,
+    io::{self, Read},
+    num::NonZeroUsize,
+    path::Path,
+    sync::Arc,
+    time::Duration,
+};
 
 pub use agents::PREFERRED;
 use file::{ConfigFile, PlanFile, SetupFile};
@@ -134,10 +141,12 @@ fn add_setup(setup: &mut Setup, more: Option<SetupFile>) -> Result<()> {
 }
 
 fn read(path: &Path) -> Result<ConfigFile> {
-    let source = match fs::read_to_string(path) {
+    let (mut bytes, doing) = (Vec::new(), format!("cannot read {}", path.display()));
+    match fs::File::open(path).and_then(|file| file.take(yaml::MAX_FILE as u64 + 1).read_to_end(&mut bytes)) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(ConfigFile::default()),
-        other => other.or_fail(Reason::BadConfig, format!("cannot read {}", path.display()))?,
+        other => other.or_fail(Reason::BadConfig, &doing)?,
     };
+    let source = String::from_utf8(bytes).or_fail(Reason::BadConfig, doing)?;
     let file: Option<ConfigFile> = yaml::parse(&source, &path.display().to_string(), Reason::BadConfig)?;
     Ok(file.unwrap_or_default().merged().settings())
 }

@@ -1,7 +1,8 @@
 //! Reads YAML as people save it, with errors that give the line.
 
-use std::{fmt, marker::PhantomData, sync::LazyLock, time::Duration};
+use std::{collections::HashMap, fmt, io::Read, marker::PhantomData, sync::LazyLock, time::Duration};
 
+use libyaml_safer::EventData;
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::{
@@ -9,15 +10,20 @@ use serde::{
     de::{self, DeserializeOwned, IntoDeserializer, Visitor, value},
 };
 
-use crate::model::{
-    error::{Error, Reason, Result},
-    text,
+use crate::{
+    model::{
+        error::{Error, Reason, Result},
+        text,
+    },
+    refuse,
 };
 
 pub const MAX_FILE: usize = 16 << 20;
 
-/// Nesting is refused before parsing, as the parser's time grows with the square of it.
-const MAX_OPEN_BRACKETS: usize = 1000;
+const MAX_DEPTH: usize = 64;
+const MAX_EXPANDED: usize = 2 * MAX_FILE;
+/// What any value counts for, beside its text.
+const NODE_SIZE: usize = 16;
 
 /// `None` for a file with nothing in it. `origin` names the file in errors.
 pub fn parse<T: DeserializeOwned>(source: &str, origin: &str, reason: Reason) -> Result<Option<T>> {
@@ -25,25 +31,47 @@ pub fn parse<T: DeserializeOwned>(source: &str, origin: &str, reason: Reason) ->
         return Err(Reason::TooLarge.because(format!("{origin} is over the limit of 16 MiB")));
     }
     let source = source.trim_start_matches('\u{feff}');
-    let mut depth = 0usize;
-    let too_deep = source.bytes().any(|byte| {
-        match byte {
-            b'[' | b'{' => depth += 1,
-            b']' | b'}' => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        depth > MAX_OPEN_BRACKETS
-    });
-    if too_deep {
-        return Err(
-            Reason::TooLarge.because(format!("{origin} has over {MAX_OPEN_BRACKETS} brackets open at once"))
-        );
-    }
     // JSON spells characters beyond U+FFFF as surrogate pairs, which YAML parsers refuse.
     if let Ok(value) = serde_json::from_str(source) {
         return Ok(value);
     }
+    measure(source).map_err(|error| error.about(origin))?;
     serde_yaml::from_str(source).map_err(|error| explain(&error, origin, reason))
+}
+
+/// Refuses what serde_yaml would choke on: its time grows with the square of the nesting, and it
+/// copies all that each alias stands for.
+fn measure(source: &str) -> Result<()> {
+    let mut parser = libyaml_safer::Parser::new();
+    // It panics if the input ends in the middle of a line of a block scalar.
+    parser.set_input(source.as_bytes().chain(&b"\n"[..]));
+    let (mut size, mut open, mut anchors) = (0, Vec::new(), HashMap::new());
+    // serde_yaml meets the same syntax error, and explains it.
+    for event in parser.map_while(Result::ok) {
+        size += NODE_SIZE;
+        match event.data {
+            EventData::SequenceStart { anchor, .. } | EventData::MappingStart { anchor, .. } => {
+                open.push((anchor, size))
+            }
+            EventData::SequenceEnd | EventData::MappingEnd => {
+                anchors.extend(open.pop().and_then(|(anchor, start)| Some((anchor?, size - start))))
+            }
+            EventData::Scalar { anchor, value, .. } => {
+                size += value.len();
+                anchors.extend(anchor.map(|anchor| (anchor, value.len())));
+            }
+            EventData::Alias { anchor } => size += anchors.get(&anchor).unwrap_or(&0),
+            _ => {}
+        }
+        let line = event.start_mark.line + 1;
+        if open.len() > MAX_DEPTH {
+            refuse!(TooLarge, "line {line} is nested over the limit of {MAX_DEPTH} levels");
+        }
+        if size > MAX_EXPANDED {
+            refuse!(TooLarge, "at line {line} it is over the limit of 32 MiB, with its aliases expanded");
+        }
+    }
+    Ok(())
 }
 
 /// Replaces serde's list of every known key by the nearest one.
@@ -174,5 +202,25 @@ impl<'de> Deserialize<'de> for Span {
             }
         }
         deserializer.deserialize_str(WithUnit)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn brackets_in_a_prompt_are_no_nesting() {
+        measure(&format!("prompt: |\n  {}", "[{".repeat(5000))).unwrap();
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig::with_cases(1000))]
+        #[test]
+        fn no_short_file_is_too_large(source in r#"([-\[\]{}:,|>&*!%#?'"\\+2a é\t\r\n]|: |\n  |---){0,24}"#) {
+            prop_assert!(measure(&source).is_ok());
+        }
     }
 }
