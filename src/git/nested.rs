@@ -1,9 +1,12 @@
 //! Work inside submodules and nested repositories, which vanishes with the worktree around it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{Git, Status, fields, lossy};
-use crate::model::{error::Result, id::CommitId};
+use crate::{
+    model::{error::Result, id::CommitId},
+    process::blocking,
+};
 
 impl Git {
     /// The repositories inside this worktree that hold work found nowhere else. `checkout` is the
@@ -17,7 +20,7 @@ impl Git {
         paths.sort();
         paths.dedup();
 
-        let mut unsaved = Vec::new();
+        let (mut unsaved, mut open) = (Vec::new(), Vec::new());
         for path in paths {
             let root = self.dir.join(&path);
             if !root.join(".git").exists() {
@@ -29,16 +32,34 @@ impl Git {
             }
             let inner = self.within(&root);
             let status = inner.status(&[]).await?;
-            let local =
-                inner.git(["rev-list", "--max-count=1", "--all", "--not", "--remotes"]).text().await?;
-            let only_here =
-                !local.is_empty() && !self.has_commit(&checkout.join(&path), &CommitId(local)).await?;
+            open.push(inner.own_git_dir().await?);
+            let only_here = inner.has_own_commits(&checkout.join(&path)).await?;
             let deeper = Box::pin(inner.unsaved_nested(&status, &checkout.join(&path))).await?;
             if status.is_dirty() || only_here || !deeper.is_empty() {
                 unsaved.push(path);
             }
         }
+        // A submodule that was removed or deinitialised keeps its commits in our git directory.
+        let modules = self.own_git_dir().await?.join("modules");
+        for dir in repositories_under(modules.clone()).await?.iter().filter(|dir| !open.contains(dir)) {
+            let closed = self.within(dir).with("GIT_DIR", dir.display()).with("GIT_WORK_TREE", dir.display());
+            if closed.has_own_commits(&checkout.join(dir.strip_prefix(&modules).unwrap_or(dir))).await? {
+                unsaved.push(dir.display().to_string());
+            }
+        }
         Ok(unsaved)
+    }
+
+    /// Whether HEAD, a branch or the stash is at a commit that is neither pushed nor in `twin`.
+    async fn has_own_commits(&self, twin: &Path) -> Result<bool> {
+        let unpushed =
+            self.git(["rev-list", "--exclude=refs/tags/*", "--all", "--not", "--remotes"]).text().await?;
+        for commit in unpushed.lines() {
+            if !self.has_commit(twin, &CommitId(commit.to_owned())).await? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Whether a submodule's commit is in this worktree's copy, and neither pushed nor in the checkout's.
@@ -58,4 +79,21 @@ impl Git {
     async fn has_commit(&self, repository: &Path, commit: &CommitId) -> Result<bool> {
         Ok(repository.join(".git").exists() && self.within(repository).resolve(commit).await?.is_some())
     }
+}
+
+/// Git directories at any depth, as a submodule's name may have slashes in it.
+async fn repositories_under(modules: PathBuf) -> Result<Vec<PathBuf>> {
+    blocking(move || {
+        let (mut found, mut folders) = (Vec::new(), vec![modules]);
+        while let Some(folder) = folders.pop() {
+            if folder.join("HEAD").is_file() {
+                found.push(folder);
+            } else {
+                // Most worktrees have no such folder.
+                folders.extend(folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()));
+            }
+        }
+        Ok(found)
+    })
+    .await
 }

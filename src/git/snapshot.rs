@@ -1,13 +1,15 @@
 //! Turns a worktree's files into a tree, and back, without touching its index.
 
 use std::{
+    ffi::OsStr,
     fs,
+    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
 
 use tempfile::TempDir;
 
-use super::{Git, Status};
+use super::{Git, Status, fields};
 use crate::{
     model::{
         error::{Context, Reason, Result},
@@ -82,7 +84,8 @@ impl Git {
         scratch: &Scratch,
     ) -> Result<Snapshot> {
         let mut parents: Vec<_> = [head].into_iter().chain(tips).cloned().collect();
-        if !status.is_dirty() {
+        let overlooked = self.overlooked().await?;
+        if !status.is_dirty() && overlooked.is_empty() {
             return self.keep(head, &parents).await;
         }
         let git = self.on_index_copy(scratch).await?;
@@ -92,8 +95,22 @@ impl Git {
             parents.push(self.plain_commit(index, &[], "mission: the index").await?);
         }
         git.stage(status).await?;
+        // Dropping a file's entry drops its flags.
+        git.stage(&Status { staged_provided: overlooked.clone(), ..Status::default() }).await?;
+        git.stage(&Status { untracked: overlooked, ..Status::default() }).await?;
         let commit = self.plain_commit(&git.write_tree().await?, &parents, "mission: saved work").await?;
         Ok(Snapshot { commit, head: head.clone(), index })
+    }
+
+    /// The files whose edits `git status` does not show, for assume-unchanged or skip-worktree.
+    async fn overlooked(&self) -> Result<Vec<Vec<u8>>> {
+        let (listed, root) = (self.git(["ls-files", "-z", "-v"]).bytes().await?, self.dir.clone());
+        blocking(move || {
+            let flagged = fields(&listed).filter(|entry| matches!(entry[0], b'S' | b's' | b'h'));
+            let present = |path: &&[u8]| root.join(OsStr::from_bytes(path)).is_file();
+            Ok(flagged.map(|entry| &entry[2..]).filter(present).map(<[u8]>::to_vec).collect())
+        })
+        .await
     }
 
     /// A snapshot of commits alone.

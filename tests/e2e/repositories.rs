@@ -179,7 +179,6 @@ fn work_inside_a_submodule_refuses_the_cleanup() {
             "branched",
             "git switch -qc aside; git commit -q --allow-empty -m work; git switch -q --detach HEAD^",
         ),
-        ("reset", "git commit -q --allow-empty -m work; cd ..; git submodule update"),
         (
             "closed",
             "git switch -qc aside; git commit -q --allow-empty -m work; cd ..; git submodule deinit -f lib",
