@@ -176,13 +176,15 @@ pub fn folder(path: &str) -> &str {
 /// One line, of at most `width` columns.
 pub fn fit(text: &str, width: usize) -> String {
     // A character may take no column, so the cut by characters only bounds the work.
-    let line = text::one_line(text, width.saturating_mul(4).saturating_add(2));
+    let line = inert(&text::one_line(text, width.saturating_mul(4).saturating_add(2)));
     if width == 0 { String::new() } else { console::truncate_str(&line, width, "…").into_owned() }
 }
 
 /// Keeps its spacing.
 pub fn inert(line: &str) -> String {
-    text::plain(line).replace('\t', "    ")
+    // These reorder text in some terminals, so that a command would read as another.
+    let reorders = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text::plain(line).replace('\t', "    ").replace(reorders, "\u{fffd}")
 }
 
 pub fn wrap(text: &str, width: u16) -> Vec<String> {

@@ -2,13 +2,13 @@
 
 use ratatui::{
     Frame,
-    layout::{Constraint, Layout, Margin, Rect},
+    layout::{Constraint, Layout, Rect},
     style::{Color, Style, Stylize},
     text::{Line, Span, Text},
     widgets::{BorderType, Padding},
 };
 
-use super::{cells, detail, enclose, hints, panel, selection, vacant, window};
+use super::{cells, detail, enclose, hints, padded, panel, selection, vacant, window};
 use crate::{
     dash::{
         app::App,
@@ -27,31 +27,31 @@ const COLUMNS: [(&str, &str, Color); 5] = [
 ];
 
 pub fn draw(frame: &mut Frame, area: Rect, app: &App) -> Vec<usize> {
-    let [board, below] = Layout::vertical([Constraint::Fill(1), Constraint::Length(2)]).areas(area);
+    let [board, below] = Layout::vertical([Constraint::Fill(1), Constraint::Length(3)]).areas(area);
     let columns: [Rect; 5] = Layout::horizontal([Constraint::Fill(1); 5]).areas(board);
-    let mut visible = Vec::new();
+    let (mut visible, roomy) = (Vec::new(), board.height > 24);
     for (column, (area, (name, short, colour))) in columns.into_iter().zip(COLUMNS).enumerate() {
         let cards: Vec<_> = app.rows.iter().enumerate().filter(|(_, row)| row.column == column).collect();
-        let [_, title, list, more] = Layout::vertical([
-            Constraint::Length(1),
+        let [_, title, list] = Layout::vertical([
+            Constraint::Length(u16::from(roomy)),
             Constraint::Length(1),
             Constraint::Fill(1),
-            Constraint::Length(1),
         ])
         .areas(area);
         let count = format!(" {}", cards.len());
         let name = if name.len() + count.len() < area.width.into() { name } else { short };
         frame.render_widget(Line::from(vec![" ".into(), name.fg(colour).bold(), count.dim()]), title);
 
-        let height = (list.height / 4).clamp(4, 6);
+        let height = 4 + u16::from(roomy);
         let cursor = cards.iter().position(|(place, _)| *place == app.cursor).unwrap_or(0);
-        let shown = window(cards.len(), cursor, list.height / height);
+        let shown = window(cards.len(), cursor, list.height.saturating_sub(1) / height);
         for (slot, (place, row)) in cards[shown.clone()].iter().enumerate() {
             let Some(job) = row.job() else { continue };
             let area = Rect { y: list.y + cells(slot) * height, height, ..list };
             card(frame, area, app, &app.snapshot.jobs[job], *place == app.cursor);
             visible.push(job);
         }
+        let more = Rect { y: list.y + cells(shown.len()) * height, height: 1, ..list }.intersection(list);
         let hidden =
             [("↑", shown.start), ("↓", cards.len() - shown.end)].into_iter().filter(|(_, count)| *count > 0);
         frame.render_widget(
@@ -60,7 +60,7 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) -> Vec<usize> {
         );
     }
     match app.selected_job() {
-        Some(job) => summary(frame, below.inner(Margin::new(1, 0)), job),
+        Some(job) => summary(frame, below, job),
         None => vacant(frame, board, app, "No jobs yet", hints(&[("n", "start one")])),
     }
     visible
@@ -68,7 +68,11 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) -> Vec<usize> {
 
 fn card(frame: &mut Frame, area: Rect, app: &App, job: &Job, selected: bool) {
     let mark = look::mark(job);
-    let mut block = panel(Vec::new()).padding(Padding::horizontal(u16::from(area.width >= 20)));
+    let roomy = area.width >= 22;
+    let foot = |spans: Vec<Span<'static>>| if roomy { padded(spans) } else { spans.into() };
+    let age = foot(vec![look::age(job.created_at, app.now).dim()]).right_aligned();
+    let block = panel(Vec::new()).padding(Padding::horizontal(roomy.into()));
+    let mut block = block.title_bottom(foot(look::size(app.sizes.of(job)))).title_bottom(age);
     if selected {
         block = block.border_type(BorderType::Thick).border_style(Style::new().fg(ACCENT));
     }
@@ -85,25 +89,19 @@ fn card(frame: &mut Frame, area: Rect, app: &App, job: &Job, selected: bool) {
 
     let about = job.pull_request.as_ref().map_or_else(|| look::doing(job), look::pull_request);
     let about = if about.is_empty() { mark.word } else { about };
-    let room = usize::from(inner.height.saturating_sub(2)).max(1);
+    let room = usize::from(inner.height.saturating_sub(1)).max(1);
     let mut about = look::wrap(&look::fit(&about, width * room), inner.width);
     let last = about.split_off(about.len().min(room - 1)).join(" ");
     lines.extend(about.into_iter().chain([look::fit(&last, width)]).map(Line::from));
     frame.render_widget(Text::from(lines), inner);
-
-    if inner.height > 2 {
-        let foot = Rect { y: inner.bottom() - 1, height: 1, ..inner };
-        frame.render_widget(Line::from(look::size(app.sizes.of(job))), foot);
-        frame.render_widget(Line::from(look::age(job.created_at, app.now).dim()).right_aligned(), foot);
-    }
 }
 
 /// Cards are narrow, so the selected one is spelled out below.
 fn summary(frame: &mut Frame, area: Rect, job: &Job) {
-    let (mark, width) = (look::mark(job), usize::from(area.width));
-    let state = Span::styled(format!("  {}", mark.word), mark.kind.style());
-    let mut lines = vec![Line::from(vec![look::fit(&job.name, width.saturating_sub(16)).bold(), state])];
-    lines.extend(detail::notices(job, area.width));
-    lines.push(look::fit(&look::doing(job), width).into());
-    frame.render_widget(Text::from(lines), area);
+    let mark = look::mark(job);
+    let name = look::fit(&job.name, usize::from(area.width).saturating_sub(20)).bold();
+    let inner =
+        enclose(frame, area, panel(vec![name, Span::styled(format!(" {}", mark.word), mark.kind.style())]));
+    let doing = look::fit(&look::doing(job), inner.width.into()).into();
+    frame.render_widget(detail::notices(job, inner.width).into_iter().next().unwrap_or(doing), inner);
 }
