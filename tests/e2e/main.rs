@@ -18,3 +18,4 @@ mod radar;
 mod repair;
 mod repositories;
 mod train;
+mod workflow;

@@ -1,4 +1,6 @@
 //! Tests against outside programs. `scripts/test --peers` runs them.
 
+mod clients;
+mod gh;
 mod slurm;
 mod tools;

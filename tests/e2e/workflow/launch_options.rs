@@ -1,0 +1,171 @@
+//! What each option of a launch does to the pane, the worktree and the agent's arguments.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use super::{
+    bridge::Bridge,
+    github::GitHub,
+    lead::{FOREVER, Lead},
+};
+use crate::sandbox::{Fields, Sandbox};
+
+/// Puts agents on PATH that record their arguments, each ended by `|`.
+fn with_agents() -> Lead {
+    let mc = Lead::new();
+    for agent in ["claude", "codex", "opencode", "gemini"] {
+        mc.sb.stand_in(
+            agent,
+            &format!("printf '%s|' \"$@\" > \"$HOME/$MISSION_JOB\"; echo started; {FOREVER}"),
+        );
+    }
+    mc.sb.user_config("");
+    mc
+}
+
+fn arguments(mc: &Lead, name: &str) -> String {
+    mc.shows(name, "started");
+    mc.sb.read(mc.sb.home.join(name))
+}
+
+#[test]
+fn window_placement_opens_in_the_callers_session() {
+    let mut sb = Sandbox::new();
+    let pane = sb.tmux(["new-session", "-dP", "-F", "#{pane_id}", "-s", "mine"]);
+    sb.set_env("TMUX", format!("{},1,0", sb.tmux_socket().display()));
+    sb.set_env("TMUX_PANE", pane);
+    let mc = Lead::within(sb);
+    let windows = || mc.sb.tmux(["list-windows", "-t", "mine"]).lines().count();
+
+    mc.ok("mc_launch", json!({"name": "side", "prompt": FOREVER, "placement": "window"}));
+    assert_eq!((mc.sb.tmux_sessions(), windows()), (vec!["mine".to_owned()], 2));
+    mc.on("mc_status", "side").says("Placement: window");
+    mc.on("mc_kill", "side");
+    assert_eq!(windows(), 1);
+}
+
+#[test]
+fn files_are_copied_and_linked_and_commands_run_before_the_agent() {
+    let mc = Lead::new();
+    for file in [".env.example", "node_modules/left/index.js", ".opencode/plugin.js"] {
+        mc.sb.write(file, "mine\n");
+    }
+    let before = mc.footprint();
+    let options = json!({
+        "name": "set", "prompt": "cat marker", "commands": ["echo set-up-ran > marker"],
+        "copyFiles": [".env.example"], "symlinkDirs": ["node_modules"],
+    });
+    mc.ok("mc_launch", options);
+    mc.reaches("set", "completed");
+
+    let worktree = mc.worktree("set");
+    assert_eq!(mc.sb.read(worktree.join("marker")), "set-up-ran\n");
+    assert_eq!(mc.sb.read(worktree.join(".env.example")), "mine\n");
+    assert!(!worktree.join(".env.example").is_symlink());
+    for linked in ["node_modules", ".opencode"] {
+        assert_eq!(fs::read_link(worktree.join(linked)).unwrap(), mc.sb.repo.join(linked));
+    }
+    mc.clean_all();
+    assert_eq!(mc.sb.read("node_modules/left/index.js"), "mine\n");
+    assert_eq!(mc.footprint(), before);
+}
+
+#[test]
+fn base_branch_path_label_and_prompt_file_are_honoured() {
+    let mc = Lead::new();
+    mc.sb.git(["branch", "release"]);
+    mc.sb.commit("later", "x");
+    mc.sb.write("../task.sh", "echo from a file");
+    let options = json!({
+        "name": "fix", "promptFile": "../task.sh", "base": "release", "branch": "hotfix",
+        "path": "../elsewhere", "label": "urgent",
+    });
+    mc.ok("mc_launch", options);
+    mc.shows("fix", "from a file");
+    mc.on("mc_status", "fix").says("Branch: hotfix").says("Merges into: release").says("Label: urgent");
+    assert_eq!(mc.worktree("fix").canonicalize().unwrap(), mc.sb.root.join("elsewhere"));
+    assert!(!mc.sb.exists("../elsewhere/later"));
+
+    mc.refused("mc_launch", json!({"name": "x", "promptFile": "gone"}), "BAD_REQUEST").says("cannot read");
+    mc.refused("mc_launch", json!({"name": "x", "promptFile": "/dev/stdin"}), "BAD_REQUEST")
+        .says("plain file");
+    mc.refused("mc_launch", json!({"name": "x", "prompt": "a", "promptFile": "b"}), "BAD_REQUEST")
+        .says("not both");
+}
+
+#[test]
+fn fetch_starts_from_what_origin_has() {
+    let mc = Lead::new();
+    GitHub::new(&mc.sb).push_file("upstream");
+    for fetch in [false, true] {
+        let job = mc.ok("mc_launch", json!({"name": fetch.to_string(), "prompt": "true", "fetch": fetch}));
+        assert_eq!(mc.sb.exists(format!("{}/upstream", job.json["job"].text("worktree"))), fetch);
+    }
+    assert!(!mc.sb.exists("upstream"));
+}
+
+#[test]
+fn a_job_launched_with_land_merges_by_itself() {
+    let mc = Lead::new();
+    mc.ok("mc_launch", json!({"name": "solo", "prompt": "touch solo", "land": true, "touchSet": ["solo"]}));
+    mc.on("mc_wait", "solo").says("solo reached merged");
+    assert_eq!(mc.files("main"), ["solo"]);
+}
+
+#[test]
+fn the_agent_gets_its_model_its_prompt_and_word_of_how_to_report() {
+    let mc = with_agents();
+    mc.ok(
+        "mc_launch",
+        json!({"name": "m", "prompt": "Say $(hi)", "agent": "opencode", "model": "acme/large"}),
+    );
+    let given = arguments(&mc, "m");
+    assert!(given.contains("-m|acme/large|--prompt=Say $(hi)\n") && given.contains("mc_report"), "{given}");
+    mc.on("mc_status", "m").says("Agent: opencode acme/large");
+    assert_eq!(mc.sb.git_in(mc.worktree("m"), ["status", "-s", "--ignored"]), "");
+}
+
+#[test]
+fn workers_default_to_the_leads_own_agent_and_model() {
+    let mc = with_agents();
+    let launch = |client: &str, name: &str, meta: Value| {
+        let call = json!({"name": "mc_launch", "arguments": {"name": name, "prompt": "Go"}, "_meta": meta});
+        Bridge::spawn(mc.sb.command("mission")).initialize(client).request("tools/call", call);
+        mc.job(name)
+    };
+    for (client, agent) in
+        [("claude-code", "claude"), ("opencode", "opencode"), ("gemini-cli-mcp-client", "gemini")]
+    {
+        assert_eq!(launch(client, agent, json!({}))["agent"], agent);
+    }
+    let job = launch("codex-mcp-client", "heir", json!({"x-codex-turn-metadata": {"model": "big-one"}}));
+    assert_eq!((job.text("agent"), job.text("model")), ("codex", "big-one"));
+    assert!(arguments(&mc, "heir").contains("big-one|"));
+}
+
+#[test]
+fn plan_mode_copies_the_plans_and_starts_work_on_the_named_one() {
+    let mc = with_agents();
+    let file = ".sisyphus/plans/search.md";
+    mc.sb.write(file, "- [ ] index\n");
+    mc.sb.write(".sisyphus/plans/other.md", "later\n");
+    mc.ok(
+        "mc_launch",
+        json!({"name": "p", "prompt": "Go", "agent": "opencode", "mode": "plan", "planFile": file}),
+    );
+
+    assert!(arguments(&mc, "p").starts_with(&format!("--prompt=/start-work {file}\n\nGo")));
+    mc.on("mc_status", "p").says("Mode: plan").says("Status: running");
+    assert_eq!(mc.sb.sh_in(mc.worktree("p"), "cat .sisyphus/plans/*"), "later\n- [ ] index");
+    mc.on("mc_diff", "p").says("No changes.");
+}
+
+#[test]
+fn the_loop_modes_put_their_command_before_the_prompt() {
+    let mc = with_agents();
+    for mode in ["ralph", "ulw"] {
+        mc.ok("mc_launch", json!({"name": mode, "prompt": "Go", "agent": "opencode", "mode": mode}));
+        assert!(arguments(&mc, mode).starts_with(&format!("--prompt=/{mode}-loop Go")));
+    }
+}

@@ -1,0 +1,149 @@
+//! Taking jobs' work one at a time: each strategy, overlaps, conflicts, and landing with tests.
+
+use serde_json::json;
+
+use super::lead::{FOREVER, Lead};
+use crate::sandbox::Fields;
+
+fn with_shared_file() -> Lead {
+    let mc = Lead::new();
+    mc.sb.commit("shared", "1\n2\n3\n4\n5\n");
+    mc
+}
+
+#[test]
+fn a_stopped_job_is_squashed_into_the_checkout_and_said_to_be_untested() {
+    let mc = Lead::new();
+    let (before, start) = (mc.footprint(), mc.sb.git(["rev-parse", "HEAD"]));
+    mc.launch("job", FOREVER);
+    mc.sb.sh_in(mc.worktree("job"), "for f in a b; do echo $f > $f; git add $f; git commit -qm $f; done");
+    mc.on("mc_kill", "job");
+
+    let merged = mc.ok("mc_merge", json!({"name": "job", "message": "Add both"})).says("No tests were run");
+    assert_eq!(merged.json["commit"], mc.sb.git(["rev-parse", "HEAD"]));
+    assert_eq!(mc.sb.git(["log", "-1", "--format=%P %s"]), format!("{start} Add both"));
+    assert_eq!(mc.sb.sh("cat a b; git status -s"), "a\nb");
+    assert_eq!(mc.job("job")["state"], "merged");
+    mc.refused("mc_merge", json!({"name": "job"}), "NOTHING_TO_MERGE");
+
+    mc.sb.git(["reset", "--hard", &start]);
+    mc.ok("mc_cleanup", json!({"name": "job", "deleteBranch": true}));
+    assert_eq!(mc.footprint(), before);
+}
+
+#[test]
+fn ff_only_moves_to_the_jobs_own_commit_or_refuses() {
+    let mc = Lead::new();
+    mc.committed("first", "a", "a");
+    mc.committed("second", "b", "b");
+    let merge = |name: &str| json!({"name": name, "strategy": "ff-only"});
+    mc.ok("mc_merge", merge("first"));
+    mc.refused("mc_merge", merge("second"), "WRONG_STATE").says("sync");
+    assert_eq!(mc.sb.git(["rev-parse", "main"]), mc.sb.git(["rev-parse", "mc/first"]));
+
+    mc.on("mc_sync", "second");
+    mc.ok("mc_merge", merge("second"));
+    assert_eq!(mc.sb.git(["rev-parse", "main"]), mc.sb.git(["rev-parse", "mc/second"]));
+}
+
+#[test]
+fn the_configured_merge_strategy_makes_a_merge_commit() {
+    let mc = Lead::new();
+    mc.sb.config("mergeStrategy: merge\n");
+    mc.committed("job", "a", "a");
+    let parents = mc.sb.git(["rev-parse", "main", "mc/job"]);
+    mc.on("mc_merge", "job");
+    assert_eq!(mc.sb.git(["rev-parse", "main^1", "main^2"]), parents);
+}
+
+#[test]
+fn uncommitted_work_is_committed_unless_auto_commit_is_off() {
+    let mc = Lead::new();
+    mc.completed("loose", "echo a > a");
+    mc.on("mc_merge", "loose");
+    assert_eq!(mc.files("main"), ["a"]);
+
+    mc.sb.config("autoCommit: false\n");
+    mc.completed("strict", "echo b > b; git add b; git commit -qm b; echo c > c");
+    mc.refused("mc_merge", json!({"name": "strict"}), "CANNOT_PIN").says("uncommitted");
+    assert_eq!(mc.files("main"), ["a"]);
+}
+
+#[test]
+fn into_moves_another_branch_and_is_needed_from_a_detached_head() {
+    let mc = Lead::new();
+    mc.sb.sh("git branch release; git checkout -q --detach");
+    mc.committed("job", "a", "a");
+    mc.refused("mc_merge", json!({"name": "job"}), "NO_TARGET").says("into");
+    mc.ok("mc_merge", json!({"name": "job", "into": "release"})).says("into release");
+    assert_eq!((mc.files("release"), mc.files("main")), (vec!["a".to_owned()], vec![]));
+}
+
+#[test]
+fn cleanup_follows_a_merge_and_its_failure_is_reported_apart() {
+    let mc = Lead::new();
+    let before = mc.footprint();
+    mc.committed("tidy", "a", "a");
+    mc.ok("mc_merge", json!({"name": "tidy", "cleanup": true})).says("The job is cleaned up");
+    assert_eq!(mc.footprint(), before);
+
+    let job = mc.committed("visited", "b", "b");
+    mc.sb.tmux(["new-session", "-d", "-s", "person", "-c", job.text("worktree"), FOREVER]);
+    let merged = mc.ok("mc_merge", json!({"name": "visited", "cleanup": true})).says("clean-up failed");
+    assert_eq!(merged.json["cleanedUp"], false);
+    assert_eq!(mc.files("main"), ["a", "b"]);
+    assert_eq!(mc.job("visited")["state"], "merged");
+}
+
+#[test]
+fn later_work_merges_from_where_the_squash_left_off() {
+    let mc = Lead::new();
+    mc.committed("job", "a", "one");
+    mc.on("mc_merge", "job");
+    mc.sb.sh_in(mc.worktree("job"), "printf two > a; git commit -qam again");
+    mc.on("mc_merge", "job");
+    assert_eq!(mc.sb.read("a"), "two");
+}
+
+#[test]
+fn jobs_that_change_different_lines_of_one_file_all_merge() {
+    let mc = with_shared_file();
+    let jobs = [
+        ("docs", "echo help >> README.md"),
+        ("fix", "sed -i s/2/fixed/ shared"),
+        ("cache", "sed -i s/4/cached/ shared"),
+    ];
+    for (name, prompt) in jobs {
+        mc.completed(name, prompt);
+    }
+    mc.ask("mc_radar").says("No conflicts");
+    for (name, _) in jobs {
+        mc.on("mc_merge", name);
+    }
+    assert_eq!(mc.sb.sh("cat shared README.md"), "1\nfixed\n3\ncached\n5\nhello\nhelp");
+}
+
+#[test]
+fn the_second_change_to_one_line_is_foreseen_and_refused_and_the_checkout_stays_clean() {
+    let mc = with_shared_file();
+    mc.completed("left", "sed -i s/2/left/ shared");
+    mc.completed("right", "sed -i s/2/right/ shared");
+    mc.ask("mc_radar").says("left and right conflict in shared");
+    mc.on("mc_merge", "left");
+    for strategy in ["squash", "merge"] {
+        mc.refused("mc_merge", json!({"name": "right", "strategy": strategy}), "MERGE_CONFLICT")
+            .says("shared");
+        assert_eq!(mc.sb.sh("git status -s; cat shared"), "1\nleft\n3\n4\n5");
+    }
+}
+
+#[test]
+fn landing_merges_what_passes_and_shows_the_evidence_against_the_rest() {
+    let mc = Lead::new();
+    mc.committed("good", "a", "a");
+    mc.committed("bad", "broken", "b");
+    let landed = mc.ok("mc_land", json!({"names": ["good", "bad"], "wait": true}));
+    landed.says("Not every job has landed").says("good [merged]").says("bad [failed]").says("test_failure");
+    assert_eq!(mc.files("main"), ["a"]);
+    mc.ok("mc_cleanup", json!({"merged": true})).says("Cleaned up: good").omits("bad");
+}

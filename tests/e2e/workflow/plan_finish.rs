@@ -1,0 +1,81 @@
+//! How a plan ends: as a pull request, or merged into its base.
+
+use serde_json::json;
+
+use super::{
+    github::{GitHub, URL, flag},
+    lead::{Lead, writer},
+};
+use crate::sandbox::Fields;
+
+#[test]
+fn with_an_origin_and_gh_a_plan_ends_as_one_pull_request_that_lists_its_jobs() {
+    let mc = Lead::new();
+    let github = GitHub::new(&mc.sb);
+    let jobs = json!([{"name": "schema", "prompt": "touch db; mission report completed 'Two tables'"}, writer("api")]);
+    let plan = mc.run_plan(json!({"name": "feat: search", "jobs": jobs}), "completed");
+    let branch = plan.text("integrationBranch");
+    assert_eq!(plan["prUrl"], URL);
+    assert_eq!(github.tip(branch), mc.sb.git(["rev-parse", branch]));
+
+    let [call] = &github.creations()[..] else { panic!("{:?}", github.calls()) };
+    assert_eq!(
+        ["--head", "--base", "--title"].map(|name| flag(call, name)),
+        [branch, "main", "feat: search"]
+    );
+    for words in ["schema", "Two tables", "api", "test ! -e broken"] {
+        assert!(flag(call, "--body").contains(words), "no {words} in {call:?}");
+    }
+}
+
+#[test]
+fn a_failed_push_or_gh_call_pauses_the_plan_and_a_retry_opens_no_second_pull_request() {
+    let mc = Lead::new();
+    let github = GitHub::new(&mc.sb);
+    let hook =
+        mc.sb.executable(github.origin.join("hooks/pre-receive"), "#!/bin/sh\necho closed today; exit 1\n");
+    mc.run_plan(json!({"jobs": [writer("a")]}), "paused");
+    mc.ask("mc_plan_status").says("finish_failed").says("closed today");
+    assert!(github.creations().is_empty());
+
+    // GitHub makes the pull request, and then the network drops.
+    std::fs::remove_file(hook).unwrap();
+    github.before("create", "touch open; echo 'HTTP 502' >&2; exit 1");
+    github.before("list", "if [ -e open ]; then exit 1; fi");
+    mc.ask("mc_plan_approve");
+    mc.plan_rests("paused");
+    mc.ask("mc_plan_status").says("finish_failed").says("HTTP 502");
+
+    github.before("list", "");
+    mc.ask("mc_plan_approve");
+    assert_eq!(mc.plan_rests("completed")["prUrl"], URL);
+    assert_eq!(github.creations().len(), 1);
+}
+
+#[test]
+fn finishing_by_merge_lands_on_a_base_that_has_moved_and_leaves_no_trace() {
+    let mc = Lead::new();
+    let (gate, before) = (mc.sb.gate(), mc.footprint());
+    mc.ok(
+        "mc_plan",
+        json!({"finish": "merge", "jobs": [{"name": "a", "prompt": format!("{gate}; touch a")}]}),
+    );
+    mc.sb.commit("meanwhile", "x");
+    gate.open();
+    mc.plan_rests("completed");
+    assert_eq!(mc.files("main"), ["a", "meanwhile"]);
+    mc.clean_all();
+    assert_eq!(mc.footprint(), before);
+}
+
+#[test]
+fn finishing_by_merge_tests_again_when_the_base_has_moved() {
+    let mc = Lead::new();
+    let gate = mc.sb.gate();
+    let job = json!({"name": "a", "prompt": format!("{gate}; touch a")});
+    mc.ok("mc_plan", json!({"finish": "merge", "testCommand": "! ls a b", "jobs": [job]}));
+    let main = mc.sb.commit("b", "x");
+    gate.open();
+    assert_eq!(mc.plan_rests("paused")["checkpoints"][0]["failureKind"], "finish_failed");
+    assert_eq!(mc.sb.git(["rev-parse", "main"]), main);
+}

@@ -1,0 +1,115 @@
+//! Where each mode stops for a person, and the ways to decide a failure.
+
+use serde_json::{Value, json};
+
+use super::lead::{FOREVER, Lead, writer};
+use crate::sandbox::Fields;
+
+#[track_caller]
+fn only_checkpoint(plan: &Value) -> [&str; 3] {
+    let [checkpoint] = plan.list("checkpoints") else { panic!("not one checkpoint: {plan:#}") };
+    ["kind", "jobName", "failureKind"].map(|field| checkpoint.text(field))
+}
+
+#[test]
+fn a_copilot_plan_starts_nothing_until_it_is_approved() {
+    let mc = Lead::new();
+    mc.ok("mc_plan", json!({"mode": "copilot", "jobs": [{"name": "a", "prompt": FOREVER}]}));
+    mc.ask("mc_plan_status").says("pending, awaiting approval");
+    assert!(mc.sb.tmux_sessions().is_empty());
+
+    mc.ask("mc_plan_approve").says("Status: running");
+    mc.reaches("a", "running");
+    mc.refused("mc_plan_approve", json!({}), "WRONG_STATE").says("Nothing to approve");
+}
+
+#[test]
+fn a_supervisor_plan_stops_before_each_merge_and_before_it_finishes() {
+    let mc = Lead::new();
+    let plan = mc.run_plan(json!({"mode": "supervisor", "finish": "merge", "jobs": [writer("a")]}), "paused");
+    assert_eq!(only_checkpoint(&plan), ["pre_merge", "a", "unspecified"]);
+    assert!(mc.files(plan.text("integrationBranch")).is_empty());
+    mc.refused("mc_plan_approve", json!({"checkpoint": "pre_pr"}), "WRONG_STATE");
+
+    mc.ok("mc_plan_approve", json!({"checkpoint": "pre_merge"}));
+    assert_eq!(only_checkpoint(&mc.plan_rests("paused"))[0], "pre_pr");
+    assert!(mc.files("main").is_empty());
+
+    mc.sb.kill_daemon();
+    assert_eq!(only_checkpoint(&mc.plan_rests("paused"))[0], "pre_pr");
+    mc.ok("mc_plan_approve", json!({"checkpoint": "pre_pr"}));
+    mc.plan_rests("completed");
+    assert_eq!(mc.files("main"), ["a"]);
+}
+
+#[test]
+fn work_that_asks_for_review_waits_even_on_autopilot() {
+    let mc = Lead::new();
+    let job = json!({"name": "a", "prompt": "touch a; mission report needs_review 'Is this right?'"});
+    assert_eq!(only_checkpoint(&mc.run_plan(json!({"jobs": [job]}), "paused"))[0], "pre_merge");
+    mc.ok("mc_plan_approve", json!({"job": "a"}));
+    mc.plan_rests("completed");
+}
+
+#[test]
+fn a_failure_holds_only_its_dependants_and_skipping_drops_them() {
+    let mc = Lead::new();
+    let jobs = json!([
+        {"name": "bad", "prompt": "echo no luck; exit 1"},
+        {"name": "after", "prompt": "touch after", "dependsOn": ["bad"]},
+        writer("other"),
+    ]);
+    let plan = mc.run_plan(json!({"jobs": jobs}), "paused");
+    assert_eq!(only_checkpoint(&plan), ["on_error", "bad", "job_failed"]);
+    mc.ask("mc_plan_status").says("other [merged]").says("after [waiting_deps]").says("no luck");
+    mc.ask("mc_attention").says("bad [error]").says("Holds up: 1 job");
+    mc.refused("mc_plan_approve", json!({"relaunch": "bad"}), "WRONG_STATE").says("touch set");
+
+    mc.ok("mc_plan_approve", json!({"skip": "bad"})).says("after [canceled]");
+    assert_eq!(mc.files(mc.plan_rests("completed").text("integrationBranch")), ["other"]);
+}
+
+#[test]
+fn a_supervisor_plan_pauses_at_the_first_failure() {
+    let mc = Lead::new();
+    let jobs = json!([{"name": "bad", "prompt": "exit 1"}, {"name": "slow", "prompt": FOREVER}]);
+    let plan = mc.run_plan(json!({"mode": "supervisor", "jobs": jobs}), "paused");
+    assert_eq!(only_checkpoint(&plan), ["on_error", "bad", "job_failed"]);
+}
+
+#[test]
+fn a_red_test_cannot_be_approved_away_but_can_be_repaired() {
+    let mc = Lead::new();
+    let prompt = r#"if [ -n "$MISSION_FEEDBACK" ]; then rm broken; cp "$MISSION_FEEDBACK" told; else touch broken; fi"#;
+    let plan = mc.run_plan(json!({"jobs": [{"name": "a", "prompt": prompt}]}), "paused");
+    assert_eq!(only_checkpoint(&plan), ["on_error", "a", "test_failure"]);
+    mc.refused("mc_plan_approve", json!({}), "WRONG_STATE");
+
+    mc.ok("mc_plan_approve", json!({"repair": "a", "message": "Drop that file."}));
+    let branch = mc.plan_rests("completed").text("integrationBranch").to_owned();
+    let told = mc.sb.git(["show", &format!("{branch}:told")]);
+    assert!(told.contains("test_failure") && told.contains("Drop that file."), "{told}");
+}
+
+#[test]
+fn a_red_base_blames_no_job_and_a_sync_brings_in_the_fix() {
+    let mc = Lead::new();
+    mc.sb.commit("broken", "x");
+    let plan = mc.run_plan(json!({"jobs": [writer("a")]}), "paused");
+    assert_eq!(only_checkpoint(&plan), ["on_error", "", "base_red"]);
+
+    mc.sb.sh("git rm -q broken; git commit -qm mended");
+    mc.ok("mc_plan", json!({"action": "sync"}));
+    mc.plan_reaches("completed");
+    assert_eq!(mc.files(plan.text("integrationBranch")), ["a"]);
+}
+
+#[test]
+fn tests_that_cannot_be_run_blame_no_job_and_are_tried_again() {
+    let mc = Lead::new();
+    let plan = mc.run_plan(json!({"train": {"wrap": ["cluster"]}, "jobs": [writer("a")]}), "paused");
+    assert_eq!(only_checkpoint(&plan), ["on_error", "", "infrastructure"]);
+    mc.sb.stand_in("cluster", "exec \"$@\"");
+    mc.ask("mc_plan_approve");
+    mc.plan_rests("completed");
+}

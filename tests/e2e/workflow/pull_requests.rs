@@ -1,0 +1,164 @@
+//! Opening a job's pull request, and how ready `gh` says that it is.
+
+use serde_json::{Value, json};
+
+use super::{
+    github::{GitHub, URL, check_run, flag, ready},
+    lead::Lead,
+};
+use crate::sandbox::Fields;
+
+fn opened(mc: &Lead) -> GitHub<'_> {
+    let github = GitHub::new(&mc.sb);
+    mc.committed("job", "a", "a");
+    mc.on("mc_pr", "job").says(URL);
+    github
+}
+
+#[track_caller]
+fn refreshed(mc: &Lead) -> Value {
+    mc.ok("mc_prs", json!({"refresh": true})).json["jobs"][0].take()
+}
+
+#[test]
+fn a_pull_request_has_the_jobs_work_its_report_and_the_repositorys_template() {
+    let mc = Lead::new();
+    mc.sb.commit(".github/PULL_REQUEST_TEMPLATE.md", "## Checklist\n");
+    let github = GitHub::new(&mc.sb);
+    mc.ask("mc_prs").says("No pull requests.");
+    mc.completed("job", "touch loose; mission report completed 'Added a file'");
+    mc.on("mc_pr", "job").says(URL);
+
+    assert!(mc.files(&github.tip("mc/job")).contains(&"loose".to_owned()));
+    let call = &github.creations()[0];
+    assert_eq!(["--head", "--base", "--title"].map(|name| flag(call, name)), ["mc/job", "main", "job"]);
+    assert!(flag(call, "--body").contains("Added a file") && flag(call, "--body").contains("## Checklist"));
+    assert!(!call.contains(&"--draft".to_owned()));
+}
+
+#[test]
+fn title_body_and_draft_reach_gh_as_text() {
+    let mc = Lead::new();
+    let github = GitHub::new(&mc.sb);
+    mc.committed("job", "a", "a");
+    let (title, body) = ("--web $(date) \"x\"", "one\n`two`");
+    mc.ok("mc_pr", json!({"name": "job", "title": title, "body": body, "draft": true}));
+    let call = &github.creations()[0];
+    assert_eq!([flag(call, "--title"), flag(call, "--body")], [title, body]);
+    assert!(call.contains(&"--draft".to_owned()));
+}
+
+#[test]
+fn asking_again_after_a_rebase_updates_the_same_pull_request() {
+    let mc = Lead::new();
+    let github = opened(&mc);
+    mc.sb.commit("news", "x");
+    mc.on("mc_sync", "job");
+    mc.on("mc_pr", "job").says(URL);
+    assert_eq!(github.tip("mc/job"), mc.sb.git(["rev-parse", "mc/job"]));
+    assert_eq!(github.creations().len(), 1);
+}
+
+#[test]
+fn someone_elses_commits_on_the_pushed_branch_are_never_overwritten() {
+    let mc = Lead::new();
+    let github = opened(&mc);
+    mc.sb.sh("git clone -qb mc/job ../origin.git ../other; cd ../other; git commit -qm theirs --allow-empty; git push -q");
+    let theirs = github.tip("mc/job");
+    mc.sb.git(["fetch", "-q"]);
+    mc.sb.git_in(mc.worktree("job"), ["commit", "-qm", "ours", "--allow-empty"]);
+    mc.refused("mc_pr", json!({"name": "job"}), "GIT_FAILED");
+    assert_eq!(github.tip("mc/job"), theirs);
+}
+
+#[test]
+fn a_missing_origin_or_a_failing_gh_is_named() {
+    let mc = Lead::new();
+    let github = GitHub::new(&mc.sb);
+    mc.committed("job", "a", "a");
+    github.before("create", "echo 'please run: gh auth login' >&2; exit 4");
+    mc.refused("mc_pr", json!({"name": "job"}), "GH_FAILED").says("gh auth login");
+    mc.sb.git(["remote", "remove", "origin"]);
+    mc.refused("mc_pr", json!({"name": "job"}), "GIT_FAILED").says("origin");
+    assert!(mc.job("job")["pullRequest"].is_null());
+}
+
+#[test]
+fn the_stage_follows_what_gh_says() {
+    let mc = Lead::new();
+    let github = opened(&mc);
+    let cases = [
+        (json!({}), "ready_to_merge"),
+        (json!({"statusCheckRollup": [], "reviewDecision": ""}), "ready_to_merge"),
+        (json!({"isDraft": true}), "in_review"),
+        (json!({"mergeable": "UNKNOWN"}), "in_review"),
+        (json!({"mergeStateStatus": "BLOCKED"}), "in_review"),
+        (json!({"reviewDecision": "REVIEW_REQUIRED"}), "in_review"),
+        (json!({"mergeable": "CONFLICTING", "mergeStateStatus": "DIRTY"}), "needs_you"),
+        (json!({"reviewDecision": "CHANGES_REQUESTED"}), "needs_you"),
+        (json!({"statusCheckRollup": [check_run("COMPLETED", "FAILURE")]}), "needs_you"),
+        (json!({"state": "MERGED"}), "done"),
+    ];
+    for (changes, stage) in cases {
+        github.set_facts(changes.clone());
+        assert_eq!(refreshed(&mc)["stage"], stage, "{changes}");
+        mc.ask("mc_jobs").says(&format!("pull request: {stage}"));
+        mc.on("mc_status", "job").says(&format!("Pull request: [{stage}] {URL}"));
+    }
+}
+
+#[test]
+fn a_new_head_is_not_ready_on_the_strength_of_the_old_ones_checks() {
+    let mc = Lead::new();
+    let github = opened(&mc);
+    assert_eq!(refreshed(&mc)["stage"], "ready_to_merge");
+
+    // Nothing is known of the new head while GitHub has not answered.
+    let gate = mc.sb.gate();
+    github.before("view", &gate.to_string());
+    mc.sb.git_in(mc.worktree("job"), ["commit", "-qm", "more", "--allow-empty"]);
+    mc.on("mc_pr", "job");
+    assert_eq!(mc.job("job")["stage"], "in_review");
+
+    let head = github.tip("mc/job");
+    github.set_facts(json!({"headRefOid": head, "statusCheckRollup": [check_run("IN_PROGRESS", "")]}));
+    gate.open();
+    let job = refreshed(&mc);
+    assert_eq!([job.text("stage"), job["pullRequest"].text("head")], ["in_review", &head]);
+}
+
+#[test]
+fn a_malformed_or_failed_refresh_keeps_the_facts_and_removes_readiness() {
+    let mc = Lead::new();
+    let github = opened(&mc);
+    let faults = [
+        ("echo '<html>'; exit", "malformed"),
+        (r#"echo '{"state":"OPEN"}'; exit"#, "malformed"),
+        ("echo 'HTTP 503' >&2; exit 1", "HTTP 503"),
+    ];
+    for (script, words) in faults {
+        github.before("view", "");
+        assert_eq!(refreshed(&mc)["stage"], "ready_to_merge");
+        github.before("view", script);
+        let listed =
+            mc.ok("mc_prs", json!({"refresh": true})).says("job [in_review]").says("checks: passing");
+        listed.says("refresh failed").says(words);
+    }
+}
+
+#[test]
+fn a_late_reply_never_replaces_a_newer_one() {
+    let mc = Lead::new();
+    let github = opened(&mc);
+    refreshed(&mc);
+    let gate = mc.sb.gate();
+    github.before("view", &format!("{gate}; echo '{}'; exit", ready()));
+    let slow = mc.begin("mc_prs", json!({"refresh": true}));
+    gate.reached();
+
+    github.set_facts(json!({"mergeable": "CONFLICTING"}));
+    github.before("view", "");
+    assert_eq!(refreshed(&mc)["stage"], "needs_you");
+    gate.open();
+    mc.finish(slow).ok().says("job [needs_you]");
+}

@@ -1,0 +1,99 @@
+//! What workers report, and how it shows in status, the overview and tmux.
+
+use serde_json::json;
+
+use super::lead::{FOREVER, Lead};
+use crate::sandbox::Fields;
+
+#[test]
+fn a_report_finds_its_own_job_and_shows_its_progress() {
+    let mc = Lead::new();
+    let worker = mc.worker("writer");
+    worker.ok("mc_report", json!({"status": "working", "message": "Reading"})).says("writer is running");
+    worker.ok(
+        "mc_report",
+        json!({"status": "progress", "message": "Half", "progress": 50, "artifacts": ["a.md"]}),
+    );
+
+    let status = mc.on("mc_status", "writer").says("Report: progress 50%: Half").says("Artifacts: a.md");
+    let (job, report) = (&status.json["job"], &status.json["job"]["report"]);
+    assert_eq!((&report["jobId"], report.text("jobName")), (&job["id"], "writer"));
+    assert!(report.text("timestamp").starts_with("20"));
+    worker.refused(
+        "mc_report",
+        json!({"status": "progress", "message": "x", "progress": 101}),
+        "BAD_REQUEST",
+    );
+    worker.refused("mc_report", json!({"status": "done", "message": "x"}), "BAD_REQUEST").says("completed");
+}
+
+#[test]
+fn only_a_job_can_report() {
+    Lead::new()
+        .refused("mc_report", json!({"status": "completed", "message": "x"}), "BAD_REQUEST")
+        .says("job");
+}
+
+#[test]
+fn a_blocked_job_is_announced_in_tmux_and_in_the_overview() {
+    let mc = Lead::new();
+    let person = mc.sb.attach("person");
+    mc.worker("stuck").ok("mc_report", json!({"status": "blocked", "message": "Which port?"}));
+    assert!(person.shows("is blocked").contains("stuck"));
+
+    let overview = mc.ask("mc_overview").says("Alerts:\n- stuck [blocked]: Which port?");
+    overview.says("Suggested Actions:").says("1 job(s) blocked - run mc_attach for stuck");
+    mc.ask("mc_attention").says("Which port?");
+    mc.on("mc_wait", "stuck").says("stuck [running]");
+}
+
+#[test]
+fn asking_for_review_completes_the_job_and_is_announced() {
+    let mc = Lead::new();
+    let person = mc.sb.attach("person");
+    mc.worker("unsure").ok("mc_report", json!({"status": "needs_review", "message": "Check the SQL"}));
+    assert!(person.shows("needs review").contains("unsure"));
+
+    mc.on("mc_status", "unsure").says("Status: completed");
+    let overview = mc.ask("mc_overview").says("- unsure [needs_review]: Check the SQL");
+    overview.says("1 job(s) need review - run mc_diff");
+    mc.on("mc_diff", "unsure").says("No changes.");
+}
+
+#[test]
+fn failures_and_checkpoints_are_announced_in_tmux() {
+    let mc = Lead::new();
+    let person = mc.sb.attach("person");
+    mc.worker("quitter").ok("mc_report", json!({"status": "failed", "message": "No such API"}));
+    assert!(person.shows("No such API").contains("quitter"));
+    mc.ask("mc_overview").says("quitter [failed]");
+
+    mc.run_plan(json!({"mode": "supervisor", "jobs": [{"name": "gated", "prompt": "touch a"}]}), "paused");
+    person.shows("gated");
+}
+
+#[test]
+fn a_final_report_may_be_repeated_but_not_changed() {
+    let mc = Lead::new();
+    let worker = mc.worker("done");
+    for _ in 0..2 {
+        worker
+            .ok("mc_report", json!({"status": "completed", "message": "All of it"}))
+            .says("done is completed");
+    }
+    worker.refused("mc_report", json!({"status": "failed", "message": "Oops"}), "ALREADY_REPORTED");
+}
+
+#[test]
+fn the_overview_follows_jobs_from_none_to_stopped() {
+    let mc = Lead::new();
+    mc.ask("mc_overview").says("No active plan").says("No jobs found.").omits("Alerts");
+    mc.ask("mc_attention").says("Nothing needs attention.");
+    mc.launch("one", FOREVER);
+    mc.launch("two", FOREVER);
+    mc.ask("mc_overview").says("Jobs (2 running)").says("branch: mc/one").says("branch: mc/two");
+    mc.on("mc_kill", "one");
+    mc.ask("mc_overview").says("one [stopped]").says("two [running]");
+    mc.on("mc_kill", "two");
+    mc.ask("mc_overview").says("Jobs (0 running)").says("two [stopped]");
+}

@@ -1,0 +1,110 @@
+//! Holds jobs and plans in each of their states, and reads that state through the tools.
+
+use serde_json::json;
+
+use super::{
+    github::GitHub,
+    lead::{FOREVER, Lead, writer},
+};
+use crate::sandbox::Fields;
+
+#[test]
+fn a_plan_and_its_jobs_pass_through_every_state_on_the_way_to_a_pull_request() {
+    let mc = Lead::new();
+    let [agent, tests, gh] = [(); 3].map(|()| mc.sb.gate());
+    GitHub::new(&mc.sb).before("create", &gh.to_string());
+    let jobs = json!([{"name": "first", "prompt": format!("{agent}; touch first"), "priority": 1}, writer("second")]);
+    let plan = json!({"mode": "copilot", "maxParallel": 1, "testCommand": tests.to_string(), "jobs": jobs});
+    mc.run_plan(plan, "pending");
+
+    mc.ask("mc_plan_approve");
+    agent.reached();
+    mc.ask("mc_plan_status").says("Status: running").says("first [running]").says("second [queued]");
+
+    agent.open();
+    tests.reached();
+    mc.reaches("first", "merging");
+    mc.plan_reaches("merging");
+
+    tests.open();
+    gh.reached();
+    mc.ask("mc_plan_status").says("Status: creating_pr").says("first [merged]").says("second [merged]");
+    gh.open();
+    mc.plan_rests("completed");
+}
+
+#[test]
+fn a_completed_job_is_ready_to_merge_while_another_is_tested() {
+    let mc = Lead::new();
+    let tests = mc.sb.gate();
+    mc.sb.config(&format!("testCommand: {tests}\ntrain: {{batch: 1}}\n"));
+    mc.committed("first", "a", "a");
+    mc.committed("second", "b", "b");
+    mc.ok("mc_land", json!({"names": ["first", "second"], "wait": true, "timeout": "10ms"})).says("Queued");
+    tests.reached();
+    mc.ask("mc_jobs").says("first [merging]").says("second [ready_to_merge]");
+    tests.open();
+    mc.ok("mc_wait", json!({"names": ["first", "second"]})).says("first [merged]").says("second [merged]");
+}
+
+#[test]
+fn a_job_in_conflict_pauses_its_plan_and_merges_after_a_fix_by_hand() {
+    let mc = Lead::new();
+    let [early, late] = [(); 2].map(|()| mc.sb.gate());
+    let jobs = json!([
+        {"name": "early", "prompt": format!("{early}; echo early > README.md")},
+        {"name": "late", "prompt": format!("{late}; echo late > README.md")},
+    ]);
+    mc.ok("mc_plan", json!({"jobs": jobs}));
+    late.reached();
+    early.open();
+    mc.reaches("early", "merged");
+    late.open();
+    let branch = mc.plan_rests("paused").text("integrationBranch").to_owned();
+    let status = mc.ask("mc_plan_status").says("late [conflict]").says("Conflicting files: README.md");
+    status.says("Conflicts with: early");
+    mc.refused("mc_plan_approve", json!({}), "WRONG_STATE");
+
+    mc.sb.sh_in(mc.worktree("late"), &format!("git merge -q -X ours --no-edit {branch}"));
+    mc.ok("mc_plan_approve", json!({"retry": "late"}));
+    mc.plan_rests("completed");
+    assert_eq!(mc.sb.git(["show", &format!("{branch}:README.md")]), "late");
+}
+
+#[test]
+fn a_merged_job_that_gains_work_needs_a_rebase_and_a_retry_merges_that_too() {
+    let mc = Lead::new();
+    let plan = mc.ok("mc_plan", json!({"jobs": [writer("a"), {"name": "slow", "prompt": FOREVER}]}));
+    mc.reaches("a", "merged");
+    mc.sb.sh_in(mc.worktree("a"), "touch more; git add more; git commit -qm more");
+    mc.reaches("a", "needs_rebase");
+    mc.ok("mc_plan_approve", json!({"retry": "a"}));
+    mc.reaches("a", "merged");
+    assert_eq!(mc.files(plan.json["plan"].text("integrationBranch")), ["a", "more"]);
+}
+
+#[test]
+fn a_killed_job_is_stopped_and_a_plan_that_merges_nothing_has_failed() {
+    let mc = Lead::new();
+    let jobs = json!([{"name": "a", "prompt": FOREVER}, {"name": "b", "prompt": "true", "dependsOn": ["a"]}]);
+    mc.ok("mc_plan", json!({"jobs": jobs}));
+    mc.reaches("a", "running");
+    mc.on("mc_kill", "a");
+    mc.plan_rests("paused");
+    mc.ask("mc_jobs").says("a [stopped]").says("b [waiting_deps]");
+    mc.ok("mc_plan_approve", json!({"skip": "a"}));
+    mc.plan_rests("failed");
+    mc.ask("mc_jobs").says("a [canceled]").says("b [canceled]");
+}
+
+#[test]
+fn a_plan_whose_branch_is_deleted_has_failed() {
+    let mc = Lead::new();
+    let gate = mc.sb.gate();
+    let plan = mc.ok("mc_plan", json!({"jobs": [{"name": "a", "prompt": format!("{gate}; touch a")}]}));
+    gate.reached();
+    mc.sb.git(["branch", "-D", plan.json["plan"].text("integrationBranch")]);
+    gate.open();
+    mc.plan_rests("failed");
+    assert!(mc.worktree("a").join("a").exists());
+}

@@ -1,0 +1,76 @@
+//! A job that strays from its touch set, and the three ways on.
+
+use serde_json::json;
+
+use super::lead::Lead;
+use crate::sandbox::Fields;
+
+const STRAY: &str = "touch allowed.txt rogue.txt";
+
+/// A supervisor plan that has paused at the violation, and its integration branch.
+fn paused(mc: &Lead, prompt: &str) -> String {
+    let job = json!({"name": "job", "prompt": prompt, "touchSet": ["allowed.txt"]});
+    mc.run_plan(json!({"mode": "supervisor", "jobs": [job]}), "paused").text("integrationBranch").to_owned()
+}
+
+#[test]
+fn a_violation_fails_the_job_and_pauses_the_plan_with_the_evidence() {
+    let mc = Lead::new();
+    let branch = paused(&mc, STRAY);
+    let status = mc.ask("mc_plan_status").says("on_error").says("Outside the touch set: rogue.txt");
+    let checkpoint = &status.json["plan"]["checkpoints"][0];
+    assert_eq!((checkpoint.text("failureKind"), checkpoint.text("jobName")), ("touchset", "job"));
+    assert_eq!(checkpoint["touchSetViolations"], json!(["rogue.txt"]));
+    assert_eq!(checkpoint["touchSetPatterns"], json!(["allowed.txt"]));
+    mc.ask("mc_jobs").says("job [failed]");
+    assert!(mc.files(&branch).is_empty());
+}
+
+#[test]
+fn accepting_merges_the_work_as_it_is() {
+    let mc = Lead::new();
+    let branch = paused(&mc, STRAY);
+    mc.ok("mc_plan_approve", json!({"checkpoint": "on_error"}));
+    mc.reaches("job", "merged");
+    assert_eq!(mc.files(&branch), ["allowed.txt", "rogue.txt"]);
+}
+
+#[test]
+fn relaunching_hands_the_violation_to_the_agent_in_the_same_worktree() {
+    let mc = Lead::new();
+    let gate = mc.sb.gate();
+    let mend = format!("cat \"$MISSION_FEEDBACK\"; {gate}; rm rogue.txt");
+    let branch = paused(&mc, &format!("if [ -n \"$MISSION_FEEDBACK\" ]; then {mend}; else {STRAY}; fi"));
+    let worktree = mc.worktree("job");
+
+    mc.ok("mc_plan_approve", json!({"checkpoint": "on_error", "relaunch": "job"}));
+    mc.shows("job", "Outside the touch set:\nrogue.txt");
+    mc.ask("mc_jobs").says("job [running]");
+    assert_eq!((mc.sb.tmux_sessions(), mc.worktree("job")), (vec!["mc-job".to_owned()], worktree));
+
+    gate.open();
+    mc.plan_rests("paused");
+    mc.ok("mc_plan_approve", json!({"checkpoint": "pre_merge"}));
+    mc.reaches("job", "merged");
+    assert_eq!(mc.files(&branch), ["allowed.txt"]);
+}
+
+#[test]
+fn retrying_is_refused_until_the_violation_is_mended() {
+    let mc = Lead::new();
+    let branch = paused(&mc, STRAY);
+    let retry = json!({"checkpoint": "on_error", "retry": "job"});
+    mc.refused("mc_plan_approve", retry.clone(), "TOUCH_SET_VIOLATED").says("rogue.txt");
+    mc.ask("mc_plan_status").says("Status: paused").says("on_error");
+
+    mc.sb.sh_in(mc.worktree("job"), "git rm -q rogue.txt; git commit -qm 'Keep to the touch set'");
+    mc.ok("mc_plan_approve", retry);
+    mc.reaches("job", "merged");
+    assert_eq!(mc.files(&branch), ["allowed.txt"]);
+}
+
+#[test]
+fn retry_and_relaunch_exclude_each_other() {
+    let both = json!({"checkpoint": "on_error", "retry": "x", "relaunch": "x"});
+    Lead::new().refused("mc_plan_approve", both, "BAD_REQUEST").says("retry").says("relaunch");
+}

@@ -1,0 +1,62 @@
+//! What a job's own agent may do through the tools.
+
+use serde_json::json;
+
+use super::{
+    github::GitHub,
+    lead::{FOREVER, Lead, writer},
+};
+
+#[test]
+fn a_worker_reads_other_jobs_but_cannot_touch_them_or_merge_or_steer_plans() {
+    let mc = Lead::new();
+    GitHub::new(&mc.sb);
+    mc.committed("sibling", "a", "a");
+    mc.run_plan(json!({"mode": "copilot", "jobs": [writer("planned")]}), "pending");
+    let worker = mc.worker("worker");
+    let before = mc.footprint();
+
+    worker.ok("mc_status", json!({})).says("Job: worker");
+    worker.ok("mc_jobs", json!({})).says("sibling [completed]");
+    worker.ok("mc_diff", json!({"name": "sibling"})).says("b/a");
+    worker.ok("mc_plan_status", json!({})).says("pending");
+    let forbidden = [
+        ("mc_kill", json!({"name": "sibling"})),
+        ("mc_cleanup", json!({"name": "sibling"})),
+        ("mc_sync", json!({"name": "sibling"})),
+        ("mc_resume", json!({"name": "sibling"})),
+        ("mc_send", json!({"name": "sibling", "text": "stop"})),
+        ("mc_pr", json!({"name": "sibling"})),
+        ("mc_merge", json!({"name": "sibling"})),
+        ("mc_merge", json!({"name": "worker"})),
+        ("mc_land", json!({"names": ["worker"]})),
+        ("mc_launch", json!({"name": "child", "prompt": "true", "land": true, "base": "main"})),
+        ("mc_plan", json!({"jobs": [writer("b")]})),
+        ("mc_plan_approve", json!({})),
+        ("mc_plan_cancel", json!({})),
+    ];
+    for (tool, arguments) in forbidden {
+        worker.refused(tool, arguments, "WORKER_LIMIT");
+    }
+    assert_eq!(worker.ok("mc_cleanup", json!({"all": true})).json["cleaned"], json!([]));
+    assert_eq!(mc.footprint(), before);
+}
+
+#[test]
+fn a_worker_controls_its_descendants_but_not_its_parent() {
+    let mc = Lead::new();
+    let parent = mc.worker("parent");
+    parent.ok(
+        "mc_launch",
+        json!({"name": "child", "prompt": mc.worker_prompt("child"), "relationship": "fork"}),
+    );
+    let child = mc.bridge_of("child");
+    child.ok("mc_launch", json!({"name": "grandchild", "prompt": FOREVER}));
+
+    let [first, second, third] = ["parent", "child", "grandchild"].map(|name| mc.job(name));
+    assert_eq!([&second["parent"], &second["relationship"]], [&first["id"], &json!("fork")]);
+    assert_eq!([&third["parent"], &third["root"]], [&second["id"], &first["id"]]);
+    child.refused("mc_kill", json!({"name": "parent"}), "WORKER_LIMIT");
+    parent.ok("mc_kill", json!({"name": "grandchild"})).says("Status: stopped");
+    parent.ok("mc_cleanup", json!({"name": "grandchild"}));
+}
