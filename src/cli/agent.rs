@@ -67,11 +67,16 @@ pub struct Answer {
     decision: i32,
     /// Refuse unless this is still the job's permissionRequest
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    request: Option<String>,
+    pub request: Option<String>,
 }
 
 impl Answer {
+    pub fn allows(&self) -> bool {
+        self.decision == decision::Enum::Allow as i32
+    }
+
     pub async fn run(self, session: &Session) -> Outcome {
+        let verb = if self.allows() { "Allowed" } else { "Denied" };
         let request = AnswerRequest {
             dir: session.dir(),
             caller: session.client.caller(),
@@ -79,7 +84,6 @@ impl Answer {
             decision: self.decision,
             request: self.request.unwrap_or_default(),
         };
-        let verb = if request.decision() == decision::Enum::Allow { "Allowed" } else { "Denied" };
         let reply = once!(session, agents.answer(request))?;
         session.show(&reply, |reply| format!("{verb} the request of {}.", name_of(&reply.job)))
     }

@@ -17,6 +17,7 @@ mod output;
 mod plan;
 mod session;
 mod setup;
+mod tmux;
 mod train;
 mod view;
 mod wait;
@@ -95,12 +96,15 @@ enum Command {
     Mcp(setup::Mcp),
     Skill(setup::Skill),
     Schema(setup::Schema),
+    TmuxInit(tmux::TmuxInit),
     Completions(complete::Completions),
     /// Start, stop or inspect the daemon. Any other command starts it when needed
     #[command(subcommand, after_help = daemon::EXAMPLES)]
     Daemon(daemon::Daemon),
     #[command(hide = true)]
     Hook(hook::Hook),
+    #[command(subcommand, hide = true)]
+    Tmux(tmux::Tmux),
 }
 
 pub fn main() -> ExitCode {
@@ -135,6 +139,8 @@ impl Command {
             Self::Doctor(command) => command.run(options).await,
             Self::Hook(command) => command.run(options).await,
             Self::Skill(command) => command.run(options),
+            Self::Tmux(command) => command.run(options).await,
+            Self::TmuxInit(command) => command.run(options).await,
             command => command.call(&options.connect().await?).await,
         }
     }

@@ -49,7 +49,7 @@ pub fn heading(item: &AttentionItem, with_repository: bool) -> String {
         item.job_name.clone()
     };
     let facts = [
-        Some(word(item.attention().as_str_name())),
+        (item.attention != 0).then(|| word(item.attention().as_str_name())),
         Some(time::relative(item.since)),
         (item.holds_up > 0).then(|| format!("holds up {}", text::count(item.holds_up as usize, "job"))),
         with_repository.then(|| format!("in {}", repository(&item.repository))),

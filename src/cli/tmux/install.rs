@@ -1,0 +1,177 @@
+//! `mission tmux-init`. Running it again changes nothing, unless an option has changed.
+
+use clap::{Args, ValueEnum};
+use console::style;
+
+use super::{
+    Action,
+    server::{self, option, set_option, tmux},
+};
+use crate::{
+    cli::{
+        outcome::{Exit, Outcome},
+        output,
+        session::{Options, persist},
+        view,
+    },
+    model::text,
+    proto::RegisterTmuxRequest,
+};
+
+const OPTIONS: &str = include_str!("../../../tmux/options.conf");
+const HOOKS: &str = include_str!("../../../tmux/hooks.conf");
+
+/// The key table that our prefix key switches to.
+const TABLE: &str = "mission";
+const MARK: &str = "#{E:@mission-mark}";
+/// The values of a window's `@mission-state`.
+const STATES: [&str; 6] = ["working", "idle", "waiting", "error", "done", "merging"];
+
+/// Set up the running tmux server: keys, hooks, the status line and window marks
+#[derive(Args)]
+#[command(after_help = "Examples:
+  mission tmux-init
+  echo \"run-shell 'mission tmux-init'\" >> ~/.tmux.conf")]
+pub struct TmuxInit;
+
+impl TmuxInit {
+    pub async fn run(self, options: &Options) -> Outcome {
+        set_option("@mission-command", &text::shell_line(server::own_command()?)).await?;
+        server::source(&format!("{OPTIONS}{HOOKS}")).await?;
+        fill_status_line().await?;
+        mark_windows().await?;
+        bind_keys().await?;
+
+        let session = options.connect().await?;
+        let tmux_socket = match session.client.caller.tmux_socket.as_str() {
+            "" => tmux(["display-message", "-p", "#{socket_path}"]).await?,
+            socket => socket.to_owned(),
+        };
+        let request = RegisterTmuxRequest { tmux_socket };
+        let reply = persist!(session, daemon.register_tmux(request.clone()))?;
+        // run-shell would show any output over the user's pane.
+        if session.json || console::user_attended() {
+            let help = help().await?;
+            return session.show(&reply, |_| help);
+        }
+        Ok(Exit::Done)
+    }
+}
+
+async fn rewrite(name: &str, change: impl Fn(&str) -> String) -> Outcome<()> {
+    let old = option(name).await?;
+    let new = change(&old);
+    if new == old { Ok(()) } else { set_option(name, &new).await }
+}
+
+/// The daemon keeps `@mission-status` current, so tmux starts no process to draw it.
+async fn fill_status_line() -> Outcome<()> {
+    for side in ["status-left", "status-right"] {
+        rewrite(side, |format| format.replace("#{mission_status}", "#{@mission-status}")).await?;
+    }
+    Ok(())
+}
+
+async fn mark_windows() -> Outcome<()> {
+    // The pushed default lets the rest of the tab go on in the theme's own style.
+    let mark = |state| {
+        let symbol = format!("#[fg=#{{@mission-color-{state}}}]#{{@mission-symbol-{state}}}");
+        format!("#{{?#{{==:#{{@mission-state}},{state}}},#[push-default]{symbol}#[default]#[pop-default] ,}}")
+    };
+    let wanted = option("@mission-window-marks").await? != "off";
+    set_option("@mission-mark", &if wanted { STATES.map(mark).concat() } else { String::new() }).await?;
+    for format in ["window-status-format", "window-status-current-format"] {
+        rewrite(format, |format| if wanted { with_mark(format) } else { format.to_owned() }).await?;
+    }
+    Ok(())
+}
+
+/// Puts the mark where the user asked for it, or else before the window's name.
+fn with_mark(format: &str) -> String {
+    let format = format.replace("#{mission_mark}", MARK);
+    if format.contains(MARK) {
+        return format;
+    }
+    let at = ["#W", "#{window_name}"].iter().filter_map(|name| format.find(name)).min().unwrap_or(0);
+    format!("{}{MARK}{}", &format[..at], &format[at..])
+}
+
+impl Action {
+    fn purpose(self) -> &'static str {
+        match self {
+            Self::Dashboard => "Open the dashboard",
+            Self::New => "Start a job in this pane's repository",
+            Self::Jump => "Jump to the job that most needs you",
+            Self::Back => "Go back to where you jumped from",
+            Self::Menu => "Choose a job to go to",
+            Self::Approve => "Answer, approve or land",
+            Self::Help => "List these keys",
+        }
+    }
+}
+
+/// The prefix key, and the actions' keys. An option of `none` leaves its key unbound.
+async fn keys() -> Outcome<(Option<String>, Vec<(String, Action)>)> {
+    let mut options = server::options().await?;
+    let mut key = |name: &str| options.remove(name).filter(|key| !key.is_empty() && key != "none");
+    let actions =
+        Action::value_variants().iter().filter_map(|&action| Some((key(&format!("key-{action}"))?, action)));
+    let actions = actions.collect();
+    Ok((key("key"), actions))
+}
+
+async fn bind_keys() -> Outcome<()> {
+    let (prefix, actions) = keys().await?;
+    // Unbinding a table that does not exist is an error.
+    server::source(&format!("bind -T {TABLE} Escape refresh-client\nunbind -a -T {TABLE}\n")).await?;
+    for (key, action) in actions {
+        let command = format!("#{{@mission-command}} tmux key {action} #{{q:client_name}} #{{pane_id}}");
+        tmux(["bind-key", "-T", TABLE, "-N", action.purpose(), "--", &key, "run-shell", "-b", &command])
+            .await?;
+    }
+
+    let enter = format!("switch-client -T {TABLE}");
+    let bound = tmux(["list-keys"]).await?;
+    let bound: Vec<_> = bound.lines().filter_map(prefix_binding).collect();
+    for (old, _) in bound.iter().filter(|(key, command)| *command == enter && Some(key) != prefix.as_ref()) {
+        tmux(["unbind-key", "--", old]).await?;
+    }
+    let Some(prefix) = prefix else { return Ok(()) };
+    if prefix == "g" && bound.iter().any(|(key, command)| *key == prefix && *command != enter) {
+        output::warn("prefix g is already bound, so mission has no keys; set @mission-key to another");
+        return Ok(());
+    }
+    tmux(["bind-key", "-N", "mission's keys; then ? lists them", "--", &prefix, &enter]).await.map(drop)
+}
+
+/// The key and command of a line of `list-keys`, if it is in the prefix table.
+fn prefix_binding(line: &str) -> Option<(String, String)> {
+    let words = shlex::split(line)?;
+    match &words[words.iter().position(|word| word == "-T")? + 1..] {
+        [table, key, command @ ..] if table == "prefix" => Some((key.clone(), command.join(" "))),
+        _ => None,
+    }
+}
+
+pub async fn help() -> Outcome<String> {
+    let (Some(prefix), actions) = keys().await? else { return Ok("@mission-key is none.".to_owned()) };
+    let heading = view::line(&format!("Press {} {prefix}, and then:", option("prefix").await?));
+    let keys = actions
+        .iter()
+        .map(|(key, action)| format!("  {:<3} {}", style(view::line(key)).bold(), action.purpose()));
+    Ok(format!("{heading}\n\n{}", view::lines(keys)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_mark_goes_before_the_name_once_unless_the_user_placed_it() {
+        let marked = with_mark("#I:#W#F");
+        assert_eq!(marked, format!("#I:{MARK}#W#F"));
+        assert_eq!(with_mark(&marked), marked);
+        assert_eq!(with_mark("#W #{mission_mark}"), format!("#W {MARK}"));
+        assert_eq!(with_mark("#T"), format!("{MARK}#T"));
+    }
+}

@@ -1,0 +1,121 @@
+//! Moving a person between panes: the jump, the way back, and the job menu.
+
+use console::{Alignment, measure_text_width, pad_str, truncate_str};
+
+use super::{
+    Person,
+    server::{literal, option, set_option, tmux},
+};
+use crate::{
+    cli::{
+        outcome::{Failure, Outcome},
+        session::persist,
+        view,
+    },
+    model::text,
+    proto::{Job, JobRequest, ListAttentionRequest},
+};
+
+/// tmux refuses a command of over 16 KiB.
+const MAX_ENTRIES: usize = 30;
+const MAX_WIDTH: usize = 100;
+
+/// The jobs that need a person and have a pane, most urgent first.
+async fn urgent(person: &Person) -> Outcome<Vec<&Job>> {
+    let items = persist!(person.session, agents.list_attention(ListAttentionRequest::default()))?.items;
+    Ok(items.iter().filter_map(|item| person.job(&item.job_id)).filter(|job| person.can_see(job)).collect())
+}
+
+/// From a job that needs a person, it goes on to the next.
+pub async fn jump(person: &Person) -> Outcome<()> {
+    let urgent = urgent(person).await?;
+    let next = urgent.iter().position(|job| job.pane_id == person.pane).map_or(0, |here| here + 1);
+    match urgent.get(next).or(urgent.first()) {
+        Some(job) if job.pane_id == person.pane => Err(Failure::new("no other job needs you")),
+        Some(job) => go_to(person, job).await,
+        None => Err(Failure::new("no job needs you")),
+    }
+}
+
+pub async fn choose(person: &Person, id: &str) -> Outcome<()> {
+    go_to(person, person.job(id).ok_or_else(|| Failure::new("that job has been cleaned up"))?).await
+}
+
+pub async fn go_to(person: &Person, job: &Job) -> Outcome<()> {
+    // The daemon refuses if the pane is gone.
+    let request = JobRequest { dir: job.repository.clone(), ..person.session.job(job.id.clone()) };
+    let reply = persist!(person.session, jobs.attach(request.clone()))?;
+    if !person.can_see(job) {
+        return Err(Failure::new(format!("{} is on another tmux server: {}", job.name, reply.command)));
+    }
+    // After a round of several jobs, the way back leads to where the round began.
+    if person.job_in_view().is_none() || option(&origin(person)).await?.is_empty() {
+        set_option(&origin(person), &person.pane).await?;
+    }
+    switch(person, &job.pane_id).await
+}
+
+pub async fn back(person: &Person) -> Outcome<()> {
+    let pane = option(&origin(person)).await?;
+    if pane.is_empty() {
+        return Err(Failure::new("there is no jump to go back from"));
+    }
+    tmux(["set-option", "-gu", &origin(person)]).await?;
+    switch(person, &pane).await
+}
+
+/// The option that holds the pane that this client jumped from.
+fn origin(person: &Person) -> String {
+    format!("@mission-origin{}", person.client.replace(|c: char| !c.is_ascii_alphanumeric(), "-"))
+}
+
+async fn switch(person: &Person, pane: &str) -> Outcome<()> {
+    tmux(["switch-client", "-c", &person.client, "-t", pane]).await.map(drop)
+}
+
+pub async fn menu(person: &Person) -> Outcome<()> {
+    let mut jobs = urgent(person).await?;
+    let calm: Vec<_> = person
+        .jobs
+        .iter()
+        .filter(|job| person.can_see(job) && jobs.iter().all(|other| other.id != job.id))
+        .collect();
+    jobs.extend(calm);
+    if jobs.is_empty() {
+        return Err(Failure::new("no job has a pane here"));
+    }
+    // tmux shows nothing at all of a menu that does not fit.
+    let (width, height) = person.size().await?;
+    let shown = &jobs[..jobs.len().min(MAX_ENTRIES).min(height.saturating_sub(4))];
+    let title = match jobs.len() {
+        all if all == shown.len() => " Jobs ".to_owned(),
+        all => format!(" {} of {all} jobs; the dashboard has all ", shown.len()),
+    };
+    let mut args = ["display-menu", "-c", &person.client, "-T", &title].map(String::from).to_vec();
+    for (place, (job, label)) in
+        shown.iter().zip(labels(shown, width.min(MAX_WIDTH).saturating_sub(10))).enumerate()
+    {
+        let key = if place < 9 { (place + 1).to_string() } else { String::new() };
+        let goto = format!("#{{@mission-command}} tmux goto #{{q:client_name}} {} {}", person.pane, job.id);
+        // The menu expands its commands once before run-shell does.
+        args.extend([literal(&label), key, format!("run-shell -b '{}'", literal(&goto))]);
+    }
+    tmux(args.iter().map(String::as_str)).await.map(drop)
+}
+
+/// Each starts with the state: an entry that starts with a dash cannot be chosen.
+fn labels(jobs: &[&Job], width: usize) -> Vec<String> {
+    let several = jobs.iter().any(|job| job.repository != jobs[0].repository);
+    let name = |job: &Job| match several {
+        true => text::one_line(&format!("{}/{}", view::repository(&job.repository), job.name), 50),
+        false => text::one_line(&job.name, 50),
+    };
+    let names = jobs.iter().map(|job| measure_text_width(&name(job))).max().unwrap_or_default();
+    let states = jobs.iter().map(|job| job.state().as_str_name().len()).max().unwrap_or_default();
+    let label = |job: &&Job| {
+        let name = pad_str(&name(job), names, Alignment::Left, None).into_owned();
+        let label = format!("{:<states$}  {name}  {}", job.state().as_str_name(), view::job::note(job));
+        truncate_str(label.trim_end(), width, "…").into_owned()
+    };
+    jobs.iter().map(label).collect()
+}
