@@ -22,6 +22,17 @@ use crate::{
 /// Set by the shell's script when it calls back.
 const VARIABLE: &str = "MISSION_COMPLETE";
 
+/// bash inserts a completion as it is, so a name with a space or a `;` would become several words.
+const BASH_QUOTING: &str = r#"_mission_quoted() {
+    _clap_complete_mission "$@"
+    local place
+    for place in "${!COMPREPLY[@]}"; do
+        [[ $2 == \~* ]] || COMPREPLY[place]=$(printf %q "${COMPREPLY[place]}")
+    done
+}
+complete -o nospace -o bashdefault -F _mission_quoted mission
+"#;
+
 /// A prompt must not hang on a daemon that does.
 const PATIENCE: Duration = Duration::from_secs(2);
 
@@ -45,14 +56,14 @@ enum Shell {
 
 impl Completions {
     pub fn run(self) -> Outcome {
-        let shell: &dyn EnvCompleter = match self.shell {
-            Shell::Bash => &Bash,
-            Shell::Zsh => &Zsh,
-            Shell::Fish => &Fish,
+        let (shell, addition): (&dyn EnvCompleter, _) = match self.shell {
+            Shell::Bash => (&Bash, BASH_QUOTING),
+            Shell::Zsh => (&Zsh, ""),
+            Shell::Fish => (&Fish, ""),
         };
         let mut script = Vec::new();
         shell.write_registration(VARIABLE, "mission", "mission", "mission", &mut script)?;
-        output::print(&String::from_utf8_lossy(&script)).map(|_| Exit::Done)
+        output::print(&(String::from_utf8_lossy(&script) + addition)).map(|_| Exit::Done)
     }
 }
 

@@ -86,7 +86,7 @@ impl Session {
         joined.components().collect::<std::path::PathBuf>().to_string_lossy().into_owned()
     }
 
-    /// The text of a file, or of stdin for `-`, without a byte order mark.
+    /// The text of a file, or of stdin for `-`, without an editor's byte order mark or CRLFs.
     pub async fn read(&self, path: &str, limit_mib: u64) -> Result<String> {
         let file = (path != STDIN).then(|| self.absolute(path));
         let origin = file.clone().unwrap_or_else(|| "stdin".to_owned());
@@ -96,7 +96,10 @@ impl Session {
             refuse!(TooLarge, "{origin} is over the limit of {limit_mib} MiB");
         }
         let text = String::from_utf8(bytes).or_fail(Reason::BadRequest, format!("{origin} is not UTF-8"))?;
-        Ok(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text))
+        let text = text.strip_prefix('\u{feff}').unwrap_or(&text);
+        // Where only some lines end in CRLF, that is no editor's doing, and may be meant.
+        let saved_with_crlf = text.matches("\r\n").count() == text.matches('\n').count();
+        Ok(if saved_with_crlf { text.replace("\r\n", "\n") } else { text.to_owned() })
     }
 }
 

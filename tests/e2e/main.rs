@@ -3,6 +3,7 @@
 mod sandbox;
 
 mod cleanup;
+mod cli;
 mod daemon;
 mod hostile_text;
 mod isolation;
@@ -14,6 +15,7 @@ mod panes;
 mod peers;
 mod pinning;
 mod plans;
+mod plugin;
 mod radar;
 mod repair;
 mod repositories;

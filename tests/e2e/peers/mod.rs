@@ -2,5 +2,7 @@
 
 mod clients;
 mod gh;
+mod install;
 mod slurm;
+mod tmux_versions;
 mod tools;

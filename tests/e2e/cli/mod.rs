@@ -1,0 +1,186 @@
+//! The command line itself: its output, its errors and its exit statuses.
+
+mod completion;
+mod reference;
+
+use std::process::Stdio;
+
+use serde_json::json;
+
+use crate::sandbox::{Fields, MISSION, Sandbox, project};
+
+#[test]
+fn an_error_goes_to_stderr_with_its_reason() {
+    let sb = Sandbox::new();
+    let output = sb.mission(["--json", "status", "nobody"]);
+    output.exits(1);
+    let first = output.stderr.lines().next().unwrap();
+    assert!(
+        first.starts_with("error: ") && first.contains("nobody") && first.ends_with(" [JOB_NOT_FOUND]"),
+        "{first}"
+    );
+    assert_eq!(output.stdout, "");
+}
+
+#[test]
+fn bad_usage_exits_2_and_starts_no_daemon() {
+    let sb = Sandbox::new();
+    let lines: [&[&str]; 6] = [
+        &["launch"],
+        &["launch", "a", "true", "--prompt-file", "f"],
+        &["jobs", "--state", "sleepy"],
+        &["wait", "a", "--timeout", "5"],
+        &["cleanup", "a", "--all"],
+        &["plan", "approve", "--retry", "a", "--skip", "a"],
+    ];
+    for line in lines {
+        sb.mission(line).exits(2).says("error:");
+    }
+    sb.mission(["daemon", "status"]).exits(1).says("not running");
+    sb.mission(["daemon", "stop"]).exits(0);
+    assert!(!sb.exists(sb.socket()));
+}
+
+#[test]
+fn a_waits_exit_status_tells_how_it_ended() {
+    let sb = Sandbox::new();
+    sb.launch("good", "true");
+    sb.launch("bad", "echo out of cheese; exit 9");
+    sb.launch("slow", &sb.gate().to_string());
+    sb.mission(["wait", "good"]).exits(0).says("good: completed");
+    sb.mission(["wait", "good", "bad"]).exits(3).says("bad: failed").says("out of cheese");
+    sb.mission(["wait", "slow", "--timeout", "1ms"]).exits(124).says("[TIMEOUT]");
+}
+
+#[test]
+fn files_are_relative_to_the_c_flag_and_a_dash_is_stdin() {
+    let sb = Sandbox::new();
+    sb.write("sub/task.sh", "\u{feff}echo from-file > out\r\necho more >> out\r\n");
+    let launch = |args: &[&str]| sb.mission_call(["-C", "repo/sub", "launch"]).args(args).dir(&sb.root);
+    launch(&["file", "--prompt-file", "task.sh", "--path", "../../tree"]).run().ok();
+    launch(&["piped", "--prompt-file", "-"]).stdin("echo from-stdin > out").run().ok();
+    sb.mission(["wait", "file", "piped"]).ok();
+    assert_eq!(sb.read(sb.root.join("tree/out")), "from-file\nmore\n");
+    assert_eq!(sb.read(sb.worktree("piped").join("out")), "from-stdin\n");
+}
+
+#[test]
+fn a_file_that_is_endless_missing_or_no_text_is_refused() {
+    let sb = Sandbox::new();
+    sb.write("binary", b"\xff\xfe");
+    sb.mission(["launch", "a", "--prompt-file", "/dev/zero"]).exits(1).says("1 MiB [TOO_LARGE]");
+    sb.mission(["plan", "check", "/dev/zero"]).exits(1).says("16 MiB [TOO_LARGE]");
+    sb.mission(["plan", "run", "absent.yaml"]).exits(1).says("repo/absent.yaml: No such file");
+    sb.mission(["plan", "run", "binary"]).exits(1).says("binary is not UTF-8");
+    assert!(sb.jobs().is_empty());
+}
+
+#[test]
+fn a_closed_pipe_ends_a_command_quietly() {
+    let sb = Sandbox::new();
+    sb.completed("a", "true");
+    let lines: [&[&str]; 4] = [&["jobs"], &["events", "--follow"], &["completions", "zsh"], &["--help"]];
+    for line in lines {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let output = sb.command("mission").args(line).stdin(Stdio::null()).stdout(writer).output().unwrap();
+        assert_eq!((output.status.code(), &output.stderr[..]), (Some(0), &b""[..]), "{line:?}");
+    }
+}
+
+#[test]
+fn the_hook_exits_0_in_silence_whatever_happens() {
+    let sb = Sandbox::new();
+    let hook = |args: &[&str], job: &str| {
+        let output = sb.mission_call(args).env("MISSION_JOB_ID", job).stdin("not json").run();
+        assert_eq!((output.code, output.text()), (0, String::new()), "{args:?}");
+    };
+    hook(&["hook", "--integrated"], "");
+    hook(&["hook", "--from-a-newer-version"], "");
+    assert!(!sb.exists(sb.socket()), "a hook outside a job started the daemon");
+    hook(&["hook"], "no-such-job");
+}
+
+#[test]
+fn a_name_may_be_left_out_inside_the_jobs_worktree() {
+    let sb = Sandbox::new();
+    sb.completed("api", "mkdir src; echo new > src/api.txt");
+    let inside = |args: &[&str]| sb.mission_call(args).dir(sb.worktree("api").join("src")).run();
+    inside(&["status"]).exits(0).says("api: completed");
+    inside(&["diff", "--", "src"]).exits(0).says("+new");
+    inside(&["wait"]).exits(0).says("api: completed");
+    sb.mission(["status"]).exits(1).says("name");
+}
+
+#[test]
+fn colour_appears_on_terminals_only_and_foreign_escapes_nowhere() {
+    let sb = Sandbox::new();
+    sb.completed("api", r#"mission report completed "$(printf 'all \033[41mgood\033]0;x\007')""#);
+    for command in ["jobs", "overview", "attention", "events"] {
+        let text = sb.mission([command]).ok();
+        assert!(text.contains("api") && !text.contains(['\x1b', '\x07']), "{command}: {text:?}");
+    }
+    let on_terminal = |command: &str| {
+        let terminal = sb.terminal(&format!("{command}; exec cat"), 100, 10);
+        terminal.shows("all good");
+        terminal.tmux(["capture-pane", "-pe"])
+    };
+    let coloured = on_terminal("mission jobs");
+    assert!(coloured.contains("\x1b[32mcompleted") && !coloured.contains("[41m"), "{coloured:?}");
+    assert!(!on_terminal("NO_COLOR=1 mission jobs").contains('\x1b'));
+}
+
+#[test]
+fn plan_check_draws_the_graph_and_says_what_would_happen() {
+    let sb = Sandbox::new();
+    sb.commit("Cargo.toml", "");
+    let job = |name: &str, after: &[&str]| json!({"name": name, "prompt": "true", "dependsOn": after});
+    let jobs = [job("db", &[]), job("api", &["db"]), job("ui", &["db"]), job("e2e", &["api", "ui"])];
+    let plan = sb.plan_file(json!({"name": "search", "maxParallel": 2, "jobs": jobs}));
+    insta::assert_snapshot!(sb.mission(["plan", "check", &plan]).ok(), @"
+    Plan search is valid, with 4 jobs.
+      mode         autopilot
+      finish       branch: leaves the result on an integration branch, and main as it is
+      tests        cargo test (detected)
+      parallel     up to 2 jobs at once
+      permissions  no agent will stop to ask
+
+    JOB        AGENT  ALSO AFTER
+    db         shell
+    ├─ api     shell
+    └─ ui      shell
+       └─ e2e  shell  api
+    ");
+    assert_eq!(sb.mission(["plan", "status"]).ok(), "No active plan");
+}
+
+#[test]
+fn a_plans_progress_is_live_on_a_terminal_and_plain_lines_in_a_pipe() {
+    let sb = Sandbox::new();
+    let gate = sb.gate();
+    let job = json!({"name": "api", "prompt": format!("{gate}; touch api")});
+    let plan = sb.plan_file(json!({"name": "p", "testCommand": "true", "jobs": [job]}));
+    let terminal = sb.terminal(&format!("mission plan run {plan} --wait; echo status $?; exec cat"), 100, 40);
+    terminal.shows("0 of 1 job merged");
+    let piped = sb.spawn(["plan", "wait"]);
+    crate::sandbox::eventually_shows("api: running\n", || piped.stdout());
+
+    // Both go on with the next daemon.
+    sb.kill_daemon();
+    gate.open();
+    let screen = terminal.shows("status 0");
+    assert!(screen.contains("completed, 1 of 1 job merged") && !screen.contains("0 of 1"), "{screen}");
+    let lines = piped.finish().ok();
+    assert!(
+        lines.contains(sb.plan().text("integrationBranch")) && !lines.contains(['\x1b', '\r']),
+        "{lines:?}"
+    );
+}
+
+#[test]
+fn the_demo_ejects_the_bad_job_and_lands_the_rest() {
+    let sb = Sandbox::new();
+    let output = sb.call(project("scripts/demo")).env("MISSION_BINARY", MISSION).run();
+    output.exits(0).says("fast-add: test_failure").says("completed, 3 of 4 jobs merged").says("3 passed");
+    assert!(sb.tmux_sessions().is_empty() && !sb.exists(sb.socket()));
+}

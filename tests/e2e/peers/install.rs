@@ -1,0 +1,122 @@
+//! Installing away from the checkout. The three ways share one target folder and the debug
+//! profile, and so take turns.
+
+use std::{
+    env, fs,
+    os::unix::fs::symlink,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use serde_json::json;
+
+use crate::sandbox::{Fields, Sandbox, project, quote};
+
+struct Installer {
+    sb: Sandbox,
+    target: PathBuf,
+    /// A git repository with the project's files as they are now.
+    source: PathBuf,
+    _turn: fs::File,
+}
+
+impl Installer {
+    fn new() -> Self {
+        let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("install");
+        fs::create_dir_all(&target).unwrap();
+        let turn = fs::File::create(target.join("turn")).unwrap();
+        turn.lock().unwrap();
+
+        let sb = Sandbox::new();
+        fs::remove_file(sb.bin.join("mission")).unwrap();
+        let source = sb.root.join("source");
+        let copy = "git -c safe.directory='*' ls-files -zco --exclude-standard | tar --null -T - -c";
+        sb.sh_in(project(""), &format!("mkdir {0} && {copy} | tar -x -C {0}", quote(&source)));
+        sb.sh_in(&source, "git init -q && git add -A && git commit -qm source");
+        Self { sb, target, source, _turn: turn }
+    }
+
+    /// With the developer's toolchain and registry cache, and no deadline.
+    fn cargo(&self, args: &[&str]) {
+        let mut cargo = Command::new(env!("CARGO"));
+        let output = cargo
+            .args(args)
+            .current_dir(&self.source)
+            .env("CARGO_TARGET_DIR", &self.target)
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    }
+
+    /// Installs, takes the source away, and sets tmux up with the binary alone.
+    fn install(&self, from: &[&str]) {
+        let sb = &self.sb;
+        self.cargo(
+            &[&["install", "--debug", "--locked", "--root", sb.root.to_str().unwrap()], from].concat(),
+        );
+        fs::remove_dir_all(&self.source).unwrap();
+        sb.write(sb.home.join(".tmux.conf"), "run-shell 'mission tmux-init'\n");
+        let terminal = sb.attach("work");
+        terminal.shows("[work]");
+        self.works();
+    }
+
+    fn works(&self) {
+        let sb = &self.sb;
+        assert!(sb.tmux(["list-keys", "-T", "mission"]).contains("tmux key dashboard"));
+        let jobs = json!([
+            {"name": "a", "prompt": "echo a > a.txt && mission report completed done"},
+            {"name": "b", "prompt": "cp a.txt b.txt", "dependsOn": ["a"]},
+        ]);
+        let plan = sb.plan_file(json!({"name": "p", "testCommand": "test -f a.txt", "jobs": jobs}));
+        let reply = sb.json(["plan", "run", &plan, "--wait"]);
+        assert_eq!(sb.git(["show", &format!("{}:b.txt", reply["plan"].text("integrationBranch"))]), "a");
+    }
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn the_packaged_crate_installs_and_runs_a_plan() {
+    let installer = Installer::new();
+    installer.cargo(&["package", "--locked", "--no-verify"]);
+    let name = format!("mission-{}", mission::VERSION);
+    let archive = installer.target.join(format!("package/{name}.crate"));
+    installer.sb.sh_in(&installer.source, &format!("tar -xzf {}", quote(archive)));
+    installer.install(&["--path", &name]);
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn it_installs_from_a_git_url_and_runs_a_plan() {
+    let installer = Installer::new();
+    installer.install(&["--git", &format!("file://{}", installer.source.display())]);
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn a_tpm_clone_builds_itself_and_runs_a_plan() {
+    let installer = Installer::new();
+    let (sb, plugin) = (&installer.sb, installer.sb.home.join(".tmux/plugins/mission"));
+    sb.git([Path::new("clone"), &installer.source, &plugin]);
+    symlink(&installer.target, plugin.join("target")).unwrap();
+    let binary = plugin.join("target/debug/mission");
+    sb.sh(&format!("rm -f {}", quote(&binary)));
+
+    // The real cargo, as the developer has it, without --release. Its lock tells when it has ended.
+    let own = ["PATH", "HOME", "CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"].into_iter();
+    let own: String = own.filter_map(|key| Some(format!("{key}={} ", quote(env::var(key).ok()?)))).collect();
+    let (started, building) = (sb.counter(), sb.root.join("building"));
+    let words = r#"for word; do shift; [ "$word" = --release ] || set -- "$@" "$word"; done"#;
+    let lock = format!("exec 9>{} && flock 9 && {started}", building.display());
+    sb.stand_in("cargo", &format!("{words}\n{lock}\n{own}{} \"$@\" 9>&-", quote(env!("CARGO"))));
+
+    sb.write(sb.home.join(".tmux.conf"), format!("run-shell {}\n", quote(plugin.join("mission.tmux"))));
+    let terminal = sb.attach("work");
+    terminal.shows("mission: building in the background");
+    started.reaches(1);
+    fs::File::open(building).unwrap().lock().unwrap();
+    assert!(binary.exists(), "{}", sb.read(plugin.join("build.log")));
+    crate::sandbox::eventually_shows("-T mission", || sb.tmux(["list-keys", "-T", "prefix"]));
+    sb.use_program("mission", binary);
+    installer.works();
+}
