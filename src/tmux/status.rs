@@ -45,14 +45,15 @@ impl Tmux<'_> {
     pub async fn notify(&self, message: &str) -> Result<()> {
         // display-message expands formats and strftime's `%`.
         let message = literal(&text::one_line(message, 300)).replace('%', "%%");
+        let show = DisplayMessage::new().delay(5000).message(format!("mission: {message}"));
         let clients = self.run([ListClients::new().format("#{client_name}").build()]).text().await?;
         for client in clients.lines() {
-            let show = DisplayMessage::new()
-                .target_client(client)
-                .delay(5000)
-                .message(format!("mission: {message}"));
-            // It fails only if the client has left meanwhile.
-            self.run([show.build()]).output().await?;
+            // It also fails if the client has left meanwhile, which is no matter.
+            let shown = self.run([show.clone().target_client(client).build()]).output().await?;
+            // tmux 3.2a cannot parse `-c` here, so only the client that was last used can be told.
+            if shown.stderr.starts_with(b"usage:") {
+                return self.run([show.build()]).output().await.map(drop);
+            }
         }
         Ok(())
     }
