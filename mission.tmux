@@ -54,7 +54,8 @@ is_outdated() {
 }
 
 load "$(command -v mission)" && exit
-# run-shell waits until its output is closed.
 if ! load_built || is_outdated; then
-  build </dev/null >/dev/null 2>&1 &
+  # run-shell waits until every copy of its output is closed.
+  exec </dev/null >/dev/null 2>&1
+  build &
 fi

@@ -17,17 +17,19 @@ use crate::proto::{
 /// Type a message to a job's agent and submit it. Refused while the agent is busy
 #[derive(Args)]
 #[command(
-    allow_missing_positional = true,
+    override_usage = "mission send [OPTIONS] [NAME] <TEXT>",
     after_help = "Examples:
   mission send api 'Also cover the empty query'
   mission send api --queue 'Then update the docs'
   cargo test 2>&1 | mission send api -"
 )]
 pub struct Send {
-    #[command(flatten)]
-    name: JobName,
+    // clap's own optional first argument breaks when a flag follows it.
+    /// The job's name or id. Inside a job's worktree it may be left out
+    #[arg(add = complete::jobs())]
+    name: String,
     /// The message, or - to read it from stdin
-    text: String,
+    text: Option<String>,
     /// If the agent is busy, deliver at its next idle moment
     #[arg(long)]
     queue: bool,
@@ -35,9 +37,13 @@ pub struct Send {
 
 impl Send {
     pub async fn run(self, session: &Session) -> Outcome {
-        let text = if self.text == STDIN { session.read(STDIN, PROMPT_LIMIT).await? } else { self.text };
+        let (name, text) = match self.text {
+            Some(text) => (self.name, text),
+            None => (String::new(), self.name),
+        };
+        let text = if text == STDIN { session.read(STDIN, PROMPT_LIMIT).await? } else { text };
         let (dir, caller) = (session.dir(), session.client.caller());
-        let request = SendRequest { dir, caller, name: self.name.get(), text, queue: self.queue };
+        let request = SendRequest { dir, caller, name, text, queue: self.queue };
         session.show(&once!(session, agents.send(request))?, |reply| {
             let name = name_of(&reply.job);
             match (reply.queued, reply.confirmed) {

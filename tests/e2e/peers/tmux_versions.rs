@@ -10,14 +10,14 @@ fn with_tmux(folder: &str) -> Sandbox {
 
 mod oldest {
     crate::plugin::scenarios!(
-        #[ignore = "needs scripts/test --peers"]
+        [#[ignore = "needs scripts/test --peers"]]
         super::with_tmux("tmux-3.2a")
     );
 }
 
 mod newest {
     crate::plugin::scenarios!(
-        #[ignore = "needs scripts/test --peers"]
+        [#[ignore = "needs scripts/test --peers"]]
         super::with_tmux("tmux-newest")
     );
 }

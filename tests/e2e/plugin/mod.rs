@@ -8,10 +8,20 @@ pub mod loading;
 
 use crate::sandbox::{Sandbox, Terminal, eventually, project, quote};
 
-/// A test for each scenario, on the sandbox that `$sandbox` makes.
+/// A test for each scenario, with the attributes in brackets, on the sandbox that `$sandbox` makes.
 macro_rules! scenarios {
-    ($(#[$attribute:meta])? $sandbox:expr) => {
-        $crate::plugin::scenarios! { @each [$(#[$attribute])?] $sandbox;
+    (@each $attribute:tt $sandbox:expr; $($module:ident::$name:ident)*) => {
+        $($crate::plugin::scenarios! { @one $attribute $sandbox; $module::$name })*
+    };
+    (@one [$($attribute:tt)*] $sandbox:expr; $module:ident::$name:ident) => {
+        #[test]
+        $($attribute)*
+        fn $name() {
+            $crate::plugin::$module::$name(&$sandbox);
+        }
+    };
+    ($attribute:tt $sandbox:expr) => {
+        $crate::plugin::scenarios! { @each $attribute $sandbox;
             keys::a_job_is_started_and_landed_by_keys_alone
             keys::the_jump_finds_a_blocked_job_and_the_approve_key_answers_it
             keys::a_denial_reaches_the_agent
@@ -29,20 +39,10 @@ macro_rules! scenarios {
             loading::a_failure_is_announced_to_attached_clients
         }
     };
-    (@each $attribute:tt $sandbox:expr; $($module:ident::$name:ident)*) => {
-        $($crate::plugin::scenarios! { @one $attribute $sandbox; $module::$name })*
-    };
-    (@one [$($attribute:tt)*] $sandbox:expr; $module:ident::$name:ident) => {
-        #[test]
-        $($attribute)*
-        fn $name() {
-            $crate::plugin::$module::$name(&$sandbox);
-        }
-    };
 }
 pub(crate) use scenarios;
 
-scenarios!(Sandbox::new());
+scenarios!([] Sandbox::new());
 
 /// Tests press keys faster than people, which tmux would take for a paste.
 const BASE: &str = "set -g assume-paste-time 0
