@@ -19,5 +19,6 @@ mod plugin;
 mod radar;
 mod repair;
 mod repositories;
+mod supervision;
 mod train;
 mod workflow;

@@ -1,5 +1,6 @@
 //! Tests against outside programs. `scripts/test --peers` runs them.
 
+mod agents;
 mod clients;
 mod gh;
 mod install;

@@ -1,0 +1,134 @@
+//! The journal: cursors, declared coverage, filters, and the hand-over from replay to live.
+
+use serde_json::Value;
+
+use super::scripted::{Puppet, sandbox};
+use crate::sandbox::{Fields, Sandbox, eventually, eventually_shows};
+
+fn events(sb: &Sandbox, args: &[&str]) -> Vec<Value> {
+    sb.mission(["--json", "events"].iter().chain(args)).json_lines()
+}
+
+fn seqs(events: &[Value]) -> Vec<u64> {
+    let real = events.iter().filter(|event| event["kind"] != "coverage");
+    real.map(|event| event.text("seq").parse().unwrap()).collect()
+}
+
+fn database(sb: &Sandbox) -> rusqlite::Connection {
+    rusqlite::Connection::open(sb.state.join("mission.db")).unwrap()
+}
+
+/// A stream with this cursor declares that coverage, sends nothing else, and closes.
+#[track_caller]
+fn assert_uncovered(sb: &Sandbox, after: &str, coverage: &str) {
+    let output = sb.mission(["--json", "events", "--after", after, "--follow"]);
+    let sent: Vec<_> = output.json_lines().iter().map(|event| event["coverage"].clone()).collect();
+    assert_eq!((sent, output.code), (vec![coverage.into()], 1));
+}
+
+#[test]
+fn events_after_a_restart_go_on_from_the_cursor() {
+    let sb = sandbox();
+    let puppet = Puppet::launch(&sb, "a");
+    puppet.hooks(["Start"]);
+    let cursor = *seqs(&events(&sb, &[])).last().unwrap();
+    sb.kill_daemon();
+    puppet.hooks(["Prompt"]);
+    let later = events(&sb, &["--after", &cursor.to_string()]);
+    assert_eq!([&later[0]["coverage"], &later[1]["value"]], ["complete", "working"]);
+    assert!(seqs(&later)[0] > cursor);
+}
+
+#[test]
+fn a_cursor_from_the_future_is_declared_so() {
+    let sb = sandbox();
+    Puppet::launch(&sb, "a");
+    assert_uncovered(&sb, "999999", "cursor_ahead");
+}
+
+#[test]
+fn a_cursor_older_than_the_history_is_declared_so_while_newer_ones_are_served() {
+    let sb = sandbox();
+    Puppet::launch(&sb, "a").hooks(["Start", "Prompt", "Stop"]);
+    sb.mission(["daemon", "stop"]).ok();
+    database(&sb).execute("DELETE FROM events WHERE seq <= 3", []).unwrap();
+    assert_uncovered(&sb, "1", "history_lost");
+    assert_eq!(events(&sb, &["--after", "3"])[0]["coverage"], "complete");
+}
+
+#[test]
+fn a_damaged_history_is_declared_before_any_event_is_sent() {
+    for damage in ["UPDATE events SET doc = 'x' WHERE seq = 4", "DELETE FROM events WHERE seq = 4"] {
+        let sb = sandbox();
+        Puppet::launch(&sb, "a").hooks(["Start", "Prompt", "Stop"]);
+        sb.mission(["daemon", "stop"]).ok();
+        database(&sb).execute(damage, []).unwrap();
+        assert_uncovered(&sb, "1", "unavailable");
+        assert_eq!(events(&sb, &["--after", "4"])[0]["coverage"], "complete");
+    }
+}
+
+#[test]
+fn numbers_rise_though_the_whole_history_was_removed() {
+    let sb = sandbox();
+    let puppet = Puppet::launch(&sb, "a");
+    puppet.hooks(["Start"]);
+    let last = *seqs(&events(&sb, &[])).last().unwrap();
+    sb.mission(["daemon", "stop"]).ok();
+    database(&sb).execute("DELETE FROM events", []).unwrap();
+    assert_uncovered(&sb, "1", "history_lost");
+    puppet.hooks(["Prompt"]);
+    assert!(seqs(&events(&sb, &[]))[0] > last);
+}
+
+#[test]
+fn a_change_that_cannot_be_journalled_is_refused() {
+    let sb = sandbox();
+    Puppet::launch(&sb, "a");
+    let full = "CREATE TRIGGER broken BEFORE INSERT ON events BEGIN SELECT RAISE(FAIL, 'disk is full'); END";
+    database(&sb).execute(full, []).unwrap();
+    let report = || sb.mission_call(["report", "completed", "done"]).dir(sb.worktree("a")).run();
+    report().refused("STORAGE");
+    assert_eq!(sb.job("a")["state"], "running");
+    database(&sb).execute("DROP TRIGGER broken", []).unwrap();
+    report().ok();
+}
+
+#[test]
+fn filters_choose_by_kind_job_and_repository() {
+    let sb = sandbox();
+    for name in ["a", "b"] {
+        Puppet::launch(&sb, name).hooks(["Prompt", "Stop"]);
+    }
+    let elsewhere = sb.init_repo("elsewhere");
+    sb.mission_call(["launch", "a", "$ true"]).dir(elsewhere).run().ok();
+    let chosen = events(&sb, &["--after", "0", "--kind", "job.a*", "--job", "a"]);
+    let values: Vec<_> =
+        chosen[1..].iter().map(|event| (event.text("jobName"), event.text("value"))).collect();
+    assert_eq!(values, [("a", "working"), ("a", "done"), ("a", "input_required")]);
+    sb.mission(["events", "--kind", "job.["]).refused("BAD_REQUEST");
+}
+
+#[test]
+fn streams_opened_amid_changes_have_no_gap_and_no_duplicate_across_a_resume_and_a_restart() {
+    let sb = sandbox();
+    let puppet = Puppet::launch(&sb, "a");
+    let open = |_| {
+        let stream = sb.spawn(["--json", "events", "--after", "0", "--follow"]);
+        puppet.hooks(["Prompt", "Stop", "Prompt", "Stop"]);
+        stream
+    };
+    let streams: Vec<_> = (0..5).map(open).collect();
+    sb.mission(["kill", "a"]).ok();
+    sb.mission(["resume", "a"]).ok();
+    sb.kill_daemon();
+    puppet.hooks(["Prompt", "Fail"]);
+    let all = seqs(&events(&sb, &[]));
+    for stream in streams {
+        eventually_shows("turn failed", || stream.stdout());
+        eventually("the line is whole", || stream.stdout().ends_with('\n'));
+        let got: Vec<Value> =
+            stream.stdout().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+        assert_eq!(seqs(&got), all);
+    }
+}

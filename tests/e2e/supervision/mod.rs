@@ -1,0 +1,17 @@
+//! Supervising agents, with scripted ones: activity, waits, events, sending, answering and resuming.
+
+mod acceptance;
+mod activity;
+mod answer;
+mod auto;
+mod events;
+mod flood;
+mod idle;
+mod lead;
+mod report;
+mod resume;
+mod screens;
+mod scripted;
+mod send;
+mod wait;
+mod workers;

@@ -1,0 +1,98 @@
+//! `resume`: the agent's own session goes on in the same worktree.
+
+use super::scripted::{idle_talker, record, sandbox};
+use crate::sandbox::{Fields, Signal, eventually, is_alive, signal};
+
+#[test]
+fn a_killed_agent_goes_on_in_its_session_and_worktree_without_a_second_set_up() {
+    let sb = sandbox();
+    let set_ups = sb.counter();
+    sb.mission(["launch", "a", "$ echo kept > draft", "--model", "big", "--run", &set_ups.to_string()]).ok();
+    let before = sb.await_job("a", "activity", "done");
+    sb.mission(["resume", "a"]).refused("JOB_RUNNING");
+    sb.mission(["kill", "a"]).ok();
+    sb.mission(["resume", "a", "-m", "$ cat draft"]).ok();
+    let after = sb.await_job("a", "lastMessage", "kept");
+    assert_eq!((&after["worktree"], &after["attempt"], set_ups.count()), (&before["worktree"], &2.into(), 1));
+    let args = format!("--resume {} --model big -- $ cat draft", before.text("agentSession"));
+    assert_eq!(record(&sb, "a", "args")[1], args);
+    assert_eq!(sb.tmux_sessions(), ["mc-a"]);
+}
+
+#[test]
+fn an_agent_that_exited_is_told_to_go_on() {
+    let sb = sandbox();
+    sb.launch("a", "$ kill -9 $$");
+    sb.await_state("a", "failed");
+    sb.mission(["resume", "a"]).ok();
+    sb.await_job("a", "activity", "done");
+    assert!(record(&sb, "a", "heard")[1].contains("resumed"));
+}
+
+#[test]
+fn an_agent_with_no_session_starts_its_task_again() {
+    let sb = sandbox();
+    sb.mission(["launch", "a", "test -e once || { touch once; exit 1; }", "--agent", "shell"]).ok();
+    sb.await_state("a", "failed");
+    sb.mission(["resume", "a"]).ok();
+    sb.await_state("a", "completed");
+}
+
+#[test]
+fn an_agent_that_ignores_its_prompt_on_resume_has_it_typed() {
+    let sb = sandbox();
+    sb.config("agents: {talker: {typesOnResume: true}}");
+    let session = idle_talker(&sb, "a").text("agentSession").to_owned();
+    sb.mission(["send", "a", "hello"]).ok();
+    sb.mission(["kill", "a"]).ok();
+    sb.mission(["resume", "a", "-m", "$ echo typed"]).ok();
+    sb.await_job("a", "lastMessage", "typed");
+    assert_eq!(record(&sb, "a", "args")[1], format!("--resume {session}"));
+}
+
+#[test]
+fn all_that_a_reboot_took_comes_back_and_its_plan_goes_on() {
+    let sb = sandbox();
+    for name in ["alone", "killed"] {
+        sb.launch(name, "think");
+        sb.await_job(name, "activity", "done");
+    }
+    sb.mission(["kill", "killed"]).ok();
+    sb.launch("finished", "$ mission report completed done");
+    sb.await_state("finished", "completed");
+    sb.run_plan(
+        "{onIdle: ask, finish: merge, jobs: [{name: first, prompt: $ echo 1 > first}, \
+         {name: second, dependsOn: [first], agent: shell, prompt: cp first second}]}",
+    );
+    sb.await_job("first", "activity", "done");
+
+    sb.kill_daemon();
+    let processes = sb.tmux(["list-panes", "-a", "-F", "#{pid} #{pane_pid}"]);
+    let mut pids: Vec<u32> = processes.split_whitespace().map(|pid| pid.parse().unwrap()).collect();
+    pids.sort();
+    pids.dedup();
+    // Stopped first, so that none sees another die.
+    for last in [Signal::STOP, Signal::KILL] {
+        pids.iter().rev().for_each(|pid| signal(*pid, last));
+    }
+    eventually("all is down", || !pids.iter().any(|pid| is_alive(*pid)));
+
+    let resumed = sb.json(["resume", "--all", "-m", "$ mission report completed back"]);
+    let names: Vec<_> = resumed.list("jobs").iter().map(|job| job.text("name")).collect();
+    assert_eq!(names, ["alone", "first"]);
+    sb.await_state("alone", "completed");
+    sb.await_plan("completed");
+    assert_eq!(sb.read("second"), "1\n");
+    assert_eq!([&sb.job("killed")["state"], &sb.job("finished")["state"]], ["stopped", "completed"]);
+}
+
+#[test]
+fn a_dead_tmux_server_is_started_again() {
+    let sb = sandbox();
+    sb.launch("a", "think");
+    sb.await_job("a", "activity", "done");
+    sb.tmux(["kill-server"]);
+    sb.await_state("a", "failed");
+    assert_eq!(sb.json(["resume", "--all", "-m", "$ echo back"]).list("jobs").len(), 1);
+    sb.await_job("a", "lastMessage", "back");
+}

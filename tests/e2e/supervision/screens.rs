@@ -1,0 +1,142 @@
+//! Screen rules, progress sequences, `explain` and `capture`, on real terminals.
+
+use serde_json::Value;
+
+use super::scripted::{Puppet, sandbox};
+use crate::sandbox::{Fields, Sandbox, eventually};
+
+const IDLE_TITLE: &str = "\x1b]0;task - grok\x07";
+
+fn grok(sb: &Sandbox) -> Puppet<'_> {
+    sb.stand_in("grok", "exec puppet");
+    let grok = Puppet::launch_as(sb, "a", "grok");
+    grok.print(&format!("{IDLE_TITLE}⣿⣿⠋ splash\r\n"));
+    assert_eq!(grok.becomes("idle")["attention"], "none");
+    grok
+}
+
+fn explain(sb: &Sandbox) -> Value {
+    sb.json(["explain", "a"])
+}
+
+#[test]
+fn progress_starts_and_ends_a_turn_and_explain_shows_the_evidence() {
+    let sb = sandbox();
+    let grok = grok(&sb);
+    grok.print("\x1b]9;4;");
+    grok.print("1;-1\x1b\\");
+    grok.becomes("working");
+    let why = explain(&sb);
+    assert_eq!([&why["winner"], &why["progress"], &why["title"]], ["progress", "4;1;-1", "task - grok"]);
+    let matched = why.list("rules").iter().filter(|rule| rule["matched"] == true).map(|rule| rule.text("id"));
+    assert_eq!((matched.collect::<Vec<_>>(), why.list("rules").len()), (vec!["progress", "title-idle"], 4));
+
+    grok.print("\x1b]9;4;9;x\x07\x1b]9;a notification\x07\x07");
+    grok.draw("still at it");
+    assert_eq!([&explain(&sb)["progress"], &grok.now()["attention"]], ["4;1;-1", "none"]);
+    grok.print("\x1b]9;4;0\x07");
+    grok.becomes("done");
+}
+
+#[test]
+fn grok_without_progress_works_until_its_prompt_returns_and_a_blocker_comes_first() {
+    let sb = sandbox();
+    let grok = grok(&sb);
+    grok.draw("Running tests [stop]");
+    grok.becomes("working");
+    grok.print("\x1b]0;Action Required - grok\x07\x1b]9;4;1;-1\x07");
+    grok.becomes("blocked");
+    grok.print(&format!("{IDLE_TITLE}\x1b]9;4;0\x07"));
+    assert_eq!(grok.becomes("working")["attention"], "none");
+    grok.draw("> ask me");
+    assert_eq!(grok.becomes("done")["attention"], "input_required");
+    let events = sb.mission(["--json", "events", "--kind", "job.activity"]).json_lines();
+    let seen: Vec<_> = events.iter().map(|event| event.text("value")).collect();
+    assert_eq!(seen, ["idle", "working", "blocked", "working", "done"]);
+}
+
+#[test]
+fn progress_means_nothing_without_a_rule() {
+    let sb = sandbox();
+    let script = format!(r"printf '\033]9;4;1;-1\007\033]9;4;2;50\007shown\n'; {}", sb.gate());
+    sb.mission(["launch", "a", &script, "--agent", "shell"]).ok();
+    sb.await_output("a", "shown");
+    assert_eq!(explain(&sb)["progress"], "4;2;50");
+    assert_eq!([&sb.job("a")["activity"], &sb.job("a")["attention"]], ["unknown", "none"]);
+}
+
+#[test]
+fn evidence_survives_a_restart_of_the_daemon_and_dies_with_its_process() {
+    let sb = sandbox();
+    let grok = grok(&sb);
+    grok.print("\x1b]9;4;1;-1\x07");
+    grok.becomes("working");
+    sb.kill_daemon();
+    assert_eq!([&explain(&sb)["progress"], &explain(&sb)["activity"]], ["4;1;-1", "working"]);
+    sb.mission(["kill", "a"]).ok();
+    assert_eq!([&explain(&sb)["progress"], &explain(&sb)["winner"]], ["", ""]);
+    sb.mission(["resume", "a"]).ok();
+    assert_eq!([&explain(&sb)["progress"], &explain(&sb)["activity"]], ["", "unknown"]);
+}
+
+#[test]
+fn hooks_overrule_the_screen_except_for_a_dialog() {
+    let sb = sandbox();
+    let puppet = Puppet::launch(&sb, "a");
+    puppet.hooks(["Start", "Prompt", "Stop"]);
+    puppet.draw("Busy");
+    let why = explain(&sb);
+    assert_eq!([&why["winner"], &why["activity"], &why["lastHook"]], ["busy", "done", "Stop"]);
+    assert_eq!(why["overruledByHooks"], true);
+    puppet.draw("Proceed?");
+    puppet.becomes("blocked");
+    puppet.hooks(["Prompt", "Stop"]);
+    assert_eq!(
+        (&explain(&sb)["activity"], &explain(&sb)["overruledByHooks"]),
+        (&"blocked".into(), &false.into())
+    );
+}
+
+#[test]
+fn capture_reads_a_repainted_screen_as_it_looks_and_gives_only_what_changed() {
+    let sb = sandbox();
+    let puppet = Puppet::launch(&sb, "a");
+    puppet.print("\x1b[?1049h\x1b[Hheader\r\n10%\r\nfooter");
+    sb.await_output("a", "footer");
+    let cursor = sb.json(["capture", "a"]).text("nextSeq").to_owned();
+    puppet.print("\x1b[2;1H\x1b[K\x1b[32m99%\x1b[m");
+    sb.await_output("a", "99%");
+    assert_eq!(sb.json(["capture", "a"])["text"], "header\n99%\nfooter\n");
+    sb.kill_daemon();
+    let news = sb.json(["capture", "a", "--after", &cursor]);
+    assert_eq!((news.text("text"), &news["dropped"]), ("99%\n", &false.into()));
+    assert_eq!(sb.json(["capture", "a", "--after", news.text("nextSeq")])["text"], "");
+}
+
+#[test]
+fn a_cursor_is_told_when_lines_after_it_are_gone() {
+    let sb = sandbox();
+    let puppet = Puppet::launch(&sb, "a");
+    puppet.draw("first");
+    let cursor = sb.json(["capture", "a"]).text("nextSeq").to_owned();
+    puppet.print(&(1..=6000).map(|number| format!("line {number}\r\n")).collect::<String>());
+    sb.await_output("a", "line 6000");
+    let late = sb.json(["capture", "a", "--after", &cursor, "--lines", "2"]);
+    assert_eq!(late["text"], "line 5999\nline 6000\n");
+    assert_eq!([&late["dropped"], &late["truncated"]], [true, true]);
+    sb.mission(["kill", "a"]).ok();
+    sb.mission(["resume", "a"]).ok();
+    assert_eq!(sb.json(["capture", "a", "--after", late.text("nextSeq")])["dropped"], true);
+}
+
+#[test]
+fn the_screen_follows_the_size_of_the_pane() {
+    let sb = sandbox();
+    let puppet = Puppet::launch(&sb, "a");
+    sb.tmux(["resize-window", "-t", puppet.job.text("paneId"), "-x", "30", "-y", "10"]);
+    eventually("the last column is the thirtieth", || {
+        puppet.print("\x1b[2J\x1b[1;999HX");
+        sb.json(["capture", "a"]).text("text").ends_with(&format!("{:>30}\n", "X"))
+            && sb.json(["capture", "a"]).text("text").len() == 31
+    });
+}

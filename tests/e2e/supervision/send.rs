@@ -1,0 +1,141 @@
+//! `send`: its gate, its queue, and what reaches the terminal.
+
+use super::scripted::{Puppet, idle_talker, pasted, record, sandbox};
+use crate::sandbox::{Fields, eventually};
+
+#[test]
+fn an_idle_or_done_agent_takes_a_message_and_a_fast_turn_is_not_missed() {
+    let sb = sandbox();
+    idle_talker(&sb, "a");
+    for word in ["one", "two"] {
+        let sent = sb.json(["send", "a", &format!("$ echo {word}")]);
+        assert_eq!([&sent["confirmed"], &sent["queued"]], [true, false]);
+        let turn = sb.json(["wait", "a", "--until", "done", "--after-baseline", sent.text("waitBaseline")]);
+        assert_eq!(turn["job"]["lastMessage"], word);
+    }
+}
+
+#[test]
+fn nothing_is_typed_at_an_agent_that_is_not_ready_or_working_or_blocked_or_gone() {
+    let sb = sandbox();
+    let puppet = Puppet::launch(&sb, "a");
+    let send = || sb.mission(["send", "a", "hello"]);
+    send().refused("AGENT_NOT_READY");
+    puppet.hooks(["Start", "Prompt"]);
+    send().refused("AGENT_BUSY");
+    puppet.hooks(["Ask"]);
+    send().refused("AGENT_BUSY");
+    puppet.hooks(["Stop"]);
+    puppet.print("Proceed?\r\n");
+    let pane = puppet.job.text("paneId");
+    eventually("tmux shows the dialog", || sb.tmux(["capture-pane", "-p", "-t", pane]).contains("Proceed?"));
+    send().refused("AGENT_BUSY");
+    assert_eq!(puppet.typed(), "");
+    sb.mission(["kill", "a"]).ok();
+    send().refused("PANE_EXITED");
+}
+
+#[test]
+fn a_job_that_has_not_started_is_not_ready() {
+    let sb = sandbox();
+    sb.run_plan("jobs: [{name: a, prompt: x, agent: puppet}, {name: b, prompt: x, dependsOn: [a]}]");
+    sb.mission(["send", "b", "hello"]).refused("AGENT_NOT_READY");
+}
+
+#[test]
+fn text_stays_inside_one_paste_and_a_start_that_is_not_seen_is_not_claimed() {
+    let sb = sandbox();
+    let puppet = Puppet::launch(&sb, "a");
+    puppet.hooks(["Start"]);
+    let sent = sb.mission(["--json", "send", "a", "é #{pane_id};\nsecond\x1b[201~\x03 $(line)"]).json();
+    assert_eq!(sent["confirmed"], false);
+    assert_eq!(puppet.typed(), pasted("é #{pane_id};\rsecond[201~ $(line)"));
+}
+
+#[test]
+fn empty_and_oversized_messages_are_refused() {
+    let sb = sandbox();
+    let puppet = Puppet::launch(&sb, "a");
+    puppet.hooks(["Start"]);
+    sb.mission(["send", "a", " \n\x07"]).refused("BAD_REQUEST");
+    sb.mission_call(["send", "a", "-"]).stdin("x".repeat((1 << 20) + 1)).run().refused("TOO_LARGE");
+    assert_eq!(puppet.typed(), "");
+}
+
+#[test]
+fn senders_take_turns() {
+    let sb = sandbox();
+    let puppet = Puppet::launch(&sb, "a");
+    puppet.hooks(["Start"]);
+    let senders = [(); 4].map(|()| sb.spawn(["send", "a", "hello"]));
+    puppet.receives(&pasted("hello"));
+    puppet.hooks(["Prompt"]);
+    let outputs = senders.map(|sender| sender.finish());
+    assert_eq!(outputs.iter().filter(|output| output.text().contains("AGENT_BUSY")).count(), 3);
+    assert_eq!(puppet.typed(), pasted("hello"));
+}
+
+#[test]
+fn queued_messages_survive_a_restart_and_arrive_in_order_one_turn_each() {
+    let sb = sandbox();
+    let gate = sb.gate();
+    sb.launch("a", &format!("$ {gate}"));
+    gate.reached();
+    for word in ["one", "two"] {
+        assert_eq!(sb.json(["send", "a", word, "--queue"])["queued"], true);
+    }
+    sb.kill_daemon();
+    assert_eq!(sb.job("a")["queuedMessages"], 2);
+    gate.open();
+    assert_eq!(sb.await_job("a", "attention", "input_required")["queuedMessages"], 0);
+    assert_eq!(record(&sb, "a", "heard")[1..], ["one", "two"]);
+}
+
+#[test]
+fn a_queued_message_is_not_lost_when_the_turn_ends_in_a_report() {
+    let sb = sandbox();
+    let gate = sb.gate();
+    sb.launch("a", &format!("$ {gate}; mission report completed first"));
+    gate.reached();
+    sb.mission(["send", "a", "$ mission report completed second", "--queue"]).ok();
+    gate.open();
+    eventually("the second report", || sb.job("a")["report"]["message"] == "second");
+    assert_eq!(sb.job("a")["attempt"], 2);
+}
+
+#[test]
+fn a_queued_message_waits_while_a_person_types() {
+    let sb = sandbox();
+    let puppet = Puppet::launch(&sb, "a");
+    puppet.hooks(["Prompt"]);
+    sb.mission(["send", "a", "queued", "--queue"]).ok();
+    let person = sb.attach("mc-a");
+    person.type_text("x");
+    puppet.receives("x");
+    puppet.hooks(["Stop"]);
+    for _ in 0..30 {
+        let before = puppet.typed_so_far().len();
+        person.type_text("x");
+        eventually("the key arrives", || puppet.typed_so_far().len() > before);
+        assert_eq!(puppet.now()["queuedMessages"], 1);
+    }
+    puppet.receives(&pasted("queued"));
+}
+
+#[test]
+fn a_message_to_a_finished_job_starts_a_new_attempt() {
+    let sb = sandbox();
+    sb.launch("a", "$ mission report completed first");
+    sb.await_job("a", "activity", "done");
+    let sent = sb.json(["send", "a", "one more thing"]);
+    assert_eq!((sent["job"].text("state"), &sent["job"]["attempt"]), ("running", &2.into()));
+    assert!(sb.await_job("a", "attention", "input_required")["report"].is_null());
+}
+
+#[test]
+fn a_pane_in_copy_mode_still_gets_its_message() {
+    let sb = sandbox();
+    let job = idle_talker(&sb, "a");
+    sb.tmux(["copy-mode", "-t", job.text("paneId")]);
+    assert_eq!(sb.json(["send", "a", "hello"])["confirmed"], true);
+}

@@ -1,0 +1,143 @@
+//! Waits: current state, baselines, several outcomes and replaced identities.
+
+use std::fs;
+
+use serde_json::Value;
+
+use super::scripted::{Puppet, sandbox};
+use crate::sandbox::{Fields, Output, Running, Sandbox, eventually};
+
+fn baseline(puppet: &Puppet) -> String {
+    puppet.now().text("waitBaseline").to_owned()
+}
+
+fn wait_after(sb: &Sandbox, baseline: &str, until: &str) -> Running {
+    sb.spawn(["--json", "wait", "a", "--until", until, "--after-baseline", baseline])
+}
+
+fn briefly(sb: &Sandbox, baseline: &str, until: &str) -> Output {
+    sb.mission(["wait", "a", "--until", until, "--after-baseline", baseline, "--timeout", "300ms"])
+}
+
+fn outcome(wait: Running) -> Value {
+    wait.finish().exits(0).json()
+}
+
+#[test]
+fn an_old_done_matches_a_plain_wait_but_not_one_with_a_baseline() {
+    let sb = sandbox();
+    let puppet = Puppet::launch(&sb, "a");
+    puppet.hooks(["Prompt", "Stop"]);
+    let now = sb.json(["wait", "a", "--until", "done"]);
+    assert_eq!([&now["outcome"], &now["transitionSeq"]], ["done", "0"]);
+
+    let baseline = baseline(&puppet);
+    puppet.hooks(["Stop"]);
+    briefly(&sb, &baseline, "done").exits(124);
+    let wait = wait_after(&sb, &baseline, "done");
+    puppet.hooks(["Prompt", "Stop"]);
+    assert_ne!(outcome(wait)["transitionSeq"], "0");
+}
+
+#[test]
+fn a_brief_outcome_that_is_over_still_matches_and_the_first_of_several_wins() {
+    let sb = sandbox();
+    let puppet = Puppet::launch(&sb, "a");
+    let baseline = baseline(&puppet);
+    puppet.hooks(["Prompt", "Ask", "Tool", "Stop", "Prompt"]);
+    let reply = outcome(wait_after(&sb, &baseline, "done,blocked,failed"));
+    assert_eq!([&reply["outcome"], &reply["job"]["activity"]], ["blocked", "working"]);
+    let events = sb.mission(["--json", "events"]).json_lines();
+    assert_eq!(
+        events.iter().find(|event| event["value"] == "blocked").unwrap()["seq"],
+        reply["transitionSeq"]
+    );
+}
+
+#[test]
+fn the_first_session_is_no_replacement_but_the_second_is() {
+    let sb = sandbox();
+    let puppet = Puppet::launch(&sb, "a");
+    let first = baseline(&puppet);
+    puppet.session("one");
+    puppet.session("one");
+    puppet.hooks(["Prompt"]);
+    assert_eq!(outcome(wait_after(&sb, &first, "working"))["job"]["agentSession"], "one");
+
+    let wait = wait_after(&sb, &baseline(&puppet), "done");
+    puppet.session("two");
+    puppet.hooks(["Stop"]);
+    wait.finish().refused("IDENTITY_CHANGED");
+}
+
+#[test]
+fn an_exit_is_no_replacement_but_a_resume_is() {
+    let sb = sandbox();
+    let puppet = Puppet::launch(&sb, "a");
+    let baseline = baseline(&puppet);
+    sb.mission(["kill", "a"]).ok();
+    assert_eq!(outcome(wait_after(&sb, &baseline, "exited"))["outcome"], "exited");
+    sb.mission(["resume", "a"]).ok();
+    puppet.hooks(["Prompt"]);
+    wait_after(&sb, &baseline, "working").finish().refused("IDENTITY_CHANGED");
+}
+
+#[test]
+fn a_wait_and_its_baseline_outlive_the_daemon() {
+    let sb = sandbox();
+    let puppet = Puppet::launch(&sb, "a");
+    puppet.session("one");
+    let wait = wait_after(&sb, &baseline(&puppet), "done");
+    puppet.hooks(["Prompt"]);
+    sb.kill_daemon();
+    puppet.hooks(["Stop"]);
+    assert_eq!(outcome(wait)["outcome"], "done");
+}
+
+#[test]
+fn malformed_baselines_and_outcomes_are_refused() {
+    let sb = sandbox();
+    let (a, b) = (Puppet::launch(&sb, "a"), Puppet::launch(&sb, "b"));
+    for bad in ["nonsense", &baseline(&a)[..6], &format!("{}999999", baseline(&a)), &baseline(&b)] {
+        briefly(&sb, bad, "done").refused("BAD_REQUEST");
+    }
+    sb.mission(["wait", "a", "b", "--after-baseline", &baseline(&a)]).refused("BAD_REQUEST");
+    assert!(sb.mission(["wait", "a", "--until", "dome"]).refused("BAD_REQUEST").contains("\"done\""));
+    sb.mission(["wait", "nobody"]).refused("JOB_NOT_FOUND");
+}
+
+#[test]
+fn several_jobs_are_awaited_all_or_any() {
+    let sb = sandbox();
+    let (a, b) = (Puppet::launch(&sb, "a"), Puppet::launch(&sb, "b"));
+    let all = sb.spawn(["--json", "wait", "a", "b", "--until", "working"]);
+    b.hooks(["Prompt"]);
+    assert_eq!(sb.json(["wait", "a", "b", "--any", "--until", "working"])["job"]["name"], "b");
+    sb.mission(["wait", "a", "b", "--until", "working", "--timeout", "300ms"]).exits(124);
+    a.hooks(["Prompt"]);
+    assert_eq!(outcome(all).list("jobs").len(), 2);
+}
+
+#[test]
+fn a_wait_ends_when_its_job_is_cleaned_up() {
+    let sb = sandbox();
+    let puppet = Puppet::launch(&sb, "a");
+    let wait = wait_after(&sb, &baseline(&puppet), "done");
+    sb.mission(["kill", "a"]).ok();
+    sb.mission(["cleanup", "a"]).ok();
+    assert!([1, 3].contains(&wait.finish().code));
+}
+
+#[test]
+fn waits_and_streams_whose_clients_have_gone_hold_nothing() {
+    let sb = sandbox();
+    Puppet::launch(&sb, "a");
+    let descriptors = format!("/proc/{}/fd", sb.daemon_pid());
+    let open = || fs::read_dir(&descriptors).unwrap().count();
+    let before = open();
+    let start = |_| [sb.spawn(["wait", "a"]), sb.spawn(["events", "--follow"])];
+    let clients: Vec<_> = (0..10).map(start).collect();
+    eventually("they have connected", || open() >= before + 15);
+    drop(clients);
+    eventually("the daemon lets them go", || open() <= before);
+}
