@@ -36,7 +36,21 @@ pub fn parse<T: DeserializeOwned>(source: &str, origin: &str, reason: Reason) ->
         return Ok(value);
     }
     measure(source).map_err(|error| error.about(origin))?;
-    serde_yaml::from_str(source).map_err(|error| explain(&error, origin, reason))
+    serde_yaml::from_str(source).map_err(|error| {
+        let explained = explain(&error, origin, reason);
+        let line = error.location().map_or(0, |location| location.line().saturating_sub(1));
+        source.lines().nth(line).and_then(pasting_fault).into_iter().fold(explained, Error::hint)
+    })
+}
+
+/// What pasting leaves in a line, and the parser's own message does not name.
+fn pasting_fault(line: &str) -> Option<&'static str> {
+    let faults = [
+        (line.trim_start_matches(' ').starts_with('\t'), "indent with spaces, not tabs"),
+        (line.starts_with("```"), "remove the ``` lines around the file's content"),
+        (line.contains('\u{a0}'), "the line holds a no-break space; type a plain one"),
+    ];
+    faults.into_iter().find_map(|(found, remedy)| found.then_some(remedy))
 }
 
 /// Refuses what serde_yaml would choke on: its time grows with the square of the nesting, and it
@@ -78,7 +92,11 @@ fn measure(source: &str) -> Result<()> {
 fn explain(error: &serde_yaml::Error, origin: &str, reason: Reason) -> Error {
     static UNKNOWN: LazyLock<Result<Regex, regex::Error>> =
         LazyLock::new(|| Regex::new("(?s)^(.*)unknown field `(.*?)`, expected (.*)$"));
-    let said = error.to_string();
+    let numbers =
+        [("a nonzero usize", "a whole number above 0"), ("u32", "a whole number"), ("i32", "a whole number")];
+    let said = numbers.iter().fold(error.to_string(), |said, (rust, plain)| {
+        said.replace(&format!("expected {rust}"), &format!("expected {plain}"))
+    });
     let Some((_, [path, key, known])) =
         UNKNOWN.iter().find_map(|pattern| pattern.captures(&said)).map(|found| found.extract())
     else {
@@ -214,6 +232,20 @@ mod tests {
     #[test]
     fn brackets_in_a_prompt_are_no_nesting() {
         measure(&format!("prompt: |\n  {}", "[{".repeat(5000))).unwrap();
+    }
+
+    #[test]
+    fn errors_name_what_pasting_did_to_a_file() {
+        let cases = [
+            ("train:\n\tslots: 2\n", "not tabs"),
+            ("```yaml\nrepair: 1\n```\n", "remove the ```"),
+            ("agent:\u{a0}claude\nrepair: 1\n", "no-break space"),
+            ("maxParallel: '4'\n", "expected a whole number above 0"),
+        ];
+        for (source, words) in cases {
+            let error = parse::<crate::config::ConfigFile>(source, "file", Reason::BadConfig).unwrap_err();
+            assert!(error.message.contains(words), "{error}");
+        }
     }
 
     proptest! {
