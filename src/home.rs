@@ -88,6 +88,14 @@ impl Home {
         self.state.join("bin")
     }
 
+    pub fn program(&self) -> PathBuf {
+        self.bin().join("mission")
+    }
+
+    pub fn test_logs(&self) -> PathBuf {
+        self.state.join("test-logs")
+    }
+
     pub fn scratch(&self) -> PathBuf {
         self.state.join("scratch")
     }
@@ -101,7 +109,7 @@ impl Home {
     }
 
     pub fn test_log(&self, run: TestRunId) -> PathBuf {
-        self.state.join(format!("test-logs/{run}.log"))
+        self.test_logs().join(format!("{run}.log"))
     }
 
     pub fn worktrees(&self, repo: &Repo) -> PathBuf {

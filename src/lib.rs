@@ -2,12 +2,14 @@
 //! tested merge train. docs/architecture.md has the map.
 
 pub mod agent;
+pub mod api;
 pub mod cli;
 pub mod client;
 pub mod clock;
 pub mod config;
 pub mod daemon;
 pub mod dash;
+pub mod engine;
 pub mod forge;
 pub mod git;
 pub mod home;

@@ -1,5 +1,6 @@
 //! What is particular to each agent CLI: the bundled definitions, and the user's own config for them.
 
+pub mod hook;
 pub mod integrate;
 #[cfg(test)]
 mod tests;

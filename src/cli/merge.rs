@@ -62,6 +62,9 @@ pub struct Merge {
     /// The branch to merge into. Default: the one that the job started from
     #[arg(long, value_name = "BRANCH")]
     into: Option<String>,
+    /// Take the work even if its agent failed, or it is outside its touch set
+    #[arg(long)]
+    accept: bool,
     /// Then clean the job up and delete its branch
     #[arg(long)]
     cleanup: bool,
@@ -77,6 +80,7 @@ impl Merge {
             message: self.message.unwrap_or_default(),
             into: self.into.unwrap_or_default(),
             cleanup: self.cleanup,
+            accept: self.accept,
         };
         let reply = once!(session, jobs.merge(request))?;
         let exit = session.show(&reply, |reply| {

@@ -28,6 +28,9 @@ pub struct Land {
     /// The branch to land on. Default: the one that each job started from
     #[arg(long, value_name = "BRANCH")]
     into: Option<String>,
+    /// Take the work even if its agent failed, or it is outside its touch set
+    #[arg(long)]
+    accept: bool,
     /// Wait for the verdict, and exit 3 unless every job merged
     #[arg(long)]
     wait: bool,
@@ -38,7 +41,13 @@ pub struct Land {
 impl Land {
     pub async fn run(self, session: &Session) -> Outcome {
         let (dir, caller) = (session.dir(), session.client.caller());
-        let request = LandRequest { dir, caller, names: self.names, into: self.into.unwrap_or_default() };
+        let request = LandRequest {
+            dir,
+            caller,
+            names: self.names,
+            into: self.into.unwrap_or_default(),
+            accept: self.accept,
+        };
         let reply = once!(session, train.land(request))?;
         if !self.wait {
             return session.show(&reply, queued);

@@ -24,6 +24,8 @@ const MAX_JOBS: usize = 10_000;
 
 pub struct PlanDraft {
     pub name: Name,
+    /// The name is the file's own word, and no default.
+    pub is_named: bool,
     pub mode: PlanMode,
     pub base_branch: Option<String>,
     pub finish: Option<Finish>,
@@ -102,7 +104,16 @@ impl PlanDraft {
             jobs.push(job_draft(job, folder, &settings).map_err(|error| error.about(subject))?);
         }
         let name = Name::parse(file.name.as_deref().unwrap_or(name))?;
-        Ok(Self { name, mode, base_branch: file.base_branch, finish: file.finish, config, settings, jobs })
+        Ok(Self {
+            name,
+            is_named: file.name.is_some(),
+            mode,
+            base_branch: file.base_branch,
+            finish: file.finish,
+            config,
+            settings,
+            jobs,
+        })
     }
 
     pub fn graph(&self) -> Result<Graph> {

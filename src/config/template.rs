@@ -2,7 +2,16 @@
 
 pub const EXAMPLE_PLAN_FILE: &str = "mission-plan.yaml";
 
-pub fn config(agent: Option<&str>, test_command: Option<&str>) -> String {
+/// From this many files on, spare worktrees are worth their disk space.
+const LARGE: usize = 5000;
+
+pub fn config(agent: Option<&str>, test_command: Option<&str>, files: usize) -> String {
+    let spares = match files {
+        LARGE.. => format!(
+            "# With {files} files, a checkout takes a while. Spares are checked out ahead of time.\n# spares: 2\n\n"
+        ),
+        _ => String::new(),
+    };
     let agent = agent.map_or("# agent: claude".to_owned(), |agent| format!("agent: {agent}"));
     let tests = match test_command {
         Some(command) => format!("testCommand: {}", serde_json::Value::from(command)),
@@ -28,7 +37,7 @@ pub fn config(agent: Option<&str>, test_command: Option<&str>) -> String {
 #   slots: 1           # test runs at once
 #   batch: 32          # the most jobs that one run tests
 
-# What each worktree needs that git does not hold.
+{spares}# What each worktree needs that git does not hold.
 # worktreeSetup:
 #   copyFiles: [.env]
 #   symlinkDirs: [node_modules]

@@ -1,13 +1,147 @@
-//! The daemon's process.
+//! The daemon's process: one for each home, serving the API until it is told to stop.
 
-use std::path::Path;
+mod log;
 
-use crate::{model::error::Result, proto};
+use std::{
+    fs::{self, File, TryLockError},
+    io::{self, Write},
+    os::unix::fs::PermissionsExt,
+    path::Path,
+    time::{Duration, Instant},
+};
 
-pub fn run(_detached: bool) -> Result<()> {
-    crate::refuse!(Internal, "the daemon is not in this build")
+use futures::StreamExt;
+use tokio::{
+    net::UnixListener,
+    signal::unix::{SignalKind, signal},
+};
+use tokio_stream::wrappers::UnixListenerStream;
+
+use crate::{
+    api::{self, Api},
+    engine::{Engine, setup},
+    home::Home,
+    model::{
+        env::Env,
+        error::{Context, Reason, Result},
+    },
+    proto, refuse,
+};
+
+/// For changes under way to end. The next daemon finishes any that are cut short.
+const GRACE: Duration = Duration::from_secs(5);
+
+/// `detached` says that a client started us, and reads our output until we listen.
+pub fn run(detached: bool) -> Result<()> {
+    let outcome = serve(detached);
+    if let Some(error) = outcome.as_ref().err().filter(|_| detached) {
+        // The client may have gone, and then nobody is left to tell.
+        let _ = writeln!(io::stdout(), "{error}");
+    }
+    outcome
 }
 
-pub async fn salvage(_dir: &Path, _cause: &str) -> proto::DoctorReply {
-    proto::DoctorReply::default()
+/// For `doctor`, when no daemon can start.
+pub async fn salvage(dir: &Path, cause: &str) -> proto::DoctorReply {
+    api::diagnosis(setup::salvage(dir, &own_env(), cause).await)
+}
+
+fn own_env() -> Env {
+    Env::inherit(
+        std::env::vars_os().filter_map(|(key, value)| key.into_string().ok().zip(value.into_string().ok())),
+    )
+}
+
+fn serve(detached: bool) -> Result<()> {
+    if detached {
+        detach().or_fail(Reason::Internal, "cannot detach")?;
+    }
+    let (home, exe) =
+        (Home::from_env()?, std::env::current_exe().or_fail(Reason::Internal, "cannot find this program")?);
+    home.create()?;
+    let _lock = claim(&home)?;
+    log::start(&home.log(), !detached);
+    let engine =
+        Engine::open(home, exe, own_env()).inspect_err(|error| tracing::error!(%error, "cannot start"))?;
+    let api = Api { engine, stopping: Default::default(), changes: Default::default() };
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+    let runtime = runtime.or_fail(Reason::Internal, "cannot start the runtime")?;
+    let outcome = runtime.block_on(listen(api, detached));
+    runtime.shutdown_background();
+    outcome
+}
+
+fn detach() -> io::Result<()> {
+    rustix::process::setsid()?;
+    let open: Vec<i32> =
+        fs::read_dir("/dev/fd")?.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok()).collect();
+    for inherited in open.into_iter().filter(|descriptor| *descriptor > 2) {
+        // One of them was the listing's own.
+        let _ = nix::unistd::close(inherited);
+    }
+    Ok(())
+}
+
+/// Takes the lock that makes us the only daemon. One that no longer listens is on its way out.
+fn claim(home: &Home) -> Result<File> {
+    let path = home.daemon_lock();
+    let mut lock =
+        File::options().create(true).append(true).open(&path).or_fail(Reason::Storage, path.display())?;
+    let started = Instant::now();
+    while let Err(error) = lock.try_lock() {
+        if let TryLockError::Error(error) = error {
+            return Err(error).or_fail(Reason::Storage, path.display());
+        }
+        if std::os::unix::net::UnixStream::connect(home.socket()).is_ok() || started.elapsed() > GRACE * 4 {
+            refuse!(
+                AlreadyExists,
+                "a daemon is already running for {}\nhint: `mission daemon stop` ends it",
+                home.state.display()
+            );
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    // On a full disk, reads must still be served.
+    let _ = lock.set_len(0).and_then(|()| lock.write_all(crate::VERSION.as_bytes()));
+    Ok(lock)
+}
+
+async fn listen(api: Api, detached: bool) -> Result<()> {
+    let (socket, routes) = (api.engine.home.socket(), api.routes()?);
+    let open = || {
+        // Only a dead daemon can have left one.
+        let _ = fs::remove_file(&socket);
+        let listener = UnixListener::bind(&socket)?;
+        fs::set_permissions(&socket, fs::Permissions::from_mode(0o600))?;
+        if detached {
+            rustix::stdio::dup2_stdout(File::options().write(true).open("/dev/null")?)?;
+        }
+        io::Result::Ok((listener, signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?))
+    };
+    let (listener, mut terminate, mut interrupt) =
+        open().or_fail(Reason::Storage, format!("cannot listen on {}", socket.display()))?;
+    tracing::info!(version = crate::VERSION, pid = std::process::id(), "started");
+    api.engine.start_work();
+
+    let incoming = UnixListenerStream::new(listener).take_until(api.stopping.clone().cancelled_owned());
+    let server = tonic::transport::Server::builder().serve_with_incoming_shutdown(
+        routes,
+        incoming,
+        api.stopping.clone().cancelled_owned(),
+    );
+    let server = tokio::spawn(server);
+    tokio::select! {
+        () = api.stopping.cancelled() => {}
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+    }
+    // With the socket gone, a client starts the next daemon, which waits for our lock.
+    fs::remove_file(&socket).or_fail(Reason::Storage, socket.display())?;
+    api.stopping.cancel();
+    api.changes.close();
+    let finished = tokio::time::timeout(GRACE, api.changes.wait()).await.is_ok();
+    // Replies need a moment to leave, but an idle client must not keep us.
+    let _ = tokio::time::timeout(Duration::from_millis(300), server).await;
+    tracing::info!(finished, "stopped");
+    Ok(())
 }

@@ -143,7 +143,7 @@ impl Verb {
                 format!("Resumed {shown}")
             }
             Self::Land => {
-                let request = LandRequest { dir, caller, names: vec![name], into: String::new() };
+                let request = LandRequest { dir, caller, names: vec![name], ..LandRequest::default() };
                 format!("Landing {shown}. {}", client.train().land(request).await?.into_inner().message)
             }
             Self::Sync => {

@@ -3,6 +3,7 @@
 //! Only machine-readable output is parsed, and no read takes a lock in an agent's worktree.
 
 mod changes;
+pub mod forecast;
 mod locate;
 pub mod merge;
 mod nested;
@@ -58,15 +59,23 @@ impl Git {
         Self { dir: worktree.to_owned(), ..self.with("GIT_CEILING_DIRECTORIES", ceiling.display()) }
     }
 
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
     fn with(&self, key: &str, value: impl ToString) -> Self {
         let mut env = Env::clone(&self.env);
         env.set(key, value);
         Self { dir: self.dir.clone(), env: Arc::new(env) }
     }
 
+    pub async fn has_identity(&self) -> Result<bool> {
+        Ok(self.git(["var", "GIT_COMMITTER_IDENT"]).output().await?.status.success())
+    }
+
     /// Commits must be possible on a machine where nobody has told git their name.
     pub async fn with_identity(&self) -> Result<Self> {
-        if self.git(["var", "GIT_COMMITTER_IDENT"]).output().await?.status.success() {
+        if self.has_identity().await? {
             return Ok(self.clone());
         }
         Ok(self.as_mission())

@@ -2,7 +2,7 @@
 //!
 //! It misses objects in partial and shallow clones, so every answer may be "unknown". All of it blocks.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use git2::{Odb, Oid, Repository, Tree};
 
@@ -39,16 +39,48 @@ impl Objects {
         Some(diff.deltas().filter_map(|delta| delta.new_file().path_bytes()).map(lossy).collect())
     }
 
-    /// The paths that a merge of the two would leave in conflict.
-    pub fn conflicts(&self, base: &str, ours: &str, theirs: &str) -> Option<Vec<String>> {
-        let merged =
-            self.0.merge_trees(&self.tree(base)?, &self.tree(ours)?, &self.tree(theirs)?, None).ok()?;
-        let entries = merged
-            .conflicts()
-            .ok()?
-            .flatten()
-            .filter_map(|conflict| conflict.our.or(conflict.their).or(conflict.ancestor));
-        Some(entries.map(|entry| lossy(&entry.path)).collect())
+    /// The paths that a commit changed from its first parent.
+    pub fn introduced(&self, commit: &str) -> Option<Vec<String>> {
+        self.changed_paths(&self.0.find_commit(oid(commit)?).ok()?.parent_id(0).ok()?.to_string(), commit)
+    }
+
+    /// Which of `paths` a merge of the two would leave in conflict.
+    pub fn conflicts(&self, base: &str, ours: &str, theirs: &str, paths: &[String]) -> Option<Vec<String>> {
+        let trees = [self.tree(base)?, self.tree(ours)?, self.tree(theirs)?];
+        // Merging only these paths is quick in any repository. A path that one side lacks may have
+        // been renamed, which only the whole trees can tell.
+        let is_everywhere =
+            |path: &String| trees[1..].iter().all(|tree| tree.get_path(Path::new(path)).is_ok());
+        if !paths.iter().all(is_everywhere) {
+            return Some(self.merge(&trees)?.into_iter().filter(|path| paths.contains(path)).collect());
+        }
+        let [base, ours, theirs] = trees.each_ref().map(|tree| self.numbered(tree, paths));
+        self.merge(&[base?, ours?, theirs?])?
+            .iter()
+            .map(|number| paths.get(number.parse::<usize>().ok()?).cloned())
+            .collect()
+    }
+
+    /// A flat tree of just these files, each named by its index.
+    fn numbered(&self, tree: &Tree, paths: &[String]) -> Option<Tree<'_>> {
+        let mut builder = self.0.treebuilder(None).ok()?;
+        for (number, path) in paths.iter().enumerate() {
+            if let Ok(entry) = tree.get_path(Path::new(path)) {
+                builder.insert(number.to_string(), entry.id(), entry.filemode()).ok()?;
+            }
+        }
+        self.0.find_tree(builder.write().ok()?).ok()
+    }
+
+    fn merge(&self, [base, ours, theirs]: &[Tree; 3]) -> Option<Vec<String>> {
+        let merged = self.0.merge_trees(base, ours, theirs, None).ok()?;
+        let conflicts = merged.conflicts().ok()?.flatten();
+        Some(
+            conflicts
+                .filter_map(|sides| sides.ancestor.or(sides.our).or(sides.their))
+                .map(|entry| lossy(&entry.path))
+                .collect(),
+        )
     }
 }
 

@@ -38,6 +38,13 @@ impl Git {
         self.heads("refs/heads/").await
     }
 
+    /// The full names of the branches and trash refs that we would have made.
+    pub async fn our_refs(&self) -> Result<Vec<String>> {
+        let args =
+            ["for-each-ref", "--format=%(refname)", "refs/heads/mc/", "refs/heads/mc-*", "refs/mission/"];
+        Ok(self.git(args).text().await?.lines().map(str::to_owned).collect())
+    }
+
     pub async fn tip(&self, branch: &Branch) -> Result<Option<Point>> {
         Ok(self.heads(&branch.full()).await?.remove(branch))
     }
@@ -85,7 +92,7 @@ impl Git {
     pub async fn require_origin(&self) -> Result<()> {
         if !self.has_origin().await? {
             refuse!(
-                NoTarget,
+                GitFailed,
                 "this repository has no remote named origin\nhint: add one with `git remote add origin URL`"
             );
         }

@@ -144,6 +144,12 @@ impl Git {
         self.git(["read-tree", "--reset", snapshot.index.as_deref().unwrap_or(&snapshot.head)]).run().await
     }
 
+    /// Takes back what was committed since the snapshot, and leaves the files as they are.
+    pub async fn uncommit(&self, snapshot: &Snapshot) -> Result<()> {
+        self.git(["reset", "-q", "--soft", &snapshot.head]).run().await?;
+        self.git(["read-tree", "--reset", snapshot.index.as_deref().unwrap_or(&snapshot.head)]).run().await
+    }
+
     /// Commits that were made in this worktree and that no ref reaches, such as work on a detached
     /// HEAD that was since left. They would vanish with the worktree's reflog.
     pub async fn stray_commits(&self) -> Result<Vec<CommitId>> {

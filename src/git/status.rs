@@ -113,8 +113,24 @@ impl Git {
         git.git(commit).input(message).run().await
     }
 
-    /// Whether a file in this worktree has conflict markers.
-    pub async fn has_markers(&self, path: &str) -> bool {
+    /// The files of the merge in progress that nobody has resolved. Some conflicts leave no markers,
+    /// so a file must also have been written since the merge.
+    pub async fn unresolved(&self, status: &Status) -> Result<Vec<String>> {
+        let written =
+            |path: std::path::PathBuf| path.symlink_metadata().and_then(|file| file.modified()).ok();
+        let merged = written(self.own_git_dir().await?.join("MERGE_HEAD"));
+        let mut files = Vec::new();
+        for path in &status.unmerged {
+            if self.has_markers(path).await
+                || written(self.dir.join(path)).is_some_and(|at| Some(at) <= merged)
+            {
+                files.push(path.clone());
+            }
+        }
+        Ok(files)
+    }
+
+    async fn has_markers(&self, path: &str) -> bool {
         // A file that is gone has none.
         tokio::fs::read(self.dir.join(Path::new(path))).await.is_ok_and(|bytes| has_markers(&bytes))
     }

@@ -104,6 +104,10 @@ impl Git {
         Ok(())
     }
 
+    pub async fn file_count(&self) -> Result<usize> {
+        Ok(fields(&self.git(["ls-files", "-z"]).bytes().await?).count())
+    }
+
     /// The folders that hold tracked files or untracked ones that are not ignored.
     pub async fn folders(&self) -> Result<std::collections::BTreeSet<PathBuf>> {
         let (files, fresh) = tokio::try_join!(

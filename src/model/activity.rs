@@ -6,8 +6,14 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    attention::Attention, id::Time, job::Job, prompt, report::ReportStatus, settings::OnIdle,
-    state::JobState, words,
+    attention::Attention,
+    id::Time,
+    job::{Job, Letter},
+    prompt,
+    report::ReportStatus,
+    settings::OnIdle,
+    state::JobState,
+    words,
 };
 
 words! {
@@ -224,7 +230,7 @@ impl Job {
             Activity::Done if !self.outbox.is_empty() || blocked && self.notice.is_some() => {}
             Activity::Done if self.settings().on_idle == OnIdle::Nudge && by_itself && !self.nudged => {
                 self.nudged = true;
-                self.outbox.push(prompt::NUDGE.to_owned());
+                self.outbox.push(Letter::automatic(prompt::NUDGE));
             }
             Activity::Done if said.is_empty() => {
                 self.raise(Attention::InputRequired, "its turn ended without a report", now)

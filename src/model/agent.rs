@@ -62,6 +62,11 @@ impl Agent {
             .any(|arg| arg.contains("{prompt}"))
     }
 
+    /// Whether this text is anywhere in its arguments, variables or files.
+    pub fn mentions(&self, text: &str) -> bool {
+        serde_json::to_string(self).is_ok_and(|all| all.contains(text))
+    }
+
     pub fn argv(&self, invocation: &Invocation) -> Vec<String> {
         let has = |key| invocation.values.get(key).is_some_and(|value| !value.is_empty());
         let parts = [

@@ -80,13 +80,21 @@ pub struct Item<'a> {
 impl World {
     /// By level, then by how many jobs wait for it, then newest.
     pub fn attention(&self, git_dir: Option<&Path>) -> Vec<Item<'_>> {
+        let mut items = self.calls_for_attention(git_dir);
+        for item in items.iter_mut().filter(|item| item.notice.level >= Attention::InputRequired) {
+            item.holds_up = item.job.map_or(item.holds_up, |job| self.dependants(job).len());
+        }
+        items.sort_by_key(|item| Reverse((item.notice.level, item.holds_up, item.notice.since)));
+        items
+    }
+
+    /// The same in no order, and without the cost of counting each job's dependants.
+    pub fn calls_for_attention(&self, git_dir: Option<&Path>) -> Vec<Item<'_>> {
         let mut items = Vec::new();
         for job in self.jobs_in(git_dir) {
             let Some(notice) = job.attention() else { continue };
             let plan = self.plan_of(job);
-            let holds_up =
-                if notice.level >= Attention::InputRequired { self.dependants(job).len() } else { 0 };
-            items.push(Item { job: Some(job), plan, notice, holds_up, next: next_for(job, plan) });
+            items.push(Item { job: Some(job), plan, notice, holds_up: 0, next: next_for(job, plan) });
         }
         for plan in self.plans_in(git_dir) {
             let (notice, next) = match self.own_checkpoint(plan) {
@@ -104,7 +112,6 @@ impl World {
             let holds_up = self.jobs_of(plan).filter(|job| !job.state.is_done()).count();
             items.push(Item { job: None, plan: Some(plan), notice, holds_up, next });
         }
-        items.sort_by_key(|item| Reverse((item.notice.level, item.holds_up, item.notice.since)));
         items
     }
 

@@ -52,6 +52,16 @@ impl Failure {
         Self { files: violations, ..Self::new(FailureKind::Touchset, message) }
     }
 
+    pub fn conflict(files: Vec<String>, with: impl std::fmt::Display) -> Self {
+        let message = format!("merge conflict with {with} in {}", text::list(&files));
+        Self { files, ..Self::new(FailureKind::MergeConflict, message) }
+    }
+
+    pub fn unresolved(files: Vec<String>) -> Self {
+        let message = format!("conflicts are left unresolved in {}", text::list(&files));
+        Self { files, ..Self::new(FailureKind::MergeConflict, message) }
+    }
+
     pub fn with_log(self, log: &str) -> Self {
         Self { log_tail: text::tail(log, 40), ..self }
     }
@@ -73,6 +83,12 @@ impl Failure {
             _ => Reason::WrongState,
         };
         reason.because(self.describe())
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::new(FailureKind::JobFailed, error)
     }
 }
 

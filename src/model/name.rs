@@ -1,10 +1,10 @@
 //! Names that people choose, and the safe names that we derive from them for git, tmux and folders.
 
-use std::{fmt, ops::Deref};
+use std::{collections::BTreeSet, fmt, ops::Deref};
 
 use serde::{Deserialize, Serialize};
 
-use super::{error::Result, text};
+use super::{error::Result, id::Branch, text};
 use crate::refuse;
 
 const MAX_CHARS: usize = 100;
@@ -62,6 +62,20 @@ pub fn slug(name: &str) -> String {
 /// `stem`, `stem-2`, `stem-3` and so on.
 pub fn numbered(stem: &str, attempt: u32) -> String {
     if attempt <= 1 { stem.to_owned() } else { format!("{stem}-{attempt}") }
+}
+
+impl Branch {
+    /// `mc/SLUG`, numbered until it clashes with none of `taken`. A branch named `mc` forbids all
+    /// of those, and gives `mc-SLUG`.
+    pub fn derive<'a>(slug: &str, taken: impl IntoIterator<Item = &'a Branch>) -> Branch {
+        let taken: BTreeSet<_> = taken.into_iter().map(|branch| branch.to_lowercase()).collect();
+        let clashes = |name: &str| {
+            let (name, folder) = (name.to_lowercase(), name.to_lowercase() + "/");
+            taken.contains(&name)
+                || taken.range(folder.clone()..).next().is_some_and(|next| next.starts_with(&folder))
+        };
+        Branch(first_free(&format!("mc{}{slug}", if taken.contains("mc") { '-' } else { '/' }), clashes))
+    }
 }
 
 /// The first numbered form of `stem` that is not taken.

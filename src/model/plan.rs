@@ -10,7 +10,8 @@ use super::{
     pull_request::PullRequest,
     settings::Settings,
     state::PlanState,
-    words,
+    text, words,
+    world::World,
 };
 
 words! {
@@ -68,6 +69,27 @@ pub struct Plan {
     /// `gh` may have opened a pull request that we never heard of.
     pub pr_attempted: bool,
     pub pull_request: Option<PullRequest>,
+}
+
+impl World {
+    /// The jobs with their reports, and the test result, in Markdown.
+    pub fn pull_request_body(&self, plan: &Plan, tip: &CommitId) -> String {
+        let jobs = self.jobs_of(plan).map(|job| {
+            let report =
+                job.final_report().map(|report| format!(": {}", text::one_line(&report.message, 600)));
+            match job.landing {
+                Some(_) => format!("- **{}**{}", job.name, report.unwrap_or_default()),
+                None => format!("- ~~{}~~ was skipped", job.name),
+            }
+        });
+        let tests = match &plan.settings.recipe.command {
+            Some(command) if !plan.settings.recipe.is_untested() => {
+                format!("Passed on the tree of {tip}:\n\n```sh\n{}\n```", command.trim())
+            }
+            _ => "None were run.".to_owned(),
+        };
+        format!("## Tests\n\n{tests}\n\n## Jobs\n\n{}", jobs.collect::<Vec<_>>().join("\n"))
+    }
 }
 
 impl Plan {

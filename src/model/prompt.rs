@@ -3,7 +3,7 @@
 use super::{
     checkpoint::FailureKind,
     error::Result,
-    job::{Job, Repair},
+    job::{Job, Opening, Repair},
     settings::Mode,
     text,
     world::World,
@@ -28,8 +28,40 @@ pub fn validate(prompt: &str) -> Result<()> {
     Ok(())
 }
 
+/// What one process of the agent is told, and how.
+#[derive(Default)]
+pub struct Words {
+    pub prompt: String,
+    /// The session to continue. Empty starts a new one.
+    pub session: String,
+    /// For the file that `MISSION_FEEDBACK` names.
+    pub feedback: Option<String>,
+    /// To type once it is idle.
+    pub typed: Option<String>,
+}
+
+pub fn words(job: &Job, prompt: &str, world: &World) -> Words {
+    let (agent, task) = (&job.spec.agent, task(job, prompt, world));
+    let Some(run) = &job.run else { return Words::default() };
+    let feedback = match &run.opening {
+        Opening::Task => return Words { prompt: task, ..Words::default() },
+        Opening::Feedback(text) | Opening::Resume(text) => Some(text.clone()).filter(|text| !text.is_empty()),
+    };
+    let message = feedback.clone().unwrap_or_else(|| GO_ON.to_owned());
+    match run.signals.session.clone().filter(|_| !agent.resume_args.is_empty()) {
+        Some(session) if agent.types_on_resume => {
+            Words { session, feedback, typed: Some(message), ..Words::default() }
+        }
+        Some(session) => Words { prompt: message, session, feedback, typed: None },
+        None if agent.brief && feedback.is_some() => {
+            Words { prompt: format!("{task}\n\n{message}"), feedback, ..Words::default() }
+        }
+        None => Words { prompt: task, feedback, ..Words::default() },
+    }
+}
+
 /// The task as the agent first reads it: the mode's command, the prompt, and the brief if it takes one.
-pub fn task(job: &Job, prompt: &str, world: &World) -> String {
+fn task(job: &Job, prompt: &str, world: &World) -> String {
     let opening = match (job.spec.mode, &job.spec.plan_file) {
         (Mode::Vanilla, _) => prompt.to_owned(),
         (Mode::Plan, Some(file)) => format!("/start-work {file}\n\n{prompt}"),
@@ -100,6 +132,11 @@ pub fn feedback(repair: &Repair, prepared: &str) -> String {
         } else {
             format!("{files}:\n{}", failure.files.join("\n"))
         },
+        if failure.collides_with.is_empty() {
+            String::new()
+        } else {
+            format!("The other side is the work of: {}", text::list(&failure.collides_with))
+        },
         if failure.log_tail.is_empty() {
             String::new()
         } else {
@@ -110,6 +147,10 @@ pub fn feedback(repair: &Repair, prepared: &str) -> String {
         format!("{remedy} Then report again."),
     ];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+}
+
+pub fn forecast(what: &str) -> String {
+    format!("mission's radar finds that your work {what}. Avoid that if your task allows, and go on.")
 }
 
 /// Stands in for a prompt that is too long for one argument.

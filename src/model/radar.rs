@@ -1,8 +1,14 @@
 //! What the radar can find, and whom it watches.
 
+use std::{path::Path, sync::Arc};
+
 use super::{
-    id::{Branch, JobId},
-    job::Job,
+    attention::{Attention, Notice},
+    error::Result,
+    event::{Event, Kind},
+    id::{Branch, JobId, Time},
+    job::{Job, Letter},
+    prompt,
     state::JobState,
     text,
     world::World,
@@ -49,6 +55,19 @@ impl Finding {
 }
 
 impl Job {
+    fn warn_of(&mut self, what: &str, now: Time) {
+        let reason = format!("{NOTICE}{what}");
+        // A new daemon finds everything again.
+        if self.notice.as_ref().is_some_and(|notice| notice.reason == reason) {
+            return;
+        }
+        self.raise(Attention::Warning, reason, now);
+        let listens = self.state == JobState::Running && self.spec.agent.has_turn_signals();
+        if listens && self.settings().radar_tells {
+            self.outbox.push(Letter::automatic(prompt::forecast(what)));
+        }
+    }
+
     /// It has work that is on its way to a target.
     pub fn is_on_radar(&self) -> bool {
         let under_way =
@@ -57,7 +76,45 @@ impl Job {
     }
 }
 
+/// Opens the notices that the radar raises, and so may take back.
+const NOTICE: &str = "radar: it ";
+
 impl World {
+    /// Replaces a repository's findings, warns of the new ones, and returns the events.
+    pub fn set_findings(&mut self, git_dir: &Path, findings: Vec<Finding>, now: Time) -> Result<Vec<Event>> {
+        let old = self.radar.remove(git_dir).unwrap_or_default();
+        if !findings.is_empty() {
+            self.radar.insert(git_dir.to_owned(), Arc::new(findings.clone()));
+        }
+        let gone = old.iter().filter(|was| !findings.iter().any(|is| is.is_same_matter(was)));
+        let covers = |was: &Finding, is: &Finding| {
+            was.is_same_matter(is) && is.paths.iter().all(|path| was.paths.contains(path))
+        };
+        let new = findings.iter().filter(|is| !old.iter().any(|was| covers(was, is)));
+        let mut events = Vec::new();
+        for (kind, finding) in
+            gone.map(|was| (Kind::RadarCleared, was)).chain(new.map(|is| (Kind::RadarFound, is)))
+        {
+            for id in finding.jobs() {
+                let Some(job) = self.jobs.get(&id) else { continue };
+                let what = finding.describe(id, self);
+                events.push(Event::of_job(kind, job, "", &what));
+                if kind == Kind::RadarFound && job.is_on_radar() {
+                    self.job_mut(id)?.warn_of(&what, now);
+                } else if let Some(notice) =
+                    job.notice.clone().filter(|notice| notice.reason.starts_with(NOTICE))
+                {
+                    let left = self
+                        .findings_about(job)
+                        .next()
+                        .map(|left| format!("{NOTICE}{}", left.describe(id, self)));
+                    self.job_mut(id)?.notice = left.map(|reason| Notice { reason, ..notice });
+                }
+            }
+        }
+        Ok(events)
+    }
+
     pub fn findings_about<'a>(&'a self, job: &'a Job) -> impl Iterator<Item = &'a Finding> {
         let findings = self.radar.get(&job.repo.git_dir).into_iter().flat_map(|findings| findings.iter());
         findings.filter(|finding| finding.jobs().contains(&job.id))

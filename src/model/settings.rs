@@ -74,6 +74,10 @@ impl Recipe {
         stable_hash(serde_json::json!([self.command, self.setup, self.wrap]).to_string().as_bytes())
     }
 
+    pub fn tests_like(&self, other: &Self) -> bool {
+        (&self.command, &self.setup, &self.wrap) == (&other.command, &other.setup, &other.wrap)
+    }
+
     pub fn is_untested(&self) -> bool {
         self.command.as_deref().is_some_and(|command| command.trim().is_empty())
     }

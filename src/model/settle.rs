@@ -31,6 +31,16 @@ impl World {
         self.jobs.values().filter(|job| job.state == JobState::Running).count()
     }
 
+    pub fn refuse_past_limit(&self, limit: usize) -> Result<()> {
+        if self.running_jobs() >= limit {
+            crate::refuse!(
+                TooManyJobs,
+                "{limit} jobs are running, which is the limit\nhint: wait for one, or raise `maxJobs`"
+            );
+        }
+        Ok(())
+    }
+
     fn release_dependants(&mut self, id: PlanId, now: Time) -> Result<()> {
         // A dependency that has landed once stays landed, whatever its agent does next.
         let landed = |id: &JobId| self.jobs.get(id).is_some_and(|job| job.landing.is_some());

@@ -16,7 +16,7 @@ impl JobState {
             Queued => &[WaitingDeps, Running, Stopped, Canceled],
             WaitingDeps => &[Queued, Stopped, Canceled],
             Running => &[Completed, Failed, Stopped, Canceled],
-            Completed => &[Running, ReadyToMerge, Merged, Failed, Stopped, Canceled],
+            Completed => &[Running, ReadyToMerge, Merged, Conflict, Failed, Stopped, Canceled],
             ReadyToMerge => &[Running, Merging, Merged, Conflict, Failed, Stopped, Canceled],
             Merging => &[Running, ReadyToMerge, Merged, Conflict, Failed, Stopped, Canceled],
             Merged => &[Running, NeedsRebase, Completed, ReadyToMerge],

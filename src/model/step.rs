@@ -11,7 +11,6 @@ use super::{
     job::{Job, Review},
     plan::{Finish, Integration, Plan},
     pull_request::PullRequest,
-    settings::OnIdle,
     state::{JobState, PlanState},
     world::World,
 };
@@ -44,8 +43,8 @@ pub enum Step {
     Repair(JobId),
     /// Type the next queued message.
     Deliver(JobId),
-    /// Complete a job whose agent stays idle.
-    IdleOut(RunId),
+    /// Finish or undo a merge or sync that a daemon's death cut short.
+    Recover(JobId),
     /// Finish a cleanup.
     Remove(JobId),
     Train(Track),
@@ -89,18 +88,18 @@ impl World {
         let live = job.live_run().and(job.run_id());
         let abandoned = matches!(job.state, JobState::Stopped | JobState::Canceled) && job.pane().is_some();
         let spent = job.state.has_merged() && live.is_some() && !job.is_mid_turn();
-        let receptive = matches!(job.activity(), Activity::Idle | Activity::Done | Activity::Failed);
-        let idles_out = job.settings().on_idle == OnIdle::Complete && job.activity() == Activity::Done;
+        let receptive = matches!(job.activity(), Activity::Idle | Activity::Done | Activity::Failed)
+            || !job.spec.agent.has_turn_signals();
         let follows = job.pull_request.as_ref().is_some_and(PullRequest::is_open);
         let steps = [
-            (running && job.run.as_ref().is_some_and(|run| run.is_starting())).then_some(Step::Start(job.id)),
+            (running && job.is_starting()).then_some(Step::Start(job.id)),
             live.map(Step::Watch),
             (abandoned || spent).then_some(Step::Halt(job.id)),
-            self.awaits_pin(job).then_some(Step::Pin(job.id)),
+            (self.awaits_pin(job) && job.outbox.is_empty()).then_some(Step::Pin(job.id)),
             job.repair.is_some().then_some(Step::Repair(job.id)),
-            (running && live.is_some() && receptive && !job.outbox.is_empty())
+            (job.repair.is_none() && live.is_some() && receptive && !job.outbox.is_empty())
                 .then_some(Step::Deliver(job.id)),
-            live.filter(|_| running && idles_out).map(Step::IdleOut),
+            job.pending.is_some().then_some(Step::Recover(job.id)),
             job.ticket.as_ref().map(|ticket| {
                 Step::Train(Track { git_dir: job.repo.git_dir.clone(), target: ticket.target.clone() })
             }),

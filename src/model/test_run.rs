@@ -44,6 +44,8 @@ pub struct TestRun {
     pub repo: Repo,
     pub target: Branch,
     pub slot: usize,
+    /// The first of its ten ports.
+    pub port: u16,
     pub commit: CommitId,
     pub tree: TreeId,
     /// The recipe's fingerprint.

@@ -1,5 +1,10 @@
 //! Touch sets: the paths that a job may change.
 
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
+
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 use super::error::{Context, Reason, Result};
@@ -70,6 +75,32 @@ impl TouchSet {
         };
         self.patterns.iter().any(|a| other.patterns.iter().any(|b| probe(a, b) || probe(b, a)))
     }
+}
+
+/// The pairs of sets that overlap, later index first. Only sets whose patterns start in the same
+/// folder, or in one above it, are compared.
+pub fn overlapping(sets: &[TouchSet]) -> impl Iterator<Item = (usize, usize)> {
+    let mut by_folder: BTreeMap<PathBuf, Vec<usize>> = BTreeMap::new();
+    (0..sets.len()).flat_map(move |at| {
+        let fixed = |pattern: &String| {
+            pattern.split('/').take_while(|part| !part.contains(['*', '?', '[', '{', '\\'])).collect()
+        };
+        let folders: Vec<PathBuf> = sets[at].patterns.iter().map(fixed).collect();
+        let mut near = BTreeSet::new();
+        for folder in &folders {
+            let below = by_folder.range(folder.clone()..).take_while(|(other, _)| other.starts_with(folder));
+            near.extend(
+                below
+                    .map(|(_, sets)| sets)
+                    .chain(folder.ancestors().filter_map(|above| by_folder.get(above)))
+                    .flatten(),
+            );
+        }
+        folders.into_iter().for_each(|folder| by_folder.entry(folder).or_default().push(at));
+        near.into_iter()
+            .filter(move |other: &usize| sets[at].overlaps(&sets[*other]))
+            .map(move |other| (at, other))
+    })
 }
 
 /// A path that `glob` matches.

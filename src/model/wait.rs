@@ -112,7 +112,10 @@ impl Job {
 
 impl World {
     pub fn is_settled(&self, job: &Job) -> bool {
-        let moving = job.state.is_unstarted() || job.state == JobState::Running || job.state.is_in_train();
+        let moving = job.state.is_unstarted()
+            || job.state == JobState::Running
+            || job.state.is_in_train()
+            || !job.outbox.is_empty();
         !(moving || self.awaits_pin(job))
             || (job.needs_a_person() && !self.awaits_pin(job))
             || job.hold().is_some()

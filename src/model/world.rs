@@ -157,14 +157,41 @@ impl World {
         Ok(())
     }
 
-    /// The first of ten ports that no job which is running, or still has a process, holds.
-    pub fn free_port(&self) -> Option<u16> {
+    /// Gives the job ten ports that no other job with a process holds: its old ones, if it can.
+    pub fn assign_port(&mut self, id: JobId) -> Result<()> {
+        let old = self.job_mut(id)?.port.take();
         let live = self.jobs.values().filter(|job| job.run.as_ref().is_some_and(|run| run.exit.is_none()));
         let held: BTreeSet<_> = live.filter_map(|job| job.port).collect();
-        JOB_PORTS.step_by(10).find(|port| !held.contains(port))
+        let free = old.into_iter().chain(JOB_PORTS.step_by(10)).find(|port| !held.contains(port));
+        self.job_mut(id)?.port =
+            Some(free.ok_or_else(|| Reason::TooManyJobs.because("every port for jobs is taken"))?);
+        Ok(())
+    }
+
+    pub fn free_test_port(&self) -> Option<u16> {
+        TEST_PORTS.step_by(10).find(|port| self.testing.values().all(|run| run.port != *port))
+    }
+
+    /// Whether a job is still the one that was read, in the same state and attempt.
+    pub fn still_has(&self, job: &Job) -> bool {
+        let mark = |job: &Job| (job.state, job.attempt, job.removal.is_some());
+        self.jobs.get(&job.id).is_some_and(|now| mark(now) == mark(job))
+    }
+
+    /// The job to change, unless it has moved on since it was read.
+    pub fn same_job(&mut self, job: &Job) -> Result<&mut Job> {
+        if !self.still_has(job) {
+            refuse!(
+                WrongState,
+                "job \"{}\" changed meanwhile, and is now {}",
+                job.name,
+                self.job(job.id)?.state
+            );
+        }
+        self.job_mut(job.id)
     }
 }
 
 /// Both ranges lie below the ports that the kernel hands out by itself.
 const JOB_PORTS: std::ops::Range<u16> = 20_000..30_000;
-pub const TEST_PORTS: std::ops::Range<u16> = 30_000..32_700;
+const TEST_PORTS: std::ops::Range<u16> = 30_000..32_700;

@@ -112,6 +112,14 @@ impl Folder {
         Receiver::from_file(self.open_lifeline(OFlags::RDONLY)?).map(Lifeline)
     }
 
+    pub fn is_alive(&self) -> bool {
+        let Ok(line) = self.open_lifeline(OFlags::RDONLY) else { return false };
+        // Rings may still be queued behind a runner that is gone.
+        std::iter::repeat_with(|| rustix::io::read(&line, &mut [0; 4096]))
+            .find(|read| !matches!(read, Ok(1..)))
+            != Some(Ok(0))
+    }
+
     /// For waiting on a runner that has yet to start: we hold the line open ourselves, so it never ends.
     pub fn listen_for_start(&self) -> io::Result<Lifeline> {
         Receiver::from_file(self.open_lifeline(OFlags::RDWR)?).map(Lifeline)

@@ -130,6 +130,24 @@ impl Store {
         Ok(value)
     }
 
+    /// For the model's own changes, which take the world and the time.
+    pub async fn apply<T>(&self, change: impl FnOnce(&mut World, Time) -> Result<T>) -> Result<T> {
+        self.update(|tx| change(&mut tx.world, tx.now)).await
+    }
+
+    pub async fn write(&self, write: Write) -> Result<()> {
+        self.update(|tx| {
+            tx.write(write);
+            Ok(())
+        })
+        .await
+    }
+
+    /// For a change to a job that cannot be refused.
+    pub async fn edit_job(&self, id: JobId, change: impl FnOnce(&mut Job)) -> Result<()> {
+        self.update(|tx| tx.job_mut(id).map(change)).await
+    }
+
     pub async fn update_job<T>(
         &self,
         id: JobId,

@@ -10,7 +10,7 @@ use tmux_interface::{
 use super::{MARKER, Tmux, literal};
 use crate::model::{
     error::{Context, Reason, Result},
-    id::{PaneId, RunId},
+    id::{JobId, PaneId, RunId},
     job::Pane,
     name::numbered,
     settings::Placement,
@@ -165,10 +165,11 @@ impl Tmux<'_> {
         Ok(pane.to_pane(new.placement))
     }
 
-    /// Removes the run's pane, if it is still there. Anyone who would be detached with it is moved first.
-    pub async fn close(&self, run: RunId) -> Result<()> {
+    /// Removes a job's pane, if it is still there. Anyone who would be detached with it is moved first.
+    pub async fn close(&self, job: JobId) -> Result<()> {
         let panes = self.panes().await?;
-        let Some(pane) = panes.iter().find(|pane| pane.run == Some(run)) else { return Ok(()) };
+        let ours = panes.iter().find_map(|pane| Some((pane, pane.run.filter(|run| run.job == job)?)));
+        let Some((pane, run)) = ours else { return Ok(()) };
         if panes.iter().all(|other| other.session_id != pane.session_id || other.id == pane.id) {
             let format = "#{client_name}\t#{client_last_session}";
             let clients = self

@@ -5,6 +5,7 @@ mod sandbox;
 mod cleanup;
 mod cli;
 mod daemon;
+mod dash;
 mod hostile_text;
 mod isolation;
 mod jobs;

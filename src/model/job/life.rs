@@ -1,13 +1,16 @@
 //! How a job moves between its states. Every change of state goes through `move_to`.
 
-use super::{Exit, Job, Landing, Opening, Repair, Review, Run, Ticket};
+use std::sync::Arc;
+
+use super::{Exit, Job, Landing, Opening, Repair, Review, Run, Terminal, Ticket};
 use crate::{
     model::{
         activity::Signals,
         attention::Attention,
         checkpoint::{Failure, FailureKind},
         error::Result,
-        id::Time,
+        id::{JobId, Time},
+        report::ReportStatus,
         state::JobState,
     },
     refuse,
@@ -26,7 +29,7 @@ impl Job {
             self.ticket = None;
         }
         if next != JobState::Running {
-            self.outbox.clear();
+            self.outbox.retain(|letter| next == JobState::Completed && !letter.automatic);
         }
         if self.failure.take().is_some() || self.review != Review::NotAsked {
             self.notice = None;
@@ -59,7 +62,6 @@ impl Job {
             exit: None,
             set_up: last.as_ref().is_some_and(|last| last.set_up),
             signals: Signals::new(last.as_ref().and_then(|last| last.signals.session.clone()), now),
-            replaces: last.and_then(|last| last.pane.or(last.replaces)),
         });
     }
 
@@ -77,6 +79,7 @@ impl Job {
         run.exit = Some(exit.clone());
         run.set_up |= set_up;
         run.signals.dialog = None;
+        self.outbox.clear();
         if self.state != JobState::Running || self.repair.is_some() {
             return Ok(());
         }
@@ -160,6 +163,38 @@ impl Job {
         self.conflicted.clear();
         self.landing = Some(landing);
         Ok(())
+    }
+
+    /// The agent itself failed, so nothing says that its work is whole.
+    pub fn has_crashed(&self) -> bool {
+        let finished = match self.final_report() {
+            Some(report) => matches!(report.status, ReportStatus::Completed | ReportStatus::NeedsReview),
+            None => self.run.as_ref().is_some_and(|run| run.exit == Some(Exit::Code(0))),
+        };
+        !finished && self.failure.as_ref().is_some_and(|failure| failure.kind == FailureKind::JobFailed)
+    }
+
+    /// The job as it comes back from the trash: in no plan or queue, with no process, and yet to be set up.
+    pub fn restored(&self, id: JobId, terminal: Terminal) -> Job {
+        let under_way = self.state == JobState::Running || self.state.is_in_train();
+        let mut job = Job {
+            id,
+            terminal,
+            member: None,
+            port: None,
+            lands: false,
+            ticket: None,
+            repair: None,
+            ..self.clone()
+        };
+        (job.review, job.notice, job.pending, job.outbox) = Default::default();
+        job.state = if under_way { JobState::Stopped } else { self.state };
+        Arc::make_mut(&mut job.spec).request_id.clear();
+        if let Some(run) = &mut job.run {
+            (run.pane, run.set_up, run.signals.dialog) = (None, false, None);
+            run.exit.get_or_insert(Exit::Stopped);
+        }
+        job
     }
 
     /// Stopped or canceled. A run that never got its pane is over at once.

@@ -14,6 +14,7 @@ use super::{
     agent::Agent,
     attention::Notice,
     checkpoint::Failure,
+    error::{Reason, Result},
     id::{Branch, CommitId, JobId, PlanId, TestRunId, Time},
     name::Name,
     pull_request::PullRequest,
@@ -96,6 +97,8 @@ pub struct Ticket {
     pub target: Branch,
     pub commit: CommitId,
     pub since: Time,
+    /// Orders the queue, where several arrive in one instant.
+    pub place: u64,
     /// A person asked to try again: red verdicts from before then no longer count.
     pub retried: Option<Time>,
     /// Why the train cannot move.
@@ -126,11 +129,32 @@ pub struct Repair {
     pub note: String,
 }
 
+/// A message that waits to be typed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Letter {
+    pub text: String,
+    /// It is mission's own, and so no reason to reopen a job that has completed.
+    pub automatic: bool,
+}
+
+impl Letter {
+    pub fn automatic(text: impl ToString) -> Self {
+        Self { text: text.to_string(), automatic: true }
+    }
+}
+
 /// A recorded intent to clean up, whose work is already in the trash.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Removal {
     /// Delete the branch, if it is still at this commit.
     pub delete_branch_at: Option<CommitId>,
+}
+
+/// A request that is under way, and that the next daemon must finish or undo.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Pending {
+    Sync,
+    Merge(Landing),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -171,9 +195,12 @@ pub struct Job {
     pub pull_request: Option<PullRequest>,
     pub notice: Option<Notice>,
     /// Messages for the agent's next idle moment.
-    pub outbox: Vec<String>,
+    pub outbox: Vec<Letter>,
     /// It has been reminded to report in this attempt.
     pub nudged: bool,
+    /// The commit that we last pushed, and so may replace.
+    pub pushed: Option<CommitId>,
+    pub pending: Option<Pending>,
     pub removal: Option<Removal>,
 }
 
@@ -210,6 +237,8 @@ impl Job {
             notice: None,
             outbox: Vec::new(),
             nudged: false,
+            pushed: None,
+            pending: None,
             removal: None,
         }
     }
@@ -228,6 +257,25 @@ impl Job {
 
     pub fn ready_workspace(&self) -> Option<&Workspace> {
         self.workspace.as_ref().filter(|workspace| workspace.ready)
+    }
+
+    pub fn require_workspace(&self) -> Result<&Workspace> {
+        let none = || {
+            Reason::WrongState.because(format!("job \"{}\" is {} and has no worktree", self.name, self.state))
+        };
+        self.ready_workspace().ok_or_else(none)
+    }
+
+    /// The branch that it merges into, unless another is named.
+    pub fn target_or(&self, into: Option<Branch>) -> Result<Branch> {
+        into.or(self.require_workspace()?.target.clone()).ok_or_else(|| {
+            let error = format!("job \"{}\" did not start from a branch, so it has no target", self.name);
+            Reason::NoTarget.because(error).hint("merge or land it with --into BRANCH")
+        })
+    }
+
+    pub fn is_starting(&self) -> bool {
+        self.run.as_ref().is_some_and(Run::is_starting)
     }
 
     pub fn pane(&self) -> Option<&Pane> {

@@ -76,8 +76,6 @@ pub struct Run {
     pub started: Time,
     /// `None` before it has started, and again once the pane is removed.
     pub pane: Option<Pane>,
-    /// The pane of the run before, which goes when this one starts.
-    pub replaces: Option<Pane>,
     pub exit: Option<Exit>,
     /// The set-up commands have passed, in this run or an earlier one.
     pub set_up: bool,

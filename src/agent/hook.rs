@@ -1,0 +1,120 @@
+//! What agents pass to their hooks, and what they read back. All four follow Claude Code's shapes.
+
+use std::{
+    fs::File,
+    io::{Read, Seek, SeekFrom},
+    path::{Path, PathBuf},
+};
+
+use serde_json::{Value, json};
+
+use crate::model::{
+    activity::Hook,
+    error::{Context, Reason, Result},
+    text,
+};
+
+const MAX_TEXT: usize = 8 << 10;
+const TRANSCRIPT_TAIL: u64 = 1 << 20;
+
+pub struct Payload(Value);
+
+impl Payload {
+    pub fn parse(json: &str) -> Result<Self> {
+        serde_json::from_str(json).map(Self).or_fail(Reason::BadRequest, "a hook's payload is JSON")
+    }
+
+    /// The first of these fields that holds text.
+    fn first(&self, pointers: &[&str]) -> Option<&str> {
+        pointers.iter().filter_map(|pointer| self.0.pointer(pointer)?.as_str()).find(|text| !text.is_empty())
+    }
+
+    pub fn name(&self) -> &str {
+        self.first(&["/hook_event_name"]).unwrap_or_default()
+    }
+
+    /// It goes on a command line, so it must not look like a flag.
+    pub fn session(&self) -> Option<&str> {
+        self.first(&["/session_id"])
+            .filter(|id| id.len() <= 200 && !id.starts_with('-') && !id.contains('\0'))
+    }
+
+    pub fn model(&self) -> Option<&str> {
+        self.first(&["/model"])
+    }
+
+    pub fn transcript(&self) -> Option<PathBuf> {
+        self.first(&["/transcript_path"]).map(PathBuf::from)
+    }
+
+    /// What the hook means this time, and the request or last message that it carries.
+    pub fn meaning(&self, hook: Hook) -> (Hook, String) {
+        let tool = self.first(&["/tool_name", "/details/type"]).unwrap_or_default();
+        let (hook, said) = match hook {
+            // A question comes as a request to use the tool that asks it.
+            Hook::Permission if matches!(tool, "AskUserQuestion" | "ask_user") => {
+                return self.meaning(Hook::Question);
+            }
+            Hook::Permission => {
+                let fields = [
+                    "/tool_input/command",
+                    "/tool_input/file_path",
+                    "/tool_input/url",
+                    "/details/command",
+                    "/details/filePath",
+                    "/message",
+                ];
+                let input =
+                    self.first(&fields).map(str::to_owned).or(self.0.get("tool_input").map(Value::to_string));
+                (
+                    hook,
+                    [Some(tool.to_owned()).filter(|tool| !tool.is_empty()), input]
+                        .into_iter()
+                        .flatten()
+                        .collect::<Vec<_>>()
+                        .join(": "),
+                )
+            }
+            Hook::Question => (
+                hook,
+                self.first(&["/tool_input/questions/0/question", "/message"])
+                    .unwrap_or("it asks a question")
+                    .to_owned(),
+            ),
+            _ => (
+                hook,
+                self.first(&["/last_assistant_message", "/prompt_response", "/error"])
+                    .unwrap_or_default()
+                    .to_owned(),
+            ),
+        };
+        let said = text::plain(&said);
+        let cut = if said.len() > MAX_TEXT { "…" } else { "" };
+        (hook, format!("{}{cut}", said[..said.floor_char_boundary(MAX_TEXT)].trim()))
+    }
+
+    /// The reply that adds text to the model's context.
+    pub fn context(&self, text: &str) -> String {
+        json!({"hookSpecificOutput": {"hookEventName": self.name(), "additionalContext": text}}).to_string()
+    }
+
+    pub fn decision(&self, allow: bool) -> String {
+        let decision = match allow {
+            true => json!({"behavior": "allow"}),
+            false => json!({"behavior": "deny", "message": "The person supervising you denied this."}),
+        };
+        json!({"hookSpecificOutput": {"hookEventName": self.name(), "decision": decision}}).to_string()
+    }
+}
+
+/// The model of the last reply in a transcript of JSON lines. It blocks.
+pub fn model_in(transcript: &Path) -> Option<String> {
+    let (mut file, mut tail) = (File::open(transcript).ok()?, Vec::new());
+    file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(TRANSCRIPT_TAIL))).ok()?;
+    file.read_to_end(&mut tail).ok()?;
+    let entries = tail.rsplit(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
+    // Claude Code's own notices are from the model "<synthetic>".
+    entries
+        .filter_map(|entry| Payload(entry).first(&["/message/model", "/model"]).map(str::to_owned))
+        .find(|model| !model.starts_with('<'))
+}

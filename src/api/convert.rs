@@ -1,0 +1,243 @@
+//! The model's jobs and plans as messages. Enums convert by name, which both sides share.
+
+use std::path::Path;
+
+use pbjson_types::Timestamp;
+
+use crate::{
+    clock,
+    engine::Skipped,
+    model::{
+        activity::DialogKind,
+        attention::Item,
+        checkpoint::{Checkpoint, FailureKind},
+        id::Time,
+        job::Job,
+        plan::Plan,
+        pull_request::PullRequest,
+        wait::Baseline,
+        world::World,
+    },
+    proto,
+};
+
+/// Keeps a reply within what clients take, whatever a job has changed.
+const MAX_FILES: usize = 1000;
+
+/// A word of the model's as the value of that name in the API's enum.
+macro_rules! word {
+    ($module:ident, $word:expr) => {
+        $crate::proto::$module::Enum::from_str_name($word.into()).unwrap_or_default() as i32
+    };
+}
+pub(super) use word;
+
+/// The reverse. `unspecified` is no word of the model's.
+pub fn parsed<T: std::str::FromStr>(name: &str) -> Option<T> {
+    name.parse().ok()
+}
+
+pub fn time(time: Time) -> Timestamp {
+    Timestamp { seconds: time.0.div_euclid(1000), nanos: (time.0.rem_euclid(1000) * 1_000_000) as i32 }
+}
+
+pub fn path(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
+}
+
+/// Empty for `None`.
+pub fn text(value: Option<impl ToString>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+pub fn count(number: usize) -> u32 {
+    number.try_into().unwrap_or(u32::MAX)
+}
+
+pub fn files(paths: &[String]) -> Vec<String> {
+    paths.iter().take(MAX_FILES).cloned().collect()
+}
+
+pub fn refusals(skipped: Vec<Skipped>) -> Vec<proto::Refusal> {
+    skipped
+        .into_iter()
+        .map(|Skipped { name, error }| proto::Refusal {
+            name,
+            reason: error.reason.to_string(),
+            message: error.message,
+        })
+        .collect()
+}
+
+/// The world's own version of the job comes first, so that the baseline is that of what is shown.
+pub fn job(world: &World, job: &Job) -> proto::Job {
+    let job = world.jobs.get(&job.id).map_or(job, AsRef::as_ref);
+    let (spec, workspace, run, notice) =
+        (&job.spec, job.workspace.as_ref(), job.run.as_ref(), job.attention());
+    let lineage = spec.lineage.as_ref();
+    proto::Job {
+        id: job.id.to_string(),
+        name: job.name.to_string(),
+        state: word!(job_state, job.state),
+        activity: word!(activity, job.activity()),
+        attention: notice.as_ref().map_or(0, |notice| word!(attention, notice.level)),
+        attention_reason: text(notice.map(|notice| notice.reason)),
+        branch: text(workspace.map(|own| &own.branch)),
+        worktree: text(workspace.map(|own| own.path.display())),
+        tmux_target: text(job.pane().map(|pane| &pane.target)),
+        pane_id: text(job.pane().map(|pane| &pane.id)),
+        tmux_socket: path(&job.terminal.socket),
+        exit_code: run.and_then(|run| run.exit.as_ref()?.code()),
+        wait_baseline: Baseline { job: job.id, seq: world.seq }.to_string(),
+        repository: path(&job.repo.checkout),
+        agent: spec.agent.name.clone(),
+        model: text(spec.model.as_ref()),
+        mode: word!(mode, spec.mode),
+        placement: word!(placement, spec.settings.placement),
+        auto: spec.settings.auto,
+        label: spec.label.clone(),
+        plan_id: text(job.plan()),
+        depends_on: job
+            .depends_on()
+            .iter()
+            .filter_map(|id| world.jobs.get(id))
+            .map(|parent| parent.name.to_string())
+            .collect(),
+        priority: job.member.as_ref().map_or(0, |member| member.priority),
+        touch_set: spec.touch_set.clone(),
+        base_commit: text(workspace.map(|own| &own.base)),
+        target_branch: text(
+            job.ticket
+                .as_ref()
+                .map(|ticket| &ticket.target)
+                .or(workspace.and_then(|own| own.target.as_ref())),
+        ),
+        pinned_commit: text(
+            job.ticket
+                .as_ref()
+                .map(|ticket| &ticket.commit)
+                .or(job.landing.as_ref().map(|landing| &landing.taken)),
+        ),
+        landed_commit: text(job.landing.as_ref().map(|landing| &landing.landed)),
+        attempt: job.attempt,
+        repairs: job.repairs,
+        report: job.report.as_ref().map(|report| proto::Report {
+            status: word!(report_status, report.status),
+            message: report.message.clone(),
+            progress: report.progress,
+            artifacts: report.artifacts.clone(),
+            timestamp: Some(time(report.at)),
+            job_id: job.id.to_string(),
+            job_name: job.name.to_string(),
+        }),
+        needs_review: job.needs_review.is_some(),
+        checkpoint: job.checkpoint().or(job.hold()).map(|open| checkpoint(&open, world.plan_of(job))),
+        port: job.port.unwrap_or_default().into(),
+        parent: text(lineage.map(|lineage| lineage.parent)),
+        root: text(lineage.map(|lineage| lineage.root)),
+        relationship: lineage.map_or(0, |lineage| word!(relationship, lineage.relationship)),
+        agent_session: text(run.and_then(|run| run.signals.session.as_ref())),
+        last_message: text(run.map(|run| &run.signals.last_message)),
+        permission_request: text(
+            job.dialog().filter(|dialog| dialog.kind == DialogKind::Permission).map(|dialog| &dialog.text),
+        ),
+        queued_messages: count(job.outbox.len()),
+        pull_request: world.pull_request_of(job).map(pull_request),
+        stage: word!(stage, world.stage(job, clock::now())),
+        radar: world
+            .findings_about(job)
+            .filter(|_| job.is_on_radar())
+            .map(|finding| finding.describe(job.id, world))
+            .collect(),
+        created_at: Some(time(job.created)),
+        started_at: run.map(|run| time(run.started)),
+        state_since: Some(time(job.state_since)),
+    }
+}
+
+pub fn jobs<'a>(world: &World, jobs: impl IntoIterator<Item = &'a Job>) -> Vec<proto::Job> {
+    jobs.into_iter().map(|one| job(world, one)).collect()
+}
+
+fn checkpoint(open: &Checkpoint, plan: Option<&Plan>) -> proto::Checkpoint {
+    let of_kind = |kind| open.failure.filter(|failure| failure.kind == kind);
+    let touchset = of_kind(FailureKind::Touchset);
+    proto::Checkpoint {
+        kind: word!(checkpoint_kind, open.kind),
+        job_name: text(open.job.map(|job| &job.name)),
+        failure_kind: open.failure.map_or(0, |failure| word!(failure_kind, failure.kind)),
+        message: open.message.to_owned(),
+        touch_set_violations: touchset.map(|failure| files(&failure.files)).unwrap_or_default(),
+        touch_set_patterns: touchset.and(open.job).map(|job| job.spec.touch_set.clone()).unwrap_or_default(),
+        conflict_files: open
+            .failure
+            .filter(|_| touchset.is_none())
+            .map(|failure| files(&failure.files))
+            .unwrap_or_default(),
+        conflicts_with: open.failure.map(|failure| failure.collides_with.clone()).unwrap_or_default(),
+        log_tail: text(open.failure.map(|failure| &failure.log_tail)),
+        next: open.next(plan),
+    }
+}
+
+fn pull_request(known: &PullRequest) -> proto::PullRequest {
+    let facts = known.facts.as_ref().map(|(facts, _)| facts);
+    proto::PullRequest {
+        url: known.url.clone(),
+        state: text(facts.map(|facts| &facts.state)),
+        head: text(facts.map(|facts| &facts.head)),
+        draft: facts.is_some_and(|facts| facts.draft),
+        mergeable: text(facts.map(|facts| &facts.mergeable)),
+        merge_state: text(facts.map(|facts| &facts.merge_state)),
+        checks: text(facts.map(|facts| facts.checks)),
+        review: text(facts.map(|facts| &facts.review)),
+        refreshed_at: known.facts.as_ref().map(|(_, at)| time(*at)),
+        error: text(known.error.as_ref()),
+        ready_until: known.ready_until().map(time),
+    }
+}
+
+pub fn plan(world: &World, plan: &Plan) -> proto::Plan {
+    let recipe = &plan.settings.recipe;
+    let asks = |job: &Job| !job.settings().auto && !job.spec.agent.auto_args.is_empty();
+    proto::Plan {
+        id: plan.id.to_string(),
+        name: plan.name.to_string(),
+        state: word!(plan_state, plan.state),
+        mode: word!(plan_mode, plan.mode),
+        finish: word!(finish, plan.finish),
+        base_branch: text(plan.base_branch.as_ref()),
+        integration_branch: plan.branch.to_string(),
+        jobs: jobs(world, world.jobs_of(plan)),
+        checkpoints: world.checkpoints(plan).iter().map(|open| checkpoint(open, Some(plan))).collect(),
+        test_command: text(recipe.command.as_ref()),
+        test_command_detected: recipe.detected,
+        max_parallel: count(plan.settings.max_parallel),
+        asks_permissions: world.jobs_of(plan).any(asks),
+        test_runs: plan.test_runs,
+        pr_url: text(plan.pull_request.as_ref().map(|known| &known.url)),
+        error: text(plan.failure.as_ref().filter(|_| !plan.state.is_live()).map(|failure| &failure.message)),
+        repository: path(&plan.repo.checkout),
+        created_at: Some(time(plan.created)),
+    }
+}
+
+pub fn attention(world: &World, git_dir: Option<&Path>) -> Vec<proto::AttentionItem> {
+    let item = |item: Item| proto::AttentionItem {
+        attention: word!(attention, item.notice.level),
+        job_name: text(item.job.map(|job| &job.name)),
+        job_id: text(item.job.map(|job| job.id)),
+        plan_id: text(item.plan.map(|plan| plan.id)),
+        holds_up: count(item.holds_up),
+        since: Some(time(item.notice.since)),
+        repository: text(
+            item.job
+                .map(|job| &job.repo)
+                .or(item.plan.map(|plan| &plan.repo))
+                .map(|repo| repo.checkout.display()),
+        ),
+        reason: item.notice.reason,
+        next: item.next,
+    };
+    world.attention(git_dir).into_iter().map(item).collect()
+}

@@ -1,0 +1,54 @@
+//! `DaemonService`.
+
+use tonic::{Request, Response};
+
+use super::{Api, Reply, convert};
+use crate::{
+    model::{
+        error::{Context, Reason, Result},
+        id::RunId,
+    },
+    proto::{daemon_service_server::DaemonService, *},
+};
+
+fn run(request: &Request<PaneEvent>) -> Result<RunId> {
+    request.get_ref().marker.parse().or_fail(Reason::BadRequest, "the marker")
+}
+
+#[tonic::async_trait]
+impl DaemonService for Api {
+    async fn status(&self, _: Request<DaemonStatusRequest>) -> Reply<DaemonStatusReply> {
+        let home = &self.engine.home;
+        let (socket, log) = (convert::path(&home.socket()), convert::path(&home.log()));
+        self.read(async {
+            Ok(DaemonStatusReply { pid: std::process::id(), socket, version: crate::VERSION.to_owned(), log })
+        })
+        .await
+    }
+
+    async fn stop(&self, _: Request<DaemonStopRequest>) -> Reply<DaemonStopReply> {
+        self.stopping.cancel();
+        Ok(Response::new(DaemonStopReply { pid: std::process::id() }))
+    }
+
+    async fn register_tmux(&self, request: Request<RegisterTmuxRequest>) -> Reply<RegisterTmuxReply> {
+        self.change(|engine| async {
+            engine.register_tmux(request.into_inner().tmux_socket.into()).await.map(|()| RegisterTmuxReply {})
+        })
+        .await
+    }
+
+    async fn pane_died(&self, request: Request<PaneEvent>) -> Reply<PaneEventReply> {
+        self.change(
+            |engine| async move { engine.pane_died(run(&request)?).await.map(|()| PaneEventReply {}) },
+        )
+        .await
+    }
+
+    async fn pane_viewed(&self, request: Request<PaneEvent>) -> Reply<PaneEventReply> {
+        self.change(
+            |engine| async move { engine.pane_viewed(run(&request)?).await.map(|()| PaneEventReply {}) },
+        )
+        .await
+    }
+}

@@ -1,0 +1,65 @@
+//! `EventService`.
+
+use futures::{StreamExt, TryStreamExt, stream};
+use tonic::Request;
+
+use super::{
+    Api, Replies, Reply,
+    convert::{self, word},
+};
+use crate::{
+    clock,
+    engine::events::Coverage,
+    model::{self, error::Error},
+    proto::{Event, EventsRequest, event_service_server::EventService},
+};
+
+fn event(event: model::event::Event) -> Event {
+    Event {
+        seq: event.seq,
+        time: Some(convert::time(event.time)),
+        kind: event.kind.to_string(),
+        repository: convert::path(&event.checkout),
+        plan_id: convert::text(event.plan),
+        job_id: convert::text(event.job.as_ref().map(|(id, _)| id)),
+        job_name: convert::text(event.job.map(|(_, name)| name)),
+        value: event.value,
+        message: event.message,
+        coverage: None,
+    }
+}
+
+#[tonic::async_trait]
+impl EventService for Api {
+    type EventsStream = Replies<Event>;
+
+    async fn events(&self, request: Request<EventsRequest>) -> Reply<Self::EventsStream> {
+        let (request, engine) = (request.into_inner(), self.engine);
+        self.read(async {
+            let filter = engine.filter(&request.dir, &request.kinds, &request.plan, request.jobs).await?;
+            let (cursor, coverage) =
+                match request.after.or(request.from_now.then(|| engine.store.world().seq)) {
+                    Some(cursor) => (cursor, Some(engine.coverage(cursor).await)),
+                    None => (engine.store.journal_start().await?, None),
+                };
+            let declaration = coverage.map(|coverage| Event {
+                seq: cursor,
+                time: Some(convert::time(clock::now())),
+                kind: "coverage".to_owned(),
+                value: coverage.to_string(),
+                coverage: Some(word!(coverage, coverage)),
+                ..Event::default()
+            });
+            let subscription = coverage
+                .is_none_or(|coverage| coverage == Coverage::Complete)
+                .then(|| engine.subscribe(filter, cursor, request.follow));
+            let pages = stream::try_unfold(subscription, |subscription| async {
+                let Some(mut subscription) = subscription else { return Ok::<_, Error>(None) };
+                let page = subscription.next().await?;
+                Ok((!page.is_empty()).then(|| (stream::iter(page).map(event).map(Ok), Some(subscription))))
+            });
+            Ok(self.stream(stream::iter(declaration).map(Ok).chain(pages.try_flatten())))
+        })
+        .await
+    }
+}

@@ -1,0 +1,113 @@
+//! File events, gathered into sets of paths, for the train and the radar.
+
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use tokio::{sync::Notify, time::timeout};
+
+use super::locks::enter;
+use crate::{
+    model::{
+        error::{Context, Reason, Result},
+        id::Branch,
+    },
+    process::blocking,
+};
+
+const MAX_PATHS: usize = 10_000;
+
+#[derive(Default)]
+pub struct Changes {
+    pub paths: HashSet<PathBuf>,
+    /// Some were not recorded, so anything may have changed.
+    pub overflowed: bool,
+}
+
+pub struct Files {
+    watcher: Arc<Mutex<RecommendedWatcher>>,
+    gathered: Arc<(Mutex<Changes>, Notify)>,
+}
+
+impl Files {
+    /// Only paths that pass `matters` are gathered.
+    pub fn new(matters: impl Fn(&Path) -> bool + Send + 'static) -> Result<Self> {
+        let gathered = Arc::new((Mutex::new(Changes::default()), Notify::new()));
+        let shared = gathered.clone();
+        let gather = move |event: notify::Result<notify::Event>| {
+            let mut changes = enter(&shared.0);
+            match event {
+                Ok(event) if !event.need_rescan() && changes.paths.len() < MAX_PATHS => {
+                    changes.paths.extend(event.paths.into_iter().filter(|path| matters(path)));
+                }
+                _ => changes.overflowed = true,
+            }
+            shared.1.notify_one();
+        };
+        let watcher =
+            RecommendedWatcher::new(gather, Config::default().with_event_kinds(EventKindMask::CORE));
+        Ok(Self {
+            watcher: Arc::new(watcher.or_fail(Reason::Internal, "cannot watch files")?.into()),
+            gathered,
+        })
+    }
+
+    /// Watches each folder's own entries. One that is gone is passed over.
+    pub async fn watch(&self, folders: Vec<PathBuf>) -> Result<()> {
+        let watcher = self.watcher.clone();
+        blocking(move || {
+            for folder in folders.into_iter().filter(|folder| folder.is_dir()) {
+                let watched = enter(&watcher).watch(&folder, RecursiveMode::NonRecursive);
+                if folder.is_dir() {
+                    watched.or_fail(Reason::Internal, format!("cannot watch {}", folder.display()))?;
+                }
+            }
+            Ok(())
+        })
+        .await
+    }
+
+    pub async fn unwatch(&self, folders: Vec<PathBuf>) -> Result<()> {
+        let watcher = self.watcher.clone();
+        blocking(move || {
+            // A folder that was deleted has lost its watch already.
+            folders.iter().for_each(|folder| drop(enter(&watcher).unwatch(folder)));
+            Ok(())
+        })
+        .await
+    }
+
+    /// Returns once there is something to take.
+    pub async fn changed(&self) {
+        while !self.has_changes() {
+            self.gathered.1.notified().await;
+        }
+    }
+
+    /// Returns once no more has come for `quiet`, or after a few times that in a steady stream.
+    pub async fn settle(&self, quiet: Duration) {
+        let calm = async { while timeout(quiet, self.gathered.1.notified()).await.is_ok() {} };
+        // Either way it is time to look.
+        let _ = timeout(quiet * 3, calm).await;
+    }
+
+    fn has_changes(&self) -> bool {
+        let changes = enter(&self.gathered.0);
+        changes.overflowed || !changes.paths.is_empty()
+    }
+
+    pub fn take(&self) -> Changes {
+        std::mem::take(&mut enter(&self.gathered.0))
+    }
+}
+
+/// The folders in which a move of this branch shows, whichever way refs are stored.
+pub fn ref_folders(git_dir: &Path, branch: &Branch) -> Vec<PathBuf> {
+    let file = git_dir.join(branch.full());
+    let above = file.ancestors().skip(1).take_while(|folder| folder.starts_with(git_dir));
+    above.map(Path::to_owned).chain([git_dir.join("reftable")]).collect()
+}

@@ -1,0 +1,161 @@
+//! Opens a job's pull request, and keeps what `gh` says of any pull request fresh.
+
+use std::{sync::Arc, time::Duration};
+
+use futures::StreamExt;
+
+use super::sync::refuse_mid_turn;
+use crate::{
+    clock,
+    engine::{Caller, Engine},
+    forge::{Forge, Proposal, TEMPLATES},
+    git::Git,
+    model::{
+        env::Env,
+        error::Result,
+        job::{Job, Repo},
+        pull_request::PullRequest,
+        step::Owner,
+        world::World,
+    },
+    store::Write,
+};
+
+/// Well inside the time for which facts count as fresh. GitHub tells us nothing by itself.
+const REFRESH: Duration = Duration::from_mins(2);
+const AT_ONCE: usize = 4;
+
+impl Engine {
+    pub async fn open_pull_request(
+        &self,
+        caller: &Caller,
+        name: &str,
+        title: &str,
+        body: &str,
+        draft: bool,
+    ) -> Result<Arc<Job>> {
+        let job = self.controlled_job(caller, name).await?;
+        self.await_turn_if_finished(&job).await;
+        let (_lock, job) = self.lock_settled(job.id).await?;
+        refuse_mid_turn(&job, caller)?;
+        let (workspace, env) = (job.require_workspace()?, self.env_from(caller).await?);
+        let git = Git::of(&job.repo, &env).within(&workspace.path);
+        let forge = Forge { dir: &workspace.path, env: &env };
+        git.require_origin().await?;
+        forge.require()?;
+        let (_, commit) = self.own_commits(&git, &job).await.map_err(|failure| failure.to_error())?;
+
+        // Only our own last push may be replaced.
+        let pushed =
+            git.on_origin(&workspace.branch).await?.filter(|there| Some(there) == job.pushed.as_ref());
+        self.failpoint("pr.pushing");
+        git.push(&workspace.branch, &commit, pushed.as_ref()).await?;
+        self.failpoint("pr.pushed");
+        self.store.edit_job(job.id, |job| job.pushed = Some(commit.clone())).await?;
+
+        let mut url =
+            job.pull_request.as_ref().filter(|known| known.is_open()).map(|known| known.url.clone());
+        if url.is_none() && job.pushed.is_some() {
+            url = forge.find(&workspace.branch).await?;
+        }
+        let url = match url {
+            Some(url) => url,
+            None => {
+                let report = job.report.as_ref().map(|report| report.message.clone());
+                let parts: Vec<_> =
+                    report.into_iter().chain(git.read_first(&commit, &TEMPLATES).await?).collect();
+                let default = parts.join("\n\n");
+                let (title, body) = (
+                    if title.is_empty() { &job.name } else { title },
+                    if body.is_empty() { &default } else { body },
+                );
+                forge
+                    .create(&Proposal {
+                        head: &workspace.branch,
+                        base: workspace.target.as_ref(),
+                        title,
+                        body,
+                        draft,
+                    })
+                    .await?
+            }
+        };
+        self.failpoint("pr.created");
+        let keeper = self.env_owner(Owner::Job(job.id));
+        self.store
+            .update(|tx| {
+                tx.job_mut(job.id)?.pull_request = Some(PullRequest::new(url, tx.now));
+                tx.write(Write::Env(keeper, env.clone()));
+                Ok(())
+            })
+            .await?;
+        self.store.job(job.id)
+    }
+
+    /// Asks `gh` about each pull request in the repository. A failure shows in that pull request.
+    pub async fn refresh_pull_requests(
+        &self,
+        caller: &Caller,
+        git_dir: Option<&std::path::Path>,
+    ) -> Result<()> {
+        let (world, env) = (self.store.world(), &self.env_from(caller).await?);
+        let jobs = world.jobs_in(git_dir).into_iter().map(|job| Owner::Job(job.id));
+        let owners: Vec<_> =
+            jobs.chain(world.plans_in(git_dir).into_iter().map(|plan| Owner::Plan(plan.id))).collect();
+        let outcomes = futures::stream::iter(owners)
+            .map(|owner| self.refresh_pull_request(owner, env))
+            .buffer_unordered(AT_ONCE);
+        outcomes.collect::<Vec<_>>().await.into_iter().try_for_each(|outcome| outcome.map(drop))
+    }
+
+    pub(crate) async fn follow_pull_request(&self, owner: Owner) -> Result<()> {
+        let mut failures = 0;
+        while pull_request(&self.store.world(), owner).is_some_and(|(_, known)| known.is_open()) {
+            failures = if self.refresh_pull_request(owner, &self.env_of(owner).await?).await? {
+                0
+            } else {
+                failures + 1
+            };
+            let waits =
+                |known: &PullRequest| known.is_open() && (known.facts.is_some() || known.error.is_some());
+            let changed =
+                self.store.until(|world| !pull_request(world, owner).is_some_and(|(_, known)| waits(known)));
+            // Either a new push or the time calls for the next look.
+            let _ = tokio::time::timeout(REFRESH * (1 << failures.min(4)), changed).await;
+        }
+        Ok(())
+    }
+
+    /// Whether `gh` answered.
+    async fn refresh_pull_request(&self, owner: Owner, env: &Env) -> Result<bool> {
+        let (world, asked) = (self.store.world(), clock::now());
+        let Some((repo, known)) = pull_request(&world, owner) else { return Ok(true) };
+        let answer = Forge { dir: Git::of(repo, env).dir(), env }
+            .facts(&known.url)
+            .await
+            .map_err(|error| error.message);
+        let answered = answer.is_ok();
+        self.store
+            .update(|tx| {
+                // One that was cleaned up meanwhile has no use for the answer.
+                let stored = match owner {
+                    Owner::Job(id) => tx.job_mut(id).ok().and_then(|job| job.pull_request.as_mut()),
+                    Owner::Plan(id) => tx.plan_mut(id).ok().and_then(|plan| plan.pull_request.as_mut()),
+                };
+                stored.into_iter().for_each(|stored| stored.refreshed(answer.clone(), asked));
+                Ok(answered)
+            })
+            .await
+    }
+}
+
+fn pull_request(world: &World, owner: Owner) -> Option<(&Repo, &PullRequest)> {
+    match owner {
+        Owner::Job(id) => world.jobs.get(&id).and_then(|job| Some((&job.repo, job.pull_request.as_ref()?))),
+        Owner::Plan(id) => world
+            .plans
+            .get(&id)
+            .filter(|plan| !plan.jobs.is_empty())
+            .and_then(|plan| Some((&plan.repo, plan.pull_request.as_ref()?))),
+    }
+}

@@ -1,0 +1,158 @@
+//! Opens the pane of a job's next process. It may be cut short anywhere and run again: a process
+//! that has started is adopted, and never started twice.
+
+use std::time::Duration;
+
+use super::workspace::Wish;
+use crate::{
+    engine::Engine,
+    git::Git,
+    model::{
+        error::{Context, Reason, Result},
+        id::{JobId, RunId},
+        job::{Exit, Job, Letter, Pane, Workspace},
+        name::slug,
+        prompt,
+        step::{Owner, Step},
+    },
+    refuse,
+    runner::{RUNNER, folder::Lifeline},
+    tmux::{NewPane, Tmux},
+};
+
+/// A runner that dies before it has opened its lifeline tells nobody, so its pane is looked at.
+const RUNNER_CHECK: Duration = Duration::from_secs(2);
+
+impl Engine {
+    pub(crate) async fn start_step(&self, id: JobId) -> Result<()> {
+        let Some((_lock, job)) = self.lock_for(&Step::Start(id), id).await else { return Ok(()) };
+        match (self.start(id, false).await, job.run_id()) {
+            (Err(error), Some(run)) => self.record_exit(run, Exit::CannotStart(error.message)).await,
+            (outcome, _) => outcome,
+        }
+    }
+
+    /// `fresh` says that the job was recorded just now, so that nothing can be left of an earlier try.
+    pub(super) async fn start(&self, id: JobId, fresh: bool) -> Result<()> {
+        let job = self.store.job(id)?;
+        let Some(run) = job.run_id() else { return Ok(()) };
+        let (env, folder) = (self.tmux_env(&job).await?, self.folder(run));
+        let tmux = Tmux::new(&job.terminal.socket, &env);
+        let words = prompt::words(&job, &self.store.prompt(id).await?, &self.store.world());
+        let listen = || folder.listen_for_start().or_fail(Reason::Storage, folder.path().display());
+
+        let opened = match folder.path().exists() {
+            true => tmux.panes().await?.into_iter().find(|pane| pane.run == Some(run)),
+            false => None,
+        };
+        let (pane, line) = match opened {
+            Some(pane) => (pane.to_pane(job.settings().placement), listen()?),
+            None if folder.is_claimed() => {
+                return self.record_exit(run, folder.exit().unwrap_or(Exit::Vanished)).await;
+            }
+            None => {
+                if !fresh {
+                    self.reserve(&job).await?;
+                }
+                self.ensure_worktree(id, fresh).await?;
+                let job = self.store.job(id)?;
+                if !job.is_starting() {
+                    return Ok(());
+                }
+                self.write_launch(&job, run, &words).await?;
+                let line = listen()?;
+                self.failpoint("start.prepared");
+                (self.open_pane(&tmux, &job, run).await?, line)
+            }
+        };
+        self.await_runner(&tmux, run, line).await?;
+        self.failpoint("start.opened");
+        let wanted = self.store.update_job(id, |job, _| {
+            let Some(current) = job.run.as_mut().filter(|current| current.is_starting()) else {
+                return Ok(false);
+            };
+            current.pane = Some(pane);
+            job.outbox.splice(..0, words.typed.map(Letter::automatic));
+            Ok(true)
+        });
+        if !wanted.await? {
+            tmux.close(id).await?;
+        }
+        self.delete_run_folders(id, 1..run.number).await
+    }
+
+    /// Its ports, and for a plan's job a workspace at the integration branch's tip.
+    async fn reserve(&self, job: &Job) -> Result<()> {
+        let mut wish = None;
+        if let (None, Some(plan)) = (&job.workspace, self.store.world().plan_of(job)) {
+            let branches = Git::of(&job.repo, &self.env).branches().await?;
+            let Some(tip) = branches.get(&plan.branch).cloned() else {
+                return self.store.apply(|world, now| world.lose_branch(plan.id, now)).await;
+            };
+            wish = Some(
+                Wish::new(&self.home, &job.repo, tip.commit, Some(plan.branch.clone()), branches).await?,
+            );
+        }
+        self.store
+            .update(|tx| {
+                if let Some(wish) = wish {
+                    tx.job_mut(job.id)?.workspace = Some(wish.grant(tx, job)?);
+                }
+                tx.assign_port(job.id)
+            })
+            .await
+    }
+
+    async fn ensure_worktree(&self, id: JobId, fresh: bool) -> Result<()> {
+        let job = self.store.job(id)?;
+        let Some(workspace) = job.workspace.as_ref().filter(|workspace| !workspace.ready) else {
+            return Ok(());
+        };
+        let git = Git::of(&job.repo, &self.env_of(Owner::Job(id)).await?);
+        let mut has_branch = workspace.adopted;
+        // No agent has run in a worktree that is not ready, so a half-made one holds no work.
+        if !fresh
+            && git.tip(&workspace.branch).await?.is_some_and(|tip| has_branch || tip.commit == workspace.base)
+        {
+            self.delete_worktree(&git, &job.repo, &workspace.path).await?;
+            has_branch = true;
+        }
+        let provided =
+            self.build_workspace(&git, &job, workspace, (!has_branch).then_some(&workspace.base)).await?;
+        self.failpoint("worktree.filled");
+        let ready = Workspace { provided, ready: true, ..workspace.clone() };
+        self.store.edit_job(id, |job| job.workspace = Some(ready)).await
+    }
+
+    async fn open_pane(&self, tmux: &Tmux<'_>, job: &Job, run: RunId) -> Result<Pane> {
+        if run.number > 1 {
+            tmux.close(job.id).await?;
+        }
+        let folder = self.folder(run);
+        let argv = [self.exe.as_path(), RUNNER.as_ref(), folder.path()]
+            .map(|word| word.to_string_lossy().into_owned());
+        tmux.open(&NewPane {
+            run,
+            slug: &slug(&job.name),
+            placement: job.settings().placement,
+            beside: job.terminal.beside.as_ref(),
+            dir: &job.require_workspace()?.path,
+            argv: &argv,
+            output: &folder.output(),
+        })
+        .await
+    }
+
+    async fn await_runner(&self, tmux: &Tmux<'_>, run: RunId, line: Lifeline) -> Result<()> {
+        let folder = self.folder(run);
+        while !folder.is_claimed() {
+            if tokio::time::timeout(RUNNER_CHECK, line.next()).await.is_err()
+                && !tmux.panes().await?.iter().any(|pane| pane.run == Some(run) && !pane.dead)
+                && !folder.is_claimed()
+            {
+                refuse!(TmuxFailed, "its pane ended before {} had started in it", self.exe.display());
+            }
+        }
+        Ok(())
+    }
+}

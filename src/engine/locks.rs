@@ -1,0 +1,91 @@
+//! Locks on single jobs, plans and repositories, so that slow work on one holds up no other.
+//!
+//! They are taken in the order of `Key`'s variants.
+
+use std::{
+    collections::HashMap,
+    path::PathBuf,
+    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+};
+
+use tokio::sync::{Mutex as Lock, OwnedMutexGuard};
+
+use super::Engine;
+use crate::model::{
+    error::Result,
+    id::{JobId, PlanId},
+    job::{Job, Repo},
+    plan::Plan,
+    step::{Owner, Step},
+};
+
+pub type Guard = OwnedMutexGuard<()>;
+
+#[derive(PartialEq, Eq, Hash)]
+enum Key {
+    Plan(PlanId),
+    Job(JobId),
+    Landing(PathBuf),
+    Worktrees(PathBuf),
+}
+
+#[derive(Default)]
+pub struct Locks(Mutex<HashMap<Key, Weak<Lock<()>>>>);
+
+/// For plain data that is whole at every moment, so that a panic elsewhere spoils nothing.
+pub fn enter<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Locks {
+    async fn take(&self, key: Key) -> Guard {
+        let lock = {
+            let mut locks = enter(&self.0);
+            locks.retain(|_, lock| lock.strong_count() > 0);
+            let lock = locks.get(&key).and_then(Weak::upgrade).unwrap_or_default();
+            locks.insert(key, Arc::downgrade(&lock));
+            lock
+        };
+        lock.lock_owned().await
+    }
+
+    pub async fn plan(&self, id: PlanId) -> Guard {
+        self.take(Key::Plan(id)).await
+    }
+
+    /// For its worktree, its process and its pane's input.
+    pub async fn job(&self, id: JobId) -> Guard {
+        self.take(Key::Job(id)).await
+    }
+
+    /// Held to move a target, and to take anyone out of a queue: what has left can no longer land.
+    pub async fn landing(&self, repo: &Repo) -> Guard {
+        self.take(Key::Landing(repo.git_dir.clone())).await
+    }
+
+    /// For the short steps in which git's worktrees share files.
+    pub async fn worktrees(&self, repo: &Repo) -> Guard {
+        self.take(Key::Worktrees(repo.git_dir.clone())).await
+    }
+}
+
+impl Engine {
+    /// The job as it is once its lock is ours.
+    pub(super) async fn lock_job(&self, id: JobId) -> Result<(Guard, Arc<Job>)> {
+        let guard = self.locks.job(id).await;
+        Ok((guard, self.store.job(id)?))
+    }
+
+    /// The same, if the step is then still called for.
+    pub(super) async fn lock_for(&self, step: &Step, id: JobId) -> Option<(Guard, Arc<Job>)> {
+        let guard = self.locks.job(id).await;
+        let world = self.store.world();
+        Some((guard, world.jobs.get(&id).filter(|_| world.calls_for(step, Owner::Job(id)))?.clone()))
+    }
+
+    pub(super) async fn lock_plan_for(&self, step: &Step, id: PlanId) -> Option<(Guard, Arc<Plan>)> {
+        let guard = self.locks.plan(id).await;
+        let world = self.store.world();
+        Some((guard, world.plans.get(&id).filter(|_| world.calls_for(step, Owner::Plan(id)))?.clone()))
+    }
+}

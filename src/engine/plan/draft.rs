@@ -1,0 +1,91 @@
+//! Turns a plan file into jobs that know their place in it. Nothing is created here.
+
+use std::{collections::HashMap, path::PathBuf};
+
+use crate::{
+    config::PlanDraft,
+    engine::{Caller, Engine, job::create::Maker},
+    model::{
+        error::Result,
+        graph::Graph,
+        id::PlanId,
+        job::{Job, Membership},
+        state::JobState,
+        touch::{self, TouchSet},
+    },
+    process::blocking,
+};
+
+const MAX_WARNINGS: usize = 20;
+
+pub struct PlanFile {
+    pub source: String,
+    pub path: Option<PathBuf>,
+    pub auto: bool,
+    pub request_id: String,
+}
+
+impl Engine {
+    pub(super) async fn draft(&self, caller: &Caller, file: &PlanFile) -> Result<(PlanDraft, Maker)> {
+        let mut maker = self.maker(caller).await?;
+        let (source, path, dir) = (file.source.clone(), file.path.clone(), caller.dir.clone());
+        blocking(move || {
+            let draft =
+                PlanDraft::parse(&source, path.as_deref(), &dir, &maker.repo.checkout, maker.config.clone())?;
+            maker.config = draft.config.clone();
+            Ok((draft, maker))
+        })
+        .await
+    }
+}
+
+/// In the order of the file. It blocks.
+pub fn make_jobs(draft: &PlanDraft, maker: &mut Maker, auto: bool) -> Result<Vec<Job>> {
+    draft
+        .jobs
+        .iter()
+        .map(|job| maker.job(job, auto).map_err(|error| error.about(format!("job \"{}\"", job.name))))
+        .collect()
+}
+
+/// Gives each job its place in the graph, and returns warnings of overlapping touch sets.
+pub fn enrol(
+    jobs: &mut [Job],
+    priorities: &[i32],
+    graph: &Graph,
+    plan: PlanId,
+    keep_apart: bool,
+) -> Result<Vec<String>> {
+    let sets = jobs.iter().map(|job| TouchSet::parse(&job.spec.touch_set)).collect::<Result<Vec<_>>>()?;
+    let mut ancestries = HashMap::new();
+    let mut follows = |job: usize, other: usize| {
+        !graph.parents[job].is_empty() && ancestries.entry(job).or_insert_with(|| graph.ancestry(job))[other]
+    };
+    let rivals = touch::overlapping(&sets).filter(|(a, b)| !follows(*a, *b) && !follows(*b, *a));
+    let (mut excludes, mut warnings) = (vec![Vec::new(); jobs.len()], Vec::new());
+    for (later, earlier) in rivals.take(if keep_apart { usize::MAX } else { MAX_WARNINGS }) {
+        let (a, b) = (&jobs[earlier], &jobs[later]);
+        if keep_apart {
+            excludes[later].push(a.id);
+            excludes[earlier].push(b.id);
+        }
+        if warnings.len() < MAX_WARNINGS {
+            let outcome = if keep_apart {
+                "so they will not run together"
+            } else {
+                "so they may conflict; `serializeOverlaps: true` keeps them apart"
+            };
+            warnings.push(format!("the touch sets of \"{}\" and \"{}\" overlap, {outcome}", a.name, b.name));
+        }
+    }
+    let (ids, chains) = (jobs.iter().map(|job| job.id).collect::<Vec<_>>(), graph.chain_lengths());
+    for (at, (job, excludes)) in jobs.iter_mut().zip(excludes).enumerate() {
+        let depends_on: Vec<_> = graph.parents[at].iter().map(|parent| ids[*parent]).collect();
+        if job.state == JobState::Queued && !depends_on.is_empty() {
+            job.state = JobState::WaitingDeps;
+        }
+        job.member =
+            Some(Membership { plan, depends_on, priority: priorities[at], chain: chains[at], excludes });
+    }
+    Ok(warnings)
+}

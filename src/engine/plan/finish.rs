@@ -1,0 +1,96 @@
+//! Sends a plan's branch on its way once every job has merged: to a pull request, or to the base's queue.
+
+use crate::{
+    engine::Engine,
+    forge::{Forge, Proposal, TEMPLATES},
+    git::Git,
+    model::{
+        checkpoint::{Failure, FailureKind},
+        env::Env,
+        error::{Reason, Result},
+        id::{CommitId, PlanId},
+        job::Ticket,
+        plan::{Finish, Plan},
+        pull_request::PullRequest,
+        state::PlanState,
+        step::{Owner, Step},
+    },
+};
+
+impl Engine {
+    pub(crate) async fn finish_step(&self, id: PlanId) -> Result<()> {
+        let Some((_lock, plan)) = self.lock_plan_for(&Step::Finish(id), id).await else { return Ok(()) };
+        let env = self.env_of(Owner::Plan(id)).await?;
+        let git = Git::of(&plan.repo, &env);
+        let Some(tip) = git.tip(&plan.branch).await?.map(|tip| tip.commit) else {
+            return self.store.apply(|world, now| world.lose_branch(id, now)).await;
+        };
+        let opened = match plan.finish {
+            Finish::Pr => Some(self.propose_branch(&git, &env, &plan, &tip).await),
+            _ => None,
+        };
+        self.store
+            .apply(|world, now| {
+                // A job may have been given more work meanwhile.
+                let (due, place) = (world.calls_for(&Step::Finish(id), Owner::Plan(id)), world.next_place());
+                let plan = world.plan_mut(id)?;
+                match (opened, plan.base_branch.clone()) {
+                    (Some(Ok(url)), _) => {
+                        plan.pull_request = Some(PullRequest::new(url, now));
+                        if due {
+                            plan.enter(PlanState::Completed, now);
+                        }
+                    }
+                    _ if !due => {}
+                    (Some(Err(error)), _) if error.reason == Reason::Storage => return Err(error),
+                    (Some(Err(error)), _) => {
+                        plan.failure = Some(Failure::new(FailureKind::FinishFailed, error))
+                    }
+                    (None, Some(target)) => {
+                        plan.ticket = Some(Ticket {
+                            target,
+                            commit: tip,
+                            since: now,
+                            place,
+                            retried: plan.retried,
+                            hold: None,
+                        })
+                    }
+                    (None, None) => plan.enter(PlanState::Completed, now),
+                }
+                Ok(())
+            })
+            .await
+    }
+
+    async fn propose_branch(&self, git: &Git, env: &Env, plan: &Plan, tip: &CommitId) -> Result<String> {
+        let forge = Forge { dir: git.dir(), env };
+        git.require_origin().await?;
+        forge.require()?;
+        self.failpoint("finish.pushing");
+        git.push(&plan.branch, tip, None).await?;
+        self.failpoint("finish.pushed");
+        if plan.pr_attempted
+            && let Some(url) = forge.find(&plan.branch).await?
+        {
+            return Ok(url);
+        }
+        self.store.update(|tx| tx.plan_mut(plan.id).map(|plan| plan.pr_attempted = true)).await?;
+        let parts: Vec<_> = [self.store.world().pull_request_body(plan, tip)]
+            .into_iter()
+            .chain(git.read_first(tip, &TEMPLATES).await?)
+            .collect();
+        let body = &parts.join("\n\n");
+        let url = forge
+            .create(&Proposal {
+                head: &plan.branch,
+                base: plan.base_branch.as_ref(),
+                title: &plan.name,
+                body,
+                draft: false,
+            })
+            .await?;
+        self.failpoint("finish.created");
+        Ok(url)
+    }
+}

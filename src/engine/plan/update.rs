@@ -1,0 +1,135 @@
+//! Adds jobs to a live plan, and changes those that have not started. Its tests stay as they were.
+
+use std::{collections::HashMap, sync::Arc};
+
+use super::draft::{PlanFile, enrol, make_jobs};
+use crate::{
+    config::JobDraft,
+    engine::{Caller, Engine},
+    model::{error::Result, graph::Graph, id::PlanId, job::Job, plan::Plan, step::Owner, text, world::World},
+    process::blocking,
+    refuse,
+    store::{Tx, Write},
+};
+
+/// A job as the file has it, and the prompt that the plan has under that name.
+struct Entry {
+    job: Job,
+    draft: JobDraft,
+    stored_prompt: Option<String>,
+}
+
+impl Engine {
+    /// Also says what was done, and gives warnings.
+    pub async fn update_plan(
+        &self,
+        caller: &Caller,
+        file: &PlanFile,
+    ) -> Result<(PlanId, String, Vec<String>)> {
+        self.refuse_workers(caller, "change plans")?;
+        let (draft, mut maker) = self.draft(caller, file).await?;
+        let plan = match self.require_live_plan(caller, &draft.name).await {
+            // A file with no name of its own was not always saved under the plan's.
+            Err(_) if !draft.is_named => self.require_live_plan(caller, "").await?,
+            named => named?,
+        };
+        let (_lock, auto) = (self.locks.plan(plan.id).await, file.auto || plan.settings.auto);
+        let (jobs, draft, env) =
+            blocking(move || Ok((make_jobs(&draft, &mut maker, auto)?, draft, maker.env))).await?;
+        let mut warnings = Vec::new();
+        if !draft.settings.recipe.tests_like(&plan.settings.recipe) {
+            warnings.push(format!(
+                "a plan keeps the tests that it started with. {}",
+                plan.settings.recipe.describe()
+            ));
+        }
+        let (world, mut entries) = (self.store.world(), Vec::new());
+        let known: HashMap<_, _> =
+            world.jobs_of(world.plan(plan.id)?).map(|job| (&job.name, job.id)).collect();
+        for (mut job, draft) in jobs.into_iter().zip(draft.jobs) {
+            Arc::make_mut(&mut job.spec).settings.recipe = plan.settings.recipe.clone();
+            let stored_prompt = match known.get(&job.name) {
+                Some(id) => Some(self.store.prompt(id).await?),
+                None => None,
+            };
+            entries.push(Entry { job, draft, stored_prompt });
+        }
+        let done = self.store.update(|tx| {
+            tx.write(Write::Env(Owner::Plan(plan.id), env));
+            revise(tx, plan.id, entries, &mut warnings)
+        });
+        Ok((plan.id, done.await?, warnings))
+    }
+
+    pub(super) async fn require_live_plan(&self, caller: &Caller, name: &str) -> Result<Arc<Plan>> {
+        let plan = self.require_plan(caller, name).await?;
+        require_live(&plan).map(|()| plan)
+    }
+}
+
+pub fn require_live(plan: &Plan) -> Result<()> {
+    if !plan.state.is_live() {
+        refuse!(
+            WrongState,
+            "the plan \"{}\" is {}\nhint: start another with `mission plan run FILE`",
+            plan.name,
+            plan.state
+        );
+    }
+    Ok(())
+}
+
+fn needs(world: &World, job: &Job) -> Vec<String> {
+    job.depends_on().iter().filter_map(|id| world.jobs.get(id)).map(|job| job.name.to_string()).collect()
+}
+
+fn revise(tx: &mut Tx, id: PlanId, entries: Vec<Entry>, warnings: &mut Vec<String>) -> Result<String> {
+    let plan = tx.plan(id)?.clone();
+    require_live(&plan)?;
+    let mut jobs: Vec<_> = tx.jobs_of(&plan).cloned().collect();
+    let mut wants: Vec<_> = jobs.iter().map(|job| needs(tx, job)).collect();
+    let mut priorities: Vec<_> =
+        jobs.iter().map(|job| job.member.as_ref().map_or(0, |member| member.priority)).collect();
+    // Each name is taken once, so that a duplicate in the file reaches the graph's check.
+    let mut places: HashMap<_, _> = jobs.iter().map(|job| job.name.clone()).zip(0..).collect();
+    let (old, mut changed) = (jobs.len(), 0);
+    for Entry { job, draft, stored_prompt } in entries {
+        let Some(at) = places.remove(&job.name) else {
+            tx.write(Write::Prompt(job.id, draft.prompt));
+            jobs.push(job);
+            wants.push(draft.depends_on);
+            priorities.push(draft.priority);
+            continue;
+        };
+        let known: &mut Job = &mut jobs[at];
+        let same_task = stored_prompt.as_ref() == Some(&draft.prompt)
+            && known.spec.touch_set == draft.touch_set
+            && draft.depends_on.iter().all(|name| wants[at].contains(name));
+        if known.state.is_unstarted() {
+            changed += usize::from(
+                !same_task
+                    || known.spec != job.spec
+                    || wants[at] != draft.depends_on
+                    || priorities[at] != draft.priority,
+            );
+            tx.write(Write::Prompt(known.id, draft.prompt));
+            (known.spec, wants[at], priorities[at]) = (job.spec, draft.depends_on, draft.priority);
+        } else if !same_task {
+            refuse!(
+                WrongState,
+                "job \"{}\" has started, so its task cannot change\nhint: add a job that follows it, or use `mission send`",
+                known.name
+            );
+        }
+    }
+    let graph = Graph::build(
+        &jobs.iter().zip(&wants).map(|(job, wants)| (&job.name, &wants[..])).collect::<Vec<_>>(),
+    )?;
+    warnings.extend(enrol(&mut jobs, &priorities, &graph, id, plan.settings.serialize_overlaps)?);
+    tx.plan_mut(id)?.jobs = jobs.iter().map(|job| job.id).collect();
+    let added = jobs.split_off(old);
+    let done = format!("added {} and changed {changed}", text::count(added.len(), "job"));
+    tx.jobs.extend(jobs.into_iter().map(|job| (job.id, Arc::new(job))));
+    tx.add_jobs(added)?;
+    tx.refuse_orphans(id).map(|()| done)
+}

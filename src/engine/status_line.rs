@@ -1,0 +1,83 @@
+//! Pushes the status text and window marks to registered tmux servers, when they change.
+
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use super::Engine;
+use crate::{
+    model::{error::Result, id::RunId, tally::Mark, world::World},
+    refuse,
+    tmux::Tmux,
+};
+
+/// A burst of changes costs no more than one round of tmux calls in this time.
+const PACE: Duration = Duration::from_millis(100);
+
+/// What one server shows.
+#[derive(Default)]
+struct Shown {
+    options: Option<HashMap<String, String>>,
+    text: Option<String>,
+    marks: HashMap<RunId, Mark>,
+}
+
+impl Engine {
+    pub async fn register_tmux(&self, socket: PathBuf) -> Result<()> {
+        if !socket.is_absolute() {
+            refuse!(BadRequest, "a tmux socket is an absolute path, not {socket:?}");
+        }
+        self.store.update(|tx| Ok(tx.tmux_servers.insert(socket))).await?;
+        self.registrations.send_replace(());
+        Ok(())
+    }
+
+    pub(super) async fn keep_status_lines(&self) {
+        let (mut changes, mut registrations) = (self.store.watch(), self.registrations.subscribe());
+        let mut servers = HashMap::<PathBuf, Shown>::new();
+        loop {
+            let world = changes.borrow_and_update().clone();
+            for socket in &world.tmux_servers {
+                if let Err(error) =
+                    self.show(&world, socket, servers.entry(socket.clone()).or_default()).await
+                {
+                    tracing::warn!(%error, ?socket, "could not update the status line");
+                }
+            }
+            tokio::time::sleep(PACE).await;
+            tokio::select! {
+                _ = changes.changed() => {}
+                _ = registrations.changed() => servers.clear(),
+            }
+        }
+    }
+
+    async fn show(&self, world: &World, socket: &Path, shown: &mut Shown) -> Result<()> {
+        let tmux = Tmux::new(socket, &self.env);
+        let pushed = push(&tmux, world, socket, shown).await;
+        if pushed.is_err() && !tmux.is_up().await {
+            return self.store.update(|tx| Ok(tx.tmux_servers.remove(socket))).await.map(drop);
+        }
+        pushed
+    }
+}
+
+async fn push(tmux: &Tmux<'_>, world: &World, socket: &Path, shown: &mut Shown) -> Result<()> {
+    let options = match &mut shown.options {
+        Some(options) => options,
+        unread => unread.insert(tmux.options().await?),
+    };
+    let text = world.status_text(options);
+    if shown.text.as_ref() != Some(&text) {
+        tmux.show_status(&text).await?;
+        shown.text = Some(text);
+    }
+    let jobs = world.jobs.values().filter(|job| job.terminal.socket == socket);
+    let marks: Vec<_> = jobs.filter_map(|job| Some((job.pane()?, job.run_id()?, job.mark()))).collect();
+    let fresh = marks.iter().filter(|(_, run, mark)| shown.marks.get(run) != Some(mark));
+    let fresh: Vec<_> = fresh.map(|(pane, run, mark)| (pane.id.clone(), *run, mark.into())).collect();
+    shown.marks = marks.into_iter().map(|(_, run, mark)| (run, mark)).collect();
+    tmux.mark_windows(&fresh).await
+}

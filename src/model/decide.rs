@@ -1,0 +1,63 @@
+//! What a person's decisions do to a plan.
+
+use super::{
+    error::Result,
+    id::{JobId, PlanId, Time},
+    plan::PrePr,
+    state::{JobState, PlanState},
+    world::World,
+};
+use crate::refuse;
+
+impl World {
+    /// Starts a pending plan, or clears the checkpoint that belongs to no job.
+    pub fn go_on(&mut self, id: PlanId, now: Time) -> Result<()> {
+        let held: Vec<_> =
+            self.jobs_of(self.plan(id)?).filter(|job| job.hold().is_some()).map(|job| job.id).collect();
+        for job in held {
+            self.job_mut(job)?.ticket.iter_mut().for_each(|ticket| ticket.retry(now));
+        }
+        let plan = self.plan_mut(id)?;
+        if !plan.state.is_live() {
+            refuse!(WrongState, "the plan \"{}\" is {}", plan.name, plan.state);
+        }
+        plan.ticket.iter_mut().for_each(|ticket| ticket.retry(now));
+        if plan.failure.take().is_some() {
+            plan.retried = Some(now);
+        } else if plan.pre_pr == PrePr::Waiting {
+            plan.pre_pr = PrePr::Cleared;
+        }
+        if plan.state == PlanState::Pending {
+            plan.enter(PlanState::Running, now);
+        }
+        Ok(())
+    }
+
+    /// Drops a job, and those that cannot start without it. Returns their names.
+    pub fn skip(&mut self, id: JobId, now: Time) -> Result<Vec<String>> {
+        let job = self.job(id)?;
+        if job.state.is_done() {
+            refuse!(WrongState, "job \"{}\" is {} already", job.name, job.state);
+        }
+        // What it landed in an earlier attempt is still there to build on.
+        let dependants = if job.landing.is_some() { Vec::new() } else { self.dependants(job) };
+        let drop = |id| {
+            let job = self.job_mut(id)?;
+            job.halt(JobState::Canceled, now).map(|()| job.name.to_string())
+        };
+        [id].into_iter().chain(dependants).map(drop).collect()
+    }
+
+    /// Refuses jobs that would wait for ever, as what they depend on was skipped.
+    pub fn refuse_orphans(&self, id: PlanId) -> Result<()> {
+        for job in self.jobs_of(self.plan(id)?).filter(|job| job.state.is_unstarted()) {
+            let mut parents = job.depends_on().iter().filter_map(|parent| self.jobs.get(parent));
+            if let Some(skipped) =
+                parents.find(|parent| parent.state == JobState::Canceled && parent.landing.is_none())
+            {
+                refuse!(BadPlan, "job \"{}\" depends on \"{}\", which was skipped", job.name, skipped.name);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,142 @@
+//! The few lines that tell a person, or a lead agent, where things stand and what to do next.
+
+use std::path::Path;
+
+use super::{
+    attention::{Attention, Item},
+    job::Job,
+    report::ReportStatus,
+    state::JobState,
+    text,
+    world::World,
+};
+
+impl Job {
+    pub fn is_blocked(&self) -> bool {
+        let said_so = self.report.as_ref().is_some_and(|report| report.status == ReportStatus::Blocked);
+        self.state == JobState::Running && (said_so || self.dialog().is_some())
+    }
+
+    fn wants_review(&self) -> bool {
+        self.state == JobState::Completed && (self.needs_review.is_some() || self.checkpoint().is_some())
+    }
+
+    /// What is the matter with it, in one word, and the details.
+    fn trouble(&self) -> Option<(String, String)> {
+        let notice = self.attention().filter(|notice| notice.level >= Attention::Warning);
+        let reported = self.report.as_ref().map(|report| report.message.clone());
+        match self.failure.as_ref() {
+            Some(failure) => Some((self.state.to_string(), failure.message.clone())),
+            None if self.is_blocked() => {
+                Some(("blocked".into(), self.dialog().map(|dialog| dialog.text.clone()).or(reported)?))
+            }
+            None if self.wants_review() => Some((
+                "needs_review".into(),
+                self.needs_review.clone().or(notice.map(|notice| notice.reason))?,
+            )),
+            None => notice.map(|notice| (notice.level.to_string(), notice.reason)),
+        }
+    }
+}
+
+impl Item<'_> {
+    /// One sentence, for a notification.
+    pub fn headline(&self) -> String {
+        let reason = text::one_line(&self.notice.reason, 200);
+        let Some(job) = self.job else {
+            return format!("Plan '{}' needs you: {reason}", self.plan.map_or("", |plan| &plan.name));
+        };
+        let what = match self.notice.level {
+            Attention::Error if job.hold().is_some() => "is held",
+            Attention::Error => "failed",
+            Attention::PermissionRequired => "asks for permission",
+            _ if job.is_blocked() => "is blocked",
+            _ if job.wants_review() => "needs review",
+            _ => "needs input",
+        };
+        format!("Job '{}' {what}: {}", job.name, reason.trim_start_matches("needs review: "))
+    }
+}
+
+impl World {
+    pub fn alerts(&self, git_dir: Option<&Path>) -> Vec<String> {
+        let line = |name: &str, what: &str, details: &str| {
+            format!("{name} [{what}]: {}", text::one_line(details, 300))
+        };
+        let jobs = self.jobs_in(git_dir).into_iter();
+        let jobs =
+            jobs.filter_map(|job| job.trouble().map(|(what, details)| line(&job.name, &what, &details)));
+        let plans = self.plans_in(git_dir).into_iter();
+        jobs.chain(
+            plans.filter_map(|plan| Some(line(&plan.name, "paused", self.own_checkpoint(plan)?.message))),
+        )
+        .collect()
+    }
+
+    /// For a lead agent's context. Empty if the repository has no jobs.
+    pub fn summary(&self, git_dir: &Path) -> String {
+        const SHOWN: usize = 60;
+        let jobs = self.jobs_in(Some(git_dir));
+        if jobs.is_empty() {
+            return String::new();
+        }
+        let plans = self
+            .plans_in(Some(git_dir))
+            .into_iter()
+            .map(|plan| format!("- plan {} [{}]", plan.name, plan.state));
+        let (done, open): (Vec<&Job>, _) = jobs.iter().partition(|job| job.state.is_done());
+        let listed =
+            open.into_iter().chain(done).take(SHOWN).map(|job| format!("- {} [{}]", job.name, job.state));
+        let alerts = self
+            .alerts(Some(git_dir))
+            .into_iter()
+            .take(SHOWN)
+            .map(|alert| format!("Needs attention: {alert}"));
+        let heading = format!(
+            "mission has {} in this repository; mc_overview gives the details.",
+            text::count(jobs.len(), "job")
+        );
+        [heading].into_iter().chain(plans).chain(listed).chain(alerts).collect::<Vec<_>>().join("\n")
+    }
+
+    pub fn suggestions(&self, git_dir: Option<&Path>) -> Vec<String> {
+        let jobs = self.jobs_in(git_dir);
+        let mut lines = Vec::new();
+        let mut suggest = |what: &str, verb: &str, belongs: &dyn Fn(&Job) -> bool| {
+            let names: Vec<_> = jobs.iter().filter(|job| belongs(job)).map(|job| job.name.quoted()).collect();
+            if let Some(first) = names.first() {
+                let all = text::list(&names);
+                lines.push(format!(
+                    "{} job(s) {what} - run mc_{verb} for {all} (`mission {verb} {first}`)",
+                    names.len()
+                ));
+            }
+        };
+        let alone = |job: &Job| self.live_plan_of(job).is_none();
+        suggest("blocked", "attach", &Job::is_blocked);
+        suggest("need input", "capture", &|job| {
+            job.state == JobState::Running && job.needs_a_person() && !job.is_blocked()
+        });
+        suggest("need review", "diff", &Job::wants_review);
+        suggest("failed", "status", &|job| job.failure.is_some());
+        suggest("completed", "land", &|job| {
+            alone(job) && job.state == JobState::Completed && !job.wants_review()
+        });
+        suggest("merged", "cleanup", &|job| alone(job) && job.state == JobState::Merged);
+        for item in self
+            .attention(git_dir)
+            .iter()
+            .filter(|item| item.job.is_none_or(|job| job.checkpoint().is_some()))
+        {
+            if let (Some(plan), Some(next)) =
+                (item.plan.filter(|plan| plan.state.is_live()), item.next.first())
+            {
+                lines.push(format!(
+                    "plan '{}' waits for a decision - run mc_plan_approve (`{next}`)",
+                    plan.name
+                ));
+            }
+        }
+        lines
+    }
+}

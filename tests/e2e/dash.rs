@@ -1,0 +1,285 @@
+//! The dashboard in a real terminal, driven by keys alone.
+
+use serde_json::json;
+
+use crate::sandbox::{Fields, Sandbox, Terminal, eventually, eventually_shows};
+
+/// An interactive agent that logs what it is told, and asks before it runs anything.
+const AGENT: &str = r#"
+while printf '\033[2J\033[Hready> ' && read -r line; do
+    echo "$line" >> told
+    case $line in run*)
+        printf 'Run %s? [y/n] ' "${line#run }"
+        read -r answer
+        echo "answer $answer" >> told
+    esac
+done"#;
+
+fn dash(sb: &Sandbox) -> Terminal<'_> {
+    let terminal = sb.terminal("mission dash; echo \"left with $?\"", 80, 24);
+    terminal.shows("? help");
+    terminal
+}
+
+fn with_chatty_job() -> Sandbox {
+    let sb = Sandbox::new();
+    sb.stand_in("chatty", AGENT);
+    let rules = json!([
+        {"id": "asks", "state": "blocked", "lines": 1, "match": [r"\[y/n\]$"]},
+        {"id": "ready", "state": "idle", "lines": 1, "match": ["^ready>$"]},
+    ]);
+    let chatty = json!({"command": ["chatty"], "interactive": true, "allowKeys": ["y", "Enter"], "denyKeys": ["n", "Enter"], "rules": rules});
+    sb.user_config(&json!({"agent": "chatty", "agents": {"chatty": chatty}}).to_string());
+    sb.launch("chat", "");
+    sb.await_job("chat", "activity", "idle");
+    sb
+}
+
+fn await_told(sb: &Sandbox, words: &str) {
+    let log = sb.worktree("chat").join("told");
+    eventually_shows(words, || std::fs::read_to_string(&log).unwrap_or_default());
+}
+
+/// Presses a key, reads the question, and says yes.
+fn confirm(dash: &Terminal, key: &str, question: &str) {
+    dash.keys([key]);
+    dash.shows(question);
+    dash.keys(["y"]);
+}
+
+#[test]
+fn a_job_from_the_form_runs_its_whole_prompt_and_shows_its_pane_size_and_diff() {
+    let sb = Sandbox::new();
+    let dash = dash(&sb);
+    dash.shows("No jobs yet");
+    dash.keys(["n", "検索 #(id)", "Enter", "seq 3 > three.txt", "Enter"]);
+    dash.type_text(r"printf '\033[35m%s\033[m\n' $((6 * 7))nd");
+    dash.keys(["Tab", "nobody", "C-s"]);
+    dash.shows("unknown agent");
+    dash.keys(["C-u", "Enter"]);
+
+    dash.shows("✓ 検索 #(id)");
+    dash.shows("42nd");
+    assert!(dash.tmux(["capture-pane", "-ep"]).contains("5m42nd"), "the pane's colour is lost");
+    dash.shows("+3 -0");
+    dash.keys(["d"]);
+    dash.shows("@@ -0,0 +1,3 @@");
+    dash.keys(["q"]);
+    assert!(!dash.shows("left with 0").contains("Jobs"));
+}
+
+#[test]
+fn a_message_reaches_the_agent_and_its_requests_are_allowed_and_denied() {
+    let sb = with_chatty_job();
+    let dash = dash(&sb);
+    for (command, key) in [("make", "y"), ("deploy", "n")] {
+        dash.shows("○ chat");
+        dash.keys(["s", &format!("run {command}"), "Enter"]);
+        dash.hides("Send to chat");
+        dash.shows("◆ chat");
+        dash.keys(["a"]);
+        assert!(dash.shows("chat asks for permission").contains(&format!("Run {command}?")));
+        dash.keys([key]);
+        await_told(&sb, &format!("run {command}\nanswer {key}"));
+        sb.mission(["seen", "chat"]).ok();
+    }
+}
+
+#[test]
+fn a_plan_is_started_and_its_checkpoint_approved() {
+    let sb = Sandbox::new();
+    let jobs =
+        json!([{"name": "api", "prompt": "echo 1 > api.txt; mission report needs_review 'look at this'"}]);
+    sb.run_plan(
+        json!({"name": "search", "mode": "copilot", "finish": "merge", "testCommand": "true", "jobs": jobs}),
+    );
+    let dash = dash(&sb);
+    dash.shows("◆ search");
+    confirm(&dash, "a", "Approve plan search?");
+    dash.shows("a approve  s send");
+    confirm(&dash, "a", "Approve api?");
+    dash.keys(["2"]);
+    dash.shows("1/1 merged");
+    sb.await_plan("completed");
+    assert_eq!(sb.read("api.txt"), "1\n");
+}
+
+#[test]
+fn a_plans_failures_are_repaired_retried_and_skipped() {
+    let sb = Sandbox::new();
+    let jobs = json!([
+        {"name": "mend", "prompt": "grep -o 'try harder' \"${MISSION_FEEDBACK:?}\" > mend.txt"},
+        {"name": "again", "prompt": "echo 1 > bad.txt"},
+        {"name": "hopeless", "prompt": "exit 1"},
+    ]);
+    sb.run_plan(json!({"name": "p", "finish": "merge", "testCommand": "! ls bad.txt", "jobs": jobs}));
+    sb.await_plan("paused");
+    let dash = dash(&sb);
+    let choose = |name: &str| {
+        dash.keys(["/", "C-u", name, "Enter"]);
+        dash.shows(&format!("▌✗ {name}"));
+    };
+    choose("mend");
+    dash.keys(["R", "try harder", "Enter"]);
+    sb.await_state("mend", "merged");
+    dash.hides("Repair mend");
+    choose("again");
+    sb.sh_in(sb.worktree("again"), "git mv bad.txt good.txt");
+    dash.keys(["r"]);
+    sb.await_state("again", "merged");
+    choose("hopeless");
+    confirm(&dash, "X", "Skip hopeless?");
+    sb.await_plan("completed");
+    assert_eq!([sb.read("mend.txt"), sb.read("good.txt")], ["try harder\n", "1\n"]);
+}
+
+#[test]
+fn a_failed_job_outside_a_plan_is_repaired_with_its_evidence() {
+    let sb = Sandbox::new();
+    sb.launch(
+        "solo",
+        r#"[ -n "$MISSION_FEEDBACK" ] || { echo it broke; exit 1; }; cp "$MISSION_FEEDBACK" told"#,
+    );
+    let dash = dash(&sb);
+    dash.shows("✗ solo");
+    dash.keys(["R", "try harder", "Enter"]);
+    dash.shows("✓ solo");
+    let told = sb.read(sb.worktree("solo").join("told"));
+    assert!(told.contains("it broke") && told.contains("try harder"), "{told}");
+}
+
+#[test]
+fn a_job_is_synced_and_landed_with_the_test_log_in_view() {
+    let sb = Sandbox::new();
+    let gate = sb.gate();
+    sb.config(&format!("testCommand: echo first half; {gate}; echo second half\n"));
+    sb.completed("api", "echo 1 > api.txt && git add . && git commit -qm api");
+    sb.commit("later.txt", "later\n");
+    let dash = dash(&sb);
+    dash.shows("✓ api");
+    confirm(&dash, "S", "Sync api?");
+    dash.shows("Synced api");
+    assert!(sb.worktree("api").join("later.txt").exists());
+
+    confirm(&dash, "L", "Land api?");
+    dash.keys(["2"]);
+    dash.shows("slot 1  api");
+    dash.shows("│ first half");
+    gate.open();
+    dash.shows("│ second half");
+    dash.shows("passed  api");
+    dash.keys(["3"]);
+    dash.shows("Done 1");
+    assert_eq!(sb.read("api.txt"), "1\n");
+}
+
+#[test]
+fn a_job_is_killed_cleaned_up_and_restored_with_its_work() {
+    let sb = Sandbox::new();
+    let gate = sb.gate();
+    sb.launch("api", &format!("echo draft > draft.txt; {gate}"));
+    gate.reached();
+    let dash = dash(&sb);
+    dash.shows("● api");
+    confirm(&dash, "c", "Clean up api?");
+    dash.shows("That did not work");
+    dash.keys(["Enter"]);
+    confirm(&dash, "x", "Kill api?");
+    dash.shows("■ api");
+    confirm(&dash, "c", "Clean up api?");
+    dash.shows("No jobs yet");
+    dash.keys(["u"]);
+    dash.shows("▌api");
+    dash.keys(["Enter"]);
+    dash.shows("Restored api");
+    assert_eq!(sb.read(sb.worktree("api").join("draft.txt")), "draft\n");
+}
+
+#[test]
+fn the_filter_the_help_and_a_resize_work_without_colour() {
+    let sb = Sandbox::new();
+    sb.completed("api", r"printf '\033[31mred %s' words");
+    sb.completed("docs", "true");
+    let dash = sb.terminal("NO_COLOR=1 mission dash", 80, 24);
+    dash.shows("✓ docs");
+    dash.keys(["/", "api", "Enter"]);
+    dash.hides("✓ docs");
+    dash.shows("red words");
+    let styled = dash.tmux(["capture-pane", "-ep"]);
+    assert!(!regex::Regex::new(r"[\[;][349][0-8][;m]").unwrap().is_match(&styled), "{styled:?}");
+    assert!(regex::Regex::new(r"[\[;]7m").unwrap().is_match(&styled), "reverse video is lost: {styled:?}");
+    dash.keys(["?"]);
+    dash.shows("restore from the trash");
+    dash.keys(["Space", "Escape"]);
+    dash.shows("✓ docs");
+    dash.resize(130, 30);
+    dash.shows("PROGRESS");
+}
+
+#[test]
+fn the_dashboard_follows_jobs_across_a_stop_and_a_crash_of_the_daemon() {
+    let sb = Sandbox::new();
+    let gate = sb.gate();
+    sb.launch("old", &gate.to_string());
+    let dash = dash(&sb);
+    dash.shows("● old");
+    sb.mission(["daemon", "stop"]).ok();
+    sb.launch("new", "true");
+    dash.shows("✓ new");
+    sb.kill_daemon();
+    gate.open();
+    dash.shows("✓ old");
+    confirm(&dash, "c", "Clean up old?");
+    dash.hides("✓ old");
+}
+
+#[test]
+fn outside_a_repository_or_after_the_key_it_shows_them_all() {
+    let sb = Sandbox::new();
+    sb.completed("mine", "true");
+    sb.mission_call(["launch", "theirs", "echo far $((1 + 1))"]).dir(sb.init_repo("other")).run().ok();
+    let inside = dash(&sb);
+    assert!(!inside.shows("✓ mine").contains("theirs"));
+    inside.keys(["A"]);
+    inside.shows("✓ theirs");
+
+    let outside = sb.terminal("cd && mission dash", 100, 24);
+    outside.shows("✓ mine");
+    outside.keys(["/", "other", "Enter"]);
+    outside.shows("far 2");
+    confirm(&outside, "c", "Clean up theirs?");
+    inside.hides("theirs");
+}
+
+#[test]
+fn a_jump_from_a_plain_terminal_attaches_and_a_detach_comes_back() {
+    let sb = with_chatty_job();
+    let dash = dash(&sb);
+    dash.shows("○ chat");
+    dash.keys(["Enter"]);
+    eventually("the job's session is shown", || dash.client("#S").as_deref() == Some("mc-chat"));
+    dash.keys(["every key arrives", "Enter"]);
+    await_told(&sb, "every key arrives");
+    dash.keys(["C-b", "d"]);
+    dash.shows("? help");
+    dash.keys(["q"]);
+    dash.shows("left with 0");
+}
+
+#[test]
+fn a_jump_from_a_popup_closes_it() {
+    let sb = with_chatty_job();
+    let person = sb.attach("home");
+    sb.tmux(["bind-key", "-n", "F5", "display-popup", "-E", "-w", "100", "-h", "30", "mission dash"]);
+    person.keys(["F5"]);
+    person.shows("○ chat");
+    person.keys(["Enter"]);
+    person.hides("? help");
+    assert_eq!(person.client("#{pane_id}").unwrap(), sb.job("chat").text("paneId"));
+}
+
+#[test]
+fn without_a_terminal_it_says_what_to_use() {
+    let output = Sandbox::new().mission(["dash"]).exits(1);
+    assert!(output.stderr.contains("needs a terminal"), "{}", output.stderr);
+}
