@@ -116,6 +116,10 @@ impl Home {
         self.data.join("worktrees").join(repo_folder(&repo.git_dir))
     }
 
+    pub fn spares(&self, git_dir: &Path) -> PathBuf {
+        self.data.join("spares").join(repo_folder(git_dir))
+    }
+
     pub fn slots(&self, git_dir: &Path) -> PathBuf {
         self.data.join("slots").join(repo_folder(git_dir))
     }

@@ -22,3 +22,8 @@ pub const BUNDLED: &[(&str, &str)] = &[
 pub const BUNDLED_FILES: &[(&str, &str, &str)] = &[("opencode", "plugin.js", OPENCODE_PLUGIN)];
 
 const OPENCODE_PLUGIN: &str = include_str!("bundled/opencode.js");
+
+/// These give an MCP server only part of their environment, and none of the keys that a worker needs.
+pub fn withholds_variables(agent: &str) -> bool {
+    matches!(agent, "codex" | "gemini")
+}

@@ -102,7 +102,12 @@ impl AgentService for Api {
         self.change(|engine| async move {
             let caller = caller(request.dir, request.caller);
             let (jobs, skipped) = match request.all {
-                true if !request.name.is_empty() => refuse!(BadRequest, "give a name or all, not both"),
+                true if !request.name.is_empty() || request.repair => {
+                    refuse!(BadRequest, "`all` goes with neither a name nor `repair`")
+                }
+                false if request.repair => {
+                    (vec![engine.repair(&caller, &request.name, request.message).await?], Vec::new())
+                }
                 true => engine.resume_all(&caller, &request.message).await?,
                 false => (vec![engine.resume(&caller, &request.name, &request.message).await?], Vec::new()),
             };

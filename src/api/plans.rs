@@ -17,7 +17,7 @@ use crate::{
     },
     model::{error::Result, id::PlanId, world::World},
     proto::{
-        ApprovePlanRequest, PlanFileRequest, PlanReply, PlanRequest, WaitPlanRequest,
+        ApprovePlanRequest, Plan, PlanFileRequest, PlanReply, PlanRequest, WaitPlanRequest,
         plan_service_server::PlanService,
     },
     refuse,
@@ -69,7 +69,13 @@ impl PlanService for Api {
         let (caller, file) = file(request);
         self.read(async {
             let (world, id, warnings) = self.engine.check_plan(&caller, &file).await?;
-            Ok(PlanReply { warnings, ..shown(&world, id)? })
+            // Each run gets an id and a branch of its own.
+            let plan = convert::plan(&world, world.plan(id)?);
+            Ok(PlanReply {
+                plan: Some(Plan { id: String::new(), integration_branch: String::new(), ..plan }),
+                warnings,
+                message: String::new(),
+            })
         })
         .await
     }

@@ -167,6 +167,9 @@ pub struct Resume {
     /// Every job of this repository whose pane vanished while its agent ran
     #[arg(long, conflicts_with = "name")]
     all: bool,
+    /// Hand its failure back with the evidence, as a round of repair does
+    #[arg(long, conflicts_with = "all")]
+    repair: bool,
     /// What to tell the agent. Default: to go on with its task
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
     message: Option<String>,
@@ -179,6 +182,7 @@ impl Resume {
             caller: session.client.caller(),
             name: self.name.get(),
             all: self.all,
+            repair: self.repair,
             message: self.message.unwrap_or_default(),
         };
         let reply = once!(session, agents.resume(request))?;

@@ -19,10 +19,16 @@ pub async fn reach(home: &Home, socket: &Path) -> Result<UnixStream> {
             .await
             .or_fail(Reason::Internal, format!("cannot reach the daemon at {}", socket.display()))
     };
-    match connect().await {
+    match UnixStream::connect(socket).await {
+        Ok(stream) => return Ok(stream),
+        Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => {
+            return connect().await.map_err(|error| {
+                error.hint("inside an agent's sandbox, use the MCP tools, such as mc_report")
+            });
+        }
         // Another socket than the home's is a forward, whose daemon is not ours to start.
-        Err(_) if socket == home.socket() => {}
-        outcome => return outcome,
+        Err(_) if socket != home.socket() => return connect().await,
+        Err(_) => {}
     }
     let place = home.clone();
     let _turn = blocking(move || {

@@ -149,6 +149,8 @@ macro_rules! with_settings {
             max_parallel: NonZeroUsize,
             /// Running jobs in all. Default 64.
             max_jobs: NonZeroUsize,
+            /// Worktrees to keep checked out for the next jobs, up to 32. Default 0.
+            spares: u32,
             /// Automatic repair rounds for each job. Default 0.
             repair: u32,
             /// Start no job while another with an overlapping touch set is unmerged. Default false.

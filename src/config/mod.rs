@@ -32,6 +32,8 @@ use crate::{
 
 pub const REPOSITORY_FILE: &str = ".mission.yaml";
 
+const MAX_SPARES: u32 = 32;
+
 /// The layers read so far, folded into one.
 #[derive(Clone, Default)]
 pub struct Config {
@@ -66,6 +68,9 @@ impl Config {
     }
 
     fn add(&mut self, mut layer: ConfigFile) -> Result<()> {
+        if layer.spares > Some(MAX_SPARES) {
+            refuse!(BadConfig, "`spares` is at most {MAX_SPARES}");
+        }
         add_setup(&mut self.setup, layer.worktree_setup.take())?;
         self.agents.define(layer.agents.take().unwrap_or_default())?;
         let mut under = std::mem::take(&mut self.file);
@@ -86,6 +91,10 @@ impl Config {
 
     pub fn default_model(&self) -> Option<&str> {
         self.file.model.as_deref()
+    }
+
+    pub fn spares(&self) -> usize {
+        self.file.spares.unwrap_or(0) as usize
     }
 
     pub fn notify_command(&self) -> Option<&str> {
@@ -110,6 +119,7 @@ impl Config {
             merge_strategy: file.merge_strategy.unwrap_or(MergeStrategy::Squash),
             max_parallel: number(file.max_parallel, 3),
             max_jobs: number(file.max_jobs, 64),
+            spares: self.spares(),
             repair: file.repair.unwrap_or(0),
             serialize_overlaps: file.serialize_overlaps.unwrap_or(false),
             on_idle: file.on_idle.unwrap_or(on_idle),

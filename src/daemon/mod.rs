@@ -61,12 +61,13 @@ fn serve(detached: bool) -> Result<()> {
     home.create()?;
     let _lock = claim(&home)?;
     log::start(&home.log(), !detached);
-    let engine =
-        Engine::open(home, exe, own_env()).inspect_err(|error| tracing::error!(%error, "cannot start"))?;
-    let api = Api { engine, stopping: Default::default(), changes: Default::default() };
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
     let runtime = runtime.or_fail(Reason::Internal, "cannot start the runtime")?;
-    let outcome = runtime.block_on(listen(api, detached));
+    let outcome = runtime.block_on(async {
+        let engine = Engine::open(home, exe, own_env())
+            .inspect_err(|error| tracing::error!(%error, "cannot start"))?;
+        listen(Api { engine, stopping: Default::default(), changes: Default::default() }, detached).await
+    });
     runtime.shutdown_background();
     outcome
 }
@@ -121,7 +122,6 @@ async fn listen(api: Api, detached: bool) -> Result<()> {
     let (listener, mut terminate, mut interrupt) =
         open().or_fail(Reason::Storage, format!("cannot listen on {}", socket.display()))?;
     tracing::info!(version = crate::VERSION, pid = std::process::id(), "started");
-    api.engine.start_work();
 
     let incoming = UnixListenerStream::new(listener).take_until(api.stopping.clone().cancelled_owned());
     let server = tonic::transport::Server::builder().serve_with_incoming_shutdown(

@@ -53,7 +53,10 @@ pub enum Verb {
     /// With the request that the person saw.
     Answer(Decision, String),
     Seen,
-    Resume(String),
+    Resume {
+        message: String,
+        repair: bool,
+    },
     Land,
     Sync,
     Kill,
@@ -138,8 +141,11 @@ impl Verb {
                 client.agents().seen(JobRequest { dir, caller, name }).await?;
                 format!("Marked {shown} as seen")
             }
-            Self::Resume(message) => {
-                client.agents().resume(ResumeRequest { dir, caller, name, all: false, message }).await?;
+            Self::Resume { message, repair } => {
+                client
+                    .agents()
+                    .resume(ResumeRequest { dir, caller, name, all: false, message, repair })
+                    .await?;
                 format!("Resumed {shown}")
             }
             Self::Land => {

@@ -145,7 +145,7 @@ impl Form {
             Action::Launch { name, prompt, agent, .. } => {
                 (*name, *prompt, *agent) = (typed(0).trim().into(), typed(1), typed(2).trim().into());
             }
-            Action::Job(_, Verb::Send(message) | Verb::Resume(message)) => *message = typed(0),
+            Action::Job(_, Verb::Send(message) | Verb::Resume { message, .. }) => *message = typed(0),
             Action::Decide(request, _) => request.message = typed(0),
             _ => {}
         }

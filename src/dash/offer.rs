@@ -76,7 +76,7 @@ pub fn for_job(deed: Deed, job: &Job, snapshot: &Snapshot) -> Offer {
             format!("Retrying {name}"),
         )),
         (Deed::Retry, None) if failure == Some(Failure::JobFailed) || job.state() == State::Stopped => {
-            Offer::Now(ask(Verb::Resume("".into())))
+            Offer::Now(ask(Verb::Resume { message: String::new(), repair: false }))
         }
         (Deed::Retry | Deed::Repair, None) if failure.is_none_or(|kind| kind == Failure::Unspecified) => {
             Offer::Nothing(format!("{name} has not failed"))
@@ -87,7 +87,7 @@ pub fn for_job(deed: Deed, job: &Job, snapshot: &Snapshot) -> Offer {
             ApprovePlanRequest { repair: job.id.clone(), ..blank },
             format!("Repairing {name}"),
         )),
-        (Deed::Repair, None) => repair(ask(Verb::Resume("".into()))),
+        (Deed::Repair, None) => repair(ask(Verb::Resume { message: String::new(), repair: true })),
         (Deed::Skip, Some(plan)) => {
             let action =
                 decide(plan, ApprovePlanRequest { skip: job.id.clone(), ..blank }, format!("Skipped {name}"));

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::{Caller, Engine};
 use crate::{
+    agent,
     git::{Git, Scratch},
     model::{
         env::Env,
@@ -22,6 +23,11 @@ impl Engine {
     pub(super) async fn env_from(&self, caller: &Caller) -> Result<Env> {
         match (self.worker(caller), &caller.env) {
             (Some(parent), _) => self.env_of(Owner::Job(parent.id)).await,
+            (None, Some(env)) if caller.agent.as_deref().is_some_and(agent::withholds_variables) => {
+                let mut whole = self.login_env().await?;
+                env.iter().for_each(|(key, value)| whole.set(key, value));
+                Ok(whole)
+            }
             (None, Some(env)) => Ok(env.clone()),
             (None, None) => self.login_env().await,
         }

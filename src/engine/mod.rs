@@ -16,6 +16,7 @@ pub mod plan;
 mod radar;
 mod reconcile;
 pub mod setup;
+mod spares;
 mod status_line;
 pub mod supervise;
 pub mod train;
@@ -23,7 +24,7 @@ pub mod train;
 use std::path::PathBuf;
 
 pub use caller::Caller;
-use tokio::sync::watch;
+use tokio::sync::{mpsc, watch};
 
 use crate::{
     home::Home,
@@ -47,6 +48,7 @@ pub struct Engine {
     places: caller::Places,
     checked: job::Checked,
     radars: radar::Radars,
+    spare_orders: mpsc::UnboundedSender<spares::Order>,
     supervision: supervise::Supervision,
     /// Changes whenever a tmux server registers, which may be a new one on an old socket.
     registrations: watch::Sender<()>,
@@ -59,11 +61,13 @@ pub struct Skipped {
 }
 
 impl Engine {
-    /// The engine lives as long as the process, so tasks borrow it freely.
+    /// Also starts all that the daemon does unasked. The engine lives as long as the process, so
+    /// tasks borrow it freely.
     pub fn open(home: Home, exe: PathBuf, env: Env) -> Result<&'static Self> {
+        let (spare_orders, orders) = mpsc::unbounded_channel();
         let store = Store::open(&home.database())?;
         housekeeping::make_folders(&home, &exe)?;
-        Ok(Box::leak(Box::new(Self {
+        let engine: &Self = Box::leak(Box::new(Self {
             home,
             store,
             exe,
@@ -72,17 +76,16 @@ impl Engine {
             places: Default::default(),
             checked: Default::default(),
             radars: Default::default(),
+            spare_orders,
             supervision: Default::default(),
             registrations: watch::Sender::new(()),
-        })))
-    }
-
-    /// Starts everything that the daemon does unasked.
-    pub fn start_work(&'static self) {
-        tokio::spawn(self.reconcile());
-        tokio::spawn(self.keep_status_lines());
-        tokio::spawn(self.send_notifications(self.store.world()));
-        tokio::spawn(self.tidy_up());
+        }));
+        tokio::spawn(engine.reconcile());
+        tokio::spawn(engine.keep_status_lines());
+        tokio::spawn(engine.send_notifications(engine.store.world()));
+        tokio::spawn(engine.keep_spares(orders));
+        tokio::spawn(engine.tidy_up());
+        Ok(engine)
     }
 
     fn folder(&self, run: RunId) -> Folder {

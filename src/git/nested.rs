@@ -33,7 +33,7 @@ impl Git {
             let inner = self.within(&root);
             let status = inner.status(&[]).await?;
             open.push(inner.own_git_dir().await?);
-            let only_here = inner.has_own_commits(&checkout.join(&path)).await?;
+            let only_here = self.has_own_commits(&inner, &checkout.join(&path)).await?;
             let deeper = Box::pin(inner.unsaved_nested(&status, &checkout.join(&path))).await?;
             if status.is_dirty() || only_here || !deeper.is_empty() {
                 unsaved.push(path);
@@ -43,17 +43,20 @@ impl Git {
         let modules = self.own_git_dir().await?.join("modules");
         for dir in repositories_under(modules.clone()).await?.iter().filter(|dir| !open.contains(dir)) {
             let closed = self.within(dir).with("GIT_DIR", dir.display()).with("GIT_WORK_TREE", dir.display());
-            if closed.has_own_commits(&checkout.join(dir.strip_prefix(&modules).unwrap_or(dir))).await? {
+            if self
+                .has_own_commits(&closed, &checkout.join(dir.strip_prefix(&modules).unwrap_or(dir)))
+                .await?
+            {
                 unsaved.push(dir.display().to_string());
             }
         }
         Ok(unsaved)
     }
 
-    /// Whether HEAD, a branch or the stash is at a commit that is neither pushed nor in `twin`.
-    async fn has_own_commits(&self, twin: &Path) -> Result<bool> {
+    /// Whether in `inner` HEAD, a branch or the stash is at a commit that is neither pushed nor in `twin`.
+    async fn has_own_commits(&self, inner: &Git, twin: &Path) -> Result<bool> {
         let unpushed =
-            self.git(["rev-list", "--exclude=refs/tags/*", "--all", "--not", "--remotes"]).text().await?;
+            inner.git(["rev-list", "--exclude=refs/tags/*", "--all", "--not", "--remotes"]).text().await?;
         for commit in unpushed.lines() {
             if !self.has_commit(twin, &CommitId(commit.to_owned())).await? {
                 return Ok(true);

@@ -35,7 +35,11 @@ impl Git {
     ) -> Result<Moved> {
         // In this order, so that a rebase which starts or ends meanwhile is seen by one check or the other.
         let before = operation_on(git_dir, branch).await?;
-        let checkouts = self.checkouts_of(branch).await?;
+        let mut checkouts = self.checkouts_of(branch).await?;
+        // git does not know where the checkout of a --separate-git-dir is, but we may be in it.
+        if checkouts == [git_dir] && self.own_git_dir().await? == git_dir {
+            checkouts = vec![self.dir.clone()];
+        }
         if let Some(operation) = before.or(operation_on(git_dir, branch).await?) {
             return Ok(Moved::Held(format!("{branch} is being {operation}"), None));
         }

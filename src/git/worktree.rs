@@ -43,7 +43,7 @@ impl Git {
     }
 
     /// Registers a worktree with no files yet, on a new branch at `start` or on an existing one.
-    /// This short step shares files with other worktrees; `check_out` does not.
+    /// This short step shares files with other worktrees; `fill` does not.
     pub async fn add_worktree(&self, path: &Path, branch: &Branch, start: Option<&CommitId>) -> Result<()> {
         let add = self.git(["worktree", "add", "-q", "--no-checkout"]);
         match start {
@@ -54,10 +54,40 @@ impl Git {
         .await
     }
 
-    /// Fills a new worktree, and runs the hook that `git worktree add` would.
-    pub async fn check_out(&self, head: &CommitId) -> Result<()> {
-        self.git(["reset", "-q", "--hard", "--no-recurse-submodules"]).run().await?;
+    pub async fn fill(&self) -> Result<()> {
+        self.git(["reset", "-q", "--hard", "--no-recurse-submodules"]).run().await
+    }
+
+    /// Runs the hook that `git worktree add` would.
+    pub async fn announce_checkout(&self, head: &CommitId) -> Result<()> {
         self.git(["hook", "run", "--ignore-missing", "post-checkout", "--", NO_COMMIT, head, "1"]).run().await
+    }
+
+    pub async fn add_spare(&self, path: &Path, commit: &CommitId) -> Result<()> {
+        self.git(["worktree", "add", "-q", "--no-checkout", "--detach"])
+            .args([path])
+            .args([&**commit])
+            .run()
+            .await
+    }
+
+    pub async fn move_worktree(&self, from: &Path, to: &Path) -> Result<()> {
+        self.git(["worktree", "move"]).args([from, to]).run().await
+    }
+
+    /// Without hooks, and whatever was done to its tracked files.
+    pub async fn switch_quietly(&self, branch: &Branch) -> Result<()> {
+        self.git([
+            "-c",
+            "core.hooksPath=/dev/null",
+            "switch",
+            "-q",
+            "--force",
+            "--no-recurse-submodules",
+            branch,
+        ])
+        .run()
+        .await
     }
 
     pub async fn add_slot(&self, path: &Path, commit: &CommitId) -> Result<()> {

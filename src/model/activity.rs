@@ -69,6 +69,8 @@ pub struct Signals {
     pub since: Time,
     /// Turns begun by this process.
     pub turns: u32,
+    /// Prompts that its hooks have told of. One may join a turn that the screen had begun.
+    pub prompts: u32,
     pub dialog: Option<Dialog>,
     pub session: Option<String>,
     /// How often a known session gave way to another.
@@ -88,6 +90,7 @@ impl Signals {
             turn: Activity::Unknown,
             since: now,
             turns: 0,
+            prompts: 0,
             dialog: None,
             session,
             replacements: 0,
@@ -118,6 +121,7 @@ impl Signals {
 
     /// `text` is the request for a dialog, or the last message for an ending.
     fn hear(&mut self, hook: Hook, text: String, now: Time) {
+        self.prompts += u32::from(hook == Hook::Prompt);
         let on_screen = self.dialog.as_ref().is_some_and(|dialog| dialog.on_screen);
         if hook != Hook::Start && !on_screen {
             self.dialog = None;

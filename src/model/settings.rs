@@ -111,6 +111,7 @@ pub struct Settings {
     pub merge_strategy: MergeStrategy,
     pub max_parallel: usize,
     pub max_jobs: usize,
+    pub spares: usize,
     pub repair: u32,
     pub serialize_overlaps: bool,
     pub on_idle: OnIdle,

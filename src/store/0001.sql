@@ -6,8 +6,8 @@ CREATE TABLE plans (id TEXT PRIMARY KEY, doc TEXT NOT NULL);
 CREATE TABLE prompts (owner TEXT PRIMARY KEY, text TEXT NOT NULL);
 CREATE TABLE environments (owner TEXT PRIMARY KEY, doc TEXT NOT NULL);
 
--- The numbers have no gaps, so a missing row is damage. The newest row is never pruned.
-CREATE TABLE events (seq INTEGER PRIMARY KEY, doc TEXT NOT NULL);
+-- The numbers have no gaps, so a missing row is damage. None is ever used again.
+CREATE TABLE events (seq INTEGER PRIMARY KEY AUTOINCREMENT, doc TEXT NOT NULL);
 
 CREATE TABLE test_runs (
     id TEXT PRIMARY KEY,

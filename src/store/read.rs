@@ -37,7 +37,7 @@ pub fn world(connection: &Connection) -> Fallible<World> {
     let mut servers = connection.prepare("SELECT socket FROM tmux_servers")?;
     let servers = servers.query_map([], |row| row.get::<_, String>(0).map(Into::into))?;
     Ok(World {
-        seq: number(connection, "SELECT coalesce(max(seq), 0) FROM events")?,
+        seq: number(connection, "SELECT coalesce(max(seq), 0) FROM sqlite_sequence")?,
         jobs: jobs.into_iter().map(|job| (job.id, job)).collect(),
         plans: plans.into_iter().map(|plan| (plan.id, plan)).collect(),
         tmux_servers: servers.collect::<Result<_, _>>()?,
@@ -60,7 +60,10 @@ fn documents<T: DeserializeOwned>(
 }
 
 fn last_pruned(connection: &Connection) -> Fallible<u64> {
-    number(connection, "SELECT coalesce(min(seq) - 1, 0) FROM events")
+    number(
+        connection,
+        "SELECT coalesce((SELECT min(seq) - 1 FROM events), (SELECT seq FROM sqlite_sequence), 0)",
+    )
 }
 
 impl Store {

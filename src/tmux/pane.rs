@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use tmux_interface::{
-    IfShell, ListClients, ListPanes, NewSession, NewWindow, PipePane, RenameWindow, SetOption, SwitchClient,
+    IfShell, ListClients, ListPanes, MoveWindow, NewSession, NewWindow, PipePane, SetOption, SwitchClient,
     TmuxCommand,
 };
 
@@ -97,15 +97,16 @@ impl Tmux<'_> {
             let panes = self.panes().await?;
             let theirs = || panes.iter().max_by_key(|pane| (pane.run.is_none(), pane.activity));
             if let Some(host) = panes.iter().find(|pane| Some(&pane.id) == new.beside).or_else(theirs) {
-                // Until it is set up, the window has a name that nothing else can have.
-                let unique = format!("mc-{}", new.run);
-                let target = format!("{}:={unique}", host.session_id);
-                let window = NewWindow::new().detached().print().format(FORMAT).window_name(&unique);
-                let create = window
-                    .target_window(format!("{}:", host.session_id))
-                    .start_directory(start_directory(new));
-                let rename = RenameWindow::new().target_window(&target).new_name(&name).build();
-                return self.create(new, create.build(), &target, rename).await;
+                // Until it is set up, the window has an index that nothing else has. A name would not
+                // do, as the user's hooks may change it.
+                let target = format!("{}:{}", host.session_id, fastrand::u32(1_000_000..1_000_000_000));
+                let window = NewWindow::new().detached().print().format(FORMAT).window_name(&name);
+                let create = window.target_window(&target).start_directory(start_directory(new));
+                let file = MoveWindow::new()
+                    .detached()
+                    .src_window(&target)
+                    .dst_window(format!("{}:", host.session_id));
+                return self.create(new, create.build(), &target, file.build()).await;
             }
         }
         if let Some(folder) = self.socket.parent().filter(|folder| !folder.exists()) {

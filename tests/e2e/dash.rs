@@ -16,7 +16,7 @@ while printf '\033[2J\033[Hready> ' && read -r line; do
 done"#;
 
 fn dash(sb: &Sandbox) -> Terminal<'_> {
-    let terminal = sb.terminal("mission dash; echo \"left with $?\"", 80, 24);
+    let terminal = sb.terminal("mission dash; echo \"left with $?\"; sleep 1000", 80, 24);
     terminal.shows("? help");
     terminal
 }
@@ -81,6 +81,7 @@ fn a_message_reaches_the_agent_and_its_requests_are_allowed_and_denied() {
         assert!(dash.shows("chat asks for permission").contains(&format!("Run {command}?")));
         dash.keys([key]);
         await_told(&sb, &format!("run {command}\nanswer {key}"));
+        sb.await_job("chat", "activity", "done");
         sb.mission(["seen", "chat"]).ok();
     }
 }
@@ -280,6 +281,5 @@ fn a_jump_from_a_popup_closes_it() {
 
 #[test]
 fn without_a_terminal_it_says_what_to_use() {
-    let output = Sandbox::new().mission(["dash"]).exits(1);
-    assert!(output.stderr.contains("needs a terminal"), "{}", output.stderr);
+    Sandbox::new().mission(["dash"]).exits(1).says("needs a terminal");
 }

@@ -116,17 +116,8 @@ fn escape_sequences_from_agents_and_tests_never_reach_the_terminal() {
     sb.run_plan(
         json!({"jobs": [{"name": "api", "prompt": script, "touchSet": "noisy", "label": "\x1b[2Jx"}]}),
     );
-    let commands = [
-        "jobs",
-        "status api",
-        "overview",
-        "attention",
-        "capture api",
-        "diff api",
-        "plan status",
-        "radar",
-        "events",
-    ];
+    let commands =
+        ["jobs", "status api", "overview", "attention", "capture api", "plan status", "radar", "events"];
     let all_inert = |commands: &[&str]| {
         for command in commands {
             let shown = sb.mission(command.split(' ')).exits(0).text();
@@ -136,6 +127,10 @@ fn escape_sequences_from_agents_and_tests_never_reach_the_terminal() {
 
     sb.await_failure("api", "touchset");
     all_inert(&commands);
+    // In a pipe a diff is a patch, byte for byte.
+    let terminal = sb.terminal("mission diff api; echo the end; sleep 1000", 120, 40);
+    assert!(terminal.shows("the end").contains("+++ b/noisy"));
+    assert_ne!(terminal.tmux(["display", "-p", "#{pane_title}"]), "owned");
     sb.mission(["plan", "approve"]).ok();
     sb.await_failure("api", "test_failure");
     all_inert(&commands);

@@ -4,6 +4,8 @@ mod sandbox;
 
 mod cleanup;
 mod cli;
+mod compatibility;
+mod crashes;
 mod daemon;
 mod dash;
 mod hostile_text;
@@ -20,6 +22,8 @@ mod plugin;
 mod radar;
 mod repair;
 mod repositories;
+mod spares;
+mod storage;
 mod supervision;
 mod train;
 mod workflow;

@@ -257,7 +257,7 @@ fn a_plan_as_people_save_it_reads_like_a_clean_one() {
     let sb = Sandbox::new();
     sb.config("\u{feff}# ours\r\ntestCommand: \"\"\r\n\r\ntrain:\r\n");
     let plan = "\u{feff}jobs:\n\n  - &base\n    name: 1.10 # a version\n    prompt: |\n      echo $MISSION_JOB > $$\n      true
-    touchSet: '*'\n  - <<: *base\n    name: 2\n    dependsOn: 1.10\n";
+    touchSet: '*'\n  - <<: *base\n    name: 2\n    dependsOn: [1.10]\n";
     sb.run_plan(plan.replace('\n', "\r\n"));
 
     assert_eq!(states(&sb.await_plan("completed")), ["merged"; 2]);

@@ -31,7 +31,8 @@ SUMMARY = "The earlier conversation held nothing worth keeping."
 
 # Phrases of the prompts with which the agents ask for a summary.
 COMPACTION = re.compile(
-    r"create a detailed summary of|CONTEXT CHECKPOINT COMPACTION", re.IGNORECASE
+    r"create a (detailed|new anchored) summary|CONTEXT CHECKPOINT COMPACTION",
+    re.IGNORECASE,
 )
 # What Claude Code and Codex leave in the history when a turn is interrupted.
 INTERRUPTIONS = ("[Request interrupted by user", "<turn_aborted>")

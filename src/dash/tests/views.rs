@@ -121,6 +121,7 @@ fn the_train_shows_its_slots_queue_verdicts_and_log() {
     let run = |id: &str, job: &str| TestRun {
         id: id.into(),
         jobs: vec![job.into()],
+        slot: 1,
         started_at: stamp(-12),
         ..TestRun::default()
     };

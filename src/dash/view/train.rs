@@ -34,7 +34,7 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
         }
         for run in &train.slots {
             let age = look::age(run.started_at, app.now);
-            lines.push(entry(Kind::Merging, &format!("slot {}", run.slot + 1), &tested(run), age, width));
+            lines.push(entry(Kind::Merging, &format!("slot {}", run.slot), &tested(run), age, width));
         }
         let free = (train.slot_count as usize).saturating_sub(train.slots.len());
         if free > 0 {

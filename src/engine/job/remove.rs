@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::{
-    engine::{Engine, Skipped},
+    engine::{Engine, Skipped, spares::Order},
     git::Git,
     model::{
         error::{Reason, Result},
@@ -94,6 +94,14 @@ impl Engine {
         }
         if world.jobs_in(Some(&repo.git_dir)).is_empty() {
             self.delete_idle_slots(repo).await?;
+            // A config that cannot be read is no reason to give up spares.
+            if let Ok(config) = self.config(repo).await {
+                self.order_spares(Order {
+                    repo: repo.clone(),
+                    git: Git::of(repo, &self.env),
+                    count: config.spares(),
+                });
+            }
         }
         self.expire_trash().await.map(|()| kept)
     }

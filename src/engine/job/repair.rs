@@ -1,19 +1,58 @@
 //! Hands a failure back to the job's agent, in a worktree where it can be reproduced.
 
+use std::sync::Arc;
+
 use crate::{
-    engine::Engine,
+    engine::{Caller, Engine},
     model::{
         checkpoint::FailureKind,
         error::Result,
         id::JobId,
-        job::{Job, Letter, Opening},
+        job::{Job, Letter, Opening, Repair},
         prompt,
         step::Step,
         text,
     },
+    refuse,
 };
 
 impl Engine {
+    pub async fn repair(&self, caller: &Caller, name: &str, note: String) -> Result<Arc<Job>> {
+        let job = self.controlled_job(caller, name).await?;
+        self.order_repair(job.id, note, false).await?;
+        self.once_started(&job).await
+    }
+
+    pub(crate) async fn order_repair(&self, id: JobId, note: String, touch_set_only: bool) -> Result<()> {
+        prompt::validate(&note)?;
+        let (_lock, job) = self.lock_settled(id).await?;
+        let name = job.name.quoted();
+        let Some(failure) = job.failure.clone() else {
+            refuse!(
+                WrongState,
+                "job \"{}\" is {}, and has no failure to mend\nhint: `mission send {name} TEXT` gives it more to do",
+                job.name,
+                job.state
+            );
+        };
+        if touch_set_only && failure.kind != FailureKind::Touchset {
+            refuse!(
+                WrongState,
+                "relaunch is for touch set violations, and \"{}\" has a {}\nhint: use --repair {name}",
+                job.name,
+                failure.kind
+            );
+        }
+        if job.ready_workspace().is_none() {
+            refuse!(
+                WrongState,
+                "job \"{}\" never started\nhint: clean it up, or in a plan use --retry {name}",
+                job.name
+            );
+        }
+        self.store.apply(|world, now| world.same_job(&job)?.begin_repair(Repair { failure, note }, now)).await
+    }
+
     pub(crate) async fn repair_step(&self, id: JobId) -> Result<()> {
         self.await_turn(id).await;
         let Some((_lock, job)) = self.lock_for(&Step::Repair(id), id).await else { return Ok(()) };

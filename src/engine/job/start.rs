@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::workspace::Wish;
 use crate::{
-    engine::Engine,
+    engine::{Engine, spares::Order},
     git::Git,
     model::{
         error::{Context, Reason, Result},
@@ -78,6 +78,9 @@ impl Engine {
         if !wanted.await? {
             tmux.close(id).await?;
         }
+        // Only now, so that the checkout does not slow this start.
+        let git = Git::of(&job.repo, &self.env_of(Owner::Job(id)).await?);
+        self.order_spares(Order { repo: job.repo.clone(), git, count: job.settings().spares });
         self.delete_run_folders(id, 1..run.number).await
     }
 

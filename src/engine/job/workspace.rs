@@ -5,6 +5,8 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
+use futures::future::OptionFuture;
+
 use crate::{
     engine::Engine,
     git::{Git, provide},
@@ -109,12 +111,18 @@ impl Engine {
         workspace: &Workspace,
         start: Option<&CommitId>,
     ) -> Result<Vec<String>> {
+        let (inside, spare) = (git.within(&workspace.path), start.filter(|_| job.settings().spares > 0));
+        if !OptionFuture::from(spare.map(|start| self.use_spare(git, &job.repo, workspace, start)))
+            .await
+            .unwrap_or(Ok(false))?
         {
-            let _shared = self.locks.worktrees(&job.repo).await;
+            let shared = self.locks.worktrees(&job.repo).await;
             git.add_worktree(&workspace.path, &workspace.branch, start).await?;
+            drop(shared);
+            self.failpoint("worktree.added");
+            inside.fill().await?;
         }
-        self.failpoint("worktree.added");
-        git.within(&workspace.path).check_out(start.unwrap_or(&workspace.base)).await?;
+        inside.announce_checkout(start.unwrap_or(&workspace.base)).await?;
         let (checkout, path, mut setup) =
             (job.repo.checkout.clone(), workspace.path.clone(), job.settings().setup.clone());
         blocking(move || {

@@ -8,9 +8,8 @@ use crate::{
         checkpoint::{CheckpointKind, FailureKind},
         error::{Reason, Result},
         id::{JobId, PlanId},
-        job::{Job, Repair},
+        job::Job,
         plan::Plan,
-        prompt,
         state::{JobState, PlanState},
         step::Owner,
         text,
@@ -60,7 +59,8 @@ impl Engine {
             }
             Decision::Retry(job) => self.retry(&plan, member(&job)?).await?,
             Decision::Repair { job, note, touch_set_only } => {
-                self.order_repair(member(&job)?, note, touch_set_only).await?
+                self.order_repair(member(&job)?, note, touch_set_only).await?;
+                format!("handed the failure back to {job:?}")
             }
             Decision::Skip(job) => self.skip(&plan, member(&job)?).await?,
         };
@@ -164,36 +164,6 @@ impl Engine {
         let _lock = self.lock_settled(id).await?;
         self.store.apply(|world, now| world.same_job(&job)?.move_to(JobState::WaitingDeps, now)).await?;
         Ok(format!("\"{}\" will start again", job.name))
-    }
-
-    async fn order_repair(&self, id: JobId, note: String, touch_set_only: bool) -> Result<String> {
-        prompt::validate(&note)?;
-        let (lock, job) = self.lock_settled(id).await?;
-        let name = job.name.quoted();
-        let Some(failure) = job.failure.clone() else {
-            refuse!(
-                WrongState,
-                "job \"{}\" is {}, and has no failure to mend\nhint: `mission send {name} TEXT` gives it more to do",
-                job.name,
-                job.state
-            );
-        };
-        if touch_set_only && failure.kind != FailureKind::Touchset {
-            refuse!(
-                WrongState,
-                "relaunch is for touch set violations, and \"{}\" has a {}\nhint: use --repair {name}",
-                job.name,
-                failure.kind
-            );
-        }
-        if job.ready_workspace().is_none() {
-            refuse!(WrongState, "job \"{}\" never started\nhint: use --retry {name}", job.name);
-        }
-        self.store
-            .apply(|world, now| world.same_job(&job)?.begin_repair(Repair { failure, note }, now))
-            .await?;
-        drop(lock);
-        Ok(format!("handed the failure back to \"{}\"", job.name))
     }
 
     async fn skip(&self, plan: &Plan, id: JobId) -> Result<String> {

@@ -9,6 +9,7 @@ use std::{
 use tokio::sync::oneshot;
 
 use crate::{
+    clock,
     engine::{Caller, Engine, locks::enter},
     model::{
         activity::{Dialog, DialogKind, Look},
@@ -21,6 +22,12 @@ use crate::{
 
 /// A second answer waits this long for the dialog to close, so that it cannot hit the same one.
 const CLOSING: Duration = Duration::from_secs(10);
+
+/// Agents ignore keys for a moment after they open a dialog.
+const DEAF: Duration = Duration::from_millis(800);
+
+/// A hook may announce a dialog this long before it is drawn.
+const DRAWING: Duration = Duration::from_secs(3);
 
 /// Each job's newest waiting hook, with what it asks for.
 #[derive(Default)]
@@ -83,6 +90,12 @@ impl Engine {
             if keys.is_empty() {
                 return Err(refusal("has an agent whose definition has no keys to answer with"));
             }
+            let drawn = self.store.until(|world| {
+                world.jobs.get(&job.id).and_then(|job| job.dialog()).is_none_or(|open| open.on_screen)
+            });
+            // If it never is, the look below refuses.
+            let _ = tokio::time::timeout(DRAWING, drawn).await;
+            tokio::time::sleep(DEAF.saturating_sub(clock::now().since(dialog.since))).await;
             let env = self.tmux_env(&job).await?;
             let tmux = Tmux::new(&job.terminal.socket, &env);
             let (pane, run, look) = self.look_now(&tmux, &job).await?;
@@ -93,8 +106,12 @@ impl Engine {
             }
             tmux.press(&pane, run, keys).await?;
         }
-        // If it stays open, the job in the reply shows that.
-        let _ = tokio::time::timeout(CLOSING, self.dialog_closes(job.id, dialog)).await;
+        if tokio::time::timeout(CLOSING, self.dialog_closes(job.id, dialog)).await.is_err() {
+            let open = format!("job \"{}\" was given the answer, and its dialog is still open", job.name);
+            return Err(Reason::AgentBusy
+                .because(open)
+                .hint(format!("run `mission attach {}`", job.name.quoted())));
+        }
         self.store.job(job.id)
     }
 

@@ -136,7 +136,7 @@ impl Engine {
             );
         }
         self.reopen(job, record).await?;
-        let turns = |job: &Job| job.run.as_ref().map(|run| run.signals.turns);
+        let turns = |job: &Job| job.run.as_ref().map(|run| (run.signals.turns, run.signals.prompts));
         let before = turns(&*self.store.job(job.id)?);
         tmux.press(pane, *run, &["Enter".to_owned()]).await?;
         if !job.spec.agent.has_turn_signals() {

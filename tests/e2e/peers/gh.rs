@@ -16,6 +16,8 @@ fn the_real_gh_knows_every_flag_and_json_field_that_we_use() {
     let mc = Lead::new();
     let github = GitHub::new(&mc.sb);
     mc.committed("job", "a", "a");
+    // One that exists already is looked up.
+    github.before("create", "touch open");
     mc.ok("mc_pr", json!({"name": "job", "draft": true}));
     mc.ok("mc_prs", json!({"refresh": true}));
     let calls = github.calls();

@@ -46,7 +46,7 @@ impl Sandbox {
 
     /// Jobs in both placements start in their worktrees, give their status and output, and go.
     pub fn panes_behave(&self) {
-        self.tmux(["new-session", "-d", "-s", "own", ";", "set", "destroy-unattached", "off"]);
+        self.tmux(["new-session", "-d", "-s", "own", "sleep 1000", ";", "set", "destroy-unattached", "off"]);
         let own = self.tmux(["list-panes", "-t", "=own", "-F", "#{pane_id}"]);
         let before = self.tmux(["list-panes", "-a", "-F", "#{pane_id}"]);
         for placement in ["session", "window"] {

@@ -49,7 +49,7 @@ fn text_stays_inside_one_paste_and_a_start_that_is_not_seen_is_not_claimed() {
     puppet.hooks(["Start"]);
     let sent = sb.mission(["--json", "send", "a", "é #{pane_id};\nsecond\x1b[201~\x03 $(line)"]).json();
     assert_eq!(sent["confirmed"], false);
-    assert_eq!(puppet.typed(), pasted("é #{pane_id};\rsecond[201~ $(line)"));
+    assert_eq!(puppet.typed(), pasted("é #{pane_id};\rsecond $(line)"));
 }
 
 #[test]

@@ -95,5 +95,7 @@ fn runs_a_plan_on_its_own_model_and_keeps_track_of_its_jobs(agent: &'static str)
 
 fn is_compaction(request: &str) -> bool {
     let request = request.to_lowercase();
-    request.contains("create a detailed summary of") || request.contains("context checkpoint compaction")
+    ["a detailed summary of", "a new anchored summary", "context checkpoint compaction"]
+        .iter()
+        .any(|words| request.contains(words))
 }

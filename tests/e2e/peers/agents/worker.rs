@@ -1,7 +1,7 @@
 //! Each agent as a worker.
 
 use super::{bench::Bench, for_agents};
-use crate::sandbox::{Fields, eventually_shows};
+use crate::sandbox::{Fields, eventually, eventually_shows};
 
 const REPORT: &str = r#"MCP<<mc_report {"status": "completed", "message": "all done"}>>"#;
 
@@ -59,7 +59,11 @@ fn opens_idle_and_follows_a_person_who_answers_in_the_pane(agent: &'static str) 
         assert_eq!(sb.json(["send", "a", &format!("ASK<<touch {file}>>")])["confirmed"], true);
         sb.await_dialog("a", file);
         eventually_shows("permission", || sb.json(["explain", "a"]).text("winner").to_owned());
-        sb.tmux(["send-keys", "-t", &pane, key]);
+        // Dialogs ignore keys in their first moments.
+        eventually("the dialog takes the key", || {
+            sb.tmux(["send-keys", "-t", &pane, key]);
+            sb.mission(["wait", "a", "--until", "working,done", "--timeout", "5s"]).code == 0
+        });
         assert_eq!(sb.await_job("a", "activity", "done")["attention"], "input_required");
         assert_eq!(sb.worktree("a").join(file).exists(), made);
     }

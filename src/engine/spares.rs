@@ -1,0 +1,143 @@
+//! Spare worktrees: checked out ahead of time, and handed to the next job.
+//!
+//! A spare is whole while a marker beside it names its commit. Removing the marker claims it.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use tokio::sync::mpsc::UnboundedReceiver;
+
+use super::Engine;
+use crate::{
+    git::Git,
+    home::own_dir,
+    model::{
+        error::{Context, Reason, Result},
+        id::CommitId,
+        job::{Repo, Workspace},
+    },
+    process::blocking,
+};
+
+const MARKER: &str = "ready";
+
+/// That a repository should have this many.
+pub struct Order {
+    pub repo: Repo,
+    pub git: Git,
+    pub count: usize,
+}
+
+/// The whole spares, and the folders that are none.
+async fn list(root: PathBuf) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
+    blocking(move || {
+        // Most repositories have no such folder.
+        let entries = root
+            .canonicalize()
+            .and_then(fs::read_dir)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
+        Ok(entries.filter(|path| path.is_dir()).partition(|path| path.with_extension(MARKER).exists()))
+    })
+    .await
+}
+
+async fn claim(spare: &Path) -> Result<CommitId> {
+    let marker = spare.with_extension(MARKER);
+    blocking(move || {
+        fs::read_to_string(&marker)
+            .and_then(|commit| fs::remove_file(&marker).map(|()| CommitId(commit)))
+            .or_fail(Reason::Storage, marker.display())
+    })
+    .await
+}
+
+impl Engine {
+    pub(super) fn order_spares(&self, order: Order) {
+        // The task that takes them lives as long as we do.
+        let _ = self.spare_orders.send(order);
+    }
+
+    pub(super) async fn keep_spares(&self, mut orders: UnboundedReceiver<Order>) {
+        while let Some(order) = orders.recv().await {
+            if let Err(error) = self.stock(&order).await {
+                tracing::warn!(%error, "could not make a spare worktree");
+            }
+        }
+    }
+
+    async fn stock(&self, Order { repo, git, count }: &Order) -> Result<()> {
+        let root = self.home.spares(&repo.git_dir);
+        if *count == 0 && !root.exists() {
+            return Ok(());
+        }
+        let shared = self.locks.worktrees(repo).await;
+        let (whole, mut unwanted) = list(root.clone()).await?;
+        for spare in whole.iter().skip(*count) {
+            claim(spare).await?;
+            unwanted.push(spare.clone());
+        }
+        drop(shared);
+        for folder in unwanted {
+            self.delete_worktree(git, repo, &folder).await?;
+        }
+        for _ in whole.len()..*count {
+            let (commit, _) = git.base("HEAD").await?;
+            let path = own_dir(&root)
+                .and_then(|()| root.canonicalize())
+                .or_fail(Reason::Storage, root.display())?
+                .join(format!("spare-{:08x}", fastrand::u32(..)));
+            {
+                let _shared = self.locks.worktrees(repo).await;
+                git.add_spare(&path, &commit).await?;
+            }
+            git.within(&path).fill().await?;
+            let _shared = self.locks.worktrees(repo).await;
+            tokio::fs::write(path.with_extension(MARKER), &commit.0)
+                .await
+                .or_fail(Reason::Storage, path.display())?;
+        }
+        Ok(())
+    }
+
+    /// Makes a spare the worktree of a new branch at `start`. False if there is none that would
+    /// equal a fresh checkout, and then nothing has changed.
+    pub(super) async fn use_spare(
+        &self,
+        git: &Git,
+        repo: &Repo,
+        workspace: &Workspace,
+        start: &CommitId,
+    ) -> Result<bool> {
+        let shared = self.locks.worktrees(repo).await;
+        let Some(spare) =
+            list(self.home.spares(&repo.git_dir)).await?.0.pop().filter(|_| !workspace.path.exists())
+        else {
+            return Ok(false);
+        };
+        let at = claim(&spare).await?;
+        // Other attributes would change files that git sees no reason to write again.
+        let differs = |changes: Vec<crate::git::Change>| {
+            changes.iter().any(|change| Path::new(&change.path).ends_with(".gitattributes"))
+        };
+        if at != *start && git.changes(&at, start).await.map_or(true, differs) {
+            return Ok(false);
+        }
+        // The branch comes first: it tells the next daemon that the folder is ours to delete.
+        git.create_ref(&workspace.branch.full(), start).await?;
+        let moved = git.move_worktree(&spare, &workspace.path).await;
+        drop(shared);
+        self.failpoint("spare.moved");
+        let Err(error) = moved.and(git.within(&workspace.path).switch_quietly(&workspace.branch).await)
+        else {
+            return Ok(true);
+        };
+        tracing::warn!(%error, "could not use a spare worktree");
+        self.delete_worktree(git, repo, &workspace.path).await?;
+        git.delete_ref(&workspace.branch.full(), Some(start)).await.map(|()| false)
+    }
+}

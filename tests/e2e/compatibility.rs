@@ -1,0 +1,87 @@
+//! What has been released keeps working: the API's shape, and stored databases.
+
+use std::{collections::BTreeSet, fs};
+
+use prost::Message;
+use prost_types::{DescriptorProto, FileDescriptorSet};
+use serde_json::json;
+
+use crate::sandbox::{Fields, Sandbox, project};
+
+/// One line for each thing that a client can depend on.
+fn promises() -> BTreeSet<String> {
+    fn of_message(scope: &str, message: &DescriptorProto, lines: &mut BTreeSet<String>) {
+        let scope = format!("{scope}{}.", message.name());
+        for field in &message.field {
+            let kind = field.type_name.as_deref().unwrap_or(field.r#type().as_str_name());
+            let label = if field.proto3_optional() { "LABEL_PRESENCE" } else { field.label().as_str_name() };
+            lines.insert(format!("{scope}{} = {} {label} {kind}", field.name(), field.number()));
+        }
+        for kind in &message.enum_type {
+            lines.extend(
+                kind.value
+                    .iter()
+                    .map(|value| format!("{scope}{}.{} = {}", kind.name(), value.name(), value.number())),
+            );
+        }
+        message.nested_type.iter().for_each(|nested| of_message(&scope, nested, lines));
+    }
+    let mut lines = BTreeSet::new();
+    for file in FileDescriptorSet::decode(mission::proto::DESCRIPTORS)
+        .unwrap()
+        .file
+        .iter()
+        .filter(|file| file.package() == "mission.v1")
+    {
+        file.message_type.iter().for_each(|message| of_message("", message, &mut lines));
+        for service in &file.service {
+            lines.extend(service.method.iter().map(|rpc| {
+                let stream = if rpc.server_streaming() { "stream " } else { "" };
+                format!(
+                    "{}/{}({}) {stream}{}",
+                    service.name(),
+                    rpc.name(),
+                    rpc.input_type(),
+                    rpc.output_type()
+                )
+            }));
+        }
+    }
+    lines
+}
+
+#[test]
+fn the_api_only_grows() {
+    let (path, now) = (project("tests/fixtures/api.txt"), promises());
+    let released: BTreeSet<_> = fs::read_to_string(&path).unwrap().lines().map(str::to_owned).collect();
+    let broken: Vec<_> = released.difference(&now).collect();
+    assert!(broken.is_empty(), "these break clients: {broken:#?}");
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        return fs::write(path, now.iter().map(|line| format!("{line}\n")).collect::<String>()).unwrap();
+    }
+    assert!(now == released, "record the additions: UPDATE_DOCS=1 scripts/test compatibility");
+}
+
+#[test]
+fn a_database_of_format_1_opens_whole() {
+    let sb = Sandbox::new();
+    let dump = fs::read_to_string(project("tests/fixtures/format-1.sql"))
+        .unwrap()
+        .replace("@ROOT@", sb.root.to_str().unwrap());
+    rusqlite::Connection::open(sb.state.join("mission.db")).unwrap().execute_batch(&dump).unwrap();
+
+    let states: Vec<_> =
+        sb.jobs().iter().map(|job| format!("{} {}", job.text("name"), job.text("state"))).collect();
+    assert_eq!(states, ["solo completed", "good merged", "red failed", "after waiting_deps"]);
+    assert_eq!(sb.job("solo")["report"]["message"], "all done");
+    let plan = sb.plan();
+    assert_eq!((plan.text("state"), plan["checkpoints"][0].text("failureKind")), ("paused", "test_failure"));
+    assert_eq!(sb.job("after")["dependsOn"], json!(["red"]));
+    assert_eq!(sb.json(["trash"])["entries"][0]["name"], "binned");
+    assert_eq!(sb.verdicts(), ["failed", "passed"]);
+    let events = sb.mission(["events", "--after", "0", "--json"]).json_lines();
+    assert_eq!(
+        (events[0].text("coverage"), events.len() - 1),
+        ("complete", dump.matches("INSERT INTO \"events\"").count())
+    );
+}
