@@ -56,15 +56,17 @@ impl Files {
         })
     }
 
-    /// Watches each folder's own entries. One that is gone is passed over.
+    /// Watches each folder's own entries. One that is gone is passed over. If the system has no
+    /// watches left, work goes on, and changes are noticed at the next request.
     pub async fn watch(&self, folders: Vec<PathBuf>) -> Result<()> {
         let watcher = self.watcher.clone();
         blocking(move || {
-            for folder in folders.into_iter().filter(|folder| folder.is_dir()) {
-                let watched = enter(&watcher).watch(&folder, RecursiveMode::NonRecursive);
-                if folder.is_dir() {
-                    watched.or_fail(Reason::Internal, format!("cannot watch {}", folder.display()))?;
-                }
+            let watch = |folder: &PathBuf| {
+                let error = enter(&watcher).watch(folder, RecursiveMode::NonRecursive).err();
+                error.filter(|_| folder.is_dir())
+            };
+            if let Some(error) = folders.iter().filter(|folder| folder.is_dir()).find_map(watch) {
+                tracing::warn!(%error, "cannot watch a folder");
             }
             Ok(())
         })

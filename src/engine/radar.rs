@@ -183,7 +183,7 @@ impl Engine {
         if !unknown && !moved && edited.is_empty() {
             return Ok(());
         }
-        let (git, mut watched) = (self.git_in(job).await?, Ok(()));
+        let git = self.git_in(job).await?;
         if unknown || edited.iter().any(|path| path.is_dir()) {
             // A folder that was made anew has lost its watch.
             followed.folders.retain(|folder| !unknown && !edited.iter().any(|path| folder.starts_with(path)));
@@ -192,7 +192,7 @@ impl Engine {
                 &git.folders().await?.difference(&followed.folders).cloned().collect::<Vec<_>>()[..]
             {
                 followed.folders.extend(new.iter().cloned());
-                watched = watched.and(files.watch(new.to_vec()).await);
+                files.watch(new.to_vec()).await?;
             }
         }
         let status = git.status(&workspace.provided).await?;
@@ -207,7 +207,7 @@ impl Engine {
             }
             followed.work = Some(Arc::new(work));
         }
-        watched
+        Ok(())
     }
 }
 

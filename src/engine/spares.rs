@@ -95,7 +95,9 @@ impl Engine {
                 let _shared = self.locks.worktrees(repo).await;
                 git.add_spare(&path, &commit).await?;
             }
-            git.within(&path).fill().await?;
+            let inside = git.within(&path);
+            inside.fill().await?;
+            inside.trust_index().await?;
             let _shared = self.locks.worktrees(repo).await;
             tokio::fs::write(path.with_extension(MARKER), &commit.0)
                 .await

@@ -14,6 +14,13 @@ use crate::{
 
 const NETWORK: Duration = Duration::from_mins(10);
 
+#[derive(Default)]
+pub struct Heads {
+    pub tips: HashMap<Branch, Point>,
+    /// The one that is checked out here.
+    pub current: Option<(CommitId, Branch)>,
+}
+
 impl Git {
     pub async fn resolve(&self, revision: &str) -> Result<Option<CommitId>> {
         let commit = format!("{revision}^{{commit}}");
@@ -21,21 +28,27 @@ impl Git {
         Ok(output.status.success().then(|| CommitId(super::lossy(output.stdout.trim_ascii()))))
     }
 
-    async fn heads(&self, pattern: &str) -> Result<HashMap<Branch, Point>> {
-        let listed = self
-            .git(["for-each-ref", "--format=%(objectname) %(tree) %(refname:lstrip=2)", pattern])
-            .text()
-            .await?;
-        let parse = |line: &str| {
-            let mut words = line.splitn(3, ' ').map(str::to_owned);
-            let point = Point { commit: CommitId(words.next()?), tree: TreeId(words.next()?) };
-            Some((Branch(words.next()?), point))
-        };
-        Ok(listed.lines().filter_map(parse).collect())
+    async fn heads(&self, pattern: &str) -> Result<Heads> {
+        let format = "--format=%(objectname) %(tree) %(refname:lstrip=2) %(HEAD)";
+        let mut heads = Heads::default();
+        for line in self.git(["for-each-ref", format, pattern]).text().await?.lines() {
+            if let [commit, tree, name, mark, ..] = line.split(' ').collect::<Vec<_>>()[..] {
+                let point = Point { commit: CommitId(commit.to_owned()), tree: TreeId(tree.to_owned()) };
+                if mark == "*" {
+                    heads.current = Some((point.commit.clone(), Branch(name.to_owned())));
+                }
+                heads.tips.insert(Branch(name.to_owned()), point);
+            }
+        }
+        Ok(heads)
+    }
+
+    pub async fn all_heads(&self) -> Result<Heads> {
+        self.heads("refs/heads/").await
     }
 
     pub async fn branches(&self) -> Result<HashMap<Branch, Point>> {
-        self.heads("refs/heads/").await
+        Ok(self.all_heads().await?.tips)
     }
 
     /// The full names of the branches and trash refs that we would have made.
@@ -46,7 +59,7 @@ impl Git {
     }
 
     pub async fn tip(&self, branch: &Branch) -> Result<Option<Point>> {
-        Ok(self.heads(&branch.full()).await?.remove(branch))
+        Ok(self.heads(&branch.full()).await?.tips.remove(branch))
     }
 
     pub async fn require_tip(&self, branch: &Branch) -> Result<Point> {

@@ -1,15 +1,21 @@
 //! Making, filling and removing worktrees.
 
 use std::{
+    collections::BTreeSet,
     ffi::OsStr,
-    os::unix::ffi::OsStrExt,
+    fs,
+    os::unix::{ffi::OsStrExt, fs::PermissionsExt},
     path::{Path, PathBuf},
+    time::{Duration, SystemTime},
 };
 
 use super::{Git, fields, lossy};
-use crate::model::{
-    error::{Context, Reason, Result},
-    id::{Branch, CommitId},
+use crate::{
+    model::{
+        error::{Context, Reason, Result},
+        id::{Branch, CommitId},
+    },
+    process::blocking,
 };
 
 const NO_COMMIT: &str = "0000000000000000000000000000000000000000";
@@ -71,6 +77,19 @@ impl Git {
             .await
     }
 
+    /// git reads again every file that is no older than the index, counted in whole seconds, which
+    /// costs as much as the checkout did. Only for a worktree that nobody has been able to edit.
+    pub async fn trust_index(&self) -> Result<()> {
+        let index = self.own_git_dir().await?.join("index");
+        blocking(move || {
+            let later = SystemTime::now() + Duration::from_secs(1);
+            fs::File::open(&index)
+                .and_then(|file| file.set_modified(later))
+                .or_fail(Reason::Storage, index.display())
+        })
+        .await
+    }
+
     pub async fn move_worktree(&self, from: &Path, to: &Path) -> Result<()> {
         self.git(["worktree", "move"]).args([from, to]).run().await
     }
@@ -106,8 +125,8 @@ impl Git {
     /// Deletes a worktree's files, following no link. `forget_worktree` comes after.
     pub async fn delete_files(path: &Path) -> Result<()> {
         let path = path.to_owned();
-        crate::process::blocking(move || {
-            if path.symlink_metadata().is_err() || std::fs::remove_dir_all(&path).is_ok() {
+        blocking(move || {
+            if path.symlink_metadata().is_err() || fs::remove_dir_all(&path).is_ok() {
                 return Ok(());
             }
             // Some tools, Go's module cache among them, leave folders read-only.
@@ -115,13 +134,9 @@ impl Git {
                 walkdir::WalkDir::new(&path).into_iter().flatten().filter(|entry| entry.file_type().is_dir())
             {
                 // If this fails, the removal below reports it.
-                let _ = std::fs::set_permissions(
-                    entry.path(),
-                    std::os::unix::fs::PermissionsExt::from_mode(0o700),
-                );
+                let _ = fs::set_permissions(entry.path(), fs::Permissions::from_mode(0o700));
             }
-            std::fs::remove_dir_all(&path)
-                .or_fail(Reason::Storage, format!("cannot remove {}", path.display()))
+            fs::remove_dir_all(&path).or_fail(Reason::Storage, format!("cannot remove {}", path.display()))
         })
         .await
     }
@@ -139,7 +154,7 @@ impl Git {
     }
 
     /// The folders that hold tracked files or untracked ones that are not ignored.
-    pub async fn folders(&self) -> Result<std::collections::BTreeSet<PathBuf>> {
+    pub async fn folders(&self) -> Result<BTreeSet<PathBuf>> {
         let (files, fresh) = tokio::try_join!(
             self.git(["ls-files", "-z", "--cached", "--others", "--exclude-standard"]).bytes(),
             // Only this form lists new folders that are still empty.
@@ -148,7 +163,7 @@ impl Git {
         let path = |field| Path::new(OsStr::from_bytes(field));
         let parents = fields(&files).flat_map(|file| path(file).ancestors().skip(1));
         let empty = fields(&fresh).filter(|field| field.ends_with(b"/")).map(path);
-        let unique: std::collections::BTreeSet<_> = parents.chain(empty).chain([Path::new("")]).collect();
+        let unique: BTreeSet<_> = parents.chain(empty).chain([Path::new("")]).collect();
         Ok(unique.into_iter().map(|folder| self.dir.join(folder)).collect())
     }
 }

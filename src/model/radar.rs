@@ -46,7 +46,7 @@ impl Finding {
         match &self.against {
             Against::Job(other) => {
                 let other = world.jobs.get(if *other == viewer { &self.job } else { other });
-                format!("will conflict with job \"{}\" in {paths}", other.map_or("?", |job| &job.name))
+                format!("will conflict with {} in {paths}", other.map_or("?", |job| &job.name))
             }
             Against::Target(target) => format!("will conflict with {target} in {paths}"),
             Against::TouchSet => format!("is outside its touch set in {paths}"),
@@ -77,7 +77,7 @@ impl Job {
 }
 
 /// Opens the notices that the radar raises, and so may take back.
-const NOTICE: &str = "radar: it ";
+const NOTICE: &str = "radar: ";
 
 impl World {
     /// Replaces a repository's findings, warns of the new ones, and returns the events.

@@ -14,12 +14,12 @@ impl Mark {
         match self {
             Self::Error => ("✗", "red"),
             Self::Waiting => ("◆", "yellow"),
-            Self::Working => ("●", "blue"),
+            Self::Working => ("●", "cyan"),
             Self::Idle => ("○", "default"),
             Self::Merging => ("⇢", "magenta"),
             Self::Queued => ("…", "default"),
             Self::Done => ("✓", "green"),
-            Self::Plan => ("plan ", "cyan"),
+            Self::Plan => ("plan ", "default"),
         }
     }
 

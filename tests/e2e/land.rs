@@ -191,3 +191,22 @@ fn a_landing_that_the_user_undid_can_be_landed_again() {
     sb.land(&["api"], 0);
     assert!(sb.exists("api"));
 }
+
+#[test]
+fn crashed_or_stray_work_is_taken_only_when_accepted() {
+    let sb = Sandbox::new();
+    let referee = sb.referee("true", "");
+    for verb in [&["land", "--wait"][..], &["merge"]] {
+        let [crashed, stray] = ["crashed", "stray"].map(|kind| format!("{kind}-{}", verb[0]));
+        sb.launch(&crashed, &format!("touch {crashed}; exit 1"));
+        sb.mission(["launch", &stray, &format!("touch {stray}"), "--touch", "docs"]).ok();
+        for name in [&crashed, &stray] {
+            drop(sb.mission(["wait", name]));
+            assert_ne!(sb.mission_call(verb).args([name]).run().code, 0);
+            assert!(!sb.exists(name));
+            sb.mission_call(verb).args([name, "--accept"]).run().ok();
+            assert!(sb.exists(name));
+        }
+    }
+    assert_eq!(referee.runs.count(), 2);
+}

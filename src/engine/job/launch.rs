@@ -95,8 +95,12 @@ impl Engine {
     }
 
     async fn wish(&self, git: &Git, job: &Job, launch: &Launch) -> Result<Wish> {
-        let ((base, target), branches) = tokio::try_join!(base(git, launch), git.branches())?;
-        let mut wish = Wish::new(&self.home, &job.repo, base, target, branches).await?;
+        let heads = git.all_heads().await?;
+        let (base, target) = match heads.current.filter(|_| launch.base.is_none() && !launch.fetch) {
+            Some((commit, branch)) => (commit, Some(branch)),
+            None => base(git, launch).await?,
+        };
+        let mut wish = Wish::new(&self.home, &job.repo, base, target, heads.tips).await?;
         if let Some(name) = &launch.branch {
             let branch = git.branch_name(name).await?;
             if wish.target.as_ref() == Some(&branch) || git.is_in_use(&job.repo.git_dir, &branch).await? {

@@ -13,5 +13,6 @@ mod resume;
 mod screens;
 mod scripted;
 mod send;
+mod telling;
 mod wait;
 mod workers;

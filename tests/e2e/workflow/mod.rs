@@ -1,6 +1,6 @@
 //! The whole workflow as a lead agent sees it, through `mission mcp`.
 
-mod bridge;
+pub mod bridge;
 pub mod github;
 pub mod lead;
 
