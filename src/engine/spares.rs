@@ -106,7 +106,7 @@ impl Engine {
         Ok(())
     }
 
-    /// Makes a spare the worktree of a new branch at `start`. False if there is none that would
+    /// Makes a spare the worktree of the workspace's new branch, which is at `start`. False if there is none that would
     /// equal a fresh checkout, and then nothing has changed.
     pub(super) async fn use_spare(
         &self,
@@ -129,8 +129,6 @@ impl Engine {
         if at != *start && git.changes(&at, start).await.map_or(true, differs) {
             return Ok(false);
         }
-        // The branch comes first: it tells the next daemon that the folder is ours to delete.
-        git.create_ref(&workspace.branch.full(), start).await?;
         let moved = git.move_worktree(&spare, &workspace.path).await;
         drop(shared);
         self.failpoint("spare.moved");
@@ -139,7 +137,6 @@ impl Engine {
             return Ok(true);
         };
         tracing::warn!(%error, "could not use a spare worktree");
-        self.delete_worktree(git, repo, &workspace.path).await?;
-        git.delete_ref(&workspace.branch.full(), Some(start)).await.map(|()| false)
+        self.delete_worktree(git, repo, &workspace.path).await.map(|()| false)
     }
 }

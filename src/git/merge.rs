@@ -1,8 +1,14 @@
 //! Merges. The train's need no checkout; a job's own happen in its worktree.
 
-use std::{fs, os::unix::ffi::OsStrExt, path::Path};
+use std::{
+    fs,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+};
 
-use super::{Git, Scratch, fields, lossy};
+use tokio::sync::OnceCell;
+
+use super::{Git, Scratch, fields, lossy, objects::Objects};
 use crate::{
     model::{
         error::{Context, Reason, Result},
@@ -17,20 +23,34 @@ pub type Outcome = Result<TreeId, Vec<String>>;
 /// Merges and commits in memory, with one commit's attributes, signing if the user signs.
 pub struct Merger {
     git: Git,
-    /// git in a folder that holds nothing but the `.gitattributes` files, which is where
-    /// `merge-tree` reads them from.
-    merging: Git,
+    git_dir: PathBuf,
+    attributes_of: CommitId,
+    merging: OnceCell<Git>,
     signs: bool,
-    _attributes: Scratch,
+    scratch: Scratch,
 }
 
 impl Merger {
     pub async fn new(git: &Git, git_dir: &Path, attributes_of: &CommitId, scratch: Scratch) -> Result<Self> {
-        let (git, signs, files) = tokio::try_join!(
+        let (git, signs) = tokio::try_join!(
             git.with_identity(),
-            git.git(["config", "--type=bool", "commit.gpgSign"]).answer(),
-            git.git(["ls-tree", "-r", "-z", "--full-tree", attributes_of]).bytes()
+            git.git(["config", "--type=bool", "commit.gpgSign"]).answer()
         )?;
+        Ok(Self {
+            git,
+            git_dir: git_dir.to_owned(),
+            attributes_of: attributes_of.clone(),
+            merging: OnceCell::new(),
+            signs: signs.as_deref() == Some("true"),
+            scratch,
+        })
+    }
+
+    /// git in a folder that holds nothing but the `.gitattributes` files, which is where
+    /// `merge-tree` reads them from.
+    async fn among_attributes(&self) -> Result<Git> {
+        let Self { git, git_dir, attributes_of, scratch, .. } = self;
+        let files = git.git(["ls-tree", "-r", "-z", "--full-tree", attributes_of]).bytes().await?;
         let root = scratch.path().join("tree");
         let mut attributes = Vec::new();
         for entry in fields(&files).filter(|entry| entry.starts_with(b"100")) {
@@ -51,13 +71,13 @@ impl Merger {
             .with("GIT_WORK_TREE", root.display())
             .with("GIT_INDEX_FILE", scratch.path().join("index").display());
         let write = move || {
-            fs::create_dir(&root)?;
+            fs::create_dir_all(&root)?;
             attributes.iter().try_for_each(|(path, bytes)| {
                 fs::create_dir_all(path.parent().unwrap_or(&root)).and(fs::write(path, bytes))
             })
         };
         blocking(move || write().or_fail(Reason::Storage, "cannot write the merge's attributes")).await?;
-        Ok(Self { git, merging, signs: signs.as_deref() == Some("true"), _attributes: scratch })
+        Ok(merging)
     }
 
     /// `taken` is an earlier commit of `theirs` that `ours` holds as a squash, so not as an ancestor.
@@ -67,6 +87,13 @@ impl Merger {
         theirs: &CommitId,
         taken: Option<&CommitId>,
     ) -> Result<Outcome> {
+        let (onto, commit) = (ours.clone(), theirs.clone());
+        if taken.is_none()
+            && let Some(tree) =
+                Objects::read(&self.git_dir, move |objects| objects.fast_forward(&onto, &commit)).await?
+        {
+            return Ok(Ok(tree));
+        }
         // A stand-in with both as parents makes git merge from `taken`, also before it had --merge-base.
         let ours = match taken {
             Some(taken) => {
@@ -86,7 +113,7 @@ impl Merger {
             &ours,
             theirs,
         ];
-        let mut program = self.merging.git(args);
+        let mut program = self.merging.get_or_try_init(|| self.among_attributes()).await?.git(args);
         let output = program.output().await?;
         let mut answer = fields(&output.stdout).map(lossy);
         match (output.status.code(), answer.next()) {

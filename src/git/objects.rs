@@ -4,9 +4,16 @@
 
 use std::path::{Path, PathBuf};
 
-use git2::{Odb, Oid, Repository, Tree};
+use git2::{DiffDelta, DiffOptions, FileMode, Odb, Oid, Repository, Tree};
 
-use super::lossy;
+use super::{Change, lossy};
+use crate::{
+    model::{
+        error::Result,
+        id::{CommitId, TreeId},
+    },
+    process::blocking,
+};
 
 pub struct Objects(Repository);
 
@@ -19,6 +26,15 @@ impl Objects {
         // Merges write blobs. These stay in memory.
         odb.add_new_mempack_backend(1000).ok()?;
         Repository::from_odb(odb).ok().map(Self)
+    }
+
+    /// Asks one question of a repository's objects, off the async runtime.
+    pub async fn read<T: Send + 'static>(
+        git_dir: &Path,
+        question: impl FnOnce(&Self) -> Option<T> + Send + 'static,
+    ) -> Result<Option<T>> {
+        let store = git_dir.join("objects");
+        blocking(move || Ok(Self::open(&[store]).as_ref().and_then(question))).await
     }
 
     /// The tree with this id, or that of the commit with this id.
@@ -34,9 +50,28 @@ impl Objects {
         self.0.merge_base(oid(a)?, oid(b)?).ok().map(|base| base.to_string())
     }
 
+    /// The tree of `commit`, if merging it into `onto` is a fast-forward.
+    pub fn fast_forward(&self, onto: &str, commit: &str) -> Option<TreeId> {
+        self.tree(commit)
+            .filter(|_| self.reaches(commit, onto) == Some(true))
+            .map(|tree| TreeId(tree.id().to_string()))
+    }
+
+    /// The same as `Git::changes`.
+    pub fn changes(&self, from: &str, to: &str) -> Option<Vec<Change>> {
+        let mut options = DiffOptions::new();
+        let options = Some(options.include_typechange(true));
+        let diff = self.0.diff_tree_to_tree(Some(&self.tree(from)?), Some(&self.tree(to)?), options).ok()?;
+        let change = |delta: DiffDelta| {
+            let file = delta.new_file();
+            let submodule = (file.mode() == FileMode::Commit).then(|| CommitId(file.id().to_string()));
+            Some(Change { path: lossy(file.path_bytes()?), submodule })
+        };
+        diff.deltas().map(change).collect()
+    }
+
     pub fn changed_paths(&self, from: &str, to: &str) -> Option<Vec<String>> {
-        let diff = self.0.diff_tree_to_tree(Some(&self.tree(from)?), Some(&self.tree(to)?), None).ok()?;
-        Some(diff.deltas().filter_map(|delta| delta.new_file().path_bytes()).map(lossy).collect())
+        Some(self.changes(from, to)?.into_iter().map(|change| change.path).collect())
     }
 
     /// The paths that a commit changed from its first parent.

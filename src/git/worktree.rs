@@ -48,20 +48,20 @@ impl Git {
         Ok(worktrees)
     }
 
-    /// Registers a worktree with no files yet, on a new branch at `start` or on an existing one.
-    /// This short step shares files with other worktrees; `fill` does not.
-    pub async fn add_worktree(&self, path: &Path, branch: &Branch, start: Option<&CommitId>) -> Result<()> {
-        let add = self.git(["worktree", "add", "-q", "--no-checkout"]);
-        match start {
-            Some(commit) => add.args(["--no-track", "-b", branch]).args([path]).args([&**commit]),
-            None => add.args([path]).args([&**branch]),
-        }
-        .run()
-        .await
+    /// Registers a worktree with no files yet. This short step shares files with other worktrees;
+    /// `fill` does not.
+    pub async fn add_worktree(&self, path: &Path, branch: &Branch) -> Result<()> {
+        self.git(["worktree", "add", "-q", "--no-checkout"]).args([path]).args([&**branch]).run().await
     }
 
     pub async fn fill(&self) -> Result<()> {
         self.git(["reset", "-q", "--hard", "--no-recurse-submodules"]).run().await
+    }
+
+    /// False if `announce_checkout` would surely do nothing.
+    pub async fn may_have_checkout_hook(&self, git_dir: &Path) -> Result<bool> {
+        let configured = self.git(["config", "--get-regexp", r"^(hook\.|core\.hookspath$)"]).answer();
+        Ok(git_dir.join("hooks/post-checkout").exists() || configured.await?.is_some())
     }
 
     /// Runs the hook that `git worktree add` would.

@@ -3,11 +3,13 @@
 //! The runner holds one FIFO, the lifeline, open for as long as it lives. A byte on it means "look
 //! again", and its end means that the runner is dead, even as a zombie that tmux never reaped.
 //! Unlike a process id, it cannot come to mean another process.
+//!
+//! A pane opens while its worktree is still being filled. The runner waits at a second FIFO, the
+//! gate, until the daemon lets go of that or dies, and runs nothing unless the launch is there.
 
 use std::{
-    fs::{self, File, OpenOptions},
+    fs::{self, File},
     io::{self, Write},
-    os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -17,6 +19,10 @@ use serde::{Deserialize, Serialize};
 use tokio::net::unix::pipe::Receiver;
 
 use crate::model::{env::Env, job::Exit};
+
+const LIFELINE: &str = "lifeline";
+const GATE: &str = "gate";
+const LAUNCH: &str = "launch";
 
 #[derive(Serialize, Deserialize)]
 pub struct Launch {
@@ -43,29 +49,44 @@ impl Folder {
         self.0.join("output")
     }
 
-    /// Makes the folder with the launch and the agent's own files in it.
-    pub fn prepare(&self, launch: &Launch, files: &[(String, String)]) -> io::Result<()> {
+    /// Makes the folder, with no launch in it. A runner waits until the returned file is dropped.
+    pub fn shut_gate(&self) -> io::Result<File> {
         crate::home::own_dir(&self.0)?;
-        for fifo in [self.0.join("lifeline"), self.output()].iter().filter(|fifo| !fifo.exists()) {
-            nix::unistd::mkfifo(fifo, nix::sys::stat::Mode::S_IRUSR | nix::sys::stat::Mode::S_IWUSR)?;
+        for fifo in [self.0.join(LIFELINE), self.0.join(GATE), self.output()] {
+            if !fifo.exists() {
+                nix::unistd::mkfifo(&fifo, nix::sys::stat::Mode::S_IRUSR | nix::sys::stat::Mode::S_IWUSR)?;
+            }
         }
+        if self.0.join(LAUNCH).exists() {
+            fs::remove_file(self.0.join(LAUNCH))?;
+        }
+        self.open_fifo(GATE, OFlags::RDWR)
+    }
+
+    /// Writes the agent's own files, and then the launch.
+    pub fn prepare(&self, launch: &Launch, files: &[(String, String)]) -> io::Result<()> {
         for (name, text) in files {
             fs::write(self.0.join(name), text)?;
         }
-        let mut file = OpenOptions::new()
-            .write(true)
-            .create(true)
-            .truncate(true)
-            .mode(0o600)
-            .open(self.0.join("launch"))?;
-        file.write_all(&serde_json::to_vec(launch)?)
+        let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
+        file.write_all(&serde_json::to_vec(launch)?)?;
+        Ok(file.persist(self.0.join(LAUNCH)).map(drop)?)
     }
 
-    /// Takes the launch. Only one runner ever can, and the secrets in it leave the disk.
+    pub fn is_prepared(&self) -> bool {
+        // In this order, as a runner marks its claim before it removes the launch.
+        self.0.join(LAUNCH).exists() || self.is_claimed()
+    }
+
+    /// Waits at the gate and takes the launch. Only one runner ever can, and the secrets in it leave the disk.
     pub(super) fn claim(&self) -> io::Result<Launch> {
+        let mut gate = self.open_fifo(GATE, OFlags::RDONLY)?;
+        rustix::fs::fcntl_setfl(&gate, OFlags::empty())?;
+        io::copy(&mut gate, &mut io::sink())?;
+        let launch = fs::read(self.0.join(LAUNCH))
+            .map_err(|error| io::Error::other(format!("the launch was called off: {error}")))?;
         File::create_new(self.0.join("claimed"))?;
-        let launch = fs::read(self.0.join("launch"))?;
-        fs::remove_file(self.0.join("launch"))?;
+        fs::remove_file(self.0.join(LAUNCH))?;
         Ok(serde_json::from_slice(&launch)?)
     }
 
@@ -93,27 +114,23 @@ impl Folder {
         serde_json::from_slice(&fs::read(self.0.join("exit")).ok()?).ok()
     }
 
-    fn open_lifeline(&self, access: OFlags) -> io::Result<File> {
-        Ok(rustix::fs::open(
-            self.0.join("lifeline"),
-            access | OFlags::NONBLOCK | OFlags::CLOEXEC,
-            Mode::empty(),
-        )?
-        .into())
+    fn open_fifo(&self, name: &str, access: OFlags) -> io::Result<File> {
+        let flags = access | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        Ok(rustix::fs::open(self.0.join(name), flags, Mode::empty())?.into())
     }
 
     /// Opened for reading too, so that it works with no daemon at the other end.
     pub(super) fn hold_lifeline(&self) -> io::Result<Bell> {
-        self.open_lifeline(OFlags::RDWR).map(Arc::new).map(Bell)
+        self.open_fifo(LIFELINE, OFlags::RDWR).map(Arc::new).map(Bell)
     }
 
     /// For waiting on a runner that has claimed the launch.
     pub fn listen(&self) -> io::Result<Lifeline> {
-        Receiver::from_file(self.open_lifeline(OFlags::RDONLY)?).map(Lifeline)
+        Receiver::from_file(self.open_fifo(LIFELINE, OFlags::RDONLY)?).map(Lifeline)
     }
 
     pub fn is_alive(&self) -> bool {
-        let Ok(line) = self.open_lifeline(OFlags::RDONLY) else { return false };
+        let Ok(line) = self.open_fifo(LIFELINE, OFlags::RDONLY) else { return false };
         // Rings may still be queued behind a runner that is gone.
         std::iter::repeat_with(|| rustix::io::read(&line, &mut [0; 4096]))
             .find(|read| !matches!(read, Ok(1..)))
@@ -122,7 +139,7 @@ impl Folder {
 
     /// For waiting on a runner that has yet to start: we hold the line open ourselves, so it never ends.
     pub fn listen_for_start(&self) -> io::Result<Lifeline> {
-        Receiver::from_file(self.open_lifeline(OFlags::RDWR)?).map(Lifeline)
+        Receiver::from_file(self.open_fifo(LIFELINE, OFlags::RDWR)?).map(Lifeline)
     }
 }
 

@@ -32,6 +32,7 @@ const WITNESS: &str =
 #[derive(Serialize, Deserialize)]
 pub struct Orders {
     pub id: TestRunId,
+    pub dir: PathBuf,
     pub log: PathBuf,
     pub recipe: Recipe,
 }
@@ -46,6 +47,7 @@ pub fn run() -> io::Result<()> {
     let mut line = String::new();
     io::stdin().read_line(&mut line)?;
     let orders: Orders = serde_json::from_str(&line)?;
+    std::env::set_current_dir(&orders.dir)?;
     let (tell, news) = mpsc::channel();
     let stop = tell.clone();
     thread::spawn(move || {

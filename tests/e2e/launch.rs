@@ -49,6 +49,21 @@ fn a_slow_checkout_blocks_no_other_job_and_no_read() {
 }
 
 #[test]
+fn the_agent_starts_only_after_a_checkout_hook_from_the_hooks_path() {
+    let sb = Sandbox::new();
+    let gate = sb.gate();
+    sb.executable(sb.root.join("hooks/post-checkout"), &format!("#!/bin/sh\n{gate}; touch hooked\n"));
+    sb.git(["config", "core.hooksPath", sb.root.join("hooks").to_str().unwrap()]);
+    let launch = sb.spawn(["launch", "api", "test -e hooked"]);
+    gate.reached();
+
+    gate.open();
+
+    launch.finish().ok();
+    sb.await_job("api", "state", "completed");
+}
+
+#[test]
 fn the_base_sets_the_start_and_the_target() {
     let sb = Sandbox::new();
     let first = sb.git(["rev-parse", "HEAD"]);

@@ -6,7 +6,7 @@ use super::changes::own_base;
 use crate::{
     config::REPOSITORY_FILE,
     engine::Engine,
-    git::Git,
+    git::{Git, objects::Objects},
     model::{
         checkpoint::{Failure, FailureKind},
         error::Result,
@@ -27,6 +27,12 @@ const TURN_LIMIT: Duration = Duration::from_secs(60);
 pub struct Work {
     pub commit: CommitId,
     changes_settings: bool,
+}
+
+pub(super) struct Committed {
+    pub commit: CommitId,
+    /// Its only parent, if it was made just now, and so cannot be part of any target.
+    under: Option<CommitId>,
 }
 
 /// What a person has already agreed to.
@@ -119,7 +125,14 @@ impl Engine {
     pub(super) async fn take_work(&self, job: &Job) -> Result<Work, Failure> {
         let git = self.git_in(job).await?;
         let (base, commit) = self.own_commits(&git, job).await?;
-        let changes = git.changes(&base, &commit).await?;
+        let read = Objects::read(&job.repo.git_dir, {
+            let (base, commit) = (base.clone(), commit.clone());
+            move |objects| objects.changes(&base, &commit)
+        });
+        let changes = match read.await? {
+            Some(changes) => changes,
+            None => git.changes(&base, &commit).await?,
+        };
         let mut marked = Vec::new();
         for change in &changes {
             if let Some(inner) = &change.submodule
@@ -153,8 +166,8 @@ impl Engine {
 
     /// Where the job's work starts and ends. None of it may hold what we copied in, such as a secret.
     pub(super) async fn own_commits(&self, git: &Git, job: &Job) -> Result<(CommitId, CommitId), Failure> {
-        let commit = self.commit_work(git, job).await?;
-        let base = own_base(git, job, &commit).await?;
+        let Committed { commit, under } = self.commit_work(git, job).await?;
+        let base = own_base(git, job, under.as_ref().unwrap_or(&commit)).await?;
         let leaked = git.ever_added(&base, &commit, &job.require_workspace()?.provided).await?;
         if !leaked.is_empty() {
             return Err(cannot_pin(format!(
@@ -166,7 +179,7 @@ impl Engine {
     }
 
     /// The commit that holds all of the job's work, made now if need be.
-    pub(super) async fn commit_work(&self, git: &Git, job: &Job) -> Result<CommitId, Failure> {
+    pub(super) async fn commit_work(&self, git: &Git, job: &Job) -> Result<Committed, Failure> {
         let workspace = job.require_workspace()?;
         let (status, unfinished) = tokio::try_join!(git.status(&workspace.provided), git.unfinished())?;
         // The merge that a repair began is ours to conclude.
@@ -195,7 +208,7 @@ impl Engine {
             )));
         }
         if let Some(head) = status.head.clone().filter(|_| !status.is_dirty() && !concludes) {
-            return Ok(head);
+            return Ok(Committed { commit: head, under: None });
         }
         if !job.settings().auto_commit {
             return Err(cannot_pin(
@@ -205,7 +218,8 @@ impl Engine {
         self.failpoint("pin.committing");
         git.commit_all(&status, &job.commit_message(&job.name)).await?;
         self.failpoint("pin.committed");
-        Ok(git.require_tip(&workspace.branch).await?.commit)
+        let commit = git.require_tip(&workspace.branch).await?.commit;
+        Ok(Committed { commit, under: status.head.filter(|_| !concludes) })
     }
 }
 

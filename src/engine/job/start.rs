@@ -1,7 +1,7 @@
 //! Opens the pane of a job's next process. It may be cut short anywhere and run again: a process
 //! that has started is adopted, and never started twice.
 
-use std::time::Duration;
+use std::{path::Path, time::Duration};
 
 use super::workspace::Wish;
 use crate::{
@@ -12,9 +12,10 @@ use crate::{
         id::{JobId, RunId},
         job::{Exit, Job, Letter, Pane, Workspace},
         name::slug,
-        prompt,
+        prompt::{self, Words},
         step::{Owner, Step},
     },
+    process::blocking,
     refuse,
     runner::{RUNNER, folder::Lifeline},
     tmux::{NewPane, Tmux},
@@ -32,7 +33,7 @@ impl Engine {
         }
     }
 
-    /// `fresh` says that the job was recorded just now, so that nothing can be left of an earlier try.
+    /// `fresh` says that the job got its workspace just now, so that nothing can be left of an earlier try.
     pub(super) async fn start(&self, id: JobId, fresh: bool) -> Result<()> {
         let job = self.store.job(id)?;
         let Some(run) = job.run_id() else { return Ok(()) };
@@ -46,23 +47,20 @@ impl Engine {
             false => None,
         };
         let (pane, line) = match opened {
-            Some(pane) => (pane.to_pane(job.settings().placement), listen()?),
+            Some(pane) if folder.is_prepared() => (pane.to_pane(job.settings().placement), listen()?),
             None if folder.is_claimed() => {
                 return self.record_exit(run, folder.exit().unwrap_or(Exit::Vanished)).await;
             }
-            None => {
+            unused => {
+                if unused.is_some() || run.number > 1 {
+                    tmux.close(id).await?;
+                }
                 if !fresh {
                     self.reserve(&job).await?;
                 }
-                self.ensure_worktree(id, fresh).await?;
-                let job = self.store.job(id)?;
-                if !job.is_starting() {
-                    return Ok(());
-                }
-                self.write_launch(&job, run, &words).await?;
-                let line = listen()?;
-                self.failpoint("start.prepared");
-                (self.open_pane(&tmux, &job, run).await?, line)
+                let fresh = fresh || job.workspace.is_none();
+                let Some(pane) = self.open_workplace(&tmux, run, &words, fresh).await? else { return Ok(()) };
+                (pane, listen()?)
             }
         };
         self.await_runner(&tmux, run, line).await?;
@@ -106,8 +104,8 @@ impl Engine {
             .await
     }
 
-    async fn ensure_worktree(&self, id: JobId, fresh: bool) -> Result<()> {
-        let job = self.store.job(id)?;
+    async fn ensure_worktree(&self, job: &Job, fresh: bool) -> Result<()> {
+        let id = job.id;
         let Some(workspace) = job.workspace.as_ref().filter(|workspace| !workspace.ready) else {
             return Ok(());
         };
@@ -121,16 +119,49 @@ impl Engine {
             has_branch = true;
         }
         let provided =
-            self.build_workspace(&git, &job, workspace, (!has_branch).then_some(&workspace.base)).await?;
+            self.build_workspace(&git, job, workspace, (!has_branch).then_some(&workspace.base)).await?;
         self.failpoint("worktree.filled");
         let ready = Workspace { provided, ready: true, ..workspace.clone() };
         self.store.edit_job(id, |job| job.workspace = Some(ready)).await
     }
 
-    async fn open_pane(&self, tmux: &Tmux<'_>, job: &Job, run: RunId) -> Result<Pane> {
-        if run.number > 1 {
-            tmux.close(job.id).await?;
+    /// Makes the worktree and the pane side by side, and then lets the runner go. `None` if the
+    /// job was called off meanwhile.
+    async fn open_workplace(
+        &self,
+        tmux: &Tmux<'_>,
+        run: RunId,
+        words: &Words,
+        fresh: bool,
+    ) -> Result<Option<Pane>> {
+        let (job, folder) = (self.store.job(run.job)?, self.folder(run));
+        if !job.is_starting() {
+            return Ok(None);
         }
+        let Some(workspace) = &job.workspace else { refuse!(Internal, "it was given no worktree") };
+        let _gate =
+            blocking(move || folder.shut_gate().or_fail(Reason::Storage, folder.path().display())).await?;
+        let (filled, pane) =
+            tokio::join!(self.ensure_worktree(&job, fresh), self.open_pane(tmux, &job, &workspace.path, run));
+        let pane = pane?;
+        let prepared = async {
+            let job = filled.and_then(|()| self.store.job(run.job))?;
+            if job.is_starting() {
+                self.write_launch(&job, run, words).await?;
+                self.failpoint("start.prepared");
+            }
+            Ok(job.is_starting().then_some(pane))
+        };
+        match prepared.await {
+            Ok(Some(pane)) => Ok(Some(pane)),
+            unprepared => {
+                let closed = tmux.close(run.job).await;
+                unprepared.and(closed).map(|()| None)
+            }
+        }
+    }
+
+    async fn open_pane(&self, tmux: &Tmux<'_>, job: &Job, dir: &Path, run: RunId) -> Result<Pane> {
         let folder = self.folder(run);
         let argv = [self.exe.as_path(), RUNNER.as_ref(), folder.path()]
             .map(|word| word.to_string_lossy().into_owned());
@@ -139,7 +170,7 @@ impl Engine {
             slug: &slug(&job.name),
             placement: job.settings().placement,
             beside: job.terminal.beside.as_ref(),
-            dir: &job.require_workspace()?.path,
+            dir,
             argv: &argv,
             output: &folder.output(),
         })

@@ -51,7 +51,7 @@ impl Engine {
             .await?;
         self.failpoint("sync.recorded");
         let outcome = async {
-            let head = self.commit_work(&git, &job).await.map_err(|failure| failure.to_error())?;
+            let head = self.commit_work(&git, &job).await.map_err(|failure| failure.to_error())?.commit;
             let conflicts = match by_merge {
                 true => git.merge_here(&onto, &format!("Merge {target}")).await,
                 false => git.rebase_here(&onto, &own_base(&git, &job, &head).await?).await,

@@ -5,8 +5,6 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
-use futures::future::OptionFuture;
-
 use crate::{
     engine::Engine,
     git::{Git, provide},
@@ -111,18 +109,27 @@ impl Engine {
         workspace: &Workspace,
         start: Option<&CommitId>,
     ) -> Result<Vec<String>> {
-        let (inside, spare) = (git.within(&workspace.path), start.filter(|_| job.settings().spares > 0));
-        if !OptionFuture::from(spare.map(|start| self.use_spare(git, &job.repo, workspace, start)))
-            .await
-            .unwrap_or(Ok(false))?
-        {
+        // The branch comes first: it tells the next daemon that the folder is ours to delete.
+        if let Some(start) = start {
+            git.create_ref(&workspace.branch.full(), start).await?;
+        }
+        let inside = git.within(&workspace.path);
+        let from_spare = match start.filter(|_| job.settings().spares > 0) {
+            Some(start) => self.use_spare(git, &job.repo, workspace, start).await?,
+            None => false,
+        };
+        let announces = from_spare || {
             let shared = self.locks.worktrees(&job.repo).await;
-            git.add_worktree(&workspace.path, &workspace.branch, start).await?;
+            git.add_worktree(&workspace.path, &workspace.branch).await?;
             drop(shared);
             self.failpoint("worktree.added");
-            inside.fill().await?;
+            let (filled, hooked) =
+                tokio::join!(inside.fill(), inside.may_have_checkout_hook(&job.repo.git_dir));
+            filled.and(hooked)?
+        };
+        if announces {
+            inside.announce_checkout(start.unwrap_or(&workspace.base)).await?;
         }
-        inside.announce_checkout(start.unwrap_or(&workspace.base)).await?;
         let (checkout, path, mut setup) =
             (job.repo.checkout.clone(), workspace.path.clone(), job.settings().setup.clone());
         blocking(move || {

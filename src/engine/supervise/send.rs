@@ -86,7 +86,7 @@ impl Engine {
             return Ok(());
         }
         let unheard = "a queued message was typed, and no work was seen to begin";
-        self.store.update_job(id, |job, now| Ok(job.raise(Attention::InputRequired, unheard, now))).await
+        self.store.edit_job(id, |job| job.raise(Attention::InputRequired, unheard, crate::clock::now())).await
     }
 
     async fn gate(&self, tmux: &Tmux<'_>, job: &Job) -> Result<(PaneId, RunId)> {

@@ -22,7 +22,7 @@ use crate::{
         queue::Rider,
         step::{Owner, Track},
         test_run::{RunResult, TestRun},
-        train::{Candidate, Facts, Move},
+        train::{Candidate, Facts, Move, Point},
         world::World,
     },
     process::blocking,
@@ -52,6 +52,8 @@ pub struct Driver<'a> {
     ended: mpsc::UnboundedSender<TestRun>,
     /// The last run that could not even start the tests.
     broken: Option<TestRun>,
+    /// The tip at the start of the latest tests, unless it has been seen to move.
+    tested_on: Option<Point>,
 }
 
 impl Engine {
@@ -65,6 +67,7 @@ impl Engine {
             running: Vec::new(),
             ended,
             broken: None,
+            tested_on: None,
         };
         let file = track.git_dir.join(track.target.full());
         let refs = Files::new(move |path| {
@@ -80,7 +83,8 @@ impl Engine {
                 return Ok(());
             }
             refs.watch(ref_folders(&track.git_dir, &track.target)).await?;
-            refs.take();
+            let moved = refs.take();
+            driver.tested_on.take_if(|_| moved.overflowed || !moved.paths.is_empty());
             match driver.round(&riders).await {
                 Ok(Then::Again) => continue,
                 Ok(Then::Wait) => {}
@@ -123,7 +127,11 @@ impl Driver<'_> {
         let (engine, first) = (self.engine, &riders[0]);
         let latest = riders.iter().max_by_key(|rider| rider.request().2).unwrap_or(first);
         let git = Git::of(&first.repo, &engine.env_of(latest.owner).await?);
-        let Some(tip) = git.tip(&self.track.target).await? else { return self.lose_target().await };
+        let (recalled, tip) = match self.tested_on.take() {
+            Some(tip) => (true, Some(tip)),
+            None => (false, git.tip(&self.track.target).await?),
+        };
+        let Some(tip) = tip else { return self.lose_target().await };
         let (recipe, queue) =
             (&first.recipe, riders.iter().map(|rider| rider.ticket.commit.clone()).collect::<Vec<_>>());
         recipe.require_command()?;
@@ -142,6 +150,9 @@ impl Driver<'_> {
                 batch: recipe.batch,
             };
             return match facts.next() {
+                Move::Advance(candidate) => self.advance(&git, &tip, &candidate, riders).await,
+                // Only that move checks the tip for itself.
+                _ if recalled => Ok(Then::Again),
                 Move::Merge { onto, rider } => {
                     self.known.merge(engine, &git, &tip, onto, &riders[rider]).await?;
                     engine.failpoint("train.merged");
@@ -167,7 +178,6 @@ impl Driver<'_> {
                         .await;
                     self.hold(riders, failure, by).await
                 }
-                Move::Advance(candidate) => self.advance(&git, &tip, &candidate, riders).await,
                 Move::Test(_)
                     if self.broken.as_ref().is_some_and(|run| run.started >= latest.request().2) =>
                 {
@@ -175,7 +185,10 @@ impl Driver<'_> {
                         self.evidence(FailureKind::Infrastructure, self.broken.as_ref(), "").await;
                     self.hold(riders, failure, by).await
                 }
-                Move::Test(candidates) => self.test(&candidates, riders, latest.owner).await,
+                Move::Test(candidates) => {
+                    self.tested_on = Some(tip);
+                    self.test(&candidates, riders, latest.owner).await
+                }
             };
         }
     }

@@ -155,26 +155,31 @@ impl Engine {
     }
 
     async fn run_tests(&self, Trial { run, slot, recipe, env, stop, .. }: &Trial) -> Result<RunResult> {
-        self.fill_slot(&Git::of(&run.repo, env), &run.repo, &slot.path, &run.commit, &recipe.setup).await?;
-        if stop.is_cancelled() {
-            return Ok(RunResult::Stopped);
-        }
-        self.failpoint("test.prepared");
-        let orders = Orders { id: run.id, log: self.home.test_log(run.id), recipe: recipe.clone() };
-        let guarded = async {
+        // It loads while the slot is filled, and does nothing without orders.
+        let spawn = || {
             let mut command = Command::new(&self.exe);
-            command.arg(GUARD).current_dir(&slot.path).process_group(0);
+            command.arg(GUARD).process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped());
             command
                 .env_clear()
                 .envs(env.iter())
                 .env("MISSION_PORT", run.port.to_string())
                 .env("PWD", &slot.path);
             // The guard prints no errors, which leaves that descriptor free to hold the slot's lock.
-            let mut guard = command
-                .stdin(Stdio::piped())
-                .stdout(Stdio::piped())
-                .stderr(slot.lock.try_clone()?)
-                .spawn()?;
+            command.stderr(slot.lock.try_clone()?).spawn()
+        };
+        let mut guard = spawn().or_fail(Reason::Internal, "cannot start the tests")?;
+        self.fill_slot(&Git::of(&run.repo, env), &run.repo, &slot.path, &run.commit, &recipe.setup).await?;
+        if stop.is_cancelled() {
+            return Ok(RunResult::Stopped);
+        }
+        self.failpoint("test.prepared");
+        let orders = Orders {
+            id: run.id,
+            dir: slot.path.clone(),
+            log: self.home.test_log(run.id),
+            recipe: recipe.clone(),
+        };
+        let guarded = async {
             let mut input = guard.stdin.take();
             if let Some(input) = &mut input {
                 input.write_all(&[serde_json::to_vec(&orders)?, vec![b'\n']].concat()).await?;

@@ -41,8 +41,10 @@ fn workers_get_the_model_of_the_leads_latest_reply() {
     sb.stand_in("claude", "sleep 1000");
     let (lead, transcript) =
         (Bridge::spawn(sb.command("mission")).initialize("claude-code"), sb.root.join("transcript"));
-    let model_of =
-        |name: &str| lead.ok("mc_launch", json!({"name": name, "prompt": "x"})).json["job"]["model"].take();
+    let model_of = |name: &str| {
+        lead.ok("mc_launch", json!({"name": name, "prompt": "x"}));
+        sb.job(name)["model"].take()
+    };
     sb.mission(["daemon", "start"]).ok();
 
     hook(&sb, json!({"hook_event_name": "SessionStart", "model": "small", "transcript_path": transcript}));
