@@ -107,6 +107,11 @@ def many_jobs(binary, count):
         return under_watch(desk, lambda: [desk.launch(f"job-{number}") for number in range(count)])
 
 
+def many_worktrees(binary, count):
+    with Desk(binary, 100) as desk:
+        return f"{timed(lambda: [desk.floor_launch(f'job-{number}') for number in range(count)]):7.2f} s"
+
+
 def large_plan(binary, count):
     with Desk(binary, 100) as desk:
         jobs = [{"name": f"job-{at}", "prompt": f"mkdir -p out/{at // 50}; touch out/{at // 50}/{at}"} for at in range(count)]
@@ -146,6 +151,7 @@ def wide_radar(binary, count):
 def tenfold(binary):
     sizes = [
         ("Launch {:,} jobs", many_jobs, 50),
+        ("  the floor for {:,}", many_worktrees, 50),
         ("Run a plan of {:,} jobs", large_plan, 100),
         ("Replay {:,} events", long_journal, 100_000),
         ("Radar over {:,} jobs on 20,000 files", wide_radar, 5),

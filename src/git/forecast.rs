@@ -12,7 +12,6 @@ use crate::model::{
     job::Job,
     radar::{Against, Finding},
     touch::TouchSet,
-    train::Point,
 };
 
 /// A job's worktree at one moment.
@@ -38,7 +37,7 @@ impl Forecaster {
         &mut self,
         shared: PathBuf,
         jobs: &[(Arc<Job>, Arc<Work>)],
-        tips: &HashMap<Branch, Point>,
+        tips: &HashMap<Branch, CommitId>,
     ) -> Vec<Finding> {
         let scratch = jobs.iter().filter_map(|(_, work)| work.scratch.as_ref().map(Scratch::objects));
         let Some(objects) = Objects::open(&[shared].into_iter().chain(scratch).collect::<Vec<_>>()) else {
@@ -48,8 +47,7 @@ impl Forecaster {
         let mut earlier: Vec<(&Job, &Work, Paths)> = Vec::new();
         for (job, work) in jobs {
             let Some(workspace) = &job.workspace else { continue };
-            let target =
-                workspace.target.as_ref().and_then(|branch| Some((branch, &tips.get(branch)?.commit)));
+            let target = workspace.target.as_ref().and_then(|branch| Some((branch, tips.get(branch)?)));
             let known = [
                 target.map(|(_, tip)| tip),
                 Some(&workspace.base),

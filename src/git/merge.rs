@@ -26,24 +26,20 @@ pub struct Merger {
     git_dir: PathBuf,
     attributes_of: CommitId,
     merging: OnceCell<Git>,
-    signs: bool,
+    signs: OnceCell<bool>,
     scratch: Scratch,
 }
 
 impl Merger {
-    pub async fn new(git: &Git, git_dir: &Path, attributes_of: &CommitId, scratch: Scratch) -> Result<Self> {
-        let (git, signs) = tokio::try_join!(
-            git.with_identity(),
-            git.git(["config", "--type=bool", "commit.gpgSign"]).answer()
-        )?;
-        Ok(Self {
-            git,
+    pub fn new(git: &Git, git_dir: &Path, attributes_of: &CommitId, scratch: Scratch) -> Self {
+        Self {
+            git: git.clone(),
             git_dir: git_dir.to_owned(),
             attributes_of: attributes_of.clone(),
             merging: OnceCell::new(),
-            signs: signs.as_deref() == Some("true"),
+            signs: OnceCell::new(),
             scratch,
-        })
+        }
     }
 
     /// git in a folder that holds nothing but the `.gitattributes` files, which is where
@@ -125,9 +121,24 @@ impl Merger {
 
     /// Runs no hooks.
     pub async fn commit(&self, tree: &TreeId, parents: &[&CommitId], message: &str) -> Result<CommitId> {
-        let parents = parents.iter().flat_map(|parent| ["-p", parent]);
-        let commit = self.git.git(["commit-tree", tree]).args(parents).args(self.signs.then_some("-S"));
-        commit.input(format!("{}\n", message.trim_end())).text().await.map(CommitId)
+        let commit = |sign: Option<&'static str>| {
+            self.git.commit_with(move |git| {
+                let parents = parents.iter().flat_map(|parent| ["-p", parent]);
+                git.git(["commit-tree", tree])
+                    .args(parents)
+                    .args(sign)
+                    .input(format!("{}\n", message.trim_end()))
+            })
+        };
+        let signs = self.signs.get_or_try_init(|| async {
+            let answer = self.git.git(["config", "--type=bool", "commit.gpgSign"]).answer().await?;
+            Ok(answer.as_deref() == Some("true"))
+        });
+        // Few people sign, so the unsigned commit is made while git is asked.
+        match tokio::try_join!(signs, commit(None))? {
+            (true, _) => commit(Some("-S")).await.map(CommitId),
+            (false, unsigned) => Ok(CommitId(unsigned)),
+        }
     }
 }
 

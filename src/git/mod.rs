@@ -81,6 +81,14 @@ impl Git {
         Ok(self.as_mission())
     }
 
+    /// The same for a command that changes nothing when it fails, and then at no cost to the others.
+    async fn commit_with(&self, command: impl Fn(&Self) -> Program) -> Result<String> {
+        match command(self).text().await {
+            Err(_) if !self.has_identity().await? => command(&self.as_mission()).text().await,
+            outcome => outcome,
+        }
+    }
+
     fn as_mission(&self) -> Self {
         let (name, email) = ("mission", "mission@localhost");
         let author = self.with("GIT_AUTHOR_NAME", name).with("GIT_AUTHOR_EMAIL", email);

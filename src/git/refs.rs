@@ -16,7 +16,7 @@ const NETWORK: Duration = Duration::from_mins(10);
 
 #[derive(Default)]
 pub struct Heads {
-    pub tips: HashMap<Branch, Point>,
+    pub tips: HashMap<Branch, CommitId>,
     /// The one that is checked out here.
     pub current: Option<(CommitId, Branch)>,
 }
@@ -28,27 +28,23 @@ impl Git {
         Ok(output.status.success().then(|| CommitId(super::lossy(output.stdout.trim_ascii()))))
     }
 
-    async fn heads(&self, pattern: &str) -> Result<Heads> {
-        let format = "--format=%(objectname) %(tree) %(refname:lstrip=2) %(HEAD)";
+    pub async fn heads(&self) -> Result<Heads> {
+        let format = "--format=%(objectname) %(refname:lstrip=2) %(HEAD)";
         let mut heads = Heads::default();
-        for line in self.git(["for-each-ref", format, pattern]).text().await?.lines() {
-            if let [commit, tree, name, mark, ..] = line.split(' ').collect::<Vec<_>>()[..] {
-                let point = Point { commit: CommitId(commit.to_owned()), tree: TreeId(tree.to_owned()) };
+        for line in self.git(["for-each-ref", format, "refs/heads/"]).text().await?.lines() {
+            if let [commit, name, mark, ..] = line.split(' ').collect::<Vec<_>>()[..] {
+                let (commit, branch) = (CommitId(commit.to_owned()), Branch(name.to_owned()));
                 if mark == "*" {
-                    heads.current = Some((point.commit.clone(), Branch(name.to_owned())));
+                    heads.current = Some((commit.clone(), branch.clone()));
                 }
-                heads.tips.insert(Branch(name.to_owned()), point);
+                heads.tips.insert(branch, commit);
             }
         }
         Ok(heads)
     }
 
-    pub async fn all_heads(&self) -> Result<Heads> {
-        self.heads("refs/heads/").await
-    }
-
-    pub async fn branches(&self) -> Result<HashMap<Branch, Point>> {
-        Ok(self.all_heads().await?.tips)
+    pub async fn branches(&self) -> Result<HashMap<Branch, CommitId>> {
+        Ok(self.heads().await?.tips)
     }
 
     /// The full names of the branches and trash refs that we would have made.
@@ -59,7 +55,22 @@ impl Git {
     }
 
     pub async fn tip(&self, branch: &Branch) -> Result<Option<Point>> {
-        Ok(self.heads(&branch.full()).await?.tips.remove(branch))
+        // Not `for-each-ref`, which reads every branch in the same folder.
+        let args = [
+            "rev-list",
+            "-1",
+            "--ignore-missing",
+            "--no-commit-header",
+            "--format=%H %T",
+            &branch.full(),
+            "--",
+        ];
+        let said = self.git(args).text().await?;
+        let point = |(commit, tree): (&str, &str)| Point {
+            commit: CommitId(commit.to_owned()),
+            tree: TreeId(tree.to_owned()),
+        };
+        Ok(said.split_once(' ').map(point))
     }
 
     pub async fn require_tip(&self, branch: &Branch) -> Result<Point> {

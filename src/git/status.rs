@@ -100,7 +100,7 @@ impl Git {
 
     /// Commits everything, through the user's hooks and signing. It concludes a merge in progress.
     pub async fn commit_all(&self, status: &Status, message: &str) -> Result<()> {
-        let (git, ()) = tokio::try_join!(self.with_identity(), self.stage(status))?;
+        self.stage(status).await?;
         let commit = [
             "-c",
             "maintenance.auto=false",
@@ -110,7 +110,7 @@ impl Git {
             "--cleanup=whitespace",
             "--file=-",
         ];
-        git.git(commit).input(message).run().await
+        self.commit_with(|git| git.git(commit).input(message)).await.map(drop)
     }
 
     /// The files of the merge in progress that nobody has resolved. Some conflicts leave no markers,

@@ -49,9 +49,14 @@ impl Git {
     }
 
     /// Registers a worktree with no files yet. This short step shares files with other worktrees;
-    /// `fill` does not.
-    pub async fn add_worktree(&self, path: &Path, branch: &Branch) -> Result<()> {
-        self.git(["worktree", "add", "-q", "--no-checkout"]).args([path]).args([&**branch]).run().await
+    /// `fill` does not. A branch that `is_new` is checked out nowhere, which spares git a search.
+    pub async fn add_worktree(&self, path: &Path, branch: &Branch, is_new: bool) -> Result<()> {
+        self.git(["worktree", "add", "-q", "--no-checkout"])
+            .args(is_new.then_some("--force"))
+            .args([path])
+            .args([&**branch])
+            .run()
+            .await
     }
 
     pub async fn fill(&self) -> Result<()> {

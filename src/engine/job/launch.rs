@@ -95,7 +95,7 @@ impl Engine {
     }
 
     async fn wish(&self, git: &Git, job: &Job, launch: &Launch) -> Result<Wish> {
-        let heads = git.all_heads().await?;
+        let heads = git.heads().await?;
         let (base, target) = match heads.current.filter(|_| launch.base.is_none() && !launch.fetch) {
             Some((commit, branch)) => (commit, Some(branch)),
             None => base(git, launch).await?,

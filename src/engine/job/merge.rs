@@ -142,7 +142,7 @@ impl Engine {
             }
             return Ok(commit.clone());
         }
-        let merger = Merger::new(git, &job.repo.git_dir, &tip.commit, self.scratch(&job.repo).await?).await?;
+        let merger = Merger::new(git, &job.repo.git_dir, &tip.commit, self.scratch(&job.repo).await?);
         let tree = merger.merge(&tip.commit, commit, earlier).await?;
         let tree = tree.map_err(|files| {
             Failure::conflict(files, target)

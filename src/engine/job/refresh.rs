@@ -15,7 +15,6 @@ use crate::{
         id::{Branch, CommitId},
         job::{Job, Landing},
         state::JobState,
-        train::Point,
         world::World,
     },
 };
@@ -92,9 +91,9 @@ impl Engine {
         git: &Git,
         job: &Job,
         landing: &Landing,
-        tips: &HashMap<Branch, Point>,
+        tips: &HashMap<Branch, CommitId>,
     ) -> Result<JobState> {
-        let target = tips.get(&landing.target).map(|tip| &tip.commit);
+        let target = tips.get(&landing.target);
         // A live plan's branch is ours, and taking the job again would need no person's say.
         if let Some(target) = target.filter(|_| self.store.world().live_plan_of(job).is_none())
             && !self.reaches(git, target, &landing.landed).await?
@@ -105,7 +104,7 @@ impl Engine {
             return Ok(JobState::Merged);
         };
         for holder in [&landing.taken].into_iter().chain(target) {
-            if self.reaches(git, holder, &own.commit).await? {
+            if self.reaches(git, holder, own).await? {
                 return Ok(JobState::Merged);
             }
         }

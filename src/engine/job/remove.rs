@@ -113,14 +113,14 @@ impl Engine {
         }
         let git = Git::of(&plan.repo, &self.env);
         let tips = git.branches().await?;
-        let Some(tip) = tips.get(&plan.branch).map(|tip| &tip.commit) else { return Ok(true) };
+        let Some(tip) = tips.get(&plan.branch) else { return Ok(true) };
         if plan.state != PlanState::Completed || !delete_branch {
             return Ok(false);
         }
         let facts = plan.pull_request.as_ref().and_then(|known| known.facts.as_ref());
         let merged = match plan.base_branch.as_ref().and_then(|base| tips.get(base)) {
             _ if facts.is_some_and(|(facts, _)| facts.state == "MERGED" && facts.head == **tip) => true,
-            Some(base) => git.is_ancestor(tip, &base.commit).await?,
+            Some(base) => git.is_ancestor(tip, base).await?,
             None => false,
         };
         Ok(merged && self.delete_branch(&git, &plan.repo, &plan.branch, tip).await?)

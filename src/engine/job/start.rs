@@ -90,9 +90,7 @@ impl Engine {
             let Some(tip) = branches.get(&plan.branch).cloned() else {
                 return self.store.apply(|world, now| world.lose_branch(plan.id, now)).await;
             };
-            wish = Some(
-                Wish::new(&self.home, &job.repo, tip.commit, Some(plan.branch.clone()), branches).await?,
-            );
+            wish = Some(Wish::new(&self.home, &job.repo, tip, Some(plan.branch.clone()), branches).await?);
         }
         self.store
             .update(|tx| {

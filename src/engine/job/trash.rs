@@ -76,7 +76,7 @@ impl Engine {
         let env = self.env_from(caller).await?;
         let (git, head) = (Git::of(&entry.repo, &env), &entry.snapshot.head);
         let branches = git.branches().await?;
-        let intact = branches.get(&entry.branch).is_some_and(|tip| tip.commit == *head);
+        let intact = branches.get(&entry.branch) == Some(head);
         let free = Branch(first_free(&entry.branch, |name| branches.contains_key(&Branch(name.to_owned()))));
         let Some((old, workspace)) = entry.job.as_ref().and_then(|job| Some((job, job.workspace.as_ref()?)))
         else {

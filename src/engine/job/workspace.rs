@@ -14,7 +14,6 @@ use crate::{
         id::{Branch, CommitId},
         job::{Job, Repo, Workspace},
         name::{first_free, slug},
-        train::Point,
         world::World,
     },
     process::blocking,
@@ -29,7 +28,7 @@ pub struct Wish {
     pub target: Option<Branch>,
     pub branch: Option<Branch>,
     pub path: Option<PathBuf>,
-    pub existing: HashMap<Branch, Point>,
+    pub existing: HashMap<Branch, CommitId>,
     root: PathBuf,
 }
 
@@ -39,7 +38,7 @@ impl Wish {
         repo: &Repo,
         base: CommitId,
         target: Option<Branch>,
-        existing: HashMap<Branch, Point>,
+        existing: HashMap<Branch, CommitId>,
     ) -> Result<Self> {
         let root = home.worktrees(repo);
         // git reports real paths, and ours must compare equal to them.
@@ -120,7 +119,7 @@ impl Engine {
         };
         let announces = from_spare || {
             let shared = self.locks.worktrees(&job.repo).await;
-            git.add_worktree(&workspace.path, &workspace.branch).await?;
+            git.add_worktree(&workspace.path, &workspace.branch, start.is_some()).await?;
             drop(shared);
             self.failpoint("worktree.added");
             let (filled, hooked) =

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use crate::{
     engine::{Caller, Engine},
@@ -124,7 +124,16 @@ impl Engine {
         message: &str,
         record: impl FnOnce(&mut Job),
     ) -> Result<bool> {
+        let shown = tmux.visible_text(pane, *run).await?;
         tmux.paste(pane, *run, message).await?;
+        // On a busy machine the agent may read the paste late, so the pause starts once it shows.
+        let give_up = Instant::now() + CONFIRMATION;
+        while job.spec.agent.has_turn_signals()
+            && Instant::now() < give_up
+            && tmux.visible_text(pane, *run).await? == shown
+        {
+            sleep(PAUSE / 4).await;
+        }
         sleep(PAUSE).await;
         if matches!(self.look_now(tmux, job).await?.2, Look::Dialog(..))
             || self.store.job(job.id)?.dialog().is_some()

@@ -98,8 +98,7 @@ impl Knowledge {
             Some((of, merger)) if *of == tip.commit => merger,
             stale => {
                 let merger =
-                    Merger::new(git, &rider.repo.git_dir, &tip.commit, engine.scratch(&rider.repo).await?)
-                        .await?;
+                    Merger::new(git, &rider.repo.git_dir, &tip.commit, engine.scratch(&rider.repo).await?);
                 &stale.insert((tip.commit.clone(), merger)).1
             }
         };

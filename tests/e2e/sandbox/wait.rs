@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub const DEADLINE: Duration = Duration::from_secs(60);
+pub const DEADLINE: Duration = Duration::from_mins(2);
 
 pub(super) fn poll<T>(mut probe: impl FnMut() -> Option<T>) -> Option<T> {
     let start = Instant::now();

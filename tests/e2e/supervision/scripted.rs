@@ -1,4 +1,4 @@
-//! Two scripted agents. `talker` takes turns by itself. `puppet` only records what is typed at it,
+//! Two scripted agents. `talker` takes turns by itself. `puppet` only records and acknowledges keys,
 //! while the test fires its hooks and draws its screen.
 
 use std::{fs, io::Write};
@@ -62,7 +62,7 @@ done
 const PUPPET: &str = r#"
 stty raw -echo
 printf '\033[?2004h'
-exec cat >> "$HOME/$MISSION_JOB.typed"
+while dd bs=65536 count=1 status=none >> "$HOME/$MISSION_JOB.typed"; do printf '.\r\n'; done
 "#;
 
 pub fn sandbox() -> Sandbox {

@@ -139,3 +139,20 @@ fn a_pane_in_copy_mode_still_gets_its_message() {
     sb.tmux(["copy-mode", "-t", job.text("paneId")]);
     assert_eq!(sb.json(["send", "a", "hello"])["confirmed"], true);
 }
+
+#[test]
+fn an_agent_that_reads_late_gets_enter_apart_from_the_paste() {
+    let sb = sandbox();
+    let slow = r#"stty raw -echo; printf '\033[?2004h'
+hook() { echo "{\"hook_event_name\": \"$1\"}" | mission hook; }
+take() { dd bs=4096 count=1 status=none > "$HOME/$1"; }
+hook Start
+bash -c 'until read -t 0; do sleep 0.05; done'; sleep 1
+take first; echo drawn; take second; hook Prompt; sleep 1000"#;
+    sb.stand_in("talker", slow);
+    idle_talker(&sb, "a");
+
+    assert_eq!(sb.json(["send", "a", "hello"])["confirmed"], true);
+
+    assert_eq!(sb.sh(r#"cat "$HOME/first""#), "\x1b[200~hello\x1b[201~");
+}
