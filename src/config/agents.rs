@@ -63,6 +63,9 @@ impl Library {
 
     fn fold(&self, name: &str, mut file: AgentFile) -> Result<AgentFile> {
         Rules::compile(file.rules.as_deref().unwrap_or_default())?;
+        if let Some(Err(error)) = file.resumed_when.as_deref().map(regex::Regex::new) {
+            return Err(Reason::BadConfig.because(format!("`resumedWhen` is no valid pattern: {error}")));
+        }
         let under = match (&file.extends, &file.command) {
             (Some(parent), _) => self.file(parent)?.clone(),
             (None, None) => {
@@ -108,6 +111,7 @@ impl Library {
             manual_args: items(file.manual_args),
             resume_args: items(file.resume_args),
             types_on_resume: file.types_on_resume.unwrap_or(false),
+            resumed_when: file.resumed_when,
             trusted_args: items(file.trusted_args),
             wrap: items(file.wrap),
             env: file.env.unwrap_or_default(),

@@ -68,6 +68,8 @@ mapping! {
         resume_args: List<String>,
         /// A resumed session ignores its prompt argument, so type the message.
         types_on_resume: bool,
+        /// Type it only once the screen matches this pattern, or after 30 seconds.
+        resumed_when: String,
         /// Arguments when Gemini's list of trusted folders covers the checkout.
         trusted_args: List<String>,
         /// A command to put before it, such as a sandbox.

@@ -23,6 +23,8 @@ pub struct Agent {
     pub resume_args: Vec<String>,
     /// A resumed session ignores its prompt argument, so the message is typed.
     pub types_on_resume: bool,
+    /// A pattern for the screen once that session has loaded. What is typed earlier may miss it.
+    pub resumed_when: Option<String>,
     /// Added if the user has told the agent to trust the main checkout.
     pub trusted_args: Vec<String>,
     pub wrap: Vec<String>,

@@ -6,6 +6,8 @@ modelArgs: [-m, "{model}"]
 autoArgs: [-y]
 resumeArgs: [--resume, "{session}"]
 typesOnResume: true
+# Its input box opens first, and a message sent before the history is drawn goes without the history.
+resumedWhen: '^(✦| > \S)'
 # A worktree does not inherit its checkout's trust.
 trustedArgs: [--skip-trust]
 interactive: true

@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use regex::Regex;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::{
@@ -9,7 +10,7 @@ use crate::{
     model::{
         activity::{Activity, Look},
         attention::Attention,
-        error::{Reason, Result},
+        error::{Context, Reason, Result},
         id::{JobId, PaneId, RunId},
         job::{Job, Letter},
         prompt,
@@ -24,6 +25,7 @@ use crate::{
 
 /// Agents take an Enter that follows a paste at once for part of it.
 const PAUSE: Duration = Duration::from_millis(200);
+const LOADING: Duration = Duration::from_secs(30);
 const CONFIRMATION: Duration = Duration::from_secs(5);
 
 /// A person who pressed a key in the pane this recently is still typing.
@@ -69,6 +71,7 @@ impl Engine {
     }
 
     pub(crate) async fn deliver_step(&self, id: JobId) -> Result<()> {
+        self.await_history(&*self.store.job(id)?).await?;
         let Some((lock, job)) = self.lock_for(&Step::Deliver(id), id).await else { return Ok(()) };
         let (env, Some(letter)) = (self.tmux_env(&job).await?, job.outbox.first()) else { return Ok(()) };
         let tmux = Tmux::new(&job.terminal.socket, &env);
@@ -87,6 +90,23 @@ impl Engine {
         }
         let unheard = "a queued message was typed, and no work was seen to begin";
         self.store.edit_job(id, |job| job.raise(Attention::InputRequired, unheard, crate::clock::now())).await
+    }
+
+    /// Waits for a resumed session to show its history. One that has none to show never will.
+    async fn await_history(&self, job: &Job) -> Result<()> {
+        let resumed = job.run.as_ref().is_some_and(|run| run.number > 1 && run.signals.turns == 0);
+        let (Some(run), Some(pattern)) = (job.run_id().filter(|_| resumed), &job.spec.agent.resumed_when)
+        else {
+            return Ok(());
+        };
+        let pattern = Regex::new(pattern).or_fail(Reason::BadConfig, "`resumedWhen`")?;
+        let give_up = Instant::now() + LOADING;
+        while Instant::now() < give_up
+            && !self.frame(run).await?.evidence.screen.lines().any(|line| pattern.is_match(line))
+        {
+            sleep(PAUSE).await;
+        }
+        Ok(())
     }
 
     async fn gate(&self, tmux: &Tmux<'_>, job: &Job) -> Result<(PaneId, RunId)> {
