@@ -269,14 +269,17 @@ fn a_jump_from_a_plain_terminal_attaches_and_a_detach_comes_back() {
 
 #[test]
 fn a_jump_from_a_popup_closes_it() {
+    const POPUP_CORNER: &str = "┘";
     let sb = with_chatty_job();
     let person = sb.attach("home");
     sb.tmux(["bind-key", "-n", "F5", "display-popup", "-E", "-w", "100", "-h", "30", "mission dash"]);
     person.keys(["F5"]);
     person.shows("○ chat");
+    person.shows(POPUP_CORNER);
     person.keys(["Enter"]);
-    person.hides("? help");
-    assert_eq!(person.client("#{pane_id}").unwrap(), sb.job("chat").text("paneId"));
+    let pane = sb.job("chat").text("paneId").to_owned();
+    eventually("the job's pane is shown", || person.client("#{pane_id}").as_ref() == Some(&pane));
+    person.hides(POPUP_CORNER);
 }
 
 #[test]
