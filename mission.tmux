@@ -10,11 +10,11 @@ log=$plugin/build.log
 # While tmux reads its config no client is attached yet, so the message waits for the first.
 say() {
   tmux set -g @mission-message "mission: $1"
-  show="display-message -d 8000 '#{@mission-message}'"
+  show="display-message -d 8000 '#{@mission-message}'; set-hook -gu 'client-attached[6478]'"
+  # In this order, so that a client which attaches meanwhile is not missed.
+  tmux set-hook -g 'client-attached[6478]' "$show"
   if [ -n "$(tmux list-clients 2>/dev/null)" ]; then
     echo "$show" | tmux source-file -
-  else
-    tmux set-hook -g 'client-attached[6478]' "$show; set-hook -gu 'client-attached[6478]'"
   fi
 }
 

@@ -8,13 +8,13 @@ use super::{
 };
 use crate::{
     config,
-    engine::setup,
+    engine::doctor,
     proto::{repository_service_server::RepositoryService, *},
 };
 
-pub fn diagnosis(checks: Vec<setup::Check>) -> DoctorReply {
-    let ok = checks.iter().all(|check| check.severity != setup::Severity::Problem);
-    let check = |check: setup::Check| Check {
+pub fn diagnosis(checks: Vec<doctor::Check>) -> DoctorReply {
+    let ok = checks.iter().all(|check| check.severity != doctor::Severity::Problem);
+    let check = |check: doctor::Check| Check {
         name: check.name.to_owned(),
         severity: word!(severity, check.severity),
         detail: check.detail,
@@ -29,11 +29,14 @@ impl RepositoryService for Api {
         self.read(async {
             let scope = self.engine.scope(&request.get_ref().dir).await?;
             let (world, scope) = (self.engine.fresh_world(scope.as_deref()).await, scope.as_deref());
+            let (suggested_actions, suggested_commands) =
+                world.suggestions(scope).into_iter().map(|next| (next.with_tool, next.with_command)).unzip();
             Ok(OverviewReply {
                 jobs: convert::jobs(&world, world.jobs_in(scope)),
                 plans: world.plans_in(scope).into_iter().map(|plan| convert::plan(&world, plan)).collect(),
                 alerts: world.alerts(scope),
-                suggested_actions: world.suggestions(scope),
+                suggested_actions,
+                suggested_commands,
                 attention: convert::attention(&world, scope),
             })
         })

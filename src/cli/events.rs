@@ -19,7 +19,7 @@ use crate::proto::{Event, EventsRequest, coverage};
 #[derive(Args)]
 #[command(after_help = "Examples:
   mission events --follow
-  mission events --kind 'train.*' --job api
+  mission events --kind 'job.*' --job api
   mission events --after 120 --json")]
 pub struct Events {
     /// Only events after this one. Exits 1 if they are no longer all kept

@@ -4,7 +4,7 @@ use std::{
     fs::File,
     io::{self, Read},
     path::Path,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use clap::{
@@ -14,6 +14,7 @@ use clap::{
 
 use super::{complete, session::Session};
 use crate::{
+    client,
     model::error::{Context, Reason, Result},
     refuse,
 };
@@ -46,17 +47,8 @@ pub struct Timeout {
 }
 
 impl Timeout {
-    /// Starts the clock. The function gives what is left, for a wait that must be asked again.
     pub fn start(&self) -> impl Fn() -> Option<pbjson_types::Duration> + use<> {
-        // The longest google.protobuf.Duration.
-        const LONGEST: Duration = Duration::from_secs(315_576_000_000);
-        let (timeout, started) = (self.timeout, Instant::now());
-        let asked = std::cell::Cell::new(false);
-        move || {
-            // The first request carries the user's own figure, which a timeout's message repeats.
-            let spent = if asked.replace(true) { started.elapsed() } else { Duration::ZERO };
-            timeout.map(|timeout| timeout.min(LONGEST).saturating_sub(spent).into())
-        }
+        client::countdown(self.timeout)
     }
 }
 
@@ -73,11 +65,6 @@ pub fn choice<E: TryFrom<i32> + 'static>(word: fn(&E) -> &'static str) -> impl T
         let given = given.replace('-', "_");
         (0..).zip(&words).find_map(|(number, word)| (*word == given).then_some(number)).unwrap_or_default()
     })
-}
-
-/// Lets a request be repeated safely.
-pub fn request_id() -> String {
-    format!("{:032x}", fastrand::u128(..))
 }
 
 impl Session {

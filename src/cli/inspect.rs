@@ -107,19 +107,23 @@ impl Diff {
             // In a pipe it is a patch, which must keep its carriage returns to apply.
             patch if !Term::stdout().is_term() => patch.to_owned(),
             "" => "No changes.".to_owned(),
-            patch => view::lines(text::plain(patch).lines().map(coloured)),
+            patch => coloured(&text::plain(patch)),
         })
     }
 }
 
-fn coloured(line: &str) -> String {
-    let styled = style(line);
-    match line.chars().next() {
-        _ if ["diff ", "--- ", "+++ "].iter().any(|header| line.starts_with(header)) => styled.bold(),
-        Some('+') => styled.green(),
-        Some('-') => styled.red(),
-        Some('@') => styled.cyan(),
-        _ => styled,
-    }
-    .to_string()
+fn coloured(patch: &str) -> String {
+    let mut in_header = false;
+    view::lines(patch.lines().map(|line| {
+        in_header = line.starts_with("diff ") || in_header && !line.starts_with("@@");
+        let styled = style(line);
+        match line.chars().next() {
+            _ if in_header => styled.bold(),
+            Some('+') => styled.green(),
+            Some('-') => styled.red(),
+            Some('@') => styled.cyan(),
+            _ => styled,
+        }
+        .to_string()
+    }))
 }

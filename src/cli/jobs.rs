@@ -76,10 +76,7 @@ impl Overview {
                 view::lines(reply.plans.iter().map(view::plan::headline)),
                 view::job::table(&reply.jobs, self.all),
                 view::section("Alerts", &reply.alerts),
-                view::section(
-                    "Next",
-                    &reply.suggested_actions.iter().map(|action| for_people(action)).collect::<Vec<_>>(),
-                ),
+                view::section("Next", &reply.suggested_commands),
             ])
         })
     }
@@ -106,13 +103,4 @@ impl Attention {
             }
         })
     }
-}
-
-/// A suggestion names an MCP tool, and then in backticks the command that does the same.
-fn for_people(action: &str) -> String {
-    let parts =
-        action.split_once(" - run mc_").zip(action.strip_suffix("`)").and_then(|rest| rest.split_once("(`")));
-    parts.map_or(action.to_owned(), |((what, _), (_, command))| {
-        format!("{}: {command}", what.replace("job(s) ", ""))
-    })
 }

@@ -3,7 +3,7 @@
 use clap::{Args, ValueHint};
 
 use super::{
-    input::{self, PROMPT_LIMIT, choice},
+    input::{PROMPT_LIMIT, choice},
     outcome::Outcome,
     session::{Session, persist},
     view,
@@ -111,7 +111,7 @@ impl Launch {
             fetch: self.fetch,
             label: self.label.unwrap_or_default(),
             relationship: self.relationship.unwrap_or_default(),
-            request_id: self.request_id.unwrap_or_else(input::request_id),
+            request_id: self.request_id.unwrap_or_else(crate::client::request_id),
             land: self.land,
             repair: self.repair,
         };

@@ -11,6 +11,7 @@ use std::{
 };
 
 use hyper_util::rt::TokioIo;
+pub use resume::{countdown, request_id};
 use tokio::net::UnixStream;
 use tonic::{
     Status,
@@ -96,7 +97,7 @@ impl Client {
 
     /// What to tell the user if the daemon is another version than this program.
     pub fn version_mismatch(&self) -> Option<String> {
-        let theirs = std::fs::read_to_string(self.home.daemon_lock()).ok()?;
+        let theirs = std::fs::read_to_string(self.home.daemon_lock()).ok()?.lines().next()?.to_owned();
         (!theirs.is_empty() && theirs != crate::VERSION).then(|| {
             format!(
                 "the daemon is version {theirs} and this program is {}; run `mission daemon stop`, and the next \

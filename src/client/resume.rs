@@ -1,6 +1,9 @@
 //! Carries reads, waits and streams across a restart of the daemon.
 
-use std::time::Duration;
+use std::{
+    sync::atomic::{AtomicBool, Ordering},
+    time::{Duration, Instant},
+};
 
 use futures::{Stream, stream};
 use tonic::{Code, Response, Status, Streaming};
@@ -11,6 +14,23 @@ use crate::proto::{Event, EventsRequest};
 /// Failures in a row, each straight after the last, before we give up.
 const ATTEMPTS: u32 = 20;
 const PAUSE: Duration = Duration::from_millis(50);
+
+/// Makes a request safe to repeat when the daemon restarts under it.
+pub fn request_id() -> String {
+    format!("{:032x}", fastrand::u128(..))
+}
+
+/// Starts the clock. The function gives what is left, for a wait that must be asked again.
+pub fn countdown(timeout: Option<Duration>) -> impl Fn() -> Option<pbjson_types::Duration> {
+    // The longest google.protobuf.Duration.
+    const LONGEST: Duration = Duration::from_secs(315_576_000_000);
+    let (started, asked) = (Instant::now(), AtomicBool::new(false));
+    move || {
+        // The first request carries the user's own figure, which a timeout's message repeats.
+        let spent = if asked.swap(true, Ordering::Relaxed) { started.elapsed() } else { Duration::ZERO };
+        timeout.map(|timeout| timeout.min(LONGEST).saturating_sub(spent).into())
+    }
+}
 
 impl Client {
     /// Whether the daemon went away, rather than refused.
@@ -30,7 +50,7 @@ impl Client {
     {
         let mut failures = 0;
         loop {
-            let started = tokio::time::Instant::now();
+            let started = Instant::now();
             match call().await {
                 Err(status) if Self::is_interruption(&status) && failures < ATTEMPTS => {
                     failures = if started.elapsed() > Duration::from_secs(1) { 0 } else { failures + 1 };

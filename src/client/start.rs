@@ -1,6 +1,6 @@
 //! Starts the daemon. Clients take turns on a lock, so any number at once make one daemon.
 
-use std::{fs::File, path::Path, process::Stdio};
+use std::{fs::File, io, path::Path, process::Stdio};
 
 use tokio::{io::AsyncReadExt, net::UnixStream, process::Command};
 
@@ -14,20 +14,17 @@ use crate::{
 };
 
 pub async fn reach(home: &Home, socket: &Path) -> Result<UnixStream> {
-    let connect = || async {
-        UnixStream::connect(socket)
-            .await
-            .or_fail(Reason::Internal, format!("cannot reach the daemon at {}", socket.display()))
+    let unreachable = |error: io::Error| {
+        Reason::Internal.because(format!("cannot reach the daemon at {}: {error}", socket.display()))
     };
     match UnixStream::connect(socket).await {
         Ok(stream) => return Ok(stream),
-        Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => {
-            return connect().await.map_err(|error| {
-                error.hint("inside an agent's sandbox, use the MCP tools, such as mc_report")
-            });
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+            let hint = "inside an agent's sandbox, use the MCP tools, such as mc_report";
+            return Err(unreachable(error).hint(hint));
         }
         // Another socket than the home's is a forward, whose daemon is not ours to start.
-        Err(_) if socket != home.socket() => return connect().await,
+        Err(error) if socket != home.socket() => return Err(unreachable(error)),
         Err(_) => {}
     }
     let place = home.clone();
@@ -37,18 +34,18 @@ pub async fn reach(home: &Home, socket: &Path) -> Result<UnixStream> {
         lock.or_fail(Reason::Storage, place.start_lock().display())
     })
     .await?;
-    if let Ok(stream) = connect().await {
+    if let Ok(stream) = UnixStream::connect(socket).await {
         return Ok(stream);
     }
     let complaint = spawn(home).await.or_fail(Reason::Internal, "cannot start the daemon")?;
-    connect().await.map_err(|error| match complaint.trim() {
-        "" => error.hint(format!("see {}", home.log().display())),
+    UnixStream::connect(socket).await.map_err(|error| match complaint.trim() {
+        "" => unreachable(error).hint(format!("see {}", home.log().display())),
         complaint => Reason::Storage.because(complaint),
     })
 }
 
 /// The daemon closes its output once it listens. What it printed before that is why it could not.
-async fn spawn(home: &Home) -> std::io::Result<String> {
+async fn spawn(home: &Home) -> io::Result<String> {
     // If our own file has been replaced since we started, the new one is the daemon to run.
     let exe = std::env::current_exe()?;
     let mut command = Command::new(exe.to_string_lossy().trim_end_matches(" (deleted)"));

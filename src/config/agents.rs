@@ -76,8 +76,9 @@ impl Library {
         let own = file.rules.take().unwrap_or_default();
         let inherited = under.rules.iter().flatten().filter(|rule| own.iter().all(|own| own.id != rule.id));
         file.rules = Some(inherited.cloned().chain(own.iter().cloned()).collect());
-        file.env =
-            Some(under.env.iter().chain(&file.env).flatten().map(|(k, v)| (k.clone(), v.clone())).collect());
+        for (own, inherited) in [(&mut file.env, &under.env), (&mut file.files, &under.files)] {
+            *own = Some(inherited.iter().cloned().chain(own.take()).flatten().collect());
+        }
         let file = file.over(under);
         if file.command.as_ref().is_none_or(|command| command.0.is_empty()) {
             refuse!(BadConfig, "its `command` is empty");

@@ -56,7 +56,7 @@ impl Config {
         Ok(config)
     }
 
-    /// Adds a file that others may have written, which therefore cannot switch confirmations off.
+    /// Adds a file that others may have written, so it may not hold the keys that are the user's alone.
     fn add_shared(&mut self, layer: ConfigFile) -> Result<()> {
         if layer.auto == Some(true) {
             refuse!(BadConfig, "`auto: true` counts only in your own config\nhint: pass --auto");

@@ -19,7 +19,7 @@ use tokio_stream::wrappers::UnixListenerStream;
 
 use crate::{
     api::{self, Api},
-    engine::{Engine, setup},
+    engine::{Engine, doctor},
     home::Home,
     model::{
         env::Env,
@@ -43,7 +43,7 @@ pub fn run(detached: bool) -> Result<()> {
 
 /// For `doctor`, when no daemon can start.
 pub async fn salvage(dir: &Path, cause: &str) -> proto::DoctorReply {
-    api::diagnosis(setup::salvage(dir, &own_env(), cause).await)
+    api::diagnosis(doctor::salvage(dir, &own_env(), cause).await)
 }
 
 fn own_env() -> Env {
@@ -93,17 +93,28 @@ fn claim(home: &Home) -> Result<File> {
         if let TryLockError::Error(error) = error {
             return Err(error).or_fail(Reason::Storage, path.display());
         }
-        if std::os::unix::net::UnixStream::connect(home.socket()).is_ok() || started.elapsed() > GRACE * 4 {
+        if std::os::unix::net::UnixStream::connect(home.socket()).is_ok() {
             refuse!(
                 AlreadyExists,
                 "a daemon is already running for {}\nhint: `mission daemon stop` ends it",
                 home.state.display()
             );
         }
+        if started.elapsed() > GRACE * 4 {
+            let holder = fs::read_to_string(&path).or_fail(Reason::Storage, path.display())?;
+            refuse!(
+                AlreadyExists,
+                "a daemon is running, but does not answer at {}\nhint: `kill {}` ends it; agents keep running",
+                home.socket().display(),
+                holder.lines().nth(1).unwrap_or("PID")
+            );
+        }
         std::thread::sleep(Duration::from_millis(5));
     }
     // On a full disk, reads must still be served.
-    let _ = lock.set_len(0).and_then(|()| lock.write_all(crate::VERSION.as_bytes()));
+    let _ = lock
+        .set_len(0)
+        .and_then(|()| lock.write_all(format!("{}\n{}\n", crate::VERSION, std::process::id()).as_bytes()));
     Ok(lock)
 }
 
@@ -136,7 +147,9 @@ async fn listen(api: Api, detached: bool) -> Result<()> {
         _ = interrupt.recv() => {}
     }
     // With the socket gone, a client starts the next daemon, which waits for our lock.
-    fs::remove_file(&socket).or_fail(Reason::Storage, socket.display())?;
+    if let Err(error) = fs::remove_file(&socket) {
+        tracing::warn!(%error, "could not remove the socket");
+    }
     api.stopping.cancel();
     api.changes.close();
     let finished = tokio::time::timeout(GRACE, api.changes.wait()).await.is_ok();

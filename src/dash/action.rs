@@ -85,7 +85,7 @@ impl Action {
         let caller = client.caller();
         Ok(match self {
             Self::Launch { dir, name, prompt, agent } => {
-                let request_id = format!("dash-{:032x}", fastrand::u128(..));
+                let request_id = crate::client::request_id();
                 let request =
                     LaunchRequest { dir, caller, name, prompt, agent, request_id, ..Default::default() };
                 let reply = Client::persist(|| async { client.jobs().launch(request.clone()).await }).await?;

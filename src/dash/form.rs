@@ -83,6 +83,9 @@ impl Form {
 
     pub fn input(&mut self, input: Event) -> Step {
         match input {
+            Event::Key(KeyEvent { modifiers: KeyModifiers::CONTROL, code: KeyCode::Char('c'), .. }) => {
+                return Step::Close;
+            }
             _ if self.submitted.is_some() => {}
             Event::Key(key) => return self.key(key),
             Event::Paste(pasted) => {
@@ -104,7 +107,6 @@ impl Form {
         let warned = std::mem::take(&mut self.leaving);
         let (multi_line, last) = (self.fields[self.focus].multi_line, self.fields.len() - 1);
         match (key.modifiers, key.code) {
-            (KeyModifiers::CONTROL, KeyCode::Char('c')) => return Step::Close,
             (_, KeyCode::Esc) if warned || self.fields.iter().all(|field| field.editor.is_empty()) => {
                 return Step::Close;
             }

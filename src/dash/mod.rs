@@ -89,19 +89,19 @@ pub async fn new_job(client: Client) -> io::Result<()> {
     feed::read(&client, &client.dir).await.map_err(|status| io::Error::other(status.message().to_owned()))?;
     let mut form = Form::new_job(client.dir.clone());
     let mut terminal = Terminal::open()?;
+    let mut launching = FuturesUnordered::new();
     loop {
         terminal.draw(|frame| view::form::draw(frame, frame.area(), &form))?;
-        let Some(input) = terminal.next().await? else { return Ok(()) };
-        match form.input(input) {
-            Step::Stay => {}
-            Step::Close => return Ok(()),
-            Step::Perform(action) => {
-                terminal.draw(|frame| view::form::draw(frame, frame.area(), &form))?;
-                match action.perform(client.clone()).await.result {
-                    Ok(_) => return Ok(()),
-                    Err(why) => form.refused(why),
-                }
-            }
+        tokio::select! {
+            input = terminal.next() => match input?.map_or(Step::Close, |input| form.input(input)) {
+                Step::Stay => {}
+                Step::Close => return Ok(()),
+                Step::Perform(action) => launching.push(action.perform(client.clone())),
+            },
+            Some(finished) = launching.next() => match finished.result {
+                Ok(_) => return Ok(()),
+                Err(why) => form.refused(why),
+            },
         }
     }
 }

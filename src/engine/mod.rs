@@ -4,6 +4,7 @@
 //! A request that must answer for its effect runs that step itself, under the same lock.
 
 mod caller;
+pub mod doctor;
 mod environment;
 pub mod events;
 mod failpoint;
@@ -24,7 +25,7 @@ pub mod train;
 use std::path::PathBuf;
 
 pub use caller::Caller;
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{broadcast, mpsc, watch};
 
 use crate::{
     home::Home,
@@ -52,6 +53,8 @@ pub struct Engine {
     supervision: supervise::Supervision,
     /// Changes whenever a tmux server registers, which may be a new one on an old socket.
     registrations: watch::Sender<()>,
+    /// Names each run whose screen has just changed.
+    redraws: broadcast::Sender<RunId>,
 }
 
 /// One item of a batch that was left alone.
@@ -79,6 +82,7 @@ impl Engine {
             spare_orders,
             supervision: Default::default(),
             registrations: watch::Sender::new(()),
+            redraws: broadcast::Sender::new(64),
         }));
         tokio::spawn(engine.reconcile());
         tokio::spawn(engine.keep_status_lines());

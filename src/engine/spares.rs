@@ -17,6 +17,7 @@ use crate::{
         error::{Context, Reason, Result},
         id::CommitId,
         job::{Repo, Workspace},
+        test_run::TestRun,
     },
     process::blocking,
 };
@@ -28,6 +29,8 @@ pub struct Order {
     pub repo: Repo,
     pub git: Git,
     pub count: usize,
+    /// The commit that the next job is expected to start from, if that is not the checkout's HEAD.
+    pub at: Option<CommitId>,
 }
 
 /// The whole spares, and the folders that are none.
@@ -62,6 +65,16 @@ impl Engine {
         let _ = self.spare_orders.send(order);
     }
 
+    /// If a job starts once this run has passed, its files are checked out meanwhile. The next start
+    /// brings the number of spares back to the setting.
+    pub(super) fn expect_dependant(&self, run: &TestRun, git: Git) {
+        let riders: Vec<_> = run.riders.iter().map(|(owner, _)| *owner).collect();
+        if let Some(job) = self.store.world().released_by(&riders) {
+            let (count, at) = (job.settings().spares.max(1), Some(run.commit.clone()));
+            self.order_spares(Order { repo: run.repo.clone(), git, count, at });
+        }
+    }
+
     pub(super) async fn keep_spares(&self, mut orders: UnboundedReceiver<Order>) {
         while let Some(order) = orders.recv().await {
             if let Err(error) = self.stock(&order).await {
@@ -70,7 +83,7 @@ impl Engine {
         }
     }
 
-    async fn stock(&self, Order { repo, git, count }: &Order) -> Result<()> {
+    async fn stock(&self, Order { repo, git, count, at }: &Order) -> Result<()> {
         let root = self.home.spares(&repo.git_dir);
         if *count == 0 && !root.exists() {
             return Ok(());
@@ -86,7 +99,10 @@ impl Engine {
             self.delete_worktree(git, repo, &folder).await?;
         }
         for _ in whole.len()..*count {
-            let (commit, _) = git.base("HEAD").await?;
+            let commit = match at {
+                Some(commit) => commit.clone(),
+                None => git.base("HEAD").await?.0,
+            };
             let path = own_dir(&root)
                 .and_then(|()| root.canonicalize())
                 .or_fail(Reason::Storage, root.display())?
@@ -106,8 +122,8 @@ impl Engine {
         Ok(())
     }
 
-    /// Makes a spare the worktree of the workspace's new branch, which is at `start`. False if there is none that would
-    /// equal a fresh checkout, and then nothing has changed.
+    /// Makes a spare the worktree of the workspace's new branch, which is at `start`. False if there
+    /// is none that would equal a fresh checkout, and then nothing has changed.
     pub(super) async fn use_spare(
         &self,
         git: &Git,
@@ -115,12 +131,12 @@ impl Engine {
         workspace: &Workspace,
         start: &CommitId,
     ) -> Result<bool> {
-        let shared = self.locks.worktrees(repo).await;
-        let Some(spare) =
-            list(self.home.spares(&repo.git_dir)).await?.0.pop().filter(|_| !workspace.path.exists())
-        else {
+        let root = self.home.spares(&repo.git_dir);
+        if !root.exists() || workspace.path.exists() {
             return Ok(false);
-        };
+        }
+        let shared = self.locks.worktrees(repo).await;
+        let Some(spare) = list(root).await?.0.pop() else { return Ok(false) };
         let at = claim(&spare).await?;
         // Other attributes would change files that git sees no reason to write again.
         let differs = |changes: Vec<crate::git::Change>| {

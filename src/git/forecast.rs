@@ -51,7 +51,7 @@ impl Forecaster {
             let known = [
                 target.map(|(_, tip)| tip),
                 Some(&workspace.base),
-                job.landing.as_ref().map(|landing| &landing.taken),
+                workspace.target.as_ref().and_then(|target| job.taken_by(target)),
             ];
             let bases =
                 known.into_iter().flatten().filter_map(|commit| objects.merge_base(&work.head, commit));

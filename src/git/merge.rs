@@ -135,10 +135,12 @@ impl Merger {
             Ok(answer.as_deref() == Some("true"))
         });
         // Few people sign, so the unsigned commit is made while git is asked.
-        match tokio::try_join!(signs, commit(None))? {
-            (true, _) => commit(Some("-S")).await.map(CommitId),
-            (false, unsigned) => Ok(CommitId(unsigned)),
+        if self.signs.get() != Some(&true)
+            && let (false, unsigned) = tokio::try_join!(signs, commit(None))?
+        {
+            return Ok(CommitId(unsigned));
         }
+        commit(Some("-S")).await.map(CommitId)
     }
 }
 

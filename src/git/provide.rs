@@ -3,6 +3,7 @@
 //! Nothing is written through a link, so nothing lands outside the worktree.
 
 use std::{
+    collections::BTreeSet,
     fs, io,
     os::unix::fs::symlink,
     path::{Path, PathBuf},
@@ -71,17 +72,47 @@ fn add_missing(
 }
 
 /// Brings a test slot's copies up to date. Tests must not write into the checkout, so what jobs
-/// link is copied too. Returns the paths that are ours.
-pub fn for_slot(checkout: &Path, slot: &Path, setup: &Setup) -> Result<Vec<String>> {
+/// link is copied too. What the checkout has `tracked` is not, as the candidate may have deleted it.
+/// Returns the paths that are ours.
+pub fn for_slot(
+    checkout: &Path,
+    tracked: &BTreeSet<PathBuf>,
+    slot: &Path,
+    setup: &Setup,
+) -> Result<Vec<String>> {
     let mut provided = Vec::new();
     for path in setup.link.iter().chain(&setup.copy).flat_map(|pattern| matches(checkout, pattern)) {
-        let copy = || {
-            if make_parents(slot, &path)? { mirror(&checkout.join(&path), &slot.join(&path)) } else { Ok(()) }
-        };
-        copy().or_fail(Reason::Storage, format!("cannot copy {}", path.display()))?;
-        provided.push(path.to_string_lossy().into_owned());
+        let copied = copy_untracked(checkout, tracked, slot, &path, &mut provided);
+        copied.or_fail(Reason::Storage, format!("cannot copy {}", path.display()))?;
     }
     Ok(provided)
+}
+
+fn copy_untracked(
+    checkout: &Path,
+    tracked: &BTreeSet<PathBuf>,
+    slot: &Path,
+    path: &Path,
+    provided: &mut Vec<String>,
+) -> io::Result<()> {
+    let from = checkout.join(path);
+    let is_folder = from.symlink_metadata()?.is_dir();
+    match tracked.range(path.to_owned()..).next().filter(|first| first.starts_with(path)) {
+        Some(_) if !is_folder => {}
+        // A folder that is tracked itself is a submodule, whose files git does not check out.
+        Some(first) if first != path => {
+            for entry in fs::read_dir(&from)? {
+                copy_untracked(checkout, tracked, slot, &path.join(entry?.file_name()), provided)?;
+            }
+        }
+        _ => {
+            if make_parents(slot, path)? {
+                mirror(&from, &slot.join(path))?;
+            }
+            provided.push(path.to_string_lossy().into_owned());
+        }
+    }
+    Ok(())
 }
 
 /// False if a link or a file is in the way.

@@ -154,8 +154,9 @@ impl Git {
         Ok(())
     }
 
-    pub async fn file_count(&self) -> Result<usize> {
-        Ok(fields(&self.git(["ls-files", "-z"]).bytes().await?).count())
+    pub async fn tracked_files(&self) -> Result<BTreeSet<PathBuf>> {
+        let listed = self.git(["ls-files", "-z"]).bytes().await?;
+        Ok(fields(&listed).map(|path| OsStr::from_bytes(path).into()).collect())
     }
 
     /// The folders that hold tracked files or untracked ones that are not ignored.

@@ -45,11 +45,6 @@ pub fn bad_request(message: impl std::fmt::Display) -> Status {
     client::local(Reason::BadRequest.because(message))
 }
 
-/// Makes a request safe to repeat when the daemon restarts under it.
-pub fn request_id() -> String {
-    format!("{:032x}", fastrand::u128(..))
-}
-
 /// Calls an RPC that is safe to repeat, across a restart of the daemon.
 macro_rules! persist {
     ($service:expr, $method:ident, $request:expr) => {{

@@ -1,6 +1,10 @@
 //! Who needs a person, and who first.
 
-use std::{cmp::Reverse, collections::HashSet, path::Path};
+use std::{
+    cmp::Reverse,
+    collections::{HashMap, HashSet},
+    path::Path,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -118,26 +122,22 @@ impl World {
     /// The unfinished jobs that depend on this one, at any distance.
     pub fn dependants(&self, job: &Job) -> Vec<JobId> {
         let Some(plan) = self.plan_of(job) else { return Vec::new() };
-        let mut reached = HashSet::from([job.id]);
-        let mut found = Vec::new();
-        loop {
-            let before = found.len();
-            for other in self.jobs_of(plan).filter(|other| !other.state.is_done()) {
-                if other.depends_on().iter().any(|parent| reached.contains(parent))
-                    && reached.insert(other.id)
-                {
-                    found.push(other.id);
-                }
-            }
-            if found.len() == before {
-                return found;
-            }
+        let mut children = HashMap::<_, Vec<_>>::new();
+        for child in self.jobs_of(plan).filter(|child| !child.state.is_done()) {
+            child.depends_on().iter().for_each(|parent| children.entry(*parent).or_default().push(child.id));
         }
+        let (mut reached, mut next) = (HashSet::new(), vec![job.id]);
+        while let Some(parent) = next.pop() {
+            next.extend(
+                children.remove(&parent).into_iter().flatten().filter(|child| reached.insert(*child)),
+            );
+        }
+        plan.jobs.iter().copied().filter(|id| reached.contains(id)).collect()
     }
 }
 
 fn next_for(job: &Job, plan: Option<&Plan>) -> Vec<String> {
-    let name = job.name.quoted();
+    let name = job.quoted();
     match (job.dialog(), job.checkpoint().or(job.hold())) {
         (Some(dialog), _) if dialog.kind == DialogKind::Permission => {
             vec![format!("mission answer {name} allow"), format!("mission answer {name} deny")]

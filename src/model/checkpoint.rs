@@ -66,7 +66,7 @@ impl Failure {
         Self { log_tail: text::tail(log, 40), ..self }
     }
 
-    /// The message with all its evidence.
+    /// The message with the end of its log.
     pub fn describe(&self) -> String {
         let mut text = self.message.clone();
         if !self.log_tail.is_empty() {
@@ -110,7 +110,7 @@ impl<'a> Checkpoint<'a> {
     pub fn next(&self, plan: Option<&Plan>) -> Vec<String> {
         use FailureKind::*;
         let kind = self.failure.map(|failure| failure.kind);
-        let name = self.job.map(|job| job.name.quoted()).unwrap_or_default();
+        let name = self.job.map(|job| job.quoted()).unwrap_or_default();
         let Some(plan) = plan.filter(|plan| plan.state.is_live()) else {
             let verbs: &[&str] = match kind {
                 None => &["diff", "land"],

@@ -1,6 +1,7 @@
-//! What a person's decisions do to a plan.
+//! What a person's decisions, or the loss of its branch, do to a plan.
 
 use super::{
+    checkpoint::{Failure, FailureKind},
     error::Result,
     id::{JobId, PlanId, Time},
     plan::PrePr,
@@ -59,5 +60,25 @@ impl World {
             }
         }
         Ok(())
+    }
+
+    /// Ends a plan that has not completed. Its jobs keep their worktrees.
+    pub fn abandon(&mut self, id: PlanId, failure: Option<Failure>, now: Time) -> Result<()> {
+        if !self.plan(id)?.state.is_live() {
+            return Ok(());
+        }
+        let unfinished = self.jobs_of(self.plan(id)?).filter(|job| !job.state.is_done());
+        for job in unfinished.map(|job| job.id).collect::<Vec<_>>() {
+            self.job_mut(job)?.halt(JobState::Canceled, now)?;
+        }
+        let plan = self.plan_mut(id)?;
+        plan.enter(if failure.is_some() { PlanState::Failed } else { PlanState::Canceled }, now);
+        plan.failure = failure;
+        Ok(())
+    }
+
+    pub fn lose_branch(&mut self, id: PlanId, now: Time) -> Result<()> {
+        let gone = format!("its integration branch {} is gone", self.plan(id)?.branch);
+        self.abandon(id, Some(Failure::new(FailureKind::Infrastructure, gone)), now)
     }
 }

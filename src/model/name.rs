@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, fmt, ops::Deref};
 
 use serde::{Deserialize, Serialize};
 
-use super::{error::Result, id::Branch, text};
+use super::{error::Result, id::Branch};
 use crate::refuse;
 
 const MAX_CHARS: usize = 100;
@@ -27,11 +27,6 @@ impl Name {
             refuse!(BadRequest, "the name {name:?} holds a control character");
         }
         Ok(Self(name.to_owned()))
-    }
-
-    /// The name as one shell word, for commands that we suggest.
-    pub fn quoted(&self) -> String {
-        text::shell_word(self)
     }
 }
 

@@ -11,6 +11,12 @@ use super::{
     world::World,
 };
 
+/// What to do next, for a lead agent and for a person.
+pub struct Suggestion {
+    pub with_tool: String,
+    pub with_command: String,
+}
+
 impl Job {
     pub fn is_blocked(&self) -> bool {
         let said_so = self.report.as_ref().is_some_and(|report| report.status == ReportStatus::Blocked);
@@ -99,17 +105,18 @@ impl World {
         [heading].into_iter().chain(plans).chain(listed).chain(alerts).collect::<Vec<_>>().join("\n")
     }
 
-    pub fn suggestions(&self, git_dir: Option<&Path>) -> Vec<String> {
+    pub fn suggestions(&self, git_dir: Option<&Path>) -> Vec<Suggestion> {
         let jobs = self.jobs_in(git_dir);
         let mut lines = Vec::new();
         let mut suggest = |what: &str, verb: &str, belongs: &dyn Fn(&Job) -> bool| {
-            let names: Vec<_> = jobs.iter().filter(|job| belongs(job)).map(|job| job.name.quoted()).collect();
+            let names: Vec<_> = jobs.iter().filter(|job| belongs(job)).map(|job| job.quoted()).collect();
             if let Some(first) = names.first() {
-                let all = text::list(&names);
-                lines.push(format!(
-                    "{} job(s) {what} - run mc_{verb} for {all} (`mission {verb} {first}`)",
-                    names.len()
-                ));
+                let (count, all, command) =
+                    (names.len(), text::list(&names), format!("mission {verb} {first}"));
+                lines.push(Suggestion {
+                    with_tool: format!("{count} job(s) {what} - run mc_{verb} for {all} (`{command}`)"),
+                    with_command: format!("{count} {what}: {command}"),
+                });
             }
         };
         let alone = |job: &Job| self.live_plan_of(job).is_none();
@@ -131,10 +138,11 @@ impl World {
             if let (Some(plan), Some(next)) =
                 (item.plan.filter(|plan| plan.state.is_live()), item.next.first())
             {
-                lines.push(format!(
-                    "plan '{}' waits for a decision - run mc_plan_approve (`{next}`)",
-                    plan.name
-                ));
+                let what = format!("plan '{}' waits for a decision", plan.name);
+                lines.push(Suggestion {
+                    with_tool: format!("{what} - run mc_plan_approve (`{next}`)"),
+                    with_command: format!("{what}: {next}"),
+                });
             }
         }
         lines

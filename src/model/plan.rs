@@ -73,7 +73,7 @@ pub struct Plan {
 
 impl World {
     /// The jobs with their reports, and the test result, in Markdown.
-    pub fn pull_request_body(&self, plan: &Plan, tip: &CommitId) -> String {
+    pub fn pull_request_body(&self, plan: &Plan, tip: &CommitId, passed: bool) -> String {
         let jobs = self.jobs_of(plan).map(|job| {
             let report =
                 job.final_report().map(|report| format!(": {}", text::one_line(&report.message, 600)));
@@ -84,7 +84,8 @@ impl World {
         });
         let tests = match &plan.settings.recipe.command {
             Some(command) if !plan.settings.recipe.is_untested() => {
-                format!("Passed on the tree of {tip}:\n\n```sh\n{}\n```", command.trim())
+                let verdict = if passed { "Passed" } else { "Not known to pass" };
+                format!("{verdict} on the tree of {tip}:\n\n```sh\n{}\n```", command.trim())
             }
             _ => "None were run.".to_owned(),
         };

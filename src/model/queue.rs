@@ -34,7 +34,6 @@ impl Rider {
     }
 
     fn of_job(job: &Job, ticket: &Ticket, plan: Option<&Plan>) -> Self {
-        let landing = job.landing.as_ref().filter(|landing| landing.target == ticket.target);
         Self {
             owner: Owner::Job(job.id),
             name: job.name.to_string(),
@@ -42,7 +41,7 @@ impl Rider {
             plan: plan.map(|plan| plan.id),
             ticket: ticket.clone(),
             recipe: plan.map_or(job.settings(), |plan| &plan.settings).recipe.clone(),
-            taken: landing.map(|landing| landing.taken.clone()),
+            taken: job.taken_by(&ticket.target).cloned(),
             message: job.commit_message(&format!("Merge job '{}'", job.name)),
         }
     }
@@ -205,25 +204,5 @@ impl World {
         };
         ticket.iter_mut().for_each(|ticket| ticket.hold = None);
         Ok(())
-    }
-
-    /// Ends a plan that has not completed. Its jobs keep their worktrees.
-    pub fn abandon(&mut self, id: PlanId, failure: Option<Failure>, now: Time) -> Result<()> {
-        if !self.plan(id)?.state.is_live() {
-            return Ok(());
-        }
-        let unfinished = self.jobs_of(self.plan(id)?).filter(|job| !job.state.is_done());
-        for job in unfinished.map(|job| job.id).collect::<Vec<_>>() {
-            self.job_mut(job)?.halt(JobState::Canceled, now)?;
-        }
-        let plan = self.plan_mut(id)?;
-        plan.enter(if failure.is_some() { PlanState::Failed } else { PlanState::Canceled }, now);
-        plan.failure = failure;
-        Ok(())
-    }
-
-    pub fn lose_branch(&mut self, id: PlanId, now: Time) -> Result<()> {
-        let gone = format!("its integration branch {} is gone", self.plan(id)?.branch);
-        self.abandon(id, Some(Failure::new(FailureKind::Infrastructure, gone)), now)
     }
 }

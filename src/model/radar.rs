@@ -1,6 +1,6 @@
 //! What the radar can find, and whom it watches.
 
-use std::{path::Path, sync::Arc};
+use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use super::{
     attention::{Attention, Notice},
@@ -36,8 +36,9 @@ impl Finding {
         }
     }
 
-    pub fn is_same_matter(&self, other: &Finding) -> bool {
-        (self.job, &self.against) == (other.job, &other.against)
+    /// What stays the same while its paths change.
+    fn matter(&self) -> (JobId, &Against) {
+        (self.job, &self.against)
     }
 
     /// The finding as one of its jobs sees it.
@@ -68,11 +69,11 @@ impl Job {
         }
     }
 
-    /// It has work that is on its way to a target.
     pub fn is_on_radar(&self) -> bool {
-        let under_way =
-            matches!(self.state, JobState::Running | JobState::Completed) || self.state.is_in_train();
-        under_way && self.settings().radar && self.ready_workspace().is_some() && self.removal.is_none()
+        self.state.is_under_way()
+            && self.settings().radar
+            && self.ready_workspace().is_some()
+            && self.removal.is_none()
     }
 }
 
@@ -86,11 +87,13 @@ impl World {
         if !findings.is_empty() {
             self.radar.insert(git_dir.to_owned(), Arc::new(findings.clone()));
         }
-        let gone = old.iter().filter(|was| !findings.iter().any(|is| is.is_same_matter(was)));
-        let covers = |was: &Finding, is: &Finding| {
-            was.is_same_matter(is) && is.paths.iter().all(|path| was.paths.contains(path))
-        };
-        let new = findings.iter().filter(|is| !old.iter().any(|was| covers(was, is)));
+        let [before, now_found] = [&old[..], &findings[..]].map(|all| {
+            all.iter().map(|finding| (finding.matter(), &finding.paths)).collect::<BTreeMap<_, _>>()
+        });
+        let gone = old.iter().filter(|was| !now_found.contains_key(&was.matter()));
+        let new = findings.iter().filter(|is| {
+            before.get(&is.matter()).is_none_or(|known| is.paths.iter().any(|path| !known.contains(path)))
+        });
         let mut events = Vec::new();
         for (kind, finding) in
             gone.map(|was| (Kind::RadarCleared, was)).chain(new.map(|is| (Kind::RadarFound, is)))

@@ -1,7 +1,7 @@
 //! What follows for plans from a change to their jobs. It runs inside every transaction, so a
-//! plan's state never lags behind its jobs, and limits on running jobs hold exactly.
+//! plan's state never lags behind its jobs, and no job starts past a limit on running jobs.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, collections::HashSet};
 
 use super::{
     checkpoint::{Failure, FailureKind},
@@ -10,6 +10,7 @@ use super::{
     job::Job,
     plan::{Finish, Integration, Plan, PlanMode, PrePr},
     state::{JobState, PlanState},
+    step::Owner,
     world::World,
 };
 
@@ -41,9 +42,20 @@ impl World {
         Ok(())
     }
 
+    /// A job that waits for nothing but these to land.
+    pub fn released_by(&self, riders: &[Owner]) -> Option<&Job> {
+        let lands = |id: &JobId| self.has_landed(id) || riders.contains(&Owner::Job(*id));
+        let mut jobs = self.jobs.values().map(|job| &**job);
+        jobs.find(|job| job.state == JobState::WaitingDeps && job.depends_on().iter().all(lands))
+    }
+
+    /// A dependency that has landed once stays landed, whatever its agent does next.
+    fn has_landed(&self, id: &JobId) -> bool {
+        self.jobs.get(id).is_some_and(|job| job.landing.is_some())
+    }
+
     fn release_dependants(&mut self, id: PlanId, now: Time) -> Result<()> {
-        // A dependency that has landed once stays landed, whatever its agent does next.
-        let landed = |id: &JobId| self.jobs.get(id).is_some_and(|job| job.landing.is_some());
+        let landed = |id: &JobId| self.has_landed(id);
         let due = |job: &Job| {
             if job.depends_on().iter().all(landed) { JobState::Queued } else { JobState::WaitingDeps }
         };
@@ -66,25 +78,20 @@ impl World {
         }
         let mut ready: Vec<_> = self.jobs_of(plan).filter(|job| job.state == JobState::Queued).collect();
         ready.sort_by_key(|job| Reverse(job.member.as_ref().map(|member| (member.priority, member.chain))));
-        let mut chosen = Vec::new();
+        let (mut chosen, mut excluded) = (Vec::new(), self.excluded(plan));
         for job in ready {
-            if chosen.len() < room && !self.is_excluded(job, &chosen) {
+            if chosen.len() < room && !excluded.contains(&job.id) {
                 chosen.push(job.id);
+                excluded.extend(job.member.iter().flat_map(|member| &member.excludes));
             }
         }
         chosen
     }
 
-    /// Another job with an overlapping touch set has work under way that this one would not see.
-    fn is_excluded(&self, job: &Job, starting: &[JobId]) -> bool {
-        let under_way = |other: &JobId| {
-            let state = self.jobs.get(other).map(|other| other.state);
-            starting.contains(other)
-                || state.is_some_and(|state| {
-                    matches!(state, JobState::Running | JobState::Completed) || state.is_in_train()
-                })
-        };
-        job.member.iter().flat_map(|member| &member.excludes).any(under_way)
+    /// The jobs that would not see the work under way of another with an overlapping touch set.
+    fn excluded(&self, plan: &Plan) -> HashSet<JobId> {
+        let under_way = self.jobs_of(plan).filter(|job| job.state.is_under_way());
+        under_way.flat_map(|job| &job.member).flat_map(|member| &member.excludes).copied().collect()
     }
 
     fn derive_state(&mut self, id: PlanId, now: Time) -> Result<()> {
@@ -132,10 +139,11 @@ impl World {
         let any = |test: &dyn Fn(&Job) -> bool| self.jobs_of(plan).any(test);
         let in_train = any(&|job| job.state.is_in_train() && job.hold().is_none())
             || plan.ticket.as_ref().is_some_and(|ticket| ticket.hold.is_none());
+        let excluded = self.excluded(plan);
         let working = any(&|job| match job.state {
             JobState::Running => true,
             JobState::Completed => job.checkpoint().is_none(),
-            JobState::Queued => !self.is_excluded(job, &[]),
+            JobState::Queued => !excluded.contains(&job.id),
             _ => false,
         });
         if plan.mode == PlanMode::Supervisor && !self.checkpoints(plan).is_empty() {

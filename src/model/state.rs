@@ -31,6 +31,11 @@ impl JobState {
         matches!(self, Self::Queued | Self::WaitingDeps)
     }
 
+    /// It has work that is on its way to a target.
+    pub fn is_under_way(self) -> bool {
+        matches!(self, Self::Running | Self::Completed) || self.is_in_train()
+    }
+
     pub fn is_in_train(self) -> bool {
         matches!(self, Self::ReadyToMerge | Self::Merging)
     }

@@ -85,7 +85,7 @@ impl World {
             return vec![Step::Remove(job.id)];
         }
         let running = job.state == JobState::Running && job.repair.is_none();
-        let live = job.live_run().and(job.run_id());
+        let live = job.live_run_id();
         let abandoned = matches!(job.state, JobState::Stopped | JobState::Canceled) && job.pane().is_some();
         let spent = job.state.has_merged() && live.is_some() && !job.is_mid_turn();
         let receptive = matches!(job.activity(), Activity::Idle | Activity::Done | Activity::Failed)

@@ -1,5 +1,7 @@
 //! Keeps users' and agents' text inert wherever it is shown.
 
+use std::collections::HashMap;
+
 /// Drops escape sequences and every control character but newline and tab.
 pub fn plain(text: &str) -> String {
     console::strip_ansi_codes(text).chars().filter(|c| !c.is_control() || matches!(c, '\n' | '\t')).collect()
@@ -31,6 +33,15 @@ pub fn shell_word(text: &str) -> String {
 
 pub fn shell_line<S: AsRef<str>>(words: impl IntoIterator<Item = S>) -> String {
     words.into_iter().map(|word| shell_word(word.as_ref())).collect::<Vec<_>>().join(" ")
+}
+
+/// The `@mission-*` options in what tmux's `show-options` printed, without that prefix.
+pub fn mission_options(listed: &str) -> HashMap<String, String> {
+    let parse = |line: &str| {
+        let mut words = shlex::split(line.strip_prefix("@mission-")?)?.into_iter();
+        Some((words.next()?, words.next()?))
+    };
+    listed.lines().filter_map(parse).collect()
 }
 
 /// "a, b, c and 4 more".

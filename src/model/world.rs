@@ -144,12 +144,11 @@ impl World {
 
     /// Adds jobs, in order, whose names must be free.
     pub fn add_jobs(&mut self, jobs: Vec<Job>) -> Result<()> {
-        let taken: BTreeSet<_> = self.jobs.values().map(|job| (&job.repo.git_dir, &job.name)).collect();
-        if let Some(job) = jobs.iter().find(|job| taken.contains(&(&job.repo.git_dir, &job.name))) {
+        let taken: BTreeMap<_, _> =
+            self.jobs.values().map(|job| ((&job.repo.git_dir, &job.name), job)).collect();
+        if let Some(job) = jobs.iter().find_map(|job| taken.get(&(&job.repo.git_dir, &job.name))) {
             let error = Reason::AlreadyExists.because(format!("job \"{}\" already exists", job.name));
-            return Err(
-                error.hint(format!("choose another name, or run `mission cleanup {}`", job.name.quoted()))
-            );
+            return Err(error.hint(format!("choose another name, or run `mission cleanup {}`", job.quoted())));
         }
         for (job, serial) in jobs.into_iter().zip(self.next_serial()..) {
             self.jobs.insert(job.id, Arc::new(Job { serial, ..job }));

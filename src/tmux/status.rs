@@ -18,11 +18,7 @@ impl Tmux<'_> {
     /// The global `@mission-*` options, without that prefix.
     pub async fn options(&self) -> Result<HashMap<String, String>> {
         let listed = self.run([ShowOptions::new().global().build()]).text().await?;
-        let parse = |line: &str| {
-            let words = shlex::split(line.strip_prefix("@mission-")?)?;
-            Some((words.first()?.clone(), words.get(1)?.clone()))
-        };
-        Ok(listed.lines().filter_map(parse).collect())
+        Ok(text::mission_options(&listed))
     }
 
     /// Sets `@mission-status`. tmux redraws every client when an option changes.

@@ -75,8 +75,8 @@ fn a_message_reaches_the_agent_and_its_requests_are_allowed_and_denied() {
     for (command, key) in [("make", "y"), ("deploy", "n")] {
         dash.shows("○ chat");
         dash.keys(["s", &format!("run {command}"), "Enter"]);
-        dash.hides("Send to chat");
         dash.shows("◆ chat");
+        dash.hides("Send to chat");
         dash.keys(["a"]);
         assert!(dash.shows("chat asks for permission").contains(&format!("Run {command}?")));
         dash.keys([key]);
@@ -269,17 +269,15 @@ fn a_jump_from_a_plain_terminal_attaches_and_a_detach_comes_back() {
 
 #[test]
 fn a_jump_from_a_popup_closes_it() {
-    const POPUP_CORNER: &str = "┘";
     let sb = with_chatty_job();
     let person = sb.attach("home");
     sb.tmux(["bind-key", "-n", "F5", "display-popup", "-E", "-w", "100", "-h", "30", "mission dash"]);
     person.keys(["F5"]);
     person.shows("○ chat");
-    person.shows(POPUP_CORNER);
     person.keys(["Enter"]);
     let pane = sb.job("chat").text("paneId").to_owned();
     eventually("the job's pane is shown", || person.client("#{pane_id}").as_ref() == Some(&pane));
-    person.hides(POPUP_CORNER);
+    person.closes_popup();
 }
 
 #[test]

@@ -129,7 +129,7 @@ fn kill_ends_an_agent_that_ignores_signals_and_keeps_its_worktree() {
 fn kill_lets_an_agent_tidy_up_and_never_counts_as_completed() {
     let sb = Sandbox::new();
     let gate = sb.gate();
-    sb.launch("api", &format!("trap 'echo bye > farewell; exit 0' TERM; {gate}"));
+    sb.launch("api", &format!("trap 'echo bye > farewell; exit 0' TERM; {gate} & wait"));
     gate.reached();
     sb.mission(["kill", "api"]).ok();
 

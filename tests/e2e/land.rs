@@ -210,3 +210,16 @@ fn crashed_or_stray_work_is_taken_only_when_accepted() {
     }
     assert_eq!(referee.runs.count(), 2);
 }
+
+#[test]
+fn landing_a_merged_job_again_says_why_its_new_work_cannot_go() {
+    let sb = Sandbox::new();
+    sb.referee("true", "");
+    sb.mission(["launch", "api", "touch api", "--touch", "api", "--land"]).ok();
+    sb.await_state("api", "merged");
+    sb.sh_in(sb.worktree("api"), "touch stray");
+
+    sb.land(&["api"], 3);
+
+    assert!(sb.await_failure("api", "touchset").text("message").contains("stray"));
+}

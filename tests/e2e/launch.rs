@@ -116,6 +116,20 @@ fn a_worktree_goes_where_it_is_told() {
 }
 
 #[test]
+fn an_agent_adds_its_files_to_those_that_it_inherits() {
+    let sb = Sandbox::new();
+    sb.config(
+        "agents:
+          old: {command: [cp, '{dir}/a.txt', '{dir}/b.txt', '{dir}/c.txt', .], files: {a.txt: old, b.txt: old}}
+          new: {extends: old, files: {b.txt: new, c.txt: new}}",
+    );
+    sb.mission(["launch", "api", "go", "--agent", "new"]).ok();
+    sb.await_state("api", "completed");
+    let copied = ["a.txt", "b.txt", "c.txt"].map(|name| sb.read(sb.worktree("api").join(name)));
+    assert_eq!(copied, ["old", "new", "new"]);
+}
+
+#[test]
 fn a_refused_launch_leaves_nothing_behind() {
     let sb = Sandbox::new();
     sb.config("agents: {absent: {command: [no-such-program, '{prompt}']}}");

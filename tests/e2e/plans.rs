@@ -264,3 +264,38 @@ fn a_plan_as_people_save_it_reads_like_a_clean_one() {
     assert_eq!(sb.job("2").list("dependsOn").len(), 1);
     assert_eq!(sb.job("1.10")["touchSet"], json!(["*"]));
 }
+
+#[test]
+fn a_retry_after_a_failed_set_up_runs_the_agent() {
+    let sb = Sandbox::new();
+    sb.referee("true", "worktreeSetup: {commands: [test -e $TMPDIR/online]}");
+    let plan = sb.run_plan("jobs: [{name: api, prompt: touch api}]");
+    sb.await_failure("api", "job_failed");
+
+    sb.write("../tmp/online", "");
+    sb.mission(["plan", "approve", "--retry", "api"]).ok();
+
+    sb.await_plan("completed");
+    assert!(sb.files(plan.text("integrationBranch")).contains("api"));
+}
+
+#[test]
+fn a_review_names_a_change_to_the_settings_beside_the_agents_own_doubt() {
+    let sb = Sandbox::new();
+    sb.referee("true", "");
+    let prompt = "echo '# more' >> .mission.yaml; mission report needs_review unsure";
+    sb.run_plan(json!({"jobs": [{"name": "api", "prompt": prompt}]}));
+    let paused = sb.await_plan("paused");
+    let why = paused["checkpoints"][0].text("message");
+    assert!(why.contains(".mission.yaml") && why.contains("unsure"), "{why}");
+}
+
+#[test]
+fn the_suggested_commands_work_for_a_name_that_looks_like_a_flag() {
+    let sb = Sandbox::new();
+    sb.referee("true", "");
+    sb.run_plan("jobs: [{name: --force, prompt: exit 1}, {name: other, prompt: touch other}]");
+    let paused = sb.await_plan("paused");
+    sb.sh(paused["checkpoints"][0].list("next").last().unwrap().as_str().unwrap());
+    sb.await_plan("completed");
+}

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::sandbox::{Sandbox, eventually};
+use crate::sandbox::{Fields, Sandbox, eventually};
 
 /// Sets `spares`, and waits until there are that many.
 pub fn stock(sb: &Sandbox, count: usize) {
@@ -65,4 +65,23 @@ fn spares_go_when_the_setting_does() {
     stock(&sb, 2);
     stock(&sb, 0);
     eventually("git forgets them", || sb.git(["worktree", "list"]).lines().count() == 1);
+}
+
+#[test]
+fn a_dependant_is_checked_out_while_its_parent_is_tested() {
+    let sb = Sandbox::new();
+    let gate = sb.gate();
+    sb.referee(&gate.to_string(), "");
+    sb.run_plan("jobs: [{name: a, prompt: echo made > a}, {name: b, dependsOn: [a], prompt: cp a b}]");
+    eventually("a spare is made", || ready(&sb).len() == 1);
+    let spare = ready(&sb).remove(0);
+    assert_eq!(sb.read(spare.join("a")), "made\n");
+
+    gate.open();
+
+    let plan = sb.await_plan("completed");
+    let git_dir = sb.git_in(sb.worktree("b"), ["rev-parse", "--git-dir"]);
+    assert!(git_dir.ends_with(spare.file_name().unwrap().to_str().unwrap()));
+    assert_eq!(sb.git(["show", &format!("{}:b", plan.text("integrationBranch"))]), "made");
+    assert!(ready(&sb).is_empty());
 }

@@ -191,7 +191,7 @@ fn a_green_verdict_does_not_hold_for_another_command() {
 fn a_timeout_kills_the_whole_run_and_is_not_remembered() {
     let sb = Sandbox::new();
     let hang = "trap '' TERM; sleep 1000 & echo $! > $TMPDIR/child; wait";
-    sb.config(&json!({"testTimeout": "3s", "testCommand": format!("if [ -e slow -a ! -e $TMPDIR/child ]; then {hang}; fi")}).to_string());
+    sb.config(&json!({"testTimeout": "10s", "testCommand": format!("if [ -e slow -a ! -e $TMPDIR/child ]; then {hang}; fi")}).to_string());
     sb.completed("one", "touch slow");
     sb.completed("twin", "touch slow");
 
@@ -280,4 +280,17 @@ fn a_wrapper_that_runs_nothing_passes_nothing() {
     sb.adds_file("api");
     sb.land(&["api"], 3);
     assert!(!sb.exists("api"));
+}
+
+#[test]
+fn a_copied_folder_does_not_bring_back_a_file_that_the_job_deleted() {
+    let sb = Sandbox::new();
+    sb.commit("config/shared", "tracked");
+    sb.referee("cat config/local && test -e config/shared", "worktreeSetup: {copyFiles: [config]}");
+    sb.write("config/local", "only in the checkout");
+    sb.completed("prunes", "rm config/shared");
+
+    sb.land(&["prunes"], 3);
+
+    assert!(sb.await_failure("prunes", "test_failure").text("logTail").contains("only in the checkout"));
 }

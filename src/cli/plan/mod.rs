@@ -6,7 +6,7 @@ use clap::{ArgGroup, Args, Subcommand, ValueHint};
 
 use super::{
     complete,
-    input::{self, PLAN_LIMIT, STDIN, Timeout, choice},
+    input::{PLAN_LIMIT, STDIN, Timeout, choice},
     outcome::Outcome,
     output,
     session::{Session, once, persist},
@@ -160,7 +160,7 @@ impl Plan {
     pub async fn run(self, session: &Session) -> Outcome {
         let changed = match self {
             Self::Run { file, wait, timeout, request_id } => {
-                let request_id = request_id.unwrap_or_else(input::request_id);
+                let request_id = request_id.unwrap_or_else(crate::client::request_id);
                 let request = PlanFileRequest { request_id, ..file.request(session).await? };
                 let reply = persist!(session, plans.run_plan(request.clone()))?;
                 return if wait {

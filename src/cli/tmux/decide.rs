@@ -72,7 +72,7 @@ pub async fn run(person: &Person) -> Outcome<()> {
     for (place, item) in items.iter().enumerate().cycle() {
         let job = person.job(&item.job_id);
         let choices = choices(item, job);
-        let keys = legend(&choices, job.is_some(), (place + 1, items.len()));
+        let keys = legend(&choices, job.is_some_and(|job| !job.pane_id.is_empty()), (place + 1, items.len()));
         term.clear_screen()?;
         output::write(&format!("{}\n\n{keys}", clip(&evidence(item, job), &keys, term.size())))?;
         let chosen = loop {

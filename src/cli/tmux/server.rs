@@ -6,7 +6,10 @@ use tokio::{io::AsyncWriteExt, process::Command};
 
 use crate::{
     cli::outcome::Outcome,
-    model::error::{Context, Reason},
+    model::{
+        error::{Context, Reason},
+        text,
+    },
 };
 
 /// Runs one tmux command, and gives its output without the last line break.
@@ -52,11 +55,7 @@ pub async fn set_option(name: &str, value: &str) -> Outcome<()> {
 
 /// The global `@mission-*` options, without that prefix.
 pub async fn options() -> Outcome<HashMap<String, String>> {
-    let parse = |line: &str| {
-        let mut words = shlex::split(line.strip_prefix("@mission-")?)?.into_iter();
-        Some((words.next()?, words.next()?))
-    };
-    Ok(tmux(["show-options", "-g"]).await?.lines().filter_map(parse).collect())
+    Ok(text::mission_options(&tmux(["show-options", "-g"]).await?))
 }
 
 /// Text that tmux's format expansion gives back unchanged.

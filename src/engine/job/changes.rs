@@ -5,7 +5,7 @@ use crate::{
     git::{Diff, Git},
     model::{
         error::{Reason, Result},
-        id::CommitId,
+        id::{Branch, CommitId},
         job::Job,
     },
 };
@@ -16,7 +16,7 @@ impl Engine {
         let status = git.status(&job.require_workspace()?.provided).await?;
         let head =
             status.head.clone().ok_or_else(|| Reason::WrongState.because("its branch has no commit"))?;
-        let base = own_base(&git, job, &head).await?;
+        let base = own_base(&git, job, &head, None).await?;
         if !status.is_dirty() {
             return git.diff(&base, &head, stat, paths).await;
         }
@@ -26,8 +26,14 @@ impl Engine {
     }
 }
 
-/// The last commit under `head` that is the target's, or was already taken from the job.
-pub(super) async fn own_base(git: &Git, job: &Job, head: &CommitId) -> Result<CommitId> {
+/// The last commit under `head` that is the target's, or was already taken from the job by the
+/// branch that it goes `into`, which is the target by default.
+pub(super) async fn own_base(
+    git: &Git,
+    job: &Job,
+    head: &CommitId,
+    into: Option<&Branch>,
+) -> Result<CommitId> {
     let workspace = job.require_workspace()?;
     if *head == workspace.base {
         return Ok(head.clone());
@@ -36,8 +42,8 @@ pub(super) async fn own_base(git: &Git, job: &Job, head: &CommitId) -> Result<Co
     if let Some(target) = &workspace.target {
         known.extend(git.tip(target).await?.map(|tip| tip.commit));
     }
-    if let Some(landing) = &job.landing {
-        known.extend(git.resolve(&landing.taken).await?);
+    if let Some(taken) = into.or(workspace.target.as_ref()).and_then(|branch| job.taken_by(branch)) {
+        known.extend(git.resolve(taken).await?);
     }
     Ok(git.merge_base(head, &known).await?.unwrap_or_else(|| workspace.base.clone()))
 }

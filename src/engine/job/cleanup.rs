@@ -124,7 +124,7 @@ impl Engine {
 
     fn may_go(&self, caller: &Caller, job: &Job) -> Result<()> {
         self.may_control(caller, job)?;
-        let (world, name) = (self.store.world(), job.name.quoted());
+        let (world, name) = (self.store.world(), job.quoted());
         if job.state == JobState::Running && job.removal.is_none() {
             refuse!(
                 JobRunning,

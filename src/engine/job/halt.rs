@@ -63,7 +63,7 @@ impl Engine {
     }
 
     pub(crate) async fn stop_process(&self, job: &Job, force: bool) -> Result<()> {
-        let (Some(run), Some(pane)) = (job.live_run().and(job.run_id()), job.pane()) else { return Ok(()) };
+        let (Some(run), Some(pane)) = (job.live_run_id(), job.pane()) else { return Ok(()) };
         let folder = self.folder(run);
         // Only while the runner lives is its id sure to be its own. A group that has just gone needs no signal.
         let signal = |signal| {

@@ -43,7 +43,7 @@ impl Engine {
                 JobRunning,
                 "job \"{}\" is still running\nhint: wait for it, or run `mission kill {}`",
                 job.name,
-                job.name.quoted()
+                job.quoted()
             );
         }
         if job.state.is_in_train() || job.lands && self.store.world().awaits_pin(&job) {
@@ -51,7 +51,7 @@ impl Engine {
         }
         let git = Git::of(&job.repo, &self.env_from(caller).await?);
         let target = self.target_for(&git, &job, merge.into.as_deref(), merge.accept).await?;
-        let taken = match self.take_work(&job).await {
+        let taken = match self.take_work(&job, &target).await {
             Err(failure) if failure.kind == FailureKind::Touchset && merge.accept => {
                 git.require_tip(&job.require_workspace()?.branch).await?.commit
             }
@@ -98,10 +98,8 @@ impl Engine {
             );
         }
         if let Some(failure) = job.failure.as_ref().filter(|_| job.has_crashed() && !accept) {
-            let hint = format!(
-                "run `mission resume {}`, or pass --accept to take its work as it is",
-                job.name.quoted()
-            );
+            let hint =
+                format!("run `mission resume {}`, or pass --accept to take its work as it is", job.quoted());
             refuse!(WrongState, "job \"{}\" failed: {}\nhint: {hint}", job.name, failure.message);
         }
         let target = job.target_or(match into {
@@ -125,12 +123,11 @@ impl Engine {
         (target, tip): (&Branch, &Point),
         commit: &CommitId,
     ) -> Result<CommitId> {
-        let earlier =
-            job.landing.as_ref().filter(|landing| landing.target == *target).map(|landing| &landing.taken);
+        let earlier = job.taken_by(target);
         if earlier == Some(commit) || git.is_ancestor(commit, &tip.commit).await? {
             refuse!(NothingToMerge, "job \"{}\" has nothing that {target} lacks", job.name);
         }
-        let sync = format!("run `mission sync {}`", job.name.quoted());
+        let sync = format!("run `mission sync {}`", job.quoted());
         let strategy = merge.strategy.unwrap_or(job.settings().merge_strategy);
         if strategy == MergeStrategy::FfOnly {
             if !git.is_ancestor(&tip.commit, commit).await? {

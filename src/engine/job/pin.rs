@@ -66,10 +66,12 @@ impl Boarding {
             Ok(work) => work,
             Err(failure) => return job.fail_or_repair(failure, now),
         };
-        let doubt = job
-            .needs_review
-            .clone()
-            .or(work.changes_settings.then(|| format!("it changes {REPOSITORY_FILE}")));
+        // One approval waives them all, so all are shown.
+        let doubts = [
+            work.changes_settings.then(|| format!("it changes {REPOSITORY_FILE}")),
+            job.needs_review.clone(),
+        ];
+        let doubt = doubts.into_iter().flatten().reduce(|first, second| format!("{first}; {second}"));
         let routine =
             (supervised && self.waiver == Waiver::Nothing).then(|| "approve to merge it".to_owned());
         match doubt.filter(|_| self.waiver < Waiver::Review).or(routine) {
@@ -117,14 +119,14 @@ impl Engine {
         waiver: Waiver,
     ) -> Boarding {
         match target {
-            Ok(target) => Boarding { work: self.take_work(job).await, target, waiver },
+            Ok(target) => Boarding { work: self.take_work(job, &target).await, target, waiver },
             Err(error) => Boarding { work: Err(error.into()), target: Branch(String::new()), waiver },
         }
     }
 
-    pub(super) async fn take_work(&self, job: &Job) -> Result<Work, Failure> {
+    pub(super) async fn take_work(&self, job: &Job, into: &Branch) -> Result<Work, Failure> {
         let git = self.git_in(job).await?;
-        let (base, commit) = self.own_commits(&git, job).await?;
+        let (base, commit) = self.own_commits(&git, job, Some(into)).await?;
         let read = Objects::read(&job.repo.git_dir, {
             let (base, commit) = (base.clone(), commit.clone());
             move |objects| objects.changes(&base, &commit)
@@ -165,9 +167,14 @@ impl Engine {
     }
 
     /// Where the job's work starts and ends. None of it may hold what we copied in, such as a secret.
-    pub(super) async fn own_commits(&self, git: &Git, job: &Job) -> Result<(CommitId, CommitId), Failure> {
+    pub(super) async fn own_commits(
+        &self,
+        git: &Git,
+        job: &Job,
+        into: Option<&Branch>,
+    ) -> Result<(CommitId, CommitId), Failure> {
         let Committed { commit, under } = self.commit_work(git, job).await?;
-        let base = own_base(git, job, under.as_ref().unwrap_or(&commit)).await?;
+        let base = own_base(git, job, under.as_ref().unwrap_or(&commit), into).await?;
         let leaked = git.ever_added(&base, &commit, &job.require_workspace()?.provided).await?;
         if !leaked.is_empty() {
             return Err(cannot_pin(format!(

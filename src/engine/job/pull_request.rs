@@ -43,7 +43,7 @@ impl Engine {
         let forge = Forge { dir: &workspace.path, env: &env };
         git.require_origin().await?;
         forge.require()?;
-        let (_, commit) = self.own_commits(&git, &job).await.map_err(|failure| failure.to_error())?;
+        let (_, commit) = self.own_commits(&git, &job, None).await.map_err(|failure| failure.to_error())?;
 
         // Only our own last push may be replaced.
         let pushed =

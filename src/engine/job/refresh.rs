@@ -8,7 +8,7 @@ use std::{
 
 use crate::{
     engine::{Engine, locks::enter},
-    git::Git,
+    git::{Git, objects::Objects},
     model::{
         attention::Attention,
         error::Result,
@@ -96,7 +96,7 @@ impl Engine {
         let target = tips.get(&landing.target);
         // A live plan's branch is ours, and taking the job again would need no person's say.
         if let Some(target) = target.filter(|_| self.store.world().live_plan_of(job).is_none())
-            && !self.reaches(git, target, &landing.landed).await?
+            && !self.reaches(git, job, target, &landing.landed).await?
         {
             return Ok(JobState::Completed);
         }
@@ -104,21 +104,26 @@ impl Engine {
             return Ok(JobState::Merged);
         };
         for holder in [&landing.taken].into_iter().chain(target) {
-            if self.reaches(git, holder, own).await? {
+            if self.reaches(git, job, holder, own).await? {
                 return Ok(JobState::Merged);
             }
         }
         Ok(JobState::NeedsRebase)
     }
 
-    async fn reaches(&self, git: &Git, tip: &CommitId, commit: &CommitId) -> Result<bool> {
+    async fn reaches(&self, git: &Git, job: &Job, tip: &CommitId, commit: &CommitId) -> Result<bool> {
         let key = (tip.clone(), commit.clone());
         if let Some(known) =
             (tip == commit).then_some(true).or_else(|| enter(&self.checked.0).get(&key).copied())
         {
             return Ok(known);
         }
-        let answer = git.is_ancestor(commit, tip).await?;
+        let pair = key.clone();
+        let answer =
+            match Objects::read(&job.repo.git_dir, move |objects| objects.reaches(&pair.0, &pair.1)).await? {
+                Some(answer) => answer,
+                None => git.is_ancestor(commit, tip).await?,
+            };
         let mut checked = enter(&self.checked.0);
         if checked.len() >= REMEMBERED {
             checked.clear();

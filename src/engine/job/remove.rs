@@ -100,6 +100,7 @@ impl Engine {
                     repo: repo.clone(),
                     git: Git::of(repo, &self.env),
                     count: config.spares(),
+                    at: None,
                 });
             }
         }

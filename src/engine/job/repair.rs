@@ -26,7 +26,7 @@ impl Engine {
     pub(crate) async fn order_repair(&self, id: JobId, note: String, touch_set_only: bool) -> Result<()> {
         prompt::validate(&note)?;
         let (_lock, job) = self.lock_settled(id).await?;
-        let name = job.name.quoted();
+        let name = job.quoted();
         let Some(failure) = job.failure.clone() else {
             refuse!(
                 WrongState,

@@ -78,7 +78,7 @@ impl Engine {
         }
         // Only now, so that the checkout does not slow this start.
         let git = Git::of(&job.repo, &self.env_of(Owner::Job(id)).await?);
-        self.order_spares(Order { repo: job.repo.clone(), git, count: job.settings().spares });
+        self.order_spares(Order { repo: job.repo.clone(), git, count: job.settings().spares, at: None });
         self.delete_run_folders(id, 1..run.number).await
     }
 

@@ -54,7 +54,7 @@ impl Engine {
             let head = self.commit_work(&git, &job).await.map_err(|failure| failure.to_error())?.commit;
             let conflicts = match by_merge {
                 true => git.merge_here(&onto, &format!("Merge {target}")).await,
-                false => git.rebase_here(&onto, &own_base(&git, &job, &head).await?).await,
+                false => git.rebase_here(&onto, &own_base(&git, &job, &head, None).await?).await,
             };
             self.failpoint("sync.applied");
             if conflicts.as_ref().is_ok_and(Vec::is_empty) {
@@ -90,7 +90,7 @@ pub(super) fn refuse_mid_turn(job: &Job, caller: &Caller) -> Result<()> {
             AgentBusy,
             "the agent of \"{}\" is at work\nhint: run `mission wait {} --until done` first",
             job.name,
-            job.name.quoted()
+            job.quoted()
         );
     }
     Ok(())

@@ -32,7 +32,7 @@ impl Engine {
         let (socket, env) = (&job.terminal.socket, self.tmux_env(&job).await?);
         let panes = Tmux::new(socket, &env).panes().await?;
         let Some(pane) = panes.iter().find(|pane| pane.run.is_some() && pane.run == job.run_id()) else {
-            let name = job.name.quoted();
+            let name = job.quoted();
             refuse!(
                 PaneExited,
                 "job \"{}\" is {} and has no pane\nhint: `mission capture {name}` shows its last screen",

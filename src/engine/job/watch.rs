@@ -101,6 +101,10 @@ impl Engine {
             if rang && let Some(exit) = folder.exit() {
                 return self.record_exit(run, exit).await;
             }
+            if rang {
+                // Mostly nobody listens.
+                let _ = self.redraws.send(run);
+            }
             if rang && let Some(rules) = &rules {
                 let look = rules.look(&self.frame(run).await?.evidence);
                 if look != watch.look {

@@ -113,7 +113,7 @@ impl Engine {
             git.create_ref(&workspace.branch.full(), start).await?;
         }
         let inside = git.within(&workspace.path);
-        let from_spare = match start.filter(|_| job.settings().spares > 0) {
+        let from_spare = match start {
             Some(start) => self.use_spare(git, &job.repo, workspace, start).await?,
             None => false,
         };

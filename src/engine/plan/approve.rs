@@ -157,7 +157,7 @@ impl Engine {
         if job.failure.is_none() && job.hold().is_none() && job.state != JobState::NeedsRebase {
             refuse!(WrongState, "job \"{}\" is {}, so there is nothing to retry", job.name, job.state);
         }
-        if job.ready_workspace().is_some() {
+        if job.ready_workspace().is_some() && !job.agent_never_ran() {
             self.requeue(plan, &job, Waiver::Approval, &[]).await?;
             return Ok(format!("checked \"{}\" again", job.name));
         }

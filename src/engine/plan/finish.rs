@@ -8,12 +8,13 @@ use crate::{
         checkpoint::{Failure, FailureKind},
         env::Env,
         error::{Reason, Result},
-        id::{CommitId, PlanId},
+        id::PlanId,
         job::Ticket,
         plan::{Finish, Plan},
         pull_request::PullRequest,
         state::PlanState,
         step::{Owner, Step},
+        train::{Point, Verdict},
     },
 };
 
@@ -22,7 +23,7 @@ impl Engine {
         let Some((_lock, plan)) = self.lock_plan_for(&Step::Finish(id), id).await else { return Ok(()) };
         let env = self.env_of(Owner::Plan(id)).await?;
         let git = Git::of(&plan.repo, &env);
-        let Some(tip) = git.tip(&plan.branch).await?.map(|tip| tip.commit) else {
+        let Some(tip) = git.tip(&plan.branch).await? else {
             return self.store.apply(|world, now| world.lose_branch(id, now)).await;
         };
         let opened = match plan.finish {
@@ -49,7 +50,7 @@ impl Engine {
                     (None, Some(target)) => {
                         plan.ticket = Some(Ticket {
                             target,
-                            commit: tip,
+                            commit: tip.commit,
                             since: now,
                             place,
                             retried: plan.retried,
@@ -63,7 +64,11 @@ impl Engine {
             .await
     }
 
-    async fn propose_branch(&self, git: &Git, env: &Env, plan: &Plan, tip: &CommitId) -> Result<String> {
+    async fn propose_branch(&self, git: &Git, env: &Env, plan: &Plan, tip: &Point) -> Result<String> {
+        // Someone may have committed to the branch by hand.
+        let run =
+            self.store.remembered(&plan.repo.git_dir, &tip.tree, plan.settings.recipe.fingerprint()).await?;
+        let (tip, passed) = (&tip.commit, run.and_then(|run| run.result.verdict()) == Some(Verdict::Green));
         let forge = Forge { dir: git.dir(), env };
         git.require_origin().await?;
         forge.require()?;
@@ -76,7 +81,7 @@ impl Engine {
             return Ok(url);
         }
         self.store.update(|tx| tx.plan_mut(plan.id).map(|plan| plan.pr_attempted = true)).await?;
-        let parts: Vec<_> = [self.store.world().pull_request_body(plan, tip)]
+        let parts: Vec<_> = [self.store.world().pull_request_body(plan, tip, passed)]
             .into_iter()
             .chain(git.read_first(tip, &TEMPLATES).await?)
             .collect();

@@ -24,7 +24,7 @@ impl Engine {
         let (id, git, lock) = (plan.id, Git::of(&plan.repo, &env), self.locks.plan(plan.id).await);
         let (theirs, ours) = tokio::try_join!(git.require_tip(base), git.require_tip(&plan.branch))?;
         if git.is_ancestor(&theirs.commit, &ours.commit).await? {
-            return Ok((id, format!("{} already holds all of {base}", plan.branch)));
+            return Ok((id, format!("the branch {} already holds all of {base}", plan.branch)));
         }
         let queue = self.locks.landing(&plan.repo).await;
         let queued = self.store.update(|tx| {

@@ -54,6 +54,8 @@ impl Engine {
             };
             entries.push(Entry { job, draft, stored_prompt });
         }
+        // New jobs call a finished plan back out of its queue.
+        let _queue = self.locks.landing(&plan.repo).await;
         let done = self.store.update(|tx| {
             tx.write(Write::Env(Owner::Plan(plan.id), env));
             revise(tx, plan.id, entries, &mut warnings)

@@ -68,7 +68,7 @@ impl Engine {
         let refusal = |why: &str| {
             Reason::NoPermissionRequest
                 .because(format!("job \"{}\" {why}", job.name))
-                .hint(format!("see its pane with `mission attach {}`", job.name.quoted()))
+                .hint(format!("see its pane with `mission attach {}`", job.quoted()))
         };
         let dialog = job.dialog().ok_or_else(|| refusal("has no open permission request"))?;
         if dialog.kind != DialogKind::Permission {
@@ -110,7 +110,7 @@ impl Engine {
             let open = format!("job \"{}\" was given the answer, and its dialog is still open", job.name);
             return Err(Reason::AgentBusy
                 .because(open)
-                .hint(format!("run `mission attach {}`", job.name.quoted())));
+                .hint(format!("run `mission attach {}`", job.quoted())));
         }
         self.store.job(job.id)
     }

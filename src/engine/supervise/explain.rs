@@ -22,7 +22,7 @@ pub struct Explanation {
 
 impl Engine {
     pub async fn explain(&self, job: &Job) -> Result<Explanation> {
-        let evidence = match job.live_run().and(job.run_id()) {
+        let evidence = match job.live_run_id() {
             Some(run) => self.frame(run).await?.evidence,
             None => Evidence::default(),
         };
@@ -44,12 +44,12 @@ impl Engine {
 
     /// From tmux itself, as our own rendering may be a moment behind.
     pub(super) async fn look_now(&self, tmux: &Tmux<'_>, job: &Job) -> Result<(PaneId, RunId, Look)> {
-        let (Some(pane), Some(run)) = (job.pane(), job.live_run().and(job.run_id())) else {
+        let (Some(pane), Some(run)) = (job.pane(), job.live_run_id()) else {
             refuse!(
                 PaneExited,
                 "the agent of \"{}\" has exited\nhint: run `mission resume {}`",
                 job.name,
-                job.name.quoted()
+                job.quoted()
             );
         };
         let (rules, frame) = (Rules::compile(&job.spec.agent.rules)?, self.frame(run).await?);

@@ -61,7 +61,7 @@ impl Engine {
     async fn revive(&self, caller: &Caller, id: JobId, message: &str) -> Result<Arc<Job>> {
         prompt::validate(message)?;
         let (lock, job) = self.lock_settled(id).await?;
-        let (env, name) = (self.env_from(caller).await?, job.name.quoted());
+        let (env, name) = (self.env_from(caller).await?, job.quoted());
         if job.state == JobState::Running {
             refuse!(
                 JobRunning,

@@ -3,7 +3,10 @@
 use std::{sync::Arc, time::Duration};
 
 use regex::Regex;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::{
+    sync::broadcast,
+    time::{Instant, sleep, timeout, timeout_at},
+};
 
 use crate::{
     engine::{Caller, Engine},
@@ -37,6 +40,26 @@ pub struct Sent {
     pub queued: bool,
     pub confirmed: bool,
     pub baseline: Baseline,
+}
+
+/// The changes to one screen, from now until a deadline.
+struct Redraws {
+    all: broadcast::Receiver<RunId>,
+    run: RunId,
+    deadline: Instant,
+}
+
+impl Redraws {
+    fn of(engine: &Engine, run: RunId, limit: Duration) -> Self {
+        Self { all: engine.redraws.subscribe(), run, deadline: Instant::now() + limit }
+    }
+
+    /// False once the time is up.
+    async fn next(&mut self) -> bool {
+        // An error says that some were missed, and ours may be among them.
+        let ours = async { while self.all.recv().await.is_ok_and(|run| run != self.run) {} };
+        timeout_at(self.deadline, ours).await.is_ok() && Instant::now() < self.deadline
+    }
 }
 
 impl Engine {
@@ -100,17 +123,15 @@ impl Engine {
             return Ok(());
         };
         let pattern = Regex::new(pattern).or_fail(Reason::BadConfig, "`resumedWhen`")?;
-        let give_up = Instant::now() + LOADING;
-        while Instant::now() < give_up
-            && !self.frame(run).await?.evidence.screen.lines().any(|line| pattern.is_match(line))
-        {
-            sleep(PAUSE).await;
-        }
+        let mut redraws = Redraws::of(self, run, LOADING);
+        while !self.frame(run).await?.evidence.screen.lines().any(|line| pattern.is_match(line))
+            && redraws.next().await
+        {}
         Ok(())
     }
 
     async fn gate(&self, tmux: &Tmux<'_>, job: &Job) -> Result<(PaneId, RunId)> {
-        let (name, word) = (&job.name, job.name.quoted());
+        let (name, word) = (&job.name, job.quoted());
         let unknown = job.activity() == Activity::Unknown && job.spec.agent.has_turn_signals();
         if unknown || job.run.is_none() || job.is_starting() {
             refuse!(
@@ -147,13 +168,11 @@ impl Engine {
         let shown = tmux.visible_text(pane, *run).await?;
         tmux.paste(pane, *run, message).await?;
         // On a busy machine the agent may read the paste late, so the pause starts once it shows.
-        let give_up = Instant::now() + CONFIRMATION;
+        let mut redraws = Redraws::of(self, *run, CONFIRMATION);
         while job.spec.agent.has_turn_signals()
-            && Instant::now() < give_up
             && tmux.visible_text(pane, *run).await? == shown
-        {
-            sleep(PAUSE / 4).await;
-        }
+            && redraws.next().await
+        {}
         sleep(PAUSE).await;
         if matches!(self.look_now(tmux, job).await?.2, Look::Dialog(..))
             || self.store.job(job.id)?.dialog().is_some()

@@ -25,7 +25,6 @@ use crate::{
         train::{Candidate, Facts, Move, Point},
         world::World,
     },
-    process::blocking,
 };
 
 /// Whether to ask the scheduler again at once.
@@ -254,14 +253,12 @@ impl Driver<'_> {
 
     /// Names the merged jobs that changed those files since the rider set out.
     async fn conflict(&self, rider: &Rider, files: Vec<String>) -> Result<Failure> {
-        let (world, track, commit) =
-            (self.engine.store.world(), self.track.clone(), rider.ticket.commit.clone());
-        blocking(move || {
-            let objects = Objects::open(&[track.git_dir.join("objects")]);
+        let (world, track) = (self.engine.store.world(), self.track.clone());
+        let (commit, paths) = (rider.ticket.commit.clone(), files.clone());
+        let others = Objects::read(&self.track.git_dir, move |objects| {
             let collides = |landed: &str| {
-                let objects = objects.as_ref()?;
                 Some(
-                    objects.introduced(landed)?.iter().any(|path| files.contains(path))
+                    objects.introduced(landed)?.iter().any(|path| paths.contains(path))
                         && !objects.reaches(&commit, landed)?,
                 )
             };
@@ -271,9 +268,9 @@ impl Driver<'_> {
                     landing.target == track.target && collides(&landing.landed) == Some(true)
                 })
             });
-            let collides_with = others.map(|job| job.name.to_string()).collect();
-            Ok(Failure { collides_with, ..Failure::conflict(files, &track.target) })
-        })
-        .await
+            Some(others.map(|job| job.name.to_string()).collect())
+        });
+        let collides_with = others.await?.unwrap_or_default();
+        Ok(Failure { collides_with, ..Failure::conflict(files, &self.track.target) })
     }
 }

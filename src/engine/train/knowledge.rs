@@ -1,6 +1,6 @@
 //! What one queue has found out so far: its merges, and the test runs on their trees.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::{
     engine::Engine,
@@ -27,7 +27,8 @@ pub struct Knowledge {
 impl Knowledge {
     /// Forgets what concerns nobody in the queue.
     pub fn keep_to(&mut self, tip: &Point, riders: &[Rider]) {
-        self.merges.retain(|(_, commit), _| riders.iter().any(|rider| rider.ticket.commit == *commit));
+        let queued: HashSet<_> = riders.iter().map(|rider| &rider.ticket.commit).collect();
+        self.merges.retain(|(_, commit), _| queued.contains(commit));
         let trees = self.trees(tip);
         self.runs.retain(|(tree, _), _| trees.contains(tree));
     }
@@ -39,7 +40,7 @@ impl Knowledge {
         })
     }
 
-    fn trees(&self, tip: &Point) -> std::collections::HashSet<TreeId> {
+    fn trees(&self, tip: &Point) -> HashSet<TreeId> {
         self.points().chain([tip]).map(|point| point.tree.clone()).collect()
     }
 

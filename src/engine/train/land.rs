@@ -34,15 +34,11 @@ impl Request {
     fn apply(self, world: &mut World, now: Time) -> Result<()> {
         let unchanged = world.still_has(&self.job);
         let job = world.job_mut(self.job.id)?;
-        let taken = job
-            .landing
-            .as_ref()
-            .filter(|landing| landing.target == self.target)
-            .map(|landing| &landing.taken);
+        let taken = job.taken_by(&self.target);
         let pinned =
             self.boarding.as_ref().and_then(|boarding| boarding.work.as_ref().ok()).map(|work| &work.commit);
         if job.state == JobState::Merged
-            && (!unchanged || pinned.is_none() || pinned == taken)
+            && (!unchanged || self.boarding.is_none() || pinned == taken)
             && taken.is_some()
         {
             return Ok(());
@@ -114,7 +110,7 @@ impl Engine {
                 "job \"{}\" is queued for {} already\nhint: `mission kill {}` takes it out",
                 job.name,
                 ticket.target,
-                job.name.quoted()
+                job.quoted()
             );
         }
         let mut recipe = job.settings().recipe.clone();

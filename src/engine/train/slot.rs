@@ -68,8 +68,10 @@ impl Engine {
     ) -> Result<()> {
         let reset = || async {
             let (checkout, path, setup) = (repo.checkout.clone(), slot.to_owned(), setup.clone());
+            let copies = !setup.copy.is_empty() || !setup.link.is_empty();
+            let tracked = if copies { git.tracked_files().await? } else { Default::default() };
             // Copies come first, so that the candidate's own files win.
-            let provided = blocking(move || provide::for_slot(&checkout, &path, &setup)).await?;
+            let provided = blocking(move || provide::for_slot(&checkout, &tracked, &path, &setup)).await?;
             git.within(slot).reset_slot(commit, &provided).await
         };
         if slot.exists() {

@@ -168,11 +168,13 @@ impl Engine {
             command.stderr(slot.lock.try_clone()?).spawn()
         };
         let mut guard = spawn().or_fail(Reason::Internal, "cannot start the tests")?;
-        self.fill_slot(&Git::of(&run.repo, env), &run.repo, &slot.path, &run.commit, &recipe.setup).await?;
+        let git = Git::of(&run.repo, env);
+        self.fill_slot(&git, &run.repo, &slot.path, &run.commit, &recipe.setup).await?;
         if stop.is_cancelled() {
             return Ok(RunResult::Stopped);
         }
         self.failpoint("test.prepared");
+        self.expect_dependant(run, git);
         let orders = Orders {
             id: run.id,
             dir: slot.path.clone(),

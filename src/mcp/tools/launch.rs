@@ -7,7 +7,7 @@ use crate::{
     client::Client,
     mcp::{
         describe::Lines,
-        tool::{Effect, Outcome, Tool, bad_request, persist, reply, request_id},
+        tool::{Effect, Outcome, Tool, bad_request, persist, reply},
     },
     proto::{mode, placement, relationship},
 };
@@ -115,7 +115,7 @@ impl Tool for Launch {
                 fetch: self.fetch,
                 label: self.label,
                 relationship: self.relationship.into(),
-                request_id: request_id(),
+                request_id: crate::client::request_id(),
                 land: self.land,
                 repair: self.repair,
             }

@@ -14,7 +14,7 @@ use crate::{
     client::Client,
     mcp::{
         describe::{self, Lines},
-        tool::{Effect, Outcome, Tool, persist, reply, request_id},
+        tool::{Effect, Outcome, Tool, persist, reply},
     },
     proto::{PlanReply, checkpoint_kind},
 };
@@ -173,7 +173,7 @@ impl Tool for Plan {
                 source: inline_or_file(client, inline, file, "`file` or the plan's own keys").await?,
                 path: file.map(|file| absolute(client, file)).unwrap_or_default(),
                 auto: self.auto,
-                request_id: request_id(),
+                request_id: crate::client::request_id(),
             }
         );
         let done = match self.action {

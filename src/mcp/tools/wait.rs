@@ -1,6 +1,6 @@
 //! Blocking until jobs or a plan need the caller. A wait keeps its deadline across a daemon restart.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de::Error as _};
@@ -37,19 +37,15 @@ impl<'de> Deserialize<'de> for Timeout {
 }
 
 impl Timeout {
-    fn left(self, start: Instant) -> Option<pbjson_types::Duration> {
-        Some(self.0.saturating_sub(start.elapsed()).into())
-    }
-
     pub async fn jobs(self, client: &Client, request: WaitRequest) -> Result<WaitReply, Status> {
-        let start = Instant::now();
-        let request = || WaitRequest { timeout: self.left(start), ..request.clone() };
+        let left = crate::client::countdown(Some(self.0));
+        let request = || WaitRequest { timeout: left(), ..request.clone() };
         Client::persist(|| async { client.jobs().wait(request()).await }).await
     }
 
     pub async fn plan(self, client: &Client, request: WaitPlanRequest) -> Result<PlanReply, Status> {
-        let start = Instant::now();
-        let request = || WaitPlanRequest { timeout: self.left(start), ..request.clone() };
+        let left = crate::client::countdown(Some(self.0));
+        let request = || WaitPlanRequest { timeout: left(), ..request.clone() };
         Client::persist(|| async { client.plans().wait_plan(request()).await }).await
     }
 }

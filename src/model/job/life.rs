@@ -1,4 +1,4 @@
-//! How a job moves between its states. Every change of state goes through `move_to`.
+//! How a job moves between its states. Once it is stored, every change goes through `move_to`.
 
 use std::sync::Arc;
 
@@ -172,6 +172,15 @@ impl Job {
             None => self.run.as_ref().is_some_and(|run| run.exit == Some(Exit::Code(0))),
         };
         !finished && self.failure.as_ref().is_some_and(|failure| failure.kind == FailureKind::JobFailed)
+    }
+
+    /// It failed before its agent had the task, so its worktree holds no result.
+    pub fn agent_never_ran(&self) -> bool {
+        self.run.as_ref().is_some_and(|run| match run.exit {
+            Some(Exit::SetupFailed { .. }) => true,
+            Some(Exit::CannotStart(_)) => !run.set_up || run.opening == Opening::Task,
+            _ => false,
+        })
     }
 
     /// The job as it comes back from the trash: in no plan or queue, with no process, and yet to be set up.

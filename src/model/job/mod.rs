@@ -274,6 +274,16 @@ impl Job {
         })
     }
 
+    /// Its commit that this branch holds already, perhaps as a squash.
+    pub fn taken_by(&self, target: &Branch) -> Option<&CommitId> {
+        self.landing.as_ref().filter(|landing| landing.target == *target).map(|landing| &landing.taken)
+    }
+
+    /// One shell word that names it, for commands that we suggest. A name must not pass for a flag.
+    pub fn quoted(&self) -> String {
+        if self.name.starts_with('-') { self.id.to_string() } else { super::text::shell_word(&self.name) }
+    }
+
     pub fn is_starting(&self) -> bool {
         self.run.as_ref().is_some_and(Run::is_starting)
     }
@@ -285,6 +295,10 @@ impl Job {
     /// The run whose process has started and not ended.
     pub fn live_run(&self) -> Option<&Run> {
         self.run.as_ref().filter(|run| run.pane.is_some() && run.exit.is_none())
+    }
+
+    pub fn live_run_id(&self) -> Option<super::id::RunId> {
+        self.live_run().and(self.run_id())
     }
 
     pub fn run_id(&self) -> Option<super::id::RunId> {

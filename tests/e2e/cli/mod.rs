@@ -3,11 +3,11 @@
 mod completion;
 mod reference;
 
-use std::process::Stdio;
+use std::{io::Write, process::Stdio};
 
 use serde_json::json;
 
-use crate::sandbox::{Fields, MISSION, Sandbox, project};
+use crate::sandbox::{Fields, MISSION, Sandbox, eventually, project};
 
 #[test]
 fn an_error_goes_to_stderr_with_its_reason() {
@@ -83,6 +83,8 @@ fn a_closed_pipe_ends_a_command_quietly() {
     for line in lines {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
+        // Another test's child may hold it until that has loaded its program.
+        eventually("the pipe closes", || (&writer).write(b"x").is_err());
         let output = sb.command("mission").args(line).stdin(Stdio::null()).stdout(writer).output().unwrap();
         assert_eq!((output.status.code(), &output.stderr[..]), (Some(0), &b""[..]), "{line:?}");
     }

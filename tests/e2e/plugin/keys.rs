@@ -17,7 +17,7 @@ pub fn a_job_is_started_and_landed_by_keys_alone(sb: &Sandbox) {
     terminal.shows("New job in repo");
     terminal.type_text(&format!("greet\r{gate}\recho $GREETING > greeting.txt"));
     terminal.keys(["C-s"]);
-    terminal.hides("New job in repo");
+    terminal.closes_popup();
     status_line_shows(&terminal, "●");
 
     gate.open();
@@ -55,7 +55,7 @@ fn answer(sb: &Sandbox, terminal: &Terminal, key: &str) {
     terminal.keys([key]);
     let file = sb.worktree("api").join("answer");
     eventually_shows(key, || std::fs::read_to_string(&file).unwrap_or_default());
-    terminal.hides("Esc: close");
+    terminal.closes_popup();
 }
 
 pub fn the_jump_finds_a_blocked_job_and_the_approve_key_answers_it(sb: &Sandbox) {
@@ -141,5 +141,5 @@ pub fn a_key_outside_a_repository_explains_itself(sb: &Sandbox) {
     let popup = terminal.shows("Press any key");
     assert!(popup.contains("it's #{no} repo;") && popup.contains("git repository"), "{popup}");
     terminal.keys(["x"]);
-    terminal.hides("Press any key");
+    terminal.closes_popup();
 }

@@ -69,6 +69,12 @@ impl Terminal<'_> {
         watch(&format!("{words:?} to go"), || self.screen(), |screen| !screen.contains(words))
     }
 
+    /// Waits for a popup's frame to go. Until then it takes the keys, even if it looks empty.
+    #[track_caller]
+    pub fn closes_popup(&self) {
+        self.hides("┘");
+    }
+
     /// Expands a format for this terminal's client of the sandbox's server. None: it is not attached.
     pub fn client(&self, format: &str) -> Option<String> {
         let tty = self.tmux(["display-message", "-p", "#{pane_tty}"]) + " ";

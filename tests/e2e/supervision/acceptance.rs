@@ -17,6 +17,7 @@ fn three_workers_are_started_followed_up_read_and_finished_across_a_restart() {
     let asked = sb.mission(["--json", "wait", "c"]).exits(3).json();
     assert_eq!(asked["outcome"], "input_required");
     assert_eq!((asked["job"].text("state"), asked["job"].text("lastMessage")), ("running", "which file?"));
+    sb.await_output("c", "said: which file?");
     let cursor = sb.json(["capture", "c"]).text("nextSeq").to_owned();
     sb.mission(["send", "c", &format!("$ {}; echo wrote it", report("c"))]).ok();
     sb.mission(["wait", "a", "c"]).ok();

@@ -1,6 +1,6 @@
 //! `resume`: the agent's own session goes on in the same worktree.
 
-use super::scripted::{idle_talker, record, sandbox};
+use super::scripted::{Puppet, idle_talker, record, sandbox};
 use crate::sandbox::{Fields, Signal, eventually, is_alive, signal};
 
 #[test]
@@ -48,6 +48,25 @@ fn an_agent_that_ignores_its_prompt_on_resume_has_it_typed() {
     sb.mission(["resume", "a", "-m", "$ echo typed"]).ok();
     sb.await_job("a", "lastMessage", "typed");
     assert_eq!(record(&sb, "a", "args")[1], format!("--resume {session}"));
+}
+
+#[test]
+fn typing_into_a_resumed_session_waits_for_its_history() {
+    let sb = sandbox();
+    sb.config("agents: {puppet: {typesOnResume: true, resumedWhen: ^History}}");
+    let puppet = Puppet::launch(&sb, "a");
+    puppet.session("one");
+    puppet.hooks(["Prompt", "Stop"]);
+    sb.mission(["kill", "a"]).ok();
+    sb.mission(["resume", "a", "-m", "go on"]).ok();
+    puppet.session("one");
+    puppet.draw("Ready");
+    puppet.becomes("idle");
+    assert_eq!(puppet.typed(), "");
+
+    puppet.print("History\r\n");
+
+    puppet.receives("go on");
 }
 
 #[test]

@@ -132,12 +132,12 @@ fn a_wait_ends_when_its_job_is_cleaned_up() {
 fn waits_and_streams_whose_clients_have_gone_hold_nothing() {
     let sb = sandbox();
     Puppet::launch(&sb, "a");
-    let descriptors = format!("/proc/{}/fd", sb.daemon_pid());
-    let open = || fs::read_dir(&descriptors).unwrap().count();
-    let before = open();
+    // The daemon's end of each connection is listed under the socket's path, as its listener is.
+    let socket = format!(" {}\n", sb.socket().display());
+    let open = || fs::read_to_string("/proc/net/unix").unwrap().matches(&socket).count();
     let start = |_| [sb.spawn(["wait", "a"]), sb.spawn(["events", "--follow"])];
     let clients: Vec<_> = (0..10).map(start).collect();
-    eventually("they have connected", || open() >= before + 15);
+    eventually("they have connected", || open() > 20);
     drop(clients);
-    eventually("the daemon lets them go", || open() <= before);
+    eventually("the daemon lets them go", || open() == 1);
 }

@@ -23,7 +23,7 @@ fn with_an_origin_and_gh_a_plan_ends_as_one_pull_request_that_lists_its_jobs() {
         ["--head", "--base", "--title"].map(|name| flag(call, name)),
         [branch, "main", "feat: search"]
     );
-    for words in ["schema", "Two tables", "api", "test ! -e broken"] {
+    for words in ["schema", "Two tables", "api", "Passed on", "test ! -e broken"] {
         assert!(flag(call, "--body").contains(words), "no {words} in {call:?}");
     }
 }
@@ -78,4 +78,20 @@ fn finishing_by_merge_tests_again_when_the_base_has_moved() {
     gate.open();
     assert_eq!(mc.plan_rests("paused")["checkpoints"][0]["failureKind"], "finish_failed");
     assert_eq!(mc.sb.git(["rev-parse", "main"]), main);
+}
+
+#[test]
+fn a_pull_request_claims_no_tests_for_a_commit_made_by_hand() {
+    let mc = Lead::new();
+    let github = GitHub::new(&mc.sb);
+    let hook = mc.sb.executable(github.origin.join("hooks/pre-receive"), "#!/bin/sh\nexit 1\n");
+    let plan = mc.run_plan(json!({"jobs": [writer("a")]}), "paused");
+    mc.sb.git(["switch", "-q", plan.text("integrationBranch")]);
+    mc.sb.commit("untested", "x");
+    std::fs::remove_file(hook).unwrap();
+
+    mc.ask("mc_plan_approve");
+
+    mc.plan_rests("completed");
+    assert!(flag(&github.creations()[0], "--body").contains("Not known to pass"));
 }

@@ -57,3 +57,14 @@ fn a_sync_from_origin_fetches_first_and_leaves_the_local_target() {
     assert!(mc.files("main").is_empty());
     mc.on("mc_diff", "job").says("b/own").omits("upstream");
 }
+
+#[test]
+fn a_sync_keeps_work_that_was_merged_into_another_branch() {
+    let mc = Lead::new();
+    mc.committed("job", "own", "work");
+    mc.sb.git(["branch", "staging"]);
+    mc.sb.mission(["merge", "job", "--into", "staging"]).ok();
+    mc.sb.commit("news", "x");
+    mc.on("mc_sync", "job").says("Synced");
+    assert_eq!(mc.files("mc/job"), ["news", "own"]);
+}

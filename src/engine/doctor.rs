@@ -1,0 +1,162 @@
+//! Says what is amiss with the machine, the repository or its settings, and how to mend it.
+
+use std::path::Path;
+
+use super::{Caller, Engine};
+use crate::{
+    config::{Config, PREFERRED},
+    forge::Forge,
+    git::Git,
+    model::{
+        env::Env,
+        error::{Error, Reason, Result},
+        settings::OnIdle,
+        text, words,
+    },
+    process::blocking,
+    tmux::Tmux,
+};
+
+words! {
+    pub enum Severity { Ok, Warning, Problem }
+}
+
+pub struct Check {
+    pub name: &'static str,
+    pub severity: Severity,
+    pub detail: String,
+    pub fix: String,
+}
+
+impl Check {
+    /// An error's own hint is the fix, if it has one.
+    fn of(name: &'static str, outcome: Result<String>, severity: Severity, fix: &str) -> Self {
+        match outcome {
+            Ok(detail) => Self { name, severity: Severity::Ok, detail, fix: String::new() },
+            Err(Error { message, .. }) => {
+                let (detail, fix) = message.split_once("\nhint: ").unwrap_or((&message, fix));
+                Self { name, severity, detail: detail.to_owned(), fix: fix.to_owned() }
+            }
+        }
+    }
+}
+
+fn require(holds: bool, good: impl ToString, bad: impl ToString) -> Result<String> {
+    if holds { Ok(good.to_string()) } else { Err(Reason::BadConfig.because(bad.to_string())) }
+}
+
+/// A build from source has no number, and is taken to be new.
+fn at_least(version: String, wanted: [u32; 2]) -> Result<String> {
+    let numbers: Vec<u32> =
+        version.split(|c: char| !c.is_ascii_digit()).map_while(|part| part.parse().ok()).collect();
+    require(
+        numbers.is_empty() || numbers[..] >= wanted[..],
+        &version,
+        format!("version {version} is older than {}.{}", wanted[0], wanted[1]),
+    )
+}
+
+impl Engine {
+    pub async fn doctor(&self, caller: &Caller) -> Result<Vec<Check>> {
+        use Severity::{Problem, Warning};
+        let env = self.env_from(caller).await?;
+        let git = Git::new(&caller.dir, &env);
+        let repo = self.repo(&caller.dir).await;
+        let mut checks = vec![
+            Check::of(
+                "git",
+                git.version().await.and_then(|version| at_least(version, [2, 38])),
+                Problem,
+                "install git 2.38 or later",
+            ),
+            Check::of(
+                "tmux",
+                Tmux::version(&env).await.and_then(|version| at_least(version, [3, 2])),
+                Problem,
+                "install tmux 3.2 or later",
+            ),
+            Check::of(
+                "repository",
+                repo.clone().map(|repo| repo.checkout.display().to_string()),
+                Problem,
+                "run this inside a git repository",
+            ),
+        ];
+        let Ok(repo) = repo else { return Ok(checks) };
+        let head = git
+            .base("HEAD")
+            .await
+            .map(|(commit, branch)| branch.map_or(commit.short().to_owned(), |branch| branch.0));
+        let identity = require(
+            git.has_identity().await?,
+            "set",
+            "git does not know who you are, so agents cannot commit",
+        );
+        let config = self.config(&repo).await;
+        checks.extend([
+            Check::of("base", head, Problem, "make a first commit"),
+            Check::of(
+                "identity",
+                identity,
+                Problem,
+                "run `git config --global user.name NAME` and `git config --global user.email ADDRESS`",
+            ),
+            Check::of(
+                "config",
+                config.as_ref().map(|_| "valid".to_owned()).map_err(Clone::clone),
+                Problem,
+                "mend that line; `mission schema config` has every key",
+            ),
+        ]);
+        if let Ok(config) = config {
+            checks.extend(self.check_settings(caller, &config, &repo.checkout).await?);
+        }
+        if git.has_origin().await? {
+            let gh = Forge { dir: &repo.checkout, env: &env }.require().map(|()| "installed".to_owned());
+            checks.push(Check::of("gh", gh, Warning, ""));
+        }
+        Ok(checks)
+    }
+
+    async fn check_settings(&self, caller: &Caller, config: &Config, checkout: &Path) -> Result<[Check; 2]> {
+        let recipe = config.settings(checkout, OnIdle::Ask).recipe;
+        let tests =
+            recipe.require_command().map(|_| recipe.describe().trim_start_matches("Tests: ").to_owned());
+        let mut maker = self.maker(caller).await?;
+        let agent = blocking(move || maker.agent(None).map(|agent| agent.name.clone())).await;
+        let severity = if config.default_agent().is_some() { Severity::Problem } else { Severity::Warning };
+        Ok([
+            Check::of("tests", tests, Severity::Warning, ""),
+            Check::of("agent", agent, severity, &format!("install one of {}", text::list(&PREFERRED))),
+        ])
+    }
+}
+
+/// For when the database cannot be opened: where git holds the work.
+pub async fn salvage(dir: &Path, env: &Env, cause: &str) -> Vec<Check> {
+    let (git, detail) = (Git::new(dir, env), cause.lines().next().unwrap_or_default().to_owned());
+    let fix = "restore that file, upgrade mission if it is newer, or move it away to start afresh; the work listed here stays".to_owned();
+    let found = |name, detail| Check { name, severity: Severity::Ok, detail, fix: String::new() };
+    let mut checks = vec![Check { name: "database", severity: Severity::Problem, detail, fix }];
+    match tokio::try_join!(git.our_refs(), git.worktrees()) {
+        Ok((refs, worktrees)) => {
+            checks.extend(
+                refs.into_iter().map(|name| {
+                    found(if name.starts_with("refs/heads/") { "branch" } else { "trash" }, name)
+                }),
+            );
+            let on_branches = worktrees
+                .into_iter()
+                .skip(1)
+                .filter_map(|worktree| Some(format!("{} on {}", worktree.path.display(), worktree.branch?)));
+            checks.extend(on_branches.map(|place| found("worktree", place)));
+        }
+        Err(error) => checks.push(Check::of(
+            "repository",
+            Err(error),
+            Severity::Problem,
+            "run this inside each repository that had jobs",
+        )),
+    }
+    checks
+}
