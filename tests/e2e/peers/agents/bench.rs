@@ -2,7 +2,7 @@
 //!
 //! The daemon and the tmux server start in the mock's network namespace, so every agent does too.
 
-use std::{collections::BTreeMap, fs, ops::Deref, path::PathBuf};
+use std::{collections::BTreeMap, fs, ops::Deref, path::PathBuf, thread, time::Duration};
 
 use serde_json::Value;
 
@@ -69,8 +69,20 @@ impl Bench {
         self.tmux(["send-keys", "-t", pane, "Enter"]);
     }
 
+    /// Claude Code guards this dialog against type-ahead by the clock, and shows no sign of it: a quick
+    /// Enter goes back to "No", or is taken for it. So this goes at a person's pace.
+    pub fn trust_repository(&self, pane: &str) {
+        let pause = || thread::sleep(Duration::from_secs(1));
+        eventually_shows("Trust this", || self.screen(pane));
+        pause();
+        self.press_until(pane, "Trust this", "End", "❯ Yes");
+        pause();
+        self.tmux(["send-keys", "-t", pane, "Enter"]);
+    }
+
     /// Dialogs ignore keys in their first moments, so this presses the key until it has had its effect.
-    pub fn press_until(&self, pane: &str, dialog: &str, key: &str, effect: &str) {
+    /// It must be one that does no more when pressed twice.
+    fn press_until(&self, pane: &str, dialog: &str, key: &str, effect: &str) {
         eventually_shows(dialog, || self.screen(pane));
         eventually_shows(effect, || {
             let screen = self.screen(pane);

@@ -77,9 +77,10 @@ fn waits_at_its_trust_dialog_until_the_person_answers(agent: &'static str) {
     sb.mission(["answer", "a", "allow"]).refused("NO_PERMISSION_REQUEST");
     sb.mission(["send", "a", "hello"]).refused("AGENT_BUSY");
     if agent == "claude" {
-        sb.press_until(&pane, "Trust this", "Down", "❯ Yes");
+        sb.trust_repository(&pane);
+    } else {
+        sb.tmux(["send-keys", "-t", &pane, "Enter"]);
     }
-    sb.tmux(["send-keys", "-t", &pane, "Enter"]);
     if agent == "codex" {
         sb.trust_hooks(&pane);
     }
