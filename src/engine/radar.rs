@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     git::{
-        Git,
+        Git, KeptIndex,
         forecast::{Forecaster, Work},
     },
     model::{
@@ -46,6 +46,7 @@ struct Radar {
 #[derive(Default)]
 struct Followed {
     folders: BTreeSet<PathBuf>,
+    index: Option<KeptIndex>,
     work: Option<Arc<Work>>,
 }
 
@@ -195,6 +196,11 @@ impl Engine {
                 files.watch(new.to_vec()).await?;
             }
         }
+        let index = match &mut followed.index {
+            Some(index) => index,
+            none => none.insert(KeptIndex::new(self.scratch(&job.repo).await?)),
+        };
+        let git = git.on_kept_index(index).await?;
         let status = git.status(&workspace.provided).await?;
         // In the middle of a rebase or merge, its files are not its work.
         let at_rest = status.branch.as_ref() == Some(&workspace.branch) && status.unmerged.is_empty();

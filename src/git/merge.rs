@@ -65,7 +65,7 @@ impl Merger {
         }
         let merging = Git { dir: root.clone(), ..git.with("GIT_DIR", git_dir.display()) }
             .with("GIT_WORK_TREE", root.display())
-            .with("GIT_INDEX_FILE", scratch.path().join("index").display());
+            .on_index_of(scratch);
         let write = move || {
             fs::create_dir_all(&root)?;
             attributes.iter().try_for_each(|(path, bytes)| {

@@ -4,6 +4,7 @@
 
 mod changes;
 pub mod forecast;
+mod index;
 mod locate;
 pub mod merge;
 mod nested;
@@ -22,6 +23,7 @@ use std::{
 };
 
 pub use changes::{Change, Diff};
+pub use index::KeptIndex;
 pub use locate::Place;
 pub use snapshot::Scratch;
 pub use status::Status;

@@ -41,27 +41,16 @@ impl Scratch {
     pub fn objects(&self) -> PathBuf {
         self.path().join("objects")
     }
+
+    pub(super) fn index(&self) -> PathBuf {
+        self.path().join("index")
+    }
 }
 
 impl Git {
     /// git whose new objects go to the scratch store, and vanish with it.
     pub fn writing_to(&self, scratch: &Scratch) -> Git {
         self.with("GIT_OBJECT_DIRECTORY", scratch.objects().display())
-    }
-
-    /// git on a copy of this worktree's index.
-    async fn on_index_copy(&self, scratch: &Scratch) -> Result<Git> {
-        let (index, copy) = (self.own_git_dir().await?.join("index"), scratch.path().join("index"));
-        let git = self.with("GIT_INDEX_FILE", copy.display());
-        let duplicate = move || {
-            let mut from = fs::File::open(index)?;
-            let mut to = fs::File::create(copy)?;
-            std::io::copy(&mut from, &mut to)?;
-            // git tells racily clean files by the index's age, so the copy must be as old.
-            to.set_modified(from.metadata()?.modified()?)
-        };
-        blocking(|| duplicate().or_fail(Reason::GitFailed, "cannot copy the worktree's index")).await?;
-        Ok(git)
     }
 
     async fn write_tree(&self) -> Result<TreeId> {

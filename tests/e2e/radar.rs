@@ -102,10 +102,27 @@ fn the_radar_leaves_nothing_in_the_repository() {
     let sb = Sandbox::new();
     running(&sb, &["one", "two"]);
     let objects = sb.git(["count-objects"]);
+    let index = || sb.sh_in(sb.worktree("one"), "cksum $(git rev-parse --git-path index)");
+    let untouched = index();
     edit(&sb, "one", 10);
     edit(&sb, "two", 10);
     await_finding(&sb, "one", "two");
 
     assert_eq!(sb.git(["count-objects"]), objects);
+    assert_eq!(index(), untouched);
     assert_eq!(sb.git_in(sb.worktree("one"), ["status", "--porcelain"]), " M src/lines");
+}
+
+#[test]
+fn what_the_agent_stages_later_shows() {
+    let sb = Sandbox::new();
+    sb.commit(".gitignore", "built\n");
+    running(&sb, &["one", "two"]);
+    assert_eq!(sb.json(["radar"])["conflicts"], json!([]));
+
+    for name in ["one", "two"] {
+        sb.sh_in(sb.worktree(name), &format!("echo {name} > built; git add --force built; touch built"));
+    }
+
+    await_finding(&sb, "one", "built");
 }
