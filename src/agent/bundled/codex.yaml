@@ -67,6 +67,8 @@ rules:
     match: ['(?i)enter (to )?(confirm|submit|continue|select)']
   - {id: action-required, state: blocked, dialog: question, priority: 15, region: title, match: ['^\[ . \] Action Required']}
   - {id: status-blocked, state: blocked, dialog: question, priority: 15, region: status, match: ['^state=blocked']}
+  # Its title spins while its MCP servers start, which is no turn.
+  - {id: status-idle, state: idle, priority: 12, region: status, match: ['^state=idle']}
   - {id: status-working, state: working, priority: 10, region: status, match: ['^state=working']}
   - {id: title-spinner, state: working, priority: 10, region: title, match: ['^[\u2801-\u28ff] ']}
   - {id: interruptible, state: working, priority: 10, lines: 10, match: ['^[•◦] .*\(.*esc to interrupt\)']}

@@ -69,6 +69,23 @@ fn opens_idle_and_follows_a_person_who_answers_in_the_pane(agent: &'static str) 
     }
 }
 
+for_agents!(takes_no_turn_while_its_mcp_servers_start: codex);
+fn takes_no_turn_while_its_mcp_servers_start(agent: &'static str) {
+    let sb = Bench::new(agent, true);
+    let server = r#"{command = "sleep", args = ["1000"], startup_timeout_sec = 1000}"#;
+    let config = sb.home.join(".codex/config.toml");
+    sb.write(&config, &format!("mcp_servers.slow = {server}\n{}", sb.read(&config)));
+    sb.start("a", &[]);
+    let pane = sb.job("a").text("paneId").to_owned();
+
+    eventually("its title spins", || {
+        sb.tmux(["display", "-p", "-t", &pane, "#{pane_title}"]).starts_with(|c| ('⠁'..='⣿').contains(&c))
+    });
+
+    assert_eq!(sb.await_job("a", "activity", "idle")["attention"], "none");
+    eventually_shows("status-idle", || sb.json(["explain", "a"]).text("winner").to_owned());
+}
+
 for_agents!(waits_at_its_trust_dialog_until_the_person_answers: claude codex gemini);
 fn waits_at_its_trust_dialog_until_the_person_answers(agent: &'static str) {
     let sb = Bench::new(agent, false);
