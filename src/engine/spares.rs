@@ -49,6 +49,13 @@ async fn list(root: PathBuf) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
     .await
 }
 
+/// The spares that git still has on record, because a crash came after their folder had gone.
+async fn half_removed(git: &Git, root: &Path) -> Result<Vec<PathBuf>> {
+    let Ok(root) = root.canonicalize() else { return Ok(Vec::new()) };
+    let paths = git.worktrees().await?.into_iter().map(|worktree| worktree.path);
+    Ok(paths.filter(|path| path.starts_with(&root) && !path.exists()).collect())
+}
+
 async fn claim(spare: &Path) -> Result<CommitId> {
     let marker = spare.with_extension(MARKER);
     blocking(move || {
@@ -93,6 +100,10 @@ impl Engine {
         for spare in whole.iter().skip(*count) {
             claim(spare).await?;
             unwanted.push(spare.clone());
+        }
+        // Listing is slow among many jobs, and a record without its folder does no harm meanwhile.
+        if self.store.world().jobs_in(Some(&repo.git_dir)).is_empty() {
+            unwanted.extend(half_removed(git, &root).await?);
         }
         drop(shared);
         for folder in unwanted {

@@ -27,6 +27,7 @@ macro_rules! matrix {
 matrix! {
     a_launch_starts_its_agent_once: launch_recorded worktree_added worktree_filled start_prepared start_opened exit_seen;
     a_launch_from_a_spare_works: spare_moved;
+    a_spare_that_is_given_up_goes_whole: worktree_deleted;
     a_plan_ends_as_one_tested_pull_request: plan_recorded plan_branched worktree_added worktree_filled start_prepared
         start_opened exit_seen pin_committing pin_committed repair_prepared train_merged test_prepared test_started
         test_finished train_moving train_moved finish_pushing finish_pushed finish_created;
@@ -114,6 +115,12 @@ fn a_launch_from_a_spare_works(sb: &Crash) {
     crate::spares::stock(sb, 1);
     a_launch_starts_its_agent_once(sb);
     sb.user_config("agent: shell");
+}
+
+fn a_spare_that_is_given_up_goes_whole(sb: &Crash) {
+    crate::spares::stock(sb, 1);
+    sb.user_config("agent: shell");
+    sb.during(["cleanup", "--all"]);
 }
 
 fn a_plan_ends_as_one_tested_pull_request(sb: &Crash) {
