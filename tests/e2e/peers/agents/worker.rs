@@ -74,7 +74,7 @@ fn takes_no_turn_while_its_mcp_servers_start(agent: &'static str) {
     let sb = Bench::new(agent, true);
     let server = r#"{command = "sleep", args = ["1000"], startup_timeout_sec = 1000}"#;
     let config = sb.home.join(".codex/config.toml");
-    sb.write(&config, &format!("mcp_servers.slow = {server}\n{}", sb.read(&config)));
+    sb.write(&config, format!("mcp_servers.slow = {server}\n{}", sb.read(&config)));
     sb.start("a", &[]);
     let pane = sb.job("a").text("paneId").to_owned();
 
