@@ -79,6 +79,11 @@ pub fn the_users_own_pane_died_hook_still_runs(sb: &Sandbox) {
     counter.reaches(1);
     assert_eq!(counter.count(), 1);
 
+    // One job id in sixteen starts with a 0, which tmux's `if` takes for false.
+    sb.tmux(["set", "-p", "-t", "work:", "@mission-job", "0123456789ab-1"]);
+    sb.tmux(["set-hook", "-R", "-t", "work:", "pane-died"]);
+    counter.reaches(2);
+
     // A witness that is wrong about a live pane fails nothing.
     sb.mission(["tmux", "died", &sb.tmux(["show", "-pv", "-t", &pane, "@mission-job"])]).ok();
     assert_eq!(sb.job("api")["state"], "running");
