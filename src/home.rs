@@ -12,7 +12,7 @@ use etcetera::BaseStrategy;
 
 use crate::model::{
     error::{Context, Reason, Result},
-    id::{RunId, TestRunId, stable_hash},
+    id::{JobId, RunId, TestRunId, stable_hash},
     job::Repo,
     name::slug,
 };
@@ -73,7 +73,7 @@ impl Home {
         self.state.join("daemon.log")
     }
 
-    /// Held by the daemon while it lives. It contains the daemon's version.
+    /// Held by the daemon while it lives. It contains the daemon's version, process id and host.
     pub fn daemon_lock(&self) -> PathBuf {
         self.state.join("daemon.lock")
     }
@@ -106,6 +106,11 @@ impl Home {
 
     pub fn run(&self, run: RunId) -> PathBuf {
         self.runs().join(run.to_string())
+    }
+
+    /// What a job keeps from one run to the next, outside its worktree. Most jobs never need it.
+    pub fn job_files(&self, job: JobId) -> PathBuf {
+        self.runs().join(job.to_string())
     }
 
     pub fn test_log(&self, run: TestRunId) -> PathBuf {

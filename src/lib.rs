@@ -13,13 +13,17 @@ pub mod engine;
 pub mod forge;
 pub mod git;
 pub mod home;
+pub mod isolation;
+pub mod leftovers;
 pub mod mcp;
 pub mod model;
+pub mod ports;
 pub mod process;
 pub mod proto;
 pub mod runner;
 pub mod screen;
 pub mod store;
 pub mod tmux;
+pub mod toolchain;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

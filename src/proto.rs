@@ -9,3 +9,13 @@ pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descrip
 
 /// The largest message that either side takes.
 pub const MAX_MESSAGE: usize = 64 << 20;
+
+impl Toolchain {
+    /// "npm, installs with `npm ci`".
+    pub fn describe(&self) -> String {
+        match self.install.as_str() {
+            "" => self.name.clone(),
+            install => format!("{}, installs with `{install}`", self.name),
+        }
+    }
+}

@@ -6,8 +6,23 @@ use regex::Regex;
 use walkdir::WalkDir;
 
 const FRONT_ENDS: &[&str] = &["cli", "mcp", "dash"];
-const ADAPTERS: &[&str] =
-    &["agent", "clock", "config", "forge", "git", "home", "process", "runner", "screen", "store", "tmux"];
+const ADAPTERS: &[&str] = &[
+    "agent",
+    "clock",
+    "config",
+    "forge",
+    "git",
+    "home",
+    "isolation",
+    "leftovers",
+    "ports",
+    "process",
+    "runner",
+    "screen",
+    "store",
+    "tmux",
+    "toolchain",
+];
 
 /// Every `a::b` path in the source, with `use` groups spelled out.
 fn paths(source: &str) -> Vec<String> {

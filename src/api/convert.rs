@@ -15,10 +15,11 @@ use crate::{
         job::Job,
         plan::Plan,
         pull_request::PullRequest,
+        settings::Detected,
         wait::Baseline,
         world::World,
     },
-    proto,
+    proto, toolchain,
 };
 
 /// Keeps a reply within what clients take, whatever a job has changed.
@@ -152,11 +153,22 @@ pub fn job(world: &World, job: &Job) -> proto::Job {
         created_at: Some(time(job.created)),
         started_at: run.map(|run| time(run.started)),
         state_since: Some(time(job.state_since)),
+        toolchains: toolchains(&toolchain::unless_provided(
+            &spec.settings.setup.toolchains,
+            workspace.map_or(&[], |own| &own.provided),
+        )),
+        warnings: workspace.map(|own| own.warnings.clone()).unwrap_or_default(),
     }
 }
 
 pub fn jobs<'a>(world: &World, jobs: impl IntoIterator<Item = &'a Job>) -> Vec<proto::Job> {
     jobs.into_iter().map(|one| job(world, one)).collect()
+}
+
+pub fn toolchains(detected: &[Detected]) -> Vec<proto::Toolchain> {
+    let convert =
+        |one: &Detected| proto::Toolchain { name: one.name.clone(), install: text(one.install.as_ref()) };
+    detected.iter().map(convert).collect()
 }
 
 fn checkpoint(open: &Checkpoint, plan: Option<&Plan>) -> proto::Checkpoint {
@@ -219,6 +231,7 @@ pub fn plan(world: &World, plan: &Plan) -> proto::Plan {
         error: text(plan.failure.as_ref().filter(|_| !plan.state.is_live()).map(|failure| &failure.message)),
         repository: path(&plan.repo.checkout),
         created_at: Some(time(plan.created)),
+        toolchains: toolchains(&recipe.setup.toolchains),
     }
 }
 

@@ -48,7 +48,12 @@ fn launch(request: LaunchRequest) -> Result<Launch> {
         branch: given(request.branch),
         path: given(request.path).map(Into::into),
         plan_file: given(request.plan_file),
-        setup: Setup { copy: request.copy_files, link: request.symlink_dirs, commands: request.commands },
+        setup: Setup {
+            copy: request.copy_files,
+            link: request.symlink_dirs,
+            commands: request.commands,
+            ..Setup::default()
+        },
         touch_set: request.touch_set,
         auto: request.auto,
         fetch: request.fetch,

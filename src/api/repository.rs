@@ -54,6 +54,7 @@ impl RepositoryService for Api {
                 kept,
                 test_command: done.test_command.unwrap_or_default(),
                 agents: done.agents.into_iter().map(str::to_owned).collect(),
+                toolchains: convert::toolchains(&done.toolchains),
             })
         })
         .await
@@ -63,6 +64,14 @@ impl RepositoryService for Api {
         let request = request.into_inner();
         self.read(async { self.engine.doctor(&caller(request.dir, request.caller)).await.map(diagnosis) })
             .await
+    }
+
+    async fn doctor_tests(&self, request: Request<RepositoryRequest>) -> Reply<DoctorReply> {
+        let request = request.into_inner();
+        self.read(async {
+            self.engine.doctor_tests(caller(request.dir, request.caller)).await.map(diagnosis)
+        })
+        .await
     }
 
     async fn schemas(&self, _: Request<SchemasRequest>) -> Reply<SchemasReply> {

@@ -1,8 +1,12 @@
 //! Writing to stdout and stderr, either of which may have lost its reader.
 
-use std::io::{self, Write};
+use std::{
+    io::{self, Write},
+    time::Duration,
+};
 
 use console::{StyledObject, style};
+use indicatif::{ProgressBar, ProgressFinish};
 use serde::Serialize;
 
 use super::outcome::Outcome;
@@ -44,4 +48,11 @@ pub fn warn(message: &str) {
 pub fn complain(label: StyledObject<&str>, message: &str) {
     // With stderr closed there is nowhere left to say so.
     let _ = writeln!(io::stderr(), "{} {message}", label.bold().for_stderr());
+}
+
+/// Shows on stderr, if that is a terminal, that a long request is under way. Dropping it clears the line.
+pub fn spinner(message: &'static str) -> ProgressBar {
+    let spinner = ProgressBar::new_spinner().with_message(message).with_finish(ProgressFinish::AndClear);
+    spinner.enable_steady_tick(Duration::from_millis(120));
+    spinner
 }

@@ -39,22 +39,34 @@ fn initialised(reply: &InitReply) -> String {
     let kept = reply.kept.iter().map(|file| format!("Kept {}, which exists", view::line(file)));
     let facts = Facts::default()
         .with("tests", view::or(&reply.test_command, "none found; set testCommand in .mission.yaml"))
+        .with("toolchain", view::toolchains(&reply.toolchains))
         .with("agents", view::or(&reply.agents.join(", "), "none installed; `--agent shell` needs none"));
-    format!("{}\n{facts}", view::lines(written.chain(kept)))
+    let hint = style("`mission doctor --tests` proves that these tests judge a worktree's own files.").dim();
+    format!("{}\n{facts}\n{hint}", view::lines(written.chain(kept)))
 }
 
 /// Check the tools, the config and the repository, and say how to mend each problem
 #[derive(Args)]
 #[command(after_help = "Examples:
-  mission doctor")]
-pub struct Doctor;
+  mission doctor
+  mission doctor --tests")]
+pub struct Doctor {
+    /// Also prove the tests in a cold slot: green on the base, and red once its sources are broken
+    #[arg(long)]
+    tests: bool,
+}
 
 impl Doctor {
     pub async fn run(self, options: &Options) -> Outcome {
         let reply = match options.connect().await {
             Err(status) if client::reason(&status).as_deref() == Some("STORAGE") => {
                 let dir = std::path::absolute(options.dir.as_deref().unwrap_or(Path::new(".")))?;
-                crate::daemon::salvage(&dir, status.message()).await
+                crate::daemon::salvage(&dir, status.message()).await?
+            }
+            session if self.tests => {
+                let session = session?;
+                let _spinner = output::spinner("Running the tests in a cold slot");
+                persist!(session, repository.doctor_tests(repository(&session)))?
             }
             session => {
                 let session = session?;

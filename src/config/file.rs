@@ -21,6 +21,9 @@ mapping! {
         retries: u32,
         /// A command to put before the test command, such as [srun].
         wrap: List<String>,
+        /// The ignored paths that a slot keeps between runs, as in .gitignore. Default: the toolchain's
+        /// dependency folders and caches. ["**"] keeps everything.
+        keep: List<String>,
     }
 }
 
@@ -31,7 +34,8 @@ mapping! {
         copy_files: List<String>,
         /// Folders to link to the checkout's. Test slots get copies.
         symlink_dirs: List<String>,
-        /// Shell commands to run before the agent, and before each test run.
+        /// Shell commands to run before the agent, and before each test run. They take the place of
+        /// the detected install, and what they export reaches the agent and the tests.
         commands: List<String>,
     }
 }

@@ -1,7 +1,6 @@
 //! YAML in, validated types out. Layers apply in order: the user's config, the repository's, the plan's.
 
 pub(crate) mod agents;
-pub mod detect;
 mod file;
 mod plan;
 pub mod template;
@@ -28,6 +27,7 @@ use crate::{
         settings::{MergeStrategy, OnIdle, Placement, Recipe, Settings, Setup},
     },
     refuse,
+    toolchain::{self, Project},
 };
 
 pub const REPOSITORY_FILE: &str = ".mission.yaml";
@@ -39,6 +39,8 @@ const MAX_SPARES: u32 = 32;
 pub struct Config {
     file: ConfigFile,
     setup: Setup,
+    /// Some layer has `worktreeSetup.commands`, if only an empty list.
+    sets_commands: bool,
     agents: agents::Library,
 }
 
@@ -71,7 +73,7 @@ impl Config {
         if layer.spares > Some(MAX_SPARES) {
             refuse!(BadConfig, "`spares` is at most {MAX_SPARES}");
         }
-        add_setup(&mut self.setup, layer.worktree_setup.take())?;
+        self.sets_commands |= add_setup(&mut self.setup, layer.worktree_setup.take())?;
         self.agents.define(layer.agents.take().unwrap_or_default())?;
         let mut under = std::mem::take(&mut self.file);
         if layer.agent.is_some() && under.agent.is_some() && layer.agent != under.agent {
@@ -97,6 +99,10 @@ impl Config {
         self.file.spares.unwrap_or(0) as usize
     }
 
+    pub fn sets_commands(&self) -> bool {
+        self.sets_commands
+    }
+
     pub fn notify_command(&self) -> Option<&str> {
         self.file.notify_command.as_deref()
     }
@@ -105,8 +111,13 @@ impl Config {
         self.agents.get(name)
     }
 
-    /// Fills in the defaults. `checkout` is where a test command is looked for.
-    pub fn settings(&self, checkout: &Path, on_idle: OnIdle) -> Settings {
+    /// Fills in the defaults. The toolchains and the test command are detected in `checkout`.
+    pub fn settings(&self, checkout: Project, on_idle: OnIdle) -> Settings {
+        let detection = toolchain::detect(checkout);
+        let mut setup = Setup { toolchains: detection.toolchains, ..self.setup.clone() };
+        if self.sets_commands {
+            setup.install_nothing();
+        }
         let file = self.file.clone();
         let (train, radar) = (file.train.unwrap_or_default(), file.radar.unwrap_or_default());
         let number = |value: Option<NonZeroUsize>, default| value.map_or(default, NonZeroUsize::get);
@@ -127,27 +138,30 @@ impl Config {
             silence: minutes(file.silence_threshold, 10),
             radar: radar.enabled.unwrap_or(true),
             radar_tells: radar.tell.unwrap_or(false),
-            setup: self.setup.clone(),
+            setup: setup.clone(),
             recipe: Recipe {
                 detected: file.test_command.is_none(),
-                command: file.test_command.or_else(|| detect::test_command(checkout)),
+                command: file.test_command.or(detection.test_command),
                 timeout: minutes(file.test_timeout, 10),
-                setup: self.setup.clone(),
+                setup,
                 wrap: items(train.wrap),
                 slots: number(train.slots, 1),
                 batch: number(train.batch, 32),
                 retries: train.retries.unwrap_or(0),
+                keep: train.keep.map(|patterns| patterns.0),
             },
         }
     }
 }
 
-fn add_setup(setup: &mut Setup, more: Option<SetupFile>) -> Result<()> {
+/// Returns whether `more` sets the commands.
+fn add_setup(setup: &mut Setup, more: Option<SetupFile>) -> Result<bool> {
     let more = more.unwrap_or_default().merged();
+    let sets_commands = more.commands.is_some();
     setup.copy.extend(items(more.copy_files));
     setup.link.extend(items(more.symlink_dirs));
     setup.commands.extend(items(more.commands));
-    setup.validate()
+    setup.validate().map(|()| sets_commands)
 }
 
 fn read(path: &Path) -> Result<ConfigFile> {

@@ -18,6 +18,7 @@ use crate::{
         touch::TouchSet,
     },
     refuse,
+    toolchain::Project,
 };
 
 const MAX_JOBS: usize = 10_000;
@@ -66,7 +67,7 @@ impl PlanDraft {
         source: &str,
         path: Option<&Path>,
         dir: &Path,
-        checkout: &Path,
+        checkout: Project,
         config: Config,
     ) -> Result<Self> {
         let origin = path.map_or("the plan".into(), |path| path.display().to_string());
@@ -83,7 +84,7 @@ impl PlanDraft {
         file: PlanFile,
         name: &str,
         folder: &Path,
-        checkout: &Path,
+        checkout: Project,
         mut config: Config,
     ) -> Result<Self> {
         config.add_shared(file.settings())?;
@@ -134,7 +135,9 @@ fn job_draft(file: JobFile, folder: &Path, plan: &Settings) -> Result<JobDraft> 
     settings.placement = file.placement.unwrap_or(plan.placement);
     settings.repair = file.repair.unwrap_or(plan.repair);
     settings.on_idle = file.on_idle.unwrap_or(plan.on_idle);
-    add_setup(&mut settings.setup, file.worktree_setup)?;
+    if add_setup(&mut settings.setup, file.worktree_setup)? {
+        settings.setup.install_nothing();
+    }
     let draft = JobDraft {
         name: Name::parse(&file.name.unwrap_or_default())?,
         prompt,

@@ -1,11 +1,14 @@
 //! The files that `mission init` writes.
 
+use crate::toolchain::{self, Project};
+
 pub const EXAMPLE_PLAN_FILE: &str = "mission-plan.yaml";
 
 /// From this many files on, spare worktrees are worth their disk space.
 const LARGE: usize = 5000;
 
-pub fn config(agent: Option<&str>, test_command: Option<&str>, files: usize) -> String {
+pub fn config(agent: Option<&str>, test_command: Option<&str>, files: usize, project: Project) -> String {
+    let setup = setup(project);
     let spares = match files {
         LARGE.. => format!(
             "# With {files} files, a checkout takes a while. Spares are checked out ahead of time.\n# spares: 2\n\n"
@@ -26,6 +29,7 @@ pub fn config(agent: Option<&str>, test_command: Option<&str>, files: usize) -> 
 {agent}
 
 # The train moves a branch only to a tree on which this passes. "" merges untested.
+# `mission doctor --tests` proves that it judges a worktree's own files.
 {tests}
 # testTimeout: 10m
 
@@ -37,13 +41,28 @@ pub fn config(agent: Option<&str>, test_command: Option<&str>, files: usize) -> 
 #   slots: 1           # test runs at once
 #   batch: 32          # the most jobs that one run tests
 
-{spares}# What each worktree needs that git does not hold.
-# worktreeSetup:
-#   copyFiles: [.env]
-#   symlinkDirs: [node_modules]
-#   commands: [npm ci]
-"#
+{spares}{setup}"#
     )
+}
+
+/// The block stays a comment, as the detected install is faster: a slot repeats it only when it must.
+fn setup(project: Project) -> String {
+    let installs: Vec<_> =
+        toolchain::of(project).iter().filter_map(|row| row.install_command(project)).collect();
+    let mut lines = vec!["# What each worktree needs that git does not hold.".to_owned()];
+    if !installs.is_empty() {
+        lines.push(
+            "# Once your checkout has its dependencies, jobs and slots install their own, as below."
+                .to_owned(),
+        );
+        lines.push("# Set `commands` only to do something else.".to_owned());
+    }
+    lines.push("# worktreeSetup:".to_owned());
+    lines.push("#   copyFiles: [.env]".to_owned());
+    if !installs.is_empty() {
+        lines.push(format!("#   commands: {}", serde_json::Value::from(installs)));
+    }
+    lines.join("\n") + "\n"
 }
 
 /// Without an installed agent, the example uses `shell`, so that it still runs.

@@ -1,13 +1,14 @@
 //! The daemon's process: one for each home, serving the API until it is told to stop.
 
+mod lock;
 mod log;
 
 use std::{
-    fs::{self, File, TryLockError},
+    fs::{self, File},
     io::{self, Write},
     os::unix::fs::PermissionsExt,
     path::Path,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use futures::StreamExt;
@@ -21,11 +22,12 @@ use crate::{
     api::{self, Api},
     engine::{Engine, doctor},
     home::Home,
+    leftovers,
     model::{
         env::Env,
         error::{Context, Reason, Result},
     },
-    proto, refuse,
+    proto,
 };
 
 /// For changes under way to end. The next daemon finishes any that are cut short.
@@ -42,8 +44,8 @@ pub fn run(detached: bool) -> Result<()> {
 }
 
 /// For `doctor`, when no daemon can start.
-pub async fn salvage(dir: &Path, cause: &str) -> proto::DoctorReply {
-    api::diagnosis(doctor::salvage(dir, &own_env(), cause).await)
+pub async fn salvage(dir: &Path, cause: &str) -> Result<proto::DoctorReply> {
+    Ok(api::diagnosis(doctor::salvage(dir, &own_env(), &Home::from_env()?, cause).await))
 }
 
 fn own_env() -> Env {
@@ -56,10 +58,12 @@ fn serve(detached: bool) -> Result<()> {
     if detached {
         detach().or_fail(Reason::Internal, "cannot detach")?;
     }
+    // A job may be the first to need a daemon.
+    leftovers::unmark();
     let (home, exe) =
         (Home::from_env()?, std::env::current_exe().or_fail(Reason::Internal, "cannot find this program")?);
     home.create()?;
-    let _lock = claim(&home)?;
+    let _lock = lock::Lock::take(&home)?;
     log::start(&home.log(), !detached);
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
     let runtime = runtime.or_fail(Reason::Internal, "cannot start the runtime")?;
@@ -81,41 +85,6 @@ fn detach() -> io::Result<()> {
         let _ = nix::unistd::close(inherited);
     }
     Ok(())
-}
-
-/// Takes the lock that makes us the only daemon. One that no longer listens is on its way out.
-fn claim(home: &Home) -> Result<File> {
-    let path = home.daemon_lock();
-    let mut lock =
-        File::options().create(true).append(true).open(&path).or_fail(Reason::Storage, path.display())?;
-    let started = Instant::now();
-    while let Err(error) = lock.try_lock() {
-        if let TryLockError::Error(error) = error {
-            return Err(error).or_fail(Reason::Storage, path.display());
-        }
-        if std::os::unix::net::UnixStream::connect(home.socket()).is_ok() {
-            refuse!(
-                AlreadyExists,
-                "a daemon is already running for {}\nhint: `mission daemon stop` ends it",
-                home.state.display()
-            );
-        }
-        if started.elapsed() > GRACE * 4 {
-            let holder = fs::read_to_string(&path).or_fail(Reason::Storage, path.display())?;
-            refuse!(
-                AlreadyExists,
-                "a daemon is running, but does not answer at {}\nhint: `kill {}` ends it; agents keep running",
-                home.socket().display(),
-                holder.lines().nth(1).unwrap_or("PID")
-            );
-        }
-        std::thread::sleep(Duration::from_millis(5));
-    }
-    // On a full disk, reads must still be served.
-    let _ = lock
-        .set_len(0)
-        .and_then(|()| lock.write_all(format!("{}\n{}\n", crate::VERSION, std::process::id()).as_bytes()));
-    Ok(lock)
 }
 
 async fn listen(api: Api, detached: bool) -> Result<()> {

@@ -8,10 +8,14 @@ use std::{
 
 use super::{Caller, Engine, job::create::installed_agents};
 use crate::{
-    config::{REPOSITORY_FILE, detect, template},
+    config::{REPOSITORY_FILE, template},
     git::Git,
-    model::error::{Context, Reason, Result},
+    model::{
+        error::{Context, Reason, Result},
+        settings::Detected,
+    },
     process::blocking,
+    toolchain::{self, Project},
 };
 
 #[derive(Default)]
@@ -19,6 +23,7 @@ pub struct Initialised {
     pub written: Vec<PathBuf>,
     pub kept: Vec<PathBuf>,
     pub test_command: Option<String>,
+    pub toolchains: Vec<Detected>,
     pub agents: Vec<&'static str>,
 }
 
@@ -28,15 +33,23 @@ impl Engine {
         let (checkout, env) = (self.repo(&caller.dir).await?.checkout, self.env_from(caller).await?);
         let tracked = Git::new(&checkout, &env).tracked_files().await?.len();
         blocking(move || {
+            let project = Project { root: &checkout, env: &env };
+            let detection = toolchain::detect(project);
             let mut done = Initialised {
-                test_command: detect::test_command(&checkout),
+                test_command: detection.test_command,
+                toolchains: detection.toolchains,
                 agents: installed_agents(&env, &checkout),
                 ..Default::default()
             };
             let files = [
                 (
                     REPOSITORY_FILE,
-                    template::config(done.agents.first().copied(), done.test_command.as_deref(), tracked),
+                    template::config(
+                        done.agents.first().copied(),
+                        done.test_command.as_deref(),
+                        tracked,
+                        project,
+                    ),
                 ),
                 (template::EXAMPLE_PLAN_FILE, template::plan(!done.agents.is_empty())),
             ];

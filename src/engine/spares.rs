@@ -4,7 +4,9 @@
 
 use std::{
     fs,
+    io::{self, Write},
     path::{Path, PathBuf},
+    time::SystemTime,
 };
 
 use tokio::sync::mpsc::UnboundedReceiver;
@@ -56,12 +58,23 @@ async fn half_removed(git: &Git, root: &Path) -> Result<Vec<PathBuf>> {
     Ok(paths.filter(|path| path.starts_with(&root) && !path.exists()).collect())
 }
 
-async fn claim(spare: &Path) -> Result<CommitId> {
+/// The marker is dated from before the first of the spare's files was written.
+fn mark_whole(spare: &Path, commit: &CommitId, since: SystemTime) -> io::Result<()> {
+    let mut marker = fs::File::create(spare.with_extension(MARKER))?;
+    marker.write_all(commit.as_bytes())?;
+    marker.set_modified(since)
+}
+
+/// Returns the spare's commit, and a time before which none of its files was written.
+async fn claim(spare: &Path) -> Result<(CommitId, SystemTime)> {
     let marker = spare.with_extension(MARKER);
     blocking(move || {
-        fs::read_to_string(&marker)
-            .and_then(|commit| fs::remove_file(&marker).map(|()| CommitId(commit)))
-            .or_fail(Reason::Storage, marker.display())
+        let take = || {
+            let commit = CommitId(fs::read_to_string(&marker)?);
+            let since = marker.metadata()?.modified()?;
+            fs::remove_file(&marker).map(|()| (commit, since))
+        };
+        take().or_fail(Reason::Storage, marker.display())
     })
     .await
 }
@@ -123,47 +136,48 @@ impl Engine {
                 git.add_spare(&path, &commit).await?;
             }
             let inside = git.within(&path);
-            inside.fill().await?;
+            let since = SystemTime::now();
+            inside.fill(repo).await?;
             inside.trust_index().await?;
             let _shared = self.locks.worktrees(repo).await;
-            tokio::fs::write(path.with_extension(MARKER), &commit.0)
-                .await
-                .or_fail(Reason::Storage, path.display())?;
+            blocking(move || mark_whole(&path, &commit, since).or_fail(Reason::Storage, path.display()))
+                .await?;
         }
         Ok(())
     }
 
-    /// Makes a spare the worktree of the workspace's new branch, which is at `start`. False if there
-    /// is none that would equal a fresh checkout, and then nothing has changed.
+    /// Makes a spare the worktree of the workspace's new branch, which is at `start`. Returns a time
+    /// before which none of its files was written. `None` if no spare would equal a fresh checkout,
+    /// and then nothing has changed.
     pub(super) async fn use_spare(
         &self,
         git: &Git,
         repo: &Repo,
         workspace: &Workspace,
         start: &CommitId,
-    ) -> Result<bool> {
+    ) -> Result<Option<SystemTime>> {
         let root = self.home.spares(&repo.git_dir);
         if !root.exists() || workspace.path.exists() {
-            return Ok(false);
+            return Ok(None);
         }
         let shared = self.locks.worktrees(repo).await;
-        let Some(spare) = list(root).await?.0.pop() else { return Ok(false) };
-        let at = claim(&spare).await?;
+        let Some(spare) = list(root).await?.0.pop() else { return Ok(None) };
+        let (at, since) = claim(&spare).await?;
         // Other attributes would change files that git sees no reason to write again.
         let differs = |changes: Vec<crate::git::Change>| {
             changes.iter().any(|change| Path::new(&change.path).ends_with(".gitattributes"))
         };
         if at != *start && git.changes(&at, start).await.map_or(true, differs) {
-            return Ok(false);
+            return Ok(None);
         }
         let moved = git.move_worktree(&spare, &workspace.path).await;
         drop(shared);
         self.failpoint("spare.moved");
         let Err(error) = moved.and(git.within(&workspace.path).switch_quietly(&workspace.branch).await)
         else {
-            return Ok(true);
+            return Ok(Some(since));
         };
         tracing::warn!(%error, "could not use a spare worktree");
-        self.delete_worktree(git, repo, &workspace.path).await.map(|()| false)
+        self.delete_worktree(git, repo, &workspace.path).await.map(|()| None)
     }
 }

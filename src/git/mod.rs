@@ -3,7 +3,9 @@
 //! Only machine-readable output is parsed, and no read takes a lock in an agent's worktree.
 
 mod changes;
+mod copy;
 pub mod forecast;
+mod ignored;
 mod index;
 mod locate;
 pub mod merge;
@@ -11,8 +13,10 @@ mod nested;
 pub mod objects;
 pub mod provide;
 mod refs;
+mod slot;
 mod snapshot;
 mod status;
+mod submodule;
 mod target;
 mod worktree;
 
@@ -23,11 +27,15 @@ use std::{
 };
 
 pub use changes::{Change, Diff};
+pub use ignored::{INCLUDE_FILE, Ignore};
 pub use index::KeptIndex;
 pub use locate::Place;
+pub use slot::{Entry, EntryKind};
 pub use snapshot::Scratch;
 pub use status::Status;
+pub use submodule::Submodules;
 pub use target::Moved;
+pub use worktree::Hooks;
 
 use crate::{
     model::{
@@ -63,6 +71,10 @@ impl Git {
 
     pub fn dir(&self) -> &Path {
         &self.dir
+    }
+
+    pub fn env(&self) -> &Env {
+        &self.env
     }
 
     fn with(&self, key: &str, value: impl ToString) -> Self {

@@ -1,6 +1,4 @@
-//! Copies and links what git does not hold from the checkout into a worktree. All of it blocks.
-//!
-//! Nothing is written through a link, so nothing lands outside the worktree.
+//! Decides which of the checkout's untracked files a worktree gets, as copies or links. All of it blocks.
 
 use std::{
     collections::BTreeSet,
@@ -9,12 +7,27 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use walkdir::WalkDir;
-
-use crate::model::{
-    error::{Context, Reason, Result},
-    settings::Setup,
+use super::copy::{Copier, Copies};
+use crate::{
+    isolation::is_virtualenv,
+    model::{
+        error::{Context, Reason, Result},
+        settings::Setup,
+    },
+    toolchain,
 };
+
+/// What a worktree was given. Paths are from its root.
+#[derive(Default)]
+pub struct Provided {
+    /// All that is ours, and so no part of anyone's work.
+    pub paths: Vec<String>,
+    /// Those that are links, through which writes reach the checkout.
+    pub links: Vec<String>,
+    /// Those that were to be links and are not, each with the reason.
+    pub unlinked: Vec<(String, &'static str)>,
+    pub copies: Copies,
+}
 
 /// The paths in the checkout that `pattern` names, from its root. A name that exists is no glob.
 pub fn matches(checkout: &Path, pattern: &str) -> Vec<PathBuf> {
@@ -29,130 +42,142 @@ pub fn matches(checkout: &Path, pattern: &str) -> Vec<PathBuf> {
     inside.filter(|path| path.iter().all(|part| part != ".git" && part != ".." && part != ".")).collect()
 }
 
-/// Fills a job's new worktree, leaving what git put there. Returns the paths that are ours.
-pub fn for_job(checkout: &Path, worktree: &Path, setup: &Setup) -> Result<Vec<String>> {
-    let mut provided = Vec::new();
-    for (patterns, link) in [(&setup.link, true), (&setup.copy, false)] {
-        for path in patterns.iter().flat_map(|pattern| matches(checkout, pattern)) {
-            let added = add_missing(checkout, worktree, &path, link, &mut provided);
-            added.or_fail(
-                Reason::Storage,
-                format!("cannot {} {}", if link { "link" } else { "copy" }, path.display()),
-            )?;
-        }
+/// Fills a job's new worktree, leaving what git put there.
+pub fn for_job(checkout: &Path, worktree: &Path, setup: &Setup) -> Result<Provided> {
+    let mut provider = Provider::new(checkout, worktree);
+    for path in setup.link.iter().flat_map(|pattern| matches(checkout, pattern)) {
+        let linked = provider.add_missing(&path, Some(setup));
+        linked.or_fail(Reason::Storage, format!("cannot link {}", path.display()))?;
     }
-    Ok(provided)
-}
-
-fn add_missing(
-    checkout: &Path,
-    worktree: &Path,
-    path: &Path,
-    link: bool,
-    provided: &mut Vec<String>,
-) -> io::Result<()> {
-    let (from, to) = (checkout.join(path), worktree.join(path));
-    if !make_parents(worktree, path)? {
-        return Ok(());
-    }
-    match to.symlink_metadata() {
-        // git tracks part of this folder: add the rest.
-        Ok(there) if there.is_dir() && from.is_dir() => {
-            for entry in fs::read_dir(&from)? {
-                add_missing(checkout, worktree, &path.join(entry?.file_name()), link, provided)?;
-            }
-        }
-        Ok(_) => {}
-        Err(_) => {
-            if link { symlink(&from, &to) } else { mirror(&from, &to) }?;
-            provided.push(path.to_string_lossy().into_owned());
-        }
-    }
-    Ok(())
-}
-
-/// Brings a test slot's copies up to date. Tests must not write into the checkout, so what jobs
-/// link is copied too. What the checkout has `tracked` is not, as the candidate may have deleted it.
-/// Returns the paths that are ours.
-pub fn for_slot(
-    checkout: &Path,
-    tracked: &BTreeSet<PathBuf>,
-    slot: &Path,
-    setup: &Setup,
-) -> Result<Vec<String>> {
-    let mut provided = Vec::new();
-    for path in setup.link.iter().chain(&setup.copy).flat_map(|pattern| matches(checkout, pattern)) {
-        let copied = copy_untracked(checkout, tracked, slot, &path, &mut provided);
+    for path in setup.copy.iter().flat_map(|pattern| matches(checkout, pattern)) {
+        let copied = provider.add_missing(&path, None);
         copied.or_fail(Reason::Storage, format!("cannot copy {}", path.display()))?;
     }
-    Ok(provided)
+    Ok(provider.finish())
 }
 
-fn copy_untracked(
+/// Brings a test slot's copies up to date, and removes those of `earlier` runs that are no longer
+/// wanted. Tests must not write into the checkout, so what jobs link is copied too. What the checkout
+/// or the candidate has `tracked` is never copied: the candidate's tree alone decides about that.
+pub fn for_slot(
     checkout: &Path,
-    tracked: &BTreeSet<PathBuf>,
     slot: &Path,
-    path: &Path,
-    provided: &mut Vec<String>,
-) -> io::Result<()> {
-    let from = checkout.join(path);
-    let is_folder = from.symlink_metadata()?.is_dir();
-    match tracked.range(path.to_owned()..).next().filter(|first| first.starts_with(path)) {
-        Some(_) if !is_folder => {}
-        // A folder that is tracked itself is a submodule, whose files git does not check out.
-        Some(first) if first != path => {
-            for entry in fs::read_dir(&from)? {
-                copy_untracked(checkout, tracked, slot, &path.join(entry?.file_name()), provided)?;
-            }
-        }
-        _ => {
-            if make_parents(slot, path)? {
-                mirror(&from, &slot.join(path))?;
-            }
-            provided.push(path.to_string_lossy().into_owned());
+    setup: &Setup,
+    tracked: &BTreeSet<PathBuf>,
+    earlier: &[String],
+) -> Result<Provided> {
+    let mut provider = Provider::new(checkout, slot);
+    for path in setup.link.iter().chain(&setup.copy).flat_map(|pattern| matches(checkout, pattern)) {
+        let copied = provider.copy_untracked(&path, tracked);
+        copied.or_fail(Reason::Storage, format!("cannot copy {}", path.display()))?;
+    }
+    for path in earlier.iter().map(Path::new) {
+        let overlaps = |other: &Path| other.starts_with(path) || path.starts_with(other);
+        let is_wanted = provider.provided.paths.iter().any(|ours| overlaps(Path::new(ours)));
+        if !is_wanted && !tracked.iter().any(|file| overlaps(file)) {
+            let removed = provider.copier.remove(&slot.join(path));
+            removed.or_fail(Reason::Storage, format!("cannot remove {}", path.display()))?;
         }
     }
-    Ok(())
+    Ok(provider.finish())
 }
 
-/// False if a link or a file is in the way.
-fn make_parents(root: &Path, path: &Path) -> io::Result<bool> {
-    let mut folder = root.to_owned();
-    for part in path.parent().into_iter().flatten() {
-        folder.push(part);
-        match folder.symlink_metadata() {
-            Ok(there) if there.is_dir() => {}
-            Ok(_) => return Ok(false),
-            Err(_) => fs::create_dir(&folder)?,
-        }
-    }
-    Ok(true)
+struct Provider<'a> {
+    copier: Copier<'a>,
+    provided: Provided,
 }
 
-/// Copies what differs in size or age, by copy-on-write where the file system has it. Ages are
-/// kept, as build tools go by them.
-fn mirror(from: &Path, to: &Path) -> io::Result<()> {
-    for entry in WalkDir::new(from.canonicalize()?) {
-        let entry = entry?;
-        let inner: PathBuf = entry.path().iter().skip(entry.path().iter().count() - entry.depth()).collect();
-        let target = if entry.depth() == 0 { to.to_owned() } else { to.join(inner) };
-        let source = entry.path().symlink_metadata()?;
-        if let Ok(there) = target.symlink_metadata() {
-            let same_file =
-                there.is_file() && there.len() == source.len() && there.modified()? == source.modified()?;
-            if same_file || there.is_dir() && source.is_dir() {
-                continue;
-            }
-            if there.is_dir() { fs::remove_dir_all(&target) } else { fs::remove_file(&target) }?;
-        }
-        if source.is_dir() {
-            fs::create_dir(&target)?;
-        } else if source.is_symlink() {
-            symlink(fs::read_link(entry.path())?, &target)?;
-        } else if source.is_file() {
-            reflink_copy::reflink_or_copy(entry.path(), &target)?;
-            fs::File::open(&target)?.set_modified(source.modified()?)?;
+impl<'a> Provider<'a> {
+    fn new(checkout: &'a Path, worktree: &'a Path) -> Self {
+        Self {
+            copier: Copier { checkout, worktree, copies: Copies::default() },
+            provided: Provided::default(),
         }
     }
-    Ok(())
+
+    fn finish(self) -> Provided {
+        Provided { copies: self.copier.copies, ..self.provided }
+    }
+
+    /// Links the path if `linking` gives the set-up that asks for that, and otherwise copies it.
+    fn add_missing(&mut self, path: &Path, linking: Option<&Setup>) -> io::Result<()> {
+        let from = self.copier.checkout.join(path);
+        let to = self.copier.worktree.join(path);
+        if !self.copier.make_parents(path)? {
+            return Ok(());
+        }
+        if let Ok(there) = to.symlink_metadata() {
+            // git tracks part of this folder: add the rest. A submodule has its own `.git`.
+            if there.is_dir() && from.is_dir() && !to.join(".git").exists() {
+                for entry in fs::read_dir(&from)? {
+                    self.add_missing(&path.join(entry?.file_name()), linking)?;
+                }
+            }
+            return Ok(());
+        }
+        let name = path.to_string_lossy().into_owned();
+        match linking.map(|setup| harm_of_link(self.copier.checkout, path, setup)) {
+            Some(None) => {
+                symlink(&from, &to)?;
+                self.provided.links.push(name.clone());
+            }
+            Some(Some(harm)) => {
+                self.copier.mirror(path)?;
+                self.provided.unlinked.push((name.clone(), harm));
+            }
+            None => self.copier.mirror(path)?,
+        }
+        self.provided.paths.push(name);
+        Ok(())
+    }
+
+    fn copy_untracked(&mut self, path: &Path, tracked: &BTreeSet<PathBuf>) -> io::Result<()> {
+        let from = self.copier.checkout.join(path);
+        match tracked.range(path.to_owned()..).next().filter(|first| first.starts_with(path)) {
+            Some(first) if first != path && from.symlink_metadata()?.is_dir() => {
+                for entry in fs::read_dir(&from)? {
+                    self.copy_untracked(&path.join(entry?.file_name()), tracked)?;
+                }
+            }
+            Some(_) => {}
+            None if self.copier.make_parents(path)? => {
+                self.copier.mirror(path)?;
+                // What stands in for a virtualenv is kept or made anew like any dependency folder.
+                if !is_virtualenv(&from) {
+                    self.provided.paths.push(path.to_string_lossy().into_owned());
+                }
+            }
+            None => {}
+        }
+        Ok(())
+    }
+}
+
+/// Why a folder of the checkout must not be linked, if so.
+fn harm_of_link(checkout: &Path, path: &Path, setup: &Setup) -> Option<&'static str> {
+    let folder = checkout.join(path);
+    let name = path.file_name()?.to_str()?;
+    if is_virtualenv(&folder) {
+        return Some("a linked virtualenv would run your checkout's code");
+    }
+    if toolchain::is_build_folder(name) {
+        return Some("worktrees that share a build folder run each other's code");
+    }
+    let ecosystem = toolchain::ecosystems().find(|ecosystem| ecosystem.dependency_folders.contains(&name))?;
+    let mut words = setup.commands.iter().flat_map(|command| command.split(|c: char| !c.is_alphanumeric()));
+    if words.any(|word| ecosystem.installers.contains(&word)) {
+        return Some("the set-up commands would install into your checkout");
+    }
+    holds_projects_packages(checkout, &folder)
+        .then_some("its workspace packages lead to your checkout's code")
+}
+
+/// Whether a dependency folder links to the project's own code, as a package or within a scope.
+fn holds_projects_packages(checkout: &Path, folder: &Path) -> bool {
+    let entries = walkdir::WalkDir::new(folder).min_depth(1).max_depth(2).into_iter().flatten();
+    let mut targets =
+        entries.filter(|entry| entry.path_is_symlink()).filter_map(|link| link.path().canonicalize().ok());
+    targets.any(|target| {
+        target.strip_prefix(checkout).is_ok_and(|inner| !toolchain::is_inside_tool_folder(inner))
+    })
 }

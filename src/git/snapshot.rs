@@ -53,7 +53,7 @@ impl Git {
         self.with("GIT_OBJECT_DIRECTORY", scratch.objects().display())
     }
 
-    async fn write_tree(&self) -> Result<TreeId> {
+    pub(super) async fn write_tree(&self) -> Result<TreeId> {
         self.git(["-c", "core.splitIndex=false", "write-tree"]).text().await.map(TreeId)
     }
 

@@ -5,26 +5,43 @@ use std::{
     ffi::OsStr,
     fs,
     os::unix::{ffi::OsStrExt, fs::PermissionsExt},
-    path::{Path, PathBuf},
+    path::{Component, Path, PathBuf},
     time::{Duration, SystemTime},
 };
 
 use super::{Git, fields, lossy};
 use crate::{
+    home::own_dir,
     model::{
         error::{Context, Reason, Result},
         id::{Branch, CommitId},
+        job::Repo,
     },
     process::blocking,
 };
 
 const NO_COMMIT: &str = "0000000000000000000000000000000000000000";
-const WHOLE_TREE: [&str; 4] = ["-c", "core.sparseCheckout=false", "-c", "core.hooksPath=/dev/null"];
+/// git-crypt looks for its keys here, in each worktree's own git directory.
+const CRYPT_KEYS: &str = "git-crypt/keys";
 
 pub struct Worktree {
     pub path: PathBuf,
     pub branch: Option<Branch>,
     pub locked: bool,
+}
+
+/// What the repository's config says about its hooks.
+pub struct Hooks {
+    /// `core.hooksPath`, if each worktree looks for that among its own files.
+    pub folder_in_worktree: Option<String>,
+    /// False if `announce_checkout` would surely do nothing.
+    pub may_run_on_checkout: bool,
+}
+
+/// The git directory that a linked worktree's `.git` file names. It needs no process, and no repository.
+pub(super) fn linked_git_dir(worktree: &Path) -> Option<PathBuf> {
+    let link = fs::read_to_string(worktree.join(".git")).ok()?;
+    Some(worktree.join(link.strip_prefix("gitdir: ")?.trim_end_matches('\n')))
 }
 
 impl Git {
@@ -59,14 +76,59 @@ impl Git {
             .await
     }
 
-    pub async fn fill(&self) -> Result<()> {
+    /// Checks out the files of a worktree that was registered without them.
+    pub async fn fill(&self, repo: &Repo) -> Result<()> {
+        self.copy_crypt_keys(repo).await?;
+        self.reset_hard().await
+    }
+
+    /// Writes every tracked file again, so that each is newer than any build output.
+    pub async fn rewrite_files(&self) -> Result<()> {
+        self.forget_index().await?;
+        self.reset_hard().await
+    }
+
+    pub(super) async fn forget_index(&self) -> Result<()> {
+        let index = self.own_git_dir().await?.join("index");
+        tokio::fs::remove_file(&index).await.or_fail(Reason::Storage, index.display())
+    }
+
+    async fn reset_hard(&self) -> Result<()> {
         self.git(["reset", "-q", "--hard", "--no-recurse-submodules"]).run().await
     }
 
-    /// False if `announce_checkout` would surely do nothing.
-    pub async fn may_have_checkout_hook(&self, git_dir: &Path) -> Result<bool> {
-        let configured = self.git(["config", "--get-regexp", r"^(hook\.|core\.hookspath$)"]).answer();
-        Ok(git_dir.join("hooks/post-checkout").exists() || configured.await?.is_some())
+    /// Without the checkout's keys, git-crypt's filter fails the checkout of a new worktree.
+    pub(super) async fn copy_crypt_keys(&self, repo: &Repo) -> Result<()> {
+        let places = linked_git_dir(&repo.checkout).into_iter().chain([repo.git_dir.clone()]);
+        let Some(keys) = places.map(|git_dir| git_dir.join(CRYPT_KEYS)).find(|keys| keys.is_dir()) else {
+            return Ok(());
+        };
+        let copies = self.own_git_dir().await?.join(CRYPT_KEYS);
+        let copy = move || {
+            own_dir(&copies)?;
+            for key in fs::read_dir(keys)? {
+                let key = key?;
+                fs::copy(key.path(), copies.join(key.file_name()))?;
+            }
+            std::io::Result::Ok(())
+        };
+        blocking(move || copy().or_fail(Reason::Storage, "cannot copy git-crypt's keys")).await
+    }
+
+    pub async fn hooks(&self, git_dir: &Path) -> Result<Hooks> {
+        let listed =
+            self.git(["config", "-z", "--get-regexp", r"^(hook\.|core\.hookspath$)"]).answer().await?;
+        let settings = listed.iter().flat_map(|listed| listed.split('\0'));
+        let folder = settings.filter_map(|setting| setting.strip_prefix("core.hookspath\n")).last();
+        let is_inside = |folder: &&str| {
+            let mut parts = Path::new(folder).components();
+            !folder.starts_with('~')
+                && parts.all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+        };
+        Ok(Hooks {
+            folder_in_worktree: folder.filter(is_inside).map(str::to_owned),
+            may_run_on_checkout: listed.is_some() || git_dir.join("hooks/post-checkout").exists(),
+        })
     }
 
     /// Runs the hook that `git worktree add` would.
@@ -112,19 +174,6 @@ impl Git {
         ])
         .run()
         .await
-    }
-
-    pub async fn add_slot(&self, path: &Path, commit: &CommitId) -> Result<()> {
-        let add = ["worktree", "add", "-q", "--force", "--no-checkout", "--detach"];
-        self.git(WHOLE_TREE.into_iter().chain(add)).args([path]).args([&**commit]).run().await
-    }
-
-    /// Makes this slot hold exactly `commit`, plus ignored files and what is under `keep`.
-    pub async fn reset_slot(&self, commit: &CommitId, keep: &[String]) -> Result<()> {
-        let checkout = ["checkout", "-q", "--force", "--detach", "--no-recurse-submodules", commit];
-        self.git(WHOLE_TREE.into_iter().chain(checkout)).run().await?;
-        let keep = keep.iter().map(|path| format!("--exclude=/{}", globset::escape(path)));
-        self.git(["clean", "-ffdq"]).args(keep).run().await
     }
 
     /// Deletes a worktree's files, following no link. `forget_worktree` comes after.

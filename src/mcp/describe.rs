@@ -87,6 +87,7 @@ pub fn job(job: &Job) -> Lines {
         .optional("Uptime", job.started_at.filter(|_| running).map(|start| since(start.seconds)))
         .optional("Attempt", Some(job.attempt).filter(|attempt| *attempt > 1))
         .optional("Exit code", job.exit_code)
+        .field("Warnings", job.warnings.join("\n"))
         .field("Label", &job.label)
         .field("Plan", &job.plan_id)
         .field("Parent", &job.parent)

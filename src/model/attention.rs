@@ -46,6 +46,15 @@ impl Job {
         }
     }
 
+    /// Records a part of its set-up that failed without stopping it. Each is raised once.
+    pub fn warn_of_set_up(&mut self, warning: &str, now: Time) {
+        let Some(workspace) = &mut self.workspace else { return };
+        if !workspace.warnings.iter().any(|known| known == warning) {
+            workspace.warnings.push(warning.to_owned());
+            self.raise(Attention::Warning, warning, now);
+        }
+    }
+
     /// The most urgent of its open decisions and its notice.
     pub fn attention(&self) -> Option<Notice> {
         let dialog = self.dialog().map(|dialog| Notice {

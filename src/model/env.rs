@@ -1,6 +1,6 @@
 //! Environments. They hold secrets, so they never print, and never reach an event or a reply.
 
-use std::{collections::BTreeMap, fmt};
+use std::{collections::BTreeMap, fmt, path::Path};
 
 use serde::{Deserialize, Serialize};
 
@@ -25,7 +25,7 @@ const NOT_INHERITED: &[&str] = &[
     "CODEX_TOOL_CALL_ID", "CODEX_MANAGED_BY_NPM", "CODEX_MANAGED_PACKAGE_ROOT",
     "CODEX_APPLY_PATCH_PRESERVE_LINE_ENDINGS",
     "MISSION_JOB", "MISSION_JOB_ID", "MISSION_PLAN", "MISSION_SOCKET", "MISSION_PORT", "MISSION_FEEDBACK",
-    "MISSION_BIN", "MISSION_MODEL", "MISSION_PROMPT_FILE",
+    "MISSION_BIN", "MISSION_MODEL", "MISSION_PROMPT_FILE", "MISSION_WORKTREE",
 ];
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -57,6 +57,10 @@ impl Env {
 
     pub fn set(&mut self, key: &str, value: impl ToString) {
         self.0.insert(key.to_owned(), value.to_string());
+    }
+
+    pub fn prepend_to_path(&mut self, folder: &Path) {
+        self.set("PATH", format!("{}:{}", folder.display(), self.get("PATH").unwrap_or("/usr/bin:/bin")));
     }
 
     pub fn remove(&mut self, key: &str) {

@@ -35,9 +35,24 @@ pub struct Setup {
     pub copy: Vec<String>,
     pub link: Vec<String>,
     pub commands: Vec<String>,
+    #[serde(default)]
+    pub toolchains: Vec<Detected>,
+}
+
+/// A toolchain that the checkout was found to use.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Detected {
+    pub name: String,
+    /// The command that installs its dependencies in the checkout. `None`: worktrees install nothing.
+    pub install: Option<String>,
 }
 
 impl Setup {
+    /// The user's own commands take the place of the detected installs.
+    pub fn install_nothing(&mut self) {
+        self.toolchains.iter_mut().for_each(|toolchain| toolchain.install = None);
+    }
+
     /// Refuses paths that lead out of the repository or into its `.git`.
     pub fn validate(&self) -> Result<()> {
         use std::path::Component::{CurDir, Normal};
@@ -66,16 +81,22 @@ pub struct Recipe {
     pub slots: usize,
     pub batch: usize,
     pub retries: u32,
+    /// Gitignore patterns of what a slot keeps between runs. `None`: what its toolchains name.
+    #[serde(default)]
+    pub keep: Option<Vec<String>>,
 }
 
 impl Recipe {
     /// Identifies all that a verdict depends on, beside the tree.
     pub fn fingerprint(&self) -> u64 {
-        stable_hash(serde_json::json!([self.command, self.setup, self.wrap]).to_string().as_bytes())
+        stable_hash(
+            serde_json::json!([self.command, self.setup, self.wrap, self.keep]).to_string().as_bytes(),
+        )
     }
 
     pub fn tests_like(&self, other: &Self) -> bool {
-        (&self.command, &self.setup, &self.wrap) == (&other.command, &other.setup, &other.wrap)
+        (&self.command, &self.setup, &self.wrap, &self.keep)
+            == (&other.command, &other.setup, &other.wrap, &other.keep)
     }
 
     pub fn is_untested(&self) -> bool {

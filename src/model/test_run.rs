@@ -52,11 +52,18 @@ pub struct TestRun {
     pub recipe: u64,
     pub riders: Vec<(Owner, String)>,
     pub result: RunResult,
+    /// What went wrong, with the fix, where mission knows more than the result says.
+    #[serde(default)]
+    pub cause: Option<String>,
     pub started: Time,
     pub finished: Option<Time>,
 }
 
 impl TestRun {
+    pub fn complaint(&self) -> &str {
+        self.cause.as_deref().unwrap_or(self.result.complaint())
+    }
+
     pub fn carries(&self, owner: Owner) -> bool {
         self.riders.iter().any(|(rider, _)| *rider == owner)
     }

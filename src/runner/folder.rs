@@ -18,17 +18,27 @@ use rustix::fs::{Mode, OFlags};
 use serde::{Deserialize, Serialize};
 use tokio::net::unix::pipe::Receiver;
 
-use crate::model::{env::Env, job::Exit};
+use crate::{
+    isolation::Site,
+    model::{env::Env, job::Exit},
+};
 
 const LIFELINE: &str = "lifeline";
 const GATE: &str = "gate";
 const LAUNCH: &str = "launch";
+const WARNINGS: &str = "warnings";
 
 #[derive(Serialize, Deserialize)]
 pub struct Launch {
     pub dir: PathBuf,
     pub env: Env,
     pub setup: Vec<String>,
+    /// An earlier run has done the installs and the set-up commands.
+    #[serde(default)]
+    pub is_set_up: bool,
+    /// `None` from a daemon that is older than this runner.
+    #[serde(default)]
+    pub site: Option<Site>,
     pub argv: Vec<String>,
     pub first_seq: u64,
 }
@@ -100,6 +110,17 @@ impl Folder {
 
     pub fn is_set_up(&self) -> bool {
         self.0.join("set-up").exists()
+    }
+
+    /// Tells the daemon of a part of the set-up that failed without stopping the job.
+    pub(super) fn warn(&self, warning: &str) -> io::Result<()> {
+        let mut file = File::options().create(true).append(true).open(self.0.join(WARNINGS))?;
+        file.write_all(format!("{}\n", warning.replace('\n', "; ")).as_bytes())
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        // Most runs have none.
+        fs::read_to_string(self.0.join(WARNINGS)).unwrap_or_default().lines().map(str::to_owned).collect()
     }
 
     pub(super) fn record_exit(&self, exit: &Exit) -> io::Result<()> {

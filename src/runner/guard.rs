@@ -1,12 +1,11 @@
-//! Runs one test run for the daemon, and sees to it that none of its processes is left behind.
+//! Runs one install, or one try of the tests, in a slot, and leaves none of its processes behind.
 //!
 //! It reads its orders from standard input and stops when that closes, which is also what happens
-//! if the daemon is killed. It prints the result.
+//! if the daemon is killed. It prints the result, and below that the cause if it knows one.
 
 use std::{
-    collections::VecDeque,
     fs::File,
-    io::{self, BufRead, BufReader, PipeReader, PipeWriter, Read, Write},
+    io::{self, PipeWriter, Write},
     os::unix::process::CommandExt,
     path::PathBuf,
     process::{Command, Stdio},
@@ -18,11 +17,17 @@ use std::{
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde::{Deserialize, Serialize};
 
-use crate::model::{id::TestRunId, settings::Recipe, test_run::RunResult};
+use super::{
+    guard_log, own_env,
+    setup::{Install, Installer, SetupCommand, UNSAFE_INSTALL},
+};
+use crate::{
+    isolation::{Isolation, Site},
+    leftovers,
+    model::{error::Error, id::TestRunId, settings::Recipe, test_run::RunResult},
+};
 
 const GRACE: Duration = Duration::from_secs(3);
-const LOG_HEAD: usize = 4 << 20;
-const LOG_TAIL: usize = 256 << 10;
 
 /// Runs inside the wrapper, and says when the tests start and how they end. The wrapper's own exit
 /// status cannot tell a red test from a cluster that is down.
@@ -35,6 +40,22 @@ pub struct Orders {
     pub dir: PathBuf,
     pub log: PathBuf,
     pub recipe: Recipe,
+    /// `None` from a daemon that is older than this guard.
+    #[serde(default)]
+    pub site: Option<Site>,
+    /// Run this in place of the set-up commands and the tests.
+    #[serde(default)]
+    pub install: Option<Install>,
+}
+
+/// Why the guard stopped before it had a result.
+#[derive(Debug, thiserror::Error)]
+enum Abort {
+    /// The tests would have run other code than the slot's.
+    #[error(transparent)]
+    NotIsolated(#[from] Error),
+    #[error(transparent)]
+    Io(#[from] io::Error),
 }
 
 enum News {
@@ -58,68 +79,108 @@ pub fn run() -> io::Result<()> {
 
     let token = format!("mission-witness-{}", orders.id);
     let (output, log) = io::pipe()?;
-    let (file, witness, mark) = (File::create(&orders.log)?, tell.clone(), token.clone());
+    let file = File::options().create(true).append(true).open(&orders.log)?;
     let (logging, logged) = mpsc::channel::<()>();
-    thread::spawn(move || keep_log(output, file, &mark, &witness).map(|()| drop(logging)));
+    thread::spawn({
+        let (witness, token) = (tell.clone(), token.clone());
+        // Nobody listens once the run is over.
+        let hear = move |word: &str| drop(witness.send(News::Witness(word.to_owned())));
+        move || guard_log::keep(output, file, &token, hear).map(|()| drop(logging))
+    });
 
-    let mut guard = Guard { log, tell, news, groups: Vec::new(), deadline: Instant::now() };
-    let result = guard.test(&orders.recipe, &token);
+    let deadline = Instant::now() + orders.recipe.timeout;
+    let mut guard = Guard { log, tell, news, token, groups: Vec::new(), deadline };
+    let outcome = guard.work(&orders);
     guard.signal(Signal::KILL);
+    leftovers::end(&orders.dir, Duration::ZERO);
+    if let Err(abort) = &outcome {
+        writeln!(guard.log, "mission: {abort}")?;
+    }
     drop(guard);
-    // A process that left its group may hold the pipe open for ever.
+    // A daemon that moved out of the slot may hold the pipe open for ever.
     let _ = logged.recv_timeout(Duration::from_secs(1));
-    writeln!(io::stdout(), "{}", result?)
+    match outcome {
+        Ok(result) => writeln!(io::stdout(), "{result}"),
+        Err(abort) => writeln!(io::stdout(), "{}\n{abort}", RunResult::Infrastructure),
+    }
 }
 
 struct Guard {
     log: PipeWriter,
     tell: Sender<News>,
     news: Receiver<News>,
+    /// Marks the lines of output that are the witness's.
+    token: String,
     /// Set-up may start servers for the tests, so every group lives until the end.
     groups: Vec<Pid>,
     deadline: Instant,
 }
 
 impl Guard {
-    fn test(&mut self, recipe: &Recipe, token: &str) -> io::Result<RunResult> {
-        let command = recipe.command.as_deref().unwrap_or_default();
-        self.deadline = Instant::now() + recipe.timeout;
-        for setup in &recipe.setup.commands {
-            match self.step(setup, &["/bin/sh", "-c", setup], false)? {
+    fn work(&mut self, orders: &Orders) -> Result<RunResult, Abort> {
+        // The daemon started us with the tests' environment.
+        let mut env = own_env();
+        leftovers::mark(&orders.dir, &mut env);
+        let site = orders.site.clone().unwrap_or_else(|| Site::unconfined(&orders.dir));
+        let mut isolation = Isolation::new(site, env);
+        isolation.start()?;
+        match &orders.install {
+            Some(install) => Ok(self.install(install, &isolation)?),
+            None => self.test(orders, isolation),
+        }
+    }
+
+    fn install(&mut self, install: &Install, isolation: &Isolation) -> io::Result<RunResult> {
+        let result = match install.prepare(isolation) {
+            Installer::Ready { script, mut command } => self.step(&script, &mut command, false)?,
+            Installer::NothingToInstall => RunResult::Passed,
+            Installer::Unsafe => writeln!(self.log, "{UNSAFE_INSTALL}").map(|()| RunResult::Failed)?,
+        };
+        if result == RunResult::Failed {
+            writeln!(self.log, "mission: warning: the install failed, so the tests run without it")?;
+        }
+        Ok(result)
+    }
+
+    fn test(&mut self, orders: &Orders, mut isolation: Isolation) -> Result<RunResult, Abort> {
+        let recipe = &orders.recipe;
+        isolation.activate_installed();
+        for script in &recipe.setup.commands {
+            let beside_the_log = orders.log.parent().unwrap_or(&orders.dir);
+            let mut setup = SetupCommand::new(script, &isolation.env, beside_the_log)?;
+            match self.step(script, &mut setup.command, false)? {
                 RunResult::Passed => {}
                 RunResult::Failed => return Ok(RunResult::SetupFailed),
                 other => return Ok(other),
             }
+            setup.exports()?.apply(&mut isolation.env);
+            isolation.enforce()?;
         }
+        let script = isolation.test_command(recipe.command.as_deref().unwrap_or_default())?;
+        let is_wrapped = !recipe.wrap.is_empty();
         let wrap = recipe.wrap.iter().map(String::as_str);
-        let argv: Vec<_> = match recipe.wrap.is_empty() {
-            true => vec!["/bin/sh", "-c", command],
-            false => wrap.chain(["/bin/sh", "-c", WITNESS, token, command]).collect(),
+        let argv: Vec<_> = match is_wrapped {
+            true => wrap.chain(["/bin/sh", "-c", WITNESS, &self.token, &script]).collect(),
+            false => vec!["/bin/sh", "-c", &script],
         };
-        for attempt in 0..=recipe.retries {
-            match self.step(command, &argv, !recipe.wrap.is_empty())? {
-                RunResult::Passed if attempt > 0 => return Ok(RunResult::Flaky),
-                RunResult::Failed => self.deadline = Instant::now() + recipe.timeout,
-                other => return Ok(other),
-            }
-        }
-        Ok(RunResult::Failed)
+        let mut command = Command::new(argv[0]);
+        command.args(&argv[1..]).env_clear().envs(isolation.env.iter());
+        Ok(self.step(&script, &mut command, is_wrapped)?)
     }
 
-    fn step(&mut self, shown: &str, argv: &[&str], wrapped: bool) -> io::Result<RunResult> {
+    fn step(&mut self, shown: &str, command: &mut Command, wrapped: bool) -> io::Result<RunResult> {
         writeln!(self.log, "$ {shown}")?;
-        let mut command = Command::new(argv[0]);
-        command
-            .args(&argv[1..])
-            .process_group(0)
-            .stdin(Stdio::null())
-            .stdout(self.log.try_clone()?)
-            .stderr(self.log.try_clone()?);
-        let mut child = match command.spawn() {
+        command.process_group(0).stdin(Stdio::null());
+        let spawned = command.stdout(self.log.try_clone()?).stderr(self.log.try_clone()?).spawn();
+        let mut child = match spawned {
             Ok(child) => child,
             Err(error) => {
-                return writeln!(self.log, "mission: cannot run {}: {error}", argv[0])
-                    .map(|()| RunResult::Infrastructure);
+                return writeln!(
+                    self.log,
+                    "mission: cannot run {}: {error}",
+                    command.get_program().display()
+                )
+                .map(|()| RunResult::Infrastructure);
             }
         };
         self.groups.push(Pid::from_child(&child));
@@ -133,7 +194,7 @@ impl Guard {
                     return Ok(if success { RunResult::Passed } else { RunResult::Failed });
                 }
                 // Our own mark follows all that the wrapper printed through the same pipe.
-                Ok(News::Exited(_)) => writeln!(self.log, "{} over", argv[argv.len() - 2])?,
+                Ok(News::Exited(_)) => writeln!(self.log, "{} over", self.token)?,
                 Ok(News::Witness(word)) if word == "started" => started = true,
                 Ok(News::Witness(word)) if word == "over" => {
                     return Ok(passed.map_or(RunResult::Infrastructure, |passed| {
@@ -162,30 +223,4 @@ impl Guard {
             let _ = kill_process_group(*group, signal);
         }
     }
-}
-
-/// Writes the start and the end of the output, and passes on what the witness says.
-fn keep_log(output: PipeReader, mut file: File, token: &str, tell: &Sender<News>) -> io::Result<()> {
-    let mut output = BufReader::new(output);
-    let (mut total, mut tail, mut line) = (0, VecDeque::new(), Vec::new());
-    while (&mut output).take(64 << 10).read_until(b'\n', &mut line)? > 0 {
-        if let Some((before, word)) = String::from_utf8_lossy(&line).split_once(token) {
-            // Nobody listens once the run is over.
-            let _ = tell.send(News::Witness(word.trim().to_owned()));
-            line = if before.is_empty() { Vec::new() } else { format!("{before}\n").into_bytes() };
-        }
-        if total < LOG_HEAD {
-            // The pipe must be drained even on a full disk, or the tests would block and be blamed.
-            let _ = file.write_all(&line);
-        } else {
-            tail.extend(&line);
-            tail.drain(..tail.len().saturating_sub(LOG_TAIL));
-        }
-        total += line.len();
-        line.clear();
-    }
-    if tail.len() == LOG_TAIL {
-        writeln!(file, "\n[mission: the middle of this log of {total} bytes is left out]")?;
-    }
-    file.write_all(tail.make_contiguous())
 }

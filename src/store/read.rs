@@ -16,6 +16,7 @@ use crate::{
         plan::Plan,
         step::Owner,
         test_run::TestRun,
+        train::Verdict,
         trash::TrashEntry,
         world::World,
     },
@@ -140,6 +141,12 @@ impl Store {
         let sql = "SELECT doc FROM test_runs WHERE git_dir = ? AND tree = ? ORDER BY rowid DESC";
         let runs: Vec<TestRun> = self.query(move |db| documents(db, sql, key)).await?;
         Ok(runs.into_iter().find(|run| run.recipe == recipe && run.result.is_remembered()))
+    }
+
+    /// Whether any run that is still on record has passed with this recipe.
+    pub async fn has_passed(&self, git_dir: &Path, recipe: u64) -> Result<bool> {
+        let runs = self.test_runs(Some(git_dir), 0, PAGE).await?;
+        Ok(runs.iter().any(|run| run.recipe == recipe && run.result.verdict() == Some(Verdict::Green)))
     }
 
     /// Newest first.

@@ -157,11 +157,12 @@ fn a_refused_launch_leaves_nothing_behind() {
 #[test]
 fn a_launch_that_fails_midway_leaves_nothing_behind() {
     let sb = Sandbox::new();
-    sb.executable(".git/hooks/post-checkout", "#!/bin/sh\necho hook says no >&2; exit 1");
-    sb.mission(["launch", "api", "true"]).exits(1).says("hook says no");
+    sb.commit(".gitattributes", "README.md filter=fails");
+    sb.sh("git config filter.fails.smudge 'echo filter says no >&2; false'; git config filter.fails.required true");
+    sb.mission(["launch", "api", "true"]).exits(1).says("filter says no");
     sb.assert_nothing_created();
 
-    sb.sh("rm .git/hooks/post-checkout");
+    sb.sh("git config --remove-section filter.fails");
     sb.stand_in("tmux", "echo tmux says no >&2; exit 1");
     sb.mission(["launch", "api", "true"]).exits(1).says("tmux says no");
     sb.assert_nothing_created();

@@ -26,4 +26,5 @@ mod spares;
 mod storage;
 mod supervision;
 mod train;
+mod verdicts;
 mod workflow;

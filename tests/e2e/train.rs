@@ -219,8 +219,7 @@ fn each_run_starts_from_the_exact_tree_with_warm_build_output() {
     sb.write("deps/lib", "original\n");
     let script = "set -e; test ! -e litter; grep -q hello README.md; grep -q original deps/lib
         cat build/log > $TMPDIR/log; touch litter; echo spoilt | tee README.md > deps/lib";
-    let setup =
-        "worktreeSetup: {symlinkDirs: [deps], commands: ['mkdir -p build; echo set-up >> build/log']}";
+    let setup = "worktreeSetup: {symlinkDirs: [deps], commands: ['mkdir -p build; echo set-up >> build/log']}\ntrain: {keep: [build]}";
     let referee = sb.referee(script, setup);
     for name in ["a", "b"] {
         sb.adds_file(name);

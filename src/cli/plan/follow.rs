@@ -1,10 +1,10 @@
 //! Follows a plan until it ends or needs a person: redrawn in place on a terminal, a line for each
 //! change in a pipe.
 
-use std::{collections::HashMap, time::Duration};
+use std::collections::HashMap;
 
 use console::Term;
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish};
+use indicatif::{ProgressBar, ProgressDrawTarget};
 use tonic::Response;
 
 use crate::{
@@ -71,9 +71,8 @@ impl Progress {
     fn new(plan: String) -> Self {
         let target = ProgressDrawTarget::stdout();
         let live = (!target.is_hidden()).then(|| {
-            let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
+            let spinner = output::spinner("");
             spinner.set_draw_target(target);
-            spinner.enable_steady_tick(Duration::from_millis(120));
             spinner
         });
         Self { plan, live, printed: HashMap::new() }

@@ -4,7 +4,7 @@ use console::style;
 
 use super::{
     Facts, Table, block, command, commit, decision, joined, line, lines, name, paragraphs, repository,
-    section, time, word,
+    section, time, toolchains, warnings, word,
 };
 use crate::{
     model::text,
@@ -79,7 +79,12 @@ pub fn places(job: &Job) -> Facts {
 pub fn launched(job: &Job) -> String {
     let (attach, wait) = (command("attach", &job.name), command("wait", &job.name));
     let hint = style(format!("{attach} goes to its pane, and {wait} waits for it.")).dim();
-    format!("Launched {} with {}.\n{}\n{hint}", name(&job.name), line(&job.agent), places(job))
+    lines([
+        format!("Launched {} with {}.", name(&job.name), line(&job.agent)),
+        places(job).with("toolchain", toolchains(&job.toolchains)).to_string(),
+        warnings(&job.warnings),
+        hint.to_string(),
+    ])
 }
 
 /// How a wait ended for it, with the evidence if that was badly.
@@ -127,6 +132,7 @@ pub fn detail(job: &Job) -> String {
     let pull_request = job.pull_request.as_ref().map(|pr| joined([pr.url.clone(), pull_request(pr)], ", "));
     let facts = places(job)
         .with("agent", joined([job.agent.clone()].into_iter().chain(flags), ", "))
+        .with("toolchain", toolchains(&job.toolchains))
         .with("activity", when(job.started_at.is_some(), job.activity().as_str_name().to_owned()))
         .with("exit status", job.exit_code.map(|code| code.to_string()).unwrap_or_default())
         .with("attention", when(job.attention != 0 && job.checkpoint.is_none(), attention))
@@ -149,6 +155,7 @@ pub fn detail(job: &Job) -> String {
         report.unwrap_or_default(),
         titled("Last message", &job.last_message),
         titled("Asks permission for", &job.permission_request),
+        section("Warnings", &job.warnings),
         section("Radar", &job.radar),
         job.checkpoint.iter().map(decision::checkpoint).collect(),
     ])

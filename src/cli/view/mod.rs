@@ -14,7 +14,10 @@ use std::{fmt::Display, path::Path};
 use console::style;
 pub use table::{Facts, Table};
 
-use crate::{model::text, proto::Refusal};
+use crate::{
+    model::text,
+    proto::{Refusal, Toolchain},
+};
 
 /// Foreign text, on one line.
 pub fn line(text: &str) -> String {
@@ -94,6 +97,14 @@ pub fn lines(lines: impl IntoIterator<Item = String>) -> String {
 
 pub fn paragraphs(paragraphs: impl IntoIterator<Item = String>) -> String {
     joined(paragraphs, "\n\n")
+}
+
+pub fn toolchains(toolchains: &[Toolchain]) -> String {
+    joined(toolchains.iter().map(Toolchain::describe), "; ")
+}
+
+pub fn warnings(warnings: &[String]) -> String {
+    lines(warnings.iter().map(|warning| format!("{} {}", style("warning:").yellow().bold(), line(warning))))
 }
 
 /// A titled list, or nothing if it is empty.

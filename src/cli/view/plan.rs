@@ -3,7 +3,8 @@
 use console::style;
 
 use super::{
-    Facts, Table, command, decision, graph, job, joined, line, lines, name, or, paragraphs, sentence, word,
+    Facts, Table, command, decision, graph, job, joined, line, lines, name, or, paragraphs, sentence,
+    toolchains, warnings, word,
 };
 use crate::{
     model::text,
@@ -48,22 +49,17 @@ fn terms(plan: &Plan) -> Facts {
     Facts::default()
         .with("mode", plan.mode().as_str_name())
         .with("finish", finish)
+        .with("toolchain", toolchains(&plan.toolchains))
         .with("tests", tests)
         .with("parallel", format!("up to {} at once", text::count(plan.max_parallel as usize, "job")))
         .with("permissions", permissions)
 }
 
-fn warnings(reply: &PlanReply) -> String {
-    lines(
-        reply
-            .warnings
-            .iter()
-            .map(|warning| format!("{} {}", style("warning:").yellow().bold(), line(warning))),
-    )
-}
-
 fn about(reply: &PlanReply, describe: impl FnOnce(&Plan) -> String) -> String {
-    reply.plan.as_ref().map_or_else(|| NONE.to_owned(), |plan| paragraphs([describe(plan), warnings(reply)]))
+    reply
+        .plan
+        .as_ref()
+        .map_or_else(|| NONE.to_owned(), |plan| paragraphs([describe(plan), warnings(&reply.warnings)]))
 }
 
 fn label(node: &graph::Node) -> String {

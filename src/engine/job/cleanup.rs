@@ -93,7 +93,7 @@ impl Engine {
         if let Some(workspace) = &job.workspace {
             let git = Git::of(&job.repo, &self.env_of(Owner::Job(id)).await?);
             self.refuse_if_in_use(caller, &git, &job, workspace).await?;
-            self.stop_process(&job, false).await?;
+            self.stop_everything(&job, false).await?;
             let job = self.store.job(id)?;
             if workspace.ready && job.repo.git_dir.exists() {
                 self.refuse_nested_work(&git, &job, workspace).await?;

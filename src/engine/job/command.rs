@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::{
     agent::trust,
     engine::Engine,
+    isolation::Site,
     model::{
         agent::{Invocation, MAX_ARGUMENT},
         env::Env,
@@ -18,7 +19,7 @@ use crate::{
     },
     process::blocking,
     runner::folder::Launch,
-    screen,
+    screen, toolchain,
 };
 
 const PROMPT_FILE: &str = "prompt";
@@ -71,10 +72,19 @@ impl Engine {
             env.set("MISSION_FEEDBACK", folder.path().join(FEEDBACK_FILE).display());
         }
         let set_up = job.run.as_ref().is_some_and(|run| run.set_up);
+        let setup = &job.settings().setup;
+        let workspace = job.require_workspace()?;
+        let site = Site {
+            virtualenvs: workspace.virtualenvs.clone(),
+            toolchains: toolchain::unless_provided(&setup.toolchains, &workspace.provided),
+            ..Site::new(&self.home, &job.repo, worktree, self.home.job_files(job.id), setup, &env)
+        };
         let launch = Launch {
             dir: worktree.clone(),
             env,
-            setup: if set_up { Vec::new() } else { job.settings().setup.commands.clone() },
+            setup: if set_up { Vec::new() } else { setup.commands.clone() },
+            is_set_up: set_up,
+            site: Some(site),
             argv: agent.argv(&invocation),
             first_seq: screen::first_seq(run.number),
         };
@@ -90,10 +100,7 @@ impl Engine {
         env.set("MISSION_MODEL", job.spec.model.as_deref().unwrap_or_default());
         env.set("MISSION_SOCKET", self.home.socket().display());
         env.set("MISSION_BIN", self.home.program().display());
-        env.set(
-            "PATH",
-            format!("{}:{}", self.home.bin().display(), env.get("PATH").unwrap_or("/usr/bin:/bin")),
-        );
+        env.prepend_to_path(&self.home.bin());
         match &self.home.root {
             Some(root) => env.set("MISSION_HOME", root.display()),
             None => env.remove("MISSION_HOME"),

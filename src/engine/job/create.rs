@@ -16,6 +16,7 @@ use crate::{
     },
     process::{self, blocking},
     refuse,
+    toolchain::Project,
 };
 
 const MAX_LABEL: usize = 200;
@@ -58,6 +59,10 @@ pub fn installed_agents(env: &Env, dir: &Path) -> Vec<&'static str> {
 }
 
 impl Maker {
+    pub fn checkout(&self) -> Project<'_> {
+        Project { root: &self.repo.checkout, env: &self.env }
+    }
+
     pub fn job(&mut self, draft: &JobDraft, auto: bool) -> Result<Job> {
         let agent = self.agent(draft.agent.as_deref())?;
         check(draft, &agent)?;

@@ -6,6 +6,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::{
     engine::{Caller, Engine},
+    leftovers,
     model::{
         checkpoint::{Failure, FailureKind},
         error::Result,
@@ -14,6 +15,7 @@ use crate::{
         state::JobState,
         step::Step,
     },
+    process::blocking,
     tmux::Tmux,
 };
 
@@ -57,9 +59,21 @@ impl Engine {
         if job.run.is_none() {
             return Ok(());
         }
-        self.stop_process(job, force).await?;
+        self.stop_everything(job, force).await?;
         Tmux::new(&job.terminal.socket, &self.tmux_env(job).await?).close(job.id).await?;
         self.store.edit_job(job.id, |job| job.run.iter_mut().for_each(|run| run.pane = None)).await
+    }
+
+    /// Stops the agent, and then what the job has left running in its worktree.
+    pub(super) async fn stop_everything(&self, job: &Job, force: bool) -> Result<()> {
+        self.stop_process(job, force).await?;
+        let Some(workspace) = job.ready_workspace() else { return Ok(()) };
+        let worktree = workspace.path.clone();
+        blocking(move || {
+            leftovers::end(&worktree, if force { Duration::ZERO } else { GRACE });
+            Ok(())
+        })
+        .await
     }
 
     pub(crate) async fn stop_process(&self, job: &Job, force: bool) -> Result<()> {

@@ -19,6 +19,7 @@ use crate::{
         step::Owner,
         world::World,
     },
+    ports,
     process::blocking,
     refuse,
     store::Write,
@@ -69,7 +70,7 @@ impl Engine {
             tx.add_jobs(vec![Job { workspace: Some(workspace), ..job }])?;
             tx.refuse_past_limit(limit)?;
             tx.job_mut(id)?.start(now)?;
-            tx.assign_port(id)?;
+            tx.assign_port(id, ports::is_held)?;
             tx.write(Write::Prompt(id, launch.prompt));
             tx.write(Write::Env(Owner::Job(id), maker.env));
             Ok(None)
@@ -149,7 +150,7 @@ fn make(maker: &mut Maker, launch: Launch) -> Result<Job> {
     if let Some(missing) = named.find(|path| provide::matches(checkout, path).is_empty()) {
         refuse!(BadRequest, "cannot copy or link {missing:?}: it is not in {}", checkout.display());
     }
-    let mut settings = maker.config.settings(checkout, OnIdle::Ask);
+    let mut settings = maker.config.settings(maker.checkout(), OnIdle::Ask);
     settings.placement = launch.placement.unwrap_or(settings.placement);
     settings.repair = launch.repair.unwrap_or(settings.repair);
     settings.setup.copy.extend(launch.setup.copy);

@@ -4,6 +4,7 @@ mod changes;
 pub mod cleanup;
 mod command;
 pub(super) mod create;
+mod furnish;
 mod halt;
 pub mod launch;
 pub mod merge;

@@ -93,10 +93,12 @@ impl Engine {
     /// What to tell the agent about it, and the files now in conflict.
     async fn bring_in_target(&self, job: &Job) -> Result<(String, Vec<String>)> {
         let (git, target) = (self.git_in(job).await?, job.target_or(None)?);
+        let submodules = git.gitlinks().await?;
         let conflicts = match git.unfinished().await? {
             Some("merge") => git.status(&[]).await?.unmerged,
             _ => git.merge_here(&git.require_tip(&target).await?.commit, &format!("Merge {target}")).await?,
         };
+        git.follow_submodules(&job.repo.checkout, &submodules).await?;
         let told = match conflicts.is_empty() {
             true => format!("{target} has been merged into your branch."),
             false => format!(

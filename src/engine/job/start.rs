@@ -10,11 +10,12 @@ use crate::{
     model::{
         error::{Context, Reason, Result},
         id::{JobId, RunId},
-        job::{Exit, Job, Letter, Pane, Workspace},
+        job::{Exit, Job, Letter, Pane},
         name::slug,
         prompt::{self, Words},
         step::{Owner, Step},
     },
+    ports,
     process::blocking,
     refuse,
     runner::{RUNNER, folder::Lifeline},
@@ -97,7 +98,7 @@ impl Engine {
                 if let Some(wish) = wish {
                     tx.job_mut(job.id)?.workspace = Some(wish.grant(tx, job)?);
                 }
-                tx.assign_port(job.id)
+                tx.assign_port(job.id, ports::is_held)
             })
             .await
     }
@@ -116,11 +117,10 @@ impl Engine {
             self.delete_worktree(&git, &job.repo, &workspace.path).await?;
             has_branch = true;
         }
-        let provided =
+        let furnished =
             self.build_workspace(&git, job, workspace, (!has_branch).then_some(&workspace.base)).await?;
         self.failpoint("worktree.filled");
-        let ready = Workspace { provided, ready: true, ..workspace.clone() };
-        self.store.edit_job(id, |job| job.workspace = Some(ready)).await
+        self.store.update_job(id, |job, now| furnished.record(job, now)).await
     }
 
     /// Makes the worktree and the pane side by side, and then lets the runner go. `None` if the

@@ -52,13 +52,14 @@ impl Engine {
         self.failpoint("sync.recorded");
         let outcome = async {
             let head = self.commit_work(&git, &job).await.map_err(|failure| failure.to_error())?.commit;
+            let submodules = git.gitlinks().await?;
             let conflicts = match by_merge {
                 true => git.merge_here(&onto, &format!("Merge {target}")).await,
                 false => git.rebase_here(&onto, &own_base(&git, &job, &head, None).await?).await,
             };
             self.failpoint("sync.applied");
             if conflicts.as_ref().is_ok_and(Vec::is_empty) {
-                return Ok(());
+                return git.follow_submodules(&job.repo.checkout, &submodules).await.map(drop);
             }
             git.abort().await?;
             if head != saved.snapshot.head {

@@ -107,18 +107,22 @@ impl Engine {
         let place = place.await?;
         self.failpoint("restore.recorded");
         let filled = async {
-            let provided = self.build_workspace(&git, &job, &place, (!reuses).then_some(head)).await?;
-            git.within(&place.path).unpack(&entry.snapshot).await.map(|()| provided)
+            let furnished = self.build_workspace(&git, &job, &place, (!reuses).then_some(head)).await?;
+            let inside = git.within(&place.path);
+            let submodules = inside.gitlinks().await?;
+            inside.unpack(&entry.snapshot).await?;
+            inside.follow_submodules(&job.repo.checkout, &submodules).await.map(|_| furnished)
         };
-        let provided = match filled.await {
-            Ok(provided) => provided,
+        let furnished = match filled.await {
+            Ok(furnished) => furnished,
             Err(error) => return self.remove(job.id).await.and(Err(error)),
         };
         self.failpoint("restore.filled");
         let branch = place.branch.clone();
         self.store
-            .edit_job(job.id, |job| {
-                (job.workspace, job.removal) = (Some(Workspace { provided, ready: true, ..place }), None)
+            .update_job(job.id, |job, now| {
+                job.removal = None;
+                furnished.record(job, now)
             })
             .await?;
         Ok((branch, Some(self.fresh_job(self.store.job(job.id)?).await?)))

@@ -97,9 +97,14 @@ impl Engine {
             warned: false,
         };
         let mut rang = true;
+        let mut is_setting_up = true;
         loop {
             if rang && let Some(exit) = folder.exit() {
                 return self.record_exit(run, exit).await;
+            }
+            if rang && is_setting_up && folder.is_set_up() {
+                is_setting_up = false;
+                self.record_warnings(run).await?;
             }
             if rang {
                 // Mostly nobody listens.
@@ -167,7 +172,22 @@ impl Engine {
         }
     }
 
+    /// Takes over what the runner has said about the set-up.
+    async fn record_warnings(&self, run: RunId) -> Result<()> {
+        let warnings = self.folder(run).warnings();
+        if warnings.is_empty() || self.store.job(run.job).is_err() {
+            return Ok(());
+        }
+        self.store
+            .update_job(run.job, |job, now| {
+                warnings.iter().for_each(|warning| job.warn_of_set_up(warning, now));
+                Ok(())
+            })
+            .await
+    }
+
     pub(super) async fn record_exit(&self, run: RunId, exit: Exit) -> Result<()> {
+        self.record_warnings(run).await?;
         let screen = if exit == Exit::Code(0) { String::new() } else { self.last_screen(run).await? };
         let set_up = self.folder(run).is_set_up();
         self.failpoint("exit.seen");

@@ -3,11 +3,13 @@
 use std::{
     collections::{HashMap, HashSet},
     path::{Component, Path, PathBuf},
+    time::SystemTime,
 };
 
+use super::furnish::Furnished;
 use crate::{
     engine::Engine,
-    git::{Git, provide},
+    git::Git,
     home::{Home, own_dir},
     model::{
         error::{Context, Reason, Result},
@@ -19,8 +21,6 @@ use crate::{
     process::blocking,
     refuse,
 };
-
-const OPENCODE: &str = ".opencode";
 
 /// All that is needed to choose a workspace inside a transaction, where no two jobs can choose alike.
 pub struct Wish {
@@ -77,6 +77,8 @@ impl Wish {
             base: self.base.clone(),
             target: self.target.clone(),
             provided: Vec::new(),
+            virtualenvs: Vec::new(),
+            warnings: Vec::new(),
             ready: false,
         })
     }
@@ -100,47 +102,48 @@ pub fn empty_place(path: &Path) -> Result<PathBuf> {
 }
 
 impl Engine {
-    /// Makes the worktree, on a new branch at `start` or on the one that exists. Returns what was provided.
+    /// Makes the worktree, on a new branch at `start` or on the one that exists.
     pub(super) async fn build_workspace(
         &self,
         git: &Git,
         job: &Job,
         workspace: &Workspace,
         start: Option<&CommitId>,
-    ) -> Result<Vec<String>> {
+    ) -> Result<Furnished> {
         // The branch comes first: it tells the next daemon that the folder is ours to delete.
         if let Some(start) = start {
             git.create_ref(&workspace.branch.full(), start).await?;
         }
         let inside = git.within(&workspace.path);
-        let from_spare = match start {
+        let spare_since = match start {
             Some(start) => self.use_spare(git, &job.repo, workspace, start).await?,
-            None => false,
+            None => None,
         };
-        let announces = from_spare || {
+        let files_since = spare_since.unwrap_or_else(SystemTime::now);
+        let hooks = if spare_since.is_some() {
+            inside.hooks(&job.repo.git_dir).await?
+        } else {
             let shared = self.locks.worktrees(&job.repo).await;
             git.add_worktree(&workspace.path, &workspace.branch, start.is_some()).await?;
             drop(shared);
             self.failpoint("worktree.added");
-            let (filled, hooked) =
-                tokio::join!(inside.fill(), inside.may_have_checkout_hook(&job.repo.git_dir));
-            filled.and(hooked)?
+            let (filled, hooks) = tokio::join!(inside.fill(&job.repo), inside.hooks(&job.repo.git_dir));
+            filled.and(hooks)?
         };
-        if announces {
-            inside.announce_checkout(start.unwrap_or(&workspace.base)).await?;
+        let mut furnished = self.furnish(&inside, job, workspace, &hooks, files_since).await?;
+        if hooks.may_run_on_checkout
+            && let Err(error) = inside.announce_checkout(start.unwrap_or(&workspace.base)).await
+        {
+            furnished.faults.push(format!("the post-checkout hook failed: {error}"));
         }
-        let (checkout, path, mut setup) =
-            (job.repo.checkout.clone(), workspace.path.clone(), job.settings().setup.clone());
-        blocking(move || {
-            if !path.join(OPENCODE).exists() {
-                setup.link.push(OPENCODE.to_owned());
-            }
-            provide::for_job(&checkout, &path, &setup)
-        })
-        .await
+        Ok(furnished)
     }
 
     pub(crate) async fn delete_worktree(&self, git: &Git, repo: &Repo, path: &Path) -> Result<()> {
+        if Git::has_own_ignores(path) {
+            let _shared = self.locks.worktrees(repo).await;
+            git.forget_ignores_of(path).await?;
+        }
         Git::delete_files(path).await?;
         self.failpoint("worktree.deleted");
         let _shared = self.locks.worktrees(repo).await;

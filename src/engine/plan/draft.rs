@@ -31,7 +31,7 @@ impl Engine {
         let (source, path, dir) = (file.source.clone(), file.path.clone(), caller.dir.clone());
         blocking(move || {
             let draft =
-                PlanDraft::parse(&source, path.as_deref(), &dir, &maker.repo.checkout, maker.config.clone())?;
+                PlanDraft::parse(&source, path.as_deref(), &dir, maker.checkout(), maker.config.clone())?;
             maker.config = draft.config.clone();
             Ok((draft, maker))
         })

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use tokio::sync::mpsc;
 use tokio_util::sync::DropGuard;
 
-use super::{advance::Obstacle, knowledge::Knowledge};
+use super::{advance::Obstacle, knowledge::Knowledge, log};
 use crate::{
     engine::{
         Engine,
@@ -26,6 +26,9 @@ use crate::{
         world::World,
     },
 };
+
+const NEVER_GREEN: &str =
+    ". They have never passed in a slot, which may lack some set-up: run `mission doctor --tests`";
 
 /// Whether to ask the scheduler again at once.
 #[derive(PartialEq)]
@@ -171,7 +174,10 @@ impl Driver<'_> {
                     self.eject(&riders[rider], failure, by).await
                 }
                 Move::BaseRed => {
-                    let place = format!(" on {} itself, so no job is to blame", self.track.target);
+                    let mut place = format!(" on {} itself, so no job is to blame", self.track.target);
+                    if !engine.store.has_passed(&self.track.git_dir, recipe.fingerprint()).await? {
+                        place.push_str(NEVER_GREEN);
+                    }
                     let (failure, by) = self
                         .evidence(FailureKind::BaseRed, self.known.run_on(&tip.tree, recipe), &place)
                         .await;
@@ -185,14 +191,20 @@ impl Driver<'_> {
                     self.hold(riders, failure, by).await
                 }
                 Move::Test(candidates) => {
-                    self.tested_on = Some(tip);
-                    self.test(&candidates, riders, latest.owner).await
+                    self.tested_on = Some(tip.clone());
+                    self.test(&tip, &candidates, riders, latest.owner).await
                 }
             };
         }
     }
 
-    async fn test(&mut self, candidates: &[Candidate], riders: &[Rider], env_of: Owner) -> Result<Then> {
+    async fn test(
+        &mut self,
+        tip: &Point,
+        candidates: &[Candidate],
+        riders: &[Rider],
+        env_of: Owner,
+    ) -> Result<Then> {
         let (engine, recipe) = (self.engine, &riders[0].recipe);
         self.obstacle = None;
         self.running.retain(|running| candidates.iter().any(|wanted| wanted.point.tree == running.tree));
@@ -205,7 +217,7 @@ impl Driver<'_> {
         let tested: BTreeSet<_> = going.iter().chain(&new).flat_map(|candidate| &candidate.riders).collect();
         let carried: Vec<_> =
             riders.iter().enumerate().map(|(at, rider)| (rider, tested.contains(&at))).collect();
-        for (run, stop) in engine.start_tests(&new, &carried, env_of, &self.ended).await? {
+        for (run, stop) in engine.start_tests(&tip.commit, &new, &carried, env_of, &self.ended).await? {
             self.running.push(Running { id: run.id, tree: run.tree, recipe: run.recipe, _stop: stop });
         }
         Ok(Then::Wait)
@@ -243,9 +255,9 @@ impl Driver<'_> {
         run: Option<&TestRun>,
         place: &str,
     ) -> (Failure, Option<TestRunId>) {
-        let complaint = run.map_or(RunResult::Failed, |run| run.result).complaint();
+        let complaint = run.map_or(RunResult::Failed.complaint(), TestRun::complaint);
         let log = match run {
-            Some(run) => self.engine.log_tail(run.id).await,
+            Some(run) => log::tail(&self.engine.home.test_log(run.id)).await,
             None => String::new(),
         };
         (Failure::new(kind, format!("{complaint}{place}")).with_log(&log), run.map(|run| run.id))

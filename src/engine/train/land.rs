@@ -10,6 +10,7 @@ use crate::{
     git::Git,
     model::{
         checkpoint::FailureKind,
+        env::Env,
         error::Result,
         id::{Branch, Time},
         job::{Job, Review},
@@ -20,6 +21,7 @@ use crate::{
     },
     refuse,
     store::Write,
+    toolchain::Project,
 };
 
 struct Request {
@@ -82,7 +84,7 @@ impl Engine {
         for id in &ids {
             let job = self.store.job(*id)?;
             let target = self.target_for(&Git::of(&job.repo, &env), &job, into, accept).await?;
-            requests.push(self.request(&job, target).await?);
+            requests.push(self.request(&job, target, &env).await?);
         }
         let keep_env = self.store.update(|tx| {
             ids.iter().for_each(|id| tx.write(Write::Env(self.env_owner(Owner::Job(*id)), env.clone())));
@@ -101,7 +103,7 @@ impl Engine {
         Ok((jobs, tests.into_iter().collect::<Vec<_>>().join("\n")))
     }
 
-    async fn request(&self, job: &Job, target: Branch) -> Result<Request> {
+    async fn request(&self, job: &Job, target: Branch, env: &Env) -> Result<Request> {
         if let Some(ticket) =
             job.ticket.as_ref().filter(|ticket| ticket.target != target && ticket.hold.is_none())
         {
@@ -116,7 +118,8 @@ impl Engine {
         let mut recipe = job.settings().recipe.clone();
         // With no tests at its launch it had none to weaken.
         if recipe.command.is_none() {
-            recipe = self.config(&job.repo).await?.settings(&job.repo.checkout, OnIdle::Ask).recipe;
+            let checkout = Project { root: &job.repo.checkout, env };
+            recipe = self.config(&job.repo).await?.settings(checkout, OnIdle::Ask).recipe;
         }
         recipe.require_command()?;
         Ok(Request { job: job.clone(), target, recipe, boarding: None })

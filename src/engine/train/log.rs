@@ -62,12 +62,12 @@ async fn read(path: &Path, start: impl FnOnce(u64) -> u64) -> Vec<u8> {
     read.await.unwrap_or_default()
 }
 
-impl Engine {
-    pub(super) async fn log_tail(&self, run: TestRunId) -> String {
-        String::from_utf8_lossy(&read(&self.home.test_log(run), |length| length.saturating_sub(TAIL)).await)
-            .into_owned()
-    }
+/// The end of a log.
+pub(crate) async fn tail(path: &Path) -> String {
+    String::from_utf8_lossy(&read(path, |length| length.saturating_sub(TAIL)).await).into_owned()
+}
 
+impl Engine {
     /// The log of the run with this id, or else of the run that tests or has decided the job.
     pub async fn test_log(&'static self, caller: &Caller, name: &str, run: &str) -> Result<Log> {
         let (id, none) = match run {

@@ -8,13 +8,11 @@ use std::{
 
 use crate::{
     engine::Engine,
-    git::{Git, provide},
+    git::Git,
     home::own_dir,
     model::{
         error::{Context, Reason, Result},
-        id::CommitId,
         job::Repo,
-        settings::Setup,
     },
     process::blocking,
 };
@@ -24,6 +22,8 @@ use crate::{
 pub struct Slot {
     pub number: usize,
     pub path: PathBuf,
+    /// For our own files about the slot, which its tests must not see.
+    pub private: PathBuf,
     pub lock: File,
 }
 
@@ -31,17 +31,23 @@ impl Slot {
     fn try_take(root: &Path, number: usize) -> io::Result<Option<Self>> {
         let lock = File::create(root.join(format!("{number}.lock")))?;
         match lock.try_lock() {
-            Ok(()) => Ok(Some(Self { number, path: root.canonicalize()?.join(number.to_string()), lock })),
+            Ok(()) => {
+                let path = root.canonicalize()?.join(number.to_string());
+                Ok(Some(Self { number, private: path.with_extension("private"), path, lock }))
+            }
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(error),
         }
     }
 
-    fn first_free(root: &Path) -> io::Result<Self> {
+    fn first_free(root: &Path, is_wanted: impl Fn(&Self) -> bool) -> io::Result<Self> {
         own_dir(root)?;
-        (1..)
-            .find_map(|number| Self::try_take(root, number).transpose())
-            .unwrap_or_else(|| Err(io::Error::other("no slot is free")))
+        for number in 1.. {
+            if let Some(slot) = Self::try_take(root, number)?.filter(&is_wanted) {
+                return Ok(slot);
+            }
+        }
+        Err(io::Error::other("no slot is free"))
     }
 }
 
@@ -55,37 +61,19 @@ impl Drop for Slot {
 impl Engine {
     pub(super) async fn take_slot(&self, repo: &Repo) -> Result<Slot> {
         let root = self.home.slots(&repo.git_dir);
-        blocking(move || Slot::first_free(&root).or_fail(Reason::Storage, root.display())).await
+        blocking(move || Slot::first_free(&root, |_| true).or_fail(Reason::Storage, root.display())).await
     }
 
-    pub(super) async fn fill_slot(
-        &self,
-        git: &Git,
-        repo: &Repo,
-        slot: &Path,
-        commit: &CommitId,
-        setup: &Setup,
-    ) -> Result<()> {
-        let reset = || async {
-            let (checkout, path, setup) = (repo.checkout.clone(), slot.to_owned(), setup.clone());
-            let copies = !setup.copy.is_empty() || !setup.link.is_empty();
-            let tracked = if copies { git.tracked_files().await? } else { Default::default() };
-            // Copies come first, so that the candidate's own files win.
-            let provided = blocking(move || provide::for_slot(&checkout, &tracked, &path, &setup)).await?;
-            git.within(slot).reset_slot(commit, &provided).await
-        };
-        if slot.exists() {
-            match reset().await {
-                Ok(()) => return Ok(()),
-                Err(error) => tracing::warn!(%error, ?slot, "making a slot anew"),
-            }
-            self.delete_worktree(git, repo, slot).await?;
-        }
-        {
-            let _shared = self.locks.worktrees(repo).await;
-            git.add_slot(slot, commit).await?;
-        }
-        reset().await
+    /// One that has no files, so that the warm ones stay warm.
+    pub(crate) async fn take_cold_slot(&self, repo: &Repo) -> Result<Slot> {
+        let root = self.home.slots(&repo.git_dir);
+        let is_cold = |slot: &Slot| !slot.path.exists();
+        blocking(move || Slot::first_free(&root, is_cold).or_fail(Reason::Storage, root.display())).await
+    }
+
+    pub(crate) async fn delete_slot(&self, git: &Git, repo: &Repo, slot: &Slot) -> Result<()> {
+        Git::delete_files(&slot.private).await?;
+        self.delete_worktree(git, repo, &slot.path).await
     }
 
     pub(crate) async fn delete_idle_slots(&self, repo: &Repo) -> Result<()> {
@@ -97,7 +85,7 @@ impl Engine {
                 .or_fail(Reason::Storage, root.display())
         });
         for slot in idle.await?.iter().flatten() {
-            self.delete_worktree(&Git::of(repo, &self.env), repo, &slot.path).await?;
+            self.delete_slot(&Git::of(repo, &self.env), repo, slot).await?;
         }
         Ok(())
     }

@@ -1,34 +1,39 @@
-//! One test run: on record, in a slot, under a guard, and on record again.
+//! One test run of the train's: on record, through its trial, and on record again.
 
-use std::{process::Stdio, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
-use tokio::{io::AsyncWriteExt, process::Command, sync::mpsc::UnboundedSender};
+use tokio::sync::mpsc::UnboundedSender;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::slot::Slot;
+use super::{
+    slot::Slot,
+    trial::{Outcome, Trial},
+};
 use crate::{
     clock,
     engine::Engine,
     git::Git,
     model::{
         env::Env,
-        error::{Context, Reason, Result},
+        error::{Reason, Result},
         event::{Event, Kind},
-        id::{PlanId, TestRunId},
+        id::{CommitId, PlanId, TestRunId},
         queue::Rider,
         settings::Recipe,
         step::Owner,
         test_run::{RunResult, TestRun},
         text,
-        train::Candidate,
+        train::{Candidate, Verdict},
     },
-    runner::{GUARD, guard::Orders},
+    ports,
     store::Write,
 };
 
 /// All that a run's task owns.
-struct Trial {
+struct Task {
     run: TestRun,
+    /// The commit that the candidate is built on.
+    tip: CommitId,
     plan: Option<PlanId>,
     slot: Slot,
     recipe: Recipe,
@@ -36,7 +41,7 @@ struct Trial {
     stop: CancellationToken,
 }
 
-impl Trial {
+impl Task {
     fn event(&self, kind: Kind) -> Event {
         let run = &self.run;
         let what = if run.riders.is_empty() {
@@ -52,12 +57,13 @@ impl Engine {
     /// Also records who in the queue is under test. Dropping a run's guard stops it.
     pub(super) async fn start_tests(
         &'static self,
+        tip: &CommitId,
         candidates: &[&Candidate],
         queue: &[(&Rider, bool)],
         env_of: Owner,
         ended: &UnboundedSender<TestRun>,
     ) -> Result<Vec<(TestRun, DropGuard)>> {
-        let (first, mut trials) = (queue[0].0, Vec::new());
+        let (first, mut tasks) = (queue[0].0, Vec::new());
         for candidate in candidates {
             let (slot, env) = tokio::try_join!(self.take_slot(&first.repo), self.env_of(env_of))?;
             let run = TestRun {
@@ -75,12 +81,14 @@ impl Engine {
                     .map(|at| (queue[*at].0.owner, queue[*at].0.name.clone()))
                     .collect(),
                 result: RunResult::Running,
+                cause: None,
                 started: clock::now(),
                 finished: None,
             };
             let plan = queue[candidate.riders.first().copied().unwrap_or(0)].0.plan;
-            trials.push(Trial {
+            tasks.push(Task {
                 run,
+                tip: tip.clone(),
                 plan,
                 slot,
                 recipe: first.recipe.clone(),
@@ -91,42 +99,36 @@ impl Engine {
         self.store
             .update(|tx| {
                 let now = tx.now;
-                for trial in &mut trials {
-                    trial.run.port = tx
-                        .free_test_port()
+                for task in &mut tasks {
+                    task.run.port = tx
+                        .free_test_ports(ports::is_held)
+                        .next()
                         .ok_or_else(|| Reason::TooManyJobs.because("every port for tests is taken"))?;
-                    tx.testing.insert(trial.run.id, Arc::new(trial.run.clone()));
-                    tx.emit(trial.event(Kind::TrainStarted));
-                    if let Some(plan) = trial.plan.and_then(|plan| tx.plan_mut(plan).ok()) {
+                    tx.testing.insert(task.run.id, Arc::new(task.run.clone()));
+                    tx.emit(task.event(Kind::TrainStarted));
+                    if let Some(plan) = task.plan.and_then(|plan| tx.plan_mut(plan).ok()) {
                         plan.test_runs += 1;
                     }
                 }
                 queue.iter().try_for_each(|(rider, tested)| tx.carry(rider, *tested, now))
             })
             .await?;
-        let spawn = |trial: Trial| {
-            let handle = (trial.run.clone(), trial.stop.clone().drop_guard());
-            tokio::spawn(self.see_through(trial, ended.clone()));
+        let spawn = |task: Task| {
+            let handle = (task.run.clone(), task.stop.clone().drop_guard());
+            tokio::spawn(self.see_through(task, ended.clone()));
             handle
         };
-        Ok(trials.into_iter().map(spawn).collect())
+        Ok(tasks.into_iter().map(spawn).collect())
     }
 
-    async fn see_through(&self, mut trial: Trial, ended: UnboundedSender<TestRun>) {
-        trial.run.result = match self.run_tests(&trial).await {
-            Ok(result) => result,
-            Err(error) => {
-                tracing::warn!(%error, "could not run the tests");
-                // The daemon's log has it, should this fail too.
-                let _ =
-                    tokio::fs::write(self.home.test_log(trial.run.id), format!("mission: {error}\n")).await;
-                RunResult::Infrastructure
-            }
-        };
-        trial.run.finished = Some(clock::now());
+    async fn see_through(&self, mut task: Task, ended: UnboundedSender<TestRun>) {
+        let outcome = self.run_tests(&task).await;
+        task.run.result = outcome.result;
+        task.run.cause = outcome.cause;
+        task.run.finished = Some(clock::now());
         self.failpoint("test.finished");
-        let event = trial.event(Kind::TrainFinished);
-        let Trial { run, slot, .. } = trial;
+        let event = task.event(Kind::TrainFinished);
+        let Task { run, slot, .. } = task;
         drop(slot);
         while let Err(error) = self.record_verdict(&run, &event).await {
             // No event tells when a full disk has room again.
@@ -154,50 +156,50 @@ impl Engine {
             .await
     }
 
-    async fn run_tests(&self, Trial { run, slot, recipe, env, stop, .. }: &Trial) -> Result<RunResult> {
-        // It loads while the slot is filled, and does nothing without orders.
-        let spawn = || {
-            let mut command = Command::new(&self.exe);
-            command.arg(GUARD).process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped());
-            command
-                .env_clear()
-                .envs(env.iter())
-                .env("MISSION_PORT", run.port.to_string())
-                .env("PWD", &slot.path);
-            // The guard prints no errors, which leaves that descriptor free to hold the slot's lock.
-            command.stderr(slot.lock.try_clone()?).spawn()
-        };
-        let mut guard = spawn().or_fail(Reason::Internal, "cannot start the tests")?;
-        let git = Git::of(&run.repo, env);
-        self.fill_slot(&git, &run.repo, &slot.path, &run.commit, &recipe.setup).await?;
-        if stop.is_cancelled() {
-            return Ok(RunResult::Stopped);
-        }
-        self.failpoint("test.prepared");
-        self.expect_dependant(run, git);
-        let orders = Orders {
+    async fn run_tests(&self, task: &Task) -> Outcome {
+        let run = &task.run;
+        let trial = Trial {
             id: run.id,
-            dir: slot.path.clone(),
+            repo: &run.repo,
+            commit: &run.commit,
+            recipe: &task.recipe,
+            env: &task.env,
+            slot: &task.slot,
+            port: run.port,
             log: self.home.test_log(run.id),
-            recipe: recipe.clone(),
+            stop: &task.stop,
+            on_filled: &|| self.expect_dependant(run, Git::of(&run.repo, &task.env)),
         };
-        let guarded = async {
-            let mut input = guard.stdin.take();
-            if let Some(input) = &mut input {
-                input.write_all(&[serde_json::to_vec(&orders)?, vec![b'\n']].concat()).await?;
-            }
-            self.failpoint("test.started");
-            let mut output = std::pin::pin!(guard.wait_with_output());
-            tokio::select! {
-                output = &mut output => return output,
-                () = stop.cancelled() => drop(input),
-            }
-            output.await
+        let outcome = self.run_trial(&trial).await;
+        if !outcome.install_failed || outcome.result != RunResult::Failed {
+            return outcome;
+        }
+        self.judge_failed_install(&trial, &task.tip).await.unwrap_or_else(Outcome::cannot_run)
+    }
+
+    /// The tests are red after an install that failed. That is the candidate's fault if it broke a
+    /// manifest, and nobody's if the network is down. Trying the tip under it tells which.
+    async fn judge_failed_install(&self, trial: &Trial<'_>, tip: &CommitId) -> Result<Outcome> {
+        let red = Outcome {
+            cause: Some("the dependencies could not be installed, and the tests failed".to_owned()),
+            ..RunResult::SetupFailed.into()
         };
-        let output = guarded.await.or_fail(Reason::Internal, "cannot start the tests")?;
-        let said = String::from_utf8_lossy(&output.stdout);
-        said.trim().parse().map_err(|_| {
-            Reason::Internal.because(format!("the test run broke off ({}) {}", output.status, said.trim()))
+        if trial.commit == tip {
+            return Ok(red);
+        }
+        let scratch = self.scratch(trial.repo).await?;
+        let on_tip =
+            Trial { commit: tip, log: scratch.path().join("log"), on_filled: &|| {}, ..trial.clone() };
+        let on_tip = self.run_trial(&on_tip).await;
+        Ok(match on_tip.result.verdict() {
+            None => on_tip,
+            Some(_) if !on_tip.install_failed => red,
+            // The tests pass without that install, so it does not explain the failure.
+            Some(Verdict::Green) => RunResult::Failed.into(),
+            Some(Verdict::Red) => Outcome::cannot_run(
+                "the dependencies cannot be installed, with or without the queued work\n\
+                 hint: check the network, or set `worktreeSetup.commands` to an install that works",
+            ),
         })
     }
 }

@@ -9,7 +9,7 @@ use crate::{
         describe::Lines,
         tool::{Effect, Outcome, Tool, bad_request, persist, reply},
     },
-    proto::{mode, placement, relationship},
+    proto::{Toolchain, mode, placement, relationship},
 };
 
 /// The largest of the daemon's limits on a text, which is that on a plan.
@@ -128,7 +128,9 @@ impl Tool for Launch {
                 .field("Agent", format!("{} {}", job.agent, job.model))
                 .field("Branch", job.branch)
                 .field("Worktree", job.worktree)
-                .field("tmux target", job.tmux_target);
+                .field("tmux target", job.tmux_target)
+                .section("Toolchains", job.toolchains.iter().map(Toolchain::describe))
+                .section("Warnings", job.warnings);
         reply(text, &launched)
     }
 }

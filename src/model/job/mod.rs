@@ -87,6 +87,12 @@ pub struct Workspace {
     pub target: Option<Branch>,
     /// What we copied or linked in, from the worktree's root.
     pub provided: Vec<String>,
+    /// The checkout's virtualenvs among that. The runner puts a layer in the place of each.
+    #[serde(default)]
+    pub virtualenvs: Vec<String>,
+    /// What the person should know about how it was set up.
+    #[serde(default)]
+    pub warnings: Vec<String>,
     /// False from the recorded intent until the worktree is whole.
     pub ready: bool,
 }

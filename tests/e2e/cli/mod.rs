@@ -143,7 +143,8 @@ fn plan_check_draws_the_graph_and_says_what_would_happen() {
     Plan search is valid, with 4 jobs.
       mode         autopilot
       finish       branch: leaves the result on an integration branch, and main as it is
-      tests        cargo test (detected)
+      toolchain    cargo
+      tests        cargo test --workspace (detected)
       parallel     up to 2 jobs at once
       permissions  no agent will stop to ask
 

@@ -6,4 +6,5 @@ mod gh;
 mod install;
 mod slurm;
 mod tmux_versions;
+mod toolchains;
 mod tools;

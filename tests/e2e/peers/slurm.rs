@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::json;
 
-use crate::sandbox::{Fields, Sandbox, eventually, is_alive, project};
+use crate::sandbox::{Fields, Sandbox, Signal, eventually, is_alive, project, signal};
 
 /// Starts the daemon beside a cluster, which runs until its input closes.
 fn cluster(sb: &mut Sandbox) -> Child {
@@ -67,4 +67,20 @@ fn a_stopped_run_cancels_its_slurm_job_and_a_dead_cluster_blames_nobody() {
     sb.mission(["launch", "api", "touch api", "--land"]).ok();
     assert!(sb.await_failure("api", "infrastructure").text("logTail").contains("srun"));
     assert_eq!(sb.job("api")["state"], "ready_to_merge");
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn a_state_folder_that_another_hosts_daemon_holds_is_refused() {
+    let sb = Sandbox::new();
+    sb.sh("unshare --uts --map-root-user sh -c 'hostname login-node && mission daemon start'");
+    let daemon = sb.daemon_pid();
+    // A socket on a shared file system reaches no other host.
+    sb.sh("rm ../state/mission.sock");
+
+    sb.mission(["jobs"]).exits(1).says("a daemon on the host login-node holds").says("XDG_STATE_HOME");
+
+    signal(daemon, Signal::TERM);
+    eventually("that daemon stops", || !is_alive(daemon));
+    sb.mission(["jobs"]).ok();
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::sandbox::{Fields, Sandbox, peers};
+use crate::sandbox::{Fields, Sandbox, eventually, peers};
 
 #[test]
 #[ignore = "needs scripts/test --peers"]
@@ -82,4 +82,34 @@ fn an_agent_wrapped_in_bubblewrap_can_write_only_its_worktree_and_still_reports(
 
     assert_eq!(sb.await_state("api", "merged")["report"].text("message"), "boxed");
     assert!(sb.exists("inside") && !sb.exists(sb.home.join("outside")));
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn git_crypt_files_are_readable_in_jobs_spares_and_slots_and_encrypted_in_commits() {
+    let sb = Sandbox::new();
+    sb.sh("git-crypt init");
+    sb.commit_files(&[
+        (".gitattributes", "vault filter=git-crypt diff=git-crypt\n"),
+        ("vault", "plain\n"),
+        (".mission.yaml", "testCommand: grep -x plain vault\nspares: 1"),
+    ]);
+    sb.lands("first", "grep -x plain vault && echo first >> vault");
+    eventually("a spare is ready", || !sb.sh("find ../state/spares -name '*.ready'").is_empty());
+    sb.lands("second", "grep -x first vault && echo second >> vault");
+
+    assert_eq!(sb.read("vault"), "plain\nfirst\nsecond\n");
+    assert!(sb.git(["cat-file", "blob", "main:vault"]).starts_with("\0GITCRYPT"));
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn tests_that_fail_on_a_full_disk_blame_no_job() {
+    let sb = Sandbox::new();
+    // Only the daemon and its children see the small disk.
+    let mount = "mount -t tmpfs -o size=4m tmpfs ../state/slots && mission daemon start";
+    sb.sh(&format!("mkdir ../state/slots; unshare --mount --map-root-user sh -c '{mount}'"));
+    sb.config("testCommand: test ! -e api || head -c 8000000 /dev/zero > output");
+
+    assert!(sb.is_held("api", "touch api", "infrastructure").contains("is full"));
 }

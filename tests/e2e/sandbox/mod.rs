@@ -18,6 +18,7 @@
 mod gate;
 mod mission;
 mod processes;
+mod project;
 mod run;
 mod terminal;
 mod tours;

@@ -1,5 +1,8 @@
 //! Says what is amiss with the machine, the repository or its settings, and how to mend it.
 
+mod gate;
+mod project;
+
 use std::path::Path;
 
 use super::{Caller, Engine};
@@ -7,14 +10,17 @@ use crate::{
     config::{Config, PREFERRED},
     forge::Forge,
     git::Git,
+    home::Home,
     model::{
         env::Env,
         error::{Error, Reason, Result},
+        job::Repo,
         settings::OnIdle,
         text, words,
     },
     process::blocking,
     tmux::Tmux,
+    toolchain::Project,
 };
 
 words! {
@@ -29,10 +35,14 @@ pub struct Check {
 }
 
 impl Check {
+    fn ok(name: &'static str, detail: impl ToString) -> Self {
+        Self { name, severity: Severity::Ok, detail: detail.to_string(), fix: String::new() }
+    }
+
     /// An error's own hint is the fix, if it has one.
     fn of(name: &'static str, outcome: Result<String>, severity: Severity, fix: &str) -> Self {
         match outcome {
-            Ok(detail) => Self { name, severity: Severity::Ok, detail, fix: String::new() },
+            Ok(detail) => Self::ok(name, detail),
             Err(Error { message, .. }) => {
                 let (detail, fix) = message.split_once("\nhint: ").unwrap_or((&message, fix));
                 Self { name, severity, detail: detail.to_owned(), fix: fix.to_owned() }
@@ -109,7 +119,7 @@ impl Engine {
             ),
         ]);
         if let Ok(config) = config {
-            checks.extend(self.check_settings(caller, &config, &repo.checkout).await?);
+            checks.extend(self.check_settings(caller, &config, &repo, &git).await?);
         }
         if git.has_origin().await? {
             let gh = Forge { dir: &repo.checkout, env: &env }.require().map(|()| "installed".to_owned());
@@ -118,26 +128,53 @@ impl Engine {
         Ok(checks)
     }
 
-    async fn check_settings(&self, caller: &Caller, config: &Config, checkout: &Path) -> Result<[Check; 2]> {
+    /// The usual checks, and then the proof of the gate.
+    pub async fn doctor_tests(&'static self, caller: Caller) -> Result<Vec<Check>> {
+        let mut checks = self.doctor(&caller).await?;
+        let proof = self.prove_gate(caller).await;
+        checks.push(proof.unwrap_or_else(|error| {
+            Check::of("gate", Err(error), Severity::Problem, "mend the problems above")
+        }));
+        Ok(checks)
+    }
+
+    async fn check_settings(
+        &self,
+        caller: &Caller,
+        config: &Config,
+        repo: &Repo,
+        git: &Git,
+    ) -> Result<Vec<Check>> {
+        let checkout = Project { root: &repo.checkout, env: git.env() };
         let recipe = config.settings(checkout, OnIdle::Ask).recipe;
+        let mut checks = project::toolchains(checkout, config, &recipe.setup);
+        checks.extend(project::worktree(repo, git, &recipe.setup).await?);
         let tests =
             recipe.require_command().map(|_| recipe.describe().trim_start_matches("Tests: ").to_owned());
         let mut maker = self.maker(caller).await?;
         let agent = blocking(move || maker.agent(None).map(|agent| agent.name.clone())).await;
         let severity = if config.default_agent().is_some() { Severity::Problem } else { Severity::Warning };
-        Ok([
+        checks.extend([
             Check::of("tests", tests, Severity::Warning, ""),
             Check::of("agent", agent, severity, &format!("install one of {}", text::list(&PREFERRED))),
-        ])
+        ]);
+        Ok(checks)
     }
 }
 
-/// For when the database cannot be opened: where git holds the work.
-pub async fn salvage(dir: &Path, env: &Env, cause: &str) -> Vec<Check> {
-    let (git, detail) = (Git::new(dir, env), cause.lines().next().unwrap_or_default().to_owned());
-    let fix = "restore that file, upgrade mission if it is newer, or move it away to start afresh; the work listed here stays".to_owned();
-    let found = |name, detail| Check { name, severity: Severity::Ok, detail, fix: String::new() };
-    let mut checks = vec![Check { name: "database", severity: Severity::Problem, detail, fix }];
+/// For when no daemon can start: why not, and where git holds the work.
+pub async fn salvage(dir: &Path, env: &Env, home: &Home, cause: &str) -> Vec<Check> {
+    let git = Git::new(dir, env);
+    let found = Check::ok;
+    let (name, fix) = match cause.contains(&*home.database().to_string_lossy()) {
+        true => (
+            "database",
+            "restore that file, upgrade mission if it is newer, or move it away to start afresh; the work listed here stays",
+        ),
+        false => ("state folder", "make it writable, or set MISSION_HOME to a folder that is"),
+    };
+    let cause = if name == "database" { cause.lines().next().unwrap_or_default() } else { cause };
+    let mut checks = vec![Check::of(name, Err(Reason::Storage.because(cause)), Severity::Problem, fix)];
     match tokio::try_join!(git.our_refs(), git.worktrees()) {
         Ok((refs, worktrees)) => {
             checks.extend(

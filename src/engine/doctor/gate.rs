@@ -1,0 +1,292 @@
+//! `doctor --tests`: proves the train's gate in a cold slot. The tests must pass on the base, and
+//! fail once its source files are broken on purpose.
+
+use std::path::Path;
+
+use tokio_util::sync::CancellationToken;
+
+use super::{Check, Severity};
+use crate::{
+    engine::{
+        Caller, Engine,
+        train::{Slot, Trial, log},
+    },
+    git::{Entry, EntryKind, Git, INCLUDE_FILE},
+    model::{
+        env::Env,
+        error::{Reason, Result},
+        id::{CommitId, TestRunId},
+        job::Repo,
+        settings::{OnIdle, Recipe},
+        test_run::RunResult,
+        text,
+        train::Verdict,
+    },
+    ports,
+    toolchain::{self, Project},
+};
+
+const NAME: &str = "gate";
+/// A syntax error in every language, and a failure in a shell script.
+const BROKEN: &str = ")]} mission broke this file on purpose {[(\n";
+const SHOWN_LINES: usize = 15;
+
+/// What stays the same from one run of the proof to the next.
+struct Proof<'a> {
+    engine: &'a Engine,
+    repo: Repo,
+    env: Env,
+    recipe: Recipe,
+    base: CommitId,
+    slot: Slot,
+    stop: &'a CancellationToken,
+}
+
+/// A run's result, and the end of its log.
+struct Tested {
+    result: RunResult,
+    cause: Option<String>,
+    install_failed: bool,
+    log: String,
+}
+
+impl Tested {
+    fn is_green(&self) -> bool {
+        self.result.verdict() == Some(Verdict::Green)
+    }
+}
+
+impl Engine {
+    /// It ends early, with its slot removed, if the caller leaves.
+    pub(super) async fn prove_gate(&'static self, caller: Caller) -> Result<Check> {
+        let stop = CancellationToken::new();
+        let _stops_when_dropped = stop.clone().drop_guard();
+        let proof = tokio::spawn(async move { self.prove_in_new_slot(&caller, &stop).await });
+        proof.await.map_err(|error| Reason::Internal.because(error))?
+    }
+
+    async fn prove_in_new_slot(&self, caller: &Caller, stop: &CancellationToken) -> Result<Check> {
+        let repo = self.repo(&caller.dir).await?;
+        let env = self.env_from(caller).await?;
+        let checkout = Project { root: &repo.checkout, env: &env };
+        let recipe = self.config(&repo).await?.settings(checkout, OnIdle::Ask).recipe;
+        if recipe.command.is_none() || recipe.is_untested() {
+            return Ok(problem("there is no test command to prove", "set `testCommand` in .mission.yaml"));
+        }
+        let (base, _) = Git::of(&repo, &env).base("HEAD").await?;
+        let slot = self.take_cold_slot(&repo).await?;
+        let proof =
+            Proof { engine: self, repo, env, recipe: Recipe { retries: 0, ..recipe }, base, slot, stop };
+        let check = proof.run().await;
+        self.delete_slot(&proof.git(), &proof.repo, &proof.slot).await?;
+        check
+    }
+}
+
+impl Proof<'_> {
+    async fn run(&self) -> Result<Check> {
+        let on_base = self.test(&self.base, &self.recipe).await?;
+        if !on_base.is_green() {
+            return self.explain_red_base(on_base).await;
+        }
+        let entries = self.git().entries(&self.base).await?;
+        let sources: Vec<_> = entries.iter().filter(|entry| is_source(entry, &self.recipe)).collect();
+        if sources.is_empty() {
+            let detail = "the tests pass in a cold slot, but no source files were found to break".to_owned();
+            let fix = "break a file in a job, and see that `mission land` ejects it".to_owned();
+            return Ok(Check { name: NAME, severity: Severity::Warning, detail, fix });
+        }
+        let scratch = self.engine.scratch(&self.repo).await?;
+        let broken = self.git().overwrite(&self.base, &sources, BROKEN, &scratch).await?;
+        let on_broken = self.test(&broken, &self.recipe).await?;
+        let sources = text::count(sources.len(), "source file");
+        Ok(match on_broken.result.verdict() {
+            Some(Verdict::Red) => {
+                Check::ok(NAME, format!("green in a cold slot, and red with {sources} broken"))
+            }
+            Some(Verdict::Green) => problem(
+                format!("the command does not test this tree: it still passes with {sources} broken"),
+                match self.with_build_step() {
+                    Some(command) => format!("it may run old build output; try `testCommand: {command}`"),
+                    None => "have it build and test the files in the folder that it runs in, and copy in no \
+                             build output"
+                        .to_owned(),
+                },
+            ),
+            None => cannot_run(&on_broken),
+        })
+    }
+
+    async fn explain_red_base(&self, tested: Tested) -> Result<Check> {
+        let failure = match tested.result {
+            RunResult::TimedOut => {
+                return Ok(problem("the tests timed out in a cold slot", "raise `testTimeout`"));
+            }
+            RunResult::Failed | RunResult::SetupFailed => tested.result.complaint(),
+            _ => return Ok(cannot_run(&tested)),
+        };
+        let detail =
+            format!("the project needs set-up: {failure} on the base, in a cold slot\n{}", tested.log);
+        Ok(problem(detail, self.fix_for_red_base(&tested).await?))
+    }
+
+    /// The likeliest cause comes first. A build step is named only once it has been seen to help.
+    async fn fix_for_red_base(&self, tested: &Tested) -> Result<String> {
+        if tested.result == RunResult::SetupFailed {
+            return Ok("mend `worktreeSetup.commands`".to_owned());
+        }
+        if tested.install_failed {
+            return Ok(
+                "the detected install failed; set `worktreeSetup.commands` to one that works".to_owned()
+            );
+        }
+        if let Some(command) = self.with_build_step() {
+            let building = Recipe { command: Some(command.clone()), ..self.recipe.clone() };
+            if self.test(&self.base, &building).await?.is_green() {
+                return Ok(format!("add the build step, with which they pass: `testCommand: {command}`"));
+            }
+        }
+        let mut fixes = Vec::new();
+        if self.recipe.setup.commands.is_empty() {
+            let idle = self.recipe.setup.toolchains.iter().filter(|detected| detected.install.is_none());
+            let rows = idle.filter_map(|detected| toolchain::Toolchain::named(&detected.name));
+            let installs = rows.filter_map(|row| row.install_command(self.checkout()));
+            fixes.extend(
+                installs.map(|install| format!("install the dependencies in your checkout: `{install}`")),
+            );
+        }
+        let mut missing = self.git().ignored_paths().await.unwrap_or_default();
+        missing.retain(|path| !self.slot.path.join(path).exists() && !path.contains("cache"));
+        if !missing.is_empty() {
+            fixes.push(format!(
+                "a slot lacks your checkout's {}; build what the tests need in `testCommand`, or list it in \
+                 {INCLUDE_FILE}",
+                text::list(&missing)
+            ));
+        }
+        fixes.push("if they fail in your checkout too, mend them and commit".to_owned());
+        Ok(fixes.join("\nor: "))
+    }
+
+    /// The test command behind the toolchain's build step, unless it has that already.
+    fn with_build_step(&self) -> Option<String> {
+        let command = self.recipe.command.as_deref()?;
+        let mut rows = toolchain::rows(&self.recipe.setup.toolchains);
+        let build = rows.find_map(|row| row.build_command(self.checkout()))?;
+        (!command.contains(build)).then(|| format!("{build} && {command}"))
+    }
+
+    /// These runs are no verdicts of the train's, so nothing is recorded.
+    async fn test(&self, commit: &CommitId, recipe: &Recipe) -> Result<Tested> {
+        let scratch = self.engine.scratch(&self.repo).await?;
+        let world = self.engine.store.world();
+        // The train takes its ports from the other end.
+        let port = world.free_test_ports(ports::is_held).nth_back(self.slot.number);
+        let trial = Trial {
+            id: TestRunId::from_bits(fastrand::u64(..)),
+            repo: &self.repo,
+            commit,
+            recipe,
+            env: &self.env,
+            slot: &self.slot,
+            port: port.ok_or_else(|| Reason::TooManyJobs.because("every port for tests is taken"))?,
+            log: scratch.path().join("log"),
+            stop: self.stop,
+            on_filled: &|| {},
+        };
+        let outcome = self.engine.run_trial(&trial).await;
+        Ok(Tested {
+            result: outcome.result,
+            cause: outcome.cause,
+            install_failed: outcome.install_failed,
+            log: text::tail(&log::tail(&trial.log).await, SHOWN_LINES),
+        })
+    }
+
+    fn git(&self) -> Git {
+        Git::of(&self.repo, &self.env)
+    }
+
+    fn checkout(&self) -> Project<'_> {
+        Project { root: &self.repo.checkout, env: &self.env }
+    }
+}
+
+fn problem(detail: impl ToString, fix: impl ToString) -> Check {
+    Check { name: NAME, severity: Severity::Problem, detail: detail.to_string(), fix: fix.to_string() }
+}
+
+fn cannot_run(tested: &Tested) -> Check {
+    let cause = tested.cause.clone().unwrap_or_else(|| format!("the tests could not be run\n{}", tested.log));
+    Check::of(NAME, Err(Reason::BadConfig.because(cause)), Severity::Problem, "check `train.wrap`")
+}
+
+/// Whether the file is code under test. Breaking a test or a tool's config would turn any run red,
+/// even one that takes the code from elsewhere.
+fn is_source(entry: &Entry, recipe: &Recipe) -> bool {
+    let path = entry.path.to_string_lossy();
+    let mut commands = recipe.command.iter().chain(&recipe.setup.commands);
+    let is_named = commands.any(|command| command.contains(&*path));
+    matches!(entry.kind, EntryKind::File | EntryKind::Executable)
+        && !is_named
+        && looks_like_source(&entry.path)
+}
+
+fn looks_like_source(path: &Path) -> bool {
+    const OTHER_FOLDERS: &[&str] = &[
+        "test",
+        "tests",
+        "testing",
+        "spec",
+        "specs",
+        "__tests__",
+        "e2e",
+        "benches",
+        "examples",
+        "scripts",
+        "docs",
+        "dist",
+        "build",
+        "vendor",
+    ];
+    const OTHER_WORDS: &[&str] = &["test", "tests", "spec", "conftest"];
+    const OTHER_FILES: &[&str] = &["setup.py", "noxfile.py", "hatch_build.py", "build.rs", "gulpfile.js"];
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let extension = path.extension().unwrap_or_default().to_string_lossy();
+    let mut extensions =
+        toolchain::ecosystems().flat_map(|ecosystem| ecosystem.sources).chain(toolchain::OTHER_SOURCES);
+    let mut folders = path.parent().into_iter().flatten().map(|folder| folder.to_string_lossy());
+    extensions.any(|known| *known == extension)
+        && !folders.any(|folder| folder.starts_with('.') || OTHER_FOLDERS.contains(&&*folder))
+        && !name.split(['.', '_', '-']).any(|word| OTHER_WORDS.contains(&word))
+        && !name.starts_with('.')
+        && !name.contains(".config.")
+        && !OTHER_FILES.contains(&&*name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_code_under_test_is_broken() {
+        for source in ["src/lib.rs", "app/config.py", "index.js", "pkg/contest.go", "lib/a.c"] {
+            assert!(looks_like_source(Path::new(source)), "{source}");
+        }
+        for other in [
+            "tests/a.py",
+            "test_a.py",
+            "a_test.go",
+            "src/a.spec.ts",
+            "test.js",
+            "conftest.py",
+            "setup.py",
+            "vitest.config.ts",
+            ".eslintrc.js",
+            "dist/index.js",
+            "README.md",
+        ] {
+            assert!(!looks_like_source(Path::new(other)), "{other}");
+        }
+    }
+}

@@ -1,0 +1,218 @@
+//! Gives a worktree a Python environment of its own, layered over the user's.
+//!
+//! A layer is a small virtualenv that borrows the user's packages without writing to them, and in
+//! which an editable install of the checkout means the worktree. `layer.py` builds it.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
+
+use super::{Isolation, Site};
+use crate::{
+    model::{
+        error::{Reason, Result},
+        id::stable_hash,
+        text,
+    },
+    toolchain::{self, Condition, PYTHON, Project, PythonEnvironment},
+};
+
+const LAYER_SCRIPT: &str = include_str!("layer.py");
+/// The exit status with which that script says that it could not make a layer.
+const FAILED: i32 = 11;
+/// The folder that only a layer has.
+const BORROWED: &str = "borrowed";
+const TOOL_VIRTUALENV: &str = ".venv";
+
+/// Any folder of the project that pip could have installed.
+const HAS_PACKAGE: Condition = Condition::Any(&[
+    Condition::Exists("*/pyproject.toml"),
+    Condition::Exists("*/setup.py"),
+    Condition::Exists("*/*/pyproject.toml"),
+]);
+
+pub fn is_virtualenv(folder: &Path) -> bool {
+    folder.join("pyvenv.cfg").is_file()
+}
+
+/// Where a worktree's private folder holds the layers that are not in the worktree itself.
+pub fn private_layers(private: &Path) -> PathBuf {
+    private.join("python")
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum When {
+    Always,
+    /// Only if the interpreter has something installed from the checkout.
+    Needed,
+}
+
+impl Isolation {
+    /// A copy of a virtualenv would keep the checkout's paths, and a link would let writes through.
+    pub(super) fn layer_provided_virtualenvs(&mut self) -> Result<()> {
+        let Some(checkout) = self.site.checkouts.first() else { return Ok(()) };
+        for name in &self.site.virtualenvs {
+            let python = checkout.join(name).join("bin/python");
+            self.layer(&python, &self.site.worktree.join(name), When::Always)?;
+        }
+        Ok(())
+    }
+
+    /// pip projects get the checkout's virtualenv even if the person has not activated it.
+    pub(super) fn activate_checkouts_virtualenv(&mut self) {
+        if self.installs_into() != Some(PythonEnvironment::Active) || self.env.get("VIRTUAL_ENV").is_some() {
+            return;
+        }
+        let Some(checkout) = self.site.checkouts.first() else { return };
+        let mut usual = PYTHON.dependency_folders.iter().map(|name| checkout.join(name));
+        if let Some(found) = usual.find(|folder| is_virtualenv(folder)) {
+            self.activate(&found);
+        }
+    }
+
+    /// Call it once the installs have run. It activates the virtualenv that uv or poetry made.
+    pub fn activate_installed(&mut self) {
+        let made = self.site.worktree.join(TOOL_VIRTUALENV);
+        if self.installs_into() == Some(PythonEnvironment::MadeByTool) && is_virtualenv(&made) {
+            self.activate(&made);
+        }
+    }
+
+    /// Whether `pip install` would write only to the worktree's own files.
+    pub fn has_own_python(&self) -> bool {
+        self.python().is_some_and(|python| self.site.holds(&python))
+    }
+
+    /// Replaces an interpreter that lies inside the checkout. This must come before PATH is redirected.
+    pub(super) fn replace_checkouts_python(&mut self) -> Result<()> {
+        let Some(python) = self.python().filter(|python| !self.site.holds(python)) else { return Ok(()) };
+        let Some(prefix) = python.ancestors().nth(2) else { return Ok(()) };
+        let Some(inner) = self.site.leads_into_checkout(prefix) else { return Ok(()) };
+        if !is_virtualenv(prefix) && !prefix.join("conda-meta").is_dir() {
+            return Ok(());
+        }
+        let is_tools_own = self.installs_into() == Some(PythonEnvironment::MadeByTool);
+        if is_tools_own && inner == Path::new(TOOL_VIRTUALENV) {
+            return Ok(());
+        }
+        let is_provided = self.site.virtualenvs.iter().any(|name| inner == Path::new(name));
+        let is_usual = PYTHON.dependency_folders.iter().any(|name| inner == Path::new(name));
+        let in_worktree = self.site.worktree.join(&inner);
+        if is_provided {
+            self.activate(&in_worktree);
+        } else if is_usual && !self.site.has_commands {
+            self.layer(&python, &in_worktree, When::Always)?;
+            self.activate(&in_worktree);
+        } else {
+            // The set-up commands may want that place for a virtualenv of their own, which then comes first.
+            let layer = self.site.private_layer(&python);
+            self.layer(&python, &layer, When::Always)?;
+            self.activate(&layer);
+            self.env.prepend_to_path(&in_worktree.join("bin"));
+        }
+        Ok(())
+    }
+
+    /// Layers over an interpreter elsewhere, if it leads to the checkout or may be installed into.
+    pub(super) fn replace_outside_python(&mut self) -> Result<()> {
+        let is_python_project = toolchain::rows(&self.site.toolchains).any(|row| row.python.is_some());
+        let is_activated = self.env.get("VIRTUAL_ENV").is_some();
+        let project = Project { root: &self.site.worktree, env: &self.env };
+        let Some(python) = self.python() else { return Ok(()) };
+        if self.site.holds(&python) || self.harmless.contains(&python) {
+            return Ok(());
+        }
+        let is_installed_into = match self.installs_into() {
+            Some(PythonEnvironment::Active) => true,
+            Some(PythonEnvironment::MadeByTool) => false,
+            None => is_python_project && (is_activated || self.site.has_commands),
+        };
+        let when = if is_installed_into { When::Always } else { When::Needed };
+        let may_matter = is_python_project || is_activated || project.meets(&HAS_PACKAGE);
+        let layer = self.site.private_layer(&python);
+        if may_matter && self.layer(&python, &layer, when)? {
+            self.activate(&layer);
+        } else {
+            self.harmless.insert(python);
+        }
+        Ok(())
+    }
+
+    fn installs_into(&self) -> Option<PythonEnvironment> {
+        toolchain::installing(&self.site.toolchains).find_map(|row| row.python)
+    }
+
+    /// The first interpreter on PATH, by either of its names.
+    fn python(&self) -> Option<PathBuf> {
+        let folders = self.env.get("PATH")?.split(':').map(|folder| self.site.worktree.join(folder));
+        folders.flat_map(|folder| [folder.join("python"), folder.join("python3")]).find(|path| path.is_file())
+    }
+
+    fn activate(&mut self, virtualenv: &Path) {
+        self.env.set("VIRTUAL_ENV", virtualenv.display());
+        self.env.prepend_to_path(&virtualenv.join("bin"));
+    }
+
+    /// Makes or refreshes the layer over `python` at `place`. Returns whether there is one now.
+    fn layer(&self, python: &Path, place: &Path, when: When) -> Result<bool> {
+        if is_virtualenv(place) && !place.join(BORROWED).is_dir() {
+            // Someone has since made a whole virtualenv there.
+            return Ok(true);
+        }
+        let request = serde_json::json!({
+            "checkouts": self.site.checkouts,
+            "worktree": self.site.worktree,
+            "layer": place,
+            "always": when == When::Always,
+        });
+        let mut command = Command::new(python);
+        command.args(["-B", "-E", "-c", LAYER_SCRIPT, &request.to_string()]).stdin(Stdio::null());
+        command.env_clear().envs(self.env.iter()).current_dir(&self.site.worktree);
+        // An interpreter that cannot run the script, such as a version manager's shim for a version
+        // that is not installed, runs no tests either.
+        let Ok(output) = command.output() else { return Ok(false) };
+        match output.status.code() {
+            Some(0) => Ok(true),
+            Some(FAILED) => {
+                let cause = text::tail(&String::from_utf8_lossy(&output.stderr), 1);
+                let error = format!("cannot point {} at the worktree: {cause}", python.display());
+                Err(Reason::BadConfig.because(error).hint(MAKE_YOUR_OWN))
+            }
+            _ => Ok(false),
+        }
+    }
+}
+
+pub(super) const MAKE_YOUR_OWN: &str = "make a virtualenv in `worktreeSetup.commands`: \
+     `python3 -m venv .venv && . .venv/bin/activate && pip install -e .`";
+
+impl Site {
+    fn private_layer(&self, python: &Path) -> PathBuf {
+        private_layers(&self.private)
+            .join(format!("{:016x}", stable_hash(python.as_os_str().as_encoded_bytes())))
+    }
+
+    /// Whether `program` belongs to a virtualenv that would import the checkout's code.
+    pub(super) fn imports_checkout(&self, program: &Path) -> bool {
+        let Some(prefix) = program.ancestors().nth(2).filter(|prefix| is_virtualenv(prefix)) else {
+            return false;
+        };
+        if prefix.join(BORROWED).is_dir() {
+            return false;
+        }
+        let packages = format!("{}/lib/*/site-packages", glob::Pattern::escape(&prefix.to_string_lossy()));
+        let patterns = ["*.pth", "__editable__*.py"].map(|name| format!("{packages}/{name}"));
+        let files = patterns.iter().filter_map(|pattern| glob::glob(pattern).ok()).flatten().flatten();
+        // A copied script still names the interpreter that it was installed with.
+        let mut texts = files.chain([program.to_owned()]).filter_map(|file| small_text(&file));
+        texts.any(|text| self.redirect_text(text.trim_start_matches("#!")) != text.trim_start_matches("#!"))
+    }
+}
+
+/// `None` for a large or binary file, such as an interpreter.
+fn small_text(file: &Path) -> Option<String> {
+    let is_small = file.metadata().ok()?.len() < 1 << 20;
+    is_small.then(|| fs::read_to_string(file).ok()).flatten()
+}

@@ -1,0 +1,116 @@
+//! Finds and ends the processes that a job or a test run left in its folder, however they detached.
+//!
+//! A process is a leftover if it carries the folder's mark and still stands in that folder. So a
+//! person's shell or editor there is none, and neither is a shared daemon that has moved elsewhere.
+
+use std::{
+    ffi::OsString,
+    path::Path,
+    thread,
+    time::{Duration, Instant},
+};
+
+use rustix::process::{Pid, Signal, kill_process};
+use sysinfo::{Process, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
+
+use crate::model::env::Env;
+
+const VARIABLE: &str = "MISSION_WORKTREE";
+/// No event tells of the end of a process that is not our child.
+const POLL: Duration = Duration::from_millis(5);
+/// A process that waits for a dead network file system outlives even SIGKILL.
+const GIVE_UP: Duration = Duration::from_secs(5);
+
+/// Marks all that this process starts with `env` from now on as belonging to `folder`.
+pub fn mark(folder: &Path, env: &mut Env) {
+    env.set(VARIABLE, folder.display());
+    lasting_mark::set(Some(folder));
+}
+
+/// For a process that may have been started by a job, and is no part of it.
+pub fn unmark() {
+    lasting_mark::set(None);
+}
+
+/// Asks the folder's leftovers to end, kills those that are still there after `grace`, and waits
+/// until they are gone. It blocks.
+pub fn end(folder: &Path, grace: Duration) {
+    let started = Instant::now();
+    let mut asked = Vec::new();
+    loop {
+        let found = find(folder);
+        if found.is_empty() || started.elapsed() > grace + GIVE_UP {
+            return;
+        }
+        for pid in found {
+            // It may have ended since it was found.
+            if started.elapsed() >= grace {
+                let _ = kill_process(pid, Signal::KILL);
+            } else if !asked.contains(&pid) {
+                let _ = kill_process(pid, Signal::TERM);
+                asked.push(pid);
+            }
+        }
+        thread::sleep(POLL);
+    }
+}
+
+fn find(folder: &Path) -> Vec<Pid> {
+    // It fails only on a system that the library does not support.
+    let Ok(mut system) = System::new() else { return Vec::new() };
+    let basics = ProcessRefreshKind::nothing().without_tasks();
+    let places = basics.with_cwd(UpdateKind::Always).with_exe(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, places);
+    let stands_there = |process: &&Process| {
+        let mut places = process.cwd().into_iter().chain(process.exe());
+        process.pid().as_u32() != std::process::id() && places.any(|place| place.starts_with(folder))
+    };
+    let there: Vec<_> = system.processes().values().filter(stands_there).map(Process::pid).collect();
+
+    let environments = basics.with_environ(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&there), true, environments);
+    let variable = OsString::from(format!("{VARIABLE}={}", folder.display()));
+    let is_marked = |process: &&Process| {
+        process.environ().contains(&variable) || lasting_mark::is_on(process.pid().as_u32(), folder)
+    };
+    let marked = there.iter().filter_map(|pid| system.process(*pid)).filter(is_marked);
+    marked.filter_map(|process| Pid::from_raw(process.pid().as_u32().try_into().ok()?)).collect()
+}
+
+/// The variable is lost to `env -i`, and to servers that overwrite their environment with a title.
+/// A resource limit is inherited all the same, and Linux has one that it no longer enforces.
+#[cfg(target_os = "linux")]
+mod lasting_mark {
+    use std::{fs, path::Path};
+
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+    use crate::model::id::stable_hash;
+
+    fn number_of(folder: &Path) -> u64 {
+        stable_hash(folder.as_os_str().as_encoded_bytes()) >> 2
+    }
+
+    pub fn set(folder: Option<&Path>) {
+        let maximum = getrlimit(Resource::Locks).maximum;
+        // Under a low hard limit this fails, and the variable is the only mark.
+        let _ = setrlimit(Resource::Locks, Rlimit { current: folder.map(number_of).or(maximum), maximum });
+    }
+
+    pub fn is_on(pid: u32, folder: &Path) -> bool {
+        let limits = fs::read_to_string(format!("/proc/{pid}/limits")).unwrap_or_default();
+        let line = limits.lines().find_map(|line| line.strip_prefix("Max file locks"));
+        line.and_then(|values| values.split_whitespace().next()?.parse().ok()) == Some(number_of(folder))
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod lasting_mark {
+    use std::path::Path;
+
+    pub fn set(_folder: Option<&Path>) {}
+
+    pub fn is_on(_pid: u32, _folder: &Path) -> bool {
+        false
+    }
+}

@@ -1,0 +1,165 @@
+//! What the runner does in a job's pane: it isolates the environment, sets the worktree up, and
+//! runs the agent.
+
+use std::{
+    fs, io,
+    os::unix::process::ExitStatusExt,
+    path::{Path, PathBuf},
+    process::{Command, ExitStatus},
+    sync::atomic::{AtomicBool, Ordering},
+};
+
+use super::{
+    folder::{Bell, Folder, Launch},
+    setup::{Exports, Install, Installer, SetupCommand, UNSAFE_INSTALL},
+};
+use crate::{
+    home::own_dir,
+    isolation::{Isolation, Site},
+    leftovers,
+    model::{error::Result, job::Exit, text},
+    process, toolchain,
+};
+
+/// What tmux set for this pane, which the agent must see in place of its launcher's.
+const PANE_VARIABLES: [&str; 5] = ["TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TMUX", "TMUX_PANE"];
+
+pub struct Work<'a> {
+    pub folder: &'a Folder,
+    pub launch: &'a Launch,
+    pub line: &'a Bell,
+    /// The runner has got SIGTERM.
+    pub terminated: &'a AtomicBool,
+}
+
+impl Work<'_> {
+    pub fn run(&self) -> io::Result<Exit> {
+        let launch = self.launch;
+        // tmux would silently start elsewhere if the folder were missing.
+        std::env::set_current_dir(&launch.dir)
+            .map_err(|error| io::Error::other(format!("{}: {error}", launch.dir.display())))?;
+        let mut isolation = self.isolation();
+        self.warn_if_failed(isolation.start())?;
+        if launch.is_set_up {
+            self.restore_set_up(&mut isolation)?;
+        } else if let Some(failed) = self.set_up(&mut isolation)? {
+            return Ok(failed);
+        }
+        if self.is_terminated() {
+            return Ok(Exit::Stopped);
+        }
+        self.folder.mark_set_up()?;
+        if !self.folder.warnings().is_empty() {
+            self.line.ring();
+        }
+        self.run_agent(&isolation)
+    }
+
+    fn isolation(&self) -> Isolation {
+        let launch = self.launch;
+        let mut env = launch.env.clone();
+        for key in PANE_VARIABLES {
+            if let Ok(value) = std::env::var(key) {
+                env.set(key, value);
+            }
+        }
+        env.set("PWD", launch.dir.display());
+        leftovers::mark(&launch.dir, &mut env);
+        let site = launch.site.clone().unwrap_or_else(|| Site {
+            private: self.folder.path().to_owned(),
+            ..Site::unconfined(&launch.dir)
+        });
+        Isolation::new(site, env)
+    }
+
+    /// Returns how the job ends, if a set-up command failed.
+    fn set_up(&self, isolation: &mut Isolation) -> io::Result<Option<Exit>> {
+        for row in toolchain::installing(&isolation.site.toolchains) {
+            if !self.is_terminated() {
+                self.install(&Install { toolchain: row.name.to_owned(), is_rerun: false }, isolation)?;
+            }
+        }
+        isolation.activate_installed();
+        let mut exports = Exports::default();
+        for script in self.launch.setup.iter().take_while(|_| !self.is_terminated()) {
+            announce(script);
+            let mut setup = SetupCommand::new(script, &isolation.env, self.folder.path())?;
+            let code = exit_of(setup.command.status()?).code();
+            if code != Some(0) {
+                return Ok(Some(Exit::SetupFailed { command: script.clone(), code: code.unwrap_or(1) }));
+            }
+            let exported = setup.exports()?;
+            exported.apply(&mut isolation.env);
+            exports.add(exported);
+            self.warn_if_failed(isolation.enforce())?;
+        }
+        if !self.launch.setup.is_empty() {
+            own_dir(&isolation.site.private)?;
+            fs::write(exports_file(&isolation.site), serde_json::to_vec(&exports)?)?;
+        }
+        Ok(None)
+    }
+
+    /// A later run of the job gets what the set-up of its first run left.
+    fn restore_set_up(&self, isolation: &mut Isolation) -> io::Result<()> {
+        isolation.activate_installed();
+        // A job without set-up commands has no such file.
+        let Ok(saved) = fs::read(exports_file(&isolation.site)) else { return Ok(()) };
+        serde_json::from_slice::<Exports>(&saved)?.apply(&mut isolation.env);
+        self.warn_if_failed(isolation.enforce())
+    }
+
+    fn install(&self, install: &Install, isolation: &Isolation) -> io::Result<()> {
+        match install.prepare(isolation) {
+            Installer::NothingToInstall => Ok(()),
+            Installer::Unsafe => self.warn(UNSAFE_INSTALL),
+            Installer::Ready { script, mut command } => {
+                announce(&script);
+                if command.status()?.success() || self.is_terminated() {
+                    return Ok(());
+                }
+                self.warn(&format!("`{script}` failed, so its dependencies may be missing"))
+            }
+        }
+    }
+
+    fn run_agent(&self, isolation: &Isolation) -> io::Result<Exit> {
+        let launch = self.launch;
+        let (program, args) =
+            launch.argv.split_first().ok_or_else(|| io::Error::other("its command is empty"))?;
+        // The agent itself may be installed in a folder of the checkout that worktrees lack.
+        let path = match process::find(program, &isolation.env, &launch.dir) {
+            Some(_) => None,
+            None => process::find(program, &launch.env, &launch.dir),
+        };
+        let mut command = Command::new(path.as_deref().unwrap_or(Path::new(program)));
+        let status = command.args(args).env_clear().envs(isolation.env.iter()).status();
+        status.map(exit_of).map_err(|error| io::Error::other(format!("{program}: {error}")))
+    }
+
+    fn is_terminated(&self) -> bool {
+        self.terminated.load(Ordering::Relaxed)
+    }
+
+    /// An agent's own test runs decide nothing, so it starts even where it could not be isolated.
+    fn warn_if_failed(&self, isolated: Result<()>) -> io::Result<()> {
+        isolated.or_else(|error| self.warn(&error.to_string()))
+    }
+
+    fn warn(&self, warning: &str) -> io::Result<()> {
+        println!("mission: warning: {}", text::plain(warning));
+        self.folder.warn(warning)
+    }
+}
+
+fn exports_file(site: &Site) -> PathBuf {
+    site.private.join("exports")
+}
+
+fn announce(script: &str) {
+    println!("\x1b[2m$ {}\x1b[0m", text::plain(script));
+}
+
+fn exit_of(status: ExitStatus) -> Exit {
+    status.code().map_or_else(|| Exit::Signal(status.signal().unwrap_or(0)), Exit::Code)
+}

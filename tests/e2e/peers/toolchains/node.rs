@@ -1,0 +1,171 @@
+//! npm, pnpm, yarn and bun, whose one dependency is a tarball in the repository.
+
+use serde_json::json;
+
+use super::Project;
+use crate::sandbox::{Fields, Sandbox, peers};
+
+const NPM: Project = Project {
+    toolchain: "npm",
+    tests: "npm test",
+    breaks: "echo 'module.exports = 3' >> packages/lib/index.js",
+    improves: "echo '// better' >> packages/lib/index.js",
+    cold_words: "$ npm ci",
+};
+
+/// A workspace whose `app` tests its `lib`, which it names by `lib_version`.
+fn workspace(lib_version: &str, root: serde_json::Value) -> Sandbox {
+    let mut sb = Sandbox::new();
+    sb.prepend_path(peers().join("node-tools/bin"));
+    sb.use_program("npm", which::which("npm").unwrap().canonicalize().unwrap());
+    sb.write(sb.home.join(".npmrc"), "offline=true\naudit=false\nfund=false\nupdate-notifier=false\n");
+    sb.write("../checker/package.json", r#"{"name": "checker", "version": "1.0.0"}"#);
+    sb.write("../checker/index.js", "module.exports = require('assert').equal\n");
+    sb.sh("npm pack --silent ../checker");
+    let dependencies = json!({"lib": lib_version, "checker": "file:../../checker-1.0.0.tgz"});
+    let app = json!({"name": "app", "version": "1.0.0", "scripts": {"test": "node test.js"}, "dependencies": dependencies});
+    sb.commit_files(&[
+        (".gitignore", "node_modules/\ndist/\n.yarn/\n.pnp.*\n"),
+        ("package.json", &root.to_string()),
+        ("packages/lib/package.json", r#"{"name": "lib", "version": "1.0.0"}"#),
+        ("packages/lib/index.js", "module.exports = 2\n"),
+        ("packages/app/package.json", &app.to_string()),
+        ("packages/app/test.js", "require('checker')(require('lib'), 2)\n"),
+    ]);
+    sb
+}
+
+fn root(scripts: serde_json::Value) -> serde_json::Value {
+    json!({"name": "root", "private": true, "workspaces": ["packages/*"], "scripts": scripts})
+}
+
+fn install(sb: &Sandbox, command: &str) {
+    sb.sh(&format!("{command}; git add -A; git commit -qm lock"));
+}
+
+fn with_npm(scripts: serde_json::Value) -> Sandbox {
+    let sb = workspace("1.0.0", root(scripts));
+    install(&sb, "npm install");
+    sb
+}
+
+const TEST: &str = "node packages/app/test.js";
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn npm() {
+    NPM.is_judged_truly(&with_npm(json!({"test": TEST})));
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn a_pnpm_workspace() {
+    let sb = workspace("workspace:*", json!({"name": "root", "private": true}));
+    sb.write("pnpm-workspace.yaml", "packages: [packages/*]\n");
+    install(&sb, "pnpm install");
+    let project =
+        Project { toolchain: "pnpm", tests: "pnpm --recursive test", cold_words: "$ pnpm install", ..NPM };
+    project.is_judged_truly(&sb);
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn yarn_classic_and_berry() {
+    for (tools, script) in [("node-tools", TEST), ("yarn-berry", "yarn workspace app test")] {
+        let mut sb = workspace("1.0.0", root(json!({"test": script})));
+        sb.prepend_path(peers().join(tools).join("bin"));
+        sb.set_env("YARN_ENABLE_TELEMETRY", "0");
+        sb.write(sb.home.join(".yarnrc"), "disable-self-update-check true\n");
+        install(&sb, "yarn install");
+        Project { toolchain: "yarn", tests: "yarn test", cold_words: "$ yarn install", ..NPM }
+            .is_judged_truly(&sb);
+    }
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn bun() {
+    let sb = workspace("workspace:*", root(json!({"test": TEST})));
+    install(&sb, "bun install");
+    Project { toolchain: "bun", tests: "bun run test", cold_words: "$ bun install", ..NPM }
+        .is_judged_truly(&sb);
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn what_an_install_script_builds_is_built_again_from_each_candidate() {
+    let prepare = "mkdir -p dist && cp packages/lib/index.js dist/";
+    let sb = with_npm(
+        json!({"prepare": prepare, "test": "node -e 'process.exit(require(`./dist`) - 2)'".replace('`', "\"")}),
+    );
+
+    sb.lands("first", "touch first");
+    let log = sb.lands("second", "touch second");
+    sb.is_ejected("bad", NPM.breaks);
+
+    assert!(log.contains("up to date") && !log.contains("npm ci"), "{log}");
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn a_dropped_dependency_is_gone_from_the_slot_even_if_the_users_folder_is_copied() {
+    for config in ["", "worktreeSetup: {copyFiles: node_modules}"] {
+        let sb = with_npm(json!({"test": TEST}));
+        sb.config(config);
+        let log = sb.lands("first", "touch first");
+        assert_eq!(log.contains("npm ci"), config.is_empty(), "{log}");
+
+        sb.is_ejected("drops", "npm uninstall --package-lock-only -w app checker");
+        sb.lands("second", "touch second");
+    }
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn an_install_that_fails_is_a_warning_and_blames_a_job_only_if_the_base_installs() {
+    let sb = with_npm(json!({"test": TEST}));
+    assert!(sb.is_ejected("spoils", "echo spoilt > package-lock.json").contains("the install failed"));
+
+    sb.write(sb.home.join(".npmrc"), "cache=/dev/null/cache\noffline=true\n");
+    let why = sb.is_held("innocent", "echo >> package.json", "infrastructure");
+
+    assert!(why.contains("cannot be installed"), "{why}");
+    assert_eq!(
+        sb.job("innocent")["warnings"],
+        json!(["`npm ci` failed, so its dependencies may be missing"])
+    );
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn what_was_detected_is_said_and_an_empty_list_of_commands_turns_the_install_off() {
+    let sb = with_npm(json!({"test": TEST}));
+    let plan = sb.plan_file("jobs: [{name: a, prompt: b}]");
+    let said = "npm, installs with `npm ci`";
+    sb.mission(["launch", "installs", "test -e node_modules"]).says(said);
+    sb.mission(["plan", "check", &plan]).says(said);
+    assert!(sb.check("toolchain", &[]).text("detail").contains("npm ci"));
+    sb.await_state("installs", "completed");
+
+    sb.config("worktreeSetup: {commands: []}");
+
+    assert_eq!(
+        sb.completed("bare", "test ! -e node_modules")["toolchains"],
+        json!([{"name": "npm", "install": ""}])
+    );
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn the_set_up_that_init_writes_works_and_leaves_the_users_dependencies_alone() {
+    let sb = with_npm(json!({"test": TEST}));
+    sb.mission(["init"]).says("mission doctor --tests");
+    sb.sh(
+        "sed -i '/^# worktreeSetup/,$s/^# //' .mission.yaml; grep -q '^  commands: ..npm ci' .mission.yaml",
+    );
+    let before = sb.untracked_state();
+
+    sb.lands("api", "touch api; npm test");
+
+    assert_eq!(sb.untracked_state(), before);
+}

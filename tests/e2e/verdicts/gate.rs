@@ -1,0 +1,80 @@
+//! `doctor --tests`, and the hold that points to it.
+
+use crate::sandbox::{Fields, Sandbox, eventually, is_alive};
+
+const MAKEFILE: &str = "build:\n\tmkdir -p out && cp app.sh out/\ntest:\n\tsh out/app.sh\n";
+
+/// A project whose detected command, `make test`, runs what `make build` left in the checkout.
+fn needs_a_build() -> Sandbox {
+    let sb = Sandbox::new();
+    sb.commit_files(&[(".gitignore", "out/\n"), ("app.sh", "true\n"), ("Makefile", MAKEFILE)]);
+    sb.sh("make build test");
+    sb
+}
+
+#[test]
+fn a_missing_build_step_is_named_and_then_the_gate_is_proven() {
+    let sb = needs_a_build();
+    let gate = sb.check("gate", &["--tests"]);
+    assert!(gate.text("detail").contains("needs set-up") && gate["severity"] == "problem", "{gate:#}");
+    assert!(gate.text("fix").ends_with("`testCommand: make build && make test`"), "{gate:#}");
+
+    sb.config("testCommand: make build && make test");
+
+    sb.mission(["doctor", "--tests"])
+        .exits(0)
+        .says("green in a cold slot, and red with 1 source file broken");
+    assert_eq!((sb.git(["worktree", "list"]).lines().count(), sb.verdicts().len()), (1, 0));
+    assert_eq!(sb.git(["status", "--porcelain"]), "");
+}
+
+#[test]
+fn tests_that_run_copied_output_are_told_apart() {
+    let sb = needs_a_build();
+    sb.config("worktreeSetup: {copyFiles: out}");
+
+    sb.mission(["doctor", "--tests"])
+        .exits(1)
+        .says("does not test this tree")
+        .says("make build && make test");
+}
+
+#[test]
+fn an_ignored_file_that_the_tests_need_is_named_though_a_warm_slot_has_it() {
+    let sb = Sandbox::new();
+    let config =
+        "testCommand: test -e .env || test -n \"$MAKES_IT\" -a -z \"$(touch .env)\"\ntrain: {keep: .env}";
+    sb.commit_files(&[(".gitignore", ".env\n"), (".env", ""), (".mission.yaml", config)]);
+    sb.adds_file("api");
+    sb.mission_call(["land", "api", "--wait"]).env("MAKES_IT", "1").run().ok();
+
+    let gate = sb.check("gate", &["--tests"]);
+
+    assert!(gate.text("fix").contains("lacks your checkout's .env"), "{gate:#}");
+}
+
+#[test]
+fn an_interrupted_proof_ends_its_tests_and_removes_its_slot() {
+    let sb = Sandbox::new();
+    let gate = sb.gate();
+    sb.config(&format!("testCommand: echo $$ > $TMPDIR/tester; {gate}"));
+    let doctor = sb.spawn(["doctor", "--tests"]);
+    gate.reached();
+
+    drop(doctor);
+
+    eventually("the tests end", || !is_alive(sb.read("../tmp/tester").trim().parse().unwrap()));
+    eventually("the slot goes", || sb.git(["worktree", "list"]).lines().count() == 1);
+}
+
+#[test]
+fn a_red_base_points_to_the_proof_only_if_it_has_never_been_green() {
+    let sb = needs_a_build();
+    assert!(sb.is_held("first", "touch first", "base_red").contains("mission doctor --tests"));
+    sb.commit("Makefile", &MAKEFILE.replace("test:", "test: build"));
+    sb.await_state("first", "merged");
+
+    sb.commit("app.sh", "false\n");
+
+    assert!(!sb.is_held("second", "touch second", "base_red").contains("doctor"));
+}

@@ -1,0 +1,128 @@
+//! Python environments that have the checkout installed, in each way that installers record that.
+
+use serde_json::json;
+
+use crate::sandbox::Sandbox;
+
+const BREAK: &str = "echo 'raise RuntimeError' >> src/lib/__init__.py";
+const SEES_ITS_EDIT: &str =
+    "echo 'NEW = 1' >> src/lib/__init__.py; python3 -c 'from lib import NEW; import dependency'";
+
+/// A project with a virtualenv at `place`, which has one dependency and a script that imports the project.
+fn project(place: &str, config: serde_json::Value) -> (Sandbox, String) {
+    let sb = Sandbox::new();
+    sb.commit_files(&[
+        (".gitignore", ".venv/\n.direnv/\n__pycache__/\n"),
+        ("src/lib/__init__.py", "TWO = 2\n"),
+        ("pytest.ini", ""),
+        (".mission.yaml", &config.to_string()),
+    ]);
+    let packages =
+        sb.sh(&format!("python3 -m venv --without-pip {place}; realpath {place}/lib/*/site-packages"));
+    sb.write(format!("{packages}/dependency.py"), "");
+    let python = sb.sh(&format!("echo $(realpath {place})/bin/python"));
+    sb.executable(format!("{place}/bin/run-tests"), &format!("#!{python}\nimport dependency, lib\n"));
+    (sb, packages)
+}
+
+fn install_editable(sb: &Sandbox, packages: &str) {
+    sb.write(format!("{packages}/lib.pth"), format!("{}/src\n", sb.repo.display()));
+}
+
+#[track_caller]
+fn assert_true_verdicts(sb: &Sandbox) {
+    assert!(sb.is_ejected("bad", BREAK).contains("RuntimeError"));
+    sb.lands("good", SEES_ITS_EDIT);
+}
+
+#[test]
+fn an_editable_install_means_the_worktree_wherever_the_active_virtualenv_lies() {
+    for place in [".venv", ".direnv/python", "../elsewhere"] {
+        let (mut sb, packages) = project(place, json!({"testCommand": "run-tests"}));
+        install_editable(&sb, &packages);
+        sb.activate(sb.repo.join(place).canonicalize().unwrap());
+
+        assert_true_verdicts(&sb);
+        assert_eq!(sb.git(["diff", "--name-only", "HEAD^"]), "src/lib/__init__.py");
+    }
+}
+
+#[test]
+fn so_does_an_install_by_a_finder_a_link_or_a_copy() {
+    let finder = r#"printf 'import sys\nsys.path.append("%s/src")\n' "$REPO" > __editable___lib_finder.py
+        echo 'import __editable___lib_finder' > __editable__.lib.pth"#;
+    let link = r#"ln -s "$REPO/src/lib" lib"#;
+    let copy = r#"cp -r "$REPO/src/lib" lib; mkdir lib-1.dist-info; cd lib-1.dist-info
+        echo 'lib/__init__.py,,' > RECORD
+        printf '{"dir_info": {}, "url": "file://%s"}' "$REPO" > direct_url.json"#;
+    for install in [finder, link, copy] {
+        let (mut sb, packages) = project(".venv", json!({"testCommand": "run-tests"}));
+        sb.sh_in(packages, &format!("REPO={}; {install}", sb.repo.display()));
+        sb.activate(".venv");
+
+        assert_true_verdicts(&sb);
+    }
+}
+
+#[test]
+fn so_does_one_in_the_users_own_site_packages() {
+    let (sb, _) = project("../unused", json!({"testCommand": "python3 -c 'import lib'"}));
+    let packages = sb.sh("python3 -c 'import site; print(site.getusersitepackages())'");
+    sb.write(format!("{packages}/dependency.py"), "");
+    install_editable(&sb, &packages);
+
+    assert_true_verdicts(&sb);
+}
+
+#[test]
+fn a_copied_or_linked_virtualenv_runs_the_worktrees_code_and_takes_its_writes() {
+    for key in ["copyFiles", "symlinkDirs"] {
+        let config = json!({"testCommand": ".venv/bin/run-tests", "worktreeSetup": {key: [".venv"]}});
+        let (sb, packages) = project(".venv", config);
+        install_editable(&sb, &packages);
+
+        sb.is_ejected("bad", &format!("{BREAK}; ! .venv/bin/run-tests"));
+        sb.lands("good", "touch good .venv/bin/installed");
+
+        assert!(!sb.exists(".venv/bin/installed"));
+    }
+}
+
+#[test]
+fn a_virtualenv_that_set_up_activates_is_redirected_too() {
+    let config = json!({"testCommand": "run-tests", "worktreeSetup": {"commands": [". ~/env/bin/activate"]}});
+    let (sb, packages) = project("../home/env", config);
+    install_editable(&sb, &packages);
+
+    assert_true_verdicts(&sb);
+}
+
+#[test]
+fn a_virtualenv_that_cannot_be_redirected_holds_the_train() {
+    for (tests, setup) in
+        [("~/env/bin/run-tests", "true"), (".venv/bin/python -c 'import lib'", "cp -a ~/env .venv")]
+    {
+        let (sb, packages) =
+            project("../home/env", json!({"testCommand": tests, "worktreeSetup": {"commands": setup}}));
+        install_editable(&sb, &packages);
+
+        let why = sb.is_held("bad", BREAK, "infrastructure");
+
+        assert!(why.contains("imports your checkout's code") && why.contains("hint: activate"), "{why}");
+    }
+}
+
+#[test]
+fn kept_bytecode_does_not_hide_an_edit_of_the_same_size() {
+    let tests = "PYTHONPATH=src python3 -c 'import lib; assert lib.TWO == 2'";
+    let (sb, _) = project("../unused", json!({"testCommand": tests, "train": {"keep": ["**"], "batch": 1}}));
+    sb.completed("good", "echo 'TWO = 2 #' > src/lib/__init__.py");
+    sb.mission(["launch", "bad", "echo 'TWO = 3 #' > src/lib/__init__.py", "--base", "mc/good"]).ok();
+    sb.await_state("bad", "completed");
+    sb.sh_in(sb.worktree("good"), "git commit -qam good");
+    sb.sh_in(sb.worktree("bad"), "git commit -qam bad; git merge -qs ours mc/good -m merge");
+
+    sb.mission(["land", "good", "bad", "--into", "main", "--wait"]).exits(3);
+
+    assert_eq!(sb.read("src/lib/__init__.py"), "TWO = 2 #\n");
+}
