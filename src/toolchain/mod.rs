@@ -10,6 +10,7 @@ mod tests;
 use std::path::Path;
 
 pub use condition::{Condition, Project, toml_value};
+use serde_json::Value;
 pub use table::{OTHER_SOURCES, PYTHON, TOOLCHAINS};
 
 use crate::model::settings::Detected;
@@ -27,8 +28,10 @@ pub struct Toolchain {
     pub install_arguments: &'static [(Condition, &'static str)],
     /// Runs the project's own install scripts again, on dependencies that are in place.
     pub rerun: Option<&'static str>,
-    /// A manifest that contains one of these has such scripts.
-    pub rerun_if: &'static [&'static str],
+    /// The names of those scripts in a package.json.
+    pub install_scripts: &'static [&'static str],
+    /// It copies a dependency on a local folder, where others link it.
+    pub copies_local_folders: bool,
     pub python: Option<PythonEnvironment>,
     /// A step that the tests may need first. Only `doctor --tests` tries it.
     pub build: &'static [(Condition, &'static str)],
@@ -97,6 +100,16 @@ impl Toolchain {
         let arguments = self.install_arguments.iter().filter(|(condition, _)| project.meets(condition));
         let words = [project.first(self.install)?].into_iter().chain(arguments.map(|(_, words)| *words));
         Some(words.collect::<Vec<_>>().join(" "))
+    }
+
+    /// Whether the install of this package.json depends on source files, and not on manifests alone.
+    pub fn installs_from_sources(&self, package: &str) -> bool {
+        let package: Value = serde_json::from_str(package.trim_start_matches('\u{feff}')).unwrap_or_default();
+        let lists = ["dependencies", "devDependencies"].iter().filter_map(|key| package[key].as_object());
+        let mut versions = lists.flat_map(|list| list.values()).filter_map(Value::as_str);
+        let is_local_folder = |version: &str| version.starts_with("file:") && !version.ends_with(".tgz");
+        self.install_scripts.iter().any(|name| package["scripts"][name].is_string())
+            || self.copies_local_folders && versions.any(is_local_folder)
     }
 
     pub fn test_command(&self, project: Project) -> Option<&'static str> {

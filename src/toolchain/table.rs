@@ -70,7 +70,7 @@ pub static TOOLCHAINS: &[Toolchain] = &[
         ],
         // `npm ci` would start by deleting every dependency.
         rerun: Some("npm install --no-save"),
-        rerun_if: &["\"install\"", "\"postinstall\"", "\"prepare\"", "\"prepublish\""],
+        copies_local_folders: false,
         build: &[
             (BUILD_SCRIPT, "npm run build"),
             (All(&[WORKSPACES, MEMBER_BUILD_SCRIPT]), "npm run build --workspaces --if-present"),
@@ -246,8 +246,8 @@ const NODE: Ecosystem = Ecosystem {
 const NODE_TOOL: Toolchain = Toolchain {
     ecosystem: &NODE,
     installed: Exists("node_modules"),
-    // These tools copy a `file:` dependency, so an edit to it needs an install too.
-    rerun_if: &["\"install\"", "\"postinstall\"", "\"prepare\"", "\"file:"],
+    install_scripts: &["install", "postinstall", "prepublish", "prepare"],
+    copies_local_folders: true,
     ..BLANK
 };
 
@@ -394,7 +394,8 @@ const BLANK: Toolchain = Toolchain {
     install: &[],
     install_arguments: &[],
     rerun: None,
-    rerun_if: &[],
+    install_scripts: &[],
+    copies_local_folders: false,
     python: None,
     build: &[],
 };

@@ -68,18 +68,17 @@ impl<'a> Needs<'a> {
         let is_rerun = match &made.installed {
             _ if !self.installs => return None,
             None => false,
-            Some(installed) if installed.made_more || self.has_install_scripts(slot) => true,
+            Some(installed) if installed.made_more || self.installs_from_sources(slot) => true,
             Some(_) => return None,
         };
         Some(Install { toolchain: self.toolchain.name.to_owned(), is_rerun })
     }
 
-    /// Such scripts may build from any source, so a fresh clone's verdict depends on running them.
-    fn has_install_scripts(&self, slot: &Path) -> bool {
-        let marks = self.toolchain.rerun_if;
+    /// An install script may build from any source, so a fresh clone's verdict depends on running it.
+    fn installs_from_sources(&self, slot: &Path) -> bool {
         let packages = self.manifests.iter().filter(|entry| entry.path.ends_with("package.json"));
         let mut texts = packages.filter_map(|entry| fs::read_to_string(slot.join(&entry.path)).ok());
-        texts.any(|text| marks.iter().any(|mark| text.contains(mark)))
+        texts.any(|text| self.toolchain.installs_from_sources(&text))
     }
 
     /// uv builds the project itself again only if a manifest is newer than its last build, and

@@ -42,11 +42,10 @@ fn tests_that_run_copied_output_are_told_apart() {
 #[test]
 fn an_ignored_file_that_the_tests_need_is_named_though_a_warm_slot_has_it() {
     let sb = Sandbox::new();
-    let config =
-        "testCommand: test -e .env || test -n \"$MAKES_IT\" -a -z \"$(touch .env)\"\ntrain: {keep: .env}";
+    let config = "testCommand: $MAKE_IT; test -e .env\ntrain: {keep: .env}";
     sb.commit_files(&[(".gitignore", ".env\n"), (".env", ""), (".mission.yaml", config)]);
     sb.adds_file("api");
-    sb.mission_call(["land", "api", "--wait"]).env("MAKES_IT", "1").run().ok();
+    sb.mission_call(["land", "api", "--wait"]).env("MAKE_IT", "touch .env").run().ok();
 
     let gate = sb.check("gate", &["--tests"]);
 

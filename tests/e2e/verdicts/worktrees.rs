@@ -71,7 +71,7 @@ fn jobs_and_slots_get_the_ignored_files_that_worktreeinclude_names() {
     ]);
     let files =
         [".env", ".env.other", "app/.env", "certs/a.env", "local/a.env", "local/b.env.txt", "plain.env"];
-    for file in files.into_iter().chain(["node_modules/x/.env"]) {
+    for file in files.into_iter().chain(["node_modules/x/.env", "node_modules/x/index.js"]) {
         sb.write(file, "");
     }
 

@@ -19,6 +19,7 @@ fn workspace(lib_version: &str, root: serde_json::Value) -> Sandbox {
     sb.prepend_path(peers().join("node-tools/bin"));
     sb.use_program("npm", which::which("npm").unwrap().canonicalize().unwrap());
     sb.write(sb.home.join(".npmrc"), "offline=true\naudit=false\nfund=false\nupdate-notifier=false\n");
+    sb.write(sb.home.join(".yarnrc"), "disable-self-update-check true\n");
     sb.write("../checker/package.json", r#"{"name": "checker", "version": "1.0.0"}"#);
     sb.write("../checker/index.js", "module.exports = require('assert').equal\n");
     sb.sh("npm pack --silent ../checker");
@@ -75,7 +76,6 @@ fn yarn_classic_and_berry() {
         let mut sb = workspace("1.0.0", root(json!({"test": script})));
         sb.prepend_path(peers().join(tools).join("bin"));
         sb.set_env("YARN_ENABLE_TELEMETRY", "0");
-        sb.write(sb.home.join(".yarnrc"), "disable-self-update-check true\n");
         install(&sb, "yarn install");
         Project { toolchain: "yarn", tests: "yarn test", cold_words: "$ yarn install", ..NPM }
             .is_judged_truly(&sb);
@@ -94,16 +94,25 @@ fn bun() {
 #[test]
 #[ignore = "needs scripts/test --peers"]
 fn what_an_install_script_builds_is_built_again_from_each_candidate() {
-    let prepare = "mkdir -p dist && cp packages/lib/index.js dist/";
-    let sb = with_npm(
-        json!({"prepare": prepare, "test": "node -e 'process.exit(require(`./dist`) - 2)'".replace('`', "\"")}),
-    );
+    let scripts = json!({
+        "prepare": "mkdir -p dist && cp packages/lib/index.js dist/",
+        "test": "node -e \"process.exit(require('./dist') - 2)\"",
+    });
+    for (tool, lib_version) in
+        [("npm", "1.0.0"), ("pnpm", "workspace:*"), ("yarn", "1.0.0"), ("bun", "workspace:*")]
+    {
+        let sb = workspace(lib_version, root(scripts.clone()));
+        if tool == "pnpm" {
+            sb.write("pnpm-workspace.yaml", "packages: [packages/*]\n");
+        }
+        install(&sb, &format!("{tool} install"));
 
-    sb.lands("first", "touch first");
-    let log = sb.lands("second", "touch second");
-    sb.is_ejected("bad", NPM.breaks);
+        sb.lands("first", "touch first");
+        let log = sb.lands("second", "touch second");
+        sb.is_ejected("bad", NPM.breaks);
 
-    assert!(log.contains("up to date") && !log.contains("npm ci"), "{log}");
+        assert!(!log.contains("npm ci"), "{log}");
+    }
 }
 
 #[test]
