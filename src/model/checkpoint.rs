@@ -24,6 +24,13 @@ words! {
     pub enum CheckpointKind { PreMerge, OnError, PrePr }
 }
 
+impl FailureKind {
+    /// Whether the way in which the tests are set up may be the cause, and no job is.
+    pub fn may_lie_in_settings(self) -> bool {
+        matches!(self, Self::BaseRed | Self::Infrastructure)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Failure {
     pub kind: FailureKind,

@@ -53,8 +53,9 @@ pub struct Ecosystem {
     pub installed_files: &'static [&'static str],
     /// Gitignore patterns of caches that their tool checks itself. A slot always keeps them.
     pub caches: &'static [&'static str],
-    /// Gitignore patterns of generated folders, which must never pass for a job's work.
-    pub generated: &'static [&'static str],
+    /// Gitignore patterns of generated folders, which must never pass for a job's work. Each has the
+    /// condition under which a project gets that folder.
+    pub generated: &'static [(Condition, &'static str)],
     pub build_folders: &'static [BuildFolder],
     /// The extensions of its source files.
     pub sources: &'static [&'static str],

@@ -182,7 +182,7 @@ const RUST: Ecosystem = Ecosystem {
     lock_files: &["Cargo.lock"],
     // Not the whole of `target`, where the program of a target that was removed would stay.
     caches: &["/target/**/.fingerprint/", "/target/**/build/", "/target/**/deps/", "/target/**/incremental/"],
-    generated: &["/target/"],
+    generated: &[(Always, "/target/")],
     build_folders: &[
         BuildFolder {
             variables: &["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"],
@@ -238,7 +238,7 @@ const NODE: Ecosystem = Ecosystem {
         "/.pnp.*",
         "/.yarn/",
     ],
-    generated: &["node_modules/"],
+    generated: &[(Always, "node_modules/")],
     sources: &["js", "jsx", "cjs", "mjs", "ts", "tsx", "cts", "mts", "vue", "svelte"],
     ..NOTHING
 };
@@ -289,7 +289,12 @@ pub const PYTHON: Ecosystem = Ecosystem {
     lock_files: &["uv.lock", "poetry.lock"],
     dependency_folders: &[".venv", "venv", "env"],
     installed_files: &["/.venv/", "/venv/", "/env/", "*.egg-info/", "_version.py", "*.so"],
-    generated: &["/.venv/", "*.egg-info/", "__pycache__/"],
+    generated: &[
+        (Always, "__pycache__/"),
+        (Any(&[Mentions(PYPROJECT, "setuptools"), Not(&HasKey(PYPROJECT, "build-system"))]), "*.egg-info/"),
+        // uv's virtualenvs and our layers ignore themselves.
+        (Exists("poetry.lock"), "/.venv/"),
+    ],
     build_folders: &[
         BuildFolder { variables: &["UV_PROJECT_ENVIRONMENT"], flag: None, setting: None, usual: ".venv" },
         BuildFolder { variables: &["PYTHONPYCACHEPREFIX"], flag: None, setting: None, usual: "__pycache__" },
@@ -366,7 +371,7 @@ const ELIXIR: Ecosystem = Ecosystem {
     dependency_folders: &["deps"],
     installed_files: &["/deps/"],
     caches: &["/_build/"],
-    generated: &["/deps/", "/_build/"],
+    generated: &[(Always, "/deps/"), (Always, "/_build/")],
     build_folders: &[
         BuildFolder { variables: &["MIX_BUILD_ROOT"], flag: None, setting: None, usual: "_build" },
         BuildFolder { variables: &["MIX_BUILD_PATH"], flag: None, setting: None, usual: "_build" },

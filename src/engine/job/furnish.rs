@@ -16,7 +16,7 @@ use crate::{
         settings::Setup,
     },
     process::blocking,
-    toolchain,
+    toolchain::{self, Project},
 };
 
 const OPENCODE: &str = ".opencode";
@@ -49,7 +49,8 @@ impl Engine {
         let checkout = &job.repo.checkout;
         let submodules = inside.follow_submodules(checkout, &[]).await?;
         let setup = with_implied_files(inside, job, hooks).await?;
-        let mut ignores = generated_files(&setup, checkout, &workspace.path);
+        let mut ignores =
+            generated_files(&setup, checkout, Project { root: &workspace.path, env: inside.env() });
         let private = self.home.job_files(job.id);
         let site = Site::new(&self.home, &job.repo, &workspace.path, private, &setup, inside.env());
         let (provided, missing_files) = blocking({
@@ -111,15 +112,16 @@ async fn with_implied_files(inside: &Git, job: &Job, hooks: &Hooks) -> Result<Se
 }
 
 /// What installs and builds leave in a worktree, where the project tracks nothing of that name.
-fn generated_files(setup: &Setup, checkout: &Path, worktree: &Path) -> Vec<Ignore> {
+fn generated_files(setup: &Setup, checkout: &Path, worktree: Project) -> Vec<Ignore> {
     let mut ignores = Vec::new();
     for ecosystem in toolchain::rows(&setup.toolchains).map(|row| row.ecosystem) {
-        ignores.extend(ecosystem.generated.iter().map(|pattern| Ignore::pattern(pattern)));
+        let generated = ecosystem.generated.iter().filter(|(condition, _)| worktree.meets(condition));
+        ignores.extend(generated.map(|(_, pattern)| Ignore::pattern(pattern)));
         // A lock file that the user has chosen not to commit is none of the job's work either.
         let lock_files = ecosystem.lock_files.iter().filter(|name| checkout.join(name).exists());
         ignores.extend(lock_files.map(|name| Ignore::path(name)));
     }
-    ignores.retain(|ignore| !worktree.join(&ignore.sample).exists());
+    ignores.retain(|ignore| !worktree.root.join(&ignore.sample).exists());
     ignores
 }
 

@@ -1,4 +1,5 @@
-//! Adds jobs to a live plan, and changes those that have not started. Its tests stay as they were.
+//! Adds jobs to a live plan, and changes those that have not started. Its tests stay as they were,
+//! unless they cannot judge any job.
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -37,17 +38,22 @@ impl Engine {
         let (jobs, draft, env) =
             blocking(move || Ok((make_jobs(&draft, &mut maker, auto)?, draft, maker.env))).await?;
         let mut warnings = Vec::new();
-        if !draft.settings.recipe.tests_like(&plan.settings.recipe) {
+        let world = self.store.world();
+        let hold = world.own_checkpoint(&plan).and_then(|held| held.failure);
+        let takes_new_tests = hold.is_some_and(|hold| hold.kind.may_lie_in_settings());
+        let recipe = if takes_new_tests { &draft.settings.recipe } else { &plan.settings.recipe }.clone();
+        recipe.require_command()?;
+        if !draft.settings.recipe.tests_like(&recipe) {
             warnings.push(format!(
                 "a plan keeps the tests that it started with. {}",
                 plan.settings.recipe.describe()
             ));
         }
-        let (world, mut entries) = (self.store.world(), Vec::new());
+        let mut entries = Vec::new();
         let known: HashMap<_, _> =
             world.jobs_of(world.plan(plan.id)?).map(|job| (&job.name, job.id)).collect();
         for (mut job, draft) in jobs.into_iter().zip(draft.jobs) {
-            Arc::make_mut(&mut job.spec).settings.recipe = plan.settings.recipe.clone();
+            Arc::make_mut(&mut job.spec).settings.recipe = recipe.clone();
             let stored_prompt = match known.get(&job.name) {
                 Some(id) => Some(self.store.prompt(id).await?),
                 None => None,
@@ -58,6 +64,7 @@ impl Engine {
         let _queue = self.locks.landing(&plan.repo).await;
         let done = self.store.update(|tx| {
             tx.write(Write::Env(Owner::Plan(plan.id), env));
+            tx.plan_mut(plan.id)?.settings.recipe = recipe;
             revise(tx, plan.id, entries, &mut warnings)
         });
         Ok((plan.id, done.await?, warnings))

@@ -101,7 +101,7 @@ impl<'a> Needs<'a> {
     pub async fn after_install(&self, slot: &Git, kept: &[String]) -> Result<Installed> {
         let ecosystem = self.toolchain.ecosystem;
         let folders = ecosystem.dependency_folders.iter().filter(|name| slot.dir().join(name).exists());
-        let harmless = ecosystem.generated.iter().map(|pattern| (*pattern).to_owned());
+        let harmless = ecosystem.generated.iter().map(|(_, pattern)| (*pattern).to_owned());
         let known: Vec<_> = kept.iter().cloned().chain(harmless).collect();
         Ok(Installed {
             folders: folders.map(|name| (*name).to_owned()).collect(),

@@ -116,8 +116,10 @@ impl Engine {
             );
         }
         let mut recipe = job.settings().recipe.clone();
-        // With no tests at its launch it had none to weaken.
-        if recipe.command.is_none() {
+        // A job keeps the tests that it started with, unless it had none or they cannot judge it.
+        // The person may have mended the settings since, and no job can change their checkout's.
+        let hold = job.hold().and_then(|held| held.failure);
+        if recipe.command.is_none() || hold.is_some_and(|hold| hold.kind.may_lie_in_settings()) {
             let checkout = Project { root: &job.repo.checkout, env };
             recipe = self.config(&job.repo).await?.settings(checkout, OnIdle::Ask).recipe;
         }

@@ -77,3 +77,19 @@ fn a_red_base_points_to_the_proof_only_if_it_has_never_been_green() {
 
     assert!(!sb.is_held("second", "touch second", "base_red").contains("doctor"));
 }
+
+#[test]
+fn held_work_takes_the_mended_settings() {
+    let sb = needs_a_build();
+    sb.is_held("api", "touch api", "base_red");
+    let plan = "jobs: [{name: planned, prompt: touch planned}]";
+    sb.run_plan(plan);
+    sb.await_plan("paused");
+
+    sb.write(".mission.yaml", "testCommand: make build test");
+
+    sb.land(&["api"], 0);
+    sb.mission(["plan", "update", &sb.plan_file(plan)]).ok();
+    sb.mission(["plan", "approve"]).ok();
+    sb.await_plan("completed");
+}
