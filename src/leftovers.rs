@@ -10,7 +10,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::{
+    io::Errno,
+    process::{Pid, Signal, WaitOptions, kill_process, wait},
+};
 use sysinfo::{Process, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
 use crate::model::env::Env;
@@ -30,6 +33,23 @@ pub fn mark(folder: &Path, env: &mut Env) {
 /// For a process that may have been started by a job, and is no part of it.
 pub fn unmark() {
     lasting_mark::set(None);
+}
+
+/// Makes this process the parent of all that its children leave behind. Where the system can do that,
+/// `may_have_descendants` can spare it the search for leftovers.
+pub struct Adoption(bool);
+
+impl Adoption {
+    pub fn begin() -> Self {
+        #[cfg(target_os = "linux")]
+        return Self(rustix::process::set_child_subreaper(Some(rustix::process::getpid())).is_ok());
+        #[cfg(not(target_os = "linux"))]
+        Self(false)
+    }
+
+    pub fn may_have_descendants(&self) -> bool {
+        !self.0 || !matches!(wait(WaitOptions::NOHANG), Err(Errno::CHILD))
+    }
 }
 
 /// Asks the folder's leftovers to end, kills those that are still there after `grace`, and waits

@@ -2,18 +2,29 @@
 
 use std::{
     ffi::OsStr,
+    io,
+    os::fd::AsFd,
     path::{Path, PathBuf},
-    process::{Output, Stdio},
+    process::{ExitStatus, Output, Stdio},
     time::{Duration, Instant},
 };
 
-use tokio::{io::AsyncWriteExt, process::Command};
+use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::{
+    io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
+    process::{Child, Command},
+};
+use tokio_util::sync::CancellationToken;
 
 use crate::model::{
     env::Env,
     error::{Context, Reason, Result},
     text,
 };
+
+const GRACE: Duration = Duration::from_secs(3);
+const CHUNK: usize = 4 << 10;
+const LARGEST_PIPE: usize = 1 << 20;
 
 /// Finds `program` as a shell with this environment would.
 pub fn find(program: &str, env: &Env, dir: &Path) -> Option<PathBuf> {
@@ -27,6 +38,7 @@ pub struct Program {
     reason: Reason,
     input: Option<Vec<u8>>,
     limit: Option<Duration>,
+    interrupt: Option<CancellationToken>,
 }
 
 impl Program {
@@ -34,7 +46,7 @@ impl Program {
         // A full path lets the standard library use posix_spawn in place of fork.
         let mut command = Command::new(find(program, env, Path::new("/")).unwrap_or_else(|| program.into()));
         command.env_clear().envs(env.iter());
-        Self { command, label: program.to_owned(), reason, input: None, limit: None }
+        Self { command, label: program.to_owned(), reason, input: None, limit: None, interrupt: None }
     }
 
     /// Names the run in logs and errors. Arguments are never logged, as they may hold secrets.
@@ -65,6 +77,15 @@ impl Program {
         self
     }
 
+    /// Ends it, and all that it has started, when the token is cancelled. For those that run the user's hooks.
+    pub fn interrupted_by(mut self, token: Option<CancellationToken>) -> Self {
+        if token.is_some() {
+            self.command.process_group(0);
+        }
+        self.interrupt = token;
+        self
+    }
+
     /// Runs it. A non-zero status is the caller's to judge.
     pub async fn output(&mut self) -> Result<Output> {
         let started = Instant::now();
@@ -79,7 +100,20 @@ impl Program {
                 let _ = pipe.write_all(&input).await;
             }
         };
-        let finished = async { tokio::join!(feed, child.wait_with_output()).1 };
+        let interrupt = self.interrupt.clone().unwrap_or_default();
+        let finished = async {
+            let mut stdout = Collector::new(child.stdout.take());
+            let mut stderr = Collector::new(child.stderr.take());
+            let talk = async {
+                tokio::join!(feed, stdout.read(), stderr.read());
+                std::future::pending().await
+            };
+            let status = tokio::select! {
+                status = wait(&mut child, &interrupt) => status?,
+                never = talk => never,
+            };
+            io::Result::Ok(Output { status, stdout: stdout.finish(), stderr: stderr.finish() })
+        };
         let output = match self.limit {
             Some(limit) => tokio::time::timeout(limit, finished)
                 .await
@@ -123,6 +157,62 @@ impl Program {
             Some(1) => Ok(None),
             _ => Err(self.failure(&output)),
         }
+    }
+}
+
+async fn wait(child: &mut Child, interrupt: &CancellationToken) -> io::Result<ExitStatus> {
+    let group = child.id().and_then(|id| Pid::from_raw(id.cast_signed()));
+    if let Some(status) = interrupt.run_until_cancelled(child.wait()).await {
+        return status;
+    }
+    // SIGTERM lets git remove its lock files. A group that has just ended needs no signal.
+    let signal = |signal| group.map(|group| kill_process_group(group, signal));
+    signal(Signal::TERM);
+    if tokio::time::timeout(GRACE, child.wait()).await.is_err() {
+        signal(Signal::KILL);
+        child.wait().await?;
+    }
+    Err(io::Error::other("it was interrupted"))
+}
+
+/// Gathers one of a program's outputs. The end of the pipe does not tell that the program is done,
+/// as a hook's background child may hold it open for ever.
+struct Collector<Pipe> {
+    /// `None` once it has ended.
+    pipe: Option<Pipe>,
+    bytes: Vec<u8>,
+}
+
+impl<Pipe: AsyncRead + AsFd + Unpin + Send + 'static> Collector<Pipe> {
+    fn new(pipe: Option<Pipe>) -> Self {
+        Self { pipe, bytes: Vec::new() }
+    }
+
+    /// Nothing is lost if this is cut short.
+    async fn read(&mut self) {
+        while let Some(pipe) = &mut self.pipe {
+            self.bytes.reserve(CHUNK);
+            if !pipe.read_buf(&mut self.bytes).await.is_ok_and(|length| length > 0) {
+                self.pipe = None;
+            }
+        }
+    }
+
+    /// Once the program has exited, the rest of its output is in the pipe already.
+    fn finish(mut self) -> Vec<u8> {
+        let Some(mut pipe) = self.pipe else { return self.bytes };
+        let limit = self.bytes.len() + LARGEST_PIPE;
+        while self.bytes.len() < limit {
+            self.bytes.reserve(CHUNK);
+            match rustix::io::read(&pipe, rustix::buffer::spare_capacity(&mut self.bytes)) {
+                Ok(0) => return self.bytes,
+                Ok(_) | Err(rustix::io::Errno::INTR) => {}
+                Err(_) => break,
+            }
+        }
+        // Whoever still writes there would die if we closed it.
+        tokio::spawn(async move { tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await });
+        self.bytes
     }
 }
 

@@ -12,9 +12,10 @@ use crate::{
         attention::Item,
         checkpoint::{Checkpoint, FailureKind},
         id::Time,
-        job::Job,
+        job::{Attempt, Job},
         plan::Plan,
         pull_request::PullRequest,
+        report::Report,
         settings::Detected,
         wait::Baseline,
         world::World,
@@ -74,7 +75,7 @@ pub fn refusals(skipped: Vec<Skipped>) -> Vec<proto::Refusal> {
 pub fn job(world: &World, job: &Job) -> proto::Job {
     let job = world.jobs.get(&job.id).map_or(job, AsRef::as_ref);
     let (spec, workspace, run, notice) =
-        (&job.spec, job.workspace.as_ref(), job.run.as_ref(), job.attention());
+        (&job.spec, job.workspace.as_ref(), job.run.as_ref(), world.attention_of(job));
     let lineage = spec.lineage.as_ref();
     proto::Job {
         id: job.id.to_string(),
@@ -122,15 +123,7 @@ pub fn job(world: &World, job: &Job) -> proto::Job {
         landed_commit: text(job.landing.as_ref().map(|landing| &landing.landed)),
         attempt: job.attempt,
         repairs: job.repairs,
-        report: job.report.as_ref().map(|report| proto::Report {
-            status: word!(report_status, report.status),
-            message: report.message.clone(),
-            progress: report.progress,
-            artifacts: report.artifacts.clone(),
-            timestamp: Some(time(report.at)),
-            job_id: job.id.to_string(),
-            job_name: job.name.to_string(),
-        }),
+        report: job.report.as_ref().map(|said| report(job, said)),
         needs_review: job.needs_review.is_some(),
         checkpoint: job.checkpoint().or(job.hold()).map(|open| checkpoint(&open, world.plan_of(job))),
         port: job.port.unwrap_or_default().into(),
@@ -158,6 +151,42 @@ pub fn job(world: &World, job: &Job) -> proto::Job {
             workspace.map_or(&[], |own| &own.provided),
         )),
         warnings: workspace.map(|own| own.warnings.clone()).unwrap_or_default(),
+        prompt: String::new(),
+        attempts: Vec::new(),
+    }
+}
+
+/// With what is too large for a listing.
+pub fn job_in_full(world: &World, own: &Job, prompt: String) -> proto::Job {
+    let own = world.jobs.get(&own.id).map_or(own, AsRef::as_ref);
+    let attempts = own.attempts.iter().map(|one| attempt(own, one)).collect();
+    proto::Job { prompt, attempts, ..job(world, own) }
+}
+
+fn attempt(job: &Job, attempt: &Attempt) -> proto::Attempt {
+    proto::Attempt {
+        number: attempt.number,
+        cause: word!(attempt_cause, attempt.cause),
+        agent: attempt.agent.clone(),
+        model: text(attempt.model.as_ref()),
+        started_at: Some(time(attempt.started)),
+        ended_at: attempt.ended.map(time),
+        report: attempt.report.as_ref().map(|said| report(job, said)),
+        failure_kind: attempt.failure.as_ref().map_or(0, |failure| word!(failure_kind, failure.kind)),
+        failure: text(attempt.failure.as_ref().map(|failure| &failure.message)),
+        commit: text(attempt.commit.as_ref()),
+    }
+}
+
+fn report(job: &Job, report: &Report) -> proto::Report {
+    proto::Report {
+        status: word!(report_status, report.status),
+        message: report.message.clone(),
+        progress: report.progress,
+        artifacts: report.artifacts.clone(),
+        timestamp: Some(time(report.at)),
+        job_id: job.id.to_string(),
+        job_name: job.name.to_string(),
     }
 }
 

@@ -107,7 +107,9 @@ impl JobService for Api {
         let (request, engine) = (request.into_inner(), self.engine);
         self.read(async {
             let job = engine.find_job(&caller(request.dir, request.caller), &request.name).await?;
-            Ok(JobReply { job: shown(engine, &*engine.fresh_job(job).await?) })
+            let prompt = engine.store.prompt(job.id).await?;
+            let job = engine.fresh_job(job).await?;
+            Ok(JobReply { job: Some(convert::job_in_full(&engine.store.world(), &job, prompt)) })
         })
         .await
     }
@@ -177,6 +179,7 @@ impl JobService for Api {
             let done = engine.cleanup(&caller, selection, request.delete_branch).await?;
             Ok(CleanupReply {
                 cleaned: done.cleaned,
+                saved: done.saved,
                 skipped: convert::refusals(done.skipped),
                 kept_branches: convert::refusals(done.kept_branches),
             })

@@ -35,6 +35,7 @@ fn test_run(engine: &Engine, run: &model::test_run::TestRun) -> TestRun {
 
 fn trains(engine: &Engine, world: &World, scope: Option<&Path>) -> Vec<Train> {
     let train = |step| {
+        let stall = world.stalls.get(&step);
         let Step::Train(track) = step else { return None };
         let riders = world.riders(&track);
         let first = riders.first().filter(|_| scope.is_none_or(|dir| track.git_dir == dir))?;
@@ -51,7 +52,11 @@ fn trains(engine: &Engine, world: &World, scope: Option<&Path>) -> Vec<Train> {
             slot_count: convert::count(first.recipe.slots),
             slots: runs.into_iter().map(|run| test_run(engine, run)).collect(),
             held: convert::text(
-                riders.iter().find_map(|rider| rider.ticket.hold.as_ref()).map(|hold| &hold.message),
+                riders
+                    .iter()
+                    .find_map(|rider| rider.ticket.hold.as_ref())
+                    .map(|hold| &hold.message)
+                    .or(stall.map(|stall| &stall.message)),
             ),
         })
     };

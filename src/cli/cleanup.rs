@@ -77,6 +77,9 @@ impl Cleanup {
 fn cleaned(reply: &CleanupReply) -> String {
     let summary = match &reply.cleaned[..] {
         [] => "Nothing was cleaned up.".to_owned(),
+        [name] if reply.saved.is_empty() => {
+            format!("Cleaned up {}. There was nothing to save.", view::name(name))
+        }
         [name] => {
             format!("Cleaned up {}. {} brings it back.", view::name(name), view::command("restore", name))
         }

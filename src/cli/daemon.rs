@@ -11,7 +11,7 @@ use super::{
     view::Facts,
 };
 use crate::{
-    client::Client,
+    client::{self, Client},
     proto::{DaemonStatusRequest, DaemonStopReply, DaemonStopRequest},
 };
 
@@ -19,6 +19,7 @@ pub const EXAMPLES: &str = "Examples:
   mission daemon status
   mission daemon stop    # after an upgrade; agents keep running";
 
+const STATUS_LIMIT: Duration = Duration::from_secs(10);
 const STOP_LIMIT: Duration = Duration::from_secs(30);
 
 #[derive(Subcommand)]
@@ -58,7 +59,8 @@ impl Daemon {
 }
 
 async fn status(session: &Session) -> Outcome {
-    session.show(&persist!(session, daemon.status(DaemonStatusRequest {}))?, |reply| {
+    let reply = async { persist!(session, daemon.status(DaemonStatusRequest {})) };
+    session.show(&client::within(STATUS_LIMIT, reply).await??, |reply| {
         let facts = Facts::default().with("pid", reply.pid).with("version", &reply.version);
         format!("The daemon is running.\n{}", facts.with("socket", &reply.socket).with("log", &reply.log))
     })

@@ -50,6 +50,14 @@ impl Timeout {
     pub fn start(&self) -> impl Fn() -> Option<pbjson_types::Duration> + use<> {
         client::countdown(self.timeout)
     }
+
+    /// The daemon enforces the timeout. This ends the wait too if the daemon does not answer.
+    pub async fn bound<T>(&self, request: impl Future<Output = T>) -> Result<T, tonic::Status> {
+        match self.timeout {
+            Some(timeout) => client::within(timeout, request).await,
+            None => Ok(request.await),
+        }
+    }
 }
 
 /// Parses one of an API enum's words to its number.

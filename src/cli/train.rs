@@ -7,7 +7,7 @@ use super::{
     input::{JobName, Timeout},
     outcome::{Exit, Outcome},
     output::{self, Reader},
-    session::{Session, once, persist},
+    session::{Session, persist},
     view,
     wait::wait,
 };
@@ -48,7 +48,7 @@ impl Land {
             into: self.into.unwrap_or_default(),
             accept: self.accept,
         };
-        let reply = once!(session, train.land(request))?;
+        let reply = self.timeout.bound(session.client.train().land(request)).await??.into_inner();
         if !self.wait {
             return session.show(&reply, queued);
         }
@@ -70,7 +70,7 @@ fn queued(reply: &LandReply) -> String {
             job_state::Enum::Completed | job_state::Enum::ReadyToMerge | job_state::Enum::Merging => {
                 format!("Queued {name} for {target}.")
             }
-            state => format!("{name}: {}", view::word(state.as_str_name())),
+            state => view::job::outcome(job, state.as_str_name()),
         }
     });
     view::lines(jobs.chain([view::sentence(&reply.message)]))

@@ -56,5 +56,6 @@ impl Wait {
 pub async fn wait(session: &Session, request: WaitRequest, timeout: &Timeout) -> Outcome<WaitReply> {
     let request = WaitRequest { dir: session.dir(), caller: session.client.caller(), ..request };
     let left = timeout.start();
-    Ok(persist!(session, jobs.wait(WaitRequest { timeout: left(), ..request.clone() }))?)
+    let reply = async { persist!(session, jobs.wait(WaitRequest { timeout: left(), ..request.clone() })) };
+    Ok(timeout.bound(reply).await??)
 }

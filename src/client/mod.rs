@@ -11,7 +11,7 @@ use std::{
 };
 
 use hyper_util::rt::TokioIo;
-pub use resume::{countdown, request_id};
+pub use resume::{countdown, request_id, within};
 use tokio::net::UnixStream;
 use tonic::{
     Status,

@@ -32,6 +32,15 @@ pub fn countdown(timeout: Option<Duration>) -> impl Fn() -> Option<pbjson_types:
     }
 }
 
+/// Gives up on a daemon that has not answered a little after `timeout`, as one that is stopped never will.
+pub async fn within<T>(timeout: Duration, request: impl Future<Output = T>) -> Result<T, Status> {
+    const GRACE: Duration = Duration::from_secs(3);
+    tokio::time::timeout(timeout.saturating_add(GRACE), request).await.map_err(|_| {
+        let waited = humantime::format_duration(timeout);
+        Status::deadline_exceeded(format!("timed out after {waited}, with no answer from the daemon"))
+    })
+}
+
 impl Client {
     /// Whether the daemon went away, rather than refused.
     pub fn is_interruption(status: &Status) -> bool {

@@ -47,7 +47,13 @@ impl Engine {
 
     /// git in the job's worktree.
     pub(super) async fn git_in(&self, job: &Job) -> Result<Git> {
-        Ok(Git::of(&job.repo, &self.env_of(Owner::Job(job.id)).await?).within(&job.require_workspace()?.path))
+        Ok(self.git_for(job).await?.within(&job.require_workspace()?.path))
+    }
+
+    /// git with the job's environment. Killing the job interrupts its hooks.
+    pub(super) async fn git_for(&self, job: &Job) -> Result<Git> {
+        let git = Git::of(&job.repo, &self.env_of(Owner::Job(job.id)).await?);
+        Ok(git.interrupted_by(self.interrupts.token(job.id)))
     }
 
     /// One tmux binary for every call, as a server may refuse a client of another version.

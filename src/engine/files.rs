@@ -12,14 +12,12 @@ use tokio::{sync::Notify, time::timeout};
 
 use super::locks::enter;
 use crate::{
-    model::{
-        error::{Context, Reason, Result},
-        id::Branch,
-    },
+    model::{error::Result, id::Branch},
     process::blocking,
 };
 
 const MAX_PATHS: usize = 10_000;
+const BLIND_PAUSE: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub struct Changes {
@@ -29,13 +27,14 @@ pub struct Changes {
 }
 
 pub struct Files {
-    watcher: Arc<Mutex<RecommendedWatcher>>,
+    /// `None` if the system has none to give. Then anything counts as changed at each `BLIND_PAUSE`.
+    watcher: Option<Arc<Mutex<RecommendedWatcher>>>,
     gathered: Arc<(Mutex<Changes>, Notify)>,
 }
 
 impl Files {
     /// Only paths that pass `matters` are gathered.
-    pub fn new(matters: impl Fn(&Path) -> bool + Send + 'static) -> Result<Self> {
+    pub fn new(matters: impl Fn(&Path) -> bool + Send + 'static) -> Self {
         let gathered = Arc::new((Mutex::new(Changes::default()), Notify::new()));
         let shared = gathered.clone();
         let gather = move |event: notify::Result<notify::Event>| {
@@ -50,16 +49,15 @@ impl Files {
         };
         let watcher =
             RecommendedWatcher::new(gather, Config::default().with_event_kinds(EventKindMask::CORE));
-        Ok(Self {
-            watcher: Arc::new(watcher.or_fail(Reason::Internal, "cannot watch files")?.into()),
-            gathered,
-        })
+        let watcher =
+            watcher.inspect_err(|error| tracing::warn!(%error, "cannot watch files, and polls instead"));
+        Self { watcher: watcher.ok().map(|watcher| Arc::new(watcher.into())), gathered }
     }
 
     /// Watches each folder's own entries. One that is gone is passed over. If the system has no
     /// watches left, work goes on, and changes are noticed at the next request.
     pub async fn watch(&self, folders: Vec<PathBuf>) -> Result<()> {
-        let watcher = self.watcher.clone();
+        let Some(watcher) = self.watcher.clone() else { return Ok(()) };
         blocking(move || {
             let watch = |folder: &PathBuf| {
                 let error = enter(&watcher).watch(folder, RecursiveMode::NonRecursive).err();
@@ -74,7 +72,7 @@ impl Files {
     }
 
     pub async fn unwatch(&self, folders: Vec<PathBuf>) -> Result<()> {
-        let watcher = self.watcher.clone();
+        let Some(watcher) = self.watcher.clone() else { return Ok(()) };
         blocking(move || {
             // A folder that was deleted has lost its watch already.
             folders.iter().for_each(|folder| drop(enter(&watcher).unwatch(folder)));
@@ -85,6 +83,10 @@ impl Files {
 
     /// Returns once there is something to take.
     pub async fn changed(&self) {
+        if self.watcher.is_none() && !self.has_changes() {
+            tokio::time::sleep(BLIND_PAUSE).await;
+            enter(&self.gathered.0).overflowed = true;
+        }
         while !self.has_changes() {
             self.gathered.1.notified().await;
         }

@@ -7,7 +7,11 @@ use crate::{
     clock,
     git::Git,
     home::{Home, own_dir},
-    model::error::{Context, Reason, Result},
+    model::{
+        error::{Context, Reason, Result},
+        id::Time,
+        trash::KEPT,
+    },
     store::Write,
     tmux::Tmux,
 };
@@ -53,9 +57,14 @@ impl Engine {
     }
 
     pub(super) async fn expire_trash(&self) -> Result<()> {
-        for entry in self.store.trash().await?.iter().filter(|entry| entry.expires() <= clock::now()) {
-            if entry.repo.git_dir.exists() {
-                Git::of(&entry.repo, &self.env).delete_ref(&entry.reference(), None).await?;
+        let cut_off = Time(clock::now().0 - i64::try_from(KEPT.as_millis()).unwrap_or_default());
+        for entry in self.store.trash_saved_before(cut_off).await? {
+            // One broken repository must not fail the cleanups of all others.
+            if entry.repo.git_dir.exists()
+                && let Err(error) = Git::of(&entry.repo, &self.env).delete_ref(&entry.reference(), None).await
+            {
+                tracing::warn!(%error, entry = %entry.id, "could not expire an entry of the trash");
+                continue;
             }
             self.store.write(Write::ForgetTrash(entry.id)).await?;
         }

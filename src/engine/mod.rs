@@ -10,6 +10,7 @@ pub mod events;
 mod failpoint;
 mod files;
 mod housekeeping;
+mod interrupts;
 pub mod job;
 mod locks;
 mod notify;
@@ -31,7 +32,7 @@ use crate::{
     home::Home,
     model::{
         env::Env,
-        error::{Error, Result},
+        error::{Error, Reason, Result},
         id::RunId,
     },
     runner::folder::Folder,
@@ -46,6 +47,7 @@ pub struct Engine {
     /// The daemon's own environment, for reads that belong to no job.
     env: Env,
     locks: locks::Locks,
+    interrupts: interrupts::Interrupts,
     places: caller::Places,
     checked: job::Checked,
     radars: radar::Radars,
@@ -76,6 +78,7 @@ impl Engine {
             exe,
             env,
             locks: Default::default(),
+            interrupts: Default::default(),
             places: Default::default(),
             checked: Default::default(),
             radars: Default::default(),
@@ -90,6 +93,15 @@ impl Engine {
         tokio::spawn(engine.keep_spares(orders));
         tokio::spawn(engine.tidy_up());
         Ok(engine)
+    }
+
+    /// The daemon starts its own program again as each runner and guard.
+    fn require_own_program(&self) -> Result<()> {
+        if self.exe.exists() {
+            return Ok(());
+        }
+        let gone = Reason::Internal.because(format!("the daemon's program {} is gone", self.exe.display()));
+        Err(gone.hint("run `mission daemon stop`; the next command starts the one that is installed now"))
     }
 
     fn folder(&self, run: RunId) -> Folder {

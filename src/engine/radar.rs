@@ -96,7 +96,7 @@ impl Engine {
             path.starts_with(&heads) && path.extension().is_none_or(|extension| extension != "lock")
         };
         let files =
-            Files::new(move |path| !path.starts_with(&own) || is_branch(path) || holds_all_refs(path))?;
+            Files::new(move |path| !path.starts_with(&own) || is_branch(path) || holds_all_refs(path));
         let radar = Arc::new(Radar { files, known: Default::default() });
         radars.retain(|_, radar| radar.strong_count() > 0);
         radars.insert(git_dir.to_owned(), Arc::downgrade(&radar));

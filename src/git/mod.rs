@@ -32,9 +32,10 @@ pub use index::KeptIndex;
 pub use locate::Place;
 pub use slot::{Entry, EntryKind};
 pub use snapshot::Scratch;
-pub use status::Status;
+pub use status::{Commit, Status};
 pub use submodule::Submodules;
 pub use target::Moved;
+use tokio_util::sync::CancellationToken;
 pub use worktree::Hooks;
 
 use crate::{
@@ -51,11 +52,13 @@ use crate::{
 pub struct Git {
     dir: PathBuf,
     env: Arc<Env>,
+    /// Ends the commands that wait for the user's hooks.
+    interrupt: Option<CancellationToken>,
 }
 
 impl Git {
     pub fn new(dir: &Path, env: &Env) -> Self {
-        Self { dir: dir.to_owned(), env: Arc::new(env.clone()) }
+        Self { dir: dir.to_owned(), env: Arc::new(env.clone()), interrupt: None }
     }
 
     /// In the user's checkout, so that relative hook paths work, while that still exists.
@@ -69,6 +72,10 @@ impl Git {
         Self { dir: worktree.to_owned(), ..self.with("GIT_CEILING_DIRECTORIES", ceiling.display()) }
     }
 
+    pub fn interrupted_by(self, token: CancellationToken) -> Self {
+        Self { interrupt: Some(token), ..self }
+    }
+
     pub fn dir(&self) -> &Path {
         &self.dir
     }
@@ -80,7 +87,7 @@ impl Git {
     fn with(&self, key: &str, value: impl ToString) -> Self {
         let mut env = Env::clone(&self.env);
         env.set(key, value);
-        Self { dir: self.dir.clone(), env: Arc::new(env) }
+        Self { env: Arc::new(env), ..self.clone() }
     }
 
     pub async fn has_identity(&self) -> Result<bool> {

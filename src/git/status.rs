@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{Git, fields, is_under, lossy};
 use crate::model::{
-    error::Result,
+    error::{Error, Result},
     id::{Branch, CommitId},
 };
 
@@ -21,6 +21,11 @@ pub struct Status {
     /// Untracked repositories, and submodules with uncommitted files: no commit of ours can hold their work.
     pub nested: Vec<String>,
     pub staged_provided: Vec<Vec<u8>>,
+}
+
+pub enum Commit {
+    Made,
+    RefusedByHook(Error),
 }
 
 impl Status {
@@ -99,7 +104,7 @@ impl Git {
     }
 
     /// Commits everything, through the user's hooks and signing. It concludes a merge in progress.
-    pub async fn commit_all(&self, status: &Status, message: &str) -> Result<()> {
+    pub async fn commit_all(&self, status: &Status, message: &str) -> Result<Commit> {
         self.stage(status).await?;
         let commit = [
             "-c",
@@ -110,7 +115,18 @@ impl Git {
             "--cleanup=whitespace",
             "--file=-",
         ];
-        self.commit_with(|git| git.git(commit).input(message)).await.map(drop)
+        let command = |git: &Self| git.git(commit).input(message).interrupted_by(self.interrupt.clone());
+        let mut program = command(self);
+        let mut output = program.output().await?;
+        if !output.status.success() && !self.has_identity().await? {
+            output = command(&self.as_mission()).output().await?;
+        }
+        // git exits with 128 for a fault of its own, such as a lock, the disk or the signing key.
+        match output.status.code() {
+            Some(0) => Ok(Commit::Made),
+            Some(1) => Ok(Commit::RefusedByHook(program.failure(&output))),
+            _ => Err(program.failure(&output)),
+        }
     }
 
     /// The files of the merge in progress that nobody has resolved. Some conflicts leave no markers,

@@ -54,6 +54,14 @@ impl Git {
             }
             [checkout] => {
                 let there = self.within(checkout);
+                if *checkout != self.dir && there.locate().await?.git_dir != git_dir {
+                    let why = format!(
+                        "git has {branch} checked out in {}, but another repository is there now; move that \
+                         away and run `git worktree prune`",
+                        checkout.display()
+                    );
+                    return Ok(Moved::Held(why, None));
+                }
                 if there.base("HEAD").await? != (from.clone(), Some(branch.clone())) {
                     return Ok(Moved::Raced);
                 }

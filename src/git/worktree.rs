@@ -133,7 +133,8 @@ impl Git {
 
     /// Runs the hook that `git worktree add` would.
     pub async fn announce_checkout(&self, head: &CommitId) -> Result<()> {
-        self.git(["hook", "run", "--ignore-missing", "post-checkout", "--", NO_COMMIT, head, "1"]).run().await
+        let hook = self.git(["hook", "run", "--ignore-missing", "post-checkout", "--", NO_COMMIT, head, "1"]);
+        hook.interrupted_by(self.interrupt.clone()).run().await
     }
 
     pub async fn add_spare(&self, path: &Path, commit: &CommitId) -> Result<()> {

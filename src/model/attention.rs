@@ -23,6 +23,8 @@ words! {
     pub enum Attention { None, Unread, Warning, InputRequired, PermissionRequired, Error }
 }
 
+const LOOK_INTO_STALL: &str = "mission doctor";
+
 /// A call for attention.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Notice {
@@ -105,9 +107,11 @@ impl World {
     pub fn calls_for_attention(&self, git_dir: Option<&Path>) -> Vec<Item<'_>> {
         let mut items = Vec::new();
         for job in self.jobs_in(git_dir) {
-            let Some(notice) = job.attention() else { continue };
+            let Some(notice) = self.attention_of(job) else { continue };
             let plan = self.plan_of(job);
-            items.push(Item { job: Some(job), plan, notice, holds_up: 0, next: next_for(job, plan) });
+            let is_stall = Some(&notice) != job.attention().as_ref();
+            let next = if is_stall { vec![LOOK_INTO_STALL.to_owned()] } else { next_for(job, plan) };
+            items.push(Item { job: Some(job), plan, notice, holds_up: 0, next });
         }
         for plan in self.plans_in(git_dir) {
             let (notice, next) = match self.own_checkpoint(plan) {
@@ -120,7 +124,10 @@ impl World {
                     },
                     vec![format!("mission plan approve {}", plan.id)],
                 ),
-                None => continue,
+                None => match self.stall_of_plan(plan) {
+                    Some(stall) => (stall, vec![LOOK_INTO_STALL.to_owned()]),
+                    None => continue,
+                },
             };
             let holds_up = self.jobs_of(plan).filter(|job| !job.state.is_done()).count();
             items.push(Item { job: None, plan: Some(plan), notice, holds_up, next });

@@ -86,16 +86,17 @@ impl Failure {
         let reason = match self.kind {
             FailureKind::Touchset => Reason::TouchSetViolated,
             FailureKind::MergeConflict => Reason::MergeConflict,
-            FailureKind::JobFailed => Reason::CannotPin,
+            FailureKind::JobFailed | FailureKind::Infrastructure => Reason::CannotPin,
             _ => Reason::WrongState,
         };
         reason.because(self.describe())
     }
 }
 
+/// An error of ours, git's or the machine's is never the agent's failure.
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self::new(FailureKind::JobFailed, error)
+        Self::new(FailureKind::Infrastructure, error)
     }
 }
 
@@ -119,15 +120,16 @@ impl<'a> Checkpoint<'a> {
         let kind = self.failure.map(|failure| failure.kind);
         let name = self.job.map(|job| job.quoted()).unwrap_or_default();
         let Some(plan) = plan.filter(|plan| plan.state.is_live()) else {
-            let verbs: &[&str] = match kind {
-                None => &["diff", "land"],
-                Some(JobFailed) => &["capture", "resume"],
-                Some(TestFailure | BaseRed) => &["train log", "land"],
-                Some(MergeConflict) => &["sync", "land"],
-                Some(Touchset) => &["diff", "land"],
-                Some(FinishFailed | Infrastructure) => &["land"],
+            let commands: &[(&str, &str)] = match kind {
+                None => &[("diff", ""), ("land", "")],
+                Some(JobFailed) => &[("capture", ""), ("resume", "")],
+                Some(TestFailure) => &[("train log", ""), ("resume", " --repair"), ("land", "")],
+                Some(BaseRed) => &[("train log", ""), ("land", "")],
+                Some(MergeConflict) => &[("resume", " --repair"), ("land", "")],
+                Some(Touchset) => &[("diff", ""), ("land", " --accept"), ("resume", " --repair")],
+                Some(FinishFailed | Infrastructure) => &[("land", "")],
             };
-            return verbs.iter().map(|verb| format!("mission {verb} {name}")).collect();
+            return commands.iter().map(|(verb, flag)| format!("mission {verb} {name}{flag}")).collect();
         };
         let approve = format!("mission plan approve {}", plan.id);
         let flags: &[&str] = match kind {
@@ -135,6 +137,7 @@ impl<'a> Checkpoint<'a> {
             _ if self.job.is_none() => return vec![approve],
             None => &["--job", "--skip"],
             Some(Touchset) => &["--job", "--relaunch", "--retry", "--skip"],
+            Some(Infrastructure) => &["--retry", "--skip"],
             Some(_) => &["--repair", "--retry", "--skip"],
         };
         flags.iter().map(|flag| format!("{approve} {flag} {name}")).collect()
@@ -172,7 +175,8 @@ impl World {
         }
         let tickets = plan.ticket.iter().chain(self.jobs_of(plan).filter_map(|job| job.ticket.as_ref()));
         let held = tickets.filter_map(|ticket| ticket.hold.as_ref());
-        if let Some(failure) = plan.failure.iter().chain(held).next() {
+        let lost = self.lost_job_of(plan).map(|row| &row.failure);
+        if let Some(failure) = plan.failure.iter().chain(lost).chain(held).next() {
             return Some(Checkpoint::on_error(None, failure, plan.state_since));
         }
         (plan.pre_pr == PrePr::Waiting).then_some(Checkpoint {

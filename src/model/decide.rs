@@ -1,4 +1,4 @@
-//! What a person's decisions, or the loss of its branch, do to a plan.
+//! What a person's decisions, or the loss of its branch, do to a plan and its jobs.
 
 use super::{
     checkpoint::{Failure, FailureKind},
@@ -13,6 +13,7 @@ use crate::refuse;
 impl World {
     /// Starts a pending plan, or clears the checkpoint that belongs to no job.
     pub fn go_on(&mut self, id: PlanId, now: Time) -> Result<()> {
+        self.drop_lost_jobs(id, now)?;
         let held: Vec<_> =
             self.jobs_of(self.plan(id)?).filter(|job| job.hold().is_some()).map(|job| job.id).collect();
         for job in held {
@@ -34,6 +35,20 @@ impl World {
         Ok(())
     }
 
+    /// Takes the jobs whose rows could not be read out of the plan, and skips those that wait for them.
+    fn drop_lost_jobs(&mut self, id: PlanId, now: Time) -> Result<()> {
+        let plan = self.plan(id)?.clone();
+        let is_lost = |job: &JobId| plan.jobs.contains(job) && !self.jobs.contains_key(job);
+        let kept: Vec<_> = plan.jobs.iter().copied().filter(|job| !is_lost(job)).collect();
+        let waiting = self.jobs_of(&plan).filter(|job| job.depends_on().iter().any(is_lost));
+        for job in waiting.map(|job| job.id).collect::<Vec<_>>() {
+            if self.job(job)?.state.is_unstarted() {
+                self.skip(job, now)?;
+            }
+        }
+        self.plan_mut(id).map(|plan| plan.jobs = kept)
+    }
+
     /// Drops a job, and those that cannot start without it. Returns their names.
     pub fn skip(&mut self, id: JobId, now: Time) -> Result<Vec<String>> {
         let job = self.job(id)?;
@@ -47,6 +62,20 @@ impl World {
             job.halt(JobState::Canceled, now).map(|()| job.name.to_string())
         };
         [id].into_iter().chain(dependants).map(drop).collect()
+    }
+
+    /// Stops a job that is on its way anywhere. Returns whether it had stopped already.
+    pub fn stop(&mut self, id: JobId, now: Time) -> Result<bool> {
+        let job = self.job(id)?;
+        let is_moving = job.state.is_unstarted() || job.state == JobState::Running || job.state.is_in_train();
+        if !is_moving && !self.awaits_pin(job) {
+            return Ok(job.live_run().is_none());
+        }
+        let holds_a_plan = self.live_plan_of(job).is_some();
+        let job = self.job_mut(id)?;
+        job.halt(JobState::Stopped, now)?;
+        job.failure = holds_a_plan.then(|| Failure::new(FailureKind::JobFailed, "it was killed"));
+        Ok(false)
     }
 
     /// Refuses jobs that would wait for ever, as what they depend on was skipped.

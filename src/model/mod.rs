@@ -22,14 +22,18 @@ pub mod report;
 pub mod rules;
 pub mod settings;
 pub mod settle;
+pub mod stall;
 pub mod state;
 pub mod step;
 pub mod tally;
 pub mod test_run;
+#[cfg(test)]
+mod tests;
 pub mod text;
 pub mod touch;
 pub mod train;
 pub mod trash;
+pub mod unreadable;
 pub mod wait;
 pub mod world;
 

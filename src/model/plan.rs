@@ -103,6 +103,14 @@ impl Plan {
         }
     }
 
+    /// Makes it finish on another branch. If it waits in the old one's queue, it leaves that.
+    pub fn change_base(&mut self, base: Branch) {
+        if self.base_branch.as_ref() != Some(&base) {
+            self.ticket.take_if(|ticket| Some(&ticket.target) == self.base_branch.as_ref());
+            self.base_branch = Some(base);
+        }
+    }
+
     pub fn is_syncing(&self) -> bool {
         self.ticket.as_ref().is_some_and(|ticket| ticket.target == self.branch)
     }

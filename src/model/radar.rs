@@ -7,7 +7,7 @@ use super::{
     error::Result,
     event::{Event, Kind},
     id::{Branch, JobId, Time},
-    job::{Job, Letter},
+    job::{Job, Letter, MAX_QUEUED},
     prompt,
     state::JobState,
     text,
@@ -64,7 +64,7 @@ impl Job {
         }
         self.raise(Attention::Warning, reason, now);
         let listens = self.state == JobState::Running && self.spec.agent.has_turn_signals();
-        if listens && self.settings().radar_tells {
+        if listens && self.settings().radar_tells && self.outbox.len() < MAX_QUEUED {
             self.outbox.push(Letter::automatic(prompt::forecast(what)));
         }
     }

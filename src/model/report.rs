@@ -82,6 +82,7 @@ impl Job {
             report.progress = report.progress.or(self.report.as_ref().and_then(|last| last.progress));
         }
         let (status, message, now) = (report.status, report.message.clone(), report.at);
+        self.note_attempt(|attempt| attempt.report = Some(report.clone()));
         self.report = Some(report);
         self.notice = None;
         match status {

@@ -1,5 +1,5 @@
 //! What follows for plans from a change to their jobs. It runs inside every transaction, so a
-//! plan's state never lags behind its jobs, and no job starts past a limit on running jobs.
+//! plan's state never lags behind its jobs, and none of its jobs starts past a limit on running jobs.
 
 use std::{cmp::Reverse, collections::HashSet};
 

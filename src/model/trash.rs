@@ -11,7 +11,7 @@ use super::{
     words,
 };
 
-const KEPT: Duration = Duration::from_secs(30 * 24 * 3600);
+pub const KEPT: Duration = Duration::from_secs(30 * 24 * 3600);
 
 words! {
     pub enum Cause { Cleanup, Sync, Plan }

@@ -1,7 +1,7 @@
 //! Everything that the daemon knows at one moment. Cloning it is cheap, as jobs and plans are shared.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, HashMap},
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -13,8 +13,11 @@ use super::{
     plan::Plan,
     pull_request::PullRequest,
     radar::Finding,
+    stall::Stall,
+    step::Step,
     test_run::TestRun,
     text,
+    unreadable::UnreadableRow,
 };
 use crate::refuse;
 
@@ -30,6 +33,9 @@ pub struct World {
     pub testing: BTreeMap<TestRunId, Arc<TestRun>>,
     /// The radar's findings by git directory. They are worked out afresh after a restart.
     pub radar: BTreeMap<PathBuf, Arc<Vec<Finding>>>,
+    /// The steps that are stuck. A new daemon tries them afresh.
+    pub stalls: HashMap<Step, Stall>,
+    pub unreadable: Arc<Vec<UnreadableRow>>,
 }
 
 impl World {
@@ -74,6 +80,12 @@ impl World {
 
     pub fn jobs_of<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = &'a Job> {
         plan.jobs.iter().filter_map(|id| self.jobs.get(id)).map(Arc::as_ref)
+    }
+
+    /// The row of one of its jobs, if that could not be read.
+    pub fn lost_job_of(&self, plan: &Plan) -> Option<&UnreadableRow> {
+        let is_member = |row: &&UnreadableRow| row.id.parse().is_ok_and(|id| plan.jobs.contains(&id));
+        self.unreadable.iter().filter(|row| row.table == "jobs").find(is_member)
     }
 
     pub fn plan_of(&self, job: &Job) -> Option<&Plan> {

@@ -30,6 +30,8 @@ const WARNINGS: &str = "warnings";
 
 #[derive(Serialize, Deserialize)]
 pub struct Launch {
+    #[serde(default)]
+    pub format: u32,
     pub dir: PathBuf,
     pub env: Env,
     pub setup: Vec<String>,
@@ -41,6 +43,21 @@ pub struct Launch {
     pub site: Option<Site>,
     pub argv: Vec<String>,
     pub first_seq: u64,
+}
+
+/// The exit file. A daemon that numbers no launch gets the bare `Exit`.
+#[derive(Serialize, Deserialize)]
+struct ExitFile {
+    format: u32,
+    exit: serde_json::Value,
+}
+
+fn parse_exit(bytes: &[u8]) -> io::Result<Exit> {
+    let Ok(file) = serde_json::from_slice::<ExitFile>(bytes) else {
+        return Ok(serde_json::from_slice(bytes)?);
+    };
+    super::refuse_newer(file.format)?;
+    Ok(serde_json::from_value(file.exit)?)
 }
 
 #[derive(Clone)]
@@ -123,16 +140,21 @@ impl Folder {
         fs::read_to_string(self.0.join(WARNINGS)).unwrap_or_default().lines().map(str::to_owned).collect()
     }
 
-    pub(super) fn record_exit(&self, exit: &Exit) -> io::Result<()> {
+    pub(super) fn record_exit(&self, exit: &Exit, daemons_format: u32) -> io::Result<()> {
+        let bytes = match daemons_format {
+            0 => serde_json::to_vec(exit)?,
+            _ => serde_json::to_vec(&ExitFile { format: super::FORMAT, exit: serde_json::to_value(exit)? })?,
+        };
         let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
-        file.write_all(&serde_json::to_vec(exit)?)?;
+        file.write_all(&bytes)?;
         file.as_file().sync_all()?;
         file.persist(self.0.join("exit"))?;
         File::open(&self.0)?.sync_all()
     }
 
     pub fn exit(&self) -> Option<Exit> {
-        serde_json::from_slice(&fs::read(self.0.join("exit")).ok()?).ok()
+        let bytes = fs::read(self.0.join("exit")).ok()?;
+        Some(parse_exit(&bytes).unwrap_or_else(|error| Exit::Unreadable(error.to_string())))
     }
 
     fn open_fifo(&self, name: &str, access: OFlags) -> io::Result<File> {
@@ -195,6 +217,26 @@ impl Lifeline {
             }
             // This only clears the readiness, as the next round reads.
             let _ = self.0.try_io(|| io::Result::<()>::Err(io::ErrorKind::WouldBlock.into()));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_exit_is_read_in_every_known_format_and_named_unreadable_in_others() {
+        let dir = tempfile::tempdir().unwrap();
+        let folder = Folder::new(dir.path().to_owned());
+        for (format, text) in [(0, r#"{"Code":3}"#), (2, r#"{"format":2,"exit":{"Code":3}}"#)] {
+            folder.record_exit(&Exit::Code(3), format).unwrap();
+            assert_eq!(fs::read_to_string(dir.path().join("exit")).unwrap(), text);
+            assert_eq!(folder.exit(), Some(Exit::Code(3)));
+        }
+        for (text, cause) in [(r#"{"format":99,"exit":{"Code":0}}"#, "newer mission"), ("{", "EOF")] {
+            fs::write(dir.path().join("exit"), text).unwrap();
+            assert!(matches!(folder.exit(), Some(Exit::Unreadable(why)) if why.contains(cause)), "{text}");
         }
     }
 }

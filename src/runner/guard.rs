@@ -14,7 +14,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, wait};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -36,6 +36,8 @@ const WITNESS: &str =
 
 #[derive(Serialize, Deserialize)]
 pub struct Orders {
+    #[serde(default)]
+    pub format: u32,
     pub id: TestRunId,
     pub dir: PathBuf,
     pub log: PathBuf,
@@ -68,6 +70,7 @@ pub fn run() -> io::Result<()> {
     let mut line = String::new();
     io::stdin().read_line(&mut line)?;
     let orders: Orders = serde_json::from_str(&line)?;
+    super::refuse_newer(orders.format)?;
     std::env::set_current_dir(&orders.dir)?;
     let (tell, news) = mpsc::channel();
     let stop = tell.clone();
@@ -90,9 +93,12 @@ pub fn run() -> io::Result<()> {
 
     let deadline = Instant::now() + orders.recipe.timeout;
     let mut guard = Guard { log, tell, news, token, groups: Vec::new(), deadline };
+    let adoption = leftovers::Adoption::begin();
     let outcome = guard.work(&orders);
     guard.signal(Signal::KILL);
-    leftovers::end(&orders.dir, Duration::ZERO);
+    if adoption.may_have_descendants() {
+        leftovers::end(&orders.dir, Duration::ZERO);
+    }
     if let Err(abort) = &outcome {
         writeln!(guard.log, "mission: {abort}")?;
     }
@@ -172,8 +178,8 @@ impl Guard {
         writeln!(self.log, "$ {shown}")?;
         command.process_group(0).stdin(Stdio::null());
         let spawned = command.stdout(self.log.try_clone()?).stderr(self.log.try_clone()?).spawn();
-        let mut child = match spawned {
-            Ok(child) => child,
+        let child = match spawned {
+            Ok(child) => Pid::from_child(&child),
             Err(error) => {
                 return writeln!(
                     self.log,
@@ -183,9 +189,9 @@ impl Guard {
                 .map(|()| RunResult::Infrastructure);
             }
         };
-        self.groups.push(Pid::from_child(&child));
+        self.groups.push(child);
         let tell = self.tell.clone();
-        thread::spawn(move || tell.send(News::Exited(child.wait().is_ok_and(|status| status.success()))));
+        thread::spawn(move || tell.send(News::Exited(reap_until(child))));
 
         let (mut started, mut passed) = (!wrapped, None);
         let cut_short = loop {
@@ -221,6 +227,18 @@ impl Guard {
         for group in &self.groups {
             // Most groups are gone already.
             let _ = kill_process_group(*group, signal);
+        }
+    }
+}
+
+/// Waits for `child`, and returns whether it succeeded. The orphans that we have adopted are reaped
+/// meanwhile, as a test may wait for one to be gone.
+fn reap_until(child: Pid) -> bool {
+    loop {
+        match wait(WaitOptions::empty()) {
+            Ok(Some((pid, status))) if pid == child => return status.exit_status() == Some(0),
+            Ok(_) | Err(rustix::io::Errno::INTR) => {}
+            Err(_) => return false,
         }
     }
 }

@@ -25,6 +25,19 @@ use crate::model::{env::Env, job::Exit};
 pub const RUNNER: &str = "__runner";
 pub const GUARD: &str = "__guard";
 
+/// The version of what the daemon and its helpers hand each other. After an upgrade, each may meet
+/// an older or a newer one. Version 1 wrote no number, and is read as 0.
+pub const FORMAT: u32 = 2;
+
+fn refuse_newer(format: u32) -> io::Result<()> {
+    match format > FORMAT {
+        true => {
+            Err(io::Error::other(format!("it has format {format}, from a newer mission than this program")))
+        }
+        false => Ok(()),
+    }
+}
+
 /// Runs the set-up commands and the agent, and records how they ended.
 pub fn run(dir: &Path) -> io::Result<ExitCode> {
     let folder = Folder::new(dir.to_owned());
@@ -41,7 +54,8 @@ pub fn run(dir: &Path) -> io::Result<ExitCode> {
     let tap = tap::Tap::start(&folder, launch.first_seq, line.clone());
 
     let work = job::Work { folder: &folder, launch: &launch, line: &line, terminated: &terminated };
-    let mut exit = work.run().unwrap_or_else(|error| Exit::CannotStart(error.to_string()));
+    let outcome = refuse_newer(launch.format).and_then(|()| work.run());
+    let mut exit = outcome.unwrap_or_else(|error| Exit::CannotStart(error.to_string()));
     if rustix::termios::tcgetpgrp(io::stdin()).is_err() {
         exit = Exit::Vanished;
     }
@@ -49,7 +63,7 @@ pub fn run(dir: &Path) -> io::Result<ExitCode> {
         Exit::SetupFailed { .. } | Exit::CannotStart(_) => format!("mission: {exit}\r\n"),
         _ => String::new(),
     });
-    folder.record_exit(&exit)?;
+    folder.record_exit(&exit, launch.format)?;
     line.ring();
     Ok(ExitCode::from(exit.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(127)))
 }

@@ -3,8 +3,12 @@
 //! Writers take turns. A change and its events are on disk before any reader can see them, and a
 //! change that cannot be written is refused. Readers take a snapshot and never wait.
 
+mod load;
+mod migrations;
 mod read;
 mod schema;
+#[cfg(test)]
+mod tests;
 mod write;
 
 use std::{
@@ -31,9 +35,16 @@ use crate::{
 };
 
 pub struct Store {
-    writer: Arc<Mutex<Connection>>,
+    writer: Arc<Mutex<Writer>>,
     reader: Arc<Mutex<Connection>>,
     world: watch::Sender<Arc<World>>,
+}
+
+struct Writer {
+    connection: Connection,
+    /// The time given to the latest change. The next gets a later one even if the clock is set
+    /// back, so that these times order changes.
+    last_stamp: Time,
 }
 
 /// A change in the making. It is the world, to edit freely; nothing counts until it commits.
@@ -70,8 +81,10 @@ impl DerefMut for Tx {
 
 impl Store {
     pub fn open(path: &Path) -> Result<Self> {
-        let writer = schema::open(path)?;
-        let world = read::world(&writer).map_err(|cause| schema::damaged(path, cause))?;
+        let mut connection = schema::open(path)?;
+        let world =
+            load::world(&mut connection, clock::now()).map_err(|cause| schema::damaged(path, cause))?;
+        let writer = Writer { last_stamp: load::last_stamp(&connection), connection };
         let reader = Connection::open(path).or_fail(Reason::Storage, path.display())?;
         Ok(Self {
             writer: Arc::new(writer.into()),
@@ -106,10 +119,11 @@ impl Store {
     }
 
     pub async fn update<T>(&self, change: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
-        let mut connection = self.writer.clone().lock_owned().await;
+        let mut writer = self.writer.clone().lock_owned().await;
         let before = self.world();
-        let mut tx =
-            Tx { world: World::clone(&before), now: clock::now(), events: Vec::new(), writes: Vec::new() };
+        writer.last_stamp = clock::now().max(Time(writer.last_stamp.0 + 1));
+        let now = writer.last_stamp;
+        let mut tx = Tx { world: World::clone(&before), now, events: Vec::new(), writes: Vec::new() };
         let value = change(&mut tx)?;
         let Tx { mut world, now, mut events, writes } = tx;
         world.settle(now)?;
@@ -118,10 +132,18 @@ impl Store {
             world.seq += 1;
             (event.seq, event.time) = (world.seq, now);
         }
+        if events.is_empty() && writes.is_empty() && write::stores_alike(&before, &world) {
+            let kept_in_memory =
+                |world: &World| (world.testing.clone(), world.radar.clone(), world.stalls.clone());
+            if kept_in_memory(&before) != kept_in_memory(&world) {
+                self.world.send_replace(Arc::new(world));
+            }
+            return Ok(value);
+        }
         // Publishing belongs to the same task as the commit, so a caller that gives up cannot part them.
         let readers = self.world.clone();
         blocking(move || {
-            let written = write::commit(&mut connection, &before, &world, &events, &writes);
+            let written = write::commit(&mut writer.connection, &before, &world, &events, &writes);
             written.or_fail(Reason::Storage, "the change was refused, as it could not be saved")?;
             readers.send_replace(Arc::new(world));
             Ok(())

@@ -1,6 +1,6 @@
 //! Queries for what is not held in memory, on a connection of their own.
 
-use std::{path::Path, sync::Arc};
+use std::path::Path;
 
 use rusqlite::{Connection, OptionalExtension, Params};
 use serde::de::DeserializeOwned;
@@ -11,14 +11,11 @@ use crate::{
         env::Env,
         error::{Context, Reason, Result},
         event::Event,
-        id::{TestRunId, TreeId},
-        job::Job,
-        plan::Plan,
+        id::{TestRunId, Time, TreeId},
         step::Owner,
         test_run::TestRun,
         train::Verdict,
         trash::TrashEntry,
-        world::World,
     },
     process::blocking,
 };
@@ -32,21 +29,7 @@ pub enum Page {
     Pruned,
 }
 
-pub fn world(connection: &Connection) -> Fallible<World> {
-    let jobs: Vec<Arc<Job>> = documents(connection, "SELECT doc FROM jobs", [])?;
-    let plans: Vec<Arc<Plan>> = documents(connection, "SELECT doc FROM plans", [])?;
-    let mut servers = connection.prepare("SELECT socket FROM tmux_servers")?;
-    let servers = servers.query_map([], |row| row.get::<_, String>(0).map(Into::into))?;
-    Ok(World {
-        seq: number(connection, "SELECT coalesce(max(seq), 0) FROM sqlite_sequence")?,
-        jobs: jobs.into_iter().map(|job| (job.id, job)).collect(),
-        plans: plans.into_iter().map(|plan| (plan.id, plan)).collect(),
-        tmux_servers: servers.collect::<Result<_, _>>()?,
-        ..World::default()
-    })
-}
-
-fn number(connection: &Connection, sql: &str) -> Fallible<u64> {
+pub fn number(connection: &Connection, sql: &str) -> Fallible<u64> {
     Ok(connection.query_row(sql, [], |row| row.get::<_, i64>(0))?.try_into()?)
 }
 
@@ -63,7 +46,7 @@ fn documents<T: DeserializeOwned>(
 fn last_pruned(connection: &Connection) -> Fallible<u64> {
     number(
         connection,
-        "SELECT coalesce((SELECT min(seq) - 1 FROM events), (SELECT seq FROM sqlite_sequence), 0)",
+        "SELECT coalesce((SELECT min(seq) - 1 FROM events), (SELECT seq FROM sqlite_sequence WHERE name = 'events'), 0)",
     )
 }
 
@@ -147,6 +130,10 @@ impl Store {
     pub async fn has_passed(&self, git_dir: &Path, recipe: u64) -> Result<bool> {
         let runs = self.test_runs(Some(git_dir), 0, PAGE).await?;
         Ok(runs.iter().any(|run| run.recipe == recipe && run.result.verdict() == Some(Verdict::Green)))
+    }
+
+    pub async fn trash_saved_before(&self, time: Time) -> Result<Vec<TrashEntry>> {
+        self.query(move |db| documents(db, "SELECT doc FROM trash WHERE saved <= ?", [time.0])).await
     }
 
     /// Newest first.

@@ -1,39 +1,66 @@
 //! Opens the database and brings it to the current format. It never replaces one that it cannot read.
 
-use std::{fmt::Display, path::Path};
+use std::{
+    fmt::Display,
+    fs,
+    path::{Path, PathBuf},
+};
 
 use rusqlite::Connection;
 
+use super::{Fallible, migrations::MIGRATIONS};
 use crate::{
     model::error::{Error, Reason, Result},
     refuse,
 };
 
-/// Format N is the first N of these.
-const MIGRATIONS: &[&str] = &[include_str!("0001.sql")];
+/// secure_delete wipes environments, which hold secrets, when their jobs go.
+const PRAGMAS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;";
 
 pub fn open(path: &Path) -> Result<Connection> {
     let fail = |cause: rusqlite::Error| damaged(path, cause);
     let mut connection = Connection::open(path).map_err(fail)?;
     let format: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(fail)?;
-    let Some(pending) = MIGRATIONS.get(format as usize..) else {
+    if format as usize > MIGRATIONS.len() {
         refuse!(
             Storage,
             "{} is from a newer mission: it has format {format}, and this version reads up to {}\nhint: upgrade mission",
             path.display(),
             MIGRATIONS.len()
         );
-    };
-    // secure_delete wipes environments, which hold secrets, when their jobs go.
-    let pragmas = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;";
-    connection.execute_batch(pragmas).map_err(fail)?;
-    for (migration, reached) in pending.iter().zip(format + 1..) {
-        let tx = connection.transaction().map_err(fail)?;
-        tx.execute_batch(migration).map_err(fail)?;
-        tx.pragma_update(None, "user_version", reached).map_err(fail)?;
-        tx.commit().map_err(fail)?;
+    }
+    connection.execute_batch(PRAGMAS).map_err(fail)?;
+    if (format as usize) < MIGRATIONS.len() {
+        migrate(&mut connection, path, format).map_err(|cause| damaged(path, cause))?;
     }
     Ok(connection)
+}
+
+/// All steps share one transaction, so a failure leaves the old format whole.
+fn migrate(connection: &mut Connection, path: &Path, format: u32) -> Fallible<()> {
+    if format > 0 {
+        copy_without_secrets(connection, &backup_path(path, format))?;
+    }
+    let tx = connection.transaction()?;
+    for migration in &MIGRATIONS[format as usize..] {
+        migration(&tx)?;
+    }
+    tx.pragma_update(None, "user_version", u32::try_from(MIGRATIONS.len())?)?;
+    Ok(tx.commit()?)
+}
+
+pub fn backup_path(database: &Path, format: u32) -> PathBuf {
+    database.with_extension(format!("format-{format}.db"))
+}
+
+/// The copy stays for good, while an environment must go with its job.
+fn copy_without_secrets(connection: &Connection, backup: &Path) -> Fallible<()> {
+    let unfinished = backup.with_extension("new");
+    // An earlier try may have left one.
+    let _ = fs::remove_file(&unfinished);
+    connection.execute("VACUUM INTO ?", [unfinished.to_string_lossy()])?;
+    Connection::open(&unfinished)?.execute_batch("PRAGMA secure_delete = ON; DELETE FROM environments;")?;
+    Ok(fs::rename(unfinished, backup)?)
 }
 
 pub fn damaged(path: &Path, cause: impl Display) -> Error {

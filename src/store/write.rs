@@ -1,13 +1,17 @@
 //! Writes the difference between two worlds, with its events, in one transaction.
 
+use std::sync::Arc;
+
 use rusqlite::{Connection, Transaction, params};
 use serde_json::to_string as json;
 
 use super::Fallible;
 use crate::model::{
+    agent::Agent,
     env::Env,
     event::{Event, differs},
     id::{JobId, TestRunId, TrashId},
+    job::Job,
     step::Owner,
     test_run::TestRun,
     trash::TrashEntry,
@@ -34,6 +38,15 @@ pub fn key(owner: Owner) -> String {
     }
 }
 
+/// Whether the two worlds agree in all that is stored.
+pub fn stores_alike(before: &World, after: &World) -> bool {
+    before.jobs.len() == after.jobs.len()
+        && before.plans.len() == after.plans.len()
+        && before.tmux_servers == after.tmux_servers
+        && !after.jobs.values().any(|job| differs(before.jobs.get(&job.id), job))
+        && !after.plans.values().any(|plan| differs(before.plans.get(&plan.id), plan))
+}
+
 pub fn commit(
     connection: &mut Connection,
     before: &World,
@@ -46,7 +59,7 @@ pub fn commit(
         apply(&tx, write)?;
     }
     for job in after.jobs.values().filter(|job| differs(before.jobs.get(&job.id), job)) {
-        run(&tx, "REPLACE INTO jobs VALUES (?, ?)", params![job.id.to_string(), json(job)?])?;
+        save_job(&tx, before.jobs.get(&job.id), job)?;
     }
     for plan in after.plans.values().filter(|plan| differs(before.plans.get(&plan.id), plan)) {
         run(&tx, "REPLACE INTO plans VALUES (?, ?)", params![plan.id.to_string(), json(plan)?])?;
@@ -60,11 +73,16 @@ pub fn commit(
     for id in &gone {
         for sql in [
             "DELETE FROM jobs WHERE id = ?",
+            "DELETE FROM attempts WHERE job = ?",
             "DELETE FROM plans WHERE id = ?",
             "DELETE FROM prompts WHERE owner = ?",
         ] {
             run(&tx, sql, [id])?;
         }
+    }
+    let is_used = |agent: &Arc<Agent>| after.jobs.values().any(|job| job.spec.agent == *agent);
+    if before.jobs.values().any(|job| !after.jobs.contains_key(&job.id) && !is_used(&job.spec.agent)) {
+        run(&tx, "DELETE FROM agents WHERE id NOT IN (SELECT doc ->> '$.spec.agent' FROM jobs)", [])?;
     }
     let mut wiped = 0;
     for id in gone.into_iter().chain(emptied.map(|plan| plan.id.to_string())) {
@@ -96,6 +114,23 @@ pub fn commit(
     Ok(())
 }
 
+/// A job's agent and attempts seldom change, so they have rows of their own.
+fn save_job(tx: &Transaction, before: Option<&Arc<Job>>, job: &Job) -> Fallible<()> {
+    let id = job.id.to_string();
+    for (at, attempt) in job.attempts.iter().enumerate() {
+        if differs(before.and_then(|before| before.attempts.get(at)), attempt) {
+            run(tx, "REPLACE INTO attempts VALUES (?, ?, ?)", params![id, attempt.number, json(attempt)?])?;
+        }
+    }
+    let mut document = serde_json::to_value(Job { attempts: Vec::new(), ..job.clone() })?;
+    let agent = &mut document["spec"]["agent"];
+    let definition = agent.to_string();
+    run(tx, "INSERT OR IGNORE INTO agents (doc) VALUES (?)", [&definition])?;
+    let mut find = tx.prepare_cached("SELECT id FROM agents WHERE doc = ?")?;
+    *agent = find.query_row([definition], |row| row.get::<_, i64>(0))?.into();
+    run(tx, "REPLACE INTO jobs VALUES (?, ?)", params![id, document.to_string()]).map(drop)
+}
+
 fn apply(tx: &Transaction, write: &Write) -> Fallible<usize> {
     match write {
         Write::Prompt(job, text) => {
@@ -115,7 +150,11 @@ fn apply(tx: &Transaction, write: &Write) -> Fallible<usize> {
                 let sql = "REPLACE INTO prompts SELECT ?, text FROM prompts WHERE owner = ?";
                 run(tx, sql, [entry.id.to_string(), job.id.to_string()])?;
             }
-            run(tx, "REPLACE INTO trash VALUES (?, ?)", params![entry.id.to_string(), json(entry)?])
+            run(
+                tx,
+                "REPLACE INTO trash VALUES (?, ?, ?)",
+                params![entry.id.to_string(), json(entry)?, entry.saved.0],
+            )
         }
         Write::ForgetTrash(id) => {
             run(tx, "DELETE FROM prompts WHERE owner = ?", [id.to_string()])?;

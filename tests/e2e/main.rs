@@ -2,6 +2,7 @@
 
 mod sandbox;
 
+mod attempts;
 mod cleanup;
 mod cli;
 mod compatibility;
@@ -20,9 +21,11 @@ mod pinning;
 mod plans;
 mod plugin;
 mod radar;
+mod refusals;
 mod repair;
 mod repositories;
 mod spares;
+mod stalls;
 mod storage;
 mod supervision;
 mod train;

@@ -28,8 +28,8 @@ pub async fn follow(session: &Session, plan: String, timeout: &Timeout) -> Outco
         timeout: left(),
     };
     let reply = match session.json {
-        true => persist!(session, plans.wait_plan(request(&plan)))?,
-        false => watch(session, plan, request).await?,
+        true => timeout.bound(async { persist!(session, plans.wait_plan(request(&plan))) }).await??,
+        false => timeout.bound(watch(session, plan, request)).await??,
     };
     session.show(&reply, view::plan::status)?;
     Ok(Exit::Unmet.unless(reply.plan.is_some_and(|plan| plan.state() == plan_state::Enum::Completed)))

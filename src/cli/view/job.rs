@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     model::text,
-    proto::{Job, PullRequest, activity, attention, job_state},
+    proto::{Attempt, Job, PullRequest, activity, attention, job_state},
 };
 
 pub const NONE: &str = "No jobs. `mission launch NAME PROMPT` starts one.";
@@ -152,6 +152,11 @@ pub fn detail(job: &Job) -> String {
     let titled = |title, text: &String| when(!text.is_empty(), section(title, std::slice::from_ref(text)));
     paragraphs([
         format!("{}: {} for {}\n{facts}", name(&job.name), state(job), time::age(job.state_since)),
+        titled("Prompt", &text::one_line(&job.prompt, 400)),
+        when(
+            job.attempts.len() > 1,
+            section("Attempts", &job.attempts.iter().map(attempt).collect::<Vec<_>>()),
+        ),
         report.unwrap_or_default(),
         titled("Last message", &job.last_message),
         titled("Asks permission for", &job.permission_request),
@@ -159,6 +164,19 @@ pub fn detail(job: &Job) -> String {
         section("Radar", &job.radar),
         job.checkpoint.iter().map(decision::checkpoint).collect(),
     ])
+}
+
+/// "2. repair, 5m ago: mended the test; the tests failed".
+fn attempt(attempt: &Attempt) -> String {
+    let report = attempt.report.as_ref().map(|report| text::one_line(&report.message, 200));
+    let outcome = joined([report.unwrap_or_default(), text::one_line(&attempt.failure, 200)], "; ");
+    let start = format!(
+        "{}. {}, {}",
+        attempt.number,
+        attempt.cause().as_str_name(),
+        time::relative(attempt.started_at)
+    );
+    joined([start, outcome], ": ")
 }
 
 /// What gh last said, in a few words.

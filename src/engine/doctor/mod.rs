@@ -92,7 +92,24 @@ impl Engine {
                 "run this inside a git repository",
             ),
         ];
+        let world = self.store.world();
+        if let Err(error) = self.require_own_program() {
+            checks.push(Check::of("daemon", Err(error), Problem, ""));
+        }
+        checks.extend(world.unreadable.iter().map(|row| Check {
+            name: "database",
+            severity: Warning,
+            detail: row.failure.message.clone(),
+            fix: "its text is in the table `unreadable` of mission.db; a job's branch and worktree are untouched"
+                .to_owned(),
+        }));
         let Ok(repo) = repo else { return Ok(checks) };
+        checks.extend(world.stalls_in(&repo.git_dir).into_iter().map(|detail| Check {
+            name: "stuck",
+            severity: Problem,
+            detail,
+            fix: format!("mend the cause, and it goes on by itself; {} has more", self.home.log().display()),
+        }));
         let head = git
             .base("HEAD")
             .await

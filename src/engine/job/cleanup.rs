@@ -29,6 +29,8 @@ pub enum Selection {
 #[derive(Default)]
 pub struct Cleaned {
     pub cleaned: Vec<String>,
+    /// Those of them that are in the trash.
+    pub saved: Vec<String>,
     pub skipped: Vec<Skipped>,
     pub kept_branches: Vec<Skipped>,
 }
@@ -46,8 +48,10 @@ impl Engine {
         };
         let mut reply = Cleaned::default();
         for job in self.select(caller, &selection).await? {
+            let can_be_saved = has_work_to_save(&job);
             match self.clean(caller, job.id, delete_branch).await {
                 Ok(kept) => {
+                    reply.saved.extend(can_be_saved.then(|| job.name.to_string()));
                     reply.cleaned.push(job.name.to_string());
                     let branch = job.workspace.as_ref().map(|workspace| workspace.branch.to_string());
                     reply.kept_branches.extend(branch.zip(kept).map(|(name, error)| Skipped { name, error }));
@@ -95,7 +99,7 @@ impl Engine {
             self.refuse_if_in_use(caller, &git, &job, workspace).await?;
             self.stop_everything(&job, false).await?;
             let job = self.store.job(id)?;
-            if workspace.ready && job.repo.git_dir.exists() {
+            if has_work_to_save(&job) {
                 self.refuse_nested_work(&git, &job, workspace).await?;
                 // The tip is read first: if the branch moves on after that, it is not deleted.
                 fate = if delete_branch { self.deletable_at(&git, &job, workspace).await? } else { Ok(None) };
@@ -232,4 +236,9 @@ impl Engine {
         };
         Ok(Err(Reason::WrongState.because(why)))
     }
+}
+
+/// False for a job that never got a worktree, or whose repository is gone.
+fn has_work_to_save(job: &Job) -> bool {
+    job.ready_workspace().is_some() && job.repo.git_dir.exists()
 }

@@ -18,7 +18,7 @@ use crate::{
         step::Owner,
     },
     process::blocking,
-    runner::folder::Launch,
+    runner::{FORMAT, folder::Launch},
     screen, toolchain,
 };
 
@@ -80,6 +80,7 @@ impl Engine {
             ..Site::new(&self.home, &job.repo, worktree, self.home.job_files(job.id), setup, &env)
         };
         let launch = Launch {
+            format: FORMAT,
             dir: worktree.clone(),
             env,
             setup: if set_up { Vec::new() } else { setup.commands.clone() },

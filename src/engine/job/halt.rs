@@ -8,11 +8,9 @@ use crate::{
     engine::{Caller, Engine},
     leftovers,
     model::{
-        checkpoint::{Failure, FailureKind},
         error::Result,
         id::JobId,
         job::{Exit, Job},
-        state::JobState,
         step::Step,
     },
     process::blocking,
@@ -22,31 +20,34 @@ use crate::{
 const GRACE: Duration = Duration::from_secs(3);
 
 impl Engine {
-    /// Also says whether it had stopped already.
+    /// Stops a job, whatever it is doing. Returns it, and whether it had stopped already.
     pub async fn kill(&self, caller: &Caller, name: &str, force: bool) -> Result<(Arc<Job>, bool)> {
-        let (_lock, job) = self.lock_job(self.controlled_job(caller, name).await?.id).await?;
-        let id = job.id;
-        let queue = self.locks.landing(&job.repo).await;
-        let already = self.store.apply(|world, now| {
-            let job = world.job(id)?;
-            let (holds_a_plan, had_process) = (world.live_plan_of(job).is_some(), job.live_run().is_some());
-            if !(job.state.is_unstarted()
-                || job.state == JobState::Running
-                || job.state.is_in_train()
-                || world.awaits_pin(job))
-            {
-                return Ok(!had_process);
-            }
-            let job = world.job_mut(id)?;
-            job.halt(JobState::Stopped, now)?;
-            job.failure = holds_a_plan.then(|| Failure::new(FailureKind::JobFailed, "it was killed"));
-            Ok(false)
-        });
-        let already = already.await?;
-        drop(queue);
+        let id = self.controlled_job(caller, name).await?.id;
+        // Whoever holds the job's lock may be waiting for one of the user's hooks. The stop is on
+        // record first, so that the interrupted work cannot pass for a failure of the job's.
+        let already = self.record_stop(id).await?;
+        let interruption = self.interrupts.interrupt(id);
+        let _lock = self.locks.job(id).await;
+        drop(interruption);
+        // That holder may have set the job going again.
+        self.record_stop(id).await?;
         self.failpoint("kill.recorded");
         self.close_pane(&*self.store.job(id)?, force).await?;
         Ok((self.store.job(id)?, already))
+    }
+
+    /// Returns whether the job had stopped already.
+    async fn record_stop(&self, id: JobId) -> Result<bool> {
+        let outside_the_train = self.store.apply(|world, now| match world.job(id)?.ticket {
+            Some(_) => Ok(None),
+            None => world.stop(id, now).map(Some),
+        });
+        if let Some(already) = outside_the_train.await? {
+            return Ok(already);
+        }
+        // The train may be moving the target to this job's work, and then it is too late.
+        let _queue = self.locks.landing(&self.store.job(id)?.repo).await;
+        self.store.apply(|world, now| world.stop(id, now)).await
     }
 
     pub(crate) async fn halt_step(&self, id: JobId) -> Result<()> {

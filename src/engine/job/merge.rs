@@ -10,8 +10,9 @@ use crate::{
         error::{Error, Result},
         id::{Branch, CommitId},
         job::{Job, Landing, Pending},
+        plan::Plan,
         settings::MergeStrategy,
-        state::JobState,
+        state::{JobState, PlanState},
         train::Point,
     },
     refuse,
@@ -106,6 +107,13 @@ impl Engine {
             Some(name) => Some(git.branch_name(name).await?),
             None => None,
         })?;
+        let is_abandoned = |plan: &Plan| matches!(plan.state, PlanState::Canceled | PlanState::Failed);
+        if self.store.world().plan_of(job).is_some_and(|plan| plan.branch == target && is_abandoned(plan)) {
+            refuse!(
+                NoTarget,
+                "the branch {target} went with its plan\nhint: name another with --into BRANCH"
+            );
+        }
         if target == job.require_workspace()?.branch {
             refuse!(BadRequest, "{target} is the job's own branch");
         }

@@ -6,7 +6,7 @@ use super::changes::own_base;
 use crate::{
     config::REPOSITORY_FILE,
     engine::Engine,
-    git::{Git, objects::Objects},
+    git::{Commit, Git, objects::Objects},
     model::{
         checkpoint::{Failure, FailureKind},
         error::Result,
@@ -223,7 +223,11 @@ impl Engine {
             ));
         }
         self.failpoint("pin.committing");
-        git.commit_all(&status, &job.commit_message(&job.name)).await?;
+        if let Commit::RefusedByHook(refusal) =
+            git.commit_all(&status, &job.commit_message(&job.name)).await?
+        {
+            return Err(cannot_pin(refusal));
+        }
         self.failpoint("pin.committed");
         let commit = git.require_tip(&workspace.branch).await?.commit;
         Ok(Committed { commit, under: status.head.filter(|_| !concludes) })

@@ -45,6 +45,7 @@ impl Engine {
         self.failpoint("cleanup.removed");
         self.delete_run_folders(id, 1..job.run.as_ref().map_or(1, |run| run.number + 1)).await?;
         Git::delete_files(&self.home.job_files(id)).await?;
+        self.interrupts.forget(id);
         self.store
             .update(|tx| {
                 tx.jobs.remove(&id);

@@ -6,24 +6,33 @@ use crate::{
     engine::{Caller, Engine},
     model::{
         checkpoint::FailureKind,
+        env::Env,
         error::Result,
         id::JobId,
         job::{Job, Letter, Opening, Repair},
         prompt,
-        step::Step,
+        step::{Owner, Step},
         text,
     },
     refuse,
+    store::Write,
 };
 
 impl Engine {
     pub async fn repair(&self, caller: &Caller, name: &str, note: String) -> Result<Arc<Job>> {
         let job = self.controlled_job(caller, name).await?;
-        self.order_repair(job.id, note, false).await?;
+        self.order_repair(job.id, note, false, None).await?;
         self.once_started(&job).await
     }
 
-    pub(crate) async fn order_repair(&self, id: JobId, note: String, touch_set_only: bool) -> Result<()> {
+    /// With `env`, the job or its plan takes that environment.
+    pub(crate) async fn order_repair(
+        &self,
+        id: JobId,
+        note: String,
+        touch_set_only: bool,
+        env: Option<Env>,
+    ) -> Result<()> {
         prompt::validate(&note)?;
         let (_lock, job) = self.lock_settled(id).await?;
         let name = job.quoted();
@@ -50,7 +59,16 @@ impl Engine {
                 job.name
             );
         }
-        self.store.apply(|world, now| world.same_job(&job)?.begin_repair(Repair { failure, note }, now)).await
+        let keeper = self.env_owner(Owner::Job(id));
+        self.store
+            .update(|tx| {
+                if let Some(env) = env {
+                    tx.write(Write::Env(keeper, env));
+                }
+                let now = tx.now;
+                tx.same_job(&job)?.begin_repair(Repair { failure, note }, now)
+            })
+            .await
     }
 
     pub(crate) async fn repair_step(&self, id: JobId) -> Result<()> {

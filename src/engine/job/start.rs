@@ -80,7 +80,11 @@ impl Engine {
         // Only now, so that the checkout does not slow this start.
         let git = Git::of(&job.repo, &self.env_of(Owner::Job(id)).await?);
         self.order_spares(Order { repo: job.repo.clone(), git, count: job.settings().spares, at: None });
-        self.delete_run_folders(id, 1..run.number).await
+        // The agent is running by now, so this must not pass for a failure to start it.
+        if let Err(error) = self.delete_run_folders(id, 1..run.number).await {
+            tracing::warn!(%error, "could not remove an earlier run's folder");
+        }
+        Ok(())
     }
 
     /// Its ports, and for a plan's job a workspace at the integration branch's tip.
@@ -108,7 +112,7 @@ impl Engine {
         let Some(workspace) = job.workspace.as_ref().filter(|workspace| !workspace.ready) else {
             return Ok(());
         };
-        let git = Git::of(&job.repo, &self.env_of(Owner::Job(id)).await?);
+        let git = self.git_for(job).await?;
         let mut has_branch = workspace.adopted;
         // No agent has run in a worktree that is not ready, so a half-made one holds no work.
         if !fresh
@@ -160,6 +164,7 @@ impl Engine {
     }
 
     async fn open_pane(&self, tmux: &Tmux<'_>, job: &Job, dir: &Path, run: RunId) -> Result<Pane> {
+        self.require_own_program()?;
         let folder = self.folder(run);
         let argv = [self.exe.as_path(), RUNNER.as_ref(), folder.path()]
             .map(|word| word.to_string_lossy().into_owned());

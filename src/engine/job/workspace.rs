@@ -110,26 +110,10 @@ impl Engine {
         workspace: &Workspace,
         start: Option<&CommitId>,
     ) -> Result<Furnished> {
-        // The branch comes first: it tells the next daemon that the folder is ours to delete.
-        if let Some(start) = start {
-            git.create_ref(&workspace.branch.full(), start).await?;
-        }
         let inside = git.within(&workspace.path);
-        let spare_since = match start {
-            Some(start) => self.use_spare(git, &job.repo, workspace, start).await?,
-            None => None,
-        };
-        let files_since = spare_since.unwrap_or_else(SystemTime::now);
-        let hooks = if spare_since.is_some() {
-            inside.hooks(&job.repo.git_dir).await?
-        } else {
-            let shared = self.locks.worktrees(&job.repo).await;
-            git.add_worktree(&workspace.path, &workspace.branch, start.is_some()).await?;
-            drop(shared);
-            self.failpoint("worktree.added");
-            let (filled, hooks) = tokio::join!(inside.fill(&job.repo), inside.hooks(&job.repo.git_dir));
-            filled.and(hooks)?
-        };
+        let (files_since, hooks) =
+            tokio::join!(self.check_out(git, job, workspace, start), git.hooks(&job.repo.git_dir));
+        let (files_since, hooks) = (files_since?, hooks?);
         let mut furnished = self.furnish(&inside, job, workspace, &hooks, files_since).await?;
         if hooks.may_run_on_checkout
             && let Err(error) = inside.announce_checkout(start.unwrap_or(&workspace.base)).await
@@ -137,6 +121,29 @@ impl Engine {
             furnished.faults.push(format!("the post-checkout hook failed: {error}"));
         }
         Ok(furnished)
+    }
+
+    /// Returns a time before which none of the worktree's files was written.
+    async fn check_out(
+        &self,
+        git: &Git,
+        job: &Job,
+        workspace: &Workspace,
+        start: Option<&CommitId>,
+    ) -> Result<SystemTime> {
+        // The branch comes first: it tells the next daemon that the folder is ours to delete.
+        if let Some(start) = start {
+            git.create_ref(&workspace.branch.full(), start).await?;
+            if let Some(since) = self.use_spare(git, &job.repo, workspace, start).await? {
+                return Ok(since);
+            }
+        }
+        let since = SystemTime::now();
+        let shared = self.locks.worktrees(&job.repo).await;
+        git.add_worktree(&workspace.path, &workspace.branch, start.is_some()).await?;
+        drop(shared);
+        self.failpoint("worktree.added");
+        git.within(&workspace.path).fill(&job.repo).await.map(|()| since)
     }
 
     pub(crate) async fn delete_worktree(&self, git: &Git, repo: &Repo, path: &Path) -> Result<()> {

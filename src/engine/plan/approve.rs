@@ -5,7 +5,8 @@ use std::sync::Arc;
 use crate::{
     engine::{Caller, Engine, job::pin::Waiver},
     model::{
-        checkpoint::{CheckpointKind, FailureKind},
+        checkpoint::{Checkpoint, CheckpointKind, FailureKind},
+        env::Env,
         error::{Reason, Result},
         id::{JobId, PlanId},
         job::Job,
@@ -46,7 +47,8 @@ impl Engine {
             ("", Some(job)) => self.plan_holding(caller, job).await?,
             _ => self.require_live_plan(caller, name).await?,
         };
-        self.store.write(Write::Env(Owner::Plan(plan.id), self.env_from(caller).await?)).await?;
+        // The plan takes the caller's environment with each decision, and not with a refusal.
+        let env = self.env_from(caller).await?;
         let world = self.fresh_world(Some(&plan.repo.git_dir)).await;
         let member = |name: &str| match world.find_job(&plan.repo.git_dir, name)? {
             job if job.plan() == Some(plan.id) => Ok(job.id),
@@ -55,14 +57,14 @@ impl Engine {
         };
         let done = match decision {
             Decision::Approve { kind, job } => {
-                self.wave_through(plan.id, kind, job.as_deref().map(member).transpose()?).await?
+                self.wave_through(plan.id, kind, job.as_deref().map(member).transpose()?, &env).await?
             }
-            Decision::Retry(job) => self.retry(&plan, member(&job)?).await?,
+            Decision::Retry(job) => self.retry(&plan, member(&job)?, &env).await?,
             Decision::Repair { job, note, touch_set_only } => {
-                self.order_repair(member(&job)?, note, touch_set_only).await?;
+                self.order_repair(member(&job)?, note, touch_set_only, Some(env)).await?;
                 format!("handed the failure back to {job:?}")
             }
-            Decision::Skip(job) => self.skip(&plan, member(&job)?).await?,
+            Decision::Skip(job) => self.skip(&plan, member(&job)?, env).await?,
         };
         Ok((plan.id, done))
     }
@@ -78,10 +80,12 @@ impl Engine {
         id: PlanId,
         kind: Option<CheckpointKind>,
         only: Option<JobId>,
+        env: &Env,
     ) -> Result<String> {
         let world = self.store.world();
         let plan = world.plan(id)?;
         if plan.state == PlanState::Pending {
+            self.adopt_env(id, env).await?;
             return self.store.apply(|world, now| world.go_on(id, now)).await.map(|()| "started".to_owned());
         }
         let mut open = world.checkpoints(plan);
@@ -89,6 +93,12 @@ impl Engine {
             kind.is_none_or(|kind| kind == open.kind)
                 && only.is_none_or(|only| open.job.is_some_and(|job| job.id == only))
         });
+        let can_be_approved = |open: &Checkpoint| {
+            open.job.is_none() || open.failure.is_none_or(|failure| failure.kind == FailureKind::Touchset)
+        };
+        if open.iter().any(can_be_approved) {
+            self.adopt_env(id, env).await?;
+        }
         let mut done = Vec::new();
         for checkpoint in &open {
             match (checkpoint.job, checkpoint.failure) {
@@ -152,11 +162,12 @@ impl Engine {
         applied.await.and(refusal.map_or(Ok(()), Err))
     }
 
-    async fn retry(&self, plan: &Plan, id: JobId) -> Result<String> {
+    async fn retry(&self, plan: &Plan, id: JobId, env: &Env) -> Result<String> {
         let job = self.store.job(id)?;
         if job.failure.is_none() && job.hold().is_none() && job.state != JobState::NeedsRebase {
             refuse!(WrongState, "job \"{}\" is {}, so there is nothing to retry", job.name, job.state);
         }
+        self.adopt_env(plan.id, env).await?;
         if job.ready_workspace().is_some() && !job.agent_never_ran() {
             self.requeue(plan, &job, Waiver::Approval, &[]).await?;
             return Ok(format!("checked \"{}\" again", job.name));
@@ -166,10 +177,18 @@ impl Engine {
         Ok(format!("\"{}\" will start again", job.name))
     }
 
-    async fn skip(&self, plan: &Plan, id: JobId) -> Result<String> {
+    async fn skip(&self, plan: &Plan, id: JobId, env: Env) -> Result<String> {
         let _queue = self.locks.landing(&plan.repo).await;
-        let dropped = self.store.apply(|world, now| world.skip(id, now)).await?;
-        Ok(format!("skipped {}", text::list(&dropped)))
+        let dropped = self.store.update(|tx| {
+            tx.write(Write::Env(Owner::Plan(plan.id), env));
+            let now = tx.now;
+            tx.skip(id, now)
+        });
+        Ok(format!("skipped {}", text::list(&dropped.await?)))
+    }
+
+    async fn adopt_env(&self, plan: PlanId, env: &Env) -> Result<()> {
+        self.store.write(Write::Env(Owner::Plan(plan), env.clone())).await
     }
 }
 

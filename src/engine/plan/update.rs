@@ -7,6 +7,7 @@ use super::draft::{PlanFile, enrol, make_jobs};
 use crate::{
     config::JobDraft,
     engine::{Caller, Engine},
+    git::Git,
     model::{error::Result, graph::Graph, id::PlanId, job::Job, plan::Plan, step::Owner, text, world::World},
     process::blocking,
     refuse,
@@ -37,6 +38,10 @@ impl Engine {
         let (_lock, auto) = (self.locks.plan(plan.id).await, file.auto || plan.settings.auto);
         let (jobs, draft, env) =
             blocking(move || Ok((make_jobs(&draft, &mut maker, auto)?, draft, maker.env))).await?;
+        let new_base = match &draft.base_branch {
+            Some(name) => Git::of(&plan.repo, &env).base(name).await?.1,
+            None => None,
+        };
         let mut warnings = Vec::new();
         let world = self.store.world();
         let hold = world.own_checkpoint(&plan).and_then(|held| held.failure);
@@ -65,6 +70,9 @@ impl Engine {
         let done = self.store.update(|tx| {
             tx.write(Write::Env(Owner::Plan(plan.id), env));
             tx.plan_mut(plan.id)?.settings.recipe = recipe;
+            if let Some(base) = new_base {
+                tx.plan_mut(plan.id)?.change_base(base);
+            }
             revise(tx, plan.id, entries, &mut warnings)
         });
         Ok((plan.id, done.await?, warnings))

@@ -7,7 +7,7 @@ use crate::{
     model::{
         error::Result,
         id::JobId,
-        job::{Exit, Job, Letter, Opening},
+        job::{AttemptCause, Exit, Job, Letter, Opening},
         prompt,
         state::JobState,
         step::Owner,
@@ -77,7 +77,9 @@ impl Engine {
             && !matches!(job.state, JobState::Stopped | JobState::Canceled)
         {
             let text = if message.is_empty() { prompt::GO_ON } else { message }.to_owned();
-            self.reopen(&job, |job| job.outbox.push(Letter { text, automatic: false })).await?;
+            self.store.world().refuse_past_limit(job.settings().max_jobs)?;
+            self.reopen(&job, AttemptCause::Resume, |job| job.outbox.push(Letter { text, automatic: false }))
+                .await?;
             return self.store.job(id);
         }
         self.stop_process(&job, false).await?;
@@ -94,7 +96,8 @@ impl Engine {
             let now = tx.now;
             let job = tx.job_mut(id)?;
             job.terminal = terminal;
-            job.begin_attempt(now).map(|()| job.begin_run(Opening::Resume(message.to_owned()), now))
+            job.begin_attempt(AttemptCause::Resume, now)
+                .map(|()| job.begin_run(Opening::Resume(message.to_owned()), now))
         });
         recorded.await?;
         drop((queue, lock));

@@ -15,7 +15,7 @@ use crate::{
         attention::Attention,
         error::{Context, Reason, Result},
         id::{JobId, PaneId, RunId},
-        job::{Job, Letter},
+        job::{AttemptCause, Job, Letter, MAX_QUEUED},
         prompt,
         state::JobState,
         step::Step,
@@ -33,7 +33,6 @@ const CONFIRMATION: Duration = Duration::from_secs(5);
 
 /// A person who pressed a key in the pane this recently is still typing.
 const TYPING: Duration = Duration::from_secs(10);
-const MAX_QUEUED: usize = 100;
 
 pub struct Sent {
     pub job: Arc<Job>,
@@ -70,6 +69,9 @@ impl Engine {
             refuse!(BadRequest, "the message is empty");
         }
         let (_lock, job) = self.lock_settled(self.controlled_job(caller, name).await?.id).await?;
+        if job.state != JobState::Running && job.live_run().is_some() {
+            self.store.world().refuse_past_limit(job.settings().max_jobs)?;
+        }
         let env = self.tmux_env(&job).await?;
         let tmux = Tmux::new(&job.terminal.socket, &env);
         let baseline = Baseline { job: job.id, seq: self.store.world().seq };
@@ -86,7 +88,9 @@ impl Engine {
                 refuse!(TooLarge, "{MAX_QUEUED} messages already wait for \"{}\"", job.name)
             }
             None => self
-                .reopen(&job, |job| job.outbox.push(Letter { text: message, automatic: false }))
+                .reopen(&job, AttemptCause::Message, |job| {
+                    job.outbox.push(Letter { text: message, automatic: false })
+                })
                 .await
                 .map(|()| false)?,
         };
@@ -183,7 +187,7 @@ impl Engine {
                 job.name
             );
         }
-        self.reopen(job, record).await?;
+        self.reopen(job, AttemptCause::Message, record).await?;
         let turns = |job: &Job| job.run.as_ref().map(|run| (run.signals.turns, run.signals.prompts));
         let before = turns(&*self.store.job(job.id)?);
         tmux.press(pane, *run, &["Enter".to_owned()]).await?;
@@ -199,8 +203,15 @@ impl Engine {
     }
 
     /// A message answers what the job was asking, and starts a new attempt if it had finished.
-    pub(super) async fn reopen(&self, job: &Job, change: impl FnOnce(&mut Job)) -> Result<()> {
-        let _queue = self.locks.landing(&job.repo).await;
+    pub(super) async fn reopen(
+        &self,
+        job: &Job,
+        cause: AttemptCause,
+        change: impl FnOnce(&mut Job),
+    ) -> Result<()> {
+        // A job that is running cannot be landing, so its message need not wait for the train.
+        let is_running = self.store.job(job.id)?.state == JobState::Running;
+        let _queue = if is_running { None } else { Some(self.locks.landing(&job.repo).await) };
         self.store
             .update_job(job.id, |job, now| {
                 if job.activity() == Activity::Exited {
@@ -208,7 +219,7 @@ impl Engine {
                 }
                 change(job);
                 job.notice = None;
-                if job.state == JobState::Running { Ok(()) } else { job.begin_attempt(now) }
+                if job.state == JobState::Running { Ok(()) } else { job.begin_attempt(cause, now) }
             })
             .await
     }

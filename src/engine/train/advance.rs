@@ -82,7 +82,7 @@ impl Obstacle {
         let lock = why.split('\'').find(|quoted| quoted.ends_with(".lock"));
         paths.extend(lock.map(PathBuf::from));
         let folders: HashSet<_> = paths.iter().filter_map(|path| path.parent()).map(Path::to_owned).collect();
-        let files = Files::new(move |path| paths.contains(path))?;
+        let files = Files::new(move |path| paths.contains(path));
         files.watch(folders.into_iter().collect()).await?;
         Ok(Self { to: to.clone(), why, files })
     }

@@ -74,7 +74,8 @@ impl Engine {
         let file = track.git_dir.join(track.target.full());
         let refs = Files::new(move |path| {
             file.starts_with(path) || path.ends_with("packed-refs") || path.ends_with("tables.list")
-        })?;
+        });
+        let mut has_failed = false;
         loop {
             while let Ok(run) = ends.try_recv() {
                 driver.hear(run);
@@ -87,10 +88,17 @@ impl Engine {
             refs.watch(ref_folders(&track.git_dir, &track.target)).await?;
             let moved = refs.take();
             driver.tested_on.take_if(|_| moved.overflowed || !moved.paths.is_empty());
+            let is_second_try = std::mem::take(&mut has_failed);
             match driver.round(&riders).await {
                 Ok(Then::Again) => continue,
                 Ok(Then::Wait) => {}
                 Err(error) if error.reason == Reason::Storage => return Err(error),
+                // `git gc` deletes candidates, as no ref holds them. They can be made again.
+                Err(_) if !is_second_try => {
+                    driver.known.merges.clear();
+                    has_failed = true;
+                    continue;
+                }
                 Err(error) => driver
                     .hold(&riders, Failure::new(FailureKind::Infrastructure, error), None)
                     .await
@@ -137,6 +145,13 @@ impl Driver<'_> {
         let (recipe, queue) =
             (&first.recipe, riders.iter().map(|rider| rider.ticket.commit.clone()).collect::<Vec<_>>());
         recipe.require_command()?;
+        if let Some(run) = &self.broken
+            && git.resolve(&run.commit).await?.is_none()
+        {
+            // That run only lacked its candidate, which `git gc` had deleted.
+            self.broken = None;
+            self.known.merges.clear();
+        }
         self.known.keep_to(&tip, riders);
         self.running.retain(|running| running.recipe == recipe.fingerprint());
         let running: Vec<_> = self.running.iter().map(|running| running.tree.clone()).collect();

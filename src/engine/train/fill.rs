@@ -38,12 +38,8 @@ pub struct Filled {
 }
 
 impl Engine {
-    pub(super) async fn fill_slot(
-        &self,
-        trial: &Trial<'_>,
-        entries: &[Entry],
-        needs: &[Needs<'_>],
-    ) -> Result<Filled> {
+    /// Also returns the candidate's tree.
+    pub(super) async fn fill_slot(&self, trial: &Trial<'_>) -> Result<(Vec<Entry>, Filled)> {
         let (git, slot) = (trial.git(), trial.slot);
         if slot.path.exists() {
             let record = SlotRecord::take(&slot.private).await?;
@@ -56,7 +52,7 @@ impl Engine {
                 })
                 .await?;
             }
-            match reset(trial, entries, needs, Some(record)).await {
+            match reset(trial, Some(record)).await {
                 Ok(filled) => return Ok(filled),
                 Err(error) => tracing::warn!(%error, slot = ?slot.path, "making a slot anew"),
             }
@@ -68,34 +64,32 @@ impl Engine {
             let _shared = self.locks.worktrees(trial.repo).await;
             git.add_slot(trial.repo, &slot.path, trial.commit).await?;
         }
-        reset(trial, entries, needs, None).await
+        reset(trial, None).await
     }
 }
 
 /// `last` is `None` for a slot that has no files yet.
-async fn reset(
-    trial: &Trial<'_>,
-    entries: &[Entry],
-    needs: &[Needs<'_>],
-    last: Option<SlotRecord>,
-) -> Result<Filled> {
+async fn reset(trial: &Trial<'_>, last: Option<SlotRecord>) -> Result<(Vec<Entry>, Filled)> {
     let started = SystemTime::now();
     let slot = trial.git().within(&trial.slot.path);
     let is_warm = last.is_some();
     let last = last.unwrap_or_default();
-    let usable_folders = kept_by_default(needs, |one| one.is_current(&last));
+    if let Some(ended) = last.ended.filter(|_| last.keeps_files) {
+        await_next_second(ended).await;
+    }
+    let (entries, ()) = tokio::try_join!(slot.entries(trial.commit), slot.reset_slot(trial.commit))?;
+    if remove_former_submodules(&slot, &entries, &last).await? {
+        slot.reset_slot(trial.commit).await?;
+    }
+
+    let needs = Needs::of(trial.recipe, &entries, trial.repo, trial.env)?;
+    let usable_folders = kept_by_default(&needs, |one| one.is_current(&last));
     let keep = trial.recipe.keep.as_ref().unwrap_or(&usable_folders);
     if needs.iter().any(|one| one.toolchain.python.is_some() && !one.is_current(&last)) {
         Git::delete_files(&private_layers(&trial.slot.private)).await?;
     }
-    if let Some(ended) = last.ended.filter(|_| !keep.is_empty()) {
-        await_next_second(ended).await;
-    }
-
-    remove_former_submodules(&slot, entries, &last).await?;
-    slot.reset_slot(trial.commit).await?;
     let submodules = slot.reset_submodules(&trial.repo.checkout, keep).await?;
-    let provided = copy_provided(trial, entries, &last).await?;
+    let provided = copy_provided(trial, &entries, &last).await?;
     let copies: Vec<_> = provided.paths.iter().map(|path| Ignore::path(path).pattern).collect();
     if is_warm {
         if trial.recipe.keep.as_ref().is_some_and(|keep| !keep.is_empty()) {
@@ -121,13 +115,21 @@ async fn reset(
             slot.within(&slot.dir().join(path)).rewrite_files().await?;
         }
     }
-    let kept = trial.recipe.keep.clone().unwrap_or_else(|| kept_by_default(needs, |_| true));
-    Ok(Filled {
-        record: SlotRecord { provided: provided.paths, submodules: submodules.filled, layout, ..last },
+    let kept = trial.recipe.keep.clone().unwrap_or_else(|| kept_by_default(&needs, |_| true));
+    let keeps_files = !kept.is_empty();
+    let filled = Filled {
+        record: SlotRecord {
+            provided: provided.paths,
+            submodules: submodules.filled,
+            layout,
+            keeps_files,
+            ..last
+        },
         kept: [kept, copies].concat(),
         virtualenvs: provided.copies.virtualenvs,
         warnings: submodules.faults,
-    })
+    };
+    Ok((entries, filled))
 }
 
 /// Python, for one, takes a source of the same size and the same second for unchanged.
@@ -140,15 +142,19 @@ async fn await_next_second(after: SystemTime) {
     }
 }
 
-/// git leaves the files of a submodule behind when the tree no longer has it.
-async fn remove_former_submodules(slot: &Git, entries: &[Entry], last: &SlotRecord) -> Result<()> {
+/// git leaves the files of a submodule behind when the tree no longer has it. Returns whether there was one.
+async fn remove_former_submodules(slot: &Git, entries: &[Entry], last: &SlotRecord) -> Result<bool> {
     let submodules = || entries.iter().filter(|entry| entry.kind == EntryKind::Submodule);
-    for path in &last.submodules {
-        if !submodules().any(|entry| path.starts_with(&entry.path)) {
-            Git::delete_files(&slot.dir().join(path)).await?;
+    let mut former = last.submodules.clone();
+    former.retain(|path| !submodules().any(|entry| path.starts_with(&entry.path)));
+    for path in &former {
+        let folder = slot.dir().join(path);
+        // The candidate may have put a link in the place of a folder above it.
+        if folder.canonicalize().is_ok_and(|real| real == folder) {
+            Git::delete_files(&folder).await?;
         }
     }
-    Ok(())
+    Ok(!former.is_empty())
 }
 
 async fn copy_provided(trial: &Trial<'_>, entries: &[Entry], last: &SlotRecord) -> Result<Provided> {

@@ -1,6 +1,9 @@
 //! Queues standalone jobs, all in one change, so that the train sees them as one batch.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use crate::{
     engine::{
@@ -95,7 +98,12 @@ impl Engine {
             self.board(request, accept).await;
         }
         let tests: BTreeSet<_> = requests.iter().map(|request| request.recipe.describe()).collect();
-        let _queue = self.locks.landing(&requests[0].job.repo).await;
+        // Jobs that are named by id may be in several repositories.
+        let repos: BTreeMap<_, _> =
+            requests.iter().map(|request| (&request.job.repo.git_dir, &request.job.repo)).collect();
+        for repo in repos.into_values() {
+            locks.push(self.locks.landing(repo).await);
+        }
         self.store
             .apply(|world, now| requests.into_iter().try_for_each(|request| request.apply(world, now)))
             .await?;

@@ -88,7 +88,7 @@ impl Engine {
             self.store.test_run(run).await?.ok_or(none)?;
         }
         let path = self.home.test_log(run);
-        let growth = Files::new(move |changed| changed.file_name() == path.file_name())?;
+        let growth = Files::new(move |changed| changed.file_name() == path.file_name());
         growth.watch(vec![self.home.test_logs()]).await?;
         Ok(Log { engine: self, run, offset: 0, growth })
     }

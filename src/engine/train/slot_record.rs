@@ -26,6 +26,8 @@ pub struct SlotRecord {
     pub layout: Option<u64>,
     /// By toolchain.
     pub dependencies: BTreeMap<String, Dependencies>,
+    /// Whether the next run may find ignored files of this one's.
+    pub keeps_files: bool,
     pub ended: Option<SystemTime>,
 }
 

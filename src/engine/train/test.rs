@@ -10,14 +10,13 @@ use super::{
     trial::{Outcome, Trial},
 };
 use crate::{
-    clock,
     engine::Engine,
     git::Git,
     model::{
         env::Env,
         error::{Reason, Result},
         event::{Event, Kind},
-        id::{CommitId, PlanId, TestRunId},
+        id::{CommitId, PlanId, TestRunId, Time},
         queue::Rider,
         settings::Recipe,
         step::Owner,
@@ -82,7 +81,7 @@ impl Engine {
                     .collect(),
                 result: RunResult::Running,
                 cause: None,
-                started: clock::now(),
+                started: Time::default(),
                 finished: None,
             };
             let plan = queue[candidate.riders.first().copied().unwrap_or(0)].0.plan;
@@ -100,6 +99,7 @@ impl Engine {
             .update(|tx| {
                 let now = tx.now;
                 for task in &mut tasks {
+                    task.run.started = now;
                     task.run.port = tx
                         .free_test_ports(ports::is_held)
                         .next()
@@ -125,12 +125,11 @@ impl Engine {
         let outcome = self.run_tests(&task).await;
         task.run.result = outcome.result;
         task.run.cause = outcome.cause;
-        task.run.finished = Some(clock::now());
         self.failpoint("test.finished");
         let event = task.event(Kind::TrainFinished);
-        let Task { run, slot, .. } = task;
+        let Task { mut run, slot, .. } = task;
         drop(slot);
-        while let Err(error) = self.record_verdict(&run, &event).await {
+        while let Err(error) = self.record_verdict(&mut run, &event).await {
             // No event tells when a full disk has room again.
             tracing::warn!(%error, "could not record a verdict");
             tokio::time::sleep(Duration::from_secs(1)).await;
@@ -145,9 +144,10 @@ impl Engine {
         }
     }
 
-    async fn record_verdict(&self, run: &TestRun, event: &Event) -> Result<()> {
+    async fn record_verdict(&self, run: &mut TestRun, event: &Event) -> Result<()> {
         self.store
             .update(|tx| {
+                run.finished = Some(tx.now);
                 tx.testing.remove(&run.id);
                 tx.emit(event.clone());
                 tx.write(Write::TestRun(run.clone()));

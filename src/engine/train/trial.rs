@@ -25,7 +25,7 @@ use crate::{
         settings::Recipe,
         test_run::RunResult,
     },
-    runner::{GUARD, guard::Orders, setup::Install},
+    runner::{FORMAT, GUARD, guard::Orders, setup::Install},
 };
 
 /// With less room than this, a disk is full. With less than the second, a test that says so is believed.
@@ -113,9 +113,8 @@ impl Engine {
     async fn try_once(&self, trial: &Trial<'_>) -> Result<Outcome> {
         // It loads while the slot is filled, and does nothing without orders.
         let guard = self.spawn_guard(trial)?;
-        let entries = trial.git().entries(trial.commit).await?;
+        let (entries, mut filled) = self.fill_slot(trial).await?;
         let needs = Needs::of(trial.recipe, &entries, trial.repo, trial.env)?;
-        let mut filled = self.fill_slot(trial, &entries, &needs).await?;
         for warning in &filled.warnings {
             trial.note(&format!("warning: {warning}")).await;
         }
@@ -176,6 +175,7 @@ impl Engine {
     }
 
     fn spawn_guard(&self, trial: &Trial<'_>) -> Result<Child> {
+        self.require_own_program()?;
         let mut command = Command::new(&self.exe);
         command.arg(GUARD).process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped());
         command.env_clear().envs(trial.env.iter());
@@ -196,6 +196,7 @@ impl Engine {
         let Slot { path, private, .. } = trial.slot;
         let site = Site::new(&self.home, trial.repo, path, private.clone(), &trial.recipe.setup, trial.env);
         let orders = Orders {
+            format: FORMAT,
             id: trial.id,
             dir: path.clone(),
             log: trial.log.clone(),

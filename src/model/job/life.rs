@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Exit, Job, Landing, Opening, Repair, Review, Run, Terminal, Ticket};
+use super::{Attempt, AttemptCause, Exit, Job, Landing, Opening, Repair, Review, Run, Terminal, Ticket};
 use crate::{
     model::{
         activity::Signals,
@@ -25,6 +25,9 @@ impl Job {
         if self.state != next {
             self.state_since = now;
         }
+        if next != JobState::Running {
+            self.end_attempt(now);
+        }
         if !next.is_in_train() {
             self.ticket = None;
         }
@@ -41,14 +44,37 @@ impl Job {
     }
 
     /// The job is running again: out of the queue, and free to report anew.
-    pub fn begin_attempt(&mut self, now: Time) -> Result<()> {
+    pub fn begin_attempt(&mut self, cause: AttemptCause, now: Time) -> Result<()> {
         self.move_to(JobState::Running, now)?;
+        self.end_attempt(now);
         self.attempt += 1;
+        self.attempts.push(Arc::new(Attempt {
+            number: self.attempt,
+            cause,
+            agent: self.spec.agent.name.clone(),
+            model: self.spec.model.clone(),
+            started: now,
+            ended: None,
+            report: None,
+            failure: None,
+            commit: None,
+        }));
         self.report = None;
         self.needs_review = None;
         self.notice = None;
         self.nudged = false;
         Ok(())
+    }
+
+    /// Changes the record of the latest attempt, if there has been one.
+    pub(in crate::model) fn note_attempt(&mut self, change: impl FnOnce(&mut Attempt)) {
+        if let Some(attempt) = self.attempts.last_mut() {
+            change(Arc::make_mut(attempt));
+        }
+    }
+
+    fn end_attempt(&mut self, now: Time) {
+        self.note_attempt(|attempt| attempt.ended = attempt.ended.or(Some(now)));
     }
 
     /// Asks for a new process. The one before must have ended.
@@ -66,7 +92,7 @@ impl Job {
     }
 
     pub fn start(&mut self, now: Time) -> Result<()> {
-        self.begin_attempt(now)?;
+        self.begin_attempt(AttemptCause::Launch, now)?;
         self.begin_run(Opening::Task, now);
         Ok(())
     }
@@ -110,13 +136,15 @@ impl Job {
         self.move_to(if conflict { JobState::Conflict } else { JobState::Failed }, now)?;
         self.note_conflicts(&failure);
         self.raise(Attention::Error, &failure.message, now);
+        self.note_attempt(|attempt| attempt.failure = Some(failure.clone()));
         self.failure = Some(failure);
         Ok(())
     }
 
-    /// Hands the failure back to the agent while automatic rounds are left.
+    /// Hands the failure back to the agent while automatic rounds are left. A fault of the machine
+    /// is nothing that the agent could mend, so it spends no round.
     pub fn fail_or_repair(&mut self, failure: Failure, now: Time) -> Result<()> {
-        if self.repairs >= self.settings().repair {
+        if failure.kind == FailureKind::Infrastructure || self.repairs >= self.settings().repair {
             return self.fail(failure, now);
         }
         self.repairs += 1;
@@ -124,7 +152,8 @@ impl Job {
     }
 
     pub fn begin_repair(&mut self, repair: Repair, now: Time) -> Result<()> {
-        self.begin_attempt(now)?;
+        self.note_attempt(|attempt| attempt.failure = Some(repair.failure.clone()));
+        self.begin_attempt(AttemptCause::Repair, now)?;
         self.note_conflicts(&repair.failure);
         self.repair = Some(repair);
         Ok(())
@@ -151,6 +180,7 @@ impl Job {
     pub fn enqueue(&mut self, ticket: Ticket, now: Time) -> Result<()> {
         self.move_to(JobState::ReadyToMerge, now)?;
         self.notice = None;
+        self.note_attempt(|attempt| attempt.commit = Some(ticket.commit.clone()));
         self.ticket = Some(ticket);
         Ok(())
     }
@@ -161,6 +191,7 @@ impl Job {
         self.needs_review = None;
         self.lands = false;
         self.conflicted.clear();
+        self.note_attempt(|attempt| attempt.commit = Some(landing.taken.clone()));
         self.landing = Some(landing);
         Ok(())
     }

@@ -1,12 +1,14 @@
 //! A job: what it was asked to do, where it works, and how far it has come.
 //!
-//! This is also its stored form, so a new field needs a serde default.
+//! This is also its stored form, which `store::tests` pins.
 
+mod attempt;
 mod life;
 mod run;
 
 use std::{path::PathBuf, sync::Arc};
 
+pub use attempt::{Attempt, AttemptCause};
 pub use run::{Exit, Opening, Pane, Run};
 use serde::{Deserialize, Serialize};
 
@@ -135,6 +137,9 @@ pub struct Repair {
     pub note: String,
 }
 
+/// The most messages that may wait for one job.
+pub const MAX_QUEUED: usize = 100;
+
 /// A message that waits to be typed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Letter {
@@ -179,7 +184,11 @@ pub struct Job {
     pub workspace: Option<Workspace>,
     pub port: Option<u16>,
     pub run: Option<Run>,
+    /// The number of its latest attempt.
     pub attempt: u32,
+    /// Oldest first. The store keeps them in a table of their own.
+    #[serde(default)]
+    pub attempts: Vec<Arc<Attempt>>,
     pub report: Option<Report>,
     /// Why its work must be read before it lands.
     pub needs_review: Option<String>,
@@ -227,6 +236,7 @@ impl Job {
             port: None,
             run: None,
             attempt: 0,
+            attempts: Vec::new(),
             report: None,
             needs_review: None,
             review: Review::NotAsked,

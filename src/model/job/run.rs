@@ -41,6 +41,8 @@ pub enum Exit {
     Vanished,
     /// We stopped it.
     Stopped,
+    /// The runner left a status that cannot be read, for this reason.
+    Unreadable(String),
 }
 
 impl Exit {
@@ -48,7 +50,7 @@ impl Exit {
         match self {
             Self::Code(code) | Self::SetupFailed { code, .. } => Some(*code),
             Self::Signal(signal) => Some(128 + signal),
-            Self::CannotStart(_) | Self::Vanished | Self::Stopped => None,
+            Self::CannotStart(_) | Self::Vanished | Self::Stopped | Self::Unreadable(_) => None,
         }
     }
 }
@@ -64,6 +66,7 @@ impl fmt::Display for Exit {
             Self::CannotStart(why) => write!(f, "the agent could not start: {why}"),
             Self::Vanished => write!(f, "its pane vanished"),
             Self::Stopped => write!(f, "it was stopped"),
+            Self::Unreadable(why) => write!(f, "its exit status cannot be read: {why}"),
         }
     }
 }

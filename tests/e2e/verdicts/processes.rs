@@ -34,6 +34,15 @@ fn a_test_run_ends_all_that_it_left_in_the_slot() {
 }
 
 #[test]
+fn a_daemon_that_a_test_has_ended_is_gone_for_that_test() {
+    let sb = Sandbox::new();
+    let tests =
+        "pid=$(sleep 1000 >/dev/null 2>&1 & echo $!); kill $pid; while kill -0 $pid; do sleep 0.01; done";
+    sb.config(&json!({"testCommand": tests}).to_string());
+    sb.lands("api", "touch api");
+}
+
+#[test]
 fn kill_and_cleanup_end_what_a_job_left_but_not_a_persons_process() {
     for verb in ["kill", "cleanup"] {
         let sb = Sandbox::new();

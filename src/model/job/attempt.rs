@@ -1,0 +1,41 @@
+//! A job's history: one record for each time that its agent was set to work.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{
+    checkpoint::Failure,
+    id::{CommitId, Time},
+    report::Report,
+    words,
+};
+
+words! {
+    /// Why an attempt began.
+    pub enum AttemptCause {
+        /// The job was started with its task.
+        Launch,
+        /// A failure went back to the agent.
+        Repair,
+        Resume,
+        /// A message reached a job that had finished.
+        Message,
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attempt {
+    /// Counts from 1.
+    pub number: u32,
+    pub cause: AttemptCause,
+    pub agent: String,
+    pub model: Option<String>,
+    pub started: Time,
+    /// When the job stopped running. Its checks and tests come later.
+    pub ended: Option<Time>,
+    /// The agent's last report.
+    pub report: Option<Report>,
+    /// Why the agent failed, or why its work was last turned away.
+    pub failure: Option<Failure>,
+    /// The commit that was last queued or merged.
+    pub commit: Option<CommitId>,
+}

@@ -1,0 +1,108 @@
+//! One job's exits, reports, attempts, place in the queue, and ports.
+
+use super::*;
+use crate::model::{error::Reason, job::AttemptCause};
+
+#[test]
+fn only_exit_0_completes_a_job_and_an_interactive_agents_needs_review() {
+    for exit in [Exit::Code(1), Exit::Signal(9), Exit::Vanished, Exit::Unreadable(String::new())] {
+        let mut job = running(settings());
+        job.exited(exit, true, "", NOW).unwrap();
+        assert!(job.state == JobState::Failed && job.has_crashed());
+    }
+    for interactive in [false, true] {
+        let mut job = running(settings());
+        Arc::make_mut(&mut job.spec).agent = Arc::new(Agent { interactive, ..Agent::default() });
+        job.exited(Exit::Code(0), true, "", NOW).unwrap();
+        assert_eq!((job.state, job.needs_review.is_some()), (JobState::Completed, interactive));
+    }
+}
+
+#[test]
+fn the_first_witness_of_an_exit_counts_and_a_report_outranks_it() {
+    let mut job = running(settings());
+    job.take_report(report(ReportStatus::Completed, "done"), "").unwrap();
+    job.exited(Exit::Code(1), true, "", NOW).unwrap();
+    job.exited(Exit::Vanished, true, "", NOW).unwrap();
+    assert_eq!((job.state, job.run.unwrap().exit), (JobState::Completed, Some(Exit::Code(1))));
+}
+
+#[test]
+fn a_final_report_can_be_repeated_but_not_changed() {
+    let mut job = running(settings());
+    job.take_report(report(ReportStatus::Completed, "done"), "").unwrap();
+    job.take_report(Report { at: Time(9), ..report(ReportStatus::Completed, "done") }, "").unwrap();
+    let refusal = job.take_report(report(ReportStatus::Failed, "done"), "").unwrap_err();
+    assert_eq!((refusal.reason, job.state), (Reason::AlreadyReported, JobState::Completed));
+}
+
+#[test]
+fn repair_rounds_run_out_and_a_fault_of_the_machine_spends_none() {
+    let mut job = running(Settings { repair: 1, ..settings() });
+    job.fail_or_repair(failure(FailureKind::Infrastructure), NOW).unwrap();
+    assert_eq!((job.state, job.repairs), (JobState::Failed, 0));
+    job.fail_or_repair(failure(FailureKind::TestFailure), NOW).unwrap();
+    assert_eq!((job.state, job.repairs), (JobState::Running, 1));
+    job.fail_or_repair(failure(FailureKind::TestFailure), NOW).unwrap();
+    assert_eq!((job.state, job.repairs), (JobState::Failed, 1));
+}
+
+#[test]
+fn each_attempt_keeps_its_own_report_failure_and_commit() {
+    let mut world = world_of(running(Settings { repair: 1, ..settings() }));
+    world.job_mut(id(0)).unwrap().take_report(report(ReportStatus::Completed, "first"), "").unwrap();
+    let rider = queue_up(&mut world, 0);
+    world.eject(&rider, failure(FailureKind::TestFailure), None, Time(5)).unwrap();
+
+    let [first, second] = &world.jobs[&id(0)].attempts[..] else { panic!("{world:?}") };
+    assert_eq!(first.report, Some(report(ReportStatus::Completed, "first")));
+    assert_eq!(first.failure, Some(failure(FailureKind::TestFailure)));
+    assert_eq!((first.commit.as_ref(), first.ended), (Some(&rider.ticket.commit), Some(NOW)));
+    assert_eq!((second.cause, second.started, second.ended), (AttemptCause::Repair, Time(5), None));
+    assert_eq!((&second.report, &second.failure, &second.commit), (&None, &None, &None));
+}
+
+#[test]
+fn a_verdict_does_not_count_for_a_job_that_has_left_the_queue_or_asked_again() {
+    let mut world = world_of(running(settings()));
+    let rider = queue_up(&mut world, 0);
+    world.job_mut(id(0)).unwrap().ticket.as_mut().unwrap().retry(Time(2));
+    world.eject(&rider, failure(FailureKind::TestFailure), None, NOW).unwrap();
+    assert_eq!(states(&world), [JobState::ReadyToMerge]);
+
+    world.stop(id(0), NOW).unwrap();
+    world.land(&rider, CommitId("landed".into()), None, NOW).unwrap();
+    assert_eq!(states(&world), [JobState::Stopped]);
+}
+
+#[test]
+fn held_jobs_make_way_for_those_with_other_tests() {
+    let mut other = settings();
+    other.recipe.command = Some("other".into());
+    let mut world = World::default();
+    world.add_jobs(vec![job(0, settings()), job(1, other), job(2, settings())]).unwrap();
+    for number in 0..3 {
+        world.job_mut(id(number)).unwrap().start(NOW).unwrap();
+        queue_up(&mut world, number);
+    }
+    let boarding =
+        |world: &World| world.boarding(&track()).into_iter().map(|rider| rider.name).collect::<Vec<_>>();
+    assert_eq!(boarding(&world), ["j0", "j2"]);
+
+    world.hold(&rider(&world, id(0)).unwrap(), failure(FailureKind::BaseRed), None, NOW).unwrap();
+
+    assert_eq!(boarding(&world), ["j1"]);
+}
+
+#[test]
+fn a_job_keeps_its_ports_and_gets_none_that_is_held_or_given_out() {
+    let mut world = World::default();
+    world.add_jobs(vec![job(0, settings()), job(1, settings())]).unwrap();
+    world.assign_port(id(0), |port| port == 20_000).unwrap();
+    world.assign_port(id(1), |port| port == 20_000).unwrap();
+    // Its own server may be what holds them.
+    world.assign_port(id(0), |_| true).unwrap();
+
+    assert_eq!([0, 1].map(|number| world.jobs[&id(number)].port), [Some(20_010), Some(20_020)]);
+    assert_eq!(world.free_test_ports(|port| port < 30_020).next(), Some(30_020));
+}

@@ -1,0 +1,144 @@
+//! Plays random events on a plan and a job beside it, as the store would, and checks the invariants.
+
+use super::*;
+use crate::model::{
+    event,
+    job::{AttemptCause, Opening, Repair},
+    step::Step,
+};
+
+const SEEDS: u64 = 400;
+const EVENTS: i64 = 150;
+const STANDALONE: u64 = 5;
+
+/// Something that the engine may do to one job now. What it would not do in this state changes nothing.
+fn happen(world: &mut World, random: &mut fastrand::Rng, now: Time) -> Result<()> {
+    let job = world.job(id(random.u64(0..=STANDALONE)))?.clone();
+    let (id, steps) = (job.id, world.steps());
+    let is_live = job.live_run().is_some();
+    let statuses =
+        [ReportStatus::Progress, ReportStatus::Blocked, ReportStatus::Completed, ReportStatus::Failed];
+    match (random.u8(0..40), rider(world, id)) {
+        (0..8, _) if steps.contains(&Step::Start(id)) => open_pane(world.job_mut(id)?),
+        (0..8, _) if steps.contains(&Step::Pin(id)) => enqueue(world, id, now)?,
+        (0..8, _) if steps.contains(&Step::Halt(id)) || steps.contains(&Step::Repair(id)) => {
+            let job = world.job_mut(id)?;
+            job.exited(Exit::Stopped, true, "", now)?;
+            job.run.iter_mut().for_each(|run| run.pane = None);
+            if job.repair.take().is_some() {
+                job.begin_run(Opening::Feedback(String::new()), now);
+            }
+        }
+        (8..14, _) if is_live => world.job_mut(id)?.exited(Exit::Code(0), true, "", now)?,
+        (14, _) if is_live => world.job_mut(id)?.exited(Exit::Code(1), true, "", now)?,
+        (15..18, _) if is_live => {
+            let said = Report { at: now, ..report(random.choice(statuses).unwrap(), "said") };
+            world.job_mut(id)?.take_report(said, "")?;
+        }
+        (18..21, Some(rider)) => world.carry(&rider, random.bool(), now)?,
+        (21..28, Some(rider)) => world.land(&rider, CommitId("landed".into()), None, now)?,
+        (28, Some(rider)) => world.eject(&rider, failure(FailureKind::TestFailure), None, now)?,
+        (29, Some(rider)) => world.eject(&rider, failure(FailureKind::MergeConflict), None, now)?,
+        (30, Some(rider)) => world.hold(&rider, failure(FailureKind::BaseRed), None, now)?,
+        (31, _) => drop(world.stop(id, now)?),
+        (32, _) if world.live_plan_of(&job).is_some() && random.u8(0..4) == 0 => drop(world.skip(id, now)?),
+        (33 | 34, _) => world.go_on(plan_id(), now)?,
+        (35 | 36, _)
+            if job.run.is_some()
+                && let Some(failure) = job.failure.clone() =>
+        {
+            world.job_mut(id)?.begin_repair(Repair { failure, note: String::new() }, now)?;
+        }
+        (37, _) if is_live && job.state != JobState::Running => {
+            world.job_mut(id)?.begin_attempt(AttemptCause::Message, now)?;
+        }
+        (38, _) if random.u8(0..20) == 0 => world.abandon(plan_id(), None, now)?,
+        _ => {}
+    }
+    Ok(())
+}
+
+fn check_job(before: &Job, job: &Job, world: &World) {
+    assert_eq!(job.ticket.is_some(), job.state.is_in_train(), "a ticket is a place in the train");
+    assert!(!job.state.has_merged() || job.landing.is_some(), "merged work has a landing");
+    assert!(job.repair.is_none() || job.state == JobState::Running);
+    assert!(job.repairs <= job.settings().repair);
+    if matches!(job.state, JobState::Failed | JobState::Conflict) {
+        assert!(job.failure.is_some(), "a failure has its evidence");
+    }
+    if before.state.is_unstarted() && job.state == JobState::Running {
+        assert!(job.depends_on().iter().all(|needed| world.jobs[needed].landing.is_some()));
+    }
+
+    let numbers: Vec<_> = job.attempts.iter().map(|attempt| attempt.number).collect();
+    assert_eq!(numbers, (1..=job.attempt).collect::<Vec<_>>(), "every attempt is kept");
+    let open = job.attempts.iter().filter(|attempt| attempt.ended.is_none()).count();
+    assert_eq!(open, usize::from(job.state == JobState::Running));
+    let settled = before.attempts.len().saturating_sub(1);
+    assert_eq!(job.attempts[..settled], before.attempts[..settled], "history is not rewritten");
+}
+
+fn check_plan(before: &World, world: &World) {
+    let plan = &world.plans[&plan_id()];
+    let starts = |job: &&Job| job.state == JobState::Running && before.jobs[&job.id].state.is_unstarted();
+    if world.jobs_of(plan).any(|job| starts(&job)) {
+        let running = world.jobs_of(plan).filter(|job| job.state == JobState::Running).count();
+        assert!(running <= plan.settings.max_parallel);
+    }
+    if !plan_state(before).is_live() {
+        assert_eq!(plan.state, plan_state(before), "an ended plan stays so");
+    } else if plan.state == PlanState::Completed {
+        assert!(world.jobs_of(plan).all(|job| job.state.is_done()));
+    } else if plan.state == PlanState::Paused {
+        assert!(!world.checkpoints(plan).is_empty(), "a paused plan says why");
+    }
+}
+
+fn check(before: &World, world: &World) {
+    let events = event::between(before, world);
+    for job in world.jobs.values() {
+        let old = &before.jobs[&job.id];
+        check_job(old, job, world);
+        let is_announced = events.iter().any(|event| {
+            event.kind == event::Kind::JobState && event.job.as_ref().is_some_and(|(id, _)| *id == job.id)
+        });
+        assert_eq!(is_announced, old.state != job.state);
+    }
+    check_plan(before, world);
+    let mut again = world.clone();
+    again.settle(Time(i64::MAX)).unwrap();
+    assert_eq!((&again.jobs, &again.plans), (&world.jobs, &world.plans), "one settling is enough");
+}
+
+/// Returns the states that its jobs went through.
+fn play(seed: u64) -> Vec<JobState> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mode = random.choice([PlanMode::Autopilot, PlanMode::Supervisor]).unwrap();
+    let settings = Settings { repair: random.u32(0..2), ..settings() };
+    let mut world = planned(&[&[], &[], &[0], &[1, 2], &[]], mode, settings.clone());
+    world.add_jobs(vec![Job { lands: true, ..job(STANDALONE, settings) }]).unwrap();
+    world.job_mut(id(STANDALONE)).unwrap().start(NOW).unwrap();
+    let mut seen = Vec::new();
+    for now in (2..EVENTS).map(Time) {
+        let mut next = world.clone();
+        // The store drops a change that is refused.
+        if happen(&mut next, &mut random, now).is_ok() {
+            next.settle(now).unwrap();
+            check(&world, &next);
+            world = next;
+        }
+        seen.extend(states(&world));
+    }
+    seen
+}
+
+#[test]
+fn no_sequence_of_events_breaks_an_invariant() {
+    let mut seen = std::collections::BTreeSet::new();
+    for seed in 0..SEEDS {
+        let played = std::panic::catch_unwind(|| play(seed));
+        seen.extend(played.unwrap_or_else(|_| panic!("seed {seed} broke an invariant")));
+    }
+    // Only a look at git makes a job `needs_rebase`.
+    assert_eq!(seen.len(), 11, "the events reach only {seen:?}");
+}

@@ -1,0 +1,206 @@
+//! Tests of the rules that span jobs and plans, on worlds that are built by hand.
+
+mod jobs;
+mod machine;
+mod plans;
+mod reading;
+
+use std::{sync::Arc, time::Duration};
+
+use super::{
+    agent::Agent,
+    checkpoint::{Failure, FailureKind},
+    error::Result,
+    id::{Branch, CommitId, JobId, PaneId, PlanId, Time},
+    job::{Exit, Job, Membership, Pane, Repo, Spec, Terminal, Ticket, Workspace},
+    name::Name,
+    plan::{Finish, Integration, Plan, PlanMode, PrePr},
+    queue::Rider,
+    report::{Report, ReportStatus},
+    settings::{MergeStrategy, Mode, OnIdle, Placement, Recipe, Settings, Setup},
+    state::{JobState, PlanState},
+    step::{Owner, Track},
+    world::World,
+};
+
+const NOW: Time = Time(1);
+
+fn settings() -> Settings {
+    let minute = Duration::from_mins(1);
+    Settings {
+        placement: Placement::Session,
+        auto: false,
+        auto_commit: true,
+        merge_strategy: MergeStrategy::Squash,
+        max_parallel: 2,
+        max_jobs: 64,
+        spares: 0,
+        repair: 0,
+        serialize_overlaps: false,
+        on_idle: OnIdle::Ask,
+        idle_threshold: minute,
+        silence: minute,
+        radar: true,
+        radar_tells: false,
+        setup: Setup::default(),
+        recipe: Recipe {
+            command: Some("true".into()),
+            detected: false,
+            timeout: minute,
+            setup: Setup::default(),
+            wrap: Vec::new(),
+            slots: 1,
+            batch: 32,
+            retries: 0,
+            keep: None,
+        },
+    }
+}
+
+fn repo() -> Repo {
+    Repo { git_dir: "/repo/.git".into(), checkout: "/repo".into() }
+}
+
+fn terminal() -> Terminal {
+    Terminal { socket: "/tmux".into(), beside: None }
+}
+
+fn track() -> Track {
+    Track { git_dir: repo().git_dir, target: Branch("target".into()) }
+}
+
+fn id(number: u64) -> JobId {
+    JobId::from_bits(number)
+}
+
+fn plan_id() -> PlanId {
+    PlanId::from_bits(1)
+}
+
+/// The job `jN`, which has a worktree and has not started.
+fn job(number: u64, settings: Settings) -> Job {
+    let spec = Spec {
+        agent: Arc::new(Agent { name: "shell".into(), ..Agent::default() }),
+        model: None,
+        mode: Mode::Vanilla,
+        plan_file: None,
+        touch_set: Vec::new(),
+        settings,
+        label: String::new(),
+        lineage: None,
+        request_id: String::new(),
+    };
+    let workspace = Workspace {
+        path: format!("/worktrees/{number}").into(),
+        branch: Branch(format!("mc/{number}")),
+        adopted: false,
+        base: CommitId("base".into()),
+        target: Some(track().target),
+        provided: Vec::new(),
+        virtualenvs: Vec::new(),
+        warnings: Vec::new(),
+        ready: true,
+    };
+    let name = Name::parse(&format!("j{number}")).unwrap();
+    Job { workspace: Some(workspace), ..Job::new(id(number), name, repo(), terminal(), spec, NOW) }
+}
+
+fn open_pane(job: &mut Job) {
+    let pane = Pane { id: PaneId("%1".into()), pid: 1, target: String::new() };
+    job.run.as_mut().unwrap().pane = Some(pane);
+}
+
+fn running(settings: Settings) -> Job {
+    let mut job = job(0, settings);
+    job.start(NOW).unwrap();
+    open_pane(&mut job);
+    job
+}
+
+fn world_of(job: Job) -> World {
+    let mut world = World::default();
+    world.add_jobs(vec![job]).unwrap();
+    world
+}
+
+/// A running plan whose job N depends on the jobs in `needs[N]`.
+fn planned(needs: &[&[u64]], mode: PlanMode, settings: Settings) -> World {
+    let member = |(number, needs): (u64, &&[u64])| {
+        let depends_on = needs.iter().copied().map(id).collect();
+        let place = Membership { plan: plan_id(), depends_on, priority: 0, chain: 1, excludes: Vec::new() };
+        Job { member: Some(place), ..job(number, settings.clone()) }
+    };
+    let jobs: Vec<_> = (0..).zip(needs).map(member).collect();
+    let plan = Plan {
+        id: plan_id(),
+        serial: 0,
+        name: Name::parse("plan").unwrap(),
+        repo: repo(),
+        terminal: terminal(),
+        mode,
+        finish: Finish::Branch,
+        settings,
+        base_branch: None,
+        base_commit: CommitId("base".into()),
+        branch: track().target,
+        integration: Integration::Made,
+        jobs: jobs.iter().map(|job| job.id).collect(),
+        request_id: String::new(),
+        created: NOW,
+        state: PlanState::Running,
+        state_since: NOW,
+        pre_pr: PrePr::NotReached,
+        failure: None,
+        ticket: None,
+        sync_failure: None,
+        retried: None,
+        test_runs: 0,
+        pr_attempted: false,
+        pull_request: None,
+    };
+    let mut world = World::default();
+    world.add_jobs(jobs).unwrap();
+    world.plans.insert(plan.id, Arc::new(plan));
+    world.settle(NOW).unwrap();
+    world
+}
+
+fn report(status: ReportStatus, message: &str) -> Report {
+    Report { status, message: message.into(), progress: None, artifacts: Vec::new(), at: NOW }
+}
+
+fn failure(kind: FailureKind) -> Failure {
+    Failure::new(kind, kind)
+}
+
+fn enqueue(world: &mut World, job: JobId, now: Time) -> Result<()> {
+    let commit = CommitId(format!("{job}-{}", now.0));
+    let place = world.next_place();
+    let ticket = Ticket { target: track().target, commit, since: now, place, retried: None, hold: None };
+    world.job_mut(job)?.enqueue(ticket, now)
+}
+
+fn rider(world: &World, job: JobId) -> Option<Rider> {
+    world.riders(&track()).into_iter().find(|rider| rider.owner == Owner::Job(job))
+}
+
+/// The running job exits well, and is queued.
+fn queue_up(world: &mut World, number: u64) -> Rider {
+    world.job_mut(id(number)).unwrap().exited(Exit::Code(0), true, "", NOW).unwrap();
+    enqueue(world, id(number), NOW).unwrap();
+    rider(world, id(number)).unwrap()
+}
+
+fn merge(world: &mut World, number: u64) {
+    let rider = queue_up(world, number);
+    world.land(&rider, CommitId("landed".into()), None, NOW).unwrap();
+    world.settle(NOW).unwrap();
+}
+
+fn states(world: &World) -> Vec<JobState> {
+    world.jobs_in(None).iter().map(|job| job.state).collect()
+}
+
+fn plan_state(world: &World) -> PlanState {
+    world.plans[&plan_id()].state
+}

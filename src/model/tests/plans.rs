@@ -1,0 +1,81 @@
+//! Which of a plan's jobs start, and what a person's decisions do.
+
+use JobState::*;
+
+use super::*;
+use crate::model::step::Step;
+
+#[test]
+fn jobs_start_up_to_the_limit_once_their_dependencies_have_merged() {
+    let mut world = planned(&[&[], &[0], &[], &[]], PlanMode::Autopilot, settings());
+    assert_eq!(states(&world), [Running, WaitingDeps, Running, Queued]);
+    assert!(world.steps().contains(&Step::Start(id(0))));
+
+    merge(&mut world, 0);
+
+    assert_eq!(states(&world), [Merged, Running, Running, Queued]);
+}
+
+#[test]
+fn priority_goes_first_and_overlapping_jobs_never_run_together() {
+    let mut world = planned(&[&[], &[0], &[0], &[0]], PlanMode::Autopilot, settings());
+    for (number, priority, rivals) in [(1, 0, vec![id(3)]), (3, 1, vec![id(1)])] {
+        let place = world.job_mut(id(number)).unwrap().member.as_mut().unwrap();
+        place.priority = priority;
+        place.excludes = rivals;
+    }
+
+    merge(&mut world, 0);
+
+    assert_eq!(states(&world), [Merged, Queued, Running, Running]);
+}
+
+#[test]
+fn a_failure_pauses_an_autopilot_plan_only_when_nothing_else_moves() {
+    for (mode, meanwhile) in
+        [(PlanMode::Autopilot, PlanState::Running), (PlanMode::Supervisor, PlanState::Paused)]
+    {
+        let mut world = planned(&[&[], &[], &[0]], mode, settings());
+        world.job_mut(id(0)).unwrap().exited(Exit::Code(1), true, "", NOW).unwrap();
+        world.settle(NOW).unwrap();
+        assert_eq!(plan_state(&world), meanwhile);
+
+        merge(&mut world, 1);
+
+        assert_eq!(plan_state(&world), PlanState::Paused);
+    }
+}
+
+#[test]
+fn skipping_drops_the_dependants_and_a_plan_with_nothing_merged_fails() {
+    let mut world = planned(&[&[], &[0], &[1]], PlanMode::Autopilot, settings());
+
+    assert_eq!(world.skip(id(0), NOW).unwrap(), ["j0", "j1", "j2"]);
+    world.settle(NOW).unwrap();
+
+    assert_eq!(plan_state(&world), PlanState::Failed);
+}
+
+#[test]
+fn a_supervisor_plan_finishes_only_when_it_is_told_to() {
+    let mut world = planned(&[&[]], PlanMode::Supervisor, settings());
+    merge(&mut world, 0);
+    assert_eq!(plan_state(&world), PlanState::Paused);
+
+    world.go_on(plan_id(), NOW).unwrap();
+    world.settle(NOW).unwrap();
+
+    assert_eq!(plan_state(&world), PlanState::Completed);
+}
+
+#[test]
+fn cancelling_leaves_merged_jobs_and_calls_for_the_rest_to_be_stopped() {
+    let mut world = planned(&[&[], &[], &[1]], PlanMode::Autopilot, settings());
+    open_pane(world.job_mut(id(1)).unwrap());
+    merge(&mut world, 0);
+
+    world.abandon(plan_id(), None, NOW).unwrap();
+
+    assert_eq!(states(&world), [Merged, Canceled, Canceled]);
+    assert!(world.steps().is_superset(&[Step::Halt(id(1)), Step::Shelve(plan_id())].into()));
+}

@@ -1,0 +1,77 @@
+//! What people and clients read off the world: attention, events, waits and the status line.
+
+use std::collections::HashMap;
+
+use super::*;
+use crate::model::{attention::Attention, event, stall::Stall, step::Step, wait::Until};
+
+#[test]
+fn attention_goes_by_level_and_then_by_how_many_jobs_wait() {
+    let limits = Settings { max_parallel: 3, ..settings() };
+    let mut world = planned(&[&[], &[], &[], &[2]], PlanMode::Autopilot, limits);
+    world.job_mut(id(0)).unwrap().take_report(report(ReportStatus::Blocked, "which?"), "").unwrap();
+    for number in [1, 2] {
+        world.job_mut(id(number)).unwrap().exited(Exit::Code(1), true, "", NOW).unwrap();
+    }
+
+    let order: Vec<_> =
+        world.attention(None).iter().map(|item| (item.job.unwrap().id, item.holds_up)).collect();
+
+    assert_eq!(order, [(id(2), 1), (id(1), 0), (id(0), 0)]);
+}
+
+#[test]
+fn a_stall_shows_on_its_job_for_as_long_as_the_step_is_called_for() {
+    let mut world = world_of(job(0, settings()));
+    world.job_mut(id(0)).unwrap().start(NOW).unwrap();
+    world.stalls.insert(Step::Start(id(0)), Stall { message: "stuck".into(), since: NOW });
+    assert_eq!(world.attention(None)[0].notice.level, Attention::Warning);
+    assert_eq!(world.stalls_in(&repo().git_dir), ["j0: stuck"]);
+
+    open_pane(world.job_mut(id(0)).unwrap());
+
+    assert!(world.attention(None).is_empty());
+}
+
+#[test]
+fn a_merge_is_announced_before_the_start_that_it_allows() {
+    let mut before = planned(&[&[1], &[]], PlanMode::Autopilot, settings());
+    let rider = queue_up(&mut before, 1);
+    let mut after = before.clone();
+    after.land(&rider, CommitId("landed".into()), None, NOW).unwrap();
+    after.settle(NOW).unwrap();
+
+    let events = event::between(&before, &after);
+
+    let moves = events.iter().filter(|event| event.kind == event::Kind::JobState).map(|event| &event.value);
+    assert_eq!(moves.collect::<Vec<_>>(), ["merged", "running"]);
+    assert_eq!(event::between(&after, &after.clone()), []);
+}
+
+#[test]
+fn a_wait_for_completion_is_met_by_a_job_that_has_gone_on_to_the_train() {
+    let mut world = world_of(running(settings()));
+    let outcome = |world: &World, words: &[&str]| {
+        let words: Vec<_> = words.iter().map(ToString::to_string).collect();
+        Until::parse(&words).unwrap().met_by(&world.jobs[&id(0)], world)
+    };
+    assert_eq!(outcome(&world, &[]), None);
+
+    let rider = queue_up(&mut world, 0);
+    assert_eq!((outcome(&world, &["completed"]).as_deref(), outcome(&world, &[])), (Some("completed"), None));
+
+    world.hold(&rider, failure(FailureKind::BaseRed), None, NOW).unwrap();
+    assert_eq!(outcome(&world, &[]).as_deref(), Some("ready_to_merge"));
+}
+
+#[test]
+fn the_status_line_counts_what_is_left_and_is_empty_when_nothing_is() {
+    let mut world = planned(&[&[], &[0]], PlanMode::Autopilot, settings());
+    let text = |world: &World| world.status_text(&HashMap::new()).replace("#[default]", "");
+    assert_eq!(text(&world), "#[fg=cyan]●1 #[fg=default]…1 #[fg=default]plan 0/2");
+
+    merge(&mut world, 0);
+    merge(&mut world, 1);
+
+    assert_eq!(text(&world), "");
+}

@@ -1,0 +1,246 @@
+//! Migrations, the stored form, and rows that cannot be read.
+
+use std::{collections::BTreeSet, fs, path::PathBuf};
+
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+use strum::VariantArray;
+
+use super::*;
+use crate::model::{
+    activity::Dialog,
+    job::{Exit, Letter, Opening, Pending, Removal, Repair},
+    plan::{Integration, PrePr},
+    pull_request::PullRequest,
+    rules::Rule,
+    state::JobState,
+    step::Owner,
+};
+
+/// A database of format 1 with a job in every state, after this SQL has run on it.
+fn format_1(change: &str) -> (tempfile::TempDir, PathBuf) {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("mission.db");
+    let connection = Connection::open(&path).unwrap();
+    connection.execute_batch(include_str!("../../tests/fixtures/format-1-states.sql")).unwrap();
+    connection.execute_batch(change).unwrap();
+    (folder, path)
+}
+
+fn documents(path: &Path, table: &str) -> Vec<Value> {
+    let connection = Connection::open(path).unwrap();
+    let mut select = connection.prepare(&format!("SELECT doc FROM {table} ORDER BY id")).unwrap();
+    let texts = select.query_map([], |row| row.get::<_, String>(0)).unwrap();
+    texts.map(|text| serde_json::from_str(&text.unwrap()).unwrap()).collect()
+}
+
+fn named(world: &World, name: &str) -> Arc<Job> {
+    world.jobs.values().find(|job| *job.name == *name).unwrap().clone()
+}
+
+/// Every value in `old` is in `new`, at the same place. Gives the places that only `new` has.
+fn additions(old: &Value, new: &Value, place: &str) -> BTreeSet<String> {
+    let (Some(old), Some(new)) = (old.as_object(), new.as_object()) else {
+        assert_eq!(old, new, "at {place}");
+        return BTreeSet::new();
+    };
+    assert!(old.keys().all(|key| new.contains_key(key)), "{place} has lost a key of {old:?}");
+    let within = |(key, value): (&String, &Value)| match old.get(key) {
+        Some(before) => additions(before, value, &format!("{place}.{key}")),
+        None => BTreeSet::from([format!("{place}.{key}")]),
+    };
+    new.iter().flat_map(within).collect()
+}
+
+/// If this fails after a rename in Rust, keep the stored name with `#[serde(rename)]`. If it fails
+/// after a new field, add a format, so that an older version cannot drop that field.
+#[tokio::test]
+async fn format_1_migrates_whole_and_format_2_adds_only_these_fields() {
+    let (_folder, path) = format_1("");
+    let old = ["jobs", "plans", "trash", "test_runs"].map(|table| (table, documents(&path, table)));
+
+    let store = Store::open(&path).unwrap();
+
+    let world = store.world();
+    for state in JobState::VARIANTS {
+        assert_eq!(named(&world, state.into()).state, *state);
+    }
+    let new = [
+        json!(world.jobs.values().collect::<Vec<_>>()),
+        json!(world.plans.values().collect::<Vec<_>>()),
+        json!(store.trash().await.unwrap()),
+        json!(store.test_runs(None, 0, 100).await.unwrap()),
+    ];
+    let mut added = BTreeSet::new();
+    for ((table, old), new) in old.iter().zip(&new) {
+        assert_eq!(old.len(), new.as_array().unwrap().len(), "{table}");
+        for before in old {
+            let after = new.as_array().unwrap().iter().find(|after| after["id"] == before["id"]).unwrap();
+            added.extend(additions(before, after, table));
+        }
+    }
+    added.retain(|place| !place.starts_with("trash.job."));
+    insta::assert_snapshot!(added.into_iter().collect::<Vec<_>>().join("\n"), @r"
+    jobs.attempts
+    jobs.spec.settings.recipe.keep
+    jobs.spec.settings.recipe.setup.toolchains
+    jobs.spec.settings.setup.toolchains
+    jobs.workspace.virtualenvs
+    jobs.workspace.warnings
+    plans.settings.recipe.keep
+    plans.settings.recipe.setup.toolchains
+    plans.settings.setup.toolchains
+    test_runs.cause
+    ");
+    let attempt = named(&world, "failed").attempts[0].clone();
+    assert_eq!((attempt.number, attempt.cause.into(), attempt.failure.is_some()), (2, "repair", true));
+    assert_eq!(store.trash().await.unwrap()[0].job.as_ref().unwrap().attempts.len(), 1);
+    assert_eq!(store.prompt(named(&world, "failed").id).await.unwrap(), "exit 3");
+    assert!(world.unreadable.is_empty());
+}
+
+/// The types that the fixture holds no value of, or not every kind of value.
+#[test]
+fn the_rarer_values_keep_their_stored_form() {
+    #[track_caller]
+    fn keeps<T: Serialize + DeserializeOwned>(stored: Value) {
+        assert_eq!(json!(serde_json::from_value::<Vec<T>>(stored.clone()).unwrap()), stored);
+    }
+    let failure =
+        json!({"kind": "touchset", "message": "", "files": [], "collides_with": [], "log_tail": ""});
+    let facts = json!({
+        "state": "OPEN", "head": "", "draft": false, "mergeable": "", "merge_state": "", "checks": "none", "review": "",
+    });
+    keeps::<Exit>(json!([
+        {"Code": 1}, {"Signal": 9}, {"SetupFailed": {"command": "", "code": 1}}, {"CannotStart": ""}, "Vanished",
+        "Stopped", {"Unreadable": ""},
+    ]));
+    keeps::<Opening>(json!(["Task", {"Feedback": ""}, {"Resume": ""}]));
+    keeps::<Pending>(json!(["Sync", {"Merge": {"target": "", "taken": "", "landed": ""}}]));
+    keeps::<Repair>(json!([{"failure": failure, "note": ""}]));
+    keeps::<Letter>(json!([{"text": "", "automatic": true}]));
+    keeps::<Removal>(json!([{"delete_branch_at": ""}]));
+    keeps::<Dialog>(json!([{"kind": "trust", "text": "", "since": 1, "from_hook": true, "on_screen": true}]));
+    keeps::<PullRequest>(json!([{"url": "", "facts": [facts, 1], "error": "", "asked": 1}]));
+    keeps::<PrePr>(json!(["NotReached", "Waiting", "Cleared"]));
+    keeps::<Integration>(json!(["Intended", "Made", "Gone"]));
+    keeps::<Owner>(json!([{"Job": "000000000001"}, {"Plan": "00000001"}]));
+    keeps::<Rule>(json!([{
+        "id": "", "state": "idle", "region": "title", "lines": 1, "match": [], "exclude": [], "priority": 1,
+        "dialog": "question", "advice": "",
+    }]));
+    keeps::<crate::model::job::Attempt>(json!(["launch", "repair", "resume", "message"].map(
+        |cause| json!({
+            "number": 1, "cause": cause, "agent": "", "model": "", "started": 1, "ended": 2, "report": null,
+            "failure": failure, "commit": "",
+        })
+    )));
+    keeps::<crate::model::settings::Detected>(json!([{"name": "", "install": ""}]));
+    keeps::<event::Kind>(json!([
+        "JobCreated",
+        "JobState",
+        "JobActivity",
+        "JobAttention",
+        "JobReport",
+        "JobExited",
+        "JobRepair",
+        "JobReplaced",
+        "JobUpdated",
+        "JobRemoved",
+        "PlanCreated",
+        "PlanState",
+        "PlanUpdated",
+        "PlanRemoved",
+        "CheckpointOpened",
+        "CheckpointClosed",
+        "TrainStarted",
+        "TrainFinished",
+        "TrainAdvanced",
+        "RadarFound",
+        "RadarCleared",
+    ]));
+}
+
+#[test]
+fn the_database_is_copied_before_a_migration_without_its_secrets() {
+    let (_folder, path) = format_1("");
+    let jobs = documents(&path, "jobs");
+
+    drop(Store::open(&path).unwrap());
+
+    let backup = schema::backup_path(&path, 1);
+    assert_eq!(documents(&backup, "jobs"), jobs);
+    let format =
+        Connection::open(&backup).unwrap().pragma_query_value(None, "user_version", |row| row.get(0));
+    assert_eq!(format, Ok(1));
+    assert!(!String::from_utf8_lossy(&fs::read(backup).unwrap()).contains("hush"));
+}
+
+#[tokio::test]
+async fn what_is_written_is_read_back() {
+    let (_folder, path) = format_1("");
+    let store = Store::open(&path).unwrap();
+    let id = named(&store.world(), "conflict").id;
+    store.update_job(id, |job, now| job.start(now)).await.unwrap();
+    let written = store.world();
+    drop(store);
+
+    let read = Store::open(&path).unwrap().world();
+
+    assert_eq!((&read.jobs, &read.plans, read.seq), (&written.jobs, &written.plans, written.seq));
+    assert_eq!(read.jobs[&id].attempts.len(), 2);
+}
+
+#[tokio::test]
+async fn an_unreadable_row_is_set_aside_and_its_plan_does_not_finish_without_it() {
+    let (_folder, path) = format_1(
+        "UPDATE jobs SET doc = json_set(doc, '$.state', 'unheard_of') WHERE doc ->> 'name' = 'queued';
+         UPDATE jobs SET doc = x'ff00' WHERE doc ->> 'name' = 'stopped';
+         UPDATE trash SET doc = '[]';
+         UPDATE test_runs SET doc = '{' WHERE rowid = 1;",
+    );
+
+    drop(Store::open(&path).unwrap());
+    let store = Store::open(&path).unwrap();
+
+    let world = store.world();
+    let tables: Vec<_> = world.unreadable.iter().map(|row| &row.table).collect();
+    assert_eq!(tables, ["jobs", "jobs", "trash", "test_runs"]);
+    assert_eq!(world.jobs.len(), 13);
+    assert!(store.trash().await.unwrap().is_empty() && store.test_runs(None, 0, 100).await.is_ok());
+    let plan = world.plans.values().next().unwrap();
+    assert!(world.own_checkpoint(plan).unwrap().message.contains("state: unknown variant `unheard_of`"));
+
+    store.apply(|world, now| world.go_on(plan.id, now)).await.unwrap();
+
+    let world = store.world();
+    assert_eq!(world.own_checkpoint(&world.plans[&plan.id]), None);
+    assert_eq!(named(&world, "waiting_deps").state, JobState::Canceled);
+}
+
+#[tokio::test]
+async fn a_write_that_changes_nothing_commits_nothing_and_wakes_nobody() {
+    let (_folder, path) = format_1("");
+    let store = Store::open(&path).unwrap();
+    let id = named(&store.world(), "merged").id;
+    let changes = store.watch();
+    // While this holds the database, any write would fail.
+    let other = Connection::open(&path).unwrap();
+    other.execute_batch("BEGIN IMMEDIATE").unwrap();
+
+    store.edit_job(id, |job| job.lands = false).await.unwrap();
+
+    assert!(!changes.has_changed().unwrap());
+}
+
+#[tokio::test]
+async fn changes_are_stamped_in_order_though_the_clock_is_behind_the_journal() {
+    let future = clock::now().0 + 3_600_000;
+    let (_folder, path) = format_1(&format!("UPDATE events SET doc = json_set(doc, '$.time', {future})"));
+    let store = Store::open(&path).unwrap();
+
+    let first = store.apply(|_, now| Ok(now)).await.unwrap();
+    let second = store.apply(|_, now| Ok(now)).await.unwrap();
+
+    assert!(Time(future) < first && first < second);
+}
