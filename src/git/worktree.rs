@@ -119,7 +119,7 @@ impl Git {
         let listed =
             self.git(["config", "-z", "--get-regexp", r"^(hook\.|core\.hookspath$)"]).answer().await?;
         let settings = listed.iter().flat_map(|listed| listed.split('\0'));
-        let folder = settings.filter_map(|setting| setting.strip_prefix("core.hookspath\n")).last();
+        let folder = settings.filter_map(|setting| setting.strip_prefix("core.hookspath\n")).next_back();
         let is_inside = |folder: &&str| {
             let mut parts = Path::new(folder).components();
             !folder.starts_with('~')

@@ -1,12 +1,18 @@
-//! What has been released keeps working: the API's shape, and stored databases.
+//! What has been released keeps working: the API, the commands, the tools, the config keys and
+//! stored databases.
 
 use std::{collections::BTreeSet, fs};
 
+use clap::CommandFactory;
+use mission::cli::Cli;
 use prost::Message;
 use prost_types::{DescriptorProto, FileDescriptorSet};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::sandbox::{Fields, Sandbox, project};
+use crate::{
+    sandbox::{Fields, Sandbox, project},
+    workflow::lead::Lead,
+};
 
 /// One line for each thing that a client can depend on.
 fn promises() -> BTreeSet<String> {
@@ -50,16 +56,68 @@ fn promises() -> BTreeSet<String> {
     lines
 }
 
-#[test]
-fn the_api_only_grows() {
-    let (path, now) = (project("tests/fixtures/api.txt"), promises());
+/// Each line in the fixture must still be among those of `now`, and each new one must be recorded.
+#[track_caller]
+fn only_grows(fixture: &str, now: &BTreeSet<String>) {
+    let path = project(fixture);
     let released: BTreeSet<_> = fs::read_to_string(&path).unwrap().lines().map(str::to_owned).collect();
-    let broken: Vec<_> = released.difference(&now).collect();
+    let broken: Vec<_> = released.difference(now).collect();
     assert!(broken.is_empty(), "these break clients: {broken:#?}");
     if std::env::var_os("UPDATE_DOCS").is_some() {
         return fs::write(path, now.iter().map(|line| format!("{line}\n")).collect::<String>()).unwrap();
     }
-    assert!(now == released, "record the additions: UPDATE_DOCS=1 scripts/test compatibility");
+    assert!(*now == released, "record the additions: UPDATE_DOCS=1 scripts/test compatibility");
+}
+
+#[test]
+fn the_api_only_grows() {
+    only_grows("tests/fixtures/api.txt", &promises());
+}
+
+/// A line for the command, each of its arguments, and each word that an argument takes.
+fn list_command(path: &str, command: &clap::Command, lines: &mut BTreeSet<String>) {
+    lines.insert(path.to_owned());
+    for (at, argument) in command.get_positionals().enumerate() {
+        lines.insert(format!("{path} ARGUMENT{}", at + 1));
+        lines.extend(argument.get_possible_values().iter().map(|word| format!("{path} {}", word.get_name())));
+    }
+    for option in command.get_arguments() {
+        let long = option.get_long().map(|long| format!("{path} --{long}"));
+        for flag in long.into_iter().chain(option.get_short().map(|short| format!("{path} -{short}"))) {
+            lines.extend(
+                option.get_possible_values().iter().map(|word| format!("{flag} {}", word.get_name())),
+            );
+            lines.insert(flag);
+        }
+    }
+    for inner in command.get_subcommands() {
+        list_command(&format!("{path} {}", inner.get_name()), inner, lines);
+    }
+}
+
+/// A line for each key of a JSON Schema and of the types that it defines.
+fn list_keys(owner: &str, schema: &Value, lines: &mut BTreeSet<String>) {
+    let entries = |field: &str| schema[field].as_object().into_iter().flatten();
+    lines.extend(entries("properties").map(|(key, _)| format!("{owner} {key}")));
+    for (name, inner) in entries("$defs") {
+        list_keys(&format!("{owner} {name}"), inner, lines);
+    }
+}
+
+#[test]
+fn commands_flags_tools_and_config_keys_only_grow() {
+    let mut lines = BTreeSet::new();
+    list_command("mission", &Cli::command(), &mut lines);
+    let lead = Lead::new();
+    for tool in lead.request("tools/list", json!({}))["result"].list("tools") {
+        let name = format!("tool {}", tool.text("name"));
+        list_keys(&name, &tool["inputSchema"], &mut lines);
+        lines.insert(name);
+    }
+    for file in ["config", "plan"] {
+        list_keys(file, &lead.sb.mission(["schema", file]).json(), &mut lines);
+    }
+    only_grows("tests/fixtures/interface.txt", &lines);
 }
 
 #[test]

@@ -1,5 +1,5 @@
-//! Installing away from the checkout. The three ways share one target folder and the debug
-//! profile, and so take turns.
+//! Installing away from the checkout, and upgrading. These tests share one target folder and the
+//! debug profile, and so take turns.
 
 use std::{
     env, fs,
@@ -10,7 +10,10 @@ use std::{
 
 use serde_json::json;
 
-use crate::sandbox::{Fields, Sandbox, project, quote};
+use crate::sandbox::{Fields, MISSION, Sandbox, project, quote};
+
+/// The last release.
+const RELEASE: &str = "2bdd086";
 
 struct Installer {
     sb: Sandbox,
@@ -119,4 +122,44 @@ fn a_tpm_clone_builds_itself_and_runs_a_plan() {
     crate::sandbox::eventually_shows("-T mission", || sb.tmux(["list-keys", "-T", "prefix"]));
     sb.use_program("mission", binary);
     installer.works();
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn a_plan_that_the_last_release_started_completes_across_the_upgrade() {
+    let installer = Installer::new();
+    let sb = &installer.sb;
+    let source = quote(&installer.source);
+    let unpack = format!("git -c safe.directory='*' archive {RELEASE} | tar -xm -C {source}");
+    sb.sh_in(project(""), &format!("rm -rf {source}; mkdir {source}; {unpack}"));
+    // With a version of its own, cargo keeps its build apart from those of the other tests.
+    sb.sh_in(&installer.source, r#"sed -i '/^name = "mission"$/{n;s/".*"/"0.0.0"/}' Cargo.toml Cargo.lock"#);
+    installer.cargo(&["install", "--debug", "--locked", "--path", ".", "--root", sb.root.to_str().unwrap()]);
+    let [first, rest] = [sb.gate(), sb.gate()];
+    let jobs = json!([
+        {"name": "a", "prompt": format!("{first}; touch a")},
+        {"name": "b", "prompt": format!("{rest}; touch b; mission report completed done")},
+        {"name": "c", "prompt": format!("{rest}; cp a c"), "dependsOn": ["a"]},
+    ]);
+    sb.run_plan(json!({"testCommand": "test -e a", "finish": "merge", "jobs": jobs}));
+    sb.completed("saved", "touch saved");
+    sb.mission(["cleanup", "saved"]).ok();
+    first.reached();
+    rest.reached();
+
+    sb.sh(&format!("cp {MISSION} ../bin/next; mv ../bin/next ../bin/mission"));
+
+    // The old daemon now starts the new guard, and the new runner for `c`.
+    first.open();
+    rest.arrivals.reaches(2);
+    sb.mission(["jobs"]).says("the daemon is version 0.0.0");
+    sb.mission(["daemon", "stop"]).ok();
+    // The new daemon adopts runners of both versions.
+    rest.open();
+    sb.await_plan("completed");
+
+    assert_eq!(sb.git(["diff", "--name-only", "main@{1}"]), "a\nb\nc");
+    assert_eq!(sb.job("a")["attempts"][0]["cause"], "launch");
+    assert!(sb.exists(format!("{}/saved", sb.json(["restore", "saved"])["job"].text("worktree"))));
+    assert!(sb.exists(sb.state.join("mission.format-1.db")));
 }
