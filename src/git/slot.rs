@@ -4,9 +4,10 @@ use std::{
     ffi::OsStr,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
+    time::SystemTime,
 };
 
-use super::{Git, Scratch, fields, lossy};
+use super::{Git, Scratch, fields, lossy, worktree::linked_git_dir};
 use crate::model::{error::Result, id::CommitId, job::Repo};
 
 const WHOLE_TREE: [&str; 4] = ["-c", "core.sparseCheckout=false", "-c", "core.hooksPath=/dev/null"];
@@ -76,6 +77,10 @@ impl Git {
     pub async fn untracked_but(&self, patterns: &[String]) -> Result<Vec<String>> {
         let list = ["ls-files", "-z", "--others", "--directory", "--no-empty-directory"];
         Ok(fields(&self.git(list).args(excludes(patterns)).bytes().await?).map(lossy).collect())
+    }
+
+    pub fn index_age(&self) -> Option<SystemTime> {
+        linked_git_dir(&self.dir)?.join("index").metadata().ok()?.modified().ok()
     }
 
     /// Tells git of files that were touched, which the next checkout would otherwise write again.

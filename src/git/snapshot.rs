@@ -92,7 +92,7 @@ impl Git {
     }
 
     /// The files whose edits `git status` does not show, for assume-unchanged or skip-worktree.
-    async fn overlooked(&self) -> Result<Vec<Vec<u8>>> {
+    pub async fn overlooked(&self) -> Result<Vec<Vec<u8>>> {
         let (listed, root) = (self.git(["ls-files", "-z", "-v"]).bytes().await?, self.dir.clone());
         blocking(move || {
             let flagged = fields(&listed).filter(|entry| matches!(entry[0], b'S' | b's' | b'h'));

@@ -42,7 +42,8 @@ impl<'a> Needs<'a> {
             // pip installs on top of the active virtualenv, so another one calls for another install.
             let active = toolchain.python.and(env.get("VIRTUAL_ENV"));
             let outside = active.filter(|folder| !Path::new(folder).starts_with(&repo.checkout));
-            let facts = format!("{} {outside:?} {:?}", hash_of(&manifests), recipe.setup.commands);
+            let facts =
+                format!("{} {outside:?} {:?} {:?}", hash_of(&manifests), recipe.setup.commands, recipe.keep);
             all.push(Self { toolchain, installs, globs, manifests, hash: stable_hash(facts.as_bytes()) });
         }
         Ok(all)

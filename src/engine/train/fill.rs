@@ -23,6 +23,7 @@ use crate::{
     leftovers,
     model::error::Result,
     process::blocking,
+    refuse,
 };
 
 /// A file's age comes from a clock that may lag this far behind the one that we read.
@@ -73,7 +74,10 @@ async fn reset(trial: &Trial<'_>, last: Option<SlotRecord>) -> Result<(Vec<Entry
     let started = SystemTime::now();
     let slot = trial.git().within(&trial.slot.path);
     let is_warm = last.is_some();
-    let last = last.unwrap_or_default();
+    let mut last = last.unwrap_or_default();
+    if is_warm && slot.index_age() != last.index_age && !slot.overlooked().await?.is_empty() {
+        refuse!(GitFailed, "a test has told git to overlook edits to some files");
+    }
     if let Some(ended) = last.ended.filter(|_| last.keeps_files) {
         await_next_second(ended).await;
     }
@@ -83,6 +87,8 @@ async fn reset(trial: &Trial<'_>, last: Option<SlotRecord>) -> Result<(Vec<Entry
     }
 
     let needs = Needs::of(trial.recipe, &entries, trial.repo, trial.env)?;
+    // What another recipe installed is cleaned away below.
+    last.dependencies.retain(|name, _| needs.iter().any(|one| one.toolchain.name == name));
     let usable_folders = kept_by_default(&needs, |one| one.is_current(&last));
     let keep = trial.recipe.keep.as_ref().unwrap_or(&usable_folders);
     if needs.iter().any(|one| one.toolchain.python.is_some() && !one.is_current(&last)) {
@@ -123,6 +129,7 @@ async fn reset(trial: &Trial<'_>, last: Option<SlotRecord>) -> Result<(Vec<Entry
             submodules: submodules.filled,
             layout,
             keeps_files,
+            index_age: slot.index_age(),
             ..last
         },
         kept: [kept, copies].concat(),

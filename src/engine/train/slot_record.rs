@@ -28,6 +28,8 @@ pub struct SlotRecord {
     pub dependencies: BTreeMap<String, Dependencies>,
     /// Whether the next run may find ignored files of this one's.
     pub keeps_files: bool,
+    /// When git's index was last written before the tests.
+    pub index_age: Option<SystemTime>,
     pub ended: Option<SystemTime>,
 }
 

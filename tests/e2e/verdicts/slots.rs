@@ -90,8 +90,8 @@ fn copied_output_is_older_than_every_source_in_a_slot_and_in_a_spare() {
 }
 
 #[test]
-fn kept_output_is_built_again_when_a_link_or_a_copy_changes_what_a_source_means() {
-    let sb = builds(json!({"train": {"keep": "out"}, "worktreeSetup": {"copyFiles": "local"}}));
+fn kept_output_is_built_again_when_a_link_changes_what_a_source_means() {
+    let sb = builds(json!({"train": {"keep": "out"}}));
     sb.commit_files(&[("one", "good\n"), ("two", "bad\n")]);
     sb.lands("first", "ln -sf ../one src/main");
     sb.is_ejected("retargets", "ln -sf ../two src/main");
@@ -103,4 +103,18 @@ fn new_attributes_apply_to_files_that_did_not_change() {
     sb.config("testCommand: grep -x hello README.md");
     sb.lands("first", "touch first");
     sb.is_ejected("crlf", "echo 'README.md text eol=crlf' > .gitattributes");
+}
+
+#[test]
+fn a_test_cannot_hide_its_edits_from_the_next_run() {
+    for flag in ["--skip-worktree", "--assume-unchanged"] {
+        let sb = Sandbox::new();
+        let tests = format!(
+            "grep -x hello README.md && git update-index {flag} README.md && echo spoilt > README.md"
+        );
+        sb.config(&json!({"testCommand": tests}).to_string());
+
+        sb.lands("first", "touch first");
+        sb.lands("second", "touch second");
+    }
 }
