@@ -13,8 +13,8 @@ use etcetera::BaseStrategy;
 use crate::model::{
     error::{Context, Reason, Result},
     id::{JobId, RunId, TestRunId, stable_hash},
-    job::Repo,
     name::slug,
+    repo::Repo,
 };
 
 /// The shortest `sun_path` among the systems that we run on is macOS's 104 bytes.
@@ -90,6 +90,11 @@ impl Home {
 
     pub fn program(&self) -> PathBuf {
         self.bin().join("mission")
+    }
+
+    /// The git hooks under which a target moves in the user's checkout.
+    pub fn move_hooks(&self) -> PathBuf {
+        self.state.join("move-hooks")
     }
 
     pub fn test_logs(&self) -> PathBuf {

@@ -7,7 +7,7 @@ use rustix::{
     net::{AddressFamily, SocketType, bind, socket, sockopt},
 };
 
-use crate::model::world::PORTS_IN_A_BLOCK;
+use crate::model::world::ports::PORTS_IN_A_BLOCK;
 
 /// macOS lets a socket bind all addresses while another holds one of them, so each is tried.
 const ADDRESSES: [IpAddr; 4] = [

@@ -70,6 +70,19 @@ impl Program {
         self
     }
 
+    /// For programs that write a person's files. `None` leaves it the daemon's own.
+    pub fn umask(mut self, umask: Option<u32>) -> Self {
+        if let Some(umask) = umask {
+            let set = move || {
+                rustix::process::umask(rustix::fs::Mode::from_raw_mode(umask as _));
+                Ok(())
+            };
+            // SAFETY: it makes one system call, which is safe between fork and exec.
+            unsafe { self.command.pre_exec(set) };
+        }
+        self
+    }
+
     /// For programs that talk to a server, which may never answer.
     pub fn limit(mut self, limit: Duration) -> Self {
         self.command.kill_on_drop(true);

@@ -19,3 +19,10 @@ impl Toolchain {
         }
     }
 }
+
+impl AttentionItem {
+    /// Its job's id, or else its plan's.
+    pub fn id(&self) -> &str {
+        if self.job_id.is_empty() { &self.plan_id } else { &self.job_id }
+    }
+}

@@ -9,7 +9,7 @@ use std::{
 use serde_json::{Value, json};
 
 use crate::model::{
-    activity::Hook,
+    agent::signals::Hook,
     error::{Context, Reason, Result},
     text,
 };

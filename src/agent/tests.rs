@@ -5,10 +5,10 @@ use std::{fs, path::Path};
 use super::BUNDLED;
 use crate::{
     config::agents::Library,
-    model::{
-        activity::{DialogKind, Look},
-        agent::Invocation,
-        rules::{Evidence, Rules},
+    model::agent::{
+        Invocation,
+        screen_rules::{Evidence, Rules},
+        signals::{DialogKind, Look},
     },
 };
 

@@ -5,12 +5,26 @@ use std::sync::Arc;
 use tonic::Request;
 
 use super::{
-    Api, Reply, caller,
-    convert::{self, word},
-    given,
+    Api, Reply, convert,
+    enums::ApiEnum,
     jobs::shown,
+    request::{caller, given},
 };
 use crate::{
+    api::{enums::require_known, page::PageRequest},
+    engine::{
+        access::Operation,
+        find::find_job,
+        job::repair::repair,
+        setup::integrate,
+        supervise::{
+            answer::answer,
+            explain::explain,
+            hook::{hook, seen},
+            resume::{resume, resume_all},
+            send::send,
+        },
+    },
     proto::{agent_service_server::AgentService, *},
     refuse,
 };
@@ -19,10 +33,8 @@ use crate::{
 impl AgentService for Api {
     async fn send(&self, request: Request<SendRequest>) -> Reply<SendReply> {
         let request = request.into_inner();
-        self.change(|engine| async move {
-            let sent = engine
-                .send(&caller(request.dir, request.caller), &request.name, &request.text, request.queue)
-                .await?;
+        self.change(caller(request.dir, request.caller), Operation::ControlJob, |engine, permit| async move {
+            let sent = send(engine, &permit, &request.name, &request.text, request.queue).await?;
             Ok(SendReply {
                 job: shown(engine, &sent.job),
                 queued: sent.queued,
@@ -35,38 +47,36 @@ impl AgentService for Api {
 
     async fn answer(&self, request: Request<AnswerRequest>) -> Reply<JobReply> {
         let request = request.into_inner();
-        self.change(|engine| async move {
-            let allow = match request.decision() {
+        self.change(caller(request.dir, request.caller), Operation::Answer, |engine, permit| async move {
+            let allow = match require_known("decision", request.decision)? {
                 decision::Enum::Unspecified => refuse!(BadRequest, "the decision is allow or deny"),
                 decision => decision == decision::Enum::Allow,
             };
-            let job = engine
-                .answer(
-                    &caller(request.dir, request.caller),
-                    &request.name,
-                    allow,
-                    given(request.request).as_deref(),
-                )
-                .await?;
+            let job =
+                answer(engine, &permit, &request.name, allow, given(request.request).as_deref()).await?;
             Ok(JobReply { job: shown(engine, &job) })
         })
         .await
     }
 
     async fn list_attention(&self, request: Request<ListAttentionRequest>) -> Reply<ListAttentionReply> {
+        let request = request.into_inner();
         self.read(async {
-            let scope = self.engine.scope(&request.get_ref().dir).await?;
-            Ok(ListAttentionReply { items: convert::attention(&self.engine.store.world(), scope.as_deref()) })
+            let scope = self.engine.repositories.scope(&request.dir).await?;
+            let items = convert::attention(&self.engine.store.world(), scope.as_deref());
+            let wanted =
+                PageRequest { list: "attention", size: request.page_size, token: &request.page_token };
+            let page = wanted.take(items, |item| item.rank.clone())?;
+            Ok(ListAttentionReply { items: page.items, next_page_token: page.next_token })
         })
         .await
     }
 
     async fn seen(&self, request: Request<JobRequest>) -> Reply<JobReply> {
         let request = request.into_inner();
-        self.change(|engine| async move {
-            Ok(JobReply {
-                job: shown(engine, &*engine.seen(&caller(request.dir, request.caller), &request.name).await?),
-            })
+        self.change(caller(request.dir, request.caller), Operation::ControlJob, |engine, permit| async move {
+            let job = seen(engine, &permit, &request.name).await?;
+            Ok(JobReply { job: shown(engine, &job) })
         })
         .await
     }
@@ -74,8 +84,8 @@ impl AgentService for Api {
     async fn explain(&self, request: Request<JobRequest>) -> Reply<ExplainReply> {
         let request = request.into_inner();
         self.read(async {
-            let job = self.engine.find_job(&caller(request.dir, request.caller), &request.name).await?;
-            let why = self.engine.explain(&job).await?;
+            let job = find_job(self.engine, &caller(request.dir, request.caller), &request.name).await?;
+            let why = explain(self.engine, &job).await?;
             let rules = why.results.into_iter().map(|(rule, matched)| RuleResult {
                 id: rule.id,
                 state: rule.state.to_string(),
@@ -84,7 +94,7 @@ impl AgentService for Api {
                 matched,
             });
             Ok(ExplainReply {
-                activity: word!(activity, job.activity()),
+                activity: job.activity().number(),
                 rules: rules.collect(),
                 winner: why.winner.unwrap_or_default(),
                 overruled_by_hooks: why.overruled_by_hooks,
@@ -99,17 +109,16 @@ impl AgentService for Api {
 
     async fn resume(&self, request: Request<ResumeRequest>) -> Reply<ResumeReply> {
         let request = request.into_inner();
-        self.change(|engine| async move {
-            let caller = caller(request.dir, request.caller);
+        self.change(caller(request.dir, request.caller), Operation::ControlJob, |engine, permit| async move {
             let (jobs, skipped) = match request.all {
                 true if !request.name.is_empty() || request.repair => {
                     refuse!(BadRequest, "`all` goes with neither a name nor `repair`")
                 }
+                true => resume_all(engine, &permit, &request.message).await?,
                 false if request.repair => {
-                    (vec![engine.repair(&caller, &request.name, request.message).await?], Vec::new())
+                    (vec![repair(engine, &permit, &request.name, request.message).await?], Vec::new())
                 }
-                true => engine.resume_all(&caller, &request.message).await?,
-                false => (vec![engine.resume(&caller, &request.name, &request.message).await?], Vec::new()),
+                false => (vec![resume(engine, &permit, &request.name, &request.message).await?], Vec::new()),
             };
             Ok(ResumeReply {
                 jobs: convert::jobs(&engine.store.world(), jobs.iter().map(Arc::as_ref)),
@@ -123,24 +132,22 @@ impl AgentService for Api {
         let request = request.into_inner();
         // As a wait: a permission hook that has gone must not be answered.
         self.read(async {
-            Ok(HookReply {
-                output: self
-                    .engine
-                    .hook(&caller(request.dir, request.caller), &request.payload, request.integrated)
-                    .await?,
-            })
+            let caller = caller(request.dir, request.caller);
+            Ok(HookReply { output: hook(self.engine, &caller, &request.payload, request.integrated).await? })
         })
         .await
     }
 
     async fn integrate(&self, request: Request<IntegrateRequest>) -> Reply<IntegrateReply> {
         let request = request.into_inner();
-        self.change(|engine| async move {
-            let changed = engine
-                .integrate(&caller(String::new(), request.caller), request.agent, request.remove)
-                .await?;
-            Ok(IntegrateReply { changed: changed.iter().map(|path| convert::path(path)).collect() })
-        })
+        self.change(
+            caller(String::new(), request.caller),
+            Operation::Integrate,
+            |engine, permit| async move {
+                let changed = integrate(engine, &permit, request.agent, request.remove).await?;
+                Ok(IntegrateReply { changed: changed.iter().map(|path| convert::path(path)).collect() })
+            },
+        )
         .await
     }
 }

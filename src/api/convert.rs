@@ -1,23 +1,29 @@
-//! The model's jobs and plans as messages. Enums convert by name, which both sides share.
+//! The model's jobs and plans as messages.
 
-use std::path::Path;
+use std::{cmp::Reverse, path::Path};
 
 use pbjson_types::Timestamp;
 
+use super::enums::ApiEnum;
 use crate::{
+    api::page::{ascending, descending},
     clock,
     engine::Skipped,
     model::{
-        activity::DialogKind,
-        attention::Item,
-        checkpoint::{Checkpoint, FailureKind},
+        agent::signals::DialogKind,
+        failure::FailureKind,
         id::Time,
-        job::{Attempt, Job},
+        job::{Attempt, Job, report::Report},
         plan::Plan,
         pull_request::PullRequest,
-        report::Report,
+        rules::checkpoint::Checkpoint,
         settings::Detected,
-        wait::Baseline,
+        view::{
+            action::{Action, Subject, next_commands},
+            attention::Item,
+            offers::Offers,
+            wait::Baseline,
+        },
         world::World,
     },
     proto, toolchain,
@@ -25,19 +31,6 @@ use crate::{
 
 /// Keeps a reply within what clients take, whatever a job has changed.
 const MAX_FILES: usize = 1000;
-
-/// A word of the model's as the value of that name in the API's enum.
-macro_rules! word {
-    ($module:ident, $word:expr) => {
-        $crate::proto::$module::Enum::from_str_name($word.into()).unwrap_or_default() as i32
-    };
-}
-pub(super) use word;
-
-/// The reverse. `unspecified` is no word of the model's.
-pub fn parsed<T: std::str::FromStr>(name: &str) -> Option<T> {
-    name.parse().ok()
-}
 
 pub fn time(time: Time) -> Timestamp {
     Timestamp { seconds: time.0.div_euclid(1000), nanos: (time.0.rem_euclid(1000) * 1_000_000) as i32 }
@@ -66,23 +59,30 @@ pub fn refusals(skipped: Vec<Skipped>) -> Vec<proto::Refusal> {
         .map(|Skipped { name, error }| proto::Refusal {
             name,
             reason: error.reason.to_string(),
-            message: error.message,
+            message: error.to_string(),
         })
         .collect()
 }
 
-/// The world's own version of the job comes first, so that the baseline is that of what is shown.
 pub fn job(world: &World, job: &Job) -> proto::Job {
+    job_with(&world.offers(), job)
+}
+
+/// The world's own version of the job comes first, so that the baseline is that of what is shown.
+fn job_with(offers: &Offers, job: &Job) -> proto::Job {
+    let world = offers.world;
     let job = world.jobs.get(&job.id).map_or(job, AsRef::as_ref);
-    let (spec, workspace, run, notice) =
-        (&job.spec, job.workspace.as_ref(), job.run.as_ref(), world.attention_of(job));
+    let spec = &job.spec;
+    let workspace = job.workspace.as_ref();
+    let run = job.run.as_ref();
+    let notice = world.attention_of(job);
     let lineage = spec.lineage.as_ref();
     proto::Job {
         id: job.id.to_string(),
         name: job.name.to_string(),
-        state: word!(job_state, job.state),
-        activity: word!(activity, job.activity()),
-        attention: notice.as_ref().map_or(0, |notice| word!(attention, notice.level)),
+        state: job.state().number(),
+        activity: job.activity().number(),
+        attention: notice.as_ref().map_or(0, |notice| notice.level.number()),
         attention_reason: text(notice.map(|notice| notice.reason)),
         branch: text(workspace.map(|own| &own.branch)),
         worktree: text(workspace.map(|own| own.path.display())),
@@ -93,11 +93,11 @@ pub fn job(world: &World, job: &Job) -> proto::Job {
         wait_baseline: Baseline { job: job.id, seq: world.seq }.to_string(),
         repository: path(&job.repo.checkout),
         agent: spec.agent.name.clone(),
-        model: text(spec.model.as_ref()),
-        mode: word!(mode, spec.mode),
-        placement: word!(placement, spec.settings.placement),
+        model: text(spec.options.model.as_ref()),
+        mode: spec.options.mode.number(),
+        placement: spec.settings.placement.number(),
         auto: spec.settings.auto,
-        label: spec.label.clone(),
+        label: spec.options.label.clone(),
         plan_id: text(job.plan()),
         depends_on: job
             .depends_on()
@@ -106,16 +106,16 @@ pub fn job(world: &World, job: &Job) -> proto::Job {
             .map(|parent| parent.name.to_string())
             .collect(),
         priority: job.member.as_ref().map_or(0, |member| member.priority),
-        touch_set: spec.touch_set.clone(),
+        touch_set: spec.options.touch_set.clone(),
         base_commit: text(workspace.map(|own| &own.base)),
         target_branch: text(
-            job.ticket
+            job.ticket()
                 .as_ref()
                 .map(|ticket| &ticket.target)
                 .or(workspace.and_then(|own| own.target.as_ref())),
         ),
         pinned_commit: text(
-            job.ticket
+            job.ticket()
                 .as_ref()
                 .map(|ticket| &ticket.commit)
                 .or(job.landing.as_ref().map(|landing| &landing.taken)),
@@ -125,11 +125,11 @@ pub fn job(world: &World, job: &Job) -> proto::Job {
         repairs: job.repairs,
         report: job.report.as_ref().map(|said| report(job, said)),
         needs_review: job.needs_review.is_some(),
-        checkpoint: job.checkpoint().or(job.hold()).map(|open| checkpoint(&open, world.plan_of(job))),
+        checkpoint: job.checkpoint().or(job.hold()).map(|open| checkpoint(offers, &open, world.plan_of(job))),
         port: job.port.unwrap_or_default().into(),
         parent: text(lineage.map(|lineage| lineage.parent)),
         root: text(lineage.map(|lineage| lineage.root)),
-        relationship: lineage.map_or(0, |lineage| word!(relationship, lineage.relationship)),
+        relationship: lineage.map_or(0, |lineage| lineage.relationship.number()),
         agent_session: text(run.and_then(|run| run.signals.session.as_ref())),
         last_message: text(run.map(|run| &run.signals.last_message)),
         permission_request: text(
@@ -137,7 +137,7 @@ pub fn job(world: &World, job: &Job) -> proto::Job {
         ),
         queued_messages: count(job.outbox.len()),
         pull_request: world.pull_request_of(job).map(pull_request),
-        stage: word!(stage, world.stage(job, clock::now())),
+        stage: world.stage(job, clock::now()).number(),
         radar: world
             .findings_about(job)
             .filter(|_| job.is_on_radar())
@@ -153,6 +153,7 @@ pub fn job(world: &World, job: &Job) -> proto::Job {
         warnings: workspace.map(|own| own.warnings.clone()).unwrap_or_default(),
         prompt: String::new(),
         attempts: Vec::new(),
+        actions: actions(&offers.for_job(job)),
     }
 }
 
@@ -163,16 +164,55 @@ pub fn job_in_full(world: &World, own: &Job, prompt: String) -> proto::Job {
     proto::Job { prompt, attempts, ..job(world, own) }
 }
 
+/// For a job that is in the trash. It has no pane or worktree, and takes no action.
+pub fn cleaned_job(world: &World, job: &Job, prompt: String) -> proto::Job {
+    let full = job_in_full(world, job, prompt);
+    let checkpoint = full.checkpoint.clone().map(|open| proto::Checkpoint {
+        actions: Vec::new(),
+        next: Vec::new(),
+        ..open
+    });
+    proto::Job {
+        worktree: String::new(),
+        tmux_target: String::new(),
+        pane_id: String::new(),
+        actions: Vec::new(),
+        checkpoint,
+        ..full
+    }
+}
+
+fn actions(offered: &[Action]) -> Vec<proto::Action> {
+    let convert = |action: &Action| {
+        let (job, plan) = match action.subject {
+            Subject::Job(job, plan) => (Some(job), plan),
+            Subject::Plan(plan) => (None, Some(plan)),
+        };
+        proto::Action {
+            kind: action.kind.number(),
+            label: action.label().to_owned(),
+            command: action.command(),
+            job_id: text(job.map(|job| job.id)),
+            plan_id: text(plan.map(|plan| plan.id)),
+            request: text(action.request()),
+            read_only: action.kind.is_read_only(),
+            needs_text: action.kind.needs_text(),
+            resumes: action.resumes(),
+        }
+    };
+    offered.iter().map(convert).collect()
+}
+
 fn attempt(job: &Job, attempt: &Attempt) -> proto::Attempt {
     proto::Attempt {
         number: attempt.number,
-        cause: word!(attempt_cause, attempt.cause),
+        cause: attempt.cause.number(),
         agent: attempt.agent.clone(),
         model: text(attempt.model.as_ref()),
         started_at: Some(time(attempt.started)),
         ended_at: attempt.ended.map(time),
         report: attempt.report.as_ref().map(|said| report(job, said)),
-        failure_kind: attempt.failure.as_ref().map_or(0, |failure| word!(failure_kind, failure.kind)),
+        failure_kind: attempt.failure.as_ref().map_or(0, |failure| failure.kind.number()),
         failure: text(attempt.failure.as_ref().map(|failure| &failure.message)),
         commit: text(attempt.commit.as_ref()),
     }
@@ -180,7 +220,7 @@ fn attempt(job: &Job, attempt: &Attempt) -> proto::Attempt {
 
 fn report(job: &Job, report: &Report) -> proto::Report {
     proto::Report {
-        status: word!(report_status, report.status),
+        status: report.status.number(),
         message: report.message.clone(),
         progress: report.progress,
         artifacts: report.artifacts.clone(),
@@ -191,7 +231,8 @@ fn report(job: &Job, report: &Report) -> proto::Report {
 }
 
 pub fn jobs<'a>(world: &World, jobs: impl IntoIterator<Item = &'a Job>) -> Vec<proto::Job> {
-    jobs.into_iter().map(|one| job(world, one)).collect()
+    let offers = world.offers();
+    jobs.into_iter().map(|job| job_with(&offers, job)).collect()
 }
 
 pub fn toolchains(detected: &[Detected]) -> Vec<proto::Toolchain> {
@@ -200,16 +241,20 @@ pub fn toolchains(detected: &[Detected]) -> Vec<proto::Toolchain> {
     detected.iter().map(convert).collect()
 }
 
-fn checkpoint(open: &Checkpoint, plan: Option<&Plan>) -> proto::Checkpoint {
+fn checkpoint(offers: &Offers, open: &Checkpoint, plan: Option<&Plan>) -> proto::Checkpoint {
+    let offered = offers.for_checkpoint(open, plan);
     let of_kind = |kind| open.failure.filter(|failure| failure.kind == kind);
     let touchset = of_kind(FailureKind::Touchset);
     proto::Checkpoint {
-        kind: word!(checkpoint_kind, open.kind),
+        kind: open.kind.number(),
         job_name: text(open.job.map(|job| &job.name)),
-        failure_kind: open.failure.map_or(0, |failure| word!(failure_kind, failure.kind)),
+        failure_kind: open.failure.map_or(0, |failure| failure.kind.number()),
         message: open.message.to_owned(),
         touch_set_violations: touchset.map(|failure| files(&failure.files)).unwrap_or_default(),
-        touch_set_patterns: touchset.and(open.job).map(|job| job.spec.touch_set.clone()).unwrap_or_default(),
+        touch_set_patterns: touchset
+            .and(open.job)
+            .map(|job| job.spec.options.touch_set.clone())
+            .unwrap_or_default(),
         conflict_files: open
             .failure
             .filter(|_| touchset.is_none())
@@ -217,7 +262,8 @@ fn checkpoint(open: &Checkpoint, plan: Option<&Plan>) -> proto::Checkpoint {
             .unwrap_or_default(),
         conflicts_with: open.failure.map(|failure| failure.collides_with.clone()).unwrap_or_default(),
         log_tail: text(open.failure.map(|failure| &failure.log_tail)),
-        next: open.next(plan),
+        next: next_commands(&offered),
+        actions: actions(&offered),
     }
 }
 
@@ -239,18 +285,38 @@ fn pull_request(known: &PullRequest) -> proto::PullRequest {
 }
 
 pub fn plan(world: &World, plan: &Plan) -> proto::Plan {
+    let offers = world.offers();
+    proto::Plan {
+        jobs: jobs(world, world.jobs_of(plan)),
+        checkpoints: world
+            .checkpoints(plan)
+            .iter()
+            .map(|open| checkpoint(&offers, open, Some(plan)))
+            .collect(),
+        ..plan_without_jobs(world, plan)
+    }
+}
+
+/// It has only the checkpoint that belongs to no job.
+pub fn plan_without_jobs(world: &World, plan: &Plan) -> proto::Plan {
+    let offers = world.offers();
     let recipe = &plan.settings.recipe;
     let asks = |job: &Job| !job.settings().auto && !job.spec.agent.auto_args.is_empty();
     proto::Plan {
         id: plan.id.to_string(),
         name: plan.name.to_string(),
-        state: word!(plan_state, plan.state),
-        mode: word!(plan_mode, plan.mode),
-        finish: word!(finish, plan.finish),
+        state: plan.state.number(),
+        mode: plan.mode.number(),
+        finish: plan.finish.number(),
         base_branch: text(plan.base_branch.as_ref()),
         integration_branch: plan.branch.to_string(),
-        jobs: jobs(world, world.jobs_of(plan)),
-        checkpoints: world.checkpoints(plan).iter().map(|open| checkpoint(open, Some(plan))).collect(),
+        jobs: Vec::new(),
+        checkpoints: world
+            .own_checkpoint(plan)
+            .iter()
+            .map(|open| checkpoint(&offers, open, Some(plan)))
+            .collect(),
+        actions: actions(&offers.for_plan(plan)),
         test_command: text(recipe.command.as_ref()),
         test_command_detected: recipe.detected,
         max_parallel: count(plan.settings.max_parallel),
@@ -265,21 +331,31 @@ pub fn plan(world: &World, plan: &Plan) -> proto::Plan {
 }
 
 pub fn attention(world: &World, git_dir: Option<&Path>) -> Vec<proto::AttentionItem> {
-    let item = |item: Item| proto::AttentionItem {
-        attention: word!(attention, item.notice.level),
+    let offers = world.offers();
+    world.attention(git_dir).into_iter().map(|item| attention_item(&offers, item)).collect()
+}
+
+fn attention_item(offers: &Offers, item: Item) -> proto::AttentionItem {
+    let offered = offers.for_item(&item);
+    let repo = item.job.map(|job| &job.repo).or(item.plan.map(|plan| &plan.repo));
+    let (Reverse((level, holds_up, since)), serial) = item.rank();
+    let rank = [
+        descending(level as u64),
+        descending(holds_up as u64),
+        descending(since.0 as u64),
+        ascending(serial),
+    ];
+    proto::AttentionItem {
+        attention: item.notice.level.number(),
         job_name: text(item.job.map(|job| &job.name)),
         job_id: text(item.job.map(|job| job.id)),
         plan_id: text(item.plan.map(|plan| plan.id)),
         holds_up: count(item.holds_up),
         since: Some(time(item.notice.since)),
-        repository: text(
-            item.job
-                .map(|job| &job.repo)
-                .or(item.plan.map(|plan| &plan.repo))
-                .map(|repo| repo.checkout.display()),
-        ),
+        repository: text(repo.map(|repo| repo.checkout.display())),
+        next: next_commands(&offered),
+        actions: actions(&offered),
+        rank: rank.concat(),
         reason: item.notice.reason,
-        next: item.next,
-    };
-    world.attention(git_dir).into_iter().map(item).collect()
+    }
 }

@@ -4,6 +4,7 @@ use tonic::{Request, Response};
 
 use super::{Api, Reply, convert};
 use crate::{
+    engine::{status_line::register_tmux, supervise::hook::pane_viewed},
     model::{
         error::{Context, Reason, Result},
         id::RunId,
@@ -32,23 +33,25 @@ impl DaemonService for Api {
     }
 
     async fn register_tmux(&self, request: Request<RegisterTmuxRequest>) -> Reply<RegisterTmuxReply> {
-        self.change(|engine| async {
-            engine.register_tmux(request.into_inner().tmux_socket.into()).await.map(|()| RegisterTmuxReply {})
+        self.to_the_end(|engine| async {
+            register_tmux(engine, request.into_inner().tmux_socket.into())
+                .await
+                .map(|()| RegisterTmuxReply {})
         })
         .await
     }
 
     async fn pane_died(&self, request: Request<PaneEvent>) -> Reply<PaneEventReply> {
-        self.change(
-            |engine| async move { engine.pane_died(run(&request)?).await.map(|()| PaneEventReply {}) },
-        )
+        self.to_the_end(|engine| async move {
+            engine.panes.pane_died(run(&request)?).await.map(|()| PaneEventReply {})
+        })
         .await
     }
 
     async fn pane_viewed(&self, request: Request<PaneEvent>) -> Reply<PaneEventReply> {
-        self.change(
-            |engine| async move { engine.pane_viewed(run(&request)?).await.map(|()| PaneEventReply {}) },
-        )
+        self.to_the_end(|engine| async move {
+            pane_viewed(engine, run(&request)?).await.map(|()| PaneEventReply {})
+        })
         .await
     }
 }

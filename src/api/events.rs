@@ -3,18 +3,15 @@
 use futures::{StreamExt, TryStreamExt, stream};
 use tonic::Request;
 
-use super::{
-    Api, Replies, Reply,
-    convert::{self, word},
-};
+use super::{Api, Replies, Reply, convert, enums::ApiEnum};
 use crate::{
     clock,
-    engine::events::Coverage,
+    engine::events::{Coverage, coverage, filter, subscribe},
     model::{self, error::Error},
     proto::{Event, EventsRequest, event_service_server::EventService},
 };
 
-fn event(event: model::event::Event) -> Event {
+fn event(event: model::view::event::Event) -> Event {
     Event {
         seq: event.seq,
         time: Some(convert::time(event.time)),
@@ -36,10 +33,10 @@ impl EventService for Api {
     async fn events(&self, request: Request<EventsRequest>) -> Reply<Self::EventsStream> {
         let (request, engine) = (request.into_inner(), self.engine);
         self.read(async {
-            let filter = engine.filter(&request.dir, &request.kinds, &request.plan, request.jobs).await?;
+            let filter = filter(engine, &request.dir, &request.kinds, &request.plan, request.jobs).await?;
             let (cursor, coverage) =
                 match request.after.or(request.from_now.then(|| engine.store.world().seq)) {
-                    Some(cursor) => (cursor, Some(engine.coverage(cursor).await)),
+                    Some(cursor) => (cursor, Some(coverage(engine, cursor).await)),
                     None => (engine.store.journal_start().await?, None),
                 };
             let declaration = coverage.map(|coverage| Event {
@@ -47,12 +44,12 @@ impl EventService for Api {
                 time: Some(convert::time(clock::now())),
                 kind: "coverage".to_owned(),
                 value: coverage.to_string(),
-                coverage: Some(word!(coverage, coverage)),
+                coverage: Some(coverage.number()),
                 ..Event::default()
             });
             let subscription = coverage
                 .is_none_or(|coverage| coverage == Coverage::Complete)
-                .then(|| engine.subscribe(filter, cursor, request.follow));
+                .then(|| subscribe(engine, filter, cursor, request.follow));
             let pages = stream::try_unfold(subscription, |subscription| async {
                 let Some(mut subscription) = subscription else { return Ok::<_, Error>(None) };
                 let page = subscription.next().await?;

@@ -5,15 +5,35 @@ use std::sync::Arc;
 use tonic::Request;
 
 use super::{
-    Api, Reply, caller,
-    convert::{self, parsed, word},
-    given, within,
+    Api, Replies, Reply, convert, enums,
+    request::{caller, given},
+    screen,
 };
+use crate::config::JobFile;
 use crate::{
+    api::{
+        page::{PageRequest, ascending, descending},
+        request::{Timeout, file_keys, request_key},
+    },
     clock,
     engine::{
         Engine,
-        job::{cleanup::Selection, launch::Launch, merge::Merge},
+        access::Operation,
+        find::find_job,
+        job::{
+            attach::attach,
+            cleanup::{Selection, cleanup},
+            kill::kill,
+            launch::{Launch, launch},
+            merge::{Merge, merge},
+            pull_request::{open_pull_request, refresh_pull_requests},
+            refresh::{fresh_job, fresh_world},
+            report::report,
+            sync::{SyncOptions, sync},
+            trash::{cleaned_job, restore, trash},
+            wait::wait,
+        },
+        owners::panes::Force,
     },
     model::{
         self,
@@ -21,7 +41,7 @@ use crate::{
         name::Name,
         settings::Setup,
         text,
-        wait::Until,
+        view::wait::Until,
     },
     proto::{job_service_server::JobService, *},
     refuse,
@@ -34,33 +54,27 @@ pub fn shown(engine: &Engine, job: &model::job::Job) -> Option<Job> {
     Some(convert::job(&engine.store.world(), job))
 }
 
-fn launch(request: LaunchRequest) -> Result<Launch> {
+/// `request` must be without its caller.
+fn parse_launch(request: LaunchRequest) -> Result<Launch> {
+    let relationship = enums::parse(request.relationship)?;
+    let mut keys = file_keys(&request)?;
+    keys.retain(|_, value| value != "");
     Ok(Launch {
-        name: Name::parse(&request.name)?,
-        placement: parsed(request.placement().as_str_name()),
-        mode: parsed(request.mode().as_str_name()).unwrap_or(model::settings::Mode::Vanilla),
-        relationship: parsed(request.relationship().as_str_name())
-            .unwrap_or(model::job::Relationship::Subagent),
-        prompt: request.prompt,
-        agent: given(request.agent),
-        model: given(request.model),
+        request: request_key(&request.request_id, &request),
+        job: JobFile::from_request(keys)?,
+        relationship: relationship.unwrap_or(model::job::Relationship::Subagent),
         base: given(request.base),
         branch: given(request.branch),
         path: given(request.path).map(Into::into),
-        plan_file: given(request.plan_file),
         setup: Setup {
             copy: request.copy_files,
             link: request.symlink_dirs,
             commands: request.commands,
             ..Setup::default()
         },
-        touch_set: request.touch_set,
         auto: request.auto,
         fetch: request.fetch,
         land: request.land,
-        repair: request.repair,
-        label: request.label,
-        request_id: request.request_id,
     })
 }
 
@@ -78,38 +92,64 @@ fn selection(request: &CleanupRequest) -> Result<Selection> {
     }
 }
 
+fn trash_entry(entry: model::job::trash::TrashEntry) -> TrashEntry {
+    TrashEntry {
+        id: entry.id.to_string(),
+        name: entry.name.to_string(),
+        cause: entry.cause.to_string(),
+        r#ref: entry.reference(),
+        branch: entry.branch.to_string(),
+        saved_at: Some(convert::time(entry.saved)),
+        expires_at: Some(convert::time(entry.expires())),
+    }
+}
+
 #[tonic::async_trait]
 impl JobService for Api {
     async fn launch(&self, request: Request<LaunchRequest>) -> Reply<JobReply> {
         let mut request = request.into_inner();
         let caller = caller(request.dir.clone(), request.caller.take());
-        self.change(|engine| async move {
-            Ok(JobReply { job: shown(engine, &*engine.launch(&caller, launch(request)?).await?) })
+        self.change(caller, Operation::Launch, |engine, permit| async move {
+            let job = launch(engine, &permit, parse_launch(request)?).await?;
+            Ok(JobReply { job: shown(engine, &job) })
         })
         .await
     }
 
     async fn list_jobs(&self, request: Request<ListJobsRequest>) -> Reply<ListJobsReply> {
-        let ListJobsRequest { dir, states } = request.into_inner();
+        let request = request.into_inner();
         self.read(async {
-            let scope = self.engine.scope(&dir).await?;
-            let world = self.engine.fresh_world(scope.as_deref()).await;
-            let jobs = world
-                .jobs_in(scope.as_deref())
-                .into_iter()
-                .filter(|job| states.is_empty() || states.contains(&word!(job_state, job.state)));
-            Ok(ListJobsReply { jobs: convert::jobs(&world, jobs) })
+            let states =
+                request.states.iter().map(|state| enums::parse(*state)).collect::<Result<Vec<_>>>()?;
+            let scope = self.engine.repositories.scope(&request.dir).await?;
+            let world = fresh_world(self.engine, scope.as_deref()).await;
+            let mut jobs = world.jobs_in(scope.as_deref());
+            jobs.retain(|job| states.is_empty() || states.contains(&Some(job.state())));
+            let wanted = PageRequest { list: "jobs", size: request.page_size, token: &request.page_token };
+            let page = wanted.take(jobs, |job| ascending(job.serial))?;
+            Ok(ListJobsReply { jobs: convert::jobs(&world, page.items), next_page_token: page.next_token })
         })
         .await
     }
 
     async fn get_job(&self, request: Request<JobRequest>) -> Reply<JobReply> {
-        let (request, engine) = (request.into_inner(), self.engine);
+        let request = request.into_inner();
+        let engine = self.engine;
         self.read(async {
-            let job = engine.find_job(&caller(request.dir, request.caller), &request.name).await?;
+            let job = find_job(engine, &caller(request.dir, request.caller), &request.name).await?;
             let prompt = engine.store.prompt(job.id).await?;
-            let job = engine.fresh_job(job).await?;
+            let job = fresh_job(engine, job).await?;
             Ok(JobReply { job: Some(convert::job_in_full(&engine.store.world(), &job, prompt)) })
+        })
+        .await
+    }
+
+    async fn get_cleaned_job(&self, request: Request<JobRequest>) -> Reply<JobReply> {
+        let request = request.into_inner();
+        self.read(async {
+            let (job, prompt) =
+                cleaned_job(self.engine, &caller(request.dir, request.caller), &request.name).await?;
+            Ok(JobReply { job: Some(convert::cleaned_job(&self.engine.store.world(), &job, prompt)) })
         })
         .await
     }
@@ -117,16 +157,20 @@ impl JobService for Api {
     async fn capture(&self, request: Request<CaptureRequest>) -> Reply<CaptureReply> {
         let request = request.into_inner();
         self.read(async {
-            let job = self.engine.find_job(&caller(request.dir, request.caller), &request.name).await?;
+            let job = find_job(self.engine, &caller(request.dir, request.caller), &request.name).await?;
             let lines = if request.lines == 0 { DEFAULT_LINES } else { request.lines as usize };
-            let seen = self.engine.capture(&job, lines, request.after).await?;
-            Ok(CaptureReply {
-                text: seen.text,
-                next_seq: seen.next_seq,
-                dropped: seen.dropped,
-                truncated: seen.truncated,
-                styled_screen: seen.styled,
-            })
+            self.engine.panes.capture(&job, lines, request.after).await.map(screen::reply)
+        })
+        .await
+    }
+
+    type WatchScreenStream = Replies<CaptureReply>;
+
+    async fn watch_screen(&self, request: Request<JobRequest>) -> Reply<Self::WatchScreenStream> {
+        let request = request.into_inner();
+        self.read(async {
+            let job = find_job(self.engine, &caller(request.dir, request.caller), &request.name).await?;
+            Ok(self.stream(screen::changes(self.engine, job.id, DEFAULT_LINES)))
         })
         .await
     }
@@ -134,9 +178,8 @@ impl JobService for Api {
     async fn attach(&self, request: Request<JobRequest>) -> Reply<AttachReply> {
         let request = request.into_inner();
         self.read(async {
-            let [readable, argv] =
-                self.engine.attach(&caller(request.dir, request.caller), &request.name).await?;
-            Ok(AttachReply { command: text::shell_line(readable), argv })
+            let command = attach(self.engine, &caller(request.dir, request.caller), &request.name).await?;
+            Ok(AttachReply { command: text::shell_line(command.readable), argv: command.exact })
         })
         .await
     }
@@ -144,8 +187,8 @@ impl JobService for Api {
     async fn diff(&self, request: Request<DiffRequest>) -> Reply<DiffReply> {
         let request = request.into_inner();
         self.read(async {
-            let job = self.engine.find_job(&caller(request.dir, request.caller), &request.name).await?;
-            let diff = self.engine.diff(&job, request.stat, &request.paths).await?;
+            let job = find_job(self.engine, &caller(request.dir, request.caller), &request.name).await?;
+            let diff = self.engine.workspaces.diff(&job, request.stat, &request.paths).await?;
             Ok(DiffReply {
                 diff: diff.text,
                 truncated: diff.truncated,
@@ -159,24 +202,26 @@ impl JobService for Api {
 
     async fn kill(&self, request: Request<KillRequest>) -> Reply<KillReply> {
         let request = request.into_inner();
-        self.change(|engine| async move {
-            let (job, already_stopped) =
-                engine.kill(&caller(request.dir, request.caller), &request.name, request.force).await?;
-            Ok(KillReply { job: shown(engine, &job), already_stopped })
+        let force = if request.force { Force::AtOnce } else { Force::Gently };
+        self.change(caller(request.dir, request.caller), Operation::ControlJob, |engine, permit| async move {
+            let killed = kill(engine, &permit, &request.name, force).await?;
+            Ok(KillReply { job: shown(engine, &killed.job), already_stopped: killed.had_stopped })
         })
         .await
     }
 
     async fn cleanup(&self, request: Request<CleanupRequest>) -> Reply<CleanupReply> {
         let request = request.into_inner();
-        self.change(|engine| async move {
-            let (selection, caller) = (selection(&request)?, caller(request.dir, request.caller));
+        let selection = selection(&request);
+        self.change(caller(request.dir, request.caller), Operation::ControlJob, |engine, permit| async move {
+            let selection = selection?;
             if matches!(&selection, Selection::Named(name) if name.is_empty())
-                && engine.find_job(&caller, "").await.is_err()
+                && find_job(engine, &permit, "").await.is_err()
             {
-                refuse!(BadRequest, "Must specify either name or all\nhint: `mission jobs` lists the jobs");
+                let error = Reason::BadRequest.because("Must specify either name or all");
+                return Err(error.hint("`mission jobs` lists the jobs"));
             }
-            let done = engine.cleanup(&caller, selection, request.delete_branch).await?;
+            let done = cleanup(engine, &permit, selection, request.delete_branch).await?;
             Ok(CleanupReply {
                 cleaned: done.cleaned,
                 saved: done.saved,
@@ -188,18 +233,18 @@ impl JobService for Api {
     }
 
     async fn list_trash(&self, request: Request<ListTrashRequest>) -> Reply<ListTrashReply> {
-        let entry = |entry: model::trash::TrashEntry| TrashEntry {
-            id: entry.id.to_string(),
-            name: entry.name.to_string(),
-            cause: entry.cause.to_string(),
-            r#ref: entry.reference(),
-            branch: entry.branch.to_string(),
-            saved_at: Some(convert::time(entry.saved)),
-            expires_at: Some(convert::time(entry.expires())),
-        };
+        let request = request.into_inner();
         self.read(async {
+            let key = |entry: &model::job::trash::TrashEntry| {
+                format!("{}{}", descending(entry.saved.0 as u64), entry.id)
+            };
+            let mut entries = trash(self.engine, &request.dir).await?;
+            entries.sort_by_cached_key(key);
+            let wanted = PageRequest { list: "trash", size: request.page_size, token: &request.page_token };
+            let page = wanted.take(entries, key)?;
             Ok(ListTrashReply {
-                entries: self.engine.trash(&request.get_ref().dir).await?.into_iter().map(entry).collect(),
+                entries: page.items.into_iter().map(trash_entry).collect(),
+                next_page_token: page.next_token,
             })
         })
         .await
@@ -207,28 +252,22 @@ impl JobService for Api {
 
     async fn restore(&self, request: Request<RestoreRequest>) -> Reply<RestoreReply> {
         let request = request.into_inner();
-        self.change(|engine| async move {
+        self.change(caller(request.dir, request.caller), Operation::Restore, |engine, permit| async move {
             let new_name = given(request.new_name).as_deref().map(Name::parse).transpose()?;
-            let (branch, job) =
-                engine.restore(&caller(request.dir, request.caller), &request.name, new_name).await?;
+            let (branch, job) = restore(engine, &permit, &request.name, new_name).await?;
             Ok(RestoreReply { job: job.and_then(|job| shown(engine, &job)), branch: branch.0 })
         })
         .await
     }
 
     async fn report(&self, request: Request<ReportRequest>) -> Reply<JobReply> {
-        let request = request.into_inner();
-        self.change(|engine| async move {
-            let status = parsed(request.status().as_str_name())
-                .ok_or_else(|| Reason::BadRequest.because("a report needs a status"))?;
-            let ReportRequest { message, progress, artifacts, .. } = request;
-            let report = model::report::Report { status, message, progress, artifacts, at: clock::now() };
-            Ok(JobReply {
-                job: shown(
-                    engine,
-                    &*engine.report(&caller(request.dir, request.caller), &request.name, report).await?,
-                ),
-            })
+        let ReportRequest { dir, caller: who, name, status, message, progress, artifacts } =
+            request.into_inner();
+        self.change(caller(dir, who), Operation::ControlJob, |engine, permit| async move {
+            let Some(status) = enums::parse(status)? else { refuse!(BadRequest, "a report needs a status") };
+            let said = model::job::report::Report { status, message, progress, artifacts, at: clock::now() };
+            let job = report(engine, &permit, &name, said).await?;
+            Ok(JobReply { job: shown(engine, &job) })
         })
         .await
     }
@@ -236,27 +275,20 @@ impl JobService for Api {
     async fn wait(&self, request: Request<WaitRequest>) -> Reply<WaitReply> {
         let request = request.into_inner();
         self.read(async {
-            let (until, baseline) = (
-                Until::parse(&request.until)?,
-                given(request.after_baseline).map(|text| text.parse()).transpose()?,
-            );
+            let until = Until::parse(&request.until)?;
+            let baseline = given(request.after_baseline).map(|text| text.parse()).transpose()?;
+            let timeout = Timeout::parse(request.timeout)?;
             let caller = caller(request.dir, request.caller);
             // Finding the repository is no part of the wait.
-            self.engine.find_job(&caller, request.names.first().map_or("", String::as_str)).await?;
-            let waited = within(
-                request.timeout,
-                self.engine.wait(&caller, &request.names, &until, request.any, baseline),
-            )
-            .await?;
-            let (job, jobs) = (
-                convert::job(&waited.world, &waited.last),
-                convert::jobs(&waited.world, waited.jobs.iter().map(Arc::as_ref)),
-            );
+            find_job(self.engine, &caller, request.names.first().map_or("", String::as_str)).await?;
+            let waited = timeout
+                .bound(wait(self.engine, &caller, &request.names, &until, request.any, baseline))
+                .await?;
             Ok(WaitReply {
+                job: Some(convert::job(&waited.world, &waited.last)),
+                jobs: convert::jobs(&waited.world, waited.jobs.iter().map(Arc::as_ref)),
                 outcome: waited.outcome,
                 transition_seq: waited.seq,
-                job: Some(job),
-                jobs,
                 ok: waited.ok,
             })
         })
@@ -265,30 +297,33 @@ impl JobService for Api {
 
     async fn sync(&self, request: Request<SyncRequest>) -> Reply<SyncReply> {
         let request = request.into_inner();
-        let (by_merge, from_origin) =
-            (request.strategy() == sync_strategy::Enum::Merge, request.source() == sync_source::Enum::Origin);
-        self.change(|engine| async move {
-            let (job, already_up_to_date) = engine
-                .sync(&caller(request.dir, request.caller), &request.name, by_merge, from_origin)
-                .await?;
-            Ok(SyncReply { job: shown(engine, &job), already_up_to_date })
+        self.change(caller(request.dir, request.caller), Operation::ControlJob, |engine, permit| async move {
+            let options = SyncOptions {
+                by_merge: sync_strategy::Enum::Merge == enums::require_known("strategy", request.strategy)?,
+                from_origin: sync_source::Enum::Origin == enums::require_known("source", request.source)?,
+            };
+            let synced = sync(engine, &permit, &request.name, options).await?;
+            Ok(SyncReply { job: shown(engine, &synced.job), already_up_to_date: synced.was_up_to_date })
         })
         .await
     }
 
     async fn merge(&self, request: Request<MergeRequest>) -> Reply<MergeReply> {
         let request = request.into_inner();
-        let (strategy, accept, cleanup) =
-            (parsed(request.strategy().as_str_name()), request.accept, request.cleanup);
-        let merge =
-            Merge { strategy, message: given(request.message), into: given(request.into), accept, cleanup };
-        self.change(|engine| async move {
-            let done = engine.merge(&caller(request.dir, request.caller), &request.name, merge).await?;
+        self.change(caller(request.dir, request.caller), Operation::Merge, |engine, permit| async move {
+            let asked = Merge {
+                strategy: enums::parse(request.strategy)?,
+                message: given(request.message),
+                into: given(request.into),
+                accept: request.accept,
+                cleanup: request.cleanup,
+            };
+            let done = merge(engine, &permit, &request.name, asked).await?;
             Ok(MergeReply {
                 job: shown(engine, &done.job),
                 commit: done.landing.landed.0,
                 into: done.landing.target.0,
-                cleaned_up: cleanup && done.cleanup_error.is_none(),
+                cleaned_up: request.cleanup && done.cleanup_error.is_none(),
                 cleanup_error: convert::text(done.cleanup_error),
             })
         })
@@ -299,12 +334,9 @@ impl JobService for Api {
         &self,
         request: Request<OpenPullRequestRequest>,
     ) -> Reply<OpenPullRequestReply> {
-        let request = request.into_inner();
-        self.change(|engine| async move {
-            let caller = caller(request.dir, request.caller);
-            let job = engine
-                .open_pull_request(&caller, &request.name, &request.title, &request.body, request.draft)
-                .await?;
+        let OpenPullRequestRequest { dir, caller: who, name, title, body, draft } = request.into_inner();
+        self.change(caller(dir, who), Operation::ControlJob, |engine, permit| async move {
+            let job = open_pull_request(engine, &permit, &name, &title, &body, draft).await?;
             Ok(OpenPullRequestReply {
                 job: shown(engine, &job),
                 url: convert::text(job.pull_request.as_ref().map(|known| &known.url)),
@@ -319,18 +351,20 @@ impl JobService for Api {
     ) -> Reply<ListPullRequestsReply> {
         let request = request.into_inner();
         self.read(async {
-            let scope = self.engine.scope(&request.dir).await?;
+            let scope = self.engine.repositories.scope(&request.dir).await?;
             if request.refresh {
-                self.engine
-                    .refresh_pull_requests(&caller(request.dir, request.caller), scope.as_deref())
+                refresh_pull_requests(self.engine, &caller(request.dir, request.caller), scope.as_deref())
                     .await?;
             }
             let world = self.engine.store.world();
-            let jobs = world
-                .jobs_in(scope.as_deref())
-                .into_iter()
-                .filter(|job| world.pull_request_of(job).is_some());
-            Ok(ListPullRequestsReply { jobs: convert::jobs(&world, jobs) })
+            let mut jobs = world.jobs_in(scope.as_deref());
+            jobs.retain(|job| world.pull_request_of(job).is_some());
+            let wanted = PageRequest { list: "pulls", size: request.page_size, token: &request.page_token };
+            let page = wanted.take(jobs, |job| ascending(job.serial))?;
+            Ok(ListPullRequestsReply {
+                jobs: convert::jobs(&world, page.items),
+                next_page_token: page.next_token,
+            })
         })
         .await
     }

@@ -3,29 +3,33 @@
 mod agents;
 mod convert;
 mod daemon;
+mod enums;
 mod events;
 mod jobs;
+mod page;
 mod plans;
 mod repository;
+mod request;
+mod screen;
 mod status;
 mod train;
+mod watch;
 
-use std::{path::PathBuf, pin::Pin, time::Duration};
+use std::pin::Pin;
 
 use futures::{Stream, StreamExt};
+pub use repository::diagnosis;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tonic::{Response, Status, service::Routes};
 
-pub use repository::diagnosis;
-
 use crate::{
-    engine::{Caller, Engine},
-    model::{
-        env::Env,
-        error::{Context, Error, Reason, Result},
-        id::PaneId,
+    engine::{
+        Caller, Engine,
+        access::{Operation, Permit},
     },
-    proto::{self, MAX_MESSAGE},
+    model::error::{Context, Error, Reason, Result},
+    proto,
+    proto::MAX_MESSAGE,
 };
 
 type Reply<T> = Result<Response<T>, Status>;
@@ -40,18 +44,22 @@ pub struct Api {
 }
 
 impl Api {
-    pub fn routes(&self) -> Result<Routes> {
+    pub async fn routes(&self) -> Result<Routes> {
+        let (health, health_service) = tonic_health::server::health_reporter();
         macro_rules! serve {
-            ($routes:expr; $($module:ident::$server:ident),*) => {
+            ($routes:expr; $($module:ident::$server:ident),*) => {{
+                $(health.set_serving::<proto::$module::$server<Self>>().await;)*
                 $routes$(.add_service(proto::$module::$server::new(self.clone()).max_decoding_message_size(MAX_MESSAGE)))*
-            };
+            }};
         }
         let reflection = || {
-            let builder = tonic_reflection::server::Builder::configure()
-                .register_encoded_file_descriptor_set(proto::DESCRIPTORS);
-            builder.register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+            tonic_reflection::server::Builder::configure()
+                .register_encoded_file_descriptor_set(proto::DESCRIPTORS)
+                .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+                // With google.rpc.ErrorInfo, a client such as grpcurl can show an error's reason.
+                .register_encoded_file_descriptor_set(tonic_types::pb::FILE_DESCRIPTOR_SET)
         };
-        let routes = Routes::new(tonic_health::server::health_reporter().1)
+        let routes = Routes::new(health_service)
             .add_service(reflection().build_v1().or_fail(Reason::Internal, "reflection")?)
             .add_service(reflection().build_v1alpha().or_fail(Reason::Internal, "reflection")?);
         Ok(serve!(routes;
@@ -71,8 +79,23 @@ impl Api {
         outcome.unwrap_or_else(|| Err(shutting_down())).map(Response::new).map_err(status::of)
     }
 
-    /// For changes, which are seen through even if their client leaves.
-    async fn change<T, F>(&self, work: impl FnOnce(&'static Engine) -> F) -> Reply<T>
+    /// For the changes that a caller needs a permit for.
+    async fn change<T, F>(
+        &self,
+        caller: Caller,
+        operation: Operation,
+        work: impl FnOnce(&'static Engine, Permit) -> F,
+    ) -> Reply<T>
+    where
+        T: Send + 'static,
+        F: Future<Output = Result<T>> + Send + 'static,
+    {
+        let permit = Permit::request(self.engine, caller, operation).map_err(status::of)?;
+        self.to_the_end(|engine| work(engine, permit)).await
+    }
+
+    /// For work that goes on even if its client leaves.
+    async fn to_the_end<T, F>(&self, work: impl FnOnce(&'static Engine) -> F) -> Reply<T>
     where
         T: Send + 'static,
         F: Future<Output = Result<T>> + Send + 'static,
@@ -105,42 +128,4 @@ impl Api {
 
 fn shutting_down() -> Error {
     Reason::ShuttingDown.because("the daemon is stopping").hint("run the command again")
-}
-
-/// proto3 has no other way to leave a text out.
-fn given(text: String) -> Option<String> {
-    Some(text).filter(|text| !text.is_empty())
-}
-
-fn caller(dir: String, caller: Option<proto::Caller>) -> Caller {
-    let caller = caller.unwrap_or_default();
-    Caller {
-        dir: dir.into(),
-        env: (!caller.env.is_empty()).then(|| Env::inherit(caller.env)),
-        tmux_socket: given(caller.tmux_socket).map(PathBuf::from).filter(|socket| socket.is_absolute()),
-        pane: given(caller.tmux_pane).map(PaneId),
-        job: caller.job.parse().ok(),
-        agent: given(caller.agent),
-        model: given(caller.model),
-    }
-}
-
-/// Ends with the error `TIMEOUT`, or never.
-async fn expiry(timeout: Option<pbjson_types::Duration>) -> Error {
-    let Some(timeout) = timeout else { return std::future::pending().await };
-    let span = Duration::try_from(timeout).unwrap_or_default();
-    tokio::time::sleep(span).await;
-    Reason::Timeout.because(format!("timed out after {}", humantime::format_duration(span)))
-}
-
-/// What is so already is no timeout, however short that is.
-async fn within<T>(
-    timeout: Option<pbjson_types::Duration>,
-    work: impl Future<Output = Result<T>>,
-) -> Result<T> {
-    tokio::select! {
-        biased;
-        outcome = work => outcome,
-        error = expiry(timeout) => Err(error),
-    }
 }

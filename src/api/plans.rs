@@ -5,15 +5,23 @@ use std::time::Duration;
 use futures::{FutureExt, stream};
 use tonic::Request;
 
-use super::{
-    Api, Replies, Reply, caller,
-    convert::{self, parsed},
-    expiry, given, within,
-};
+use super::{Api, Replies, Reply, convert};
 use crate::{
+    api::request::{Timeout, caller, file_keys, given, request_key},
+    config::PlanSource,
     engine::{
         Caller, Engine,
-        plan::{approve::Decision, draft::PlanFile},
+        access::Operation,
+        find::{find_plan, require_plan},
+        job::refresh::fresh_world,
+        plan::{
+            approve::{Decision, approve_plan},
+            cancel::cancel_plan,
+            draft,
+            run::{check_plan, run_plan},
+            sync::sync_plan,
+            update::update_plan,
+        },
     },
     model::{error::Result, id::PlanId, world::World},
     proto::{
@@ -34,28 +42,35 @@ fn done(engine: &Engine, id: PlanId, message: String, warnings: Vec<String>) -> 
     Ok(PlanReply { message, warnings, ..shown(&engine.store.world(), id)? })
 }
 
-fn file(request: Request<PlanFileRequest>) -> (Caller, PlanFile) {
-    let PlanFileRequest { dir, caller: who, source, path, auto, request_id } = request.into_inner();
-    (caller(dir, who), PlanFile { source, path: given(path).map(Into::into), auto, request_id })
+fn parse_file(request: Request<PlanFileRequest>) -> Result<(Caller, draft::PlanRequest)> {
+    let mut request = request.into_inner();
+    let caller = caller(request.dir.clone(), request.caller.take());
+    let key = request_key(&request.request_id, &request);
+    let source = match &request.spec {
+        Some(_) if !request.source.is_empty() => refuse!(BadRequest, "give `source` or `spec`, not both"),
+        Some(spec) => PlanSource::Typed(file_keys(spec)?.into()),
+        None => PlanSource::Yaml(request.source),
+    };
+    Ok((
+        caller,
+        draft::PlanRequest { source, path: given(request.path).map(Into::into), auto: request.auto, key },
+    ))
 }
 
 fn decision(request: &ApprovePlanRequest) -> Result<Decision> {
-    let repair =
-        |touch_set_only| move |job| Decision::Repair { job, note: request.message.clone(), touch_set_only };
+    let note = || request.message.clone();
+    let kind = super::enums::parse(request.checkpoint)?;
     let choices = [
         given(request.retry.clone()).map(Decision::Retry),
-        given(request.relaunch.clone()).map(repair(true)),
-        given(request.repair.clone()).map(repair(false)),
+        given(request.relaunch.clone()).map(|job| Decision::Relaunch { job, note: note() }),
+        given(request.repair.clone()).map(|job| Decision::Repair { job, note: note() }),
         given(request.skip.clone()).map(Decision::Skip),
     ];
     let mut chosen = choices.into_iter().flatten();
     match (chosen.next(), chosen.next()) {
         (Some(_), Some(_)) => refuse!(BadRequest, "give only one of retry, relaunch, repair and skip"),
         (Some(one), None) => Ok(one),
-        (None, _) => Ok(Decision::Approve {
-            kind: parsed(request.checkpoint().as_str_name()),
-            job: given(request.job.clone()),
-        }),
+        (None, _) => Ok(Decision::Approve { kind, job: given(request.job.clone()) }),
     }
 }
 
@@ -66,9 +81,9 @@ fn rests(world: &World, id: PlanId) -> bool {
 #[tonic::async_trait]
 impl PlanService for Api {
     async fn check_plan(&self, request: Request<PlanFileRequest>) -> Reply<PlanReply> {
-        let (caller, file) = file(request);
+        let (caller, file) = parse_file(request).map_err(super::status::of)?;
         self.read(async {
-            let (world, id, warnings) = self.engine.check_plan(&caller, &file).await?;
+            let (world, id, warnings) = check_plan(self.engine, &caller, &file).await?;
             // Each run gets an id and a branch of its own.
             let plan = convert::plan(&world, world.plan(id)?);
             Ok(PlanReply {
@@ -81,18 +96,18 @@ impl PlanService for Api {
     }
 
     async fn run_plan(&self, request: Request<PlanFileRequest>) -> Reply<PlanReply> {
-        let (caller, file) = file(request);
-        self.change(|engine| async move {
-            let (id, warnings) = engine.run_plan(&caller, &file).await?;
+        let (caller, file) = parse_file(request).map_err(super::status::of)?;
+        self.change(caller, Operation::StartPlan, |engine, permit| async move {
+            let (id, warnings) = run_plan(engine, &permit, &file).await?;
             done(engine, id, String::new(), warnings)
         })
         .await
     }
 
     async fn update_plan(&self, request: Request<PlanFileRequest>) -> Reply<PlanReply> {
-        let (caller, file) = file(request);
-        self.change(|engine| async move {
-            let (id, message, warnings) = engine.update_plan(&caller, &file).await?;
+        let (caller, file) = parse_file(request).map_err(super::status::of)?;
+        self.change(caller, Operation::ChangePlan, |engine, permit| async move {
+            let (id, message, warnings) = update_plan(engine, &permit, &file).await?;
             done(engine, id, message, warnings)
         })
         .await
@@ -101,8 +116,8 @@ impl PlanService for Api {
     async fn get_plan(&self, request: Request<PlanRequest>) -> Reply<PlanReply> {
         let request = request.into_inner();
         self.read(async {
-            match self.engine.find_plan(&caller(request.dir, request.caller), &request.plan).await? {
-                Some(plan) => shown(&*self.engine.fresh_world(Some(&plan.repo.git_dir)).await, plan.id),
+            match find_plan(self.engine, &caller(request.dir, request.caller), &request.plan).await? {
+                Some(plan) => shown(&*fresh_world(self.engine, Some(&plan.repo.git_dir)).await, plan.id),
                 None => Ok(PlanReply::default()),
             }
         })
@@ -112,11 +127,10 @@ impl PlanService for Api {
     async fn wait_plan(&self, request: Request<WaitPlanRequest>) -> Reply<PlanReply> {
         let request = request.into_inner();
         self.read(async {
-            let id = self.engine.require_plan(&caller(request.dir, request.caller), &request.plan).await?.id;
-            within(request.timeout, async {
-                shown(&*self.engine.store.until(|world| rests(world, id)).await, id)
-            })
-            .await
+            let id = require_plan(self.engine, &caller(request.dir, request.caller), &request.plan).await?.id;
+            Timeout::parse(request.timeout)?
+                .bound(async { shown(&*self.engine.store.until(|world| rests(world, id)).await, id) })
+                .await
         })
         .await
     }
@@ -126,8 +140,10 @@ impl PlanService for Api {
     async fn watch_plan(&self, request: Request<WaitPlanRequest>) -> Reply<Self::WatchPlanStream> {
         let (request, store) = (request.into_inner(), &self.engine.store);
         self.read(async {
-            let plan = self.engine.require_plan(&caller(request.dir, request.caller), &request.plan).await?;
-            let (id, pace, expiry) = (plan.id, PACE_PER_JOB * convert::count(plan.jobs.len()), expiry(request.timeout).boxed().shared());
+            let plan = require_plan(self.engine, &caller(request.dir, request.caller), &request.plan).await?;
+            let id = plan.id;
+            let pace = PACE_PER_JOB * convert::count(plan.jobs.len());
+            let expiry = Timeout::parse(request.timeout)?.expiry().boxed().shared();
             let next = move |last: Option<std::sync::Arc<World>>| {
                 let expiry = expiry.clone();
                 async move {
@@ -151,19 +167,22 @@ impl PlanService for Api {
 
     async fn approve_plan(&self, request: Request<ApprovePlanRequest>) -> Reply<PlanReply> {
         let request = request.into_inner();
-        self.change(|engine| async move {
-            let decision = decision(&request)?;
-            let (id, message) =
-                engine.approve_plan(&caller(request.dir, request.caller), &request.plan, decision).await?;
-            done(engine, id, message, Vec::new())
-        })
+        let decision = decision(&request);
+        self.change(
+            caller(request.dir, request.caller),
+            Operation::DecideForPlan,
+            |engine, permit| async move {
+                let (id, message) = approve_plan(engine, &permit, &request.plan, decision?).await?;
+                done(engine, id, message, Vec::new())
+            },
+        )
         .await
     }
 
     async fn sync_plan(&self, request: Request<PlanRequest>) -> Reply<PlanReply> {
         let request = request.into_inner();
-        self.change(|engine| async move {
-            let (id, message) = engine.sync_plan(&caller(request.dir, request.caller), &request.plan).await?;
+        self.change(caller(request.dir, request.caller), Operation::SyncPlan, |engine, permit| async move {
+            let (id, message) = sync_plan(engine, &permit, &request.plan).await?;
             done(engine, id, message, Vec::new())
         })
         .await
@@ -171,8 +190,8 @@ impl PlanService for Api {
 
     async fn cancel_plan(&self, request: Request<PlanRequest>) -> Reply<PlanReply> {
         let request = request.into_inner();
-        self.change(|engine| async move {
-            let id = engine.cancel_plan(&caller(request.dir, request.caller), &request.plan).await?;
+        self.change(caller(request.dir, request.caller), Operation::CancelPlan, |engine, permit| async move {
+            let id = cancel_plan(engine, &permit, &request.plan).await?;
             done(engine, id, String::new(), Vec::new())
         })
         .await

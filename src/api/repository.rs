@@ -2,33 +2,55 @@
 
 use tonic::{Request, Response};
 
-use super::{
-    Api, Reply, caller,
-    convert::{self, word},
-};
+use super::{Api, Replies, Reply, convert, enums::ApiEnum};
 use crate::{
+    api::{
+        jobs::shown,
+        request::{caller, given},
+    },
     config,
-    engine::doctor,
+    engine::{
+        access::Operation,
+        act::{ActionRequest, act},
+        doctor,
+        job::refresh::fresh_world,
+        setup::init,
+    },
+    model::{
+        error::{Context, Reason, Result},
+        id::Owner,
+    },
     proto::{repository_service_server::RepositoryService, *},
+    refuse,
 };
 
 pub fn diagnosis(checks: Vec<doctor::Check>) -> DoctorReply {
     let ok = checks.iter().all(|check| check.severity != doctor::Severity::Problem);
     let check = |check: doctor::Check| Check {
         name: check.name.to_owned(),
-        severity: word!(severity, check.severity),
+        severity: check.severity.number(),
         detail: check.detail,
         fix: check.fix,
     };
     DoctorReply { checks: checks.into_iter().map(check).collect(), ok }
 }
 
+fn parse_action(action: Action, text: String) -> Result<ActionRequest> {
+    let Some(kind) = super::enums::parse(action.kind)? else { refuse!(BadRequest, "an action needs a kind") };
+    let subject = match given(action.job_id) {
+        Some(id) => Owner::Job(id.parse().or_fail(Reason::BadRequest, "the action's `job_id`")?),
+        None => Owner::Plan(action.plan_id.parse().or_fail(Reason::BadRequest, "the action's `plan_id`")?),
+    };
+    Ok(ActionRequest { kind, subject, text, request: given(action.request) })
+}
+
 #[tonic::async_trait]
 impl RepositoryService for Api {
     async fn overview(&self, request: Request<OverviewRequest>) -> Reply<OverviewReply> {
         self.read(async {
-            let scope = self.engine.scope(&request.get_ref().dir).await?;
-            let (world, scope) = (self.engine.fresh_world(scope.as_deref()).await, scope.as_deref());
+            let scope = self.engine.repositories.scope(&request.get_ref().dir).await?;
+            let scope = scope.as_deref();
+            let world = fresh_world(self.engine, scope).await;
             let (suggested_actions, suggested_commands) =
                 world.suggestions(scope).into_iter().map(|next| (next.with_tool, next.with_command)).unzip();
             Ok(OverviewReply {
@@ -43,10 +65,36 @@ impl RepositoryService for Api {
         .await
     }
 
+    type WatchStream = Replies<WatchReply>;
+
+    async fn watch(&self, request: Request<WatchRequest>) -> Reply<Self::WatchStream> {
+        self.read(async {
+            let scope = self.engine.repositories.scope(&request.get_ref().dir).await?;
+            Ok(self.stream(super::watch::updates(self.engine, scope)))
+        })
+        .await
+    }
+
+    async fn act(&self, request: Request<ActRequest>) -> Reply<ActReply> {
+        let request = request.into_inner();
+        // `act` asks for the permit that its action needs.
+        self.to_the_end(|engine| async move {
+            let action = parse_action(request.action.unwrap_or_default(), request.text)?;
+            let subject = action.subject;
+            let text = act(engine, caller(request.dir, request.caller), action).await?;
+            let job = match subject {
+                Owner::Job(id) => engine.store.job(id).ok().and_then(|job| shown(engine, &job)),
+                Owner::Plan(_) => None,
+            };
+            Ok(ActReply { text, job })
+        })
+        .await
+    }
+
     async fn init(&self, request: Request<RepositoryRequest>) -> Reply<InitReply> {
         let request = request.into_inner();
-        self.change(|engine| async move {
-            let done = engine.init(&caller(request.dir, request.caller)).await?;
+        self.change(caller(request.dir, request.caller), Operation::Init, |engine, permit| async move {
+            let done = init(engine, &permit).await?;
             let [written, kept] =
                 [done.written, done.kept].map(|paths| paths.iter().map(|path| convert::path(path)).collect());
             Ok(InitReply {
@@ -62,14 +110,16 @@ impl RepositoryService for Api {
 
     async fn doctor(&self, request: Request<RepositoryRequest>) -> Reply<DoctorReply> {
         let request = request.into_inner();
-        self.read(async { self.engine.doctor(&caller(request.dir, request.caller)).await.map(diagnosis) })
-            .await
+        self.read(async {
+            doctor::doctor(self.engine, &caller(request.dir, request.caller)).await.map(diagnosis)
+        })
+        .await
     }
 
     async fn doctor_tests(&self, request: Request<RepositoryRequest>) -> Reply<DoctorReply> {
         let request = request.into_inner();
         self.read(async {
-            self.engine.doctor_tests(caller(request.dir, request.caller)).await.map(diagnosis)
+            doctor::doctor_tests(self.engine, caller(request.dir, request.caller)).await.map(diagnosis)
         })
         .await
     }

@@ -28,7 +28,7 @@ pub fn of(error: Error) -> Status {
         | AgentBusy | AgentNotReady | PaneExited | NoPermissionRequest | GitFailed | TmuxFailed
         | GhFailed => Code::FailedPrecondition,
     };
-    let mut message = error.message;
+    let mut message = error.to_string();
     if message.len() > MAX_MESSAGE {
         // The cause is at the start, and the remedy at the end.
         let middle = message.floor_char_boundary(MAX_MESSAGE / 2)

@@ -5,56 +5,61 @@ use std::{path::Path, sync::Arc};
 use futures::stream;
 use tonic::Request;
 
-use super::{
-    Api, Replies, Reply, caller,
-    convert::{self, word},
-    given,
-};
+use super::{Api, Replies, Reply, convert, enums::ApiEnum};
 use crate::{
+    api::request::{caller, given},
     clock,
-    engine::Engine,
-    model::{self, radar::Against, step::Step, world::World},
+    engine::{
+        Engine,
+        access::Operation,
+        train::{land::land, test_log::test_log},
+    },
+    model::{
+        self,
+        world::{World, finding::Against, step::Step},
+    },
     proto::{train_service_server::TrainService, *},
 };
 
-const VERDICTS: i64 = 20;
+pub const VERDICTS: i64 = 20;
 
-fn test_run(engine: &Engine, run: &model::test_run::TestRun) -> TestRun {
+pub fn test_run(engine: &Engine, run: &model::train::test_run::TestRun) -> TestRun {
     TestRun {
         id: run.id.to_string(),
         target: run.target.to_string(),
         slot: convert::count(run.slot),
         commit: run.commit.to_string(),
         jobs: run.names(),
-        result: word!(run_result, run.result),
+        result: run.result.number(),
         started_at: Some(convert::time(run.started)),
         duration: Some(run.finished.unwrap_or_else(clock::now).since(run.started).into()),
         log_path: convert::path(&engine.home.test_log(run.id)),
     }
 }
 
-fn trains(engine: &Engine, world: &World, scope: Option<&Path>) -> Vec<Train> {
+pub fn trains(engine: &Engine, world: &World, scope: Option<&Path>) -> Vec<Train> {
     let train = |step| {
         let stall = world.stalls.get(&step);
-        let Step::Train(track) = step else { return None };
-        let riders = world.riders(&track);
-        let first = riders.first().filter(|_| scope.is_none_or(|dir| track.git_dir == dir))?;
+        let Step::Train(queue_id) = step else { return None };
+        let entries = world.entries(&queue_id);
+        let first = entries.first().filter(|_| scope.is_none_or(|dir| queue_id.git_dir == dir))?;
         let mut runs: Vec<_> = world
             .testing
             .values()
-            .filter(|run| run.repo.git_dir == track.git_dir && run.target == track.target)
+            .filter(|run| run.repo.git_dir == queue_id.git_dir && run.target == queue_id.target)
             .collect();
         runs.sort_by_key(|run| run.slot);
         Some(Train {
             repository: convert::path(&first.repo.checkout),
-            target: track.target.to_string(),
-            queue: riders.iter().map(|rider| rider.name.clone()).collect(),
+            target: queue_id.target.to_string(),
+            queue: entries.iter().map(|entry| entry.name.clone()).collect(),
+            queue_length: convert::count(entries.len()),
             slot_count: convert::count(first.recipe.slots),
             slots: runs.into_iter().map(|run| test_run(engine, run)).collect(),
             held: convert::text(
-                riders
+                entries
                     .iter()
-                    .find_map(|rider| rider.ticket.hold.as_ref())
+                    .find_map(|entry| entry.ticket.hold.as_ref())
                     .map(|hold| &hold.message)
                     .or(stall.map(|stall| &stall.message)),
             ),
@@ -69,13 +74,12 @@ fn trains(engine: &Engine, world: &World, scope: Option<&Path>) -> Vec<Train> {
 impl TrainService for Api {
     async fn land(&self, request: Request<LandRequest>) -> Reply<LandReply> {
         let request = request.into_inner();
-        self.change(|engine| async move {
-            let (caller, into) = (caller(request.dir, request.caller), given(request.into));
-            let (jobs, message) =
-                engine.land(&caller, &request.names, into.as_deref(), request.accept).await?;
+        self.change(caller(request.dir, request.caller), Operation::Land, |engine, permit| async move {
+            let queued =
+                land(engine, &permit, &request.names, given(request.into).as_deref(), request.accept).await?;
             Ok(LandReply {
-                jobs: convert::jobs(&engine.store.world(), jobs.iter().map(Arc::as_ref)),
-                message,
+                jobs: convert::jobs(&engine.store.world(), queued.jobs.iter().map(Arc::as_ref)),
+                message: queued.tests,
             })
         })
         .await
@@ -84,7 +88,7 @@ impl TrainService for Api {
     async fn get_trains(&self, request: Request<GetTrainsRequest>) -> Reply<GetTrainsReply> {
         let engine = self.engine;
         self.read(async {
-            let scope = engine.scope(&request.get_ref().dir).await?;
+            let scope = engine.repositories.scope(&request.get_ref().dir).await?;
             let trains = trains(engine, &engine.store.world(), scope.as_deref());
             let verdicts = engine.store.test_runs(scope.as_deref(), 0, VERDICTS).await?;
             Ok(GetTrainsReply {
@@ -100,10 +104,9 @@ impl TrainService for Api {
     async fn test_log(&self, request: Request<TestLogRequest>) -> Reply<Self::TestLogStream> {
         let request = request.into_inner();
         self.read(async {
-            let log = self
-                .engine
-                .test_log(&caller(request.dir, request.caller), &request.name, &request.run)
-                .await?;
+            let log =
+                test_log(self.engine, &caller(request.dir, request.caller), &request.name, &request.run)
+                    .await?;
             Ok(self.stream(stream::unfold(log, |mut log| async {
                 Some((Ok(TextChunk { text: log.next().await? }), log))
             })))
@@ -113,9 +116,9 @@ impl TrainService for Api {
 
     async fn radar(&self, request: Request<RadarRequest>) -> Reply<RadarReply> {
         // A look that was cut short would lose the file events that it had taken.
-        self.change(|engine| async move {
-            let ((world, findings), mut reply) =
-                (engine.radar(&request.get_ref().dir).await?, RadarReply::default());
+        self.to_the_end(|engine| async move {
+            let (world, findings) = engine.radar.findings(&request.get_ref().dir).await?;
+            let mut reply = RadarReply::default();
             for finding in findings {
                 let jobs: Vec<_> = finding
                     .jobs()

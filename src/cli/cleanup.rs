@@ -100,16 +100,22 @@ pub struct Trash;
 
 impl Trash {
     pub async fn run(self, session: &Session) -> Outcome {
-        session.show(&persist!(session, jobs.list_trash(ListTrashRequest { dir: session.dir() }))?, |reply| {
-            let mut table = Table::new(&["NAME", "ID", "CAUSE", "BRANCH", "SAVED", "EXPIRES"]);
-            for entry in &reply.entries {
-                let [id, cause, branch] =
-                    [&entry.id, &entry.cause, &entry.branch].map(|text| view::line(text));
-                let [saved, expires] = [entry.saved_at, entry.expires_at].map(time::relative);
-                table.row([view::name(&entry.name), id, cause, branch, saved, expires]);
-            }
-            table.or("The trash is empty.")
-        })
+        session.show(
+            &persist!(
+                session,
+                jobs.list_trash(ListTrashRequest { dir: session.dir(), ..Default::default() })
+            )?,
+            |reply| {
+                let mut table = Table::new(&["NAME", "ID", "CAUSE", "BRANCH", "SAVED", "EXPIRES"]);
+                for entry in &reply.entries {
+                    let [id, cause, branch] =
+                        [&entry.id, &entry.cause, &entry.branch].map(|text| view::line(text));
+                    let [saved, expires] = [entry.saved_at, entry.expires_at].map(time::relative);
+                    table.row([view::name(&entry.name), id, cause, branch, saved, expires]);
+                }
+                table.or("The trash is empty.")
+            },
+        )
     }
 }
 

@@ -75,7 +75,8 @@ pub fn answer_shell() {
 pub fn jobs() -> ArgValueCandidates {
     ArgValueCandidates::new(|| {
         ask(async |client| {
-            let request = ListJobsRequest { dir: client.dir.clone(), states: Vec::new() };
+            let request =
+                ListJobsRequest { dir: client.dir.clone(), states: Vec::new(), ..Default::default() };
             let jobs = client.jobs().list_jobs(request).await?.into_inner().jobs;
             Ok(jobs.into_iter().map(|job| (job.state().as_str_name().to_owned(), job.name)).collect())
         })
@@ -95,7 +96,7 @@ pub fn plans() -> ArgValueCandidates {
 pub fn trash() -> ArgValueCandidates {
     ArgValueCandidates::new(|| {
         ask(async |client| {
-            let request = ListTrashRequest { dir: client.dir.clone() };
+            let request = ListTrashRequest { dir: client.dir.clone(), ..Default::default() };
             let entries = client.jobs().list_trash(request).await?.into_inner().entries;
             Ok(entries.into_iter().map(|entry| (entry.cause, entry.name)).collect())
         })

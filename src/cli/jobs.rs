@@ -27,7 +27,8 @@ pub struct Jobs {
 
 impl Jobs {
     pub async fn run(self, session: &Session) -> Outcome {
-        let request = ListJobsRequest { dir: session.scope(self.all), states: self.state };
+        let request =
+            ListJobsRequest { dir: session.scope(self.all), states: self.state, ..Default::default() };
         session.show(&persist!(session, jobs.list_jobs(request.clone()))?, |reply| match &reply.jobs[..] {
             [] if request.states.is_empty() => view::job::NONE.to_owned(),
             [] => "No jobs in that state.".to_owned(),
@@ -44,12 +45,19 @@ impl Jobs {
 pub struct Status {
     #[command(flatten)]
     name: JobName,
+    /// Show the record of a job that was cleaned up, while it is in the trash
+    #[arg(long)]
+    cleaned: bool,
 }
 
 impl Status {
     pub async fn run(self, session: &Session) -> Outcome {
         let request = session.job(self.name.get());
-        let reply = persist!(session, jobs.get_job(request.clone()))?;
+        let reply = if self.cleaned {
+            persist!(session, jobs.get_cleaned_job(request.clone()))?
+        } else {
+            persist!(session, jobs.get_job(request.clone()))?
+        };
         session.show(&reply, |reply| reply.job.iter().map(view::job::detail).collect())
     }
 }
@@ -95,7 +103,7 @@ pub struct Attention {
 
 impl Attention {
     pub async fn run(self, session: &Session) -> Outcome {
-        let request = ListAttentionRequest { dir: session.scope(self.all) };
+        let request = ListAttentionRequest { dir: session.scope(self.all), ..Default::default() };
         session.show(&persist!(session, agents.list_attention(request.clone()))?, |reply| {
             match &reply.items[..] {
                 [] => "Nothing needs you.".to_owned(),

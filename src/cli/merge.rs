@@ -147,6 +147,7 @@ impl Prs {
             dir: session.dir(),
             caller: session.client.caller(),
             refresh: self.refresh,
+            ..Default::default()
         };
         session.show(&persist!(session, jobs.list_pull_requests(request.clone()))?, |reply| {
             let mut table = Table::new(&["NAME", "STAGE", "URL", "REFRESHED", "STATUS"]);

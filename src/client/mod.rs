@@ -116,7 +116,7 @@ pub fn reason(status: &Status) -> Option<String> {
 /// An error that arose on this side, in the form of the daemon's own.
 pub fn local(error: Error) -> Status {
     let details = ErrorDetails::with_error_info(error.reason.to_string(), "mission", []);
-    Status::with_error_details(tonic::Code::FailedPrecondition, error.message, details)
+    Status::with_error_details(tonic::Code::FailedPrecondition, error.to_string(), details)
 }
 
 /// A job's `MISSION_SOCKET` is its home's anyway, unless the job has since chosen another home.
@@ -131,6 +131,16 @@ fn variable(name: &str) -> String {
     env::var(name).unwrap_or_default()
 }
 
+/// It can be read only by setting it. A file that is made in between is private.
+fn umask() -> u32 {
+    static UMASK: std::sync::LazyLock<u32> = std::sync::LazyLock::new(|| {
+        let own = rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o077));
+        rustix::process::umask(own);
+        own.as_raw_mode() as _
+    });
+    *UMASK
+}
+
 fn caller() -> Caller {
     let text = |(key, value): (std::ffi::OsString, std::ffi::OsString)| {
         Some((key.into_string().ok()?, value.into_string().ok()?))
@@ -141,6 +151,7 @@ fn caller() -> Caller {
         tmux_socket: variable("TMUX").rsplitn(3, ',').last().unwrap_or_default().to_owned(),
         tmux_pane: variable("TMUX_PANE"),
         job: variable("MISSION_JOB_ID"),
+        umask: Some(umask()),
         ..Caller::default()
     }
 }

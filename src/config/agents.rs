@@ -12,9 +12,8 @@ use super::{
 use crate::{
     agent::{BUNDLED, BUNDLED_FILES},
     model::{
-        agent::Agent,
+        agent::{Agent, screen_rules::Rules},
         error::{Reason, Result},
-        rules::Rules,
         text,
     },
     refuse,

@@ -4,9 +4,8 @@ use std::{collections::BTreeMap, num::NonZeroUsize};
 
 use super::yaml::{List, Span, mapping};
 use crate::model::{
-    activity::Hook,
+    agent::{screen_rules::Rule, signals::Hook},
     plan::{Finish, PlanMode},
-    rules::Rule,
     settings::{MergeStrategy, Mode, OnIdle, Placement},
 };
 

@@ -2,6 +2,7 @@
 
 pub(crate) mod agents;
 mod file;
+mod job;
 mod plan;
 pub mod template;
 mod yaml;
@@ -16,8 +17,10 @@ use std::{
 };
 
 pub use agents::PREFERRED;
+pub use file::JobFile;
 use file::{ConfigFile, PlanFile, SetupFile};
-pub use plan::{JobDraft, PlanDraft};
+pub use job::JobDraft;
+pub use plan::{PlanDraft, PlanSource};
 use yaml::items;
 
 use crate::{
@@ -30,7 +33,7 @@ use crate::{
     toolchain::{self, Project},
 };
 
-pub const REPOSITORY_FILE: &str = ".mission.yaml";
+pub use crate::model::settings::REPOSITORY_FILE;
 
 const MAX_SPARES: u32 = 32;
 
@@ -61,7 +64,8 @@ impl Config {
     /// Adds a file that others may have written, so it may not hold the keys that are the user's alone.
     fn add_shared(&mut self, layer: ConfigFile) -> Result<()> {
         if layer.auto == Some(true) {
-            refuse!(BadConfig, "`auto: true` counts only in your own config\nhint: pass --auto");
+            let error = Reason::BadConfig.because("`auto: true` counts only in your own config");
+            return Err(error.hint("pass --auto"));
         }
         if layer.notify_command.is_some() {
             refuse!(BadConfig, "`notifyCommand` counts only in your own config");

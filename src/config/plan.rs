@@ -3,19 +3,18 @@
 use std::{fs, io::Read, path::Path};
 
 use super::{
-    Config, add_setup,
+    Config,
     file::{JobFile, PlanFile},
-    yaml::{self, items},
+    yaml,
 };
 use crate::{
+    config::JobDraft,
     model::{
         error::{Context, Error, Reason, Result},
-        graph::Graph,
         name::Name,
-        plan::{Finish, PlanMode},
-        prompt::{self, MAX_PROMPT},
-        settings::{Mode, OnIdle, Settings},
-        touch::TouchSet,
+        plan::{Finish, PlanMode, graph::Graph},
+        settings::{OnIdle, Settings},
+        view::prompt::MAX_PROMPT,
     },
     refuse,
     toolchain::Project,
@@ -35,43 +34,28 @@ pub struct PlanDraft {
     pub jobs: Vec<JobDraft>,
 }
 
-/// A job as it was asked for, by a plan or by a launch.
-pub struct JobDraft {
-    pub name: Name,
-    pub prompt: String,
-    pub depends_on: Vec<String>,
-    pub touch_set: Vec<String>,
-    pub priority: i32,
-    pub agent: Option<String>,
-    pub model: Option<String>,
-    pub mode: Mode,
-    pub plan_file: Option<String>,
-    pub label: String,
-    pub settings: Settings,
-}
-
-impl JobDraft {
-    pub fn validate(&self) -> Result<()> {
-        prompt::validate(&self.prompt)?;
-        TouchSet::parse(&self.touch_set)?;
-        if self.plan_file.is_some() && self.mode != Mode::Plan {
-            refuse!(BadRequest, "a plan file needs the mode `plan`");
-        }
-        self.settings.setup.validate()
-    }
+/// A plan as a client gives it.
+#[derive(Clone)]
+pub enum PlanSource {
+    Yaml(String),
+    /// The same keys, from the API's typed message.
+    Typed(serde_json::Value),
 }
 
 impl PlanDraft {
     /// `path` is where the source came from, if from a file; prompt files lie beside it or in `dir`.
     pub fn parse(
-        source: &str,
+        source: PlanSource,
         path: Option<&Path>,
         dir: &Path,
         checkout: Project,
         config: Config,
     ) -> Result<Self> {
         let origin = path.map_or("the plan".into(), |path| path.display().to_string());
-        let file: Option<PlanFile> = yaml::parse(source, &origin, Reason::BadPlan)?;
+        let file: Option<PlanFile> = match source {
+            PlanSource::Yaml(text) => yaml::parse(&text, &origin, Reason::BadPlan)?,
+            PlanSource::Typed(keys) => serde_json::from_value(keys).or_fail(Reason::BadPlan, &origin)?,
+        };
         let name = path.and_then(Path::file_stem).map_or("plan".into(), |stem| stem.to_string_lossy());
         let folder = path.and_then(Path::parent).unwrap_or(dir);
         Self::from_file(file.unwrap_or_default().merged(), &name, folder, checkout, config).map_err(|error| {
@@ -122,8 +106,8 @@ impl PlanDraft {
     }
 }
 
-fn job_draft(file: JobFile, folder: &Path, plan: &Settings) -> Result<JobDraft> {
-    let prompt = match (file.prompt, file.prompt_file) {
+fn job_draft(mut file: JobFile, folder: &Path, plan: &Settings) -> Result<JobDraft> {
+    let prompt = match (file.prompt.take(), file.prompt_file.take()) {
         (Some(_), Some(_)) => refuse!(BadPlan, "give `prompt` or `promptFile`, not both"),
         (None, Some(path)) => read_prompt(&folder.join(path))?,
         (prompt, None) => prompt.unwrap_or_default(),
@@ -131,28 +115,7 @@ fn job_draft(file: JobFile, folder: &Path, plan: &Settings) -> Result<JobDraft> 
     if prompt.trim().is_empty() {
         refuse!(BadPlan, "its prompt is empty");
     }
-    let mut settings = plan.clone();
-    settings.placement = file.placement.unwrap_or(plan.placement);
-    settings.repair = file.repair.unwrap_or(plan.repair);
-    settings.on_idle = file.on_idle.unwrap_or(plan.on_idle);
-    if add_setup(&mut settings.setup, file.worktree_setup)? {
-        settings.setup.install_nothing();
-    }
-    let draft = JobDraft {
-        name: Name::parse(&file.name.unwrap_or_default())?,
-        prompt,
-        depends_on: items(file.depends_on),
-        touch_set: items(file.touch_set),
-        priority: file.priority.unwrap_or(0),
-        agent: file.agent,
-        model: file.model,
-        mode: file.mode.unwrap_or(Mode::Vanilla),
-        plan_file: file.plan_file,
-        label: file.label.unwrap_or_default(),
-        settings,
-    };
-    draft.validate()?;
-    Ok(draft)
+    JobDraft::new(JobFile { prompt: Some(prompt), ..file }, plan.clone())
 }
 
 fn read_prompt(path: &Path) -> Result<String> {

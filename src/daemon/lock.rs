@@ -13,7 +13,6 @@ use std::{
 use crate::{
     home::Home,
     model::error::{Context, Error, Reason, Result},
-    refuse,
 };
 
 /// How long a daemon that no longer listens may take to exit.
@@ -35,19 +34,19 @@ impl Lock {
                 return Err(held_elsewhere(home, &host));
             }
             if UnixStream::connect(home.socket()).is_ok() {
-                refuse!(
-                    AlreadyExists,
-                    "a daemon is already running for {}\nhint: `mission daemon stop` ends it",
-                    home.state.display()
-                );
+                let error = Reason::AlreadyExists
+                    .because(format!("a daemon is already running for {}", home.state.display()));
+                return Err(error.hint("`mission daemon stop` ends it"));
             }
             if started.elapsed() > PATIENCE {
-                refuse!(
-                    AlreadyExists,
-                    "a daemon is running, but does not answer at {}\nhint: `kill {}` ends it; agents keep running",
-                    home.socket().display(),
+                let error = Reason::AlreadyExists.because(format!(
+                    "a daemon is running, but does not answer at {}",
+                    home.socket().display()
+                ));
+                return Err(error.hint(format!(
+                    "`kill {}` ends it; agents keep running",
                     line_of(&path, 1).as_deref().unwrap_or("PID")
-                );
+                )));
             }
             std::thread::sleep(Duration::from_millis(5));
         }

@@ -88,7 +88,8 @@ fn detach() -> io::Result<()> {
 }
 
 async fn listen(api: Api, detached: bool) -> Result<()> {
-    let (socket, routes) = (api.engine.home.socket(), api.routes()?);
+    let socket = api.engine.home.socket();
+    let routes = api.routes().await?;
     let open = || {
         // Only a dead daemon can have left one.
         let _ = fs::remove_file(&socket);

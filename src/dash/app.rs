@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     model::text,
-    proto::{Job, TestRun, failure_kind::Enum as Failure},
+    proto::{Job, TestRun, WatchReply, failure_kind::Enum as Failure},
 };
 
 const TOAST_LIFE: Duration = Duration::from_secs(6);
@@ -106,10 +106,12 @@ impl App {
         }
     }
 
-    pub fn receive(&mut self, news: Result<Snapshot, String>) {
+    pub fn receive(&mut self, news: Result<WatchReply, String>) {
         match news {
-            Ok(snapshot) => {
-                (self.snapshot, self.loaded, self.offline) = (snapshot, true, None);
+            Ok(change) => {
+                self.snapshot.apply(change);
+                self.loaded = true;
+                self.offline = None;
                 self.arrange();
             }
             Err(why) => self.offline = Some(why),
@@ -296,7 +298,7 @@ impl App {
             Ok(Outcome::Said(said)) => self.say("✓", Color::Green, said),
             Ok(Outcome::Launched(job)) => {
                 self.say("✓", Color::Green, format!("Launched {}", job.name));
-                // The reply can overtake the event.
+                // The reply can overtake the stream.
                 self.chosen = job.id.clone();
                 if self.snapshot.jobs.iter().all(|known| known.id != job.id) {
                     self.snapshot.jobs.push(*job);

@@ -13,20 +13,16 @@ use super::{
     action::JobRef,
     preview::{Content, Source},
     sizes::Size,
-    snapshot::Snapshot,
 };
 use crate::{
     client::Client,
     proto::{
-        CaptureRequest, DiffRequest, EventsRequest, GetTrainsRequest, Job, OverviewRequest, TestLogRequest,
+        CaptureReply, DiffRequest, Job, JobRequest, ListJobsRequest, TestLogRequest, WatchReply, WatchRequest,
     },
 };
 
-/// After a read, further events gather for this long and cost one more.
-const GATHER: Duration = Duration::from_millis(50);
 const RECONNECT: Duration = Duration::from_secs(1);
-/// No event marks a pane's output or an edit, so the one on show is read again.
-const PANE_PACE: Duration = Duration::from_millis(250);
+/// No event marks an edit, so the diff on show is read again.
 const DIFF_PACE: Duration = Duration::from_secs(3);
 const LOG_KEPT: usize = 128 << 10;
 
@@ -57,47 +53,56 @@ impl<K: Clone + PartialEq, T: 'static> Following<K, T> {
     }
 }
 
-pub async fn read(client: &Client, dir: &str) -> Result<Snapshot, Status> {
-    let (overview, trains) = future::try_join(
-        Client::persist(|| async { client.repository().overview(OverviewRequest { dir: dir.into() }).await }),
-        Client::persist(|| async { client.train().get_trains(GetTrainsRequest { dir: dir.into() }).await }),
-    )
-    .await?;
-    Ok(Snapshot::new(overview, trains))
+/// Fails unless the client's folder is in a repository.
+pub async fn check_repository(client: &Client) -> Result<(), Status> {
+    let request = ListJobsRequest { dir: client.dir.clone(), page_size: 1, ..Default::default() };
+    Client::persist(|| async { client.jobs().list_jobs(request.clone()).await }).await.map(drop)
 }
 
-/// The state of `dir` now, and after each burst of events. It carries on after any error.
-pub fn snapshots(client: Client, dir: String) -> BoxStream<'static, Result<Snapshot, String>> {
-    let request = EventsRequest { dir: dir.clone(), follow: true, from_now: true, ..Default::default() };
-    let next = move |(events, pause): (Option<_>, Duration)| {
-        let (client, dir, request) = (client.clone(), dir.clone(), request.clone());
+/// The state of `dir`, and then its changes. After any error it starts again with a snapshot.
+pub fn updates(client: Client, dir: String) -> BoxStream<'static, Result<WatchReply, String>> {
+    reconnecting(move || {
+        let client = client.clone();
+        let request = WatchRequest { dir: dir.clone() };
+        async move { Client::persist(|| async { client.repository().watch(request.clone()).await }).await }
+    })
+}
+
+/// Opens a stream, and opens it again after a pause whenever it fails or ends.
+fn reconnecting<T, F>(open: impl Fn() -> F + Send + 'static) -> BoxStream<'static, Result<T, String>>
+where
+    T: Send + 'static,
+    F: Future<Output = Result<tonic::Streaming<T>, Status>> + Send + 'static,
+{
+    let pauses = stream::iter([Duration::ZERO]).chain(stream::repeat(RECONNECT));
+    let tries = pauses.then(move |pause| {
+        let opening = open();
         async move {
             sleep(pause).await;
-            // A new subscription opens with a message of its own, so no change falls between it and the read.
-            let mut events = events.unwrap_or_else(|| client.events(request).ready_chunks(4096).boxed());
-            let snapshot = match events.next().await.map(|burst| burst.into_iter().find_map(Result::err)) {
-                Some(None) => read(&client, &dir).await,
-                Some(Some(status)) => Err(status),
-                None => Err(Status::unavailable("the daemon ended the event stream")),
-            };
-            Some(match snapshot {
-                Ok(snapshot) => (Ok(snapshot), (Some(events), GATHER)),
-                Err(status) => (Err(status.message().to_owned()), (None, RECONNECT)),
-            })
+            match opening.await {
+                Ok(items) => items.boxed(),
+                Err(status) => stream::iter([Err(status)]).boxed(),
+            }
         }
-    };
-    stream::unfold((None, Duration::ZERO), next).boxed()
+    });
+    tries.flatten().map(|item| item.map_err(|status| status.message().to_owned())).boxed()
 }
 
 pub fn preview(client: Client, source: Source) -> BoxStream<'static, Content> {
     let caller = client.caller();
     match source {
         Source::Pane(JobRef { dir, id, .. }) => {
-            let request = CaptureRequest { dir, caller, name: id, lines: 1, after: None };
-            changes(PANE_PACE, Content::screen, move || {
-                let (mut jobs, request) = (client.jobs(), request.clone());
-                async move { Ok(jobs.capture(request).await?.into_inner().styled_screen) }
-            })
+            let request = JobRequest { dir, caller, name: id };
+            let screens = reconnecting(move || {
+                let mut jobs = client.jobs();
+                let request = request.clone();
+                async move { Ok(jobs.watch_screen(request).await?.into_inner()) }
+            });
+            let show = |screen: Result<CaptureReply, String>| match screen {
+                Ok(screen) => Content::screen(&screen.styled_screen),
+                Err(why) => Content::note(&why),
+            };
+            screens.map(show).boxed()
         }
         Source::Diff(JobRef { dir, id, .. }) => {
             let request = DiffRequest { dir, caller, name: id, ..Default::default() };

@@ -4,10 +4,7 @@ use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use ratatui::style::Style;
 use ratatui_textarea::{TextArea, WrapMode};
 
-use super::{
-    action::{Action, Verb},
-    look,
-};
+use super::{action::Action, look};
 use crate::model::text;
 
 /// What a dialog makes of a key.
@@ -147,8 +144,7 @@ impl Form {
             Action::Launch { name, prompt, agent, .. } => {
                 (*name, *prompt, *agent) = (typed(0).trim().into(), typed(1), typed(2).trim().into());
             }
-            Action::Job(_, Verb::Send(message) | Verb::Resume { message, .. }) => *message = typed(0),
-            Action::Decide(request, _) => request.message = typed(0),
+            Action::Act { text, .. } => *text = typed(0),
             _ => {}
         }
         (self.submitted, self.error) = (Some(action.clone()), None);

@@ -34,8 +34,8 @@ use crate::client::{self, Client};
 
 /// Shows the client's repository, or with `all`, or outside any, every repository.
 pub async fn run(client: Client, all: bool) -> io::Result<()> {
-    let here = match feed::read(&client, &client.dir).await {
-        Ok(_) => Some(client.dir.clone()),
+    let here = match feed::check_repository(&client).await {
+        Ok(()) => Some(client.dir.clone()),
         Err(status) if all || client::reason(&status).as_deref() == Some("NOT_A_REPOSITORY") => None,
         Err(status) => return Err(io::Error::other(status.message().to_owned())),
     };
@@ -43,14 +43,14 @@ pub async fn run(client: Client, all: bool) -> io::Result<()> {
     let in_popup = !client.caller.tmux_socket.is_empty() && client.caller.tmux_pane.is_empty();
     let mut app = App::new(here, all, SystemTime::now());
     let mut terminal = Terminal::open()?;
-    let mut snapshots = feed::Following::new(feed::snapshots);
+    let mut updates = feed::Following::new(feed::updates);
     let mut previews = feed::Following::new(feed::preview);
     let (mut actions, mut measuring) = (FuturesUnordered::new(), FuturesUnordered::new());
 
     loop {
         app.advance(SystemTime::now());
         let visible = terminal.draw(|frame| view::draw(frame, &app))?;
-        snapshots.follow(&client, Some(app.scope().to_owned()));
+        updates.follow(&client, Some(app.scope().to_owned()));
         previews.follow(&client, app.preview.source.clone());
         // One at a time, as each has git read a whole worktree.
         if measuring.is_empty() {
@@ -63,7 +63,7 @@ pub async fn run(client: Client, all: bool) -> io::Result<()> {
                 Some(Effect::Perform(action)) => actions.push(action.perform(client.clone())),
                 None => {}
             },
-            snapshot = snapshots.next() => app.receive(snapshot),
+            update = updates.next() => app.receive(update),
             content = previews.next() => app.preview.content = content,
             Some((job, size)) = measuring.next() => app.sizes.record(&job, size, app.now),
             Some(finished) = actions.next() => match &finished.result {
@@ -86,7 +86,7 @@ pub async fn run(client: Client, all: bool) -> io::Result<()> {
 
 /// The new-job form alone, on the whole terminal. Returns once the job is launched or the form is left.
 pub async fn new_job(client: Client) -> io::Result<()> {
-    feed::read(&client, &client.dir).await.map_err(|status| io::Error::other(status.message().to_owned()))?;
+    feed::check_repository(&client).await.map_err(|status| io::Error::other(status.message().to_owned()))?;
     let mut form = Form::new_job(client.dir.clone());
     let mut terminal = Terminal::open()?;
     let mut launching = FuturesUnordered::new();

@@ -1,20 +1,20 @@
 //! Turns a key on the selected job or plan into a request, or into the dialog that comes first.
 //!
-//! Whether a request is allowed is for the daemon to say.
+//! The daemon says which actions are on offer. This file only gives each kind a key and its words.
 
 use ratatui::style::Color;
 
 use super::{
-    action::{Action, Verb},
+    action::Action,
     dialog::{Choice, Dialog},
     form::Form,
     keys::Deed,
     snapshot::{Snapshot, own_checkpoint},
 };
-use crate::proto::{
-    ApprovePlanRequest, Checkpoint, Job, Plan, attention::Enum as Attention, checkpoint_kind::Enum as Kind,
-    decision::Enum as Decision, failure_kind::Enum as Failure, job_state::Enum as State,
-};
+use crate::proto::{self, Checkpoint, Job, Plan, action_kind::Enum as Kind};
+
+/// How many of a job's actions the footer names.
+const HINTS: usize = 3;
 
 pub enum Offer {
     Now(Action),
@@ -22,156 +22,146 @@ pub enum Offer {
     Nothing(String),
 }
 
-pub fn for_job(deed: Deed, job: &Job, snapshot: &Snapshot) -> Offer {
-    let (name, plan) = (&job.name, snapshot.live_plan_of(job));
-    let ask = |verb| Action::Job(job.into(), verb);
-    let blank = ApprovePlanRequest::default();
-    let evidence = job.checkpoint.as_ref().map(evidence).unwrap_or_default();
-    let failure = job.checkpoint.as_ref().map(Checkpoint::failure_kind);
-    let write = |title, placeholder, action| {
-        Offer::Ask(Dialog::Form(Form::message(title, placeholder, action).into()))
-    };
-    let repair = |action| write(format!("Repair {name}"), "Advice to go with the evidence, if any", action);
-    match (deed, plan) {
-        (Deed::Jump, _) => Offer::Now(ask(Verb::Jump)),
-        (Deed::Seen, _) => Offer::Now(ask(Verb::Seen)),
-        (Deed::Send, _) => write(
-            format!("Send to {name}"),
-            "A busy agent gets it when it is next idle",
-            ask(Verb::Send("".into())),
-        ),
-        (Deed::Answer, _) if job.attention() == Attention::PermissionRequired => {
-            let request = &job.permission_request;
-            let choice = |key, label, decision| Choice {
-                key,
-                label,
-                action: ask(Verb::Answer(decision, request.clone())),
-            };
-            let choices = vec![choice("y", "allow", Decision::Allow), choice("n", "deny", Decision::Deny)];
-            Offer::Ask(Dialog::ask(
-                format!("{name} asks for permission"),
-                Color::Yellow,
-                request.clone(),
-                choices,
-            ))
-        }
-        (Deed::Answer, Some(plan)) if job.checkpoint.is_some() => {
-            let checkpoint = job.checkpoint.as_ref().map_or(0, |checkpoint| checkpoint.kind);
-            let request = ApprovePlanRequest { job: job.id.clone(), checkpoint, ..blank };
-            confirm(
-                format!("Approve {name}?"),
-                evidence,
-                "approve",
-                decide(plan, request, format!("Approved {name}")),
-            )
-        }
-        (Deed::Answer, None) if job.checkpoint.as_ref().is_some_and(|open| open.kind() == Kind::PreMerge) => {
-            confirm(format!("Approve and land {name}?"), evidence, "land", ask(Verb::Land))
-        }
-        (Deed::Answer, Some(plan)) if snapshot.call_of(plan).is_some() => for_plan(deed, plan, snapshot),
-        (Deed::Answer, _) => Offer::Nothing(format!("{name} has nothing to allow or approve")),
-        (Deed::Retry, Some(plan)) => Offer::Now(decide(
-            plan,
-            ApprovePlanRequest { retry: job.id.clone(), ..blank },
-            format!("Retrying {name}"),
-        )),
-        (Deed::Retry, None) if failure == Some(Failure::JobFailed) || job.state() == State::Stopped => {
-            Offer::Now(ask(Verb::Resume { message: String::new(), repair: false }))
-        }
-        (Deed::Retry | Deed::Repair, None) if failure.is_none_or(|kind| kind == Failure::Unspecified) => {
-            Offer::Nothing(format!("{name} has not failed"))
-        }
-        (Deed::Retry, None) => Offer::Now(ask(Verb::Land)),
-        (Deed::Repair, Some(plan)) => repair(decide(
-            plan,
-            ApprovePlanRequest { repair: job.id.clone(), ..blank },
-            format!("Repairing {name}"),
-        )),
-        (Deed::Repair, None) => repair(ask(Verb::Resume { message: String::new(), repair: true })),
-        (Deed::Skip, Some(plan)) => {
-            let action =
-                decide(plan, ApprovePlanRequest { skip: job.id.clone(), ..blank }, format!("Skipped {name}"));
-            warn(
-                format!("Skip {name}?"),
-                "The plan goes on without it and the jobs that depend on it.",
-                "skip",
-                action,
-            )
-        }
-        (Deed::Skip, None) => Offer::Nothing(format!("{name} is in no live plan")),
-        (Deed::Land, _) => {
-            let text = format!("The train merges it into {} if the tests pass.\n\n{evidence}", target(job));
-            confirm(format!("Land {name}?"), text, "land", ask(Verb::Land))
-        }
-        (Deed::Sync, _) => {
-            let text = format!("Rebases {} on {}. On a conflict nothing changes.", job.branch, target(job));
-            confirm(format!("Sync {name}?"), text, "sync", ask(Verb::Sync))
-        }
-        (Deed::Kill, _) => warn(
-            format!("Kill {name}?"),
-            "Stops the agent and closes its pane. The worktree stays.",
-            "kill",
-            ask(Verb::Kill),
-        ),
-        (Deed::Cleanup, _) => {
-            let text = "Removes its pane and worktree. Its commits and uncommitted files go to the trash; ignored files are deleted.";
-            warn(format!("Clean up {name}?"), text, "clean up", ask(Verb::Cleanup))
+/// The key for an action. `None` for those that the preview shows anyway.
+fn deed_of(action: &proto::Action) -> Option<Deed> {
+    Some(match action.kind() {
+        Kind::Allow | Kind::Deny | Kind::Approve | Kind::Accept => Deed::Answer,
+        Kind::Retry | Kind::Resume => Deed::Retry,
+        Kind::Repair => Deed::Repair,
+        Kind::Land => Deed::Land,
+        Kind::Sync => Deed::Sync,
+        Kind::Send => Deed::Send,
+        Kind::Seen => Deed::Seen,
+        Kind::Kill => Deed::Kill,
+        Kind::Skip => Deed::Skip,
+        Kind::Cleanup => Deed::Cleanup,
+        Kind::Attach => Deed::Jump,
+        Kind::Capture | Kind::Diff | Kind::TestLog | Kind::Doctor | Kind::Unspecified => return None,
+    })
+}
+
+fn find(actions: &[proto::Action], deed: Deed) -> Option<&proto::Action> {
+    actions.iter().find(|action| deed_of(action) == Some(deed))
+}
+
+/// The keys of the best few actions, with their labels.
+pub fn hints(actions: &[proto::Action]) -> Vec<(Deed, &str)> {
+    let mut hints: Vec<(Deed, &str)> = Vec::new();
+    for action in actions {
+        if let Some(deed) = deed_of(action).filter(|deed| hints.iter().all(|(other, _)| other != deed)) {
+            hints.push((deed, if action.kind() == Kind::Allow { "allow or deny" } else { &action.label }));
         }
     }
+    hints.truncate(HINTS);
+    hints
+}
+
+pub fn for_job(deed: Deed, job: &Job, snapshot: &Snapshot) -> Offer {
+    let name = &job.name;
+    let plan = snapshot.plans.iter().find(|plan| plan.id == job.plan_id);
+    // Asking for what is not on offer gets the daemon's reason, with its remedy.
+    let kind = match (find(&job.actions, deed), deed, plan) {
+        (Some(action), _, Some(plan)) if action.job_id.is_empty() => {
+            return confirm_for_plan(action, plan, snapshot);
+        }
+        (Some(action), ..) => return present(action, job),
+        (None, Deed::Answer, Some(plan)) if !plan.actions.is_empty() => {
+            return for_plan(deed, plan, snapshot);
+        }
+        (None, Deed::Answer, _) => return Offer::Nothing(format!("{name} has nothing to allow or approve")),
+        (None, Deed::Retry, _) => return Offer::Nothing(format!("{name} has nothing to retry")),
+        (None, Deed::Repair, _) => {
+            return Offer::Nothing(format!("{name} has nothing for its agent to repair"));
+        }
+        (None, Deed::Skip, _) => return Offer::Nothing(format!("{name} is not waited for by any plan")),
+        (None, Deed::Jump, _) => Kind::Attach,
+        (None, Deed::Send, _) => Kind::Send,
+        (None, Deed::Seen, _) => Kind::Seen,
+        (None, Deed::Land, _) => Kind::Land,
+        (None, Deed::Sync, _) => Kind::Sync,
+        (None, Deed::Kill, _) => Kind::Kill,
+        (None, Deed::Cleanup, _) => Kind::Cleanup,
+    };
+    present(&proto::Action { kind: kind.into(), job_id: job.id.clone(), ..Default::default() }, job)
+}
+
+/// What the person sees before the action is asked for.
+fn present(action: &proto::Action, job: &Job) -> Offer {
+    let name = &job.name;
+    let request = act(&job.repository, action);
+    let evidence = job.checkpoint.as_ref().map(evidence).unwrap_or_default();
+    let target = if job.target_branch.is_empty() { "its target" } else { &job.target_branch };
+    let write = |title, placeholder| {
+        Offer::Ask(Dialog::Form(Form::message(title, placeholder, request.clone()).into()))
+    };
+    match action.kind() {
+        Kind::Attach => Offer::Now(Action::Jump(job.into())),
+        Kind::Allow | Kind::Deny => ask_permission(job),
+        Kind::Send => write(format!("Send to {name}"), "A busy agent gets it when it is next idle"),
+        Kind::Repair => write(format!("Repair {name}"), "Advice to go with the evidence, if any"),
+        Kind::Approve | Kind::Accept => confirm(format!("Approve {name}?"), evidence, "approve", request),
+        Kind::Land => {
+            let text = format!("The train merges it into {target} if the tests pass.\n\n{evidence}");
+            confirm(format!("Land {name}?"), text, "land", request)
+        }
+        Kind::Sync => {
+            let text = format!("Rebases {} on {target}. On a conflict nothing changes.", job.branch);
+            confirm(format!("Sync {name}?"), text, "sync", request)
+        }
+        Kind::Skip => {
+            let text = "The plan goes on without it and the jobs that depend on it.";
+            warn(format!("Skip {name}?"), text, "skip", request)
+        }
+        Kind::Kill => {
+            let text = "Stops the agent and closes its pane. The worktree stays.";
+            warn(format!("Kill {name}?"), text, "kill", request)
+        }
+        Kind::Cleanup => {
+            let text = "Removes its pane and worktree. Its commits and uncommitted files go to the trash; \
+                        ignored files are deleted.";
+            warn(format!("Clean up {name}?"), text, "clean up", request)
+        }
+        _ => Offer::Now(request),
+    }
+}
+
+fn ask_permission(job: &Job) -> Offer {
+    let choice = |(kind, key, label)| {
+        let action = job.actions.iter().find(|action| action.kind() == kind)?;
+        Some(Choice { key, label, action: act(&job.repository, action) })
+    };
+    let choices = [(Kind::Allow, "y", "allow"), (Kind::Deny, "n", "deny")].into_iter().filter_map(choice);
+    let title = format!("{} asks for permission", job.name);
+    Offer::Ask(Dialog::ask(title, Color::Yellow, job.permission_request.clone(), choices.collect()))
 }
 
 pub fn for_plan(deed: Deed, plan: &Plan, snapshot: &Snapshot) -> Offer {
     let name = &plan.name;
-    match (deed, snapshot.call_of(plan)) {
-        (Deed::Answer | Deed::Retry | Deed::Jump, Some(call)) => {
-            let open = own_checkpoint(plan);
-            let request =
-                ApprovePlanRequest { checkpoint: open.map_or(0, |open| open.kind), ..Default::default() };
-            let text = open.map_or_else(|| format!("It {}.", call.reason), evidence);
-            confirm(
-                format!("Approve plan {name}?"),
-                text,
-                "approve",
-                decide(plan, request, format!("Approved {name}")),
-            )
-        }
-        (Deed::Answer, None) => Offer::Nothing(format!("Plan {name} itself has nothing to approve")),
-        _ => Offer::Nothing(format!("{name} is a plan; select one of its jobs")),
+    let best = if matches!(deed, Deed::Answer | Deed::Jump) { plan.actions.first() } else { None };
+    match find(&plan.actions, deed).or(best) {
+        Some(action) => confirm_for_plan(action, plan, snapshot),
+        None if deed == Deed::Answer => Offer::Nothing(format!("Plan {name} itself has nothing to approve")),
+        None => Offer::Nothing(format!("{name} is a plan; select one of its jobs")),
     }
 }
 
-/// The deeds that a job most likely calls for, the likeliest first.
-pub fn likely(job: &Job) -> &'static [(Deed, &'static str)] {
-    use Deed::*;
-    let failure = job.checkpoint.as_ref().map(Checkpoint::failure_kind);
-    match (job.state(), failure) {
-        _ if job.attention() == Attention::PermissionRequired => &[(Answer, "allow or deny"), (Jump, "jump")],
-        (_, Some(Failure::Unspecified)) => &[(Answer, "approve"), (Send, "send"), (Jump, "jump")],
-        (_, Some(Failure::Touchset)) if !job.plan_id.is_empty() => {
-            &[(Answer, "accept"), (Repair, "repair"), (Retry, "retry")]
-        }
-        (_, Some(_)) => &[(Repair, "repair"), (Retry, "retry"), (Jump, "jump")],
-        (State::Running, _) => &[(Jump, "jump"), (Send, "send"), (Kill, "kill")],
-        (State::Completed | State::NeedsRebase, _) => &[(Land, "land"), (Send, "send"), (Sync, "sync")],
-        (State::Stopped, _) => &[(Retry, "retry"), (Cleanup, "clean up")],
-        (State::Merged | State::Canceled, _) => &[(Cleanup, "clean up")],
-        _ => &[],
-    }
+fn confirm_for_plan(action: &proto::Action, plan: &Plan, snapshot: &Snapshot) -> Offer {
+    let reason = snapshot.call_of(plan).map(|call| format!("It {}.", call.reason));
+    let text = own_checkpoint(plan).map(evidence).or(reason).unwrap_or_default();
+    let (verb, label) = match action.kind() {
+        Kind::Sync => ("Sync", "sync"),
+        Kind::Retry => ("Retry", "retry"),
+        _ => ("Approve", "approve"),
+    };
+    confirm(format!("{verb} plan {}?", plan.name), text, label, act(&plan.repository, action))
 }
 
-fn target(job: &Job) -> &str {
-    if job.target_branch.is_empty() { "its target" } else { &job.target_branch }
+fn act(repository: &str, action: &proto::Action) -> Action {
+    Action::Act { dir: repository.to_owned(), action: action.clone(), text: String::new() }
 }
 
 fn evidence(checkpoint: &Checkpoint) -> String {
     format!("{}\n\n{}", checkpoint.message, checkpoint.log_tail)
-}
-
-fn decide(plan: &Plan, request: ApprovePlanRequest, done: String) -> Action {
-    Action::Decide(
-        ApprovePlanRequest { dir: plan.repository.clone(), plan: plan.id.clone(), ..request }.into(),
-        done,
-    )
 }
 
 fn confirm(title: String, text: String, label: &'static str, action: Action) -> Offer {

@@ -1,13 +1,15 @@
 //! What the daemon last said, and the one thing about it that time alone changes.
 
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::{
+    collections::{HashMap, HashSet},
+    time::{Duration, SystemTime, UNIX_EPOCH},
+};
 
 use pbjson_types::Timestamp;
 
-use crate::proto::{
-    AttentionItem, Checkpoint, GetTrainsReply, Job, OverviewReply, Plan, TestRun, Train, plan_state,
-    stage::Enum as Stage,
-};
+use crate::proto::{AttentionItem, Checkpoint, Job, Plan, TestRun, Train, WatchReply, stage::Enum as Stage};
+
+const KEPT_VERDICTS: usize = 20;
 
 #[derive(Default)]
 pub struct Snapshot {
@@ -20,16 +22,20 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    pub fn new(overview: OverviewReply, trains: GetTrainsReply) -> Self {
-        let OverviewReply { jobs, plans, attention, .. } = overview;
-        Self { jobs, plans, attention, trains: trains.trains, verdicts: trains.verdicts }
-    }
-
-    /// The plan that still decides about the job.
-    pub fn live_plan_of(&self, job: &Job) -> Option<&Plan> {
-        use plan_state::Enum::{Canceled, Completed, Failed};
-        let plan = self.plans.iter().find(|plan| plan.id == job.plan_id)?;
-        (!matches!(plan.state(), Completed | Failed | Canceled)).then_some(plan)
+    /// Takes in one message of the `Watch` stream.
+    pub fn apply(&mut self, change: WatchReply) {
+        if change.snapshot {
+            *self = Self::default();
+        }
+        replace(&mut self.jobs, change.jobs, &change.removed_jobs, |job| &job.id);
+        replace(&mut self.plans, change.plans, &change.removed_plans, |plan| &plan.id);
+        replace(&mut self.attention, change.attention, &change.removed_attention, AttentionItem::id);
+        self.attention.sort_by(|a, b| a.rank.cmp(&b.rank));
+        if change.trains_changed {
+            self.trains = change.trains;
+        }
+        self.verdicts.splice(..0, change.verdicts);
+        self.verdicts.truncate(KEPT_VERDICTS);
     }
 
     /// What the plan itself, rather than one of its jobs, needs a person for.
@@ -45,6 +51,19 @@ impl Snapshot {
 
     pub fn next_lapse(&self) -> Option<SystemTime> {
         self.jobs.iter().filter_map(ready_until).min()
+    }
+}
+
+/// A changed item keeps its place, and a new one goes last.
+fn replace<T>(items: &mut Vec<T>, changed: Vec<T>, removed: &[String], id: impl Fn(&T) -> &str) {
+    let removed: HashSet<_> = removed.iter().map(String::as_str).collect();
+    items.retain(|item| !removed.contains(id(item)));
+    let places: HashMap<_, _> = items.iter().map(|item| id(item).to_owned()).zip(0..).collect();
+    for item in changed {
+        match places.get(id(&item)) {
+            Some(&place) => items[place] = item,
+            None => items.push(item),
+        }
     }
 }
 

@@ -9,8 +9,8 @@ use super::Engine;
 use crate::{
     model::{
         error::{Context, Reason, Result},
-        event::Event,
         id::PlanId,
+        view::event::Event,
         words,
         world::World,
     },
@@ -57,7 +57,7 @@ impl Subscription {
             let cursor = self.cursor;
             let latest =
                 self.changes.wait_for(|world| world.seq > cursor).await.map_or(cursor, |world| world.seq);
-            let mut events = self.engine.events_after(&mut self.cursor, self.end.unwrap_or(latest)).await?;
+            let mut events = events_after(self.engine, &mut self.cursor, self.end.unwrap_or(latest)).await?;
             events.retain(|event| self.filter.passes(event));
             if !events.is_empty() {
                 return Ok(events);
@@ -67,44 +67,46 @@ impl Subscription {
     }
 }
 
-impl Engine {
-    pub async fn filter(&self, dir: &str, kinds: &[String], plan: &str, jobs: Vec<String>) -> Result<Filter> {
-        let git_dir = self.scope(dir).await?;
-        let globs = kinds.iter().map(|kind| Glob::new(kind)).collect::<Result<Vec<_>, _>>();
-        let kinds = globs.and_then(GlobSet::new).or_fail(Reason::BadRequest, "bad kind")?;
-        let world = self.store.world();
-        let named = world.plans_in(git_dir.as_deref()).into_iter().rfind(|known| *known.name == *plan);
-        let plan = match named.map(|plan| plan.id).or(plan.parse().ok()) {
-            None if !plan.is_empty() => refuse!(PlanNotFound, "plan {plan:?} not found"),
-            found => found,
-        };
-        Ok(Filter { git_dir, kinds, plan, jobs })
-    }
+pub async fn filter(
+    engine: &Engine,
+    dir: &str,
+    kinds: &[String],
+    plan: &str,
+    jobs: Vec<String>,
+) -> Result<Filter> {
+    let git_dir = engine.repositories.scope(dir).await?;
+    let globs = kinds.iter().map(|kind| Glob::new(kind)).collect::<Result<Vec<_>, _>>();
+    let kinds = globs.and_then(GlobSet::new).or_fail(Reason::BadRequest, "bad kind")?;
+    let world = engine.store.world();
+    let named = world.plans_in(git_dir.as_deref()).into_iter().rfind(|known| *known.name == *plan);
+    let plan = match named.map(|plan| plan.id).or(plan.parse().ok()) {
+        None if !plan.is_empty() => refuse!(PlanNotFound, "plan {plan:?} not found"),
+        found => found,
+    };
+    Ok(Filter { git_dir, kinds, plan, jobs })
+}
 
-    pub async fn coverage(&self, cursor: u64) -> Coverage {
-        let latest = self.store.world().seq;
-        match self.store.journal_start().await {
-            _ if cursor > latest => Coverage::CursorAhead,
-            Ok(start) if cursor < start => Coverage::HistoryLost,
-            Ok(_) if self.store.journal_is_whole(cursor, latest).await.unwrap_or(false) => Coverage::Complete,
-            _ => Coverage::Unavailable,
-        }
+pub async fn coverage(engine: &Engine, cursor: u64) -> Coverage {
+    let latest = engine.store.world().seq;
+    match engine.store.journal_start().await {
+        _ if cursor > latest => Coverage::CursorAhead,
+        Ok(start) if cursor < start => Coverage::HistoryLost,
+        Ok(_) if engine.store.journal_is_whole(cursor, latest).await.unwrap_or(false) => Coverage::Complete,
+        _ => Coverage::Unavailable,
     }
+}
 
-    pub fn subscribe(&'static self, filter: Filter, cursor: u64, follow: bool) -> Subscription {
-        let end = (!follow).then(|| self.store.world().seq);
-        Subscription { engine: self, changes: self.store.watch(), filter, cursor, end }
-    }
+pub fn subscribe(engine: &'static Engine, filter: Filter, cursor: u64, follow: bool) -> Subscription {
+    let end = (!follow).then(|| engine.store.world().seq);
+    Subscription { engine: engine, changes: engine.store.watch(), filter, cursor, end }
+}
 
-    /// One page of events, and the cursor moved past it.
-    pub(super) async fn events_after(&self, cursor: &mut u64, limit: u64) -> Result<Vec<Event>> {
-        let Page::Events(events) = self.store.events(*cursor, limit).await? else {
-            refuse!(
-                ReaderLagged,
-                "the events after {cursor} are no longer retained\nhint: read the current state, and go on from there"
-            );
-        };
-        *cursor = events.last().map_or(*cursor, |event| event.seq);
-        Ok(events)
-    }
+/// One page of events, and the cursor moved past it.
+pub(super) async fn events_after(engine: &Engine, cursor: &mut u64, limit: u64) -> Result<Vec<Event>> {
+    let Page::Events(events) = engine.store.events(*cursor, limit).await? else {
+        let error = Reason::ReaderLagged.because(format!("the events after {cursor} are no longer retained"));
+        return Err(error.hint("read the current state, and go on from there"));
+    };
+    *cursor = events.last().map_or(*cursor, |event| event.seq);
+    Ok(events)
 }

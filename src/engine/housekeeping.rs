@@ -5,26 +5,25 @@ use std::{collections::BTreeSet, fs, io, path::Path};
 use super::Engine;
 use crate::{
     clock,
+    engine::{job::lock::lock_job, owners::panes::Force},
     git::Git,
     home::{Home, own_dir},
     model::{
         error::{Context, Reason, Result},
         id::Time,
-        trash::KEPT,
+        job::trash::KEPT,
     },
     store::Write,
-    tmux::Tmux,
 };
-
-const KEPT_TEST_RUNS: i64 = 500;
 
 pub fn make_folders(home: &Home, exe: &Path) -> Result<()> {
     let make = || -> io::Result<()> {
         // It may not be there yet.
         let _ = fs::remove_dir_all(home.scratch());
-        [home.scratch(), home.runs(), home.test_logs(), home.bin()]
-            .iter()
-            .try_for_each(|dir| own_dir(dir))?;
+        for folder in [home.scratch(), home.runs(), home.test_logs(), home.bin(), home.move_hooks()] {
+            own_dir(&folder)?;
+        }
+        Git::install_move_hooks(&home.move_hooks(), &home.scratch())?;
         // Agents that outlived the last daemon may run the link at any moment.
         let next = home.scratch().join("mission");
         std::os::unix::fs::symlink(exe, &next).and_then(|()| fs::rename(next, home.program()))
@@ -32,51 +31,41 @@ pub fn make_folders(home: &Home, exe: &Path) -> Result<()> {
     make().or_fail(Reason::Storage, format!("cannot write in {}", home.state.display()))
 }
 
-impl Engine {
-    pub(super) async fn tidy_up(&self) {
-        if let Err(error) = self.close_unrecorded_panes().await.and(self.expire_trash().await) {
-            tracing::warn!(%error, "could not tidy up");
-        }
+pub(super) async fn tidy_up(engine: &Engine) {
+    if let Err(error) = close_unrecorded_panes(engine).await.and(expire_trash(engine).await) {
+        tracing::warn!(%error, "could not tidy up");
     }
+}
 
-    /// A job that was cancelled while its pane opened has no record of that pane.
-    async fn close_unrecorded_panes(&self) -> Result<()> {
-        let world = self.store.world();
-        let sockets: BTreeSet<_> =
-            world.jobs.values().filter(|job| job.is_stuck()).map(|job| &job.terminal.socket).collect();
-        for socket in sockets {
-            for run in Tmux::new(socket, &self.env).panes().await?.into_iter().filter_map(|pane| pane.run) {
-                // Another home's daemon may use the same server.
-                let Ok((_lock, job)) = self.lock_job(run.job).await else { continue };
-                if job.is_stuck() && job.pane().is_none() {
-                    self.close_pane(&job, false).await?;
-                }
+/// A job that was cancelled while its pane opened has no record of that pane.
+async fn close_unrecorded_panes(engine: &Engine) -> Result<()> {
+    let world = engine.store.world();
+    let sockets: BTreeSet<_> =
+        world.jobs.values().filter(|job| job.is_stuck()).map(|job| &job.terminal.socket).collect();
+    for socket in sockets {
+        for run in engine.panes.runs_on_server(socket).await? {
+            // Another home's daemon may use the same server.
+            let Ok((lock, job)) = lock_job(engine, run.job).await else { continue };
+            if job.is_stuck() && job.pane().is_none() {
+                engine.panes.close(&lock, Force::Gently).await?;
             }
         }
-        Ok(())
     }
+    Ok(())
+}
 
-    pub(super) async fn expire_trash(&self) -> Result<()> {
-        let cut_off = Time(clock::now().0 - i64::try_from(KEPT.as_millis()).unwrap_or_default());
-        for entry in self.store.trash_saved_before(cut_off).await? {
-            // One broken repository must not fail the cleanups of all others.
-            if entry.repo.git_dir.exists()
-                && let Err(error) = Git::of(&entry.repo, &self.env).delete_ref(&entry.reference(), None).await
-            {
-                tracing::warn!(%error, entry = %entry.id, "could not expire an entry of the trash");
-                continue;
-            }
-            self.store.write(Write::ForgetTrash(entry.id)).await?;
+pub(super) async fn expire_trash(engine: &Engine) -> Result<()> {
+    let cut_off = Time(clock::now().0 - i64::try_from(KEPT.as_millis()).unwrap_or_default());
+    for entry in engine.store.trash_saved_before(cut_off).await? {
+        // One broken repository must not fail the cleanups of all others.
+        if entry.repo.git_dir.exists()
+            && let Err(error) =
+                engine.repositories.git(&entry.repo).delete_ref(&entry.reference(), None).await
+        {
+            tracing::warn!(%error, entry = %entry.id, "could not expire an entry of the trash");
+            continue;
         }
-        Ok(())
+        engine.store.write(Write::ForgetTrash(entry.id)).await?;
     }
-
-    pub(super) async fn forget_old_test_runs(&self) -> Result<()> {
-        for run in self.store.test_runs(None, KEPT_TEST_RUNS, 10).await? {
-            // A run that was stopped early has no log.
-            let _ = tokio::fs::remove_file(self.home.test_log(run.id)).await;
-            self.store.write(Write::ForgetTestRun(run.id)).await?;
-        }
-        Ok(())
-    }
+    Ok(())
 }

@@ -1,62 +1,58 @@
-//! The daemon's use cases, one to a file.
+//! The daemon's use cases, one to a file. Each is a function over the `owners`.
 //!
 //! A request records what is wanted, and `reconcile` runs the steps that the state then calls for.
 //! A request that must answer for its effect runs that step itself, under the same lock.
 
+pub mod access;
+pub mod act;
 mod caller;
 pub mod doctor;
-mod environment;
 pub mod events;
-mod failpoint;
-mod files;
+pub mod find;
 mod housekeeping;
-mod interrupts;
 pub mod job;
-mod locks;
 mod notify;
+pub mod owners;
 pub mod plan;
-mod radar;
 mod reconcile;
 pub mod setup;
-mod spares;
-mod status_line;
+pub mod status_line;
 pub mod supervise;
 pub mod train;
 
 use std::path::PathBuf;
 
 pub use caller::Caller;
-use tokio::sync::{broadcast, mpsc, watch};
+use tokio::sync::watch;
 
 use crate::{
+    engine::owners::{
+        environments::Environments, interrupts::Interrupts, locks::Locks, own_program::OwnProgram,
+        panes::Panes, radar::Radar, repositories::Repositories, test_runs::TestRuns, workspaces::Workspaces,
+    },
     home::Home,
     model::{
         env::Env,
-        error::{Error, Reason, Result},
-        id::RunId,
+        error::{Error, Result},
     },
-    runner::folder::Folder,
     store::Store,
 };
 
 pub struct Engine {
-    pub home: Home,
-    pub store: Store,
-    /// This program, which is also the runner and the guard.
-    exe: PathBuf,
-    /// The daemon's own environment, for reads that belong to no job.
-    env: Env,
-    locks: locks::Locks,
-    interrupts: interrupts::Interrupts,
-    places: caller::Places,
-    checked: job::Checked,
-    radars: radar::Radars,
-    spare_orders: mpsc::UnboundedSender<spares::Order>,
+    pub home: &'static Home,
+    pub store: &'static Store,
+    pub repositories: &'static Repositories,
+    pub panes: &'static Panes,
+    pub workspaces: &'static Workspaces,
+    pub test_runs: &'static TestRuns,
+    pub radar: Radar,
+    environments: &'static Environments,
+    locks: &'static Locks,
+    interrupts: &'static Interrupts,
+    program: &'static OwnProgram,
     supervision: supervise::Supervision,
     /// Changes whenever a tmux server registers, which may be a new one on an old socket.
     registrations: watch::Sender<()>,
-    /// Names each run whose screen has just changed.
-    redraws: broadcast::Sender<RunId>,
 }
 
 /// One item of a batch that was left alone.
@@ -66,45 +62,42 @@ pub struct Skipped {
 }
 
 impl Engine {
-    /// Also starts all that the daemon does unasked. The engine lives as long as the process, so
-    /// tasks borrow it freely.
+    /// Also starts all that the daemon does unasked.
     pub fn open(home: Home, exe: PathBuf, env: Env) -> Result<&'static Self> {
-        let (spare_orders, orders) = mpsc::unbounded_channel();
-        let store = Store::open(&home.database())?;
+        let store = keep(Store::open(&home.database())?);
         housekeeping::make_folders(&home, &exe)?;
-        let engine: &Self = Box::leak(Box::new(Self {
+        let home = keep(home);
+        let program = keep(OwnProgram::at(exe));
+        let locks = keep(Locks::default());
+        let interrupts = keep(Interrupts::default());
+        let environments = keep(Environments::new(store, env));
+        let repositories = keep(Repositories::new(home, store, environments));
+        let workspaces = Workspaces::start(home, store, locks, interrupts, environments, repositories);
+        let test_runs = TestRuns::new(home, store, program, environments, repositories, workspaces);
+        let engine = keep(Self {
             home,
             store,
-            exe,
-            env,
-            locks: Default::default(),
-            interrupts: Default::default(),
-            places: Default::default(),
-            checked: Default::default(),
-            radars: Default::default(),
-            spare_orders,
+            repositories,
+            panes: keep(Panes::new(home, store, program, environments)),
+            workspaces,
+            test_runs: keep(test_runs),
+            radar: Radar::new(store, repositories, workspaces),
+            environments,
+            locks,
+            interrupts,
+            program,
             supervision: Default::default(),
             registrations: watch::Sender::new(()),
-            redraws: broadcast::Sender::new(64),
-        }));
-        tokio::spawn(engine.reconcile());
-        tokio::spawn(engine.keep_status_lines());
-        tokio::spawn(engine.send_notifications(engine.store.world()));
-        tokio::spawn(engine.keep_spares(orders));
-        tokio::spawn(engine.tidy_up());
+        });
+        tokio::spawn(reconcile::reconcile(engine));
+        tokio::spawn(status_line::keep_status_lines(engine));
+        tokio::spawn(notify::send_notifications(engine, store.world()));
+        tokio::spawn(housekeeping::tidy_up(engine));
         Ok(engine)
     }
+}
 
-    /// The daemon starts its own program again as each runner and guard.
-    fn require_own_program(&self) -> Result<()> {
-        if self.exe.exists() {
-            return Ok(());
-        }
-        let gone = Reason::Internal.because(format!("the daemon's program {} is gone", self.exe.display()));
-        Err(gone.hint("run `mission daemon stop`; the next command starts the one that is installed now"))
-    }
-
-    fn folder(&self, run: RunId) -> Folder {
-        Folder::new(self.home.run(run))
-    }
+/// The engine's parts live as long as the process, so tasks borrow them freely.
+fn keep<T>(part: T) -> &'static T {
+    Box::leak(Box::new(part))
 }

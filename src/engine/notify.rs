@@ -13,11 +13,13 @@ use super::Engine;
 use crate::{
     config::Config,
     model::{
-        attention::{Attention, Item},
         error::{Reason, Result},
         id::{JobId, PlanId},
-        state::{JobState, PlanState},
+        job::state::JobState,
+        notice::Attention,
+        plan::PlanState,
         text,
+        view::attention::Item,
         world::World,
     },
     process::{Program, blocking},
@@ -42,8 +44,10 @@ fn urgent(world: &World) -> Vec<Item<'_>> {
 fn endings(before: &World, after: &World) -> Vec<(String, PathBuf)> {
     let jobs = after.jobs.values().filter(|job| {
         let rests =
-            job.state == JobState::Merged || job.state == JobState::Completed && !after.awaits_pin(job);
-        rests && !job.needs_a_person() && before.jobs.get(&job.id).is_some_and(|old| old.state != job.state)
+            job.state() == JobState::Merged || job.state() == JobState::Completed && !after.awaits_pin(job);
+        rests
+            && !job.needs_a_person()
+            && before.jobs.get(&job.id).is_some_and(|old| old.state() != job.state())
     });
     let plans = after.plans.values().filter(|plan| {
         matches!(plan.state, PlanState::Completed | PlanState::Failed)
@@ -52,64 +56,68 @@ fn endings(before: &World, after: &World) -> Vec<(String, PathBuf)> {
     let plans =
         plans.map(|plan| (format!("plan '{}' {}", plan.name, plan.state), plan.terminal.socket.clone()));
     plans
-        .chain(jobs.map(|job| (format!("'{}' {}", job.name, job.state), job.terminal.socket.clone())))
+        .chain(jobs.map(|job| (format!("'{}' {}", job.name, job.state()), job.terminal.socket.clone())))
         .collect()
 }
 
-impl Engine {
-    pub(super) async fn send_notifications(&'static self, mut before: Arc<World>) {
-        let mut changes = self.store.watch();
-        let mut told: HashSet<_> = urgent(&before).iter().map(call).collect();
-        let (mut news, mut next_summary) = (Vec::<(String, PathBuf)>::new(), Instant::now());
-        loop {
-            let world = changes.borrow_and_update().clone();
-            let items = urgent(&world);
-            for item in items.iter().filter(|item| !told.contains(&call(item))) {
-                let terminal = item.job.map(|job| &job.terminal).or(item.plan.map(|plan| &plan.terminal));
-                let sockets = terminal.map(|terminal| terminal.socket.clone()).into_iter().collect();
-                let job = item.job.map(|job| job.name.to_string()).unwrap_or_default();
-                tokio::spawn(self.announce(item.headline(), item.notice.level, job, sockets));
-            }
-            told = items.iter().map(call).collect();
-            news.extend(endings(&before, &world));
-            before = world;
-            tokio::select! {
-                _ = changes.changed() => {}
-                () = tokio::time::sleep_until(next_summary), if !news.is_empty() => {
-                    let (lines, sockets): (Vec<_>, _) = std::mem::take(&mut news).into_iter().unzip();
-                    tokio::spawn(self.announce(text::list(&lines), Attention::Unread, String::new(), sockets));
-                    next_summary = Instant::now() + SUMMARY_INTERVAL;
-                }
+pub(super) async fn send_notifications(engine: &'static Engine, mut before: Arc<World>) {
+    let mut changes = engine.store.watch();
+    let mut told: HashSet<_> = urgent(&before).iter().map(call).collect();
+    let (mut news, mut next_summary) = (Vec::<(String, PathBuf)>::new(), Instant::now());
+    loop {
+        let world = changes.borrow_and_update().clone();
+        let items = urgent(&world);
+        for item in items.iter().filter(|item| !told.contains(&call(item))) {
+            let terminal = item.job.map(|job| &job.terminal).or(item.plan.map(|plan| &plan.terminal));
+            let sockets = terminal.map(|terminal| terminal.socket.clone()).into_iter().collect();
+            let job = item.job.map(|job| job.name.to_string()).unwrap_or_default();
+            tokio::spawn(announce(engine, item.headline(), item.notice.level, job, sockets));
+        }
+        told = items.iter().map(call).collect();
+        news.extend(endings(&before, &world));
+        before = world;
+        tokio::select! {
+            _ = changes.changed() => {}
+            () = tokio::time::sleep_until(next_summary), if !news.is_empty() => {
+                let (lines, sockets): (Vec<_>, _) = std::mem::take(&mut news).into_iter().unzip();
+                tokio::spawn(announce(engine, text::list(&lines), Attention::Unread, String::new(), sockets));
+                next_summary = Instant::now() + SUMMARY_INTERVAL;
             }
         }
     }
+}
 
-    async fn announce(&self, message: String, level: Attention, job: String, mut sockets: BTreeSet<PathBuf>) {
-        sockets.extend(self.store.world().tmux_servers.iter().cloned());
-        for socket in &sockets {
-            let tmux = Tmux::new(socket, &self.env);
-            if tmux.is_up().await
-                && let Err(error) = tmux.notify(&message).await
-            {
-                tracing::warn!(%error, "could not notify");
-            }
-        }
-        if let Err(error) = self.run_notify_command(&message, level, &job).await {
-            tracing::warn!(%error, "notifyCommand failed");
+async fn announce(
+    engine: &Engine,
+    message: String,
+    level: Attention,
+    job: String,
+    mut sockets: BTreeSet<PathBuf>,
+) {
+    sockets.extend(engine.store.world().tmux_servers.iter().cloned());
+    for socket in &sockets {
+        let tmux = Tmux::new(socket, engine.environments.own());
+        if tmux.is_up().await
+            && let Err(error) = tmux.notify(&message).await
+        {
+            tracing::warn!(%error, "could not notify");
         }
     }
+    if let Err(error) = run_notify_command(engine, &message, level, &job).await {
+        tracing::warn!(%error, "notifyCommand failed");
+    }
+}
 
-    /// The text goes in `$1` and in variables, so that no shell reads it as code.
-    async fn run_notify_command(&self, message: &str, level: Attention, job: &str) -> Result<()> {
-        let path = self.home.config.clone();
-        let config = blocking(move || Config::of_user(&path)).await?;
-        let Some(command) = config.notify_command() else { return Ok(()) };
-        let shell =
-            Program::new("/bin/sh", &self.env, Reason::BadConfig).args(["-c", command, "mission", message]);
-        let shell = shell
-            .env("MISSION_MESSAGE", message)
-            .env("MISSION_ATTENTION", level.to_string())
-            .env("MISSION_JOB", job);
-        shell.limit(Duration::from_secs(30)).run().await
-    }
+/// The text goes in `$1` and in variables, so that no shell reads it as code.
+async fn run_notify_command(engine: &Engine, message: &str, level: Attention, job: &str) -> Result<()> {
+    let path = engine.home.config.clone();
+    let config = blocking(move || Config::of_user(&path)).await?;
+    let Some(command) = config.notify_command() else { return Ok(()) };
+    let shell = Program::new("/bin/sh", engine.environments.own(), Reason::BadConfig)
+        .args(["-c", command, "mission", message]);
+    let shell = shell
+        .env("MISSION_MESSAGE", message)
+        .env("MISSION_ATTENTION", level.to_string())
+        .env("MISSION_JOB", job);
+    shell.limit(Duration::from_secs(30)).run().await
 }

@@ -6,9 +6,10 @@ use std::{
     path::PathBuf,
 };
 
-use super::{Caller, Engine, job::create::installed_agents};
+use super::{Engine, job::create::installed_agents};
 use crate::{
     config::{REPOSITORY_FILE, template},
+    engine::access::Permit,
     git::Git,
     model::{
         error::{Context, Reason, Result},
@@ -27,48 +28,51 @@ pub struct Initialised {
     pub agents: Vec<&'static str>,
 }
 
-impl Engine {
-    pub async fn init(&self, caller: &Caller) -> Result<Initialised> {
-        self.refuse_workers(caller, "write the repository's settings")?;
-        let (checkout, env) = (self.repo(&caller.dir).await?.checkout, self.env_from(caller).await?);
-        let tracked = Git::new(&checkout, &env).tracked_files().await?.len();
-        blocking(move || {
-            let project = Project { root: &checkout, env: &env };
-            let detection = toolchain::detect(project);
-            let mut done = Initialised {
-                test_command: detection.test_command,
-                toolchains: detection.toolchains,
-                agents: installed_agents(&env, &checkout),
-                ..Default::default()
-            };
-            let files = [
-                (
-                    REPOSITORY_FILE,
-                    template::config(
-                        done.agents.first().copied(),
-                        done.test_command.as_deref(),
-                        tracked,
-                        project,
-                    ),
+pub async fn init(engine: &Engine, permit: &Permit) -> Result<Initialised> {
+    let checkout = engine.repositories.repo(&permit.dir).await?.checkout;
+    let env = engine.environments.of_caller(permit).await?;
+    let tracked = Git::new(&checkout, &env).tracked_files().await?.len();
+    blocking(move || {
+        let project = Project { root: &checkout, env: &env };
+        let detection = toolchain::detect(project);
+        let mut done = Initialised {
+            test_command: detection.test_command,
+            toolchains: detection.toolchains,
+            agents: installed_agents(&env, &checkout),
+            ..Default::default()
+        };
+        let files = [
+            (
+                REPOSITORY_FILE,
+                template::config(
+                    done.agents.first().copied(),
+                    done.test_command.as_deref(),
+                    tracked,
+                    project,
                 ),
-                (template::EXAMPLE_PLAN_FILE, template::plan(!done.agents.is_empty())),
-            ];
-            for (path, text) in files.map(|(name, text)| (checkout.join(name), text)) {
-                match File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes())) {
-                    Err(error) if error.kind() == io::ErrorKind::AlreadyExists => done.kept.push(path),
-                    made => made
-                        .or_fail(Reason::Storage, format!("cannot write {}", path.display()))
-                        .map(|()| done.written.push(path))?,
-                }
+            ),
+            (template::EXAMPLE_PLAN_FILE, template::plan(!done.agents.is_empty())),
+        ];
+        for (path, text) in files.map(|(name, text)| (checkout.join(name), text)) {
+            match File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes())) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => done.kept.push(path),
+                made => made
+                    .or_fail(Reason::Storage, format!("cannot write {}", path.display()))
+                    .map(|()| done.written.push(path))?,
             }
-            Ok(done)
-        })
-        .await
-    }
+        }
+        Ok(done)
+    })
+    .await
+}
 
-    pub async fn integrate(&self, caller: &Caller, agent: String, remove: bool) -> Result<Vec<PathBuf>> {
-        self.refuse_workers(caller, "change the user's agent config")?;
-        let (env, program) = (self.env_from(caller).await?, self.exe.clone());
-        blocking(move || crate::agent::integrate::apply(&agent, &env, &program, remove)).await
-    }
+pub async fn integrate(
+    engine: &Engine,
+    permit: &Permit,
+    agent: String,
+    remove: bool,
+) -> Result<Vec<PathBuf>> {
+    let env = engine.environments.of_caller(permit).await?;
+    let program = engine.program.path()?.to_owned();
+    blocking(move || crate::agent::integrate::apply(&agent, &env, &program, remove)).await
 }

@@ -8,7 +8,7 @@ use std::{
 
 use super::Engine;
 use crate::{
-    model::{error::Result, id::RunId, tally::Mark, world::World},
+    model::{error::Result, id::RunId, view::tally::Mark, world::World},
     refuse,
     tmux::Tmux,
 };
@@ -24,44 +24,41 @@ struct Shown {
     marks: HashMap<RunId, Mark>,
 }
 
-impl Engine {
-    pub async fn register_tmux(&self, socket: PathBuf) -> Result<()> {
-        if !socket.is_absolute() {
-            refuse!(BadRequest, "a tmux socket is an absolute path, not {socket:?}");
-        }
-        self.store.update(|tx| Ok(tx.tmux_servers.insert(socket))).await?;
-        self.registrations.send_replace(());
-        Ok(())
+pub async fn register_tmux(engine: &Engine, socket: PathBuf) -> Result<()> {
+    if !socket.is_absolute() {
+        refuse!(BadRequest, "a tmux socket is an absolute path, not {socket:?}");
     }
+    engine.store.update(|tx| Ok(tx.tmux_servers.insert(socket))).await?;
+    engine.registrations.send_replace(());
+    Ok(())
+}
 
-    pub(super) async fn keep_status_lines(&self) {
-        let (mut changes, mut registrations) = (self.store.watch(), self.registrations.subscribe());
-        let mut servers = HashMap::<PathBuf, Shown>::new();
-        loop {
-            let world = changes.borrow_and_update().clone();
-            for socket in &world.tmux_servers {
-                if let Err(error) =
-                    self.show(&world, socket, servers.entry(socket.clone()).or_default()).await
-                {
-                    tracing::warn!(%error, ?socket, "could not update the status line");
-                }
-            }
-            tokio::time::sleep(PACE).await;
-            tokio::select! {
-                _ = changes.changed() => {}
-                _ = registrations.changed() => servers.clear(),
+pub(super) async fn keep_status_lines(engine: &Engine) {
+    let (mut changes, mut registrations) = (engine.store.watch(), engine.registrations.subscribe());
+    let mut servers = HashMap::<PathBuf, Shown>::new();
+    loop {
+        let world = changes.borrow_and_update().clone();
+        for socket in &world.tmux_servers {
+            if let Err(error) = show(engine, &world, socket, servers.entry(socket.clone()).or_default()).await
+            {
+                tracing::warn!(%error, ?socket, "could not update the status line");
             }
         }
-    }
-
-    async fn show(&self, world: &World, socket: &Path, shown: &mut Shown) -> Result<()> {
-        let tmux = Tmux::new(socket, &self.env);
-        let pushed = push(&tmux, world, socket, shown).await;
-        if pushed.is_err() && !tmux.is_up().await {
-            return self.store.update(|tx| Ok(tx.tmux_servers.remove(socket))).await.map(drop);
+        tokio::time::sleep(PACE).await;
+        tokio::select! {
+            _ = changes.changed() => {}
+            _ = registrations.changed() => servers.clear(),
         }
-        pushed
     }
+}
+
+async fn show(engine: &Engine, world: &World, socket: &Path, shown: &mut Shown) -> Result<()> {
+    let tmux = Tmux::new(socket, engine.environments.own());
+    let pushed = push(&tmux, world, socket, shown).await;
+    if pushed.is_err() && !tmux.is_up().await {
+        return engine.store.update(|tx| Ok(tx.tmux_servers.remove(socket))).await.map(drop);
+    }
+    pushed
 }
 
 async fn push(tmux: &Tmux<'_>, world: &World, socket: &Path, shown: &mut Shown) -> Result<()> {

@@ -43,10 +43,9 @@ impl Forge<'_> {
 
     pub fn require(&self) -> Result<()> {
         if !self.is_installed() {
-            refuse!(
-                GhFailed,
-                "pull requests need the GitHub CLI, and `gh` is not on PATH\nhint: install it, and run `gh auth login`"
-            );
+            let error =
+                Reason::GhFailed.because("pull requests need the GitHub CLI, and `gh` is not on PATH");
+            return Err(error.hint("install it, and run `gh auth login`"));
         }
         Ok(())
     }

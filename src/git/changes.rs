@@ -1,13 +1,16 @@
 //! What differs between two commits or trees.
 
-use std::process::Stdio;
+use std::{path::Path, process::Stdio};
 
 use tokio::io::AsyncReadExt;
 
 use super::{Git, fields, lossy};
-use crate::model::{
-    error::{Context, Reason, Result},
-    id::CommitId,
+use crate::{
+    git::objects::Objects,
+    model::{
+        error::{Context, Reason, Result},
+        id::CommitId,
+    },
 };
 
 /// Leaves room under the 4 MiB that gRPC clients take by default.
@@ -29,6 +32,15 @@ pub struct Diff {
 }
 
 impl Git {
+    /// Like `changes`, but it starts no process if git2 can read the repository.
+    pub async fn changes_in(&self, git_dir: &Path, from: &CommitId, to: &CommitId) -> Result<Vec<Change>> {
+        let pair = (from.clone(), to.clone());
+        match Objects::read(git_dir, move |objects| objects.changes(&pair.0, &pair.1)).await? {
+            Some(changes) => Ok(changes),
+            None => self.changes(from, to).await,
+        }
+    }
+
     /// Every changed path. A rename counts at both ends.
     pub async fn changes(&self, from: &str, to: &str) -> Result<Vec<Change>> {
         let listed = self

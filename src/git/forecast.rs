@@ -10,8 +10,8 @@ use super::{Scratch, objects::Objects};
 use crate::model::{
     id::{Branch, CommitId},
     job::Job,
-    radar::{Against, Finding},
-    touch::TouchSet,
+    touch_set::TouchSet,
+    world::finding::{Against, Finding},
 };
 
 /// A job's worktree at one moment.
@@ -62,7 +62,7 @@ impl Forecaster {
                 findings.extend((!paths.is_empty()).then_some(Finding { job, against, paths }))
             };
 
-            if let Ok(set) = TouchSet::parse(&job.spec.touch_set) {
+            if let Ok(set) = TouchSet::parse(&job.spec.options.touch_set) {
                 report(
                     job.id,
                     Against::TouchSet,

@@ -34,12 +34,14 @@ impl Git {
         let (git_dir, root) = match text.lines().collect::<Vec<_>>()[..] {
             ["sha1", git_dir] => (git_dir, git_dir),
             ["sha1", git_dir, root] => (git_dir, root),
-            [] => refuse!(
-                NotARepository,
-                "{} is not in a git repository ({})\nhint: run mission inside one, or pass -C DIR",
-                self.dir.display(),
-                super::lossy(&output.stderr).trim()
-            ),
+            [] => {
+                let error = Reason::NotARepository.because(format!(
+                    "{} is not in a git repository ({})",
+                    self.dir.display(),
+                    super::lossy(&output.stderr).trim()
+                ));
+                return Err(error.hint("run mission inside one, or pass -C DIR"));
+            }
             ["sha1", ..] => refuse!(UnsupportedRepository, "the repository's path has a line break in it"),
             ["sha256", ..] => {
                 refuse!(UnsupportedRepository, "repositories with SHA-256 object names are not supported")
@@ -64,7 +66,10 @@ impl Git {
         );
         let Some(commit) = commit? else {
             match revision {
-                "HEAD" => refuse!(BadRequest, "this branch has no commits yet\nhint: make a first commit"),
+                "HEAD" => {
+                    let error = Reason::BadRequest.because("this branch has no commits yet");
+                    return Err(error.hint("make a first commit"));
+                }
                 _ => refuse!(BadRequest, "the base {revision:?} is no branch, tag or commit"),
             }
         };

@@ -180,7 +180,8 @@ impl Git {
         self.conflicts_of(self.with_identity().await?.git(args)).await
     }
 
-    async fn conflicts_of(&self, mut program: crate::process::Program) -> Result<Vec<String>> {
+    async fn conflicts_of(&self, program: crate::process::Program) -> Result<Vec<String>> {
+        let mut program = program.interrupted_by(self.interrupt.clone());
         let output = program.output().await?;
         if output.status.success() {
             return Ok(Vec::new());

@@ -18,12 +18,24 @@ mod snapshot;
 mod status;
 mod submodule;
 mod target;
+mod undo_move;
 mod worktree;
 
 use std::{
     ffi::OsStr,
     path::{Path, PathBuf},
     sync::Arc,
+};
+
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    model::{
+        env::Env,
+        error::{Reason, Result},
+        repo::Repo,
+    },
+    process::Program,
 };
 
 pub use changes::{Change, Diff};
@@ -34,18 +46,8 @@ pub use slot::{Entry, EntryKind};
 pub use snapshot::Scratch;
 pub use status::{Commit, Status};
 pub use submodule::Submodules;
-pub use target::Moved;
-use tokio_util::sync::CancellationToken;
+pub use target::{Blocker, FastForward, Moved};
 pub use worktree::Hooks;
-
-use crate::{
-    model::{
-        env::Env,
-        error::{Reason, Result},
-        job::Repo,
-    },
-    process::Program,
-};
 
 /// git, run in one folder with one environment.
 #[derive(Clone)]

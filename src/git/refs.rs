@@ -115,10 +115,8 @@ impl Git {
 
     pub async fn require_origin(&self) -> Result<()> {
         if !self.has_origin().await? {
-            refuse!(
-                GitFailed,
-                "this repository has no remote named origin\nhint: add one with `git remote add origin URL`"
-            );
+            let error = Reason::GitFailed.because("this repository has no remote named origin");
+            return Err(error.hint("add one with `git remote add origin URL`"));
         }
         Ok(())
     }
@@ -138,6 +136,7 @@ impl Git {
         let lease = replacing.map(|old| format!("--force-with-lease={}:{old}", branch.full()));
         let refspec = format!("{commit}:{}", branch.full());
         self.git(["push", "-q"].into_iter().chain(lease.as_deref()).chain(["origin", &refspec]))
+            .interrupted_by(self.interrupt.clone())
             .limit(NETWORK)
             .run()
             .await

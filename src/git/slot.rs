@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::{Git, Scratch, fields, lossy, worktree::linked_git_dir};
-use crate::model::{error::Result, id::CommitId, job::Repo};
+use crate::model::{error::Result, id::CommitId, repo::Repo};
 
 const WHOLE_TREE: [&str; 4] = ["-c", "core.sparseCheckout=false", "-c", "core.hooksPath=/dev/null"];
 

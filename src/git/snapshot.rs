@@ -14,7 +14,7 @@ use crate::{
     model::{
         error::{Context, Reason, Result},
         id::{CommitId, TreeId},
-        trash::Snapshot,
+        job::trash::Snapshot,
     },
     process::blocking,
 };

@@ -1,11 +1,14 @@
 //! Moves a target branch forward without harming anyone who has it checked out.
+//!
+//! A move is all or nothing: only the named branch moves, and a failure leaves the checkout as it was.
 
 use std::{
-    fs,
+    fs, io,
+    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
-use super::{Git, lossy};
+use super::Git;
 use crate::{
     model::{
         error::Result,
@@ -15,24 +18,55 @@ use crate::{
     process::blocking,
 };
 
-#[derive(Debug)]
+/// Refuses a `git merge` that would move any other branch than the target.
+const GUARD_HOOK: &str = include_str!("reference-transaction.sh");
+
+/// The move of a branch from one commit to a descendant.
+#[derive(Clone, Copy)]
+pub struct FastForward<'a> {
+    pub git_dir: &'a Path,
+    pub branch: &'a Branch,
+    pub from: &'a CommitId,
+    pub to: &'a CommitId,
+}
+
 pub enum Moved {
-    Done,
-    /// Someone else moved it first.
+    Done {
+        /// The checkout that has changed, if it has a post-merge hook. That is the caller's to run.
+        hook_due_in: Option<Git>,
+    },
+    /// Someone else moved it first, or checked out another branch.
     Raced,
-    /// It cannot move now, for this reason. The checkout is the one in the way, if any.
-    Held(String, Option<PathBuf>),
+    Held(Blocker),
+}
+
+/// What keeps a branch from moving.
+#[derive(Default)]
+pub struct Blocker {
+    pub why: String,
+    /// The checkout that is in the way.
+    pub checkout: Option<PathBuf>,
+    /// The lock file that is.
+    pub lock: Option<PathBuf>,
+    /// The try had changed files in the checkout, and they were put back.
+    pub was_undone: bool,
+}
+
+fn held(why: String) -> Moved {
+    Moved::Held(Blocker { why, ..Blocker::default() })
 }
 
 impl Git {
-    /// Moves `branch` from `from` to its descendant `to`.
-    pub async fn advance(
-        &self,
-        git_dir: &Path,
-        branch: &Branch,
-        from: &CommitId,
-        to: &CommitId,
-    ) -> Result<Moved> {
+    /// Writes the hooks that `advance` needs. A git that outlived the last daemon may be running them.
+    pub fn install_move_hooks(folder: &Path, scratch: &Path) -> io::Result<()> {
+        let next = scratch.join("reference-transaction");
+        fs::write(&next, GUARD_HOOK)?;
+        fs::set_permissions(&next, fs::Permissions::from_mode(0o700))?;
+        fs::rename(next, folder.join("reference-transaction"))
+    }
+
+    pub async fn advance(&self, step: &FastForward<'_>, move_hooks: &Path) -> Result<Moved> {
+        let FastForward { git_dir, branch, .. } = *step;
         // In this order, so that a rebase which starts or ends meanwhile is seen by one check or the other.
         let before = operation_on(git_dir, branch).await?;
         let mut checkouts = self.checkouts_of(branch).await?;
@@ -41,57 +75,96 @@ impl Git {
             checkouts = vec![self.dir.clone()];
         }
         if let Some(operation) = before.or(operation_on(git_dir, branch).await?) {
-            return Ok(Moved::Held(format!("{branch} is being {operation}"), None));
+            return Ok(held(format!("{branch} is being {operation}")));
         }
-        let mut attempt = match &checkouts[..] {
-            [] => self.git(["update-ref", "-m", "mission: landed", &branch.full(), to, from]),
-            [checkout] if !checkout.exists() => {
-                let why = format!(
-                    "{branch} is checked out in {}, which is missing; run `git worktree prune`",
-                    checkout.display()
-                );
-                return Ok(Moved::Held(why, None));
-            }
-            [checkout] => {
-                let there = self.within(checkout);
-                if *checkout != self.dir && there.locate().await?.git_dir != git_dir {
-                    let why = format!(
-                        "git has {branch} checked out in {}, but another repository is there now; move that \
-                         away and run `git worktree prune`",
-                        checkout.display()
-                    );
-                    return Ok(Moved::Held(why, None));
-                }
-                if there.base("HEAD").await? != (from.clone(), Some(branch.clone())) {
-                    return Ok(Moved::Raced);
-                }
-                let merge = [
-                    "-c",
-                    "maintenance.auto=false",
-                    "merge",
-                    "-q",
-                    "--ff-only",
-                    "--no-overwrite-ignore",
-                    "--no-autostash",
-                ];
-                there
-                    .git(merge)
-                    .args(["--no-squash", "--no-verify-signatures", to])
-                    .env("GIT_REFLOG_ACTION", "mission: landed")
-            }
-            _ => return Ok(Moved::Held(format!("{branch} is checked out in several worktrees"), None)),
+        let checkout = match &checkouts[..] {
+            [] => return self.move_ref(step).await,
+            [checkout] => checkout,
+            _ => return Ok(held(format!("{branch} is checked out in several worktrees"))),
         };
-        let output = attempt.output().await?;
-        if output.status.success() {
-            return Ok(Moved::Done);
+        let place = checkout.display();
+        if !checkout.exists() {
+            return Ok(held(format!(
+                "{branch} is checked out in {place}, which is missing; run `git worktree prune`"
+            )));
         }
-        if self.tip(branch).await?.is_none_or(|tip| tip.commit != *from) {
+        let there = self.within(checkout);
+        if *checkout != self.dir && there.locate().await?.git_dir != git_dir {
+            return Ok(held(format!(
+                "git has {branch} checked out in {place}, but another repository is there now; move that \
+                 away and run `git worktree prune`"
+            )));
+        }
+        there.move_checkout(step, move_hooks).await
+    }
+
+    /// For a branch that nobody has checked out.
+    async fn move_ref(&self, step: &FastForward<'_>) -> Result<Moved> {
+        let update =
+            self.git(["update-ref", "-m", "mission: landed", &step.branch.full(), step.to, step.from]);
+        let Err(error) = update.interrupted_by(self.interrupt.clone()).run().await else {
+            return Ok(Moved::Done { hook_due_in: None });
+        };
+        Ok(match self.tip(step.branch).await?.map(|tip| tip.commit) {
+            Some(tip) if tip == *step.to => Moved::Done { hook_due_in: None },
+            Some(tip) if tip == *step.from => {
+                Moved::Held(blocker(step, None, first_lock(step, None), &error.message))
+            }
+            _ => Moved::Raced,
+        })
+    }
+
+    /// For the branch that is checked out here.
+    async fn move_checkout(&self, step: &FastForward<'_>, move_hooks: &Path) -> Result<Moved> {
+        let (own, hooks) = self.git_dir_and_hooks().await?;
+        if let Some(lock) = first_lock(step, Some(&own)) {
+            return Ok(Moved::Held(blocker(step, Some(&self.dir), Some(lock), "")));
+        }
+        let before = self.note_files(step, &own).await?;
+        let hooks_path = format!("core.hooksPath={}", move_hooks.display());
+        let merge = self
+            .git(["-c", "maintenance.auto=false", "-c", &hooks_path, "merge", "-q", "--ff-only"])
+            .args([
+                "--no-overwrite-ignore",
+                "--no-autostash",
+                "--no-squash",
+                "--no-verify-signatures",
+                step.to,
+            ])
+            .env("GIT_REFLOG_ACTION", "mission: landed")
+            .env("MISSION_MOVE_FROM", &**step.from)
+            .env("MISSION_MOVE_REF", step.branch.full())
+            .env("MISSION_USER_HOOKS", &hooks)
+            .umask(self.env.umask());
+        let outcome = merge.interrupted_by(self.interrupt.clone()).run().await;
+        let lock = first_lock(step, Some(&own));
+        // Even a success proves nothing: a branch that holds the commit already needs no move.
+        let tip = self.tip(step.branch).await?.map(|tip| tip.commit);
+        if tip.as_ref() == Some(step.to) {
+            return Ok(Moved::Done { hook_due_in: hooks.join("post-merge").exists().then(|| self.clone()) });
+        }
+        let Err(error) = outcome else { return Ok(Moved::Raced) };
+        let (head, on_branch) = self.base("HEAD").await?;
+        let was_undone = head == *step.from && self.undo_move(step, &before).await?;
+        if head != *step.from || on_branch.as_ref() != Some(step.branch) {
             return Ok(Moved::Raced);
         }
-        let said = text::one_line(&lossy(&output.stderr), 600);
-        let place =
-            checkouts.first().map(|checkout| format!(" in {}", checkout.display())).unwrap_or_default();
-        Ok(Moved::Held(format!("{branch} cannot move{place}: {said}"), checkouts.into_iter().next()))
+        Ok(Moved::Held(Blocker { was_undone, ..blocker(step, Some(&self.dir), lock, &error.message) }))
+    }
+
+    /// This worktree's own git directory, and the folder of its hooks.
+    async fn git_dir_and_hooks(&self) -> Result<(PathBuf, PathBuf)> {
+        let listed = self.git(["rev-parse", "--absolute-git-dir", "--git-path", "hooks"]).text().await?;
+        let (own, hooks) = listed.split_once('\n').unwrap_or((&listed, ""));
+        Ok((own.into(), self.dir.join(hooks)))
+    }
+
+    /// Runs the hook that `git merge` would.
+    pub async fn announce_merge(&self) -> Result<()> {
+        self.git(["hook", "run", "--ignore-missing", "post-merge", "--", "0"])
+            .umask(self.env.umask())
+            .run()
+            .await
     }
 
     pub async fn checkouts_of(&self, branch: &Branch) -> Result<Vec<PathBuf>> {
@@ -106,6 +179,25 @@ impl Git {
     pub async fn is_in_use(&self, git_dir: &Path, branch: &Branch) -> Result<bool> {
         Ok(!self.checkouts_of(branch).await?.is_empty() || operation_on(git_dir, branch).await?.is_some())
     }
+}
+
+/// A lock file that the move needs, and that someone has taken. `own` is the checkout's git directory.
+fn first_lock(step: &FastForward, own: Option<&Path>) -> Option<PathBuf> {
+    let shared = [format!("{}.lock", step.branch.full()), "reftable/tables.list.lock".to_owned()];
+    let private = own
+        .into_iter()
+        .flat_map(|own| ["index.lock", "HEAD.lock", "ORIG_HEAD.lock"].map(|name| own.join(name)));
+    shared.into_iter().map(|name| step.git_dir.join(name)).chain(private).find(|lock| lock.exists())
+}
+
+fn blocker(step: &FastForward, checkout: Option<&Path>, lock: Option<PathBuf>, complaint: &str) -> Blocker {
+    let place = checkout.map(|checkout| format!(" in {}", checkout.display())).unwrap_or_default();
+    let cause = match &lock {
+        Some(lock) => format!("{} exists; if no git is running there, delete it", lock.display()),
+        None => text::one_line(complaint, 600),
+    };
+    let why = format!("{} cannot move{place}: {cause}", step.branch);
+    Blocker { why, checkout: checkout.map(Path::to_owned), lock, was_undone: false }
 }
 
 /// During these the branch looks checked out nowhere, and ending them would erase a landing.

@@ -15,7 +15,7 @@ use crate::{
     model::{
         error::{Context, Reason, Result},
         id::{Branch, CommitId},
-        job::Repo,
+        repo::Repo,
     },
     process::blocking,
 };

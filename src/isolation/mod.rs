@@ -14,7 +14,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-pub use python::{is_virtualenv, private_layers};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -22,11 +21,13 @@ use crate::{
     model::{
         env::Env,
         error::Result,
-        job::Repo,
+        repo::Repo,
         settings::{Detected, Setup},
     },
     toolchain,
 };
+
+pub use python::{is_virtualenv, private_layers};
 
 /// A job's worktree or a test slot, and what it must be kept apart from.
 #[derive(Clone, Default, Serialize, Deserialize)]

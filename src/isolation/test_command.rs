@@ -4,8 +4,11 @@ use std::path::{Path, PathBuf};
 
 use super::{Isolation, python::MAKE_YOUR_OWN};
 use crate::{
-    model::{error::Result, text},
-    process, refuse, toolchain,
+    model::{
+        error::{Reason, Result},
+        text,
+    },
+    process, toolchain,
 };
 
 /// The words after which a shell expects a program.
@@ -17,7 +20,8 @@ impl Isolation {
         let redirected = self.site.redirect_text(command);
         let slot = self.site.worktree.to_string_lossy();
         if redirected != command && text::shell_word(&slot) != slot {
-            refuse!(BadConfig, "the test command names your checkout\nhint: use a relative path in it");
+            let error = Reason::BadConfig.because("the test command names your checkout");
+            return Err(error.hint("use a relative path in it"));
         }
         // What the shell's own parser alone can read is left to `doctor --tests`.
         let words = shlex::split(&redirected.replace(['\n', ';'], " ; ")).unwrap_or_default();
@@ -34,11 +38,11 @@ impl Isolation {
             let joined = words.iter().filter_map(|word| word.strip_prefix(name)?.strip_prefix('='));
             let apart = words.windows(2).filter(|pair| pair[0] == *name).map(|pair| pair[1].as_str());
             if let Some(place) = joined.chain(apart).find(|place| self.site.is_shared(&self.expand(place))) {
-                refuse!(
-                    BadConfig,
-                    "the test command builds in {place}, which other worktrees share\n\
-                     hint: take {name} out of `testCommand`; each slot keeps a build folder of its own"
-                );
+                let error = Reason::BadConfig
+                    .because(format!("the test command builds in {place}, which other worktrees share"));
+                return Err(error.hint(format!(
+                    "take {name} out of `testCommand`; each slot keeps a build folder of its own"
+                )));
             }
         }
         Ok(())
@@ -53,19 +57,18 @@ impl Isolation {
         let real = program.canonicalize().unwrap_or_else(|_| program.clone());
         // A layer links to the programs in the checkout's virtualenv, which are no project code.
         if self.site.in_checkout(&real).is_some_and(|inner| !self.is_borrowed(&program, inner)) {
-            refuse!(
-                BadConfig,
-                "`{word}` is a link to {}, so the tests would run your checkout's code\n\
-                 hint: name it in `testCommand` by its path in the project",
+            let error = Reason::BadConfig.because(format!(
+                "`{word}` is a link to {}, so the tests would run your checkout's code",
                 real.display()
-            );
+            ));
+            return Err(error.hint("name it in `testCommand` by its path in the project"));
         }
         if self.site.imports_checkout(&program) || self.site.imports_checkout(&real) {
-            refuse!(
-                BadConfig,
-                "`{word}` belongs to a virtualenv that imports your checkout's code\n\
-                 hint: activate that virtualenv and leave its path out of `testCommand`, or {MAKE_YOUR_OWN}"
-            );
+            let error = Reason::BadConfig
+                .because(format!("`{word}` belongs to a virtualenv that imports your checkout's code"));
+            return Err(error.hint(format!(
+                "activate that virtualenv and leave its path out of `testCommand`, or {MAKE_YOUR_OWN}"
+            )));
         }
         Ok(())
     }

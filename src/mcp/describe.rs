@@ -101,7 +101,13 @@ pub fn job(job: &Job) -> Lines {
         .optional("Pull request", job.pull_request.as_ref().map(|facts| pull_request(job, facts)))
         .section("Radar", job.radar.iter().cloned())
         .section("Checkpoint", job.checkpoint.iter().map(checkpoint))
+        .optional("Next", job.checkpoint.is_none().then(|| best_calls(job)))
         .field("Wait baseline", &job.wait_baseline)
+}
+
+fn best_calls(job: &Job) -> String {
+    const SHOWN: usize = 3;
+    super::calls::describe(&job.actions[..job.actions.len().min(SHOWN)], &job.name)
 }
 
 fn since(seconds: i64) -> humantime::FormattedDuration {
@@ -142,7 +148,7 @@ pub fn checkpoint(checkpoint: &Checkpoint) -> String {
         .field("Conflicting files", text::list(&checkpoint.conflict_files))
         .field("Conflicts with", text::list(&checkpoint.conflicts_with))
         .field("Last output", &checkpoint.log_tail)
-        .field("Next", checkpoint.next.join("\n"))
+        .field("Next", super::calls::describe(&checkpoint.actions, &checkpoint.job_name))
         .into()
 }
 
@@ -187,7 +193,7 @@ pub fn attention_item(item: &AttentionItem) -> String {
     let who = if item.job_name.is_empty() { format!("plan {}", item.plan_id) } else { item.job_name.clone() };
     Lines::new(format!("{who} [{}]: {}", item.attention().as_str_name(), item.reason))
         .optional("Holds up", (item.holds_up > 0).then(|| text::count(item.holds_up as usize, "job")))
-        .field("Next", item.next.join("\n"))
+        .field("Next", super::calls::describe(&item.actions, &item.job_name))
         .into()
 }
 

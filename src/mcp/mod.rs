@@ -2,6 +2,7 @@
 //!
 //! It holds no state and no rules. Each call runs on its own, so a wait delays no other.
 
+mod calls;
 mod describe;
 mod tool;
 mod tools;

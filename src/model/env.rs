@@ -4,6 +4,9 @@ use std::{collections::BTreeMap, fmt, path::Path};
 
 use serde::{Deserialize, Serialize};
 
+/// Holds the client's umask, in octal, so that it is stored and passed on with the rest.
+const UMASK: &str = "MISSION_UMASK";
+
 /// Variables of the client's own terminal, shell, git invocation, agent or job.
 #[rustfmt::skip]
 const NOT_INHERITED: &[&str] = &[
@@ -25,7 +28,7 @@ const NOT_INHERITED: &[&str] = &[
     "CODEX_TOOL_CALL_ID", "CODEX_MANAGED_BY_NPM", "CODEX_MANAGED_PACKAGE_ROOT",
     "CODEX_APPLY_PATCH_PRESERVE_LINE_ENDINGS",
     "MISSION_JOB", "MISSION_JOB_ID", "MISSION_PLAN", "MISSION_SOCKET", "MISSION_PORT", "MISSION_FEEDBACK",
-    "MISSION_BIN", "MISSION_MODEL", "MISSION_PROMPT_FILE", "MISSION_WORKTREE",
+    "MISSION_BIN", "MISSION_MODEL", "MISSION_PROMPT_FILE", "MISSION_WORKTREE", UMASK,
 ];
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -57,6 +60,15 @@ impl Env {
 
     pub fn set(&mut self, key: &str, value: impl ToString) {
         self.0.insert(key.to_owned(), value.to_string());
+    }
+
+    /// The umask for files that are written in the client's checkout, if it has told us one.
+    pub fn umask(&self) -> Option<u32> {
+        u32::from_str_radix(self.get(UMASK)?, 8).ok()
+    }
+
+    pub fn set_umask(&mut self, umask: u32) {
+        self.set(UMASK, format!("{:03o}", umask & 0o777));
     }
 
     pub fn prepend_to_path(&mut self, folder: &Path) {

@@ -1,6 +1,9 @@
 //! The one error type. It says what happened, to what, and what mends it.
 
-use std::fmt::Display;
+use std::{
+    fmt::{self, Display},
+    sync::Arc,
+};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -48,23 +51,27 @@ pub enum Reason {
     Internal,
 }
 
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{message}")]
+#[derive(Clone, Debug)]
 pub struct Error {
+    /// For programs to match on. No code may decide anything from the other fields' text.
     pub reason: Reason,
+    /// What went wrong, with its cause.
     pub message: String,
+    /// What the person can do about it.
+    pub hints: Vec<String>,
+    /// The library's or the system's own error, if one caused this.
+    pub source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
 impl Reason {
     pub fn because(self, message: impl Display) -> Error {
-        Error { reason: self, message: message.to_string() }
+        Error { reason: self, message: message.to_string(), hints: Vec::new(), source: None }
     }
 }
 
 impl Error {
-    /// Adds the remedy, on a line of its own.
     pub fn hint(mut self, hint: impl Display) -> Self {
-        self.message = format!("{}\nhint: {hint}", self.message);
+        self.hints.push(hint.to_string());
         self
     }
 
@@ -75,14 +82,32 @@ impl Error {
     }
 }
 
+/// The message, and then each hint on a line of its own.
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.message)?;
+        self.hints.iter().try_for_each(|hint| write!(f, "\nhint: {hint}"))
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.source.as_deref().map(|source| source as _)
+    }
+}
+
 /// Turns a library's error into ours, saying what was being done.
 pub trait Context<T> {
     fn or_fail(self, reason: Reason, doing: impl Display) -> Result<T>;
 }
 
-impl<T, E: Display> Context<T> for Result<T, E> {
+impl<T, E: Into<Box<dyn std::error::Error + Send + Sync>>> Context<T> for Result<T, E> {
     fn or_fail(self, reason: Reason, doing: impl Display) -> Result<T> {
-        self.map_err(|cause| reason.because(format_args!("{doing}: {cause}")))
+        self.map_err(|cause| {
+            let cause = cause.into();
+            let error = reason.because(format_args!("{doing}: {cause}"));
+            Error { source: Some(cause.into()), ..error }
+        })
     }
 }
 

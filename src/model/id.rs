@@ -4,6 +4,8 @@ use std::{fmt, ops::Deref, str::FromStr, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
+use super::error::Result;
+
 macro_rules! hex_id {
     ($(#[$meta:meta])* $name:ident, $digits:literal) => {
         $(#[$meta])*
@@ -114,6 +116,24 @@ impl FromStr for RunId {
         let (job, number) = text.split_once('-').ok_or("not a pane marker")?;
         Ok(Self { job: job.parse()?, number: number.parse().map_err(|_| "not a pane marker")? })
     }
+}
+
+/// A job or a plan, where either will do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Owner {
+    Job(JobId),
+    Plan(PlanId),
+}
+
+/// Tells a request that is repeated from a new one.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct RequestKey {
+    /// The client's own word for it. Empty if it gave none.
+    #[serde(rename = "request_id")]
+    pub id: String,
+    /// A hash of what was asked for. Format 1 kept none.
+    #[serde(rename = "request_hash", default)]
+    pub hash: Option<u64>,
 }
 
 /// Milliseconds since the Unix epoch.

@@ -1,41 +1,37 @@
 //! The product's rules, as functions of plain data. Nothing here does I/O or reads a clock.
+//!
+//! It is built in floors. Each uses only those below it, which `tests/layers.rs` checks.
 
-pub mod activity;
-pub mod agent;
-pub mod attention;
-pub mod checkpoint;
-pub mod decide;
+// Floor 0: the vocabulary.
 pub mod env;
 pub mod error;
-pub mod event;
-pub mod graph;
+pub mod failure;
 pub mod id;
-pub mod job;
 pub mod name;
-pub mod overview;
-pub mod plan;
-pub mod prompt;
+pub mod notice;
 pub mod pull_request;
-pub mod queue;
-pub mod radar;
-pub mod report;
-pub mod rules;
+pub mod repo;
 pub mod settings;
-pub mod settle;
-pub mod stall;
-pub mod state;
-pub mod step;
-pub mod tally;
-pub mod test_run;
+pub mod text;
+pub mod touch_set;
+
+// Floor 1: the things, each with its own transitions.
+pub mod agent;
+pub mod job;
+pub mod plan;
+pub mod train;
+
+// Floor 2: the whole state.
+pub mod world;
+
+// Floor 3: the rules over the whole state.
+pub mod rules;
+
+// Floor 4: what people, clients and agents read.
+pub mod view;
+
 #[cfg(test)]
 mod tests;
-pub mod text;
-pub mod touch;
-pub mod train;
-pub mod trash;
-pub mod unreadable;
-pub mod wait;
-pub mod world;
 
 /// Declares an enum whose variants are known to users by their snake_case names: in YAML, in the
 /// database, in messages and in the API.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{id::Time, job::Job, state::JobState, words, world::World};
+use super::{error::Result, id::Time, words};
 
 const FRESH: Duration = Duration::from_secs(300);
 
@@ -84,22 +84,6 @@ impl PullRequest {
             Stage::ReadyToMerge
         } else {
             Stage::InReview
-        }
-    }
-}
-
-impl World {
-    pub fn stage(&self, job: &Job, now: Time) -> Stage {
-        // A plan's job has only merged into the plan's branch; the plan's pull request decides.
-        let merged_itself = job.state == JobState::Merged && job.member.is_none();
-        match (job.state, self.pull_request_of(job)) {
-            _ if merged_itself || job.state == JobState::Canceled => Stage::Done,
-            (_, Some(pull_request)) => pull_request.stage(now),
-            (JobState::Merged | JobState::Stopped, None) if job.failure.is_none() => Stage::Done,
-            (JobState::Completed, None) if job.checkpoint().is_none() => Stage::InReview,
-            _ if job.failure.is_some() || job.needs_a_person() => Stage::NeedsYou,
-            (JobState::NeedsRebase, None) => Stage::InReview,
-            _ => Stage::Working,
         }
     }
 }

@@ -4,8 +4,15 @@ use std::{path::Path, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{error::Result, id::stable_hash, words};
+use super::{
+    error::{Reason, Result},
+    id::stable_hash,
+    words,
+};
 use crate::refuse;
+
+/// The repository's own settings, at its root.
+pub const REPOSITORY_FILE: &str = ".mission.yaml";
 
 words! {
     pub enum Placement { Session, Window }
@@ -106,11 +113,12 @@ impl Recipe {
     pub fn require_command(&self) -> Result<&str> {
         match &self.command {
             Some(command) => Ok(command),
-            None => refuse!(
-                NoTestCommand,
-                "no test command is set, and none was detected\n\
-                 hint: set `testCommand` in .mission.yaml; `testCommand: \"\"` merges untested"
-            ),
+            None => {
+                let error = Reason::NoTestCommand.because("no test command is set, and none was detected");
+                return Err(
+                    error.hint("set `testCommand` in .mission.yaml; `testCommand: \"\"` merges untested")
+                );
+            }
         }
     }
 

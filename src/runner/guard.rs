@@ -24,7 +24,7 @@ use super::{
 use crate::{
     isolation::{Isolation, Site},
     leftovers,
-    model::{error::Error, id::TestRunId, settings::Recipe, test_run::RunResult},
+    model::{error::Error, id::TestRunId, settings::Recipe, train::test_run::RunResult},
 };
 
 const GRACE: Duration = Duration::from_secs(3);

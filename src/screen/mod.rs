@@ -8,10 +8,11 @@ mod write;
 
 pub use read::{Capture, capture, frame};
 use serde::{Deserialize, Serialize};
+
+use crate::model::agent::screen_rules::Evidence;
+
 pub use terminal::FLUSH;
 pub use write::Recorder;
-
-use crate::model::rules::Evidence;
 
 const KEPT_LINES: usize = 5000;
 const FRAME_FILE: &str = "frame";

@@ -9,7 +9,7 @@ use std::{
 };
 
 use super::{FRAME_FILE, Frame, HISTORY_FILE, KEPT_LINES, Row, terminal::Listener};
-use crate::model::rules::Evidence;
+use crate::model::agent::screen_rules::Evidence;
 
 pub struct Recorder {
     dir: PathBuf,

@@ -10,12 +10,13 @@ use super::{Fallible, read::number};
 use crate::model::{
     env::Env,
     id::Time,
-    job::{Attempt, Job},
+    job::{
+        Attempt, Job,
+        trash::{KEPT, TrashEntry},
+    },
     plan::Plan,
-    test_run::TestRun,
-    trash::{KEPT, TrashEntry},
-    unreadable::UnreadableRow,
-    world::World,
+    train::test_run::TestRun,
+    world::{World, unreadable::UnreadableRow},
 };
 
 pub fn world(connection: &mut Connection, now: Time) -> Fallible<World> {

@@ -17,22 +17,24 @@ use std::{
     sync::Arc,
 };
 
-pub use read::Page;
 use rusqlite::Connection;
 use tokio::sync::{Mutex, watch};
-pub use write::Write;
 
 use crate::{
     clock,
     model::{
         error::{Context, Reason, Result},
-        event::{self, Event},
         id::{JobId, Time},
         job::Job,
+        view::event::{self, Event},
         world::World,
     },
     process::blocking,
 };
+
+pub use read::Page;
+pub use schema::check;
+pub use write::Write;
 
 pub struct Store {
     writer: Arc<Mutex<Writer>>,
@@ -126,7 +128,7 @@ impl Store {
         let mut tx = Tx { world: World::clone(&before), now, events: Vec::new(), writes: Vec::new() };
         let value = change(&mut tx)?;
         let Tx { mut world, now, mut events, writes } = tx;
-        world.settle(now)?;
+        world.schedule_plans(now)?;
         events.extend(event::between(&before, &world));
         for event in &mut events {
             world.seq += 1;

@@ -10,12 +10,10 @@ use crate::{
     model::{
         env::Env,
         error::{Context, Reason, Result},
-        event::Event,
-        id::{TestRunId, Time, TreeId},
-        step::Owner,
-        test_run::TestRun,
-        train::Verdict,
-        trash::TrashEntry,
+        id::{Owner, TestRunId, Time, TreeId},
+        job::trash::TrashEntry,
+        train::{Verdict, test_run::TestRun},
+        view::event::Event,
     },
     process::blocking,
 };

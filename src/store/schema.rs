@@ -9,10 +9,7 @@ use std::{
 use rusqlite::Connection;
 
 use super::{Fallible, migrations::MIGRATIONS};
-use crate::{
-    model::error::{Error, Reason, Result},
-    refuse,
-};
+use crate::model::error::{Error, Reason, Result};
 
 /// secure_delete wipes environments, which hold secrets, when their jobs go.
 const PRAGMAS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;";
@@ -20,20 +17,37 @@ const PRAGMAS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRA
 pub fn open(path: &Path) -> Result<Connection> {
     let fail = |cause: rusqlite::Error| damaged(path, cause);
     let mut connection = Connection::open(path).map_err(fail)?;
-    let format: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(fail)?;
-    if format as usize > MIGRATIONS.len() {
-        refuse!(
-            Storage,
-            "{} is from a newer mission: it has format {format}, and this version reads up to {}\nhint: upgrade mission",
-            path.display(),
-            MIGRATIONS.len()
-        );
-    }
+    let format = known_format(&connection, path)?;
     connection.execute_batch(PRAGMAS).map_err(fail)?;
     if (format as usize) < MIGRATIONS.len() {
         migrate(&mut connection, path, format).map_err(|cause| damaged(path, cause))?;
     }
     Ok(connection)
+}
+
+/// Says what is wrong with a database, without changing it.
+pub fn check(path: &Path) -> Result<()> {
+    let fail = |cause: rusqlite::Error| damaged(path, cause);
+    let connection =
+        Connection::open_with_flags(path, rusqlite::OpenFlags::SQLITE_OPEN_READ_ONLY).map_err(fail)?;
+    known_format(&connection, path)?;
+    let verdict: String =
+        connection.pragma_query_value(None, "quick_check", |row| row.get(0)).map_err(fail)?;
+    if verdict == "ok" { Ok(()) } else { Err(damaged(path, verdict)) }
+}
+
+fn known_format(connection: &Connection, path: &Path) -> Result<u32> {
+    let format = connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0));
+    let format = format.map_err(|cause| damaged(path, cause))?;
+    if format as usize > MIGRATIONS.len() {
+        let error = Reason::Storage.because(format!(
+            "{} is from a newer mission: it has format {format}, and this version reads up to {}",
+            path.display(),
+            MIGRATIONS.len()
+        ));
+        return Err(error.hint("upgrade mission"));
+    }
+    Ok(format)
 }
 
 /// All steps share one transaction, so a failure leaves the old format whole.

@@ -8,13 +8,11 @@ use strum::VariantArray;
 
 use super::*;
 use crate::model::{
-    activity::Dialog,
-    job::{Exit, Letter, Opening, Pending, Removal, Repair},
+    agent::{screen_rules::Rule, signals::Dialog},
+    id::Owner,
+    job::{Exit, Opening, Pending, QueuedMessage, Removal, Repair, state::JobState},
     plan::{Integration, PrePr},
     pull_request::PullRequest,
-    rules::Rule,
-    state::JobState,
-    step::Owner,
 };
 
 /// A database of format 1 with a job in every state, after this SQL has run on it.
@@ -63,7 +61,7 @@ async fn format_1_migrates_whole_and_format_2_adds_only_these_fields() {
 
     let world = store.world();
     for state in JobState::VARIANTS {
-        assert_eq!(named(&world, state.into()).state, *state);
+        assert_eq!(named(&world, state.into()).state(), *state);
     }
     let new = [
         json!(world.jobs.values().collect::<Vec<_>>()),
@@ -82,11 +80,14 @@ async fn format_1_migrates_whole_and_format_2_adds_only_these_fields() {
     added.retain(|place| !place.starts_with("trash.job."));
     insta::assert_snapshot!(added.into_iter().collect::<Vec<_>>().join("\n"), @r"
     jobs.attempts
+    jobs.notice.source
+    jobs.spec.request_hash
     jobs.spec.settings.recipe.keep
     jobs.spec.settings.recipe.setup.toolchains
     jobs.spec.settings.setup.toolchains
     jobs.workspace.virtualenvs
     jobs.workspace.warnings
+    plans.request_hash
     plans.settings.recipe.keep
     plans.settings.recipe.setup.toolchains
     plans.settings.setup.toolchains
@@ -118,7 +119,7 @@ fn the_rarer_values_keep_their_stored_form() {
     keeps::<Opening>(json!(["Task", {"Feedback": ""}, {"Resume": ""}]));
     keeps::<Pending>(json!(["Sync", {"Merge": {"target": "", "taken": "", "landed": ""}}]));
     keeps::<Repair>(json!([{"failure": failure, "note": ""}]));
-    keeps::<Letter>(json!([{"text": "", "automatic": true}]));
+    keeps::<QueuedMessage>(json!([{"text": "", "automatic": true}]));
     keeps::<Removal>(json!([{"delete_branch_at": ""}]));
     keeps::<Dialog>(json!([{"kind": "trust", "text": "", "since": 1, "from_hook": true, "on_screen": true}]));
     keeps::<PullRequest>(json!([{"url": "", "facts": [facts, 1], "error": "", "asked": 1}]));
@@ -209,13 +210,13 @@ async fn an_unreadable_row_is_set_aside_and_its_plan_does_not_finish_without_it(
     assert_eq!(world.jobs.len(), 13);
     assert!(store.trash().await.unwrap().is_empty() && store.test_runs(None, 0, 100).await.is_ok());
     let plan = world.plans.values().next().unwrap();
-    assert!(world.own_checkpoint(plan).unwrap().message.contains("state: unknown variant `unheard_of`"));
+    assert!(world.own_checkpoint(plan).unwrap().message.contains("unknown variant `unheard_of`"));
 
-    store.apply(|world, now| world.go_on(plan.id, now)).await.unwrap();
+    store.apply(|world, now| world.approve_plan(plan.id, now)).await.unwrap();
 
     let world = store.world();
     assert_eq!(world.own_checkpoint(&world.plans[&plan.id]), None);
-    assert_eq!(named(&world, "waiting_deps").state, JobState::Canceled);
+    assert_eq!(named(&world, "waiting_deps").state(), JobState::Canceled);
 }
 
 #[tokio::test]

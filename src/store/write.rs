@@ -9,12 +9,10 @@ use super::Fallible;
 use crate::model::{
     agent::Agent,
     env::Env,
-    event::{Event, differs},
-    id::{JobId, TestRunId, TrashId},
-    job::Job,
-    step::Owner,
-    test_run::TestRun,
-    trash::TrashEntry,
+    id::{JobId, Owner, TestRunId, TrashId},
+    job::{Job, trash::TrashEntry},
+    train::test_run::TestRun,
+    view::event::{Event, differs},
     world::World,
 };
 
@@ -122,7 +120,9 @@ fn save_job(tx: &Transaction, before: Option<&Arc<Job>>, job: &Job) -> Fallible<
             run(tx, "REPLACE INTO attempts VALUES (?, ?, ?)", params![id, attempt.number, json(attempt)?])?;
         }
     }
-    let mut document = serde_json::to_value(Job { attempts: Vec::new(), ..job.clone() })?;
+    let mut without_attempts = job.clone();
+    without_attempts.attempts.clear();
+    let mut document = serde_json::to_value(without_attempts)?;
     let agent = &mut document["spec"]["agent"];
     let definition = agent.to_string();
     run(tx, "INSERT OR IGNORE INTO agents (doc) VALUES (?)", [&definition])?;

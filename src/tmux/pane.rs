@@ -9,7 +9,7 @@ use tmux_interface::{
 
 use super::{MARKER, Tmux, literal};
 use crate::model::{
-    error::{Context, Reason, Result},
+    error::{Context, Error, Reason, Result},
     id::{JobId, PaneId, RunId},
     job::Pane,
     name::numbered,
@@ -80,12 +80,7 @@ impl Tmux<'_> {
     pub async fn panes(&self) -> Result<Vec<PaneInfo>> {
         let mut list = self.run([ListPanes::new().all().format(FORMAT).build()]);
         let output = list.output().await?;
-        let empty = String::from_utf8_lossy(&output.stderr).contains("no current target");
-        if !output.status.success()
-            && !empty
-            && self.is_up().await
-            && !is_shutdown(&list.failure(&output).message)
-        {
+        if !output.status.success() && Refusal::of(&output).is_none() && self.is_up().await {
             return Err(list.failure(&output));
         }
         Ok(String::from_utf8_lossy(&output.stdout).lines().filter_map(PaneInfo::parse).collect())
@@ -106,7 +101,10 @@ impl Tmux<'_> {
                     .detached()
                     .src_window(&target)
                     .dst_window(format!("{}:", host.session_id));
-                return self.create(new, create.build(), &target, file.build()).await;
+                return self
+                    .create(new, create.build(), &target, file.build())
+                    .await
+                    .map_err(|(error, _)| error);
             }
         }
         if let Some(folder) = self.socket.parent().filter(|folder| !folder.exists()) {
@@ -126,10 +124,10 @@ impl Tmux<'_> {
             let keep =
                 SetOption::new().target_pane(&target).option("destroy-unattached").value("off").build();
             match self.create(new, create.build(), &target, keep).await {
-                Err(error) if error.message.contains("duplicate session") => number += 1,
+                Err((_, Some(Refusal::DuplicateSession))) => number += 1,
                 // A server that has just lost its last session exits, even with a client at the door.
-                Err(error) if is_shutdown(&error.message) && restarts < 5 => restarts += 1,
-                outcome => return outcome,
+                Err((_, Some(Refusal::ServerGone))) if restarts < 5 => restarts += 1,
+                outcome => return outcome.map_err(|(error, _)| error),
             }
         }
     }
@@ -141,7 +139,7 @@ impl Tmux<'_> {
         mut create: TmuxCommand<'_>,
         target: &str,
         last: TmuxCommand<'_>,
-    ) -> Result<Pane> {
+    ) -> Result<Pane, (Error, Option<Refusal>)> {
         for arg in new.argv {
             create.push_param(arg.clone());
         }
@@ -158,11 +156,18 @@ impl Tmux<'_> {
             PipePane::new().target_pane(target).shell_command(copy).build(),
             last,
         ];
-        let said = self.run(commands).text().await?;
-        let pane = said.lines().find_map(PaneInfo::parse);
-        let pane = pane.ok_or_else(|| {
-            Reason::TmuxFailed.because(format!("tmux did not say which pane it made: {said:?}"))
-        })?;
+        let mut tmux = self.run(commands);
+        let output = tmux.output().await.map_err(|error| (error, None))?;
+        if !output.status.success() {
+            return Err((tmux.failure(&output), Refusal::of(&output)));
+        }
+        let said = String::from_utf8_lossy(&output.stdout);
+        let Some(pane) = said.lines().find_map(PaneInfo::parse) else {
+            return Err((
+                Reason::TmuxFailed.because(format!("tmux did not say which pane it made: {said:?}")),
+                None,
+            ));
+        };
         Ok(pane.to_pane(new.placement))
     }
 
@@ -212,6 +217,25 @@ fn start_directory(new: &NewPane) -> String {
     literal(&new.dir.to_string_lossy())
 }
 
-fn is_shutdown(complaint: &str) -> bool {
-    ["server exited", "lost server", "no server running"].iter().any(|words| complaint.contains(words))
+/// The failures that we can do something about.
+#[derive(Clone, Copy)]
+enum Refusal {
+    NoSession,
+    DuplicateSession,
+    ServerGone,
+}
+
+impl Refusal {
+    /// tmux exits with 1 for every failure, so its words are all that tells them apart. It never translates them.
+    fn of(output: &std::process::Output) -> Option<Self> {
+        let known = [
+            ("no current target", Self::NoSession),
+            ("duplicate session", Self::DuplicateSession),
+            ("server exited", Self::ServerGone),
+            ("lost server", Self::ServerGone),
+            ("no server running", Self::ServerGone),
+        ];
+        let said = String::from_utf8_lossy(&output.stderr);
+        known.into_iter().find(|(words, _)| said.contains(words)).map(|(_, refusal)| refusal)
+    }
 }

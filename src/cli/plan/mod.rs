@@ -76,6 +76,7 @@ pub struct PlanFile {
 impl PlanFile {
     async fn request(self, session: &Session) -> Outcome<PlanFileRequest> {
         Ok(PlanFileRequest {
+            spec: None,
             dir: session.dir(),
             caller: session.client.caller(),
             source: session.read(&self.file, PLAN_LIMIT).await?,

@@ -1,77 +1,73 @@
 //! The approve key's popup: one open decision at a time, with its evidence in view and a key for
-//! each of the commands that the daemon says would decide it.
+//! each of the actions that the daemon says would decide it.
 
-use clap::Parser;
 use console::{Key, Term, measure_text_width, style};
 
 use super::{Person, navigate, tell};
 use crate::{
     cli::{
-        Cli, Command,
         outcome::Outcome,
         output,
-        session::{Session, persist},
+        session::{once, persist},
         view,
     },
-    proto::{AttentionItem, Job, ListAttentionRequest, job_state},
+    proto::{ActRequest, Action, AttentionItem, Job, ListAttentionRequest, action_kind::Enum as Kind},
 };
 
-struct Choice {
+struct Choice<'a> {
     key: char,
-    line: String,
-    command: Command,
+    action: &'a Action,
 }
 
 /// Most urgent first, but that of the pane in view before all.
 pub async fn open_decisions(person: &Person) -> Outcome<Vec<AttentionItem>> {
     let mut items = persist!(person.session, agents.list_attention(ListAttentionRequest::default()))?.items;
     // Finished work stops calling for attention once it has been seen, but still waits to land.
-    let finished =
-        person.jobs.iter().filter(|job| job.state() == job_state::Enum::Completed && job.plan_id.is_empty());
-    let unlisted = finished.filter(|job| items.iter().all(|item| item.job_id != job.id));
-    items.extend(unlisted.map(ready_to_land).collect::<Vec<_>>());
-    items.retain(|item| !choices(item, person.job(&item.job_id)).is_empty());
+    let finished = person.jobs.iter().filter_map(ready_to_land);
+    let unlisted: Vec<_> =
+        finished.filter(|new| items.iter().all(|item| item.job_id != new.job_id)).collect();
+    items.extend(unlisted);
+    items.retain(|item| !choices(item).is_empty());
     let in_view = person.job_in_view().map(|job| &job.id);
     items.sort_by_key(|item| Some(&item.job_id) != in_view);
     Ok(items)
 }
 
-fn ready_to_land(job: &Job) -> AttentionItem {
-    AttentionItem {
+/// `None` unless landing is the best thing to do with the job.
+fn ready_to_land(job: &Job) -> Option<AttentionItem> {
+    let land = job.actions.first().filter(|best| best.kind() == Kind::Land)?;
+    Some(AttentionItem {
         job_name: job.name.clone(),
         job_id: job.id.clone(),
         reason: "completed, and not yet landed".to_owned(),
         since: job.state_since,
-        next: vec![view::command("land", &job.name).trim_matches('`').to_owned()],
+        actions: vec![land.clone()],
         repository: job.repository.clone(),
         ..AttentionItem::default()
-    }
+    })
 }
 
-/// The commands that change something. Those that only show it are covered by the evidence.
-fn choices(item: &AttentionItem, job: Option<&Job>) -> Vec<Choice> {
+/// The actions that one key press can decide. What the others show is in the evidence.
+fn choices(item: &AttentionItem) -> Vec<Choice<'_>> {
     let mut digits = '1'..='9';
-    let choice = |line: &String| {
-        let mut command = Cli::try_parse_from(shlex::split(line)?).ok()?.command;
-        let key = match &mut command {
-            Command::Answer(answer) => {
-                // What is allowed must be what was shown, even if the agent has moved on since.
-                answer.request = Some(job?.permission_request.clone());
-                if answer.allows() { 'y' } else { 'n' }
-            }
-            Command::Land(_) | Command::Plan(_) | Command::Resume(_) | Command::Sync(_) => digits.next()?,
-            _ => return None,
+    let choice = |action| {
+        let key = match Action::kind(action) {
+            Kind::Allow => 'y',
+            Kind::Deny => 'n',
+            Kind::Seen | Kind::Cleanup => return None,
+            _ if action.read_only || action.needs_text => return None,
+            _ => digits.next()?,
         };
-        Some(Choice { key, line: line.clone(), command })
+        Some(Choice { key, action })
     };
-    item.next.iter().filter_map(choice).collect()
+    item.actions.iter().filter_map(choice).collect()
 }
 
 pub async fn run(person: &Person) -> Outcome<()> {
     let (items, term) = (open_decisions(person).await?, Term::stdout());
     for (place, item) in items.iter().enumerate().cycle() {
         let job = person.job(&item.job_id);
-        let choices = choices(item, job);
+        let choices = choices(item);
         let keys = legend(&choices, job.is_some_and(|job| !job.pane_id.is_empty()), (place + 1, items.len()));
         term.clear_screen()?;
         output::write(&format!("{}\n\n{keys}", clip(&evidence(item, job), &keys, term.size())))?;
@@ -86,12 +82,16 @@ pub async fn run(person: &Person) -> Outcome<()> {
                 _ => {}
             }
         };
-        if let Some(Choice { line, command, .. }) = chosen {
-            let mut client = person.session.client.clone();
-            client.dir.clone_from(&item.repository);
+        if let Some(Choice { action, .. }) = chosen {
+            let request = ActRequest {
+                dir: item.repository.clone(),
+                caller: person.session.client.caller(),
+                action: Some(action.clone()),
+                text: String::new(),
+            };
             output::write("\n\n")?;
-            command.call(&Session { client, json: false }).await?;
-            return tell(&format!("ran {}", line.trim_start_matches("mission "))).await;
+            let done = once!(person.session, repository.act(request))?;
+            return tell(&done.text).await;
         }
     }
     Ok(())
@@ -107,8 +107,9 @@ fn evidence(item: &AttentionItem, job: Option<&Job>) -> String {
 }
 
 fn legend(choices: &[Choice], has_pane: bool, (place, count): (usize, usize)) -> String {
-    let keys =
-        choices.iter().map(|choice| format!("  {}  {}", style(choice.key).bold(), view::line(&choice.line)));
+    let keys = choices
+        .iter()
+        .map(|choice| format!("  {}  {}", style(choice.key).bold(), view::line(&choice.action.command)));
     let others = [
         has_pane.then(|| "Enter: go to its pane".to_owned()),
         (count > 1).then(|| format!("Tab: next ({place} of {count})")),

@@ -1,36 +1,57 @@
 //! What keys ask of the daemon, and what they must not.
 
 use super::*;
-use crate::{
-    dash::{
-        action::{Finished, Verb},
-        keys::{ACTING, LOOKING},
-        sizes::Sizes,
-    },
-    proto::decision::Enum as Decision,
+use crate::dash::{
+    action::Finished,
+    keys::{ACTING, LOOKING},
+    sizes::Sizes,
 };
 
-fn on(name: &str, verb: Verb) -> Action {
-    Action::Job((&job(name, State::Running)).into(), verb)
+fn act(action: proto::Action) -> Action {
+    Action::Act { dir: "/src/shop".into(), action, text: String::new() }
+}
+
+#[test]
+fn the_footer_names_the_daemons_best_actions_and_their_keys_ask_for_them() {
+    let labelled = |(kind, label): (Kind, &str)| proto::Action { label: label.into(), ..action("api", kind) };
+    let actions =
+        [(Kind::Resume, "resume"), (Kind::Diff, "show the diff"), (Kind::Cleanup, "clean up")].map(labelled);
+    let mut app = showing(vec![Job { actions: actions.to_vec(), ..job("api", State::Stopped) }]);
+    app.line("r resume  c clean up");
+    assert_eq!(app.press("r"), [act(actions[0].clone())]);
+    assert_eq!(app.press("R"), []);
+    app.line("nothing for its agent to repair");
+}
+
+#[test]
+fn a_change_replaces_only_what_it_names() {
+    let mut app = showing(vec![job("a", State::Running), job("b", State::Running), asking("c", "ls")]);
+    app.receive(Ok(WatchReply {
+        jobs: vec![job("d", State::Running), job("c", State::Running)],
+        removed_jobs: vec!["id-a".into()],
+        removed_attention: vec!["id-c".into()],
+        ..WatchReply::default()
+    }));
+    assert_eq!(app.listed(), ["* b", "* c", "* d"]);
 }
 
 #[test]
 fn destructive_keys_do_nothing_until_y_confirms() {
-    for (key, verb) in [("x", Verb::Kill), ("c", Verb::Cleanup), ("L", Verb::Land), ("S", Verb::Sync)] {
+    for (key, kind) in [("x", Kind::Kill), ("c", Kind::Cleanup), ("L", Kind::Land), ("S", Kind::Sync)] {
         let mut app = showing(vec![job("api", State::Completed)]);
         assert_eq!(app.press(&format!("{key}\n{key}ny{key}\x1by{key}")), []);
         app.line("api?");
-        assert_eq!(app.press("y"), [on("api", verb)]);
+        assert_eq!(app.press("y"), [act(action("api", kind))]);
     }
 }
 
 #[test]
 fn an_answer_is_to_the_request_that_was_shown_even_if_another_has_come() {
-    for (key, decision) in [("y", Decision::Allow), ("n", Decision::Deny)] {
+    for (key, decision) in [("y", Kind::Allow), ("n", Kind::Deny)] {
         let mut app = showing(vec![asking("api", "ls")]);
         app.press("a");
         app.receive(Ok(snapshot(vec![asking("other", "pwd"), asking("api", "rm -rf .")])));
-        assert_eq!(app.press(key), [on("api", Verb::Answer(decision, "ls".into()))]);
+        assert_eq!(app.press(key), [act(answer("api", decision, "ls"))]);
     }
 }
 
@@ -49,7 +70,8 @@ fn the_cursor_stays_with_its_job_when_rows_move() {
     let mut app = showing(vec![job("a", State::Running), job("b", State::Running)]);
     app.press("j");
     app.receive(Ok(snapshot(vec![job("a", State::Running), job("b", State::Running), asking("c", "ls")])));
-    assert_eq!(app.press("3\n1\n"), [on("b", Verb::Jump), on("b", Verb::Jump)]);
+    let jump = Action::Jump((&job("b", State::Running)).into());
+    assert_eq!(app.press("3\n1\n"), [jump.clone(), jump]);
 }
 
 #[test]

@@ -12,12 +12,11 @@ use ratatui::{Terminal, backend::TestBackend, buffer::Buffer, text::Span};
 use super::{
     action::Action,
     app::{App, Effect},
-    snapshot::Snapshot,
     view,
 };
 use crate::proto::{
-    AttentionItem, Job, Plan, attention::Enum as Attention, job_state::Enum as State, plan_state,
-    stage::Enum as Stage,
+    self, AttentionItem, Job, Plan, WatchReply, action_kind::Enum as Kind, attention::Enum as Attention,
+    job_state::Enum as State, plan_state, stage::Enum as Stage,
 };
 
 const START: u64 = 1_000_000;
@@ -44,12 +43,21 @@ fn job(name: &str, state: State) -> Job {
     }
 }
 
+fn action(name: &str, kind: Kind) -> proto::Action {
+    proto::Action { kind: kind.into(), job_id: format!("id-{name}"), ..Default::default() }
+}
+
+fn answer(name: &str, kind: Kind, request: &str) -> proto::Action {
+    proto::Action { request: request.into(), ..action(name, kind) }
+}
+
 fn asking(name: &str, request: &str) -> Job {
     Job {
         attention: Attention::PermissionRequired.into(),
         attention_reason: request.into(),
         permission_request: request.into(),
         stage: Stage::NeedsYou.into(),
+        actions: [Kind::Allow, Kind::Deny].map(|kind| answer(name, kind, request)).into(),
         ..job(name, State::Running)
     }
 }
@@ -63,7 +71,7 @@ fn member(name: &str, state: State, needs: &[&str]) -> Job {
 }
 
 /// With the attention list and the plan that the daemon would send for these jobs.
-fn snapshot(jobs: Vec<Job>) -> Snapshot {
+fn snapshot(jobs: Vec<Job>) -> WatchReply {
     let item =
         |job: &Job| AttentionItem { attention: job.attention, job_id: job.id.clone(), ..Default::default() };
     let attention = jobs.iter().filter(|job| job.attention() != Attention::None).map(item).collect();
@@ -74,7 +82,7 @@ fn snapshot(jobs: Vec<Job>) -> Snapshot {
         ..Plan::default()
     };
     let plans = Vec::from_iter(jobs.iter().any(|job| job.plan_id == plan.id).then_some(plan));
-    Snapshot { jobs, attention, plans, ..Snapshot::default() }
+    WatchReply { snapshot: true, jobs, attention, plans, ..WatchReply::default() }
 }
 
 fn showing(jobs: Vec<Job>) -> App {

@@ -129,13 +129,19 @@ fn the_train_shows_its_slots_queue_verdicts_and_log() {
     let train = Train {
         target: "main".into(),
         queue,
+        queue_length: 2,
         slot_count: 2,
         slots: vec![run("2", "api")],
         ..Train::default()
     };
     let verdicts = vec![TestRun { result: run_result::Enum::Failed.into(), ..run("1", "docs") }];
     let mut app = showing(Vec::new());
-    app.receive(Ok(Snapshot { trains: vec![train], verdicts, ..Snapshot::default() }));
+    app.receive(Ok(WatchReply {
+        trains_changed: true,
+        trains: vec![train],
+        verdicts,
+        ..WatchReply::default()
+    }));
     app.press("2");
     app.preview.content = Content::screen(&format!("{}the last line\n", "earlier\n".repeat(100)));
     assert!(app.line("⇢ slot 1  api").contains("12s"));

@@ -10,8 +10,10 @@ use ratatui::{
 use super::hints;
 use crate::dash::{
     app::App,
-    keys::{self, Command, Deed},
-    look::{self, ACCENT, Kind},
+    keys,
+    keys::Command,
+    look,
+    look::{ACCENT, Kind},
     offer,
     rows::{Subject, VIEWS, View},
 };
@@ -76,14 +78,12 @@ pub fn footer(frame: &mut Frame, area: Rect, app: &App) {
     frame.render_widget(line, area);
 }
 
-fn offered(app: &App) -> Vec<(&'static str, &'static str)> {
-    let deeds = match app.selected() {
-        Some(Subject::Job(job)) => offer::likely(&app.snapshot.jobs[job]),
-        Some(Subject::Plan(plan)) if app.snapshot.call_of(&app.snapshot.plans[plan]).is_some() => {
-            &[(Deed::Answer, "approve")]
-        }
-        _ => &[],
-    };
+fn offered(app: &App) -> Vec<(&'static str, &str)> {
+    let deeds = offer::hints(match app.selected() {
+        Some(Subject::Job(job)) => &app.snapshot.jobs[job].actions,
+        Some(Subject::Plan(plan)) => &app.snapshot.plans[plan].actions,
+        None => &[],
+    });
     let other = if app.shows_diff && app.view == View::Jobs { "pane" } else { "diff" };
     let deeds = deeds.iter().map(|&(deed, label)| (Command::On(deed), label));
     let commands = deeds.chain(app.selected_job().map(|_| (Command::ToggleDiff, other)));

@@ -85,8 +85,8 @@ fn selection(selected: bool) -> (Span<'static>, Style) {
     }
 }
 
-fn hints(hints: &[(&'static str, &'static str)]) -> Vec<Span<'static>> {
-    let hint = |&(key, label): &(&'static str, &'static str)| {
+fn hints(hints: &[(&'static str, &str)]) -> Vec<Span<'static>> {
+    let hint = |&(key, label): &(&'static str, &str)| {
         ["  ".into(), key.fg(look::ACCENT).bold(), format!(" {label}").fg(ratatui::style::Color::Reset)]
     };
     hints.iter().flat_map(hint).skip(1).collect()

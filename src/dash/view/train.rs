@@ -44,7 +44,7 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
             Kind::Queued,
             "queue",
             &text::list(&train.queue),
-            train.queue.len().to_string(),
+            train.queue_length.to_string(),
             width,
         ));
     }

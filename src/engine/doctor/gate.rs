@@ -9,21 +9,20 @@ use super::{Check, Severity};
 use crate::{
     engine::{
         Caller, Engine,
-        train::{Slot, Trial, log},
+        owners::test_runs::{Slot, TestSpec, log},
     },
     git::{Entry, EntryKind, Git, INCLUDE_FILE},
     model::{
         env::Env,
         error::{Reason, Result},
         id::{CommitId, TestRunId},
-        job::Repo,
+        repo::Repo,
         settings::{OnIdle, Recipe},
-        test_run::RunResult,
         text,
-        train::Verdict,
+        train::{Verdict, test_run::RunResult},
     },
-    ports,
-    toolchain::{self, Project},
+    ports, toolchain,
+    toolchain::Project,
 };
 
 const NAME: &str = "gate";
@@ -56,31 +55,29 @@ impl Tested {
     }
 }
 
-impl Engine {
-    /// It ends early, with its slot removed, if the caller leaves.
-    pub(super) async fn prove_gate(&'static self, caller: Caller) -> Result<Check> {
-        let stop = CancellationToken::new();
-        let _stops_when_dropped = stop.clone().drop_guard();
-        let proof = tokio::spawn(async move { self.prove_in_new_slot(&caller, &stop).await });
-        proof.await.map_err(|error| Reason::Internal.because(error))?
-    }
+/// It ends early, with its slot removed, if the caller leaves.
+pub(super) async fn prove_gate(engine: &'static Engine, caller: Caller) -> Result<Check> {
+    let stop = CancellationToken::new();
+    let _stops_when_dropped = stop.clone().drop_guard();
+    let proof = tokio::spawn(async move { prove_in_new_slot(engine, &caller, &stop).await });
+    proof.await.map_err(|error| Reason::Internal.because(error))?
+}
 
-    async fn prove_in_new_slot(&self, caller: &Caller, stop: &CancellationToken) -> Result<Check> {
-        let repo = self.repo(&caller.dir).await?;
-        let env = self.env_from(caller).await?;
-        let checkout = Project { root: &repo.checkout, env: &env };
-        let recipe = self.config(&repo).await?.settings(checkout, OnIdle::Ask).recipe;
-        if recipe.command.is_none() || recipe.is_untested() {
-            return Ok(problem("there is no test command to prove", "set `testCommand` in .mission.yaml"));
-        }
-        let (base, _) = Git::of(&repo, &env).base("HEAD").await?;
-        let slot = self.take_cold_slot(&repo).await?;
-        let proof =
-            Proof { engine: self, repo, env, recipe: Recipe { retries: 0, ..recipe }, base, slot, stop };
-        let check = proof.run().await;
-        self.delete_slot(&proof.git(), &proof.repo, &proof.slot).await?;
-        check
+async fn prove_in_new_slot(engine: &Engine, caller: &Caller, stop: &CancellationToken) -> Result<Check> {
+    let repo = engine.repositories.repo(&caller.dir).await?;
+    let env = engine.environments.of_caller(caller).await?;
+    let checkout = Project { root: &repo.checkout, env: &env };
+    let recipe = engine.repositories.config(&repo).await?.settings(checkout, OnIdle::Ask).recipe;
+    if recipe.command.is_none() || recipe.is_untested() {
+        return Ok(problem("there is no test command to prove", "set `testCommand` in .mission.yaml"));
     }
+    let (base, _) = Git::of(&repo, &env).base("HEAD").await?;
+    let slot = engine.test_runs.take_cold_slot(&repo).await?;
+    let proof =
+        Proof { engine: engine, repo, env, recipe: Recipe { retries: 0, ..recipe }, base, slot, stop };
+    let check = proof.run().await;
+    engine.test_runs.delete_slot(&proof.git(), &proof.repo, &proof.slot).await?;
+    check
 }
 
 impl Proof<'_> {
@@ -96,7 +93,7 @@ impl Proof<'_> {
             let fix = "break a file in a job, and see that `mission land` ejects it".to_owned();
             return Ok(Check { name: NAME, severity: Severity::Warning, detail, fix });
         }
-        let scratch = self.engine.scratch(&self.repo).await?;
+        let scratch = self.engine.repositories.scratch(&self.repo).await?;
         let broken = self.git().overwrite(&self.base, &sources, BROKEN, &scratch).await?;
         let on_broken = self.test(&broken, &self.recipe).await?;
         let sources = text::count(sources.len(), "source file");
@@ -178,11 +175,11 @@ impl Proof<'_> {
 
     /// These runs are no verdicts of the train's, so nothing is recorded.
     async fn test(&self, commit: &CommitId, recipe: &Recipe) -> Result<Tested> {
-        let scratch = self.engine.scratch(&self.repo).await?;
+        let scratch = self.engine.repositories.scratch(&self.repo).await?;
         let world = self.engine.store.world();
         // The train takes its ports from the other end.
         let port = world.free_test_ports(ports::is_held).nth_back(self.slot.number);
-        let trial = Trial {
+        let spec = TestSpec {
             id: TestRunId::from_bits(fastrand::u64(..)),
             repo: &self.repo,
             commit,
@@ -194,12 +191,12 @@ impl Proof<'_> {
             stop: self.stop,
             on_filled: &|| {},
         };
-        let outcome = self.engine.run_trial(&trial).await;
+        let outcome = self.engine.test_runs.test_commit(&spec).await;
         Ok(Tested {
             result: outcome.result,
             cause: outcome.cause,
             install_failed: outcome.install_failed,
-            log: text::tail(&log::tail(&trial.log).await, SHOWN_LINES),
+            log: text::tail(&log::tail(&spec.log).await, SHOWN_LINES),
         })
     }
 
@@ -218,7 +215,7 @@ fn problem(detail: impl ToString, fix: impl ToString) -> Check {
 
 fn cannot_run(tested: &Tested) -> Check {
     let cause = tested.cause.clone().unwrap_or_else(|| format!("the tests could not be run\n{}", tested.log));
-    Check::of(NAME, Err(Reason::BadConfig.because(cause)), Severity::Problem, "check `train.wrap`")
+    if tested.cause.is_some() { problem(cause, "") } else { problem(cause, "check `train.wrap`") }
 }
 
 /// Whether the file is code under test. Breaking a test or a tool's config would turn any run red,

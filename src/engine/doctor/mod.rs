@@ -8,13 +8,14 @@ use std::path::Path;
 use super::{Caller, Engine};
 use crate::{
     config::{Config, PREFERRED},
+    engine::job::create::JobFactory,
     forge::Forge,
     git::Git,
     home::Home,
     model::{
         env::Env,
         error::{Error, Reason, Result},
-        job::Repo,
+        repo::Repo,
         settings::OnIdle,
         text, words,
     },
@@ -43,9 +44,9 @@ impl Check {
     fn of(name: &'static str, outcome: Result<String>, severity: Severity, fix: &str) -> Self {
         match outcome {
             Ok(detail) => Self::ok(name, detail),
-            Err(Error { message, .. }) => {
-                let (detail, fix) = message.split_once("\nhint: ").unwrap_or((&message, fix));
-                Self { name, severity, detail: detail.to_owned(), fix: fix.to_owned() }
+            Err(Error { message, hints, .. }) => {
+                let fix = if hints.is_empty() { fix.to_owned() } else { hints.join("\nor: ") };
+                Self { name, severity, detail: message, fix }
             }
         }
     }
@@ -66,132 +67,145 @@ fn at_least(version: String, wanted: [u32; 2]) -> Result<String> {
     )
 }
 
-impl Engine {
-    pub async fn doctor(&self, caller: &Caller) -> Result<Vec<Check>> {
-        use Severity::{Problem, Warning};
-        let env = self.env_from(caller).await?;
-        let git = Git::new(&caller.dir, &env);
-        let repo = self.repo(&caller.dir).await;
-        let mut checks = vec![
-            Check::of(
-                "git",
-                git.version().await.and_then(|version| at_least(version, [2, 38])),
-                Problem,
-                "install git 2.38 or later",
-            ),
-            Check::of(
-                "tmux",
-                Tmux::version(&env).await.and_then(|version| at_least(version, [3, 2])),
-                Problem,
-                "install tmux 3.2 or later",
-            ),
-            Check::of(
-                "repository",
-                repo.clone().map(|repo| repo.checkout.display().to_string()),
-                Problem,
-                "run this inside a git repository",
-            ),
-        ];
-        let world = self.store.world();
-        if let Err(error) = self.require_own_program() {
-            checks.push(Check::of("daemon", Err(error), Problem, ""));
-        }
-        checks.extend(world.unreadable.iter().map(|row| Check {
-            name: "database",
-            severity: Warning,
-            detail: row.failure.message.clone(),
-            fix: "its text is in the table `unreadable` of mission.db; a job's branch and worktree are untouched"
-                .to_owned(),
-        }));
-        let Ok(repo) = repo else { return Ok(checks) };
-        checks.extend(world.stalls_in(&repo.git_dir).into_iter().map(|detail| Check {
-            name: "stuck",
-            severity: Problem,
-            detail,
-            fix: format!("mend the cause, and it goes on by itself; {} has more", self.home.log().display()),
-        }));
-        let head = git
-            .base("HEAD")
-            .await
-            .map(|(commit, branch)| branch.map_or(commit.short().to_owned(), |branch| branch.0));
-        let identity = require(
-            git.has_identity().await?,
-            "set",
-            "git does not know who you are, so agents cannot commit",
-        );
-        let config = self.config(&repo).await;
-        checks.extend([
-            Check::of("base", head, Problem, "make a first commit"),
-            Check::of(
-                "identity",
-                identity,
-                Problem,
-                "run `git config --global user.name NAME` and `git config --global user.email ADDRESS`",
-            ),
-            Check::of(
-                "config",
-                config.as_ref().map(|_| "valid".to_owned()).map_err(Clone::clone),
-                Problem,
-                "mend that line; `mission schema config` has every key",
-            ),
-        ]);
-        if let Ok(config) = config {
-            checks.extend(self.check_settings(caller, &config, &repo, &git).await?);
-        }
-        if git.has_origin().await? {
-            let gh = Forge { dir: &repo.checkout, env: &env }.require().map(|()| "installed".to_owned());
-            checks.push(Check::of("gh", gh, Warning, ""));
-        }
-        Ok(checks)
+pub async fn doctor(engine: &Engine, caller: &Caller) -> Result<Vec<Check>> {
+    use Severity::{Problem, Warning};
+    let env = engine.environments.of_caller(caller).await?;
+    let git = Git::new(&caller.dir, &env);
+    let repo = engine.repositories.repo(&caller.dir).await;
+    let mut checks = vec![
+        Check::of(
+            "git",
+            git.version().await.and_then(|version| at_least(version, [2, 38])),
+            Problem,
+            "install git 2.38 or later",
+        ),
+        Check::of(
+            "tmux",
+            Tmux::version(&env).await.and_then(|version| at_least(version, [3, 2])),
+            Problem,
+            "install tmux 3.2 or later",
+        ),
+        Check::of(
+            "repository",
+            repo.clone().map(|repo| repo.checkout.display().to_string()),
+            Problem,
+            "run this inside a git repository",
+        ),
+    ];
+    let world = engine.store.world();
+    if let Err(error) = engine.program.path() {
+        checks.push(Check::of("daemon", Err(error), Problem, ""));
     }
+    checks.extend(world.unreadable.iter().map(|row| {
+        Check {
+        name: "database",
+        severity: Warning,
+        detail: row.failure.message.clone(),
+        fix: "its text is in the table `unreadable` of mission.db; a job's branch and worktree are untouched"
+            .to_owned(),
+    }
+    }));
+    let Ok(repo) = repo else { return Ok(checks) };
+    checks.extend(world.stalls_in(&repo.git_dir).into_iter().map(|detail| Check {
+        name: "stuck",
+        severity: Problem,
+        detail,
+        fix: format!("mend the cause, and it goes on by itself; {} has more", engine.home.log().display()),
+    }));
+    let head = git
+        .base("HEAD")
+        .await
+        .map(|(commit, branch)| branch.map_or(commit.short().to_owned(), |branch| branch.0));
+    let identity =
+        require(git.has_identity().await?, "set", "git does not know who you are, so agents cannot commit");
+    let config = engine.repositories.config(&repo).await;
+    checks.extend([
+        Check::of("base", head, Problem, "make a first commit"),
+        Check::of(
+            "identity",
+            identity,
+            Problem,
+            "run `git config --global user.name NAME` and `git config --global user.email ADDRESS`",
+        ),
+        Check::of(
+            "config",
+            config.as_ref().map(|_| "valid".to_owned()).map_err(Clone::clone),
+            Problem,
+            "mend that line; `mission schema config` has every key",
+        ),
+    ]);
+    if let Ok(config) = config {
+        checks.extend(check_settings(engine, caller, &config, &repo, &git).await?);
+    }
+    if git.has_origin().await? {
+        let gh = Forge { dir: &repo.checkout, env: &env }.require().map(|()| "installed".to_owned());
+        checks.push(Check::of("gh", gh, Warning, ""));
+    }
+    Ok(checks)
+}
 
-    /// The usual checks, and then the proof of the gate.
-    pub async fn doctor_tests(&'static self, caller: Caller) -> Result<Vec<Check>> {
-        let mut checks = self.doctor(&caller).await?;
-        let proof = self.prove_gate(caller).await;
-        checks.push(proof.unwrap_or_else(|error| {
+/// The usual checks, and then the proof of the gate.
+pub async fn doctor_tests(engine: &'static Engine, caller: Caller) -> Result<Vec<Check>> {
+    let mut checks = doctor(engine, &caller).await?;
+    let proof = gate::prove_gate(engine, caller).await;
+    checks.push(
+        proof.unwrap_or_else(|error| {
             Check::of("gate", Err(error), Severity::Problem, "mend the problems above")
-        }));
-        Ok(checks)
-    }
+        }),
+    );
+    Ok(checks)
+}
 
-    async fn check_settings(
-        &self,
-        caller: &Caller,
-        config: &Config,
-        repo: &Repo,
-        git: &Git,
-    ) -> Result<Vec<Check>> {
-        let checkout = Project { root: &repo.checkout, env: git.env() };
-        let recipe = config.settings(checkout, OnIdle::Ask).recipe;
-        let mut checks = project::toolchains(checkout, config, &recipe.setup);
-        checks.extend(project::worktree(repo, git, &recipe.setup).await?);
-        let tests =
-            recipe.require_command().map(|_| recipe.describe().trim_start_matches("Tests: ").to_owned());
-        let mut maker = self.maker(caller).await?;
-        let agent = blocking(move || maker.agent(None).map(|agent| agent.name.clone())).await;
-        let severity = if config.default_agent().is_some() { Severity::Problem } else { Severity::Warning };
-        checks.extend([
-            Check::of("tests", tests, Severity::Warning, ""),
-            Check::of("agent", agent, severity, &format!("install one of {}", text::list(&PREFERRED))),
-        ]);
-        Ok(checks)
+async fn check_settings(
+    engine: &Engine,
+    caller: &Caller,
+    config: &Config,
+    repo: &Repo,
+    git: &Git,
+) -> Result<Vec<Check>> {
+    let checkout = Project { root: &repo.checkout, env: git.env() };
+    let recipe = config.settings(checkout, OnIdle::Ask).recipe;
+    let mut checks = project::toolchains(checkout, config, &recipe.setup);
+    checks.extend(project::worktree(repo, git, &recipe.setup).await?);
+    let tests = recipe.require_command().map(|_| recipe.describe().trim_start_matches("Tests: ").to_owned());
+    let mut factory = JobFactory::new(engine, caller).await?;
+    let agent = blocking(move || factory.agent(None).map(|agent| agent.name.clone())).await;
+    let severity = if config.default_agent().is_some() { Severity::Problem } else { Severity::Warning };
+    checks.extend([
+        Check::of("tests", tests, Severity::Warning, ""),
+        Check::of("agent", agent, severity, &format!("install one of {}", text::list(&PREFERRED))),
+    ]);
+    Ok(checks)
+}
+
+/// `cause` is what the daemon said as it gave up.
+fn why_no_daemon(home: &Home, cause: &str) -> Check {
+    let problem = |name, detail: &str, fix: &str| Check {
+        name,
+        severity: Severity::Problem,
+        detail: detail.to_owned(),
+        fix: fix.to_owned(),
+    };
+    let can_write =
+        || tempfile::tempfile_in(&home.state).and_then(|mut file| std::io::Write::write_all(&mut file, b"x"));
+    if home.create().is_err() || can_write().is_err() {
+        return problem("state folder", cause, "make it writable, or set MISSION_HOME to a folder that is");
     }
+    if home.database().exists()
+        && let Err(error) = crate::store::check(&home.database())
+    {
+        let fix = "restore that file, upgrade mission if it is newer, or move it away to start afresh; \
+                   the work listed here stays";
+        return problem("database", &error.message, fix);
+    }
+    problem("daemon", cause, &format!("mend that; {} has more", home.log().display()))
 }
 
 /// For when no daemon can start: why not, and where git holds the work.
 pub async fn salvage(dir: &Path, env: &Env, home: &Home, cause: &str) -> Vec<Check> {
     let git = Git::new(dir, env);
     let found = Check::ok;
-    let (name, fix) = match cause.contains(&*home.database().to_string_lossy()) {
-        true => (
-            "database",
-            "restore that file, upgrade mission if it is newer, or move it away to start afresh; the work listed here stays",
-        ),
-        false => ("state folder", "make it writable, or set MISSION_HOME to a folder that is"),
-    };
-    let cause = if name == "database" { cause.lines().next().unwrap_or_default() } else { cause };
-    let mut checks = vec![Check::of(name, Err(Reason::Storage.because(cause)), Severity::Problem, fix)];
+    let mut checks = vec![why_no_daemon(home, cause)];
     match tokio::try_join!(git.our_refs(), git.worktrees()) {
         Ok((refs, worktrees)) => {
             checks.extend(

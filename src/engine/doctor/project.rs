@@ -6,7 +6,7 @@ use crate::{
     git::{Git, INCLUDE_FILE},
     model::{
         error::Result,
-        job::Repo,
+        repo::Repo,
         settings::{Detected, Setup},
         text,
     },

@@ -5,17 +5,17 @@ use std::{collections::HashMap, path::Path, sync::Arc};
 use crate::{
     clock,
     config::{Config, JobDraft, PREFERRED},
-    engine::{Caller, Engine},
+    engine::{Caller, Engine, supervise::lead::lead_model},
     model::{
         agent::{Agent, MAX_ARGUMENT},
         env::Env,
         error::{Reason, Result},
-        id::JobId,
-        job::{Job, Repo, Spec, Terminal},
+        id::{JobId, RequestKey},
+        job::{Job, Spec},
+        repo::{Repo, Terminal},
         settings::Mode,
     },
-    process::{self, blocking},
-    refuse,
+    process, refuse,
     toolchain::Project,
 };
 
@@ -23,7 +23,7 @@ const MAX_LABEL: usize = 200;
 const SISYPHUS_PLANS: &str = ".sisyphus/plans";
 
 /// What all the jobs of one request share.
-pub struct Maker {
+pub struct JobFactory {
     pub repo: Repo,
     pub env: Env,
     pub terminal: Terminal,
@@ -34,31 +34,25 @@ pub struct Maker {
     installed: HashMap<String, Arc<Agent>>,
 }
 
-impl Engine {
-    pub(crate) async fn maker(&self, caller: &Caller) -> Result<Maker> {
-        let repo = self.repo(&caller.dir).await?;
-        let (env, config) = tokio::try_join!(self.env_from(caller), self.config(&repo))?;
-        let parent = self.worker(caller);
-        let lead = match &parent {
-            Some(parent) => (Some(parent.spec.agent.name.clone()), parent.spec.model.clone()),
-            None => (caller.agent.clone(), self.lead_model(caller).await?),
-        };
-        let terminal = self.terminal(caller, &env);
-        Ok(Maker { repo, env, terminal, config, parent, lead, installed: HashMap::new() })
-    }
-
-    pub(crate) async fn config(&self, repo: &Repo) -> Result<Config> {
-        let (user, checkout) = (self.home.config.clone(), repo.checkout.clone());
-        blocking(move || Config::load(&user, &checkout)).await
-    }
-}
-
 /// The bundled agents on this PATH, the default one first.
 pub fn installed_agents(env: &Env, dir: &Path) -> Vec<&'static str> {
     PREFERRED.into_iter().filter(|name| process::find(name, env, dir).is_some()).collect()
 }
 
-impl Maker {
+impl JobFactory {
+    pub async fn new(engine: &Engine, caller: &Caller) -> Result<Self> {
+        let repo = engine.repositories.repo(&caller.dir).await?;
+        let (env, config) =
+            tokio::try_join!(engine.environments.of_caller(caller), engine.repositories.config(&repo))?;
+        let parent = caller.worker(engine.store);
+        let lead = match &parent {
+            Some(parent) => (Some(parent.spec.agent.name.clone()), parent.spec.options.model.clone()),
+            None => (caller.agent.clone(), lead_model(engine, caller).await?),
+        };
+        let terminal = caller.terminal(engine.store, &env);
+        Ok(Self { repo, env, terminal, config, parent, lead, installed: HashMap::new() })
+    }
+
     pub fn checkout(&self) -> Project<'_> {
         Project { root: &self.repo.checkout, env: &self.env }
     }
@@ -68,28 +62,25 @@ impl Maker {
         check(draft, &agent)?;
         let configured = self.config.default_agent().is_none_or(|name| name == agent.name);
         let follows_lead = self.lead.0.as_ref() == Some(&agent.name);
-        let model = (draft.model.clone())
-            .or(self.config.default_model().filter(|_| configured).map(str::to_owned))
-            .or(self.lead.1.clone().filter(|_| follows_lead));
+        let mut options = draft.options.clone();
+        if options.model.is_none() && configured {
+            options.model = self.config.default_model().map(str::to_owned);
+        }
+        if options.model.is_none() && follows_lead {
+            options.model = self.lead.1.clone();
+        }
         let mut settings = draft.settings.clone();
         settings.auto |=
             auto || follows_lead && self.parent.as_ref().is_some_and(|parent| parent.settings().auto);
-        let plan_file = draft.plan_file.as_deref().map(|file| self.plan_file(file)).transpose()?;
-        if draft.mode == Mode::Plan {
-            settings.setup.copy.extend([SISYPHUS_PLANS.to_owned()].into_iter().chain(plan_file.clone()));
+        options.plan_file = options.plan_file.map(|file| self.plan_file(&file)).transpose()?;
+        if options.mode == Mode::Plan {
+            settings
+                .setup
+                .copy
+                .extend([SISYPHUS_PLANS.to_owned()].into_iter().chain(options.plan_file.clone()));
             settings.setup.validate()?;
         }
-        let spec = Spec {
-            agent,
-            model,
-            mode: draft.mode,
-            plan_file,
-            touch_set: draft.touch_set.clone(),
-            settings,
-            label: draft.label.clone(),
-            lineage: None,
-            request_id: String::new(),
-        };
+        let spec = Spec { agent, options, settings, lineage: None, request: RequestKey::default() };
         let id = JobId::from_bits(fastrand::u64(..));
         Ok(Job::new(id, draft.name.clone(), self.repo.clone(), self.terminal.clone(), spec, clock::now()))
     }
@@ -99,10 +90,9 @@ impl Maker {
         let chosen = named.or(parents).or(self.config.default_agent()).or(self.lead.0.as_deref());
         let Some(name) = chosen.or_else(|| installed_agents(&self.env, &self.repo.checkout).first().copied())
         else {
-            refuse!(
-                AgentNotFound,
-                "none of {} is on PATH\nhint: install one, or use the agent `shell`, which runs the prompt as a script",
-                PREFERRED.join(", ")
+            let error = Reason::AgentNotFound.because(format!("none of {} is on PATH", PREFERRED.join(", ")));
+            return Err(
+                error.hint("install one, or use the agent `shell`, which runs the prompt as a script")
             );
         };
         if let Some(agent) = self.installed.get(name) {
@@ -114,10 +104,9 @@ impl Maker {
         if let Some(program) =
             program.filter(|program| process::find(program, &self.env, &self.repo.checkout).is_none())
         {
-            refuse!(
-                AgentNotFound,
-                "the agent {name:?} needs `{program}`, which is not on PATH\nhint: install it, or choose another agent"
-            );
+            let error = Reason::AgentNotFound
+                .because(format!("the agent {name:?} needs `{program}`, which is not on PATH"));
+            return Err(error.hint("install it, or choose another agent"));
         }
         self.installed.insert(name.to_owned(), agent.clone());
         Ok(agent)
@@ -140,13 +129,13 @@ fn check(draft: &JobDraft, agent: &Agent) -> Result<()> {
         refuse!(BadRequest, "the prompt is empty, and the agent `shell` runs it as a script");
     }
     if draft.prompt.len() > MAX_ARGUMENT && agent.takes_prompt_as_argument() && !agent.brief {
-        refuse!(
-            TooLarge,
-            "the agent {:?} takes its prompt as an argument, which holds at most 120 KiB\nhint: use {{promptFile}} in its command",
+        let error = Reason::TooLarge.because(format!(
+            "the agent {:?} takes its prompt as an argument, which holds at most 120 KiB",
             agent.name
-        );
+        ));
+        return Err(error.hint("use {promptFile} in its command"));
     }
-    if draft.label.chars().count() > MAX_LABEL {
+    if draft.options.label.chars().count() > MAX_LABEL {
         refuse!(TooLarge, "a label has at most {MAX_LABEL} characters");
     }
     Ok(())

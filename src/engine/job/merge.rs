@@ -3,20 +3,29 @@
 use std::sync::Arc;
 
 use crate::{
-    engine::{Caller, Engine},
-    git::{Git, Moved, merge::Merger},
+    engine::{
+        Engine,
+        access::Permit,
+        job::{
+            cleanup::clean_and_sweep, lock::lock_recovered, pin::await_turn_if_finished, recover::conclude,
+            refresh::fresh_job,
+        },
+        owners::workspaces::WorkError,
+        train::target::{move_target, named_branch, require_target, run_post_merge_hook},
+    },
+    git::{FastForward, Git, Moved, merge::Merger},
     model::{
-        checkpoint::{Failure, FailureKind},
-        error::{Error, Result},
+        error::{Error, Reason, Result},
+        failure::{Failure, FailureKind},
         id::{Branch, CommitId},
         job::{Job, Landing, Pending},
-        plan::Plan,
         settings::MergeStrategy,
-        state::{JobState, PlanState},
         train::Point,
     },
     refuse,
 };
+
+const MAX_RACES: usize = 20;
 
 pub struct Merge {
     pub strategy: Option<MergeStrategy>,
@@ -33,153 +42,112 @@ pub struct Merged {
     pub cleanup_error: Option<Error>,
 }
 
-impl Engine {
-    pub async fn merge(&self, caller: &Caller, name: &str, merge: Merge) -> Result<Merged> {
-        let job = self.find_job(caller, name).await?;
-        self.refuse_workers(caller, "merge jobs")?;
-        self.await_turn_if_finished(&job).await;
-        let (lock, job) = self.lock_settled(self.fresh_job(job).await?.id).await?;
-        if job.state == JobState::Running {
-            refuse!(
-                JobRunning,
-                "job \"{}\" is still running\nhint: wait for it, or run `mission kill {}`",
-                job.name,
-                job.quoted()
-            );
-        }
-        if job.state.is_in_train() || job.lands && self.store.world().awaits_pin(&job) {
-            refuse!(WrongState, "job \"{}\" is on its way through the train already", job.name);
-        }
-        let git = Git::of(&job.repo, &self.env_from(caller).await?);
-        let target = self.target_for(&git, &job, merge.into.as_deref(), merge.accept).await?;
-        let taken = match self.take_work(&job, &target).await {
-            Err(failure) if failure.kind == FailureKind::Touchset && merge.accept => {
-                git.require_tip(&job.require_workspace()?.branch).await?.commit
-            }
-            Err(failure) if failure.kind == FailureKind::Touchset => {
+pub async fn merge(engine: &Engine, permit: &Permit, name: &str, merge: Merge) -> Result<Merged> {
+    let job = permit.job(engine, name).await?;
+    await_turn_if_finished(engine, &job).await;
+    let (lock, job) = lock_recovered(engine, fresh_job(engine, job).await?.id).await?;
+    let git = Git::of(&job.repo, &engine.environments.of_caller(permit).await?);
+    let into = named_branch(&git, merge.into.as_deref()).await?;
+    let target = engine.store.world().may_merge(&job, into, merge.accept)?;
+    require_target(&git, &target).await?;
+    let taken = match engine.workspaces.check_work(&lock, &job, &target).await {
+        Ok(work) => work.commit,
+        Err(WorkError::Rejected(failure)) if failure.kind == FailureKind::Touchset => {
+            if !merge.accept {
                 return Err(failure.to_error().hint("pass --accept to merge it anyway"));
             }
-            work => work.map_err(|failure| failure.to_error().about(format!("job \"{}\"", job.name)))?.commit,
-        };
-        let landing = loop {
-            let tip = git.require_tip(&target).await?;
-            let landed = self.merge_commit(&git, &job, &merge, (&target, &tip), &taken).await?;
-            let landing = Landing { target: target.clone(), taken: taken.clone(), landed };
-            if self.move_target(&git, &job, &tip.commit, &landing).await? {
-                break landing;
-            }
-        };
-        let job = self.store.job(job.id)?;
-        drop(lock);
-        let cleanup_error = if merge.cleanup { self.clean_and_sweep(caller, &job).await.err() } else { None };
-        Ok(Merged { job, landing, cleanup_error })
+            git.require_tip(&job.require_workspace()?.branch).await?.commit
+        }
+        Err(error) => return Err(error.into_error().about(format!("job \"{}\"", job.name))),
+    };
+    let (landing, hook) = land_untested(engine, &git, &job, &merge, target, taken).await?;
+    let job = engine.store.job(job.id)?;
+    drop(lock);
+    if let Some(checkout) = hook {
+        run_post_merge_hook(engine, job.repo.clone(), checkout).await;
+    }
+    let cleanup_error = if merge.cleanup { clean_and_sweep(engine, permit, &job).await.err() } else { None };
+    Ok(Merged { job, landing, cleanup_error })
+}
+
+/// Also returns the checkout in which the post-merge hook is due, if any.
+async fn land_untested(
+    engine: &Engine,
+    git: &Git,
+    job: &Job,
+    merge: &Merge,
+    target: Branch,
+    taken: CommitId,
+) -> Result<(Landing, Option<Git>)> {
+    for _ in 0..MAX_RACES {
+        let tip = git.require_tip(&target).await?;
+        let landed = merge_commit(engine, git, job, merge, (&target, &tip), &taken).await?;
+        let landing = Landing { target: target.clone(), taken: taken.clone(), landed };
+        match move_on_record(engine, git, job, &tip.commit, &landing).await? {
+            Moved::Done { hook_due_in } => return Ok((landing, hook_due_in)),
+            Moved::Raced => {}
+            Moved::Held(blocker) => refuse!(TargetBusy, "{}", blocker.why),
+        }
+    }
+    refuse!(TargetBusy, "someone else moved {target} first, {MAX_RACES} times in a row")
+}
+
+async fn merge_commit(
+    engine: &Engine,
+    git: &Git,
+    job: &Job,
+    merge: &Merge,
+    (target, tip): (&Branch, &Point),
+    commit: &CommitId,
+) -> Result<CommitId> {
+    let earlier = job.taken_by(target);
+    if earlier == Some(commit) || git.is_ancestor(commit, &tip.commit).await? {
+        refuse!(NothingToMerge, "job \"{}\" has nothing that {target} lacks", job.name);
     }
 
-    pub(crate) async fn await_turn_if_finished(&self, job: &Job) {
-        if job.state != JobState::Running {
-            self.await_turn(job.id).await;
+    let strategy = merge.strategy.unwrap_or(job.settings().merge_strategy);
+    if strategy == MergeStrategy::FfOnly {
+        if !git.is_ancestor(&tip.commit, commit).await? {
+            let error = Reason::WrongState
+                .because(format!("{target} has moved on, so it cannot fast-forward to \"{}\"", job.name));
+            return Err(error.hint(format!("run `mission sync {}`", job.quoted())));
+        }
+        return Ok(commit.clone());
+    }
+    let merger =
+        Merger::new(git, &job.repo.git_dir, &tip.commit, engine.repositories.scratch(&job.repo).await?);
+    let tree = merger.merge(&tip.commit, commit, earlier).await?;
+    let tree = tree.map_err(|files| {
+        Failure::conflict(files, target)
+            .to_error()
+            .hint(format!("nothing was changed; merge {target} in the job's worktree"))
+    })?;
+    let message = |subject: &str| merge.message.clone().unwrap_or_else(|| job.commit_message(subject));
+    match strategy {
+        MergeStrategy::Squash if tree == tip.tree => {
+            refuse!(NothingToMerge, "job \"{}\" changes nothing in {target}", job.name)
+        }
+        MergeStrategy::Squash => merger.commit(&tree, &[&tip.commit], &message(&job.name)).await,
+        _ => {
+            merger.commit(&tree, &[&tip.commit, commit], &message(&format!("Merge job '{}'", job.name))).await
         }
     }
+}
 
-    /// Where a person may take this job's work. Unless they `accept` that, it must not have crashed.
-    pub(crate) async fn target_for(
-        &self,
-        git: &Git,
-        job: &Job,
-        into: Option<&str>,
-        accept: bool,
-    ) -> Result<Branch> {
-        if let Some(plan) = self.store.world().live_plan_of(job) {
-            refuse!(
-                WrongState,
-                "job \"{}\" is in the plan \"{}\", which merges it\nhint: see `mission plan status {}`",
-                job.name,
-                plan.name,
-                plan.id
-            );
-        }
-        if let Some(failure) = job.failure.as_ref().filter(|_| job.has_crashed() && !accept) {
-            let hint =
-                format!("run `mission resume {}`, or pass --accept to take its work as it is", job.quoted());
-            refuse!(WrongState, "job \"{}\" failed: {}\nhint: {hint}", job.name, failure.message);
-        }
-        let target = job.target_or(match into {
-            Some(name) => Some(git.branch_name(name).await?),
-            None => None,
-        })?;
-        let is_abandoned = |plan: &Plan| matches!(plan.state, PlanState::Canceled | PlanState::Failed);
-        if self.store.world().plan_of(job).is_some_and(|plan| plan.branch == target && is_abandoned(plan)) {
-            refuse!(
-                NoTarget,
-                "the branch {target} went with its plan\nhint: name another with --into BRANCH"
-            );
-        }
-        if target == job.require_workspace()?.branch {
-            refuse!(BadRequest, "{target} is the job's own branch");
-        }
-        git.require_tip(&target)
-            .await
-            .map(|_| target)
-            .map_err(|error| error.hint("name another with --into BRANCH"))
-    }
-
-    async fn merge_commit(
-        &self,
-        git: &Git,
-        job: &Job,
-        merge: &Merge,
-        (target, tip): (&Branch, &Point),
-        commit: &CommitId,
-    ) -> Result<CommitId> {
-        let earlier = job.taken_by(target);
-        if earlier == Some(commit) || git.is_ancestor(commit, &tip.commit).await? {
-            refuse!(NothingToMerge, "job \"{}\" has nothing that {target} lacks", job.name);
-        }
-        let sync = format!("run `mission sync {}`", job.quoted());
-        let strategy = merge.strategy.unwrap_or(job.settings().merge_strategy);
-        if strategy == MergeStrategy::FfOnly {
-            if !git.is_ancestor(&tip.commit, commit).await? {
-                refuse!(
-                    WrongState,
-                    "{target} has moved on, so it cannot fast-forward to \"{}\"\nhint: {sync}",
-                    job.name
-                );
-            }
-            return Ok(commit.clone());
-        }
-        let merger = Merger::new(git, &job.repo.git_dir, &tip.commit, self.scratch(&job.repo).await?);
-        let tree = merger.merge(&tip.commit, commit, earlier).await?;
-        let tree = tree.map_err(|files| {
-            Failure::conflict(files, target)
-                .to_error()
-                .hint(format!("nothing was changed; merge {target} in the job's worktree"))
-        })?;
-        let message = |subject: &str| merge.message.clone().unwrap_or_else(|| job.commit_message(subject));
-        match strategy {
-            MergeStrategy::Squash if tree == tip.tree => {
-                refuse!(NothingToMerge, "job \"{}\" changes nothing in {target}", job.name)
-            }
-            MergeStrategy::Squash => merger.commit(&tree, &[&tip.commit], &message(&job.name)).await,
-            _ => {
-                merger
-                    .commit(&tree, &[&tip.commit, commit], &message(&format!("Merge job '{}'", job.name)))
-                    .await
-            }
-        }
-    }
-
-    /// False if someone else moved it first.
-    async fn move_target(&self, git: &Git, job: &Job, from: &CommitId, landing: &Landing) -> Result<bool> {
-        let _queue = self.locks.landing(&job.repo).await;
-        self.store.edit_job(job.id, |job| job.pending = Some(Pending::Merge(landing.clone()))).await?;
-        self.failpoint("merge.recorded");
-        let moved = git.advance(&job.repo.git_dir, &landing.target, from, &landing.landed).await;
-        self.failpoint("merge.moved");
-        self.conclude(job, matches!(moved, Ok(Moved::Done)).then(|| landing.clone())).await?;
-        match moved? {
-            Moved::Done => Ok(true),
-            Moved::Raced => Ok(false),
-            Moved::Held(why, _) => refuse!(TargetBusy, "{why}"),
-        }
-    }
+/// The intent is on record during the move, so that the next daemon can tell whether it happened.
+async fn move_on_record(
+    engine: &Engine,
+    git: &Git,
+    job: &Job,
+    from: &CommitId,
+    landing: &Landing,
+) -> Result<Moved> {
+    let queue = engine.locks.landing(&job.repo).await;
+    engine.store.edit_job(job.id, |job| job.pending = Some(Pending::Merge(landing.clone()))).await?;
+    engine.home.failpoint("merge.recorded");
+    let step = FastForward { git_dir: &job.repo.git_dir, branch: &landing.target, from, to: &landing.landed };
+    let moved = move_target(engine, &queue, git, &step).await;
+    engine.home.failpoint("merge.moved");
+    conclude(engine, job, matches!(moved, Ok(Moved::Done { .. })).then(|| landing.clone())).await?;
+    moved
 }

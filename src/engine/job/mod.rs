@@ -1,26 +1,20 @@
 //! A job's life, from its launch to the trash.
 
-mod changes;
+pub mod attach;
 pub mod cleanup;
-mod command;
 pub(super) mod create;
-mod furnish;
-mod halt;
+pub mod kill;
 pub mod launch;
+pub(super) mod lock;
 pub mod merge;
 pub(super) mod pin;
-mod pull_request;
-mod recover;
-mod refresh;
-mod remove;
-mod repair;
-mod report;
-mod start;
-mod sync;
-mod trash;
-mod view;
+pub mod pull_request;
+pub(super) mod recover;
+pub mod refresh;
+pub(super) mod remove;
+pub mod repair;
+pub mod report;
+pub(super) mod start;
+pub mod sync;
+pub mod trash;
 pub mod wait;
-mod watch;
-mod workspace;
-
-pub(super) use refresh::Checked;

@@ -2,99 +2,90 @@
 
 use std::sync::Arc;
 
-use super::changes::own_base;
 use crate::{
-    engine::{Caller, Engine},
+    engine::{
+        Engine,
+        access::Permit,
+        job::{lock::lock_recovered, refresh::fresh_job},
+        owners::workspaces::{WorkError, own_base},
+    },
     git::Git,
     model::{
-        checkpoint::Failure,
         error::{Reason, Result},
+        failure::Failure,
         id::{Branch, CommitId},
-        job::{Job, Pending},
-        trash::Cause,
+        job::{Job, Pending, trash::Cause},
     },
-    refuse,
     store::Write,
 };
 
-impl Engine {
-    /// Also says whether it was up to date already.
-    pub async fn sync(
-        &self,
-        caller: &Caller,
-        name: &str,
-        by_merge: bool,
-        from_origin: bool,
-    ) -> Result<(Arc<Job>, bool)> {
-        let (_lock, job) = self.lock_settled(self.controlled_job(caller, name).await?.id).await?;
-        refuse_mid_turn(&job, caller)?;
-        if job.state.is_in_train() {
-            refuse!(
-                WrongState,
-                "job \"{}\" is in the train, which merges it onto the latest target anyway",
-                job.name
-            );
-        }
-        let (workspace, target) = (job.require_workspace()?, job.target_or(None)?);
-        let git = Git::of(&job.repo, &self.env_from(caller).await?).within(&workspace.path);
-        let onto = source(&git, &target, from_origin).await?;
-        if git.is_ancestor(&onto, &git.require_tip(&workspace.branch).await?.commit).await? {
-            return Ok((job, true));
-        }
-
-        let saved = self.save(&job, Cause::Sync).await?;
-        self.store
-            .update(|tx| {
-                tx.write(Write::Trash(Box::new(saved.clone())));
-                tx.job_mut(job.id).map(|job| job.pending = Some(Pending::Sync))
-            })
-            .await?;
-        self.failpoint("sync.recorded");
-        let outcome = async {
-            let head = self.commit_work(&git, &job).await.map_err(|failure| failure.to_error())?.commit;
-            let submodules = git.gitlinks().await?;
-            let conflicts = match by_merge {
-                true => git.merge_here(&onto, &format!("Merge {target}")).await,
-                false => git.rebase_here(&onto, &own_base(&git, &job, &head, None).await?).await,
-            };
-            self.failpoint("sync.applied");
-            if conflicts.as_ref().is_ok_and(Vec::is_empty) {
-                return git.follow_submodules(&job.repo.checkout, &submodules).await.map(drop);
-            }
-            git.abort().await?;
-            if head != saved.snapshot.head {
-                git.uncommit(&saved.snapshot).await?;
-            }
-            let hint =
-                format!("nothing was changed; run `git merge {target}` in {}", workspace.path.display());
-            Err(Failure::conflict(conflicts?, &target).to_error().hint(hint))
-        }
-        .await;
-        self.store
-            .edit_job(job.id, |job| {
-                job.pending = None;
-                job.workspace
-                    .iter_mut()
-                    .filter(|_| outcome.is_ok())
-                    .for_each(|workspace| workspace.base = onto.clone());
-            })
-            .await?;
-        outcome.map_err(|error| error.about(format!("cannot sync \"{}\"", job.name)))?;
-        Ok((self.fresh_job(self.store.job(job.id)?).await?, false))
-    }
+#[derive(Clone, Copy, Default)]
+pub struct SyncOptions {
+    /// Merge the target, where the default is to rebase onto it.
+    pub by_merge: bool,
+    pub from_origin: bool,
 }
 
-/// Only the agent itself may have its files committed or changed while it works.
-pub(super) fn refuse_mid_turn(job: &Job, caller: &Caller) -> Result<()> {
-    if job.is_mid_turn() && caller.job != Some(job.id) {
-        refuse!(
-            AgentBusy,
-            "the agent of \"{}\" is at work\nhint: run `mission wait {} --until done` first",
-            job.name,
-            job.quoted()
-        );
+pub struct Synced {
+    pub job: Arc<Job>,
+    pub was_up_to_date: bool,
+}
+
+pub async fn sync(engine: &Engine, permit: &Permit, name: &str, options: SyncOptions) -> Result<Synced> {
+    let (lock, job) = lock_recovered(engine, permit.job(engine, name).await?.id).await?;
+    let target = job.may_sync(permit.job)?;
+    let workspace = job.require_workspace()?;
+    let git = engine
+        .workspaces
+        .git_with(&job, &engine.environments.of_caller(permit).await?)
+        .within(&workspace.path);
+    let onto = source(&git, &target, options.from_origin).await?;
+    if git.is_ancestor(&onto, &git.require_tip(&workspace.branch).await?.commit).await? {
+        return Ok(Synced { job, was_up_to_date: true });
     }
-    Ok(())
+
+    let saved = engine.workspaces.save(&job, Cause::Sync).await?;
+    engine
+        .store
+        .update(|tx| {
+            tx.write(Write::Trash(Box::new(saved.clone())));
+            tx.job_mut(job.id).map(|job| job.pending = Some(Pending::Sync))
+        })
+        .await?;
+    engine.home.failpoint("sync.recorded");
+    let outcome = async {
+        let head =
+            engine.workspaces.commit_work(&lock, &git, &job).await.map_err(WorkError::into_error)?.commit;
+        let submodules = git.gitlinks().await?;
+        let conflicts = match options.by_merge {
+            true => git.merge_here(&onto, &format!("Merge {target}")).await,
+            false => git.rebase_here(&onto, &own_base(&git, &job, &head, None).await?).await,
+        };
+        engine.home.failpoint("sync.applied");
+        if conflicts.as_ref().is_ok_and(Vec::is_empty) {
+            return git.follow_submodules(&job.repo.checkout, &submodules).await.map(drop);
+        }
+        git.abort().await?;
+        if head != saved.snapshot.head {
+            git.uncommit(&saved.snapshot).await?;
+        }
+        let hint = format!("nothing was changed; run `git merge {target}` in {}", workspace.path.display());
+        Err(Failure::conflict(conflicts?, &target).to_error().hint(hint))
+    }
+    .await;
+    engine
+        .store
+        .edit_job(job.id, |job| {
+            job.pending = None;
+            if outcome.is_ok()
+                && let Some(workspace) = &mut job.workspace
+            {
+                workspace.base = onto.clone();
+            }
+        })
+        .await?;
+    outcome.map_err(|error| error.about(format!("cannot sync \"{}\"", job.name)))?;
+    Ok(Synced { job: fresh_job(engine, engine.store.job(job.id)?).await?, was_up_to_date: false })
 }
 
 async fn source(git: &Git, target: &Branch, from_origin: bool) -> Result<CommitId> {

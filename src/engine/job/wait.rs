@@ -3,13 +3,15 @@
 use std::{collections::HashSet, sync::Arc};
 
 use crate::{
-    engine::{Caller, Engine},
+    engine::{Caller, Engine, events::events_after, find::find_job},
     model::{
         error::Result,
-        event::Kind,
         id::JobId,
         job::Job,
-        wait::{Baseline, Until},
+        view::{
+            event::Kind,
+            wait::{Baseline, Until},
+        },
         world::World,
     },
     refuse,
@@ -25,77 +27,75 @@ pub struct Waited {
     pub ok: bool,
 }
 
-impl Engine {
-    pub async fn wait(
-        &self,
-        caller: &Caller,
-        names: &[String],
-        until: &Until,
-        any: bool,
-        baseline: Option<Baseline>,
-    ) -> Result<Waited> {
-        let mut ids = Vec::new();
-        for name in names.iter().map(String::as_str).chain(names.is_empty().then_some("")) {
-            ids.push(self.find_job(caller, name).await?.id);
+pub async fn wait(
+    engine: &Engine,
+    caller: &Caller,
+    names: &[String],
+    until: &Until,
+    any: bool,
+    baseline: Option<Baseline>,
+) -> Result<Waited> {
+    let mut ids = Vec::new();
+    for name in names.iter().map(String::as_str).chain(names.is_empty().then_some("")) {
+        ids.push(find_job(engine, caller, name).await?.id);
+    }
+    let mut changes = engine.store.watch();
+    let mut cursor = changes.borrow().seq;
+    if let Some(baseline) = baseline {
+        if ids != [baseline.job] || baseline.seq > cursor {
+            refuse!(BadRequest, "a baseline is for the one job whose `waitBaseline` it was");
         }
-        let mut changes = self.store.watch();
-        let mut cursor = changes.borrow().seq;
-        if let Some(baseline) = baseline {
-            if ids != [baseline.job] || baseline.seq > cursor {
-                refuse!(BadRequest, "a baseline is for the one job whose `waitBaseline` it was");
-            }
-            cursor = baseline.seq;
-        }
-        let mut waiting: HashSet<_> = ids.iter().copied().collect();
-        let (mut met, mut stirred) = (Vec::<(JobId, String, u64)>::new(), baseline.is_none());
-        loop {
-            let world = changes.borrow_and_update().clone();
-            while cursor < world.seq && !waiting.is_empty() {
-                for event in self.events_after(&mut cursor, world.seq).await? {
-                    let Some((id, name)) = event.job.as_ref().filter(|(id, _)| waiting.contains(id)) else {
-                        continue;
-                    };
-                    if event.kind == Kind::JobReplaced && baseline.is_some() {
-                        refuse!(
-                            IdentityChanged,
-                            "the process or session of \"{name}\" was replaced since that baseline"
-                        );
-                    }
-                    stirred = true;
-                    // With no baseline, `settled` is judged on the present.
-                    if until.is_met_at(&event) && (baseline.is_some() || until.names(&event.value)) {
-                        waiting.remove(id);
-                        met.push((*id, event.value, event.seq));
-                    }
-                }
-            }
-            for id in ids.iter().filter(|id| waiting.contains(id)).copied().collect::<Vec<_>>() {
-                let job = world.job(id)?;
-                // Nothing more can happen to it without a person, whatever was hoped for.
-                let hopeless =
-                    (stirred && job.is_stuck() && job.live_run().is_none()).then(|| job.state.to_string());
-                if let Some(outcome) = until.met_by(job, &world).filter(|_| baseline.is_none()).or(hopeless) {
-                    waiting.remove(&id);
-                    met.push((id, outcome, 0));
-                }
-            }
-            met.truncate(if any { 1 } else { usize::MAX });
-            if let Some((last, outcome, seq)) = met.last().filter(|_| any || waiting.is_empty()).cloned() {
-                let good = |(id, outcome, _): &(JobId, String, u64)| {
-                    world.jobs.get(id).is_some_and(|job| until.is_good(outcome, job))
+        cursor = baseline.seq;
+    }
+    let mut waiting: HashSet<_> = ids.iter().copied().collect();
+    let (mut met, mut has_changed) = (Vec::<(JobId, String, u64)>::new(), baseline.is_none());
+    loop {
+        let world = changes.borrow_and_update().clone();
+        while cursor < world.seq && !waiting.is_empty() {
+            for event in events_after(engine, &mut cursor, world.seq).await? {
+                let Some((id, name)) = event.job.as_ref().filter(|(id, _)| waiting.contains(id)) else {
+                    continue;
                 };
-                let jobs = ids.iter().filter_map(|id| world.jobs.get(id).cloned()).collect();
-                return Ok(Waited {
-                    ok: met.iter().all(good),
-                    last: world.job(last)?.clone(),
-                    jobs,
-                    outcome,
-                    seq,
-                    world,
-                });
+                if event.kind == Kind::JobReplaced && baseline.is_some() {
+                    refuse!(
+                        IdentityChanged,
+                        "the process or session of \"{name}\" was replaced since that baseline"
+                    );
+                }
+                has_changed = true;
+                // With no baseline, `settled` is judged on the present.
+                if until.is_met_at(&event) && (baseline.is_some() || until.names(&event.value)) {
+                    waiting.remove(id);
+                    met.push((*id, event.value, event.seq));
+                }
             }
-            // The store outlives every wait.
-            let _ = changes.changed().await;
         }
+        for id in ids.iter().filter(|id| waiting.contains(id)).copied().collect::<Vec<_>>() {
+            let job = world.job(id)?;
+            // Nothing more can happen to it without a person, whatever was hoped for.
+            let hopeless =
+                (has_changed && job.is_stuck() && job.live_run().is_none()).then(|| job.state().to_string());
+            if let Some(outcome) = until.met_by(job, &world).filter(|_| baseline.is_none()).or(hopeless) {
+                waiting.remove(&id);
+                met.push((id, outcome, 0));
+            }
+        }
+        met.truncate(if any { 1 } else { usize::MAX });
+        if let Some((last, outcome, seq)) = met.last().filter(|_| any || waiting.is_empty()).cloned() {
+            let good = |(id, outcome, _): &(JobId, String, u64)| {
+                world.jobs.get(id).is_some_and(|job| until.is_good(outcome, job))
+            };
+            let jobs = ids.iter().filter_map(|id| world.jobs.get(id).cloned()).collect();
+            return Ok(Waited {
+                ok: met.iter().all(good),
+                last: world.job(last)?.clone(),
+                jobs,
+                outcome,
+                seq,
+                world,
+            });
+        }
+        // The store outlives every wait.
+        let _ = changes.changed().await;
     }
 }

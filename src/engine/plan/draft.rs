@@ -3,48 +3,49 @@
 use std::{collections::HashMap, path::PathBuf};
 
 use crate::{
-    config::PlanDraft,
-    engine::{Caller, Engine, job::create::Maker},
+    config::{PlanDraft, PlanSource},
+    engine::{Caller, Engine, job::create::JobFactory},
     model::{
         error::Result,
-        graph::Graph,
-        id::PlanId,
-        job::{Job, Membership},
-        state::JobState,
-        touch::{self, TouchSet},
+        id::{PlanId, RequestKey},
+        job::{Job, Membership, state::JobState},
+        plan::graph::Graph,
+        touch_set::{self, TouchSet},
     },
     process::blocking,
 };
 
 const MAX_WARNINGS: usize = 20;
 
-pub struct PlanFile {
-    pub source: String,
+pub struct PlanRequest {
+    pub source: PlanSource,
     pub path: Option<PathBuf>,
     pub auto: bool,
-    pub request_id: String,
+    pub key: RequestKey,
 }
 
-impl Engine {
-    pub(super) async fn draft(&self, caller: &Caller, file: &PlanFile) -> Result<(PlanDraft, Maker)> {
-        let mut maker = self.maker(caller).await?;
-        let (source, path, dir) = (file.source.clone(), file.path.clone(), caller.dir.clone());
-        blocking(move || {
-            let draft =
-                PlanDraft::parse(&source, path.as_deref(), &dir, maker.checkout(), maker.config.clone())?;
-            maker.config = draft.config.clone();
-            Ok((draft, maker))
-        })
-        .await
-    }
+pub(super) async fn draft(
+    engine: &Engine,
+    caller: &Caller,
+    file: &PlanRequest,
+) -> Result<(PlanDraft, JobFactory)> {
+    let mut factory = JobFactory::new(engine, caller).await?;
+    let (source, path, dir) = (file.source.clone(), file.path.clone(), caller.dir.clone());
+    blocking(move || {
+        let draft =
+            PlanDraft::parse(source, path.as_deref(), &dir, factory.checkout(), factory.config.clone())?;
+        factory.config = draft.config.clone();
+        Ok((draft, factory))
+    })
+    .await
 }
 
 /// In the order of the file. It blocks.
-pub fn make_jobs(draft: &PlanDraft, maker: &mut Maker, auto: bool) -> Result<Vec<Job>> {
+pub fn make_jobs(draft: &PlanDraft, factory: &mut JobFactory, auto: bool) -> Result<Vec<Job>> {
     draft
         .jobs
         .iter()
-        .map(|job| maker.job(job, auto).map_err(|error| error.about(format!("job \"{}\"", job.name))))
+        .map(|job| factory.job(job, auto).map_err(|error| error.about(format!("job \"{}\"", job.name))))
         .collect()
 }
 
@@ -56,12 +57,13 @@ pub fn enrol(
     plan: PlanId,
     keep_apart: bool,
 ) -> Result<Vec<String>> {
-    let sets = jobs.iter().map(|job| TouchSet::parse(&job.spec.touch_set)).collect::<Result<Vec<_>>>()?;
+    let sets =
+        jobs.iter().map(|job| TouchSet::parse(&job.spec.options.touch_set)).collect::<Result<Vec<_>>>()?;
     let mut ancestries = HashMap::new();
     let mut follows = |job: usize, other: usize| {
         !graph.parents[job].is_empty() && ancestries.entry(job).or_insert_with(|| graph.ancestry(job))[other]
     };
-    let rivals = touch::overlapping(&sets).filter(|(a, b)| !follows(*a, *b) && !follows(*b, *a));
+    let rivals = touch_set::overlapping(&sets).filter(|(a, b)| !follows(*a, *b) && !follows(*b, *a));
     let (mut excludes, mut warnings) = (vec![Vec::new(); jobs.len()], Vec::new());
     for (later, earlier) in rivals.take(if keep_apart { usize::MAX } else { MAX_WARNINGS }) {
         let (a, b) = (&jobs[earlier], &jobs[later]);
@@ -81,8 +83,8 @@ pub fn enrol(
     let (ids, chains) = (jobs.iter().map(|job| job.id).collect::<Vec<_>>(), graph.chain_lengths());
     for (at, (job, excludes)) in jobs.iter_mut().zip(excludes).enumerate() {
         let depends_on: Vec<_> = graph.parents[at].iter().map(|parent| ids[*parent]).collect();
-        if job.state == JobState::Queued && !depends_on.is_empty() {
-            job.state = JobState::WaitingDeps;
+        if job.state() == JobState::Queued && !depends_on.is_empty() {
+            job.await_dependencies(job.state_since)?;
         }
         job.member =
             Some(Membership { plan, depends_on, priority: priorities[at], chain: chains[at], excludes });

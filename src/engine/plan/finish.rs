@@ -1,101 +1,97 @@
 //! Sends a plan's branch on its way once every job has merged: to a pull request, or to the base's queue.
 
+use super::lock_plan_for;
 use crate::{
     engine::Engine,
     forge::{Forge, Proposal, TEMPLATES},
     git::Git,
     model::{
-        checkpoint::{Failure, FailureKind},
         env::Env,
         error::{Reason, Result},
-        id::PlanId,
-        job::Ticket,
-        plan::{Finish, Plan},
+        failure::{Failure, FailureKind},
+        id::{Owner, PlanId},
+        plan::{Finish, Plan, PlanState},
         pull_request::PullRequest,
-        state::PlanState,
-        step::{Owner, Step},
-        train::{Point, Verdict},
+        train::{Point, Verdict, ticket::Ticket},
+        world::step::Step,
     },
 };
 
-impl Engine {
-    pub(crate) async fn finish_step(&self, id: PlanId) -> Result<()> {
-        let Some((_lock, plan)) = self.lock_plan_for(&Step::Finish(id), id).await else { return Ok(()) };
-        let env = self.env_of(Owner::Plan(id)).await?;
-        let git = Git::of(&plan.repo, &env);
-        let Some(tip) = git.tip(&plan.branch).await? else {
-            return self.store.apply(|world, now| world.lose_branch(id, now)).await;
-        };
-        let opened = match plan.finish {
-            Finish::Pr => Some(self.propose_branch(&git, &env, &plan, &tip).await),
-            _ => None,
-        };
-        self.store
-            .apply(|world, now| {
-                // A job may have been given more work meanwhile.
-                let (due, place) = (world.calls_for(&Step::Finish(id), Owner::Plan(id)), world.next_place());
-                let plan = world.plan_mut(id)?;
-                match (opened, plan.base_branch.clone()) {
-                    (Some(Ok(url)), _) => {
-                        plan.pull_request = Some(PullRequest::new(url, now));
-                        if due {
-                            plan.enter(PlanState::Completed, now);
-                        }
+pub(in crate::engine) async fn finish_step(engine: &Engine, id: PlanId) -> Result<()> {
+    let Some((_lock, plan)) = lock_plan_for(engine, &Step::Finish(id), id).await else { return Ok(()) };
+    let env = engine.environments.of(Owner::Plan(id)).await?;
+    let git = Git::of(&plan.repo, &env);
+    let Some(tip) = git.tip(&plan.branch).await? else {
+        return engine.store.apply(|world, now| world.lose_branch(id, now)).await;
+    };
+    let opened = match plan.finish {
+        Finish::Pr => Some(propose_branch(engine, &git, &env, &plan, &tip).await),
+        _ => None,
+    };
+    engine
+        .store
+        .apply(|world, now| {
+            // A job may have been given more work meanwhile.
+            let (due, place) = (world.calls_for(&Step::Finish(id), Owner::Plan(id)), world.next_place());
+            let plan = world.plan_mut(id)?;
+            match (opened, plan.base_branch.clone()) {
+                (Some(Ok(url)), _) => {
+                    plan.pull_request = Some(PullRequest::new(url, now));
+                    if due {
+                        plan.enter(PlanState::Completed, now);
                     }
-                    _ if !due => {}
-                    (Some(Err(error)), _) if error.reason == Reason::Storage => return Err(error),
-                    (Some(Err(error)), _) => {
-                        plan.failure = Some(Failure::new(FailureKind::FinishFailed, error))
-                    }
-                    (None, Some(target)) => {
-                        plan.ticket = Some(Ticket {
-                            target,
-                            commit: tip.commit,
-                            since: now,
-                            place,
-                            retried: plan.retried,
-                            hold: None,
-                        })
-                    }
-                    (None, None) => plan.enter(PlanState::Completed, now),
                 }
-                Ok(())
-            })
-            .await
-    }
+                _ if !due => {}
+                (Some(Err(error)), _) if error.reason == Reason::Storage => return Err(error),
+                (Some(Err(error)), _) => plan.failure = Some(Failure::new(FailureKind::FinishFailed, error)),
+                (None, Some(target)) => {
+                    plan.ticket = Some(Ticket {
+                        target,
+                        commit: tip.commit,
+                        since: now,
+                        place,
+                        retried: plan.retried,
+                        hold: None,
+                    })
+                }
+                (None, None) => plan.enter(PlanState::Completed, now),
+            }
+            Ok(())
+        })
+        .await
+}
 
-    async fn propose_branch(&self, git: &Git, env: &Env, plan: &Plan, tip: &Point) -> Result<String> {
-        // Someone may have committed to the branch by hand.
-        let run =
-            self.store.remembered(&plan.repo.git_dir, &tip.tree, plan.settings.recipe.fingerprint()).await?;
-        let (tip, passed) = (&tip.commit, run.and_then(|run| run.result.verdict()) == Some(Verdict::Green));
-        let forge = Forge { dir: git.dir(), env };
-        git.require_origin().await?;
-        forge.require()?;
-        self.failpoint("finish.pushing");
-        git.push(&plan.branch, tip, None).await?;
-        self.failpoint("finish.pushed");
-        if plan.pr_attempted
-            && let Some(url) = forge.find(&plan.branch).await?
-        {
-            return Ok(url);
-        }
-        self.store.update(|tx| tx.plan_mut(plan.id).map(|plan| plan.pr_attempted = true)).await?;
-        let parts: Vec<_> = [self.store.world().pull_request_body(plan, tip, passed)]
-            .into_iter()
-            .chain(git.read_first(tip, &TEMPLATES).await?)
-            .collect();
-        let body = &parts.join("\n\n");
-        let url = forge
-            .create(&Proposal {
-                head: &plan.branch,
-                base: plan.base_branch.as_ref(),
-                title: &plan.name,
-                body,
-                draft: false,
-            })
-            .await?;
-        self.failpoint("finish.created");
-        Ok(url)
+async fn propose_branch(engine: &Engine, git: &Git, env: &Env, plan: &Plan, tip: &Point) -> Result<String> {
+    // Someone may have committed to the branch by hand.
+    let run =
+        engine.store.remembered(&plan.repo.git_dir, &tip.tree, plan.settings.recipe.fingerprint()).await?;
+    let (tip, passed) = (&tip.commit, run.and_then(|run| run.result.verdict()) == Some(Verdict::Green));
+    let forge = Forge { dir: git.dir(), env };
+    git.require_origin().await?;
+    forge.require()?;
+    engine.home.failpoint("finish.pushing");
+    git.push(&plan.branch, tip, None).await?;
+    engine.home.failpoint("finish.pushed");
+    if plan.pr_attempted
+        && let Some(url) = forge.find(&plan.branch).await?
+    {
+        return Ok(url);
     }
+    engine.store.update(|tx| tx.plan_mut(plan.id).map(|plan| plan.pr_attempted = true)).await?;
+    let parts: Vec<_> = [engine.store.world().pull_request_body(plan, tip, passed)]
+        .into_iter()
+        .chain(git.read_first(tip, &TEMPLATES).await?)
+        .collect();
+    let body = &parts.join("\n\n");
+    let url = forge
+        .create(&Proposal {
+            head: &plan.branch,
+            base: plan.base_branch.as_ref(),
+            title: &plan.name,
+            body,
+            draft: false,
+        })
+        .await?;
+    engine.home.failpoint("finish.created");
+    Ok(url)
 }

@@ -1,9 +1,28 @@
-//! A plan's life. Which jobs start, and the plan's state, follow from `model::settle`.
+//! A plan's life. Which jobs start, and the plan's state, follow from `model::rules::schedule`.
 
 pub mod approve;
-mod cancel;
+pub mod cancel;
 pub mod draft;
-mod finish;
-mod run;
-mod sync;
-mod update;
+use std::sync::Arc;
+
+use crate::{
+    engine::{Engine, owners::locks::Guard},
+    model::{
+        id::{Owner, PlanId},
+        plan::Plan,
+        world::step::Step,
+    },
+};
+
+pub(super) mod finish;
+pub mod run;
+pub mod sync;
+pub mod update;
+
+/// Takes the plan's lock for a step. `None` if the step is then no longer called for.
+async fn lock_plan_for(engine: &Engine, step: &Step, id: PlanId) -> Option<(Guard, Arc<Plan>)> {
+    let lock = engine.locks.plan(id).await;
+    let world = engine.store.world();
+    let plan = world.plans.get(&id)?.clone();
+    world.calls_for(step, Owner::Plan(id)).then_some((lock, plan))
+}

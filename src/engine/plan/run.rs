@@ -2,25 +2,25 @@
 
 use std::sync::Arc;
 
-use super::draft::{PlanFile, enrol, make_jobs};
+use super::{
+    draft::{PlanRequest, enrol, make_jobs},
+    lock_plan_for,
+};
 use crate::{
     clock,
-    engine::{Caller, Engine},
+    engine::{Caller, Engine, access::Permit, plan::draft::draft},
     forge::Forge,
     git::Git,
     model::{
-        checkpoint::{Failure, FailureKind},
         env::Env,
-        error::Result,
-        id::{Branch, PlanId},
+        error::{Reason, Result},
+        failure::{Failure, FailureKind},
+        id::{Branch, Owner, PlanId},
         job::Job,
-        plan::{Finish, Integration, Plan, PlanMode, PrePr},
-        state::PlanState,
-        step::{Owner, Step},
-        world::World,
+        plan::{Finish, Integration, Plan, PlanMode, PlanState, PrePr},
+        world::{World, step::Step},
     },
     process::blocking,
-    refuse,
     store::Write,
 };
 
@@ -38,128 +38,120 @@ fn add(world: &mut World, plan: Plan, jobs: Vec<Job>) -> Result<()> {
     Ok(())
 }
 
-fn started_by(world: &World, request_id: &str) -> Option<PlanId> {
-    world
-        .plans
-        .values()
-        .find(|plan| !request_id.is_empty() && plan.request_id == request_id)
-        .map(|plan| plan.id)
+/// A world as it would be with the plan in it, and warnings.
+pub async fn check_plan(
+    engine: &Engine,
+    caller: &Caller,
+    file: &PlanRequest,
+) -> Result<(World, PlanId, Vec<String>)> {
+    let Proposal { plan, jobs, mut warnings, .. } = propose(engine, caller, file).await?;
+    let (mut world, id) = (World::default(), plan.id);
+    let taken = World::clone(&engine.store.world()).add_jobs(jobs.clone()).err();
+    warnings.extend(taken.map(|error| {
+        format!("it cannot start while {}", [vec![error.message], error.hints].concat().join("; "))
+    }));
+    add(&mut world, Plan { state: PlanState::Pending, ..plan }, jobs).map(|()| (world, id, warnings))
 }
 
-impl Engine {
-    /// A world as it would be with the plan in it, and warnings.
-    pub async fn check_plan(&self, caller: &Caller, file: &PlanFile) -> Result<(World, PlanId, Vec<String>)> {
-        let Proposal { plan, jobs, mut warnings, .. } = self.propose(caller, file).await?;
-        let (mut world, id) = (World::default(), plan.id);
-        let taken = World::clone(&self.store.world()).add_jobs(jobs.clone()).err();
-        warnings.extend(
-            taken.map(|error| format!("it cannot start while {}", error.message.replace("\nhint:", ";"))),
-        );
-        add(&mut world, Plan { state: PlanState::Pending, ..plan }, jobs).map(|()| (world, id, warnings))
+pub async fn run_plan(engine: &Engine, permit: &Permit, file: &PlanRequest) -> Result<(PlanId, Vec<String>)> {
+    if let Some(first) = engine.store.world().plan_started_by(&file.key)? {
+        return Ok((first, Vec::new()));
     }
-
-    pub async fn run_plan(&self, caller: &Caller, file: &PlanFile) -> Result<(PlanId, Vec<String>)> {
-        self.refuse_workers(caller, "start plans")?;
-        if let Some(first) = started_by(&self.store.world(), &file.request_id) {
-            return Ok((first, Vec::new()));
+    let Proposal { plan, jobs, prompts, env, warnings } = propose(engine, permit, file).await?;
+    let recorded = engine.store.update(|tx| {
+        if let Some(first) = tx.plan_started_by(&file.key)? {
+            return Ok(first);
         }
-        let Proposal { plan, jobs, prompts, env, warnings } = self.propose(caller, file).await?;
-        let recorded = self.store.update(|tx| {
-            if let Some(first) = started_by(tx, &file.request_id) {
-                return Ok(first);
-            }
-            let id = plan.id;
-            jobs.iter().zip(prompts).for_each(|(job, prompt)| tx.write(Write::Prompt(job.id, prompt)));
-            tx.write(Write::Env(Owner::Plan(id), env));
-            add(tx, plan, jobs).map(|()| id)
-        });
-        let id = recorded.await?;
-        self.failpoint("plan.recorded");
-        self.prepare_step(id).await.map(|()| (id, warnings))
-    }
+        let id = plan.id;
+        jobs.iter().zip(prompts).for_each(|(job, prompt)| tx.write(Write::Prompt(job.id, prompt)));
+        tx.write(Write::Env(Owner::Plan(id), env));
+        add(tx, plan, jobs).map(|()| id)
+    });
+    let id = recorded.await?;
+    engine.home.failpoint("plan.recorded");
+    prepare_step(engine, id).await.map(|()| (id, warnings))
+}
 
-    pub(crate) async fn prepare_step(&self, id: PlanId) -> Result<()> {
-        let Some((_lock, plan)) = self.lock_plan_for(&Step::Prepare(id), id).await else { return Ok(()) };
-        let git = Git::of(&plan.repo, &self.env_of(Owner::Plan(id)).await?);
-        let made = match git.create_ref(&plan.branch.full(), &plan.base_commit).await {
-            // The last daemon may have got that far.
-            Err(_) if git.tip(&plan.branch).await.is_ok_and(|tip| tip.is_some()) => Ok(()),
-            made => made,
-        };
-        self.failpoint("plan.branched");
-        self.store
-            .apply(|world, now| match made {
-                Ok(()) => world.plan_mut(id).map(|plan| plan.integration = Integration::Made),
-                Err(error) => world.abandon(id, Some(Failure::new(FailureKind::Infrastructure, error)), now),
-            })
-            .await
-    }
+pub(in crate::engine) async fn prepare_step(engine: &Engine, id: PlanId) -> Result<()> {
+    let Some((_lock, plan)) = lock_plan_for(engine, &Step::Prepare(id), id).await else { return Ok(()) };
+    let git = Git::of(&plan.repo, &engine.environments.of(Owner::Plan(id)).await?);
+    let made = match git.create_ref(&plan.branch.full(), &plan.base_commit).await {
+        // The last daemon may have got that far.
+        Err(_) if git.tip(&plan.branch).await.is_ok_and(|tip| tip.is_some()) => Ok(()),
+        made => made,
+    };
+    engine.home.failpoint("plan.branched");
+    engine
+        .store
+        .apply(|world, now| match made {
+            Ok(()) => world.plan_mut(id).map(|plan| plan.integration = Integration::Made),
+            Err(error) => world.abandon(id, Some(Failure::new(FailureKind::Infrastructure, error)), now),
+        })
+        .await
+}
 
-    async fn propose(&self, caller: &Caller, file: &PlanFile) -> Result<Proposal> {
-        let (draft, mut maker) = self.draft(caller, file).await?;
-        let (id, auto) = (PlanId::from_bits(fastrand::u64(..)), file.auto);
-        let made = blocking(move || {
-            let (graph, mut jobs) = (draft.graph()?, make_jobs(&draft, &mut maker, auto)?);
-            let priorities: Vec<_> = draft.jobs.iter().map(|job| job.priority).collect();
-            let warnings = enrol(&mut jobs, &priorities, &graph, id, draft.settings.serialize_overlaps)?;
-            Ok((draft, maker, jobs, warnings))
-        });
-        let (mut draft, maker, jobs, mut warnings) = made.await?;
-        let git = Git::new(&caller.dir, &maker.env);
-        let ((base_commit, base_branch), has_origin, blocked) = tokio::try_join!(
-            git.base(draft.base_branch.as_deref().unwrap_or("HEAD")),
-            git.has_origin(),
-            git.resolve("refs/heads/mc")
-        )?;
-        draft.settings.recipe.require_command()?;
-        draft.settings.auto |= auto;
+async fn propose(engine: &Engine, caller: &Caller, file: &PlanRequest) -> Result<Proposal> {
+    let (draft, mut factory) = draft(engine, caller, file).await?;
+    let (id, auto) = (PlanId::from_bits(fastrand::u64(..)), file.auto);
+    let made = blocking(move || {
+        let (graph, mut jobs) = (draft.graph()?, make_jobs(&draft, &mut factory, auto)?);
+        let priorities: Vec<_> = draft.jobs.iter().map(|job| job.priority).collect();
+        let warnings = enrol(&mut jobs, &priorities, &graph, id, draft.settings.serialize_overlaps)?;
+        Ok((draft, factory, jobs, warnings))
+    });
+    let (mut draft, factory, jobs, mut warnings) = made.await?;
+    let git = Git::new(&caller.dir, &factory.env);
+    let ((base_commit, base_branch), has_origin, blocked) = tokio::try_join!(
+        git.base(draft.base_branch.as_deref().unwrap_or("HEAD")),
+        git.has_origin(),
+        git.resolve("refs/heads/mc")
+    )?;
+    draft.settings.recipe.require_command()?;
+    draft.settings.auto |= auto;
 
-        let forge = Forge { dir: &caller.dir, env: &maker.env };
-        let finish = draft.finish.unwrap_or(if has_origin && forge.is_installed() {
-            Finish::Pr
-        } else {
-            Finish::Branch
-        });
-        match finish {
-            Finish::Merge if base_branch.is_none() => {
-                refuse!(NoTarget, "`finish: merge` needs a branch to merge into\nhint: set `baseBranch`")
-            }
-            Finish::Pr if !has_origin || !forge.is_installed() => warnings.push(
-                "`finish: pr` needs a remote named origin and `gh`; without them the plan pauses at its end"
-                    .to_owned(),
-            ),
-            _ => {}
+    let forge = Forge { dir: &caller.dir, env: &factory.env };
+    let finish =
+        draft.finish.unwrap_or(if has_origin && forge.is_installed() { Finish::Pr } else { Finish::Branch });
+    match finish {
+        Finish::Merge if base_branch.is_none() => {
+            let error = Reason::NoTarget.because("`finish: merge` needs a branch to merge into");
+            return Err(error.hint("set `baseBranch`"));
         }
-        let now = clock::now();
-        let plan = Plan {
-            id,
-            serial: 0,
-            name: draft.name,
-            repo: maker.repo,
-            terminal: maker.terminal,
-            mode: draft.mode,
-            finish,
-            settings: draft.settings,
-            base_branch,
-            base_commit,
-            // A branch named `mc` forbids all that start with `mc/`.
-            branch: Branch(format!("mc{}integration-{id}", if blocked.is_some() { '-' } else { '/' })),
-            integration: Integration::Intended,
-            jobs: jobs.iter().map(|job| job.id).collect(),
-            request_id: file.request_id.clone(),
-            created: now,
-            state: if draft.mode == PlanMode::Copilot { PlanState::Pending } else { PlanState::Running },
-            state_since: now,
-            pre_pr: PrePr::NotReached,
-            failure: None,
-            ticket: None,
-            sync_failure: None,
-            retried: None,
-            test_runs: 0,
-            pr_attempted: false,
-            pull_request: None,
-        };
-        let prompts = draft.jobs.into_iter().map(|job| job.prompt).collect();
-        Ok(Proposal { plan, jobs, prompts, env: maker.env, warnings })
+        Finish::Pr if !has_origin || !forge.is_installed() => warnings.push(
+            "`finish: pr` needs a remote named origin and `gh`; without them the plan pauses at its end"
+                .to_owned(),
+        ),
+        _ => {}
     }
+    let now = clock::now();
+    let plan = Plan {
+        id,
+        serial: 0,
+        name: draft.name,
+        repo: factory.repo,
+        terminal: factory.terminal,
+        mode: draft.mode,
+        finish,
+        settings: draft.settings,
+        base_branch,
+        base_commit,
+        // A branch named `mc` forbids all that start with `mc/`.
+        branch: Branch(format!("mc{}integration-{id}", if blocked.is_some() { '-' } else { '/' })),
+        integration: Integration::Intended,
+        jobs: jobs.iter().map(|job| job.id).collect(),
+        request: file.key.clone(),
+        created: now,
+        state: if draft.mode == PlanMode::Copilot { PlanState::Pending } else { PlanState::Running },
+        state_since: now,
+        pre_pr: PrePr::NotReached,
+        failure: None,
+        ticket: None,
+        sync_failure: None,
+        retried: None,
+        test_runs: 0,
+        pr_attempted: false,
+        pull_request: None,
+    };
+    let prompts = draft.jobs.into_iter().map(|job| job.prompt).collect();
+    Ok(Proposal { plan, jobs, prompts, env: factory.env, warnings })
 }

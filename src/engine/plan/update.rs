@@ -3,14 +3,20 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use super::draft::{PlanFile, enrol, make_jobs};
+use super::draft::{PlanRequest, enrol, make_jobs};
 use crate::{
     config::JobDraft,
-    engine::{Caller, Engine},
+    engine::{Engine, access::Permit, find::require_live_plan, plan::draft::draft},
     git::Git,
-    model::{error::Result, graph::Graph, id::PlanId, job::Job, plan::Plan, step::Owner, text, world::World},
+    model::{
+        error::{Reason, Result},
+        id::{Owner, PlanId},
+        job::Job,
+        plan::graph::Graph,
+        text,
+        world::World,
+    },
     process::blocking,
-    refuse,
     store::{Tx, Write},
 };
 
@@ -21,79 +27,59 @@ struct Entry {
     stored_prompt: Option<String>,
 }
 
-impl Engine {
-    /// Also says what was done, and gives warnings.
-    pub async fn update_plan(
-        &self,
-        caller: &Caller,
-        file: &PlanFile,
-    ) -> Result<(PlanId, String, Vec<String>)> {
-        self.refuse_workers(caller, "change plans")?;
-        let (draft, mut maker) = self.draft(caller, file).await?;
-        let plan = match self.require_live_plan(caller, &draft.name).await {
-            // A file with no name of its own was not always saved under the plan's.
-            Err(_) if !draft.is_named => self.require_live_plan(caller, "").await?,
-            named => named?,
-        };
-        let (_lock, auto) = (self.locks.plan(plan.id).await, file.auto || plan.settings.auto);
-        let (jobs, draft, env) =
-            blocking(move || Ok((make_jobs(&draft, &mut maker, auto)?, draft, maker.env))).await?;
-        let new_base = match &draft.base_branch {
-            Some(name) => Git::of(&plan.repo, &env).base(name).await?.1,
+/// Also says what was done, and gives warnings.
+pub async fn update_plan(
+    engine: &Engine,
+    permit: &Permit,
+    file: &PlanRequest,
+) -> Result<(PlanId, String, Vec<String>)> {
+    let (draft, mut factory) = draft(engine, permit, file).await?;
+    let plan = match require_live_plan(engine, permit, &draft.name).await {
+        // A file with no name of its own was not always saved under the plan's.
+        Err(_) if !draft.is_named => require_live_plan(engine, permit, "").await?,
+        named => named?,
+    };
+    let _lock = engine.locks.plan(plan.id).await;
+    let auto = file.auto || plan.settings.auto;
+    let (jobs, draft, env) =
+        blocking(move || Ok((make_jobs(&draft, &mut factory, auto)?, draft, factory.env))).await?;
+    let new_base = match &draft.base_branch {
+        Some(name) => Git::of(&plan.repo, &env).base(name).await?.1,
+        None => None,
+    };
+    let mut warnings = Vec::new();
+    let world = engine.store.world();
+    let hold = world.own_checkpoint(&plan).and_then(|held| held.failure);
+    let takes_new_tests = hold.is_some_and(|hold| hold.kind.may_lie_in_settings());
+    let recipe = if takes_new_tests { &draft.settings.recipe } else { &plan.settings.recipe }.clone();
+    recipe.require_command()?;
+    if !draft.settings.recipe.tests_like(&recipe) {
+        warnings.push(format!(
+            "a plan keeps the tests that it started with. {}",
+            plan.settings.recipe.describe()
+        ));
+    }
+    let mut entries = Vec::new();
+    let known: HashMap<_, _> = world.jobs_of(world.plan(plan.id)?).map(|job| (&job.name, job.id)).collect();
+    for (mut job, draft) in jobs.into_iter().zip(draft.jobs) {
+        Arc::make_mut(&mut job.spec).settings.recipe = recipe.clone();
+        let stored_prompt = match known.get(&job.name) {
+            Some(id) => Some(engine.store.prompt(id).await?),
             None => None,
         };
-        let mut warnings = Vec::new();
-        let world = self.store.world();
-        let hold = world.own_checkpoint(&plan).and_then(|held| held.failure);
-        let takes_new_tests = hold.is_some_and(|hold| hold.kind.may_lie_in_settings());
-        let recipe = if takes_new_tests { &draft.settings.recipe } else { &plan.settings.recipe }.clone();
-        recipe.require_command()?;
-        if !draft.settings.recipe.tests_like(&recipe) {
-            warnings.push(format!(
-                "a plan keeps the tests that it started with. {}",
-                plan.settings.recipe.describe()
-            ));
+        entries.push(Entry { job, draft, stored_prompt });
+    }
+    // New jobs call a finished plan back out of its queue.
+    let _queue = engine.locks.landing(&plan.repo).await;
+    let done = engine.store.update(|tx| {
+        tx.write(Write::Env(Owner::Plan(plan.id), env));
+        tx.plan_mut(plan.id)?.settings.recipe = recipe;
+        if let Some(base) = new_base {
+            tx.plan_mut(plan.id)?.change_base(base);
         }
-        let mut entries = Vec::new();
-        let known: HashMap<_, _> =
-            world.jobs_of(world.plan(plan.id)?).map(|job| (&job.name, job.id)).collect();
-        for (mut job, draft) in jobs.into_iter().zip(draft.jobs) {
-            Arc::make_mut(&mut job.spec).settings.recipe = recipe.clone();
-            let stored_prompt = match known.get(&job.name) {
-                Some(id) => Some(self.store.prompt(id).await?),
-                None => None,
-            };
-            entries.push(Entry { job, draft, stored_prompt });
-        }
-        // New jobs call a finished plan back out of its queue.
-        let _queue = self.locks.landing(&plan.repo).await;
-        let done = self.store.update(|tx| {
-            tx.write(Write::Env(Owner::Plan(plan.id), env));
-            tx.plan_mut(plan.id)?.settings.recipe = recipe;
-            if let Some(base) = new_base {
-                tx.plan_mut(plan.id)?.change_base(base);
-            }
-            revise(tx, plan.id, entries, &mut warnings)
-        });
-        Ok((plan.id, done.await?, warnings))
-    }
-
-    pub(super) async fn require_live_plan(&self, caller: &Caller, name: &str) -> Result<Arc<Plan>> {
-        let plan = self.require_plan(caller, name).await?;
-        require_live(&plan).map(|()| plan)
-    }
-}
-
-pub fn require_live(plan: &Plan) -> Result<()> {
-    if !plan.state.is_live() {
-        refuse!(
-            WrongState,
-            "the plan \"{}\" is {}\nhint: start another with `mission plan run FILE`",
-            plan.name,
-            plan.state
-        );
-    }
-    Ok(())
+        revise(tx, plan.id, entries, &mut warnings)
+    });
+    Ok((plan.id, done.await?, warnings))
 }
 
 fn needs(world: &World, job: &Job) -> Vec<String> {
@@ -102,7 +88,7 @@ fn needs(world: &World, job: &Job) -> Vec<String> {
 
 fn revise(tx: &mut Tx, id: PlanId, entries: Vec<Entry>, warnings: &mut Vec<String>) -> Result<String> {
     let plan = tx.plan(id)?.clone();
-    require_live(&plan)?;
+    plan.require_live()?;
     let mut jobs: Vec<_> = tx.jobs_of(&plan).cloned().collect();
     let mut wants: Vec<_> = jobs.iter().map(|job| needs(tx, job)).collect();
     let mut priorities: Vec<_> =
@@ -120,9 +106,9 @@ fn revise(tx: &mut Tx, id: PlanId, entries: Vec<Entry>, warnings: &mut Vec<Strin
         };
         let known: &mut Job = &mut jobs[at];
         let same_task = stored_prompt.as_ref() == Some(&draft.prompt)
-            && known.spec.touch_set == draft.touch_set
+            && known.spec.options.touch_set == draft.options.touch_set
             && draft.depends_on.iter().all(|name| wants[at].contains(name));
-        if known.state.is_unstarted() {
+        if known.state().is_unstarted() {
             changed += usize::from(
                 !same_task
                     || known.spec != job.spec
@@ -132,11 +118,9 @@ fn revise(tx: &mut Tx, id: PlanId, entries: Vec<Entry>, warnings: &mut Vec<Strin
             tx.write(Write::Prompt(known.id, draft.prompt));
             (known.spec, wants[at], priorities[at]) = (job.spec, draft.depends_on, draft.priority);
         } else if !same_task {
-            refuse!(
-                WrongState,
-                "job \"{}\" has started, so its task cannot change\nhint: add a job that follows it, or use `mission send`",
-                known.name
-            );
+            let error = Reason::WrongState
+                .because(format!("job \"{}\" has started, so its task cannot change", known.name));
+            return Err(error.hint("add a job that follows it, or use `mission send`"));
         }
     }
     let graph = Graph::build(

@@ -1,10 +1,10 @@
 //! Hearing from agents, and speaking to them.
 
-mod answer;
+pub mod answer;
 pub mod explain;
-mod hook;
-mod lead;
-mod resume;
+pub mod hook;
+pub(super) mod lead;
+pub mod resume;
 pub mod send;
 
 #[derive(Default)]

@@ -3,104 +3,97 @@
 use std::sync::Arc;
 
 use crate::{
-    engine::{Caller, Engine, Skipped},
+    engine::{
+        Caller, Engine, Skipped,
+        access::Permit,
+        job::{launch::once_started, lock::lock_recovered},
+        owners::panes::Force,
+        supervise::send::queue_message,
+    },
     model::{
         error::Result,
-        id::JobId,
-        job::{AttemptCause, Exit, Job, Letter, Opening},
-        prompt,
-        state::JobState,
-        step::Owner,
+        id::{JobId, Owner},
+        job::{AttemptCause, Exit, Job, Opening, state::JobState},
+        view::prompt,
     },
-    refuse,
-    store::Write,
-    tmux::Tmux,
 };
 
-impl Engine {
-    pub async fn resume(&self, caller: &Caller, name: &str, message: &str) -> Result<Arc<Job>> {
-        let job = self.controlled_job(caller, name).await?;
-        self.collect_exit(&job).await?;
-        self.revive(caller, job.id, message).await
-    }
+pub async fn resume(engine: &Engine, permit: &Permit, name: &str, message: &str) -> Result<Arc<Job>> {
+    let job = permit.job(engine, name).await?;
+    collect_exit(engine, &job).await?;
+    resume_job(engine, permit, job.id, message).await
+}
 
-    /// Every job of the repository whose pane vanished while it ran.
-    pub async fn resume_all(&self, caller: &Caller, message: &str) -> Result<(Vec<Arc<Job>>, Vec<Skipped>)> {
-        let (git_dir, world) = (self.repo(&caller.dir).await?.git_dir, self.store.world());
-        let (mut resumed, mut skipped) = (Vec::new(), Vec::new());
-        for job in world.jobs_in(Some(&git_dir)) {
-            self.collect_exit(job).await?;
-            let vanished = |job: &Arc<Job>| {
-                job.state == JobState::Failed
-                    && job.has_crashed()
-                    && job.run.as_ref().is_some_and(|run| run.exit == Some(Exit::Vanished))
-            };
-            if self.store.job(job.id).is_ok_and(|job| vanished(&job)) {
-                match async {
-                    self.may_control(caller, job)?;
-                    self.revive(caller, job.id, message).await
-                }
-                .await
-                {
-                    Ok(job) => resumed.push(job),
-                    Err(error) => skipped.push(Skipped { name: job.name.to_string(), error }),
-                }
-            }
+/// Every job of the repository whose pane vanished while it ran.
+pub async fn resume_all(
+    engine: &Engine,
+    permit: &Permit,
+    message: &str,
+) -> Result<(Vec<Arc<Job>>, Vec<Skipped>)> {
+    let git_dir = engine.repositories.repo(&permit.dir).await?.git_dir;
+    let world = engine.store.world();
+    let mut resumed = Vec::new();
+    let mut skipped = Vec::new();
+    for job in world.jobs_in(Some(&git_dir)) {
+        collect_exit(engine, job).await?;
+        if !engine.store.job(job.id).is_ok_and(|job| has_vanished(&job)) {
+            continue;
         }
-        Ok((resumed, skipped))
-    }
-
-    /// A daemon that this very request started may not have looked yet.
-    async fn collect_exit(&self, job: &Job) -> Result<()> {
-        match job.run_id() {
-            Some(run) => self.pane_died(run).await,
-            None => Ok(()),
-        }
-    }
-
-    async fn revive(&self, caller: &Caller, id: JobId, message: &str) -> Result<Arc<Job>> {
-        prompt::validate(message)?;
-        let (lock, job) = self.lock_settled(id).await?;
-        let (env, name) = (self.env_from(caller).await?, job.quoted());
-        if job.state == JobState::Running {
-            refuse!(
-                JobRunning,
-                "job \"{}\" is still running\nhint: talk to it with `mission send {name} TEXT`",
-                job.name
-            );
-        }
-        if job.run.is_none() {
-            refuse!(WrongState, "job \"{}\" is {}, and has never started", job.name, job.state);
-        }
-        if job.live_run().is_some()
-            && job.spec.agent.has_turn_signals()
-            && !matches!(job.state, JobState::Stopped | JobState::Canceled)
-        {
-            let text = if message.is_empty() { prompt::GO_ON } else { message }.to_owned();
-            self.store.world().refuse_past_limit(job.settings().max_jobs)?;
-            self.reopen(&job, AttemptCause::Resume, |job| job.outbox.push(Letter { text, automatic: false }))
-                .await?;
-            return self.store.job(id);
-        }
-        self.stop_process(&job, false).await?;
-        let server_is_up = Tmux::new(&job.terminal.socket, &env).is_up().await;
-        let terminal = if server_is_up || caller.tmux_socket.is_none() {
-            job.terminal.clone()
-        } else {
-            self.terminal(caller, &env)
+        let outcome = match permit.covers(&world, job) {
+            Ok(()) => resume_job(engine, permit, job.id, message).await,
+            Err(error) => Err(error),
         };
-        let (keeper, queue) = (self.env_owner(Owner::Job(id)), self.locks.landing(&job.repo).await);
-        let recorded = self.store.update(|tx| {
-            tx.refuse_past_limit(job.settings().max_jobs)?;
-            tx.write(Write::Env(keeper, env));
-            let now = tx.now;
-            let job = tx.job_mut(id)?;
-            job.terminal = terminal;
-            job.begin_attempt(AttemptCause::Resume, now)
-                .map(|()| job.begin_run(Opening::Resume(message.to_owned()), now))
-        });
-        recorded.await?;
-        drop((queue, lock));
-        self.once_started(&job).await
+        match outcome {
+            Ok(job) => resumed.push(job),
+            Err(error) => skipped.push(Skipped { name: job.name.to_string(), error }),
+        }
     }
+    Ok((resumed, skipped))
+}
+
+fn has_vanished(job: &Job) -> bool {
+    job.state() == JobState::Failed
+        && job.has_crashed()
+        && job.run.as_ref().is_some_and(|run| run.exit == Some(Exit::Vanished))
+}
+
+/// A daemon that this very request started may not have looked yet.
+async fn collect_exit(engine: &Engine, job: &Job) -> Result<()> {
+    match job.run_id() {
+        Some(run) => engine.panes.pane_died(run).await,
+        None => Ok(()),
+    }
+}
+
+async fn resume_job(engine: &Engine, caller: &Caller, id: JobId, message: &str) -> Result<Arc<Job>> {
+    prompt::validate(message)?;
+    let (lock, job) = lock_recovered(engine, id).await?;
+    let env = engine.environments.of_caller(caller).await?;
+    job.may_resume(engine.store.world().running_jobs())?;
+    let is_listening = job.live_run().is_some() && job.spec.agent.has_turn_signals();
+    if is_listening && !matches!(job.state(), JobState::Stopped | JobState::Canceled) {
+        let text = if message.is_empty() { prompt::GO_ON } else { message };
+        queue_message(engine, &job, AttemptCause::Resume, text.to_owned()).await?;
+        return engine.store.job(id);
+    }
+    engine.panes.stop_agent(&lock, Force::Gently).await?;
+    let terminal = if caller.tmux_socket.is_none() || engine.panes.server_is_up(&job).await {
+        job.terminal.clone()
+    } else {
+        caller.terminal(engine.store, &env)
+    };
+    let queue = engine.locks.landing(&job.repo).await;
+    let record = engine.store.update(|tx| {
+        job.require_room(tx.running_jobs())?;
+        engine.environments.adopt(tx, Owner::Job(id), env);
+        let now = tx.now;
+        let job = tx.job_mut(id)?;
+        job.terminal = terminal;
+        job.begin_attempt(AttemptCause::Resume, now)?;
+        job.begin_run(Opening::Resume(message.to_owned()), now);
+        Ok(())
+    });
+    record.await?;
+    drop((queue, lock));
+    once_started(engine, &job).await
 }

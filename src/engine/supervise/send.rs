@@ -3,230 +3,208 @@
 use std::{sync::Arc, time::Duration};
 
 use regex::Regex;
-use tokio::{
-    sync::broadcast,
-    time::{Instant, sleep, timeout, timeout_at},
-};
+use tokio::time::{Instant, sleep, timeout};
 
 use crate::{
-    engine::{Caller, Engine},
+    clock,
+    engine::{
+        Engine,
+        access::Permit,
+        job::lock::{lock_for, lock_recovered},
+        owners::{
+            locks::{Guard, JobLock},
+            panes::Keyboard,
+        },
+    },
     model::{
-        activity::{Activity, Look},
-        attention::Attention,
+        agent::signals::{Activity, Look},
         error::{Context, Reason, Result},
-        id::{JobId, PaneId, RunId},
-        job::{AttemptCause, Job, Letter, MAX_QUEUED},
-        prompt,
-        state::JobState,
-        step::Step,
+        id::JobId,
+        job::{AttemptCause, Job, QueuedMessage, state::JobState},
+        notice::Attention,
         text,
-        wait::Baseline,
+        view::{prompt, wait::Baseline},
+        world::step::Step,
     },
     refuse,
-    tmux::Tmux,
 };
 
-/// Agents take an Enter that follows a paste at once for part of it.
-const PAUSE: Duration = Duration::from_millis(200);
+/// How long a resumed session may take to show its history.
 const LOADING: Duration = Duration::from_secs(30);
+/// How long an agent may take to begin work on a message.
 const CONFIRMATION: Duration = Duration::from_secs(5);
-
-/// A person who pressed a key in the pane this recently is still typing.
-const TYPING: Duration = Duration::from_secs(10);
 
 pub struct Sent {
     pub job: Arc<Job>,
     pub queued: bool,
+    /// Work was seen to begin.
     pub confirmed: bool,
     pub baseline: Baseline,
 }
 
-/// The changes to one screen, from now until a deadline.
-struct Redraws {
-    all: broadcast::Receiver<RunId>,
-    run: RunId,
-    deadline: Instant,
+/// What became of a message that was pasted.
+#[derive(PartialEq)]
+enum Typed {
+    Confirmed,
+    Unconfirmed,
+    /// A dialog opened, so the text sits in the agent's input without its Enter.
+    NotSubmitted,
 }
 
-impl Redraws {
-    fn of(engine: &Engine, run: RunId, limit: Duration) -> Self {
-        Self { all: engine.redraws.subscribe(), run, deadline: Instant::now() + limit }
+pub async fn send(engine: &Engine, permit: &Permit, name: &str, message: &str, queue: bool) -> Result<Sent> {
+    let message = text::plain(message);
+    prompt::validate(&message)?;
+    if message.trim().is_empty() {
+        refuse!(BadRequest, "the message is empty");
     }
-
-    /// False once the time is up.
-    async fn next(&mut self) -> bool {
-        // An error says that some were missed, and ours may be among them.
-        let ours = async { while self.all.recv().await.is_ok_and(|run| run != self.run) {} };
-        timeout_at(self.deadline, ours).await.is_ok() && Instant::now() < self.deadline
+    let (lock, job) = lock_recovered(engine, permit.job(engine, name).await?.id).await?;
+    job.may_send(engine.store.world().running_jobs())?;
+    let baseline = Baseline { job: job.id, seq: engine.store.world().seq };
+    let keyboard = match ready_keyboard(engine, &lock, &job).await {
+        Err(error) if !queue || error.reason == Reason::PaneExited => return Err(error),
+        Ok(keyboard) if queue && (!job.outbox.is_empty() || keyboard.in_use_for().await?.is_some()) => None,
+        keyboard => keyboard.ok(),
+    };
+    let Some(keyboard) = keyboard else {
+        queue_message(engine, &job, AttemptCause::Message, message).await?;
+        return Ok(Sent { job: engine.store.job(job.id)?, queued: true, confirmed: false, baseline });
+    };
+    let typed = type_in(engine, &keyboard, &job, &message, |_| {}).await?;
+    if typed == Typed::NotSubmitted {
+        refuse!(
+            AgentBusy,
+            "a dialog opened at \"{}\", so the message was pasted but not submitted",
+            job.name
+        );
     }
+    Ok(Sent { job: engine.store.job(job.id)?, queued: false, confirmed: typed == Typed::Confirmed, baseline })
 }
 
-impl Engine {
-    pub async fn send(&self, caller: &Caller, name: &str, message: &str, queue: bool) -> Result<Sent> {
-        let message = text::plain(message);
-        prompt::validate(&message)?;
-        if message.trim().is_empty() {
-            refuse!(BadRequest, "the message is empty");
-        }
-        let (_lock, job) = self.lock_settled(self.controlled_job(caller, name).await?.id).await?;
-        if job.state != JobState::Running && job.live_run().is_some() {
-            self.store.world().refuse_past_limit(job.settings().max_jobs)?;
-        }
-        let env = self.tmux_env(&job).await?;
-        let tmux = Tmux::new(&job.terminal.socket, &env);
-        let baseline = Baseline { job: job.id, seq: self.store.world().seq };
-        let open = match self.gate(&tmux, &job).await {
-            Err(error) if !queue || error.reason == Reason::PaneExited || job.run.is_none() => {
-                return Err(error);
-            }
-            Ok(_) if queue && (!job.outbox.is_empty() || typing(&tmux, &job).await?.is_some()) => None,
-            open => open.ok(),
-        };
-        let confirmed = match &open {
-            Some(open) => self.type_in(&tmux, &job, open, &message, |_| {}).await?,
-            None if job.outbox.len() >= MAX_QUEUED => {
-                refuse!(TooLarge, "{MAX_QUEUED} messages already wait for \"{}\"", job.name)
-            }
-            None => self
-                .reopen(&job, AttemptCause::Message, |job| {
-                    job.outbox.push(Letter { text: message, automatic: false })
-                })
-                .await
-                .map(|()| false)?,
-        };
-        Ok(Sent { job: self.store.job(job.id)?, queued: open.is_none(), confirmed, baseline })
+pub(in crate::engine) async fn deliver_step(engine: &Engine, id: JobId) -> Result<()> {
+    await_history(engine, &*engine.store.job(id)?).await?;
+    let Some((lock, job)) = lock_for(engine, &Step::Deliver(id), id).await else { return Ok(()) };
+    let Some(message) = job.outbox.first() else { return Ok(()) };
+    let keyboard = ready_keyboard(engine, &lock, &job).await?;
+    if let Some(left) = keyboard.in_use_for().await? {
+        drop(lock);
+        sleep(left).await;
+        return Ok(());
     }
-
-    pub(crate) async fn deliver_step(&self, id: JobId) -> Result<()> {
-        self.await_history(&*self.store.job(id)?).await?;
-        let Some((lock, job)) = self.lock_for(&Step::Deliver(id), id).await else { return Ok(()) };
-        let (env, Some(letter)) = (self.tmux_env(&job).await?, job.outbox.first()) else { return Ok(()) };
-        let tmux = Tmux::new(&job.terminal.socket, &env);
-        if let Some(left) = typing(&tmux, &job).await? {
-            drop(lock);
-            sleep(left).await;
-            return Ok(());
-        }
-        let open = self.gate(&tmux, &job).await?;
-        if self.store.job(id)?.outbox.first() != Some(letter) {
-            return Ok(());
-        }
-        let take = |job: &mut Job| drop(job.outbox.drain(..usize::from(job.outbox.first() == Some(letter))));
-        if self.type_in(&tmux, &job, &open, &letter.text, take).await? || !job.spec.agent.has_turn_signals() {
-            return Ok(());
-        }
-        let unheard = "a queued message was typed, and no work was seen to begin";
-        self.store.edit_job(id, |job| job.raise(Attention::InputRequired, unheard, crate::clock::now())).await
+    if engine.store.job(id)?.outbox.first() != Some(message) {
+        return Ok(());
     }
-
-    /// Waits for a resumed session to show its history. One that has none to show never will.
-    async fn await_history(&self, job: &Job) -> Result<()> {
-        let resumed = job.run.as_ref().is_some_and(|run| run.number > 1 && run.signals.turns == 0);
-        let (Some(run), Some(pattern)) = (job.run_id().filter(|_| resumed), &job.spec.agent.resumed_when)
-        else {
-            return Ok(());
-        };
-        let pattern = Regex::new(pattern).or_fail(Reason::BadConfig, "`resumedWhen`")?;
-        let mut redraws = Redraws::of(self, run, LOADING);
-        while !self.frame(run).await?.evidence.screen.lines().any(|line| pattern.is_match(line))
-            && redraws.next().await
-        {}
-        Ok(())
-    }
-
-    async fn gate(&self, tmux: &Tmux<'_>, job: &Job) -> Result<(PaneId, RunId)> {
-        let (name, word) = (&job.name, job.quoted());
-        let unknown = job.activity() == Activity::Unknown && job.spec.agent.has_turn_signals();
-        if unknown || job.run.is_none() || job.is_starting() {
-            refuse!(
-                AgentNotReady,
-                "the agent of \"{name}\" is not ready\nhint: run `mission wait {word} --until idle,done`, or pass --queue"
-            );
+    let dequeue = |job: &mut Job| {
+        if job.outbox.first() == Some(message) {
+            job.outbox.remove(0);
         }
-        let (pane, run, look) = self.look_now(tmux, job).await?;
-        if job.dialog().is_some() || matches!(look, Look::Dialog(..)) {
-            refuse!(
-                AgentBusy,
-                "the agent of \"{name}\" is at a dialog\nhint: run `mission answer {word} allow|deny` or `mission attach {word}`"
-            );
+    };
+    let trouble = match type_in(engine, &keyboard, &job, &message.text, dequeue).await? {
+        Typed::Confirmed => return Ok(()),
+        Typed::Unconfirmed if !job.spec.agent.has_turn_signals() => return Ok(()),
+        Typed::Unconfirmed => "a queued message was typed, and no work was seen to begin",
+        Typed::NotSubmitted => {
+            // Pasting it again would double the text.
+            engine.store.edit_job(id, dequeue).await?;
+            "a dialog opened, so a queued message was pasted but not submitted"
         }
-        if job.is_mid_turn() || job.repair.is_some() {
-            refuse!(
-                AgentBusy,
-                "the agent of \"{name}\" is working\nhint: pass --queue to deliver it when its turn ends"
-            );
-        }
-        Ok((pane, run))
-    }
-
-    /// Whether work was seen to begin. `record` is committed between the paste and the Enter, so
-    /// that it comes before all that the agent then does.
-    async fn type_in(
-        &self,
-        tmux: &Tmux<'_>,
-        job: &Job,
-        (pane, run): &(PaneId, RunId),
-        message: &str,
-        record: impl FnOnce(&mut Job),
-    ) -> Result<bool> {
-        let shown = tmux.visible_text(pane, *run).await?;
-        tmux.paste(pane, *run, message).await?;
-        // On a busy machine the agent may read the paste late, so the pause starts once it shows.
-        let mut redraws = Redraws::of(self, *run, CONFIRMATION);
-        while job.spec.agent.has_turn_signals()
-            && tmux.visible_text(pane, *run).await? == shown
-            && redraws.next().await
-        {}
-        sleep(PAUSE).await;
-        if matches!(self.look_now(tmux, job).await?.2, Look::Dialog(..))
-            || self.store.job(job.id)?.dialog().is_some()
-        {
-            refuse!(
-                AgentBusy,
-                "a dialog opened at \"{}\", so the message was pasted but not submitted",
-                job.name
-            );
-        }
-        self.reopen(job, AttemptCause::Message, record).await?;
-        let turns = |job: &Job| job.run.as_ref().map(|run| (run.signals.turns, run.signals.prompts));
-        let before = turns(&*self.store.job(job.id)?);
-        tmux.press(pane, *run, &["Enter".to_owned()]).await?;
-        if !job.spec.agent.has_turn_signals() {
-            return Ok(false);
-        }
-        let moved = self.store.until(|world| {
-            world.jobs.get(&job.id).is_none_or(|job| turns(job) != before || job.live_run().is_none())
-        });
-        Ok(timeout(CONFIRMATION, moved)
-            .await
-            .is_ok_and(|world| world.jobs.get(&job.id).is_some_and(|job| turns(job) != before)))
-    }
-
-    /// A message answers what the job was asking, and starts a new attempt if it had finished.
-    pub(super) async fn reopen(
-        &self,
-        job: &Job,
-        cause: AttemptCause,
-        change: impl FnOnce(&mut Job),
-    ) -> Result<()> {
-        // A job that is running cannot be landing, so its message need not wait for the train.
-        let is_running = self.store.job(job.id)?.state == JobState::Running;
-        let _queue = if is_running { None } else { Some(self.locks.landing(&job.repo).await) };
-        self.store
-            .update_job(job.id, |job, now| {
-                if job.activity() == Activity::Exited {
-                    refuse!(PaneExited, "the agent of \"{}\" has exited", job.name);
-                }
-                change(job);
-                job.notice = None;
-                if job.state == JobState::Running { Ok(()) } else { job.begin_attempt(cause, now) }
-            })
-            .await
-    }
+    };
+    engine.store.edit_job(id, |job| job.raise(Attention::InputRequired, trouble, clock::now())).await
 }
 
-/// How much longer a person counts as typing in the pane.
-async fn typing(tmux: &Tmux<'_>, job: &Job) -> Result<Option<Duration>> {
-    let Some(pane) = job.pane() else { return Ok(None) };
-    Ok(tmux.viewers(&pane.id).await?.into_iter().filter_map(|idle| TYPING.checked_sub(idle)).max())
+/// Waits for a resumed session to show its history. One that has none to show never will.
+async fn await_history(engine: &Engine, job: &Job) -> Result<()> {
+    let is_resumed = job.run.as_ref().is_some_and(|run| run.number > 1 && run.signals.turns == 0);
+    let (true, Some(run), Some(pattern)) = (is_resumed, job.run_id(), &job.spec.agent.resumed_when) else {
+        return Ok(());
+    };
+    let pattern = Regex::new(pattern).or_fail(Reason::BadConfig, "`resumedWhen`")?;
+    let mut redraws = engine.panes.redraws(run);
+    let deadline = Instant::now() + LOADING;
+    while !engine.panes.frame(run).await?.evidence.screen.lines().any(|line| pattern.is_match(line))
+        && redraws.next_before(deadline).await
+    {}
+    Ok(())
+}
+
+/// Refuses unless the agent is waiting for a message.
+async fn ready_keyboard<'a>(engine: &Engine, lock: &'a JobLock, job: &'a Job) -> Result<Keyboard<'a>> {
+    let is_loading = job.activity() == Activity::Unknown && job.spec.agent.has_turn_signals();
+    if is_loading || job.is_starting() {
+        return Err(job.agent_is_not_ready());
+    }
+    let keyboard = engine.panes.keyboard(lock, job).await?;
+    if job.dialog().is_some() || matches!(keyboard.look().await?, Look::Dialog(..)) {
+        let name = job.quoted();
+        let error = Reason::AgentBusy.because(format!("the agent of \"{}\" is at a dialog", job.name));
+        return Err(error.hint(format!("run `mission answer {name} allow|deny` or `mission attach {name}`")));
+    }
+    if job.is_mid_turn() || job.repair().is_some() {
+        let error = Reason::AgentBusy.because(format!("the agent of \"{}\" is working", job.name));
+        return Err(error.hint("pass --queue to deliver it when its turn ends"));
+    }
+    Ok(keyboard)
+}
+
+/// `record` is committed between the paste and the Enter, so that it comes before all that the agent then does.
+async fn type_in(
+    engine: &Engine,
+    keyboard: &Keyboard<'_>,
+    job: &Job,
+    message: &str,
+    record: impl FnOnce(&mut Job),
+) -> Result<Typed> {
+    keyboard.paste(message).await?;
+    // The lock comes first: a dialog could open during the wait for it, and Enter would approve that.
+    let queue = lock_queue_unless_running(engine, job.id).await?;
+    if matches!(keyboard.look().await?, Look::Dialog(..)) || engine.store.job(job.id)?.dialog().is_some() {
+        return Ok(Typed::NotSubmitted);
+    }
+    reopen(engine, job.id, AttemptCause::Message, record).await?;
+    drop(queue);
+    let turns = |job: &Job| job.run.as_ref().map(|run| (run.signals.turns, run.signals.prompts));
+    let before = turns(&*engine.store.job(job.id)?);
+    keyboard.press(&["Enter".to_owned()]).await?;
+    if !job.spec.agent.has_turn_signals() {
+        return Ok(Typed::Unconfirmed);
+    }
+    let moved = engine.store.until(|world| {
+        world.jobs.get(&job.id).is_none_or(|job| turns(job) != before || job.live_run().is_none())
+    });
+    let world = timeout(CONFIRMATION, moved).await;
+    let has_begun = world.is_ok_and(|world| world.jobs.get(&job.id).is_some_and(|job| turns(job) != before));
+    Ok(if has_begun { Typed::Confirmed } else { Typed::Unconfirmed })
+}
+
+pub(super) async fn queue_message(
+    engine: &Engine,
+    job: &Job,
+    cause: AttemptCause,
+    text: String,
+) -> Result<()> {
+    let _queue = lock_queue_unless_running(engine, job.id).await?;
+    reopen(engine, job.id, cause, |job| job.outbox.push(QueuedMessage { text, automatic: false })).await
+}
+
+/// A job that is running cannot be landing, so its message need not wait for the train.
+async fn lock_queue_unless_running(engine: &Engine, id: JobId) -> Result<Option<Guard>> {
+    let job = engine.store.job(id)?;
+    Ok(if job.state() == JobState::Running { None } else { Some(engine.locks.landing(&job.repo).await) })
+}
+
+/// A message answers what the job was asking, and starts a new attempt if it had finished.
+async fn reopen(
+    engine: &Engine,
+    id: JobId,
+    cause: AttemptCause,
+    change: impl FnOnce(&mut Job),
+) -> Result<()> {
+    let record = engine.store.update_job(id, |job, now| {
+        if job.activity() == Activity::Exited {
+            return Err(job.agent_has_exited());
+        }
+        change(job);
+        job.notice = None;
+        if job.state() == JobState::Running { Ok(()) } else { job.begin_attempt(cause, now) }
+    });
+    record.await
 }

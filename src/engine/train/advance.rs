@@ -1,23 +1,22 @@
 //! Moves the target to a candidate that passed, or watches what is in the way until it shifts.
 
-use std::{
-    collections::HashSet,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{collections::HashSet, path::Path, time::Duration};
 
-use super::drive::{Driver, Then};
+use super::drive::{Driver, NextRound};
 use crate::{
-    engine::files::Files,
-    git::{Git, Moved},
+    engine::{
+        owners::file_events::Files,
+        train::target::{move_target, run_post_merge_hook},
+    },
+    git::{Blocker, FastForward, Git, Moved},
     model::{
-        checkpoint::{Failure, FailureKind},
         error::Result,
-        event::{Event, Kind},
-        id::CommitId,
-        queue::Rider,
+        failure::{Failure, FailureKind},
+        id::{CommitId, TestRunId},
+        rules::queue::QueueEntry,
         text,
         train::{Candidate, Point},
+        view::event::{Event, Kind},
     },
 };
 
@@ -30,9 +29,13 @@ const QUIET: Duration = Duration::from_millis(150);
 /// In a worktree's git directory, these tell what it has checked out and what it is in the middle of.
 const MARKS: [&str; 5] = ["HEAD", "MERGE_HEAD", "rebase-merge", "rebase-apply", "BISECT_START"];
 
+/// A failure that repeats this often under watch was no passing lock of someone else's.
+const TRIES_UNDER_WATCH: u32 = 2;
+
 pub struct Obstacle {
     to: CommitId,
     why: String,
+    tries: u32,
     files: Files,
 }
 
@@ -40,19 +43,15 @@ impl Obstacle {
     pub async fn shifts(obstacle: Option<&Self>) {
         let Some(Self { files, .. }) = obstacle else { return std::future::pending().await };
         files.changed().await;
-        files.settle(QUIET).await;
+        files.await_quiet(QUIET).await;
     }
 
-    /// A try of ours takes locks too, so their going counts only where one was the cause.
-    async fn watch(
-        git: &Git,
-        git_dir: &Path,
-        checkout: Option<PathBuf>,
-        (from, to): (&CommitId, &CommitId),
-        why: String,
-    ) -> Result<Self> {
-        let (mut paths, linked) = (HashSet::new(), git_dir.join("worktrees"));
-        let dirs = match checkout {
+    /// Only the lock that is in the way is watched, as our own tries take and free the others.
+    async fn watch(git: &Git, step: &FastForward<'_>, blocker: Blocker) -> Result<Self> {
+        let FastForward { git_dir, from, to, .. } = *step;
+        let linked = git_dir.join("worktrees");
+        let mut paths = HashSet::new();
+        let dirs = match blocker.checkout {
             Some(checkout) => {
                 for change in git.changes(from, to).await? {
                     paths.extend(
@@ -79,12 +78,11 @@ impl Obstacle {
         };
         paths
             .extend(dirs.iter().flat_map(|dir| MARKS.map(|mark| dir.join(mark))).chain(dirs.iter().cloned()));
-        let lock = why.split('\'').find(|quoted| quoted.ends_with(".lock"));
-        paths.extend(lock.map(PathBuf::from));
+        paths.extend(blocker.lock);
         let folders: HashSet<_> = paths.iter().filter_map(|path| path.parent()).map(Path::to_owned).collect();
         let files = Files::new(move |path| paths.contains(path));
         files.watch(folders.into_iter().collect()).await?;
-        Ok(Self { to: to.clone(), why, files })
+        Ok(Self { to: to.clone(), why: blocker.why, tries: 0, files })
     }
 }
 
@@ -94,50 +92,73 @@ impl Driver<'_> {
         git: &Git,
         tip: &Point,
         candidate: &Candidate,
-        riders: &[Rider],
-    ) -> Result<Then> {
-        let (engine, track, to) = (self.engine, self.track, &candidate.point.commit);
-        let landings = self.known.landings(tip, candidate, riders)?;
-        let by = self.known.run_on(&candidate.point.tree, &riders[0].recipe).map(|run| run.id);
-        let queue = engine.locks.landing(&riders[0].repo).await;
+        entries: &[QueueEntry],
+    ) -> Result<NextRound> {
+        let engine = self.engine;
+        let repo = &entries[0].repo;
+        let landings = self.known.landings(tip, candidate, entries)?;
+        let by = self.known.run_on(&candidate.point.tree, &entries[0].recipe).map(|run| run.id);
+        let queue = engine.locks.landing(&entries[0].repo).await;
         let world = engine.store.world();
-        if landings.iter().any(|(rider, _)| world.ticket_of(rider).is_none()) {
-            return Ok(Then::Again);
+        if landings.iter().any(|(entry, _)| world.ticket_of(entry).is_none()) {
+            return Ok(NextRound::Again);
         }
         let watched = self.obstacle.take().inspect(|obstacle| drop(obstacle.files.take()));
-        engine.failpoint("train.moving");
-        let (why, checkout) = match git.advance(&track.git_dir, &track.target, &tip.commit, to).await? {
-            Moved::Raced => return Ok(Then::Again),
-            Moved::Held(why, checkout) => (why, checkout),
-            Moved::Done => {
-                engine.failpoint("train.moved");
-                let names: Vec<_> = landings.iter().map(|(rider, _)| &rider.name).collect();
-                let event = Event::new(
-                    Kind::TrainAdvanced,
-                    &riders[0].repo,
-                    to,
-                    format!("{} took {}", track.target, text::list(&names)),
-                );
-                let recorded = engine.store.update(|tx| {
-                    tx.emit(Event { plan: landings[0].0.plan, ..event });
-                    let now = tx.now;
-                    landings.into_iter().try_for_each(|(rider, landed)| tx.land(rider, landed, by, now))
-                });
-                return recorded.await.map(|()| Then::Again);
+        let to = &candidate.point.commit;
+        let step =
+            FastForward { git_dir: &repo.git_dir, branch: &self.queue_id.target, from: &tip.commit, to };
+        engine.home.failpoint("train.moving");
+        let blocker = match move_target(engine, &queue, git, &step).await? {
+            Moved::Raced => return Ok(NextRound::Again),
+            Moved::Held(blocker) => blocker,
+            Moved::Done { hook_due_in } => {
+                engine.home.failpoint("train.moved");
+                if let Some(checkout) = hook_due_in {
+                    tokio::spawn(run_post_merge_hook(engine, repo.clone(), checkout));
+                }
+                self.record_landings(landings, to, by).await?;
+                return Ok(NextRound::Again);
             }
         };
         drop(queue);
         // Only a try that was made under watch shows that the way is still blocked.
-        let Some(obstacle) = watched.filter(|known| known.to == *to && known.why == why) else {
-            self.obstacle =
-                Some(Obstacle::watch(git, &track.git_dir, checkout, (&tip.commit, to), why).await?);
-            return Ok(Then::Again);
+        let Some(mut obstacle) = watched.filter(|known| known.to == *to && known.why == blocker.why) else {
+            self.obstacle = Some(Obstacle::watch(git, &step, blocker).await?);
+            return Ok(NextRound::Again);
         };
-        if why.contains(".lock'") && tokio::time::timeout(BRIEF_LOCK, obstacle.files.changed()).await.is_ok()
+        if blocker.lock.is_some() && tokio::time::timeout(BRIEF_LOCK, obstacle.files.changed()).await.is_ok()
         {
-            return Ok(Then::Again);
+            return Ok(NextRound::Again);
+        }
+        obstacle.tries += 1;
+        let may_pass = blocker.lock.is_none() && obstacle.tries < TRIES_UNDER_WATCH;
+        // Undoing a failed try has changed the very files that are watched.
+        if blocker.was_undone {
+            obstacle.files.await_quiet(QUIET).await;
+            obstacle.files.take();
         }
         self.obstacle = Some(obstacle);
-        self.hold(riders, Failure::new(FailureKind::Infrastructure, why), by).await
+        if may_pass {
+            return Ok(NextRound::Again);
+        }
+        self.hold(entries, Failure::new(FailureKind::Infrastructure, blocker.why), by).await
+    }
+
+    async fn record_landings(
+        &self,
+        landings: Vec<(&QueueEntry, CommitId)>,
+        to: &CommitId,
+        by: Option<TestRunId>,
+    ) -> Result<()> {
+        let first = landings[0].0;
+        let names: Vec<_> = landings.iter().map(|(entry, _)| &entry.name).collect();
+        let message = format!("{} took {}", self.queue_id.target, text::list(&names));
+        let event = Event { plan: first.plan, ..Event::new(Kind::TrainAdvanced, &first.repo, to, message) };
+        let recorded = self.engine.store.update(|tx| {
+            tx.emit(event);
+            let now = tx.now;
+            landings.into_iter().try_for_each(|(entry, landed)| tx.land(entry, landed, by, now))
+        });
+        recorded.await
     }
 }

@@ -1,6 +1,6 @@
 //! One queue's loop: ask the scheduler, do what it says, and sleep until something changes.
 //!
-//! Nothing here has to survive a crash. The queue is in the store, the tip in git, and a rider
+//! Nothing here has to survive a crash. The queue is in the store, the tip in git, and an entry
 //! that landed unrecorded is found to be contained in the tip.
 
 use std::collections::BTreeSet;
@@ -8,21 +8,27 @@ use std::collections::BTreeSet;
 use tokio::sync::mpsc;
 use tokio_util::sync::DropGuard;
 
-use super::{advance::Obstacle, knowledge::Knowledge, log};
+use super::advance::Obstacle;
 use crate::{
     engine::{
         Engine,
-        files::{Files, ref_folders},
+        owners::{
+            file_events::{Files, ref_folders},
+            test_runs::log,
+        },
+        train::results::Results,
     },
     git::{Git, objects::Objects},
     model::{
-        checkpoint::{Failure, FailureKind},
         error::{Reason, Result},
-        id::{TestRunId, TreeId},
-        queue::Rider,
-        step::{Owner, Track},
-        test_run::{RunResult, TestRun},
-        train::{Candidate, Facts, Move, Point},
+        failure::{Failure, FailureKind},
+        id::{Owner, TestRunId, TreeId},
+        rules::queue::QueueEntry,
+        train::{
+            Candidate, Move, Point, Scheduler,
+            test_run::{RunResult, TestRun},
+            ticket::QueueId,
+        },
         world::World,
     },
 };
@@ -32,7 +38,7 @@ const NEVER_GREEN: &str =
 
 /// Whether to ask the scheduler again at once.
 #[derive(PartialEq)]
-pub enum Then {
+pub enum NextRound {
     Again,
     Wait,
 }
@@ -47,8 +53,8 @@ struct Running {
 
 pub struct Driver<'a> {
     pub engine: &'static Engine,
-    pub track: &'a Track,
-    pub known: Knowledge,
+    pub queue_id: &'a QueueId,
+    pub known: Results,
     pub obstacle: Option<Obstacle>,
     running: Vec<Running>,
     ended: mpsc::UnboundedSender<TestRun>,
@@ -58,68 +64,69 @@ pub struct Driver<'a> {
     tested_on: Option<Point>,
 }
 
-impl Engine {
-    pub(crate) async fn drive_train(&'static self, track: &Track) -> Result<()> {
-        let (ended, mut ends) = mpsc::unbounded_channel();
-        let mut driver = Driver {
-            engine: self,
-            track,
-            known: Knowledge::default(),
-            obstacle: None,
-            running: Vec::new(),
-            ended,
-            broken: None,
-            tested_on: None,
-        };
-        let file = track.git_dir.join(track.target.full());
-        let refs = Files::new(move |path| {
-            file.starts_with(path) || path.ends_with("packed-refs") || path.ends_with("tables.list")
-        });
-        let mut has_failed = false;
-        loop {
-            while let Ok(run) = ends.try_recv() {
-                driver.hear(run);
+pub(in crate::engine) async fn drive_train(engine: &'static Engine, queue_id: &QueueId) -> Result<()> {
+    let (ended, mut ends) = mpsc::unbounded_channel();
+    let mut driver = Driver {
+        engine: engine,
+        queue_id,
+        known: Results::default(),
+        obstacle: None,
+        running: Vec::new(),
+        ended,
+        broken: None,
+        tested_on: None,
+    };
+    let file = queue_id.git_dir.join(queue_id.target.full());
+    let refs = Files::new(move |path| {
+        file.starts_with(path) || path.ends_with("packed-refs") || path.ends_with("tables.list")
+    });
+    let mut has_failed = false;
+    loop {
+        while let Ok(run) = ends.try_recv() {
+            driver.hear(run);
+        }
+        let world = engine.store.world();
+        let entries = world.next_batch(queue_id);
+        if entries.is_empty() {
+            return Ok(());
+        }
+        refs.watch(ref_folders(&queue_id.git_dir, &queue_id.target)).await?;
+        let moved = refs.take();
+        driver.tested_on.take_if(|_| moved.overflowed || !moved.paths.is_empty());
+        let is_second_try = std::mem::take(&mut has_failed);
+        match driver.round(&entries).await {
+            Ok(NextRound::Again) => continue,
+            Ok(NextRound::Wait) => {}
+            Err(error) if error.reason == Reason::Storage => return Err(error),
+            // `git gc` deletes candidates, as no ref holds them. They can be made again.
+            Err(_) if !is_second_try => {
+                driver.known.merges.clear();
+                has_failed = true;
+                continue;
             }
-            let world = self.store.world();
-            let riders = world.boarding(track);
-            if riders.is_empty() {
-                return Ok(());
-            }
-            refs.watch(ref_folders(&track.git_dir, &track.target)).await?;
-            let moved = refs.take();
-            driver.tested_on.take_if(|_| moved.overflowed || !moved.paths.is_empty());
-            let is_second_try = std::mem::take(&mut has_failed);
-            match driver.round(&riders).await {
-                Ok(Then::Again) => continue,
-                Ok(Then::Wait) => {}
-                Err(error) if error.reason == Reason::Storage => return Err(error),
-                // `git gc` deletes candidates, as no ref holds them. They can be made again.
-                Err(_) if !is_second_try => {
-                    driver.known.merges.clear();
-                    has_failed = true;
-                    continue;
-                }
-                Err(error) => driver
-                    .hold(&riders, Failure::new(FailureKind::Infrastructure, error), None)
-                    .await
-                    .map(drop)?,
-            }
-            let asked = |world: &World| world.boarding(track).iter().map(Rider::request).collect::<Vec<_>>();
-            let (requests, busy) = (asked(&world), runs_on(&world, track));
-            let frees_a_slot = |now: &World| !busy.is_subset(&runs_on(now, track));
-            tokio::select! {
-                Some(run) = ends.recv() => driver.hear(run),
-                _ = self.store.until(|now| frees_a_slot(now) || asked(now) != requests) => {}
-                () = refs.changed() => {}
-                () = Obstacle::shifts(driver.obstacle.as_ref()) => {}
-            }
+            Err(error) => driver
+                .hold(&entries, Failure::new(FailureKind::Infrastructure, error), None)
+                .await
+                .map(drop)?,
+        }
+        let asked =
+            |world: &World| world.next_batch(queue_id).iter().map(QueueEntry::request).collect::<Vec<_>>();
+        let (requests, busy) = (asked(&world), runs_on(&world, queue_id));
+        let frees_a_slot = |now: &World| !busy.is_subset(&runs_on(now, queue_id));
+        tokio::select! {
+            Some(run) = ends.recv() => driver.hear(run),
+            _ = engine.store.until(|now| frees_a_slot(now) || asked(now) != requests) => {}
+            () = refs.changed() => {}
+            () = Obstacle::shifts(driver.obstacle.as_ref()) => {}
         }
     }
 }
 
-fn runs_on(world: &World, track: &Track) -> BTreeSet<TestRunId> {
-    let here =
-        world.testing.values().filter(|run| run.repo.git_dir == track.git_dir && run.target == track.target);
+fn runs_on(world: &World, queue_id: &QueueId) -> BTreeSet<TestRunId> {
+    let here = world
+        .testing
+        .values()
+        .filter(|run| run.repo.git_dir == queue_id.git_dir && run.target == queue_id.target);
     here.map(|run| run.id).collect()
 }
 
@@ -133,17 +140,17 @@ impl Driver<'_> {
         }
     }
 
-    async fn round(&mut self, riders: &[Rider]) -> Result<Then> {
-        let (engine, first) = (self.engine, &riders[0]);
-        let latest = riders.iter().max_by_key(|rider| rider.request().2).unwrap_or(first);
-        let git = Git::of(&first.repo, &engine.env_of(latest.owner).await?);
+    async fn round(&mut self, entries: &[QueueEntry]) -> Result<NextRound> {
+        let (engine, first) = (self.engine, &entries[0]);
+        let latest = entries.iter().max_by_key(|entry| entry.request().2).unwrap_or(first);
+        let git = Git::of(&first.repo, &engine.environments.of(latest.owner).await?);
         let (recalled, tip) = match self.tested_on.take() {
             Some(tip) => (true, Some(tip)),
-            None => (false, git.tip(&self.track.target).await?),
+            None => (false, git.tip(&self.queue_id.target).await?),
         };
         let Some(tip) = tip else { return self.lose_target().await };
         let (recipe, queue) =
-            (&first.recipe, riders.iter().map(|rider| rider.ticket.commit.clone()).collect::<Vec<_>>());
+            (&first.recipe, entries.iter().map(|entry| entry.ticket.commit.clone()).collect::<Vec<_>>());
         recipe.require_command()?;
         if let Some(run) = &self.broken
             && git.resolve(&run.commit).await?.is_none()
@@ -152,12 +159,12 @@ impl Driver<'_> {
             self.broken = None;
             self.known.merges.clear();
         }
-        self.known.keep_to(&tip, riders);
+        self.known.keep_to(&tip, entries);
         self.running.retain(|running| running.recipe == recipe.fingerprint());
         let running: Vec<_> = self.running.iter().map(|running| running.tree.clone()).collect();
         loop {
-            let verdicts = self.known.verdicts(engine, &tip, riders).await?;
-            let facts = Facts {
+            let verdicts = self.known.verdicts(engine, &tip, entries).await?;
+            let facts = Scheduler {
                 tip: &tip,
                 queue: &queue,
                 merges: &self.known.merges,
@@ -167,47 +174,47 @@ impl Driver<'_> {
                 batch: recipe.batch,
             };
             return match facts.next() {
-                Move::Advance(candidate) => self.advance(&git, &tip, &candidate, riders).await,
-                // Only that move checks the tip for itself.
-                _ if recalled => Ok(Then::Again),
-                Move::Merge { onto, rider } => {
-                    self.known.merge(engine, &git, &tip, onto, &riders[rider]).await?;
-                    engine.failpoint("train.merged");
+                Move::Advance(candidate) => self.advance(&git, &tip, &candidate, entries).await,
+                // `advance` finds out if the tip has moved. Any other move needs it read afresh.
+                _ if recalled => Ok(NextRound::Again),
+                Move::Merge { onto, entry } => {
+                    self.known.merge(engine, &git, &tip, onto, &entries[entry]).await?;
+                    engine.home.failpoint("train.merged");
                     continue;
                 }
-                Move::Settle(rider) => engine
+                Move::AlreadyMerged(entry) => engine
                     .store
-                    .apply(|world, now| world.land(&riders[rider], tip.commit.clone(), None, now))
+                    .apply(|world, now| world.land(&entries[entry], tip.commit.clone(), None, now))
                     .await
-                    .map(|()| Then::Again),
-                Move::EjectConflict { rider, files } => {
-                    self.eject(&riders[rider], self.conflict(&riders[rider], files).await?, None).await
+                    .map(|()| NextRound::Again),
+                Move::EjectConflict { entry, files } => {
+                    self.eject(&entries[entry], self.conflict(&entries[entry], files).await?, None).await
                 }
-                Move::EjectRed { rider, tree } => {
+                Move::EjectRed { entry, tree } => {
                     let (failure, by) =
                         self.evidence(FailureKind::TestFailure, self.known.run_on(&tree, recipe), "").await;
-                    self.eject(&riders[rider], failure, by).await
+                    self.eject(&entries[entry], failure, by).await
                 }
                 Move::BaseRed => {
-                    let mut place = format!(" on {} itself, so no job is to blame", self.track.target);
-                    if !engine.store.has_passed(&self.track.git_dir, recipe.fingerprint()).await? {
+                    let mut place = format!(" on {} itself, so no job is to blame", self.queue_id.target);
+                    if !engine.store.has_passed(&self.queue_id.git_dir, recipe.fingerprint()).await? {
                         place.push_str(NEVER_GREEN);
                     }
                     let (failure, by) = self
                         .evidence(FailureKind::BaseRed, self.known.run_on(&tip.tree, recipe), &place)
                         .await;
-                    self.hold(riders, failure, by).await
+                    self.hold(entries, failure, by).await
                 }
                 Move::Test(_)
                     if self.broken.as_ref().is_some_and(|run| run.started >= latest.request().2) =>
                 {
                     let (failure, by) =
                         self.evidence(FailureKind::Infrastructure, self.broken.as_ref(), "").await;
-                    self.hold(riders, failure, by).await
+                    self.hold(entries, failure, by).await
                 }
                 Move::Test(candidates) => {
                     self.tested_on = Some(tip.clone());
-                    self.test(&tip, &candidates, riders, latest.owner).await
+                    self.test(&tip, &candidates, entries, latest.owner).await
                 }
             };
         }
@@ -217,50 +224,61 @@ impl Driver<'_> {
         &mut self,
         tip: &Point,
         candidates: &[Candidate],
-        riders: &[Rider],
+        entries: &[QueueEntry],
         env_of: Owner,
-    ) -> Result<Then> {
-        let (engine, recipe) = (self.engine, &riders[0].recipe);
+    ) -> Result<NextRound> {
+        let (engine, recipe) = (self.engine, &entries[0].recipe);
         self.obstacle = None;
         self.running.retain(|running| candidates.iter().any(|wanted| wanted.point.tree == running.tree));
         // A run that is being stopped still counts: it may hold a port or a database.
-        let room = recipe.slots.saturating_sub(runs_on(&engine.store.world(), self.track).len());
+        let room = recipe.slots.saturating_sub(runs_on(&engine.store.world(), self.queue_id).len());
         let is_running =
             |wanted: &&Candidate| self.running.iter().any(|running| running.tree == wanted.point.tree);
         let (going, mut new): (Vec<_>, Vec<_>) = candidates.iter().partition(is_running);
         new.truncate(room);
-        let tested: BTreeSet<_> = going.iter().chain(&new).flat_map(|candidate| &candidate.riders).collect();
+        let tested: BTreeSet<_> = going.iter().chain(&new).flat_map(|candidate| &candidate.entries).collect();
         let carried: Vec<_> =
-            riders.iter().enumerate().map(|(at, rider)| (rider, tested.contains(&at))).collect();
-        for (run, stop) in engine.start_tests(&tip.commit, &new, &carried, env_of, &self.ended).await? {
+            entries.iter().enumerate().map(|(at, entry)| (entry, tested.contains(&at))).collect();
+        for (run, stop) in
+            engine.test_runs.start_tests(&tip.commit, &new, &carried, env_of, &self.ended).await?
+        {
             self.running.push(Running { id: run.id, tree: run.tree, recipe: run.recipe, _stop: stop });
         }
-        Ok(Then::Wait)
+        Ok(NextRound::Wait)
     }
 
-    async fn eject(&self, rider: &Rider, failure: Failure, by: Option<TestRunId>) -> Result<Then> {
-        self.engine.store.apply(|world, now| world.eject(rider, failure, by, now)).await.map(|()| Then::Again)
+    async fn eject(&self, entry: &QueueEntry, failure: Failure, by: Option<TestRunId>) -> Result<NextRound> {
+        self.engine
+            .store
+            .apply(|world, now| world.eject(entry, failure, by, now))
+            .await
+            .map(|()| NextRound::Again)
     }
 
-    pub async fn hold(&mut self, riders: &[Rider], failure: Failure, by: Option<TestRunId>) -> Result<Then> {
+    pub async fn hold(
+        &mut self,
+        entries: &[QueueEntry],
+        failure: Failure,
+        by: Option<TestRunId>,
+    ) -> Result<NextRound> {
         self.running.clear();
         let hold = |world: &mut World, now| {
-            riders.iter().try_for_each(|rider| world.hold(rider, failure.clone(), by, now))
+            entries.iter().try_for_each(|entry| world.hold(entry, failure.clone(), by, now))
         };
-        self.engine.store.apply(hold).await.map(|()| Then::Wait)
+        self.engine.store.apply(hold).await.map(|()| NextRound::Wait)
     }
 
-    async fn lose_target(&self) -> Result<Then> {
-        let (world, track) = (self.engine.store.world(), self.track);
-        let plans = world.plans_in(Some(&track.git_dir));
-        match plans.into_iter().find(|plan| plan.branch == track.target && plan.state.is_live()) {
+    async fn lose_target(&self) -> Result<NextRound> {
+        let (world, queue_id) = (self.engine.store.world(), self.queue_id);
+        let plans = world.plans_in(Some(&queue_id.git_dir));
+        match plans.into_iter().find(|plan| plan.branch == queue_id.target && plan.state.is_live()) {
             Some(plan) => self
                 .engine
                 .store
                 .apply(|world, now| world.lose_branch(plan.id, now))
                 .await
-                .map(|()| Then::Again),
-            None => Err(Reason::NoTarget.because(format!("the branch {} is gone", track.target))),
+                .map(|()| NextRound::Again),
+            None => Err(Reason::NoTarget.because(format!("the branch {} is gone", queue_id.target))),
         }
     }
 
@@ -278,26 +296,26 @@ impl Driver<'_> {
         (Failure::new(kind, format!("{complaint}{place}")).with_log(&log), run.map(|run| run.id))
     }
 
-    /// Names the merged jobs that changed those files since the rider set out.
-    async fn conflict(&self, rider: &Rider, files: Vec<String>) -> Result<Failure> {
-        let (world, track) = (self.engine.store.world(), self.track.clone());
-        let (commit, paths) = (rider.ticket.commit.clone(), files.clone());
-        let others = Objects::read(&self.track.git_dir, move |objects| {
+    /// Names the merged jobs that changed those files since the entry set out.
+    async fn conflict(&self, entry: &QueueEntry, files: Vec<String>) -> Result<Failure> {
+        let (world, queue_id) = (self.engine.store.world(), self.queue_id.clone());
+        let (commit, paths) = (entry.ticket.commit.clone(), files.clone());
+        let others = Objects::read(&self.queue_id.git_dir, move |objects| {
             let collides = |landed: &str| {
                 Some(
                     objects.introduced(landed)?.iter().any(|path| paths.contains(path))
                         && !objects.reaches(&commit, landed)?,
                 )
             };
-            let jobs = world.jobs_in(Some(&track.git_dir)).into_iter();
+            let jobs = world.jobs_in(Some(&queue_id.git_dir)).into_iter();
             let others = jobs.filter(|job| {
                 job.landing.as_ref().is_some_and(|landing| {
-                    landing.target == track.target && collides(&landing.landed) == Some(true)
+                    landing.target == queue_id.target && collides(&landing.landed) == Some(true)
                 })
             });
             Some(others.map(|job| job.name.to_string()).collect())
         });
         let collides_with = others.await?.unwrap_or_default();
-        Ok(Failure { collides_with, ..Failure::conflict(files, &self.track.target) })
+        Ok(Failure { collides_with, ..Failure::conflict(files, &self.queue_id.target) })
     }
 }

@@ -1,16 +1,8 @@
 //! Runs the merge train that `model::train` schedules.
 
 mod advance;
-mod dependencies;
-mod drive;
-mod fill;
-mod knowledge;
-mod land;
-pub mod log;
-mod slot;
-mod slot_record;
-mod test;
-mod trial;
-
-pub(super) use slot::Slot;
-pub(super) use trial::Trial;
+pub(super) mod drive;
+pub mod land;
+mod results;
+pub(super) mod target;
+pub mod test_log;

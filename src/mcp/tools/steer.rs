@@ -54,6 +54,9 @@ parameters! {
         /// What to tell the agent. Default: to go on with its task.
         #[serde(default)]
         message: String,
+        /// Hand the job's failure, such as a conflict or a red test, back to its agent with the evidence.
+        #[serde(default)]
+        repair: bool,
     }
 
     /// Stop a job's agent and close its pane. Its worktree and branch stay: mc_resume continues it, and
@@ -136,10 +139,10 @@ impl Tool for Resume {
     const EFFECT: Effect = Effect::Adds;
 
     async fn call(self, client: &Client) -> Outcome {
-        let Self { name, all, message } = self;
+        let Self { name, all, message, repair } = self;
         let done = client
             .agents()
-            .resume(request!(client, ResumeRequest { name, all, message }))
+            .resume(request!(client, ResumeRequest { name, all, message, repair }))
             .await?
             .into_inner();
         let text = Lines::new(if done.jobs.is_empty() { "Nothing was resumed." } else { "" })
@@ -188,8 +191,11 @@ impl Tool for Restore {
     async fn call(self, client: &Client) -> Outcome {
         let Self { name, new_name } = self;
         if name.is_empty() {
-            let trash =
-                persist!(client.jobs(), list_trash, proto::ListTrashRequest { dir: client.dir.clone() })?;
+            let trash = persist!(
+                client.jobs(),
+                list_trash,
+                proto::ListTrashRequest { dir: client.dir.clone(), ..Default::default() }
+            )?;
             let entries = (trash.entries.iter())
                 .map(|entry| format!("{} | id: {} | saved by: {}", entry.name, entry.id, entry.cause));
             return reply(list_or(entries, "The trash is empty."), &trash);

@@ -86,8 +86,11 @@ impl Tool for Jobs {
             return Err(bad_request(format!("`status` is one of {}", FILTERS.join(", "))));
         }
         let states = job_state::Enum::from_str_name(status).map(i32::from).into_iter().collect();
-        let listed =
-            persist!(client.jobs(), list_jobs, proto::ListJobsRequest { dir: client.dir.clone(), states })?;
+        let listed = persist!(
+            client.jobs(),
+            list_jobs,
+            proto::ListJobsRequest { dir: client.dir.clone(), states, ..Default::default() }
+        )?;
         reply(list_or(listed.jobs.iter().map(describe::job_line), NO_JOBS), &listed)
     }
 }
@@ -97,7 +100,7 @@ impl Tool for Attention {
     const EFFECT: Effect = Effect::Reads;
 
     async fn call(self, client: &Client) -> Outcome {
-        let request = proto::ListAttentionRequest { dir: client.dir.clone() };
+        let request = proto::ListAttentionRequest { dir: client.dir.clone(), ..Default::default() };
         let listed = persist!(client.agents(), list_attention, request)?;
         reply(list_or(listed.items.iter().map(describe::attention_item), "Nothing needs attention."), &listed)
     }

@@ -33,6 +33,9 @@ parameters! {
         /// The target branch. Default: the one that each job started from.
         #[serde(default)]
         into: String,
+        /// Take the work even if its agent failed, or it is outside its touch set. The tests still decide.
+        #[serde(default)]
+        accept: bool,
         /// Block until each has merged or failed.
         #[serde(default)]
         wait: bool,
@@ -98,9 +101,9 @@ impl Tool for Land {
     const EFFECT: Effect = Effect::Alters;
 
     async fn call(self, client: &Client) -> Outcome {
-        let Self { names, into, wait, timeout } = self;
+        let Self { names, into, accept, wait, timeout } = self;
         let mut queued =
-            client.train().land(request!(client, LandRequest { names, into })).await?.into_inner();
+            client.train().land(request!(client, LandRequest { names, into, accept })).await?.into_inner();
         let mut headline = "Queued for the merge train. mc_wait returns when they have merged or failed.";
         if wait {
             let names = queued.jobs.iter().map(|job| job.id.clone()).collect();

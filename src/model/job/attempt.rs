@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::report::Report;
 use crate::model::{
-    checkpoint::Failure,
+    failure::Failure,
     id::{CommitId, Time},
-    report::Report,
     words,
 };
 

@@ -1,58 +1,65 @@
-//! How a job moves between its states. Once it is stored, every change goes through `move_to`.
+//! How a job moves between its phases. Every move goes through `enter`.
 
 use std::sync::Arc;
 
-use super::{Attempt, AttemptCause, Exit, Job, Landing, Opening, Repair, Review, Run, Terminal, Ticket};
+use super::{
+    Attempt, AttemptCause, Exit, Job, Landing, Opening, Repair, Run, message::QueuedMessage, phase::Phase,
+    report::ReportStatus, state::JobState, workspace::MergeStatus,
+};
 use crate::{
     model::{
-        activity::Signals,
-        attention::Attention,
-        checkpoint::{Failure, FailureKind},
+        agent::signals::Signals,
         error::Result,
-        id::{JobId, Time},
-        report::ReportStatus,
-        state::JobState,
+        failure::{Failure, FailureKind},
+        id::{JobId, RequestKey, Time},
+        notice::Attention,
+        repo::Terminal,
+        train::ticket::Ticket,
     },
     refuse,
 };
 
 impl Job {
-    /// Moves to `next`, and drops what belonged to the state before.
-    pub fn move_to(&mut self, next: JobState, now: Time) -> Result<()> {
-        if !self.state.may_become(next) {
-            refuse!(WrongState, "job \"{}\" is {}, and cannot become {next}", self.name, self.state);
+    /// Refuses a move that the table of states does not allow.
+    fn enter(&mut self, phase: Phase, now: Time) -> Result<()> {
+        let (state, next) = (self.state(), phase.state());
+        if !state.may_become(next) {
+            refuse!(WrongState, "job \"{}\" is {state}, and cannot become {next}", self.name);
         }
-        if self.state != next {
+        if state != next {
             self.state_since = now;
         }
         if next != JobState::Running {
             self.end_attempt(now);
+            self.outbox.retain(|message| next == JobState::Completed && !message.automatic);
         }
-        if !next.is_in_train() {
-            self.ticket = None;
-        }
-        if next != JobState::Running {
-            self.outbox.retain(|letter| next == JobState::Completed && !letter.automatic);
-        }
-        if self.failure.take().is_some() || self.review != Review::NotAsked {
+        if self.failure().is_some() || self.review().is_some() {
             self.notice = None;
         }
-        self.review = Review::NotAsked;
-        self.repair = None;
-        self.state = next;
+        self.phase = phase;
         Ok(())
+    }
+
+    /// Has its plan start it, once its dependencies have merged.
+    pub fn await_dependencies(&mut self, now: Time) -> Result<()> {
+        self.enter(Phase::WaitingForDependencies, now)
+    }
+
+    /// Its dependencies have merged, so it waits only for room among the running jobs.
+    pub fn await_room(&mut self, now: Time) -> Result<()> {
+        self.enter(Phase::Queued, now)
     }
 
     /// The job is running again: out of the queue, and free to report anew.
     pub fn begin_attempt(&mut self, cause: AttemptCause, now: Time) -> Result<()> {
-        self.move_to(JobState::Running, now)?;
+        self.enter(Phase::Running, now)?;
         self.end_attempt(now);
         self.attempt += 1;
         self.attempts.push(Arc::new(Attempt {
             number: self.attempt,
             cause,
             agent: self.spec.agent.name.clone(),
-            model: self.spec.model.clone(),
+            model: self.spec.options.model.clone(),
             started: now,
             ended: None,
             report: None,
@@ -106,7 +113,7 @@ impl Job {
         run.set_up |= set_up;
         run.signals.dialog = None;
         self.outbox.clear();
-        if self.state != JobState::Running || self.repair.is_some() {
+        if !self.is_at_work() {
             return Ok(());
         }
         self.notice = None;
@@ -122,7 +129,7 @@ impl Job {
     }
 
     pub fn complete(&mut self, needs_review: Option<String>, now: Time) -> Result<()> {
-        self.move_to(JobState::Completed, now)?;
+        self.enter(Phase::Completed, now)?;
         match &needs_review {
             Some(why) => self.raise(Attention::InputRequired, format!("needs review: {why}"), now),
             None => self.raise(Attention::Unread, "completed", now),
@@ -132,12 +139,10 @@ impl Job {
     }
 
     pub fn fail(&mut self, failure: Failure, now: Time) -> Result<()> {
-        let conflict = failure.kind == FailureKind::MergeConflict;
-        self.move_to(if conflict { JobState::Conflict } else { JobState::Failed }, now)?;
+        self.enter(Phase::Failed(failure.clone()), now)?;
         self.note_conflicts(&failure);
         self.raise(Attention::Error, &failure.message, now);
-        self.note_attempt(|attempt| attempt.failure = Some(failure.clone()));
-        self.failure = Some(failure);
+        self.note_attempt(|attempt| attempt.failure = Some(failure));
         Ok(())
     }
 
@@ -155,8 +160,20 @@ impl Job {
         self.note_attempt(|attempt| attempt.failure = Some(repair.failure.clone()));
         self.begin_attempt(AttemptCause::Repair, now)?;
         self.note_conflicts(&repair.failure);
-        self.repair = Some(repair);
-        Ok(())
+        self.enter(Phase::AwaitingRepair(repair), now)
+    }
+
+    /// Gives the agent the evidence of its repair: typed if it still runs, or else as a new process's prompt.
+    pub fn hand_over_repair(&mut self, feedback: String, now: Time) -> Result<()> {
+        // It may have been stopped meanwhile.
+        if self.repair().is_none() {
+            return Ok(());
+        }
+        match self.live_run() {
+            Some(_) => self.outbox.push(QueuedMessage::automatic(feedback)),
+            None => self.begin_run(Opening::Feedback(feedback), now),
+        }
+        self.enter(Phase::Running, now)
     }
 
     fn note_conflicts(&mut self, failure: &Failure) {
@@ -171,22 +188,58 @@ impl Job {
         self.conflicted.dedup();
     }
 
+    /// Its work is to be judged afresh, wherever it stood: failed, in review, or in the train.
+    pub fn reconsider(&mut self, now: Time) -> Result<()> {
+        self.enter(Phase::Completed, now)
+    }
+
     pub fn await_review(&mut self, why: String, now: Time) -> Result<()> {
-        self.move_to(JobState::Completed, now)?;
-        self.review = Review::Waiting(why);
-        Ok(())
+        self.enter(Phase::InReview(why), now)
     }
 
     pub fn enqueue(&mut self, ticket: Ticket, now: Time) -> Result<()> {
-        self.move_to(JobState::ReadyToMerge, now)?;
+        let commit = ticket.commit.clone();
+        self.enter(Phase::InTrain { ticket, is_under_test: false }, now)?;
         self.notice = None;
-        self.note_attempt(|attempt| attempt.commit = Some(ticket.commit.clone()));
-        self.ticket = Some(ticket);
+        self.note_attempt(|attempt| attempt.commit = Some(commit));
         Ok(())
     }
 
+    pub fn ticket_mut(&mut self) -> Option<&mut Ticket> {
+        match &mut self.phase {
+            Phase::InTrain { ticket, .. } => Some(ticket),
+            _ => None,
+        }
+    }
+
+    /// Does nothing to a job that is not in the train.
+    pub fn set_under_test(&mut self, is_under_test: bool, now: Time) -> Result<()> {
+        match self.ticket().cloned() {
+            Some(ticket) => self.enter(Phase::InTrain { ticket, is_under_test }, now),
+            None => Ok(()),
+        }
+    }
+
+    /// Records what git now says of a job that had merged.
+    pub fn correct_merge(&mut self, status: MergeStatus, now: Time) -> Result<()> {
+        match status {
+            MergeStatus::Whole => self.enter(Phase::Merged { has_new_work: false }, now),
+            MergeStatus::HasNewWork => self.enter(Phase::Merged { has_new_work: true }, now),
+            MergeStatus::Undone => {
+                if let Some(landing) = self.landing.take() {
+                    self.raise(
+                        Attention::Warning,
+                        format!("its merge is no longer on {}", landing.target),
+                        now,
+                    );
+                }
+                self.enter(Phase::Completed, now)
+            }
+        }
+    }
+
     pub fn merged(&mut self, landing: Landing, now: Time) -> Result<()> {
-        self.move_to(JobState::Merged, now)?;
+        self.enter(Phase::Merged { has_new_work: false }, now)?;
         self.notice = None;
         self.needs_review = None;
         self.lands = false;
@@ -202,7 +255,7 @@ impl Job {
             Some(report) => matches!(report.status, ReportStatus::Completed | ReportStatus::NeedsReview),
             None => self.run.as_ref().is_some_and(|run| run.exit == Some(Exit::Code(0))),
         };
-        !finished && self.failure.as_ref().is_some_and(|failure| failure.kind == FailureKind::JobFailed)
+        !finished && self.failure().is_some_and(|failure| failure.kind == FailureKind::JobFailed)
     }
 
     /// It failed before its agent had the task, so its worktree holds no result.
@@ -216,30 +269,44 @@ impl Job {
 
     /// The job as it comes back from the trash: in no plan or queue, with no process, and yet to be set up.
     pub fn restored(&self, id: JobId, terminal: Terminal) -> Job {
-        let under_way = self.state == JobState::Running || self.state.is_in_train();
         let mut job = Job {
             id,
             terminal,
             member: None,
             port: None,
             lands: false,
-            ticket: None,
-            repair: None,
+            notice: None,
+            pending: None,
+            outbox: Vec::new(),
             ..self.clone()
         };
-        (job.review, job.notice, job.pending, job.outbox) = Default::default();
-        job.state = if under_way { JobState::Stopped } else { self.state };
-        Arc::make_mut(&mut job.spec).request_id.clear();
+        job.phase = match job.phase {
+            Phase::Running | Phase::AwaitingRepair(_) | Phase::InTrain { .. } => Phase::Stopped(None),
+            Phase::InReview(_) => Phase::Completed,
+            at_rest => at_rest,
+        };
+        Arc::make_mut(&mut job.spec).request = RequestKey::default();
         if let Some(run) = &mut job.run {
-            (run.pane, run.set_up, run.signals.dialog) = (None, false, None);
+            run.pane = None;
+            run.set_up = false;
+            run.signals.dialog = None;
             run.exit.get_or_insert(Exit::Stopped);
         }
         job
     }
 
-    /// Stopped or canceled. A run that never got its pane is over at once.
-    pub fn halt(&mut self, state: JobState, now: Time) -> Result<()> {
-        self.move_to(state, now)?;
+    /// `failure` makes its plan ask what is to become of it.
+    pub fn stop(&mut self, failure: Option<Failure>, now: Time) -> Result<()> {
+        self.halt(Phase::Stopped(failure), now)
+    }
+
+    pub fn cancel(&mut self, now: Time) -> Result<()> {
+        self.halt(Phase::Canceled, now)
+    }
+
+    /// A run that never got its pane is over at once.
+    fn halt(&mut self, phase: Phase, now: Time) -> Result<()> {
+        self.enter(phase, now)?;
         self.notice = None;
         if let Some(run) = self.run.as_mut().filter(|run| run.is_starting()) {
             run.exit = Some(Exit::Stopped);

@@ -2,171 +2,43 @@
 //!
 //! This is also its stored form, which `store::tests` pins.
 
+mod activity;
 mod attempt;
 mod life;
+mod message;
+mod phase;
+pub mod report;
 mod run;
+mod spec;
+pub mod state;
+pub mod trash;
+mod workspace;
 
-use std::{path::PathBuf, sync::Arc};
+use std::sync::Arc;
 
-pub use attempt::{Attempt, AttemptCause};
-pub use run::{Exit, Opening, Pane, Run};
+use phase::Phase;
 use serde::{Deserialize, Serialize};
 
+use self::{report::Report, state::JobState};
 use super::{
-    agent::Agent,
-    attention::Notice,
-    checkpoint::Failure,
     error::{Reason, Result},
-    id::{Branch, CommitId, JobId, PlanId, TestRunId, Time},
+    failure::Failure,
+    id::{Branch, CommitId, JobId, PlanId, RunId, TestRunId, Time},
     name::Name,
+    notice::{Attention, Notice},
     pull_request::PullRequest,
-    report::Report,
-    settings::{Mode, Settings},
-    state::JobState,
-    words,
+    repo::{Repo, Terminal},
+    settings::Settings,
+    text,
+    train::ticket::Ticket,
 };
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Repo {
-    /// The git directory that all its worktrees share. It is the repository's identity.
-    pub git_dir: PathBuf,
-    /// The user's checkout, from which settings and copied files come.
-    pub checkout: PathBuf,
-}
-
-/// Where a job's pane opens.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Terminal {
-    pub socket: PathBuf,
-    /// The launcher's own pane, beside which a window opens.
-    pub beside: Option<super::id::PaneId>,
-}
-
-words! {
-    pub enum Relationship { Subagent, Fork }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Lineage {
-    pub parent: JobId,
-    pub root: JobId,
-    pub relationship: Relationship,
-}
-
-/// What is fixed when a job is created. Its prompt and environment are stored apart.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Spec {
-    pub agent: Arc<Agent>,
-    pub model: Option<String>,
-    pub mode: Mode,
-    pub plan_file: Option<String>,
-    pub touch_set: Vec<String>,
-    pub settings: Settings,
-    pub label: String,
-    pub lineage: Option<Lineage>,
-    pub request_id: String,
-}
-
-/// A job's place in its plan.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Membership {
-    pub plan: PlanId,
-    pub depends_on: Vec<JobId>,
-    pub priority: i32,
-    /// The length of the longest dependency chain that starts here.
-    pub chain: u32,
-    /// Jobs whose touch sets overlap this one's, and that must not be unmerged beside it.
-    pub excludes: Vec<JobId>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Workspace {
-    pub path: PathBuf,
-    pub branch: Branch,
-    /// The branch was the user's before it was the job's, so it is never deleted.
-    pub adopted: bool,
-    pub base: CommitId,
-    pub target: Option<Branch>,
-    /// What we copied or linked in, from the worktree's root.
-    pub provided: Vec<String>,
-    /// The checkout's virtualenvs among that. The runner puts a layer in the place of each.
-    #[serde(default)]
-    pub virtualenvs: Vec<String>,
-    /// What the person should know about how it was set up.
-    #[serde(default)]
-    pub warnings: Vec<String>,
-    /// False from the recorded intent until the worktree is whole.
-    pub ready: bool,
-}
-
-/// A place in the train's queue.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Ticket {
-    pub target: Branch,
-    pub commit: CommitId,
-    pub since: Time,
-    /// Orders the queue, where several arrive in one instant.
-    pub place: u64,
-    /// A person asked to try again: red verdicts from before then no longer count.
-    pub retried: Option<Time>,
-    /// Why the train cannot move.
-    pub hold: Option<Failure>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Landing {
-    pub target: Branch,
-    /// The job's commit that was merged.
-    pub taken: CommitId,
-    /// The target's commit that brought it in.
-    pub landed: CommitId,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub enum Review {
-    #[default]
-    NotAsked,
-    /// At `pre_merge`, for this reason.
-    Waiting(String),
-}
-
-/// A failure on its way back to the agent.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Repair {
-    pub failure: Failure,
-    pub note: String,
-}
-
-/// The most messages that may wait for one job.
-pub const MAX_QUEUED: usize = 100;
-
-/// A message that waits to be typed.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Letter {
-    pub text: String,
-    /// It is mission's own, and so no reason to reopen a job that has completed.
-    pub automatic: bool,
-}
-
-impl Letter {
-    pub fn automatic(text: impl ToString) -> Self {
-        Self { text: text.to_string(), automatic: true }
-    }
-}
-
-/// A recorded intent to clean up, whose work is already in the trash.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Removal {
-    /// Delete the branch, if it is still at this commit.
-    pub delete_branch_at: Option<CommitId>,
-}
-
-/// A request that is under way, and that the next daemon must finish or undo.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Pending {
-    Sync,
-    Merge(Landing),
-}
+pub use attempt::{Attempt, AttemptCause};
+pub use message::{MAX_QUEUED, QueuedMessage};
+pub use phase::Repair;
+pub use run::{Exit, Opening, Pane, Run};
+pub use spec::{JobOptions, Lineage, Membership, Relationship, Spec};
+pub use workspace::{Landing, MergeStatus, Pending, Removal, Workspace};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Job {
@@ -179,7 +51,9 @@ pub struct Job {
     pub spec: Arc<Spec>,
     pub member: Option<Membership>,
     pub created: Time,
-    pub state: JobState,
+    /// Only the methods in `life.rs` change it.
+    #[serde(flatten)]
+    phase: Phase,
     pub state_since: Time,
     pub workspace: Option<Workspace>,
     pub port: Option<u16>,
@@ -192,9 +66,6 @@ pub struct Job {
     pub report: Option<Report>,
     /// Why its work must be read before it lands.
     pub needs_review: Option<String>,
-    pub review: Review,
-    pub failure: Option<Failure>,
-    pub repair: Option<Repair>,
     /// Automatic repair rounds used.
     pub repairs: u32,
     /// Files that have been in conflict, and must not land with markers in them.
@@ -203,14 +74,13 @@ pub struct Job {
     pub accepted: Vec<String>,
     /// It goes to the train when it completes, though it is in no plan.
     pub lands: bool,
-    pub ticket: Option<Ticket>,
     /// The test run that last decided its fate.
     pub decided_by: Option<TestRunId>,
     pub landing: Option<Landing>,
     pub pull_request: Option<PullRequest>,
     pub notice: Option<Notice>,
     /// Messages for the agent's next idle moment.
-    pub outbox: Vec<Letter>,
+    pub outbox: Vec<QueuedMessage>,
     /// It has been reminded to report in this attempt.
     pub nudged: bool,
     /// The commit that we last pushed, and so may replace.
@@ -230,7 +100,7 @@ impl Job {
             spec: Arc::new(spec),
             member: None,
             created: now,
-            state: JobState::Queued,
+            phase: Phase::Queued,
             state_since: now,
             workspace: None,
             port: None,
@@ -239,14 +109,10 @@ impl Job {
             attempts: Vec::new(),
             report: None,
             needs_review: None,
-            review: Review::NotAsked,
-            failure: None,
-            repair: None,
             repairs: 0,
             conflicted: Vec::new(),
             accepted: Vec::new(),
             lands: false,
-            ticket: None,
             decided_by: None,
             landing: None,
             pull_request: None,
@@ -257,6 +123,33 @@ impl Job {
             pending: None,
             removal: None,
         }
+    }
+
+    pub fn state(&self) -> JobState {
+        self.phase.state()
+    }
+
+    pub fn failure(&self) -> Option<&Failure> {
+        self.phase.failure()
+    }
+
+    /// The failure that its agent has yet to be told of.
+    pub fn repair(&self) -> Option<&Repair> {
+        self.phase.repair()
+    }
+
+    /// Why it waits for a person's approval.
+    pub fn review(&self) -> Option<&str> {
+        self.phase.review()
+    }
+
+    pub fn ticket(&self) -> Option<&Ticket> {
+        self.phase.ticket()
+    }
+
+    /// Its agent has its task, and has not finished it.
+    pub fn is_at_work(&self) -> bool {
+        self.phase == Phase::Running
     }
 
     pub fn plan(&self) -> Option<PlanId> {
@@ -277,7 +170,11 @@ impl Job {
 
     pub fn require_workspace(&self) -> Result<&Workspace> {
         let none = || {
-            Reason::WrongState.because(format!("job \"{}\" is {} and has no worktree", self.name, self.state))
+            Reason::WrongState.because(format!(
+                "job \"{}\" is {} and has no worktree",
+                self.name,
+                self.state()
+            ))
         };
         self.ready_workspace().ok_or_else(none)
     }
@@ -297,7 +194,27 @@ impl Job {
 
     /// One shell word that names it, for commands that we suggest. A name must not pass for a flag.
     pub fn quoted(&self) -> String {
-        if self.name.starts_with('-') { self.id.to_string() } else { super::text::shell_word(&self.name) }
+        if self.name.starts_with('-') { self.id.to_string() } else { text::shell_word(&self.name) }
+    }
+
+    /// Raises a notice that `seen` can clear, unless a more urgent one stands.
+    pub fn raise(&mut self, level: Attention, reason: impl ToString, since: Time) {
+        self.raise_notice(Notice::new(level, reason, since));
+    }
+
+    pub fn raise_notice(&mut self, notice: Notice) {
+        if self.notice.as_ref().is_none_or(|standing| standing.level <= notice.level) {
+            self.notice = Some(notice);
+        }
+    }
+
+    /// Records a part of its set-up that failed without stopping it. Each is raised once.
+    pub fn warn_of_set_up(&mut self, warning: &str, now: Time) {
+        let Some(workspace) = &mut self.workspace else { return };
+        if !workspace.warnings.iter().any(|known| known == warning) {
+            workspace.warnings.push(warning.to_owned());
+            self.raise(Attention::Warning, warning, now);
+        }
     }
 
     pub fn is_starting(&self) -> bool {
@@ -313,11 +230,11 @@ impl Job {
         self.run.as_ref().filter(|run| run.pane.is_some() && run.exit.is_none())
     }
 
-    pub fn live_run_id(&self) -> Option<super::id::RunId> {
+    pub fn live_run_id(&self) -> Option<RunId> {
         self.live_run().and(self.run_id())
     }
 
-    pub fn run_id(&self) -> Option<super::id::RunId> {
-        self.run.as_ref().map(|run| super::id::RunId { job: self.id, number: run.number })
+    pub fn run_id(&self) -> Option<RunId> {
+        self.run.as_ref().map(|run| RunId { job: self.id, number: run.number })
     }
 }

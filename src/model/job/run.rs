@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    activity::Signals,
+    agent::signals::Signals,
     id::{PaneId, Time},
 };
 

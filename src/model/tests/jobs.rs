@@ -8,13 +8,13 @@ fn only_exit_0_completes_a_job_and_an_interactive_agents_needs_review() {
     for exit in [Exit::Code(1), Exit::Signal(9), Exit::Vanished, Exit::Unreadable(String::new())] {
         let mut job = running(settings());
         job.exited(exit, true, "", NOW).unwrap();
-        assert!(job.state == JobState::Failed && job.has_crashed());
+        assert!(job.state() == JobState::Failed && job.has_crashed());
     }
     for interactive in [false, true] {
         let mut job = running(settings());
         Arc::make_mut(&mut job.spec).agent = Arc::new(Agent { interactive, ..Agent::default() });
         job.exited(Exit::Code(0), true, "", NOW).unwrap();
-        assert_eq!((job.state, job.needs_review.is_some()), (JobState::Completed, interactive));
+        assert_eq!((job.state(), job.needs_review.is_some()), (JobState::Completed, interactive));
     }
 }
 
@@ -24,7 +24,7 @@ fn the_first_witness_of_an_exit_counts_and_a_report_outranks_it() {
     job.take_report(report(ReportStatus::Completed, "done"), "").unwrap();
     job.exited(Exit::Code(1), true, "", NOW).unwrap();
     job.exited(Exit::Vanished, true, "", NOW).unwrap();
-    assert_eq!((job.state, job.run.unwrap().exit), (JobState::Completed, Some(Exit::Code(1))));
+    assert_eq!((job.state(), job.run.unwrap().exit), (JobState::Completed, Some(Exit::Code(1))));
 }
 
 #[test]
@@ -33,31 +33,31 @@ fn a_final_report_can_be_repeated_but_not_changed() {
     job.take_report(report(ReportStatus::Completed, "done"), "").unwrap();
     job.take_report(Report { at: Time(9), ..report(ReportStatus::Completed, "done") }, "").unwrap();
     let refusal = job.take_report(report(ReportStatus::Failed, "done"), "").unwrap_err();
-    assert_eq!((refusal.reason, job.state), (Reason::AlreadyReported, JobState::Completed));
+    assert_eq!((refusal.reason, job.state()), (Reason::AlreadyReported, JobState::Completed));
 }
 
 #[test]
 fn repair_rounds_run_out_and_a_fault_of_the_machine_spends_none() {
     let mut job = running(Settings { repair: 1, ..settings() });
     job.fail_or_repair(failure(FailureKind::Infrastructure), NOW).unwrap();
-    assert_eq!((job.state, job.repairs), (JobState::Failed, 0));
+    assert_eq!((job.state(), job.repairs), (JobState::Failed, 0));
     job.fail_or_repair(failure(FailureKind::TestFailure), NOW).unwrap();
-    assert_eq!((job.state, job.repairs), (JobState::Running, 1));
+    assert_eq!((job.state(), job.repairs), (JobState::Running, 1));
     job.fail_or_repair(failure(FailureKind::TestFailure), NOW).unwrap();
-    assert_eq!((job.state, job.repairs), (JobState::Failed, 1));
+    assert_eq!((job.state(), job.repairs), (JobState::Failed, 1));
 }
 
 #[test]
 fn each_attempt_keeps_its_own_report_failure_and_commit() {
     let mut world = world_of(running(Settings { repair: 1, ..settings() }));
     world.job_mut(id(0)).unwrap().take_report(report(ReportStatus::Completed, "first"), "").unwrap();
-    let rider = queue_up(&mut world, 0);
-    world.eject(&rider, failure(FailureKind::TestFailure), None, Time(5)).unwrap();
+    let entry = queue_up(&mut world, 0);
+    world.eject(&entry, failure(FailureKind::TestFailure), None, Time(5)).unwrap();
 
     let [first, second] = &world.jobs[&id(0)].attempts[..] else { panic!("{world:?}") };
     assert_eq!(first.report, Some(report(ReportStatus::Completed, "first")));
     assert_eq!(first.failure, Some(failure(FailureKind::TestFailure)));
-    assert_eq!((first.commit.as_ref(), first.ended), (Some(&rider.ticket.commit), Some(NOW)));
+    assert_eq!((first.commit.as_ref(), first.ended), (Some(&entry.ticket.commit), Some(NOW)));
     assert_eq!((second.cause, second.started, second.ended), (AttemptCause::Repair, Time(5), None));
     assert_eq!((&second.report, &second.failure, &second.commit), (&None, &None, &None));
 }
@@ -65,13 +65,13 @@ fn each_attempt_keeps_its_own_report_failure_and_commit() {
 #[test]
 fn a_verdict_does_not_count_for_a_job_that_has_left_the_queue_or_asked_again() {
     let mut world = world_of(running(settings()));
-    let rider = queue_up(&mut world, 0);
-    world.job_mut(id(0)).unwrap().ticket.as_mut().unwrap().retry(Time(2));
-    world.eject(&rider, failure(FailureKind::TestFailure), None, NOW).unwrap();
+    let entry = queue_up(&mut world, 0);
+    world.job_mut(id(0)).unwrap().ticket_mut().unwrap().retry(Time(2));
+    world.eject(&entry, failure(FailureKind::TestFailure), None, NOW).unwrap();
     assert_eq!(states(&world), [JobState::ReadyToMerge]);
 
     world.stop(id(0), NOW).unwrap();
-    world.land(&rider, CommitId("landed".into()), None, NOW).unwrap();
+    world.land(&entry, CommitId("landed".into()), None, NOW).unwrap();
     assert_eq!(states(&world), [JobState::Stopped]);
 }
 
@@ -86,10 +86,10 @@ fn held_jobs_make_way_for_those_with_other_tests() {
         queue_up(&mut world, number);
     }
     let boarding =
-        |world: &World| world.boarding(&track()).into_iter().map(|rider| rider.name).collect::<Vec<_>>();
+        |world: &World| world.next_batch(&queue_id()).into_iter().map(|entry| entry.name).collect::<Vec<_>>();
     assert_eq!(boarding(&world), ["j0", "j2"]);
 
-    world.hold(&rider(&world, id(0)).unwrap(), failure(FailureKind::BaseRed), None, NOW).unwrap();
+    world.hold(&entry(&world, id(0)).unwrap(), failure(FailureKind::BaseRed), None, NOW).unwrap();
 
     assert_eq!(boarding(&world), ["j1"]);
 }

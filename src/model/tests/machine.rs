@@ -1,10 +1,16 @@
 //! Plays random events on a plan and a job beside it, as the store would, and checks the invariants.
 
+use std::collections::BTreeSet;
+
+use strum::VariantArray;
+
 use super::*;
 use crate::model::{
-    event,
-    job::{AttemptCause, Opening, Repair},
-    step::Step,
+    agent::signals::Hook,
+    job::{AttemptCause, MergeStatus, Repair},
+    rules::admission::{CheckedWork, Consent},
+    view::{action::ActionKind, event},
+    world::step::Step,
 };
 
 const SEEDS: u64 = 400;
@@ -18,16 +24,23 @@ fn happen(world: &mut World, random: &mut fastrand::Rng, now: Time) -> Result<()
     let is_live = job.live_run().is_some();
     let statuses =
         [ReportStatus::Progress, ReportStatus::Blocked, ReportStatus::Completed, ReportStatus::Failed];
-    match (random.u8(0..40), rider(world, id)) {
+    match (random.u8(0..40), entry(world, id)) {
         (0..8, _) if steps.contains(&Step::Start(id)) => open_pane(world.job_mut(id)?),
-        (0..8, _) if steps.contains(&Step::Pin(id)) => enqueue(world, id, now)?,
+        (0..8, _) if steps.contains(&Step::Pin(id)) => {
+            let commit = CommitId(format!("{id}-{}", now.0));
+            let work = match random.u8(0..10) {
+                0 => Err(failure(FailureKind::Touchset)),
+                1 => Err(failure(FailureKind::Infrastructure)),
+                other => Ok(CheckedWork { target: queue_id().target, commit, changes_settings: other == 2 }),
+            };
+            let consent = random.choice([Consent::Nothing, Consent::GoOn, Consent::GoOn]).unwrap();
+            world.admit(&job, work, consent, now)?;
+        }
         (0..8, _) if steps.contains(&Step::Halt(id)) || steps.contains(&Step::Repair(id)) => {
             let job = world.job_mut(id)?;
             job.exited(Exit::Stopped, true, "", now)?;
             job.run.iter_mut().for_each(|run| run.pane = None);
-            if job.repair.take().is_some() {
-                job.begin_run(Opening::Feedback(String::new()), now);
-            }
+            job.hand_over_repair(String::new(), now)?;
         }
         (8..14, _) if is_live => world.job_mut(id)?.exited(Exit::Code(0), true, "", now)?,
         (14, _) if is_live => world.job_mut(id)?.exited(Exit::Code(1), true, "", now)?,
@@ -35,23 +48,27 @@ fn happen(world: &mut World, random: &mut fastrand::Rng, now: Time) -> Result<()
             let said = Report { at: now, ..report(random.choice(statuses).unwrap(), "said") };
             world.job_mut(id)?.take_report(said, "")?;
         }
-        (18..21, Some(rider)) => world.carry(&rider, random.bool(), now)?,
-        (21..28, Some(rider)) => world.land(&rider, CommitId("landed".into()), None, now)?,
-        (28, Some(rider)) => world.eject(&rider, failure(FailureKind::TestFailure), None, now)?,
-        (29, Some(rider)) => world.eject(&rider, failure(FailureKind::MergeConflict), None, now)?,
-        (30, Some(rider)) => world.hold(&rider, failure(FailureKind::BaseRed), None, now)?,
+        (18..21, Some(entry)) => world.carry(&entry, random.bool(), now)?,
+        (21..28, Some(entry)) => world.land(&entry, CommitId("landed".into()), None, now)?,
+        (28, Some(entry)) => world.eject(&entry, failure(FailureKind::TestFailure), None, now)?,
+        (29, Some(entry)) => world.eject(&entry, failure(FailureKind::MergeConflict), None, now)?,
+        (30, Some(entry)) => world.hold(&entry, failure(FailureKind::BaseRed), None, now)?,
         (31, _) => drop(world.stop(id, now)?),
         (32, _) if world.live_plan_of(&job).is_some() && random.u8(0..4) == 0 => drop(world.skip(id, now)?),
-        (33 | 34, _) => world.go_on(plan_id(), now)?,
+        (33 | 34, _) => world.approve_plan(plan_id(), now)?,
         (35 | 36, _)
             if job.run.is_some()
-                && let Some(failure) = job.failure.clone() =>
+                && let Some(failure) = job.failure().cloned() =>
         {
             world.job_mut(id)?.begin_repair(Repair { failure, note: String::new() }, now)?;
         }
-        (37, _) if is_live && job.state != JobState::Running => {
+        (37, _) if is_live && job.state() != JobState::Running => {
             world.job_mut(id)?.begin_attempt(AttemptCause::Message, now)?;
         }
+        (39, _) if job.state() == JobState::Merged => {
+            world.job_mut(id)?.correct_merge(MergeStatus::HasNewWork, now)?
+        }
+        (39, _) if job.is_at_work() => world.job_mut(id)?.hear("Ask", Hook::Permission, "ls".into(), now),
         (38, _) if random.u8(0..20) == 0 => world.abandon(plan_id(), None, now)?,
         _ => {}
     }
@@ -59,36 +76,36 @@ fn happen(world: &mut World, random: &mut fastrand::Rng, now: Time) -> Result<()
 }
 
 fn check_job(before: &Job, job: &Job, world: &World) {
-    assert_eq!(job.ticket.is_some(), job.state.is_in_train(), "a ticket is a place in the train");
-    assert!(!job.state.has_merged() || job.landing.is_some(), "merged work has a landing");
-    assert!(job.repair.is_none() || job.state == JobState::Running);
+    assert_eq!(job.ticket().is_some(), job.state().is_in_train(), "a ticket is a place in the train");
+    assert!(!job.state().has_merged() || job.landing.is_some(), "merged work has a landing");
+    assert!(job.repair().is_none() || job.state() == JobState::Running);
     assert!(job.repairs <= job.settings().repair);
-    if matches!(job.state, JobState::Failed | JobState::Conflict) {
-        assert!(job.failure.is_some(), "a failure has its evidence");
+    if matches!(job.state(), JobState::Failed | JobState::Conflict) {
+        assert!(job.failure().is_some(), "a failure has its evidence");
     }
-    if before.state.is_unstarted() && job.state == JobState::Running {
+    if before.state().is_unstarted() && job.state() == JobState::Running {
         assert!(job.depends_on().iter().all(|needed| world.jobs[needed].landing.is_some()));
     }
 
     let numbers: Vec<_> = job.attempts.iter().map(|attempt| attempt.number).collect();
     assert_eq!(numbers, (1..=job.attempt).collect::<Vec<_>>(), "every attempt is kept");
     let open = job.attempts.iter().filter(|attempt| attempt.ended.is_none()).count();
-    assert_eq!(open, usize::from(job.state == JobState::Running));
+    assert_eq!(open, usize::from(job.state() == JobState::Running));
     let settled = before.attempts.len().saturating_sub(1);
     assert_eq!(job.attempts[..settled], before.attempts[..settled], "history is not rewritten");
 }
 
 fn check_plan(before: &World, world: &World) {
     let plan = &world.plans[&plan_id()];
-    let starts = |job: &&Job| job.state == JobState::Running && before.jobs[&job.id].state.is_unstarted();
+    let starts = |job: &&Job| job.state() == JobState::Running && before.jobs[&job.id].state().is_unstarted();
     if world.jobs_of(plan).any(|job| starts(&job)) {
-        let running = world.jobs_of(plan).filter(|job| job.state == JobState::Running).count();
+        let running = world.jobs_of(plan).filter(|job| job.state() == JobState::Running).count();
         assert!(running <= plan.settings.max_parallel);
     }
     if !plan_state(before).is_live() {
         assert_eq!(plan.state, plan_state(before), "an ended plan stays so");
     } else if plan.state == PlanState::Completed {
-        assert!(world.jobs_of(plan).all(|job| job.state.is_done()));
+        assert!(world.jobs_of(plan).all(|job| job.state().is_done()));
     } else if plan.state == PlanState::Paused {
         assert!(!world.checkpoints(plan).is_empty(), "a paused plan says why");
     }
@@ -102,43 +119,54 @@ fn check(before: &World, world: &World) {
         let is_announced = events.iter().any(|event| {
             event.kind == event::Kind::JobState && event.job.as_ref().is_some_and(|(id, _)| *id == job.id)
         });
-        assert_eq!(is_announced, old.state != job.state);
+        assert_eq!(is_announced, old.state() != job.state());
     }
     check_plan(before, world);
     let mut again = world.clone();
-    again.settle(Time(i64::MAX)).unwrap();
+    again.schedule_plans(Time(i64::MAX)).unwrap();
     assert_eq!((&again.jobs, &again.plans), (&world.jobs, &world.plans), "one settling is enough");
 }
 
-/// Returns the states that its jobs went through.
-fn play(seed: u64) -> Vec<JobState> {
+/// Returns the states that its jobs went through, and the actions that were offered.
+fn play(seed: u64) -> (Vec<JobState>, Vec<ActionKind>) {
     let mut random = fastrand::Rng::with_seed(seed);
     let mode = random.choice([PlanMode::Autopilot, PlanMode::Supervisor]).unwrap();
-    let settings = Settings { repair: random.u32(0..2), ..settings() };
+    let settings = Settings { repair: random.u32(0..2), max_jobs: random.usize(3..6), ..settings() };
     let mut world = planned(&[&[], &[], &[0], &[1, 2], &[]], mode, settings.clone());
-    world.add_jobs(vec![Job { lands: true, ..job(STANDALONE, settings) }]).unwrap();
+    let mut standalone = job(STANDALONE, settings);
+    standalone.lands = random.bool();
+    Arc::make_mut(&mut Arc::make_mut(&mut standalone.spec).agent).answers_by_hook = true;
+    world.add_jobs(vec![standalone]).unwrap();
     world.job_mut(id(STANDALONE)).unwrap().start(NOW).unwrap();
     let mut seen = Vec::new();
+    let mut offered = Vec::new();
     for now in (2..EVENTS).map(Time) {
         let mut next = world.clone();
         // The store drops a change that is refused.
         if happen(&mut next, &mut random, now).is_ok() {
-            next.settle(now).unwrap();
+            next.schedule_plans(now).unwrap();
             check(&world, &next);
+            if next.jobs != world.jobs || next.plans != world.plans {
+                offered.extend(super::offers::check_offers(&next, now));
+            }
             world = next;
         }
         seen.extend(states(&world));
     }
-    seen
+    (seen, offered)
 }
 
 #[test]
-fn no_sequence_of_events_breaks_an_invariant() {
-    let mut seen = std::collections::BTreeSet::new();
+fn no_sequence_of_events_breaks_an_invariant_or_offers_an_action_that_is_refused() {
+    let mut states = BTreeSet::new();
+    let mut actions = BTreeSet::new();
     for seed in 0..SEEDS {
         let played = std::panic::catch_unwind(|| play(seed));
-        seen.extend(played.unwrap_or_else(|_| panic!("seed {seed} broke an invariant")));
+        let (seen, offered) = played.unwrap_or_else(|_| panic!("seed {seed} broke an invariant"));
+        states.extend(seen);
+        actions.extend(offered);
     }
-    // Only a look at git makes a job `needs_rebase`.
-    assert_eq!(seen.len(), 11, "the events reach only {seen:?}");
+    assert_eq!(Vec::from_iter(states), JobState::VARIANTS);
+    let missed = ActionKind::VARIANTS.iter().filter(|kind| !kind.is_read_only() && !actions.contains(kind));
+    assert_eq!(missed.collect::<Vec<_>>(), [] as [&ActionKind; 0]);
 }

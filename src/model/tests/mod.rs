@@ -1,7 +1,9 @@
 //! Tests of the rules that span jobs and plans, on worlds that are built by hand.
 
+mod admission;
 mod jobs;
 mod machine;
+mod offers;
 mod plans;
 mod reading;
 
@@ -9,19 +11,23 @@ use std::{sync::Arc, time::Duration};
 
 use super::{
     agent::Agent,
-    checkpoint::{Failure, FailureKind},
     error::Result,
-    id::{Branch, CommitId, JobId, PaneId, PlanId, Time},
-    job::{Exit, Job, Membership, Pane, Repo, Spec, Terminal, Ticket, Workspace},
+    failure::{Failure, FailureKind},
+    id::{Branch, CommitId, JobId, Owner, PaneId, PlanId, Time},
+    job::{
+        Exit, Job, Membership, Pane, Spec, Workspace,
+        report::{Report, ReportStatus},
+        state::JobState,
+    },
     name::Name,
-    plan::{Finish, Integration, Plan, PlanMode, PrePr},
-    queue::Rider,
-    report::{Report, ReportStatus},
+    plan::{Finish, Integration, Plan, PlanMode, PlanState, PrePr},
+    repo::{Repo, Terminal},
+    rules::queue::QueueEntry,
     settings::{MergeStrategy, Mode, OnIdle, Placement, Recipe, Settings, Setup},
-    state::{JobState, PlanState},
-    step::{Owner, Track},
+    train::ticket::{QueueId, Ticket},
     world::World,
 };
+use crate::model::{id::RequestKey, job::JobOptions};
 
 const NOW: Time = Time(1);
 
@@ -65,8 +71,8 @@ fn terminal() -> Terminal {
     Terminal { socket: "/tmux".into(), beside: None }
 }
 
-fn track() -> Track {
-    Track { git_dir: repo().git_dir, target: Branch("target".into()) }
+fn queue_id() -> QueueId {
+    QueueId { git_dir: repo().git_dir, target: Branch("target".into()) }
 }
 
 fn id(number: u64) -> JobId {
@@ -81,28 +87,32 @@ fn plan_id() -> PlanId {
 fn job(number: u64, settings: Settings) -> Job {
     let spec = Spec {
         agent: Arc::new(Agent { name: "shell".into(), ..Agent::default() }),
-        model: None,
-        mode: Mode::Vanilla,
-        plan_file: None,
-        touch_set: Vec::new(),
+        options: JobOptions {
+            model: None,
+            mode: Mode::Vanilla,
+            plan_file: None,
+            touch_set: Vec::new(),
+            label: String::new(),
+        },
         settings,
-        label: String::new(),
         lineage: None,
-        request_id: String::new(),
+        request: RequestKey::default(),
     };
     let workspace = Workspace {
         path: format!("/worktrees/{number}").into(),
         branch: Branch(format!("mc/{number}")),
         adopted: false,
         base: CommitId("base".into()),
-        target: Some(track().target),
+        target: Some(queue_id().target),
         provided: Vec::new(),
         virtualenvs: Vec::new(),
         warnings: Vec::new(),
         ready: true,
     };
     let name = Name::parse(&format!("j{number}")).unwrap();
-    Job { workspace: Some(workspace), ..Job::new(id(number), name, repo(), terminal(), spec, NOW) }
+    let mut job = Job::new(id(number), name, repo(), terminal(), spec, NOW);
+    job.workspace = Some(workspace);
+    job
 }
 
 fn open_pane(job: &mut Job) {
@@ -128,7 +138,9 @@ fn planned(needs: &[&[u64]], mode: PlanMode, settings: Settings) -> World {
     let member = |(number, needs): (u64, &&[u64])| {
         let depends_on = needs.iter().copied().map(id).collect();
         let place = Membership { plan: plan_id(), depends_on, priority: 0, chain: 1, excludes: Vec::new() };
-        Job { member: Some(place), ..job(number, settings.clone()) }
+        let mut job = job(number, settings.clone());
+        job.member = Some(place);
+        job
     };
     let jobs: Vec<_> = (0..).zip(needs).map(member).collect();
     let plan = Plan {
@@ -142,10 +154,10 @@ fn planned(needs: &[&[u64]], mode: PlanMode, settings: Settings) -> World {
         settings,
         base_branch: None,
         base_commit: CommitId("base".into()),
-        branch: track().target,
+        branch: queue_id().target,
         integration: Integration::Made,
         jobs: jobs.iter().map(|job| job.id).collect(),
-        request_id: String::new(),
+        request: RequestKey::default(),
         created: NOW,
         state: PlanState::Running,
         state_since: NOW,
@@ -161,7 +173,7 @@ fn planned(needs: &[&[u64]], mode: PlanMode, settings: Settings) -> World {
     let mut world = World::default();
     world.add_jobs(jobs).unwrap();
     world.plans.insert(plan.id, Arc::new(plan));
-    world.settle(NOW).unwrap();
+    world.schedule_plans(NOW).unwrap();
     world
 }
 
@@ -176,29 +188,29 @@ fn failure(kind: FailureKind) -> Failure {
 fn enqueue(world: &mut World, job: JobId, now: Time) -> Result<()> {
     let commit = CommitId(format!("{job}-{}", now.0));
     let place = world.next_place();
-    let ticket = Ticket { target: track().target, commit, since: now, place, retried: None, hold: None };
+    let ticket = Ticket { target: queue_id().target, commit, since: now, place, retried: None, hold: None };
     world.job_mut(job)?.enqueue(ticket, now)
 }
 
-fn rider(world: &World, job: JobId) -> Option<Rider> {
-    world.riders(&track()).into_iter().find(|rider| rider.owner == Owner::Job(job))
+fn entry(world: &World, job: JobId) -> Option<QueueEntry> {
+    world.entries(&queue_id()).into_iter().find(|entry| entry.owner == Owner::Job(job))
 }
 
 /// The running job exits well, and is queued.
-fn queue_up(world: &mut World, number: u64) -> Rider {
+fn queue_up(world: &mut World, number: u64) -> QueueEntry {
     world.job_mut(id(number)).unwrap().exited(Exit::Code(0), true, "", NOW).unwrap();
     enqueue(world, id(number), NOW).unwrap();
-    rider(world, id(number)).unwrap()
+    entry(world, id(number)).unwrap()
 }
 
 fn merge(world: &mut World, number: u64) {
-    let rider = queue_up(world, number);
-    world.land(&rider, CommitId("landed".into()), None, NOW).unwrap();
-    world.settle(NOW).unwrap();
+    let entry = queue_up(world, number);
+    world.land(&entry, CommitId("landed".into()), None, NOW).unwrap();
+    world.schedule_plans(NOW).unwrap();
 }
 
 fn states(world: &World) -> Vec<JobState> {
-    world.jobs_in(None).iter().map(|job| job.state).collect()
+    world.jobs_in(None).iter().map(|job| job.state()).collect()
 }
 
 fn plan_state(world: &World) -> PlanState {

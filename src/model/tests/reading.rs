@@ -3,7 +3,11 @@
 use std::collections::HashMap;
 
 use super::*;
-use crate::model::{attention::Attention, event, stall::Stall, step::Step, wait::Until};
+use crate::model::{
+    notice::Attention,
+    view::{event, wait::Until},
+    world::step::{Stall, Step},
+};
 
 #[test]
 fn attention_goes_by_level_and_then_by_how_many_jobs_wait() {
@@ -36,10 +40,10 @@ fn a_stall_shows_on_its_job_for_as_long_as_the_step_is_called_for() {
 #[test]
 fn a_merge_is_announced_before_the_start_that_it_allows() {
     let mut before = planned(&[&[1], &[]], PlanMode::Autopilot, settings());
-    let rider = queue_up(&mut before, 1);
+    let entry = queue_up(&mut before, 1);
     let mut after = before.clone();
-    after.land(&rider, CommitId("landed".into()), None, NOW).unwrap();
-    after.settle(NOW).unwrap();
+    after.land(&entry, CommitId("landed".into()), None, NOW).unwrap();
+    after.schedule_plans(NOW).unwrap();
 
     let events = event::between(&before, &after);
 
@@ -57,10 +61,10 @@ fn a_wait_for_completion_is_met_by_a_job_that_has_gone_on_to_the_train() {
     };
     assert_eq!(outcome(&world, &[]), None);
 
-    let rider = queue_up(&mut world, 0);
+    let entry = queue_up(&mut world, 0);
     assert_eq!((outcome(&world, &["completed"]).as_deref(), outcome(&world, &[])), (Some("completed"), None));
 
-    world.hold(&rider, failure(FailureKind::BaseRed), None, NOW).unwrap();
+    world.hold(&entry, failure(FailureKind::BaseRed), None, NOW).unwrap();
     assert_eq!(outcome(&world, &[]).as_deref(), Some("ready_to_merge"));
 }
 

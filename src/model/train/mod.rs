@@ -1,15 +1,20 @@
 //! The merge train's scheduler: from what is known, the next thing to do.
 //!
 //! It keeps no state. The engine does what it says, adds the result to the facts and asks again.
-//! It only ever advances to a tree that passed, and only blames a rider whose candidate is red on
+//! It only ever advances to a tree that passed, and only blames an entry whose candidate is red on
 //! top of a tree that passed.
 
 use std::collections::HashMap;
 
-use super::id::{CommitId, TreeId};
+use super::{
+    error::Result,
+    id::{CommitId, TreeId},
+};
 
+pub mod test_run;
 #[cfg(test)]
 mod tests;
+pub mod ticket;
 
 /// A commit and its tree.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -18,12 +23,12 @@ pub struct Point {
     pub tree: TreeId,
 }
 
-/// The result of merging a rider's commit onto another.
+/// The result of merging an entry's commit onto another.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Merged {
     Clean(Point),
     Conflict(Vec<String>),
-    /// The rider's commit is already there.
+    /// The entry's commit is already there.
     Contained,
 }
 
@@ -33,18 +38,18 @@ pub enum Verdict {
     Red,
 }
 
-/// The tip with some riders merged on, in order. Riders are indexes into the queue.
+/// The tip with some entries merged on, in order. Entries are indexes into the queue.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Candidate {
     pub point: Point,
-    pub riders: Vec<usize>,
+    pub entries: Vec<usize>,
 }
 
-pub struct Facts<'a> {
+pub struct Scheduler<'a> {
     pub tip: &'a Point,
-    /// Each rider's pinned commit, in order of arrival.
+    /// Each entry's pinned commit, in order of arrival.
     pub queue: &'a [CommitId],
-    /// By the commit merged onto, then the rider's.
+    /// By the commit merged onto, then the entry's.
     pub merges: &'a HashMap<(CommitId, CommitId), Merged>,
     pub verdicts: &'a HashMap<TreeId, Verdict>,
     pub running: &'a [TreeId],
@@ -54,31 +59,31 @@ pub struct Facts<'a> {
 
 #[derive(Debug, PartialEq)]
 pub enum Move {
-    /// Find out what merging this rider onto this commit gives.
+    /// Find out what merging this entry onto this commit gives.
     Merge {
         onto: CommitId,
-        rider: usize,
+        entry: usize,
     },
-    /// The tip already holds this rider.
-    Settle(usize),
-    /// This rider conflicts with the tip.
+    /// The tip already holds this entry.
+    AlreadyMerged(usize),
+    /// This entry conflicts with the tip.
     EjectConflict {
-        rider: usize,
+        entry: usize,
         files: Vec<String>,
     },
-    /// This rider turns the green tip into this red tree.
+    /// This entry turns the green tip into this red tree.
     EjectRed {
-        rider: usize,
+        entry: usize,
         tree: TreeId,
     },
     Advance(Candidate),
     /// Have exactly these under test: start the missing ones, and stop any other.
     Test(Vec<Candidate>),
-    /// The tip is red, and no rider mends it.
+    /// The tip is red, and no entry mends it.
     BaseRed,
 }
 
-impl Facts<'_> {
+impl Scheduler<'_> {
     pub fn next(&self) -> Move {
         self.decide().unwrap_or_else(|first| first)
     }
@@ -101,45 +106,45 @@ impl Facts<'_> {
             _ if red > self.batch => Move::Test(self.speculate(&line[..red])),
             _ if red > 0 => Move::Test(self.bisect(&line[..red])),
             Some(Verdict::Green) => {
-                Move::EjectRed { rider: line[0].riders[0], tree: line[0].point.tree.clone() }
+                Move::EjectRed { entry: line[0].entries[0], tree: line[0].point.tree.clone() }
             }
-            _ => Move::Test(vec![Candidate { point: self.tip.clone(), riders: Vec::new() }]),
+            _ => Move::Test(vec![Candidate { point: self.tip.clone(), entries: Vec::new() }]),
         })
     }
 
-    /// The chain of candidates, each one rider longer than the last. A rider that only clashes
+    /// The chain of candidates, each one entry longer than the last. An entry that only clashes
     /// with those ahead of it is left out until their fate is known.
     fn line(&self) -> Result<Vec<Candidate>, Move> {
         let mut line: Vec<Candidate> = Vec::new();
-        for rider in 0..self.queue.len() {
+        for entry in 0..self.queue.len() {
             if line.len() >= self.batch.saturating_mul(self.slots) {
                 break;
             }
-            let (onto, ahead) = line.last().map_or((self.tip, &[][..]), |car| (&car.point, &car.riders));
-            match self.merged(onto, rider)? {
+            let (onto, ahead) = line.last().map_or((self.tip, &[][..]), |car| (&car.point, &car.entries));
+            match self.merged(onto, entry)? {
                 Merged::Clean(point) => {
-                    line.push(Candidate { point: point.clone(), riders: [ahead, &[rider]].concat() })
+                    line.push(Candidate { point: point.clone(), entries: [ahead, &[entry]].concat() })
                 }
                 _ => {
-                    self.alone(rider)?;
+                    self.alone(entry)?;
                 }
             }
         }
         Ok(line)
     }
 
-    /// The tip with only this rider.
-    fn alone(&self, rider: usize) -> Result<Candidate, Move> {
-        match self.merged(self.tip, rider)? {
-            Merged::Clean(point) => Ok(Candidate { point: point.clone(), riders: vec![rider] }),
-            Merged::Conflict(files) => Err(Move::EjectConflict { rider, files: files.clone() }),
-            Merged::Contained => Err(Move::Settle(rider)),
+    /// The tip with only this entry.
+    fn alone(&self, entry: usize) -> Result<Candidate, Move> {
+        match self.merged(self.tip, entry)? {
+            Merged::Clean(point) => Ok(Candidate { point: point.clone(), entries: vec![entry] }),
+            Merged::Conflict(files) => Err(Move::EjectConflict { entry, files: files.clone() }),
+            Merged::Contained => Err(Move::AlreadyMerged(entry)),
         }
     }
 
-    fn merged(&self, onto: &Point, rider: usize) -> Result<&Merged, Move> {
-        let key = (onto.commit.clone(), self.queue[rider].clone());
-        self.merges.get(&key).ok_or(Move::Merge { onto: key.0, rider })
+    fn merged(&self, onto: &Point, entry: usize) -> Result<&Merged, Move> {
+        let key = (onto.commit.clone(), self.queue[entry].clone());
+        self.merges.get(&key).ok_or(Move::Merge { onto: key.0, entry })
     }
 
     /// Nothing is red: keep what runs, and give each free slot the longest batch on top of it.
@@ -176,12 +181,12 @@ impl Facts<'_> {
     }
 
     /// The tip is red, so a red candidate blames nobody. Look for one that is green: the whole
-    /// batch, then each rider alone.
+    /// batch, then each entry alone.
     fn rescue(&self, line: &[Candidate]) -> Result<Move, Move> {
         let mut wanted = Wanted::new(self);
         let mut options = vec![line[line.len().min(self.batch) - 1].clone()];
-        for rider in 0..self.queue.len() {
-            options.push(self.alone(rider)?);
+        for entry in 0..self.queue.len() {
+            options.push(self.alone(entry)?);
         }
         if let Some(green) = options.iter().find(|car| self.is(car, Verdict::Green)) {
             return Ok(Move::Advance(green.clone()));
@@ -202,12 +207,12 @@ impl Facts<'_> {
 
 /// The candidates to test: no more than there are slots, no tree twice, none with a verdict.
 struct Wanted<'a> {
-    facts: &'a Facts<'a>,
+    facts: &'a Scheduler<'a>,
     candidates: Vec<Candidate>,
 }
 
 impl<'a> Wanted<'a> {
-    fn new(facts: &'a Facts<'a>) -> Self {
+    fn new(facts: &'a Scheduler<'a>) -> Self {
         Self { facts, candidates: Vec::new() }
     }
 

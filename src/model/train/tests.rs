@@ -1,4 +1,4 @@
-//! Drives the scheduler against a simulated repository, in which a tree is the set of riders in it.
+//! Drives the scheduler against a simulated repository, in which a tree is the set of entries in it.
 
 use std::collections::BTreeSet;
 
@@ -6,15 +6,15 @@ use proptest::{prelude::*, test_runner::RngSeed};
 
 use super::*;
 
-type Riders = BTreeSet<usize>;
+type Entries = BTreeSet<usize>;
 
 #[derive(Clone, Debug, Default)]
 struct Scenario {
-    riders: usize,
+    entries: usize,
     /// A tree is red if it holds all of one of these sets.
-    breaks: Vec<Riders>,
+    breaks: Vec<Entries>,
     conflicts: Vec<(usize, usize)>,
-    /// The base is red until this rider is in. It may be one that never arrives.
+    /// The base is red until this entry is in. It may be one that never arrives.
     mender: Option<usize>,
     slots: usize,
     batch: usize,
@@ -24,34 +24,34 @@ struct Scenario {
 
 #[derive(Debug, Default)]
 struct Outcome {
-    landed: Riders,
-    ejected: Riders,
-    held: Riders,
+    landed: Entries,
+    ejected: Entries,
+    held: Entries,
     runs: usize,
-    /// The most riders that one move of the target took.
+    /// The most entries that one move of the target took.
     longest_step: usize,
 }
 
-/// A commit is the riders in order, as "3,1,"; its tree is the same, sorted.
-fn riders_in(id: &str) -> Riders {
-    id.split_terminator(',').map(|rider| rider.parse().unwrap()).collect()
+/// A commit is the entries in order, as "3,1,"; its tree is the same, sorted.
+fn entries_in(id: &str) -> Entries {
+    id.split_terminator(',').map(|entry| entry.parse().unwrap()).collect()
 }
 
 fn point(commit: String) -> Point {
-    let tree = riders_in(&commit).iter().map(|rider| format!("{rider},")).collect();
+    let tree = entries_in(&commit).iter().map(|entry| format!("{entry},")).collect();
     Point { commit: CommitId(commit), tree: TreeId(tree) }
 }
 
 impl Scenario {
-    fn passes(&self, tree: &Riders) -> bool {
+    fn passes(&self, tree: &Entries) -> bool {
         self.mender.is_none_or(|mender| tree.contains(&mender))
             && !self.breaks.iter().any(|set| set.is_subset(tree))
     }
 
-    fn clashes(&self, tree: &Riders, rider: usize) -> bool {
+    fn clashes(&self, tree: &Entries, entry: usize) -> bool {
         self.conflicts
             .iter()
-            .any(|&(a, b)| a == rider && tree.contains(&b) || b == rider && tree.contains(&a))
+            .any(|&(a, b)| a == entry && tree.contains(&b) || b == entry && tree.contains(&a))
     }
 
     /// Runs to the end, asserting the train's promises at each move.
@@ -62,9 +62,9 @@ impl Scenario {
         let (mut merges, mut verdicts, mut running) = (HashMap::new(), HashMap::new(), Vec::new());
         let mut dice = self.dice.iter();
         for _ in 0..100_000 {
-            let queue: Vec<_> = waiting.iter().map(|rider| CommitId(format!("{rider},"))).collect();
+            let queue: Vec<_> = waiting.iter().map(|entry| CommitId(format!("{entry},"))).collect();
             let (slots, batch) = (self.slots, self.batch);
-            let facts = Facts {
+            let facts = Scheduler {
                 tip: &tip,
                 queue: &queue,
                 merges: &merges,
@@ -74,30 +74,30 @@ impl Scenario {
                 batch,
             };
             let wanted = match facts.next() {
-                Move::Merge { onto, rider } => {
-                    let merged = match self.clashes(&riders_in(&onto), waiting[rider]) {
+                Move::Merge { onto, entry } => {
+                    let merged = match self.clashes(&entries_in(&onto), waiting[entry]) {
                         true => Merged::Conflict(Vec::new()),
-                        false => Merged::Clean(point(format!("{onto}{}", queue[rider]))),
+                        false => Merged::Clean(point(format!("{onto}{}", queue[entry]))),
                     };
-                    assert!(merges.insert((onto, queue[rider].clone()), merged).is_none(), "merged twice");
+                    assert!(merges.insert((onto, queue[entry].clone()), merged).is_none(), "merged twice");
                     continue;
                 }
-                Move::Settle(_) => panic!("no rider is in the tip before it lands"),
-                Move::EjectConflict { rider, .. } => {
+                Move::AlreadyMerged(_) => panic!("no entry is in the tip before it lands"),
+                Move::EjectConflict { entry, .. } => {
                     assert!(
-                        self.clashes(&outcome.landed, waiting[rider]),
+                        self.clashes(&outcome.landed, waiting[entry]),
                         "ejected for a conflict with no landed job"
                     );
-                    outcome.ejected.insert(waiting.remove(rider));
+                    outcome.ejected.insert(waiting.remove(entry));
                     continue;
                 }
-                Move::EjectRed { rider, .. } => {
+                Move::EjectRed { entry, .. } => {
                     assert!(self.passes(&outcome.landed), "blamed a job on a red base");
                     assert!(
-                        !self.passes(&(&outcome.landed | &[waiting[rider]].into())),
+                        !self.passes(&(&outcome.landed | &[waiting[entry]].into())),
                         "blamed an innocent job"
                     );
-                    outcome.ejected.insert(waiting.remove(rider));
+                    outcome.ejected.insert(waiting.remove(entry));
                     continue;
                 }
                 Move::Advance(candidate) => {
@@ -106,10 +106,10 @@ impl Scenario {
                         Some(&Verdict::Green),
                         "took an untested tree"
                     );
-                    outcome.landed.extend(candidate.riders.iter().map(|rider| waiting[*rider]));
-                    outcome.longest_step = outcome.longest_step.max(candidate.riders.len());
-                    assert_eq!(outcome.landed, riders_in(&candidate.point.tree));
-                    waiting.retain(|rider| !outcome.landed.contains(rider));
+                    outcome.landed.extend(candidate.entries.iter().map(|entry| waiting[*entry]));
+                    outcome.longest_step = outcome.longest_step.max(candidate.entries.len());
+                    assert_eq!(outcome.landed, entries_in(&candidate.point.tree));
+                    waiting.retain(|entry| !outcome.landed.contains(entry));
                     tip = candidate.point;
                     continue;
                 }
@@ -127,7 +127,7 @@ impl Scenario {
             running = wanted.into_iter().map(|car| car.point.tree).collect();
 
             let roll = dice.next().copied().unwrap_or(0);
-            if arrived < self.riders && (roll % 3 != 2 || running.is_empty()) {
+            if arrived < self.entries && (roll % 3 != 2 || running.is_empty()) {
                 waiting.push(arrived);
                 arrived += 1;
             } else if running.is_empty() {
@@ -135,7 +135,7 @@ impl Scenario {
                 return outcome;
             } else {
                 let tree = running.remove(roll / 3 % running.len());
-                let verdict = if self.passes(&riders_in(&tree)) { Verdict::Green } else { Verdict::Red };
+                let verdict = if self.passes(&entries_in(&tree)) { Verdict::Green } else { Verdict::Red };
                 assert!(verdicts.insert(tree, verdict).is_none(), "tested a tree twice");
             }
         }
@@ -145,12 +145,12 @@ impl Scenario {
 
 fn scenarios() -> impl Strategy<Value = Scenario> {
     use prop::collection::{btree_set, vec};
-    (1..20usize).prop_flat_map(|riders| {
-        let faults = (vec(btree_set(0..riders, 1..=2), 0..4), vec((0..riders, 0..riders), 0..4));
+    (1..20usize).prop_flat_map(|entries| {
+        let faults = (vec(btree_set(0..entries, 1..=2), 0..4), vec((0..entries, 0..entries), 0..4));
         let limits = (1..5usize, prop::sample::select(vec![1, 2, 5, 32]));
-        (faults, prop::option::weighted(0.2, 0..=riders), limits, vec(0..60usize, 0..80)).prop_map(
+        (faults, prop::option::weighted(0.2, 0..=entries), limits, vec(0..60usize, 0..80)).prop_map(
             move |((breaks, conflicts), mender, (slots, batch), dice)| Scenario {
-                riders,
+                entries,
                 breaks,
                 conflicts,
                 mender,
@@ -168,19 +168,19 @@ proptest! {
     #[test]
     fn only_passed_trees_land_no_innocent_is_ejected_and_all_are_settled(scenario in scenarios()) {
         let outcome = scenario.run();
-        prop_assert_eq!(outcome.landed.len() + outcome.ejected.len() + outcome.held.len(), scenario.riders);
+        prop_assert_eq!(outcome.landed.len() + outcome.ejected.len() + outcome.held.len(), scenario.entries);
         prop_assert!(outcome.longest_step <= scenario.batch);
         // Jobs stay in the queue only on a red base that none of them mends.
         prop_assert!(outcome.held.is_empty() || !scenario.passes(&outcome.landed));
-        for rider in outcome.held {
-            prop_assert!(!scenario.passes(&(&outcome.landed | &[rider].into())));
+        for entry in outcome.held {
+            prop_assert!(!scenario.passes(&(&outcome.landed | &[entry].into())));
         }
     }
 }
 
-fn queued_behind_a_test(riders: usize, culprits: &[usize]) -> Scenario {
+fn queued_behind_a_test(entries: usize, culprits: &[usize]) -> Scenario {
     let breaks = culprits.iter().map(|culprit| [*culprit].into()).collect();
-    Scenario { riders: riders + 1, breaks, slots: 1, batch: 32, ..Default::default() }
+    Scenario { entries: entries + 1, breaks, slots: 1, batch: 32, ..Default::default() }
 }
 
 #[test]
@@ -199,7 +199,7 @@ fn one_culprit_among_sixteen_costs_at_most_six_more_runs() {
 
 #[test]
 fn a_batch_of_one_tests_every_merge_commit_once() {
-    assert_eq!(Scenario { riders: 9, slots: 3, batch: 1, ..Default::default() }.run().runs, 9);
+    assert_eq!(Scenario { entries: 9, slots: 3, batch: 1, ..Default::default() }.run().runs, 9);
 }
 
 #[test]

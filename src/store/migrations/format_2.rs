@@ -1,4 +1,4 @@
-//! Format 2 keeps a job's attempts, and stores each agent's definition once.
+//! Format 2 keeps a job's attempts, stores each agent's definition once, and says who raised a notice.
 //!
 //! Format 1 knew only a job's latest attempt, so its history starts with that one.
 
@@ -21,6 +21,7 @@ const TABLES: &str = "
 pub fn migrate(tx: &Transaction) -> Fallible<()> {
     tx.execute_batch(TABLES)?;
     rewrite_documents(tx, "jobs", |job| {
+        name_notice_source(job);
         let attempt = latest_attempt(job);
         let id = job["id"].as_str().map(str::to_owned);
         let (Some(id), Some(agent)) = (id, job.pointer_mut("/spec/agent")) else { return Ok(None) };
@@ -38,9 +39,21 @@ pub fn migrate(tx: &Transaction) -> Fallible<()> {
     // A job in the trash keeps its agent and its attempts in its own document.
     rewrite_documents(tx, "trash", |entry| {
         let Some(job) = entry.get_mut("job").filter(|job| job.is_object()) else { return Ok(None) };
+        name_notice_source(job);
         job["attempts"] = latest_attempt(job).into_iter().collect();
         Ok(Some(()))
     })
+}
+
+/// In format 1, only a notice's first words told who had raised it.
+fn name_notice_source(job: &mut Value) {
+    let Some(notice) = job.get_mut("notice").filter(|notice| notice.is_object()) else { return };
+    let source = match notice["reason"].as_str().unwrap_or_default() {
+        reason if reason.starts_with("radar: ") => "radar",
+        reason if reason.starts_with("it has shown no sign of life") => "silence",
+        _ => "job",
+    };
+    notice["source"] = source.into();
 }
 
 /// `None` for a job that has not started.

@@ -1,0 +1,97 @@
+//! What many requests share: who asks, a timeout, an id, and keys that a config file has too.
+
+use std::{path::PathBuf, time::Duration};
+
+use serde_json::{Map, Value};
+
+use crate::{
+    engine::Caller,
+    model::{
+        env::Env,
+        error::{Context, Error, Reason, Result},
+        id::{PaneId, RequestKey, stable_hash},
+    },
+    proto, refuse,
+};
+
+/// proto3 has no other way to leave a text out.
+pub fn given(text: String) -> Option<String> {
+    Some(text).filter(|text| !text.is_empty())
+}
+
+pub fn caller(dir: String, caller: Option<proto::Caller>) -> Caller {
+    let caller = caller.unwrap_or_default();
+    let mut env = (!caller.env.is_empty()).then(|| Env::inherit(caller.env));
+    if let (Some(env), Some(umask)) = (&mut env, caller.umask) {
+        env.set_umask(umask);
+    }
+    Caller {
+        dir: dir.into(),
+        env,
+        tmux_socket: given(caller.tmux_socket).map(PathBuf::from).filter(|socket| socket.is_absolute()),
+        pane: given(caller.tmux_pane).map(PaneId),
+        job: caller.job.parse().ok(),
+        agent: given(caller.agent),
+        model: given(caller.model),
+    }
+}
+
+/// `request` must be without its caller, whose environment may differ from one try to the next.
+pub fn request_key(id: &str, request: &impl prost::Message) -> RequestKey {
+    let hash = (!id.is_empty()).then(|| stable_hash(&request.encode_to_vec()));
+    RequestKey { id: id.to_owned(), hash }
+}
+
+/// The fields of a message that are set, under the keys that a plan file has for them.
+pub fn file_keys(message: &impl serde::Serialize) -> Result<Map<String, Value>> {
+    let value = serde_json::to_value(message).or_fail(Reason::BadRequest, "an enum has an unknown value")?;
+    let Value::Object(mut keys) = value else { refuse!(Internal, "a message is no JSON object") };
+    drop_unset(&mut keys);
+    Ok(keys)
+}
+
+fn drop_unset(keys: &mut Map<String, Value>) {
+    // Any other field may hold this word as text.
+    const ENUMS: [&str; 4] = ["mode", "placement", "finish", "onIdle"];
+    keys.retain(|key, value| {
+        let is_unspecified = ENUMS.contains(&key.as_str()) && value == "unspecified";
+        !is_unspecified && !value.as_array().is_some_and(Vec::is_empty)
+    });
+    for value in keys.values_mut() {
+        match value {
+            Value::Object(inner) => drop_unset(inner),
+            Value::Array(items) => items.iter_mut().filter_map(Value::as_object_mut).for_each(drop_unset),
+            _ => {}
+        }
+    }
+}
+
+/// How long a request may wait. `None`: for ever.
+#[derive(Clone, Copy)]
+pub struct Timeout(Option<Duration>);
+
+impl Timeout {
+    pub fn parse(timeout: Option<pbjson_types::Duration>) -> Result<Self> {
+        let Some(timeout) = timeout else { return Ok(Self(None)) };
+        let (Ok(seconds), Ok(nanos)) = (u64::try_from(timeout.seconds), u64::try_from(timeout.nanos)) else {
+            refuse!(BadRequest, "a timeout cannot be negative");
+        };
+        Ok(Self(Some(Duration::from_secs(seconds).saturating_add(Duration::from_nanos(nanos)))))
+    }
+
+    /// Ends with the error `TIMEOUT`, or never.
+    pub async fn expiry(self) -> Error {
+        let Some(span) = self.0 else { return std::future::pending().await };
+        tokio::time::sleep(span).await;
+        Reason::Timeout.because(format!("timed out after {}", humantime::format_duration(span)))
+    }
+
+    /// What is so already is no timeout, however short that is.
+    pub async fn bound<T>(self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        tokio::select! {
+            biased;
+            outcome = work => outcome,
+            error = self.expiry() => Err(error),
+        }
+    }
+}

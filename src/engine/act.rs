@@ -1,0 +1,162 @@
+//! Performs any action that `model::view::offers` can offer, by calling its use case.
+
+use crate::{
+    engine::{
+        Caller, Engine,
+        access::{Operation, Permit},
+        doctor::{Severity, doctor},
+        job::{
+            attach::attach,
+            cleanup::{Selection, cleanup},
+            kill::kill,
+            repair::repair,
+            sync::{SyncOptions, sync},
+        },
+        owners::{panes::Force, test_runs::log},
+        plan::{
+            approve::{Decision, approve_plan},
+            sync::sync_plan,
+        },
+        supervise::{answer::answer, hook::seen, resume::resume, send::send},
+        train::{land::land, test_log::run_of},
+    },
+    model::{
+        agent::signals::Activity,
+        error::Result,
+        id::{Owner, PlanId},
+        job::{Job, state::JobState},
+        repo::Repo,
+        view::action::ActionKind,
+    },
+    refuse,
+};
+
+const SCREEN_LINES: usize = 100;
+
+pub struct ActionRequest {
+    pub kind: ActionKind,
+    pub subject: Owner,
+    /// The message to send, or a note for a repair or a resumed agent.
+    pub text: String,
+    /// For an answer: the permission request that the person saw.
+    pub request: Option<String>,
+}
+
+/// Says what was done. For an action that only looks, that is what it shows.
+pub async fn act(engine: &Engine, caller: Caller, action: ActionRequest) -> Result<String> {
+    let world = engine.store.world();
+    match (action.kind, action.subject) {
+        (ActionKind::Doctor, Owner::Plan(id)) => find_cause(engine, caller, &world.plan(id)?.repo).await,
+        (kind, Owner::Plan(id)) => act_on_plan(engine, caller, kind, id).await,
+        (kind, Owner::Job(id)) => {
+            let job = world.job(id)?;
+            match (world.live_plan_of(job), plan_decision(kind, job, &action.text)) {
+                (Some(plan), Some(decision)) => decide(engine, caller, plan.id, decision).await,
+                _ => act_on_job(engine, caller, job, action).await,
+            }
+        }
+    }
+}
+
+async fn act_on_plan(engine: &Engine, caller: Caller, kind: ActionKind, id: PlanId) -> Result<String> {
+    match kind {
+        ActionKind::Approve | ActionKind::Retry => {
+            decide(engine, caller, id, Decision::Approve { kind: None, job: None }).await
+        }
+        ActionKind::Sync => {
+            let permit = Permit::request(engine, caller, Operation::SyncPlan)?;
+            Ok(sync_plan(engine, &permit, &id.to_string()).await?.1)
+        }
+        _ => refuse!(BadRequest, "{kind} is an action for a job, and no job is named"),
+    }
+}
+
+/// What the action means for a job of a live plan. `None` if the plan makes no difference.
+fn plan_decision(kind: ActionKind, job: &Job, note: &str) -> Option<Decision> {
+    let job = job.id.to_string();
+    match kind {
+        ActionKind::Approve | ActionKind::Accept => Some(Decision::Approve { kind: None, job: Some(job) }),
+        ActionKind::Repair => Some(Decision::Repair { job, note: note.to_owned() }),
+        ActionKind::Retry => Some(Decision::Retry(job)),
+        ActionKind::Skip => Some(Decision::Skip(job)),
+        _ => None,
+    }
+}
+
+async fn decide(engine: &Engine, caller: Caller, plan: PlanId, decision: Decision) -> Result<String> {
+    let permit = Permit::request(engine, caller, Operation::DecideForPlan)?;
+    Ok(approve_plan(engine, &permit, &plan.to_string(), decision).await?.1)
+}
+
+async fn act_on_job(engine: &Engine, caller: Caller, job: &Job, action: ActionRequest) -> Result<String> {
+    use ActionKind::*;
+    let ActionRequest { kind, text, request, .. } = action;
+    let id = job.id.to_string();
+    let name = &job.name;
+    let permit = |operation| Permit::request(engine, caller.clone(), operation);
+    Ok(match kind {
+        Allow | Deny => {
+            answer(engine, &permit(Operation::Answer)?, &id, kind == Allow, request.as_deref()).await?;
+            format!("{} {name}", if kind == Allow { "allowed" } else { "denied" })
+        }
+        Approve | Accept | Retry | Land => {
+            let queued = land(engine, &permit(Operation::Land)?, &[id], None, kind == Accept).await?;
+            queued.jobs.iter().map(|job| describe_landing(job)).collect()
+        }
+        Repair => {
+            repair(engine, &permit(Operation::ControlJob)?, &id, text).await?;
+            format!("handed the failure back to {name}")
+        }
+        Send if job.activity() != Activity::Exited => {
+            let sent = send(engine, &permit(Operation::ControlJob)?, &id, &text, true).await?;
+            format!("{} {name}", if sent.queued { "queued for" } else { "sent to" })
+        }
+        Send | Resume => {
+            resume(engine, &permit(Operation::ControlJob)?, &id, &text).await?;
+            format!("resumed {name}")
+        }
+        Sync => {
+            let synced = sync(engine, &permit(Operation::ControlJob)?, &id, SyncOptions::default()).await?;
+            if synced.was_up_to_date { format!("found {name} up to date") } else { format!("synced {name}") }
+        }
+        Seen => {
+            seen(engine, &permit(Operation::ControlJob)?, &id).await?;
+            format!("marked {name} as seen")
+        }
+        Kill => {
+            kill(engine, &permit(Operation::ControlJob)?, &id, Force::Gently).await?;
+            format!("killed {name}")
+        }
+        Cleanup => {
+            let done = cleanup(engine, &permit(Operation::ControlJob)?, Selection::Named(id), false).await?;
+            let undo = if done.saved.is_empty() { "" } else { "; `mission restore` brings it back" };
+            format!("cleaned up {name}{undo}")
+        }
+        Skip => refuse!(WrongState, "job \"{name}\" is in no live plan, so there is nothing to skip it in"),
+        Attach => crate::model::text::shell_line(attach(engine, &caller, &id).await?.readable),
+        Capture => engine.panes.capture(job, SCREEN_LINES, None).await?.text,
+        Diff => engine.workspaces.diff(job, false, &[]).await?.text,
+        TestLog => match run_of(&engine.store.world(), job.id) {
+            Some(run) => log::tail(&engine.home.test_log(run)).await,
+            None => refuse!(NotFound, "no test log is kept for job \"{name}\", which is {}", job.state()),
+        },
+        Doctor => find_cause(engine, caller, &job.repo).await?,
+    })
+}
+
+/// Asking for a landing is not yet one: the checks may have turned the work away.
+fn describe_landing(job: &Job) -> String {
+    match job.checkpoint() {
+        Some(open) => format!("did not queue {}: {}", job.name, open.message),
+        None if job.state() == JobState::Running => format!("will land {} once it completes", job.name),
+        None => format!("queued {}", job.name),
+    }
+}
+
+async fn find_cause(engine: &Engine, caller: Caller, repo: &Repo) -> Result<String> {
+    let checks = doctor(engine, &Caller { dir: repo.checkout.clone(), ..caller }).await?;
+    let faults = checks.iter().filter(|check| check.severity != Severity::Ok);
+    let lines: Vec<_> =
+        faults.map(|check| format!("{}: {}\nfix: {}", check.name, check.detail, check.fix)).collect();
+    Ok(if lines.is_empty() { "`mission doctor` finds nothing amiss".to_owned() } else { lines.join("\n") })
+}

@@ -1,0 +1,52 @@
+//! Finds the job or plan that a request names.
+
+use std::sync::Arc;
+
+use crate::{
+    engine::{Caller, Engine},
+    model::{
+        error::{Reason, Result},
+        job::Job,
+        plan::Plan,
+    },
+};
+
+/// By name or id. With neither: the caller's own job, or the one whose worktree it is in.
+pub async fn find_job(engine: &Engine, caller: &Caller, name: &str) -> Result<Arc<Job>> {
+    if name.is_empty()
+        && let Some(own) = caller.worker(engine.store)
+    {
+        return Ok(own);
+    }
+    let place = match engine.repositories.place(&caller.dir).await {
+        Ok(place) => place,
+        Err(error) => return name.parse().ok().and_then(|id| engine.store.job(id).ok()).ok_or(error),
+    };
+    if !name.is_empty() {
+        return engine.store.world().find_job(&place.git_dir, name).cloned();
+    }
+    let nameless =
+        Reason::BadRequest.because("no job is named, and this is neither a job nor inside a job's worktree");
+    engine.repositories.job_at(&place).ok_or(nameless.hint("give its name; `mission jobs` lists them"))
+}
+
+pub async fn find_plan(engine: &Engine, caller: &Caller, name: &str) -> Result<Option<Arc<Plan>>> {
+    let world = engine.store.world();
+    // An id is enough, wherever the caller is.
+    if let Some(plan) = name.parse().ok().and_then(|id| world.plans.get(&id)) {
+        return Ok(Some(plan.clone()));
+    }
+    let place = engine.repositories.place(&caller.dir).await?;
+    world.find_plan(&place.git_dir, name)?.map(|plan| world.plan(plan.id).cloned()).transpose()
+}
+
+pub async fn require_plan(engine: &Engine, caller: &Caller, name: &str) -> Result<Arc<Plan>> {
+    let none = Reason::PlanNotFound.because("No active plan").hint("start one with `mission plan run FILE`");
+    find_plan(engine, caller, name).await?.ok_or(none)
+}
+
+pub async fn require_live_plan(engine: &Engine, caller: &Caller, name: &str) -> Result<Arc<Plan>> {
+    let plan = require_plan(engine, caller, name).await?;
+    plan.require_live()?;
+    Ok(plan)
+}

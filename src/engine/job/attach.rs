@@ -1,0 +1,45 @@
+//! Says how to get to a job's pane.
+
+use crate::{
+    engine::{Caller, Engine, find::find_job},
+    model::{
+        error::{Reason, Result},
+        settings::Placement,
+    },
+    tmux::Tmux,
+};
+
+/// The tmux command that shows the pane.
+pub struct AttachCommand {
+    /// As a person would type it.
+    pub readable: Vec<String>,
+    /// As a program should run it.
+    pub exact: Vec<String>,
+}
+
+pub async fn attach(engine: &Engine, caller: &Caller, name: &str) -> Result<AttachCommand> {
+    let job = find_job(engine, caller, name).await?;
+    let pane = match job.run_id() {
+        Some(run) => engine.panes.pane_of(&job, run).await?,
+        None => None,
+    };
+    let Some(pane) = pane else {
+        let error =
+            Reason::PaneExited.because(format!("job \"{}\" is {} and has no pane", job.name, job.state()));
+        return Err(error.hint(format!("`mission capture {}` shows its last screen", job.quoted())));
+    };
+    let socket = &job.terminal.socket;
+    let job_env = engine.environments.for_tmux(&job).await?;
+    let is_inside = caller.tmux_socket.as_ref() == Some(socket);
+    let is_default = *socket == Tmux::default_socket(caller.env.as_ref().unwrap_or(&job_env));
+    let command = |names_server: bool, target: &str| {
+        let server = names_server.then(|| ["-S".to_owned(), socket.to_string_lossy().into_owned()]);
+        let action = [if is_inside { "switch-client" } else { "attach" }, "-t", target].map(str::to_owned);
+        ["tmux".to_owned()].into_iter().chain(server.into_iter().flatten()).chain(action).collect()
+    };
+    let target = if job.settings().placement == Placement::Session { &pane.session } else { &*pane.id };
+    Ok(AttachCommand {
+        readable: command(!is_inside && (!is_default || caller.tmux_socket.is_some()), target),
+        exact: command(true, &pane.id),
+    })
+}

@@ -1,0 +1,32 @@
+//! Takes a job's lock, and reads the job as it is once the lock is ours.
+
+use std::sync::Arc;
+
+use crate::{
+    engine::{Engine, job::recover::recover, owners::locks::JobLock},
+    model::{
+        error::Result,
+        id::{JobId, Owner},
+        job::Job,
+        world::step::Step,
+    },
+};
+
+/// For a request: the job is not being removed, and nothing is left half done in it.
+pub async fn lock_recovered(engine: &Engine, id: JobId) -> Result<(JobLock, Arc<Job>)> {
+    let (lock, job) = lock_job(engine, id).await?;
+    job.require_present()?;
+    recover(engine, &job).await?;
+    Ok((lock, engine.store.job(id)?))
+}
+
+/// For a step: `None` if it is no longer called for.
+pub async fn lock_for(engine: &Engine, step: &Step, id: JobId) -> Option<(JobLock, Arc<Job>)> {
+    let (lock, job) = lock_job(engine, id).await.ok()?;
+    engine.store.world().calls_for(step, Owner::Job(id)).then_some((lock, job))
+}
+
+pub async fn lock_job(engine: &Engine, id: JobId) -> Result<(JobLock, Arc<Job>)> {
+    let lock = engine.locks.job(id).await;
+    Ok((lock, engine.store.job(id)?))
+}

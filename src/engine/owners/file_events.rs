@@ -1,0 +1,117 @@
+//! File events, gathered into sets of paths, for the train and the radar.
+
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use tokio::{sync::Notify, time::timeout};
+
+use super::locks::enter;
+use crate::{
+    model::{error::Result, id::Branch},
+    process::blocking,
+};
+
+const MAX_PATHS: usize = 10_000;
+const BLIND_PAUSE: Duration = Duration::from_secs(2);
+
+#[derive(Default)]
+pub struct Changes {
+    pub paths: HashSet<PathBuf>,
+    /// Some were not recorded, so anything may have changed.
+    pub overflowed: bool,
+}
+
+pub struct Files {
+    /// `None` if the system has none to give. Then anything counts as changed at each `BLIND_PAUSE`.
+    watcher: Option<Arc<Mutex<RecommendedWatcher>>>,
+    gathered: Arc<(Mutex<Changes>, Notify)>,
+}
+
+impl Files {
+    /// Only paths that pass `matters` are gathered.
+    pub fn new(matters: impl Fn(&Path) -> bool + Send + 'static) -> Self {
+        let gathered = Arc::new((Mutex::new(Changes::default()), Notify::new()));
+        let shared = gathered.clone();
+        let gather = move |event: notify::Result<notify::Event>| {
+            let mut changes = enter(&shared.0);
+            match event {
+                Ok(event) if !event.need_rescan() && changes.paths.len() < MAX_PATHS => {
+                    changes.paths.extend(event.paths.into_iter().filter(|path| matters(path)));
+                }
+                _ => changes.overflowed = true,
+            }
+            shared.1.notify_one();
+        };
+        let watcher =
+            RecommendedWatcher::new(gather, Config::default().with_event_kinds(EventKindMask::CORE));
+        let watcher =
+            watcher.inspect_err(|error| tracing::warn!(%error, "cannot watch files, and polls instead"));
+        Self { watcher: watcher.ok().map(|watcher| Arc::new(watcher.into())), gathered }
+    }
+
+    /// Watches each folder's own entries. One that is gone is passed over. If the system has no
+    /// watches left, work goes on, and changes are noticed at the next request.
+    pub async fn watch(&self, folders: Vec<PathBuf>) -> Result<()> {
+        let Some(watcher) = self.watcher.clone() else { return Ok(()) };
+        blocking(move || {
+            let watch = |folder: &PathBuf| {
+                let error = enter(&watcher).watch(folder, RecursiveMode::NonRecursive).err();
+                error.filter(|_| folder.is_dir())
+            };
+            if let Some(error) = folders.iter().filter(|folder| folder.is_dir()).find_map(watch) {
+                tracing::warn!(%error, "cannot watch a folder");
+            }
+            Ok(())
+        })
+        .await
+    }
+
+    pub async fn unwatch(&self, folders: Vec<PathBuf>) -> Result<()> {
+        let Some(watcher) = self.watcher.clone() else { return Ok(()) };
+        blocking(move || {
+            // A folder that was deleted has lost its watch already.
+            folders.iter().for_each(|folder| drop(enter(&watcher).unwatch(folder)));
+            Ok(())
+        })
+        .await
+    }
+
+    /// Returns once there is something to take.
+    pub async fn changed(&self) {
+        if self.watcher.is_none() && !self.has_changes() {
+            tokio::time::sleep(BLIND_PAUSE).await;
+            enter(&self.gathered.0).overflowed = true;
+        }
+        while !self.has_changes() {
+            self.gathered.1.notified().await;
+        }
+    }
+
+    /// Returns once no more has come for `quiet`, or after a few times that in a steady stream.
+    pub async fn await_quiet(&self, quiet: Duration) {
+        let calm = async { while timeout(quiet, self.gathered.1.notified()).await.is_ok() {} };
+        // Either way it is time to look.
+        let _ = timeout(quiet * 3, calm).await;
+    }
+
+    fn has_changes(&self) -> bool {
+        let changes = enter(&self.gathered.0);
+        changes.overflowed || !changes.paths.is_empty()
+    }
+
+    pub fn take(&self) -> Changes {
+        std::mem::take(&mut enter(&self.gathered.0))
+    }
+}
+
+/// The folders in which a move of this branch shows, whichever way refs are stored.
+pub fn ref_folders(git_dir: &Path, branch: &Branch) -> Vec<PathBuf> {
+    let file = git_dir.join(branch.full());
+    let above = file.ancestors().skip(1).take_while(|folder| folder.starts_with(git_dir));
+    above.map(Path::to_owned).chain([git_dir.join("reftable")]).collect()
+}

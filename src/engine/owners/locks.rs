@@ -1,0 +1,84 @@
+//! Locks on single jobs, plans and repositories, so that slow work on one holds up no other.
+//!
+//! They are taken in the order of `Key`'s variants.
+
+use std::{
+    collections::HashMap,
+    path::PathBuf,
+    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+};
+
+use tokio::sync::{Mutex as Lock, OwnedMutexGuard};
+
+use crate::model::{
+    id::{JobId, PlanId},
+    repo::Repo,
+};
+
+pub type Guard = OwnedMutexGuard<()>;
+
+/// Proof that a job's lock is held. A function that needs the lock takes this.
+pub struct JobLock {
+    id: JobId,
+    _guard: Guard,
+}
+
+impl JobLock {
+    pub fn id(&self) -> JobId {
+        self.id
+    }
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Key {
+    Plan(PlanId),
+    Job(JobId),
+    Landing(PathBuf),
+    Worktrees(PathBuf),
+    PostMerge(PathBuf),
+}
+
+#[derive(Default)]
+pub struct Locks(Mutex<HashMap<Key, Weak<Lock<()>>>>);
+
+/// For plain data that is whole at every moment, so that a panic elsewhere spoils nothing.
+pub fn enter<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Locks {
+    async fn take(&self, key: Key) -> Guard {
+        let lock = {
+            let mut locks = enter(&self.0);
+            locks.retain(|_, lock| lock.strong_count() > 0);
+            let lock = locks.get(&key).and_then(Weak::upgrade).unwrap_or_default();
+            locks.insert(key, Arc::downgrade(&lock));
+            lock
+        };
+        lock.lock_owned().await
+    }
+
+    pub async fn plan(&self, id: PlanId) -> Guard {
+        self.take(Key::Plan(id)).await
+    }
+
+    /// For its worktree, its process and its pane's input.
+    pub async fn job(&self, id: JobId) -> JobLock {
+        JobLock { id, _guard: self.take(Key::Job(id)).await }
+    }
+
+    /// Held to move a target, and to take anyone out of a queue: what has left can no longer land.
+    pub async fn landing(&self, repo: &Repo) -> Guard {
+        self.take(Key::Landing(repo.git_dir.clone())).await
+    }
+
+    /// For the short steps in which git's worktrees share files.
+    pub async fn worktrees(&self, repo: &Repo) -> Guard {
+        self.take(Key::Worktrees(repo.git_dir.clone())).await
+    }
+
+    /// Has the user's post-merge hooks take turns, as they would after their own merges.
+    pub async fn post_merge(&self, repo: &Repo) -> Guard {
+        self.take(Key::PostMerge(repo.git_dir.clone())).await
+    }
+}

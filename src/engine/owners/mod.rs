@@ -1,0 +1,14 @@
+//! What the use cases work with. Each owner looks after one kind of resource, and keeps how it does
+//! that to itself. None of them knows the `Engine` or a use case.
+
+pub mod environments;
+mod failpoint;
+pub mod file_events;
+pub mod interrupts;
+pub mod locks;
+pub mod own_program;
+pub mod panes;
+pub mod radar;
+pub mod repositories;
+pub mod test_runs;
+pub mod workspaces;

@@ -1,0 +1,135 @@
+//! Writes what the runner needs for one process: its command line, environment and files.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::{
+    agent::trust,
+    engine::owners::panes::Panes,
+    git::Git,
+    isolation::Site,
+    model::{
+        agent::{Invocation, MAX_ARGUMENT},
+        env::Env,
+        error::{Context, Reason, Result},
+        id::{Owner, RunId},
+        job::Job,
+        view::{prompt, prompt::Words},
+    },
+    process::blocking,
+    runner::{FORMAT, folder::Launch},
+    screen, toolchain,
+};
+
+const PROMPT_FILE: &str = "prompt";
+const FEEDBACK_FILE: &str = "feedback";
+
+impl Panes {
+    pub async fn write_launch(&self, job: &Job, run: RunId, words: &Words) -> Result<()> {
+        let agent = &job.spec.agent;
+        let folder = self.folder(run);
+        let worktree = &job.require_workspace()?.path;
+        let mut env = self.environments.of(Owner::Job(job.id)).await?;
+        let text = |path: &Path| path.to_string_lossy().into_owned();
+        let prompt_file = text(&folder.path().join(PROMPT_FILE));
+        let prompt = if words.prompt.len() > MAX_ARGUMENT {
+            prompt::pointer(&prompt_file)
+        } else {
+            words.prompt.clone()
+        };
+        let own_git_dir = if agent.needs_worktree_git_dir() {
+            text(&Git::of(&job.repo, &env).within(worktree).own_git_dir().await?)
+        } else {
+            String::new()
+        };
+        let values = [
+            ("prompt", prompt),
+            ("promptFile", prompt_file.clone()),
+            ("model", job.spec.options.model.clone().unwrap_or_default()),
+            ("session", words.session.clone()),
+            ("dir", text(folder.path())),
+            ("worktree", text(worktree)),
+            ("gitDir", text(&job.repo.git_dir)),
+            ("worktreeGitDir", own_git_dir),
+            ("mission", text(&self.home.program())),
+        ];
+        let (theirs, checkout) = (env.clone(), job.repo.checkout.clone());
+        let invocation = Invocation {
+            auto: job.settings().auto,
+            trusted: !agent.trusted_args.is_empty()
+                && blocking(move || Ok(trust::is_trusted(&theirs, &checkout))).await?,
+            values: values.iter().map(|(key, value)| (*key, value.as_str())).collect(),
+        };
+
+        for (key, value) in &agent.env {
+            env.set(key, combined(env.get(key), invocation.fill(value)));
+        }
+        self.add_identity(&mut env, job);
+        env.set("MISSION_PROMPT_FILE", prompt_file);
+        let mut files: Vec<_> =
+            agent.files.iter().map(|(name, text)| (name.clone(), invocation.fill(text))).collect();
+        files.push((PROMPT_FILE.to_owned(), words.prompt.clone()));
+        if let Some(feedback) = &words.feedback {
+            files.push((FEEDBACK_FILE.to_owned(), format!("{feedback}\n")));
+            env.set("MISSION_FEEDBACK", folder.path().join(FEEDBACK_FILE).display());
+        }
+        let set_up = job.run.as_ref().is_some_and(|run| run.set_up);
+        let setup = &job.settings().setup;
+        let workspace = job.require_workspace()?;
+        let site = Site {
+            virtualenvs: workspace.virtualenvs.clone(),
+            toolchains: toolchain::unless_provided(&setup.toolchains, &workspace.provided),
+            ..Site::new(self.home, &job.repo, worktree, self.home.job_files(job.id), setup, &env)
+        };
+        let launch = Launch {
+            format: FORMAT,
+            dir: worktree.clone(),
+            env,
+            setup: if set_up { Vec::new() } else { setup.commands.clone() },
+            is_set_up: set_up,
+            site: Some(site),
+            argv: agent.argv(&invocation),
+            first_seq: screen::first_seq(run.number),
+        };
+        blocking(move || folder.prepare(&launch, &files).or_fail(Reason::Storage, folder.path().display()))
+            .await
+    }
+
+    fn add_identity(&self, env: &mut Env, job: &Job) {
+        env.set("MISSION_JOB", &job.name);
+        env.set("MISSION_JOB_ID", job.id);
+        env.set("MISSION_PLAN", job.plan().map(String::from).unwrap_or_default());
+        env.set("MISSION_PORT", job.port.unwrap_or_default());
+        env.set("MISSION_MODEL", job.spec.options.model.as_deref().unwrap_or_default());
+        env.set("MISSION_SOCKET", self.home.socket().display());
+        env.set("MISSION_BIN", self.home.program().display());
+        env.prepend_to_path(&self.home.bin());
+        match &self.home.root {
+            Some(root) => env.set("MISSION_HOME", root.display()),
+            None => env.remove("MISSION_HOME"),
+        }
+    }
+}
+
+/// Where both are JSON objects, ours is merged into the user's.
+fn combined(theirs: Option<&str>, ours: String) -> String {
+    match (theirs.map(serde_json::from_str), serde_json::from_str(&ours)) {
+        (Some(Ok(mut theirs @ Value::Object(_))), Ok(ours @ Value::Object(_))) => {
+            merge(&mut theirs, ours);
+            theirs.to_string()
+        }
+        _ => ours,
+    }
+}
+
+fn merge(into: &mut Value, from: Value) {
+    match (into, from) {
+        (Value::Object(into), Value::Object(from)) => {
+            from.into_iter().for_each(|(key, value)| merge(into.entry(key).or_insert(Value::Null), value));
+        }
+        // A plugin list keeps the user's entries; a command line is replaced whole.
+        (Value::Array(into), Value::Array(from)) if from.len() == 1 => into.extend(from),
+        (into, from) => *into = from,
+    }
+}

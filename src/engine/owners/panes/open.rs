@@ -1,0 +1,103 @@
+//! Opens a pane whose runner waits until its orders are written, and then starts the agent.
+
+use std::{path::Path, time::Duration};
+
+use crate::{
+    engine::owners::panes::Panes,
+    model::{
+        error::{Context, Reason, Result},
+        id::RunId,
+        job::{Exit, Job, Pane},
+        name::slug,
+    },
+    process::blocking,
+    refuse,
+    runner::RUNNER,
+    tmux::{NewPane, PaneInfo, Tmux},
+};
+
+/// A runner that dies before it has opened its lifeline tells nobody, so its pane is looked at.
+const RUNNER_CHECK: Duration = Duration::from_secs(2);
+
+/// How far an earlier try to start the same run got.
+pub enum EarlierStart {
+    /// Its pane is there, with its orders.
+    Opened(Pane),
+    /// It ran, and its exit is now on record.
+    Ended,
+    /// No agent ran, and no pane of the job's is left.
+    Nothing,
+}
+
+impl Panes {
+    pub async fn earlier_start(&self, job: &Job, run: RunId) -> Result<EarlierStart> {
+        let folder = self.folder(run);
+        let opened = if folder.path().exists() { self.pane_of(job, run).await? } else { None };
+        match opened {
+            Some(pane) if folder.is_prepared() => {
+                Ok(EarlierStart::Opened(pane.to_pane(job.settings().placement)))
+            }
+            None if folder.is_claimed() => {
+                self.record_exit(run, folder.exit().unwrap_or(Exit::Vanished)).await?;
+                Ok(EarlierStart::Ended)
+            }
+            unused => {
+                if unused.is_some() || run.number > 1 {
+                    self.discard(job).await?;
+                }
+                Ok(EarlierStart::Nothing)
+            }
+        }
+    }
+
+    /// The runner does not look for its orders until the result is dropped.
+    pub async fn hold_runner(&self, run: RunId) -> Result<std::fs::File> {
+        let folder = self.folder(run);
+        blocking(move || folder.shut_gate().or_fail(Reason::Storage, folder.path().display())).await
+    }
+
+    pub async fn open(&self, job: &Job, dir: &Path, run: RunId) -> Result<Pane> {
+        let folder = self.folder(run);
+        let argv = [self.program.path()?, RUNNER.as_ref(), folder.path()];
+        let new = NewPane {
+            run,
+            slug: &slug(&job.name),
+            placement: job.settings().placement,
+            beside: job.terminal.beside.as_ref(),
+            dir,
+            argv: &argv.map(|word| word.to_string_lossy().into_owned()),
+            output: &folder.output(),
+        };
+        Tmux::new(&job.terminal.socket, &self.environments.for_tmux(job).await?).open(&new).await
+    }
+
+    /// Returns once the runner has taken its orders.
+    pub async fn await_runner(&self, job: &Job, run: RunId) -> Result<()> {
+        let folder = self.folder(run);
+        let line = folder.listen_for_start().or_fail(Reason::Storage, folder.path().display())?;
+        while !folder.is_claimed() {
+            if tokio::time::timeout(RUNNER_CHECK, line.next()).await.is_err()
+                && self.pane_of(job, run).await?.is_none_or(|pane| pane.dead)
+                && !folder.is_claimed()
+            {
+                refuse!(
+                    TmuxFailed,
+                    "its pane ended before {} had started in it",
+                    self.program.path()?.display()
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// What tmux says of this run's pane, if it is still there.
+    pub async fn pane_of(&self, job: &Job, run: RunId) -> Result<Option<PaneInfo>> {
+        let panes = self.list(job, &job.terminal.socket).await?;
+        Ok(panes.into_iter().find(|pane| pane.run == Some(run)))
+    }
+
+    /// Removes the job's panes from tmux, and records nothing.
+    pub async fn discard(&self, job: &Job) -> Result<()> {
+        Tmux::new(&job.terminal.socket, &self.environments.for_tmux(job).await?).close(job.id).await
+    }
+}

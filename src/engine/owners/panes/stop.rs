@@ -1,0 +1,76 @@
+//! Stops a job's processes, and removes its pane.
+
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use crate::{
+    engine::owners::{locks::JobLock, panes::Panes},
+    leftovers,
+    model::{
+        error::Result,
+        job::{Exit, Job},
+    },
+    process::blocking,
+};
+
+const GRACE: Duration = Duration::from_secs(3);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Force {
+    /// SIGTERM, and SIGKILL after a grace.
+    Gently,
+    AtOnce,
+}
+
+impl Panes {
+    pub async fn close(&self, lock: &JobLock, force: Force) -> Result<()> {
+        let job = self.store.job(lock.id())?;
+        if job.run.is_none() {
+            return Ok(());
+        }
+        self.stop_everything(lock, force).await?;
+        self.discard(&job).await?;
+        let forget_pane = |job: &mut Job| {
+            if let Some(run) = &mut job.run {
+                run.pane = None;
+            }
+        };
+        self.store.edit_job(job.id, forget_pane).await
+    }
+
+    /// Stops the agent, and then what the job has left running in its worktree.
+    pub async fn stop_everything(&self, lock: &JobLock, force: Force) -> Result<()> {
+        self.stop_agent(lock, force).await?;
+        let job = self.store.job(lock.id())?;
+        let Some(workspace) = job.ready_workspace() else { return Ok(()) };
+        let worktree = workspace.path.clone();
+        blocking(move || {
+            leftovers::end(&worktree, if force == Force::Gently { GRACE } else { Duration::ZERO });
+            Ok(())
+        })
+        .await
+    }
+
+    pub async fn stop_agent(&self, lock: &JobLock, force: Force) -> Result<()> {
+        let job = self.store.job(lock.id())?;
+        let (Some(run), Some(pane)) = (job.live_run_id(), job.pane()) else { return Ok(()) };
+        let folder = self.folder(run);
+        // Only while the runner lives is its id sure to be its own. A group that has just gone needs no signal.
+        let signal = |signal| {
+            folder.is_alive()
+                && Pid::from_raw(pane.pid).is_some_and(|group| kill_process_group(group, signal).is_ok())
+        };
+        if force == Force::Gently && signal(Signal::TERM) {
+            let ended =
+                self.store.until(|world| world.jobs.get(&job.id).is_none_or(|job| job.live_run().is_none()));
+            // After the grace it is killed, which is what follows anyway.
+            let _ = tokio::time::timeout(GRACE, ended).await;
+        }
+        let outcome = self.record_exit(run, folder.exit().unwrap_or(Exit::Stopped)).await;
+        if folder.exit().is_none() {
+            signal(Signal::KILL);
+        }
+        outcome
+    }
+}

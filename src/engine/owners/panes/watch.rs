@@ -1,0 +1,193 @@
+//! Follows one process until it ends: its exit, its screen, and how long it has been quiet.
+
+use std::{io, sync::Arc, time::Duration};
+
+use tokio::time::{Instant, sleep_until};
+
+use crate::{
+    clock,
+    engine::owners::panes::Panes,
+    model::{
+        agent::{
+            screen_rules::Rules,
+            signals::{Activity, Look},
+        },
+        error::{Context, Reason, Result},
+        id::{RunId, Time},
+        job::{Exit, Job, state::JobState},
+        notice::{Attention, Notice, NoticeSource},
+        settings::OnIdle,
+    },
+};
+
+/// How long the screen must look idle before that counts.
+const STEADY: Duration = Duration::from_millis(400);
+/// An agent with hooks gets longer, so that its own word on a turn's end comes first.
+const STEADY_WITH_HOOKS: Duration = Duration::from_secs(2);
+
+struct Watch {
+    look: Look,
+    looked_so_since: Instant,
+    last_sign: Instant,
+    warned: bool,
+}
+
+impl Watch {
+    fn steady_at(&self, job: &Job) -> Instant {
+        let hooked = job.run.as_ref().is_some_and(|run| run.signals.last_hook.is_some());
+        self.looked_so_since + if hooked { STEADY_WITH_HOOKS } else { STEADY }
+    }
+
+    fn warns_at(&self, job: &Job) -> Option<Instant> {
+        let expected =
+            job.state() == JobState::Running && !job.needs_a_person() && job.activity() != Activity::Idle;
+        if expected && !self.warned { self.last_sign.checked_add(job.settings().silence) } else { None }
+    }
+
+    fn completes_at(&self, job: &Job) -> Option<Instant> {
+        let resting =
+            job.state() == JobState::Running && job.activity() == Activity::Done && job.repair().is_none();
+        let due = resting
+            && job.settings().on_idle == OnIdle::Complete
+            && !job.is_blocked()
+            && job.outbox.is_empty();
+        if due { self.last_sign.checked_add(job.settings().idle_threshold) } else { None }
+    }
+
+    /// What follows for the job from what has been seen by `at`.
+    fn apply(&self, job: &mut Job, at: Instant, now: Time) -> Result<()> {
+        job.see(&self.look, at >= self.steady_at(job), now);
+        if self.warns_at(job).is_some_and(|due| at >= due) {
+            let silence = humantime::format_duration(job.settings().silence);
+            let warning =
+                Notice::new(Attention::Warning, format!("it has shown no sign of life for {silence}"), now);
+            job.raise_notice(Notice { source: NoticeSource::Silence, ..warning });
+        } else if !self.warned {
+            job.notice.take_if(|notice| notice.source == NoticeSource::Silence);
+        }
+        if self.completes_at(job).is_some_and(|due| at >= due) {
+            job.notice = None;
+            job.complete(None, now)?;
+        }
+        Ok(())
+    }
+}
+
+impl Panes {
+    pub async fn watch(&self, run: RunId) -> Result<()> {
+        let folder = self.folder(run);
+        let line = match folder.listen() {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                return self.record_exit(run, Exit::Vanished).await;
+            }
+            line => line.or_fail(Reason::Storage, folder.path().display())?,
+        };
+        let Some(mut job) = self.job_of(run) else { return Ok(()) };
+        let rules = Some(&job.spec.agent.rules)
+            .filter(|rules| !rules.is_empty())
+            .map(|rules| Rules::compile(rules))
+            .transpose()?;
+        let mut watch = Watch {
+            look: Look::Unclear,
+            looked_so_since: Instant::now(),
+            last_sign: Instant::now(),
+            warned: false,
+        };
+        let mut has_news = true;
+        let mut is_setting_up = true;
+        loop {
+            if has_news && let Some(exit) = folder.exit() {
+                return self.record_exit(run, exit).await;
+            }
+            if has_news && is_setting_up && folder.is_set_up() {
+                is_setting_up = false;
+                self.record_warnings(run).await?;
+            }
+            if has_news {
+                // Mostly nobody listens.
+                let _ = self.redraws.send(run);
+            }
+            if has_news && let Some(rules) = &rules {
+                let look = rules.look(&self.frame(run).await?.evidence);
+                if look != watch.look {
+                    (watch.look, watch.looked_so_since) = (look, Instant::now());
+                }
+            }
+            let at = Instant::now();
+            let mut probe = Job::clone(&job);
+            watch.apply(&mut probe, at, clock::now())?;
+            if probe != *job {
+                let same = |job: &Job| job.run_id() == Some(run);
+                self.store
+                    .update_job(
+                        run.job,
+                        |job, now| if same(job) { watch.apply(job, at, now) } else { Ok(()) },
+                    )
+                    .await?;
+            }
+            watch.warned |= watch.warns_at(&job).is_some_and(|due| at >= due);
+
+            let steadies = (watch.look == Look::Idle).then(|| watch.steady_at(&job));
+            let due = [steadies, watch.warns_at(&job), watch.completes_at(&job)]
+                .into_iter()
+                .flatten()
+                .filter(|due| *due > at)
+                .min();
+            has_news = tokio::select! {
+                alive = line.next() => match alive {
+                    true => true,
+                    false => return self.record_exit(run, folder.exit().unwrap_or(Exit::Vanished)).await,
+                },
+                _ = self.store.until(|world| !world.jobs.get(&run.job).is_some_and(|now| Arc::ptr_eq(now, &job))) => false,
+                () = sleep_until(due.unwrap_or(at)), if due.is_some() => false,
+            };
+            let Some(latest) = self.job_of(run) else { return Ok(()) };
+            if has_news || (&latest.run, &latest.report) != (&job.run, &job.report) {
+                (watch.last_sign, watch.warned) = (Instant::now(), false);
+            }
+            job = latest;
+        }
+    }
+
+    /// The job, while this is its process and has not ended.
+    fn job_of(&self, run: RunId) -> Option<Arc<Job>> {
+        self.store.job(run.job).ok().filter(|job| job.run_id() == Some(run) && job.live_run().is_some())
+    }
+
+    /// tmux's word on a death. It is checked, as anyone can give a pane our marker.
+    pub async fn pane_died(&self, run: RunId) -> Result<()> {
+        let folder = self.folder(run);
+        match folder.exit() {
+            _ if self.job_of(run).is_none() => Ok(()),
+            None if folder.is_alive() => Ok(()),
+            _ => self.record_exit(run, folder.exit().unwrap_or(Exit::Vanished)).await,
+        }
+    }
+
+    /// Takes over what the runner has said about the set-up.
+    async fn record_warnings(&self, run: RunId) -> Result<()> {
+        let warnings = self.folder(run).warnings();
+        if warnings.is_empty() || self.store.job(run.job).is_err() {
+            return Ok(());
+        }
+        self.store
+            .update_job(run.job, |job, now| {
+                warnings.iter().for_each(|warning| job.warn_of_set_up(warning, now));
+                Ok(())
+            })
+            .await
+    }
+
+    pub async fn record_exit(&self, run: RunId, exit: Exit) -> Result<()> {
+        self.record_warnings(run).await?;
+        let screen = if exit == Exit::Code(0) { String::new() } else { self.last_screen(run).await? };
+        let set_up = self.folder(run).is_set_up();
+        self.home.failpoint("exit.seen");
+        self.store
+            .apply(|world, now| match world.jobs.get(&run.job).is_some_and(|job| job.run_id() == Some(run)) {
+                true => world.job_mut(run.job)?.exited(exit, set_up, &screen, now),
+                false => Ok(()),
+            })
+            .await
+    }
+}

@@ -1,0 +1,122 @@
+//! The repositories that callers are in: where they are, their settings, and what git has said of them.
+
+use std::{
+    collections::HashMap,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex},
+    time::SystemTime,
+};
+
+use crate::{
+    config::Config,
+    engine::owners::{environments::Environments, locks::enter},
+    git::{Git, Place, Scratch, objects::Objects},
+    home::Home,
+    model::{error::Result, id::CommitId, job::Job, repo::Repo},
+    process::blocking,
+    refuse,
+    store::Store,
+};
+
+const REMEMBERED_PLACES: usize = 1000;
+const REMEMBERED_ANCESTRIES: usize = 10_000;
+
+/// A folder, and the inode and birth of the nearest `.git` above it.
+type PlaceKey = (PathBuf, u64, Option<SystemTime>);
+
+pub struct Repositories {
+    home: &'static Home,
+    store: &'static Store,
+    environments: &'static Environments,
+    /// What git has said about each folder, so that a read starts no process.
+    places: Mutex<HashMap<PlaceKey, Arc<Place>>>,
+    /// Whether the first commit descends from the second, which never changes.
+    ancestries: Mutex<HashMap<(CommitId, CommitId), bool>>,
+}
+
+impl Repositories {
+    pub fn new(home: &'static Home, store: &'static Store, environments: &'static Environments) -> Self {
+        Self { home, store, environments, places: Mutex::default(), ancestries: Mutex::default() }
+    }
+
+    pub async fn place(&self, dir: &Path) -> Result<Arc<Place>> {
+        if !dir.is_absolute() {
+            refuse!(BadRequest, "`dir` must be the absolute path of a folder in the repository, not {dir:?}");
+        }
+        let key = place_key(dir);
+        let known = key.as_ref().and_then(|key| enter(&self.places).get(key).cloned());
+        if let Some(place) = known.filter(|place| place.git_dir.exists()) {
+            return Ok(place);
+        }
+        let place = Arc::new(Git::new(dir, self.environments.own()).locate().await?);
+        let mut places = enter(&self.places);
+        if places.len() >= REMEMBERED_PLACES {
+            places.clear();
+        }
+        places.extend(key.map(|key| (key, place.clone())));
+        Ok(place)
+    }
+
+    /// The job whose worktree this is.
+    pub fn job_at(&self, place: &Place) -> Option<Arc<Job>> {
+        let is_here = |job: &&Arc<Job>| job.workspace.as_ref().is_some_and(|own| own.path == place.root);
+        self.store.world().jobs.values().find(is_here).cloned()
+    }
+
+    /// Settings come from the user's checkout, never from a job's worktree.
+    pub async fn repo(&self, dir: &Path) -> Result<Repo> {
+        let place = self.place(dir).await?;
+        let own = || Repo { git_dir: place.git_dir.clone(), checkout: place.root.clone() };
+        Ok(self.job_at(&place).map_or_else(own, |job| job.repo.clone()))
+    }
+
+    /// The git directory that a listing is limited to. An empty `dir` means every repository.
+    pub async fn scope(&self, dir: &str) -> Result<Option<PathBuf>> {
+        if dir.is_empty() { Ok(None) } else { Ok(Some(self.place(Path::new(dir)).await?.git_dir.clone())) }
+    }
+
+    pub async fn config(&self, repo: &Repo) -> Result<Config> {
+        let user = self.home.config.clone();
+        let checkout = repo.checkout.clone();
+        blocking(move || Config::load(&user, &checkout)).await
+    }
+
+    /// git with the daemon's own environment, for work that belongs to no job.
+    pub fn git(&self, repo: &Repo) -> Git {
+        Git::of(repo, self.environments.own())
+    }
+
+    pub async fn scratch(&self, repo: &Repo) -> Result<Scratch> {
+        Scratch::new(&self.home.scratch(), &repo.git_dir).await
+    }
+
+    /// Whether `commit` is `tip` or one of its ancestors.
+    pub async fn reaches(&self, repo: &Repo, tip: &CommitId, commit: &CommitId) -> Result<bool> {
+        if tip == commit {
+            return Ok(true);
+        }
+        let key = (tip.clone(), commit.clone());
+        if let Some(known) = enter(&self.ancestries).get(&key) {
+            return Ok(*known);
+        }
+        let pair = key.clone();
+        let read = Objects::read(&repo.git_dir, move |objects| objects.reaches(&pair.0, &pair.1));
+        let answer = match read.await? {
+            Some(answer) => answer,
+            None => self.git(repo).is_ancestor(commit, tip).await?,
+        };
+        let mut ancestries = enter(&self.ancestries);
+        if ancestries.len() >= REMEMBERED_ANCESTRIES {
+            ancestries.clear();
+        }
+        ancestries.insert(key, answer);
+        Ok(answer)
+    }
+}
+
+fn place_key(dir: &Path) -> Option<PlaceKey> {
+    let real = dir.canonicalize().ok()?;
+    let marker = real.ancestors().find_map(|dir| dir.join(".git").metadata().ok())?;
+    Some((real, marker.ino(), marker.created().ok()))
+}

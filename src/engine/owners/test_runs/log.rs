@@ -1,0 +1,80 @@
+//! Test logs: their tails as evidence, and whole as they grow.
+
+use std::{
+    io::SeekFrom,
+    path::{Path, PathBuf},
+};
+
+use tokio::{
+    fs::File,
+    io::{AsyncReadExt, AsyncSeekExt},
+};
+
+use crate::{
+    engine::owners::{file_events::Files, test_runs::TestRuns},
+    model::{error::Result, id::TestRunId},
+    store::Store,
+};
+
+const CHUNK: u64 = 256 << 10;
+const TAIL: u64 = 16 << 10;
+
+pub struct Log {
+    store: &'static Store,
+    path: PathBuf,
+    run: TestRunId,
+    offset: u64,
+    growth: Files,
+}
+
+impl Log {
+    /// Whole lines while the tests run. `None` once they have ended and all is read.
+    pub async fn next(&mut self) -> Option<String> {
+        loop {
+            self.growth.take();
+            let running = self.store.world().testing.contains_key(&self.run);
+            let mut bytes = read(&self.path, |_| self.offset).await;
+            let has_more = running || bytes.len() as u64 == CHUNK;
+            if has_more && let Some(end) = bytes.iter().rposition(|byte| *byte == b'\n') {
+                bytes.truncate(end + 1);
+            }
+            self.offset += bytes.len() as u64;
+            if !bytes.is_empty() || !running {
+                return (!bytes.is_empty()).then(|| String::from_utf8_lossy(&bytes).into_owned());
+            }
+            tokio::select! {
+                () = self.growth.changed() => {}
+                _ = self.store.until(|world| !world.testing.contains_key(&self.run)) => {}
+            }
+        }
+    }
+}
+
+/// `start` gets the file's length. A run that has yet to print, or never did, has no log.
+async fn read(path: &Path, start: impl FnOnce(u64) -> u64) -> Vec<u8> {
+    let read = async {
+        let (mut file, mut bytes) = (File::open(path).await?, Vec::new());
+        file.seek(SeekFrom::Start(start(file.metadata().await?.len()))).await?;
+        file.take(CHUNK).read_to_end(&mut bytes).await.map(|_| bytes)
+    };
+    read.await.unwrap_or_default()
+}
+
+/// The end of a log.
+pub(crate) async fn tail(path: &Path) -> String {
+    String::from_utf8_lossy(&read(path, |length| length.saturating_sub(TAIL)).await).into_owned()
+}
+
+impl TestRuns {
+    /// `None` if there is no such run.
+    pub async fn follow_log(&self, run: TestRunId) -> Result<Option<Log>> {
+        if !self.store.world().testing.contains_key(&run) && self.store.test_run(run).await?.is_none() {
+            return Ok(None);
+        }
+        let path = self.home.test_log(run);
+        let watched = path.clone();
+        let growth = Files::new(move |changed| changed.file_name() == watched.file_name());
+        growth.watch(vec![self.home.test_logs()]).await?;
+        Ok(Some(Log { store: self.store, path, run, offset: 0, growth }))
+    }
+}

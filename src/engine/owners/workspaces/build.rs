@@ -1,0 +1,94 @@
+//! Makes worktrees, and removes them and their branches.
+
+use std::{path::Path, time::SystemTime};
+
+use super::furnish::Furnished;
+use crate::{
+    engine::owners::workspaces::Workspaces,
+    git::Git,
+    model::{
+        error::Result,
+        id::{Branch, CommitId},
+        job::{Job, Workspace},
+        repo::Repo,
+    },
+};
+
+impl Workspaces {
+    /// Makes the worktree, on a new branch at `start` or on the one that exists.
+    pub async fn build(
+        &self,
+        git: &Git,
+        job: &Job,
+        workspace: &Workspace,
+        start: Option<&CommitId>,
+    ) -> Result<Furnished> {
+        let inside = git.within(&workspace.path);
+        let (files_since, hooks) =
+            tokio::join!(self.check_out(git, job, workspace, start), git.hooks(&job.repo.git_dir));
+        let (files_since, hooks) = (files_since?, hooks?);
+        let mut furnished = self.furnish(&inside, job, workspace, &hooks, files_since).await?;
+        if hooks.may_run_on_checkout
+            && let Err(error) = inside.announce_checkout(start.unwrap_or(&workspace.base)).await
+        {
+            furnished.faults.push(format!("the post-checkout hook failed: {error}"));
+        }
+        Ok(furnished)
+    }
+
+    /// Returns a time before which none of the worktree's files was written.
+    async fn check_out(
+        &self,
+        git: &Git,
+        job: &Job,
+        workspace: &Workspace,
+        start: Option<&CommitId>,
+    ) -> Result<SystemTime> {
+        // The branch comes first: it tells the next daemon that the folder is ours to delete.
+        if let Some(start) = start {
+            git.create_ref(&workspace.branch.full(), start).await?;
+            if let Some(since) = self.use_spare(git, &job.repo, workspace, start).await? {
+                return Ok(since);
+            }
+        }
+        let since = SystemTime::now();
+        let shared = self.locks.worktrees(&job.repo).await;
+        git.add_worktree(&workspace.path, &workspace.branch, start.is_some()).await?;
+        drop(shared);
+        self.home.failpoint("worktree.added");
+        git.within(&workspace.path).fill(&job.repo).await.map(|()| since)
+    }
+
+    /// Registers a test slot's worktree, without its files.
+    pub async fn add_slot(&self, git: &Git, repo: &Repo, path: &Path, commit: &CommitId) -> Result<()> {
+        let _shared = self.locks.worktrees(repo).await;
+        git.add_slot(repo, path, commit).await
+    }
+
+    /// Only if it is still at that commit and nobody is using it. Returns whether it is gone.
+    pub async fn delete_branch(
+        &self,
+        git: &Git,
+        repo: &Repo,
+        branch: &Branch,
+        at: &CommitId,
+    ) -> Result<bool> {
+        let _shared = self.locks.worktrees(repo).await;
+        match git.tip(branch).await? {
+            None => Ok(true),
+            Some(tip) if tip.commit != *at || git.is_in_use(&repo.git_dir, branch).await? => Ok(false),
+            Some(_) => git.delete_ref(&branch.full(), Some(at)).await.map(|()| true),
+        }
+    }
+
+    pub async fn delete_worktree(&self, git: &Git, repo: &Repo, path: &Path) -> Result<()> {
+        if Git::has_own_ignores(path) {
+            let _shared = self.locks.worktrees(repo).await;
+            git.forget_ignores_of(path).await?;
+        }
+        Git::delete_files(path).await?;
+        self.home.failpoint("worktree.deleted");
+        let _shared = self.locks.worktrees(repo).await;
+        if repo.git_dir.exists() { git.forget_worktree(path).await } else { Ok(()) }
+    }
+}

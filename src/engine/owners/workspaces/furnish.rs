@@ -1,0 +1,131 @@
+//! Gives a job's new worktree what git's checkout leaves out: submodules, hooks, copies and links.
+
+use std::{path::Path, time::SystemTime};
+
+use crate::{
+    engine::owners::workspaces::Workspaces,
+    git::{Git, Hooks, Ignore, provide, provide::Provided},
+    isolation::Site,
+    model::{
+        error::Result,
+        id::Time,
+        job::{Job, Workspace},
+        settings::Setup,
+    },
+    process::blocking,
+    toolchain,
+    toolchain::Project,
+};
+
+const OPENCODE: &str = ".opencode";
+
+/// A worktree that is whole.
+pub struct Furnished {
+    workspace: Workspace,
+    /// What went wrong, and does not keep the job from starting.
+    pub faults: Vec<String>,
+}
+
+impl Furnished {
+    pub fn record(self, job: &mut Job, now: Time) -> Result<()> {
+        job.workspace = Some(self.workspace);
+        self.faults.iter().for_each(|fault| job.warn_of_set_up(fault, now));
+        Ok(())
+    }
+}
+
+impl Workspaces {
+    /// `inside` is git in the worktree, none of whose files is older than `files_since`.
+    pub async fn furnish(
+        &self,
+        inside: &Git,
+        job: &Job,
+        workspace: &Workspace,
+        hooks: &Hooks,
+        files_since: SystemTime,
+    ) -> Result<Furnished> {
+        let checkout = &job.repo.checkout;
+        let submodules = inside.follow_submodules(checkout, &[]).await?;
+        let setup = with_implied_files(inside, job, hooks).await?;
+        let mut ignores =
+            generated_files(&setup, checkout, Project { root: &workspace.path, env: inside.env() });
+        let private = self.home.job_files(job.id);
+        let site = Site::new(self.home, &job.repo, &workspace.path, private, &setup, inside.env());
+        let (provided, missing_files) = blocking({
+            let (checkout, env) = (checkout.clone(), inside.env().clone());
+            move || {
+                let provided = provide::for_job(&checkout, &site.worktree, &setup)?;
+                Ok((provided, site.warn_of_missing_files(&env)))
+            }
+        })
+        .await?;
+        // Build tools take output that is newer than its sources for their result.
+        if provided.copies.newest.is_some_and(|newest| newest >= files_since) {
+            inside.rewrite_files().await?;
+        }
+
+        let mut faults = submodules.faults;
+        let unlinked = provided.unlinked.iter().map(|(path, _)| path);
+        ignores.extend(provided.links.iter().chain(unlinked).map(|path| Ignore::path(path)));
+        if let Err(error) = self.ignore_in_worktree(inside, job, ignores).await {
+            faults.push(format!("git cannot be told to ignore what was linked or installed: {error}"));
+        }
+        let workspace = Workspace {
+            warnings: link_warnings(&provided).chain(missing_files).collect(),
+            provided: provided.paths,
+            virtualenvs: provided.copies.virtualenvs,
+            ready: true,
+            ..workspace.clone()
+        };
+        Ok(Furnished { workspace, faults })
+    }
+
+    async fn ignore_in_worktree(&self, inside: &Git, job: &Job, ignores: Vec<Ignore>) -> Result<()> {
+        let patterns = inside.not_yet_ignored(ignores).await?;
+        if patterns.is_empty() {
+            return Ok(());
+        }
+        let _shared = self.locks.worktrees(&job.repo).await;
+        inside.ignore_here(&patterns).await
+    }
+}
+
+/// The job's set-up, plus the files that every worktree of this repository needs.
+async fn with_implied_files(inside: &Git, job: &Job, hooks: &Hooks) -> Result<Setup> {
+    let mut setup = job.settings().setup.clone();
+    let checkout = inside.within(&job.repo.checkout);
+    setup.copy.extend(checkout.included_files().await?);
+    // husky keeps the hooks that git runs in an ignored folder.
+    if let Some(folder) = &hooks.folder_in_worktree
+        && job.repo.checkout.join(".git").exists()
+        && job.repo.checkout.join(folder).is_dir()
+        && !folder.trim_start_matches("./").starts_with(".git/")
+    {
+        setup.copy.extend(checkout.untracked_in(folder).await?);
+    }
+    if !inside.dir().join(OPENCODE).exists() {
+        setup.link.push(OPENCODE.to_owned());
+    }
+    Ok(setup)
+}
+
+/// What installs and builds leave in a worktree, where the project tracks nothing of that name.
+fn generated_files(setup: &Setup, checkout: &Path, worktree: Project) -> Vec<Ignore> {
+    let mut ignores = Vec::new();
+    for ecosystem in toolchain::rows(&setup.toolchains).map(|row| row.ecosystem) {
+        let generated = ecosystem.generated.iter().filter(|(condition, _)| worktree.meets(condition));
+        ignores.extend(generated.map(|(_, pattern)| Ignore::pattern(pattern)));
+        // A lock file that the user has chosen not to commit is none of the job's work either.
+        let lock_files = ecosystem.lock_files.iter().filter(|name| checkout.join(name).exists());
+        ignores.extend(lock_files.map(|name| Ignore::path(name)));
+    }
+    ignores.retain(|ignore| !worktree.root.join(&ignore.sample).exists());
+    ignores
+}
+
+fn link_warnings(provided: &Provided) -> impl Iterator<Item = String> {
+    let linked =
+        provided.links.iter().map(|path| format!("{path} is a link, so writes there reach your checkout"));
+    let unlinked = provided.unlinked.iter().map(|(path, harm)| format!("{path} is not linked, as {harm}"));
+    linked.chain(unlinked)
+}

@@ -1,0 +1,71 @@
+//! Jobs' worktrees and branches: making them, reading and committing their work, saving it, and removing them.
+
+mod build;
+mod changes;
+mod choose;
+mod furnish;
+mod save;
+mod spares;
+mod work;
+
+pub use changes::own_base;
+pub use choose::{WorkspaceRequest, empty_place};
+pub use spares::SpareOrder;
+use tokio::sync::mpsc;
+pub use work::WorkError;
+
+use crate::{
+    engine::owners::{
+        environments::Environments,
+        interrupts::{HooksOf, Interrupts},
+        locks::Locks,
+        repositories::Repositories,
+    },
+    git::Git,
+    home::Home,
+    model::{env::Env, error::Result, id::Owner, job::Job},
+    store::Store,
+};
+
+pub struct Workspaces {
+    home: &'static Home,
+    store: &'static Store,
+    locks: &'static Locks,
+    interrupts: &'static Interrupts,
+    environments: &'static Environments,
+    repositories: &'static Repositories,
+    spare_orders: mpsc::UnboundedSender<SpareOrder>,
+}
+
+impl Workspaces {
+    /// Also starts the task that makes spare worktrees, which lives as long as the process.
+    pub fn start(
+        home: &'static Home,
+        store: &'static Store,
+        locks: &'static Locks,
+        interrupts: &'static Interrupts,
+        environments: &'static Environments,
+        repositories: &'static Repositories,
+    ) -> &'static Self {
+        let (spare_orders, orders) = mpsc::unbounded_channel();
+        let workspaces = Self { home, store, locks, interrupts, environments, repositories, spare_orders };
+        let workspaces: &Self = Box::leak(Box::new(workspaces));
+        tokio::spawn(workspaces.keep_spares(orders));
+        workspaces
+    }
+
+    /// git with the job's environment. Killing the job interrupts its hooks.
+    pub async fn git_for(&self, job: &Job) -> Result<Git> {
+        Ok(self.git_with(job, &self.environments.of(Owner::Job(job.id)).await?))
+    }
+
+    /// The same with a caller's environment.
+    pub fn git_with(&self, job: &Job, env: &Env) -> Git {
+        Git::of(&job.repo, env).interrupted_by(self.interrupts.token(HooksOf::Job(job.id)))
+    }
+
+    /// git in the job's worktree.
+    pub async fn git_in(&self, job: &Job) -> Result<Git> {
+        Ok(self.git_for(job).await?.within(&job.require_workspace()?.path))
+    }
+}

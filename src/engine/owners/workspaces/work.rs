@@ -1,0 +1,173 @@
+//! Commits a job's work, and makes the checks on it that need no test run.
+
+use super::changes::own_base;
+use crate::{
+    config::REPOSITORY_FILE,
+    engine::owners::{locks::JobLock, workspaces::Workspaces},
+    git::{Commit, Git},
+    model::{
+        error::{Error, Reason, Result},
+        failure::{Failure, FailureKind},
+        id::{Branch, CommitId},
+        job::Job,
+        rules::admission::CheckedWork,
+        text,
+        touch_set::TouchSet,
+    },
+};
+
+/// Why a job's work could not be taken.
+pub enum WorkError {
+    /// Something is wrong with the work, and its agent could mend that.
+    Rejected(Failure),
+    /// git or the machine failed, which says nothing about the work.
+    Fault(Error),
+}
+
+impl From<Error> for WorkError {
+    fn from(error: Error) -> Self {
+        Self::Fault(error)
+    }
+}
+
+impl WorkError {
+    /// For the job's record.
+    pub fn into_failure(self) -> Failure {
+        match self {
+            Self::Rejected(failure) => failure,
+            Self::Fault(error) => Failure::infrastructure(error),
+        }
+    }
+
+    /// For a caller who waits for the answer.
+    pub fn into_error(self) -> Error {
+        match self {
+            Self::Rejected(failure) => failure.to_error(),
+            Self::Fault(error) => Error { reason: Reason::CannotPin, ..error },
+        }
+    }
+}
+
+pub struct Committed {
+    pub commit: CommitId,
+    /// Its only parent, if it was made just now, and so cannot be part of any target.
+    under: Option<CommitId>,
+}
+
+impl Workspaces {
+    pub async fn check_work(
+        &self,
+        lock: &JobLock,
+        job: &Job,
+        into: &Branch,
+    ) -> Result<CheckedWork, WorkError> {
+        let git = self.git_in(job).await?;
+        let (base, commit) = self.own_commits(lock, &git, job, Some(into)).await?;
+        let changes = git.changes_in(&job.repo.git_dir, &base, &commit).await?;
+        let mut marked = Vec::new();
+        for change in &changes {
+            if let Some(inner) = &change.submodule
+                && git.exists_only_here(&change.path, inner, &job.repo.checkout).await?
+            {
+                return Err(rejected(format!(
+                    "the submodule {} is at a commit that exists only in this worktree; push it",
+                    change.path
+                )));
+            }
+            // Any file may hold them, as the one that was in conflict may have been moved.
+            if !job.conflicted.is_empty()
+                && git.committed_markers(&commit, &change.path).await?
+                && !git.committed_markers(&base, &change.path).await?
+            {
+                marked.push(change.path.clone());
+            }
+        }
+        if !marked.is_empty() {
+            return Err(WorkError::Rejected(Failure::unresolved(marked)));
+        }
+        let accepted: std::collections::HashSet<_> = job.accepted.iter().collect();
+        let paths =
+            changes.iter().filter(|change| !accepted.contains(&change.path)).map(|change| &*change.path);
+        let violations = TouchSet::parse(&job.spec.options.touch_set)?.violations(paths);
+        if !violations.is_empty() {
+            return Err(WorkError::Rejected(Failure::touchset(violations, &job.spec.options.touch_set)));
+        }
+        let changes_settings = changes.iter().any(|change| change.path == REPOSITORY_FILE);
+        Ok(CheckedWork { target: into.clone(), commit, changes_settings })
+    }
+
+    /// Where the job's work starts and ends. None of it may hold what we copied in, such as a secret.
+    pub async fn own_commits(
+        &self,
+        lock: &JobLock,
+        git: &Git,
+        job: &Job,
+        into: Option<&Branch>,
+    ) -> Result<(CommitId, CommitId), WorkError> {
+        let Committed { commit, under } = self.commit_work(lock, git, job).await?;
+        let base = own_base(git, job, under.as_ref().unwrap_or(&commit), into).await?;
+        let leaked = git.ever_added(&base, &commit, &job.require_workspace()?.provided).await?;
+        if !leaked.is_empty() {
+            return Err(rejected(format!(
+                "a commit adds {}, which was only copied or linked in; take it out of every commit",
+                text::list(&leaked)
+            )));
+        }
+        Ok((base, commit))
+    }
+
+    /// The commit that holds all of the job's work, made now if need be.
+    pub async fn commit_work(&self, _lock: &JobLock, git: &Git, job: &Job) -> Result<Committed, WorkError> {
+        let workspace = job.require_workspace()?;
+        let (status, unfinished) = tokio::try_join!(git.status(&workspace.provided), git.unfinished())?;
+        // The merge that a repair began is ours to conclude.
+        let concludes = unfinished == Some("merge") && !job.conflicted.is_empty();
+        if !concludes && let Some(operation) = unfinished {
+            return Err(rejected(format!(
+                "its worktree is in the middle of a {operation}; finish or abort that"
+            )));
+        }
+        if status.branch.as_ref() != Some(&workspace.branch) {
+            let place =
+                status.branch.map_or("a detached HEAD".to_owned(), |branch| format!("the branch {branch}"));
+            return Err(rejected(format!(
+                "its worktree is on {place}; bring the work back to {}",
+                workspace.branch
+            )));
+        }
+        let unresolved = if concludes { git.unresolved(&status).await? } else { status.unmerged.clone() };
+        if !unresolved.is_empty() {
+            return Err(WorkError::Rejected(Failure::unresolved(unresolved)));
+        }
+        if !status.nested.is_empty() {
+            return Err(rejected(format!(
+                "{} holds a repository with work that no commit here can take",
+                text::list(&status.nested)
+            )));
+        }
+        if !status.is_dirty()
+            && !concludes
+            && let Some(head) = status.head.clone()
+        {
+            return Ok(Committed { commit: head, under: None });
+        }
+        if !job.settings().auto_commit {
+            return Err(rejected(
+                "it has uncommitted changes, and `autoCommit` is off; commit or remove them",
+            ));
+        }
+        self.home.failpoint("pin.committing");
+        if let Commit::RefusedByHook(refusal) =
+            git.commit_all(&status, &job.commit_message(&job.name)).await?
+        {
+            return Err(rejected(refusal));
+        }
+        self.home.failpoint("pin.committed");
+        let commit = git.require_tip(&workspace.branch).await?.commit;
+        Ok(Committed { commit, under: if concludes { None } else { status.head } })
+    }
+}
+
+fn rejected(why: impl ToString) -> WorkError {
+    WorkError::Rejected(Failure::new(FailureKind::JobFailed, why))
+}

@@ -1,0 +1,153 @@
+//! An agent's definition, and the command line that it gives for one run.
+
+pub mod screen_rules;
+pub mod signals;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use self::{screen_rules::Rule, signals::Hook};
+
+/// Linux refuses one argument over 128 KiB.
+pub const MAX_ARGUMENT: usize = 120 << 10;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Agent {
+    pub name: String,
+    pub command: Vec<String>,
+    pub args: Vec<String>,
+    pub prompt_args: Vec<String>,
+    pub model_args: Vec<String>,
+    pub auto_args: Vec<String>,
+    /// Added when `auto_args` are not.
+    pub manual_args: Vec<String>,
+    pub resume_args: Vec<String>,
+    /// A resumed session ignores its prompt argument, so the message is typed.
+    pub types_on_resume: bool,
+    /// A pattern for the screen once that session has loaded. What is typed earlier may miss it.
+    pub resumed_when: Option<String>,
+    /// Added if the user has told the agent to trust the main checkout.
+    pub trusted_args: Vec<String>,
+    pub wrap: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    /// Written to the run's own folder.
+    pub files: BTreeMap<String, String>,
+    pub interactive: bool,
+    pub brief: bool,
+    /// The agent's hook names, and what each means.
+    pub hooks: BTreeMap<String, Hook>,
+    /// Its permission hook can wait for an answer while the dialog stays in view.
+    pub answers_by_hook: bool,
+    pub allow_keys: Vec<String>,
+    pub deny_keys: Vec<String>,
+    pub rules: Vec<Rule>,
+}
+
+/// What varies from run to run.
+#[derive(Default)]
+pub struct Invocation<'a> {
+    pub auto: bool,
+    pub trusted: bool,
+    /// By placeholder: `prompt`, `promptFile`, `model`, `session`, `dir` and so on.
+    pub values: BTreeMap<&'static str, &'a str>,
+}
+
+impl Agent {
+    /// It tells when its turns begin and end.
+    pub fn has_turn_signals(&self) -> bool {
+        !self.hooks.is_empty() || !self.rules.is_empty()
+    }
+
+    pub fn takes_prompt_as_argument(&self) -> bool {
+        [&self.command, &self.args, &self.prompt_args]
+            .into_iter()
+            .flatten()
+            .any(|arg| arg.contains("{prompt}"))
+    }
+
+    /// Whether a run's command line or files name the worktree's own git directory.
+    pub fn needs_worktree_git_dir(&self) -> bool {
+        self.templates().any(|template| template.contains("{worktreeGitDir"))
+    }
+
+    /// Whether its launch wires its hooks to mission. Then the user's own config need not.
+    pub fn is_wired_at_launch(&self) -> bool {
+        self.templates().any(|template| template.contains("$MISSION_BIN") || template.contains("{mission"))
+    }
+
+    /// Every text in which placeholders are filled.
+    fn templates(&self) -> impl Iterator<Item = &String> {
+        let arguments = [
+            &self.wrap,
+            &self.command,
+            &self.args,
+            &self.prompt_args,
+            &self.model_args,
+            &self.auto_args,
+            &self.manual_args,
+            &self.resume_args,
+            &self.trusted_args,
+        ];
+        arguments.into_iter().flatten().chain(self.env.values()).chain(self.files.values())
+    }
+
+    pub fn argv(&self, invocation: &Invocation) -> Vec<String> {
+        let has = |key| invocation.values.get(key).is_some_and(|value| !value.is_empty());
+        let parts = [
+            (&self.wrap, true),
+            (&self.command, true),
+            (&self.resume_args, has("session")),
+            (&self.args, true),
+            (&self.model_args, has("model")),
+            (&self.auto_args, invocation.auto),
+            (&self.manual_args, !invocation.auto),
+            (&self.trusted_args, invocation.trusted),
+            (&self.prompt_args, has("prompt")),
+        ];
+        parts
+            .into_iter()
+            .filter(|(_, wanted)| *wanted)
+            .flat_map(|(args, _)| args)
+            .map(|arg| invocation.fill(arg))
+            .collect()
+    }
+}
+
+impl Invocation<'_> {
+    /// Replaces `{key}`, and `{key|json}` for use inside a JSON or TOML string, in one pass: a
+    /// value that looks like a placeholder stays as it is.
+    pub fn fill(&self, template: &str) -> String {
+        let mut pieces = template.split('{');
+        let mut filled = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            let known = piece.split_once('}').and_then(|(key, rest)| {
+                let value = self.values.get(key.trim_end_matches("|json"))?;
+                Some((key.ends_with("|json"), value, rest))
+            });
+            match known {
+                Some((false, value, rest)) => filled.extend([value, rest]),
+                Some((true, value, rest)) => {
+                    let quoted = serde_json::Value::from(*value).to_string();
+                    filled.extend([&quoted[1..quoted.len() - 1], rest]);
+                }
+                None => filled.extend(["{", piece]),
+            }
+        }
+        filled
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_is_never_expanded_again() {
+        let values = [("prompt", "say {model} \"x\""), ("model", "m")].into();
+        let invocation = Invocation { values, ..Default::default() };
+        assert_eq!(invocation.fill("{prompt}|{other}|{model}"), "say {model} \"x\"|{other}|m");
+        assert_eq!(invocation.fill(r#"{"p":"{prompt|json}"}"#), r#"{"p":"say {model} \"x\""}"#);
+    }
+}

@@ -1,0 +1,123 @@
+//! Screen rules: what a pane's text, title and status sequences say about its agent.
+
+use regex::RegexSet;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::signals::{DialogKind, Look};
+use crate::model::{
+    error::{Context, Reason, Result},
+    text, words,
+};
+
+words! {
+    pub enum RuleState { Idle, Working, Blocked }
+}
+
+words! {
+    #[derive(Default)]
+    pub enum Region {
+        /// The terminal's title.
+        Title,
+        /// The last OSC 9;4, such as `4;1;-1`.
+        Progress,
+        /// The last OSC 7501, such as `state=idle:app=codex`.
+        Status,
+        /// The visible text, or its last `lines` lines that are not blank.
+        #[default]
+        Screen,
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Rule {
+    pub id: String,
+    pub state: RuleState,
+    #[serde(default)]
+    pub region: Region,
+    /// Look only at this many of the screen's last lines that are not blank.
+    pub lines: Option<usize>,
+    /// Regular expressions that must all match. `^` and `$` match at each line.
+    #[serde(rename = "match")]
+    pub all: Vec<String>,
+    /// Regular expressions of which none may match.
+    #[serde(default)]
+    pub exclude: Vec<String>,
+    /// Among matching rules the highest wins.
+    #[serde(default)]
+    pub priority: i32,
+    /// With `blocked`: what kind of dialog it is. Only `permission` can be answered.
+    pub dialog: Option<DialogKind>,
+    /// With `blocked`: what to tell the person, in place of the dialog's text.
+    pub advice: Option<String>,
+}
+
+/// All that a pane shows and has said of itself.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    pub screen: String,
+    pub title: String,
+    pub progress: String,
+    pub status: String,
+}
+
+impl Evidence {
+    fn last_lines(&self, lines: usize) -> String {
+        let filled: Vec<_> = self.screen.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
+        filled[filled.len().saturating_sub(lines)..].join("\n")
+    }
+
+    /// The dialog's words without its frame. Dialogs sit at the bottom of the screen.
+    fn dialog_text(&self) -> String {
+        let unframed: String =
+            self.last_lines(14).chars().filter(|c| !('\u{2500}'..='\u{259f}').contains(c)).collect();
+        text::one_line(&unframed, 600)
+    }
+}
+
+pub struct Rules(Vec<(Rule, RegexSet, RegexSet)>);
+
+impl Rules {
+    pub fn compile(rules: &[Rule]) -> Result<Self> {
+        let compile = |rule: &Rule| {
+            let set = |patterns: &[String]| {
+                let built = regex::RegexSetBuilder::new(patterns).multi_line(true).build();
+                built.or_fail(Reason::BadConfig, format!("rule {:?}", rule.id))
+            };
+            Ok((rule.clone(), set(&rule.all)?, set(&rule.exclude)?))
+        };
+        rules.iter().map(compile).collect::<Result<_>>().map(Self)
+    }
+
+    /// Every rule, and whether it matches.
+    pub fn results(&self, evidence: &Evidence) -> impl Iterator<Item = (&Rule, bool)> {
+        self.0.iter().map(|(rule, all, exclude)| {
+            let text = match rule.region {
+                Region::Title => evidence.title.trim().to_owned(),
+                Region::Progress => evidence.progress.clone(),
+                Region::Status => evidence.status.clone(),
+                Region::Screen => evidence.last_lines(rule.lines.unwrap_or(usize::MAX)),
+            };
+            (rule, !text.is_empty() && all.matches(&text).matched_all() && !exclude.is_match(&text))
+        })
+    }
+
+    /// At equal priority, blocked beats working, which beats idle.
+    pub fn winner(&self, evidence: &Evidence) -> Option<&Rule> {
+        let matching = self.results(evidence).filter(|(_, matched)| *matched).map(|(rule, _)| rule);
+        matching.max_by_key(|rule| (rule.priority, rule.state))
+    }
+
+    pub fn look(&self, evidence: &Evidence) -> Look {
+        let Some(rule) = self.winner(evidence) else { return Look::Unclear };
+        match rule.state {
+            RuleState::Idle => Look::Idle,
+            RuleState::Working => Look::Working,
+            RuleState::Blocked => Look::Dialog(
+                rule.dialog.unwrap_or(DialogKind::Permission),
+                rule.advice.clone().unwrap_or_else(|| evidence.dialog_text()),
+            ),
+        }
+    }
+}

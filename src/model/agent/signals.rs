@@ -1,0 +1,228 @@
+//! What an agent is doing, from its hooks first and its screen second.
+//!
+//! Once hooks have spoken, the screen counts for two things only: a dialog in view, and the end of
+//! a turn that it showed. Hooks miss endings such as a denial from the keyboard or an interrupt.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{id::Time, words};
+
+words! {
+    pub enum Activity { Unknown, Idle, Working, Blocked, Done, Failed, Exited }
+}
+
+words! {
+    /// What one of an agent's hooks means.
+    pub enum Hook {
+        /// A session has started, or been compacted.
+        Start,
+        /// A prompt was submitted.
+        Prompt,
+        /// A tool starts or ends, or a dialog was answered.
+        Work,
+        Permission,
+        Question,
+        /// The turn is over.
+        Stop,
+        /// The turn was cut short by a person.
+        Interrupt,
+        /// The turn ended in an error.
+        Error,
+    }
+}
+
+words! {
+    pub enum DialogKind { Permission, Question, Trust }
+}
+
+/// What the screen rules make of the screen.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Look {
+    Unclear,
+    Idle,
+    Working,
+    Dialog(DialogKind, String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Dialog {
+    pub kind: DialogKind,
+    pub text: String,
+    pub since: Time,
+    pub from_hook: bool,
+    pub on_screen: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Signals {
+    /// The activity beneath any dialog.
+    pub turn: Activity,
+    pub since: Time,
+    /// Turns begun by this process.
+    pub turns: u32,
+    /// Prompts that its hooks have told of. One may join a turn that the screen had begun.
+    pub prompts: u32,
+    pub dialog: Option<Dialog>,
+    pub session: Option<String>,
+    /// How often a known session gave way to another.
+    pub replacements: u32,
+    pub last_message: String,
+    /// The agent's own name for its last hook.
+    pub last_hook: Option<String>,
+    /// The screen has shown this turn, so it may also end it.
+    pub shown: bool,
+    /// The last turn was ended by the screen, which may therefore take that back.
+    pub ended_by_screen: bool,
+}
+
+impl Signals {
+    pub fn new(session: Option<String>, now: Time) -> Self {
+        Self {
+            turn: Activity::Unknown,
+            since: now,
+            turns: 0,
+            prompts: 0,
+            dialog: None,
+            session,
+            replacements: 0,
+            last_message: String::new(),
+            last_hook: None,
+            shown: false,
+            ended_by_screen: false,
+        }
+    }
+
+    pub fn learn_session(&mut self, session: &str) {
+        if self.session.as_deref().is_some_and(|known| known != session) && self.last_hook.is_some() {
+            self.replacements += 1;
+        }
+        self.session = Some(session.to_owned());
+    }
+
+    fn set(&mut self, turn: Activity, now: Time) {
+        if self.turn == turn {
+            return;
+        }
+        if turn == Activity::Working {
+            self.turns += 1;
+            self.last_message.clear();
+        }
+        (self.turn, self.since, self.shown, self.ended_by_screen) = (turn, now, false, false);
+    }
+
+    /// `text` is the request for a dialog, or the last message for an ending.
+    pub fn hear(&mut self, hook: Hook, text: String, now: Time) {
+        self.prompts += u32::from(hook == Hook::Prompt);
+        let on_screen = self.dialog.as_ref().is_some_and(|dialog| dialog.on_screen);
+        if hook != Hook::Start && !on_screen {
+            self.dialog = None;
+        }
+        match hook {
+            Hook::Start if self.turn == Activity::Unknown => self.set(Activity::Idle, now),
+            Hook::Start => {}
+            Hook::Prompt | Hook::Work => self.set(Activity::Working, now),
+            Hook::Permission | Hook::Question => {
+                self.set(Activity::Working, now);
+                let kind =
+                    if hook == Hook::Permission { DialogKind::Permission } else { DialogKind::Question };
+                self.dialog = Some(Dialog { kind, text, since: now, from_hook: true, on_screen });
+            }
+            // Some agents follow an error with an ordinary ending.
+            Hook::Stop | Hook::Interrupt if self.turn == Activity::Failed => {}
+            Hook::Stop | Hook::Interrupt | Hook::Error => {
+                self.set(if hook == Hook::Error { Activity::Failed } else { Activity::Done }, now);
+                self.ended_by_screen = false;
+                if !text.is_empty() {
+                    self.last_message = text;
+                }
+            }
+        }
+    }
+
+    /// `steady` means that the screen has looked like this for a while. One idle frame proves
+    /// nothing: agents draw one between a dialog and their spinner.
+    pub fn see(&mut self, look: &Look, steady: bool, now: Time) {
+        let hooked = self.last_hook.is_some();
+        if !matches!(look, Look::Dialog(..)) {
+            self.dialog.take_if(|dialog| dialog.on_screen);
+        }
+        match look {
+            Look::Dialog(kind, text) => {
+                match &mut self.dialog {
+                    Some(dialog) if dialog.from_hook => dialog.on_screen = true,
+                    Some(dialog) => (dialog.kind, dialog.text) = (*kind, text.clone()),
+                    None => {
+                        let (kind, text) = (*kind, text.clone());
+                        self.dialog =
+                            Some(Dialog { kind, text, since: now, from_hook: false, on_screen: true });
+                    }
+                }
+                if !hooked && *kind != DialogKind::Trust {
+                    self.set(Activity::Working, now);
+                }
+                self.shown = self.turn == Activity::Working;
+            }
+            Look::Working => {
+                if !hooked || self.ended_by_screen {
+                    self.set(Activity::Working, now);
+                }
+                self.shown = self.turn == Activity::Working;
+            }
+            Look::Idle if steady && self.turn == Activity::Unknown => self.set(Activity::Idle, now),
+            Look::Idle if steady && self.turn == Activity::Working && self.shown => {
+                self.set(Activity::Done, now);
+                self.ended_by_screen = true;
+                self.dialog = None;
+            }
+            Look::Idle | Look::Unclear => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const NOW: Time = Time(0);
+
+    fn hooked_and_working() -> Signals {
+        let mut signals = Signals { last_hook: Some("Prompt".into()), ..Signals::new(None, NOW) };
+        signals.hear(Hook::Prompt, String::new(), NOW);
+        signals
+    }
+
+    #[test]
+    fn an_idle_screen_does_not_end_a_turn_that_only_hooks_have_seen() {
+        let mut signals = hooked_and_working();
+        signals.see(&Look::Idle, true, NOW);
+        assert_eq!(signals.turn, Activity::Working);
+    }
+
+    #[test]
+    fn the_screen_ends_a_turn_after_a_denial_that_no_hook_reports() {
+        let mut signals = hooked_and_working();
+        signals.hear(Hook::Permission, "rm -rf".into(), NOW);
+        signals.see(&Look::Dialog(DialogKind::Permission, "Proceed?".into()), false, NOW);
+        assert_eq!(signals.dialog.as_ref().unwrap().text, "rm -rf");
+        signals.see(&Look::Idle, false, NOW);
+        assert_eq!((signals.turn, signals.dialog.is_some()), (Activity::Working, false));
+        signals.see(&Look::Idle, true, NOW);
+        assert_eq!(signals.turn, Activity::Done);
+    }
+
+    #[test]
+    fn a_dialog_in_view_outlasts_any_hook() {
+        let mut signals = hooked_and_working();
+        signals.see(&Look::Dialog(DialogKind::Permission, "Proceed?".into()), false, NOW);
+        signals.hear(Hook::Stop, String::new(), NOW);
+        assert!(signals.dialog.is_some());
+    }
+
+    #[test]
+    fn a_stale_spinner_does_not_undo_a_stop_hook() {
+        let mut signals = hooked_and_working();
+        signals.hear(Hook::Stop, String::new(), NOW);
+        signals.see(&Look::Working, true, NOW);
+        assert_eq!(signals.turn, Activity::Done);
+    }
+}

@@ -1,0 +1,33 @@
+//! Messages that wait to be typed at an agent.
+
+use serde::{Deserialize, Serialize};
+
+/// The most messages that may wait for one job.
+pub const MAX_QUEUED: usize = 100;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct QueuedMessage {
+    pub text: String,
+    /// It is mission's own, and so no reason to reopen a job that has completed.
+    pub automatic: bool,
+}
+
+impl QueuedMessage {
+    pub fn automatic(text: impl ToString) -> Self {
+        Self { text: text.to_string(), automatic: true }
+    }
+
+    /// Reminds the agent to report.
+    pub fn nudge() -> Self {
+        Self::automatic(
+            "Your turn ended without a report. If the task is finished, call mc_report with status completed. \
+             If you need a person, call it with status blocked and your question. Otherwise, go on.",
+        )
+    }
+
+    pub fn radar_warning(finding: &str) -> Self {
+        Self::automatic(format!(
+            "mission's radar finds that your work {finding}. Avoid that if your task allows, and go on."
+        ))
+    }
+}

@@ -1,0 +1,107 @@
+//! What an agent says about its own work.
+
+use serde::{Deserialize, Serialize};
+
+use super::Job;
+use crate::{
+    model::{
+        error::Result,
+        failure::{Failure, FailureKind},
+        id::Time,
+        notice::Attention,
+        text, words,
+    },
+    refuse,
+};
+
+const MAX_MESSAGE: usize = 8 << 10;
+const MAX_ARTIFACTS: usize = 32;
+const MAX_ARTIFACT: usize = 4 << 10;
+
+words! {
+    pub enum ReportStatus { Working, Progress, Blocked, Completed, NeedsReview, Failed, Rejected }
+}
+
+impl ReportStatus {
+    pub fn is_final(self) -> bool {
+        !matches!(self, Self::Working | Self::Progress | Self::Blocked)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub status: ReportStatus,
+    pub message: String,
+    pub progress: Option<u32>,
+    pub artifacts: Vec<String>,
+    pub at: Time,
+}
+
+impl Report {
+    fn validate(&self) -> Result<()> {
+        if self.message.is_empty() || self.message.len() > MAX_MESSAGE {
+            refuse!(
+                BadRequest,
+                "a report's message is 1 byte to 8 KiB, and this one is {} bytes",
+                self.message.len()
+            );
+        }
+        if self.artifacts.len() > MAX_ARTIFACTS || self.artifacts.iter().any(|path| path.len() > MAX_ARTIFACT)
+        {
+            refuse!(BadRequest, "a report has at most {MAX_ARTIFACTS} artifacts, of up to 4 KiB each");
+        }
+        if let Some(progress @ 101..) = self.progress {
+            refuse!(BadRequest, "progress runs from 0 to 100, not to {progress}");
+        }
+        Ok(())
+    }
+}
+
+impl Job {
+    pub fn final_report(&self) -> Option<&Report> {
+        self.report.as_ref().filter(|report| report.status.is_final())
+    }
+
+    /// The subject, with the agent's final report as the body.
+    pub fn commit_message(&self, subject: &str) -> String {
+        let body = self.final_report().map(|report| text::plain(&report.message)).unwrap_or_default();
+        format!("{subject}\n\n{body}").trim_end().to_owned()
+    }
+
+    /// `screen` is the evidence, should the report fail the job.
+    pub fn take_report(&mut self, mut report: Report, screen: &str) -> Result<()> {
+        report.validate()?;
+        if let Some(accepted) = self.final_report() {
+            if *accepted == (Report { at: accepted.at, ..report }) {
+                return Ok(());
+            }
+            refuse!(
+                AlreadyReported,
+                "job \"{}\" has already reported {} in this attempt",
+                self.name,
+                accepted.status
+            );
+        }
+        if !self.is_at_work() {
+            refuse!(WrongState, "job \"{}\" is {}, so it takes no report", self.name, self.state());
+        }
+        if !report.status.is_final() {
+            report.progress = report.progress.or(self.report.as_ref().and_then(|last| last.progress));
+        }
+        let (status, message, now) = (report.status, report.message.clone(), report.at);
+        self.note_attempt(|attempt| attempt.report = Some(report.clone()));
+        self.report = Some(report);
+        self.notice = None;
+        match status {
+            ReportStatus::Working | ReportStatus::Progress => {}
+            ReportStatus::Blocked => self.raise(Attention::InputRequired, message, now),
+            ReportStatus::Completed => self.complete(None, now)?,
+            ReportStatus::NeedsReview => self.complete(Some(message), now)?,
+            ReportStatus::Failed | ReportStatus::Rejected => {
+                let failure = Failure::new(FailureKind::JobFailed, format!("reported {status}: {message}"));
+                self.fail(failure.with_log(screen), now)?;
+            }
+        }
+        Ok(())
+    }
+}

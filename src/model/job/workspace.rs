@@ -1,0 +1,60 @@
+//! A job's worktree and branch, where its work went, and the changes to them that are under way.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::id::{Branch, CommitId};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Workspace {
+    pub path: PathBuf,
+    pub branch: Branch,
+    /// The branch was the user's before it was the job's, so it is never deleted.
+    pub adopted: bool,
+    pub base: CommitId,
+    pub target: Option<Branch>,
+    /// What we copied or linked in, from the worktree's root.
+    pub provided: Vec<String>,
+    /// The checkout's virtualenvs among that. The runner puts a layer in the place of each.
+    #[serde(default)]
+    pub virtualenvs: Vec<String>,
+    /// What the person should know about how it was set up.
+    #[serde(default)]
+    pub warnings: Vec<String>,
+    /// False from the recorded intent until the worktree is whole.
+    pub ready: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Landing {
+    pub target: Branch,
+    /// The job's commit that was merged.
+    pub taken: CommitId,
+    /// The target's commit that brought it in.
+    pub landed: CommitId,
+}
+
+/// A recorded intent to clean up, whose work is already in the trash.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Removal {
+    /// Delete the branch, if it is still at this commit.
+    pub delete_branch_at: Option<CommitId>,
+}
+
+/// A request that is under way, and that the next daemon must finish or undo.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Pending {
+    Sync,
+    Merge(Landing),
+}
+
+/// What has become of a merged job's work. Branches move without us.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum MergeStatus {
+    Whole,
+    /// Its branch has gained commits since.
+    HasNewWork,
+    /// The target no longer holds its merge.
+    Undone,
+}

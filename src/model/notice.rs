@@ -1,0 +1,28 @@
+//! Calls for a person's attention.
+
+use serde::{Deserialize, Serialize};
+
+use super::{id::Time, words};
+
+words! {
+    pub enum Attention { None, Unread, Warning, InputRequired, PermissionRequired, Error }
+}
+
+words! {
+    /// Who raised a notice. The radar and the watch on silence take their own notices back.
+    pub enum NoticeSource { Job, Radar, Silence }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Notice {
+    pub level: Attention,
+    pub reason: String,
+    pub since: Time,
+    pub source: NoticeSource,
+}
+
+impl Notice {
+    pub fn new(level: Attention, reason: impl ToString, since: Time) -> Self {
+        Self { level, reason: reason.to_string(), since, source: NoticeSource::Job }
+    }
+}

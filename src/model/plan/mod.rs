@@ -1,0 +1,126 @@
+//! A plan: jobs that merge into one integration branch. This is also its stored form.
+
+pub mod graph;
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    error::{Reason, Result},
+    failure::Failure,
+    id::{Branch, CommitId, JobId, PlanId, RequestKey, Time},
+    name::Name,
+    pull_request::PullRequest,
+    repo::{Repo, Terminal},
+    settings::Settings,
+    train::ticket::Ticket,
+    words,
+};
+
+words! {
+    pub enum PlanState { Pending, Running, Paused, Merging, CreatingPr, Completed, Failed, Canceled }
+}
+
+impl PlanState {
+    pub fn is_live(self) -> bool {
+        !matches!(self, Self::Completed | Self::Failed | Self::Canceled)
+    }
+
+    /// Nothing more happens without a person.
+    pub fn is_at_rest(self) -> bool {
+        !matches!(self, Self::Running | Self::Merging | Self::CreatingPr)
+    }
+}
+
+words! {
+    pub enum PlanMode { Autopilot, Copilot, Supervisor }
+}
+
+words! {
+    pub enum Finish { Pr, Merge, Branch }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum PrePr {
+    NotReached,
+    Waiting,
+    Cleared,
+}
+
+/// Whether the integration branch exists.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Integration {
+    Intended,
+    Made,
+    Gone,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    pub id: PlanId,
+    pub serial: u64,
+    pub name: Name,
+    pub repo: Repo,
+    pub terminal: Terminal,
+    pub mode: PlanMode,
+    pub finish: Finish,
+    pub settings: Settings,
+    pub base_branch: Option<Branch>,
+    pub base_commit: CommitId,
+    pub branch: Branch,
+    pub integration: Integration,
+    pub jobs: Vec<JobId>,
+    #[serde(flatten)]
+    pub request: RequestKey,
+    pub created: Time,
+    pub state: PlanState,
+    pub state_since: Time,
+    pub pre_pr: PrePr,
+    /// Why it could not finish, or why it failed.
+    pub failure: Option<Failure>,
+    /// In the train: for the base branch to finish, or for its own branch to sync.
+    pub ticket: Option<Ticket>,
+    /// Why the train turned the last sync away.
+    pub sync_failure: Option<Failure>,
+    /// When a person last asked it to try finishing again.
+    pub retried: Option<Time>,
+    pub test_runs: u32,
+    /// `gh` may have opened a pull request that we never heard of.
+    pub pr_attempted: bool,
+    pub pull_request: Option<PullRequest>,
+}
+
+impl Plan {
+    pub fn enter(&mut self, state: PlanState, now: Time) {
+        if self.state != state {
+            (self.state, self.state_since) = (state, now);
+        }
+        if !state.is_live() {
+            self.ticket = None;
+        }
+    }
+
+    /// Makes it finish on another branch. If it waits in the old one's queue, it leaves that.
+    pub fn change_base(&mut self, base: Branch) {
+        if self.base_branch.as_ref() != Some(&base) {
+            self.ticket.take_if(|ticket| Some(&ticket.target) == self.base_branch.as_ref());
+            self.base_branch = Some(base);
+        }
+    }
+
+    pub fn require_live(&self) -> Result<()> {
+        if self.state.is_live() {
+            return Ok(());
+        }
+        let error = Reason::WrongState.because(format!("the plan \"{}\" is {}", self.name, self.state));
+        Err(error.hint("start another with `mission plan run FILE`"))
+    }
+
+    /// It ended without completing, and its branch goes to the trash.
+    pub fn is_abandoned(&self) -> bool {
+        matches!(self.state, PlanState::Canceled | PlanState::Failed)
+    }
+
+    pub fn is_syncing(&self) -> bool {
+        self.ticket.as_ref().is_some_and(|ticket| ticket.target == self.branch)
+    }
+}

@@ -1,0 +1,10 @@
+//! The rules that span jobs and plans: what starts, what queues, what is allowed, and what is due.
+
+pub mod admission;
+pub mod checkpoint;
+mod decisions;
+mod permits;
+pub mod queue;
+pub mod radar;
+mod schedule;
+mod steps;

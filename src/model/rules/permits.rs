@@ -1,0 +1,228 @@
+//! What a job's or plan's state allows. A use case checks here before it acts, and an action is offered
+//! only if the same check passes, so the two cannot disagree.
+
+use std::fmt::Display;
+
+use crate::{
+    model::{
+        agent::signals::{Activity, Dialog, DialogKind},
+        error::{Error, Reason, Result},
+        failure::Failure,
+        id::{Branch, JobId},
+        job::{Job, MAX_QUEUED, state::JobState},
+        plan::Plan,
+        world::World,
+    },
+    refuse,
+};
+
+impl Job {
+    /// A job that is being cleaned up takes no request.
+    pub fn require_present(&self) -> Result<()> {
+        if self.removal.is_some() {
+            refuse!(JobNotFound, "job \"{}\" is being cleaned up", self.name);
+        }
+        Ok(())
+    }
+
+    /// Only the agent itself may have its files committed or changed while it works.
+    pub fn require_rest(&self, asked_by: Option<JobId>) -> Result<()> {
+        if !self.is_mid_turn() || asked_by == Some(self.id) {
+            return Ok(());
+        }
+        let error = Reason::AgentBusy.because(format!("the agent of \"{}\" is at work", self.name));
+        Err(error.hint(format!("run `mission wait {} --until done` first", self.quoted())))
+    }
+
+    /// Returns the branch to sync with.
+    pub fn may_sync(&self, asked_by: Option<JobId>) -> Result<Branch> {
+        self.require_rest(asked_by)?;
+        if self.state().is_in_train() {
+            refuse!(
+                WrongState,
+                "job \"{}\" is in the train, which merges it onto the latest target anyway",
+                self.name
+            );
+        }
+        self.target_or(None)
+    }
+
+    /// Returns the failure to hand back.
+    pub fn may_repair(&self) -> Result<&Failure> {
+        let name = self.quoted();
+        let Some(failure) = self.failure() else {
+            let error =
+                self.refusal(Reason::WrongState, format!("is {}, and has no failure to mend", self.state()));
+            return Err(error.hint(format!("`mission send {name} TEXT` gives it more to do")));
+        };
+        if self.ready_workspace().is_none() {
+            let error = self.refusal(Reason::WrongState, "never started");
+            return Err(error.hint(format!("clean it up, or in a plan use --retry {name}")));
+        }
+        Ok(failure)
+    }
+
+    /// Refuses to be one more running job, if its settings allow no more.
+    pub fn require_room(&self, running_jobs: usize) -> Result<()> {
+        let limit = self.settings().max_jobs;
+        if running_jobs < limit {
+            return Ok(());
+        }
+        let error = Reason::TooManyJobs.because(format!("{limit} jobs are running, which is the limit"));
+        Err(error.hint("wait for one, or raise `maxJobs`"))
+    }
+
+    pub fn may_resume(&self, running_jobs: usize) -> Result<()> {
+        if self.state() == JobState::Running {
+            let error = self.refusal(Reason::JobRunning, "is still running");
+            return Err(error.hint(format!("talk to it with `mission send {} TEXT`", self.quoted())));
+        }
+        if self.run.is_none() || self.state().is_unstarted() {
+            refuse!(WrongState, "job \"{}\" is {}, and has never started", self.name, self.state());
+        }
+        self.require_room(running_jobs)
+    }
+
+    /// Whether its agent can get a message, now or at its next idle moment.
+    pub fn may_send(&self, running_jobs: usize) -> Result<()> {
+        if self.run.is_none() {
+            return Err(self.agent_is_not_ready());
+        }
+        if self.activity() == Activity::Exited {
+            return Err(self.agent_has_exited());
+        }
+        if self.outbox.len() >= MAX_QUEUED {
+            refuse!(TooLarge, "{MAX_QUEUED} messages already wait for \"{}\"", self.name);
+        }
+        if self.state() == JobState::Running { Ok(()) } else { self.require_room(running_jobs) }
+    }
+
+    /// For a job of a live plan.
+    pub fn may_retry(&self) -> Result<()> {
+        if self.failure().is_none() && self.hold().is_none() && self.state() != JobState::NeedsRebase {
+            refuse!(WrongState, "job \"{}\" is {}, so there is nothing to retry", self.name, self.state());
+        }
+        Ok(())
+    }
+
+    /// Returns the open permission request.
+    pub fn may_answer(&self) -> Result<&Dialog> {
+        match self.dialog() {
+            None => Err(self.cannot_answer("has no open permission request")),
+            Some(dialog) if dialog.kind != DialogKind::Permission => {
+                Err(self.cannot_answer("is at a dialog that only a person may answer"))
+            }
+            Some(dialog) if self.spec.agent.allow_keys.is_empty() && !self.answers_by_hook(dialog) => {
+                Err(self.cannot_answer("has an agent whose definition has no keys to answer with"))
+            }
+            Some(dialog) => Ok(dialog),
+        }
+    }
+
+    fn answers_by_hook(&self, dialog: &Dialog) -> bool {
+        dialog.from_hook && self.spec.agent.answers_by_hook
+    }
+
+    pub fn cannot_answer(&self, why: &str) -> Error {
+        self.refusal(Reason::NoPermissionRequest, why)
+            .hint(format!("see its pane with `mission attach {}`", self.quoted()))
+    }
+
+    pub fn agent_has_exited(&self) -> Error {
+        let error = Reason::PaneExited.because(format!("the agent of \"{}\" has exited", self.name));
+        error.hint(format!("run `mission resume {}`", self.quoted()))
+    }
+
+    pub fn agent_is_not_ready(&self) -> Error {
+        let error = Reason::AgentNotReady.because(format!("the agent of \"{}\" is not ready", self.name));
+        error.hint(format!("run `mission wait {} --until idle,done`, or pass --queue", self.quoted()))
+    }
+
+    fn refusal(&self, reason: Reason, what: impl Display) -> Error {
+        reason.because(format!("job \"{}\" {what}", self.name))
+    }
+}
+
+impl Plan {
+    /// Returns the branch to sync with.
+    pub fn may_sync(&self) -> Result<&Branch> {
+        self.require_live()?;
+        let detached =
+            || Reason::NoTarget.because(format!("the plan \"{}\" did not start from a branch", self.name));
+        self.base_branch.as_ref().ok_or_else(detached)
+    }
+}
+
+impl World {
+    /// Returns the branch that the job's work would be queued for.
+    pub fn may_land(&self, job: &Job, into: Option<Branch>, accept: bool) -> Result<Branch> {
+        let target = self.may_take_work(job, into, accept)?;
+        if let Some(ticket) = job.ticket().filter(|ticket| ticket.target != target && ticket.hold.is_none()) {
+            let error = job.refusal(Reason::WrongState, format!("is queued for {} already", ticket.target));
+            return Err(error.hint(format!("`mission kill {}` takes it out", job.quoted())));
+        }
+        Ok(target)
+    }
+
+    /// Returns the branch that the job's work would be merged into, without tests.
+    pub fn may_merge(&self, job: &Job, into: Option<Branch>, accept: bool) -> Result<Branch> {
+        if job.state() == JobState::Running {
+            let error = job.refusal(Reason::JobRunning, "is still running");
+            return Err(error.hint(format!("wait for it, or run `mission kill {}`", job.quoted())));
+        }
+        if job.state().is_in_train() || job.lands && self.awaits_pin(job) {
+            return Err(job.refusal(Reason::WrongState, "is on its way through the train already"));
+        }
+        self.may_take_work(job, into, accept)
+    }
+
+    /// Unless the person accepts that, the job's agent must not have crashed.
+    fn may_take_work(&self, job: &Job, into: Option<Branch>, accept: bool) -> Result<Branch> {
+        if let Some(plan) = self.live_plan_of(job) {
+            let error =
+                job.refusal(Reason::WrongState, format!("is in the plan \"{}\", which merges it", plan.name));
+            return Err(error.hint(format!("see `mission plan status {}`", plan.id)));
+        }
+        if let Some(failure) = job.failure()
+            && job.has_crashed()
+            && !accept
+        {
+            let error = job.refusal(Reason::WrongState, format!("failed: {}", failure.message));
+            let resume = format!("mission resume {}", job.quoted());
+            return Err(error.hint(format!("run `{resume}`, or pass --accept to take its work as it is")));
+        }
+        let target = job.target_or(into)?;
+        if self.plan_of(job).is_some_and(|plan| plan.branch == target && plan.is_abandoned()) {
+            let error = Reason::NoTarget.because(format!("the branch {target} went with its plan"));
+            return Err(error.hint("name another with --into BRANCH"));
+        }
+        if target == job.require_workspace()?.branch {
+            refuse!(BadRequest, "{target} is the job's own branch");
+        }
+        Ok(target)
+    }
+
+    pub fn may_skip(&self, job: &Job) -> Result<()> {
+        if job.state().is_done() {
+            refuse!(WrongState, "job \"{}\" is {} already", job.name, job.state());
+        }
+        Ok(())
+    }
+
+    pub fn may_clean_up(&self, job: &Job) -> Result<()> {
+        let name = job.quoted();
+        if job.state() == JobState::Running && job.removal.is_none() {
+            let error = Reason::JobRunning.because(format!("Cannot cleanup running job \"{}\"", job.name));
+            return Err(error.hint(format!("run `mission kill {name}` first")));
+        }
+        if let Some(plan) = self.live_plan_of(job) {
+            let error = job.refusal(Reason::WrongState, format!("is in the live plan \"{}\"", plan.name));
+            return Err(error.hint(format!("let it finish, or run `mission plan cancel {}`", plan.id)));
+        }
+        if job.state().is_in_train() || self.awaits_pin(job) {
+            let error = job.refusal(Reason::WrongState, "is queued for the train");
+            return Err(error.hint(format!("let it land, or run `mission kill {name}`")));
+        }
+        Ok(())
+    }
+}

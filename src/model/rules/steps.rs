@@ -1,0 +1,84 @@
+//! The effects that the world's state calls for.
+//!
+//! A request records an intent, and a step carries it out. Steps are read off the state, so a new
+//! daemon picks up exactly where the last one stopped, with no separate path for recovery.
+
+use std::collections::HashSet;
+
+use crate::model::{
+    agent::signals::Activity,
+    id::Owner,
+    job::{Job, state::JobState},
+    plan::{Finish, Integration, Plan, PlanState},
+    pull_request::PullRequest,
+    world::{World, step::Step},
+};
+
+impl World {
+    pub fn steps(&self) -> HashSet<Step> {
+        let jobs = self.jobs.values().flat_map(|job| self.job_steps(job));
+        jobs.chain(self.plans.values().flat_map(|plan| self.plan_steps(plan))).collect()
+    }
+
+    /// Whether the step is still called for. Each step asks again once it holds its lock.
+    pub fn calls_for(&self, step: &Step, owner: Owner) -> bool {
+        match owner {
+            Owner::Job(id) => self.jobs.get(&id).is_some_and(|job| self.job_steps(job).contains(step)),
+            Owner::Plan(id) => self.plans.get(&id).is_some_and(|plan| self.plan_steps(plan).contains(step)),
+        }
+    }
+
+    /// It has completed, and goes to the train without being asked again.
+    pub fn awaits_pin(&self, job: &Job) -> bool {
+        let bound = job.lands || self.live_plan_of(job).is_some();
+        job.state() == JobState::Completed && job.review().is_none() && bound
+    }
+
+    fn job_steps(&self, job: &Job) -> Vec<Step> {
+        if job.removal.is_some() {
+            return vec![Step::Remove(job.id)];
+        }
+        let live = job.live_run_id();
+        let abandoned = matches!(job.state(), JobState::Stopped | JobState::Canceled) && job.pane().is_some();
+        let is_unneeded = job.state().has_merged() && live.is_some() && !job.is_mid_turn();
+        let receptive = matches!(job.activity(), Activity::Idle | Activity::Done | Activity::Failed)
+            || !job.spec.agent.has_turn_signals();
+        let follows = job.pull_request.as_ref().is_some_and(PullRequest::is_open);
+        let steps = [
+            (job.is_at_work() && job.is_starting()).then_some(Step::Start(job.id)),
+            live.map(Step::Watch),
+            (abandoned || is_unneeded).then_some(Step::Halt(job.id)),
+            (self.awaits_pin(job) && job.outbox.is_empty()).then_some(Step::Pin(job.id)),
+            job.repair().is_some().then_some(Step::Repair(job.id)),
+            (job.repair().is_none() && live.is_some() && receptive && !job.outbox.is_empty())
+                .then_some(Step::Deliver(job.id)),
+            job.pending.is_some().then_some(Step::Recover(job.id)),
+            job.ticket().map(|ticket| Step::Train(ticket.queue_id(&job.repo))),
+            follows.then_some(Step::FollowPullRequest(Owner::Job(job.id))),
+            job.is_on_radar().then(|| Step::Radar(job.repo.git_dir.clone())),
+        ];
+        steps.into_iter().flatten().collect()
+    }
+
+    fn plan_steps(&self, plan: &Plan) -> Vec<Step> {
+        let finishing = match plan.finish {
+            Finish::Pr => plan.state == PlanState::CreatingPr,
+            Finish::Merge => {
+                plan.state == PlanState::Merging
+                    && plan.ticket.is_none()
+                    && self.jobs_of(plan).all(|job| job.state().is_done())
+            }
+            Finish::Branch => false,
+        };
+        let follows = !plan.jobs.is_empty() && plan.pull_request.as_ref().is_some_and(PullRequest::is_open);
+        let steps = [
+            (plan.state.is_live() && plan.integration == Integration::Intended)
+                .then_some(Step::Prepare(plan.id)),
+            finishing.then_some(Step::Finish(plan.id)),
+            (plan.is_abandoned() && plan.integration != Integration::Gone).then_some(Step::Shelve(plan.id)),
+            plan.ticket.as_ref().map(|ticket| Step::Train(ticket.queue_id(&plan.repo))),
+            follows.then_some(Step::FollowPullRequest(Owner::Plan(plan.id))),
+        ];
+        steps.into_iter().flatten().collect()
+    }
+}

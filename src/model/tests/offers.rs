@@ -1,0 +1,109 @@
+//! Carries out each offered action as its use case would, and checks that none is refused.
+//! `machine` calls this for every world that it reaches. An end-to-end test does the same with a daemon.
+
+use super::*;
+use crate::model::{
+    agent::signals::Activity,
+    job::{self, AttemptCause},
+    rules::admission::{CheckedWork, Consent},
+    view::action::{Action, ActionKind, Subject},
+};
+
+/// Returns the kinds that were on offer.
+pub fn check_offers(world: &World, now: Time) -> Vec<ActionKind> {
+    let offers = world.offers();
+    let mut actions: Vec<_> = world.jobs.values().flat_map(|job| offers.for_job(job)).collect();
+    for item in world.attention(None) {
+        let offered = offers.for_item(&item);
+        assert!(!offered.is_empty(), "nothing deals with {:?}", item.notice);
+        actions.extend(offered);
+    }
+    let plan = &world.plans[&plan_id()];
+    for open in world.checkpoints(plan) {
+        let offered = offers.for_checkpoint(&open, Some(plan));
+        assert!(offered.iter().any(|action| !action.kind.is_read_only()), "nothing decides {open:?}");
+        actions.extend(offered);
+    }
+    for action in actions.iter().filter(|action| !action.kind.is_read_only()) {
+        let mut next = world.clone();
+        if let Err(error) = perform(&mut next, action, now).and_then(|()| next.schedule_plans(now)) {
+            panic!("`{}` was offered, and refused: {error}", action.command());
+        }
+    }
+    actions.iter().map(|action| action.kind).collect()
+}
+
+fn perform(world: &mut World, action: &Action, now: Time) -> Result<()> {
+    use ActionKind::*;
+    let (job, plan) = match action.subject {
+        Subject::Plan(plan) if action.kind == Sync => return plan.may_sync().map(drop),
+        Subject::Plan(plan) => return world.approve_plan(plan.id, now),
+        Subject::Job(job, plan) => (job, plan),
+    };
+    let running_jobs = world.running_jobs();
+    match action.kind {
+        Retry if plan.is_some() && job.agent_never_ran() => world.same_job(job)?.await_dependencies(now),
+        Approve | Accept | Retry | Land => {
+            let target = match plan {
+                Some(plan) => plan.branch.clone(),
+                None => world.may_land(job, None, action.kind == Accept)?,
+            };
+            if job.state() == JobState::Running {
+                return Ok(());
+            }
+            let work = CheckedWork { target, commit: CommitId("work".into()), changes_settings: false };
+            world.admit(job, Ok(work), Consent::Reviewed, now)
+        }
+        Repair => {
+            let failure = job.may_repair()?.clone();
+            world.same_job(job)?.begin_repair(job::Repair { failure, note: String::new() }, now)
+        }
+        Send if job.activity() != Activity::Exited => {
+            job.may_send(running_jobs)?;
+            match job.state() {
+                JobState::Running => Ok(()),
+                _ => world.same_job(job)?.begin_attempt(AttemptCause::Message, now),
+            }
+        }
+        Send | Resume => {
+            job.may_resume(running_jobs)?;
+            world.same_job(job)?.begin_attempt(AttemptCause::Resume, now)
+        }
+        Sync => job.may_sync(None).map(drop),
+        Kill => world.stop(job.id, now).map(drop),
+        Skip => world.skip(job.id, now).map(drop),
+        Cleanup => world.may_clean_up(job),
+        Allow | Deny => job.may_answer().map(drop),
+        Seen | Attach | Capture | Diff | TestLog | Doctor => Ok(()),
+    }
+}
+
+fn kinds(world: &World) -> Vec<ActionKind> {
+    let job = &world.jobs[&id(0)];
+    let open = job.checkpoint().or(job.hold()).unwrap();
+    world.offers().for_checkpoint(&open, None).iter().map(|action| action.kind).collect()
+}
+
+#[test]
+fn a_standalone_failure_leads_with_what_can_mend_it() {
+    let cases = [
+        (FailureKind::MergeConflict, ActionKind::Repair),
+        (FailureKind::TestFailure, ActionKind::Repair),
+        (FailureKind::Touchset, ActionKind::Accept),
+        (FailureKind::Infrastructure, ActionKind::Retry),
+    ];
+    for (kind, best) in cases {
+        let mut world = world_of(running(settings()));
+        let entry = queue_up(&mut world, 0);
+        world.eject(&entry, failure(kind), None, NOW).unwrap();
+        assert_eq!(kinds(&world)[0], best, "{kind}");
+    }
+}
+
+#[test]
+fn a_job_that_is_held_by_a_red_base_is_not_offered_a_repair() {
+    let mut world = world_of(running(settings()));
+    let entry = queue_up(&mut world, 0);
+    world.hold(&entry, failure(FailureKind::BaseRed), None, NOW).unwrap();
+    assert_eq!(kinds(&world), [ActionKind::Retry]);
+}

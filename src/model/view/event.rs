@@ -1,0 +1,210 @@
+//! Events. Most are read off the difference between two worlds, so no change goes unannounced.
+
+use std::{path::PathBuf, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{
+    agent::signals::Activity,
+    id::{JobId, PlanId, Time},
+    job::Job,
+    plan::Plan,
+    repo::Repo,
+    rules::{checkpoint::Checkpoint, radar::FindingChange},
+    world::World,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+pub enum Kind {
+    #[strum(to_string = "job.created")]
+    JobCreated,
+    #[strum(to_string = "job.state")]
+    JobState,
+    #[strum(to_string = "job.activity")]
+    JobActivity,
+    #[strum(to_string = "job.attention")]
+    JobAttention,
+    #[strum(to_string = "job.report")]
+    JobReport,
+    #[strum(to_string = "job.exited")]
+    JobExited,
+    #[strum(to_string = "job.repair")]
+    JobRepair,
+    /// Its process, or its agent's known session, gave way to another.
+    #[strum(to_string = "job.replaced")]
+    JobReplaced,
+    #[strum(to_string = "job.updated")]
+    JobUpdated,
+    #[strum(to_string = "job.removed")]
+    JobRemoved,
+    #[strum(to_string = "plan.created")]
+    PlanCreated,
+    #[strum(to_string = "plan.state")]
+    PlanState,
+    #[strum(to_string = "plan.updated")]
+    PlanUpdated,
+    #[strum(to_string = "plan.removed")]
+    PlanRemoved,
+    #[strum(to_string = "checkpoint.opened")]
+    CheckpointOpened,
+    #[strum(to_string = "checkpoint.closed")]
+    CheckpointClosed,
+    #[strum(to_string = "train.started")]
+    TrainStarted,
+    #[strum(to_string = "train.finished")]
+    TrainFinished,
+    #[strum(to_string = "train.advanced")]
+    TrainAdvanced,
+    #[strum(to_string = "radar.found")]
+    RadarFound,
+    #[strum(to_string = "radar.cleared")]
+    RadarCleared,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    /// Both are set when it is written.
+    pub seq: u64,
+    pub time: Time,
+    pub kind: Kind,
+    pub git_dir: PathBuf,
+    pub checkout: PathBuf,
+    pub plan: Option<PlanId>,
+    pub job: Option<(JobId, String)>,
+    pub value: String,
+    pub message: String,
+    /// With it the job came to rest, or to need a person.
+    pub settles: bool,
+}
+
+impl Event {
+    pub fn new(kind: Kind, repo: &Repo, value: impl ToString, message: impl ToString) -> Self {
+        Self {
+            seq: 0,
+            time: Time::default(),
+            kind,
+            git_dir: repo.git_dir.clone(),
+            checkout: repo.checkout.clone(),
+            plan: None,
+            job: None,
+            value: value.to_string(),
+            message: message.to_string(),
+            settles: false,
+        }
+    }
+
+    pub fn of_job(kind: Kind, job: &Job, value: impl ToString, message: impl ToString) -> Self {
+        Self {
+            plan: job.plan(),
+            job: Some((job.id, job.name.to_string())),
+            ..Self::new(kind, &job.repo, value, message)
+        }
+    }
+
+    /// `None` if the job is gone.
+    pub fn of_finding(change: &FindingChange, world: &World) -> Option<Self> {
+        let kind = if change.is_new { Kind::RadarFound } else { Kind::RadarCleared };
+        Some(Self::of_job(kind, world.jobs.get(&change.job)?, "", &change.description))
+    }
+
+    pub fn of_plan(kind: Kind, plan: &Plan, value: impl ToString, message: impl ToString) -> Self {
+        Self { plan: Some(plan.id), ..Self::new(kind, &plan.repo, value, message) }
+    }
+}
+
+/// Whether the later of two shared values is a different one.
+pub fn differs<T: PartialEq>(before: Option<&Arc<T>>, after: &Arc<T>) -> bool {
+    before.is_none_or(|before| !Arc::ptr_eq(before, after) && before != after)
+}
+
+/// The events that tell how `before` became `after`.
+pub fn between(before: &World, after: &World) -> Vec<Event> {
+    let mut events = Vec::new();
+    for plan in after.plans.values().filter(|plan| !before.plans.contains_key(&plan.id)) {
+        events.push(Event::of_plan(Kind::PlanCreated, plan, plan.state, &plan.name));
+    }
+    let mut changed: Vec<_> =
+        after.jobs.values().filter(|job| differs(before.jobs.get(&job.id), job)).collect();
+    // A merge comes before the start that it allows.
+    changed.sort_by_key(|job| (!job.state().has_merged(), job.serial));
+    for job in changed {
+        job_events(before.jobs.get(&job.id).map(Arc::as_ref), job, after, &mut events);
+    }
+    for job in before.jobs.values().filter(|job| !after.jobs.contains_key(&job.id)) {
+        events.push(Event::of_job(Kind::JobRemoved, job, "", ""));
+    }
+    for old in before.plans.values() {
+        let Some(plan) = after.plans.get(&old.id) else {
+            events.push(Event::of_plan(Kind::PlanRemoved, old, "", &old.name));
+            continue;
+        };
+        let event = |kind, value: String, message: &str| Event::of_plan(kind, plan, value, message);
+        checkpoint_events(before.own_checkpoint(old), after.own_checkpoint(plan), event, &mut events);
+        if old.state != plan.state {
+            events.push(Event::of_plan(Kind::PlanState, plan, plan.state, &plan.name));
+        } else if old.pull_request != plan.pull_request || old.jobs != plan.jobs {
+            events.push(Event::of_plan(Kind::PlanUpdated, plan, "", &plan.name));
+        }
+    }
+    events
+}
+
+fn job_events(old: Option<&Job>, job: &Job, world: &World, events: &mut Vec<Event>) {
+    let event = |kind, value: String, message: &str| Event::of_job(kind, job, value, message);
+    let Some(old) = old else {
+        events.push(event(Kind::JobCreated, job.state().to_string(), ""));
+        return;
+    };
+    let already = events.len();
+    if old.identity().is_some() && old.identity() != job.identity() {
+        events.push(event(Kind::JobReplaced, String::new(), ""));
+    }
+    if let Some(report) = job.report.as_ref().filter(|_| old.report != job.report) {
+        events.push(event(Kind::JobReport, report.status.to_string(), &report.message));
+    }
+    if old.activity() != job.activity() {
+        if let (Activity::Exited, Some(exit)) =
+            (job.activity(), job.run.as_ref().and_then(|run| run.exit.as_ref()))
+        {
+            let code = exit.code().map(|code| code.to_string()).unwrap_or_default();
+            events.push(event(Kind::JobExited, code, &exit.to_string()));
+        }
+        events.push(event(Kind::JobActivity, job.activity().to_string(), ""));
+    }
+    if let Some(repair) = job.repair().filter(|_| old.repair() != job.repair()) {
+        events.push(event(Kind::JobRepair, repair.failure.kind.to_string(), &repair.failure.message));
+    }
+    if old.state() != job.state() {
+        let why = job.failure().map_or("", |failure| &failure.message);
+        events.push(Event {
+            settles: world.is_settled(job),
+            ..event(Kind::JobState, job.state().to_string(), why)
+        });
+    }
+    if job.member.is_some() {
+        checkpoint_events(old.checkpoint(), job.checkpoint(), event, events);
+    }
+    if old.attention_level() != job.attention_level() {
+        let reason = job.attention().map(|notice| notice.reason).unwrap_or_default();
+        let raised = event(Kind::JobAttention, job.attention_level().to_string(), &reason);
+        events.push(Event { settles: job.needs_a_person(), ..raised });
+    }
+    let visible = old.pane() != job.pane()
+        || old.pull_request != job.pull_request
+        || old.attention() != job.attention();
+    if events.len() == already && visible {
+        events.push(event(Kind::JobUpdated, String::new(), ""));
+    }
+}
+
+fn checkpoint_events(
+    old: Option<Checkpoint>,
+    new: Option<Checkpoint>,
+    event: impl Fn(Kind, String, &str) -> Event,
+    events: &mut Vec<Event>,
+) {
+    if old.as_ref().map(|old| (old.kind, old.message)) != new.as_ref().map(|new| (new.kind, new.message)) {
+        events.extend(old.map(|old| event(Kind::CheckpointClosed, old.kind.to_string(), "")));
+        events.extend(new.map(|new| event(Kind::CheckpointOpened, new.kind.to_string(), new.message)));
+    }
+}

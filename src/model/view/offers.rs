@@ -1,0 +1,169 @@
+//! Which actions are on offer, best first. This is the only place that decides it.
+//!
+//! The tables say what would help. `rules::permits` then drops whatever the state does not allow.
+
+use ActionKind::*;
+
+use super::action::{Action, ActionKind, Subject};
+use crate::model::{
+    agent::signals::Activity,
+    failure::FailureKind,
+    job::{Job, state::JobState},
+    plan::{Plan, PlanState},
+    rules::checkpoint::Checkpoint,
+    view::attention::Item,
+    world::World,
+};
+
+/// What any job may be offered, after what its situation calls for.
+const ROUTINE: &[ActionKind] = &[Send, Attach, Diff, Capture, Land, Resume, Sync, Seen, Kill, Cleanup, Skip];
+
+/// The offers of one world. Ask one of these for many jobs, as it counts the running ones only once.
+pub struct Offers<'a> {
+    pub world: &'a World,
+    running_jobs: usize,
+}
+
+impl World {
+    pub fn offers(&self) -> Offers<'_> {
+        Offers { world: self, running_jobs: self.running_jobs() }
+    }
+}
+
+impl Offers<'_> {
+    /// All that can be done with the job.
+    pub fn for_job<'a>(&'a self, job: &'a Job) -> Vec<Action<'a>> {
+        let mut actions = self.for_need(job);
+        // Dropping a job is never better than talking to it.
+        actions.retain(|action| action.kind != Skip);
+        let likeliest: &[_] = match job.state() {
+            JobState::Running => &[Attach, Send, Kill],
+            JobState::Stopped => &[Resume, Cleanup],
+            JobState::Merged | JobState::Canceled => &[Cleanup],
+            _ => &[],
+        };
+        for action in self.offer(job, likeliest).chain(self.offer(job, ROUTINE)) {
+            let does_the_same = |other: &Action| {
+                other.kind == action.kind || action.kind == Land && matches!(other.kind, Approve | Retry)
+            };
+            if !actions.iter().any(does_the_same) {
+                actions.push(action);
+            }
+        }
+        actions
+    }
+
+    /// The actions that deal with a call for attention. There is always one.
+    pub fn for_item<'a>(&'a self, item: &Item<'a>) -> Vec<Action<'a>> {
+        let (subject, mut actions) = match (item.job, item.plan) {
+            (Some(job), _) if job.attention().as_ref() != Some(&item.notice) => {
+                (self.subject(job), Vec::new())
+            }
+            (Some(job), _) => (self.subject(job), self.for_need(job)),
+            (None, Some(plan)) => (Subject::Plan(plan), self.for_plan(plan)),
+            (None, None) => return Vec::new(),
+        };
+        // What is left is a stall, or something else that no action of ours mends.
+        if actions.is_empty() {
+            actions.push(Action { kind: Doctor, subject });
+        }
+        actions
+    }
+
+    /// The actions that decide a checkpoint of this plan, or of a job that is in none.
+    pub fn for_checkpoint<'a>(&'a self, open: &Checkpoint<'a>, plan: Option<&'a Plan>) -> Vec<Action<'a>> {
+        let plan = plan.filter(|plan| plan.state.is_live());
+        let (job, failure) = match (open.job, plan, open.failure_kind()) {
+            (None, Some(plan), _) | (_, Some(plan), Some(FailureKind::BaseRed)) => {
+                return self.for_plan(plan);
+            }
+            (None, None, _) => return Vec::new(),
+            (Some(job), _, failure) => (job, failure),
+        };
+        let helpful: &[_] = match (failure, plan.is_some()) {
+            (None, true) => &[Approve, Skip],
+            (None, false) => &[Approve, Diff],
+            (Some(FailureKind::Touchset), true) => &[Accept, Repair, Retry, Skip],
+            (Some(FailureKind::Touchset), false) => &[Accept, Repair, Diff],
+            (Some(FailureKind::Infrastructure | FailureKind::FinishFailed), _) => &[Retry, Skip],
+            (Some(FailureKind::BaseRed), _) => &[Retry, TestLog],
+            (Some(FailureKind::JobFailed), false) if job.has_crashed() => &[Resume, Repair, Capture],
+            (Some(FailureKind::TestFailure), false) => &[Repair, Retry, TestLog],
+            (Some(_), _) => &[Repair, Retry, Skip],
+        };
+        let actions: Vec<_> = self.offer(job, helpful).collect();
+        if actions.is_empty() { self.offer(job, &[Diff, Cleanup]).collect() } else { actions }
+    }
+
+    /// What the plan itself waits for, apart from its jobs.
+    pub fn for_plan<'a>(&'a self, plan: &'a Plan) -> Vec<Action<'a>> {
+        let kinds: &[_] = match self.world.own_checkpoint(plan).map(|open| open.failure_kind()) {
+            _ if plan.state == PlanState::Pending => &[Approve],
+            None => &[],
+            Some(None) => &[Approve],
+            Some(Some(FailureKind::BaseRed)) if plan.may_sync().is_ok() => &[Sync, Retry],
+            Some(Some(_)) => &[Retry],
+        };
+        kinds.iter().map(|kind| Action { kind: *kind, subject: Subject::Plan(plan) }).collect()
+    }
+
+    /// What answers the job's dialog, its checkpoint, or else its notice.
+    fn for_need<'a>(&'a self, job: &'a Job) -> Vec<Action<'a>> {
+        let helpful: &[_] = match (job.dialog(), job.checkpoint().or(job.hold())) {
+            (Some(_), _) if job.may_answer().is_ok() => &[Allow, Deny],
+            (Some(_), _) => &[Attach],
+            (None, Some(open)) => return self.for_checkpoint(&open, self.world.plan_of(job)),
+            (None, None) => match job.state() {
+                JobState::Running => &[Attach, Send],
+                JobState::NeedsRebase if self.world.live_plan_of(job).is_some() => &[Retry, Diff],
+                JobState::Completed | JobState::NeedsRebase => &[Land, Diff],
+                _ if job.notice.is_some() => &[Diff, Seen],
+                _ => &[],
+            },
+        };
+        self.offer(job, helpful).collect()
+    }
+
+    fn subject<'a>(&'a self, job: &'a Job) -> Subject<'a> {
+        Subject::Job(job, self.world.live_plan_of(job))
+    }
+
+    fn offer<'a>(&'a self, job: &'a Job, kinds: &'static [ActionKind]) -> impl Iterator<Item = Action<'a>> {
+        let allowed =
+            kinds.iter().filter(move |kind| job.require_present().is_ok() && self.allows(job, **kind));
+        allowed.map(move |kind| Action { kind: *kind, subject: self.subject(job) })
+    }
+
+    fn allows(&self, job: &Job, kind: ActionKind) -> bool {
+        let is_planned = self.world.live_plan_of(job).is_some();
+        match kind {
+            Allow | Deny => job.may_answer().is_ok(),
+            Approve | Accept if is_planned => job.checkpoint().is_some_and(|open| open.can_be_approved()),
+            Retry if is_planned => job.may_retry().is_ok(),
+            Approve | Retry => self.world.may_land(job, None, false).is_ok(),
+            Accept => self.world.may_land(job, None, true).is_ok(),
+            // Asking again would do nothing for a job that has landed or is on its way.
+            Land if job.state() == JobState::Merged || job.lands && self.world.is_moving(job) => false,
+            Land => self.world.may_land(job, None, false).is_ok(),
+            Repair => job.may_repair().is_ok(),
+            Resume => {
+                (job.failure().is_some() || job.state() == JobState::Stopped)
+                    && job.may_resume(self.running_jobs).is_ok()
+            }
+            Sync => job.state() != JobState::Merged && job.may_sync(None).is_ok(),
+            Send if job.activity() == Activity::Exited => {
+                !job.state().is_done() && job.may_resume(self.running_jobs).is_ok()
+            }
+            Send => job.may_send(self.running_jobs).is_ok(),
+            Seen => job.notice.is_some(),
+            Kill => self.world.is_moving(job) || job.live_run().is_some(),
+            Skip => is_planned && self.world.may_skip(job).is_ok(),
+            Cleanup => self.world.may_clean_up(job).is_ok(),
+            Attach => job.pane().is_some(),
+            Capture => job.run.is_some(),
+            Diff => job.ready_workspace().is_some(),
+            TestLog => job.decided_by.is_some(),
+            Doctor => true,
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! The few lines that tell a person, or a lead agent, where things stand and what to do next.
+
+use std::path::Path;
+
+use super::{
+    action::{Action, ActionKind},
+    attention::Item,
+};
+use crate::model::{
+    job::{Job, report::ReportStatus, state::JobState},
+    notice::Attention,
+    text,
+    view::offers::Offers,
+    world::World,
+};
+
+/// What to do next, for a lead agent and for a person.
+pub struct Suggestion {
+    pub with_tool: String,
+    pub with_command: String,
+}
+
+/// What some jobs have in common, the action to suggest for them, and which jobs they are.
+type Group<'a> = (&'a str, Option<ActionKind>, &'a dyn Fn(&Job) -> bool);
+
+impl Job {
+    pub fn is_blocked(&self) -> bool {
+        let said_so = self.report.as_ref().is_some_and(|report| report.status == ReportStatus::Blocked);
+        self.state() == JobState::Running && (said_so || self.dialog().is_some())
+    }
+
+    fn wants_review(&self) -> bool {
+        self.state() == JobState::Completed && (self.needs_review.is_some() || self.checkpoint().is_some())
+    }
+
+    /// What is the matter with it, in one word, and the details.
+    fn trouble(&self) -> Option<(String, String)> {
+        let notice = self.attention().filter(|notice| notice.level >= Attention::Warning);
+        let reported = self.report.as_ref().map(|report| report.message.clone());
+        match self.failure() {
+            Some(failure) => Some((self.state().to_string(), failure.message.clone())),
+            None if self.is_blocked() => {
+                Some(("blocked".into(), self.dialog().map(|dialog| dialog.text.clone()).or(reported)?))
+            }
+            None if self.wants_review() => Some((
+                "needs_review".into(),
+                self.needs_review.clone().or(notice.map(|notice| notice.reason))?,
+            )),
+            None => notice.map(|notice| (notice.level.to_string(), notice.reason)),
+        }
+    }
+}
+
+impl Item<'_> {
+    /// One sentence, for a notification.
+    pub fn headline(&self) -> String {
+        let reason = text::one_line(&self.notice.reason, 200);
+        let Some(job) = self.job else {
+            return format!("Plan '{}' needs you: {reason}", self.plan.map_or("", |plan| &plan.name));
+        };
+        let what = match self.notice.level {
+            Attention::Error if job.hold().is_some() => "is held",
+            Attention::Error => "failed",
+            Attention::PermissionRequired => "asks for permission",
+            _ if job.is_blocked() => "is blocked",
+            _ if job.wants_review() => "needs review",
+            _ => "needs input",
+        };
+        format!("Job '{}' {what}: {}", job.name, reason.trim_start_matches("needs review: "))
+    }
+}
+
+impl World {
+    pub fn alerts(&self, git_dir: Option<&Path>) -> Vec<String> {
+        let line = |name: &str, what: &str, details: &str| {
+            format!("{name} [{what}]: {}", text::one_line(details, 300))
+        };
+        let jobs = self.jobs_in(git_dir).into_iter();
+        let jobs =
+            jobs.filter_map(|job| job.trouble().map(|(what, details)| line(&job.name, &what, &details)));
+        let plans = self.plans_in(git_dir).into_iter();
+        jobs.chain(
+            plans.filter_map(|plan| Some(line(&plan.name, "paused", self.own_checkpoint(plan)?.message))),
+        )
+        .collect()
+    }
+
+    /// For a lead agent's context. Empty if the repository has no jobs.
+    pub fn summary(&self, git_dir: &Path) -> String {
+        const SHOWN: usize = 60;
+        let jobs = self.jobs_in(Some(git_dir));
+        if jobs.is_empty() {
+            return String::new();
+        }
+        let plans = self
+            .plans_in(Some(git_dir))
+            .into_iter()
+            .map(|plan| format!("- plan {} [{}]", plan.name, plan.state));
+        let (done, open): (Vec<&Job>, _) = jobs.iter().partition(|job| job.state().is_done());
+        let listed =
+            open.into_iter().chain(done).take(SHOWN).map(|job| format!("- {} [{}]", job.name, job.state()));
+        let alerts = self
+            .alerts(Some(git_dir))
+            .into_iter()
+            .take(SHOWN)
+            .map(|alert| format!("Needs attention: {alert}"));
+        let heading = format!(
+            "mission has {} in this repository; mc_overview gives the details.",
+            text::count(jobs.len(), "job")
+        );
+        [heading].into_iter().chain(plans).chain(listed).chain(alerts).collect::<Vec<_>>().join("\n")
+    }
+
+    pub fn suggestions(&self, git_dir: Option<&Path>) -> Vec<Suggestion> {
+        let jobs = self.jobs_in(git_dir);
+        let offers = self.offers();
+        let alone = |job: &Job| self.live_plan_of(job).is_none();
+        let needs_input =
+            |job: &Job| job.state() == JobState::Running && job.needs_a_person() && !job.is_blocked();
+        let is_complete = |job: &Job| job.state() == JobState::Completed && !job.wants_review();
+        let groups: [Group; 6] = [
+            ("blocked", Some(ActionKind::Attach), &Job::is_blocked),
+            ("need input", Some(ActionKind::Capture), &needs_input),
+            ("need review", Some(ActionKind::Diff), &Job::wants_review),
+            ("failed", None, &|job| job.failure().is_some()),
+            ("completed", Some(ActionKind::Land), &is_complete),
+            ("merged", Some(ActionKind::Cleanup), &|job| alone(job) && job.state() == JobState::Merged),
+        ];
+        let mut lines = Vec::new();
+        for (what, kind, belongs) in groups {
+            let members: Vec<_> = jobs.iter().copied().filter(|job| belongs(job)).collect();
+            lines.extend(suggestion(&offers, what, kind, &members));
+        }
+        for item in self.attention(git_dir) {
+            let is_decision = item.job.is_none_or(|job| job.checkpoint().is_some());
+            let plan = item.plan.filter(|plan| plan.state.is_live());
+            if let (true, Some(plan), Some(best)) = (is_decision, plan, offers.for_item(&item).first()) {
+                let what = format!("plan '{}' waits for a decision", plan.name);
+                lines.push(Suggestion {
+                    with_tool: format!("{what} - run mc_plan_approve (`{}`)", best.command()),
+                    with_command: format!("{what}: {}", best.command()),
+                });
+            }
+        }
+        lines
+    }
+}
+
+/// One line for the jobs of a group that are offered this kind of action, or with `None` any action.
+fn suggestion(offers: &Offers, what: &str, kind: Option<ActionKind>, group: &[&Job]) -> Option<Suggestion> {
+    let is_wanted = |action: &Action| kind.is_none_or(|kind| kind == action.kind);
+    let offered =
+        group.iter().filter_map(|job| Some((job.quoted(), offers.for_job(job).into_iter().find(is_wanted)?)));
+    let (names, actions): (Vec<_>, Vec<_>) = offered.unzip();
+    let command = match actions.first()? {
+        action if action.kind == ActionKind::Cleanup && names.len() > 1 => {
+            "mission cleanup --merged".to_owned()
+        }
+        action => action.command(),
+    };
+    // A failure's status has its evidence, and the tool call for each remedy.
+    let tool = kind.map_or("status", Into::into);
+    let count = names.len();
+    Some(Suggestion {
+        with_tool: format!("{count} job(s) {what} - run mc_{tool} for {} (`{command}`)", text::list(&names)),
+        with_command: format!("{count} {what}: {command}"),
+    })
+}

@@ -1,0 +1,154 @@
+//! What an agent is told when it starts, resumes, or has a failure to mend.
+
+use crate::{
+    model::{
+        error::Result,
+        failure::FailureKind,
+        job::{Job, Opening, Repair},
+        settings::Mode,
+        text,
+        world::World,
+    },
+    refuse,
+};
+
+pub const MAX_PROMPT: usize = 1 << 20;
+
+pub const GO_ON: &str = "Your session was interrupted and has been resumed. Go on with your task, and call mc_report \
+    when it is finished.";
+
+pub fn validate(prompt: &str) -> Result<()> {
+    if prompt.len() > MAX_PROMPT {
+        refuse!(TooLarge, "a prompt is at most 1 MiB, and this one is {} bytes", prompt.len());
+    }
+    if prompt.contains('\0') {
+        refuse!(BadRequest, "the prompt holds a NUL byte, so it is not text");
+    }
+    Ok(())
+}
+
+/// What one process of the agent is told, and how.
+#[derive(Default)]
+pub struct Words {
+    pub prompt: String,
+    /// The session to continue. Empty starts a new one.
+    pub session: String,
+    /// For the file that `MISSION_FEEDBACK` names.
+    pub feedback: Option<String>,
+    /// To type once it is idle.
+    pub typed: Option<String>,
+}
+
+pub fn words(job: &Job, prompt: &str, world: &World) -> Words {
+    let (agent, task) = (&job.spec.agent, task(job, prompt, world));
+    let Some(run) = &job.run else { return Words::default() };
+    let feedback = match &run.opening {
+        Opening::Task => return Words { prompt: task, ..Words::default() },
+        Opening::Feedback(text) | Opening::Resume(text) => Some(text.clone()).filter(|text| !text.is_empty()),
+    };
+    let message = feedback.clone().unwrap_or_else(|| GO_ON.to_owned());
+    match run.signals.session.clone().filter(|_| !agent.resume_args.is_empty()) {
+        Some(session) if agent.types_on_resume => {
+            Words { session, feedback, typed: Some(message), ..Words::default() }
+        }
+        Some(session) => Words { prompt: message, session, feedback, typed: None },
+        None if agent.brief && feedback.is_some() => {
+            Words { prompt: format!("{task}\n\n{message}"), feedback, ..Words::default() }
+        }
+        None => Words { prompt: task, feedback, ..Words::default() },
+    }
+}
+
+/// The task as the agent first reads it: the mode's command, the prompt, and the brief if it takes one.
+fn task(job: &Job, prompt: &str, world: &World) -> String {
+    let opening = match (job.spec.options.mode, &job.spec.options.plan_file) {
+        (Mode::Vanilla, _) => prompt.to_owned(),
+        (Mode::Plan, Some(file)) => format!("/start-work {file}\n\n{prompt}"),
+        (Mode::Plan, None) => format!("/start-work {prompt}"),
+        (Mode::Ralph, _) => format!("/ralph-loop {prompt}"),
+        (Mode::Ulw, _) => format!("/ulw-loop {prompt}"),
+    };
+    if opening.is_empty() || !job.spec.agent.brief {
+        opening
+    } else {
+        format!("{opening}\n\n{}", brief(job, world))
+    }
+}
+
+/// How to report, what it may change, and its place in the plan.
+pub fn brief(job: &Job, world: &World) -> String {
+    let mut lines = vec![
+        format!("---\nYou are the job \"{}\" of mission, in a git worktree of your own.", job.name),
+        "Stay on this branch. Do not merge or push: your work is tested and merged for you.".to_owned(),
+        "When you have finished, call the tool mc_report (or run `mission report STATUS MESSAGE`) with status \
+         completed and a short summary. Use needs_review if a person should look first, blocked if you need an \
+         answer, and failed if it cannot be done. Nothing is merged until you report."
+            .to_owned(),
+    ];
+    if !job.spec.options.touch_set.is_empty() {
+        lines.push(format!("Change only files that match: {}", job.spec.options.touch_set.join(", ")));
+    }
+    if let Some(command) = job.settings().recipe.command.as_ref().filter(|command| !command.is_empty()) {
+        lines.push(format!("Your work must pass: {command}"));
+    }
+    if let Some(plan) = world.plan_of(job) {
+        let names = |keep: &dyn Fn(&Job) -> bool| -> Vec<String> {
+            world.jobs_of(plan).filter(|other| keep(other)).map(|other| other.name.to_string()).collect()
+        };
+        lines.push(format!(
+            "You are one of {} in the plan \"{}\".",
+            text::count(plan.jobs.len(), "job"),
+            plan.name
+        ));
+        let relations = [
+            ("Already merged into your branch", names(&|other| job.depends_on().contains(&other.id))),
+            ("Waiting for your work", names(&|other| other.depends_on().contains(&job.id))),
+        ];
+        for (relation, names) in relations.iter().filter(|(_, names)| !names.is_empty()) {
+            lines.push(format!("{relation}: {}.", text::list(names)));
+        }
+    }
+    lines.join("\n")
+}
+
+/// A failure's evidence, and what to do about it. `prepared` says what we did to the worktree.
+pub fn feedback(repair: &Repair, prepared: &str) -> String {
+    let failure = &repair.failure;
+    let (files, remedy) = match failure.kind {
+        FailureKind::Touchset => {
+            ("Outside the touch set", "Undo your changes to these files, and keep the rest.")
+        }
+        FailureKind::MergeConflict => {
+            ("In conflict", "Resolve the conflicts, keeping the intent of both sides, and commit.")
+        }
+        FailureKind::TestFailure => ("", "Make the tests pass with the target's changes in place."),
+        _ => ("", "Mend this and finish your task."),
+    };
+    let parts = [
+        format!("Your work was not merged ({}): {}", failure.kind, failure.message),
+        if failure.files.is_empty() {
+            String::new()
+        } else {
+            format!("{files}:\n{}", failure.files.join("\n"))
+        },
+        if failure.collides_with.is_empty() {
+            String::new()
+        } else {
+            format!("The other side is the work of: {}", text::list(&failure.collides_with))
+        },
+        if failure.log_tail.is_empty() {
+            String::new()
+        } else {
+            format!("The output ended with:\n{}", failure.log_tail)
+        },
+        prepared.to_owned(),
+        repair.note.clone(),
+        format!("{remedy} Then report again."),
+    ];
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+}
+
+/// Stands in for a prompt that is too long for one argument.
+pub fn pointer(file: &str) -> String {
+    format!("Your task is in the file {file}. Read all of it, then do what it says.")
+}

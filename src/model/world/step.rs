@@ -1,0 +1,77 @@
+//! The effects that the engine can carry out. `rules::steps` says which are due.
+
+use std::path::PathBuf;
+
+use crate::model::{
+    id::{JobId, Owner, PlanId, RunId, Time},
+    train::ticket::QueueId,
+};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Step {
+    /// Make the worktree if need be, and open the pane.
+    Start(JobId),
+    /// Follow a process and its screen until it ends.
+    Watch(RunId),
+    /// Stop a process, or remove a pane, that is no longer wanted.
+    Halt(JobId),
+    /// Commit and check a finished job, and queue it.
+    Pin(JobId),
+    /// Hand a failure back to the agent.
+    Repair(JobId),
+    /// Type the next queued message.
+    Deliver(JobId),
+    /// Finish or undo a merge or sync that a daemon's death cut short.
+    Recover(JobId),
+    /// Finish a cleanup.
+    Remove(JobId),
+    Train(QueueId),
+    /// Create the integration branch.
+    Prepare(PlanId),
+    /// Open the pull request, or queue for the base branch.
+    Finish(PlanId),
+    /// Move an abandoned integration branch to the trash.
+    Shelve(PlanId),
+    /// Keep an open pull request's facts fresh.
+    FollowPullRequest(Owner),
+    /// Forecast conflicts in a repository.
+    Radar(PathBuf),
+}
+
+/// A step that keeps failing, or runs long.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stall {
+    /// Says what is stuck, and why.
+    pub message: String,
+    pub since: Time,
+}
+
+impl Step {
+    /// What it does, to follow "cannot" or "is slow to".
+    pub fn purpose(&self) -> &'static str {
+        match self {
+            Self::Start(_) => "start the agent",
+            Self::Watch(_) => "follow the agent",
+            Self::Halt(_) => "stop the agent",
+            Self::Pin(_) => "commit and check the work",
+            Self::Repair(_) => "hand the failure back",
+            Self::Deliver(_) => "type the queued message",
+            Self::Recover(_) => "finish an interrupted merge or sync",
+            Self::Remove(_) => "finish the cleanup",
+            Self::Train(_) => "run the train",
+            Self::Prepare(_) => "make the plan's branch",
+            Self::Finish(_) => "finish the plan",
+            Self::Shelve(_) => "move the plan's branch to the trash",
+            Self::FollowPullRequest(_) => "follow the pull request",
+            Self::Radar(_) => "run the radar",
+        }
+    }
+
+    /// Whether it should soon be over. The others last as long as what they follow or wait for.
+    pub fn is_brief(&self) -> bool {
+        !matches!(
+            self,
+            Self::Watch(_) | Self::Deliver(_) | Self::Train(_) | Self::FollowPullRequest(_) | Self::Radar(_)
+        )
+    }
+}
