@@ -1,6 +1,10 @@
-//! Imports point one way: front ends, then `api`, `engine`, the adapters, and `model`.
+//! Imports point one way: front ends, then `api`, `engine`, the adapters, and `model` with its floors.
 
-use std::{fs, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    path::Path,
+};
 
 use regex::Regex;
 use walkdir::WalkDir;
@@ -105,6 +109,98 @@ fn the_model_knows_no_other_layer_no_io_and_no_clock() {
             && !is_under(path, &others)
             && !path.ends_with("::now")
     });
+}
+
+/// For each file under `folder` that is no test, the files there that it imports from.
+/// Each is named as a module path, such as `model::job::life`.
+fn imports_within(folder: &str) -> BTreeMap<String, BTreeSet<String>> {
+    let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let mut sources = BTreeMap::new();
+    for file in WalkDir::new(src.join(folder)).into_iter().map(|entry| entry.unwrap().into_path()) {
+        let name = file.strip_prefix(&src).unwrap().to_str().unwrap();
+        if let Some(name) = name.strip_suffix(".rs").filter(|name| !name.contains("tests")) {
+            sources
+                .insert(name.trim_end_matches("/mod").replace('/', "::"), fs::read_to_string(&file).unwrap());
+        }
+    }
+    let imports = |(module, source): (&String, &String)| {
+        let code = source.split("#[cfg(test)]\nmod tests {").next().unwrap();
+        let files = paths(code).into_iter().filter_map(|path| {
+            let path = resolve(module, &path)?;
+            // The longest module that the path starts with defines the item. Outside `folder` the path stands.
+            Some(sources.keys().rfind(|file| is_under(&path, &[file])).cloned().unwrap_or(path))
+        });
+        (module.clone(), files.filter(|file| file != module).collect())
+    };
+    sources.iter().map(imports).collect()
+}
+
+/// The path from the crate's root. `None` unless it starts with `crate`, `super` or `self`.
+fn resolve(module: &str, path: &str) -> Option<String> {
+    match path.split_once("::")? {
+        ("crate", rest) => Some(rest.to_owned()),
+        ("self", rest) => Some(format!("{module}::{rest}")),
+        ("super", rest) => {
+            let parent = module.rsplit_once("::")?.0;
+            resolve(parent, rest).or_else(|| Some(format!("{parent}::{rest}")))
+        }
+        _ => None,
+    }
+}
+
+/// The part of the model that a module is in: its folder, or else the file itself.
+fn part(module: &str) -> Option<&str> {
+    module.strip_prefix("model::")?.split("::").next()
+}
+
+fn floor(part: &str) -> u8 {
+    match part {
+        "view" => 4,
+        "rules" => 3,
+        "world" => 2,
+        "agent" | "job" | "plan" | "train" => 1,
+        _ => 0,
+    }
+}
+
+#[test]
+fn each_floor_of_the_model_uses_only_itself_and_those_below() {
+    let imports = imports_within("model");
+    assert!(imports["model::rules::admission"].contains("model::world"));
+    for (module, used) in &imports {
+        let Some(own) = part(module) else { continue };
+        for other in used.iter().filter_map(|other| part(other)) {
+            assert!(floor(other) <= floor(own), "{module} uses {other}, which is on a higher floor");
+        }
+    }
+}
+
+#[test]
+fn the_model_has_no_circle_of_imports() {
+    // A thing's files are one type's methods, so each folder of floor 1 or 2 counts as one.
+    let unit = |module: &String| match part(module)? {
+        folder if matches!(floor(folder), 1 | 2) => Some(folder.to_owned()),
+        _ => Some(module.clone()),
+    };
+    let mut left = BTreeMap::<String, BTreeSet<String>>::new();
+    for (module, used) in &imports_within("model") {
+        let Some(own) = unit(module) else { continue };
+        let others = used.iter().filter_map(unit).filter(|other| *other != own);
+        left.entry(own.clone()).or_default().extend(others);
+    }
+    while let Some(free) = left.keys().find(|unit| left[*unit].iter().all(|used| !left.contains_key(used))) {
+        left.remove(&free.clone());
+    }
+    assert!(left.is_empty(), "a circle runs through some of {:?}", left.keys());
+}
+
+#[test]
+fn an_owner_knows_neither_the_engine_nor_a_use_case() {
+    for (module, used) in imports_within("engine/owners") {
+        for path in used.iter().filter(|path| is_under(path, &["engine"])) {
+            assert!(is_under(path, &["engine::owners", "engine::Caller"]), "{module} uses {path}");
+        }
+    }
 }
 
 #[test]

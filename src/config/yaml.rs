@@ -244,7 +244,7 @@ mod tests {
         ];
         for (source, words) in cases {
             let error = parse::<crate::config::ConfigFile>(source, "file", Reason::BadConfig).unwrap_err();
-            assert!(error.message.contains(words), "{error}");
+            assert!(error.to_string().contains(words), "{error}");
         }
     }
 

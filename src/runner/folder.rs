@@ -163,8 +163,8 @@ impl Folder {
     }
 
     /// Opened for reading too, so that it works with no daemon at the other end.
-    pub(super) fn hold_lifeline(&self) -> io::Result<Bell> {
-        self.open_fifo(LIFELINE, OFlags::RDWR).map(Arc::new).map(Bell)
+    pub(super) fn hold_lifeline(&self) -> io::Result<Notifier> {
+        self.open_fifo(LIFELINE, OFlags::RDWR).map(Arc::new).map(Notifier)
     }
 
     /// For waiting on a runner that has claimed the launch.
@@ -174,7 +174,7 @@ impl Folder {
 
     pub fn is_alive(&self) -> bool {
         let Ok(line) = self.open_fifo(LIFELINE, OFlags::RDONLY) else { return false };
-        // Rings may still be queued behind a runner that is gone.
+        // Bytes may still be queued behind a runner that is gone.
         std::iter::repeat_with(|| rustix::io::read(&line, &mut [0; 4096]))
             .find(|read| !matches!(read, Ok(1..)))
             != Some(Ok(0))
@@ -188,11 +188,11 @@ impl Folder {
 
 /// The runner's end of the lifeline.
 #[derive(Clone)]
-pub struct Bell(Arc<File>);
+pub struct Notifier(Arc<File>);
 
-impl Bell {
-    pub fn ring(&self) {
-        // A full pipe already holds a ring that nobody has heard.
+impl Notifier {
+    pub fn notify(&self) {
+        // A full pipe already holds a byte that the daemon has yet to read.
         let _ = (&*self.0).write(b".");
     }
 }
@@ -201,7 +201,7 @@ impl Bell {
 pub struct Lifeline(Receiver);
 
 impl Lifeline {
-    /// True on a ring, false once the runner is dead.
+    /// True when there is news, false once the runner is dead.
     pub async fn next(&self) -> bool {
         loop {
             // Reading comes first: a FIFO whose writer left before we opened it never polls as ready.

@@ -10,7 +10,7 @@ use std::{
 };
 
 use super::{
-    folder::{Bell, Folder, Launch},
+    folder::{Folder, Launch, Notifier},
     setup::{Exports, Install, Installer, SetupCommand, UNSAFE_INSTALL},
 };
 use crate::{
@@ -27,7 +27,7 @@ const PANE_VARIABLES: [&str; 5] = ["TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION
 pub struct Work<'a> {
     pub folder: &'a Folder,
     pub launch: &'a Launch,
-    pub line: &'a Bell,
+    pub line: &'a Notifier,
     /// The runner has got SIGTERM.
     pub terminated: &'a AtomicBool,
 }
@@ -50,7 +50,7 @@ impl Work<'_> {
         }
         self.folder.mark_set_up()?;
         if !self.folder.warnings().is_empty() {
-            self.line.ring();
+            self.line.notify();
         }
         self.run_agent(&isolation)
     }

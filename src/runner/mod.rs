@@ -50,7 +50,7 @@ pub fn run(dir: &Path) -> io::Result<ExitCode> {
     for signal in [SIGINT, SIGQUIT] {
         signal_hook::flag::register(signal, Arc::new(AtomicBool::new(false)))?;
     }
-    line.ring();
+    line.notify();
     let tap = tap::Tap::start(&folder, launch.first_seq, line.clone());
 
     let work = job::Work { folder: &folder, launch: &launch, line: &line, terminated: &terminated };
@@ -64,7 +64,7 @@ pub fn run(dir: &Path) -> io::Result<ExitCode> {
         _ => String::new(),
     });
     folder.record_exit(&exit, launch.format)?;
-    line.ring();
+    line.notify();
     Ok(ExitCode::from(exit.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(127)))
 }
 

@@ -12,7 +12,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::folder::{Bell, Folder};
+use super::folder::{Folder, Notifier};
 use crate::screen::{FLUSH, Recorder};
 
 const MAX_BACKLOG: usize = 2 << 20;
@@ -45,7 +45,7 @@ pub struct Tap {
 }
 
 impl Tap {
-    pub fn start(folder: &Folder, first_seq: u64, bell: Bell) -> Self {
+    pub fn start(folder: &Folder, first_seq: u64, notifier: Notifier) -> Self {
         let shared = Arc::new(Shared::default());
         let (alive, rendered) = mpsc::channel();
         let (output, incoming) = (folder.output(), shared.clone());
@@ -57,7 +57,7 @@ impl Tap {
         });
         let recorder = Recorder::new(folder.path(), first_seq);
         thread::spawn(move || {
-            render(recorder, &shared, &bell);
+            render(recorder, &shared, &notifier);
             drop(alive);
         });
         Self { rendered }
@@ -94,7 +94,7 @@ fn drain(mut pipe: File, shared: &Shared) -> io::Result<()> {
     }
 }
 
-fn render(mut recorder: Recorder, shared: &Shared, bell: &Bell) {
+fn render(mut recorder: Recorder, shared: &Shared, notifier: &Notifier) {
     let mut next_frame = Instant::now();
     let mut unpublished = false;
     loop {
@@ -121,7 +121,7 @@ fn render(mut recorder: Recorder, shared: &Shared, bell: &Bell) {
         // On a full disk the screen goes stale, which must not disturb the agent.
         if !unpublished && recorder.publish().is_ok() {
             next_frame = Instant::now() + FRAME_INTERVAL;
-            bell.ring();
+            notifier.notify();
         }
         if last {
             return;

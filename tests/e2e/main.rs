@@ -2,6 +2,8 @@
 
 mod sandbox;
 
+mod actions;
+mod api;
 mod attempts;
 mod cleanup;
 mod cli;
@@ -28,6 +30,7 @@ mod spares;
 mod stalls;
 mod storage;
 mod supervision;
+mod target;
 mod train;
 mod verdicts;
 mod workflow;

@@ -14,7 +14,7 @@ use crate::{
     git::{Entry, EntryKind, Git, INCLUDE_FILE},
     model::{
         env::Env,
-        error::{Reason, Result},
+        error::{Error, Reason, Result},
         id::{CommitId, TestRunId},
         repo::Repo,
         settings::{OnIdle, Recipe},
@@ -44,7 +44,7 @@ struct Proof<'a> {
 /// A run's result, and the end of its log.
 struct Tested {
     result: RunResult,
-    cause: Option<String>,
+    cause: Option<Error>,
     install_failed: bool,
     log: String,
 }
@@ -214,8 +214,13 @@ fn problem(detail: impl ToString, fix: impl ToString) -> Check {
 }
 
 fn cannot_run(tested: &Tested) -> Check {
-    let cause = tested.cause.clone().unwrap_or_else(|| format!("the tests could not be run\n{}", tested.log));
-    if tested.cause.is_some() { problem(cause, "") } else { problem(cause, "check `train.wrap`") }
+    let unknown = || Reason::BadConfig.because(format!("the tests could not be run\n{}", tested.log));
+    Check::of(
+        NAME,
+        Err(tested.cause.clone().unwrap_or_else(unknown)),
+        Severity::Problem,
+        "check `train.wrap`",
+    )
 }
 
 /// Whether the file is code under test. Breaking a test or a tool's config would turn any run red,

@@ -55,4 +55,9 @@ fn grpcurl_launches_a_job_and_streams_its_events_by_reflection_alone() {
     assert_eq!(sb.read(sb.worktree("hello").join("hello.txt")), "hello\n");
     sb.mission(["cleanup", "hello"]).ok();
     shows("job.removed");
+
+    let request = serde_json::json!({"dir": sb.repo, "name": "hello"}).to_string();
+    let socket = format!("unix://{}", sb.socket().display());
+    let refused = sb.run("grpcurl", ["-plaintext", "-d", &request, &socket, "mission.v1.JobService/GetJob"]);
+    refused.says(r#""reason": "JOB_NOT_FOUND""#);
 }

@@ -16,6 +16,7 @@
 #![allow(dead_code, unused_imports)]
 
 mod gate;
+mod grpc;
 mod mission;
 mod processes;
 mod project;
@@ -37,6 +38,7 @@ use std::{
 };
 
 pub use gate::{Counter, Gate};
+pub use grpc::Grpc;
 pub use mission::Fields;
 pub use processes::{is_alive, signal};
 pub use run::{Call, Output, Running};

@@ -19,12 +19,13 @@ use crate::{
     isolation::Site,
     model::{
         env::Env,
-        error::{Context, Reason, Result},
+        error::{Context, Error, Reason, Result},
         id::{CommitId, TestRunId},
         repo::Repo,
         settings::Recipe,
         train::test_run::RunResult,
     },
+    refuse,
     runner::{FORMAT, GUARD, guard::Orders, setup::Install},
 };
 
@@ -50,7 +51,7 @@ pub struct TestSpec<'a> {
 pub struct Outcome {
     pub result: RunResult,
     /// Why the tests could not be run.
-    pub cause: Option<String>,
+    pub cause: Option<Error>,
     /// A detected install failed, and the tests ran without it.
     pub install_failed: bool,
 }
@@ -62,8 +63,8 @@ impl From<RunResult> for Outcome {
 }
 
 impl Outcome {
-    pub fn cannot_run(cause: impl ToString) -> Self {
-        Self { cause: Some(cause.to_string()), ..RunResult::Infrastructure.into() }
+    pub fn cannot_run(cause: Error) -> Self {
+        Self { cause: Some(cause), ..RunResult::Infrastructure.into() }
     }
 }
 
@@ -219,16 +220,23 @@ impl TestRuns {
             output.await
         };
         let output = guarded.await.or_fail(Reason::Internal, "cannot start the tests")?;
-        let said = String::from_utf8_lossy(&output.stdout);
-        let (word, cause) = said.trim().split_once('\n').unwrap_or((said.trim(), ""));
-        match word.parse::<RunResult>() {
-            Ok(result) if cause.is_empty() => Ok(result.into()),
-            Ok(_) => Ok(Outcome::cannot_run(cause)),
-            Err(_) => {
-                Err(Reason::Internal.because(format!("the test run broke off ({}) {word}", output.status)))
-            }
-        }
+        read_answer(&String::from_utf8_lossy(&output.stdout), output.status)
     }
+}
+
+/// A guard prints its result on one line. If it could not run the tests, the cause follows, and
+/// then each remedy on a line that starts with `hint: `.
+fn read_answer(said: &str, status: std::process::ExitStatus) -> Result<Outcome> {
+    let (word, cause) = said.trim().split_once('\n').unwrap_or((said.trim(), ""));
+    let Ok(result) = word.parse::<RunResult>() else {
+        refuse!(Internal, "the test run broke off ({status}) {word}");
+    };
+    if cause.is_empty() {
+        return Ok(result.into());
+    }
+    let mut parts = cause.split("\nhint: ");
+    let error = Reason::BadConfig.because(parts.next().unwrap_or_default());
+    Ok(Outcome::cannot_run(parts.fold(error, Error::hint)))
 }
 
 /// The folder whose lack of room is the likely cause of a red run, if there is one.

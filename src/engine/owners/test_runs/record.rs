@@ -125,7 +125,7 @@ impl TestRuns {
     async fn run_and_record(&self, mut task: Task, ended: UnboundedSender<TestRun>) {
         let outcome = self.run_tests(&task).await;
         task.run.result = outcome.result;
-        task.run.cause = outcome.cause;
+        task.run.cause = outcome.cause.map(|cause| cause.to_string());
         self.home.failpoint("test.finished");
         let event = task.event(Kind::TrainFinished);
         let Task { mut run, slot, .. } = task;
@@ -191,7 +191,9 @@ impl TestRuns {
     /// manifest, and nobody's if the network is down. Trying the tip under it tells which.
     async fn judge_failed_install(&self, spec: &TestSpec<'_>, tip: &CommitId) -> Result<Outcome> {
         let red = Outcome {
-            cause: Some("the dependencies could not be installed, and the tests failed".to_owned()),
+            cause: Some(
+                Reason::BadConfig.because("the dependencies could not be installed, and the tests failed"),
+            ),
             ..RunResult::SetupFailed.into()
         };
         if spec.commit == tip {
