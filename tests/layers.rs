@@ -197,7 +197,7 @@ fn the_model_has_no_circle_of_imports() {
 #[test]
 fn an_owner_knows_neither_the_engine_nor_a_use_case() {
     for (module, used) in imports_within("engine/owners") {
-        for path in used.iter().filter(|path| is_under(path, &["engine"])) {
+        for path in used.iter().filter(|path| path.starts_with("engine::")) {
             assert!(is_under(path, &["engine::owners", "engine::Caller"]), "{module} uses {path}");
         }
     }

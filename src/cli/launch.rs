@@ -8,7 +8,7 @@ use super::{
     session::{Session, persist},
     view,
 };
-use crate::proto::{LaunchRequest, mode, placement, relationship};
+use crate::proto::{LaunchRequest, mode, on_idle, placement, relationship};
 
 /// Start an agent in its own worktree and tmux pane
 #[derive(Args)]
@@ -78,6 +78,12 @@ pub struct Launch {
     /// Hand a failure back to the agent, up to N times
     #[arg(long, value_name = "N")]
     repair: Option<u32>,
+    /// What follows a turn that ends without a report
+    #[arg(long, value_parser = choice(on_idle::Enum::as_str_name))]
+    on_idle: Option<i32>,
+    /// With --on-idle complete: how long the agent must have been idle, such as 90s
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    idle_threshold: Option<std::time::Duration>,
     /// Repeating an id returns the job that it first created
     #[arg(long, value_name = "ID")]
     request_id: Option<String>,
@@ -114,6 +120,8 @@ impl Launch {
             request_id: self.request_id.unwrap_or_else(crate::client::request_id),
             land: self.land,
             repair: self.repair,
+            on_idle: self.on_idle.unwrap_or_default(),
+            idle_threshold: self.idle_threshold.map(Into::into),
         };
         let reply = persist!(session, jobs.launch(request.clone()))?;
         session.show(&reply, |reply| reply.job.iter().map(view::job::launched).collect())

@@ -125,6 +125,7 @@ mapping! {
         /// Automatic repair rounds.
         repair: u32,
         on_idle: OnIdle,
+        idle_threshold: Span,
         /// Adds to the plan's set-up, for this job's worktree only.
         worktree_setup: SetupFile,
     }

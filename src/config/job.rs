@@ -31,6 +31,7 @@ impl JobDraft {
         settings.placement = file.placement.unwrap_or(settings.placement);
         settings.repair = file.repair.unwrap_or(settings.repair);
         settings.on_idle = file.on_idle.unwrap_or(settings.on_idle);
+        settings.idle_threshold = file.idle_threshold.map_or(settings.idle_threshold, |span| span.0);
         if add_setup(&mut settings.setup, file.worktree_setup)? {
             settings.setup.install_nothing();
         }

@@ -17,7 +17,7 @@ fn at_rest(api: &Grpc) -> OverviewReply {
         let overview = api.call(api.repository().overview(OverviewRequest { dir: api.dir.clone() }));
         let moves =
             |job: &mission::proto::Job| job.actions.iter().any(|action| action.command.contains(" kill "));
-        let waits = |job: &mission::proto::Job| job.state() == State::WaitingDeps;
+        let waits = |job: &mission::proto::Job| matches!(job.state(), State::WaitingDeps | State::Queued);
         overview.jobs.iter().all(|job| !moves(job) || waits(job)).then_some(overview)
     })
 }

@@ -71,8 +71,7 @@ fn files_that_git_wrote_before_it_failed_are_put_back() {
 fn only_the_target_moves_whatever_is_checked_out_at_that_instant() {
     for switch in ["switch -qc mine", "switch -qc mine HEAD~", "switch -q --detach"] {
         let sb = Sandbox::new();
-        let git = sb.sh("command -v git");
-        let git = git.trim();
+        let git = which::which("git").unwrap().display().to_string();
         let once =
             format!("mkdir ../switched 2>/dev/null && {git} {switch} && {git} rev-parse HEAD > ../head");
         let hook = format!("case \"$*\" in *--ff-only*) (cd {} && {once});; esac", sb.repo.display());

@@ -9,7 +9,7 @@ use crate::{
         describe::Lines,
         tool::{Effect, Outcome, Tool, bad_request, persist, reply},
     },
-    proto::{Toolchain, mode, placement, relationship},
+    proto::{Toolchain, mode, on_idle, placement, relationship},
 };
 
 /// The largest of the daemon's limits on a text, which is that on a plan.
@@ -83,6 +83,12 @@ parameters! {
         land: bool,
         /// How many times a conflict or a red test goes back to the agent by itself.
         repair: Option<u32>,
+        /// After a turn with no report: call a person, remind the agent, or count the job as complete.
+        #[serde(default)]
+        #[schemars(with = "String", extend("enum" = ["ask", "nudge", "complete"]))]
+        on_idle: on_idle::Enum,
+        /// With `onIdle: complete`: how long the agent must have been idle, such as 90s.
+        idle_threshold: Option<String>,
     }
 }
 
@@ -94,6 +100,9 @@ impl Tool for Launch {
         let prompt =
             inline_or_file(client, self.prompt, self.prompt_file.as_deref(), "`prompt` or `promptFile`");
         let path = self.path.filter(|path| !path.is_empty()).map(|path| absolute(client, &path));
+        let idle_threshold = self.idle_threshold.as_deref().map(humantime::parse_duration).transpose();
+        let idle_threshold =
+            idle_threshold.map_err(|error| bad_request(format!("`idleThreshold`: {error}")))?;
         let request = request!(
             client,
             LaunchRequest {
@@ -118,6 +127,8 @@ impl Tool for Launch {
                 request_id: crate::client::request_id(),
                 land: self.land,
                 repair: self.repair,
+                on_idle: self.on_idle.into(),
+                idle_threshold: idle_threshold.map(Into::into),
             }
         );
         let launched = persist!(client.jobs(), launch, request)?;

@@ -32,6 +32,14 @@ fn with_complete_an_idle_agents_work_lands_but_a_blocked_one_waits() {
 }
 
 #[test]
+fn a_launch_chooses_for_its_own_job_what_follows_an_idle_turn() {
+    let sb = sandbox();
+    sb.mission(["launch", "a", "think", "--on-idle", "complete", "--idle-threshold", "300ms"]).ok();
+    sb.await_state("a", "completed");
+    sb.mission(["launch", "b", "think", "--idle-threshold", "0s"]).exits(1).says("above zero");
+}
+
+#[test]
 fn an_interactive_agent_that_is_quit_waits_for_review() {
     let sb = sandbox();
     sb.mission(["launch", "a", "$ echo x > x", "--land"]).ok();
