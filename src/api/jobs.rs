@@ -9,20 +9,20 @@ use super::{
     request::{caller, given},
     screen,
 };
-use crate::config::JobFile;
 use crate::{
     api::{
         page::{PageRequest, ascending, descending},
         request::{Timeout, file_keys, request_key},
     },
     clock,
+    config::JobFile,
     engine::{
         Engine,
         access::Operation,
         find::find_job,
         job::{
             attach::attach,
-            cleanup::{Selection, cleanup},
+            cleanup::{CleanupOptions, Selection, cleanup},
             kill::kill,
             launch::{Launch, launch},
             merge::{Merge, merge},
@@ -221,10 +221,15 @@ impl JobService for Api {
                 let error = Reason::BadRequest.because("Must specify either name or all");
                 return Err(error.hint("`mission jobs` lists the jobs"));
             }
-            let done = cleanup(engine, &permit, selection, request.delete_branch).await?;
+            if request.forget && (request.delete_branch || !matches!(selection, Selection::Named(_))) {
+                refuse!(BadRequest, "`forget` is for one named job, and deletes no branch");
+            }
+            let options = CleanupOptions { delete_branch: request.delete_branch, forget: request.forget };
+            let done = cleanup(engine, &permit, selection, options).await?;
             Ok(CleanupReply {
                 cleaned: done.cleaned,
                 saved: done.saved,
+                notes: done.notes,
                 skipped: convert::refusals(done.skipped),
                 kept_branches: convert::refusals(done.kept_branches),
             })

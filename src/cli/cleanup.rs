@@ -57,6 +57,9 @@ pub struct Cleanup {
     /// Delete the jobs' branches too
     #[arg(long)]
     delete_branch: bool,
+    /// Only drop the job, and leave its folder and branch as they are
+    #[arg(long, conflicts_with_all = ["all", "merged", "plan", "delete_branch"])]
+    forget: bool,
 }
 
 impl Cleanup {
@@ -69,6 +72,7 @@ impl Cleanup {
             merged: self.merged,
             plan: self.plan.unwrap_or_default(),
             delete_branch: self.delete_branch,
+            forget: self.forget,
         };
         session.show(&once!(session, jobs.cleanup(request))?, cleaned)
     }
@@ -77,6 +81,7 @@ impl Cleanup {
 fn cleaned(reply: &CleanupReply) -> String {
     let summary = match &reply.cleaned[..] {
         [] => "Nothing was cleaned up.".to_owned(),
+        [name] if !reply.notes.is_empty() => format!("Cleaned up {}.", view::name(name)),
         [name] if reply.saved.is_empty() => {
             format!("Cleaned up {}. There was nothing to save.", view::name(name))
         }
@@ -89,7 +94,7 @@ fn cleaned(reply: &CleanupReply) -> String {
     };
     let left =
         view::refusals("Skipped", &reply.skipped).chain(view::refusals("Kept branch", &reply.kept_branches));
-    view::lines([summary].into_iter().chain(left))
+    view::lines([summary].into_iter().chain(reply.notes.iter().map(|note| view::line(note))).chain(left))
 }
 
 /// List the work that was saved before a cleanup, sync or cancel

@@ -128,9 +128,11 @@ async fn act_on_job(engine: &Engine, caller: Caller, job: &Job, action: ActionRe
             format!("killed {name}")
         }
         Cleanup => {
-            let done = cleanup(engine, &permit(Operation::ControlJob)?, Selection::Named(id), false).await?;
+            let done =
+                cleanup(engine, &permit(Operation::ControlJob)?, Selection::Named(id), Default::default())
+                    .await?;
             let undo = if done.saved.is_empty() { "" } else { "; `mission restore` brings it back" };
-            format!("cleaned up {name}{undo}")
+            [vec![format!("cleaned up {name}{undo}")], done.notes].concat().join("; ")
         }
         Skip => refuse!(WrongState, "job \"{name}\" is in no live plan, so there is nothing to skip it in"),
         Attach => crate::model::text::shell_line(attach(engine, &caller, &id).await?.readable),

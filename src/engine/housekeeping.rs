@@ -31,7 +31,8 @@ pub fn make_folders(home: &Home, exe: &Path) -> Result<()> {
     make().or_fail(Reason::Storage, format!("cannot write in {}", home.state.display()))
 }
 
-pub(super) async fn tidy_up(engine: &Engine) {
+pub(super) async fn tidy_up(engine: &'static Engine) {
+    tokio::task::spawn_blocking(|| engine.home.keep_reserve());
     if let Err(error) = close_unrecorded_panes(engine).await.and(expire_trash(engine).await) {
         tracing::warn!(%error, "could not tidy up");
     }

@@ -15,6 +15,7 @@ use crate::{
         id::{CommitId, TreeId},
     },
     process::blocking,
+    refuse,
 };
 
 /// A merged tree, or the files in conflict.
@@ -22,7 +23,7 @@ pub type Outcome = Result<TreeId, Vec<String>>;
 
 /// Merges and commits in memory, with one commit's attributes, signing if the user signs.
 pub struct Merger {
-    git: Git,
+    pub(super) git: Git,
     git_dir: PathBuf,
     attributes_of: CommitId,
     merging: OnceCell<Git>,
@@ -99,6 +100,16 @@ impl Merger {
             }
             None => ours.clone(),
         };
+        let (tree, conflicts) = self.merge_tree(&ours, theirs).await?;
+        Ok(conflicts.map_or(Ok(tree), Err))
+    }
+
+    /// The merged tree, and the files in conflict if it is not clean. Those have markers in the tree.
+    pub(super) async fn merge_tree(
+        &self,
+        ours: &CommitId,
+        theirs: &CommitId,
+    ) -> Result<(TreeId, Option<Vec<String>>)> {
         let args = [
             "merge-tree",
             "--write-tree",
@@ -106,23 +117,48 @@ impl Merger {
             "--name-only",
             "--no-messages",
             "--allow-unrelated-histories",
-            &ours,
+            ours,
             theirs,
         ];
         let mut program = self.merging.get_or_try_init(|| self.among_attributes()).await?.git(args);
         let output = program.output().await?;
         let mut answer = fields(&output.stdout).map(lossy);
         match (output.status.code(), answer.next()) {
-            (Some(0), Some(tree)) => Ok(Ok(TreeId(tree))),
-            (Some(1), Some(_)) => Ok(Err(answer.collect())),
+            (Some(0), Some(tree)) => Ok((TreeId(tree), None)),
+            (Some(1), Some(tree)) => Ok((TreeId(tree), Some(answer.collect()))),
             _ => Err(program.failure(&output)),
         }
     }
 
+    /// Merges the change from `base` to `theirs` into `ours`, however the three are related. Each is a
+    /// commit or a tree.
+    pub async fn three_way(&self, base: &str, ours: &str, theirs: &str) -> Result<Outcome> {
+        // git before 2.40 takes no merge base, so stand-in commits give it one.
+        let stand_in = async |files: &str, parents: &[CommitId]| {
+            self.git.plain_commit(&format!("{files}^{{tree}}"), parents, "mission").await
+        };
+        let base = [stand_in(base, &[]).await?];
+        let (ours, theirs) = tokio::try_join!(stand_in(ours, &base), stand_in(theirs, &base))?;
+        let (tree, conflicts) = self.merge_tree(&ours, &theirs).await?;
+        Ok(conflicts.map_or(Ok(tree), Err))
+    }
+
     /// Runs no hooks.
     pub async fn commit(&self, tree: &TreeId, parents: &[&CommitId], message: &str) -> Result<CommitId> {
+        self.commit_by(&[], tree, parents, message).await
+    }
+
+    /// `author` holds git's variables for the author's name, address and date.
+    pub(super) async fn commit_by(
+        &self,
+        author: &[(&str, String)],
+        tree: &TreeId,
+        parents: &[&CommitId],
+        message: &str,
+    ) -> Result<CommitId> {
         let commit = |sign: Option<&'static str>| {
             self.git.commit_with(move |git| {
+                let git = author.iter().fold(git.clone(), |git, (key, value)| git.with(key, value));
                 let parents = parents.iter().flat_map(|parent| ["-p", parent]);
                 git.git(["commit-tree", tree])
                     .args(parents)
@@ -163,21 +199,17 @@ impl Git {
         self.conflicts_of(merge).await
     }
 
-    /// Replays this worktree's commits after `from` on top of `onto`. On a conflict it names the
-    /// files, and leaves the rebase in progress.
-    pub async fn rebase_here(&self, onto: &CommitId, from: &CommitId) -> Result<Vec<String>> {
-        let args = [
-            "rebase",
-            "-q",
-            "--no-autostash",
-            "--no-autosquash",
-            "--no-update-refs",
-            "--no-fork-point",
-            "--onto",
-            onto,
-            from,
-        ];
-        self.conflicts_of(self.with_identity().await?.git(args)).await
+    /// Moves this worktree's branch from one commit to another. It writes only the files that differ
+    /// between the two, and refuses if one of those is edited. An agent may go on writing the others.
+    pub async fn move_branch_here(&self, from: &CommitId, to: &CommitId, reason: &str) -> Result<()> {
+        if self.resolve("HEAD").await?.as_ref() != Some(from) {
+            refuse!(AgentBusy, "its branch got a new commit meanwhile");
+        }
+        self.git(["update-index", "-q", "--refresh"]).output().await?;
+        let reset = self
+            .git(["reset", "-q", "--keep", "--no-recurse-submodules", to])
+            .env("GIT_REFLOG_ACTION", reason);
+        reset.interrupted_by(self.interrupt.clone()).run().await
     }
 
     async fn conflicts_of(&self, program: crate::process::Program) -> Result<Vec<String>> {

@@ -2,11 +2,13 @@
 //!
 //! Only machine-readable output is parsed, and no read takes a lock in an agent's worktree.
 
+pub mod carry;
 mod changes;
 mod copy;
 pub mod forecast;
 mod ignored;
 mod index;
+mod inventory;
 mod locate;
 pub mod merge;
 mod nested;
@@ -19,6 +21,7 @@ mod status;
 mod submodule;
 mod target;
 mod undo_move;
+pub mod whereabouts;
 mod worktree;
 
 use std::{
@@ -41,6 +44,7 @@ use crate::{
 pub use changes::{Change, Diff};
 pub use ignored::{INCLUDE_FILE, Ignore};
 pub use index::KeptIndex;
+pub use inventory::Copies;
 pub use locate::Place;
 pub use slot::{Entry, EntryKind};
 pub use snapshot::Scratch;

@@ -14,6 +14,13 @@ use crate::{
 
 const NETWORK: Duration = Duration::from_mins(10);
 
+/// The first entry in the reflog of each ref that we make.
+const CREATED: &str = "mission: created";
+
+fn commit_ids(listed: &str) -> Vec<CommitId> {
+    listed.lines().map(|id| CommitId(id.to_owned())).collect()
+}
+
 #[derive(Default)]
 pub struct Heads {
     pub tips: HashMap<Branch, CommitId>,
@@ -91,7 +98,7 @@ impl Git {
 
     /// Fails if the ref exists.
     pub async fn create_ref(&self, name: &str, commit: &CommitId) -> Result<()> {
-        self.git(["update-ref", "-m", "mission: created", name, commit, ""]).run().await
+        self.git(["update-ref", "-m", CREATED, name, commit, ""]).run().await
     }
 
     /// With `at`, only if the ref is still there.
@@ -107,6 +114,41 @@ impl Git {
     pub async fn merge_base(&self, commit: &CommitId, others: &[CommitId]) -> Result<Option<CommitId>> {
         let args = ["merge-base", commit].into_iter().chain(others.iter().map(|other| &**other));
         Ok(self.git(args).answer().await?.map(CommitId))
+    }
+
+    /// All the best common ancestors of `commit` and a merge of the `others`.
+    pub async fn merge_bases(&self, commit: &CommitId, others: &[CommitId]) -> Result<Vec<CommitId>> {
+        let args = ["merge-base", "--all", commit].into_iter().chain(others.iter().map(|other| &**other));
+        Ok(commit_ids(&self.git(args).answer().await?.unwrap_or_default()))
+    }
+
+    /// The commits that `head` has and none of `bases` has, newest first.
+    pub async fn commits_after(&self, bases: &[CommitId], head: &CommitId) -> Result<Vec<CommitId>> {
+        let args = ["rev-list", head, "--not"].into_iter().chain(bases.iter().map(|base| &**base));
+        Ok(commit_ids(&self.git(args).text().await?))
+    }
+
+    /// Where the branch has been, newest first, as far as its reflog tells.
+    pub async fn former_tips(&self, branch: &Branch) -> Result<Vec<CommitId>> {
+        let args =
+            ["rev-list", "--walk-reflogs", "--max-count=2000", "--ignore-missing", &branch.full(), "--"];
+        Ok(commit_ids(&self.git(args).text().await?))
+    }
+
+    /// Whether `create_ref` made the branch, under this name or an earlier one.
+    pub async fn is_our_branch(&self, branch: &Branch) -> Result<bool> {
+        let log =
+            self.git(["log", "--walk-reflogs", "--no-show-signature", "--format=%gs", &branch.full(), "--"]);
+        Ok(log.text().await?.lines().last() == Some(CREATED))
+    }
+
+    /// `None` when detached.
+    pub async fn current_branch(&self) -> Result<Option<Branch>> {
+        let name = self.git(["symbolic-ref", "-q", "HEAD"]).answer().await?;
+        Ok(name
+            .as_deref()
+            .and_then(|name| name.strip_prefix("refs/heads/"))
+            .map(|name| Branch(name.to_owned())))
     }
 
     pub async fn has_origin(&self) -> Result<bool> {

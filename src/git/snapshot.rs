@@ -1,6 +1,7 @@
 //! Turns a worktree's files into a tree, and back, without touching its index.
 
 use std::{
+    collections::HashSet,
     ffi::OsStr,
     fs,
     os::unix::ffi::OsStrExt,
@@ -9,12 +10,13 @@ use std::{
 
 use tempfile::TempDir;
 
-use super::{Git, Status, fields};
+use super::{Copies, Git, Status, fields};
 use crate::{
     model::{
         error::{Context, Reason, Result},
         id::{CommitId, TreeId},
         job::trash::Snapshot,
+        text,
     },
     process::blocking,
 };
@@ -64,31 +66,93 @@ impl Git {
         git.write_tree().await
     }
 
-    /// Saves the index and the files in a commit that also keeps `tips` alive.
+    /// Saves the index and the files in a commit that also keeps `tips` alive. It refuses unless that
+    /// commit has the content of every file that removing the worktree would lose.
     pub async fn snapshot(
         &self,
-        status: &Status,
+        copies: &Copies,
         head: &CommitId,
         tips: &[CommitId],
         scratch: &Scratch,
     ) -> Result<Snapshot> {
-        let mut parents: Vec<_> = [head].into_iter().chain(tips).cloned().collect();
-        let overlooked = self.overlooked().await?;
-        if !status.is_dirty() && overlooked.is_empty() {
-            return self.keep(head, &parents).await;
-        }
+        let status = self.status(&copies.provided).await?;
+        let at_risk = self.files_at_risk(&status, copies).await?;
         let git = self.on_index_copy(scratch).await?;
         git.stage(&Status { staged_provided: status.staged_provided.clone(), ..Status::default() }).await?;
         let index = if status.unmerged.is_empty() { Some(git.write_tree().await?) } else { None };
+        git.stage(&status).await?;
+        let files = git.with_content_of(&at_risk, scratch).await?;
+
+        let mut parents: Vec<_> = [head].into_iter().chain(tips).cloned().collect();
+        if index.as_ref() == Some(&files) && files == self.tree_of(head).await? {
+            return self.keep(head, &parents).await;
+        }
         if let Some(index) = &index {
             parents.push(self.plain_commit(index, &[], "mission: the index").await?);
         }
-        git.stage(status).await?;
-        // Dropping a file's entry drops its flags.
-        git.stage(&Status { staged_provided: overlooked.clone(), ..Status::default() }).await?;
-        git.stage(&Status { untracked: overlooked, ..Status::default() }).await?;
-        let commit = self.plain_commit(&git.write_tree().await?, &parents, "mission: saved work").await?;
-        Ok(Snapshot { commit, head: head.clone(), index })
+        let commit = self.plain_commit(&files, &parents, "mission: saved work").await?;
+        Ok(Snapshot { commit, head: head.clone(), index, autostash: None })
+    }
+
+    /// The tree of the scratch index, with each of `files` read afresh.
+    async fn with_content_of(&self, files: &[Vec<u8>], scratch: &Scratch) -> Result<TreeId> {
+        let staged = self.write_tree().await?;
+        // A new index has no flags and no file times, by which git would take a file for unchanged.
+        tokio::fs::remove_file(scratch.index()).await.or_fail(Reason::Storage, "the scratch index")?;
+        let plainly = |args: &[&'static str]| {
+            let settings = [
+                "core.sparseCheckout=false",
+                "core.fsmonitor=false",
+                "core.splitIndex=false",
+                "core.safecrlf=false",
+            ];
+            self.git(settings.into_iter().flat_map(|setting| ["-c", setting]).chain(args.iter().copied()))
+        };
+        plainly(&["read-tree"]).args([&*staged]).run().await?;
+        let paths: Vec<u8> = files.iter().flat_map(|path| path.iter().copied().chain([0])).collect();
+        plainly(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"])
+            .input(paths)
+            .run()
+            .await?;
+
+        // git passes over paths that look like its own. Others may only be spelled differently by the file system.
+        let listed = plainly(&["ls-files", "-z"]).bytes().await?;
+        let saved: HashSet<_> = fields(&listed).collect();
+        let unsaved = files.iter().filter(|path| !saved.contains(&path[..])).map(|path| super::lossy(path));
+        let unsaved: Vec<_> = unsaved.filter(|path| path.to_lowercase().contains(".git")).collect();
+        if !unsaved.is_empty() {
+            let error = Reason::UnsavedWork.because(format!("git cannot save {}", text::list(&unsaved)));
+            return Err(error.hint(format!("move or delete that in {}", self.dir.display())));
+        }
+        self.write_tree().await
+    }
+
+    /// Saves the commits and the index that git still has of a worktree whose folder is gone.
+    pub async fn snapshot_of_record(
+        &self,
+        record: &Path,
+        tips: &[CommitId],
+        scratch: &Scratch,
+    ) -> Result<Option<Snapshot>> {
+        let git = self.with("GIT_DIR", record.display()).with("GIT_WORK_TREE", scratch.path().display());
+        let git = Git { dir: scratch.path().to_owned(), ..git };
+        let Some(head) = git.resolve("HEAD").await?.or(tips.first().cloned()) else { return Ok(None) };
+        let mut parents = [std::slice::from_ref(&head), tips, &git.held_commits().await?].concat();
+        let mut seen = HashSet::new();
+        parents.retain(|parent| seen.insert(parent.clone()));
+        // An index with a conflict has no tree.
+        let index = async { git.on_index_copy(scratch).await?.write_tree().await }.await.ok();
+        let autostash = git.autostash().await?;
+        let head_tree = self.tree_of(&head).await?;
+        let Some(index) = index.filter(|index| *index != head_tree) else {
+            return Ok(Some(Snapshot { autostash, ..self.keep(&head, &parents).await? }));
+        };
+        let commit = self.plain_commit(&index, &parents, "mission: saved work").await?;
+        Ok(Some(Snapshot { commit, head, index: Some(index), autostash }))
+    }
+
+    pub async fn tree_of(&self, commit: &CommitId) -> Result<TreeId> {
+        self.git(["rev-parse", "--verify", &format!("{commit}^{{tree}}")]).text().await.map(TreeId)
     }
 
     /// The files whose edits `git status` does not show, for assume-unchanged or skip-worktree.
@@ -108,7 +172,7 @@ impl Git {
             true => head.clone(),
             false => self.plain_commit(&format!("{head}^{{tree}}"), tips, "mission: saved work").await?,
         };
-        Ok(Snapshot { commit, head: head.clone(), index: None })
+        Ok(Snapshot { commit, head: head.clone(), index: None, autostash: None })
     }
 
     /// For our own bookkeeping: unsigned, and in our name.
@@ -129,8 +193,22 @@ impl Git {
 
     /// Puts a snapshot's files and index into this clean worktree.
     pub async fn unpack(&self, snapshot: &Snapshot) -> Result<()> {
-        self.git(["read-tree", "-u", "--reset", &snapshot.commit]).run().await?;
-        self.git(["read-tree", "--reset", snapshot.index.as_deref().unwrap_or(&snapshot.head)]).run().await
+        // An edit may lie outside a sparse checkout's cone, so every file is written first.
+        self.git(["read-tree", "-u", "--reset", "--no-sparse-checkout", &snapshot.commit]).run().await?;
+        let is_sparse = self.git(["config", "--type=bool", "core.sparseCheckout"]).answer().await?;
+        let is_sparse = is_sparse.as_deref() == Some("true");
+        if is_sparse {
+            self.git(["checkout-index", "--all", "--force", "--ignore-skip-worktree-bits"]).run().await?;
+        }
+        self.git(["read-tree", "--reset", snapshot.index.as_deref().unwrap_or(&snapshot.head)]).run().await?;
+        if is_sparse {
+            self.git(["update-index", "-q", "--refresh"]).output().await?;
+            self.git(["sparse-checkout", "reapply"]).run().await?;
+        }
+        if let Some(autostash) = &snapshot.autostash {
+            self.with_identity().await?.git(["stash", "store", "-m", "autostash", autostash]).run().await?;
+        }
+        Ok(())
     }
 
     /// Takes back what was committed since the snapshot, and leaves the files as they are.
@@ -141,8 +219,8 @@ impl Git {
 
     /// Commits that were made in this worktree and that no ref reaches, such as work on a detached
     /// HEAD that was since left. They would vanish with the worktree's reflog.
-    pub async fn stray_commits(&self) -> Result<Vec<CommitId>> {
-        let log = self.git(["rev-list", "--walk-reflogs", "--max-count=500", "HEAD"]).output().await?;
+    pub(super) async fn stray_commits(&self) -> Result<Vec<CommitId>> {
+        let log = self.git(["rev-list", "--walk-reflogs", "HEAD"]).output().await?;
         let stray = self.git([
             "rev-list",
             "--topo-order",

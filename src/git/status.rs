@@ -5,7 +5,7 @@ use std::path::Path;
 use super::{Git, fields, is_under, lossy};
 use crate::model::{
     error::{Error, Result},
-    id::{Branch, CommitId},
+    id::{Branch, CommitId, Time},
 };
 
 /// What we copied or linked is left out of every list but `staged_provided`.
@@ -79,9 +79,21 @@ impl Git {
             ("MERGE_HEAD", "merge"),
             ("CHERRY_PICK_HEAD", "cherry-pick"),
             ("REVERT_HEAD", "revert"),
+            ("sequencer", "cherry-pick or revert"),
             ("BISECT_START", "bisection"),
         ];
-        Ok(marks.into_iter().find(|(mark, _)| dir.join(mark).exists()).map(|(_, what)| what))
+        if let Some((_, what)) = marks.into_iter().find(|(mark, _)| dir.join(mark).exists()) {
+            return Ok(Some(what));
+        }
+        // With reftable these two are no files.
+        if dir.join("reftable").exists() {
+            for (name, what) in [("CHERRY_PICK_HEAD", "cherry-pick"), ("REVERT_HEAD", "revert")] {
+                if self.resolve(name).await?.is_some() {
+                    return Ok(Some(what));
+                }
+            }
+        }
+        Ok(None)
     }
 
     /// Stages all that `status` found, and unstages what we provided.
@@ -89,7 +101,7 @@ impl Git {
         // A split index would put a new shared file into the agent's git directory.
         let git = |args: &[&'static str]| self.git([&["-c", "core.splitIndex=false"], args].concat());
         if status.modified || !status.unmerged.is_empty() {
-            git(&["add", "--update"]).run().await?;
+            git(&["add", "--update", "--sparse"]).run().await?;
         }
         for (paths, flag) in [(&status.untracked, "--add"), (&status.staged_provided, "--force-remove")] {
             if !paths.is_empty() {
@@ -101,6 +113,22 @@ impl Git {
             }
         }
         Ok(())
+    }
+
+    /// The entries of the stash that were made on this branch since then, such as `stash@{0}`.
+    pub async fn stashes_on(&self, git_dir: &Path, branch: &Branch, since: Time) -> Result<Vec<String>> {
+        if !git_dir.join("logs/refs/stash").exists() && !git_dir.join("reftable").exists() {
+            return Ok(Vec::new());
+        }
+        // Only its message records the branch of a stash.
+        let openings = [format!("WIP on {branch}: "), format!("On {branch}: ")];
+        let listed = self.git(["stash", "list", "--format=%gd %ct %s"]).text().await?;
+        let own = listed.lines().filter_map(|line| {
+            let [name, made, message] = line.splitn(3, ' ').collect::<Vec<_>>()[..] else { return None };
+            let is_new = made.parse::<i64>().ok()? >= since.0 / 1000;
+            (is_new && openings.iter().any(|opening| message.starts_with(opening))).then(|| name.to_owned())
+        });
+        Ok(own.collect())
     }
 
     /// Commits everything, through the user's hooks and signing. It concludes a merge in progress.

@@ -140,7 +140,11 @@ impl Git {
         let lock = first_lock(step, Some(&own));
         // Even a success proves nothing: a branch that holds the commit already needs no move.
         let tip = self.tip(step.branch).await?.map(|tip| tip.commit);
-        if tip.as_ref() == Some(step.to) {
+        let has_moved = match &tip {
+            Some(tip) => tip == step.to || outcome.is_ok() && self.is_ancestor(step.to, tip).await?,
+            None => false,
+        };
+        if has_moved {
             return Ok(Moved::Done { hook_due_in: hooks.join("post-merge").exists().then(|| self.clone()) });
         }
         let Err(error) = outcome else { return Ok(Moved::Raced) };

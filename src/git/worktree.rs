@@ -158,6 +158,11 @@ impl Git {
         .await
     }
 
+    /// Links these worktrees to the repository again, after that has moved.
+    pub async fn repair_worktrees(&self, paths: &[PathBuf]) -> Result<()> {
+        self.git(["worktree", "repair"]).args(paths).output().await.map(drop)
+    }
+
     pub async fn move_worktree(&self, from: &Path, to: &Path) -> Result<()> {
         self.git(["worktree", "move"]).args([from, to]).run().await
     }
@@ -194,6 +199,23 @@ impl Git {
             fs::remove_dir_all(&path).or_fail(Reason::Storage, format!("cannot remove {}", path.display()))
         })
         .await
+    }
+
+    /// Its `.git` goes last, so that a removal which is cut short leaves a folder that is still known for ours.
+    pub async fn delete_worktree_files(worktree: &Path) -> Result<()> {
+        if !worktree.is_symlink()
+            && let Ok(entries) = worktree.read_dir()
+        {
+            for entry in entries.flatten().filter(|entry| entry.file_name() != ".git") {
+                if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                    Self::delete_files(&entry.path()).await?;
+                } else {
+                    // If this fails, the removal below reports it.
+                    let _ = tokio::fs::remove_file(entry.path()).await;
+                }
+            }
+        }
+        Self::delete_files(worktree).await
     }
 
     /// Drops git's record of this one worktree. `git worktree prune` would also drop the user's.

@@ -9,8 +9,8 @@ words! {
 }
 
 words! {
-    /// Who raised a notice. The radar and the watch on silence take their own notices back.
-    pub enum NoticeSource { Job, Radar, Silence }
+    /// Who raised a notice. All but the job take their own notices back.
+    pub enum NoticeSource { Job, Radar, Silence, Worktree }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

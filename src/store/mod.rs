@@ -128,6 +128,7 @@ impl Store {
         let mut tx = Tx { world: World::clone(&before), now, events: Vec::new(), writes: Vec::new() };
         let value = change(&mut tx)?;
         let Tx { mut world, now, mut events, writes } = tx;
+        world.follow_landed_parents()?;
         world.schedule_plans(now)?;
         events.extend(event::between(&before, &world));
         for event in &mut events {

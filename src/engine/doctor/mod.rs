@@ -8,13 +8,14 @@ use std::path::Path;
 use super::{Caller, Engine};
 use crate::{
     config::{Config, PREFERRED},
-    engine::job::create::JobFactory,
+    engine::{job::create::JobFactory, owners::workspaces::loss},
     forge::Forge,
-    git::Git,
+    git::{Git, whereabouts::whereabouts},
     home::Home,
     model::{
         env::Env,
         error::{Error, Reason, Result},
+        job::Job,
         repo::Repo,
         settings::OnIdle,
         text, words,
@@ -105,6 +106,7 @@ pub async fn doctor(engine: &Engine, caller: &Caller) -> Result<Vec<Check>> {
             .to_owned(),
     }
     }));
+    checks.extend(world.jobs_in(None).into_iter().filter_map(|job| lost_worktree(job, repo.as_ref().ok())));
     let Ok(repo) = repo else { return Ok(checks) };
     checks.extend(world.stalls_in(&repo.git_dir).into_iter().map(|detail| Check {
         name: "stuck",
@@ -142,6 +144,16 @@ pub async fn doctor(engine: &Engine, caller: &Caller) -> Result<Vec<Check>> {
         checks.push(Check::of("gh", gh, Warning, ""));
     }
     Ok(checks)
+}
+
+/// For the jobs of this repository, and those whose own repository is gone.
+fn lost_worktree(job: &Job, here: Option<&Repo>) -> Option<Check> {
+    let is_relevant = here.is_some_and(|repo| repo.git_dir == job.repo.git_dir) || !job.repo.git_dir.exists();
+    if !is_relevant || job.removal.is_some() {
+        return None;
+    }
+    let error = loss(job, &whereabouts(&job.repo.git_dir, job.id, job.ready_workspace()?))?;
+    Some(Check::of("worktree", Err(error.about(&job.name)), Severity::Warning, ""))
 }
 
 /// The usual checks, and then the proof of the gate.

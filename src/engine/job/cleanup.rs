@@ -1,6 +1,9 @@
 //! Decides which jobs may go, and saves their work before anything of theirs is removed.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashSet},
+    sync::Arc,
+};
 
 use crate::{
     engine::{
@@ -12,13 +15,17 @@ use crate::{
             refresh::fresh_world,
             remove::{remove, sweep},
         },
-        owners::panes::Force,
+        owners::{locks::JobLock, panes::Force, workspaces::require_worktree},
     },
     git::Git,
     model::{
         error::{Reason, Result},
         id::{CommitId, JobId, Owner},
-        job::{Job, Removal, Workspace, state::JobState, trash::Cause},
+        job::{
+            Job, Removal, Workspace,
+            state::JobState,
+            trash::{Cause, TrashEntry},
+        },
         text,
     },
     store::Write,
@@ -38,10 +45,29 @@ pub struct Cleaned {
     pub saved: Vec<String>,
     pub skipped: Vec<Skipped>,
     pub kept_branches: Vec<Skipped>,
+    /// What a restore would not bring back, and folders that were left.
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct CleanupOptions {
+    pub delete_branch: bool,
+    /// Drop the job's record, and leave its folder and branch as they are.
+    pub forget: bool,
+}
+
+/// What became of one job.
+#[derive(Default)]
+struct Removed {
+    is_saved: bool,
+    branch: BranchFate,
+    note: Option<String>,
 }
 
 /// What a cleanup does with the job's branch.
+#[derive(Default)]
 enum BranchFate {
+    #[default]
     LeftAlone,
     /// If it is still at this commit.
     Deleted(CommitId),
@@ -53,20 +79,26 @@ pub async fn cleanup(
     engine: &Engine,
     permit: &Permit,
     selection: Selection,
-    delete_branch: bool,
+    options: CleanupOptions,
 ) -> Result<Cleaned> {
     let repo = match &selection {
         Selection::Named(name) => find_job(engine, permit, name).await?.repo.clone(),
         _ => engine.repositories.repo(&permit.dir).await?,
     };
     let mut reply = Cleaned::default();
-    for job in select(engine, permit, &selection).await? {
-        let can_be_saved = has_work_to_save(&job);
-        match clean(engine, permit, job.id, delete_branch).await {
-            Ok(fate) => {
-                reply.saved.extend(can_be_saved.then(|| job.name.to_string()));
+    let _room = engine.home.free_reserve_if_full();
+    let mut jobs = select(engine, permit, &selection).await?;
+    // A branch stays while another job is bound for it, so those go first.
+    let branches: HashSet<_> =
+        jobs.iter().flat_map(|job| &job.workspace).map(|own| own.branch.clone()).collect();
+    jobs.sort_by_key(|job| !job.target_or(None).is_ok_and(|target| branches.contains(&target)));
+    for job in jobs {
+        match clean(engine, permit, job.id, options).await {
+            Ok(removed) => {
+                reply.saved.extend(removed.is_saved.then(|| job.name.to_string()));
                 reply.cleaned.push(job.name.to_string());
-                if let (BranchFate::MustStay(why), Some(workspace)) = (fate, &job.workspace) {
+                reply.notes.extend(removed.note.map(|note| format!("{}: {note}", job.name)));
+                if let (BranchFate::MustStay(why), Some(workspace)) = (removed.branch, &job.workspace) {
                     let error = Reason::WrongState.because(why);
                     reply.kept_branches.push(Skipped { name: workspace.branch.to_string(), error });
                 }
@@ -75,13 +107,13 @@ pub async fn cleanup(
             Err(error) => reply.skipped.push(Skipped { name: job.name.to_string(), error }),
         }
     }
-    let delete_plan_branches = delete_branch && permit.allows(Operation::DeletePlanBranch).is_ok();
+    let delete_plan_branches = options.delete_branch && permit.allows(Operation::DeletePlanBranch).is_ok();
     reply.kept_branches.extend(sweep(engine, &repo, delete_plan_branches).await?);
     Ok(reply)
 }
 
 pub(super) async fn clean_and_sweep(engine: &Engine, permit: &Permit, job: &Job) -> Result<()> {
-    clean(engine, permit, job.id, true).await?;
+    clean(engine, permit, job.id, CleanupOptions { delete_branch: true, forget: false }).await?;
     sweep(engine, &job.repo, false).await.map(drop)
 }
 
@@ -100,7 +132,7 @@ async fn select(engine: &Engine, caller: &Caller, selection: &Selection) -> Resu
     chosen.map(|job| world.job(job.id).cloned()).collect()
 }
 
-async fn clean(engine: &Engine, permit: &Permit, id: JobId, delete_branch: bool) -> Result<BranchFate> {
+async fn clean(engine: &Engine, permit: &Permit, id: JobId, options: CleanupOptions) -> Result<Removed> {
     let may_go = || {
         let world = engine.store.world();
         permit.covers(&world, world.job(id)?)?;
@@ -111,32 +143,24 @@ async fn clean(engine: &Engine, permit: &Permit, id: JobId, delete_branch: bool)
     let (lock, job) = lock_job(engine, id).await?;
     if job.removal.is_some() {
         remove(engine, &lock).await?;
-        return Ok(BranchFate::LeftAlone);
+        return Ok(Removed::default());
     }
     may_go()?;
-    let mut saved = None;
-    let mut fate = BranchFate::LeftAlone;
-    if let Some(workspace) = &job.workspace {
-        let git = Git::of(&job.repo, &engine.environments.of(Owner::Job(id)).await?);
-        refuse_if_in_use(engine, permit, &git, &job, workspace).await?;
-        engine.panes.stop_everything(&lock, Force::Gently).await?;
-        let job = engine.store.job(id)?;
-        if has_work_to_save(&job) {
-            refuse_nested_work(&git, &job, workspace).await?;
-            // The tip is read first: if the branch moves on after that, it is not deleted.
-            if delete_branch {
-                fate = branch_fate(engine, &git, &job, workspace).await?;
-            }
-            saved = Some(engine.workspaces.save(&job, Cause::Cleanup).await?);
-        } else if workspace.ready && workspace.path.exists() {
-            let error = Reason::UnsavedWork.because("its repository is gone, so nothing can be saved");
-            return Err(error.hint(format!("move or delete {} yourself", workspace.path.display())));
-        } else if !workspace.adopted {
-            fate = BranchFate::Deleted(workspace.base.clone());
+    let job = engine.workspaces.follow(job).await?;
+    let (removed, saved) = match &job.workspace {
+        None => Default::default(),
+        Some(workspace) if options.forget => {
+            let note = format!(
+                "{} and the branch {} are left as they are",
+                workspace.path.display(),
+                workspace.branch
+            );
+            (Removed { note: Some(note), ..Removed::default() }, None)
         }
-    }
+        Some(workspace) => save_for_removal(engine, permit, &lock, workspace, options).await?,
+    };
     engine.home.failpoint("cleanup.saved");
-    let delete_branch_at = match &fate {
+    let delete_branch_at = match &removed.branch {
         BranchFate::Deleted(at) => Some(at.clone()),
         BranchFate::LeftAlone | BranchFate::MustStay(_) => None,
     };
@@ -144,13 +168,55 @@ async fn clean(engine: &Engine, permit: &Permit, id: JobId, delete_branch: bool)
         if let Some(entry) = saved {
             tx.write(Write::Trash(Box::new(entry)));
         }
-        tx.job_mut(id)?.removal = Some(Removal { delete_branch_at });
+        let job = tx.job_mut(id)?;
+        job.removal = Some(Removal { delete_branch_at });
+        if options.forget {
+            job.workspace = None;
+        }
         Ok(())
     });
     record.await?;
     engine.home.failpoint("cleanup.recorded");
     remove(engine, &lock).await?;
-    Ok(fate)
+    Ok(removed)
+}
+
+/// Stops the job's processes, and saves all that its removal would lose. It refuses if it cannot.
+async fn save_for_removal(
+    engine: &Engine,
+    caller: &Caller,
+    lock: &JobLock,
+    workspace: &Workspace,
+    options: CleanupOptions,
+) -> Result<(Removed, Option<TrashEntry>)> {
+    let job = engine.store.job(lock.id())?;
+    let git = Git::of(&job.repo, &engine.environments.of(Owner::Job(job.id)).await?);
+    refuse_if_in_use(engine, caller, &git, &job, workspace).await?;
+    engine.panes.stop_everything(lock, Force::Gently).await?;
+    let mut removed = Removed::default();
+    if !workspace.ready {
+        if !workspace.adopted {
+            removed.branch = BranchFate::Deleted(workspace.base.clone());
+        }
+        return Ok((removed, None));
+    }
+    let job = engine.store.job(lock.id())?;
+    let mut unfinished = None;
+    if require_worktree(&job).is_ok() {
+        refuse_nested_work(&git, &job, workspace).await?;
+        unfinished = git.within(&workspace.path).unfinished().await?;
+    }
+    // The tip is read first: if the branch moves on after that, it is not deleted.
+    if options.delete_branch && job.repo.git_dir.exists() {
+        removed.branch = branch_fate(engine, &git, &job, workspace).await?;
+    }
+    let saved = engine.workspaces.save(&job, Cause::Cleanup).await?;
+    removed.is_saved = saved.is_some();
+    removed.note = unfinished.zip(saved.as_ref()).map(|(operation, entry)| {
+        let commits = entry.reference();
+        format!("a restore brings back its files, but not the {operation} in progress; {commits} holds every commit")
+    });
+    Ok((removed, saved))
 }
 
 async fn refuse_if_in_use(
@@ -191,9 +257,6 @@ async fn refuse_if_in_use(
 }
 
 async fn refuse_nested_work(git: &Git, job: &Job, workspace: &Workspace) -> Result<()> {
-    if !workspace.path.exists() {
-        return Ok(());
-    }
     let git = git.within(&workspace.path);
     let nested = git.unsaved_nested(&git.status(&workspace.provided).await?, &job.repo.checkout).await?;
     if !nested.is_empty() {
@@ -226,9 +289,4 @@ async fn branch_fate(engine: &Engine, git: &Git, job: &Job, workspace: &Workspac
         return Ok(tip.map_or(BranchFate::LeftAlone, |tip| BranchFate::Deleted(tip.commit)));
     };
     Ok(BranchFate::MustStay(why))
-}
-
-/// False for a job that never got a worktree, or whose repository is gone.
-fn has_work_to_save(job: &Job) -> bool {
-    job.ready_workspace().is_some() && job.repo.git_dir.exists()
 }

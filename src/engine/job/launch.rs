@@ -120,6 +120,12 @@ async fn workspace_request(
                 .because(format!("the branch {branch} is checked out or is the job's target"));
             return Err(error.hint("start from it with --base"));
         }
+        // A branch that exists starts where it left the base.
+        if let Some(tip) = request.existing.get(&branch)
+            && let Some(fork) = git.merge_base(tip, std::slice::from_ref(&request.base)).await?
+        {
+            request.base = fork;
+        }
         request.branch = Some(branch);
     }
     if let Some(path) = launch.path.clone() {

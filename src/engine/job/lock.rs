@@ -17,7 +17,7 @@ pub async fn lock_recovered(engine: &Engine, id: JobId) -> Result<(JobLock, Arc<
     let (lock, job) = lock_job(engine, id).await?;
     job.require_present()?;
     recover(engine, &job).await?;
-    Ok((lock, engine.store.job(id)?))
+    Ok((lock, engine.workspaces.follow(engine.store.job(id)?).await?))
 }
 
 /// For a step: `None` if it is no longer called for.

@@ -10,10 +10,10 @@ use crate::{
             cleanup::clean_and_sweep, lock::lock_recovered, pin::await_turn_if_finished, recover::conclude,
             refresh::fresh_job,
         },
-        owners::workspaces::WorkError,
+        owners::{locks::JobLock, workspaces::WorkError},
         train::target::{move_target, named_branch, require_target, run_post_merge_hook},
     },
-    git::{FastForward, Git, Moved, merge::Merger},
+    git::{FastForward, Git, Moved, carry::OwnWork},
     model::{
         error::{Error, Reason, Result},
         failure::{Failure, FailureKind},
@@ -50,17 +50,8 @@ pub async fn merge(engine: &Engine, permit: &Permit, name: &str, merge: Merge) -
     let into = named_branch(&git, merge.into.as_deref()).await?;
     let target = engine.store.world().may_merge(&job, into, merge.accept)?;
     require_target(&git, &target).await?;
-    let taken = match engine.workspaces.check_work(&lock, &job, &target).await {
-        Ok(work) => work.commit,
-        Err(WorkError::Rejected(failure)) if failure.kind == FailureKind::Touchset => {
-            if !merge.accept {
-                return Err(failure.to_error().hint("pass --accept to merge it anyway"));
-            }
-            git.require_tip(&job.require_workspace()?.branch).await?.commit
-        }
-        Err(error) => return Err(error.into_error().about(format!("job \"{}\"", job.name))),
-    };
-    let (landing, hook) = land_untested(engine, &git, &job, &merge, target, taken).await?;
+    let work = take_for_merge(engine, &lock, &job, &target, merge.accept).await?;
+    let (landing, hook) = land_untested(engine, &git, &job, &merge, target, work).await?;
     let job = engine.store.job(job.id)?;
     drop(lock);
     if let Some(checkout) = hook {
@@ -70,6 +61,34 @@ pub async fn merge(engine: &Engine, permit: &Permit, name: &str, merge: Merge) -
     Ok(Merged { job, landing, cleanup_error })
 }
 
+/// Unless the person accepts that, the work must be within its touch set, and in no doubt.
+async fn take_for_merge(
+    engine: &Engine,
+    lock: &JobLock,
+    job: &Job,
+    target: &Branch,
+    accept: bool,
+) -> Result<OwnWork> {
+    let about = |error: Error| error.about(format!("job \"{}\"", job.name));
+    let anyway = "pass --accept to merge it anyway";
+    let mut checked = engine.workspaces.check_work(lock, job, target).await;
+    if let Err(WorkError::Rejected(failure)) = &checked
+        && failure.kind == FailureKind::Touchset
+    {
+        if !accept {
+            return Err(failure.to_error().hint(anyway));
+        }
+        let mut accepted = job.clone();
+        accepted.accepted.extend_from_slice(&failure.files);
+        checked = engine.workspaces.check_work(lock, &accepted, target).await;
+    }
+    let checked = checked.map_err(|error| about(error.into_error()))?;
+    if !accept && !checked.doubts.is_empty() {
+        return Err(about(Reason::WrongState.because(checked.doubts.join("; "))).hint(anyway));
+    }
+    Ok(OwnWork { head: checked.commit, bases: checked.bases })
+}
+
 /// Also returns the checkout in which the post-merge hook is due, if any.
 async fn land_untested(
     engine: &Engine,
@@ -77,12 +96,12 @@ async fn land_untested(
     job: &Job,
     merge: &Merge,
     target: Branch,
-    taken: CommitId,
+    work: OwnWork,
 ) -> Result<(Landing, Option<Git>)> {
     for _ in 0..MAX_RACES {
         let tip = git.require_tip(&target).await?;
-        let landed = merge_commit(engine, git, job, merge, (&target, &tip), &taken).await?;
-        let landing = Landing { target: target.clone(), taken: taken.clone(), landed };
+        let landed = merge_commit(engine, git, job, merge, (&target, &tip), &work).await?;
+        let landing = Landing { target: target.clone(), taken: work.head.clone(), landed };
         match move_on_record(engine, git, job, &tip.commit, &landing).await? {
             Moved::Done { hook_due_in } => return Ok((landing, hook_due_in)),
             Moved::Raced => {}
@@ -98,38 +117,44 @@ async fn merge_commit(
     job: &Job,
     merge: &Merge,
     (target, tip): (&Branch, &Point),
-    commit: &CommitId,
+    work: &OwnWork,
 ) -> Result<CommitId> {
-    let earlier = job.taken_by(target);
-    if earlier == Some(commit) || git.is_ancestor(commit, &tip.commit).await? {
+    let commit = &work.head;
+    if work.bases == [commit.clone()] || git.is_ancestor(commit, &tip.commit).await? {
         refuse!(NothingToMerge, "job \"{}\" has nothing that {target} lacks", job.name);
     }
 
     let strategy = merge.strategy.unwrap_or(job.settings().merge_strategy);
+    let is_plain = engine.repositories.merges_plainly(&job.repo, work, &tip.commit).await?;
     if strategy == MergeStrategy::FfOnly {
-        if !git.is_ancestor(&tip.commit, commit).await? {
+        if !is_plain || !git.is_ancestor(&tip.commit, commit).await? {
             let error = Reason::WrongState
                 .because(format!("{target} has moved on, so it cannot fast-forward to \"{}\"", job.name));
             return Err(error.hint(format!("run `mission sync {}`", job.quoted())));
         }
         return Ok(commit.clone());
     }
-    let merger =
-        Merger::new(git, &job.repo.git_dir, &tip.commit, engine.repositories.scratch(&job.repo).await?);
-    let tree = merger.merge(&tip.commit, commit, earlier).await?;
-    let tree = tree.map_err(|files| {
+    let merger = engine.repositories.merger(git, &job.repo, &tip.commit).await?;
+    let merged = if is_plain {
+        merger.merge(&tip.commit, commit, None).await?.map(|tree| Point { commit: commit.clone(), tree })
+    } else {
+        merger.carry(work, &tip.commit, &job.commit_message(&job.name)).await?
+    };
+    let Point { commit, tree } = merged.map_err(|files| {
         Failure::conflict(files, target)
             .to_error()
             .hint(format!("nothing was changed; merge {target} in the job's worktree"))
     })?;
     let message = |subject: &str| merge.message.clone().unwrap_or_else(|| job.commit_message(subject));
     match strategy {
-        MergeStrategy::Squash if tree == tip.tree => {
+        _ if tree == tip.tree && (strategy == MergeStrategy::Squash || !is_plain) => {
             refuse!(NothingToMerge, "job \"{}\" changes nothing in {target}", job.name)
         }
         MergeStrategy::Squash => merger.commit(&tree, &[&tip.commit], &message(&job.name)).await,
         _ => {
-            merger.commit(&tree, &[&tip.commit, commit], &message(&format!("Merge job '{}'", job.name))).await
+            merger
+                .commit(&tree, &[&tip.commit, &commit], &message(&format!("Merge job '{}'", job.name)))
+                .await
         }
     }
 }

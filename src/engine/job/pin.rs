@@ -19,6 +19,7 @@ const TURN_LIMIT: Duration = Duration::from_secs(60);
 pub async fn pin_step(engine: &Engine, id: JobId) -> Result<()> {
     await_turn(engine, id).await;
     let Some((lock, job)) = lock_for(engine, &Step::Pin(id), id).await else { return Ok(()) };
+    let job = engine.workspaces.follow(job).await?;
     let work = match job.target_or(None) {
         Ok(target) => engine.workspaces.check_work(&lock, &job, &target).await,
         Err(error) => Err(WorkError::Fault(error)),

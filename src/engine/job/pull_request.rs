@@ -10,13 +10,20 @@ use crate::{
         Caller, Engine,
         access::Permit,
         job::{lock::lock_recovered, pin::await_turn_if_finished},
-        owners::workspaces::WorkError,
+        owners::workspaces::{WorkError, require_worktree},
     },
     forge::{Forge, Proposal, TEMPLATES},
-    git::Git,
+    git::{Git, carry::OwnWork},
     model::{
-        env::Env, error::Result, id::Owner, job::Job, pull_request::PullRequest, repo::Repo, world::World,
+        env::Env,
+        error::{Reason, Result},
+        id::{Branch, Owner},
+        job::Job,
+        pull_request::PullRequest,
+        repo::Repo,
+        world::World,
     },
+    refuse,
 };
 
 /// Well inside the time for which facts count as fresh. GitHub tells us nothing by itself.
@@ -35,14 +42,22 @@ pub async fn open_pull_request(
     await_turn_if_finished(engine, &job).await;
     let (lock, job) = lock_recovered(engine, job.id).await?;
     job.require_rest(permit.job)?;
-    let workspace = job.require_workspace()?;
+    let workspace = require_worktree(&job)?;
     let env = engine.environments.of_caller(permit).await?;
     let git = engine.workspaces.git_with(&job, &env).within(&workspace.path);
     let forge = Forge { dir: &workspace.path, env: &env };
     git.require_origin().await?;
     forge.require()?;
-    let (_, commit) =
-        engine.workspaces.own_commits(&lock, &git, &job, None).await.map_err(WorkError::into_error)?;
+    let taken = engine.workspaces.take_work(&lock, &git, &job, None).await.map_err(WorkError::into_error)?;
+    let sync = format!("run `mission sync {}`", job.quoted());
+    let target = workspace.target.as_ref();
+    require_published_bases(engine, &git, &job.repo, &taken.work, target)
+        .await
+        .map_err(|error| error.hint(&sync))?;
+    if let Some(revived) = engine.workspaces.revived_commit(&git, &job, &taken.work).await? {
+        return Err(Reason::WrongState.because(revived).hint("take that commit out of the job's branch"));
+    }
+    let commit = taken.work.head;
 
     // Only our own last push may be replaced.
     let pushed = git.on_origin(&workspace.branch).await?.filter(|there| Some(there) == job.pushed.as_ref());
@@ -88,6 +103,31 @@ pub async fn open_pull_request(
         })
         .await?;
     engine.store.job(job.id)
+}
+
+/// A push takes a commit's whole history along, so it must build on nothing that the target has dropped.
+pub(in crate::engine) async fn require_published_bases(
+    engine: &Engine,
+    git: &Git,
+    repo: &Repo,
+    work: &OwnWork,
+    target: Option<&Branch>,
+) -> Result<()> {
+    let Some(target) = target else { return Ok(()) };
+    let (local, remote) = tokio::try_join!(git.tip(target), git.on_origin(target))?;
+    let tips: Vec<_> = local.map(|tip| tip.commit).into_iter().chain(remote).collect();
+    for tip in &tips {
+        if engine.repositories.merges_plainly(repo, work, tip).await? {
+            return Ok(());
+        }
+    }
+    if tips.is_empty() {
+        return Ok(());
+    }
+    refuse!(
+        WrongState,
+        "it builds on commits that {target} does not hold, and a pull request would carry them"
+    )
 }
 
 /// Asks `gh` about each pull request in the repository. A failure shows in that pull request.

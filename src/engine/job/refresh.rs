@@ -1,4 +1,4 @@
-//! Keeps "merged" true. Branches move without us, so reads compare merged jobs with git first.
+//! Keeps what reads show true. Branches and worktrees move without us, so they are looked at first.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -18,6 +18,11 @@ use crate::{
 
 /// `None` means every repository.
 pub async fn fresh_world(engine: &Engine, git_dir: Option<&Path>) -> Arc<World> {
+    for job in
+        engine.store.world().jobs.values().filter(|job| git_dir.is_none_or(|dir| job.repo.git_dir == dir))
+    {
+        check_worktree(engine, job).await;
+    }
     let world = engine.store.world();
     let merged = || {
         world
@@ -32,7 +37,15 @@ pub async fn fresh_world(engine: &Engine, git_dir: Option<&Path>) -> Arc<World> 
     engine.store.world()
 }
 
+/// A full disk must not fail the read.
+async fn check_worktree(engine: &Engine, job: &Arc<Job>) {
+    if let Err(error) = engine.workspaces.follow_move(job.clone()).await {
+        tracing::debug!(%error, "could not check a worktree");
+    }
+}
+
 pub async fn fresh_job(engine: &Engine, job: Arc<Job>) -> Result<Arc<Job>> {
+    check_worktree(engine, &job).await;
     if job.state().has_merged() {
         refresh(engine, std::slice::from_ref(&job)).await;
     }

@@ -7,7 +7,10 @@ use crate::{
         job::lock::lock_for,
         owners::{interrupts::HooksOf, locks::JobLock, panes::Force, workspaces::SpareOrder},
     },
-    git::Git,
+    git::{
+        Git,
+        whereabouts::{Whereabouts, whereabouts},
+    },
     model::{
         error::{Reason, Result},
         id::JobId,
@@ -35,7 +38,11 @@ pub(super) async fn remove(engine: &Engine, lock: &JobLock) -> Result<()> {
     }
     if let Some(workspace) = &job.workspace {
         let git = engine.repositories.git(&job.repo);
-        engine.workspaces.delete_worktree(&git, &job.repo, &workspace.path).await?;
+        // A removal can be long in coming, and someone may have taken the place meanwhile.
+        let found = whereabouts(&job.repo.git_dir, id, workspace);
+        if !workspace.ready || matches!(found, Whereabouts::InPlace | Whereabouts::Deleted { .. }) {
+            engine.workspaces.delete_worktree(&git, &job.repo, &workspace.path).await?;
+        }
         if let Some(Removal { delete_branch_at: Some(at) }) = &job.removal
             && job.repo.git_dir.exists()
         {

@@ -10,6 +10,7 @@ use crate::{
             launch::once_started,
             lock::{lock_for, lock_recovered},
             pin::await_turn,
+            sync::{move_onto, record_base},
         },
         owners::panes::Force,
     },
@@ -54,6 +55,7 @@ pub(in crate::engine) async fn order_repair(
 pub(in crate::engine) async fn repair_step(engine: &Engine, id: JobId) -> Result<()> {
     await_turn(engine, id).await;
     let Some((lock, job)) = lock_for(engine, &Step::Repair(id), id).await else { return Ok(()) };
+    let job = engine.workspaces.follow(job).await?;
     let Some(repair) = job.repair() else { return Ok(()) };
     let listens = job.spec.agent.interactive && job.spec.agent.has_turn_signals();
     if !listens {
@@ -87,10 +89,31 @@ pub(in crate::engine) async fn repair_step(engine: &Engine, id: JobId) -> Result
 async fn bring_in_target(engine: &Engine, job: &Job) -> Result<(String, Vec<String>)> {
     let git = engine.workspaces.git_in(job).await?;
     let target = job.target_or(None)?;
+    let tip = git.require_tip(&target).await?.commit;
+    let work = engine
+        .workspaces
+        .own_work(&git, job, &git.require_tip(&job.require_workspace()?.branch).await?.commit, None)
+        .await?;
+    if git.unfinished().await?.is_none()
+        && !engine.repositories.merges_plainly(&job.repo, &work, &tip).await?
+    {
+        // A merge would keep the commits that the target has dropped.
+        if move_onto(engine, &git, job, &work, (&target, &tip), false).await.is_ok() {
+            record_base(engine, job.id, tip).await?;
+            return Ok((format!("Your branch has been rebased onto {target}."), Vec::new()));
+        }
+        if let [base] = &work.bases[..] {
+            let rebase = format!("git rebase --onto {target} {base}");
+            return Ok((
+                format!("{target} no longer holds the commit that you built on. Run `{rebase}`."),
+                Vec::new(),
+            ));
+        }
+    }
     let submodules = git.gitlinks().await?;
     let conflicts = match git.unfinished().await? {
         Some("merge") => git.status(&[]).await?.unmerged,
-        _ => git.merge_here(&git.require_tip(&target).await?.commit, &format!("Merge {target}")).await?,
+        _ => git.merge_here(&tip, &format!("Merge {target}")).await?,
     };
     git.follow_submodules(&job.repo.checkout, &submodules).await?;
     let told = match conflicts.is_empty() {

@@ -1,4 +1,7 @@
 //! Brings the target's new commits into a job's branch, or changes nothing.
+//!
+//! The new commits are made in memory. The worktree then moves to them in one step, which writes only
+//! the files that the target has changed, so an agent that is still writing loses nothing.
 
 use std::sync::Arc;
 
@@ -7,15 +10,16 @@ use crate::{
         Engine,
         access::Permit,
         job::{lock::lock_recovered, refresh::fresh_job},
-        owners::workspaces::{WorkError, own_base},
+        owners::workspaces::require_worktree,
     },
-    git::Git,
+    git::{Git, carry::OwnWork},
     model::{
-        error::{Reason, Result},
+        error::{Error, Reason, Result},
         failure::Failure,
-        id::{Branch, CommitId},
-        job::{Job, Pending, trash::Cause},
+        id::{Branch, CommitId, JobId},
+        job::{Job, trash::Cause},
     },
+    refuse,
     store::Write,
 };
 
@@ -34,58 +38,80 @@ pub struct Synced {
 pub async fn sync(engine: &Engine, permit: &Permit, name: &str, options: SyncOptions) -> Result<Synced> {
     let (lock, job) = lock_recovered(engine, permit.job(engine, name).await?.id).await?;
     let target = job.may_sync(permit.job)?;
-    let workspace = job.require_workspace()?;
+    let workspace = require_worktree(&job)?;
     let git = engine
         .workspaces
         .git_with(&job, &engine.environments.of_caller(permit).await?)
         .within(&workspace.path);
     let onto = source(&git, &target, options.from_origin).await?;
-    if git.is_ancestor(&onto, &git.require_tip(&workspace.branch).await?.commit).await? {
+    let work = engine
+        .workspaces
+        .own_work(&git, &job, &git.require_tip(&workspace.branch).await?.commit, None)
+        .await?;
+    let is_plain = engine.repositories.merges_plainly(&job.repo, &work, &onto).await?;
+    if is_plain && git.is_ancestor(&onto, &work.head).await? {
         return Ok(Synced { job, was_up_to_date: true });
     }
 
-    let saved = engine.workspaces.save(&job, Cause::Sync).await?;
-    engine
-        .store
-        .update(|tx| {
-            tx.write(Write::Trash(Box::new(saved.clone())));
-            tx.job_mut(job.id).map(|job| job.pending = Some(Pending::Sync))
-        })
-        .await?;
+    let Some(saved) = engine.workspaces.save(&job, Cause::Sync).await? else {
+        refuse!(WrongState, "nothing is left of job \"{}\"", job.name);
+    };
+    let before = saved.snapshot.clone();
+    engine.store.write(Write::Trash(Box::new(saved))).await?;
     engine.home.failpoint("sync.recorded");
-    let outcome = async {
-        let head =
-            engine.workspaces.commit_work(&lock, &git, &job).await.map_err(WorkError::into_error)?.commit;
-        let submodules = git.gitlinks().await?;
-        let conflicts = match options.by_merge {
-            true => git.merge_here(&onto, &format!("Merge {target}")).await,
-            false => git.rebase_here(&onto, &own_base(&git, &job, &head, None).await?).await,
-        };
-        engine.home.failpoint("sync.applied");
-        if conflicts.as_ref().is_ok_and(Vec::is_empty) {
-            return git.follow_submodules(&job.repo.checkout, &submodules).await.map(drop);
+    let about = |error: Error| error.about(format!("cannot sync \"{}\"", job.name));
+    let committed = engine.workspaces.commit_work(&lock, &git, &job).await;
+    let head = committed.map_err(|error| about(error.into_error()))?.commit;
+    let work = OwnWork { head, ..work };
+    let moved = move_onto(engine, &git, &job, &work, (&target, &onto), options.by_merge && is_plain).await;
+    engine.home.failpoint("sync.applied");
+    if let Err(error) = moved {
+        if work.head != before.head && git.resolve("HEAD").await?.as_ref() == Some(&work.head) {
+            git.uncommit(&before).await?;
         }
-        git.abort().await?;
-        if head != saved.snapshot.head {
-            git.uncommit(&saved.snapshot).await?;
-        }
-        let hint = format!("nothing was changed; run `git merge {target}` in {}", workspace.path.display());
-        Err(Failure::conflict(conflicts?, &target).to_error().hint(hint))
+        return Err(about(error));
     }
-    .await;
-    engine
-        .store
-        .edit_job(job.id, |job| {
-            job.pending = None;
-            if outcome.is_ok()
-                && let Some(workspace) = &mut job.workspace
-            {
-                workspace.base = onto.clone();
-            }
-        })
-        .await?;
-    outcome.map_err(|error| error.about(format!("cannot sync \"{}\"", job.name)))?;
+    record_base(engine, job.id, onto).await?;
     Ok(Synced { job: fresh_job(engine, engine.store.job(job.id)?).await?, was_up_to_date: false })
+}
+
+/// Moves the worktree to the job's work on top of a commit of the target's, or on a conflict changes nothing.
+pub(super) async fn move_onto(
+    engine: &Engine,
+    git: &Git,
+    job: &Job,
+    work: &OwnWork,
+    (target, onto): (&Branch, &CommitId),
+    by_merge: bool,
+) -> Result<()> {
+    let merger = engine.repositories.merger(git, &job.repo, onto).await?;
+    let new_head = if !by_merge {
+        merger.carry(work, onto, &job.commit_message(&job.name)).await?.map(|top| top.commit)
+    } else if git.is_ancestor(&work.head, onto).await? {
+        Ok(onto.clone())
+    } else {
+        match merger.merge(&work.head, onto, None).await? {
+            Ok(tree) => Ok(merger.commit(&tree, &[&work.head, onto], &format!("Merge {target}")).await?),
+            Err(files) => Err(files),
+        }
+    };
+    let new_head = new_head.map_err(|files| {
+        let hint = format!("nothing was changed; run `git merge {target}` in {}", git.dir().display());
+        Failure::conflict(files, target).to_error().hint(hint)
+    })?;
+    let submodules = git.gitlinks().await?;
+    git.move_branch_here(&work.head, &new_head, "mission: synced").await?;
+    git.follow_submodules(&job.repo.checkout, &submodules).await.map(drop)
+}
+
+/// From now on the job builds on this commit.
+pub(super) async fn record_base(engine: &Engine, id: JobId, base: CommitId) -> Result<()> {
+    let record = |job: &mut Job| {
+        if let Some(workspace) = &mut job.workspace {
+            workspace.base = base;
+        }
+    };
+    engine.store.edit_job(id, record).await
 }
 
 async fn source(git: &Git, target: &Branch, from_origin: bool) -> Result<CommitId> {

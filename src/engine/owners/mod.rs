@@ -10,5 +10,6 @@ pub mod own_program;
 pub mod panes;
 pub mod radar;
 pub mod repositories;
+mod reserve;
 pub mod test_runs;
 pub mod workspaces;

@@ -2,14 +2,14 @@
 
 use super::lock_plan_for;
 use crate::{
-    engine::Engine,
+    engine::{Engine, job::pull_request::require_published_bases},
     forge::{Forge, Proposal, TEMPLATES},
-    git::Git,
+    git::{Git, carry::OwnWork},
     model::{
         env::Env,
         error::{Reason, Result},
         failure::{Failure, FailureKind},
-        id::{Owner, PlanId},
+        id::{CommitId, Owner, PlanId},
         plan::{Finish, Plan, PlanState},
         pull_request::PullRequest,
         train::{Point, Verdict, ticket::Ticket},
@@ -24,8 +24,9 @@ pub(in crate::engine) async fn finish_step(engine: &Engine, id: PlanId) -> Resul
     let Some(tip) = git.tip(&plan.branch).await? else {
         return engine.store.apply(|world, now| world.lose_branch(id, now)).await;
     };
+    let work = own_work_of_plan(&git, &plan, &tip.commit).await?;
     let opened = match plan.finish {
-        Finish::Pr => Some(propose_branch(engine, &git, &env, &plan, &tip).await),
+        Finish::Pr => Some(propose_branch(engine, &git, &env, &plan, &tip, &work).await),
         _ => None,
     };
     engine
@@ -45,14 +46,8 @@ pub(in crate::engine) async fn finish_step(engine: &Engine, id: PlanId) -> Resul
                 (Some(Err(error)), _) if error.reason == Reason::Storage => return Err(error),
                 (Some(Err(error)), _) => plan.failure = Some(Failure::new(FailureKind::FinishFailed, error)),
                 (None, Some(target)) => {
-                    plan.ticket = Some(Ticket {
-                        target,
-                        commit: tip.commit,
-                        since: now,
-                        place,
-                        retried: plan.retried,
-                        hold: None,
-                    })
+                    let ticket = Ticket::new(target, work.head, place, now);
+                    plan.ticket = Some(Ticket { bases: work.bases, retried: plan.retried, ..ticket });
                 }
                 (None, None) => plan.enter(PlanState::Completed, now),
             }
@@ -61,7 +56,24 @@ pub(in crate::engine) async fn finish_step(engine: &Engine, id: PlanId) -> Resul
         .await
 }
 
-async fn propose_branch(engine: &Engine, git: &Git, env: &Env, plan: &Plan, tip: &Point) -> Result<String> {
+/// The commits on the plan's branch that did not come from its base branch.
+async fn own_work_of_plan(git: &Git, plan: &Plan, head: &CommitId) -> Result<OwnWork> {
+    let mut known = [std::slice::from_ref(&plan.base_commit), &plan.synced].concat();
+    if let Some(base) = &plan.base_branch {
+        known.extend(git.tip(base).await?.map(|tip| tip.commit));
+    }
+    Ok(OwnWork { bases: git.merge_bases(head, &known).await?, head: head.clone() })
+}
+
+async fn propose_branch(
+    engine: &Engine,
+    git: &Git,
+    env: &Env,
+    plan: &Plan,
+    tip: &Point,
+    work: &OwnWork,
+) -> Result<String> {
+    require_published_bases(engine, git, &plan.repo, work, plan.base_branch.as_ref()).await?;
     // Someone may have committed to the branch by hand.
     let run =
         engine.store.remembered(&plan.repo.git_dir, &tip.tree, plan.settings.recipe.fingerprint()).await?;

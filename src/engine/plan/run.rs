@@ -135,6 +135,7 @@ async fn propose(engine: &Engine, caller: &Caller, file: &PlanRequest) -> Result
         settings: draft.settings,
         base_branch,
         base_commit,
+        synced: Vec::new(),
         // A branch named `mc` forbids all that start with `mc/`.
         branch: Branch(format!("mc{}integration-{id}", if blocked.is_some() { '-' } else { '/' })),
         integration: Integration::Intended,

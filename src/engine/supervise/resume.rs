@@ -7,7 +7,7 @@ use crate::{
         Caller, Engine, Skipped,
         access::Permit,
         job::{launch::once_started, lock::lock_recovered},
-        owners::panes::Force,
+        owners::{panes::Force, workspaces::require_worktree},
         supervise::send::queue_message,
     },
     model::{
@@ -70,6 +70,9 @@ async fn resume_job(engine: &Engine, caller: &Caller, id: JobId, message: &str) 
     let (lock, job) = lock_recovered(engine, id).await?;
     let env = engine.environments.of_caller(caller).await?;
     job.may_resume(engine.store.world().running_jobs())?;
+    if job.ready_workspace().is_some() {
+        require_worktree(&job)?;
+    }
     let is_listening = job.live_run().is_some() && job.spec.agent.has_turn_signals();
     if is_listening && !matches!(job.state(), JobState::Stopped | JobState::Canceled) {
         let text = if message.is_empty() { prompt::GO_ON } else { message };

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use crate::{
     engine::Engine,
-    git::{Git, merge::Merger},
+    git::{Git, carry::OwnWork, merge::Merger},
     model::{
         error::{Reason, Result},
         id::{CommitId, Time, TreeId},
@@ -97,30 +97,34 @@ impl Results {
         let merger = match &mut self.merger {
             Some((of, merger)) if *of == tip.commit => merger,
             stale => {
-                let merger = Merger::new(
-                    git,
-                    &entry.repo.git_dir,
-                    &tip.commit,
-                    engine.repositories.scratch(&entry.repo).await?,
-                );
+                let merger = engine.repositories.merger(git, &entry.repo, &tip.commit).await?;
                 &stale.insert((tip.commit.clone(), merger)).1
             }
         };
-        let (commit, taken) = (&entry.ticket.commit, entry.taken.as_ref());
-        let merged = match merger.merge(&onto, commit, taken).await? {
+        let work = OwnWork { head: entry.ticket.commit.clone(), bases: entry.ticket.bases.clone() };
+        let commit = &work.head;
+        let is_plain = engine.repositories.merges_plainly(&entry.repo, &work, &onto).await?;
+        let taken = entry.taken.as_ref();
+        // The commit to merge, and the tree that results.
+        let outcome = if is_plain {
+            merger.merge(&onto, commit, taken).await?.map(|tree| Point { commit: commit.clone(), tree })
+        } else {
+            merger.carry(&work, &onto, &entry.name).await?
+        };
+        let merged = match outcome {
             Err(files) => Merged::Conflict(files),
-            Ok(tree)
-                if under.as_ref() == Some(&tree)
-                    && (taken == Some(commit) || git.is_ancestor(commit, &onto).await?) =>
+            Ok(merged)
+                if under.as_ref() == Some(&merged.tree)
+                    && (!is_plain || taken == Some(commit) || git.is_ancestor(commit, &onto).await?) =>
             {
                 Merged::Contained
             }
-            Ok(tree) => Merged::Clean(Point {
-                commit: merger.commit(&tree, &[&onto, commit], &entry.message).await?,
+            Ok(Point { commit, tree }) => Merged::Clean(Point {
+                commit: merger.commit(&tree, &[&onto, &commit], &entry.message).await?,
                 tree,
             }),
         };
-        self.merges.insert((onto, commit.clone()), merged);
+        self.merges.insert((onto, work.head), merged);
         Ok(())
     }
 

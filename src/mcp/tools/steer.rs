@@ -179,6 +179,7 @@ impl Tool for Cleanup {
         let text = Lines::new(if done.cleaned.is_empty() { "Nothing was cleaned up." } else { "" })
             .field("Cleaned up", done.cleaned.join(", "))
             .section("Skipped", done.skipped.iter().map(describe::refusal))
+            .section("Notes", done.notes.iter().cloned())
             .section("Branches kept", done.kept_branches.iter().map(describe::refusal));
         reply(text, &done)
     }

@@ -26,6 +26,9 @@ pub struct Snapshot {
     pub head: CommitId,
     /// `None` if the index held a conflict.
     pub index: Option<TreeId>,
+    /// The uncommitted changes that a merge or rebase in progress had put aside.
+    #[serde(default)]
+    pub autostash: Option<CommitId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

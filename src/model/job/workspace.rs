@@ -22,6 +22,9 @@ pub struct Workspace {
     /// What the person should know about how it was set up.
     #[serde(default)]
     pub warnings: Vec<String>,
+    /// git's record of the worktree holds the job's id. Format 1 put none there.
+    #[serde(default)]
+    pub is_marked: bool,
     /// False from the recorded intent until the worktree is whole.
     pub ready: bool,
 }
@@ -45,6 +48,7 @@ pub struct Removal {
 /// A request that is under way, and that the next daemon must finish or undo.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Pending {
+    /// Only format 1 records this. Its sync could be cut short in the middle of a rebase.
     Sync,
     Merge(Landing),
 }

@@ -66,6 +66,9 @@ pub struct Plan {
     pub settings: Settings,
     pub base_branch: Option<Branch>,
     pub base_commit: CommitId,
+    /// The commits of the base branch that were merged into its own branch since.
+    #[serde(default)]
+    pub synced: Vec<CommitId>,
     pub branch: Branch,
     pub integration: Integration,
     pub jobs: Vec<JobId>,

@@ -15,6 +15,10 @@ use crate::model::{
 pub struct CheckedWork {
     pub target: Branch,
     pub commit: CommitId,
+    /// The commits under it that are not the job's own.
+    pub bases: Vec<CommitId>,
+    /// Why landing it may bring more, or less, than the person expects.
+    pub doubts: Vec<String>,
     /// It changes the repository's settings, and so perhaps the tests that judge it.
     pub changes_settings: bool,
 }
@@ -57,12 +61,12 @@ impl World {
         }
         job.needs_review = None;
         let ticket = Ticket::new(work.target, work.commit, place, now);
-        job.enqueue(Ticket { retried: was_tried.then_some(now), ..ticket }, now)
+        job.enqueue(Ticket { bases: work.bases, retried: was_tried.then_some(now), ..ticket }, now)
     }
 }
 
 /// The reasons for which a person must look at the work first.
 fn doubts(job: &Job, work: &CheckedWork) -> Vec<String> {
     let settings = work.changes_settings.then(|| format!("it changes {REPOSITORY_FILE}"));
-    settings.into_iter().chain(job.needs_review.clone()).collect()
+    settings.into_iter().chain(work.doubts.iter().cloned()).chain(job.needs_review.clone()).collect()
 }

@@ -108,7 +108,8 @@ impl World {
             Owner::Job(id) => self.jobs.get(&id)?.ticket(),
             Owner::Plan(id) => self.plans.get(&id)?.ticket.as_ref(),
         };
-        ticket.filter(|ticket| (ticket.since, &ticket.commit) == (entry.ticket.since, &entry.ticket.commit))
+        let read = &entry.ticket;
+        ticket.filter(|now| now.since == read.since && now.commit == read.commit && now.target == read.target)
     }
 
     /// A verdict on a request that has since been made anew no longer counts.
@@ -138,7 +139,11 @@ impl World {
                 )?;
             }
             Owner::Plan(id) => match self.plan_mut(id)? {
-                plan if plan.is_syncing() => (plan.ticket, plan.failure) = (None, None),
+                plan if plan.is_syncing() => {
+                    plan.synced.push(entry.ticket.commit.clone());
+                    plan.ticket = None;
+                    plan.failure = None;
+                }
                 plan => plan.enter(PlanState::Completed, now),
             },
         }

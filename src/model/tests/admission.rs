@@ -4,7 +4,7 @@ use super::*;
 use crate::model::rules::admission::{CheckedWork, Consent};
 
 fn work(changes_settings: bool) -> Result<CheckedWork, Failure> {
-    Ok(CheckedWork { target: queue_id().target, commit: CommitId("work".into()), changes_settings })
+    Ok(checked("work", changes_settings))
 }
 
 fn completed(mut world: World, doubt: Option<&str>) -> World {

@@ -8,7 +8,7 @@ use super::*;
 use crate::model::{
     agent::signals::Hook,
     job::{AttemptCause, MergeStatus, Repair},
-    rules::admission::{CheckedWork, Consent},
+    rules::admission::Consent,
     view::{action::ActionKind, event},
     world::step::Step,
 };
@@ -27,11 +27,11 @@ fn happen(world: &mut World, random: &mut fastrand::Rng, now: Time) -> Result<()
     match (random.u8(0..40), entry(world, id)) {
         (0..8, _) if steps.contains(&Step::Start(id)) => open_pane(world.job_mut(id)?),
         (0..8, _) if steps.contains(&Step::Pin(id)) => {
-            let commit = CommitId(format!("{id}-{}", now.0));
+            let commit = format!("{id}-{}", now.0);
             let work = match random.u8(0..10) {
                 0 => Err(failure(FailureKind::Touchset)),
                 1 => Err(failure(FailureKind::Infrastructure)),
-                other => Ok(CheckedWork { target: queue_id().target, commit, changes_settings: other == 2 }),
+                other => Ok(checked(&commit, other == 2)),
             };
             let consent = random.choice([Consent::Nothing, Consent::GoOn, Consent::GoOn]).unwrap();
             world.admit(&job, work, consent, now)?;

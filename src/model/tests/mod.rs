@@ -27,7 +27,7 @@ use super::{
     train::ticket::{QueueId, Ticket},
     world::World,
 };
-use crate::model::{id::RequestKey, job::JobOptions};
+use crate::model::{id::RequestKey, job::JobOptions, rules::admission::CheckedWork};
 
 const NOW: Time = Time(1);
 
@@ -107,6 +107,7 @@ fn job(number: u64, settings: Settings) -> Job {
         provided: Vec::new(),
         virtualenvs: Vec::new(),
         warnings: Vec::new(),
+        is_marked: true,
         ready: true,
     };
     let name = Name::parse(&format!("j{number}")).unwrap();
@@ -154,6 +155,7 @@ fn planned(needs: &[&[u64]], mode: PlanMode, settings: Settings) -> World {
         settings,
         base_branch: None,
         base_commit: CommitId("base".into()),
+        synced: Vec::new(),
         branch: queue_id().target,
         integration: Integration::Made,
         jobs: jobs.iter().map(|job| job.id).collect(),
@@ -188,8 +190,13 @@ fn failure(kind: FailureKind) -> Failure {
 fn enqueue(world: &mut World, job: JobId, now: Time) -> Result<()> {
     let commit = CommitId(format!("{job}-{}", now.0));
     let place = world.next_place();
-    let ticket = Ticket { target: queue_id().target, commit, since: now, place, retried: None, hold: None };
+    let ticket = Ticket::new(queue_id().target, commit, place, now);
     world.job_mut(job)?.enqueue(ticket, now)
+}
+
+fn checked(commit: &str, changes_settings: bool) -> CheckedWork {
+    let commit = CommitId(commit.into());
+    CheckedWork { target: queue_id().target, commit, bases: Vec::new(), changes_settings, doubts: Vec::new() }
 }
 
 fn entry(world: &World, job: JobId) -> Option<QueueEntry> {

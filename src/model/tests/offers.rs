@@ -51,7 +51,7 @@ fn perform(world: &mut World, action: &Action, now: Time) -> Result<()> {
             if job.state() == JobState::Running {
                 return Ok(());
             }
-            let work = CheckedWork { target, commit: CommitId("work".into()), changes_settings: false };
+            let work = CheckedWork { target, ..checked("work", false) };
             world.admit(job, Ok(work), Consent::Reviewed, now)
         }
         Repair => {

@@ -22,6 +22,9 @@ pub struct QueueId {
 pub struct Ticket {
     pub target: Branch,
     pub commit: CommitId,
+    /// The commits under `commit` that are not its owner's work. Empty: it is merged with all its history.
+    #[serde(default)]
+    pub bases: Vec<CommitId>,
     pub since: Time,
     /// Orders the queue, where several arrive in one instant.
     pub place: u64,
@@ -33,7 +36,7 @@ pub struct Ticket {
 
 impl Ticket {
     pub fn new(target: Branch, commit: CommitId, place: u64, now: Time) -> Self {
-        Self { target, commit, since: now, place, retried: None, hold: None }
+        Self { target, commit, bases: Vec::new(), since: now, place, retried: None, hold: None }
     }
 
     pub fn retry(&mut self, now: Time) {

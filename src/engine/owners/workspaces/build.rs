@@ -86,7 +86,7 @@ impl Workspaces {
             let _shared = self.locks.worktrees(repo).await;
             git.forget_ignores_of(path).await?;
         }
-        Git::delete_files(path).await?;
+        Git::delete_worktree_files(path).await?;
         self.home.failpoint("worktree.deleted");
         let _shared = self.locks.worktrees(repo).await;
         if repo.git_dir.exists() { git.forget_worktree(path).await } else { Ok(()) }

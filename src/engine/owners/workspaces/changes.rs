@@ -1,22 +1,29 @@
-//! A job's own changes: what it did, without what it only took from its target.
+//! A job's own changes: what it did, without what it only built on or took from its target.
+//!
+//! This is their one definition. Diffs, touch sets, the radar, the train, `merge` and `pr` all start here.
+
+use std::collections::BTreeSet;
 
 use crate::{
     engine::owners::workspaces::Workspaces,
-    git::{Diff, Git},
+    git::{Diff, Git, carry::OwnWork},
     model::{
         error::{Reason, Result},
         id::{Branch, CommitId},
         job::Job,
+        text,
     },
 };
 
 impl Workspaces {
     pub async fn diff(&self, job: &Job, stat: bool, paths: &[String]) -> Result<Diff> {
+        let job = &*self.follow(self.store.job(job.id)?).await?;
         let git = self.git_in(job).await?;
         let status = git.status(&job.require_workspace()?.provided).await?;
         let head =
             status.head.clone().ok_or_else(|| Reason::WrongState.because("its branch has no commit"))?;
-        let base = own_base(&git, job, &head, None).await?;
+        let work = self.own_work(&git, job, &head, None).await?;
+        let base = self.base_of(&git, job, &work).await?;
         if !status.is_dirty() {
             return git.diff(&base, &head, stat, paths).await;
         }
@@ -24,21 +31,93 @@ impl Workspaces {
         let git = git.writing_to(&scratch);
         git.diff(&base, &git.working_tree(&status, &scratch).await?, stat, paths).await
     }
-}
 
-/// The last commit under `head` that is the target's, or was already taken from the job by the
-/// branch that it goes `into`, which is the target by default.
-pub async fn own_base(git: &Git, job: &Job, head: &CommitId, into: Option<&Branch>) -> Result<CommitId> {
-    let workspace = job.require_workspace()?;
-    if *head == workspace.base {
-        return Ok(head.clone());
+    /// The commits under `head` that are the job's own. Those are not: where it started, what its target
+    /// has, and what the branch that it goes `into` has or has already taken from it.
+    pub async fn own_work(
+        &self,
+        git: &Git,
+        job: &Job,
+        head: &CommitId,
+        into: Option<&Branch>,
+    ) -> Result<OwnWork> {
+        let workspace = job.require_workspace()?;
+        let start = &workspace.base;
+        if head == start {
+            return Ok(OwnWork { head: head.clone(), bases: vec![start.clone()] });
+        }
+        let mut tips = Vec::new();
+        for branch in workspace.target.iter().chain(into).collect::<BTreeSet<_>>() {
+            tips.extend(git.tip(branch).await?.map(|tip| tip.commit));
+        }
+        // An adopted branch need not hold the commit that was checked out at the launch.
+        if !workspace.adopted && !self.repositories.reaches(&job.repo, head, start).await? {
+            // The job may rightly have left that commit, if the target has left it too.
+            let kept =
+                if tips.is_empty() { Some(start.clone()) } else { git.merge_base(start, &tips).await? };
+            if let Some(kept) = kept
+                && !self.repositories.reaches(&job.repo, head, &kept).await?
+            {
+                return Ok(OwnWork { head: head.clone(), bases: vec![kept] });
+            }
+        }
+        let mut known = tips;
+        // `git gc` may have deleted what no branch holds any more.
+        let taken = into.or(workspace.target.as_ref()).and_then(|branch| job.taken_by(branch));
+        for commit in [start].into_iter().chain(taken) {
+            if self.repositories.reaches(&job.repo, head, commit).await?
+                || git.resolve(commit).await?.is_some()
+            {
+                known.push(commit.clone());
+            }
+        }
+        let mut bases = git.merge_bases(head, &known).await?;
+        if bases.is_empty() {
+            bases.extend(known.pop());
+        }
+        Ok(OwnWork { head: head.clone(), bases })
     }
-    let mut known = vec![workspace.base.clone()];
-    if let Some(target) = &workspace.target {
-        known.extend(git.tip(target).await?.map(|tip| tip.commit));
+
+    /// The commit against whose files the work is a change.
+    pub async fn base_of(&self, git: &Git, job: &Job, work: &OwnWork) -> Result<CommitId> {
+        match &work.bases[..] {
+            [only] => Ok(only.clone()),
+            _ => self.repositories.merger(git, &job.repo, &work.head).await?.base_of(work).await,
+        }
     }
-    if let Some(taken) = into.or(workspace.target.as_ref()).and_then(|branch| job.taken_by(branch)) {
-        known.extend(git.resolve(taken).await?);
+
+    /// Why landing this work may bring more, or less, than the person expects.
+    pub(super) async fn doubts(&self, git: &Git, job: &Job, work: &OwnWork) -> Result<Vec<String>> {
+        let workspace = job.require_workspace()?;
+        let mut doubts = Vec::new();
+        for base in &work.bases {
+            if !self.repositories.reaches(&job.repo, &work.head, base).await? {
+                let base = base.short();
+                doubts.push(format!(
+                    "it rewrote the history up to {base}, so all that differs from that commit would land"
+                ));
+            }
+        }
+        let stashes = git.stashes_on(&job.repo.git_dir, &workspace.branch, job.created).await?;
+        if !stashes.is_empty() {
+            doubts.push(format!("it left work in the stash, which would not land: {}", text::list(&stashes)));
+        }
+        Ok(doubts)
     }
-    Ok(git.merge_base(head, &known).await?.unwrap_or_else(|| workspace.base.clone()))
+
+    /// Says so if the job has merged a commit of its target's that the person has since removed.
+    /// Nothing but the target's reflog tells such a commit from one of the job's.
+    pub async fn revived_commit(&self, git: &Git, job: &Job, work: &OwnWork) -> Result<Option<String>> {
+        let Some(target) = &job.require_workspace()?.target else { return Ok(None) };
+        if work.bases == [work.head.clone()] {
+            return Ok(None);
+        }
+        let (own, former) =
+            tokio::try_join!(git.commits_after(&work.bases, &work.head), git.former_tips(target))?;
+        let has_landed =
+            |commit: &CommitId| job.attempts.iter().any(|attempt| attempt.commit.as_ref() == Some(commit));
+        let revived = own.iter().find(|commit| former.contains(commit) && !has_landed(commit));
+        Ok(revived
+            .map(|commit| format!("it would bring back {}, which was removed from {target}", commit.short())))
+    }
 }

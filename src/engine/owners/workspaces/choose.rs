@@ -77,6 +77,7 @@ impl WorkspaceRequest {
             provided: Vec::new(),
             virtualenvs: Vec::new(),
             warnings: Vec::new(),
+            is_marked: false,
             ready: false,
         })
     }

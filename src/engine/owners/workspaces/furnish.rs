@@ -4,10 +4,10 @@ use std::{path::Path, time::SystemTime};
 
 use crate::{
     engine::owners::workspaces::Workspaces,
-    git::{Git, Hooks, Ignore, provide, provide::Provided},
+    git::{Git, Hooks, Ignore, provide, provide::Provided, whereabouts::mark_as_jobs},
     isolation::Site,
     model::{
-        error::Result,
+        error::{Context, Reason, Result},
         id::Time,
         job::{Job, Workspace},
         settings::Setup,
@@ -44,6 +44,7 @@ impl Workspaces {
         hooks: &Hooks,
         files_since: SystemTime,
     ) -> Result<Furnished> {
+        mark_as_jobs(&workspace.path, job.id).or_fail(Reason::Storage, workspace.path.display())?;
         let checkout = &job.repo.checkout;
         let submodules = inside.follow_submodules(checkout, &[]).await?;
         let setup = with_implied_files(inside, job, hooks).await?;
@@ -74,6 +75,7 @@ impl Workspaces {
             warnings: link_warnings(&provided).chain(missing_files).collect(),
             provided: provided.paths,
             virtualenvs: provided.copies.virtualenvs,
+            is_marked: true,
             ready: true,
             ..workspace.clone()
         };

@@ -3,13 +3,14 @@
 mod build;
 mod changes;
 mod choose;
+mod follow;
 mod furnish;
 mod save;
 mod spares;
 mod work;
 
-pub use changes::own_base;
 pub use choose::{WorkspaceRequest, empty_place};
+pub use follow::{loss, require_worktree};
 pub use spares::SpareOrder;
 use tokio::sync::mpsc;
 pub use work::WorkError;
@@ -66,6 +67,6 @@ impl Workspaces {
 
     /// git in the job's worktree.
     pub async fn git_in(&self, job: &Job) -> Result<Git> {
-        Ok(self.git_for(job).await?.within(&job.require_workspace()?.path))
+        Ok(self.git_for(job).await?.within(&require_worktree(job)?.path))
     }
 }

@@ -1,39 +1,42 @@
 //! Saves a job's commits and files under `refs/mission/`.
 
+use std::path::Path;
+
 use crate::{
     clock,
-    engine::owners::workspaces::Workspaces,
-    git::Git,
+    engine::owners::workspaces::{Workspaces, loss},
+    git::{
+        Copies, Git,
+        whereabouts::{Whereabouts, whereabouts},
+    },
     model::{
-        error::Result,
+        error::{Error, Reason, Result},
         id::{Owner, TrashId},
         job::{
-            Job,
-            trash::{Cause, TrashEntry},
+            Job, Workspace,
+            trash::{Cause, Snapshot, TrashEntry},
         },
     },
 };
 
 impl Workspaces {
     /// Makes the entry's ref. The caller puts the entry on record with whatever it then intends.
-    pub async fn save(&self, job: &Job, cause: Cause) -> Result<TrashEntry> {
+    /// `None` if nothing is left of the job, not even its commits. It refuses if it cannot save all.
+    pub async fn save(&self, job: &Job, cause: Cause) -> Result<Option<TrashEntry>> {
         let workspace = job.require_workspace()?;
         let git = Git::of(&job.repo, &self.environments.of(Owner::Job(job.id)).await?);
-        let mut tips: Vec<_> = git.tip(&workspace.branch).await?.map(|tip| tip.commit).into_iter().collect();
-        let snapshot = if workspace.path.exists() {
-            let git = git.within(&workspace.path);
-            let (status, stray, merging) = tokio::try_join!(
-                git.status(&workspace.provided),
-                git.stray_commits(),
-                git.resolve("MERGE_HEAD")
-            )?;
-            let head = status.head.as_ref().or(tips.first()).unwrap_or(&workspace.base).clone();
-            tips.extend(stray.into_iter().chain(merging));
-            tips.retain(|tip| *tip != head);
-            git.snapshot(&status, &head, &tips, &self.repositories.scratch(&job.repo).await?).await?
-        } else {
-            git.keep(tips.first().unwrap_or(&workspace.base), &[]).await?
+        let snapshot = match whereabouts(&job.repo.git_dir, job.id, workspace) {
+            Whereabouts::InPlace => {
+                Some(self.save_worktree(&git.within(&workspace.path), job, workspace).await?)
+            }
+            Whereabouts::Deleted { .. } if !job.repo.git_dir.exists() => None,
+            Whereabouts::Deleted { record } => self.save_remains(&git, job, record.as_deref()).await?,
+            lost => {
+                let moved = || Reason::WrongState.because("its worktree has just been moved");
+                return Err(Error { reason: Reason::UnsavedWork, ..loss(job, &lost).unwrap_or_else(moved) });
+            }
         };
+        let Some(snapshot) = snapshot else { return Ok(None) };
         let entry = TrashEntry {
             id: TrashId::from_bits(fastrand::u64(..)),
             name: job.name.clone(),
@@ -44,6 +47,47 @@ impl Workspaces {
             job: Some(job.clone()),
             saved: clock::now(),
         };
-        git.create_ref(&entry.reference(), &entry.snapshot.commit).await.map(|()| entry)
+        git.create_ref(&entry.reference(), &entry.snapshot.commit).await?;
+        Ok(Some(entry))
+    }
+
+    async fn save_worktree(&self, inside: &Git, job: &Job, workspace: &Workspace) -> Result<Snapshot> {
+        let (head, tip, held, autostash) = tokio::try_join!(
+            inside.resolve("HEAD"),
+            inside.tip(&workspace.branch),
+            inside.held_commits(),
+            inside.autostash()
+        )?;
+        let tip = tip.map(|tip| tip.commit);
+        let head = head.or(tip.clone()).unwrap_or_else(|| workspace.base.clone());
+        let mut tips = Vec::new();
+        for commit in tip.into_iter().chain(held) {
+            if !tips.contains(&commit) && !self.repositories.reaches(&job.repo, &head, &commit).await? {
+                tips.push(commit);
+            }
+        }
+        let copies = Copies {
+            checkout: job.repo.checkout.clone(),
+            provided: workspace.provided.clone(),
+            virtualenvs: workspace.virtualenvs.clone(),
+        };
+        let scratch = self.repositories.scratch(&job.repo).await?;
+        Ok(Snapshot { autostash, ..inside.snapshot(&copies, &head, &tips, &scratch).await? })
+    }
+
+    /// For a worktree whose folder is gone: its branch, and what git's record of it holds.
+    async fn save_remains(&self, git: &Git, job: &Job, record: Option<&Path>) -> Result<Option<Snapshot>> {
+        let workspace = job.require_workspace()?;
+        let tip = git.tip(&workspace.branch).await?.map(|tip| tip.commit);
+        if let Some(record) = record {
+            return git
+                .snapshot_of_record(record, tip.as_slice(), &self.repositories.scratch(&job.repo).await?)
+                .await;
+        }
+        let last_known = job.landing.as_ref().map_or(&workspace.base, |landing| &landing.taken);
+        match tip.or(git.resolve(last_known).await?) {
+            Some(head) => git.keep(&head, &[]).await.map(Some),
+            None => Ok(None),
+        }
     }
 }

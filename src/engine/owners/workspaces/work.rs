@@ -1,10 +1,9 @@
 //! Commits a job's work, and makes the checks on it that need no test run.
 
-use super::changes::own_base;
 use crate::{
     config::REPOSITORY_FILE,
     engine::owners::{locks::JobLock, workspaces::Workspaces},
-    git::{Commit, Git},
+    git::{Commit, Git, carry::OwnWork},
     model::{
         error::{Error, Reason, Result},
         failure::{Failure, FailureKind},
@@ -48,6 +47,14 @@ impl WorkError {
     }
 }
 
+pub struct TakenWork {
+    pub work: OwnWork,
+    /// The commit against whose files it is a change.
+    pub base: CommitId,
+    /// Why it may hold more, or less, than the person expects.
+    pub doubts: Vec<String>,
+}
+
 pub struct Committed {
     pub commit: CommitId,
     /// Its only parent, if it was made just now, and so cannot be part of any target.
@@ -62,7 +69,8 @@ impl Workspaces {
         into: &Branch,
     ) -> Result<CheckedWork, WorkError> {
         let git = self.git_in(job).await?;
-        let (base, commit) = self.own_commits(lock, &git, job, Some(into)).await?;
+        let TakenWork { work, base, doubts } = self.take_work(lock, &git, job, Some(into)).await?;
+        let commit = work.head;
         let changes = git.changes_in(&job.repo.git_dir, &base, &commit).await?;
         let mut marked = Vec::new();
         for change in &changes {
@@ -93,27 +101,31 @@ impl Workspaces {
             return Err(WorkError::Rejected(Failure::touchset(violations, &job.spec.options.touch_set)));
         }
         let changes_settings = changes.iter().any(|change| change.path == REPOSITORY_FILE);
-        Ok(CheckedWork { target: into.clone(), commit, changes_settings })
+        Ok(CheckedWork { target: into.clone(), commit, bases: work.bases, doubts, changes_settings })
     }
 
-    /// Where the job's work starts and ends. None of it may hold what we copied in, such as a secret.
-    pub async fn own_commits(
+    /// Commits the job's work. None of it may hold what we copied in, such as a secret.
+    pub async fn take_work(
         &self,
         lock: &JobLock,
         git: &Git,
         job: &Job,
         into: Option<&Branch>,
-    ) -> Result<(CommitId, CommitId), WorkError> {
+    ) -> Result<TakenWork, WorkError> {
         let Committed { commit, under } = self.commit_work(lock, git, job).await?;
-        let base = own_base(git, job, under.as_ref().unwrap_or(&commit), into).await?;
-        let leaked = git.ever_added(&base, &commit, &job.require_workspace()?.provided).await?;
+        let earlier = self.own_work(git, job, under.as_ref().unwrap_or(&commit), into).await?;
+        let mut doubts = self.doubts(git, job, &earlier).await?;
+        doubts.extend(self.revived_commit(git, job, &earlier).await?);
+        let work = OwnWork { head: commit, ..earlier };
+        let base = self.base_of(git, job, &work).await?;
+        let leaked = git.ever_added(&base, &work.head, &job.require_workspace()?.provided).await?;
         if !leaked.is_empty() {
             return Err(rejected(format!(
                 "a commit adds {}, which was only copied or linked in; take it out of every commit",
                 text::list(&leaked)
             )));
         }
-        Ok((base, commit))
+        Ok(TakenWork { work, base, doubts })
     }
 
     /// The commit that holds all of the job's work, made now if need be.

@@ -11,13 +11,15 @@ use std::{
 use crate::{
     config::Config,
     engine::owners::{environments::Environments, locks::enter},
-    git::{Git, Place, Scratch, objects::Objects},
+    git::{Git, Place, Scratch, carry::OwnWork, merge::Merger, objects::Objects},
     home::Home,
     model::{error::Result, id::CommitId, job::Job, repo::Repo},
     process::blocking,
     refuse,
     store::Store,
 };
+
+mod reattach;
 
 const REMEMBERED_PLACES: usize = 1000;
 const REMEMBERED_ANCESTRIES: usize = 10_000;
@@ -50,6 +52,7 @@ impl Repositories {
             return Ok(place);
         }
         let place = Arc::new(Git::new(dir, self.environments.own()).locate().await?);
+        self.reattach(&place).await?;
         let mut places = enter(&self.places);
         if places.len() >= REMEMBERED_PLACES {
             places.clear();
@@ -89,6 +92,21 @@ impl Repositories {
 
     pub async fn scratch(&self, repo: &Repo) -> Result<Scratch> {
         Scratch::new(&self.home.scratch(), &repo.git_dir).await
+    }
+
+    /// Whether an ordinary merge into `onto` brings exactly this work. Otherwise it must be carried over.
+    pub async fn merges_plainly(&self, repo: &Repo, work: &OwnWork, onto: &CommitId) -> Result<bool> {
+        for base in &work.bases {
+            if !self.reaches(repo, onto, base).await? || !self.reaches(repo, &work.head, base).await? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// It merges with the attributes that this commit has.
+    pub async fn merger(&self, git: &Git, repo: &Repo, attributes_of: &CommitId) -> Result<Merger> {
+        Ok(Merger::new(git, &repo.git_dir, attributes_of, self.scratch(repo).await?))
     }
 
     /// Whether `commit` is `tip` or one of its ancestors.

@@ -1,0 +1,133 @@
+//! Lists what a worktree holds that its removal would lose.
+//!
+//! It reads the folders itself. `git status` overlooks files for many reasons: a sparse cone, a flag in
+//! the index, a file monitor, a folder that cannot be read, a repository inside a tracked folder.
+
+use std::{
+    collections::HashSet,
+    ffi::OsStr,
+    fs,
+    io::{self, BufRead, BufReader},
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+};
+
+use super::{fields, is_under};
+use crate::{
+    git::{Git, Status},
+    model::{
+        error::{Context, Reason, Result},
+        id::CommitId,
+    },
+    process::blocking,
+};
+
+/// What mission put into a worktree, and where from.
+#[derive(Clone)]
+pub struct Copies {
+    pub checkout: PathBuf,
+    pub provided: Vec<String>,
+    /// What stands in for the checkout's virtualenvs. It is made anew for each worktree.
+    pub virtualenvs: Vec<String>,
+}
+
+impl Git {
+    /// Every file and link, but for those that are ignored, in a nested repository, or an unchanged copy of ours.
+    pub(super) async fn files_at_risk(&self, status: &Status, copies: &Copies) -> Result<Vec<Vec<u8>>> {
+        let args = [
+            "status",
+            "--porcelain=v2",
+            "-z",
+            "--ignored=matching",
+            "-uall",
+            "--no-renames",
+            "--ignore-submodules=all",
+        ];
+        let (listed, submodules) =
+            tokio::try_join!(self.git(args).bytes(), self.git(["ls-files", "-z", "--stage"]).bytes())?;
+        let ignored = fields(&listed).filter_map(|entry| entry.strip_prefix(b"! "));
+        let submodules = fields(&submodules)
+            .filter(|entry| entry.starts_with(b"160000 "))
+            .filter_map(|entry| entry.splitn(2, |byte| *byte == b'\t').nth(1));
+        let others = status.nested.iter().chain(&copies.virtualenvs).map(|path| path.as_bytes());
+        let left_out = ignored.chain(submodules).chain(others).chain([&b".git"[..]]);
+        let left_out: HashSet<_> = left_out.map(|path| self.dir.join(OsStr::from_bytes(path))).collect();
+        let root = self.dir.clone();
+        let copies = copies.clone();
+        blocking(move || walk(&root, &left_out, &copies)).await
+    }
+
+    /// The commits that only this worktree's own git state may hold: an autostash, a merge or rebase
+    /// in progress, and its private refs.
+    pub async fn held_commits(&self) -> Result<Vec<CommitId>> {
+        let private =
+            ["for-each-ref", "--format=%(objectname)", "refs/worktree/", "refs/bisect/", "refs/rewritten/"];
+        let mut names = self.git(private).text().await?;
+        names.push_str("\nHEAD\nORIG_HEAD\nMERGE_HEAD\nCHERRY_PICK_HEAD\nREBASE_HEAD\n");
+        let own = self.own_git_dir().await?;
+        for file in ["rebase-merge/orig-head", "rebase-apply/orig-head", "MERGE_HEAD"] {
+            // Mostly nothing is in progress.
+            names.push_str(&tokio::fs::read_to_string(own.join(file)).await.unwrap_or_default());
+        }
+        let wanted: String = names.split_whitespace().map(|name| format!("{name}^{{commit}}\n")).collect();
+        let found = self.git(["cat-file", "--batch-check=%(objectname)"]).input(wanted).text().await?;
+        let mut commits: Vec<_> =
+            found.lines().filter(|line| !line.contains(' ')).map(|id| CommitId(id.to_owned())).collect();
+        commits.extend(self.autostash().await?);
+        commits.extend(self.stray_commits().await?);
+        Ok(commits)
+    }
+
+    /// The uncommitted changes that a merge or rebase in progress has put aside.
+    pub async fn autostash(&self) -> Result<Option<CommitId>> {
+        let own = self.own_git_dir().await?;
+        for file in ["rebase-merge/autostash", "rebase-apply/autostash"] {
+            if let Ok(id) = tokio::fs::read_to_string(own.join(file)).await {
+                return self.resolve(id.trim()).await;
+            }
+        }
+        self.resolve("MERGE_AUTOSTASH").await
+    }
+}
+
+fn walk(root: &Path, left_out: &HashSet<PathBuf>, copies: &Copies) -> Result<Vec<Vec<u8>>> {
+    let mut files = Vec::new();
+    let entries =
+        walkdir::WalkDir::new(root).into_iter().filter_entry(|entry| !left_out.contains(entry.path()));
+    for entry in entries {
+        let entry = entry.or_fail(Reason::UnsavedWork, "a folder cannot be read, so it cannot be saved");
+        let entry = entry.map_err(|error| error.hint("make it readable, or delete it"))?;
+        // A socket or a FIFO has no content.
+        if !entry.file_type().is_file() && !entry.file_type().is_symlink() {
+            continue;
+        }
+        let path = entry.path().strip_prefix(root).unwrap_or(entry.path());
+        let name = path.as_os_str().as_bytes();
+        if !is_under(name, &copies.provided) || !is_copy(entry.path(), &copies.checkout.join(path)) {
+            files.push(name.to_vec());
+        }
+    }
+    Ok(files)
+}
+
+/// Whether `file` is a link to `original`, or has just the same content.
+fn is_copy(file: &Path, original: &Path) -> bool {
+    match fs::read_link(file) {
+        Ok(target) => target == original || fs::read_link(original).is_ok_and(|theirs| theirs == target),
+        Err(_) => original.is_file() && has_same_bytes(file, original).unwrap_or(false),
+    }
+}
+
+fn has_same_bytes(a: &Path, b: &Path) -> io::Result<bool> {
+    let mut a = BufReader::new(fs::File::open(a)?);
+    let mut b = BufReader::new(fs::File::open(b)?);
+    loop {
+        let (ours, theirs) = (a.fill_buf()?, b.fill_buf()?);
+        let length = ours.len().min(theirs.len());
+        if length == 0 || ours[..length] != theirs[..length] {
+            return Ok(ours.is_empty() && theirs.is_empty());
+        }
+        a.consume(length);
+        b.consume(length);
+    }
+}
