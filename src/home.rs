@@ -78,6 +78,11 @@ impl Home {
         self.state.join("daemon.lock")
     }
 
+    /// Whether the last daemon was stopped on purpose, and so should stay stopped.
+    pub fn daemon_was_stopped(&self) -> bool {
+        !fs::metadata(self.daemon_lock()).is_ok_and(|lock| lock.len() > 0)
+    }
+
     /// Held by the one client that is starting the daemon.
     pub fn start_lock(&self) -> PathBuf {
         self.state.join("start.lock")

@@ -17,6 +17,7 @@ pub mod isolation;
 pub mod leftovers;
 pub mod mcp;
 pub mod model;
+pub mod platform;
 pub mod ports;
 pub mod process;
 pub mod proto;

@@ -19,6 +19,7 @@ const ADAPTERS: &[&str] = &[
     "home",
     "isolation",
     "leftovers",
+    "platform",
     "ports",
     "process",
     "runner",

@@ -117,9 +117,15 @@ impl TrainService for Api {
     async fn radar(&self, request: Request<RadarRequest>) -> Reply<RadarReply> {
         // A look that was cut short would lose the file events that it had taken.
         self.to_the_end(|engine| async move {
-            let (world, findings) = engine.radar.findings(&request.get_ref().dir).await?;
-            let mut reply = RadarReply::default();
-            for finding in findings {
+            let (world, forecast) = engine.radar.forecast(&request.get_ref().dir).await?;
+            let blind_spots = forecast.blind_spots.into_iter().filter_map(|spot| {
+                Some(crate::proto::RadarBlindSpot {
+                    job: world.jobs.get(&spot.job)?.name.to_string(),
+                    reason: spot.reason,
+                })
+            });
+            let mut reply = RadarReply { blind_spots: blind_spots.collect(), ..Default::default() };
+            for finding in forecast.findings {
                 let jobs: Vec<_> = finding
                     .jobs()
                     .iter()

@@ -46,9 +46,7 @@ pub async fn reach(home: &Home, socket: &Path) -> Result<UnixStream> {
 
 /// The daemon closes its output once it listens. What it printed before that is why it could not.
 async fn spawn(home: &Home) -> io::Result<String> {
-    // If our own file has been replaced since we started, the new one is the daemon to run.
-    let exe = std::env::current_exe()?;
-    let mut command = Command::new(exe.to_string_lossy().trim_end_matches(" (deleted)"));
+    let mut command = Command::new(crate::platform::own_program()?);
     command.args(["daemon", "run", "--detached"]).current_dir("/");
     command
         .env_clear()

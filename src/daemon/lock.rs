@@ -1,11 +1,12 @@
 //! The lock that makes a daemon the only one for its state folder, on this host and on any other.
 //!
-//! The file has three lines: the daemon's version, its process id and its host.
+//! The file has three lines: the daemon's version, its process id and its host. A daemon that is
+//! stopped on purpose empties it.
 
 use std::{
     fs::{self, File, TryLockError},
     io::Write,
-    os::unix::net::UnixStream,
+    os::unix::{fs::MetadataExt, net::UnixStream},
     path::Path,
     time::{Duration, Instant},
 };
@@ -62,6 +63,15 @@ impl Lock {
         // On a full disk, reads must still be served.
         let _ = file.set_len(0).and_then(|()| file.write_all(record.as_bytes()));
         Ok(Self(file))
+    }
+
+    /// False once the locked file has been deleted, even if another has taken its place.
+    pub fn is_at(&self, path: &Path) -> bool {
+        match (self.0.metadata(), fs::metadata(path)) {
+            (Ok(ours), Ok(there)) => ours.ino() == there.ino(),
+            (_, Err(error)) => error.kind() != std::io::ErrorKind::NotFound,
+            (Err(_), _) => true,
+        }
     }
 }
 

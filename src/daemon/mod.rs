@@ -20,7 +20,7 @@ use tokio_stream::wrappers::UnixListenerStream;
 
 use crate::{
     api::{self, Api},
-    engine::{Engine, doctor},
+    engine::{Engine, doctor, owners::file_events::Files},
     home::Home,
     leftovers,
     model::{
@@ -60,17 +60,21 @@ fn serve(detached: bool) -> Result<()> {
     }
     // A job may be the first to need a daemon.
     leftovers::unmark();
-    let (home, exe) =
-        (Home::from_env()?, std::env::current_exe().or_fail(Reason::Internal, "cannot find this program")?);
+    let home = Home::from_env()?;
+    let exe = crate::platform::own_program().or_fail(Reason::Internal, "cannot find this program")?;
     home.create()?;
-    let _lock = lock::Lock::take(&home)?;
+    let lock = lock::Lock::take(&home)?;
     log::start(&home.log(), !detached);
+    if let Err(error) = crate::platform::raise_open_file_limit() {
+        tracing::warn!(%error, "cannot raise the limit on open files");
+    }
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
     let runtime = runtime.or_fail(Reason::Internal, "cannot start the runtime")?;
     let outcome = runtime.block_on(async {
         let engine = Engine::open(home, exe, own_env())
             .inspect_err(|error| tracing::error!(%error, "cannot start"))?;
-        listen(Api { engine, stopping: Default::default(), changes: Default::default() }, detached).await
+        let api = Api { engine, stopping: Default::default(), changes: Default::default() };
+        listen(api, &lock, detached).await
     });
     runtime.shutdown_background();
     outcome
@@ -87,7 +91,20 @@ fn detach() -> io::Result<()> {
     Ok(())
 }
 
-async fn listen(api: Api, detached: bool) -> Result<()> {
+/// Returns if the state folder is deleted. The next command then starts another daemon.
+async fn await_deletion(home: &Home, lock: &lock::Lock) -> Result<()> {
+    // Nothing else changes in this folder while a daemon runs.
+    let files = Files::new(|_| true);
+    files.watch(vec![home.bin()]).await?;
+    while lock.is_at(&home.daemon_lock()) {
+        files.changed().await;
+        files.await_quiet(Duration::from_secs(1)).await;
+        files.take();
+    }
+    Ok(())
+}
+
+async fn listen(api: Api, lock: &lock::Lock, detached: bool) -> Result<()> {
     let socket = api.engine.home.socket();
     let routes = api.routes().await?;
     let open = || {
@@ -104,7 +121,15 @@ async fn listen(api: Api, detached: bool) -> Result<()> {
         open().or_fail(Reason::Storage, format!("cannot listen on {}", socket.display()))?;
     tracing::info!(version = crate::VERSION, pid = std::process::id(), "started");
 
-    let incoming = UnixListenerStream::new(listener).take_until(api.stopping.clone().cancelled_owned());
+    let pause_if_failed = async |accepted: io::Result<_>| {
+        if accepted.is_err() {
+            // With no descriptors left, it would fail again at once.
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+        accepted
+    };
+    let incoming = UnixListenerStream::new(listener).then(pause_if_failed);
+    let incoming = Box::pin(incoming.take_until(api.stopping.clone().cancelled_owned()));
     let server = tonic::transport::Server::builder().serve_with_incoming_shutdown(
         routes,
         incoming,
@@ -115,6 +140,8 @@ async fn listen(api: Api, detached: bool) -> Result<()> {
         () = api.stopping.cancelled() => {}
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
+        // The socket may be the next daemon's by now.
+        Ok(()) = await_deletion(api.engine.home, lock) => return Ok(()),
     }
     // With the socket gone, a client starts the next daemon, which waits for our lock.
     if let Err(error) = fs::remove_file(&socket) {

@@ -81,7 +81,7 @@ impl Engine {
             panes: keep(Panes::new(home, store, program, environments)),
             workspaces,
             test_runs: keep(test_runs),
-            radar: Radar::new(store, repositories, workspaces),
+            radar: Radar::new(home, store, repositories, workspaces),
             environments,
             locks,
             interrupts,

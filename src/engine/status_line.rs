@@ -10,7 +10,7 @@ use super::Engine;
 use crate::{
     model::{error::Result, id::RunId, view::tally::Mark, world::World},
     refuse,
-    tmux::Tmux,
+    tmux::{Tmux, Watchdog},
 };
 
 /// A burst of changes costs no more than one round of tmux calls in this time.
@@ -22,6 +22,7 @@ struct Shown {
     options: Option<HashMap<String, String>>,
     text: Option<String>,
     marks: HashMap<RunId, Mark>,
+    watchdog: Option<Watchdog>,
 }
 
 pub async fn register_tmux(engine: &Engine, socket: PathBuf) -> Result<()> {
@@ -44,10 +45,15 @@ pub(super) async fn keep_status_lines(engine: &Engine) {
                 tracing::warn!(%error, ?socket, "could not update the status line");
             }
         }
+        servers.retain(|socket, _| engine.store.world().tmux_servers.contains(socket));
         tokio::time::sleep(PACE).await;
         tokio::select! {
             _ = changes.changed() => {}
-            _ = registrations.changed() => servers.clear(),
+            _ = registrations.changed() => {
+                for shown in servers.values_mut() {
+                    *shown = Shown { watchdog: shown.watchdog.take(), ..Shown::default() };
+                }
+            }
         }
     }
 }
@@ -62,6 +68,9 @@ async fn show(engine: &Engine, world: &World, socket: &Path, shown: &mut Shown) 
 }
 
 async fn push(tmux: &Tmux<'_>, world: &World, socket: &Path, shown: &mut Shown) -> Result<()> {
+    if shown.watchdog.is_none() {
+        shown.watchdog = Some(tmux.watch_over_status()?);
+    }
     let options = match &mut shown.options {
         Some(options) => options,
         unread => unread.insert(tmux.options().await?),

@@ -18,6 +18,7 @@ const MAX_DIFF: usize = 3 << 20;
 
 pub struct Change {
     pub path: String,
+    pub is_new: bool,
     /// The commit, if the path is now a submodule.
     pub submodule: Option<CommitId>,
 }
@@ -54,7 +55,7 @@ impl Git {
                 [_, "160000", _, commit, _] => Some(CommitId(commit.to_owned())),
                 _ => None,
             };
-            Change { path: pair[1].clone(), submodule }
+            Change { path: pair[1].clone(), is_new: words.last() == Some(&"A"), submodule }
         };
         Ok(fields.chunks_exact(2).map(change).collect())
     }

@@ -1,26 +1,42 @@
-//! Merges jobs' work in memory to see what would conflict. All of it blocks.
+//! Merges jobs' work on trial, to see what would conflict. All of it blocks.
 
 use std::{
     collections::{BTreeSet, HashMap},
-    path::PathBuf,
     sync::Arc,
 };
 
-use super::{Scratch, objects::Objects};
+use super::{KeptTree, lookout::Lookout};
 use crate::model::{
+    error::Result,
     id::{Branch, CommitId},
     job::Job,
     touch_set::TouchSet,
-    world::finding::{Against, Finding},
+    world::finding::{Against, BlindSpot, Finding, Forecast},
 };
 
 /// A job's worktree at one moment.
 pub struct Work {
     pub head: CommitId,
-    /// The id of its files: a tree, or `head` itself.
-    pub files: String,
-    /// Holds that tree.
-    pub scratch: Option<Scratch>,
+    /// `None` if all is committed.
+    pub uncommitted: Option<KeptTree>,
+}
+
+impl Work {
+    /// The id of a tree or a commit.
+    fn files(&self) -> &str {
+        self.uncommitted.as_ref().map_or(&self.head, |files| &files.tree)
+    }
+}
+
+/// A job to forecast for.
+#[derive(Clone)]
+pub struct Subject {
+    pub job: Arc<Job>,
+    pub work: Arc<Work>,
+    /// Its own changes are those from this commit.
+    pub base: CommitId,
+    /// Its target, and where that is now.
+    pub target: Option<(Branch, CommitId)>,
 }
 
 type Paths = Arc<BTreeSet<String>>;
@@ -28,100 +44,87 @@ type Paths = Arc<BTreeSet<String>>;
 /// Remembers the answers that the last round used, so that a round costs only what has changed.
 #[derive(Default)]
 pub struct Forecaster {
-    last: HashMap<[String; 3], Paths>,
-    this: HashMap<[String; 3], Paths>,
+    last: HashMap<Vec<String>, Paths>,
+    this: HashMap<Vec<String>, Paths>,
 }
 
 impl Forecaster {
-    pub fn findings(
-        &mut self,
-        shared: PathBuf,
-        jobs: &[(Arc<Job>, Arc<Work>)],
-        tips: &HashMap<Branch, CommitId>,
-    ) -> Vec<Finding> {
-        let scratch = jobs.iter().filter_map(|(_, work)| work.scratch.as_ref().map(Scratch::objects));
-        let Some(objects) = Objects::open(&[shared].into_iter().chain(scratch).collect::<Vec<_>>()) else {
-            return Vec::new();
-        };
-        let mut findings = Vec::new();
-        let mut earlier: Vec<(&Job, &Work, Paths)> = Vec::new();
-        for (job, work) in jobs {
-            let Some(workspace) = &job.workspace else { continue };
-            let target = workspace.target.as_ref().and_then(|branch| Some((branch, tips.get(branch)?)));
-            let known = [
-                target.map(|(_, tip)| tip),
-                Some(&workspace.base),
-                workspace.target.as_ref().and_then(|target| job.taken_by(target)),
-            ];
-            let bases =
-                known.into_iter().flatten().filter_map(|commit| objects.merge_base(&work.head, commit));
-            let latest = |a: String, b: String| if objects.reaches(&b, &a) == Some(true) { b } else { a };
-            let Some(base) = bases.reduce(latest) else { continue };
-            let own = self.changed(&objects, &base, &work.files);
-            let mut report = |job, against, paths: Vec<String>| {
-                findings.extend((!paths.is_empty()).then_some(Finding { job, against, paths }))
-            };
-
-            if let Ok(set) = TouchSet::parse(&job.spec.options.touch_set) {
-                report(
-                    job.id,
-                    Against::TouchSet,
-                    set.violations(
-                        own.iter().filter(|path| !job.accepted.contains(path)).map(String::as_str),
-                    ),
-                );
+    pub fn forecast(&mut self, lookout: &Lookout, subjects: &[Subject]) -> Forecast {
+        let mut forecast = Forecast::default();
+        let mut earlier = Vec::new();
+        for subject in subjects {
+            match self.examine(lookout, subject, &earlier, &mut forecast.findings) {
+                Ok(own) => earlier.push((subject, own)),
+                Err(error) => forecast.blind_spots.push(BlindSpot::new(subject.job.id, error.message)),
             }
-            if let Some((branch, tip)) = target {
-                let theirs = self.changed(&objects, &base, tip);
-                report(
-                    job.id,
-                    Against::Target(branch.clone()),
-                    self.conflicts(&objects, [&base, &work.files, tip], &own, &theirs),
-                );
-            }
-            for (other, its, theirs) in &earlier {
-                let rivals = other.workspace.as_ref().is_some_and(|its| its.target == workspace.target)
-                    && !own.is_disjoint(theirs);
-                if let Some(base) = rivals.then(|| objects.merge_base(&work.head, &its.head)).flatten() {
-                    report(
-                        other.id,
-                        Against::Job(job.id),
-                        self.conflicts(&objects, [&base, &its.files, &work.files], &own, theirs),
-                    );
-                }
-            }
-            earlier.push((job, work, own));
         }
+        forecast.findings.retain(|finding| !finding.paths.is_empty());
         self.last = std::mem::take(&mut self.this);
-        findings
+        forecast
     }
 
-    fn changed(&mut self, objects: &Objects, from: &str, to: &str) -> Paths {
-        self.recall([from, to, ""], || objects.changed_paths(from, to))
+    /// Holds a job against its touch set, its target and the `earlier` jobs. Returns the paths that it changes.
+    fn examine(
+        &mut self,
+        lookout: &Lookout,
+        subject: &Subject,
+        earlier: &[(&Subject, Paths)],
+        findings: &mut Vec<Finding>,
+    ) -> Result<Paths> {
+        let Subject { job, work, base, target } = subject;
+        let own = self.changed(lookout, base, work.files())?;
+
+        let unaccepted = own.iter().filter(|path| !job.accepted.contains(path)).map(String::as_str);
+        let paths = TouchSet::parse(&job.spec.options.touch_set)?.violations(unaccepted);
+        findings.push(Finding { job: job.id, against: Against::TouchSet, paths });
+
+        if let Some((branch, tip)) = target {
+            let theirs = self.changed(lookout, base, tip)?;
+            let paths = self.conflicts(lookout, [base, work.files(), tip], [&own, &theirs], tip)?;
+            findings.push(Finding { job: job.id, against: Against::Target(branch.clone()), paths });
+        }
+        for (other, theirs) in earlier {
+            if other.target != *target || own.is_disjoint(theirs) {
+                continue;
+            }
+            let common = lookout.merge_base(&work.head, &other.work.head)?.unwrap_or_else(|| base.clone());
+            let merge = [&common, other.work.files(), work.files()];
+            let paths = self.conflicts(lookout, merge, [&own, theirs], &common)?;
+            findings.push(Finding { job: other.job.id, against: Against::Job(job.id), paths });
+        }
+        Ok(own)
     }
 
+    fn changed(&mut self, lookout: &Lookout, from: &str, to: &str) -> Result<Paths> {
+        self.recall(vec![from.to_owned(), to.to_owned()], || lookout.changed_paths(from, to))
+    }
+
+    /// `changed` has the paths that each side of the merge changes.
     fn conflicts(
         &mut self,
-        objects: &Objects,
-        [base, ours, theirs]: [&str; 3],
-        a: &Paths,
-        b: &Paths,
-    ) -> Vec<String> {
-        let shared: Vec<_> = a.intersection(b).cloned().collect();
+        lookout: &Lookout,
+        merge: [&str; 3],
+        changed: [&Paths; 2],
+        attributes_of: &CommitId,
+    ) -> Result<Vec<String>> {
+        let shared: Vec<_> = changed[0].intersection(changed[1]).cloned().collect();
         if shared.is_empty() {
-            return shared;
+            return Ok(shared);
         }
-        self.recall([base, ours, theirs], || objects.conflicts(base, ours, theirs, &shared))
-            .iter()
-            .cloned()
-            .collect()
+        let answer = || lookout.conflicts(merge, &shared, attributes_of);
+        Ok(self.recall(lookout.fingerprint(merge, &shared), answer)?.iter().cloned().collect())
     }
 
-    /// An answer that git2 cannot give is no finding.
-    fn recall(&mut self, key: [&str; 3], answer: impl FnOnce() -> Option<Vec<String>>) -> Paths {
-        let key = key.map(str::to_owned);
-        let known = self.last.remove(&key);
-        let fresh = || Arc::new(answer().into_iter().flatten().collect());
-        self.this.entry(key).or_insert_with(|| known.unwrap_or_else(fresh)).clone()
+    fn recall(
+        &mut self,
+        question: Vec<String>,
+        answer: impl FnOnce() -> Result<Vec<String>>,
+    ) -> Result<Paths> {
+        let paths = match self.this.get(&question).or(self.last.get(&question)) {
+            Some(known) => known.clone(),
+            None => Arc::new(answer()?.into_iter().collect()),
+        };
+        self.this.insert(question, paths.clone());
+        Ok(paths)
     }
 }

@@ -1,26 +1,67 @@
 //! Private copies of a worktree's index, which is the agent's alone to write.
 
-use std::{fs, path::PathBuf, time::SystemTime};
+use std::{ffi::OsStr, fs, os::unix::ffi::OsStrExt, path::PathBuf, sync::Arc, time::SystemTime};
 
-use super::{Git, Scratch};
+use super::{Git, Scratch, Status};
 use crate::{
-    model::error::{Context, Reason, Result},
+    model::{
+        error::{Context, Reason, Result},
+        id::TreeId,
+    },
     process::blocking,
 };
 
-/// A copy that lasts from one look at a worktree to the next.
-///
-/// git reads every file that is as young as the index, until it may write that index again. After
-/// a checkout that is most files, and reading them takes ten times as long as the rest of a look.
+/// An untracked file above this size is not read.
+pub const MAX_UNTRACKED: u64 = 32 << 20;
+
+/// A copy that lasts from one look at a worktree to the next, with the objects of its uncommitted files.
+/// So a look reads only the files that have changed since the last.
 pub struct KeptIndex {
-    scratch: Scratch,
+    scratch: Arc<Scratch>,
     /// When the original was written, and its size.
     copied: Option<(SystemTime, u64)>,
+    /// The bytes of objects after the first look.
+    first_size: Option<u64>,
+}
+
+/// A worktree's files at one moment.
+pub struct KeptTree {
+    pub tree: TreeId,
+    /// Holds the tree.
+    pub store: Arc<Scratch>,
+    /// Untracked files that are left out for their size.
+    pub too_large: Vec<String>,
 }
 
 impl KeptIndex {
     pub fn new(scratch: Scratch) -> Self {
-        Self { scratch, copied: None }
+        Self { scratch: Arc::new(scratch), copied: None, first_size: None }
+    }
+
+    /// Whether the old versions of files take so much room that it is better to start again.
+    pub async fn is_bloated(&mut self) -> Result<bool> {
+        let objects = walkdir::WalkDir::new(self.scratch.objects());
+        let sizes = objects.into_iter().filter_map(|entry| Some(entry.ok()?.metadata().ok()?.len()));
+        let size: u64 = blocking(move || Ok(sizes.sum())).await?;
+        Ok(size > 2 * *self.first_size.get_or_insert(size) + MAX_UNTRACKED)
+    }
+
+    /// Stages what `status` lists. `git` is from `on_kept_index`, and gave that status.
+    pub async fn stage(&self, git: &Git, mut status: Status) -> Result<KeptTree> {
+        let root = git.dir.clone();
+        let is_too_large = move |path: &Vec<u8>| {
+            root.join(OsStr::from_bytes(path)).symlink_metadata().is_ok_and(|file| file.len() > MAX_UNTRACKED)
+        };
+        let untracked = std::mem::take(&mut status.untracked);
+        let too_large: Vec<_>;
+        (too_large, status.untracked) =
+            blocking(move || Ok(untracked.into_iter().partition(is_too_large))).await?;
+        git.stage(&status).await?;
+        Ok(KeptTree {
+            tree: git.write_tree().await?,
+            store: self.scratch.clone(),
+            too_large: too_large.iter().map(|path| super::lossy(path)).collect(),
+        })
     }
 }
 
@@ -39,7 +80,7 @@ impl Git {
         if kept.copied.take() != Some(stamp) {
             duplicate(original, kept.scratch.index()).await?;
         }
-        let git = self.on_index_of(&kept.scratch);
+        let git = self.on_index_of(&kept.scratch).writing_to(&kept.scratch);
         let quietly = ["-c", "core.splitIndex=false", "-c", "core.hooksPath=/dev/null"];
         let refresh = ["update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh"];
         git.git(quietly.into_iter().chain(refresh)).run().await?;

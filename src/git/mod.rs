@@ -10,6 +10,7 @@ mod ignored;
 mod index;
 mod inventory;
 mod locate;
+pub mod lookout;
 pub mod merge;
 mod nested;
 pub mod objects;
@@ -43,7 +44,7 @@ use crate::{
 
 pub use changes::{Change, Diff};
 pub use ignored::{INCLUDE_FILE, Ignore};
-pub use index::KeptIndex;
+pub use index::{KeptIndex, KeptTree, MAX_UNTRACKED};
 pub use inventory::Copies;
 pub use locate::Place;
 pub use slot::{Entry, EntryKind};

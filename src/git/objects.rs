@@ -15,7 +15,18 @@ use crate::{
     process::blocking,
 };
 
+const MAX_MERGED: usize = 1 << 20;
+
 pub struct Objects(Repository);
+
+/// Some files of a merge's base and its two sides.
+pub struct Excerpts<'a>([Tree<'a>; 3]);
+
+impl Excerpts<'_> {
+    pub fn ids(&self) -> [String; 3] {
+        self.0.each_ref().map(|tree| tree.id().to_string())
+    }
+}
 
 impl Objects {
     pub fn open(stores: &[PathBuf]) -> Option<Self> {
@@ -65,7 +76,11 @@ impl Objects {
         let change = |delta: DiffDelta| {
             let file = delta.new_file();
             let submodule = (file.mode() == FileMode::Commit).then(|| CommitId(file.id().to_string()));
-            Some(Change { path: lossy(file.path_bytes()?), submodule })
+            Some(Change {
+                path: lossy(file.path_bytes()?),
+                is_new: delta.status() == git2::Delta::Added,
+                submodule,
+            })
         };
         diff.deltas().map(change).collect()
     }
@@ -79,21 +94,30 @@ impl Objects {
         self.changed_paths(&self.0.find_commit(oid(commit)?).ok()?.parent_id(0).ok()?.to_string(), commit)
     }
 
-    /// Which of `paths` a merge of the two would leave in conflict.
-    pub fn conflicts(&self, base: &str, ours: &str, theirs: &str, paths: &[String]) -> Option<Vec<String>> {
+    /// For a merge's base and its two sides, a tree of just `paths`. Merging those is quick in any
+    /// repository. There are none if a side lacks a path: only the whole trees can tell a rename.
+    pub fn excerpts(&self, [base, ours, theirs]: [&str; 3], paths: &[String]) -> Option<Excerpts<'_>> {
         let trees = [self.tree(base)?, self.tree(ours)?, self.tree(theirs)?];
-        // Merging only these paths is quick in any repository. A path that one side lacks may have
-        // been renamed, which only the whole trees can tell.
-        let is_everywhere =
+        let is_on_both_sides =
             |path: &String| trees[1..].iter().all(|tree| tree.get_path(Path::new(path)).is_ok());
-        if !paths.iter().all(is_everywhere) {
-            return Some(self.merge(&trees)?.into_iter().filter(|path| paths.contains(path)).collect());
+        if !paths.iter().all(is_on_both_sides) {
+            return None;
         }
         let [base, ours, theirs] = trees.each_ref().map(|tree| self.numbered(tree, paths));
-        self.merge(&[base?, ours?, theirs?])?
-            .iter()
-            .map(|number| paths.get(number.parse::<usize>().ok()?).cloned())
-            .collect()
+        Some(Excerpts([base?, ours?, theirs?]))
+    }
+
+    /// Which of the `paths` of these excerpts a merge would leave in conflict. It is unknown if a file is
+    /// large, as git2 takes many times a file's size in memory.
+    pub fn conflicts(&self, excerpts: &Excerpts, paths: &[String]) -> Option<Vec<String>> {
+        let store = self.0.odb().ok()?;
+        for entry in excerpts.0.iter().flatten() {
+            if store.read_header(entry.id()).ok()?.0 > MAX_MERGED {
+                return None;
+            }
+        }
+        let path_of = |number: &String| paths.get(number.parse::<usize>().ok()?).cloned();
+        self.merge(&excerpts.0)?.iter().map(path_of).collect()
     }
 
     /// A flat tree of just these files, each named by its index.

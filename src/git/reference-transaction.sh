@@ -1,30 +1,20 @@
 #!/bin/sh
-# git runs this for each change to refs while mission moves a target in a person's checkout.
-# `git merge` moves whichever branch is checked out, and the person may switch at any instant.
-# So this refuses unless the merge starts at the expected commit and moves the expected branch.
-updates=$(
-  while IFS= read -r line; do printf '%s\n' "$line"; done
-)
+# git runs this while mission moves a target that a person has checked out. At `prepared`, git has
+# locked the branch and found it where we expect it, and it moves the branch only if this succeeds.
+# So that is the moment to bring the index and the files along.
 
-if [ "$1" = prepared ]; then
-  moves_a_branch=no
-  moves_the_target=no
-  while read -r _ new ref; do
-    case $ref in
-      ORIG_HEAD) [ "$new" = "$MISSION_MOVE_FROM" ] || exit 1 ;;
-      "$MISSION_MOVE_REF") moves_the_target=yes ;;
-      HEAD | refs/heads/*) moves_a_branch=yes ;;
-    esac
-  done <<END
-$updates
-END
-  if [ $moves_a_branch = yes ] && [ $moves_the_target = no ]; then
-    exit 1
-  fi
-fi
+# The user's own hooks must see their own config, and not the setting that led git here.
+unset GIT_CONFIG_PARAMETERS
 
 hook=$MISSION_USER_HOOKS/reference-transaction
-[ -x "$hook" ] || exit 0
-# The user's hook must see their own config, and not the setting that led git here.
-unset GIT_CONFIG_PARAMETERS
-printf '%s\n' "$updates" | "$hook" "$@"
+if [ -x "$hook" ]; then
+  "$hook" "$@" || exit
+fi
+[ "$1" = prepared ] || exit 0
+
+# The person may have switched to another branch since we looked.
+[ "$(git symbolic-ref -q HEAD)" = "$MISSION_MOVE_REF" ] || exit 1
+# Without this, read-tree takes a file that was merely touched for an edited one.
+git update-index -q --refresh >/dev/null
+# Unlike `git merge`, this locks the index before it reads it, and so cannot undo a `git add`.
+exec git read-tree -m -u --no-recurse-submodules "$MISSION_MOVE_FROM" "$MISSION_MOVE_TO"

@@ -26,11 +26,17 @@ pub struct Scratch(TempDir);
 
 impl Scratch {
     pub async fn new(under: &Path, git_dir: &Path) -> Result<Self> {
-        let (under, shared) = (under.to_owned(), git_dir.join("objects"));
+        Self::on_top_of(under, &[git_dir.join("objects")]).await
+    }
+
+    /// With the objects of all these stores.
+    pub async fn on_top_of(under: &Path, stores: &[PathBuf]) -> Result<Self> {
+        let stores: Vec<_> = stores.iter().map(|store| store.as_os_str().as_bytes()).collect();
+        let (under, alternates) = (under.to_owned(), stores.join(&b'\n'));
         let make = move || {
             let dir = TempDir::new_in(under)?;
             fs::create_dir_all(dir.path().join("objects/info"))?;
-            fs::write(dir.path().join("objects/info/alternates"), shared.as_os_str().as_encoded_bytes())?;
+            fs::write(dir.path().join("objects/info/alternates"), alternates)?;
             std::io::Result::Ok(Self(dir))
         };
         blocking(|| make().or_fail(Reason::Storage, "cannot make a scratch folder")).await

@@ -3,12 +3,13 @@
 //! A move is all or nothing: only the named branch moves, and a failure leaves the checkout as it was.
 
 use std::{
+    collections::BTreeSet,
     fs, io,
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
-use super::Git;
+use super::{Change, Git, fields, lossy};
 use crate::{
     model::{
         error::Result,
@@ -18,8 +19,8 @@ use crate::{
     process::blocking,
 };
 
-/// Refuses a `git merge` that would move any other branch than the target.
-const GUARD_HOOK: &str = include_str!("reference-transaction.sh");
+/// Updates the checkout while git holds the branch's lock.
+const MOVE_HOOK: &str = include_str!("reference-transaction.sh");
 
 /// The move of a branch from one commit to a descendant.
 #[derive(Clone, Copy)]
@@ -60,7 +61,7 @@ impl Git {
     /// Writes the hooks that `advance` needs. A git that outlived the last daemon may be running them.
     pub fn install_move_hooks(folder: &Path, scratch: &Path) -> io::Result<()> {
         let next = scratch.join("reference-transaction");
-        fs::write(&next, GUARD_HOOK)?;
+        fs::write(&next, MOVE_HOOK)?;
         fs::set_permissions(&next, fs::Permissions::from_mode(0o700))?;
         fs::rename(next, folder.join("reference-transaction"))
     }
@@ -120,31 +121,20 @@ impl Git {
         if let Some(lock) = first_lock(step, Some(&own)) {
             return Ok(Moved::Held(blocker(step, Some(&self.dir), Some(lock), "")));
         }
-        let before = self.note_files(step, &own).await?;
-        let hooks_path = format!("core.hooksPath={}", move_hooks.display());
-        let merge = self
-            .git(["-c", "maintenance.auto=false", "-c", &hooks_path, "merge", "-q", "--ff-only"])
-            .args([
-                "--no-overwrite-ignore",
-                "--no-autostash",
-                "--no-squash",
-                "--no-verify-signatures",
-                step.to,
-            ])
-            .env("GIT_REFLOG_ACTION", "mission: landed")
-            .env("MISSION_MOVE_FROM", &**step.from)
-            .env("MISSION_MOVE_REF", step.branch.full())
-            .env("MISSION_USER_HOOKS", &hooks)
-            .umask(self.env.umask());
-        let outcome = merge.interrupted_by(self.interrupt.clone()).run().await;
+        let changes = self.changes_in(step.git_dir, step.from, step.to).await?;
+        if own.join("MERGE_HEAD").exists() {
+            return Ok(Moved::Held(blocker(step, Some(&self.dir), None, "a merge is in progress there")));
+        }
+        let ignored = self.ignored_in_the_way(&changes).await?;
+        if !ignored.is_empty() {
+            let why = format!("it would overwrite your ignored {}; move that away", text::list(&ignored));
+            return Ok(Moved::Held(blocker(step, Some(&self.dir), None, &why)));
+        }
+        let before = self.note_files(&changes, &own).await?;
+        let outcome = self.move_with_files(step, move_hooks, &hooks).await;
         let lock = first_lock(step, Some(&own));
-        // Even a success proves nothing: a branch that holds the commit already needs no move.
-        let tip = self.tip(step.branch).await?.map(|tip| tip.commit);
-        let has_moved = match &tip {
-            Some(tip) => tip == step.to || outcome.is_ok() && self.is_ancestor(step.to, tip).await?,
-            None => false,
-        };
-        if has_moved {
+        // git may have been interrupted after the move.
+        if outcome.is_ok() || self.tip(step.branch).await?.is_some_and(|tip| tip.commit == *step.to) {
             return Ok(Moved::Done { hook_due_in: hooks.join("post-merge").exists().then(|| self.clone()) });
         }
         let Err(error) = outcome else { return Ok(Moved::Raced) };
@@ -153,7 +143,68 @@ impl Git {
         if head != *step.from || on_branch.as_ref() != Some(step.branch) {
             return Ok(Moved::Raced);
         }
-        Ok(Moved::Held(Blocker { was_undone, ..blocker(step, Some(&self.dir), lock, &error.message) }))
+        let edited = self.edits_in_the_way(&changes).await?;
+        let why = match &edited[..] {
+            [] => error.message,
+            _ => format!(
+                "your uncommitted changes to {} are in the way; commit or stash them",
+                text::list(&edited)
+            ),
+        };
+        Ok(Moved::Held(Blocker { was_undone, ..blocker(step, Some(&self.dir), lock, &why) }))
+    }
+
+    /// One transaction, which goes on if the daemon dies. Hooks expect ORIG_HEAD as after a merge.
+    async fn move_with_files(
+        &self,
+        step: &FastForward<'_>,
+        move_hooks: &Path,
+        own_hooks: &Path,
+    ) -> Result<()> {
+        let FastForward { branch, from, to, .. } = *step;
+        let hooks_path = format!("core.hooksPath={}", move_hooks.display());
+        self.git(["-c", &hooks_path, "update-ref", "-m", "mission: landed", "--stdin"])
+            .input(format!("update {} {to} {from}\nupdate ORIG_HEAD {from}\n", branch.full()))
+            .env("MISSION_MOVE_REF", branch.full())
+            .env("MISSION_MOVE_FROM", &**from)
+            .env("MISSION_MOVE_TO", &**to)
+            .env("MISSION_USER_HOOKS", own_hooks)
+            .umask(self.env.umask())
+            .interrupted_by(self.interrupt.clone())
+            .run()
+            .await
+    }
+
+    /// The ignored files that stand where the changes add something. git would overwrite them.
+    async fn ignored_in_the_way(&self, changes: &[Change]) -> Result<Vec<String>> {
+        let added = changes.iter().filter(|change| change.is_new).map(|change| Path::new(&change.path));
+        let occupied = added.filter_map(|path| {
+            let found = |path: &Path| self.dir.join(path).symlink_metadata().ok();
+            let is_no_folder = |above: &&Path| found(above).is_some_and(|found| !found.is_dir());
+            let above = path.ancestors().take_while(|above| *above != Path::new("")).find(is_no_folder);
+            above.or(found(path).map(|_| path))
+        });
+        let occupied: BTreeSet<_> = occupied.collect();
+        if occupied.is_empty() {
+            return Ok(Vec::new());
+        }
+        let list = self.git([
+            "--literal-pathspecs",
+            "ls-files",
+            "-z",
+            "--others",
+            "--ignored",
+            "--exclude-standard",
+            "--",
+        ]);
+        Ok(fields(&list.args(occupied).bytes().await?).map(lossy).collect())
+    }
+
+    /// The paths that both the changes and the person's uncommitted work touch.
+    async fn edits_in_the_way(&self, changes: &[Change]) -> Result<Vec<String>> {
+        let listed = self.git(["status", "--porcelain", "-z", "-uall", "--no-renames"]).bytes().await?;
+        let edited: BTreeSet<_> = fields(&listed).filter_map(|entry| entry.get(3..)).map(lossy).collect();
+        Ok(changes.iter().map(|change| change.path.clone()).filter(|path| edited.contains(path)).collect())
     }
 
     /// This worktree's own git directory, and the folder of its hooks.

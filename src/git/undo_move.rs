@@ -1,7 +1,7 @@
 //! Puts a checkout back after a fast-forward that failed half way.
 //!
-//! git writes the files, then the index, and then the ref. A refusing hook stops it after the second,
-//! and a full disk in the middle of the first.
+//! git writes the files, then the index, and then the ref. A full disk or an interruption can stop it
+//! after the second, or in the middle of the first.
 
 use std::{
     collections::HashSet,
@@ -12,7 +12,7 @@ use std::{
 
 use super::{fields, lossy};
 use crate::{
-    git::{FastForward, Git},
+    git::{Change, FastForward, Git},
     model::error::{Context, Reason, Result},
     process::blocking,
 };
@@ -32,13 +32,12 @@ pub(super) struct FilesBefore {
 }
 
 impl Git {
-    pub(super) async fn note_files(&self, step: &FastForward<'_>, own_git_dir: &Path) -> Result<FilesBefore> {
-        let changes = self.changes_in(step.git_dir, step.from, step.to).await?;
+    pub(super) async fn note_files(&self, changes: &[Change], own_git_dir: &Path) -> Result<FilesBefore> {
+        let paths: Vec<_> = changes.iter().map(|change| change.path.clone()).collect();
         let root = self.dir.clone();
         let index = own_git_dir.join("index");
         blocking(move || {
-            let files =
-                changes.into_iter().map(|change| (change.path.clone(), stamp(&root.join(change.path))));
+            let files = paths.into_iter().map(|path| (path.clone(), stamp(&root.join(path))));
             Ok(FilesBefore { files: files.collect(), index: (index.clone(), stamp(&index)) })
         })
         .await

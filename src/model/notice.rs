@@ -10,7 +10,7 @@ words! {
 
 words! {
     /// Who raised a notice. All but the job take their own notices back.
-    pub enum NoticeSource { Job, Radar, Silence, Worktree }
+    pub enum NoticeSource { Job, Radar, Silence, Worktree, Draft }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

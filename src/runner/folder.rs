@@ -12,6 +12,7 @@ use std::{
     io::{self, Write},
     path::{Path, PathBuf},
     sync::Arc,
+    time::Duration,
 };
 
 use rustix::fs::{Mode, OFlags};
@@ -20,11 +21,16 @@ use tokio::net::unix::pipe::Receiver;
 
 use crate::{
     isolation::Site,
-    model::{env::Env, job::Exit},
+    model::{
+        env::Env,
+        error::{Context, Reason, Result},
+        job::Exit,
+    },
 };
 
 const LIFELINE: &str = "lifeline";
 const GATE: &str = "gate";
+const OUTPUT: &str = "output";
 const LAUNCH: &str = "launch";
 const WARNINGS: &str = "warnings";
 
@@ -73,7 +79,7 @@ impl Folder {
     }
 
     pub fn output(&self) -> PathBuf {
-        self.0.join("output")
+        self.0.join(OUTPUT)
     }
 
     /// Makes the folder, with no launch in it. A runner waits until the returned file is dropped.
@@ -152,9 +158,20 @@ impl Folder {
         File::open(&self.0)?.sync_all()
     }
 
-    pub fn exit(&self) -> Option<Exit> {
-        let bytes = fs::read(self.0.join("exit")).ok()?;
-        Some(parse_exit(&bytes).unwrap_or_else(|error| Exit::Unreadable(error.to_string())))
+    /// `None` only if the runner has recorded none.
+    pub fn exit(&self) -> Result<Option<Exit>> {
+        match fs::read(self.0.join("exit")) {
+            Ok(bytes) => {
+                Ok(Some(parse_exit(&bytes).unwrap_or_else(|error| Exit::Unreadable(error.to_string()))))
+            }
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(error).or_fail(Reason::Storage, self.0.display()),
+        }
+    }
+
+    /// While this is open, tmux's copy of the pane's output has somewhere to go.
+    pub(super) fn hold_output(&self) -> io::Result<File> {
+        self.open_fifo(OUTPUT, OFlags::RDONLY)
     }
 
     fn open_fifo(&self, name: &str, access: OFlags) -> io::Result<File> {
@@ -172,12 +189,14 @@ impl Folder {
         Receiver::from_file(self.open_fifo(LIFELINE, OFlags::RDONLY)?).map(Lifeline)
     }
 
-    pub fn is_alive(&self) -> bool {
-        let Ok(line) = self.open_fifo(LIFELINE, OFlags::RDONLY) else { return false };
+    pub fn is_alive(&self) -> Result<bool> {
+        let line = match self.open_fifo(LIFELINE, OFlags::RDONLY) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(false),
+            line => line.or_fail(Reason::Storage, self.0.display())?,
+        };
         // Bytes may still be queued behind a runner that is gone.
-        std::iter::repeat_with(|| rustix::io::read(&line, &mut [0; 4096]))
-            .find(|read| !matches!(read, Ok(1..)))
-            != Some(Ok(0))
+        let mut reads = std::iter::repeat_with(|| rustix::io::read(&line, &mut [0; 4096]));
+        Ok(reads.find(|read| !matches!(read, Ok(1..))) != Some(Ok(0)))
     }
 
     /// For waiting on a runner that has yet to start: we hold the line open ourselves, so it never ends.
@@ -211,7 +230,12 @@ impl Lifeline {
                     if matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted) => {}
                 Err(_) => return false,
             }
-            if self.0.readable().await.is_err() {
+            let readable = tokio::select! {
+                readable = self.0.readable() => readable,
+                // kqueue tells nothing when a FIFO's last writer closes it.
+                () = tokio::time::sleep(Duration::from_secs(1)), if crate::platform::is_like_macos() => continue,
+            };
+            if readable.is_err() {
                 // The runtime is shutting down, which says nothing about the runner.
                 std::future::pending::<()>().await;
             }
@@ -232,11 +256,14 @@ mod tests {
         for (format, text) in [(0, r#"{"Code":3}"#), (2, r#"{"format":2,"exit":{"Code":3}}"#)] {
             folder.record_exit(&Exit::Code(3), format).unwrap();
             assert_eq!(fs::read_to_string(dir.path().join("exit")).unwrap(), text);
-            assert_eq!(folder.exit(), Some(Exit::Code(3)));
+            assert_eq!(folder.exit().unwrap(), Some(Exit::Code(3)));
         }
         for (text, cause) in [(r#"{"format":99,"exit":{"Code":0}}"#, "newer mission"), ("{", "EOF")] {
             fs::write(dir.path().join("exit"), text).unwrap();
-            assert!(matches!(folder.exit(), Some(Exit::Unreadable(why)) if why.contains(cause)), "{text}");
+            assert!(
+                matches!(folder.exit().unwrap(), Some(Exit::Unreadable(why)) if why.contains(cause)),
+                "{text}"
+            );
         }
     }
 }

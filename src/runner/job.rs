@@ -133,7 +133,8 @@ impl Work<'_> {
             None => process::find(program, &launch.env, &launch.dir),
         };
         let mut command = Command::new(path.as_deref().unwrap_or(Path::new(program)));
-        let status = command.args(args).env_clear().envs(isolation.env.iter()).status();
+        let agent = command.args(args).env_clear().envs(isolation.env.iter()).spawn();
+        let status = agent.and_then(super::suspend::wait_through_stops);
         status.map(exit_of).map_err(|error| io::Error::other(format!("{program}: {error}")))
     }
 

@@ -7,13 +7,16 @@ pub mod guard;
 mod guard_log;
 mod job;
 pub mod setup;
+mod suspend;
 mod tap;
 
 use std::{
     io,
+    os::unix::net::UnixStream,
     path::Path,
-    process::ExitCode,
+    process::{Command, ExitCode},
     sync::{Arc, atomic::AtomicBool},
+    time::Duration,
 };
 
 use folder::Folder;
@@ -29,6 +32,8 @@ pub const GUARD: &str = "__guard";
 /// an older or a newer one. Version 1 wrote no number, and is read as 0.
 pub const FORMAT: u32 = 2;
 
+const RETRY_PAUSE: Duration = Duration::from_millis(500);
+
 fn refuse_newer(format: u32) -> io::Result<()> {
     match format > FORMAT {
         true => {
@@ -42,6 +47,7 @@ fn refuse_newer(format: u32) -> io::Result<()> {
 pub fn run(dir: &Path) -> io::Result<ExitCode> {
     let folder = Folder::new(dir.to_owned());
     let line = folder.hold_lifeline()?;
+    let output = folder.hold_output()?;
     let launch = folder.claim()?;
     // These reach the whole process group. The agent decides what they mean, and we stay to record
     // it. SIGHUP does end us: a pane that was killed must never pass for one that finished.
@@ -50,8 +56,9 @@ pub fn run(dir: &Path) -> io::Result<ExitCode> {
     for signal in [SIGINT, SIGQUIT] {
         signal_hook::flag::register(signal, Arc::new(AtomicBool::new(false)))?;
     }
+    suspend::undo_group_stops()?;
     line.notify();
-    let tap = tap::Tap::start(&folder, launch.first_seq, line.clone());
+    let tap = tap::Tap::start(&folder, output, launch.first_seq, line.clone());
 
     let work = job::Work { folder: &folder, launch: &launch, line: &line, terminated: &terminated };
     let outcome = refuse_newer(launch.format).and_then(|()| work.run());
@@ -63,9 +70,41 @@ pub fn run(dir: &Path) -> io::Result<ExitCode> {
         Exit::SetupFailed { .. } | Exit::CannotStart(_) => format!("mission: {exit}\r\n"),
         _ => String::new(),
     });
-    folder.record_exit(&exit, launch.format)?;
+    record_exit(&folder, &exit, launch.format)?;
     line.notify();
+    if let Err(error) = revive_daemon(&launch.env, dir) {
+        println!("mission: cannot start the daemon: {error}");
+    }
     Ok(ExitCode::from(exit.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(127)))
+}
+
+/// Nobody else knows how the agent ended, so on a full disk this waits until there is room.
+fn record_exit(folder: &Folder, exit: &Exit, daemons_format: u32) -> io::Result<()> {
+    let mut has_complained = false;
+    loop {
+        match folder.record_exit(exit, daemons_format) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound && !has_complained => {
+                println!("mission: cannot record how the agent ended, and keeps trying: {error}");
+                has_complained = true;
+            }
+            Err(error) if error.kind() != io::ErrorKind::NotFound => {}
+            outcome => return outcome,
+        }
+        std::thread::sleep(RETRY_PAUSE);
+    }
+}
+
+/// Does what tmux's `pane-died` hook does, if no daemon listens. That hook may be missing, or not fire.
+fn revive_daemon(env: &Env, run_folder: &Path) -> io::Result<()> {
+    let (Some(socket), Some(program)) = (env.get("MISSION_SOCKET"), env.get("MISSION_BIN")) else {
+        return Ok(());
+    };
+    if UnixStream::connect(socket).is_ok() {
+        return Ok(());
+    }
+    let mut command = Command::new(program);
+    command.args(["tmux", "died"]).args(run_folder.file_name());
+    command.current_dir("/").env_clear().envs(env.iter()).status().map(drop)
 }
 
 /// This process's variables. The daemon passes on none that is not UTF-8.

@@ -2,6 +2,8 @@
 //!
 //! One thread only drains the pipe, since tmux buffers without limit for a slow reader. If the
 //! renderer falls behind, the oldest output is dropped.
+//!
+//! A pane has only one pipe. If a person takes it with `pipe-pane`, we ask tmux for the screen instead.
 
 use std::{
     fs::File,
@@ -19,6 +21,8 @@ const MAX_BACKLOG: usize = 2 << 20;
 const FRAME_INTERVAL: Duration = Duration::from_millis(25);
 /// The flush mark never comes back if something has stopped the terminal's output.
 const FLUSH_LIMIT: Duration = Duration::from_secs(10);
+
+const CAPTURE_INTERVAL: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
 struct Backlog {
@@ -42,16 +46,25 @@ impl Shared {
 pub struct Tap {
     /// Disconnects when the renderer has ended, for whatever reason.
     rendered: mpsc::Receiver<()>,
+    /// Dropped when the agent has ended.
+    running: mpsc::Sender<()>,
 }
 
 impl Tap {
-    pub fn start(folder: &Folder, first_seq: u64, notifier: Notifier) -> Self {
+    /// `held` keeps the pipe open until the thread that reads it has opened it too.
+    pub fn start(folder: &Folder, held: File, first_seq: u64, notifier: Notifier) -> Self {
         let shared = Arc::new(Shared::default());
         let (alive, rendered) = mpsc::channel();
+        let (running, ended) = mpsc::channel();
         let (output, incoming) = (folder.output(), shared.clone());
         thread::spawn(move || {
+            // Unlike `held`, this waits until tmux has opened its end.
+            let pipe = File::open(output);
+            drop(held);
             // With no output to read, the screen stays as it was, and the agent runs on.
-            let _ = File::open(output).and_then(|pipe| drain(pipe, &incoming));
+            let _ = pipe
+                .and_then(|pipe| drain(pipe, &incoming))
+                .and_then(|()| follow_captures(&incoming, &ended));
             incoming.lock().closed = true;
             incoming.arrived.notify_one();
         });
@@ -60,7 +73,7 @@ impl Tap {
             render(recorder, &shared, &notifier);
             drop(alive);
         });
-        Self { rendered }
+        Self { rendered, running }
     }
 
     /// Prints `last_words`, and returns once all that was printed is in the recorded screen.
@@ -71,6 +84,7 @@ impl Tap {
                 .write_all(&[last_words.as_bytes(), FLUSH].concat())
                 .and_then(|()| io::stdout().flush())
         });
+        drop(self.running);
         // Either way we have waited as long as is useful.
         let _ = self.rendered.recv_timeout(FLUSH_LIMIT);
     }
@@ -92,6 +106,39 @@ fn drain(mut pipe: File, shared: &Shared) -> io::Result<()> {
         backlog.bytes.extend_from_slice(&chunk[..length]);
         shared.arrived.notify_one();
     }
+}
+
+/// Repaints our screen from tmux's, until the agent has ended or the pane is gone.
+fn follow_captures(shared: &Shared, ended: &mpsc::Receiver<()>) -> io::Result<()> {
+    let mut shown = Vec::new();
+    loop {
+        let is_last = ended.recv_timeout(CAPTURE_INTERVAL) == Err(mpsc::RecvTimeoutError::Disconnected);
+        if is_last {
+            // tmux may not yet have read the agent's last words.
+            thread::sleep(FRAME_INTERVAL * 4);
+        }
+        let painting = capture_own_pane()?;
+        if painting != shown {
+            let mut backlog = shared.lock();
+            backlog.bytes.extend_from_slice(&painting);
+            backlog.skipped = true;
+            shared.arrived.notify_one();
+            shown = painting;
+        }
+        if is_last {
+            return Ok(());
+        }
+    }
+}
+
+/// Output that would paint what the pane shows, and set its title. tmux finds the pane by `$TMUX_PANE`.
+fn capture_own_pane() -> io::Result<Vec<u8>> {
+    let commands = ["-u", "display-message", "-p", "#{pane_title}", ";", "capture-pane", "-p", "-e"];
+    let output = std::process::Command::new("tmux").args(commands).output()?;
+    let said = String::from_utf8_lossy(&output.stdout);
+    let (title, rows) = said.split_once('\n').ok_or_else(|| io::Error::other("the pane is gone"))?;
+    let rows = rows.trim_end_matches('\n').replace('\n', "\r\n");
+    Ok([crate::screen::CLEAR, format!("\x1b]2;{title}\x07{rows}").as_bytes()].concat())
 }
 
 fn render(mut recorder: Recorder, shared: &Shared, notifier: &Notifier) {

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::agent::screen_rules::Evidence;
 
-pub use terminal::FLUSH;
+pub use terminal::{CLEAR, FLUSH};
 pub use write::Recorder;
 
 const KEPT_LINES: usize = 5000;

@@ -8,6 +8,9 @@ use vt100::capture::{BasicFormattedCaptureState, RowContents, basic_formatted_to
 /// the agent printed has too. CAN first ends any sequence that the agent left open.
 pub const FLUSH: &[u8] = b"\x18\x1b]7799;mission-flush\x07";
 
+/// Empties the screen, and forgets what the agent has said of itself in status sequences.
+pub const CLEAR: &[u8] = b"\x18\x1b[r\x1b[m\x1b[H\x1b[2J\x1b]7799;mission-forget\x07";
+
 #[derive(Default)]
 pub struct Listener {
     /// Each row's text, and whether it wraps.
@@ -36,6 +39,7 @@ impl vt100::Callbacks for Listener {
             }
             [b"7501", status] if status.starts_with(b"state=") => self.status = join(&[status]),
             [b"7799", b"mission-flush"] => self.flushed = true,
+            [b"7799", b"mission-forget"] => (self.progress, self.status) = Default::default(),
             _ => {}
         }
     }

@@ -85,6 +85,8 @@ async fn format_1_migrates_whole_and_format_2_adds_only_these_fields() {
     jobs.spec.settings.recipe.keep
     jobs.spec.settings.recipe.setup.toolchains
     jobs.spec.settings.setup.toolchains
+    jobs.ticket.bases
+    jobs.workspace.is_marked
     jobs.workspace.virtualenvs
     jobs.workspace.warnings
     plans.request_hash

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use tmux_interface::{CapturePane, DisplayMessage, ListClients, LoadBuffer};
+use tmux_interface::{DeleteBuffer, IfShell, ListClients, LoadBuffer, TmuxCommand};
 
-use super::{MARKER, Tmux, pane::if_marked};
+use super::{MARKER, Tmux};
 use crate::{
     clock,
     model::{
@@ -15,39 +15,79 @@ use crate::{
     refuse,
 };
 
+/// What a guarded command prints, to show that it has run.
+const DONE: &str = "done";
+
+/// Runs `command` only if the pane belongs to the run and is alive. A paste into a dead pane crashes
+/// tmux 3.2a and 3.3a, so the server itself must check, with nothing in between.
+fn if_alive(pane: &PaneId, run: RunId, command: String) -> TmuxCommand<'static> {
+    let alive = format!("#{{==:#{{{MARKER}}} #{{pane_dead}},{run} 0}}");
+    IfShell::new().not_execute().target_pane(pane.to_string()).shell_command(alive).command(command).build()
+}
+
+/// Copy mode would swallow keys.
+fn leave_copy_mode(pane: &PaneId, run: RunId) -> TmuxCommand<'static> {
+    if_alive(pane, run, format!("copy-mode -q -t {pane}"))
+}
+
+/// What a guarded command printed after its sign that it ran.
+fn after_done(output: &[u8]) -> Result<String> {
+    match String::from_utf8_lossy(output).split_once(&format!("{DONE}\n")) {
+        Some((_, rest)) => Ok(rest.to_owned()),
+        None => refuse!(PaneExited, "its agent has exited, or its pane is gone"),
+    }
+}
+
 impl Tmux<'_> {
     /// The pane's text this instant, from tmux itself.
     pub async fn visible_text(&self, pane: &PaneId, run: RunId) -> Result<String> {
-        let owner = DisplayMessage::new()
-            .print()
-            .target_pane(&**pane)
-            .message(format!("#{{{MARKER}}} #{{pane_dead}}"));
-        let output = self
-            .run([owner.build(), CapturePane::new().stdout().join().target_pane(&**pane).build()])
-            .output()
-            .await?;
-        match String::from_utf8_lossy(&output.stdout).split_once('\n') {
-            Some((owner, screen)) if owner == format!("{run} 0") => Ok(screen.to_owned()),
-            _ => refuse!(PaneExited, "its pane is gone"),
-        }
+        self.ask(pane, run, &format!("capture-pane -p -J -t {pane}")).await
+    }
+
+    /// The text between the start of the cursor's row and the cursor.
+    pub async fn text_before_cursor(&self, pane: &PaneId, run: RunId) -> Result<String> {
+        let question =
+            format!("display -p -t {pane} '#{{cursor_x}} #{{cursor_y}}' ; capture-pane -p -t {pane}");
+        let answer = self.ask(pane, run, &question).await?;
+        let mut lines = answer.lines();
+        let cursor = lines.next().and_then(|cursor| {
+            let (column, row) = cursor.split_once(' ')?;
+            Some((column.parse().ok()?, row.parse().ok()?))
+        });
+        let Some((column, row)) = cursor else { refuse!(TmuxFailed, "tmux did not say where the cursor is") };
+        Ok(console::truncate_str(lines.nth(row).unwrap_or_default(), column, "").into_owned())
     }
 
     /// A bracketed paste. With no escape character in it, the text cannot end the paste early.
     pub async fn paste(&self, pane: &PaneId, run: RunId, message: &str) -> Result<()> {
         let buffer = format!("mission-{run}");
-        let load = LoadBuffer::new().buffer_name(&buffer).path("-").build();
-        let paste = if_marked(
-            pane,
-            run,
-            format!("copy-mode -q -t {pane} ; paste-buffer -p -d -b {buffer} -t {pane}"),
-        );
-        self.run([load, paste]).input(text::plain(message)).run().await
+        let commands = [
+            LoadBuffer::new().buffer_name(&buffer).path("-").build(),
+            leave_copy_mode(pane, run),
+            if_alive(pane, run, format!("paste-buffer -p -b {buffer} -t {pane} ; display -p {DONE}")),
+            DeleteBuffer::new().buffer_name(&buffer).build(),
+        ];
+        after_done(&self.run(commands).input(text::plain(message)).bytes().await?).map(drop)
     }
 
-    /// Keys by their tmux names. Copy mode would swallow them, so it is left first.
+    /// Keys by their tmux names. They reach this pane alone, even with `synchronize-panes`.
     pub async fn press(&self, pane: &PaneId, run: RunId, keys: &[String]) -> Result<()> {
-        let command = format!("copy-mode -q -t {pane} ; send-keys -t {pane} -- {}", text::shell_line(keys));
-        self.run([if_marked(pane, run, command)]).run().await
+        let send = format!("send-keys -t {pane} -- {}", text::shell_line(keys));
+        let sync = format!("-t {pane} synchronize-panes");
+        // The option was on for the window, or else for this pane only.
+        let restore =
+            format!("set -pu {sync} ; if -F -t {pane} '#{{?pane_synchronized,0,1}}' 'set -p {sync} on'");
+        let [alone, plainly] = [format!("set -p {sync} off ; {send} ; {restore}"), send]
+            .map(|command| text::shell_word(&command));
+        let press = format!("display -p {DONE} ; if -F -t {pane} '#{{pane_synchronized}}' {alone} {plainly}");
+        after_done(&self.run([leave_copy_mode(pane, run), if_alive(pane, run, press)]).bytes().await?)
+            .map(drop)
+    }
+
+    /// What `command` prints, if the pane is alive.
+    async fn ask(&self, pane: &PaneId, run: RunId, command: &str) -> Result<String> {
+        let question = if_alive(pane, run, format!("display -p {DONE} ; {command}"));
+        after_done(&self.run([question]).output().await?.stdout)
     }
 
     /// For each client that is looking at the pane, how long ago its person last pressed a key.

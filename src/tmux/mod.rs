@@ -13,6 +13,7 @@ use std::{
 };
 
 pub use pane::{NewPane, PaneInfo};
+pub use status::Watchdog;
 use tmux_interface::TmuxCommand;
 
 use crate::{

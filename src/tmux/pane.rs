@@ -35,6 +35,8 @@ pub struct NewPane<'a> {
     pub argv: &'a [String],
     /// The FIFO that gets a copy of all the pane's output.
     pub output: &'a Path,
+    /// tmux-resurrect may have saved a session of this job's name.
+    pub may_be_restored: bool,
 }
 
 pub struct PaneInfo {
@@ -110,6 +112,9 @@ impl Tmux<'_> {
         if let Some(folder) = self.socket.parent().filter(|folder| !folder.exists()) {
             crate::home::own_dir(folder).or_fail(Reason::TmuxFailed, folder.display())?;
         }
+        // On a server that has only one pane, a restore replaces that pane if its session has a saved name.
+        let is_exposed = new.may_be_restored && !self.is_up().await;
+        let name = if is_exposed { format!("{name}-{:04x}", fastrand::u16(..)) } else { name };
         let (mut number, mut restarts) = (1, 0);
         loop {
             let session = numbered(&name, number);
@@ -146,9 +151,12 @@ impl Tmux<'_> {
         let option = |name: &'static str, value: String| {
             SetOption::new().pane().target_pane(target).option(name).value(value).build()
         };
+        // Opening a FIFO to write waits for a reader, for ever if the launch fails. So the shell is its
+        // own reader for that moment. After that, `cat` ends with the pane or with the runner.
+        let fifo = text::shell_word(&new.output.to_string_lossy());
+        let copy = format!("exec 3<>{fifo} >{fifo} 3<&-; exec cat");
         // pipe-pane expands formats and strftime's `%` before the shell sees the command.
-        let copy = literal(&format!("exec cat >{}", text::shell_word(&new.output.to_string_lossy())))
-            .replace('%', "%%");
+        let copy = literal(&copy).replace('%', "%%");
         let commands = [
             create,
             option("remain-on-exit", "on".to_owned()),

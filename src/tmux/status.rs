@@ -1,18 +1,23 @@
 //! What people see of the daemon in tmux: the status text, window marks and notifications.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, process::Stdio};
 
-use tmux_interface::{DisplayMessage, ListClients, SetOption, ShowOptions};
+use tmux_interface::{DisplayMessage, ListClients, SetEnvironment, SetOption, ShowOptions};
 
 use super::{Tmux, literal, pane::if_marked};
 use crate::model::{
-    error::Result,
+    error::{Context, Reason, Result},
     id::{PaneId, RunId},
     text,
 };
 
 /// tmux refuses a command line of over 16 KiB.
 const MARKS_PER_CALL: usize = 40;
+
+/// Acts when it is dropped, or when this process dies: either closes the shell's input.
+pub struct Watchdog {
+    _shell: tokio::process::Child,
+}
 
 impl Tmux<'_> {
     /// The global `@mission-*` options, without that prefix.
@@ -21,9 +26,32 @@ impl Tmux<'_> {
         Ok(text::mission_options(&listed))
     }
 
-    /// Sets `@mission-status`. tmux redraws every client when an option changes.
+    /// Sets `@mission-status`, and `#{mission_status}`: a format that names an unknown variable reads the
+    /// global environment. tmux redraws every client when an option changes.
     pub async fn show_status(&self, styled: &str) -> Result<()> {
-        self.run([SetOption::new().global().option("@mission-status").value(styled).build()]).run().await
+        let option = |name| SetOption::new().global().option(name);
+        let commands = [
+            SetEnvironment::new().global().hidden().name("mission_status").value(styled).build(),
+            option("@mission-status").value(styled).build(),
+            option("@mission-daemon").value(std::process::id().to_string()).build(),
+        ];
+        self.run(commands).run().await
+    }
+
+    /// Starts a shell that waits for this process to end, however it does. It then replaces our figures
+    /// with "mission off" and hides the window marks, unless the next daemon has taken over.
+    pub fn watch_over_status(&self) -> Result<Watchdog> {
+        let is_ours = format!("#{{==:#{{@mission-daemon}},{}}}", std::process::id());
+        let off = "#{?#{!=:#{@mission-status},},mission off,}";
+        let retire = format!(
+            "set-environment -ghF mission_status '{off}' ; set -gF @mission-status '{off}' ; set -g @mission-daemon off"
+        );
+        let mut shell = tokio::process::Command::new("/bin/sh");
+        shell.args(["-c", r#"read -r _; exec tmux -u -S "$@""#, "mission-watchdog"]);
+        shell.arg(self.socket).args(["if-shell", "-F", &is_ours, &retire]);
+        shell.env_clear().envs(self.env.iter()).current_dir("/").process_group(0);
+        let child = shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+        Ok(Watchdog { _shell: child.or_fail(Reason::Internal, "cannot start /bin/sh")? })
     }
 
     /// Sets `@mission-state` on jobs' windows, to a word of ours.

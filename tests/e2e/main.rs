@@ -11,6 +11,7 @@ mod compatibility;
 mod crashes;
 mod daemon;
 mod dash;
+mod edges;
 mod hostile_text;
 mod isolation;
 mod jobs;

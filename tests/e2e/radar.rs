@@ -37,7 +37,7 @@ fn edits_to_the_same_lines_show_until_one_is_reverted() {
     sb.git_in(sb.worktree("two"), ["checkout", "-q", "src/lines"]);
 
     assert_eq!(sb.await_job("one", "radar", json!([]))["attention"], "none");
-    assert_eq!(sb.json(["radar"]), json!({"conflicts": [], "violations": []}));
+    assert_eq!(sb.json(["radar"]), json!({"conflicts": [], "violations": [], "blindSpots": []}));
 }
 
 #[test]
@@ -125,4 +125,68 @@ fn what_the_agent_stages_later_shows() {
     }
 
     await_finding(&sb, "one", "built");
+}
+
+#[test]
+fn large_files_renames_and_shallow_clones_are_forecast_too() {
+    let mut sb = Sandbox::new();
+    sb.sh("seq 300000 > large; seq 50 > small; git add .; git commit -qm files; git commit -qm top --allow-empty");
+    sb.sh("git clone -q --depth 1 file://$PWD ../shallow");
+    sb.repo = sb.root.join("shallow");
+    sb.completed("one", "sed -i 1s/.*/one/ large; git commit -qam one; git rm -q small");
+    sb.completed("two", "sed -i 1s/.*/two/ large small; git commit -qam two");
+    sb.completed("far", "sed -i 9000s/.*/far/ large");
+
+    let found = sb.json(["radar"]);
+
+    assert_eq!(found["conflicts"], json!([{"jobs": ["one", "two"], "paths": ["large", "small"]}]));
+    assert_eq!(found["blindSpots"], json!([]));
+}
+
+#[test]
+fn what_the_radar_cannot_see_is_named_in_place_of_an_all_clear() {
+    let sb = Sandbox::new();
+    sb.completed("huge", "truncate -s 40M data.bin");
+    sb.completed("adrift", "git switch --detach");
+
+    let said = sb.mission(["radar"]).ok();
+
+    assert!(said.contains("over 32 MB: data.bin") && said.contains("off its branch"), "{said}");
+    assert!(!said.contains("No conflicts"), "{said}");
+}
+
+#[test]
+fn a_file_that_has_not_changed_is_not_read_again() {
+    let sb = Sandbox::new();
+    let reads = sb.counter();
+    sb.commit(".gitattributes", "data filter=counted\n");
+    sb.git(["config", "filter.counted.clean", &format!("{reads}; cat")]);
+    running(&sb, &["one"]);
+    // git reads a file again for as long as it is no older than the index.
+    sb.sh_in(sb.worktree("one"), "echo data > ../data; touch -d 2001-01-01 ../data; mv ../data .");
+    sb.mission(["radar"]).ok();
+    let before = reads.count();
+
+    for line in 1..4 {
+        edit(&sb, "one", line);
+        sb.mission(["radar"]).ok();
+    }
+
+    assert!(before > 0);
+    assert_eq!(reads.count(), before);
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn with_no_file_watches_left_the_radar_polls() {
+    let sb = Sandbox::new();
+    let start = "echo 2 > /proc/sys/user/max_inotify_watches && mission daemon start";
+    sb.run("unshare", ["--map-root-user", "sh", "-c", start]).ok();
+    running(&sb, &["one", "two"]);
+    sb.mission(["radar"]).says("No conflicts");
+
+    edit(&sb, "one", 10);
+    edit(&sb, "two", 10);
+
+    await_finding(&sb, "one", "two");
 }

@@ -74,7 +74,7 @@ fn only_the_target_moves_whatever_is_checked_out_at_that_instant() {
         let git = which::which("git").unwrap().display().to_string();
         let once =
             format!("mkdir ../switched 2>/dev/null && {git} {switch} && {git} rev-parse HEAD > ../head");
-        let hook = format!("case \"$*\" in *--ff-only*) (cd {} && {once});; esac", sb.repo.display());
+        let hook = format!("case \"$*\" in *'mission: landed'*) (cd {} && {once});; esac", sb.repo.display());
         sb.stand_in("git", &format!("{hook}\nexec {git} \"$@\""));
         sb.referee("true", "");
         sb.completed("api", WORK);
@@ -85,6 +85,40 @@ fn only_the_target_moves_whatever_is_checked_out_at_that_instant() {
         assert_eq!(sb.git(["rev-parse", "HEAD"]), sb.read("../head").trim(), "{switch}");
         assert_eq!(sb.git(["status", "--porcelain"]), "", "{switch}");
     }
+}
+
+#[test]
+fn what_the_person_stages_during_the_move_stays_staged() {
+    let sb = Sandbox::new();
+    sb.referee("true", "");
+    sb.completed("api", WORK);
+    let stage =
+        "if [ $1 = prepared ] && [ -d .git ] && mkdir ../once; then echo mine > mine; git add mine; fi";
+    sb.executable(".git/hooks/reference-transaction", &format!("#!/bin/sh\n{stage}\nexit 0\n"));
+
+    sb.land(&["api"], 0);
+
+    assert_eq!(sb.git(["status", "--porcelain"]), "A  mine");
+}
+
+#[test]
+fn an_edit_or_an_ignored_file_in_the_way_is_named_and_kept() {
+    let cases = [
+        ("echo mine > README.md", "uncommitted changes to README.md"),
+        ("mkdir new; echo mine > new/file", "uncommitted changes to new/file"),
+        ("mkdir new; echo mine > new/file; echo new > .git/info/exclude", "ignored new/file"),
+        ("echo mine > new; echo new > .git/info/exclude", "ignored new"),
+        ("mkdir -p new/file; echo mine > new/file/x; echo x > .git/info/exclude", "ignored new/file/x"),
+    ];
+    let sb = Sandbox::new();
+    sb.completed("api", &format!("{WORK}; git add -A; git commit -qm work"));
+    for (obstacle, words) in cases {
+        sb.sh(obstacle);
+        sb.mission(["merge", "api"]).exits(1).says(words);
+        sb.sh("grep -rq --exclude-dir=.git mine .; git reset -q --hard; git clean -qfdx");
+    }
+    sb.sh("touch -d 2001-01-01 README.md");
+    sb.mission(["merge", "api"]).ok();
 }
 
 #[test]

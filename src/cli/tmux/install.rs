@@ -38,7 +38,7 @@ impl TmuxInit {
     pub async fn run(self, options: &Options) -> Outcome {
         set_option("@mission-command", &text::shell_line(server::own_command()?)).await?;
         server::source(&format!("{OPTIONS}{HOOKS}")).await?;
-        fill_status_line().await?;
+
         mark_windows().await?;
         bind_keys().await?;
 
@@ -64,14 +64,6 @@ async fn rewrite(name: &str, change: impl Fn(&str) -> String) -> Outcome<()> {
     if new == old { Ok(()) } else { set_option(name, &new).await }
 }
 
-/// The daemon keeps `@mission-status` current, so tmux starts no process to draw it.
-async fn fill_status_line() -> Outcome<()> {
-    for side in ["status-left", "status-right"] {
-        rewrite(side, |format| format.replace("#{mission_status}", "#{@mission-status}")).await?;
-    }
-    Ok(())
-}
-
 async fn mark_windows() -> Outcome<()> {
     // The pushed default lets the rest of the tab go on in the theme's own style.
     let mark = |state| {
@@ -79,7 +71,9 @@ async fn mark_windows() -> Outcome<()> {
         format!("#{{?#{{==:#{{@mission-state}},{state}}},#[push-default]{symbol}#[default]#[pop-default] ,}}")
     };
     let wanted = option("@mission-window-marks").await? != "off";
-    set_option("@mission-mark", &if wanted { STATES.map(mark).concat() } else { String::new() }).await?;
+    // With no daemon, a mark may be out of date.
+    let marks = format!("#{{?#{{==:#{{@mission-daemon}},off}},,{}}}", STATES.map(mark).concat());
+    set_option("@mission-mark", if wanted { &marks } else { "" }).await?;
     for format in ["window-status-format", "window-status-current-format"] {
         rewrite(format, |format| if wanted { with_mark(format) } else { format.to_owned() }).await?;
     }
@@ -92,8 +86,35 @@ fn with_mark(format: &str) -> String {
     if format.contains(MARK) {
         return format;
     }
-    let at = ["#W", "#{window_name}"].iter().filter_map(|name| format.find(name)).min().unwrap_or(0);
-    format!("{}{MARK}{}", &format[..at], &format[at..])
+    let names_window = |part: &str| part.contains("#W") || part.contains("window_name");
+    let parts = top_level_parts(&format);
+    let (before, after) = parts.split_at(parts.iter().position(|part| names_window(part)).unwrap_or(0));
+    format!("{}{MARK}{}", before.concat(), after.concat())
+}
+
+/// Cuts a format wherever text can go in: never inside `#(...)`, `#{...}`, `#[...]` or a `#X`.
+fn top_level_parts(format: &str) -> Vec<&str> {
+    let (mut parts, mut start) = (Vec::new(), 0);
+    // What would close each of the groups that are open.
+    let mut closers = Vec::new();
+    let mut after_hash = false;
+    for (at, c) in format.char_indices() {
+        match c {
+            '{' if after_hash => closers.push('}'),
+            '[' if after_hash && closers.is_empty() => closers.push(']'),
+            // tmux counts all the parentheses in a command.
+            '(' if after_hash || closers.last() == Some(&')') => closers.push(')'),
+            _ if !after_hash && closers.last() == Some(&c) => drop(closers.pop()),
+            _ => {}
+        }
+        after_hash = c == '#' && !after_hash;
+        if closers.is_empty() && !after_hash {
+            parts.push(&format[start..at + c.len_utf8()]);
+            start = at + c.len_utf8();
+        }
+    }
+    parts.push(&format[start..]);
+    parts
 }
 
 impl Action {
@@ -173,5 +194,21 @@ mod tests {
         assert_eq!(with_mark(&marked), marked);
         assert_eq!(with_mark("#W #{mission_mark}"), format!("#W {MARK}"));
         assert_eq!(with_mark("#T"), format!("{MARK}#T"));
+    }
+
+    #[test]
+    fn the_mark_stays_outside_commands_conditions_and_styles() {
+        let groups = [
+            "#(echo $(basename #W) | cut -c1-12)",
+            "#{?window_zoomed_flag,[#W],#{window_name}}",
+            "#{=12:window_name}",
+            "#{?#{==:#I,1},#},#W}",
+        ];
+        for group in groups {
+            assert_eq!(
+                with_mark(&format!("#[bold]##W é#I:{group}#F")),
+                format!("#[bold]##W é#I:{MARK}{group}#F")
+            );
+        }
     }
 }

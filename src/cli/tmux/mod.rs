@@ -59,9 +59,13 @@ pub struct Press {
 impl Tmux {
     pub async fn run(self, options: &Options) -> Outcome {
         match self {
-            // A daemon that is down finds the death when it starts, so neither hook starts one.
             Self::Died { marker } => {
-                if let Some(session) = options.if_running().await? {
+                // A daemon that has died must come back, or all that follows from this death would wait.
+                let session = match crate::home::Home::from_env()?.daemon_was_stopped() {
+                    true => options.if_running().await?,
+                    false => Some(options.connect().await?),
+                };
+                if let Some(session) = session {
                     once!(session, daemon.pane_died(PaneEvent { marker }))?;
                 }
             }

@@ -50,5 +50,8 @@ pub fn radar(reply: &RadarReply) -> String {
             line(&text::list(&violation.paths)),
         ]);
     }
+    for spot in &reply.blind_spots {
+        table.row([name(&spot.job), "unknown".to_owned(), line(&spot.reason)]);
+    }
     table.or("No conflicts or touch set violations in sight.")
 }

@@ -3,7 +3,10 @@
 use std::{
     collections::HashSet,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
@@ -27,8 +30,10 @@ pub struct Changes {
 }
 
 pub struct Files {
-    /// `None` if the system has none to give. Then anything counts as changed at each `BLIND_PAUSE`.
+    /// `None` if the system has none to give.
     watcher: Option<Arc<Mutex<RecommendedWatcher>>>,
+    /// The system has refused a watch. So anything may have changed, and we look at each `BLIND_PAUSE`.
+    is_blind: AtomicBool,
     gathered: Arc<(Mutex<Changes>, Notify)>,
 }
 
@@ -51,24 +56,38 @@ impl Files {
             RecommendedWatcher::new(gather, Config::default().with_event_kinds(EventKindMask::CORE));
         let watcher =
             watcher.inspect_err(|error| tracing::warn!(%error, "cannot watch files, and polls instead"));
-        Self { watcher: watcher.ok().map(|watcher| Arc::new(watcher.into())), gathered }
+        let is_blind = AtomicBool::new(watcher.is_err());
+        Self { watcher: watcher.ok().map(|watcher| Arc::new(watcher.into())), is_blind, gathered }
     }
 
-    /// Watches each folder's own entries. One that is gone is passed over. If the system has no
-    /// watches left, work goes on, and changes are noticed at the next request.
+    /// Watches each folder's own entries. One that is gone is passed over.
     pub async fn watch(&self, folders: Vec<PathBuf>) -> Result<()> {
+        self.watch_as(RecursiveMode::NonRecursive, folders).await
+    }
+
+    /// Watches these folders of the worktree at `root`, of which the first call names the root itself.
+    ///
+    /// Linux takes a watch for each folder, so ignored ones are best left out. macOS has few watches,
+    /// but one covers a whole tree.
+    pub async fn watch_in_tree(&self, root: &Path, mut folders: Vec<PathBuf>) -> Result<()> {
+        if !crate::platform::is_like_macos() {
+            return self.watch(folders).await;
+        }
+        folders.retain(|folder| folder == root);
+        self.watch_as(RecursiveMode::Recursive, folders).await
+    }
+
+    async fn watch_as(&self, mode: RecursiveMode, folders: Vec<PathBuf>) -> Result<()> {
         let Some(watcher) = self.watcher.clone() else { return Ok(()) };
-        blocking(move || {
-            let watch = |folder: &PathBuf| {
-                let error = enter(&watcher).watch(folder, RecursiveMode::NonRecursive).err();
-                error.filter(|_| folder.is_dir())
-            };
-            if let Some(error) = folders.iter().filter(|folder| folder.is_dir()).find_map(watch) {
-                tracing::warn!(%error, "cannot watch a folder");
-            }
-            Ok(())
-        })
-        .await
+        let watch =
+            move |folder: &PathBuf| enter(&watcher).watch(folder, mode).err().filter(|_| folder.is_dir());
+        let refusal = blocking(move || Ok(folders.iter().filter(|folder| folder.is_dir()).find_map(watch)));
+        if let Some(error) = refusal.await?
+            && !self.is_blind.swap(true, Ordering::Relaxed)
+        {
+            tracing::warn!(%error, "cannot watch a folder, and polls instead");
+        }
+        Ok(())
     }
 
     pub async fn unwatch(&self, folders: Vec<PathBuf>) -> Result<()> {
@@ -83,9 +102,8 @@ impl Files {
 
     /// Returns once there is something to take.
     pub async fn changed(&self) {
-        if self.watcher.is_none() && !self.has_changes() {
-            tokio::time::sleep(BLIND_PAUSE).await;
-            enter(&self.gathered.0).overflowed = true;
+        if self.is_blind.load(Ordering::Relaxed) {
+            return tokio::time::sleep(BLIND_PAUSE).await;
         }
         while !self.has_changes() {
             self.gathered.1.notified().await;
@@ -105,7 +123,9 @@ impl Files {
     }
 
     pub fn take(&self) -> Changes {
-        std::mem::take(&mut enter(&self.gathered.0))
+        let mut changes = std::mem::take(&mut *enter(&self.gathered.0));
+        changes.overflowed |= self.is_blind.load(Ordering::Relaxed);
+        changes
     }
 }
 

@@ -18,7 +18,7 @@ use crate::{
     },
     model::{
         agent::signals::{Activity, Look},
-        error::{Context, Reason, Result},
+        error::{Context, Error, Reason, Result},
         id::JobId,
         job::{AttemptCause, Job, QueuedMessage, state::JobState},
         notice::Attention,
@@ -33,6 +33,9 @@ use crate::{
 const LOADING: Duration = Duration::from_secs(30);
 /// How long an agent may take to begin work on a message.
 const CONFIRMATION: Duration = Duration::from_secs(5);
+
+/// A draft's end shows on the screen, but a person who stops looking at a script's pane does not.
+const DRAFT_CHECK: Duration = Duration::from_secs(10);
 
 pub struct Sent {
     pub job: Arc<Job>,
@@ -65,6 +68,13 @@ pub async fn send(engine: &Engine, permit: &Permit, name: &str, message: &str, q
         Ok(keyboard) if queue && (!job.outbox.is_empty() || keyboard.in_use_for().await?.is_some()) => None,
         keyboard => keyboard.ok(),
     };
+    let keyboard = match keyboard {
+        Some(keyboard) if keyboard.has_draft().await? => match queue {
+            true => None,
+            false => return Err(draft_is_in_the_way(&job)),
+        },
+        keyboard => keyboard,
+    };
     let Some(keyboard) = keyboard else {
         queue_message(engine, &job, AttemptCause::Message, message).await?;
         return Ok(Sent { job: engine.store.job(job.id)?, queued: true, confirmed: false, baseline });
@@ -90,6 +100,19 @@ pub(in crate::engine) async fn deliver_step(engine: &Engine, id: JobId) -> Resul
         sleep(left).await;
         return Ok(());
     }
+    let mut redraws = engine.panes.redraws(keyboard.run());
+    if keyboard.has_draft().await? {
+        drop(lock);
+        engine.store.edit_job(id, |job| job.wait_for_draft(clock::now())).await?;
+        redraws.next_before(Instant::now() + DRAFT_CHECK).await;
+        return Ok(());
+    }
+    if job.waits_for_draft() {
+        drop(lock);
+        // If the draft was submitted, the agent is about to say that it works.
+        sleep(CONFIRMATION).await;
+        return engine.store.edit_job(id, Job::stop_waiting_for_draft).await;
+    }
     if engine.store.job(id)?.outbox.first() != Some(message) {
         return Ok(());
     }
@@ -109,6 +132,12 @@ pub(in crate::engine) async fn deliver_step(engine: &Engine, id: JobId) -> Resul
         }
     };
     engine.store.edit_job(id, |job| job.raise(Attention::InputRequired, trouble, clock::now())).await
+}
+
+fn draft_is_in_the_way(job: &Job) -> Error {
+    let error = Reason::AgentBusy.because(format!("the input of \"{}\" holds half-typed text", job.name));
+    error
+        .hint(format!("run `mission attach {}` to submit or clear it, or pass --queue to wait", job.quoted()))
 }
 
 /// Waits for a resumed session to show its history. One that has none to show never will.

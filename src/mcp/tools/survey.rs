@@ -118,7 +118,10 @@ impl Tool for Radar {
         });
         let violations = (found.violations.iter())
             .map(|stray| format!("{} is outside its touch set in {}", stray.job, text::list(&stray.paths)));
-        reply(list_or(conflicts.chain(violations), "No conflicts or touch set violations in sight."), &found)
+        let unknown = (found.blind_spots.iter())
+            .map(|spot| format!("{} is not fully checked: {}", spot.job, spot.reason));
+        let lines = conflicts.chain(violations).chain(unknown);
+        reply(list_or(lines, "No conflicts or touch set violations in sight."), &found)
     }
 }
 

@@ -1,5 +1,6 @@
 //! An agent's definition, and the command line that it gives for one run.
 
+pub mod draft;
 pub mod screen_rules;
 pub mod signals;
 

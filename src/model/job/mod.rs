@@ -16,8 +16,14 @@ mod workspace;
 
 use std::sync::Arc;
 
+pub use attempt::{Attempt, AttemptCause};
+pub use message::{MAX_QUEUED, QueuedMessage};
 use phase::Phase;
+pub use phase::Repair;
+pub use run::{Exit, Opening, Pane, Run};
 use serde::{Deserialize, Serialize};
+pub use spec::{JobOptions, Lineage, Membership, Relationship, Spec};
+pub use workspace::{Landing, MergeStatus, Pending, Removal, Workspace};
 
 use self::{report::Report, state::JobState};
 use super::{
@@ -32,13 +38,7 @@ use super::{
     text,
     train::ticket::Ticket,
 };
-
-pub use attempt::{Attempt, AttemptCause};
-pub use message::{MAX_QUEUED, QueuedMessage};
-pub use phase::Repair;
-pub use run::{Exit, Opening, Pane, Run};
-pub use spec::{JobOptions, Lineage, Membership, Relationship, Spec};
-pub use workspace::{Landing, MergeStatus, Pending, Removal, Workspace};
+use crate::model::notice::NoticeSource;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Job {
@@ -236,5 +236,25 @@ impl Job {
 
     pub fn run_id(&self) -> Option<RunId> {
         self.run.as_ref().map(|run| RunId { job: self.id, number: run.number })
+    }
+}
+
+/// A queued message waits while a person's half-typed text is in the agent's input.
+impl Job {
+    pub fn waits_for_draft(&self) -> bool {
+        self.notice.as_ref().is_some_and(|notice| notice.source == NoticeSource::Draft)
+    }
+
+    pub fn wait_for_draft(&mut self, now: Time) {
+        if !self.waits_for_draft() {
+            let reason =
+                "a queued message waits until the half-typed text in its input is submitted or cleared";
+            let notice = Notice::new(Attention::InputRequired, reason, now);
+            self.raise_notice(Notice { source: NoticeSource::Draft, ..notice });
+        }
+    }
+
+    pub fn stop_waiting_for_draft(&mut self) {
+        self.notice.take_if(|notice| notice.source == NoticeSource::Draft);
     }
 }

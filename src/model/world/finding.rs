@@ -24,3 +24,22 @@ impl Finding {
         }
     }
 }
+
+/// Something about a job that the radar cannot see.
+#[derive(Clone, Debug, PartialEq)]
+pub struct BlindSpot {
+    pub job: JobId,
+    pub reason: String,
+}
+
+impl BlindSpot {
+    pub fn new(job: JobId, reason: impl ToString) -> Self {
+        Self { job, reason: reason.to_string() }
+    }
+}
+
+#[derive(Default)]
+pub struct Forecast {
+    pub findings: Vec<Finding>,
+    pub blind_spots: Vec<BlindSpot>,
+}

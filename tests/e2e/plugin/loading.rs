@@ -10,13 +10,15 @@ fn settings(sb: &Sandbox) -> String {
         [&["show", "-g"], &["show", "-gw"], &["show-hooks", "-g"], &["show-hooks", "-gw"], &["list-keys"]];
     // The daemon writes its status text in its own time.
     let all = listings.map(|listing| sb.tmux(listing)).join("\n");
-    all.lines().filter(|line| !line.starts_with("@mission-status ")).collect::<Vec<_>>().join("\n")
+    let is_daemons =
+        |line: &&str| line.starts_with("@mission-status ") || line.starts_with("@mission-daemon ");
+    all.lines().filter(|line| !is_daemons(line)).collect::<Vec<_>>().join("\n")
 }
 
 pub fn sourcing_again_changes_nothing(sb: &Sandbox) {
     let terminal = cockpit(sb, "");
     let (before, daemon) = (settings(sb), sb.daemon_pid());
-    assert!(before.contains("[#{@mission-status}]"), "{before}");
+    assert!(before.contains("[#{mission_status}]"), "{before}");
     sb.tmux(["source-file", sb.home.join(".tmux.conf").to_str().unwrap()]);
     sb.mission(["tmux-init"]).ok();
     assert_eq!((settings(sb), sb.daemon_pid()), (before, daemon));
@@ -64,6 +66,22 @@ pub fn a_jobs_window_carries_its_mark(sb: &Sandbox) {
     status_line_shows(&terminal, "1:● mc-api");
     gate.open();
     status_line_shows(&terminal, "1:✗ mc-api");
+}
+
+pub fn the_status_shows_in_any_format_and_never_outlives_the_daemon(sb: &Sandbox) {
+    let terminal = cockpit(sb, "set -g window-status-format '#I:#{?window_zoomed_flag,[#W],#W}'");
+    sb.tmux(["set", "-g", "@theme", "<#{mission_status}>", ";", "set", "-g", "status-right", "#{E:@theme}"]);
+    sb.mission(["launch", "api", "sleep 1000", "--placement", "window"]).ok();
+    status_line_shows(&terminal, "<●1>");
+    status_line_shows(&terminal, "1:● mc-api");
+
+    sb.kill_daemon();
+    status_line_shows(&terminal, "<mission off>");
+    status_line_shows(&terminal, "1:mc-api");
+
+    sb.mission(["daemon", "start"]).ok();
+    status_line_shows(&terminal, "<●1>");
+    status_line_shows(&terminal, "1:● mc-api");
 }
 
 pub fn the_users_own_pane_died_hook_still_runs(sb: &Sandbox) {

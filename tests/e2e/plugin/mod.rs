@@ -6,6 +6,8 @@ mod entry;
 pub mod keys;
 pub mod loading;
 
+pub use crate::edges::typing;
+
 use crate::sandbox::{Sandbox, Terminal, eventually, project, quote};
 
 /// A test for each scenario, with the attributes in brackets, on the sandbox that `$sandbox` makes.
@@ -34,6 +36,11 @@ macro_rules! scenarios {
             loading::no_default_key_is_overridden
             loading::keys_and_symbols_follow_their_options
             loading::a_jobs_window_carries_its_mark
+            loading::the_status_shows_in_any_format_and_never_outlives_the_daemon
+            typing::a_message_never_reaches_a_pane_that_has_just_died
+            typing::a_half_typed_line_refuses_a_message_and_delays_a_queued_one
+            typing::enter_reaches_one_pane_of_a_synchronized_window
+            typing::the_screen_stays_current_when_a_person_takes_the_panes_pipe
             loading::the_users_own_pane_died_hook_still_runs
             loading::looking_at_a_pane_marks_its_job_as_seen
             loading::a_failure_is_announced_to_attached_clients

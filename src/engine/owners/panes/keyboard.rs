@@ -8,6 +8,7 @@ use crate::{
     engine::owners::{locks::JobLock, panes::Panes},
     model::{
         agent::{
+            draft::is_draft,
             screen_rules::{Evidence, Rules},
             signals::Look,
         },
@@ -47,6 +48,10 @@ impl Panes {
 }
 
 impl Keyboard<'_> {
+    pub fn run(&self) -> RunId {
+        self.run
+    }
+
     /// What the pane shows at this moment. It asks tmux, as our own rendering may be a moment behind.
     pub async fn look(&self) -> Result<Look> {
         let rules = Rules::compile(&self.job.spec.agent.rules)?;
@@ -58,6 +63,16 @@ impl Keyboard<'_> {
     pub async fn in_use_for(&self) -> Result<Option<Duration>> {
         let idle_times = self.tmux().viewers(self.pane).await?;
         Ok(idle_times.into_iter().filter_map(|idle| TYPING.checked_sub(idle)).max())
+    }
+
+    /// Whether the agent's input holds text that nobody has submitted.
+    pub async fn has_draft(&self) -> Result<bool> {
+        if !is_draft(&self.tmux().text_before_cursor(self.pane, self.run).await?) {
+            return Ok(false);
+        }
+        // A script's row may as well hold a question or its progress, unless a person is there to type.
+        let agent = &self.job.spec.agent;
+        Ok(agent.interactive || agent.has_turn_signals() || !self.tmux().viewers(self.pane).await?.is_empty())
     }
 
     /// Returns once the agent is ready for the Enter.

@@ -5,6 +5,7 @@ use std::{path::Path, time::Duration};
 use crate::{
     engine::owners::panes::Panes,
     model::{
+        env::Env,
         error::{Context, Reason, Result},
         id::RunId,
         job::{Exit, Job, Pane},
@@ -38,7 +39,7 @@ impl Panes {
                 Ok(EarlierStart::Opened(pane.to_pane(job.settings().placement)))
             }
             None if folder.is_claimed() => {
-                self.record_exit(run, folder.exit().unwrap_or(Exit::Vanished)).await?;
+                self.record_exit(run, folder.exit()?.unwrap_or(Exit::Vanished)).await?;
                 Ok(EarlierStart::Ended)
             }
             unused => {
@@ -59,6 +60,7 @@ impl Panes {
     pub async fn open(&self, job: &Job, dir: &Path, run: RunId) -> Result<Pane> {
         let folder = self.folder(run);
         let argv = [self.program.path()?, RUNNER.as_ref(), folder.path()];
+        let env = self.environments.for_tmux(job).await?;
         let new = NewPane {
             run,
             slug: &slug(&job.name),
@@ -67,8 +69,9 @@ impl Panes {
             dir,
             argv: &argv.map(|word| word.to_string_lossy().into_owned()),
             output: &folder.output(),
+            may_be_restored: run.number > 1 || has_saved_sessions(&env),
         };
-        Tmux::new(&job.terminal.socket, &self.environments.for_tmux(job).await?).open(&new).await
+        Tmux::new(&job.terminal.socket, &env).open(&new).await
     }
 
     /// Returns once the runner has taken its orders.
@@ -100,4 +103,11 @@ impl Panes {
     pub async fn discard(&self, job: &Job) -> Result<()> {
         Tmux::new(&job.terminal.socket, &self.environments.for_tmux(job).await?).close(job.id).await
     }
+}
+
+/// Whether tmux-resurrect has saved sessions in one of its usual folders.
+fn has_saved_sessions(env: &Env) -> bool {
+    let home = Path::new(env.get("HOME").unwrap_or("/"));
+    let data = env.get("XDG_DATA_HOME").map_or(home.join(".local/share"), Into::into);
+    home.join(".tmux/resurrect").exists() || data.join("tmux/resurrect").exists()
 }

@@ -57,19 +57,19 @@ impl Panes {
         let (Some(run), Some(pane)) = (job.live_run_id(), job.pane()) else { return Ok(()) };
         let folder = self.folder(run);
         // Only while the runner lives is its id sure to be its own. A group that has just gone needs no signal.
-        let signal = |signal| {
-            folder.is_alive()
-                && Pid::from_raw(pane.pid).is_some_and(|group| kill_process_group(group, signal).is_ok())
+        let signal = |signal| -> Result<bool> {
+            Ok(folder.is_alive()?
+                && Pid::from_raw(pane.pid).is_some_and(|group| kill_process_group(group, signal).is_ok()))
         };
-        if force == Force::Gently && signal(Signal::TERM) {
+        if force == Force::Gently && signal(Signal::TERM)? {
             let ended =
                 self.store.until(|world| world.jobs.get(&job.id).is_none_or(|job| job.live_run().is_none()));
             // After the grace it is killed, which is what follows anyway.
             let _ = tokio::time::timeout(GRACE, ended).await;
         }
-        let outcome = self.record_exit(run, folder.exit().unwrap_or(Exit::Stopped)).await;
-        if folder.exit().is_none() {
-            signal(Signal::KILL);
+        let outcome = self.record_exit(run, folder.exit()?.unwrap_or(Exit::Stopped)).await;
+        if folder.exit()?.is_none() {
+            signal(Signal::KILL)?;
         }
         outcome
     }

@@ -96,7 +96,7 @@ impl Panes {
         let mut has_news = true;
         let mut is_setting_up = true;
         loop {
-            if has_news && let Some(exit) = folder.exit() {
+            if has_news && let Some(exit) = folder.exit()? {
                 return self.record_exit(run, exit).await;
             }
             if has_news && is_setting_up && folder.is_set_up() {
@@ -136,7 +136,7 @@ impl Panes {
             has_news = tokio::select! {
                 alive = line.next() => match alive {
                     true => true,
-                    false => return self.record_exit(run, folder.exit().unwrap_or(Exit::Vanished)).await,
+                    false => return self.record_exit(run, folder.exit()?.unwrap_or(Exit::Vanished)).await,
                 },
                 _ = self.store.until(|world| !world.jobs.get(&run.job).is_some_and(|now| Arc::ptr_eq(now, &job))) => false,
                 () = sleep_until(due.unwrap_or(at)), if due.is_some() => false,
@@ -157,10 +157,12 @@ impl Panes {
     /// tmux's word on a death. It is checked, as anyone can give a pane our marker.
     pub async fn pane_died(&self, run: RunId) -> Result<()> {
         let folder = self.folder(run);
-        match folder.exit() {
+        // In this order, as a runner records its exit before it ends.
+        let is_alive = folder.is_alive()?;
+        match folder.exit()? {
             _ if self.job_of(run).is_none() => Ok(()),
-            None if folder.is_alive() => Ok(()),
-            _ => self.record_exit(run, folder.exit().unwrap_or(Exit::Vanished)).await,
+            None if is_alive => Ok(()),
+            exit => self.record_exit(run, exit.unwrap_or(Exit::Vanished)).await,
         }
     }
 

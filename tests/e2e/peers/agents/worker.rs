@@ -69,6 +69,27 @@ fn opens_idle_and_follows_a_person_who_answers_in_the_pane(agent: &'static str) 
     }
 }
 
+for_agents!(keeps_a_persons_draft_and_wakes_from_ctrl_z: claude codex opencode gemini);
+fn keeps_a_persons_draft_and_wakes_from_ctrl_z(agent: &'static str) {
+    let sb = Bench::new(agent, true);
+    sb.start("a", &[]);
+    let pane = sb.await_job("a", "activity", "idle").text("paneId").to_owned();
+    sb.tmux(["send-keys", "-t", &pane, "C-z"]);
+    // Nothing shows that it has been away, and keys that arrive meanwhile are lost.
+    std::thread::sleep(std::time::Duration::from_secs(2));
+    sb.tmux(["send-keys", "-t", &pane, "-l", "SAY<<my own words>>"]);
+    eventually_shows("my own words", || sb.screen(&pane));
+
+    assert!(sb.mission(["send", "a", "never typed"]).refused("AGENT_BUSY").contains("half-typed"));
+
+    sb.mission(["send", "a", "SAY<<queued words>>", "--queue"]).ok();
+    eventually("the job says why", || sb.job("a").text("attentionReason").contains("half-typed"));
+    // An Enter that follows typing at once is taken for part of a paste.
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    sb.tmux(["send-keys", "-t", &pane, "Enter"]);
+    eventually_shows("queued words", || sb.job("a").text("lastMessage").to_owned());
+}
+
 for_agents!(takes_no_turn_while_its_mcp_servers_start: codex);
 fn takes_no_turn_while_its_mcp_servers_start(agent: &'static str) {
     let sb = Bench::new(agent, true);

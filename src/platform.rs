@@ -1,0 +1,33 @@
+//! Where macOS needs another way than Linux.
+
+use std::{io, path::PathBuf, sync::LazyLock};
+
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+/// macOS refuses a higher limit on open files.
+const OPEN_FILES: u64 = 10_240;
+
+/// Whether to take the paths for macOS. `MISSION_LIKE_MACOS` lets tests take them on Linux.
+pub fn is_like_macos() -> bool {
+    static ANSWER: LazyLock<bool> =
+        LazyLock::new(|| cfg!(target_os = "macos") || std::env::var_os("MISSION_LIKE_MACOS").is_some());
+    *ANSWER
+}
+
+/// This program's own file. On macOS, `current_exe` may be a link to it, such as the one that we
+/// put on agents' PATH.
+pub fn own_program() -> io::Result<PathBuf> {
+    let named = std::env::current_exe()?;
+    // Linux marks a file that has been replaced since we started. The new one is the one to run.
+    PathBuf::from(named.to_string_lossy().trim_end_matches(" (deleted)")).canonicalize()
+}
+
+/// macOS starts a program with 256 open files, and allows one file watch for every twelve.
+pub fn raise_open_file_limit() -> io::Result<()> {
+    let limit = getrlimit(Resource::Nofile);
+    let wanted = limit.maximum.map_or(OPEN_FILES, |maximum| maximum.min(OPEN_FILES));
+    if limit.current.is_some_and(|current| current < wanted) {
+        setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit })?;
+    }
+    Ok(())
+}

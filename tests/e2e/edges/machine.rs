@@ -1,0 +1,147 @@
+//! A daemon that dies or runs out of something, and the ways of macOS.
+
+use std::os::unix::net::UnixStream;
+
+use crate::sandbox::{Fields, Sandbox, eventually, is_alive};
+
+/// Starts a plan whose second job counts, and returns once the first is at the gate.
+fn chain(sb: &Sandbox) -> (crate::sandbox::Gate, crate::sandbox::Counter) {
+    sb.referee("true", "");
+    let (gate, second) = (sb.gate(), sb.counter());
+    sb.run_plan(serde_json::json!({"name": "p", "jobs": [
+        {"name": "first", "prompt": format!("{gate}; touch first")},
+        {"name": "second", "prompt": second.to_string(), "dependsOn": ["first"]},
+    ]}));
+    gate.reached();
+    (gate, second)
+}
+
+#[test]
+fn a_runners_exit_brings_a_dead_daemon_back() {
+    let sb = Sandbox::new();
+    let (gate, second) = chain(&sb);
+    sb.kill_daemon();
+
+    gate.open();
+
+    second.reaches(1);
+}
+
+#[test]
+fn a_daemon_that_was_stopped_on_purpose_stays_stopped() {
+    let sb = Sandbox::new();
+    let (gate, _) = chain(&sb);
+    let pane = sb.job("first").text("paneId").to_owned();
+    let marker = sb.tmux(["show", "-pv", "-t", &pane, "@mission-job"]);
+    sb.mission(["daemon", "stop"]).ok();
+
+    gate.open();
+    eventually("the runner ends", || sb.tmux(["display", "-p", "-t", &pane, "#{pane_dead}"]) == "1");
+    sb.mission(["tmux", "died", &marker]).ok();
+
+    sb.mission(["daemon", "status"]).exits(1);
+}
+
+#[test]
+fn the_pane_died_hook_brings_a_dead_daemon_back() {
+    let sb = Sandbox::new();
+    sb.mission(["daemon", "start"]).ok();
+    sb.kill_daemon();
+
+    sb.mission(["tmux", "died", "0123456789ab-1"]).ok();
+
+    sb.mission(["daemon", "status"]).ok();
+}
+
+#[test]
+fn a_daemon_ends_when_its_state_folder_is_deleted() {
+    let sb = Sandbox::new();
+    sb.mission(["daemon", "start"]).ok();
+    let old = sb.daemon_pid();
+
+    sb.sh("mv ../state ../old-state; mission daemon start; rm -r ../old-state");
+
+    eventually("the old daemon ends", || !is_alive(old));
+    assert_ne!(sb.daemon_pid(), old);
+}
+
+#[test]
+fn an_exit_status_survives_a_daemon_without_descriptors() {
+    let sb = Sandbox::new();
+    let gate = sb.gate();
+    sb.launch("api", &gate.to_string());
+    gate.reached();
+    let daemon = sb.daemon_pid();
+    sb.sh(&format!("prlimit --pid {daemon} --nofile=64:"));
+    let idle: Vec<_> = (0..80).map(|_| UnixStream::connect(sb.socket()).unwrap()).collect();
+    eventually("none is left", || sb.exists(format!("/proc/{daemon}/fd/63")));
+
+    gate.open();
+    eventually("the daemon tries to read the exit", || {
+        sb.read(sb.state.join("daemon.log"))
+            .lines()
+            .any(|line| line.contains("Watch") && line.contains("open files"))
+    });
+    drop(idle);
+
+    assert_eq!(sb.await_state("api", "completed")["exitCode"], 0);
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn an_exit_status_survives_a_full_disk_and_a_cleanup_works_on_one() {
+    let sb = Sandbox::new();
+    let script = r#"
+        mount -t tmpfs -o size=24m,mode=700 tmpfs "$MISSION_HOME"
+        fill() { cat /dev/zero > "$MISSION_HOME/filling" || :; }
+        mission launch api --agent shell 'echo work > file; touch ~/ready; until [ -e ~/go ]; do sleep 0.05; done'
+        until [ -e ~/ready ] && [ -e "$MISSION_HOME/reserve" ]; do sleep 0.05; done
+        fill
+        touch ~/go
+        until tmux capture-pane -p -t mc-api: | grep -q 'keeps trying'; do sleep 0.05; done
+        rm "$MISSION_HOME/filling"
+        mission wait api --until completed
+        fill
+        mission cleanup api
+    "#;
+
+    sb.run("unshare", ["--mount", "--map-root-user", "sh", "-ec", script]).ok();
+
+    assert_eq!(sb.sh("git show $(git for-each-ref --format='%(refname)' refs/mission/trash):file"), "work");
+}
+
+#[test]
+fn a_failed_launch_leaves_no_process() {
+    let sb = Sandbox::new();
+    let await_pane = "until tmux has-session -t mc-api; do sleep 0.02; done";
+    sb.commit(".gitattributes", "README.md filter=broken\n");
+    sb.sh("git config filter.broken.required true; git config filter.broken.clean cat");
+    sb.git(["config", "filter.broken.smudge", &format!("{await_pane}; exit 1")]);
+
+    sb.mission(["launch", "api", "true"]).exits(1);
+
+    let runs = sb.state.join("runs").display().to_string();
+    eventually("nothing names the run's folder", || {
+        !sb.sh("ps -eww -o args=").lines().any(|line| line.contains(&runs) && !line.starts_with("tmux"))
+    });
+}
+
+#[test]
+fn the_ways_of_macos_see_edits_in_new_folders_and_a_killed_pane() {
+    let mut sb = Sandbox::new();
+    sb.set_env("MISSION_LIKE_MACOS", "1");
+    sb.sh("ulimit -Sn 256; mission daemon start");
+    assert!(sb.sh(&format!("prlimit --pid {} -n -o SOFT --noheadings", sb.daemon_pid())).trim() != "256");
+    for name in ["one", "two"] {
+        sb.launch(name, "sleep 1000");
+    }
+    sb.mission(["radar"]).says("No conflicts");
+
+    for name in ["one", "two"] {
+        sb.write(sb.worktree(name).join("new/deep/file"), name);
+    }
+    eventually("the radar warns", || sb.job("one")["radar"].to_string().contains("new/deep/file"));
+
+    sb.tmux(["kill-pane", "-t", sb.job("two").text("paneId")]);
+    sb.await_state("two", "failed");
+}
