@@ -73,7 +73,16 @@ async fn propose_branch(
     tip: &Point,
     work: &OwnWork,
 ) -> Result<String> {
-    require_published_bases(engine, git, &plan.repo, work, plan.base_branch.as_ref()).await?;
+    if let Some(base) = &plan.base_branch {
+        let dropped: Vec<_> = work.bases.iter().map(CommitId::short).collect();
+        let hint = format!(
+            "rebase {} onto {base} without {}, and then approve",
+            plan.branch,
+            dropped.join(" and ")
+        );
+        let published = require_published_bases(engine, git, &plan.repo, work, Some(base)).await;
+        published.map_err(|error| error.hint(hint))?;
+    }
     // Someone may have committed to the branch by hand.
     let run =
         engine.store.remembered(&plan.repo.git_dir, &tip.tree, plan.settings.recipe.fingerprint()).await?;
