@@ -65,8 +65,14 @@ def memory(binary):
 
 
 def test_runs(binary):
-    def count(culprits, slots, seed):
-        with Desk(binary, 20, f"testCommand: sleep 0.3; ! ls bad*\ntrain: {{slots: {slots}}}") as desk:
+        logs = {
+        "names their files": "! ls bad*",
+        "says nothing": "! ls bad* >/dev/null",
+        "names innocent files": "! ls bad* >/dev/null || { echo FAILED $(ls job* | head -n 2); false; }",
+    }
+
+    def count(culprits, slots, seed, log):
+        with Desk(binary, 20, f"testCommand: sleep 0.3; {logs[log]}\ntrain: {{slots: {slots}}}") as desk:
             bad = random.Random(seed).sample(range(32), culprits)
             names = [f"{'bad' if at in bad else 'job'}-{at}" for at in range(32)]
             for name in names:
@@ -78,9 +84,9 @@ def test_runs(binary):
                 raise RuntimeError(f"the wrong jobs merged: {merged}")
             return len(desk.run("mission", "--json", "events", "--kind", "train.started").splitlines())
 
-    for culprits in 0, 1, 3:
-        cells = [f"{median(count(culprits, slots, seed) for seed in range(3)):g} with {slots}" for slots in (1, 4)]
-        yield f"Test runs for 32 jobs, {culprits} red: {' slot, '.join(cells)} slots  (a serial queue: 32)"
+        for log, culprits in [("says nothing", 0)] + [(log, culprits) for log in logs for culprits in (1, 3)]:
+        cells = [f"{median(count(culprits, slots, seed, log) for seed in range(3)):g} with {slots}" for slots in (1, 4)]
+        yield f"Test runs for 32 jobs, {culprits} red, and a log that {log}: {' slot, '.join(cells)} slots  (a serial queue: 32)"
 
 
 def under_watch(desk, work):

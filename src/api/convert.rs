@@ -121,6 +121,9 @@ fn job_with(offers: &Offers, job: &Job) -> proto::Job {
                 .or(job.landing.as_ref().map(|landing| &landing.taken)),
         ),
         landed_commit: text(job.landing.as_ref().map(|landing| &landing.landed)),
+        resolved: files(&job.landing.as_ref().map(|landing| landing.resolved()).unwrap_or_default()),
+        reverted_by: text(job.landing.as_ref().and_then(|landing| landing.reverted_by.as_ref())),
+        repair_waits_for: text(world.repair_ahead_of(job).map(|other| &other.name)),
         attempt: job.attempt,
         repairs: job.repairs,
         report: job.report.as_ref().map(|said| report(job, said)),
@@ -220,6 +223,7 @@ fn attempt(job: &Job, attempt: &Attempt) -> proto::Attempt {
 
 fn report(job: &Job, report: &Report) -> proto::Report {
     proto::Report {
+        title: text(report.title.as_ref()),
         status: report.status.number(),
         message: report.message.clone(),
         progress: report.progress,

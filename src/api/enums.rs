@@ -65,7 +65,8 @@ twins! {
         Touchset MergeConflict TestFailure JobFailed BaseRed FinishFailed Infrastructure
     }
     finish = model::plan::Finish { Pr Merge Branch }
-    job_state = model::job::state::JobState {
+    history = model::settings::History { Merge Squash Rebase }
+    job_state =  model::job::state::JobState {
         Queued WaitingDeps Running Completed Failed ReadyToMerge Merging Merged Conflict NeedsRebase
         Stopped Canceled
     }

@@ -73,6 +73,7 @@ fn parse_launch(request: LaunchRequest) -> Result<Launch> {
             ..Setup::default()
         },
         auto: request.auto,
+        reverts: None,
         fetch: request.fetch,
         land: request.land,
     })
@@ -266,11 +267,13 @@ impl JobService for Api {
     }
 
     async fn report(&self, request: Request<ReportRequest>) -> Reply<JobReply> {
-        let ReportRequest { dir, caller: who, name, status, message, progress, artifacts } =
+        let ReportRequest { dir, caller: who, name, status, message, title, progress, artifacts } =
             request.into_inner();
         self.change(caller(dir, who), Operation::ControlJob, |engine, permit| async move {
             let Some(status) = enums::parse(status)? else { refuse!(BadRequest, "a report needs a status") };
-            let said = model::job::report::Report { status, message, progress, artifacts, at: clock::now() };
+            let title = given(title.trim().to_owned());
+            let said =
+                model::job::report::Report { status, message, title, progress, artifacts, at: clock::now() };
             let job = report(engine, &permit, &name, said).await?;
             Ok(JobReply { job: shown(engine, &job) })
         })

@@ -12,7 +12,11 @@ use crate::{
     engine::{
         Engine,
         access::Operation,
-        train::{land::land, test_log::test_log},
+        job::revert::{Revert, revert},
+        train::{
+            land::{LandOptions, land},
+            test_log::test_log,
+        },
     },
     model::{
         self,
@@ -75,11 +79,29 @@ impl TrainService for Api {
     async fn land(&self, request: Request<LandRequest>) -> Reply<LandReply> {
         let request = request.into_inner();
         self.change(caller(request.dir, request.caller), Operation::Land, |engine, permit| async move {
-            let queued =
-                land(engine, &permit, &request.names, given(request.into).as_deref(), request.accept).await?;
+            let options = LandOptions {
+                into: given(request.into),
+                accept: request.accept,
+                history: super::enums::parse(request.history)?,
+                message: given(request.message),
+            };
+            let queued = land(engine, &permit, &request.names, options).await?;
             Ok(LandReply {
                 jobs: convert::jobs(&engine.store.world(), queued.jobs.iter().map(Arc::as_ref)),
                 message: queued.tests,
+            })
+        })
+        .await
+    }
+
+    async fn revert(&self, request: Request<RevertRequest>) -> Reply<LandReply> {
+        let request = request.into_inner();
+        self.change(caller(request.dir, request.caller), Operation::Land, |engine, permit| async move {
+            let options = Revert { from: given(request.from), message: given(request.message) };
+            let job = revert(engine, &permit, &request.name, options).await?;
+            Ok(LandReply {
+                jobs: convert::jobs(&engine.store.world(), [&*job]),
+                message: job.settings().recipe.describe(),
             })
         })
         .await

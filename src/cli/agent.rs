@@ -207,6 +207,9 @@ pub struct Report {
     /// Up to 8 KiB
     #[arg(allow_hyphen_values = true)]
     message: String,
+    /// One line, for the subject of a commit or a pull request
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    title: Option<String>,
     /// Percent done
     #[arg(long, value_name = "N")]
     progress: Option<u32>,
@@ -226,6 +229,7 @@ impl Report {
             name: self.job.unwrap_or_default(),
             status: self.status,
             message: self.message,
+            title: self.title.unwrap_or_default(),
             progress: self.progress,
             artifacts: self.artifact,
         };

@@ -76,6 +76,7 @@ enum Command {
     Resume(agent::Resume),
     Report(agent::Report),
     Land(train::Land),
+    Revert(train::Revert),
     Train(train::Train),
     Radar(train::Radar),
     Sync(merge::Sync),
@@ -156,7 +157,7 @@ impl Command {
         }
         dispatch! {
             Launch Jobs Status Overview Attention Dash Capture Attach Diff Wait Send Answer Seen Explain
-            Resume Report Land Train Radar Sync Merge Pr Prs Plan Kill Cleanup Trash Restore Events Init
+            Resume Report Land Revert Train Radar Sync Merge Pr Prs Plan Kill Cleanup Trash Restore Events Init
             Integrate Mcp Schema
         }
     }

@@ -1,4 +1,4 @@
-//! The merge train: `land`, `train` and `radar`.
+//! The merge train: `land`, `revert`, `train` and `radar`.
 
 use clap::{Args, Subcommand};
 
@@ -20,7 +20,8 @@ use crate::{
 #[derive(Args)]
 #[command(mut_arg("timeout", |arg| arg.requires("wait")), after_help = "Examples:
   mission land api ui --wait
-  mission land hotfix --into release")]
+  mission land hotfix --into release
+  mission land api --history squash -m 'feat: add search'")]
 pub struct Land {
     /// The jobs' names or ids. A running job is queued when it completes; a failed one is tried again
     #[arg(value_name = "NAME", add = complete::jobs())]
@@ -31,6 +32,12 @@ pub struct Land {
     /// Take the work even if its agent failed, or it is outside its touch set
     #[arg(long)]
     accept: bool,
+    /// What lands for each job. Default: the train.history setting, or else merge
+    #[arg(long, value_name = "STYLE", value_parser = super::input::choice(crate::proto::history::Enum::as_str_name))]
+    history: Option<i32>,
+    /// The commit message, for one job. Default: that of its own commits, or else its report
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    message: Option<String>,
     /// Wait for the verdict, and exit 3 unless every job merged
     #[arg(long)]
     wait: bool,
@@ -47,19 +54,61 @@ impl Land {
             names: self.names,
             into: self.into.unwrap_or_default(),
             accept: self.accept,
+            history: self.history.unwrap_or_default(),
+            message: self.message.unwrap_or_default(),
         };
         let reply = self.timeout.bound(session.client.train().land(request)).await??.into_inner();
-        if !self.wait {
-            return session.show(&reply, queued);
-        }
-        if !session.json {
-            output::print(&queued(&reply))?;
-        }
-        let names = reply.jobs.into_iter().map(|job| job.id).collect();
-        let reply = wait(session, WaitRequest { names, ..WaitRequest::default() }, &self.timeout).await?;
-        session.show(&reply, |reply| view::job::outcomes(&reply.jobs))?;
-        Ok(Exit::Unmet.unless(reply.jobs.iter().all(|job| job.state() == job_state::Enum::Merged)))
+        follow(session, reply, self.wait, &self.timeout).await
     }
+}
+
+/// Take a landed job's work out again, through the merge train. It works after a cleanup too
+#[derive(Args)]
+#[command(mut_arg("timeout", |arg| arg.requires("wait")), after_help = "Examples:
+  mission revert api --wait")]
+pub struct Revert {
+    /// The job's name or id
+    #[arg(add = complete::jobs())]
+    name: String,
+    /// The branch to take it out of. Default: the one that it landed on
+    #[arg(long, value_name = "BRANCH")]
+    from: Option<String>,
+    /// The commit message. Default: as git revert writes it
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    message: Option<String>,
+    /// Wait for the verdict, and exit 3 unless the revert merged
+    #[arg(long)]
+    wait: bool,
+    #[command(flatten)]
+    timeout: Timeout,
+}
+
+impl Revert {
+    pub async fn run(self, session: &Session) -> Outcome {
+        let request = crate::proto::RevertRequest {
+            dir: session.dir(),
+            caller: session.client.caller(),
+            name: self.name,
+            from: self.from.unwrap_or_default(),
+            message: self.message.unwrap_or_default(),
+        };
+        let reply = self.timeout.bound(session.client.train().revert(request)).await??.into_inner();
+        follow(session, reply, self.wait, &self.timeout).await
+    }
+}
+
+/// Says what was queued, and if asked to, waits for the verdicts.
+async fn follow(session: &Session, reply: LandReply, waits: bool, timeout: &Timeout) -> Outcome {
+    if !waits {
+        return session.show(&reply, queued);
+    }
+    if !session.json {
+        output::print(&queued(&reply))?;
+    }
+    let names = reply.jobs.into_iter().map(|job| job.id).collect();
+    let reply = wait(session, WaitRequest { names, ..WaitRequest::default() }, timeout).await?;
+    session.show(&reply, |reply| view::job::outcomes(&reply.jobs))?;
+    Ok(Exit::Unmet.unless(reply.jobs.iter().all(|job| job.state() == job_state::Enum::Merged)))
 }
 
 fn queued(reply: &LandReply) -> String {

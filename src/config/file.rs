@@ -6,12 +6,15 @@ use super::yaml::{List, Span, mapping};
 use crate::model::{
     agent::{screen_rules::Rule, signals::Hook},
     plan::{Finish, PlanMode},
-    settings::{MergeStrategy, Mode, OnIdle, Placement},
+    settings::{History, MergeStrategy, Mode, OnIdle, Placement},
+    words,
 };
 
 mapping! {
     /// How the merge train tests.
     pub struct TrainFile {
+        /// What lands for a job: a merge commit (the default), one squashed commit, or its own commits rebased.
+        history: History,
         /// Test runs at once, each in a worktree of its own. Default 1.
         slots: NonZeroUsize,
         /// The most jobs in one candidate. 1 tests every merge commit. Default 32.
@@ -36,6 +39,23 @@ mapping! {
         /// Shell commands to run before the agent, and before each test run. They take the place of
         /// the detected install, and what they export reaches the agent and the tests.
         commands: List<String>,
+    }
+}
+
+words! {
+    pub enum Keep { Both }
+}
+
+mapping! {
+    /// How to resolve conflicts in some files. It has `keep` or `run`.
+    #[schemars(extend("required" = ["paths"]))]
+    pub struct ResolveFile {
+        /// Globs. One without a slash matches in any folder.
+        paths: List<String>,
+        /// Keep the lines of both sides, where each has only added some.
+        keep: Keep,
+        /// A shell command that makes the files anew, from the target's copies.
+        run: String,
     }
 }
 
@@ -145,8 +165,13 @@ macro_rules! with_settings {
             auto: bool,
             /// Commit what a finished job left uncommitted. Default true.
             auto_commit: bool,
-            /// For `mission merge`. Default squash. The train always makes merge commits.
+            /// For `mission merge`. Default squash. The train goes by `train.history`.
             merge_strategy: MergeStrategy,
+            /// A template for the commit messages that mission writes. It may hold {title}, {body}, {job},
+            /// {branch}, {label}, {agent} and {model}.
+            commit_message: String,
+            /// Conflicts to resolve without asking. Default: changelogs, and the toolchains' lock files.
+            resolve: List<ResolveFile>,
             /// Default: detected. "" merges untested.
             test_command: String,
             /// Default 10m.

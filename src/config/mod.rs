@@ -18,7 +18,7 @@ use std::{
 
 pub use agents::PREFERRED;
 pub use file::JobFile;
-use file::{ConfigFile, PlanFile, SetupFile};
+use file::{ConfigFile, Keep, PlanFile, ResolveFile, SetupFile};
 pub use job::JobDraft;
 pub use plan::{PlanDraft, PlanSource};
 use yaml::items;
@@ -26,7 +26,9 @@ use yaml::items;
 use crate::{
     model::{
         agent::Agent,
+        commit_message,
         error::{Context, Reason, Result},
+        resolve::{Remedy, Resolver},
         settings::{MergeStrategy, OnIdle, Placement, Recipe, Settings, Setup},
     },
     refuse,
@@ -44,6 +46,8 @@ pub struct Config {
     setup: Setup,
     /// Some layer has `worktreeSetup.commands`, if only an empty list.
     sets_commands: bool,
+    /// From the last layer that has `resolve`.
+    resolve: Option<Vec<Resolver>>,
     agents: agents::Library,
 }
 
@@ -76,6 +80,12 @@ impl Config {
     fn add(&mut self, mut layer: ConfigFile) -> Result<()> {
         if layer.spares > Some(MAX_SPARES) {
             refuse!(BadConfig, "`spares` is at most {MAX_SPARES}");
+        }
+        if let Some(template) = &layer.commit_message {
+            commit_message::validate_template(template)?;
+        }
+        if let Some(rules) = layer.resolve.take() {
+            self.resolve = Some(rules.0.into_iter().map(resolver).collect::<Result<_>>()?);
         }
         self.sets_commands |= add_setup(&mut self.setup, layer.worktree_setup.take())?;
         self.agents.define(layer.agents.take().unwrap_or_default())?;
@@ -142,6 +152,12 @@ impl Config {
             silence: minutes(file.silence_threshold, 10),
             radar: radar.enabled.unwrap_or(true),
             radar_tells: radar.tell.unwrap_or(false),
+            history: train.history.unwrap_or_default(),
+            resolve: self
+                .resolve
+                .clone()
+                .unwrap_or([vec![Resolver::for_changelogs()], detection.lock_files].concat()),
+            commit_message: file.commit_message,
             setup: setup.clone(),
             recipe: Recipe {
                 detected: file.test_command.is_none(),
@@ -156,6 +172,20 @@ impl Config {
             },
         }
     }
+}
+
+fn resolver(rule: ResolveFile) -> Result<Resolver> {
+    let rule = rule.merged();
+    let remedy = match (rule.keep, rule.run) {
+        (Some(Keep::Both), None) => Remedy::KeepBoth,
+        (None, Some(command)) if !command.trim().is_empty() => Remedy::Run(command),
+        _ => refuse!(BadConfig, "each rule of `resolve` has either `keep: both` or `run: COMMAND`"),
+    };
+    let resolver = Resolver { paths: items(rule.paths), remedy };
+    if resolver.paths.is_empty() {
+        refuse!(BadConfig, "a rule of `resolve` has no `paths`");
+    }
+    resolver.validate().map(|()| resolver)
 }
 
 /// Returns whether `more` sets the commands.

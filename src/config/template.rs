@@ -1,13 +1,22 @@
 //! The files that `mission init` writes.
 
-use crate::toolchain::{self, Project};
+use crate::{
+    model::settings::History,
+    toolchain::{self, Project},
+};
 
 pub const EXAMPLE_PLAN_FILE: &str = "mission-plan.yaml";
 
 /// From this many files on, spare worktrees are worth their disk space.
 const LARGE: usize = 5000;
 
-pub fn config(agent: Option<&str>, test_command: Option<&str>, files: usize, project: Project) -> String {
+pub fn config(
+    agent: Option<&str>,
+    test_command: Option<&str>,
+    history: History,
+    files: usize,
+    project: Project,
+) -> String {
     let setup = setup(project);
     let spares = match files {
         LARGE.. => format!(
@@ -37,9 +46,10 @@ pub fn config(agent: Option<&str>, test_command: Option<&str>, files: usize, pro
 # repair: 0            # times that a conflict or a red test goes back to the agent
 # placement: session   # a tmux session for each job, or a window
 
-# train:
-#   slots: 1           # test runs at once
-#   batch: 32          # the most jobs that one run tests
+train:
+  history: {history:<10}  # what lands for a job: merge, squash or rebase
+  # slots: 1           # test runs at once
+  # batch: 32          # the most jobs that one run tests
 
 {spares}{setup}"#
     )

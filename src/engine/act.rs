@@ -18,7 +18,10 @@ use crate::{
             sync::sync_plan,
         },
         supervise::{answer::answer, hook::seen, resume::resume, send::send},
-        train::{land::land, test_log::run_of},
+        train::{
+            land::{LandOptions, land},
+            test_log::run_of,
+        },
     },
     model::{
         agent::signals::Activity,
@@ -100,7 +103,13 @@ async fn act_on_job(engine: &Engine, caller: Caller, job: &Job, action: ActionRe
             format!("{} {name}", if kind == Allow { "allowed" } else { "denied" })
         }
         Approve | Accept | Retry | Land => {
-            let queued = land(engine, &permit(Operation::Land)?, &[id], None, kind == Accept).await?;
+            let queued = land(
+                engine,
+                &permit(Operation::Land)?,
+                &[id],
+                LandOptions { accept: kind == Accept, ..LandOptions::default() },
+            )
+            .await?;
             queued.jobs.iter().map(|job| describe_landing(job)).collect()
         }
         Repair => {

@@ -13,7 +13,7 @@ use crate::{
     git::Git,
     model::{
         error::{Context, Reason, Result},
-        settings::Detected,
+        settings::{Detected, History},
     },
     process::blocking,
     toolchain::{self, Project},
@@ -31,7 +31,9 @@ pub struct Initialised {
 pub async fn init(engine: &Engine, permit: &Permit) -> Result<Initialised> {
     let checkout = engine.repositories.repo(&permit.dir).await?.checkout;
     let env = engine.environments.of_caller(permit).await?;
-    let tracked = Git::new(&checkout, &env).tracked_files().await?.len();
+    let git = Git::new(&checkout, &env);
+    let tracked = git.tracked_files().await?.len();
+    let history = History::of(&git.latest_commits().await?);
     blocking(move || {
         let project = Project { root: &checkout, env: &env };
         let detection = toolchain::detect(project);
@@ -47,6 +49,7 @@ pub async fn init(engine: &Engine, permit: &Permit) -> Result<Initialised> {
                 template::config(
                     done.agents.first().copied(),
                     done.test_command.as_deref(),
+                    history,
                     tracked,
                     project,
                 ),

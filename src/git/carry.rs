@@ -1,8 +1,17 @@
-//! Carries a job's own commits over to another base, in memory, and leaves behind what it merely built on.
+//! Puts a job's own work on a target in each style of history, in memory. What it merely built on stays behind.
 
-use super::merge::Merger;
+use super::{
+    OwnCommit,
+    merge::{Conflict, MergedFiles, Merger},
+};
 use crate::{
-    model::{error::Result, id::CommitId, train::Point},
+    model::{
+        commit_message::CommitMessage,
+        error::Result,
+        id::{CommitId, TreeId},
+        settings::History,
+        train::{Point, ticket::Wording},
+    },
     refuse,
 };
 
@@ -14,15 +23,55 @@ pub struct OwnWork {
     pub bases: Vec<CommitId>,
 }
 
-struct OwnCommit {
-    id: CommitId,
-    /// `None` for the first commit of a history.
-    parent: Option<CommitId>,
-    author: [(&'static str, String); 3],
-    message: String,
+/// A target with some work on top. It is the target itself if that has all the changes.
+pub struct Landed {
+    pub top: Point,
+    /// The files whose conflicts were resolved by rule.
+    pub resolved: Vec<String>,
 }
 
 impl Merger {
+    /// `is_plain` says that an ordinary merge brings exactly this work. `taken` is as for `merge`.
+    pub async fn land(
+        &self,
+        work: &OwnWork,
+        onto: &Point,
+        wording: &Wording,
+        is_plain: bool,
+        taken: Option<&CommitId>,
+    ) -> Result<Result<Landed, Conflict>> {
+        let outcome = match is_plain {
+            true => self.merge(&onto.commit, &work.head, taken).await?,
+            false => self.three_way(&self.base_of(work).await?, &onto.commit, &work.head).await?,
+        };
+        let MergedFiles { tree, resolved } = match outcome {
+            Ok(merged) => merged,
+            Err(conflict) => return Ok(Err(conflict)),
+        };
+        // A merge commit records even commits that change nothing.
+        let may_be_empty = is_plain && wording.history == History::Merge && taken != Some(&work.head);
+        if tree == onto.tree && (!may_be_empty || self.git.is_ancestor(&work.head, &onto.commit).await?) {
+            return Ok(Ok(Landed { top: onto.clone(), resolved }));
+        }
+        let commit = match wording.history {
+            History::Merge if is_plain => {
+                self.commit(&tree, &[&onto.commit, &work.head], &wording.message).await?
+            }
+            History::Merge => {
+                let carried = self.replay(work, onto, &tree, wording).await?;
+                self.commit(&tree, &[&onto.commit, &carried], &wording.message).await?
+            }
+            History::Squash => {
+                let commits = self.git.own_commits(work).await?;
+                // The first commit's author, and today's date.
+                let author = commits.first().map_or(&[][..], |first| &first.author[..2]);
+                self.commit_by(author, &tree, &[&onto.commit], &wording.message).await?
+            }
+            History::Rebase => self.replay(work, onto, &tree, wording).await?,
+        };
+        Ok(Ok(Landed { top: Point { commit, tree }, resolved }))
+    }
+
     /// The files against which the work is a change, as a commit.
     pub async fn base_of(&self, work: &OwnWork) -> Result<CommitId> {
         let Some((first, others)) = work.bases.split_first() else { refuse!(Internal, "work has no base") };
@@ -34,71 +83,57 @@ impl Merger {
         Ok(base)
     }
 
-    /// The work as commits on top of `onto`, or the files in conflict. It is `onto` itself if that has
-    /// all the changes.
-    ///
-    /// Each commit is made again with its author and message. What that cannot reproduce, such as a
-    /// conflict that a merge resolved, goes into one last commit, by default with `message`.
-    pub async fn carry(
+    /// Makes each of the work's commits again on top of `onto`, with its author, so that the last has
+    /// the tree `whole`. One that conflicts, because only a later merge resolved that, joins those after it.
+    async fn replay(
         &self,
         work: &OwnWork,
-        onto: &CommitId,
-        message: &str,
-    ) -> Result<Result<Point, Vec<String>>> {
-        let whole = match self.three_way(&self.base_of(work).await?, onto, &work.head).await? {
-            Ok(tree) => tree,
-            Err(files) => return Ok(Err(files)),
+        onto: &Point,
+        whole: &TreeId,
+        wording: &Wording,
+    ) -> Result<CommitId> {
+        let message_of = |commit: &OwnCommit| {
+            let reworded = wording.rewordings.iter().find(|(id, _)| *id == commit.id);
+            reworded.map_or(commit.message.clone(), |(_, message)| message.clone())
         };
-        let mut top = Point { commit: onto.clone(), tree: self.git.tree_of(onto).await? };
-        if whole == top.tree {
-            return Ok(Ok(top));
-        }
-        let commits = self.own_commits(work).await?;
+        let commits = self.git.own_commits(work).await?;
+        let mut top = onto.clone();
         let mut left = &commits[..];
-        while let Some((next @ OwnCommit { parent: Some(parent), .. }, rest)) = left.split_first() {
-            let Ok(tree) = self.three_way(parent, &top.commit, &next.id).await? else { break };
+        while let [next @ OwnCommit { parent: Some(parent), .. }, rest @ ..] = left {
+            if *parent == top.commit && message_of(next) == next.message {
+                let tree = self.git.tree_of(&next.id).await?;
+                if !rest.is_empty() || tree == *whole {
+                    (top, left) = (Point { commit: next.id.clone(), tree }, rest);
+                    continue;
+                }
+            }
+            if rest.is_empty() {
+                break;
+            }
+            let Ok(MergedFiles { tree, .. }) = self.three_way(parent, &top.commit, &next.id).await? else {
+                break;
+            };
             if tree != top.tree {
                 top = Point {
-                    commit: self.commit_by(&next.author, &tree, &[&top.commit], &next.message).await?,
+                    commit: self.commit_by(&next.author, &tree, &[&top.commit], &message_of(next)).await?,
                     tree,
                 };
             }
             left = rest;
         }
-        if top.tree != whole {
-            let messages: Vec<_> = left.iter().map(|commit| commit.message.trim_end()).collect();
-            let message = if left.is_empty() { message.to_owned() } else { messages.join("\n\n") };
-            let author = left.first().map_or(&[][..], |commit| &commit.author);
-            top = Point {
-                commit: self.commit_by(author, &whole, &[&top.commit], &message).await?,
-                tree: whole,
-            };
+        if top.tree == *whole {
+            return Ok(top.commit);
         }
-        Ok(Ok(top))
-    }
-
-    /// Oldest first, without merges.
-    async fn own_commits(&self, work: &OwnWork) -> Result<Vec<OwnCommit>> {
-        let format = "--format=%H%x00%P%x00%an%x00%ae%x00%aI%x00%B%x00";
-        let args = [
-            "rev-list",
-            "--reverse",
-            "--topo-order",
-            "--no-merges",
-            "--no-commit-header",
-            format,
-            &work.head,
-            "--not",
-        ];
-        let listed = self.git.git(args).args(work.bases.iter().map(|base| &**base)).text().await?;
-        let fields: Vec<_> = listed.split('\0').collect();
-        let commit = |&[id, parent, name, email, date, message]: &[&str; 6]| OwnCommit {
-            id: CommitId(id.trim().to_owned()),
-            parent: (!parent.is_empty()).then(|| CommitId(parent.to_owned())),
-            author: [("GIT_AUTHOR_NAME", name), ("GIT_AUTHOR_EMAIL", email), ("GIT_AUTHOR_DATE", date)]
-                .map(|(key, value)| (key, value.to_owned())),
-            message: message.to_owned(),
+        let message = match left {
+            [] => wording.message.clone(),
+            [last] => message_of(last),
+            several => {
+                let messages: Vec<_> =
+                    several.iter().map(|commit| CommitMessage::parse(&message_of(commit))).collect();
+                CommitMessage::squash(&messages).unwrap_or_default().to_string()
+            }
         };
-        Ok(fields.as_chunks().0.iter().map(commit).collect())
+        let author = left.first().map_or(&[][..], |commit| &commit.author);
+        self.commit_by(author, whole, &[&top.commit], &message).await
     }
 }

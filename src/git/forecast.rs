@@ -80,7 +80,7 @@ impl Forecaster {
 
         if let Some((branch, tip)) = target {
             let theirs = self.changed(lookout, base, tip)?;
-            let paths = self.conflicts(lookout, [base, work.files(), tip], [&own, &theirs], tip)?;
+            let paths = self.conflicts(lookout, subject, [base, tip, work.files()], [&own, &theirs])?;
             findings.push(Finding { job: job.id, against: Against::Target(branch.clone()), paths });
         }
         for (other, theirs) in earlier {
@@ -89,7 +89,7 @@ impl Forecaster {
             }
             let common = lookout.merge_base(&work.head, &other.work.head)?.unwrap_or_else(|| base.clone());
             let merge = [&common, other.work.files(), work.files()];
-            let paths = self.conflicts(lookout, merge, [&own, theirs], &common)?;
+            let paths = self.conflicts(lookout, subject, merge, [&own, theirs])?;
             findings.push(Finding { job: other.job.id, against: Against::Job(job.id), paths });
         }
         Ok(own)
@@ -103,15 +103,16 @@ impl Forecaster {
     fn conflicts(
         &mut self,
         lookout: &Lookout,
+        subject: &Subject,
         merge: [&str; 3],
         changed: [&Paths; 2],
-        attributes_of: &CommitId,
     ) -> Result<Vec<String>> {
         let shared: Vec<_> = changed[0].intersection(changed[1]).cloned().collect();
         if shared.is_empty() {
             return Ok(shared);
         }
-        let answer = || lookout.conflicts(merge, &shared, attributes_of);
+        let attributes_of = subject.target.as_ref().map_or(&subject.base, |(_, tip)| tip);
+        let answer = || lookout.conflicts(merge, &shared, attributes_of, &subject.job.settings().resolve);
         Ok(self.recall(lookout.fingerprint(merge, &shared), answer)?.iter().cloned().collect())
     }
 

@@ -1,14 +1,23 @@
 //! Answers the radar's questions about commits and trees. All of it blocks.
 //!
-//! git2 answers in memory where it can. git answers the rest: large files, renames, and shallow or
-//! partial clones.
+//! git2 answers in memory where it can. git answers the rest: large files, renames, merge
+//! drivers, and shallow or partial clones.
 
-use std::path::PathBuf;
+use std::{cell::RefCell, collections::HashMap, path::PathBuf};
 
 use tokio::runtime::Handle;
 
-use super::{Git, Scratch, merge::Merger, objects::Objects};
-use crate::model::{error::Result, id::CommitId};
+use super::{
+    Git, Scratch,
+    keep_both::{Change, keep_both},
+    merge::Merger,
+    objects::Objects,
+};
+use crate::model::{
+    error::Result,
+    id::CommitId,
+    resolve::{Remedy, Resolver, remedy_for},
+};
 
 pub struct Lookout {
     pub git: Git,
@@ -19,6 +28,8 @@ pub struct Lookout {
     pub scratch: PathBuf,
     /// git2 on `stores`.
     pub objects: Option<Objects>,
+    /// For each file that has been asked about, whether an attribute says how to merge it.
+    pub has_merge_attribute: RefCell<HashMap<String, bool>>,
 }
 
 impl Lookout {
@@ -45,23 +56,56 @@ impl Lookout {
         [&ids, paths].concat()
     }
 
-    /// Which of `paths` are left in conflict by a merge: its base and its two sides.
+    /// Which of `paths` the train would leave in conflict in a merge: its base and its two sides.
     pub fn conflicts(
         &self,
         merge: [&str; 3],
         paths: &[String],
         attributes_of: &CommitId,
+        rules: &[Resolver],
     ) -> Result<Vec<String>> {
-        let in_memory = |objects: &Objects| objects.conflicts(&objects.excerpts(merge, paths)?, paths);
-        if let Some(conflicts) = self.objects.as_ref().and_then(in_memory) {
+        if !self.any_has_merge_attribute(paths)?
+            && let Some(conflicts) = self.conflicts_in_memory(merge, paths, rules)
+        {
             return Ok(conflicts);
         }
-        let [base, ours, theirs] = merge;
         self.ask_git(async |git| {
             let scratch = Scratch::new(&self.scratch, &self.git_dir).await?;
-            let merger = Merger::new(git, &self.git_dir, attributes_of, scratch);
-            Ok(merger.three_way(base, ours, theirs).await?.err().unwrap_or_default())
+            Merger::new(git, &self.git_dir, attributes_of, scratch).resolving(rules).forecast(merge).await
         })
+    }
+
+    fn conflicts_in_memory(
+        &self,
+        merge: [&str; 3],
+        paths: &[String],
+        rules: &[Resolver],
+    ) -> Option<Vec<String>> {
+        let objects = self.objects.as_ref()?;
+        let excerpts = objects.excerpts(merge, paths)?;
+        let mut unresolved = Vec::new();
+        for path in objects.conflicts(&excerpts, paths)? {
+            let is_resolved = match remedy_for(rules, &path) {
+                Some(Remedy::KeepBoth) => {
+                    let versions =
+                        objects.contents(&excerpts, paths.iter().position(|known| *known == path)?)?;
+                    keep_both(versions.each_ref().map(Vec::as_slice), Change::Additions).is_some()
+                }
+                Some(Remedy::Run(_)) => true,
+                None => false,
+            };
+            unresolved.extend((!is_resolved).then_some(path));
+        }
+        Some(unresolved)
+    }
+
+    fn any_has_merge_attribute(&self, paths: &[String]) -> Result<bool> {
+        let mut known = self.has_merge_attribute.borrow_mut();
+        let unknown: Vec<_> = paths.iter().filter(|path| !known.contains_key(*path)).cloned().collect();
+        if !unknown.is_empty() {
+            known.extend(Handle::current().block_on(self.git.have_merge_attribute(&unknown))?);
+        }
+        Ok(paths.iter().any(|path| known.get(path) == Some(&true)))
     }
 
     /// git sees all the stores, and what it writes is thrown away.

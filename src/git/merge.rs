@@ -1,34 +1,60 @@
 //! Merges. The train's need no checkout; a job's own happen in its worktree.
 
-use std::{
-    fs,
-    os::unix::ffi::OsStrExt,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use tokio::sync::OnceCell;
 
-use super::{Git, Scratch, fields, lossy, objects::Objects};
+use super::{
+    Git, Scratch,
+    drivers::MergeRoom,
+    fields,
+    keep_both::Change,
+    lossy,
+    objects::Objects,
+    resolve::{Unmerged, parse_unmerged},
+};
 use crate::{
     model::{
-        error::{Context, Reason, Result},
-        id::{CommitId, TreeId},
+        error::Result,
+        failure::Failure,
+        id::{Branch, CommitId, TreeId},
+        resolve::Resolver,
     },
-    process::blocking,
     refuse,
 };
 
-/// A merged tree, or the files in conflict.
-pub type Outcome = Result<TreeId, Vec<String>>;
+pub type Outcome = Result<MergedFiles, Conflict>;
+
+pub struct MergedFiles {
+    pub tree: TreeId,
+    /// The files whose conflicts were resolved by rule.
+    pub resolved: Vec<String>,
+}
+
+#[derive(Clone)]
+pub struct Conflict {
+    /// Those that no rule resolves.
+    pub files: Vec<String>,
+    /// Why a rule's command has not, if one was tried.
+    pub complaint: String,
+}
+
+impl Conflict {
+    pub fn with(self, target: &Branch) -> Failure {
+        Failure::conflict(self.files, target).with_log(&self.complaint)
+    }
+}
 
 /// Merges and commits in memory, with one commit's attributes, signing if the user signs.
 pub struct Merger {
     pub(super) git: Git,
-    git_dir: PathBuf,
+    pub(super) git_dir: PathBuf,
     attributes_of: CommitId,
-    merging: OnceCell<Git>,
+    pub(super) rules: Vec<Resolver>,
+    pub(super) allowed: Change,
+    room: OnceCell<MergeRoom>,
     signs: OnceCell<bool>,
-    scratch: Scratch,
+    pub(super) scratch: Scratch,
 }
 
 impl Merger {
@@ -37,47 +63,28 @@ impl Merger {
             git: git.clone(),
             git_dir: git_dir.to_owned(),
             attributes_of: attributes_of.clone(),
-            merging: OnceCell::new(),
+            rules: Vec::new(),
+            allowed: Change::Additions,
+            room: OnceCell::new(),
             signs: OnceCell::new(),
             scratch,
         }
     }
 
-    /// git in a folder that holds nothing but the `.gitattributes` files, which is where
-    /// `merge-tree` reads them from.
-    async fn among_attributes(&self) -> Result<Git> {
-        let Self { git, git_dir, attributes_of, scratch, .. } = self;
-        let files = git.git(["ls-tree", "-r", "-z", "--full-tree", attributes_of]).bytes().await?;
-        let root = scratch.path().join("tree");
-        let mut attributes = Vec::new();
-        for entry in fields(&files).filter(|entry| entry.starts_with(b"100")) {
-            let Some((about, path)) =
-                entry.iter().position(|byte| *byte == b'\t').map(|tab| (&entry[..tab], &entry[tab + 1..]))
-            else {
-                continue;
-            };
-            let path = Path::new(std::ffi::OsStr::from_bytes(path));
-            if path.ends_with(".gitattributes")
-                && path.components().all(|part| matches!(part, std::path::Component::Normal(_)))
-            {
-                let blob = lossy(about.rsplit(|byte| *byte == b' ').next().unwrap_or_default());
-                attributes.push((root.join(path), git.git(["cat-file", "blob", &blob]).bytes().await?));
-            }
-        }
-        let merging = Git { dir: root.clone(), ..git.with("GIT_DIR", git_dir.display()) }
-            .with("GIT_WORK_TREE", root.display())
-            .on_index_of(scratch);
-        let write = move || {
-            fs::create_dir_all(&root)?;
-            attributes.iter().try_for_each(|(path, bytes)| {
-                fs::create_dir_all(path.parent().unwrap_or(&root)).and(fs::write(path, bytes))
-            })
-        };
-        blocking(move || write().or_fail(Reason::Storage, "cannot write the merge's attributes")).await?;
-        Ok(merging)
+    pub fn resolving(self, rules: &[Resolver]) -> Self {
+        Self { rules: rules.to_vec(), ..self }
     }
 
-    /// `taken` is an earlier commit of `theirs` that `ours` holds as a squash, so not as an ancestor.
+    /// Lets a merge take an entry out of a changelog from beside later ones.
+    pub fn for_revert(self) -> Self {
+        Self { allowed: Change::Removals, ..self }
+    }
+
+    pub fn resolves_by(&self, rules: &[Resolver]) -> bool {
+        self.rules == rules
+    }
+
+    /// `ours` is the target's side. `taken` is an earlier commit of `theirs` that `ours` holds as a squash, so not as an ancestor.
     pub async fn merge(
         &self,
         ours: &CommitId,
@@ -89,7 +96,7 @@ impl Merger {
             && let Some(tree) =
                 Objects::read(&self.git_dir, move |objects| objects.fast_forward(&onto, &commit)).await?
         {
-            return Ok(Ok(tree));
+            return Ok(Ok(MergedFiles { tree, resolved: Vec::new() }));
         }
         // A stand-in with both as parents makes git merge from `taken`, also before it had --merge-base.
         let ours = match taken {
@@ -100,8 +107,14 @@ impl Merger {
             }
             None => ours.clone(),
         };
-        let (tree, conflicts) = self.merge_tree(&ours, theirs).await?;
-        Ok(conflicts.map_or(Ok(tree), Err))
+        self.merge_and_resolve(&ours, theirs).await
+    }
+
+    async fn merge_and_resolve(&self, ours: &CommitId, theirs: &CommitId) -> Result<Outcome> {
+        match self.merge_tree(ours, theirs).await? {
+            (tree, None) => Ok(Ok(MergedFiles { tree, resolved: Vec::new() })),
+            (tree, Some(unmerged)) => self.resolve(tree, &unmerged, ours).await,
+        }
     }
 
     /// The merged tree, and the files in conflict if it is not clean. Those have markers in the tree.
@@ -109,23 +122,24 @@ impl Merger {
         &self,
         ours: &CommitId,
         theirs: &CommitId,
-    ) -> Result<(TreeId, Option<Vec<String>>)> {
+    ) -> Result<(TreeId, Option<Unmerged>)> {
+        let furnish = || MergeRoom::furnish(&self.git, &self.git_dir, &self.attributes_of, &self.scratch);
+        let room = self.room.get_or_try_init(furnish).await?;
         let args = [
             "merge-tree",
             "--write-tree",
             "-z",
-            "--name-only",
             "--no-messages",
             "--allow-unrelated-histories",
             ours,
             theirs,
         ];
-        let mut program = self.merging.get_or_try_init(|| self.among_attributes()).await?.git(args);
+        let mut program = room.git.git(room.settings.iter().map(String::as_str).chain(args));
         let output = program.output().await?;
-        let mut answer = fields(&output.stdout).map(lossy);
-        match (output.status.code(), answer.next()) {
+        let mut answer = fields(&output.stdout);
+        match (output.status.code(), answer.next().map(lossy)) {
             (Some(0), Some(tree)) => Ok((TreeId(tree), None)),
-            (Some(1), Some(tree)) => Ok((TreeId(tree), Some(answer.collect()))),
+            (Some(1), Some(tree)) => Ok((TreeId(tree), Some(parse_unmerged(answer)))),
             _ => Err(program.failure(&output)),
         }
     }
@@ -133,14 +147,24 @@ impl Merger {
     /// Merges the change from `base` to `theirs` into `ours`, however the three are related. Each is a
     /// commit or a tree.
     pub async fn three_way(&self, base: &str, ours: &str, theirs: &str) -> Result<Outcome> {
-        // git before 2.40 takes no merge base, so stand-in commits give it one.
+        let (ours, theirs) = self.stand_ins([base, ours, theirs]).await?;
+        self.merge_and_resolve(&ours, &theirs).await
+    }
+
+    /// The files that the same would leave in conflict, if each rule's command works. It runs none.
+    pub async fn forecast(&self, merge: [&str; 3]) -> Result<Vec<String>> {
+        let (ours, theirs) = self.stand_ins(merge).await?;
+        let unmerged = self.merge_tree(&ours, &theirs).await?.1.unwrap_or_default();
+        Ok(self.git.plan_resolution(&unmerged, &self.rules, self.allowed).await?.unresolved)
+    }
+
+    /// git before 2.40 takes no merge base. These commits for the two sides have the right one.
+    async fn stand_ins(&self, [base, ours, theirs]: [&str; 3]) -> Result<(CommitId, CommitId)> {
         let stand_in = async |files: &str, parents: &[CommitId]| {
             self.git.plain_commit(&format!("{files}^{{tree}}"), parents, "mission").await
         };
         let base = [stand_in(base, &[]).await?];
-        let (ours, theirs) = tokio::try_join!(stand_in(ours, &base), stand_in(theirs, &base))?;
-        let (tree, conflicts) = self.merge_tree(&ours, &theirs).await?;
-        Ok(conflicts.map_or(Ok(tree), Err))
+        tokio::try_join!(stand_in(ours, &base), stand_in(theirs, &base))
     }
 
     /// Runs no hooks.
@@ -197,6 +221,14 @@ impl Git {
         let merge =
             self.with_identity().await?.git(args).args(["--no-verify-signatures", "-m", message, commit]);
         self.conflicts_of(merge).await
+    }
+
+    /// Commits the merge in progress as it is staged. Like `merge_here`, it runs no hooks that could refuse.
+    pub async fn conclude_merge(&self, message: &str) -> Result<()> {
+        let commit = |git: &Self| {
+            git.git(["commit", "-q", "--no-verify", "-m", message]).interrupted_by(self.interrupt.clone())
+        };
+        self.commit_with(commit).await.map(drop)
     }
 
     /// Moves this worktree's branch from one commit to another. It writes only the files that differ

@@ -5,10 +5,13 @@
 pub mod carry;
 mod changes;
 mod copy;
+mod drivers;
 pub mod forecast;
+mod history;
 mod ignored;
 mod index;
 mod inventory;
+mod keep_both;
 mod locate;
 pub mod lookout;
 pub mod merge;
@@ -16,6 +19,7 @@ mod nested;
 pub mod objects;
 pub mod provide;
 mod refs;
+mod resolve;
 mod slot;
 mod snapshot;
 mod status;
@@ -43,6 +47,7 @@ use crate::{
 };
 
 pub use changes::{Change, Diff};
+pub use history::OwnCommit;
 pub use ignored::{INCLUDE_FILE, Ignore};
 pub use index::{KeptIndex, KeptTree, MAX_UNTRACKED};
 pub use inventory::Copies;

@@ -120,6 +120,16 @@ impl Objects {
         self.merge(&excerpts.0)?.iter().map(path_of).collect()
     }
 
+    /// The base's version of the excerpts' file with this number, ours and theirs. One that is missing is empty.
+    pub fn contents(&self, excerpts: &Excerpts, number: usize) -> Option<[Vec<u8>; 3]> {
+        let read = |tree: &Tree| match tree.get_name(&number.to_string()) {
+            Some(entry) => Some(self.0.find_blob(entry.id()).ok()?.content().to_vec()),
+            None => Some(Vec::new()),
+        };
+        let [base, ours, theirs] = excerpts.0.each_ref().map(read);
+        Some([base?, ours?, theirs?])
+    }
+
     /// A flat tree of just these files, each named by its index.
     fn numbered(&self, tree: &Tree, paths: &[String]) -> Option<Tree<'_>> {
         let mut builder = self.0.treebuilder(None).ok()?;

@@ -157,6 +157,11 @@ impl Git {
         }
     }
 
+    /// Whether a tracked file differs from what is staged.
+    pub async fn has_unstaged_changes(&self) -> Result<bool> {
+        Ok(self.git(["diff", "--quiet", "--no-ext-diff"]).answer().await?.is_none())
+    }
+
     /// The files of the merge in progress that nobody has resolved. Some conflicts leave no markers,
     /// so a file must also have been written since the merge.
     pub async fn unresolved(&self, status: &Status) -> Result<Vec<String>> {

@@ -29,7 +29,11 @@ pub struct Failure {
     pub files: Vec<String>,
     /// The merged jobs that changed the conflicting files.
     pub collides_with: Vec<String>,
+    /// The end of a screen, or the lines of a log that matter.
     pub log_tail: String,
+    /// The repository's commit-msg hook has refused a message.
+    #[serde(default)]
+    pub is_about_message: bool,
 }
 
 impl Failure {
@@ -40,6 +44,7 @@ impl Failure {
             files: Vec::new(),
             collides_with: Vec::new(),
             log_tail: String::new(),
+            is_about_message: false,
         }
     }
 
@@ -62,6 +67,11 @@ impl Failure {
     pub fn unresolved(files: Vec<String>) -> Self {
         let message = format!("conflicts are left unresolved in {}", text::list(&files));
         Self { files, ..Self::new(FailureKind::MergeConflict, message) }
+    }
+
+    pub fn refused_message(subject: &str, complaint: &str) -> Self {
+        let message = format!("the commit-msg hook refused the message {subject:?}");
+        Self { is_about_message: true, ..Self::new(FailureKind::JobFailed, message).with_log(complaint) }
     }
 
     pub fn with_log(self, log: &str) -> Self {

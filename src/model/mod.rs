@@ -3,6 +3,7 @@
 //! It is built in floors. Each uses only those below it, which `tests/layers.rs` checks.
 
 // Floor 0: the vocabulary.
+pub mod commit_message;
 pub mod env;
 pub mod error;
 pub mod failure;
@@ -11,7 +12,9 @@ pub mod name;
 pub mod notice;
 pub mod pull_request;
 pub mod repo;
+pub mod resolve;
 pub mod settings;
+pub mod test_log;
 pub mod text;
 pub mod touch_set;
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     error::{Reason, Result},
     id::stable_hash,
+    resolve::Resolver,
     words,
 };
 use crate::refuse;
@@ -28,6 +29,37 @@ words! {
         #[serde(rename = "ff-only", alias = "ff_only")]
         FfOnly,
         Merge,
+    }
+}
+
+words! {
+    /// The commits that the train puts on a target for one job.
+    #[derive(Default)]
+    pub enum History {
+        /// Its own commits, and a merge commit.
+        #[default]
+        Merge,
+        /// One commit.
+        Squash,
+        /// Its own commits, made again on the target's tip.
+        Rebase,
+    }
+}
+
+impl History {
+    /// The style that a branch's latest commits show. Each has its number of parents, and its subject.
+    pub fn of(commits: &[(usize, String)]) -> Self {
+        let share = |count: usize| count as f64 / commits.len() as f64;
+        let merges = commits.iter().filter(|(parents, _)| *parents > 1).count();
+        // Forges end the subject of a squash with the pull request's number.
+        let squashes = commits.iter().filter(|(_, subject)| subject.ends_with(')') && subject.contains("(#"));
+        if commits.len() < 5 || share(merges) >= 0.2 {
+            Self::Merge
+        } else if share(squashes.count()) >= 0.2 {
+            Self::Squash
+        } else {
+            Self::Rebase
+        }
     }
 }
 
@@ -151,4 +183,11 @@ pub struct Settings {
     pub radar_tells: bool,
     pub setup: Setup,
     pub recipe: Recipe,
+    #[serde(default)]
+    pub history: History,
+    #[serde(default)]
+    pub resolve: Vec<Resolver>,
+    /// The template for the commit messages that mission writes.
+    #[serde(default)]
+    pub commit_message: Option<String>,
 }

@@ -80,20 +80,39 @@ async fn format_1_migrates_whole_and_format_2_adds_only_these_fields() {
     added.retain(|place| !place.starts_with("trash.job."));
     insta::assert_snapshot!(added.into_iter().collect::<Vec<_>>().join("\n"), @r"
     jobs.attempts
+    jobs.ejected_paths
+    jobs.failure.is_about_message
+    jobs.landing.arrivals
+    jobs.landing.onward
+    jobs.landing.reverted_by
+    jobs.message
     jobs.notice.source
+    jobs.report.title
+    jobs.reverts
     jobs.spec.request_hash
+    jobs.spec.settings.commit_message
+    jobs.spec.settings.history
     jobs.spec.settings.recipe.keep
     jobs.spec.settings.recipe.setup.toolchains
+    jobs.spec.settings.resolve
     jobs.spec.settings.setup.toolchains
+    jobs.ticket.arrival
     jobs.ticket.bases
+    jobs.ticket.hold.is_about_message
+    jobs.ticket.wording
     jobs.workspace.is_marked
     jobs.workspace.virtualenvs
     jobs.workspace.warnings
     plans.request_hash
+    plans.settings.commit_message
+    plans.settings.history
     plans.settings.recipe.keep
     plans.settings.recipe.setup.toolchains
+    plans.settings.resolve
     plans.settings.setup.toolchains
+    plans.synced
     test_runs.cause
+    trash.snapshot.autostash
     ");
     let attempt = named(&world, "failed").attempts[0].clone();
     assert_eq!((attempt.number, attempt.cause.into(), attempt.failure.is_some()), (2, "repair", true));
@@ -109,8 +128,7 @@ fn the_rarer_values_keep_their_stored_form() {
     fn keeps<T: Serialize + DeserializeOwned>(stored: Value) {
         assert_eq!(json!(serde_json::from_value::<Vec<T>>(stored.clone()).unwrap()), stored);
     }
-    let failure =
-        json!({"kind": "touchset", "message": "", "files": [], "collides_with": [], "log_tail": ""});
+    let failure = json!({"kind": "touchset", "message": "", "files": [], "collides_with": [], "log_tail": "", "is_about_message": false});
     let facts = json!({
         "state": "OPEN", "head": "", "draft": false, "mergeable": "", "merge_state": "", "checks": "none", "review": "",
     });
@@ -119,7 +137,17 @@ fn the_rarer_values_keep_their_stored_form() {
         "Stopped", {"Unreadable": ""},
     ]));
     keeps::<Opening>(json!(["Task", {"Feedback": ""}, {"Resume": ""}]));
-    keeps::<Pending>(json!(["Sync", {"Merge": {"target": "", "taken": "", "landed": ""}}]));
+    let landing = json!({
+        "target": "", "taken": "", "landed": "", "arrivals": [{"from": "", "to": "", "resolved": [""]}],
+        "onward": "", "reverted_by": "",
+    });
+    keeps::<Pending>(json!(["Sync", {"Merge": landing}]));
+    keeps::<crate::model::train::ticket::Wording>(
+        json!([{"history": "rebase", "message": "", "rewordings": [["", ""]]}]),
+    );
+    keeps::<crate::model::resolve::Resolver>(
+        json!([{"paths": [""], "remedy": "KeepBoth"}, {"paths": [], "remedy": {"Run": ""}}]),
+    );
     keeps::<Repair>(json!([{"failure": failure, "note": ""}]));
     keeps::<QueuedMessage>(json!([{"text": "", "automatic": true}]));
     keeps::<Removal>(json!([{"delete_branch_at": ""}]));

@@ -13,7 +13,10 @@ pub use condition::{Condition, Project, toml_value};
 use serde_json::Value;
 pub use table::{OTHER_SOURCES, PYTHON, TOOLCHAINS};
 
-use crate::model::settings::Detected;
+use crate::model::{
+    resolve::{Remedy, Resolver},
+    settings::Detected,
+};
 
 /// One tool that installs dependencies or runs tests. In each list of choices, the first that holds wins.
 pub struct Toolchain {
@@ -33,6 +36,8 @@ pub struct Toolchain {
     /// It copies a dependency on a local folder, where others link it.
     pub copies_local_folders: bool,
     pub python: Option<PythonEnvironment>,
+    /// Brings its lock file up to date with the manifests, and changes as little in it as it can.
+    pub relock: &'static [(Condition, &'static str)],
     /// A step that the tests may need first. Only `doctor --tests` tries it.
     pub build: &'static [(Condition, &'static str)],
 }
@@ -145,6 +150,8 @@ pub fn of(project: Project) -> Vec<&'static Toolchain> {
 pub struct Detection {
     pub toolchains: Vec<Detected>,
     pub test_command: Option<String>,
+    /// How to make each one's lock file anew.
+    pub lock_files: Vec<Resolver>,
 }
 
 pub fn detect(checkout: Project) -> Detection {
@@ -155,7 +162,14 @@ pub fn detect(checkout: Project) -> Detection {
         let install = if is_installed { toolchain.install_command(checkout) } else { None };
         Detected { name: toolchain.name.to_owned(), install }
     };
+    let relock = |toolchain: &&Toolchain| {
+        let paths = toolchain.ecosystem.lock_files.iter().filter(|name| checkout.root.join(name).exists());
+        let paths: Vec<_> = paths.map(|name| format!("/{name}")).collect();
+        let command = checkout.first(toolchain.relock).filter(|_| !paths.is_empty())?;
+        Some(Resolver { paths, remedy: Remedy::Run(command.to_owned()) })
+    };
     Detection {
+        lock_files: toolchains.iter().filter_map(relock).collect(),
         toolchains: toolchains.iter().map(describe).collect(),
         test_command: test_command.map(str::to_owned),
     }

@@ -16,6 +16,7 @@ pub static TOOLCHAINS: &[Toolchain] = &[
         detect: Exists("Cargo.toml"),
         // Without the flag, a workspace with a root package tests that package alone.
         tests: &[(Always, "cargo test --workspace")],
+        relock: &[(Always, "cargo update --workspace")],
         ..BLANK
     },
     Toolchain {
@@ -28,6 +29,7 @@ pub static TOOLCHAINS: &[Toolchain] = &[
         ],
         install: &[(Exists("bun.lock*"), "bun install --frozen-lockfile"), (Always, "bun install --no-save")],
         build: &[(BUILD_SCRIPT, "bun run build")],
+        relock: &[(Always, "bun install --lockfile-only --ignore-scripts")],
         ..NODE_TOOL
     },
     Toolchain {
@@ -42,6 +44,7 @@ pub static TOOLCHAINS: &[Toolchain] = &[
             (Always, "pnpm install --no-lockfile"),
         ],
         build: &[(BUILD_SCRIPT, "pnpm run build"), (MEMBER_BUILD_SCRIPT, "pnpm --recursive run build")],
+        relock: &[(Always, "pnpm install --lockfile-only --no-frozen-lockfile --ignore-scripts")],
         ..NODE_TOOL
     },
     Toolchain {
@@ -55,6 +58,10 @@ pub static TOOLCHAINS: &[Toolchain] = &[
             (Always, "yarn install --no-immutable"),
         ],
         build: &[(BUILD_SCRIPT, "yarn run build")],
+        relock: &[
+            (Mentions("yarn.lock", "__metadata:"), "yarn install --mode=update-lockfile"),
+            (Always, "yarn install --ignore-scripts"),
+        ],
         ..NODE_TOOL
     },
     Toolchain {
@@ -71,6 +78,7 @@ pub static TOOLCHAINS: &[Toolchain] = &[
         // `npm ci` would start by deleting every dependency.
         rerun: Some("npm install --no-save"),
         copies_local_folders: false,
+        relock: &[(Always, "npm install --package-lock-only --ignore-scripts --no-audit --no-fund")],
         build: &[
             (BUILD_SCRIPT, "npm run build"),
             (All(&[WORKSPACES, MEMBER_BUILD_SCRIPT]), "npm run build --workspaces --if-present"),
@@ -80,9 +88,10 @@ pub static TOOLCHAINS: &[Toolchain] = &[
     // Go's caches lie outside the project and go by content, so there is nothing to install or keep.
     Toolchain {
         name: "go",
-        ecosystem: &Ecosystem { name: "go", sources: &["go"], ..NOTHING },
+        ecosystem: &Ecosystem { name: "go", lock_files: &["go.sum"], sources: &["go"], ..NOTHING },
         detect: Exists("go.mod"),
         tests: &[(Always, "go test ./...")],
+        relock: &[(Always, "go mod tidy")],
         ..BLANK
     },
     Toolchain {
@@ -117,6 +126,7 @@ pub static TOOLCHAINS: &[Toolchain] = &[
             (HasKey(PYPROJECT, "dependency-groups.test"), "--group test"),
             (HasKey(PYPROJECT, "dependency-groups.tests"), "--group tests"),
         ],
+        relock: &[(Always, "uv lock")],
         python: Some(PythonEnvironment::MadeByTool),
         ..BLANK
     },
@@ -135,6 +145,7 @@ pub static TOOLCHAINS: &[Toolchain] = &[
             (HasKey(PYPROJECT, "project.optional-dependencies.test"), "--extras test"),
             (HasKey(PYPROJECT, "project.optional-dependencies.tests"), "--extras tests"),
         ],
+        relock: &[(Always, "poetry lock")],
         python: Some(PythonEnvironment::MadeByTool),
         ..BLANK
     },
@@ -153,6 +164,7 @@ pub static TOOLCHAINS: &[Toolchain] = &[
         tests: &[(Always, "mix test")],
         installed: Exists("deps"),
         install: &[(Always, "mix deps.get")],
+        relock: &[(Always, "mix deps.get")],
         ..BLANK
     },
     Toolchain {
@@ -402,6 +414,7 @@ const BLANK: Toolchain = Toolchain {
     install_scripts: &[],
     copies_local_folders: false,
     python: None,
+    relock: &[],
     build: &[],
 };
 

@@ -12,6 +12,7 @@ mod crashes;
 mod daemon;
 mod dash;
 mod edges;
+mod history;
 mod hostile_text;
 mod isolation;
 mod jobs;

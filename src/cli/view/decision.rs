@@ -29,7 +29,14 @@ pub fn findings(checkpoint: &Checkpoint) -> String {
         .with("touch set", text::list(&checkpoint.touch_set_patterns))
         .with("conflicts", text::list(&checkpoint.conflict_files))
         .with("changed by", text::list(&checkpoint.conflicts_with));
-    let log = block(&text::tail(&checkpoint.log_tail, LOG_LINES), style("  │ ").dim());
+    // The evidence of a test run holds only what matters, and that may be at its start.
+    let evidence = match checkpoint.failure_kind() {
+        crate::proto::failure_kind::Enum::TestFailure | crate::proto::failure_kind::Enum::BaseRed => {
+            checkpoint.log_tail.clone()
+        }
+        _ => text::tail(&checkpoint.log_tail, LOG_LINES),
+    };
+    let log = block(&evidence, style("  │ ").dim());
     lines([block(&checkpoint.message, "  "), facts.to_string(), log])
 }
 

@@ -49,6 +49,10 @@ pub fn note(job: &Job) -> String {
     match (&job.checkpoint, &job.report) {
         _ if job.attention() > attention::Enum::Unread => line(&job.attention_reason),
         (Some(checkpoint), _) => line(&checkpoint.message),
+        _ if !job.reverted_by.is_empty() => line(&format!("reverted by {}", job.reverted_by)),
+        _ if !job.repair_waits_for.is_empty() => {
+            line(&format!("its repair waits for that of {}", job.repair_waits_for))
+        }
         _ if !job.radar.is_empty() => line(&job.radar.join("; ")),
         _ if job.state() == job_state::Enum::WaitingDeps => {
             line(&format!("after {}", text::list(&job.depends_on)))
@@ -146,6 +150,12 @@ pub fn detail(job: &Job) -> String {
         .with("queued", when(job.queued_messages > 0, text::count(job.queued_messages as usize, "message")))
         .with("ports", when(job.port > 0, format!("{} to {}", job.port, job.port + 9)))
         .with("landed", landing(job))
+        .with("resolved", text::list(&job.resolved))
+        .with("reverted by", &job.reverted_by)
+        .with(
+            "waits for",
+            when(!job.repair_waits_for.is_empty(), format!("the repair of {}", job.repair_waits_for)),
+        )
         .with("pull request", pull_request.unwrap_or_default())
         .with("started", time::relative(job.started_at))
         .with("id", &job.id);

@@ -21,9 +21,11 @@ use crate::{
     git::{Git, provide},
     model::{
         error::{Reason, Result},
+        id::JobId,
         id::{Branch, CommitId, Owner, RequestKey},
         job::{Job, Lineage, Relationship, Removal},
-        settings::{OnIdle, Setup},
+        settings::{History, OnIdle, Setup},
+        world::World,
     },
     ports,
     process::blocking,
@@ -43,6 +45,8 @@ pub struct Launch {
     pub auto: bool,
     pub fetch: bool,
     pub land: bool,
+    /// The job whose work it takes out again.
+    pub reverts: Option<JobId>,
     pub relationship: Relationship,
     pub request: RequestKey,
 }
@@ -97,8 +101,11 @@ async fn undo(engine: &Engine, lock: &JobLock) -> Result<()> {
 
 /// The job once its pane has opened, or has failed to.
 pub(in crate::engine) async fn once_started(engine: &Engine, job: &Job) -> Result<Arc<Job>> {
-    let is_opening = |job: &Arc<Job>| job.is_starting() || job.repair().is_some();
-    engine.store.until(|world| !world.jobs.get(&job.id).is_some_and(is_opening)).await.job(job.id).cloned()
+    let is_opening = |world: &World| {
+        let is_next = |job: &Job| job.repair().is_some() && world.repair_ahead_of(job).is_none();
+        world.jobs.get(&job.id).is_some_and(|job| job.is_starting() || is_next(job))
+    };
+    engine.store.until(|world| !is_opening(world)).await.job(job.id).cloned()
 }
 
 async fn workspace_request(
@@ -169,9 +176,14 @@ fn make_job(factory: &mut JobFactory, launch: Launch) -> Result<(Job, String)> {
     if launch.land {
         settings.recipe.require_command()?;
     }
+    if launch.reverts.is_some() {
+        // A revert is one commit in every style, and a script can repair nothing.
+        (settings.history, settings.commit_message, settings.repair) = (History::Rebase, None, 0);
+    }
     let draft = JobDraft::new(launch.job, settings)?;
     let mut job = factory.job(&draft, launch.auto)?;
     job.lands = launch.land;
+    job.reverts = launch.reverts;
     let spec = Arc::make_mut(&mut job.spec);
     spec.request = launch.request;
     spec.lineage = factory.parent.as_ref().map(|parent| Lineage {

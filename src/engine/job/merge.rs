@@ -16,11 +16,12 @@ use crate::{
     git::{FastForward, Git, Moved, carry::OwnWork},
     model::{
         error::{Error, Reason, Result},
-        failure::{Failure, FailureKind},
+        failure::FailureKind,
         id::{Branch, CommitId},
         job::{Job, Landing, Pending},
-        settings::MergeStrategy,
-        train::Point,
+        rules::admission::CheckedWork,
+        settings::{History, MergeStrategy},
+        train::{Point, ticket::Arrival},
     },
     refuse,
 };
@@ -50,8 +51,8 @@ pub async fn merge(engine: &Engine, permit: &Permit, name: &str, merge: Merge) -
     let into = named_branch(&git, merge.into.as_deref()).await?;
     let target = engine.store.world().may_merge(&job, into, merge.accept)?;
     require_target(&git, &target).await?;
-    let work = take_for_merge(engine, &lock, &job, &target, merge.accept).await?;
-    let (landing, hook) = land_untested(engine, &git, &job, &merge, target, work).await?;
+    let work = take_for_merge(engine, &lock, &job, &target, &merge).await?;
+    let (landing, hook) = land_untested(engine, &git, &job, &merge, work).await?;
     let job = engine.store.job(job.id)?;
     drop(lock);
     if let Some(checkout) = hook {
@@ -67,8 +68,18 @@ async fn take_for_merge(
     lock: &JobLock,
     job: &Job,
     target: &Branch,
-    accept: bool,
-) -> Result<OwnWork> {
+    merge: &Merge,
+) -> Result<CheckedWork> {
+    let accept = merge.accept;
+    let mut job = job.clone();
+    job.message = merge.message.clone().or(job.message);
+    Arc::make_mut(&mut job.spec).settings.history =
+        match merge.strategy.unwrap_or(job.settings().merge_strategy) {
+            MergeStrategy::Squash => History::Squash,
+            MergeStrategy::Merge => History::Merge,
+            MergeStrategy::FfOnly => History::Rebase,
+        };
+    let job = &job;
     let about = |error: Error| error.about(format!("job \"{}\"", job.name));
     let anyway = "pass --accept to merge it anyway";
     let mut checked = engine.workspaces.check_work(lock, job, target).await;
@@ -82,11 +93,16 @@ async fn take_for_merge(
         accepted.accepted.extend_from_slice(&failure.files);
         checked = engine.workspaces.check_work(lock, &accepted, target).await;
     }
-    let checked = checked.map_err(|error| about(error.into_error()))?;
+    let mut checked = checked.map_err(|error| about(error.into_error()))?;
     if !accept && !checked.doubts.is_empty() {
         return Err(about(Reason::WrongState.because(checked.doubts.join("; "))).hint(anyway));
     }
-    Ok(OwnWork { head: checked.commit, bases: checked.bases })
+    // As with `git merge -m`, it takes the place of git's own subject.
+    if let Some(message) = merge.message.as_ref().filter(|_| checked.wording.history == History::Merge) {
+        let judged = engine.workspaces.judged(&engine.workspaces.git_in(job).await?, message).await;
+        checked.wording.message = judged.map_err(|error| about(error.into_error()))?;
+    }
+    Ok(checked)
 }
 
 /// Also returns the checkout in which the post-merge hook is due, if any.
@@ -95,13 +111,20 @@ async fn land_untested(
     git: &Git,
     job: &Job,
     merge: &Merge,
-    target: Branch,
-    work: OwnWork,
+    work: CheckedWork,
 ) -> Result<(Landing, Option<Git>)> {
+    let target = &work.target;
     for _ in 0..MAX_RACES {
-        let tip = git.require_tip(&target).await?;
-        let landed = merge_commit(engine, git, job, merge, (&target, &tip), &work).await?;
-        let landing = Landing { target: target.clone(), taken: work.head.clone(), landed };
+        let tip = git.require_tip(target).await?;
+        let arrival = merge_commit(engine, git, job, merge, &tip, &work).await?;
+        let landing = Landing {
+            target: target.clone(),
+            taken: work.commit.clone(),
+            landed: arrival.to.clone(),
+            arrivals: vec![arrival],
+            onward: None,
+            reverted_by: None,
+        };
         match move_on_record(engine, git, job, &tip.commit, &landing).await? {
             Moved::Done { hook_due_in } => return Ok((landing, hook_due_in)),
             Moved::Raced => {}
@@ -116,9 +139,11 @@ async fn merge_commit(
     git: &Git,
     job: &Job,
     merge: &Merge,
-    (target, tip): (&Branch, &Point),
-    work: &OwnWork,
-) -> Result<CommitId> {
+    tip: &Point,
+    checked: &CheckedWork,
+) -> Result<Arrival> {
+    let target = &checked.target;
+    let work = &OwnWork { head: checked.commit.clone(), bases: checked.bases.clone() };
     let commit = &work.head;
     if work.bases == [commit.clone()] || git.is_ancestor(commit, &tip.commit).await? {
         refuse!(NothingToMerge, "job \"{}\" has nothing that {target} lacks", job.name);
@@ -132,31 +157,20 @@ async fn merge_commit(
                 .because(format!("{target} has moved on, so it cannot fast-forward to \"{}\"", job.name));
             return Err(error.hint(format!("run `mission sync {}`", job.quoted())));
         }
-        return Ok(commit.clone());
+        return Ok(Arrival { from: tip.commit.clone(), to: commit.clone(), resolved: Vec::new() });
     }
-    let merger = engine.repositories.merger(git, &job.repo, &tip.commit).await?;
-    let merged = if is_plain {
-        merger.merge(&tip.commit, commit, None).await?.map(|tree| Point { commit: commit.clone(), tree })
-    } else {
-        merger.carry(work, &tip.commit, &job.commit_message(&job.name)).await?
-    };
-    let Point { commit, tree } = merged.map_err(|files| {
-        Failure::conflict(files, target)
+    let merger =
+        engine.repositories.merger(git, &job.repo, &tip.commit).await?.resolving(&job.settings().resolve);
+    let landed = merger.land(work, tip, &checked.wording, is_plain, None).await?.map_err(|conflict| {
+        conflict
+            .with(target)
             .to_error()
             .hint(format!("nothing was changed; merge {target} in the job's worktree"))
     })?;
-    let message = |subject: &str| merge.message.clone().unwrap_or_else(|| job.commit_message(subject));
-    match strategy {
-        _ if tree == tip.tree && (strategy == MergeStrategy::Squash || !is_plain) => {
-            refuse!(NothingToMerge, "job \"{}\" changes nothing in {target}", job.name)
-        }
-        MergeStrategy::Squash => merger.commit(&tree, &[&tip.commit], &message(&job.name)).await,
-        _ => {
-            merger
-                .commit(&tree, &[&tip.commit, &commit], &message(&format!("Merge job '{}'", job.name)))
-                .await
-        }
+    if landed.top == *tip {
+        refuse!(NothingToMerge, "job \"{}\" changes nothing in {target}", job.name);
     }
+    Ok(Arrival { from: tip.commit.clone(), to: landed.top.commit, resolved: landed.resolved })
 }
 
 /// The intent is on record during the move, so that the next daemon can tell whether it happened.

@@ -14,6 +14,7 @@ pub mod refresh;
 pub(super) mod remove;
 pub mod repair;
 pub mod report;
+pub mod revert;
 pub(super) mod start;
 pub mod sync;
 pub mod trash;

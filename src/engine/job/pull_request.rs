@@ -57,6 +57,7 @@ pub async fn open_pull_request(
     if let Some(revived) = engine.workspaces.revived_commit(&git, &job, &taken.work).await? {
         return Err(Reason::WrongState.because(revived).hint("take that commit out of the job's branch"));
     }
+    let summary = job.summary(&git.own_messages(&taken.work).await?);
     let commit = taken.work.head;
 
     // Only our own last push may be replaced.
@@ -73,12 +74,12 @@ pub async fn open_pull_request(
     let url = match url {
         Some(url) => url,
         None => {
-            let report = job.report.as_ref().map(|report| report.message.clone());
+            let report = job.account().or(job.report.as_ref()).map(|report| report.message.clone());
             let parts: Vec<_> =
                 report.into_iter().chain(git.read_first(&commit, &TEMPLATES).await?).collect();
             let default = parts.join("\n\n");
             let (title, body) = (
-                if title.is_empty() { &job.name } else { title },
+                if title.is_empty() { &summary.subject } else { title },
                 if body.is_empty() { &default } else { body },
             );
             forge

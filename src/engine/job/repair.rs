@@ -111,10 +111,17 @@ async fn bring_in_target(engine: &Engine, job: &Job) -> Result<(String, Vec<Stri
         }
     }
     let submodules = git.gitlinks().await?;
-    let conflicts = match git.unfinished().await? {
+    let subject = crate::model::commit_message::merge_subject(&target, &job.require_workspace()?.branch);
+    let mut conflicts = match git.unfinished().await? {
         Some("merge") => git.status(&[]).await?.unmerged,
-        _ => git.merge_here(&tip, &format!("Merge {target}")).await?,
+        _ => git.merge_here(&tip, &subject).await?,
     };
+    if !conflicts.is_empty() {
+        conflicts = git.keep_both_here(&job.settings().resolve).await?;
+        if conflicts.is_empty() {
+            git.conclude_merge(&subject).await?;
+        }
+    }
     git.follow_submodules(&job.repo.checkout, &submodules).await?;
     let told = match conflicts.is_empty() {
         true => format!("{target} has been merged into your branch."),

@@ -14,10 +14,12 @@ use crate::{
     },
     git::{Git, carry::OwnWork},
     model::{
+        commit_message::merge_subject,
         error::{Error, Reason, Result},
-        failure::Failure,
         id::{Branch, CommitId, JobId},
         job::{Job, trash::Cause},
+        settings::History,
+        train::{Point, ticket::Wording},
     },
     refuse,
     store::Write,
@@ -84,20 +86,24 @@ pub(super) async fn move_onto(
     (target, onto): (&Branch, &CommitId),
     by_merge: bool,
 ) -> Result<()> {
-    let merger = engine.repositories.merger(git, &job.repo, onto).await?;
+    let merger = engine.repositories.merger(git, &job.repo, onto).await?.resolving(&job.settings().resolve);
     let new_head = if !by_merge {
-        merger.carry(work, onto, &job.commit_message(&job.name)).await?.map(|top| top.commit)
+        let message = job.summary(&[]).to_string();
+        let wording = Wording { history: History::Rebase, message, rewordings: Vec::new() };
+        let onto = Point { commit: onto.clone(), tree: git.tree_of(onto).await? };
+        merger.land(work, &onto, &wording, false, None).await?.map(|landed| landed.top.commit)
     } else if git.is_ancestor(&work.head, onto).await? {
         Ok(onto.clone())
     } else {
-        match merger.merge(&work.head, onto, None).await? {
-            Ok(tree) => Ok(merger.commit(&tree, &[&work.head, onto], &format!("Merge {target}")).await?),
-            Err(files) => Err(files),
+        let subject = merge_subject(target, &job.require_workspace()?.branch);
+        match merger.merge(onto, &work.head, None).await? {
+            Ok(merged) => Ok(merger.commit(&merged.tree, &[&work.head, onto], &subject).await?),
+            Err(conflict) => Err(conflict),
         }
     };
-    let new_head = new_head.map_err(|files| {
+    let new_head = new_head.map_err(|conflict| {
         let hint = format!("nothing was changed; run `git merge {target}` in {}", git.dir().display());
-        Failure::conflict(files, target).to_error().hint(hint)
+        conflict.with(target).to_error().hint(hint)
     })?;
     let submodules = git.gitlinks().await?;
     git.move_branch_here(&work.head, &new_head, "mission: synced").await?;

@@ -30,7 +30,7 @@ pub async fn trash(engine: &Engine, dir: &str) -> Result<Vec<TrashEntry>> {
 }
 
 /// The newest entry with this name or id.
-async fn find_in_trash(
+pub(super) async fn find_in_trash(
     engine: &Engine,
     dir: &Path,
     name: &str,

@@ -6,13 +6,18 @@ use crate::{
     forge::{Forge, Proposal, TEMPLATES},
     git::{Git, carry::OwnWork},
     model::{
+        commit_message::merge_subject,
         env::Env,
         error::{Reason, Result},
         failure::{Failure, FailureKind},
         id::{CommitId, Owner, PlanId},
         plan::{Finish, Plan, PlanState},
         pull_request::PullRequest,
-        train::{Point, Verdict, ticket::Ticket},
+        settings::History,
+        train::{
+            Point, Verdict,
+            ticket::{Ticket, Wording},
+        },
         world::step::Step,
     },
 };
@@ -25,6 +30,10 @@ pub(in crate::engine) async fn finish_step(engine: &Engine, id: PlanId) -> Resul
         return engine.store.apply(|world, now| world.lose_branch(id, now)).await;
     };
     let work = own_work_of_plan(&git, &plan, &tip.commit).await?;
+    let wording = match plan.finish {
+        Finish::Merge => Some(wording(engine, &git, &plan).await?),
+        _ => None,
+    };
     let opened = match plan.finish {
         Finish::Pr => Some(propose_branch(engine, &git, &env, &plan, &tip, &work).await),
         _ => None,
@@ -45,15 +54,35 @@ pub(in crate::engine) async fn finish_step(engine: &Engine, id: PlanId) -> Resul
                 _ if !due => {}
                 (Some(Err(error)), _) if error.reason == Reason::Storage => return Err(error),
                 (Some(Err(error)), _) => plan.failure = Some(Failure::new(FailureKind::FinishFailed, error)),
-                (None, Some(target)) => {
-                    let ticket = Ticket::new(target, work.head, place, now);
-                    plan.ticket = Some(Ticket { bases: work.bases, retried: plan.retried, ..ticket });
-                }
+                (None, Some(target)) => match wording.transpose() {
+                    Ok(wording) => {
+                        let ticket = Ticket::new(target, work.head, place, now);
+                        plan.ticket =
+                            Some(Ticket { bases: work.bases, wording, retried: plan.retried, ..ticket });
+                    }
+                    Err(refusal) => {
+                        plan.failure = Some(Failure { kind: FailureKind::FinishFailed, ..refusal })
+                    }
+                },
                 (None, None) => plan.enter(PlanState::Completed, now),
             }
             Ok(())
         })
         .await
+}
+
+/// In a linear history, the commits on the plan's branch go on as they are. Their messages have been judged.
+async fn wording(engine: &Engine, git: &Git, plan: &Plan) -> Result<Result<Wording, Failure>> {
+    if plan.settings.history != History::Merge {
+        return Ok(Ok(Wording {
+            history: History::Rebase,
+            message: plan.name.to_string(),
+            rewordings: Vec::new(),
+        }));
+    }
+    let subject = merge_subject(&plan.branch, plan.base_branch.as_deref().unwrap_or_default());
+    let judged = git.judge_message(&format!("{subject}\n\n{}", plan.name), &engine.home.scratch()).await?;
+    Ok(judged.map(|message| Wording { message, ..Wording::default() }))
 }
 
 /// The commits on the plan's branch that did not come from its base branch.
@@ -75,11 +104,8 @@ async fn propose_branch(
 ) -> Result<String> {
     if let Some(base) = &plan.base_branch {
         let dropped: Vec<_> = work.bases.iter().map(CommitId::short).collect();
-        let hint = format!(
-            "rebase {} onto {base} without {}, and then approve",
-            plan.branch,
-            dropped.join(" and ")
-        );
+        let hint =
+            format!("rebase {} onto {base} without {}, and then approve", plan.branch, dropped.join(" and "));
         let published = require_published_bases(engine, git, &plan.repo, work, Some(base)).await;
         published.map_err(|error| error.hint(hint))?;
     }

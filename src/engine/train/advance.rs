@@ -17,6 +17,7 @@ use crate::{
         text,
         train::{Candidate, Point},
         view::event::{Event, Kind},
+        world::World,
     },
 };
 
@@ -96,7 +97,7 @@ impl Driver<'_> {
     ) -> Result<NextRound> {
         let engine = self.engine;
         let repo = &entries[0].repo;
-        let landings = self.known.landings(tip, candidate, entries)?;
+        let landings = self.known.arrivals(tip, candidate, entries)?;
         let by = self.known.run_on(&candidate.point.tree, &entries[0].recipe).map(|run| run.id);
         let queue = engine.locks.landing(&entries[0].repo).await;
         let world = engine.store.world();
@@ -107,6 +108,10 @@ impl Driver<'_> {
         let to = &candidate.point.commit;
         let step =
             FastForward { git_dir: &repo.git_dir, branch: &self.queue_id.target, from: &tip.commit, to };
+        let expect = |world: &mut World, _| {
+            landings.iter().try_for_each(|(entry, arrival)| world.expect_arrival(entry, arrival.clone()))
+        };
+        engine.store.apply(expect).await?;
         engine.home.failpoint("train.moving");
         let blocker = match move_target(engine, &queue, git, &step).await? {
             Moved::Raced => return Ok(NextRound::Again),
@@ -146,7 +151,7 @@ impl Driver<'_> {
 
     async fn record_landings(
         &self,
-        landings: Vec<(&QueueEntry, CommitId)>,
+        landings: Vec<(&QueueEntry, crate::model::train::ticket::Arrival)>,
         to: &CommitId,
         by: Option<TestRunId>,
     ) -> Result<()> {
@@ -157,7 +162,7 @@ impl Driver<'_> {
         let recorded = self.engine.store.update(|tx| {
             tx.emit(event);
             let now = tx.now;
-            landings.into_iter().try_for_each(|(entry, landed)| tx.land(entry, landed, by, now))
+            landings.into_iter().try_for_each(|(entry, arrival)| tx.land(entry, arrival.to, by, now))
         });
         recorded.await
     }

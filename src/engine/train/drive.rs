@@ -1,7 +1,7 @@
 //! One queue's loop: ask the scheduler, do what it says, and sleep until something changes.
 //!
 //! Nothing here has to survive a crash. The queue is in the store, the tip in git, and an entry
-//! that landed unrecorded is found to be contained in the tip.
+//! that landed unrecorded is known by the arrival on its ticket.
 
 use std::collections::BTreeSet;
 
@@ -12,13 +12,10 @@ use super::advance::Obstacle;
 use crate::{
     engine::{
         Engine,
-        owners::{
-            file_events::{Files, ref_folders},
-            test_runs::log,
-        },
+        owners::file_events::{Files, ref_folders},
         train::results::Results,
     },
-    git::{Git, objects::Objects},
+    git::Git,
     model::{
         error::{Reason, Result},
         failure::{Failure, FailureKind},
@@ -35,6 +32,9 @@ use crate::{
 
 const NEVER_GREEN: &str =
     ". They have never passed in a slot, which may lack some set-up: run `mission doctor --tests`";
+
+/// They are stored with the job, and serve only to order repairs.
+const MAX_EJECTED_PATHS: usize = 1000;
 
 /// Whether to ask the scheduler again at once.
 #[derive(PartialEq)]
@@ -60,6 +60,8 @@ pub struct Driver<'a> {
     ended: mpsc::UnboundedSender<TestRun>,
     /// The last run that could not even start the tests.
     broken: Option<TestRun>,
+    /// The red runs whose logs have yet to be searched for suspects.
+    unread: Vec<TestRun>,
     /// The tip at the start of the latest tests, unless it has been seen to move.
     tested_on: Option<Point>,
 }
@@ -67,13 +69,14 @@ pub struct Driver<'a> {
 pub(in crate::engine) async fn drive_train(engine: &'static Engine, queue_id: &QueueId) -> Result<()> {
     let (ended, mut ends) = mpsc::unbounded_channel();
     let mut driver = Driver {
-        engine: engine,
+        engine,
         queue_id,
         known: Results::default(),
         obstacle: None,
         running: Vec::new(),
         ended,
         broken: None,
+        unread: Vec::new(),
         tested_on: None,
     };
     let file = queue_id.git_dir.join(queue_id.target.full());
@@ -136,7 +139,12 @@ impl Driver<'_> {
         match run.result {
             RunResult::Infrastructure => self.broken = Some(run),
             RunResult::Stopped => {}
-            _ => self.known.learn(run),
+            result => {
+                if result.verdict() == Some(crate::model::train::Verdict::Red) {
+                    self.unread.push(run.clone());
+                }
+                self.known.learn(run);
+            }
         }
     }
 
@@ -159,7 +167,19 @@ impl Driver<'_> {
             self.broken = None;
             self.known.merges.clear();
         }
+        for entry in entries {
+            if let Some(arrival) = &entry.ticket.arrival
+                && git.resolve(&arrival.to).await?.is_some()
+                && engine.repositories.reaches(&entry.repo, &tip.commit, &arrival.to).await?
+            {
+                engine.store.apply(|world, now| world.land(entry, arrival.to.clone(), None, now)).await?;
+                return Ok(NextRound::Again);
+            }
+        }
         self.known.keep_to(&tip, entries);
+        for run in std::mem::take(&mut self.unread) {
+            self.suspect(&git, &run, entries).await?;
+        }
         self.running.retain(|running| running.recipe == recipe.fingerprint());
         let running: Vec<_> = self.running.iter().map(|running| running.tree.clone()).collect();
         loop {
@@ -170,6 +190,7 @@ impl Driver<'_> {
                 merges: &self.known.merges,
                 verdicts: &verdicts,
                 running: &running,
+                suspicion: &self.known.suspicion,
                 slots: recipe.slots,
                 batch: recipe.batch,
             };
@@ -188,12 +209,13 @@ impl Driver<'_> {
                     .await
                     .map(|()| NextRound::Again),
                 Move::EjectConflict { entry, files } => {
-                    self.eject(&entries[entry], self.conflict(&entries[entry], files).await?, None).await
+                    let entry = &entries[entry];
+                    self.eject(&git, entry, self.conflict(&tip, entry, files).await?, None).await
                 }
                 Move::EjectRed { entry, tree } => {
-                    let (failure, by) =
-                        self.evidence(FailureKind::TestFailure, self.known.run_on(&tree, recipe), "").await;
-                    self.eject(&entries[entry], failure, by).await
+                    let (entry, run) = (&entries[entry], self.known.run_on(&tree, recipe));
+                    let (failure, by) = self.evidence(FailureKind::TestFailure, run, "", Some(entry)).await?;
+                    self.eject(&git, entry, failure, by).await
                 }
                 Move::BaseRed => {
                     let mut place = format!(" on {} itself, so no job is to blame", self.queue_id.target);
@@ -201,15 +223,15 @@ impl Driver<'_> {
                         place.push_str(NEVER_GREEN);
                     }
                     let (failure, by) = self
-                        .evidence(FailureKind::BaseRed, self.known.run_on(&tip.tree, recipe), &place)
-                        .await;
+                        .evidence(FailureKind::BaseRed, self.known.run_on(&tip.tree, recipe), &place, None)
+                        .await?;
                     self.hold(entries, failure, by).await
                 }
                 Move::Test(_)
                     if self.broken.as_ref().is_some_and(|run| run.started >= latest.request().2) =>
                 {
                     let (failure, by) =
-                        self.evidence(FailureKind::Infrastructure, self.broken.as_ref(), "").await;
+                        self.evidence(FailureKind::Infrastructure, self.broken.as_ref(), "", None).await?;
                     self.hold(entries, failure, by).await
                 }
                 Move::Test(candidates) => {
@@ -247,12 +269,22 @@ impl Driver<'_> {
         Ok(NextRound::Wait)
     }
 
-    async fn eject(&self, entry: &QueueEntry, failure: Failure, by: Option<TestRunId>) -> Result<NextRound> {
-        self.engine
-            .store
-            .apply(|world, now| world.eject(entry, failure, by, now))
-            .await
-            .map(|()| NextRound::Again)
+    async fn eject(
+        &self,
+        git: &Git,
+        entry: &QueueEntry,
+        failure: Failure,
+        by: Option<TestRunId>,
+    ) -> Result<NextRound> {
+        let mut paths = super::evidence::changed_paths(git, entry).await?;
+        paths.truncate(MAX_EJECTED_PATHS);
+        let eject = |world: &mut World, now| {
+            if let (Owner::Job(id), Some(_)) = (entry.owner, world.ticket_of(entry)) {
+                world.job_mut(id)?.ejected_paths = paths;
+            }
+            world.eject(entry, failure, by, now)
+        };
+        self.engine.store.apply(eject).await.map(|()| NextRound::Again)
     }
 
     pub async fn hold(
@@ -280,42 +312,5 @@ impl Driver<'_> {
                 .map(|()| NextRound::Again),
             None => Err(Reason::NoTarget.because(format!("the branch {} is gone", queue_id.target))),
         }
-    }
-
-    async fn evidence(
-        &self,
-        kind: FailureKind,
-        run: Option<&TestRun>,
-        place: &str,
-    ) -> (Failure, Option<TestRunId>) {
-        let complaint = run.map_or(RunResult::Failed.complaint(), TestRun::complaint);
-        let log = match run {
-            Some(run) => log::tail(&self.engine.home.test_log(run.id)).await,
-            None => String::new(),
-        };
-        (Failure::new(kind, format!("{complaint}{place}")).with_log(&log), run.map(|run| run.id))
-    }
-
-    /// Names the merged jobs that changed those files since the entry set out.
-    async fn conflict(&self, entry: &QueueEntry, files: Vec<String>) -> Result<Failure> {
-        let (world, queue_id) = (self.engine.store.world(), self.queue_id.clone());
-        let (commit, paths) = (entry.ticket.commit.clone(), files.clone());
-        let others = Objects::read(&self.queue_id.git_dir, move |objects| {
-            let collides = |landed: &str| {
-                Some(
-                    objects.introduced(landed)?.iter().any(|path| paths.contains(path))
-                        && !objects.reaches(&commit, landed)?,
-                )
-            };
-            let jobs = world.jobs_in(Some(&queue_id.git_dir)).into_iter();
-            let others = jobs.filter(|job| {
-                job.landing.as_ref().is_some_and(|landing| {
-                    landing.target == queue_id.target && collides(&landing.landed) == Some(true)
-                })
-            });
-            Some(others.map(|job| job.name.to_string()).collect())
-        });
-        let collides_with = others.await?.unwrap_or_default();
-        Ok(Failure { collides_with, ..Failure::conflict(files, &self.queue_id.target) })
     }
 }

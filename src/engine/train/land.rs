@@ -21,7 +21,7 @@ use crate::{
         id::{Branch, Owner, Time},
         job::{Job, state::JobState},
         rules::admission::{CheckedWork, Consent},
-        settings::{OnIdle, Recipe},
+        settings::{History, OnIdle, Recipe},
         world::World,
     },
     toolchain::Project,
@@ -31,6 +31,14 @@ pub struct Queued {
     pub jobs: Vec<Arc<Job>>,
     /// Says which tests they must pass.
     pub tests: String,
+}
+
+#[derive(Default)]
+pub struct LandOptions {
+    pub into: Option<String>,
+    pub accept: bool,
+    pub history: Option<History>,
+    pub message: Option<String>,
 }
 
 /// One job's part of the request.
@@ -47,9 +55,14 @@ pub async fn land(
     engine: &Engine,
     permit: &Permit,
     names: &[String],
-    into: Option<&str>,
-    accept: bool,
+    options: LandOptions,
 ) -> Result<Queued> {
+    if let Some(message) = &options.message {
+        crate::model::view::prompt::validate(message)?;
+        if names.len() > 1 || message.trim().is_empty() {
+            crate::refuse!(BadRequest, "a commit message is for one job, and is not empty");
+        }
+    }
     let mut ids = Vec::new();
     for name in names.iter().map(String::as_str).chain(names.is_empty().then_some("")) {
         let job = fresh_job(engine, permit.job(engine, name).await?).await?;
@@ -68,11 +81,16 @@ pub async fn land(
     for id in &ids {
         let job = engine.store.job(*id)?;
         let git = Git::of(&job.repo, &env);
-        let into = named_branch(&git, into).await?;
-        let target = engine.store.world().may_land(&job, into, accept)?;
+        let into = named_branch(&git, options.into.as_deref()).await?;
+        let target = engine.store.world().may_land(&job, into, options.accept)?;
         require_target(&git, &target).await?;
         let recipe = recipe_for(engine, &job, &env).await?;
-        entries.push(Entry { job: Job::clone(&job), target, recipe, work: None });
+        let mut job = Job::clone(&job);
+        job.message = options.message.clone().or(job.message);
+        if let Some(history) = options.history {
+            Arc::make_mut(&mut job.spec).settings.history = history;
+        }
+        entries.push(Entry { job, target, recipe, work: None });
     }
     let adopt_env = engine.store.update(|tx| {
         for id in &ids {
@@ -82,7 +100,7 @@ pub async fn land(
     });
     adopt_env.await?;
     for entry in &mut entries {
-        entry.check_work(engine, &locks[&entry.job.id], accept).await;
+        entry.check_work(engine, &locks[&entry.job.id], &options).await;
     }
     let tests: BTreeSet<_> = entries.iter().map(|entry| entry.recipe.describe()).collect();
     // Jobs that are named by id may be in several repositories.
@@ -114,13 +132,15 @@ async fn recipe_for(engine: &Engine, job: &Job, env: &Env) -> Result<Recipe> {
 }
 
 impl Entry {
-    async fn check_work(&mut self, engine: &Engine, lock: &JobLock, accept: bool) {
+    async fn check_work(&mut self, engine: &Engine, lock: &JobLock, options: &LandOptions) {
         let job = &mut self.job;
-        if job.state() == JobState::Running || job.state().is_in_train() && job.hold().is_none() {
+        let is_reworded = options.history.is_some() || options.message.is_some();
+        let is_on_its_way = job.state().is_in_train() && job.hold().is_none();
+        if job.state() == JobState::Running || is_on_its_way && !is_reworded {
             return;
         }
         let mut work = engine.workspaces.check_work(lock, job, &self.target).await;
-        if accept
+        if options.accept
             && let Err(WorkError::Rejected(failure)) = &work
             && failure.kind == FailureKind::Touchset
         {
@@ -138,11 +158,22 @@ impl Entry {
             && let Some(taken) = job.taken_by(&self.target)
             && work.as_ref().is_none_or(|work| work.as_ref().is_ok_and(|work| work.commit == *taken))
         {
+            if let Some(reverter) = job.landing.as_ref().and_then(|landing| landing.reverted_by.as_ref()) {
+                let error = crate::model::error::Reason::WrongState
+                    .because(format!("job \"{}\" was reverted", job.name));
+                return Err(error.hint(format!(
+                    "`mission revert {}` brings it back",
+                    crate::model::text::shell_word(reverter)
+                )));
+            }
             return Ok(());
         }
         job.lands = true;
         job.accepted = self.job.accepted.clone();
-        Arc::make_mut(&mut job.spec).settings.recipe = self.recipe;
+        job.message = self.job.message.clone();
+        let settings = &mut Arc::make_mut(&mut job.spec).settings;
+        settings.recipe = self.recipe;
+        settings.history = self.job.settings().history;
         if let Some(workspace) = &mut job.workspace {
             workspace.target = Some(self.target);
         }

@@ -2,6 +2,7 @@
 
 mod advance;
 pub(super) mod drive;
+mod evidence;
 pub mod land;
 mod results;
 pub(super) mod target;

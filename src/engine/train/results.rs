@@ -6,12 +6,18 @@ use crate::{
     engine::Engine,
     git::{Git, carry::OwnWork, merge::Merger},
     model::{
-        error::{Reason, Result},
+        error::Result,
         id::{CommitId, Time, TreeId},
         rules::queue::QueueEntry,
         settings::Recipe,
-        train::{Candidate, Merged, Point, Verdict, test_run::TestRun},
+        train::{
+            Candidate, Merged, Point, Verdict,
+            suspects::Suspicion,
+            test_run::TestRun,
+            ticket::{Arrival, Wording},
+        },
     },
+    refuse,
 };
 
 #[derive(Default)]
@@ -19,6 +25,13 @@ pub struct Results {
     pub merges: HashMap<(CommitId, CommitId), Merged>,
     /// By tree and recipe. `None`: the store remembers no verdict either.
     runs: HashMap<(TreeId, u64), Option<TestRun>>,
+    pub suspicion: Suspicion,
+    /// How the merges of each queued commit were worded.
+    wordings: HashMap<CommitId, Wording>,
+    /// For those merges that resolved conflicts by rule: the files.
+    resolved: HashMap<(CommitId, CommitId), Vec<String>>,
+    /// For those that failed as a rule's command did: why.
+    complaints: HashMap<(CommitId, CommitId), String>,
     /// With the attributes of this tip.
     merger: Option<(CommitId, Merger)>,
 }
@@ -26,8 +39,12 @@ pub struct Results {
 impl Results {
     /// Forgets what concerns nobody in the queue.
     pub fn keep_to(&mut self, tip: &Point, entries: &[QueueEntry]) {
+        self.forget_reworded(entries);
         let queued: HashSet<_> = entries.iter().map(|entry| &entry.ticket.commit).collect();
         self.merges.retain(|(_, commit), _| queued.contains(commit));
+        self.resolved.retain(|(_, commit), _| queued.contains(commit));
+        self.complaints.retain(|(_, commit), _| queued.contains(commit));
+        self.suspicion.keep_to(&queued.into_iter().cloned().collect::<Vec<_>>());
         let trees = self.trees(tip);
         self.runs.retain(|(tree, _), _| trees.contains(tree));
     }
@@ -92,57 +109,72 @@ impl Results {
         onto: CommitId,
         entry: &QueueEntry,
     ) -> Result<()> {
-        let under =
-            self.points().chain([tip]).find(|point| point.commit == onto).map(|point| point.tree.clone());
+        let Some(under) = self.points().chain([tip]).find(|point| point.commit == onto).cloned() else {
+            refuse!(Internal, "a merge was asked for on a candidate that was never made");
+        };
         let merger = match &mut self.merger {
-            Some((of, merger)) if *of == tip.commit => merger,
+            Some((of, merger)) if *of == tip.commit && merger.resolves_by(&entry.resolve) => merger,
             stale => {
                 let merger = engine.repositories.merger(git, &entry.repo, &tip.commit).await?;
-                &stale.insert((tip.commit.clone(), merger)).1
+                &stale.insert((tip.commit.clone(), merger.resolving(&entry.resolve))).1
             }
         };
         let work = OwnWork { head: entry.ticket.commit.clone(), bases: entry.ticket.bases.clone() };
-        let commit = &work.head;
         let is_plain = engine.repositories.merges_plainly(&entry.repo, &work, &onto).await?;
-        let taken = entry.taken.as_ref();
-        // The commit to merge, and the tree that results.
-        let outcome = if is_plain {
-            merger.merge(&onto, commit, taken).await?.map(|tree| Point { commit: commit.clone(), tree })
-        } else {
-            merger.carry(&work, &onto, &entry.name).await?
-        };
+        let outcome = merger.land(&work, &under, &entry.wording, is_plain, entry.taken.as_ref()).await?;
+        let key = (onto, work.head);
         let merged = match outcome {
-            Err(files) => Merged::Conflict(files),
-            Ok(merged)
-                if under.as_ref() == Some(&merged.tree)
-                    && (!is_plain || taken == Some(commit) || git.is_ancestor(commit, &onto).await?) =>
-            {
-                Merged::Contained
+            Err(conflict) => {
+                self.complaints.insert(key.clone(), conflict.complaint);
+                Merged::Conflict(conflict.files)
             }
-            Ok(Point { commit, tree }) => Merged::Clean(Point {
-                commit: merger.commit(&tree, &[&onto, &commit], &entry.message).await?,
-                tree,
-            }),
+            Ok(landed) if landed.top == under => Merged::Contained,
+            Ok(landed) => {
+                self.resolved.insert(key.clone(), landed.resolved);
+                Merged::Clean(landed.top)
+            }
         };
-        self.merges.insert((onto, work.head), merged);
+        self.merges.insert(key, merged);
         Ok(())
     }
 
-    /// Each of the candidate's entries, with its own merge commit.
-    pub fn landings<'a>(
+    /// Forgets the merges of each entry that has been queued anew, perhaps with other words or in another style.
+    fn forget_reworded(&mut self, entries: &[QueueEntry]) {
+        // Two jobs may have queued the same commit. The first one's words count.
+        let mut seen = HashSet::new();
+        for entry in entries.iter().filter(|entry| seen.insert(&entry.ticket.commit)) {
+            let commit = &entry.ticket.commit;
+            if self.wordings.get(commit) != Some(&entry.wording) {
+                self.merges.retain(|(_, merged), _| merged != commit);
+                self.wordings.insert(commit.clone(), entry.wording.clone());
+            }
+        }
+        self.wordings.retain(|commit, _| entries.iter().any(|entry| entry.ticket.commit == *commit));
+    }
+
+    /// Why a rule's command could not resolve the entry's conflict with the tip. Empty if none was tried.
+    pub fn complaint(&self, tip: &Point, entry: &QueueEntry) -> &str {
+        self.complaints.get(&(tip.commit.clone(), entry.ticket.commit.clone())).map_or("", String::as_str)
+    }
+
+    /// Each of the candidate's entries, with the step that brings it.
+    pub fn arrivals<'a>(
         &self,
         tip: &Point,
         candidate: &Candidate,
         entries: &'a [QueueEntry],
-    ) -> Result<Vec<(&'a QueueEntry, CommitId)>> {
-        let mut onto = tip.commit.clone();
-        let land = |at: &usize| match self.merges.get(&(onto.clone(), entries[*at].ticket.commit.clone())) {
-            Some(Merged::Clean(point)) => {
-                onto = point.commit.clone();
-                Ok((&entries[*at], onto.clone()))
-            }
-            _ => Err(Reason::Internal.because("a candidate holds a merge that was never made")),
-        };
-        candidate.entries.iter().map(land).collect()
+    ) -> Result<Vec<(&'a QueueEntry, Arrival)>> {
+        let mut from = tip.commit.clone();
+        let mut arrivals = Vec::new();
+        for entry in candidate.entries.iter().map(|at| &entries[*at]) {
+            let key = (from.clone(), entry.ticket.commit.clone());
+            let Some(Merged::Clean(point)) = self.merges.get(&key) else {
+                refuse!(Internal, "a candidate holds a merge that was never made");
+            };
+            let resolved = self.resolved.get(&key).cloned().unwrap_or_default();
+            arrivals.push((entry, Arrival { from, to: point.commit.clone(), resolved }));
+            from = point.commit.clone();
+        }
+        Ok(arrivals)
     }
 }

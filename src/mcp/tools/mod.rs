@@ -30,6 +30,7 @@ pub fn all() -> Vec<Entry> {
         Entry::of::<steer::Cleanup>(),
         Entry::of::<steer::Restore>(),
         Entry::of::<take::Land>(),
+        Entry::of::<take::Revert>(),
         Entry::of::<take::Merge>(),
         Entry::of::<take::SyncJob>(),
         Entry::of::<take::PullRequest>(),

@@ -23,6 +23,9 @@ parameters! {
         status: report_status::Enum,
         /// What you did, or what you need. Up to 8 KiB.
         message: String,
+        /// With `completed`: one line that would do as a commit's subject, in the repository's style.
+        #[serde(default)]
+        title: String,
         /// Percent done, 0 to 100.
         progress: Option<u32>,
         /// Up to 32 paths worth a look.
@@ -106,8 +109,9 @@ impl Tool for Report {
     const EFFECT: Effect = Effect::Adds;
 
     async fn call(self, client: &Client) -> Outcome {
-        let Self { status, message, progress, artifacts } = self;
-        let request = request!(client, ReportRequest { status: status.into(), message, progress, artifacts });
+        let Self { status, message, title, progress, artifacts } = self;
+        let request =
+            request!(client, ReportRequest { status: status.into(), message, title, progress, artifacts });
         let taken = persist!(client.jobs(), report, request)?;
         let job = taken.job.clone().unwrap_or_default();
         let (status, state) = (status.as_str_name(), job.state().as_str_name());

@@ -36,12 +36,29 @@ parameters! {
         /// Take the work even if its agent failed, or it is outside its touch set. The tests still decide.
         #[serde(default)]
         accept: bool,
+        /// What lands for each job. Default: the repository's setting.
+        #[serde(default)]
+        #[schemars(with = "String", extend("enum" = ["merge", "squash", "rebase"]))]
+        history: crate::proto::history::Enum,
+        /// The commit message, for one job. Default: that of its own commits, or else its report.
+        #[serde(default)]
+        message: String,
         /// Block until each has merged or failed.
         #[serde(default)]
         wait: bool,
         /// The longest wait, such as 90s. Default 10m.
         #[serde(default)]
         timeout: Timeout,
+    }
+
+    /// Take a landed job's work out of its target again, also after its cleanup. This starts a job that goes
+    /// through the merge train; mc_wait tells its verdict.
+    pub struct Revert {
+        /// The job's name.
+        name: String,
+        /// The commit message. Default: as git revert writes it.
+        #[serde(default)]
+        message: String,
     }
 
     /// Merge one job into its target branch now, without running any tests. Prefer mc_land, which tests
@@ -84,7 +101,7 @@ parameters! {
     pub struct PullRequest {
         /// The job's name.
         name: String,
-        /// Default: the job's name.
+        /// Default: the subject of the job's first commit.
         #[serde(default)]
         title: String,
         /// Default: the job's report and the repository's pull request template.
@@ -101,9 +118,9 @@ impl Tool for Land {
     const EFFECT: Effect = Effect::Alters;
 
     async fn call(self, client: &Client) -> Outcome {
-        let Self { names, into, accept, wait, timeout } = self;
-        let mut queued =
-            client.train().land(request!(client, LandRequest { names, into, accept })).await?.into_inner();
+        let Self { names, into, accept, history, message, wait, timeout } = self;
+        let request = request!(client, LandRequest { names, into, accept, history: history.into(), message });
+        let mut queued = client.train().land(request).await?.into_inner();
         let mut headline = "Queued for the merge train. mc_wait returns when they have merged or failed.";
         if wait {
             let names = queued.jobs.iter().map(|job| job.id.clone()).collect();
@@ -115,6 +132,18 @@ impl Tool for Land {
             }
         }
         reply(wait::summary(format!("{headline} {}", queued.message), &queued.jobs), &queued)
+    }
+}
+
+impl Tool for Revert {
+    const NAME: &str = "mc_revert";
+    const EFFECT: Effect = Effect::Alters;
+
+    async fn call(self, client: &Client) -> Outcome {
+        let Self { name, message } = self;
+        let queued =
+            client.train().revert(request!(client, RevertRequest { name, message })).await?.into_inner();
+        reply(wait::summary(format!("The revert is on its way. {}", queued.message), &queued.jobs), &queued)
     }
 }
 

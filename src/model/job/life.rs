@@ -140,7 +140,7 @@ impl Job {
 
     pub fn fail(&mut self, failure: Failure, now: Time) -> Result<()> {
         self.enter(Phase::Failed(failure.clone()), now)?;
-        self.note_conflicts(&failure);
+        self.note_failure(&failure);
         self.raise(Attention::Error, &failure.message, now);
         self.note_attempt(|attempt| attempt.failure = Some(failure));
         Ok(())
@@ -159,7 +159,7 @@ impl Job {
     pub fn begin_repair(&mut self, repair: Repair, now: Time) -> Result<()> {
         self.note_attempt(|attempt| attempt.failure = Some(repair.failure.clone()));
         self.begin_attempt(AttemptCause::Repair, now)?;
-        self.note_conflicts(&repair.failure);
+        self.note_failure(&repair.failure);
         self.enter(Phase::AwaitingRepair(repair), now)
     }
 
@@ -176,7 +176,10 @@ impl Job {
         self.enter(Phase::Running, now)
     }
 
-    fn note_conflicts(&mut self, failure: &Failure) {
+    fn note_failure(&mut self, failure: &Failure) {
+        if failure.is_about_message {
+            self.message = None;
+        }
         if failure.kind == FailureKind::MergeConflict {
             self.note_conflicted(&failure.files);
         }
@@ -238,8 +241,13 @@ impl Job {
         }
     }
 
-    pub fn merged(&mut self, landing: Landing, now: Time) -> Result<()> {
+    pub fn merged(&mut self, mut landing: Landing, now: Time) -> Result<()> {
         self.enter(Phase::Merged { has_new_work: false }, now)?;
+        if let Some(earlier) = self.landing.take().filter(|earlier| earlier.target == landing.target) {
+            landing.arrivals.splice(..0, earlier.arrivals);
+        }
+        self.message = None;
+        self.ejected_paths.clear();
         self.notice = None;
         self.needs_review = None;
         self.lands = false;

@@ -12,6 +12,7 @@ mod run;
 mod spec;
 pub mod state;
 pub mod trash;
+mod wording;
 mod workspace;
 
 use std::sync::Arc;
@@ -23,6 +24,7 @@ pub use phase::Repair;
 pub use run::{Exit, Opening, Pane, Run};
 use serde::{Deserialize, Serialize};
 pub use spec::{JobOptions, Lineage, Membership, Relationship, Spec};
+pub use wording::OwnMessage;
 pub use workspace::{Landing, MergeStatus, Pending, Removal, Workspace};
 
 use self::{report::Report, state::JobState};
@@ -70,6 +72,15 @@ pub struct Job {
     pub repairs: u32,
     /// Files that have been in conflict, and must not land with markers in them.
     pub conflicted: Vec<String>,
+    /// All the paths that its work changed when the train last turned it away.
+    #[serde(default)]
+    pub ejected_paths: Vec<String>,
+    /// The commit message that a person has given for its next landing.
+    #[serde(default)]
+    pub message: Option<String>,
+    /// The job whose work it takes out again.
+    #[serde(default)]
+    pub reverts: Option<JobId>,
     /// Paths outside the touch set that a person has accepted.
     pub accepted: Vec<String>,
     /// It goes to the train when it completes, though it is in no plan.
@@ -111,6 +122,9 @@ impl Job {
             needs_review: None,
             repairs: 0,
             conflicted: Vec::new(),
+            ejected_paths: Vec::new(),
+            message: None,
+            reverts: None,
             accepted: Vec::new(),
             lands: false,
             decided_by: None,

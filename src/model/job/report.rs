@@ -15,6 +15,7 @@ use crate::{
 };
 
 const MAX_MESSAGE: usize = 8 << 10;
+const MAX_TITLE: usize = 200;
 const MAX_ARTIFACTS: usize = 32;
 const MAX_ARTIFACT: usize = 4 << 10;
 
@@ -32,6 +33,9 @@ impl ReportStatus {
 pub struct Report {
     pub status: ReportStatus,
     pub message: String,
+    /// The subject for a commit or a pull request.
+    #[serde(default)]
+    pub title: Option<String>,
     pub progress: Option<u32>,
     pub artifacts: Vec<String>,
     pub at: Time,
@@ -44,6 +48,12 @@ impl Report {
                 BadRequest,
                 "a report's message is 1 byte to 8 KiB, and this one is {} bytes",
                 self.message.len()
+            );
+        }
+        if self.title.as_ref().is_some_and(|title| *title != text::one_line(title, MAX_TITLE)) {
+            refuse!(
+                BadRequest,
+                "a report's title is one line of plain text, of up to {MAX_TITLE} characters"
             );
         }
         if self.artifacts.len() > MAX_ARTIFACTS || self.artifacts.iter().any(|path| path.len() > MAX_ARTIFACT)
@@ -60,12 +70,6 @@ impl Report {
 impl Job {
     pub fn final_report(&self) -> Option<&Report> {
         self.report.as_ref().filter(|report| report.status.is_final())
-    }
-
-    /// The subject, with the agent's final report as the body.
-    pub fn commit_message(&self, subject: &str) -> String {
-        let body = self.final_report().map(|report| text::plain(&report.message)).unwrap_or_default();
-        format!("{subject}\n\n{body}").trim_end().to_owned()
     }
 
     /// `screen` is the evidence, should the report fail the job.

@@ -1,10 +1,13 @@
 //! A job's worktree and branch, where its work went, and the changes to them that are under way.
 
-use std::path::PathBuf;
+use std::{collections::BTreeSet, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::id::{Branch, CommitId};
+use crate::model::{
+    id::{Branch, CommitId},
+    train::ticket::Arrival,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Workspace {
@@ -36,6 +39,22 @@ pub struct Landing {
     pub taken: CommitId,
     /// The target's commit that brought it in.
     pub landed: CommitId,
+    /// Each time that its work reached this target, oldest first. Format 1 has none on record.
+    #[serde(default)]
+    pub arrivals: Vec<Arrival>,
+    /// Where its plan has taken the work from there.
+    #[serde(default)]
+    pub onward: Option<Branch>,
+    /// The job that has taken its work out again.
+    #[serde(default)]
+    pub reverted_by: Option<String>,
+}
+
+impl Landing {
+    pub fn resolved(&self) -> Vec<String> {
+        let all: BTreeSet<_> = self.arrivals.iter().flat_map(|arrival| &arrival.resolved).collect();
+        all.into_iter().cloned().collect()
+    }
 }
 
 /// A recorded intent to clean up, whose work is already in the trash.

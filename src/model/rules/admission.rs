@@ -7,7 +7,7 @@ use crate::model::{
     job::Job,
     plan::PlanMode,
     settings::REPOSITORY_FILE,
-    train::ticket::Ticket,
+    train::ticket::{Ticket, Wording},
     world::World,
 };
 
@@ -17,6 +17,7 @@ pub struct CheckedWork {
     pub commit: CommitId,
     /// The commits under it that are not the job's own.
     pub bases: Vec<CommitId>,
+    pub wording: Wording,
     /// Why landing it may bring more, or less, than the person expects.
     pub doubts: Vec<String>,
     /// It changes the repository's settings, and so perhaps the tests that judge it.
@@ -61,7 +62,8 @@ impl World {
         }
         job.needs_review = None;
         let ticket = Ticket::new(work.target, work.commit, place, now);
-        job.enqueue(Ticket { bases: work.bases, retried: was_tried.then_some(now), ..ticket }, now)
+        let retried = was_tried.then_some(now);
+        job.enqueue(Ticket { bases: work.bases, wording: Some(work.wording), retried, ..ticket }, now)
     }
 }
 

@@ -7,5 +7,6 @@ mod decisions;
 mod permits;
 pub mod queue;
 pub mod radar;
+pub mod repairs;
 mod schedule;
 mod steps;

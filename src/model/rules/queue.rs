@@ -1,14 +1,17 @@
 //! Who is in a train's queue, and what becomes of them when it decides.
 
 use crate::model::{
+    commit_message::merge_subject,
     error::Result,
     failure::{Failure, FailureKind},
+    id::JobId,
     id::{CommitId, Owner, PlanId, TestRunId, Time},
     job::{Job, Landing, state::JobState},
     plan::{Plan, PlanState},
     repo::Repo,
-    settings::Recipe,
-    train::ticket::{QueueId, Ticket},
+    resolve::Resolver,
+    settings::{History, Recipe},
+    train::ticket::{Arrival, QueueId, Ticket, Wording},
     world::World,
 };
 
@@ -23,8 +26,8 @@ pub struct QueueEntry {
     pub recipe: Recipe,
     /// Its earlier commit that the target holds already, perhaps as a squash.
     pub taken: Option<CommitId>,
-    /// For its merge commit.
-    pub message: String,
+    pub wording: Wording,
+    pub resolve: Vec<Resolver>,
 }
 
 impl QueueEntry {
@@ -42,14 +45,18 @@ impl QueueEntry {
             ticket: ticket.clone(),
             recipe: plan.map_or(job.settings(), |plan| &plan.settings).recipe.clone(),
             taken: job.taken_by(&ticket.target).cloned(),
-            message: job.commit_message(&format!("Merge job '{}'", job.name)),
+            wording: ticket
+                .wording
+                .clone()
+                .unwrap_or_else(|| job.wording(History::Merge, &ticket.target, &[])),
+            resolve: job.settings().resolve.clone(),
         }
     }
 
     fn of_plan(plan: &Plan, ticket: &Ticket) -> Self {
         let message = match &plan.base_branch {
-            Some(base) if plan.is_syncing() => format!("Merge {base} into {}", plan.branch),
-            _ => format!("Merge plan '{}'", plan.name),
+            Some(base) if plan.is_syncing() => merge_subject(base, &plan.branch),
+            _ => merge_subject(&plan.branch, &ticket.target),
         };
         Self {
             owner: Owner::Plan(plan.id),
@@ -59,7 +66,8 @@ impl QueueEntry {
             ticket: ticket.clone(),
             recipe: plan.settings.recipe.clone(),
             taken: None,
-            message,
+            wording: ticket.wording.clone().unwrap_or(Wording { message, ..Wording::default() }),
+            resolve: plan.settings.resolve.clone(),
         }
     }
 }
@@ -117,6 +125,19 @@ impl World {
         self.ticket_of(entry).is_some_and(|ticket| ticket.retried == entry.ticket.retried)
     }
 
+    /// Puts on record what the move of the target that is about to be tried would bring.
+    pub fn expect_arrival(&mut self, entry: &QueueEntry, arrival: Arrival) -> Result<()> {
+        let ticket = match entry.owner {
+            _ if self.ticket_of(entry).is_none() => None,
+            Owner::Job(id) => self.job_mut(id)?.ticket_mut(),
+            Owner::Plan(id) => self.plan_mut(id)?.ticket.as_mut(),
+        };
+        if let Some(ticket) = ticket {
+            ticket.arrival = Some(arrival);
+        }
+        Ok(())
+    }
+
     pub fn land(
         &mut self,
         entry: &QueueEntry,
@@ -127,16 +148,19 @@ impl World {
         match entry.owner {
             _ if self.ticket_of(entry).is_none() => {}
             Owner::Job(id) => {
+                let expected = self.ticket_of(entry).and_then(|ticket| ticket.arrival.clone());
+                let landing = Landing {
+                    target: entry.ticket.target.clone(),
+                    taken: entry.ticket.commit.clone(),
+                    arrivals: expected.into_iter().filter(|arrival| arrival.to == landed).collect(),
+                    landed,
+                    onward: None,
+                    reverted_by: None,
+                };
                 let job = self.job_mut(id)?;
                 job.decided_by = by;
-                job.merged(
-                    Landing {
-                        target: entry.ticket.target.clone(),
-                        taken: entry.ticket.commit.clone(),
-                        landed,
-                    },
-                    now,
-                )?;
+                job.merged(landing, now)?;
+                self.note_revert(id)?;
             }
             Owner::Plan(id) => match self.plan_mut(id)? {
                 plan if plan.is_syncing() => {
@@ -144,8 +168,28 @@ impl World {
                     plan.ticket = None;
                     plan.failure = None;
                 }
-                plan => plan.enter(PlanState::Completed, now),
+                plan => {
+                    plan.enter(PlanState::Completed, now);
+                    for id in plan.jobs.clone() {
+                        if let Some(landing) = self.job_mut(id).ok().and_then(|job| job.landing.as_mut()) {
+                            landing.onward = Some(entry.ticket.target.clone());
+                        }
+                    }
+                }
             },
+        }
+        Ok(())
+    }
+
+    /// If this job has reverted another, says so on that one. If that was a revert too, its job is back.
+    fn note_revert(&mut self, id: JobId) -> Result<()> {
+        let mut reverter = self.job(id)?.clone();
+        let mut takes_out = true;
+        while let Some(reverted) = reverter.reverts.and_then(|id| self.jobs.get(&id).cloned()) {
+            if let Some(landing) = &mut self.job_mut(reverted.id)?.landing {
+                landing.reverted_by = takes_out.then(|| reverter.name.to_string());
+            }
+            (reverter, takes_out) = (reverted, !takes_out);
         }
         Ok(())
     }

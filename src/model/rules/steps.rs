@@ -49,7 +49,7 @@ impl World {
             live.map(Step::Watch),
             (abandoned || is_unneeded).then_some(Step::Halt(job.id)),
             (self.awaits_pin(job) && job.outbox.is_empty()).then_some(Step::Pin(job.id)),
-            job.repair().is_some().then_some(Step::Repair(job.id)),
+            (job.repair().is_some() && self.repair_ahead_of(job).is_none()).then_some(Step::Repair(job.id)),
             (job.repair().is_none() && live.is_some() && receptive && !job.outbox.is_empty())
                 .then_some(Step::Deliver(job.id)),
             job.pending.is_some().then_some(Step::Recover(job.id)),

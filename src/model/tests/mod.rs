@@ -47,6 +47,9 @@ fn settings() -> Settings {
         idle_threshold: minute,
         silence: minute,
         radar: true,
+        history: Default::default(),
+        resolve: Vec::new(),
+        commit_message: None,
         radar_tells: false,
         setup: Setup::default(),
         recipe: Recipe {
@@ -180,7 +183,7 @@ fn planned(needs: &[&[u64]], mode: PlanMode, settings: Settings) -> World {
 }
 
 fn report(status: ReportStatus, message: &str) -> Report {
-    Report { status, message: message.into(), progress: None, artifacts: Vec::new(), at: NOW }
+    Report { status, message: message.into(), title: None, progress: None, artifacts: Vec::new(), at: NOW }
 }
 
 fn failure(kind: FailureKind) -> Failure {
@@ -196,7 +199,14 @@ fn enqueue(world: &mut World, job: JobId, now: Time) -> Result<()> {
 
 fn checked(commit: &str, changes_settings: bool) -> CheckedWork {
     let commit = CommitId(commit.into());
-    CheckedWork { target: queue_id().target, commit, bases: Vec::new(), changes_settings, doubts: Vec::new() }
+    CheckedWork {
+        target: queue_id().target,
+        commit,
+        bases: Vec::new(),
+        wording: Default::default(),
+        changes_settings,
+        doubts: Vec::new(),
+    }
 }
 
 fn entry(world: &World, job: JobId) -> Option<QueueEntry> {

@@ -11,10 +11,16 @@ use super::{
     id::{CommitId, TreeId},
 };
 
+use self::suspects::{Standing, Suspicion};
+
+pub mod suspects;
 pub mod test_run;
 #[cfg(test)]
 mod tests;
 pub mod ticket;
+
+/// Up to this many suspects are tested one by one. For more, bisection is quicker.
+const FEW_SUSPECTS: usize = 4;
 
 /// A commit and its tree.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -53,6 +59,7 @@ pub struct Scheduler<'a> {
     pub merges: &'a HashMap<(CommitId, CommitId), Merged>,
     pub verdicts: &'a HashMap<TreeId, Verdict>,
     pub running: &'a [TreeId],
+    pub suspicion: &'a Suspicion,
     pub slots: usize,
     pub batch: usize,
 }
@@ -98,7 +105,11 @@ impl Scheduler<'_> {
         if let Some(green) = line.iter().take(self.batch).rfind(|car| self.is(car, Verdict::Green)) {
             return Ok(Move::Advance(green.clone()));
         }
-        let Some(red) = line.iter().position(|car| self.is(car, Verdict::Red)) else {
+        let red = line.iter().position(|car| self.is(car, Verdict::Red));
+        if let Some(candidates) = self.isolate_suspects(&line, red) {
+            return Ok(Move::Test(candidates));
+        }
+        let Some(red) = red else {
             return Ok(Move::Test(self.speculate(&line)));
         };
         Ok(match self.verdicts.get(&self.tip.tree) {
@@ -116,7 +127,9 @@ impl Scheduler<'_> {
     /// with those ahead of it is left out until their fate is known.
     fn line(&self) -> Result<Vec<Candidate>, Move> {
         let mut line: Vec<Candidate> = Vec::new();
-        for entry in 0..self.queue.len() {
+        let mut order: Vec<_> = (0..self.queue.len()).collect();
+        order.sort_by_key(|entry| self.standing(*entry));
+        for entry in order {
             if line.len() >= self.batch.saturating_mul(self.slots) {
                 break;
             }
@@ -145,6 +158,29 @@ impl Scheduler<'_> {
     fn merged(&self, onto: &Point, entry: usize) -> Result<&Merged, Move> {
         let key = (onto.commit.clone(), self.queue[entry].clone());
         self.merges.get(&key).ok_or(Move::Merge { onto: key.0, entry })
+    }
+
+    /// A log has named suspects: test the rest of their batch without them, and then add one at a time.
+    fn isolate_suspects(&self, line: &[Candidate], red: Option<usize>) -> Option<Vec<Candidate>> {
+        let count = |standing| {
+            line.iter()
+                .filter_map(|car| car.entries.last())
+                .filter(|entry| self.standing(**entry) == standing)
+                .count()
+        };
+        let (bystanders, suspects) = (count(Standing::Bystander), count(Standing::Suspect));
+        let is_of_use = self.suspicion.is_believed()
+            && self.verdicts.get(&self.tip.tree) != Some(&Verdict::Red)
+            && suspects > 0
+            && (bystanders > 0 || suspects <= FEW_SUSPECTS);
+        let end = (bystanders + suspects).min(red.unwrap_or(usize::MAX)).min(self.batch);
+        let mut wanted = Wanted::new(self);
+        line.get(bystanders.saturating_sub(1)..end)?.iter().for_each(|car| wanted.add(car));
+        Some(wanted.candidates).filter(|candidates| is_of_use && !candidates.is_empty())
+    }
+
+    fn standing(&self, entry: usize) -> Standing {
+        self.suspicion.standing(&self.queue[entry])
     }
 
     /// Nothing is red: keep what runs, and give each free slot the longest batch on top of it.

@@ -16,10 +16,25 @@ struct Scenario {
     conflicts: Vec<(usize, usize)>,
     /// The base is red until this entry is in. It may be one that never arrives.
     mender: Option<usize>,
+    log: Log,
     slots: usize,
     batch: usize,
     /// Chooses between the next arrival and the running tests. When used up, arrivals come first.
     dice: Vec<usize>,
+}
+
+/// Whom the log of a red run names.
+#[derive(Clone, Debug, Default)]
+enum Log {
+    #[default]
+    Nobody,
+    Culprits,
+    /// As a runner does that stops at its first failure.
+    FirstCulprit,
+    /// This many that are innocent, whichever are in the run.
+    Innocents(usize),
+    /// These, whether or not they are to blame.
+    Always(Entries),
 }
 
 #[derive(Debug, Default)]
@@ -54,6 +69,18 @@ impl Scenario {
             .any(|&(a, b)| a == entry && tree.contains(&b) || b == entry && tree.contains(&a))
     }
 
+    fn named_by_log(&self, riders: &Entries) -> Vec<usize> {
+        let is_culprit = |entry: &usize| self.breaks.iter().any(|set| set.contains(entry));
+        let (culprits, innocents): (Vec<_>, Vec<_>) = riders.iter().copied().partition(is_culprit);
+        match &self.log {
+            Log::Nobody => Vec::new(),
+            Log::Culprits => culprits,
+            Log::FirstCulprit => culprits.into_iter().take(1).collect(),
+            Log::Innocents(count) => innocents.into_iter().take(*count).collect(),
+            Log::Always(named) => named.intersection(riders).copied().collect(),
+        }
+    }
+
     /// Runs to the end, asserting the train's promises at each move.
     fn run(&self) -> Outcome {
         let mut outcome = Outcome::default();
@@ -61,8 +88,11 @@ impl Scenario {
         let (mut waiting, mut arrived) = (Vec::<usize>::new(), 0);
         let (mut merges, mut verdicts, mut running) = (HashMap::new(), HashMap::new(), Vec::new());
         let mut dice = self.dice.iter();
+        let mut suspicion = Suspicion::default();
+        let commit = |entry: &usize| CommitId(format!("{entry},"));
         for _ in 0..100_000 {
-            let queue: Vec<_> = waiting.iter().map(|entry| CommitId(format!("{entry},"))).collect();
+            let queue: Vec<_> = waiting.iter().map(commit).collect();
+            suspicion.keep_to(&queue);
             let (slots, batch) = (self.slots, self.batch);
             let facts = Scheduler {
                 tip: &tip,
@@ -70,6 +100,7 @@ impl Scenario {
                 merges: &merges,
                 verdicts: &verdicts,
                 running: &running,
+                suspicion: &suspicion,
                 slots,
                 batch,
             };
@@ -136,6 +167,11 @@ impl Scenario {
             } else {
                 let tree = running.remove(roll / 3 % running.len());
                 let verdict = if self.passes(&entries_in(&tree)) { Verdict::Green } else { Verdict::Red };
+                let riders = &entries_in(&tree) - &outcome.landed;
+                if verdict == Verdict::Red && riders.len() > 1 {
+                    let named: Vec<_> = self.named_by_log(&riders).iter().map(commit).collect();
+                    suspicion.hear(&riders.iter().map(commit).collect::<Vec<_>>(), &named);
+                }
                 assert!(verdicts.insert(tree, verdict).is_none(), "tested a tree twice");
             }
         }
@@ -148,8 +184,16 @@ fn scenarios() -> impl Strategy<Value = Scenario> {
     (1..20usize).prop_flat_map(|entries| {
         let faults = (vec(btree_set(0..entries, 1..=2), 0..4), vec((0..entries, 0..entries), 0..4));
         let limits = (1..5usize, prop::sample::select(vec![1, 2, 5, 32]));
-        (faults, prop::option::weighted(0.2, 0..=entries), limits, vec(0..60usize, 0..80)).prop_map(
-            move |((breaks, conflicts), mender, (slots, batch), dice)| Scenario {
+        let log = prop_oneof![
+            Just(Log::Nobody),
+            Just(Log::Culprits),
+            Just(Log::FirstCulprit),
+            (1..6usize).prop_map(Log::Innocents),
+            btree_set(0..entries, 1..8).prop_map(Log::Always),
+        ];
+        (faults, prop::option::weighted(0.2, 0..=entries), log, limits, vec(0..60usize, 0..80)).prop_map(
+            move |((breaks, conflicts), mender, log, (slots, batch), dice)| Scenario {
+                log,
                 entries,
                 breaks,
                 conflicts,
@@ -194,6 +238,28 @@ fn one_culprit_among_sixteen_costs_at_most_six_more_runs() {
         let outcome = queued_behind_a_test(16, &[culprit]).run();
         assert_eq!(outcome.ejected, [culprit].into());
         assert!(outcome.runs <= 7, "{} runs for culprit {culprit}", outcome.runs);
+    }
+}
+
+#[test]
+fn a_log_that_names_the_culprits_saves_runs_and_a_misleading_one_costs_few() {
+    let mut random = fastrand::Rng::with_seed(1);
+    // The most runs for 32 jobs, with one culprit and with three.
+    let bounds = [
+        (Log::Culprits, [2, 5]),
+        (Log::Nobody, [7, 19]),
+        (Log::Innocents(1), [9, 22]),
+        (Log::Innocents(3), [9, 22]),
+    ];
+    for (log, bounds) in bounds {
+        for (count, bound) in [1, 3].into_iter().zip(bounds) {
+            for _ in 0..100 {
+                let culprits = random.choose_multiple(1..=32, count);
+                let outcome = Scenario { log: log.clone(), ..queued_behind_a_test(32, &culprits) }.run();
+                // One run is that of the job which they queue behind.
+                assert!(outcome.runs - 1 <= bound, "{} runs for {culprits:?} with {log:?}", outcome.runs - 1);
+            }
+        }
     }
 }
 

@@ -8,6 +8,7 @@ use crate::model::{
     failure::Failure,
     id::{Branch, CommitId, Time},
     repo::Repo,
+    settings::History,
 };
 
 /// Names one queue. Each target branch of a repository has its own.
@@ -32,11 +33,46 @@ pub struct Ticket {
     pub retried: Option<Time>,
     /// Why the train cannot move.
     pub hold: Option<Failure>,
+    /// `None`: a merge commit with git's own subject.
+    #[serde(default)]
+    pub wording: Option<Wording>,
+    /// What the latest try to move the target would bring. So the next daemon can tell whether it has.
+    #[serde(default)]
+    pub arrival: Option<Arrival>,
+}
+
+/// The commits to make, with their messages as the repository's commit-msg hook has left them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Wording {
+    pub history: History,
+    /// For a merge commit or a squash.
+    pub message: String,
+    /// For a rebase, by the commit that is made again. Any other keeps its message.
+    pub rewordings: Vec<(CommitId, String)>,
+}
+
+/// One step of a target that brought a job's work.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Arrival {
+    pub from: CommitId,
+    pub to: CommitId,
+    /// The files whose conflicts were resolved by rule.
+    pub resolved: Vec<String>,
 }
 
 impl Ticket {
     pub fn new(target: Branch, commit: CommitId, place: u64, now: Time) -> Self {
-        Self { target, commit, bases: Vec::new(), since: now, place, retried: None, hold: None }
+        Self {
+            target,
+            commit,
+            bases: Vec::new(),
+            since: now,
+            place,
+            retried: None,
+            hold: None,
+            wording: None,
+            arrival: None,
+        }
     }
 
     pub fn retry(&mut self, now: Time) {

@@ -80,8 +80,9 @@ pub fn brief(job: &Job, world: &World) -> String {
     let mut lines = vec![
         format!("---\nYou are the job \"{}\" of mission, in a git worktree of your own.", job.name),
         "Stay on this branch. Do not merge or push: your work is tested and merged for you.".to_owned(),
+        "Commit your work, with messages in the style that `git log` shows. They are what lands.".to_owned(),
         "When you have finished, call the tool mc_report (or run `mission report STATUS MESSAGE`) with status \
-         completed and a short summary. Use needs_review if a person should look first, blocked if you need an \
+         completed, a short summary, and a title that would do as a commit's subject. Use needs_review if a person should look first, blocked if you need an \
          answer, and failed if it cannot be done. Nothing is merged until you report."
             .to_owned(),
     ];
@@ -121,6 +122,7 @@ pub fn feedback(repair: &Repair, prepared: &str) -> String {
         FailureKind::MergeConflict => {
             ("In conflict", "Resolve the conflicts, keeping the intent of both sides, and commit.")
         }
+        _ if failure.is_about_message => ("", "Reword your commits, or report with a title that passes."),
         FailureKind::TestFailure => ("", "Make the tests pass with the target's changes in place."),
         _ => ("", "Mend this and finish your task."),
     };
@@ -139,7 +141,7 @@ pub fn feedback(repair: &Repair, prepared: &str) -> String {
         if failure.log_tail.is_empty() {
             String::new()
         } else {
-            format!("The output ended with:\n{}", failure.log_tail)
+            format!("From the output:\n{}", failure.log_tail)
         },
         prepared.to_owned(),
         repair.note.clone(),

@@ -6,8 +6,10 @@ impl World {
     /// The jobs with their reports, and the test result, in Markdown.
     pub fn pull_request_body(&self, plan: &Plan, tip: &CommitId, passed: bool) -> String {
         let jobs = self.jobs_of(plan).map(|job| {
-            let report =
-                job.final_report().map(|report| format!(": {}", text::one_line(&report.message, 600)));
+            let report = job
+                .account()
+                .or(job.final_report())
+                .map(|report| format!(": {}", text::one_line(&report.message, 600)));
             match job.landing {
                 Some(_) => format!("- **{}**{}", job.name, report.unwrap_or_default()),
                 None => format!("- ~~{}~~ was skipped", job.name),

@@ -113,3 +113,33 @@ fn tests_that_fail_on_a_full_disk_blame_no_job() {
 
     assert!(sb.is_held("api", "touch api", "infrastructure").contains("is full"));
 }
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn commitlint_accepts_every_commit_that_lands_in_each_style() {
+    let checks = crate::sandbox::peers().join("node-checks");
+    let rules = checks.join("lib/node_modules/@commitlint/config-conventional/lib/index.js");
+    let commitlint = format!("commitlint --config {}", rules.display());
+    for style in ["merge", "squash", "rebase"] {
+        let mut sb = Sandbox::new();
+        sb.prepend_path(checks.join("bin"));
+        sb.config(&format!("{{testCommand: 'true', repair: 1, train: {{history: {style}}}}}"));
+        let start = sb.git(["rev-parse", "HEAD"]);
+        sb.executable(".git/hooks/commit-msg", &format!("#!/bin/sh\nexec {commitlint} --edit \"$1\"\n"));
+        let report = "A summary that is much too long for one line of a commit's body. ".repeat(3);
+        sb.completed(
+            "loose",
+            &format!("echo one > shared; mission report completed \"{report}\" --title 'feat: one'"),
+        );
+        let work = "echo two > shared; git add .; git commit -qsm 'fix: two' -m 'Fixes #12'; touch leftover";
+        sb.completed(
+            "repaired",
+            &format!("if [ -z \"$MISSION_FEEDBACK\" ]; then {work}; else echo both > shared; fi"),
+        );
+
+        sb.land(&["loose", "repaired"], 0);
+        sb.mission(["revert", "repaired", "--wait"]).ok();
+
+        sb.sh(&format!("{commitlint} --from {start} --to main"));
+    }
+}

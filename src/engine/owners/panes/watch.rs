@@ -39,8 +39,7 @@ impl Watch {
     }
 
     fn warns_at(&self, job: &Job) -> Option<Instant> {
-        let expected =
-            job.state() == JobState::Running && !job.needs_a_person() && job.activity() != Activity::Idle;
+        let expected = job.is_at_work() && !job.needs_a_person() && job.activity() != Activity::Idle;
         if expected && !self.warned { self.last_sign.checked_add(job.settings().silence) } else { None }
     }
 

@@ -182,7 +182,14 @@ impl Radar {
         let (git_dir, scratch) = (repo.git_dir.clone(), self.home.scratch());
         let mut borrowed = std::mem::take(forecaster);
         let look = move || {
-            let lookout = Lookout { git, git_dir, objects: Objects::open(&stores), stores, scratch };
+            let lookout = Lookout {
+                git,
+                git_dir,
+                objects: Objects::open(&stores),
+                stores,
+                scratch,
+                has_merge_attribute: Default::default(),
+            };
             Ok((borrowed.forecast(&lookout, &subjects), borrowed))
         };
         let mut forecast;

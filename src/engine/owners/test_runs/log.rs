@@ -65,6 +65,15 @@ pub(crate) async fn tail(path: &Path) -> String {
     String::from_utf8_lossy(&read(path, |length| length.saturating_sub(TAIL)).await).into_owned()
 }
 
+/// A whole log, with its failures found. A run that never printed has an empty one.
+pub(crate) async fn parsed(path: &Path) -> Result<crate::model::test_log::TestLog> {
+    let bytes = tokio::fs::read(path).await.unwrap_or_default();
+    crate::process::blocking(move || {
+        Ok(crate::model::test_log::TestLog::parse(&String::from_utf8_lossy(&bytes)))
+    })
+    .await
+}
+
 impl TestRuns {
     /// `None` if there is no such run.
     pub async fn follow_log(&self, run: TestRunId) -> Result<Option<Log>> {

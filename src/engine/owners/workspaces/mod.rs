@@ -3,6 +3,7 @@
 mod build;
 mod changes;
 mod choose;
+mod commit;
 mod follow;
 mod furnish;
 mod save;

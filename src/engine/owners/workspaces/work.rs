@@ -3,7 +3,7 @@
 use crate::{
     config::REPOSITORY_FILE,
     engine::owners::{locks::JobLock, workspaces::Workspaces},
-    git::{Commit, Git, carry::OwnWork},
+    git::{Git, carry::OwnWork},
     model::{
         error::{Error, Reason, Result},
         failure::{Failure, FailureKind},
@@ -70,7 +70,7 @@ impl Workspaces {
     ) -> Result<CheckedWork, WorkError> {
         let git = self.git_in(job).await?;
         let TakenWork { work, base, doubts } = self.take_work(lock, &git, job, Some(into)).await?;
-        let commit = work.head;
+        let commit = work.head.clone();
         let changes = git.changes_in(&job.repo.git_dir, &base, &commit).await?;
         let mut marked = Vec::new();
         for change in &changes {
@@ -101,7 +101,8 @@ impl Workspaces {
             return Err(WorkError::Rejected(Failure::touchset(violations, &job.spec.options.touch_set)));
         }
         let changes_settings = changes.iter().any(|change| change.path == REPOSITORY_FILE);
-        Ok(CheckedWork { target: into.clone(), commit, bases: work.bases, doubts, changes_settings })
+        let wording = self.wording(&git, job, &work, (job.settings().history, into)).await?;
+        Ok(CheckedWork { target: into.clone(), commit, bases: work.bases, wording, doubts, changes_settings })
     }
 
     /// Commits the job's work. None of it may hold what we copied in, such as a secret.
@@ -169,11 +170,7 @@ impl Workspaces {
             ));
         }
         self.home.failpoint("pin.committing");
-        if let Commit::RefusedByHook(refusal) =
-            git.commit_all(&status, &job.commit_message(&job.name)).await?
-        {
-            return Err(rejected(refusal));
-        }
+        self.commit_leftovers(git, job, &status, concludes).await?;
         self.home.failpoint("pin.committed");
         let commit = git.require_tip(&workspace.branch).await?.commit;
         Ok(Committed { commit, under: if concludes { None } else { status.head } })

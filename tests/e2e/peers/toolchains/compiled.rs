@@ -19,7 +19,7 @@ const CARGO: Project = Project {
 };
 
 /// With the Rust that builds these tests. rustup's own programs would need the real home.
-fn with_rust() -> Sandbox {
+pub fn with_rust() -> Sandbox {
     let mut sb = Sandbox::new();
     let sysroot = Command::new("rustc").args(["--print", "sysroot"]).output().unwrap().stdout;
     sb.prepend_path(Path::new(String::from_utf8(sysroot).unwrap().trim()).join("bin"));
@@ -89,15 +89,20 @@ fn random_changes_to_a_crate_get_a_fresh_clones_verdicts() {
     verdicts_equal_a_fresh_clones(&sb, &language, 3, 20);
 }
 
-#[test]
-#[ignore = "needs scripts/test --peers"]
-fn a_go_module() {
+pub fn with_go() -> Sandbox {
     let mut sb = Sandbox::new();
     sb.use_program("go", peers().join("go/bin/go"));
     sb.set_env("GOPROXY", "off");
     // The cache goes by content, and saves compiling the standard library in each test.
     sb.set_env("GOCACHE", peers().join("go/cache"));
     sb.sh("go telemetry off");
+    sb
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn a_go_module() {
+    let mut sb = with_go();
     sb.commit_files(&[
         ("go.mod", "module example.com/app\n\ngo 1.24\n"),
         ("go.work", "go 1.24\n\nuse .\n"),

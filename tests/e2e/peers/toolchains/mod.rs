@@ -1,6 +1,8 @@
 //! Real projects of each toolchain, with no `.mission.yaml` and no network.
 
 mod compiled;
+mod lock_files;
+mod logs;
 mod node;
 mod python;
 

@@ -28,7 +28,7 @@ const PIP: Project = Project {
     cold_words: "$ python -m pip install",
 };
 
-fn project(tools: &[&str]) -> Sandbox {
+pub fn project(tools: &[&str]) -> Sandbox {
     let mut sb = Sandbox::new();
     for tool in tools {
         sb.use_program(tool, peers().join("python-tools/bin").join(tool));

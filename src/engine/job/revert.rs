@@ -1,0 +1,152 @@
+//! Takes a landed job back out. The revert is a job of its own, and goes through the train like any other.
+
+use std::sync::Arc;
+
+use crate::{
+    config::JobFile,
+    engine::{
+        Engine,
+        access::Permit,
+        find::find_job,
+        job::{
+            launch::{Launch, launch},
+            refresh::fresh_job,
+            trash::find_in_trash,
+        },
+        train::target::named_branch,
+    },
+    git::{Git, carry::OwnWork},
+    model::{
+        commit_message::CommitMessage,
+        error::{Reason, Result},
+        id::{Branch, CommitId, RequestKey},
+        job::{Job, Landing, Relationship, trash::Cause},
+        name::first_free,
+        settings::Setup,
+        train::ticket::Arrival,
+    },
+    refuse,
+};
+
+pub struct Revert {
+    pub from: Option<String>,
+    pub message: Option<String>,
+}
+
+/// Returns the new job.
+pub async fn revert(engine: &Engine, permit: &Permit, name: &str, revert: Revert) -> Result<Arc<Job>> {
+    let job = find_even_if_cleaned(engine, permit, name).await?;
+    let Some(landing) = &job.landing else {
+        refuse!(WrongState, "job \"{}\" has not landed, so there is nothing to revert", job.name);
+    };
+    let git = Git::of(&job.repo, &engine.environments.of_caller(permit).await?);
+    let named = named_branch(&git, revert.from.as_deref()).await?;
+    let target = named.or(landing.onward.clone()).unwrap_or(landing.target.clone());
+    let arrivals = arrivals(&git, &job, landing).await?;
+    let message = match revert.message {
+        Some(message) => message,
+        None => describe(&git, &arrivals).await?,
+    };
+    let commit = undo(engine, &git, &job, &arrivals, &target, &message).await?;
+
+    let world = engine.store.world();
+    let stem: String = format!("revert-{}", job.name).chars().take(90).collect();
+    let name = first_free(&stem, |name| world.find_job(&job.repo.git_dir, name).is_ok());
+    // The target may have moved by the time that the job starts.
+    let script = format!("git merge -q --ff-only {commit} || git cherry-pick {commit}");
+    let file = JobFile {
+        name: Some(name),
+        agent: Some("shell".to_owned()),
+        prompt: Some(script),
+        ..JobFile::default()
+    };
+    let request = Launch {
+        job: file,
+        base: Some(target.to_string()),
+        branch: None,
+        path: None,
+        setup: Setup::default(),
+        auto: false,
+        fetch: false,
+        land: true,
+        reverts: Some(job.id),
+        relationship: Relationship::Subagent,
+        request: RequestKey::default(),
+    };
+    launch(engine, permit, request).await
+}
+
+async fn find_even_if_cleaned(engine: &Engine, permit: &Permit, name: &str) -> Result<Arc<Job>> {
+    let unknown = match find_job(engine, permit, name).await {
+        Ok(job) => return fresh_job(engine, job).await,
+        Err(unknown) => unknown,
+    };
+    let cleaned = find_in_trash(engine, &permit.dir, name, |entry| entry.cause == Cause::Cleanup).await;
+    cleaned.ok().and_then(|entry| entry.job).map(Arc::new).ok_or(unknown)
+}
+
+/// For a job that format 1 has stored, a merge commit still shows what it brought.
+async fn arrivals(git: &Git, job: &Job, landing: &Landing) -> Result<Vec<Arrival>> {
+    if !landing.arrivals.is_empty() {
+        return Ok(landing.arrivals.clone());
+    }
+    let parent = async |number: u8| git.resolve(&format!("{}^{number}", landing.landed)).await;
+    match (parent(1).await?, parent(2).await?) {
+        (Some(from), Some(merged)) if merged == landing.taken => {
+            Ok(vec![Arrival { from, to: landing.landed.clone(), resolved: Vec::new() }])
+        }
+        _ => refuse!(
+            NothingToMerge,
+            "no commit of {} is known to be the work of \"{}\"",
+            landing.target,
+            job.name
+        ),
+    }
+}
+
+/// A message in the form of `git revert`'s, which commit-msg hooks know.
+async fn describe(git: &Git, arrivals: &[Arrival]) -> Result<String> {
+    let mut commits = Vec::new();
+    for arrival in arrivals {
+        commits.extend(
+            git.own_commits(&OwnWork { head: arrival.to.clone(), bases: vec![arrival.from.clone()] }).await?,
+        );
+    }
+    let subject =
+        commits.first().map(|first| CommitMessage::parse(&first.message).subject).unwrap_or_default();
+    let lines: Vec<_> =
+        commits.iter().rev().map(|commit| format!("This reverts commit {}.", commit.id)).collect();
+    Ok(format!("Revert \"{subject}\"\n\n{}", lines.join("\n")))
+}
+
+/// A commit on the target's tip that takes out what these steps brought.
+async fn undo(
+    engine: &Engine,
+    git: &Git,
+    job: &Job,
+    arrivals: &[Arrival],
+    target: &Branch,
+    message: &str,
+) -> Result<CommitId> {
+    let tip = git.require_tip(target).await?;
+    let merger = engine.repositories.merger(git, &job.repo, &tip.commit).await?;
+    let merger = merger.resolving(&job.settings().resolve).for_revert();
+    let mut tree = tip.tree.clone();
+    for arrival in arrivals.iter().rev() {
+        let undone = merger.three_way(&arrival.to, &tree, &arrival.from).await?.map_err(|conflict| {
+            let error = conflict.with(target).to_error().about(format!("cannot revert \"{}\"", job.name));
+            error.hint(format!(
+                "later work builds on it; revert that first, or have an agent undo {}..{}",
+                arrival.from.short(),
+                arrival.to.short()
+            ))
+        })?;
+        tree = undone.tree;
+    }
+    if tree == tip.tree {
+        return Err(
+            Reason::NothingToMerge.because(format!("{target} holds none of the work of \"{}\"", job.name))
+        );
+    }
+    merger.commit(&tree, &[&tip.commit], message).await
+}

@@ -1,0 +1,68 @@
+//! Makes a job's commits and their messages, under the repository's hooks.
+
+use crate::{
+    engine::owners::workspaces::{WorkError, Workspaces},
+    git::{Commit, Git, Status, carry::OwnWork},
+    model::{
+        commit_message::merge_subject,
+        failure::{Failure, FailureKind},
+        id::{Branch, CommitId},
+        job::Job,
+        settings::History,
+        train::ticket::Wording,
+    },
+};
+
+impl Workspaces {
+    /// Commits all that `status` lists. `concludes` says that this ends the merge which a repair began.
+    pub(super) async fn commit_leftovers(
+        &self,
+        git: &Git,
+        job: &Job,
+        status: &Status,
+        concludes: bool,
+    ) -> Result<(), WorkError> {
+        let workspace = job.require_workspace()?;
+        let message = match &status.head {
+            _ if concludes => merge_subject(&job.target_or(None)?, &workspace.branch),
+            Some(head) => job
+                .leftovers_message(&git.own_messages(&self.own_work(git, job, head, None).await?).await?)
+                .to_string(),
+            None => job.leftovers_message(&[]).to_string(),
+        };
+        let mut outcome = git.commit_all(status, &message).await?;
+        // A formatter rewrites files and refuses, so that the next commit takes what it wrote.
+        if matches!(outcome, Commit::RefusedByHook(_)) && git.has_unstaged_changes().await? {
+            outcome = git.commit_all(&git.status(&workspace.provided).await?, &message).await?;
+        }
+        let Commit::RefusedByHook(refusal) = outcome else { return Ok(()) };
+        // git does not say which hook it was.
+        self.judged(git, &message).await?;
+        Err(WorkError::Rejected(Failure::new(FailureKind::JobFailed, refusal)))
+    }
+
+    /// The messages with which the work lands in this style, once the commit-msg hook has passed each.
+    pub async fn wording(
+        &self,
+        git: &Git,
+        job: &Job,
+        work: &OwnWork,
+        (history, target): (History, &Branch),
+    ) -> Result<Wording, WorkError> {
+        let mut wording = job.wording(history, target, &git.own_messages(work).await?);
+        if work.bases == [CommitId::clone(&work.head)] {
+            return Ok(wording);
+        }
+        if history != History::Rebase {
+            wording.message = self.judged(git, &wording.message).await?;
+        }
+        for (_, message) in &mut wording.rewordings {
+            *message = self.judged(git, message).await?;
+        }
+        Ok(wording)
+    }
+
+    pub async fn judged(&self, git: &Git, message: &str) -> Result<String, WorkError> {
+        git.judge_message(message, &self.home.scratch()).await?.map_err(WorkError::Rejected)
+    }
+}

@@ -1,0 +1,102 @@
+//! What the train can say about a failure: whom a red log points at, and the evidence for whoever is ejected.
+
+use crate::{
+    engine::{owners::test_runs::log, train::drive::Driver},
+    git::{Git, objects::Objects},
+    model::{
+        error::Result,
+        failure::{Failure, FailureKind},
+        id::{Owner, TestRunId},
+        rules::queue::QueueEntry,
+        train::{
+            Point,
+            suspects::named_by,
+            test_run::{RunResult, TestRun},
+        },
+    },
+    process::blocking,
+};
+
+impl Driver<'_> {
+    /// Takes in whom the log of a red run points at.
+    pub async fn suspect(&mut self, git: &Git, run: &TestRun, entries: &[QueueEntry]) -> Result<()> {
+        let riders: Vec<_> = entries.iter().filter(|entry| run.carries(entry.owner)).collect();
+        if riders.len() < 2 {
+            return Ok(());
+        }
+        let mut changed = Vec::new();
+        for rider in &riders {
+            changed.push(changed_paths(git, rider).await?);
+        }
+        let log = log::parsed(&self.engine.home.test_log(run.id)).await?;
+        let named = blocking(move || Ok(named_by(&log.failure_lines(), &changed))).await?;
+        let commits: Vec<_> = riders.iter().map(|rider| rider.ticket.commit.clone()).collect();
+        let named: Vec<_> = named.into_iter().map(|at| commits[at].clone()).collect();
+        self.known.suspicion.hear(&commits, &named);
+        Ok(())
+    }
+
+    /// `place` ends the message. `entry` is who is to read it.
+    pub async fn evidence(
+        &self,
+        kind: FailureKind,
+        run: Option<&TestRun>,
+        place: &str,
+        entry: Option<&QueueEntry>,
+    ) -> Result<(Failure, Option<TestRunId>)> {
+        let complaint = run.map_or(RunResult::Failed.complaint(), TestRun::complaint);
+        let mut failure = Failure::new(kind, format!("{complaint}{place}"));
+        let Some(run) = run else { return Ok((failure, None)) };
+        let excerpt = log::parsed(&self.engine.home.test_log(run.id)).await?.excerpt();
+        let which = match entry.map(|entry| entry.owner) {
+            Some(Owner::Job(id)) => self.engine.store.job(id)?.quoted(),
+            _ => format!("--run {}", run.id),
+        };
+        if !excerpt.is_empty() {
+            failure.log_tail = format!("{excerpt}\n(`mission train log {which}` prints the whole log)");
+        }
+        Ok((failure, Some(run.id)))
+    }
+
+    /// Names the merged jobs that changed those files since the entry set out.
+    pub async fn conflict(&self, tip: &Point, entry: &QueueEntry, files: Vec<String>) -> Result<Failure> {
+        let (world, queue_id) = (self.engine.store.world(), self.queue_id.clone());
+        let (commit, paths) = (entry.ticket.commit.clone(), files.clone());
+        let others = Objects::read(&self.queue_id.git_dir, move |objects| {
+            let collides = |landing: &crate::model::job::Landing| {
+                let brought = match landing.arrivals.last() {
+                    Some(arrival) => objects.changed_paths(&arrival.from, &arrival.to)?,
+                    None => objects.introduced(&landing.landed)?,
+                };
+                Some(
+                    brought.iter().any(|path| paths.contains(path))
+                        && !objects.reaches(&commit, &landing.landed)?,
+                )
+            };
+            let jobs = world.jobs_in(Some(&queue_id.git_dir)).into_iter();
+            let others = jobs.filter(|job| {
+                job.landing.as_ref().is_some_and(|landing| {
+                    landing.target == queue_id.target && collides(landing) == Some(true)
+                })
+            });
+            Some(others.map(|job| job.name.to_string()).collect())
+        });
+        let collides_with = others.await?.unwrap_or_default();
+        let conflict =
+            Failure::conflict(files, &self.queue_id.target).with_log(self.known.complaint(tip, entry));
+        Ok(Failure { collides_with, ..conflict })
+    }
+}
+
+/// The paths that an entry's own work changes.
+pub async fn changed_paths(git: &Git, entry: &QueueEntry) -> Result<Vec<String>> {
+    let mut paths: Option<Vec<String>> = None;
+    // What differs from only one of several bases came from another.
+    for base in &entry.ticket.bases {
+        let changes = git.changes_in(&entry.repo.git_dir, base, &entry.ticket.commit).await?;
+        let changed = changes.into_iter().map(|change| change.path);
+        paths =
+            Some(changed.filter(|path| paths.as_ref().is_none_or(|known| known.contains(path))).collect());
+    }
+    Ok(paths.unwrap_or_default())
+}

@@ -1,0 +1,151 @@
+//! Conflicts that need nobody, merge drivers, and repairs that take turns.
+
+use serde_json::json;
+
+use crate::sandbox::{Fields, Sandbox};
+
+const SORT: &str = "resolve: [{paths: index, run: 'ls parts > index'}]";
+
+fn both_append(sb: &Sandbox, file: &str) {
+    for name in ["one", "two"] {
+        sb.completed(name, &format!("printf -- '- {name}\\n  Thanks.\\n' >> {file}"));
+    }
+}
+
+#[test]
+fn additions_to_a_changelog_all_land_whole_and_the_radar_agrees() {
+    let sb = Sandbox::new();
+    sb.commit("CHANGELOG.md", "# Changes\n");
+    let referee = sb.referee("true", "");
+    both_append(&sb, "CHANGELOG.md");
+    sb.completed("edit", "echo '# Mine' > CHANGELOG.md");
+    let conflicts = sb.json(["radar"])["conflicts"].take();
+    assert!(
+        conflicts.as_array().unwrap().iter().all(|conflict| conflict["jobs"][1] == "edit"),
+        "{conflicts}"
+    );
+
+    sb.land(&["one", "two", "edit"], 3);
+
+    assert_eq!(sb.read("CHANGELOG.md"), "# Changes\n- one\n  Thanks.\n- two\n  Thanks.\n");
+    assert_eq!(
+        [&sb.job("one")["resolved"], &sb.job("two")["resolved"]],
+        [&json!([]), &json!(["CHANGELOG.md"])]
+    );
+    sb.mission(["status", "two"]).says("resolved");
+    assert_eq!(sb.job("edit")["state"], "conflict");
+    referee.approves(&sb, "main");
+}
+
+#[test]
+fn an_empty_list_turns_the_rules_off_and_a_bad_rule_is_named() {
+    let sb = Sandbox::new();
+    sb.referee("true", "resolve: []");
+    both_append(&sb, "NEWS");
+    assert_eq!(sb.json(["radar"])["conflicts"][0]["paths"], json!(["NEWS"]));
+    sb.land(&["one", "two"], 3);
+
+    for (rule, words) in
+        [("{paths: x}", "either"), ("{keep: both}", "no `paths`"), ("{paths: '[', keep: both}", "[")]
+    {
+        sb.config(&format!("resolve: [{rule}]"));
+        assert!(sb.mission(["launch", "web", "true"]).refused("BAD_CONFIG").contains(words), "{rule}");
+    }
+}
+
+#[test]
+fn a_command_makes_a_file_anew_once_all_else_has_merged() {
+    let sb = Sandbox::new();
+    sb.commit_files(&[("parts/base", ""), ("index", "base\n")]);
+    let referee = sb.referee("ls parts | cmp - index", SORT);
+    for name in ["one", "two"] {
+        sb.completed(name, &format!("touch parts/{name}; ls parts > index"));
+    }
+    sb.completed("only", "echo by hand >> index");
+    sb.mission(["radar"]).says("No conflicts");
+
+    sb.land(&["one", "two", "only"], 3);
+
+    assert_eq!(sb.read("index"), "base\none\ntwo\n");
+    assert_eq!(sb.job("two")["resolved"], json!(["index"]));
+    assert!(sb.await_failure("only", "merge_conflict").text("logTail").contains("drop all its changes"));
+    referee.approves(&sb, "main");
+}
+
+#[test]
+fn a_command_that_fails_leaves_a_conflict_with_its_output() {
+    let sb = Sandbox::new();
+    sb.referee("true", "resolve: {paths: index, run: 'echo no registry >&2; false'}");
+    both_append(&sb, "index");
+
+    sb.land(&["one", "two"], 3);
+
+    assert!(sb.await_failure("two", "merge_conflict").text("logTail").contains("no registry"));
+}
+
+#[test]
+fn a_repair_is_asked_only_about_what_no_rule_resolves() {
+    let sb = Sandbox::new();
+    sb.commit_files(&[("CHANGES", ""), ("code", "")]);
+    sb.referee("true", "repair: 1");
+    let script = r#"if [ -z "$MISSION_FEEDBACK" ]; then echo $MISSION_JOB | tee code >> CHANGES
+        else cp "$MISSION_FEEDBACK" ~/feedback; echo both > code; fi"#;
+    for name in ["one", "two"] {
+        sb.completed(name, script);
+    }
+
+    sb.land(&["one", "two"], 0);
+
+    assert_eq!(sb.sh("cat CHANGES code"), "one\ntwo\nboth");
+    assert!(!sb.read(sb.home.join("feedback")).contains("CHANGES"));
+}
+
+#[test]
+fn a_merge_driver_works_by_a_relative_path_and_one_that_is_missing_blames_no_job() {
+    let join = "#!/bin/sh\nsort -u \"$1\" \"$2\" -o \"$1\"\n";
+    for driver in ["tools/tracked", "./ignored/join", "tools/missing"] {
+        let sb = Sandbox::new();
+        let files = [(".gitattributes", "list merge=join\n"), (".gitignore", "ignored\n"), ("list", "0\n")];
+        sb.commit_files(&[&files[..], &[("tools/tracked", join), ("ignored/join", join)]].concat());
+        sb.git(["config", "merge.join.driver", &format!("{driver} %A %B")]);
+        sb.referee("true", "");
+        for name in ["one", "two"] {
+            sb.completed(name, &format!("echo {name} >> list"));
+        }
+        sb.land(&["one"], 0);
+
+        if driver == "tools/missing" {
+            sb.mission(["radar"]).says("unknown");
+            sb.mission(["land", "two"]).ok();
+            assert!(sb.await_failure("two", "infrastructure").text("message").contains(driver));
+        } else {
+            sb.mission(["radar"]).says("No conflicts");
+            sb.land(&["two"], 0);
+            assert_eq!(sb.read("list"), "0\none\ntwo\n");
+        }
+    }
+}
+
+#[test]
+fn repairs_of_one_file_take_turns_and_each_is_made_once() {
+    let sb = Sandbox::new();
+    sb.commit("list", "");
+    sb.referee("true", "repair: 1");
+    let (gate, names) = (sb.gate(), ["a", "b", "c", "d"]);
+    let mend = format!("{gate}; sed -i '/^[<=>]\\{{7\\}}/d' list");
+    for name in names {
+        sb.completed(
+            name,
+            &format!("if [ -z \"$MISSION_FEEDBACK\" ]; then echo {name} >> list; else {mend}; fi"),
+        );
+    }
+
+    sb.mission(["land", "a", "b", "c", "d"]).ok();
+    gate.reached();
+    sb.await_job("d", "repairWaitsFor", "b");
+    sb.mission(["jobs"]).says("its repair waits for that of b");
+    gate.open();
+
+    sb.await_state("d", "merged");
+    assert_eq!((sb.sh("sort list | xargs"), gate.arrivals.count()), ("a b c d".to_owned(), 3));
+}
