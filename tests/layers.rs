@@ -223,7 +223,7 @@ fn the_api_knows_no_front_end() {
 fn front_ends_know_only_the_client() {
     let shared = &["client", "proto", "model::text", "model::error"];
     check(&["mcp", "dash"], |path| within(path, &[FRONT_ENDS, shared]));
-    check(&["cli"], |path| within(path, &[FRONT_ENDS, shared, &["daemon"]]));
+    check(&["cli"], |path| within(path, &[FRONT_ENDS, shared, &["daemon", "platform"]]));
 }
 
 #[test]

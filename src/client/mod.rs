@@ -68,6 +68,14 @@ impl Client {
         Ok(UnixStream::connect(socket(&client.home)).await.is_ok().then_some(client))
     }
 
+    /// Starts the daemon only if it has died, and not if it was stopped on purpose.
+    pub async fn unless_stopped() -> Result<Option<Self>, Status> {
+        match Home::from_env().map_err(local)?.daemon_was_stopped() {
+            true => Self::if_running(None).await,
+            false => Self::connect(None).await.map(Some),
+        }
+    }
+
     fn new(dir: Option<&Path>, starts: bool) -> Result<Self, Error> {
         let home = Home::from_env()?;
         let dir = std::path::absolute(dir.unwrap_or(Path::new(".")));

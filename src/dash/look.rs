@@ -122,6 +122,10 @@ pub fn doing(job: &Job) -> String {
     ];
     match said.into_iter().flatten().find(|text| !text.is_empty()) {
         _ if job.state() == State::WaitingDeps => format!("after {}", text::list(&job.depends_on)),
+        _ if !job.reverted_by.is_empty() => format!("reverted by {}", job.reverted_by),
+        _ if !job.repair_waits_for.is_empty() => {
+            format!("its repair waits for that of {}", job.repair_waits_for)
+        }
         said => said.cloned().unwrap_or_default(),
     }
 }

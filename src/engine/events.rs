@@ -98,7 +98,7 @@ pub async fn coverage(engine: &Engine, cursor: u64) -> Coverage {
 
 pub fn subscribe(engine: &'static Engine, filter: Filter, cursor: u64, follow: bool) -> Subscription {
     let end = (!follow).then(|| engine.store.world().seq);
-    Subscription { engine: engine, changes: engine.store.watch(), filter, cursor, end }
+    Subscription { engine, changes: engine.store.watch(), filter, cursor, end }
 }
 
 /// One page of events, and the cursor moved past it.

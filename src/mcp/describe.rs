@@ -99,7 +99,7 @@ pub fn job(job: &Job) -> Lines {
         .field("Asks permission for", &job.permission_request)
         .optional("Queued messages", Some(job.queued_messages).filter(|queued| *queued > 0))
         .optional("Pull request", job.pull_request.as_ref().map(|facts| pull_request(job, facts)))
-        .field("Resolved by rule", &job.resolved.join(", "))
+        .field("Resolved by rule", job.resolved.join(", "))
         .field("Reverted by", &job.reverted_by)
         .field("Its repair waits for", &job.repair_waits_for)
         .section("Radar", job.radar.iter().cloned())

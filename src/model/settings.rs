@@ -147,9 +147,7 @@ impl Recipe {
             Some(command) => Ok(command),
             None => {
                 let error = Reason::NoTestCommand.because("no test command is set, and none was detected");
-                return Err(
-                    error.hint("set `testCommand` in .mission.yaml; `testCommand: \"\"` merges untested")
-                );
+                Err(error.hint("set `testCommand` in .mission.yaml; `testCommand: \"\"` merges untested"))
             }
         }
     }

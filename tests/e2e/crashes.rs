@@ -77,6 +77,8 @@ impl Crash {
 
     fn strikes(&self) {
         eventually("the daemon dies", || !self.exists(self.state.join("fail-at")));
+        // A child that it was just starting may keep its socket open for a moment longer.
+        eventually("the next daemon answers", || self.mission(["daemon", "status"]).code == 0);
     }
 
     /// Runs a command that the crash may cut short, so its status says nothing.

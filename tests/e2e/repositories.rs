@@ -99,7 +99,7 @@ fn a_repository_that_cannot_be_used_says_why() {
 }
 
 #[test]
-fn commit_hooks_run_for_auto_commit_and_not_for_the_trains_merges() {
+fn a_relative_commit_msg_hook_sees_the_auto_commit_and_the_trains_merge() {
     let sb = Sandbox::new();
     let commits = sb.counter();
     sb.executable(".hooks/commit-msg", &format!("#!/bin/sh\n{commits}; echo 'Checked: yes' >> \"$1\""));
@@ -109,8 +109,8 @@ fn commit_hooks_run_for_auto_commit_and_not_for_the_trains_merges() {
     sb.adds_file("api");
     sb.land(&["api"], 0);
 
-    assert_eq!(commits.count(), 1);
-    assert!(sb.git(["log", "-1", "main^2"]).contains("Checked: yes"));
+    assert_eq!(commits.count(), 2);
+    assert!(["main", "main^2"].iter().all(|commit| sb.git(["log", "-1", commit]).contains("Checked: yes")));
 }
 
 #[test]

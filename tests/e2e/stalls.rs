@@ -78,7 +78,7 @@ fn the_train_makes_the_candidates_again_that_git_gc_has_deleted() {
     let (referee, gate) = sb.busy_train("true", "");
     sb.adds_file("second");
     sb.mission(["land", "second"]).ok();
-    eventually_shows("Merge job 'second'", || {
+    eventually_shows("Merge branch 'mc/second'", || {
         sb.sh("git fsck --no-reflogs 2>/dev/null | awk '/commit/ {print $3}' | xargs -r git show -s")
     });
 

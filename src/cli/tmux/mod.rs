@@ -61,11 +61,8 @@ impl Tmux {
         match self {
             Self::Died { marker } => {
                 // A daemon that has died must come back, or all that follows from this death would wait.
-                let session = match crate::home::Home::from_env()?.daemon_was_stopped() {
-                    true => options.if_running().await?,
-                    false => Some(options.connect().await?),
-                };
-                if let Some(session) = session {
+                if let Some(client) = crate::client::Client::unless_stopped().await? {
+                    let session = Session { client, json: false };
                     once!(session, daemon.pane_died(PaneEvent { marker }))?;
                 }
             }

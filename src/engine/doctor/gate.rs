@@ -73,8 +73,7 @@ async fn prove_in_new_slot(engine: &Engine, caller: &Caller, stop: &Cancellation
     }
     let (base, _) = Git::of(&repo, &env).base("HEAD").await?;
     let slot = engine.test_runs.take_cold_slot(&repo).await?;
-    let proof =
-        Proof { engine: engine, repo, env, recipe: Recipe { retries: 0, ..recipe }, base, slot, stop };
+    let proof = Proof { engine, repo, env, recipe: Recipe { retries: 0, ..recipe }, base, slot, stop };
     let check = proof.run().await;
     engine.test_runs.delete_slot(&proof.git(), &proof.repo, &proof.slot).await?;
     check

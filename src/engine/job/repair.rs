@@ -75,7 +75,7 @@ pub(in crate::engine) async fn repair_step(engine: &Engine, id: JobId) -> Result
         _ => Default::default(),
     };
     engine.home.failpoint("repair.prepared");
-    let feedback = prompt::feedback(repair, &prepared);
+    let feedback = prompt::feedback(&job, repair, &prepared);
     engine
         .store
         .update_job(id, |job, now| {

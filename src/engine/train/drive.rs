@@ -214,7 +214,7 @@ impl Driver<'_> {
                 }
                 Move::EjectRed { entry, tree } => {
                     let (entry, run) = (&entries[entry], self.known.run_on(&tree, recipe));
-                    let (failure, by) = self.evidence(FailureKind::TestFailure, run, "", Some(entry)).await?;
+                    let (failure, by) = self.evidence(FailureKind::TestFailure, run, "").await?;
                     self.eject(&git, entry, failure, by).await
                 }
                 Move::BaseRed => {
@@ -223,7 +223,7 @@ impl Driver<'_> {
                         place.push_str(NEVER_GREEN);
                     }
                     let (failure, by) = self
-                        .evidence(FailureKind::BaseRed, self.known.run_on(&tip.tree, recipe), &place, None)
+                        .evidence(FailureKind::BaseRed, self.known.run_on(&tip.tree, recipe), &place)
                         .await?;
                     self.hold(entries, failure, by).await
                 }
@@ -231,7 +231,7 @@ impl Driver<'_> {
                     if self.broken.as_ref().is_some_and(|run| run.started >= latest.request().2) =>
                 {
                     let (failure, by) =
-                        self.evidence(FailureKind::Infrastructure, self.broken.as_ref(), "", None).await?;
+                        self.evidence(FailureKind::Infrastructure, self.broken.as_ref(), "").await?;
                     self.hold(entries, failure, by).await
                 }
                 Move::Test(candidates) => {

@@ -6,7 +6,7 @@ use crate::{
     model::{
         error::Result,
         failure::{Failure, FailureKind},
-        id::{Owner, TestRunId},
+        id::TestRunId,
         rules::queue::QueueEntry,
         train::{
             Point,
@@ -36,25 +36,17 @@ impl Driver<'_> {
         Ok(())
     }
 
-    /// `place` ends the message. `entry` is who is to read it.
+    /// `place` ends the message.
     pub async fn evidence(
         &self,
         kind: FailureKind,
         run: Option<&TestRun>,
         place: &str,
-        entry: Option<&QueueEntry>,
     ) -> Result<(Failure, Option<TestRunId>)> {
         let complaint = run.map_or(RunResult::Failed.complaint(), TestRun::complaint);
         let mut failure = Failure::new(kind, format!("{complaint}{place}"));
         let Some(run) = run else { return Ok((failure, None)) };
-        let excerpt = log::parsed(&self.engine.home.test_log(run.id)).await?.excerpt();
-        let which = match entry.map(|entry| entry.owner) {
-            Some(Owner::Job(id)) => self.engine.store.job(id)?.quoted(),
-            _ => format!("--run {}", run.id),
-        };
-        if !excerpt.is_empty() {
-            failure.log_tail = format!("{excerpt}\n(`mission train log {which}` prints the whole log)");
-        }
+        failure.log_tail = log::parsed(&self.engine.home.test_log(run.id)).await?.excerpt();
         Ok((failure, Some(run.id)))
     }
 

@@ -18,6 +18,7 @@ pub struct Repair {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(into = "StoredPhase", try_from = "StoredPhase")]
+#[expect(clippy::large_enum_variant, reason = "a job has only one, and is itself shared")]
 pub(super) enum Phase {
     WaitingForDependencies,
     /// Its plan starts it as soon as there is room.

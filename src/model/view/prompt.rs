@@ -113,7 +113,7 @@ pub fn brief(job: &Job, world: &World) -> String {
 }
 
 /// A failure's evidence, and what to do about it. `prepared` says what we did to the worktree.
-pub fn feedback(repair: &Repair, prepared: &str) -> String {
+pub fn feedback(job: &Job, repair: &Repair, prepared: &str) -> String {
     let failure = &repair.failure;
     let (files, remedy) = match failure.kind {
         FailureKind::Touchset => {
@@ -142,6 +142,11 @@ pub fn feedback(repair: &Repair, prepared: &str) -> String {
             String::new()
         } else {
             format!("From the output:\n{}", failure.log_tail)
+        },
+        if failure.kind == FailureKind::TestFailure {
+            format!("`mission train log {}` prints the whole log.", job.quoted())
+        } else {
+            String::new()
         },
         prepared.to_owned(),
         repair.note.clone(),

@@ -15,6 +15,7 @@ fn a_job_that_the_log_names_is_left_out_first_and_hears_of_a_failure_far_from_th
     assert_eq!(sb.verdicts(), ["passed", "failed"]);
     let evidence = sb.await_failure("job5", "test_failure").text("logTail").to_owned();
     assert!(evidence.contains("FAILED test_job5.py::test_sum - 2 != 3\n"), "{evidence}");
-    assert!(evidence.contains("`mission train log job5`"), "{evidence}");
-    sb.mission(["status", "job5"]).says("test_sum");
+    sb.mission(["status", "job5"]).says("test_sum").says("mission train log job5");
+    sb.mission(["resume", "job5", "--repair"]).ok();
+    assert!(sb.sh("cat ../state/runs/*/feedback").contains("`mission train log job5`"));
 }

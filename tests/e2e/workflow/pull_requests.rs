@@ -31,7 +31,10 @@ fn a_pull_request_has_the_jobs_work_its_report_and_the_repositorys_template() {
 
     assert!(mc.files(&github.tip("mc/job")).contains(&"loose".to_owned()));
     let call = &github.creations()[0];
-    assert_eq!(["--head", "--base", "--title"].map(|name| flag(call, name)), ["mc/job", "main", "job"]);
+    assert_eq!(
+        ["--head", "--base", "--title"].map(|name| flag(call, name)),
+        ["mc/job", "main", "Added a file"]
+    );
     assert!(flag(call, "--body").contains("Added a file") && flag(call, "--body").contains("## Checklist"));
     assert!(!call.contains(&"--draft".to_owned()));
 }

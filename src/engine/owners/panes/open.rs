@@ -69,9 +69,14 @@ impl Panes {
             dir,
             argv: &argv.map(|word| word.to_string_lossy().into_owned()),
             output: &folder.output(),
-            may_be_restored: run.number > 1 || has_saved_sessions(&env),
+            may_be_restored: self.has_lost_last_pane(run)? || has_saved_sessions(&env),
         };
         Tmux::new(&job.terminal.socket, &env).open(&new).await
+    }
+
+    /// The run before this one never recorded an exit, as after a reboot.
+    fn has_lost_last_pane(&self, run: RunId) -> Result<bool> {
+        Ok(run.number > 1 && self.folder(RunId { number: run.number - 1, ..run }).exit()?.is_none())
     }
 
     /// Returns once the runner has taken its orders.
