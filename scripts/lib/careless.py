@@ -20,7 +20,7 @@ mkdir -p "$(dirname "$1")" && echo "$line" >> "$1" && echo "$line" >> "$HOME/wri
 HABITS = {
     'write "work/$MISSION_JOB-stashed"; git stash -qu': 1,
     'git add -A; git commit -q --amend -m "amended by $MISSION_JOB"': 1,
-    'git add -A; git commit -qm mine; write src/0/0/1.txt; git rebase -q --autostash -x false HEAD~ || :': 1,
+    "git add -A; git commit -qm mine; write src/0/0/1.txt; git rebase -q --autostash -x false HEAD~ || :": 1,
     "git sparse-checkout set work; write src/0/0/2.txt": 1,
     "git update-index --assume-unchanged src/0/0/3.txt; write src/0/0/3.txt": 1,
     'git switch -q --detach; write "work/$MISSION_JOB-adrift"; git add -A; git commit -qm adrift': 1,
@@ -54,7 +54,7 @@ git sparse-checkout disable; git switch -qf main; git reset -q --hard; git clean
 
 @dataclass
 class Person:
-    """Works in the checkout while jobs land there. `faults` lists what they find changed behind their back."""
+    """Works in the checkout while jobs land there. `faults` lists what changed behind their back."""
 
     machine: Machine
     faults: list[str] = field(default_factory=list)
@@ -141,12 +141,17 @@ def foreign_changes(machine: Machine) -> list[str]:
         commit, selector, subject = f"{move} ".split(" ", 2)
         if "mission: landed" not in subject:
             continue
-        moved_at = int(selector.removeprefix("main@{").removesuffix("}"))
-        for change in machine.run("git", "diff-tree", "-r", "--name-status", before[:40], commit).splitlines():
+        moved_at = int(selector[len("main@{") : -1])
+        for change in machine.run(
+            "git", "diff-tree", "-r", "--name-status", before[:40], commit
+        ).splitlines():
             kind, path = change.split("\t")
             is_work = path.startswith("work/")
-            # Work that the person removed may come back with its own job only. Its file starts with that job's id.
-            is_revived = kind == "A" and path in ever_added and landed_at.get(Path(path).name[:12], 0) < moved_at
+            # Work that the person removed may come back with its own job only.
+            # Its file's name starts with that job's id.
+            is_revived = (
+                kind == "A" and path in ever_added and landed_at.get(Path(path).name[:12], 0) < moved_at
+            )
             if path.startswith(("person/", "mine/")) or (is_work and (kind == "D" or is_revived)):
                 faults.append(f"{commit[:7]}: {change}")
             ever_added.add(path)
