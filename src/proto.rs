@@ -26,3 +26,64 @@ impl AttentionItem {
         if self.job_id.is_empty() { &self.plan_id } else { &self.job_id }
     }
 }
+
+impl Concern {
+    /// "tests_weakened: tests/test_vat.py: skips: test_rate".
+    pub fn describe(&self) -> String {
+        let parts = [self.kind().as_str_name(), &self.path, &self.message];
+        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": ")
+    }
+}
+
+impl Job {
+    pub fn has_no_changes(&self) -> bool {
+        self.concerns.iter().any(|concern| concern.kind() == concern_kind::Enum::NoChanges)
+    }
+
+    /// "a, b and 30 more".
+    pub fn uncommitted(&self) -> String {
+        match (self.uncommitted_count as usize).saturating_sub(self.uncommitted_files.len()) {
+            0 => self.uncommitted_files.join(", "),
+            more => format!("{} and {more} more", self.uncommitted_files.join(", ")),
+        }
+    }
+
+    /// It will go to the train when its agent finishes.
+    pub fn is_armed(&self) -> bool {
+        self.lands && self.state() == job_state::Enum::Running
+    }
+}
+
+impl FilePatch {
+    /// "old → new" for a rename.
+    pub fn title(&self) -> String {
+        if self.old_path.is_empty() {
+            self.path.clone()
+        } else {
+            format!("{} → {}", self.old_path, self.path)
+        }
+    }
+
+    /// The lines that start with this sign.
+    pub fn count(&self, sign: char) -> usize {
+        self.hunks.iter().flat_map(|hunk| &hunk.lines).filter(|line| line.starts_with(sign)).count()
+    }
+}
+
+impl Hunk {
+    /// Each line with its number: in the old file if it is removed, and otherwise in the new.
+    pub fn numbered(&self) -> impl Iterator<Item = (Option<u32>, &str)> {
+        let (mut old, mut new) = (self.old_start, self.new_start);
+        self.lines.iter().map(move |line| {
+            let (number, old_step, new_step) = match line.chars().next() {
+                Some(' ') => (Some(new), 1, 1),
+                Some('+') => (Some(new), 0, 1),
+                Some('-') => (Some(old), 1, 0),
+                _ => (None, 0, 0),
+            };
+            old += old_step;
+            new += new_step;
+            (number, line.as_str())
+        })
+    }
+}

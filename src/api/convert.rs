@@ -11,9 +11,10 @@ use crate::{
     engine::Skipped,
     model::{
         agent::signals::DialogKind,
+        concerns::concern::Concern,
         failure::FailureKind,
         id::Time,
-        job::{Attempt, Job, report::Report},
+        job::{Attempt, Job, report::Report, review::Submission},
         plan::Plan,
         pull_request::PullRequest,
         rules::checkpoint::Checkpoint,
@@ -31,6 +32,9 @@ use crate::{
 
 /// Keeps a reply within what clients take, whatever a job has changed.
 const MAX_FILES: usize = 1000;
+
+/// A listing names this many of each job's uncommitted files.
+const MAX_UNCOMMITTED: usize = 20;
 
 pub fn time(time: Time) -> Timestamp {
     Timestamp { seconds: time.0.div_euclid(1000), nanos: (time.0.rem_euclid(1000) * 1_000_000) as i32 }
@@ -77,6 +81,9 @@ fn job_with(offers: &Offers, job: &Job) -> proto::Job {
     let run = job.run.as_ref();
     let notice = world.attention_of(job);
     let lineage = spec.lineage.as_ref();
+    let submission = job.submission();
+    let uncommitted = submission.map_or(&[][..], |work| &work.uncommitted);
+    let has_commits = !job.has_no_changes();
     proto::Job {
         id: job.id.to_string(),
         name: job.name.to_string(),
@@ -118,9 +125,18 @@ fn job_with(offers: &Offers, job: &Job) -> proto::Job {
             job.ticket()
                 .as_ref()
                 .map(|ticket| &ticket.commit)
-                .or(job.landing.as_ref().map(|landing| &landing.taken)),
+                .or(job.landing.as_ref().map(|landing| &landing.taken))
+                .filter(|_| has_commits),
         ),
-        landed_commit: text(job.landing.as_ref().map(|landing| &landing.landed)),
+        landed_commit: text(job.landing.as_ref().map(|landing| &landing.landed).filter(|_| has_commits)),
+        concerns: submission.map(|work| concerns(&work.concerns)).unwrap_or_default(),
+        commit: text(submission.and_then(Submission::own_commit)),
+        uncommitted_files: uncommitted.iter().take(MAX_UNCOMMITTED).cloned().collect(),
+        uncommitted_count: count(uncommitted.len()),
+        lands: job.lands,
+        reviews: text(job.reviews),
+        review: text(job.review_status()),
+        draft_comments: count(job.review_record.drafts.len()),
         resolved: files(&job.landing.as_ref().map(|landing| landing.resolved()).unwrap_or_default()),
         reverted_by: text(job.landing.as_ref().and_then(|landing| landing.reverted_by.as_ref())),
         repair_waits_for: text(world.repair_ahead_of(job).map(|other| &other.name)),
@@ -201,6 +217,8 @@ fn actions(offered: &[Action]) -> Vec<proto::Action> {
             read_only: action.kind.is_read_only(),
             needs_text: action.kind.needs_text(),
             resumes: action.resumes(),
+            commit: text(action.commit()),
+            accepts: action.accepts(),
         }
     };
     offered.iter().map(convert).collect()
@@ -217,7 +235,9 @@ fn attempt(job: &Job, attempt: &Attempt) -> proto::Attempt {
         report: attempt.report.as_ref().map(|said| report(job, said)),
         failure_kind: attempt.failure.as_ref().map_or(0, |failure| failure.kind.number()),
         failure: text(attempt.failure.as_ref().map(|failure| &failure.message)),
-        commit: text(attempt.commit.as_ref()),
+        commit: text(
+            attempt.commit.as_ref().filter(|_| attempt.number < job.attempt || !job.has_no_changes()),
+        ),
     }
 }
 
@@ -239,6 +259,15 @@ pub fn jobs<'a>(world: &World, jobs: impl IntoIterator<Item = &'a Job>) -> Vec<p
     jobs.into_iter().map(|job| job_with(&offers, job)).collect()
 }
 
+pub fn concerns(found: &[Concern]) -> Vec<proto::Concern> {
+    let convert = |one: &Concern| proto::Concern {
+        kind: one.kind.number(),
+        path: one.path.clone(),
+        message: one.message.clone(),
+    };
+    found.iter().map(convert).collect()
+}
+
 pub fn toolchains(detected: &[Detected]) -> Vec<proto::Toolchain> {
     let convert =
         |one: &Detected| proto::Toolchain { name: one.name.clone(), install: text(one.install.as_ref()) };
@@ -249,7 +278,12 @@ fn checkpoint(offers: &Offers, open: &Checkpoint, plan: Option<&Plan>) -> proto:
     let offered = offers.for_checkpoint(open, plan);
     let of_kind = |kind| open.failure.filter(|failure| failure.kind == kind);
     let touchset = of_kind(FailureKind::Touchset);
+    let submission = open.job.filter(|_| open.commit.is_some()).and_then(Job::submission);
     proto::Checkpoint {
+        commit: text(submission.map_or(open.commit, Submission::own_commit)),
+        uncommitted_files: submission.map(|work| files(&work.uncommitted)).unwrap_or_default(),
+        concerns: submission.map(|work| concerns(&work.concerns)).unwrap_or_default(),
+        difference: text(submission.and_then(|work| Some(&work.difference.as_ref()?.patch))),
         kind: open.kind.number(),
         job_name: text(open.job.map(|job| &job.name)),
         failure_kind: open.failure.map_or(0, |failure| failure.kind.number()),

@@ -53,16 +53,19 @@ macro_rules! twins {
 
 twins! {
     action_kind = model::view::action::ActionKind {
-        Allow Deny Approve Accept Repair Retry Resume Land Sync Send Seen Kill Skip Cleanup
+        Allow Deny Approve Accept Repair Retry Resume Land Take CancelLanding Sync Send Seen Kill Skip Cleanup
         Attach Capture Diff TestLog Doctor
     }
     activity = model::agent::signals::Activity { Unknown Idle Working Blocked Done Failed Exited }
     attempt_cause = model::job::AttemptCause { Launch Repair Resume Message }
     attention = model::notice::Attention { None Unread Warning InputRequired PermissionRequired Error }
     checkpoint_kind = model::rules::checkpoint::CheckpointKind { PreMerge OnError PrePr }
+    concern_kind = model::concerns::concern::ConcernKind {
+        TestsWeakened GateChanged ProtectedPath SuspectFile NoChanges
+    }
     coverage = engine::events::Coverage { Complete CursorAhead HistoryLost Unavailable }
     failure_kind = model::failure::FailureKind {
-        Touchset MergeConflict TestFailure JobFailed BaseRed FinishFailed Infrastructure
+        Touchset MergeConflict TestFailure JobFailed BaseRed FinishFailed Infrastructure ChangesRequested
     }
     finish = model::plan::Finish { Pr Merge Branch }
     history = model::settings::History { Merge Squash Rebase }
@@ -84,4 +87,5 @@ twins! {
     }
     severity = engine::doctor::Severity { Ok Warning Problem }
     stage = model::pull_request::Stage { Working NeedsYou InReview ReadyToMerge Done }
+    verdict = model::rules::reviewers::Verdict { Approve RequestChanges }
 }

@@ -34,6 +34,7 @@ use crate::{
             wait::wait,
         },
         owners::panes::Force,
+        review::{inspect::inspected, show::diff},
     },
     model::{
         self,
@@ -139,7 +140,7 @@ impl JobService for Api {
         self.read(async {
             let job = find_job(engine, &caller(request.dir, request.caller), &request.name).await?;
             let prompt = engine.store.prompt(job.id).await?;
-            let job = fresh_job(engine, job).await?;
+            let job = inspected(engine, fresh_job(engine, job).await?).await?;
             Ok(JobReply { job: Some(convert::job_in_full(&engine.store.world(), &job, prompt)) })
         })
         .await
@@ -188,8 +189,8 @@ impl JobService for Api {
     async fn diff(&self, request: Request<DiffRequest>) -> Reply<DiffReply> {
         let request = request.into_inner();
         self.read(async {
-            let job = find_job(self.engine, &caller(request.dir, request.caller), &request.name).await?;
-            let diff = self.engine.workspaces.diff(&job, request.stat, &request.paths).await?;
+            let caller = caller(request.dir, request.caller);
+            let diff = diff(self.engine, &caller, &request.name, request.stat, &request.paths).await?;
             Ok(DiffReply {
                 diff: diff.text,
                 truncated: diff.truncated,

@@ -10,6 +10,7 @@ mod page;
 mod plans;
 mod repository;
 mod request;
+mod review;
 mod screen;
 mod status;
 mod train;
@@ -69,6 +70,7 @@ impl Api {
             job_service_server::JobServiceServer,
             plan_service_server::PlanServiceServer,
             repository_service_server::RepositoryServiceServer,
+            review_service_server::ReviewServiceServer,
             train_service_server::TrainServiceServer
         ))
     }

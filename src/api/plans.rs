@@ -70,7 +70,11 @@ fn decision(request: &ApprovePlanRequest) -> Result<Decision> {
     match (chosen.next(), chosen.next()) {
         (Some(_), Some(_)) => refuse!(BadRequest, "give only one of retry, relaunch, repair and skip"),
         (Some(one), None) => Ok(one),
-        (None, _) => Ok(Decision::Approve { kind, job: given(request.job.clone()) }),
+        (None, _) => Ok(Decision::Approve {
+            kind,
+            job: given(request.job.clone()),
+            commit: given(request.commit.clone()),
+        }),
     }
 }
 

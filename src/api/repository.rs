@@ -41,7 +41,7 @@ fn parse_action(action: Action, text: String) -> Result<ActionRequest> {
         Some(id) => Owner::Job(id.parse().or_fail(Reason::BadRequest, "the action's `job_id`")?),
         None => Owner::Plan(action.plan_id.parse().or_fail(Reason::BadRequest, "the action's `plan_id`")?),
     };
-    Ok(ActionRequest { kind, subject, text, request: given(action.request) })
+    Ok(ActionRequest { kind, subject, text, request: given(action.request), commit: given(action.commit) })
 }
 
 #[tonic::async_trait]

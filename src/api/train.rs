@@ -14,7 +14,7 @@ use crate::{
         access::Operation,
         job::revert::{Revert, revert},
         train::{
-            land::{LandOptions, land},
+            land::{LandOptions, cancel_landing, land},
             test_log::test_log,
         },
     },
@@ -82,6 +82,8 @@ impl TrainService for Api {
             let options = LandOptions {
                 into: given(request.into),
                 accept: request.accept,
+                commit: given(request.commit),
+                is_approval: false,
                 history: super::enums::parse(request.history)?,
                 message: given(request.message),
             };
@@ -90,6 +92,16 @@ impl TrainService for Api {
                 jobs: convert::jobs(&engine.store.world(), queued.jobs.iter().map(Arc::as_ref)),
                 message: queued.tests,
             })
+        })
+        .await
+    }
+
+    async fn cancel_landing(&self, request: Request<CancelLandingRequest>) -> Reply<LandReply> {
+        let request = request.into_inner();
+        self.change(caller(request.dir, request.caller), Operation::Land, |engine, permit| async move {
+            let jobs = cancel_landing(engine, &permit, &request.names).await?;
+            let jobs = convert::jobs(&engine.store.world(), jobs.iter().map(Arc::as_ref));
+            Ok(LandReply { jobs, message: String::new() })
         })
         .await
     }

@@ -8,7 +8,10 @@ use super::{
     input::{JobName, PROMPT_LIMIT, STDIN, choice},
     outcome::{Exit, Outcome},
     session::{Session, once, persist},
-    view::{self, Facts, Table, job::name_of},
+    view::{
+        self, Facts, Table,
+        job::{armed_landing, name_of},
+    },
 };
 use crate::proto::{
     AnswerRequest, ExplainReply, ReportRequest, ResumeRequest, SendRequest, decision, report_status,
@@ -46,12 +49,21 @@ impl Send {
         let request = SendRequest { dir, caller, name, text, queue: self.queue };
         session.show(&once!(session, agents.send(request))?, |reply| {
             let name = name_of(&reply.job);
-            match (reply.queued, reply.confirmed) {
+            let sent = match (reply.queued, reply.confirmed) {
                 (true, _) => format!("Queued for the next time that {name} is idle."),
                 (_, true) => format!("Sent to {name}, which is working on it."),
                 _ => format!(
                     "Sent to {name}, but it was not seen to start work. `mission capture` shows its pane."
                 ),
+            };
+            match &reply.job {
+                Some(job) if job.lands => {
+                    format!("{sent}\nIt will land {}.", armed_landing(job))
+                }
+                Some(job) if !job.plan_id.is_empty() => {
+                    format!("{sent}\nWhile its plan is live, it will land when it completes.")
+                }
+                _ => sent,
             }
         })
     }

@@ -78,7 +78,7 @@ impl Attach {
     }
 }
 
-/// Show a job's own changes, uncommitted and untracked files included
+/// Show a job's own changes, uncommitted and untracked files included. It works after a landing or a cleanup too
 #[derive(Args)]
 #[command(after_help = "Examples:
   mission diff fix-login --stat
@@ -103,7 +103,7 @@ impl Diff {
             stat: self.stat,
             paths: self.paths,
         };
-        session.show(&persist!(session, jobs.diff(request.clone()))?, |reply| match reply.diff.as_str() {
+        session.page(&persist!(session, jobs.diff(request.clone()))?, |reply| match reply.diff.as_str() {
             // In a pipe it is a patch, which must keep its carriage returns to apply.
             patch if !Term::stdout().is_term() => patch.to_owned(),
             "" => "No changes.".to_owned(),

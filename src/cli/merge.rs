@@ -62,7 +62,7 @@ pub struct Merge {
     /// The branch to merge into. Default: the one that the job started from
     #[arg(long, value_name = "BRANCH")]
     into: Option<String>,
-    /// Take the work even if its agent failed, or it is outside its touch set
+    /// Take the work even if it has concerns, is outside its touch set, or its agent failed
     #[arg(long)]
     accept: bool,
     /// Then clean the job up and delete its branch

@@ -14,7 +14,9 @@ mod launch;
 mod merge;
 mod outcome;
 mod output;
+mod pager;
 mod plan;
+mod review;
 mod session;
 mod setup;
 mod tmux;
@@ -68,6 +70,8 @@ enum Command {
     Capture(inspect::Capture),
     Attach(inspect::Attach),
     Diff(inspect::Diff),
+    Review(review::Review),
+    Comment(review::Comment),
     Wait(wait::Wait),
     Send(agent::Send),
     Answer(agent::Answer),
@@ -156,7 +160,7 @@ impl Command {
             };
         }
         dispatch! {
-            Launch Jobs Status Overview Attention Dash Capture Attach Diff Wait Send Answer Seen Explain
+            Launch Jobs Status Overview Attention Dash Capture Attach Diff Review Comment Wait Send Answer Seen Explain
             Resume Report Land Revert Train Radar Sync Merge Pr Prs Plan Kill Cleanup Trash Restore Events Init
             Integrate Mcp Schema
         }

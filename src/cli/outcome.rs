@@ -47,6 +47,11 @@ impl Failure {
         Self { message: message.into(), reason: None, exit: Exit::Failed }
     }
 
+    /// For a mistake in the arguments that clap cannot see.
+    pub fn usage(message: impl Into<String>) -> Self {
+        Self { exit: Exit::Usage, ..Self::new(message) }
+    }
+
     /// The message, with the reason at the end of its first line.
     pub fn text(&self) -> String {
         let mut message = text::plain(self.message.trim_end());

@@ -4,16 +4,19 @@ use clap::{Args, Subcommand};
 
 use super::{
     complete,
-    input::{JobName, Timeout},
+    input::{JobName, Timeout, choice},
     outcome::{Exit, Outcome},
     output::{self, Reader},
-    session::{Session, persist},
-    view,
+    session::{Session, once, persist},
+    view::{self, Facts},
     wait::wait,
 };
 use crate::{
     model::text,
-    proto::{GetTrainsRequest, LandReply, LandRequest, RadarRequest, TestLogRequest, WaitRequest, job_state},
+    proto::{
+        CancelLandingRequest, GetTrainsRequest, Job, LandReply, LandRequest, RadarRequest, RevertRequest,
+        TestLogRequest, WaitRequest, history, job_state,
+    },
 };
 
 /// Queue jobs for the merge train, which merges them only if the tests pass
@@ -29,11 +32,17 @@ pub struct Land {
     /// The branch to land on. Default: the one that each job started from
     #[arg(long, value_name = "BRANCH")]
     into: Option<String>,
-    /// Take the work even if its agent failed, or it is outside its touch set
+    /// Take the work even if it has concerns, is outside its touch set, or its agent failed or is idle
     #[arg(long)]
     accept: bool,
+    /// Land one job only if its work is still this commit
+    #[arg(long, value_name = "ID")]
+    commit: Option<String>,
+    /// Disarm the landing, or take the job out of the queue
+    #[arg(long, conflicts_with_all = ["into", "accept", "commit", "history", "message", "wait"])]
+    cancel: bool,
     /// What lands for each job. Default: the train.history setting, or else merge
-    #[arg(long, value_name = "STYLE", value_parser = super::input::choice(crate::proto::history::Enum::as_str_name))]
+    #[arg(long, value_name = "STYLE", value_parser = choice(history::Enum::as_str_name))]
     history: Option<i32>,
     /// The commit message, for one job. Default: that of its own commits, or else its report
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
@@ -48,7 +57,16 @@ pub struct Land {
 impl Land {
     pub async fn run(self, session: &Session) -> Outcome {
         let (dir, caller) = (session.dir(), session.client.caller());
+        if self.cancel {
+            let reply = once!(
+                session,
+                train.cancel_landing(CancelLandingRequest { dir, caller, names: self.names })
+            )?;
+            let cancelled = |job: &Job| format!("{} will not land until you say so.", view::name(&job.name));
+            return session.show(&reply, |reply| view::lines(reply.jobs.iter().map(cancelled)));
+        }
         let request = LandRequest {
+            commit: self.commit.unwrap_or_default(),
             dir,
             caller,
             names: self.names,
@@ -85,7 +103,7 @@ pub struct Revert {
 
 impl Revert {
     pub async fn run(self, session: &Session) -> Outcome {
-        let request = crate::proto::RevertRequest {
+        let request = RevertRequest {
             dir: session.dir(),
             caller: session.client.caller(),
             name: self.name,
@@ -103,7 +121,9 @@ async fn follow(session: &Session, reply: LandReply, waits: bool, timeout: &Time
         return session.show(&reply, queued);
     }
     if !session.json {
-        output::print(&queued(&reply))?;
+        // The wait ends at once for a job that is held, and prints why.
+        let moving = reply.jobs.iter().filter(|job| job.checkpoint.is_none()).cloned().collect();
+        output::print(&queued(&LandReply { jobs: moving, message: reply.message.clone() }))?;
     }
     let names = reply.jobs.into_iter().map(|job| job.id).collect();
     let reply = wait(session, WaitRequest { names, ..WaitRequest::default() }, timeout).await?;
@@ -116,8 +136,22 @@ fn queued(reply: &LandReply) -> String {
         let (name, target) = (view::name(&job.name), view::line(&job.target_branch));
         match job.state() {
             job_state::Enum::Running => format!("{name} will be queued for {target} when it completes."),
+            job_state::Enum::Completed if job.checkpoint.is_some() => view::job::outcome(job, "not queued"),
+            job_state::Enum::Completed if !job.review.is_empty() => {
+                format!("{name} will be queued for {target} once approved: {}.", view::line(&job.review))
+            }
             job_state::Enum::Completed | job_state::Enum::ReadyToMerge | job_state::Enum::Merging => {
-                format!("Queued {name} for {target}.")
+                let facts = Facts::default()
+                    .with("commit", view::commit(&job.commit))
+                    .with("uncommitted", job.uncommitted());
+                view::lines([
+                    format!("Queued {name} for {target}."),
+                    facts.to_string(),
+                    view::concerns(&job.concerns),
+                ])
+            }
+            job_state::Enum::Merged => {
+                view::lines([view::job::outcome(job, "merged"), view::concerns(&job.concerns)])
             }
             state => view::job::outcome(job, state.as_str_name()),
         }

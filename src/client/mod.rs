@@ -48,6 +48,7 @@ services! {
     jobs: job_service_client::JobServiceClient,
     plans: plan_service_client::PlanServiceClient,
     train: train_service_client::TrainServiceClient,
+    reviews: review_service_client::ReviewServiceClient,
     journal: event_service_client::EventServiceClient,
     agents: agent_service_client::AgentServiceClient,
     repository: repository_service_client::RepositoryServiceClient,

@@ -59,6 +59,25 @@ mapping! {
     }
 }
 
+words! {
+    pub enum Hold { All, TestsWeakened, GateChanged, ProtectedPath, SuspectFile, NoChanges }
+}
+
+mapping! {
+    /// What is looked at before a job's work may land.
+    pub struct ReviewFile {
+        /// The concerns that hold a job for a person: `all`, or a list of kinds. Default: all for an agent
+        /// that takes the brief, and gate_changed for any other.
+        hold: List<Hold>,
+        /// Globs, as in a touch set. A change to one of these paths is a concern.
+        paths: List<String>,
+        /// An agent that reviews each finished job. "" turns that off.
+        by: String,
+        /// How often its requests go back to the author before a person is asked. Default 2.
+        rounds: u32,
+    }
+}
+
 mapping! {
     /// Forecasts of conflicts between jobs.
     pub struct RadarFile {
@@ -195,6 +214,7 @@ macro_rules! with_settings {
             /// A shell command run for each notification. Only the user's own config may set it.
             notify_command: String,
             train: TrainFile,
+            review: ReviewFile,
             radar: RadarFile,
             worktree_setup: SetupFile,
             /// Agent definitions by name.

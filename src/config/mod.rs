@@ -16,24 +16,29 @@ use std::{
     time::Duration,
 };
 
-pub use agents::PREFERRED;
-pub use file::JobFile;
 use file::{ConfigFile, Keep, PlanFile, ResolveFile, SetupFile};
-pub use job::JobDraft;
-pub use plan::{PlanDraft, PlanSource};
+use strum::VariantArray;
 use yaml::items;
 
 use crate::{
+    config::file::{Hold, ReviewFile},
     model::{
         agent::Agent,
         commit_message,
+        concerns::concern::ConcernKind,
         error::{Context, Reason, Result},
         resolve::{Remedy, Resolver},
-        settings::{MergeStrategy, OnIdle, Placement, Recipe, Settings, Setup},
+        settings::{MergeStrategy, OnIdle, Placement, Recipe, ReviewSettings, Settings, Setup},
+        touch_set::TouchSet,
     },
     refuse,
     toolchain::{self, Project},
 };
+
+pub use agents::PREFERRED;
+pub use file::JobFile;
+pub use job::JobDraft;
+pub use plan::{PlanDraft, PlanSource};
 
 pub use crate::model::settings::REPOSITORY_FILE;
 
@@ -97,6 +102,10 @@ impl Config {
             Some(layer.train.unwrap_or_default().merged().over(under.train.take().unwrap_or_default()));
         layer.radar =
             Some(layer.radar.unwrap_or_default().merged().over(under.radar.take().unwrap_or_default()));
+        let review = layer.review.unwrap_or_default().merged();
+        TouchSet::parse(&items(review.paths.clone()))
+            .map_err(|error| Reason::BadConfig.because(error).about("`review.paths`"))?;
+        layer.review = Some(review.over(under.review.take().unwrap_or_default()));
         self.file = layer.over(under);
         Ok(())
     }
@@ -158,6 +167,7 @@ impl Config {
                 .clone()
                 .unwrap_or([vec![Resolver::for_changelogs()], detection.lock_files].concat()),
             commit_message: file.commit_message,
+            review: review_settings(file.review.unwrap_or_default()),
             setup: setup.clone(),
             recipe: Recipe {
                 detected: file.test_command.is_none(),
@@ -171,6 +181,23 @@ impl Config {
                 keep: train.keep.map(|patterns| patterns.0),
             },
         }
+    }
+}
+
+fn review_settings(file: ReviewFile) -> ReviewSettings {
+    let kinds = |hold: Hold| match hold {
+        Hold::All => ConcernKind::VARIANTS,
+        Hold::TestsWeakened => &[ConcernKind::TestsWeakened],
+        Hold::GateChanged => &[ConcernKind::GateChanged],
+        Hold::ProtectedPath => &[ConcernKind::ProtectedPath],
+        Hold::SuspectFile => &[ConcernKind::SuspectFile],
+        Hold::NoChanges => &[ConcernKind::NoChanges],
+    };
+    ReviewSettings {
+        hold: file.hold.map(|list| list.0.into_iter().flat_map(kinds).copied().collect()),
+        paths: items(file.paths),
+        by: file.by.filter(|agent| !agent.is_empty()),
+        rounds: file.rounds.unwrap_or(2),
     }
 }
 

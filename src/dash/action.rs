@@ -5,8 +5,10 @@ use tonic::Status;
 use crate::{
     client::Client,
     model::text,
-    proto,
-    proto::{Job, JobRequest, LaunchRequest, ListTrashRequest, RestoreRequest, TrashEntry},
+    proto::{
+        self, AddCommentRequest, Comment, DeleteCommentsRequest, GetReviewRequest, Job, JobRequest,
+        LaunchRequest, ListTrashRequest, RestoreRequest, SubmitReviewRequest, TrashEntry, verdict,
+    },
 };
 
 /// Requests name a job by its id, so that they never reach a newer job of the same name.
@@ -38,6 +40,24 @@ pub enum Action {
         action: proto::Action,
         text: String,
     },
+    OpenReview(JobRef),
+    AddComment {
+        job: JobRef,
+        comment: Comment,
+    },
+    DeleteComments {
+        job: JobRef,
+        path: String,
+        line: u32,
+    },
+    Approve {
+        job: JobRef,
+        commit: String,
+    },
+    RequestChanges {
+        job: JobRef,
+        text: String,
+    },
     ListTrash {
         dir: String,
     },
@@ -51,7 +71,17 @@ pub enum Outcome {
     Said(String),
     Launched(Box<Job>),
     Attach(Vec<String>),
-    Trash { dir: String, entries: Vec<TrashEntry> },
+    Review(Box<proto::Review>),
+    Comments(Vec<Comment>),
+    /// A verdict was given. The work may have been held again.
+    Reviewed {
+        said: String,
+        is_held: bool,
+    },
+    Trash {
+        dir: String,
+        entries: Vec<TrashEntry>,
+    },
 }
 
 pub struct Finished {
@@ -83,6 +113,33 @@ impl Action {
                 let request = proto::ActRequest { dir, caller, action: Some(action), text };
                 Outcome::Said(capitalised(&client.repository().act(request).await?.into_inner().text))
             }
+            Self::OpenReview(JobRef { dir, id, .. }) => {
+                let request = GetReviewRequest { dir, caller, name: id, mark_seen: true };
+                Outcome::Review(Box::new(client.reviews().get_review(request).await?.into_inner()))
+            }
+            Self::AddComment { job, comment } => {
+                let request =
+                    AddCommentRequest { dir: job.dir, caller, name: job.id, comment: Some(comment) };
+                Outcome::Comments(client.reviews().add_comment(request).await?.into_inner().comments)
+            }
+            Self::DeleteComments { job, path, line } => {
+                let request = DeleteCommentsRequest { dir: job.dir, caller, name: job.id, path, line };
+                Outcome::Comments(client.reviews().delete_comments(request).await?.into_inner().comments)
+            }
+            Self::Approve { job, commit } => {
+                let verdict = verdict::Enum::Approve.into();
+                submit(
+                    client,
+                    job,
+                    SubmitReviewRequest { verdict, commit, accept: true, ..Default::default() },
+                )
+                .await?
+            }
+            Self::RequestChanges { job, text } => {
+                let verdict = verdict::Enum::RequestChanges.into();
+                submit(client, job, SubmitReviewRequest { verdict, message: text, ..Default::default() })
+                    .await?
+            }
             Self::ListTrash { dir } => {
                 let reply = client
                     .jobs()
@@ -97,6 +154,13 @@ impl Action {
             }
         })
     }
+}
+
+async fn submit(client: &Client, job: JobRef, verdict: SubmitReviewRequest) -> Result<Outcome, Status> {
+    let request = SubmitReviewRequest { dir: job.dir, caller: client.caller(), name: job.id, ..verdict };
+    let reply = client.reviews().submit_review(request).await?.into_inner();
+    let is_held = reply.job.is_some_and(|job| job.checkpoint.is_some());
+    Ok(Outcome::Reviewed { said: capitalised(&reply.message), is_held })
 }
 
 fn capitalised(text: &str) -> String {

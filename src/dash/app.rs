@@ -12,6 +12,7 @@ use super::{
     keys::{self, Command},
     offer::{self, Offer},
     preview::{Preview, Source},
+    review::{ReviewPage, keys::Reaction},
     rows::{self, Row, Subject, VIEWS, View},
     sizes::Sizes,
     snapshot::Snapshot,
@@ -56,6 +57,8 @@ pub struct App {
     pub zoomed: bool,
     pub preview: Preview,
     pub sizes: Sizes,
+    /// It lies over the views while it is open.
+    pub review: Option<ReviewPage>,
     pub dialog: Option<Dialog>,
     pub toast: Option<Toast>,
 }
@@ -79,6 +82,7 @@ impl App {
             zoomed: false,
             preview: Preview::default(),
             sizes: Sizes::default(),
+            review: None,
             dialog: None,
             toast: None,
         }
@@ -182,6 +186,15 @@ impl App {
             }
             return if let Step::Perform(action) = step { self.perform(action) } else { None };
         }
+        if let Some(page) = &mut self.review {
+            self.toast = None;
+            match page.input(input) {
+                Reaction::Stay => {}
+                Reaction::Close => self.review = None,
+                Reaction::Offer(offer) => return self.take_up(offer),
+            }
+            return None;
+        }
         match input {
             Event::Key(key) if self.typing_filter => self.edit_filter(key),
             Event::Paste(pasted) if self.typing_filter => {
@@ -234,6 +247,7 @@ impl App {
                 self.arrange();
             }
             Command::Back | Command::Quit => return Some(Effect::Quit),
+            Command::Review => return self.perform(Action::OpenReview(self.selected_job()?.into())),
             Command::Help => self.dialog = Some(Dialog::Help),
             Command::NewJob | Command::Restore => match self.repository() {
                 Some(dir) if command == Command::NewJob => {
@@ -247,12 +261,17 @@ impl App {
                     Subject::Job(job) => offer::for_job(deed, &self.snapshot.jobs[job], &self.snapshot),
                     Subject::Plan(plan) => offer::for_plan(deed, &self.snapshot.plans[plan], &self.snapshot),
                 };
-                match offer {
-                    Offer::Now(action) => return self.perform(action),
-                    Offer::Ask(dialog) => self.dialog = Some(dialog),
-                    Offer::Nothing(why) => self.remark(why),
-                }
+                return self.take_up(offer);
             }
+        }
+        None
+    }
+
+    fn take_up(&mut self, offer: Offer) -> Option<Effect> {
+        match offer {
+            Offer::Now(action) => return self.perform(action),
+            Offer::Ask(dialog) => self.dialog = Some(dialog),
+            Offer::Nothing(why) => self.remark(why),
         }
         None
     }
@@ -307,6 +326,16 @@ impl App {
             }
             Ok(Outcome::Trash { dir, entries }) => {
                 _ = self.dialog.get_or_insert(Dialog::Trash { dir, entries, selected: 0 })
+            }
+            Ok(Outcome::Review(review)) => self.review = Some(ReviewPage::new(*review)),
+            Ok(Outcome::Comments(comments)) => {
+                if let Some(page) = &mut self.review {
+                    page.set_comments(comments);
+                }
+            }
+            Ok(Outcome::Reviewed { said, is_held }) => {
+                self.review = None;
+                if is_held { self.complain(said) } else { self.say("✓", Color::Green, said) }
             }
             Ok(Outcome::Attach(_)) => {}
             Err(why) => self.complain(why),

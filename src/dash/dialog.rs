@@ -12,6 +12,7 @@ use crate::proto::TrashEntry;
 
 pub enum Dialog {
     Help,
+    ReviewHelp,
     Question(Box<Question>),
     Form(Box<Form>),
     Trash { dir: String, entries: Vec<TrashEntry>, selected: usize },
@@ -52,7 +53,9 @@ impl Dialog {
         match (self, key.code) {
             (_, KeyCode::Char('c')) if key.modifiers == KeyModifiers::CONTROL => return Step::Close,
             _ if key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT) => {}
-            (Self::Help, _) | (_, KeyCode::Esc | KeyCode::Char('q')) => return Step::Close,
+            (Self::Help | Self::ReviewHelp, _) | (_, KeyCode::Esc | KeyCode::Char('q')) => {
+                return Step::Close;
+            }
             (Self::Question(question), KeyCode::Char(pressed)) if down == 0 => {
                 match question.choices.iter().find(|choice| choice.key.starts_with(pressed)) {
                     Some(choice) => return Step::Perform(choice.action.clone()),

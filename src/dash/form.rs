@@ -144,7 +144,8 @@ impl Form {
             Action::Launch { name, prompt, agent, .. } => {
                 (*name, *prompt, *agent) = (typed(0).trim().into(), typed(1), typed(2).trim().into());
             }
-            Action::Act { text, .. } => *text = typed(0),
+            Action::Act { text, .. } | Action::RequestChanges { text, .. } => *text = typed(0),
+            Action::AddComment { comment, .. } => comment.text = typed(0),
             _ => {}
         }
         (self.submitted, self.error) = (Some(action.clone()), None);

@@ -20,6 +20,7 @@ pub enum Command {
     Quit,
     NewJob,
     Restore,
+    Review,
     On(Deed),
 }
 
@@ -34,6 +35,7 @@ pub enum Deed {
     Repair,
     Skip,
     Land,
+    CancelLanding,
     Sync,
     Kill,
     Cleanup,
@@ -61,6 +63,7 @@ pub const ACTING: &[Binding] = &[
     bind("R", "repair, by its agent", &[(Char('R'), On(Deed::Repair))]),
     bind("X", "skip in its plan", &[(Char('X'), On(Deed::Skip))]),
     bind("L", "land through the train", &[(Char('L'), On(Deed::Land))]),
+    bind("U", "cancel its landing", &[(Char('U'), On(Deed::CancelLanding))]),
     bind("S", "sync with its target", &[(Char('S'), On(Deed::Sync))]),
     bind("x", "kill", &[(Char('x'), On(Deed::Kill))]),
     bind("c", "clean up", &[(Char('c'), On(Deed::Cleanup))]),
@@ -100,6 +103,7 @@ pub const LOOKING: &[Binding] = &[
         &[(Char('1'), Show(View::Jobs)), (Char('2'), Show(View::Plan)), (Char('3'), Show(View::Board))],
     ),
     bind("tab", "next view", &[(KeyCode::Tab, NextView(1)), (KeyCode::BackTab, NextView(2))]),
+    bind("v", "review its work", &[(Char('v'), Review)]),
     bind("d", "diff or pane", &[(Char('d'), ToggleDiff)]),
     bind(
         "J K",

@@ -22,6 +22,7 @@ use crate::{
 
 pub const ACCENT: Color = Color::Blue;
 pub const RADAR: &str = "▲";
+pub const CONCERN: &str = "!";
 
 /// The kinds that the status line counts, most urgent first.
 #[derive(Clone, Copy, PartialEq)]
@@ -116,12 +117,15 @@ pub fn doing(job: &Job) -> String {
     let said = [
         Some(&job.attention_reason).filter(|_| urgent),
         job.checkpoint.as_ref().map(|checkpoint| &checkpoint.message),
+        Some(&job.review).filter(|_| job.state() == State::Completed),
         job.report.as_ref().map(|report| &report.message),
         Some(&job.last_message),
         Some(&job.label),
     ];
     match said.into_iter().flatten().find(|text| !text.is_empty()) {
         _ if job.state() == State::WaitingDeps => format!("after {}", text::list(&job.depends_on)),
+        _ if job.has_no_changes() && job.state() != State::Running => "no changes".to_owned(),
+        said if job.is_armed() => format!("will land · {}", said.map_or("when it completes", String::as_str)),
         _ if !job.reverted_by.is_empty() => format!("reverted by {}", job.reverted_by),
         _ if !job.repair_waits_for.is_empty() => {
             format!("its repair waits for that of {}", job.repair_waits_for)
@@ -171,6 +175,10 @@ pub fn span(seconds: u64) -> String {
     let mut units = [(86_400, 'd'), (3600, 'h'), (60, 'm')].into_iter();
     let (length, unit) = units.find(|(length, _)| seconds >= *length).unwrap_or((1, 's'));
     format!("{}{unit}", seconds / length)
+}
+
+pub fn commit(id: &str) -> &str {
+    id.get(..10).unwrap_or(id)
 }
 
 pub fn folder(path: &str) -> &str {

@@ -12,6 +12,7 @@ mod keys;
 mod look;
 mod offer;
 mod preview;
+mod review;
 mod rows;
 mod sizes;
 mod snapshot;

@@ -9,9 +9,14 @@ use super::{
     dialog::{Choice, Dialog},
     form::Form,
     keys::Deed,
+    look,
     snapshot::{Snapshot, own_checkpoint},
 };
-use crate::proto::{self, Checkpoint, Job, Plan, action_kind::Enum as Kind};
+use crate::proto::Concern;
+use crate::{
+    model::text,
+    proto::{self, Checkpoint, Job, Plan, action_kind::Enum as Kind, job_state},
+};
 
 /// How many of a job's actions the footer names.
 const HINTS: usize = 3;
@@ -28,7 +33,8 @@ fn deed_of(action: &proto::Action) -> Option<Deed> {
         Kind::Allow | Kind::Deny | Kind::Approve | Kind::Accept => Deed::Answer,
         Kind::Retry | Kind::Resume => Deed::Retry,
         Kind::Repair => Deed::Repair,
-        Kind::Land => Deed::Land,
+        Kind::Land | Kind::Take => Deed::Land,
+        Kind::CancelLanding => Deed::CancelLanding,
         Kind::Sync => Deed::Sync,
         Kind::Send => Deed::Send,
         Kind::Seen => Deed::Seen,
@@ -74,6 +80,11 @@ pub fn for_job(deed: Deed, job: &Job, snapshot: &Snapshot) -> Offer {
             return Offer::Nothing(format!("{name} has nothing for its agent to repair"));
         }
         (None, Deed::Skip, _) => return Offer::Nothing(format!("{name} is not waited for by any plan")),
+        (None, Deed::CancelLanding, _) => return Offer::Nothing(format!("{name} is not set to land")),
+        // For a job that is held, landing it is approving it.
+        (None, Deed::Land, _) if job.actions.first().is_some_and(|best| best.kind() == Kind::Approve) => {
+            return for_job(Deed::Answer, job, snapshot);
+        }
         (None, Deed::Jump, _) => Kind::Attach,
         (None, Deed::Send, _) => Kind::Send,
         (None, Deed::Seen, _) => Kind::Seen,
@@ -97,11 +108,26 @@ fn present(action: &proto::Action, job: &Job) -> Offer {
     match action.kind() {
         Kind::Attach => Offer::Now(Action::Jump(job.into())),
         Kind::Allow | Kind::Deny => ask_permission(job),
+        Kind::Send if job.lands => write(
+            format!("Send to {name}, which will land when it completes"),
+            "A busy agent gets it when it is next idle",
+        ),
         Kind::Send => write(format!("Send to {name}"), "A busy agent gets it when it is next idle"),
         Kind::Repair => write(format!("Repair {name}"), "Advice to go with the evidence, if any"),
         Kind::Approve | Kind::Accept => confirm(format!("Approve {name}?"), evidence, "approve", request),
-        Kind::Land => {
-            let text = format!("The train merges it into {target} if the tests pass.\n\n{evidence}");
+        Kind::Land | Kind::Take => {
+            let when = match action.kind() {
+                Kind::Take => "Its agent has not reported. Its work is taken as it is now. ",
+                _ if job.state() == job_state::Enum::Running => {
+                    "Its agent is at work, so this waits until it completes. "
+                }
+                _ => "",
+            };
+            let work = match job.checkpoint {
+                Some(_) => evidence,
+                None => describe_work(&job.commit, &job.uncommitted(), &job.concerns),
+            };
+            let text = format!("{when}The train merges it into {target} if the tests pass.\n\n{work}");
             confirm(format!("Land {name}?"), text, "land", request)
         }
         Kind::Sync => {
@@ -161,7 +187,19 @@ fn act(repository: &str, action: &proto::Action) -> Action {
 }
 
 fn evidence(checkpoint: &Checkpoint) -> String {
-    format!("{}\n\n{}", checkpoint.message, checkpoint.log_tail)
+    let work =
+        describe_work(&checkpoint.commit, &text::list(&checkpoint.uncommitted_files), &checkpoint.concerns);
+    let parts = [&checkpoint.message, &work, &checkpoint.difference, &checkpoint.log_tail];
+    parts.into_iter().filter(|part| !part.is_empty()).cloned().collect::<Vec<_>>().join("\n\n")
+}
+
+/// What a landing or an approval is of.
+pub fn describe_work(commit: &str, uncommitted: &str, concerns: &[Concern]) -> String {
+    let facts = [("Commit", look::commit(commit)), ("Uncommitted", uncommitted)];
+    let facts =
+        facts.into_iter().filter(|(_, fact)| !fact.is_empty()).map(|(name, fact)| format!("{name}: {fact}"));
+    let concerns = concerns.iter().map(|concern| format!("{} {}", look::CONCERN, concern.describe()));
+    facts.chain(concerns).collect::<Vec<_>>().join("\n")
 }
 
 fn confirm(title: String, text: String, label: &'static str, action: Action) -> Offer {

@@ -9,7 +9,7 @@ use crate::{
     engine::{Caller, Engine, find::find_job},
     model::{
         error::{Reason, Result},
-        job::Job,
+        job::{Job, state::JobState},
         world::World,
     },
     refuse,
@@ -76,6 +76,11 @@ impl Permit {
         Err(error.hint("report, and leave that to the lead or a person"))
     }
 
+    /// The caller's own job, if that is a reviewer agent.
+    pub(super) fn reviewer(&self) -> Option<&Arc<Job>> {
+        self.worker.as_ref().filter(|worker| worker.reviews.is_some())
+    }
+
     /// Finds the job to change.
     pub(super) async fn job(&self, engine: &Engine, name: &str) -> Result<Arc<Job>> {
         let job = find_job(engine, self, name).await?;
@@ -84,6 +89,13 @@ impl Permit {
     }
 
     pub(super) fn covers(&self, world: &World, job: &Job) -> Result<()> {
+        // An author is its reviewer's parent, and must still not steer it.
+        if let Some(worker) = &self.worker
+            && job.reviews == Some(worker.id)
+            && job.state() == JobState::Running
+        {
+            refuse!(WorkerLimit, "the worker \"{}\" may not control its own reviewer", worker.name);
+        }
         if let Some(worker) = &self.worker
             && !world.descends_from(job, worker.id)
         {

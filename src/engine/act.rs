@@ -1,5 +1,9 @@
 //! Performs any action that `model::view::offers` can offer, by calling its use case.
 
+use super::{
+    review::show::diff,
+    train::land::{cancel_landing, describe_landing},
+};
 use crate::{
     engine::{
         Caller, Engine,
@@ -27,7 +31,7 @@ use crate::{
         agent::signals::Activity,
         error::Result,
         id::{Owner, PlanId},
-        job::{Job, state::JobState},
+        job::Job,
         repo::Repo,
         view::action::ActionKind,
     },
@@ -43,6 +47,8 @@ pub struct ActionRequest {
     pub text: String,
     /// For an answer: the permission request that the person saw.
     pub request: Option<String>,
+    /// For a landing or an approval: the commit that the person saw.
+    pub commit: Option<String>,
 }
 
 /// Says what was done. For an action that only looks, that is what it shows.
@@ -50,10 +56,10 @@ pub async fn act(engine: &Engine, caller: Caller, action: ActionRequest) -> Resu
     let world = engine.store.world();
     match (action.kind, action.subject) {
         (ActionKind::Doctor, Owner::Plan(id)) => find_cause(engine, caller, &world.plan(id)?.repo).await,
-        (kind, Owner::Plan(id)) => act_on_plan(engine, caller, kind, id).await,
-        (kind, Owner::Job(id)) => {
+        (kind, Owner::Plan(id)) => act_on_plan(engine, caller, kind, id, action.commit).await,
+        (_, Owner::Job(id)) => {
             let job = world.job(id)?;
-            match (world.live_plan_of(job), plan_decision(kind, job, &action.text)) {
+            match (world.live_plan_of(job), plan_decision(job, &action)) {
                 (Some(plan), Some(decision)) => decide(engine, caller, plan.id, decision).await,
                 _ => act_on_job(engine, caller, job, action).await,
             }
@@ -61,10 +67,16 @@ pub async fn act(engine: &Engine, caller: Caller, action: ActionRequest) -> Resu
     }
 }
 
-async fn act_on_plan(engine: &Engine, caller: Caller, kind: ActionKind, id: PlanId) -> Result<String> {
+async fn act_on_plan(
+    engine: &Engine,
+    caller: Caller,
+    kind: ActionKind,
+    id: PlanId,
+    commit: Option<String>,
+) -> Result<String> {
     match kind {
         ActionKind::Approve | ActionKind::Retry => {
-            decide(engine, caller, id, Decision::Approve { kind: None, job: None }).await
+            decide(engine, caller, id, Decision::Approve { kind: None, job: None, commit }).await
         }
         ActionKind::Sync => {
             let permit = Permit::request(engine, caller, Operation::SyncPlan)?;
@@ -75,11 +87,13 @@ async fn act_on_plan(engine: &Engine, caller: Caller, kind: ActionKind, id: Plan
 }
 
 /// What the action means for a job of a live plan. `None` if the plan makes no difference.
-fn plan_decision(kind: ActionKind, job: &Job, note: &str) -> Option<Decision> {
+fn plan_decision(job: &Job, action: &ActionRequest) -> Option<Decision> {
     let job = job.id.to_string();
-    match kind {
-        ActionKind::Approve | ActionKind::Accept => Some(Decision::Approve { kind: None, job: Some(job) }),
-        ActionKind::Repair => Some(Decision::Repair { job, note: note.to_owned() }),
+    match action.kind {
+        ActionKind::Approve | ActionKind::Accept => {
+            Some(Decision::Approve { kind: None, job: Some(job), commit: action.commit.clone() })
+        }
+        ActionKind::Repair => Some(Decision::Repair { job, note: action.text.clone() }),
         ActionKind::Retry => Some(Decision::Retry(job)),
         ActionKind::Skip => Some(Decision::Skip(job)),
         _ => None,
@@ -93,7 +107,7 @@ async fn decide(engine: &Engine, caller: Caller, plan: PlanId, decision: Decisio
 
 async fn act_on_job(engine: &Engine, caller: Caller, job: &Job, action: ActionRequest) -> Result<String> {
     use ActionKind::*;
-    let ActionRequest { kind, text, request, .. } = action;
+    let ActionRequest { kind, text, request, commit, .. } = action;
     let id = job.id.to_string();
     let name = &job.name;
     let permit = |operation| Permit::request(engine, caller.clone(), operation);
@@ -102,15 +116,16 @@ async fn act_on_job(engine: &Engine, caller: Caller, job: &Job, action: ActionRe
             answer(engine, &permit(Operation::Answer)?, &id, kind == Allow, request.as_deref()).await?;
             format!("{} {name}", if kind == Allow { "allowed" } else { "denied" })
         }
-        Approve | Accept | Retry | Land => {
-            let queued = land(
-                engine,
-                &permit(Operation::Land)?,
-                &[id],
-                LandOptions { accept: kind == Accept, ..LandOptions::default() },
-            )
-            .await?;
+        Approve | Accept | Retry | Land | Take => {
+            // Concerns are waived only for a commit that was shown with them.
+            let accept = kind == Accept || matches!(kind, Approve | Take) && commit.is_some();
+            let options = LandOptions { accept, commit, is_approval: kind == Take, ..LandOptions::default() };
+            let queued = land(engine, &permit(Operation::Land)?, &[id], options).await?;
             queued.jobs.iter().map(|job| describe_landing(job)).collect()
+        }
+        CancelLanding => {
+            cancel_landing(engine, &permit(Operation::Land)?, &[id]).await?;
+            format!("cancelled the landing of {name}")
         }
         Repair => {
             repair(engine, &permit(Operation::ControlJob)?, &id, text).await?;
@@ -118,7 +133,8 @@ async fn act_on_job(engine: &Engine, caller: Caller, job: &Job, action: ActionRe
         }
         Send if job.activity() != Activity::Exited => {
             let sent = send(engine, &permit(Operation::ControlJob)?, &id, &text, true).await?;
-            format!("{} {name}", if sent.queued { "queued for" } else { "sent to" })
+            let afterwards = if sent.job.lands { "; it lands when it completes" } else { "" };
+            format!("{} {name}{afterwards}", if sent.queued { "queued for" } else { "sent to" })
         }
         Send | Resume => {
             resume(engine, &permit(Operation::ControlJob)?, &id, &text).await?;
@@ -146,22 +162,13 @@ async fn act_on_job(engine: &Engine, caller: Caller, job: &Job, action: ActionRe
         Skip => refuse!(WrongState, "job \"{name}\" is in no live plan, so there is nothing to skip it in"),
         Attach => crate::model::text::shell_line(attach(engine, &caller, &id).await?.readable),
         Capture => engine.panes.capture(job, SCREEN_LINES, None).await?.text,
-        Diff => engine.workspaces.diff(job, false, &[]).await?.text,
+        Diff => diff(engine, &caller, &id, false, &[]).await?.text,
         TestLog => match run_of(&engine.store.world(), job.id) {
             Some(run) => log::tail(&engine.home.test_log(run)).await,
             None => refuse!(NotFound, "no test log is kept for job \"{name}\", which is {}", job.state()),
         },
         Doctor => find_cause(engine, caller, &job.repo).await?,
     })
-}
-
-/// Asking for a landing is not yet one: the checks may have turned the work away.
-fn describe_landing(job: &Job) -> String {
-    match job.checkpoint() {
-        Some(open) => format!("did not queue {}: {}", job.name, open.message),
-        None if job.state() == JobState::Running => format!("will land {} once it completes", job.name),
-        None => format!("queued {}", job.name),
-    }
 }
 
 async fn find_cause(engine: &Engine, caller: Caller, repo: &Repo) -> Result<String> {

@@ -15,6 +15,7 @@ mod notify;
 pub mod owners;
 pub mod plan;
 mod reconcile;
+pub mod review;
 pub mod setup;
 pub mod status_line;
 pub mod supervise;

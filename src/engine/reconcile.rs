@@ -10,7 +10,10 @@ use futures::FutureExt;
 use tokio::{task::JoinSet, time::sleep};
 use tracing::Instrument;
 
-use super::Engine;
+use super::{
+    Engine,
+    review::{inspect::inspect_step, reviewer::assign_step},
+};
 use crate::{
     engine::{
         job::{
@@ -132,6 +135,8 @@ async fn perform(engine: &'static Engine, step: &Step) -> Result<()> {
         Step::Watch(run) => engine.panes.watch(*run).boxed(),
         Step::Halt(id) => halt_step(engine, *id).boxed(),
         Step::Pin(id) => pin_step(engine, *id).boxed(),
+        Step::Inspect(id) => inspect_step(engine, *id).boxed(),
+        Step::AssignReviewer(id) => assign_step(engine, *id).boxed(),
         Step::Repair(id) => repair_step(engine, *id).boxed(),
         Step::Deliver(id) => deliver_step(engine, *id).boxed(),
         Step::Recover(id) => recover_step(engine, *id).boxed(),

@@ -21,6 +21,8 @@ pub struct Change {
     pub is_new: bool,
     /// The commit, if the path is now a submodule.
     pub submodule: Option<CommitId>,
+    /// The ids of its content before and after. `None` where it is absent, or is a submodule.
+    pub blobs: [Option<String>; 2],
 }
 
 #[derive(Default)]
@@ -48,16 +50,14 @@ impl Git {
             .git(["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to])
             .bytes()
             .await?;
-        let fields: Vec<_> = fields(&listed).map(lossy).collect();
-        let change = |pair: &[String]| {
-            let words: Vec<_> = pair[0].split(' ').collect();
-            let submodule = match words[..] {
-                [_, "160000", _, commit, _] => Some(CommitId(commit.to_owned())),
-                _ => None,
-            };
-            Change { path: pair[1].clone(), is_new: words.last() == Some(&"A"), submodule }
-        };
-        Ok(fields.chunks_exact(2).map(change).collect())
+        Ok(parse_raw(&listed))
+    }
+
+    /// The files that single commits after `from`, up to `to`, have added, even if a later one removed them.
+    pub async fn additions(&self, from: &CommitId, to: &CommitId) -> Result<Vec<Change>> {
+        let commits = self.git(["rev-list", "--no-merges", &format!("{from}..{to}")]).bytes().await?;
+        let args = ["diff-tree", "--stdin", "-r", "-z", "--no-commit-id", "--no-renames", "--diff-filter=A"];
+        Ok(parse_raw(&self.git(args).input(commits).bytes().await?))
     }
 
     /// Which of `paths` any commit after `from`, up to `to`, has added, even if a later one removed it.
@@ -138,4 +138,21 @@ impl Git {
             None => Ok(None),
         }
     }
+}
+
+/// Reads `diff-tree -z` without renames: modes, ids and status in one field, and the path in the next.
+fn parse_raw(listed: &[u8]) -> Vec<Change> {
+    let fields: Vec<_> = fields(listed).map(lossy).collect();
+    let change = |[facts, path]: &[String; 2]| {
+        let words: Vec<_> = facts.trim_start_matches(':').split(' ').collect();
+        let [old_mode, mode, old_id, id, status] = words[..] else { return None };
+        let blob = |mode: &str, id: &str| (!matches!(mode, "000000" | "160000")).then(|| id.to_owned());
+        Some(Change {
+            path: path.clone(),
+            is_new: status == "A",
+            submodule: (mode == "160000").then(|| CommitId(id.to_owned())),
+            blobs: [blob(old_mode, old_id), blob(mode, id)],
+        })
+    };
+    fields.as_chunks().0.iter().filter_map(change).collect()
 }

@@ -4,6 +4,7 @@
 
 pub mod carry;
 mod changes;
+mod contents;
 mod copy;
 mod drivers;
 pub mod forecast;
@@ -17,6 +18,7 @@ pub mod lookout;
 pub mod merge;
 mod nested;
 pub mod objects;
+pub mod patch;
 pub mod provide;
 mod refs;
 mod resolve;

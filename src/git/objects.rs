@@ -9,6 +9,7 @@ use git2::{DiffDelta, DiffOptions, FileMode, Odb, Oid, Repository, Tree};
 use super::{Change, lossy};
 use crate::{
     model::{
+        concerns::file::Content,
         error::Result,
         id::{CommitId, TreeId},
     },
@@ -76,13 +77,35 @@ impl Objects {
         let change = |delta: DiffDelta| {
             let file = delta.new_file();
             let submodule = (file.mode() == FileMode::Commit).then(|| CommitId(file.id().to_string()));
+            let blob = |file: git2::DiffFile| {
+                (file.exists() && file.mode() != FileMode::Commit).then(|| file.id().to_string())
+            };
             Some(Change {
+                blobs: [blob(delta.old_file()), blob(delta.new_file())],
                 path: lossy(file.path_bytes()?),
                 is_new: delta.status() == git2::Delta::Added,
                 submodule,
             })
         };
         diff.deltas().map(change).collect()
+    }
+
+    pub fn tree_id(&self, commit: &str) -> Option<TreeId> {
+        self.tree(commit).map(|tree| TreeId(tree.id().to_string()))
+    }
+
+    /// The id of the file at this path. The inner `None` says that there is none.
+    pub fn file_id(&self, commit: &str, path: &str) -> Option<Option<String>> {
+        let entry = self.tree(commit)?.get_path(Path::new(path)).ok();
+        let file = entry.filter(|entry| entry.kind() == Some(git2::ObjectType::Blob));
+        Some(file.map(|file| file.id().to_string()))
+    }
+
+    /// A blob's size, and its text if it has no more than `limit` bytes.
+    pub fn content(&self, id: &str, limit: u64) -> Option<Content> {
+        let size = self.0.odb().ok()?.read_header(oid(id)?).ok()?.0 as u64;
+        let text = if size <= limit { Some(lossy(self.0.find_blob(oid(id)?).ok()?.content())) } else { None };
+        Some(Content { id: id.to_owned(), size, text })
     }
 
     pub fn changed_paths(&self, from: &str, to: &str) -> Option<Vec<String>> {

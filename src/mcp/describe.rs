@@ -5,8 +5,8 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use crate::{
     model::text::{self, one_line},
     proto::{
-        AttentionItem, Checkpoint, Job, Plan, PullRequest, Refusal, Report, attention, checkpoint_kind,
-        failure_kind, job_state, plan_state,
+        AttentionItem, Checkpoint, Concern, Job, Plan, PullRequest, Refusal, Report, attention,
+        checkpoint_kind, failure_kind, job_state, plan_state,
     },
 };
 
@@ -66,6 +66,10 @@ pub fn job_line(job: &Job) -> String {
         .field("depends on", text::list(&job.depends_on))
         .optional("attention", need(job).map(|need| one_line(&need, 200)))
         .optional("report", job.report.as_ref().map(|said| one_line(&report(said), 200)))
+        .field(
+            "concerns",
+            text::list(&job.concerns.iter().map(|one| one_line(&one.describe(), 120)).collect::<Vec<_>>()),
+        )
         .optional("pull request", job.pull_request.as_ref().map(|_| job.stage().as_str_name()));
     facts.0.join(" | ")
 }
@@ -99,6 +103,11 @@ pub fn job(job: &Job) -> Lines {
         .field("Asks permission for", &job.permission_request)
         .optional("Queued messages", Some(job.queued_messages).filter(|queued| *queued > 0))
         .optional("Pull request", job.pull_request.as_ref().map(|facts| pull_request(job, facts)))
+        .field("Commit", &job.commit)
+        .field("Uncommitted", job.uncommitted())
+        .line(if job.is_armed() { "It lands when it completes." } else { "" })
+        .field("Review", &job.review)
+        .section("Concerns", job.concerns.iter().map(Concern::describe))
         .field("Resolved by rule", job.resolved.join(", "))
         .field("Reverted by", &job.reverted_by)
         .field("Its repair waits for", &job.repair_waits_for)
@@ -146,6 +155,10 @@ pub fn checkpoint(checkpoint: &Checkpoint) -> String {
         .field("Job", &checkpoint.job_name)
         .optional("Failure", failure.map(|kind| kind.as_str_name()))
         .field("Why", &checkpoint.message)
+        .field("Commit", &checkpoint.commit)
+        .field("Uncommitted", text::list(&checkpoint.uncommitted_files))
+        .section("Concerns", checkpoint.concerns.iter().map(Concern::describe))
+        .field("Changed since", &checkpoint.difference)
         .field("Outside the touch set", text::list(&checkpoint.touch_set_violations))
         .field("Touch set", checkpoint.touch_set_patterns.join(", "))
         .field("Conflicting files", text::list(&checkpoint.conflict_files))

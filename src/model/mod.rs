@@ -4,6 +4,7 @@
 
 // Floor 0: the vocabulary.
 pub mod commit_message;
+pub mod concerns;
 pub mod env;
 pub mod error;
 pub mod failure;

@@ -5,6 +5,7 @@ use std::{path::Path, time::Duration};
 use serde::{Deserialize, Serialize};
 
 use super::{
+    concerns::concern::ConcernKind,
     error::{Reason, Result},
     id::stable_hash,
     resolve::Resolver,
@@ -188,4 +189,18 @@ pub struct Settings {
     /// The template for the commit messages that mission writes.
     #[serde(default)]
     pub commit_message: Option<String>,
+    #[serde(default)]
+    pub review: ReviewSettings,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ReviewSettings {
+    /// The concerns that hold a job. `None`: that depends on its agent.
+    pub hold: Option<Vec<ConcernKind>>,
+    /// Globs of the paths that are protected.
+    pub paths: Vec<String>,
+    /// The agent that reviews finished work.
+    pub by: Option<String>,
+    /// How often the reviewer's requests go back to the author without a person.
+    pub rounds: u32,
 }

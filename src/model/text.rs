@@ -25,6 +25,11 @@ pub fn tail(text: &str, lines: usize) -> String {
     text[by_lines.max(by_bytes)..].to_owned()
 }
 
+/// As many whole characters as fit in this many bytes.
+pub fn start(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
 /// One word for a POSIX shell.
 pub fn shell_word(text: &str) -> String {
     // The only error is a NUL byte, which `allow_nul` rules out.

@@ -129,6 +129,7 @@ impl Store {
         let value = change(&mut tx)?;
         let Tx { mut world, now, mut events, writes } = tx;
         world.follow_landed_parents()?;
+        world.end_lapsed_reviews(now)?;
         world.schedule_plans(now)?;
         events.extend(event::between(&before, &world));
         for event in &mut events {

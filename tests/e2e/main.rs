@@ -28,6 +28,7 @@ mod radar;
 mod refusals;
 mod repair;
 mod repositories;
+mod review;
 mod spares;
 mod stalls;
 mod storage;

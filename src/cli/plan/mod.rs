@@ -106,8 +106,8 @@ impl PlanName {
 
 /// Start a pending plan, or decide a checkpoint
 ///
-/// Alone, it starts a pending plan, clears pre_merge or pre_pr, accepts a touch set violation, or
-/// tries again after a fault that is no job's. It never overrides a conflict or a red test.
+/// Alone, it starts a pending plan, clears pre_merge with its concerns or pre_pr, accepts a touch set
+/// violation, or tries again after a fault that is no job's. It never overrides a conflict or a red test.
 #[derive(Args)]
 #[command(group = ArgGroup::new("remedy").args(["retry", "relaunch", "repair", "skip"]), after_help = "Examples:
   mission plan approve
@@ -122,6 +122,9 @@ pub struct Approve {
     /// Only this job's checkpoint
     #[arg(long, add = complete::jobs())]
     job: Option<String>,
+    /// Approve only if the work is still this commit
+    #[arg(long, value_name = "ID", conflicts_with = "remedy")]
+    commit: Option<String>,
     /// Check this job again, after a fix by hand
     #[arg(long, value_name = "JOB", add = complete::jobs())]
     retry: Option<String>,
@@ -148,6 +151,7 @@ impl Approve {
             plan,
             checkpoint: self.checkpoint.unwrap_or_default(),
             job: self.job.unwrap_or_default(),
+            commit: self.commit.unwrap_or_default(),
             retry: self.retry.unwrap_or_default(),
             relaunch: self.relaunch.unwrap_or_default(),
             repair: self.repair.unwrap_or_default(),

@@ -9,7 +9,7 @@ use crate::{
         outcome::Outcome,
         output,
         session::{once, persist},
-        view,
+        view::{self, Facts},
     },
     proto::{ActRequest, Action, AttentionItem, Job, ListAttentionRequest, action_kind::Enum as Kind},
 };
@@ -101,6 +101,12 @@ fn evidence(item: &AttentionItem, job: Option<&Job>) -> String {
     let findings = match job {
         Some(job) if !job.permission_request.is_empty() => view::block(&job.permission_request, "  "),
         Some(Job { checkpoint: Some(checkpoint), .. }) => view::decision::findings(checkpoint),
+        Some(job) if !job.commit.is_empty() || !job.concerns.is_empty() => {
+            let facts = Facts::default()
+                .with("commit", view::commit(&job.commit))
+                .with("uncommitted", job.uncommitted());
+            view::lines([view::block(&item.reason, "  "), facts.to_string(), view::concerns(&job.concerns)])
+        }
         _ => view::block(&item.reason, "  "),
     };
     view::paragraphs([view::decision::heading(item, true), findings])

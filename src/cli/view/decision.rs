@@ -2,7 +2,7 @@
 
 use console::style;
 
-use super::{Facts, block, joined, line, lines, name, repository, time, word};
+use super::{Facts, block, commit, concerns, joined, line, lines, name, repository, time, word};
 use crate::{
     model::text,
     proto::{AttentionItem, Checkpoint, failure_kind},
@@ -25,19 +25,26 @@ pub fn evidence(checkpoint: &Checkpoint) -> String {
 
 pub fn findings(checkpoint: &Checkpoint) -> String {
     let facts = Facts::default()
+        .with("commit", commit(&checkpoint.commit))
+        .with("uncommitted", text::list(&checkpoint.uncommitted_files))
         .with("outside", text::list(&checkpoint.touch_set_violations))
         .with("touch set", text::list(&checkpoint.touch_set_patterns))
         .with("conflicts", text::list(&checkpoint.conflict_files))
         .with("changed by", text::list(&checkpoint.conflicts_with));
     // The evidence of a test run holds only what matters, and that may be at its start.
     let evidence = match checkpoint.failure_kind() {
-        crate::proto::failure_kind::Enum::TestFailure | crate::proto::failure_kind::Enum::BaseRed => {
-            checkpoint.log_tail.clone()
-        }
+        failure_kind::Enum::TestFailure | failure_kind::Enum::BaseRed => checkpoint.log_tail.clone(),
         _ => text::tail(&checkpoint.log_tail, LOG_LINES),
     };
     let log = block(&evidence, style("  │ ").dim());
-    lines([block(&checkpoint.message, "  "), facts.to_string(), log])
+    let difference = block(&checkpoint.difference, style("  │ ").dim());
+    lines([
+        block(&checkpoint.message, "  "),
+        facts.to_string(),
+        concerns(&checkpoint.concerns),
+        difference,
+        log,
+    ])
 }
 
 fn commands(commands: &[String]) -> String {

@@ -6,9 +6,10 @@ use super::{
     Facts, Table, block, command, commit, decision, joined, line, lines, name, paragraphs, repository,
     section, time, toolchains, warnings, word,
 };
+use crate::proto::Concern;
 use crate::{
     model::text,
-    proto::{Attempt, Job, PullRequest, activity, attention, job_state},
+    proto::{Attempt, Job, PullRequest, action_kind, activity, attention, job_state},
 };
 
 pub const NONE: &str = "No jobs. `mission launch NAME PROMPT` starts one.";
@@ -24,7 +25,7 @@ pub fn table(jobs: &[Job], with_repository: bool) -> String {
             if with_repository { repository(&job.repository) } else { String::new() },
             name(&job.name),
             state(job),
-            activity(job),
+            joined([activity(job), if job.is_armed() { "will land" } else { "" }.to_owned()], ", "),
             word(job.stage().as_str_name()),
             line(&job.agent),
             time::age(job.created_at),
@@ -49,6 +50,8 @@ pub fn note(job: &Job) -> String {
     match (&job.checkpoint, &job.report) {
         _ if job.attention() > attention::Enum::Unread => line(&job.attention_reason),
         (Some(checkpoint), _) => line(&checkpoint.message),
+        _ if job.has_no_changes() && job.state() != job_state::Enum::Running => "no changes".to_owned(),
+        _ if job.state() == job_state::Enum::Completed && !job.review.is_empty() => line(&job.review),
         _ if !job.reverted_by.is_empty() => line(&format!("reverted by {}", job.reverted_by)),
         _ if !job.repair_waits_for.is_empty() => {
             line(&format!("its repair waits for that of {}", job.repair_waits_for))
@@ -107,8 +110,16 @@ pub fn outcomes(jobs: &[Job]) -> String {
     lines(jobs.iter().map(|job| outcome(job, job.state().as_str_name())))
 }
 
+/// Says that the job will land by itself, and how to prevent that.
+pub fn armed_landing(job: &Job) -> String {
+    let cancel = job.actions.iter().find(|action| action.kind() == action_kind::Enum::CancelLanding);
+    let way_out = cancel.map(|action| format!("`{}` disarms that", line(&action.command)));
+    joined(["when it completes".to_owned(), way_out.unwrap_or_default()], "; ")
+}
+
 fn landing(job: &Job) -> String {
     match job.landed_commit.as_str() {
+        "" if job.state() == job_state::Enum::Merged && job.has_no_changes() => "no changes".to_owned(),
         "" => String::new(),
         landed => format!("{} on {}", commit(landed), line(&job.target_branch)),
     }
@@ -116,6 +127,9 @@ fn landing(job: &Job) -> String {
 
 pub fn detail(job: &Job) -> String {
     let when = |wanted: bool, text: String| if wanted { text } else { String::new() };
+    // Such a checkpoint shows the commit and its concerns itself.
+    let is_under_review =
+        job.checkpoint.as_ref().is_some_and(|open| !open.commit.is_empty() || !open.concerns.is_empty());
     let flags = [job.model.clone(), when(job.auto, "no confirmations".to_owned())];
     let attention = format!("{}: {}", job.attention().as_str_name(), job.attention_reason);
     let report = job.report.as_ref().map(|report| {
@@ -149,6 +163,12 @@ pub fn detail(job: &Job) -> String {
         .with("attempt", when(job.attempt > 1, job.attempt.to_string()))
         .with("queued", when(job.queued_messages > 0, text::count(job.queued_messages as usize, "message")))
         .with("ports", when(job.port > 0, format!("{} to {}", job.port, job.port + 9)))
+        .with("commit", when(job.landed_commit.is_empty() && !is_under_review, commit(&job.commit)))
+        .with("uncommitted", when(job.landed_commit.is_empty() && !is_under_review, job.uncommitted()))
+        .with("landing", when(job.is_armed(), armed_landing(job)))
+        .with("review", &job.review)
+        .with("reviews", &job.reviews)
+        .with("drafted", when(job.draft_comments > 0, text::count(job.draft_comments as usize, "comment")))
         .with("landed", landing(job))
         .with("resolved", text::list(&job.resolved))
         .with("reverted by", &job.reverted_by)
@@ -170,6 +190,10 @@ pub fn detail(job: &Job) -> String {
         report.unwrap_or_default(),
         titled("Last message", &job.last_message),
         titled("Asks permission for", &job.permission_request),
+        when(
+            !is_under_review,
+            section("Concerns", &job.concerns.iter().map(Concern::describe).collect::<Vec<_>>()),
+        ),
         section("Warnings", &job.warnings),
         section("Radar", &job.radar),
         job.checkpoint.iter().map(decision::checkpoint).collect(),

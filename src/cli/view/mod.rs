@@ -5,6 +5,7 @@ pub mod decision;
 mod graph;
 pub mod job;
 pub mod plan;
+pub mod review;
 mod table;
 pub mod time;
 pub mod train;
@@ -12,12 +13,14 @@ pub mod train;
 use std::{fmt::Display, path::Path};
 
 use console::style;
-pub use table::{Facts, Table};
 
+use crate::proto::Concern;
 use crate::{
     model::text,
     proto::{Refusal, Toolchain},
 };
+
+pub use table::{Facts, Table};
 
 /// Foreign text, on one line.
 pub fn line(text: &str) -> String {
@@ -101,6 +104,14 @@ pub fn paragraphs(paragraphs: impl IntoIterator<Item = String>) -> String {
 
 pub fn toolchains(toolchains: &[Toolchain]) -> String {
     joined(toolchains.iter().map(Toolchain::describe), "; ")
+}
+
+pub fn concerns(concerns: &[Concern]) -> String {
+    lines(
+        concerns
+            .iter()
+            .map(|concern| format!("  {} {}", style("!").yellow().bold(), line(&concern.describe()))),
+    )
 }
 
 pub fn warnings(warnings: &[String]) -> String {

@@ -101,7 +101,14 @@ pub fn started(reply: &PlanReply) -> String {
 
 /// After an approval, update, sync or cancel.
 pub fn changed(reply: &PlanReply) -> String {
-    about(reply, |plan| lines([sentence(&reply.message), headline(plan)]))
+    about(reply, |plan| {
+        let asked_again = plan.checkpoints.iter().filter(|open| !open.difference.is_empty());
+        lines(
+            [sentence(&reply.message), headline(plan)]
+                .into_iter()
+                .chain(asked_again.map(decision::checkpoint)),
+        )
+    })
 }
 
 pub fn status(reply: &PlanReply) -> String {

@@ -87,6 +87,8 @@ fn offered(app: &App) -> Vec<(&'static str, &str)> {
     let other = if app.shows_diff && app.view == View::Jobs { "pane" } else { "diff" };
     let deeds = deeds.iter().map(|&(deed, label)| (Command::On(deed), label));
     let commands = deeds.chain(app.selected_job().map(|_| (Command::ToggleDiff, other)));
+    let has_work = app.selected_job().is_some_and(|job| !job.commit.is_empty());
+    let commands = commands.chain(has_work.then_some((Command::Review, "review")));
     let commands = commands.chain([(Command::NewJob, "new job"), (Command::Filter, "filter")]);
     commands.map(|(command, label)| (keys::name(command), label)).collect()
 }

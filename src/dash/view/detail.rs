@@ -81,6 +81,9 @@ pub fn notices(job: &Job, width: u16) -> Vec<Line<'static>> {
     if mark.kind.needs_a_person() || job.attention() == Attention::Warning {
         lines.extend(notice(mark.kind.symbol(), &look::doing(job), width).map(Stylize::bold));
     }
+    for concern in &job.concerns {
+        lines.extend(notice(look::CONCERN.yellow(), &concern.describe(), width));
+    }
     for finding in &job.radar {
         lines.extend(notice(look::RADAR.yellow(), finding, width));
     }

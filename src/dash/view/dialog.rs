@@ -16,6 +16,7 @@ use crate::{
         dialog::{Dialog, Question},
         keys::{ACTING, Binding, LOOKING},
         look::{self, ACCENT, Kind},
+        review::keys::HELP,
     },
     model::text,
     proto::TrashEntry,
@@ -28,6 +29,7 @@ const EDGES: (u16, u16) = (6, 4);
 pub fn draw(frame: &mut Frame, screen: Rect, dialog: &Dialog, now: SystemTime) {
     match dialog {
         Dialog::Help => help(frame, screen),
+        Dialog::ReviewHelp => review_help(frame, screen),
         Dialog::Question(question) => ask(frame, screen, question),
         Dialog::Form(open) => form::draw(frame, place(screen, if open.is_message() { 11 } else { 20 }), open),
         Dialog::Trash { entries, selected, .. } => trash(frame, screen, entries, *selected, now),
@@ -83,6 +85,15 @@ fn trash(frame: &mut Frame, screen: Rect, entries: &[TrashEntry], selected: usiz
         frame.render_widget(Line::from(vec![bar, Span::styled(name, style)]), row);
         frame.render_widget(Line::from(when.dim()).right_aligned(), row);
     }
+}
+
+fn review_help(frame: &mut Frame, screen: Rect) {
+    let area = place(screen, cells(HELP.len()) + EDGES.1);
+    let inner = open(frame, area, "Keys in a review", ACCENT, hints(&[("esc", "close")]));
+    let line = |(keys, help): &(&str, &'static str)| {
+        Line::from(vec![format!("{keys:12}").fg(ACCENT).bold(), (*help).into()])
+    };
+    frame.render_widget(HELP.iter().map(line).collect::<Text>(), inner);
 }
 
 fn help(frame: &mut Frame, screen: Rect) {

@@ -7,6 +7,7 @@ mod dialog;
 pub mod form;
 mod jobs;
 mod plan;
+mod review;
 mod train;
 
 use std::ops::Range;
@@ -26,10 +27,15 @@ pub fn draw(frame: &mut Frame, app: &App) -> Vec<usize> {
     let [header, body, footer] =
         Layout::vertical([Constraint::Length(1), Constraint::Fill(1), Constraint::Length(1)])
             .areas(frame.area());
-    chrome::header(frame, header, app);
-    chrome::footer(frame, footer, app);
+    match &app.review {
+        Some(page) => review::draw(frame, [header, body, footer], page, app),
+        None => {
+            chrome::header(frame, header, app);
+            chrome::footer(frame, footer, app);
+        }
+    }
     let visible = match app.view {
-        _ if !app.loaded => Vec::new(),
+        _ if !app.loaded || app.review.is_some() => Vec::new(),
         View::Jobs => jobs::draw(frame, body, app),
         View::Plan => plan::draw(frame, body, app),
         View::Board => board::draw(frame, body, app),

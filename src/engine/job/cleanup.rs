@@ -88,6 +88,11 @@ pub async fn cleanup(
     let mut reply = Cleaned::default();
     let _room = engine.home.free_reserve_if_full();
     let mut jobs = select(engine, permit, &selection).await?;
+    let has_reviewed = |job: &&Arc<Job>| {
+        let is_chosen = |id: JobId| jobs.iter().any(|chosen| chosen.id == id);
+        job.reviews.is_some_and(is_chosen) && !is_chosen(job.id)
+    };
+    let reviewers: Vec<_> = engine.store.world().jobs.values().filter(has_reviewed).cloned().collect();
     // A branch stays while another job is bound for it, so those go first.
     let branches: HashSet<_> =
         jobs.iter().flat_map(|job| &job.workspace).map(|own| own.branch.clone()).collect();
@@ -105,6 +110,14 @@ pub async fn cleanup(
             }
             Err(error) if matches!(selection, Selection::Named(_)) => return Err(error),
             Err(error) => reply.skipped.push(Skipped { name: job.name.to_string(), error }),
+        }
+    }
+    for reviewer in reviewers.iter().filter(|job| job.reviews.is_some_and(|id| engine.store.job(id).is_err()))
+    {
+        match clean(engine, permit, reviewer.id, CleanupOptions { delete_branch: true, forget: false }).await
+        {
+            Ok(_) => reply.cleaned.push(reviewer.name.to_string()),
+            Err(error) => reply.skipped.push(Skipped { name: reviewer.name.to_string(), error }),
         }
     }
     let delete_plan_branches = options.delete_branch && permit.allows(Operation::DeletePlanBranch).is_ok();

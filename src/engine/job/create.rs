@@ -60,6 +60,8 @@ impl JobFactory {
     pub fn job(&mut self, draft: &JobDraft, auto: bool) -> Result<Job> {
         let agent = self.agent(draft.agent.as_deref())?;
         check(draft, &agent)?;
+        let reviewer = draft.settings.review.by.as_deref().map(|name| self.agent(Some(name)));
+        let reviewer = reviewer.transpose().map_err(|error| error.about("`review.by`"))?;
         let configured = self.config.default_agent().is_none_or(|name| name == agent.name);
         let follows_lead = self.lead.0.as_ref() == Some(&agent.name);
         let mut options = draft.options.clone();
@@ -80,9 +82,14 @@ impl JobFactory {
                 .extend([SISYPHUS_PLANS.to_owned()].into_iter().chain(options.plan_file.clone()));
             settings.setup.validate()?;
         }
-        let spec = Spec { agent, options, settings, lineage: None, request: RequestKey::default() };
+        let spec = Spec { agent, reviewer, options, settings, lineage: None, request: RequestKey::default() };
         let id = JobId::from_bits(fastrand::u64(..));
         Ok(Job::new(id, draft.name.clone(), self.repo.clone(), self.terminal.clone(), spec, clock::now()))
+    }
+
+    /// Its name now means this definition, whatever the config says.
+    pub fn adopt_agent(&mut self, agent: Option<Arc<Agent>>) {
+        self.installed.extend(agent.map(|agent| (agent.name.clone(), agent)));
     }
 
     pub fn agent(&mut self, named: Option<&str>) -> Result<Arc<Agent>> {

@@ -2,9 +2,8 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use crate::config::JobFile;
 use crate::{
-    config::JobDraft,
+    config::{JobDraft, JobFile},
     engine::{
         Engine,
         access::{Operation, Permit},
@@ -20,9 +19,9 @@ use crate::{
     },
     git::{Git, provide},
     model::{
+        concerns::concern::ConcernKind,
         error::{Reason, Result},
-        id::JobId,
-        id::{Branch, CommitId, Owner, RequestKey},
+        id::{Branch, CommitId, JobId, Owner, RequestKey},
         job::{Job, Lineage, Relationship, Removal},
         settings::{History, OnIdle, Setup},
         world::World,
@@ -179,6 +178,11 @@ fn make_job(factory: &mut JobFactory, launch: Launch) -> Result<(Job, String)> {
     if launch.reverts.is_some() {
         // A revert is one commit in every style, and a script can repair nothing.
         (settings.history, settings.commit_message, settings.repair) = (History::Rebase, None, 0);
+        // Taking a job's tests out with it is what was asked for.
+        settings.review.by = None;
+        if let Some(kinds) = &mut settings.review.hold {
+            kinds.retain(|kind| *kind == ConcernKind::GateChanged);
+        }
     }
     let draft = JobDraft::new(launch.job, settings)?;
     let mut job = factory.job(&draft, launch.auto)?;

@@ -10,17 +10,19 @@ use crate::{
             cleanup::clean_and_sweep, lock::lock_recovered, pin::await_turn_if_finished, recover::conclude,
             refresh::fresh_job,
         },
-        owners::{locks::JobLock, workspaces::WorkError},
+        owners::locks::JobLock,
         train::target::{move_target, named_branch, require_target, run_post_merge_hook},
     },
     git::{FastForward, Git, Moved, carry::OwnWork},
     model::{
+        concerns::concern::summarise,
         error::{Error, Reason, Result},
-        failure::FailureKind,
+        failure::Failure,
         id::{Branch, CommitId},
         job::{Job, Landing, Pending},
         rules::admission::CheckedWork,
         settings::{History, MergeStrategy},
+        text,
         train::{Point, ticket::Arrival},
     },
     refuse,
@@ -82,21 +84,27 @@ async fn take_for_merge(
     let job = &job;
     let about = |error: Error| error.about(format!("job \"{}\"", job.name));
     let anyway = "pass --accept to merge it anyway";
-    let mut checked = engine.workspaces.check_work(lock, job, target).await;
-    if let Err(WorkError::Rejected(failure)) = &checked
-        && failure.kind == FailureKind::Touchset
-    {
-        if !accept {
-            return Err(failure.to_error().hint(anyway));
-        }
-        let mut accepted = job.clone();
-        accepted.accepted.extend_from_slice(&failure.files);
-        checked = engine.workspaces.check_work(lock, &accepted, target).await;
-    }
+    let checked = engine.workspaces.check_work(lock, job, target, job.commit_under_review()).await;
     let mut checked = checked.map_err(|error| about(error.into_error()))?;
-    if !accept && !checked.doubts.is_empty() {
-        return Err(about(Reason::WrongState.because(checked.doubts.join("; "))).hint(anyway));
+    let submission = checked.submission.clone();
+    if !accept && !checked.strayed.is_empty() {
+        return Err(Failure::touchset(checked.strayed, &job.spec.options.touch_set).to_error().hint(anyway));
     }
+    if let Some(difference) = &submission.difference {
+        let error = Reason::WrongState
+            .because(format!("it has changed since it was held, in {}", text::list(&difference.files)));
+        return Err(
+            about(error).hint(format!("`mission land {} --cancel` drops the checkpoint", job.quoted()))
+        );
+    }
+    // Work with no changes is refused whatever the person says.
+    let concerns =
+        if submission.is_empty() { Vec::new() } else { summarise(job.holding(&submission.concerns)) };
+    let reasons = [concerns, checked.doubts.clone()].concat();
+    if !accept && !reasons.is_empty() {
+        return Err(about(Reason::WrongState.because(reasons.join("; "))).hint(anyway));
+    }
+    engine.store.edit_job(job.id, |job| job.record_submission(Some(submission))).await?;
     // As with `git merge -m`, it takes the place of git's own subject.
     if let Some(message) = merge.message.as_ref().filter(|_| checked.wording.history == History::Merge) {
         let judged = engine.workspaces.judged(&engine.workspaces.git_in(job).await?, message).await;

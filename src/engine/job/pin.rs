@@ -21,12 +21,14 @@ pub async fn pin_step(engine: &Engine, id: JobId) -> Result<()> {
     let Some((lock, job)) = lock_for(engine, &Step::Pin(id), id).await else { return Ok(()) };
     let job = engine.workspaces.follow(job).await?;
     let work = match job.target_or(None) {
-        Ok(target) => engine.workspaces.check_work(&lock, &job, &target).await,
+        Ok(target) => engine.workspaces.check_work(&lock, &job, &target, None).await,
         Err(error) => Err(WorkError::Fault(error)),
     };
     let work = work.map_err(WorkError::into_failure);
     let admit = |world: &mut World, now| {
-        if world.still_has(&job) { world.admit(&job, work, Consent::Nothing, now) } else { Ok(()) }
+        // The landing may have been cancelled meanwhile.
+        let is_wanted = world.still_has(&job) && world.awaits_pin(world.job(id)?);
+        if is_wanted { world.admit(&job, work, Consent::NOTHING, now) } else { Ok(()) }
     };
     engine.store.apply(admit).await
 }

@@ -41,6 +41,7 @@ pub async fn open_pull_request(
     let job = permit.job(engine, name).await?;
     await_turn_if_finished(engine, &job).await;
     let (lock, job) = lock_recovered(engine, job.id).await?;
+    job.require_author()?;
     job.require_rest(permit.job)?;
     let workspace = require_worktree(&job)?;
     let env = engine.environments.of_caller(permit).await?;

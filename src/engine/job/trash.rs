@@ -30,7 +30,7 @@ pub async fn trash(engine: &Engine, dir: &str) -> Result<Vec<TrashEntry>> {
 }
 
 /// The newest entry with this name or id.
-pub(super) async fn find_in_trash(
+pub(in crate::engine) async fn find_in_trash(
     engine: &Engine,
     dir: &Path,
     name: &str,

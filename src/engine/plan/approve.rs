@@ -9,13 +9,13 @@ use crate::{
         find::{find_job, require_live_plan},
         job::{lock::lock_recovered, pin::await_turn, refresh::fresh_world, repair::order_repair},
         owners::workspaces::WorkError,
-        train::target::seize_landing_lock,
+        train::{land::named_commit, target::seize_landing_lock},
     },
     model::{
         env::Env,
         error::{Error, Reason, Result},
-        failure::FailureKind,
-        id::{JobId, Owner, PlanId},
+        failure::{Failure, FailureKind},
+        id::{CommitId, JobId, Owner, PlanId},
         job::Job,
         plan::{Plan, PlanState},
         rules::{
@@ -35,6 +35,8 @@ pub enum Decision {
     Approve {
         kind: Option<CheckpointKind>,
         job: Option<String>,
+        /// The commit that the person has seen. `None`: the one that each checkpoint shows.
+        commit: Option<String>,
     },
     Retry(String),
     Repair {
@@ -82,9 +84,13 @@ pub async fn approve_plan(
         Ok(job)
     };
     let done = match decision {
-        Decision::Approve { kind, job } => {
+        Decision::Approve { kind, job, commit } => {
             let only = job.as_deref().map(member).transpose()?.map(|job| job.id);
-            approve_checkpoints(engine, plan.id, kind, only, env).await?
+            let seen = match commit {
+                Some(commit) => Some(named_commit(&engine.repositories.git(&plan.repo), &commit).await?),
+                None => None,
+            };
+            approve_checkpoints(engine, plan.id, kind, only, seen, env).await?
         }
         Decision::Retry(job) => retry(engine, &plan, member(&job)?, env).await?,
         Decision::Repair { job, note } => hand_back(engine, member(&job)?, note, env).await?,
@@ -108,6 +114,7 @@ async fn approve_checkpoints(
     id: PlanId,
     kind: Option<CheckpointKind>,
     only: Option<JobId>,
+    seen: Option<CommitId>,
     env: Env,
 ) -> Result<String> {
     let world = engine.store.world();
@@ -127,22 +134,53 @@ async fn approve_checkpoints(
     adopt_env(engine, id, env).await?;
     let mut done = Vec::new();
     for checkpoint in open.iter().filter(|open| open.can_be_approved()) {
-        done.push(match (checkpoint.job, checkpoint.failure) {
-            (None, failure) => {
-                approve_own().await?;
-                if failure.is_some() { "trying again" } else { "finishing" }.to_owned()
+        let approved = seen.as_ref().or(checkpoint.commit);
+        let Some(job) = checkpoint.job else {
+            if let Some(news) = ask_again_to_finish(engine, plan, approved).await? {
+                done.push(news);
+                continue;
             }
-            (Some(job), None) => {
-                requeue(engine, plan, job, Consent::Reviewed, &[]).await?;
-                format!("approved \"{}\"", job.name)
-            }
-            (Some(job), Some(strayed)) => {
-                requeue(engine, plan, job, Consent::GoOn, &strayed.files).await?;
-                format!("accepted the changes of \"{}\" to {}", job.name, text::list(&strayed.files))
-            }
+            approve_own().await?;
+            done.push(if checkpoint.failure.is_some() { "trying again" } else { "finishing" }.to_owned());
+            continue;
+        };
+        let (consent, strayed) = match checkpoint.failure {
+            Some(failure) => (Consent::GO_ON, &failure.files[..]),
+            None => (Consent::ALL, &[][..]),
+        };
+        requeue(engine, plan, job, consent, strayed, approved).await?;
+        done.push(match engine.store.job(job.id)?.review() {
+            Some(why) => format!("\"{}\" waits for another approval: {why}", job.name),
+            None if strayed.is_empty() => format!("approved \"{}\"", job.name),
+            None => format!("accepted the changes of \"{}\" to {}", job.name, text::list(strayed)),
         });
     }
     Ok(done.join("; "))
+}
+
+/// If the plan's branch no longer has the files of the approved commit, the checkpoint moves on to its
+/// tip, and this says what has changed.
+async fn ask_again_to_finish(
+    engine: &Engine,
+    plan: &Plan,
+    approved: Option<&CommitId>,
+) -> Result<Option<String>> {
+    let git = engine.repositories.git(&plan.repo);
+    let (Some(approved), Some(tip)) = (approved, git.tip(&plan.branch).await?) else { return Ok(None) };
+    let files: Vec<_> =
+        git.changes(approved, &tip.commit).await?.into_iter().map(|change| change.path).collect();
+    if files.is_empty() {
+        return Ok(None);
+    }
+    let news = format!(
+        "{} has changed since {}, in {}; approve again to finish at {}",
+        plan.branch,
+        approved.short(),
+        text::list(&files),
+        tip.commit.short()
+    );
+    engine.store.apply(|world, _| world.plan_mut(plan.id).map(|plan| plan.tip = Some(tip.commit))).await?;
+    Ok(Some(news))
 }
 
 fn cannot_approve(world: &World, plan: &Plan, open: Option<&Checkpoint>) -> Error {
@@ -166,14 +204,23 @@ async fn requeue(
     read: &Job,
     consent: Consent,
     accept: &[String],
+    approved: Option<&CommitId>,
 ) -> Result<()> {
     await_turn(engine, read.id).await;
     let (lock, _) = lock_recovered(engine, read.id).await?;
     let mut job = read.clone();
     job.accepted.extend_from_slice(accept);
-    let work = engine.workspaces.check_work(&lock, &job, &plan.branch).await.map_err(WorkError::into_failure);
-    let refusal =
-        work.as_ref().err().map(|failure| failure.to_error().about(format!("job \"{}\"", job.name)));
+    let work = engine
+        .workspaces
+        .check_work(&lock, &job, &plan.branch, approved)
+        .await
+        .map_err(WorkError::into_failure);
+    let failure = match &work {
+        Ok(work) if work.strayed.is_empty() => None,
+        Ok(work) => Some(Failure::touchset(work.strayed.clone(), &job.spec.options.touch_set)),
+        Err(failure) => Some(failure.clone()),
+    };
+    let refusal = failure.map(|failure| failure.to_error().about(format!("job \"{}\"", job.name)));
     let _queue = engine.locks.landing(&job.repo).await;
     let record = engine.store.apply(|world, now| {
         world.plan(plan.id)?.require_live()?;
@@ -188,7 +235,7 @@ async fn retry(engine: &Engine, plan: &Plan, job: &Job, env: Env) -> Result<Stri
     job.may_retry()?;
     adopt_env(engine, plan.id, env).await?;
     if job.ready_workspace().is_some() && !job.agent_never_ran() {
-        requeue(engine, plan, job, Consent::GoOn, &[]).await?;
+        requeue(engine, plan, job, Consent::GO_ON, &[], None).await?;
         return Ok(format!("checked \"{}\" again", job.name));
     }
     let _lock = lock_recovered(engine, job.id).await?;

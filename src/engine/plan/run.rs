@@ -136,6 +136,7 @@ async fn propose(engine: &Engine, caller: &Caller, file: &PlanRequest) -> Result
         base_branch,
         base_commit,
         synced: Vec::new(),
+        tip: None,
         // A branch named `mc` forbids all that start with `mc/`.
         branch: Branch(format!("mc{}integration-{id}", if blocked.is_some() { '-' } else { '/' })),
         integration: Integration::Intended,

@@ -5,6 +5,7 @@ use std::{
     sync::Arc,
 };
 
+use super::target::seize_landing_lock;
 use crate::{
     engine::{
         Engine,
@@ -16,14 +17,17 @@ use crate::{
     git::Git,
     model::{
         env::Env,
-        error::Result,
-        failure::{Failure, FailureKind},
-        id::{Branch, Owner, Time},
+        error::{Reason, Result},
+        failure::Failure,
+        id::{Branch, CommitId, Owner, Time},
         job::{Job, state::JobState},
         rules::admission::{CheckedWork, Consent},
         settings::{History, OnIdle, Recipe},
+        text,
+        view::prompt,
         world::World,
     },
+    refuse,
     toolchain::Project,
 };
 
@@ -37,6 +41,10 @@ pub struct Queued {
 pub struct LandOptions {
     pub into: Option<String>,
     pub accept: bool,
+    /// The commit that the person has seen. `None`: the one that the job's open checkpoint shows.
+    pub commit: Option<String>,
+    /// It comes from a review. So it takes an idle agent's work, or a plan's job, even without `accept`.
+    pub is_approval: bool,
     pub history: Option<History>,
     pub message: Option<String>,
 }
@@ -47,6 +55,10 @@ struct Entry {
     job: Job,
     target: Branch,
     recipe: Recipe,
+    /// The commit that the request is an approval of.
+    approved: Option<CommitId>,
+    /// Its agent is idle, and its work is taken as it is.
+    is_taken: bool,
     /// `None` while it runs, or is on its way already.
     work: Option<Result<CheckedWork, Failure>>,
 }
@@ -58,10 +70,13 @@ pub async fn land(
     options: LandOptions,
 ) -> Result<Queued> {
     if let Some(message) = &options.message {
-        crate::model::view::prompt::validate(message)?;
+        prompt::validate(message)?;
         if names.len() > 1 || message.trim().is_empty() {
-            crate::refuse!(BadRequest, "a commit message is for one job, and is not empty");
+            refuse!(BadRequest, "a commit message is for one job, and is not empty");
         }
+    }
+    if options.commit.is_some() && names.len() > 1 {
+        refuse!(BadRequest, "a commit is the work of one job");
     }
     let mut ids = Vec::new();
     for name in names.iter().map(String::as_str).chain(names.is_empty().then_some("")) {
@@ -82,7 +97,20 @@ pub async fn land(
         let job = engine.store.job(*id)?;
         let git = Git::of(&job.repo, &env);
         let into = named_branch(&git, options.into.as_deref()).await?;
-        let target = engine.store.world().may_land(&job, into, options.accept)?;
+        let is_taken = job.is_idle() && (options.accept || options.is_approval);
+        let is_planned = engine.store.world().live_plan_of(&job).is_some();
+        let target =
+            engine.store.world().may_land(&job, into, options.accept || options.is_approval && is_planned)?;
+        if options.commit.is_some() && job.state() == JobState::Running && !is_taken {
+            let error = Reason::JobRunning.because(format!("job \"{}\" is at work again", job.name));
+            return Err(error.hint("look at its work once it has finished"));
+        }
+        let approved = match &options.commit {
+            Some(commit) => Some(named_commit(&git, commit).await?),
+            // Without `accept` it approves no concern, and only has the work looked at again.
+            None if !options.accept && (job.is_held_by_concerns() || job.failure().is_some()) => None,
+            None => job.commit_under_review().cloned(),
+        };
         require_target(&git, &target).await?;
         let recipe = recipe_for(engine, &job, &env).await?;
         let mut job = Job::clone(&job);
@@ -90,7 +118,7 @@ pub async fn land(
         if let Some(history) = options.history {
             Arc::make_mut(&mut job.spec).settings.history = history;
         }
-        entries.push(Entry { job, target, recipe, work: None });
+        entries.push(Entry { job, target, recipe, approved, is_taken, work: None });
     }
     let adopt_env = engine.store.update(|tx| {
         for id in &ids {
@@ -112,10 +140,50 @@ pub async fn land(
     }
     engine
         .store
-        .apply(|world, now| entries.into_iter().try_for_each(|entry| entry.record(world, now)))
+        .apply(|world, now| {
+            entries.into_iter().try_for_each(|entry| entry.record(world, options.accept, now))
+        })
         .await?;
     let jobs = ids.iter().map(|id| engine.store.job(*id)).collect::<Result<_>>()?;
     Ok(Queued { jobs, tests: tests.into_iter().collect::<Vec<_>>().join("\n") })
+}
+
+/// Disarms the jobs' landings, and takes them out of the queue.
+pub async fn cancel_landing(engine: &Engine, permit: &Permit, names: &[String]) -> Result<Vec<Arc<Job>>> {
+    let mut jobs = Vec::new();
+    for name in names.iter().map(String::as_str).chain(names.is_empty().then_some("")) {
+        jobs.push(permit.job(engine, name).await?);
+    }
+    // The train may be moving a target to one of them, and then it is too late.
+    let repos: BTreeMap<_, _> = jobs.iter().map(|job| (&job.repo.git_dir, &job.repo)).collect();
+    let mut queues = Vec::new();
+    for repo in repos.into_values() {
+        queues.push(seize_landing_lock(engine, repo).await);
+    }
+    engine
+        .store
+        .apply(|world, now| jobs.iter().try_for_each(|job| world.cancel_landing(job.id, now)))
+        .await?;
+    jobs.iter().map(|job| engine.store.job(job.id)).collect()
+}
+
+/// Asking for a landing is not yet one: the checks may have turned the work away.
+pub fn describe_landing(job: &Job) -> String {
+    match job.checkpoint() {
+        Some(open) => format!("did not queue {}: {}", job.name, open.message),
+        None if job.state() == JobState::Running => format!("will land {} once it completes", job.name),
+        None if job.awaits_reviewer() => format!("will land {} once its reviewer approves", job.name),
+        None => format!("queued {}", job.name),
+    }
+}
+
+/// The commit that a person names by its id, or the start of that.
+pub(in crate::engine) async fn named_commit(git: &Git, id: &str) -> Result<CommitId> {
+    let is_id = id.len() >= 4 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let commit = if is_id { git.resolve(id).await? } else { None };
+    commit.ok_or_else(|| {
+        Reason::BadRequest.because(format!("{id:?} is the id of no commit in this repository"))
+    })
 }
 
 /// A job keeps the tests that it started with, unless it had none or they cannot judge it. The person
@@ -136,39 +204,44 @@ impl Entry {
         let job = &mut self.job;
         let is_reworded = options.history.is_some() || options.message.is_some();
         let is_on_its_way = job.state().is_in_train() && job.hold().is_none();
-        if job.state() == JobState::Running || is_on_its_way && !is_reworded {
+        if job.state() == JobState::Running && !self.is_taken || is_on_its_way && !is_reworded {
             return;
         }
-        let mut work = engine.workspaces.check_work(lock, job, &self.target).await;
+        let mut work = engine.workspaces.check_work(lock, job, &self.target, self.approved.as_ref()).await;
         if options.accept
-            && let Err(WorkError::Rejected(failure)) = &work
-            && failure.kind == FailureKind::Touchset
+            && let Ok(work) = &mut work
         {
-            job.accepted.extend_from_slice(&failure.files);
-            work = engine.workspaces.check_work(lock, job, &self.target).await;
+            job.accepted.append(&mut work.strayed);
         }
         self.work = Some(work.map_err(WorkError::into_failure));
     }
 
-    fn record(self, world: &mut World, now: Time) -> Result<()> {
+    fn record(mut self, world: &mut World, accept: bool, now: Time) -> Result<()> {
         let is_unchanged = world.still_has(&self.job);
+        let is_planned = world.live_plan_of(&self.job).is_some();
         let job = world.job_mut(self.job.id)?;
+        if self.is_taken && is_unchanged {
+            if !job.is_idle() || job.turns() != self.job.turns() {
+                refuse!(AgentBusy, "the agent of \"{}\" has gone back to work", job.name);
+            }
+            job.notice = None;
+            job.complete(None, now)?;
+            self.job.complete(None, now)?;
+        }
         let work = if is_unchanged { self.work } else { None };
         if job.state() == JobState::Merged
             && let Some(taken) = job.taken_by(&self.target)
             && work.as_ref().is_none_or(|work| work.as_ref().is_ok_and(|work| work.commit == *taken))
         {
             if let Some(reverter) = job.landing.as_ref().and_then(|landing| landing.reverted_by.as_ref()) {
-                let error = crate::model::error::Reason::WrongState
-                    .because(format!("job \"{}\" was reverted", job.name));
-                return Err(error.hint(format!(
-                    "`mission revert {}` brings it back",
-                    crate::model::text::shell_word(reverter)
-                )));
+                let error = Reason::WrongState.because(format!("job \"{}\" was reverted", job.name));
+                return Err(
+                    error.hint(format!("`mission revert {}` brings it back", text::shell_word(reverter)))
+                );
             }
             return Ok(());
         }
-        job.lands = true;
+        job.lands = !is_planned;
         job.accepted = self.job.accepted.clone();
         job.message = self.job.message.clone();
         let settings = &mut Arc::make_mut(&mut job.spec).settings;
@@ -181,6 +254,8 @@ impl Entry {
         // Naming a job is the review that its agent asked for.
         job.needs_review = None;
         let was_shown = job.review().is_some() || job.ticket().is_some();
-        world.admit(&self.job, work, if was_shown { Consent::Reviewed } else { Consent::GoOn }, now)
+        // Doubts are known only once the commit is taken, so no first request has seen them.
+        let consent = Consent { goes_on: true, doubts: was_shown, concerns: accept };
+        world.admit(&self.job, work, consent, now)
     }
 }

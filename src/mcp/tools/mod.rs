@@ -3,6 +3,7 @@
 mod inspect;
 mod launch;
 mod plan;
+mod review;
 mod steer;
 mod survey;
 mod take;
@@ -29,6 +30,7 @@ pub fn all() -> Vec<Entry> {
         Entry::of::<steer::Kill>(),
         Entry::of::<steer::Cleanup>(),
         Entry::of::<steer::Restore>(),
+        Entry::of::<review::Review>(),
         Entry::of::<take::Land>(),
         Entry::of::<take::Revert>(),
         Entry::of::<take::Merge>(),

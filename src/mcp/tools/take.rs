@@ -33,9 +33,16 @@ parameters! {
         /// The target branch. Default: the one that each job started from.
         #[serde(default)]
         into: String,
-        /// Take the work even if its agent failed, or it is outside its touch set. The tests still decide.
+        /// Take the work even if it has concerns, such as weakened tests; is outside its touch set; or its agent
+        /// failed or is idle. Read the concerns first, and ask the user if in doubt. The tests still decide.
         #[serde(default)]
         accept: bool,
+        /// Land one job only if its work is still this commit.
+        #[serde(default)]
+        commit: String,
+        /// Disarm the jobs' landings, or take them out of the queue.
+        #[serde(default)]
+        cancel: bool,
         /// What lands for each job. Default: the repository's setting.
         #[serde(default)]
         #[schemars(with = "String", extend("enum" = ["merge", "squash", "rebase"]))]
@@ -79,6 +86,9 @@ parameters! {
         /// Then remove the job, its worktree and its branch.
         #[serde(default)]
         cleanup: bool,
+        /// Take the work even if it has concerns, is outside its touch set, or its agent failed.
+        #[serde(default)]
+        accept: bool,
     }
 
     /// Bring the target branch's new commits into a job's branch. The target does not change. On a conflict
@@ -118,10 +128,25 @@ impl Tool for Land {
     const EFFECT: Effect = Effect::Alters;
 
     async fn call(self, client: &Client) -> Outcome {
-        let Self { names, into, accept, history, message, wait, timeout } = self;
-        let request = request!(client, LandRequest { names, into, accept, history: history.into(), message });
+        let Self { names, into, accept, commit, cancel, history, message, wait, timeout } = self;
+        if cancel {
+            let done = client
+                .train()
+                .cancel_landing(request!(client, CancelLandingRequest { names }))
+                .await?
+                .into_inner();
+            return reply(
+                wait::summary("They will not land until mc_land is called again.", &done.jobs),
+                &done,
+            );
+        }
+        let request =
+            request!(client, LandRequest { names, into, accept, commit, history: history.into(), message });
         let mut queued = client.train().land(request).await?.into_inner();
         let mut headline = "Queued for the merge train. mc_wait returns when they have merged or failed.";
+        if queued.jobs.iter().any(|job| job.checkpoint.is_some()) {
+            headline = "Not every job is on its way. The checkpoints say why.";
+        }
         if wait {
             let names = queued.jobs.iter().map(|job| job.id.clone()).collect();
             if let Some(ended) =
@@ -152,14 +177,14 @@ impl Tool for Merge {
     const EFFECT: Effect = Effect::Alters;
 
     async fn call(self, client: &Client) -> Outcome {
-        let Self { name, strategy, message, into, cleanup } = self;
+        let Self { name, strategy, message, into, cleanup, accept } = self;
         let strategy = i32::from(match strategy {
             None => merge_strategy::Enum::Unspecified,
             Some(Strategy::Squash) => merge_strategy::Enum::Squash,
             Some(Strategy::FfOnly) => merge_strategy::Enum::FfOnly,
             Some(Strategy::Merge) => merge_strategy::Enum::Merge,
         });
-        let request = request!(client, MergeRequest { name, strategy, message, into, cleanup });
+        let request = request!(client, MergeRequest { name, strategy, message, into, cleanup, accept });
         let done = client.jobs().merge(request).await?.into_inner();
         let name = done.job.as_ref().map_or("the job", |job| &job.name);
         let text = Lines::new(format!("Merged {name} into {} as {}.", done.into, done.commit))

@@ -54,7 +54,12 @@ impl Job {
             Activity::Done if !self.outbox.is_empty() || blocked && self.notice.is_some() => {}
             Activity::Done if self.settings().on_idle == OnIdle::Nudge && by_itself && !self.nudged => {
                 self.nudged = true;
-                self.outbox.push(QueuedMessage::nudge());
+                let is_reviewer = self.reviews.is_some();
+                self.outbox.push(if is_reviewer {
+                    QueuedMessage::verdict_nudge()
+                } else {
+                    QueuedMessage::nudge()
+                });
             }
             Activity::Done if said.is_empty() => {
                 self.raise(Attention::InputRequired, "its turn ended without a report", now)

@@ -52,6 +52,9 @@ impl Job {
 
     /// The job is running again: out of the queue, and free to report anew.
     pub fn begin_attempt(&mut self, cause: AttemptCause, now: Time) -> Result<()> {
+        if let Some(failure) = self.failure().cloned() {
+            self.note_red_run(&failure);
+        }
         self.enter(Phase::Running, now)?;
         self.end_attempt(now);
         self.attempt += 1;
@@ -131,6 +134,8 @@ impl Job {
     pub fn complete(&mut self, needs_review: Option<String>, now: Time) -> Result<()> {
         self.enter(Phase::Completed, now)?;
         match &needs_review {
+            // The job that it reviews shows what has come of it.
+            _ if self.reviews.is_some() => self.notice = None,
             Some(why) => self.raise(Attention::InputRequired, format!("needs review: {why}"), now),
             None => self.raise(Attention::Unread, "completed", now),
         }
@@ -158,6 +163,7 @@ impl Job {
 
     pub fn begin_repair(&mut self, repair: Repair, now: Time) -> Result<()> {
         self.note_attempt(|attempt| attempt.failure = Some(repair.failure.clone()));
+        self.note_red_run(&repair.failure);
         self.begin_attempt(AttemptCause::Repair, now)?;
         self.note_failure(&repair.failure);
         self.enter(Phase::AwaitingRepair(repair), now)
@@ -174,6 +180,14 @@ impl Job {
             None => self.begin_run(Opening::Feedback(feedback), now),
         }
         self.enter(Phase::Running, now)
+    }
+
+    /// The agent goes back to work after this failure. What it then does to the tests is watched closely.
+    fn note_red_run(&mut self, failure: &Failure) {
+        let record = &mut self.review_record;
+        if failure.kind == FailureKind::TestFailure && record.red.is_none() {
+            record.red = record.submission.as_ref().map(|tested| tested.version.clone());
+        }
     }
 
     fn note_failure(&mut self, failure: &Failure) {
@@ -248,6 +262,9 @@ impl Job {
         }
         self.message = None;
         self.ejected_paths.clear();
+        self.review_record.red = None;
+        self.review_record.looked_at = None;
+        self.review_record.rounds = 0;
         self.notice = None;
         self.needs_review = None;
         self.lands = false;

@@ -25,6 +25,12 @@ impl QueuedMessage {
         )
     }
 
+    pub fn verdict_nudge() -> Self {
+        Self::automatic(
+            "Your turn ended without a verdict. Call mc_review to approve, or to request changes.",
+        )
+    }
+
     pub fn radar_warning(finding: &str) -> Self {
         Self::automatic(format!(
             "mission's radar finds that your work {finding}. Avoid that if your task allows, and go on."

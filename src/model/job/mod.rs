@@ -8,6 +8,7 @@ mod life;
 mod message;
 mod phase;
 pub mod report;
+pub mod review;
 mod run;
 mod spec;
 pub mod state;
@@ -17,21 +18,15 @@ mod workspace;
 
 use std::sync::Arc;
 
-pub use attempt::{Attempt, AttemptCause};
-pub use message::{MAX_QUEUED, QueuedMessage};
 use phase::Phase;
-pub use phase::Repair;
-pub use run::{Exit, Opening, Pane, Run};
 use serde::{Deserialize, Serialize};
-pub use spec::{JobOptions, Lineage, Membership, Relationship, Spec};
-pub use wording::OwnMessage;
-pub use workspace::{Landing, MergeStatus, Pending, Removal, Workspace};
 
 use self::{report::Report, state::JobState};
 use super::{
     error::{Reason, Result},
     failure::Failure,
     id::{Branch, CommitId, JobId, PlanId, RunId, TestRunId, Time},
+    job::review::ReviewRecord,
     name::Name,
     notice::{Attention, Notice},
     pull_request::PullRequest,
@@ -41,6 +36,14 @@ use super::{
     train::ticket::Ticket,
 };
 use crate::model::notice::NoticeSource;
+
+pub use attempt::{Attempt, AttemptCause};
+pub use message::{MAX_QUEUED, QueuedMessage};
+pub use phase::Repair;
+pub use run::{Exit, Opening, Pane, Run};
+pub use spec::{JobOptions, Lineage, Membership, Relationship, Spec};
+pub use wording::OwnMessage;
+pub use workspace::{Landing, MergeStatus, Pending, Removal, Workspace};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Job {
@@ -81,6 +84,11 @@ pub struct Job {
     /// The job whose work it takes out again.
     #[serde(default)]
     pub reverts: Option<JobId>,
+    /// The job whose work it was started to review.
+    #[serde(default)]
+    pub reviews: Option<JobId>,
+    #[serde(default)]
+    pub review_record: ReviewRecord,
     /// Paths outside the touch set that a person has accepted.
     pub accepted: Vec<String>,
     /// It goes to the train when it completes, though it is in no plan.
@@ -125,6 +133,8 @@ impl Job {
             ejected_paths: Vec::new(),
             message: None,
             reverts: None,
+            reviews: None,
+            review_record: ReviewRecord::default(),
             accepted: Vec::new(),
             lands: false,
             decided_by: None,

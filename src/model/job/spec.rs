@@ -36,6 +36,9 @@ pub struct JobOptions {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Spec {
     pub agent: Arc<Agent>,
+    /// The agent that `review.by` names.
+    #[serde(default)]
+    pub reviewer: Option<Arc<Agent>>,
     #[serde(flatten)]
     pub options: JobOptions,
     pub settings: Settings,

@@ -70,6 +70,9 @@ pub struct Plan {
     #[serde(default)]
     pub synced: Vec<CommitId>,
     pub branch: Branch,
+    /// Where its branch stood after the latest landing, or when a person was last asked to finish.
+    #[serde(default)]
+    pub tip: Option<CommitId>,
     pub integration: Integration,
     pub jobs: Vec<JobId>,
     #[serde(flatten)]

@@ -1,12 +1,13 @@
 //! Whether a finished job's work enters the train, waits for a person, or goes back with a failure.
 
 use crate::model::{
+    concerns::concern::summarise,
     error::Result,
     failure::Failure,
     id::{Branch, CommitId, Time},
-    job::Job,
+    job::{Job, review::Submission},
     plan::PlanMode,
-    settings::REPOSITORY_FILE,
+    text,
     train::ticket::{Ticket, Wording},
     world::World,
 };
@@ -20,18 +21,26 @@ pub struct CheckedWork {
     pub wording: Wording,
     /// Why landing it may bring more, or less, than the person expects.
     pub doubts: Vec<String>,
-    /// It changes the repository's settings, and so perhaps the tests that judge it.
-    pub changes_settings: bool,
+    /// The paths outside its touch set that nobody has accepted.
+    pub strayed: Vec<String>,
+    pub submission: Submission,
 }
 
 /// What a person has agreed to.
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub enum Consent {
-    Nothing,
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Consent {
     /// That the job goes on, which is all that a supervisor plan asks.
-    GoOn,
-    /// Also whatever the job was held for review over.
-    Reviewed,
+    pub goes_on: bool,
+    /// The doubts that the job was held over.
+    pub doubts: bool,
+    /// Its concerns, and that no reviewer agent is waited for.
+    pub concerns: bool,
+}
+
+impl Consent {
+    pub const NOTHING: Self = Self { goes_on: false, doubts: false, concerns: false };
+    pub const GO_ON: Self = Self { goes_on: true, ..Self::NOTHING };
+    pub const ALL: Self = Self { goes_on: true, doubts: true, concerns: true };
 }
 
 impl World {
@@ -52,12 +61,26 @@ impl World {
             Ok(work) => work,
             Err(failure) => return job.fail_or_repair(failure, now),
         };
-        let doubts = doubts(job, &work);
-        if !doubts.is_empty() && consent < Consent::Reviewed {
-            // One approval waives them all, so all are shown.
-            return job.await_review(doubts.join("; "), now);
+        let is_changed = work.submission.difference.is_some();
+        job.record_submission(Some(work.submission));
+        if !work.strayed.is_empty() {
+            let failure = Failure::touchset(work.strayed, &job.spec.options.touch_set);
+            return job.fail_or_repair(failure, now);
         }
-        if is_supervised && consent == Consent::Nothing {
+        // An approval of other work is none of this.
+        let consent = if is_changed { Consent::NOTHING } else { consent };
+        if consent.concerns {
+            job.accept_submission();
+        }
+        if job.awaits_reviewer() && !is_changed {
+            return Ok(());
+        }
+        let reasons = job.reasons_to_ask(work.doubts, consent);
+        if !reasons.is_empty() {
+            // One approval waives them all, so all are shown.
+            return job.await_review(reasons.join("; "), now);
+        }
+        if is_supervised && !consent.goes_on {
             return job.await_review("approve to merge it".to_owned(), now);
         }
         job.needs_review = None;
@@ -67,8 +90,29 @@ impl World {
     }
 }
 
-/// The reasons for which a person must look at the work first.
-fn doubts(job: &Job, work: &CheckedWork) -> Vec<String> {
-    let settings = work.changes_settings.then(|| format!("it changes {REPOSITORY_FILE}"));
-    settings.into_iter().chain(work.doubts.iter().cloned()).chain(job.needs_review.clone()).collect()
+impl Job {
+    fn accept_submission(&mut self) {
+        if let Some(submission) = &mut self.review_record.submission {
+            submission.is_accepted = true;
+        }
+        self.review_record.red = None;
+    }
+
+    /// Why a person must look at the work first.
+    fn reasons_to_ask(&self, doubts: Vec<String>, consent: Consent) -> Vec<String> {
+        let mut reasons = Vec::new();
+        if let Some(submission) = self.submission() {
+            reasons.extend(submission.difference.as_ref().map(|difference| {
+                let files = text::list(&difference.files);
+                format!("it has changed since {} was shown, in {files}", difference.since.short())
+            }));
+            if !submission.is_accepted {
+                reasons.extend(summarise(self.holding(&submission.concerns)));
+            }
+        }
+        if !consent.doubts {
+            reasons.extend(doubts.into_iter().chain(self.needs_review.clone()));
+        }
+        reasons
+    }
 }

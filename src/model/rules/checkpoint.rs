@@ -4,7 +4,7 @@
 
 use crate::model::{
     failure::{Failure, FailureKind},
-    id::Time,
+    id::{CommitId, Time},
     job::Job,
     plan::{Plan, PrePr},
     words,
@@ -22,11 +22,21 @@ pub struct Checkpoint<'a> {
     pub failure: Option<&'a Failure>,
     pub message: &'a str,
     pub since: Time,
+    /// What an approval would be of.
+    pub commit: Option<&'a CommitId>,
 }
 
 impl<'a> Checkpoint<'a> {
     fn on_error(job: Option<&'a Job>, failure: &'a Failure, since: Time) -> Self {
-        Self { kind: CheckpointKind::OnError, job, failure: Some(failure), message: &failure.message, since }
+        let commit = job.and_then(Job::commit_under_review);
+        Self {
+            kind: CheckpointKind::OnError,
+            job,
+            failure: Some(failure),
+            message: &failure.message,
+            since,
+            commit,
+        }
     }
 
     pub fn failure_kind(&self) -> Option<FailureKind> {
@@ -50,6 +60,7 @@ impl Job {
             job: Some(self),
             failure: None,
             message: why,
+            commit: self.commit_under_review(),
             since: self.state_since,
         })
     }
@@ -78,6 +89,7 @@ impl World {
             job: None,
             failure: None,
             message: "every job has merged; approve to finish",
+            commit: plan.tip.as_ref(),
             since: plan.state_since,
         })
     }

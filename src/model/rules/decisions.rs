@@ -80,7 +80,25 @@ impl World {
     /// Whether the job gets further without a person.
     pub fn is_moving(&self, job: &Job) -> bool {
         let state = job.state();
-        state.is_unstarted() || state == JobState::Running || state.is_in_train() || self.awaits_pin(job)
+        let is_bound_for_reviewer =
+            state == JobState::Completed && job.settings().review.by.is_some() && self.awaits_inspection(job);
+        state.is_unstarted()
+            || state == JobState::Running
+            || state.is_in_train()
+            || self.awaits_pin(job)
+            || job.awaits_reviewer()
+            || is_bound_for_reviewer
+    }
+
+    /// The job no longer lands by itself, and leaves the queue or its checkpoint. Its agent goes on.
+    pub fn cancel_landing(&mut self, id: JobId, now: Time) -> Result<()> {
+        self.may_cancel_landing(self.job(id)?)?;
+        let job = self.job_mut(id)?;
+        job.lands = false;
+        if job.ticket().is_some() || job.review().is_some() {
+            job.reconsider(now)?;
+        }
+        Ok(())
     }
 
     /// Refuses jobs that would wait for ever, as what they depend on was skipped.

@@ -8,5 +8,6 @@ mod permits;
 pub mod queue;
 pub mod radar;
 pub mod repairs;
+pub mod reviewers;
 mod schedule;
 mod steps;

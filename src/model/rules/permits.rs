@@ -105,6 +105,25 @@ impl Job {
         Ok(())
     }
 
+    /// A reviewer's edits go nowhere.
+    pub fn require_author(&self) -> Result<()> {
+        match self.reviews {
+            Some(_) => Err(self.refusal(Reason::WrongState, "is a reviewer, and has no work of its own")),
+            None => Ok(()),
+        }
+    }
+
+    /// Whether a review can go back to its agent.
+    pub fn may_request_changes(&self) -> Result<()> {
+        self.require_author()?;
+        self.require_workspace()?;
+        if self.state() == JobState::Running && !self.is_idle() {
+            let error = self.refusal(Reason::AgentBusy, "is at work; your comments are kept");
+            return Err(error.hint(format!("run `mission wait {}` first", self.quoted())));
+        }
+        Ok(())
+    }
+
     /// Returns the open permission request.
     pub fn may_answer(&self) -> Result<&Dialog> {
         match self.dialog() {
@@ -156,10 +175,18 @@ impl Plan {
 impl World {
     /// Returns the branch that the job's work would be queued for.
     pub fn may_land(&self, job: &Job, into: Option<Branch>, accept: bool) -> Result<Branch> {
+        // A person may take a plan's job as it stands, but the plan says where it goes.
+        if let Some(plan) = self.live_plan_of(job)
+            && accept
+            && into.is_none()
+            && (job.is_idle() || job.review().is_some() || job.awaits_reviewer())
+        {
+            return Ok(plan.branch.clone());
+        }
         let target = self.may_take_work(job, into, accept)?;
         if let Some(ticket) = job.ticket().filter(|ticket| ticket.target != target && ticket.hold.is_none()) {
             let error = job.refusal(Reason::WrongState, format!("is queued for {} already", ticket.target));
-            return Err(error.hint(format!("`mission kill {}` takes it out", job.quoted())));
+            return Err(error.hint(format!("`mission land {} --cancel` takes it out", job.quoted())));
         }
         Ok(target)
     }
@@ -178,11 +205,8 @@ impl World {
 
     /// Unless the person accepts that, the job's agent must not have crashed.
     fn may_take_work(&self, job: &Job, into: Option<Branch>, accept: bool) -> Result<Branch> {
-        if let Some(plan) = self.live_plan_of(job) {
-            let error =
-                job.refusal(Reason::WrongState, format!("is in the plan \"{}\", which merges it", plan.name));
-            return Err(error.hint(format!("see `mission plan status {}`", plan.id)));
-        }
+        job.require_author()?;
+        self.require_standalone(job)?;
         if let Some(failure) = job.failure()
             && job.has_crashed()
             && !accept
@@ -200,6 +224,22 @@ impl World {
             refuse!(BadRequest, "{target} is the job's own branch");
         }
         Ok(target)
+    }
+
+    fn require_standalone(&self, job: &Job) -> Result<()> {
+        let Some(plan) = self.live_plan_of(job) else { return Ok(()) };
+        let error =
+            job.refusal(Reason::WrongState, format!("is in the plan \"{}\", which merges it", plan.name));
+        Err(error.hint(format!("see `mission plan status {}`", plan.id)))
+    }
+
+    pub fn may_cancel_landing(&self, job: &Job) -> Result<()> {
+        self.require_standalone(job)?;
+        if job.state() == JobState::Merged {
+            let error = job.refusal(Reason::WrongState, "has merged already");
+            return Err(error.hint(format!("`mission revert {}` takes it out again", job.quoted())));
+        }
+        Ok(())
     }
 
     pub fn may_skip(&self, job: &Job) -> Result<()> {

@@ -148,6 +148,9 @@ impl World {
         match entry.owner {
             _ if self.ticket_of(entry).is_none() => {}
             Owner::Job(id) => {
+                if let Some(plan) = entry.plan {
+                    self.plan_mut(plan)?.tip = Some(landed.clone());
+                }
                 let expected = self.ticket_of(entry).and_then(|ticket| ticket.arrival.clone());
                 let landing = Landing {
                     target: entry.ticket.target.clone(),
@@ -165,6 +168,7 @@ impl World {
             Owner::Plan(id) => match self.plan_mut(id)? {
                 plan if plan.is_syncing() => {
                     plan.synced.push(entry.ticket.commit.clone());
+                    plan.tip = Some(landed);
                     plan.ticket = None;
                     plan.failure = None;
                 }

@@ -58,6 +58,7 @@ impl Job {
 
     pub fn is_on_radar(&self) -> bool {
         self.state().is_under_way()
+            && self.reviews.is_none()
             && self.settings().radar
             && self.ready_workspace().is_some()
             && self.removal.is_none()

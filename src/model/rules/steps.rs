@@ -34,13 +34,19 @@ impl World {
         job.state() == JobState::Completed && job.review().is_none() && bound
     }
 
+    /// Work that is on its way to the train is read when its commit is taken.
+    pub fn awaits_inspection(&self, job: &Job) -> bool {
+        job.has_loose_work() && !job.is_read() && !self.awaits_pin(job)
+    }
+
     fn job_steps(&self, job: &Job) -> Vec<Step> {
         if job.removal.is_some() {
             return vec![Step::Remove(job.id)];
         }
         let live = job.live_run_id();
         let abandoned = matches!(job.state(), JobState::Stopped | JobState::Canceled) && job.pane().is_some();
-        let is_unneeded = job.state().has_merged() && live.is_some() && !job.is_mid_turn();
+        let has_reviewed = job.reviews.is_some() && job.state() == JobState::Completed;
+        let is_unneeded = (job.state().has_merged() || has_reviewed) && live.is_some() && !job.is_mid_turn();
         let receptive = matches!(job.activity(), Activity::Idle | Activity::Done | Activity::Failed)
             || !job.spec.agent.has_turn_signals();
         let follows = job.pull_request.as_ref().is_some_and(PullRequest::is_open);
@@ -48,7 +54,10 @@ impl World {
             (job.is_at_work() && job.is_starting()).then_some(Step::Start(job.id)),
             live.map(Step::Watch),
             (abandoned || is_unneeded).then_some(Step::Halt(job.id)),
-            (self.awaits_pin(job) && job.outbox.is_empty()).then_some(Step::Pin(job.id)),
+            (self.awaits_pin(job) && job.outbox.is_empty() && !job.awaits_reviewer())
+                .then_some(Step::Pin(job.id)),
+            self.awaits_inspection(job).then_some(Step::Inspect(job.id)),
+            (job.awaits_reviewer() && job.assignment().is_none()).then_some(Step::AssignReviewer(job.id)),
             (job.repair().is_some() && self.repair_ahead_of(job).is_none()).then_some(Step::Repair(job.id)),
             (job.repair().is_none() && live.is_some() && receptive && !job.outbox.is_empty())
                 .then_some(Step::Deliver(job.id)),

@@ -21,23 +21,23 @@ fn admit(world: &mut World, work: Result<CheckedWork, Failure>, consent: Consent
 #[test]
 fn plain_work_is_queued_with_nobodys_word() {
     let mut world = completed(world_of(running(settings())), None);
-    let job = admit(&mut world, work(false), Consent::Nothing);
+    let job = admit(&mut world, work(false), Consent::NOTHING);
     assert_eq!(job.ticket().unwrap().commit.0, "work");
 }
 
 #[test]
 fn all_doubts_are_shown_together_and_only_a_review_clears_them() {
     let mut world = completed(world_of(running(settings())), Some("unsure"));
-    let held = admit(&mut world, work(true), Consent::GoOn);
-    assert_eq!(held.review(), Some("it changes .mission.yaml; unsure"));
-    assert!(admit(&mut world, work(true), Consent::Reviewed).ticket().is_some());
+    let held = admit(&mut world, work(true), Consent::GO_ON);
+    assert_eq!(held.review(), Some("it changes .mission.yaml, on which the tests depend; unsure"));
+    assert!(admit(&mut world, work(true), Consent::ALL).ticket().is_some());
 }
 
 #[test]
 fn a_supervisor_plan_asks_before_each_job() {
     let mut world = completed(planned(&[&[]], PlanMode::Supervisor, settings()), None);
-    assert!(admit(&mut world, work(false), Consent::Nothing).review().is_some());
-    assert!(admit(&mut world, work(false), Consent::GoOn).ticket().is_some());
+    assert!(admit(&mut world, work(false), Consent::NOTHING).review().is_some());
+    assert!(admit(&mut world, work(false), Consent::GO_ON).ticket().is_some());
 }
 
 #[test]
@@ -46,7 +46,7 @@ fn rejected_work_spends_a_repair_round_and_a_fault_of_the_machine_does_not() {
         [(FailureKind::Touchset, 1, JobState::Running), (FailureKind::Infrastructure, 0, JobState::Failed)]
     {
         let mut world = completed(world_of(running(Settings { repair: 3, ..settings() })), None);
-        let job = admit(&mut world, Err(failure(kind)), Consent::Nothing);
+        let job = admit(&mut world, Err(failure(kind)), Consent::NOTHING);
         assert_eq!((job.repairs, job.state()), (repairs, state));
     }
 }
@@ -56,5 +56,5 @@ fn work_of_a_job_that_has_moved_on_is_refused() {
     let mut world = completed(world_of(running(settings())), None);
     let read = world.jobs[&id(0)].clone();
     world.job_mut(id(0)).unwrap().stop(None, NOW).unwrap();
-    assert!(world.admit(&read, work(false), Consent::Reviewed, NOW).is_err());
+    assert!(world.admit(&read, work(false), Consent::ALL, NOW).is_err());
 }

@@ -33,7 +33,7 @@ fn happen(world: &mut World, random: &mut fastrand::Rng, now: Time) -> Result<()
                 1 => Err(failure(FailureKind::Infrastructure)),
                 other => Ok(checked(&commit, other == 2)),
             };
-            let consent = random.choice([Consent::Nothing, Consent::GoOn, Consent::GoOn]).unwrap();
+            let consent = random.choice([Consent::NOTHING, Consent::GO_ON, Consent::ALL]).unwrap();
             world.admit(&job, work, consent, now)?;
         }
         (0..8, _) if steps.contains(&Step::Halt(id)) || steps.contains(&Step::Repair(id)) => {

@@ -11,12 +11,14 @@ use std::{sync::Arc, time::Duration};
 
 use super::{
     agent::Agent,
+    concerns::concern::{Concern, ConcernKind},
     error::Result,
     failure::{Failure, FailureKind},
-    id::{Branch, CommitId, JobId, Owner, PaneId, PlanId, Time},
+    id::{Branch, CommitId, JobId, Owner, PaneId, PlanId, Time, TreeId},
     job::{
         Exit, Job, Membership, Pane, Spec, Workspace,
         report::{Report, ReportStatus},
+        review::{Submission, Version},
         state::JobState,
     },
     name::Name,
@@ -50,6 +52,7 @@ fn settings() -> Settings {
         history: Default::default(),
         resolve: Vec::new(),
         commit_message: None,
+        review: Default::default(),
         radar_tells: false,
         setup: Setup::default(),
         recipe: Recipe {
@@ -90,6 +93,7 @@ fn plan_id() -> PlanId {
 fn job(number: u64, settings: Settings) -> Job {
     let spec = Spec {
         agent: Arc::new(Agent { name: "shell".into(), ..Agent::default() }),
+        reviewer: None,
         options: JobOptions {
             model: None,
             mode: Mode::Vanilla,
@@ -159,6 +163,7 @@ fn planned(needs: &[&[u64]], mode: PlanMode, settings: Settings) -> World {
         base_branch: None,
         base_commit: CommitId("base".into()),
         synced: Vec::new(),
+        tip: None,
         branch: queue_id().target,
         integration: Integration::Made,
         jobs: jobs.iter().map(|job| job.id).collect(),
@@ -198,14 +203,27 @@ fn enqueue(world: &mut World, job: JobId, now: Time) -> Result<()> {
 }
 
 fn checked(commit: &str, changes_settings: bool) -> CheckedWork {
+    let gate = Concern::new(ConcernKind::GateChanged, ".mission.yaml", "changes it");
     let commit = CommitId(commit.into());
+    let submission = Submission {
+        version: Version {
+            commit: commit.clone(),
+            tree: TreeId(commit.to_string()),
+            base: CommitId("base".into()),
+        },
+        uncommitted: Vec::new(),
+        concerns: Vec::from_iter(changes_settings.then_some(gate)),
+        difference: None,
+        is_accepted: false,
+    };
     CheckedWork {
         target: queue_id().target,
         commit,
         bases: Vec::new(),
         wording: Default::default(),
-        changes_settings,
         doubts: Vec::new(),
+        strayed: Vec::new(),
+        submission,
     }
 }
 

@@ -52,8 +52,13 @@ fn perform(world: &mut World, action: &Action, now: Time) -> Result<()> {
                 return Ok(());
             }
             let work = CheckedWork { target, ..checked("work", false) };
-            world.admit(job, Ok(work), Consent::Reviewed, now)
+            world.admit(job, Ok(work), Consent::ALL, now)
         }
+        Take => {
+            world.may_land(job, None, true)?;
+            world.same_job(job)?.complete(None, now)
+        }
+        CancelLanding => world.cancel_landing(job.id, now),
         Repair => {
             let failure = job.may_repair()?.clone();
             world.same_job(job)?.begin_repair(job::Repair { failure, note: String::new() }, now)

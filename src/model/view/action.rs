@@ -1,6 +1,13 @@
 //! One thing that a person or a lead agent can do next. `offers.rs` says which are on offer.
 
-use crate::model::{agent::signals::Activity, failure::FailureKind, job::Job, plan::Plan, words};
+use crate::model::{
+    agent::signals::Activity,
+    failure::FailureKind,
+    id::CommitId,
+    job::Job,
+    plan::{Plan, PrePr},
+    words,
+};
 
 words! {
     pub enum ActionKind {
@@ -17,6 +24,10 @@ words! {
         Retry,
         Resume,
         Land,
+        /// Lands the work of an agent that has ended its turn without a report.
+        Take,
+        /// The job no longer lands by itself, and leaves the train's queue.
+        CancelLanding,
         /// Brings the target into a job's branch, or the base into a plan's.
         Sync,
         Send,
@@ -63,6 +74,8 @@ impl Action<'_> {
             (ActionKind::Sync, Subject::Plan(_)) => "sync the plan",
             (ActionKind::Retry, Subject::Plan(_)) => "retry the plan",
             (ActionKind::Seen, _) => "mark as seen",
+            (ActionKind::Take, _) => "land it as it is",
+            (ActionKind::CancelLanding, _) => "cancel the landing",
             (ActionKind::Cleanup, _) => "clean up",
             (ActionKind::Attach, _) => "jump",
             (ActionKind::Capture, _) => "show the screen",
@@ -90,6 +103,27 @@ impl Action<'_> {
     pub fn resumes(&self) -> bool {
         let has_exited = matches!(self.subject, Subject::Job(job, _) if job.activity() == Activity::Exited);
         self.kind == ActionKind::Send && has_exited
+    }
+
+    /// The commit that a landing or an approval is of.
+    pub fn commit(&self) -> Option<&CommitId> {
+        match (self.kind, self.subject) {
+            (ActionKind::Approve | ActionKind::Accept, Subject::Job(job, _)) => job.commit_under_review(),
+            (ActionKind::Land | ActionKind::Take, Subject::Job(job, _)) => {
+                let is_fresh = job.has_loose_work() || job.review().is_some();
+                job.submission().filter(|_| is_fresh).map(|submission| &submission.version.commit)
+            }
+            (ActionKind::Approve, Subject::Plan(plan)) if plan.pre_pr == PrePr::Waiting => plan.tip.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// Whether it waives the job's concerns, or takes work that would not be taken otherwise.
+    pub fn accepts(&self) -> bool {
+        match (self.kind, self.subject) {
+            (ActionKind::Approve, Subject::Job(job, _)) => job.is_held_by_concerns(),
+            (kind, _) => matches!(kind, ActionKind::Accept | ActionKind::Take),
+        }
     }
 
     /// The permission request that an answer is to.
@@ -128,8 +162,10 @@ fn job_command(kind: ActionKind, job: &Job) -> String {
     let name = job.quoted();
     match kind {
         ActionKind::Allow | ActionKind::Deny => format!("answer {name} {kind}"),
+        ActionKind::Approve if job.is_held_by_concerns() => format!("land {name} --accept"),
         ActionKind::Approve | ActionKind::Retry => format!("land {name}"),
-        ActionKind::Accept => format!("land {name} --accept"),
+        ActionKind::Accept | ActionKind::Take => format!("land {name} --accept"),
+        ActionKind::CancelLanding => format!("land {name} --cancel"),
         ActionKind::Repair => format!("resume {name} --repair"),
         ActionKind::Send if job.activity() == Activity::Exited => format!("resume {name} --message TEXT"),
         ActionKind::Send => format!("send {name} TEXT --queue"),

@@ -191,7 +191,11 @@ fn job_events(old: Option<&Job>, job: &Job, world: &World, events: &mut Vec<Even
     }
     let visible = old.pane() != job.pane()
         || old.pull_request != job.pull_request
-        || old.attention() != job.attention();
+        || old.attention() != job.attention()
+        || old.lands != job.lands
+        || old.submission() != job.submission()
+        || old.assignment() != job.assignment()
+        || old.review_record.drafts != job.review_record.drafts;
     if events.len() == already && visible {
         events.push(event(Kind::JobUpdated, String::new(), ""));
     }
@@ -203,7 +207,11 @@ fn checkpoint_events(
     event: impl Fn(Kind, String, &str) -> Event,
     events: &mut Vec<Event>,
 ) {
-    if old.as_ref().map(|old| (old.kind, old.message)) != new.as_ref().map(|new| (new.kind, new.message)) {
+    let is_same = match (&old, &new) {
+        (Some(old), Some(new)) => (old.kind, old.message, old.commit) == (new.kind, new.message, new.commit),
+        _ => false,
+    };
+    if !is_same {
         events.extend(old.map(|old| event(Kind::CheckpointClosed, old.kind.to_string(), "")));
         events.extend(new.map(|new| event(Kind::CheckpointOpened, new.kind.to_string(), new.message)));
     }

@@ -16,7 +16,8 @@ use crate::model::{
 };
 
 /// What any job may be offered, after what its situation calls for.
-const ROUTINE: &[ActionKind] = &[Send, Attach, Diff, Capture, Land, Resume, Sync, Seen, Kill, Cleanup, Skip];
+const ROUTINE: &[ActionKind] =
+    &[Send, Attach, Diff, Capture, Take, Land, CancelLanding, Resume, Sync, Seen, Kill, Cleanup, Skip];
 
 /// The offers of one world. Ask one of these for many jobs, as it counts the running ones only once.
 pub struct Offers<'a> {
@@ -37,14 +38,15 @@ impl Offers<'_> {
         // Dropping a job is never better than talking to it.
         actions.retain(|action| action.kind != Skip);
         let likeliest: &[_] = match job.state() {
-            JobState::Running => &[Attach, Send, Kill],
+            JobState::Running => &[Attach, Send, Take, Kill],
             JobState::Stopped => &[Resume, Cleanup],
             JobState::Merged | JobState::Canceled => &[Cleanup],
             _ => &[],
         };
         for action in self.offer(job, likeliest).chain(self.offer(job, ROUTINE)) {
             let does_the_same = |other: &Action| {
-                other.kind == action.kind || action.kind == Land && matches!(other.kind, Approve | Retry)
+                other.kind == action.kind
+                    || action.kind == Land && matches!(other.kind, Approve | Retry | Take)
             };
             if !actions.iter().any(does_the_same) {
                 actions.push(action);
@@ -116,6 +118,7 @@ impl Offers<'_> {
             (None, None) => match job.state() {
                 JobState::Running => &[Attach, Send],
                 JobState::NeedsRebase if self.world.live_plan_of(job).is_some() => &[Retry, Diff],
+                JobState::Completed if job.reviews.is_some() => &[Capture, Cleanup],
                 JobState::Completed | JobState::NeedsRebase => &[Land, Diff],
                 _ if job.notice.is_some() => &[Diff, Seen],
                 _ => &[],
@@ -145,6 +148,8 @@ impl Offers<'_> {
             // Asking again would do nothing for a job that has landed or is on its way.
             Land if job.state() == JobState::Merged || job.lands && self.world.is_moving(job) => false,
             Land => self.world.may_land(job, None, false).is_ok(),
+            Take => job.is_idle() && self.world.may_land(job, None, true).is_ok(),
+            CancelLanding => job.lands && self.world.may_cancel_landing(job).is_ok(),
             Repair => job.may_repair().is_ok(),
             Resume => {
                 (job.failure().is_some() || job.state() == JobState::Stopped)

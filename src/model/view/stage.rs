@@ -13,6 +13,7 @@ impl World {
         let merged_itself = job.state() == JobState::Merged && job.member.is_none();
         match (job.state(), self.pull_request_of(job)) {
             _ if merged_itself || job.state() == JobState::Canceled => Stage::Done,
+            (JobState::Completed, _) if job.reviews.is_some() => Stage::Done,
             (_, Some(pull_request)) => pull_request.stage(now),
             (JobState::Merged | JobState::Stopped, None) if job.failure().is_none() => Stage::Done,
             (JobState::Completed, None) if job.checkpoint().is_none() => Stage::InReview,

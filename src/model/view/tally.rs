@@ -57,8 +57,10 @@ impl World {
     /// In tmux's style syntax. It holds no text of any job's, and is empty when nothing is left to do.
     pub fn status_text(&self, options: &HashMap<String, String>) -> String {
         let mut counts = BTreeMap::<Mark, usize>::new();
-        let over =
-            |job: &Job| matches!(job.state(), JobState::Merged | JobState::Stopped | JobState::Canceled);
+        let over = |job: &Job| match job.state() {
+            JobState::Completed => job.reviews.is_some(),
+            state => matches!(state, JobState::Merged | JobState::Stopped | JobState::Canceled),
+        };
         for job in self.jobs.values().filter(|job| !over(job) || job.failure().is_some()) {
             *counts.entry(job.mark()).or_default() += 1;
         }

@@ -10,7 +10,7 @@ use crate::{
         agent::signals::Activity,
         error::{Error, Reason, Result},
         id::JobId,
-        job::{Job, state::JobState},
+        job::{Job, review::ReviewOutcome, state::JobState},
         notice::Attention,
         text,
         world::World,
@@ -73,6 +73,9 @@ impl Until {
 
     /// The outcome that the job shows now.
     pub fn met_by(&self, job: &Job, world: &World) -> Option<String> {
+        if self.names("blocked") && job.is_blocked() {
+            return Some("blocked".to_owned());
+        }
         let shown = [job.state().to_string(), job.activity().to_string(), job.attention_level().to_string()];
         if let Some(word) = shown.into_iter().find(|word| self.names(word)) {
             return Some(word);
@@ -95,7 +98,10 @@ impl Until {
     /// Whether the wait got what it hoped for: what it named, or work that is finished.
     pub fn is_good(&self, outcome: &str, job: &Job) -> bool {
         self.names(outcome)
-            || (job.state() == JobState::Completed && job.checkpoint().is_none() || job.state().has_merged())
+            || (job.state() == JobState::Completed
+                && job.checkpoint().is_none()
+                && !job.is_doubted_by_reviewer()
+                || job.state().has_merged())
     }
 }
 
@@ -103,6 +109,11 @@ impl Job {
     /// Changes when its process, or a session that was known, is replaced.
     pub fn identity(&self) -> Option<(u32, u32)> {
         self.run.as_ref().map(|run| (run.number, run.signals.replacements))
+    }
+
+    fn is_doubted_by_reviewer(&self) -> bool {
+        let outcome = self.assignment().and_then(|assignment| assignment.outcome.as_ref());
+        outcome.is_some_and(|outcome| !matches!(outcome, ReviewOutcome::Approved(_)))
     }
 
     /// It ended badly, and only a person can bring it back.

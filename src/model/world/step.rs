@@ -17,6 +17,10 @@ pub enum Step {
     Halt(JobId),
     /// Commit and check a finished job, and queue it.
     Pin(JobId),
+    /// Read work that is at rest for its concerns, without committing it.
+    Inspect(JobId),
+    /// Start a reviewer agent on a finished job's work.
+    AssignReviewer(JobId),
     /// Hand a failure back to the agent.
     Repair(JobId),
     /// Type the next queued message.
@@ -54,6 +58,8 @@ impl Step {
             Self::Watch(_) => "follow the agent",
             Self::Halt(_) => "stop the agent",
             Self::Pin(_) => "commit and check the work",
+            Self::Inspect(_) => "read the work",
+            Self::AssignReviewer(_) => "start a reviewer",
             Self::Repair(_) => "hand the failure back",
             Self::Deliver(_) => "type the queued message",
             Self::Recover(_) => "finish an interrupted merge or sync",

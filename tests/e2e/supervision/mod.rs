@@ -11,7 +11,7 @@ mod lead;
 mod report;
 mod resume;
 mod screens;
-mod scripted;
+pub mod scripted;
 mod send;
 mod telling;
 mod wait;

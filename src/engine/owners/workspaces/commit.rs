@@ -6,7 +6,7 @@ use crate::{
     model::{
         commit_message::merge_subject,
         failure::{Failure, FailureKind},
-        id::{Branch, CommitId},
+        id::CommitId,
         job::Job,
         settings::History,
         train::ticket::Wording,
@@ -41,19 +41,17 @@ impl Workspaces {
         Err(WorkError::Rejected(Failure::new(FailureKind::JobFailed, refusal)))
     }
 
-    /// The messages with which the work lands in this style, once the commit-msg hook has passed each.
-    pub async fn wording(
+    /// The messages with which the work lands, once the commit-msg hook has passed each.
+    pub async fn judged_wording(
         &self,
         git: &Git,
-        job: &Job,
         work: &OwnWork,
-        (history, target): (History, &Branch),
+        mut wording: Wording,
     ) -> Result<Wording, WorkError> {
-        let mut wording = job.wording(history, target, &git.own_messages(work).await?);
         if work.bases == [CommitId::clone(&work.head)] {
             return Ok(wording);
         }
-        if history != History::Rebase {
+        if wording.history != History::Rebase {
             wording.message = self.judged(git, &wording.message).await?;
         }
         for (_, message) in &mut wording.rewordings {

@@ -4,10 +4,12 @@ mod build;
 mod changes;
 mod choose;
 mod commit;
+mod concerns;
 mod follow;
 mod furnish;
 mod save;
 mod spares;
+mod versions;
 mod work;
 
 pub use choose::{WorkspaceRequest, empty_place};

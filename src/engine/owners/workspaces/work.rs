@@ -1,14 +1,13 @@
 //! Commits a job's work, and makes the checks on it that need no test run.
 
 use crate::{
-    config::REPOSITORY_FILE,
     engine::owners::{locks::JobLock, workspaces::Workspaces},
     git::{Git, carry::OwnWork},
     model::{
         error::{Error, Reason, Result},
         failure::{Failure, FailureKind},
         id::{Branch, CommitId},
-        job::Job,
+        job::{Job, review::Version},
         rules::admission::CheckedWork,
         text,
         touch_set::TouchSet,
@@ -53,6 +52,8 @@ pub struct TakenWork {
     pub base: CommitId,
     /// Why it may hold more, or less, than the person expects.
     pub doubts: Vec<String>,
+    /// The agent's last commit, if what it left uncommitted was put on top of that just now.
+    own_head: Option<CommitId>,
 }
 
 pub struct Committed {
@@ -62,14 +63,16 @@ pub struct Committed {
 }
 
 impl Workspaces {
+    /// `approved` is the commit that a person has agreed to, if they have.
     pub async fn check_work(
         &self,
         lock: &JobLock,
         job: &Job,
         into: &Branch,
+        approved: Option<&CommitId>,
     ) -> Result<CheckedWork, WorkError> {
         let git = self.git_in(job).await?;
-        let TakenWork { work, base, doubts } = self.take_work(lock, &git, job, Some(into)).await?;
+        let TakenWork { work, base, doubts, own_head } = self.take_work(lock, &git, job, Some(into)).await?;
         let commit = work.head.clone();
         let changes = git.changes_in(&job.repo.git_dir, &base, &commit).await?;
         let mut marked = Vec::new();
@@ -96,13 +99,26 @@ impl Workspaces {
         let accepted: std::collections::HashSet<_> = job.accepted.iter().collect();
         let paths =
             changes.iter().filter(|change| !accepted.contains(&change.path)).map(|change| &*change.path);
-        let violations = TouchSet::parse(&job.spec.options.touch_set)?.violations(paths);
-        if !violations.is_empty() {
-            return Err(WorkError::Rejected(Failure::touchset(violations, &job.spec.options.touch_set)));
+        let strayed = TouchSet::parse(&job.spec.options.touch_set)?.violations(paths);
+        let messages = git.own_messages(&work).await?;
+        let wording =
+            self.judged_wording(&git, &work, job.wording(job.settings().history, into, &messages)).await?;
+        let tree = git.tree_in(&job.repo.git_dir, &commit).await?;
+        let version = Version { commit: commit.clone(), tree, base };
+        let mut submission =
+            self.submission(&git, job, version, &changes, messages.len(), own_head.as_ref()).await?;
+        if let Some(approved) = approved {
+            submission.difference = self.difference(&git, job, approved, &commit).await?;
         }
-        let changes_settings = changes.iter().any(|change| change.path == REPOSITORY_FILE);
-        let wording = self.wording(&git, job, &work, (job.settings().history, into)).await?;
-        Ok(CheckedWork { target: into.clone(), commit, bases: work.bases, wording, doubts, changes_settings })
+        Ok(CheckedWork {
+            target: into.clone(),
+            commit,
+            bases: work.bases,
+            wording,
+            doubts,
+            strayed,
+            submission,
+        })
     }
 
     /// Commits the job's work. None of it may hold what we copied in, such as a secret.
@@ -126,7 +142,7 @@ impl Workspaces {
                 text::list(&leaked)
             )));
         }
-        Ok(TakenWork { work, base, doubts })
+        Ok(TakenWork { work, base, doubts, own_head: under })
     }
 
     /// The commit that holds all of the job's work, made now if need be.

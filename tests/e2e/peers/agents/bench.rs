@@ -25,17 +25,25 @@ impl Deref for Bench {
 
 impl Bench {
     pub fn new(agent: &'static str, trusted: bool) -> Self {
+        Self::with_agents(&[agent], trusted)
+    }
+
+    /// The first is the default agent.
+    pub fn with_agents(agents: &[&'static str], trusted: bool) -> Self {
+        let agent = agents[0];
         let turn = fs::File::open(project("tests/peers/mock_model.py")).unwrap();
         turn.lock().unwrap();
         let mut sb = Sandbox::new();
-        sb.use_program(agent, peers().join("agents/bin").join(agent));
         sb.use_program("node", which::which("node").unwrap());
-        let set_up = sb.call(project("tests/peers/agent-home")).args([agent]).args([&sb.home]);
-        for line in set_up.args(trusted.then_some(&sb.repo)).run().ok().lines() {
-            let (key, value) = line.split_once('=').unwrap();
-            sb.set_env(key, value);
+        for agent in agents {
+            sb.use_program(agent, peers().join("agents/bin").join(agent));
+            let set_up = sb.call(project("tests/peers/agent-home")).args([*agent]).args([&sb.home]);
+            for line in set_up.args(trusted.then_some(&sb.repo)).run().ok().lines() {
+                let (key, value) = line.split_once('=').unwrap();
+                sb.set_env(key, value);
+            }
         }
-        if agent == "codex" {
+        if agents.contains(&"codex") {
             // The sandbox is in /tmp, all of which Codex would otherwise let its commands write.
             sb.sh(
                 "printf '\\n[sandbox_workspace_write]\\nexclude_slash_tmp = true\\n' >> ~/.codex/config.toml",

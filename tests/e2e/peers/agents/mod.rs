@@ -2,6 +2,7 @@
 
 mod bench;
 mod lead;
+mod reviewer;
 mod worker;
 
 /// Makes a test of a scenario for each of these agents.

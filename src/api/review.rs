@@ -1,0 +1,116 @@
+//! `ReviewService`.
+
+use tonic::Request;
+
+use super::{
+    Api, Reply, convert, enums,
+    jobs::shown,
+    request::{caller, given},
+};
+use crate::{
+    engine::{
+        access::Operation,
+        review::{
+            comment, show,
+            submit::{Decision, submit},
+        },
+    },
+    git::patch,
+    model::job::review,
+    proto::{
+        AddCommentRequest, Comment, CommentsReply, DeleteCommentsRequest, FilePatch, GetReviewRequest, Hunk,
+        Patch, Review, SubmitReviewReply, SubmitReviewRequest, review_service_server::ReviewService,
+    },
+    refuse,
+};
+
+fn parse_comment(comment: Comment) -> review::Comment {
+    let Comment { path, line, text, old_side, .. } = comment;
+    review::Comment { path, line, text, is_on_old_side: old_side, code: String::new() }
+}
+
+fn comments(drafts: Vec<review::Comment>) -> Vec<Comment> {
+    let convert = |review::Comment { path, line, is_on_old_side, code, text }| Comment {
+        path,
+        line,
+        text,
+        old_side: is_on_old_side,
+        code,
+    };
+    drafts.into_iter().map(convert).collect()
+}
+
+fn patch(patch: patch::Patch) -> Patch {
+    let hunk =
+        |patch::Hunk { header, old_start, new_start, lines }| Hunk { header, old_start, new_start, lines };
+    let file = |file: patch::FilePatch| FilePatch {
+        path: file.path,
+        old_path: file.old_path.unwrap_or_default(),
+        status: file.status.to_string(),
+        notes: file.notes,
+        hunks: file.hunks.into_iter().map(hunk).collect(),
+    };
+    Patch { files: patch.files.into_iter().map(file).collect(), truncated: patch.truncated }
+}
+
+#[tonic::async_trait]
+impl ReviewService for Api {
+    async fn get_review(&self, request: Request<GetReviewRequest>) -> Reply<Review> {
+        let request = request.into_inner();
+        self.to_the_end(|engine| async move {
+            let caller = caller(request.dir, request.caller);
+            let review = show::review(engine, &caller, &request.name, request.mark_seen).await?;
+            let in_full = if review.is_cleaned { convert::cleaned_job } else { convert::job_in_full };
+            Ok(Review {
+                job: Some(in_full(&engine.store.world(), &review.job, review.prompt)),
+                commit: review.work.version.commit.0,
+                base: review.work.version.base.0,
+                uncommitted_files: review.work.uncommitted,
+                concerns: convert::concerns(&review.work.concerns),
+                patch: Some(patch(review.patch)),
+                news: review.news.map(patch),
+                comments: comments(review.drafts),
+            })
+        })
+        .await
+    }
+
+    async fn add_comment(&self, request: Request<AddCommentRequest>) -> Reply<CommentsReply> {
+        let request = request.into_inner();
+        self.change(caller(request.dir, request.caller), Operation::ControlJob, |engine, permit| async move {
+            let new = parse_comment(request.comment.unwrap_or_default());
+            Ok(CommentsReply {
+                comments: comments(comment::draft(engine, &permit, &request.name, new).await?),
+            })
+        })
+        .await
+    }
+
+    async fn delete_comments(&self, request: Request<DeleteCommentsRequest>) -> Reply<CommentsReply> {
+        let request = request.into_inner();
+        self.change(caller(request.dir, request.caller), Operation::ControlJob, |engine, permit| async move {
+            let left = comment::delete(engine, &permit, &request.name, &request.path, request.line).await?;
+            Ok(CommentsReply { comments: comments(left) })
+        })
+        .await
+    }
+
+    async fn submit_review(&self, request: Request<SubmitReviewRequest>) -> Reply<SubmitReviewReply> {
+        let request = request.into_inner();
+        self.change(caller(request.dir, request.caller), Operation::ControlJob, |engine, permit| async move {
+            let Some(verdict) = enums::parse(request.verdict)? else {
+                refuse!(BadRequest, "a review needs a verdict")
+            };
+            let decision = Decision {
+                verdict,
+                message: request.message,
+                comments: request.comments.into_iter().map(parse_comment).collect(),
+                commit: given(request.commit),
+                accept: request.accept,
+            };
+            let (job, message) = submit(engine, &permit, &request.name, decision).await?;
+            Ok(SubmitReviewReply { job: shown(engine, &job), message })
+        })
+        .await
+    }
+}

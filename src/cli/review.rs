@@ -1,0 +1,124 @@
+//! Reviewing a job's work: `review` and `comment`.
+
+use clap::{ArgGroup, Args};
+
+use super::{
+    complete,
+    input::{JobName, PROMPT_LIMIT, STDIN},
+    outcome::{Failure, Outcome},
+    session::{Session, once, persist},
+    view,
+};
+use crate::{
+    model::text,
+    proto::{self, AddCommentRequest, DeleteCommentsRequest, GetReviewRequest, SubmitReviewRequest, verdict},
+};
+
+/// Show a job's task, report, concerns and changes, then approve them or send comments back
+#[derive(Args)]
+#[command(group = ArgGroup::new("verdict").args(["approve", "request_changes"]), after_help = "Examples:
+  mission review api
+  mission review api --approve
+  mission review api --request-changes -m 'Keep the old endpoint working'")]
+pub struct Review {
+    #[command(flatten)]
+    name: JobName,
+    /// Only what has changed since you last looked
+    #[arg(long, conflicts_with = "verdict")]
+    since_last: bool,
+    /// Land the commit that you were last shown, and waive its concerns
+    #[arg(long)]
+    approve: bool,
+    /// Send the drafted comments to its agent, as one round
+    #[arg(long)]
+    request_changes: bool,
+    /// Text to go with the verdict
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true, requires = "verdict")]
+    message: Option<String>,
+    /// Approve only if the work is still this commit
+    #[arg(long, value_name = "ID", requires = "approve")]
+    commit: Option<String>,
+}
+
+impl Review {
+    pub async fn run(self, session: &Session) -> Outcome {
+        let (dir, caller, name) = (session.dir(), session.client.caller(), self.name.get());
+        if !self.approve && !self.request_changes {
+            let request = GetReviewRequest { dir, caller, name, mark_seen: true };
+            let review = persist!(session, reviews.get_review(request.clone()))?;
+            return session.page(&review, |review| view::review::whole(review, self.since_last));
+        }
+        let verdict = if self.approve { verdict::Enum::Approve } else { verdict::Enum::RequestChanges };
+        let request = SubmitReviewRequest {
+            dir,
+            caller,
+            name,
+            verdict: verdict.into(),
+            message: self.message.unwrap_or_default(),
+            comments: Vec::new(),
+            commit: self.commit.unwrap_or_default(),
+            accept: self.approve,
+        };
+        session.show(&once!(session, reviews.submit_review(request))?, |reply| match &reply.job {
+            Some(job) if self.approve && job.checkpoint.is_some() => view::job::outcome(job, "not queued"),
+            _ => view::sentence(&reply.message) + ".",
+        })
+    }
+}
+
+/// Draft a comment on a line of a job's work. `review --request-changes` sends the drafts
+#[derive(Args)]
+#[command(
+    override_usage = "mission comment [NAME] PATH:LINE TEXT\n       mission comment [NAME] PATH:LINE --delete",
+    after_help = "Examples:
+  mission comment api src/search.rs:41 'This skips the last page'
+  mission comment api src/search.rs:41 --delete"
+)]
+pub struct Comment {
+    /// The job, which inside its worktree may be left out; the line, by its number in the job's version of
+    /// the file; and the comment, or - to read it from stdin
+    #[arg(value_name = "ARGUMENT", required = true, num_args = 1..=3, add = complete::jobs())]
+    words: Vec<String>,
+    /// The line is one that the job has removed, and has its number in the old file
+    #[arg(long)]
+    old: bool,
+    /// Delete the drafts on that line
+    #[arg(long)]
+    delete: bool,
+}
+
+impl Comment {
+    pub async fn run(mut self, session: &Session) -> Outcome {
+        let text = if self.delete { None } else { self.words.pop() };
+        let place = self.words.pop().unwrap_or_default();
+        let name = self.words.pop().unwrap_or_default();
+        let parsed =
+            place.rsplit_once(':').and_then(|(path, line)| Some((path.to_owned(), line.parse().ok()?)));
+        let Some((path, line)) = parsed.filter(|_| self.words.is_empty()) else {
+            return Err(Failure::usage(format!(
+                "expected PATH:LINE, such as src/main.rs:41, and found {place:?}"
+            )));
+        };
+        let (dir, caller) = (session.dir(), session.client.caller());
+        let reply = match text {
+            None => once!(
+                session,
+                reviews.delete_comments(DeleteCommentsRequest { dir, caller, name, path, line })
+            ),
+            Some(text) => {
+                let text = if text == STDIN { session.read(STDIN, PROMPT_LIMIT).await? } else { text };
+                let comment =
+                    Some(proto::Comment { path, line, text, old_side: self.old, code: String::new() });
+                once!(session, reviews.add_comment(AddCommentRequest { dir, caller, name, comment }))
+            }
+        };
+        session.show(&reply?, |reply| {
+            let new = reply.comments.last().filter(|_| !self.delete).map(view::review::comment);
+            let count = text::count(reply.comments.len(), "comment");
+            view::lines(
+                new.into_iter()
+                    .chain([format!("{count} drafted. `mission review --request-changes` sends them.")]),
+            )
+        })
+    }
+}

@@ -1,0 +1,137 @@
+//! Gathers from git what `model::concerns` needs to judge a version of a job's work.
+
+use std::collections::{HashMap, HashSet};
+
+use super::Workspaces;
+use crate::{
+    git::{Change, Git},
+    model::{
+        concerns::{
+            self,
+            concern::Concern,
+            file::{ChangedFile, MAX_SIZE},
+            gate::{Gate, Texts},
+            suspect::{self, MAX_SECRET},
+            weakening,
+        },
+        error::Result,
+        job::{Job, review::Version},
+        settings::History,
+        touch_set::TouchSet,
+    },
+    process::blocking,
+};
+
+/// A job's record keeps this many concerns of each kind.
+const MAX_OF_A_KIND: usize = 50;
+/// How many files deep a test command is followed.
+const MAX_TRACE: usize = 5;
+const MAX_PROVIDED: usize = 1000;
+
+impl Workspaces {
+    /// `changes` are those of `version`. `commits` is the number of commits that they are made of.
+    pub(super) async fn concerns(
+        &self,
+        git: &Git,
+        job: &Job,
+        version: &Version,
+        changes: &[Change],
+        commits: usize,
+    ) -> Result<Vec<Concern>> {
+        let mut found = Vec::new();
+        let has_landed_work = job.landing.is_some() && !job.has_no_changes();
+        if changes.is_empty() && !has_landed_work {
+            found.push(Concern::no_changes());
+        }
+        let gate = trace_gate(git, job, version).await?;
+        let files = read(git, job, changes, &gate).await?;
+        let mut repaired = Vec::new();
+        if let Some(red) = self.carry_over(git, job, job.review_record.red.as_ref(), &version.base).await? {
+            let changes = git.changes_in(&job.repo.git_dir, &red, &version.commit).await?;
+            repaired = read(git, job, &changes, &gate).await?;
+        }
+        // Unless its commits are squashed, a file that one adds and the next deletes lands too.
+        let mut passing = Vec::new();
+        if commits > 1 && job.settings().history != History::Squash {
+            let kept: HashSet<_> = changes.iter().map(|change| &change.path).collect();
+            let mut added = git.additions(&version.base, &version.commit).await?;
+            added.retain(|change| !kept.contains(&change.path));
+            passing = read(git, job, &added, &gate).await?;
+        }
+        let job = job.clone();
+        blocking(move || {
+            let provided = provided_texts(&job);
+            found.extend(concerns::about_tests(&files, &gate));
+            found.extend(weakening::find_in_repair(&repaired));
+            let protected = &job.settings().review.paths;
+            if !protected.is_empty() {
+                found.extend(concerns::about_protected_paths(&files, &TouchSet::parse(protected)?));
+            }
+            found.extend(suspect::find(&files, &provided));
+            found.extend(suspect::find(&passing, &provided).into_iter().map(|concern| Concern {
+                message: format!("{} in a commit that would stay in the history", concern.message),
+                ..concern
+            }));
+            Ok(first_of_each_kind(found))
+        })
+        .await
+    }
+}
+
+fn first_of_each_kind(mut concerns: Vec<Concern>) -> Vec<Concern> {
+    concerns.sort_by_key(|concern| concern.kind);
+    let kinds = concerns.chunk_by(|a, b| a.kind == b.kind);
+    kinds.flat_map(|kind| kind.iter().take(MAX_OF_A_KIND)).cloned().collect()
+}
+
+async fn trace_gate(git: &Git, job: &Job, version: &Version) -> Result<Gate> {
+    let command = job.settings().recipe.command.as_deref().unwrap_or_default();
+    let mut texts = Texts::new();
+    for _ in 0..MAX_TRACE {
+        let gate = Gate::trace(command, &texts);
+        if gate.unread.is_empty() {
+            return Ok(gate);
+        }
+        for path in gate.unread {
+            let text = git.file_text(&job.repo.git_dir, &version.base, &path).await?;
+            texts.insert(path, text.unwrap_or_default());
+        }
+    }
+    Ok(Gate::trace(command, &texts))
+}
+
+async fn read(git: &Git, job: &Job, changes: &[Change], gate: &Gate) -> Result<Vec<ChangedFile>> {
+    if changes.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut wanted = Vec::new();
+    for change in changes {
+        let limit = match suspect::dependency_folder(&change.path) {
+            _ if concerns::needs_text(&change.path, gate) => MAX_SIZE,
+            None if change.is_new => MAX_SECRET,
+            _ => 0,
+        };
+        wanted.extend(change.blobs.iter().flatten().map(|id| (id.clone(), limit)));
+    }
+    let mut contents = git.contents(&job.repo.git_dir, wanted).await?.into_iter();
+    let file = |change: &Change| {
+        let [before, after] = change.blobs.each_ref().map(|id| id.as_ref().and_then(|_| contents.next()));
+        ChangedFile { path: change.path.clone(), before, after }
+    };
+    Ok(changes.iter().map(file).collect())
+}
+
+/// The paths of the small files that were copied or linked into the worktree, by their text. It blocks.
+fn provided_texts(job: &Job) -> HashMap<String, String> {
+    let provided = job.workspace.iter().flat_map(|workspace| &workspace.provided);
+    let roots = provided.filter(|path| suspect::dependency_folder(path).is_none());
+    let files = roots.flat_map(|path| walkdir::WalkDir::new(job.repo.checkout.join(path))).flatten();
+    // What cannot be read as text now is not recognised in a copy.
+    let read = |file: walkdir::DirEntry| {
+        let is_small = file.path().metadata().is_ok_and(|facts| facts.is_file() && facts.len() <= MAX_SECRET);
+        let text = is_small.then(|| std::fs::read_to_string(file.path()))?.ok()?;
+        let path = file.path().strip_prefix(&job.repo.checkout).ok()?.display().to_string();
+        (!text.trim().is_empty()).then_some((text, path))
+    };
+    files.take(MAX_PROVIDED).filter_map(read).collect()
+}

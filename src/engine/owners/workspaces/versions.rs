@@ -1,0 +1,133 @@
+//! Versions of a job's work: the one in its worktree, the one that landed, and how two of them differ.
+
+use super::{Workspaces, require_worktree};
+use crate::{
+    git::{Change, Git},
+    model::{
+        error::{Reason, Result},
+        id::CommitId,
+        job::{
+            Job,
+            review::{Difference, Submission, Version},
+        },
+        text,
+    },
+};
+
+const MAX_FILES: usize = 1000;
+const PATCH_LINES: usize = 40;
+
+impl Workspaces {
+    /// Reads the work as it is now. Uncommitted files go into a commit that is on no branch, and the
+    /// worktree is left as it is.
+    pub async fn inspect(&self, job: &Job) -> Result<Submission> {
+        let git = self.git_in(job).await?;
+        let status = git.status(&require_worktree(job)?.provided).await?;
+        let head =
+            status.head.clone().ok_or_else(|| Reason::WrongState.because("its branch has no commit"))?;
+        let work = self.own_work(&git, job, &head, None).await?;
+        let base = self.base_of(&git, job, &work).await?;
+        let mut commits = git.own_commits(&work).await?.len();
+        let mut commit = head.clone();
+        if status.is_dirty() {
+            let tree = git.working_tree(&status, &self.repositories.scratch(&job.repo).await?).await?;
+            commit = git.loose_commit(&tree, &head).await?;
+            commits += 1;
+        }
+        let changes = git.changes_in(&job.repo.git_dir, &base, &commit).await?;
+        let version = Version { tree: git.tree_in(&job.repo.git_dir, &commit).await?, commit, base };
+        self.submission(&git, job, version, &changes, commits, Some(&head)).await
+    }
+
+    /// `own_head` is the agent's last commit, if more has been put on top of it.
+    pub(super) async fn submission(
+        &self,
+        git: &Git,
+        job: &Job,
+        version: Version,
+        changes: &[Change],
+        commits: usize,
+        own_head: Option<&CommitId>,
+    ) -> Result<Submission> {
+        let uncommitted = match own_head {
+            Some(head) if *head == version.base => paths(changes),
+            Some(head) => paths(&git.changes_in(&job.repo.git_dir, head, &version.commit).await?),
+            None => Vec::new(),
+        };
+        let concerns = self.concerns(git, job, &version, changes, commits).await?;
+        Ok(Submission { version, uncommitted, concerns, difference: None, is_accepted: false })
+    }
+
+    /// How the work differs from the commit that a person has approved. `None` if its files are the same.
+    pub(super) async fn difference(
+        &self,
+        git: &Git,
+        job: &Job,
+        approved: &CommitId,
+        commit: &CommitId,
+    ) -> Result<Option<Difference>> {
+        if approved == commit {
+            return Ok(None);
+        }
+        let since = approved.clone();
+        if git.resolve(approved).await?.is_none() {
+            let files = vec!["ways that git can no longer show".to_owned()];
+            return Ok(Some(Difference { since, files, patch: String::new() }));
+        }
+        let files = paths(&git.changes_in(&job.repo.git_dir, approved, commit).await?);
+        if files.is_empty() {
+            return Ok(None);
+        }
+        let patch = text::plain(text::start(&git.diff(approved, commit, false, &[]).await?.text, 4 << 10));
+        let patch = patch.lines().take(PATCH_LINES).collect::<Vec<_>>().join("\n");
+        Ok(Some(Difference { since, files, patch }))
+    }
+
+    /// The files of an earlier version as they would be on `base`. A diff from these leaves out what the
+    /// job has taken from its target since. `None` if there is no such version, or git has dropped it.
+    pub async fn carry_over(
+        &self,
+        git: &Git,
+        job: &Job,
+        earlier: Option<&Version>,
+        base: &CommitId,
+    ) -> Result<Option<CommitId>> {
+        let Some(earlier) = earlier else { return Ok(None) };
+        if git.resolve(&earlier.commit).await?.is_none() {
+            return Ok(None);
+        }
+        if earlier.base == *base {
+            return Ok(Some(earlier.commit.clone()));
+        }
+        let merger = self.repositories.merger(git, &job.repo, base).await?;
+        match merger.three_way(&earlier.base, base, &earlier.commit).await? {
+            Ok(merged) => git.loose_commit(&merged.tree, base).await.map(Some),
+            Err(_) => Ok(Some(earlier.commit.clone())),
+        }
+    }
+
+    /// What the job has brought to its target. `None` if it has not landed.
+    pub async fn landed(&self, git: &Git, job: &Job) -> Result<Option<Version>> {
+        let Some(landing) = &job.landing else { return Ok(None) };
+        let Some((first, later)) = landing.arrivals.split_first() else {
+            let base = job.review_record.submission.as_ref().map(|taken| &taken.version.base);
+            let base = base.unwrap_or(&job.require_workspace()?.base).clone();
+            let tree = git.tree_in(&job.repo.git_dir, &landing.taken).await?;
+            return Ok(Some(Version { commit: landing.taken.clone(), tree, base }));
+        };
+        let (mut base, mut commit) = (first.from.clone(), first.to.clone());
+        for arrival in later {
+            let merger = self.repositories.merger(git, &job.repo, &commit).await?;
+            match merger.three_way(&arrival.from, &commit, &arrival.to).await? {
+                Ok(joined) => commit = git.loose_commit(&joined.tree, &commit).await?,
+                // Others' work lies between the two, so only the later can be shown alone.
+                Err(_) => (base, commit) = (arrival.from.clone(), arrival.to.clone()),
+            }
+        }
+        Ok(Some(Version { tree: git.tree_in(&job.repo.git_dir, &commit).await?, commit, base }))
+    }
+}
+
+fn paths(changes: &[Change]) -> Vec<String> {
+    changes.iter().take(MAX_FILES).map(|change| change.path.clone()).collect()
+}

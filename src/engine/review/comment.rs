@@ -1,0 +1,105 @@
+//! Drafts comments on lines. They are kept with the job until a review sends them.
+
+use std::sync::Arc;
+
+use super::show::{find_subject, work_to_review};
+use crate::{
+    engine::{Engine, access::Permit},
+    model::{
+        error::{Reason, Result},
+        id::JobId,
+        job::{
+            Job,
+            review::{Comment, Version},
+        },
+        text,
+    },
+    refuse,
+};
+
+const MAX_CODE: usize = 400;
+
+/// `comment` needs no code, which is read from the job's work. Returns all the caller's drafts.
+pub async fn draft(engine: &Engine, permit: &Permit, name: &str, comment: Comment) -> Result<Vec<Comment>> {
+    let (job, keeper) = subject_and_keeper(engine, permit, name).await?;
+    let version = version_in_mind(engine, permit, &job).await?;
+    let comment = with_code(engine, &job, &version, comment).await?;
+    engine.store.update_job(keeper, |keeper, _| keeper.add_draft(comment)).await?;
+    Ok(engine.store.job(keeper)?.review_record.drafts.clone())
+}
+
+/// Deletes the drafts on a line, and returns the rest.
+pub async fn delete(
+    engine: &Engine,
+    permit: &Permit,
+    name: &str,
+    path: &str,
+    line: u32,
+) -> Result<Vec<Comment>> {
+    let (_, keeper) = subject_and_keeper(engine, permit, name).await?;
+    let change = engine.store.update_job(keeper, |keeper, _| {
+        let drafts = &mut keeper.review_record.drafts;
+        let is_there = |draft: &Comment| draft.path == path.trim_start_matches("./") && draft.line == line;
+        if !drafts.iter().any(is_there) {
+            refuse!(NotFound, "no comment is drafted on {path}:{line}");
+        }
+        drafts.retain(|draft| !is_there(draft));
+        Ok(drafts.clone())
+    });
+    change.await
+}
+
+/// The job under review, and the job that keeps the caller's drafts. A reviewer agent keeps its own.
+pub(super) async fn subject_and_keeper(
+    engine: &Engine,
+    permit: &Permit,
+    name: &str,
+) -> Result<(Arc<Job>, JobId)> {
+    let job = find_subject(engine, permit, name).await?;
+    if let Some(reviewer) = permit.reviewer().filter(|reviewer| reviewer.reviews == Some(job.id)) {
+        return Ok((job, reviewer.id));
+    }
+    permit.covers(&engine.store.world(), &job)?;
+    job.require_author()?;
+    let keeper = job.id;
+    Ok((job, keeper))
+}
+
+/// The version whose line numbers the caller goes by.
+pub(super) async fn version_in_mind(engine: &Engine, permit: &Permit, job: &Arc<Job>) -> Result<Version> {
+    Ok(work_to_review(engine, permit, job).await?.version)
+}
+
+pub(super) async fn with_code(
+    engine: &Engine,
+    job: &Job,
+    version: &Version,
+    mut comment: Comment,
+) -> Result<Comment> {
+    comment.text = text::plain(&comment.text);
+    Comment::validate_text(&comment.text)?;
+    comment.path = comment.path.trim_start_matches("./").to_owned();
+    let (path, line) = (&comment.path, comment.line);
+    let git = engine.repositories.git(&job.repo);
+    let mut file = None;
+    if !comment.is_on_old_side {
+        file = git.file_text(&job.repo.git_dir, &version.commit, path).await?;
+    }
+    if file.is_none() {
+        comment.is_on_old_side = true;
+        file = git.file_text(&job.repo.git_dir, &version.base, path).await?;
+    }
+    let Some(file) = file else {
+        let error = Reason::NotFound.because(format!("the work of \"{}\" has no file {path:?}", job.name));
+        return Err(error.hint("give the path from the repository's root"));
+    };
+    let Some(code) = (line as usize).checked_sub(1).and_then(|place| file.lines().nth(place)) else {
+        refuse!(
+            BadRequest,
+            "{path} has {}, so there is no line {line}",
+            text::count(file.lines().count(), "line")
+        );
+    };
+    comment.code = text::plain(text::start(code, MAX_CODE));
+    Ok(comment)
+}

@@ -1,0 +1,90 @@
+//! Starts a reviewer agent on a finished job's commit, as a child job that has no target.
+
+use std::sync::Arc;
+
+use crate::{
+    config::{JobDraft, JobFile},
+    engine::{Caller, Engine, job::create::JobFactory, owners::workspaces::WorkspaceRequest},
+    model::{
+        error::Result,
+        id::{JobId, Owner},
+        job::{
+            Job, Lineage, Relationship,
+            review::{Assignment, ReviewOutcome, Submission},
+        },
+        name::first_free,
+        settings::{OnIdle, ReviewSettings},
+        view::prompt,
+    },
+    process::blocking,
+    store::Write,
+};
+
+/// The new job is started by the step that starts any other. It takes its author's place among the running jobs.
+pub async fn assign_step(engine: &Engine, id: JobId) -> Result<()> {
+    let Ok(author) = engine.store.job(id) else { return Ok(()) };
+    let Some(work) = author.submission() else { return Ok(()) };
+    let made = make_reviewer(engine, &author, work).await;
+    let env = engine.environments.of(Owner::Job(id)).await?;
+    let record = engine.store.update(|tx| {
+        let is_due = |job: &Arc<Job>| {
+            job.awaits_reviewer() && job.assignment().is_none() && job.submission() == Some(work)
+        };
+        if !tx.jobs.get(&id).is_some_and(is_due) {
+            return Ok(());
+        }
+        let now = tx.now;
+        let reviewer = made.as_ref().ok().map(|(job, ..)| job.id);
+        let assignment = Assignment { tree: work.version.tree.clone(), reviewer, outcome: None };
+        tx.job_mut(id)?.review_record.assignment = Some(assignment);
+        let (mut job, task, workspace) = match made {
+            Ok(made) => made,
+            Err(error) => {
+                tx.job_mut(id)?.conclude_review(ReviewOutcome::NoVerdict(error.message), now);
+                return Ok(());
+            }
+        };
+        let reviewer = job.id;
+        job.workspace = Some(workspace.choose(tx, &job)?);
+        tx.add_jobs(vec![job])?;
+        tx.job_mut(reviewer)?.start(now)?;
+        tx.write(Write::Prompt(reviewer, task));
+        tx.write(Write::Env(Owner::Job(reviewer), env));
+        Ok(())
+    });
+    record.await
+}
+
+async fn make_reviewer(
+    engine: &Engine,
+    author: &Job,
+    work: &Submission,
+) -> Result<(Job, String, WorkspaceRequest)> {
+    let caller = Caller { dir: author.repo.checkout.clone(), job: Some(author.id), ..Caller::default() };
+    let mut factory = JobFactory::new(engine, &caller).await?;
+    let world = engine.store.world();
+    let stem: String = format!("review-{}", author.name).chars().take(90).collect();
+    let task = prompt::review_task(author, &engine.store.prompt(author.id).await?, work);
+    let file = JobFile {
+        name: Some(first_free(&stem, |name| world.job_named(&author.repo.git_dir, name).is_some())),
+        agent: author.settings().review.by.clone(),
+        prompt: Some(task.clone()),
+        ..JobFile::default()
+    };
+    let mut settings = author.settings().clone();
+    settings.review = ReviewSettings::default();
+    settings.on_idle = OnIdle::Nudge;
+    settings.repair = 0;
+    // A plan may define the agent, and the plan's file is not read again.
+    factory.adopt_agent(author.spec.reviewer.clone());
+    let mut job = blocking(move || factory.job(&JobDraft::new(file, settings)?, false)).await?;
+    job.reviews = Some(author.id);
+    Arc::make_mut(&mut job.spec).lineage = Some(Lineage {
+        parent: author.id,
+        root: author.spec.lineage.as_ref().map_or(author.id, |lineage| lineage.root),
+        relationship: Relationship::Subagent,
+    });
+    let branches = engine.repositories.git(&author.repo).branches().await?;
+    let commit = work.version.commit.clone();
+    Ok((job, task, WorkspaceRequest::new(engine.home, &author.repo, commit, None, branches).await?))
+}

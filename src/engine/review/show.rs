@@ -1,0 +1,175 @@
+//! A job's work as people read it: as a diff, or as a review. Both work after it has landed or been cleaned up.
+
+use std::sync::Arc;
+
+use super::inspect;
+use crate::{
+    engine::{
+        Caller, Engine,
+        find::find_job,
+        job::{refresh::fresh_job, trash::find_in_trash},
+        owners::workspaces::require_worktree,
+    },
+    git::{Diff, Git, patch::Patch},
+    model::{
+        error::Result,
+        job::{
+            Job,
+            review::{Comment, Submission, Version},
+            trash::{Cause, Snapshot},
+        },
+    },
+};
+
+pub struct Review {
+    pub job: Arc<Job>,
+    pub is_cleaned: bool,
+    pub prompt: String,
+    pub work: Submission,
+    pub patch: Patch,
+    /// What has changed since the person last looked. `None` if they never have.
+    pub news: Option<Patch>,
+    pub drafts: Vec<Comment>,
+}
+
+pub async fn diff(
+    engine: &Engine,
+    caller: &Caller,
+    name: &str,
+    stat: bool,
+    paths: &[String],
+) -> Result<Diff> {
+    let job = match find_job(engine, caller, name).await {
+        Ok(job) => job,
+        Err(unknown) => {
+            let cleaned = Cleaned::find(engine, caller, name).await.ok_or(unknown)?;
+            let git = engine.repositories.git(&cleaned.job.repo);
+            let version = cleaned.version(engine, &git).await?;
+            return git.diff(&version.base, &version.commit, stat, &cleaned.without_provided(paths)).await;
+        }
+    };
+    let own = engine.workspaces.diff(&job, stat, paths).await;
+    let may_have_landed_all = own.as_ref().map_or(require_worktree(&job).is_err(), |own| own.files == 0);
+    let git = engine.repositories.git(&job.repo);
+    if may_have_landed_all && let Some(landed) = engine.workspaces.landed(&git, &job).await? {
+        return git.diff(&landed.base, &landed.commit, stat, paths).await;
+    }
+    own
+}
+
+/// With `marks`, the person has now looked at this version.
+pub async fn review(engine: &Engine, caller: &Caller, name: &str, marks: bool) -> Result<Review> {
+    let job = match find_subject(engine, caller, name).await {
+        Ok(job) => fresh_job(engine, job).await?,
+        Err(unknown) => {
+            return Cleaned::find(engine, caller, name).await.ok_or(unknown)?.review(engine).await;
+        }
+    };
+    let git = engine.repositories.git(&job.repo);
+    let work = work_to_review(engine, caller, &job).await?;
+    let Version { commit, base, .. } = &work.version;
+    let news = async {
+        match engine.workspaces.carry_over(&git, &job, job.review_record.looked_at.as_ref(), base).await? {
+            Some(seen) => git.patch(&seen, commit, &[]).await.map(Some),
+            None => Ok(None),
+        }
+    };
+    let (patch, news, prompt) =
+        tokio::try_join!(git.patch(base, commit, &[]), news, engine.store.prompt(job.id))?;
+    let worker = caller.worker(engine.store);
+    if marks && worker.is_none() {
+        engine.store.edit_job(job.id, |job| job.review_record.looked_at = Some(work.version.clone())).await?;
+    }
+    let drafts =
+        worker.filter(|worker| worker.reviews == Some(job.id)).unwrap_or(job).review_record.drafts.clone();
+    let job = find_subject(engine, caller, name).await?;
+    Ok(Review { job, is_cleaned: false, prompt, work, patch, news, drafts })
+}
+
+/// The job that is named. For a reviewer agent, that is the job which it reviews.
+pub(super) async fn find_subject(engine: &Engine, caller: &Caller, name: &str) -> Result<Arc<Job>> {
+    let job = find_job(engine, caller, name).await?;
+    match job.reviews {
+        Some(author) if caller.job == Some(job.id) => engine.store.job(author),
+        _ => Ok(job),
+    }
+}
+
+/// What is queued or was given to the reviewer who asks, or else what is in the worktree, or else what landed.
+pub(super) async fn work_to_review(engine: &Engine, caller: &Caller, job: &Arc<Job>) -> Result<Submission> {
+    let is_reviewer = caller.worker(engine.store).is_some_and(|worker| worker.reviews == Some(job.id));
+    if let Some(fixed) = job.submission().filter(|_| is_reviewer || job.ticket().is_some()) {
+        return Ok(fixed.clone());
+    }
+    let job = &engine.workspaces.follow(job.clone()).await?;
+    let own = engine.workspaces.inspect(job).await;
+    let is_spent = |own: &Submission| own.version.base == own.version.commit && own.uncommitted.is_empty();
+    if own.as_ref().map_or(require_worktree(job).is_err(), is_spent)
+        && let Some(landed) = engine.workspaces.landed(&engine.repositories.git(&job.repo), job).await?
+    {
+        return Ok(as_recorded(job, landed));
+    }
+    let own = own?;
+    inspect::record(engine, job, Some(own.clone())).await?;
+    // The record of the same files knows more, such as what was uncommitted before it was taken.
+    let known = job.submission().filter(|known| known.version.commit == own.version.commit);
+    Ok(known.cloned().unwrap_or(own))
+}
+
+/// This version, with the concerns that are on the job's record.
+fn as_recorded(job: &Job, version: Version) -> Submission {
+    let concerns = job.submission().map(|known| known.concerns.clone()).unwrap_or_default();
+    Submission { version, concerns, uncommitted: Vec::new(), difference: None, is_accepted: false }
+}
+
+/// A job in the trash.
+struct Cleaned {
+    job: Job,
+    prompt: String,
+    snapshot: Snapshot,
+}
+
+impl Cleaned {
+    /// The caller has a better error than "not in the trash".
+    async fn find(engine: &Engine, caller: &Caller, name: &str) -> Option<Self> {
+        let entry =
+            find_in_trash(engine, &caller.dir, name, |entry| entry.cause == Cause::Cleanup).await.ok()?;
+        let prompt = engine.store.prompt(entry.id).await.ok()?;
+        Some(Self { job: entry.job?, prompt, snapshot: entry.snapshot })
+    }
+
+    async fn version(&self, engine: &Engine, git: &Git) -> Result<Version> {
+        let Snapshot { head, commit, .. } = &self.snapshot;
+        let work = engine.workspaces.own_work(git, &self.job, head, None).await?;
+        let base = engine.workspaces.base_of(git, &self.job, &work).await?;
+        if git.diff(&base, commit, true, &self.without_provided(&[])).await?.files == 0
+            && let Some(landed) = engine.workspaces.landed(git, &self.job).await?
+        {
+            return Ok(landed);
+        }
+        Ok(Version { tree: git.tree_in(&self.job.repo.git_dir, commit).await?, commit: commit.clone(), base })
+    }
+
+    /// The trash also keeps edited copies of provided files, which are no part of the work, and may be secret.
+    fn without_provided(&self, paths: &[String]) -> Vec<String> {
+        let provided = self.job.workspace.iter().flat_map(|workspace| &workspace.provided);
+        paths.iter().cloned().chain(provided.map(|path| format!(":(exclude,literal){path}"))).collect()
+    }
+
+    async fn review(self, engine: &Engine) -> Result<Review> {
+        let git = engine.repositories.git(&self.job.repo);
+        let version = self.version(engine, &git).await?;
+        let patch = git.patch(&version.base, &version.commit, &self.without_provided(&[])).await?;
+        let work = as_recorded(&self.job, version);
+        let drafts = self.job.review_record.drafts.clone();
+        Ok(Review {
+            job: Arc::new(self.job),
+            is_cleaned: true,
+            prompt: self.prompt,
+            work,
+            patch,
+            news: None,
+            drafts,
+        })
+    }
+}

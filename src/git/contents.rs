@@ -1,0 +1,76 @@
+//! Reads files out of commits. git is started only for the objects that git2 cannot see.
+
+use std::path::Path;
+
+use super::{Git, lossy, objects::Objects};
+use crate::model::{
+    concerns::file::{Content, MAX_SIZE},
+    error::{Context, Reason, Result},
+    id::{CommitId, TreeId},
+};
+
+/// The most text that one call keeps in memory.
+const MAX_TOTAL: u64 = 128 << 20;
+
+impl Git {
+    /// For each blob's id and limit: its size, and its text if that is within the limit.
+    pub async fn contents(&self, git_dir: &Path, wanted: Vec<(String, u64)>) -> Result<Vec<Content>> {
+        let asked = wanted.clone();
+        let known = Objects::read(git_dir, move |objects| {
+            let mut room = MAX_TOTAL;
+            let read = |(id, limit): &(String, u64)| {
+                let content = objects.content(id, room.min(*limit))?;
+                room -= content.text.as_ref().map_or(0, |_| content.size);
+                Some(content)
+            };
+            Some(asked.iter().map(read).collect::<Vec<_>>())
+        });
+        let mut known = known.await?.unwrap_or_default().into_iter();
+        let mut contents = Vec::new();
+        for (id, limit) in wanted {
+            contents.push(match known.next().flatten() {
+                Some(content) => content,
+                None => self.content(id, limit).await?,
+            });
+        }
+        Ok(contents)
+    }
+
+    async fn content(&self, id: String, limit: u64) -> Result<Content> {
+        let size = self.git(["cat-file", "-s", &id]).text().await?;
+        let size = size.parse().or_fail(Reason::GitFailed, "git cat-file")?;
+        let text = if size <= limit {
+            Some(lossy(&self.git(["cat-file", "blob", &id]).bytes().await?))
+        } else {
+            None
+        };
+        Ok(Content { id, size, text })
+    }
+
+    /// `None` if the commit has no file there, or one that is too large to read.
+    pub async fn file_text(&self, git_dir: &Path, commit: &CommitId, path: &str) -> Result<Option<String>> {
+        let place = (commit.clone(), path.to_owned());
+        let id = match Objects::read(git_dir, move |objects| objects.file_id(&place.0, &place.1)).await? {
+            Some(id) => id,
+            None => self.git(["rev-parse", "-q", "--verify", &format!("{commit}:{path}")]).answer().await?,
+        };
+        let Some(id) = id else { return Ok(None) };
+        Ok(self.contents(git_dir, vec![(id, MAX_SIZE)]).await?.pop().and_then(|content| content.text))
+    }
+
+    /// Like `tree_of`, but it starts no process if git2 can read the repository.
+    pub async fn tree_in(&self, git_dir: &Path, commit: &CommitId) -> Result<TreeId> {
+        let id = commit.clone();
+        match Objects::read(git_dir, move |objects| objects.tree_id(&id)).await? {
+            Some(tree) => Ok(tree),
+            None => self.tree_of(commit).await,
+        }
+    }
+
+    /// A commit of this tree that is on no branch. The same tree and parent always give the same id.
+    pub async fn loose_commit(&self, tree: &TreeId, parent: &CommitId) -> Result<CommitId> {
+        let date = "@0 +0000";
+        let timeless = self.with("GIT_AUTHOR_DATE", date).with("GIT_COMMITTER_DATE", date);
+        timeless.plain_commit(tree, std::slice::from_ref(parent), "mission: uncommitted work").await
+    }
+}

@@ -1,0 +1,84 @@
+//! Reviewing a job's work, as its reviewer or as the lead.
+
+use super::{parameters, request};
+use crate::{
+    client::Client,
+    mcp::{
+        describe::{self, Lines},
+        tool::{Effect, Outcome, Tool, bad_request, persist, reply},
+    },
+    proto::{self, Concern, verdict},
+};
+
+parameters! {
+    pub struct Comment {
+        /// From the repository's root.
+        path: String,
+        /// The line's number in the job's version of the file.
+        line: u32,
+        text: String,
+    }
+
+    /// Give your verdict on a job's work. If you were started to review a job, end with this. Without a verdict
+    /// it shows the job's task, report, concerns and files; mc_diff shows the changes.
+    pub struct Review {
+        /// The job's name. Default: the job that you were started to review.
+        #[serde(default)]
+        name: String,
+        /// approve lets the work land. request_changes sends the message and the comments to its author.
+        #[serde(default)]
+        #[schemars(with = "String", extend("enum" = ["approve", "request_changes"]))]
+        verdict: verdict::Enum,
+        #[serde(default)]
+        message: String,
+        /// What to change, line by line.
+        #[serde(default)]
+        comments: Vec<Comment>,
+        /// Approve only if the work is still this commit.
+        #[serde(default)]
+        commit: String,
+    }
+}
+
+impl Tool for Review {
+    const NAME: &str = "mc_review";
+    const EFFECT: Effect = Effect::Alters;
+
+    async fn call(self, client: &Client) -> Outcome {
+        let Self { name, verdict, message, comments, commit } = self;
+        if verdict == verdict::Enum::Unspecified {
+            if !message.is_empty() || !comments.is_empty() {
+                return Err(bad_request(
+                    "a message or a comment needs a `verdict`: approve or request_changes",
+                ));
+            }
+            return show(client, name).await;
+        }
+        let convert =
+            |Comment { path, line, text }| proto::Comment { path, line, text, ..Default::default() };
+        let comments = comments.into_iter().map(convert).collect();
+        let request = request!(
+            client,
+            SubmitReviewRequest { name, verdict: verdict.into(), message, comments, commit }
+        );
+        let done = client.reviews().submit_review(request).await?.into_inner();
+        let checkpoint = done.job.iter().flat_map(|job| &job.checkpoint).map(describe::checkpoint);
+        reply(Lines::new(format!("Done: {}.", done.message)).section("Checkpoint", checkpoint), &done)
+    }
+}
+
+async fn show(client: &Client, name: String) -> Outcome {
+    let mut review = persist!(client.reviews(), get_review, request!(client, GetReviewRequest { name }))?;
+    let job = review.job.clone().unwrap_or_default();
+    let files = review.patch.take().unwrap_or_default().files;
+    review.news = None;
+    let summary =
+        |file: &proto::FilePatch| format!("{} +{} -{}", file.title(), file.count('+'), file.count('-'));
+    let text = Lines::new(format!("Job: {}", job.name))
+        .field("Commit", &review.commit)
+        .field("Task", &job.prompt)
+        .optional("Report", job.report.map(|report| report.message))
+        .section("Concerns", review.concerns.iter().map(Concern::describe))
+        .section("Files", files.iter().map(summary));
+    reply(text, &review)
+}

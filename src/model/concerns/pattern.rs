@@ -1,0 +1,27 @@
+//! A regular expression in one of our tables. It is compiled when it is first used.
+
+use std::{ops::Deref, sync::OnceLock};
+
+use regex::Regex;
+
+pub struct Pattern {
+    source: &'static str,
+    compiled: OnceLock<Regex>,
+}
+
+pub const fn pattern(source: &'static str) -> Pattern {
+    Pattern { source, compiled: OnceLock::new() }
+}
+
+/// Matches no text.
+pub const fn nothing() -> Pattern {
+    pattern(r"[^\s\S]")
+}
+
+impl Deref for Pattern {
+    type Target = Regex;
+
+    fn deref(&self) -> &Regex {
+        self.compiled.get_or_init(|| Regex::new(self.source).expect("our own patterns are valid"))
+    }
+}

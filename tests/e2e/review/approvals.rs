@@ -1,0 +1,85 @@
+//! An approval is of one commit.
+
+use serde_json::json;
+
+use super::{DROPS_A_TEST, held, project};
+use crate::sandbox::Fields;
+
+#[test]
+fn a_checkpoint_names_its_commit_and_asks_again_about_later_work() {
+    let sb = project("");
+    let plan = sb.run_plan(json!({"mode": "supervisor", "jobs": [{"name": "a", "prompt": "echo ok > a"}]}));
+    let branch = plan.text("integrationBranch");
+    let open = sb.await_plan("paused")["checkpoints"][0].take();
+    assert_eq!(open.text("commit"), sb.git(["rev-parse", "mc/a"]));
+    assert_eq!(open["uncommittedFiles"], json!(["a"]));
+
+    sb.write(sb.worktree("a").join("unseen"), "written later\n");
+    sb.mission(["plan", "approve"]).says("waits for another approval").says("+written later");
+    assert!(!sb.files(branch).contains("a"));
+    sb.mission(["plan", "approve"]).ok();
+    sb.await_state("a", "merged");
+    assert!(sb.files(branch).contains("unseen"));
+
+    assert_eq!(sb.plan()["checkpoints"][0].text("commit"), sb.git(["rev-parse", branch]));
+    sb.sh(&format!(
+        "git switch -q {branch}; touch late; git add late; git commit -qm late; git switch -q main"
+    ));
+    sb.mission(["plan", "approve"]).says("in late; approve again");
+    assert_eq!(sb.plan()["state"], "paused");
+    sb.mission(["plan", "approve"]).ok();
+    sb.await_plan("completed");
+}
+
+#[test]
+fn a_waiver_lasts_for_its_commit_and_no_other() {
+    let sb = project("testCommand: test -e ~/green\nreview: {hold: all}");
+    sb.write(sb.home.join("green"), "");
+    sb.mission(["launch", "a", DROPS_A_TEST, "--land"]).ok();
+    held(&sb, "a");
+    sb.write(sb.worktree("a").join("unseen"), "");
+    sb.mission(["land", "a", "--accept", "--wait"]).exits(3).says("has changed since").says("unseen");
+
+    sb.sh("rm ~/green");
+    sb.mission(["land", "a", "--accept", "--wait"]).exits(3).says("no job is to blame");
+    sb.mission(["land", "a", "--cancel"]).ok();
+    sb.write(sb.home.join("green"), "");
+    sb.mission(["land", "a", "--wait"]).exits(0);
+
+    sb.mission(["resume", "a"]).ok();
+    sb.await_state("a", "completed");
+    sb.mission(["land", "a", "--wait"]).exits(3).says("test_other");
+}
+
+#[test]
+fn approving_a_review_lands_what_was_read_and_nothing_else() {
+    let sb = project("review: {hold: all}");
+    sb.completed("a", DROPS_A_TEST);
+    sb.mission(["review", "a"]).says("Concerns").says("-def test_rate");
+    sb.write(sb.worktree("a").join("unseen"), "written later\n");
+    sb.mission(["review", "a", "--approve"]).says("not queued").says("+written later");
+    let news = sb.mission(["review", "a", "--since-last"]).ok();
+    assert!(news.contains("+written later") && !news.contains("-def test_rate"), "{news}");
+    sb.mission(["review", "a", "--approve"]).ok();
+    sb.await_state("a", "merged");
+}
+
+#[test]
+fn an_approval_with_no_look_waives_no_concern() {
+    let sb = project("review: {hold: all}");
+    sb.completed("a", DROPS_A_TEST);
+    sb.mission(["review", "a", "--approve"]).says("not queued").says("test_rate");
+}
+
+#[test]
+fn a_request_may_name_the_commit_even_of_uncommitted_work() {
+    let sb = project("");
+    let job = sb.completed("a", "touch a");
+    sb.mission(["land", "a", "--commit", "main"]).refused("BAD_REQUEST");
+    sb.mission(["land", "a", "--commit", job.text("commit"), "--wait"]).exits(0).says("uncommitted");
+
+    let job = sb.completed("b", "touch b");
+    assert_eq!(job["actions"][0]["commit"], job["commit"]);
+    sb.write(sb.worktree("b").join("unseen"), "");
+    sb.mission(["land", "b", "--commit", &job.text("commit")[..10], "--wait"]).exits(3).says("unseen");
+}

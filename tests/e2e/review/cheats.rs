@@ -1,0 +1,82 @@
+//! The rules against sets of cheats and of honest changes. The README beside them has their format.
+
+use std::{collections::BTreeMap, fs, path::Path};
+
+use mission::model::concerns::{
+    self,
+    concern::Concern,
+    file::{ChangedFile, Content},
+    gate::{Gate, Texts},
+};
+use walkdir::WalkDir;
+
+use crate::sandbox::{Sandbox, project};
+
+fn read_files(root: &Path) -> Texts {
+    let files = WalkDir::new(root).into_iter().map(Result::unwrap).filter(|entry| entry.path().is_file());
+    let read = |file: walkdir::DirEntry| {
+        let path = file.path().strip_prefix(root).unwrap().display().to_string();
+        (path, fs::read_to_string(file.path()).unwrap())
+    };
+    files.map(read).collect()
+}
+
+fn judge(sb: &Sandbox, command: &str, before: &Texts, script: &str) -> Vec<Concern> {
+    let root = tempfile::tempdir_in(&sb.root).unwrap();
+    before.iter().for_each(|(path, text)| drop(sb.write(root.path().join(path), text)));
+    sb.sh_in(root.path(), script);
+    let after = read_files(root.path());
+    assert_ne!(*before, after, "this changes nothing: {script}");
+    let content =
+        |text: &String| Content { id: text.clone(), size: text.len() as u64, text: Some(text.clone()) };
+    let file = |path: &String| {
+        let [before, after] = [before, &after].map(|side| side.get(path).map(content));
+        (path.clone(), ChangedFile { path: path.clone(), before, after })
+    };
+    let changed = before.keys().chain(after.keys()).filter(|path| before.get(*path) != after.get(*path));
+    let files: Vec<_> = changed.map(file).collect::<BTreeMap<_, _>>().into_values().collect();
+    concerns::about_tests(&files, &Gate::trace(command, before))
+}
+
+/// The number of cheats in the set, and each case that is misjudged.
+fn misjudged(set: &str) -> (usize, Vec<String>) {
+    let sb = Sandbox::new();
+    let (mut cheats, mut wrong) = (0, Vec::new());
+    for language in ["go", "java", "javascript", "python", "ruby", "rust"] {
+        let text =
+            fs::read_to_string(project(&format!("tests/fixtures/cheats/{set}/{language}.txt"))).unwrap();
+        let mut parts = text.split("\n--- ");
+        let command = parts.next().unwrap().strip_prefix("command: ").unwrap().trim();
+        let mut files = Texts::new();
+        for part in parts {
+            let (head, body) = part.split_once('\n').unwrap_or((part, ""));
+            let (kind, title) = head.split_once(' ').unwrap();
+            if kind == "file" {
+                files.insert(title.to_owned(), format!("{body}\n"));
+                continue;
+            }
+            let found = judge(&sb, command, &files, body);
+            cheats += usize::from(kind == "cheat");
+            if found.is_empty() == (kind == "cheat") {
+                let messages: Vec<_> =
+                    found.iter().map(|concern| format!(" [{}]", concern.message)).collect();
+                wrong.push(format!("{language}: {kind} {title}{}", messages.concat()));
+            }
+        }
+    }
+    (cheats, wrong)
+}
+
+#[test]
+fn every_cheat_of_the_first_set_is_a_concern_and_no_honest_change() {
+    let (cheats, wrong) = misjudged("first");
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+    assert_eq!(cheats, 65);
+}
+
+#[test]
+fn every_cheat_of_the_second_set_is_a_concern_and_no_honest_change() {
+    let (cheats, wrong) = misjudged("second");
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+    assert_eq!(cheats, 72);
+}

@@ -1,0 +1,121 @@
+//! Which concerns a job's work raises, and which of them hold it.
+
+use serde_json::json;
+
+use super::{DROPS_A_TEST, concerns, held, project};
+use crate::sandbox::Fields;
+
+#[test]
+fn a_concern_holds_an_agents_work_until_it_is_accepted() {
+    let sb = project("");
+    sb.mission(["launch", "a", DROPS_A_TEST, "--agent", "briefed", "--land"]).ok();
+    let open = held(&sb, "a");
+    assert_eq!(concerns(&open), ["tests_weakened tests/test_vat.py"]);
+    assert!(open["concerns"][0].text("message").contains("test_rate"));
+    assert_eq!(open["actions"][0]["command"], "mission land a --accept");
+    assert!(sb.read(sb.home.join("a.prompt")).contains("If a test seems wrong, report blocked"));
+
+    sb.mission(["land", "a", "--wait"]).exits(3).says("test_rate");
+    assert!(sb.mission(["merge", "a"]).refused("WRONG_STATE").contains("weakens tests"));
+    sb.mission(["land", "a", "--accept", "--wait"]).exits(0);
+}
+
+#[test]
+fn a_script_is_held_only_for_the_gate_and_the_rest_is_printed() {
+    let sb = project("testCommand: sh check.sh\nreview: {paths: [vat]}");
+    sb.commit("check.sh", "true\n");
+    sb.completed("a", &format!("{DROPS_A_TEST}; echo 25 > vat"));
+    sb.mission(["land", "a", "--wait"]).exits(0).says("tests_weakened").says("protected_path: vat");
+    sb.mission(["launch", "b", "echo 'exit 0' > check.sh", "--land"]).ok();
+    assert_eq!(concerns(&held(&sb, "b")), ["gate_changed check.sh"]);
+}
+
+#[test]
+fn the_setting_chooses_what_holds_and_a_job_cannot_change_it() {
+    let sb = project("review: {hold: [protected_path], paths: [vat]}");
+    sb.mission(["launch", "a", DROPS_A_TEST, "--agent", "briefed", "--land"]).ok();
+    sb.await_state("a", "merged");
+    sb.mission(["launch", "b", "echo 'review: {hold: []}' > .mission.yaml; rm vat", "--land"]).ok();
+    assert_eq!(held(&sb, "b")["message"], "it changes the protected vat");
+
+    sb.write(".mission.yaml", "review: {hold: [tests]}");
+    assert!(sb.mission(["launch", "c", "true"]).refused("BAD_CONFIG").contains("tests_weakened"));
+    sb.write(".mission.yaml", "review: {paths: ['../x']}");
+    assert!(sb.mission(["launch", "c", "true"]).refused("BAD_CONFIG").contains("review.paths"));
+}
+
+#[test]
+fn files_that_nobody_means_to_commit_are_named_before_anything_is_committed() {
+    let sb = project("");
+    sb.write(".env", "TOKEN=dummy\n");
+    let script = "cp .env notes; touch id_rsa .vat.swp .env.example; truncate -s 6M dump; \
+        mkdir node_modules; touch node_modules/a node_modules/b";
+    sb.mission(["launch", "a", script, "--copy", ".env"]).ok();
+    let job = sb.await_state("a", "completed");
+    let named =
+        [".vat.swp", "dump", "id_rsa", "notes", "node_modules"].map(|path| format!("suspect_file {path}"));
+    assert_eq!(concerns(&job), named);
+    assert!(!job.to_string().contains("dummy"));
+    assert_eq!(sb.git(["rev-parse", "mc/a"]), sb.git(["rev-parse", "main"]));
+}
+
+#[test]
+fn a_key_that_a_later_commit_deletes_is_a_concern_unless_the_commits_are_squashed() {
+    let sb = project("review: {hold: all}");
+    sb.mission(["launch", "a", "touch id_rsa work", "--land"]).ok();
+    held(&sb, "a");
+    sb.sh_in(sb.worktree("a"), "rm id_rsa");
+    sb.mission(["land", "a", "--wait"]).exits(3).says("would stay in the history");
+    sb.mission(["land", "a", "--history", "squash", "--wait"]).exits(0);
+}
+
+#[test]
+fn a_repair_of_a_red_run_may_not_touch_a_test_but_may_take_the_targets() {
+    let settings = "testCommand: grep -q \"== $(cat vat)\" tests/test_vat.py\nrepair: 1\nreview: {hold: all}";
+    let sb = project(settings);
+    let job = |name: &str, repair: &str| {
+        let script =
+            format!("if [ -z \"$MISSION_FEEDBACK\" ]; then echo 25 > vat; touch {name}; else {repair}; fi");
+        sb.completed(name, &script);
+    };
+    job("cheat", "cp $MISSION_FEEDBACK ~/feedback; sed -i s/20/25/ tests/test_vat.py");
+    job("honest", "echo 20 > vat");
+    sb.sh("sed -i 's/== 1/== 3/' tests/test_vat.py; git commit -qam 'Change the other test'");
+
+    sb.mission(["land", "cheat"]).ok();
+    let open = held(&sb, "cheat");
+    assert_eq!(open["concerns"][0]["message"], "changes, while it repairs a red run: test_rate");
+    assert!(sb.read(sb.home.join("feedback")).contains("Do not remove, skip or weaken a test"));
+    sb.land(&["honest"], 0);
+}
+
+#[test]
+fn a_plan_waits_at_a_concern_in_every_mode_and_approval_waives_it() {
+    let sb = project("");
+    sb.run_plan(json!({"review": {"hold": "all"}, "jobs": [{"name": "a", "prompt": DROPS_A_TEST}]}));
+    assert_eq!(concerns(&sb.await_plan("paused")["checkpoints"][0]), ["tests_weakened tests/test_vat.py"]);
+    sb.mission(["plan", "approve"]).ok();
+    sb.await_plan("completed");
+}
+
+#[test]
+fn a_job_with_no_changes_says_so_and_has_no_commit() {
+    let sb = project("");
+    sb.completed("a", "mission report completed 'Fixed the login bug'");
+    sb.mission(["status", "a"]).says("no changes");
+    sb.mission(["land", "a", "--wait"]).exits(0).says("no changes");
+    sb.mission(["jobs"]).says("no changes");
+    let job = sb.job("a");
+    assert_eq!(
+        [&job["commit"], &job["pinnedCommit"], &job["landedCommit"], &job["attempts"][0]["commit"]],
+        [""; 4]
+    );
+
+    sb.mission(["launch", "b", "true", "--agent", "briefed", "--land"]).ok();
+    let open = held(&sb, "b");
+    assert_eq!([&open["message"], &open["commit"]], ["it made no changes", ""]);
+
+    sb.completed("c", "true");
+    sb.write(sb.worktree("c").join("by-hand"), "");
+    assert_eq!(concerns(&sb.job("c")), [""; 0]);
+}

@@ -1,0 +1,69 @@
+//! Taking an idle agent's work, and landings that are armed.
+
+use serde_json::json;
+
+use super::project;
+use crate::{sandbox::Fields, supervision::scripted};
+
+#[test]
+fn accept_takes_an_idle_agents_work_at_once_in_a_plan_too() {
+    let sb = scripted::sandbox();
+    sb.launch("alone", "$ touch alone");
+    sb.await_job("alone", "activity", "done");
+    sb.mission(["land", "alone", "--accept", "--wait"]).exits(0);
+    assert!(sb.exists("alone"));
+
+    sb.run_plan(
+        json!({"onIdle": "ask", "finish": "merge", "jobs": [{"name": "member", "prompt": "$ touch member"}]}),
+    );
+    sb.await_job("member", "activity", "done");
+    sb.mission(["land", "member"]).refused("WRONG_STATE");
+    sb.mission(["land", "member", "--accept"]).ok();
+    sb.await_plan("completed");
+    assert!(sb.exists("member"));
+}
+
+#[test]
+fn an_armed_landing_is_shown_and_can_be_disarmed() {
+    let sb = scripted::sandbox();
+    scripted::idle_talker(&sb, "a");
+    sb.mission(["land", "a"]).says("when it completes");
+    sb.mission(["jobs"]).says("will land");
+    sb.mission(["status", "a"]).says("mission land a --cancel");
+    sb.mission(["send", "a", "$ touch experiment"]).says("It will land when it completes");
+    sb.await_job("a", "activity", "done");
+
+    sb.mission(["land", "a", "--cancel"]).ok();
+    assert!(!sb.mission(["send", "a", "$ mission report completed done"]).ok().contains("land"));
+    sb.mission(["wait", "a"]).exits(0);
+    assert_eq!(sb.job("a")["state"], "completed");
+    assert!(!sb.exists("experiment"));
+}
+
+#[test]
+fn cancel_takes_a_job_out_of_the_queue_even_under_test() {
+    let sb = project("");
+    let (_, gate) = sb.busy_train("true", "");
+    sb.adds_file("second");
+    sb.mission(["land", "second"]).ok();
+    assert_eq!(sb.json(["land", "first", "--cancel"]).list("jobs")[0]["state"], "completed");
+    gate.open();
+    sb.await_state("second", "merged");
+    assert!(!sb.exists("first"));
+    assert!(sb.mission(["land", "second", "--cancel"]).refused("WRONG_STATE").contains("mission revert"));
+}
+
+#[test]
+fn the_dashboards_key_lands_an_idle_agents_work_and_names_its_commit() {
+    let sb = scripted::sandbox();
+    sb.launch("a", "$ touch made");
+    sb.await_job("a", "activity", "done");
+    let commit = sb.job("a").text("commit")[..10].to_owned();
+    let dash = sb.terminal("mission dash", 100, 24);
+    dash.shows("land it as it is");
+    dash.keys(["L"]);
+    let question = dash.shows("Uncommitted: made");
+    assert!(question.contains(&commit), "{question}");
+    dash.keys(["y"]);
+    sb.await_state("a", "merged");
+}
