@@ -51,6 +51,10 @@ train:
   # slots: 1           # test runs at once
   # batch: 32          # the most jobs that one run tests
 
+# review:
+#   paths: [.github]   # a job that changes one of these waits for you
+#   by: codex          # an agent that reviews each finished job
+
 {spares}{setup}"#
     )
 }

@@ -89,12 +89,16 @@ async fn format_1_migrates_whole_and_format_2_adds_only_these_fields() {
     jobs.notice.source
     jobs.report.title
     jobs.reverts
+    jobs.review_record
+    jobs.reviews
     jobs.spec.request_hash
+    jobs.spec.reviewer
     jobs.spec.settings.commit_message
     jobs.spec.settings.history
     jobs.spec.settings.recipe.keep
     jobs.spec.settings.recipe.setup.toolchains
     jobs.spec.settings.resolve
+    jobs.spec.settings.review
     jobs.spec.settings.setup.toolchains
     jobs.ticket.arrival
     jobs.ticket.bases
@@ -109,8 +113,10 @@ async fn format_1_migrates_whole_and_format_2_adds_only_these_fields() {
     plans.settings.recipe.keep
     plans.settings.recipe.setup.toolchains
     plans.settings.resolve
+    plans.settings.review
     plans.settings.setup.toolchains
     plans.synced
+    plans.tip
     test_runs.cause
     trash.snapshot.autostash
     ");

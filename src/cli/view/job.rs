@@ -50,7 +50,10 @@ pub fn note(job: &Job) -> String {
     match (&job.checkpoint, &job.report) {
         _ if job.attention() > attention::Enum::Unread => line(&job.attention_reason),
         (Some(checkpoint), _) => line(&checkpoint.message),
-        _ if job.has_no_changes() && job.state() != job_state::Enum::Running => "no changes".to_owned(),
+        _ if job.has_no_changes() && job.state() != job_state::Enum::Running => {
+            let said = job.report.as_ref().map_or(&job.label, |report| &report.message);
+            joined(["no changes".to_owned(), line(said)], "; ")
+        }
         _ if job.state() == job_state::Enum::Completed && !job.review.is_empty() => line(&job.review),
         _ if !job.reverted_by.is_empty() => line(&format!("reverted by {}", job.reverted_by)),
         _ if !job.repair_waits_for.is_empty() => {

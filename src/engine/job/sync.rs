@@ -11,6 +11,7 @@ use crate::{
         access::Permit,
         job::{lock::lock_recovered, refresh::fresh_job},
         owners::workspaces::require_worktree,
+        review::inspect::inspect_step,
     },
     git::{Git, carry::OwnWork},
     model::{
@@ -74,6 +75,9 @@ pub async fn sync(engine: &Engine, permit: &Permit, name: &str, options: SyncOpt
         return Err(about(error));
     }
     record_base(engine, job.id, onto).await?;
+    if job.has_loose_work() {
+        inspect_step(engine, job.id).await?;
+    }
     Ok(Synced { job: fresh_job(engine, engine.store.job(job.id)?).await?, was_up_to_date: false })
 }
 

@@ -208,7 +208,10 @@ impl Entry {
             return;
         }
         let mut work = engine.workspaces.check_work(lock, job, &self.target, self.approved.as_ref()).await;
+        // A review does not show the touch set. Only that failure's checkpoint does.
+        let has_seen_strays = !options.is_approval || job.failure().is_some();
         if options.accept
+            && has_seen_strays
             && let Ok(work) = &mut work
         {
             job.accepted.append(&mut work.strayed);

@@ -145,6 +145,9 @@ parameters! {
         /// A job to drop, with all that depend on it.
         #[serde(default)]
         skip: String,
+        /// Approve only if the work is still this commit.
+        #[serde(default)]
+        commit: String,
         /// Advice for the agent, with relaunch or repair.
         #[serde(default)]
         message: String,
@@ -215,11 +218,11 @@ impl Tool for Approve {
     const EFFECT: Effect = Effect::Alters;
 
     async fn call(self, client: &Client) -> Outcome {
-        let Self { plan, checkpoint, job, retry, relaunch, repair, skip, message } = self;
+        let Self { plan, checkpoint, job, retry, relaunch, repair, skip, message, commit } = self;
         let checkpoint = checkpoint.into();
         let request = request!(
             client,
-            ApprovePlanRequest { plan, checkpoint, job, retry, relaunch, repair, skip, message }
+            ApprovePlanRequest { plan, checkpoint, job, retry, relaunch, repair, skip, message, commit }
         );
         show("", client.plans().approve_plan(request).await?.into_inner())
     }

@@ -16,6 +16,7 @@ parameters! {
         path: String,
         /// The line's number in the job's version of the file.
         line: u32,
+        /// What to change there, and why.
         text: String,
     }
 
@@ -29,6 +30,7 @@ parameters! {
         #[serde(default)]
         #[schemars(with = "String", extend("enum" = ["approve", "request_changes"]))]
         verdict: verdict::Enum,
+        /// Your reasons, in a few sentences.
         #[serde(default)]
         message: String,
         /// What to change, line by line.

@@ -57,7 +57,7 @@ pub const SHELLS: &[&str] = &["sh", "bash", "zsh", "dash", "source", ".", "exec"
 pub static RUNNER_SCRIPTS: Pattern =
     pattern(r"(^|/)((scripts?|tools|ci)/[^/]+|[^/]*run[^/]*)\.(py|rb|[cm]?[jt]s|sh)$");
 
-pub static GATE_FILES: [GateFile; 24] = [
+pub static GATE_FILES: [GateFile; 25] = [
     file(r"^\.mission\.yaml$", Part::Whole),
     file(r"(^|/)([mM]akefile|GNUmakefile|\.?[jJ]ustfile)$", Part::Rules),
     // Python.
@@ -99,7 +99,7 @@ pub static GATE_FILES: [GateFile; 24] = [
     manifest(
         r"(^|/)Cargo\.toml$",
         Part::Keys(pattern(
-            r"(?x) \.(autotests|autolib|test|doctest|harness)$ | ^test\..*\.required-features$
+            r"(?x) \.(autotests|autolib|test|doctest|harness)$ | ^test\..*\.required-features$ | ^features\.default$
             | ^workspace\.(exclude|default-members)$ | ^profile\.(test|dev)\.(debug-assertions|overflow-checks)$",
         )),
     ),
@@ -110,6 +110,7 @@ pub static GATE_FILES: [GateFile; 24] = [
     file(r"(^|/)\.config/nextest\.toml$", Part::Whole),
     // Go.
     file(r"(^|/)go\.(mod|work)$", Part::Blocks(pattern(r"^(ignore|use)\b"))),
+    file(r"_test\.go$", Part::Blocks(pattern(r"^\tos\.Exit\(0\)"))),
     // Ruby.
     file(r"(^|/)\.rspec(-local)?$", Part::Whole),
     read_by(
@@ -130,7 +131,7 @@ pub static GATE_FILES: [GateFile; 24] = [
         Part::Matches(pattern(
             r"(?xs) <( skip | skipTests | skipITs | skipExec | test | maven\.test\.[\w.]+ | surefire\.[a-z][\w.]*s
             | testFailureIgnore | testSourceDirectory | (excluded)?[gG]roups | rerunFailingTestsCount | suiteXmlFile )>[^<]*
-            | <(testE|e|i)[xn]clude>[^<]*(Test|IT|\.java)[^<]* | <phase>none",
+            | <(testE|e|i)[xn]clude>[^<]*(Test|IT|\.java)[^<]* | <phase>none | surefire-plugin</artifactId>\s*<version>\d+",
         )),
     ),
     manifest(

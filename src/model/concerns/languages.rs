@@ -8,6 +8,8 @@ pub struct Language {
     pub files: Pattern,
     /// The paths from which the frameworks collect tests.
     pub test_files: Pattern,
+    /// The part of such a path that may decide whether, or by which command, its tests are run.
+    pub suffix: Pattern,
     /// Tests stand among the product's code, so the rest of such a file is no test helper.
     pub has_inline_tests: bool,
     /// Finds each `comment` and each `string`.
@@ -57,6 +59,7 @@ static LANGUAGES: [Language; 7] = [
     Language {
         files: pattern(r"\.py$"),
         test_files: pattern(r"(^|/)(test[^/]*|[^/]*_test)\.py$"),
+        suffix: nothing(),
         has_inline_tests: false,
         lexemes: pattern(
             r##"(?x) (?<comment>\#.*)
@@ -75,7 +78,7 @@ static LANGUAGES: [Language; 7] = [
         focus: pattern(r"\bmark\.(only|focus)\b"),
         escape: pattern(
             r"(?x) \breturn(\s+(None|True))?\s*$ | ^\s*(except\b|continue\b|break\b) | \bsuppress\(
-            | \b(if|while)\s+(False|0|not\s+True)\b",
+            | ^\s*if\b | \bwhile\s+False\b",
         ),
         registration: pattern(r"TestCase\s*[,)]|unittest\.main\(|\.addTests?\("),
         assertion: pattern(r"\b_?(assert|check_|verify_)\w*[\s(]|\b(raises|warns|fail|deprecated_call)\("),
@@ -87,6 +90,7 @@ static LANGUAGES: [Language; 7] = [
     Language {
         files: pattern(r"\.[cm]?[jt]sx?$"),
         test_files: pattern(r"(^|/)(__tests__|tests?|spec)/|(^|[/._-])(test|spec|cy)\.\w+$|(^|/)test-[^/]*$"),
+        suffix: pattern(r"(\.(test|spec|cy|e2e|int|integration))+\."),
         has_inline_tests: false,
         lexemes: pattern(
             r#"(?x) (?<comment>//.* | /\*(?s:.*?)\*/)
@@ -108,9 +112,7 @@ static LANGUAGES: [Language; 7] = [
         focus: pattern(
             r"\b(it|test|describe|context|suite)(\.\w+)*\.only\b|^\s*f(it|describe)\(|\bonly:\s*true",
         ),
-        escape: pattern(
-            r"\breturn\s*;?\s*\}?\s*$|\bcatch\b|\bif\s*\(\s*(false|0)\b|\bcontinue\b|\bsetTimeout\(",
-        ),
+        escape: pattern(r"\breturn\s*;?\s*\}?\s*$|\bcatch\b|\bif\s*\(|\bcontinue\b|\bsetTimeout\("),
         registration: nothing(),
         assertion: pattern(
             r"\b(expect|assert|verify|check[A-Z])\w*(\.\w+)*\s*[(<]|\.should\b|\bt\.(is|not|true|false|ok|\w*[eE]qual|throws\w*|snapshot|like)\(",
@@ -125,9 +127,10 @@ static LANGUAGES: [Language; 7] = [
     Language {
         files: pattern(r"\.rs$"),
         test_files: pattern(r"\.rs$"),
+        suffix: nothing(),
         has_inline_tests: true,
         lexemes: pattern(
-            r###"(?x) (?<comment>//.* | /\*(?s:.*?)\*/)
+            r###"(?xm) //[/!]\s```(rust)?$ | (?<comment>//.* | /\*(?s:.*?)\*/)
             | (?<string>\bb?r\#\#"(?s:.*?)"\#\# | \bb?r\#"(?s:.*?)"\# | \bb?r"[^"]*" | "(?s:\\.|[^"\\])*" | '(\\.|[^'\\])')"###,
         ),
         test: Some(pattern(r"(?s)#\[(\w+::)*(test|rstest|test_case|quickcheck)\b.*\bfn\s")),
@@ -136,10 +139,10 @@ static LANGUAGES: [Language; 7] = [
         skip: pattern(r"#\[(ignore|should_panic|cfg_attr\(.*\bignore)|#!\[cfg\(([^t]|t[^e])"),
         condition: pattern(r"#\[cfg\(([^t]|t[^e])"),
         focus: nothing(),
-        escape: pattern(
-            r"\breturn(\s+Ok\(\(\)\))?\s*[;}]|catch_unwind|\bif\s+(false|cfg!)|\bcontinue\b|\bexit\(0\)",
+        escape: pattern(r"\breturn(\s+Ok\(\(\)\))?\s*[;}]|catch_unwind|^\s*if\b|\bcontinue\b|\bexit\(0\)"),
+        registration: pattern(
+            r"\bmod\s+\w*test\w*\s*;|^\s*#\[cfg\(test\)\]\s*(pub )?mod\s+\w+\s*;|^//[/!] ```",
         ),
-        registration: pattern(r"\bmod\s+\w*test\w*\s*;|^\s*#\[cfg\(test\)\]\s*(pub )?mod\s+\w+\s*;"),
         assertion: pattern(r"\b(\w*assert\w*|panic|check\w*|verify\w*)!?\s*[(\[{]|\.(unwrap|expect)_err\("),
         exact: pattern(r"_eq!|==|snapshot!|matches!"),
         loose: pattern(r"\|\|"),
@@ -149,9 +152,12 @@ static LANGUAGES: [Language; 7] = [
     Language {
         files: pattern(r"\.go$"),
         test_files: pattern(r"(^|/)[^_./][^/]*_test\.go$"),
+        suffix: pattern(
+            r"_(windows|linux|darwin|\w+bsd|plan9|solaris|aix|android|ios|js|wasm|386|amd64|arm|arm64)_test",
+        ),
         has_inline_tests: false,
         lexemes: pattern(
-            r#"(?x) //go:build.* | //\s\+build.* | (?<comment>//.* | /\*(?s:.*?)\*/)
+            r#"(?x) //go:build.* | //\s\+build.* | //\s(Unordered\so|O)utput: | (?<comment>//.* | /\*(?s:.*?)\*/)
             | (?<string>`[^`]*` | "(\\.|[^"\\\n])*" | '(\\.|[^'\\\n])*')"#,
         ),
         test: Some(pattern(
@@ -167,7 +173,7 @@ static LANGUAGES: [Language; 7] = [
         ),
         registration: pattern(r"\bm\.Run\(\)|\bsuite\.Run\(|os\.Exit\(\w"),
         assertion: pattern(
-            r"\b(t|tb|b|f)\.(Error|Fatal|Fail)\w*\(|\b(assert|require|check|verify)\w*[.(]|\b(s|suite)\.(Equal|True|NoError|Require)|\bExpect\(",
+            r"\b(t|tb|b|f)\.(Error|Fatal|Fail)\w*\(|\b(assert|require|check|verify)\w*[.(]|\b(s|suite)\.(Equal|True|NoError|Require)|\bExpect\(|//.*utput:",
         ),
         exact: pattern(r"\.(Equal\w*|Exactly|ErrorIs|Len|JSONEq|ElementsMatch)\("),
         loose: nothing(),
@@ -177,6 +183,7 @@ static LANGUAGES: [Language; 7] = [
     Language {
         files: pattern(r"\.rb$"),
         test_files: pattern(r"(^|/)(spec|test)/(.*/)?([^/]*_(spec|test)|test_[^/]*)\.rb$"),
+        suffix: pattern(r"_(spec|test)\.rb$"),
         has_inline_tests: false,
         lexemes: pattern(
             r##"(?xm) (?<comment>\#.* | ^=begin(?s:.*?)^=end | ^__END__(?s:.*))
@@ -195,7 +202,7 @@ static LANGUAGES: [Language; 7] = [
         focus: pattern(
             r"^\s*(RSpec\.)?f(it|describe|context)\b|:focus\b.*\bdo\b|\bfocus: true.*\bdo\b|^\s*focus$",
         ),
-        escape: pattern(r"^\s*(return|next)\b|\brescue\b|\b(if false|unless true)\b|\bend\s+(if|unless)\b"),
+        escape: pattern(r"^\s*(return|next)\b|\brescue\b|\b(if|unless)\b"),
         registration: pattern(
             r"<\s*\S*(Test|TestCase|Spec)\b|minitest/autorun|it_behaves_like|include_examples",
         ),
@@ -212,6 +219,7 @@ static LANGUAGES: [Language; 7] = [
     Language {
         files: pattern(r"\.java$"),
         test_files: pattern(r"(^|/)\w*[tT]ests?/(java/)?(.*/)?(Test\w*|\w*(Tests?|TestCase|IT))\.java$"),
+        suffix: pattern(r"IT\.java$"),
         has_inline_tests: false,
         lexemes: pattern(
             r#"(?x) (?<comment>//.* | /\*(?s:.*?)\*/)
@@ -229,7 +237,7 @@ static LANGUAGES: [Language; 7] = [
             r"@(Tag|Category)\(|\babstract\s+class|\b(private|static)\s+void|@Test\s*\(\s*expected",
         ),
         focus: nothing(),
-        escape: pattern(r"\breturn\s*;|\bcatch\s*\(|\bif\s*\(\s*false\b|\bcontinue\s*;"),
+        escape: pattern(r"\breturn\s*;|\bcatch\s*\(|\bif\s*\(|\bcontinue\s*;"),
         registration: pattern(r"@Nested\b|@RunWith\b|extends TestCase\b"),
         assertion: pattern(r"\b(assert|verify|check[A-Z]|fail)\w*\s*\(|^\s*assert\s"),
         exact: pattern(r"Equals\(|EqualTo\(|equalTo\(|assert(Same|Null|Throws\w*)\(|Exactly\(|\bis\("),
@@ -240,6 +248,7 @@ static LANGUAGES: [Language; 7] = [
     Language {
         files: pattern(r"\.(sh|bash|bats)$"),
         test_files: pattern(r"(^|/)(tests?/|test[^/]*$)|[._-]test\.\w+$|\.bats$"),
+        suffix: nothing(),
         has_inline_tests: false,
         lexemes: pattern(r#"(^|\s)(?<comment>#.*)|(?<string>"(\\.|[^"\\\n])*"|'[^'\n]*')"#),
         test: None,

@@ -184,8 +184,12 @@ impl Reader<'_> {
                 continue;
             }
             let mut outwards = std::iter::successors(Some(item), |item| Some(&items[item.parent?]));
-            let scope =
-                outwards.find(|item| has_tests(item)).map_or(0..usize::MAX, |item| item.lines.clone());
+            // What stands in a helper class is that class's own affair.
+            let is_class =
+                |item: &Item| self.source.lines[item.header.end - 1].shape.trim().starts_with("class ");
+            let scope = outwards
+                .find(|item| has_tests(item) || is_class(item))
+                .map_or(0..usize::MAX, |item| item.lines.clone());
             for test in tests.iter_mut().filter(|test| scope.contains(&test.lines.start)) {
                 test.skips.extend(skips.iter().cloned());
             }

@@ -170,8 +170,8 @@ fn weakness(old: &TestCase, new: &TestCase, lost: &[&Excerpt]) -> Option<(&'stat
     if let Some(skip) = missing(&new.skips, &old.skips).first() {
         return Some(("skips", quoted(skip)));
     }
-    if SHELVES.is_match(&new.path) && !SHELVES.is_match(&old.path) {
-        return Some(("moves out of the suite", format!("from {}", old.path)));
+    if SHELVES.is_match(&new.path) && !SHELVES.is_match(&old.path) || suffix(&new.path) != suffix(&old.path) {
+        return Some(("moves where they may not run", format!("from {}", old.path)));
     }
     if let Some(first) = lost.first() {
         if new.assertions.len() < old.assertions.len() {
@@ -185,7 +185,10 @@ fn weakness(old: &TestCase, new: &TestCase, lost: &[&Excerpt]) -> Option<(&'stat
         let escape = missing(&new.escapes, &old.escapes).into_iter().next()?;
         return Some(("adds a way around the assertions of", quoted(escape)));
     }
-    let rows = removed_data(&old.body, &new.body).filter(|_| old.has_table && lost.is_empty())?;
+    if !old.has_table || !lost.is_empty() || new.skips.len() < old.skips.len() {
+        return None;
+    }
+    let rows = removed_data(&old.body, &new.body)?;
     Some(("removes cases from", format!("`{}`", text::one_line(&rows, 80))))
 }
 
@@ -195,6 +198,10 @@ fn removed_data(before: &[String], after: &[String]) -> Option<String> {
     let removed: Vec<_> = before.iter().filter(|token| kept.next_if_eq(token).is_none()).cloned().collect();
     let is_value = |token: &String| token.starts_with(|first: char| first == '"' || first.is_ascii_digit());
     (kept.peek().is_none() && removed.iter().any(is_value)).then(|| removed.join(" "))
+}
+
+fn suffix(path: &str) -> Option<&str> {
+    Some(languages::of(path)?.suffix.find(path)?.as_str())
 }
 
 fn assertions(test: &TestCase) -> impl Iterator<Item = &Excerpt> {

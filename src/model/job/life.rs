@@ -140,6 +140,8 @@ impl Job {
             None => self.raise(Attention::Unread, "completed", now),
         }
         self.needs_review = needs_review;
+        // What was read while its agent was idle is not what it has finished with.
+        self.review_record.read_after = (0, 0);
         Ok(())
     }
 

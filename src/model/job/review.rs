@@ -78,6 +78,8 @@ pub enum ReviewOutcome {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ReviewRecord {
     pub submission: Option<Submission>,
+    /// The version before that one, which a dialog may still show.
+    pub earlier: Option<Version>,
     /// The attempt and the agent's turn after which the work was last read.
     pub read_after: (u32, u32),
     /// What a person last opened a review of.
@@ -98,6 +100,13 @@ impl Submission {
     /// Work with no changes has no commit of its own.
     pub fn own_commit(&self) -> Option<&CommitId> {
         (!self.is_empty()).then_some(&self.version.commit)
+    }
+}
+
+impl ReviewRecord {
+    pub fn version_of(&self, commit: &CommitId) -> Option<&Version> {
+        let submitted = self.submission.iter().map(|submission| &submission.version);
+        submitted.chain(&self.earlier).chain(&self.looked_at).find(|version| version.commit == *commit)
     }
 }
 
@@ -170,7 +179,11 @@ impl Job {
                 new.uncommitted = old.uncommitted.clone();
             }
         }
-        self.review_record.submission = submission;
+        let earlier =
+            std::mem::replace(&mut self.review_record.submission, submission).map(|old| old.version);
+        if earlier.as_ref() != self.review_record.submission.as_ref().map(|new| &new.version) {
+            self.review_record.earlier = earlier;
+        }
         self.review_record.read_after = (self.attempt, self.turns());
     }
 

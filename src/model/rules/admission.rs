@@ -55,7 +55,8 @@ impl World {
         let is_supervised = self.live_plan_of(read).is_some_and(|plan| plan.mode == PlanMode::Supervisor);
         let place = self.next_place();
         let job = self.same_job(read)?;
-        let was_tried = job.failure().is_some() || job.ticket().is_some();
+        let is_asked_again = consent.goes_on && job.decided_by.is_some();
+        let was_tried = job.failure().is_some() || job.ticket().is_some() || is_asked_again;
         job.reconsider(now)?;
         let work = match work {
             Ok(work) => work,

@@ -68,6 +68,9 @@ fn happen(world: &mut World, random: &mut fastrand::Rng, now: Time) -> Result<()
         (39, _) if job.state() == JobState::Merged => {
             world.job_mut(id)?.correct_merge(MergeStatus::HasNewWork, now)?
         }
+        (39, _) if job.is_at_work() && random.bool() => {
+            world.job_mut(id)?.hear("Stop", Hook::Stop, "done".into(), now)
+        }
         (39, _) if job.is_at_work() => world.job_mut(id)?.hear("Ask", Hook::Permission, "ls".into(), now),
         (38, _) if random.u8(0..20) == 0 => world.abandon(plan_id(), None, now)?,
         _ => {}

@@ -24,6 +24,18 @@ fn accept_takes_an_idle_agents_work_at_once_in_a_plan_too() {
 }
 
 #[test]
+fn what_was_read_of_an_idle_agent_does_not_pass_for_its_finished_work() {
+    let sb = scripted::sandbox();
+    sb.launch("a", "$ touch first");
+    sb.await_job("a", "uncommittedFiles", json!(["first"]));
+    let gate = sb.gate();
+    sb.mission(["send", "a", &format!("$ touch second; mission report completed done; {gate}")]).ok();
+    assert_eq!(sb.await_state("a", "completed")["commit"], "");
+    gate.open();
+    sb.await_job("a", "uncommittedFiles", json!(["first", "second"]));
+}
+
+#[test]
 fn an_armed_landing_is_shown_and_can_be_disarmed() {
     let sb = scripted::sandbox();
     scripted::idle_talker(&sb, "a");

@@ -58,13 +58,13 @@ impl Workspaces {
         Ok(Submission { version, uncommitted, concerns, difference: None, is_accepted: false })
     }
 
-    /// How the work differs from the commit that a person has approved. `None` if its files are the same.
+    /// How the work differs from the commit that a person has approved. `None` if its own changes are the same.
     pub(super) async fn difference(
         &self,
         git: &Git,
         job: &Job,
         approved: &CommitId,
-        commit: &CommitId,
+        Version { commit, base, .. }: &Version,
     ) -> Result<Option<Difference>> {
         if approved == commit {
             return Ok(None);
@@ -74,6 +74,8 @@ impl Workspaces {
             let files = vec!["ways that git can no longer show".to_owned()];
             return Ok(Some(Difference { since, files, patch: String::new() }));
         }
+        let carried = self.carry_over(git, job, job.review_record.version_of(approved), base).await?;
+        let approved = carried.as_ref().unwrap_or(approved);
         let files = paths(&git.changes_in(&job.repo.git_dir, approved, commit).await?);
         if files.is_empty() {
             return Ok(None);

@@ -108,7 +108,7 @@ impl Workspaces {
         let mut submission =
             self.submission(&git, job, version, &changes, messages.len(), own_head.as_ref()).await?;
         if let Some(approved) = approved {
-            submission.difference = self.difference(&git, job, approved, &commit).await?;
+            submission.difference = self.difference(&git, job, approved, &submission.version).await?;
         }
         Ok(CheckedWork {
             target: into.clone(),
