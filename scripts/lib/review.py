@@ -22,7 +22,7 @@ def open_review(binary: Path) -> Iterator[str]:
         machine.script(
             "work",
             f"for file in $(seq {FILES}); do "
-            f'seq -f "value_%g = compute(\\"part $file\\", 42)  # a line of code" {LINES} > part_$file.py; done',
+            f'seq -f "value_%g = compute(\\"part $file\\", 42)  # a remark" {LINES} > part_$file.py; done',
         )
         machine.run("tmux", "new-session", "-d", "-s", "person", "-x", "80", "-y", "24", "mission dash")
         machine.run("mission", "launch", "large", "work")
