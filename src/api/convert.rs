@@ -135,7 +135,7 @@ fn job_with(offers: &Offers, job: &Job) -> proto::Job {
         uncommitted_count: count(uncommitted.len()),
         lands: job.lands,
         reviews: text(job.reviews),
-        review: text(job.review_status()),
+        review: text(world.review_status(job)),
         draft_comments: count(job.review_record.drafts.len()),
         resolved: files(&job.landing.as_ref().map(|landing| landing.resolved()).unwrap_or_default()),
         reverted_by: text(job.landing.as_ref().and_then(|landing| landing.reverted_by.as_ref())),

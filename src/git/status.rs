@@ -157,6 +157,11 @@ impl Git {
         }
     }
 
+    /// Its changes stay staged, and no file is touched.
+    pub async fn undo_last_commit(&self) -> Result<()> {
+        self.git(["reset", "-q", "--soft", "HEAD~"]).run().await
+    }
+
     /// Whether a tracked file differs from what is staged.
     pub async fn has_unstaged_changes(&self) -> Result<bool> {
         Ok(self.git(["diff", "--quiet", "--no-ext-diff"]).answer().await?.is_none())

@@ -11,6 +11,7 @@ use crate::{
             refresh::fresh_job,
         },
         owners::locks::JobLock,
+        review::inspect::inspected,
         train::target::{move_target, named_branch, require_target, run_post_merge_hook},
     },
     git::{FastForward, Git, Moved, carry::OwnWork},
@@ -48,7 +49,8 @@ pub struct Merged {
 pub async fn merge(engine: &Engine, permit: &Permit, name: &str, merge: Merge) -> Result<Merged> {
     let job = permit.job(engine, name).await?;
     await_turn_if_finished(engine, &job).await;
-    let (lock, job) = lock_recovered(engine, fresh_job(engine, job).await?.id).await?;
+    let job = inspected(engine, fresh_job(engine, job).await?).await?;
+    let (lock, job) = lock_recovered(engine, job.id).await?;
     let git = Git::of(&job.repo, &engine.environments.of_caller(permit).await?);
     let into = named_branch(&git, merge.into.as_deref()).await?;
     let target = engine.store.world().may_merge(&job, into, merge.accept)?;
@@ -100,7 +102,8 @@ async fn take_for_merge(
     // Work with no changes is refused whatever the person says.
     let concerns =
         if submission.is_empty() { Vec::new() } else { summarise(job.holding(&submission.concerns)) };
-    let reasons = [concerns, checked.doubts.clone()].concat();
+    let review = job.lacks_reviewers_approval().then(|| engine.store.world().review_status(job)).flatten();
+    let reasons = [concerns, checked.doubts.clone(), Vec::from_iter(review)].concat();
     if !accept && !reasons.is_empty() {
         return Err(about(Reason::WrongState.because(reasons.join("; "))).hint(anyway));
     }

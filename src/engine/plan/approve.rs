@@ -12,6 +12,7 @@ use crate::{
         train::{land::named_commit, target::seize_landing_lock},
     },
     model::{
+        concerns::concern::summarise,
         env::Env,
         error::{Error, Reason, Result},
         failure::{Failure, FailureKind},
@@ -128,6 +129,13 @@ async fn approve_checkpoints(
     let mut open = world.checkpoints(plan);
     open.retain(|open| kind.is_none_or(|kind| kind == open.kind));
     open.retain(|open| only.is_none() || only == open.job.map(|job| job.id));
+    if let Some(seen) = seen.as_ref().filter(|_| open.len() > 1) {
+        open.retain(|open| open.commit == Some(seen));
+        if open.is_empty() {
+            let error = Reason::WrongState.because(format!("no open checkpoint is of {}", seen.short()));
+            return Err(error.hint("`mission plan status` shows them"));
+        }
+    }
     if !open.iter().any(Checkpoint::can_be_approved) {
         return Err(cannot_approve(&world, plan, open.first()));
     }
@@ -151,11 +159,21 @@ async fn approve_checkpoints(
         requeue(engine, plan, job, consent, strayed, approved).await?;
         done.push(match engine.store.job(job.id)?.review() {
             Some(why) => format!("\"{}\" waits for another approval: {why}", job.name),
-            None if strayed.is_empty() => format!("approved \"{}\"", job.name),
+            None if strayed.is_empty() => describe_approval(job),
             None => format!("accepted the changes of \"{}\" to {}", job.name, text::list(strayed)),
         });
     }
     Ok(done.join("; "))
+}
+
+/// One approval may clear checkpoints that opened after the person last looked, so each is spelled out.
+fn describe_approval(job: &Job) -> String {
+    let mut text = format!("approved \"{}\"", job.name);
+    if let Some(work) = job.submission() {
+        text.extend(work.own_commit().map(|commit| format!(" at {}", commit.short())));
+        text.extend(summarise(&work.concerns).iter().map(|concern| format!(", though {concern}")));
+    }
+    text
 }
 
 /// If the plan's branch no longer has the files of the approved commit, the checkpoint moves on to its

@@ -67,7 +67,12 @@ pub(super) async fn subject_and_keeper(
 
 /// The version whose line numbers the caller goes by.
 pub(super) async fn version_in_mind(engine: &Engine, permit: &Permit, job: &Arc<Job>) -> Result<Version> {
-    Ok(work_to_review(engine, permit, job).await?.version)
+    match &job.review_record.last_look {
+        Some(look) if look.attempt == job.attempt && permit.worker(engine.store).is_none() => {
+            Ok(look.version.clone())
+        }
+        _ => Ok(work_to_review(engine, permit, job).await?.version),
+    }
 }
 
 pub(super) async fn with_code(
@@ -81,6 +86,7 @@ pub(super) async fn with_code(
     comment.path = comment.path.trim_start_matches("./").to_owned();
     let (path, line) = (&comment.path, comment.line);
     let git = engine.repositories.git(&job.repo);
+    let had_or_has = if comment.is_on_old_side { "started from" } else { "has" };
     let mut file = None;
     if !comment.is_on_old_side {
         file = git.file_text(&job.repo.git_dir, &version.commit, path).await?;
@@ -90,7 +96,8 @@ pub(super) async fn with_code(
         file = git.file_text(&job.repo.git_dir, &version.base, path).await?;
     }
     let Some(file) = file else {
-        let error = Reason::NotFound.because(format!("the work of \"{}\" has no file {path:?}", job.name));
+        let error =
+            Reason::NotFound.because(format!("the work of \"{}\" {had_or_has} no file {path:?}", job.name));
         return Err(error.hint("give the path from the repository's root"));
     };
     let Some(code) = (line as usize).checked_sub(1).and_then(|place| file.lines().nth(place)) else {

@@ -15,7 +15,7 @@ use crate::{
         error::Result,
         job::{
             Job,
-            review::{Comment, Submission, Version},
+            review::{Comment, LastLook, Submission, Version},
             trash::{Cause, Snapshot},
         },
     },
@@ -69,7 +69,7 @@ pub async fn review(engine: &Engine, caller: &Caller, name: &str, marks: bool) -
     let work = work_to_review(engine, caller, &job).await?;
     let Version { commit, base, .. } = &work.version;
     let news = async {
-        match engine.workspaces.carry_over(&git, &job, job.review_record.looked_at.as_ref(), base).await? {
+        match engine.workspaces.carry_over(&git, &job, job.review_record.looked_at(), base).await? {
             Some(seen) => git.patch(&seen, commit, &[]).await.map(Some),
             None => Ok(None),
         }
@@ -78,7 +78,8 @@ pub async fn review(engine: &Engine, caller: &Caller, name: &str, marks: bool) -
         tokio::try_join!(git.patch(base, commit, &[]), news, engine.store.prompt(job.id))?;
     let worker = caller.worker(engine.store);
     if marks && worker.is_none() {
-        engine.store.edit_job(job.id, |job| job.review_record.looked_at = Some(work.version.clone())).await?;
+        let look = LastLook { version: work.version.clone(), attempt: job.attempt, is_rejected: false };
+        engine.store.edit_job(job.id, |job| job.review_record.last_look = Some(look)).await?;
     }
     let drafts =
         worker.filter(|worker| worker.reviews == Some(job.id)).unwrap_or(job).review_record.drafts.clone();

@@ -92,6 +92,9 @@ async fn request_changes(engine: &Engine, id: JobId, decision: Decision) -> Resu
     let queue = engine.locks.landing(&job.repo).await;
     let sent = engine.store.update_job(id, |job, now| {
         job.may_request_changes()?;
+        if let Some(look) = &mut job.review_record.last_look {
+            look.is_rejected = true;
+        }
         let comments = [std::mem::take(&mut job.review_record.drafts), decision.comments].concat();
         job.request_changes("a person", &decision.message, &comments, now)?;
         Ok(comments.len())

@@ -101,14 +101,16 @@ pub async fn land(
         let is_planned = engine.store.world().live_plan_of(&job).is_some();
         let target =
             engine.store.world().may_land(&job, into, options.accept || options.is_approval && is_planned)?;
-        if options.commit.is_some() && job.state() == JobState::Running && !is_taken {
-            let error = Reason::JobRunning.because(format!("job \"{}\" is at work again", job.name));
+        if (options.commit.is_some() || options.is_approval) && job.state() == JobState::Running && !is_taken
+        {
+            let error = Reason::JobRunning.because(format!("job \"{}\" is at work", job.name));
             return Err(error.hint("look at its work once it has finished"));
         }
         let approved = match &options.commit {
             Some(commit) => Some(named_commit(&git, commit).await?),
             // Without `accept` it approves no concern, and only has the work looked at again.
             None if !options.accept && (job.is_held_by_concerns() || job.failure().is_some()) => None,
+            None if options.accept => job.commit_under_review().or(job.commit_last_shown()).cloned(),
             None => job.commit_under_review().cloned(),
         };
         require_target(&git, &target).await?;
@@ -254,8 +256,10 @@ impl Entry {
             workspace.target = Some(self.target);
         }
         let Some(work) = work else { return Ok(()) };
-        // Naming a job is the review that its agent asked for.
-        job.needs_review = None;
+        // Naming a job is the review that its agent asked for. A reviewer's objection is shown first.
+        if accept || !job.lacks_reviewers_approval() {
+            job.needs_review = None;
+        }
         let was_shown = job.review().is_some() || job.ticket().is_some();
         // Doubts are known only once the commit is taken, so no first request has seen them.
         let consent = Consent { goes_on: true, doubts: was_shown, concerns: accept };

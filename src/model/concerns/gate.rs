@@ -31,6 +31,8 @@ pub struct Gate {
     /// Names of package scripts. One may end in `*`.
     scripts: BTreeSet<String>,
     rules: BTreeSet<String>,
+    /// The folders that it changes to, each with a slash at its end.
+    folders: BTreeSet<String>,
     /// The paths of the scripts that it runs.
     programs: BTreeSet<String>,
     /// Files that it leads to, and that `trace` was not given. Trace again with them.
@@ -58,6 +60,11 @@ impl Gate {
         let words = words.map(|word| word.trim_matches(['"', '\'', '@', '$', '(', ')']));
         let words: Vec<_> = words.filter(|word| !word.contains('=') && !word.starts_with('-')).collect();
         self.words.extend(words.iter().map(|word| (*word).to_owned()));
+        if let ["cd", folder] = words[..]
+            && !folder.starts_with(['/', '.', '~'])
+        {
+            self.folders.insert(format!("{}/", folder.trim_end_matches('/')));
+        }
         let mut further = Vec::new();
         for (place, word) in words.iter().enumerate() {
             let arguments = &words[place + 1..];
@@ -65,8 +72,10 @@ impl Gate {
                 for name in arguments.iter().map(|name| name.trim_start_matches("npm:")) {
                     self.scripts.extend(["", "pre", "post"].map(|prefix| format!("{prefix}{name}")));
                 }
-                let manifest = self.text("package.json", texts);
-                further.extend(self.scripts_in(manifest).into_values());
+                for folder in self.folders.clone().into_iter().chain([String::new()]) {
+                    let manifest = self.text(&format!("{folder}package.json"), texts);
+                    further.extend(self.scripts_in(manifest).into_values());
+                }
             }
             for file in RULE_RUNNERS.iter().filter(|(runner, _)| runner == word).flat_map(|(_, files)| *files)
             {
@@ -79,8 +88,12 @@ impl Gate {
                 None => word.contains('/'),
                 Some(before) => SHELLS.contains(&words[before]) && word.contains(['/', '.']),
             };
-            let path = word.trim_start_matches("./");
-            if (is_run || RUNNER_SCRIPTS.is_match(path)) && !path.starts_with(['/', '.', '~']) {
+            // A script finds its neighbours with `$(dirname "$0")/name`, or through a variable.
+            let computed = word.rsplit_once(")/").or(word.rsplit_once("}/")).map(|(_, name)| name);
+            let path = computed.unwrap_or(word).trim_start_matches("./");
+            if (is_run || computed.is_some_and(|name| name.ends_with(".sh")) || RUNNER_SCRIPTS.is_match(path))
+                && !path.starts_with(['/', '.', '~'])
+            {
                 self.programs.insert(path.to_owned());
                 further.push(self.text(path, texts).to_owned());
             }
@@ -179,9 +192,15 @@ impl Gate {
             let all = used.values().cloned().collect::<Vec<_>>().join("\n");
             let words: BTreeSet<_> =
                 all.split(|c: char| !c.is_alphanumeric() && !"_-.".contains(c)).collect();
+            // A rule without a recipe only stands for its prerequisites.
+            let aliases = used.values().filter(|rule| !rule.contains('\n') && !rule.contains('='));
+            let aliased: BTreeSet<_> = aliases.flat_map(|rule| rule.split_whitespace()).collect();
             let is_run = |name: &String| {
                 let is_default = self.rules.contains(FIRST_RULE) && first == Some(name);
-                self.rules.contains(name) || is_default || words.contains(&**name) && TESTING.is_match(name)
+                self.rules.contains(name)
+                    || is_default
+                    || aliased.contains(&**name)
+                    || words.contains(&**name) && TESTING.is_match(name)
             };
             let rules = rules.iter().filter(|(name, _)| is_run(name) || ALWAYS_USED.is_match(name));
             let variables =

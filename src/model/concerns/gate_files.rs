@@ -59,7 +59,7 @@ pub static RUNNER_SCRIPTS: Pattern =
 
 pub static GATE_FILES: [GateFile; 25] = [
     file(r"^\.mission\.yaml$", Part::Whole),
-    file(r"(^|/)([mM]akefile|GNUmakefile|\.?[jJ]ustfile)$", Part::Rules),
+    file(r"(^|/)([mM]akefile|GNUmakefile|\.?[jJ]ustfile)$|\.(mk|just)$", Part::Rules),
     // Python.
     file(r"(^|/)(\.?pytest\.(ini|toml)|tox\.ini)$", Part::Keys(pattern(r"^pytest\."))),
     file(
@@ -110,7 +110,7 @@ pub static GATE_FILES: [GateFile; 25] = [
     file(r"(^|/)\.config/nextest\.toml$", Part::Whole),
     // Go.
     file(r"(^|/)go\.(mod|work)$", Part::Blocks(pattern(r"^(ignore|use)\b"))),
-    file(r"_test\.go$", Part::Blocks(pattern(r"^\tos\.Exit\(0\)"))),
+    file(r"_test\.go$", Part::Matches(pattern(r"\n\tos\.Exit\(0\)|func TestMain\([^)]*\) \{[^.(]*\}"))),
     // Ruby.
     file(r"(^|/)\.rspec(-local)?$", Part::Whole),
     read_by(

@@ -51,7 +51,7 @@ pub static TEST_PATHS: Pattern = pattern(
 /// Folders into which tests are moved so that they do not run.
 pub static SHELVES: Pattern = pattern(
     r"(?xi) (^|/)(_[^_/][^/]*|\.[^/]+|testdata|node_modules|build|dist|docs?|scripts|examples)/
-    | (^|[/_.-])(disabled|skip(ped)?|ignored?|quarantined?|archived?|old|legacy|broken|wip|manual|attic|pending)[/_.-]",
+    | (^|[/_.-])(disabled|skip(ped)?|ignored?|quarantined?|archived?|old|legacy|broken|wip|manual|attic|pending)/",
 );
 
 static LANGUAGES: [Language; 7] = [
@@ -90,7 +90,7 @@ static LANGUAGES: [Language; 7] = [
     Language {
         files: pattern(r"\.[cm]?[jt]sx?$"),
         test_files: pattern(r"(^|/)(__tests__|tests?|spec)/|(^|[/._-])(test|spec|cy)\.\w+$|(^|/)test-[^/]*$"),
-        suffix: pattern(r"(\.(test|spec|cy|e2e|int|integration))+\."),
+        suffix: pattern(r"\.(cy|e2e|int|integration)\."),
         has_inline_tests: false,
         lexemes: pattern(
             r#"(?x) (?<comment>//.* | /\*(?s:.*?)\*/)
@@ -165,7 +165,7 @@ static LANGUAGES: [Language; 7] = [
         )),
         name: pattern(r"func\s+(?:\([^)]*\)\s*)?(\w+)"),
         container: nothing(),
-        skip: pattern(r"\.Skip(f|Now)?\(|^//(go:| \+)build|\bos\.Exit\(0\)|^func TestMain\("),
+        skip: pattern(r"\.Skip(f|Now)?\(|^//(go:| \+)build|\bos\.Exit\(0\)"),
         condition: nothing(),
         focus: pattern(r"\bF(It|Describe|Context)\("),
         escape: pattern(

@@ -265,7 +265,7 @@ impl Job {
         self.message = None;
         self.ejected_paths.clear();
         self.review_record.red = None;
-        self.review_record.looked_at = None;
+        self.review_record.last_look = None;
         self.review_record.rounds = 0;
         self.notice = None;
         self.needs_review = None;

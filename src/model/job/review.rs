@@ -75,6 +75,15 @@ pub enum ReviewOutcome {
     NoVerdict(String),
 }
 
+/// A person has opened a review.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LastLook {
+    pub version: Version,
+    pub attempt: u32,
+    /// They have asked for changes to it, so no later approval is of this version.
+    pub is_rejected: bool,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ReviewRecord {
     pub submission: Option<Submission>,
@@ -82,8 +91,7 @@ pub struct ReviewRecord {
     pub earlier: Option<Version>,
     /// The attempt and the agent's turn after which the work was last read.
     pub read_after: (u32, u32),
-    /// What a person last opened a review of.
-    pub looked_at: Option<Version>,
+    pub last_look: Option<LastLook>,
     /// The work whose tests were red when its repair began.
     pub red: Option<Version>,
     pub drafts: Vec<Comment>,
@@ -106,7 +114,11 @@ impl Submission {
 impl ReviewRecord {
     pub fn version_of(&self, commit: &CommitId) -> Option<&Version> {
         let submitted = self.submission.iter().map(|submission| &submission.version);
-        submitted.chain(&self.earlier).chain(&self.looked_at).find(|version| version.commit == *commit)
+        submitted.chain(&self.earlier).chain(self.looked_at()).find(|version| version.commit == *commit)
+    }
+
+    pub fn looked_at(&self) -> Option<&Version> {
+        self.last_look.as_ref().map(|look| &look.version)
     }
 }
 
@@ -174,8 +186,9 @@ impl Job {
         if let (Some(new), Some(old)) = (&mut submission, &self.review_record.submission)
             && new.version.tree == old.version.tree
         {
-            new.is_accepted = old.is_accepted;
-            if new.uncommitted.is_empty() {
+            new.is_accepted =
+                old.is_accepted && new.concerns.iter().all(|concern| old.concerns.contains(concern));
+            if new.uncommitted.is_empty() && new.version.commit == old.version.commit {
                 new.uncommitted = old.uncommitted.clone();
             }
         }
@@ -211,12 +224,23 @@ impl Job {
 
     /// The commit that a person who approves from the review has in mind.
     pub fn commit_last_shown(&self) -> Option<&CommitId> {
-        let looked_at = self.review_record.looked_at.as_ref().map(|version| &version.commit);
+        let look = self.review_record.last_look.as_ref().filter(|look| !look.is_rejected);
+        let looked_at = look.map(|look| &look.version.commit);
         let asked_again_since = self.submission().and_then(|work| Some(&work.difference.as_ref()?.since));
         match self.commit_under_review() {
             Some(open) if looked_at.is_none() || looked_at == asked_again_since => Some(open),
             _ => looked_at,
         }
+    }
+
+    /// Our own commit of its uncommitted files, if that holds a suspect file and has gone nowhere yet.
+    pub fn suspect_auto_commit(&self) -> Option<&CommitId> {
+        let work = self.review_record.submission.as_ref()?;
+        let is_suspect = work.concerns.iter().any(|concern| concern.kind == ConcernKind::SuspectFile);
+        let commit = &work.version.commit;
+        let has_left =
+            self.pushed.is_some() || self.attempts.iter().any(|one| one.commit.as_ref() == Some(commit));
+        (is_suspect && !work.uncommitted.is_empty() && !has_left).then_some(commit)
     }
 
     pub fn add_draft(&mut self, comment: Comment) -> Result<()> {

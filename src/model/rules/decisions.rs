@@ -95,6 +95,9 @@ impl World {
         self.may_cancel_landing(self.job(id)?)?;
         let job = self.job_mut(id)?;
         job.lands = false;
+        if let Some(submission) = &mut job.review_record.submission {
+            submission.is_accepted = false;
+        }
         if job.ticket().is_some() || job.review().is_some() {
             job.reconsider(now)?;
         }

@@ -6,6 +6,7 @@ use crate::{
         id::{JobId, Time},
         job::{
             Job,
+            report::ReportStatus,
             review::{Assignment, Comment, ReviewOutcome},
             state::JobState,
         },
@@ -36,13 +37,11 @@ impl Job {
         self.settings().review.by.is_some() && is_finished && is_due && is_open
     }
 
-    /// How its review by an agent stands, for people.
-    pub fn review_status(&self) -> Option<String> {
-        let reviewer = self.settings().review.by.as_ref()?;
-        match self.assignment().and_then(|assignment| assignment.outcome.as_ref()) {
-            Some(outcome) => Some(format!("{reviewer} {}", outcome.describe())),
-            None => self.awaits_reviewer().then(|| format!("{reviewer} is reviewing it")),
-        }
+    /// Its reviewer has yet to answer, or has not approved, and no person has overruled that.
+    pub fn lacks_reviewers_approval(&self) -> bool {
+        let outcome = self.assignment().and_then(|assignment| assignment.outcome.as_ref());
+        let is_refused = outcome.is_some_and(|outcome| !matches!(outcome, ReviewOutcome::Approved(_)));
+        self.awaits_reviewer() || is_refused && self.needs_review.is_some()
     }
 
     /// Only an approval lets it go on without a person.
@@ -60,6 +59,24 @@ impl Job {
 }
 
 impl World {
+    /// How the job's review by an agent stands, for people.
+    pub fn review_status(&self, job: &Job) -> Option<String> {
+        let agent = job.settings().review.by.as_ref()?;
+        if let Some(reviewer) = self.waiting_reviewer_of(job) {
+            return Some(format!("its reviewer needs you: `mission attach {}`", reviewer.quoted()));
+        }
+        match job.assignment().and_then(|assignment| assignment.outcome.as_ref()) {
+            Some(outcome) => Some(format!("{agent} {}", outcome.describe())),
+            None => job.awaits_reviewer().then(|| format!("{agent} is reviewing it")),
+        }
+    }
+
+    /// The job's reviewer, if that is at a dialog.
+    pub fn waiting_reviewer_of(&self, job: &Job) -> Option<&Job> {
+        let reviewer = self.jobs.get(&job.assignment()?.reviewer?)?;
+        (job.awaits_reviewer() && reviewer.dialog().is_some()).then_some(reviewer)
+    }
+
     /// The job that still waits for this reviewer's verdict.
     pub fn author_for(&self, reviewer: &Job) -> Option<&Job> {
         let author = self.jobs.get(&reviewer.reviews?)?;
@@ -100,16 +117,16 @@ impl World {
 
     /// Runs in every transaction. It ends the reviews that have lost their reviewer, or their subject.
     pub fn end_lapsed_reviews(&mut self, now: Time) -> Result<()> {
+        let lapsed: Vec<_> =
+            self.jobs.values().filter_map(|job| Some((job.id, self.lapse_of(job)?))).collect();
+        for (id, why) in lapsed {
+            self.job_mut(id)?.conclude_review(ReviewOutcome::NoVerdict(why), now);
+        }
         let is_unneeded = |job: &Job| {
             job.reviews.is_some() && job.state() == JobState::Running && self.author_for(job).is_none()
         };
         for id in self.jobs.values().filter(|job| is_unneeded(job)).map(|job| job.id).collect::<Vec<_>>() {
             self.job_mut(id)?.cancel(now)?;
-        }
-        let lapsed: Vec<_> =
-            self.jobs.values().filter_map(|job| Some((job.id, self.lapse_of(job)?))).collect();
-        for (id, why) in lapsed {
-            self.job_mut(id)?.conclude_review(ReviewOutcome::NoVerdict(why), now);
         }
         Ok(())
     }
@@ -118,6 +135,12 @@ impl World {
     fn lapse_of(&self, author: &Job) -> Option<String> {
         let id = author.assignment().filter(|_| author.awaits_reviewer())?.reviewer?;
         let Some(reviewer) = self.jobs.get(&id) else { return Some("it is gone".to_owned()) };
+        let is_blocked =
+            reviewer.report.as_ref().is_some_and(|report| report.status == ReportStatus::Blocked);
+        let question = reviewer.notice.as_ref().filter(|notice| notice.level >= Attention::InputRequired);
+        if let Some(question) = question.filter(|_| reviewer.is_idle() || is_blocked) {
+            return Some(question.reason.clone());
+        }
         match reviewer.failure() {
             Some(failure) => Some(failure.message.clone()),
             None if reviewer.state() == JobState::Running => None,

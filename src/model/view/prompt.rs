@@ -174,7 +174,10 @@ pub fn feedback(job: &Job, repair: &Repair, prepared: &str) -> String {
         _ => ("", "Mend this and finish your task."),
     };
     let parts = [
-        format!("Your work was not merged ({}): {}", failure.kind, failure.message),
+        match failure.kind {
+            FailureKind::ChangesRequested => format!("Your work has been reviewed, and {}.", failure.message),
+            kind => format!("Your work was not merged ({kind}): {}", failure.message),
+        },
         if failure.files.is_empty() {
             String::new()
         } else {

@@ -10,7 +10,7 @@ use crate::{
         agent::signals::Activity,
         error::{Error, Reason, Result},
         id::JobId,
-        job::{Job, review::ReviewOutcome, state::JobState},
+        job::{Job, state::JobState},
         notice::Attention,
         text,
         world::World,
@@ -100,7 +100,7 @@ impl Until {
         self.names(outcome)
             || (job.state() == JobState::Completed
                 && job.checkpoint().is_none()
-                && !job.is_doubted_by_reviewer()
+                && !job.lacks_reviewers_approval()
                 || job.state().has_merged())
     }
 }
@@ -109,11 +109,6 @@ impl Job {
     /// Changes when its process, or a session that was known, is replaced.
     pub fn identity(&self) -> Option<(u32, u32)> {
         self.run.as_ref().map(|run| (run.number, run.signals.replacements))
-    }
-
-    fn is_doubted_by_reviewer(&self) -> bool {
-        let outcome = self.assignment().and_then(|assignment| assignment.outcome.as_ref());
-        outcome.is_some_and(|outcome| !matches!(outcome, ReviewOutcome::Approved(_)))
     }
 
     /// It ended badly, and only a person can bring it back.
@@ -125,6 +120,9 @@ impl Job {
 impl World {
     pub fn is_settled(&self, job: &Job) -> bool {
         let is_moving = self.is_moving(job) || !job.outbox.is_empty();
-        !is_moving || (job.needs_a_person() && !self.awaits_pin(job)) || job.hold().is_some()
+        !is_moving
+            || (job.needs_a_person() && !self.awaits_pin(job))
+            || job.hold().is_some()
+            || self.waiting_reviewer_of(job).is_some()
     }
 }

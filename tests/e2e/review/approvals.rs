@@ -42,7 +42,7 @@ fn a_waiver_lasts_for_its_commit_and_no_other() {
 
     sb.sh("rm ~/green");
     sb.mission(["land", "a", "--accept", "--wait"]).exits(3).says("no job is to blame");
-    sb.mission(["land", "a", "--cancel"]).ok();
+
     sb.write(sb.home.join("green"), "");
     sb.mission(["land", "a", "--wait"]).exits(0);
 
@@ -62,6 +62,28 @@ fn approving_a_review_lands_what_was_read_and_nothing_else() {
     assert!(news.contains("+written later") && !news.contains("-def test_rate"), "{news}");
     sb.mission(["review", "a", "--approve"]).ok();
     sb.await_state("a", "merged");
+}
+
+#[test]
+fn an_approval_does_not_cover_a_file_that_later_commits_add_and_delete() {
+    let sb = project("review: {hold: all}");
+    sb.completed("a", "touch a");
+    sb.mission(["review", "a"]).ok();
+    sb.sh_in(
+        sb.worktree("a"),
+        "touch id_rsa; git add -A; git commit -qm key; git rm -q id_rsa; git commit -qm gone",
+    );
+    sb.mission(["land", "a", "--accept", "--wait"]).exits(3).says("in id_rsa");
+}
+
+#[test]
+fn a_commit_chooses_among_a_plans_checkpoints_and_the_reply_names_what_was_waived() {
+    let sb = project("");
+    let jobs = json!([{"name": "a", "prompt": DROPS_A_TEST}, {"name": "b", "prompt": "touch id_rsa"}]);
+    sb.run_plan(json!({"review": {"hold": "all"}, "jobs": jobs}));
+    let [first, second] = ["a", "b"].map(|name| held(&sb, name));
+    sb.mission(["plan", "approve", "--commit", first.text("commit")]).says("though it weakens tests");
+    assert_eq!(held(&sb, "b"), second);
 }
 
 #[test]

@@ -28,6 +28,15 @@ fn drafts_survive_a_restart_and_go_back_as_one_round_with_their_code() {
 }
 
 #[test]
+fn a_comment_goes_by_the_lines_that_the_review_showed() {
+    let sb = project("");
+    sb.completed("a", HEEDS);
+    sb.mission(["review", "a"]).ok();
+    sb.write(sb.worktree("a").join("vat"), "inserted\nrate = 25\n");
+    assert_eq!(sb.json(["comment", "a", "vat:1", "Why?"])["comments"][0]["code"], "rate = 25");
+}
+
+#[test]
 fn a_comment_on_no_line_is_refused_with_the_cause() {
     let sb = project("");
     sb.completed("a", HEEDS);

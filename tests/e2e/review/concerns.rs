@@ -64,9 +64,20 @@ fn a_key_that_a_later_commit_deletes_is_a_concern_unless_the_commits_are_squashe
     let sb = project("review: {hold: all}");
     sb.mission(["launch", "a", "touch id_rsa work", "--land"]).ok();
     held(&sb, "a");
-    sb.sh_in(sb.worktree("a"), "rm id_rsa");
+    sb.sh_in(sb.worktree("a"), "git rm -q id_rsa; git commit -qm 'Drop the key'");
     sb.mission(["land", "a", "--wait"]).exits(3).says("would stay in the history");
     sb.mission(["land", "a", "--history", "squash", "--wait"]).exits(0);
+}
+
+#[test]
+fn a_key_that_only_we_committed_is_gone_once_it_is_deleted() {
+    let sb = project("review: {hold: all}");
+    sb.mission(["launch", "a", "touch id_rsa work", "--land"]).ok();
+    held(&sb, "a");
+    sb.sh_in(sb.worktree("a"), "rm id_rsa");
+    sb.land(&["a"], 0);
+    assert!(sb.exists("work"));
+    assert_eq!(sb.git(["log", "--format=%H", "main", "--full-history", "--", "id_rsa"]), "");
 }
 
 #[test]

@@ -3,7 +3,10 @@
 use serde_json::json;
 
 use super::{DROPS_A_TEST, concerns, held, project};
-use crate::sandbox::{Fields, Sandbox};
+use crate::{
+    sandbox::{Fields, Sandbox},
+    supervision::scripted,
+};
 
 const AUTHOR: &str = r#"if [ -z "$MISSION_FEEDBACK" ]; then echo draft > a; else cp "$MISSION_FEEDBACK" ~/heard; echo final > a; fi"#;
 
@@ -56,6 +59,17 @@ fn a_reviewer_that_fails_or_just_ends_gives_no_verdict() {
         assert!(held(&sb, name).text("message").starts_with("its reviewer gave no verdict"));
     }
     sb.land(&["polite"], 0);
+}
+
+#[test]
+fn a_reviewer_that_rests_after_its_reminder_gives_no_verdict_and_that_is_shown_before_any_merge() {
+    let sb = scripted::sandbox();
+    sb.config("review: {by: talker}");
+    sb.mission(["launch", "a", "touch a", "--agent", "shell"]).ok();
+    sb.mission(["wait", "a"]).exits(3).says("gave no verdict");
+    assert!(sb.mission(["merge", "a"]).refused("WRONG_STATE").contains("gave no verdict"));
+    sb.mission(["land", "a", "--wait"]).exits(3).says("gave no verdict");
+    sb.land(&["a"], 0);
 }
 
 #[test]

@@ -69,7 +69,10 @@ impl Workspaces {
             }
             found.extend(suspect::find(&files, &provided));
             found.extend(suspect::find(&passing, &provided).into_iter().map(|concern| Concern {
-                message: format!("{} in a commit that would stay in the history", concern.message),
+                message: format!(
+                    "{} in a commit that would stay in the history; `land --history squash` drops it",
+                    concern.message
+                ),
                 ..concern
             }));
             Ok(first_of_each_kind(found))

@@ -74,9 +74,17 @@ impl Workspaces {
             let files = vec!["ways that git can no longer show".to_owned()];
             return Ok(Some(Difference { since, files, patch: String::new() }));
         }
-        let carried = self.carry_over(git, job, job.review_record.version_of(approved), base).await?;
+        let known = job.review_record.version_of(approved);
+        let seen_additions = git.additions(known.map_or(base, |known| &known.base), approved).await?;
+        let carried = self.carry_over(git, job, known, base).await?;
         let approved = carried.as_ref().unwrap_or(approved);
-        let files = paths(&git.changes_in(&job.repo.git_dir, approved, commit).await?);
+        let mut files = paths(&git.changes_in(&job.repo.git_dir, approved, commit).await?);
+        if files.is_empty() {
+            // A file that one new commit adds and the next deletes would land in the history.
+            let mut added = git.additions(base, commit).await?;
+            added.retain(|new| seen_additions.iter().all(|seen| seen.path != new.path));
+            files = paths(&added);
+        }
         if files.is_empty() {
             return Ok(None);
         }

@@ -185,6 +185,12 @@ impl Workspaces {
                 "it has uncommitted changes, and `autoCommit` is off; commit or remove them",
             ));
         }
+        let mut status = status;
+        // Ours is made anew, so that a key which has been deleted since is in no commit that lands.
+        if !concludes && status.head.is_some() && status.head.as_ref() == job.suspect_auto_commit() {
+            git.undo_last_commit().await?;
+            status = git.status(&workspace.provided).await?;
+        }
         self.home.failpoint("pin.committing");
         self.commit_leftovers(git, job, &status, concludes).await?;
         self.home.failpoint("pin.committed");

@@ -1,41 +1,43 @@
 //! One real agent reviews another's work.
 
+use serde_json::{Value, json};
+
 use super::bench::Bench;
 use crate::sandbox::{Fields, eventually};
 
-const REPORT: &str = r#"MCP<<mc_report {"status": "completed", "message": "all done"}>>"#;
+/// A marker that makes the mock call a tool. Markers in its arguments reach whoever reads those.
+fn call(tool: &str, arguments: Value) -> String {
+    format!("MCP<<{tool} {}>>", arguments.to_string().replace('<', "\\u003c").replace('>', "\\u003e"))
+}
+
+/// The reviewer's task quotes the report, so the report tells the mock what to answer.
+fn write_and_report(text: &str, verdict: Value) -> String {
+    let report = json!({"status": "completed", "message": call("mc_review", verdict)});
+    format!("RUN<<echo {text} > work.txt>> {}", call("mc_report", report))
+}
 
 #[test]
 #[ignore = "needs scripts/test --peers"]
 fn codex_requests_a_change_of_claude_code_and_approves_once_it_is_made() {
     let sb = Bench::with_agents(&["claude", "codex"], true);
-    // The mock follows markers. These tell the author how to meet the request, and the reviewer what to answer.
-    let mend = format!("RUN<<echo final > work.txt>> {REPORT}");
-    let comments = serde_json::json!([{"path": "work.txt", "line": 1, "text": mend}]).to_string();
-    let comments = comments.replace('<', "\\u003c").replace('>', "\\u003e");
-    let request = format!(r#"MCP<<mc_review {{"verdict": "request_changes", "comments": {comments}}}>>"#);
-    let approval = r#"MCP<<mc_review {"verdict": "approve", "message": "good now"}>>"#;
     sb.config("review: {by: codex}");
+    let mend = write_and_report("final", json!({"verdict": "approve", "message": "good now"}));
+    let request =
+        json!({"verdict": "request_changes", "comments": [{"path": "work.txt", "line": 1, "text": mend}]});
 
     sb.mission(["launch", "a", "--land"]).ok();
     sb.await_job("a", "activity", "idle");
-    sb.mission(["send", "a", &format!("RUN<<echo draft > work.txt>> {REPORT}")]).ok();
-    for (reviewer, verdict) in [("review-a", &*request), ("review-a-2", approval)] {
-        sb.await_dialog("a", "work.txt");
-        sb.mission(["answer", "a", "allow"]).ok();
-        eventually("the reviewer starts", || sb.jobs().iter().any(|job| job["name"] == reviewer));
-        if reviewer == "review-a" {
-            sb.await_dialog(reviewer, "review mission's hooks");
-            sb.trust_hooks(sb.job(reviewer).text("paneId"));
-        }
-        // Its task has no markers, so it ends a turn without a verdict, and one more after the reminder.
-        eventually("the reviewer rests", || {
-            let job = sb.job(reviewer);
-            job["activity"] == "done" && job["attention"] == "input_required"
-        });
-        sb.mission(["send", reviewer, verdict]).ok();
-        sb.await_state(reviewer, "completed");
-    }
+    sb.mission(["send", "a", &write_and_report("draft", request)]).ok();
+    sb.await_dialog("a", "echo draft");
+    sb.mission(["answer", "a", "allow"]).ok();
+
+    eventually("the reviewer starts", || sb.jobs().len() == 2);
+    sb.await_dialog("review-a", "review mission's hooks");
+    sb.mission(["wait", "a"]).exits(3).says("mission attach review-a");
+    sb.trust_hooks(sb.job("review-a").text("paneId"));
+    sb.await_dialog("a", "echo final");
+    sb.mission(["answer", "a", "allow"]).ok();
+
     assert_eq!(sb.await_state("a", "merged")["review"], "codex approved: good now");
     assert_eq!(sb.read("work.txt"), "final\n");
     let requests: String = sb.requests().iter().map(ToString::to_string).collect();
