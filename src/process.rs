@@ -18,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::model::{
     env::Env,
-    error::{Context, Reason, Result},
+    error::{Context, Error, Reason, Result},
     text,
 };
 
@@ -138,7 +138,7 @@ impl Program {
         Ok(output)
     }
 
-    pub fn failure(&self, output: &Output) -> crate::model::error::Error {
+    pub fn failure(&self, output: &Output) -> Error {
         let said = if output.stderr.is_empty() { &output.stdout } else { &output.stderr };
         self.reason.because(format!(
             "`{}` failed: {}",

@@ -65,7 +65,7 @@ def memory(binary):
 
 
 def test_runs(binary):
-        logs = {
+    logs = {
         "names their files": "! ls bad*",
         "says nothing": "! ls bad* >/dev/null",
         "names innocent files": "! ls bad* >/dev/null || { echo FAILED $(ls job* | head -n 2); false; }",
@@ -84,7 +84,7 @@ def test_runs(binary):
                 raise RuntimeError(f"the wrong jobs merged: {merged}")
             return len(desk.run("mission", "--json", "events", "--kind", "train.started").splitlines())
 
-        for log, culprits in [("says nothing", 0)] + [(log, culprits) for log in logs for culprits in (1, 3)]:
+    for log, culprits in [("says nothing", 0)] + [(log, culprits) for log in logs for culprits in (1, 3)]:
         cells = [f"{median(count(culprits, slots, seed, log) for seed in range(3)):g} with {slots}" for slots in (1, 4)]
         yield f"Test runs for 32 jobs, {culprits} red, and a log that {log}: {' slot, '.join(cells)} slots  (a serial queue: 32)"
 

@@ -22,7 +22,7 @@ use crate::{
         self,
         world::{World, finding::Against, step::Step},
     },
-    proto::{train_service_server::TrainService, *},
+    proto::{RadarBlindSpot, train_service_server::TrainService, *},
 };
 
 pub const VERDICTS: i64 = 20;
@@ -153,10 +153,7 @@ impl TrainService for Api {
         self.to_the_end(|engine| async move {
             let (world, forecast) = engine.radar.forecast(&request.get_ref().dir).await?;
             let blind_spots = forecast.blind_spots.into_iter().filter_map(|spot| {
-                Some(crate::proto::RadarBlindSpot {
-                    job: world.jobs.get(&spot.job)?.name.to_string(),
-                    reason: spot.reason,
-                })
+                Some(RadarBlindSpot { job: world.jobs.get(&spot.job)?.name.to_string(), reason: spot.reason })
             });
             let mut reply = RadarReply { blind_spots: blind_spots.collect(), ..Default::default() };
             for finding in forecast.findings {

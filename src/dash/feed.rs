@@ -17,7 +17,8 @@ use super::{
 use crate::{
     client::Client,
     proto::{
-        CaptureReply, DiffRequest, Job, JobRequest, ListJobsRequest, TestLogRequest, WatchReply, WatchRequest,
+        CaptureReply, DiffRequest, Job, JobRequest, ListJobsRequest, TestLogRequest, TextChunk, WatchReply,
+        WatchRequest,
     },
 };
 
@@ -149,7 +150,7 @@ fn log(client: Client, request: TestLogRequest) -> BoxStream<'static, Content> {
             Err(status) => stream::iter([Err(status)]).boxed(),
         }
     };
-    let grow = |log: &mut String, chunks: Vec<Result<crate::proto::TextChunk, Status>>| {
+    let grow = |log: &mut String, chunks: Vec<Result<TextChunk, Status>>| {
         for chunk in chunks {
             log.push_str(
                 &chunk.map_or_else(|status| format!("\n{}\n", status.message()), |chunk| chunk.text),

@@ -33,6 +33,7 @@ use crate::{
         id::{Owner, PlanId},
         job::Job,
         repo::Repo,
+        text,
         view::action::ActionKind,
     },
     refuse,
@@ -160,7 +161,7 @@ async fn act_on_job(engine: &Engine, caller: Caller, job: &Job, action: ActionRe
             [vec![format!("cleaned up {name}{undo}")], done.notes].concat().join("; ")
         }
         Skip => refuse!(WrongState, "job \"{name}\" is in no live plan, so there is nothing to skip it in"),
-        Attach => crate::model::text::shell_line(attach(engine, &caller, &id).await?.readable),
+        Attach => text::shell_line(attach(engine, &caller, &id).await?.readable),
         Capture => engine.panes.capture(job, SCREEN_LINES, None).await?.text,
         Diff => diff(engine, &caller, &id, false, &[]).await?.text,
         TestLog => match run_of(&engine.store.world(), job.id) {

@@ -20,6 +20,7 @@ use crate::{
         id::{Branch, CommitId, TreeId},
         resolve::Resolver,
     },
+    process::Program,
     refuse,
 };
 
@@ -244,7 +245,7 @@ impl Git {
         reset.interrupted_by(self.interrupt.clone()).run().await
     }
 
-    async fn conflicts_of(&self, program: crate::process::Program) -> Result<Vec<String>> {
+    async fn conflicts_of(&self, program: Program) -> Result<Vec<String>> {
         let mut program = program.interrupted_by(self.interrupt.clone());
         let output = program.output().await?;
         if output.status.success() {

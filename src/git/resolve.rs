@@ -11,7 +11,7 @@ use super::{
 use crate::{
     model::{
         error::{Context, Reason, Result},
-        id::TreeId,
+        id::{CommitId, TreeId},
         resolve::{Remedy, Resolver, remedy_for},
         text,
     },
@@ -136,7 +136,7 @@ impl Merger {
         &self,
         tree: TreeId,
         unmerged: &Unmerged,
-        ours: &crate::model::id::CommitId,
+        ours: &CommitId,
     ) -> Result<Outcome> {
         let plan = self.git.plan_resolution(unmerged, &self.rules, self.allowed).await?;
         // Some conflicts, such as those of folders that were renamed, name no file.

@@ -15,6 +15,7 @@ use crate::{
         owners::panes::Force,
     },
     model::{
+        commit_message::merge_subject,
         env::Env,
         error::Result,
         failure::FailureKind,
@@ -111,7 +112,7 @@ async fn bring_in_target(engine: &Engine, job: &Job) -> Result<(String, Vec<Stri
         }
     }
     let submodules = git.gitlinks().await?;
-    let subject = crate::model::commit_message::merge_subject(&target, &job.require_workspace()?.branch);
+    let subject = merge_subject(&target, &job.require_workspace()?.branch);
     let mut conflicts = match git.unfinished().await? {
         Some("merge") => git.status(&[]).await?.unmerged,
         _ => git.merge_here(&tip, &subject).await?,

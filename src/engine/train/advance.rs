@@ -15,7 +15,7 @@ use crate::{
         id::{CommitId, TestRunId},
         rules::queue::QueueEntry,
         text,
-        train::{Candidate, Point},
+        train::{Candidate, Point, ticket::Arrival},
         view::event::{Event, Kind},
         world::World,
     },
@@ -151,7 +151,7 @@ impl Driver<'_> {
 
     async fn record_landings(
         &self,
-        landings: Vec<(&QueueEntry, crate::model::train::ticket::Arrival)>,
+        landings: Vec<(&QueueEntry, Arrival)>,
         to: &CommitId,
         by: Option<TestRunId>,
     ) -> Result<()> {

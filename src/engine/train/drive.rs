@@ -22,7 +22,7 @@ use crate::{
         id::{Owner, TestRunId, TreeId},
         rules::queue::QueueEntry,
         train::{
-            Candidate, Move, Point, Scheduler,
+            Candidate, Move, Point, Scheduler, Verdict,
             test_run::{RunResult, TestRun},
             ticket::QueueId,
         },
@@ -140,7 +140,7 @@ impl Driver<'_> {
             RunResult::Infrastructure => self.broken = Some(run),
             RunResult::Stopped => {}
             result => {
-                if result.verdict() == Some(crate::model::train::Verdict::Red) {
+                if result.verdict() == Some(Verdict::Red) {
                     self.unread.push(run.clone());
                 }
                 self.known.learn(run);

@@ -7,6 +7,7 @@ use crate::{
         error::Result,
         failure::{Failure, FailureKind},
         id::TestRunId,
+        job::Landing,
         rules::queue::QueueEntry,
         train::{
             Point,
@@ -55,7 +56,7 @@ impl Driver<'_> {
         let (world, queue_id) = (self.engine.store.world(), self.queue_id.clone());
         let (commit, paths) = (entry.ticket.commit.clone(), files.clone());
         let others = Objects::read(&self.queue_id.git_dir, move |objects| {
-            let collides = |landing: &crate::model::job::Landing| {
+            let collides = |landing: &Landing| {
                 let brought = match landing.arrivals.last() {
                     Some(arrival) => objects.changed_paths(&arrival.from, &arrival.to)?,
                     None => objects.introduced(&landing.landed)?,

@@ -20,7 +20,8 @@ fn the_official_python_mcp_sdk_lists_the_tools_and_lands_a_job() {
     let seen =
         sb.run(peers().join("venv/bin/python"), [project("tests/peers/mcp_client.py")]).exits(0).json();
 
-    assert_eq!(seen.list("tools").len(), 25);
+    let documented = sb.read(project("docs/mcp.md")).matches("\n| `mc_").count();
+    assert_eq!(seen.list("tools").len(), documented);
     assert_eq!(seen["wait"]["json"]["outcome"], "completed");
     assert!(seen["land"].text("text").starts_with("Landed."), "{seen:#}");
     assert!(sb.exists("made"));

@@ -141,3 +141,10 @@ fn waits_and_streams_whose_clients_have_gone_hold_nothing() {
     drop(clients);
     eventually("the daemon lets them go", || open() == 1);
 }
+
+#[test]
+fn blocked_matches_a_job_that_has_reported_it() {
+    let sb = Sandbox::new();
+    sb.launch("api", "mission report blocked 'which port?'; sleep 1000");
+    assert_eq!(sb.json(["wait", "api", "--until", "blocked"])["outcome"], "blocked");
+}

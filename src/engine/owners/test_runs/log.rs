@@ -12,7 +12,8 @@ use tokio::{
 
 use crate::{
     engine::owners::{file_events::Files, test_runs::TestRuns},
-    model::{error::Result, id::TestRunId},
+    model::{error::Result, id::TestRunId, test_log::TestLog},
+    process::blocking,
     store::Store,
 };
 
@@ -66,12 +67,9 @@ pub(crate) async fn tail(path: &Path) -> String {
 }
 
 /// A whole log, with its failures found. A run that never printed has an empty one.
-pub(crate) async fn parsed(path: &Path) -> Result<crate::model::test_log::TestLog> {
+pub(crate) async fn parsed(path: &Path) -> Result<TestLog> {
     let bytes = tokio::fs::read(path).await.unwrap_or_default();
-    crate::process::blocking(move || {
-        Ok(crate::model::test_log::TestLog::parse(&String::from_utf8_lossy(&bytes)))
-    })
-    .await
+    blocking(move || Ok(TestLog::parse(&String::from_utf8_lossy(&bytes)))).await
 }
 
 impl TestRuns {

@@ -13,7 +13,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 
 use crate::{
     engine::owners::workspaces::Workspaces,
-    git::Git,
+    git::{Change, Git},
     home::own_dir,
     model::{
         error::{Context, Reason, Result},
@@ -165,7 +165,7 @@ impl Workspaces {
         let Some(spare) = list(root).await?.0.pop() else { return Ok(None) };
         let (at, since) = claim(&spare).await?;
         // Other attributes would change files that git sees no reason to write again.
-        let differs = |changes: Vec<crate::git::Change>| {
+        let differs = |changes: Vec<Change>| {
             changes.iter().any(|change| Path::new(&change.path).ends_with(".gitattributes"))
         };
         if at != *start && git.changes(&at, start).await.map_or(true, differs) {
