@@ -54,6 +54,33 @@ impl Job {
     }
 }
 
+impl Usage {
+    pub fn describe(usage: Option<&Self>) -> &str {
+        usage.map_or("unknown", |usage| &usage.text)
+    }
+}
+
+impl Quota {
+    /// "5h 42%, 7d 10%".
+    pub fn describe(quotas: &[Self]) -> String {
+        let shares = quotas.iter().map(|quota| format!("{} {}%", quota.window, quota.used_percent));
+        shares.collect::<Vec<_>>().join(", ")
+    }
+}
+
+impl Budget {
+    /// "500000 tokens, $5, 2h".
+    pub fn describe(&self) -> String {
+        let time = self.time.and_then(|time| time.try_into().ok());
+        let caps = [
+            self.tokens.map(|tokens| format!("{tokens} tokens")),
+            self.cost.map(|dollars| format!("${dollars}")),
+            time.map(|time| humantime::format_duration(time).to_string()),
+        ];
+        caps.into_iter().flatten().collect::<Vec<_>>().join(", ")
+    }
+}
+
 impl FilePatch {
     /// "old → new" for a rename.
     pub fn title(&self) -> String {

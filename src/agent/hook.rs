@@ -9,9 +9,11 @@ use std::{
 use serde_json::{Value, json};
 
 use crate::model::{
-    agent::signals::Hook,
+    agent::{fault::Fault, signals::Hook},
     error::{Context, Reason, Result},
+    id::Time,
     text,
+    usage::{Cost, Quota, Usage},
 };
 
 const MAX_TEXT: usize = 8 << 10;
@@ -45,6 +47,58 @@ impl Payload {
 
     pub fn transcript(&self) -> Option<PathBuf> {
         self.first(&["/transcript_path"]).map(PathBuf::from)
+    }
+
+    /// Set if the hook is a sub-agent's, whose endings are not those of the turn.
+    pub fn subagent(&self) -> Option<&str> {
+        self.first(&["/agent_id"])
+    }
+
+    pub fn has_background_work(&self) -> bool {
+        self.0["background_tasks"].as_array().into_iter().flatten().any(|task| task["status"] == "running")
+    }
+
+    /// `None` unless the hook means an error or a limit.
+    pub fn fault(&self, hook: Hook, now: Time) -> Option<Fault> {
+        let message = self.first(&["/last_assistant_message", "/message"]).unwrap_or_default();
+        let code = self.first(&["/error"]).unwrap_or_default();
+        let resets_at = unix_time(&self.0["resets_at"]);
+        match hook {
+            Hook::Error if resets_at.is_none() => Some(Fault::read(code, message, now)),
+            Hook::Error | Hook::Limit => {
+                Some(Fault::limit(if message.is_empty() { code } else { message }, resets_at))
+            }
+            // This is how Gemini ends a turn that has failed. Its screen says why.
+            Hook::Stop if self.0["prompt_response"] == "[no response text]" => {
+                Some(Fault::read("", "the model gave no reply", now))
+            }
+            _ => None,
+        }
+    }
+
+    /// The session's totals. Claude Code's status line has only the cost.
+    pub fn usage(&self) -> Option<Usage> {
+        let told = &self.0["usage"];
+        let dollars =
+            told["cost"].as_f64().or(self.0["cost"]["total_cost_usd"].as_f64().filter(|cost| *cost > 0.0));
+        let count = |key: &str| told[key].as_u64().unwrap_or(0);
+        let usage = Usage {
+            input: count("input_tokens"),
+            output: count("output_tokens"),
+            cache_read: count("cache_read_tokens"),
+            cache_write: count("cache_write_tokens"),
+            cost: dollars.and_then(Cost::of_dollars),
+        };
+        (usage != Usage::default()).then_some(usage)
+    }
+
+    pub fn quotas(&self) -> Vec<Quota> {
+        let quota = |(key, window): (&str, &str)| {
+            let told = &self.0["rate_limits"][key];
+            let used_percent = told["used_percentage"].as_f64()?.round() as u32;
+            Some(Quota { window: window.to_owned(), used_percent, resets_at: unix_time(&told["resets_at"]) })
+        };
+        [("five_hour", "5h"), ("seven_day", "7d")].into_iter().filter_map(quota).collect()
     }
 
     /// What the hook means this time, and the request or last message that it carries.
@@ -105,6 +159,11 @@ impl Payload {
         };
         json!({"hookSpecificOutput": {"hookEventName": self.name(), "decision": decision}}).to_string()
     }
+}
+
+pub(super) fn unix_time(seconds: &Value) -> Option<Time> {
+    let number = seconds.as_f64().or_else(|| seconds.as_str()?.parse().ok());
+    number.filter(|seconds| *seconds > 0.0).map(Time::of_unix_seconds)
 }
 
 /// The model of the last reply in a transcript of JSON lines. It blocks.

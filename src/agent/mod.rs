@@ -2,8 +2,10 @@
 
 pub mod hook;
 pub mod integrate;
+pub mod status_line;
 #[cfg(test)]
 mod tests;
+pub mod transcript;
 pub mod trust;
 
 /// Each definition's name and YAML.

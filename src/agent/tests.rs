@@ -17,6 +17,7 @@ fn look(agent: &str, evidence: &Evidence) -> &'static str {
         Look::Unclear => "unclear",
         Look::Idle => "idle",
         Look::Working => "working",
+        Look::Failed { .. } => "failed",
         Look::Dialog(DialogKind::Permission, _) => "permission",
         Look::Dialog(DialogKind::Question, _) => "question",
         Look::Dialog(DialogKind::Trust, _) => "trust",
@@ -116,7 +117,14 @@ fn no_confirmation_flags_come_only_with_auto_and_survive_a_resume() {
     ] {
         let agent = Library::default().get(name).unwrap();
         let line = |auto, session| {
-            agent.argv(&Invocation { auto, trusted: false, values: [("session", session)].into() }).join(" ")
+            agent
+                .argv(&Invocation {
+                    auto,
+                    trusted: false,
+                    sandbox: false,
+                    values: [("session", session)].into(),
+                })
+                .join(" ")
         };
         assert!(!line(false, "").contains(flags) && line(true, "").ends_with(flags), "{name}");
         assert!(line(true, "S").starts_with(resume) && line(true, "S").ends_with(flags), "{name}");

@@ -21,7 +21,7 @@ use crate::{
             answer::answer,
             explain::explain,
             hook::{hook, seen},
-            resume::{resume, resume_all},
+            resume::{ResumeOptions, resume, resume_all},
             send::send,
         },
     },
@@ -110,6 +110,14 @@ impl AgentService for Api {
     async fn resume(&self, request: Request<ResumeRequest>) -> Reply<ResumeReply> {
         let request = request.into_inner();
         self.change(caller(request.dir, request.caller), Operation::ControlJob, |engine, permit| async move {
+            let options = ResumeOptions {
+                message: request.message.clone(),
+                agent: given(request.agent),
+                budget: super::spending::parse_budget(request.budget)?,
+            };
+            if (request.all || request.repair) && (options.agent.is_some() || options.budget.is_set()) {
+                refuse!(BadRequest, "`agent` and `budget` go with neither `all` nor `repair`");
+            }
             let (jobs, skipped) = match request.all {
                 true if !request.name.is_empty() || request.repair => {
                     refuse!(BadRequest, "`all` goes with neither a name nor `repair`")
@@ -118,7 +126,7 @@ impl AgentService for Api {
                 false if request.repair => {
                     (vec![repair(engine, &permit, &request.name, request.message).await?], Vec::new())
                 }
-                false => (vec![resume(engine, &permit, &request.name, &request.message).await?], Vec::new()),
+                false => (vec![resume(engine, &permit, &request.name, options).await?], Vec::new()),
             };
             Ok(ResumeReply {
                 jobs: convert::jobs(&engine.store.world(), jobs.iter().map(Arc::as_ref)),

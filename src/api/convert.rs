@@ -4,7 +4,7 @@ use std::{cmp::Reverse, path::Path};
 
 use pbjson_types::Timestamp;
 
-use super::enums::ApiEnum;
+use super::{enums::ApiEnum, spending};
 use crate::{
     api::page::{ascending, descending},
     clock,
@@ -19,6 +19,7 @@ use crate::{
         pull_request::PullRequest,
         rules::checkpoint::Checkpoint,
         settings::Detected,
+        usage::Total,
         view::{
             action::{Action, Subject, next_commands},
             attention::Item,
@@ -83,6 +84,7 @@ fn job_with(offers: &Offers, job: &Job) -> proto::Job {
     let lineage = spec.lineage.as_ref();
     let submission = job.submission();
     let uncommitted = submission.map_or(&[][..], |work| &work.uncommitted);
+    let parked = offers.limits.wait_of(job);
     let has_commits = !job.has_no_changes();
     proto::Job {
         id: job.id.to_string(),
@@ -134,6 +136,13 @@ fn job_with(offers: &Offers, job: &Job) -> proto::Job {
         uncommitted_files: uncommitted.iter().take(MAX_UNCOMMITTED).cloned().collect(),
         uncommitted_count: count(uncommitted.len()),
         lands: job.lands,
+        parked_until: parked.as_ref().map(|(until, _)| time(*until)),
+        parked_reason: text(parked.map(|(_, reason)| reason)),
+        usage: job.usage().map(spending::usage),
+        quotas: spending::quotas(&job.meter),
+        budget: spending::budget(job.allowance.budget),
+        sandbox: spec.settings.unattended.sandbox,
+        fallback: spec.settings.unattended.fallback.clone(),
         reviews: text(job.reviews),
         review: text(world.review_status(job)),
         draft_comments: count(job.review_record.drafts.len()),
@@ -227,6 +236,9 @@ fn actions(offered: &[Action]) -> Vec<proto::Action> {
 fn attempt(job: &Job, attempt: &Attempt) -> proto::Attempt {
     proto::Attempt {
         number: attempt.number,
+        usage: Total::of([attempt.usage]).map(spending::usage),
+        limits: attempt.limits,
+        faults: attempt.faults,
         cause: attempt.cause.number(),
         agent: attempt.agent.clone(),
         model: text(attempt.model.as_ref()),
@@ -339,7 +351,9 @@ pub fn plan(world: &World, plan: &Plan) -> proto::Plan {
 pub fn plan_without_jobs(world: &World, plan: &Plan) -> proto::Plan {
     let offers = world.offers();
     let recipe = &plan.settings.recipe;
-    let asks = |job: &Job| !job.settings().auto && !job.spec.agent.auto_args.is_empty();
+    let asks = |job: &Job| {
+        !job.settings().auto && !job.settings().unattended.sandbox && !job.spec.agent.auto_args.is_empty()
+    };
     proto::Plan {
         id: plan.id.to_string(),
         name: plan.name.to_string(),
@@ -358,6 +372,10 @@ pub fn plan_without_jobs(world: &World, plan: &Plan) -> proto::Plan {
         test_command: text(recipe.command.as_ref()),
         test_command_detected: recipe.detected,
         max_parallel: count(plan.settings.max_parallel),
+        max_waiting: count(plan.settings.unattended.max_waiting),
+        usage: world.usage_of(plan).map(spending::usage),
+        budget: spending::budget(plan.allowance.budget),
+        standstill: text(world.standstill(plan)),
         asks_permissions: world.jobs_of(plan).any(asks),
         test_runs: plan.test_runs,
         pr_url: text(plan.pull_request.as_ref().map(|known| &known.url)),
@@ -371,6 +389,12 @@ pub fn plan_without_jobs(world: &World, plan: &Plan) -> proto::Plan {
 pub fn attention(world: &World, git_dir: Option<&Path>) -> Vec<proto::AttentionItem> {
     let offers = world.offers();
     world.attention(git_dir).into_iter().map(|item| attention_item(&offers, item)).collect()
+}
+
+pub fn attention_as_json(world: &World, item: &Item) -> serde_json::Value {
+    let holds_up = item.job.map_or(item.holds_up, |job| world.dependants(job).len());
+    let item = Item { notice: item.notice.clone(), holds_up, ..*item };
+    serde_json::json!(attention_item(&world.offers(), item))
 }
 
 fn attention_item(offers: &Offers, item: Item) -> proto::AttentionItem {

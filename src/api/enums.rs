@@ -53,11 +53,11 @@ macro_rules! twins {
 
 twins! {
     action_kind = model::view::action::ActionKind {
-        Allow Deny Approve Accept Repair Retry Resume Land Take CancelLanding Sync Send Seen Kill Skip Cleanup
+        Allow Deny Approve Accept Repair Retry Resume RaiseBudget Land Take CancelLanding Sync Send Seen Kill Skip Cleanup
         Attach Capture Diff TestLog Doctor
     }
-    activity = model::agent::signals::Activity { Unknown Idle Working Blocked Done Failed Exited }
-    attempt_cause = model::job::AttemptCause { Launch Repair Resume Message }
+    activity = model::agent::signals::Activity { Unknown Idle Working Blocked Done Failed Exited Parked }
+    attempt_cause = model::job::AttemptCause { Launch Repair Resume Message Handover }
     attention = model::notice::Attention { None Unread Warning InputRequired PermissionRequired Error }
     checkpoint_kind = model::rules::checkpoint::CheckpointKind { PreMerge OnError PrePr }
     concern_kind = model::concerns::concern::ConcernKind {

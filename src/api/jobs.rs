@@ -35,10 +35,12 @@ use crate::{
         },
         owners::panes::Force,
         review::{inspect::inspected, show::diff},
+        supervise::lead::note_shown,
     },
     model::{
         self,
         error::{Reason, Result},
+        id::Owner,
         name::Name,
         settings::Setup,
         text,
@@ -138,7 +140,9 @@ impl JobService for Api {
         let request = request.into_inner();
         let engine = self.engine;
         self.read(async {
-            let job = find_job(engine, &caller(request.dir, request.caller), &request.name).await?;
+            let caller = caller(request.dir, request.caller);
+            let job = find_job(engine, &caller, &request.name).await?;
+            note_shown(engine, &caller, &[Owner::Job(job.id)]);
             let prompt = engine.store.prompt(job.id).await?;
             let job = inspected(engine, fresh_job(engine, job).await?).await?;
             Ok(JobReply { job: Some(convert::job_in_full(&engine.store.world(), &job, prompt)) })
@@ -293,6 +297,8 @@ impl JobService for Api {
             let waited = timeout
                 .bound(wait(self.engine, &caller, &request.names, &until, request.any, baseline))
                 .await?;
+            let shown: Vec<_> = waited.jobs.iter().map(|job| Owner::Job(job.id)).collect();
+            note_shown(self.engine, &caller, &shown);
             Ok(WaitReply {
                 job: Some(convert::job(&waited.world, &waited.last)),
                 jobs: convert::jobs(&waited.world, waited.jobs.iter().map(Arc::as_ref)),

@@ -12,12 +12,15 @@ mod repository;
 mod request;
 mod review;
 mod screen;
+mod spending;
 mod status;
+mod summary;
 mod train;
 mod watch;
 
 use std::pin::Pin;
 
+pub use convert::attention_as_json;
 use futures::{Stream, StreamExt};
 pub use repository::diagnosis;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};

@@ -53,14 +53,22 @@ fn parse_file(request: Request<PlanFileRequest>) -> Result<(Caller, draft::PlanR
     };
     Ok((
         caller,
-        draft::PlanRequest { source, path: given(request.path).map(Into::into), auto: request.auto, key },
+        draft::PlanRequest {
+            source,
+            path: given(request.path).map(Into::into),
+            auto: request.auto,
+            sandbox: request.sandbox,
+            key,
+        },
     ))
 }
 
 fn decision(request: &ApprovePlanRequest) -> Result<Decision> {
     let note = || request.message.clone();
     let kind = super::enums::parse(request.checkpoint)?;
+    let budget = super::spending::parse_budget(request.budget)?;
     let choices = [
+        budget.is_set().then_some(Decision::Budget(budget)),
         given(request.retry.clone()).map(Decision::Retry),
         given(request.relaunch.clone()).map(|job| Decision::Relaunch { job, note: note() }),
         given(request.repair.clone()).map(|job| Decision::Repair { job, note: note() }),
@@ -68,7 +76,9 @@ fn decision(request: &ApprovePlanRequest) -> Result<Decision> {
     ];
     let mut chosen = choices.into_iter().flatten();
     match (chosen.next(), chosen.next()) {
-        (Some(_), Some(_)) => refuse!(BadRequest, "give only one of retry, relaunch, repair and skip"),
+        (Some(_), Some(_)) => {
+            refuse!(BadRequest, "give only one of retry, relaunch, repair, skip and budget")
+        }
         (Some(one), None) => Ok(one),
         (None, _) => Ok(Decision::Approve {
             kind,

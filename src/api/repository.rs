@@ -15,6 +15,7 @@ use crate::{
         doctor,
         job::refresh::fresh_world,
         setup::init,
+        summary::summary,
     },
     model::{
         error::{Context, Reason, Result},
@@ -61,6 +62,15 @@ impl RepositoryService for Api {
                 suggested_commands,
                 attention: convert::attention(&world, scope),
             })
+        })
+        .await
+    }
+
+    async fn summary(&self, request: Request<SummaryRequest>) -> Reply<SummaryReply> {
+        let request = request.into_inner();
+        self.read(async {
+            let since = super::spending::parse_duration(request.since, "`since`")?;
+            Ok(super::summary::reply(&summary(self.engine, &request.dir, since, &request.plan).await?))
         })
         .await
     }

@@ -5,7 +5,7 @@ use console::style;
 
 use super::{
     complete,
-    input::{JobName, PROMPT_LIMIT, STDIN, choice},
+    input::{JobName, PROMPT_LIMIT, STDIN, budget, choice},
     outcome::{Exit, Outcome},
     session::{Session, once, persist},
     view::{
@@ -14,7 +14,7 @@ use super::{
     },
 };
 use crate::proto::{
-    AnswerRequest, ExplainReply, ReportRequest, ResumeRequest, SendRequest, decision, report_status,
+    AnswerRequest, Budget, ExplainReply, ReportRequest, ResumeRequest, SendRequest, decision, report_status,
 };
 
 /// Type a message to a job's agent and submit it. Refused while the agent is busy
@@ -168,20 +168,28 @@ fn explanation(reply: &ExplainReply) -> String {
     view::paragraphs([format!("Activity: {activity}\n{facts}"), rules.to_string()])
 }
 
-/// Continue an agent's own session, after an exit, a kill or a reboot
+/// Continue an agent's own session, after an exit, a kill, a reboot, an error or a usage limit
 #[derive(Args)]
 #[command(after_help = "Examples:
   mission resume api -m 'The database is back; try again'
+  mission resume api --agent codex
+  mission resume api --budget cost=10
   mission resume --all")]
 pub struct Resume {
     #[command(flatten)]
     name: JobName,
-    /// Every job of this repository whose pane vanished while its agent ran
+    /// Every job of this repository that is parked, rests after an error, or lost its pane
     #[arg(long, conflicts_with = "name")]
     all: bool,
     /// Hand its failure back with the evidence, as a round of repair does
     #[arg(long, conflicts_with = "all")]
     repair: bool,
+    /// Hand the job over to this agent, with a brief of the work so far
+    #[arg(long, conflicts_with_all = ["all", "repair"])]
+    agent: Option<String>,
+    /// Change these caps of its budget, such as tokens=500000,cost=5,time=2h
+    #[arg(long, value_name = "CAPS", value_parser = budget, conflicts_with_all = ["all", "repair"])]
+    budget: Option<Budget>,
     /// What to tell the agent. Default: to go on with its task
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
     message: Option<String>,
@@ -195,11 +203,16 @@ impl Resume {
             name: self.name.get(),
             all: self.all,
             repair: self.repair,
+            agent: self.agent.unwrap_or_default(),
+            budget: self.budget,
             message: self.message.unwrap_or_default(),
         };
         let reply = once!(session, agents.resume(request))?;
         session.show(&reply, |reply| {
-            let resumed = reply.jobs.iter().map(|job| format!("Resumed {}.", view::name(&job.name)));
+            let resumed = reply.jobs.iter().map(|job| match view::job::parking(job) {
+                parking if parking.is_empty() || self.all => format!("Resumed {}.", view::name(&job.name)),
+                parking => format!("Resumed {}, but it {parking}.", view::name(&job.name)),
+            });
             let said = view::lines(resumed.chain(view::refusals("Skipped", &reply.skipped)));
             if said.is_empty() { "Nothing to resume.".to_owned() } else { said }
         })?;

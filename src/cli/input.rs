@@ -16,6 +16,7 @@ use super::{complete, session::Session};
 use crate::{
     client,
     model::error::{Context, Reason, Result},
+    proto::Budget,
     refuse,
 };
 
@@ -73,6 +74,27 @@ pub fn choice<E: TryFrom<i32> + 'static>(word: fn(&E) -> &'static str) -> impl T
         let given = given.replace('-', "_");
         (0..).zip(&words).find_map(|(number, word)| (*word == given).then_some(number)).unwrap_or_default()
     })
+}
+
+/// Parses "tokens=500000,cost=5,time=2h".
+pub fn budget(given: &str) -> Result<Budget, String> {
+    let mut budget = Budget::default();
+    for cap in given.split(',') {
+        let bad = |error: &dyn std::fmt::Display| format!("{cap}: {error}");
+        match cap.trim().split_once('=') {
+            Some(("tokens", count)) => budget.tokens = Some(count.parse().map_err(|error| bad(&error))?),
+            Some(("cost", dollars)) => budget.cost = Some(dollars.parse().map_err(|error| bad(&error))?),
+            Some(("time", span)) => {
+                budget.time = Some(humantime::parse_duration(span).map_err(|error| bad(&error))?.into())
+            }
+            _ => {
+                return Err(
+                    "give one or more of tokens=N, cost=DOLLARS and time=DURATION, with commas".to_owned()
+                );
+            }
+        }
+    }
+    Ok(budget)
 }
 
 impl Session {

@@ -3,12 +3,12 @@
 use clap::{Args, ValueHint};
 
 use super::{
-    input::{PROMPT_LIMIT, choice},
+    input::{PROMPT_LIMIT, budget, choice},
     outcome::Outcome,
     session::{Session, persist},
     view,
 };
-use crate::proto::{LaunchRequest, mode, on_idle, placement, relationship};
+use crate::proto::{Budget, LaunchRequest, mode, on_idle, placement, relationship};
 
 /// Start an agent in its own worktree and tmux pane
 #[derive(Args)]
@@ -60,6 +60,15 @@ pub struct Launch {
     /// Use the agent's no-confirmation flags
     #[arg(long)]
     auto: bool,
+    /// No prompts, but inside the agent's own sandbox. For claude and codex
+    #[arg(long)]
+    sandbox: bool,
+    /// Agents that take the job over after a long usage limit, or when its repair rounds run out
+    #[arg(long, value_name = "AGENT", value_delimiter = ',')]
+    fallback: Vec<String>,
+    /// Interrupt the agent at any of these caps, such as tokens=500000,cost=5,time=2h
+    #[arg(long, value_name = "CAPS", value_parser = budget)]
+    budget: Option<Budget>,
     /// Put the worktree here
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     path: Option<String>,
@@ -113,6 +122,9 @@ impl Launch {
             commands: self.run,
             touch_set: self.touch,
             auto: self.auto,
+            sandbox: self.sandbox,
+            fallback: self.fallback,
+            budget: self.budget,
             path: absolute(self.path),
             fetch: self.fetch,
             label: self.label.unwrap_or_default(),

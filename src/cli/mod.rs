@@ -19,6 +19,7 @@ mod plan;
 mod review;
 mod session;
 mod setup;
+mod summary;
 mod tmux;
 mod train;
 mod view;
@@ -66,6 +67,7 @@ enum Command {
     Status(jobs::Status),
     Overview(jobs::Overview),
     Attention(jobs::Attention),
+    Summary(summary::Summary),
     Dash(setup::Dash),
     Capture(inspect::Capture),
     Attach(inspect::Attach),
@@ -160,7 +162,7 @@ impl Command {
             };
         }
         dispatch! {
-            Launch Jobs Status Overview Attention Dash Capture Attach Diff Review Comment Wait Send Answer Seen Explain
+            Launch Jobs Status Overview Attention Summary Dash Capture Attach Diff Review Comment Wait Send Answer Seen Explain
             Resume Report Land Revert Train Radar Sync Merge Pr Prs Plan Kill Cleanup Trash Restore Events Init
             Integrate Mcp Schema
         }

@@ -62,8 +62,10 @@ impl Library {
 
     fn fold(&self, name: &str, mut file: AgentFile) -> Result<AgentFile> {
         Rules::compile(file.rules.as_deref().unwrap_or_default())?;
-        if let Some(Err(error)) = file.resumed_when.as_deref().map(regex::Regex::new) {
-            return Err(Reason::BadConfig.because(format!("`resumedWhen` is no valid pattern: {error}")));
+        for (key, pattern) in [("resumedWhen", &file.resumed_when), ("waitingWhen", &file.waiting_when)] {
+            if let Some(Err(error)) = pattern.as_deref().map(regex::Regex::new) {
+                refuse!(BadConfig, "`{key}` is no valid pattern: {error}");
+            }
         }
         let under = match (&file.extends, &file.command) {
             (Some(parent), _) => self.file(parent)?.clone(),
@@ -109,6 +111,8 @@ impl Library {
             model_args: items(file.model_args),
             auto_args: items(file.auto_args),
             manual_args: items(file.manual_args),
+            sandbox_args: items(file.sandbox_args),
+            sandbox_files: file.sandbox_files.unwrap_or_default(),
             resume_args: items(file.resume_args),
             types_on_resume: file.types_on_resume.unwrap_or(false),
             resumed_when: file.resumed_when,
@@ -122,6 +126,9 @@ impl Library {
             answers_by_hook: file.answers_by_hook.unwrap_or(false),
             allow_keys: items(file.allow_keys),
             deny_keys: items(file.deny_keys),
+            interrupt_keys: items(file.interrupt_keys),
+            waiting_when: file.waiting_when,
+            transcript: file.transcript,
             rules: file.rules.unwrap_or_default(),
         }))
     }

@@ -2,9 +2,9 @@
 
 use std::{collections::BTreeMap, num::NonZeroUsize};
 
-use super::yaml::{List, Span, mapping};
+use super::yaml::{Count, List, Span, mapping};
 use crate::model::{
-    agent::{screen_rules::Rule, signals::Hook},
+    agent::{TranscriptFormat, screen_rules::Rule, signals::Hook},
     plan::{Finish, PlanMode},
     settings::{History, MergeStrategy, Mode, OnIdle, Placement},
     words,
@@ -79,6 +79,18 @@ mapping! {
 }
 
 mapping! {
+    /// Caps on spending. At any of them the agent is interrupted, and its work is kept.
+    pub struct BudgetFile {
+        /// Input, output and writes to the cache.
+        tokens: Count,
+        /// US dollars, for agents that report a cost.
+        cost: f64,
+        /// Working time, without time spent parked or waiting for a person.
+        time: Span,
+    }
+}
+
+mapping! {
     /// Forecasts of conflicts between jobs.
     pub struct RadarFile {
         /// Default true.
@@ -106,6 +118,10 @@ mapping! {
         auto_args: List<String>,
         /// Arguments without --auto.
         manual_args: List<String>,
+        /// Arguments for --sandbox, in place of both: no prompts, inside the agent's own sandbox.
+        sandbox_args: List<String>,
+        /// JSON to merge into `files` of the same name, with --sandbox.
+        sandbox_files: BTreeMap<String, String>,
         /// Arguments that continue the session {session}, straight after `command`.
         resume_args: List<String>,
         /// A resumed session ignores its prompt argument, so type the message.
@@ -132,6 +148,12 @@ mapping! {
         allow_keys: List<String>,
         /// tmux keys that deny it.
         deny_keys: List<String>,
+        /// tmux keys that end its turn. Without them, a spent budget ends its process.
+        interrupt_keys: List<String>,
+        /// A pattern for the screen while it waits out a limit, and will go on by itself.
+        waiting_when: String,
+        /// The format of the file that its hooks name as `transcript_path`.
+        transcript: TranscriptFormat,
         /// Screen rules. They replace inherited rules of the same id, and add to the rest.
         rules: Vec<Rule>,
     }
@@ -165,6 +187,10 @@ mapping! {
         repair: u32,
         on_idle: OnIdle,
         idle_threshold: Span,
+        sandbox: bool,
+        fallback: List<String>,
+        /// For this job alone.
+        budget: BudgetFile,
         /// Adds to the plan's set-up, for this job's worktree only.
         worktree_setup: SetupFile,
     }
@@ -197,6 +223,18 @@ macro_rules! with_settings {
             test_timeout: Span,
             /// Running jobs in one plan. Default 3.
             max_parallel: NonZeroUsize,
+            /// How many of a plan's jobs may wait for a person without counting against `maxParallel`. Default 0.
+            max_waiting: u32,
+            /// No prompts, but inside the agent's own sandbox. Once on, no later layer turns it off.
+            sandbox: bool,
+            /// The agents that take a job over after a long usage limit, or when its repair rounds run out.
+            fallback: List<String>,
+            /// In a config file, for each job. In a plan file, for the whole plan.
+            budget: BudgetFile,
+            /// The first wait after a passing API error. It doubles with each try. Default 15s.
+            back_off: Span,
+            /// Type a line to an idle lead agent when its jobs finish or need it. Default true.
+            wake_lead: bool,
             /// Running jobs in all. Default 64.
             max_jobs: NonZeroUsize,
             /// Worktrees to keep checked out for the next jobs, up to 32. Default 0.

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use super::{add_setup, file::JobFile, yaml::items};
+use super::{add_setup, budget, file::JobFile, yaml::items};
 use crate::{
     model::{
         error::{Context, Reason, Result},
@@ -32,6 +32,12 @@ impl JobDraft {
         settings.repair = file.repair.unwrap_or(settings.repair);
         settings.on_idle = file.on_idle.unwrap_or(settings.on_idle);
         settings.idle_threshold = file.idle_threshold.map_or(settings.idle_threshold, |span| span.0);
+        let unattended = &mut settings.unattended;
+        unattended.sandbox |= file.sandbox.unwrap_or(false);
+        unattended.budget = budget(file.budget)?.over(unattended.budget);
+        if let Some(agents) = file.fallback {
+            unattended.fallback = agents.0;
+        }
         if add_setup(&mut settings.setup, file.worktree_setup)? {
             settings.setup.install_nothing();
         }

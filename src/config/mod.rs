@@ -4,6 +4,7 @@ pub(crate) mod agents;
 mod file;
 mod job;
 mod plan;
+mod revise;
 pub mod template;
 mod yaml;
 
@@ -16,7 +17,7 @@ use std::{
     time::Duration,
 };
 
-use file::{ConfigFile, Keep, PlanFile, ResolveFile, SetupFile};
+use file::{BudgetFile, ConfigFile, Keep, PlanFile, ResolveFile, SetupFile};
 use strum::VariantArray;
 use yaml::items;
 
@@ -24,11 +25,12 @@ use crate::{
     config::file::{Hold, ReviewFile},
     model::{
         agent::Agent,
+        budget::Budget,
         commit_message,
         concerns::concern::ConcernKind,
         error::{Context, Reason, Result},
         resolve::{Remedy, Resolver},
-        settings::{MergeStrategy, OnIdle, Placement, Recipe, ReviewSettings, Settings, Setup},
+        settings::{MergeStrategy, OnIdle, Placement, Recipe, ReviewSettings, Settings, Setup, Unattended},
         touch_set::TouchSet,
     },
     refuse,
@@ -39,6 +41,7 @@ pub use agents::PREFERRED;
 pub use file::JobFile;
 pub use job::JobDraft;
 pub use plan::{PlanDraft, PlanSource};
+pub use revise::Revision;
 
 pub use crate::model::settings::REPOSITORY_FILE;
 
@@ -54,6 +57,7 @@ pub struct Config {
     /// From the last layer that has `resolve`.
     resolve: Option<Vec<Resolver>>,
     agents: agents::Library,
+    budget: Budget,
 }
 
 impl Config {
@@ -94,7 +98,9 @@ impl Config {
         }
         self.sets_commands |= add_setup(&mut self.setup, layer.worktree_setup.take())?;
         self.agents.define(layer.agents.take().unwrap_or_default())?;
+        self.budget = budget(layer.budget.take())?.over(self.budget);
         let mut under = std::mem::take(&mut self.file);
+        layer.sandbox = layer.sandbox.max(under.sandbox);
         if layer.agent.is_some() && under.agent.is_some() && layer.agent != under.agent {
             under.model = None;
         }
@@ -168,6 +174,14 @@ impl Config {
                 .unwrap_or([vec![Resolver::for_changelogs()], detection.lock_files].concat()),
             commit_message: file.commit_message,
             review: review_settings(file.review.unwrap_or_default()),
+            unattended: Unattended {
+                sandbox: file.sandbox.unwrap_or(false),
+                fallback: items(file.fallback),
+                budget: self.budget,
+                max_waiting: file.max_waiting.unwrap_or(0) as usize,
+                back_off: file.back_off.map_or(Unattended::default().back_off, |span| span.0),
+                wakes_lead: file.wake_lead.unwrap_or(true),
+            },
             setup: setup.clone(),
             recipe: Recipe {
                 detected: file.test_command.is_none(),
@@ -182,6 +196,11 @@ impl Config {
             },
         }
     }
+}
+
+fn budget(file: Option<BudgetFile>) -> Result<Budget> {
+    let file = file.unwrap_or_default().merged();
+    Budget::new(file.tokens.map(|count| count.0), file.cost, file.time.map(|span| span.0))
 }
 
 fn review_settings(file: ReviewFile) -> ReviewSettings {

@@ -3,13 +3,14 @@
 use std::{fs, io::Read, path::Path};
 
 use super::{
-    Config,
+    Config, Revision, budget,
     file::{JobFile, PlanFile},
     yaml,
 };
 use crate::{
     config::JobDraft,
     model::{
+        budget::Budget,
         error::{Context, Error, Reason, Result},
         name::Name,
         plan::{Finish, PlanMode, graph::Graph},
@@ -32,6 +33,10 @@ pub struct PlanDraft {
     pub config: Config,
     pub settings: Settings,
     pub jobs: Vec<JobDraft>,
+    /// For all of its jobs together.
+    pub budget: Budget,
+    /// What the file would change in a plan that is live.
+    pub revision: Revision,
 }
 
 /// A plan as a client gives it.
@@ -65,12 +70,14 @@ impl PlanDraft {
     }
 
     fn from_file(
-        file: PlanFile,
+        mut file: PlanFile,
         name: &str,
         folder: &Path,
         checkout: Project,
         mut config: Config,
     ) -> Result<Self> {
+        let budget = budget(file.budget.take())?;
+        let revision = Revision { keys: file.settings(), mode: file.mode };
         config.add_shared(file.settings())?;
         let mode = file.mode.unwrap_or(PlanMode::Autopilot);
         let settings =
@@ -98,7 +105,15 @@ impl PlanDraft {
             config,
             settings,
             jobs,
+            budget,
+            revision,
         })
+    }
+
+    /// Puts all of its jobs in their agents' sandboxes.
+    pub fn confine(&mut self) {
+        self.settings.unattended.sandbox = true;
+        self.jobs.iter_mut().for_each(|job| job.settings.unattended.sandbox = true);
     }
 
     pub fn graph(&self) -> Result<Graph> {

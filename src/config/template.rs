@@ -42,8 +42,13 @@ pub fn config(
 {tests}
 # testTimeout: 10m
 
+# So many of a plan's jobs may wait for you while others start in their place.
+maxWaiting: 5
+
 # maxParallel: 3       # running jobs in one plan
 # repair: 0            # times that a conflict or a red test goes back to the agent
+# fallback: [codex]    # agents that take a job over after a long usage limit
+# budget: {{time: 2h}}   # caps for each job: tokens, cost and time
 # placement: session   # a tmux session for each job, or a window
 
 train:

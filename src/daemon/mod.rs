@@ -71,7 +71,7 @@ fn serve(detached: bool) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
     let runtime = runtime.or_fail(Reason::Internal, "cannot start the runtime")?;
     let outcome = runtime.block_on(async {
-        let engine = Engine::open(home, exe, own_env())
+        let engine = Engine::open(home, exe, own_env(), crate::api::attention_as_json)
             .inspect_err(|error| tracing::error!(%error, "cannot start"))?;
         let api = Api { engine, stopping: Default::default(), changes: Default::default() };
         listen(api, &lock, detached).await

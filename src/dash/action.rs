@@ -58,6 +58,9 @@ pub enum Action {
         job: JobRef,
         text: String,
     },
+    Summary {
+        dir: String,
+    },
     ListTrash {
         dir: String,
     },
@@ -71,6 +74,7 @@ pub enum Outcome {
     Said(String),
     Launched(Box<Job>),
     Attach(Vec<String>),
+    Summary(String),
     Review(Box<proto::Review>),
     Comments(Vec<Comment>),
     /// A verdict was given. The work may have been held again.
@@ -139,6 +143,10 @@ impl Action {
                 let verdict = verdict::Enum::RequestChanges.into();
                 submit(client, job, SubmitReviewRequest { verdict, message: text, ..Default::default() })
                     .await?
+            }
+            Self::Summary { dir } => {
+                let request = proto::SummaryRequest { dir, ..Default::default() };
+                Outcome::Summary(client.repository().summary(request).await?.into_inner().text)
             }
             Self::ListTrash { dir } => {
                 let reply = client

@@ -248,6 +248,7 @@ impl App {
             }
             Command::Back | Command::Quit => return Some(Effect::Quit),
             Command::Review => return self.perform(Action::OpenReview(self.selected_job()?.into())),
+            Command::Summary => return self.perform(Action::Summary { dir: self.scope().to_owned() }),
             Command::Help => self.dialog = Some(Dialog::Help),
             Command::NewJob | Command::Restore => match self.repository() {
                 Some(dir) if command == Command::NewJob => {
@@ -326,6 +327,9 @@ impl App {
             }
             Ok(Outcome::Trash { dir, entries }) => {
                 _ = self.dialog.get_or_insert(Dialog::Trash { dir, entries, selected: 0 })
+            }
+            Ok(Outcome::Summary(text)) => {
+                self.dialog.get_or_insert(Dialog::ask("Summary".into(), Color::Blue, text, Vec::new()));
             }
             Ok(Outcome::Review(review)) => self.review = Some(ReviewPage::new(*review)),
             Ok(Outcome::Comments(comments)) => {

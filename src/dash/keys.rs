@@ -21,6 +21,7 @@ pub enum Command {
     NewJob,
     Restore,
     Review,
+    Summary,
     On(Deed),
 }
 
@@ -59,7 +60,7 @@ pub const ACTING: &[Binding] = &[
     bind("a", "allow, deny or approve", &[(Char('a'), On(Deed::Answer))]),
     bind("s", "send a message", &[(Char('s'), On(Deed::Send))]),
     bind("m", "mark as seen", &[(Char('m'), On(Deed::Seen))]),
-    bind("r", "retry", &[(Char('r'), On(Deed::Retry))]),
+    bind("r", "retry, or wake", &[(Char('r'), On(Deed::Retry))]),
     bind("R", "repair, by its agent", &[(Char('R'), On(Deed::Repair))]),
     bind("X", "skip in its plan", &[(Char('X'), On(Deed::Skip))]),
     bind("L", "land through the train", &[(Char('L'), On(Deed::Land))]),
@@ -69,6 +70,7 @@ pub const ACTING: &[Binding] = &[
     bind("c", "clean up", &[(Char('c'), On(Deed::Cleanup))]),
     bind("u", "restore from the trash", &[(Char('u'), Restore)]),
     bind("n", "new job", &[(Char('n'), NewJob)]),
+    bind("o", "summary of the last day", &[(Char('o'), Summary)]),
 ];
 
 pub const LOOKING: &[Binding] = &[

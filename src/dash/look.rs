@@ -3,7 +3,7 @@
 //! Colours are the terminal's own six on its own background, so any theme works, and none carries
 //! meaning that a symbol or a word does not. Text from outside reaches the screen only through here.
 
-use std::time::SystemTime;
+use std::{collections::BTreeMap, time::SystemTime};
 
 use pbjson_types::Timestamp;
 use ratatui::{
@@ -15,7 +15,7 @@ use super::{sizes::Size, snapshot::time};
 use crate::{
     model::text,
     proto::{
-        Job, Plan, PullRequest, activity::Enum as Activity, attention::Enum as Attention,
+        Job, Plan, PullRequest, Quota, activity::Enum as Activity, attention::Enum as Attention,
         job_state::Enum as State, plan_state::Enum as PlanState,
     },
 };
@@ -80,7 +80,11 @@ pub fn mark(job: &Job) -> Mark {
     let kind = match (job.attention(), job.state()) {
         (Attention::Error, _) | (_, State::Failed | State::Conflict) => Kind::Error,
         (Attention::PermissionRequired | Attention::InputRequired, _) => Kind::Waiting,
-        (_, State::Running) if matches!(job.activity(), Activity::Idle | Activity::Done) => Kind::Idle,
+        (_, State::Running)
+            if matches!(job.activity(), Activity::Idle | Activity::Done | Activity::Parked) =>
+        {
+            Kind::Idle
+        }
         (_, State::Running) => Kind::Working,
         (_, State::ReadyToMerge | State::Merging) => Kind::Merging,
         (_, State::Queued | State::WaitingDeps | State::Unspecified) => Kind::Queued,
@@ -88,7 +92,7 @@ pub fn mark(job: &Job) -> Mark {
         (_, State::Stopped | State::Canceled) => Kind::Stopped,
     };
     let word = match (job.state(), job.activity()) {
-        (State::Running, Activity::Working | Activity::Idle | Activity::Blocked) => {
+        (State::Running, Activity::Working | Activity::Idle | Activity::Blocked | Activity::Parked) => {
             job.activity().as_str_name()
         }
         (State::Running, Activity::Done) => "idle",
@@ -117,6 +121,7 @@ pub fn doing(job: &Job) -> String {
     let said = [
         Some(&job.attention_reason).filter(|_| urgent),
         job.checkpoint.as_ref().map(|checkpoint| &checkpoint.message),
+        Some(&job.parked_reason),
         Some(&job.review).filter(|_| job.state() == State::Completed),
         job.report.as_ref().map(|report| &report.message),
         Some(&job.last_message),
@@ -169,6 +174,28 @@ pub fn bar(done: usize, total: usize, width: usize, style: Style) -> [Span<'stat
 
 pub fn age(since: Option<Timestamp>, now: SystemTime) -> String {
     time(since).map(|since| span(now.duration_since(since).unwrap_or_default().as_secs())).unwrap_or_default()
+}
+
+/// "goes on in 2h".
+pub fn wake_time(job: &Job, now: SystemTime) -> Option<String> {
+    let left = time(job.parked_until)?.duration_since(now).unwrap_or_default();
+    Some(if left.is_zero() {
+        "goes on shortly".to_owned()
+    } else {
+        format!("goes on in {}", span(left.as_secs()))
+    })
+}
+
+/// "claude 5h 42%, 7d 10%" for each agent, by its latest word. A window that has been reset since is left out.
+pub fn quotas(jobs: &[Job], now: SystemTime) -> Vec<String> {
+    let mut told: Vec<_> = jobs.iter().filter(|job| !job.quotas.is_empty()).collect();
+    told.sort_by_key(|job| time(job.quotas[0].reported_at));
+    let latest: BTreeMap<_, _> = told.into_iter().map(|job| (&job.agent, job.quotas.clone())).collect();
+    let describe = |(agent, mut quotas): (&String, Vec<Quota>)| {
+        quotas.retain(|quota| time(quota.resets_at).is_none_or(|reset| reset > now));
+        (!quotas.is_empty()).then(|| format!("{agent} {}", Quota::describe(&quotas)))
+    };
+    latest.into_iter().filter_map(describe).collect()
 }
 
 pub fn span(seconds: u64) -> String {

@@ -30,7 +30,7 @@ pub enum Offer {
 /// The key for an action. `None` for those that the preview shows anyway.
 fn deed_of(action: &proto::Action) -> Option<Deed> {
     Some(match action.kind() {
-        Kind::Allow | Kind::Deny | Kind::Approve | Kind::Accept => Deed::Answer,
+        Kind::Allow | Kind::Deny | Kind::Approve | Kind::Accept | Kind::RaiseBudget => Deed::Answer,
         Kind::Retry | Kind::Resume => Deed::Retry,
         Kind::Repair => Deed::Repair,
         Kind::Land | Kind::Take => Deed::Land,
@@ -130,6 +130,10 @@ fn present(action: &proto::Action, job: &Job) -> Offer {
             let text = format!("{when}The train merges it into {target} if the tests pass.\n\n{work}");
             confirm(format!("Land {name}?"), text, "land", request)
         }
+        Kind::RaiseBudget => {
+            let text = format!("{}.\n\n{}", job.attention_reason, action.command);
+            confirm(format!("Raise the budget of {name}?"), text, "raise", request)
+        }
         Kind::Sync => {
             let text = format!("Rebases {} on {target}. On a conflict nothing changes.", job.branch);
             confirm(format!("Sync {name}?"), text, "sync", request)
@@ -172,6 +176,10 @@ pub fn for_plan(deed: Deed, plan: &Plan, snapshot: &Snapshot) -> Offer {
 }
 
 fn confirm_for_plan(action: &proto::Action, plan: &Plan, snapshot: &Snapshot) -> Offer {
+    if action.kind() == Kind::RaiseBudget {
+        let title = format!("Raise the budget of plan {}?", plan.name);
+        return confirm(title, action.command.clone(), "raise", act(&plan.repository, action));
+    }
     let reason = snapshot.call_of(plan).map(|call| format!("It {}.", call.reason));
     let text = own_checkpoint(plan).map(evidence).or(reason).unwrap_or_default();
     let (verb, label) = match action.kind() {

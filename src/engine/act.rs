@@ -21,20 +21,25 @@ use crate::{
             approve::{Decision, approve_plan},
             sync::sync_plan,
         },
-        supervise::{answer::answer, hook::seen, resume::resume, send::send},
+        supervise::{
+            answer::answer,
+            budget::set_budget,
+            hook::seen,
+            resume::{ResumeOptions, resume},
+            send::send,
+        },
         train::{
             land::{LandOptions, land},
             test_log::run_of,
         },
     },
     model::{
-        agent::signals::Activity,
         error::Result,
         id::{Owner, PlanId},
         job::Job,
         repo::Repo,
         text,
-        view::action::ActionKind,
+        view::action::{Action, ActionKind, Subject},
     },
     refuse,
 };
@@ -57,6 +62,9 @@ pub async fn act(engine: &Engine, caller: Caller, action: ActionRequest) -> Resu
     let world = engine.store.world();
     match (action.kind, action.subject) {
         (ActionKind::Doctor, Owner::Plan(id)) => find_cause(engine, caller, &world.plan(id)?.repo).await,
+        (ActionKind::RaiseBudget, Owner::Plan(id)) => {
+            raise_budget(engine, caller, Subject::Plan(world.plan(id)?)).await
+        }
         (kind, Owner::Plan(id)) => act_on_plan(engine, caller, kind, id, action.commit).await,
         (_, Owner::Job(id)) => {
             let job = world.job(id)?;
@@ -132,15 +140,22 @@ async fn act_on_job(engine: &Engine, caller: Caller, job: &Job, action: ActionRe
             repair(engine, &permit(Operation::ControlJob)?, &id, text).await?;
             format!("handed the failure back to {name}")
         }
-        Send if job.activity() != Activity::Exited => {
+        Send if !job.has_exited() => {
             let sent = send(engine, &permit(Operation::ControlJob)?, &id, &text, true).await?;
             let afterwards = if sent.job.lands { "; it lands when it completes" } else { "" };
             format!("{} {name}{afterwards}", if sent.queued { "queued for" } else { "sent to" })
         }
         Send | Resume => {
-            resume(engine, &permit(Operation::ControlJob)?, &id, &text).await?;
+            resume(
+                engine,
+                &permit(Operation::ControlJob)?,
+                &id,
+                ResumeOptions { message: text, ..Default::default() },
+            )
+            .await?;
             format!("resumed {name}")
         }
+        RaiseBudget => raise_budget(engine, caller, Subject::Job(job, None)).await?,
         Sync => {
             let synced = sync(engine, &permit(Operation::ControlJob)?, &id, SyncOptions::default()).await?;
             if synced.was_up_to_date { format!("found {name} up to date") } else { format!("synced {name}") }
@@ -170,6 +185,19 @@ async fn act_on_job(engine: &Engine, caller: Caller, job: &Job, action: ActionRe
         },
         Doctor => find_cause(engine, caller, &job.repo).await?,
     })
+}
+
+async fn raise_budget(engine: &Engine, caller: Caller, subject: Subject<'_>) -> Result<String> {
+    let (owner, name) = match subject {
+        Subject::Job(job, _) => (Owner::Job(job.id), &job.name),
+        Subject::Plan(plan) => (Owner::Plan(plan.id), &plan.name),
+    };
+    let budget = Action { kind: ActionKind::RaiseBudget, subject }.raised_budget();
+    if !budget.is_set() {
+        refuse!(WrongState, "no budget of \"{name}\" is spent");
+    }
+    set_budget(engine, &Permit::request(engine, caller, Operation::RaiseBudget)?, owner, budget).await?;
+    Ok(format!("raised the budget of {name} to {budget}"))
 }
 
 async fn find_cause(engine: &Engine, caller: Caller, repo: &Repo) -> Result<String> {

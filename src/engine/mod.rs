@@ -18,12 +18,14 @@ mod reconcile;
 pub mod review;
 pub mod setup;
 pub mod status_line;
+pub mod summary;
 pub mod supervise;
 pub mod train;
 
 use std::path::PathBuf;
 
 pub use caller::Caller;
+pub use notify::ItemAsJson;
 use tokio::sync::watch;
 
 use crate::{
@@ -64,7 +66,7 @@ pub struct Skipped {
 
 impl Engine {
     /// Also starts all that the daemon does unasked.
-    pub fn open(home: Home, exe: PathBuf, env: Env) -> Result<&'static Self> {
+    pub fn open(home: Home, exe: PathBuf, env: Env, item_as_json: ItemAsJson) -> Result<&'static Self> {
         let store = keep(Store::open(&home.database())?);
         housekeeping::make_folders(&home, &exe)?;
         let home = keep(home);
@@ -92,7 +94,8 @@ impl Engine {
         });
         tokio::spawn(reconcile::reconcile(engine));
         tokio::spawn(status_line::keep_status_lines(engine));
-        tokio::spawn(notify::send_notifications(engine, store.world()));
+        tokio::spawn(notify::send_notifications(engine, store.world(), item_as_json));
+        tokio::spawn(supervise::wake_lead::wake_leads(engine));
         tokio::spawn(housekeeping::tidy_up(engine));
         Ok(engine)
     }

@@ -7,16 +7,18 @@ use std::{
     time::Duration,
 };
 
+use serde_json::Value;
 use tokio::time::Instant;
 
 use super::Engine;
 use crate::{
+    clock,
     config::Config,
     model::{
         error::{Reason, Result},
         id::{JobId, PlanId},
         job::state::JobState,
-        notice::Attention,
+        notice::{Attention, Notice},
         plan::PlanState,
         text,
         view::attention::Item,
@@ -27,6 +29,17 @@ use crate::{
 };
 
 const SUMMARY_INTERVAL: Duration = Duration::from_mins(5);
+
+/// An item as the API shows it, which only the API's layer knows.
+pub type ItemAsJson = fn(&World, &Item) -> Value;
+
+struct Notification {
+    message: String,
+    level: Attention,
+    /// Empty unless it is about one job.
+    job: String,
+    item: Value,
+}
 
 fn call(item: &Item) -> (Option<JobId>, Option<PlanId>, String) {
     (item.job.map(|job| job.id), item.plan.map(|plan| plan.id), item.notice.reason.clone())
@@ -60,7 +73,11 @@ fn endings(before: &World, after: &World) -> Vec<(String, PathBuf)> {
         .collect()
 }
 
-pub(super) async fn send_notifications(engine: &'static Engine, mut before: Arc<World>) {
+pub(super) async fn send_notifications(
+    engine: &'static Engine,
+    mut before: Arc<World>,
+    item_as_json: ItemAsJson,
+) {
     let mut changes = engine.store.watch();
     let mut told: HashSet<_> = urgent(&before).iter().map(call).collect();
     let (mut news, mut next_summary) = (Vec::<(String, PathBuf)>::new(), Instant::now());
@@ -71,7 +88,13 @@ pub(super) async fn send_notifications(engine: &'static Engine, mut before: Arc<
             let terminal = item.job.map(|job| &job.terminal).or(item.plan.map(|plan| &plan.terminal));
             let sockets = terminal.map(|terminal| terminal.socket.clone()).into_iter().collect();
             let job = item.job.map(|job| job.name.to_string()).unwrap_or_default();
-            tokio::spawn(announce(engine, item.headline(), item.notice.level, job, sockets));
+            let notification = Notification {
+                message: item.headline(),
+                level: item.notice.level,
+                job,
+                item: item_as_json(&world, item),
+            };
+            tokio::spawn(announce(engine, notification, sockets));
         }
         told = items.iter().map(call).collect();
         news.extend(endings(&before, &world));
@@ -80,36 +103,34 @@ pub(super) async fn send_notifications(engine: &'static Engine, mut before: Arc<
             _ = changes.changed() => {}
             () = tokio::time::sleep_until(next_summary), if !news.is_empty() => {
                 let (lines, sockets): (Vec<_>, _) = std::mem::take(&mut news).into_iter().unzip();
-                tokio::spawn(announce(engine, text::list(&lines), Attention::Unread, String::new(), sockets));
+                let (message, level) = (text::list(&lines), Attention::Unread);
+                let endings = Item { job: None, plan: None, notice: Notice::new(level, &message, clock::now()), holds_up: 0 };
+                let item = item_as_json(&before, &endings);
+                tokio::spawn(announce(engine, Notification { message, level, job: String::new(), item }, sockets));
                 next_summary = Instant::now() + SUMMARY_INTERVAL;
             }
         }
     }
 }
 
-async fn announce(
-    engine: &Engine,
-    message: String,
-    level: Attention,
-    job: String,
-    mut sockets: BTreeSet<PathBuf>,
-) {
+async fn announce(engine: &Engine, notification: Notification, mut sockets: BTreeSet<PathBuf>) {
     sockets.extend(engine.store.world().tmux_servers.iter().cloned());
     for socket in &sockets {
         let tmux = Tmux::new(socket, engine.environments.own());
         if tmux.is_up().await
-            && let Err(error) = tmux.notify(&message).await
+            && let Err(error) = tmux.notify(&notification.message).await
         {
             tracing::warn!(%error, "could not notify");
         }
     }
-    if let Err(error) = run_notify_command(engine, &message, level, &job).await {
+    if let Err(error) = run_notify_command(engine, &notification).await {
         tracing::warn!(%error, "notifyCommand failed");
     }
 }
 
 /// The text goes in `$1` and in variables, so that no shell reads it as code.
-async fn run_notify_command(engine: &Engine, message: &str, level: Attention, job: &str) -> Result<()> {
+async fn run_notify_command(engine: &Engine, notification: &Notification) -> Result<()> {
+    let Notification { message, level, job, item } = notification;
     let path = engine.home.config.clone();
     let config = blocking(move || Config::of_user(&path)).await?;
     let Some(command) = config.notify_command() else { return Ok(()) };
@@ -119,5 +140,5 @@ async fn run_notify_command(engine: &Engine, message: &str, level: Attention, jo
         .env("MISSION_MESSAGE", message)
         .env("MISSION_ATTENTION", level.to_string())
         .env("MISSION_JOB", job);
-    shell.limit(Duration::from_secs(30)).run().await
+    shell.input(format!("{item}\n")).limit(Duration::from_secs(30)).run().await
 }

@@ -11,6 +11,7 @@ use crate::{
         error::{Context, Reason, Result},
         id::CommitId,
     },
+    process::Program,
 };
 
 /// Leaves room under the 4 MiB that gRPC clients take by default.
@@ -83,12 +84,14 @@ impl Git {
         Ok(fields(&listed).map(lossy).collect())
     }
 
-    pub async fn diff(&self, from: &str, to: &str, stat: bool, paths: &[String]) -> Result<Diff> {
-        let diff = |format: &[&str]| {
-            self.git(["diff-tree", "-r", "-M", from, to]).args(format).args(["--"]).args(paths)
-        };
+    fn diff_tree(&self, from: &str, to: &str, format: &str, paths: &[String]) -> Program {
+        self.git(["diff-tree", "-r", "-M", from, to, format, "--"]).args(paths)
+    }
+
+    /// A diff's counts, without its text.
+    pub async fn diff_size(&self, from: &str, to: &str, paths: &[String]) -> Result<Diff> {
         let mut result = Diff::default();
-        for line in diff(&["--numstat"]).text().await?.lines() {
+        for line in self.diff_tree(from, to, "--numstat", paths).text().await?.lines() {
             // A binary file has "-" for both.
             let mut counts = line.split('\t').map(|count| count.parse().unwrap_or(0));
             result.files += 1;
@@ -96,7 +99,12 @@ impl Git {
             result.deletions += counts.next().unwrap_or(0);
         }
 
-        let mut program = diff(if stat { &["--stat=120"] } else { &["--patch"] });
+        Ok(result)
+    }
+
+    pub async fn diff(&self, from: &str, to: &str, stat: bool, paths: &[String]) -> Result<Diff> {
+        let mut result = self.diff_size(from, to, paths).await?;
+        let mut program = self.diff_tree(from, to, if stat { "--stat=120" } else { "--patch" }, paths);
         let command = program
             .command
             .stdin(Stdio::null())

@@ -141,6 +141,10 @@ pub struct RequestKey {
 pub struct Time(pub i64);
 
 impl Time {
+    pub fn of_unix_seconds(seconds: f64) -> Time {
+        Time((seconds * 1000.0) as i64)
+    }
+
     pub fn plus(self, span: Duration) -> Time {
         Time(self.0.saturating_add(i64::try_from(span.as_millis()).unwrap_or(i64::MAX)))
     }

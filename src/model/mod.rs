@@ -3,6 +3,7 @@
 //! It is built in floors. Each uses only those below it, which `tests/layers.rs` checks.
 
 // Floor 0: the vocabulary.
+pub mod budget;
 pub mod commit_message;
 pub mod concerns;
 pub mod env;
@@ -18,6 +19,7 @@ pub mod settings;
 pub mod test_log;
 pub mod text;
 pub mod touch_set;
+pub mod usage;
 
 // Floor 1: the things, each with its own transitions.
 pub mod agent;

@@ -9,8 +9,8 @@ words! {
 }
 
 words! {
-    /// Who raised a notice. All but the job take their own notices back.
-    pub enum NoticeSource { Job, Radar, Silence, Worktree, Draft }
+    /// Who raised a notice. All but the job and its bell take their own notices back.
+    pub enum NoticeSource { Job, Radar, Silence, Worktree, Draft, Bell }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -5,6 +5,7 @@ use std::{path::Path, time::Duration};
 use serde::{Deserialize, Serialize};
 
 use super::{
+    budget::Budget,
     concerns::concern::ConcernKind,
     error::{Reason, Result},
     id::stable_hash,
@@ -191,6 +192,36 @@ pub struct Settings {
     pub commit_message: Option<String>,
     #[serde(default)]
     pub review: ReviewSettings,
+    #[serde(default)]
+    pub unattended: Unattended,
+}
+
+/// What keeps work going, and within bounds, while nobody watches.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Unattended {
+    pub sandbox: bool,
+    /// The agents that take a job over, in order.
+    pub fallback: Vec<String>,
+    /// For each job.
+    pub budget: Budget,
+    /// How many of a plan's jobs may wait for a person without counting against `max_parallel`.
+    pub max_waiting: usize,
+    /// The first wait after a passing fault.
+    pub back_off: Duration,
+    pub wakes_lead: bool,
+}
+
+impl Default for Unattended {
+    fn default() -> Self {
+        Self {
+            sandbox: false,
+            fallback: Vec::new(),
+            budget: Budget::default(),
+            max_waiting: 0,
+            back_off: Duration::from_secs(15),
+            wakes_lead: true,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

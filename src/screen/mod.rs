@@ -6,7 +6,7 @@ mod read;
 mod terminal;
 mod write;
 
-pub use read::{Capture, capture, frame};
+pub use read::{Capture, bell, capture, frame};
 use serde::{Deserialize, Serialize};
 
 use crate::model::agent::screen_rules::Evidence;
@@ -16,11 +16,20 @@ pub use write::Recorder;
 
 const KEPT_LINES: usize = 5000;
 const FRAME_FILE: &str = "frame";
+const BELL_FILE: &str = "bell";
 const HISTORY_FILE: &str = "history";
 
 /// Each run numbers its lines in a range of its own, so a cursor from an earlier run is known as such.
 pub fn first_seq(run: u32) -> u64 {
     u64::from(run.saturating_sub(1)) * 1_000_000_000_000
+}
+
+/// The bells and the notifications of OSC 9 and 777 that a pane has sent.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Bell {
+    pub count: u32,
+    /// The last notification's text.
+    pub said: String,
 }
 
 /// One row of the terminal.

@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use super::{FRAME_FILE, Frame, HISTORY_FILE, KEPT_LINES, Row};
+use super::{BELL_FILE, Bell, FRAME_FILE, Frame, HISTORY_FILE, KEPT_LINES, Row};
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Capture {
@@ -18,6 +18,11 @@ pub fn frame(dir: &Path) -> Frame {
         .ok()
         .and_then(|bytes| serde_json::from_slice(&bytes).ok())
         .unwrap_or_default()
+}
+
+/// It has a small file of its own, as it is asked for after every redraw.
+pub fn bell(dir: &Path) -> Option<Bell> {
+    serde_json::from_slice(&fs::read(dir.join(BELL_FILE)).ok()?).ok()
 }
 
 /// The newest `lines` lines, or only those among them that changed after the cursor.

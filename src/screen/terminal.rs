@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::Bell;
 use vt100::capture::{BasicFormattedCaptureState, RowContents, basic_formatted_to_plain};
 
 /// The runner prints this after the agent has ended. Once it comes back through tmux, all that
@@ -19,11 +20,23 @@ pub struct Listener {
     pub progress: String,
     pub status: String,
     pub flushed: bool,
+    pub bell: Bell,
+}
+
+impl Listener {
+    fn ring(&mut self, said: String) {
+        self.bell = Bell { count: self.bell.count.saturating_add(1), said };
+    }
 }
 
 impl vt100::Callbacks for Listener {
     fn set_window_title(&mut self, _: &mut vt100::Screen, title: &[u8]) {
         self.title = join(&[title]);
+    }
+
+    fn audible_bell(&mut self, _: &mut vt100::Screen) {
+        // A bell often follows a notification, and must not take its words away.
+        self.ring(self.bell.said.clone());
     }
 
     fn unhandled_osc(&mut self, _: &mut vt100::Screen, params: &[&[u8]]) {
@@ -37,6 +50,10 @@ impl vt100::Callbacks for Listener {
             {
                 self.progress = join(&params[1..]);
             }
+            // With a number first, OSC 9 is one of ConEmu's commands.
+            [b"9", first, ..] if !first.iter().all(u8::is_ascii_digit) => self.ring(join(&params[1..])),
+            [b"777", b"notify", title] => self.ring(join(&[title])),
+            [b"777", b"notify", title, body @ ..] => self.ring(format!("{}: {}", join(&[title]), join(body))),
             [b"7501", status] if status.starts_with(b"state=") => self.status = join(&[status]),
             [b"7799", b"mission-flush"] => self.flushed = true,
             [b"7799", b"mission-forget"] => (self.progress, self.status) = Default::default(),

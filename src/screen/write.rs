@@ -8,7 +8,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{FRAME_FILE, Frame, HISTORY_FILE, KEPT_LINES, Row, terminal::Listener};
+use super::{BELL_FILE, FRAME_FILE, Frame, HISTORY_FILE, KEPT_LINES, Row, terminal::Listener};
 use crate::model::agent::screen_rules::Evidence;
 
 pub struct Recorder {
@@ -22,6 +22,7 @@ pub struct Recorder {
     scrolled: u64,
     seq: u64,
     skipped_after: Option<u64>,
+    published_bells: u32,
 }
 
 impl Recorder {
@@ -40,6 +41,7 @@ impl Recorder {
             scrolled: 0,
             seq: first_seq,
             skipped_after: None,
+            published_bells: 0,
         }
     }
 
@@ -88,6 +90,7 @@ impl Recorder {
     /// The history first, so that a reader of the frame finds all that it refers to.
     pub fn publish(&mut self) -> io::Result<()> {
         self.append_history()?;
+        self.publish_bell()?;
         let screen = self.parser.screen();
         let texts = screen.rows(0, screen.size().1.get());
         let mut rows: Vec<_> = texts.zip(0..).map(|(text, row)| (text, screen.row_wrapped(row))).collect();
@@ -112,6 +115,16 @@ impl Recorder {
             skipped_after: self.skipped_after,
         };
         replace(&self.dir.join(FRAME_FILE), &serde_json::to_vec(&frame)?)
+    }
+
+    fn publish_bell(&mut self) -> io::Result<()> {
+        let bell = &mut self.parser.callbacks_mut().bell;
+        if bell.count > self.published_bells {
+            replace(&self.dir.join(BELL_FILE), &serde_json::to_vec(bell)?)?;
+            self.published_bells = bell.count;
+            bell.said.clear();
+        }
+        Ok(())
     }
 
     fn append_history(&mut self) -> io::Result<()> {

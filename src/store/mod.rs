@@ -130,7 +130,9 @@ impl Store {
         let Tx { mut world, now, mut events, writes } = tx;
         world.follow_landed_parents()?;
         world.end_lapsed_reviews(now)?;
+        world.enforce_budgets(now)?;
         world.schedule_plans(now)?;
+        world.run_stopwatches(now)?;
         events.extend(event::between(&before, &world));
         for event in &mut events {
             world.seq += 1;

@@ -79,18 +79,36 @@ async fn format_1_migrates_whole_and_format_2_adds_only_these_fields() {
     }
     added.retain(|place| !place.starts_with("trash.job."));
     insta::assert_snapshot!(added.into_iter().collect::<Vec<_>>().join("\n"), @r"
+    jobs.allowance
     jobs.attempts
+    jobs.cap
     jobs.ejected_paths
     jobs.failure.is_about_message
+    jobs.handover
     jobs.landing.arrivals
     jobs.landing.onward
     jobs.landing.reverted_by
+    jobs.member.plan_name
     jobs.message
+    jobs.meter
     jobs.notice.source
+    jobs.parking
     jobs.report.title
     jobs.reverts
     jobs.review_record
     jobs.reviews
+    jobs.run.signals.background
+    jobs.run.signals.bells
+    jobs.run.signals.fault
+    jobs.run.signals.is_unanswered
+    jobs.run.signals.transcript
+    jobs.setbacks
+    jobs.spec.agent.interrupt_keys
+    jobs.spec.agent.sandbox_args
+    jobs.spec.agent.sandbox_files
+    jobs.spec.agent.transcript
+    jobs.spec.agent.waiting_when
+    jobs.spec.fallback
     jobs.spec.request_hash
     jobs.spec.reviewer
     jobs.spec.settings.commit_message
@@ -100,6 +118,7 @@ async fn format_1_migrates_whole_and_format_2_adds_only_these_fields() {
     jobs.spec.settings.resolve
     jobs.spec.settings.review
     jobs.spec.settings.setup.toolchains
+    jobs.spec.settings.unattended
     jobs.ticket.arrival
     jobs.ticket.bases
     jobs.ticket.hold.is_about_message
@@ -107,6 +126,7 @@ async fn format_1_migrates_whole_and_format_2_adds_only_these_fields() {
     jobs.workspace.is_marked
     jobs.workspace.virtualenvs
     jobs.workspace.warnings
+    plans.allowance
     plans.request_hash
     plans.settings.commit_message
     plans.settings.history
@@ -115,6 +135,7 @@ async fn format_1_migrates_whole_and_format_2_adds_only_these_fields() {
     plans.settings.resolve
     plans.settings.review
     plans.settings.setup.toolchains
+    plans.settings.unattended
     plans.synced
     plans.tip
     test_runs.cause
@@ -166,10 +187,10 @@ fn the_rarer_values_keep_their_stored_form() {
         "id": "", "state": "idle", "region": "title", "lines": 1, "match": [], "exclude": [], "priority": 1,
         "dialog": "question", "advice": "",
     }]));
-    keeps::<crate::model::job::Attempt>(json!(["launch", "repair", "resume", "message"].map(
+    keeps::<crate::model::job::Attempt>(json!(["launch", "repair", "resume", "message", "handover"].map(
         |cause| json!({
             "number": 1, "cause": cause, "agent": "", "model": "", "started": 1, "ended": 2, "report": null,
-            "failure": failure, "commit": "",
+            "failure": failure, "commit": "", "usage": null, "limits": 0, "faults": 0,
         })
     )));
     keeps::<crate::model::settings::Detected>(json!([{"name": "", "install": ""}]));

@@ -12,6 +12,7 @@ use std::{
     time::Duration,
 };
 
+pub use input::Occupant;
 pub use pane::{NewPane, PaneInfo};
 pub use status::Watchdog;
 use tmux_interface::TmuxCommand;

@@ -19,6 +19,7 @@ mod jobs;
 mod land;
 mod launch;
 mod limits;
+mod night;
 mod panes;
 mod peers;
 mod pinning;

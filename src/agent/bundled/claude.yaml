@@ -5,15 +5,25 @@ args: [--settings, "{dir}/settings.json", --mcp-config, "{dir}/mcp.json"]
 promptArgs: ["--", "{prompt}"]
 modelArgs: [--model, "{model}"]
 autoArgs: [--dangerously-skip-permissions]
+# dontAsk denies whatever would have opened a prompt.
+sandboxArgs: [--permission-mode, dontAsk]
 resumeArgs: [--resume, "{session}"]
 interactive: true
 brief: true
+transcript: claude
+
+env:
+  MISSION_STATUS_LINE: "{statusLine}"
 
 files:
   settings.json: |
     {
       "permissions": {"allow": ["mcp__mission"]},
       "skipDangerousModePermissionPrompt": true,
+      "statusLine": {
+        "type": "command",
+        "command": "input=$(cat); printf %s \"$input\" | \"$MISSION_BIN\" hook; printf %s \"$input\" | \"${SHELL:-sh}\" -c \"${MISSION_STATUS_LINE:-:}\""
+      },
       "hooks": {
         "SessionStart": [{"hooks": [{"type": "command", "command": "\"$MISSION_BIN\" hook"}]}],
         "UserPromptSubmit": [{"hooks": [{"type": "command", "command": "\"$MISSION_BIN\" hook"}]}],
@@ -28,6 +38,17 @@ files:
   # Without alwaysLoad the tools hide behind ToolSearch.
   mcp.json: |
     {"mcpServers": {"mission": {"command": "{mission|json}", "args": ["mcp"], "alwaysLoad": true}}}
+sandboxFiles:
+  settings.json: |
+    {
+      "permissions": {"allow": ["mcp__mission", "Bash", "Read", "Edit(/{worktree|json}/**)"]},
+      "sandbox": {
+        "enabled": true,
+        "failIfUnavailable": true,
+        "autoAllowBashIfSandboxed": true,
+        "allowUnsandboxedCommands": false
+      }
+    }
 
 hooks:
   SessionStart: start
@@ -41,6 +62,8 @@ hooks:
 answersByHook: true
 allowKeys: ["1"]
 denyKeys: [Escape]
+interruptKeys: [Escape]
+waitingWhen: '^\s+Continuing (automatically|shortly)'
 
 # Inside tmux the title is the same in every state. A dialog takes the place of the input box and
 # ends in a line of keys, which tells it from a transcript that quotes one.
@@ -61,7 +84,7 @@ rules:
     priority: 15
     lines: 2
     match: ['(?i)esc to (cancel|decline|exit|go back|close)']
-    exclude: ['^─{8}']
+    exclude: ['^─{8}', 'Continuing (automatically|shortly)']
   - id: menu
     state: blocked
     dialog: question

@@ -20,13 +20,15 @@ args:
 # What a commit writes, without the repository's hooks and config. --add-dir would end Codex in a
 # repository that it does not trust yet.
 manualArgs:
-  - --config=sandbox_workspace_write.writable_roots=["{gitDir|json}/objects","{gitDir|json}/refs","{gitDir|json}/logs","{worktreeGitDir|json}"]
+  - &roots --config=sandbox_workspace_write.writable_roots=["{gitDir|json}/objects","{gitDir|json}/refs","{gitDir|json}/logs","{gitDir|json}/reftable","{worktreeGitDir|json}"]
+sandboxArgs: [--sandbox=workspace-write, --ask-for-approval=never, *roots]
 promptArgs: ["--", "{prompt}"]
 modelArgs: [-m, "{model}"]
 autoArgs: [--dangerously-bypass-approvals-and-sandbox]
 resumeArgs: [resume, "{session}"]
 interactive: true
 brief: true
+transcript: codex
 
 hooks:
   SessionStart: start
@@ -40,6 +42,7 @@ hooks:
 answersByHook: false
 allowKeys: ["1"]
 denyKeys: [Escape]
+interruptKeys: [Escape]
 
 rules:
   - id: trust
@@ -72,4 +75,10 @@ rules:
   - {id: status-working, state: working, priority: 10, region: status, match: ['^state=working']}
   - {id: title-spinner, state: working, priority: 10, region: title, match: ['^[\u2801-\u28ff] ']}
   - {id: interruptible, state: working, priority: 10, lines: 10, match: ['^[•◦] .*\(.*esc to interrupt\)']}
+  # No hook tells of an error. The transcript says which it was, and these count until it does.
+  - id: error
+    state: failed
+    priority: 9
+    match: ['^(?P<error>■ .*(usage limit|Quota exceeded|at capacity|retry limit|disconnected).*)(\n[^›•─].*)*\n─{8}.*\n›']
+  - {id: status-error, state: failed, priority: 8, region: status, match: ['^state=error']}
   - {id: input-box, state: idle, match: ['^─{8}.*\n›']}

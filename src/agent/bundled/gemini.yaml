@@ -12,6 +12,7 @@ resumedWhen: '^(✦| > \S)'
 trustedArgs: [--skip-trust]
 interactive: true
 brief: true
+transcript: gemini
 
 hooks:
   SessionStart: start
@@ -21,6 +22,7 @@ hooks:
   AfterAgent: stop
 allowKeys: ["1"]
 denyKeys: [Escape]
+interruptKeys: [Escape]
 
 # The title says Ready under every dialog but a permission request.
 rules:
@@ -32,6 +34,14 @@ rules:
     match: ['│ Do you trust the files in this folder\?']
     exclude: [Type your message]
     advice: Gemini asks whether you trust this worktree. Attach and answer it. Trust the main checkout in Gemini, and later jobs will not ask.
+  # No hook tells of this menu, and the title stays at Working.
+  - id: error-menu
+    state: failed
+    priority: 25
+    lines: 20
+    match: ['│ (?P<error>(Usage limit reached|We are currently experiencing high demand)[^│]*)', '│[\s●]+\d\. Stop']
+    exclude: [Type your message]
+    choose: Stop
   - id: permission
     state: blocked
     priority: 20
@@ -42,5 +52,7 @@ rules:
   - {id: action-required, state: blocked, dialog: question, priority: 15, region: title, match: ['^✋']}
   - {id: title-working, state: working, priority: 10, region: title, match: ['^[✦⏲]']}
   - {id: interruptible, state: working, priority: 10, lines: 10, match: ['^\s*[\u2801-\u28ff] .*\(esc to cancel, \d']}
+  # Only if no prompt or reply has come since.
+  - {id: error, state: failed, priority: 5, match: ['^(?P<error>✕ \[API Error.*(\n  .*)*)(\n([^ ✦╭✕].*| [^>].*| >  .*))*\z']}
   - {id: title-ready, state: idle, region: title, match: ['^◇']}
   - {id: input-box, state: idle, lines: 6, match: [Type your message]}

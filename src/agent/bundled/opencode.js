@@ -3,6 +3,8 @@ import { spawn } from "node:child_process";
 
 const PROGRAM = "{mission|json}";
 const ARGS = ["hook"];
+// A shorter wait before a retry is just part of the turn.
+const LONG_WAIT_MS = 10_000;
 
 // `output` resolves to the hook's JSON, or to nothing: a hook that fails must not disturb the agent.
 function start(payload, directory) {
@@ -24,7 +26,9 @@ export const Mission = async ({ client, directory }) => {
   const subagents = new Set();
   const waiting = new Map();
   let queue = Promise.resolve();
+  const totals = new Map();
   let busy = false;
+  let limited = false;
   let model;
   let said = "";
   let context = "";
@@ -35,9 +39,26 @@ export const Mission = async ({ client, directory }) => {
     return (queue = queue.then(() => start(payload, directory).output));
   };
 
-  const end = (name, session, message) => {
-    if (busy) tell(name, session, { last_assistant_message: message });
+  const end = (name, session, message, error) => {
+    if (busy) tell(name, session, { last_assistant_message: message, error });
     busy = false;
+    limited = false;
+  };
+
+  // Each sub-agent is a session with totals of its own.
+  const count = ({ id, parentID, tokens, cost }) => {
+    if (!tokens) return;
+    const usage = {
+      input_tokens: tokens.input,
+      output_tokens: tokens.output + (tokens.reasoning ?? 0),
+      cache_read_tokens: tokens.cache?.read,
+      cache_write_tokens: tokens.cache?.write,
+      // It is 0 for a model whose price OpenCode does not know.
+      cost: cost || undefined,
+    };
+    if (totals.get(id) === JSON.stringify(usage)) return;
+    totals.set(id, JSON.stringify(usage));
+    tell("Usage", parentID ?? id, { usage, agent_id: parentID && id });
   };
 
   // This hook waits for an answer, so it joins the queue without holding it up.
@@ -69,15 +90,22 @@ export const Mission = async ({ client, directory }) => {
 
   const onTurn = {
     "session.status": ({ sessionID, status }) => {
-      if (status.type !== "busy" || busy) return;
-      busy = true;
-      tell("Busy", sessionID);
+      if (status.type === "retry" && status.next - Date.now() > LONG_WAIT_MS && !/overload/i.test(status.message)) {
+        limited = true;
+        tell("Limit", sessionID, { message: status.message, resets_at: status.next / 1000 });
+      } else if (status.type === "busy" && (limited || !busy)) {
+        busy = true;
+        limited = false;
+        tell("Busy", sessionID);
+      }
     },
     "session.idle": ({ sessionID }) => end("Stop", sessionID, said),
     "session.error": ({ sessionID, error }) => {
       if (error?.name === "MessageAbortedError") end("Interrupt", sessionID, said);
       // OpenCode compacts the session and goes on.
-      else if (error?.name !== "ContextOverflowError") end("StopFailure", sessionID, error?.data?.message ?? error?.name);
+      else if (error?.name !== "ContextOverflowError") {
+        end("StopFailure", sessionID, error?.data?.message, `${error?.name} ${error?.data?.statusCode ?? ""}`);
+      }
     },
     "session.compacted": async ({ sessionID }) => {
       context = (await tell("SessionStart", sessionID, { source: "compact" }))?.additionalContext ?? "";
@@ -88,6 +116,7 @@ export const Mission = async ({ client, directory }) => {
   return {
     event: async ({ event: { type, properties } }) => {
       if (properties?.info?.parentID && type.startsWith("session.")) subagents.add(properties.info.id);
+      if (type === "session.updated") count(properties.info);
       onDialog[type]?.(properties);
       if (!subagents.has(properties?.sessionID)) onTurn[type]?.(properties);
     },

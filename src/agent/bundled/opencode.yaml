@@ -24,9 +24,12 @@ hooks:
   Stop: stop
   Interrupt: interrupt
   StopFailure: error
+  Limit: limit
 answersByHook: true
 allowKeys: [Enter]
 denyKeys: [Escape]
+interruptKeys: [Escape, Escape]
+waitingWhen: '\[retrying .*attempt #\d+\]'
 
 rules:
   - id: permission

@@ -44,6 +44,31 @@ pub fn server(root: &CstObject, key: &str, server: &Value, remove: bool) -> Resu
     Ok(())
 }
 
+/// Unless it shows errors in full, Gemini retries an overload or a spent capacity for ever, and shows
+/// no sign of that. Our server's entry records whether that setting is ours to take out again.
+pub fn gemini_server(root: &CstObject, entry: &Value, remove: bool) -> Result<()> {
+    const SETTING: &str = "errorVerbosity";
+    const ADDED_SETTING: &str = "mission has also added ui.errorVerbosity";
+    const ADDED_SECTION: &str = "mission has also added ui, for its errorVerbosity";
+    let note = root.to_serde_value().unwrap_or_default()["mcpServers"]["mission"]["description"].clone();
+    let setting = root.object_value("ui").and_then(|ui| ui.get(SETTING));
+    let mut entry = entry.clone();
+    match setting {
+        Some(setting) if remove && note == ADDED_SETTING => setting.remove(),
+        Some(setting) if remove && note == ADDED_SECTION => {
+            setting.remove();
+            prune(root, "ui");
+        }
+        None if !remove => {
+            entry["description"] =
+                if root.get("ui").is_some() { ADDED_SETTING } else { ADDED_SECTION }.into();
+            root.object_value_or_create("ui").ok_or_else(|| misshapen("ui"))?.append(SETTING, "full".into());
+        }
+        _ => {}
+    }
+    server(root, "mcpServers", &entry, remove)
+}
+
 pub fn hooks(root: &CstObject, events: &[&str], handler: &Value, remove: bool) -> Result<()> {
     if remove {
         remove_hooks(root);

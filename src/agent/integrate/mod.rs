@@ -43,6 +43,8 @@ enum Part {
     Server(&'static str, Value),
     /// Our handler, for each of these events.
     Hooks(&'static [&'static str], Value),
+    /// The server for Gemini, which also needs to show its errors.
+    GeminiServer(Value),
     /// The program, as an MCP server in Codex's TOML.
     CodexServer(String),
 }
@@ -118,7 +120,7 @@ fn parts(agent: &str, env: &Env, home: &Path, program: &str) -> Result<Vec<(Path
             let mut handler = handler;
             handler["name"] = "mission".into();
             let parts = vec![
-                ("settings.json".into(), Part::Server("mcpServers", server)),
+                ("settings.json".into(), Part::GeminiServer(server)),
                 ("settings.json".into(), Part::Hooks(events, handler)),
             ];
             (trust::gemini_folder(env).unwrap_or_default(), parts, commands::gemini)
@@ -142,6 +144,7 @@ fn edit(text: &str, part: &Part, remove: bool) -> Result<String> {
         Part::File(ours) => Ok(ours.clone()),
         Part::Server(key, server) => json::edit(text, |root| json::server(root, key, server, remove)),
         Part::Hooks(events, handler) => json::edit(text, |root| json::hooks(root, events, handler, remove)),
+        Part::GeminiServer(server) => json::edit(text, |root| json::gemini_server(root, server, remove)),
         Part::CodexServer(program) => toml::server(text, program, remove),
     }
 }

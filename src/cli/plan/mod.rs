@@ -6,13 +6,13 @@ use clap::{ArgGroup, Args, Subcommand, ValueHint};
 
 use super::{
     complete,
-    input::{PLAN_LIMIT, STDIN, Timeout, choice},
+    input::{PLAN_LIMIT, STDIN, Timeout, budget, choice},
     outcome::Outcome,
     output,
     session::{Session, once, persist},
     view,
 };
-use crate::proto::{ApprovePlanRequest, PlanFileRequest, PlanReply, PlanRequest, checkpoint_kind};
+use crate::proto::{ApprovePlanRequest, Budget, PlanFileRequest, PlanReply, PlanRequest, checkpoint_kind};
 
 pub const EXAMPLES: &str = "Examples:
   mission plan check plan.yaml
@@ -40,7 +40,7 @@ pub enum Plan {
     /// Validate a plan, draw its graph and say what would happen. Creates nothing
     #[command(after_help = "Examples:\n  mission plan check plan.yaml")]
     Check(PlanFile),
-    /// Add jobs to a live plan, and change those that have not started
+    /// Add jobs to a live plan, change those that have not started, and apply changed settings
     #[command(after_help = "Examples:\n  mission plan update plan.yaml")]
     Update(PlanFile),
     /// Show a plan's jobs and open checkpoints
@@ -71,6 +71,9 @@ pub struct PlanFile {
     /// Use the agents' no-confirmation flags
     #[arg(long)]
     auto: bool,
+    /// No prompts, but inside the agents' own sandboxes
+    #[arg(long)]
+    sandbox: bool,
 }
 
 impl PlanFile {
@@ -82,6 +85,7 @@ impl PlanFile {
             source: session.read(&self.file, PLAN_LIMIT).await?,
             path: if self.file == STDIN { String::new() } else { session.absolute(&self.file) },
             auto: self.auto,
+            sandbox: self.sandbox,
             request_id: String::new(),
         })
     }
@@ -109,7 +113,7 @@ impl PlanName {
 /// Alone, it starts a pending plan, clears pre_merge with its concerns or pre_pr, accepts a touch set
 /// violation, or tries again after a fault that is no job's. It never overrides a conflict or a red test.
 #[derive(Args)]
-#[command(group = ArgGroup::new("remedy").args(["retry", "relaunch", "repair", "skip"]), after_help = "Examples:
+#[command(group = ArgGroup::new("remedy").args(["retry", "relaunch", "repair", "skip", "budget"]), after_help = "Examples:
   mission plan approve
   mission plan approve --repair api -m 'Keep the old endpoint working'
   mission plan approve --skip docs")]
@@ -137,6 +141,9 @@ pub struct Approve {
     /// Drop this job and its dependants
     #[arg(long, value_name = "JOB", add = complete::jobs())]
     skip: Option<String>,
+    /// Change these caps of the whole plan's budget, such as tokens=5000000,cost=50,time=8h
+    #[arg(long, value_name = "CAPS", value_parser = budget)]
+    budget: Option<Budget>,
     /// Text for the agent, with --relaunch or --repair
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
     message: Option<String>,
@@ -155,6 +162,7 @@ impl Approve {
             retry: self.retry.unwrap_or_default(),
             relaunch: self.relaunch.unwrap_or_default(),
             repair: self.repair.unwrap_or_default(),
+            budget: self.budget,
             skip: self.skip.unwrap_or_default(),
             message: self.message.unwrap_or_default(),
         }

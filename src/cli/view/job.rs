@@ -9,7 +9,9 @@ use super::{
 use crate::proto::Concern;
 use crate::{
     model::text,
-    proto::{Attempt, Job, PullRequest, action_kind, activity, attention, job_state},
+    proto::{
+        Attempt, Job, PullRequest, Quota, Usage, action_kind, activity, attempt_cause, attention, job_state,
+    },
 };
 
 pub const NONE: &str = "No jobs. `mission launch NAME PROMPT` starts one.";
@@ -50,6 +52,7 @@ pub fn note(job: &Job) -> String {
     match (&job.checkpoint, &job.report) {
         _ if job.attention() > attention::Enum::Unread => line(&job.attention_reason),
         (Some(checkpoint), _) => line(&checkpoint.message),
+        _ if job.parked_until.is_some() => parking(job),
         _ if job.has_no_changes() && job.state() != job_state::Enum::Running => {
             let said = job.report.as_ref().map_or(&job.label, |report| &report.message);
             joined(["no changes".to_owned(), line(said)], "; ")
@@ -66,6 +69,16 @@ pub fn note(job: &Job) -> String {
         (_, Some(report)) => joined([percent(report.progress), line(&report.message)], " "),
         _ => line(&job.label),
     }
+}
+
+/// "goes on in 2h, after a usage limit: ...". Empty unless it waits for a limit or a fault.
+pub fn parking(job: &Job) -> String {
+    let when = match time::relative(job.parked_until) {
+        when if when.is_empty() => return when,
+        when if when.ends_with("ago") => "shortly".to_owned(),
+        when => when,
+    };
+    line(&format!("goes on {when}, after {}", job.parked_reason))
 }
 
 fn percent(progress: Option<u32>) -> String {
@@ -133,7 +146,11 @@ pub fn detail(job: &Job) -> String {
     // Such a checkpoint shows the commit and its concerns itself.
     let is_under_review =
         job.checkpoint.as_ref().is_some_and(|open| !open.commit.is_empty() || !open.concerns.is_empty());
-    let flags = [job.model.clone(), when(job.auto, "no confirmations".to_owned())];
+    let flags = [
+        job.model.clone(),
+        when(job.auto && !job.sandbox, "no confirmations".to_owned()),
+        when(job.sandbox, "in its sandbox".to_owned()),
+    ];
     let attention = format!("{}: {}", job.attention().as_str_name(), job.attention_reason);
     let report = job.report.as_ref().map(|report| {
         let title = joined(
@@ -155,6 +172,11 @@ pub fn detail(job: &Job) -> String {
         .with("agent", joined([job.agent.clone()].into_iter().chain(flags), ", "))
         .with("toolchain", toolchains(&job.toolchains))
         .with("activity", when(job.started_at.is_some(), job.activity().as_str_name().to_owned()))
+        .with("parked", parking(job))
+        .with("usage", when(job.started_at.is_some(), Usage::describe(job.usage.as_ref()).to_owned()))
+        .with("quota", Quota::describe(&job.quotas))
+        .with("budget", job.budget.map(|budget| budget.describe()).unwrap_or_default())
+        .with("fallback", job.fallback.join(", "))
         .with("exit status", job.exit_code.map(|code| code.to_string()).unwrap_or_default())
         .with("attention", when(job.attention != 0 && job.checkpoint.is_none(), attention))
         .with("stage", job.stage().as_str_name())
@@ -207,12 +229,11 @@ pub fn detail(job: &Job) -> String {
 fn attempt(attempt: &Attempt) -> String {
     let report = attempt.report.as_ref().map(|report| text::one_line(&report.message, 200));
     let outcome = joined([report.unwrap_or_default(), text::one_line(&attempt.failure, 200)], "; ");
-    let start = format!(
-        "{}. {}, {}",
-        attempt.number,
-        attempt.cause().as_str_name(),
-        time::relative(attempt.started_at)
-    );
+    let cause = match attempt.cause() {
+        attempt_cause::Enum::Handover => format!("handover to {}", attempt.agent),
+        cause => cause.as_str_name().to_owned(),
+    };
+    let start = format!("{}. {cause}, {}", attempt.number, time::relative(attempt.started_at));
     joined([start, outcome], ": ")
 }
 

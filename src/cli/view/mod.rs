@@ -46,6 +46,7 @@ pub fn word(word: &str) -> String {
             styled.red()
         }
         "blocked"
+        | "parked"
         | "paused"
         | "pending"
         | "warning"

@@ -53,6 +53,7 @@ fn terms(plan: &Plan) -> Facts {
         .with("tests", tests)
         .with("parallel", format!("up to {} at once", text::count(plan.max_parallel as usize, "job")))
         .with("permissions", permissions)
+        .with("budget", plan.budget.map(|budget| budget.describe()).unwrap_or_default())
 }
 
 fn about(reply: &PlanReply, describe: impl FnOnce(&Plan) -> String) -> String {
@@ -116,7 +117,9 @@ pub fn status(reply: &PlanReply) -> String {
         let facts = Facts::default()
             .with("id", &plan.id)
             .with("branch", &plan.integration_branch)
-            .with("base", &plan.base_branch);
+            .with("base", &plan.base_branch)
+            .with("usage", plan.usage.as_ref().map_or("", |usage| &usage.text))
+            .with("budget", plan.budget.map(|budget| budget.describe()).unwrap_or_default());
         let rows = graph::tree(&plan.jobs).into_iter().map(|node| (label(&node), node.job));
         let top = [format!("{}\n{facts}", headline(plan)), table(rows)];
         paragraphs(
@@ -138,6 +141,9 @@ fn ending(plan: &Plan) -> String {
     match (plan.state(), plan.finish()) {
         (plan_state::Enum::Pending, _) => {
             format!("It is pending: {} starts it.", command("plan approve", &plan.id))
+        }
+        (plan_state::Enum::Paused, _) if !plan.standstill.is_empty() => {
+            format!("{}.\n`mission attention` shows what to do.", sentence(&plan.standstill))
         }
         (plan_state::Enum::Failed, _) => sentence(&plan.error),
         (plan_state::Enum::Completed, finish::Enum::Pr) => format!("Pull request: {}", line(&plan.pr_url)),

@@ -17,7 +17,7 @@ use crate::{
         snapshot::own_checkpoint,
     },
     model::text,
-    proto::{Job, Plan, attention::Enum as Attention},
+    proto::{Job, Plan, Usage, attention::Enum as Attention},
 };
 
 /// The most lines that one notice takes. `a` shows a request whole.
@@ -42,6 +42,8 @@ fn draw_job(frame: &mut Frame, area: Rect, app: &App, job: &Job) {
         } else {
             format!("{} → {}", job.branch, job.target_branch)
         },
+        look::wake_time(job, app.now).unwrap_or_default(),
+        job.usage.as_ref().map(|usage| usage.text.clone()).unwrap_or_default(),
         if job.attempt > 1 { format!("attempt {}", job.attempt) } else { String::new() },
         if job.queued_messages > 0 {
             text::count(job.queued_messages as usize, "queued message")
@@ -119,6 +121,7 @@ fn draw_plan(frame: &mut Frame, area: Rect, app: &App, plan: &Plan) {
         ("jobs", format!("{jobs}, {} at once", plan.max_parallel)),
         ("base", plan.base_branch.clone()),
         ("tests", tests.to_owned()),
+        ("usage", Usage::describe(plan.usage.as_ref()).to_owned()),
         ("finish", plan.finish().as_str_name().to_owned()),
     ];
     let room = usize::from(inner.width).saturating_sub(10);

@@ -38,8 +38,11 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) -> Vec<usize> {
     detail::draw(frame, beside, app);
 
     let room = list.height.saturating_sub(3);
+    let quotas =
+        look::fit(&look::quotas(&app.snapshot.jobs, app.now).join(" · "), usize::from(list.width) * 2 / 3);
+    let title = if quotas.is_empty() { Vec::new() } else { vec![quotas.dim()] };
     let inner =
-        enclose(frame, list, panel(Vec::new()).padding(Padding::right(1)).title_bottom(position(app, room)));
+        enclose(frame, list, panel(title).padding(Padding::right(1)).title_bottom(position(app, room)));
     let widths = Widths::new(app, inner.width.into());
     let shown = window(app.rows.len(), app.cursor, room);
     let progress = if widths.bar > 0 { "PROGRESS" } else { "" };

@@ -72,12 +72,16 @@ fn heading(app: &App, plan: &Plan, selected: bool, width: usize) -> Line<'static
     line.extend(look::bar(merged, total, width / 8, Kind::Done.style()));
     line.push_span(format!(" {merged}/{total} merged  "));
     let room = width.saturating_sub(line.width());
-    let news = [call.map_or("", |call| &call.reason), &plan.error, &plan.pr_url]
+    let news = [call.map_or("", |call| &call.reason), &plan.standstill, &plan.error, &plan.pr_url]
         .into_iter()
         .find(|news| !news.is_empty());
     line.push_span(match news {
         Some(news) => look::fit(news, room).into(),
-        None => look::fit(&format!("{} · onto {}", plan.mode().as_str_name(), plan.base_branch), room).dim(),
+        None => {
+            let usage = plan.usage.as_ref().map(|usage| format!(" · {}", usage.text)).unwrap_or_default();
+            look::fit(&format!("{} · onto {}{usage}", plan.mode().as_str_name(), plan.base_branch), room)
+                .dim()
+        }
     });
     line
 }

@@ -74,6 +74,17 @@ impl JobFactory {
         let mut settings = draft.settings.clone();
         settings.auto |=
             auto || follows_lead && self.parent.as_ref().is_some_and(|parent| parent.settings().auto);
+        settings.unattended.sandbox |=
+            self.parent.as_ref().is_some_and(|parent| parent.settings().unattended.sandbox);
+        let fallback = settings.unattended.fallback.iter().map(|name| self.agent(Some(name)));
+        let fallback = fallback.collect::<Result<Vec<_>>>().map_err(|error| error.about("`fallback`"))?;
+        if settings.unattended.sandbox {
+            [&agent]
+                .into_iter()
+                .chain(&reviewer)
+                .chain(&fallback)
+                .try_for_each(|agent| agent.require_sandbox())?;
+        }
         options.plan_file = options.plan_file.map(|file| self.plan_file(&file)).transpose()?;
         if options.mode == Mode::Plan {
             settings
@@ -82,7 +93,15 @@ impl JobFactory {
                 .extend([SISYPHUS_PLANS.to_owned()].into_iter().chain(options.plan_file.clone()));
             settings.setup.validate()?;
         }
-        let spec = Spec { agent, reviewer, options, settings, lineage: None, request: RequestKey::default() };
+        let spec = Spec {
+            agent,
+            reviewer,
+            fallback,
+            options,
+            settings,
+            lineage: None,
+            request: RequestKey::default(),
+        };
         let id = JobId::from_bits(fastrand::u64(..));
         Ok(Job::new(id, draft.name.clone(), self.repo.clone(), self.terminal.clone(), spec, clock::now()))
     }

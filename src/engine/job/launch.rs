@@ -23,8 +23,8 @@ use crate::{
         error::{Reason, Result},
         id::{Branch, CommitId, JobId, Owner, RequestKey},
         job::{Job, Lineage, Relationship, Removal},
-        settings::{History, OnIdle, Setup},
-        world::World,
+        settings::{History, OnIdle, Setup, Unattended},
+        world::{World, step::Step},
     },
     ports,
     process::blocking,
@@ -101,8 +101,9 @@ async fn undo(engine: &Engine, lock: &JobLock) -> Result<()> {
 /// The job once its pane has opened, or has failed to.
 pub(in crate::engine) async fn once_started(engine: &Engine, job: &Job) -> Result<Arc<Job>> {
     let is_opening = |world: &World| {
-        let is_next = |job: &Job| job.repair().is_some() && world.repair_ahead_of(job).is_none();
-        world.jobs.get(&job.id).is_some_and(|job| job.is_starting() || is_next(job))
+        let is_due = |step| world.calls_for(&step, Owner::Job(job.id));
+        let is_starting = world.jobs.get(&job.id).is_some_and(|job| job.is_starting());
+        is_starting || is_due(Step::Repair(job.id)) || is_due(Step::HandOver(job.id))
     };
     engine.store.until(|world| !is_opening(world)).await.job(job.id).cloned()
 }
@@ -169,6 +170,13 @@ fn make_job(factory: &mut JobFactory, launch: Launch) -> Result<(Job, String)> {
         refuse!(BadRequest, "cannot copy or link {missing:?}: it is not in {}", checkout.display());
     }
     let mut settings = factory.config.settings(factory.checkout(), OnIdle::Ask);
+    let is_confined = factory.parent.as_ref().is_some_and(|parent| parent.settings().unattended.sandbox);
+    if is_confined && (!launch.setup.commands.is_empty() || launch.path.is_some()) {
+        refuse!(
+            WorkerLimit,
+            "a worker in a sandbox may give no set-up commands and no path, as both reach outside it"
+        );
+    }
     settings.setup.copy.extend(launch.setup.copy);
     settings.setup.link.extend(launch.setup.link);
     settings.setup.commands.extend(launch.setup.commands);
@@ -180,6 +188,8 @@ fn make_job(factory: &mut JobFactory, launch: Launch) -> Result<(Job, String)> {
         (settings.history, settings.commit_message, settings.repair) = (History::Rebase, None, 0);
         // Taking a job's tests out with it is what was asked for.
         settings.review.by = None;
+        // The script is mission's own.
+        settings.unattended = Unattended::default();
         if let Some(kinds) = &mut settings.review.hold {
             kinds.retain(|kind| *kind == ConcernKind::GateChanged);
         }

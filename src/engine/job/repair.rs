@@ -81,7 +81,7 @@ pub(in crate::engine) async fn repair_step(engine: &Engine, id: JobId) -> Result
         .store
         .update_job(id, |job, now| {
             job.note_conflicted(&conflicts);
-            job.hand_over_repair(feedback, now)
+            job.deliver_repair(feedback, now)
         })
         .await
 }

@@ -31,6 +31,7 @@ impl JobLock {
 
 #[derive(PartialEq, Eq, Hash)]
 enum Key {
+    Account(String),
     Plan(PlanId),
     Job(JobId),
     Landing(PathBuf),
@@ -56,6 +57,11 @@ impl Locks {
             lock
         };
         lock.lock_owned().await
+    }
+
+    /// Has the jobs of one agent take turns to be woken.
+    pub async fn account(&self, agent: &str) -> Guard {
+        self.take(Key::Account(agent.to_owned())).await
     }
 
     pub async fn plan(&self, id: PlanId) -> Guard {

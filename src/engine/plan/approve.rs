@@ -9,9 +9,11 @@ use crate::{
         find::{find_job, require_live_plan},
         job::{lock::lock_recovered, pin::await_turn, refresh::fresh_world, repair::order_repair},
         owners::workspaces::WorkError,
+        supervise::budget::set_budget,
         train::{land::named_commit, target::seize_landing_lock},
     },
     model::{
+        budget::Budget,
         concerns::concern::summarise,
         env::Env,
         error::{Error, Reason, Result},
@@ -39,6 +41,8 @@ pub enum Decision {
         /// The commit that the person has seen. `None`: the one that each checkpoint shows.
         commit: Option<String>,
     },
+    /// The caps to change in the budget of the whole plan.
+    Budget(Budget),
     Retry(String),
     Repair {
         job: String,
@@ -56,6 +60,7 @@ impl Decision {
     fn job(&self) -> Option<&str> {
         match self {
             Self::Approve { job, .. } => job.as_deref(),
+            Self::Budget(_) => None,
             Self::Retry(job) | Self::Repair { job, .. } | Self::Relaunch { job, .. } | Self::Skip(job) => {
                 Some(job)
             }
@@ -92,6 +97,10 @@ pub async fn approve_plan(
                 None => None,
             };
             approve_checkpoints(engine, plan.id, kind, only, seen, env).await?
+        }
+        Decision::Budget(budget) => {
+            set_budget(engine, permit, Owner::Plan(plan.id), budget).await?;
+            format!("set its budget to {budget}")
         }
         Decision::Retry(job) => retry(engine, &plan, member(&job)?, env).await?,
         Decision::Repair { job, note } => hand_back(engine, member(&job)?, note, env).await?,
@@ -203,10 +212,11 @@ async fn ask_again_to_finish(
 
 fn cannot_approve(world: &World, plan: &Plan, open: Option<&Checkpoint>) -> Error {
     let Some(open) = open else {
-        return Reason::WrongState.because(format!(
+        let error = Reason::WrongState.because(format!(
             "Nothing to approve: the plan \"{}\" is {}, and no such checkpoint is open",
             plan.name, plan.state
         ));
+        return world.standstill(plan).into_iter().fold(error, Error::hint);
     };
     let name = open.job.map_or("", |job| &job.name);
     let commands = next_commands(&world.offers().for_checkpoint(open, Some(plan)));

@@ -21,6 +21,7 @@ pub struct PlanRequest {
     pub source: PlanSource,
     pub path: Option<PathBuf>,
     pub auto: bool,
+    pub sandbox: bool,
     pub key: RequestKey,
 }
 
@@ -31,9 +32,13 @@ pub(super) async fn draft(
 ) -> Result<(PlanDraft, JobFactory)> {
     let mut factory = JobFactory::new(engine, caller).await?;
     let (source, path, dir) = (file.source.clone(), file.path.clone(), caller.dir.clone());
+    let sandbox = file.sandbox;
     blocking(move || {
-        let draft =
+        let mut draft =
             PlanDraft::parse(source, path.as_deref(), &dir, factory.checkout(), factory.config.clone())?;
+        if sandbox {
+            draft.confine();
+        }
         factory.config = draft.config.clone();
         Ok((draft, factory))
     })
@@ -54,7 +59,7 @@ pub fn enrol(
     jobs: &mut [Job],
     priorities: &[i32],
     graph: &Graph,
-    plan: PlanId,
+    (plan, plan_name): (PlanId, &str),
     keep_apart: bool,
 ) -> Result<Vec<String>> {
     let sets =
@@ -86,8 +91,14 @@ pub fn enrol(
         if job.state() == JobState::Queued && !depends_on.is_empty() {
             job.await_dependencies(job.state_since)?;
         }
-        job.member =
-            Some(Membership { plan, depends_on, priority: priorities[at], chain: chains[at], excludes });
+        job.member = Some(Membership {
+            plan,
+            plan_name: plan_name.to_owned(),
+            depends_on,
+            priority: priorities[at],
+            chain: chains[at],
+            excludes,
+        });
     }
     Ok(warnings)
 }

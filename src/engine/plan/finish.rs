@@ -2,7 +2,7 @@
 
 use super::lock_plan_for;
 use crate::{
-    engine::{Engine, job::pull_request::require_published_bases},
+    engine::{Engine, job::pull_request::require_published_bases, summary::summarise_plan},
     forge::{Forge, Proposal, TEMPLATES},
     git::{Git, carry::OwnWork},
     model::{
@@ -125,7 +125,7 @@ async fn propose_branch(
         return Ok(url);
     }
     engine.store.update(|tx| tx.plan_mut(plan.id).map(|plan| plan.pr_attempted = true)).await?;
-    let parts: Vec<_> = [engine.store.world().pull_request_body(plan, tip, passed)]
+    let parts: Vec<_> = [summarise_plan(engine, plan).await?.pull_request_body(plan, tip, passed)]
         .into_iter()
         .chain(git.read_first(tip, &TEMPLATES).await?)
         .collect();

@@ -15,6 +15,7 @@ use crate::{
 };
 
 pub(super) mod finish;
+mod revise;
 pub mod run;
 pub mod sync;
 pub mod update;

@@ -12,6 +12,7 @@ use crate::{
     forge::Forge,
     git::Git,
     model::{
+        budget::Allowance,
         env::Env,
         error::{Reason, Result},
         failure::{Failure, FailureKind},
@@ -96,7 +97,8 @@ async fn propose(engine: &Engine, caller: &Caller, file: &PlanRequest) -> Result
     let made = blocking(move || {
         let (graph, mut jobs) = (draft.graph()?, make_jobs(&draft, &mut factory, auto)?);
         let priorities: Vec<_> = draft.jobs.iter().map(|job| job.priority).collect();
-        let warnings = enrol(&mut jobs, &priorities, &graph, id, draft.settings.serialize_overlaps)?;
+        let warnings =
+            enrol(&mut jobs, &priorities, &graph, (id, &draft.name), draft.settings.serialize_overlaps)?;
         Ok((draft, factory, jobs, warnings))
     });
     let (mut draft, factory, jobs, mut warnings) = made.await?;
@@ -153,6 +155,7 @@ async fn propose(engine: &Engine, caller: &Caller, file: &PlanRequest) -> Result
         test_runs: 0,
         pr_attempted: false,
         pull_request: None,
+        allowance: Allowance::new(draft.budget),
     };
     let prompts = draft.jobs.into_iter().map(|job| job.prompt).collect();
     Ok(Proposal { plan, jobs, prompts, env: factory.env, warnings })

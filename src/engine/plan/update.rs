@@ -1,9 +1,12 @@
-//! Adds jobs to a live plan, and changes those that have not started. Its tests stay as they were,
-//! unless they cannot judge any job.
+//! Adds jobs to a live plan, changes those that have not started, and applies its changed settings.
+//! Its tests stay as they were, unless they cannot judge any job. What cannot change is named.
 
 use std::{collections::HashMap, sync::Arc};
 
-use super::draft::{PlanRequest, enrol, make_jobs};
+use super::{
+    draft::{PlanRequest, enrol, make_jobs},
+    revise::{revise_settings, revise_started},
+};
 use crate::{
     config::JobDraft,
     engine::{Engine, access::Permit, find::require_live_plan, plan::draft::draft},
@@ -33,7 +36,7 @@ pub async fn update_plan(
     permit: &Permit,
     file: &PlanRequest,
 ) -> Result<(PlanId, String, Vec<String>)> {
-    let (draft, mut factory) = draft(engine, permit, file).await?;
+    let (mut draft, mut factory) = draft(engine, permit, file).await?;
     let plan = match require_live_plan(engine, permit, &draft.name).await {
         // A file with no name of its own was not always saved under the plan's.
         Err(_) if !draft.is_named => require_live_plan(engine, permit, "").await?,
@@ -41,8 +44,16 @@ pub async fn update_plan(
     };
     let _lock = engine.locks.plan(plan.id).await;
     let auto = file.auto || plan.settings.auto;
-    let (jobs, draft, env) =
-        blocking(move || Ok((make_jobs(&draft, &mut factory, auto)?, draft, factory.env))).await?;
+    if plan.settings.unattended.sandbox {
+        draft.confine();
+    }
+    let made = blocking(move || {
+        let jobs = make_jobs(&draft, &mut factory, auto)?;
+        let named = draft.settings.review.by.iter().chain(&draft.settings.unattended.fallback);
+        let agents = named.map(|name| factory.agent(Some(name))).collect::<Result<Vec<_>>>()?;
+        Ok((jobs, agents, draft, factory.env))
+    });
+    let (jobs, agents, mut draft, env) = made.await?;
     let new_base = match &draft.base_branch {
         Some(name) => Git::of(&plan.repo, &env).base(name).await?.1,
         None => None,
@@ -61,7 +72,7 @@ pub async fn update_plan(
     }
     let mut entries = Vec::new();
     let known: HashMap<_, _> = world.jobs_of(world.plan(plan.id)?).map(|job| (&job.name, job.id)).collect();
-    for (mut job, draft) in jobs.into_iter().zip(draft.jobs) {
+    for (mut job, draft) in jobs.into_iter().zip(std::mem::take(&mut draft.jobs)) {
         Arc::make_mut(&mut job.spec).settings.recipe = recipe.clone();
         let stored_prompt = match known.get(&job.name) {
             Some(id) => Some(engine.store.prompt(id).await?),
@@ -77,7 +88,9 @@ pub async fn update_plan(
         if let Some(base) = new_base {
             tx.plan_mut(plan.id)?.change_base(base);
         }
-        revise(tx, plan.id, entries, &mut warnings)
+        let done = revise(tx, plan.id, entries, draft.revision.serializes(&plan.settings), &mut warnings)?;
+        let has_new_settings = revise_settings(tx, plan.id, &draft, &agents)?;
+        Ok(if has_new_settings { format!("{done}, and applied its new settings") } else { done })
     });
     Ok((plan.id, done.await?, warnings))
 }
@@ -86,7 +99,13 @@ fn needs(world: &World, job: &Job) -> Vec<String> {
     job.depends_on().iter().filter_map(|id| world.jobs.get(id)).map(|job| job.name.to_string()).collect()
 }
 
-fn revise(tx: &mut Tx, id: PlanId, entries: Vec<Entry>, warnings: &mut Vec<String>) -> Result<String> {
+fn revise(
+    tx: &mut Tx,
+    id: PlanId,
+    entries: Vec<Entry>,
+    keep_apart: bool,
+    warnings: &mut Vec<String>,
+) -> Result<String> {
     let plan = tx.plan(id)?.clone();
     plan.require_live()?;
     let mut jobs: Vec<_> = tx.jobs_of(&plan).cloned().collect();
@@ -116,17 +135,21 @@ fn revise(tx: &mut Tx, id: PlanId, entries: Vec<Entry>, warnings: &mut Vec<Strin
                     || priorities[at] != draft.priority,
             );
             tx.write(Write::Prompt(known.id, draft.prompt));
+            known.allowance = job.allowance;
             (known.spec, wants[at], priorities[at]) = (job.spec, draft.depends_on, draft.priority);
         } else if !same_task {
             let error = Reason::WrongState
                 .because(format!("job \"{}\" has started, so its task cannot change", known.name));
             return Err(error.hint("add a job that follows it, or use `mission send`"));
+        } else {
+            priorities[at] = draft.priority;
+            changed += usize::from(revise_started(known, &job, warnings)?);
         }
     }
     let graph = Graph::build(
         &jobs.iter().zip(&wants).map(|(job, wants)| (&job.name, &wants[..])).collect::<Vec<_>>(),
     )?;
-    warnings.extend(enrol(&mut jobs, &priorities, &graph, id, plan.settings.serialize_overlaps)?);
+    warnings.extend(enrol(&mut jobs, &priorities, &graph, (id, &plan.name), keep_apart)?);
     tx.plan_mut(id)?.jobs = jobs.iter().map(|job| job.id).collect();
     let added = jobs.split_off(old);
     let done = format!("added {} and changed {changed}", text::count(added.len(), "job"));

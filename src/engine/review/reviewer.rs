@@ -75,6 +75,7 @@ async fn make_reviewer(
     settings.review = ReviewSettings::default();
     settings.on_idle = OnIdle::Nudge;
     settings.repair = 0;
+    settings.unattended.fallback.clear();
     // A plan may define the agent, and the plan's file is not read again.
     factory.adopt_agent(author.spec.reviewer.clone());
     let mut job = blocking(move || factory.job(&JobDraft::new(file, settings)?, false)).await?;

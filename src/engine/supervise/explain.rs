@@ -29,6 +29,7 @@ pub async fn explain(engine: &Engine, job: &Job) -> Result<Explanation> {
     let shown = match job.activity() {
         Activity::Blocked => RuleState::Blocked,
         Activity::Working => RuleState::Working,
+        Activity::Failed | Activity::Parked => RuleState::Failed,
         _ => RuleState::Idle,
     };
     let hooked = job.run.as_ref().is_some_and(|run| run.signals.last_hook.is_some());

@@ -9,7 +9,12 @@ use crate::{
         access::Permit,
         supervise::{answer::dialog_closes, lead::lead_hook},
     },
-    model::{agent::signals::Hook, error::Result, id::RunId, job::Job},
+    model::{
+        agent::signals::Hook,
+        error::Result,
+        id::{RunId, Time},
+        job::Job,
+    },
 };
 
 /// Returns what the hook is to print. A permission hook may wait here for its answer.
@@ -19,19 +24,34 @@ pub async fn hook(engine: &Engine, caller: &Caller, payload: &str, integrated: b
     let agent = &job.spec.agent;
     // An agent that is wired at launch also runs the user's own hooks, and would be heard twice.
     let is_echo = integrated && agent.is_wired_at_launch();
-    let Some(hook) = agent.hooks.get(payload.name()).filter(|_| !is_echo) else {
+    if is_echo {
+        return Ok(String::new());
+    }
+    let ends_a_subagent =
+        |hook: &&Hook| payload.subagent().is_some() && matches!(hook, Hook::Stop | Hook::Error);
+    let Some(hook) = agent.hooks.get(payload.name()).filter(|hook| !ends_a_subagent(hook)) else {
+        engine
+            .store
+            .update_job(job.id, |job, now| {
+                record_spending(job, &payload, now);
+                Ok(())
+            })
+            .await?;
         return Ok(String::new());
     };
     let (hook, text) = payload.meaning(*hook);
     let request = (hook == Hook::Permission && agent.answers_by_hook)
         .then(|| engine.supervision.requests.open(job.id, &text));
     let heard = engine.store.update_job(job.id, |job, now| {
-        if let (Some(run), Some(session)) =
-            (job.run.as_mut().filter(|run| run.exit.is_none()), payload.session())
-        {
-            run.signals.learn_session(session);
+        learn_session(job, &payload);
+        record_spending(job, &payload, now);
+        match payload.fault(hook, now) {
+            Some(fault) => job.hear_fault(payload.name(), fault, now),
+            None if hook == Hook::Stop && payload.has_background_work() => {
+                job.hear_pause(payload.name(), text, now)
+            }
+            None => job.hear(payload.name(), hook, text, now),
         }
-        job.hear(payload.name(), hook, text, now);
         Ok(job.dialog().cloned())
     });
     let Some((dialog, answer)) = heard.await?.zip(request) else { return Ok(String::new()) };
@@ -40,6 +60,26 @@ pub async fn hook(engine: &Engine, caller: &Caller, payload: &str, integrated: b
         answer = answer => answer.map(|allow| payload.decision(allow)).unwrap_or_default(),
         () = dialog_closes(engine, job.id, &dialog) => String::new(),
     })
+}
+
+fn learn_session(job: &mut Job, payload: &Payload) {
+    let is_readable = job.spec.agent.transcript.is_some();
+    let Some(run) = job.run.as_mut().filter(|run| run.exit.is_none() && payload.subagent().is_none()) else {
+        return;
+    };
+    if let Some(session) = payload.session() {
+        run.signals.learn_session(session);
+    }
+    if let Some(path) = payload.transcript().filter(|path| is_readable && path.is_absolute()) {
+        run.signals.transcript = Some(path);
+    }
+}
+
+fn record_spending(job: &mut Job, payload: &Payload, now: Time) {
+    job.record_quotas(payload.quotas(), now);
+    let Some(usage) = payload.usage() else { return };
+    let session = payload.subagent().or(payload.session()).map_or_else(|| job.session_key(), str::to_owned);
+    job.record_usage(&job.spec.agent.name.clone(), &session, usage);
 }
 
 pub async fn seen(engine: &Engine, permit: &Permit, name: &str) -> Result<Arc<Job>> {

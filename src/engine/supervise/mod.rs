@@ -1,11 +1,17 @@
 //! Hearing from agents, and speaking to them.
 
 pub mod answer;
+pub mod budget;
 pub mod explain;
+pub mod handover;
 pub mod hook;
-pub(super) mod lead;
+mod interrupt;
+pub mod lead;
 pub mod resume;
 pub mod send;
+pub(super) mod transcript;
+pub(super) mod wake;
+pub(super) mod wake_lead;
 
 #[derive(Default)]
 pub struct Supervision {

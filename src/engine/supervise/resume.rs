@@ -1,6 +1,8 @@
 //! Brings an agent back to its job, in its own session where it has one.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
+
+use tokio::time::timeout;
 
 use crate::{
     engine::{
@@ -8,23 +10,69 @@ use crate::{
         access::Permit,
         job::{launch::once_started, lock::lock_recovered},
         owners::{panes::Force, workspaces::require_worktree},
-        supervise::send::queue_message,
+        supervise::{budget::set_budget, handover::hand_over, send::queue_message},
     },
     model::{
+        budget::Budget,
         error::Result,
         id::{JobId, Owner},
-        job::{AttemptCause, Exit, Job, Opening, state::JobState},
+        job::{AttemptCause, Exit, Job, Opening, WakeStage, state::JobState},
         view::prompt,
     },
 };
 
-pub async fn resume(engine: &Engine, permit: &Permit, name: &str, message: &str) -> Result<Arc<Job>> {
-    let job = permit.job(engine, name).await?;
-    collect_exit(engine, &job).await?;
-    resume_job(engine, permit, job.id, message).await
+/// How long a request waits to see that a woken agent has begun.
+const WAKING: Duration = Duration::from_secs(10);
+
+#[derive(Default)]
+pub struct ResumeOptions {
+    pub message: String,
+    /// Another agent, to take the job over.
+    pub agent: Option<String>,
+    /// The caps to change.
+    pub budget: Budget,
 }
 
-/// Every job of the repository whose pane vanished while it ran.
+pub async fn resume(
+    engine: &Engine,
+    permit: &Permit,
+    name: &str,
+    options: ResumeOptions,
+) -> Result<Arc<Job>> {
+    let ResumeOptions { message, agent, budget } = options;
+    prompt::validate(&message)?;
+    let job = permit.job(engine, name).await?;
+    collect_exit(engine, &job).await?;
+    if budget.is_set() {
+        set_budget(engine, permit, Owner::Job(job.id), budget).await?;
+    }
+    let job = once_started(engine, &job).await?;
+    match agent.filter(|agent| *agent != job.spec.agent.name) {
+        Some(agent) => hand_over(engine, permit, job.id, &agent, &message).await,
+        // The new budget has set it going, or it never stopped.
+        None if budget.is_set() && job.state() == JobState::Running && !job.can_be_woken() => {
+            if !message.is_empty() {
+                queue_message(engine, &job, AttemptCause::Message, message).await?;
+            }
+            engine.store.job(job.id)
+        }
+        None => {
+            resume_job(engine, permit, job.id, &message).await?;
+            once_awake(engine, job.id).await
+        }
+    }
+}
+
+/// If it is still parked after a while, the reply shows that.
+async fn once_awake(engine: &Engine, id: JobId) -> Result<Arc<Job>> {
+    let is_waking = |job: &Arc<Job>| {
+        job.is_starting() || job.parking.as_ref().is_some_and(|parking| parking.stage != WakeStage::Waiting)
+    };
+    let _ = timeout(WAKING, engine.store.until(|world| !world.jobs.get(&id).is_some_and(is_waking))).await;
+    engine.store.job(id)
+}
+
+/// Every job of the repository that is parked, rests after an error, or lost its pane while it ran.
 pub async fn resume_all(
     engine: &Engine,
     permit: &Permit,
@@ -36,7 +84,7 @@ pub async fn resume_all(
     let mut skipped = Vec::new();
     for job in world.jobs_in(Some(&git_dir)) {
         collect_exit(engine, job).await?;
-        if !engine.store.job(job.id).is_ok_and(|job| has_vanished(&job)) {
+        if !engine.store.job(job.id).is_ok_and(|job| has_vanished(&job) || job.can_be_woken()) {
             continue;
         }
         let outcome = match permit.covers(&world, job) {
@@ -72,6 +120,14 @@ async fn resume_job(engine: &Engine, caller: &Caller, id: JobId, message: &str) 
     job.may_resume(engine.store.world().running_jobs())?;
     if job.ready_workspace().is_some() {
         require_worktree(&job)?;
+    }
+    if job.can_be_woken() {
+        let order = engine.store.update_job(id, |job, now| {
+            job.order_wake(message, now);
+            Ok(())
+        });
+        order.await?;
+        return engine.store.job(id);
     }
     let is_listening = job.live_run().is_some() && job.spec.agent.has_turn_signals();
     if is_listening && !matches!(job.state(), JobState::Stopped | JobState::Canceled) {

@@ -2,7 +2,6 @@
 
 use std::{sync::Arc, time::Duration};
 
-use regex::Regex;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::{
@@ -17,8 +16,8 @@ use crate::{
         },
     },
     model::{
-        agent::signals::{Activity, Look},
-        error::{Context, Error, Reason, Result},
+        agent::signals::Activity,
+        error::{Error, Reason, Result},
         id::JobId,
         job::{AttemptCause, Job, QueuedMessage, state::JobState},
         notice::Attention,
@@ -124,6 +123,8 @@ pub(in crate::engine) async fn deliver_step(engine: &Engine, id: JobId) -> Resul
     let trouble = match type_in(engine, &keyboard, &job, &message.text, dequeue).await? {
         Typed::Confirmed => return Ok(()),
         Typed::Unconfirmed if !job.spec.agent.has_turn_signals() => return Ok(()),
+        // The parking has its own wait for work to begin, and then tries again.
+        Typed::Unconfirmed if job.parking.is_some() => return Ok(()),
         Typed::Unconfirmed => "a queued message was typed, and no work was seen to begin",
         Typed::NotSubmitted => {
             // Pasting it again would double the text.
@@ -146,12 +147,9 @@ async fn await_history(engine: &Engine, job: &Job) -> Result<()> {
     let (true, Some(run), Some(pattern)) = (is_resumed, job.run_id(), &job.spec.agent.resumed_when) else {
         return Ok(());
     };
-    let pattern = Regex::new(pattern).or_fail(Reason::BadConfig, "`resumedWhen`")?;
     let mut redraws = engine.panes.redraws(run);
     let deadline = Instant::now() + LOADING;
-    while !engine.panes.frame(run).await?.evidence.screen.lines().any(|line| pattern.is_match(line))
-        && redraws.next_before(deadline).await
-    {}
+    while !engine.panes.shows(job, Some(pattern)).await? && redraws.next_before(deadline).await {}
     Ok(())
 }
 
@@ -162,12 +160,13 @@ async fn ready_keyboard<'a>(engine: &Engine, lock: &'a JobLock, job: &'a Job) ->
         return Err(job.agent_is_not_ready());
     }
     let keyboard = engine.panes.keyboard(lock, job).await?;
-    if job.dialog().is_some() || matches!(keyboard.look().await?, Look::Dialog(..)) {
+    if job.dialog().is_some() || keyboard.look().await?.takes_keys() {
         let name = job.quoted();
         let error = Reason::AgentBusy.because(format!("the agent of \"{}\" is at a dialog", job.name));
         return Err(error.hint(format!("run `mission answer {name} allow|deny` or `mission attach {name}`")));
     }
-    if job.is_mid_turn() || job.repair().is_some() {
+    let is_working = job.is_mid_turn() && job.background_since().is_none();
+    if is_working || job.repair().is_some() || job.handover.is_some() {
         let error = Reason::AgentBusy.because(format!("the agent of \"{}\" is working", job.name));
         return Err(error.hint("pass --queue to deliver it when its turn ends"));
     }
@@ -185,7 +184,7 @@ async fn type_in(
     keyboard.paste(message).await?;
     // The lock comes first: a dialog could open during the wait for it, and Enter would approve that.
     let queue = lock_queue_unless_running(engine, job.id).await?;
-    if matches!(keyboard.look().await?, Look::Dialog(..)) || engine.store.job(job.id)?.dialog().is_some() {
+    if keyboard.look().await?.takes_keys() || engine.store.job(job.id)?.dialog().is_some() {
         return Ok(Typed::NotSubmitted);
     }
     reopen(engine, job.id, AttemptCause::Message, record).await?;
@@ -228,11 +227,11 @@ async fn reopen(
     change: impl FnOnce(&mut Job),
 ) -> Result<()> {
     let record = engine.store.update_job(id, |job, now| {
-        if job.activity() == Activity::Exited {
+        if job.has_exited() {
             return Err(job.agent_has_exited());
         }
         change(job);
-        job.notice = None;
+        job.mark_answered();
         if job.state() == JobState::Running { Ok(()) } else { job.begin_attempt(cause, now) }
     });
     record.await

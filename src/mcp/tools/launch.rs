@@ -66,6 +66,14 @@ parameters! {
         /// Let the agent act without permission prompts. Only if the user asked for that.
         #[serde(default)]
         auto: bool,
+        /// No prompts, but inside the agent's own sandbox. For claude and codex.
+        #[serde(default)]
+        sandbox: bool,
+        /// Agents that take the job over after a long usage limit, or when its repair rounds run out.
+        #[serde(default)]
+        fallback: Vec<String>,
+        /// Caps at which the agent is interrupted.
+        budget: Option<Budget>,
         /// Where to put the worktree. Default: mission's own folder.
         path: Option<String>,
         /// Fetch origin first, and start from the base's upstream if that is ahead.
@@ -89,6 +97,23 @@ parameters! {
         on_idle: on_idle::Enum,
         /// With `onIdle: complete`: how long the agent must have been idle, such as 90s.
         idle_threshold: Option<String>,
+    }
+
+    struct Budget {
+        /// Input and output tokens.
+        tokens: Option<u64>,
+        /// US dollars.
+        cost: Option<f64>,
+        /// Working time, such as 2h.
+        time: Option<String>,
+    }
+}
+
+impl Budget {
+    fn into_message(self) -> Result<crate::proto::Budget, tonic::Status> {
+        let time = self.time.as_deref().map(humantime::parse_duration).transpose();
+        let time = time.map_err(|error| bad_request(format!("`budget.time`: {error}")))?;
+        Ok(crate::proto::Budget { tokens: self.tokens, cost: self.cost, time: time.map(Into::into) })
     }
 }
 
@@ -120,6 +145,9 @@ impl Tool for Launch {
                 commands: self.commands,
                 touch_set: self.touch_set,
                 auto: self.auto,
+                sandbox: self.sandbox,
+                fallback: self.fallback,
+                budget: self.budget.map(Budget::into_message).transpose()?,
                 path: path.unwrap_or_default(),
                 fetch: self.fetch,
                 label: self.label,

@@ -16,6 +16,7 @@ pub fn all() -> Vec<Entry> {
         Entry::of::<launch::Launch>(),
         Entry::of::<wait::Wait>(),
         Entry::of::<survey::Overview>(),
+        Entry::of::<survey::Summary>(),
         Entry::of::<survey::Jobs>(),
         Entry::of::<survey::Attention>(),
         Entry::of::<survey::Radar>(),

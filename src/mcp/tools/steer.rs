@@ -46,12 +46,12 @@ parameters! {
     }
 
     /// Start a job's agent again after it exited, was killed or was lost in a reboot, in the same worktree and
-    /// conversation. For an agent that is still open, use mc_send.
+    /// conversation. It also wakes one that is parked or has met an error. For any other open agent, use mc_send.
     pub struct Resume {
         /// The job's name.
         #[serde(default)]
         name: String,
-        /// In place of `name`: every job whose pane vanished.
+        /// In place of `name`: every job that is parked, has met an error, or lost its pane.
         #[serde(default)]
         all: bool,
         /// What to tell the agent. Default: to go on with its task.
@@ -60,6 +60,9 @@ parameters! {
         /// Hand the job's failure, such as a conflict or a red test, back to its agent with the evidence.
         #[serde(default)]
         repair: bool,
+        /// Hand the job over to this other agent, with a brief of the work so far.
+        #[serde(default)]
+        agent: String,
     }
 
     /// Stop a job's agent and close its pane. Its worktree and branch stay: mc_resume continues it, and
@@ -143,10 +146,10 @@ impl Tool for Resume {
     const EFFECT: Effect = Effect::Adds;
 
     async fn call(self, client: &Client) -> Outcome {
-        let Self { name, all, message, repair } = self;
+        let Self { name, all, message, repair, agent } = self;
         let done = client
             .agents()
-            .resume(request!(client, ResumeRequest { name, all, message, repair }))
+            .resume(request!(client, ResumeRequest { name, all, message, repair, agent }))
             .await?
             .into_inner();
         let text = Lines::new(if done.jobs.is_empty() { "Nothing was resumed." } else { "" })

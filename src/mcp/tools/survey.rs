@@ -34,6 +34,16 @@ parameters! {
     /// things stand, or when you have lost track.
     pub struct Overview {}
 
+    /// Tell what needs a person, what landed, what did not and why, and what it all cost. It covers jobs that
+    /// were cleaned up. Use it when asked what has happened.
+    pub struct Summary {
+        /// Leave out jobs that came to rest longer ago, such as 12h. Default 24h, or with `plan` no bound.
+        since: Option<String>,
+        /// Only this plan's jobs.
+        #[serde(default)]
+        plan: String,
+    }
+
     /// List this repository's jobs, one line each, with state, branch and latest report.
     pub struct Jobs {
         /// Only jobs in this state. Default all.
@@ -73,6 +83,19 @@ impl Tool for Overview {
             .section("Alerts", all.alerts.iter().cloned())
             .section("Suggested Actions", all.suggested_actions.iter().cloned());
         reply(text, &all)
+    }
+}
+
+impl Tool for Summary {
+    const NAME: &str = "mc_summary";
+    const EFFECT: Effect = Effect::Reads;
+
+    async fn call(self, client: &Client) -> Outcome {
+        let since = self.since.as_deref().map(humantime::parse_duration).transpose();
+        let since = since.map_err(|error| bad_request(format!("`since`: {error}")))?.map(Into::into);
+        let request = proto::SummaryRequest { dir: client.dir.clone(), since, plan: self.plan };
+        let told = persist!(client.repository(), summary, request)?;
+        reply(told.markdown.clone(), &told)
     }
 }
 

@@ -1,6 +1,7 @@
 //! An agent's definition, and the command line that it gives for one run.
 
 pub mod draft;
+pub mod fault;
 pub mod screen_rules;
 pub mod signals;
 
@@ -8,10 +9,19 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use self::{screen_rules::Rule, signals::Hook};
+use self::{
+    screen_rules::{Rule, RuleState},
+    signals::Hook,
+};
+use super::words;
 
 /// Linux refuses one argument over 128 KiB.
 pub const MAX_ARGUMENT: usize = 120 << 10;
+
+words! {
+    /// Whose format the file is in that hooks name as `transcript_path`.
+    pub enum TranscriptFormat { Claude, Codex, Gemini }
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -24,6 +34,10 @@ pub struct Agent {
     pub auto_args: Vec<String>,
     /// Added when `auto_args` are not.
     pub manual_args: Vec<String>,
+    /// They take the place of both, and confine it to its own sandbox.
+    pub sandbox_args: Vec<String>,
+    /// JSON that is merged into `files` in that sandbox.
+    pub sandbox_files: BTreeMap<String, String>,
     pub resume_args: Vec<String>,
     /// A resumed session ignores its prompt argument, so the message is typed.
     pub types_on_resume: bool,
@@ -43,6 +57,10 @@ pub struct Agent {
     pub answers_by_hook: bool,
     pub allow_keys: Vec<String>,
     pub deny_keys: Vec<String>,
+    pub interrupt_keys: Vec<String>,
+    /// A pattern for the screen while it waits out a limit, and will go on by itself.
+    pub waiting_when: Option<String>,
+    pub transcript: Option<TranscriptFormat>,
     pub rules: Vec<Rule>,
 }
 
@@ -50,6 +68,7 @@ pub struct Agent {
 #[derive(Default)]
 pub struct Invocation<'a> {
     pub auto: bool,
+    pub sandbox: bool,
     pub trusted: bool,
     /// By placeholder: `prompt`, `promptFile`, `model`, `session`, `dir` and so on.
     pub values: BTreeMap<&'static str, &'a str>,
@@ -68,9 +87,13 @@ impl Agent {
             .any(|arg| arg.contains("{prompt}"))
     }
 
-    /// Whether a run's command line or files name the worktree's own git directory.
-    pub fn needs_worktree_git_dir(&self) -> bool {
-        self.templates().any(|template| template.contains("{worktreeGitDir"))
+    /// Whether its transcript or its screen may yet say what an error was.
+    pub fn explains_faults(&self) -> bool {
+        self.transcript.is_some() || self.rules.iter().any(|rule| rule.state == RuleState::Failed)
+    }
+
+    pub fn uses_placeholder(&self, key: &str) -> bool {
+        self.templates().any(|template| template.contains(&format!("{{{key}")))
     }
 
     /// Whether its launch wires its hooks to mission. Then the user's own config need not.
@@ -88,10 +111,12 @@ impl Agent {
             &self.model_args,
             &self.auto_args,
             &self.manual_args,
+            &self.sandbox_args,
             &self.resume_args,
             &self.trusted_args,
         ];
-        arguments.into_iter().flatten().chain(self.env.values()).chain(self.files.values())
+        let texts = [&self.env, &self.files, &self.sandbox_files];
+        arguments.into_iter().flatten().chain(texts.into_iter().flat_map(BTreeMap::values))
     }
 
     pub fn argv(&self, invocation: &Invocation) -> Vec<String> {
@@ -102,8 +127,9 @@ impl Agent {
             (&self.resume_args, has("session")),
             (&self.args, true),
             (&self.model_args, has("model")),
-            (&self.auto_args, invocation.auto),
-            (&self.manual_args, !invocation.auto),
+            (&self.auto_args, invocation.auto && !invocation.sandbox),
+            (&self.manual_args, !invocation.auto && !invocation.sandbox),
+            (&self.sandbox_args, invocation.sandbox),
             (&self.trusted_args, invocation.trusted),
             (&self.prompt_args, has("prompt")),
         ];

@@ -1,6 +1,6 @@
 //! Screen rules: what a pane's text, title and status sequences say about its agent.
 
-use regex::RegexSet;
+use regex::{RegexBuilder, RegexSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +11,7 @@ use crate::model::{
 };
 
 words! {
-    pub enum RuleState { Idle, Working, Blocked }
+    pub enum RuleState { Idle, Working, Blocked, Failed }
 }
 
 words! {
@@ -51,6 +51,9 @@ pub struct Rule {
     pub dialog: Option<DialogKind>,
     /// With `blocked`: what to tell the person, in place of the dialog's text.
     pub advice: Option<String>,
+    /// With `failed`: the error is in a numbered menu, and this is the label of the choice that ends the turn.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub choose: Option<String>,
 }
 
 /// All that a pane shows and has said of itself.
@@ -68,12 +71,38 @@ impl Evidence {
         filled[filled.len().saturating_sub(lines)..].join("\n")
     }
 
-    /// The dialog's words without its frame. Dialogs sit at the bottom of the screen.
+    /// Dialogs sit at the bottom of the screen.
     fn dialog_text(&self) -> String {
-        let unframed: String =
-            self.last_lines(14).chars().filter(|c| !('\u{2500}'..='\u{259f}').contains(c)).collect();
-        text::one_line(&unframed, 600)
+        unframed(&self.last_lines(14))
     }
+
+    fn region(&self, rule: &Rule) -> String {
+        match rule.region {
+            Region::Title => self.title.trim().to_owned(),
+            Region::Progress => self.progress.clone(),
+            Region::Status => self.status.clone(),
+            Region::Screen => self.last_lines(rule.lines.unwrap_or(usize::MAX)),
+        }
+    }
+
+    /// What the rule's first pattern matches, or its group `error` if it has one.
+    fn error_text(&self, rule: &Rule) -> Option<String> {
+        let pattern = RegexBuilder::new(rule.all.first()?).multi_line(true).build().ok()?;
+        let region = self.region(rule);
+        let found = pattern.captures(&region)?;
+        Some(unframed(found.name("error").or(found.get(0))?.as_str()))
+    }
+
+    /// The number before this label in a menu.
+    fn key_for(&self, label: &str) -> Option<String> {
+        let (before, _) = self.screen.rsplit_once(&format!(". {label}"))?;
+        before.chars().next_back().filter(char::is_ascii_digit).map(String::from)
+    }
+}
+
+fn unframed(text: &str) -> String {
+    let is_frame = |c: &char| ('\u{2500}'..='\u{259f}').contains(c);
+    text::one_line(&text.chars().filter(|c| !is_frame(c)).collect::<String>(), 600)
 }
 
 pub struct Rules(Vec<(Rule, RegexSet, RegexSet)>);
@@ -93,17 +122,12 @@ impl Rules {
     /// Every rule, and whether it matches.
     pub fn results(&self, evidence: &Evidence) -> impl Iterator<Item = (&Rule, bool)> {
         self.0.iter().map(|(rule, all, exclude)| {
-            let text = match rule.region {
-                Region::Title => evidence.title.trim().to_owned(),
-                Region::Progress => evidence.progress.clone(),
-                Region::Status => evidence.status.clone(),
-                Region::Screen => evidence.last_lines(rule.lines.unwrap_or(usize::MAX)),
-            };
+            let text = evidence.region(rule);
             (rule, !text.is_empty() && all.matches(&text).matched_all() && !exclude.is_match(&text))
         })
     }
 
-    /// At equal priority, blocked beats working, which beats idle.
+    /// At equal priority the order is failed, blocked, working, idle.
     pub fn winner(&self, evidence: &Evidence) -> Option<&Rule> {
         let matching = self.results(evidence).filter(|(_, matched)| *matched).map(|(rule, _)| rule);
         matching.max_by_key(|rule| (rule.priority, rule.state))
@@ -114,6 +138,10 @@ impl Rules {
         match rule.state {
             RuleState::Idle => Look::Idle,
             RuleState::Working => Look::Working,
+            RuleState::Failed => Look::Failed {
+                error: evidence.error_text(rule).unwrap_or_default(),
+                menu_key: rule.choose.as_ref().and_then(|label| evidence.key_for(label)),
+            },
             RuleState::Blocked => Look::Dialog(
                 rule.dialog.unwrap_or(DialogKind::Permission),
                 rule.advice.clone().unwrap_or_else(|| evidence.dialog_text()),

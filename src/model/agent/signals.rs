@@ -3,12 +3,15 @@
 //! Once hooks have spoken, the screen counts for two things only: a dialog in view, and the end of
 //! a turn that it showed. Hooks miss endings such as a denial from the keyboard or an interrupt.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
+use super::fault::Fault;
 use crate::model::{id::Time, words};
 
 words! {
-    pub enum Activity { Unknown, Idle, Working, Blocked, Done, Failed, Exited }
+    pub enum Activity { Unknown, Idle, Working, Blocked, Done, Failed, Exited, Parked }
 }
 
 words! {
@@ -28,6 +31,8 @@ words! {
         Interrupt,
         /// The turn ended in an error.
         Error,
+        /// The turn ended at a usage limit.
+        Limit,
     }
 }
 
@@ -42,6 +47,18 @@ pub enum Look {
     Idle,
     Working,
     Dialog(DialogKind, String),
+    Failed {
+        error: String,
+        /// Set if the error is in a menu. This key ends the turn.
+        menu_key: Option<String>,
+    },
+}
+
+impl Look {
+    /// Whether Enter would choose something.
+    pub fn takes_keys(&self) -> bool {
+        matches!(self, Self::Dialog(..) | Self::Failed { menu_key: Some(_), .. })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -73,6 +90,21 @@ pub struct Signals {
     pub shown: bool,
     /// The last turn was ended by the screen, which may therefore take that back.
     pub ended_by_screen: bool,
+    /// Why the last turn failed.
+    #[serde(default)]
+    pub fault: Option<Fault>,
+    /// The agent is at its prompt, but its turn goes on with work in the background, last heard of then.
+    #[serde(default)]
+    pub background: Option<Time>,
+    /// Its last turn ended in a call for a person, and nobody has replied.
+    #[serde(default)]
+    pub is_unanswered: bool,
+    /// The transcript that is still to be read. It is taken away after the last reading.
+    #[serde(default)]
+    pub transcript: Option<PathBuf>,
+    /// How often it has rung the bell or sent a notification.
+    #[serde(default)]
+    pub bells: u32,
 }
 
 impl Signals {
@@ -89,6 +121,11 @@ impl Signals {
             last_hook: None,
             shown: false,
             ended_by_screen: false,
+            fault: None,
+            background: None,
+            is_unanswered: false,
+            transcript: None,
+            bells: 0,
         }
     }
 
@@ -108,6 +145,45 @@ impl Signals {
             self.last_message.clear();
         }
         (self.turn, self.since, self.shown, self.ended_by_screen) = (turn, now, false, false);
+        self.fault = None;
+        self.background = None;
+        self.is_unanswered = false;
+    }
+
+    /// Ends the turn in an error. Of several accounts of one error, the one that tells most is kept.
+    pub fn fail(&mut self, fault: Fault, now: Time) {
+        self.set(Activity::Failed, now);
+        let is_new_reset = fault.resets_at.is_some();
+        if is_new_reset || self.fault.as_ref().is_none_or(|known| fault.adds_to(known)) {
+            self.last_message = fault.message.clone();
+            self.fault = Some(fault);
+        }
+    }
+
+    /// The agent has stopped, and will go on by itself when its background work ends.
+    pub fn await_background(&mut self, said: String, now: Time) {
+        if self.turn != Activity::Failed {
+            self.set(Activity::Working, now);
+            self.background = Some(now);
+            self.last_message = said;
+        }
+    }
+
+    /// An error on the screen, which has looked like this since `shown_since`.
+    pub fn see_error(&mut self, error: &str, shown_since: Time, now: Time) {
+        let fault = Fault::read("", error, shown_since);
+        match self.turn {
+            // Otherwise it is left over from the turn before.
+            Activity::Working if self.shown || shown_since > self.since => {
+                self.fail(fault, now);
+                self.ended_by_screen = true;
+            }
+            Activity::Done => self.fail(fault, now),
+            Activity::Failed if self.fault.as_ref().is_some_and(|known| fault.adds_to(known)) => {
+                self.fail(fault, now)
+            }
+            _ => {}
+        }
     }
 
     /// `text` is the request for a dialog, or the last message for an ending.
@@ -120,7 +196,16 @@ impl Signals {
         match hook {
             Hook::Start if self.turn == Activity::Unknown => self.set(Activity::Idle, now),
             Hook::Start => {}
-            Hook::Prompt | Hook::Work => self.set(Activity::Working, now),
+            Hook::Prompt => {
+                self.set(Activity::Working, now);
+                self.background = None;
+            }
+            Hook::Work => {
+                self.set(Activity::Working, now);
+                self.background = self.background.and(Some(now));
+            }
+            Hook::Error => self.fail(Fault::read("", &text, now), now),
+            Hook::Limit => self.fail(Fault::limit(&text, None), now),
             Hook::Permission | Hook::Question => {
                 self.set(Activity::Working, now);
                 let kind =
@@ -129,8 +214,8 @@ impl Signals {
             }
             // Some agents follow an error with an ordinary ending.
             Hook::Stop | Hook::Interrupt if self.turn == Activity::Failed => {}
-            Hook::Stop | Hook::Interrupt | Hook::Error => {
-                self.set(if hook == Hook::Error { Activity::Failed } else { Activity::Done }, now);
+            Hook::Stop | Hook::Interrupt => {
+                self.set(Activity::Done, now);
                 self.ended_by_screen = false;
                 if !text.is_empty() {
                     self.last_message = text;
@@ -168,13 +253,18 @@ impl Signals {
                 }
                 self.shown = self.turn == Activity::Working;
             }
-            Look::Idle if steady && self.turn == Activity::Unknown => self.set(Activity::Idle, now),
-            Look::Idle if steady && self.turn == Activity::Working && self.shown => {
+            // A resumed session may show the error that it last met.
+            Look::Idle | Look::Failed { .. } if steady && self.turn == Activity::Unknown => {
+                self.set(Activity::Idle, now)
+            }
+            Look::Idle
+                if steady && self.turn == Activity::Working && self.shown && self.background.is_none() =>
+            {
                 self.set(Activity::Done, now);
                 self.ended_by_screen = true;
                 self.dialog = None;
             }
-            Look::Idle | Look::Unclear => {}
+            Look::Idle | Look::Failed { .. } | Look::Unclear => {}
         }
     }
 }

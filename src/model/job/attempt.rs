@@ -6,6 +6,7 @@ use super::report::Report;
 use crate::model::{
     failure::Failure,
     id::{CommitId, Time},
+    usage::Usage,
     words,
 };
 
@@ -19,6 +20,8 @@ words! {
         Resume,
         /// A message reached a job that had finished.
         Message,
+        /// Another agent took the job over.
+        Handover,
     }
 }
 
@@ -38,4 +41,12 @@ pub struct Attempt {
     pub failure: Option<Failure>,
     /// The commit that was last queued or merged.
     pub commit: Option<CommitId>,
+    /// `None` if the agent has not told.
+    #[serde(default)]
+    pub usage: Option<Usage>,
+    /// How often it was parked at a usage limit, and after a passing fault.
+    #[serde(default)]
+    pub limits: u32,
+    #[serde(default)]
+    pub faults: u32,
 }

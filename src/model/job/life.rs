@@ -31,6 +31,9 @@ impl Job {
         }
         if next != JobState::Running {
             self.end_attempt(now);
+            self.parking = None;
+            self.handover = None;
+            self.cap = None;
             self.outbox.retain(|message| next == JobState::Completed && !message.automatic);
         }
         if self.failure().is_some() || self.review().is_some() {
@@ -68,7 +71,13 @@ impl Job {
             report: None,
             failure: None,
             commit: None,
+            usage: None,
+            limits: 0,
+            faults: 0,
         }));
+        self.parking = None;
+        self.setbacks = None;
+        self.mark_answered();
         self.report = None;
         self.needs_review = None;
         self.notice = None;
@@ -89,6 +98,7 @@ impl Job {
 
     /// Asks for a new process. The one before must have ended.
     pub fn begin_run(&mut self, opening: Opening, now: Time) {
+        self.parking = None;
         let last = self.run.take();
         self.run = Some(Run {
             number: last.as_ref().map_or(1, |last| last.number + 1),
@@ -115,11 +125,18 @@ impl Job {
         run.exit = Some(exit.clone());
         run.set_up |= set_up;
         run.signals.dialog = None;
+        let fault = run.signals.fault.clone();
         self.outbox.clear();
-        if !self.is_at_work() {
+        // In these cases the job goes on with a new process.
+        let is_suspended = self.parking.is_some() || self.cap.is_some() || self.handover.is_some();
+        if !self.is_at_work() || is_suspended {
             return Ok(());
         }
         self.notice = None;
+        if let Some(fault) = fault {
+            let why = format!("{exit}, after {}", fault.describe());
+            return self.fail(Failure::new(FailureKind::JobFailed, why).with_log(screen), now);
+        }
         let failure = Failure::new(FailureKind::JobFailed, &exit).with_log(screen);
         match exit {
             Exit::Code(0) => {
@@ -153,26 +170,42 @@ impl Job {
         Ok(())
     }
 
-    /// Hands the failure back to the agent while automatic rounds are left. A fault of the machine
-    /// is nothing that the agent could mend, so it spends no round.
+    /// Hands the failure back to the agent while automatic rounds are left, and then to the next agent.
+    /// A fault of the machine is nothing that the agent could mend, so it spends no round.
     pub fn fail_or_repair(&mut self, failure: Failure, now: Time) -> Result<()> {
-        if failure.kind == FailureKind::Infrastructure || self.repairs >= self.settings().repair {
+        if failure.kind == FailureKind::Infrastructure {
             return self.fail(failure, now);
+        }
+        if self.repairs >= self.settings().repair {
+            let successor = self.successors().next().cloned();
+            return match successor {
+                Some(agent) => self.hand_over_failure(agent, failure, now),
+                None => self.fail(failure, now),
+            };
         }
         self.repairs += 1;
         self.begin_repair(Repair { failure, note: String::new() }, now)
     }
 
     pub fn begin_repair(&mut self, repair: Repair, now: Time) -> Result<()> {
+        self.await_repair(AttemptCause::Repair, repair, now)
+    }
+
+    pub(super) fn await_repair(&mut self, cause: AttemptCause, repair: Repair, now: Time) -> Result<()> {
         self.note_attempt(|attempt| attempt.failure = Some(repair.failure.clone()));
         self.note_red_run(&repair.failure);
-        self.begin_attempt(AttemptCause::Repair, now)?;
+        self.begin_attempt(cause, now)?;
         self.note_failure(&repair.failure);
         self.enter(Phase::AwaitingRepair(repair), now)
     }
 
+    pub(super) fn add_to_repair(&mut self, note: String, now: Time) -> Result<()> {
+        let Some(repair) = self.repair().cloned() else { return Ok(()) };
+        self.enter(Phase::AwaitingRepair(Repair { note, ..repair }), now)
+    }
+
     /// Gives the agent the evidence of its repair: typed if it still runs, or else as a new process's prompt.
-    pub fn hand_over_repair(&mut self, feedback: String, now: Time) -> Result<()> {
+    pub fn deliver_repair(&mut self, feedback: String, now: Time) -> Result<()> {
         // It may have been stopped meanwhile.
         if self.repair().is_none() {
             return Ok(());
@@ -280,7 +313,9 @@ impl Job {
     pub fn has_crashed(&self) -> bool {
         let finished = match self.final_report() {
             Some(report) => matches!(report.status, ReportStatus::Completed | ReportStatus::NeedsReview),
-            None => self.run.as_ref().is_some_and(|run| run.exit == Some(Exit::Code(0))),
+            None => {
+                self.fault().is_none() && self.run.as_ref().is_some_and(|run| run.exit == Some(Exit::Code(0)))
+            }
         };
         !finished && self.failure().is_some_and(|failure| failure.kind == FailureKind::JobFailed)
     }
@@ -304,6 +339,9 @@ impl Job {
             lands: false,
             notice: None,
             pending: None,
+            parking: None,
+            handover: None,
+            cap: None,
             outbox: Vec::new(),
             ..self.clone()
         };
@@ -316,6 +354,7 @@ impl Job {
         if let Some(run) = &mut job.run {
             run.pane = None;
             run.set_up = false;
+            run.signals.transcript = None;
             run.signals.dialog = None;
             run.exit.get_or_insert(Exit::Stopped);
         }

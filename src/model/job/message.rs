@@ -25,6 +25,14 @@ impl QueuedMessage {
         )
     }
 
+    /// Wakes an agent whose turn was cut short.
+    pub fn go_on() -> Self {
+        Self::automatic(
+            "Your work was interrupted, and can now continue. Go on with your task from where you \
+             stopped, and report when it is finished.",
+        )
+    }
+
     pub fn verdict_nudge() -> Self {
         Self::automatic(
             "Your turn ended without a verdict. Call mc_review to approve, or to request changes.",

@@ -4,13 +4,16 @@
 
 mod activity;
 mod attempt;
+mod handover;
 mod life;
 mod message;
+mod parking;
 mod phase;
 pub mod report;
 pub mod review;
 mod run;
 mod spec;
+mod spending;
 pub mod state;
 pub mod trash;
 mod wording;
@@ -23,6 +26,7 @@ use serde::{Deserialize, Serialize};
 
 use self::{report::Report, state::JobState};
 use super::{
+    budget::Allowance,
     error::{Reason, Result},
     failure::Failure,
     id::{Branch, CommitId, JobId, PlanId, RunId, TestRunId, Time},
@@ -38,10 +42,13 @@ use super::{
 use crate::model::notice::NoticeSource;
 
 pub use attempt::{Attempt, AttemptCause};
+pub use handover::Handover;
 pub use message::{MAX_QUEUED, QueuedMessage};
+pub use parking::{Parking, Setbacks, WakeStage};
 pub use phase::Repair;
 pub use run::{Exit, Opening, Pane, Run};
 pub use spec::{JobOptions, Lineage, Membership, Relationship, Spec};
+pub use spending::{Cap, Meter};
 pub use wording::OwnMessage;
 pub use workspace::{Landing, MergeStatus, Pending, Removal, Workspace};
 
@@ -106,6 +113,19 @@ pub struct Job {
     pub pushed: Option<CommitId>,
     pub pending: Option<Pending>,
     pub removal: Option<Removal>,
+    #[serde(default)]
+    pub parking: Option<Parking>,
+    #[serde(default)]
+    pub setbacks: Option<Setbacks>,
+    #[serde(default)]
+    pub handover: Option<Handover>,
+    #[serde(default)]
+    pub meter: Meter,
+    #[serde(default)]
+    pub allowance: Allowance,
+    /// The budget that keeps its agent from working.
+    #[serde(default)]
+    pub cap: Option<Cap>,
 }
 
 impl Job {
@@ -116,6 +136,7 @@ impl Job {
             name,
             repo,
             terminal,
+            allowance: Allowance::new(spec.settings.unattended.budget),
             spec: Arc::new(spec),
             member: None,
             created: now,
@@ -146,6 +167,11 @@ impl Job {
             pushed: None,
             pending: None,
             removal: None,
+            parking: None,
+            setbacks: None,
+            handover: None,
+            meter: Meter::default(),
+            cap: None,
         }
     }
 
@@ -243,6 +269,11 @@ impl Job {
 
     pub fn is_starting(&self) -> bool {
         self.run.as_ref().is_some_and(Run::is_starting)
+    }
+
+    /// Its last process has ended.
+    pub fn has_exited(&self) -> bool {
+        self.run.as_ref().is_some_and(|run| run.exit.is_some())
     }
 
     pub fn pane(&self) -> Option<&Pane> {

@@ -95,6 +95,7 @@ impl Job {
         let (status, message, now) = (report.status, report.message.clone(), report.at);
         self.note_attempt(|attempt| attempt.report = Some(report.clone()));
         self.report = Some(report);
+        self.parking = None;
         self.notice = None;
         match status {
             ReportStatus::Working | ReportStatus::Progress => {}

@@ -39,6 +39,9 @@ pub struct Spec {
     /// The agent that `review.by` names.
     #[serde(default)]
     pub reviewer: Option<Arc<Agent>>,
+    /// The agents that `fallback` names.
+    #[serde(default)]
+    pub fallback: Vec<Arc<Agent>>,
     #[serde(flatten)]
     pub options: JobOptions,
     pub settings: Settings,
@@ -51,6 +54,9 @@ pub struct Spec {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Membership {
     pub plan: PlanId,
+    /// It outlives the plan's own record.
+    #[serde(default)]
+    pub plan_name: String,
     pub depends_on: Vec<JobId>,
     pub priority: i32,
     /// The length of the longest dependency chain that starts here.

@@ -5,6 +5,7 @@ pub mod graph;
 use serde::{Deserialize, Serialize};
 
 use super::{
+    budget::Allowance,
     error::{Reason, Result},
     failure::Failure,
     id::{Branch, CommitId, JobId, PlanId, RequestKey, Time},
@@ -93,6 +94,9 @@ pub struct Plan {
     /// `gh` may have opened a pull request that we never heard of.
     pub pr_attempted: bool,
     pub pull_request: Option<PullRequest>,
+    /// For all of its jobs together.
+    #[serde(default)]
+    pub allowance: Allowance,
 }
 
 impl Plan {

@@ -5,7 +5,7 @@ use std::fmt::Display;
 
 use crate::{
     model::{
-        agent::signals::{Activity, Dialog, DialogKind},
+        agent::signals::{Dialog, DialogKind},
         error::{Error, Reason, Result},
         failure::Failure,
         id::{Branch, JobId},
@@ -72,7 +72,29 @@ impl Job {
         Err(error.hint("wait for one, or raise `maxJobs`"))
     }
 
+    fn require_budget(&self) -> Result<()> {
+        let Some(cap) = &self.cap else { return Ok(()) };
+        let error = self.refusal(Reason::WrongState, format!("is interrupted, as {}", cap.describe()));
+        let command = match self.plan().filter(|_| cap.is_plans) {
+            Some(plan) => format!("plan approve {plan}"),
+            None => format!("resume {}", self.quoted()),
+        };
+        Err(error.hint(format!("run `mission {command} --budget {}`", cap.overrun.raised)))
+    }
+
+    pub fn may_hand_over(&self, running_jobs: usize) -> Result<()> {
+        self.require_budget()?;
+        if self.is_starting() || self.handover.is_some() {
+            return Err(self.agent_is_not_ready());
+        }
+        if self.state() == JobState::Running { Ok(()) } else { self.may_resume(running_jobs) }
+    }
+
     pub fn may_resume(&self, running_jobs: usize) -> Result<()> {
+        self.require_budget()?;
+        if self.can_be_woken() {
+            return Ok(());
+        }
         if self.state() == JobState::Running {
             let error = self.refusal(Reason::JobRunning, "is still running");
             return Err(error.hint(format!("talk to it with `mission send {} TEXT`", self.quoted())));
@@ -88,7 +110,8 @@ impl Job {
         if self.run.is_none() {
             return Err(self.agent_is_not_ready());
         }
-        if self.activity() == Activity::Exited {
+        self.require_budget()?;
+        if self.has_exited() {
             return Err(self.agent_has_exited());
         }
         if self.outbox.len() >= MAX_QUEUED {

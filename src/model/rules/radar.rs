@@ -94,7 +94,8 @@ impl World {
                 let Some(job) = self.jobs.get(&id) else { continue };
                 let description = finding.describe(id, self);
                 let own_notice = job.notice.as_ref().filter(|notice| notice.source == NoticeSource::Radar);
-                if is_new && job.is_on_radar() {
+                // A job that waits for its repair is being dealt with.
+                if is_new && job.is_on_radar() && job.repair().is_none() {
                     self.job_mut(id)?.warn_of(&description, now);
                 } else if let Some(notice) = own_notice {
                     let left = self.findings_about(job).next();

@@ -31,7 +31,7 @@ impl World {
             Some(ticket) => ticket.hold.is_none(),
             None => job.state() == JobState::Running || self.awaits_pin(job),
         };
-        is_repair && is_moving && job.removal.is_none() && !job.needs_a_person()
+        is_repair && is_moving && job.parking.is_none() && job.removal.is_none() && !job.needs_a_person()
     }
 }
 

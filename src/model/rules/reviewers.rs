@@ -141,6 +141,9 @@ impl World {
         if let Some(question) = question.filter(|_| reviewer.is_idle() || is_blocked) {
             return Some(question.reason.clone());
         }
+        if let Some(cap) = &reviewer.cap {
+            return Some(cap.describe());
+        }
         match reviewer.failure() {
             Some(failure) => Some(failure.message.clone()),
             None if reviewer.state() == JobState::Running => None,

@@ -58,14 +58,14 @@ impl World {
 
     /// By priority, then longest remaining chain, then the order of the file.
     fn startable(&self, plan: &Plan) -> Vec<JobId> {
-        let running = self.jobs_of(plan).filter(|job| job.state() == JobState::Running).count();
-        let room = plan.settings.max_parallel.saturating_sub(running);
-        let room = room.min(plan.settings.max_jobs.saturating_sub(self.running_jobs()));
+        let room = self.room_in(plan).min(plan.settings.max_jobs.saturating_sub(self.running_jobs()));
         let halted = plan.mode == PlanMode::Supervisor && !self.checkpoints(plan).is_empty();
         if room == 0 || halted || plan.integration != Integration::Made {
             return Vec::new();
         }
         let mut ready: Vec<_> = self.jobs_of(plan).filter(|job| job.state() == JobState::Queued).collect();
+        let limits = self.limits();
+        ready.retain(|job| !limits.holds_start(job));
         ready.sort_by_key(|job| Reverse(job.member.as_ref().map(|member| (member.priority, member.chain))));
         let (mut chosen, mut excluded) = (Vec::new(), self.excluded(plan));
         for job in ready {
@@ -129,10 +129,11 @@ impl World {
         let in_train = any(&|job| job.state().is_in_train() && job.hold().is_none())
             || plan.ticket.as_ref().is_some_and(|ticket| ticket.hold.is_none());
         let excluded = self.excluded(plan);
+        let has_room = self.room_in(plan) > 0;
         let working = any(&|job| match job.state() {
-            JobState::Running => true,
-            JobState::Completed => job.checkpoint().is_none(),
-            JobState::Queued => !excluded.contains(&job.id),
+            JobState::Running => !job.waits_for_person(),
+            JobState::Completed => job.checkpoint().is_none() && self.waiting_reviewer_of(job).is_none(),
+            JobState::Queued => has_room && !excluded.contains(&job.id),
             _ => false,
         });
         if plan.mode == PlanMode::Supervisor && !self.checkpoints(plan).is_empty() {

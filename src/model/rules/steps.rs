@@ -5,10 +5,11 @@
 
 use std::collections::HashSet;
 
+use super::accounts::Limits;
 use crate::model::{
     agent::signals::Activity,
     id::Owner,
-    job::{Job, state::JobState},
+    job::{Job, WakeStage, state::JobState},
     plan::{Finish, Integration, Plan, PlanState},
     pull_request::PullRequest,
     world::{World, step::Step},
@@ -16,14 +17,17 @@ use crate::model::{
 
 impl World {
     pub fn steps(&self) -> HashSet<Step> {
-        let jobs = self.jobs.values().flat_map(|job| self.job_steps(job));
+        let limits = self.limits();
+        let jobs = self.jobs.values().flat_map(|job| self.job_steps(job, &limits));
         jobs.chain(self.plans.values().flat_map(|plan| self.plan_steps(plan))).collect()
     }
 
     /// Whether the step is still called for. Each step asks again once it holds its lock.
     pub fn calls_for(&self, step: &Step, owner: Owner) -> bool {
         match owner {
-            Owner::Job(id) => self.jobs.get(&id).is_some_and(|job| self.job_steps(job).contains(step)),
+            Owner::Job(id) => {
+                self.jobs.get(&id).is_some_and(|job| self.job_steps(job, &self.limits()).contains(step))
+            }
             Owner::Plan(id) => self.plans.get(&id).is_some_and(|plan| self.plan_steps(plan).contains(step)),
         }
     }
@@ -39,7 +43,7 @@ impl World {
         job.has_loose_work() && !job.is_read() && !self.awaits_pin(job)
     }
 
-    fn job_steps(&self, job: &Job) -> Vec<Step> {
+    fn job_steps(&self, job: &Job, limits: &Limits) -> Vec<Step> {
         if job.removal.is_some() {
             return vec![Step::Remove(job.id)];
         }
@@ -47,19 +51,26 @@ impl World {
         let abandoned = matches!(job.state(), JobState::Stopped | JobState::Canceled) && job.pane().is_some();
         let has_reviewed = job.reviews.is_some() && job.state() == JobState::Completed;
         let is_unneeded = (job.state().has_merged() || has_reviewed) && live.is_some() && !job.is_mid_turn();
-        let receptive = matches!(job.activity(), Activity::Idle | Activity::Done | Activity::Failed)
-            || !job.spec.agent.has_turn_signals();
+        let may_prompt = job.handover.is_none() && job.cap.is_none() && !limits.holds_prompts(job);
+        let has_transcript = job.run.as_ref().is_some_and(|run| run.signals.transcript.is_some());
+        let must_stop = job.cap.is_some() && job.is_at_work() && live.is_some() && job.may_be_spending();
         let follows = job.pull_request.as_ref().is_some_and(PullRequest::is_open);
         let steps = [
             (job.is_at_work() && job.is_starting()).then_some(Step::Start(job.id)),
+            job.run_id().filter(|_| has_transcript).map(Step::ReadTranscript),
+            (job.parking.is_some() && job.cap.is_none()).then_some(Step::Wake(job.id)),
+            (job.handover.is_some() && job.cap.is_none()).then_some(Step::HandOver(job.id)),
+            must_stop.then_some(Step::Interrupt(job.id)),
+            job.allowance.deadline().map(|_| Step::TimeBudget(Owner::Job(job.id))),
             live.map(Step::Watch),
             (abandoned || is_unneeded).then_some(Step::Halt(job.id)),
             (self.awaits_pin(job) && job.outbox.is_empty() && !job.awaits_reviewer())
                 .then_some(Step::Pin(job.id)),
             self.awaits_inspection(job).then_some(Step::Inspect(job.id)),
             (job.awaits_reviewer() && job.assignment().is_none()).then_some(Step::AssignReviewer(job.id)),
-            (job.repair().is_some() && self.repair_ahead_of(job).is_none()).then_some(Step::Repair(job.id)),
-            (job.repair().is_none() && live.is_some() && receptive && !job.outbox.is_empty())
+            (job.repair().is_some() && may_prompt && self.repair_ahead_of(job).is_none())
+                .then_some(Step::Repair(job.id)),
+            (job.repair().is_none() && live.is_some() && may_prompt && job.takes_next_message())
                 .then_some(Step::Deliver(job.id)),
             job.pending.is_some().then_some(Step::Recover(job.id)),
             job.ticket().map(|ticket| Step::Train(ticket.queue_id(&job.repo))),
@@ -83,11 +94,30 @@ impl World {
         let steps = [
             (plan.state.is_live() && plan.integration == Integration::Intended)
                 .then_some(Step::Prepare(plan.id)),
+            plan.allowance.deadline().map(|_| Step::TimeBudget(Owner::Plan(plan.id))),
             finishing.then_some(Step::Finish(plan.id)),
             (plan.is_abandoned() && plan.integration != Integration::Gone).then_some(Step::Shelve(plan.id)),
             plan.ticket.as_ref().map(|ticket| Step::Train(ticket.queue_id(&plan.repo))),
             follows.then_some(Step::FollowPullRequest(Owner::Plan(plan.id))),
         ];
         steps.into_iter().flatten().collect()
+    }
+}
+
+impl Job {
+    fn takes_next_message(&self) -> bool {
+        let Some(message) = self.outbox.first() else { return false };
+        match (self.activity(), &self.parking) {
+            (Activity::Parked, Some(parking)) => matches!(parking.stage, WakeStage::Woken(_)),
+            (Activity::Idle | Activity::Done | Activity::Failed, _) => true,
+            (Activity::Working, _) if self.background_since().is_some() => !message.automatic,
+            _ => !self.spec.agent.has_turn_signals(),
+        }
+    }
+
+    fn may_be_spending(&self) -> bool {
+        let tells_its_turns =
+            self.live_run().is_some_and(|run| run.signals.turns > 0 || run.signals.turn == Activity::Idle);
+        self.is_mid_turn() || !tells_its_turns
     }
 }

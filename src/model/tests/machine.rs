@@ -9,12 +9,13 @@ use crate::model::{
     agent::signals::Hook,
     job::{AttemptCause, MergeStatus, Repair},
     rules::admission::Consent,
+    usage::Usage,
     view::{action::ActionKind, event},
     world::step::Step,
 };
 
 const SEEDS: u64 = 400;
-const EVENTS: i64 = 150;
+const EVENTS: i64 = 172;
 const STANDALONE: u64 = 5;
 
 /// Something that the engine may do to one job now. What it would not do in this state changes nothing.
@@ -24,7 +25,7 @@ fn happen(world: &mut World, random: &mut fastrand::Rng, now: Time) -> Result<()
     let is_live = job.live_run().is_some();
     let statuses =
         [ReportStatus::Progress, ReportStatus::Blocked, ReportStatus::Completed, ReportStatus::Failed];
-    match (random.u8(0..40), entry(world, id)) {
+    match (random.u8(0..46), entry(world, id)) {
         (0..8, _) if steps.contains(&Step::Start(id)) => open_pane(world.job_mut(id)?),
         (0..8, _) if steps.contains(&Step::Pin(id)) => {
             let commit = format!("{id}-{}", now.0);
@@ -40,7 +41,7 @@ fn happen(world: &mut World, random: &mut fastrand::Rng, now: Time) -> Result<()
             let job = world.job_mut(id)?;
             job.exited(Exit::Stopped, true, "", now)?;
             job.run.iter_mut().for_each(|run| run.pane = None);
-            job.hand_over_repair(String::new(), now)?;
+            job.deliver_repair(String::new(), now)?;
         }
         (8..14, _) if is_live => world.job_mut(id)?.exited(Exit::Code(0), true, "", now)?,
         (14, _) if is_live => world.job_mut(id)?.exited(Exit::Code(1), true, "", now)?,
@@ -72,6 +73,15 @@ fn happen(world: &mut World, random: &mut fastrand::Rng, now: Time) -> Result<()
             world.job_mut(id)?.hear("Stop", Hook::Stop, "done".into(), now)
         }
         (39, _) if job.is_at_work() => world.job_mut(id)?.hear("Ask", Hook::Permission, "ls".into(), now),
+        (40, _) if is_live => world.job_mut(id)?.hear("Limit", Hook::Limit, String::new(), now),
+        (41, _) if is_live => {
+            let total = Usage { output: now.0.unsigned_abs(), ..Usage::default() };
+            world.job_mut(id)?.record_usage("shell", "session", total);
+        }
+        (42..46, _) if steps.contains(&Step::Wake(id)) => {
+            world.job_mut(id)?.wake(now);
+            world.job_mut(id)?.hear("Prompt", Hook::Prompt, String::new(), now);
+        }
         (38, _) if random.u8(0..20) == 0 => world.abandon(plan_id(), None, now)?,
         _ => {}
     }
@@ -82,6 +92,7 @@ fn check_job(before: &Job, job: &Job, world: &World) {
     assert_eq!(job.ticket().is_some(), job.state().is_in_train(), "a ticket is a place in the train");
     assert!(!job.state().has_merged() || job.landing.is_some(), "merged work has a landing");
     assert!(job.repair().is_none() || job.state() == JobState::Running);
+    assert!(job.parking.is_none() && job.cap.is_none() || job.state() == JobState::Running);
     assert!(job.repairs <= job.settings().repair);
     if matches!(job.state(), JobState::Failed | JobState::Conflict) {
         assert!(job.failure().is_some(), "a failure has its evidence");
@@ -110,7 +121,10 @@ fn check_plan(before: &World, world: &World) {
     } else if plan.state == PlanState::Completed {
         assert!(world.jobs_of(plan).all(|job| job.state().is_done()));
     } else if plan.state == PlanState::Paused {
-        assert!(!world.checkpoints(plan).is_empty(), "a paused plan says why");
+        assert!(
+            !world.checkpoints(plan).is_empty() || world.standstill(plan).is_some(),
+            "a paused plan says why"
+        );
     }
 }
 
@@ -126,7 +140,7 @@ fn check(before: &World, world: &World) {
     }
     check_plan(before, world);
     let mut again = world.clone();
-    again.schedule_plans(Time(i64::MAX)).unwrap();
+    settle(&mut again, Time(i64::MAX));
     assert_eq!((&again.jobs, &again.plans), (&world.jobs, &world.plans), "one settling is enough");
 }
 
@@ -134,7 +148,8 @@ fn check(before: &World, world: &World) {
 fn play(seed: u64) -> (Vec<JobState>, Vec<ActionKind>) {
     let mut random = fastrand::Rng::with_seed(seed);
     let mode = random.choice([PlanMode::Autopilot, PlanMode::Supervisor]).unwrap();
-    let settings = Settings { repair: random.u32(0..2), max_jobs: random.usize(3..6), ..settings() };
+    let mut settings = Settings { repair: random.u32(0..2), max_jobs: random.usize(3..6), ..settings() };
+    settings.unattended.budget.tokens = random.bool().then_some(100);
     let mut world = planned(&[&[], &[], &[0], &[1, 2], &[]], mode, settings.clone());
     let mut standalone = job(STANDALONE, settings);
     standalone.lands = random.bool();
@@ -147,7 +162,7 @@ fn play(seed: u64) -> (Vec<JobState>, Vec<ActionKind>) {
         let mut next = world.clone();
         // The store drops a change that is refused.
         if happen(&mut next, &mut random, now).is_ok() {
-            next.schedule_plans(now).unwrap();
+            settle(&mut next, now);
             check(&world, &next);
             if next.jobs != world.jobs || next.plans != world.plans {
                 offered.extend(super::offers::check_offers(&next, now));

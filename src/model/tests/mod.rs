@@ -1,9 +1,11 @@
 //! Tests of the rules that span jobs and plans, on worlds that are built by hand.
 
 mod admission;
+mod budgets;
 mod jobs;
 mod machine;
 mod offers;
+mod parking;
 mod plans;
 mod reading;
 
@@ -53,6 +55,7 @@ fn settings() -> Settings {
         resolve: Vec::new(),
         commit_message: None,
         review: Default::default(),
+        unattended: Default::default(),
         radar_tells: false,
         setup: Setup::default(),
         recipe: Recipe {
@@ -94,6 +97,7 @@ fn job(number: u64, settings: Settings) -> Job {
     let spec = Spec {
         agent: Arc::new(Agent { name: "shell".into(), ..Agent::default() }),
         reviewer: None,
+        fallback: Vec::new(),
         options: JobOptions {
             model: None,
             mode: Mode::Vanilla,
@@ -145,7 +149,14 @@ fn world_of(job: Job) -> World {
 fn planned(needs: &[&[u64]], mode: PlanMode, settings: Settings) -> World {
     let member = |(number, needs): (u64, &&[u64])| {
         let depends_on = needs.iter().copied().map(id).collect();
-        let place = Membership { plan: plan_id(), depends_on, priority: 0, chain: 1, excludes: Vec::new() };
+        let place = Membership {
+            plan: plan_id(),
+            plan_name: "plan".into(),
+            depends_on,
+            priority: 0,
+            chain: 1,
+            excludes: Vec::new(),
+        };
         let mut job = job(number, settings.clone());
         job.member = Some(place);
         job
@@ -179,12 +190,20 @@ fn planned(needs: &[&[u64]], mode: PlanMode, settings: Settings) -> World {
         test_runs: 0,
         pr_attempted: false,
         pull_request: None,
+        allowance: Default::default(),
     };
     let mut world = World::default();
     world.add_jobs(jobs).unwrap();
     world.plans.insert(plan.id, Arc::new(plan));
     world.schedule_plans(NOW).unwrap();
     world
+}
+
+/// What the store does after every change.
+fn settle(world: &mut World, now: Time) {
+    world.enforce_budgets(now).unwrap();
+    world.schedule_plans(now).unwrap();
+    world.run_stopwatches(now).unwrap();
 }
 
 fn report(status: ReportStatus, message: &str) -> Report {

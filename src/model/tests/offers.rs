@@ -3,7 +3,6 @@
 
 use super::*;
 use crate::model::{
-    agent::signals::Activity,
     job::{self, AttemptCause},
     rules::admission::{CheckedWork, Consent},
     view::action::{Action, ActionKind, Subject},
@@ -36,6 +35,9 @@ pub fn check_offers(world: &World, now: Time) -> Vec<ActionKind> {
 fn perform(world: &mut World, action: &Action, now: Time) -> Result<()> {
     use ActionKind::*;
     let (job, plan) = match action.subject {
+        Subject::Plan(plan) if action.kind == RaiseBudget => {
+            return world.set_budget(Owner::Plan(plan.id), action.raised_budget(), now);
+        }
         Subject::Plan(plan) if action.kind == Sync => return plan.may_sync().map(drop),
         Subject::Plan(plan) => return world.approve_plan(plan.id, now),
         Subject::Job(job, plan) => (job, plan),
@@ -63,7 +65,7 @@ fn perform(world: &mut World, action: &Action, now: Time) -> Result<()> {
             let failure = job.may_repair()?.clone();
             world.same_job(job)?.begin_repair(job::Repair { failure, note: String::new() }, now)
         }
-        Send if job.activity() != Activity::Exited => {
+        Send if !job.has_exited() => {
             job.may_send(running_jobs)?;
             match job.state() {
                 JobState::Running => Ok(()),
@@ -74,6 +76,7 @@ fn perform(world: &mut World, action: &Action, now: Time) -> Result<()> {
             job.may_resume(running_jobs)?;
             world.same_job(job)?.begin_attempt(AttemptCause::Resume, now)
         }
+        RaiseBudget => world.set_budget(Owner::Job(job.id), action.raised_budget(), now),
         Sync => job.may_sync(None).map(drop),
         Kill => world.stop(job.id, now).map(drop),
         Skip => world.skip(job.id, now).map(drop),

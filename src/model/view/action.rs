@@ -1,7 +1,7 @@
 //! One thing that a person or a lead agent can do next. `offers.rs` says which are on offer.
 
 use crate::model::{
-    agent::signals::Activity,
+    budget::Budget,
     failure::FailureKind,
     id::CommitId,
     job::Job,
@@ -23,6 +23,8 @@ words! {
         /// Checks and queues the work again, after a fix by hand.
         Retry,
         Resume,
+        /// Doubles a budget that is spent.
+        RaiseBudget,
         Land,
         /// Lands the work of an agent that has ended its turn without a report.
         Take,
@@ -73,6 +75,8 @@ impl Action<'_> {
         match (self.kind, self.subject) {
             (ActionKind::Sync, Subject::Plan(_)) => "sync the plan",
             (ActionKind::Retry, Subject::Plan(_)) => "retry the plan",
+            (ActionKind::RaiseBudget, _) => "raise the budget",
+            (ActionKind::Resume, Subject::Job(job, _)) if job.can_be_woken() => "wake it now",
             (ActionKind::Seen, _) => "mark as seen",
             (ActionKind::Take, _) => "land it as it is",
             (ActionKind::CancelLanding, _) => "cancel the landing",
@@ -90,6 +94,12 @@ impl Action<'_> {
     pub fn command(&self) -> String {
         let arguments = match (self.kind, self.subject) {
             (ActionKind::Doctor, _) => "doctor".to_owned(),
+            (ActionKind::RaiseBudget, Subject::Plan(plan)) => {
+                format!("plan approve {} --budget {}", plan.id, self.raised_budget())
+            }
+            (ActionKind::RaiseBudget, Subject::Job(job, _)) => {
+                format!("resume {} --budget {}", job.quoted(), self.raised_budget())
+            }
             (ActionKind::Sync, Subject::Plan(plan)) => format!("plan sync {}", plan.id),
             (_, Subject::Plan(plan)) => format!("plan approve {}", plan.id),
             (kind, Subject::Job(job, plan)) => {
@@ -99,9 +109,18 @@ impl Action<'_> {
         format!("mission {arguments}")
     }
 
+    /// The caps that raising the budget would set.
+    pub fn raised_budget(&self) -> Budget {
+        let overrun = match self.subject {
+            Subject::Job(job, _) => job.cap.as_ref().map(|cap| &cap.overrun),
+            Subject::Plan(plan) => plan.allowance.overrun.as_ref(),
+        };
+        overrun.map(|overrun| overrun.raised).unwrap_or_default()
+    }
+
     /// Whether it is a message for an agent that has exited, and so must be started again.
     pub fn resumes(&self) -> bool {
-        let has_exited = matches!(self.subject, Subject::Job(job, _) if job.activity() == Activity::Exited);
+        let has_exited = matches!(self.subject, Subject::Job(job, _) if job.has_exited());
         self.kind == ActionKind::Send && has_exited
     }
 
@@ -167,7 +186,7 @@ fn job_command(kind: ActionKind, job: &Job) -> String {
         ActionKind::Accept | ActionKind::Take => format!("land {name} --accept"),
         ActionKind::CancelLanding => format!("land {name} --cancel"),
         ActionKind::Repair => format!("resume {name} --repair"),
-        ActionKind::Send if job.activity() == Activity::Exited => format!("resume {name} --message TEXT"),
+        ActionKind::Send if job.has_exited() => format!("resume {name} --message TEXT"),
         ActionKind::Send => format!("send {name} TEXT --queue"),
         ActionKind::TestLog => format!("train log {name}"),
         verb => format!("{verb} {name}"),

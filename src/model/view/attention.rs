@@ -51,7 +51,11 @@ impl Job {
             None => self.checkpoint().filter(|checkpoint| checkpoint.failure.is_none()).or(self.hold()),
         };
         let decision = decision.map(|checkpoint| checkpoint.notice());
-        [self.notice.clone(), decision, dialog].into_iter().flatten().max_by_key(|notice| notice.level)
+        let cap = self
+            .cap
+            .as_ref()
+            .map(|cap| Notice::new(Attention::InputRequired, cap.describe(), cap.overrun.since));
+        [self.notice.clone(), decision, dialog, cap].into_iter().flatten().max_by_key(|notice| notice.level)
     }
 
     pub fn attention_level(&self) -> Attention {
@@ -59,7 +63,7 @@ impl Job {
     }
 
     pub fn needs_a_person(&self) -> bool {
-        self.attention_level() >= Attention::InputRequired
+        self.attention_level() >= Attention::InputRequired && !self.only_beeps()
     }
 }
 
@@ -96,13 +100,24 @@ impl World {
         self.stall_of_job(job).into_iter().chain(job.attention()).max_by_key(|notice| notice.level)
     }
 
+    /// If the plan's budget has interrupted jobs, they call for attention in its place.
+    fn budget_notice(&self, plan: &Plan) -> Option<Notice> {
+        let overrun = self.budget_in_the_way(plan)?;
+        let notice = Notice::new(
+            Attention::InputRequired,
+            format!("its budget is spent: {}", overrun.spent),
+            overrun.since,
+        );
+        self.jobs_of(plan).all(|job| job.cap.is_none()).then_some(notice)
+    }
+
     fn attention_of_plan(&self, plan: &Plan) -> Option<Notice> {
         match self.own_checkpoint(plan) {
             Some(checkpoint) => Some(checkpoint.notice()),
             None if plan.state == PlanState::Pending => {
                 Some(Notice::new(Attention::InputRequired, "waits for approval to start", plan.created))
             }
-            None => self.stall_of_plan(plan),
+            None => self.budget_notice(plan).or_else(|| self.stall_of_plan(plan)),
         }
     }
 }

@@ -5,7 +5,6 @@ use std::{path::PathBuf, sync::Arc};
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    agent::signals::Activity,
     id::{JobId, PlanId, Time},
     job::Job,
     plan::Plan,
@@ -142,7 +141,11 @@ pub fn between(before: &World, after: &World) -> Vec<Event> {
         checkpoint_events(before.own_checkpoint(old), after.own_checkpoint(plan), event, &mut events);
         if old.state != plan.state {
             events.push(Event::of_plan(Kind::PlanState, plan, plan.state, &plan.name));
-        } else if old.pull_request != plan.pull_request || old.jobs != plan.jobs {
+        } else if old.pull_request != plan.pull_request
+            || old.jobs != plan.jobs
+            || old.allowance.overrun != plan.allowance.overrun
+            || old.allowance.budget != plan.allowance.budget
+        {
             events.push(Event::of_plan(Kind::PlanUpdated, plan, "", &plan.name));
         }
     }
@@ -162,14 +165,15 @@ fn job_events(old: Option<&Job>, job: &Job, world: &World, events: &mut Vec<Even
     if let Some(report) = job.report.as_ref().filter(|_| old.report != job.report) {
         events.push(event(Kind::JobReport, report.status.to_string(), &report.message));
     }
+    if let Some(exit) = job.run.as_ref().and_then(|run| run.exit.as_ref())
+        && !old.has_exited()
+    {
+        let code = exit.code().map(|code| code.to_string()).unwrap_or_default();
+        events.push(event(Kind::JobExited, code, &exit.to_string()));
+    }
     if old.activity() != job.activity() {
-        if let (Activity::Exited, Some(exit)) =
-            (job.activity(), job.run.as_ref().and_then(|run| run.exit.as_ref()))
-        {
-            let code = exit.code().map(|code| code.to_string()).unwrap_or_default();
-            events.push(event(Kind::JobExited, code, &exit.to_string()));
-        }
-        events.push(event(Kind::JobActivity, job.activity().to_string(), ""));
+        let why = job.parking.as_ref().map(|parking| parking.fault.describe()).unwrap_or_default();
+        events.push(event(Kind::JobActivity, job.activity().to_string(), &why));
     }
     if let Some(repair) = job.repair().filter(|_| old.repair() != job.repair()) {
         events.push(event(Kind::JobRepair, repair.failure.kind.to_string(), &repair.failure.message));
@@ -193,6 +197,9 @@ fn job_events(old: Option<&Job>, job: &Job, world: &World, events: &mut Vec<Even
         || old.pull_request != job.pull_request
         || old.attention() != job.attention()
         || old.lands != job.lands
+        || old.parking != job.parking
+        || old.meter != job.meter
+        || old.spec.agent.name != job.spec.agent.name
         || old.submission() != job.submission()
         || old.assignment() != job.assignment()
         || old.review_record.drafts != job.review_record.drafts;

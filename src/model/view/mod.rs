@@ -3,11 +3,13 @@
 pub mod action;
 pub mod attention;
 pub mod event;
+pub mod news;
 pub mod offers;
 pub mod overview;
 pub mod prompt;
 mod proposal;
 mod stage;
 mod stall;
+pub mod summary;
 pub mod tally;
 pub mod wait;

@@ -6,11 +6,10 @@ use ActionKind::*;
 
 use super::action::{Action, ActionKind, Subject};
 use crate::model::{
-    agent::signals::Activity,
     failure::FailureKind,
     job::{Job, state::JobState},
     plan::{Plan, PlanState},
-    rules::checkpoint::Checkpoint,
+    rules::{accounts::Limits, checkpoint::Checkpoint},
     view::attention::Item,
     world::World,
 };
@@ -22,12 +21,13 @@ const ROUTINE: &[ActionKind] =
 /// The offers of one world. Ask one of these for many jobs, as it counts the running ones only once.
 pub struct Offers<'a> {
     pub world: &'a World,
+    pub limits: Limits<'a>,
     running_jobs: usize,
 }
 
 impl World {
     pub fn offers(&self) -> Offers<'_> {
-        Offers { world: self, running_jobs: self.running_jobs() }
+        Offers { world: self, limits: self.limits(), running_jobs: self.running_jobs() }
     }
 }
 
@@ -101,6 +101,7 @@ impl Offers<'_> {
     pub fn for_plan<'a>(&'a self, plan: &'a Plan) -> Vec<Action<'a>> {
         let kinds: &[_] = match self.world.own_checkpoint(plan).map(|open| open.failure_kind()) {
             _ if plan.state == PlanState::Pending => &[Approve],
+            None if self.world.budget_in_the_way(plan).is_some() => &[RaiseBudget],
             None => &[],
             Some(None) => &[Approve],
             Some(Some(FailureKind::BaseRed)) if plan.may_sync().is_ok() => &[Sync, Retry],
@@ -111,11 +112,18 @@ impl Offers<'_> {
 
     /// What answers the job's dialog, its checkpoint, or else its notice.
     fn for_need<'a>(&'a self, job: &'a Job) -> Vec<Action<'a>> {
+        if let Some(plan) = self.world.live_plan_of(job)
+            && job.cap.as_ref().is_some_and(|cap| cap.is_plans)
+        {
+            return vec![Action { kind: RaiseBudget, subject: Subject::Plan(plan) }];
+        }
         let helpful: &[_] = match (job.dialog(), job.checkpoint().or(job.hold())) {
+            _ if job.cap.is_some() => &[RaiseBudget, Diff, Take, Kill],
             (Some(_), _) if job.may_answer().is_ok() => &[Allow, Deny],
             (Some(_), _) => &[Attach],
             (None, Some(open)) => return self.for_checkpoint(&open, self.world.plan_of(job)),
             (None, None) => match job.state() {
+                JobState::Running if job.can_be_woken() => &[Resume, Attach, Send],
                 JobState::Running => &[Attach, Send],
                 JobState::NeedsRebase if self.world.live_plan_of(job).is_some() => &[Retry, Diff],
                 JobState::Completed if job.reviews.is_some() => &[Capture, Cleanup],
@@ -150,15 +158,14 @@ impl Offers<'_> {
             Land => self.world.may_land(job, None, false).is_ok(),
             Take => job.is_idle() && self.world.may_land(job, None, true).is_ok(),
             CancelLanding => job.lands && self.world.may_cancel_landing(job).is_ok(),
+            RaiseBudget => job.cap.as_ref().is_some_and(|cap| !cap.is_plans),
             Repair => job.may_repair().is_ok(),
             Resume => {
-                (job.failure().is_some() || job.state() == JobState::Stopped)
+                (job.failure().is_some() || job.state() == JobState::Stopped || job.can_be_woken())
                     && job.may_resume(self.running_jobs).is_ok()
             }
             Sync => job.state() != JobState::Merged && job.may_sync(None).is_ok(),
-            Send if job.activity() == Activity::Exited => {
-                !job.state().is_done() && job.may_resume(self.running_jobs).is_ok()
-            }
+            Send if job.has_exited() => !job.state().is_done() && job.may_resume(self.running_jobs).is_ok(),
             Send => job.may_send(self.running_jobs).is_ok(),
             Seen => job.notice.is_some(),
             Kill => self.world.is_moving(job) || job.live_run().is_some(),

@@ -62,6 +62,7 @@ impl Item<'_> {
             Attention::Error if job.hold().is_some() => "is held",
             Attention::Error => "failed",
             Attention::PermissionRequired => "asks for permission",
+            _ if job.cap.is_some() => "is interrupted",
             _ if job.is_blocked() => "is blocked",
             _ if job.wants_review() => "needs review",
             _ => "needs input",
@@ -86,7 +87,7 @@ impl World {
     }
 
     /// For a lead agent's context. Empty if the repository has no jobs.
-    pub fn summary(&self, git_dir: &Path) -> String {
+    pub fn context_for_lead(&self, git_dir: &Path) -> String {
         const SHOWN: usize = 60;
         let jobs = self.jobs_in(Some(git_dir));
         if jobs.is_empty() {

@@ -5,7 +5,7 @@ use crate::{
         error::Result,
         failure::FailureKind,
         job::{
-            Job, Opening, Repair,
+            Handover, Job, Opening, Repair,
             review::{Submission, Version},
         },
         settings::Mode,
@@ -204,6 +204,41 @@ pub fn feedback(job: &Job, repair: &Repair, prepared: &str) -> String {
         format!("{remedy} Then report again."),
     ];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+}
+
+/// How far an agent that leaves a job has come.
+pub struct Progress {
+    /// The subjects of its commits.
+    pub commits: Vec<String>,
+    pub diff_stat: String,
+    pub screen: String,
+}
+
+/// What the agent that takes a job over is told, beside the task.
+pub fn handover_brief(job: &Job, handover: &Handover, progress: &Progress) -> String {
+    const SECTION: usize = 8 << 10;
+    let opening = format!(
+        "You are taking this task over from the agent {}, because {}. Its work so far is in this worktree, \
+         and may be unfinished or wrong. Read it with `git status` and `git diff {}`, keep what is good, \
+         finish the task, and report.",
+        job.spec.agent.name,
+        handover.why,
+        job.workspace.as_ref().map_or("HEAD", |workspace| workspace.base.short()),
+    );
+    let report = job.attempts.iter().rev().find_map(|attempt| attempt.report.as_ref());
+    let sections = [
+        ("Its commits", &*progress.commits.join("\n")),
+        ("What it has changed, uncommitted files included", &progress.diff_stat),
+        ("Its last report", report.map_or("", |report| &report.message)),
+        ("Its last message", job.run.as_ref().map_or("", |run| &run.signals.last_message)),
+        ("The end of its screen", &text::tail(&progress.screen, 40)),
+    ];
+    let quote = |(title, body): (&str, &str)| {
+        format!("{title}:\n> {}", text::start(body.trim_end(), SECTION).replace('\n', "\n> "))
+    };
+    let quoted = sections.into_iter().filter(|(_, body)| !body.trim().is_empty()).map(quote);
+    let note = Some(handover.note.clone()).filter(|note| !note.is_empty());
+    [opening].into_iter().chain(quoted).chain(note).collect::<Vec<_>>().join("\n\n")
 }
 
 /// Stands in for a prompt that is too long for one argument.

@@ -43,7 +43,11 @@ impl Job {
         match self.state() {
             _ if self.failure().is_some() || self.attention_level() == Attention::Error => Mark::Error,
             _ if self.needs_a_person() => Mark::Waiting,
-            JobState::Running if matches!(self.activity(), Activity::Idle | Activity::Done) => Mark::Idle,
+            JobState::Running
+                if matches!(self.activity(), Activity::Idle | Activity::Done | Activity::Parked) =>
+            {
+                Mark::Idle
+            }
             JobState::Running => Mark::Working,
             JobState::Stopped | JobState::Canceled => Mark::Idle,
             state if state.is_unstarted() => Mark::Queued,

@@ -84,7 +84,7 @@ impl World {
         plans
     }
 
-    pub fn jobs_of<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = &'a Job> {
+    pub fn jobs_of<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = &'a Job> + Clone {
         plan.jobs.iter().filter_map(|id| self.jobs.get(id)).map(Arc::as_ref)
     }
 

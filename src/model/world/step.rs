@@ -23,6 +23,16 @@ pub enum Step {
     AssignReviewer(JobId),
     /// Hand a failure back to the agent.
     Repair(JobId),
+    /// Follow an agent's transcript for its usage and its errors.
+    ReadTranscript(RunId),
+    /// Wait out a parking, and end it.
+    Wake(JobId),
+    /// Stop a job's agent, and brief the next.
+    HandOver(JobId),
+    /// End the turn of an agent whose budget is spent.
+    Interrupt(JobId),
+    /// Notice the moment at which a budget of time runs out.
+    TimeBudget(Owner),
     /// Type the next queued message.
     Deliver(JobId),
     /// Finish or undo a merge or sync that a daemon's death cut short.
@@ -61,6 +71,11 @@ impl Step {
             Self::Inspect(_) => "read the work",
             Self::AssignReviewer(_) => "start a reviewer",
             Self::Repair(_) => "hand the failure back",
+            Self::ReadTranscript(_) => "read the agent's transcript",
+            Self::Wake(_) => "wake the agent",
+            Self::HandOver(_) => "hand the job to the next agent",
+            Self::Interrupt(_) => "interrupt the agent",
+            Self::TimeBudget(_) => "keep the budget of time",
             Self::Deliver(_) => "type the queued message",
             Self::Recover(_) => "finish an interrupted merge or sync",
             Self::Remove(_) => "finish the cleanup",
@@ -77,7 +92,14 @@ impl Step {
     pub fn is_brief(&self) -> bool {
         !matches!(
             self,
-            Self::Watch(_) | Self::Deliver(_) | Self::Train(_) | Self::FollowPullRequest(_) | Self::Radar(_)
+            Self::Watch(_)
+                | Self::ReadTranscript(_)
+                | Self::Wake(_)
+                | Self::TimeBudget(_)
+                | Self::Deliver(_)
+                | Self::Train(_)
+                | Self::FollowPullRequest(_)
+                | Self::Radar(_)
         )
     }
 }

@@ -123,12 +123,13 @@ fn streams_opened_amid_changes_have_no_gap_and_no_duplicate_across_a_resume_and_
     sb.mission(["resume", "a"]).ok();
     sb.kill_daemon();
     puppet.hooks(["Prompt", "Fail"]);
-    let all = seqs(&events(&sb, &[]));
     for stream in streams {
         eventually_shows("turn failed", || stream.stdout());
         eventually("the line is whole", || stream.stdout().ends_with('\n'));
         let got: Vec<Value> =
             stream.stdout().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-        assert_eq!(seqs(&got), all);
+        // Reading the job's work may add an event at any moment.
+        let all = seqs(&events(&sb, &[]));
+        assert_eq!(seqs(&got), all[..got.len()]);
     }
 }

@@ -31,7 +31,7 @@ fn progress_starts_and_ends_a_turn_and_explain_shows_the_evidence() {
     let matched = why.list("rules").iter().filter(|rule| rule["matched"] == true).map(|rule| rule.text("id"));
     assert_eq!((matched.collect::<Vec<_>>(), why.list("rules").len()), (vec!["progress", "title-idle"], 4));
 
-    grok.print("\x1b]9;4;9;x\x07\x1b]9;a notification\x07\x07");
+    grok.print("\x1b]9;4;9;x\x07");
     grok.draw("still at it");
     assert_eq!([&explain(&sb)["progress"], &grok.now()["attention"]], ["4;1;-1", "none"]);
     grok.print("\x1b]9;4;0\x07");

@@ -19,21 +19,26 @@ agents:
     resumeArgs: [--resume, "{session}"]
     interactive: true
     hooks:
-      {Start: start, Prompt: prompt, Tool: work, PermissionRequest: permission, Ask: question, Stop: stop, Fail: error}
+      {Start: start, Prompt: prompt, Tool: work, PermissionRequest: permission, Ask: question, Stop: stop, Fail: error,
+       Limit: limit}
   puppet:
     extends: talker
     command: [puppet]
     allowKeys: [y]
     denyKeys: [n]
+    interruptKeys: [i]
+    waitingWhen: ^Waiting
     rules:
       - {id: dialog, state: blocked, priority: 2, match: ['^Proceed']}
       - {id: trust, state: blocked, dialog: trust, priority: 2, match: ['^Trust'], advice: Answer it yourself.}
       - {id: busy, state: working, priority: 1, match: ['^Busy']}
       - {id: ready, state: idle, match: ['^Ready']}
+  second: {extends: talker, brief: true}
   hooked: {extends: puppet, answersByHook: true}
 "#;
 
-/// A message that starts with `$ ` is run, and its output is the turn's last message.
+/// A message that starts with `$ ` is run, and its output is the turn's last message. Any other runs
+/// the script `~/JOB.next`, if there is one.
 const TALKER: &str = r#"
 echo "$*" >> "$HOME/$MISSION_JOB.args"
 session=session-$$
@@ -47,7 +52,7 @@ hook() {
 turn() {
   printf '%s\n' "$1" >> "$HOME/$MISSION_JOB.heard"
   hook Prompt
-  case $1 in '$ '*) said=$(eval "${1#??}" < /dev/null | tail -n 1 | tr -d '"\\') ;; *) said=heard ;; esac
+  case $1 in '$ '*) said=$(eval "${1#??}" < /dev/null | tail -n 1 | tr -d '"\\') ;; *) said=$(sh "$HOME/$MISSION_JOB.next" 2> /dev/null < /dev/null > /dev/null; echo heard) ;; esac
   echo "said: $said"
   hook Stop "$said"
 }
@@ -58,6 +63,9 @@ while IFS= read -r line; do
   turn "$line"
 done
 "#;
+
+/// `tell NAME FIELDS` fires a hook with these fields of JSON.
+const TELL: &str = r#"printf '{"hook_event_name":"%s"%s}' "$1" "${2:+,$2}" | mission hook"#;
 
 const PUPPET: &str = r#"
 stty raw -echo
@@ -70,6 +78,7 @@ pub fn sandbox() -> Sandbox {
     sb.user_config(CONFIG);
     sb.stand_in("talker", TALKER);
     sb.stand_in("puppet", PUPPET);
+    sb.stand_in("tell", TELL);
     sb
 }
 

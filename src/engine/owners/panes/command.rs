@@ -1,16 +1,16 @@
 //! Writes what the runner needs for one process: its command line, environment and files.
 
-use std::path::Path;
+use std::{collections::BTreeMap, path::Path};
 
 use serde_json::Value;
 
 use crate::{
-    agent::trust,
+    agent::{status_line, trust},
     engine::owners::panes::Panes,
     git::Git,
     isolation::Site,
     model::{
-        agent::{Invocation, MAX_ARGUMENT},
+        agent::{Agent, Invocation, MAX_ARGUMENT},
         env::Env,
         error::{Context, Reason, Result},
         id::{Owner, RunId},
@@ -38,12 +38,18 @@ impl Panes {
         } else {
             words.prompt.clone()
         };
-        let own_git_dir = if agent.needs_worktree_git_dir() {
+        let own_git_dir = if agent.uses_placeholder("worktreeGitDir") {
             text(&Git::of(&job.repo, &env).within(worktree).own_git_dir().await?)
         } else {
             String::new()
         };
+        let (theirs, checkout) = (env.clone(), job.repo.checkout.clone());
+        let status_line = match agent.uses_placeholder("statusLine") {
+            true => blocking(move || Ok(status_line::users_command(&theirs, &checkout))).await?,
+            false => None,
+        };
         let values = [
+            ("statusLine", status_line.unwrap_or_default()),
             ("prompt", prompt),
             ("promptFile", prompt_file.clone()),
             ("model", job.spec.options.model.clone().unwrap_or_default()),
@@ -57,6 +63,7 @@ impl Panes {
         let (theirs, checkout) = (env.clone(), job.repo.checkout.clone());
         let invocation = Invocation {
             auto: job.settings().auto,
+            sandbox: job.settings().unattended.sandbox,
             trusted: !agent.trusted_args.is_empty()
                 && blocking(move || Ok(trust::is_trusted(&theirs, &checkout))).await?,
             values: values.iter().map(|(key, value)| (*key, value.as_str())).collect(),
@@ -67,8 +74,7 @@ impl Panes {
         }
         self.add_identity(&mut env, job);
         env.set("MISSION_PROMPT_FILE", prompt_file);
-        let mut files: Vec<_> =
-            agent.files.iter().map(|(name, text)| (name.clone(), invocation.fill(text))).collect();
+        let mut files = own_files(agent, &invocation);
         files.push((PROMPT_FILE.to_owned(), words.prompt.clone()));
         if let Some(feedback) = &words.feedback {
             files.push((FEEDBACK_FILE.to_owned(), format!("{feedback}\n")));
@@ -110,6 +116,19 @@ impl Panes {
             None => env.remove("MISSION_HOME"),
         }
     }
+}
+
+fn own_files(agent: &Agent, invocation: &Invocation) -> Vec<(String, String)> {
+    let mut files: BTreeMap<_, _> =
+        agent.files.iter().map(|(name, text)| (name.clone(), invocation.fill(text))).collect();
+    if invocation.sandbox {
+        for (name, additions) in &agent.sandbox_files {
+            if let Some(text) = files.get_mut(name) {
+                *text = combined(Some(text), invocation.fill(additions));
+            }
+        }
+    }
+    files.into_iter().collect()
 }
 
 /// Where both are JSON objects, ours is merged into the user's.

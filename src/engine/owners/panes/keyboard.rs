@@ -17,11 +17,11 @@ use crate::{
         id::{PaneId, RunId},
         job::Job,
     },
-    tmux::Tmux,
+    tmux::{Occupant, Tmux},
 };
 
 /// A person who pressed a key in the pane this recently is still typing.
-const TYPING: Duration = Duration::from_secs(10);
+pub const TYPING: Duration = Duration::from_secs(10);
 /// How long a paste may take to show.
 const ECHO: Duration = Duration::from_secs(5);
 /// Agents take an Enter that follows a paste at once for part of it.
@@ -67,7 +67,7 @@ impl Keyboard<'_> {
 
     /// Whether the agent's input holds text that nobody has submitted.
     pub async fn has_draft(&self) -> Result<bool> {
-        if !is_draft(&self.tmux().text_before_cursor(self.pane, self.run).await?) {
+        if !is_draft(&self.tmux().text_before_cursor(self.pane, &Occupant::Run(self.run)).await?) {
             return Ok(false);
         }
         // A script's row may as well hold a question or its progress, unless a person is there to type.
@@ -78,7 +78,7 @@ impl Keyboard<'_> {
     /// Returns once the agent is ready for the Enter.
     pub async fn paste(&self, text: &str) -> Result<()> {
         let before = self.visible_text().await?;
-        self.tmux().paste(self.pane, self.run, text).await?;
+        self.tmux().paste(self.pane, &Occupant::Run(self.run), text).await?;
         // On a busy machine the agent may read the paste late, so the pause starts once it shows.
         if self.job.spec.agent.has_turn_signals() {
             let mut redraws = self.panes.redraws(self.run);
@@ -90,11 +90,11 @@ impl Keyboard<'_> {
     }
 
     pub async fn press(&self, keys: &[String]) -> Result<()> {
-        self.tmux().press(self.pane, self.run, keys).await
+        self.tmux().press(self.pane, &Occupant::Run(self.run), keys).await
     }
 
     async fn visible_text(&self) -> Result<String> {
-        self.tmux().visible_text(self.pane, self.run).await
+        self.tmux().visible_text(self.pane, &Occupant::Run(self.run)).await
     }
 
     fn tmux(&self) -> Tmux<'_> {

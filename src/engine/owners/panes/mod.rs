@@ -9,7 +9,7 @@ mod watch;
 
 use std::path::Path;
 
-pub use keyboard::Keyboard;
+pub use keyboard::{Keyboard, TYPING};
 pub use open::EarlierStart;
 pub use screen::Redraws;
 pub use stop::Force;

@@ -1,10 +1,16 @@
 //! Reads what a pane shows, from our own rendering of its output.
 
+use regex::Regex;
 use tokio::{sync::broadcast, time::Instant};
 
 use crate::{
     engine::owners::panes::Panes,
-    model::{error::Result, id::RunId, job::Job},
+    model::{
+        agent::{screen_rules::Rules, signals::Look},
+        error::{Context, Reason, Result},
+        id::RunId,
+        job::Job,
+    },
     process::blocking,
     screen::{self, Capture, Frame},
 };
@@ -47,6 +53,21 @@ impl Panes {
     pub async fn frame(&self, run: RunId) -> Result<Frame> {
         let dir = self.home.run(run);
         blocking(move || Ok(screen::frame(&dir))).await
+    }
+
+    /// What the screen rules make of our own rendering, which starts no process.
+    pub async fn look(&self, job: &Job) -> Result<Look> {
+        match job.live_run_id().filter(|_| !job.spec.agent.rules.is_empty()) {
+            Some(run) => Ok(Rules::compile(&job.spec.agent.rules)?.look(&self.frame(run).await?.evidence)),
+            None => Ok(Look::Unclear),
+        }
+    }
+
+    /// Whether a row of the job's screen matches this pattern of its agent's.
+    pub async fn shows(&self, job: &Job, pattern: Option<&str>) -> Result<bool> {
+        let (Some(run), Some(pattern)) = (job.live_run_id(), pattern) else { return Ok(false) };
+        let pattern = Regex::new(pattern).or_fail(Reason::BadConfig, "a pattern for the screen")?;
+        Ok(self.frame(run).await?.evidence.screen.lines().any(|line| pattern.is_match(line)))
     }
 
     pub fn redraws(&self, run: RunId) -> Redraws {

@@ -14,10 +14,10 @@ use crate::{
         },
         error::{Context, Reason, Result},
         id::{RunId, Time},
-        job::{Exit, Job, state::JobState},
+        job::{Exit, Job},
         notice::{Attention, Notice, NoticeSource},
-        settings::OnIdle,
     },
+    screen::{self, Bell},
 };
 
 /// How long the screen must look idle before that counts.
@@ -28,6 +28,9 @@ const STEADY_WITH_HOOKS: Duration = Duration::from_secs(2);
 struct Watch {
     look: Look,
     looked_so_since: Instant,
+    /// The same by the wall clock, as hooks are stamped with that.
+    looked_so_from: Time,
+    bell: Option<Bell>,
     last_sign: Instant,
     warned: bool,
 }
@@ -39,23 +42,35 @@ impl Watch {
     }
 
     fn warns_at(&self, job: &Job) -> Option<Instant> {
-        let expected = job.is_at_work() && !job.needs_a_person() && job.activity() != Activity::Idle;
+        // A message that is held back waits for a usage limit to end.
+        let is_queued = !job.is_mid_turn() && !job.outbox.is_empty();
+        let expected = job.is_at_work()
+            && !job.needs_a_person()
+            && !matches!(job.activity(), Activity::Idle | Activity::Parked)
+            && !is_queued;
         if expected && !self.warned { self.last_sign.checked_add(job.settings().silence) } else { None }
     }
 
     fn completes_at(&self, job: &Job) -> Option<Instant> {
-        let resting =
-            job.state() == JobState::Running && job.activity() == Activity::Done && job.repair().is_none();
-        let due = resting
-            && job.settings().on_idle == OnIdle::Complete
-            && !job.is_blocked()
-            && job.outbox.is_empty();
-        if due { self.last_sign.checked_add(job.settings().idle_threshold) } else { None }
+        let is_due = job.completes_when_idle() && self.look != Look::Working;
+        if is_due { self.last_sign.checked_add(job.settings().idle_threshold) } else { None }
+    }
+
+    /// How much longer work in the background keeps the turn open.
+    fn background_left(&self, job: &Job, now: Time) -> Option<Duration> {
+        let since = job.background_since().filter(|_| self.look != Look::Working)?;
+        Some(since.plus(job.settings().silence).since(now))
     }
 
     /// What follows for the job from what has been seen by `at`.
     fn apply(&self, job: &mut Job, at: Instant, now: Time) -> Result<()> {
-        job.see(&self.look, at >= self.steady_at(job), now);
+        job.see(&self.look, self.looked_so_from, at >= self.steady_at(job), now);
+        if let Some(bell) = &self.bell {
+            job.hear_bell(bell.count, &bell.said, now);
+        }
+        if self.background_left(job, now) == Some(Duration::ZERO) {
+            job.outlast_background(now);
+        }
         if self.warns_at(job).is_some_and(|due| at >= due) {
             let silence = humantime::format_duration(job.settings().silence);
             let warning =
@@ -89,6 +104,8 @@ impl Panes {
         let mut watch = Watch {
             look: Look::Unclear,
             looked_so_since: Instant::now(),
+            looked_so_from: clock::now(),
+            bell: None,
             last_sign: Instant::now(),
             warned: false,
         };
@@ -105,11 +122,14 @@ impl Panes {
             if has_news {
                 // Mostly nobody listens.
                 let _ = self.redraws.send(run);
+                watch.bell = screen::bell(folder.path());
             }
             if has_news && let Some(rules) = &rules {
                 let look = rules.look(&self.frame(run).await?.evidence);
                 if look != watch.look {
-                    (watch.look, watch.looked_so_since) = (look, Instant::now());
+                    watch.look = look;
+                    watch.looked_so_since = Instant::now();
+                    watch.looked_so_from = clock::now();
                 }
             }
             let at = Instant::now();
@@ -126,8 +146,12 @@ impl Panes {
             }
             watch.warned |= watch.warns_at(&job).is_some_and(|due| at >= due);
 
-            let steadies = (watch.look == Look::Idle).then(|| watch.steady_at(&job));
-            let due = [steadies, watch.warns_at(&job), watch.completes_at(&job)]
+            let steadies =
+                matches!(watch.look, Look::Idle | Look::Failed { .. }).then(|| watch.steady_at(&job));
+            let outlasts = watch
+                .background_left(&job, clock::now())
+                .and_then(|left| at.checked_add(left + Duration::from_millis(1)));
+            let due = [steadies, outlasts, watch.warns_at(&job), watch.completes_at(&job)]
                 .into_iter()
                 .flatten()
                 .filter(|due| *due > at)

@@ -1,0 +1,149 @@
+//! Reads an agent's own record of a session, for its usage and its errors.
+//!
+//! Each reading takes up where the last one stopped, and holds one line at a time.
+
+mod formats;
+#[cfg(test)]
+mod tests;
+
+use std::{
+    collections::HashMap,
+    fs::File,
+    io::{self, BufRead, BufReader, Read, Seek, SeekFrom},
+    path::{Path, PathBuf},
+};
+
+use formats::Record;
+
+use crate::model::{
+    agent::{
+        TranscriptFormat,
+        fault::{Fault, FaultKind},
+    },
+    id::{Time, stable_hash},
+    usage::{Cost, Quota, Usage},
+};
+
+/// Longer lines are skipped. They hold images or the output of tools, and no reply is so long.
+const MAX_LINE: u64 = 4 << 20;
+
+pub struct Transcript {
+    format: TranscriptFormat,
+    path: PathBuf,
+    /// How far each file has been read: the session's own, and its sub-agents'.
+    offsets: HashMap<PathBuf, u64>,
+    /// The files that might have been a sub-agent's, and whether they are.
+    candidates: HashMap<PathBuf, bool>,
+    /// By the hash of the reply's id. Agents record one reply several times.
+    replies: HashMap<u64, Usage>,
+    cost: Option<Cost>,
+    quotas: Vec<Quota>,
+    error: Option<RecordedError>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RecordedError {
+    /// The same in every reading.
+    pub id: u64,
+    pub fault: Fault,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reading {
+    pub usage: Usage,
+    pub quotas: Vec<Quota>,
+    /// Set if the last turn has ended in an error.
+    pub error: Option<RecordedError>,
+}
+
+impl Transcript {
+    pub fn new(format: TranscriptFormat, path: PathBuf) -> Self {
+        Self {
+            format,
+            path,
+            offsets: HashMap::new(),
+            candidates: HashMap::new(),
+            replies: HashMap::new(),
+            cost: None,
+            quotas: Vec::new(),
+            error: None,
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// All that the files say by now. It blocks.
+    pub fn read(&mut self, now: Time) -> Reading {
+        for file in formats::subagent_candidates(self.format, &self.path) {
+            if !self.candidates.contains_key(&file)
+                && let Some(is_ours) = formats::is_subagent(self.format, &self.path, &file)
+            {
+                self.candidates.insert(file, is_ours);
+            }
+        }
+        let subagents = self.candidates.iter().filter(|(_, is_ours)| **is_ours).map(|(file, _)| file.clone());
+        for file in [self.path.clone()].into_iter().chain(subagents).collect::<Vec<_>>() {
+            // Agents name the file before they make it.
+            if let Err(error) = self.read_file(&file, now) {
+                tracing::debug!(%error, file = %file.display(), "could not read a transcript");
+            }
+        }
+        let usage = Usage { cost: self.cost, ..self.replies.values().copied().sum() };
+        Reading { usage, quotas: self.quotas.clone(), error: self.error.clone() }
+    }
+
+    fn read_file(&mut self, path: &Path, now: Time) -> io::Result<()> {
+        // Opening a pipe would block.
+        let facts = path.metadata()?;
+        if !facts.is_file() {
+            return Ok(());
+        }
+        // A file that has shrunk was written anew.
+        let mut offset = self.offsets.get(path).copied().filter(|known| *known <= facts.len()).unwrap_or(0);
+        let mut reader = BufReader::with_capacity(64 << 10, File::open(path)?);
+        reader.seek(SeekFrom::Start(offset))?;
+        let mut line = Vec::new();
+        loop {
+            line.clear();
+            let mut length = (&mut reader).take(MAX_LINE).read_until(b'\n', &mut line)? as u64;
+            if line.ends_with(b"\n") {
+                let records =
+                    serde_json::from_slice(&line).map(|entry| formats::read(self.format, &entry, now));
+                for record in records.unwrap_or_default() {
+                    self.take_in(record, path, offset);
+                }
+            } else if length == MAX_LINE {
+                length += reader.skip_until(b'\n')? as u64;
+            } else {
+                // The rest of the line is still being written.
+                self.offsets.insert(path.to_owned(), offset);
+                return Ok(());
+            }
+            offset += length;
+        }
+    }
+
+    fn take_in(&mut self, record: Record, file: &Path, offset: u64) {
+        match record {
+            Record::Reply { id, usage } => {
+                let known = self.replies.entry(stable_hash(id.as_bytes())).or_default();
+                *known = *known + usage.since(*known);
+            }
+            // A sub-agent's turns are its own.
+            _ if file != self.path => {}
+            Record::Cost(cost) => self.cost = Some(cost),
+            Record::Quotas(quotas) => self.quotas = quotas,
+            Record::Activity => self.error = None,
+            Record::Error(mut fault) => {
+                if fault.kind == FaultKind::Limit {
+                    let spent = self.quotas.iter().filter(|quota| quota.used_percent >= 100);
+                    fault.resets_at = fault.resets_at.or(spent.filter_map(|quota| quota.resets_at).max());
+                }
+                let id = stable_hash(format!("{} {offset}", file.display()).as_bytes());
+                self.error = Some(RecordedError { id, fault });
+            }
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! Follows an agent's transcript. It is read when the agent shows a sign of life, so an idle one costs nothing.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::time::sleep;
+
+use crate::{
+    agent::transcript::{Reading, Transcript},
+    clock,
+    engine::Engine,
+    model::{
+        error::Result,
+        id::{RunId, Time},
+        job::Job,
+        world::World,
+    },
+    process::blocking,
+};
+
+/// The pause between two readings.
+const PACE: Duration = Duration::from_millis(250);
+/// Agents write a record a little after they have shown it, or told a hook.
+const LAG: Duration = Duration::from_secs(2);
+
+pub(in crate::engine) async fn read_transcript_step(engine: &Engine, run: RunId) -> Result<()> {
+    let Ok(mut job) = engine.store.job(run.job) else { return Ok(()) };
+    let path_of =
+        |job: &Job| job.run.as_ref().filter(|own| own.number == run.number)?.signals.transcript.clone();
+    let (Some(format), Some(path)) = (job.spec.agent.transcript, path_of(&job)) else { return Ok(()) };
+    let (agent, session) = (job.spec.agent.name.clone(), job.session_key());
+    let mut transcript = Transcript::new(format, path);
+    let mut redraws = engine.panes.redraws(run);
+    let mut known = Reading::default();
+    let mut has_settled = false;
+    loop {
+        let is_last = job.has_exited() || path_of(&job).as_deref() != Some(transcript.path());
+        let reading;
+        (reading, transcript) = blocking(move || Ok((transcript.read(clock::now()), transcript))).await?;
+        if reading != known || is_last {
+            let record = engine.store.apply(|world, now| {
+                let Ok(job) = world.job_mut(run.job) else { return Ok(()) };
+                job.record_usage(&agent, &session, reading.usage);
+                if path_of(job).as_deref() == Some(transcript.path()) {
+                    take_in(job, &reading, is_last, now);
+                }
+                Ok(())
+            });
+            record.await?;
+            known = reading;
+        }
+        if is_last {
+            return Ok(());
+        }
+        sleep(PACE).await;
+        let has_changed = |world: &World| !world.jobs.get(&run.job).is_some_and(|now| Arc::ptr_eq(now, &job));
+        has_settled = tokio::select! {
+            () = redraws.next() => false,
+            _ = engine.store.until(has_changed) => false,
+            () = sleep(LAG), if !has_settled => true,
+        };
+        let Ok(latest) = engine.store.job(run.job) else { return Ok(()) };
+        job = latest;
+    }
+}
+
+fn take_in(job: &mut Job, reading: &Reading, is_last: bool, now: Time) {
+    job.record_quotas(reading.quotas.clone(), now);
+    if let Some(error) = reading.error.as_ref().filter(|error| job.meter.last_error != Some(error.id)) {
+        job.meter.last_error = Some(error.id);
+        job.read_fault(error.fault.clone(), now);
+    }
+    if is_last && let Some(run) = &mut job.run {
+        run.signals.transcript = None;
+    }
+}

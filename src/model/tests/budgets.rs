@@ -1,0 +1,86 @@
+//! Usage, budgets, and the room that waiting jobs leave.
+
+use super::*;
+use crate::model::{agent::signals::Hook, budget::Budget, job::AttemptCause, usage::Usage};
+
+fn output(tokens: u64) -> Usage {
+    Usage { output: tokens, ..Usage::default() }
+}
+
+fn hear(world: &mut World, number: u64, hook: Hook, now: Time) {
+    world.job_mut(id(number)).unwrap().hear("hook", hook, "words".into(), now);
+    settle(world, now);
+}
+
+fn three_jobs(settings: Settings) -> World {
+    let mut world = planned(&[&[], &[], &[]], PlanMode::Autopilot, settings);
+    (0..2).for_each(|number| open_pane(world.job_mut(id(number)).unwrap()));
+    world
+}
+
+#[test]
+fn each_attempt_gets_what_the_sessions_gained_during_it() {
+    let mut job = running(settings());
+    assert_eq!(job.usage(), None);
+    job.record_usage("shell", "a", output(10));
+    job.record_usage("shell", "a", output(10));
+    job.begin_attempt(AttemptCause::Resume, NOW).unwrap();
+    job.record_usage("shell", "a", output(4));
+    job.record_usage("shell", "a", output(25));
+    job.record_usage("shell", "b", output(1));
+    let each: Vec<_> = job.attempts.iter().map(|attempt| attempt.usage.unwrap().output).collect();
+    assert_eq!((each, job.usage().unwrap().usage.output), (vec![10, 16], 26));
+}
+
+#[test]
+fn a_plans_budget_stops_all_of_its_jobs_until_it_is_raised_above_what_they_spent() {
+    let mut world = three_jobs(Settings { max_parallel: 2, ..settings() });
+    let (plan, tokens) = (Owner::Plan(plan_id()), |cap| Budget { tokens: Some(cap), ..Budget::default() });
+    world.set_budget(plan, tokens(100), NOW).unwrap();
+    world.job_mut(id(0)).unwrap().record_usage("shell", "a", output(60));
+    world.job_mut(id(1)).unwrap().record_usage("shell", "b", output(60));
+    world.job_mut(id(0)).unwrap().exited(Exit::Code(0), true, "", NOW).unwrap();
+    world.enforce_budgets(NOW).unwrap();
+    merge(&mut world, 0);
+    assert_eq!(states(&world), [JobState::Merged, JobState::Running, JobState::Queued]);
+    assert_eq!(plan_state(&world), PlanState::Paused);
+    assert!(world.jobs[&id(1)].attention().unwrap().reason.contains("budget"));
+
+    assert!(world.clone().set_budget(plan, tokens(110), NOW).is_err());
+    world.set_budget(plan, tokens(500), NOW).unwrap();
+    settle(&mut world, NOW);
+    assert_eq!((world.jobs[&id(1)].outbox.len(), states(&world)[2]), (1, JobState::Running));
+}
+
+#[test]
+fn time_counts_only_while_the_agent_works() {
+    let mut settings = settings();
+    settings.unattended.budget.time = Some(Duration::from_secs(10));
+    let mut world = three_jobs(settings);
+    hear(&mut world, 0, Hook::Prompt, Time(0));
+    hear(&mut world, 0, Hook::Limit, Time(4000));
+    assert_eq!(world.deadline_of(Owner::Job(id(0))), None);
+    hear(&mut world, 0, Hook::Prompt, Time(100_000));
+    assert_eq!(world.deadline_of(Owner::Job(id(0))), Some(Time(106_000)));
+    settle(&mut world, Time(106_000));
+    assert_eq!(world.jobs[&id(0)].cap.as_ref().unwrap().overrun.raised.to_string(), "time=20s");
+}
+
+#[test]
+fn jobs_that_wait_for_a_person_starve_a_plan_unless_it_leaves_them_room() {
+    for (max_waiting, third, state) in
+        [(0, JobState::Queued, PlanState::Paused), (1, JobState::Running, PlanState::Running)]
+    {
+        let mut settings = settings();
+        settings.unattended.max_waiting = max_waiting;
+        let mut world = three_jobs(settings);
+        hear(&mut world, 0, Hook::Question, NOW);
+        hear(&mut world, 1, Hook::Stop, NOW);
+        // Seeing a question does not answer it.
+        world.job_mut(id(1)).unwrap().notice = None;
+        settle(&mut world, NOW);
+        assert_eq!((states(&world)[2], plan_state(&world)), (third, state));
+        let advice = world.standstill(&world.plans[&plan_id()]);
+        assert_eq!(advice.is_some_and(|advice| advice.contains("maxWaiting")), max_waiting == 0);
+    }
+}

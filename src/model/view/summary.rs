@@ -1,0 +1,259 @@
+//! The account of a stretch of work: what needs a person, what landed, what did not and why, and the cost.
+
+use std::time::Duration;
+
+use super::attention::Item;
+use crate::model::{
+    concerns::concern::Concern,
+    id::Time,
+    job::{AttemptCause, Job, state::JobState},
+    text,
+    usage::Total,
+    words,
+    world::World,
+};
+
+words! {
+    pub enum Outcome { Landed, NotLanded, UnderWay }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Size {
+    pub files: u32,
+    pub insertions: u32,
+    pub deletions: u32,
+}
+
+/// What became of one job.
+pub struct Story {
+    pub job: Job,
+    pub is_cleaned: bool,
+    pub outcome: Outcome,
+    pub title: String,
+    /// Why it has not landed, or what it is doing. For one that has landed, what is amiss with that.
+    pub why: String,
+    pub size: Option<Size>,
+    pub time: Duration,
+}
+
+/// A call for a person, in words.
+pub struct Need {
+    pub subject: String,
+    pub reason: String,
+    pub command: String,
+}
+
+pub struct Summary {
+    /// Such as "the last 12h" or "the plan search".
+    pub scope: String,
+    pub needs: Vec<Need>,
+    pub stories: Vec<Story>,
+    /// Reviewers' usage is in it, though they have no story.
+    pub usage: Option<Total>,
+}
+
+impl World {
+    pub fn need(&self, item: &Item) -> Need {
+        let plan = || format!("plan {}", item.plan.map_or("", |plan| &plan.name));
+        Need {
+            subject: item.job.map_or_else(plan, |job| job.name.to_string()),
+            reason: item.notice.reason.clone(),
+            command: self.offers().for_item(item).first().map(|best| best.command()).unwrap_or_default(),
+        }
+    }
+
+    /// Its size, and the title that its commits give, are for the caller to add from git.
+    pub fn story(&self, job: &Job, is_cleaned: bool, now: Time) -> Story {
+        let outcome = if job.state().has_merged() {
+            Outcome::Landed
+        } else if !is_cleaned && !self.is_settled(job) && !job.waits_for_person() {
+            Outcome::UnderWay
+        } else {
+            Outcome::NotLanded
+        };
+        Story {
+            job: job.clone(),
+            is_cleaned,
+            outcome,
+            title: job.summary(&[]).subject,
+            why: self.why(job, is_cleaned, now),
+            size: None,
+            time: job.time_running(now),
+        }
+    }
+
+    fn why(&self, job: &Job, is_cleaned: bool, now: Time) -> String {
+        if let Some(revert) = job.landing.as_ref().and_then(|landing| landing.reverted_by.as_ref()) {
+            return format!("reverted by {revert}");
+        }
+        if let Some(open) = job.checkpoint().or(job.hold()) {
+            return format!(
+                "{}: {}",
+                if open.failure.is_some() { job.state().into() } else { "held" },
+                open.message
+            );
+        }
+        if let Some(notice) = job.attention().filter(|_| job.needs_a_person()) {
+            return notice.reason;
+        }
+        if let Some((until, reason)) = self.limits().wait_of(job) {
+            return format!("waits {} more for {reason}", text::span(until.since(now)));
+        }
+        let last_failure = job.attempts.last().and_then(|attempt| attempt.failure.as_ref());
+        match (job.state(), last_failure) {
+            (JobState::Merged | JobState::Completed, _) if job.has_no_changes() => "no changes".to_owned(),
+            (JobState::Merged, _) => String::new(),
+            (JobState::NeedsRebase, _) => "it has newer work that has not landed".to_owned(),
+            (JobState::Completed, _) if is_cleaned => "it was cleaned up without landing".to_owned(),
+            (JobState::Completed, _) if !self.is_moving(job) => {
+                "completed, and nobody has landed it".to_owned()
+            }
+            (JobState::Canceled, Some(failure)) => format!("skipped: {}", failure.message),
+            (JobState::Canceled, None) => "skipped".to_owned(),
+            (JobState::Running, _) if job.waits_for_person() => "its agent waits for an answer".to_owned(),
+            (state, _) => state.to_string(),
+        }
+    }
+}
+
+impl Story {
+    pub fn repairs(&self) -> usize {
+        self.job.attempts.iter().filter(|attempt| attempt.cause == AttemptCause::Repair).count()
+    }
+
+    pub fn limits(&self) -> u32 {
+        self.job.attempts.iter().map(|attempt| attempt.limits).sum()
+    }
+
+    pub fn faults(&self) -> u32 {
+        self.job.attempts.iter().map(|attempt| attempt.faults).sum()
+    }
+
+    /// Those that have had the job, in order.
+    pub fn agents(&self) -> Vec<String> {
+        let mut agents: Vec<_> = self.job.attempts.iter().map(|attempt| attempt.agent.clone()).collect();
+        agents.dedup();
+        agents
+    }
+
+    /// The concerns that it landed with, whether a person waived them or the settings did.
+    pub fn waived(&self) -> &[Concern] {
+        let submission =
+            self.job.review_record.submission.as_ref().filter(|_| self.outcome == Outcome::Landed);
+        submission.map_or(&[], |work| &work.concerns)
+    }
+
+    /// "2 files +40 -3, 12m, 1 repair (test_failure), claude then codex".
+    fn facts(&self) -> String {
+        let counted = |count: usize, noun| (count > 0).then(|| text::count(count, noun));
+        let attempts = &self.job.attempts;
+        let repaired = attempts.windows(2).filter(|pair| pair[1].cause == AttemptCause::Repair);
+        let causes: Vec<_> =
+            repaired.filter_map(|pair| Some(pair[0].failure.as_ref()?.kind.to_string())).collect();
+        let size = |size: Size| {
+            format!("{} +{} -{}", text::count(size.files as usize, "file"), size.insertions, size.deletions)
+        };
+        let agents = self.agents();
+        let facts = [
+            self.size.filter(|size| size.files > 0).map(size),
+            (!attempts.is_empty()).then(|| text::span(self.time)),
+            counted(self.repairs(), "repair").map(|repairs| format!("{repairs} ({})", text::list(&causes))),
+            counted(self.limits() as usize, "usage limit"),
+            counted(self.faults() as usize, "API error"),
+            (agents.len() > 1).then(|| agents.join(" then ")),
+            self.job.usage().and_then(|total| total.usage.cost).map(|cost| cost.to_string()),
+            self.is_cleaned.then(|| "cleaned up".to_owned()),
+        ];
+        facts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+    }
+
+    /// Its first line after the name, and the lines that go under that.
+    fn lines(&self, style: Style) -> (String, Vec<String>) {
+        let is_titled = self.outcome == Outcome::Landed && self.title != *self.job.name;
+        let told = [if is_titled { &*self.title } else { "" }, &self.why];
+        let told = told.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("; ");
+        let mut under = Vec::new();
+        let report =
+            self.job.account().filter(|report| style == Style::Markdown && report.message != self.title);
+        under.extend(report.map(|report| report.message.clone()));
+        let waived = self.waived().iter().filter(|concern| !concern.path.is_empty());
+        under.extend(waived.map(|one| format!("waived {}: {} {}", one.kind, one.path, one.message)));
+        (told, under)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Style {
+    Plain,
+    Markdown,
+}
+
+impl Style {
+    fn heading(self, title: &str, count: usize) -> String {
+        match self {
+            Self::Plain => format!("{title} ({count})"),
+            Self::Markdown => format!("### {title} ({count})\n"),
+        }
+    }
+
+    /// An agent's words stay words: they open no tag or link, and mention nobody.
+    fn inert(self, words: &str) -> String {
+        match self {
+            Self::Plain => text::one_line(words, 200),
+            Self::Markdown => {
+                let line = text::one_line(words, 600).replace('\\', "\\\\");
+                line.replace('<', "\\<").replace('[', "\\[").replace('@', "@\u{200b}")
+            }
+        }
+    }
+
+    fn entry(self, name: &str, told: &str, facts: &str, under: &[String]) -> String {
+        let (name, margin) = match self {
+            Self::Plain => (format!("  {}", self.inert(name)), "      "),
+            Self::Markdown => (format!("- **{}**", self.inert(name)), "  - "),
+        };
+        let told = if told.is_empty() { String::new() } else { format!(": {}", self.inert(told)) };
+        let facts = if facts.is_empty() { String::new() } else { format!(" ({})", self.inert(facts)) };
+        let under = under.iter().map(|line| format!("\n{margin}{}", self.inert(line)));
+        format!("{name}{told}{facts}{}", under.collect::<String>())
+    }
+}
+
+impl Summary {
+    pub fn with_outcome(&self, outcome: Outcome) -> impl Iterator<Item = &Story> {
+        self.stories.iter().filter(move |story| story.outcome == outcome)
+    }
+
+    pub fn render(&self, style: Style) -> String {
+        if self.stories.is_empty() && self.needs.is_empty() {
+            return format!("Nothing happened in {}.", self.scope);
+        }
+        let need =
+            |need: &Need| style.entry(&need.subject, &need.reason, "", &[format!("`{}`", need.command)]);
+        let story = |story: &Story| {
+            let (mut told, under) = story.lines(style);
+            if self.needs.iter().any(|need| need.subject == *story.job.name)
+                && story.outcome == Outcome::NotLanded
+            {
+                told = format!("{}, and needs you", story.job.state());
+            }
+            style.entry(&story.job.name, &told, &story.facts(), &under)
+        };
+        let stories = |outcome| self.with_outcome(outcome).map(story).collect::<Vec<_>>();
+        let sections = [
+            ("Needs you", self.needs.iter().map(need).collect()),
+            ("Landed", stories(Outcome::Landed)),
+            ("Not landed", stories(Outcome::NotLanded)),
+            ("Under way", stories(Outcome::UnderWay)),
+        ];
+        let sections = sections.into_iter().filter(|(_, entries)| !entries.is_empty());
+        let sections = sections.map(|(title, entries)| {
+            format!("{}\n{}", style.heading(title, entries.len()), entries.join("\n"))
+        });
+        let landed = self.with_outcome(Outcome::Landed).count();
+        let jobs = text::count(self.stories.len(), "job");
+        let opening = format!("{landed} of {jobs} landed in {}.", style.inert(&self.scope));
+        let usage = format!("Usage: {}.", self.usage.map_or("unknown".to_owned(), |total| total.to_string()));
+        [opening].into_iter().chain(sections).chain([usage]).collect::<Vec<_>>().join("\n\n")
+    }
+}

@@ -1,0 +1,44 @@
+//! An idle lead agent hears of its jobs.
+
+use crate::{
+    sandbox::{Sandbox, eventually, eventually_shows},
+    supervision::scripted::{record, sandbox},
+};
+
+fn heard(sb: &Sandbox, job: &str) -> String {
+    record(sb, job, "heard").join("\n")
+}
+
+#[test]
+fn a_lead_in_the_users_own_pane_is_woken_once_but_not_over_a_draft() {
+    let sb = sandbox();
+    let gate = sb.gate();
+    sb.stand_in("work", &format!("{gate}\ntouch made"));
+    let lead = format!(
+        "mission launch 'a; b' work --agent shell; printf '\\n> '; tell Stop; touch {0}/lead.idle; \
+         while read -r line; do tell UserPromptSubmit > /dev/null; echo \"$line\" >> {0}/lead.heard; tell Stop; done",
+        sb.home.display()
+    );
+    sb.tmux(["new-session", "-d", "-s", "lead", "-c", sb.repo.to_str().unwrap(), &lead]);
+    eventually("the lead is idle", || sb.home.join("lead.idle").exists());
+    sb.tmux(["send-keys", "-t", "lead:", "-l", "my draft"]);
+    gate.open();
+    sb.await_state("a; b", "completed");
+    // Nothing shows that mission has looked, and has held back.
+    std::thread::sleep(std::time::Duration::from_secs(2));
+    sb.tmux(["send-keys", "-t", "lead:", "C-u"]);
+
+    let told = eventually_shows("News", || heard(&sb, "lead"));
+    assert_eq!(told, "News from mission: job a-b is completed. Call mc_overview, and go on.");
+}
+
+#[test]
+fn a_job_that_has_launched_another_is_woken_when_that_fails() {
+    let sb = sandbox();
+    let gate = sb.gate();
+    sb.stand_in("work", &format!("{gate}\nexit 1"));
+    sb.launch("parent", "$ mission launch child work --agent shell");
+    sb.await_job("parent", "activity", "done");
+    gate.open();
+    eventually_shows("job child is failed", || heard(&sb, "parent"));
+}

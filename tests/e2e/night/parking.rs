@@ -1,0 +1,150 @@
+//! Limits and errors, from the hooks of a custom agent.
+
+use serde_json::json;
+
+use super::{activities, afterwards, limit};
+use crate::{
+    sandbox::{Fields, eventually, eventually_shows},
+    supervision::scripted::{Puppet, record, sandbox},
+};
+
+const FINISH: &str = "echo whole > work; mission report completed done";
+
+#[test]
+fn a_limited_job_is_woken_at_the_reset_across_a_restart_and_half_of_it_never_lands() {
+    let sb = sandbox();
+    sb.config("{onIdle: complete, idleThreshold: 100ms}");
+    afterwards(&sb, "a", FINISH);
+    sb.mission(["launch", "a", &format!("$ echo half > work; {}", limit(3)), "--land"]).ok();
+    sb.mission(["wait", "a", "--until", "parked"]).ok();
+    sb.kill_daemon();
+
+    let job = sb.await_state("a", "merged");
+    assert_eq!((sb.read("work"), &job["attempts"][0]["limits"]), ("whole\n".to_owned(), &json!(1)));
+    assert_eq!(activities(&sb, "a")[..4], ["idle", "working", "parked", "working"]);
+}
+
+#[test]
+fn a_parked_job_says_until_when_and_can_be_woken_or_cancelled() {
+    let sb = sandbox();
+    for name in ["woken", "killed"] {
+        afterwards(&sb, name, FINISH);
+        sb.launch(
+            name,
+            r#"$ tell Limit "\"resets_at\":$(($(date +%s) + 7200)),\"message\":\"5-hour limit\"""#,
+        );
+        let job = sb.await_job(name, "activity", "parked");
+        assert_eq!(
+            [&job["state"], &job["attention"], &job["actions"][0]["kind"]],
+            ["running", "none", "resume"]
+        );
+        assert!(job["parkedUntil"].is_string());
+    }
+    sb.mission(["jobs"]).says("goes on in 1h, after a usage limit: 5-hour limit");
+
+    sb.mission(["kill", "killed"]).ok();
+    assert_eq!(sb.json(["resume", "--all"]).list("jobs").len(), 1);
+    sb.await_state("woken", "completed");
+    assert!(sb.job("killed")["parkedUntil"].is_null());
+}
+
+#[test]
+fn a_passing_fault_is_retried_and_a_billing_problem_is_left_to_a_person() {
+    let sb = sandbox();
+    sb.config("backOff: 100ms");
+    for (name, error) in [("overload", "overloaded"), ("billing", "billing_error")] {
+        afterwards(&sb, name, FINISH);
+        sb.launch(name, &format!(r#"$ tell Fail '"error":"{error}"'"#));
+    }
+    assert_eq!(sb.await_state("overload", "completed")["attempts"][0]["faults"], 1);
+    let job = sb.await_job("billing", "attention", "error");
+    assert!(job.text("attentionReason").contains("sign-in or billing"));
+    assert_eq!(record(&sb, "billing", "heard").len(), 1);
+
+    sb.mission(["resume", "billing"]).ok();
+    sb.await_state("billing", "completed");
+}
+
+#[test]
+fn an_agent_that_exits_at_its_limit_comes_back_in_its_session() {
+    let sb = sandbox();
+    afterwards(&sb, "a", FINISH);
+    sb.launch("a", &format!("$ {}; kill $$", limit(1)));
+    let job = sb.await_state("a", "completed");
+    assert!(record(&sb, "a", "args")[1].starts_with(&format!("--resume {}", job.text("agentSession"))));
+}
+
+#[test]
+fn an_agent_that_loops_is_stopped() {
+    let sb = sandbox();
+    sb.launch("a", &format!("$ while :; do {}; tell Prompt; done", limit(600)));
+    let job = sb.await_state("a", "failed");
+    assert!(job["checkpoint"].text("message").contains("kept retrying"));
+}
+
+#[test]
+fn an_agent_that_will_go_on_by_itself_is_left_alone() {
+    let sb = sandbox();
+    sb.config("backOff: 1ms");
+    let [patient, plain] = ["patient", "plain"].map(|name| Puppet::launch(&sb, name));
+    patient.draw("Waiting");
+    for puppet in [&patient, &plain] {
+        puppet.hooks(["Prompt", "Limit"]);
+    }
+    plain.receives("Go on with your task");
+    assert_eq!(patient.typed(), "");
+    patient.hooks(["Prompt"]);
+    assert!(patient.becomes("working")["parkedUntil"].is_null());
+}
+
+#[test]
+fn a_turn_with_work_in_the_background_is_over_only_after_the_bound() {
+    let sb = sandbox();
+    let pause = json!({"hook_event_name": "Stop", "background_tasks": [{"status": "running"}]});
+    let waiting = Puppet::launch(&sb, "waiting");
+    sb.config("silenceThreshold: 500ms");
+    let outlasted = Puppet::launch(&sb, "outlasted");
+    for puppet in [&waiting, &outlasted] {
+        puppet.hooks(["Prompt"]);
+        puppet.hook_call(pause.clone()).run().ok();
+    }
+    outlasted.becomes("done");
+    assert_eq!(waiting.now()["activity"], "working");
+    sb.mission(["send", "waiting", "hello", "--queue"]).ok();
+    waiting.receives("hello");
+}
+
+#[test]
+fn a_bell_or_a_notification_calls_a_person_for_an_agent_without_hooks() {
+    let sb = sandbox();
+    let calls = [
+        ("\x07", "it rang the bell"),
+        ("\x1b]9;Pick one\x07", "Pick one"),
+        ("\x1b]777;notify;Aider;ready\x07", "Aider: ready"),
+    ];
+    let puppet = Puppet::launch(&sb, "a");
+    for (sequence, reason) in calls {
+        puppet.print(sequence);
+        assert_eq!(sb.await_job("a", "attentionReason", reason)["attention"], "input_required");
+        sb.mission(["seen", "a"]).ok();
+    }
+    let gate = sb.gate();
+    sb.mission(["launch", "script", &format!("printf '\\a'; {gate}"), "--agent", "shell"]).ok();
+    sb.await_job("script", "attention", "input_required");
+    sb.mission(["wait", "script", "--timeout", "100ms"]).exits(124);
+}
+
+#[test]
+fn the_notify_command_gets_the_item_with_its_actions() {
+    let sb = sandbox();
+    let file = sb.root.join("item.json");
+    sb.user_config(&format!(
+        "{{agent: shell, notifyCommand: 'cat > {0}.new; mv {0}.new {0}'}}",
+        file.display()
+    ));
+    sb.launch("a", "exit 3");
+    eventually("the command has run", || file.exists());
+    let item: serde_json::Value = serde_json::from_str(&eventually_shows("}", || sb.read(&file))).unwrap();
+    assert_eq!(item, sb.json(["attention"])["items"][0]);
+    assert_eq!(item["actions"][0]["command"], "mission resume a");
+}

@@ -1,0 +1,87 @@
+//! Thirty agents, much trouble, two deaths of the daemon, and the summary in the morning.
+
+use serde_json::{Value, json};
+
+use super::{afterwards, limit, usage};
+use crate::{
+    sandbox::{Fields, NO_BAD_FILE, Sandbox, eventually},
+    supervision::scripted::sandbox,
+};
+
+const DONE: &str = "mission report completed done";
+
+fn jobs(sb: &Sandbox) -> Vec<Value> {
+    let mut jobs = Vec::new();
+    let mut add = |name: &str, first: &str, next: &str| {
+        afterwards(sb, name, next);
+        jobs.push(json!({"name": name, "prompt": format!("$ {first}")}));
+    };
+    let finish = |name: &str| {
+        let commit = format!("echo whole > {name}; git add -A; git commit -qm 'Add {name}'");
+        format!("{commit}; {}; {DONE}", usage(1000, 100, 0.5))
+    };
+    let both_begun = "until [ -e ~/left.begun ] && [ -e ~/right.begun ]; do sleep 0.1; done";
+    for side in ["left", "right"] {
+        let first = format!("touch ~/{side}.begun; {both_begun}; echo {side} > shared; {DONE}");
+        add(side, &first, &format!("echo both > shared; {DONE}"));
+    }
+    add("asks", "mission report blocked 'Which database?'", "");
+    add("red", &format!("touch bad; {DONE}"), &format!("rm bad; {}", finish("red")));
+    add("cheat", &format!("git rm -q test_sum.py; {DONE}"), "");
+    add("hopeless", &format!("touch bad-for-ever; {DONE}"), DONE);
+    add("overloaded", r#"echo half > overloaded; tell Fail '"error":"overloaded"'"#, &finish("overloaded"));
+    for number in 0..23 {
+        let name = format!("job{number}");
+        match number % 8 {
+            3 => add(&name, &format!("echo half > {name}; {}", limit(2)), &finish(&name)),
+            _ => add(&name, &finish(&name), ""),
+        }
+    }
+    jobs
+}
+
+#[test]
+fn all_sound_work_lands_and_the_summary_tells_each_story() {
+    let sb = sandbox();
+    sb.write("test_sum.py", "def test_sum():\n    assert 1 + 1 == 2\n");
+    let referee = sb.referee(NO_BAD_FILE, "review: {hold: all}");
+    sb.sh("git add -A && git commit -qm 'Add a test'");
+    let settings = json!({"name": "night", "maxParallel": 6, "maxWaiting": 3, "repair": 1, "backOff": "200ms", "jobs": jobs(&sb)});
+    let branch = sb.run_plan(settings).text("integrationBranch").to_owned();
+    let merged = || sb.json(["jobs", "--state", "merged"]).list("jobs").len();
+    for count in [4, 15] {
+        eventually("jobs merge", || merged() >= count);
+        sb.kill_daemon();
+    }
+    eventually("all sound work lands", || merged() == 27);
+    sb.mission(["plan", "wait"]).exits(3).says("asks waits for an answer");
+    referee.approves(&sb, &branch);
+    assert_eq!(sb.run("git", ["grep", "half", &branch]).stdout, "");
+    assert!(sb.files(&branch).contains("test_sum.py"));
+
+    let summary = sb.json(["summary"]);
+    let needs = summary.list("needsYou").iter().map(|need| need.text("subject"));
+    assert_eq!(needs.collect::<std::collections::BTreeSet<_>>(), ["asks", "cheat", "hopeless"].into());
+    sb.mission(["plan", "approve", "--job", "cheat"]).ok();
+    sb.await_state("cheat", "merged");
+    let text = sb.mission(["summary", "--since", "12h"]).text();
+    for story in [
+        "28 of 30 jobs landed in the last 12h.",
+        "asks: Which database?",
+        "job3: Add job3 (1 file +1 -0, ",
+        "1 usage limit, $0.50)",
+        "1 API error",
+        "1 repair (test_failure)",
+        "1 repair (merge_conflict)",
+        "waived tests_weakened: test_sum.py",
+        "Usage: at least 25.0k in, 2500 out, at least $12.50.",
+    ] {
+        assert!(text.contains(story), "{story} is not in\n{text}");
+    }
+
+    sb.mission(["plan", "cancel"]).ok();
+    sb.mission(["cleanup", "--plan", "night"]).ok();
+    let pasted = sb.mission(["summary", "--plan", "night", "--markdown"]).text();
+    assert!(pasted.contains("### Landed (28)") && pasted.contains("- **hopeless**: skipped: "), "{pasted}");
+    sb.mission(["summary", "--since", "1ms"]).says("Nothing happened");
+}
