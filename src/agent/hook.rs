@@ -45,6 +45,10 @@ impl Payload {
         self.first(&["/model"])
     }
 
+    pub fn prompt(&self) -> &str {
+        self.first(&["/prompt"]).unwrap_or_default()
+    }
+
     pub fn transcript(&self) -> Option<PathBuf> {
         self.first(&["/transcript_path"]).map(PathBuf::from)
     }

@@ -128,6 +128,7 @@ impl Library {
             deny_keys: items(file.deny_keys),
             interrupt_keys: items(file.interrupt_keys),
             waiting_when: file.waiting_when,
+            forgets_cut_turns: file.forgets_cut_turns.unwrap_or(false),
             transcript: file.transcript,
             rules: file.rules.unwrap_or_default(),
         }))

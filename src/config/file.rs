@@ -152,6 +152,8 @@ mapping! {
         interrupt_keys: List<String>,
         /// A pattern for the screen while it waits out a limit, and will go on by itself.
         waiting_when: String,
+        /// It forgets the prompt of a turn that fails or is interrupted, so its next prompt hook repeats that.
+        forgets_cut_turns: bool,
         /// The format of the file that its hooks name as `transcript_path`.
         transcript: TranscriptFormat,
         /// Screen rules. They replace inherited rules of the same id, and add to the rest.

@@ -92,6 +92,7 @@ async fn format_1_migrates_whole_and_format_2_adds_only_these_fields() {
     jobs.message
     jobs.meter
     jobs.notice.source
+    jobs.open_prompts
     jobs.parking
     jobs.report.title
     jobs.reverts
@@ -103,6 +104,7 @@ async fn format_1_migrates_whole_and_format_2_adds_only_these_fields() {
     jobs.run.signals.is_unanswered
     jobs.run.signals.transcript
     jobs.setbacks
+    jobs.spec.agent.forgets_cut_turns
     jobs.spec.agent.interrupt_keys
     jobs.spec.agent.sandbox_args
     jobs.spec.agent.sandbox_files

@@ -79,6 +79,6 @@ rules:
   - id: error
     state: failed
     priority: 9
-    match: ['^(?P<error>■ .*(usage limit|Quota exceeded|at capacity|retry limit|disconnected).*)(\n[^›•─].*)*\n─{8}.*\n›']
+    match: ['^■ (?P<error>.*(usage limit|Quota exceeded|at capacity|retry limit|disconnected).*)(\n[^›•─].*)*\n─{8}.*\n›']
   - {id: status-error, state: failed, priority: 8, region: status, match: ['^state=error']}
   - {id: input-box, state: idle, match: ['^─{8}.*\n›']}

@@ -13,6 +13,7 @@ trustedArgs: [--skip-trust]
 interactive: true
 brief: true
 transcript: gemini
+forgetsCutTurns: true
 
 hooks:
   SessionStart: start

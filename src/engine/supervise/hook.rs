@@ -52,9 +52,14 @@ pub async fn hook(engine: &Engine, caller: &Caller, payload: &str, integrated: b
             }
             None => job.hear(payload.name(), hook, text, now),
         }
-        Ok(job.dialog().cloned())
+        let reminder = if hook == Hook::Prompt { job.take_up_prompt(payload.prompt()) } else { None };
+        Ok((job.dialog().cloned(), reminder))
     });
-    let Some((dialog, answer)) = heard.await?.zip(request) else { return Ok(String::new()) };
+    let (dialog, reminder) = heard.await?;
+    if let Some(reminder) = reminder {
+        return Ok(payload.context(&reminder));
+    }
+    let Some((dialog, answer)) = dialog.zip(request) else { return Ok(String::new()) };
     Ok(tokio::select! {
         biased;
         answer = answer => answer.map(|allow| payload.decision(allow)).unwrap_or_default(),

@@ -60,6 +60,9 @@ pub struct Agent {
     pub interrupt_keys: Vec<String>,
     /// A pattern for the screen while it waits out a limit, and will go on by itself.
     pub waiting_when: Option<String>,
+    /// It may drop a turn that fails or is interrupted from its history, with that turn's prompt.
+    #[serde(default)]
+    pub forgets_cut_turns: bool,
     pub transcript: Option<TranscriptFormat>,
     pub rules: Vec<Rule>,
 }

@@ -59,6 +59,20 @@ impl Job {
         });
     }
 
+    /// Notes a prompt that its agent takes up. Returns a reminder of those that it may have forgotten.
+    pub fn take_up_prompt(&mut self, prompt: &str) -> Option<String> {
+        if !self.spec.agent.forgets_cut_turns {
+            return None;
+        }
+        let earlier = self.open_prompts.join("\n\n");
+        let prompt = prompt.trim().to_owned();
+        if prompt != QueuedMessage::go_on().text && !self.open_prompts.contains(&prompt) {
+            self.open_prompts.push(prompt);
+        }
+        (!earlier.is_empty())
+            .then(|| format!("Your last turn was cut short. You had been asked this:\n\n{earlier}"))
+    }
+
     /// A hook that ends the turn in an error.
     pub fn hear_fault(&mut self, name: &str, fault: Fault, now: Time) {
         self.observe(false, now, |signals| {
@@ -155,7 +169,11 @@ impl Job {
     fn end_turn(&mut self, said: String, by_itself: bool, now: Time) {
         self.parking = None;
         self.setbacks = None;
-        if !self.outbox.is_empty() || self.cap.is_some() {
+        if self.cap.is_some() {
+            return;
+        }
+        self.open_prompts.clear();
+        if !self.outbox.is_empty() {
             return;
         }
         if self.has_reported_blocked() && self.notice.is_some() {

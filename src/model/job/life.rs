@@ -77,6 +77,7 @@ impl Job {
         }));
         self.parking = None;
         self.setbacks = None;
+        self.open_prompts.clear();
         self.mark_answered();
         self.report = None;
         self.needs_review = None;

@@ -117,6 +117,9 @@ pub struct Job {
     pub parking: Option<Parking>,
     #[serde(default)]
     pub setbacks: Option<Setbacks>,
+    /// What its agent was asked since it last finished a turn. Kept only for an agent that `forgets_cut_turns`.
+    #[serde(default)]
+    open_prompts: Vec<String>,
     #[serde(default)]
     pub handover: Option<Handover>,
     #[serde(default)]
@@ -169,6 +172,7 @@ impl Job {
             removal: None,
             parking: None,
             setbacks: None,
+            open_prompts: Vec::new(),
             handover: None,
             meter: Meter::default(),
             cap: None,
