@@ -4,7 +4,9 @@
 A scripted model for Claude Code, Codex, OpenCode and Gemini CLI, on
 127.0.0.1:8099. Run it inside `isolated`, where that port is always free.
 It prints `ready` once it listens, and appends each request to LOG as a JSON
-line with `path`, `model` and `body`. `mock_script.py` describes the markers.
+line with `path`, `model` and `body`. `mock_script.py` describes the markers,
+and `mock_queue.py` a script with errors in it. Each reply of that script adds
+a line with `served`, and counts 10 tokens in and 10 out.
 """
 
 import json
@@ -17,6 +19,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 # Keeps __pycache__ out of the checkout.
 sys.dont_write_bytecode = True
 
+from mock_queue import Queue, Refusal
 from mock_script import Say, next_move
 from mock_wire import Anthropic, Chat, Gemini, Responses
 
@@ -46,6 +49,7 @@ class Server(ThreadingHTTPServer):
     def __init__(self, log):
         super().__init__(ADDRESS, Handler)
         self.log = log
+        self.queue = Queue(log.name)
         self.log_lock = threading.Lock()
 
     def record(self, **request):
@@ -72,7 +76,13 @@ class Handler(BaseHTTPRequestHandler):
         if count := by_ending(TOKEN_COUNTS, route):
             self.reply("application/json", json.dumps(count))
         elif wire := by_ending(FORMATS, route):
-            move = self.play(list(wire.history(body)), bool(body.get("tools")))
+            if body.get("tools") and self.server.queue.is_in_use():
+                move = self.server.queue.next_move(wire)
+                if isinstance(move, Refusal):
+                    return self.reply("application/json", json.dumps(move.body), move.status, move.headers)
+                self.server.record(served=type(wire).__name__)
+            else:
+                move = self.play(list(wire.history(body)), bool(body.get("tools")))
             if body.get("stream") or route.endswith(":streamGenerateContent"):
                 self.reply("text/event-stream", "".join(wire.events(move, model)))
             else:
@@ -89,9 +99,11 @@ class Handler(BaseHTTPRequestHandler):
             # Agents retry an HTTP error for minutes; text shows on screen at once.
             return Say(f"Bad marker: {error}")
 
-    def reply(self, content_type, text):
+    def reply(self, content_type, text, status=200, headers=None):
         payload = text.encode()
-        self.send_response(200)
+        self.send_response(status)
+        for name, value in (headers or {}).items():
+            self.send_header(name, str(value))
         self.send_header("Content-Type", content_type)
         self.send_header("Content-Length", str(len(payload)))
         self.end_headers()

@@ -23,7 +23,7 @@ import json
 import re
 from dataclasses import dataclass
 
-MARKER = re.compile(r"(RUN|ASK|MCP|SLOW|SAY)<<(.*?)(?<!\s)>>", re.DOTALL)
+MARKER = re.compile(r"(RUN|ASK|MCP|SLOW|SAY|AGENT|FAIL)<<(.*?)(?<!\s)>>", re.DOTALL)
 
 DONE = "Done."
 TITLE = "Mock conversation"
@@ -65,6 +65,11 @@ class Say:
 class Shell:
     command: str
     escalate: bool
+
+
+@dataclass
+class Subagent:
+    prompt: str
 
 
 @dataclass

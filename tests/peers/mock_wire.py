@@ -9,7 +9,7 @@ import json
 import re
 import uuid
 
-from mock_script import Mcp, Prompt, Result, Say, Shell, TurnEnd
+from mock_script import Mcp, Prompt, Result, Say, Shell, Subagent, TurnEnd
 
 SERVER = "mission"
 
@@ -79,6 +79,9 @@ class Anthropic:
                 block = self.tool_use("Bash", {"command": command})
             case Mcp(tool, arguments):
                 block = self.tool_use(f"mcp__{SERVER}__{tool}", arguments)
+            case Subagent(prompt):
+                task = {"description": "Scripted task", "prompt": prompt, "run_in_background": False}
+                block = self.tool_use("Agent", {**task, "subagent_type": "general-purpose"})
         return {
             "id": new_id("msg"),
             "type": "message",
@@ -182,6 +185,8 @@ class Chat:
         chunk = {"id": new_id("chat"), "model": model}
         yield data_event({**chunk, "choices": [{"index": 0, "delta": delta}]})
         yield data_event({**chunk, "choices": [{"index": 0, "delta": {}, "finish_reason": reason}]})
+        usage = {"prompt_tokens": 10, "completion_tokens": 10, "total_tokens": 20}
+        yield data_event({**chunk, "choices": [], "usage": usage})
         yield "data: [DONE]\n\n"
 
     def call(self, name, arguments):
@@ -219,7 +224,7 @@ class Gemini:
                 part = {"functionCall": {"name": f"mcp_{SERVER}_{tool}", "args": arguments}}
         return {
             "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
-            "usageMetadata": {"promptTokenCount": 10, "totalTokenCount": 20},
+            "usageMetadata": {"promptTokenCount": 10, "candidatesTokenCount": 10, "totalTokenCount": 20},
             "modelVersion": model,
         }
 

@@ -28,6 +28,11 @@ impl Bench {
         Self::with_agents(&[agent], trusted)
     }
 
+    /// From now on the model follows this script, whatever it is told. See `mock_queue.py`.
+    pub fn queue(&self, markers: &str) {
+        self.write(self.root.join("model.log.queue"), markers);
+    }
+
     /// The first is the default agent.
     pub fn with_agents(agents: &[&'static str], trusted: bool) -> Self {
         let agent = agents[0];

@@ -2,6 +2,7 @@
 
 mod bench;
 mod lead;
+mod night;
 mod reviewer;
 mod worker;
 
