@@ -176,13 +176,13 @@ pub fn age(since: Option<Timestamp>, now: SystemTime) -> String {
     time(since).map(|since| span(now.duration_since(since).unwrap_or_default().as_secs())).unwrap_or_default()
 }
 
-/// "goes on in 2h".
+/// "goes on in 1h 59m".
 pub fn wake_time(job: &Job, now: SystemTime) -> Option<String> {
     let left = time(job.parked_until)?.duration_since(now).unwrap_or_default();
     Some(if left.is_zero() {
         "goes on shortly".to_owned()
     } else {
-        format!("goes on in {}", span(left.as_secs()))
+        format!("goes on in {}", text::span(left))
     })
 }
 

@@ -71,13 +71,10 @@ pub fn note(job: &Job) -> String {
     }
 }
 
-/// "goes on in 2h, after a usage limit: ...". Empty unless it waits for a limit or a fault.
+/// "goes on in 1h 59m, after a usage limit: ...". Empty unless it waits for a limit or a fault.
 pub fn parking(job: &Job) -> String {
-    let when = match time::relative(job.parked_until) {
-        when if when.is_empty() => return when,
-        when if when.ends_with("ago") => "shortly".to_owned(),
-        when => when,
-    };
+    let Some(left) = job.parked_until.map(time::until) else { return String::new() };
+    let when = if left.is_zero() { "shortly".to_owned() } else { format!("in {}", text::span(left)) };
     line(&format!("goes on {when}, after {}", job.parked_reason))
 }
 

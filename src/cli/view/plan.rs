@@ -44,6 +44,9 @@ fn terms(plan: &Plan) -> Facts {
     };
     let permissions = match plan.asks_permissions {
         true => "agents will stop to ask; --auto turns that off",
+        false if plan.jobs.iter().all(|job| job.sandbox) => {
+            "no agent will stop to ask, and each is in its sandbox"
+        }
         false => "no agent will stop to ask",
     };
     Facts::default()

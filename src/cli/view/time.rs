@@ -1,6 +1,6 @@
 //! Times as people say them.
 
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use pbjson_types::Timestamp;
 
@@ -11,6 +11,11 @@ pub fn relative(time: Option<Timestamp>) -> String {
         Some(seconds @ 0..) => format!("{} ago", span(seconds)),
         Some(seconds) => format!("in {}", span(-seconds)),
     }
+}
+
+/// The time that is left until then. It is zero once that has passed.
+pub fn until(time: Timestamp) -> Duration {
+    Duration::from_secs((-seconds_since(time)).try_into().unwrap_or(0))
 }
 
 /// "5m". Empty for no time.

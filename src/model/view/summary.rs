@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::attention::Item;
 use crate::model::{
-    concerns::concern::Concern,
+    concerns::concern::{self, Concern},
     id::Time,
     job::{AttemptCause, Job, state::JobState},
     text,
@@ -109,7 +109,13 @@ impl World {
                 "completed, and nobody has landed it".to_owned()
             }
             (JobState::Canceled, Some(failure)) => format!("skipped: {}", failure.message),
-            (JobState::Canceled, None) => "skipped".to_owned(),
+            (JobState::Canceled, None) => {
+                let concerns = job.review_record.submission.iter().flat_map(|work| &work.concerns);
+                match concern::summarise(concerns).join("; ") {
+                    told if told.is_empty() => "skipped".to_owned(),
+                    told => format!("skipped: {told}"),
+                }
+            }
             (JobState::Running, _) if job.waits_for_person() => "its agent waits for an answer".to_owned(),
             (state, _) => state.to_string(),
         }

@@ -31,7 +31,7 @@ fn a_parked_job_says_until_when_and_can_be_woken_or_cancelled() {
         afterwards(&sb, name, FINISH);
         sb.launch(
             name,
-            r#"$ tell Limit "\"resets_at\":$(($(date +%s) + 7200)),\"message\":\"5-hour limit\"""#,
+            r#"$ tell Limit "\"resets_at\":$(($(date +%s) + 7259)),\"message\":\"5-hour limit\"""#,
         );
         let job = sb.await_job(name, "activity", "parked");
         assert_eq!(
@@ -40,7 +40,7 @@ fn a_parked_job_says_until_when_and_can_be_woken_or_cancelled() {
         );
         assert!(job["parkedUntil"].is_string());
     }
-    sb.mission(["jobs"]).says("goes on in 1h, after a usage limit: 5-hour limit");
+    sb.mission(["jobs"]).says("goes on in 2h 0m, after a usage limit: 5-hour limit");
 
     sb.mission(["kill", "killed"]).ok();
     assert_eq!(sb.json(["resume", "--all"]).list("jobs").len(), 1);

@@ -85,3 +85,16 @@ fn all_sound_work_lands_and_the_summary_tells_each_story() {
     assert!(pasted.contains("### Landed (28)") && pasted.contains("- **hopeless**: skipped: "), "{pasted}");
     sb.mission(["summary", "--since", "1ms"]).says("Nothing happened");
 }
+
+#[test]
+fn the_summary_tells_why_a_held_job_was_skipped() {
+    let sb = sandbox();
+    sb.commit("test_sum.py", "def test_sum():\n    assert 1 + 1 == 2\n");
+    sb.config("review: {hold: all}");
+    sb.run_plan(json!({"name": "night", "jobs": [{"name": "cheat", "prompt": format!("$ git rm -q test_sum.py; {DONE}")}]}));
+    sb.mission(["plan", "wait"]).exits(3);
+
+    sb.mission(["plan", "approve", "--skip", "cheat"]).ok();
+
+    sb.mission(["summary"]).says("cheat: skipped: it weakens tests in test_sum.py");
+}
