@@ -141,7 +141,8 @@ impl AgentService for Api {
         // As a wait: a permission hook that has gone must not be answered.
         self.read(async {
             let caller = caller(request.dir, request.caller);
-            Ok(HookReply { output: hook(self.engine, &caller, &request.payload, request.integrated).await? })
+            let id = given(request.request_id);
+            Ok(HookReply { output: hook(self.engine, &caller, &request.payload, request.integrated, id).await? })
         })
         .await
     }

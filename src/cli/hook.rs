@@ -14,7 +14,7 @@ use super::{
     session::Options,
 };
 use crate::{
-    client::Client,
+    client::{self, Client},
     proto::{HookRequest, MAX_MESSAGE},
 };
 
@@ -36,17 +36,24 @@ impl Hook {
     async fn forward(self, options: &Options) -> Outcome<()> {
         let payload = String::from_utf8_lossy(&read_bounded(None, MAX_MESSAGE as u64).await?).into_owned();
         let dir = options.dir.as_deref();
-        let client = match env::var_os("MISSION_JOB_ID").filter(|id| !id.is_empty()) {
-            Some(_) => Some(Client::connect(dir).await?),
-            None => Client::if_running(dir).await?,
-        };
+        let is_job = env::var_os("MISSION_JOB_ID").is_some_and(|id| !id.is_empty());
+        let client = if is_job { Some(Client::connect(dir).await?) } else { Client::if_running(dir).await? };
         let Some(client) = client else { return Ok(()) };
         let request = HookRequest {
             dir: client.dir.clone(),
             caller: client.caller(),
             payload,
             integrated: self.integrated,
+            request_id: client::request_id(),
         };
-        output::print(&client.agents().hook(request).await?.into_inner().output).map(drop)
+        let reply = match client.agents().hook(request.clone()).await {
+            // If the end of a turn were lost with a daemon that has died, the job would seem to work for ever.
+            Err(status) if is_job && Client::is_interruption(&status) => {
+                let Some(client) = Client::unless_stopped().await? else { return Ok(()) };
+                Client::persist(|| async { client.agents().hook(request.clone()).await }).await?
+            }
+            reply => reply?.into_inner(),
+        };
+        output::print(&reply.output).map(drop)
     }
 }

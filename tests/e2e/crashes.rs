@@ -6,6 +6,7 @@ use serde_json::json;
 
 use crate::{
     sandbox::{Fields, NO_BAD_FILE, Running, Sandbox, eventually, eventually_shows, project},
+    supervision::scripted,
     workflow::github::{GitHub, URL},
 };
 
@@ -35,6 +36,8 @@ matrix! {
     a_merge_happens_once: pin_committed merge_recorded merge_moved;
     a_sync_keeps_the_work: sync_recorded pin_committed sync_applied;
     one_pull_request_is_opened: pr_pushing pr_pushed pr_created;
+    a_queued_message_is_heard_once: message_pasted message_recorded message_submitted;
+    a_hook_counts_once: hook_received hook_recorded;
     a_kill_is_seen_through: kill_recorded exit_seen;
     a_cancelled_plan_keeps_its_work: cancel_recorded shelve_saved;
     work_comes_back_from_the_trash: cleanup_saved cleanup_recorded worktree_deleted cleanup_removed restore_recorded
@@ -178,6 +181,31 @@ fn one_pull_request_is_opened(sb: &Crash) {
     sb.during(["pr", "api"]);
     assert_eq!(sb.json(["pr", "api"])["url"], URL);
     assert_eq!((github.creations().len(), github.tip("mc/api")), (1, sb.git(["rev-parse", "mc/api"])));
+}
+
+fn a_queued_message_is_heard_once(sb: &Crash) {
+    scripted::install(sb);
+    let gate = sb.gate();
+    sb.launch("api", &format!("$ {gate}"));
+    gate.reached();
+    sb.mission(["send", "api", "--queue", "$ mission report completed done"]).ok();
+    sb.arm();
+    gate.open();
+    sb.strikes();
+    sb.await_state("api", "completed");
+    assert_eq!(scripted::record(sb, "api", "heard")[1..], ["$ mission report completed done"]);
+}
+
+/// Heard twice, the one error would count as two.
+fn a_hook_counts_once(sb: &Crash) {
+    scripted::install(sb);
+    let puppet = scripted::Puppet::launch(sb, "api");
+    puppet.hooks(["Start", "Prompt"]);
+    sb.arm();
+    puppet.hook_call(json!({"hook_event_name": "Fail", "error": "overloaded"})).run().ok();
+    sb.strikes();
+    assert_eq!(puppet.becomes("parked")["attempts"][0]["faults"], 1);
+    sb.mission(["kill", "api"]).ok();
 }
 
 fn a_kill_is_seen_through(sb: &Crash) {

@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// Returns what the hook is to print. A permission hook may wait here for its answer.
-pub async fn hook(engine: &Engine, caller: &Caller, payload: &str, integrated: bool) -> Result<String> {
+pub async fn hook(engine: &Engine, caller: &Caller, payload: &str, integrated: bool, id: Option<String>) -> Result<String> {
     let payload = Payload::parse(payload)?;
     let Some(job) = caller.worker(engine.store) else { return lead_hook(engine, caller, &payload).await };
     let agent = &job.spec.agent;
@@ -39,10 +39,17 @@ pub async fn hook(engine: &Engine, caller: &Caller, payload: &str, integrated: b
             .await?;
         return Ok(String::new());
     };
+    if id.is_some() && job.run.as_ref().is_some_and(|run| run.last_hook_id == id) {
+        return Ok(String::new());
+    }
+    engine.home.failpoint("hook.received");
     let (hook, text) = payload.meaning(*hook);
     let request = (hook == Hook::Permission && agent.answers_by_hook)
         .then(|| engine.supervision.requests.open(job.id, &text));
     let heard = engine.store.update_job(job.id, |job, now| {
+        if let Some(run) = &mut job.run {
+            run.last_hook_id = id;
+        }
         learn_session(job, &payload);
         record_spending(job, &payload, now);
         match payload.fault(hook, now) {
@@ -56,6 +63,7 @@ pub async fn hook(engine: &Engine, caller: &Caller, payload: &str, integrated: b
         Ok((job.dialog().cloned(), reminder))
     });
     let (dialog, reminder) = heard.await?;
+    engine.home.failpoint("hook.recorded");
     if let Some(reminder) = reminder {
         return Ok(payload.context(&reminder));
     }

@@ -19,7 +19,7 @@ use crate::{
         agent::signals::Activity,
         error::{Error, Reason, Result},
         id::JobId,
-        job::{AttemptCause, Job, QueuedMessage, state::JobState},
+        job::{AttemptCause, Job, QueuedMessage, Typing, state::JobState},
         notice::Attention,
         text,
         view::{prompt, wait::Baseline},
@@ -78,7 +78,8 @@ pub async fn send(engine: &Engine, permit: &Permit, name: &str, message: &str, q
         queue_message(engine, &job, AttemptCause::Message, message).await?;
         return Ok(Sent { job: engine.store.job(job.id)?, queued: true, confirmed: false, baseline });
     };
-    let typed = type_in(engine, &keyboard, &job, &message, |_| {}).await?;
+    keyboard.paste(&message).await?;
+    let typed = submit(engine, &keyboard, &job, |_| {}).await?;
     if typed == Typed::NotSubmitted {
         refuse!(
             AgentBusy,
@@ -92,6 +93,9 @@ pub async fn send(engine: &Engine, permit: &Permit, name: &str, message: &str, q
 pub(in crate::engine) async fn deliver_step(engine: &Engine, id: JobId) -> Result<()> {
     await_history(engine, &*engine.store.job(id)?).await?;
     let Some((lock, job)) = lock_for(engine, &Step::Deliver(id), id).await else { return Ok(()) };
+    if job.typing() == Some(Typing::Submitting) {
+        return finish_submitting(engine, &lock, &job).await;
+    }
     let Some(message) = job.outbox.first() else { return Ok(()) };
     let keyboard = ready_keyboard(engine, &lock, &job).await?;
     if let Some(left) = keyboard.in_use_for().await? {
@@ -100,7 +104,9 @@ pub(in crate::engine) async fn deliver_step(engine: &Engine, id: JobId) -> Resul
         return Ok(());
     }
     let mut redraws = engine.panes.redraws(keyboard.run());
-    if keyboard.has_draft().await? {
+    let has_draft = keyboard.has_draft().await?;
+    let is_pasted = has_draft && job.typing() == Some(Typing::Pasting);
+    if has_draft && !is_pasted {
         drop(lock);
         engine.store.edit_job(id, |job| job.wait_for_draft(clock::now())).await?;
         redraws.next_before(Instant::now() + DRAFT_CHECK).await;
@@ -115,12 +121,18 @@ pub(in crate::engine) async fn deliver_step(engine: &Engine, id: JobId) -> Resul
     if engine.store.job(id)?.outbox.first() != Some(message) {
         return Ok(());
     }
-    let dequeue = |job: &mut Job| {
+    if !is_pasted {
+        engine.store.edit_job(id, |job| job.set_typing(Some(Typing::Pasting))).await?;
+        keyboard.paste(&message.text).await?;
+        engine.home.failpoint("message.pasted");
+    }
+    let dequeue = |job: &mut Job, typing| {
         if job.outbox.first() == Some(message) {
             job.outbox.remove(0);
         }
+        job.set_typing(typing);
     };
-    let trouble = match type_in(engine, &keyboard, &job, &message.text, dequeue).await? {
+    let trouble = match submit(engine, &keyboard, &job, |job| dequeue(job, Some(Typing::Submitting))).await? {
         Typed::Confirmed => return Ok(()),
         Typed::Unconfirmed if !job.spec.agent.has_turn_signals() => return Ok(()),
         // The parking has its own wait for work to begin, and then tries again.
@@ -128,11 +140,21 @@ pub(in crate::engine) async fn deliver_step(engine: &Engine, id: JobId) -> Resul
         Typed::Unconfirmed => "a queued message was typed, and no work was seen to begin",
         Typed::NotSubmitted => {
             // Pasting it again would double the text.
-            engine.store.edit_job(id, dequeue).await?;
+            engine.store.edit_job(id, |job| dequeue(job, None)).await?;
             "a dialog opened, so a queued message was pasted but not submitted"
         }
     };
     engine.store.edit_job(id, |job| job.raise(Attention::InputRequired, trouble, clock::now())).await
+}
+
+/// The last daemon died just before a message's Enter, or just after.
+async fn finish_submitting(engine: &Engine, lock: &JobLock, job: &Job) -> Result<()> {
+    if let Ok(keyboard) = ready_keyboard(engine, lock, job).await
+        && keyboard.has_draft().await?
+    {
+        keyboard.press(&["Enter".to_owned()]).await?;
+    }
+    engine.store.edit_job(job.id, |job| job.set_typing(None)).await
 }
 
 fn draft_is_in_the_way(job: &Job) -> Error {
@@ -173,15 +195,13 @@ async fn ready_keyboard<'a>(engine: &Engine, lock: &'a JobLock, job: &'a Job) ->
     Ok(keyboard)
 }
 
-/// `record` is committed between the paste and the Enter, so that it comes before all that the agent then does.
-async fn type_in(
+/// Presses Enter after a paste. `record` is committed first, so that it comes before all that the agent then does.
+async fn submit(
     engine: &Engine,
     keyboard: &Keyboard<'_>,
     job: &Job,
-    message: &str,
     record: impl FnOnce(&mut Job),
 ) -> Result<Typed> {
-    keyboard.paste(message).await?;
     // The lock comes first: a dialog could open during the wait for it, and Enter would approve that.
     let queue = lock_queue_unless_running(engine, job.id).await?;
     if keyboard.look().await?.takes_keys() || engine.store.job(job.id)?.dialog().is_some() {
@@ -191,7 +211,10 @@ async fn type_in(
     drop(queue);
     let turns = |job: &Job| job.run.as_ref().map(|run| (run.signals.turns, run.signals.prompts));
     let before = turns(&*engine.store.job(job.id)?);
+    engine.home.failpoint("message.recorded");
     keyboard.press(&["Enter".to_owned()]).await?;
+    engine.home.failpoint("message.submitted");
+    engine.store.edit_job(job.id, |job| job.set_typing(None)).await?;
     if !job.spec.agent.has_turn_signals() {
         return Ok(Typed::Unconfirmed);
     }

@@ -109,6 +109,8 @@ impl Job {
             exit: None,
             set_up: last.as_ref().is_some_and(|last| last.set_up),
             signals: Signals::new(last.as_ref().and_then(|last| last.signals.session.clone()), now),
+            typing: None,
+            last_hook_id: None,
         });
     }
 

@@ -46,7 +46,7 @@ pub use handover::Handover;
 pub use message::{MAX_QUEUED, QueuedMessage};
 pub use parking::{Parking, Setbacks, WakeStage};
 pub use phase::Repair;
-pub use run::{Exit, Opening, Pane, Run};
+pub use run::{Exit, Opening, Pane, Run, Typing};
 pub use spec::{JobOptions, Lineage, Membership, Relationship, Spec};
 pub use spending::{Cap, Meter};
 pub use wording::OwnMessage;
@@ -298,8 +298,18 @@ impl Job {
     }
 }
 
-/// A queued message waits while a person's half-typed text is in the agent's input.
+/// The typing of a queued message. It waits while a person's half-typed text is in the agent's input.
 impl Job {
+    pub fn typing(&self) -> Option<Typing> {
+        self.live_run()?.typing
+    }
+
+    pub fn set_typing(&mut self, typing: Option<Typing>) {
+        if let Some(run) = &mut self.run {
+            run.typing = typing;
+        }
+    }
+
     pub fn waits_for_draft(&self) -> bool {
         self.notice.as_ref().is_some_and(|notice| notice.source == NoticeSource::Draft)
     }

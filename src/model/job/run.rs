@@ -83,6 +83,21 @@ pub struct Run {
     /// The set-up commands have passed, in this run or an earlier one.
     pub set_up: bool,
     pub signals: Signals,
+    /// How far the typing of a queued message has come.
+    #[serde(default)]
+    pub typing: Option<Typing>,
+    /// The id of the last hook that was taken in.
+    #[serde(default)]
+    pub last_hook_id: Option<String>,
+}
+
+/// It is on record so that the next daemon neither pastes a message twice, nor leaves it without its Enter.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Typing {
+    /// The message is still the first in the queue.
+    Pasting,
+    /// It has left the queue, and is in the agent's input.
+    Submitting,
 }
 
 impl Run {

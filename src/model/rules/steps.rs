@@ -9,7 +9,7 @@ use super::accounts::Limits;
 use crate::model::{
     agent::signals::Activity,
     id::Owner,
-    job::{Job, WakeStage, state::JobState},
+    job::{Job, Typing, WakeStage, state::JobState},
     plan::{Finish, Integration, Plan, PlanState},
     pull_request::PullRequest,
     world::{World, step::Step},
@@ -54,6 +54,7 @@ impl World {
         let may_prompt = job.handover.is_none() && job.cap.is_none() && !limits.holds_prompts(job);
         let has_transcript = job.run.as_ref().is_some_and(|run| run.signals.transcript.is_some());
         let must_stop = job.cap.is_some() && job.is_at_work() && live.is_some() && job.may_be_spending();
+        let has_message = job.repair().is_none() && live.is_some() && may_prompt && job.takes_next_message();
         let follows = job.pull_request.as_ref().is_some_and(PullRequest::is_open);
         let steps = [
             (job.is_at_work() && job.is_starting()).then_some(Step::Start(job.id)),
@@ -70,8 +71,7 @@ impl World {
             (job.awaits_reviewer() && job.assignment().is_none()).then_some(Step::AssignReviewer(job.id)),
             (job.repair().is_some() && may_prompt && self.repair_ahead_of(job).is_none())
                 .then_some(Step::Repair(job.id)),
-            (job.repair().is_none() && live.is_some() && may_prompt && job.takes_next_message())
-                .then_some(Step::Deliver(job.id)),
+            (has_message || job.typing() == Some(Typing::Submitting)).then_some(Step::Deliver(job.id)),
             job.pending.is_some().then_some(Step::Recover(job.id)),
             job.ticket().map(|ticket| Step::Train(ticket.queue_id(&job.repo))),
             follows.then_some(Step::FollowPullRequest(Owner::Job(job.id))),

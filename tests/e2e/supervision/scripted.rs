@@ -75,11 +75,15 @@ while dd bs=65536 count=1 status=none >> "$HOME/$MISSION_JOB.typed"; do printf '
 
 pub fn sandbox() -> Sandbox {
     let sb = Sandbox::new();
+    install(&sb);
+    sb
+}
+
+pub fn install(sb: &Sandbox) {
     sb.user_config(CONFIG);
     sb.stand_in("talker", TALKER);
     sb.stand_in("puppet", PUPPET);
     sb.stand_in("tell", TELL);
-    sb
 }
 
 /// The lines of one of the files in which scripted agents keep their `args` and what they `heard`.

@@ -61,8 +61,9 @@ fn meets_a_limit_and_an_overload_in_mid_task_and_lands_whole(agent: &'static str
     start(&sb, "Write the word swordfish.");
     recover_when_parked(&sb, "a passing fault");
     recover_when_parked(&sb, "a usage limit");
-    // Claude Code goes on by itself, but only a while after the reset.
-    sb.mission(["wait", "a", "--until", "working,merged", "--timeout", "110s"]).ok();
+    // Claude Code goes on by itself at a random moment after the reset. mission gives it three minutes.
+    let goes_on = || sb.mission(["wait", "a", "--until", "working,merged", "--timeout", "80s"]).code == 0;
+    assert!((0..3).any(|_| goes_on()));
 
     let job = sb.await_state("a", "merged");
     assert_eq!((sb.read("work"), &job["report"]["message"]), ("whole\n".to_owned(), &json!("all done")));
