@@ -36,6 +36,16 @@ impl Concern {
 }
 
 impl Job {
+    /// Where a landing takes it: "main", or "a pull request to main".
+    pub fn destination(&self) -> String {
+        match self.land_as() {
+            land_as::Enum::Pr if self.plan_id.is_empty() => {
+                format!("a pull request to {}", self.target_branch)
+            }
+            _ => self.target_branch.clone(),
+        }
+    }
+
     pub fn has_no_changes(&self) -> bool {
         self.concerns.iter().any(|concern| concern.kind() == concern_kind::Enum::NoChanges)
     }
@@ -112,5 +122,16 @@ impl Hunk {
             new += new_step;
             (number, line.as_str())
         })
+    }
+}
+
+impl land_as::Enum {
+    /// From a pair of flags.
+    pub fn chosen(pr: bool, local: bool) -> Self {
+        match (pr, local) {
+            (true, _) => Self::Pr,
+            (_, true) => Self::Local,
+            _ => Self::Unspecified,
+        }
     }
 }

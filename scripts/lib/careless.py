@@ -105,6 +105,11 @@ def send_at_exits(machine: Machine, _dice: random.Random, over: threading.Event,
             machine.attempt("mission", "send", sign.name, "are you still there?")
 
 
+def remove_stale_lock(machine: Machine) -> None:
+    """A git that is killed with its pane can leave this lock. mission names it, and the person deletes it."""
+    machine.attempt("find", ".git/packed-refs.lock", "-not", "-newermt", "10 seconds ago", "-delete")
+
+
 @dataclass
 class Servers:
     """The tmux servers that have run. With `exit-empty off`, one ends only by our kill or its own crash."""

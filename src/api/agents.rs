@@ -142,7 +142,9 @@ impl AgentService for Api {
         self.read(async {
             let caller = caller(request.dir, request.caller);
             let id = given(request.request_id);
-            Ok(HookReply { output: hook(self.engine, &caller, &request.payload, request.integrated, id).await? })
+            Ok(HookReply {
+                output: hook(self.engine, &caller, &request.payload, request.integrated, id).await?,
+            })
         })
         .await
     }

@@ -18,7 +18,7 @@ use crate::{
         plan::Plan,
         pull_request::PullRequest,
         rules::checkpoint::Checkpoint,
-        settings::Detected,
+        settings::{Detected, LandAs},
         usage::Total,
         view::{
             action::{Action, Subject, next_commands},
@@ -117,12 +117,10 @@ fn job_with(offers: &Offers, job: &Job) -> proto::Job {
         priority: job.member.as_ref().map_or(0, |member| member.priority),
         touch_set: spec.options.touch_set.clone(),
         base_commit: text(workspace.map(|own| &own.base)),
-        target_branch: text(
-            job.ticket()
-                .as_ref()
-                .map(|ticket| &ticket.target)
-                .or(workspace.and_then(|own| own.target.as_ref())),
-        ),
+        target_branch: text(job.queued_for().or(workspace.and_then(|own| own.target.as_ref()))),
+        land_as: if job.proposal.is_some() { LandAs::Pr } else { spec.settings.land_as }.number(),
+        proposed: job.is_proposed(),
+        issue: spec.options.issue.unwrap_or_default(),
         pinned_commit: text(
             job.ticket()
                 .as_ref()
@@ -319,15 +317,25 @@ fn checkpoint(offers: &Offers, open: &Checkpoint, plan: Option<&Plan>) -> proto:
 
 fn pull_request(known: &PullRequest) -> proto::PullRequest {
     let facts = known.facts.as_ref().map(|(facts, _)| facts);
+    let following = known.following.as_ref();
     proto::PullRequest {
+        followed: following.is_some(),
+        rounds: following.map_or(0, |following| following.rounds),
+        max_rounds: following.map_or(0, |following| following.settings.rounds),
+        waits: text(following.and_then(|following| following.wait.as_ref()).filter(|_| known.is_open())),
+        withheld_comments: following
+            .iter()
+            .flat_map(|it| &it.withheld)
+            .map(|comment| comment.describe())
+            .collect(),
         url: known.url.clone(),
-        state: text(facts.map(|facts| &facts.state)),
+        state: text(facts.map(|facts| &facts.words.state)),
         head: text(facts.map(|facts| &facts.head)),
         draft: facts.is_some_and(|facts| facts.draft),
-        mergeable: text(facts.map(|facts| &facts.mergeable)),
-        merge_state: text(facts.map(|facts| &facts.merge_state)),
+        mergeable: text(facts.map(|facts| &facts.words.mergeable)),
+        merge_state: text(facts.map(|facts| &facts.words.merge_state)),
         checks: text(facts.map(|facts| facts.checks)),
-        review: text(facts.map(|facts| &facts.review)),
+        review: text(facts.map(|facts| &facts.words.review)),
         refreshed_at: known.facts.as_ref().map(|(_, at)| time(*at)),
         error: text(known.error.as_ref()),
         ready_until: known.ready_until().map(time),

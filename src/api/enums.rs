@@ -65,7 +65,7 @@ twins! {
     }
     coverage = engine::events::Coverage { Complete CursorAhead HistoryLost Unavailable }
     failure_kind = model::failure::FailureKind {
-        Touchset MergeConflict TestFailure JobFailed BaseRed FinishFailed Infrastructure ChangesRequested
+        Touchset MergeConflict TestFailure JobFailed BaseRed FinishFailed Infrastructure ChangesRequested CheckFailed
     }
     finish = model::plan::Finish { Pr Merge Branch }
     history = model::settings::History { Merge Squash Rebase }
@@ -73,6 +73,7 @@ twins! {
         Queued WaitingDeps Running Completed Failed ReadyToMerge Merging Merged Conflict NeedsRebase
         Stopped Canceled
     }
+    land_as = model::settings::LandAs { Local Pr }
     merge_strategy = model::settings::MergeStrategy { Squash FfOnly Merge }
     mode = model::settings::Mode { Vanilla Plan Ralph Ulw }
     placement = model::settings::Placement { Session Window }

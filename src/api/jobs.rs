@@ -26,7 +26,6 @@ use crate::{
             kill::kill,
             launch::{Launch, launch},
             merge::{Merge, merge},
-            pull_request::{open_pull_request, refresh_pull_requests},
             refresh::{fresh_job, fresh_world},
             report::report,
             sync::{SyncOptions, sync},
@@ -34,6 +33,10 @@ use crate::{
             wait::wait,
         },
         owners::panes::Force,
+        pull_request::{
+            open::{OpenOptions, open_pull_request},
+            poll::refresh_pull_requests,
+        },
         review::{inspect::inspected, show::diff},
         supervise::lead::note_shown,
     },
@@ -79,6 +82,10 @@ fn parse_launch(request: LaunchRequest) -> Result<Launch> {
         reverts: None,
         fetch: request.fetch,
         land: request.land,
+        land_as: enums::parse(request.land_as)?,
+        follow: request.follow,
+        pull_request: request.pull_request,
+        is_scratch: false,
     })
 }
 
@@ -349,12 +356,16 @@ impl JobService for Api {
         &self,
         request: Request<OpenPullRequestRequest>,
     ) -> Reply<OpenPullRequestReply> {
-        let OpenPullRequestRequest { dir, caller: who, name, title, body, draft } = request.into_inner();
+        let OpenPullRequestRequest { dir, caller: who, name, title, body, draft, follow } =
+            request.into_inner();
         self.change(caller(dir, who), Operation::ControlJob, |engine, permit| async move {
-            let job = open_pull_request(engine, &permit, &name, &title, &body, draft).await?;
+            let options = OpenOptions { title: given(title), body: given(body), draft, follow };
+            let opened = open_pull_request(engine, &permit, &name, options).await?;
+            let world = engine.store.world();
             Ok(OpenPullRequestReply {
-                job: shown(engine, &job),
-                url: convert::text(job.pull_request.as_ref().map(|known| &known.url)),
+                job: shown(engine, &opened.job),
+                url: convert::text(world.pull_request_of(&opened.job).map(|known| &known.url)),
+                warnings: opened.warnings,
             })
         })
         .await

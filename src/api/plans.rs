@@ -8,10 +8,10 @@ use tonic::Request;
 use super::{Api, Replies, Reply, convert};
 use crate::{
     api::request::{Timeout, caller, file_keys, given, request_key},
-    config::PlanSource,
+    config::{JobFile, PlanSource},
     engine::{
         Caller, Engine,
-        access::Operation,
+        access::{Operation, Permit},
         find::{find_plan, require_plan},
         job::refresh::fresh_world,
         plan::{
@@ -21,12 +21,13 @@ use crate::{
             run::{check_plan, run_plan},
             sync::sync_plan,
             update::update_plan,
+            write::{Written, collect_plan, plan_from_issues, start_planner},
         },
     },
     model::{error::Result, id::PlanId, world::World},
     proto::{
-        ApprovePlanRequest, Plan, PlanFileRequest, PlanReply, PlanRequest, WaitPlanRequest,
-        plan_service_server::PlanService,
+        ApprovePlanRequest, DraftPlanReply, DraftPlanRequest, Plan, PlanFileRequest, PlanReply, PlanRequest,
+        WaitPlanRequest, plan_service_server::PlanService,
     },
     refuse,
 };
@@ -58,6 +59,7 @@ fn parse_file(request: Request<PlanFileRequest>) -> Result<(Caller, draft::PlanR
             path: given(request.path).map(Into::into),
             auto: request.auto,
             sandbox: request.sandbox,
+            follow: request.follow,
             key,
         },
     ))
@@ -94,6 +96,39 @@ fn rests(world: &World, id: PlanId) -> bool {
 
 #[tonic::async_trait]
 impl PlanService for Api {
+    async fn draft_plan(&self, request: Request<DraftPlanRequest>) -> Reply<DraftPlanReply> {
+        let DraftPlanRequest { dir, caller: who, issues, label, goal, agent, model, auto, job } =
+            request.into_inner();
+        let caller = caller(dir, who);
+        let reply = |Written { source, warnings }| DraftPlanReply { source, warnings, job: None };
+        let is_from_issues = !issues.is_empty() || !label.is_empty();
+        match (is_from_issues, given(goal), given(job)) {
+            (false, Some(goal), None) => {
+                let file = JobFile { agent: given(agent), model: given(model), ..JobFile::default() };
+                self.change(caller, Operation::StartPlan, move |engine, permit| async move {
+                    let job = start_planner(engine, &permit, &goal, file, auto).await?;
+                    Ok(DraftPlanReply { job: super::jobs::shown(engine, &job), ..DraftPlanReply::default() })
+                })
+                .await
+            }
+            // As a wait: once the caller has gone, the job must keep its plan.
+            (is_from_issues, goal, job) => {
+                self.read(async {
+                    let permit = Permit::request(self.engine, caller, Operation::StartPlan)?;
+                    match (is_from_issues, goal, job) {
+                        (true, None, None) => {
+                            plan_from_issues(self.engine, &permit, &issues, given(label).as_deref()).await
+                        }
+                        (false, None, Some(job)) => collect_plan(self.engine, &permit, &job).await,
+                        _ => refuse!(BadRequest, "give either issues or a label, or a goal, or a job"),
+                    }
+                    .map(reply)
+                })
+                .await
+            }
+        }
+    }
+
     async fn check_plan(&self, request: Request<PlanFileRequest>) -> Reply<PlanReply> {
         let (caller, file) = parse_file(request).map_err(super::status::of)?;
         self.read(async {

@@ -86,6 +86,8 @@ impl TrainService for Api {
                 is_approval: false,
                 history: super::enums::parse(request.history)?,
                 message: given(request.message),
+                land_as: super::enums::parse(request.land_as)?,
+                follow: request.follow,
             };
             let queued = land(engine, &permit, &request.names, options).await?;
             Ok(LandReply {

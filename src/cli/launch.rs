@@ -8,22 +8,30 @@ use super::{
     session::{Session, persist},
     view,
 };
-use crate::proto::{Budget, LaunchRequest, mode, on_idle, placement, relationship};
+use crate::proto::{Budget, LaunchRequest, land_as, mode, on_idle, placement, relationship};
 
 /// Start an agent in its own worktree and tmux pane
 #[derive(Args)]
 #[command(after_help = "Examples:
   mission launch fix-login 'Fix the redirect after login'
   mission launch api --prompt-file api.md --agent codex --touch 'src/api/**'
+  mission launch --issue 12 --follow                   # from an issue to a pull request
   mission launch fmt 'cargo fmt' --agent shell --land  # a script, merged once the tests pass")]
 pub struct Launch {
     /// A name that no other job in this repository has, of up to 100 characters
-    name: String,
+    #[arg(required_unless_present_any = ["issue", "pr"])]
+    name: Option<String>,
     /// The task. Without one, an interactive agent opens idle
     prompt: Option<String>,
     /// Read the prompt from a file, or from stdin with -
     #[arg(long, value_name = "FILE", conflicts_with = "prompt", value_hint = ValueHint::FilePath)]
     prompt_file: Option<String>,
+    /// Take the task from this issue, which the job's pull request will close. NAME may be left out
+    #[arg(long, value_name = "N")]
+    issue: Option<u32>,
+    /// Start on the branch of this open pull request, and land there. NAME may be left out
+    #[arg(long, value_name = "N", conflicts_with_all = ["base", "branch"])]
+    pr: Option<u32>,
     /// claude, codex, opencode, gemini, shell, or one from your config
     #[arg(long)]
     agent: Option<String>,
@@ -84,6 +92,12 @@ pub struct Launch {
     /// Queue the job for the merge train when it completes
     #[arg(long)]
     land: bool,
+    /// Where it lands: on the local target, or in a pull request. Default: the landAs setting
+    #[arg(long, value_name = "WHERE", value_parser = choice(land_as::Enum::as_str_name))]
+    land_as: Option<i32>,
+    /// Land it as a pull request when it completes, and hand that one's feedback back to the agent
+    #[arg(long)]
+    follow: bool,
     /// Hand a failure back to the agent, up to N times
     #[arg(long, value_name = "N")]
     repair: Option<u32>,
@@ -108,7 +122,11 @@ impl Launch {
         let request = LaunchRequest {
             dir: session.dir(),
             caller: session.client.caller(),
-            name: self.name,
+            name: self.name.unwrap_or_default(),
+            issue: self.issue,
+            pull_request: self.pr,
+            land_as: self.land_as.unwrap_or_default(),
+            follow: self.follow,
             prompt,
             agent: self.agent.unwrap_or_default(),
             model: self.model.unwrap_or_default(),

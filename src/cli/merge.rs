@@ -1,5 +1,7 @@
 //! Moving a job's work without the train: `sync`, `merge`, `pr` and `prs`.
 
+use std::collections::BTreeSet;
+
 use clap::Args;
 
 use super::{
@@ -99,14 +101,14 @@ impl Merge {
     }
 }
 
-/// Push a job's branch and open a pull request, or update the open one
+/// Push a job's branch as it is, and open or update its pull request. `land --pr` tests first
 #[derive(Args)]
 #[command(after_help = "Examples:
   mission pr api --title 'Add search' --draft")]
 pub struct Pr {
     #[command(flatten)]
     name: JobName,
-    /// Default: the job's name
+    /// Default: the subject of the job's first commit
     #[arg(long, allow_hyphen_values = true)]
     title: Option<String>,
     /// Default: the job's report, then the repository's pull request template
@@ -115,6 +117,9 @@ pub struct Pr {
     /// Open it as a draft
     #[arg(long)]
     draft: bool,
+    /// Hand its failed checks, review comments and conflicts back to the agent. Asking again renews the rounds
+    #[arg(long)]
+    follow: bool,
 }
 
 impl Pr {
@@ -126,8 +131,11 @@ impl Pr {
             title: self.title.unwrap_or_default(),
             body: self.body.unwrap_or_default(),
             draft: self.draft,
+            follow: self.follow,
         };
-        session.show(&once!(session, jobs.open_pull_request(request))?, |reply| view::line(&reply.url))
+        let reply = once!(session, jobs.open_pull_request(request))?;
+        reply.warnings.iter().for_each(|warning| output::warn(warning));
+        session.show(&reply, |reply| view::line(&reply.url))
     }
 }
 
@@ -160,7 +168,12 @@ impl Prs {
                     view::job::pull_request(pr),
                 ]);
             }
-            table.or("No pull requests. `mission pr NAME` opens one.")
+            let pull_requests = reply.jobs.iter().filter_map(|job| job.pull_request.as_ref());
+            let withheld: BTreeSet<_> = pull_requests.flat_map(|pr| pr.withheld_comments.clone()).collect();
+            view::paragraphs([
+                table.or("No pull requests. `mission land NAME --pr` opens one."),
+                view::section("Comments not forwarded", &Vec::from_iter(withheld)),
+            ])
         })
     }
 }

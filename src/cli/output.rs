@@ -41,6 +41,10 @@ pub fn json(message: &impl Serialize) -> Outcome<Reader> {
     print(&serde_json::to_string(message).or_fail(Reason::Internal, "cannot write the reply as JSON")?)
 }
 
+pub fn note(message: &str) {
+    complain(style("note:").dim(), &text::plain(message));
+}
+
 pub fn warn(message: &str) {
     complain(style("warning:").yellow(), &text::plain(message));
 }

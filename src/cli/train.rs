@@ -15,7 +15,7 @@ use crate::{
     model::text,
     proto::{
         CancelLandingRequest, GetTrainsRequest, Job, LandReply, LandRequest, RadarRequest, RevertRequest,
-        TestLogRequest, WaitRequest, history, job_state,
+        TestLogRequest, WaitRequest, history, job_state, land_as,
     },
 };
 
@@ -23,6 +23,7 @@ use crate::{
 #[derive(Args)]
 #[command(mut_arg("timeout", |arg| arg.requires("wait")), after_help = "Examples:
   mission land api ui --wait
+  mission land api ui --pr --follow
   mission land hotfix --into release
   mission land api --history squash -m 'feat: add search'")]
 pub struct Land {
@@ -38,8 +39,17 @@ pub struct Land {
     /// Land one job only if its work is still this commit
     #[arg(long, value_name = "ID")]
     commit: Option<String>,
+    /// Test the jobs on top of the remote's target, and open one pull request. The local target does not move
+    #[arg(long)]
+    pr: bool,
+    /// Land on the local target, whatever the landAs setting says
+    #[arg(long, conflicts_with_all = ["pr", "follow"])]
+    local: bool,
+    /// Land as a pull request, and hand its failed checks, review comments and conflicts back to the agent
+    #[arg(long)]
+    follow: bool,
     /// Disarm the landing, or take the job out of the queue
-    #[arg(long, conflicts_with_all = ["into", "accept", "commit", "history", "message", "wait"])]
+    #[arg(long, conflicts_with_all = ["into", "accept", "commit", "history", "message", "wait", "pr", "local", "follow"])]
     cancel: bool,
     /// What lands for each job. Default: the train.history setting, or else merge
     #[arg(long, value_name = "STYLE", value_parser = choice(history::Enum::as_str_name))]
@@ -47,7 +57,7 @@ pub struct Land {
     /// The commit message, for one job. Default: that of its own commits, or else its report
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
     message: Option<String>,
-    /// Wait for the verdict, and exit 3 unless every job merged
+    /// Wait for the verdict, and exit 3 unless every job merged or is in its pull request
     #[arg(long)]
     wait: bool,
     #[command(flatten)]
@@ -74,6 +84,8 @@ impl Land {
             accept: self.accept,
             history: self.history.unwrap_or_default(),
             message: self.message.unwrap_or_default(),
+            land_as: land_as::Enum::chosen(self.pr, self.local).into(),
+            follow: self.follow,
         };
         let reply = self.timeout.bound(session.client.train().land(request)).await??.into_inner();
         follow(session, reply, self.wait, &self.timeout).await
@@ -128,13 +140,15 @@ async fn follow(session: &Session, reply: LandReply, waits: bool, timeout: &Time
     let names = reply.jobs.into_iter().map(|job| job.id).collect();
     let reply = wait(session, WaitRequest { names, ..WaitRequest::default() }, timeout).await?;
     session.show(&reply, |reply| view::job::outcomes(&reply.jobs))?;
-    Ok(Exit::Unmet.unless(reply.jobs.iter().all(|job| job.state() == job_state::Enum::Merged)))
+    Ok(Exit::Unmet
+        .unless(reply.jobs.iter().all(|job| job.state() == job_state::Enum::Merged || job.proposed)))
 }
 
 fn queued(reply: &LandReply) -> String {
     let jobs = reply.jobs.iter().map(|job| {
-        let (name, target) = (view::name(&job.name), view::line(&job.target_branch));
+        let (name, target) = (view::name(&job.name), view::line(&job.destination()));
         match job.state() {
+            _ if job.proposed => view::job::outcome(job, "completed"),
             job_state::Enum::Running => format!("{name} will be queued for {target} when it completes."),
             job_state::Enum::Completed if job.checkpoint.is_some() => view::job::outcome(job, "not queued"),
             job_state::Enum::Completed if !job.review.is_empty() => {

@@ -6,7 +6,7 @@ use super::yaml::{Count, List, Span, mapping};
 use crate::model::{
     agent::{TranscriptFormat, screen_rules::Rule, signals::Hook},
     plan::{Finish, PlanMode},
-    settings::{History, MergeStrategy, Mode, OnIdle, Placement},
+    settings::{History, LandAs, MergeStrategy, Mode, OnIdle, Placement},
     words,
 };
 
@@ -75,6 +75,22 @@ mapping! {
         by: String,
         /// How often its requests go back to the author before a person is asked. Default 2.
         rounds: u32,
+    }
+}
+
+mapping! {
+    /// What is done about a pull request once it is open.
+    pub struct PullRequestFile {
+        /// Hand failed checks, review comments and conflicts back to an agent. Default false.
+        follow: bool,
+        /// How often that is done before a person is asked. Default 3.
+        rounds: u32,
+        /// Logins whose comments are forwarded, beside those with write access. A bot's ends in [bot].
+        trust: List<String>,
+        /// Follow it, and merge it when it is ready. Default false.
+        merge: bool,
+        /// The time between two polls. Default 1m.
+        interval: Span,
     }
 }
 
@@ -185,6 +201,8 @@ mapping! {
         plan_file: String,
         placement: Placement,
         label: String,
+        /// The number of an issue that the pull request closes.
+        issue: u32,
         /// Automatic repair rounds.
         repair: u32,
         on_idle: OnIdle,
@@ -253,6 +271,9 @@ macro_rules! with_settings {
             silence_threshold: Span,
             /// A shell command run for each notification. Only the user's own config may set it.
             notify_command: String,
+            /// Where `land` takes a job: to the local target (the default), or to a pull request of its own.
+            land_as: LandAs,
+            pr: PullRequestFile,
             train: TrainFile,
             review: ReviewFile,
             radar: RadarFile,
@@ -266,7 +287,7 @@ macro_rules! with_settings {
 
         impl $name {
             pub fn settings(&self) -> ConfigFile {
-                ConfigFile { $($field: self.$field.clone(),)* merge: None }
+                ConfigFile { $($field: self.$field.clone(),)* merge_keys: None }
             }
         }
     };

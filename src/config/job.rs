@@ -53,6 +53,7 @@ impl JobDraft {
                 plan_file: file.plan_file,
                 touch_set: items(file.touch_set),
                 label: file.label.unwrap_or_default(),
+                issue: file.issue,
             },
             settings,
         };

@@ -4,6 +4,7 @@ pub(crate) mod agents;
 mod file;
 mod job;
 mod plan;
+pub mod plan_text;
 mod revise;
 pub mod template;
 mod yaml;
@@ -30,7 +31,10 @@ use crate::{
         concerns::concern::ConcernKind,
         error::{Context, Reason, Result},
         resolve::{Remedy, Resolver},
-        settings::{MergeStrategy, OnIdle, Placement, Recipe, ReviewSettings, Settings, Setup, Unattended},
+        settings::{
+            LandAs, MergeStrategy, OnIdle, Placement, PullRequestSettings, Recipe, ReviewSettings, Settings,
+            Setup, Unattended,
+        },
         touch_set::TouchSet,
     },
     refuse,
@@ -46,6 +50,7 @@ pub use revise::Revision;
 pub use crate::model::settings::REPOSITORY_FILE;
 
 const MAX_SPARES: u32 = 32;
+const SHORTEST_POLL: Duration = Duration::from_secs(1);
 
 /// The layers read so far, folded into one.
 #[derive(Clone, Default)]
@@ -108,6 +113,11 @@ impl Config {
             Some(layer.train.unwrap_or_default().merged().over(under.train.take().unwrap_or_default()));
         layer.radar =
             Some(layer.radar.unwrap_or_default().merged().over(under.radar.take().unwrap_or_default()));
+        let pr = layer.pr.unwrap_or_default().merged();
+        if pr.interval.is_some_and(|span| span.0 < SHORTEST_POLL) {
+            refuse!(BadConfig, "`pr.interval` is at least 1s");
+        }
+        layer.pr = Some(pr.over(under.pr.take().unwrap_or_default()));
         let review = layer.review.unwrap_or_default().merged();
         TouchSet::parse(&items(review.paths.clone()))
             .map_err(|error| Reason::BadConfig.because(error).about("`review.paths`"))?;
@@ -126,6 +136,23 @@ impl Config {
 
     pub fn spares(&self) -> usize {
         self.file.spares.unwrap_or(0) as usize
+    }
+
+    pub fn land_as(&self) -> LandAs {
+        self.file.land_as.unwrap_or_default()
+    }
+
+    pub fn pull_requests(&self) -> PullRequestSettings {
+        let file = self.file.pr.clone().unwrap_or_default();
+        let default = PullRequestSettings::default();
+        let merge = file.merge.unwrap_or(default.merge);
+        PullRequestSettings {
+            follow: merge || file.follow.unwrap_or(default.follow),
+            rounds: file.rounds.unwrap_or(default.rounds),
+            trust: items(file.trust),
+            merge,
+            interval: file.interval.map_or(default.interval, |span| span.0),
+        }
     }
 
     pub fn sets_commands(&self) -> bool {
@@ -182,6 +209,8 @@ impl Config {
                 back_off: file.back_off.map_or(Unattended::default().back_off, |span| span.0),
                 wakes_lead: file.wake_lead.unwrap_or(true),
             },
+            land_as: self.land_as(),
+            pr: self.pull_requests(),
             setup: setup.clone(),
             recipe: Recipe {
                 detected: file.test_command.is_none(),

@@ -37,6 +37,7 @@ impl Revision {
             keys.merge_strategy => merge_strategy,
             keys.on_idle => on_idle,
             keys.placement => placement,
+            keys.pr => pr,
             keys.radar => radar,
             keys.radar => radar_tells,
             keys.repair => repair,

@@ -123,17 +123,17 @@ macro_rules! mapping {
             $($(#[$field_meta])* pub $field: Option<$type>,)*
             #[serde(rename = "<<")]
             #[schemars(skip)]
-            pub merge: Option<$crate::config::yaml::List<$name>>,
+            pub merge_keys: Option<$crate::config::yaml::List<$name>>,
         }
 
         impl $name {
             /// Takes from `under` each key that is not set here.
             pub fn over(self, under: Self) -> Self {
-                Self { $($field: self.$field.or(under.$field),)* merge: None }
+                Self { $($field: self.$field.or(under.$field),)* merge_keys: None }
             }
 
             pub fn merged(mut self) -> Self {
-                let merges = self.merge.take().unwrap_or_default().0;
+                let merges = self.merge_keys.take().unwrap_or_default().0;
                 merges.into_iter().fold(self, |own, under| own.over(under.merged()))
             }
         }

@@ -14,6 +14,7 @@ pub mod job;
 mod notify;
 pub mod owners;
 pub mod plan;
+pub mod pull_request;
 mod reconcile;
 pub mod review;
 pub mod setup;

@@ -17,10 +17,11 @@ use super::{
 use crate::{
     engine::{
         job::{
-            kill::halt_step, pin::pin_step, pull_request::follow_pull_request, recover::recover_step,
-            remove::remove_step, repair::repair_step, start::start_step,
+            kill::halt_step, pin::pin_step, recover::recover_step, remove::remove_step, repair::repair_step,
+            start::start_step,
         },
         plan::{cancel::shelve_step, finish::finish_step, run::prepare_step},
+        pull_request::{conclude::conclude_step, poll::poll_step, push::push_step},
         supervise::{
             budget::{interrupt_step, time_budget_step},
             handover::handover_step,
@@ -156,7 +157,9 @@ async fn perform(engine: &'static Engine, step: &Step) -> Result<()> {
         Step::Prepare(id) => prepare_step(engine, *id).boxed(),
         Step::Finish(id) => finish_step(engine, *id).boxed(),
         Step::Shelve(id) => shelve_step(engine, *id).boxed(),
-        Step::FollowPullRequest(owner) => follow_pull_request(engine, *owner).boxed(),
+        Step::Push(id) => push_step(engine, *id).boxed(),
+        Step::PollPullRequests(git_dir) => poll_step(engine, git_dir).boxed(),
+        Step::Conclude(id) => conclude_step(engine, *id).boxed(),
         Step::Radar(git_dir) => engine.radar.follow_repository(git_dir).boxed(),
     }
     .await

@@ -40,6 +40,11 @@ impl Merger {
         is_plain: bool,
         taken: Option<&CommitId>,
     ) -> Result<Result<Landed, Conflict>> {
+        if wording.fast_forwards && self.git.is_ancestor(&onto.commit, &work.head).await? {
+            let top = Point { commit: work.head.clone(), tree: self.git.tree_of(&work.head).await? };
+            return Ok(Ok(Landed { top, resolved: Vec::new() }));
+        }
+        let is_plain = is_plain || wording.fast_forwards;
         let outcome = match is_plain {
             true => self.merge(&onto.commit, &work.head, taken).await?,
             false => self.three_way(&self.base_of(work).await?, &onto.commit, &work.head).await?,

@@ -21,6 +21,7 @@ pub mod objects;
 pub mod patch;
 pub mod provide;
 mod refs;
+pub mod remote;
 mod resolve;
 mod slot;
 mod snapshot;

@@ -1,6 +1,6 @@
-//! Branches, other refs, and the remote.
+//! Branches and other refs.
 
-use std::{collections::HashMap, time::Duration};
+use std::collections::HashMap;
 
 use super::Git;
 use crate::{
@@ -11,8 +11,6 @@ use crate::{
     },
     refuse,
 };
-
-const NETWORK: Duration = Duration::from_mins(10);
 
 /// The first entry in the reflog of each ref that we make.
 const CREATED: &str = "mission: created";
@@ -151,36 +149,13 @@ impl Git {
             .map(|name| Branch(name.to_owned())))
     }
 
-    pub async fn has_origin(&self) -> Result<bool> {
-        Ok(self.git(["config", "--get", "remote.origin.url"]).answer().await?.is_some())
-    }
-
-    pub async fn require_origin(&self) -> Result<()> {
-        if !self.has_origin().await? {
-            let error = Reason::GitFailed.because("this repository has no remote named origin");
-            return Err(error.hint("add one with `git remote add origin URL`"));
+    /// Moves a branch that is checked out nowhere, or makes it. It must still be at `from`.
+    pub async fn reset_branch(&self, branch: &Branch, from: Option<&CommitId>, to: &CommitId) -> Result<()> {
+        match from {
+            Some(from) => {
+                self.git(["update-ref", "-m", "mission: reset", &branch.full(), to, from]).run().await
+            }
+            None => self.create_ref(&branch.full(), to).await,
         }
-        Ok(())
-    }
-
-    pub async fn fetch(&self) -> Result<()> {
-        self.require_origin().await?;
-        self.git(["fetch", "-q", "--no-write-fetch-head", "origin"]).limit(NETWORK).run().await
-    }
-
-    /// Where origin had the branch at the last fetch or push.
-    pub async fn on_origin(&self, branch: &Branch) -> Result<Option<CommitId>> {
-        self.resolve(&format!("refs/remotes/origin/{branch}")).await
-    }
-
-    /// Pushes exactly `commit`. It replaces nothing on origin but `replacing`.
-    pub async fn push(&self, branch: &Branch, commit: &CommitId, replacing: Option<&CommitId>) -> Result<()> {
-        let lease = replacing.map(|old| format!("--force-with-lease={}:{old}", branch.full()));
-        let refspec = format!("{commit}:{}", branch.full());
-        self.git(["push", "-q"].into_iter().chain(lease.as_deref()).chain(["origin", &refspec]))
-            .interrupted_by(self.interrupt.clone())
-            .limit(NETWORK)
-            .run()
-            .await
     }
 }

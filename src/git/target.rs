@@ -143,6 +143,9 @@ impl Git {
         if head != *step.from || on_branch.as_ref() != Some(step.branch) {
             return Ok(Moved::Raced);
         }
+        if self.stage_equal_edits(&changes).await? {
+            return Ok(Moved::Raced);
+        }
         let edited = self.edits_in_the_way(&changes).await?;
         let why = match &edited[..] {
             [] => error.message,
@@ -198,6 +201,27 @@ impl Git {
             "--",
         ]);
         Ok(fields(&list.args(occupied).bytes().await?).map(lossy).collect())
+    }
+
+    /// git refuses to overwrite an unstaged file even with the very same content, which is what a move that
+    /// was cut short can leave. Once staged, it is in the way no more. Returns whether there was one.
+    async fn stage_equal_edits(&self, changes: &[Change]) -> Result<bool> {
+        let listed = self.git(["status", "--porcelain", "-z", "-uall", "--no-renames"]).bytes().await?;
+        let unstaged =
+            fields(&listed).filter_map(|entry| entry.strip_prefix(b"?? ").or(entry.strip_prefix(b" M ")));
+        let unstaged: BTreeSet<_> = unstaged.map(lossy).collect();
+        let mut equal = Vec::new();
+        for change in changes.iter().filter(|change| unstaged.contains(&change.path)) {
+            let hashed = self.git(["hash-object", "--", &change.path]).output().await?;
+            if change.blobs[1].as_ref().is_some_and(|new| new.as_bytes() == hashed.stdout.trim_ascii()) {
+                equal.push(&change.path);
+            }
+        }
+        if equal.is_empty() {
+            return Ok(false);
+        }
+        // If someone holds the index, the files are reported as being in the way.
+        Ok(self.git(["update-index", "--add", "--"]).args(equal).run().await.is_ok())
     }
 
     /// The paths that both the changes and the person's uncommitted work touch.

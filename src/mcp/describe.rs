@@ -144,6 +144,7 @@ pub fn pull_request(job: &Job, facts: &PullRequest) -> String {
     let facts = Lines::new(format!("[{}] {}", job.stage().as_str_name(), facts.url))
         .field("state", &facts.state)
         .line(if facts.draft { "draft" } else { "" })
+        .field("waits for a person, as it", &facts.waits)
         .field("checks", &facts.checks)
         .field("review", &facts.review)
         .field("mergeable", &facts.mergeable)

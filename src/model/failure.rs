@@ -11,7 +11,7 @@ use super::{
 use crate::model::text;
 
 words! {
-    pub enum FailureKind { Touchset, MergeConflict, TestFailure, JobFailed, BaseRed, FinishFailed, Infrastructure, ChangesRequested }
+    pub enum FailureKind { Touchset, MergeConflict, TestFailure, JobFailed, BaseRed, FinishFailed, Infrastructure, ChangesRequested, CheckFailed }
 }
 
 impl FailureKind {

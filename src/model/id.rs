@@ -97,6 +97,27 @@ impl Branch {
     }
 }
 
+/// A branch in another repository.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RemoteBranch {
+    /// A remote's name, or a URL.
+    pub remote: String,
+    pub branch: Branch,
+}
+
+impl RemoteBranch {
+    /// The ref that tells where it was at the last fetch.
+    pub fn tracking_ref(&self) -> String {
+        format!("refs/remotes/{self}")
+    }
+}
+
+impl fmt::Display for RemoteBranch {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}/{}", self.remote, self.branch)
+    }
+}
+
 /// One process of one job. As text it marks the pane, and names the folder that the runner uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct RunId {

@@ -10,6 +10,7 @@ pub mod env;
 pub mod error;
 pub mod failure;
 pub mod id;
+pub mod issue;
 pub mod name;
 pub mod notice;
 pub mod pull_request;

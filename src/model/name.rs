@@ -54,6 +54,26 @@ pub fn slug(name: &str) -> String {
     }
 }
 
+/// A name from the first words of a title or a prompt, in lower case.
+pub fn slug_of_words(text: &str) -> Name {
+    const LONG_ENOUGH: usize = 24;
+    const FILLERS: [&str; 5] = ["a", "an", "the", "please", "and"];
+    let text = text.lines().find(|line| !line.trim().is_empty()).unwrap_or_default().to_lowercase();
+    let text = text.replace(['\'', '’'], "");
+    let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    let mut name = String::new();
+    for word in words.filter(|word| !FILLERS.contains(word)) {
+        if name.is_empty() {
+            name.extend(word.chars().take(LONG_ENOUGH));
+        } else if name.chars().count() + word.chars().count() < LONG_ENOUGH {
+            name = format!("{name}-{word}");
+        } else {
+            break;
+        }
+    }
+    Name(if name.is_empty() { "job".to_owned() } else { name })
+}
+
 /// `stem`, `stem-2`, `stem-3` and so on.
 pub fn numbered(stem: &str, attempt: u32) -> String {
     if attempt <= 1 { stem.to_owned() } else { format!("{stem}-{attempt}") }
@@ -93,6 +113,16 @@ mod tests {
         assert_eq!(slug("tmc-alpha_2"), "tmc-alpha_2");
         assert_eq!(slug("my app.v2"), "my-app-v2");
         assert_eq!(slug("日本"), "job");
+    }
+
+    #[test]
+    fn a_name_is_made_of_the_first_words_that_say_something() {
+        let names = ["\nPlease fix the user's login, and all else too\nMore", "日本語 を直す", "?!"]
+            .map(slug_of_words);
+        assert_eq!(
+            names.each_ref().map(|name| &**name),
+            ["fix-users-login-all-else", "日本語-を直す", "job"]
+        );
     }
 
     proptest! {

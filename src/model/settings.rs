@@ -194,6 +194,40 @@ pub struct Settings {
     pub review: ReviewSettings,
     #[serde(default)]
     pub unattended: Unattended,
+    #[serde(default)]
+    pub land_as: LandAs,
+    #[serde(default)]
+    pub pr: PullRequestSettings,
+}
+
+words! {
+    /// Where the train takes a job's work.
+    #[derive(Default)]
+    pub enum LandAs {
+        /// To the target branch here.
+        #[default]
+        Local,
+        /// To a pull request for the remote's target.
+        Pr,
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PullRequestSettings {
+    pub follow: bool,
+    /// How often feedback goes back to an agent without a person.
+    pub rounds: u32,
+    /// The logins whose comments are forwarded, beside those with write access.
+    pub trust: Vec<String>,
+    pub merge: bool,
+    /// The time between two polls.
+    pub interval: Duration,
+}
+
+impl Default for PullRequestSettings {
+    fn default() -> Self {
+        Self { follow: false, rounds: 3, trust: Vec::new(), merge: false, interval: Duration::from_mins(1) }
+    }
 }
 
 /// What keeps work going, and within bounds, while nobody watches.

@@ -160,6 +160,7 @@ fn the_rarer_values_keep_their_stored_form() {
     let failure = json!({"kind": "touchset", "message": "", "files": [], "collides_with": [], "log_tail": "", "is_about_message": false});
     let facts = json!({
         "state": "OPEN", "head": "", "draft": false, "mergeable": "", "merge_state": "", "checks": "none", "review": "",
+        "status": "open", "mergeability": "not_yet", "approval": "given_or_not_needed", "base": "", "merged_as": "",
     });
     keeps::<Exit>(json!([
         {"Code": 1}, {"Signal": 9}, {"SetupFailed": {"command": "", "code": 1}}, {"CannotStart": ""}, "Vanished",
@@ -168,20 +169,32 @@ fn the_rarer_values_keep_their_stored_form() {
     keeps::<Opening>(json!(["Task", {"Feedback": ""}, {"Resume": ""}]));
     let landing = json!({
         "target": "", "taken": "", "landed": "", "arrivals": [{"from": "", "to": "", "resolved": [""]}],
-        "onward": "", "reverted_by": "",
+        "onward": "", "reverted_by": "", "pull_request": "",
     });
     keeps::<Pending>(json!(["Sync", {"Merge": landing}]));
     keeps::<crate::model::train::ticket::Wording>(
-        json!([{"history": "rebase", "message": "", "rewordings": [["", ""]]}]),
+        json!([{"history": "rebase", "message": "", "rewordings": [["", ""]], "fast_forwards": false}]),
     );
     keeps::<crate::model::resolve::Resolver>(
         json!([{"paths": [""], "remedy": "KeepBoth"}, {"paths": [], "remedy": {"Run": ""}}]),
     );
-    keeps::<Repair>(json!([{"failure": failure, "note": ""}]));
+    keeps::<Repair>(json!([{"failure": failure, "note": "", "round": {"merges_base": true}}]));
     keeps::<QueuedMessage>(json!([{"text": "", "automatic": true}]));
     keeps::<Removal>(json!([{"delete_branch_at": ""}]));
     keeps::<Dialog>(json!([{"kind": "trust", "text": "", "since": 1, "from_hook": true, "on_screen": true}]));
-    keeps::<PullRequest>(json!([{"url": "", "facts": [facts, 1], "error": "", "asked": 1}]));
+    let following = json!({
+        "settings": {"follow": true, "rounds": 3, "trust": [""], "merge": false, "interval": {"secs": 60, "nanos": 0}},
+        "rounds": 1, "comments_read_at": "", "ready_head": "", "wait": "",
+        "handled": [{"Check": ["", ""]}, {"Conflict": ""}, {"Forwarded": ""}, {"Withheld": ""}, {"Merge": ""}],
+        "withheld": [{"id": "", "author": "", "has_write_access": false, "place": "", "text": "", "url": ""}],
+    });
+    keeps::<PullRequest>(
+        json!([{"url": "", "facts": [facts, 1], "error": "", "asked": 1, "following": following}]),
+    );
+    let remote = json!({"remote": "", "branch": ""});
+    keeps::<crate::model::job::Proposal>(json!([
+        {"branch": "", "base": remote, "head": remote, "builds_on_head": true, "tested": {"work": "", "head": ""}},
+    ]));
     keeps::<PrePr>(json!(["NotReached", "Waiting", "Cleared"]));
     keeps::<Integration>(json!(["Intended", "Made", "Gone"]));
     keeps::<Owner>(json!([{"Job": "000000000001"}, {"Plan": "00000001"}]));

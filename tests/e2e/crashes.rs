@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::{
     sandbox::{Fields, NO_BAD_FILE, Running, Sandbox, eventually, eventually_shows, project},
     supervision::scripted,
-    workflow::github::{GitHub, URL},
+    workflow::github::{GitHub, URL, check_run, reply, rollup},
 };
 
 /// Declares a test for each scenario at each of its points.
@@ -36,6 +36,9 @@ matrix! {
     a_merge_happens_once: pin_committed merge_recorded merge_moved;
     a_sync_keeps_the_work: sync_recorded pin_committed sync_applied;
     one_pull_request_is_opened: pr_pushing pr_pushed pr_created;
+    a_tested_pull_request_is_opened_once: train_moved proposal_pushing proposal_pushed proposal_created;
+    a_failed_check_gets_one_round: round_recorded repair_prepared;
+    a_ready_pull_request_merges: pr_merged;
     a_queued_message_is_heard_once: message_pasted message_recorded message_submitted;
     a_hook_counts_once: hook_received hook_recorded;
     a_kill_is_seen_through: kill_recorded exit_seen;
@@ -181,6 +184,56 @@ fn one_pull_request_is_opened(sb: &Crash) {
     sb.during(["pr", "api"]);
     assert_eq!(sb.json(["pr", "api"])["url"], URL);
     assert_eq!((github.creations().len(), github.tip("mc/api")), (1, sb.git(["rev-parse", "mc/api"])));
+}
+
+fn a_tested_pull_request_is_opened_once(sb: &Crash) {
+    sb.referee("true", "");
+    let github = GitHub::new(sb);
+    sb.adds_file("api");
+    sb.during(["land", "api", "--pr"]);
+    sb.await_job("api", "proposed", true);
+    assert_eq!(github.creations().len(), 1);
+    assert!(sb.files(&github.tip("mc/api")).contains("api"));
+}
+
+fn followed<'a>(sb: &'a Crash, settings: &str) -> GitHub<'a> {
+    sb.referee("true", settings);
+    let github = GitHub::new(sb);
+    github.before("graphql", r#"if grep -q MissionComments; then cat "$HOME/no-comments"; exit; fi"#);
+    let none = json!({"pageInfo": {"hasNextPage": false}, "nodes": []});
+    let lists = json!({"reviewThreads": none, "latestOpinionatedReviews": none});
+    sb.write(
+        sb.home.join("no-comments"),
+        json!({"data": {"repository": {"pullRequest": lists}}}).to_string(),
+    );
+    github.set_facts(json!({"isDraft": true}));
+    sb.mission(["launch", "api", "echo line >> api", "--follow"]).ok();
+    sb.await_job("api", "proposed", true);
+    sb.arm();
+    github
+}
+
+fn a_failed_check_gets_one_round(sb: &Crash) {
+    let github = followed(sb, "pr: {interval: 1s}");
+    let red = github.tip("mc/api");
+    github.set_facts(json!({"headRefOid": red, "statusCheckRollup": rollup(json!([check_run("FAILURE")]))}));
+    sb.strikes();
+    eventually("the fix is pushed", || github.tip("mc/api") != red);
+    assert_eq!(sb.await_job("api", "proposed", true)["pullRequest"]["rounds"], 1);
+    assert_eq!(sb.git(["show", &format!("{}:api", github.tip("mc/api"))]), "line\nline");
+}
+
+fn a_ready_pull_request_merges(sb: &Crash) {
+    let github = followed(sb, "pr: {interval: 1s, merge: true}");
+    let head = github.tip("mc/api");
+    github.before(
+        "merge",
+        &format!("echo '{}' > reply; exit", reply(json!({"state": "MERGED", "headRefOid": head}))),
+    );
+    github.set_facts(json!({"headRefOid": head}));
+    sb.strikes();
+    sb.await_state("api", "merged");
+    assert_eq!(github.calls().iter().filter(|call| call[1] == "merge").count(), 1);
 }
 
 fn a_queued_message_is_heard_once(sb: &Crash) {

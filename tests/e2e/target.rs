@@ -122,6 +122,16 @@ fn an_edit_or_an_ignored_file_in_the_way_is_named_and_kept() {
 }
 
 #[test]
+fn a_file_that_already_has_its_new_content_is_not_in_the_way() {
+    let sb = Sandbox::new();
+    sb.referee("true", "");
+    sb.completed("api", WORK);
+    sb.sh(WORK);
+    sb.mission(["land", "api", "--wait"]).ok();
+    assert_eq!(sb.git(["status", "--porcelain"]), "");
+}
+
+#[test]
 fn kill_does_not_wait_for_a_hook_that_holds_up_the_move() {
     let sb = Sandbox::new();
     sb.referee("true", "");

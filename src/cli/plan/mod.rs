@@ -1,5 +1,6 @@
 //! `mission plan`.
 
+mod draft;
 mod follow;
 
 use clap::{ArgGroup, Args, Subcommand, ValueHint};
@@ -28,6 +29,9 @@ pub enum Plan {
     Run {
         #[command(flatten)]
         file: PlanFile,
+        /// Follow its pull request: a new job takes each round of failed checks, review comments and conflicts
+        #[arg(long)]
+        follow: bool,
         /// Show progress until the plan ends or needs a person, and exit 3 unless it completed
         #[arg(long)]
         wait: bool,
@@ -37,6 +41,7 @@ pub enum Plan {
         #[arg(long, value_name = "ID")]
         request_id: Option<String>,
     },
+    Draft(draft::Draft),
     /// Validate a plan, draw its graph and say what would happen. Creates nothing
     #[command(after_help = "Examples:\n  mission plan check plan.yaml")]
     Check(PlanFile),
@@ -86,6 +91,7 @@ impl PlanFile {
             path: if self.file == STDIN { String::new() } else { session.absolute(&self.file) },
             auto: self.auto,
             sandbox: self.sandbox,
+            follow: false,
             request_id: String::new(),
         })
     }
@@ -172,9 +178,10 @@ impl Approve {
 impl Plan {
     pub async fn run(self, session: &Session) -> Outcome {
         let changed = match self {
-            Self::Run { file, wait, timeout, request_id } => {
+            Self::Draft(draft) => return draft.run(session).await,
+            Self::Run { file, follow, wait, timeout, request_id } => {
                 let request_id = request_id.unwrap_or_else(crate::client::request_id);
-                let request = PlanFileRequest { request_id, ..file.request(session).await? };
+                let request = PlanFileRequest { request_id, follow, ..file.request(session).await? };
                 let reply = persist!(session, plans.run_plan(request.clone()))?;
                 return if wait {
                     follow_new(session, reply, &timeout).await

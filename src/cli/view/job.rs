@@ -58,6 +58,9 @@ pub fn note(job: &Job) -> String {
             joined(["no changes".to_owned(), line(said)], "; ")
         }
         _ if job.state() == job_state::Enum::Completed && !job.review.is_empty() => line(&job.review),
+        _ if let Some(pr) = job.pull_request.as_ref().filter(|_| job.proposed) => {
+            line(&format!("in {}", pr.url))
+        }
         _ if !job.reverted_by.is_empty() => line(&format!("reverted by {}", job.reverted_by)),
         _ if !job.repair_waits_for.is_empty() => {
             line(&format!("its repair waits for that of {}", job.repair_waits_for))
@@ -216,6 +219,7 @@ pub fn detail(job: &Job) -> String {
             !is_under_review,
             section("Concerns", &job.concerns.iter().map(Concern::describe).collect::<Vec<_>>()),
         ),
+        job.pull_request.iter().map(|pr| section("Comments not forwarded", &pr.withheld_comments)).collect(),
         section("Warnings", &job.warnings),
         section("Radar", &job.radar),
         job.checkpoint.iter().map(decision::checkpoint).collect(),
@@ -243,6 +247,12 @@ pub fn pull_request(pr: &PullRequest) -> String {
         labelled("checks ", &pr.checks),
         pr.review.to_lowercase(),
         pr.mergeable.to_lowercase().replace("unknown", "mergeability unknown"),
+        if pr.followed {
+            format!("followed, round {} of {}", pr.rounds, pr.max_rounds)
+        } else {
+            String::new()
+        },
+        labelled("it ", &pr.waits),
         labelled("refresh failed: ", &pr.error),
     ];
     line(&joined(facts, ", "))

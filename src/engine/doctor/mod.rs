@@ -139,7 +139,7 @@ pub async fn doctor(engine: &Engine, caller: &Caller) -> Result<Vec<Check>> {
     if let Ok(config) = config {
         checks.extend(check_settings(engine, caller, &config, &repo, &git).await?);
     }
-    if git.has_origin().await? {
+    if git.remotes().await?.names().next().is_some() {
         let gh = Forge { dir: &repo.checkout, env: &env }.require().map(|()| "installed".to_owned());
         checks.push(Check::of("gh", gh, Warning, ""));
     }

@@ -14,6 +14,7 @@ use crate::{
         job::{Job, Spec},
         repo::{Repo, Terminal},
         settings::Mode,
+        text,
     },
     process, refuse,
     toolchain::Project,
@@ -60,6 +61,9 @@ impl JobFactory {
     pub fn job(&mut self, draft: &JobDraft, auto: bool) -> Result<Job> {
         let agent = self.agent(draft.agent.as_deref())?;
         check(draft, &agent)?;
+        if draft.options.issue.is_some() && draft.prompt.contains(text::QUOTED_BY_OTHERS) {
+            agent.require_reader()?;
+        }
         let reviewer = draft.settings.review.by.as_deref().map(|name| self.agent(Some(name)));
         let reviewer = reviewer.transpose().map_err(|error| error.about("`review.by`"))?;
         let configured = self.config.default_agent().is_none_or(|name| name == agent.name);

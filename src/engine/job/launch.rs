@@ -16,14 +16,19 @@ use crate::{
             locks::JobLock,
             workspaces::{WorkspaceRequest, empty_place},
         },
+        pull_request::{
+            intake::{StartingPoint, take_in},
+            propose::free_branch,
+        },
     },
+    forge::Described,
     git::{Git, provide},
     model::{
         concerns::concern::ConcernKind,
         error::{Reason, Result},
         id::{Branch, CommitId, JobId, Owner, RequestKey},
-        job::{Job, Lineage, Relationship, Removal},
-        settings::{History, OnIdle, Setup, Unattended},
+        job::{Job, Lineage, Proposal, Relationship, Removal},
+        settings::{History, LandAs, OnIdle, Setup, Unattended},
         world::{World, step::Step},
     },
     ports,
@@ -32,7 +37,7 @@ use crate::{
     store::Write,
 };
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Launch {
     /// All that a plan's job can be given too.
     pub job: JobFile,
@@ -44,13 +49,24 @@ pub struct Launch {
     pub auto: bool,
     pub fetch: bool,
     pub land: bool,
+    pub land_as: Option<LandAs>,
+    /// Land it as a pull request, and follow that.
+    pub follow: bool,
+    /// The number of the pull request that it starts on.
+    pub pull_request: Option<u32>,
+    /// Its files are read and thrown away, so no reviewer is called for them.
+    pub is_scratch: bool,
     /// The job whose work it takes out again.
     pub reverts: Option<JobId>,
     pub relationship: Relationship,
     pub request: RequestKey,
 }
 
-pub async fn launch(engine: &Engine, permit: &Permit, launch: Launch) -> Result<Arc<Job>> {
+pub async fn launch(engine: &Engine, permit: &Permit, mut launch: Launch) -> Result<Arc<Job>> {
+    if launch.follow && launch.land_as == Some(LandAs::Local) {
+        refuse!(BadRequest, "only a pull request can be followed");
+    }
+    launch.land |= launch.follow;
     if launch.land {
         permit.allows(Operation::Land)?;
     }
@@ -59,9 +75,18 @@ pub async fn launch(engine: &Engine, permit: &Permit, launch: Launch) -> Result<
     }
     let mut factory = JobFactory::new(engine, permit).await?;
     let env = factory.env.clone();
+    let start_on = take_in(engine, &mut factory, &mut launch).await?;
     let asked = launch.clone();
     let (mut job, prompt) = blocking(move || make_job(&mut factory, asked)).await?;
-    let workspace = workspace_request(engine, &Git::new(&permit.dir, &env), &job, &launch).await?;
+    let mut workspace = workspace_request(engine, &Git::new(&permit.dir, &env), &job, &launch).await?;
+    if let Some(point) = &start_on {
+        workspace.target = Some(point.pull_request.base.branch.clone());
+    }
+    if launch.land && workspace.target.is_none() {
+        let error =
+            Reason::NoTarget.because("the job does not start from a branch, so it has nowhere to land");
+        return Err(error.hint("pass --base BRANCH"));
+    }
 
     let id = job.id;
     let name = job.name.clone();
@@ -73,6 +98,13 @@ pub async fn launch(engine: &Engine, permit: &Permit, launch: Launch) -> Result<
         let now = tx.now;
         job.workspace = Some(workspace.choose(tx, &job)?);
         tx.add_jobs(vec![job])?;
+        if let Some(StartingPoint { pull_request: Described { url, base, head, .. }, .. }) = start_on {
+            let branch =
+                free_branch(tx, tx.job(id)?, &workspace.existing.keys().cloned().collect::<Vec<_>>());
+            tx.job_mut(id)?.proposal =
+                Some(Proposal { branch, base, head, builds_on_head: true, tested: None });
+            tx.join_pull_request(id, &url, now)?;
+        }
         tx.job(id)?.require_room(tx.running_jobs())?;
         tx.job_mut(id)?.start(now)?;
         tx.assign_port(id, ports::is_held)?;
@@ -114,6 +146,13 @@ async fn workspace_request(
     job: &Job,
     launch: &Launch,
 ) -> Result<WorkspaceRequest> {
+    let is_named_by_person = launch.pull_request.is_none();
+    for name in launch.base.iter().chain(&launch.branch).filter(|_| is_named_by_person) {
+        if launch.fetch && git.resolve(name).await?.is_none() {
+            git.fetch_origin().await?;
+        }
+        git.track_if_remote(name).await?;
+    }
     let heads = git.heads().await?;
     let (base, target) = match heads.current {
         Some((commit, branch)) if launch.base.is_none() && !launch.fetch => (commit, Some(branch)),
@@ -138,17 +177,12 @@ async fn workspace_request(
     if let Some(path) = launch.path.clone() {
         request.path = Some(blocking(move || empty_place(&path)).await?);
     }
-    if launch.land && request.target.is_none() {
-        let error =
-            Reason::NoTarget.because("the job does not start from a branch, so it has nowhere to land");
-        return Err(error.hint("pass --base BRANCH"));
-    }
     Ok(request)
 }
 
 async fn base(git: &Git, launch: &Launch) -> Result<(CommitId, Option<Branch>)> {
     if launch.fetch {
-        git.fetch().await?;
+        git.fetch_origin().await?;
     }
     let (commit, target) = git.base(launch.base.as_deref().unwrap_or("HEAD")).await?;
     if launch.fetch
@@ -182,6 +216,12 @@ fn make_job(factory: &mut JobFactory, launch: Launch) -> Result<(Job, String)> {
     settings.setup.commands.extend(launch.setup.commands);
     if launch.land {
         settings.recipe.require_command()?;
+    }
+    settings.land_as = if launch.follow { LandAs::Pr } else { launch.land_as.unwrap_or(settings.land_as) };
+    settings.pr.follow |= launch.follow;
+    if launch.is_scratch {
+        settings.review.by = None;
+        settings.radar = false;
     }
     if launch.reverts.is_some() {
         // A revert is one commit in every style, and a script can repair nothing.

@@ -135,6 +135,7 @@ async fn land_untested(
             arrivals: vec![arrival],
             onward: None,
             reverted_by: None,
+            pull_request: None,
         };
         match move_on_record(engine, git, job, &tip.commit, &landing).await? {
             Moved::Done { hook_due_in } => return Ok((landing, hook_due_in)),

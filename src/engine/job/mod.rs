@@ -8,7 +8,6 @@ pub mod launch;
 pub(super) mod lock;
 pub mod merge;
 pub(super) mod pin;
-pub mod pull_request;
 pub(super) mod recover;
 pub mod refresh;
 pub(super) mod remove;

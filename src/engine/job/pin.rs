@@ -1,17 +1,23 @@
 //! Fixes the one commit of a finished job that is tested and merged, and queues it.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use tokio::time::timeout;
 
 use crate::{
-    engine::{Engine, job::lock::lock_for, owners::workspaces::WorkError},
+    engine::{
+        Engine,
+        job::lock::lock_for,
+        owners::workspaces::WorkError,
+        pull_request::propose::{propose, update_branch},
+    },
     model::{
         agent::signals::Look,
         error::Result,
         id::JobId,
         job::{Job, state::JobState},
         rules::admission::Consent,
+        settings::LandAs,
         world::{World, step::Step},
     },
 };
@@ -24,8 +30,10 @@ pub async fn pin_step(engine: &Engine, id: JobId) -> Result<()> {
     await_turn(engine, id).await;
     let Some((lock, job)) = lock_for(engine, &Step::Pin(id), id).await else { return Ok(()) };
     let job = engine.workspaces.follow(job).await?;
-    let work = match job.target_or(None) {
-        Ok(target) => engine.workspaces.check_work(&lock, &job, &target, None).await,
+    let prepared = prepare_queue(engine, &job).await;
+    let job = engine.store.job(id).ok().filter(|now| now.attempt == job.attempt).unwrap_or(job);
+    let work = match prepared.and_then(|()| job.queue_branch()) {
+        Ok(branch) => engine.workspaces.check_work(&lock, &job, &branch, None).await,
         Err(error) => Err(WorkError::Fault(error)),
     };
     let work = work.map_err(WorkError::into_failure);
@@ -35,6 +43,17 @@ pub async fn pin_step(engine: &Engine, id: JobId) -> Result<()> {
         if is_wanted { world.admit(&job, work, Consent::NOTHING, now) } else { Ok(()) }
     };
     engine.store.apply(admit).await
+}
+
+/// Work for a pull request goes on top of what the remote has now.
+async fn prepare_queue(engine: &Engine, job: &Arc<Job>) -> Result<()> {
+    let is_planned = engine.store.world().live_plan_of(job).is_some();
+    if job.proposal.is_none() && (is_planned || job.settings().land_as == LandAs::Local) {
+        return Ok(());
+    }
+    let git = engine.workspaces.git_for(job).await?;
+    propose(engine, &git, std::slice::from_ref(job), &job.target_or(None)?).await?;
+    update_branch(engine, &git, job.id).await
 }
 
 /// Waits for the agent's turn to end, so that its files are at rest.

@@ -90,6 +90,7 @@ async fn merge_status(
     // A live plan's branch is ours, and taking the job again would need no person's say.
     let is_planned = engine.store.world().live_plan_of(job).is_some();
     if !is_planned
+        && landing.pull_request.is_none()
         && let Some(target) = target
         && !engine.repositories.reaches(&job.repo, target, &landing.landed).await?
     {

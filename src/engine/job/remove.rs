@@ -6,6 +6,7 @@ use crate::{
         housekeeping::expire_trash,
         job::lock::lock_for,
         owners::{interrupts::HooksOf, locks::JobLock, panes::Force, workspaces::SpareOrder},
+        pull_request::propose::delete_branch,
     },
     git::{
         Git,
@@ -16,6 +17,7 @@ use crate::{
         id::JobId,
         job::Removal,
         plan::{Integration, Plan, PlanState},
+        pull_request::Status,
         repo::Repo,
         world::step::Step,
     },
@@ -48,6 +50,9 @@ pub(super) async fn remove(engine: &Engine, lock: &JobLock) -> Result<()> {
         {
             engine.workspaces.delete_branch(&git, &job.repo, &workspace.branch, at).await?;
         }
+    }
+    if let Some(proposal) = &job.proposal {
+        delete_branch(engine, &job.repo, id, &proposal.branch).await?;
     }
     engine.home.failpoint("cleanup.removed");
     engine.panes.forget_runs_before(id, job.run.as_ref().map_or(1, |run| run.number + 1)).await?;
@@ -105,10 +110,10 @@ async fn can_forget(engine: &Engine, plan: &Plan, delete_branch: bool) -> Result
         return Ok(false);
     }
     let facts = plan.pull_request.as_ref().and_then(|known| known.facts.as_ref());
-    let merged = match plan.base_branch.as_ref().and_then(|base| tips.get(base)) {
-        _ if facts.is_some_and(|(facts, _)| facts.state == "MERGED" && facts.head == **tip) => true,
-        Some(base) => git.is_ancestor(tip, base).await?,
-        None => false,
-    };
+    let merged_head = facts.filter(|(facts, _)| facts.status == Status::Merged).map(|(facts, _)| &facts.head);
+    let mut merged = false;
+    for holder in merged_head.into_iter().chain(plan.base_branch.as_ref().and_then(|base| tips.get(base))) {
+        merged |= git.resolve(holder).await?.is_some() && git.is_ancestor(tip, holder).await?;
+    }
     Ok(merged && engine.workspaces.delete_branch(&git, &plan.repo, &plan.branch, tip).await?)
 }

@@ -13,13 +13,15 @@ use crate::{
             sync::{move_onto, record_base},
         },
         owners::panes::Force,
+        pull_request::round::catch_up,
     },
+    git::Git,
     model::{
         commit_message::merge_subject,
         env::Env,
         error::Result,
         failure::FailureKind,
-        id::{JobId, Owner},
+        id::{Branch, CommitId, JobId, Owner},
         job::{Job, Repair},
         text,
         view::prompt,
@@ -48,7 +50,7 @@ pub(in crate::engine) async fn order_repair(
             engine.environments.adopt(tx, Owner::Job(id), env);
         }
         let now = tx.now;
-        tx.same_job(&job)?.begin_repair(Repair { failure, note }, now)
+        tx.same_job(&job)?.begin_repair(Repair::of(failure, note), now)
     });
     record.await
 }
@@ -62,19 +64,20 @@ pub(in crate::engine) async fn repair_step(engine: &Engine, id: JobId) -> Result
     if !listens {
         engine.panes.stop_agent(&lock, Force::Gently).await?;
     }
-    let (prepared, conflicts) = match repair.failure.kind {
-        FailureKind::MergeConflict | FailureKind::TestFailure => {
-            bring_in_target(engine, &job).await.unwrap_or_else(|error| {
-                (
-                    format!(
-                        "The target could not be merged into your worktree, so merge it yourself: {error}"
-                    ),
-                    Vec::new(),
-                )
-            })
-        }
-        _ => Default::default(),
+    let is_pushed = job.proposal.as_ref().is_some_and(|proposal| proposal.builds_on_head);
+    let needs_target = matches!(repair.failure.kind, FailureKind::MergeConflict | FailureKind::TestFailure);
+    let outcome = match repair.round {
+        Some(round) => catch_up(engine, &job, round.merges_base).await,
+        None if needs_target && is_pushed => catch_up(engine, &job, false).await,
+        None if needs_target => bring_in_target(engine, &job).await,
+        None => Ok(Default::default()),
     };
+    let (prepared, conflicts) = outcome.unwrap_or_else(|error| {
+        (
+            format!("The target could not be merged into your worktree, so merge it yourself: {error}"),
+            Vec::new(),
+        )
+    });
     engine.home.failpoint("repair.prepared");
     let feedback = prompt::feedback(&job, repair, &prepared);
     engine
@@ -89,11 +92,11 @@ pub(in crate::engine) async fn repair_step(engine: &Engine, id: JobId) -> Result
 /// What to tell the agent about it, and the files now in conflict.
 async fn bring_in_target(engine: &Engine, job: &Job) -> Result<(String, Vec<String>)> {
     let git = engine.workspaces.git_in(job).await?;
-    let target = job.target_or(None)?;
+    let target = job.queue_branch()?;
     let tip = git.require_tip(&target).await?.commit;
     let work = engine
         .workspaces
-        .own_work(&git, job, &git.require_tip(&job.require_workspace()?.branch).await?.commit, None)
+        .own_work(&git, job, &git.require_tip(&job.require_workspace()?.branch).await?.commit, Some(&target))
         .await?;
     if git.unfinished().await?.is_none()
         && !engine.repositories.merges_plainly(&job.repo, &work, &tip).await?
@@ -111,11 +114,21 @@ async fn bring_in_target(engine: &Engine, job: &Job) -> Result<(String, Vec<Stri
             ));
         }
     }
+    merge_in(&git, job, &target, &tip).await
+}
+
+/// Merges the tip of `target` into the job's worktree, and leaves any conflict there. It returns as the above does.
+pub(in crate::engine) async fn merge_in(
+    git: &Git,
+    job: &Job,
+    target: &Branch,
+    tip: &CommitId,
+) -> Result<(String, Vec<String>)> {
     let submodules = git.gitlinks().await?;
-    let subject = merge_subject(&target, &job.require_workspace()?.branch);
+    let subject = merge_subject(target, &job.require_workspace()?.branch);
     let mut conflicts = match git.unfinished().await? {
         Some("merge") => git.status(&[]).await?.unmerged,
-        _ => git.merge_here(&tip, &subject).await?,
+        _ => git.merge_here(tip, &subject).await?,
     };
     if !conflicts.is_empty() {
         conflicts = git.keep_both_here(&job.settings().resolve).await?;

@@ -19,10 +19,9 @@ use crate::{
     model::{
         commit_message::CommitMessage,
         error::{Reason, Result},
-        id::{Branch, CommitId, RequestKey},
-        job::{Job, Landing, Relationship, trash::Cause},
+        id::{Branch, CommitId},
+        job::{Job, Landing, trash::Cause},
         name::first_free,
-        settings::Setup,
         train::ticket::Arrival,
     },
     refuse,
@@ -39,6 +38,10 @@ pub async fn revert(engine: &Engine, permit: &Permit, name: &str, revert: Revert
     let Some(landing) = &job.landing else {
         refuse!(WrongState, "job \"{}\" has not landed, so there is nothing to revert", job.name);
     };
+    if let Some(url) = &landing.pull_request {
+        let error = Reason::WrongState.because(format!("job \"{}\" was merged by a pull request", job.name));
+        return Err(error.hint(format!("revert that: {url}")));
+    }
     let git = Git::of(&job.repo, &engine.environments.of_caller(permit).await?);
     let named = named_branch(&git, revert.from.as_deref()).await?;
     let target = named.or(landing.onward.clone()).unwrap_or(landing.target.clone());
@@ -63,15 +66,9 @@ pub async fn revert(engine: &Engine, permit: &Permit, name: &str, revert: Revert
     let request = Launch {
         job: file,
         base: Some(target.to_string()),
-        branch: None,
-        path: None,
-        setup: Setup::default(),
-        auto: false,
-        fetch: false,
         land: true,
         reverts: Some(job.id),
-        relationship: Relationship::Subagent,
-        request: RequestKey::default(),
+        ..Launch::default()
     };
     launch(engine, permit, request).await
 }

@@ -42,11 +42,9 @@ pub async fn sync(engine: &Engine, permit: &Permit, name: &str, options: SyncOpt
     let (lock, job) = lock_recovered(engine, permit.job(engine, name).await?.id).await?;
     let target = job.may_sync(permit.job)?;
     let workspace = require_worktree(&job)?;
-    let git = engine
-        .workspaces
-        .git_with(&job, &engine.environments.of_caller(permit).await?)
-        .within(&workspace.path);
-    let onto = source(&git, &target, options.from_origin).await?;
+    let at_home = engine.workspaces.git_with(&job, &engine.environments.of_caller(permit).await?);
+    let git = at_home.within(&workspace.path);
+    let onto = source(&at_home, &target, options.from_origin).await?;
     let work = engine
         .workspaces
         .own_work(&git, &job, &git.require_tip(&workspace.branch).await?.commit, None)
@@ -82,7 +80,7 @@ pub async fn sync(engine: &Engine, permit: &Permit, name: &str, options: SyncOpt
 }
 
 /// Moves the worktree to the job's work on top of a commit of the target's, or on a conflict changes nothing.
-pub(super) async fn move_onto(
+pub(in crate::engine) async fn move_onto(
     engine: &Engine,
     git: &Git,
     job: &Job,
@@ -93,7 +91,7 @@ pub(super) async fn move_onto(
     let merger = engine.repositories.merger(git, &job.repo, onto).await?.resolving(&job.settings().resolve);
     let new_head = if !by_merge {
         let message = job.summary(&[]).to_string();
-        let wording = Wording { history: History::Rebase, message, rewordings: Vec::new() };
+        let wording = Wording { history: History::Rebase, message, ..Wording::default() };
         let onto = Point { commit: onto.clone(), tree: git.tree_of(onto).await? };
         merger.land(work, &onto, &wording, false, None).await?.map(|landed| landed.top.commit)
     } else if git.is_ancestor(&work.head, onto).await? {
@@ -115,7 +113,7 @@ pub(super) async fn move_onto(
 }
 
 /// From now on the job builds on this commit.
-pub(super) async fn record_base(engine: &Engine, id: JobId, base: CommitId) -> Result<()> {
+pub(in crate::engine) async fn record_base(engine: &Engine, id: JobId, base: CommitId) -> Result<()> {
     let record = |job: &mut Job| {
         if let Some(workspace) = &mut job.workspace {
             workspace.base = base;
@@ -128,7 +126,7 @@ async fn source(git: &Git, target: &Branch, from_origin: bool) -> Result<CommitI
     if !from_origin {
         return Ok(git.require_tip(target).await?.commit);
     }
-    git.fetch().await?;
+    git.fetch_origin().await?;
     git.on_origin(target)
         .await?
         .ok_or_else(|| Reason::NoTarget.because(format!("origin has no branch {target}")))

@@ -34,6 +34,7 @@ enum Key {
     Account(String),
     Plan(PlanId),
     Job(JobId),
+    Remote(PathBuf),
     Landing(PathBuf),
     Worktrees(PathBuf),
     PostMerge(PathBuf),
@@ -71,6 +72,11 @@ impl Locks {
     /// For its worktree, its process and its pane's input.
     pub async fn job(&self, id: JobId) -> JobLock {
         JobLock { id, _guard: self.take(Key::Job(id)).await }
+    }
+
+    /// Held to fetch or push for a pull request, and to set the branch on which its head is built.
+    pub async fn remote(&self, repo: &Repo) -> Guard {
+        self.take(Key::Remote(repo.git_dir.clone())).await
     }
 
     /// Held to move a target, and to take anyone out of a queue: what has left can no longer land.

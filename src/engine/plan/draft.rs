@@ -22,6 +22,7 @@ pub struct PlanRequest {
     pub path: Option<PathBuf>,
     pub auto: bool,
     pub sandbox: bool,
+    pub follow: bool,
     pub key: RequestKey,
 }
 

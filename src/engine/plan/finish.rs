@@ -2,8 +2,12 @@
 
 use super::lock_plan_for;
 use crate::{
-    engine::{Engine, job::pull_request::require_published_bases, summary::summarise_plan},
-    forge::{Forge, Proposal, TEMPLATES},
+    engine::{
+        Engine,
+        pull_request::open::{check_bases, with_template},
+        summary::summarise_plan,
+    },
+    forge::{Forge, NewPullRequest},
     git::{Git, carry::OwnWork},
     model::{
         commit_message::merge_subject,
@@ -12,12 +16,13 @@ use crate::{
         failure::{Failure, FailureKind},
         id::{CommitId, Owner, PlanId},
         plan::{Finish, Plan, PlanState},
-        pull_request::PullRequest,
+        pull_request::{PullRequest, following::Following},
         settings::History,
         train::{
             Point, Verdict,
             ticket::{Ticket, Wording},
         },
+        view::proposal::tests_section,
         world::step::Step,
     },
 };
@@ -46,7 +51,8 @@ pub(in crate::engine) async fn finish_step(engine: &Engine, id: PlanId) -> Resul
             let plan = world.plan_mut(id)?;
             match (opened, plan.base_branch.clone()) {
                 (Some(Ok(url)), _) => {
-                    plan.pull_request = Some(PullRequest::new(url, now));
+                    let following = plan.settings.pr.follow.then(|| Following::new(plan.settings.pr.clone()));
+                    plan.pull_request = Some(PullRequest { following, ..PullRequest::new(url, now) });
                     if due {
                         plan.enter(PlanState::Completed, now);
                     }
@@ -77,7 +83,7 @@ async fn wording(engine: &Engine, git: &Git, plan: &Plan) -> Result<Result<Wordi
         return Ok(Ok(Wording {
             history: History::Rebase,
             message: plan.name.to_string(),
-            rewordings: Vec::new(),
+            ..Wording::default()
         }));
     }
     let subject = merge_subject(&plan.branch, plan.base_branch.as_deref().unwrap_or_default());
@@ -102,11 +108,13 @@ async fn propose_branch(
     tip: &Point,
     work: &OwnWork,
 ) -> Result<String> {
+    let remotes = git.remotes().await?;
+    let head = remotes.push_destination(&plan.branch)?;
     if let Some(base) = &plan.base_branch {
         let dropped: Vec<_> = work.bases.iter().map(CommitId::short).collect();
         let hint =
             format!("rebase {} onto {base} without {}, and then approve", plan.branch, dropped.join(" and "));
-        let published = require_published_bases(engine, git, &plan.repo, work, Some(base)).await;
+        let published = check_bases(engine, git, &remotes, &plan.repo, work, Some(base)).await;
         published.map_err(|error| error.hint(hint))?;
     }
     // Someone may have committed to the branch by hand.
@@ -114,31 +122,26 @@ async fn propose_branch(
         engine.store.remembered(&plan.repo.git_dir, &tip.tree, plan.settings.recipe.fingerprint()).await?;
     let (tip, passed) = (&tip.commit, run.and_then(|run| run.result.verdict()) == Some(Verdict::Green));
     let forge = Forge { dir: git.dir(), env };
-    git.require_origin().await?;
     forge.require()?;
     engine.home.failpoint("finish.pushing");
-    git.push(&plan.branch, tip, None).await?;
+    git.push(&plan.repo.checkout, &head, tip, None).await?;
     engine.home.failpoint("finish.pushed");
     if plan.pr_attempted
-        && let Some(url) = forge.find(&plan.branch).await?
+        && let Some(url) = forge.find(&remotes, &head).await?
     {
         return Ok(url);
     }
     engine.store.update(|tx| tx.plan_mut(plan.id).map(|plan| plan.pr_attempted = true)).await?;
-    let parts: Vec<_> = [summarise_plan(engine, plan).await?.pull_request_body(plan, tip, passed)]
-        .into_iter()
-        .chain(git.read_first(tip, &TEMPLATES).await?)
-        .collect();
-    let body = &parts.join("\n\n");
-    let url = forge
-        .create(&Proposal {
-            head: &plan.branch,
-            base: plan.base_branch.as_ref(),
-            title: &plan.name,
-            body,
-            draft: false,
-        })
-        .await?;
+    let tests = tests_section(&plan.settings.recipe, tip, passed);
+    let body = with_template(git, tip, summarise_plan(engine, plan).await?.pull_request_body(&tests)).await?;
+    let new = NewPullRequest {
+        head: &head,
+        base: plan.base_branch.as_ref(),
+        title: &plan.name,
+        body: &body,
+        draft: false,
+    };
+    let url = forge.create(&remotes, &new).await?;
     engine.home.failpoint("finish.created");
     Ok(url)
 }

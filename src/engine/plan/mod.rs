@@ -3,6 +3,13 @@
 pub mod approve;
 pub mod cancel;
 pub mod draft;
+pub(super) mod finish;
+mod revise;
+pub mod run;
+pub mod sync;
+pub mod update;
+pub mod write;
+
 use std::sync::Arc;
 
 use crate::{
@@ -13,12 +20,6 @@ use crate::{
         world::step::Step,
     },
 };
-
-pub(super) mod finish;
-mod revise;
-pub mod run;
-pub mod sync;
-pub mod update;
 
 /// Takes the plan's lock for a step. `None` if the step is then no longer called for.
 async fn lock_plan_for(engine: &Engine, step: &Step, id: PlanId) -> Option<(Guard, Arc<Plan>)> {

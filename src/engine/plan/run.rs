@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     clock,
-    engine::{Caller, Engine, access::Permit, plan::draft::draft},
+    engine::{Caller, Engine, access::Permit, plan::draft::draft, pull_request::open::unpushed},
     forge::Forge,
     git::Git,
     model::{
@@ -16,7 +16,7 @@ use crate::{
         env::Env,
         error::{Reason, Result},
         failure::{Failure, FailureKind},
-        id::{Branch, Owner, PlanId},
+        id::{Branch, CommitId, Owner, PlanId},
         job::Job,
         plan::{Finish, Integration, Plan, PlanMode, PlanState, PrePr},
         world::{World, step::Step},
@@ -25,12 +25,19 @@ use crate::{
     store::Write,
 };
 
-struct Proposal {
+struct NewPlan {
     plan: Plan,
     jobs: Vec<Job>,
     prompts: Vec<String>,
     env: Env,
     warnings: Vec<String>,
+}
+
+#[derive(PartialEq)]
+enum Purpose {
+    /// It must create nothing.
+    Check,
+    Run,
 }
 
 fn add(world: &mut World, plan: Plan, jobs: Vec<Job>) -> Result<()> {
@@ -45,7 +52,7 @@ pub async fn check_plan(
     caller: &Caller,
     file: &PlanRequest,
 ) -> Result<(World, PlanId, Vec<String>)> {
-    let Proposal { plan, jobs, mut warnings, .. } = propose(engine, caller, file).await?;
+    let NewPlan { plan, jobs, mut warnings, .. } = prepare(engine, caller, file, Purpose::Check).await?;
     let (mut world, id) = (World::default(), plan.id);
     let taken = World::clone(&engine.store.world()).add_jobs(jobs.clone()).err();
     warnings.extend(taken.map(|error| {
@@ -58,7 +65,7 @@ pub async fn run_plan(engine: &Engine, permit: &Permit, file: &PlanRequest) -> R
     if let Some(first) = engine.store.world().plan_started_by(&file.key)? {
         return Ok((first, Vec::new()));
     }
-    let Proposal { plan, jobs, prompts, env, warnings } = propose(engine, permit, file).await?;
+    let NewPlan { plan, jobs, prompts, env, warnings } = prepare(engine, permit, file, Purpose::Run).await?;
     let recorded = engine.store.update(|tx| {
         if let Some(first) = tx.plan_started_by(&file.key)? {
             return Ok(first);
@@ -91,7 +98,7 @@ pub(in crate::engine) async fn prepare_step(engine: &Engine, id: PlanId) -> Resu
         .await
 }
 
-async fn propose(engine: &Engine, caller: &Caller, file: &PlanRequest) -> Result<Proposal> {
+async fn prepare(engine: &Engine, caller: &Caller, file: &PlanRequest, purpose: Purpose) -> Result<NewPlan> {
     let (draft, mut factory) = draft(engine, caller, file).await?;
     let (id, auto) = (PlanId::from_bits(fastrand::u64(..)), file.auto);
     let made = blocking(move || {
@@ -103,11 +110,13 @@ async fn propose(engine: &Engine, caller: &Caller, file: &PlanRequest) -> Result
     });
     let (mut draft, factory, jobs, mut warnings) = made.await?;
     let git = Git::new(&caller.dir, &factory.env);
-    let ((base_commit, base_branch), has_origin, blocked) = tokio::try_join!(
-        git.base(draft.base_branch.as_deref().unwrap_or("HEAD")),
-        git.has_origin(),
+    let ((base_commit, base_branch), remotes, blocked) = tokio::try_join!(
+        find_base(&git, draft.base_branch.as_deref(), purpose),
+        git.remotes(),
         git.resolve("refs/heads/mc")
     )?;
+    let has_origin = remotes.names().any(|name| name == "origin");
+    draft.settings.pr.follow |= file.follow;
     draft.settings.recipe.require_command()?;
     draft.settings.auto |= auto;
 
@@ -119,10 +128,23 @@ async fn propose(engine: &Engine, caller: &Caller, file: &PlanRequest) -> Result
             let error = Reason::NoTarget.because("`finish: merge` needs a branch to merge into");
             return Err(error.hint("set `baseBranch`"));
         }
-        Finish::Pr if !has_origin || !forge.is_installed() => warnings.push(
+        Finish::Pr if remotes.names().next().is_none() || !forge.is_installed() => warnings.push(
             "`finish: pr` needs a remote named origin and `gh`; without them the plan pauses at its end"
                 .to_owned(),
         ),
+        Finish::Pr if let Some(branch) = &base_branch => {
+            let base = Forge::base(&remotes, branch)?;
+            if let Some(remote) = git.resolve(&base.tracking_ref()).await? {
+                warnings.extend(
+                    unpushed(&git, std::slice::from_ref(&base_commit), &remote, &base.to_string()).await?,
+                );
+            }
+        }
+        Finish::Merge | Finish::Branch if file.follow => {
+            let error =
+                Reason::BadRequest.because("this plan ends in no pull request, so there is none to follow");
+            return Err(error.hint("set `finish: pr`"));
+        }
         _ => {}
     }
     let now = clock::now();
@@ -158,5 +180,15 @@ async fn propose(engine: &Engine, caller: &Caller, file: &PlanRequest) -> Result
         allowance: Allowance::new(draft.budget),
     };
     let prompts = draft.jobs.into_iter().map(|job| job.prompt).collect();
-    Ok(Proposal { plan, jobs, prompts, env: factory.env, warnings })
+    Ok(NewPlan { plan, jobs, prompts, env: factory.env, warnings })
+}
+
+async fn find_base(git: &Git, named: Option<&str>, purpose: Purpose) -> Result<(CommitId, Option<Branch>)> {
+    let Some(name) = named else { return git.base("HEAD").await };
+    if purpose == Purpose::Run {
+        git.track_if_remote(name).await?;
+    } else if let Some(remote) = git.only_on_remote(name).await? {
+        return Ok((git.base(&remote.tracking_ref()).await?.0, Some(remote.branch)));
+    }
+    git.base(name).await
 }

@@ -18,7 +18,13 @@ use crate::{
 };
 
 /// Returns what the hook is to print. A permission hook may wait here for its answer.
-pub async fn hook(engine: &Engine, caller: &Caller, payload: &str, integrated: bool, id: Option<String>) -> Result<String> {
+pub async fn hook(
+    engine: &Engine,
+    caller: &Caller,
+    payload: &str,
+    integrated: bool,
+    id: Option<String>,
+) -> Result<String> {
     let payload = Payload::parse(payload)?;
     let Some(job) = caller.worker(engine.store) else { return lead_hook(engine, caller, &payload).await };
     let agent = &job.spec.agent;

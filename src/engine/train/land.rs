@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use super::target::seize_landing_lock;
+use super::{route, target::seize_landing_lock};
 use crate::{
     engine::{
         Engine,
@@ -22,7 +22,7 @@ use crate::{
         id::{Branch, CommitId, Owner, Time},
         job::{Job, state::JobState},
         rules::admission::{CheckedWork, Consent},
-        settings::{History, OnIdle, Recipe},
+        settings::{History, LandAs, OnIdle, Recipe},
         text,
         view::prompt,
         world::World,
@@ -47,6 +47,10 @@ pub struct LandOptions {
     pub is_approval: bool,
     pub history: Option<History>,
     pub message: Option<String>,
+    /// With `Pr`, all the jobs go into one pull request. `None`: each goes where its settings say.
+    pub land_as: Option<LandAs>,
+    /// Land as pull requests, and follow those.
+    pub follow: bool,
 }
 
 /// One job's part of the request.
@@ -54,6 +58,7 @@ struct Entry {
     /// As it was read, with the paths that the request accepts.
     job: Job,
     target: Branch,
+    land_as: LandAs,
     recipe: Recipe,
     /// The commit that the request is an approval of.
     approved: Option<CommitId>,
@@ -113,14 +118,17 @@ pub async fn land(
             None if options.accept => job.commit_under_review().or(job.commit_last_shown()).cloned(),
             None => job.commit_under_review().cloned(),
         };
-        require_target(&git, &target).await?;
+        let land_as = route::choose(engine, &job, &options).await?;
+        if land_as == LandAs::Local {
+            require_target(&git, &target).await?;
+        }
         let recipe = recipe_for(engine, &job, &env).await?;
         let mut job = Job::clone(&job);
         job.message = options.message.clone().or(job.message);
         if let Some(history) = options.history {
             Arc::make_mut(&mut job.spec).settings.history = history;
         }
-        entries.push(Entry { job, target, recipe, approved, is_taken, work: None });
+        entries.push(Entry { job, target, land_as, recipe, approved, is_taken, work: None });
     }
     let adopt_env = engine.store.update(|tx| {
         for id in &ids {
@@ -129,7 +137,10 @@ pub async fn land(
         Ok(())
     });
     adopt_env.await?;
+    let routes: Vec<_> = entries.iter().map(|entry| (entry.job.id, entry.land_as, &entry.target)).collect();
+    route::prepare(engine, &env, &routes, &options).await?;
     for entry in &mut entries {
+        entry.job.take_route_of(&*engine.store.job(entry.job.id)?);
         entry.check_work(engine, &locks[&entry.job.id], &options).await;
     }
     let tests: BTreeSet<_> = entries.iter().map(|entry| entry.recipe.describe()).collect();
@@ -175,6 +186,7 @@ pub fn describe_landing(job: &Job) -> String {
         Some(open) => format!("did not queue {}: {}", job.name, open.message),
         None if job.state() == JobState::Running => format!("will land {} once it completes", job.name),
         None if job.awaits_reviewer() => format!("will land {} once its reviewer approves", job.name),
+        None if job.is_proposed() => format!("has all of {} in its pull request already", job.name),
         None => format!("queued {}", job.name),
     }
 }
@@ -205,11 +217,12 @@ impl Entry {
     async fn check_work(&mut self, engine: &Engine, lock: &JobLock, options: &LandOptions) {
         let job = &mut self.job;
         let is_reworded = options.history.is_some() || options.message.is_some();
-        let is_on_its_way = job.state().is_in_train() && job.hold().is_none();
+        let is_on_its_way = job.state().is_in_train() && job.hold().is_none() || job.awaits_push();
         if job.state() == JobState::Running && !self.is_taken || is_on_its_way && !is_reworded {
             return;
         }
-        let mut work = engine.workspaces.check_work(lock, job, &self.target, self.approved.as_ref()).await;
+        let into = job.proposal.as_ref().map_or(&self.target, |proposal| &proposal.branch);
+        let mut work = engine.workspaces.check_work(lock, job, into, self.approved.as_ref()).await;
         // A review does not show the touch set. Only that failure's checkpoint does.
         let has_seen_strays = !options.is_approval || job.failure().is_some();
         if options.accept
@@ -244,6 +257,14 @@ impl Entry {
                     error.hint(format!("`mission revert {}` brings it back", text::shell_word(reverter)))
                 );
             }
+            return Ok(());
+        }
+        let has_nothing_new = |work: &Result<CheckedWork, Failure>| {
+            work.as_ref().is_ok_and(|work| job.taken_by(&work.target) == Some(&work.commit))
+        };
+        if job.is_proposed() && work.as_ref().is_some_and(has_nothing_new)
+            || job.awaits_push() && work.is_none()
+        {
             return Ok(());
         }
         job.lands = !is_planned;

@@ -5,5 +5,6 @@ pub(super) mod drive;
 mod evidence;
 pub mod land;
 mod results;
+mod route;
 pub(super) mod target;
 pub mod test_log;

@@ -28,6 +28,10 @@ parameters! {
         prompt: String,
         /// A file that holds the prompt, in place of `prompt`.
         prompt_file: Option<String>,
+        /// Take the task from the GitHub issue with this number. `prompt` is added to it.
+        issue: Option<u32>,
+        /// Start on the branch of the open pull request with this number, and land there.
+        pull_request: Option<u32>,
         /// claude, codex, opencode, gemini, shell or a configured agent. Default: the configured one, or yours.
         #[serde(default)]
         agent: String,
@@ -89,6 +93,9 @@ parameters! {
         /// Test and merge the job as soon as it completes, with no review.
         #[serde(default)]
         land: bool,
+        /// Land it as a pull request when it completes, and hand that one's feedback back to the agent.
+        #[serde(default)]
+        follow: bool,
         /// How many times a conflict or a red test goes back to the agent by itself.
         repair: Option<u32>,
         /// After a turn with no report: call a person, remind the agent, or count the job as complete.
@@ -154,6 +161,9 @@ impl Tool for Launch {
                 relationship: self.relationship.into(),
                 request_id: crate::client::request_id(),
                 land: self.land,
+                follow: self.follow,
+                issue: self.issue,
+                pull_request: self.pull_request,
                 repair: self.repair,
                 on_idle: self.on_idle.into(),
                 idle_threshold: idle_threshold.map(Into::into),

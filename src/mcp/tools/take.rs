@@ -12,7 +12,7 @@ use crate::{
         describe::Lines,
         tool::{Effect, Outcome, Tool, reply},
     },
-    proto::{merge_strategy, sync_source, sync_strategy},
+    proto::{land_as, merge_strategy, sync_source, sync_strategy},
 };
 
 #[derive(Deserialize)]
@@ -40,6 +40,15 @@ parameters! {
         /// Land one job only if its work is still this commit.
         #[serde(default)]
         commit: String,
+        /// Test them on top of the remote's target, and open one pull request. The local target does not move.
+        #[serde(default)]
+        pr: bool,
+        /// Land on the local target, whatever the repository's setting.
+        #[serde(default)]
+        local: bool,
+        /// Land as a pull request, and hand its failed checks, review comments and conflicts back to the agent.
+        #[serde(default)]
+        follow: bool,
         /// Disarm the jobs' landings, or take them out of the queue.
         #[serde(default)]
         cancel: bool,
@@ -107,7 +116,8 @@ parameters! {
         source: sync_source::Enum,
     }
 
-    /// Push a job's branch to origin and open a GitHub pull request for it, or update the one that is open.
+    /// Push a job's branch untested, and open a GitHub pull request for it or update the one that is open.
+    /// Prefer mc_land with `pr`, which tests first.
     pub struct PullRequest {
         /// The job's name.
         name: String,
@@ -120,6 +130,9 @@ parameters! {
         /// Open it as a draft.
         #[serde(default)]
         draft: bool,
+        /// Hand its failed checks, review comments and conflicts back to the agent.
+        #[serde(default)]
+        follow: bool,
     }
 }
 
@@ -128,7 +141,8 @@ impl Tool for Land {
     const EFFECT: Effect = Effect::Alters;
 
     async fn call(self, client: &Client) -> Outcome {
-        let Self { names, into, accept, commit, cancel, history, message, wait, timeout } = self;
+        let Self { names, into, accept, commit, pr, local, follow, cancel, history, message, wait, timeout } =
+            self;
         if cancel {
             let done = client
                 .train()
@@ -140,8 +154,11 @@ impl Tool for Land {
                 &done,
             );
         }
-        let request =
-            request!(client, LandRequest { names, into, accept, commit, history: history.into(), message });
+        let land_as = land_as::Enum::chosen(pr, local).into();
+        let request = request!(
+            client,
+            LandRequest { names, into, accept, commit, history: history.into(), message, land_as, follow }
+        );
         let mut queued = client.train().land(request).await?.into_inner();
         let mut headline = "Queued for the merge train. mc_wait returns when they have merged or failed.";
         if queued.jobs.iter().any(|job| job.checkpoint.is_some()) {
@@ -152,7 +169,11 @@ impl Tool for Land {
             if let Some(ended) =
                 wait::in_time(timeout.jobs(client, request!(client, WaitRequest { names })).await)?
             {
-                headline = if ended.ok { "Landed." } else { "Not every job has landed." };
+                headline = match ended.jobs.iter().any(|job| job.proposed) {
+                    _ if !ended.ok => "Not every job has landed.",
+                    true => "Tested and pushed. mc_prs tells how the pull request stands.",
+                    false => "Landed.",
+                };
                 queued.jobs = ended.jobs;
             }
         }
@@ -218,9 +239,13 @@ impl Tool for PullRequest {
     const EFFECT: Effect = Effect::Alters;
 
     async fn call(self, client: &Client) -> Outcome {
-        let Self { name, title, body, draft } = self;
-        let request = request!(client, OpenPullRequestRequest { name, title, body, draft });
+        let Self { name, title, body, draft, follow } = self;
+        let request = request!(client, OpenPullRequestRequest { name, title, body, draft, follow });
         let done = client.jobs().open_pull_request(request).await?.into_inner();
-        reply(format!("Pushed. The pull request is {}", done.url), &done)
+        reply(
+            Lines::new(format!("The pull request is {}", done.url))
+                .section("Warnings", done.warnings.clone()),
+            &done,
+        )
     }
 }

@@ -13,7 +13,10 @@ use self::{
     screen_rules::{Rule, RuleState},
     signals::Hook,
 };
-use super::words;
+use super::{
+    error::{Error, Reason},
+    words,
+};
 
 /// Linux refuses one argument over 128 KiB.
 pub const MAX_ARGUMENT: usize = 120 << 10;
@@ -81,6 +84,26 @@ impl Agent {
     /// It tells when its turns begin and end.
     pub fn has_turn_signals(&self) -> bool {
         !self.hooks.is_empty() || !self.rules.is_empty()
+    }
+
+    /// Whether its prompt is a shell script, and so must hold no text of others.
+    pub fn runs_its_prompt(&self) -> bool {
+        let is_shell =
+            |program: &str| ["sh", "bash", "zsh"].contains(&program.rsplit('/').next().unwrap_or(program));
+        let is_prompt = |word: &str| ["{prompt}", "{promptFile}"].contains(&word);
+        match &self.command[..] {
+            [shell, script] => is_shell(shell) && is_prompt(script),
+            [shell, flag, script] => is_shell(shell) && flag.starts_with('-') && is_prompt(script),
+            _ => false,
+        }
+    }
+
+    pub fn require_reader(&self) -> Result<(), Error> {
+        if !self.runs_its_prompt() {
+            return Ok(());
+        }
+        let error = format!("the agent {:?} would run that text as a script", self.name);
+        Err(Reason::BadRequest.because(error).hint("choose another with --agent"))
     }
 
     pub fn takes_prompt_as_argument(&self) -> bool {

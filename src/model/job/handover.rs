@@ -46,7 +46,7 @@ impl Job {
     pub fn order_handover(&mut self, handover: Handover, now: Time) -> Result<()> {
         match self.failure().or(self.repair().map(|repair| &repair.failure)).cloned() {
             Some(failure) if self.ready_workspace().is_some() => {
-                self.await_repair(AttemptCause::Handover, Repair { failure, note: String::new() }, now)?
+                self.await_repair(AttemptCause::Handover, Repair::of(failure, String::new()), now)?
             }
             _ => self.begin_attempt(AttemptCause::Handover, now)?,
         }
@@ -55,7 +55,7 @@ impl Job {
     }
 
     pub(super) fn hand_over_failure(&mut self, to: Arc<Agent>, failure: Failure, now: Time) -> Result<()> {
-        self.await_repair(AttemptCause::Handover, Repair { failure, note: String::new() }, now)?;
+        self.await_repair(AttemptCause::Handover, Repair::of(failure, String::new()), now)?;
         self.record_handover(Handover {
             to,
             why: "its repair rounds ran out".to_owned(),

@@ -187,7 +187,7 @@ impl Job {
             };
         }
         self.repairs += 1;
-        self.begin_repair(Repair { failure, note: String::new() }, now)
+        self.begin_repair(Repair::of(failure, String::new()), now)
     }
 
     pub fn begin_repair(&mut self, repair: Repair, now: Time) -> Result<()> {
@@ -223,7 +223,8 @@ impl Job {
     /// The agent goes back to work after this failure. What it then does to the tests is watched closely.
     fn note_red_run(&mut self, failure: &Failure) {
         let record = &mut self.review_record;
-        if failure.kind == FailureKind::TestFailure && record.red.is_none() {
+        if matches!(failure.kind, FailureKind::TestFailure | FailureKind::CheckFailed) && record.red.is_none()
+        {
             record.red = record.submission.as_ref().map(|tested| tested.version.clone());
         }
     }
@@ -298,6 +299,14 @@ impl Job {
         if let Some(earlier) = self.landing.take().filter(|earlier| earlier.target == landing.target) {
             landing.arrivals.splice(..0, earlier.arrivals);
         }
+        self.forget_way_to_landing();
+        self.note_attempt(|attempt| attempt.commit = Some(landing.taken.clone()));
+        self.landing = Some(landing);
+        Ok(())
+    }
+
+    /// Its work has got through, so its next work starts afresh.
+    pub(super) fn forget_way_to_landing(&mut self) {
         self.message = None;
         self.ejected_paths.clear();
         self.review_record.red = None;
@@ -307,9 +316,6 @@ impl Job {
         self.needs_review = None;
         self.lands = false;
         self.conflicted.clear();
-        self.note_attempt(|attempt| attempt.commit = Some(landing.taken.clone()));
-        self.landing = Some(landing);
-        Ok(())
     }
 
     /// The agent itself failed, so nothing says that its work is whole.
@@ -340,6 +346,7 @@ impl Job {
             member: None,
             port: None,
             lands: false,
+            proposal: None,
             notice: None,
             pending: None,
             parking: None,
@@ -353,6 +360,9 @@ impl Job {
             Phase::InReview(_) => Phase::Completed,
             at_rest => at_rest,
         };
+        if let Some(known) = &mut job.pull_request {
+            known.following = None;
+        }
         Arc::make_mut(&mut job.spec).request = RequestKey::default();
         if let Some(run) = &mut job.run {
             run.pane = None;

@@ -9,6 +9,7 @@ mod life;
 mod message;
 mod parking;
 mod phase;
+mod proposal;
 pub mod report;
 pub mod review;
 mod run;
@@ -46,6 +47,7 @@ pub use handover::Handover;
 pub use message::{MAX_QUEUED, QueuedMessage};
 pub use parking::{Parking, Setbacks, WakeStage};
 pub use phase::Repair;
+pub use proposal::{Delivery, Proposal, Round};
 pub use run::{Exit, Opening, Pane, Run, Typing};
 pub use spec::{JobOptions, Lineage, Membership, Relationship, Spec};
 pub use spending::{Cap, Meter};
@@ -111,6 +113,11 @@ pub struct Job {
     pub nudged: bool,
     /// The commit that we last pushed, and so may replace.
     pub pushed: Option<CommitId>,
+    #[serde(default)]
+    pub proposal: Option<Proposal>,
+    /// What its pull request has taken from it, oldest first.
+    #[serde(default)]
+    pub deliveries: Vec<Delivery>,
     pub pending: Option<Pending>,
     pub removal: Option<Removal>,
     #[serde(default)]
@@ -168,6 +175,8 @@ impl Job {
             outbox: Vec::new(),
             nudged: false,
             pushed: None,
+            proposal: None,
+            deliveries: Vec::new(),
             pending: None,
             removal: None,
             parking: None,
@@ -243,7 +252,12 @@ impl Job {
 
     /// Its commit that this branch holds already, perhaps as a squash.
     pub fn taken_by(&self, target: &Branch) -> Option<&CommitId> {
-        self.landing.as_ref().filter(|landing| landing.target == *target).map(|landing| &landing.taken)
+        let landed = |target: &Branch| {
+            self.landing.as_ref().filter(|landing| landing.target == *target).map(|landing| &landing.taken)
+        };
+        let Some(proposal) = self.proposal_on(target) else { return landed(target) };
+        let pushed = if proposal.builds_on_head { self.deliveries.last() } else { None };
+        proposal.tested.as_ref().or(pushed).map(|delivery| &delivery.work).or(landed(&proposal.base.branch))
     }
 
     /// One shell word that names it, for commands that we suggest. A name must not pass for a flag.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::state::JobState;
+use super::{Round, state::JobState};
 use crate::model::{
     error::Result,
     failure::{Failure, FailureKind},
@@ -14,6 +14,14 @@ use crate::model::{
 pub struct Repair {
     pub failure: Failure,
     pub note: String,
+    #[serde(default)]
+    pub round: Option<Round>,
+}
+
+impl Repair {
+    pub fn of(failure: Failure, note: String) -> Self {
+        Self { failure, note, round: None }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

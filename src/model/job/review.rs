@@ -262,6 +262,6 @@ impl Job {
         let failure = Failure::new(FailureKind::ChangesRequested, format!("{by} has requested changes"));
         let parts = [message.to_owned()].into_iter().chain(comments.iter().map(Comment::describe));
         let note = parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n");
-        self.begin_repair(Repair { failure, note }, now)
+        self.begin_repair(Repair::of(failure, note), now)
     }
 }

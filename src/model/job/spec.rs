@@ -12,7 +12,12 @@ use crate::model::{
 };
 
 words! {
-    pub enum Relationship { Subagent, Fork }
+    #[derive(Default)]
+    pub enum Relationship {
+        #[default]
+        Subagent,
+        Fork,
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,6 +35,9 @@ pub struct JobOptions {
     pub plan_file: Option<String>,
     pub touch_set: Vec<String>,
     pub label: String,
+    /// The issue that its pull request closes.
+    #[serde(default)]
+    pub issue: Option<u32>,
 }
 
 /// The job's prompt and environment are stored apart.

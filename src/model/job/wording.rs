@@ -64,7 +64,7 @@ impl Job {
         let signed = |message: CommitMessage| message.naming_job(&self.name).to_string();
         let rewordings = commits.iter().map(|own| own.commit.clone()).zip(rebased.into_iter().map(signed));
         let rewordings = rewordings.filter(|_| history == History::Rebase).collect();
-        Wording { history, message: signed(message), rewordings }
+        Wording { history, message: signed(message), rewordings, fast_forwards: false }
     }
 
     /// The first report on its present work. A repair's says only what was mended, so it does not count,

@@ -48,6 +48,9 @@ pub struct Landing {
     /// The job that has taken its work out again.
     #[serde(default)]
     pub reverted_by: Option<String>,
+    /// The URL of the pull request that merged it. The target here may not have `landed` yet.
+    #[serde(default)]
+    pub pull_request: Option<String>,
 }
 
 impl Landing {

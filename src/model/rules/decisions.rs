@@ -73,7 +73,9 @@ impl World {
             return Ok(job.live_run().is_none());
         }
         let failure = self.live_plan_of(job).map(|_| Failure::new(FailureKind::JobFailed, "it was killed"));
-        self.job_mut(id)?.stop(failure, now)?;
+        let job = self.job_mut(id)?;
+        job.withhold_push();
+        job.stop(failure, now)?;
         Ok(false)
     }
 
@@ -87,6 +89,7 @@ impl World {
             || state.is_in_train()
             || self.awaits_pin(job)
             || job.awaits_reviewer()
+            || job.awaits_push()
             || is_bound_for_reviewer
     }
 
@@ -95,6 +98,7 @@ impl World {
         self.may_cancel_landing(self.job(id)?)?;
         let job = self.job_mut(id)?;
         job.lands = false;
+        job.withhold_push();
         if let Some(submission) = &mut job.review_record.submission {
             submission.is_accepted = false;
         }

@@ -7,6 +7,7 @@ mod budgets;
 pub mod checkpoint;
 mod decisions;
 mod permits;
+pub mod pull_requests;
 pub mod queue;
 pub mod radar;
 pub mod repairs;

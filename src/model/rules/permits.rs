@@ -44,6 +44,11 @@ impl Job {
                 self.name
             );
         }
+        if self.proposal.as_ref().is_some_and(|proposal| proposal.builds_on_head) {
+            let error = self.refusal(Reason::WrongState, "has its commits in a pull request");
+            return Err(error
+                .hint(format!("with `mission pr {} --follow`, its agent mends a conflict", self.quoted())));
+        }
         self.target_or(None)
     }
 
@@ -207,8 +212,9 @@ impl World {
             return Ok(plan.branch.clone());
         }
         let target = self.may_take_work(job, into, accept)?;
-        if let Some(ticket) = job.ticket().filter(|ticket| ticket.target != target && ticket.hold.is_none()) {
-            let error = job.refusal(Reason::WrongState, format!("is queued for {} already", ticket.target));
+        if let Some(queued_for) = job.queued_for().filter(|branch| **branch != target && job.hold().is_none())
+        {
+            let error = job.refusal(Reason::WrongState, format!("is queued for {queued_for} already"));
             return Err(error.hint(format!("`mission land {} --cancel` takes it out", job.quoted())));
         }
         Ok(target)
@@ -282,7 +288,7 @@ impl World {
             let error = job.refusal(Reason::WrongState, format!("is in the live plan \"{}\"", plan.name));
             return Err(error.hint(format!("let it finish, or run `mission plan cancel {}`", plan.id)));
         }
-        if job.state().is_in_train() || self.awaits_pin(job) {
+        if job.state().is_in_train() || self.awaits_pin(job) || job.awaits_push() {
             let error = job.refusal(Reason::WrongState, "is queued for the train");
             return Err(error.hint(format!("let it land, or run `mission kill {name}`")));
         }

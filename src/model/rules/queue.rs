@@ -6,7 +6,7 @@ use crate::model::{
     failure::{Failure, FailureKind},
     id::JobId,
     id::{CommitId, Owner, PlanId, TestRunId, Time},
-    job::{Job, Landing, state::JobState},
+    job::{Delivery, Job, Landing, state::JobState},
     plan::{Plan, PlanState},
     repo::Repo,
     resolve::Resolver,
@@ -147,6 +147,11 @@ impl World {
     ) -> Result<()> {
         match entry.owner {
             _ if self.ticket_of(entry).is_none() => {}
+            Owner::Job(id) if self.job(id)?.proposal_on(&entry.ticket.target).is_some() => {
+                let job = self.job_mut(id)?;
+                job.decided_by = by;
+                job.pass_for_proposal(Delivery { work: entry.ticket.commit.clone(), head: landed }, now)?;
+            }
             Owner::Job(id) => {
                 if let Some(plan) = entry.plan {
                     self.plan_mut(plan)?.tip = Some(landed.clone());
@@ -159,6 +164,7 @@ impl World {
                     landed,
                     onward: None,
                     reverted_by: None,
+                    pull_request: None,
                 };
                 let job = self.job_mut(id)?;
                 job.decided_by = by;
@@ -186,7 +192,7 @@ impl World {
     }
 
     /// If this job has reverted another, says so on that one. If that was a revert too, its job is back.
-    fn note_revert(&mut self, id: JobId) -> Result<()> {
+    pub(super) fn note_revert(&mut self, id: JobId) -> Result<()> {
         let mut reverter = self.job(id)?.clone();
         let mut takes_out = true;
         while let Some(reverted) = reverter.reverts.and_then(|id| self.jobs.get(&id).cloned()) {

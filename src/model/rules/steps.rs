@@ -55,7 +55,6 @@ impl World {
         let has_transcript = job.run.as_ref().is_some_and(|run| run.signals.transcript.is_some());
         let must_stop = job.cap.is_some() && job.is_at_work() && live.is_some() && job.may_be_spending();
         let has_message = job.repair().is_none() && live.is_some() && may_prompt && job.takes_next_message();
-        let follows = job.pull_request.as_ref().is_some_and(PullRequest::is_open);
         let steps = [
             (job.is_at_work() && job.is_starting()).then_some(Step::Start(job.id)),
             job.run_id().filter(|_| has_transcript).map(Step::ReadTranscript),
@@ -74,7 +73,9 @@ impl World {
             (has_message || job.typing() == Some(Typing::Submitting)).then_some(Step::Deliver(job.id)),
             job.pending.is_some().then_some(Step::Recover(job.id)),
             job.ticket().map(|ticket| Step::Train(ticket.queue_id(&job.repo))),
-            follows.then_some(Step::FollowPullRequest(Owner::Job(job.id))),
+            self.may_push(job).then_some(Step::Push(job.id)),
+            job.open_pull_request().map(|_| Step::PollPullRequests(job.repo.git_dir.clone())),
+            job.awaits_conclusion().then_some(Step::Conclude(job.id)),
             job.is_on_radar().then(|| Step::Radar(job.repo.git_dir.clone())),
         ];
         steps.into_iter().flatten().collect()
@@ -90,7 +91,8 @@ impl World {
             }
             Finish::Branch => false,
         };
-        let follows = !plan.jobs.is_empty() && plan.pull_request.as_ref().is_some_and(PullRequest::is_open);
+        let is_proposed =
+            !plan.jobs.is_empty() && plan.pull_request.as_ref().is_some_and(PullRequest::is_open);
         let steps = [
             (plan.state.is_live() && plan.integration == Integration::Intended)
                 .then_some(Step::Prepare(plan.id)),
@@ -98,7 +100,7 @@ impl World {
             finishing.then_some(Step::Finish(plan.id)),
             (plan.is_abandoned() && plan.integration != Integration::Gone).then_some(Step::Shelve(plan.id)),
             plan.ticket.as_ref().map(|ticket| Step::Train(ticket.queue_id(&plan.repo))),
-            follows.then_some(Step::FollowPullRequest(Owner::Plan(plan.id))),
+            is_proposed.then(|| Step::PollPullRequests(plan.repo.git_dir.clone())),
         ];
         steps.into_iter().flatten().collect()
     }

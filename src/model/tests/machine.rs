@@ -61,7 +61,7 @@ fn happen(world: &mut World, random: &mut fastrand::Rng, now: Time) -> Result<()
             if job.run.is_some()
                 && let Some(failure) = job.failure().cloned() =>
         {
-            world.job_mut(id)?.begin_repair(Repair { failure, note: String::new() }, now)?;
+            world.job_mut(id)?.begin_repair(Repair::of(failure, String::new()), now)?;
         }
         (37, _) if is_live && job.state() != JobState::Running => {
             world.job_mut(id)?.begin_attempt(AttemptCause::Message, now)?;

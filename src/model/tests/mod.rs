@@ -56,6 +56,8 @@ fn settings() -> Settings {
         commit_message: None,
         review: Default::default(),
         unattended: Default::default(),
+        land_as: Default::default(),
+        pr: Default::default(),
         radar_tells: false,
         setup: Setup::default(),
         recipe: Recipe {
@@ -99,6 +101,7 @@ fn job(number: u64, settings: Settings) -> Job {
         reviewer: None,
         fallback: Vec::new(),
         options: JobOptions {
+            issue: None,
             model: None,
             mode: Mode::Vanilla,
             plan_file: None,

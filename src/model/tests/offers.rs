@@ -63,7 +63,7 @@ fn perform(world: &mut World, action: &Action, now: Time) -> Result<()> {
         CancelLanding => world.cancel_landing(job.id, now),
         Repair => {
             let failure = job.may_repair()?.clone();
-            world.same_job(job)?.begin_repair(job::Repair { failure, note: String::new() }, now)
+            world.same_job(job)?.begin_repair(job::Repair::of(failure, String::new()), now)
         }
         Send if !job.has_exited() => {
             job.may_send(running_jobs)?;

@@ -49,6 +49,9 @@ pub struct Wording {
     pub message: String,
     /// For a rebase, by the commit that is made again. Any other keeps its message.
     pub rewordings: Vec<(CommitId, String)>,
+    /// The work lands with all its history, and with no merge commit if it is on top of the target.
+    #[serde(default)]
+    pub fast_forwards: bool,
 }
 
 /// One step of a target that brought a job's work.

@@ -7,7 +7,7 @@ pub mod news;
 pub mod offers;
 pub mod overview;
 pub mod prompt;
-mod proposal;
+pub mod proposal;
 mod stage;
 mod stall;
 pub mod summary;

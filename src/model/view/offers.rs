@@ -126,6 +126,7 @@ impl Offers<'_> {
                 JobState::Running if job.can_be_woken() => &[Resume, Attach, Send],
                 JobState::Running => &[Attach, Send],
                 JobState::NeedsRebase if self.world.live_plan_of(job).is_some() => &[Retry, Diff],
+                JobState::Completed if job.is_proposed() => &[Send, Diff, Seen],
                 JobState::Completed if job.reviews.is_some() => &[Capture, Cleanup],
                 JobState::Completed | JobState::NeedsRebase => &[Land, Diff],
                 _ if job.notice.is_some() => &[Diff, Seen],
@@ -155,6 +156,7 @@ impl Offers<'_> {
             Accept => self.world.may_land(job, None, true).is_ok(),
             // Asking again would do nothing for a job that has landed or is on its way.
             Land if job.state() == JobState::Merged || job.lands && self.world.is_moving(job) => false,
+            Land if job.is_proposed() || job.awaits_push() => false,
             Land => self.world.may_land(job, None, false).is_ok(),
             Take => job.is_idle() && self.world.may_land(job, None, true).is_ok(),
             CancelLanding => job.lands && self.world.may_cancel_landing(job).is_ok(),

@@ -14,6 +14,8 @@ impl World {
         match (job.state(), self.pull_request_of(job)) {
             _ if merged_itself || job.state() == JobState::Canceled => Stage::Done,
             (JobState::Completed, _) if job.reviews.is_some() => Stage::Done,
+            _ if job.proposal.is_some() && job.needs_a_person() => Stage::NeedsYou,
+            _ if job.proposal.is_some() && self.is_moving(job) => Stage::Working,
             (_, Some(pull_request)) => pull_request.stage(now),
             (JobState::Merged | JobState::Stopped, None) if job.failure().is_none() => Stage::Done,
             (JobState::Completed, None) if job.checkpoint().is_none() => Stage::InReview,

@@ -64,9 +64,10 @@ impl World {
 
     /// Its size, and the title that its commits give, are for the caller to add from git.
     pub fn story(&self, job: &Job, is_cleaned: bool, now: Time) -> Story {
+        let is_moving = !self.is_settled(job) && !job.waits_for_person();
         let outcome = if job.state().has_merged() {
             Outcome::Landed
-        } else if !is_cleaned && !self.is_settled(job) && !job.waits_for_person() {
+        } else if !is_cleaned && (is_moving || job.is_proposed()) {
             Outcome::UnderWay
         } else {
             Outcome::NotLanded
@@ -104,6 +105,9 @@ impl World {
             (JobState::Merged | JobState::Completed, _) if job.has_no_changes() => "no changes".to_owned(),
             (JobState::Merged, _) => String::new(),
             (JobState::NeedsRebase, _) => "it has newer work that has not landed".to_owned(),
+            (JobState::Completed, _) if let Some(open) = job.open_pull_request() => {
+                format!("in {}", open.url)
+            }
             (JobState::Completed, _) if is_cleaned => "it was cleaned up without landing".to_owned(),
             (JobState::Completed, _) if !self.is_moving(job) => {
                 "completed, and nobody has landed it".to_owned()

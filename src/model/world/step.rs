@@ -46,8 +46,12 @@ pub enum Step {
     Finish(PlanId),
     /// Move an abandoned integration branch to the trash.
     Shelve(PlanId),
-    /// Keep an open pull request's facts fresh.
-    FollowPullRequest(Owner),
+    /// Push what the train has passed for a pull request, and open that if need be.
+    Push(JobId),
+    /// Keep the facts of a repository's open pull requests fresh, and act on those that are followed.
+    PollPullRequests(PathBuf),
+    /// Find out what a pull request that has ended has done with a job's work.
+    Conclude(JobId),
     /// Forecast conflicts in a repository.
     Radar(PathBuf),
 }
@@ -83,7 +87,9 @@ impl Step {
             Self::Prepare(_) => "make the plan's branch",
             Self::Finish(_) => "finish the plan",
             Self::Shelve(_) => "move the plan's branch to the trash",
-            Self::FollowPullRequest(_) => "follow the pull request",
+            Self::Push(_) => "push the pull request",
+            Self::PollPullRequests(_) => "follow the pull request",
+            Self::Conclude(_) => "take in the end of the pull request",
             Self::Radar(_) => "run the radar",
         }
     }
@@ -98,7 +104,7 @@ impl Step {
                 | Self::TimeBudget(_)
                 | Self::Deliver(_)
                 | Self::Train(_)
-                | Self::FollowPullRequest(_)
+                | Self::PollPullRequests(_)
                 | Self::Radar(_)
         )
     }

@@ -1,4 +1,5 @@
-//! Format 2 keeps a job's attempts, stores each agent's definition once, and says who raised a notice.
+//! Format 2 keeps a job's attempts, stores each agent's definition once, says who raised a notice, and has a pull
+//! request's facts in words of its own.
 //!
 //! Format 1 knew only a job's latest attempt, so its history starts with that one.
 
@@ -22,6 +23,7 @@ pub fn migrate(tx: &Transaction) -> Fallible<()> {
     tx.execute_batch(TABLES)?;
     rewrite_documents(tx, "jobs", |job| {
         name_notice_source(job);
+        translate_facts(job);
         let attempt = latest_attempt(job);
         let id = job["id"].as_str().map(str::to_owned);
         let (Some(id), Some(agent)) = (id, job.pointer_mut("/spec/agent")) else { return Ok(None) };
@@ -36,10 +38,12 @@ pub fn migrate(tx: &Transaction) -> Fallible<()> {
         }
         Ok(Some(()))
     })?;
+    rewrite_documents(tx, "plans", |plan| Ok(translate_facts(plan)))?;
     // A job in the trash keeps its agent and its attempts in its own document.
     rewrite_documents(tx, "trash", |entry| {
         let Some(job) = entry.get_mut("job").filter(|job| job.is_object()) else { return Ok(None) };
         name_notice_source(job);
+        translate_facts(job);
         job["attempts"] = latest_attempt(job).into_iter().collect();
         Ok(Some(()))
     })
@@ -54,6 +58,31 @@ fn name_notice_source(job: &mut Value) {
         _ => "job",
     };
     notice["source"] = source.into();
+}
+
+/// Format 1 had only GitHub's words for them. `None` if there are no facts.
+fn translate_facts(owner: &mut Value) -> Option<()> {
+    let facts = owner.pointer_mut("/pull_request/facts/0").filter(|facts| facts.is_object())?;
+    let word = |key: &str| facts[key].as_str().unwrap_or_default();
+    let status = match word("state") {
+        "MERGED" => "merged",
+        "CLOSED" => "closed",
+        _ => "open",
+    };
+    let mergeability = match (word("mergeable"), word("merge_state")) {
+        ("CONFLICTING", _) | (_, "DIRTY") => "conflicts",
+        ("MERGEABLE", "CLEAN") => "clear",
+        _ => "not_yet",
+    };
+    let approval = match word("review") {
+        "APPROVED" | "" => "given_or_not_needed",
+        "CHANGES_REQUESTED" => "changes_requested",
+        _ => "awaited",
+    };
+    facts["status"] = status.into();
+    facts["mergeability"] = mergeability.into();
+    facts["approval"] = approval.into();
+    Some(())
 }
 
 /// `None` for a job that has not started.

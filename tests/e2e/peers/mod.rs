@@ -2,7 +2,7 @@
 
 mod agents;
 mod clients;
-mod gh;
+mod github;
 mod install;
 mod slurm;
 mod tmux_versions;

@@ -1,5 +1,5 @@
 //! GitHub's part: a bare repository as origin, and a stand-in `gh` that records its calls.
-//! peers/gh.rs holds the stand-in to the real program.
+//! The tests in peers/github run the real program.
 
 use std::{fs, path::PathBuf};
 
@@ -13,8 +13,8 @@ const GH: &str = r#"
 printf '%s\0' "$@" > call.$$ && mv call.$$ "calls/$(date +%s%N)"
 [ -e "before-$2" ] && . "./before-$2"
 case "$1 $2" in
-  'pr list') if [ -e open ]; then echo "[{\"url\":\"$url\"}]"; else echo '[]'; fi ;;
-  'pr view') cat view ;;
+  'pr list') if [ -e open ]; then echo "[{\"url\":\"$url\",\"isCrossRepository\":false}]"; else echo '[]'; fi ;;
+  'api graphql') cat reply ;;
   'pr create')
     if [ -e open ]; then echo "a pull request for this branch already exists: $url" >&2; exit 1; fi
     touch open; echo "$url" ;;
@@ -49,14 +49,12 @@ impl<'a> GitHub<'a> {
         self.sb.git_in(&self.origin, ["rev-parse", branch])
     }
 
-    /// From now on `gh pr view` gives `ready()` with these changes.
+    /// From now on a poll gives `reply(changes)`.
     pub fn set_facts(&self, changes: Value) {
-        let mut facts = ready();
-        facts.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
-        self.replace("view", &facts.to_string());
+        self.replace("reply", &reply(changes).to_string());
     }
 
-    /// A script for `gh pr VERB` to run first.
+    /// A script for `gh pr VERB` to run first. A poll's verb is `graphql`.
     pub fn before(&self, verb: &str, script: &str) {
         self.replace(&format!("before-{verb}"), script);
     }
@@ -79,24 +77,29 @@ impl<'a> GitHub<'a> {
     }
 }
 
-/// What `gh pr view --json` prints for a pull request that is ready to merge.
-pub fn ready() -> Value {
-    json!({
+/// The answer to a poll, for a pull request that is ready to merge but for these changes.
+pub fn reply(changes: Value) -> Value {
+    let mut facts = json!({
         "state": "OPEN",
         "headRefOid": "a".repeat(40),
+        "baseRefName": "main",
         "isDraft": false,
         "mergeable": "MERGEABLE",
         "mergeStateStatus": "CLEAN",
         "reviewDecision": "APPROVED",
-        "statusCheckRollup": [
-            check_run("COMPLETED", "SUCCESS"),
-            {"__typename": "StatusContext", "context": "ci/lint", "state": "SUCCESS"},
-        ],
-    })
+        "updatedAt": "",
+        "statusCheckRollup": rollup(json!([check_run("SUCCESS"), {"context": "ci/lint", "state": "SUCCESS"}])),
+    });
+    facts.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    json!({"data": {"repository": {"n7": facts}}})
 }
 
-pub fn check_run(status: &str, conclusion: &str) -> Value {
-    json!({"__typename": "CheckRun", "name": "test", "status": status, "conclusion": conclusion})
+pub fn rollup(checks: Value) -> Value {
+    json!({"id": "", "contexts": {"pageInfo": {"hasNextPage": false}, "nodes": checks}})
+}
+
+pub fn check_run(conclusion: impl Into<Value>) -> Value {
+    json!({"name": "test", "conclusion": conclusion.into()})
 }
 
 #[track_caller]

@@ -10,6 +10,7 @@ mod merge;
 mod plan_finish;
 mod plan_modes;
 mod plans;
+mod proposals;
 mod protocol;
 mod pull_requests;
 mod reports;

@@ -127,3 +127,19 @@ fn a_wait_that_runs_out_shows_the_plan_still_going() {
     let started = mc.ok("mc_plan", json!({"jobs": [endless("a", &[])], "wait": true, "timeout": "10ms"}));
     started.says("Time ran out").says("Status: running");
 }
+
+#[test]
+fn an_agent_drafts_a_plan_and_mends_it_until_it_passes_the_check() {
+    let sb = crate::sandbox::Sandbox::new();
+    sb.config("{testCommand: 'true', agents: {planner: {command: [planner, '{promptFile}']}}}");
+    let script = r#"grep -q 'Add search' "$1" || exit
+        grep -qs nobody "$MISSION_FEEDBACK" && needs= || needs=nobody
+        echo "jobs: [{name: api, prompt: 'true', dependsOn: [$needs]}]" > drafted-plan.yaml"#;
+    sb.stand_in("planner", script);
+
+    let source = sb.mission(["plan", "draft", "Add search", "--agent", "planner"]).ok();
+
+    assert_eq!(source, "jobs: [{name: api, prompt: 'true', dependsOn: []}]");
+    assert!(sb.jobs().is_empty());
+    sb.mission(["plan", "draft", "Add search"]).exits(1).says("as a script");
+}

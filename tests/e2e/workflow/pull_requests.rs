@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    github::{GitHub, URL, check_run, flag, ready},
+    github::{GitHub, URL, check_run, flag, reply, rollup},
     lead::Lead,
 };
 use crate::sandbox::Fields;
@@ -92,14 +92,14 @@ fn the_stage_follows_what_gh_says() {
     let github = opened(&mc);
     let cases = [
         (json!({}), "ready_to_merge"),
-        (json!({"statusCheckRollup": [], "reviewDecision": ""}), "ready_to_merge"),
+        (json!({"statusCheckRollup": null, "reviewDecision": ""}), "ready_to_merge"),
         (json!({"isDraft": true}), "in_review"),
         (json!({"mergeable": "UNKNOWN"}), "in_review"),
         (json!({"mergeStateStatus": "BLOCKED"}), "in_review"),
         (json!({"reviewDecision": "REVIEW_REQUIRED"}), "in_review"),
         (json!({"mergeable": "CONFLICTING", "mergeStateStatus": "DIRTY"}), "needs_you"),
         (json!({"reviewDecision": "CHANGES_REQUESTED"}), "needs_you"),
-        (json!({"statusCheckRollup": [check_run("COMPLETED", "FAILURE")]}), "needs_you"),
+        (json!({"statusCheckRollup": rollup(json!([check_run("FAILURE")]))}), "needs_you"),
         (json!({"state": "MERGED"}), "done"),
     ];
     for (changes, stage) in cases {
@@ -118,13 +118,14 @@ fn a_new_head_is_not_ready_on_the_strength_of_the_old_ones_checks() {
 
     // Nothing is known of the new head while GitHub has not answered.
     let gate = mc.sb.gate();
-    github.before("view", &gate.to_string());
+    github.before("graphql", &gate.to_string());
     mc.sb.git_in(mc.worktree("job"), ["commit", "-qm", "more", "--allow-empty"]);
     mc.on("mc_pr", "job");
     assert_eq!(mc.job("job")["stage"], "in_review");
 
     let head = github.tip("mc/job");
-    github.set_facts(json!({"headRefOid": head, "statusCheckRollup": [check_run("IN_PROGRESS", "")]}));
+    github
+        .set_facts(json!({"headRefOid": head, "statusCheckRollup": rollup(json!([check_run(Value::Null)]))}));
     gate.open();
     let job = refreshed(&mc);
     assert_eq!([job.text("stage"), job["pullRequest"].text("head")], ["in_review", &head]);
@@ -136,13 +137,13 @@ fn a_malformed_or_failed_refresh_keeps_the_facts_and_removes_readiness() {
     let github = opened(&mc);
     let faults = [
         ("echo '<html>'; exit", "malformed"),
-        (r#"echo '{"state":"OPEN"}'; exit"#, "malformed"),
+        (r#"echo '{"data":{"repository":{"n7":{"state":"OPEN"}}}}'; exit"#, "malformed"),
         ("echo 'HTTP 503' >&2; exit 1", "HTTP 503"),
     ];
     for (script, words) in faults {
-        github.before("view", "");
+        github.before("graphql", "");
         assert_eq!(refreshed(&mc)["stage"], "ready_to_merge");
-        github.before("view", script);
+        github.before("graphql", script);
         let listed =
             mc.ok("mc_prs", json!({"refresh": true})).says("job [in_review]").says("checks: passing");
         listed.says("refresh failed").says(words);
@@ -155,13 +156,56 @@ fn a_late_reply_never_replaces_a_newer_one() {
     let github = opened(&mc);
     refreshed(&mc);
     let gate = mc.sb.gate();
-    github.before("view", &format!("{gate}; echo '{}'; exit", ready()));
+    github.before("graphql", &format!("{gate}; echo '{}'; exit", reply(json!({}))));
     let slow = mc.begin("mc_prs", json!({"refresh": true}));
     gate.reached();
 
     github.set_facts(json!({"mergeable": "CONFLICTING"}));
-    github.before("view", "");
+    github.before("graphql", "");
     assert_eq!(refreshed(&mc)["stage"], "needs_you");
     gate.open();
     mc.finish(slow).ok().says("job [needs_you]");
+}
+
+#[test]
+fn it_pushes_where_git_push_would_also_to_a_relative_path() {
+    let mc = Lead::new();
+    let _github = GitHub::new(&mc.sb);
+    mc.sb.sh(
+        "git init -q --bare ../fork.git; git remote add fork ../fork.git; git config remote.pushDefault fork",
+    );
+    mc.committed("job", "a", "a");
+    mc.on("mc_pr", "job").says(URL);
+    assert_eq!(
+        ["origin", "fork"].map(|remote| mc.sb.git(["ls-remote", remote, "mc/job"]).is_empty()),
+        [true, false]
+    );
+}
+
+#[test]
+fn commits_that_are_not_the_jobs_are_named() {
+    let mc = Lead::new();
+    let _github = GitHub::new(&mc.sb);
+    let unpushed = mc.sb.commit("private", "x");
+    mc.committed("job", "a", "a");
+    mc.on("mc_pr", "job").says("also carries 1 commit that origin/main lacks").says(&unpushed[..10]);
+    let plan = mc.sb.plan_file(json!({"jobs": [{"name": "b", "prompt": "true"}]}));
+    mc.sb.mission(["plan", "check", &plan]).says("also carries");
+}
+
+#[test]
+fn a_branch_that_is_only_on_a_remote_is_found() {
+    let mc = Lead::new();
+    let (sb, _github) = (&mc.sb, GitHub::new(&mc.sb));
+    sb.commit("theirs", "x");
+    sb.sh("git push -q origin main:fix main:release main:both; git reset -q --hard HEAD~");
+    sb.sh("git remote add other ../origin.git; git update-ref refs/remotes/other/both main");
+    let on_branch = sb.json(["launch", "a", "true", "--branch", "fix"])["job"].take();
+    let from_base = sb.json(["launch", "b", "true", "--base", "release"])["job"].take();
+    assert!([&on_branch, &from_base].iter().all(|job| sb.exists(format!("{}/theirs", job.text("worktree")))));
+    assert_eq!(
+        [&*sb.git(["config", "branch.fix.remote"]), from_base.text("targetBranch")],
+        ["origin", "release"]
+    );
+    sb.mission(["launch", "c", "true", "--base", "both"]).exits(1).says("origin/both or other/both");
 }

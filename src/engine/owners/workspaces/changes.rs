@@ -50,6 +50,9 @@ impl Workspaces {
         for branch in workspace.target.iter().chain(into).collect::<BTreeSet<_>>() {
             tips.extend(git.tip(branch).await?.map(|tip| tip.commit));
         }
+        if let Some(proposal) = &job.proposal {
+            tips.extend(git.resolve(&proposal.base.tracking_ref()).await?);
+        }
         // An adopted branch need not hold the commit that was checked out at the launch.
         if !workspace.adopted && !self.repositories.reaches(&job.repo, head, start).await? {
             // The job may rightly have left that commit, if the target has left it too.
@@ -76,6 +79,22 @@ impl Workspaces {
             bases.extend(known.pop());
         }
         Ok(OwnWork { head: head.clone(), bases })
+    }
+
+    /// Whether all that the work builds on is in the job's pull request or in the base of that.
+    pub async fn builds_only_on_remote(&self, git: &Git, job: &Job, work: &OwnWork) -> Result<bool> {
+        let Some(proposal) = job.proposal.as_ref().filter(|proposal| proposal.builds_on_head) else {
+            return Ok(false);
+        };
+        let mut tips = vec![git.require_tip(&proposal.branch).await?.commit];
+        tips.extend(git.resolve(&proposal.base.tracking_ref()).await?);
+        for base in &work.bases {
+            let is_built_on = self.repositories.reaches(&job.repo, &work.head, base).await?;
+            if !is_built_on || !git.commits_after(&tips, base).await?.is_empty() {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// The commit against whose files the work is a change.

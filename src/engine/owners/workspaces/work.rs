@@ -9,8 +9,10 @@ use crate::{
         id::{Branch, CommitId},
         job::{Job, review::Version},
         rules::admission::CheckedWork,
+        settings::History,
         text,
         touch_set::TouchSet,
+        train::ticket::Wording,
     },
 };
 
@@ -101,8 +103,19 @@ impl Workspaces {
             changes.iter().filter(|change| !accepted.contains(&change.path)).map(|change| &*change.path);
         let strayed = TouchSet::parse(&job.spec.options.touch_set)?.violations(paths);
         let messages = git.own_messages(&work).await?;
-        let wording =
-            self.judged_wording(&git, &work, job.wording(job.settings().history, into, &messages)).await?;
+        let wording = match job.proposal_on(into) {
+            // This keeps a merge of the base, which is what ends a conflict.
+            Some(proposal) if self.builds_only_on_remote(&git, job, &work).await? => Wording {
+                fast_forwards: true,
+                ..job.wording(History::Merge, &proposal.head.branch, &messages)
+            },
+            // The merge commit is the forge's to make.
+            Some(_) if job.settings().history == History::Merge => {
+                job.wording(History::Rebase, into, &messages)
+            }
+            _ => job.wording(job.settings().history, into, &messages),
+        };
+        let wording = self.judged_wording(&git, &work, wording).await?;
         let tree = git.tree_in(&job.repo.git_dir, &commit).await?;
         let version = Version { commit: commit.clone(), tree, base };
         let mut submission =

@@ -1,10 +1,18 @@
 //! A pull request's facts, and how ready they make its job. Unknown is never ready.
 
+pub mod feedback;
+pub mod following;
+
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{error::Result, id::Time, words};
+use self::following::Following;
+use super::{
+    error::Result,
+    id::{Branch, CommitId, Time},
+    words,
+};
 
 const FRESH: Duration = Duration::from_secs(300);
 
@@ -16,18 +24,47 @@ words! {
     pub enum Checks { None, Passing, Pending, Failing }
 }
 
-/// In `gh`'s own words, as it may learn new ones.
+words! {
+    pub enum Status { Open, Merged, Closed }
+}
+
+words! {
+    /// Whether the forge would merge it.
+    pub enum Mergeability { NotYet, Clear, Conflicts }
+}
+
+words! {
+    pub enum Approval { GivenOrNotNeeded, Awaited, ChangesRequested }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Facts {
-    pub state: String,
-    pub head: String,
+    pub status: Status,
+    pub head: CommitId,
     pub draft: bool,
+    pub mergeability: Mergeability,
+    pub checks: Checks,
+    pub approval: Approval,
+    /// The branch that it would merge into. Format 1 has none on record.
+    #[serde(default)]
+    pub base: Option<Branch>,
+    /// The base's commit that brought it in.
+    #[serde(default)]
+    pub merged_as: Option<CommitId>,
+    #[serde(flatten)]
+    pub words: ForgeWords,
+}
+
+/// The same facts as the forge put them. They are only passed on to clients.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ForgeWords {
+    pub state: String,
     pub mergeable: String,
     pub merge_state: String,
-    pub checks: Checks,
     pub review: String,
 }
 
+/// Each job and plan with work in a pull request has a copy. `World::edit_pull_request` keeps those alike.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PullRequest {
     pub url: String,
@@ -37,15 +74,29 @@ pub struct PullRequest {
     pub error: Option<String>,
     /// When the latest refresh that has answered was begun.
     pub asked: Time,
+    #[serde(default)]
+    pub following: Option<Following>,
 }
 
 impl PullRequest {
     pub fn new(url: String, now: Time) -> Self {
-        Self { url, facts: None, error: None, asked: now }
+        Self { url, facts: None, error: None, asked: now, following: None }
+    }
+
+    /// After a push, what was known of the old head no longer counts.
+    pub fn forget_facts(&mut self, now: Time) {
+        self.facts = None;
+        self.error = None;
+        self.asked = now;
     }
 
     pub fn is_open(&self) -> bool {
-        self.facts.as_ref().is_none_or(|(facts, _)| !matches!(&*facts.state, "MERGED" | "CLOSED"))
+        self.facts.as_ref().is_none_or(|(facts, _)| facts.status == Status::Open)
+    }
+
+    /// False if a push or a later poll has overtaken these.
+    pub fn has_facts(&self, facts: &Facts) -> bool {
+        self.facts.as_ref().is_some_and(|(own, _)| own == facts)
     }
 
     /// Takes the answer to a refresh begun at `asked`, unless a later one has answered already.
@@ -63,22 +114,23 @@ impl PullRequest {
     /// When its readiness lapses, if its facts make it ready at all.
     pub fn ready_until(&self) -> Option<Time> {
         let (facts, at) = self.facts.as_ref().filter(|_| self.error.is_none())?;
-        let ready = facts.state == "OPEN"
+        let ready = facts.status == Status::Open
             && !facts.head.is_empty()
             && !facts.draft
-            && facts.mergeable == "MERGEABLE"
-            && facts.merge_state == "CLEAN"
+            && facts.mergeability == Mergeability::Clear
             && facts.checks <= Checks::Passing
-            && matches!(&*facts.review, "APPROVED" | "");
+            && facts.approval == Approval::GivenOrNotNeeded;
         ready.then(|| at.plus(FRESH))
     }
 
     pub fn stage(&self, now: Time) -> Stage {
         let Some((facts, at)) = &self.facts else { return Stage::InReview };
-        let conflicts = facts.mergeable == "CONFLICTING" || facts.merge_state == "DIRTY";
+        let is_stuck = facts.checks == Checks::Failing
+            || facts.approval == Approval::ChangesRequested
+            || facts.mergeability == Mergeability::Conflicts;
         if !self.is_open() {
             Stage::Done
-        } else if facts.checks == Checks::Failing || facts.review == "CHANGES_REQUESTED" || conflicts {
+        } else if is_stuck {
             Stage::NeedsYou
         } else if self.ready_until().is_some_and(|until| (*at..until).contains(&now)) {
             Stage::ReadyToMerge
@@ -89,18 +141,20 @@ impl PullRequest {
 }
 
 #[cfg(test)]
-mod tests {
+pub mod tests {
     use super::*;
 
-    fn ready() -> Facts {
+    pub fn ready() -> Facts {
         Facts {
-            state: "OPEN".into(),
-            head: "abc".into(),
+            status: Status::Open,
+            head: CommitId("abc".into()),
             draft: false,
-            mergeable: "MERGEABLE".into(),
-            merge_state: "CLEAN".into(),
+            mergeability: Mergeability::Clear,
             checks: Checks::Passing,
-            review: String::new(),
+            approval: Approval::GivenOrNotNeeded,
+            base: None,
+            merged_as: None,
+            words: ForgeWords::default(),
         }
     }
 

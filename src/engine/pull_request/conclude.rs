@@ -1,0 +1,72 @@
+//! When a pull request has ended, finds out whether it took the job's work along. Only then has the job merged.
+
+use super::propose::delete_branch;
+use crate::{
+    engine::{Engine, job::lock::lock_for},
+    forge::Forge,
+    git::Git,
+    model::{
+        error::Result,
+        id::{CommitId, JobId},
+        job::{Delivery, Job},
+        pull_request::{Facts, Status},
+        rules::pull_requests::Conclusion,
+        world::step::Step,
+    },
+};
+
+pub(in crate::engine) async fn conclude_step(engine: &Engine, id: JobId) -> Result<()> {
+    let Some((_lock, job)) = lock_for(engine, &Step::Conclude(id), id).await else { return Ok(()) };
+    let Some((facts, _)) = job.pull_request.as_ref().and_then(|known| known.facts.as_ref()) else {
+        return Ok(());
+    };
+    // A push may be under way.
+    let _remote = engine.locks.remote(&job.repo).await;
+    let job = engine.store.job(id)?;
+    let conclusion = match facts.status {
+        Status::Merged => match merged_work(engine, &job, facts).await {
+            Ok(Some(commit)) => Conclusion::Merged(commit),
+            Ok(None) => Conclusion::Unmerged("has merged without its work".to_owned()),
+            Err(error) => {
+                Conclusion::Unmerged(format!("has merged, perhaps without its work: {}", error.message))
+            }
+        },
+        _ => Conclusion::Unmerged("was closed without merging".to_owned()),
+    };
+    let _queue = engine.locks.landing(&job.repo).await;
+    if let Some(proposal) = &job.proposal {
+        delete_branch(engine, &job.repo, id, &proposal.branch).await?;
+    }
+    engine.store.apply(|world, now| world.conclude(id, conclusion, now)).await
+}
+
+/// The job's latest commit whose work was in the head that merged. Others may have pushed, or rewritten it.
+async fn merged_work(engine: &Engine, job: &Job, facts: &Facts) -> Result<Option<CommitId>> {
+    // Format 1 knew only the last push.
+    let only_push = job.pushed.clone().filter(|_| job.deliveries.is_empty() && job.proposal.is_none());
+    let deliveries: Vec<_> = job.deliveries.iter().cloned().chain(only_push.map(Delivery::of)).collect();
+    let git = engine.workspaces.git_for(job).await?;
+    if git.resolve(&facts.head).await?.is_none() {
+        let base = Forge::base(&git.remotes().await?, &job.target_or(facts.base.clone())?)?;
+        git.fetch(&base.remote, &facts.head).await?;
+    }
+    for delivery in deliveries.into_iter().rev() {
+        if holds(engine, &git, job, &facts.head, &delivery.head).await? {
+            return Ok(Some(delivery.work));
+        }
+    }
+    Ok(None)
+}
+
+/// Whether `head` has the commit, or else all of its changes, as after a rebase.
+async fn holds(engine: &Engine, git: &Git, job: &Job, head: &CommitId, commit: &CommitId) -> Result<bool> {
+    if git.resolve(commit).await?.is_none() {
+        return Ok(false);
+    }
+    if git.is_ancestor(commit, head).await? {
+        return Ok(true);
+    }
+    let merged = engine.repositories.merger(git, &job.repo, head).await?.merge(head, commit, None).await?;
+    let tree = git.tree_of(head).await?;
+    Ok(merged.is_ok_and(|merged| merged.tree == tree))
+}

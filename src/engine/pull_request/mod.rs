@@ -1,0 +1,10 @@
+//! A pull request's life: opening it, polling it, its rounds of feedback, and its end.
+
+pub(super) mod conclude;
+mod follow;
+pub(super) mod intake;
+pub mod open;
+pub mod poll;
+pub(super) mod propose;
+pub(super) mod push;
+pub(super) mod round;

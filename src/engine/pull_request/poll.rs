@@ -1,0 +1,109 @@
+//! Keeps the facts of a repository's open pull requests fresh. The forge tells us nothing by itself.
+
+use std::{collections::BTreeSet, path::Path, time::Duration};
+
+use tokio::time::{sleep, timeout};
+
+use super::follow::act_on;
+use crate::{
+    clock,
+    engine::{Caller, Engine},
+    forge::{Forge, Refusal, Sighting},
+    git::Git,
+    model::{env::Env, error::Result, id::Owner, pull_request::PullRequest, repo::Repo, world::World},
+};
+
+/// Well inside the time for which facts count as fresh.
+const UNFOLLOWED: Duration = Duration::from_mins(2);
+/// After failures the interval doubles, up to this many times.
+const MAX_DOUBLINGS: u32 = 4;
+
+pub(in crate::engine) async fn poll_step(engine: &Engine, git_dir: &Path) -> Result<()> {
+    let mut failures = 0;
+    loop {
+        let world = engine.store.world();
+        let open = open_in(&world, git_dir);
+        let Some((owner, _)) = open.last() else { return Ok(()) };
+        let env = engine.environments.of(*owner).await?;
+        let Some(repo) = repo_of(&world, *owner) else { return Ok(()) };
+        let urls: Vec<_> = open.iter().map(|(_, known)| known.url.clone()).collect();
+        let answers = refresh(engine, repo, &env, &urls).await?;
+        let has_answer = answers.iter().any(|(_, answer)| answer.is_ok());
+        let mut pause = answers.iter().filter_map(|(_, answer)| answer.as_ref().err()?.pause).max();
+        for (url, sighting) in answers.into_iter().filter_map(|(url, answer)| Some((url, answer.ok()?))) {
+            if pause.is_none()
+                && let Err(refusal) = act_on(engine, repo, &env, &url, &sighting).await
+            {
+                pause = refusal.pause;
+                let error = Some(refusal.error.to_string());
+                engine.store.update(|tx| Ok(tx.edit_pull_request(&url, |known| known.error = error))).await?;
+            }
+        }
+
+        failures = if has_answer && pause.is_none() { 0 } else { MAX_DOUBLINGS.min(failures + 1) };
+        let interval = interval_of(&engine.store.world(), git_dir);
+        let due = interval * (1 << failures);
+        if let Some(pause) = pause {
+            sleep(pause.max(due)).await;
+            continue;
+        }
+        let has_news = |world: &World| {
+            let open = open_in(world, git_dir);
+            let is_unknown = |known: &PullRequest| known.facts.is_none() && known.error.is_none();
+            open.is_empty()
+                || open.iter().any(|(_, known)| is_unknown(known))
+                || interval_of(world, git_dir) < interval
+        };
+        // Either a push or the time calls for the next look.
+        let _ = timeout(due, engine.store.until(has_news)).await;
+    }
+}
+
+/// Asks about each pull request in the repository, or with `None` in all. A failure shows in that pull request.
+pub async fn refresh_pull_requests(engine: &Engine, caller: &Caller, git_dir: Option<&Path>) -> Result<()> {
+    let env = engine.environments.of_caller(caller).await?;
+    let world = engine.store.world();
+    let all = world.pull_requests(git_dir);
+    let repos = all.values().filter_map(|(owner, _)| repo_of(&world, *owner));
+    let mut seen = BTreeSet::new();
+    for repo in repos.filter(|repo| seen.insert(&repo.git_dir)).collect::<Vec<_>>() {
+        let urls: Vec<_> = world.pull_requests(Some(&repo.git_dir)).into_keys().map(str::to_owned).collect();
+        refresh(engine, repo, &env, &urls).await?;
+    }
+    Ok(())
+}
+
+async fn refresh(
+    engine: &Engine,
+    repo: &Repo,
+    env: &Env,
+    urls: &[String],
+) -> Result<Vec<(String, Result<Sighting, Refusal>)>> {
+    let asked = clock::now();
+    let answers = Forge { dir: Git::of(repo, env).dir(), env }.poll(urls).await;
+    let record = engine.store.update(|tx| {
+        for (url, answer) in &answers {
+            let facts =
+                answer.as_ref().map(|seen| seen.facts.clone()).map_err(|refusal| refusal.error.to_string());
+            tx.take_facts(url, facts, asked);
+        }
+        Ok(())
+    });
+    record.await.map(|()| answers)
+}
+
+fn open_in<'a>(world: &'a World, git_dir: &Path) -> Vec<(Owner, &'a PullRequest)> {
+    world.pull_requests(Some(git_dir)).into_values().filter(|(_, known)| known.is_open()).collect()
+}
+
+fn interval_of(world: &World, git_dir: &Path) -> Duration {
+    let own = |known: &PullRequest| known.following.as_ref().map_or(UNFOLLOWED, |it| it.settings.interval);
+    open_in(world, git_dir).into_iter().map(|(_, known)| own(known)).min().unwrap_or(UNFOLLOWED)
+}
+
+fn repo_of(world: &World, owner: Owner) -> Option<&Repo> {
+    match owner {
+        Owner::Job(id) => world.jobs.get(&id).map(|job| &job.repo),
+        Owner::Plan(id) => world.plans.get(&id).map(|plan| &plan.repo),
+    }
+}

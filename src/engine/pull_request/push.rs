@@ -1,0 +1,158 @@
+//! Pushes what the train has passed for a pull request, and opens that if need be. Each part can be repeated.
+
+use super::{
+    open::{current_settings, with_template},
+    propose::require_tip,
+};
+use crate::{
+    engine::Engine,
+    forge::{Forge, NewPullRequest},
+    git::{Git, carry::OwnWork},
+    model::{
+        error::{Reason, Result},
+        failure::Failure,
+        id::{CommitId, JobId, Owner, Time},
+        job::{Job, Proposal, state::JobState},
+        view::proposal,
+        world::{World, step::Step},
+    },
+    refuse,
+};
+
+enum Pushed {
+    /// To the pull request with this URL.
+    To(String, CommitId),
+    /// Someone else has pushed meanwhile, so the work must be tested again on top of theirs.
+    Overtaken,
+}
+
+pub(in crate::engine) async fn push_step(engine: &Engine, id: JobId) -> Result<()> {
+    let Ok(job) = engine.store.job(id) else { return Ok(()) };
+    let git = engine.workspaces.git_for(&job).await?;
+    let _remote = engine.locks.remote(&job.repo).await;
+    let world = engine.store.world();
+    let proposal = world.jobs.get(&id).and_then(|job| job.proposal.as_ref());
+    let Some(proposal) = proposal.filter(|_| world.calls_for(&Step::Push(id), Owner::Job(id))) else {
+        return Ok(());
+    };
+    let mut jobs = world.proposers(&job.repo.git_dir, &proposal.branch);
+    jobs.retain(|job| job.awaits_push());
+    let outcome = push(engine, &git, &jobs, proposal).await;
+    let settings = current_settings(engine, &job).await;
+    let record = engine.store.apply(|world, now| match outcome {
+        Ok(Pushed::To(url, head)) => {
+            record_push(world, &jobs, &url, &head, now)?;
+            let is_followed = world.pull_request(&url).is_some_and(|known| known.following.is_some());
+            if !is_followed && (settings.follow || jobs.iter().any(|job| job.settings().pr.follow)) {
+                world.follow(&url, settings);
+            }
+            Ok(())
+        }
+        Ok(Pushed::Overtaken) => turn_back(world, &jobs, |job| {
+            job.lands = true;
+            Ok(())
+        }),
+        Err(error) if error.reason == Reason::Storage => Err(error),
+        Err(error) => turn_back(world, &jobs, |job| job.fail(Failure::infrastructure(error.clone()), now)),
+    });
+    record.await
+}
+
+/// `then` is for those that have not been set to other work meanwhile.
+fn turn_back(world: &mut World, jobs: &[&Job], then: impl Fn(&mut Job) -> Result<()>) -> Result<()> {
+    for read in jobs {
+        let Ok(job) = world.job_mut(read.id) else { continue };
+        let is_waiting = job.awaits_push() && job.state() == JobState::Completed;
+        job.withhold_push();
+        if is_waiting {
+            then(job)?;
+        }
+    }
+    Ok(())
+}
+
+fn record_push(world: &mut World, jobs: &[&Job], url: &str, head: &CommitId, now: Time) -> Result<()> {
+    let Some(pushed) = &jobs[0].proposal else { return Ok(()) };
+    let members = world.proposers(&jobs[0].repo.git_dir, &pushed.branch);
+    for id in members.into_iter().map(|job| job.id).collect::<Vec<_>>() {
+        let tested =
+            jobs.iter().find(|job| job.id == id).and_then(|job| job.proposal.as_ref()?.tested.clone());
+        if let Some(proposal) = &mut world.job_mut(id)?.proposal {
+            proposal.builds_on_head = true;
+            proposal.tested.take_if(|waiting| Some(&*waiting) == tested.as_ref());
+        }
+        if let Some(delivery) = tested {
+            world.deliver(id, delivery, url, now)?;
+            world.job_mut(id)?.pushed = Some(head.clone());
+        }
+    }
+    Ok(())
+}
+
+async fn push(engine: &Engine, git: &Git, jobs: &[&Job], proposal: &Proposal) -> Result<Pushed> {
+    let repo = &jobs[0].repo;
+    let tip = git.require_tip(&proposal.branch).await?.commit;
+    let heads = || jobs.iter().filter_map(|job| Some(&job.proposal.as_ref()?.tested.as_ref()?.head));
+    // The train may have gone on to another job's work by now.
+    let mut head = heads().next().unwrap_or(&tip).clone();
+    for other in heads() {
+        if engine.repositories.reaches(repo, other, &head).await? {
+            head = other.clone();
+        }
+    }
+    let open = jobs.iter().find_map(|job| job.open_pull_request()).map(|known| known.url.clone());
+    let base = require_tip(git.fetch_branch(&proposal.base).await?, &proposal.base)?;
+    if open.is_none() && engine.repositories.reaches(repo, &base, &head).await? {
+        refuse!(
+            NothingToMerge,
+            "{} has all of its changes already, so there is no pull request to open",
+            proposal.base
+        );
+    }
+
+    let there = git.fetch_pushed(&proposal.head).await?;
+    let mut replacing = None;
+    match &there {
+        Some(there) if engine.repositories.reaches(repo, &head, there).await? => {}
+        Some(_) if proposal.builds_on_head => return Ok(Pushed::Overtaken),
+        // Only our own last push may be replaced. git refuses anything else.
+        Some(there) => {
+            replacing = jobs.iter().filter_map(|job| job.pushed.as_ref()).find(|ours| *ours == there)
+        }
+        None if proposal.builds_on_head => refuse!(NoTarget, "the branch {} was deleted", proposal.head),
+        None => {}
+    }
+    engine.home.failpoint("proposal.pushing");
+    git.push(&repo.checkout, &proposal.head, &head, replacing).await?;
+    engine.home.failpoint("proposal.pushed");
+    if let Some(url) = open {
+        return Ok(Pushed::To(url, head));
+    }
+    engine.store.edit_job(jobs[0].id, |job| job.note_push(head.clone())).await?;
+    let url = create(git, jobs, proposal, OwnWork { head: head.clone(), bases: vec![base] }).await?;
+    engine.home.failpoint("proposal.created");
+    Ok(Pushed::To(url, head))
+}
+
+async fn create(git: &Git, jobs: &[&Job], proposal: &Proposal, work: OwnWork) -> Result<String> {
+    let forge = Forge { dir: git.dir(), env: git.env() };
+    let remotes = git.remotes().await?;
+    if let Some(url) = forge.find(&remotes, &proposal.head).await? {
+        return Ok(url);
+    }
+    let first = jobs[0].summary(&git.own_messages(&work).await?).subject;
+    let title = match jobs.len() {
+        1 => first,
+        count => format!("{first}, and {} more", count - 1),
+    };
+    let tests = proposal::tests_section(&jobs[0].settings().recipe, &work.head, true);
+    let body = with_template(git, &work.head, proposal::body(jobs, &tests)).await?;
+    let new = NewPullRequest {
+        head: &proposal.head,
+        base: Some(&proposal.base.branch),
+        title: &title,
+        body: &body,
+        draft: false,
+    };
+    forge.create(&remotes, &new).await
+}

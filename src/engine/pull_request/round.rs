@@ -1,0 +1,221 @@
+//! One round of a pull request's feedback. Its only job takes it, and for a plan or several jobs a new one does.
+
+use std::sync::Arc;
+
+use super::propose::{free_branch, require_tip, update_branch};
+use crate::{
+    config::{JobDraft, JobFile},
+    engine::{
+        Caller, Engine,
+        job::{
+            create::JobFactory,
+            lock::lock_recovered,
+            repair::merge_in,
+            sync::{move_onto, record_base},
+        },
+        owners::workspaces::WorkspaceRequest,
+    },
+    forge::Forge,
+    git::Git,
+    model::{
+        error::{Reason, Result},
+        id::{CommitId, Owner},
+        job::{Delivery, Job, Proposal, Repair, Round, trash::Cause},
+        name::first_free,
+        pull_request::feedback::Feedback,
+        text,
+        view::prompt,
+        world::World,
+    },
+    process::blocking,
+    store::Write,
+};
+
+/// Does nothing if the forge's word is behind the remote's, as it is for a moment after a push.
+pub(super) async fn begin_round(
+    engine: &Engine,
+    git: &Git,
+    url: &str,
+    head: &CommitId,
+    mut feedback: Feedback,
+) -> Result<()> {
+    let world = engine.store.world();
+    let jobs = world.jobs_in_pull_request(url);
+    let Some(first) = jobs.first() else { return Ok(()) };
+    let proposal = match jobs.iter().find_map(|job| job.proposal.clone()) {
+        Some(proposal) => proposal,
+        None => proposal_of_plan(git, &world, first).await?,
+    };
+    let base = {
+        let _remote = engine.locks.remote(&first.repo).await;
+        if git.fetch_pushed(&proposal.head).await?.as_ref() != Some(head) {
+            return Ok(());
+        }
+        require_tip(git.fetch_branch(&proposal.base).await?, &proposal.base)?
+    };
+    let forge = Forge { dir: git.dir(), env: git.env() };
+    for check in &mut feedback.checks {
+        let Some(log_id) = check.log_id else { continue };
+        let log = forge.failing_log(url, log_id).await;
+        check.log = log.unwrap_or_else(|error| format!("Its log could not be read: {}", error.message));
+    }
+    match &jobs[..] {
+        [only] if only.proposal.is_some() => hand_back(engine, only, url, head, &feedback).await,
+        _ => start_job(engine, first, proposal, (url, head, &base), &feedback).await,
+    }
+}
+
+async fn proposal_of_plan(git: &Git, world: &World, member: &Job) -> Result<Proposal> {
+    let plan = world.plan_of(member);
+    let base = world.pull_request_of(member).and_then(|known| known.facts.as_ref()?.0.base.as_ref());
+    let (plan, base) = plan.zip(base).ok_or_else(|| Reason::WrongState.because("its branch is not known"))?;
+    let remotes = git.remotes().await?;
+    Ok(Proposal {
+        branch: plan.branch.clone(),
+        base: Forge::base(&remotes, base)?,
+        head: remotes.push_destination(&plan.branch)?,
+        builds_on_head: true,
+        tested: None,
+    })
+}
+
+/// Counts the round, unless work has begun or the pull request has changed since it was read.
+fn claim(world: &mut World, url: &str, head: &CommitId, feedback: &Feedback) -> bool {
+    let is_same = |known: &crate::model::pull_request::PullRequest| {
+        known.is_open() && known.facts.as_ref().is_some_and(|(facts, _)| facts.head == *head)
+    };
+    world.pull_request(url).is_some_and(is_same)
+        && !world.is_at_work_on(url)
+        && world.edit_following(url, |following| following.begin_round(head, feedback)).is_some()
+}
+
+async fn hand_back(
+    engine: &Engine,
+    job: &Job,
+    url: &str,
+    head: &CommitId,
+    feedback: &Feedback,
+) -> Result<()> {
+    let (_lock, job) = lock_recovered(engine, job.id).await?;
+    let round = Some(Round { merges_base: feedback.conflict.is_some() });
+    let repair = Repair { failure: feedback.failure(), note: feedback.brief(url), round };
+    let record = engine.store.apply(|world, now| {
+        job.require_room(world.running_jobs())?;
+        if !claim(world, url, head, feedback) {
+            return Ok(());
+        }
+        let job = world.job_mut(job.id)?;
+        job.lands = true;
+        job.begin_repair(repair, now)
+    });
+    record.await?;
+    engine.home.failpoint("round.recorded");
+    Ok(())
+}
+
+/// The new job has the agent and the settings of `model`. The step that starts any other job starts it.
+async fn start_job(
+    engine: &Engine,
+    model: &Job,
+    proposal: Proposal,
+    (url, head, base): (&str, &CommitId, &CommitId),
+    feedback: &Feedback,
+) -> Result<()> {
+    model.spec.agent.require_reader()?;
+    let env = engine.environments.of(Owner::Job(model.id)).await?;
+    let git = Git::of(&model.repo, &env);
+    let mut prepared = "Its branch is checked out here.".to_owned();
+    let mut conflicts = Vec::new();
+    if feedback.conflict.is_some() {
+        let merged =
+            engine.repositories.merger(&git, &model.repo, base).await?.merge(base, head, None).await?;
+        conflicts = merged.err().map(|conflict| conflict.files).unwrap_or_default();
+        prepared += &format!(
+            " Run `git merge {}`, and resolve the conflicts in {}.",
+            proposal.base,
+            text::list(&conflicts)
+        );
+    }
+    let task = prompt::round_task(&feedback.brief(url), &prepared);
+
+    let world = engine.store.world();
+    let plan = world.plan_of(model);
+    let stem: String =
+        format!("fix-{}", plan.map_or(&model.name, |plan| &plan.name)).chars().take(90).collect();
+    let file = JobFile {
+        name: Some(first_free(&stem, |name| world.job_named(&model.repo.git_dir, name).is_some())),
+        agent: Some(model.spec.agent.name.clone()),
+        model: model.spec.options.model.clone(),
+        prompt: Some(task.clone()),
+        ..JobFile::default()
+    };
+    let mut settings = plan.map_or(model.settings(), |plan| &plan.settings).clone();
+    settings.auto = model.settings().auto;
+    let caller = Caller { dir: model.repo.checkout.clone(), env: Some(env.clone()), ..Caller::default() };
+    let mut factory = JobFactory::new(engine, &caller).await?;
+    factory.terminal = model.terminal.clone();
+    // A plan may define its agents, and the plan's file is not read again.
+    for agent in [&model.spec.agent].into_iter().chain(&model.spec.reviewer).chain(&model.spec.fallback) {
+        factory.adopt_agent(Some(Arc::clone(agent)));
+    }
+    let mut job = blocking(move || factory.job(&JobDraft::new(file, settings)?, false)).await?;
+    let branches = git.branches().await?;
+    let existing: Vec<_> = branches.keys().cloned().collect();
+    let target = Some(proposal.base.branch.clone());
+    let workspace = WorkspaceRequest::new(engine.home, &model.repo, head.clone(), target, branches).await?;
+
+    let record = engine.store.update(|tx| {
+        job.require_room(tx.running_jobs())?;
+        if !claim(tx, url, head, feedback) {
+            return Ok(());
+        }
+        let (id, now) = (job.id, tx.now);
+        job.lands = true;
+        job.note_conflicted(&conflicts);
+        job.workspace = Some(workspace.choose(tx, &job)?);
+        job.proposal = Some(Proposal { branch: free_branch(tx, &job, &existing), tested: None, ..proposal });
+        tx.add_jobs(vec![job])?;
+        tx.join_pull_request(id, url, now)?;
+        tx.job_mut(id)?.start(now)?;
+        tx.write(Write::Prompt(id, task));
+        tx.write(Write::Env(Owner::Job(id), env));
+        Ok(())
+    });
+    record.await
+}
+
+/// Puts the job's worktree on the head of its pull request, with any work of its own that is not in that yet.
+/// Returns what to tell the agent, and the files that are now in conflict.
+pub(in crate::engine) async fn catch_up(
+    engine: &Engine,
+    job: &Job,
+    merges_base: bool,
+) -> Result<(String, Vec<String>)> {
+    let Some(proposal) = &job.proposal else { return Ok(Default::default()) };
+    update_branch(engine, &engine.workspaces.git_for(job).await?, job.id).await?;
+    let git = engine.workspaces.git_in(job).await?;
+    let workspace = job.require_workspace()?;
+    let tip = git.require_tip(&proposal.branch).await?.commit;
+    let base = require_tip(git.resolve(&proposal.base.tracking_ref()).await?, &proposal.base)?;
+    let own = git.require_tip(&workspace.branch).await?.commit;
+    if git.unfinished().await?.is_none() && !engine.repositories.reaches(&job.repo, &own, &tip).await? {
+        let work = engine.workspaces.own_work(&git, job, &own, Some(&proposal.branch)).await?;
+        if engine.workspaces.builds_only_on_remote(&git, job, &work).await? && work.bases != [own.clone()] {
+            return merge_in(&git, job, &proposal.head.branch, &tip).await;
+        }
+        if let Some(saved) = engine.workspaces.save(job, Cause::Sync).await? {
+            engine.store.write(Write::Trash(Box::new(saved))).await?;
+        }
+        move_onto(engine, &git, job, &work, (&proposal.head.branch, &tip), false).await?;
+    }
+    if !engine.repositories.reaches(&job.repo, &tip, &workspace.base).await?
+        && let Some(fork) = git.merge_base(&tip, std::slice::from_ref(&base)).await?
+    {
+        record_base(engine, job.id, fork).await?;
+    }
+    engine.store.edit_job(job.id, |job| job.note_caught_up(Delivery::of(tip))).await?;
+    if merges_base {
+        return merge_in(&git, job, &proposal.base.branch, &base).await;
+    }
+    Ok(("Your branch now holds all of the pull request.".to_owned(), Vec::new()))
+}
