@@ -82,11 +82,13 @@ async fn format_1_migrates_whole_and_format_2_adds_only_these_fields() {
     jobs.allowance
     jobs.attempts
     jobs.cap
+    jobs.deliveries
     jobs.ejected_paths
     jobs.failure.is_about_message
     jobs.handover
     jobs.landing.arrivals
     jobs.landing.onward
+    jobs.landing.pull_request
     jobs.landing.reverted_by
     jobs.member.plan_name
     jobs.message
@@ -94,15 +96,18 @@ async fn format_1_migrates_whole_and_format_2_adds_only_these_fields() {
     jobs.notice.source
     jobs.open_prompts
     jobs.parking
+    jobs.proposal
     jobs.report.title
     jobs.reverts
     jobs.review_record
     jobs.reviews
+    jobs.run.last_hook_id
     jobs.run.signals.background
     jobs.run.signals.bells
     jobs.run.signals.fault
     jobs.run.signals.is_unanswered
     jobs.run.signals.transcript
+    jobs.run.typing
     jobs.setbacks
     jobs.spec.agent.forgets_cut_turns
     jobs.spec.agent.interrupt_keys
@@ -111,10 +116,13 @@ async fn format_1_migrates_whole_and_format_2_adds_only_these_fields() {
     jobs.spec.agent.transcript
     jobs.spec.agent.waiting_when
     jobs.spec.fallback
+    jobs.spec.issue
     jobs.spec.request_hash
     jobs.spec.reviewer
     jobs.spec.settings.commit_message
     jobs.spec.settings.history
+    jobs.spec.settings.land_as
+    jobs.spec.settings.pr
     jobs.spec.settings.recipe.keep
     jobs.spec.settings.recipe.setup.toolchains
     jobs.spec.settings.resolve
@@ -132,6 +140,8 @@ async fn format_1_migrates_whole_and_format_2_adds_only_these_fields() {
     plans.request_hash
     plans.settings.commit_message
     plans.settings.history
+    plans.settings.land_as
+    plans.settings.pr
     plans.settings.recipe.keep
     plans.settings.recipe.setup.toolchains
     plans.settings.resolve

@@ -273,6 +273,17 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body.encode())
 
+    def read_body(self):
+        """gh sends in chunks what it has read from its standard input."""
+        if "Content-Length" in self.headers:
+            return self.rfile.read(int(self.headers["Content-Length"]))
+        body = b""
+        while size := int(self.rfile.readline(), 16):
+            body += self.rfile.read(size)
+            self.rfile.readline()
+        self.rfile.readline()
+        return body
+
     def do_GET(self):
         self.note(self.path)
         if self.path.endswith("/actions/jobs/77/logs"):
@@ -281,7 +292,7 @@ class Handler(BaseHTTPRequestHandler):
             self.reply(json.dumps({"installed_version": "3.20.0"}))
 
     def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        request = json.loads(self.read_body())
         query = Query(request)
         name = query.operation.name.value if query.operation.name else ""
         self.github.begin_request()
