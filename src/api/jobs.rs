@@ -85,7 +85,7 @@ fn parse_launch(request: LaunchRequest) -> Result<Launch> {
         land_as: enums::parse(request.land_as)?,
         follow: request.follow,
         pull_request: request.pull_request,
-        is_scratch: false,
+        drafts_plan: false,
     })
 }
 

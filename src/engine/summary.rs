@@ -136,7 +136,10 @@ async fn add_from_git(engine: &Engine, story: &mut Story) -> Result<()> {
     let Some(landed) = engine.workspaces.landed(&git, job).await? else { return Ok(()) };
     let diff = git.diff_size(&landed.base, &landed.commit, &[]).await?;
     story.size = Some(Size { files: diff.files, insertions: diff.insertions, deletions: diff.deletions });
-    if let Some(taken) = job.review_record.submission.as_ref().map(|work| &work.version) {
+    // The last submission to a pull request holds only its last round.
+    let by_pull_request = job.landing.as_ref().is_some_and(|landing| landing.pull_request.is_some());
+    let last = job.review_record.submission.as_ref().map(|work| &work.version);
+    if let Some(taken) = if by_pull_request { Some(&landed) } else { last } {
         let work = OwnWork { bases: vec![taken.base.clone()], head: taken.commit.clone() };
         story.title = job.summary(&git.own_messages(&work).await?).subject;
     }

@@ -83,6 +83,7 @@ async fn format_1_migrates_whole_and_format_2_adds_only_these_fields() {
     jobs.attempts
     jobs.cap
     jobs.deliveries
+    jobs.drafts_plan
     jobs.ejected_paths
     jobs.failure.is_about_message
     jobs.handover
@@ -160,6 +161,25 @@ async fn format_1_migrates_whole_and_format_2_adds_only_these_fields() {
     assert!(world.unreadable.is_empty());
 }
 
+#[tokio::test]
+async fn format_1_keeps_what_github_said_of_a_pull_request() {
+    let facts = json!({
+        "state": "OPEN", "head": "abc", "draft": false, "mergeable": "MERGEABLE", "merge_state": "CLEAN",
+        "checks": "passing", "review": "APPROVED",
+    });
+    let stored = json!({"url": "url", "facts": [facts, 1], "error": null, "asked": 1});
+    let change =
+        |table| format!("UPDATE {table} SET doc = json_set(doc, '$.pull_request', json('{stored}'));");
+    let (_folder, path) = format_1(&["jobs", "plans"].map(change).concat());
+
+    let world = Store::open(&path).unwrap().world();
+
+    assert!(world.unreadable.is_empty());
+    let known = named(&world, "completed").pull_request.clone().unwrap();
+    assert!(known.ready_until().is_some());
+    assert_eq!(known.facts.unwrap().0.words.review, "APPROVED");
+}
+
 /// The types that the fixture holds no value of, or not every kind of value.
 #[test]
 fn the_rarer_values_keep_their_stored_form() {
@@ -194,7 +214,7 @@ fn the_rarer_values_keep_their_stored_form() {
     keeps::<Dialog>(json!([{"kind": "trust", "text": "", "since": 1, "from_hook": true, "on_screen": true}]));
     let following = json!({
         "settings": {"follow": true, "rounds": 3, "trust": [""], "merge": false, "interval": {"secs": 60, "nanos": 0}},
-        "rounds": 1, "comments_read_at": "", "ready_head": "", "wait": "",
+        "rounds": 1, "comments_read_at": "", "ready_head": ["", 1], "wait": "",
         "handled": [{"Check": ["", ""]}, {"Conflict": ""}, {"Forwarded": ""}, {"Withheld": ""}, {"Merge": ""}],
         "withheld": [{"id": "", "author": "", "has_write_access": false, "place": "", "text": "", "url": ""}],
     });
@@ -203,7 +223,7 @@ fn the_rarer_values_keep_their_stored_form() {
     );
     let remote = json!({"remote": "", "branch": ""});
     keeps::<crate::model::job::Proposal>(json!([
-        {"branch": "", "base": remote, "head": remote, "builds_on_head": true, "tested": {"work": "", "head": ""}},
+        {"branch": "", "base": remote, "head": remote, "builds_on_head": true, "is_spoilt": false, "tested": {"work": "", "head": ""}},
     ]));
     keeps::<PrePr>(json!(["NotReached", "Waiting", "Cleared"]));
     keeps::<Integration>(json!(["Intended", "Made", "Gone"]));

@@ -54,8 +54,8 @@ pub struct Launch {
     pub follow: bool,
     /// The number of the pull request that it starts on.
     pub pull_request: Option<u32>,
-    /// Its files are read and thrown away, so no reviewer is called for them.
-    pub is_scratch: bool,
+    /// It writes a plan, which is read and thrown away. So no reviewer is called for it.
+    pub drafts_plan: bool,
     /// The job whose work it takes out again.
     pub reverts: Option<JobId>,
     pub relationship: Relationship,
@@ -101,8 +101,7 @@ pub async fn launch(engine: &Engine, permit: &Permit, mut launch: Launch) -> Res
         if let Some(StartingPoint { pull_request: Described { url, base, head, .. }, .. }) = start_on {
             let branch =
                 free_branch(tx, tx.job(id)?, &workspace.existing.keys().cloned().collect::<Vec<_>>());
-            tx.job_mut(id)?.proposal =
-                Some(Proposal { branch, base, head, builds_on_head: true, tested: None });
+            tx.job_mut(id)?.proposal = Some(Proposal::new(branch, base, head, true));
             tx.join_pull_request(id, &url, now)?;
         }
         tx.job(id)?.require_room(tx.running_jobs())?;
@@ -219,7 +218,7 @@ fn make_job(factory: &mut JobFactory, launch: Launch) -> Result<(Job, String)> {
     }
     settings.land_as = if launch.follow { LandAs::Pr } else { launch.land_as.unwrap_or(settings.land_as) };
     settings.pr.follow |= launch.follow;
-    if launch.is_scratch {
+    if launch.drafts_plan {
         settings.review.by = None;
         settings.radar = false;
     }
@@ -238,6 +237,7 @@ fn make_job(factory: &mut JobFactory, launch: Launch) -> Result<(Job, String)> {
     let mut job = factory.job(&draft, launch.auto)?;
     job.lands = launch.land;
     job.reverts = launch.reverts;
+    job.drafts_plan = launch.drafts_plan;
     let spec = Arc::make_mut(&mut job.spec);
     spec.request = launch.request;
     spec.lineage = factory.parent.as_ref().map(|parent| Lineage {

@@ -134,12 +134,16 @@ pub async fn start_planner(
     blocking(move || factory.agent(agent.as_deref())?.require_reader()).await?;
     let prompt = Some(prompt::planning_task(goal, PLAN_FILE));
     let job = JobFile { name: Some(name), prompt, on_idle: Some(OnIdle::Nudge), ..file };
-    launch(engine, permit, Launch { job, auto, is_scratch: true, ..Launch::default() }).await
+    launch(engine, permit, Launch { job, auto, drafts_plan: true, ..Launch::default() }).await
 }
 
 /// Waits for that job's plan, and has the agent mend one that fails the check. Then the job is cleaned up.
 pub async fn collect_plan(engine: &Engine, permit: &Permit, name: &str) -> Result<Written> {
-    let id = permit.job(engine, name).await?.id;
+    let planner = permit.job(engine, name).await?;
+    if !planner.drafts_plan {
+        refuse!(BadRequest, "job \"{}\" was not started by `mission plan draft`", planner.name);
+    }
+    let id = planner.id;
     loop {
         let has_ended = |job: &Arc<Job>| job.state() != JobState::Running;
         engine.store.until(|world| world.jobs.get(&id).is_none_or(has_ended)).await;

@@ -24,12 +24,9 @@ pub(in crate::engine) async fn conclude_step(engine: &Engine, id: JobId) -> Resu
     let _remote = engine.locks.remote(&job.repo).await;
     let job = engine.store.job(id)?;
     let conclusion = match facts.status {
-        Status::Merged => match merged_work(engine, &job, facts).await {
-            Ok(Some(commit)) => Conclusion::Merged(commit),
-            Ok(None) => Conclusion::Unmerged("has merged without its work".to_owned()),
-            Err(error) => {
-                Conclusion::Unmerged(format!("has merged, perhaps without its work: {}", error.message))
-            }
+        Status::Merged => match merged_work(engine, &job, facts).await? {
+            Some(taken) => Conclusion::Merged { since: start_of(engine, &job, facts, &taken).await?, taken },
+            None => Conclusion::Unmerged("has merged without its work".to_owned()),
         },
         _ => Conclusion::Unmerged("was closed without merging".to_owned()),
     };
@@ -56,6 +53,16 @@ async fn merged_work(engine: &Engine, job: &Job, facts: &Facts) -> Result<Option
         }
     }
     Ok(None)
+}
+
+/// The latest commit under the job's work that is not part of it. The job may have merged its base since it began.
+async fn start_of(engine: &Engine, job: &Job, facts: &Facts, taken: &CommitId) -> Result<CommitId> {
+    let git = engine.workspaces.git_for(job).await?;
+    let began = job.require_workspace()?.base.clone();
+    let Some(merge) = &facts.merged_as else { return Ok(began) };
+    git.fetch_branch(&Forge::base(&git.remotes().await?, &job.target_or(facts.base.clone())?)?).await?;
+    let known: Vec<_> = git.resolve(&format!("{merge}^")).await?.into_iter().chain([began.clone()]).collect();
+    Ok(git.merge_base(taken, &known).await?.unwrap_or(began))
 }
 
 /// Whether `head` has the commit, or else all of its changes, as after a rebase.

@@ -28,8 +28,11 @@ pub(super) async fn act_on(
     let Some((known, following)) = known.and_then(|known| Some((known, known.following.as_ref()?))) else {
         return Ok(());
     };
-    if world.is_at_work_on(url) {
-        return Ok(());
+    if let Some(job) = world.job_at_work_on(url) {
+        let wait =
+            format!("waits until the work of {} has landed in it, or that job is cleaned up", job.name);
+        let wait = (!world.is_moving(job) && job.removal.is_none()).then_some(wait);
+        return Ok(engine.store.apply(|world, now| world.set_wait(url, wait, now)).await?);
     }
     let git = Git::of(repo, env);
     let forge = Forge { dir: git.dir(), env };
@@ -42,7 +45,7 @@ pub(super) async fn act_on(
     // Comments that wait are read at each poll, as the mark does not tell when their threads are resolved.
     let comments_read_at = news.comments.is_empty().then(|| seen.comments_mark.clone());
     let is_ready = known.stage(clock::now()) == Stage::ReadyToMerge;
-    let wait = match following.next(&seen.facts, is_ready, news) {
+    let wait = match following.next(&seen.facts, is_ready, news, clock::now()) {
         Next::Round(feedback) => match begin_round(engine, &git, url, seen.head(), feedback).await {
             Ok(()) => return Ok(()),
             Err(error) => Some(format!("has feedback, and no round can begin: {}", error.message)),
@@ -59,7 +62,7 @@ pub(super) async fn act_on(
         let is_current = world.edit_following(url, |current| {
             let is_current = current.rounds == following.rounds && current.settings == following.settings;
             if is_current {
-                current.ready_head = is_ready.then(|| seen.head().clone());
+                current.note_readiness(seen.head(), is_ready, now);
                 current.comments_read_at = comments_read_at;
             }
             is_current

@@ -10,7 +10,7 @@ use crate::{
     engine::{Caller, Engine},
     forge::{Forge, Refusal, Sighting},
     git::Git,
-    model::{env::Env, error::Result, id::Owner, pull_request::PullRequest, repo::Repo, world::World},
+    model::{env::Env, error::Result, id::Owner, pull_request::PullRequest, repo::Repo, text, world::World},
 };
 
 /// Well inside the time for which facts count as fresh.
@@ -41,6 +41,9 @@ pub(in crate::engine) async fn poll_step(engine: &Engine, git_dir: &Path) -> Res
         }
 
         failures = if has_answer && pause.is_none() { 0 } else { MAX_DOUBLINGS.min(failures + 1) };
+        if failures == MAX_DOUBLINGS && pause.is_none() {
+            tell_of_failures(engine, &urls).await?;
+        }
         let interval = interval_of(&engine.store.world(), git_dir);
         let due = interval * (1 << failures);
         if let Some(pause) = pause {
@@ -57,6 +60,19 @@ pub(in crate::engine) async fn poll_step(engine: &Engine, git_dir: &Path) -> Res
         // Either a push or the time calls for the next look.
         let _ = timeout(due, engine.store.until(has_news)).await;
     }
+}
+
+async fn tell_of_failures(engine: &Engine, urls: &[String]) -> Result<()> {
+    let record = engine.store.apply(|world, now| {
+        for url in urls {
+            let followed = world.pull_request(url).filter(|known| known.following.is_some());
+            if let Some(error) = followed.and_then(|known| known.error.as_ref()) {
+                world.set_wait(url, Some(format!("cannot be read: {}", text::one_line(error, 300))), now)?;
+            }
+        }
+        Ok(())
+    });
+    record.await
 }
 
 /// Asks about each pull request in the repository, or with `None` in all. A failure shows in that pull request.

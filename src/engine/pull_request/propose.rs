@@ -89,15 +89,22 @@ async fn new_proposal(
         builds_on_head =
             git.fetch_pushed(&head).await?.is_some_and(|tip| Some(&tip) != first.pushed.as_ref());
     } else {
-        let stem =
-            if jobs.len() == 1 { head.branch.to_string() } else { format!("{}-and-more", head.branch) };
-        let listed_at = remotes.setting(&head.remote, "pushurl").unwrap_or(&head.remote);
-        let mut taken = git.list_remote(listed_at, &format!("{stem}*")).await?;
-        taken.retain(|(_, tip)| Some(tip) != first.pushed.as_ref());
-        head.branch = Branch(first_free(&stem, |name| taken.iter().any(|(branch, _)| **branch == *name)));
+        if jobs.len() > 1 {
+            head.branch = Branch(format!("{}-and-more", head.branch));
+        }
+        head.branch = free_head(git, &head, first.pushed.as_ref()).await?;
     }
     let url = pushed.and_then(|job| job.open_pull_request()).map(|known| known.url.clone());
-    Ok((Proposal { branch: head.branch.clone(), base, head, builds_on_head, tested: None }, url))
+    Ok((Proposal::new(head.branch.clone(), base, head, builds_on_head), url))
+}
+
+/// The first numbered form of the branch's name that the remote lacks, or has only at our own last push.
+pub(super) async fn free_head(git: &Git, head: &RemoteBranch, ours: Option<&CommitId>) -> Result<Branch> {
+    let remotes = git.remotes().await?;
+    let listed_at = remotes.setting(&head.remote, "pushurl").unwrap_or(&head.remote);
+    let mut taken = git.list_remote(listed_at, &format!("{}*", head.branch)).await?;
+    taken.retain(|(_, tip)| Some(tip) != ours);
+    Ok(Branch(first_free(&head.branch, |name| taken.iter().any(|(branch, _)| **branch == *name))))
 }
 
 /// Follows the pull request that `mission pr` has pushed. From now on it takes the job's work through the train.
@@ -115,7 +122,7 @@ pub(super) async fn follow_pushed(
     let record = engine.store.apply(|world, _| {
         let branch = free_branch(world, job, &existing);
         let job = world.job_mut(job.id)?;
-        job.proposal = Some(Proposal { branch, base, head, builds_on_head: true, tested: None });
+        job.proposal = Some(Proposal::new(branch, base, head, true));
         job.note_delivered_attempt();
         world.follow(url, settings);
         Ok(())
@@ -141,7 +148,7 @@ pub(in crate::engine) async fn update_branch(engine: &Engine, git: &Git, id: Job
     let tip = git.tip(&proposal.branch).await?.map(|tip| tip.commit);
     let is_taken =
         engine.store.world().proposers(&repo.git_dir, &proposal.branch).into_iter().any(Job::awaits_push);
-    if is_taken || tip.as_ref() == Some(&start) {
+    if is_taken {
         return Ok(());
     }
     if tip.is_some() && git.is_in_use(&repo.git_dir, &proposal.branch).await? {
@@ -151,7 +158,8 @@ pub(in crate::engine) async fn update_branch(engine: &Engine, git: &Git, id: Job
         );
         return Err(Reason::TargetBusy.because(error).hint("switch to another branch"));
     }
-    git.reset_branch(&proposal.branch, tip.as_ref(), &start).await
+    git.reset_branch(&proposal.branch, tip.as_ref(), &start).await?;
+    engine.store.apply(|world, _| world.edit_proposal(id, |proposal| proposal.is_spoilt = false)).await
 }
 
 /// Deletes the branch of a proposal that this job has left or is about to, unless another job still has it.

@@ -2,7 +2,7 @@
 
 use super::{
     open::{current_settings, with_template},
-    propose::require_tip,
+    propose::{free_head, require_tip},
 };
 use crate::{
     engine::Engine,
@@ -11,7 +11,7 @@ use crate::{
     model::{
         error::{Reason, Result},
         failure::Failure,
-        id::{CommitId, JobId, Owner, Time},
+        id::{Branch, JobId, Owner, Time},
         job::{Job, Proposal, state::JobState},
         view::proposal,
         world::{World, step::Step},
@@ -21,9 +21,13 @@ use crate::{
 
 enum Pushed {
     /// To the pull request with this URL.
-    To(String, CommitId),
+    To(String),
     /// Someone else has pushed meanwhile, so the work must be tested again on top of theirs.
     Overtaken,
+    /// The branch holds work that was withdrawn, so the rest must be tested again without that.
+    Spoilt,
+    /// Someone has taken the name of the head. This one is free.
+    Renamed(Branch),
 }
 
 pub(in crate::engine) async fn push_step(engine: &Engine, id: JobId) -> Result<()> {
@@ -40,56 +44,68 @@ pub(in crate::engine) async fn push_step(engine: &Engine, id: JobId) -> Result<(
     let outcome = push(engine, &git, &jobs, proposal).await;
     let settings = current_settings(engine, &job).await;
     let record = engine.store.apply(|world, now| match outcome {
-        Ok(Pushed::To(url, head)) => {
-            record_push(world, &jobs, &url, &head, now)?;
+        Ok(Pushed::To(url)) => {
+            record_push(world, id, &jobs, &url, now)?;
             let is_followed = world.pull_request(&url).is_some_and(|known| known.following.is_some());
             if !is_followed && (settings.follow || jobs.iter().any(|job| job.settings().pr.follow)) {
                 world.follow(&url, settings);
             }
             Ok(())
         }
-        Ok(Pushed::Overtaken) => turn_back(world, &jobs, |job| {
-            job.lands = true;
-            Ok(())
-        }),
+        Ok(Pushed::Overtaken) => {
+            world.edit_proposal(id, |proposal| proposal.builds_on_head = true)?;
+            turn_back(world, &jobs, land_again)
+        }
+        Ok(Pushed::Spoilt) => turn_back(world, &jobs, land_again),
+        Ok(Pushed::Renamed(name)) => world.edit_proposal(id, |proposal| proposal.head.branch = name.clone()),
         Err(error) if error.reason == Reason::Storage => Err(error),
         Err(error) => turn_back(world, &jobs, |job| job.fail(Failure::infrastructure(error.clone()), now)),
     });
     record.await
 }
 
+fn land_again(job: &mut Job) -> Result<()> {
+    job.lands = true;
+    Ok(())
+}
+
 /// `then` is for those that have not been set to other work meanwhile.
 fn turn_back(world: &mut World, jobs: &[&Job], then: impl Fn(&mut Job) -> Result<()>) -> Result<()> {
     for read in jobs {
-        let Ok(job) = world.job_mut(read.id) else { continue };
+        let Ok(job) = world.job(read.id) else { continue };
         let is_waiting = job.awaits_push() && job.state() == JobState::Completed;
-        job.withhold_push();
+        world.withhold_push(read.id)?;
         if is_waiting {
-            then(job)?;
+            then(world.job_mut(read.id)?)?;
         }
     }
     Ok(())
 }
 
-fn record_push(world: &mut World, jobs: &[&Job], url: &str, head: &CommitId, now: Time) -> Result<()> {
-    let Some(pushed) = &jobs[0].proposal else { return Ok(()) };
-    let members = world.proposers(&jobs[0].repo.git_dir, &pushed.branch);
-    for id in members.into_iter().map(|job| job.id).collect::<Vec<_>>() {
-        let tested =
-            jobs.iter().find(|job| job.id == id).and_then(|job| job.proposal.as_ref()?.tested.clone());
-        if let Some(proposal) = &mut world.job_mut(id)?.proposal {
+/// `pushed` are the jobs as they were read before the push. Those that stayed out get the pull request too.
+fn record_push(world: &mut World, id: JobId, pushed: &[&Job], url: &str, now: Time) -> Result<()> {
+    for member in world.fellow_proposers(id)? {
+        let read = pushed.iter().find(|job| job.id == member);
+        let tested = read.and_then(|job| job.proposal.as_ref()?.tested.clone());
+        let job = world.job_mut(member)?;
+        // The head may hold others' work from now on, so it is no longer ours to replace.
+        job.pushed = None;
+        if let Some(proposal) = &mut job.proposal {
             proposal.builds_on_head = true;
             proposal.tested.take_if(|waiting| Some(&*waiting) == tested.as_ref());
         }
-        if let Some(delivery) = tested {
-            world.deliver(id, delivery, url, now)?;
-            world.job_mut(id)?.pushed = Some(head.clone());
+        match tested {
+            Some(delivery) => world.deliver(member, delivery, url, now)?,
+            None => world.join_pull_request(member, url, now)?,
         }
     }
     Ok(())
 }
 
 async fn push(engine: &Engine, git: &Git, jobs: &[&Job], proposal: &Proposal) -> Result<Pushed> {
+    if proposal.is_spoilt {
+        return Ok(Pushed::Spoilt);
+    }
     let repo = &jobs[0].repo;
     let tip = git.require_tip(&proposal.branch).await?.commit;
     let heads = || jobs.iter().filter_map(|job| Some(&job.proposal.as_ref()?.tested.as_ref()?.head));
@@ -115,10 +131,9 @@ async fn push(engine: &Engine, git: &Git, jobs: &[&Job], proposal: &Proposal) ->
     match &there {
         Some(there) if engine.repositories.reaches(repo, &head, there).await? => {}
         Some(_) if proposal.builds_on_head => return Ok(Pushed::Overtaken),
-        // Only our own last push may be replaced. git refuses anything else.
-        Some(there) => {
-            replacing = jobs.iter().filter_map(|job| job.pushed.as_ref()).find(|ours| *ours == there)
-        }
+        Some(there) if jobs.iter().any(|job| job.pushed.as_ref() == Some(there)) => replacing = Some(there),
+        Some(_) if open.is_some() || jobs[0].require_workspace()?.adopted => return Ok(Pushed::Overtaken),
+        Some(_) => return free_head(git, &proposal.head, None).await.map(Pushed::Renamed),
         None if proposal.builds_on_head => refuse!(NoTarget, "the branch {} was deleted", proposal.head),
         None => {}
     }
@@ -126,12 +141,12 @@ async fn push(engine: &Engine, git: &Git, jobs: &[&Job], proposal: &Proposal) ->
     git.push(&repo.checkout, &proposal.head, &head, replacing).await?;
     engine.home.failpoint("proposal.pushed");
     if let Some(url) = open {
-        return Ok(Pushed::To(url, head));
+        return Ok(Pushed::To(url));
     }
     engine.store.edit_job(jobs[0].id, |job| job.note_push(head.clone())).await?;
     let url = create(git, jobs, proposal, OwnWork { head: head.clone(), bases: vec![base] }).await?;
     engine.home.failpoint("proposal.created");
-    Ok(Pushed::To(url, head))
+    Ok(Pushed::To(url))
 }
 
 async fn create(git: &Git, jobs: &[&Job], proposal: &Proposal, work: OwnWork) -> Result<String> {

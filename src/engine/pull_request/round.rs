@@ -22,7 +22,7 @@ use crate::{
         id::{CommitId, Owner},
         job::{Delivery, Job, Proposal, Repair, Round, trash::Cause},
         name::first_free,
-        pull_request::feedback::Feedback,
+        pull_request::{PullRequest, feedback::Feedback},
         text,
         view::prompt,
         world::World,
@@ -48,7 +48,7 @@ pub(super) async fn begin_round(
     };
     let base = {
         let _remote = engine.locks.remote(&first.repo).await;
-        if git.fetch_pushed(&proposal.head).await?.as_ref() != Some(head) {
+        if require_tip(git.fetch_pushed(&proposal.head).await?, &proposal.head)? != *head {
             return Ok(());
         }
         require_tip(git.fetch_branch(&proposal.base).await?, &proposal.base)?
@@ -70,22 +70,21 @@ async fn proposal_of_plan(git: &Git, world: &World, member: &Job) -> Result<Prop
     let base = world.pull_request_of(member).and_then(|known| known.facts.as_ref()?.0.base.as_ref());
     let (plan, base) = plan.zip(base).ok_or_else(|| Reason::WrongState.because("its branch is not known"))?;
     let remotes = git.remotes().await?;
-    Ok(Proposal {
-        branch: plan.branch.clone(),
-        base: Forge::base(&remotes, base)?,
-        head: remotes.push_destination(&plan.branch)?,
-        builds_on_head: true,
-        tested: None,
-    })
+    Ok(Proposal::new(
+        plan.branch.clone(),
+        Forge::base(&remotes, base)?,
+        remotes.push_destination(&plan.branch)?,
+        true,
+    ))
 }
 
 /// Counts the round, unless work has begun or the pull request has changed since it was read.
 fn claim(world: &mut World, url: &str, head: &CommitId, feedback: &Feedback) -> bool {
-    let is_same = |known: &crate::model::pull_request::PullRequest| {
+    let is_same = |known: &PullRequest| {
         known.is_open() && known.facts.as_ref().is_some_and(|(facts, _)| facts.head == *head)
     };
     world.pull_request(url).is_some_and(is_same)
-        && !world.is_at_work_on(url)
+        && world.job_at_work_on(url).is_none()
         && world.edit_following(url, |following| following.begin_round(head, feedback)).is_some()
 }
 
@@ -173,7 +172,8 @@ async fn start_job(
         job.lands = true;
         job.note_conflicted(&conflicts);
         job.workspace = Some(workspace.choose(tx, &job)?);
-        job.proposal = Some(Proposal { branch: free_branch(tx, &job, &existing), tested: None, ..proposal });
+        job.proposal =
+            Some(Proposal::new(free_branch(tx, &job, &existing), proposal.base, proposal.head, true));
         tx.add_jobs(vec![job])?;
         tx.join_pull_request(id, url, now)?;
         tx.job_mut(id)?.start(now)?;
@@ -206,7 +206,12 @@ pub(in crate::engine) async fn catch_up(
         if let Some(saved) = engine.workspaces.save(job, Cause::Sync).await? {
             engine.store.write(Write::Trash(Box::new(saved))).await?;
         }
-        move_onto(engine, &git, job, &work, (&proposal.head.branch, &tip), false).await?;
+        match move_onto(engine, &git, job, &work, (&proposal.branch, &tip), false).await {
+            Err(error) if error.reason == Reason::MergeConflict => {
+                return merge_in(&git, job, &proposal.branch, &tip).await;
+            }
+            moved => moved?,
+        }
     }
     if !engine.repositories.reaches(&job.repo, &tip, &workspace.base).await?
         && let Some(fork) = git.merge_base(&tip, std::slice::from_ref(&base)).await?

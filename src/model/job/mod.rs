@@ -93,6 +93,9 @@ pub struct Job {
     /// The job whose work it takes out again.
     #[serde(default)]
     pub reverts: Option<JobId>,
+    /// It was started to write a plan.
+    #[serde(default)]
+    pub drafts_plan: bool,
     /// The job whose work it was started to review.
     #[serde(default)]
     pub reviews: Option<JobId>,
@@ -164,6 +167,7 @@ impl Job {
             ejected_paths: Vec::new(),
             message: None,
             reverts: None,
+            drafts_plan: false,
             reviews: None,
             review_record: ReviewRecord::default(),
             accepted: Vec::new(),

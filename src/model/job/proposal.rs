@@ -20,6 +20,14 @@ pub struct Proposal {
     pub builds_on_head: bool,
     /// What has passed the train, and has yet to be pushed.
     pub tested: Option<Delivery>,
+    /// `branch` holds work that is not to be pushed after all, so it must be built anew.
+    pub is_spoilt: bool,
+}
+
+impl Proposal {
+    pub fn new(branch: Branch, base: RemoteBranch, head: RemoteBranch, builds_on_head: bool) -> Self {
+        Self { branch, base, head, builds_on_head, tested: None, is_spoilt: false }
+    }
 }
 
 /// One commit of a job's, and the commit for the pull request that holds its work.
@@ -68,13 +76,6 @@ impl Job {
 
     pub fn awaits_push(&self) -> bool {
         self.proposal.as_ref().is_some_and(|proposal| proposal.tested.is_some())
-    }
-
-    /// What the train has passed is not to be pushed after all.
-    pub fn withhold_push(&mut self) {
-        if let Some(proposal) = &mut self.proposal {
-            proposal.tested = None;
-        }
     }
 
     /// All that its agent has finished has gone through the train into an open pull request.
@@ -134,7 +135,7 @@ impl Job {
     /// Its pull request has merged or closed, and the job has yet to learn what that means for it.
     pub fn awaits_conclusion(&self) -> bool {
         let has_ended = self.pull_request.as_ref().is_some_and(|known| !known.is_open());
-        has_ended && (self.proposal.is_some() || self.pushed.is_some())
+        has_ended && (self.proposal.is_some() || self.pushed.is_some() || !self.deliveries.is_empty())
     }
 
     /// Its work is no longer on its way to a pull request.

@@ -8,7 +8,10 @@ use super::{
     Checks, Facts, Mergeability,
     feedback::{Comment, FailedCheck, Feedback, MAX_COMMENTS},
 };
-use crate::model::{id::CommitId, settings::PullRequestSettings};
+use crate::model::{
+    id::{CommitId, Time},
+    settings::PullRequestSettings,
+};
 
 /// How many comments are kept for the person to read.
 const MAX_WITHHELD: usize = 20;
@@ -23,8 +26,8 @@ pub struct Following {
     pub comments_read_at: Option<String>,
     /// The latest comments that were not forwarded, as their authors are not trusted.
     pub withheld: Vec<Comment>,
-    /// The head that the last poll found ready to merge.
-    pub ready_head: Option<CommitId>,
+    /// The head that the latest polls have found ready to merge, and since when.
+    ready_head: Option<(CommitId, Time)>,
     /// Why it waits for the person.
     pub wait: Option<String>,
 }
@@ -109,7 +112,7 @@ impl Following {
     }
 
     /// For a pull request on which no work is under way.
-    pub fn next(&self, facts: &Facts, is_ready: bool, news: Feedback) -> Next {
+    pub fn next(&self, facts: &Facts, is_ready: bool, news: Feedback, now: Time) -> Next {
         if !news.is_empty() {
             if self.rounds < self.settings.rounds {
                 return Next::Round(news);
@@ -119,13 +122,23 @@ impl Following {
         if facts.checks == Checks::Failing || facts.mergeability == Mergeability::Conflicts {
             return Next::AskPerson("has a check or a conflict that no round has mended".to_owned());
         }
-        // Just after a push the checks may not have been announced, so one ready poll is not enough.
-        let stays_ready = is_ready && self.ready_head.as_ref() == Some(&facts.head);
+        // Just after a push the checks may not have been announced, so it must stay ready for a while.
+        let has_lasted = |(head, since): &(CommitId, Time)| {
+            *head == facts.head && now.since(*since) >= self.settings.interval
+        };
+        let stays_ready = is_ready && self.ready_head.as_ref().is_some_and(has_lasted);
         if self.settings.merge && stays_ready && !self.handled.contains(&Occasion::Merge(facts.head.clone()))
         {
             return Next::Merge;
         }
         Next::Nothing
+    }
+
+    pub fn note_readiness(&mut self, head: &CommitId, is_ready: bool, now: Time) {
+        self.ready_head.take_if(|(known, _)| !is_ready || known != head);
+        if is_ready {
+            self.ready_head.get_or_insert((head.clone(), now));
+        }
     }
 
     pub fn begin_round(&mut self, head: &CommitId, feedback: &Feedback) {
@@ -179,7 +192,7 @@ mod tests {
 
     fn take_round(following: &mut Following, head: &str) -> bool {
         let (facts, checks) = failing(head);
-        let next = following.next(&facts, false, following.news(&facts, &checks, &[]));
+        let next = following.next(&facts, false, following.news(&facts, &checks, &[]), Time(0));
         let Next::Round(feedback) = next else {
             assert!(matches!(next, Next::AskPerson(_)));
             return false;
@@ -221,18 +234,25 @@ mod tests {
     }
 
     #[test]
-    fn it_is_merged_only_if_asked_for_and_ready_twice_on_one_head() {
-        let next = |following: &Following, is_ready| following.next(&ready(), is_ready, Feedback::default());
+    fn it_is_merged_only_if_asked_for_and_one_head_has_been_ready_for_an_interval() {
+        let next = |following: &Following, is_ready, now| {
+            following.next(&ready(), is_ready, Feedback::default(), Time(now))
+        };
         let mut following = following(true);
-        following.ready_head = Some(CommitId("earlier".to_owned()));
-        assert_eq!(next(&following, true), Next::Nothing);
+        following.note_readiness(&CommitId("earlier".to_owned()), true, Time(0));
+        assert_eq!(next(&following, true, 60_000), Next::Nothing);
 
-        following.ready_head = Some(ready().head);
-        assert_eq!([next(&following, false), next(&following, true)], [Next::Nothing, Next::Merge]);
+        following.note_readiness(&ready().head, true, Time(60_000));
+        following.note_readiness(&ready().head, true, Time(61_000));
+        assert_eq!(
+            [next(&following, true, 119_999), next(&following, false, 120_000)],
+            [Next::Nothing, Next::Nothing]
+        );
+        assert_eq!(next(&following, true, 120_000), Next::Merge);
         let unasked = Following { settings: PullRequestSettings::default(), ..following.clone() };
-        assert_eq!(next(&unasked, true), Next::Nothing);
+        assert_eq!(next(&unasked, true, 120_000), Next::Nothing);
 
         following.note_merge_request(&ready().head);
-        assert_eq!(next(&following, true), Next::Nothing);
+        assert_eq!(next(&following, true, 120_000), Next::Nothing);
     }
 }

@@ -73,9 +73,8 @@ impl World {
             return Ok(job.live_run().is_none());
         }
         let failure = self.live_plan_of(job).map(|_| Failure::new(FailureKind::JobFailed, "it was killed"));
-        let job = self.job_mut(id)?;
-        job.withhold_push();
-        job.stop(failure, now)?;
+        self.withhold_push(id)?;
+        self.job_mut(id)?.stop(failure, now)?;
         Ok(false)
     }
 
@@ -96,9 +95,9 @@ impl World {
     /// The job no longer lands by itself, and leaves the queue or its checkpoint. Its agent goes on.
     pub fn cancel_landing(&mut self, id: JobId, now: Time) -> Result<()> {
         self.may_cancel_landing(self.job(id)?)?;
+        self.withhold_push(id)?;
         let job = self.job_mut(id)?;
         job.lands = false;
-        job.withhold_push();
         if let Some(submission) = &mut job.review_record.submission {
             submission.is_accepted = false;
         }

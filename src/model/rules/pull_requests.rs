@@ -5,17 +5,18 @@ use std::{collections::BTreeMap, path::Path, sync::Arc};
 use crate::model::{
     error::Result,
     id::{Branch, CommitId, JobId, Owner, Time},
-    job::{Delivery, Job, Landing, state::JobState},
+    job::{Delivery, Job, Landing, Proposal, state::JobState},
     notice::Attention,
     pull_request::{Facts, PullRequest, following::Following},
     settings::PullRequestSettings,
+    train::ticket::Arrival,
     world::World,
 };
 
 /// What a job's pull request has done with its work.
 pub enum Conclusion {
-    /// It has merged this commit of the job's.
-    Merged(CommitId),
+    /// It has merged the job's commit `taken`, whose work is all that differs from `since`.
+    Merged { taken: CommitId, since: CommitId },
     /// It has merged none, for this reason.
     Unmerged(String),
 }
@@ -101,16 +102,19 @@ impl World {
         self.join_pull_request(id, url, now)?;
         self.edit_pull_request(url, |known| known.forget_facts(now));
         let job = self.job_mut(id)?;
-        job.pushed = Some(delivery.head.clone());
         job.deliveries.push(delivery);
         Ok(())
     }
 
-    /// Whether some job is adding to it, or has failed to and waits for a person.
-    pub fn is_at_work_on(&self, url: &str) -> bool {
-        self.jobs_in_pull_request(url).into_iter().any(|job| {
-            let is_at_rest = job.state().is_done() || job.state() == JobState::Completed;
-            !is_at_rest || self.is_moving(job) || job.checkpoint().is_some() || job.removal.is_some()
+    /// The job that is adding to it, or has work for it that waits for a person. No round begins meanwhile.
+    pub fn job_at_work_on(&self, url: &str) -> Option<&Job> {
+        self.jobs_in_pull_request(url).into_iter().find(|job| {
+            let is_at_rest = match job.state() {
+                JobState::Completed if job.proposal.is_some() => job.is_proposed(),
+                JobState::Completed => job.checkpoint().is_none(),
+                state => state.is_done(),
+            };
+            !is_at_rest || self.is_moving(job) || job.removal.is_some()
         })
     }
 
@@ -130,6 +134,33 @@ impl World {
             }
             _ => Ok(()),
         }
+    }
+
+    /// What the train has passed of this job's is not to be pushed after all.
+    pub fn withhold_push(&mut self, id: JobId) -> Result<()> {
+        if !self.job(id)?.awaits_push() {
+            return Ok(());
+        }
+        if let Some(proposal) = &mut self.job_mut(id)?.proposal {
+            proposal.tested = None;
+        }
+        self.edit_proposal(id, |proposal| proposal.is_spoilt = true)
+    }
+
+    /// Changes the job's proposal, and that of each job which shares it.
+    pub fn edit_proposal(&mut self, id: JobId, change: impl Fn(&mut Proposal)) -> Result<()> {
+        for member in self.fellow_proposers(id)? {
+            self.job_mut(member)?.proposal.iter_mut().for_each(&change);
+        }
+        Ok(())
+    }
+
+    /// The jobs that share this job's proposal, itself included.
+    pub fn fellow_proposers(&self, id: JobId) -> Result<Vec<JobId>> {
+        let job = self.job(id)?;
+        let members =
+            job.proposal.iter().flat_map(|proposal| self.proposers(&job.repo.git_dir, &proposal.branch));
+        Ok(members.map(|member| member.id).collect())
     }
 
     /// The jobs whose work the train puts on this branch for a pull request, oldest first.
@@ -155,32 +186,36 @@ impl World {
         let Some(PullRequest { url, facts: Some((facts, _)), .. }) = job.pull_request.clone() else {
             return Ok(());
         };
+        let had_proposal = job.proposal.is_some();
         job.drop_proposal(now)?;
         job.deliveries.clear();
         job.pushed = None;
-        let taken = match conclusion {
+        let (taken, since) = match conclusion {
             _ if job.state().has_merged() => return Ok(()),
-            Conclusion::Merged(taken) => taken,
+            Conclusion::Merged { taken, since } => (taken, since),
             Conclusion::Unmerged(why) => {
                 job.raise(Attention::Warning, format!("its pull request {why}"), now);
                 return Ok(());
             }
         };
+        let latest = job.attempts.last().and_then(|attempt| attempt.commit.as_ref());
+        let has_later_work = job.state() == JobState::Running || had_proposal && latest != Some(&taken);
         let landing = Landing {
             target: job.target_or(facts.base)?,
+            arrivals: vec![Arrival { from: since, to: taken.clone(), resolved: Vec::new() }],
             taken,
             landed: facts.merged_as.unwrap_or(facts.head),
-            arrivals: Vec::new(),
             onward: None,
             reverted_by: None,
             pull_request: Some(url),
         };
-        if job.state() == JobState::Running {
-            job.landing = Some(landing);
-            job.raise(Attention::Warning, "its pull request has merged, without what it is working on", now);
-            return Ok(());
+        match job.state() {
+            JobState::Running => job.landing = Some(landing),
+            _ => job.merged(landing, now)?,
         }
-        job.merged(landing, now)?;
+        if has_later_work {
+            job.raise(Attention::Warning, "its pull request has merged without its latest work", now);
+        }
         self.note_revert(id)
     }
 }

@@ -23,12 +23,24 @@ struct Installer {
     _turn: fs::File,
 }
 
+/// Starts the target folder as a copy of the tests' own, so that cargo builds little but our crate.
+fn borrow_built_dependencies(target: &Path) {
+    let folder = target.join("debug");
+    if folder.exists() {
+        return;
+    }
+    fs::create_dir(&folder).unwrap();
+    let built = [".fingerprint", "build", "deps"].map(|part| Path::new(MISSION).with_file_name(part));
+    assert!(Command::new("cp").arg("-a").args(built).arg(folder).status().unwrap().success());
+}
+
 impl Installer {
     fn new() -> Self {
         let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("install");
         fs::create_dir_all(&target).unwrap();
         let turn = fs::File::create(target.join("turn")).unwrap();
         turn.lock().unwrap();
+        borrow_built_dependencies(&target);
 
         let sb = Sandbox::new();
         fs::remove_file(sb.bin.join("mission")).unwrap();

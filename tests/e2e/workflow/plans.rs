@@ -142,4 +142,6 @@ fn an_agent_drafts_a_plan_and_mends_it_until_it_passes_the_check() {
     assert_eq!(source, "jobs: [{name: api, prompt: 'true', dependsOn: []}]");
     assert!(sb.jobs().is_empty());
     sb.mission(["plan", "draft", "Add search"]).exits(1).says("as a script");
+    sb.adds_file("other");
+    sb.mission(["plan", "draft", "--job", "other"]).refused("BAD_REQUEST");
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::github::{GitHub, URL, flag};
-use crate::sandbox::{Fields, NO_BAD_FILE, Sandbox};
+use crate::sandbox::{Fields, NO_BAD_FILE, Sandbox, eventually};
 
 #[test]
 fn the_jobs_that_pass_become_one_pull_request_with_nothing_else_in_it() {
@@ -130,4 +130,68 @@ fn a_head_that_was_rewritten_counts_if_it_has_the_changes() {
         }
         sb.await_state("api", state);
     }
+}
+
+#[test]
+fn work_that_is_withdrawn_after_its_tests_is_not_pushed() {
+    let sb = Sandbox::new();
+    sb.referee("true", "");
+    let github = GitHub::new(&sb);
+    let gate = sb.gate();
+    sb.adds_file("api");
+    sb.adds_file("ui");
+    sb.launch("slow", &format!("{gate}; touch slow"));
+    sb.mission(["land", "api", "ui", "slow", "--pr"]).ok();
+    sb.await_state("api", "completed");
+
+    sb.mission(["land", "api", "--cancel"]).ok();
+    gate.open();
+
+    sb.await_job("slow", "proposed", true);
+    assert_eq!(
+        Vec::from_iter(sb.files(&github.tip("mc/api-and-more"))),
+        [".mission.yaml", "README.md", "slow", "ui"]
+    );
+}
+
+#[test]
+fn a_conflict_with_a_colleagues_push_is_repaired_and_their_commit_outlives_a_restore() {
+    let sb = Sandbox::new();
+    sb.referee("true", "repair: 1");
+    let github = GitHub::new(&sb);
+    sb.completed("api", "touch api; if grep -qs '<<<' shared; then echo both > shared; fi");
+    sb.mission(["land", "api", "--pr", "--wait"]).ok();
+    sb.sh("git clone -qb mc/api ../origin.git ../other; cd ../other; echo theirs > shared; git add -A; git commit -qm theirs; git push -q");
+    let theirs = github.tip("mc/api");
+
+    sb.write(sb.worktree("api").join("shared"), "mine\n");
+    sb.mission(["land", "api", "--wait"]).ok();
+    sb.mission(["cleanup", "api"]).ok();
+    sb.mission(["restore", "api"]).ok();
+    sb.write(sb.worktree("api").join("more"), "x");
+    sb.mission(["land", "api", "--wait"]).ok();
+
+    let head = github.tip("mc/api");
+    sb.git(["merge-base", "--is-ancestor", &theirs, &head]);
+    assert_eq!(["shared", "more"].map(|file| sb.git(["show", &format!("{head}:{file}")])), ["both", "x"]);
+}
+
+#[test]
+fn a_job_that_stayed_out_opens_its_own_once_the_pull_request_has_merged() {
+    let sb = Sandbox::new();
+    sb.referee(NO_BAD_FILE, "");
+    let github = GitHub::new(&sb);
+    sb.adds_file("api");
+    sb.adds_file("bad");
+    sb.mission(["land", "api", "bad", "--pr", "--wait"]).exits(3);
+    github.set_facts(json!({"state": "MERGED", "headRefOid": github.tip("mc/api-and-more")}));
+    sb.mission(["prs", "--refresh"]).ok();
+    sb.await_state("api", "merged");
+    eventually("the proposal's branch goes", || sb.git(["branch", "--list", "mc/pr-*"]).is_empty());
+    github.set_facts(json!({}));
+
+    sb.sh_in(sb.worktree("bad"), "git mv bad good");
+    sb.mission(["land", "bad", "--wait"]).ok();
+
+    assert!(sb.files(&github.tip("mc/bad")).contains("good"));
 }

@@ -64,6 +64,7 @@ fn an_issue_becomes_a_merged_pull_request_with_one_command() {
         [hub.git(["rev-parse", "main"]), hub.git(["branch", "--list", "mc/pr-*"])],
         [main, String::new()]
     );
+    hub.mission(["summary"]).says("1 file +2 -0");
     let told = hub.told();
     for once in ["> It should say mine.", "> FAILED tests/test_ci.py", "maintainer on file:1:\n> Say please."]
     {
@@ -149,6 +150,22 @@ fn a_new_job_takes_a_plans_round() {
     assert_eq!(hub.upstream(["show", "main:file"]), "both");
     hub.mission(["cleanup", "--all", "--delete-branch"]).ok();
     assert_eq!(hub.git(["branch", "--list", "mc/*"]), "");
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn no_round_takes_along_work_that_nobody_has_landed() {
+    let hub = Hub::new(FOLLOW);
+    launch(&hub, "touch file");
+    await_round(&hub, "api", 0);
+    hub.agent_does("touch unread");
+    hub.mission(["resume", "api"]).ok();
+    hub.script(json!({"pulls": {"1": {"reviewThreads": [thread(1, "owner", true, "Why?")]}}}));
+    eventually_shows("waits until the work of api", || hub.mission(["attention"]).text());
+    assert_eq!(hub.upstream(["diff", "--name-only", "main", "mc/api"]), "file");
+
+    hub.mission(["land", "api"]).ok();
+    await_round(&hub, "api", 1);
 }
 
 #[test]
