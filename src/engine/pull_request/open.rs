@@ -51,7 +51,11 @@ pub async fn open_pull_request(
     if let Some(plans) = world.pull_request_of(&job).filter(|_| options.follow && job.pull_request.is_none())
     {
         let settings = world.plan_of(&job).map_or(job.settings(), |plan| &plan.settings).pr.clone();
-        engine.store.update(|tx| Ok(tx.follow(&plans.url, settings))).await?;
+        let record = engine.store.update(|tx| {
+            tx.follow(&plans.url, settings);
+            Ok(())
+        });
+        record.await?;
         return Ok(Opened { job, warnings: Vec::new() });
     }
     if job.proposal.is_some() {
