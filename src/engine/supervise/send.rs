@@ -79,7 +79,7 @@ pub async fn send(engine: &Engine, permit: &Permit, name: &str, message: &str, q
         return Ok(Sent { job: engine.store.job(job.id)?, queued: true, confirmed: false, baseline });
     };
     keyboard.paste(&message).await?;
-    let typed = submit(engine, &keyboard, &job, |_| {}).await?;
+    let typed = submit(engine, &keyboard, &job, &message, |_| {}).await?;
     if typed == Typed::NotSubmitted {
         refuse!(
             AgentBusy,
@@ -132,18 +132,21 @@ pub(in crate::engine) async fn deliver_step(engine: &Engine, id: JobId) -> Resul
         }
         job.set_typing(typing);
     };
-    let trouble = match submit(engine, &keyboard, &job, |job| dequeue(job, Some(Typing::Submitting))).await? {
-        Typed::Confirmed => return Ok(()),
-        Typed::Unconfirmed if !job.spec.agent.has_turn_signals() => return Ok(()),
-        // The parking has its own wait for work to begin, and then tries again.
-        Typed::Unconfirmed if job.parking.is_some() => return Ok(()),
-        Typed::Unconfirmed => "a queued message was typed, and no work was seen to begin",
-        Typed::NotSubmitted => {
-            // Pasting it again would double the text.
-            engine.store.edit_job(id, |job| dequeue(job, None)).await?;
-            "a dialog opened, so a queued message was pasted but not submitted"
-        }
-    };
+    let trouble =
+        match submit(engine, &keyboard, &job, &message.text, |job| dequeue(job, Some(Typing::Submitting)))
+            .await?
+        {
+            Typed::Confirmed => return Ok(()),
+            Typed::Unconfirmed if !job.spec.agent.has_turn_signals() => return Ok(()),
+            // The parking has its own wait for work to begin, and then tries again.
+            Typed::Unconfirmed if job.parking.is_some() => return Ok(()),
+            Typed::Unconfirmed => "a queued message was typed, and no work was seen to begin",
+            Typed::NotSubmitted => {
+                // Pasting it again would double the text.
+                engine.store.edit_job(id, |job| dequeue(job, None)).await?;
+                "a dialog opened, so a queued message was pasted but not submitted"
+            }
+        };
     engine.store.edit_job(id, |job| job.raise(Attention::InputRequired, trouble, clock::now())).await
 }
 
@@ -200,16 +203,16 @@ async fn submit(
     engine: &Engine,
     keyboard: &Keyboard<'_>,
     job: &Job,
+    message: &str,
     record: impl FnOnce(&mut Job),
 ) -> Result<Typed> {
     // The lock comes first: a dialog could open during the wait for it, and Enter would approve that.
     let queue = lock_queue_unless_running(engine, job.id).await?;
-    if keyboard.look().await?.takes_keys() || engine.store.job(job.id)?.dialog().is_some() {
+    if is_at_dialog(engine, keyboard, job.id).await? {
         return Ok(Typed::NotSubmitted);
     }
     reopen(engine, job.id, AttemptCause::Message, record).await?;
     drop(queue);
-    let turns = |job: &Job| job.run.as_ref().map(|run| (run.signals.turns, run.signals.prompts));
     let before = turns(&*engine.store.job(job.id)?);
     engine.home.failpoint("message.recorded");
     keyboard.press(&["Enter".to_owned()]).await?;
@@ -218,12 +221,36 @@ async fn submit(
     if !job.spec.agent.has_turn_signals() {
         return Ok(Typed::Unconfirmed);
     }
+    if work_begins(engine, job.id, before).await {
+        return Ok(Typed::Confirmed);
+    }
+    // An agent that is slow to read takes the Enter for part of the paste, and the text stays in its input.
+    let needs_another = engine.store.job(job.id)?.live_run().is_some()
+        && keyboard.shows_end_of(message).await?
+        && keyboard.in_use_for().await?.is_none()
+        && !is_at_dialog(engine, keyboard, job.id).await?;
+    if !needs_another {
+        return Ok(Typed::Unconfirmed);
+    }
+    keyboard.press(&["Enter".to_owned()]).await?;
+    Ok(if work_begins(engine, job.id, before).await { Typed::Confirmed } else { Typed::Unconfirmed })
+}
+
+async fn is_at_dialog(engine: &Engine, keyboard: &Keyboard<'_>, id: JobId) -> Result<bool> {
+    Ok(keyboard.look().await?.takes_keys() || engine.store.job(id)?.dialog().is_some())
+}
+
+/// Changes when its agent takes up a prompt.
+fn turns(job: &Job) -> Option<(u32, u32)> {
+    job.run.as_ref().map(|run| (run.signals.turns, run.signals.prompts))
+}
+
+async fn work_begins(engine: &Engine, id: JobId, before: Option<(u32, u32)>) -> bool {
     let moved = engine.store.until(|world| {
-        world.jobs.get(&job.id).is_none_or(|job| turns(job) != before || job.live_run().is_none())
+        world.jobs.get(&id).is_none_or(|job| turns(job) != before || job.live_run().is_none())
     });
     let world = timeout(CONFIRMATION, moved).await;
-    let has_begun = world.is_ok_and(|world| world.jobs.get(&job.id).is_some_and(|job| turns(job) != before));
-    Ok(if has_begun { Typed::Confirmed } else { Typed::Unconfirmed })
+    world.is_ok_and(|world| world.jobs.get(&id).is_some_and(|job| turns(job) != before))
 }
 
 pub(super) async fn queue_message(

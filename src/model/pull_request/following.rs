@@ -5,12 +5,13 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Checks, Facts, Mergeability,
+    facts::{Checks, Facts, Mergeability},
     feedback::{Comment, FailedCheck, Feedback, MAX_COMMENTS},
 };
 use crate::model::{
     id::{CommitId, Time},
     settings::PullRequestSettings,
+    text,
 };
 
 /// How many comments are kept for the person to read.
@@ -81,7 +82,7 @@ impl Following {
         for comment in comments {
             if !self.trusts(comment) && self.handled.insert(Occasion::Withheld(comment.id.clone())) {
                 authors.insert(comment.author.clone());
-                let text = crate::model::text::one_line(&comment.text, 300);
+                let text = text::one_line(&comment.text, 300);
                 self.withheld.push(Comment { text, ..comment.clone() });
             }
         }
@@ -160,7 +161,8 @@ impl Following {
 
 #[cfg(test)]
 mod tests {
-    use super::{super::tests::ready, *};
+    use super::*;
+    use crate::model::pull_request::facts::ready;
 
     fn following(merge: bool) -> Following {
         let trust = vec!["Review-Bot[bot]".to_owned()];

@@ -1,5 +1,6 @@
-//! A pull request's facts, and how ready they make its job. Unknown is never ready.
+//! A pull request, and how ready its facts make its job. Unknown is never ready.
 
+mod facts;
 pub mod feedback;
 pub mod following;
 
@@ -7,61 +8,14 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::facts::{Approval, Checks, Facts, ForgeWords, Mergeability, Status};
 use self::following::Following;
-use super::{
-    error::Result,
-    id::{Branch, CommitId, Time},
-    words,
-};
+use super::{error::Result, id::Time, words};
 
 const FRESH: Duration = Duration::from_secs(300);
 
 words! {
     pub enum Stage { Working, NeedsYou, InReview, ReadyToMerge, Done }
-}
-
-words! {
-    pub enum Checks { None, Passing, Pending, Failing }
-}
-
-words! {
-    pub enum Status { Open, Merged, Closed }
-}
-
-words! {
-    /// Whether the forge would merge it.
-    pub enum Mergeability { NotYet, Clear, Conflicts }
-}
-
-words! {
-    pub enum Approval { GivenOrNotNeeded, Awaited, ChangesRequested }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Facts {
-    pub status: Status,
-    pub head: CommitId,
-    pub draft: bool,
-    pub mergeability: Mergeability,
-    pub checks: Checks,
-    pub approval: Approval,
-    /// The branch that it would merge into. Format 1 has none on record.
-    #[serde(default)]
-    pub base: Option<Branch>,
-    /// The base's commit that brought it in.
-    #[serde(default)]
-    pub merged_as: Option<CommitId>,
-    #[serde(flatten)]
-    pub words: ForgeWords,
-}
-
-/// The same facts as the forge put them. They are only passed on to clients.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct ForgeWords {
-    pub state: String,
-    pub mergeable: String,
-    pub merge_state: String,
-    pub review: String,
 }
 
 /// Each job and plan with work in a pull request has a copy. `World::edit_pull_request` keeps those alike.
@@ -141,22 +95,8 @@ impl PullRequest {
 }
 
 #[cfg(test)]
-pub mod tests {
-    use super::*;
-
-    pub fn ready() -> Facts {
-        Facts {
-            status: Status::Open,
-            head: CommitId("abc".into()),
-            draft: false,
-            mergeability: Mergeability::Clear,
-            checks: Checks::Passing,
-            approval: Approval::GivenOrNotNeeded,
-            base: None,
-            merged_as: None,
-            words: ForgeWords::default(),
-        }
-    }
+mod tests {
+    use super::{facts::ready, *};
 
     fn refreshed_at(millis: i64) -> PullRequest {
         let mut pull_request = PullRequest::new("url".into(), Time(0));

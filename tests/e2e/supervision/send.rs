@@ -53,6 +53,14 @@ fn text_stays_inside_one_paste_and_a_start_that_is_not_seen_is_not_claimed() {
 }
 
 #[test]
+fn an_enter_that_was_taken_for_part_of_the_paste_is_pressed_again() {
+    let sb = sandbox();
+    sb.stand_in("talker", "tell Start; read -r text; read -r second_enter; tell Prompt; read -r never");
+    idle_talker(&sb, "a");
+    assert_eq!(sb.json(["send", "a", "hello"])["confirmed"], true);
+}
+
+#[test]
 fn empty_and_oversized_messages_are_refused() {
     let sb = sandbox();
     let puppet = Puppet::launch(&sb, "a");

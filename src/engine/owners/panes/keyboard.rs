@@ -75,6 +75,12 @@ impl Keyboard<'_> {
         Ok(agent.interactive || agent.has_turn_signals() || !self.tmux().viewers(self.pane).await?.is_empty())
     }
 
+    /// Whether the last word of this text is on the screen. More might be wrapped over lines.
+    pub async fn shows_end_of(&self, text: &str) -> Result<bool> {
+        let screen = self.visible_text().await?;
+        Ok(text.split_whitespace().next_back().is_some_and(|word| screen.contains(word)))
+    }
+
     /// Returns once the agent is ready for the Enter.
     pub async fn paste(&self, text: &str) -> Result<()> {
         let before = self.visible_text().await?;

@@ -1,0 +1,68 @@
+//! What the forge says of a pull request.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{
+    id::{Branch, CommitId},
+    words,
+};
+
+words! {
+    pub enum Checks { None, Passing, Pending, Failing }
+}
+
+words! {
+    pub enum Status { Open, Merged, Closed }
+}
+
+words! {
+    /// Whether the forge would merge it.
+    pub enum Mergeability { NotYet, Clear, Conflicts }
+}
+
+words! {
+    pub enum Approval { GivenOrNotNeeded, Awaited, ChangesRequested }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Facts {
+    pub status: Status,
+    pub head: CommitId,
+    pub draft: bool,
+    pub mergeability: Mergeability,
+    pub checks: Checks,
+    pub approval: Approval,
+    /// The branch that it would merge into. Format 1 has none on record.
+    #[serde(default)]
+    pub base: Option<Branch>,
+    /// The base's commit that brought it in.
+    #[serde(default)]
+    pub merged_as: Option<CommitId>,
+    #[serde(flatten)]
+    pub words: ForgeWords,
+}
+
+/// The same facts as the forge put them. They are only passed on to clients.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ForgeWords {
+    pub state: String,
+    pub mergeable: String,
+    pub merge_state: String,
+    pub review: String,
+}
+
+/// Those of one that is ready to merge.
+#[cfg(test)]
+pub fn ready() -> Facts {
+    Facts {
+        status: Status::Open,
+        head: CommitId("abc".into()),
+        draft: false,
+        mergeability: Mergeability::Clear,
+        checks: Checks::Passing,
+        approval: Approval::GivenOrNotNeeded,
+        base: None,
+        merged_as: None,
+        words: ForgeWords::default(),
+    }
+}
