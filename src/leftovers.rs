@@ -18,7 +18,9 @@ use sysinfo::{Process, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind
 
 use crate::model::env::Env;
 
-const VARIABLE: &str = "MISSION_WORKTREE";
+pub const VARIABLE: &str = "MISSION_WORKTREE";
+/// Set by `mission exec`. What a person runs there has the job's variables, and is still their own.
+pub const PERSONS_OWN: &str = "MISSION_EXEC";
 /// No event tells of the end of a process that is not our child.
 const POLL: Duration = Duration::from_millis(5);
 /// A process that waits for a dead network file system outlives even SIGKILL.
@@ -75,9 +77,12 @@ pub fn end(folder: &Path, grace: Duration) {
     }
 }
 
-fn find(folder: &Path) -> Vec<Pid> {
-    // It fails only on a system that the library does not support.
-    let Ok(mut system) = System::new() else { return Vec::new() };
+/// Whether any process stands in the folder, such as a person's shell or editor. It blocks.
+pub fn is_in_use(folder: &Path) -> bool {
+    System::new().is_ok_and(|mut system| !standing_in(&mut system, folder).is_empty())
+}
+
+fn standing_in(system: &mut System, folder: &Path) -> Vec<sysinfo::Pid> {
     let basics = ProcessRefreshKind::nothing().without_tasks();
     let places = basics.with_cwd(UpdateKind::Always).with_exe(UpdateKind::Always);
     system.refresh_processes_specifics(ProcessesToUpdate::All, true, places);
@@ -85,13 +90,20 @@ fn find(folder: &Path) -> Vec<Pid> {
         let mut places = process.cwd().into_iter().chain(process.exe());
         process.pid().as_u32() != std::process::id() && places.any(|place| place.starts_with(folder))
     };
-    let there: Vec<_> = system.processes().values().filter(stands_there).map(Process::pid).collect();
+    system.processes().values().filter(stands_there).map(Process::pid).collect()
+}
 
-    let environments = basics.with_environ(UpdateKind::Always);
+fn find(folder: &Path) -> Vec<Pid> {
+    // It fails only on a system that the library does not support.
+    let Ok(mut system) = System::new() else { return Vec::new() };
+    let there = standing_in(&mut system, folder);
+    let environments = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&there), true, environments);
     let variable = OsString::from(format!("{VARIABLE}={}", folder.display()));
+    let persons_own = OsString::from(format!("{PERSONS_OWN}=1"));
     let is_marked = |process: &&Process| {
-        process.environ().contains(&variable) || lasting_mark::is_on(process.pid().as_u32(), folder)
+        let has_variable = process.environ().contains(&variable) && !process.environ().contains(&persons_own);
+        has_variable || lasting_mark::is_on(process.pid().as_u32(), folder)
     };
     let marked = there.iter().filter_map(|pid| system.process(*pid)).filter(is_marked);
     marked.filter_map(|process| Pid::from_raw(process.pid().as_u32().try_into().ok()?)).collect()

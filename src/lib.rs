@@ -9,6 +9,7 @@ pub mod clock;
 pub mod config;
 pub mod daemon;
 pub mod dash;
+pub mod editor;
 pub mod engine;
 pub mod forge;
 pub mod git;

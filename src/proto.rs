@@ -135,3 +135,33 @@ impl land_as::Enum {
         }
     }
 }
+
+impl stage::Enum {
+    /// The title of its column on the board.
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Queued => "Queued",
+            Self::Working | Self::Unspecified => "Working",
+            Self::NeedsYou => "Waiting",
+            Self::InReview => "In review",
+            Self::ReadyToMerge => "Ready to merge",
+            Self::Done => "Closed",
+        }
+    }
+}
+
+impl job_status::Enum {
+    pub fn needs_a_person(self) -> bool {
+        matches!(self, Self::Error | Self::Waiting)
+    }
+}
+
+impl DialogOption {
+    /// "Red: a warm colour".
+    pub fn describe(&self) -> String {
+        match self.description.as_str() {
+            "" => self.label.clone(),
+            description => format!("{}: {description}", self.label),
+        }
+    }
+}

@@ -19,7 +19,7 @@ use crate::model::{
 const MAX_TEXT: usize = 8 << 10;
 const TRANSCRIPT_TAIL: u64 = 1 << 20;
 
-pub struct Payload(Value);
+pub struct Payload(pub(super) Value);
 
 impl Payload {
     pub fn parse(json: &str) -> Result<Self> {
@@ -27,7 +27,7 @@ impl Payload {
     }
 
     /// The first of these fields that holds text.
-    fn first(&self, pointers: &[&str]) -> Option<&str> {
+    pub(super) fn first(&self, pointers: &[&str]) -> Option<&str> {
         pointers.iter().filter_map(|pointer| self.0.pointer(pointer)?.as_str()).find(|text| !text.is_empty())
     }
 
@@ -45,6 +45,10 @@ impl Payload {
         self.first(&["/model"])
     }
 
+    pub(super) fn tool(&self) -> &str {
+        self.first(&["/tool_name", "/details/type"]).unwrap_or_default()
+    }
+
     pub fn prompt(&self) -> &str {
         self.first(&["/prompt"]).unwrap_or_default()
     }
@@ -56,6 +60,10 @@ impl Payload {
     /// Set if the hook is a sub-agent's, whose endings are not those of the turn.
     pub fn subagent(&self) -> Option<&str> {
         self.first(&["/agent_id"])
+    }
+
+    pub fn is_compaction(&self) -> bool {
+        self.0["source"] == "compact"
     }
 
     pub fn has_background_work(&self) -> bool {
@@ -107,7 +115,7 @@ impl Payload {
 
     /// What the hook means this time, and the request or last message that it carries.
     pub fn meaning(&self, hook: Hook) -> (Hook, String) {
-        let tool = self.first(&["/tool_name", "/details/type"]).unwrap_or_default();
+        let tool = self.tool();
         let (hook, said) = match hook {
             // A question comes as a request to use the tool that asks it.
             Hook::Permission if matches!(tool, "AskUserQuestion" | "ask_user") => {
@@ -146,23 +154,20 @@ impl Payload {
                     .to_owned(),
             ),
         };
-        let said = text::plain(&said);
-        let cut = if said.len() > MAX_TEXT { "…" } else { "" };
-        (hook, format!("{}{cut}", said[..said.floor_char_boundary(MAX_TEXT)].trim()))
+        (hook, shown(&said))
     }
 
     /// The reply that adds text to the model's context.
     pub fn context(&self, text: &str) -> String {
         json!({"hookSpecificOutput": {"hookEventName": self.name(), "additionalContext": text}}).to_string()
     }
+}
 
-    pub fn decision(&self, allow: bool) -> String {
-        let decision = match allow {
-            true => json!({"behavior": "allow"}),
-            false => json!({"behavior": "deny", "message": "The person supervising you denied this."}),
-        };
-        json!({"hookSpecificOutput": {"hookEventName": self.name(), "decision": decision}}).to_string()
-    }
+/// An agent's text, made fit to show.
+pub(super) fn shown(said: &str) -> String {
+    let said = text::plain(said);
+    let cut = if said.len() > MAX_TEXT { "…" } else { "" };
+    format!("{}{cut}", said[..said.floor_char_boundary(MAX_TEXT)].trim())
 }
 
 pub(super) fn unix_time(seconds: &Value) -> Option<Time> {

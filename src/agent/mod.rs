@@ -2,6 +2,7 @@
 
 pub mod hook;
 pub mod integrate;
+mod permission;
 pub mod status_line;
 #[cfg(test)]
 mod tests;

@@ -7,8 +7,9 @@ use crate::{
     config::agents::Library,
     model::agent::{
         Invocation,
+        dialog::DialogKind,
         screen_rules::{Evidence, Rules},
-        signals::{DialogKind, Look},
+        signals::Look,
     },
 };
 
@@ -18,9 +19,9 @@ fn look(agent: &str, evidence: &Evidence) -> &'static str {
         Look::Idle => "idle",
         Look::Working => "working",
         Look::Failed { .. } => "failed",
-        Look::Dialog(DialogKind::Permission, _) => "permission",
-        Look::Dialog(DialogKind::Question, _) => "question",
-        Look::Dialog(DialogKind::Trust, _) => "trust",
+        Look::Dialog { kind: DialogKind::Permission, .. } => "permission",
+        Look::Dialog { kind: DialogKind::Question, .. } => "question",
+        Look::Dialog { kind: DialogKind::Trust, .. } => "trust",
     }
 }
 
@@ -129,4 +130,22 @@ fn no_confirmation_flags_come_only_with_auto_and_survive_a_resume() {
         assert!(!line(false, "").contains(flags) && line(true, "").ends_with(flags), "{name}");
         assert!(line(true, "S").starts_with(resume) && line(true, "S").ends_with(flags), "{name}");
     }
+}
+
+#[test]
+fn a_permission_menu_gives_the_key_that_stops_the_asking() {
+    let mut offers = Vec::new();
+    for (agent, _, evidence) in captures() {
+        let rules = Rules::compile(&Library::default().get(&agent).unwrap().rules).unwrap();
+        if let Look::Dialog { always: Some(always), .. } = rules.look(&evidence) {
+            offers.push(format!("{agent} {} {}", always.key.unwrap(), always.grants));
+        }
+    }
+    offers.sort();
+    insta::assert_snapshot!(offers.join("\n"), @r"
+    codex 2 Allow for this session Run the tool and remember this choice for this session
+    codex 2 Yes, and don't ask again for commands that start with `git add a.txt` (p)
+    gemini 2 Allow for this session
+    gemini 2 Allow tool for this session
+    ");
 }

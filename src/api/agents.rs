@@ -7,24 +7,25 @@ use tonic::Request;
 use super::{
     Api, Reply, convert,
     enums::ApiEnum,
-    jobs::shown,
-    request::{caller, given},
+    jobs::{job_reply, shown},
+    request::{caller, given, jobs},
 };
 use crate::{
     api::{enums::require_known, page::PageRequest},
     engine::{
         access::Operation,
         find::find_job,
-        job::repair::repair,
+        job::batch::Jobs,
         setup::integrate,
         supervise::{
             answer::answer,
             explain::explain,
             hook::{hook, seen},
-            resume::{ResumeOptions, resume, resume_all},
-            send::send,
+            resume::{ResumeOptions, resume_all, resume_named},
+            send::{drop_messages, send},
         },
     },
+    model::agent::dialog::Answer,
     proto::{agent_service_server::AgentService, *},
     refuse,
 };
@@ -45,16 +46,34 @@ impl AgentService for Api {
         .await
     }
 
+    async fn drop_messages(&self, request: Request<DropMessagesRequest>) -> Reply<JobReply> {
+        let request = request.into_inner();
+        self.change(caller(request.dir, request.caller), Operation::ControlJob, |engine, permit| async move {
+            let number = (request.number > 0).then_some(request.number as usize);
+            let job = drop_messages(engine, &permit, &request.name, number).await?;
+            Ok(job_reply(engine, &job))
+        })
+        .await
+    }
+
     async fn answer(&self, request: Request<AnswerRequest>) -> Reply<JobReply> {
         let request = request.into_inner();
         self.change(caller(request.dir, request.caller), Operation::Answer, |engine, permit| async move {
-            let allow = match require_known("decision", request.decision)? {
-                decision::Enum::Unspecified => refuse!(BadRequest, "the decision is allow or deny"),
-                decision => decision == decision::Enum::Allow,
+            let said = match require_known("decision", request.decision)? {
+                decision::Enum::Unspecified => {
+                    refuse!(BadRequest, "the decision is allow, always, deny or reply")
+                }
+                decision::Enum::Reply => Answer::Reply { options: request.options, own_words: request.text },
+                _ if !request.options.is_empty() => refuse!(BadRequest, "options go only with a reply"),
+                decision::Enum::Deny => Answer::Deny { reason: request.text },
+                _ if !request.text.is_empty() => {
+                    refuse!(BadRequest, "text goes only with a denial or a reply")
+                }
+                decision::Enum::Allow => Answer::Allow,
+                decision::Enum::Always => Answer::AllowAlways,
             };
-            let job =
-                answer(engine, &permit, &request.name, allow, given(request.request).as_deref()).await?;
-            Ok(JobReply { job: shown(engine, &job) })
+            let job = answer(engine, &permit, &request.name, said, given(request.request).as_deref()).await?;
+            Ok(job_reply(engine, &job))
         })
         .await
     }
@@ -76,7 +95,7 @@ impl AgentService for Api {
         let request = request.into_inner();
         self.change(caller(request.dir, request.caller), Operation::ControlJob, |engine, permit| async move {
             let job = seen(engine, &permit, &request.name).await?;
-            Ok(JobReply { job: shown(engine, &job) })
+            Ok(job_reply(engine, &job))
         })
         .await
     }
@@ -118,19 +137,14 @@ impl AgentService for Api {
             if (request.all || request.repair) && (options.agent.is_some() || options.budget.is_set()) {
                 refuse!(BadRequest, "`agent` and `budget` go with neither `all` nor `repair`");
             }
-            let (jobs, skipped) = match request.all {
-                true if !request.name.is_empty() || request.repair => {
-                    refuse!(BadRequest, "`all` goes with neither a name nor `repair`")
-                }
-                true => resume_all(engine, &permit, &request.message).await?,
-                false if request.repair => {
-                    (vec![repair(engine, &permit, &request.name, request.message).await?], Vec::new())
-                }
-                false => (vec![resume(engine, &permit, &request.name, options).await?], Vec::new()),
+            let resumed = match jobs(request.name, request.names, request.all)? {
+                Jobs::All if request.repair => refuse!(BadRequest, "`repair` is for jobs that you name"),
+                Jobs::All => resume_all(engine, &permit, &request.message).await?,
+                Jobs::Named(names) => resume_named(engine, &permit, names, options, request.repair).await?,
             };
             Ok(ResumeReply {
-                jobs: convert::jobs(&engine.store.world(), jobs.iter().map(Arc::as_ref)),
-                skipped: convert::refusals(skipped),
+                jobs: convert::jobs(&engine.store.world(), resumed.done.iter().map(Arc::as_ref)),
+                skipped: convert::refusals(resumed.skipped),
             })
         })
         .await

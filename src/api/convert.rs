@@ -10,7 +10,7 @@ use crate::{
     clock,
     engine::Skipped,
     model::{
-        agent::signals::DialogKind,
+        agent::dialog::{Dialog, DialogKind},
         concerns::concern::Concern,
         failure::FailureKind,
         id::Time,
@@ -36,6 +36,9 @@ const MAX_FILES: usize = 1000;
 
 /// A listing names this many of each job's uncommitted files.
 const MAX_UNCOMMITTED: usize = 20;
+
+/// And this many characters of each queued message.
+const MAX_MESSAGE: usize = 2000;
 
 pub fn time(time: Time) -> Timestamp {
     Timestamp { seconds: time.0.div_euclid(1000), nanos: (time.0.rem_euclid(1000) * 1_000_000) as i32 }
@@ -94,7 +97,7 @@ fn job_with(offers: &Offers, job: &Job) -> proto::Job {
         attention: notice.as_ref().map_or(0, |notice| notice.level.number()),
         attention_reason: text(notice.map(|notice| notice.reason)),
         branch: text(workspace.map(|own| &own.branch)),
-        worktree: text(workspace.map(|own| own.path.display())),
+        worktree: text(workspace.filter(|_| !job.is_cleared()).map(|own| own.path.display())),
         tmux_target: text(job.pane().map(|pane| &pane.target)),
         pane_id: text(job.pane().map(|pane| &pane.id)),
         tmux_socket: path(&job.terminal.socket),
@@ -162,6 +165,10 @@ fn job_with(offers: &Offers, job: &Job) -> proto::Job {
             job.dialog().filter(|dialog| dialog.kind == DialogKind::Permission).map(|dialog| &dialog.text),
         ),
         queued_messages: count(job.outbox.len()),
+        queue: job.sent_messages().map(|message| message.text.chars().take(MAX_MESSAGE).collect()).collect(),
+        dialog: job.dialog().map(dialog),
+        status: job.status().number(),
+        workdir: text(spec.options.workdir.as_ref()),
         pull_request: world.pull_request_of(job).map(pull_request),
         stage: world.stage(job, clock::now()).number(),
         radar: world
@@ -205,6 +212,22 @@ pub fn cleaned_job(world: &World, job: &Job, prompt: String) -> proto::Job {
         actions: Vec::new(),
         checkpoint,
         ..full
+    }
+}
+
+fn dialog(open: &Dialog) -> proto::Dialog {
+    let question = open.question();
+    let options = question.iter().flat_map(|question| &question.options).map(|option| proto::DialogOption {
+        label: option.label.clone(),
+        description: option.description.clone(),
+    });
+    proto::Dialog {
+        text: open.prompt().to_owned(),
+        diff: open.details.diff.clone(),
+        always: text(open.details.always.as_ref().map(|offer| &offer.grants)),
+        options: options.collect(),
+        multiple: question.is_some_and(|question| question.multiple),
+        questions_left: count(open.questions_left()),
     }
 }
 
@@ -426,6 +449,8 @@ fn attention_item(offers: &Offers, item: Item) -> proto::AttentionItem {
         next: next_commands(&offered),
         actions: actions(&offered),
         rank: rank.concat(),
+        status: item.status().number(),
+        dialog: item.job.and_then(Job::dialog).map(dialog),
         reason: item.notice.reason,
     }
 }

@@ -53,7 +53,7 @@ macro_rules! twins {
 
 twins! {
     action_kind = model::view::action::ActionKind {
-        Allow Deny Approve Accept Repair Retry Resume RaiseBudget Land Take CancelLanding Sync Send Seen Kill Skip Cleanup
+        Allow AllowAlways Deny Answer DropMessages Approve Accept Repair Retry Resume RaiseBudget Land Take CancelLanding Sync Send Seen Kill Skip Cleanup
         Attach Capture Diff TestLog Doctor
     }
     activity = model::agent::signals::Activity { Unknown Idle Working Blocked Done Failed Exited Parked }
@@ -73,6 +73,9 @@ twins! {
         Queued WaitingDeps Running Completed Failed ReadyToMerge Merging Merged Conflict NeedsRebase
         Stopped Canceled
     }
+    job_status = model::view::status::JobStatus {
+        Error Waiting Done Working Idle Parked Merging Queued Merged Stopped
+    }
     land_as = model::settings::LandAs { Local Pr }
     merge_strategy = model::settings::MergeStrategy { Squash FfOnly Merge }
     mode = model::settings::Mode { Vanilla Plan Ralph Ulw }
@@ -87,6 +90,6 @@ twins! {
         Running Passed Flaky Failed TimedOut SetupFailed Infrastructure Stopped
     }
     severity = engine::doctor::Severity { Ok Warning Problem }
-    stage = model::pull_request::Stage { Working NeedsYou InReview ReadyToMerge Done }
+    stage = model::pull_request::Stage { Queued Working NeedsYou InReview ReadyToMerge Done }
     verdict = model::rules::reviewers::Verdict { Approve RequestChanges }
 }

@@ -6,7 +6,7 @@ use tonic::Request;
 
 use super::{
     Api, Replies, Reply, convert, enums,
-    request::{caller, given},
+    request::{caller, given, jobs},
     screen,
 };
 use crate::{
@@ -22,15 +22,18 @@ use crate::{
         find::find_job,
         job::{
             attach::attach,
+            batch::Jobs,
+            carry::launch_with_notes,
             cleanup::{CleanupOptions, Selection, cleanup},
-            kill::kill,
-            launch::{Launch, launch},
+            enter::enter,
+            kill::kill_many,
+            launch::Launch,
             merge::{Merge, merge},
             refresh::{fresh_job, fresh_world},
             report::report,
             sync::{SyncOptions, sync},
             trash::{cleaned_job, restore, trash},
-            wait::wait,
+            wait::{open_jobs, wait},
         },
         owners::panes::Force,
         pull_request::{
@@ -60,6 +63,10 @@ pub fn shown(engine: &Engine, job: &model::job::Job) -> Option<Job> {
     Some(convert::job(&engine.store.world(), job))
 }
 
+pub fn job_reply(engine: &Engine, job: &model::job::Job) -> JobReply {
+    JobReply { job: shown(engine, job), notes: Vec::new() }
+}
+
 /// `request` must be without its caller.
 fn parse_launch(request: LaunchRequest) -> Result<Launch> {
     let relationship = enums::parse(request.relationship)?;
@@ -78,6 +85,8 @@ fn parse_launch(request: LaunchRequest) -> Result<Launch> {
             commands: request.commands,
             ..Setup::default()
         },
+        derives_name: request.derive_name,
+        with_changes: request.with_changes,
         auto: request.auto,
         reverts: None,
         fetch: request.fetch,
@@ -90,8 +99,9 @@ fn parse_launch(request: LaunchRequest) -> Result<Launch> {
 }
 
 fn selection(request: &CleanupRequest) -> Result<Selection> {
+    let names: Vec<_> = given(request.name.clone()).into_iter().chain(request.names.clone()).collect();
     let choices = [
-        given(request.name.clone()).map(Selection::Named),
+        (!names.is_empty()).then_some(Selection::Named(names)),
         request.all.then_some(Selection::All),
         request.merged.then_some(Selection::Merged),
         given(request.plan.clone()).map(Selection::Plan),
@@ -99,7 +109,7 @@ fn selection(request: &CleanupRequest) -> Result<Selection> {
     let mut chosen = choices.into_iter().flatten();
     match (chosen.next(), chosen.next()) {
         (Some(_), Some(_)) => refuse!(BadRequest, "give only one of name, all, merged and plan"),
-        (one, _) => Ok(one.unwrap_or(Selection::Named(String::new()))),
+        (one, _) => Ok(one.unwrap_or(Selection::Named(vec![String::new()]))),
     }
 }
 
@@ -121,8 +131,8 @@ impl JobService for Api {
         let mut request = request.into_inner();
         let caller = caller(request.dir.clone(), request.caller.take());
         self.change(caller, Operation::Launch, |engine, permit| async move {
-            let job = launch(engine, &permit, parse_launch(request)?).await?;
-            Ok(JobReply { job: shown(engine, &job) })
+            let (job, notes) = launch_with_notes(engine, &permit, parse_launch(request)?).await?;
+            Ok(JobReply { job: shown(engine, &job), notes })
         })
         .await
     }
@@ -136,6 +146,9 @@ impl JobService for Api {
             let world = fresh_world(self.engine, scope.as_deref()).await;
             let mut jobs = world.jobs_in(scope.as_deref());
             jobs.retain(|job| states.is_empty() || states.contains(&Some(job.state())));
+            let statuses =
+                request.statuses.iter().map(|status| enums::parse(*status)).collect::<Result<Vec<_>>>()?;
+            jobs.retain(|job| statuses.is_empty() || statuses.contains(&Some(job.status())));
             let wanted = PageRequest { list: "jobs", size: request.page_size, token: &request.page_token };
             let page = wanted.take(jobs, |job| ascending(job.serial))?;
             Ok(ListJobsReply { jobs: convert::jobs(&world, page.items), next_page_token: page.next_token })
@@ -152,7 +165,10 @@ impl JobService for Api {
             note_shown(engine, &caller, &[Owner::Job(job.id)]);
             let prompt = engine.store.prompt(job.id).await?;
             let job = inspected(engine, fresh_job(engine, job).await?).await?;
-            Ok(JobReply { job: Some(convert::job_in_full(&engine.store.world(), &job, prompt)) })
+            Ok(JobReply {
+                job: Some(convert::job_in_full(&engine.store.world(), &job, prompt)),
+                notes: Vec::new(),
+            })
         })
         .await
     }
@@ -162,7 +178,10 @@ impl JobService for Api {
         self.read(async {
             let (job, prompt) =
                 cleaned_job(self.engine, &caller(request.dir, request.caller), &request.name).await?;
-            Ok(JobReply { job: Some(convert::cleaned_job(&self.engine.store.world(), &job, prompt)) })
+            Ok(JobReply {
+                job: Some(convert::cleaned_job(&self.engine.store.world(), &job, prompt)),
+                notes: Vec::new(),
+            })
         })
         .await
     }
@@ -197,6 +216,15 @@ impl JobService for Api {
         .await
     }
 
+    async fn enter(&self, request: Request<JobRequest>) -> Reply<EnterReply> {
+        let request = request.into_inner();
+        self.read(async {
+            let entrance = enter(self.engine, &caller(request.dir, request.caller), &request.name).await?;
+            Ok(EnterReply { worktree: convert::path(&entrance.worktree), argv: entrance.argv })
+        })
+        .await
+    }
+
     async fn diff(&self, request: Request<DiffRequest>) -> Reply<DiffReply> {
         let request = request.into_inner();
         self.read(async {
@@ -217,8 +245,15 @@ impl JobService for Api {
         let request = request.into_inner();
         let force = if request.force { Force::AtOnce } else { Force::Gently };
         self.change(caller(request.dir, request.caller), Operation::ControlJob, |engine, permit| async move {
-            let killed = kill(engine, &permit, &request.name, force).await?;
-            Ok(KillReply { job: shown(engine, &killed.job), already_stopped: killed.had_stopped })
+            let which = jobs(request.name, request.names, request.all)?;
+            let killed = kill_many(engine, &permit, which, force).await?;
+            let jobs = convert::jobs(&engine.store.world(), killed.done.iter().map(|one| &*one.job));
+            Ok(KillReply {
+                job: jobs.first().cloned(),
+                already_stopped: killed.done.first().is_some_and(|one| one.had_stopped),
+                jobs,
+                skipped: convert::refusals(killed.skipped),
+            })
         })
         .await
     }
@@ -228,14 +263,14 @@ impl JobService for Api {
         let selection = selection(&request);
         self.change(caller(request.dir, request.caller), Operation::ControlJob, |engine, permit| async move {
             let selection = selection?;
-            if matches!(&selection, Selection::Named(name) if name.is_empty())
+            if matches!(&selection, Selection::Named(names) if names == &[""])
                 && find_job(engine, &permit, "").await.is_err()
             {
                 let error = Reason::BadRequest.because("Must specify either name or all");
                 return Err(error.hint("`mission jobs` lists the jobs"));
             }
             if request.forget && (request.delete_branch || !matches!(selection, Selection::Named(_))) {
-                refuse!(BadRequest, "`forget` is for one named job, and deletes no branch");
+                refuse!(BadRequest, "`forget` is for jobs that you name, and deletes no branch");
             }
             let options = CleanupOptions { delete_branch: request.delete_branch, forget: request.forget };
             let done = cleanup(engine, &permit, selection, options).await?;
@@ -287,7 +322,7 @@ impl JobService for Api {
             let said =
                 model::job::report::Report { status, message, title, progress, artifacts, at: clock::now() };
             let job = report(engine, &permit, &name, said).await?;
-            Ok(JobReply { job: shown(engine, &job) })
+            Ok(job_reply(engine, &job))
         })
         .await
     }
@@ -299,11 +334,17 @@ impl JobService for Api {
             let baseline = given(request.after_baseline).map(|text| text.parse()).transpose()?;
             let timeout = Timeout::parse(request.timeout)?;
             let caller = caller(request.dir, request.caller);
+            let names = match jobs(String::new(), request.names, request.all)? {
+                Jobs::Named(names) => names,
+                Jobs::All => open_jobs(self.engine, &caller).await?,
+            };
+            if request.all && names.is_empty() {
+                return Ok(WaitReply { ok: true, ..WaitReply::default() });
+            }
             // Finding the repository is no part of the wait.
-            find_job(self.engine, &caller, request.names.first().map_or("", String::as_str)).await?;
-            let waited = timeout
-                .bound(wait(self.engine, &caller, &request.names, &until, request.any, baseline))
-                .await?;
+            find_job(self.engine, &caller, names.first().map_or("", String::as_str)).await?;
+            let waited =
+                timeout.bound(wait(self.engine, &caller, &names, &until, request.any, baseline)).await?;
             let shown: Vec<_> = waited.jobs.iter().map(|job| Owner::Job(job.id)).collect();
             note_shown(self.engine, &caller, &shown);
             Ok(WaitReply {

@@ -12,6 +12,7 @@ use crate::{
     engine::{
         access::Operation,
         act::{ActionRequest, act},
+        choices::choices,
         doctor,
         job::refresh::fresh_world,
         setup::init,
@@ -36,13 +37,20 @@ pub fn diagnosis(checks: Vec<doctor::Check>) -> DoctorReply {
     DoctorReply { checks: checks.into_iter().map(check).collect(), ok }
 }
 
-fn parse_action(action: Action, text: String) -> Result<ActionRequest> {
+fn parse_action(action: Action, text: String, options: Vec<u32>) -> Result<ActionRequest> {
     let Some(kind) = super::enums::parse(action.kind)? else { refuse!(BadRequest, "an action needs a kind") };
     let subject = match given(action.job_id) {
         Some(id) => Owner::Job(id.parse().or_fail(Reason::BadRequest, "the action's `job_id`")?),
         None => Owner::Plan(action.plan_id.parse().or_fail(Reason::BadRequest, "the action's `plan_id`")?),
     };
-    Ok(ActionRequest { kind, subject, text, request: given(action.request), commit: given(action.commit) })
+    Ok(ActionRequest {
+        kind,
+        subject,
+        text,
+        options,
+        request: given(action.request),
+        commit: given(action.commit),
+    })
 }
 
 #[tonic::async_trait]
@@ -89,7 +97,7 @@ impl RepositoryService for Api {
         let request = request.into_inner();
         // `act` asks for the permit that its action needs.
         self.to_the_end(|engine| async move {
-            let action = parse_action(request.action.unwrap_or_default(), request.text)?;
+            let action = parse_action(request.action.unwrap_or_default(), request.text, request.options)?;
             let subject = action.subject;
             let text = act(engine, caller(request.dir, request.caller), action).await?;
             let job = match subject {
@@ -97,6 +105,25 @@ impl RepositoryService for Api {
                 Owner::Plan(_) => None,
             };
             Ok(ActReply { text, job })
+        })
+        .await
+    }
+
+    async fn choices(&self, request: Request<RepositoryRequest>) -> Reply<ChoicesReply> {
+        let request = request.into_inner();
+        self.read(async {
+            let found = choices(self.engine, &caller(request.dir, request.caller)).await?;
+            let agents = found.agents.into_iter();
+            let keys = found.dashboard_keys.into_iter();
+            Ok(ChoicesReply {
+                agents: agents
+                    .map(|agent| AgentChoice { name: agent.name, models: Vec::from_iter(agent.models) })
+                    .collect(),
+                branches: found.branches.into_iter().map(|branch| branch.0).collect(),
+                dashboard_keys: keys
+                    .map(|own| DashboardKey { key: own.key.into(), run: own.run, window: own.window })
+                    .collect(),
+            })
         })
         .await
     }

@@ -5,7 +5,7 @@ use std::{path::PathBuf, time::Duration};
 use serde_json::{Map, Value};
 
 use crate::{
-    engine::Caller,
+    engine::{Caller, job::batch::Jobs},
     model::{
         env::Env,
         error::{Context, Error, Reason, Result},
@@ -17,6 +17,15 @@ use crate::{
 /// proto3 has no other way to leave a text out.
 pub fn given(text: String) -> Option<String> {
     Some(text).filter(|text| !text.is_empty())
+}
+
+/// `name` is the field that a request had before it took several.
+pub fn jobs(name: String, more: Vec<String>, all: bool) -> Result<Jobs> {
+    let names: Vec<_> = given(name).into_iter().chain(more).collect();
+    if all && !names.is_empty() {
+        refuse!(BadRequest, "give names or `all`, not both");
+    }
+    Ok(if all { Jobs::All } else { Jobs::Named(names) })
 }
 
 pub fn caller(dir: String, caller: Option<proto::Caller>) -> Caller {

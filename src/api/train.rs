@@ -7,14 +7,18 @@ use tonic::Request;
 
 use super::{Api, Replies, Reply, convert, enums::ApiEnum};
 use crate::{
-    api::request::{caller, given},
+    api::request::{caller, given, jobs},
     clock,
     engine::{
         Engine,
         access::Operation,
-        job::revert::{Revert, revert},
+        job::{
+            batch::Jobs,
+            revert::{Revert, revert},
+        },
         train::{
             land::{LandOptions, cancel_landing, land},
+            land_all::land_all,
             test_log::test_log,
         },
     },
@@ -89,10 +93,14 @@ impl TrainService for Api {
                 land_as: super::enums::parse(request.land_as)?,
                 follow: request.follow,
             };
-            let queued = land(engine, &permit, &request.names, options).await?;
+            let (queued, skipped) = match jobs(String::new(), request.names, request.all)? {
+                Jobs::Named(names) => (land(engine, &permit, &names, options).await?, Vec::new()),
+                Jobs::All => land_all(engine, &permit, options).await?,
+            };
             Ok(LandReply {
                 jobs: convert::jobs(&engine.store.world(), queued.jobs.iter().map(Arc::as_ref)),
                 message: queued.tests,
+                skipped: convert::refusals(skipped),
             })
         })
         .await
@@ -101,9 +109,10 @@ impl TrainService for Api {
     async fn cancel_landing(&self, request: Request<CancelLandingRequest>) -> Reply<LandReply> {
         let request = request.into_inner();
         self.change(caller(request.dir, request.caller), Operation::Land, |engine, permit| async move {
-            let jobs = cancel_landing(engine, &permit, &request.names).await?;
+            let which = jobs(String::new(), request.names, request.all)?;
+            let jobs = cancel_landing(engine, &permit, which).await?;
             let jobs = convert::jobs(&engine.store.world(), jobs.iter().map(Arc::as_ref));
-            Ok(LandReply { jobs, message: String::new() })
+            Ok(LandReply { jobs, ..LandReply::default() })
         })
         .await
     }
@@ -116,6 +125,7 @@ impl TrainService for Api {
             Ok(LandReply {
                 jobs: convert::jobs(&engine.store.world(), [&*job]),
                 message: job.settings().recipe.describe(),
+                skipped: Vec::new(),
             })
         })
         .await

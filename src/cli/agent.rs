@@ -1,12 +1,12 @@
-//! Talking with the agent in a job: `send`, `answer`, `seen`, `explain`, `resume` and `report`.
+//! Talking with the agent in a job: `send`, `seen`, `explain`, `resume` and `report`.
 
 use clap::{Args, ValueHint};
 use console::style;
 
 use super::{
     complete,
-    input::{JobName, PROMPT_LIMIT, STDIN, budget, choice},
-    outcome::{Exit, Outcome},
+    input::{JobName, JobNames, PROMPT_LIMIT, STDIN, budget, choice},
+    outcome::{Exit, Failure, Outcome},
     session::{Session, once, persist},
     view::{
         self, Facts, Table,
@@ -14,35 +14,45 @@ use super::{
     },
 };
 use crate::proto::{
-    AnswerRequest, Budget, ExplainReply, ReportRequest, ResumeRequest, SendRequest, decision, report_status,
+    Budget, DropMessagesRequest, ExplainReply, ReportRequest, ResumeRequest, SendRequest, report_status,
 };
 
 /// Type a message to a job's agent and submit it. Refused while the agent is busy
 #[derive(Args)]
 #[command(
-    override_usage = "mission send [OPTIONS] [NAME] <TEXT>",
+    override_usage = "mission send [OPTIONS] [NAME] <TEXT>\n       mission send [NAME] --drop [N]",
     after_help = "Examples:
   mission send api 'Also cover the empty query'
   mission send api --queue 'Then update the docs'
-  cargo test 2>&1 | mission send api -"
+  cargo test 2>&1 | mission send api -
+  mission send api --drop 2  # `mission status api` lists the queue"
 )]
 pub struct Send {
     // clap's own optional first argument breaks when a flag follows it.
     /// The job's name or id. Inside a job's worktree it may be left out
     #[arg(add = complete::jobs())]
-    name: String,
+    name: Option<String>,
     /// The message, or - to read it from stdin
     text: Option<String>,
     /// If the agent is busy, deliver at its next idle moment
     #[arg(long)]
     queue: bool,
+    /// Take the Nth queued message out of the queue, or with no N all of them
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..), conflicts_with_all = ["text", "queue"])]
+    drop: Option<Option<u32>>,
 }
 
 impl Send {
     pub async fn run(self, session: &Session) -> Outcome {
-        let (name, text) = match self.text {
-            Some(text) => (self.name, text),
-            None => (String::new(), self.name),
+        if let Some(number) = self.drop {
+            return drop_messages(session, self.name.unwrap_or_default(), number).await;
+        }
+        let (name, text) = match (self.name, self.text) {
+            (Some(name), Some(text)) => (name, text),
+            (Some(text), None) => (String::new(), text),
+            (None, _) => {
+                return Err(Failure::usage("there is no message\nhint: run `mission send NAME TEXT`"));
+            }
         };
         let text = if text == STDIN { session.read(STDIN, PROMPT_LIMIT).await? } else { text };
         let (dir, caller) = (session.dir(), session.client.caller());
@@ -69,42 +79,14 @@ impl Send {
     }
 }
 
-/// Allow or deny what a job's agent is asking permission for
-#[derive(Args)]
-#[command(
-    allow_missing_positional = true,
-    after_help = "Examples:
-  mission answer api allow
-  mission answer api deny"
-)]
-pub struct Answer {
-    #[command(flatten)]
-    name: JobName,
-    /// Your answer to the request that `mission attention` shows
-    #[arg(value_parser = choice(decision::Enum::as_str_name))]
-    decision: i32,
-    /// Refuse unless this is still the job's permissionRequest
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    pub request: Option<String>,
-}
-
-impl Answer {
-    pub fn allows(&self) -> bool {
-        self.decision == decision::Enum::Allow as i32
-    }
-
-    pub async fn run(self, session: &Session) -> Outcome {
-        let verb = if self.allows() { "Allowed" } else { "Denied" };
-        let request = AnswerRequest {
-            dir: session.dir(),
-            caller: session.client.caller(),
-            name: self.name.get(),
-            decision: self.decision,
-            request: self.request.unwrap_or_default(),
-        };
-        let reply = once!(session, agents.answer(request))?;
-        session.show(&reply, |reply| format!("{verb} the request of {}.", name_of(&reply.job)))
-    }
+async fn drop_messages(session: &Session, name: String, number: Option<u32>) -> Outcome {
+    let caller = session.client.caller();
+    let request =
+        DropMessagesRequest { dir: session.dir(), caller, name, number: number.unwrap_or_default() };
+    session.show(&once!(session, agents.drop_messages(request))?, |reply| match &reply.job {
+        Some(job) if !job.queue.is_empty() => view::job::queue(job),
+        job => format!("{} has no queued messages now.", name_of(job)),
+    })
 }
 
 /// Clear a job's call for attention, unless a decision is open
@@ -177,9 +159,9 @@ fn explanation(reply: &ExplainReply) -> String {
   mission resume --all")]
 pub struct Resume {
     #[command(flatten)]
-    name: JobName,
+    jobs: JobNames,
     /// Every job of this repository that is parked, rests after an error, or lost its pane
-    #[arg(long, conflicts_with = "name")]
+    #[arg(long, conflicts_with = "names")]
     all: bool,
     /// Hand its failure back with the evidence, as a round of repair does
     #[arg(long, conflicts_with = "all")]
@@ -200,7 +182,8 @@ impl Resume {
         let request = ResumeRequest {
             dir: session.dir(),
             caller: session.client.caller(),
-            name: self.name.get(),
+            name: String::new(),
+            names: self.jobs.names,
             all: self.all,
             repair: self.repair,
             agent: self.agent.unwrap_or_default(),
@@ -216,7 +199,7 @@ impl Resume {
             let said = view::lines(resumed.chain(view::refusals("Skipped", &reply.skipped)));
             if said.is_empty() { "Nothing to resume.".to_owned() } else { said }
         })?;
-        Ok(Exit::Failed.unless(!reply.jobs.is_empty() || reply.skipped.is_empty()))
+        Ok(Exit::Failed.unless(reply.skipped.is_empty() || self.all && !reply.jobs.is_empty()))
     }
 }
 

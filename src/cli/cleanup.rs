@@ -4,23 +4,27 @@ use clap::{ArgGroup, Args};
 
 use super::{
     complete,
-    input::JobName,
-    outcome::Outcome,
+    input::JobNames,
+    outcome::{Exit, Outcome},
     session::{Session, once, persist},
-    view::{self, Table, job::name_of, time},
+    view::{self, Table, time},
 };
 use crate::{
     model::text,
-    proto::{CleanupReply, CleanupRequest, KillRequest, ListTrashRequest, RestoreRequest},
+    proto::{CleanupReply, CleanupRequest, KillReply, KillRequest, ListTrashRequest, RestoreRequest},
 };
 
-/// Stop a job's agent and remove its pane. The worktree stays
+/// Stop jobs' agents and remove their panes. The worktrees stay
 #[derive(Args)]
 #[command(after_help = "Examples:
-  mission kill api")]
+  mission kill api ui
+  mission kill --all")]
 pub struct Kill {
     #[command(flatten)]
-    name: JobName,
+    jobs: JobNames,
+    /// Every job of this repository that has an agent, is queued or is in the train
+    #[arg(long, conflicts_with = "names")]
+    all: bool,
     /// SIGKILL at once, without SIGTERM's three seconds of grace
     #[arg(long)]
     force: bool,
@@ -28,23 +32,41 @@ pub struct Kill {
 
 impl Kill {
     pub async fn run(self, session: &Session) -> Outcome {
-        let (dir, caller) = (session.dir(), session.client.caller());
-        let request = KillRequest { dir, caller, name: self.name.get(), force: self.force };
-        session.show(&once!(session, jobs.kill(request))?, |reply| match reply.already_stopped {
-            true => format!("{} was already stopped.", name_of(&reply.job)),
-            false => format!("Stopped {}. Its worktree is kept.", name_of(&reply.job)),
-        })
+        let request = KillRequest {
+            dir: session.dir(),
+            caller: session.client.caller(),
+            name: String::new(),
+            names: self.jobs.names,
+            all: self.all,
+            force: self.force,
+        };
+        let reply = once!(session, jobs.kill(request))?;
+        session.show(&reply, killed)?;
+        Ok(Exit::Failed.unless(reply.skipped.is_empty()))
     }
+}
+
+fn killed(reply: &KillReply) -> String {
+    let summary = match &reply.jobs[..] {
+        [] => "Nothing was stopped.".to_owned(),
+        [job] if reply.already_stopped => format!("{} was already stopped.", view::name(&job.name)),
+        [job] => format!("Stopped {}. Its worktree is kept.", view::name(&job.name)),
+        jobs => {
+            let names: Vec<_> = jobs.iter().map(|job| &job.name).collect();
+            format!("Stopped {}. Their worktrees are kept.", view::line(&text::list(&names)))
+        }
+    };
+    view::lines([summary].into_iter().chain(view::refusals("Skipped", &reply.skipped)))
 }
 
 /// Save jobs' work to the trash, then remove their panes and worktrees
 #[derive(Args)]
-#[command(group = ArgGroup::new("which").args(["name", "all", "merged", "plan"]), after_help = "Examples:
-  mission cleanup api
+#[command(group = ArgGroup::new("which").args(["names", "all", "merged", "plan"]), after_help = "Examples:
+  mission cleanup api ui
   mission cleanup --merged --delete-branch")]
 pub struct Cleanup {
     #[command(flatten)]
-    name: JobName,
+    jobs: JobNames,
     /// Every job of this repository that is not running, in the train or in a live plan
     #[arg(long)]
     all: bool,
@@ -57,24 +79,29 @@ pub struct Cleanup {
     /// Delete the jobs' branches too
     #[arg(long)]
     delete_branch: bool,
-    /// Only drop the job, and leave its folder and branch as they are
+    /// Only drop the jobs, and leave their folders and branches as they are
     #[arg(long, conflicts_with_all = ["all", "merged", "plan", "delete_branch"])]
     forget: bool,
 }
 
 impl Cleanup {
     pub async fn run(self, session: &Session) -> Outcome {
+        let has_names = !self.jobs.names.is_empty();
         let request = CleanupRequest {
             dir: session.dir(),
             caller: session.client.caller(),
-            name: self.name.get(),
+            name: String::new(),
+            names: self.jobs.names,
             all: self.all,
             merged: self.merged,
             plan: self.plan.unwrap_or_default(),
             delete_branch: self.delete_branch,
             forget: self.forget,
         };
-        session.show(&once!(session, jobs.cleanup(request))?, cleaned)
+        let reply = once!(session, jobs.cleanup(request))?;
+        session.show(&reply, cleaned)?;
+        let missed_one = has_names && !reply.skipped.is_empty();
+        Ok(Exit::Failed.unless(!missed_one))
     }
 }
 

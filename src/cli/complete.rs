@@ -2,7 +2,7 @@
 
 use std::{env, path::PathBuf, time::Duration};
 
-use clap::{Args, CommandFactory};
+use clap::Args;
 use clap_complete::{
     ArgValueCandidates, CompleteEnv, CompletionCandidate,
     env::{Bash, EnvCompleter, Fish, Zsh},
@@ -10,7 +10,7 @@ use clap_complete::{
 use tonic::Status;
 
 use super::{
-    Cli,
+    help,
     outcome::{Exit, Outcome},
     output,
 };
@@ -69,7 +69,7 @@ impl Completions {
 
 /// If a shell is asking for completions, answers and exits.
 pub fn answer_shell() {
-    CompleteEnv::with_factory(Cli::command).var(VARIABLE).complete();
+    CompleteEnv::with_factory(help::command).var(VARIABLE).complete();
 }
 
 pub fn jobs() -> ArgValueCandidates {
@@ -78,7 +78,7 @@ pub fn jobs() -> ArgValueCandidates {
             let request =
                 ListJobsRequest { dir: client.dir.clone(), states: Vec::new(), ..Default::default() };
             let jobs = client.jobs().list_jobs(request).await?.into_inner().jobs;
-            Ok(jobs.into_iter().map(|job| (job.state().as_str_name().to_owned(), job.name)).collect())
+            Ok(jobs.into_iter().map(|job| (job.status().as_str_name().to_owned(), job.name)).collect())
         })
     })
 }

@@ -41,6 +41,13 @@ impl JobName {
 }
 
 #[derive(Args)]
+pub struct JobNames {
+    /// The jobs' names or ids. Inside a job's worktree they may be left out
+    #[arg(value_name = "NAME", add = complete::jobs())]
+    pub names: Vec<String>,
+}
+
+#[derive(Args)]
 pub struct Timeout {
     /// Give up after this long, such as 90s or 10m, with exit status 124
     #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]

@@ -1,16 +1,16 @@
-//! Looking at a job's work: `capture`, `attach` and `diff`.
+//! Looking at a job's work: `capture`, `attach`, `diff`, `path` and `exec`.
 
-use std::{os::unix::process::CommandExt, process::Command};
+use std::{ffi::OsString, os::unix::process::CommandExt, process::Command};
 
 use clap::{Args, ValueHint};
-use console::{Term, style};
+use console::Term;
 
 use super::{
     input::JobName,
     outcome::{Failure, Outcome},
     output,
     session::{Session, persist},
-    view,
+    tmux, view,
 };
 use crate::{
     model::text,
@@ -68,14 +68,60 @@ impl Attach {
     pub async fn run(self, session: &Session) -> Outcome {
         let request = session.job(self.name.get());
         let reply = persist!(session, jobs.attach(request.clone()))?;
-        match reply.argv.split_first().filter(|_| !self.print && !session.json) {
-            Some((program, args)) => {
-                let error = Command::new(program).args(args).exec();
-                Err(Failure::new(format!("cannot run {program}: {error}")))
-            }
-            None => session.show(&reply, |reply| text::plain(&reply.command)),
+        if self.print || session.json {
+            return session.show(&reply, |reply| text::plain(&reply.command));
         }
+        if reply.argv.iter().any(|word| word == "switch-client") {
+            tmux::remember_origin().await?;
+        }
+        become_command(&reply.argv, &[])
     }
+}
+
+/// Print the path of a job's worktree
+#[derive(Args)]
+#[command(after_help = "Examples:
+  cd \"$(mission path fix-login)\"")]
+pub struct Path {
+    #[command(flatten)]
+    name: JobName,
+}
+
+impl Path {
+    pub async fn run(self, session: &Session) -> Outcome {
+        let request = session.job(self.name.get());
+        session.show(&persist!(session, jobs.enter(request.clone()))?, |reply| reply.worktree.clone())
+    }
+}
+
+/// Run a command or a shell in a job's worktree, with the job's variables
+#[derive(Args)]
+#[command(after_help = "Examples:
+  mission exec fix-login
+  mission exec fix-login -- npm test
+  mission exec fix-login -- sh -c 'npm run dev -- --port $MISSION_PORT'")]
+pub struct Exec {
+    #[command(flatten)]
+    name: JobName,
+    /// The command, whose exit status becomes this one's. Default: your shell
+    #[arg(last = true, value_hint = ValueHint::CommandName)]
+    command: Vec<OsString>,
+}
+
+impl Exec {
+    pub async fn run(self, session: &Session) -> Outcome {
+        let request = session.job(self.name.get());
+        become_command(&persist!(session, jobs.enter(request.clone()))?.argv, &self.command)
+    }
+}
+
+/// It returns only if the command cannot be run.
+fn become_command(argv: &[String], more: &[OsString]) -> Outcome {
+    let Some((program, args)) = argv.split_first() else {
+        return Err(Failure::new("the daemon named no command"));
+    };
+    let error = Command::new(program).args(args).args(more).exec();
+    Err(Failure::new(format!("cannot run {program}: {error}")))
 }
 
 /// Show a job's own changes, uncommitted and untracked files included. It works after a landing or a cleanup too
@@ -107,23 +153,7 @@ impl Diff {
             // In a pipe it is a patch, which must keep its carriage returns to apply.
             patch if !Term::stdout().is_term() => patch.to_owned(),
             "" => "No changes.".to_owned(),
-            patch => coloured(&text::plain(patch)),
+            patch => view::patch(patch),
         })
     }
-}
-
-fn coloured(patch: &str) -> String {
-    let mut in_header = false;
-    view::lines(patch.lines().map(|line| {
-        in_header = line.starts_with("diff ") || in_header && !line.starts_with("@@");
-        let styled = style(line);
-        match line.chars().next() {
-            _ if in_header => styled.bold(),
-            Some('+') => styled.green(),
-            Some('-') => styled.red(),
-            Some('@') => styled.cyan(),
-            _ => styled,
-        }
-        .to_string()
-    }))
 }

@@ -8,29 +8,36 @@ use super::{
     session::{Session, persist},
     view,
 };
-use crate::proto::{ListAttentionRequest, ListJobsRequest, OverviewRequest, job_state};
+use crate::proto::{ListAttentionRequest, ListJobsRequest, OverviewRequest, job_state, job_status};
 
-/// List the jobs
+/// List the jobs, most urgent first
 #[derive(Args)]
 #[command(after_help = "Examples:
   mission jobs
-  mission jobs --state failed,conflict
+  mission jobs --status waiting,error
   mission jobs --all --json")]
 pub struct Jobs {
-    /// Only jobs in these states
-    #[arg(long, value_delimiter = ',', value_parser = choice(job_state::Enum::as_str_name))]
-    state: Vec<i32>,
+    /// Only jobs with one of these words in the STATUS column
+    #[arg(long, value_delimiter = ',', value_parser = choice(job_status::Enum::as_str_name))]
+    status: Vec<i32>,
     /// Every repository
     #[arg(long)]
     all: bool,
+    /// For scripts: only jobs whose JSON has one of these states
+    #[arg(long, value_delimiter = ',', value_parser = choice(job_state::Enum::as_str_name))]
+    state: Vec<i32>,
 }
 
 impl Jobs {
     pub async fn run(self, session: &Session) -> Outcome {
-        let request =
-            ListJobsRequest { dir: session.scope(self.all), states: self.state, ..Default::default() };
+        let request = ListJobsRequest {
+            dir: session.scope(self.all),
+            states: self.state,
+            statuses: self.status,
+            ..Default::default()
+        };
         session.show(&persist!(session, jobs.list_jobs(request.clone()))?, |reply| match &reply.jobs[..] {
-            [] if request.states.is_empty() => view::job::NONE.to_owned(),
+            [] if request.states.is_empty() && request.statuses.is_empty() => view::job::NONE.to_owned(),
             [] => "No jobs in that state.".to_owned(),
             jobs => view::job::table(jobs, self.all),
         })
@@ -83,7 +90,7 @@ impl Overview {
             view::paragraphs([
                 view::lines(reply.plans.iter().map(view::plan::headline)),
                 view::job::table(&reply.jobs, self.all),
-                view::section("Alerts", &reply.alerts),
+                view::section("Alerts", &view::decision::alerts(&reply.attention)),
                 view::section("Next", &reply.suggested_commands),
             ])
         })

@@ -158,11 +158,11 @@ impl Prs {
             ..Default::default()
         };
         session.show(&persist!(session, jobs.list_pull_requests(request.clone()))?, |reply| {
-            let mut table = Table::new(&["NAME", "STAGE", "URL", "REFRESHED", "STATUS"]);
+            let mut table = Table::new(&["NAME", "STAGE", "URL", "REFRESHED", "FACTS"]);
             for (job, pr) in reply.jobs.iter().filter_map(|job| Some((job, job.pull_request.as_ref()?))) {
                 table.row([
                     view::name(&job.name),
-                    view::word(job.stage().as_str_name()),
+                    job.stage().title().to_lowercase(),
                     view::line(&pr.url),
                     view::time::relative(pr.refreshed_at),
                     view::job::pull_request(pr),

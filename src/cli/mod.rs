@@ -2,10 +2,12 @@
 //! rules are the daemon's.
 
 mod agent;
+mod answer;
 mod cleanup;
 mod complete;
 mod daemon;
 mod events;
+mod help;
 mod hook;
 mod input;
 mod inspect;
@@ -29,25 +31,15 @@ use std::{env, path::PathBuf, process::ExitCode};
 
 use clap::{Parser, Subcommand, ValueHint};
 
+pub use self::help::command;
 use self::{
     outcome::{Exit, Outcome},
     session::{Options, Session},
 };
 
-const OVERVIEW: &str = "\
-Examples:
-  mission init                                  # write .mission.yaml and an example plan
-  mission launch fix-login 'Fix the login bug'  # an agent in its own worktree and pane
-  mission attention                             # who needs you
-  mission land fix-login --wait                 # test, then merge
-  mission plan run plan.yaml --wait             # many jobs, one tested branch
-
-Exit status: 0 done; 1 refused or failed; 2 bad usage; 3 what was waited for paused, failed or
-was cancelled; 124 timed out.";
-
 /// Run many coding agents at once in tmux, and land their work through a tested merge train
 #[derive(Parser)]
-#[command(name = "mission", version, after_help = OVERVIEW, max_term_width = 110)]
+#[command(name = "mission", version, after_help = help::OVERVIEW, max_term_width = 110)]
 pub struct Cli {
     /// Run as if started in DIR
     #[arg(short = 'C', global = true, value_name = "DIR", value_hint = ValueHint::DirPath)]
@@ -60,23 +52,30 @@ pub struct Cli {
     command: Command,
 }
 
+// Only the command that is run has its arguments built, as building all would take longer than `jobs` does.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
+    New(Box<launch::New>),
     Launch(Box<launch::Launch>),
+    #[command(visible_alias = "ls")]
     Jobs(jobs::Jobs),
     Status(jobs::Status),
     Overview(jobs::Overview),
     Attention(jobs::Attention),
     Summary(summary::Summary),
     Dash(setup::Dash),
+    #[command(visible_alias = "logs")]
     Capture(inspect::Capture),
     Attach(inspect::Attach),
     Diff(inspect::Diff),
+    Path(inspect::Path),
+    Exec(inspect::Exec),
     Review(review::Review),
     Comment(review::Comment),
     Wait(wait::Wait),
     Send(agent::Send),
-    Answer(agent::Answer),
+    Answer(answer::Answer),
     Seen(agent::Seen),
     Explain(agent::Explain),
     Resume(agent::Resume),
@@ -92,7 +91,9 @@ enum Command {
     /// Run jobs with dependencies, and merge them into one tested branch
     #[command(subcommand, after_help = plan::EXAMPLES)]
     Plan(plan::Plan),
+    #[command(visible_alias = "stop")]
     Kill(cleanup::Kill),
+    #[command(visible_alias = "rm")]
     Cleanup(cleanup::Cleanup),
     Trash(cleanup::Trash),
     Restore(cleanup::Restore),
@@ -110,6 +111,8 @@ enum Command {
     Daemon(daemon::Daemon),
     #[command(hide = true)]
     Hook(hook::Hook),
+    #[command(hide = true)]
+    ManPages(help::ManPages),
     #[command(subcommand, hide = true)]
     Tmux(tmux::Tmux),
 }
@@ -120,7 +123,8 @@ pub fn main() -> ExitCode {
         Ok(cli) => cli,
         // An agent would take status 2 from its hook for a refusal.
         Err(_) if env::args_os().nth(1).is_some_and(|word| word == "hook") => return ExitCode::SUCCESS,
-        Err(usage) => usage.exit(),
+        // The help needs what the quick parse leaves unbuilt.
+        Err(usage) => help::command().try_get_matches().err().unwrap_or(usage).exit(),
     };
     let outcome = match command {
         Command::Daemon(daemon::Daemon::Run { detached }) => daemon::run(detached),
@@ -145,6 +149,7 @@ impl Command {
             Self::Daemon(command) => command.run(options).await,
             Self::Doctor(command) => command.run(options).await,
             Self::Hook(command) => command.run(options).await,
+            Self::ManPages(command) => command.run(),
             Self::Skill(command) => command.run(options),
             Self::Tmux(command) => command.run(options).await,
             Self::TmuxInit(command) => command.run(options).await,
@@ -162,7 +167,7 @@ impl Command {
             };
         }
         dispatch! {
-            Launch Jobs Status Overview Attention Summary Dash Capture Attach Diff Review Comment Wait Send Answer Seen Explain
+            New Path Exec Launch Jobs Status Overview Attention Summary Dash Capture Attach Diff Review Comment Wait Send Answer Seen Explain
             Resume Report Land Revert Train Radar Sync Merge Pr Prs Plan Kill Cleanup Trash Restore Events Init
             Integrate Mcp Schema
         }

@@ -60,7 +60,7 @@ impl Review {
             accept: self.approve,
         };
         session.show(&once!(session, reviews.submit_review(request))?, |reply| match &reply.job {
-            Some(job) if self.approve && job.checkpoint.is_some() => view::job::outcome(job, "not queued"),
+            Some(job) if self.approve && job.checkpoint.is_some() => view::job::not_queued(job),
             _ => view::sentence(&reply.message) + ".",
         })
     }

@@ -19,10 +19,14 @@ use crate::{
     },
 };
 
+const WHERE: &str = "Where it lands";
+const WHAT: &str = "What lands";
+
 /// Queue jobs for the merge train, which merges them only if the tests pass
 #[derive(Args)]
 #[command(mut_arg("timeout", |arg| arg.requires("wait")), after_help = "Examples:
   mission land api ui --wait
+  mission land --all
   mission land api ui --pr --follow
   mission land hotfix --into release
   mission land api --history squash -m 'feat: add search'")]
@@ -30,36 +34,39 @@ pub struct Land {
     /// The jobs' names or ids. A running job is queued when it completes; a failed one is tried again
     #[arg(value_name = "NAME", add = complete::jobs())]
     names: Vec<String>,
-    /// The branch to land on. Default: the one that each job started from
-    #[arg(long, value_name = "BRANCH")]
-    into: Option<String>,
-    /// Take the work even if it has concerns, is outside its touch set, or its agent failed or is idle
-    #[arg(long)]
-    accept: bool,
-    /// Land one job only if its work is still this commit
-    #[arg(long, value_name = "ID")]
-    commit: Option<String>,
-    /// Test the jobs on top of the remote's target, and open one pull request. The local target does not move
-    #[arg(long)]
-    pr: bool,
-    /// Land on the local target, whatever the landAs setting says
-    #[arg(long, conflicts_with_all = ["pr", "follow"])]
-    local: bool,
-    /// Land as a pull request, and hand its failed checks, review comments and conflicts back to the agent
-    #[arg(long)]
-    follow: bool,
-    /// Disarm the landing, or take the job out of the queue
-    #[arg(long, conflicts_with_all = ["into", "accept", "commit", "history", "message", "wait", "pr", "local", "follow"])]
-    cancel: bool,
-    /// What lands for each job. Default: the train.history setting, or else merge
-    #[arg(long, value_name = "STYLE", value_parser = choice(history::Enum::as_str_name))]
-    history: Option<i32>,
-    /// The commit message, for one job. Default: that of its own commits, or else its report
-    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
-    message: Option<String>,
+    /// Every job whose work is finished and needs no review. With --cancel, every job that is set to land
+    #[arg(long, conflicts_with_all = ["names", "accept", "commit", "message"])]
+    all: bool,
     /// Wait for the verdict, and exit 3 unless every job merged or is in its pull request
     #[arg(long)]
     wait: bool,
+    /// Take the work even if it has concerns, is outside its touch set, or its agent failed or is idle
+    #[arg(long)]
+    accept: bool,
+    /// Disarm the landing, or take the job out of the queue
+    #[arg(long, conflicts_with_all = ["into", "accept", "commit", "history", "message", "wait", "pr", "local", "follow"])]
+    cancel: bool,
+    /// Test the jobs on top of the remote's target, and open one pull request. The local target does not move
+    #[arg(long, help_heading = WHERE)]
+    pr: bool,
+    /// Land as a pull request, and hand its failed checks, review comments and conflicts back to the agent
+    #[arg(long, help_heading = WHERE)]
+    follow: bool,
+    /// Land on the local target, whatever the landAs setting says
+    #[arg(long, conflicts_with_all = ["pr", "follow"], help_heading = WHERE)]
+    local: bool,
+    /// The branch to land on. Default: the one that each job started from
+    #[arg(long, value_name = "BRANCH", help_heading = WHERE)]
+    into: Option<String>,
+    /// The commit message, for one job. Default: that of its own commits, or else its report
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true, help_heading = WHAT)]
+    message: Option<String>,
+    /// What lands for each job. Default: the train.history setting, or else merge
+    #[arg(long, value_name = "STYLE", value_parser = choice(history::Enum::as_str_name), help_heading = WHAT)]
+    history: Option<i32>,
+    /// Land one job only if its work is still this commit
+    #[arg(long, value_name = "ID", help_heading = WHAT)]
+    commit: Option<String>,
     #[command(flatten)]
     timeout: Timeout,
 }
@@ -70,16 +77,20 @@ impl Land {
         if self.cancel {
             let reply = once!(
                 session,
-                train.cancel_landing(CancelLandingRequest { dir, caller, names: self.names })
+                train.cancel_landing(CancelLandingRequest { dir, caller, names: self.names, all: self.all })
             )?;
             let cancelled = |job: &Job| format!("{} will not land until you say so.", view::name(&job.name));
-            return session.show(&reply, |reply| view::lines(reply.jobs.iter().map(cancelled)));
+            return session.show(&reply, |reply| match &reply.jobs[..] {
+                [] => "No job is set to land.".to_owned(),
+                jobs => view::lines(jobs.iter().map(cancelled)),
+            });
         }
         let request = LandRequest {
             commit: self.commit.unwrap_or_default(),
             dir,
             caller,
             names: self.names,
+            all: self.all,
             into: self.into.unwrap_or_default(),
             accept: self.accept,
             history: self.history.unwrap_or_default(),
@@ -129,13 +140,13 @@ impl Revert {
 
 /// Says what was queued, and if asked to, waits for the verdicts.
 async fn follow(session: &Session, reply: LandReply, waits: bool, timeout: &Timeout) -> Outcome {
-    if !waits {
+    if !waits || reply.jobs.is_empty() {
         return session.show(&reply, queued);
     }
     if !session.json {
         // The wait ends at once for a job that is held, and prints why.
         let moving = reply.jobs.iter().filter(|job| job.checkpoint.is_none()).cloned().collect();
-        output::print(&queued(&LandReply { jobs: moving, message: reply.message.clone() }))?;
+        output::print(&queued(&LandReply { jobs: moving, ..reply.clone() }))?;
     }
     let names = reply.jobs.into_iter().map(|job| job.id).collect();
     let reply = wait(session, WaitRequest { names, ..WaitRequest::default() }, timeout).await?;
@@ -148,14 +159,15 @@ fn queued(reply: &LandReply) -> String {
     let jobs = reply.jobs.iter().map(|job| {
         let (name, target) = (view::name(&job.name), view::line(&job.destination()));
         match job.state() {
-            _ if job.proposed => view::job::outcome(job, "completed"),
+            _ if job.proposed => view::job::outcome(job),
             job_state::Enum::Running => format!("{name} will be queued for {target} when it completes."),
-            job_state::Enum::Completed if job.checkpoint.is_some() => view::job::outcome(job, "not queued"),
+            job_state::Enum::Completed if job.checkpoint.is_some() => view::job::not_queued(job),
             job_state::Enum::Completed if !job.review.is_empty() => {
                 format!("{name} will be queued for {target} once approved: {}.", view::line(&job.review))
             }
             job_state::Enum::Completed | job_state::Enum::ReadyToMerge | job_state::Enum::Merging => {
                 let facts = Facts::default()
+                    .with("branch", &job.branch)
                     .with("commit", view::commit(&job.commit))
                     .with("uncommitted", job.uncommitted());
                 view::lines([
@@ -164,13 +176,12 @@ fn queued(reply: &LandReply) -> String {
                     view::concerns(&job.concerns),
                 ])
             }
-            job_state::Enum::Merged => {
-                view::lines([view::job::outcome(job, "merged"), view::concerns(&job.concerns)])
-            }
-            state => view::job::outcome(job, state.as_str_name()),
+            job_state::Enum::Merged => view::lines([view::job::outcome(job), view::concerns(&job.concerns)]),
+            _ => view::job::outcome(job),
         }
     });
-    view::lines(jobs.chain([view::sentence(&reply.message)]))
+    let tests = if reply.message.is_empty() { "No finished work waits to land." } else { &reply.message };
+    view::lines(jobs.chain([view::sentence(tests)]).chain(view::refusals("Skipped", &reply.skipped)))
 }
 
 /// Show the merge train: its queues, the tests that are running, and the latest verdicts

@@ -3,8 +3,7 @@
 use clap::Args;
 
 use super::{
-    complete,
-    input::Timeout,
+    input::{JobNames, Timeout},
     outcome::{Exit, Outcome},
     session::{Session, persist},
     view,
@@ -15,12 +14,15 @@ use crate::proto::{WaitReply, WaitRequest};
 #[derive(Args)]
 #[command(after_help = "Examples:
   mission wait api ui --timeout 30m
+  mission wait --all
   mission wait api ui --any
   mission wait api --until merged,conflict")]
 pub struct Wait {
-    /// The jobs' names or ids. Inside a job's worktree they may be left out
-    #[arg(value_name = "NAME", add = complete::jobs())]
-    names: Vec<String>,
+    #[command(flatten)]
+    jobs: JobNames,
+    /// Every job of this repository that is not merged or stopped
+    #[arg(long, conflicts_with_all = ["names", "after_baseline"])]
+    all: bool,
     /// States, activities or attention levels. Default: settled, which is finished or in need of a person
     #[arg(long, value_name = "OUTCOME", value_delimiter = ',')]
     until: Vec<String>,
@@ -37,7 +39,8 @@ pub struct Wait {
 impl Wait {
     pub async fn run(self, session: &Session) -> Outcome {
         let request = WaitRequest {
-            names: self.names,
+            names: self.jobs.names,
+            all: self.all,
             until: self.until,
             any: self.any,
             after_baseline: self.after_baseline.unwrap_or_default(),
@@ -45,7 +48,8 @@ impl Wait {
         };
         let reply = wait(session, request, &self.timeout).await?;
         session.show(&reply, |reply| match (&reply.job, self.any || reply.jobs.len() < 2) {
-            (Some(job), true) => view::job::outcome(job, &reply.outcome),
+            (None, _) => "There is no job to wait for.".to_owned(),
+            (Some(job), true) => view::job::outcome(job),
             _ => view::job::outcomes(&reply.jobs),
         })?;
         Ok(Exit::Unmet.unless(reply.ok))

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     agent::{BUNDLED, BUNDLED_FILES},
     model::{
-        agent::{Agent, screen_rules::Rules},
+        agent::{Agent, screen_rules::Rules, signals::Hook},
         error::{Reason, Result},
         text,
     },
@@ -32,6 +32,12 @@ static PARSED: LazyLock<Result<BTreeMap<&str, AgentFile>>> = LazyLock::new(|| {
     };
     BUNDLED.iter().map(parse).collect()
 });
+
+/// What a hook of this name means to the bundled agents. Those that share a name agree on that.
+pub fn usual_meaning(hook_name: &str) -> Option<Hook> {
+    let bundled = PARSED.as_ref().ok()?;
+    bundled.values().find_map(|agent| agent.hooks.as_ref()?.get(hook_name)).copied()
+}
 
 /// Users' definitions, each with what it extends already folded in.
 #[derive(Clone, Default)]
@@ -99,6 +105,10 @@ impl Library {
             let error = Reason::AgentNotFound.because(format!("unknown agent {name:?}"));
             error.hint(format!("use one of {}, or define it under `agents`", known.join(", ")))
         })
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
     }
 
     pub fn get(&self, name: &str) -> Result<Arc<Agent>> {

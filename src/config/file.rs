@@ -117,6 +117,19 @@ mapping! {
 }
 
 mapping! {
+    /// A key of the dashboard. It takes the place of a built-in key of the same character.
+    #[schemars(extend("required" = ["key", "run"]))]
+    pub struct DashboardKeyFile {
+        /// One character.
+        key: String,
+        /// A shell command, to run in the selected job's worktree.
+        run: String,
+        /// Run it in a tmux window of its own, as for a dev server. Default false.
+        window: bool,
+    }
+}
+
+mapping! {
     /// An agent. Arguments may hold {prompt}, {promptFile}, {model}, {session}, {dir}, {worktree},
     /// {gitDir} and {worktreeGitDir}.
     pub struct AgentFile {
@@ -201,6 +214,8 @@ mapping! {
         plan_file: String,
         placement: Placement,
         label: String,
+        /// The folder that the agent starts in, from the repository's root.
+        workdir: String,
         /// The number of an issue that the pull request closes.
         issue: u32,
         /// Automatic repair rounds.
@@ -230,6 +245,8 @@ macro_rules! with_settings {
             auto: bool,
             /// Commit what a finished job left uncommitted. Default true.
             auto_commit: bool,
+            /// Remove a merged job's pane and worktree. Its record, branch and diff stay. Default false.
+            auto_cleanup: bool,
             /// For `mission merge`. Default squash. The train goes by `train.history`.
             merge_strategy: MergeStrategy,
             /// A template for the commit messages that mission writes. It may hold {title}, {body}, {job},
@@ -271,6 +288,8 @@ macro_rules! with_settings {
             silence_threshold: Span,
             /// A shell command run for each notification. Only the user's own config may set it.
             notify_command: String,
+            /// Dashboard keys that run commands in a job's worktree. Only the user's own config may set them.
+            dashboard_keys: List<DashboardKeyFile>,
             /// Where `land` takes a job: to the local target (the default), or to a pull request of its own.
             land_as: LandAs,
             pr: PullRequestFile,

@@ -8,7 +8,7 @@ use crate::{
         error::{Context, Reason, Result},
         job::JobOptions,
         name::Name,
-        settings::{Mode, Settings},
+        settings::{Mode, Settings, inner_path},
         touch_set::TouchSet,
         view::prompt,
     },
@@ -54,6 +54,7 @@ impl JobDraft {
                 touch_set: items(file.touch_set),
                 label: file.label.unwrap_or_default(),
                 issue: file.issue,
+                workdir: workdir(file.workdir)?,
             },
             settings,
         };
@@ -64,6 +65,15 @@ impl JobDraft {
         }
         Ok(draft)
     }
+}
+
+/// `None` for the repository's root.
+fn workdir(given: Option<String>) -> Result<Option<String>> {
+    let Some(given) = given else { return Ok(None) };
+    let Some(inner) = inner_path(&given) else {
+        refuse!(BadRequest, "the workdir {given:?} is no relative path inside the repository");
+    };
+    Ok((!inner.is_empty()).then_some(inner))
 }
 
 impl JobFile {

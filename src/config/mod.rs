@@ -18,7 +18,7 @@ use std::{
     time::Duration,
 };
 
-use file::{BudgetFile, ConfigFile, Keep, PlanFile, ResolveFile, SetupFile};
+use file::{BudgetFile, ConfigFile, DashboardKeyFile, Keep, PlanFile, ResolveFile, SetupFile};
 use strum::VariantArray;
 use yaml::items;
 
@@ -32,8 +32,8 @@ use crate::{
         error::{Context, Reason, Result},
         resolve::{Remedy, Resolver},
         settings::{
-            LandAs, MergeStrategy, OnIdle, Placement, PullRequestSettings, Recipe, ReviewSettings, Settings,
-            Setup, Unattended,
+            DashboardKey, LandAs, MergeStrategy, OnIdle, Placement, PullRequestSettings, Recipe,
+            ReviewSettings, Settings, Setup, Unattended,
         },
         touch_set::TouchSet,
     },
@@ -41,7 +41,7 @@ use crate::{
     toolchain::{self, Project},
 };
 
-pub use agents::PREFERRED;
+pub use agents::{PREFERRED, usual_meaning};
 pub use file::JobFile;
 pub use job::JobDraft;
 pub use plan::{PlanDraft, PlanSource};
@@ -63,6 +63,7 @@ pub struct Config {
     resolve: Option<Vec<Resolver>>,
     agents: agents::Library,
     budget: Budget,
+    dashboard_keys: Vec<DashboardKey>,
 }
 
 impl Config {
@@ -88,6 +89,9 @@ impl Config {
         if layer.notify_command.is_some() {
             refuse!(BadConfig, "`notifyCommand` counts only in your own config");
         }
+        if layer.dashboard_keys.is_some() {
+            refuse!(BadConfig, "`dashboardKeys` counts only in your own config");
+        }
         self.add(layer)
     }
 
@@ -100,6 +104,9 @@ impl Config {
         }
         if let Some(rules) = layer.resolve.take() {
             self.resolve = Some(rules.0.into_iter().map(resolver).collect::<Result<_>>()?);
+        }
+        for key in items(layer.dashboard_keys.take()) {
+            self.dashboard_keys.push(dashboard_key(key)?);
         }
         self.sets_commands |= add_setup(&mut self.setup, layer.worktree_setup.take())?;
         self.agents.define(layer.agents.take().unwrap_or_default())?;
@@ -163,6 +170,15 @@ impl Config {
         self.file.notify_command.as_deref()
     }
 
+    pub fn dashboard_keys(&self) -> &[DashboardKey] {
+        &self.dashboard_keys
+    }
+
+    /// The agents that the config files define or change.
+    pub fn own_agents(&self) -> impl Iterator<Item = &str> {
+        self.agents.names()
+    }
+
     pub fn agent(&self, name: &str) -> Result<Arc<Agent>> {
         self.agents.get(name)
     }
@@ -183,6 +199,7 @@ impl Config {
             placement: file.placement.unwrap_or(Placement::Session),
             auto: file.auto.unwrap_or(false),
             auto_commit: file.auto_commit.unwrap_or(true),
+            auto_cleanup: file.auto_cleanup.unwrap_or(false),
             merge_strategy: file.merge_strategy.unwrap_or(MergeStrategy::Squash),
             max_parallel: number(file.max_parallel, 3),
             max_jobs: number(file.max_jobs, 64),
@@ -230,6 +247,15 @@ impl Config {
 fn budget(file: Option<BudgetFile>) -> Result<Budget> {
     let file = file.unwrap_or_default().merged();
     Budget::new(file.tokens.map(|count| count.0), file.cost, file.time.map(|span| span.0))
+}
+
+fn dashboard_key(file: DashboardKeyFile) -> Result<DashboardKey> {
+    let file = file.merged();
+    let key = file.key.and_then(|key| key.parse::<char>().ok()).filter(|key| !key.is_control());
+    let (Some(key), Some(run)) = (key, file.run.filter(|run| !run.trim().is_empty())) else {
+        refuse!(BadConfig, "each of `dashboardKeys` has a `key` of one character, and a command to `run`");
+    };
+    Ok(DashboardKey { key, run, window: file.window.unwrap_or(false) })
 }
 
 fn review_settings(file: ReviewFile) -> ReviewSettings {

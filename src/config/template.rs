@@ -42,6 +42,9 @@ pub fn config(
 {tests}
 # testTimeout: 10m
 
+# Remove a job's pane and worktree once it has merged. Its record and its diff stay.
+autoCleanup: true
+
 # So many of a plan's jobs may wait for you while others start in their place.
 maxWaiting: 5
 

@@ -1,13 +1,16 @@
 //! What a person can ask of the daemon, each as one request, and the sentence that tells how it went.
 
+use futures::future::join_all;
 use tonic::Status;
 
+use super::program::Program;
 use crate::{
     client::Client,
-    model::text,
+    model::text::{self, capitalised},
     proto::{
-        self, AddCommentRequest, Comment, DeleteCommentsRequest, GetReviewRequest, Job, JobRequest,
-        LaunchRequest, ListTrashRequest, RestoreRequest, SubmitReviewRequest, TrashEntry, verdict,
+        self, AddCommentRequest, ChoicesReply, Comment, DeleteCommentsRequest, GetReviewRequest, Job,
+        JobRequest, LaunchRequest, ListTrashRequest, RepositoryRequest, RestoreRequest, SubmitReviewRequest,
+        TrashEntry, verdict,
     },
 };
 
@@ -27,19 +30,27 @@ impl From<&Job> for JobRef {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
-    Launch {
+    /// Without its caller and its request id.
+    Launch(Box<LaunchRequest>),
+    Choices {
         dir: String,
-        name: String,
-        prompt: String,
-        agent: String,
     },
     Jump(JobRef),
-    /// One of the daemon's actions, with a message if it takes one.
+    /// Runs a command in the job's worktree. With none, that is a shell.
+    Enter {
+        job: JobRef,
+        command: Vec<String>,
+        in_window: bool,
+    },
+    /// One of the daemon's actions, with the text and the options that it takes.
     Act {
         dir: String,
         action: proto::Action,
         text: String,
+        options: Vec<u32>,
     },
+    /// The same for several jobs, side by side.
+    ActOnEach(Vec<Action>),
     OpenReview(JobRef),
     AddComment {
         job: JobRef,
@@ -72,8 +83,17 @@ pub enum Action {
 
 pub enum Outcome {
     Said(String),
-    Launched(Box<Job>),
-    Attach(Vec<String>),
+    Launched {
+        job: Box<Job>,
+        said: String,
+    },
+    Choices(ChoicesReply),
+    /// A dialog was answered. The job may have another question.
+    Answered {
+        job: Box<Job>,
+        said: String,
+    },
+    Run(Program),
     Summary(String),
     Review(Box<proto::Review>),
     Comments(Vec<Comment>),
@@ -102,21 +122,45 @@ impl Action {
     async fn request(self, client: &Client) -> Result<Outcome, Status> {
         let caller = client.caller();
         Ok(match self {
-            Self::Launch { dir, name, prompt, agent } => {
-                let request_id = crate::client::request_id();
-                let request =
-                    LaunchRequest { dir, caller, name, prompt, agent, request_id, ..Default::default() };
+            Self::Launch(request) => {
+                let request = LaunchRequest { caller, request_id: crate::client::request_id(), ..*request };
                 let reply = Client::persist(|| async { client.jobs().launch(request.clone()).await }).await?;
-                Outcome::Launched(Box::new(reply.job.unwrap_or_default()))
+                let job = reply.job.unwrap_or_default();
+                let lands = job.lands.then(|| "it will land by itself".to_owned());
+                let said = [format!("launched {}", job.name)].into_iter().chain(lands).chain(reply.notes);
+                Outcome::Launched { said: said.collect::<Vec<_>>().join("; "), job: Box::new(job) }
             }
-            Self::Jump(JobRef { dir, id, .. }) => {
-                let reply = client.jobs().attach(JobRequest { dir, caller, name: id }).await?;
-                Outcome::Attach(reply.into_inner().argv)
+            Self::Choices { dir } => Outcome::Choices(
+                client.repository().choices(RepositoryRequest { dir, caller }).await?.into_inner(),
+            ),
+            Self::Jump(job) => {
+                // The daemon refuses if the pane is gone.
+                client
+                    .jobs()
+                    .attach(JobRequest { dir: job.dir.clone(), caller, name: job.id.clone() })
+                    .await?;
+                Outcome::Run(Program::jump(&job)?)
             }
-            Self::Act { dir, action, text } => {
-                let request = proto::ActRequest { dir, caller, action: Some(action), text };
-                Outcome::Said(capitalised(&client.repository().act(request).await?.into_inner().text))
+            Self::Enter { job, command, in_window } => {
+                let request = JobRequest { dir: job.dir, caller, name: job.id };
+                let argv = [client.jobs().enter(request).await?.into_inner().argv, command].concat();
+                Outcome::Run(if in_window {
+                    Program::in_window(&job.name, argv)
+                } else {
+                    Program::in_place(argv)
+                })
             }
+            Self::Act { dir, action, text, options } => {
+                let is_answer = !action.request.is_empty();
+                let request = proto::ActRequest { dir, caller, action: Some(action), text, options };
+                let reply = client.repository().act(request).await?.into_inner();
+                let said = capitalised(&reply.text);
+                match reply.job {
+                    Some(job) if is_answer => Outcome::Answered { job: Box::new(job), said },
+                    _ => Outcome::Said(said),
+                }
+            }
+            Self::ActOnEach(actions) => Box::pin(act_on_each(client, actions)).await?,
             Self::OpenReview(JobRef { dir, id, .. }) => {
                 let request = GetReviewRequest { dir, caller, name: id, mark_seen: true };
                 Outcome::Review(Box::new(client.reviews().get_review(request).await?.into_inner()))
@@ -171,7 +215,15 @@ async fn submit(client: &Client, job: JobRef, verdict: SubmitReviewRequest) -> R
     Ok(Outcome::Reviewed { said: capitalised(&reply.message), is_held })
 }
 
-fn capitalised(text: &str) -> String {
-    let mut letters = text.chars();
-    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+/// If any fails, the error tells how each has gone.
+async fn act_on_each(client: &Client, actions: Vec<Action>) -> Result<Outcome, Status> {
+    let outcomes = join_all(actions.into_iter().map(|action| action.request(client))).await;
+    let has_failed = outcomes.iter().any(Result::is_err);
+    let lines = outcomes.into_iter().filter_map(|outcome| match outcome {
+        Ok(Outcome::Said(said)) => Some(said),
+        Ok(_) => None,
+        Err(status) => Some(status.message().to_owned()),
+    });
+    let lines: Vec<_> = lines.collect();
+    if has_failed { Err(Status::aborted(lines.join("\n"))) } else { Ok(Outcome::Said(lines.join(". "))) }
 }

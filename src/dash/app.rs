@@ -1,31 +1,37 @@
 //! The dashboard's state, and how keys and news change it.
 
-use std::time::{Duration, SystemTime};
+use std::{
+    collections::HashSet,
+    time::{Duration, SystemTime},
+};
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use ratatui::style::Color;
 
 use super::{
-    action::{Action, Finished, Outcome},
+    action::Action,
     dialog::Dialog,
     form::{Form, Step},
-    keys::{self, Command},
+    keys::{self, Command, Deed},
     offer::{self, Offer},
+    offer_many,
     preview::{Preview, Source},
+    program,
     review::{ReviewPage, keys::Reaction},
     rows::{self, Row, Subject, VIEWS, View},
     sizes::Sizes,
     snapshot::Snapshot,
 };
 use crate::{
+    editor,
     model::text,
-    proto::{Job, TestRun, WatchReply, failure_kind::Enum as Failure},
+    proto::{DashboardKey, Job, TestRun, WatchReply, failure_kind::Enum as Failure},
 };
-
-const TOAST_LIFE: Duration = Duration::from_secs(6);
 
 pub enum Effect {
     Perform(Action),
+    /// Open the form's text in the person's editor.
+    Edit,
     Quit,
 }
 
@@ -34,7 +40,7 @@ pub struct Toast {
     pub text: String,
     pub symbol: &'static str,
     pub colour: Color,
-    until: SystemTime,
+    pub until: SystemTime,
 }
 
 pub struct App {
@@ -50,7 +56,10 @@ pub struct App {
     pub rows: Vec<Row>,
     pub cursor: usize,
     /// The id that the cursor stays with when rows move, so that a key meets the job that was chosen.
-    chosen: String,
+    pub chosen: String,
+    /// The ids of the jobs that the next key acts on together.
+    pub marked: HashSet<String>,
+    pub own_keys: Vec<DashboardKey>,
     pub filter: String,
     pub typing_filter: bool,
     pub shows_diff: bool,
@@ -76,6 +85,8 @@ impl App {
             rows: Vec::new(),
             cursor: 0,
             chosen: String::new(),
+            marked: HashSet::new(),
+            own_keys: Vec::new(),
             filter: String::new(),
             typing_filter: false,
             shows_diff: false,
@@ -114,6 +125,7 @@ impl App {
         match news {
             Ok(change) => {
                 self.snapshot.apply(change);
+                self.marked.retain(|id| self.snapshot.jobs.iter().any(|job| job.id == *id));
                 self.loaded = true;
                 self.offline = None;
                 self.arrange();
@@ -136,7 +148,7 @@ impl App {
         lapse.unwrap_or(Duration::MAX).min(Duration::from_secs(1))
     }
 
-    fn arrange(&mut self) {
+    pub fn arrange(&mut self) {
         self.rows = rows::arrange(&self.snapshot, self.view, &self.filter);
         let chosen = self.rows.iter().position(|row| row.id(&self.snapshot) == self.chosen);
         self.select(chosen.unwrap_or(self.cursor));
@@ -147,7 +159,7 @@ impl App {
         if let Some(row) = self.rows.get(self.cursor) {
             self.chosen = row.id(&self.snapshot).to_owned();
         }
-        let started = self.selected_job().filter(|job| !job.worktree.is_empty());
+        let started = self.selected_job().filter(|job| !job.branch.is_empty());
         self.preview.show(match self.view {
             View::Jobs if self.shows_diff => started.map(|job| Source::Diff(job.into())),
             View::Jobs => started.map(|job| Source::Pane(job.into())),
@@ -184,7 +196,11 @@ impl App {
             ) {
                 self.dialog = None;
             }
-            return if let Step::Perform(action) = step { self.perform(action) } else { None };
+            return match step {
+                Step::Perform(action) => self.perform(action),
+                Step::Edit => Some(Effect::Edit),
+                Step::Stay | Step::Close => None,
+            };
         }
         if let Some(page) = &mut self.review {
             self.toast = None;
@@ -203,11 +219,53 @@ impl App {
             }
             Event::Key(key) => {
                 self.toast = None;
+                if let Some(own) = self.own_key(key) {
+                    return self.enter(program::own_command(&own.run), own.window);
+                }
                 return self.obey(keys::command(key)?);
             }
             _ => {}
         }
         None
+    }
+
+    fn own_key(&self, key: KeyEvent) -> Option<&DashboardKey> {
+        let is_plain = !key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT);
+        let pressed = key.code.as_char().filter(|_| is_plain)?;
+        self.own_keys.iter().find(|own| own.key.starts_with(pressed))
+    }
+
+    fn enter(&mut self, command: Vec<String>, in_window: bool) -> Option<Effect> {
+        self.perform(Action::Enter { job: self.selected_job()?.into(), command, in_window })
+    }
+
+    fn toggle_mark(&mut self) {
+        if let Some(id) = self.selected_job().map(|job| job.id.clone())
+            && !self.marked.remove(&id)
+        {
+            self.marked.insert(id);
+        }
+        self.step(0, 1);
+    }
+
+    /// Marks the jobs that the filter shows. If they are marked already, it unmarks all.
+    fn toggle_all_marks(&mut self) {
+        let shown = self.rows.iter().filter_map(Row::job).map(|job| self.snapshot.jobs[job].id.clone());
+        let shown: HashSet<_> = shown.collect();
+        self.marked = if shown.is_subset(&self.marked) { HashSet::new() } else { shown };
+    }
+
+    fn offer(&self, deed: Deed) -> Option<Offer> {
+        let marked: Vec<_> = self.snapshot.jobs.iter().filter(|job| self.marked.contains(&job.id)).collect();
+        if !marked.is_empty()
+            && let Some(offer) = offer_many::for_marked(deed, &marked)
+        {
+            return Some(offer);
+        }
+        Some(match self.selected()? {
+            Subject::Job(job) => offer::for_job(deed, &self.snapshot.jobs[job], &self.snapshot),
+            Subject::Plan(plan) => offer::for_plan(deed, &self.snapshot.plans[plan], &self.snapshot),
+        })
     }
 
     fn edit_filter(&mut self, key: KeyEvent) {
@@ -242,6 +300,7 @@ impl App {
             Command::ToggleAll => self.all = !self.all,
             Command::Filter => self.typing_filter = true,
             Command::Back if self.zoomed => self.zoomed = false,
+            Command::Back if !self.marked.is_empty() => self.marked.clear(),
             Command::Back if !self.filter.is_empty() => {
                 self.filter.clear();
                 self.arrange();
@@ -252,18 +311,17 @@ impl App {
             Command::Help => self.dialog = Some(Dialog::Help),
             Command::NewJob | Command::Restore => match self.repository() {
                 Some(dir) if command == Command::NewJob => {
-                    self.dialog = Some(Dialog::Form(Form::new_job(dir).into()))
+                    self.dialog = Some(Dialog::Form(Form::new_job(dir.clone()).into()));
+                    return Some(Effect::Perform(Action::Choices { dir }));
                 }
                 Some(dir) => return self.perform(Action::ListTrash { dir }),
                 None => self.remark("Start the dashboard in a repository for that".into()),
             },
-            Command::On(deed) => {
-                let offer = match self.selected()? {
-                    Subject::Job(job) => offer::for_job(deed, &self.snapshot.jobs[job], &self.snapshot),
-                    Subject::Plan(plan) => offer::for_plan(deed, &self.snapshot.plans[plan], &self.snapshot),
-                };
-                return self.take_up(offer);
-            }
+            Command::Mark => self.toggle_mark(),
+            Command::MarkAll => self.toggle_all_marks(),
+            Command::Shell => return self.enter(Vec::new(), false),
+            Command::Editor => return self.enter(editor::command("."), false),
+            Command::On(deed) => return self.take_up(self.offer(deed)?),
         }
         None
     }
@@ -300,66 +358,10 @@ impl App {
     }
 
     fn perform(&mut self, action: Action) -> Option<Effect> {
+        if matches!(action, Action::ActOnEach(_)) {
+            self.marked.clear();
+        }
         self.remark("Working on it…".into());
         Some(Effect::Perform(action))
-    }
-
-    pub fn finish(&mut self, Finished { action, result }: Finished) {
-        self.toast = None;
-        if let Some(Dialog::Form(form)) = &mut self.dialog
-            && form.submitted == Some(action)
-        {
-            if let Err(why) = result {
-                return form.refused(why);
-            }
-            self.dialog = None;
-        }
-        match result {
-            Ok(Outcome::Said(said)) => self.say("✓", Color::Green, said),
-            Ok(Outcome::Launched(job)) => {
-                self.say("✓", Color::Green, format!("Launched {}", job.name));
-                // The reply can overtake the stream.
-                self.chosen = job.id.clone();
-                if self.snapshot.jobs.iter().all(|known| known.id != job.id) {
-                    self.snapshot.jobs.push(*job);
-                }
-                self.arrange();
-            }
-            Ok(Outcome::Trash { dir, entries }) => {
-                _ = self.dialog.get_or_insert(Dialog::Trash { dir, entries, selected: 0 })
-            }
-            Ok(Outcome::Summary(text)) => {
-                self.dialog.get_or_insert(Dialog::ask("Summary".into(), Color::Blue, text, Vec::new()));
-            }
-            Ok(Outcome::Review(review)) => self.review = Some(ReviewPage::new(*review)),
-            Ok(Outcome::Comments(comments)) => {
-                if let Some(page) = &mut self.review {
-                    page.set_comments(comments);
-                }
-            }
-            Ok(Outcome::Reviewed { said, is_held }) => {
-                self.review = None;
-                if is_held { self.complain(said) } else { self.say("✓", Color::Green, said) }
-            }
-            Ok(Outcome::Attach(_)) => {}
-            Err(why) => self.complain(why),
-        }
-    }
-
-    /// An error has its remedy below it, and so gets a dialog, unless that would replace another.
-    pub fn complain(&mut self, why: String) {
-        self.toast = None;
-        match self.dialog {
-            Some(_) => self.say("✗", Color::Red, why),
-            None => self.dialog = Some(Dialog::ask("That did not work".into(), Color::Red, why, Vec::new())),
-        }
-    }
-
-    fn remark(&mut self, text: String) {
-        self.say("›", Color::Blue, text);
-    }
-
-    fn say(&mut self, symbol: &'static str, colour: Color, text: String) {
-        self.toast = Some(Toast { text, symbol, colour, until: self.now + TOAST_LIFE });
     }
 }

@@ -1,11 +1,14 @@
 //! What can lie over a view and take the keys.
 
+use std::collections::BTreeSet;
+
 use crossterm::event::{Event, KeyCode, KeyModifiers};
 use ratatui::style::Color;
 
 use super::{
     action::Action,
     form::{Form, Step},
+    look,
     preview::Scroll,
 };
 use crate::proto::TrashEntry;
@@ -23,19 +26,70 @@ pub struct Question {
     pub title: String,
     pub colour: Color,
     pub text: String,
+    /// A patch to show below the text.
+    pub diff: String,
     pub scroll: Scroll,
     pub choices: Vec<Choice>,
+    pub options: Option<Options>,
+}
+
+/// The numbered options of an agent's question.
+pub struct Options {
+    pub labels: Vec<String>,
+    pub multiple: bool,
+    /// Counted from 1.
+    pub chosen: BTreeSet<u32>,
+    /// The answer, less the options.
+    pub action: Action,
 }
 
 pub struct Choice {
     pub key: &'static str,
     pub label: &'static str,
     pub action: Action,
+    /// The action takes a text, so a form comes first.
+    pub needs_text: bool,
+}
+
+impl Choice {
+    pub fn new(key: &'static str, label: &'static str, action: Action) -> Self {
+        Self { key, label, action, needs_text: false }
+    }
+}
+
+impl Question {
+    pub fn new(title: String, colour: Color, text: String, choices: Vec<Choice>) -> Self {
+        Self { title, colour, text, diff: String::new(), scroll: Scroll::default(), choices, options: None }
+    }
+}
+
+impl Options {
+    fn press(&mut self, number: u32) -> Step {
+        if !(1..=self.labels.len()).contains(&(number as usize)) {
+            return Step::Stay;
+        }
+        if !self.chosen.remove(&number) {
+            self.chosen.insert(number);
+        }
+        if self.multiple { Step::Stay } else { self.submit() }
+    }
+
+    fn submit(&self) -> Step {
+        if self.chosen.is_empty() { Step::Stay } else { Step::Perform(self.answer()) }
+    }
+
+    fn answer(&self) -> Action {
+        let mut action = self.action.clone();
+        if let Action::Act { options, .. } = &mut action {
+            options.extend(&self.chosen);
+        }
+        action
+    }
 }
 
 impl Dialog {
     pub fn ask(title: String, colour: Color, text: String, choices: Vec<Choice>) -> Self {
-        Self::Question(Box::new(Question { title, colour, text, scroll: Scroll::default(), choices }))
+        Self::Question(Question::new(title, colour, text, choices).into())
     }
 
     pub fn input(&mut self, input: Event) -> Step {
@@ -50,18 +104,30 @@ impl Dialog {
             KeyCode::PageUp => -10,
             _ => 0,
         };
-        match (self, key.code) {
+        match (&mut *self, key.code) {
             (_, KeyCode::Char('c')) if key.modifiers == KeyModifiers::CONTROL => return Step::Close,
             _ if key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT) => {}
             (Self::Help | Self::ReviewHelp, _) | (_, KeyCode::Esc | KeyCode::Char('q')) => {
                 return Step::Close;
             }
             (Self::Question(question), KeyCode::Char(pressed)) if down == 0 => {
+                if let (Some(options), Some(number)) = (&mut question.options, pressed.to_digit(10)) {
+                    return options.press(number);
+                }
                 match question.choices.iter().find(|choice| choice.key.starts_with(pressed)) {
+                    Some(choice) if choice.needs_text => {
+                        let action = question.options.as_ref().map_or(choice.action.clone(), Options::answer);
+                        let title = format!("{}: {}", question.title, choice.label);
+                        *self =
+                            Self::Form(Form::message(title, &look::fit(&question.text, 200), action).into());
+                    }
                     Some(choice) => return Step::Perform(choice.action.clone()),
                     None if pressed == 'n' => return Step::Close,
                     None => {}
                 }
+            }
+            (Self::Question(question), KeyCode::Enter) if let Some(options) = &question.options => {
+                return options.submit();
             }
             (Self::Question(question), KeyCode::Enter) if question.choices.is_empty() => return Step::Close,
             (Self::Question(question), _) => question.scroll.by(down),

@@ -2,37 +2,37 @@
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use ratatui::style::Style;
-use ratatui_textarea::{TextArea, WrapMode};
 
-use super::{action::Action, look};
-use crate::model::text;
+use super::{
+    action::Action,
+    field::{Field, Shape},
+    look,
+};
+use crate::proto::{ChoicesReply, LaunchRequest, land_as};
+
+/// The places of the new-job form's fields. In every form the text comes first.
+const TEXT: usize = 0;
+const NAME: usize = 1;
+const AGENT: usize = 2;
+const MODEL: usize = 3;
+const BASE: usize = 4;
+const PERMISSIONS: usize = 5;
+const LANDING: usize = 6;
+const CHANGES: usize = 7;
+
+const SANDBOX: &str = "no prompts, in its sandbox";
+const AUTO: &str = "no prompts";
+const LAND: &str = "by itself, if the tests pass";
+const LAND_AS_PR: &str = "by itself, as a pull request";
+const WITH_CHANGES: &str = "copy them into the job";
 
 /// What a dialog makes of a key.
 pub enum Step {
     Stay,
     Close,
+    /// Open the form's text in the person's editor.
+    Edit,
     Perform(Action),
-}
-
-pub struct Field {
-    pub label: &'static str,
-    pub editor: TextArea<'static>,
-    pub multi_line: bool,
-}
-
-impl Field {
-    fn new(label: &'static str, placeholder: &str, multi_line: bool) -> Self {
-        let mut editor = TextArea::default();
-        editor.set_cursor_line_style(Style::new());
-        editor.set_placeholder_text(placeholder);
-        editor.set_placeholder_style(Style::new().dim());
-        editor.set_wrap_mode(if multi_line { WrapMode::WordOrGlyph } else { WrapMode::None });
-        Self { label, editor, multi_line }
-    }
-
-    fn text(&self) -> String {
-        self.editor.lines().join("\n")
-    }
 }
 
 pub struct Form {
@@ -44,28 +44,37 @@ pub struct Form {
     pub submitted: Option<Action>,
     /// Escape was pressed once, with text that a second would throw away.
     pub leaving: bool,
-    /// What it asks for, less the text.
+    /// What it asks for, less what is typed.
     action: Action,
+    choices: ChoicesReply,
 }
 
 impl Form {
     pub fn new_job(dir: String) -> Self {
         let fields = vec![
-            Field::new("Name", "fix-login", false),
-            Field::new("Prompt", "What should the agent do? Empty opens it idle.", true),
-            Field::new("Agent", "the repository's default", false),
+            Field::new("Prompt", "What should the agent do? Empty opens it idle.", Shape::Lines),
+            Field::new("Name", "from the prompt", Shape::Line),
+            Field::new("Agent", "the default", Shape::Line),
+            Field::new("Model", "the default", Shape::Line),
+            Field::new("Base", "what is checked out", Shape::Line),
+            Field::choice("Permissions", "as configured", &[SANDBOX, AUTO]),
+            Field::choice("Landing", "when you say so", &[LAND, LAND_AS_PR]),
+            Field::choice("Your changes", "stay behind, if uncommitted", &[WITH_CHANGES]),
         ];
         let title = format!("New job in {}", look::folder(&dir));
-        Self::new(title, fields, Action::Launch { dir, name: "".into(), prompt: "".into(), agent: "".into() })
+        let request = LaunchRequest { dir, derive_name: true, ..Default::default() };
+        Self::new(title, fields, Action::Launch(request.into()))
     }
 
     /// One text, which becomes the action's message.
     pub fn message(title: String, placeholder: &str, action: Action) -> Self {
-        Self::new(title, vec![Field::new("Message", placeholder, true)], action)
+        Self::new(title, vec![Field::new("Message", placeholder, Shape::Lines)], action)
     }
 
     fn new(title: String, fields: Vec<Field>, action: Action) -> Self {
-        let mut form = Self { title, fields, focus: 0, error: None, submitted: None, leaving: false, action };
+        let choices = ChoicesReply::default();
+        let mut form =
+            Self { title, fields, focus: 0, error: None, submitted: None, leaving: false, action, choices };
         form.move_focus(0);
         form
     }
@@ -74,8 +83,37 @@ impl Form {
         self.fields.len() == 1
     }
 
+    /// The form opens before the daemon has said what there is to choose from.
+    pub fn offer(&mut self, choices: ChoicesReply) {
+        if self.is_message() {
+            return;
+        }
+        if let Some(default) = choices.agents.first() {
+            self.fields[AGENT].editor.set_placeholder_text(look::inert(&default.name));
+        }
+        self.fields[AGENT].values = choices.agents.iter().skip(1).map(|agent| agent.name.clone()).collect();
+        self.fields[BASE].values = choices.branches.clone();
+        self.choices = choices;
+        self.offer_models();
+    }
+
+    fn offer_models(&mut self) {
+        let Some(named) = self.fields.get(AGENT).map(Field::text) else { return };
+        let agent = self.choices.agents.iter().find(|agent| named.is_empty() || agent.name == named);
+        self.fields[MODEL].values = agent.map(|agent| agent.models.clone()).unwrap_or_default();
+    }
+
     pub fn refused(&mut self, why: String) {
-        (self.submitted, self.error) = (None, Some(why));
+        self.submitted = None;
+        self.error = Some(why);
+    }
+
+    pub fn text(&self) -> String {
+        self.fields[TEXT].text()
+    }
+
+    pub fn replace_text(&mut self, text: &str) {
+        self.fields[TEXT].replace(text.trim_end());
     }
 
     pub fn input(&mut self, input: Event) -> Step {
@@ -85,15 +123,8 @@ impl Form {
             }
             _ if self.submitted.is_some() => {}
             Event::Key(key) => return self.key(key),
-            Event::Paste(pasted) => {
-                // Terminals paste a line's end as CR.
-                let pasted = text::plain(&pasted.replace("\r\n", "\n").replace('\r', "\n"));
-                let field = &mut self.fields[self.focus];
-                field.editor.insert_str(if field.multi_line {
-                    pasted
-                } else {
-                    text::one_line(&pasted, usize::MAX)
-                });
+            Event::Paste(pasted) if self.fields[self.focus].shape != Shape::Choice => {
+                self.fields[self.focus].insert(&pasted)
             }
             _ => {}
         }
@@ -102,53 +133,68 @@ impl Form {
 
     fn key(&mut self, key: KeyEvent) -> Step {
         let warned = std::mem::take(&mut self.leaving);
-        let (multi_line, last) = (self.fields[self.focus].multi_line, self.fields.len() - 1);
+        let last = self.fields.len() - 1;
+        let is_empty = self.fields.iter().all(|field| field.editor.is_empty());
+        let field = &mut self.fields[self.focus];
+        let has_lines = field.shape == Shape::Lines;
         match (key.modifiers, key.code) {
-            (_, KeyCode::Esc) if warned || self.fields.iter().all(|field| field.editor.is_empty()) => {
-                return Step::Close;
-            }
+            (_, KeyCode::Esc) if warned || is_empty => return Step::Close,
             (_, KeyCode::Esc) => self.leaving = true,
             (KeyModifiers::CONTROL, KeyCode::Char('s')) => return self.submit(),
-            (KeyModifiers::NONE, KeyCode::Enter) if self.focus == last => return self.submit(),
-            (_, KeyCode::Enter) | (KeyModifiers::CONTROL, KeyCode::Char('j' | 'm')) if multi_line => {
-                self.fields[self.focus].editor.insert_newline();
+            (KeyModifiers::CONTROL, KeyCode::Char('g')) => return Step::Edit,
+            (KeyModifiers::NONE, KeyCode::Enter) if !has_lines || last == 0 => return self.submit(),
+            (_, KeyCode::Enter) | (KeyModifiers::CONTROL, KeyCode::Char('j' | 'm')) => {
+                if has_lines {
+                    field.editor.insert_newline();
+                }
             }
-            (_, KeyCode::Enter | KeyCode::Tab) | (KeyModifiers::CONTROL, KeyCode::Char('j' | 'm')) => {
-                self.move_focus(1)
-            }
+            (_, KeyCode::Tab) => self.move_focus(1),
             (_, KeyCode::BackTab) => self.move_focus(last),
+            (_, KeyCode::Down) if !has_lines => self.move_focus(1),
+            (_, KeyCode::Up) if !has_lines => self.move_focus(last),
+            (_, KeyCode::Right | KeyCode::Char(' ')) if field.steps() => field.step(1),
+            (_, KeyCode::Left) if field.steps() => field.step(-1),
+            _ if field.shape == Shape::Choice => {}
             // The editor has undo here; a shell's user expects the line to go.
-            (KeyModifiers::CONTROL, KeyCode::Char('u')) => {
-                _ = self.fields[self.focus].editor.delete_line_by_head()
-            }
-            _ => _ = self.fields[self.focus].editor.input(key),
+            (KeyModifiers::CONTROL, KeyCode::Char('u')) => _ = field.editor.delete_line_by_head(),
+            _ => _ = field.editor.input(key),
         }
+        self.offer_models();
         Step::Stay
     }
 
     fn move_focus(&mut self, by: usize) {
         self.focus = (self.focus + by) % self.fields.len();
         for (place, field) in self.fields.iter_mut().enumerate() {
-            field.editor.set_cursor_style(if place == self.focus {
-                Style::new().reversed()
-            } else {
-                Style::new()
-            });
+            let has_cursor = place == self.focus && field.shape != Shape::Choice;
+            field.editor.set_cursor_style(if has_cursor { Style::new().reversed() } else { Style::new() });
         }
     }
 
     fn submit(&mut self) -> Step {
         let mut action = self.action.clone();
-        let typed = |place: usize| self.fields[place].text();
         match &mut action {
-            Action::Launch { name, prompt, agent, .. } => {
-                (*name, *prompt, *agent) = (typed(0).trim().into(), typed(1), typed(2).trim().into());
-            }
-            Action::Act { text, .. } | Action::RequestChanges { text, .. } => *text = typed(0),
-            Action::AddComment { comment, .. } => comment.text = typed(0),
+            Action::Launch(request) => self.fill_in(request),
+            Action::Act { text, .. } | Action::RequestChanges { text, .. } => *text = self.text(),
+            Action::AddComment { comment, .. } => comment.text = self.text(),
             _ => {}
         }
-        (self.submitted, self.error) = (Some(action.clone()), None);
+        self.submitted = Some(action.clone());
+        self.error = None;
         Step::Perform(action)
+    }
+
+    fn fill_in(&self, request: &mut LaunchRequest) {
+        let value = |place: usize| self.fields[place].text().trim().to_owned();
+        request.prompt = self.text();
+        request.name = value(NAME);
+        request.agent = value(AGENT);
+        request.model = value(MODEL);
+        request.base = value(BASE);
+        request.sandbox = value(PERMISSIONS) == SANDBOX;
+        request.auto = value(PERMISSIONS) == AUTO;
+        request.land = !value(LANDING).is_empty();
+        request.set_land_as(land_as::Enum::chosen(value(LANDING) == LAND_AS_PR, false));
+        request.with_changes = value(CHANGES) == WITH_CHANGES;
     }
 }

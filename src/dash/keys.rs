@@ -22,6 +22,10 @@ pub enum Command {
     Restore,
     Review,
     Summary,
+    Mark,
+    MarkAll,
+    Shell,
+    Editor,
     On(Deed),
 }
 
@@ -30,6 +34,7 @@ pub enum Command {
 pub enum Deed {
     Jump,
     Send,
+    DropMessages,
     Answer,
     Seen,
     Retry,
@@ -57,18 +62,22 @@ use KeyCode::Char;
 
 pub const ACTING: &[Binding] = &[
     bind("enter", "jump to the pane", &[(KeyCode::Enter, On(Deed::Jump))]),
-    bind("a", "allow, deny or approve", &[(Char('a'), On(Deed::Answer))]),
-    bind("s", "send a message", &[(Char('s'), On(Deed::Send))]),
+    bind("a", "answer or approve", &[(Char('a'), On(Deed::Answer))]),
+    bind("s D", "send, drop the queue", &[(Char('s'), On(Deed::Send)), (Char('D'), On(Deed::DropMessages))]),
+    bind("! e", "its shell, its editor", &[(Char('!'), Shell), (Char('e'), Editor)]),
     bind("m", "mark as seen", &[(Char('m'), On(Deed::Seen))]),
     bind("r", "retry, or wake", &[(Char('r'), On(Deed::Retry))]),
     bind("R", "repair, by its agent", &[(Char('R'), On(Deed::Repair))]),
     bind("X", "skip in its plan", &[(Char('X'), On(Deed::Skip))]),
-    bind("L", "land through the train", &[(Char('L'), On(Deed::Land))]),
-    bind("U", "cancel its landing", &[(Char('U'), On(Deed::CancelLanding))]),
+    bind(
+        "L U",
+        "land, cancel a landing",
+        &[(Char('L'), On(Deed::Land)), (Char('U'), On(Deed::CancelLanding))],
+    ),
     bind("S", "sync with its target", &[(Char('S'), On(Deed::Sync))]),
     bind("x", "kill", &[(Char('x'), On(Deed::Kill))]),
-    bind("c", "clean up", &[(Char('c'), On(Deed::Cleanup))]),
-    bind("u", "restore from the trash", &[(Char('u'), Restore)]),
+    bind("c u", "clean up, restore", &[(Char('c'), On(Deed::Cleanup)), (Char('u'), Restore)]),
+    bind("space *", "mark one, mark all", &[(Char(' '), Mark), (Char('*'), MarkAll)]),
     bind("n", "new job", &[(Char('n'), NewJob)]),
     bind("o", "summary of the last day", &[(Char('o'), Summary)]),
 ];
@@ -133,8 +142,12 @@ pub fn command(key: KeyEvent) -> Option<Command> {
     bound.find(|(code, _)| *code == key.code).map(|(_, command)| *command)
 }
 
-/// How the help writes the key for a command.
-pub fn name(command: Command) -> &'static str {
-    let has_it = |binding: &&Binding| binding.commands.iter().any(|(_, bound)| *bound == command);
-    ACTING.iter().chain(LOOKING).find(has_it).map_or("", |binding| binding.keys)
+/// How a hint writes the key for a command.
+pub fn name(command: Command) -> String {
+    let mut bound = ACTING.iter().chain(LOOKING).flat_map(|binding| binding.commands);
+    match bound.find(|(_, other)| *other == command) {
+        Some((Char(key), _)) => key.to_string(),
+        Some((KeyCode::Enter, _)) => "enter".to_owned(),
+        _ => String::new(),
+    }
 }

@@ -15,104 +15,73 @@ use super::{sizes::Size, snapshot::time};
 use crate::{
     model::text,
     proto::{
-        Job, Plan, PullRequest, Quota, activity::Enum as Activity, attention::Enum as Attention,
-        job_state::Enum as State, plan_state::Enum as PlanState,
+        Job, Plan, PullRequest, Quota, attention::Enum as Attention, job_state::Enum as State,
+        job_status::Enum as Status, plan_state::Enum as PlanState,
     },
 };
 
 pub const ACCENT: Color = Color::Blue;
 pub const RADAR: &str = "▲";
+pub const CHOSEN: &str = "▸";
 pub const CONCERN: &str = "!";
 
-/// The kinds that the status line counts, most urgent first.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
-    Error,
-    Waiting,
-    Working,
-    Idle,
-    Merging,
-    Queued,
-    Done,
-    Stopped,
-}
+/// Most urgent first.
+pub const STATUSES: [Status; 10] = [
+    Status::Error,
+    Status::Waiting,
+    Status::Done,
+    Status::Working,
+    Status::Idle,
+    Status::Parked,
+    Status::Merging,
+    Status::Queued,
+    Status::Merged,
+    Status::Stopped,
+];
 
-impl Kind {
-    pub const ALL: [(Self, &str); 8] = [
-        (Self::Error, "error"),
-        (Self::Waiting, "waiting"),
-        (Self::Working, "working"),
-        (Self::Idle, "idle"),
-        (Self::Merging, "merging"),
-        (Self::Queued, "queued"),
-        (Self::Done, "done"),
-        (Self::Stopped, "stopped"),
-    ];
-
-    pub fn symbol(self) -> Span<'static> {
+impl Status {
+    pub(super) fn symbol(self) -> Span<'static> {
         match self {
             Self::Error => "✗".red(),
             Self::Waiting => "◆".yellow(),
+            Self::Done => "✓".green(),
             Self::Working => "●".cyan(),
             Self::Idle => "○".into(),
+            Self::Parked => "◌".into(),
             Self::Merging => "⇢".magenta(),
-            Self::Queued => "…".dim(),
-            Self::Done => "✓".green(),
+            Self::Queued | Self::Unspecified => "…".dim(),
+            Self::Merged => "✓".dim(),
             Self::Stopped => "■".dim(),
         }
     }
 
-    pub fn style(self) -> Style {
+    pub(super) fn style(self) -> Style {
         self.symbol().style
-    }
-
-    pub fn needs_a_person(self) -> bool {
-        matches!(self, Self::Error | Self::Waiting)
     }
 }
 
+/// How a job or a plan stands. A plan has words of its own, and takes the look of the nearest status.
 pub struct Mark {
-    pub kind: Kind,
+    pub status: Status,
     pub word: String,
 }
 
 pub fn mark(job: &Job) -> Mark {
-    let kind = match (job.attention(), job.state()) {
-        (Attention::Error, _) | (_, State::Failed | State::Conflict) => Kind::Error,
-        (Attention::PermissionRequired | Attention::InputRequired, _) => Kind::Waiting,
-        (_, State::Running)
-            if matches!(job.activity(), Activity::Idle | Activity::Done | Activity::Parked) =>
-        {
-            Kind::Idle
-        }
-        (_, State::Running) => Kind::Working,
-        (_, State::ReadyToMerge | State::Merging) => Kind::Merging,
-        (_, State::Queued | State::WaitingDeps | State::Unspecified) => Kind::Queued,
-        (_, State::Completed | State::Merged | State::NeedsRebase) => Kind::Done,
-        (_, State::Stopped | State::Canceled) => Kind::Stopped,
-    };
-    let word = match (job.state(), job.activity()) {
-        (State::Running, Activity::Working | Activity::Idle | Activity::Blocked | Activity::Parked) => {
-            job.activity().as_str_name()
-        }
-        (State::Running, Activity::Done) => "idle",
-        (state, _) => state.as_str_name(),
-    };
-    Mark { kind, word: word.replace('_', " ") }
+    Mark { status: job.status(), word: job.status().as_str_name().to_owned() }
 }
 
 /// `calls`: the plan itself needs a person.
 pub fn plan_mark(plan: &Plan, calls: bool) -> Mark {
-    let kind = match plan.state() {
-        PlanState::Failed => Kind::Error,
-        _ if calls => Kind::Waiting,
-        PlanState::Pending | PlanState::Paused => Kind::Waiting,
-        PlanState::Running | PlanState::Unspecified => Kind::Working,
-        PlanState::Merging | PlanState::CreatingPr => Kind::Merging,
-        PlanState::Completed => Kind::Done,
-        PlanState::Canceled => Kind::Stopped,
+    let status = match plan.state() {
+        PlanState::Failed => Status::Error,
+        _ if calls => Status::Waiting,
+        PlanState::Pending | PlanState::Paused => Status::Waiting,
+        PlanState::Running | PlanState::Unspecified => Status::Working,
+        PlanState::Merging | PlanState::CreatingPr => Status::Merging,
+        PlanState::Completed => Status::Done,
+        PlanState::Canceled => Status::Stopped,
     };
-    Mark { kind, word: plan.state().as_str_name().replace('_', " ") }
+    Mark { status, word: plan.state().as_str_name().replace('_', " ") }
 }
 
 /// The one thing most worth knowing about what a job is doing.
@@ -131,6 +100,7 @@ pub fn doing(job: &Job) -> String {
         _ if job.state() == State::WaitingDeps => format!("after {}", text::list(&job.depends_on)),
         _ if job.has_no_changes() && job.state() != State::Running => "no changes".to_owned(),
         said if job.is_armed() => format!("will land · {}", said.map_or("when it completes", String::as_str)),
+        _ if job.state() == State::NeedsRebase => "it has new work since it merged".to_owned(),
         _ if !job.reverted_by.is_empty() => format!("reverted by {}", job.reverted_by),
         _ if !job.repair_waits_for.is_empty() => {
             format!("its repair waits for that of {}", job.repair_waits_for)
@@ -165,6 +135,16 @@ pub fn size(size: Option<Size>) -> Vec<Span<'static>> {
         vec![format!("+{}", short(size.added)).green(), format!(" -{}", short(size.removed)).red()]
     };
     size.map(spans).unwrap_or_default()
+}
+
+/// For one line of a hunk.
+pub fn patch_style(line: &str) -> Style {
+    match line.chars().next() {
+        Some('@') => Style::new().cyan(),
+        Some('+') => Style::new().green(),
+        Some('-') => Style::new().red(),
+        _ => Style::new(),
+    }
 }
 
 pub fn bar(done: usize, total: usize, width: usize, style: Style) -> [Span<'static>; 2] {

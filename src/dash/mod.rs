@@ -6,12 +6,16 @@ mod action;
 mod app;
 mod dialog;
 mod feed;
+mod field;
 mod form;
 mod graph;
 mod keys;
 mod look;
 mod offer;
+mod offer_many;
 mod preview;
+mod program;
+mod replies;
 mod review;
 mod rows;
 mod sizes;
@@ -26,9 +30,11 @@ use std::{io, time::SystemTime};
 use futures::{StreamExt, stream::FuturesUnordered};
 
 use self::{
-    action::Outcome,
+    action::{Action, Outcome},
     app::{App, Effect},
+    dialog::Dialog,
     form::{Form, Step},
+    program::Purpose,
     terminal::Terminal,
 };
 use crate::client::{self, Client};
@@ -47,6 +53,7 @@ pub async fn run(client: Client, all: bool) -> io::Result<()> {
     let mut updates = feed::Following::new(feed::updates);
     let mut previews = feed::Following::new(feed::preview);
     let (mut actions, mut measuring) = (FuturesUnordered::new(), FuturesUnordered::new());
+    actions.push(Action::Choices { dir: client.dir.clone() }.perform(client.clone()));
 
     loop {
         app.advance(SystemTime::now());
@@ -62,14 +69,21 @@ pub async fn run(client: Client, all: bool) -> io::Result<()> {
             input = terminal.next() => match input?.map_or(Some(Effect::Quit), |input| app.input(input)) {
                 Some(Effect::Quit) => break,
                 Some(Effect::Perform(action)) => actions.push(action.perform(client.clone())),
+                Some(Effect::Edit) => if let Some(Dialog::Form(form)) = &mut app.dialog {
+                    terminal.edit(form).await?;
+                },
                 None => {}
             },
             update = updates.next() => app.receive(update),
             content = previews.next() => app.preview.content = content,
             Some((job, size)) = measuring.next() => app.sizes.record(&job, size, app.now),
             Some(finished) = actions.next() => match &finished.result {
-                Ok(Outcome::Attach(argv)) => match terminal.lend(argv).await? {
-                    Ok(()) if in_popup => break,
+                Ok(Outcome::Run(program)) if program.purpose == Purpose::OpenWindow => match program.run().await {
+                    Ok(()) => app.remark("It runs in a new window".into()),
+                    Err(why) => app.complain(why),
+                },
+                Ok(Outcome::Run(program)) => match terminal.lend(program).await? {
+                    Ok(()) if in_popup && program.purpose == Purpose::Jump => break,
                     Ok(()) => app.toast = None,
                     Err(why) => app.complain(why),
                 },
@@ -81,26 +95,32 @@ pub async fn run(client: Client, all: bool) -> io::Result<()> {
 
     // What was asked for is seen through, and its failure is not left unsaid.
     drop(terminal);
-    let failures: Vec<_> = actions.filter_map(async |finished| finished.result.err()).collect().await;
+    let asked_for =
+        actions.filter(|finished| std::future::ready(!matches!(finished.action, Action::Choices { .. })));
+    let failures: Vec<_> = asked_for.filter_map(async |finished| finished.result.err()).collect().await;
     if failures.is_empty() { Ok(()) } else { Err(io::Error::other(failures.join("\n"))) }
 }
 
-/// The new-job form alone, on the whole terminal. Returns once the job is launched or the form is left.
-pub async fn new_job(client: Client) -> io::Result<()> {
+/// The new-job form alone, on the whole terminal. Says what was launched, unless the form was left.
+pub async fn new_job(client: Client) -> io::Result<Option<String>> {
     feed::check_repository(&client).await.map_err(|status| io::Error::other(status.message().to_owned()))?;
     let mut form = Form::new_job(client.dir.clone());
     let mut terminal = Terminal::open()?;
-    let mut launching = FuturesUnordered::new();
+    let mut actions = FuturesUnordered::new();
+    actions.push(Action::Choices { dir: client.dir.clone() }.perform(client.clone()));
     loop {
         terminal.draw(|frame| view::form::draw(frame, frame.area(), &form))?;
         tokio::select! {
             input = terminal.next() => match input?.map_or(Step::Close, |input| form.input(input)) {
                 Step::Stay => {}
-                Step::Close => return Ok(()),
-                Step::Perform(action) => launching.push(action.perform(client.clone())),
+                Step::Close => return Ok(None),
+                Step::Edit => terminal.edit(&mut form).await?,
+                Step::Perform(action) => actions.push(action.perform(client.clone())),
             },
-            Some(finished) = launching.next() => match finished.result {
-                Ok(_) => return Ok(()),
+            Some(finished) = actions.next() => match finished.result {
+                Ok(Outcome::Launched { said, .. }) => return Ok(Some(said)),
+                Ok(Outcome::Choices(choices)) => form.offer(choices),
+                Ok(_) => {}
                 Err(why) => form.refused(why),
             },
         }

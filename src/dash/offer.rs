@@ -6,16 +6,18 @@ use ratatui::style::Color;
 
 use super::{
     action::Action,
-    dialog::{Choice, Dialog},
+    dialog::{Choice, Dialog, Options, Question},
     form::Form,
     keys::Deed,
     look,
     snapshot::{Snapshot, own_checkpoint},
 };
-use crate::proto::Concern;
 use crate::{
     model::text,
-    proto::{self, Checkpoint, Job, Plan, action_kind::Enum as Kind, job_state},
+    proto::{
+        self, Checkpoint, Concern, DialogOption, Job, Plan, action_kind::Enum as Kind, job_state,
+        job_status::Enum as Status,
+    },
 };
 
 /// How many of a job's actions the footer names.
@@ -30,7 +32,9 @@ pub enum Offer {
 /// The key for an action. `None` for those that the preview shows anyway.
 fn deed_of(action: &proto::Action) -> Option<Deed> {
     Some(match action.kind() {
-        Kind::Allow | Kind::Deny | Kind::Approve | Kind::Accept | Kind::RaiseBudget => Deed::Answer,
+        Kind::Allow | Kind::AllowAlways | Kind::Deny | Kind::Answer => Deed::Answer,
+        Kind::Approve | Kind::Accept | Kind::RaiseBudget => Deed::Answer,
+        Kind::DropMessages => Deed::DropMessages,
         Kind::Retry | Kind::Resume => Deed::Retry,
         Kind::Repair => Deed::Repair,
         Kind::Land | Kind::Take => Deed::Land,
@@ -46,7 +50,7 @@ fn deed_of(action: &proto::Action) -> Option<Deed> {
     })
 }
 
-fn find(actions: &[proto::Action], deed: Deed) -> Option<&proto::Action> {
+pub fn find(actions: &[proto::Action], deed: Deed) -> Option<&proto::Action> {
     actions.iter().find(|action| deed_of(action) == Some(deed))
 }
 
@@ -74,7 +78,20 @@ pub fn for_job(deed: Deed, job: &Job, snapshot: &Snapshot) -> Offer {
         (None, Deed::Answer, Some(plan)) if !plan.actions.is_empty() => {
             return for_plan(deed, plan, snapshot);
         }
-        (None, Deed::Answer, _) => return Offer::Nothing(format!("{name} has nothing to allow or approve")),
+        (None, Deed::Answer | Deed::Send, _) if job.dialog.is_some() => {
+            return match find(&job.actions, Deed::Answer) {
+                Some(answer) => present(answer, job),
+                None => Offer::Nothing(format!("{name} is at a dialog that must be answered in its pane")),
+            };
+        }
+        // It has asked at the end of its turn.
+        (None, Deed::Answer, _)
+            if job.status() == Status::Waiting && find(&job.actions, Deed::Send).is_some() =>
+        {
+            return for_job(Deed::Send, job, snapshot);
+        }
+        (None, Deed::Answer, _) => return Offer::Nothing(format!("{name} has nothing to answer or approve")),
+        (None, Deed::DropMessages, _) => return Offer::Nothing(format!("{name} has no queued messages")),
         (None, Deed::Retry, _) => return Offer::Nothing(format!("{name} has nothing to retry")),
         (None, Deed::Repair, _) => {
             return Offer::Nothing(format!("{name} has nothing for its agent to repair"));
@@ -107,7 +124,11 @@ fn present(action: &proto::Action, job: &Job) -> Offer {
     };
     match action.kind() {
         Kind::Attach => Offer::Now(Action::Jump(job.into())),
-        Kind::Allow | Kind::Deny => ask_permission(job),
+        Kind::Allow | Kind::AllowAlways | Kind::Deny => ask_permission(job),
+        Kind::Answer => ask_question(job, request),
+        Kind::DropMessages => {
+            warn(format!("Drop the queued messages of {name}?"), &job.queue.join("\n\n"), "drop", request)
+        }
         Kind::Send if job.lands => write(
             format!("Send to {name}, which will land when it completes"),
             "A busy agent gets it when it is next idle",
@@ -156,13 +177,37 @@ fn present(action: &proto::Action, job: &Job) -> Offer {
 }
 
 fn ask_permission(job: &Job) -> Offer {
-    let choice = |(kind, key, label)| {
+    let dialog = job.dialog.clone().unwrap_or_default();
+    let choice = |(kind, key, label, needs_text)| {
         let action = job.actions.iter().find(|action| action.kind() == kind)?;
-        Some(Choice { key, label, action: act(&job.repository, action) })
+        Some(Choice { key, label, action: act(&job.repository, action), needs_text })
     };
-    let choices = [(Kind::Allow, "y", "allow"), (Kind::Deny, "n", "deny")].into_iter().filter_map(choice);
+    let keys = [
+        (Kind::Allow, "y", "allow", false),
+        (Kind::AllowAlways, "A", "always", false),
+        (Kind::Deny, "n", "deny", false),
+        (Kind::Deny, "r", "deny with a reason", true),
+    ];
+    let text = match dialog.always.as_str() {
+        "" => dialog.text,
+        always => format!("{}\n\nAlways: {always}", dialog.text),
+    };
     let title = format!("{} asks for permission", job.name);
-    Offer::Ask(Dialog::ask(title, Color::Yellow, job.permission_request.clone(), choices.collect()))
+    let question = Question::new(title, Color::Yellow, text, keys.into_iter().filter_map(choice).collect());
+    Offer::Ask(Dialog::Question(Question { diff: dialog.diff, ..question }.into()))
+}
+
+fn ask_question(job: &Job, answer: Action) -> Offer {
+    let dialog = job.dialog.clone().unwrap_or_default();
+    let own_words = Choice { key: "t", label: "your own words", action: answer.clone(), needs_text: true };
+    let options = Options {
+        labels: dialog.options.iter().map(DialogOption::describe).collect(),
+        multiple: dialog.multiple,
+        chosen: Default::default(),
+        action: answer,
+    };
+    let question = Question::new(format!("{} asks", job.name), Color::Yellow, dialog.text, vec![own_words]);
+    Offer::Ask(Dialog::Question(Question { options: Some(options), ..question }.into()))
 }
 
 pub fn for_plan(deed: Deed, plan: &Plan, snapshot: &Snapshot) -> Offer {
@@ -190,8 +235,13 @@ fn confirm_for_plan(action: &proto::Action, plan: &Plan, snapshot: &Snapshot) ->
     confirm(format!("{verb} plan {}?", plan.name), text, label, act(&plan.repository, action))
 }
 
-fn act(repository: &str, action: &proto::Action) -> Action {
-    Action::Act { dir: repository.to_owned(), action: action.clone(), text: String::new() }
+pub fn act(repository: &str, action: &proto::Action) -> Action {
+    Action::Act {
+        dir: repository.to_owned(),
+        action: action.clone(),
+        text: String::new(),
+        options: Vec::new(),
+    }
 }
 
 fn evidence(checkpoint: &Checkpoint) -> String {
@@ -211,9 +261,9 @@ pub fn describe_work(commit: &str, uncommitted: &str, concerns: &[Concern]) -> S
 }
 
 fn confirm(title: String, text: String, label: &'static str, action: Action) -> Offer {
-    Offer::Ask(Dialog::ask(title, Color::Blue, text, vec![Choice { key: "y", label, action }]))
+    Offer::Ask(Dialog::ask(title, Color::Blue, text, vec![Choice::new("y", label, action)]))
 }
 
 fn warn(title: String, text: &str, label: &'static str, action: Action) -> Offer {
-    Offer::Ask(Dialog::ask(title, Color::Red, text.into(), vec![Choice { key: "y", label, action }]))
+    Offer::Ask(Dialog::ask(title, Color::Red, text.into(), vec![Choice::new("y", label, action)]))
 }

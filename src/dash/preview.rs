@@ -56,16 +56,10 @@ impl Content {
                 continue;
             }
             in_header &= !line.starts_with("@@");
-            let style = match line.chars().next() {
-                _ if in_header && ["index ", "--- ", "+++ "].iter().any(|noise| line.starts_with(noise)) => {
-                    continue;
-                }
-                _ if in_header => Style::new().dim(),
-                Some('@') => Style::new().cyan(),
-                Some('+') => Style::new().green(),
-                Some('-') => Style::new().red(),
-                _ => Style::new(),
-            };
+            if in_header && ["index ", "--- ", "+++ "].iter().any(|noise| line.starts_with(noise)) {
+                continue;
+            }
+            let style = if in_header { Style::new().dim() } else { look::patch_style(line) };
             lines.push(Span::styled(look::inert(line), style).into());
         }
         Self(lines)

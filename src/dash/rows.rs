@@ -7,7 +7,7 @@ use super::{
     look,
     snapshot::{Snapshot, time},
 };
-use crate::proto::{Job, attention::Enum as Attention, job_state::Enum as State, stage::Enum as Stage};
+use crate::proto::{Job, attention::Enum as Attention, stage::Enum as Stage};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum View {
@@ -17,8 +17,8 @@ pub enum View {
 }
 
 pub const VIEWS: [View; 3] = [View::Jobs, View::Plan, View::Board];
-pub const STAGES: [Stage; 5] =
-    [Stage::Working, Stage::NeedsYou, Stage::InReview, Stage::ReadyToMerge, Stage::Done];
+pub const STAGES: [Stage; 6] =
+    [Stage::Queued, Stage::Working, Stage::NeedsYou, Stage::InReview, Stage::ReadyToMerge, Stage::Done];
 
 /// A place in the snapshot's jobs or plans.
 #[derive(Clone, Copy, PartialEq)]
@@ -108,20 +108,13 @@ fn searchable(job: &Job) -> String {
     format!("{} {} {} {state} {} {folder}", job.name, job.label, job.agent, look::mark(job).word)
 }
 
-/// Those that need a person, in the daemon's order. Then the rest by state, oldest first, so that rows stay put.
+/// Those that need a person, in the daemon's order. Then the rest by status, and oldest first.
 fn by_urgency(snapshot: &Snapshot, mut jobs: Vec<usize>) -> Vec<usize> {
     let urgent = snapshot.attention.iter().filter(|item| item.attention() >= Attention::Warning);
     let ranks: HashMap<&str, usize> = urgent.enumerate().map(|(rank, item)| (&*item.job_id, rank)).collect();
     jobs.sort_by_cached_key(|&job| {
         let job = &snapshot.jobs[job];
-        let state = match job.state() {
-            State::Running => 0,
-            State::Completed | State::NeedsRebase | State::Failed | State::Conflict => 1,
-            State::Merging | State::ReadyToMerge => 2,
-            State::Queued | State::WaitingDeps => 3,
-            State::Merged | State::Stopped | State::Canceled | State::Unspecified => 4,
-        };
-        (ranks.get(&*job.id).copied().unwrap_or(usize::MAX), state, time(job.created_at))
+        (ranks.get(&*job.id).copied().unwrap_or(usize::MAX), job.status, time(job.created_at))
     });
     jobs
 }

@@ -3,7 +3,6 @@
 use std::{
     env,
     io::{self, IsTerminal},
-    process::Stdio,
 };
 
 use crossterm::{
@@ -12,12 +11,10 @@ use crossterm::{
 };
 use futures::StreamExt;
 use ratatui::{DefaultTerminal, Frame, style::Color};
-use tokio::{
-    process::Command,
-    signal::unix::{Signal, SignalKind, signal},
-};
+use tokio::signal::unix::{Signal, SignalKind, signal};
 
-use crate::model::text;
+use super::{form::Form, program::Program};
+use crate::editor::{self, Draft};
 
 pub struct Terminal {
     screen: DefaultTerminal,
@@ -31,7 +28,7 @@ impl Terminal {
     pub fn open() -> io::Result<Self> {
         if !io::stdout().is_terminal() {
             return Err(io::Error::other(
-                "the dashboard needs a terminal\nhint: in a script, use `mission overview` or `mission launch`",
+                "the dashboard needs a terminal\nhint: in a script, use `mission overview` or `mission new`",
             ));
         }
         Ok(Self {
@@ -65,20 +62,24 @@ impl Terminal {
     }
 
     /// Runs a program that may take over the terminal. The inner error is the program's complaint.
-    pub async fn lend(&mut self, argv: &[String]) -> io::Result<Result<(), String>> {
-        let Some((program, args)) = argv.split_first() else { return Ok(Err("it has no pane".into())) };
+    pub async fn lend(&mut self, program: &Program) -> io::Result<Result<(), String>> {
         self.input = None;
         give_back()?;
-        let child = Command::new(program).args(args).stderr(Stdio::piped()).spawn();
-        let output = async { child?.wait_with_output().await }.await;
+        // Ctrl-C and Ctrl-\ now reach this process too, and are meant for the program.
+        let _ignored = [signal(SignalKind::interrupt())?, signal(SignalKind::quit())?];
+        let outcome = program.run().await;
         self.screen = take()?;
-        Ok(match output {
-            Ok(output) if output.status.success() => Ok(()),
-            Ok(output) => {
-                Err(format!("{program}: {}", text::plain(&String::from_utf8_lossy(&output.stderr))))
-            }
-            Err(error) => Err(format!("cannot run {program}: {error}")),
-        })
+        Ok(outcome)
+    }
+
+    /// Has the person edit a form's text in their own editor.
+    pub async fn edit(&mut self, form: &mut Form) -> io::Result<()> {
+        let draft = Draft::new(&form.text())?;
+        match self.lend(&Program::in_place(editor::command(&draft.path()))).await? {
+            Ok(()) => form.replace_text(&String::from_utf8_lossy(&tokio::fs::read(draft.path()).await?)),
+            Err(why) => form.refused(why),
+        }
+        Ok(())
     }
 }
 

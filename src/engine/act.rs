@@ -11,6 +11,7 @@ use crate::{
         doctor::{Severity, doctor},
         job::{
             attach::attach,
+            batch::Jobs,
             cleanup::{Selection, cleanup},
             kill::kill,
             repair::repair,
@@ -26,7 +27,7 @@ use crate::{
             budget::set_budget,
             hook::seen,
             resume::{ResumeOptions, resume},
-            send::send,
+            send::{drop_messages, send},
         },
         train::{
             land::{LandOptions, land},
@@ -34,6 +35,7 @@ use crate::{
         },
     },
     model::{
+        agent::dialog,
         error::Result,
         id::{Owner, PlanId},
         job::Job,
@@ -49,9 +51,11 @@ const SCREEN_LINES: usize = 100;
 pub struct ActionRequest {
     pub kind: ActionKind,
     pub subject: Owner,
-    /// The message to send, or a note for a repair or a resumed agent.
+    /// The message to send, a note for a repair or a resumed agent, or the words that go with an answer.
     pub text: String,
-    /// For an answer: the permission request that the person saw.
+    /// For an answer to a question: the chosen options.
+    pub options: Vec<u32>,
+    /// For an answer: the request or question that the person saw.
     pub request: Option<String>,
     /// For a landing or an approval: the commit that the person saw.
     pub commit: Option<String>,
@@ -116,14 +120,24 @@ async fn decide(engine: &Engine, caller: Caller, plan: PlanId, decision: Decisio
 
 async fn act_on_job(engine: &Engine, caller: Caller, job: &Job, action: ActionRequest) -> Result<String> {
     use ActionKind::*;
-    let ActionRequest { kind, text, request, commit, .. } = action;
+    let ActionRequest { kind, text, options, request, commit, .. } = action;
     let id = job.id.to_string();
     let name = &job.name;
     let permit = |operation| Permit::request(engine, caller.clone(), operation);
     Ok(match kind {
-        Allow | Deny => {
-            answer(engine, &permit(Operation::Answer)?, &id, kind == Allow, request.as_deref()).await?;
-            format!("{} {name}", if kind == Allow { "allowed" } else { "denied" })
+        Allow | AllowAlways | Deny | Answer => {
+            let (said, done) = match kind {
+                Allow => (dialog::Answer::Allow, "allowed"),
+                AllowAlways => (dialog::Answer::AllowAlways, "allowed"),
+                Deny => (dialog::Answer::Deny { reason: text }, "denied"),
+                _ => (dialog::Answer::Reply { options, own_words: text }, "answered"),
+            };
+            answer(engine, &permit(Operation::Answer)?, &id, said, request.as_deref()).await?;
+            format!("{done} {name}")
+        }
+        DropMessages => {
+            drop_messages(engine, &permit(Operation::ControlJob)?, &id, None).await?;
+            format!("dropped the queued messages of {name}")
         }
         Approve | Accept | Retry | Land | Take => {
             // Concerns are waived only for a commit that was shown with them.
@@ -133,7 +147,7 @@ async fn act_on_job(engine: &Engine, caller: Caller, job: &Job, action: ActionRe
             queued.jobs.iter().map(|job| describe_landing(job)).collect()
         }
         CancelLanding => {
-            cancel_landing(engine, &permit(Operation::Land)?, &[id]).await?;
+            cancel_landing(engine, &permit(Operation::Land)?, Jobs::Named(vec![id])).await?;
             format!("cancelled the landing of {name}")
         }
         Repair => {
@@ -169,9 +183,13 @@ async fn act_on_job(engine: &Engine, caller: Caller, job: &Job, action: ActionRe
             format!("killed {name}")
         }
         Cleanup => {
-            let done =
-                cleanup(engine, &permit(Operation::ControlJob)?, Selection::Named(id), Default::default())
-                    .await?;
+            let done = cleanup(
+                engine,
+                &permit(Operation::ControlJob)?,
+                Selection::Named(vec![id]),
+                Default::default(),
+            )
+            .await?;
             let undo = if done.saved.is_empty() { "" } else { "; `mission restore` brings it back" };
             [vec![format!("cleaned up {name}{undo}")], done.notes].concat().join("; ")
         }

@@ -6,6 +6,7 @@
 pub mod access;
 pub mod act;
 mod caller;
+pub mod choices;
 pub mod doctor;
 pub mod events;
 pub mod find;

@@ -17,8 +17,8 @@ use super::{
 use crate::{
     engine::{
         job::{
-            kill::halt_step, pin::pin_step, recover::recover_step, remove::remove_step, repair::repair_step,
-            start::start_step,
+            clear::clear_step, kill::halt_step, pin::pin_step, recover::recover_step, remove::remove_step,
+            repair::repair_step, start::start_step,
         },
         plan::{cancel::shelve_step, finish::finish_step, run::prepare_step},
         pull_request::{conclude::conclude_step, poll::poll_step, push::push_step},
@@ -152,6 +152,7 @@ async fn perform(engine: &'static Engine, step: &Step) -> Result<()> {
         Step::TimeBudget(owner) => time_budget_step(engine, *owner).boxed(),
         Step::Deliver(id) => deliver_step(engine, *id).boxed(),
         Step::Recover(id) => recover_step(engine, *id).boxed(),
+        Step::Clear(id) => clear_step(engine, *id).boxed(),
         Step::Remove(id) => remove_step(engine, *id).boxed(),
         Step::Train(queue_id) => drive_train(engine, queue_id).boxed(),
         Step::Prepare(id) => prepare_step(engine, *id).boxed(),

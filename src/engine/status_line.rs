@@ -8,7 +8,7 @@ use std::{
 
 use super::Engine;
 use crate::{
-    model::{error::Result, id::RunId, view::tally::Mark, world::World},
+    model::{error::Result, id::RunId, world::World},
     refuse,
     tmux::{Tmux, Watchdog},
 };
@@ -21,7 +21,7 @@ const PACE: Duration = Duration::from_millis(100);
 struct Shown {
     options: Option<HashMap<String, String>>,
     text: Option<String>,
-    marks: HashMap<RunId, Mark>,
+    marks: HashMap<RunId, &'static str>,
     watchdog: Option<Watchdog>,
 }
 
@@ -81,9 +81,10 @@ async fn push(tmux: &Tmux<'_>, world: &World, socket: &Path, shown: &mut Shown) 
         shown.text = Some(text);
     }
     let jobs = world.jobs.values().filter(|job| job.terminal.socket == socket);
-    let marks: Vec<_> = jobs.filter_map(|job| Some((job.pane()?, job.run_id()?, job.mark()))).collect();
+    let marks: Vec<_> =
+        jobs.filter_map(|job| Some((job.pane()?, job.run_id()?, job.status().window_mark()))).collect();
     let fresh = marks.iter().filter(|(_, run, mark)| shown.marks.get(run) != Some(mark));
-    let fresh: Vec<_> = fresh.map(|(pane, run, mark)| (pane.id.clone(), *run, mark.into())).collect();
+    let fresh: Vec<_> = fresh.map(|(pane, run, mark)| (pane.id.clone(), *run, *mark)).collect();
     shown.marks = marks.into_iter().map(|(_, run, mark)| (run, mark)).collect();
     tmux.mark_windows(&fresh).await
 }

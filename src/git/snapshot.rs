@@ -15,7 +15,7 @@ use crate::{
     model::{
         error::{Context, Reason, Result},
         id::{CommitId, TreeId},
-        job::trash::Snapshot,
+        job::Snapshot,
         text,
     },
     process::blocking,
@@ -70,6 +70,23 @@ impl Git {
         let git = self.on_index_copy(scratch).await?;
         git.stage(status).await?;
         git.write_tree().await
+    }
+
+    /// What `status` has found uncommitted on top of `head`, in a form that `unpack` takes.
+    pub async fn uncommitted_work(
+        &self,
+        status: &Status,
+        head: &CommitId,
+        scratch: &Scratch,
+    ) -> Result<Snapshot> {
+        let git = self.on_index_copy(scratch).await?;
+        git.stage(&Status { staged_provided: status.staged_provided.clone(), ..Status::default() }).await?;
+        let index = git.write_tree().await?;
+        git.stage(status).await?;
+        let files = git.write_tree().await?;
+        let commit =
+            self.plain_commit(&files, std::slice::from_ref(head), "mission: uncommitted work").await?;
+        Ok(Snapshot { commit, head: head.clone(), index: Some(index), autostash: None })
     }
 
     /// Saves the index and the files in a commit that also keeps `tips` alive. It refuses unless that

@@ -70,6 +70,17 @@ impl Git {
         Ok(status)
     }
 
+    /// Cheaper than `status`, as it looks into no submodule and no untracked folder.
+    pub async fn has_uncommitted_work(&self, provided: &[String]) -> Result<bool> {
+        let args = ["status", "--porcelain", "-z", "--no-renames", "-unormal", "--ignore-submodules=dirty"];
+        let listed = self.git(args).bytes().await?;
+        let is_provided = |entry: &[u8]| {
+            let untracked = entry.strip_prefix(b"?? ");
+            untracked.is_some_and(|path| is_under(path.strip_suffix(b"/").unwrap_or(path), provided))
+        };
+        Ok(!fields(&listed).all(is_provided))
+    }
+
     /// The merge, rebase or the like that this worktree is in the middle of.
     pub async fn unfinished(&self) -> Result<Option<&'static str>> {
         let dir = self.own_git_dir().await?;

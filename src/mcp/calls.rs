@@ -17,7 +17,10 @@ fn call(action: &Action, name: &str) -> Option<String> {
     let is_for_plan = action.job_id.is_empty();
     let is_planned = !plan.is_empty();
     let (tool, arguments) = match action.kind() {
-        Kind::Allow | Kind::Deny => return Some("ask the user to allow or deny it; no tool may".to_owned()),
+        Kind::Allow | Kind::AllowAlways | Kind::Deny => {
+            return Some("ask the user to allow or deny it; no tool may".to_owned());
+        }
+        Kind::Answer => return Some(ask_user(action)),
         Kind::Doctor | Kind::RaiseBudget => return Some(ask_user(action)),
         Kind::Sync if is_for_plan => return Some(ask_user(action)),
         Kind::Approve | Kind::Retry if is_for_plan => ("mc_plan_approve", json!({ "plan": plan })),
@@ -41,7 +44,7 @@ fn call(action: &Action, name: &str) -> Option<String> {
         Kind::Attach => ("mc_attach", json!({ "name": name })),
         Kind::Capture => ("mc_capture", json!({ "name": name })),
         Kind::Diff => ("mc_diff", json!({ "name": name })),
-        Kind::Seen | Kind::TestLog | Kind::Unspecified => return None,
+        Kind::Seen | Kind::DropMessages | Kind::TestLog | Kind::Unspecified => return None,
     };
     Some(format!("{}: {tool} {arguments}", action.label))
 }

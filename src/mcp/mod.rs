@@ -67,7 +67,9 @@ impl ServerHandler for Bridge {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(self.tools.iter().map(|entry| entry.listing.clone()).collect()))
+        let is_worker = !self.client.caller.job.is_empty();
+        let usable = self.tools.iter().filter(|entry| entry.is_for_workers || !is_worker);
+        Ok(ListToolsResult::with_all_items(usable.map(|entry| entry.listing.clone()).collect()))
     }
 
     async fn call_tool(

@@ -17,6 +17,8 @@ pub type Outcome = Result<Reply, Status>;
 pub trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
     const NAME: &str;
     const EFFECT: Effect;
+    /// Whether a worker is listed it. The daemon would refuse every call of the others.
+    const IS_FOR_WORKERS: bool = true;
 
     fn call(self, client: &Client) -> impl Future<Output = Outcome> + Send;
 }
@@ -57,6 +59,7 @@ pub(super) use persist;
 /// A tool with its type erased.
 pub struct Entry {
     pub listing: rmcp::model::Tool,
+    pub is_for_workers: bool,
     pub call: fn(JsonObject, Client) -> BoxFuture<'static, Outcome>,
 }
 
@@ -75,6 +78,7 @@ impl Entry {
             rmcp::model::Tool::new(T::NAME, description.as_str().unwrap_or_default().to_owned(), schema);
         Self {
             listing: listing.with_annotations(hints),
+            is_for_workers: T::IS_FOR_WORKERS,
             call: |arguments, client| Box::pin(async move { parse::<T>(arguments)?.call(&client).await }),
         }
     }

@@ -1,6 +1,9 @@
 //! Settings once every layer is applied. Jobs and plans keep the copy that they started with.
 
-use std::{path::Path, time::Duration};
+use std::{
+    path::{Component, Path},
+    time::Duration,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -96,10 +99,8 @@ impl Setup {
 
     /// Refuses paths that lead out of the repository or into its `.git`.
     pub fn validate(&self) -> Result<()> {
-        use std::path::Component::{CurDir, Normal};
         for path in self.copy.iter().chain(&self.link) {
-            let parts: Vec<_> = Path::new(path).components().filter(|part| *part != CurDir).collect();
-            if parts.is_empty() || parts.iter().any(|part| !matches!(part, Normal(name) if *name != ".git")) {
+            if inner_path(path).is_none_or(|inner| inner.is_empty()) {
                 refuse!(
                     BadRequest,
                     "cannot copy or link {path:?}: give a relative path inside the repository"
@@ -108,6 +109,16 @@ impl Setup {
         }
         Ok(())
     }
+}
+
+/// A path from a repository's root, without its `.` parts. `None` if it leads out, or into `.git`.
+pub fn inner_path(path: &str) -> Option<String> {
+    let parts = Path::new(path).components().filter(|part| *part != Component::CurDir);
+    let names = parts.map(|part| match part {
+        Component::Normal(name) if name != ".git" => name.to_str(),
+        _ => None,
+    });
+    Some(names.collect::<Option<Vec<_>>>()?.join("/"))
 }
 
 /// How the train tests. Only jobs with the same recipe share a candidate.
@@ -198,6 +209,8 @@ pub struct Settings {
     pub land_as: LandAs,
     #[serde(default)]
     pub pr: PullRequestSettings,
+    #[serde(default)]
+    pub auto_cleanup: bool,
 }
 
 words! {
@@ -268,4 +281,13 @@ pub struct ReviewSettings {
     pub by: Option<String>,
     /// How often the reviewer's requests go back to the author without a person.
     pub rounds: u32,
+}
+
+/// A command of the user's own, which a key of the dashboard runs in a job's worktree.
+#[derive(Clone, Debug, PartialEq)]
+pub struct DashboardKey {
+    pub key: char,
+    pub run: String,
+    /// It runs in a tmux window of its own.
+    pub window: bool,
 }

@@ -39,6 +39,9 @@ pub struct Launch {
     #[serde(default)]
     pub format: u32,
     pub dir: PathBuf,
+    /// Where the agent starts, if not in `dir`.
+    #[serde(default)]
+    pub workdir: Option<PathBuf>,
     pub env: Env,
     pub setup: Vec<String>,
     /// An earlier run has done the installs and the set-up commands.

@@ -17,7 +17,11 @@ use crate::{
     home::own_dir,
     isolation::{Isolation, Site},
     leftovers,
-    model::{error::Result, job::Exit, text},
+    model::{
+        error::{Context, Reason, Result},
+        job::Exit,
+        text,
+    },
     process, toolchain,
 };
 
@@ -41,7 +45,7 @@ impl Work<'_> {
         let mut isolation = self.isolation();
         self.warn_if_failed(isolation.start())?;
         if launch.is_set_up {
-            self.restore_set_up(&mut isolation)?;
+            self.warn_if_failed(restore_set_up(&mut isolation))?;
         } else if let Some(failed) = self.set_up(&mut isolation)? {
             return Ok(failed);
         }
@@ -100,15 +104,6 @@ impl Work<'_> {
         Ok(None)
     }
 
-    /// A later run of the job gets what the set-up of its first run left.
-    fn restore_set_up(&self, isolation: &mut Isolation) -> io::Result<()> {
-        isolation.activate_installed();
-        // A job without set-up commands has no such file.
-        let Ok(saved) = fs::read(exports_file(&isolation.site)) else { return Ok(()) };
-        serde_json::from_slice::<Exports>(&saved)?.apply(&mut isolation.env);
-        self.warn_if_failed(isolation.enforce())
-    }
-
     fn install(&self, install: &Install, isolation: &Isolation) -> io::Result<()> {
         match install.prepare(isolation) {
             Installer::NothingToInstall => Ok(()),
@@ -133,8 +128,11 @@ impl Work<'_> {
             None => process::find(program, &launch.env, &launch.dir),
         };
         let mut command = Command::new(path.as_deref().unwrap_or(Path::new(program)));
-        let agent = command.args(args).env_clear().envs(isolation.env.iter()).spawn();
-        let status = agent.and_then(super::suspend::wait_through_stops);
+        command.args(args).env_clear().envs(isolation.env.iter());
+        if let Some(workdir) = &launch.workdir {
+            command.current_dir(workdir).env("PWD", workdir);
+        }
+        let status = command.spawn().and_then(super::suspend::wait_through_stops);
         status.map(exit_of).map_err(|error| io::Error::other(format!("{program}: {error}")))
     }
 
@@ -151,6 +149,17 @@ impl Work<'_> {
         println!("mission: warning: {}", text::plain(warning));
         self.folder.warn(warning)
     }
+}
+
+/// Gives a later process in the worktree what the set-up of the job's first run left.
+pub(super) fn restore_set_up(isolation: &mut Isolation) -> Result<()> {
+    isolation.activate_installed();
+    let file = exports_file(&isolation.site);
+    // A job without set-up commands has no such file.
+    let Ok(saved) = fs::read(&file) else { return Ok(()) };
+    let exports: Exports = serde_json::from_slice(&saved).or_fail(Reason::Storage, file.display())?;
+    exports.apply(&mut isolation.env);
+    isolation.enforce()
 }
 
 fn exports_file(site: &Site) -> PathBuf {

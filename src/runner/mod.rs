@@ -2,6 +2,7 @@
 //!
 //! The runner outlives any daemon, so the two meet only in the run's folder.
 
+pub mod enter;
 pub mod folder;
 pub mod guard;
 mod guard_log;

@@ -8,7 +8,7 @@ use strum::VariantArray;
 
 use super::*;
 use crate::model::{
-    agent::{screen_rules::Rule, signals::Dialog},
+    agent::{dialog::Dialog, screen_rules::Rule},
     id::Owner,
     job::{Exit, Opening, Pending, QueuedMessage, Removal, Repair, state::JobState},
     plan::{Integration, PrePr},
@@ -120,6 +120,7 @@ async fn format_1_migrates_whole_and_format_2_adds_only_these_fields() {
     jobs.spec.issue
     jobs.spec.request_hash
     jobs.spec.reviewer
+    jobs.spec.settings.auto_cleanup
     jobs.spec.settings.commit_message
     jobs.spec.settings.history
     jobs.spec.settings.land_as
@@ -130,15 +131,19 @@ async fn format_1_migrates_whole_and_format_2_adds_only_these_fields() {
     jobs.spec.settings.review
     jobs.spec.settings.setup.toolchains
     jobs.spec.settings.unattended
+    jobs.spec.workdir
     jobs.ticket.arrival
     jobs.ticket.bases
     jobs.ticket.hold.is_about_message
     jobs.ticket.wording
+    jobs.workspace.carried
+    jobs.workspace.clearance
     jobs.workspace.is_marked
     jobs.workspace.virtualenvs
     jobs.workspace.warnings
     plans.allowance
     plans.request_hash
+    plans.settings.auto_cleanup
     plans.settings.commit_message
     plans.settings.history
     plans.settings.land_as

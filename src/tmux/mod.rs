@@ -14,7 +14,7 @@ use std::{
 
 pub use input::Occupant;
 pub use pane::{NewPane, PaneInfo};
-pub use status::Watchdog;
+pub use status::{AgentMark, Watchdog};
 use tmux_interface::TmuxCommand;
 
 use crate::{

@@ -2,7 +2,9 @@
 
 use std::{collections::HashMap, process::Stdio};
 
-use tmux_interface::{DisplayMessage, ListClients, SetEnvironment, SetOption, ShowOptions};
+use tmux_interface::{
+    DisplayMessage, IfShell, ListClients, SetEnvironment, SetOption, ShowOptions, TmuxCommand,
+};
 
 use super::{Tmux, literal, pane::if_marked};
 use crate::model::{
@@ -17,6 +19,17 @@ const MARKS_PER_CALL: usize = 40;
 /// Acts when it is dropped, or when this process dies: either closes the shell's input.
 pub struct Watchdog {
     _shell: tokio::process::Child,
+}
+
+/// What an agent that is no job is doing.
+#[derive(Clone, Copy, PartialEq)]
+pub enum AgentMark {
+    Working,
+    Idle,
+    AtDialog,
+    /// It counts as waiting until someone has looked at its pane.
+    TurnEnded,
+    Gone,
 }
 
 impl Tmux<'_> {
@@ -63,6 +76,38 @@ impl Tmux<'_> {
             self.run(marks.iter().map(set)).run().await?;
         }
         Ok(())
+    }
+
+    /// Sets the pane's own `@mission-state`, and its window's unless that has a job. `@mission-agent` holds
+    /// the program's name, so that the mark counts no more once the pane runs something else.
+    pub async fn mark_agent(&self, pane: &PaneId, mark: AgentMark) -> Result<()> {
+        let state = match mark {
+            AgentMark::Working => "working",
+            AgentMark::Idle => "idle",
+            AgentMark::AtDialog => "waiting",
+            AgentMark::TurnEnded => "#{?#{E:@mission-watched},idle,waiting}",
+            AgentMark::Gone => "",
+        };
+        let program = if mark == AgentMark::Gone { "" } else { "#{pane_current_command}" };
+        let is_unseen = if mark == AgentMark::TurnEnded { "1" } else { "" };
+        let set = |name: &'static str, value: &'static str| {
+            let mut command = TmuxCommand::new();
+            command.name("set-option").push_flag("-pF").push_option("-t", pane.to_string());
+            command.push_param(name).push_param(value);
+            command
+        };
+        let mark_window = IfShell::new()
+            .not_execute()
+            .target_pane(pane.to_string())
+            .shell_command("#{==:#{P:#{@mission-job}},}")
+            .command(format!("set -wF -t {} @mission-state '{state}'", text::shell_word(pane)));
+        let commands = [
+            set("@mission-agent", program),
+            set("@mission-state", state),
+            set("@mission-unseen", is_unseen),
+            mark_window.build(),
+        ];
+        self.run(commands).run().await
     }
 
     /// Shows a message to every attached client.

@@ -3,8 +3,6 @@
 
 use std::{collections::BTreeSet, fs};
 
-use clap::CommandFactory;
-use mission::cli::Cli;
 use prost::Message;
 use prost_types::{DescriptorProto, FileDescriptorSet};
 use serde_json::{Value, json};
@@ -107,7 +105,7 @@ fn list_keys(owner: &str, schema: &Value, lines: &mut BTreeSet<String>) {
 #[test]
 fn commands_flags_tools_and_config_keys_only_grow() {
     let mut lines = BTreeSet::new();
-    list_command("mission", &Cli::command(), &mut lines);
+    list_command("mission", &mission::cli::command(), &mut lines);
     let lead = Lead::new();
     for tool in lead.request("tools/list", json!({}))["result"].list("tools") {
         let name = format!("tool {}", tool.text("name"));

@@ -33,6 +33,7 @@ matrix! {
         start_opened exit_seen pin_committing pin_committed repair_prepared train_merged test_prepared test_started
         test_finished train_moving train_moved finish_pushing finish_pushed finish_created;
     a_job_lands_once_on_a_checked_out_branch: pin_committing pin_committed test_started train_moving train_moved;
+    a_merged_jobs_worktree_goes: clear_recorded worktree_deleted;
     a_merge_happens_once: pin_committed merge_recorded merge_moved;
     a_sync_keeps_the_work: sync_recorded pin_committed sync_applied;
     one_pull_request_is_opened: pr_pushing pr_pushed pr_created;
@@ -156,6 +157,15 @@ fn a_job_lands_once_on_a_checked_out_branch(sb: &Crash) {
     assert_eq!((sb.read("api"), sb.git(["status", "--porcelain"])), ("work\n".into(), " M README.md".into()));
     assert_eq!(sb.git(["rev-list", "--count", "--merges", "main"]), "1");
     referee.approves(sb, "main");
+}
+
+fn a_merged_jobs_worktree_goes(sb: &Crash) {
+    sb.referee("true", "autoCleanup: true");
+    let worktree = sb.adds_file("api").text("worktree").to_owned();
+    sb.during(["land", "api"]);
+    eventually("its worktree goes", || !sb.git(["worktree", "list"]).contains("mc/api"));
+    assert!(!sb.exists(worktree));
+    sb.mission(["diff", "api"]).says("+api");
 }
 
 fn a_merge_happens_once(sb: &Crash) {

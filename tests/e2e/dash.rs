@@ -52,9 +52,9 @@ fn a_job_from_the_form_runs_its_whole_prompt_and_shows_its_pane_size_and_diff() 
     let sb = Sandbox::new();
     let dash = dash(&sb);
     dash.shows("No jobs yet");
-    dash.keys(["n", "検索 #(id)", "Enter", "seq 3 > three.txt", "Enter"]);
+    dash.keys(["n", "seq 3 > three.txt", "Enter"]);
     dash.type_text(r"printf '\033[35m%s\033[m\n' $((6 * 7))nd");
-    dash.keys(["Tab", "nobody", "C-s"]);
+    dash.keys(["Tab", "検索 #(id)", "Tab", "nobody", "C-s"]);
     dash.shows("unknown agent");
     dash.keys(["C-u", "Enter"]);
 
@@ -170,7 +170,7 @@ fn a_job_is_synced_and_landed_with_the_test_log_in_view() {
     dash.shows("│ second half");
     dash.shows("passed  api");
     dash.keys(["3"]);
-    dash.shows("Done 1");
+    dash.shows("Closed 1");
     assert_eq!(sb.read("api.txt"), "1\n");
 }
 
@@ -210,7 +210,7 @@ fn the_filter_the_help_and_a_resize_work_without_colour() {
     assert!(!regex::Regex::new(r"[\[;][349][0-8][;m]").unwrap().is_match(&styled), "{styled:?}");
     assert!(regex::Regex::new(r"[\[;]7m").unwrap().is_match(&styled), "reverse video is lost: {styled:?}");
     dash.keys(["?"]);
-    dash.shows("restore from the trash");
+    dash.shows("clean up, restore");
     dash.keys(["Space", "Escape"]);
     dash.shows("✓ docs");
     dash.resize(130, 30);
@@ -283,4 +283,67 @@ fn a_jump_from_a_popup_closes_it() {
 #[test]
 fn without_a_terminal_it_says_what_to_use() {
     Sandbox::new().mission(["dash"]).exits(1).says("needs a terminal");
+}
+
+#[test]
+fn ten_finished_jobs_are_landed_with_one_confirmation() {
+    let sb = Sandbox::new();
+    let referee = sb.referee("true", "");
+    let names: Vec<_> = (0..10).map(|number| format!("job{number}")).collect();
+    for name in &names {
+        sb.launch(name, &format!("echo {name} > {name}"));
+    }
+    sb.mission(["wait", "--all"]).ok();
+    let dash = dash(&sb);
+    dash.shows("10 done");
+    dash.keys(["*"]);
+    confirm(&dash, "L", "Land 10 jobs?");
+    dash.shows("10 merged");
+    assert!(names.iter().all(|name| sb.exists(name)));
+    referee.approves(&sb, "main");
+}
+
+#[test]
+fn keys_open_a_shell_the_editor_and_the_users_own_commands_in_the_worktree() {
+    let mut sb = Sandbox::new();
+    sb.set_env("EDITOR", "editor --wait");
+    sb.stand_in(
+        "editor",
+        r#"case $2 in .) echo "$MISSION_JOB" > edited ;; *) echo 'touch by-editor' >> "$2" ;; esac"#,
+    );
+    sb.user_config("agent: shell\ndashboardKeys: [{key: b, run: 'echo $MISSION_PORT > port; exit 4'}]");
+    let port = sb.completed("api", "true")["port"].to_string();
+    let worktree = sb.worktree("api");
+    let dash = dash(&sb);
+    dash.shows("✓ api");
+
+    dash.keys(["!"]);
+    dash.hides("? help");
+    dash.type_text("echo in $(basename $PWD)\r");
+    dash.shows("in api");
+    dash.keys(["C-c"]);
+    dash.type_text("exit\r");
+    dash.shows("? help");
+
+    dash.keys(["b"]);
+    dash.shows("Exit status 4");
+    dash.keys(["Enter"]);
+    dash.shows("? help");
+    assert_eq!(sb.read(worktree.join("port")).trim(), port);
+
+    dash.keys(["e"]);
+    eventually_shows("api", || std::fs::read_to_string(worktree.join("edited")).unwrap_or_default());
+}
+
+#[test]
+fn the_forms_prompt_can_be_written_in_the_editor_and_names_the_job() {
+    let mut sb = Sandbox::new();
+    sb.set_env("EDITOR", "editor");
+    sb.stand_in("editor", r#"echo ' notes' >> "$1""#);
+    let dash = dash(&sb);
+    dash.keys(["n", "touch", "C-g"]);
+    dash.shows("touch notes");
+    dash.keys(["C-s"]);
+    dash.shows("✓ touch-notes");
+    assert!(sb.exists(sb.worktree("touch-notes").join("notes")));
 }

@@ -10,6 +10,7 @@ mod cli;
 mod compatibility;
 mod crashes;
 mod daemon;
+mod daily;
 mod dash;
 mod edges;
 mod history;

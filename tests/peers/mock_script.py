@@ -6,6 +6,7 @@ order, one tool call per request:
     RUN<<command>>       the agent's shell tool
     ASK<<command>>       the same, but Codex is made to ask for permission
     MCP<<tool {json}>>   a tool of the MCP server `mission`
+    TOOL<<tool {json}>>  one of the agent's own tools, by the name that it has there
     SLOW<<seconds>>      a delay before the next move
     SAY<<text>>          the turn's final text, in place of "Done."
 
@@ -23,7 +24,7 @@ import json
 import re
 from dataclasses import dataclass
 
-MARKER = re.compile(r"(RUN|ASK|MCP|SLOW|SAY|AGENT|FAIL)<<(.*?)(?<!\s)>>", re.DOTALL)
+MARKER = re.compile(r"(RUN|ASK|MCP|TOOL|SLOW|SAY|AGENT|FAIL)<<(.*?)(?<!\s)>>", re.DOTALL)
 
 DONE = "Done."
 TITLE = "Mock conversation"
@@ -78,6 +79,12 @@ class Mcp:
     arguments: dict
 
 
+@dataclass
+class OwnTool:
+    tool: str
+    arguments: dict
+
+
 def next_move(history, has_tools):
     """Returns the delay and the move that come after Prompts, Results and TurnEnds."""
     if any(COMPACTION.search(prompt.text) for prompt in newest_prompts(history)):
@@ -126,7 +133,7 @@ def open_script(history):
 
 
 def tool_call(kind, argument):
-    if kind == "MCP":
+    if kind in ("MCP", "TOOL"):
         tool, _, arguments = argument.strip().partition(" ")
-        return Mcp(tool, json.loads(arguments or "{}"))
+        return (Mcp if kind == "MCP" else OwnTool)(tool, json.loads(arguments or "{}"))
     return Shell(argument, escalate=kind == "ASK")

@@ -9,7 +9,7 @@ import json
 import re
 import uuid
 
-from mock_script import Mcp, Prompt, Result, Say, Shell, Subagent, TurnEnd
+from mock_script import Mcp, OwnTool, Prompt, Result, Say, Shell, Subagent, TurnEnd
 
 SERVER = "mission"
 
@@ -79,6 +79,8 @@ class Anthropic:
                 block = self.tool_use("Bash", {"command": command})
             case Mcp(tool, arguments):
                 block = self.tool_use(f"mcp__{SERVER}__{tool}", arguments)
+            case OwnTool(tool, arguments):
+                block = self.tool_use(tool, arguments)
             case Subagent(prompt):
                 task = {"description": "Scripted task", "prompt": prompt, "run_in_background": False}
                 block = self.tool_use("Agent", {**task, "subagent_type": "general-purpose"})
@@ -181,6 +183,8 @@ class Chat:
                 delta = self.call("bash", {"command": command, "description": "Scripted command"})
             case Mcp(tool, arguments):
                 delta = self.call(f"{SERVER}_{tool}", arguments)
+            case OwnTool(tool, arguments):
+                delta = self.call(tool, arguments)
         reason = "stop" if isinstance(move, Say) else "tool_calls"
         chunk = {"id": new_id("chat"), "model": model}
         yield data_event({**chunk, "choices": [{"index": 0, "delta": delta}]})
@@ -222,6 +226,8 @@ class Gemini:
                 part = {"functionCall": {"name": "run_shell_command", "args": {"command": command}}}
             case Mcp(tool, arguments):
                 part = {"functionCall": {"name": f"mcp_{SERVER}_{tool}", "args": arguments}}
+            case OwnTool(tool, arguments):
+                part = {"functionCall": {"name": tool, "args": arguments}}
         return {
             "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
             "usageMetadata": {"promptTokenCount": 10, "candidatesTokenCount": 10, "totalTokenCount": 20},

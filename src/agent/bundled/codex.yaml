@@ -62,6 +62,7 @@ rules:
     priority: 20
     lines: 14
     match: ['^[\s›]*1\. (Yes|Allow)', '(?i)enter to (confirm|submit).*esc to cancel.*\z']
+    always: ["Yes, and don't ask again", Allow for this session]
   - id: dialog
     state: blocked
     dialog: question

@@ -48,6 +48,7 @@ rules:
     priority: 20
     lines: 14
     match: ['│[\s●]+1\. Allow once', '│ ● \d\. ']
+    always: [Allow for this session, Allow tool for this session]
     exclude: [Type your message]
   - {id: menu, state: blocked, dialog: question, priority: 15, lines: 14, match: ['│\s+● +\d+\. '], exclude: [Type your message]}
   - {id: action-required, state: blocked, dialog: question, priority: 15, region: title, match: ['^✋']}

@@ -61,31 +61,54 @@ export const Mission = async ({ client, directory }) => {
     tell("Usage", parentID ?? id, { usage, agent_id: parentID && id });
   };
 
-  // This hook waits for an answer, so it joins the queue without holding it up.
-  const ask = async ({ id, sessionID, permission, patterns, metadata }) => {
+  // This hook waits for a decision, so it joins the queue without holding it up. It resolves to nothing
+  // if the dialog was answered in the pane.
+  const ask = async (id, request) => {
     waiting.set(id, undefined);
     await queue;
-    if (!waiting.has(id)) return;
-    const command = metadata?.command ?? patterns?.join(" ");
-    const request = { hook_event_name: "PermissionRequest", tool_name: permission, tool_input: { command } };
-    const hook = start(request, directory);
+    if (!waiting.has(id)) return undefined;
+    const hook = start({ hook_event_name: "PermissionRequest", ...request }, directory);
     waiting.set(id, hook.child);
-    const response = { allow: "once", deny: "reject" }[(await hook.output)?.decision?.behavior];
-    if (waiting.delete(id) && response) {
-      await client.postSessionIdPermissionsPermissionId({ path: { id: sessionID, permissionID: id }, body: { response } });
+    const decision = (await hook.output)?.decision;
+    return waiting.delete(id) ? decision : undefined;
+  };
+
+  // The client that plugins get has no methods for these two routes.
+  const reply = (route, id, body) => client._client.post({ url: `/${route}/{id}/reply`, path: { id }, body });
+
+  const askPermission = async ({ id, permission, patterns, always, metadata }) => {
+    const rules = (always ?? []).map((pattern) => ({ toolName: permission, ruleContent: pattern }));
+    const decision = await ask(id, {
+      tool_name: permission,
+      tool_input: { command: metadata?.command ?? patterns?.join(" "), diff: metadata?.diff },
+      permission_suggestions: rules.length ? [{ type: "addRules", behavior: "allow", rules }] : [],
+    });
+    if (decision?.behavior === "allow") {
+      await reply("permission", id, { reply: decision.updatedPermissions ? "always" : "once" });
+    } else if (decision?.behavior === "deny") {
+      // With a message the turn goes on, and without one it ends.
+      await reply("permission", id, { reply: "reject", message: decision.hasReason ? decision.message : undefined });
     }
   };
 
+  const askQuestions = async ({ id, questions }) => {
+    const asked = questions.map((question) => ({ ...question, multiSelect: question.multiple }));
+    const decision = await ask(id, { tool_name: "AskUserQuestion", tool_input: { questions: asked } });
+    if (decision?.replies) await reply("question", id, { answers: decision.replies });
+  };
+
+  const closeDialog = ({ requestID }) => {
+    waiting.get(requestID)?.kill();
+    waiting.delete(requestID);
+    tell("Busy");
+  };
+
   const onDialog = {
-    "permission.asked": (request) => void ask(request).catch(() => {}),
-    "permission.replied": ({ requestID }) => {
-      waiting.get(requestID)?.kill();
-      waiting.delete(requestID);
-      tell("Busy");
-    },
-    "question.asked": ({ questions }) => tell("Question", undefined, { message: questions?.[0]?.question }),
-    "question.replied": () => tell("Busy"),
-    "question.rejected": () => tell("Busy"),
+    "permission.asked": (request) => void askPermission(request).catch(() => {}),
+    "permission.replied": closeDialog,
+    "question.asked": (request) => void askQuestions(request).catch(() => {}),
+    "question.replied": closeDialog,
+    "question.rejected": closeDialog,
   };
 
   const onTurn = {

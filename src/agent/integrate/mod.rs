@@ -81,7 +81,15 @@ fn parts(agent: &str, env: &Env, home: &Path, program: &str) -> Result<Vec<(Path
     let handler = json!({"type": "command", "command": format!("{quoted}{HOOK}")});
     let (root, mut parts, commands): (_, _, commands::Format) = match agent {
         "claude" => {
-            let events = &["SessionStart", "UserPromptSubmit", "Stop", "StopFailure", "SessionEnd"];
+            let events = &[
+                "SessionStart",
+                "UserPromptSubmit",
+                "PermissionRequest",
+                "PostToolUse",
+                "Stop",
+                "StopFailure",
+                "SessionEnd",
+            ];
             let server = json!({"command": program, "args": ["mcp"], "alwaysLoad": true});
             let parts = vec![
                 (folder("CLAUDE_CONFIG_DIR", "").join(".claude.json"), Part::Server("mcpServers", server)),
@@ -90,7 +98,15 @@ fn parts(agent: &str, env: &Env, home: &Path, program: &str) -> Result<Vec<(Path
             (folder("CLAUDE_CONFIG_DIR", ".claude"), parts, commands::claude)
         }
         "codex" => {
-            let events = &["SessionStart", "UserPromptSubmit", "Stop", "Interrupt", "SessionEnd"];
+            let events = &[
+                "SessionStart",
+                "UserPromptSubmit",
+                "PermissionRequest",
+                "PostToolUse",
+                "Stop",
+                "Interrupt",
+                "SessionEnd",
+            ];
             let parts = vec![
                 ("config.toml".into(), Part::CodexServer(program.to_owned())),
                 ("hooks.json".into(), Part::Hooks(events, handler)),

@@ -1,22 +1,41 @@
 //! The approve key's popup: one open decision at a time, with its evidence in view and a key for
-//! each of the actions that the daemon says would decide it.
+//! each of the actions that the daemon says would decide it. After one, it goes on to the next.
 
-use console::{Key, Term, measure_text_width, style};
+use std::{collections::BTreeSet, time::Duration};
 
-use super::{Person, navigate, tell};
+use console::{Key, Term, style};
+
+use super::{Person, navigate, popup, tell};
 use crate::{
     cli::{
         outcome::Outcome,
-        output,
         session::{once, persist},
         view::{self, Facts},
     },
-    proto::{ActRequest, Action, AttentionItem, Job, ListAttentionRequest, action_kind::Enum as Kind},
+    model::text,
+    proto::{
+        ActRequest, Action, AttentionItem, Job, ListAttentionRequest, action_kind::Enum as Kind,
+        job_status::Enum as Status,
+    },
 };
 
+/// A key that is pressed twice in a hurry must not decide the next thing too.
+const PAUSE: Duration = Duration::from_millis(300);
+
+/// What a key does.
 struct Choice<'a> {
     key: char,
     action: &'a Action,
+    /// It asks for a line of text first, with this prompt.
+    prompt: Option<&'static str>,
+}
+
+/// How the person has left one decision.
+enum Left {
+    Closed,
+    Passed,
+    ForItsPane,
+    Decided(Box<ActRequest>),
 }
 
 /// Most urgent first, but that of the pane in view before all.
@@ -39,69 +58,137 @@ fn ready_to_land(job: &Job) -> Option<AttentionItem> {
     Some(AttentionItem {
         job_name: job.name.clone(),
         job_id: job.id.clone(),
-        reason: "completed, and not yet landed".to_owned(),
+        reason: "its work has not landed yet".to_owned(),
         since: job.state_since,
+        status: job.status,
         actions: vec![land.clone()],
         repository: job.repository.clone(),
         ..AttentionItem::default()
     })
 }
 
-/// The actions that one key press can decide. What the others show is in the evidence.
+/// The actions that the popup can take. What the others show is in the evidence.
 fn choices(item: &AttentionItem) -> Vec<Choice<'_>> {
     let mut digits = '1'..='9';
-    let choice = |action| {
-        let key = match Action::kind(action) {
-            Kind::Allow => 'y',
-            Kind::Deny => 'n',
-            Kind::Seen | Kind::Cleanup => return None,
-            _ if action.read_only || action.needs_text => return None,
-            _ => digits.next()?,
-        };
-        Some(Choice { key, action })
-    };
-    item.actions.iter().filter_map(choice).collect()
+    let mut choices = Vec::new();
+    for action in &item.actions {
+        let at_once = |key| Choice { key, action, prompt: None };
+        let with_text = |key, prompt| Choice { key, action, prompt: Some(prompt) };
+        match action.kind() {
+            Kind::Allow => choices.push(at_once('y')),
+            Kind::AllowAlways => choices.push(at_once('A')),
+            Kind::Deny => choices.extend([at_once('n'), with_text('r', "Deny, with a reason")]),
+            Kind::Answer => choices.push(with_text('t', "Answer in your own words")),
+            Kind::Send if item.status() == Status::Waiting => choices.push(with_text('t', "Send a reply")),
+            Kind::Seen | Kind::Cleanup => {}
+            _ if action.read_only || action.needs_text => {}
+            _ => choices.extend(digits.next().map(at_once)),
+        }
+    }
+    choices
 }
 
-pub async fn run(person: &Person) -> Outcome<()> {
-    let (items, term) = (open_decisions(person).await?, Term::stdout());
-    for (place, item) in items.iter().enumerate().cycle() {
-        let job = person.job(&item.job_id);
-        let choices = choices(item);
-        let keys = legend(&choices, job.is_some_and(|job| !job.pane_id.is_empty()), (place + 1, items.len()));
-        term.clear_screen()?;
-        output::write(&format!("{}\n\n{keys}", clip(&evidence(item, job), &keys, term.size())))?;
-        let chosen = loop {
-            match (read_key(term.clone()).await?, job) {
-                (Key::Escape | Key::CtrlC | Key::Char('q'), _) => return Ok(()),
-                (Key::Enter, Some(job)) => return navigate::go_to(person, job).await,
-                (Key::Tab, _) => break None,
-                (Key::Char(key), _) if choices.iter().any(|choice| choice.key == key) => {
-                    break choices.into_iter().find(|choice| choice.key == key);
-                }
-                _ => {}
+pub async fn run(person: &mut Person) -> Outcome<()> {
+    let mut items = open_decisions(person).await?;
+    let mut place = 0;
+    while let Some(item) = items.get(place).cloned() {
+        let request = match ask(person, &item, (place + 1, items.len())).await? {
+            Left::Closed => break,
+            Left::ForItsPane => return navigate::choose(person, &item.job_id).await,
+            Left::Passed => {
+                place = (place + 1) % items.len();
+                continue;
             }
+            Left::Decided(request) => *request,
         };
-        if let Some(Choice { action, .. }) = chosen {
-            let request = ActRequest {
-                dir: item.repository.clone(),
-                caller: person.session.client.caller(),
-                action: Some(action.clone()),
-                text: String::new(),
-            };
-            output::write("\n\n")?;
-            let done = once!(person.session, repository.act(request))?;
-            return tell(&done.text).await;
+        tell(&once!(person.session, repository.act(request))?.text).await?;
+        person.read_jobs().await?;
+        items = open_decisions(person).await?;
+        items.retain(|next| follows(next, &item));
+        // Its job may have another question.
+        items.sort_by_key(|next| next.id() != item.id());
+        place = 0;
+        if !items.is_empty() {
+            tokio::time::sleep(PAUSE).await;
+            popup::forget_keys()?;
         }
     }
     Ok(())
 }
 
+/// Work that is merely done does not wait, so it follows only other such work.
+fn follows(next: &AttentionItem, decided: &AttentionItem) -> bool {
+    let is_same = next.id() == decided.id() && next.dialog.is_none();
+    !is_same && (next.status() != Status::Done || decided.status() == Status::Done)
+}
+
+async fn ask(person: &Person, item: &AttentionItem, position: (usize, usize)) -> Outcome<Left> {
+    let job = person.job(&item.job_id);
+    let has_pane = job.is_some_and(|job| !job.pane_id.is_empty());
+    let choices = choices(item);
+    let question = item.dialog.as_ref().zip(item.actions.iter().find(|action| action.kind() == Kind::Answer));
+    let decided = |action: &Action, text: String, options: &BTreeSet<u32>| {
+        Left::Decided(Box::new(ActRequest {
+            dir: item.repository.clone(),
+            caller: person.session.client.caller(),
+            action: Some(action.clone()),
+            text,
+            options: options.iter().copied().collect(),
+        }))
+    };
+    let mut chosen = BTreeSet::new();
+    let mut top = 0_usize;
+    loop {
+        let keys = [option_keys(item, &chosen), choice_keys(&choices)];
+        let legend = view::paragraphs([view::lines(keys), other_keys(has_pane, position)]);
+        let has_more = popup::draw(&evidence(item, job), top, &legend)?;
+        let key = match popup::read_key(Term::stdout()).await? {
+            Key::Escape | Key::CtrlC | Key::Char('q') => return Ok(Left::Closed),
+            Key::Enter if job.is_some() => return Ok(Left::ForItsPane),
+            Key::Tab => return Ok(Left::Passed),
+            Key::ArrowDown => 'j',
+            Key::ArrowUp => 'k',
+            Key::Char(key) => key,
+            _ => continue,
+        };
+        match (key, question, choices.iter().find(|choice| choice.key == key)) {
+            ('j', ..) => top += usize::from(has_more),
+            ('k', ..) => top = top.saturating_sub(1),
+            (_, _, Some(Choice { action, prompt: None, .. })) => {
+                return Ok(decided(action, String::new(), &chosen));
+            }
+            (_, _, Some(Choice { action, prompt: Some(prompt), .. })) => {
+                let text = popup::read_line(&format!("{prompt} (Enter alone goes back):")).await?;
+                if !text.trim().is_empty() {
+                    return Ok(decided(action, text, &chosen));
+                }
+            }
+            ('y', Some((_, answer)), _) if !chosen.is_empty() => {
+                return Ok(decided(answer, String::new(), &chosen));
+            }
+            (_, Some((dialog, answer)), _) => {
+                let offered = 1..=dialog.options.len();
+                let Some(number) = key.to_digit(10).filter(|number| offered.contains(&(*number as usize)))
+                else {
+                    continue;
+                };
+                if !chosen.remove(&number) {
+                    chosen.insert(number);
+                }
+                if !dialog.multiple {
+                    return Ok(decided(answer, String::new(), &chosen));
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
 fn evidence(item: &AttentionItem, job: Option<&Job>) -> String {
-    let findings = match job {
-        Some(job) if !job.permission_request.is_empty() => view::block(&job.permission_request, "  "),
-        Some(Job { checkpoint: Some(checkpoint), .. }) => view::decision::findings(checkpoint),
-        Some(job) if !job.commit.is_empty() || !job.concerns.is_empty() => {
+    let findings = match (&item.dialog, job) {
+        (Some(dialog), _) => view::decision::dialog(dialog),
+        (_, Some(Job { checkpoint: Some(checkpoint), .. })) => view::decision::findings(checkpoint),
+        (_, Some(job)) if !job.commit.is_empty() || !job.concerns.is_empty() => {
             let facts = Facts::default()
                 .with("commit", view::commit(&job.commit))
                 .with("uncommitted", job.uncommitted());
@@ -112,39 +199,38 @@ fn evidence(item: &AttentionItem, job: Option<&Job>) -> String {
     view::paragraphs([view::decision::heading(item, true), findings])
 }
 
-fn legend(choices: &[Choice], has_pane: bool, (place, count): (usize, usize)) -> String {
-    let keys = choices
-        .iter()
-        .map(|choice| format!("  {}  {}", style(choice.key).bold(), view::line(&choice.action.command)));
+fn key_line(key: impl std::fmt::Display, meaning: &str) -> String {
+    format!("  {}  {}", style(key).bold(), view::line(meaning))
+}
+
+fn option_keys(item: &AttentionItem, chosen: &BTreeSet<u32>) -> String {
+    let Some(dialog) = item.dialog.as_ref().filter(|dialog| !dialog.options.is_empty()) else {
+        return String::new();
+    };
+    let digits = format!("1-{}", dialog.options.len().min(9));
+    if !dialog.multiple {
+        return key_line(digits, "Answer with that option");
+    }
+    let numbers: Vec<_> = chosen.iter().map(u32::to_string).collect();
+    let submit = if chosen.is_empty() {
+        String::new()
+    } else {
+        key_line('y', &format!("Answer with {}", text::list(&numbers)))
+    };
+    view::lines([key_line(digits, "Choose that option, or take it back"), submit])
+}
+
+fn choice_keys(choices: &[Choice]) -> String {
+    view::lines(
+        choices.iter().map(|choice| key_line(choice.key, choice.prompt.unwrap_or(&choice.action.command))),
+    )
+}
+
+fn other_keys(has_pane: bool, (place, count): (usize, usize)) -> String {
     let others = [
         has_pane.then(|| "Enter: go to its pane".to_owned()),
         (count > 1).then(|| format!("Tab: next ({place} of {count})")),
         Some("Esc: close".to_owned()),
     ];
-    view::paragraphs([
-        view::lines(keys),
-        style(view::joined(others.into_iter().flatten(), "   ")).dim().to_string(),
-    ])
-}
-
-/// As much of the text as fits above the legend. If that is not all, it says so.
-fn clip(text: &str, legend: &str, (rows, columns): (u16, u16)) -> String {
-    let (rows, columns) = (usize::from(rows), usize::from(columns).max(1));
-    let height = |line: &str| measure_text_width(&line.replace('\t', "        ")).div_ceil(columns).max(1);
-    let mut room = rows.saturating_sub(legend.lines().map(height).sum::<usize>() + 2);
-    let mut shown = Vec::new();
-    for line in text.lines() {
-        if height(line) > room {
-            shown.push(console::truncate_str(line, room * columns, "").into_owned());
-            shown.push(style("… there is more than fits here").yellow().bold().to_string());
-            break;
-        }
-        room -= height(line);
-        shown.push(line.to_owned());
-    }
-    shown.join("\n")
-}
-
-pub async fn read_key(term: Term) -> Outcome<Key> {
-    Ok(tokio::task::spawn_blocking(move || term.read_key_raw()).await.map_err(std::io::Error::from)??)
+    style(view::joined(others.into_iter().flatten(), "   ")).dim().to_string()
 }

@@ -25,7 +25,7 @@ const HOOKS: &str = include_str!("../../../tmux/hooks.conf");
 const TABLE: &str = "mission";
 const MARK: &str = "#{E:@mission-mark}";
 /// The values of a window's `@mission-state`.
-const STATES: [&str; 6] = ["working", "idle", "waiting", "error", "done", "merging"];
+const STATES: [&str; 7] = ["working", "idle", "parked", "waiting", "error", "done", "merging"];
 
 /// Set up the running tmux server: keys, hooks, the status line and window marks
 #[derive(Args)]
@@ -71,9 +71,12 @@ async fn mark_windows() -> Outcome<()> {
         format!("#{{?#{{==:#{{@mission-state}},{state}}},#[push-default]{symbol}#[default]#[pop-default] ,}}")
     };
     let wanted = option("@mission-window-marks").await? != "off";
+    // A window has a mark for each pane that has a job, or an agent that a person started by hand.
+    let has_mark = "#{||:#{?@mission-job,1,0},#{E:@mission-has-agent}}";
+    set_option("@mission-pane-mark", &format!("#{{?{has_mark},{},}}", STATES.map(mark).concat())).await?;
     // With no daemon, a mark may be out of date.
-    let marks = format!("#{{?#{{==:#{{@mission-daemon}},off}},,{}}}", STATES.map(mark).concat());
-    set_option("@mission-mark", if wanted { &marks } else { "" }).await?;
+    let marks = "#{?#{==:#{@mission-daemon},off},,#{P:#{E:@mission-pane-mark}}}";
+    set_option("@mission-mark", if wanted { marks } else { "" }).await?;
     for format in ["window-status-format", "window-status-current-format"] {
         rewrite(format, |format| if wanted { with_mark(format) } else { format.to_owned() }).await?;
     }
@@ -122,7 +125,7 @@ impl Action {
         match self {
             Self::Dashboard => "Open the dashboard",
             Self::New => "Start a job in this pane's repository",
-            Self::Jump => "Jump to the job that most needs you",
+            Self::Jump => "Jump to the agent that most needs you",
             Self::Back => "Go back to where you jumped from",
             Self::Menu => "Choose a job to go to",
             Self::Approve => "Answer, approve or land",

@@ -6,6 +6,7 @@
 mod decide;
 mod install;
 mod navigate;
+mod popup;
 mod server;
 
 use std::path::PathBuf;
@@ -13,8 +14,8 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand, ValueEnum};
 use console::Term;
 
-pub use self::install::TmuxInit;
 use self::server::{literal, tmux};
+pub use self::{install::TmuxInit, navigate::remember_origin};
 use super::{
     outcome::{Exit, Failure, Outcome},
     output,
@@ -83,7 +84,7 @@ impl Tmux {
                 if let Err(failure) = async { Person::find(&client, pane).await?.fill(action).await }.await {
                     failure.print();
                     output::print("\nPress any key to close.")?;
-                    decide::read_key(Term::stdout()).await?;
+                    popup::read_key(Term::stdout()).await?;
                 }
             }
         }
@@ -123,12 +124,17 @@ impl Person {
         // Ours is the tmux server's stale environment. With none, the daemon takes the login shell's.
         let caller = &mut session.client.caller;
         (caller.env, caller.job, caller.tmux_pane) = Default::default();
-        let jobs = persist!(session, jobs.list_jobs(ListJobsRequest::default()))?.jobs;
-        let mut person = Self { client: client.to_owned(), pane, session, jobs };
+        let mut person = Self { client: client.to_owned(), pane, session, jobs: Vec::new() };
+        person.read_jobs().await?;
         if let Some(repository) = person.job_in_view().map(|job| job.repository.clone()) {
             person.session.client.dir = repository;
         }
         Ok(person)
+    }
+
+    async fn read_jobs(&mut self) -> Outcome<()> {
+        self.jobs = persist!(self.session, jobs.list_jobs(ListJobsRequest::default()))?.jobs;
+        Ok(())
     }
 
     fn can_see(&self, job: &Job) -> bool {
@@ -190,12 +196,15 @@ impl Person {
             Action::Dashboard => Ok(crate::dash::run(self.session.client, false).await?),
             Action::New => {
                 self.session.client.caller.tmux_pane = self.pane;
-                Ok(crate::dash::new_job(self.session.client).await?)
+                match crate::dash::new_job(self.session.client).await? {
+                    Some(launched) => tell(&launched).await,
+                    None => Ok(()),
+                }
             }
-            Action::Approve => decide::run(&self).await,
+            Action::Approve => decide::run(&mut self).await,
             Action::Help | Action::Jump | Action::Back | Action::Menu => {
                 output::print(&install::help().await?)?;
-                decide::read_key(Term::stdout()).await.map(drop)
+                popup::read_key(Term::stdout()).await.map(drop)
             }
         }
     }

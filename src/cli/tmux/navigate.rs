@@ -26,14 +26,35 @@ async fn urgent(person: &Person) -> Outcome<Vec<&Job>> {
     Ok(items.iter().filter_map(|item| person.job(&item.job_id)).filter(|job| person.can_see(job)).collect())
 }
 
-/// From a job that needs a person, it goes on to the next.
+/// The panes in which an agent that a person started by hand is waiting.
+async fn waiting_by_hand() -> Outcome<Vec<String>> {
+    let format = "#{?#{&&:#{E:@mission-has-agent},#{==:#{@mission-state},waiting}},#{pane_id},}";
+    let mut panes = Vec::new();
+    // A window that is linked into several sessions is listed once for each.
+    for pane in tmux(["list-panes", "-a", "-F", format]).await?.split_whitespace().map(str::to_owned) {
+        if !panes.contains(&pane) {
+            panes.push(pane);
+        }
+    }
+    Ok(panes)
+}
+
+/// From a pane that needs a person, it goes on to the next.
 pub async fn jump(person: &Person) -> Outcome<()> {
-    let urgent = urgent(person).await?;
-    let next = urgent.iter().position(|job| job.pane_id == person.pane).map_or(0, |here| here + 1);
-    match urgent.get(next).or(urgent.first()) {
-        Some(job) if job.pane_id == person.pane => Err(Failure::new("no other job needs you")),
+    let (waiting, others): (Vec<_>, Vec<_>) =
+        urgent(person).await?.into_iter().partition(|job| job.status().needs_a_person());
+    let pane_of = |job: &Job| job.pane_id.clone();
+    let mut panes: Vec<_> = waiting.into_iter().map(pane_of).collect();
+    panes.extend(waiting_by_hand().await?);
+    panes.extend(others.into_iter().map(pane_of));
+    let next = panes.iter().position(|pane| *pane == person.pane).map_or(0, |here| here + 1);
+    let Some(pane) = panes.get(next).or(panes.first()) else { return Err(Failure::new("no job needs you")) };
+    if *pane == person.pane {
+        return Err(Failure::new("no other job needs you"));
+    }
+    match person.jobs.iter().find(|job| job.pane_id == *pane && person.can_see(job)) {
         Some(job) => go_to(person, job).await,
-        None => Err(Failure::new("no job needs you")),
+        None => leave_for(person, pane).await,
     }
 }
 
@@ -48,25 +69,44 @@ pub async fn go_to(person: &Person, job: &Job) -> Outcome<()> {
     if !person.can_see(job) {
         return Err(Failure::new(format!("{} is on another tmux server: {}", job.name, reply.command)));
     }
-    // After a round of several jobs, the way back leads to where the round began.
-    if person.job_in_view().is_none() || option(&origin(person)).await?.is_empty() {
-        set_option(&origin(person), &person.pane).await?;
+    leave_for(person, &job.pane_id).await
+}
+
+async fn leave_for(person: &Person, pane: &str) -> Outcome<()> {
+    set_origin(&person.client, &person.pane).await?;
+    switch(person, pane).await
+}
+
+/// For a jump that no key of ours makes. tmux picks the client here as it does for `switch-client`.
+pub async fn remember_origin() -> Outcome<()> {
+    let here = tmux(["display-message", "-p", "#{pane_id} #{client_name}"]).await?;
+    match here.split_once(' ') {
+        Some((pane, client)) if !client.is_empty() => set_origin(client, pane).await,
+        _ => Ok(()),
     }
-    switch(person, &job.pane_id).await
+}
+
+/// After a round of several jobs, the way back leads to where the round began.
+async fn set_origin(client: &str, pane: &str) -> Outcome<()> {
+    let is_at_job = !tmux(["display-message", "-p", "-t", pane, "#{@mission-job}"]).await?.is_empty();
+    if is_at_job && !option(&origin(client)).await?.is_empty() {
+        return Ok(());
+    }
+    set_option(&origin(client), pane).await
 }
 
 pub async fn back(person: &Person) -> Outcome<()> {
-    let pane = option(&origin(person)).await?;
+    let pane = option(&origin(&person.client)).await?;
     if pane.is_empty() {
         return Err(Failure::new("there is no jump to go back from"));
     }
-    tmux(["set-option", "-gu", &origin(person)]).await?;
+    tmux(["set-option", "-gu", &origin(&person.client)]).await?;
     switch(person, &pane).await
 }
 
 /// The option that holds the pane that this client jumped from.
-fn origin(person: &Person) -> String {
-    format!("@mission-origin{}", person.client.replace(|c: char| !c.is_ascii_alphanumeric(), "-"))
+fn origin(client: &str) -> String {
+    format!("@mission-origin{}", client.replace(|c: char| !c.is_ascii_alphanumeric(), "-"))
 }
 
 async fn switch(person: &Person, pane: &str) -> Outcome<()> {
@@ -75,11 +115,12 @@ async fn switch(person: &Person, pane: &str) -> Outcome<()> {
 
 pub async fn menu(person: &Person) -> Outcome<()> {
     let mut jobs = urgent(person).await?;
-    let calm: Vec<_> = person
+    let mut calm: Vec<_> = person
         .jobs
         .iter()
         .filter(|job| person.can_see(job) && jobs.iter().all(|other| other.id != job.id))
         .collect();
+    calm.sort_by_key(|job| job.status);
     jobs.extend(calm);
     if jobs.is_empty() {
         return Err(Failure::new("no job has a pane here"));
@@ -103,7 +144,7 @@ pub async fn menu(person: &Person) -> Outcome<()> {
     tmux(args.iter().map(String::as_str)).await.map(drop)
 }
 
-/// Each starts with the state: an entry that starts with a dash cannot be chosen.
+/// Each starts with the status: an entry that starts with a dash cannot be chosen.
 fn labels(jobs: &[&Job], width: usize) -> Vec<String> {
     let several = jobs.iter().any(|job| job.repository != jobs[0].repository);
     let name = |job: &Job| match several {
@@ -111,10 +152,10 @@ fn labels(jobs: &[&Job], width: usize) -> Vec<String> {
         false => text::one_line(&job.name, 50),
     };
     let names = jobs.iter().map(|job| measure_text_width(&name(job))).max().unwrap_or_default();
-    let states = jobs.iter().map(|job| job.state().as_str_name().len()).max().unwrap_or_default();
+    let states = jobs.iter().map(|job| job.status().as_str_name().len()).max().unwrap_or_default();
     let label = |job: &&Job| {
         let name = pad_str(&name(job), names, Alignment::Left, None).into_owned();
-        let label = format!("{:<states$}  {name}  {}", job.state().as_str_name(), view::job::note(job));
+        let label = format!("{:<states$}  {name}  {}", job.status().as_str_name(), view::job::note(job));
         truncate_str(label.trim_end(), width, "…").into_owned()
     };
     jobs.iter().map(label).collect()

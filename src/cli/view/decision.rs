@@ -2,10 +2,10 @@
 
 use console::style;
 
-use super::{Facts, block, commit, concerns, joined, line, lines, name, repository, time, word};
+use super::{Facts, block, commit, concerns, joined, line, lines, name, patch, repository, time, word};
 use crate::{
     model::text,
-    proto::{AttentionItem, Checkpoint, failure_kind},
+    proto::{AttentionItem, Checkpoint, Dialog, attention, failure_kind},
 };
 
 const LOG_LINES: usize = 15;
@@ -47,26 +47,52 @@ pub fn findings(checkpoint: &Checkpoint) -> String {
     ])
 }
 
-fn commands(commands: &[String]) -> String {
+pub fn commands(commands: &[String]) -> String {
     lines(commands.iter().map(|command| block(command, style("  $ ").dim())))
 }
 
 pub fn item(item: &AttentionItem, with_repository: bool) -> String {
-    lines([heading(item, with_repository), block(&item.reason, "  "), commands(&item.next)])
+    let reason = item.dialog.as_ref().map_or_else(|| block(&item.reason, "  "), dialog);
+    lines([heading(item, with_repository), reason, commands(&item.next)])
 }
 
-/// "api: permission_required, 2m ago, holds up 3 jobs".
-pub fn heading(item: &AttentionItem, with_repository: bool) -> String {
-    let subject = if item.job_name.is_empty() {
-        format!("plan {}", line(&item.plan_id))
-    } else {
-        item.job_name.clone()
+/// What an agent asks, with its diff or its options.
+pub fn dialog(dialog: &Dialog) -> String {
+    let margin = style("  │ ").dim();
+    let diff = lines(patch(&dialog.diff).lines().map(|line| format!("{margin}{line}")));
+    let options = dialog
+        .options
+        .iter()
+        .zip(1..)
+        .map(|(option, number)| format!("    {}  {}", style(number).bold(), line(&option.describe())));
+    let left = dialog.questions_left as usize;
+    let facts = Facts::default()
+        .with("choose", if dialog.multiple { "one or more" } else { "" })
+        .with("then", if left > 0 { text::count(left, "more question") } else { String::new() })
+        .with("always", &dialog.always);
+    lines([block(&dialog.text, "  "), diff, lines(options), facts.to_string()])
+}
+
+/// One line for each call that is more than news of finished work.
+pub fn alerts(items: &[AttentionItem]) -> Vec<String> {
+    let urgent = items.iter().filter(|item| item.attention() > attention::Enum::Unread);
+    let alert = |item: &AttentionItem| {
+        format!("{} [{}]: {}", subject(item), item.status().as_str_name(), text::one_line(&item.reason, 300))
     };
+    urgent.map(alert).collect()
+}
+
+fn subject(item: &AttentionItem) -> String {
+    if item.job_name.is_empty() { format!("plan {}", line(&item.plan_id)) } else { item.job_name.clone() }
+}
+
+/// "api: waiting, 2m ago, holds up 3 jobs".
+pub fn heading(item: &AttentionItem, with_repository: bool) -> String {
     let facts = [
-        (item.attention != 0).then(|| word(item.attention().as_str_name())),
+        Some(word(item.status().as_str_name())),
         Some(time::relative(item.since)),
         (item.holds_up > 0).then(|| format!("holds up {}", text::count(item.holds_up as usize, "job"))),
         with_repository.then(|| format!("in {}", repository(&item.repository))),
     ];
-    format!("{}: {}", name(&subject), joined(facts.into_iter().flatten(), ", "))
+    format!("{}: {}", name(&subject(item)), joined(facts.into_iter().flatten(), ", "))
 }

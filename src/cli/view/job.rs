@@ -6,45 +6,40 @@ use super::{
     Facts, Table, block, command, commit, decision, joined, line, lines, name, paragraphs, repository,
     section, time, toolchains, warnings, word,
 };
-use crate::proto::Concern;
 use crate::{
     model::text,
     proto::{
-        Attempt, Job, PullRequest, Quota, Usage, action_kind, activity, attempt_cause, attention, job_state,
+        Attempt, Concern, Dialog, Job, PullRequest, Quota, Usage, action_kind, attempt_cause, attention,
+        job_state,
     },
 };
 
-pub const NONE: &str = "No jobs. `mission launch NAME PROMPT` starts one.";
+pub const NONE: &str = "No jobs. `mission new PROMPT` starts one.";
 
 pub fn name_of(job: &Option<Job>) -> String {
     job.as_ref().map(|job| name(&job.name)).unwrap_or_default()
 }
 
+/// Most urgent first, and then oldest first.
 pub fn table(jobs: &[Job], with_repository: bool) -> String {
-    let mut table = Table::new(&["REPOSITORY", "NAME", "STATE", "ACTIVITY", "STAGE", "AGENT", "AGE", "NOTE"]);
+    let mut jobs: Vec<_> = jobs.iter().collect();
+    jobs.sort_by_key(|job| job.status);
+    let mut table = Table::new(&["REPOSITORY", "NAME", "STATUS", "AGENT", "AGE", "NOTE"]);
     for job in jobs {
         table.row([
             if with_repository { repository(&job.repository) } else { String::new() },
             name(&job.name),
-            state(job),
-            joined([activity(job), if job.is_armed() { "will land" } else { "" }.to_owned()], ", "),
-            word(job.stage().as_str_name()),
+            status(job),
             line(&job.agent),
             time::age(job.created_at),
-            note(job),
+            joined([if job.is_armed() { "will land" } else { "" }.to_owned(), note(job)], "; "),
         ]);
     }
     table.to_string()
 }
 
-pub fn state(job: &Job) -> String {
-    word(job.state().as_str_name())
-}
-
-/// Empty where it says nothing that the state does not.
-pub fn activity(job: &Job) -> String {
-    let telling = job.state() == job_state::Enum::Running && job.activity() != activity::Enum::Unknown;
-    if telling { word(job.activity().as_str_name()) } else { String::new() }
+pub fn status(job: &Job) -> String {
+    word(job.status().as_str_name())
 }
 
 /// The one thing most worth knowing about it.
@@ -65,6 +60,7 @@ pub fn note(job: &Job) -> String {
         _ if !job.repair_waits_for.is_empty() => {
             line(&format!("its repair waits for that of {}", job.repair_waits_for))
         }
+        _ if job.state() == job_state::Enum::NeedsRebase => "it has new work since it merged".to_owned(),
         _ if !job.radar.is_empty() => line(&job.radar.join("; ")),
         _ if job.state() == job_state::Enum::WaitingDeps => {
             line(&format!("after {}", text::list(&job.depends_on)))
@@ -85,9 +81,9 @@ fn percent(progress: Option<u32>) -> String {
     progress.map(|progress| format!("{progress}%")).unwrap_or_default()
 }
 
-/// "api: running, 40% on to the tests".
+/// "api: working, 40% on to the tests".
 pub fn brief(job: &Job) -> String {
-    format!("{}: {}", name(&job.name), joined([state(job), note(job)], ", "))
+    format!("{}: {}", name(&job.name), joined([status(job), note(job)], ", "))
 }
 
 /// Where its work and its pane are.
@@ -96,7 +92,11 @@ pub fn places(job: &Job) -> Facts {
         if job.target_branch.is_empty() { String::new() } else { format!("for {}", job.target_branch) };
     let branch =
         if job.branch.is_empty() { String::new() } else { joined([job.branch.clone(), target], ", ") };
-    Facts::default().with("branch", branch).with("worktree", &job.worktree).with("tmux", &job.tmux_target)
+    Facts::default()
+        .with("branch", branch)
+        .with("worktree", &job.worktree)
+        .with("workdir", &job.workdir)
+        .with("tmux", &job.tmux_target)
 }
 
 pub fn launched(job: &Job) -> String {
@@ -106,24 +106,55 @@ pub fn launched(job: &Job) -> String {
         format!("Launched {} with {}.", name(&job.name), line(&job.agent)),
         places(job).with("toolchain", toolchains(&job.toolchains)).to_string(),
         warnings(&job.warnings),
+        if job.lands { lands_by_itself(job) } else { String::new() },
         hint.to_string(),
     ])
 }
 
+fn lands_by_itself(job: &Job) -> String {
+    format!(
+        "If its tests pass, it will land by itself on {} {}.",
+        line(&job.destination()),
+        armed_landing(job)
+    )
+}
+
 /// How a wait ended for it, with the evidence if that was badly.
-pub fn outcome(job: &Job, outcome: &str) -> String {
-    let evidence = match &job.checkpoint {
-        Some(checkpoint) => decision::evidence(checkpoint),
-        None if job.state() == job_state::Enum::Merged => {
-            return format!("{}: {}", name(&job.name), joined([word(outcome), landing(job)], ", "));
-        }
-        None => block(&note(job), "  "),
-    };
-    lines([format!("{}: {}", name(&job.name), word(outcome)), evidence])
+pub fn outcome(job: &Job) -> String {
+    if job.checkpoint.is_none() && job.state() == job_state::Enum::Merged {
+        return format!("{}: {}", name(&job.name), joined([status(job), landing(job)], ", "));
+    }
+    lines([format!("{}: {}", name(&job.name), status(job)), evidence(job)])
 }
 
 pub fn outcomes(jobs: &[Job]) -> String {
-    lines(jobs.iter().map(|job| outcome(job, job.state().as_str_name())))
+    lines(jobs.iter().map(outcome))
+}
+
+/// For a job that was to land, and is held.
+pub fn not_queued(job: &Job) -> String {
+    lines([format!("{}: {}, not queued", name(&job.name), status(job)), evidence(job)])
+}
+
+fn evidence(job: &Job) -> String {
+    match (&job.dialog, &job.checkpoint) {
+        (Some(dialog), _) => open_dialog(job, dialog),
+        (None, Some(checkpoint)) => decision::evidence(checkpoint),
+        (None, None) => block(&note(job), "  "),
+    }
+}
+
+/// With the commands that answer it.
+fn open_dialog(job: &Job, dialog: &Dialog) -> String {
+    let answers = job.actions.iter().filter(|action| !action.request.is_empty());
+    let commands: Vec<_> = answers.map(|action| action.command.clone()).collect();
+    lines([decision::dialog(dialog), decision::commands(&commands)])
+}
+
+/// Its queued messages, by the numbers that `send --drop` takes.
+pub fn queue(job: &Job) -> String {
+    let numbered = job.queue.iter().zip(1..).map(|(message, number)| format!("{number}. {message}"));
+    section("Queued messages", &numbered.collect::<Vec<_>>())
 }
 
 /// Says that the job will land by itself, and how to prevent that.
@@ -151,7 +182,8 @@ pub fn detail(job: &Job) -> String {
         when(job.auto && !job.sandbox, "no confirmations".to_owned()),
         when(job.sandbox, "in its sandbox".to_owned()),
     ];
-    let attention = format!("{}: {}", job.attention().as_str_name(), job.attention_reason);
+    let is_called_for =
+        job.attention() > attention::Enum::Unread && job.checkpoint.is_none() && job.dialog.is_none();
     let report = job.report.as_ref().map(|report| {
         let title = joined(
             [
@@ -171,22 +203,19 @@ pub fn detail(job: &Job) -> String {
     let facts = places(job)
         .with("agent", joined([job.agent.clone()].into_iter().chain(flags), ", "))
         .with("toolchain", toolchains(&job.toolchains))
-        .with("activity", when(job.started_at.is_some(), job.activity().as_str_name().to_owned()))
         .with("parked", parking(job))
         .with("usage", when(job.started_at.is_some(), Usage::describe(job.usage.as_ref()).to_owned()))
         .with("quota", Quota::describe(&job.quotas))
         .with("budget", job.budget.map(|budget| budget.describe()).unwrap_or_default())
         .with("fallback", job.fallback.join(", "))
         .with("exit status", job.exit_code.map(|code| code.to_string()).unwrap_or_default())
-        .with("attention", when(job.attention != 0 && job.checkpoint.is_none(), attention))
-        .with("stage", job.stage().as_str_name())
+        .with("attention", when(is_called_for, job.attention_reason.clone()))
         .with("label", &job.label)
         .with("plan", &job.plan_id)
         .with("depends on", job.depends_on.join(", "))
         .with("touch set", job.touch_set.join(", "))
         .with("parent", &job.parent)
         .with("attempt", when(job.attempt > 1, job.attempt.to_string()))
-        .with("queued", when(job.queued_messages > 0, text::count(job.queued_messages as usize, "message")))
         .with("ports", when(job.port > 0, format!("{} to {}", job.port, job.port + 9)))
         .with("commit", when(job.landed_commit.is_empty() && !is_under_review, commit(&job.commit)))
         .with("uncommitted", when(job.landed_commit.is_empty() && !is_under_review, job.uncommitted()))
@@ -203,10 +232,17 @@ pub fn detail(job: &Job) -> String {
         )
         .with("pull request", pull_request.unwrap_or_default())
         .with("started", time::relative(job.started_at))
+        .with(
+            "finished",
+            when(
+                job.started_at.is_some() && job.state() != job_state::Enum::Running,
+                time::relative(job.state_since),
+            ),
+        )
         .with("id", &job.id);
     let titled = |title, text: &String| when(!text.is_empty(), section(title, std::slice::from_ref(text)));
     paragraphs([
-        format!("{}: {} for {}\n{facts}", name(&job.name), state(job), time::age(job.state_since)),
+        format!("{}: {}\n{facts}", name(&job.name), status(job)),
         titled("Prompt", &text::one_line(&job.prompt, 400)),
         when(
             job.attempts.len() > 1,
@@ -214,7 +250,11 @@ pub fn detail(job: &Job) -> String {
         ),
         report.unwrap_or_default(),
         titled("Last message", &job.last_message),
-        titled("Asks permission for", &job.permission_request),
+        job.dialog
+            .iter()
+            .map(|dialog| format!("{}\n{}", style("Asks").bold(), open_dialog(job, dialog)))
+            .collect(),
+        queue(job),
         when(
             !is_under_review,
             section("Concerns", &job.concerns.iter().map(Concern::describe).collect::<Vec<_>>()),

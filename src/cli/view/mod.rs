@@ -14,10 +14,9 @@ use std::{fmt::Display, path::Path};
 
 use console::style;
 
-use crate::proto::Concern;
 use crate::{
     model::text,
-    proto::{Refusal, Toolchain},
+    proto::{Concern, Refusal, Toolchain},
 };
 
 pub use table::{Facts, Table};
@@ -36,7 +35,7 @@ pub fn name(name: &str) -> String {
     if name.is_empty() { String::new() } else { style(text::plain(name)).bold().to_string() }
 }
 
-/// A state, activity, attention level or result, in the colour of its meaning.
+/// A status, a plan's state or a result, in the colour of its meaning.
 pub fn word(word: &str) -> String {
     let styled = style(line(word));
     let styled = match word {
@@ -45,20 +44,10 @@ pub fn word(word: &str) -> String {
         "failed" | "conflict" | "error" | "rejected" | "timed_out" | "setup_failed" | "infrastructure" => {
             styled.red()
         }
-        "blocked"
-        | "parked"
-        | "paused"
-        | "pending"
-        | "warning"
-        | "flaky"
-        | "needs_rebase"
-        | "needs_review"
-        | "needs_you"
-        | "input_required"
-        | "permission_required" => styled.yellow(),
+        "waiting" | "blocked" | "parked" | "paused" | "pending" | "flaky" | "needs_review" => styled.yellow(),
         "running" | "working" => styled.cyan(),
-        "ready_to_merge" | "merging" | "creating_pr" => styled.magenta(),
-        "queued" | "waiting_deps" | "stopped" | "canceled" => styled.dim(),
+        "merging" | "creating_pr" => styled.magenta(),
+        "queued" | "stopped" | "canceled" => styled.dim(),
         _ => styled,
     };
     styled.to_string()
@@ -85,9 +74,7 @@ pub fn or<'a>(text: &'a str, otherwise: &'a str) -> &'a str {
 
 /// A message of the daemon's, as a sentence of its own.
 pub fn sentence(message: &str) -> String {
-    let message = line(message);
-    let mut letters = message.chars();
-    letters.next().map(|first| first.to_uppercase().chain(letters).collect()).unwrap_or_default()
+    text::capitalised(&line(message))
 }
 
 /// Joins the parts that are not empty.
@@ -137,4 +124,21 @@ pub fn refusals<'a>(verb: &'a str, refusals: &'a [Refusal]) -> impl Iterator<Ite
             refusal.reason
         )
     })
+}
+
+/// Foreign text, in the colours of a diff.
+pub fn patch(patch: &str) -> String {
+    let mut in_header = false;
+    lines(text::plain(patch).lines().map(|line| {
+        in_header = line.starts_with("diff ") || in_header && !line.starts_with("@@");
+        let styled = style(line);
+        match line.chars().next() {
+            _ if in_header => styled.bold(),
+            Some('+') => styled.green(),
+            Some('-') => styled.red(),
+            Some('@') => styled.cyan(),
+            _ => styled,
+        }
+        .to_string()
+    }))
 }

@@ -132,9 +132,9 @@ pub fn status(reply: &PlanReply) -> String {
 }
 
 fn table<'a>(rows: impl Iterator<Item = (String, &'a Job)>) -> String {
-    let mut table = Table::new(&["JOB", "STATE", "ACTIVITY", "NOTE"]);
+    let mut table = Table::new(&["JOB", "STATUS", "NOTE"]);
     for (label, job) in rows {
-        table.row([label, job::state(job), job::activity(job), job::note(job)]);
+        table.row([label, job::status(job), job::note(job)]);
     }
     table.to_string()
 }

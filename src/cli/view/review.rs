@@ -25,7 +25,7 @@ pub fn whole(review: &Review, only_news: bool) -> String {
         format!("{} {}  +{} -{}", file.status, line(&file.title()), file.count('+'), file.count('-'))
     };
     let head = [
-        lines([format!("{}: {}", name(&job.name), job::state(job)), facts.to_string()]),
+        lines([format!("{}: {}", name(&job.name), job::status(job)), facts.to_string()]),
         titled("Task", block(&job.prompt, "  ")),
         titled(
             "Report",

@@ -211,7 +211,7 @@ impl ReviewPage {
             text += "\n\nYour drafted comments are not sent.";
         }
         let action = Action::Approve { job: self.job.clone(), commit: review.commit.clone() };
-        let choices = vec![Choice { key: "y", label: "approve and land", action }];
+        let choices = vec![Choice::new("y", "approve and land", action)];
         ask(Dialog::ask(format!("Approve {}?", self.job.name), Color::Blue, text, choices))
     }
 }

@@ -2,13 +2,37 @@
 
 use super::*;
 use crate::dash::{
-    action::Finished,
+    action::{Finished, Outcome},
     keys::{ACTING, LOOKING},
     sizes::Sizes,
 };
 
 fn act(action: proto::Action) -> Action {
-    Action::Act { dir: "/src/shop".into(), action, text: String::new() }
+    Action::Act { dir: "/src/shop".into(), action, text: String::new(), options: Vec::new() }
+}
+
+fn launch(request: proto::LaunchRequest) -> Action {
+    Action::Launch(proto::LaunchRequest { dir: "/src/shop".into(), derive_name: true, ..request }.into())
+}
+
+fn offer_choices(app: &mut App, choices: proto::ChoicesReply) {
+    let action = Action::Choices { dir: "/src/shop".into() };
+    app.finish(Finished { action, result: Ok(Outcome::Choices(choices)) });
+}
+
+fn with_question(name: &str, multiple: bool) -> Job {
+    let option = |label: &str| proto::DialogOption { label: label.into(), description: "a colour".into() };
+    let options = vec![option("Red"), option("Blue")];
+    let dialog = proto::Dialog { text: "Which?".into(), options, multiple, ..Default::default() };
+    Job {
+        dialog: Some(dialog),
+        actions: vec![answer(name, Kind::Answer, "Which?")],
+        ..asking(name, "Which?")
+    }
+}
+
+fn with_words(action: proto::Action, text: &str, options: &[u32]) -> Action {
+    Action::Act { dir: "/src/shop".into(), action, text: text.into(), options: options.into() }
 }
 
 #[test]
@@ -79,7 +103,7 @@ fn the_filter_needs_every_word_in_a_name_or_state_in_any_case() {
     let mut app =
         showing(vec![job("API", State::Running), job("api-2", State::Failed), job("ui", State::Failed)]);
     app.press("/api\n");
-    assert_eq!(app.listed(), ["* API", "* api-2"]);
+    assert_eq!(app.listed(), ["* api-2", "* API"]);
     app.press("/ FAIL\n");
     assert_eq!(app.listed(), ["* api-2"]);
     app.press("/x\n");
@@ -91,11 +115,16 @@ fn the_filter_needs_every_word_in_a_name_or_state_in_any_case() {
 #[test]
 fn a_refused_form_keeps_what_was_typed_and_is_not_sent_twice() {
     let mut app = showing(Vec::new());
-    app.press("n api \none\n");
+    app.press("none\n");
     app.input(Event::Paste("two\r\n\x1b[31mthree\rfour".into()));
-    let sent = app.press("\tmine\x13\x13\n");
+    let sent = app.press("\t api \tmine\x13\x13\n");
     let prompt = "one\ntwo\nthree\nfour".into();
-    let launch = Action::Launch { dir: "/src/shop".into(), name: "api".into(), prompt, agent: "mine".into() };
+    let launch = launch(proto::LaunchRequest {
+        name: "api".into(),
+        prompt,
+        agent: "mine".into(),
+        ..Default::default()
+    });
     assert_eq!(sent, std::slice::from_ref(&launch));
 
     app.finish(Finished { action: launch.clone(), result: Err("unknown agent\nhint: use claude".into()) });
@@ -130,4 +159,118 @@ fn a_size_is_measured_again_only_when_its_job_changes_or_it_has_aged() {
     let is_stale = |job: &Job, at| sizes.stale([job].into_iter(), clock(at)).is_some();
     assert!(!is_stale(&running, 9_999) && is_stale(&running, 10_000));
     assert!(is_stale(&job("api", State::Completed), 1) && !is_stale(&job("old", State::Merged), 1));
+}
+
+#[test]
+fn the_form_steps_through_what_the_daemon_offers() {
+    let mut app = showing(Vec::new());
+    app.press("nFix it");
+    let agent =
+        |name: &str, model: &str| proto::AgentChoice { name: name.into(), models: vec![model.into()] };
+    let agents = vec![agent("claude", "opus"), agent("codex", "mini")];
+    offer_choices(
+        &mut app,
+        proto::ChoicesReply { agents, branches: vec!["release".into()], ..Default::default() },
+    );
+    assert!(app.line("Agent").contains("claude"));
+    let expected = proto::LaunchRequest {
+        prompt: "Fix it".into(),
+        agent: "codex".into(),
+        model: "mini".into(),
+        base: "release".into(),
+        sandbox: true,
+        land: true,
+        land_as: proto::land_as::Enum::Pr.into(),
+        with_changes: true,
+        ..Default::default()
+    };
+    assert_eq!(app.press("\t\t \t \t \t x\t  \t \n"), [launch(expected)]);
+}
+
+#[test]
+fn a_question_is_answered_by_number_by_several_or_in_own_words() {
+    let reply = |text, options| [with_words(answer("api", Kind::Answer, "Which?"), text, options)];
+    let mut app = showing(vec![with_question("api", false)]);
+    app.press("a");
+    app.line("2  Blue: a colour");
+    assert_eq!(app.press("3\n2"), reply("", &[2]));
+    // The key for a message leads to the question too, as a message would not answer it.
+    assert_eq!(app.press("stgreen\n"), reply("green", &[]));
+
+    let mut app = showing(vec![with_question("api", true)]);
+    assert_eq!(app.press("a2122\n"), reply("", &[1, 2]));
+}
+
+#[test]
+fn an_edit_is_shown_as_a_diff_and_can_be_allowed_always_or_denied_with_a_reason() {
+    let mut job = asking("api", "Edit: a.rs");
+    job.actions.push(answer("api", Kind::AllowAlways, "Edit: a.rs"));
+    job.dialog = job.dialog.map(|open| proto::Dialog {
+        diff: "-old\n+new".into(),
+        always: "all edits".into(),
+        ..open
+    });
+    let mut app = showing(vec![job]);
+    app.press("a");
+    for words in ["-old", "+new", "Always: all edits"] {
+        app.line(words);
+    }
+    assert_eq!(app.press("aA"), [act(answer("api", Kind::AllowAlways, "Edit: a.rs"))]);
+    assert_eq!(
+        app.press("arnot there\n"),
+        [with_words(answer("api", Kind::Deny, "Edit: a.rs"), "not there", &[])]
+    );
+}
+
+#[test]
+fn after_an_answer_comes_its_next_question_or_the_next_job_that_waits() {
+    let mut app = showing(vec![asking("api", "ls"), job("busy", State::Running), asking("ui", "pwd")]);
+    let answered = |app: &mut App, job: Job| {
+        let result = Ok(Outcome::Answered { job: job.into(), said: "Allowed".into() });
+        app.finish(Finished { action: act(action("api", Kind::Allow)), result });
+    };
+    answered(&mut app, with_question("api", false));
+    app.line("1  Red");
+    app.press("\x1b");
+    answered(&mut app, job("api", State::Running));
+    assert_eq!(app.selected_job().unwrap().name, "ui");
+}
+
+#[test]
+fn marked_jobs_are_confirmed_once_and_one_that_asks_for_a_review_is_left_out() {
+    let done = |name| Job { actions: vec![action(name, Kind::Land)], ..job(name, State::Completed) };
+    let mut app = showing(vec![done("a"), done("b"), done("c"), Job { needs_review: true, ..done("d") }]);
+    assert_eq!(app.press(" j  L"), []);
+    app.line("Land 2 jobs?");
+    app.line("Left out: d");
+    assert_eq!(
+        app.press("y"),
+        [Action::ActOnEach(["a", "c"].map(|name| act(action(name, Kind::Land))).into())]
+    );
+    assert!(app.marked.is_empty());
+}
+
+#[test]
+fn a_key_of_the_users_own_takes_the_place_of_a_built_in_one() {
+    let mut app = showing(vec![job("api", State::Running)]);
+    let own = proto::DashboardKey { key: "x".into(), run: "lazygit".into(), window: true };
+    offer_choices(&mut app, proto::ChoicesReply { dashboard_keys: vec![own], ..Default::default() });
+    let [Action::Enter { command, in_window: true, .. }] = &app.press("x")[..] else {
+        panic!("{}", app.screen())
+    };
+    assert_eq!(command.last().unwrap(), "lazygit");
+    app.press("?");
+    app.line("x        lazygit");
+}
+
+#[test]
+fn finished_work_is_listed_above_work_that_is_running() {
+    let jobs = [
+        ("old", State::Merged),
+        ("next", State::Queued),
+        ("busy", State::Running),
+        ("read", State::Completed),
+    ];
+    let app = showing(jobs.map(|(name, state)| job(name, state)).into());
+    assert_eq!(app.listed(), ["* read", "* busy", "* next", "* old"]);
 }

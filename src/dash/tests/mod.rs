@@ -16,7 +16,7 @@ use super::{
 };
 use crate::proto::{
     self, AttentionItem, Job, Plan, WatchReply, action_kind::Enum as Kind, attention::Enum as Attention,
-    job_state::Enum as State, plan_state, stage::Enum as Stage,
+    job_state::Enum as State, job_status::Enum as Status, plan_state, stage::Enum as Stage,
 };
 
 const START: u64 = 1_000_000;
@@ -30,11 +30,22 @@ fn stamp(seconds: i64) -> Option<Timestamp> {
 }
 
 fn job(name: &str, state: State) -> Job {
+    let status = match state {
+        State::Running | State::Unspecified => Status::Working,
+        State::Queued | State::WaitingDeps => Status::Queued,
+        State::Completed | State::NeedsRebase => Status::Done,
+        State::Failed | State::Conflict => Status::Error,
+        State::ReadyToMerge | State::Merging => Status::Merging,
+        State::Merged => Status::Merged,
+        State::Stopped | State::Canceled => Status::Stopped,
+    };
     Job {
         id: format!("id-{name}"),
         name: name.into(),
         state: state.into(),
+        status: status.into(),
         stage: Stage::Working.into(),
+        branch: format!("mc/{name}"),
         repository: "/src/shop".into(),
         worktree: "/worktree".into(),
         agent: "claude".into(),
@@ -56,6 +67,8 @@ fn asking(name: &str, request: &str) -> Job {
         attention: Attention::PermissionRequired.into(),
         attention_reason: request.into(),
         permission_request: request.into(),
+        dialog: Some(proto::Dialog { text: request.into(), ..Default::default() }),
+        status: Status::Waiting.into(),
         stage: Stage::NeedsYou.into(),
         actions: [Kind::Allow, Kind::Deny].map(|kind| answer(name, kind, request)).into(),
         ..job(name, State::Running)

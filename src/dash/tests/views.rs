@@ -28,7 +28,7 @@ fn crowd() -> Vec<Job> {
 fn each_view_says_so_when_it_is_empty() {
     let mut app = showing(Vec::new());
     for (key, words) in
-        [("1", "No jobs yet"), ("2", "No active plan"), ("2", "Nothing is queued"), ("3", "Needs you 0")]
+        [("1", "No jobs yet"), ("2", "No active plan"), ("2", "Nothing is queued"), ("3", "Waiting 0")]
     {
         app.press(key);
         app.line(words);
@@ -81,7 +81,7 @@ fn a_row_has_state_activity_progress_size_radar_and_age_at_80_columns() {
     let mut app = showing(vec![api.clone()]);
     app.sizes.record(&api, Some(Size { files: 2, added: 120, removed: 7 }), clock(0));
     let words = app.line("▌").split_whitespace().collect::<Vec<_>>().join(" ");
-    assert_eq!(words, "│▌● api running adding routes 60% +120 -7 ▲ 4m │");
+    assert_eq!(words, "│▌● api working adding routes 60% +120 -7 ▲ 4m │");
     app.line("▲ will conflict with main");
 }
 
@@ -196,7 +196,7 @@ fn wide_characters_keep_the_columns_in_line() {
     let mut app = showing(names.map(|name| member(name, State::Running, &[])).into());
     for view in ["1", "2"] {
         app.press(view);
-        let start = |name| Span::from(app.line(name).split("running").next().unwrap()).width();
+        let start = |name| Span::from(app.line(name).split("working").next().unwrap()).width();
         assert_eq!([start("検索"), start("🚀")], [start("plain"); 2], "{}", app.screen());
         assert!(app.line("検索").contains('…') && app.line("検索").ends_with('│'));
     }

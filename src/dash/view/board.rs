@@ -8,29 +8,37 @@ use ratatui::{
     widgets::{BorderType, Padding},
 };
 
-use super::{cells, detail, enclose, hints, padded, panel, selection, vacant, window};
+use super::{cells, detail, enclose, hints, padded, panel, selection, symbol, vacant, window};
 use crate::{
     dash::{
         app::App,
         look::{self, ACCENT},
+        rows::STAGES,
     },
-    proto::Job,
+    proto::{Job, stage::Enum as Stage},
 };
 
-/// In the order of `rows::STAGES`. The second name is for a narrow column.
-const COLUMNS: [(&str, &str, Color); 5] = [
-    ("Working", "Working", Color::Cyan),
-    ("Needs you", "Needs you", Color::Yellow),
-    ("In review", "In review", Color::Blue),
-    ("Ready to merge", "Ready", Color::Magenta),
-    ("Done", "Done", Color::Green),
-];
+fn colour(stage: Stage) -> Color {
+    match stage {
+        Stage::Queued | Stage::Unspecified => Color::Reset,
+        Stage::Working => Color::Cyan,
+        Stage::NeedsYou => Color::Yellow,
+        Stage::InReview => Color::Blue,
+        Stage::ReadyToMerge => Color::Magenta,
+        Stage::Done => Color::Green,
+    }
+}
 
 pub fn draw(frame: &mut Frame, area: Rect, app: &App) -> Vec<usize> {
     let [board, below] = Layout::vertical([Constraint::Fill(1), Constraint::Length(3)]).areas(area);
-    let columns: [Rect; 5] = Layout::horizontal([Constraint::Fill(1); 5]).areas(board);
+    // Only plans queue jobs, so that column takes room only while it has some.
+    let is_shown = |&(column, stage): &(usize, Stage)| {
+        stage != Stage::Queued || app.rows.iter().any(|row| row.column == column)
+    };
+    let stages: Vec<_> = STAGES.into_iter().enumerate().filter(is_shown).collect();
+    let columns = Layout::horizontal(stages.iter().map(|_| Constraint::Fill(1))).split(board);
     let (mut visible, roomy) = (Vec::new(), board.height > 24);
-    for (column, (area, (name, short, colour))) in columns.into_iter().zip(COLUMNS).enumerate() {
+    for ((column, stage), &area) in stages.into_iter().zip(columns.iter()) {
         let cards: Vec<_> = app.rows.iter().enumerate().filter(|(_, row)| row.column == column).collect();
         let [_, title, list] = Layout::vertical([
             Constraint::Length(u16::from(roomy)),
@@ -39,8 +47,9 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) -> Vec<usize> {
         ])
         .areas(area);
         let count = format!(" {}", cards.len());
-        let name = if name.len() + count.len() < area.width.into() { name } else { short };
-        frame.render_widget(Line::from(vec![" ".into(), name.fg(colour).bold(), count.dim()]), title);
+        let is_narrow = stage.title().len() + count.len() >= area.width.into();
+        let name = if is_narrow && stage == Stage::ReadyToMerge { "Ready" } else { stage.title() };
+        frame.render_widget(Line::from(vec![" ".into(), name.fg(colour(stage)).bold(), count.dim()]), title);
 
         let height = 4 + u16::from(roomy);
         let cursor = cards.iter().position(|(place, _)| *place == app.cursor).unwrap_or(0);
@@ -81,7 +90,7 @@ fn card(frame: &mut Frame, area: Rect, app: &App, job: &Job, selected: bool) {
     let radar = if job.radar.is_empty() { String::new() } else { format!(" {}", look::RADAR) };
     let name = look::fit(&job.name, width.saturating_sub(2 + radar.chars().count()));
     let mut lines = vec![Line::from(vec![
-        mark.kind.symbol(),
+        symbol(app, job),
         " ".into(),
         Span::styled(name, selection(selected).1.bold()),
         radar.yellow(),
@@ -101,7 +110,7 @@ fn summary(frame: &mut Frame, area: Rect, job: &Job) {
     let mark = look::mark(job);
     let name = look::fit(&job.name, usize::from(area.width).saturating_sub(20)).bold();
     let inner =
-        enclose(frame, area, panel(vec![name, Span::styled(format!(" {}", mark.word), mark.kind.style())]));
+        enclose(frame, area, panel(vec![name, Span::styled(format!(" {}", mark.word), mark.status.style())]));
     let doing = look::fit(&look::doing(job), inner.width.into()).into();
     frame.render_widget(detail::notices(job, inner.width).into_iter().next().unwrap_or(doing), inner);
 }

@@ -11,12 +11,13 @@ use super::hints;
 use crate::dash::{
     app::App,
     keys,
-    keys::Command,
+    keys::{Command, Deed},
     look,
-    look::{ACCENT, Kind},
+    look::{ACCENT, STATUSES},
     offer,
     rows::{Subject, VIEWS, View},
 };
+use crate::proto::job_status::Enum as Status;
 
 pub fn header(frame: &mut Frame, area: Rect, app: &App) {
     // Where it was started may be any folder of the repository.
@@ -33,16 +34,16 @@ pub fn header(frame: &mut Frame, area: Rect, app: &App) {
     let room = usize::from(area.width).saturating_sub(left.width());
     frame.render_widget(left, area);
 
-    let kinds: Vec<_> = app.snapshot.jobs.iter().map(|job| look::mark(job).kind).collect();
     let counts = |shown: usize, worded: bool| -> Line {
-        let count = |&(kind, word): &(Kind, &str)| {
-            let number = kinds.iter().filter(|other| **other == kind).count();
-            let text = if worded { format!(" {number} {word}  ") } else { format!("{number} ") };
-            (number > 0).then(|| [kind.symbol(), Span::from(text)])
+        let count = |status: &Status| {
+            let number = app.snapshot.jobs.iter().filter(|job| job.status() == *status).count();
+            let text =
+                if worded { format!(" {number} {}  ", status.as_str_name()) } else { format!("{number} ") };
+            (number > 0).then(|| [status.symbol(), Span::from(text)])
         };
-        Kind::ALL[..shown].iter().filter_map(count).flatten().collect()
+        STATUSES[..shown].iter().filter_map(count).flatten().collect()
     };
-    let all = Kind::ALL.len();
+    let all = STATUSES.len();
     let mut shorter =
         [counts(all, true)].into_iter().chain((0..=all).rev().map(|shown| counts(shown, false)));
     let right = match app.offline {
@@ -78,7 +79,14 @@ pub fn footer(frame: &mut Frame, area: Rect, app: &App) {
     frame.render_widget(line, area);
 }
 
-fn offered(app: &App) -> Vec<(&'static str, &str)> {
+fn offered(app: &App) -> Vec<(String, String)> {
+    if !app.marked.is_empty() {
+        let deeds =
+            [(Deed::Land, "land"), (Deed::Kill, "kill"), (Deed::Cleanup, "clean up"), (Deed::Retry, "retry")];
+        let deeds = deeds.map(|(deed, label)| (keys::name(Command::On(deed)), label.to_owned()));
+        let count = (app.marked.len().to_string(), "marked:".to_owned());
+        return [count].into_iter().chain(deeds).chain([("esc".to_owned(), "unmark".to_owned())]).collect();
+    }
     let deeds = offer::hints(match app.selected() {
         Some(Subject::Job(job)) => &app.snapshot.jobs[job].actions,
         Some(Subject::Plan(plan)) => &app.snapshot.plans[plan].actions,
@@ -90,5 +98,5 @@ fn offered(app: &App) -> Vec<(&'static str, &str)> {
     let has_work = app.selected_job().is_some_and(|job| !job.commit.is_empty());
     let commands = commands.chain(has_work.then_some((Command::Review, "review")));
     let commands = commands.chain([(Command::NewJob, "new job"), (Command::Filter, "filter")]);
-    commands.map(|(command, label)| (keys::name(command), label)).collect()
+    commands.map(|(command, label)| (keys::name(command), label.to_owned())).collect()
 }

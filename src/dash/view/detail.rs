@@ -12,12 +12,12 @@ use super::{cells, enclose, padded, panel};
 use crate::{
     dash::{
         app::App,
-        look::{self, ACCENT, Kind},
+        look::{self, ACCENT},
         rows::Subject,
         snapshot::own_checkpoint,
     },
     model::text,
-    proto::{Job, Plan, Usage, attention::Enum as Attention},
+    proto::{Job, Plan, Usage, attention::Enum as Attention, job_status::Enum as Status},
 };
 
 /// The most lines that one notice takes. `a` shows a request whole.
@@ -45,11 +45,6 @@ fn draw_job(frame: &mut Frame, area: Rect, app: &App, job: &Job) {
         look::wake_time(job, app.now).unwrap_or_default(),
         job.usage.as_ref().map(|usage| usage.text.clone()).unwrap_or_default(),
         if job.attempt > 1 { format!("attempt {}", job.attempt) } else { String::new() },
-        if job.queued_messages > 0 {
-            text::count(job.queued_messages as usize, "queued message")
-        } else {
-            String::new()
-        },
     ];
     let facts = facts.into_iter().filter(|fact| !fact.is_empty()).collect::<Vec<_>>().join(" · ");
     let block = panel(vec![look::fit(&job.name, third * 2).bold()])
@@ -80,8 +75,11 @@ fn draw_job(frame: &mut Frame, area: Rect, app: &App, job: &Job) {
 pub fn notices(job: &Job, width: u16) -> Vec<Line<'static>> {
     let mut lines = Vec::new();
     let mark = look::mark(job);
-    if mark.kind.needs_a_person() || job.attention() == Attention::Warning {
-        lines.extend(notice(mark.kind.symbol(), &look::doing(job), width).map(Stylize::bold));
+    if mark.status.needs_a_person() || job.attention() == Attention::Warning {
+        lines.extend(notice(mark.status.symbol(), &look::doing(job), width).map(Stylize::bold));
+    }
+    for message in &job.queue {
+        lines.extend(notice("»".fg(ACCENT), &format!("queued: {message}"), width));
     }
     for concern in &job.concerns {
         lines.extend(notice(look::CONCERN.yellow(), &concern.describe(), width));
@@ -114,7 +112,8 @@ fn draw_plan(frame: &mut Frame, area: Rect, app: &App, plan: &Plan) {
     let title = vec!["Plan ".into(), look::fit(&plan.name, usize::from(area.width) / 2).bold()];
     let inner = enclose(frame, area, panel(title));
     let reason = app.snapshot.call_of(plan).map_or("", |call| &call.reason);
-    let mut lines: Vec<_> = notice(Kind::Waiting.symbol(), reason, inner.width).map(Stylize::bold).collect();
+    let mut lines: Vec<_> =
+        notice(Status::Waiting.symbol(), reason, inner.width).map(Stylize::bold).collect();
     let tests = if plan.test_command.is_empty() { "none: jobs merge untested" } else { &plan.test_command };
     let jobs = app.snapshot.jobs.iter().filter(|job| job.plan_id == plan.id).count();
     let facts = [

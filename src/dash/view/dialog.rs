@@ -13,26 +13,27 @@ use ratatui::{
 use super::{cells, enclose, form, hints, padded, panel, selection, window};
 use crate::{
     dash::{
+        app::App,
         dialog::{Dialog, Question},
         keys::{ACTING, Binding, LOOKING},
-        look::{self, ACCENT, Kind},
+        look::{self, ACCENT, STATUSES},
         review::keys::HELP,
     },
     model::text,
-    proto::TrashEntry,
+    proto::{DashboardKey, TrashEntry},
 };
 
 const WIDTH: u16 = 76;
 /// What a dialog's border and padding take, across and down.
 const EDGES: (u16, u16) = (6, 4);
 
-pub fn draw(frame: &mut Frame, screen: Rect, dialog: &Dialog, now: SystemTime) {
+pub fn draw(frame: &mut Frame, screen: Rect, dialog: &Dialog, app: &App) {
     match dialog {
-        Dialog::Help => help(frame, screen),
+        Dialog::Help => help(frame, screen, &app.own_keys),
         Dialog::ReviewHelp => review_help(frame, screen),
         Dialog::Question(question) => ask(frame, screen, question),
         Dialog::Form(open) => form::draw(frame, place(screen, if open.is_message() { 11 } else { 20 }), open),
-        Dialog::Trash { entries, selected, .. } => trash(frame, screen, entries, *selected, now),
+        Dialog::Trash { entries, selected, .. } => trash(frame, screen, entries, *selected, app.now),
     }
 }
 
@@ -49,10 +50,17 @@ pub fn open(frame: &mut Frame, area: Rect, title: &str, colour: Color, keys: Vec
 }
 
 fn ask(frame: &mut Frame, screen: Rect, question: &Question) {
-    let lines = look::wrap(&question.text, WIDTH.min(screen.width).saturating_sub(EDGES.0));
+    let lines = question_lines(question, WIDTH.min(screen.width).saturating_sub(EDGES.0));
     let area = place(screen, cells(lines.len()).saturating_add(EDGES.1));
     let shown = question.scroll.window(lines.len(), area.height.saturating_sub(EDGES.1).into());
     let mut keys: Vec<_> = question.choices.iter().map(|choice| (choice.key, choice.label)).collect();
+    match &question.options {
+        Some(options) if options.multiple => {
+            keys.splice(..0, [("1-9", "choose"), ("enter", "answer")]).for_each(drop)
+        }
+        Some(_) => keys.insert(0, ("1-9", "answer")),
+        None => {}
+    }
     keys.push(("esc", if keys.is_empty() { "close" } else { "cancel" }));
     let inner = open(frame, area, &question.title, question.colour, hints(&keys));
     // Nobody should allow a command in the belief that they have read all of it.
@@ -63,7 +71,28 @@ fn ask(frame: &mut Frame, screen: Rect, question: &Question) {
             Rect { y: inner.bottom(), height: 1, ..inner }.intersection(area),
         );
     }
-    frame.render_widget(lines[shown].iter().map(String::as_str).collect::<Text>(), inner);
+    frame.render_widget(Text::from(lines[shown].to_vec()), inner);
+}
+
+fn question_lines(question: &Question, width: u16) -> Vec<Line<'static>> {
+    let wrapped = |text: &str, style: Style| {
+        look::wrap(text, width).into_iter().map(move |row| Line::styled(row, style))
+    };
+    let mut lines: Vec<_> = wrapped(&question.text, Style::new()).collect();
+    if !question.diff.is_empty() || question.options.is_some() {
+        lines.push(Line::default());
+    }
+    for line in question.diff.lines() {
+        lines.extend(wrapped(line, look::patch_style(line)));
+    }
+    if let Some(options) = &question.options {
+        for (label, number) in options.labels.iter().zip(1..) {
+            let is_chosen = options.chosen.contains(&number);
+            let sign = if is_chosen { look::CHOSEN } else { " " };
+            lines.extend(wrapped(&format!("{sign}{number}  {label}"), selection(is_chosen).1));
+        }
+    }
+    lines
 }
 
 fn trash(frame: &mut Frame, screen: Rect, entries: &[TrashEntry], selected: usize, now: SystemTime) {
@@ -96,20 +125,27 @@ fn review_help(frame: &mut Frame, screen: Rect) {
     frame.render_widget(HELP.iter().map(line).collect::<Text>(), inner);
 }
 
-fn help(frame: &mut Frame, screen: Rect) {
-    let height = cells(ACTING.len().max(LOOKING.len()));
+fn help(frame: &mut Frame, screen: Rect, own_keys: &[DashboardKey]) {
+    let line = |keys: &str, help: &str| {
+        Line::from(vec![format!("{:9}", look::inert(keys)).fg(ACCENT).bold(), look::fit(help, 26).into()])
+    };
+    let lines =
+        |bindings: &[Binding]| bindings.iter().map(|key| line(key.keys, key.help)).collect::<Vec<_>>();
+    let mut columns = [lines(ACTING), lines(LOOKING)];
+    for (place, own) in own_keys.iter().enumerate() {
+        columns[(place + 1) % 2].push(line(&own.key, &own.run));
+    }
+    let height = cells(columns[0].len().max(columns[1].len()));
     let inner = open(frame, place(screen, height + 3 + EDGES.1), "Keys", ACCENT, hints(&[("esc", "close")]));
     let [keys, legend] = Layout::vertical([Constraint::Length(height + 1), Constraint::Fill(1)]).areas(inner);
     let halves: [Rect; 2] = Layout::horizontal([Constraint::Fill(1); 2]).areas(keys);
-    for (bindings, area) in [ACTING, LOOKING].into_iter().zip(halves) {
-        let line =
-            |key: &Binding| Line::from(vec![format!("{:9}", key.keys).fg(ACCENT).bold(), key.help.into()]);
-        frame.render_widget(bindings.iter().map(line).collect::<Text>(), area);
+    for (column, area) in columns.into_iter().zip(halves) {
+        frame.render_widget(Text::from(column), area);
     }
-    let symbols = Kind::ALL.map(|(kind, word)| (kind.symbol(), word));
+    let symbols = STATUSES.map(|status| (status.symbol(), status.as_str_name()));
     let symbols: Vec<_> = symbols.into_iter().chain([(look::RADAR.yellow(), "on the radar")]).collect();
     let line = |part: &[(Span<'static>, &str)]| -> Line {
-        part.iter().flat_map(|(symbol, word)| [symbol.clone(), format!(" {word:11}").into()]).collect()
+        part.iter().flat_map(|(symbol, word)| [symbol.clone(), format!(" {word:9}").into()]).collect()
     };
-    frame.render_widget(symbols.chunks(5).map(line).collect::<Text>(), legend);
+    frame.render_widget(symbols.chunks(6).map(line).collect::<Text>(), legend);
 }

@@ -8,7 +8,7 @@ use ratatui::{
     widgets::{self, Padding, Table},
 };
 
-use super::{cells, detail, enclose, hints, panel, position, selection, vacant, window};
+use super::{cells, detail, enclose, hints, panel, position, selection, symbol, vacant, window};
 use crate::{
     dash::{
         app::App,
@@ -46,7 +46,7 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) -> Vec<usize> {
     let widths = Widths::new(app, inner.width.into());
     let shown = window(app.rows.len(), app.cursor, room);
     let progress = if widths.bar > 0 { "PROGRESS" } else { "" };
-    let titles = ["   JOB", "REPOSITORY", "STATE", "ACTIVITY", progress].map(Line::from);
+    let titles = ["   JOB", "REPOSITORY", "STATUS", "NOTE", progress].map(Line::from);
     let titles = titles.into_iter().chain(["DIFF", "", "AGE"].map(|title| Line::from(title).right_aligned()));
     let rows =
         shown.clone().map(|place| widths.keep(row(app, &app.rows[place], place == app.cursor, &widths)));
@@ -73,7 +73,7 @@ impl Widths {
         let mut widths = Self {
             name: 3 + name.clamp(6, (total / 4).max(6)) + gap,
             repository: if app.all { repository + gap } else { 0 },
-            state: widest(&|row| mark(app, row).word.len()).max(5) + gap,
+            state: widest(&|row| mark(app, row).word.len()).max(6) + gap,
             doing: 0,
             bar: if total >= 100 { 8 } else { 0 },
         };
@@ -123,26 +123,27 @@ fn row(app: &App, row: &Row, selected: bool, widths: &Widths) -> [Line<'static>;
         name_style = name_style.bold();
     }
     let name = look::fit(name, widths.name.saturating_sub(3 + row.lines.left.chars().count()));
-    let doing_style = if mark.kind.needs_a_person() || selected { Style::new() } else { Style::new().dim() };
+    let doing_style =
+        if mark.status.needs_a_person() || selected { Style::new() } else { Style::new().dim() };
 
     let mut progress = Line::default();
     if let Some(percent) =
         job.filter(|job| job.state() == State::Running).and_then(|job| job.report.as_ref()?.progress)
     {
-        progress.extend(look::bar(percent as usize, 100, widths.bar, mark.kind.style()));
+        progress.extend(look::bar(percent as usize, 100, widths.bar, mark.status.style()));
         progress.push_span(format!("{percent:>3}%"));
     }
     [
         vec![
             bar,
             row.lines.left.clone().dim(),
-            mark.kind.symbol(),
+            job.map_or(mark.status.symbol(), |job| symbol(app, job)),
             " ".into(),
             Span::styled(name, name_style),
         ]
         .into(),
         look::fit(repository, widths.repository).into(),
-        Span::styled(mark.word, mark.kind.style()).into(),
+        Span::styled(mark.word, mark.status.style()).into(),
         Span::styled(look::fit(&doing, widths.doing), doing_style).into(),
         progress,
         Line::from(look::size(job.and_then(|job| app.sizes.of(job)))).right_aligned(),

@@ -15,12 +15,13 @@ use std::ops::Range;
 use ratatui::{
     Frame,
     layout::{Constraint, Layout, Rect},
-    style::{Style, Stylize},
+    style::{Color, Style, Stylize},
     text::{Line, Span, Text},
     widgets::{Block, BorderType, Padding},
 };
 
 use super::{app::App, look, rows::View};
+use crate::proto::Job;
 
 /// Returns the jobs whose diff size is on screen.
 pub fn draw(frame: &mut Frame, app: &App) -> Vec<usize> {
@@ -42,7 +43,7 @@ pub fn draw(frame: &mut Frame, app: &App) -> Vec<usize> {
     };
     if let Some(open) = &app.dialog {
         frame.buffer_mut().set_style(body, Style::new().dim().not_bold().not_reversed());
-        dialog::draw(frame, body, open, app.now);
+        dialog::draw(frame, body, open, app);
     }
     visible
 }
@@ -91,11 +92,21 @@ fn selection(selected: bool) -> (Span<'static>, Style) {
     }
 }
 
-fn hints(hints: &[(&'static str, &str)]) -> Vec<Span<'static>> {
-    let hint = |&(key, label): &(&'static str, &str)| {
-        ["  ".into(), key.fg(look::ACCENT).bold(), format!(" {label}").fg(ratatui::style::Color::Reset)]
+fn hints(hints: &[(impl AsRef<str>, impl AsRef<str>)]) -> Vec<Span<'static>> {
+    let hint = |(key, label): &(_, _)| {
+        let key = AsRef::<str>::as_ref(key).to_owned().fg(look::ACCENT).bold();
+        ["  ".into(), key, format!(" {}", AsRef::<str>::as_ref(label)).fg(Color::Reset)]
     };
     hints.iter().flat_map(hint).skip(1).collect()
+}
+
+/// A job's symbol, or the sign that it is marked.
+fn symbol(app: &App, job: &Job) -> Span<'static> {
+    if app.marked.contains(&job.id) {
+        look::CHOSEN.fg(look::ACCENT).bold().reversed()
+    } else {
+        job.status().symbol()
+    }
 }
 
 /// What a panel says when it has nothing to list.

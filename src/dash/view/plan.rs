@@ -8,14 +8,14 @@ use ratatui::{
     widgets::Padding,
 };
 
-use super::{cells, enclose, panel, position, selection, train, vacant, window};
+use super::{cells, enclose, panel, position, selection, symbol, train, vacant, window};
 use crate::{
     dash::{
         app::App,
-        look::{self, Kind},
+        look,
         rows::{Row, Subject},
     },
-    proto::{Job, Plan, job_state::Enum as State},
+    proto::{Job, Plan, job_state::Enum as State, job_status::Enum as Status},
 };
 
 pub fn draw(frame: &mut Frame, area: Rect, app: &App) -> Vec<usize> {
@@ -49,7 +49,7 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) -> Vec<usize> {
         match row.subject {
             Subject::Plan(plan) => heading(app, &app.snapshot.plans[plan], selected, inner.width.into()),
             Subject::Job(job) => {
-                node(row, &app.snapshot.jobs[job], selected, [name, state, inner.width.into()])
+                node(app, row, &app.snapshot.jobs[job], selected, [name, state, inner.width.into()])
             }
         }
     };
@@ -66,10 +66,10 @@ fn heading(app: &App, plan: &Plan, selected: bool, width: usize) -> Line<'static
         bar,
         Span::styled(look::fit(&plan.name, width / 3), style.bold()),
         "  ".into(),
-        mark.kind.symbol(),
-        Span::styled(format!(" {}  ", mark.word), mark.kind.style()),
+        mark.status.symbol(),
+        Span::styled(format!(" {}  ", mark.word), mark.status.style()),
     ]);
-    line.extend(look::bar(merged, total, width / 8, Kind::Done.style()));
+    line.extend(look::bar(merged, total, width / 8, Status::Done.style()));
     line.push_span(format!(" {merged}/{total} merged  "));
     let room = width.saturating_sub(line.width());
     let news = [call.map_or("", |call| &call.reason), &plan.standstill, &plan.error, &plan.pr_url]
@@ -86,20 +86,26 @@ fn heading(app: &App, plan: &Plan, selected: bool, width: usize) -> Line<'static
     line
 }
 
-fn node(row: &Row, job: &Job, selected: bool, [name_width, state_width, width]: [usize; 3]) -> Line<'static> {
+fn node(
+    app: &App,
+    row: &Row,
+    job: &Job,
+    selected: bool,
+    [name_width, state_width, width]: [usize; 3],
+) -> Line<'static> {
     let (mark, (bar, style)) = (look::mark(job), selection(selected));
     let name = Span::styled(look::fit(&job.name, name_width), style);
     let gap = " ".repeat(name_width.saturating_sub(name.width()) + 2);
     let mut line = Line::from(vec![
         bar,
         format!("  {}", row.lines.left).dim(),
-        mark.kind.symbol(),
+        symbol(app, job),
         format!("{}  ", row.lines.right).dim(),
         name,
         gap.into(),
-        Span::styled(format!("{:state_width$}  ", mark.word), mark.kind.style()),
+        Span::styled(format!("{:state_width$}  ", mark.word), mark.status.style()),
     ]);
-    let style = if mark.kind.needs_a_person() || selected { Style::new() } else { Style::new().dim() };
+    let style = if mark.status.needs_a_person() || selected { Style::new() } else { Style::new().dim() };
     line.push_span(Span::styled(look::fit(&look::doing(job), width.saturating_sub(line.width())), style));
     line
 }

@@ -9,13 +9,9 @@ use ratatui::{
 
 use super::{detail::notice, enclose, panel};
 use crate::{
-    dash::{
-        app::App,
-        look::{self, Kind},
-        preview::Source,
-    },
+    dash::{app::App, look, preview::Source},
     model::text,
-    proto::{TestRun, run_result::Enum as Verdict},
+    proto::{TestRun, job_status::Enum as Status, run_result::Enum as Verdict},
 };
 
 pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
@@ -30,18 +26,18 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
             look::fit(&(repository + &train.target), width.saturating_sub(5)).into(),
         ]));
         if !train.held.is_empty() {
-            lines.extend(notice(Kind::Error.symbol(), &train.held, inner.width));
+            lines.extend(notice(Status::Error.symbol(), &train.held, inner.width));
         }
         for run in &train.slots {
             let age = look::age(run.started_at, app.now);
-            lines.push(entry(Kind::Merging, &format!("slot {}", run.slot), &tested(run), age, width));
+            lines.push(entry(Status::Merging, &format!("slot {}", run.slot), &tested(run), age, width));
         }
         let free = (train.slot_count as usize).saturating_sub(train.slots.len());
         if free > 0 {
-            lines.push(entry(Kind::Idle, "free", &text::count(free, "slot"), String::new(), width));
+            lines.push(entry(Status::Idle, "free", &text::count(free, "slot"), String::new(), width));
         }
         lines.push(entry(
-            Kind::Queued,
+            Status::Queued,
             "queue",
             &text::list(&train.queue),
             train.queue_length.to_string(),
@@ -56,14 +52,14 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
     }
     for run in app.snapshot.verdicts.iter().take(inner.height.into()) {
         let (kind, word) = match run.result() {
-            Verdict::Running => (Kind::Merging, "running"),
-            Verdict::Passed => (Kind::Done, "passed"),
-            Verdict::Flaky => (Kind::Done, "flaky"),
-            Verdict::Failed => (Kind::Error, "failed"),
-            Verdict::TimedOut => (Kind::Error, "timeout"),
-            Verdict::SetupFailed => (Kind::Error, "set-up"),
-            Verdict::Infrastructure => (Kind::Error, "not run"),
-            Verdict::Stopped => (Kind::Stopped, "stopped"),
+            Verdict::Running => (Status::Merging, "running"),
+            Verdict::Passed => (Status::Done, "passed"),
+            Verdict::Flaky => (Status::Done, "flaky"),
+            Verdict::Failed => (Status::Error, "failed"),
+            Verdict::TimedOut => (Status::Error, "timeout"),
+            Verdict::SetupFailed => (Status::Error, "set-up"),
+            Verdict::Infrastructure => (Status::Error, "not run"),
+            Verdict::Stopped => (Status::Stopped, "stopped"),
         };
         let took = run.duration.map(|took| look::span(took.seconds.unsigned_abs())).unwrap_or_default();
         lines.push(entry(kind, word, &tested(run), took, width));
@@ -75,7 +71,7 @@ fn tested(run: &TestRun) -> String {
     if run.jobs.is_empty() { format!("{} alone", run.target) } else { text::list(&run.jobs) }
 }
 
-fn entry(kind: Kind, label: &str, what: &str, figure: String, width: usize) -> Line<'static> {
+fn entry(kind: Status, label: &str, what: &str, figure: String, width: usize) -> Line<'static> {
     let mut line = Line::from(vec![kind.symbol(), Span::styled(format!(" {label:7} "), kind.style())]);
     line.push_span(look::fit(what, width.saturating_sub(line.width() + figure.len() + 1)));
     let room = width.saturating_sub(line.width());

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeSet, HashSet},
+    path::Path,
     sync::Arc,
 };
 
@@ -9,8 +10,9 @@ use crate::{
     engine::{
         Caller, Engine, Skipped,
         access::{Operation, Permit},
-        find::{find_job, require_plan},
+        find::require_plan,
         job::{
+            batch::Jobs,
             lock::lock_job,
             refresh::fresh_world,
             remove::{remove, sweep},
@@ -32,7 +34,8 @@ use crate::{
 };
 
 pub enum Selection {
-    Named(String),
+    /// There is at least one name.
+    Named(Vec<String>),
     All,
     Merged,
     Plan(String),
@@ -81,13 +84,13 @@ pub async fn cleanup(
     selection: Selection,
     options: CleanupOptions,
 ) -> Result<Cleaned> {
-    let repo = match &selection {
-        Selection::Named(name) => find_job(engine, permit, name).await?.repo.clone(),
-        _ => engine.repositories.repo(&permit.dir).await?,
-    };
     let mut reply = Cleaned::default();
     let _room = engine.home.free_reserve_if_full();
     let mut jobs = select(engine, permit, &selection).await?;
+    let repo = match jobs.first() {
+        Some(job) => job.repo.clone(),
+        None => engine.repositories.repo(&permit.dir).await?,
+    };
     let has_reviewed = |job: &&Arc<Job>| {
         let is_chosen = |id: JobId| jobs.iter().any(|chosen| chosen.id == id);
         job.reviews.is_some_and(is_chosen) && !is_chosen(job.id)
@@ -108,7 +111,9 @@ pub async fn cleanup(
                     reply.kept_branches.push(Skipped { name: workspace.branch.to_string(), error });
                 }
             }
-            Err(error) if matches!(selection, Selection::Named(_)) => return Err(error),
+            Err(error) if matches!(&selection, Selection::Named(names) if names.len() == 1) => {
+                return Err(error);
+            }
             Err(error) => reply.skipped.push(Skipped { name: job.name.to_string(), error }),
         }
     }
@@ -130,9 +135,9 @@ pub(super) async fn clean_and_sweep(engine: &Engine, permit: &Permit, job: &Job)
     sweep(engine, &job.repo, false).await.map(drop)
 }
 
-async fn select(engine: &Engine, caller: &Caller, selection: &Selection) -> Result<Vec<Arc<Job>>> {
+async fn select(engine: &Engine, caller: &Permit, selection: &Selection) -> Result<Vec<Arc<Job>>> {
     let plan = match selection {
-        Selection::Named(name) => return Ok(vec![find_job(engine, caller, name).await?]),
+        Selection::Named(names) => return Jobs::Named(names.clone()).find(engine, caller, |_, _| true).await,
         Selection::Plan(name) => Some(require_plan(engine, caller, name).await?.id),
         _ => None,
     };
@@ -257,19 +262,25 @@ async fn refuse_if_in_use(
         }
     }
     if workspace.ready && job.repo.git_dir.exists() {
-        let worktrees = git.worktrees().await?;
-        if worktrees.iter().any(|other| {
-            other.path == *path && other.locked || other.path != *path && other.path.starts_with(path)
-        }) {
-            let error = Reason::WorktreeInUse
-                .because(format!("{} is locked, or holds another worktree", path.display()));
-            return Err(error.hint("see `git worktree list`"));
-        }
+        refuse_if_locked(git, path).await?;
     }
     Ok(())
 }
 
-async fn refuse_nested_work(git: &Git, job: &Job, workspace: &Workspace) -> Result<()> {
+pub(super) async fn refuse_if_locked(git: &Git, path: &Path) -> Result<()> {
+    let worktrees = git.worktrees().await?;
+    if worktrees
+        .iter()
+        .any(|other| if other.path == path { other.locked } else { other.path.starts_with(path) })
+    {
+        let error =
+            Reason::WorktreeInUse.because(format!("{} is locked, or holds another worktree", path.display()));
+        return Err(error.hint("see `git worktree list`"));
+    }
+    Ok(())
+}
+
+pub(super) async fn refuse_nested_work(git: &Git, job: &Job, workspace: &Workspace) -> Result<()> {
     let git = git.within(&workspace.path);
     let nested = git.unsaved_nested(&git.status(&workspace.provided).await?, &job.repo.checkout).await?;
     if !nested.is_empty() {

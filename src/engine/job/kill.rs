@@ -2,20 +2,37 @@
 
 use std::sync::Arc;
 
+use futures::future::join_all;
+
 use crate::{
     engine::{
         Engine,
         access::Permit,
-        job::lock::lock_for,
+        job::{
+            batch::{Batch, Jobs},
+            lock::lock_for,
+        },
         owners::{interrupts::HooksOf, panes::Force},
         train::target::seize_landing_lock,
     },
-    model::{error::Result, id::JobId, job::Job, world::step::Step},
+    model::{
+        error::Result,
+        id::JobId,
+        job::Job,
+        world::{World, step::Step},
+    },
 };
 
 pub struct Killed {
     pub job: Arc<Job>,
     pub had_stopped: bool,
+}
+
+/// The jobs are stopped side by side, as each may take its seconds of grace.
+pub async fn kill_many(engine: &Engine, permit: &Permit, which: Jobs, force: Force) -> Result<Batch<Killed>> {
+    let jobs = which.find(engine, permit, World::can_be_killed).await?;
+    let ids: Vec<_> = jobs.iter().map(|job| job.id.to_string()).collect();
+    which.collect(&jobs, join_all(ids.iter().map(|id| kill(engine, permit, id, force))).await)
 }
 
 /// Stops a job, whatever it is doing.

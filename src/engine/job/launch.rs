@@ -8,6 +8,7 @@ use crate::{
         Engine,
         access::{Operation, Permit},
         job::{
+            carry::uncommitted_work,
             create::JobFactory,
             remove::remove,
             start::{Reserved, start},
@@ -27,7 +28,8 @@ use crate::{
         concerns::concern::ConcernKind,
         error::{Reason, Result},
         id::{Branch, CommitId, JobId, Owner, RequestKey},
-        job::{Job, Lineage, Proposal, Relationship, Removal},
+        job::{Job, Lineage, Proposal, Relationship, Removal, Workspace},
+        name::{Name, first_free, slug_of_words},
         settings::{History, LandAs, OnIdle, Setup, Unattended},
         world::{World, step::Step},
     },
@@ -46,6 +48,10 @@ pub struct Launch {
     pub path: Option<PathBuf>,
     /// Adds to the configured set-up. Its commands run beside the detected install.
     pub setup: Setup,
+    /// If the job has no name, it gets a free one from its prompt.
+    pub derives_name: bool,
+    /// The caller's uncommitted work is copied into the worktree.
+    pub with_changes: bool,
     pub auto: bool,
     pub fetch: bool,
     pub land: bool,
@@ -76,6 +82,10 @@ pub async fn launch(engine: &Engine, permit: &Permit, mut launch: Launch) -> Res
     let mut factory = JobFactory::new(engine, permit).await?;
     let env = factory.env.clone();
     let start_on = take_in(engine, &mut factory, &mut launch).await?;
+    let is_name_derived = launch.derives_name && launch.job.name.is_none();
+    if is_name_derived {
+        launch.job.name = Some(slug_of_words(launch.job.prompt.as_deref().unwrap_or_default()).to_string());
+    }
     let asked = launch.clone();
     let (mut job, prompt) = blocking(move || make_job(&mut factory, asked)).await?;
     let mut workspace = workspace_request(engine, &Git::new(&permit.dir, &env), &job, &launch).await?;
@@ -87,16 +97,24 @@ pub async fn launch(engine: &Engine, permit: &Permit, mut launch: Launch) -> Res
             Reason::NoTarget.because("the job does not start from a branch, so it has nowhere to land");
         return Err(error.hint("pass --base BRANCH"));
     }
+    let carried = if launch.with_changes {
+        uncommitted_work(engine, permit, &env, &job, &workspace).await?
+    } else {
+        None
+    };
 
     let id = job.id;
-    let name = job.name.clone();
     let lock = engine.locks.job(id).await;
     let first = engine.store.update(|tx| {
         if let Some(first) = tx.job_launched_by(&launch.request)? {
             return Ok(Some(first.clone()));
         }
         let now = tx.now;
-        job.workspace = Some(workspace.choose(tx, &job)?);
+        if is_name_derived {
+            job.name =
+                Name::parse(&first_free(&job.name, |name| tx.job_named(&job.repo.git_dir, name).is_some()))?;
+        }
+        job.workspace = Some(Workspace { carried, ..workspace.choose(tx, &job)? });
         tx.add_jobs(vec![job])?;
         if let Some(StartingPoint { pull_request: Described { url, base, head, .. }, .. }) = start_on {
             let branch =
@@ -116,6 +134,7 @@ pub async fn launch(engine: &Engine, permit: &Permit, mut launch: Launch) -> Res
     }
     engine.home.failpoint("launch.recorded");
     if let Err(error) = start(engine, &lock, Reserved::JustNow).await {
+        let name = engine.store.job(id)?.name.clone();
         undo(engine, &lock).await?;
         return Err(error.about(format!("job \"{name}\" could not start")));
     }

@@ -1,8 +1,12 @@
 //! A job's life, from its launch to the trash.
 
 pub mod attach;
+pub mod batch;
+pub mod carry;
 pub mod cleanup;
+pub(super) mod clear;
 pub(super) mod create;
+pub mod enter;
 pub mod kill;
 pub mod launch;
 pub(super) mod lock;

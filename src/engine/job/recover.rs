@@ -1,7 +1,10 @@
-//! Finishes or undoes a merge or a sync that a daemon's death cut short.
+//! Finishes or undoes a merge or a sync that a daemon's death cut short, and brings back a cleared worktree.
 
 use crate::{
-    engine::{Engine, job::lock::lock_for},
+    engine::{
+        Engine,
+        job::{clear::bring_back_worktree, lock::lock_for},
+    },
     model::{
         error::Result,
         id::JobId,
@@ -18,6 +21,9 @@ pub(in crate::engine) async fn recover_step(engine: &Engine, id: JobId) -> Resul
 }
 
 pub(super) async fn recover(engine: &Engine, job: &Job) -> Result<()> {
+    if job.is_cleared() {
+        bring_back_worktree(engine, job.id).await?;
+    }
     let landed = match &job.pending {
         None => return Ok(()),
         Some(Pending::Sync) => {

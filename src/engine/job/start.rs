@@ -166,6 +166,9 @@ async fn ensure_worktree(
     }
     let new_branch_at = (!has_branch).then_some(&workspace.base);
     let furnished = engine.workspaces.build(&git, job, workspace, new_branch_at).await?;
+    if let Some(changes) = &workspace.carried {
+        git.within(&workspace.path).unpack(changes).await?;
+    }
     engine.home.failpoint("worktree.filled");
     engine.store.update_job(job.id, |job, now| furnished.record(job, now)).await
 }

@@ -27,6 +27,14 @@ pub struct Waited {
     pub ok: bool,
 }
 
+/// The ids of the jobs that `wait --all` is about.
+pub async fn open_jobs(engine: &Engine, caller: &Caller) -> Result<Vec<String>> {
+    let git_dir = engine.repositories.repo(&caller.dir).await?.git_dir;
+    let world = engine.store.world();
+    let open = world.jobs_in(Some(&git_dir)).into_iter().filter(|job| !job.is_over());
+    Ok(open.filter(|job| caller.job != Some(job.id)).map(|job| job.id.to_string()).collect())
+}
+
 pub async fn wait(
     engine: &Engine,
     caller: &Caller,

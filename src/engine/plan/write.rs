@@ -163,7 +163,7 @@ pub async fn collect_plan(engine: &Engine, permit: &Permit, name: &str) -> Resul
             Ok(written) => {
                 kill(engine, permit, &id.to_string(), Force::Gently).await?;
                 let options = CleanupOptions { delete_branch: true, forget: false };
-                return cleanup(engine, permit, Selection::Named(id.to_string()), options)
+                return cleanup(engine, permit, Selection::Named(vec![id.to_string()]), options)
                     .await
                     .map(|_| written);
             }

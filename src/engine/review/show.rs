@@ -14,9 +14,9 @@ use crate::{
     model::{
         error::Result,
         job::{
-            Job,
+            Job, Snapshot,
             review::{Comment, LastLook, Submission, Version},
-            trash::{Cause, Snapshot},
+            trash::Cause,
         },
     },
 };

@@ -1,4 +1,4 @@
-//! Answers a permission request: through the hook that waits for it, or else with the agent's keys.
+//! Answers a dialog: through the hook that waits for it, or else with the agent's keys.
 
 use std::{
     collections::HashMap,
@@ -10,12 +10,23 @@ use tokio::sync::oneshot;
 
 use crate::{
     clock,
-    engine::{Engine, access::Permit, job::lock::lock_job, owners::locks::enter},
+    engine::{
+        Engine,
+        access::Permit,
+        job::lock::lock_job,
+        owners::locks::{JobLock, enter},
+    },
     model::{
-        agent::signals::{Dialog, DialogKind, Look},
+        agent::{
+            dialog::{Answer, Decision, Dialog, DialogKind},
+            signals::Look,
+        },
         error::{Reason, Result},
         id::JobId,
-        job::Job,
+        job::{Job, QueuedMessage},
+        text,
+        view::prompt,
+        world::World,
     },
 };
 
@@ -30,10 +41,10 @@ const DRAWING: Duration = Duration::from_secs(3);
 
 /// Each job's newest waiting hook, with what it asks for.
 #[derive(Default)]
-pub struct Requests(Mutex<HashMap<JobId, (String, oneshot::Sender<bool>)>>);
+pub struct Requests(Mutex<HashMap<JobId, (String, oneshot::Sender<Decision>)>>);
 
 impl Requests {
-    pub fn open(&self, job: JobId, request: &str) -> oneshot::Receiver<bool> {
+    pub fn open(&self, job: JobId, request: &str) -> oneshot::Receiver<Decision> {
         let (answer, answered) = oneshot::channel();
         let mut waiting = enter(&self.0);
         waiting.retain(|_, (_, answer)| !answer.is_closed());
@@ -42,56 +53,54 @@ impl Requests {
     }
 
     /// Whether a hook was waiting with this request.
-    fn answer(&self, job: JobId, request: &str, allow: bool) -> bool {
+    fn decide(&self, job: JobId, request: &str, decision: Decision) -> bool {
         let mut waiting = enter(&self.0);
         let is_it = waiting.get(&job).is_some_and(|(asked, _)| asked == request);
-        is_it && waiting.remove(&job).is_some_and(|(_, answer)| answer.send(allow).is_ok())
+        is_it && waiting.remove(&job).is_some_and(|(_, answer)| answer.send(decision).is_ok())
     }
 }
 
-fn is_same(open: &Dialog, dialog: &Dialog) -> bool {
-    (open.since, &open.text) == (dialog.since, &dialog.text)
-}
-
-/// With `expected`, only if that is still what the agent asks for.
+/// With `expected`, only if that is still what the agent asks.
 pub async fn answer(
     engine: &Engine,
     permit: &Permit,
     name: &str,
-    allow: bool,
+    answer: Answer,
     expected: Option<&str>,
 ) -> Result<Arc<Job>> {
     let (lock, job) = lock_job(engine, permit.job(engine, name).await?.id).await?;
-    let dialog = job.may_answer()?;
-    if expected.is_some_and(|expected| expected != dialog.text) {
+    let dialog = match answer {
+        Answer::Allow | Answer::Deny { .. } => job.may_answer()?,
+        Answer::AllowAlways => job.may_allow_always()?,
+        Answer::Reply { .. } => job.may_reply()?,
+    };
+    if expected.is_some_and(|expected| expected != dialog.prompt() && expected != dialog.request()) {
         return Err(job.cannot_answer("now asks for something else"));
     }
-    if engine.supervision.requests.answer(job.id, &dialog.text, allow) {
+    let decision = match answer {
+        Answer::Allow => Decision::Allow,
+        Answer::AllowAlways => Decision::AllowAlways,
+        Answer::Deny { reason } => Decision::Deny { reason: words_for_agent(&reason)? },
+        Answer::Reply { options, own_words } => {
+            let own_words = words_for_agent(&own_words)?;
+            let mut replies = dialog.details.replies.clone();
+            replies.extend(dialog.question().map(|open| open.reply(&options, &own_words)).transpose()?);
+            if dialog.questions_left() > 0 {
+                return keep_replies(engine, job.id, dialog, replies).await;
+            }
+            Decision::Replies(replies)
+        }
+    };
+    if engine.supervision.requests.decide(job.id, &dialog.text, decision.clone()) {
         // One that is in view closes when the screen says so.
         let close = |job: &mut Job| {
             if let Some(run) = &mut job.run {
-                run.signals.dialog.take_if(|open| is_same(open, dialog) && !open.on_screen);
+                run.signals.dialog.take_if(|open| open.is(dialog) && !open.on_screen);
             }
         };
         engine.store.edit_job(job.id, close).await?;
     } else {
-        let keys = if allow { &job.spec.agent.allow_keys } else { &job.spec.agent.deny_keys };
-        if keys.is_empty() {
-            return Err(job.cannot_answer("has an agent whose definition has no keys to answer with"));
-        }
-        let drawn = engine.store.until(|world| {
-            world.jobs.get(&job.id).and_then(|job| job.dialog()).is_none_or(|open| open.on_screen)
-        });
-        // If it never is, the look below refuses.
-        let _ = tokio::time::timeout(DRAWING, drawn).await;
-        tokio::time::sleep(KEY_DELAY.saturating_sub(clock::now().since(dialog.since))).await;
-        let keyboard = engine.panes.keyboard(&lock, &job).await?;
-        if !matches!(keyboard.look().await?, Look::Dialog(DialogKind::Permission, _))
-            || !engine.store.job(job.id)?.dialog().is_some_and(|open| is_same(open, dialog))
-        {
-            return Err(job.cannot_answer("does not show that dialog now"));
-        }
-        keyboard.press(keys).await?;
+        answer_with_keys(engine, &lock, &job, dialog, decision).await?;
     }
     if tokio::time::timeout(CLOSING, dialog_closes(engine, job.id, dialog)).await.is_err() {
         let open = format!("job \"{}\" was given the answer, and its dialog is still open", job.name);
@@ -100,11 +109,71 @@ pub async fn answer(
     engine.store.job(job.id)
 }
 
+fn words_for_agent(given: &str) -> Result<String> {
+    prompt::validate(given)?;
+    Ok(text::plain(given.trim()))
+}
+
+/// The agent gets its replies only once it has one for every question.
+async fn keep_replies(
+    engine: &Engine,
+    id: JobId,
+    dialog: &Dialog,
+    replies: Vec<Vec<String>>,
+) -> Result<Arc<Job>> {
+    let keep = |job: &mut Job| {
+        if let Some(open) = job.dialog_mut().filter(|open| open.is(dialog)) {
+            open.details.replies = replies;
+        }
+    };
+    engine.store.edit_job(id, keep).await?;
+    engine.store.job(id)
+}
+
+async fn answer_with_keys(
+    engine: &Engine,
+    lock: &JobLock,
+    job: &Job,
+    dialog: &Dialog,
+    decision: Decision,
+) -> Result<()> {
+    let agent = &job.spec.agent;
+    let keys = match &decision {
+        Decision::Allow => agent.allow_keys.clone(),
+        Decision::AllowAlways => dialog.details.always.iter().filter_map(|offer| offer.key.clone()).collect(),
+        Decision::Deny { .. } => agent.deny_keys.clone(),
+        Decision::Replies(_) => Vec::new(),
+    };
+    if keys.is_empty() {
+        return Err(job.cannot_answer("has no hook that waits for this answer, and no keys to give it with"));
+    }
+    let drawn = engine.store.until(|world| open_dialog(world, job.id).is_none_or(|open| open.on_screen));
+    // If it never is, the look below refuses.
+    let _ = tokio::time::timeout(DRAWING, drawn).await;
+    tokio::time::sleep(KEY_DELAY.saturating_sub(clock::now().since(dialog.since))).await;
+    let keyboard = engine.panes.keyboard(lock, job).await?;
+    let is_in_view = match keyboard.look().await? {
+        Look::Dialog { kind: DialogKind::Permission, always, .. } => {
+            decision != Decision::AllowAlways || always == dialog.details.always
+        }
+        _ => false,
+    };
+    if !is_in_view || !open_dialog(&engine.store.world(), job.id).is_some_and(|open| open.is(dialog)) {
+        return Err(job.cannot_answer("does not show that dialog now"));
+    }
+    // The keys end the turn, so the reason follows as a message.
+    if let Decision::Deny { reason } = decision
+        && !reason.is_empty()
+    {
+        engine.store.edit_job(job.id, |job| job.outbox.insert(0, QueuedMessage::denial(&reason))).await?;
+    }
+    keyboard.press(&keys).await
+}
+
+fn open_dialog(world: &World, id: JobId) -> Option<&Dialog> {
+    world.jobs.get(&id)?.dialog()
+}
+
 pub(super) async fn dialog_closes(engine: &Engine, id: JobId, dialog: &Dialog) {
-    engine
-        .store
-        .until(|world| {
-            !world.jobs.get(&id).and_then(|job| job.dialog()).is_some_and(|open| is_same(open, dialog))
-        })
-        .await;
+    engine.store.until(|world| !open_dialog(world, id).is_some_and(|open| open.is(dialog))).await;
 }

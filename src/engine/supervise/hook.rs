@@ -2,19 +2,25 @@
 
 use std::sync::Arc;
 
+use tokio::sync::oneshot;
+
 use crate::{
     agent::hook::Payload,
     engine::{
         Caller, Engine,
         access::Permit,
-        supervise::{answer::dialog_closes, lead::lead_hook},
+        supervise::{answer::dialog_closes, by_hand::mark_pane, lead::lead_hook},
     },
     model::{
-        agent::signals::Hook,
+        agent::{
+            dialog::{Decision, Dialog},
+            signals::Hook,
+        },
         error::Result,
-        id::{RunId, Time},
+        id::{JobId, RunId, Time},
         job::Job,
     },
+    process::blocking,
 };
 
 /// Returns what the hook is to print. A permission hook may wait here for its answer.
@@ -25,8 +31,11 @@ pub async fn hook(
     integrated: bool,
     id: Option<String>,
 ) -> Result<String> {
-    let payload = Payload::parse(payload)?;
-    let Some(job) = caller.worker(engine.store) else { return lead_hook(engine, caller, &payload).await };
+    let payload = Arc::new(Payload::parse(payload)?);
+    let Some(job) = caller.worker(engine.store) else {
+        mark_pane(engine, caller, &payload).await;
+        return lead_hook(engine, caller, &payload).await;
+    };
     let agent = &job.spec.agent;
     // An agent that is wired at launch also runs the user's own hooks, and would be heard twice.
     let is_echo = integrated && agent.is_wired_at_launch();
@@ -45,13 +54,19 @@ pub async fn hook(
             .await?;
         return Ok(String::new());
     };
+    let waits = *hook == Hook::Permission && agent.answers_by_hook;
+    let (hook, text) = payload.meaning(*hook);
+    let request = waits.then(|| engine.supervision.requests.open(job.id, &text));
+    // It is sent again after a restart of the daemon, and may still be waiting for its answer.
     if id.is_some() && job.run.as_ref().is_some_and(|run| run.last_hook_id == id) {
-        return Ok(String::new());
+        return Ok(await_decision(engine, job.id, &payload, job.dialog().cloned().zip(request)).await);
     }
     engine.home.failpoint("hook.received");
-    let (hook, text) = payload.meaning(*hook);
-    let request = (hook == Hook::Permission && agent.answers_by_hook)
-        .then(|| engine.supervision.requests.open(job.id, &text));
+    let mut details = None;
+    if matches!(hook, Hook::Permission | Hook::Question) {
+        let payload = payload.clone();
+        details = Some(blocking(move || Ok(payload.dialog_details(waits))).await?);
+    }
     let heard = engine.store.update_job(job.id, |job, now| {
         if let Some(run) = &mut job.run {
             run.last_hook_id = id;
@@ -65,6 +80,9 @@ pub async fn hook(
             }
             None => job.hear(payload.name(), hook, text, now),
         }
+        if let (Some(dialog), Some(details)) = (job.dialog_mut(), details) {
+            dialog.details = details;
+        }
         let reminder = if hook == Hook::Prompt { job.take_up_prompt(payload.prompt()) } else { None };
         Ok((job.dialog().cloned(), reminder))
     });
@@ -73,12 +91,22 @@ pub async fn hook(
     if let Some(reminder) = reminder {
         return Ok(payload.context(&reminder));
     }
-    let Some((dialog, answer)) = dialog.zip(request) else { return Ok(String::new()) };
-    Ok(tokio::select! {
+    Ok(await_decision(engine, job.id, &payload, dialog.zip(request)).await)
+}
+
+/// Returns the hook's output, which is empty if it does not wait, or if its dialog is answered in the pane.
+async fn await_decision(
+    engine: &Engine,
+    job: JobId,
+    payload: &Payload,
+    waiting: Option<(Dialog, oneshot::Receiver<Decision>)>,
+) -> String {
+    let Some((dialog, decided)) = waiting else { return String::new() };
+    tokio::select! {
         biased;
-        answer = answer => answer.map(|allow| payload.decision(allow)).unwrap_or_default(),
-        () = dialog_closes(engine, job.id, &dialog) => String::new(),
-    })
+        decision = decided => decision.map(|decision| payload.decision(&decision)).unwrap_or_default(),
+        () = dialog_closes(engine, job, &dialog) => String::new(),
+    }
 }
 
 fn learn_session(job: &mut Job, payload: &Payload) {

@@ -2,6 +2,7 @@
 
 pub mod answer;
 pub mod budget;
+mod by_hand;
 pub mod explain;
 pub mod handover;
 pub mod hook;

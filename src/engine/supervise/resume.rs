@@ -2,13 +2,19 @@
 
 use std::{sync::Arc, time::Duration};
 
+use futures::future::join_all;
 use tokio::time::timeout;
 
 use crate::{
     engine::{
         Caller, Engine, Skipped,
         access::Permit,
-        job::{launch::once_started, lock::lock_recovered},
+        job::{
+            batch::{Batch, Jobs},
+            launch::once_started,
+            lock::lock_recovered,
+            repair::repair,
+        },
         owners::{panes::Force, workspaces::require_worktree},
         supervise::{budget::set_budget, handover::hand_over, send::queue_message},
     },
@@ -24,7 +30,7 @@ use crate::{
 /// How long a request waits to see that a woken agent has begun.
 const WAKING: Duration = Duration::from_secs(10);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct ResumeOptions {
     pub message: String,
     /// Another agent, to take the job over.
@@ -63,6 +69,27 @@ pub async fn resume(
     }
 }
 
+/// With `repairs`, each gets its failure back, and the message is a note to go with that.
+pub async fn resume_named(
+    engine: &Engine,
+    permit: &Permit,
+    names: Vec<String>,
+    options: ResumeOptions,
+    repairs: bool,
+) -> Result<Batch<Arc<Job>>> {
+    let which = Jobs::Named(names);
+    let jobs = which.find(engine, permit, |_, _| true).await?;
+    let outcomes = jobs.iter().map(async |job| {
+        let id = job.id.to_string();
+        if repairs {
+            repair(engine, permit, &id, options.message.clone()).await
+        } else {
+            resume(engine, permit, &id, options.clone()).await
+        }
+    });
+    which.collect(&jobs, join_all(outcomes.collect::<Vec<_>>()).await)
+}
+
 /// If it is still parked after a while, the reply shows that.
 async fn once_awake(engine: &Engine, id: JobId) -> Result<Arc<Job>> {
     let is_waking = |job: &Arc<Job>| {
@@ -73,11 +100,7 @@ async fn once_awake(engine: &Engine, id: JobId) -> Result<Arc<Job>> {
 }
 
 /// Every job of the repository that is parked, rests after an error, or lost its pane while it ran.
-pub async fn resume_all(
-    engine: &Engine,
-    permit: &Permit,
-    message: &str,
-) -> Result<(Vec<Arc<Job>>, Vec<Skipped>)> {
+pub async fn resume_all(engine: &Engine, permit: &Permit, message: &str) -> Result<Batch<Arc<Job>>> {
     let git_dir = engine.repositories.repo(&permit.dir).await?.git_dir;
     let world = engine.store.world();
     let mut resumed = Vec::new();
@@ -96,7 +119,7 @@ pub async fn resume_all(
             Err(error) => skipped.push(Skipped { name: job.name.to_string(), error }),
         }
     }
-    Ok((resumed, skipped))
+    Ok(Batch { done: resumed, skipped })
 }
 
 fn has_vanished(job: &Job) -> bool {

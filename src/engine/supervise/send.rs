@@ -9,7 +9,7 @@ use crate::{
     engine::{
         Engine,
         access::Permit,
-        job::lock::{lock_for, lock_recovered},
+        job::lock::{lock_for, lock_job, lock_recovered},
         owners::{
             locks::{Guard, JobLock},
             panes::Keyboard,
@@ -19,7 +19,7 @@ use crate::{
         agent::signals::Activity,
         error::{Error, Reason, Result},
         id::JobId,
-        job::{AttemptCause, Job, QueuedMessage, Typing, state::JobState},
+        job::{AttemptCause, Job, Typing, state::JobState},
         notice::Attention,
         text,
         view::{prompt, wait::Baseline},
@@ -88,6 +88,19 @@ pub async fn send(engine: &Engine, permit: &Permit, name: &str, message: &str, q
         );
     }
     Ok(Sent { job: engine.store.job(job.id)?, queued: false, confirmed: typed == Typed::Confirmed, baseline })
+}
+
+/// `number` counts from 1. `None` drops them all.
+pub async fn drop_messages(
+    engine: &Engine,
+    permit: &Permit,
+    name: &str,
+    number: Option<usize>,
+) -> Result<Arc<Job>> {
+    // The lock keeps a message from being typed meanwhile.
+    let (_lock, job) = lock_job(engine, permit.job(engine, name).await?.id).await?;
+    engine.store.update_job(job.id, |job, now| job.drop_messages(number, now)).await?;
+    engine.store.job(job.id)
 }
 
 pub(in crate::engine) async fn deliver_step(engine: &Engine, id: JobId) -> Result<()> {
@@ -188,7 +201,9 @@ async fn ready_keyboard<'a>(engine: &Engine, lock: &'a JobLock, job: &'a Job) ->
     if job.dialog().is_some() || keyboard.look().await?.takes_keys() {
         let name = job.quoted();
         let error = Reason::AgentBusy.because(format!("the agent of \"{}\" is at a dialog", job.name));
-        return Err(error.hint(format!("run `mission answer {name} allow|deny` or `mission attach {name}`")));
+        return Err(
+            error.hint(format!("`mission status {name}` shows it, and `mission answer {name}` answers it"))
+        );
     }
     let is_working = job.is_mid_turn() && job.background_since().is_none();
     if is_working || job.repair().is_some() || job.handover.is_some() {
@@ -260,7 +275,7 @@ pub(super) async fn queue_message(
     text: String,
 ) -> Result<()> {
     let _queue = lock_queue_unless_running(engine, job.id).await?;
-    reopen(engine, job.id, cause, |job| job.outbox.push(QueuedMessage { text, automatic: false })).await
+    reopen(engine, job.id, cause, |job| job.queue_message(text)).await
 }
 
 /// A job that is running cannot be landing, so its message need not wait for the train.

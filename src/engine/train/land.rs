@@ -10,7 +10,7 @@ use crate::{
     engine::{
         Engine,
         access::Permit,
-        job::{lock::lock_recovered, pin::await_turn_if_finished, refresh::fresh_job},
+        job::{batch::Jobs, lock::lock_recovered, pin::await_turn_if_finished, refresh::fresh_job},
         owners::{locks::JobLock, workspaces::WorkError},
         train::target::{named_branch, require_target},
     },
@@ -31,6 +31,7 @@ use crate::{
     toolchain::Project,
 };
 
+#[derive(Default)]
 pub struct Queued {
     pub jobs: Vec<Arc<Job>>,
     /// Says which tests they must pass.
@@ -162,11 +163,9 @@ pub async fn land(
 }
 
 /// Disarms the jobs' landings, and takes them out of the queue.
-pub async fn cancel_landing(engine: &Engine, permit: &Permit, names: &[String]) -> Result<Vec<Arc<Job>>> {
-    let mut jobs = Vec::new();
-    for name in names.iter().map(String::as_str).chain(names.is_empty().then_some("")) {
-        jobs.push(permit.job(engine, name).await?);
-    }
+pub async fn cancel_landing(engine: &Engine, permit: &Permit, which: Jobs) -> Result<Vec<Arc<Job>>> {
+    let is_armed = |world: &World, job: &Job| job.lands && world.may_cancel_landing(job).is_ok();
+    let jobs = which.find(engine, permit, is_armed).await?;
     // The train may be moving a target to one of them, and then it is too late.
     let repos: BTreeMap<_, _> = jobs.iter().map(|job| (&job.repo.git_dir, &job.repo)).collect();
     let mut queues = Vec::new();

@@ -4,6 +4,7 @@ mod advance;
 pub(super) mod drive;
 mod evidence;
 pub mod land;
+pub mod land_all;
 mod results;
 mod route;
 pub(super) mod target;

@@ -18,7 +18,7 @@ const MAX_FILE: u64 = 16 << 20;
 parameters! {
     /// Start one coding agent on a task, in a new git worktree, branch and tmux pane, and return at once.
     /// Call it once for each independent task, then mc_wait. For tasks that depend on each other, use
-    /// mc_plan. The job starts from the last commit, without uncommitted changes.
+    /// mc_plan. The job starts from the last commit, without uncommitted changes unless you ask.
     pub struct Launch {
         /// A short name, unique in the repository. The branch is mc/NAME.
         name: String,
@@ -78,6 +78,12 @@ parameters! {
         fallback: Vec<String>,
         /// Caps at which the agent is interrupted.
         budget: Option<Budget>,
+        /// Copy the checkout's uncommitted changes into the job.
+        #[serde(default)]
+        with_changes: bool,
+        /// The folder that the agent starts in, from the repository's root.
+        #[serde(default)]
+        workdir: String,
         /// Where to put the worktree. Default: mission's own folder.
         path: Option<String>,
         /// Fetch origin first, and start from the base's upstream if that is ahead.
@@ -157,6 +163,8 @@ impl Tool for Launch {
                 budget: self.budget.map(Budget::into_message).transpose()?,
                 path: path.unwrap_or_default(),
                 fetch: self.fetch,
+                with_changes: self.with_changes,
+                workdir: self.workdir,
                 label: self.label,
                 relationship: self.relationship.into(),
                 request_id: crate::client::request_id(),
@@ -179,7 +187,8 @@ impl Tool for Launch {
                 .field("Worktree", job.worktree)
                 .field("tmux target", job.tmux_target)
                 .section("Toolchains", job.toolchains.iter().map(Toolchain::describe))
-                .section("Warnings", job.warnings);
+                .section("Warnings", job.warnings)
+                .section("Notes", launched.notes.iter().cloned());
         reply(text, &launched)
     }
 }

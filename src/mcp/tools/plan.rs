@@ -165,6 +165,7 @@ parameters! {
 impl Tool for Plan {
     const NAME: &str = "mc_plan";
     const EFFECT: Effect = Effect::Adds;
+    const IS_FOR_WORKERS: bool = false;
 
     async fn call(self, client: &Client) -> Outcome {
         let inline =
@@ -216,6 +217,7 @@ impl Tool for Status {
 impl Tool for Approve {
     const NAME: &str = "mc_plan_approve";
     const EFFECT: Effect = Effect::Alters;
+    const IS_FOR_WORKERS: bool = false;
 
     async fn call(self, client: &Client) -> Outcome {
         let Self { plan, checkpoint, job, retry, relaunch, repair, skip, message, commit } = self;
@@ -231,6 +233,7 @@ impl Tool for Approve {
 impl Tool for Cancel {
     const NAME: &str = "mc_plan_cancel";
     const EFFECT: Effect = Effect::Alters;
+    const IS_FOR_WORKERS: bool = false;
 
     async fn call(self, client: &Client) -> Outcome {
         show(

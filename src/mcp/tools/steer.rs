@@ -195,6 +195,7 @@ impl Tool for Cleanup {
 impl Tool for Restore {
     const NAME: &str = "mc_restore";
     const EFFECT: Effect = Effect::Adds;
+    const IS_FOR_WORKERS: bool = false;
 
     async fn call(self, client: &Client) -> Outcome {
         let Self { name, new_name } = self;

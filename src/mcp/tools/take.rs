@@ -139,6 +139,7 @@ parameters! {
 impl Tool for Land {
     const NAME: &str = "mc_land";
     const EFFECT: Effect = Effect::Alters;
+    const IS_FOR_WORKERS: bool = false;
 
     async fn call(self, client: &Client) -> Outcome {
         let Self { names, into, accept, commit, pr, local, follow, cancel, history, message, wait, timeout } =
@@ -184,6 +185,7 @@ impl Tool for Land {
 impl Tool for Revert {
     const NAME: &str = "mc_revert";
     const EFFECT: Effect = Effect::Alters;
+    const IS_FOR_WORKERS: bool = false;
 
     async fn call(self, client: &Client) -> Outcome {
         let Self { name, message } = self;
@@ -196,6 +198,7 @@ impl Tool for Revert {
 impl Tool for Merge {
     const NAME: &str = "mc_merge";
     const EFFECT: Effect = Effect::Alters;
+    const IS_FOR_WORKERS: bool = false;
 
     async fn call(self, client: &Client) -> Outcome {
         let Self { name, strategy, message, into, cleanup, accept } = self;

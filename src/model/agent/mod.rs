@@ -1,5 +1,6 @@
 //! An agent's definition, and the command line that it gives for one run.
 
+pub mod dialog;
 pub mod draft;
 pub mod fault;
 pub mod screen_rules;

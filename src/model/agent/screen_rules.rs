@@ -4,11 +4,17 @@ use regex::{RegexBuilder, RegexSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::signals::{DialogKind, Look};
+use super::{
+    dialog::{Always, DialogKind},
+    signals::Look,
+};
 use crate::model::{
     error::{Context, Reason, Result},
     text, words,
 };
+
+/// Dialogs sit in this many lines at the bottom of the screen.
+const DIALOG_LINES: usize = 14;
 
 words! {
     pub enum RuleState { Idle, Working, Blocked, Failed }
@@ -54,6 +60,9 @@ pub struct Rule {
     /// With `failed`: the error is in a numbered menu, and this is the label of the choice that ends the turn.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub choose: Option<String>,
+    /// With a permission request in a numbered menu: how the label of the choice that stops the asking begins.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub always: Vec<String>,
 }
 
 /// All that a pane shows and has said of itself.
@@ -71,9 +80,8 @@ impl Evidence {
         filled[filled.len().saturating_sub(lines)..].join("\n")
     }
 
-    /// Dialogs sit at the bottom of the screen.
     fn dialog_text(&self) -> String {
-        unframed(&self.last_lines(14))
+        unframed(&self.last_lines(DIALOG_LINES))
     }
 
     fn region(&self, rule: &Rule) -> String {
@@ -97,6 +105,14 @@ impl Evidence {
     fn key_for(&self, label: &str) -> Option<String> {
         let (before, _) = self.screen.rsplit_once(&format!(". {label}"))?;
         before.chars().next_back().filter(char::is_ascii_digit).map(String::from)
+    }
+
+    /// The choice in the open dialog's menu that begins with this label.
+    fn always_choice(&self, label: &str) -> Option<Always> {
+        let dialog = self.last_lines(DIALOG_LINES);
+        let start = dialog.rfind(&format!(". {label}"))? + ". ".len();
+        let line = dialog[start..].lines().next()?;
+        Some(Always { grants: unframed(line), key: Some(self.key_for(label)?) })
     }
 }
 
@@ -142,10 +158,11 @@ impl Rules {
                 error: evidence.error_text(rule).unwrap_or_default(),
                 menu_key: rule.choose.as_ref().and_then(|label| evidence.key_for(label)),
             },
-            RuleState::Blocked => Look::Dialog(
-                rule.dialog.unwrap_or(DialogKind::Permission),
-                rule.advice.clone().unwrap_or_else(|| evidence.dialog_text()),
-            ),
+            RuleState::Blocked => Look::Dialog {
+                kind: rule.dialog.unwrap_or(DialogKind::Permission),
+                text: rule.advice.clone().unwrap_or_else(|| evidence.dialog_text()),
+                always: rule.always.iter().find_map(|label| evidence.always_choice(label)),
+            },
         }
     }
 }

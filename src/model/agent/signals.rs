@@ -7,7 +7,10 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::fault::Fault;
+use super::{
+    dialog::{Always, Dialog, DialogKind},
+    fault::Fault,
+};
 use crate::model::{id::Time, words};
 
 words! {
@@ -36,17 +39,17 @@ words! {
     }
 }
 
-words! {
-    pub enum DialogKind { Permission, Question, Trust }
-}
-
 /// What the screen rules make of the screen.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Look {
     Unclear,
     Idle,
     Working,
-    Dialog(DialogKind, String),
+    Dialog {
+        kind: DialogKind,
+        text: String,
+        always: Option<Always>,
+    },
     Failed {
         error: String,
         /// Set if the error is in a menu. This key ends the turn.
@@ -57,17 +60,8 @@ pub enum Look {
 impl Look {
     /// Whether Enter would choose something.
     pub fn takes_keys(&self) -> bool {
-        matches!(self, Self::Dialog(..) | Self::Failed { menu_key: Some(_), .. })
+        matches!(self, Self::Dialog { .. } | Self::Failed { menu_key: Some(_), .. })
     }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Dialog {
-    pub kind: DialogKind,
-    pub text: String,
-    pub since: Time,
-    pub from_hook: bool,
-    pub on_screen: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -210,7 +204,7 @@ impl Signals {
                 self.set(Activity::Working, now);
                 let kind =
                     if hook == Hook::Permission { DialogKind::Permission } else { DialogKind::Question };
-                self.dialog = Some(Dialog { kind, text, since: now, from_hook: true, on_screen });
+                self.dialog = Some(Dialog { from_hook: true, on_screen, ..Dialog::new(kind, text, now) });
             }
             // Some agents follow an error with an ordinary ending.
             Hook::Stop | Hook::Interrupt if self.turn == Activity::Failed => {}
@@ -228,19 +222,21 @@ impl Signals {
     /// nothing: agents draw one between a dialog and their spinner.
     pub fn see(&mut self, look: &Look, steady: bool, now: Time) {
         let hooked = self.last_hook.is_some();
-        if !matches!(look, Look::Dialog(..)) {
+        if !matches!(look, Look::Dialog { .. }) {
             self.dialog.take_if(|dialog| dialog.on_screen);
         }
         match look {
-            Look::Dialog(kind, text) => {
-                match &mut self.dialog {
-                    Some(dialog) if dialog.from_hook => dialog.on_screen = true,
-                    Some(dialog) => (dialog.kind, dialog.text) = (*kind, text.clone()),
-                    None => {
-                        let (kind, text) = (*kind, text.clone());
-                        self.dialog =
-                            Some(Dialog { kind, text, since: now, from_hook: false, on_screen: true });
-                    }
+            Look::Dialog { kind, text, always } => {
+                let dialog = self.dialog.get_or_insert_with(|| Dialog::new(*kind, text.clone(), now));
+                dialog.on_screen = true;
+                if !dialog.from_hook {
+                    dialog.kind = *kind;
+                    dialog.text = text.clone();
+                }
+                let is_offered_by_hook =
+                    dialog.details.always.as_ref().is_some_and(|offer| offer.key.is_none());
+                if !is_offered_by_hook {
+                    dialog.details.always = always.clone();
                 }
                 if !hooked && *kind != DialogKind::Trust {
                     self.set(Activity::Working, now);
@@ -275,6 +271,10 @@ mod tests {
 
     const NOW: Time = Time(0);
 
+    fn request_in_view() -> Look {
+        Look::Dialog { kind: DialogKind::Permission, text: "Proceed?".into(), always: None }
+    }
+
     fn hooked_and_working() -> Signals {
         let mut signals = Signals { last_hook: Some("Prompt".into()), ..Signals::new(None, NOW) };
         signals.hear(Hook::Prompt, String::new(), NOW);
@@ -292,7 +292,7 @@ mod tests {
     fn the_screen_ends_a_turn_after_a_denial_that_no_hook_reports() {
         let mut signals = hooked_and_working();
         signals.hear(Hook::Permission, "rm -rf".into(), NOW);
-        signals.see(&Look::Dialog(DialogKind::Permission, "Proceed?".into()), false, NOW);
+        signals.see(&request_in_view(), false, NOW);
         assert_eq!(signals.dialog.as_ref().unwrap().text, "rm -rf");
         signals.see(&Look::Idle, false, NOW);
         assert_eq!((signals.turn, signals.dialog.is_some()), (Activity::Working, false));
@@ -303,7 +303,7 @@ mod tests {
     #[test]
     fn a_dialog_in_view_outlasts_any_hook() {
         let mut signals = hooked_and_working();
-        signals.see(&Look::Dialog(DialogKind::Permission, "Proceed?".into()), false, NOW);
+        signals.see(&request_in_view(), false, NOW);
         signals.hear(Hook::Stop, String::new(), NOW);
         assert!(signals.dialog.is_some());
     }

@@ -3,8 +3,9 @@
 use super::{Job, message::QueuedMessage, report::ReportStatus};
 use crate::model::{
     agent::{
+        dialog::Dialog,
         fault::Fault,
-        signals::{Activity, Dialog, Hook, Look, Signals},
+        signals::{Activity, Hook, Look, Signals},
     },
     id::Time,
     notice::{Attention, Notice, NoticeSource},
@@ -29,6 +30,10 @@ impl Job {
 
     pub fn dialog(&self) -> Option<&Dialog> {
         self.run.as_ref()?.signals.dialog.as_ref()
+    }
+
+    pub fn dialog_mut(&mut self) -> Option<&mut Dialog> {
+        self.run.as_mut()?.signals.dialog.as_mut()
     }
 
     /// Why its agent's last turn failed.

@@ -19,6 +19,10 @@ use crate::{
     refuse,
 };
 
+/// The exit statuses after SIGTERM and SIGKILL.
+const TERMINATED: i32 = 143;
+const KILLED: i32 = 137;
+
 impl Job {
     /// Refuses a move that the table of states does not allow.
     fn enter(&mut self, phase: Phase, now: Time) -> Result<()> {
@@ -120,12 +124,21 @@ impl Job {
         Ok(())
     }
 
+    /// Its work has landed, or its review is given, so its agent is stopped once it is at rest.
+    pub fn is_unneeded(&self) -> bool {
+        let has_reviewed = self.reviews.is_some() && self.state() == JobState::Completed;
+        self.state().has_merged() || has_reviewed
+    }
+
     /// Records the current run's end. Only the first witness counts.
     pub fn exited(&mut self, exit: Exit, set_up: bool, screen: &str, now: Time) -> Result<()> {
+        let is_unneeded = self.is_unneeded();
         let Some(run) = self.run.as_mut().filter(|run| run.exit.is_none()) else {
             return Ok(());
         };
-        run.exit = Some(exit.clone());
+        // The status of a process that we have ended says nothing about its work.
+        let was_ended_by_us = is_unneeded && matches!(exit.code(), Some(TERMINATED | KILLED));
+        run.exit = Some(if was_ended_by_us { Exit::Stopped } else { exit.clone() });
         run.set_up |= set_up;
         run.signals.dialog = None;
         let fault = run.signals.fault.clone();
@@ -160,6 +173,7 @@ impl Job {
             None => self.raise(Attention::Unread, "completed", now),
         }
         self.needs_review = needs_review;
+        self.drop_stale_messages(now);
         // What was read while its agent was idle is not what it has finished with.
         self.review_record.read_after = (0, 0);
         Ok(())
@@ -300,6 +314,7 @@ impl Job {
             landing.arrivals.splice(..0, earlier.arrivals);
         }
         self.forget_way_to_landing();
+        self.reconsider_clearance();
         self.note_attempt(|attempt| attempt.commit = Some(landing.taken.clone()));
         self.landing = Some(landing);
         Ok(())

@@ -10,11 +10,19 @@ pub struct QueuedMessage {
     pub text: String,
     /// It is mission's own, and so no reason to reopen a job that has completed.
     pub automatic: bool,
+    /// It was queued while a dialog was open, and so was most likely meant for that.
+    #[serde(default)]
+    pub at_dialog: bool,
 }
 
 impl QueuedMessage {
     pub fn automatic(text: impl ToString) -> Self {
-        Self { text: text.to_string(), automatic: true }
+        Self { text: text.to_string(), automatic: true, at_dialog: false }
+    }
+
+    /// For an agent whose dialog has no place for the reason.
+    pub fn denial(reason: &str) -> Self {
+        Self::automatic(format!("The person supervising you denied that request, and says: {reason}"))
     }
 
     /// Reminds the agent to report.

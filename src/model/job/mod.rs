@@ -4,9 +4,11 @@
 
 mod activity;
 mod attempt;
+mod clearance;
 mod handover;
 mod life;
 mod message;
+mod outbox;
 mod parking;
 mod phase;
 mod proposal;
@@ -40,7 +42,6 @@ use super::{
     text,
     train::ticket::Ticket,
 };
-use crate::model::notice::NoticeSource;
 
 pub use attempt::{Attempt, AttemptCause};
 pub use handover::Handover;
@@ -52,7 +53,7 @@ pub use run::{Exit, Opening, Pane, Run, Typing};
 pub use spec::{JobOptions, Lineage, Membership, Relationship, Spec};
 pub use spending::{Cap, Meter};
 pub use wording::OwnMessage;
-pub use workspace::{Landing, MergeStatus, Pending, Removal, Workspace};
+pub use workspace::{Clearance, Landing, MergeStatus, Pending, Removal, Snapshot, Workspace};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Job {
@@ -313,35 +314,5 @@ impl Job {
 
     pub fn run_id(&self) -> Option<RunId> {
         self.run.as_ref().map(|run| RunId { job: self.id, number: run.number })
-    }
-}
-
-/// The typing of a queued message. It waits while a person's half-typed text is in the agent's input.
-impl Job {
-    pub fn typing(&self) -> Option<Typing> {
-        self.live_run()?.typing
-    }
-
-    pub fn set_typing(&mut self, typing: Option<Typing>) {
-        if let Some(run) = &mut self.run {
-            run.typing = typing;
-        }
-    }
-
-    pub fn waits_for_draft(&self) -> bool {
-        self.notice.as_ref().is_some_and(|notice| notice.source == NoticeSource::Draft)
-    }
-
-    pub fn wait_for_draft(&mut self, now: Time) {
-        if !self.waits_for_draft() {
-            let reason =
-                "a queued message waits until the half-typed text in its input is submitted or cleared";
-            let notice = Notice::new(Attention::InputRequired, reason, now);
-            self.raise_notice(Notice { source: NoticeSource::Draft, ..notice });
-        }
-    }
-
-    pub fn stop_waiting_for_draft(&mut self) {
-        self.notice.take_if(|notice| notice.source == NoticeSource::Draft);
     }
 }

@@ -134,7 +134,7 @@ impl Job {
         self.setbacks = None;
         self.mark_answered();
         if !message.is_empty() {
-            self.outbox.push(QueuedMessage { text: message.to_owned(), automatic: false });
+            self.queue_message(message.to_owned());
         }
     }
 

@@ -38,6 +38,9 @@ pub struct JobOptions {
     /// The issue that its pull request closes.
     #[serde(default)]
     pub issue: Option<u32>,
+    /// The folder that its agent starts in, from the worktree's root.
+    #[serde(default)]
+    pub workdir: Option<String>,
 }
 
 /// The job's prompt and environment are stored apart.

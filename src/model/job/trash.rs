@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Job;
+use super::{Job, Snapshot};
 use crate::model::{
-    id::{Branch, CommitId, Time, TrashId, TreeId},
+    id::{Branch, Time, TrashId},
     name::{Name, slug},
     repo::Repo,
     words,
@@ -15,20 +15,7 @@ use crate::model::{
 pub const KEPT: Duration = Duration::from_secs(30 * 24 * 3600);
 
 words! {
-    pub enum Cause { Cleanup, Sync, Plan }
-}
-
-/// A worktree's whole state, in git objects.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Snapshot {
-    /// Its tree is the files as they were. Every commit of the job is among its ancestors.
-    pub commit: CommitId,
-    pub head: CommitId,
-    /// `None` if the index held a conflict.
-    pub index: Option<TreeId>,
-    /// The uncommitted changes that a merge or rebase in progress had put aside.
-    #[serde(default)]
-    pub autostash: Option<CommitId>,
+    pub enum Cause { Cleanup, AutoCleanup, Sync, Plan }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, path::PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    id::{Branch, CommitId},
+    id::{Branch, CommitId, TreeId},
     train::ticket::Arrival,
 };
 
@@ -30,6 +30,36 @@ pub struct Workspace {
     pub is_marked: bool,
     /// False from the recorded intent until the worktree is whole.
     pub ready: bool,
+    /// The person's uncommitted work, which the worktree gets when it is made.
+    #[serde(default)]
+    pub carried: Option<Snapshot>,
+    #[serde(default)]
+    pub clearance: Clearance,
+}
+
+/// How far `autoCleanup` has come with a worktree.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Clearance {
+    #[default]
+    NotYet,
+    /// The worktree stays, as it was in use or held uncommitted work.
+    Declined,
+    /// It is half removed, or half made again. Either way it holds no work.
+    Begun,
+    Done,
+}
+
+/// A worktree's whole state, in git objects.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Snapshot {
+    /// Its tree is the files as they were. Every commit of the job is among its ancestors.
+    pub commit: CommitId,
+    pub head: CommitId,
+    /// `None` if the index held a conflict.
+    pub index: Option<TreeId>,
+    /// The uncommitted changes that a merge or rebase in progress had put aside.
+    #[serde(default)]
+    pub autostash: Option<CommitId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

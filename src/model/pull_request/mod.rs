@@ -15,7 +15,7 @@ use super::{error::Result, id::Time, words};
 const FRESH: Duration = Duration::from_secs(300);
 
 words! {
-    pub enum Stage { Working, NeedsYou, InReview, ReadyToMerge, Done }
+    pub enum Stage { Queued, Working, NeedsYou, InReview, ReadyToMerge, Done }
 }
 
 /// Each job and plan with work in a pull request has a copy. `World::edit_pull_request` keeps those alike.

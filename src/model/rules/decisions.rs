@@ -78,6 +78,11 @@ impl World {
         Ok(false)
     }
 
+    /// Whether a kill would change anything.
+    pub fn can_be_killed(&self, job: &Job) -> bool {
+        self.is_moving(job) || job.live_run().is_some()
+    }
+
     /// Whether the job gets further without a person.
     pub fn is_moving(&self, job: &Job) -> bool {
         let state = job.state();

@@ -5,7 +5,7 @@ use std::fmt::Display;
 
 use crate::{
     model::{
-        agent::signals::{Dialog, DialogKind},
+        agent::dialog::{Dialog, DialogKind},
         error::{Error, Reason, Result},
         failure::Failure,
         id::{Branch, JobId},
@@ -156,13 +156,43 @@ impl Job {
     pub fn may_answer(&self) -> Result<&Dialog> {
         match self.dialog() {
             None => Err(self.cannot_answer("has no open permission request")),
+            Some(dialog) if dialog.question().is_some() => {
+                let error = self.refusal(Reason::NoPermissionRequest, "asks a question, and no permission");
+                Err(error.hint(format!("`mission status {}` shows its options", self.quoted())))
+            }
             Some(dialog) if dialog.kind != DialogKind::Permission => {
-                Err(self.cannot_answer("is at a dialog that only a person may answer"))
+                Err(self.cannot_answer("is at a dialog that must be answered in its pane"))
             }
             Some(dialog) if self.spec.agent.allow_keys.is_empty() && !self.answers_by_hook(dialog) => {
                 Err(self.cannot_answer("has an agent whose definition has no keys to answer with"))
             }
             Some(dialog) => Ok(dialog),
+        }
+    }
+
+    /// Returns the open permission request, if its agent offers to stop asking.
+    pub fn may_allow_always(&self) -> Result<&Dialog> {
+        let dialog = self.may_answer()?;
+        if dialog.details.always.is_none() {
+            let error = self.refusal(Reason::BadRequest, "has a request that can only be allowed once");
+            return Err(error.hint(format!("run `mission answer {} allow`", self.quoted())));
+        }
+        Ok(dialog)
+    }
+
+    /// Returns the dialog whose question is open.
+    pub fn may_reply(&self) -> Result<&Dialog> {
+        match self.dialog() {
+            Some(dialog) if dialog.question().is_some() => Ok(dialog),
+            Some(dialog) if dialog.kind == DialogKind::Permission => {
+                let error = self.refusal(Reason::BadRequest, "asks for a permission, and has no options");
+                Err(error.hint(format!("run `mission answer {} allow|deny`", self.quoted())))
+            }
+            Some(_) => Err(self.cannot_answer("is at a dialog that must be answered in its pane")),
+            None => {
+                let error = self.refusal(Reason::NoPermissionRequest, "has no open question");
+                Err(error.hint(format!("`mission send {} TEXT` types a message", self.quoted())))
+            }
         }
     }
 

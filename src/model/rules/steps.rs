@@ -40,7 +40,7 @@ impl World {
 
     /// Work that is on its way to the train is read when its commit is taken.
     pub fn awaits_inspection(&self, job: &Job) -> bool {
-        job.has_loose_work() && !job.is_read() && !self.awaits_pin(job)
+        job.has_loose_work() && !job.is_read() && !job.is_cleared() && !self.awaits_pin(job)
     }
 
     fn job_steps(&self, job: &Job, limits: &Limits) -> Vec<Step> {
@@ -49,8 +49,7 @@ impl World {
         }
         let live = job.live_run_id();
         let abandoned = matches!(job.state(), JobState::Stopped | JobState::Canceled) && job.pane().is_some();
-        let has_reviewed = job.reviews.is_some() && job.state() == JobState::Completed;
-        let is_unneeded = (job.state().has_merged() || has_reviewed) && live.is_some() && !job.is_mid_turn();
+        let is_unneeded = job.is_unneeded() && live.is_some() && !job.is_mid_turn();
         let may_prompt = job.handover.is_none() && job.cap.is_none() && !limits.holds_prompts(job);
         let has_transcript = job.run.as_ref().is_some_and(|run| run.signals.transcript.is_some());
         let must_stop = job.cap.is_some() && job.is_at_work() && live.is_some() && job.may_be_spending();
@@ -64,14 +63,15 @@ impl World {
             job.allowance.deadline().map(|_| Step::TimeBudget(Owner::Job(job.id))),
             live.map(Step::Watch),
             (abandoned || is_unneeded).then_some(Step::Halt(job.id)),
-            (self.awaits_pin(job) && job.outbox.is_empty() && !job.awaits_reviewer())
+            (self.awaits_pin(job) && job.outbox.is_empty() && !job.is_cleared() && !job.awaits_reviewer())
                 .then_some(Step::Pin(job.id)),
             self.awaits_inspection(job).then_some(Step::Inspect(job.id)),
             (job.awaits_reviewer() && job.assignment().is_none()).then_some(Step::AssignReviewer(job.id)),
             (job.repair().is_some() && may_prompt && self.repair_ahead_of(job).is_none())
                 .then_some(Step::Repair(job.id)),
             (has_message || job.typing() == Some(Typing::Submitting)).then_some(Step::Deliver(job.id)),
-            job.pending.is_some().then_some(Step::Recover(job.id)),
+            (job.pending.is_some() || job.needs_its_worktree_back()).then_some(Step::Recover(job.id)),
+            job.awaits_clearing().then_some(Step::Clear(job.id)),
             job.ticket().map(|ticket| Step::Train(ticket.queue_id(&job.repo))),
             self.may_push(job).then_some(Step::Push(job.id)),
             job.open_pull_request().map(|_| Step::PollPullRequests(job.repo.git_dir.clone())),

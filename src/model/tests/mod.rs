@@ -41,6 +41,7 @@ fn settings() -> Settings {
         placement: Placement::Session,
         auto: false,
         auto_commit: true,
+        auto_cleanup: false,
         merge_strategy: MergeStrategy::Squash,
         max_parallel: 2,
         max_jobs: 64,
@@ -102,6 +103,7 @@ fn job(number: u64, settings: Settings) -> Job {
         fallback: Vec::new(),
         options: JobOptions {
             issue: None,
+            workdir: None,
             model: None,
             mode: Mode::Vanilla,
             plan_file: None,
@@ -123,6 +125,8 @@ fn job(number: u64, settings: Settings) -> Job {
         warnings: Vec::new(),
         is_marked: true,
         ready: true,
+        carried: None,
+        clearance: Default::default(),
     };
     let name = Name::parse(&format!("j{number}")).unwrap();
     let mut job = Job::new(id(number), name, repo(), terminal(), spec, NOW);

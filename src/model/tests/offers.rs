@@ -82,6 +82,9 @@ fn perform(world: &mut World, action: &Action, now: Time) -> Result<()> {
         Skip => world.skip(job.id, now).map(drop),
         Cleanup => world.may_clean_up(job),
         Allow | Deny => job.may_answer().map(drop),
+        AllowAlways => job.may_allow_always().map(drop),
+        Answer => job.may_reply().map(drop),
+        DropMessages => world.same_job(job)?.drop_messages(None, now),
         Seen | Attach | Capture | Diff | TestLog | Doctor => Ok(()),
     }
 }

@@ -1,6 +1,7 @@
 //! One thing that a person or a lead agent can do next. `offers.rs` says which are on offer.
 
 use crate::model::{
+    agent::dialog::Dialog,
     budget::Budget,
     failure::FailureKind,
     id::CommitId,
@@ -13,7 +14,10 @@ words! {
     pub enum ActionKind {
         /// Answers to the open permission request.
         Allow,
+        AllowAlways,
         Deny,
+        /// Answers the open question.
+        Answer,
         /// Clears a review, or starts or finishes a plan.
         Approve,
         /// Takes work that is outside its touch set.
@@ -33,6 +37,7 @@ words! {
         /// Brings the target into a job's branch, or the base into a plan's.
         Sync,
         Send,
+        DropMessages,
         Seen,
         Kill,
         Skip,
@@ -47,7 +52,7 @@ words! {
 
 impl ActionKind {
     pub fn needs_text(self) -> bool {
-        self == Self::Send
+        matches!(self, Self::Send | Self::Answer)
     }
 
     /// It shows something, and changes nothing.
@@ -77,6 +82,8 @@ impl Action<'_> {
             (ActionKind::Retry, Subject::Plan(_)) => "retry the plan",
             (ActionKind::RaiseBudget, _) => "raise the budget",
             (ActionKind::Resume, Subject::Job(job, _)) if job.can_be_woken() => "wake it now",
+            (ActionKind::AllowAlways, _) => "always allow",
+            (ActionKind::DropMessages, _) => "drop the queued messages",
             (ActionKind::Seen, _) => "mark as seen",
             (ActionKind::Take, _) => "land it as it is",
             (ActionKind::CancelLanding, _) => "cancel the landing",
@@ -90,7 +97,7 @@ impl Action<'_> {
         }
     }
 
-    /// The line that does it in a shell. `TEXT` stands for a message.
+    /// The line that does it in a shell. `TEXT` stands for a message, and `NUMBER` for an option.
     pub fn command(&self) -> String {
         let arguments = match (self.kind, self.subject) {
             (ActionKind::Doctor, _) => "doctor".to_owned(),
@@ -145,12 +152,11 @@ impl Action<'_> {
         }
     }
 
-    /// The permission request that an answer is to.
-    pub fn request(&self) -> Option<&str> {
+    /// The request or question that an answer is to.
+    pub fn request(&self) -> Option<String> {
+        use ActionKind::{Allow, AllowAlways, Answer, Deny};
         match (self.kind, self.subject) {
-            (ActionKind::Allow | ActionKind::Deny, Subject::Job(job, _)) => {
-                job.dialog().map(|open| &*open.text)
-            }
+            (Allow | AllowAlways | Deny | Answer, Subject::Job(job, _)) => job.dialog().map(Dialog::request),
             _ => None,
         }
     }
@@ -181,6 +187,9 @@ fn job_command(kind: ActionKind, job: &Job) -> String {
     let name = job.quoted();
     match kind {
         ActionKind::Allow | ActionKind::Deny => format!("answer {name} {kind}"),
+        ActionKind::AllowAlways => format!("answer {name} always"),
+        ActionKind::Answer => format!("answer {name} NUMBER"),
+        ActionKind::DropMessages => format!("send {name} --drop"),
         ActionKind::Approve if job.is_held_by_concerns() => format!("land {name} --accept"),
         ActionKind::Approve | ActionKind::Retry => format!("land {name}"),
         ActionKind::Accept | ActionKind::Take => format!("land {name} --accept"),

@@ -2,8 +2,9 @@
 
 use std::{cmp::Reverse, path::Path};
 
+use super::status::JobStatus;
 use crate::model::{
-    agent::signals::DialogKind,
+    agent::dialog::DialogKind,
     id::Time,
     job::Job,
     notice::{Attention, Notice},
@@ -21,6 +22,15 @@ pub struct Item<'a> {
 }
 
 impl Item<'_> {
+    /// Its job's, or for a plan the one that its notice amounts to.
+    pub fn status(&self) -> JobStatus {
+        match self.job {
+            Some(job) => job.status(),
+            None if self.notice.level == Attention::Error => JobStatus::Error,
+            None => JobStatus::Waiting,
+        }
+    }
+
     /// Lowest first: by level, then by how many jobs wait for it, then newest.
     pub fn rank(&self) -> (Reverse<(Attention, usize, Time)>, u64) {
         let serial = self.job.map(|job| job.serial).or(self.plan.map(|plan| plan.serial));
@@ -43,7 +53,7 @@ impl Job {
                 DialogKind::Permission => Attention::PermissionRequired,
                 DialogKind::Question | DialogKind::Trust => Attention::InputRequired,
             };
-            Notice::new(level, &dialog.text, dialog.since)
+            Notice::new(level, dialog.prompt(), dialog.since)
         });
         // A standalone job's failure holds nothing up, so it is only a notice. A plan shows a hold once.
         let decision = match self.member {

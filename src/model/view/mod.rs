@@ -10,6 +10,7 @@ pub mod prompt;
 pub mod proposal;
 mod stage;
 mod stall;
+pub mod status;
 pub mod summary;
 pub mod tally;
 pub mod wait;

@@ -15,8 +15,22 @@ use crate::model::{
 };
 
 /// What any job may be offered, after what its situation calls for.
-const ROUTINE: &[ActionKind] =
-    &[Send, Attach, Diff, Capture, Take, Land, CancelLanding, Resume, Sync, Seen, Kill, Cleanup, Skip];
+const ROUTINE: &[ActionKind] = &[
+    Send,
+    Attach,
+    Diff,
+    Capture,
+    Take,
+    Land,
+    CancelLanding,
+    Resume,
+    Sync,
+    Seen,
+    DropMessages,
+    Kill,
+    Cleanup,
+    Skip,
+];
 
 /// The offers of one world. Ask one of these for many jobs, as it counts the running ones only once.
 pub struct Offers<'a> {
@@ -119,7 +133,8 @@ impl Offers<'_> {
         }
         let helpful: &[_] = match (job.dialog(), job.checkpoint().or(job.hold())) {
             _ if job.cap.is_some() => &[RaiseBudget, Diff, Take, Kill],
-            (Some(_), _) if job.may_answer().is_ok() => &[Allow, Deny],
+            (Some(_), _) if job.may_answer().is_ok() => &[Allow, AllowAlways, Deny],
+            (Some(_), _) if job.may_reply().is_ok() => &[Answer, Attach],
             (Some(_), _) => &[Attach],
             (None, Some(open)) => return self.for_checkpoint(&open, self.world.plan_of(job)),
             (None, None) => match job.state() {
@@ -150,6 +165,9 @@ impl Offers<'_> {
         let is_planned = self.world.live_plan_of(job).is_some();
         match kind {
             Allow | Deny => job.may_answer().is_ok(),
+            AllowAlways => job.may_allow_always().is_ok(),
+            Answer => job.may_reply().is_ok(),
+            DropMessages => job.sent_messages().next().is_some(),
             Approve | Accept if is_planned => job.checkpoint().is_some_and(|open| open.can_be_approved()),
             Retry if is_planned => job.may_retry().is_ok(),
             Approve | Retry => self.world.may_land(job, None, false).is_ok(),
@@ -168,9 +186,11 @@ impl Offers<'_> {
             }
             Sync => job.state() != JobState::Merged && job.may_sync(None).is_ok(),
             Send if job.has_exited() => !job.state().is_done() && job.may_resume(self.running_jobs).is_ok(),
+            // A message would not answer the dialog, and would be out of place by the time that it is typed.
+            Send if job.dialog().is_some() => false,
             Send => job.may_send(self.running_jobs).is_ok(),
             Seen => job.notice.is_some(),
-            Kill => self.world.is_moving(job) || job.live_run().is_some(),
+            Kill => self.world.can_be_killed(job),
             Skip => is_planned && self.world.may_skip(job).is_ok(),
             Cleanup => self.world.may_clean_up(job).is_ok(),
             Attach => job.pane().is_some(),

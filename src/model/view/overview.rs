@@ -33,20 +33,26 @@ impl Job {
         self.state() == JobState::Completed && (self.needs_review.is_some() || self.checkpoint().is_some())
     }
 
-    /// What is the matter with it, in one word, and the details.
-    fn trouble(&self) -> Option<(String, String)> {
+    /// What is the matter with it.
+    fn trouble(&self) -> Option<String> {
         let notice = self.attention().filter(|notice| notice.level >= Attention::Warning);
-        let reported = self.report.as_ref().map(|report| report.message.clone());
+        let reason = notice.map(|notice| notice.reason);
+        match (self.failure(), self.dialog()) {
+            (Some(failure), _) => Some(failure.message.clone()),
+            (None, Some(dialog)) => Some(dialog.prompt().to_owned()),
+            _ if self.is_blocked() => self.report.as_ref().map(|report| report.message.clone()),
+            _ if self.wants_review() => self.needs_review.clone().or(reason),
+            _ => reason,
+        }
+    }
+
+    /// The kind of its trouble, as the overview's alerts name it to programs.
+    fn alert_kind(&self) -> String {
         match self.failure() {
-            Some(failure) => Some((self.state().to_string(), failure.message.clone())),
-            None if self.is_blocked() => {
-                Some(("blocked".into(), self.dialog().map(|dialog| dialog.text.clone()).or(reported)?))
-            }
-            None if self.wants_review() => Some((
-                "needs_review".into(),
-                self.needs_review.clone().or(notice.map(|notice| notice.reason))?,
-            )),
-            None => notice.map(|notice| (notice.level.to_string(), notice.reason)),
+            Some(_) => self.state().to_string(),
+            None if self.is_blocked() => "blocked".to_owned(),
+            None if self.wants_review() => "needs_review".to_owned(),
+            None => self.attention_level().to_string(),
         }
     }
 }
@@ -77,8 +83,7 @@ impl World {
             format!("{name} [{what}]: {}", text::one_line(details, 300))
         };
         let jobs = self.jobs_in(git_dir).into_iter();
-        let jobs =
-            jobs.filter_map(|job| job.trouble().map(|(what, details)| line(&job.name, &what, &details)));
+        let jobs = jobs.filter_map(|job| Some(line(&job.name, &job.alert_kind(), &job.trouble()?)));
         let plans = self.plans_in(git_dir).into_iter();
         jobs.chain(
             plans.filter_map(|plan| Some(line(&plan.name, "paused", self.own_checkpoint(plan)?.message))),
@@ -119,13 +124,14 @@ impl World {
         let needs_input =
             |job: &Job| job.state() == JobState::Running && job.needs_a_person() && !job.is_blocked();
         let is_complete = |job: &Job| job.state() == JobState::Completed && !job.wants_review();
+        let is_left_over = |job: &Job| alone(job) && job.state() == JobState::Merged && !job.is_cleared();
         let groups: [Group; 6] = [
             ("blocked", Some(ActionKind::Attach), &Job::is_blocked),
             ("need input", Some(ActionKind::Capture), &needs_input),
             ("need review", Some(ActionKind::Diff), &Job::wants_review),
             ("failed", None, &|job| job.failure().is_some()),
             ("completed", Some(ActionKind::Land), &is_complete),
-            ("merged", Some(ActionKind::Cleanup), &|job| alone(job) && job.state() == JobState::Merged),
+            ("merged", Some(ActionKind::Cleanup), &is_left_over),
         ];
         let mut lines = Vec::new();
         for (what, kind, belongs) in groups {
@@ -157,13 +163,15 @@ fn suggestion(offers: &Offers, what: &str, kind: Option<ActionKind>, group: &[&J
         action if action.kind == ActionKind::Cleanup && names.len() > 1 => {
             "mission cleanup --merged".to_owned()
         }
+        action if action.kind == ActionKind::Land && names.len() > 1 => "mission land --all".to_owned(),
         action => action.command(),
     };
     // A failure's status has its evidence, and the tool call for each remedy.
     let tool = kind.map_or("status", Into::into);
     let count = names.len();
+    let status = group.first()?.status();
     Some(Suggestion {
         with_tool: format!("{count} job(s) {what} - run mc_{tool} for {} (`{command}`)", text::list(&names)),
-        with_command: format!("{count} {what}: {command}"),
+        with_command: format!("{count} {status}: {command}"),
     })
 }

@@ -21,6 +21,7 @@ impl World {
             (JobState::Completed, None) if job.checkpoint().is_none() => Stage::InReview,
             _ if job.failure().is_some() || job.needs_a_person() => Stage::NeedsYou,
             (JobState::NeedsRebase, None) => Stage::InReview,
+            (JobState::Queued | JobState::WaitingDeps, None) => Stage::Queued,
             _ => Stage::Working,
         }
     }

@@ -35,8 +35,10 @@ pub enum Step {
     TimeBudget(Owner),
     /// Type the next queued message.
     Deliver(JobId),
-    /// Finish or undo a merge or sync that a daemon's death cut short.
+    /// Finish or undo a merge or sync that a daemon's death cut short, or bring back a worktree that is needed again.
     Recover(JobId),
+    /// Remove a merged job's pane and worktree, for `autoCleanup`.
+    Clear(JobId),
     /// Finish a cleanup.
     Remove(JobId),
     Train(QueueId),
@@ -81,7 +83,8 @@ impl Step {
             Self::Interrupt(_) => "interrupt the agent",
             Self::TimeBudget(_) => "keep the budget of time",
             Self::Deliver(_) => "type the queued message",
-            Self::Recover(_) => "finish an interrupted merge or sync",
+            Self::Recover(_) => "put the worktree in order",
+            Self::Clear(_) => "remove the worktree",
             Self::Remove(_) => "finish the cleanup",
             Self::Train(_) => "run the train",
             Self::Prepare(_) => "make the plan's branch",

@@ -25,7 +25,9 @@ fn an_error_goes_to_stderr_with_its_reason() {
 #[test]
 fn bad_usage_exits_2_and_starts_no_daemon() {
     let sb = Sandbox::new();
-    let lines: [&[&str]; 6] = [
+    let lines: [&[&str]; 8] = [
+        &["answer", "a", "alow"],
+        &["land", "--all", "--accept"],
         &["launch"],
         &["launch", "a", "true", "--prompt-file", "f"],
         &["jobs", "--state", "sleepy"],
@@ -47,8 +49,8 @@ fn a_waits_exit_status_tells_how_it_ended() {
     sb.launch("good", "true");
     sb.launch("bad", "echo out of cheese; exit 9");
     sb.launch("slow", &sb.gate().to_string());
-    sb.mission(["wait", "good"]).exits(0).says("good: completed");
-    sb.mission(["wait", "good", "bad"]).exits(3).says("bad: failed").says("out of cheese");
+    sb.mission(["wait", "good"]).exits(0).says("good: done");
+    sb.mission(["wait", "good", "bad"]).exits(3).says("bad: error").says("out of cheese");
     sb.mission(["wait", "slow", "--timeout", "1ms"]).exits(124).says("[TIMEOUT]");
 }
 
@@ -108,9 +110,9 @@ fn a_name_may_be_left_out_inside_the_jobs_worktree() {
     let sb = Sandbox::new();
     sb.completed("api", "mkdir src; echo new > src/api.txt");
     let inside = |args: &[&str]| sb.mission_call(args).dir(sb.worktree("api").join("src")).run();
-    inside(&["status"]).exits(0).says("api: completed");
+    inside(&["status"]).exits(0).says("api: done");
     inside(&["diff", "--", "src"]).exits(0).says("+new");
-    inside(&["wait"]).exits(0).says("api: completed");
+    inside(&["wait"]).exits(0).says("api: done");
     sb.mission(["status"]).exits(1).says("name");
 }
 
@@ -128,7 +130,7 @@ fn colour_appears_on_terminals_only_and_foreign_escapes_nowhere() {
         terminal.tmux(["capture-pane", "-pe"])
     };
     let coloured = on_terminal("mission jobs");
-    assert!(coloured.contains("\x1b[32mcompleted") && !coloured.contains("[41m"), "{coloured:?}");
+    assert!(coloured.contains("\x1b[32mdone") && !coloured.contains("[41m"), "{coloured:?}");
     assert!(!on_terminal("NO_COLOR=1 mission jobs").contains('\x1b'));
 }
 
@@ -166,7 +168,7 @@ fn a_plans_progress_is_live_on_a_terminal_and_plain_lines_in_a_pipe() {
     let terminal = sb.terminal(&format!("mission plan run {plan} --wait; echo status $?; exec cat"), 100, 40);
     terminal.shows("0 of 1 job merged");
     let piped = sb.spawn(["plan", "wait"]);
-    crate::sandbox::eventually_shows("api: running\n", || piped.stdout());
+    crate::sandbox::eventually_shows("api: working\n", || piped.stdout());
 
     // Both go on with the next daemon.
     sb.kill_daemon();
@@ -186,4 +188,21 @@ fn the_demo_ejects_the_bad_job_and_lands_the_rest() {
     let output = sb.call(project("scripts/demo")).env("MISSION_BINARY", MISSION).run();
     output.exits(0).says("fast-add: test_failure").says("completed, 3 of 4 jobs merged").says("3 passed");
     assert!(sb.tmux_sessions().is_empty() && !sb.exists(sb.socket()));
+}
+
+#[test]
+fn the_help_lists_commands_by_task_and_the_usual_aliases_work() {
+    let sb = Sandbox::new();
+    for line in [&["--help"][..], &["help"], &[]] {
+        let help = sb.mission(line).text();
+        let places =
+            ["Start work:\n  new ", "jobs, ls", "Review and land:", "--json"].map(|words| help.find(words));
+        assert!(places[0].is_some() && places.is_sorted(), "{help}");
+    }
+    sb.launch("api", &format!("echo up; {}", sb.gate()));
+    sb.await_output("api", "up");
+    sb.mission(["ls"]).says("api");
+    sb.mission(["logs", "api"]).says("up");
+    sb.mission(["stop", "api"]).says("Stopped api");
+    sb.mission(["rm", "api"]).says("Cleaned up api");
 }

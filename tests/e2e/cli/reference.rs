@@ -2,7 +2,7 @@
 
 use std::{env, fs};
 
-use clap::{Arg, Command, CommandFactory, Parser};
+use clap::{Arg, Command, Parser};
 use mission::cli::Cli;
 
 use crate::sandbox::project;
@@ -35,12 +35,6 @@ fn commands(parent: &Command) -> Vec<&Command> {
     let visible =
         parent.get_subcommands().filter(|command| !command.is_hide_set() && command.get_name() != "help");
     visible.flat_map(|command| [command].into_iter().chain(commands(command))).collect()
-}
-
-fn built() -> Command {
-    let mut cli = Cli::command();
-    cli.build();
-    cli
 }
 
 fn examples(command: &Command) -> Vec<String> {
@@ -77,6 +71,9 @@ fn section(command: &Command) -> String {
     let rows: String = args.map(row).collect();
     let mut text =
         format!("\n{} {name}\n\n{}.\n", "#".repeat(name.split(' ').count()), about.trim_end_matches('.'));
+    for alias in command.get_visible_aliases() {
+        text += &format!("\nAlso `mission {alias}`.\n");
+    }
     if !rows.is_empty() {
         text += &format!("\n| Argument | Meaning |\n|---|---|\n{rows}");
     }
@@ -88,7 +85,8 @@ fn section(command: &Command) -> String {
 
 #[test]
 fn the_reference_matches_the_commands() {
-    let page = INTRODUCTION.to_owned() + &commands(&built()).into_iter().map(section).collect::<String>();
+    let page = INTRODUCTION.to_owned()
+        + &commands(&mission::cli::command()).into_iter().map(section).collect::<String>();
     let path = project("docs/cli.md");
     if env::var_os("UPDATE_DOCS").is_some() {
         fs::write(&path, &page).unwrap();
@@ -98,7 +96,7 @@ fn the_reference_matches_the_commands() {
 
 #[test]
 fn every_command_has_examples_and_they_all_parse() {
-    let cli = built();
+    let cli = mission::cli::command();
     for command in
         cli.get_subcommands().filter(|command| !command.is_hide_set() && command.get_name() != "help")
     {

@@ -3,7 +3,10 @@
 use serde_json::json;
 
 use super::{arrives, cockpit, press, status_line_shows};
-use crate::sandbox::{Fields, Sandbox, Terminal, eventually, eventually_shows};
+use crate::{
+    sandbox::{Fields, Sandbox, Terminal, eventually, eventually_shows},
+    supervision::scripted::{self, Puppet},
+};
 
 pub fn a_job_is_started_and_landed_by_keys_alone(sb: &Sandbox) {
     sb.config("testCommand: test -s greeting.txt\n");
@@ -15,7 +18,7 @@ pub fn a_job_is_started_and_landed_by_keys_alone(sb: &Sandbox) {
     let gate = sb.gate();
     press(&terminal, "n");
     terminal.shows("New job in repo");
-    terminal.type_text(&format!("greet\r{gate}\recho $GREETING > greeting.txt"));
+    terminal.type_text(&format!("{gate}\recho $GREETING > greeting.txt\tgreet"));
     terminal.keys(["C-s"]);
     terminal.closes_popup();
     status_line_shows(&terminal, "●");
@@ -109,11 +112,81 @@ pub fn the_menu_shows_names_as_text_and_goes_to_the_chosen_job(sb: &Sandbox) {
 
 pub fn the_dashboard_opens_in_a_popup(sb: &Sandbox) {
     let terminal = cockpit(sb, "");
+    let home = terminal.client("#{pane_id}").unwrap();
     let job = sb.launch("on-the-board", &sb.gate().to_string());
     press(&terminal, "d");
     terminal.shows("on-the-board");
     terminal.keys(["Enter"]);
     arrives(&terminal, job.text("paneId"));
+    terminal.closes_popup();
+    press(&terminal, "b");
+    arrives(&terminal, &home);
+}
+
+pub fn the_popup_goes_from_one_question_to_the_next_job_that_waits(sb: &Sandbox) {
+    scripted::install(sb);
+    let terminal = cockpit(sb, "");
+    let asker = Puppet::launch_as(sb, "asker", "hooked");
+    let questions = asker.questions(&[("Colour?", false), ("Trim?", true)]).spawn();
+    asker.becomes("blocked");
+    let runner = Puppet::launch_as(sb, "runner", "hooked");
+    let permission = runner.permission("make deploy").spawn();
+    runner.becomes("blocked");
+
+    press(&terminal, "a");
+    terminal.shows("make deploy");
+    terminal.keys(["r"]);
+    terminal.shows("Enter alone goes back");
+    terminal.type_text("not on a Friday\r");
+    terminal.shows("Colour?");
+    terminal.keys(["2"]);
+    terminal.shows("Trim?");
+    for (key, shown) in [("1", "Answer with 1"), ("2", "Answer with 1, 2")] {
+        terminal.keys([key]);
+        terminal.shows(shown);
+    }
+    terminal.keys(["y"]);
+    terminal.closes_popup();
+
+    assert!(permission.finish().ok().contains("not on a Friday"));
+    let decision = questions.finish().json()["hookSpecificOutput"]["decision"].take();
+    assert_eq!(decision["updatedInput"]["answers"], json!({"Colour?": "Blue", "Trim?": "Red, Blue"}));
+}
+
+pub fn an_agent_started_by_hand_gets_a_mark_and_the_jump(sb: &Sandbox) {
+    let terminal = cockpit(sb, "");
+    let home = terminal.client("#{pane_id}").unwrap();
+    // Like a real agent, it is the pane's program, and runs its hooks as children.
+    let agent = r#"import subprocess, sys
+for line in sys.stdin:
+    subprocess.run(["mission", "hook", "--integrated"], input='{"hook_event_name": "%s"}' % line.strip(), text=True)
+"#;
+    sb.write(sb.home.join("agent.py"), agent);
+    let pane = sb.tmux(["new-window", "-d", "-n", "mine", "-P", "-F", "#{pane_id}"]);
+    let tell = |line: &str| sb.tmux(["send-keys", "-t", &pane, line, "Enter"]);
+    tell("python3 ~/agent.py");
+
+    tell("UserPromptSubmit");
+    status_line_shows(&terminal, "● mine");
+    tell("Stop");
+    status_line_shows(&terminal, "◆ mine");
+    press(&terminal, "j");
+    arrives(&terminal, &pane);
+    status_line_shows(&terminal, "○ mine");
+
+    // A dialog goes on waiting, though it has been seen.
+    tell("PermissionRequest");
+    press(&terminal, "b");
+    arrives(&terminal, &home);
+    status_line_shows(&terminal, "◆ mine");
+
+    // It ends without a word, and its mark goes with it.
+    sb.tmux(["send-keys", "-t", &pane, "C-c"]);
+    eventually("the mark goes", || {
+        sb.tmux(["display-message", "-p", "-t", &pane, "#{E:@mission-mark}"]).is_empty()
+    });
+    press(&terminal, "j");
+    terminal.shows("no job needs you");
 }
 
 pub fn a_key_with_nothing_to_do_says_so(sb: &Sandbox) {

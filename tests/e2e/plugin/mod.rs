@@ -30,6 +30,8 @@ macro_rules! scenarios {
             keys::a_checkpoint_is_approved_by_key
             keys::the_menu_shows_names_as_text_and_goes_to_the_chosen_job
             keys::the_dashboard_opens_in_a_popup
+            keys::the_popup_goes_from_one_question_to_the_next_job_that_waits
+            keys::an_agent_started_by_hand_gets_a_mark_and_the_jump
             keys::a_key_with_nothing_to_do_says_so
             keys::a_key_outside_a_repository_explains_itself
             loading::sourcing_again_changes_nothing

@@ -1,7 +1,9 @@
 //! `answer`, through an agent's hook or its keys. Nothing but an answer ever allows.
 
+use serde_json::json;
+
 use super::scripted::{Puppet, sandbox};
-use crate::sandbox::{Fields, Running, Sandbox};
+use crate::sandbox::{Fields, Running, Sandbox, eventually};
 
 /// Its permission hook waits for the answer.
 fn asking(sb: &Sandbox) -> (Puppet<'_>, Running) {
@@ -36,10 +38,20 @@ fn a_waiting_hook_is_released_with_no_decision_when_the_person_answers_in_the_pa
 fn a_restart_allows_nothing_and_the_dialog_can_still_be_answered() {
     let sb = sandbox();
     let (puppet, hook) = asking(&sb);
-    puppet.draw("Proceed?");
     sb.kill_daemon();
-    assert_eq!(hook.finish().stdout, "");
     assert_eq!(puppet.now()["attention"], "permission_required");
+    // It is refused until the hook has found the new daemon.
+    eventually("the answer is taken", || sb.mission(["answer", "a", "deny"]).code == 0);
+    assert_eq!(hook.finish().json()["hookSpecificOutput"]["decision"]["behavior"], "deny");
+}
+
+#[test]
+fn once_the_hook_is_gone_keys_carry_the_answer() {
+    let sb = sandbox();
+    let (puppet, hook) = asking(&sb);
+    puppet.draw("Proceed?");
+    sb.mission(["daemon", "stop"]).ok();
+    assert_eq!(hook.finish().stdout, "");
     let answer = sb.spawn(["answer", "a", "deny"]);
     puppet.receives("n");
     puppet.draw("Busy");
@@ -85,4 +97,74 @@ fn a_trust_dialog_says_what_to_do_and_is_never_answered_for_the_person() {
     assert_eq!(puppet.typed(), "");
     puppet.draw("Ready");
     assert_eq!(puppet.becomes("idle")["attention"], "none");
+}
+
+#[test]
+fn questions_are_shown_with_their_options_and_answered_one_at_a_time() {
+    let sb = sandbox();
+    let puppet = Puppet::launch_as(&sb, "a", "hooked");
+    let hook = puppet.questions(&[("Colour?", false), ("Trim?", false)]).spawn();
+    let job = puppet.becomes("blocked");
+    assert!(job.list("actions").iter().all(|action| action["kind"] != "send"), "{job:#}");
+    sb.mission(["attention"]).says("a: waiting").says("2  Blue: cool").says("mission answer a NUMBER");
+
+    sb.mission(["answer", "a", "allow"]).refused("NO_PERMISSION_REQUEST");
+    sb.mission(["answer", "a", "3"]).exits(1).says("no option 3");
+    sb.mission(["answer", "a", "2"]).exits(0).says("Trim?");
+    sb.mission(["answer", "a", "1", "--request", "Colour?"]).exits(1).says("something else");
+    sb.mission(["answer", "a", "-m", "none at all"]).ok();
+
+    let decision = hook.finish().json()["hookSpecificOutput"]["decision"].take();
+    assert_eq!(decision["updatedInput"]["answers"], json!({"Colour?": "Blue", "Trim?": "none at all"}));
+    assert_eq!(puppet.typed(), "");
+}
+
+#[test]
+fn with_keys_always_is_the_menus_own_choice_and_a_reason_follows_as_a_message() {
+    let sb = sandbox();
+    let puppet = Puppet::launch(&sb, "a");
+    puppet.draw("Proceed?");
+    puppet.becomes("blocked");
+    sb.mission(["answer", "a", "always"]).exits(1).says("only be allowed once");
+
+    puppet.draw("Proceed? 1. Once 2. Always for make");
+    eventually("the offer is read", || puppet.now()["dialog"]["always"] == "Always for make");
+    let answer = sb.spawn(["answer", "a", "always"]);
+    puppet.receives("2");
+    puppet.draw("Busy");
+    answer.finish().ok();
+
+    puppet.draw("Proceed again?");
+    puppet.becomes("blocked");
+    let answer = sb.spawn(["answer", "a", "deny", "-m", "use staging"]);
+    puppet.receives("2n");
+    puppet.draw("Ready");
+    answer.finish().ok();
+    puppet.receives("and says: use staging");
+}
+
+#[test]
+fn queued_messages_can_be_read_and_dropped_and_one_meant_for_a_dialog_reopens_nothing() {
+    let sb = sandbox();
+    let puppet = Puppet::launch_as(&sb, "a", "hooked");
+    puppet.hooks(["Prompt"]);
+    for message in ["first", "second"] {
+        sb.mission(["send", "a", message, "--queue"]).ok();
+    }
+    sb.mission(["status", "a"]).says("1. first\n  2. second");
+    sb.mission(["send", "a", "--drop", "3"]).refused("NOT_FOUND");
+    assert_eq!(sb.json(["send", "a", "--drop", "1"])["job"]["queue"], json!(["second"]));
+    sb.mission(["send", "a", "--drop"]).says("no queued messages");
+
+    let _hook = puppet.permission("make").spawn();
+    puppet.becomes("blocked");
+    sb.mission(["send", "a", "yes", "--queue"]).ok();
+    sb.mission(["answer", "a", "allow"]).ok();
+    sb.mission(["report", "completed", "done", "--job", "a"]).ok();
+    puppet.hooks(["Stop"]);
+
+    let job = puppet.now();
+    assert_eq!((job.text("state"), &job["queue"]), ("completed", &json!([])));
+    assert!(job.text("attentionReason").ends_with("queued at a dialog: yes"), "{job:#}");
+    assert_eq!(puppet.typed(), "");
 }

@@ -29,7 +29,7 @@ agents:
     interruptKeys: [i]
     waitingWhen: ^Waiting
     rules:
-      - {id: dialog, state: blocked, priority: 2, match: ['^Proceed']}
+      - {id: dialog, state: blocked, priority: 2, match: ['^Proceed'], always: [Always]}
       - {id: trust, state: blocked, dialog: trust, priority: 2, match: ['^Trust'], advice: Answer it yourself.}
       - {id: busy, state: working, priority: 1, match: ['^Busy']}
       - {id: ready, state: idle, match: ['^Ready']}
@@ -150,6 +150,17 @@ impl<'a> Puppet<'a> {
         self.hook_call(
             json!({"hook_event_name": "PermissionRequest", "tool_name": "Bash", "tool_input": input}),
         )
+    }
+
+    /// Each question has the options Red and Blue, and says whether both may be chosen.
+    pub fn questions(&self, questions: &[(&str, bool)]) -> Call {
+        let options =
+            json!([{"label": "Red", "description": "warm"}, {"label": "Blue", "description": "cool"}]);
+        let asked = questions
+            .iter()
+            .map(|(text, multiple)| json!({"question": text, "options": options, "multiSelect": multiple}));
+        let input = json!({"questions": asked.collect::<Vec<_>>()});
+        self.hook_call(json!({"hook_event_name": "PermissionRequest", "tool_name": "AskUserQuestion", "tool_input": input}))
     }
 
     /// Prints on its terminal.

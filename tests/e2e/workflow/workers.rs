@@ -1,11 +1,15 @@
 //! What a job's own agent may do through the tools.
 
+use std::collections::BTreeSet;
+
 use serde_json::json;
 
 use super::{
+    bridge::Bridge,
     github::GitHub,
     lead::{FOREVER, Lead, writer},
 };
+use crate::sandbox::Fields;
 
 #[test]
 fn a_worker_reads_other_jobs_but_cannot_touch_them_or_merge_or_steer_plans() {
@@ -59,4 +63,17 @@ fn a_worker_controls_its_descendants_but_not_its_parent() {
     child.refused("mc_kill", json!({"name": "parent"}), "WORKER_LIMIT");
     parent.ok("mc_kill", json!({"name": "grandchild"})).says("Status: stopped");
     parent.ok("mc_cleanup", json!({"name": "grandchild"}));
+}
+
+#[test]
+fn a_worker_is_listed_only_the_tools_that_it_may_use() {
+    let mc = Lead::new();
+    let tools = |bridge: &Bridge| -> BTreeSet<_> {
+        let listed = bridge.request("tools/list", json!({}));
+        listed["result"].list("tools").iter().map(|tool| tool.text("name").to_owned()).collect()
+    };
+    let hidden: Vec<_> = tools(&mc).difference(&tools(&mc.worker("worker"))).cloned().collect();
+    let expected =
+        ["mc_land", "mc_merge", "mc_plan", "mc_plan_approve", "mc_plan_cancel", "mc_restore", "mc_revert"];
+    assert_eq!(hidden, expected);
 }

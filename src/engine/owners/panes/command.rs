@@ -1,6 +1,9 @@
 //! Writes what the runner needs for one process: its command line, environment and files.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use serde_json::Value;
 
@@ -18,7 +21,7 @@ use crate::{
         view::{prompt, prompt::Words},
     },
     process::blocking,
-    runner::{FORMAT, folder::Launch},
+    runner::{FORMAT, enter, folder::Launch},
     screen, toolchain,
 };
 
@@ -82,15 +85,11 @@ impl Panes {
         }
         let set_up = job.run.as_ref().is_some_and(|run| run.set_up);
         let setup = &job.settings().setup;
-        let workspace = job.require_workspace()?;
-        let site = Site {
-            virtualenvs: workspace.virtualenvs.clone(),
-            toolchains: toolchain::unless_provided(&setup.toolchains, &workspace.provided),
-            ..Site::new(self.home, &job.repo, worktree, self.home.job_files(job.id), setup, &env)
-        };
+        let site = self.site(job, &env)?;
         let launch = Launch {
             format: FORMAT,
             dir: worktree.clone(),
+            workdir: workdir(job)?,
             env,
             setup: if set_up { Vec::new() } else { setup.commands.clone() },
             is_set_up: set_up,
@@ -102,18 +101,58 @@ impl Panes {
             .await
     }
 
-    fn add_identity(&self, env: &mut Env, job: &Job) {
+    /// The words that run a person's command in the job's worktree. They hold nothing of the job's environment.
+    pub async fn entering_command(&self, job: &Job) -> Result<Vec<String>> {
+        let env = self.environments.of(Owner::Job(job.id)).await?;
+        let mut variables = Env::default();
+        self.describe_job(&mut variables, job);
+        let orders = enter::Orders { site: self.site(job, &env)?, variables };
+        let orders = serde_json::to_string(&orders).or_fail(Reason::Internal, "cannot write the orders")?;
+        Ok(vec![self.program.path()?.to_string_lossy().into_owned(), enter::ENTER.to_owned(), orders])
+    }
+
+    fn site(&self, job: &Job, env: &Env) -> Result<Site> {
+        let setup = &job.settings().setup;
+        let workspace = job.require_workspace()?;
+        Ok(Site {
+            virtualenvs: workspace.virtualenvs.clone(),
+            toolchains: toolchain::unless_provided(&setup.toolchains, &workspace.provided),
+            ..Site::new(self.home, &job.repo, &workspace.path, self.home.job_files(job.id), setup, env)
+        })
+    }
+
+    fn describe_job(&self, env: &mut Env, job: &Job) {
         env.set("MISSION_JOB", &job.name);
-        env.set("MISSION_JOB_ID", job.id);
         env.set("MISSION_PLAN", job.plan().map(String::from).unwrap_or_default());
         env.set("MISSION_PORT", job.port.unwrap_or_default());
         env.set("MISSION_MODEL", job.spec.options.model.as_deref().unwrap_or_default());
-        env.set("MISSION_SOCKET", self.home.socket().display());
         env.set("MISSION_BIN", self.home.program().display());
+    }
+
+    /// With these, whatever the process asks of mission is asked as the job.
+    fn add_identity(&self, env: &mut Env, job: &Job) {
+        self.describe_job(env, job);
+        env.set("MISSION_JOB_ID", job.id);
+        env.set("MISSION_SOCKET", self.home.socket().display());
         env.prepend_to_path(&self.home.bin());
         match &self.home.root {
             Some(root) => env.set("MISSION_HOME", root.display()),
             None => env.remove("MISSION_HOME"),
+        }
+    }
+}
+
+/// The folder that the agent starts in, unless that is the worktree's root.
+fn workdir(job: &Job) -> Result<Option<PathBuf>> {
+    let Some(inner) = &job.spec.options.workdir else { return Ok(None) };
+    let worktree = &job.require_workspace()?.path;
+    // A link may lead out of the worktree, as to the user's checkout.
+    match worktree.join(inner).canonicalize() {
+        Ok(folder) if folder.is_dir() && folder.starts_with(worktree) => Ok(Some(folder)),
+        _ => {
+            let error =
+                Reason::BadRequest.because(format!("the workdir {inner:?} is no folder of its worktree"));
+            Err(error.hint("give a committed folder, from the repository's root"))
         }
     }
 }

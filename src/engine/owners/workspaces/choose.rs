@@ -10,7 +10,7 @@ use crate::{
     model::{
         error::{Context, Reason, Result},
         id::{Branch, CommitId},
-        job::{Job, Workspace},
+        job::{Clearance, Job, Workspace},
         name::{first_free, slug},
         repo::Repo,
         world::World,
@@ -79,6 +79,8 @@ impl WorkspaceRequest {
             warnings: Vec::new(),
             is_marked: false,
             ready: false,
+            carried: None,
+            clearance: Clearance::NotYet,
         })
     }
 }

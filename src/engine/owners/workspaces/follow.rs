@@ -35,7 +35,7 @@ impl Workspaces {
 
     /// The part that needs no git. It also raises, or takes back, a warning that the worktree is lost.
     pub async fn follow_move(&self, job: Arc<Job>) -> Result<Arc<Job>> {
-        let Some(workspace) = job.ready_workspace() else { return Ok(job) };
+        let Some(workspace) = job.ready_workspace().filter(|_| !job.is_cleared()) else { return Ok(job) };
         let found = whereabouts(&job.repo.git_dir, job.id, workspace);
         let is_warned = job.notice.as_ref().is_some_and(|notice| notice.source == NoticeSource::Worktree);
         // A merged job's worktree has served its purpose.
@@ -68,6 +68,14 @@ impl Workspaces {
 /// Refuses unless the job's own worktree is at its path.
 pub fn require_worktree(job: &Job) -> Result<&Workspace> {
     let workspace = job.require_workspace()?;
+    if job.is_cleared() {
+        let name = job.quoted();
+        let error = Reason::WrongState
+            .because(format!("job \"{}\" has merged, and its worktree was removed", job.name));
+        return Err(error.hint(format!(
+            "`mission diff {name}` shows its work, and `mission resume {name}` goes on with it"
+        )));
+    }
     match loss(job, &whereabouts(&job.repo.git_dir, job.id, workspace)) {
         Some(error) => Err(error),
         None => Ok(workspace),

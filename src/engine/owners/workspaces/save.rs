@@ -13,8 +13,8 @@ use crate::{
         error::{Error, Reason, Result},
         id::{Owner, TrashId},
         job::{
-            Job, Workspace,
-            trash::{Cause, Snapshot, TrashEntry},
+            Job, Snapshot, Workspace,
+            trash::{Cause, TrashEntry},
         },
     },
 };
@@ -37,18 +37,33 @@ impl Workspaces {
             }
         };
         let Some(snapshot) = snapshot else { return Ok(None) };
+        self.keep(&git, job, cause, snapshot).await.map(Some)
+    }
+
+    /// The same for a worktree that is in place and whose branch stays. `None` if that branch holds all of it.
+    pub async fn save_beyond_branch(&self, job: &Job, cause: Cause) -> Result<Option<TrashEntry>> {
+        let workspace = job.require_workspace()?;
+        let git = self.git_in(job).await?;
+        let snapshot = self.save_worktree(&git, job, workspace).await?;
+        if git.tip(&workspace.branch).await?.is_some_and(|tip| tip.commit == snapshot.commit) {
+            return Ok(None);
+        }
+        self.keep(&git, job, cause, snapshot).await.map(Some)
+    }
+
+    async fn keep(&self, git: &Git, job: &Job, cause: Cause, snapshot: Snapshot) -> Result<TrashEntry> {
         let entry = TrashEntry {
             id: TrashId::from_bits(fastrand::u64(..)),
             name: job.name.clone(),
             cause,
             repo: job.repo.clone(),
-            branch: workspace.branch.clone(),
+            branch: job.require_workspace()?.branch.clone(),
             snapshot,
             job: Some(job.clone()),
             saved: clock::now(),
         };
         git.create_ref(&entry.reference(), &entry.snapshot.commit).await?;
-        Ok(Some(entry))
+        Ok(entry)
     }
 
     async fn save_worktree(&self, inside: &Git, job: &Job, workspace: &Workspace) -> Result<Snapshot> {

@@ -1,6 +1,7 @@
 //! The real Claude Code, Codex, OpenCode and Gemini CLIs, against the mock model.
 
 mod bench;
+mod dialogs;
 mod lead;
 mod night;
 mod reviewer;

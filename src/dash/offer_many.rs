@@ -1,0 +1,68 @@
+//! Turns a key on the marked jobs into one confirmation, which lists what it does to each.
+
+use ratatui::style::Color;
+
+use super::{
+    action::Action,
+    dialog::{Choice, Dialog},
+    keys::Deed,
+    offer::{self, Offer},
+};
+use crate::{
+    model::text,
+    proto::{self, Job, action_kind::Enum as Kind, job_state},
+};
+
+/// `None` for a deed that is for one job at a time.
+pub fn for_marked(deed: Deed, jobs: &[&Job]) -> Option<Offer> {
+    let (verb, colour) = match deed {
+        Deed::Land => ("land", Color::Blue),
+        Deed::CancelLanding => ("cancel the landing of", Color::Blue),
+        Deed::Retry => ("retry", Color::Blue),
+        Deed::Sync => ("sync", Color::Blue),
+        Deed::Seen => ("mark as seen", Color::Blue),
+        Deed::Kill => ("kill", Color::Red),
+        Deed::Cleanup => ("clean up", Color::Red),
+        Deed::Jump | Deed::Send | Deed::DropMessages | Deed::Answer | Deed::Repair | Deed::Skip => {
+            return None;
+        }
+    };
+    let mut actions = Vec::new();
+    let mut lines = Vec::new();
+    let mut left_out = Vec::new();
+    for job in jobs {
+        match offer::find(&job.actions, deed).filter(|action| needs_no_second_look(action, job)) {
+            Some(action) => {
+                actions.push(offer::act(&job.repository, action));
+                lines.push(describe(action, job));
+            }
+            None => left_out.push(&job.name),
+        }
+    }
+    if actions.is_empty() {
+        return Some(Offer::Nothing(format!("There is no marked job to {verb}")));
+    }
+    if !left_out.is_empty() {
+        lines.push(format!("\nLeft out: {}", text::list(&left_out)));
+    }
+    let title = text::capitalised(&format!("{verb} {}?", text::count(actions.len(), "job")));
+    let choice = Choice::new("y", "yes", Action::ActOnEach(actions));
+    Some(Offer::Ask(Dialog::ask(title, colour, lines.join("\n"), vec![choice])))
+}
+
+/// What waives a check, or is its agent's request for a review, is decided for each job alone.
+fn needs_no_second_look(action: &proto::Action, job: &Job) -> bool {
+    let is_unread = action.kind() == Kind::Land && job.needs_review;
+    !action.accepts && !is_unread && !action.job_id.is_empty()
+}
+
+fn describe(action: &proto::Action, job: &Job) -> String {
+    if action.kind() != Kind::Land {
+        return format!("{}: {}", job.name, job.status().as_str_name());
+    }
+    let work = match job.state() {
+        job_state::Enum::Running => "once it completes".to_owned(),
+        _ => offer::describe_work(&job.commit, &job.uncommitted(), &job.concerns).replace('\n', "\n    "),
+    };
+    format!("{} → {}  {work}", job.name, job.destination())
+}

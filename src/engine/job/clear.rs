@@ -1,0 +1,125 @@
+//! `autoCleanup`: removes a merged job's pane and worktree, and makes the worktree again when it is needed.
+//!
+//! The job and its branch stay. Nobody has asked for this removal, so any doubt leaves the worktree in place.
+
+use crate::{
+    engine::{
+        Engine,
+        job::{
+            cleanup::{refuse_if_locked, refuse_nested_work},
+            lock::lock_for,
+        },
+        owners::{locks::JobLock, panes::Force, workspaces::require_worktree},
+    },
+    git::{
+        Git,
+        whereabouts::{Whereabouts, whereabouts},
+    },
+    leftovers,
+    model::{
+        error::Result,
+        id::JobId,
+        job::{
+            Clearance, Job,
+            trash::{Cause, TrashEntry},
+        },
+        world::step::Step,
+    },
+    process::blocking,
+    refuse,
+    store::Write,
+};
+
+pub(in crate::engine) async fn clear_step(engine: &Engine, id: JobId) -> Result<()> {
+    let Some((lock, job)) = lock_for(engine, &Step::Clear(id), id).await else { return Ok(()) };
+    if job.clearance() == Clearance::NotYet && !begin(engine, &lock).await? {
+        return Ok(());
+    }
+    engine.home.failpoint("clear.recorded");
+    delete_worktree(engine, &job).await?;
+    Git::delete_files(&engine.home.job_files(id)).await?;
+    engine.store.edit_job(id, |job| job.set_clearance(Clearance::Done)).await
+}
+
+/// Closes the pane, and records whether the worktree may go.
+async fn begin(engine: &Engine, lock: &JobLock) -> Result<bool> {
+    let id = lock.id();
+    engine.panes.close(lock, Force::Gently).await?;
+    let checked = save_what_is_left(engine, &*engine.store.job(id)?).await;
+    let record = engine.store.update(|tx| match checked {
+        Ok(saved) => {
+            if let Some(entry) = saved {
+                tx.write(Write::Trash(Box::new(entry)));
+            }
+            tx.job_mut(id)?.set_clearance(Clearance::Begun);
+            Ok(true)
+        }
+        Err(error) => {
+            if let Some(workspace) = &mut tx.job_mut(id)?.workspace {
+                workspace.clearance = Clearance::Declined;
+                workspace.warnings.push(format!("autoCleanup left its worktree: {}", error.message));
+            }
+            Ok(false)
+        }
+    });
+    record.await
+}
+
+/// Refuses if the worktree is in use or has uncommitted work. What else its branch lacks, such as a commit
+/// that was amended, goes to the trash.
+async fn save_what_is_left(engine: &Engine, job: &Job) -> Result<Option<TrashEntry>> {
+    let workspace = require_worktree(job)?;
+    let path = workspace.path.clone();
+    if blocking(move || Ok(leftovers::is_in_use(&path))).await? {
+        refuse!(WorktreeInUse, "a program was running in it");
+    }
+    let git = engine.workspaces.git_in(job).await?;
+    refuse_if_locked(&git, &workspace.path).await?;
+    if git.status(&workspace.provided).await?.is_dirty() || git.unfinished().await?.is_some() {
+        refuse!(UnsavedWork, "it held uncommitted work");
+    }
+    refuse_nested_work(&git, job, workspace).await?;
+    engine.workspaces.save_beyond_branch(job, Cause::AutoCleanup).await
+}
+
+/// Unless something else has taken its place.
+async fn delete_worktree(engine: &Engine, job: &Job) -> Result<()> {
+    let workspace = job.require_workspace()?;
+    match whereabouts(&job.repo.git_dir, job.id, workspace) {
+        Whereabouts::InPlace | Whereabouts::Deleted { .. } => {
+            let git = engine.repositories.git(&job.repo);
+            engine.workspaces.delete_worktree(&git, &job.repo, &workspace.path).await
+        }
+        Whereabouts::Moved(_) | Whereabouts::Orphaned | Whereabouts::Replaced => Ok(()),
+    }
+}
+
+/// Makes a cleared job's worktree again. Its next run does the set-up again too.
+pub(super) async fn bring_back_worktree(engine: &Engine, id: JobId) -> Result<()> {
+    let intend = |job: &mut Job| {
+        if let Some(workspace) = &mut job.workspace {
+            workspace.clearance = Clearance::Begun;
+            workspace.is_marked = false;
+        }
+    };
+    engine.store.edit_job(id, intend).await?;
+    let job = engine.store.job(id)?;
+    delete_worktree(engine, &job).await?;
+    let workspace = job.require_workspace()?;
+    let git = engine.workspaces.git_for(&job).await?;
+    let last_commit = job.attempts.iter().rev().find_map(|attempt| attempt.commit.as_ref());
+    let new_branch_at = match git.tip(&workspace.branch).await? {
+        Some(_) => None,
+        None => Some(last_commit.unwrap_or(&workspace.base)),
+    };
+    let furnished = engine.workspaces.build(&git, &job, workspace, new_branch_at).await?;
+    let record = engine.store.update_job(id, |job, now| {
+        furnished.record(job, now)?;
+        job.set_clearance(Clearance::NotYet);
+        if let Some(run) = &mut job.run {
+            run.set_up = false;
+        }
+        Ok(())
+    });
+    record.await
+}

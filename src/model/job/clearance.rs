@@ -1,0 +1,44 @@
+//! `autoCleanup`: a merged job gives up its worktree, and gets it back if it goes to work again.
+
+use super::{Clearance, Job, state::JobState};
+
+impl Job {
+    pub fn clearance(&self) -> Clearance {
+        self.workspace.as_ref().map_or(Clearance::NotYet, |workspace| workspace.clearance)
+    }
+
+    pub fn set_clearance(&mut self, clearance: Clearance) {
+        if let Some(workspace) = &mut self.workspace {
+            workspace.clearance = clearance;
+        }
+    }
+
+    /// Its worktree is gone, or going.
+    pub fn is_cleared(&self) -> bool {
+        matches!(self.clearance(), Clearance::Begun | Clearance::Done)
+    }
+
+    pub fn awaits_clearing(&self) -> bool {
+        match self.clearance() {
+            Clearance::NotYet => {
+                let is_at_rest = self.live_run().is_none() && self.pending.is_none();
+                let has_merged = self.state() == JobState::Merged && self.ready_workspace().is_some();
+                self.settings().auto_cleanup && has_merged && is_at_rest
+            }
+            Clearance::Begun => self.state().is_done(),
+            Clearance::Declined | Clearance::Done => false,
+        }
+    }
+
+    /// As when its merge is no longer on the target.
+    pub fn needs_its_worktree_back(&self) -> bool {
+        self.is_cleared() && !self.state().is_done()
+    }
+
+    /// After a new landing, what kept the worktree may be gone.
+    pub(super) fn reconsider_clearance(&mut self) {
+        if self.clearance() == Clearance::Declined {
+            self.set_clearance(Clearance::NotYet);
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! `path` and `exec`.
+
+use crate::sandbox::{Fields, Sandbox, is_alive};
+
+#[test]
+fn exec_runs_in_the_worktree_with_the_jobs_variables_and_gives_its_status() {
+    let mut sb = Sandbox::new();
+    sb.commit("src/lib", "");
+    sb.set_env("PYTHONPATH", sb.repo.join("src"));
+    sb.mission_call(["launch", "api", "true", "--run", "export STAGE=set-up"])
+        .env("SECRET", "hunter2")
+        .run()
+        .ok();
+    let job = sb.await_state("api", "completed");
+    let worktree = job.text("worktree");
+    assert_eq!(sb.mission(["path", "api"]).ok(), worktree);
+    assert!(!sb.json(["path", "api"]).to_string().contains("hunter2"));
+
+    let script = "echo $(pwd) $MISSION_JOB $MISSION_PORT $STAGE $PYTHONPATH; exit 7";
+    let ran = sb.mission(["exec", "api", "--", "sh", "-c", script]);
+    assert_eq!(ran.exits(7).stdout, format!("{worktree} api {} set-up {worktree}/src\n", job["port"]));
+    assert_eq!(sb.mission_call(["exec", "api"]).stdin("echo $0 $MISSION_JOB").run().ok(), "/bin/sh api");
+    sb.mission(["exec", "api", "--", "no-such-program"]).exits(127).says("no-such-program");
+    sb.mission(["exec", "nobody"]).refused("JOB_NOT_FOUND");
+}
+
+#[test]
+fn what_a_person_runs_there_is_their_own_and_no_worker() {
+    let sb = Sandbox::new();
+    sb.referee("true", "");
+    sb.adds_file("api");
+    let gate = sb.gate();
+    let shell = sb.spawn(["exec", "api", "--", "sh", "-c", &format!("{gate}; mission land --wait")]);
+    gate.reached();
+    sb.mission(["kill", "api"]).ok();
+    assert!(is_alive(shell.pid()));
+    gate.open();
+    shell.finish().exits(0).says("api: merged");
+}

@@ -1,0 +1,6 @@
+//! The handling of a day's work: starting jobs, getting inside them, acting on many, and tidying up.
+
+mod auto_cleanup;
+mod inside;
+mod many;
+mod starting;
