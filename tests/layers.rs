@@ -222,8 +222,10 @@ fn the_api_knows_no_front_end() {
 #[test]
 fn front_ends_know_only_the_client() {
     let shared = &["client", "proto", "model::text", "model::error"];
-    check(&["mcp", "dash"], |path| within(path, &[FRONT_ENDS, shared]));
-    check(&["cli"], |path| within(path, &[FRONT_ENDS, shared, &["daemon", "platform"]]));
+    let for_people = &["editor", "platform", "model::name"];
+    check(&["mcp"], |path| within(path, &[FRONT_ENDS, shared]));
+    check(&["dash"], |path| within(path, &[FRONT_ENDS, shared, for_people]));
+    check(&["cli"], |path| within(path, &[FRONT_ENDS, shared, for_people, &["daemon"]]));
 }
 
 #[test]

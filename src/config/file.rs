@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, num::NonZeroUsize};
 
-use super::yaml::{Count, List, Span, mapping};
+use super::yaml::{List, Span, mapping, unquoted};
 use crate::model::{
     agent::{TranscriptFormat, screen_rules::Rule, signals::Hook},
     plan::{Finish, PlanMode},
@@ -16,10 +16,13 @@ mapping! {
         /// What lands for a job: a merge commit (the default), one squashed commit, or its own commits rebased.
         history: History,
         /// Test runs at once, each in a worktree of its own. Default 1.
+        #[serde(default, deserialize_with = "unquoted")]
         slots: NonZeroUsize,
         /// The most jobs in one candidate. 1 tests every merge commit. Default 32.
+        #[serde(default, deserialize_with = "unquoted")]
         batch: NonZeroUsize,
         /// Reruns of a red result. Default 0.
+        #[serde(default, deserialize_with = "unquoted")]
         retries: u32,
         /// A command to put before the test command, such as [srun].
         wrap: List<String>,
@@ -74,6 +77,7 @@ mapping! {
         /// An agent that reviews each finished job. "" turns that off.
         by: String,
         /// How often its requests go back to the author before a person is asked. Default 2.
+        #[serde(default, deserialize_with = "unquoted")]
         rounds: u32,
     }
 }
@@ -82,12 +86,15 @@ mapping! {
     /// What is done about a pull request once it is open.
     pub struct PullRequestFile {
         /// Hand failed checks, review comments and conflicts back to an agent. Default false.
+        #[serde(default, deserialize_with = "unquoted")]
         follow: bool,
         /// How often that is done before a person is asked. Default 3.
+        #[serde(default, deserialize_with = "unquoted")]
         rounds: u32,
         /// Logins whose comments are forwarded, beside those with write access. A bot's ends in [bot].
         trust: List<String>,
         /// Follow it, and merge it when it is ready. Default false.
+        #[serde(default, deserialize_with = "unquoted")]
         merge: bool,
         /// The time between two polls. Default 1m.
         interval: Span,
@@ -98,8 +105,10 @@ mapping! {
     /// Caps on spending. At any of them the agent is interrupted, and its work is kept.
     pub struct BudgetFile {
         /// Input, output and writes to the cache.
-        tokens: Count,
+        #[serde(default, deserialize_with = "unquoted")]
+        tokens: u64,
         /// US dollars, for agents that report a cost.
+        #[serde(default, deserialize_with = "unquoted")]
         cost: f64,
         /// Working time, without time spent parked or waiting for a person.
         time: Span,
@@ -110,8 +119,10 @@ mapping! {
     /// Forecasts of conflicts between jobs.
     pub struct RadarFile {
         /// Default true.
+        #[serde(default, deserialize_with = "unquoted")]
         enabled: bool,
         /// Tell the agent of each new finding, at its next idle moment. Default false.
+        #[serde(default, deserialize_with = "unquoted")]
         tell: bool,
     }
 }
@@ -125,6 +136,7 @@ mapping! {
         /// A shell command, to run in the selected job's worktree.
         run: String,
         /// Run it in a tmux window of its own, as for a dev server. Default false.
+        #[serde(default, deserialize_with = "unquoted")]
         window: bool,
     }
 }
@@ -154,6 +166,7 @@ mapping! {
         /// Arguments that continue the session {session}, straight after `command`.
         resume_args: List<String>,
         /// A resumed session ignores its prompt argument, so type the message.
+        #[serde(default, deserialize_with = "unquoted")]
         types_on_resume: bool,
         /// Type it only once the screen matches this pattern, or after 30 seconds.
         resumed_when: String,
@@ -166,12 +179,15 @@ mapping! {
         /// Files to write into {dir}, the run's private folder, by name.
         files: BTreeMap<String, String>,
         /// It stays open between turns, so exit 0 without a report needs review.
+        #[serde(default, deserialize_with = "unquoted")]
         interactive: bool,
         /// Add the brief to the prompt: how to report, the touch set, the place in the plan.
+        #[serde(default, deserialize_with = "unquoted")]
         brief: bool,
         /// What each `hook_event_name` that it passes to `mission hook` means.
         hooks: BTreeMap<String, Hook>,
         /// Its permission hook can wait for the answer while the dialog stays in view.
+        #[serde(default, deserialize_with = "unquoted")]
         answers_by_hook: bool,
         /// tmux keys that allow a permission request once.
         allow_keys: List<String>,
@@ -182,6 +198,7 @@ mapping! {
         /// A pattern for the screen while it waits out a limit, and will go on by itself.
         waiting_when: String,
         /// It forgets the prompt of a turn that fails or is interrupted, so its next prompt hook repeats that.
+        #[serde(default, deserialize_with = "unquoted")]
         forgets_cut_turns: bool,
         /// The format of the file that its hooks name as `transcript_path`.
         transcript: TranscriptFormat,
@@ -205,6 +222,7 @@ mapping! {
         /// Globs that its changes must stay within. `!` excludes.
         touch_set: List<String>,
         /// Higher starts first. Default 0.
+        #[serde(default, deserialize_with = "unquoted")]
         priority: i32,
         agent: String,
         model: String,
@@ -217,11 +235,14 @@ mapping! {
         /// The folder that the agent starts in, from the repository's root.
         workdir: String,
         /// The number of an issue that the pull request closes.
+        #[serde(default, deserialize_with = "unquoted")]
         issue: u32,
         /// Automatic repair rounds.
+        #[serde(default, deserialize_with = "unquoted")]
         repair: u32,
         on_idle: OnIdle,
         idle_threshold: Span,
+        #[serde(default, deserialize_with = "unquoted")]
         sandbox: bool,
         fallback: List<String>,
         /// For this job alone.
@@ -242,10 +263,13 @@ macro_rules! with_settings {
             /// A tmux session (the default) or a window for each job.
             placement: Placement,
             /// Use agents' no-confirmation flags. Only the user's own config may turn it on.
+            #[serde(default, deserialize_with = "unquoted")]
             auto: bool,
             /// Commit what a finished job left uncommitted. Default true.
+            #[serde(default, deserialize_with = "unquoted")]
             auto_commit: bool,
             /// Remove a merged job's pane and worktree. Its record, branch and diff stay. Default false.
+            #[serde(default, deserialize_with = "unquoted")]
             auto_cleanup: bool,
             /// For `mission merge`. Default squash. The train goes by `train.history`.
             merge_strategy: MergeStrategy,
@@ -259,10 +283,13 @@ macro_rules! with_settings {
             /// Default 10m.
             test_timeout: Span,
             /// Running jobs in one plan. Default 3.
+            #[serde(default, deserialize_with = "unquoted")]
             max_parallel: NonZeroUsize,
             /// How many of a plan's jobs may wait for a person without counting against `maxParallel`. Default 0.
+            #[serde(default, deserialize_with = "unquoted")]
             max_waiting: u32,
             /// No prompts, but inside the agent's own sandbox. Once on, no later layer turns it off.
+            #[serde(default, deserialize_with = "unquoted")]
             sandbox: bool,
             /// The agents that take a job over after a long usage limit, or when its repair rounds run out.
             fallback: List<String>,
@@ -271,14 +298,19 @@ macro_rules! with_settings {
             /// The first wait after a passing API error. It doubles with each try. Default 15s.
             back_off: Span,
             /// Type a line to an idle lead agent when its jobs finish or need it. Default true.
+            #[serde(default, deserialize_with = "unquoted")]
             wake_lead: bool,
             /// Running jobs in all. Default 64.
+            #[serde(default, deserialize_with = "unquoted")]
             max_jobs: NonZeroUsize,
             /// Worktrees to keep checked out for the next jobs, up to 32. Default 0.
+            #[serde(default, deserialize_with = "unquoted")]
             spares: u32,
             /// Automatic repair rounds for each job. Default 0.
+            #[serde(default, deserialize_with = "unquoted")]
             repair: u32,
             /// Start no job while another with an overlapping touch set is unmerged. Default false.
+            #[serde(default, deserialize_with = "unquoted")]
             serialize_overlaps: bool,
             /// After a turn with no report. Default: nudge in autopilot plans, otherwise ask.
             on_idle: OnIdle,

@@ -246,7 +246,7 @@ impl Config {
 
 fn budget(file: Option<BudgetFile>) -> Result<Budget> {
     let file = file.unwrap_or_default().merged();
-    Budget::new(file.tokens.map(|count| count.0), file.cost, file.time.map(|span| span.0))
+    Budget::new(file.tokens, file.cost, file.time.map(|span| span.0))
 }
 
 fn dashboard_key(file: DashboardKeyFile) -> Result<DashboardKey> {

@@ -1,6 +1,6 @@
 //! Reads YAML as people save it, with errors that give the line.
 
-use std::{collections::HashMap, fmt, io::Read, marker::PhantomData, sync::LazyLock, time::Duration};
+use std::{collections::HashMap, fmt, io::Read, marker::PhantomData, str::FromStr, sync::LazyLock, time::Duration};
 
 use libyaml_safer::EventData;
 use regex::Regex;
@@ -93,7 +93,7 @@ fn explain(error: &serde_yaml::Error, origin: &str, reason: Reason) -> Error {
     static UNKNOWN: LazyLock<Result<Regex, regex::Error>> =
         LazyLock::new(|| Regex::new("(?s)^(.*)unknown field `(.*?)`, expected (.*)$"));
     let numbers =
-        [("a nonzero usize", "a whole number above 0"), ("u32", "a whole number"), ("i32", "a whole number")];
+        [("a nonzero usize", "a whole number above 0"), ("u32", "a whole number"), ("u64", "a whole number, such as 500000"), ("i32", "a whole number")];
     let said = numbers.iter().fold(error.to_string(), |said, (rust, plain)| {
         said.replace(&format!("expected {rust}"), &format!("expected {plain}"))
     });
@@ -191,6 +191,10 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for List<T> {
             fn visit_u64<E: de::Error>(self, number: u64) -> Result<Vec<T>, E> {
                 self.visit_str(&number.to_string())
             }
+            // The parser has made 1.1 of a name such as 1.10.
+            fn visit_f64<E: de::Error>(self, _: f64) -> Result<Vec<T>, E> {
+                Err(E::custom("YAML takes this for a number, so put it in quotes"))
+            }
             fn visit_bool<E: de::Error>(self, word: bool) -> Result<Vec<T>, E> {
                 self.visit_str(&word.to_string())
             }
@@ -199,33 +203,42 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for List<T> {
     }
 }
 
-/// A whole number. The API's JSON writes large ones as text.
-#[derive(Clone, Copy, Debug, JsonSchema)]
-#[schemars(with = "u64", inline)]
-pub struct Count(pub u64);
+/// Reads a number or a switch, in quotes or not. The API's JSON quotes large numbers too.
+pub fn unquoted<'de, T, D>(deserializer: D) -> Result<Option<T>, D::Error>
+where
+    T: Deserialize<'de> + FromStr,
+    D: Deserializer<'de>,
+{
+    struct Scalar<T>(PhantomData<T>);
 
-impl<'de> Deserialize<'de> for Count {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Whole;
+    impl<'de, T: Deserialize<'de> + FromStr> Visitor<'de> for Scalar<T> {
+        type Value = Option<T>;
 
-        impl Visitor<'_> for Whole {
-            type Value = Count;
-
-            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.write_str("a whole number, such as 500000")
-            }
-
-            fn visit_u64<E: de::Error>(self, number: u64) -> Result<Count, E> {
-                Ok(Count(number))
-            }
-
-            fn visit_str<E: de::Error>(self, text: &str) -> Result<Count, E> {
-                text.parse().map(Count).map_err(|_| E::invalid_value(de::Unexpected::Str(text), &self))
-            }
+        fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+            f.write_str("a single value")
         }
-
-        deserializer.deserialize_any(Whole)
+        fn visit_unit<E: de::Error>(self) -> Result<Option<T>, E> {
+            Ok(None)
+        }
+        fn visit_bool<E: de::Error>(self, switch: bool) -> Result<Option<T>, E> {
+            T::deserialize(switch.into_deserializer()).map(Some)
+        }
+        fn visit_i64<E: de::Error>(self, number: i64) -> Result<Option<T>, E> {
+            T::deserialize(number.into_deserializer()).map(Some)
+        }
+        fn visit_u64<E: de::Error>(self, number: u64) -> Result<Option<T>, E> {
+            T::deserialize(number.into_deserializer()).map(Some)
+        }
+        fn visit_f64<E: de::Error>(self, number: f64) -> Result<Option<T>, E> {
+            T::deserialize(number.into_deserializer()).map(Some)
+        }
+        // If it does not parse, the type's own refusal of a text says what was expected.
+        fn visit_str<E: de::Error>(self, text: &str) -> Result<Option<T>, E> {
+            text.parse().or_else(|_| T::deserialize(text.into_deserializer())).map(Some)
+        }
     }
+
+    deserializer.deserialize_any(Scalar(PhantomData))
 }
 
 /// A duration with its unit, such as `90s` or `10m`.
@@ -269,12 +282,22 @@ mod tests {
             ("train:\n\tslots: 2\n", "not tabs"),
             ("```yaml\nrepair: 1\n```\n", "remove the ```"),
             ("agent:\u{a0}claude\nrepair: 1\n", "no-break space"),
-            ("maxParallel: '4'\n", "expected a whole number above 0"),
+            ("maxParallel: four\n", "expected a whole number above 0"),
+            ("fallback: 1.10\n", "put it in quotes"),
         ];
         for (source, words) in cases {
             let error = parse::<crate::config::ConfigFile>(source, "file", Reason::BadConfig).unwrap_err();
             assert!(error.to_string().contains(words), "{error}");
         }
+    }
+
+    #[test]
+    fn numbers_and_switches_may_be_quoted_or_left_empty() {
+        let source = "maxParallel: '4'\nautoCommit: \"false\"\nrepair:\nbudget: {cost: '1.5', tokens: 7}\n";
+        let file: crate::config::ConfigFile = parse(source, "file", Reason::BadConfig).unwrap().unwrap();
+        assert_eq!(file.max_parallel.map(usize::from), Some(4));
+        assert_eq!((file.auto_commit, file.repair), (Some(false), None));
+        assert_eq!(file.budget.map(|budget| (budget.cost, budget.tokens)), Some((Some(1.5), Some(7))));
     }
 
     proptest! {

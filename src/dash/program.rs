@@ -35,11 +35,9 @@ impl Program {
     }
 
     pub fn in_window(job_name: &str, command: Vec<String>) -> Self {
-        // tmux takes a trailing semicolon for the end of its own command.
-        let whole = |word: String| word.strip_suffix(';').map_or(word.clone(), |rest| format!("{rest}\\;"));
         let open = ["tmux", "new-window", "-d", "-n", &slug(job_name), "--"].map(str::to_owned);
         Self {
-            argv: open.into_iter().chain(command.into_iter().map(whole)).collect(),
+            argv: open.into_iter().chain(command.iter().map(|word| text::tmux_word(word))).collect(),
             purpose: Purpose::OpenWindow,
         }
     }

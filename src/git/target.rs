@@ -206,7 +206,7 @@ impl Git {
     /// git refuses to overwrite an unstaged file even with the very same content, which is what a move that
     /// was cut short can leave. Once staged, it is in the way no more. Returns whether there was one.
     async fn stage_equal_edits(&self, changes: &[Change]) -> Result<bool> {
-        let listed = self.git(["status", "--porcelain", "-z", "-uall", "--no-renames"]).bytes().await?;
+        let listed = self.short_status().await?;
         let unstaged =
             fields(&listed).filter_map(|entry| entry.strip_prefix(b"?? ").or(entry.strip_prefix(b" M ")));
         let unstaged: BTreeSet<_> = unstaged.map(lossy).collect();
@@ -226,9 +226,14 @@ impl Git {
 
     /// The paths that both the changes and the person's uncommitted work touch.
     async fn edits_in_the_way(&self, changes: &[Change]) -> Result<Vec<String>> {
-        let listed = self.git(["status", "--porcelain", "-z", "-uall", "--no-renames"]).bytes().await?;
+        let listed = self.short_status().await?;
         let edited: BTreeSet<_> = fields(&listed).filter_map(|entry| entry.get(3..)).map(lossy).collect();
         Ok(changes.iter().map(|change| change.path.clone()).filter(|path| edited.contains(path)).collect())
+    }
+
+    /// One field for each changed or untracked file: two letters, a space and its path.
+    async fn short_status(&self) -> Result<Vec<u8>> {
+        self.git(["status", "--porcelain", "-z", "-uall", "--no-renames"]).bytes().await
     }
 
     /// This worktree's own git directory, and the folder of its hooks.

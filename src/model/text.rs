@@ -51,6 +51,11 @@ pub fn shell_line<S: AsRef<str>>(words: impl IntoIterator<Item = S>) -> String {
     words.into_iter().map(|word| shell_word(word.as_ref())).collect::<Vec<_>>().join(" ")
 }
 
+/// An argument that tmux takes whole. It would take a trailing semicolon for the end of its command.
+pub fn tmux_word(word: &str) -> String {
+    word.strip_suffix(';').map_or(word.to_owned(), |rest| format!("{rest}\\;"))
+}
+
 /// The `@mission-*` options in what tmux's `show-options` printed, without that prefix.
 pub fn mission_options(listed: &str) -> HashMap<String, String> {
     let parse = |line: &str| {

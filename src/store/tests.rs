@@ -214,9 +214,14 @@ fn the_rarer_values_keep_their_stored_form() {
         json!([{"paths": [""], "remedy": "KeepBoth"}, {"paths": [], "remedy": {"Run": ""}}]),
     );
     keeps::<Repair>(json!([{"failure": failure, "note": "", "round": {"merges_base": true}}]));
-    keeps::<QueuedMessage>(json!([{"text": "", "automatic": true}]));
+    keeps::<QueuedMessage>(json!([{"text": "", "automatic": true, "at_dialog": false}]));
     keeps::<Removal>(json!([{"delete_branch_at": ""}]));
-    keeps::<Dialog>(json!([{"kind": "trust", "text": "", "since": 1, "from_hook": true, "on_screen": true}]));
+    let question = json!({"text": "", "options": [{"label": "", "description": ""}], "multiple": true});
+    let details =
+        json!({"diff": "", "always": {"grants": "", "key": ""}, "questions": [question], "replies": [[""]]});
+    keeps::<Dialog>(
+        json!([{"kind": "trust", "text": "", "since": 1, "from_hook": true, "on_screen": true, "details": details}]),
+    );
     let following = json!({
         "settings": {"follow": true, "rounds": 3, "trust": [""], "merge": false, "interval": {"secs": 60, "nanos": 0}},
         "rounds": 1, "comments_read_at": "", "ready_head": ["", 1], "wait": "",

@@ -21,6 +21,7 @@ use crate::{
     model::{
         env::Env,
         error::{Reason, Result},
+        text,
     },
     process::Program,
 };
@@ -58,13 +59,7 @@ impl<'a> Tmux<'a> {
         let mut args = Vec::new();
         for command in commands {
             args.extend((!args.is_empty()).then(|| ";".to_owned()));
-            // tmux takes a trailing semicolon for the end of the command.
-            args.extend(
-                command
-                    .to_vec()
-                    .iter()
-                    .map(|arg| arg.strip_suffix(';').map_or(arg.to_string(), |rest| format!("{rest}\\;"))),
-            );
+            args.extend(command.to_vec().iter().map(|arg| text::tmux_word(arg)));
         }
         Program::new("tmux", self.env, Reason::TmuxFailed)
             .label(format!("tmux {}", args.first().map_or("", String::as_str)))

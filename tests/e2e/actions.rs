@@ -67,6 +67,7 @@ fn no_offered_action_is_refused_for_the_state_that_it_was_offered_in() {
                 caller: api.caller.clone(),
                 action: Some(action.clone()),
                 text: if action.needs_text { "go on".into() } else { String::new() },
+                options: Vec::new(),
             };
             if let Err((reason, message)) = api.try_call(api.repository().act(request)) {
                 assert!(

@@ -180,6 +180,14 @@ fn a_job_from_a_detached_head_needs_a_target() {
 }
 
 #[test]
+fn a_branch_whose_name_is_not_utf8_is_refused_as_a_target() {
+    let sb = Sandbox::new();
+    sb.sh(r#"git switch -qc "$(printf 'caf\351')""#);
+    assert!(sb.mission(["launch", "api", "true"]).refused("NO_TARGET").contains("not UTF-8"));
+    assert!(sb.jobs().is_empty());
+}
+
+#[test]
 fn a_landing_that_the_user_undid_can_be_landed_again() {
     let sb = Sandbox::new();
     sb.referee("true", "");

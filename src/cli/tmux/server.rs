@@ -14,9 +14,7 @@ use crate::{
 
 /// Runs one tmux command, and gives its output without the last line break.
 pub async fn tmux<'a>(args: impl IntoIterator<Item = &'a str>) -> Outcome<String> {
-    // tmux takes a trailing semicolon for the end of the command.
-    let whole = |arg: &str| arg.strip_suffix(';').map_or(arg.to_owned(), |rest| format!("{rest}\\;"));
-    run(args.into_iter().map(whole).collect(), "").await
+    run(args.into_iter().map(crate::model::text::tmux_word).collect(), "").await
 }
 
 /// Runs text in the syntax of tmux.conf.

@@ -176,6 +176,10 @@ async fn workspace_request(
         Some((commit, branch)) if launch.base.is_none() && !launch.fetch => (commit, Some(branch)),
         _ => base(git, launch).await?,
     };
+    if let Some(garbled) = target.as_ref().filter(|target| target.contains(char::REPLACEMENT_CHARACTER)) {
+        let error = Reason::NoTarget.because(format!("the name of the branch {garbled} is not UTF-8"));
+        return Err(error.hint("rename it with `git branch -m`"));
+    }
     let mut request = WorkspaceRequest::new(engine.home, &job.repo, base, target, heads.tips).await?;
     if let Some(name) = &launch.branch {
         let branch = git.branch_name(name).await?;

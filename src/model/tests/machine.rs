@@ -6,7 +6,9 @@ use strum::VariantArray;
 
 use super::*;
 use crate::model::{
-    agent::signals::Hook,
+    agent::{
+ dialog::{Always, DialogKind, Question},
+ signals::Hook},
     job::{AttemptCause, MergeStatus, Repair},
     rules::admission::Consent,
     usage::Usage,
@@ -72,7 +74,7 @@ fn happen(world: &mut World, random: &mut fastrand::Rng, now: Time) -> Result<()
         (39, _) if job.is_at_work() && random.bool() => {
             world.job_mut(id)?.hear("Stop", Hook::Stop, "done".into(), now)
         }
-        (39, _) if job.is_at_work() => world.job_mut(id)?.hear("Ask", Hook::Permission, "ls".into(), now),
+        (39, _) if job.is_at_work() => open_dialog(world.job_mut(id)?, random, now),
         (40, _) if is_live => world.job_mut(id)?.hear("Limit", Hook::Limit, String::new(), now),
         (41, _) if is_live => {
             let total = Usage { output: now.0.unsigned_abs(), ..Usage::default() };
@@ -86,6 +88,21 @@ fn happen(world: &mut World, random: &mut fastrand::Rng, now: Time) -> Result<()
         _ => {}
     }
     Ok(())
+}
+
+/// A plain request, one with an offer to stop asking, or a question. A message may be queued at it.
+fn open_dialog(job: &mut Job, random: &mut fastrand::Rng, now: Time) {
+    job.hear("Ask", Hook::Permission, "ls".into(), now);
+    let Some(dialog) = job.dialog_mut() else { return };
+    match random.u8(0..4) {
+        0 => dialog.details.always = Some(Always { grants: "ls".into(), key: None }),
+        1 => {
+            dialog.kind = DialogKind::Question;
+            dialog.details.questions = vec![Question { text: "?".into(), options: Vec::new(), multiple: false }];
+        }
+        2 => job.queue_message("go on".into()),
+        _ => {}
+    }
 }
 
 fn check_job(before: &Job, job: &Job, world: &World) {

@@ -5,7 +5,7 @@ use std::{path::PathBuf, sync::Arc};
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    id::{JobId, PlanId, Time},
+    id::{JobId, Owner, PlanId, Time},
     job::Job,
     plan::Plan,
     repo::Repo,
@@ -70,6 +70,9 @@ pub struct Event {
     pub checkout: PathBuf,
     pub plan: Option<PlanId>,
     pub job: Option<(JobId, String)>,
+    /// For an event of the train: what is tested or lands, each with its name.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub entries: Vec<(Owner, String)>,
     pub value: String,
     pub message: String,
     /// With it the job came to rest, or to need a person.
@@ -86,6 +89,7 @@ impl Event {
             checkout: repo.checkout.clone(),
             plan: None,
             job: None,
+            entries: Vec::new(),
             value: value.to_string(),
             message: message.to_string(),
             settles: false,
@@ -98,6 +102,15 @@ impl Event {
             job: Some((job.id, job.name.to_string())),
             ..Self::new(kind, &job.repo, value, message)
         }
+    }
+
+    /// The jobs that it is about, each with its name.
+    pub fn jobs(&self) -> impl Iterator<Item = (JobId, &str)> {
+        let in_train = self.entries.iter().filter_map(|(owner, name)| match owner {
+            Owner::Job(id) => Some((*id, name.as_str())),
+            Owner::Plan(_) => None,
+        });
+        self.job.iter().map(|(id, name)| (*id, name.as_str())).chain(in_train)
     }
 
     /// `None` if the job is gone.

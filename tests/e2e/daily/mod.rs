@@ -4,3 +4,4 @@ mod auto_cleanup;
 mod inside;
 mod many;
 mod starting;
+mod tutorial;

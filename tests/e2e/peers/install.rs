@@ -2,7 +2,7 @@
 //! debug profile, and so take turns.
 
 use std::{
-    env, fs,
+    env, ffi::OsStr, fs,
     os::unix::fs::symlink,
     path::{Path, PathBuf},
     process::Command,
@@ -51,24 +51,32 @@ impl Installer {
         Self { sb, target, source, _turn: turn }
     }
 
-    /// With the developer's toolchain and registry cache, and no deadline.
     fn cargo(&self, args: &[&str]) {
-        let mut cargo = Command::new(env!("CARGO"));
-        let output = cargo
+        self.build(env!("CARGO"), args);
+    }
+
+    /// Runs it with the developer's toolchain and registry cache, and no deadline. Returns its output.
+    fn build(&self, program: impl AsRef<OsStr>, args: &[&str]) -> String {
+        let output = Command::new(program)
             .args(args)
             .current_dir(&self.source)
             .env("CARGO_TARGET_DIR", &self.target)
             .output()
             .unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
     }
 
-    /// Installs, takes the source away, and sets tmux up with the binary alone.
     fn install(&self, from: &[&str]) {
         let sb = &self.sb;
         self.cargo(
             &[&["install", "--debug", "--locked", "--root", sb.root.to_str().unwrap()], from].concat(),
         );
+        self.works_without_its_source();
+    }
+
+    fn works_without_its_source(&self) {
+        let sb = &self.sb;
         fs::remove_dir_all(&self.source).unwrap();
         sb.write(sb.home.join(".tmux.conf"), "run-shell 'mission tmux-init'\n");
         let terminal = sb.attach("work");
@@ -98,6 +106,25 @@ fn the_packaged_crate_installs_and_runs_a_plan() {
     let archive = installer.target.join(format!("package/{name}.crate"));
     installer.sb.sh_in(&installer.source, &format!("tar -xzf {}", quote(archive)));
     installer.install(&["--path", &name]);
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn the_archive_has_a_static_binary_that_runs_a_plan_and_completions_and_man_pages() {
+    let installer = Installer::new();
+    let sb = &installer.sb;
+    let archive = installer.build(installer.source.join("scripts/package"), &["dev"]);
+    sb.sh_in(&sb.root, &format!("tar -xzf {} --strip-components=1", quote(archive.trim())));
+
+    assert_eq!(sb.sh("ldd ../bin/mission"), "statically linked");
+    let share = sb.root.join("share");
+    assert!(sb.read(share.join("man/man1/mission.1")).contains(r"mission\-land(1)"));
+    assert!(sb.read(share.join("man/man1/mission-plan-run.1")).contains(r"\-\-wait"));
+    let fish = "source fish/vendor_completions.d/mission.fish; complete -C \"mission summ\"";
+    assert!(sb.sh_in(&share, &format!("fish --no-config -c '{fish}'")).starts_with("summary"));
+    assert!(sb.read(share.join("bash-completion/completions/mission")).contains("MISSION_COMPLETE"));
+    assert!(sb.read(share.join("zsh/site-functions/_mission")).starts_with("#compdef mission"));
+    installer.works_without_its_source();
 }
 
 #[test]

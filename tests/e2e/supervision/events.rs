@@ -133,3 +133,14 @@ fn streams_opened_amid_changes_have_no_gap_and_no_duplicate_across_a_resume_and_
         assert_eq!(got, all[..got.len()]);
     }
 }
+
+#[test]
+fn a_jobs_events_include_the_trains_about_it() {
+    let sb = Sandbox::new();
+    sb.referee("true", "");
+    sb.lands("a", "touch a");
+    sb.lands("b", "touch b");
+    let about_a = sb.mission(["events", "--json", "--kind", "train.*", "--job", "a"]).json_lines();
+    let messages: Vec<_> = about_a.iter().map(|event| event.text("message")).collect();
+    assert_eq!(messages, ["a on main", "a on main", "main took a"]);
+}
