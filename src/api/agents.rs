@@ -157,7 +157,8 @@ impl AgentService for Api {
             let caller = caller(request.dir, request.caller);
             let id = given(request.request_id);
             Ok(HookReply {
-                output: hook(self.engine, &caller, &request.payload, request.integrated, id).await?,
+                output: hook(self.engine, &caller, &request.payload, request.integrated, id, &self.stopping)
+                    .await?,
             })
         })
         .await

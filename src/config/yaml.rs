@@ -1,6 +1,8 @@
 //! Reads YAML as people save it, with errors that give the line.
 
-use std::{collections::HashMap, fmt, io::Read, marker::PhantomData, str::FromStr, sync::LazyLock, time::Duration};
+use std::{
+    collections::HashMap, fmt, io::Read, marker::PhantomData, str::FromStr, sync::LazyLock, time::Duration,
+};
 
 use libyaml_safer::EventData;
 use regex::Regex;
@@ -92,8 +94,12 @@ fn measure(source: &str) -> Result<()> {
 fn explain(error: &serde_yaml::Error, origin: &str, reason: Reason) -> Error {
     static UNKNOWN: LazyLock<Result<Regex, regex::Error>> =
         LazyLock::new(|| Regex::new("(?s)^(.*)unknown field `(.*?)`, expected (.*)$"));
-    let numbers =
-        [("a nonzero usize", "a whole number above 0"), ("u32", "a whole number"), ("u64", "a whole number, such as 500000"), ("i32", "a whole number")];
+    let numbers = [
+        ("a nonzero usize", "a whole number above 0"),
+        ("u32", "a whole number"),
+        ("u64", "a whole number, such as 500000"),
+        ("i32", "a whole number"),
+    ];
     let said = numbers.iter().fold(error.to_string(), |said, (rust, plain)| {
         said.replace(&format!("expected {rust}"), &format!("expected {plain}"))
     });

@@ -31,9 +31,8 @@ pub struct Filter {
 
 impl Filter {
     fn passes(&self, event: &Event) -> bool {
-        let named = |wanted: &String| {
-            event.jobs().any(|(id, name)| wanted == name || *wanted == id.to_string())
-        };
+        let named =
+            |wanted: &String| event.jobs().any(|(id, name)| wanted == name || *wanted == id.to_string());
         self.git_dir.as_ref().is_none_or(|dir| *dir == event.git_dir)
             && (self.kinds.is_empty() || self.kinds.is_match(event.kind.to_string()))
             && (self.plan.is_none() || self.plan == event.plan)

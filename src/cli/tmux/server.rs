@@ -14,7 +14,7 @@ use crate::{
 
 /// Runs one tmux command, and gives its output without the last line break.
 pub async fn tmux<'a>(args: impl IntoIterator<Item = &'a str>) -> Outcome<String> {
-    run(args.into_iter().map(crate::model::text::tmux_word).collect(), "").await
+    run(args.into_iter().map(text::tmux_word).collect(), "").await
 }
 
 /// Runs text in the syntax of tmux.conf.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
 
 use crate::{
     agent::hook::Payload,
@@ -23,13 +24,15 @@ use crate::{
     process::blocking,
 };
 
-/// Returns what the hook is to print. A permission hook may wait here for its answer.
+/// Returns what the hook is to print. A permission hook may wait here for its answer, until the daemon
+/// is `stopping`. It then ends with no answer, as sending it again would start the daemon again.
 pub async fn hook(
     engine: &Engine,
     caller: &Caller,
     payload: &str,
     integrated: bool,
     id: Option<String>,
+    stopping: &CancellationToken,
 ) -> Result<String> {
     let payload = Arc::new(Payload::parse(payload)?);
     let Some(job) = caller.worker(engine.store) else {
@@ -59,7 +62,9 @@ pub async fn hook(
     let request = waits.then(|| engine.supervision.requests.open(job.id, &text));
     // It is sent again after a restart of the daemon, and may still be waiting for its answer.
     if id.is_some() && job.run.as_ref().is_some_and(|run| run.last_hook_id == id) {
-        return Ok(await_decision(engine, job.id, &payload, job.dialog().cloned().zip(request)).await);
+        return Ok(
+            await_decision(engine, job.id, &payload, job.dialog().cloned().zip(request), stopping).await
+        );
     }
     engine.home.failpoint("hook.received");
     let mut details = None;
@@ -91,7 +96,7 @@ pub async fn hook(
     if let Some(reminder) = reminder {
         return Ok(payload.context(&reminder));
     }
-    Ok(await_decision(engine, job.id, &payload, dialog.zip(request)).await)
+    Ok(await_decision(engine, job.id, &payload, dialog.zip(request), stopping).await)
 }
 
 /// Returns the hook's output, which is empty if it does not wait, or if its dialog is answered in the pane.
@@ -100,12 +105,14 @@ async fn await_decision(
     job: JobId,
     payload: &Payload,
     waiting: Option<(Dialog, oneshot::Receiver<Decision>)>,
+    stopping: &CancellationToken,
 ) -> String {
     let Some((dialog, decided)) = waiting else { return String::new() };
     tokio::select! {
         biased;
         decision = decided => decision.map(|decision| payload.decision(&decision)).unwrap_or_default(),
         () = dialog_closes(engine, job, &dialog) => String::new(),
+        () = stopping.cancelled() => String::new(),
     }
 }
 

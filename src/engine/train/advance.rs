@@ -159,7 +159,8 @@ impl Driver<'_> {
         let names: Vec<_> = landings.iter().map(|(entry, _)| &entry.name).collect();
         let message = format!("{} took {}", self.queue_id.target, text::list(&names));
         let entries = landings.iter().map(|(entry, _)| (entry.owner, entry.name.clone())).collect();
-        let event = Event { plan: first.plan, entries, ..Event::new(Kind::TrainAdvanced, &first.repo, to, message) };
+        let event =
+            Event { plan: first.plan, entries, ..Event::new(Kind::TrainAdvanced, &first.repo, to, message) };
         let recorded = self.engine.store.update(|tx| {
             tx.emit(event);
             let now = tx.now;

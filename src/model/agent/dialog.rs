@@ -97,7 +97,9 @@ impl Dialog {
 
     /// Whether both are the same dialog, perhaps at different moments.
     pub fn is(&self, other: &Self) -> bool {
-        self.since == other.since && self.text == other.text
+        // Where the text is read from the screen, it grows by the keys that the agent echoes.
+        let has_grown = self.text.starts_with(&other.text) || other.text.starts_with(&self.text);
+        self.since == other.since && (self.text == other.text || has_grown && !self.from_hook)
     }
 
     /// The first question that has no reply.

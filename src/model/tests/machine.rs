@@ -7,8 +7,9 @@ use strum::VariantArray;
 use super::*;
 use crate::model::{
     agent::{
- dialog::{Always, DialogKind, Question},
- signals::Hook},
+        dialog::{Always, DialogKind, Question},
+        signals::Hook,
+    },
     job::{AttemptCause, MergeStatus, Repair},
     rules::admission::Consent,
     usage::Usage,
@@ -98,7 +99,8 @@ fn open_dialog(job: &mut Job, random: &mut fastrand::Rng, now: Time) {
         0 => dialog.details.always = Some(Always { grants: "ls".into(), key: None }),
         1 => {
             dialog.kind = DialogKind::Question;
-            dialog.details.questions = vec![Question { text: "?".into(), options: Vec::new(), multiple: false }];
+            dialog.details.questions =
+                vec![Question { text: "?".into(), options: Vec::new(), multiple: false }];
         }
         2 => job.queue_message("go on".into()),
         _ => {}

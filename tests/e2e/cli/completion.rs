@@ -20,13 +20,13 @@ fn completes_in(shell: &str, setup: &str) {
     terminal.type_text("mission status fi\t");
     terminal.shows("mission status fix-login");
     terminal.keys(["Enter"]);
-    terminal.shows("fix-login: completed");
+    terminal.shows("fix-login: done");
 
     sb.completed("two words; it's", "true");
     terminal.type_text("clear; mission status tw\t");
     terminal.shows("words");
     terminal.keys(["Enter"]);
-    terminal.shows("two words; it's: completed");
+    terminal.shows("two words; it's: done");
 }
 
 #[test]

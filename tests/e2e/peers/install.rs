@@ -2,7 +2,9 @@
 //! debug profile, and so take turns.
 
 use std::{
-    env, ffi::OsStr, fs,
+    env,
+    ffi::OsStr,
+    fs,
     os::unix::fs::symlink,
     path::{Path, PathBuf},
     process::Command,

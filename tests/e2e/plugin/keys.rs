@@ -138,9 +138,9 @@ pub fn the_popup_goes_from_one_question_to_the_next_job_that_waits(sb: &Sandbox)
     terminal.keys(["r"]);
     terminal.shows("Enter alone goes back");
     terminal.type_text("not on a Friday\r");
-    terminal.shows("Colour?");
+    terminal.shows("Answer with that option");
     terminal.keys(["2"]);
-    terminal.shows("Trim?");
+    terminal.shows("Choose that option");
     for (key, shown) in [("1", "Answer with 1"), ("2", "Answer with 1, 2")] {
         terminal.keys([key]);
         terminal.shows(shown);

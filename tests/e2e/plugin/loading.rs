@@ -56,7 +56,7 @@ pub fn keys_and_symbols_follow_their_options(sb: &Sandbox) {
     status_line_shows(&terminal, "RUN");
     terminal.keys(["C-b", "C-t"]);
     terminal.type_text(";");
-    terminal.shows("running  api");
+    terminal.shows("working  api");
 }
 
 pub fn a_jobs_window_carries_its_mark(sb: &Sandbox) {

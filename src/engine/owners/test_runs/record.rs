@@ -48,7 +48,11 @@ impl Task {
         } else {
             format!("{} on {}", text::list(&run.names()), run.target)
         };
-        Event { plan: self.plan, entries: run.entries.clone(), ..Event::new(kind, &run.repo, run.result, what) }
+        Event {
+            plan: self.plan,
+            entries: run.entries.clone(),
+            ..Event::new(kind, &run.repo, run.result, what)
+        }
     }
 }
 

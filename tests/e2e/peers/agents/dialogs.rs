@@ -31,7 +31,7 @@ fn has_its_questions_answered_in_a_popup_over_another_pane(agent: &'static str) 
     terminal.keys(["C-b", "g", "a"]);
     terminal.shows("2  Blue: cool");
     terminal.keys(["2"]);
-    terminal.shows("Which trim?");
+    terminal.shows("Choose that option");
     terminal.keys(["1"]);
     terminal.shows("Answer with 1");
     terminal.keys(["t"]);
