@@ -132,14 +132,9 @@ impl Payload {
                 ];
                 let input =
                     self.first(&fields).map(str::to_owned).or(self.0.get("tool_input").map(Value::to_string));
-                (
-                    hook,
-                    [Some(tool.to_owned()).filter(|tool| !tool.is_empty()), input]
-                        .into_iter()
-                        .flatten()
-                        .collect::<Vec<_>>()
-                        .join(": "),
-                )
+                let tool = (!tool.is_empty()).then(|| tool.to_owned());
+                let parts: Vec<_> = tool.into_iter().chain(input).collect();
+                (hook, text::spelled_out(&parts.join(": ")))
             }
             Hook::Question => (
                 hook,

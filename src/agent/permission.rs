@@ -84,6 +84,10 @@ impl Payload {
         let is_small = path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_FILE);
         let on_disk = if is_small { std::fs::read_to_string(path).ok() } else { None };
         match self.tool() {
+            "Write" if on_disk.is_none() && path.exists() => {
+                let content = patch(path, "", input["content"].as_str()?).unwrap_or_default();
+                Some(format!("This replaces a file whose content cannot be shown.\n{content}"))
+            }
             "Write" => patch(path, &on_disk.unwrap_or_default(), input["content"].as_str()?),
             "Edit" => {
                 let old = input["old_string"].as_str()?;
@@ -136,7 +140,10 @@ fn describe_grant(suggestion: &Value) -> Option<String> {
 /// The hunks that turn one text into the other.
 fn patch(path: &Path, before: &str, after: &str) -> Option<String> {
     let name = path.file_name().map(Path::new);
-    let mut patch = git2::Patch::from_buffers(before.as_bytes(), name, after.as_bytes(), name, None).ok()?;
+    let mut options = git2::DiffOptions::new();
+    let as_text = Some(options.force_text(true));
+    let mut patch =
+        git2::Patch::from_buffers(before.as_bytes(), name, after.as_bytes(), name, as_text).ok()?;
     let printed = patch.to_buf().ok()?;
     let printed = String::from_utf8_lossy(&printed);
     Some(printed[printed.find("\n@@")? + 1..].to_owned())
@@ -144,7 +151,7 @@ fn patch(path: &Path, before: &str, after: &str) -> Option<String> {
 
 /// Nobody should allow an edit in the belief that they have seen all of it.
 fn bounded(diff: &str) -> String {
-    let diff = text::plain(diff);
+    let diff = text::spelled_out(diff);
     if diff.len() <= MAX_DIFF {
         return diff;
     }
@@ -180,6 +187,20 @@ mod tests {
         let write =
             request("Write", json!({"file_path": folder.path().join("new"), "content": "a\n"}), json!([]));
         assert_eq!(write.dialog_details(true).diff, "@@ -0,0 +1 @@\n+a\n");
+    }
+
+    #[test]
+    fn a_request_hides_nothing_that_it_would_do() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("latin");
+        std::fs::write(&file, b"caf\xe9\n").unwrap();
+        let sly = "echo \x1b]0; touch hidden\x07\0";
+        let write = request("Write", json!({"file_path": file, "content": sly}), json!([]));
+        let diff = write.dialog_details(true).diff;
+        assert!(diff.starts_with("This replaces a file") && diff.contains("touch hidden"), "{diff}");
+        let run = request("Bash", json!({"command": sly}), json!([]));
+        let (_, shown) = run.meaning(crate::model::agent::signals::Hook::Permission);
+        assert_eq!(shown, r"Bash: echo \u{1b}]0; touch hidden\u{7}\u{0}");
     }
 
     #[test]

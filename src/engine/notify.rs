@@ -69,7 +69,7 @@ fn endings(before: &World, after: &World) -> Vec<(String, PathBuf)> {
     let plans =
         plans.map(|plan| (format!("plan '{}' {}", plan.name, plan.state), plan.terminal.socket.clone()));
     plans
-        .chain(jobs.map(|job| (format!("'{}' {}", job.name, job.state()), job.terminal.socket.clone())))
+        .chain(jobs.map(|job| (format!("'{}' {}", job.name, job.status()), job.terminal.socket.clone())))
         .collect()
 }
 

@@ -205,6 +205,7 @@ impl Git {
 
     /// git refuses to overwrite an unstaged file even with the very same content, which is what a move that
     /// was cut short can leave. Once staged, it is in the way no more. Returns whether there was one.
+    /// Nothing is staged while a file that differs would block the move anyway.
     async fn stage_equal_edits(&self, changes: &[Change]) -> Result<bool> {
         let listed = self.short_status().await?;
         let unstaged =
@@ -213,9 +214,10 @@ impl Git {
         let mut equal = Vec::new();
         for change in changes.iter().filter(|change| unstaged.contains(&change.path)) {
             let hashed = self.git(["hash-object", "--", &change.path]).output().await?;
-            if change.blobs[1].as_ref().is_some_and(|new| new.as_bytes() == hashed.stdout.trim_ascii()) {
-                equal.push(&change.path);
+            if change.blobs[1].as_ref().is_none_or(|new| new.as_bytes() != hashed.stdout.trim_ascii()) {
+                return Ok(false);
             }
+            equal.push(&change.path);
         }
         if equal.is_empty() {
             return Ok(false);

@@ -7,6 +7,19 @@ pub fn plain(text: &str) -> String {
     console::strip_ansi_codes(text).chars().filter(|c| !c.is_control() || matches!(c, '\n' | '\t')).collect()
 }
 
+/// Spells control characters out, for text that a person approves: dropping a sequence could hide a command.
+pub fn spelled_out(text: &str) -> String {
+    let mut spelled = String::new();
+    for character in text.replace("\r\n", "\n").chars() {
+        if character.is_control() && !matches!(character, '\n' | '\t') {
+            spelled.extend(character.escape_default());
+        } else {
+            spelled.push(character);
+        }
+    }
+    spelled
+}
+
 /// Plain text on one line, of at most `max` characters.
 pub fn one_line(text: &str, max: usize) -> String {
     let line = plain(text).split_whitespace().collect::<Vec<_>>().join(" ");

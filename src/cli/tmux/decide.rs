@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, time::Duration};
 
 use console::{Key, Term, style};
 
-use super::{Person, navigate, popup, tell};
+use super::{Person, navigate, popup, server::tmux, tell};
 use crate::{
     cli::{
         outcome::Outcome,
@@ -46,7 +46,8 @@ pub async fn open_decisions(person: &Person) -> Outcome<Vec<AttentionItem>> {
     let unlisted: Vec<_> =
         finished.filter(|new| items.iter().all(|item| item.job_id != new.job_id)).collect();
     items.extend(unlisted);
-    items.retain(|item| !choices(item).is_empty());
+    // For a dialog that only its pane can answer, the popup offers the way there.
+    items.retain(|item| !choices(item).is_empty() || item.dialog.is_some());
     let in_view = person.job_in_view().map(|job| &job.id);
     items.sort_by_key(|item| Some(&item.job_id) != in_view);
     Ok(items)
@@ -142,6 +143,8 @@ async fn ask(person: &Person, item: &AttentionItem, position: (usize, usize)) ->
         let keys = [option_keys(item, &chosen), choice_keys(&choices)];
         let legend = view::paragraphs([view::lines(keys), other_keys(has_pane, position)]);
         let has_more = popup::draw(&evidence(item, job), top, &legend)?;
+        // While tmux shows a message it does not redraw, and the next key would answer something unseen.
+        tmux(["refresh-client", "-t", &person.client]).await?;
         let key = match popup::read_key(Term::stdout()).await? {
             Key::Escape | Key::CtrlC | Key::Char('q') => return Ok(Left::Closed),
             Key::Enter if job.is_some() => return Ok(Left::ForItsPane),

@@ -68,9 +68,9 @@ pub fn dialog(dialog: &Dialog) -> String {
     let left = dialog.questions_left as usize;
     let facts = Facts::default()
         .with("choose", if dialog.multiple { "one or more" } else { "" })
-        .with("then", if left > 0 { text::count(left, "more question") } else { String::new() })
-        .with("always", &dialog.always);
-    lines([block(&dialog.text, "  "), diff, lines(options), facts.to_string()])
+        .with("then", if left > 0 { text::count(left, "more question") } else { String::new() });
+    let always = block(&dialog.always, style("  always  ").dim());
+    lines([block(&dialog.text, "  "), diff, lines(options), facts.to_string(), always])
 }
 
 /// One line for each call that is more than news of finished work.

@@ -149,7 +149,7 @@ pub async fn doctor(engine: &Engine, caller: &Caller) -> Result<Vec<Check>> {
 /// For the jobs of this repository, and those whose own repository is gone.
 fn lost_worktree(job: &Job, here: Option<&Repo>) -> Option<Check> {
     let is_relevant = here.is_some_and(|repo| repo.git_dir == job.repo.git_dir) || !job.repo.git_dir.exists();
-    if !is_relevant || job.removal.is_some() {
+    if !is_relevant || job.removal.is_some() || job.is_cleared() {
         return None;
     }
     let error = loss(job, &whereabouts(&job.repo.git_dir, job.id, job.ready_workspace()?))?;

@@ -31,6 +31,10 @@ pub async fn launch_with_notes(
 ) -> Result<(Arc<Job>, Vec<String>)> {
     let leaves_changes = !asked.with_changes && asked.base.is_none() && asked.pull_request.is_none();
     let job = launch(engine, permit, asked).await?;
+    if job.workspace.as_ref().is_some_and(|workspace| workspace.carried.is_some()) {
+        let note = "your checkout still has the changes; `git stash -u` clears the way for the job to land";
+        return Ok((job, vec![note.to_owned()]));
+    }
     if !leaves_changes {
         return Ok((job, Vec::new()));
     }

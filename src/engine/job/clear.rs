@@ -9,7 +9,11 @@ use crate::{
             cleanup::{refuse_if_locked, refuse_nested_work},
             lock::lock_for,
         },
-        owners::{locks::JobLock, panes::Force, workspaces::require_worktree},
+        owners::{
+            locks::JobLock,
+            panes::Force,
+            workspaces::{empty_place, require_worktree},
+        },
     },
     git::{
         Git,
@@ -96,6 +100,21 @@ async fn delete_worktree(engine: &Engine, job: &Job) -> Result<()> {
 
 /// Makes a cleared job's worktree again. Its next run does the set-up again too.
 pub(super) async fn bring_back_worktree(engine: &Engine, id: JobId) -> Result<()> {
+    let job = engine.store.job(id)?;
+    if job.clearance() == Clearance::Done {
+        let path = job.require_workspace()?.path.clone();
+        let checked = blocking(move || empty_place(&path)).await;
+        checked.map_err(|error| error.about("its worktree cannot be made again").hint("move that away"))?;
+    }
+    let made = make_worktree(engine, id).await;
+    if made.is_err() {
+        delete_worktree(engine, &*engine.store.job(id)?).await?;
+        engine.store.edit_job(id, |job| job.set_clearance(Clearance::Done)).await?;
+    }
+    made
+}
+
+async fn make_worktree(engine: &Engine, id: JobId) -> Result<()> {
     let intend = |job: &mut Job| {
         if let Some(workspace) = &mut job.workspace {
             workspace.clearance = Clearance::Begun;

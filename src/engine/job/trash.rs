@@ -14,7 +14,7 @@ use crate::{
         error::{Reason, Result},
         id::{Branch, JobId, Owner},
         job::{
-            Job, Removal, Workspace,
+            Clearance, Job, Removal, Workspace,
             trash::{Cause, TrashEntry},
         },
         name::{Name, first_free},
@@ -79,7 +79,10 @@ pub async fn restore(
         };
     };
 
-    let reuses = intact && !git.is_in_use(&entry.repo.git_dir, &entry.branch).await?;
+    let world = engine.store.world();
+    let mut workspaces = world.jobs_in(Some(&entry.repo.git_dir)).into_iter().flat_map(|job| &job.workspace);
+    let is_a_jobs = workspaces.any(|other| other.branch == entry.branch);
+    let reuses = intact && !is_a_jobs && !git.is_in_use(&entry.repo.git_dir, &entry.branch).await?;
     let mut request = WorkspaceRequest::new(
         engine.home,
         &entry.repo,
@@ -96,7 +99,12 @@ pub async fn restore(
     let prompt = engine.store.prompt(entry.id).await?;
     let lock = engine.locks.job(job.id).await;
     let place = engine.store.update(|tx| {
-        let place = Workspace { adopted: reuses && workspace.adopted, ..request.choose(tx, &job)? };
+        // Its worktree was asked for, so `autoCleanup` leaves it until the job lands again.
+        let place = Workspace {
+            adopted: reuses && workspace.adopted,
+            clearance: Clearance::Declined,
+            ..request.choose(tx, &job)?
+        };
         job.workspace = Some(place.clone());
         tx.add_jobs(vec![job.clone()])?;
         tx.write(Write::Prompt(job.id, prompt));

@@ -7,7 +7,7 @@ use crate::{
     engine::{
         Caller, Engine,
         find::find_job,
-        job::{refresh::fresh_job, trash::find_in_trash},
+        job::{lock::lock_recovered, refresh::fresh_job, trash::find_in_trash},
         owners::workspaces::require_worktree,
     },
     git::{Diff, Git, patch::Patch},
@@ -40,6 +40,7 @@ pub async fn diff(
     paths: &[String],
 ) -> Result<Diff> {
     let job = match find_job(engine, caller, name).await {
+        Ok(job) if job.is_cleared() => with_its_work(engine, job).await?,
         Ok(job) => job,
         Err(unknown) => {
             let cleaned = Cleaned::find(engine, caller, name).await.ok_or(unknown)?;
@@ -60,7 +61,7 @@ pub async fn diff(
 /// With `marks`, the person has now looked at this version.
 pub async fn review(engine: &Engine, caller: &Caller, name: &str, marks: bool) -> Result<Review> {
     let job = match find_subject(engine, caller, name).await {
-        Ok(job) => fresh_job(engine, job).await?,
+        Ok(job) => with_its_work(engine, job).await?,
         Err(unknown) => {
             return Cleaned::find(engine, caller, name).await.ok_or(unknown)?.review(engine).await;
         }
@@ -85,6 +86,12 @@ pub async fn review(engine: &Engine, caller: &Caller, name: &str, marks: bool) -
         worker.filter(|worker| worker.reviews == Some(job.id)).unwrap_or(job).review_record.drafts.clone();
     let job = find_subject(engine, caller, name).await?;
     Ok(Review { job, is_cleaned: false, prompt, work, patch, news, drafts })
+}
+
+/// The job as it is now. A cleared one whose branch has work to land gets its worktree back first.
+async fn with_its_work(engine: &Engine, job: Arc<Job>) -> Result<Arc<Job>> {
+    let job = fresh_job(engine, job).await?;
+    if job.needs_its_worktree_back() { Ok(lock_recovered(engine, job.id).await?.1) } else { Ok(job) }
 }
 
 /// The job that is named. For a reviewer agent, that is the job which it reviews.

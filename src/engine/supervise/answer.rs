@@ -39,24 +39,33 @@ const KEY_DELAY: Duration = Duration::from_millis(800);
 /// A hook may announce a dialog this long before it is drawn.
 const DRAWING: Duration = Duration::from_secs(3);
 
-/// Each job's newest waiting hook, with what it asks for.
+/// Each job's newest waiting hook.
 #[derive(Default)]
-pub struct Requests(Mutex<HashMap<JobId, (String, oneshot::Sender<Decision>)>>);
+pub struct Requests(Mutex<HashMap<JobId, WaitingHook>>);
+
+/// Two edits of one file have the same text, so the diff is part of what it asks.
+struct WaitingHook {
+    text: String,
+    diff: String,
+    answer: oneshot::Sender<Decision>,
+}
 
 impl Requests {
-    pub fn open(&self, job: JobId, request: &str) -> oneshot::Receiver<Decision> {
+    pub fn open(&self, job: JobId, text: &str, diff: &str) -> oneshot::Receiver<Decision> {
         let (answer, answered) = oneshot::channel();
         let mut waiting = enter(&self.0);
-        waiting.retain(|_, (_, answer)| !answer.is_closed());
-        waiting.insert(job, (request.to_owned(), answer));
+        waiting.retain(|_, hook| !hook.answer.is_closed());
+        waiting.insert(job, WaitingHook { text: text.to_owned(), diff: diff.to_owned(), answer });
         answered
     }
 
     /// Whether a hook was waiting with this request.
-    fn decide(&self, job: JobId, request: &str, decision: Decision) -> bool {
+    fn decide(&self, job: JobId, dialog: &Dialog, decision: Decision) -> bool {
         let mut waiting = enter(&self.0);
-        let is_it = waiting.get(&job).is_some_and(|(asked, _)| asked == request);
-        is_it && waiting.remove(&job).is_some_and(|(_, answer)| answer.send(decision).is_ok())
+        let is_it = waiting
+            .get(&job)
+            .is_some_and(|hook| hook.text == dialog.text && hook.diff == dialog.details.diff);
+        is_it && waiting.remove(&job).is_some_and(|hook| hook.answer.send(decision).is_ok())
     }
 }
 
@@ -91,7 +100,7 @@ pub async fn answer(
             Decision::Replies(replies)
         }
     };
-    if engine.supervision.requests.decide(job.id, &dialog.text, decision.clone()) {
+    if engine.supervision.requests.decide(job.id, dialog, decision.clone()) {
         // One that is in view closes when the screen says so.
         let close = |job: &mut Job| {
             if let Some(run) = &mut job.run {
@@ -103,10 +112,29 @@ pub async fn answer(
         answer_with_keys(engine, &lock, &job, dialog, decision).await?;
     }
     if tokio::time::timeout(CLOSING, dialog_closes(engine, job.id, dialog)).await.is_err() {
+        take_dialog_from_screen(engine, &lock, &job, dialog).await?;
         let open = format!("job \"{}\" was given the answer, and its dialog is still open", job.name);
         return Err(Reason::AgentBusy.because(open).hint(format!("run `mission attach {}`", job.quoted())));
     }
     engine.store.job(job.id)
+}
+
+/// A dialog that outlasts its answer may be another request than the one that was answered.
+async fn take_dialog_from_screen(
+    engine: &Engine,
+    lock: &JobLock,
+    job: &Job,
+    answered: &Dialog,
+) -> Result<()> {
+    let Look::Dialog { kind, text, .. } = engine.panes.keyboard(lock, job).await?.look().await? else {
+        return Ok(());
+    };
+    let replace = |job: &mut Job| {
+        if let Some(open) = job.dialog_mut().filter(|open| open.is(answered)) {
+            *open = Dialog { on_screen: true, ..Dialog::new(kind, text, clock::now()) };
+        }
+    };
+    engine.store.edit_job(job.id, replace).await
 }
 
 fn words_for_agent(given: &str) -> Result<String> {

@@ -59,7 +59,13 @@ pub async fn hook(
     };
     let waits = *hook == Hook::Permission && agent.answers_by_hook;
     let (hook, text) = payload.meaning(*hook);
-    let request = waits.then(|| engine.supervision.requests.open(job.id, &text));
+    let mut details = None;
+    if matches!(hook, Hook::Permission | Hook::Question) {
+        let payload = payload.clone();
+        details = Some(blocking(move || Ok(payload.dialog_details(waits))).await?);
+    }
+    let diff = details.as_ref().map_or("", |details| &details.diff);
+    let request = waits.then(|| engine.supervision.requests.open(job.id, &text, diff));
     // It is sent again after a restart of the daemon, and may still be waiting for its answer.
     if id.is_some() && job.run.as_ref().is_some_and(|run| run.last_hook_id == id) {
         return Ok(
@@ -67,11 +73,6 @@ pub async fn hook(
         );
     }
     engine.home.failpoint("hook.received");
-    let mut details = None;
-    if matches!(hook, Hook::Permission | Hook::Question) {
-        let payload = payload.clone();
-        details = Some(blocking(move || Ok(payload.dialog_details(waits))).await?);
-    }
     let heard = engine.store.update_job(job.id, |job, now| {
         if let Some(run) = &mut job.run {
             run.last_hook_id = id;

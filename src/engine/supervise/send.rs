@@ -59,7 +59,11 @@ pub async fn send(engine: &Engine, permit: &Permit, name: &str, message: &str, q
     if message.trim().is_empty() {
         refuse!(BadRequest, "the message is empty");
     }
-    let (lock, job) = lock_recovered(engine, permit.job(engine, name).await?.id).await?;
+    let job = permit.job(engine, name).await?;
+    if job.is_cleared() {
+        return Err(job.agent_has_exited());
+    }
+    let (lock, job) = lock_recovered(engine, job.id).await?;
     job.may_send(engine.store.world().running_jobs())?;
     let baseline = Baseline { job: job.id, seq: engine.store.world().seq };
     let keyboard = match ready_keyboard(engine, &lock, &job).await {

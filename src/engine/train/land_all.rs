@@ -1,15 +1,20 @@
 //! Lands every job whose work is finished. It takes none that a person was asked to look at first.
 
-use super::land::{LandOptions, Queued, land};
+use super::{
+    land::{LandOptions, Queued, land},
+    route,
+    target::require_target,
+};
 use crate::{
     engine::{
         Engine, Skipped,
         access::Permit,
-        job::{batch::Jobs, refresh::fresh_world},
+        job::{batch::Jobs, lock::lock_recovered, refresh::fresh_world},
     },
     model::{
         error::{Reason, Result},
         job::{Job, state::JobState},
+        settings::LandAs,
         world::World,
     },
     refuse,
@@ -28,7 +33,7 @@ pub async fn land_all(
     let mut ids = Vec::new();
     let mut skipped = Vec::new();
     for job in Jobs::All.find(engine, permit, is_finished).await? {
-        match may_land_unseen(&engine.store.world(), &job, &options) {
+        match may_land_unseen(engine, &job, &options).await {
             Ok(()) => ids.push(job.id.to_string()),
             Err(error) => skipped.push(Skipped { name: job.name.to_string(), error }),
         }
@@ -45,13 +50,21 @@ fn is_finished(world: &World, job: &Job) -> bool {
     has_work && is_author && !is_on_its_way
 }
 
-fn may_land_unseen(world: &World, job: &Job, options: &LandOptions) -> Result<()> {
+/// What would refuse this job alone must not refuse the others too.
+async fn may_land_unseen(engine: &Engine, job: &Job, options: &LandOptions) -> Result<()> {
     if let Some(why) = job.review().or(job.needs_review.as_deref()) {
         let error = Reason::WrongState.because(format!("it waits for a review: {why}"));
         return Err(error.hint(format!("run `mission review {}`", job.quoted())));
     }
+    if job.is_cleared() {
+        lock_recovered(engine, job.id).await?;
+    }
+    let land_as = route::choose(engine, job, options).await?;
     if options.into.is_none() {
-        world.may_land(job, None, false)?;
+        let target = engine.store.world().may_land(job, None, false)?;
+        if land_as == LandAs::Local {
+            require_target(&engine.repositories.git(&job.repo), &target).await?;
+        }
     }
     Ok(())
 }

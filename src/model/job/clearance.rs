@@ -10,6 +10,8 @@ impl Job {
     pub fn set_clearance(&mut self, clearance: Clearance) {
         if let Some(workspace) = &mut self.workspace {
             workspace.clearance = clearance;
+            // A worktree that someone makes at its path from now on is never taken for the job's.
+            workspace.is_marked |= clearance == Clearance::Done;
         }
     }
 
@@ -25,14 +27,14 @@ impl Job {
                 let has_merged = self.state() == JobState::Merged && self.ready_workspace().is_some();
                 self.settings().auto_cleanup && has_merged && is_at_rest
             }
-            Clearance::Begun => self.state().is_done(),
+            Clearance::Begun => !self.needs_its_worktree_back(),
             Clearance::Declined | Clearance::Done => false,
         }
     }
 
-    /// As when its merge is no longer on the target.
+    /// As when its merge is no longer on the target, or its branch has gained work.
     pub fn needs_its_worktree_back(&self) -> bool {
-        self.is_cleared() && !self.state().is_done()
+        self.is_cleared() && !matches!(self.state(), JobState::Merged | JobState::Canceled)
     }
 
     /// After a new landing, what kept the worktree may be gone.

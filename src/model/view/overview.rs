@@ -69,9 +69,8 @@ impl Item<'_> {
             Attention::Error => "failed",
             Attention::PermissionRequired => "asks for permission",
             _ if job.cap.is_some() => "is interrupted",
-            _ if job.is_blocked() => "is blocked",
             _ if job.wants_review() => "needs review",
-            _ => "needs input",
+            _ => "is waiting",
         };
         format!("Job '{}' {what}: {}", job.name, reason.trim_start_matches("needs review: "))
     }

@@ -32,7 +32,7 @@ fn a_merged_job_loses_its_pane_and_worktree_and_keeps_its_record_and_diff() {
     }
     sb.mission(["path", "api"]).exits(1).says("worktree was removed");
     assert_eq!(sb.json(["trash"]).list("entries").len(), 0);
-    sb.mission(["doctor"]).ok();
+    assert!(!sb.mission(["doctor"]).ok().contains("is gone"));
     sb.mission(["revert", "api", "--wait"]).ok();
     sb.mission(["cleanup", "--merged", "--delete-branch"]).ok();
     assert_eq!(sb.git(["branch", "--list", "mc/*"]), "");
@@ -68,6 +68,11 @@ fn commits_that_its_branch_lacks_go_to_the_trash() {
     cleared(&sb, "api");
     let entry = sb.json(["trash"])["entries"][0].take();
     assert!(sb.git(["log", "--format=%s", entry.text("ref")]).contains("lost"));
+
+    let restored = sb.json(["restore", "api", "--as", "again"])["job"].take();
+    sb.lands("later", "touch later");
+    cleared(&sb, "later");
+    assert!(sb.exists(format!("{}/api", restored.text("worktree"))));
 }
 
 #[test]
@@ -99,4 +104,32 @@ fn init_turns_it_on_and_an_agent_that_is_stopped_after_landing_shows_no_exit_sta
     sb.mission(["land", "api"]).ok();
     assert_eq!(cleared(&sb, "api")["exitCode"], Value::Null);
     assert!(!sb.mission(["status", "api"]).ok().contains("exit status"));
+}
+
+#[test]
+fn what_a_person_has_put_at_a_cleared_jobs_path_is_left_alone() {
+    let sb = sandbox();
+    let place = sb.root.join("place");
+    sb.mission(["launch", "api", "touch api", "--land", "--path", place.to_str().unwrap()]).ok();
+    cleared(&sb, "api");
+    sb.git(["worktree", "add", "-q", "-b", "mine", place.to_str().unwrap()]);
+    let draft = sb.write(place.join("draft"), "mine");
+
+    sb.mission(["send", "api", "hello"]).refused("PANE_EXITED");
+    sb.mission(["resume", "api"]).exits(1).says("is not an empty folder");
+    sb.mission(["cleanup", "api"]).ok();
+    assert_eq!(sb.read(draft), "mine");
+    assert_eq!(sb.git_in(&place, ["branch", "--show-current"]), "mine");
+}
+
+#[test]
+fn a_new_commit_on_a_cleared_jobs_branch_is_shown_before_it_lands() {
+    let sb = sandbox();
+    sb.lands("api", "touch api");
+    cleared(&sb, "api");
+    sb.sh(
+        "git switch -q mc/api; echo unseen > later; git add later; git commit -qm later; git switch -q main",
+    );
+    sb.mission(["diff", "api"]).exits(0).says("+unseen");
+    sb.mission(["review", "api"]).exits(0).says("+unseen");
 }

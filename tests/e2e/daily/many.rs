@@ -51,8 +51,14 @@ fn land_all_takes_finished_work_in_one_run_and_nothing_that_waits_for_a_review()
     sb.await_state("broken", "failed");
     sb.adds_file("a");
     sb.adds_file("b");
+    sb.git(["branch", "gone"]);
+    sb.mission(["launch", "stray", "touch stray", "--base", "gone"]).ok();
+    sb.await_state("stray", "completed");
+    sb.git(["branch", "-D", "gone"]);
 
-    sb.mission(["land", "--all", "--wait"]).exits(0).says("Skipped doubtful").says("is this right?");
+    let landed = sb.mission(["land", "--all", "--wait"]);
+    landed.exits(0).says("Skipped doubtful").says("is this right?").says("Skipped stray");
+    sb.mission(["cleanup", "stray"]).ok();
 
     assert_eq!(statuses(&sb), ["busy working", "doubtful waiting", "broken error", "a merged", "b merged"]);
     assert_eq!(referee.runs.count(), 1);

@@ -137,10 +137,13 @@ pub fn the_popup_goes_from_one_question_to_the_next_job_that_waits(sb: &Sandbox)
     terminal.shows("make deploy");
     terminal.keys(["r"]);
     terminal.shows("Enter alone goes back");
+    // From here on a message stays until the next key, and must not keep the next decision from being drawn.
+    sb.tmux(["set-hook", "-g", "after-display-message", "display-message -d 0 frozen"]);
     terminal.type_text("not on a Friday\r");
     terminal.shows("Answer with that option");
     terminal.keys(["2"]);
     terminal.shows("Choose that option");
+    sb.tmux(["set-hook", "-gu", "after-display-message"]);
     for (key, shown) in [("1", "Answer with 1"), ("2", "Answer with 1, 2")] {
         terminal.keys([key]);
         terminal.shows(shown);

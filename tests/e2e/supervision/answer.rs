@@ -70,6 +70,19 @@ fn of_two_requests_at_once_an_answer_decides_only_the_one_that_is_shown() {
 }
 
 #[test]
+fn a_dialog_that_outlasts_its_hooks_answer_is_not_taken_for_that_request() {
+    let sb = sandbox();
+    let (puppet, _hook) = asking(&sb);
+    let answered = puppet.now().text("permissionRequest").to_owned();
+    puppet.draw("Proceed with another command?");
+    sb.mission(["answer", "a", "allow"]).refused("AGENT_BUSY");
+
+    assert_eq!(puppet.now()["permissionRequest"], "Proceed with another command?");
+    sb.mission(["answer", "a", "allow", "--request", &answered]).refused("NO_PERMISSION_REQUEST");
+    assert_eq!(puppet.typed(), "");
+}
+
+#[test]
 fn keys_are_pressed_only_while_the_dialog_is_in_view() {
     let sb = sandbox();
     let puppet = Puppet::launch(&sb, "a");

@@ -9,7 +9,7 @@ fn the_notify_command_gets_what_needs_a_person_as_text() {
     let told = sb.write(sb.home.join("told"), "");
     sb.user_config("agent: shell\nnotifyCommand: printf '%s|%s\\n' \"$MISSION_JOB\" \"$1\" >> ~/told");
     sb.launch("api", "mission report blocked 'is $(touch ~/ran) safe?'; sleep 1000");
-    eventually_shows("api|Job 'api' is blocked: is $(touch ~/ran) safe?", || sb.read(&told));
+    eventually_shows("api|Job 'api' is waiting: is $(touch ~/ran) safe?", || sb.read(&told));
     assert!(!sb.home.join("ran").exists());
 }
 

@@ -39,7 +39,7 @@ fn a_blocked_job_is_announced_in_tmux_and_in_the_overview() {
     let mc = Lead::new();
     let person = mc.sb.attach("person");
     mc.worker("stuck").ok("mc_report", json!({"status": "blocked", "message": "Which port?"}));
-    assert!(person.shows("is blocked").contains("stuck"));
+    assert!(person.shows("is waiting").contains("stuck"));
 
     let overview = mc.ask("mc_overview").says("Alerts:\n- stuck [blocked]: Which port?");
     overview.says("Suggested Actions:").says("1 job(s) blocked - run mc_attach for stuck");

@@ -13,7 +13,7 @@ use crate::{
         error::{Error, Reason, Result},
         id::{Owner, TrashId},
         job::{
-            Job, Snapshot, Workspace,
+            Clearance, Job, Snapshot, Workspace,
             trash::{Cause, TrashEntry},
         },
     },
@@ -25,7 +25,12 @@ impl Workspaces {
     pub async fn save(&self, job: &Job, cause: Cause) -> Result<Option<TrashEntry>> {
         let workspace = job.require_workspace()?;
         let git = Git::of(&job.repo, &self.environments.of(Owner::Job(job.id)).await?);
-        let snapshot = match whereabouts(&job.repo.git_dir, job.id, workspace) {
+        let found = match job.clearance() {
+            // Whatever is at its path now is someone else's.
+            Clearance::Done => Whereabouts::Deleted { record: None },
+            _ => whereabouts(&job.repo.git_dir, job.id, workspace),
+        };
+        let snapshot = match found {
             Whereabouts::InPlace => {
                 Some(self.save_worktree(&git.within(&workspace.path), job, workspace).await?)
             }

@@ -54,6 +54,8 @@ fn asks_no_more_after_always_and_hears_the_reason_for_a_denial(agent: &'static s
 
     sb.await_dialog("a", "chmod");
     assert_eq!(sb.git_in(sb.worktree("a"), ["status", "--porcelain"]).matches("?? ").count(), 2);
+    // The manual says that only Codex keeps the rule beyond the session.
+    assert_eq!(sb.exists(sb.home.join(".codex/rules/default.rules")), agent == "codex");
     sb.mission(["answer", "a", "deny", "-m", "others must read it"]).ok();
     model_was_told(&sb, "others must read it");
 }
