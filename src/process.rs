@@ -13,6 +13,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
     process::{Child, Command},
+    sync::oneshot,
 };
 use tokio_util::sync::CancellationToken;
 
@@ -235,5 +236,9 @@ fn line(bytes: &[u8]) -> String {
 
 /// Runs file or database work off the async runtime.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.or_fail(Reason::Internal, "a background task died")?
+    let (done, outcome) = oneshot::channel();
+    // tokio's task code is large, and is compiled once for each type of closure and of result.
+    let task: Box<dyn FnOnce() + Send> = Box::new(move || drop(done.send(work())));
+    tokio::task::spawn_blocking(task);
+    outcome.await.or_fail(Reason::Internal, "a background task died")?
 }

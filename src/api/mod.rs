@@ -21,8 +21,9 @@ mod watch;
 use std::pin::Pin;
 
 pub use convert::attention_as_json;
-use futures::{Stream, StreamExt};
+use futures::{FutureExt, Stream, StreamExt};
 pub use repository::diagnosis;
+use tokio::sync::oneshot;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tonic::{Response, Status, service::Routes};
 
@@ -108,11 +109,10 @@ impl Api {
         if self.stopping.is_cancelled() {
             return Err(status::of(shutting_down()));
         }
-        let outcome = self
-            .changes
-            .spawn(Box::pin(work(self.engine)))
-            .await
-            .or_fail(Reason::Internal, "the request failed");
+        let (done, outcome) = oneshot::channel();
+        // Boxed and with no result, so that tokio's task code is compiled once for all requests.
+        self.changes.spawn(work(self.engine).map(|outcome| drop(done.send(outcome))).boxed());
+        let outcome = outcome.await.or_fail(Reason::Internal, "the request failed");
         outcome.flatten().map(Response::new).map_err(status::of)
     }
 

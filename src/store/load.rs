@@ -70,7 +70,8 @@ fn job(text: &[u8], agents: &HashMap<String, Value>) -> Fallible<Job> {
     let mut document: Value = parse(text)?;
     let agent = document.pointer_mut("/spec/agent").ok_or("it names no agent")?;
     *agent = agents.get(&agent.to_string()).ok_or("its agent's definition is missing")?.clone();
-    Ok(serde_path_to_error::deserialize(document)?)
+    // By way of text, so that only one reader of jobs is compiled.
+    parse(&serde_json::to_vec(&document)?)
 }
 
 struct Rows<'a> {

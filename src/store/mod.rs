@@ -17,8 +17,9 @@ use std::{
     sync::Arc,
 };
 
+use futures::FutureExt;
 use rusqlite::Connection;
-use tokio::sync::{Mutex, watch};
+use tokio::sync::{Mutex, OwnedMutexGuard, watch};
 
 use crate::{
     clock,
@@ -121,13 +122,24 @@ impl Store {
     }
 
     pub async fn update<T>(&self, change: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
-        let mut writer = self.writer.clone().lock_owned().await;
-        let before = self.world();
-        writer.last_stamp = clock::now().max(Time(writer.last_stamp.0 + 1));
-        let now = writer.last_stamp;
-        let mut tx = Tx { world: World::clone(&before), now, events: Vec::new(), writes: Vec::new() };
+        // This part is compiled again for each caller, so all that can be is in the other two.
+        let (writer, mut tx) = self.begin().boxed().await;
         let value = change(&mut tx)?;
-        let Tx { mut world, now, mut events, writes } = tx;
+        self.commit(writer, tx).boxed().await?;
+        Ok(value)
+    }
+
+    async fn begin(&self) -> (OwnedMutexGuard<Writer>, Box<Tx>) {
+        let mut writer = self.writer.clone().lock_owned().await;
+        writer.last_stamp = clock::now().max(Time(writer.last_stamp.0 + 1));
+        let world = World::clone(&self.world());
+        let tx = Tx { world, now: writer.last_stamp, events: Vec::new(), writes: Vec::new() };
+        (writer, Box::new(tx))
+    }
+
+    async fn commit(&self, mut writer: OwnedMutexGuard<Writer>, tx: Box<Tx>) -> Result<()> {
+        let before = self.world();
+        let Tx { mut world, now, mut events, writes } = *tx;
         world.follow_landed_parents()?;
         world.end_lapsed_reviews(now)?;
         world.enforce_budgets(now)?;
@@ -144,7 +156,7 @@ impl Store {
             if kept_in_memory(&before) != kept_in_memory(&world) {
                 self.world.send_replace(Arc::new(world));
             }
-            return Ok(value);
+            return Ok(());
         }
         // Publishing belongs to the same task as the commit, so a caller that gives up cannot part them.
         let readers = self.world.clone();
@@ -154,8 +166,7 @@ impl Store {
             readers.send_replace(Arc::new(world));
             Ok(())
         })
-        .await?;
-        Ok(value)
+        .await
     }
 
     /// For the model's own changes, which take the world and the time.

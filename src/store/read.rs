@@ -38,7 +38,7 @@ fn documents<T: DeserializeOwned>(
 ) -> Fallible<Vec<T>> {
     let mut statement = connection.prepare_cached(sql)?;
     let rows = statement.query_map(params, |row| row.get::<_, String>(0))?;
-    rows.map(|doc| Ok(serde_json::from_str(&doc?)?)).collect()
+    rows.map(|doc| Ok(serde_json::from_slice(doc?.as_bytes())?)).collect()
 }
 
 fn last_pruned(connection: &Connection) -> Fallible<u64> {
