@@ -45,7 +45,7 @@ pub enum Action {
     /// One of the daemon's actions, with the text and the options that it takes.
     Act {
         dir: String,
-        action: proto::Action,
+        action: Box<proto::Action>,
         text: String,
         options: Vec<u32>,
     },
@@ -152,7 +152,7 @@ impl Action {
             }
             Self::Act { dir, action, text, options } => {
                 let is_answer = !action.request.is_empty();
-                let request = proto::ActRequest { dir, caller, action: Some(action), text, options };
+                let request = proto::ActRequest { dir, caller, action: Some(*action), text, options };
                 let reply = client.repository().act(request).await?.into_inner();
                 let said = capitalised(&reply.text);
                 match reply.job {

@@ -238,7 +238,7 @@ fn confirm_for_plan(action: &proto::Action, plan: &Plan, snapshot: &Snapshot) ->
 pub fn act(repository: &str, action: &proto::Action) -> Action {
     Action::Act {
         dir: repository.to_owned(),
-        action: action.clone(),
+        action: Box::new(action.clone()),
         text: String::new(),
         options: Vec::new(),
     }

@@ -58,7 +58,6 @@ pub use locate::Place;
 pub use slot::{Entry, EntryKind};
 pub use snapshot::Scratch;
 pub use status::{Commit, Status};
-pub use submodule::Submodules;
 pub use target::{Blocker, FastForward, Moved};
 pub use worktree::Hooks;
 

@@ -8,7 +8,12 @@ use crate::dash::{
 };
 
 fn act(action: proto::Action) -> Action {
-    Action::Act { dir: "/src/shop".into(), action, text: String::new(), options: Vec::new() }
+    Action::Act {
+        dir: "/src/shop".into(),
+        action: Box::new(action),
+        text: String::new(),
+        options: Vec::new(),
+    }
 }
 
 fn launch(request: proto::LaunchRequest) -> Action {
@@ -32,7 +37,12 @@ fn with_question(name: &str, multiple: bool) -> Job {
 }
 
 fn with_words(action: proto::Action, text: &str, options: &[u32]) -> Action {
-    Action::Act { dir: "/src/shop".into(), action, text: text.into(), options: options.into() }
+    Action::Act {
+        dir: "/src/shop".into(),
+        action: Box::new(action),
+        text: text.into(),
+        options: options.into(),
+    }
 }
 
 #[test]
