@@ -2,6 +2,8 @@
 # What scripts/screenshot and scripts/record share: a private machine with a small project, which becomes the
 # current folder, and a camera, which is a second tmux server whose one pane is photographed.
 
+set -euo pipefail
+
 project=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 parts=$project/scripts/screenshot.d
 python=$("${PYTHON:-python3}" -c 'import PIL, sys; print(sys.executable)')
