@@ -1,4 +1,4 @@
-//! Where macOS needs another way than Linux.
+//! Where Linux and macOS each need a way of their own.
 
 use std::{io, path::PathBuf, sync::LazyLock};
 
@@ -20,6 +20,15 @@ pub fn own_program() -> io::Result<PathBuf> {
     let named = std::env::current_exe()?;
     // Linux marks a file that has been replaced since we started. The new one is the one to run.
     PathBuf::from(named.to_string_lossy().trim_end_matches(" (deleted)")).canonicalize()
+}
+
+/// glibc gives each thread a heap of its own, and each keeps what its largest reply once needed.
+pub fn share_one_heap() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it takes two numbers and no pointer.
+    unsafe {
+        nix::libc::mallopt(nix::libc::M_ARENA_MAX, 1);
+    }
 }
 
 /// macOS starts a program with 256 open files, and allows one file watch for every twelve.

@@ -78,8 +78,12 @@ pub fn job(world: &World, job: &Job) -> proto::Job {
 
 /// The world's own version of the job comes first, so that the baseline is that of what is shown.
 fn job_with(offers: &Offers, job: &Job) -> proto::Job {
+    let job = offers.world.jobs.get(&job.id).map_or(job, AsRef::as_ref);
+    proto::Job { actions: actions(&offers.for_job(job)), ..job_without_actions(offers, job) }
+}
+
+pub fn job_without_actions(offers: &Offers, job: &Job) -> proto::Job {
     let world = offers.world;
-    let job = world.jobs.get(&job.id).map_or(job, AsRef::as_ref);
     let spec = &job.spec;
     let workspace = job.workspace.as_ref();
     let run = job.run.as_ref();
@@ -186,7 +190,7 @@ fn job_with(offers: &Offers, job: &Job) -> proto::Job {
         warnings: workspace.map(|own| own.warnings.clone()).unwrap_or_default(),
         prompt: String::new(),
         attempts: Vec::new(),
-        actions: actions(&offers.for_job(job)),
+        actions: Vec::new(),
     }
 }
 

@@ -151,7 +151,13 @@ impl JobService for Api {
             jobs.retain(|job| statuses.is_empty() || statuses.contains(&Some(job.status())));
             let wanted = PageRequest { list: "jobs", size: request.page_size, token: &request.page_token };
             let page = wanted.take(jobs, |job| ascending(job.serial))?;
-            Ok(ListJobsReply { jobs: convert::jobs(&world, page.items), next_page_token: page.next_token })
+            let jobs = if request.without_actions {
+                let offers = world.offers();
+                page.items.iter().map(|job| convert::job_without_actions(&offers, job)).collect()
+            } else {
+                convert::jobs(&world, page.items)
+            };
+            Ok(ListJobsReply { jobs, next_page_token: page.next_token })
         })
         .await
     }

@@ -34,6 +34,7 @@ impl Jobs {
             dir: session.scope(self.all),
             states: self.state,
             statuses: self.status,
+            without_actions: !session.json,
             ..Default::default()
         };
         session.show(&persist!(session, jobs.list_jobs(request.clone()))?, |reply| match &reply.jobs[..] {

@@ -118,7 +118,7 @@ fn the_archive_has_a_static_binary_that_runs_a_plan_and_completions_and_man_page
     let archive = installer.build(installer.source.join("scripts/package"), &["dev"]);
     sb.sh_in(&sb.root, &format!("tar -xzf {} --strip-components=1", quote(archive.trim())));
 
-    assert_eq!(sb.sh("ldd ../bin/mission"), "statically linked");
+    assert_eq!(sb.sh("ldd ../bin/mission 2>&1 | xargs"), "not a dynamic executable");
     let share = sb.root.join("share");
     assert!(sb.read(share.join("man/man1/mission.1")).contains(r"mission\-land(1)"));
     assert!(sb.read(share.join("man/man1/mission-plan-run.1")).contains(r"\-\-wait"));
