@@ -240,10 +240,15 @@ impl Git {
         self.git(["read-tree", "--reset", snapshot.index.as_deref().unwrap_or(&snapshot.head)]).run().await
     }
 
-    /// Commits that were made in this worktree and that no ref reaches, such as work on a detached
+    /// Commits that were made in this worktree and that neither HEAD nor a ref reaches, such as work on a detached
     /// HEAD that was since left. They would vanish with the worktree's reflog.
     pub(super) async fn stray_commits(&self) -> Result<Vec<CommitId>> {
         let log = self.git(["rev-list", "--walk-reflogs", "HEAD"]).output().await?;
+        // Mostly HEAD holds them all, which is quicker to learn than what every branch holds.
+        let beyond_head = self.git(["rev-list", "-1", "--ignore-missing", "--stdin", "--not", "HEAD", "--"]);
+        if beyond_head.input(log.stdout.clone()).text().await?.is_empty() {
+            return Ok(Vec::new());
+        }
         let stray = self.git([
             "rev-list",
             "--topo-order",

@@ -38,6 +38,9 @@ pub fn mark_as_jobs(worktree: &Path, job: JobId) -> io::Result<()> {
 
 pub fn whereabouts(git_dir: &Path, job: JobId, workspace: &Workspace) -> Whereabouts {
     let path = &workspace.path;
+    if is_plainly_in_place(git_dir, job, path) {
+        return Whereabouts::InPlace;
+    }
     let record = find_record(git_dir, job, workspace);
     if let Some(record) = &record {
         let links_back =
@@ -56,6 +59,13 @@ pub fn whereabouts(git_dir: &Path, job: JobId, workspace: &Workspace) -> Whereab
     } else {
         Whereabouts::Replaced
     }
+}
+
+/// The usual case, in the fewest reads: each listing asks this of every job.
+fn is_plainly_in_place(git_dir: &Path, job: JobId, path: &Path) -> bool {
+    let Some(record) = linked_git_dir(path) else { return false };
+    let is_of_this_repository = record.parent() == Some(&git_dir.join("worktrees"));
+    is_of_this_repository && fs::read_to_string(record.join(MARKER)).is_ok_and(|id| id == job.to_string())
 }
 
 /// The folder in which this repository keeps its record of the job's worktree, if it has one.

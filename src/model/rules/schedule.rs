@@ -126,19 +126,22 @@ impl World {
 
     fn working_state(&self, plan: &Plan) -> PlanState {
         let any = |test: &dyn Fn(&Job) -> bool| self.jobs_of(plan).any(test);
+        if plan.mode == PlanMode::Supervisor && !self.checkpoints(plan).is_empty() {
+            return PlanState::Paused;
+        }
+        if any(&|job| job.state() == JobState::Running && !job.waits_for_person()) {
+            return PlanState::Running;
+        }
         let in_train = any(&|job| job.state().is_in_train() && job.hold().is_none())
             || plan.ticket.as_ref().is_some_and(|ticket| ticket.hold.is_none());
         let excluded = self.excluded(plan);
         let has_room = self.room_in(plan) > 0;
         let working = any(&|job| match job.state() {
-            JobState::Running => !job.waits_for_person(),
             JobState::Completed => job.checkpoint().is_none() && self.waiting_reviewer_of(job).is_none(),
             JobState::Queued => has_room && !excluded.contains(&job.id),
             _ => false,
         });
-        if plan.mode == PlanMode::Supervisor && !self.checkpoints(plan).is_empty() {
-            PlanState::Paused
-        } else if working || in_train && any(&|job| job.state().is_unstarted()) {
+        if working || in_train && any(&|job| job.state().is_unstarted()) {
             PlanState::Running
         } else if in_train {
             PlanState::Merging

@@ -9,7 +9,7 @@ use super::accounts::Limits;
 use crate::model::{
     agent::signals::Activity,
     id::Owner,
-    job::{Job, Typing, WakeStage, state::JobState},
+    job::{Clearance, Job, Typing, WakeStage, state::JobState},
     plan::{Finish, Integration, Plan, PlanState},
     pull_request::PullRequest,
     world::{World, step::Step},
@@ -46,6 +46,9 @@ impl World {
     fn job_steps(&self, job: &Job, limits: &Limits) -> Vec<Step> {
         if job.removal.is_some() {
             return vec![Step::Remove(job.id)];
+        }
+        if job.is_dormant() {
+            return Vec::new();
         }
         let live = job.live_run_id();
         let abandoned = matches!(job.state(), JobState::Stopped | JobState::Canceled) && job.pane().is_some();
@@ -107,6 +110,16 @@ impl World {
 }
 
 impl Job {
+    /// It has not begun, or is over and cleared away. In a large plan, that is nearly every job.
+    fn is_dormant(&self) -> bool {
+        let is_at_rest = match self.state() {
+            JobState::Queued | JobState::WaitingDeps => self.run.is_none() && self.workspace.is_none(),
+            JobState::Merged => self.clearance() == Clearance::Done,
+            _ => false,
+        };
+        is_at_rest && self.pull_request.is_none() && self.proposal.is_none() && self.pending.is_none()
+    }
+
     fn takes_next_message(&self) -> bool {
         let Some(message) = self.outbox.first() else { return false };
         match (self.activity(), &self.parking) {
