@@ -1,6 +1,6 @@
 //! Takes in an agent's hooks, and a person's word that they have seen a job.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
@@ -59,6 +59,10 @@ pub async fn hook(
     };
     let waits = *hook == Hook::Permission && agent.answers_by_hook;
     let (hook, text) = payload.meaning(*hook);
+    if waits && hook == Hook::Permission && job.settings().auto && !outlasts_auto_answer(engine, &job).await?
+    {
+        return Ok(String::new());
+    }
     let mut details = None;
     if matches!(hook, Hook::Permission | Hook::Question) {
         let payload = payload.clone();
@@ -98,6 +102,14 @@ pub async fn hook(
         return Ok(payload.context(&reminder));
     }
     Ok(await_decision(engine, job.id, &payload, dialog.zip(request), stopping).await)
+}
+
+/// With `--auto`, OpenCode still asks, and at once answers by itself. That must call nobody.
+async fn outlasts_auto_answer(engine: &Engine, job: &Job) -> Result<bool> {
+    const GRACE: Duration = Duration::from_secs(5);
+    let last_hook = |job: &Job| job.run.as_ref().and_then(|run| run.last_hook_id.clone());
+    tokio::time::sleep(GRACE).await;
+    Ok(last_hook(&*engine.store.job(job.id)?) == last_hook(job))
 }
 
 /// Returns the hook's output, which is empty if it does not wait, or if its dialog is answered in the pane.

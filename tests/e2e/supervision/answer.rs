@@ -181,3 +181,19 @@ fn queued_messages_can_be_read_and_dropped_and_one_meant_for_a_dialog_reopens_no
     assert!(job.text("attentionReason").ends_with("queued at a dialog: yes"), "{job:#}");
     assert_eq!(puppet.typed(), "");
 }
+
+#[test]
+fn a_request_that_an_agent_with_auto_answers_by_itself_calls_nobody() {
+    let sb = sandbox();
+    sb.user_config(&format!("{}\nauto: true\n", sb.read(sb.state.join("config.yaml"))));
+    let puppet = Puppet::launch_as(&sb, "a", "hooked");
+    let mut passing = puppet.permission("ls").spawn();
+    eventually("its hook ends", || {
+        puppet.hooks(["Tool"]);
+        !passing.is_running()
+    });
+    assert_eq!(sb.mission(["events", "--json", "--kind", "job.attention"]).json_lines().len(), 0);
+
+    let _lasting = puppet.permission("make deploy").spawn();
+    sb.await_job("a", "permissionRequest", "Bash: make deploy");
+}
