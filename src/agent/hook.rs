@@ -162,7 +162,7 @@ impl Payload {
 pub(super) fn shown(said: &str) -> String {
     let said = text::plain(said);
     let cut = if said.len() > MAX_TEXT { "…" } else { "" };
-    format!("{}{cut}", said[..said.floor_char_boundary(MAX_TEXT)].trim())
+    format!("{}{cut}", text::start(&said, MAX_TEXT).trim())
 }
 
 pub(super) fn unix_time(seconds: &Value) -> Option<Time> {

@@ -85,12 +85,10 @@ pub async fn land(
         refuse!(BadRequest, "a commit is the work of one job");
     }
     let mut ids = Vec::new();
-    for name in names.iter().map(String::as_str).chain(names.is_empty().then_some("")) {
-        let job = fresh_job(engine, permit.job(engine, name).await?).await?;
+    for job in Jobs::Named(names.to_vec()).find(engine, permit, |_, _| true).await? {
+        let job = fresh_job(engine, job).await?;
         await_turn_if_finished(engine, &job).await;
-        if !ids.contains(&job.id) {
-            ids.push(job.id);
-        }
+        ids.push(job.id);
     }
     let env = engine.environments.of_caller(permit).await?;
     let mut locks = HashMap::new();
