@@ -45,22 +45,13 @@ fn call(item: &Item) -> (Option<JobId>, Option<PlanId>, String) {
     (item.job.map(|job| job.id), item.plan.map(|plan| plan.id), item.notice.reason.clone())
 }
 
-fn urgent(world: &World) -> Vec<Item<'_>> {
-    world
-        .calls_for_attention(None)
-        .into_iter()
-        .filter(|item| item.notice.level >= Attention::InputRequired)
-        .collect()
-}
-
 /// What has ended and needs nobody, each with the tmux server that it ran on.
 fn endings(before: &World, after: &World) -> Vec<(String, PathBuf)> {
-    let jobs = after.jobs.values().filter(|job| {
+    let jobs = after.jobs.changed_since(&before.jobs).filter_map(|changed| {
+        let job = changed.after;
         let rests =
             job.state() == JobState::Merged || job.state() == JobState::Completed && !after.awaits_pin(job);
-        rests
-            && !job.needs_a_person()
-            && before.jobs.get(&job.id).is_some_and(|old| old.state() != job.state())
+        (rests && !job.needs_a_person() && changed.before?.state() != job.state()).then_some(job)
     });
     let plans = after.plans.values().filter(|plan| {
         matches!(plan.state, PlanState::Completed | PlanState::Failed)
@@ -79,11 +70,11 @@ pub(super) async fn send_notifications(
     item_as_json: ItemAsJson,
 ) {
     let mut changes = engine.store.watch();
-    let mut told: HashSet<_> = urgent(&before).iter().map(call).collect();
+    let mut told: HashSet<_> = before.urgent_attention().iter().map(call).collect();
     let (mut news, mut next_summary) = (Vec::<(String, PathBuf)>::new(), Instant::now());
     loop {
         let world = changes.borrow_and_update().clone();
-        let items = urgent(&world);
+        let items = world.urgent_attention();
         for item in items.iter().filter(|item| !told.contains(&call(item))) {
             let terminal = item.job.map(|job| &job.terminal).or(item.plan.map(|plan| &plan.terminal));
             let sockets = terminal.map(|terminal| terminal.socket.clone()).into_iter().collect();

@@ -80,7 +80,7 @@ async fn push(tmux: &Tmux<'_>, world: &World, socket: &Path, shown: &mut Shown) 
         tmux.show_status(&text).await?;
         shown.text = Some(text);
     }
-    let jobs = world.jobs.values().filter(|job| job.terminal.socket == socket);
+    let jobs = world.jobs.awake().filter(|job| job.terminal.socket == socket);
     let marks: Vec<_> =
         jobs.filter_map(|job| Some((job.pane()?, job.run_id()?, job.status().window_mark()))).collect();
     let fresh = marks.iter().filter(|(_, run, mark)| shown.marks.get(run) != Some(mark));

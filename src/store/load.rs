@@ -41,7 +41,7 @@ pub fn world(connection: &mut Connection, now: Time) -> Fallible<World> {
     let mut servers = tx.prepare("SELECT socket FROM tmux_servers")?;
     let world = World {
         seq: number(&tx, "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'events'")?,
-        jobs: jobs.into_iter().map(|(_, job)| (job.id, Arc::new(job))).collect(),
+        jobs: jobs.into_iter().map(|(_, job)| job).collect(),
         plans: plans.into_iter().map(|(_, plan)| (plan.id, plan)).collect(),
         tmux_servers: servers
             .query_map([], |row| row.get::<_, String>(0).map(Into::into))?

@@ -145,6 +145,7 @@ impl Store {
         world.enforce_budgets(now)?;
         world.schedule_plans(now)?;
         world.run_stopwatches(now)?;
+        world.jobs.forget_dormant();
         events.extend(event::between(&before, &world));
         for event in &mut events {
             world.seq += 1;

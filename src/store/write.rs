@@ -41,7 +41,7 @@ pub fn stores_alike(before: &World, after: &World) -> bool {
     before.jobs.len() == after.jobs.len()
         && before.plans.len() == after.plans.len()
         && before.tmux_servers == after.tmux_servers
-        && !after.jobs.values().any(|job| differs(before.jobs.get(&job.id), job))
+        && after.jobs.changed_since(&before.jobs).next().is_none()
         && !after.plans.values().any(|plan| differs(before.plans.get(&plan.id), plan))
 }
 
@@ -56,13 +56,14 @@ pub fn commit(
     for write in writes {
         apply(&tx, write)?;
     }
-    for job in after.jobs.values().filter(|job| differs(before.jobs.get(&job.id), job)) {
-        save_job(&tx, before.jobs.get(&job.id), job)?;
+    for job in after.jobs.changed_since(&before.jobs) {
+        save_job(&tx, job.before, job.after)?;
     }
     for plan in after.plans.values().filter(|plan| differs(before.plans.get(&plan.id), plan)) {
         run(&tx, "REPLACE INTO plans VALUES (?, ?)", params![plan.id.to_string(), json(plan)?])?;
     }
-    let jobs = before.jobs.keys().filter(|id| !after.jobs.contains_key(id)).map(|id| id.to_string());
+    let removed: Vec<_> = after.jobs.removed_since(&before.jobs).collect();
+    let jobs = removed.iter().map(|job| job.id.to_string());
     let plans = before.plans.keys().filter(|id| !after.plans.contains_key(id)).map(|id| id.to_string());
     // A plan that is remembered only for its branch has no more use for its secrets.
     let emptied =
@@ -79,7 +80,7 @@ pub fn commit(
         }
     }
     let is_used = |agent: &Arc<Agent>| after.jobs.values().any(|job| job.spec.agent == *agent);
-    if before.jobs.values().any(|job| !after.jobs.contains_key(&job.id) && !is_used(&job.spec.agent)) {
+    if removed.iter().any(|job| !is_used(&job.spec.agent)) {
         run(&tx, "DELETE FROM agents WHERE id NOT IN (SELECT doc ->> '$.spec.agent' FROM jobs)", [])?;
     }
     let mut wiped = 0;

@@ -61,7 +61,7 @@ pub(super) async fn remove(engine: &Engine, lock: &JobLock) -> Result<()> {
     engine
         .store
         .update(|tx| {
-            tx.jobs.remove(&id);
+            tx.jobs.remove(id);
             job.plan().map_or(Ok(()), |plan| tx.plan_mut(plan).map(|plan| plan.jobs.retain(|job| *job != id)))
         })
         .await

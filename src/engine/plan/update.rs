@@ -153,7 +153,7 @@ fn revise(
     tx.plan_mut(id)?.jobs = jobs.iter().map(|job| job.id).collect();
     let added = jobs.split_off(old);
     let done = format!("added {} and changed {changed}", text::count(added.len(), "job"));
-    tx.jobs.extend(jobs.into_iter().map(|job| (job.id, Arc::new(job))));
+    jobs.into_iter().for_each(|job| tx.jobs.insert(job));
     tx.add_jobs(added)?;
     tx.refuse_orphans(id).map(|()| done)
 }

@@ -15,7 +15,7 @@ use crate::{
             signals::Activity,
         },
         error::Result,
-        job::QueuedMessage,
+        job::{Job, QueuedMessage},
         view::news,
         world::World,
     },
@@ -58,12 +58,16 @@ pub(in crate::engine) async fn wake_leads(engine: &'static Engine) {
 
 /// A lead that is a job itself gets the news as a queued message.
 async fn tell_parents(engine: &Engine, before: &World, after: &World) -> Result<()> {
+    let is_idle = |job: &Job| job.is_at_work() && job.activity() == Activity::Done;
+    if !after.jobs.awake().any(is_idle) {
+        return Ok(());
+    }
     for child in after.jobs.values() {
         let Some(parent) = child.spec.lineage.as_ref().and_then(|lineage| after.jobs.get(&lineage.parent))
         else {
             continue;
         };
-        if !parent.is_at_work() || parent.activity() != Activity::Done {
+        if !is_idle(parent) {
             continue;
         }
         let known = before.jobs.get(&child.id).and_then(|old| before.news_of(old));

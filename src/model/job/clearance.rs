@@ -1,6 +1,7 @@
 //! `autoCleanup`: a merged job gives up its worktree, and gets it back if it goes to work again.
 
 use super::{Clearance, Job, state::JobState};
+use crate::model::notice::Attention;
 
 impl Job {
     pub fn clearance(&self) -> Clearance {
@@ -35,6 +36,19 @@ impl Job {
     /// As when its merge is no longer on the target, or its branch has gained work.
     pub fn needs_its_worktree_back(&self) -> bool {
         self.is_cleared() && !matches!(self.state(), JobState::Merged | JobState::Canceled)
+    }
+
+    /// It has not begun, or is over and cleared away, and nothing about it needs a step or a person.
+    pub fn is_dormant(&self) -> bool {
+        let is_at_rest = match self.state() {
+            JobState::Queued | JobState::WaitingDeps => self.run.is_none() && self.workspace.is_none(),
+            JobState::Merged => self.clearance() == Clearance::Done,
+            _ => false,
+        };
+        let is_urgent = self.notice.as_ref().is_some_and(|notice| notice.level >= Attention::InputRequired);
+        let is_proposed = self.pull_request.is_some() || self.proposal.is_some();
+        let is_changing = self.pending.is_some() || self.removal.is_some();
+        is_at_rest && !is_urgent && !is_proposed && !is_changing
     }
 
     /// After a new landing, what kept the worktree may be gone.

@@ -32,7 +32,7 @@ pub struct Limits<'a>(HashMap<&'a str, Vec<&'a Parking>>);
 impl World {
     pub fn limits(&self) -> Limits<'_> {
         let mut limits = HashMap::<_, Vec<_>>::new();
-        for job in self.jobs.values() {
+        for job in self.jobs.awake() {
             if let Some(parking) = &job.parking
                 && parking.fault.kind == FaultKind::Limit
                 && parking.stage == WakeStage::Waiting

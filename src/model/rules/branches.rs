@@ -27,15 +27,16 @@ impl World {
 
     /// A job that builds on another job's branch follows that job to its target, once it has merged.
     pub fn follow_landed_parents(&mut self) -> Result<()> {
+        let standalone = self.jobs.values().filter(|job| job.member.is_none());
         let targets: HashSet<_> =
-            self.jobs.values().filter_map(|job| job.workspace.as_ref()?.target.as_ref()).collect();
+            standalone.clone().filter_map(|job| job.workspace.as_ref()?.target.as_ref()).collect();
         // An adopted branch is a person's, and goes on being a target in its own right.
         let is_parent = |job: &&Arc<Job>| {
             let is_target =
                 job.workspace.as_ref().is_some_and(|own| !own.adopted && targets.contains(&own.branch));
-            is_target && job.member.is_none() && job.state() == JobState::Merged
+            is_target && job.state() == JobState::Merged
         };
-        for parent in self.jobs.values().filter(is_parent).cloned().collect::<Vec<_>>() {
+        for parent in standalone.filter(is_parent).cloned().collect::<Vec<_>>() {
             if let Some(landing) = &parent.landing {
                 self.retarget(&parent, &landing.target)?;
             }

@@ -46,7 +46,7 @@ impl World {
                 self.plan_mut(id)?.allowance.overrun = overrun;
             }
         }
-        let running = self.jobs.values().filter(|job| job.state() == JobState::Running);
+        let running = self.jobs.awake().filter(|job| job.state() == JobState::Running);
         let changed = running.filter_map(|job| {
             let cap = self.cap_on(job, now);
             (cap != job.cap).then_some((job.id, cap))
@@ -68,7 +68,7 @@ impl World {
 
     /// A job's time counts while its agent works, and a plan's while that of any of its jobs does.
     pub fn run_stopwatches(&mut self, now: Time) -> Result<()> {
-        let budgeted = self.jobs.values().filter(|job| job.allowance.budget.is_set());
+        let budgeted = self.jobs.awake().filter(|job| job.allowance.budget.is_set());
         let changed =
             budgeted.filter_map(|job| Some((job.id, job.allowance.timed(job.is_spending_time(), now)?)));
         for (id, allowance) in changed.collect::<Vec<_>>() {
@@ -76,7 +76,7 @@ impl World {
         }
         for id in self.budgeted_plans() {
             let plan = self.plan(id)?;
-            let is_spending = self.jobs_of(plan).any(Job::is_spending_time);
+            let is_spending = self.awake_jobs_of(plan).any(Job::is_spending_time);
             if let Some(allowance) = plan.allowance.timed(is_spending, now) {
                 self.plan_mut(id)?.allowance = allowance;
             }

@@ -78,8 +78,9 @@ impl World {
         if !plan.state.is_live() {
             return None;
         }
-        let tickets = plan.ticket.iter().chain(self.jobs_of(plan).filter_map(|job| job.ticket()));
-        let held = tickets.filter_map(|ticket| ticket.hold.as_ref());
+        let of_jobs = self.awake_jobs_of(plan).filter_map(|job| job.ticket());
+        let first_held = of_jobs.filter(|ticket| ticket.hold.is_some()).min_by_key(|ticket| ticket.place);
+        let held = plan.ticket.iter().chain(first_held).filter_map(|ticket| ticket.hold.as_ref());
         let lost = self.lost_job_of(plan).map(|row| &row.failure);
         if let Some(failure) = plan.failure.iter().chain(lost).chain(held).next() {
             return Some(Checkpoint::on_error(None, failure, plan.state_since));

@@ -55,9 +55,8 @@ impl World {
         let is_stale = |copy: &Option<PullRequest>| {
             copy.as_ref().is_some_and(|copy| copy.url == url && *copy != changed)
         };
-        for job in self.jobs.values_mut().filter(|job| is_stale(&job.pull_request)) {
-            Arc::make_mut(job).pull_request = Some(changed.clone());
-        }
+        self.jobs
+            .edit_each(|job| is_stale(&job.pull_request), |job| job.pull_request = Some(changed.clone()));
         for plan in self.plans.values_mut().filter(|plan| is_stale(&plan.pull_request)) {
             Arc::make_mut(plan).pull_request = Some(changed.clone());
         }
@@ -75,12 +74,11 @@ impl World {
             known.facts.as_ref()?.0.base.clone()
         });
         let Some(base) = base.flatten() else { return };
-        for job in self.jobs.values_mut() {
+        let has_another_base = |job: &Job| {
             let is_in_it = job.open_pull_request().is_some_and(|known| known.url == url);
-            if is_in_it && job.proposal.as_ref().is_some_and(|proposal| proposal.base.branch != base) {
-                Arc::make_mut(job).change_base(&base);
-            }
-        }
+            is_in_it && job.proposal.as_ref().is_some_and(|proposal| proposal.base.branch != base)
+        };
+        self.jobs.edit_each(has_another_base, |job| job.change_base(&base));
     }
 
     /// Begins to follow it, or gives it its rounds anew.

@@ -77,7 +77,7 @@ impl World {
     pub fn next_place(&self) -> u64 {
         let tickets = self
             .jobs
-            .values()
+            .awake()
             .map(|job| job.ticket())
             .chain(self.plans.values().map(|plan| plan.ticket.as_ref()));
         tickets.flatten().map(|ticket| ticket.place + 1).max().unwrap_or(0)
@@ -88,7 +88,7 @@ impl World {
         let is_here = |repo: &Repo, ticket: &Ticket| {
             repo.git_dir == queue_id.git_dir && ticket.target == queue_id.target
         };
-        let jobs = self.jobs.values().filter_map(|job| {
+        let jobs = self.jobs.awake().filter_map(|job| {
             let ticket = job.ticket().filter(|ticket| is_here(&job.repo, ticket))?;
             Some(QueueEntry::of_job(job, ticket, self.live_plan_of(job)))
         });

@@ -15,7 +15,7 @@ impl World {
             Some(_) => place_in_line(other) < place_in_line(job),
             None => self.is_mending(other),
         };
-        let others = self.jobs.values().map(|other| &**other).filter(|other| other.id != job.id);
+        let others = self.jobs.awake().filter(|other| other.id != job.id);
         let rivals = others.filter(|other| {
             other.repo.git_dir == job.repo.git_dir
                 && (conflicts_with(job, other) || conflicts_with(other, job))

@@ -118,14 +118,14 @@ impl World {
     /// Runs in every transaction. It ends the reviews that have lost their reviewer, or their subject.
     pub fn end_lapsed_reviews(&mut self, now: Time) -> Result<()> {
         let lapsed: Vec<_> =
-            self.jobs.values().filter_map(|job| Some((job.id, self.lapse_of(job)?))).collect();
+            self.jobs.awake().filter_map(|job| Some((job.id, self.lapse_of(job)?))).collect();
         for (id, why) in lapsed {
             self.job_mut(id)?.conclude_review(ReviewOutcome::NoVerdict(why), now);
         }
         let is_unneeded = |job: &Job| {
             job.reviews.is_some() && job.state() == JobState::Running && self.author_for(job).is_none()
         };
-        for id in self.jobs.values().filter(|job| is_unneeded(job)).map(|job| job.id).collect::<Vec<_>>() {
+        for id in self.jobs.awake().filter(|job| is_unneeded(job)).map(|job| job.id).collect::<Vec<_>>() {
             self.job_mut(id)?.cancel(now)?;
         }
         Ok(())

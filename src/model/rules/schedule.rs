@@ -27,7 +27,7 @@ impl World {
     }
 
     pub fn running_jobs(&self) -> usize {
-        self.jobs.values().filter(|job| job.state() == JobState::Running).count()
+        self.jobs.awake().filter(|job| job.state() == JobState::Running).count()
     }
 
     /// A job that waits for nothing but these to land.
@@ -47,8 +47,8 @@ impl World {
         let due = |job: &Job| {
             if job.depends_on().iter().all(landed) { JobState::Queued } else { JobState::WaitingDeps }
         };
-        let jobs =
-            self.jobs_of(self.plan(id)?).filter(|job| job.state().is_unstarted() && job.state() != due(job));
+        let unstarted = self.jobs.values().filter(|job| job.state().is_unstarted() && job.plan() == Some(id));
+        let jobs = unstarted.filter(|job| job.state() != due(job));
         for (job, state) in jobs.map(|job| (job.id, due(job))).collect::<Vec<_>>() {
             let job = self.job_mut(job)?;
             if state == JobState::Queued { job.await_room(now)? } else { job.await_dependencies(now)? }
@@ -79,13 +79,15 @@ impl World {
 
     /// The jobs that would not see the work under way of another with an overlapping touch set.
     fn excluded(&self, plan: &Plan) -> HashSet<JobId> {
-        let under_way = self.jobs_of(plan).filter(|job| job.state().is_under_way());
+        let under_way = self.awake_jobs_of(plan).filter(|job| job.state().is_under_way());
         under_way.flat_map(|job| &job.member).flat_map(|member| &member.excludes).copied().collect()
     }
 
     fn derive_state(&mut self, id: PlanId, now: Time) -> Result<()> {
         let plan = self.plan(id)?;
-        let all_done = self.jobs_of(plan).all(|job| job.state().is_done());
+        let is_done = |job: &Job| job.state().is_done();
+        // While the plan is at work, its few awake jobs answer this.
+        let all_done = self.awake_jobs_of(plan).all(is_done) && self.jobs_of(plan).all(is_done);
         if all_done && self.jobs_of(plan).all(|job| job.landing.is_none()) {
             let plan = self.plan_mut(id)?;
             plan.failure = Some(Failure::new(FailureKind::FinishFailed, "it ended with nothing merged"));
@@ -129,7 +131,7 @@ impl World {
         if plan.mode == PlanMode::Supervisor && !self.checkpoints(plan).is_empty() {
             return PlanState::Paused;
         }
-        if any(&|job| job.state() == JobState::Running && !job.waits_for_person()) {
+        if self.awake_jobs_of(plan).any(|job| job.state() == JobState::Running && !job.waits_for_person()) {
             return PlanState::Running;
         }
         let in_train = any(&|job| job.state().is_in_train() && job.hold().is_none())

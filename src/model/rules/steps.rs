@@ -9,7 +9,7 @@ use super::accounts::Limits;
 use crate::model::{
     agent::signals::Activity,
     id::Owner,
-    job::{Clearance, Job, Typing, WakeStage, state::JobState},
+    job::{Job, Typing, WakeStage, state::JobState},
     plan::{Finish, Integration, Plan, PlanState},
     pull_request::PullRequest,
     world::{World, step::Step},
@@ -18,7 +18,7 @@ use crate::model::{
 impl World {
     pub fn steps(&self) -> HashSet<Step> {
         let limits = self.limits();
-        let jobs = self.jobs.values().flat_map(|job| self.job_steps(job, &limits));
+        let jobs = self.jobs.awake().flat_map(|job| self.job_steps(job, &limits));
         jobs.chain(self.plans.values().flat_map(|plan| self.plan_steps(plan))).collect()
     }
 
@@ -44,11 +44,11 @@ impl World {
     }
 
     fn job_steps(&self, job: &Job, limits: &Limits) -> Vec<Step> {
-        if job.removal.is_some() {
-            return vec![Step::Remove(job.id)];
-        }
         if job.is_dormant() {
             return Vec::new();
+        }
+        if job.removal.is_some() {
+            return vec![Step::Remove(job.id)];
         }
         let live = job.live_run_id();
         let abandoned = matches!(job.state(), JobState::Stopped | JobState::Canceled) && job.pane().is_some();
@@ -110,16 +110,6 @@ impl World {
 }
 
 impl Job {
-    /// It has not begun, or is over and cleared away. In a large plan, that is nearly every job.
-    fn is_dormant(&self) -> bool {
-        let is_at_rest = match self.state() {
-            JobState::Queued | JobState::WaitingDeps => self.run.is_none() && self.workspace.is_none(),
-            JobState::Merged => self.clearance() == Clearance::Done,
-            _ => false,
-        };
-        is_at_rest && self.pull_request.is_none() && self.proposal.is_none() && self.pending.is_none()
-    }
-
     fn takes_next_message(&self) -> bool {
         let Some(message) = self.outbox.first() else { return false };
         match (self.activity(), &self.parking) {

@@ -41,7 +41,7 @@ impl World {
         if plan.allowance.overrun.is_some() {
             return 0;
         }
-        let running = self.jobs_of(plan).filter(|job| job.state() == JobState::Running);
+        let running = self.awake_jobs_of(plan).filter(|job| job.state() == JobState::Running);
         let waiting = running.clone().filter(|job| job.waits_for_person()).count();
         let uncounted = waiting.min(plan.settings.unattended.max_waiting);
         plan.settings.max_parallel.saturating_sub(running.count() - uncounted)

@@ -147,6 +147,17 @@ fn check_plan(before: &World, world: &World) {
     }
 }
 
+/// The rules pass over the jobs that are not awake, so those must have nothing that a rule looks for.
+fn check_dormant(world: &World) {
+    let awake: BTreeSet<_> = world.jobs.awake().map(|job| job.id).collect();
+    for job in world.jobs.values().filter(|job| !awake.contains(&job.id)) {
+        assert!(job.is_dormant());
+        assert!(!job.needs_a_person() && !job.awaits_reviewer() && !job.is_on_radar());
+        assert!(job.parking.is_none() && job.ticket().is_none() && job.repair().is_none());
+        assert_eq!(job.allowance.deadline(), None);
+    }
+}
+
 fn check(before: &World, world: &World) {
     let events = event::between(before, world);
     for job in world.jobs.values() {
@@ -158,6 +169,7 @@ fn check(before: &World, world: &World) {
         assert_eq!(is_announced, old.state() != job.state());
     }
     check_plan(before, world);
+    check_dormant(world);
     let mut again = world.clone();
     settle(&mut again, Time(i64::MAX));
     assert_eq!((&again.jobs, &again.plans), (&world.jobs, &world.plans), "one settling is enough");

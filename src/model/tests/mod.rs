@@ -211,6 +211,7 @@ fn settle(world: &mut World, now: Time) {
     world.enforce_budgets(now).unwrap();
     world.schedule_plans(now).unwrap();
     world.run_stopwatches(now).unwrap();
+    world.jobs.forget_dormant();
 }
 
 fn report(status: ReportStatus, message: &str) -> Report {

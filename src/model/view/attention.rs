@@ -80,7 +80,7 @@ impl Job {
 impl World {
     /// Most urgent first.
     pub fn attention(&self, git_dir: Option<&Path>) -> Vec<Item<'_>> {
-        let mut items = self.calls_for_attention(git_dir);
+        let mut items = self.calls_for_attention(self.jobs_in(git_dir), git_dir);
         for item in items.iter_mut().filter(|item| item.notice.level >= Attention::InputRequired) {
             item.holds_up = item.job.map_or(item.holds_up, |job| self.dependants(job).len());
         }
@@ -88,10 +88,19 @@ impl World {
         items
     }
 
-    /// The same in no order, and without the cost of counting each job's dependants.
-    pub fn calls_for_attention(&self, git_dir: Option<&Path>) -> Vec<Item<'_>> {
+    /// What waits for a person in any repository, without the cost of counting each job's dependants.
+    pub fn urgent_attention(&self) -> Vec<Item<'_>> {
+        let mut awake: Vec<_> = self.jobs.awake().collect();
+        awake.sort_by_key(|job| job.serial);
+        let mut items = self.calls_for_attention(awake, None);
+        items.retain(|item| item.notice.level >= Attention::InputRequired);
+        items
+    }
+
+    /// The items of these jobs, and of the repository's plans.
+    fn calls_for_attention<'a>(&'a self, jobs: Vec<&'a Job>, git_dir: Option<&Path>) -> Vec<Item<'a>> {
         let mut items = Vec::new();
-        for job in self.jobs_in(git_dir) {
+        for job in jobs {
             if let Some(notice) = self.attention_of(job) {
                 items.push(Item { job: Some(job), plan: self.plan_of(job), notice, holds_up: 0 });
             }

@@ -135,14 +135,13 @@ pub fn between(before: &World, after: &World) -> Vec<Event> {
     for plan in after.plans.values().filter(|plan| !before.plans.contains_key(&plan.id)) {
         events.push(Event::of_plan(Kind::PlanCreated, plan, plan.state, &plan.name));
     }
-    let mut changed: Vec<_> =
-        after.jobs.values().filter(|job| differs(before.jobs.get(&job.id), job)).collect();
+    let mut changed: Vec<_> = after.jobs.changed_since(&before.jobs).collect();
     // A merge comes before the start that it allows.
-    changed.sort_by_key(|job| (!job.state().has_merged(), job.serial));
+    changed.sort_by_key(|job| (!job.after.state().has_merged(), job.after.serial));
     for job in changed {
-        job_events(before.jobs.get(&job.id).map(Arc::as_ref), job, after, &mut events);
+        job_events(job.before.map(Arc::as_ref), job.after, after, &mut events);
     }
-    for job in before.jobs.values().filter(|job| !after.jobs.contains_key(&job.id)) {
+    for job in after.jobs.removed_since(&before.jobs) {
         events.push(Event::of_job(Kind::JobRemoved, job, "", ""));
     }
     for old in before.plans.values() {

@@ -1,6 +1,7 @@
 //! Everything that the daemon knows at one moment. Cloning it is cheap, as jobs and plans are shared.
 
 pub mod finding;
+pub mod jobs;
 pub mod ports;
 pub mod step;
 pub mod unreadable;
@@ -13,6 +14,7 @@ use std::{
 
 use self::{
     finding::Finding,
+    jobs::JobTable,
     step::{Stall, Step},
     unreadable::UnreadableRow,
 };
@@ -31,7 +33,7 @@ use crate::refuse;
 pub struct World {
     /// The last event's sequence number.
     pub seq: u64,
-    pub jobs: BTreeMap<JobId, Arc<Job>>,
+    pub jobs: JobTable,
     pub plans: BTreeMap<PlanId, Arc<Plan>>,
     /// The tmux servers whose status text we keep current.
     pub tmux_servers: BTreeSet<PathBuf>,
@@ -53,7 +55,7 @@ impl World {
 
     pub fn job_mut(&mut self, id: JobId) -> Result<&mut Job> {
         self.job(id)?;
-        self.jobs.get_mut(&id).map(Arc::make_mut).ok_or_else(|| Reason::Internal.because("a job vanished"))
+        self.jobs.edit(id).ok_or_else(|| Reason::Internal.because("a job vanished"))
     }
 
     pub fn plan(&self, id: PlanId) -> Result<&Arc<Plan>> {
@@ -86,6 +88,12 @@ impl World {
 
     pub fn jobs_of<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = &'a Job> + Clone {
         plan.jobs.iter().filter_map(|id| self.jobs.get(id)).map(Arc::as_ref)
+    }
+
+    /// Those of the plan's jobs that are awake, in no order.
+    pub fn awake_jobs_of(&self, plan: &Plan) -> impl Iterator<Item = &Job> + Clone {
+        let id = plan.id;
+        self.jobs.awake().filter(move |job| job.plan() == Some(id))
     }
 
     /// The row of one of its jobs, if that could not be read.
@@ -206,7 +214,7 @@ impl World {
         }
         for (mut job, serial) in jobs.into_iter().zip(self.next_serial()..) {
             job.serial = serial;
-            self.jobs.insert(job.id, Arc::new(job));
+            self.jobs.insert(job);
         }
         Ok(())
     }

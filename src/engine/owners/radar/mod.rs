@@ -58,7 +58,7 @@ struct Watched {
 
 /// All about the jobs on the radar that a forecast depends on, beside their files.
 fn subjects(world: &World, git_dir: &Path) -> Vec<(JobId, Option<Branch>, usize)> {
-    let jobs = world.jobs.values().filter(|job| job.is_on_radar() && job.repo.git_dir == git_dir);
+    let jobs = world.jobs.awake().filter(|job| job.is_on_radar() && job.repo.git_dir == git_dir);
     jobs.map(|job| (job.id, job.target_or(None).ok(), job.accepted.len())).collect()
 }
 
