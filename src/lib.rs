@@ -27,5 +27,6 @@ pub mod screen;
 pub mod store;
 pub mod tmux;
 pub mod toolchain;
+pub mod wildcards;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -7,20 +7,20 @@ use rustix::{
     net::{AddressFamily, SocketType, bind, socket, sockopt},
 };
 
-use crate::model::world::ports::PORTS_IN_A_BLOCK;
+use crate::{model::world::ports::PORTS_IN_A_BLOCK, platform::is_like_macos};
 
-/// macOS lets a socket bind all addresses while another holds one of them, so each is tried.
-const ADDRESSES: [IpAddr; 4] = [
-    IpAddr::V4(Ipv4Addr::UNSPECIFIED),
-    IpAddr::V4(Ipv4Addr::LOCALHOST),
-    IpAddr::V6(Ipv6Addr::UNSPECIFIED),
-    IpAddr::V6(Ipv6Addr::LOCALHOST),
-];
+const ALL_ADDRESSES: [IpAddr; 2] = [IpAddr::V4(Ipv4Addr::UNSPECIFIED), IpAddr::V6(Ipv6Addr::UNSPECIFIED)];
+const LOOPBACK: [IpAddr; 2] = [IpAddr::V4(Ipv4Addr::LOCALHOST), IpAddr::V6(Ipv6Addr::LOCALHOST)];
 
 /// Whether some process listens on one of the ports from `first` on.
 pub fn is_held(first: u16) -> bool {
-    let mut ports = first..first + PORTS_IN_A_BLOCK;
-    ports.any(|port| ADDRESSES.iter().any(|ip| try_bind(SocketAddr::new(*ip, port)) == Err(Errno::ADDRINUSE)))
+    // macOS lets a socket bind all addresses while another holds one of them.
+    let single: &[IpAddr] = if is_like_macos() { &LOOPBACK } else { &[] };
+    let is_taken = |port| {
+        let mut addresses = ALL_ADDRESSES.iter().chain(single);
+        addresses.any(|ip| try_bind(SocketAddr::new(*ip, port)) == Err(Errno::ADDRINUSE))
+    };
+    (first..first + PORTS_IN_A_BLOCK).any(is_taken)
 }
 
 fn try_bind(address: SocketAddr) -> Result<(), Errno> {

@@ -27,6 +27,7 @@ const ADAPTERS: &[&str] = &[
     "store",
     "tmux",
     "toolchain",
+    "wildcards",
 ];
 
 /// Every `a::b` path in the source, with `use` groups spelled out.

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::Git;
+use super::{Git, worktree::linked_git_dir};
 use crate::{
     model::{
         error::{Context, Reason, Result},
@@ -53,6 +53,9 @@ impl Git {
 
     /// This worktree's own git directory, which holds its HEAD and index.
     pub async fn own_git_dir(&self) -> Result<PathBuf> {
+        if let Some(linked) = linked_git_dir(&self.dir).and_then(|linked| linked.canonicalize().ok()) {
+            return Ok(linked);
+        }
         Ok(self.git(["rev-parse", "--absolute-git-dir"]).text().await?.into())
     }
 

@@ -23,6 +23,7 @@ pub mod provide;
 mod refs;
 pub mod remote;
 mod resolve;
+pub mod reuse;
 mod slot;
 mod snapshot;
 mod status;
@@ -59,7 +60,7 @@ pub use slot::{Entry, EntryKind};
 pub use snapshot::Scratch;
 pub use status::{Commit, Status};
 pub use target::{Blocker, FastForward, Moved};
-pub use worktree::Hooks;
+pub use worktree::CheckoutConfig;
 
 /// git, run in one folder with one environment.
 #[derive(Clone)]

@@ -15,6 +15,7 @@ use crate::{
         settings::Setup,
     },
     toolchain,
+    wildcards::paths_matching,
 };
 
 /// What a worktree was given. Paths are from its root.
@@ -36,8 +37,7 @@ pub fn matches(checkout: &Path, pattern: &str) -> Vec<PathBuf> {
     if checkout.join(&relative).symlink_metadata().is_ok() {
         return vec![relative];
     }
-    let glob = format!("{}/{}", glob::Pattern::escape(&checkout.to_string_lossy()), relative.display());
-    let found = glob::glob(&glob).into_iter().flatten().flatten();
+    let found = paths_matching(checkout, &relative.to_string_lossy()).into_iter();
     let inside = found.filter_map(|path| Some(path.strip_prefix(checkout).ok()?.to_owned()));
     inside.filter(|path| path.iter().all(|part| part != ".git" && part != ".." && part != ".")).collect()
 }

@@ -36,7 +36,7 @@ impl Git {
     pub async fn heads(&self) -> Result<Heads> {
         let format = "--format=%(objectname) %(refname:lstrip=2) %(HEAD)";
         let mut heads = Heads::default();
-        for line in self.git(["for-each-ref", format, "refs/heads/"]).text().await?.lines() {
+        for line in self.git(["for-each-ref", format, "refs/heads/"]).shared().text().await?.lines() {
             if let [commit, name, mark, ..] = line.split(' ').collect::<Vec<_>>()[..] {
                 let (commit, branch) = (CommitId(commit.to_owned()), Branch(name.to_owned()));
                 if mark == "*" {

@@ -23,6 +23,20 @@ pub struct Status {
     pub staged_provided: Vec<Vec<u8>>,
 }
 
+/// The uncommitted paths, with each untracked folder as one.
+pub struct Glance(Vec<u8>);
+
+impl Glance {
+    /// Whether there is anything but untracked files under these paths.
+    pub fn has_work_beside(&self, paths: &[String]) -> bool {
+        let is_left_out = |entry: &[u8]| {
+            let untracked = entry.strip_prefix(b"?? ");
+            untracked.is_some_and(|path| is_under(path.strip_suffix(b"/").unwrap_or(path), paths))
+        };
+        !fields(&self.0).all(is_left_out)
+    }
+}
+
 pub enum Commit {
     Made,
     RefusedByHook(Error),
@@ -71,14 +85,9 @@ impl Git {
     }
 
     /// Cheaper than `status`, as it looks into no submodule and no untracked folder.
-    pub async fn has_uncommitted_work(&self, provided: &[String]) -> Result<bool> {
+    pub async fn glance(&self) -> Result<Glance> {
         let args = ["status", "--porcelain", "-z", "--no-renames", "-unormal", "--ignore-submodules=dirty"];
-        let listed = self.git(args).bytes().await?;
-        let is_provided = |entry: &[u8]| {
-            let untracked = entry.strip_prefix(b"?? ");
-            untracked.is_some_and(|path| is_under(path.strip_suffix(b"/").unwrap_or(path), provided))
-        };
-        Ok(!fields(&listed).all(is_provided))
+        self.git(args).shared().bytes().await.map(Glance)
     }
 
     /// The merge, rebase or the like that this worktree is in the middle of.

@@ -9,7 +9,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use super::{Git, fields, lossy};
+use super::{Change, Git, fields, lossy};
 use crate::{
     home::own_dir,
     model::{
@@ -23,6 +23,8 @@ use crate::{
 const NO_COMMIT: &str = "0000000000000000000000000000000000000000";
 /// git-crypt looks for its keys here, in each worktree's own git directory.
 const CRYPT_KEYS: &str = "git-crypt/keys";
+/// One worker for each core. With fewer files, starting them costs more than they save.
+const IN_PARALLEL: [&str; 4] = ["-c", "checkout.workers=0", "-c", "checkout.thresholdForParallelism=500"];
 
 pub struct Worktree {
     pub path: PathBuf,
@@ -30,12 +32,14 @@ pub struct Worktree {
     pub locked: bool,
 }
 
-/// What the repository's config says about its hooks.
-pub struct Hooks {
+/// What git's config says about making a worktree.
+pub struct CheckoutConfig {
     /// `core.hooksPath`, if each worktree looks for that among its own files.
-    pub folder_in_worktree: Option<String>,
+    pub hooks_in_worktree: Option<String>,
     /// False if `announce_checkout` would surely do nothing.
-    pub may_run_on_checkout: bool,
+    pub may_run_hook: bool,
+    /// The user has chosen whether git checks out in parallel.
+    sets_parallelism: bool,
 }
 
 /// The git directory that a linked worktree's `.git` file names. It needs no process, and no repository.
@@ -46,7 +50,7 @@ pub(super) fn linked_git_dir(worktree: &Path) -> Option<PathBuf> {
 
 impl Git {
     pub async fn worktrees(&self) -> Result<Vec<Worktree>> {
-        let listed = self.git(["worktree", "list", "--porcelain", "-z"]).bytes().await?;
+        let listed = self.git(["worktree", "list", "--porcelain", "-z"]).shared().bytes().await?;
         let mut worktrees = Vec::new();
         for field in fields(&listed) {
             if let Some(path) = field.strip_prefix(b"worktree ") {
@@ -79,13 +83,38 @@ impl Git {
     /// Checks out the files of a worktree that was registered without them.
     pub async fn fill(&self, repo: &Repo) -> Result<()> {
         self.copy_crypt_keys(repo).await?;
-        self.reset_hard().await
+        self.reset_hard(&[]).await
+    }
+
+    /// The same on every core, for a worktree that someone is waiting for.
+    pub async fn fill_quickly(&self, repo: &Repo, config: &CheckoutConfig) -> Result<()> {
+        self.copy_crypt_keys(repo).await?;
+        self.reset_hard(if config.sets_parallelism { &[] } else { &IN_PARALLEL }).await
+    }
+
+    /// Whether a file that both commits have is written alike for each. With other attributes it would not
+    /// be, and git sees no reason to write it again.
+    pub async fn checks_out_alike(&self, git_dir: &Path, one: &CommitId, other: &CommitId) -> bool {
+        let is_attributes = |change: &Change| Path::new(&change.path).ends_with(".gitattributes");
+        one == other
+            || self
+                .changes_in(git_dir, one, other)
+                .await
+                .is_ok_and(|changes| !changes.iter().any(is_attributes))
+    }
+
+    /// Makes it a worktree that is registered and has no files.
+    pub async fn empty(&self) -> Result<()> {
+        Self::delete_all_but_link(&self.dir).await?;
+        // It may have none.
+        let _ = self.forget_index().await;
+        Ok(())
     }
 
     /// Writes every tracked file again, so that each is newer than any build output.
     pub async fn rewrite_files(&self) -> Result<()> {
         self.forget_index().await?;
-        self.reset_hard().await
+        self.reset_hard(&[]).await
     }
 
     pub(super) async fn forget_index(&self) -> Result<()> {
@@ -93,8 +122,10 @@ impl Git {
         tokio::fs::remove_file(&index).await.or_fail(Reason::Storage, index.display())
     }
 
-    async fn reset_hard(&self) -> Result<()> {
-        self.git(["reset", "-q", "--hard", "--no-recurse-submodules"]).run().await
+    async fn reset_hard(&self, settings: &[&str]) -> Result<()> {
+        // A file monitor would vouch for files of an index that comes from another worktree.
+        let reset = ["-c", "core.fsmonitor=false", "reset", "-q", "--hard", "--no-recurse-submodules"];
+        self.git([settings, &reset].concat()).run().await
     }
 
     /// Without the checkout's keys, git-crypt's filter fails the checkout of a new worktree.
@@ -115,19 +146,22 @@ impl Git {
         blocking(move || copy().or_fail(Reason::Storage, "cannot copy git-crypt's keys")).await
     }
 
-    pub async fn hooks(&self, git_dir: &Path) -> Result<Hooks> {
-        let listed =
-            self.git(["config", "-z", "--get-regexp", r"^(hook\.|core\.hookspath$)"]).answer().await?;
-        let settings = listed.iter().flat_map(|listed| listed.split('\0'));
-        let folder = settings.filter_map(|setting| setting.strip_prefix("core.hookspath\n")).next_back();
+    pub async fn checkout_config(&self, git_dir: &Path) -> Result<CheckoutConfig> {
+        let keys = r"^(hook\.|core\.hookspath$|checkout\.(workers|thresholdforparallelism)$)";
+        let listed = self.git(["config", "-z", "--get-regexp", keys]).shared().answer().await?;
+        let settings = listed.iter().flat_map(|listed| listed.split_terminator('\0'));
+        let (parallelism, hooks): (Vec<_>, Vec<_>) =
+            settings.partition(|setting| setting.starts_with("checkout."));
+        let folder = hooks.iter().filter_map(|setting| setting.strip_prefix("core.hookspath\n")).next_back();
         let is_inside = |folder: &&str| {
             let mut parts = Path::new(folder).components();
             !folder.starts_with('~')
                 && parts.all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
         };
-        Ok(Hooks {
-            folder_in_worktree: folder.filter(is_inside).map(str::to_owned),
-            may_run_on_checkout: listed.is_some() || git_dir.join("hooks/post-checkout").exists(),
+        Ok(CheckoutConfig {
+            hooks_in_worktree: folder.filter(is_inside).map(str::to_owned),
+            may_run_hook: !hooks.is_empty() || git_dir.join("hooks/post-checkout").exists(),
+            sets_parallelism: !parallelism.is_empty(),
         })
     }
 
@@ -203,6 +237,11 @@ impl Git {
 
     /// Its `.git` goes last, so that a removal which is cut short leaves a folder that is still known for ours.
     pub async fn delete_worktree_files(worktree: &Path) -> Result<()> {
+        Self::delete_all_but_link(worktree).await?;
+        Self::delete_files(worktree).await
+    }
+
+    async fn delete_all_but_link(worktree: &Path) -> Result<()> {
         if !worktree.is_symlink()
             && let Ok(entries) = worktree.read_dir()
         {
@@ -210,12 +249,12 @@ impl Git {
                 if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                     Self::delete_files(&entry.path()).await?;
                 } else {
-                    // If this fails, the removal below reports it.
+                    // If this fails, so does whatever comes next.
                     let _ = tokio::fs::remove_file(entry.path()).await;
                 }
             }
         }
-        Self::delete_files(worktree).await
+        Ok(())
     }
 
     /// Drops git's record of this one worktree. `git worktree prune` would also drop the user's.

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{model::env::Env, process};
+use crate::{model::env::Env, process, wildcards::paths_matching};
 
 /// A checkout or a worktree, and the environment in which its tools would run.
 #[derive(Clone, Copy)]
@@ -63,8 +63,7 @@ impl Project<'_> {
 
     /// A wildcard matches neither hidden folders nor the packages inside `node_modules`.
     fn files(&self, pattern: &str) -> impl Iterator<Item = PathBuf> {
-        let root = glob::Pattern::escape(&self.root.to_string_lossy());
-        let found = glob::glob(&format!("{root}/{pattern}")).into_iter().flatten().flatten();
+        let found = paths_matching(self.root, pattern).into_iter();
         let is_foreign = |part: &OsStr| part == "node_modules" || part.as_encoded_bytes().starts_with(b".");
         found.filter(move |path| {
             let inner = path.strip_prefix(self.root).unwrap_or(path);

@@ -47,7 +47,7 @@ pub async fn worktree(repo: &Repo, git: &Git, setup: &Setup) -> Result<Option<Ch
         (filled, all) if filled == all => gets.push(text::count(all, "submodule")),
         (filled, all) => gets.push(format!("the {filled} of {all} submodules that your checkout has")),
     }
-    if let Some(folder) = checkout.hooks(&repo.git_dir).await?.folder_in_worktree {
+    if let Some(folder) = checkout.checkout_config(&repo.git_dir).await?.hooks_in_worktree {
         gets.push(format!("the hooks in {folder}"));
     }
     let included = checkout.included_files().await?;

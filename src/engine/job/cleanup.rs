@@ -19,7 +19,7 @@ use crate::{
         },
         owners::{locks::JobLock, panes::Force, workspaces::require_worktree},
     },
-    git::Git,
+    git::{Git, Status},
     model::{
         error::{Reason, Result},
         id::{CommitId, JobId, Owner},
@@ -221,8 +221,9 @@ async fn save_for_removal(
     let job = engine.store.job(lock.id())?;
     let mut unfinished = None;
     if require_worktree(&job).is_ok() {
-        refuse_nested_work(&git, &job, workspace).await?;
-        unfinished = git.within(&workspace.path).unfinished().await?;
+        let inside = git.within(&workspace.path);
+        refuse_nested_work(&inside, &job, &inside.status(&workspace.provided).await?).await?;
+        unfinished = inside.unfinished().await?;
     }
     // The tip is read first: if the branch moves on after that, it is not deleted.
     if options.delete_branch && job.repo.git_dir.exists() {
@@ -280,11 +281,11 @@ pub(super) async fn refuse_if_locked(git: &Git, path: &Path) -> Result<()> {
     Ok(())
 }
 
-pub(super) async fn refuse_nested_work(git: &Git, job: &Job, workspace: &Workspace) -> Result<()> {
-    let git = git.within(&workspace.path);
-    let nested = git.unsaved_nested(&git.status(&workspace.provided).await?, &job.repo.checkout).await?;
+/// `inside` is git in the job's worktree, which has this status.
+pub(super) async fn refuse_nested_work(inside: &Git, job: &Job, status: &Status) -> Result<()> {
+    let nested = inside.unsaved_nested(status, &job.repo.checkout).await?;
     if !nested.is_empty() {
-        let hint = format!("push that work, or delete it from {}", workspace.path.display());
+        let hint = format!("push that work, or delete it from {}", inside.dir().display());
         let error = Reason::UnsavedWork
             .because(format!("{} holds work that the trash cannot keep", text::list(&nested)));
         return Err(error.hint(hint));

@@ -40,6 +40,9 @@ pub(in crate::engine) async fn clear_step(engine: &Engine, id: JobId) -> Result<
         return Ok(());
     }
     engine.home.failpoint("clear.recorded");
+    if whereabouts(&job.repo.git_dir, id, job.require_workspace()?) == Whereabouts::InPlace {
+        engine.workspaces.hand_files_on(&job).await;
+    }
     delete_worktree(engine, &job).await?;
     Git::delete_files(&engine.home.job_files(id)).await?;
     engine.store.edit_job(id, |job| job.set_clearance(Clearance::Done)).await
@@ -79,10 +82,11 @@ async fn save_what_is_left(engine: &Engine, job: &Job) -> Result<Option<TrashEnt
     }
     let git = engine.workspaces.git_in(job).await?;
     refuse_if_locked(&git, &workspace.path).await?;
-    if git.status(&workspace.provided).await?.is_dirty() || git.unfinished().await?.is_some() {
+    let status = git.status(&workspace.provided).await?;
+    if status.is_dirty() || git.unfinished().await?.is_some() {
         refuse!(UnsavedWork, "it held uncommitted work");
     }
-    refuse_nested_work(&git, job, workspace).await?;
+    refuse_nested_work(&git, job, &status).await?;
     engine.workspaces.save_beyond_branch(job, Cause::AutoCleanup).await
 }
 

@@ -1,6 +1,7 @@
 //! The handling of a day's work: starting jobs, getting inside them, acting on many, and tidying up.
 
 mod auto_cleanup;
+mod handed_on;
 mod inside;
 mod many;
 mod starting;

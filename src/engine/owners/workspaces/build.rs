@@ -5,7 +5,7 @@ use std::{path::Path, time::SystemTime};
 use super::furnish::Furnished;
 use crate::{
     engine::owners::workspaces::Workspaces,
-    git::Git,
+    git::{CheckoutConfig, Git},
     model::{
         error::Result,
         id::{Branch, CommitId},
@@ -24,11 +24,18 @@ impl Workspaces {
         start: Option<&CommitId>,
     ) -> Result<Furnished> {
         let inside = git.within(&workspace.path);
-        let (files_since, hooks) =
-            tokio::join!(self.check_out(git, job, workspace, start), git.hooks(&job.repo.git_dir));
-        let (files_since, hooks) = (files_since?, hooks?);
-        let mut furnished = self.furnish(&inside, job, workspace, &hooks, files_since).await?;
-        if hooks.may_run_on_checkout
+        let (spare_since, config) =
+            tokio::join!(self.register(git, job, workspace, start), git.checkout_config(&job.repo.git_dir));
+        let (spare_since, config) = (spare_since?, config?);
+        let files_since = match spare_since {
+            Some(since) => since,
+            None => self.check_out(&inside, job, start, &config).await?,
+        };
+        if start == Some(&workspace.base) {
+            self.prepare_to_hand_on(job, workspace);
+        }
+        let mut furnished = self.furnish(&inside, job, workspace, &config, files_since).await?;
+        if config.may_run_hook
             && let Err(error) = inside.announce_checkout(start.unwrap_or(&workspace.base)).await
         {
             furnished.faults.push(format!("the post-checkout hook failed: {error}"));
@@ -36,27 +43,44 @@ impl Workspaces {
         Ok(furnished)
     }
 
-    /// Returns a time before which none of the worktree's files was written.
-    async fn check_out(
+    /// Makes the branch, and a worktree without files. If a spare serves instead, it returns a time before
+    /// which none of that one's files was written.
+    async fn register(
         &self,
         git: &Git,
         job: &Job,
         workspace: &Workspace,
         start: Option<&CommitId>,
-    ) -> Result<SystemTime> {
+    ) -> Result<Option<SystemTime>> {
         // The branch comes first: it tells the next daemon that the folder is ours to delete.
         if let Some(start) = start {
             git.create_ref(&workspace.branch.full(), start).await?;
             if let Some(since) = self.use_spare(git, &job.repo, workspace, start).await? {
-                return Ok(since);
+                return Ok(Some(since));
             }
         }
-        let since = SystemTime::now();
         let shared = self.locks.worktrees(&job.repo).await;
         git.add_worktree(&workspace.path, &workspace.branch, start.is_some()).await?;
         drop(shared);
         self.home.failpoint("worktree.added");
-        git.within(&workspace.path).fill(&job.repo).await.map(|()| since)
+        Ok(None)
+    }
+
+    /// Returns a time before which none of the worktree's files was written.
+    async fn check_out(
+        &self,
+        inside: &Git,
+        job: &Job,
+        start: Option<&CommitId>,
+        config: &CheckoutConfig,
+    ) -> Result<SystemTime> {
+        if let Some(start) = start
+            && let Some(since) = self.fill_from_handed_on(inside, job, start).await?
+        {
+            return Ok(since);
+        }
+        let since = SystemTime::now();
+        inside.fill_quickly(&job.repo, config).await.map(|()| since)
     }
 
     /// Registers a test slot's worktree, without its files.

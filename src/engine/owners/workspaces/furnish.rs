@@ -4,7 +4,7 @@ use std::{path::Path, time::SystemTime};
 
 use crate::{
     engine::owners::workspaces::Workspaces,
-    git::{Git, Hooks, Ignore, provide, provide::Provided, whereabouts::mark_as_jobs},
+    git::{CheckoutConfig, Git, Ignore, provide, provide::Provided, whereabouts::mark_as_jobs},
     isolation::Site,
     model::{
         error::{Context, Reason, Result},
@@ -41,13 +41,13 @@ impl Workspaces {
         inside: &Git,
         job: &Job,
         workspace: &Workspace,
-        hooks: &Hooks,
+        config: &CheckoutConfig,
         files_since: SystemTime,
     ) -> Result<Furnished> {
         mark_as_jobs(&workspace.path, job.id).or_fail(Reason::Storage, workspace.path.display())?;
         let checkout = &job.repo.checkout;
         let submodules = inside.follow_submodules(checkout, &[]).await?;
-        let setup = with_implied_files(inside, job, hooks).await?;
+        let setup = with_implied_files(inside, job, config).await?;
         let mut ignores =
             generated_files(&setup, checkout, Project { root: &workspace.path, env: inside.env() });
         let private = self.home.job_files(job.id);
@@ -93,12 +93,12 @@ impl Workspaces {
 }
 
 /// The job's set-up, plus the files that every worktree of this repository needs.
-async fn with_implied_files(inside: &Git, job: &Job, hooks: &Hooks) -> Result<Setup> {
+async fn with_implied_files(inside: &Git, job: &Job, config: &CheckoutConfig) -> Result<Setup> {
     let mut setup = job.settings().setup.clone();
     let checkout = inside.within(&job.repo.checkout);
     setup.copy.extend(checkout.included_files().await?);
     // husky keeps the hooks that git runs in an ignored folder.
-    if let Some(folder) = &hooks.folder_in_worktree
+    if let Some(folder) = &config.hooks_in_worktree
         && job.repo.checkout.join(".git").exists()
         && job.repo.checkout.join(folder).is_dir()
         && !folder.trim_start_matches("./").starts_with(".git/")

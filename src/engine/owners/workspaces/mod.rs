@@ -7,6 +7,7 @@ mod commit;
 mod concerns;
 mod follow;
 mod furnish;
+mod reuse;
 mod save;
 mod spares;
 mod versions;
@@ -39,10 +40,11 @@ pub struct Workspaces {
     environments: &'static Environments,
     repositories: &'static Repositories,
     spare_orders: mpsc::UnboundedSender<SpareOrder>,
+    handed_on: reuse::HandedOn,
 }
 
 impl Workspaces {
-    /// Also starts the task that makes spare worktrees, which lives as long as the process.
+    /// Also starts the tasks that look after spare worktrees and files, which live as long as the process.
     pub fn start(
         home: &'static Home,
         store: &'static Store,
@@ -52,9 +54,19 @@ impl Workspaces {
         repositories: &'static Repositories,
     ) -> &'static Self {
         let (spare_orders, orders) = mpsc::unbounded_channel();
-        let workspaces = Self { home, store, locks, interrupts, environments, repositories, spare_orders };
+        let workspaces = Self {
+            home,
+            store,
+            locks,
+            interrupts,
+            environments,
+            repositories,
+            spare_orders,
+            handed_on: Default::default(),
+        };
         let workspaces: &Self = Box::leak(Box::new(workspaces));
         tokio::spawn(workspaces.keep_spares(orders));
+        tokio::spawn(workspaces.delete_surplus_files());
         workspaces
     }
 

@@ -13,7 +13,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 
 use crate::{
     engine::owners::workspaces::Workspaces,
-    git::{Change, Git},
+    git::Git,
     home::own_dir,
     model::{
         error::{Context, Reason, Result},
@@ -164,11 +164,7 @@ impl Workspaces {
         let shared = self.locks.worktrees(repo).await;
         let Some(spare) = list(root).await?.0.pop() else { return Ok(None) };
         let (at, since) = claim(&spare).await?;
-        // Other attributes would change files that git sees no reason to write again.
-        let differs = |changes: Vec<Change>| {
-            changes.iter().any(|change| Path::new(&change.path).ends_with(".gitattributes"))
-        };
-        if at != *start && git.changes(&at, start).await.map_or(true, differs) {
+        if !git.checks_out_alike(&repo.git_dir, &at, start).await {
             return Ok(None);
         }
         let moved = git.move_worktree(&spare, &workspace.path).await;

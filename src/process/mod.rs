@@ -1,5 +1,7 @@
 //! The one way in which the daemon runs a program to its end, or does other blocking work.
 
+mod shared;
+
 use std::{
     ffi::OsStr,
     io,
@@ -9,6 +11,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use futures::FutureExt;
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
@@ -40,6 +43,7 @@ pub struct Program {
     input: Option<Vec<u8>>,
     limit: Option<Duration>,
     interrupt: Option<CancellationToken>,
+    is_shared: bool,
 }
 
 impl Program {
@@ -47,7 +51,15 @@ impl Program {
         // A full path lets the standard library use posix_spawn in place of fork.
         let mut command = Command::new(find(program, env, Path::new("/")).unwrap_or_else(|| program.into()));
         command.env_clear().envs(env.iter());
-        Self { command, label: program.to_owned(), reason, input: None, limit: None, interrupt: None }
+        Self {
+            command,
+            label: program.to_owned(),
+            reason,
+            input: None,
+            limit: None,
+            interrupt: None,
+            is_shared: false,
+        }
     }
 
     /// Names the run in logs and errors. Arguments are never logged, as they may hold secrets.
@@ -100,8 +112,23 @@ impl Program {
         self
     }
 
+    /// For a program that takes no input and changes nothing. Those who run it at once may share one run.
+    pub fn shared(mut self) -> Self {
+        self.is_shared = true;
+        self
+    }
+
     /// Runs it. A non-zero status is the caller's to judge.
     pub async fn output(&mut self) -> Result<Output> {
+        // Boxed, so that each caller's future stays small.
+        if self.is_shared {
+            let question = shared::Question::of(self.command.as_std());
+            return question.ask(self.own_output().boxed()).boxed().await;
+        }
+        self.own_output().boxed().await
+    }
+
+    async fn own_output(&mut self) -> Result<Output> {
         let started = Instant::now();
         let input = self.input.take();
         let stdin = if input.is_some() { Stdio::piped() } else { Stdio::null() };
