@@ -15,6 +15,7 @@ pub struct OwnCommit {
     pub id: CommitId,
     /// `None` for the first commit of a history.
     pub parent: Option<CommitId>,
+    is_merge: bool,
     /// git's variables for the author's name, address and date.
     pub author: [(&'static str, String); 3],
     pub message: String,
@@ -26,23 +27,24 @@ impl Git {
         if work.bases == [work.head.clone()] {
             return Ok(Vec::new());
         }
+        // `--topo-order` reads the whole history unless there is a commit-graph, and only merges call for it.
+        let commits = self.list_commits(work, &[]).await?;
+        if commits.iter().all(|commit| !commit.is_merge) {
+            return Ok(commits);
+        }
+        self.list_commits(work, &["--topo-order", "--no-merges"]).await
+    }
+
+    async fn list_commits(&self, work: &OwnWork, options: &[&str]) -> Result<Vec<OwnCommit>> {
         let format = "--format=%H%x00%P%x00%an%x00%ae%x00%aI%x00%B%x00";
-        let args = [
-            "rev-list",
-            "--reverse",
-            "--topo-order",
-            "--no-merges",
-            "--no-commit-header",
-            "--encoding=UTF-8",
-            format,
-            &work.head,
-            "--not",
-        ];
-        let listed = self.git(args).args(work.bases.iter().map(|base| &**base)).text().await?;
+        let list = self.git(["rev-list", "--reverse", "--no-commit-header", "--encoding=UTF-8", format]);
+        let bases = work.bases.iter().map(|base| &**base);
+        let listed = list.args(options).args([&work.head, "--not"]).args(bases).text().await?;
         let fields: Vec<_> = listed.split('\0').collect();
-        let commit = |&[id, parent, name, email, date, message]: &[&str; 6]| OwnCommit {
+        let commit = |&[id, parents, name, email, date, message]: &[&str; 6]| OwnCommit {
             id: CommitId(id.trim().to_owned()),
-            parent: (!parent.is_empty()).then(|| CommitId(parent.to_owned())),
+            parent: parents.split_whitespace().next().map(|parent| CommitId(parent.to_owned())),
+            is_merge: parents.contains(' '),
             author: [("GIT_AUTHOR_NAME", name), ("GIT_AUTHOR_EMAIL", email), ("GIT_AUTHOR_DATE", date)]
                 .map(|(key, value)| (key, value.to_owned())),
             message: message.to_owned(),

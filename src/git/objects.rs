@@ -17,6 +17,7 @@ use crate::{
 };
 
 const MAX_MERGED: usize = 1 << 20;
+const MAX_STRAIGHT: usize = 200;
 
 pub struct Objects(Repository);
 
@@ -55,17 +56,30 @@ impl Objects {
     }
 
     pub fn reaches(&self, tip: &str, commit: &str) -> Option<bool> {
-        Some(tip == commit || self.0.graph_descendant_of(oid(tip)?, oid(commit)?).ok()?)
+        Some(
+            self.leads_straight_to(tip, commit)?
+                || self.0.graph_descendant_of(oid(tip)?, oid(commit)?).ok()?,
+        )
+    }
+
+    /// Whether `commit` is `tip` or one of its latest first parents. That is the usual way to reach a commit,
+    /// and reads far fewer than a full search. False tells nothing, as dates may be wrong.
+    fn leads_straight_to(&self, tip: &str, commit: &str) -> Option<bool> {
+        let goal = self.0.find_commit(oid(commit)?).ok()?;
+        let tip = self.0.find_commit(oid(tip)?).ok()?;
+        let line = std::iter::successors(Some(tip), |child| child.parent(0).ok()).take(MAX_STRAIGHT);
+        let mut recent = line.take_while(|one| one.time().seconds() >= goal.time().seconds());
+        Some(recent.any(|one| one.id() == goal.id()))
     }
 
     pub fn merge_base(&self, a: &str, b: &str) -> Option<String> {
         self.0.merge_base(oid(a)?, oid(b)?).ok().map(|base| base.to_string())
     }
 
-    /// The tree of `commit`, if merging it into `onto` is a fast-forward.
+    /// The tree of `commit`, if merging it into `onto` is plainly a fast-forward.
     pub fn fast_forward(&self, onto: &str, commit: &str) -> Option<TreeId> {
         self.tree(commit)
-            .filter(|_| self.reaches(commit, onto) == Some(true))
+            .filter(|_| self.leads_straight_to(commit, onto) == Some(true))
             .map(|tree| TreeId(tree.id().to_string()))
     }
 

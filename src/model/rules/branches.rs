@@ -27,6 +27,9 @@ impl World {
 
     /// A job that builds on another job's branch follows that job to its target, once it has merged.
     pub fn follow_landed_parents(&mut self) -> Result<()> {
+        if self.jobs.awake().all(|job| job.member.is_some()) {
+            return Ok(());
+        }
         let standalone = self.jobs.values().filter(|job| job.member.is_none());
         let targets: HashSet<_> =
             standalone.clone().filter_map(|job| job.workspace.as_ref()?.target.as_ref()).collect();
