@@ -17,6 +17,7 @@ mod locate;
 pub mod lookout;
 pub mod merge;
 mod nested;
+pub mod new_branches;
 pub mod objects;
 pub mod patch;
 pub mod provide;

@@ -99,6 +99,12 @@ impl Git {
         self.git(["update-ref", "-m", CREATED, name, commit, ""]).run().await
     }
 
+    /// Makes all of them or none.
+    pub(super) async fn create_refs(&self, refs: &[(&str, &CommitId)]) -> Result<()> {
+        let orders: String = refs.iter().map(|(name, commit)| format!("create {name}\0{commit}\0")).collect();
+        self.git(["update-ref", "-m", CREATED, "-z", "--stdin"]).input(orders).run().await
+    }
+
     /// With `at`, only if the ref is still there.
     pub async fn delete_ref(&self, name: &str, at: Option<&CommitId>) -> Result<()> {
         self.git(["update-ref", "-d", name].into_iter().chain(at.map(|commit| &**commit))).run().await

@@ -69,8 +69,10 @@ fn permissions(file: &Metadata) -> u32 {
 fn delete_touched(worktree: &Path, index: &Path, folder_permissions: u32) -> io::Result<SystemTime> {
     let written = index.metadata()?;
     let entries = git2::Index::open(index).map_err(io::Error::other)?;
-    let entries: HashMap<_, _> =
-        entries.iter().map(|entry| (worktree.join(OsStr::from_bytes(&entry.path)), entry)).collect();
+    let entries: HashMap<_, _> = entries
+        .iter()
+        .map(|entry| (worktree.join(OsStr::from_bytes(&entry.path)).into_os_string(), entry))
+        .collect();
     let link = worktree.join(".git");
     let mut oldest = SystemTime::now();
     for found in WalkDir::new(worktree).min_depth(1).contents_first(true) {
@@ -82,7 +84,7 @@ fn delete_touched(worktree: &Path, index: &Path, folder_permissions: u32) -> io:
             if fs::remove_dir(path).is_err() && permissions(&file) != folder_permissions {
                 return Err(io::Error::other("a folder's permissions were changed"));
             }
-        } else if entries.get(path).is_some_and(|entry| is_untouched(&file, entry, &written)) {
+        } else if entries.get(path.as_os_str()).is_some_and(|entry| is_untouched(&file, entry, &written)) {
             oldest = oldest.min(file.modified()?);
         } else if path != link {
             fs::remove_file(path)?;

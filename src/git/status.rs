@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use futures::TryFutureExt;
+
 use super::{Git, fields, is_under, lossy};
 use crate::model::{
     error::{Error, Result},
@@ -85,9 +87,10 @@ impl Git {
     }
 
     /// Cheaper than `status`, as it looks into no submodule and no untracked folder.
-    pub async fn glance(&self) -> Result<Glance> {
+    /// It is as of this call or later, and may be left to wait like `checkout_config`.
+    pub fn glance(&self) -> impl Future<Output = Result<Glance>> + use<> {
         let args = ["status", "--porcelain", "-z", "--no-renames", "-unormal", "--ignore-submodules=dirty"];
-        self.git(args).shared().bytes().await.map(Glance)
+        self.git(args).shared().bytes().map_ok(Glance)
     }
 
     /// The merge, rebase or the like that this worktree is in the middle of.

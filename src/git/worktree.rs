@@ -42,6 +42,24 @@ pub struct CheckoutConfig {
     sets_parallelism: bool,
 }
 
+impl CheckoutConfig {
+    fn parse(listed: &str, git_dir: &Path) -> Self {
+        let (parallelism, hooks): (Vec<_>, Vec<_>) =
+            listed.split_terminator('\0').partition(|setting| setting.starts_with("checkout."));
+        let folder = hooks.iter().filter_map(|setting| setting.strip_prefix("core.hookspath\n")).next_back();
+        let is_inside = |folder: &&str| {
+            let mut parts = Path::new(folder).components();
+            !folder.starts_with('~')
+                && parts.all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+        };
+        Self {
+            hooks_in_worktree: folder.filter(is_inside).map(str::to_owned),
+            may_run_hook: !hooks.is_empty() || git_dir.join("hooks/post-checkout").exists(),
+            sets_parallelism: !parallelism.is_empty(),
+        }
+    }
+}
+
 /// The git directory that a linked worktree's `.git` file names. It needs no process, and no repository.
 pub(super) fn linked_git_dir(worktree: &Path) -> Option<PathBuf> {
     let link = fs::read_to_string(worktree.join(".git")).ok()?;
@@ -83,13 +101,13 @@ impl Git {
     /// Checks out the files of a worktree that was registered without them.
     pub async fn fill(&self, repo: &Repo) -> Result<()> {
         self.copy_crypt_keys(repo).await?;
-        self.reset_hard(&[]).await
+        self.write_head(&[]).await
     }
 
     /// The same on every core, for a worktree that someone is waiting for.
     pub async fn fill_quickly(&self, repo: &Repo, config: &CheckoutConfig) -> Result<()> {
         self.copy_crypt_keys(repo).await?;
-        self.reset_hard(if config.sets_parallelism { &[] } else { &IN_PARALLEL }).await
+        self.write_head(if config.sets_parallelism { &[] } else { &IN_PARALLEL }).await
     }
 
     /// Whether a file that both commits have is written alike for each. With other attributes it would not
@@ -114,7 +132,7 @@ impl Git {
     /// Writes every tracked file again, so that each is newer than any build output.
     pub async fn rewrite_files(&self) -> Result<()> {
         self.forget_index().await?;
-        self.reset_hard(&[]).await
+        self.write_head(&[]).await
     }
 
     pub(super) async fn forget_index(&self) -> Result<()> {
@@ -122,10 +140,12 @@ impl Git {
         tokio::fs::remove_file(&index).await.or_fail(Reason::Storage, index.display())
     }
 
-    async fn reset_hard(&self, settings: &[&str]) -> Result<()> {
+    /// What `reset --hard` does to the index and the files.
+    async fn write_head(&self, settings: &[&str]) -> Result<()> {
         // A file monitor would vouch for files of an index that comes from another worktree.
-        let reset = ["-c", "core.fsmonitor=false", "reset", "-q", "--hard", "--no-recurse-submodules"];
-        self.git([settings, &reset].concat()).run().await
+        let unmonitored = ["-c", "core.fsmonitor=false"];
+        let write = ["read-tree", "-u", "--reset", "--no-recurse-submodules", "HEAD"];
+        self.git([settings, &unmonitored, &write].concat()).run().await
     }
 
     /// Without the checkout's keys, git-crypt's filter fails the checkout of a new worktree.
@@ -146,23 +166,11 @@ impl Git {
         blocking(move || copy().or_fail(Reason::Storage, "cannot copy git-crypt's keys")).await
     }
 
-    pub async fn checkout_config(&self, git_dir: &Path) -> Result<CheckoutConfig> {
+    /// As of this call or later. The longer the answer is left to wait, the likelier another's run gives it.
+    pub fn checkout_config(&self, git_dir: &Path) -> impl Future<Output = Result<CheckoutConfig>> {
         let keys = r"^(hook\.|core\.hookspath$|checkout\.(workers|thresholdforparallelism)$)";
-        let listed = self.git(["config", "-z", "--get-regexp", keys]).shared().answer().await?;
-        let settings = listed.iter().flat_map(|listed| listed.split_terminator('\0'));
-        let (parallelism, hooks): (Vec<_>, Vec<_>) =
-            settings.partition(|setting| setting.starts_with("checkout."));
-        let folder = hooks.iter().filter_map(|setting| setting.strip_prefix("core.hookspath\n")).next_back();
-        let is_inside = |folder: &&str| {
-            let mut parts = Path::new(folder).components();
-            !folder.starts_with('~')
-                && parts.all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
-        };
-        Ok(CheckoutConfig {
-            hooks_in_worktree: folder.filter(is_inside).map(str::to_owned),
-            may_run_hook: !hooks.is_empty() || git_dir.join("hooks/post-checkout").exists(),
-            sets_parallelism: !parallelism.is_empty(),
-        })
+        let listed = self.git(["config", "-z", "--get-regexp", keys]).shared().answer();
+        async { Ok(CheckoutConfig::parse(&listed.await?.unwrap_or_default(), git_dir)) }
     }
 
     /// Runs the hook that `git worktree add` would.

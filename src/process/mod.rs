@@ -43,7 +43,7 @@ pub struct Program {
     input: Option<Vec<u8>>,
     limit: Option<Duration>,
     interrupt: Option<CancellationToken>,
-    is_shared: bool,
+    question: Option<shared::Question>,
 }
 
 impl Program {
@@ -58,7 +58,7 @@ impl Program {
             input: None,
             limit: None,
             interrupt: None,
-            is_shared: false,
+            question: None,
         }
     }
 
@@ -112,18 +112,18 @@ impl Program {
         self
     }
 
-    /// For a program that takes no input and changes nothing. Those who run it at once may share one run.
+    /// For a finished command that takes no input and changes nothing. It may be given the output of
+    /// anyone's run of that command which begins after this call.
     pub fn shared(mut self) -> Self {
-        self.is_shared = true;
+        self.question = Some(shared::Question::ask(self.command.as_std()));
         self
     }
 
     /// Runs it. A non-zero status is the caller's to judge.
     pub async fn output(&mut self) -> Result<Output> {
         // Boxed, so that each caller's future stays small.
-        if self.is_shared {
-            let question = shared::Question::of(self.command.as_std());
-            return question.ask(self.own_output().boxed()).boxed().await;
+        if let Some(question) = self.question.take() {
+            return question.answer(self.own_output().boxed()).boxed().await;
         }
         self.own_output().boxed().await
     }

@@ -15,7 +15,7 @@ use crate::model::error::Result;
 
 /// A command's program, arguments and variables.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub struct Question {
+struct Wording {
     words: Vec<OsString>,
     variables: Vec<(OsString, Option<OsString>)>,
 }
@@ -29,27 +29,37 @@ struct Answer {
 type LastAnswer = tokio::sync::Mutex<Option<Answer>>;
 
 /// An entry lives while someone waits for its answer.
-static OPEN_QUESTIONS: Mutex<BTreeMap<Question, Weak<LastAnswer>>> = Mutex::new(BTreeMap::new());
+static OPEN_QUESTIONS: Mutex<BTreeMap<Wording, Weak<LastAnswer>>> = Mutex::new(BTreeMap::new());
+
+/// It may be answered by any run that begins from now on.
+pub struct Question {
+    asked: Instant,
+    last: Arc<LastAnswer>,
+}
 
 impl Question {
-    pub fn of(command: &Command) -> Self {
-        let words = [command.get_program()].into_iter().chain(command.get_args());
-        let variables = command.get_envs().map(|(key, value)| (key.into(), value.map(Into::into)));
-        Self { words: words.map(Into::into).collect(), variables: variables.collect() }
+    pub fn ask(command: &Command) -> Self {
+        Self { asked: Instant::now(), last: Wording::of(command).open() }
     }
 
     /// `run` is awaited only if nobody else's run will do.
-    pub async fn ask(self, run: impl Future<Output = Result<Output>>) -> Result<Output> {
-        let asked = Instant::now();
-        let shared = self.open();
-        let mut last = shared.lock().await;
-        if let Some(answer) = last.as_ref().filter(|answer| answer.began > asked) {
+    pub async fn answer(self, run: impl Future<Output = Result<Output>>) -> Result<Output> {
+        let mut last = self.last.lock().await;
+        if let Some(answer) = last.as_ref().filter(|answer| answer.began > self.asked) {
             return Ok(answer.output.clone());
         }
         let began = Instant::now();
         let output = run.await?;
         *last = Some(Answer { began, output: output.clone() });
         Ok(output)
+    }
+}
+
+impl Wording {
+    fn of(command: &Command) -> Self {
+        let words = [command.get_program()].into_iter().chain(command.get_args());
+        let variables = command.get_envs().map(|(key, value)| (key.into(), value.map(Into::into)));
+        Self { words: words.map(Into::into).collect(), variables: variables.collect() }
     }
 
     fn open(self) -> Arc<LastAnswer> {
@@ -67,23 +77,46 @@ mod tests {
 
     use super::*;
 
-    /// Asks each at once. Each run answers with its own number.
+    /// Each run answers with its own number.
+    #[derive(Default)]
+    struct Runs(Cell<u8>);
+
+    impl Runs {
+        async fn answer(&self, question: Question) -> u8 {
+            let run = async {
+                self.0.set(self.0.get() + 1);
+                let stdout = vec![self.0.get()];
+                tokio::task::yield_now().await;
+                Ok(Output { status: ExitStatus::default(), stdout, stderr: Vec::new() })
+            };
+            question.answer(run).await.unwrap().stdout[0]
+        }
+    }
+
+    fn ask(program: &str) -> Question {
+        Question::ask(&Command::new(program))
+    }
+
+    /// Each is asked while the first runs.
     async fn answers(programs: &[&str]) -> Vec<u8> {
-        let runs = Cell::new(0);
-        let run = || async {
-            runs.set(runs.get() + 1);
-            let stdout = vec![runs.get()];
-            tokio::task::yield_now().await;
-            Ok(Output { status: ExitStatus::default(), stdout, stderr: Vec::new() })
-        };
-        let asked = programs.iter().map(|program| Question::of(&Command::new(program)).ask(run()));
-        let outputs = futures::future::try_join_all(asked).await.unwrap();
-        outputs.into_iter().map(|output| output.stdout[0]).collect()
+        let runs = Runs::default();
+        futures::future::join_all(programs.iter().map(|program| async { runs.answer(ask(program)).await }))
+            .await
     }
 
     #[tokio::test]
     async fn those_who_ask_during_a_run_share_the_next_one() {
         assert_eq!(answers(&["same"; 5]).await, [1, 2, 2, 2, 2]);
+    }
+
+    #[tokio::test]
+    async fn an_answer_waits_for_one_who_asked_before_its_run_and_serves_nobody_who_asks_after() {
+        let runs = Runs::default();
+        let [patient, eager] = [ask("later"), ask("later")];
+        assert_eq!(runs.answer(eager).await, 1);
+        let late = ask("later");
+        assert_eq!(runs.answer(patient).await, 1);
+        assert_eq!(runs.answer(late).await, 2);
     }
 
     #[tokio::test]

@@ -154,7 +154,7 @@ impl Tmux<'_> {
         // Opening a FIFO to write waits for a reader, for ever if the launch fails. So the shell is its
         // own reader for that moment. After that, `cat` ends with the pane or with the runner.
         let fifo = text::shell_word(&new.output.to_string_lossy());
-        let copy = format!("exec 3<>{fifo} >{fifo} 3<&-; exec cat");
+        let copy = format!("exec 3<>{fifo} >{fifo} 3<&-; LC_ALL=C exec cat");
         // pipe-pane expands formats and strftime's `%` before the shell sees the command.
         let copy = literal(&copy).replace('%', "%%");
         let commands = [

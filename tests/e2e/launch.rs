@@ -218,3 +218,18 @@ fn the_agent_gets_its_launchers_environment_and_its_own_identity() {
     let holders = || sb.run("grep", ["-rl", "hush-hush", sb.state.to_str().unwrap()]).stdout;
     eventually("the secret is deleted with the job", || holders().is_empty());
 }
+
+#[test]
+fn a_checkout_uses_every_core_unless_gits_config_says_otherwise() {
+    let sb = Sandbox::new();
+    sb.commit(".gitattributes", "probe filter=probe\n");
+    sb.commit("probe", "\n");
+    sb.git(["config", "filter.probe.smudge", "git config checkout.workers"]);
+    let workers = |job: &str| {
+        sb.completed(job, "true");
+        sb.read(sb.worktree(job).join("probe"))
+    };
+    assert_eq!(workers("usual"), "0\n");
+    sb.git(["config", "checkout.workers", "1"]);
+    assert_eq!(workers("chosen"), "1\n");
+}

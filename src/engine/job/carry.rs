@@ -30,20 +30,17 @@ pub async fn launch_with_notes(
     asked: Launch,
 ) -> Result<(Arc<Job>, Vec<String>)> {
     let leaves_changes = !asked.with_changes && asked.base.is_none() && asked.pull_request.is_none();
-    let look = async {
-        if !leaves_changes {
-            return None;
-        }
-        // A checkout that cannot be read is no failure of the launch.
-        checkout_of(engine, permit, engine.environments.own()).await.ok()?.glance().await.ok()
-    };
-    let look_briefly = async { Ok(tokio::time::timeout(PATIENCE, look).await.ok().flatten()) };
-    let (job, glance) = tokio::try_join!(launch(engine, permit, asked), look_briefly)?;
+    // A checkout that cannot be read is no failure of the launch.
+    let checkout = checkout_of(engine, permit, engine.environments.own()).await.ok();
+    let glance = checkout.filter(|_| leaves_changes).map(|checkout| checkout.glance());
+    let job = launch(engine, permit, asked).await?;
     if job.workspace.as_ref().is_some_and(|workspace| workspace.carried.is_some()) {
         let note = "your checkout still has the changes; `git stash -u` clears the way for the job to land";
         return Ok((job, vec![note.to_owned()]));
     }
-    let has_changes = glance.is_some_and(|glance| glance.has_work_beside(&not_work(&job)));
+    let Some(glance) = glance else { return Ok((job, Vec::new())) };
+    let glance = tokio::time::timeout(PATIENCE, glance).await;
+    let has_changes = matches!(glance, Ok(Ok(glance)) if glance.has_work_beside(&not_work(&job)));
     let note = "your uncommitted changes stayed behind; --with-changes copies them into a job";
     Ok((job, Vec::from_iter(has_changes.then(|| note.to_owned()))))
 }

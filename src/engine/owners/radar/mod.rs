@@ -10,6 +10,7 @@ use std::{
 };
 
 use futures::StreamExt;
+use tokio::time::timeout;
 
 use self::worktree::Followed;
 use super::locks::enter;
@@ -37,6 +38,8 @@ use crate::{
 
 /// Edits come in bursts, and a job that is over this soon needs no forecast.
 const QUIET: Duration = Duration::from_millis(400);
+/// For a pause in the launches.
+const LONGEST_WAIT: Duration = Duration::from_secs(2);
 
 /// Worktrees read at once. Agents need the machine more than we do.
 const AT_ONCE: usize = 2;
@@ -75,7 +78,7 @@ impl Radar {
     pub async fn follow_repository(&self, git_dir: &Path) -> Result<()> {
         let radar = self.radar_of(git_dir)?;
         loop {
-            radar.files.await_quiet(QUIET).await;
+            tokio::join!(radar.files.await_quiet(QUIET), self.await_steady_subjects(git_dir));
             let seen = subjects(&self.store.world(), git_dir);
             self.sweep_radar(&radar, git_dir).await?;
             if seen.is_empty() {
@@ -86,6 +89,21 @@ impl Radar {
                 _ = self.store.until(|world| subjects(world, git_dir) != seen) => {}
             }
         }
+    }
+
+    /// Lets a burst of launches end first, as a look at each new worktree would slow the next start.
+    async fn await_steady_subjects(&self, git_dir: &Path) {
+        let count = |world: &World| subjects(world, git_dir).len();
+        let steady = async {
+            loop {
+                let before = count(&self.store.world());
+                if timeout(QUIET, self.store.until(|world| count(world) > before)).await.is_err() {
+                    break;
+                }
+            }
+        };
+        // Either way it is time to look.
+        let _ = timeout(LONGEST_WAIT, steady).await;
     }
 
     /// The forecast as of now, with the world that names its jobs.

@@ -4,8 +4,8 @@ use std::{path::Path, time::SystemTime};
 
 use super::furnish::Furnished;
 use crate::{
-    engine::owners::workspaces::Workspaces,
-    git::{CheckoutConfig, Git},
+    engine::owners::{locks::Guard, workspaces::Workspaces},
+    git::{CheckoutConfig, Git, new_branches::NewBranch},
     model::{
         error::Result,
         id::{Branch, CommitId},
@@ -24,8 +24,12 @@ impl Workspaces {
         start: Option<&CommitId>,
     ) -> Result<Furnished> {
         let inside = git.within(&workspace.path);
+        // Both are asked for before the wait, so that launches which queue here share runs of git.
+        let config = git.checkout_config(&job.repo.git_dir);
+        let branch = start.map(|start| self.new_branches.order(git, &workspace.branch, start));
+        let shared = self.locks.worktrees(&job.repo).await;
         let (spare_since, config) =
-            tokio::join!(self.register(git, job, workspace, start), git.checkout_config(&job.repo.git_dir));
+            tokio::join!(self.register(shared, git, &job.repo, workspace, branch.as_deref()), config);
         let (spare_since, config) = (spare_since?, config?);
         let files_since = match spare_since {
             Some(since) => since,
@@ -44,23 +48,26 @@ impl Workspaces {
     }
 
     /// Makes the branch, and a worktree without files. If a spare serves instead, it returns a time before
-    /// which none of that one's files was written.
+    /// which none of that one's files was written. `shared` is the lock on the repository's worktrees.
     async fn register(
         &self,
+        mut shared: Guard,
         git: &Git,
-        job: &Job,
+        repo: &Repo,
         workspace: &Workspace,
-        start: Option<&CommitId>,
+        new_branch: Option<&NewBranch>,
     ) -> Result<Option<SystemTime>> {
         // The branch comes first: it tells the next daemon that the folder is ours to delete.
-        if let Some(start) = start {
-            git.create_ref(&workspace.branch.full(), start).await?;
-            if let Some(since) = self.use_spare(git, &job.repo, workspace, start).await? {
-                return Ok(Some(since));
+        if let Some(branch) = new_branch {
+            self.new_branches.make(branch).await?;
+            if let Some(spare) = self.claim_spare(&shared, git, repo, workspace, &branch.at).await? {
+                if self.use_spare(shared, &spare.path, git, repo, workspace).await? {
+                    return Ok(Some(spare.since));
+                }
+                shared = self.locks.worktrees(repo).await;
             }
         }
-        let shared = self.locks.worktrees(&job.repo).await;
-        git.add_worktree(&workspace.path, &workspace.branch, start.is_some()).await?;
+        git.add_worktree(&workspace.path, &workspace.branch, new_branch.is_some()).await?;
         drop(shared);
         self.home.failpoint("worktree.added");
         Ok(None)

@@ -26,7 +26,7 @@ use crate::{
         locks::Locks,
         repositories::Repositories,
     },
-    git::Git,
+    git::{Git, new_branches::NewBranches},
     home::Home,
     model::{env::Env, error::Result, id::Owner, job::Job},
     store::Store,
@@ -41,6 +41,7 @@ pub struct Workspaces {
     repositories: &'static Repositories,
     spare_orders: mpsc::UnboundedSender<SpareOrder>,
     handed_on: reuse::HandedOn,
+    new_branches: NewBranches,
 }
 
 impl Workspaces {
@@ -63,6 +64,7 @@ impl Workspaces {
             repositories,
             spare_orders,
             handed_on: Default::default(),
+            new_branches: Default::default(),
         };
         let workspaces: &Self = Box::leak(Box::new(workspaces));
         tokio::spawn(workspaces.keep_spares(orders));

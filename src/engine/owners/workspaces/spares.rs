@@ -12,7 +12,7 @@ use std::{
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use crate::{
-    engine::owners::workspaces::Workspaces,
+    engine::owners::{locks::Guard, workspaces::Workspaces},
     git::Git,
     home::own_dir,
     model::{
@@ -34,6 +34,12 @@ pub struct SpareOrder {
     pub count: usize,
     /// The commit that the next job is expected to start from, if that is not the checkout's HEAD.
     pub at: Option<CommitId>,
+}
+
+pub(super) struct ClaimedSpare {
+    pub path: PathBuf,
+    /// None of its files was written before this.
+    pub since: SystemTime,
 }
 
 /// The whole spares, and the folders that are none.
@@ -147,34 +153,41 @@ impl Workspaces {
         Ok(())
     }
 
-    /// Makes a spare the worktree of the workspace's new branch, which is at `start`. Returns a time
-    /// before which none of its files was written. `None` if no spare would equal a fresh checkout,
-    /// and then nothing has changed.
-    pub async fn use_spare(
+    /// One whose files would equal a fresh checkout's, once it is brought to `start`.
+    pub(super) async fn claim_spare(
         &self,
+        _shared: &Guard,
         git: &Git,
         repo: &Repo,
         workspace: &Workspace,
         start: &CommitId,
-    ) -> Result<Option<SystemTime>> {
+    ) -> Result<Option<ClaimedSpare>> {
         let root = self.home.spares(&repo.git_dir);
         if !root.exists() || workspace.path.exists() {
             return Ok(None);
         }
-        let shared = self.locks.worktrees(repo).await;
-        let Some(spare) = list(root).await?.0.pop() else { return Ok(None) };
-        let (at, since) = claim(&spare).await?;
-        if !git.checks_out_alike(&repo.git_dir, &at, start).await {
-            return Ok(None);
-        }
-        let moved = git.move_worktree(&spare, &workspace.path).await;
+        let Some(path) = list(root).await?.0.pop() else { return Ok(None) };
+        let (at, since) = claim(&path).await?;
+        Ok(git.checks_out_alike(&repo.git_dir, &at, start).await.then_some(ClaimedSpare { path, since }))
+    }
+
+    /// Makes it the worktree of the workspace's new branch. If that fails, it returns false, and nothing has changed.
+    pub(super) async fn use_spare(
+        &self,
+        shared: Guard,
+        spare: &Path,
+        git: &Git,
+        repo: &Repo,
+        workspace: &Workspace,
+    ) -> Result<bool> {
+        let moved = git.move_worktree(spare, &workspace.path).await;
         drop(shared);
         self.home.failpoint("spare.moved");
         let Err(error) = moved.and(git.within(&workspace.path).switch_quietly(&workspace.branch).await)
         else {
-            return Ok(Some(since));
+            return Ok(true);
         };
         tracing::warn!(%error, "could not use a spare worktree");
-        self.delete_worktree(git, repo, &workspace.path).await.map(|()| None)
+        self.delete_worktree(git, repo, &workspace.path).await.map(|()| false)
     }
 }
