@@ -22,7 +22,7 @@ pub fn own_program() -> io::Result<PathBuf> {
     PathBuf::from(named.to_string_lossy().trim_end_matches(" (deleted)")).canonicalize()
 }
 
-/// glibc gives each thread a heap of its own, and each keeps what its largest reply once needed.
+/// glibc gives each thread a heap of its own. Each takes time to set up, and keeps the most that it once held.
 pub fn share_one_heap() {
     #[cfg(target_env = "gnu")]
     // SAFETY: it takes two numbers and no pointer.

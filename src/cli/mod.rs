@@ -29,7 +29,7 @@ mod wait;
 
 use std::{env, path::PathBuf, process::ExitCode};
 
-use clap::{Parser, Subcommand, ValueHint};
+use clap::{Args, Parser, Subcommand, ValueHint};
 
 pub use self::help::command;
 use self::{
@@ -89,8 +89,8 @@ enum Command {
     Pr(merge::Pr),
     Prs(merge::Prs),
     /// Run jobs with dependencies, and merge them into one tested branch
-    #[command(subcommand, after_help = plan::EXAMPLES)]
-    Plan(plan::Plan),
+    #[command(after_help = plan::EXAMPLES)]
+    Plan(Family<plan::Plan>),
     #[command(visible_alias = "stop")]
     Kill(cleanup::Kill),
     #[command(visible_alias = "rm")]
@@ -107,14 +107,21 @@ enum Command {
     TmuxInit(tmux::TmuxInit),
     Completions(complete::Completions),
     /// Start, stop or inspect the daemon. Any other command starts it when needed
-    #[command(subcommand, after_help = daemon::EXAMPLES)]
-    Daemon(daemon::Daemon),
+    #[command(after_help = daemon::EXAMPLES)]
+    Daemon(Family<daemon::Daemon>),
     #[command(hide = true)]
     Hook(hook::Hook),
     #[command(hide = true)]
     ManPages(help::ManPages),
-    #[command(subcommand, hide = true)]
-    Tmux(tmux::Tmux),
+    #[command(hide = true)]
+    Tmux(Family<tmux::Tmux>),
+}
+
+// A command with commands of its own. As arguments, those too are built only when it is run.
+#[derive(Args)]
+struct Family<Members: Subcommand> {
+    #[command(subcommand)]
+    command: Members,
 }
 
 pub fn main() -> ExitCode {
@@ -127,7 +134,7 @@ pub fn main() -> ExitCode {
         Err(usage) => help::command().try_get_matches().err().unwrap_or(usage).exit(),
     };
     let outcome = match command {
-        Command::Daemon(daemon::Daemon::Run { detached }) => daemon::run(detached),
+        Command::Daemon(Family { command: daemon::Daemon::Run { detached } }) => daemon::run(detached),
         command => block_on(command.run(&Options { dir, json })),
     };
     outcome.unwrap_or_else(outcome::Failure::print).into()
@@ -146,12 +153,12 @@ impl Command {
     async fn run(self, options: &Options) -> Outcome {
         match self {
             Self::Completions(command) => command.run(),
-            Self::Daemon(command) => command.run(options).await,
+            Self::Daemon(Family { command }) => command.run(options).await,
             Self::Doctor(command) => command.run(options).await,
             Self::Hook(command) => command.run(options).await,
             Self::ManPages(command) => command.run(),
             Self::Skill(command) => command.run(options),
-            Self::Tmux(command) => command.run(options).await,
+            Self::Tmux(Family { command }) => command.run(options).await,
             Self::TmuxInit(command) => command.run(options).await,
             command => command.call(&options.connect().await?).await,
         }
@@ -161,6 +168,7 @@ impl Command {
         macro_rules! dispatch {
             ($($variant:ident)*) => {
                 match self {
+                    Self::Plan(Family { command }) => command.run(session).await,
                     $(Self::$variant(command) => command.run(session).await,)*
                     _ => Ok(Exit::Usage),
                 }
@@ -168,7 +176,7 @@ impl Command {
         }
         dispatch! {
             New Path Exec Launch Jobs Status Overview Attention Summary Dash Capture Attach Diff Review Comment Wait Send Answer Seen Explain
-            Resume Report Land Revert Train Radar Sync Merge Pr Prs Plan Kill Cleanup Trash Restore Events Init
+            Resume Report Land Revert Train Radar Sync Merge Pr Prs Kill Cleanup Trash Restore Events Init
             Integrate Mcp Schema
         }
     }

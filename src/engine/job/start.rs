@@ -13,6 +13,7 @@ use crate::{
     },
     git::Git,
     model::{
+        env::Env,
         error::Result,
         id::{JobId, Owner, RunId},
         job::{Exit, Job, Pane, QueuedMessage, Workspace},
@@ -43,6 +44,7 @@ pub async fn start(engine: &Engine, lock: &JobLock, mut reserved: Reserved) -> R
     let job = engine.store.job(lock.id())?;
     let Some(run) = job.run_id() else { return Ok(()) };
     let words = prompt::words(&job, &engine.store.prompt(job.id).await?, &engine.store.world());
+    let env = engine.environments.of(Owner::Job(job.id)).await?;
     let pane = match engine.panes.earlier_start(&job, run).await? {
         EarlierStart::Opened(pane) => pane,
         EarlierStart::Ended => return Ok(()),
@@ -53,7 +55,9 @@ pub async fn start(engine: &Engine, lock: &JobLock, mut reserved: Reserved) -> R
             if job.workspace.is_none() {
                 reserved = Reserved::JustNow;
             }
-            let Some(pane) = open_workplace(engine, run, &words, reserved).await? else { return Ok(()) };
+            let Some(pane) = open_workplace(engine, run, &env, &words, reserved).await? else {
+                return Ok(());
+            };
             pane
         }
     };
@@ -71,18 +75,17 @@ pub async fn start(engine: &Engine, lock: &JobLock, mut reserved: Reserved) -> R
         engine.panes.discard(&job).await?;
     }
     // The agent is running by now, so this must not pass for a failure to start it.
-    if let Err(error) = tidy_after_start(engine, &job, run).await {
+    if let Err(error) = tidy_after_start(engine, &job, &env, run).await {
         tracing::warn!(%error, "could not tidy up after a start");
     }
     Ok(())
 }
 
 /// Spares are ordered only now, so that their checkout does not slow this start.
-async fn tidy_after_start(engine: &Engine, job: &Job, run: RunId) -> Result<()> {
-    let git = Git::of(&job.repo, &engine.environments.of(Owner::Job(job.id)).await?);
+async fn tidy_after_start(engine: &Engine, job: &Job, env: &Env, run: RunId) -> Result<()> {
     engine.workspaces.order_spares(SpareOrder {
         repo: job.repo.clone(),
-        git,
+        git: Git::of(&job.repo, env),
         count: job.settings().spares,
         at: None,
     });
@@ -114,6 +117,7 @@ async fn reserve(engine: &Engine, job: &Job) -> Result<()> {
 async fn open_workplace(
     engine: &Engine,
     run: RunId,
+    env: &Env,
     words: &Words,
     reserved: Reserved,
 ) -> Result<Option<Pane>> {
@@ -124,8 +128,8 @@ async fn open_workplace(
     let Some(workspace) = &job.workspace else { refuse!(Internal, "it was given no worktree") };
     let _held = engine.panes.hold_runner(run).await?;
     let (built, pane) = tokio::join!(
-        ensure_worktree(engine, &job, workspace, reserved),
-        engine.panes.open(&job, &workspace.path, run)
+        ensure_worktree(engine, &job, env, workspace, reserved),
+        engine.panes.open(&job, env, &workspace.path, run)
     );
     let pane = pane?;
     let prepared = async {
@@ -149,13 +153,14 @@ async fn open_workplace(
 async fn ensure_worktree(
     engine: &Engine,
     job: &Job,
+    env: &Env,
     workspace: &Workspace,
     reserved: Reserved,
 ) -> Result<()> {
     if workspace.ready {
         return Ok(());
     }
-    let git = engine.workspaces.git_for(job).await?;
+    let git = engine.workspaces.git_with(job, env);
     let mut has_branch = workspace.adopted;
     // No agent has run in a worktree that is not ready, so a half-made one holds no work.
     if reserved == Reserved::Unknown

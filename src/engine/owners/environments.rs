@@ -59,11 +59,14 @@ impl Environments {
         tx.write(Write::Env(keeper, env));
     }
 
-    /// One tmux binary for every call, as a server may refuse a client of another version.
     pub async fn for_tmux(&self, job: &Job) -> Result<Env> {
-        let mut env = self.of(Owner::Job(job.id)).await?;
+        Ok(self.with_own_tmux(self.of(Owner::Job(job.id)).await?))
+    }
+
+    /// One tmux binary for every call, as a server may refuse a client of another version.
+    pub fn with_own_tmux(&self, mut env: Env) -> Env {
         env.set("PATH", joined_paths(&self.own, &env));
-        Ok(env)
+        env
     }
 
     async fn login_env(&self) -> Result<Env> {

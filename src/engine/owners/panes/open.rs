@@ -57,10 +57,10 @@ impl Panes {
         blocking(move || folder.shut_gate().or_fail(Reason::Storage, folder.path().display())).await
     }
 
-    pub async fn open(&self, job: &Job, dir: &Path, run: RunId) -> Result<Pane> {
+    pub async fn open(&self, job: &Job, env: &Env, dir: &Path, run: RunId) -> Result<Pane> {
         let folder = self.folder(run);
         let argv = [self.program.path()?, RUNNER.as_ref(), folder.path()];
-        let env = self.environments.for_tmux(job).await?;
+        let env = self.environments.with_own_tmux(env.clone());
         let new = NewPane {
             run,
             slug: &slug(&job.name),
