@@ -95,10 +95,11 @@ def launch_row(binary, work, target, files, rounds, at_once=1, spares=0):
                 os.sync()
                 start = time.perf_counter()
                 launched = pool.map(launchers[label], [f"{label}-{number}-{at}" for at in range(at_once)])
-                desk.hear(at_once)
-                taken = time.perf_counter() - start
-                list(launched)
-                return taken
+                try:
+                    desk.hear(at_once)
+                    return time.perf_counter() - start
+                finally:
+                    list(launched)
 
             return take
 
