@@ -114,7 +114,7 @@ pub static TOOLCHAINS: &[Toolchain] = &[
         name: "uv",
         ecosystem: &PYTHON,
         // People who only have pip also work on projects that have a uv.lock.
-        detect: All(&[Exists("uv.lock"), Any(&[OnPath("uv"), Not(&HAS_VIRTUALENV)])]),
+        detect: All(&[Exists("uv.lock"), Any(&[OnPath("uv"), Not(&USES_VIRTUALENV)])]),
         tests: &[(PYTEST, "uv run pytest"), (UNITTEST, "uv run python -m unittest discover -s tests")],
         installed: Any(&[HAS_VIRTUALENV, Variable("UV_PROJECT_ENVIRONMENT")]),
         install: &[(Exists("uv.lock"), "uv sync --frozen"), (Always, "uv sync")],
@@ -320,12 +320,7 @@ const PIP: Toolchain = Toolchain {
     ecosystem: &PYTHON,
     detect: PYTHON_PROJECT,
     tests: &[(PYTEST, "pytest"), (UNITTEST, "python3 -m unittest discover -s tests")],
-    installed: Any(&[
-        HAS_VIRTUALENV,
-        Variable("VIRTUAL_ENV"),
-        Exists("*.egg-info"),
-        Exists("src/*.egg-info"),
-    ]),
+    installed: Any(&[USES_VIRTUALENV, Exists("*.egg-info"), Exists("src/*.egg-info")]),
     install: &[(PIP_HAS_WORK, "python -m pip install")],
     install_arguments: &[
         (IS_PACKAGE, "-e ."),
@@ -351,6 +346,7 @@ const PYTHON_PROJECT: Condition = Any(&[
 ]);
 const HAS_VIRTUALENV: Condition =
     Any(&[Exists(".venv/pyvenv.cfg"), Exists("venv/pyvenv.cfg"), Exists("env/pyvenv.cfg")]);
+const USES_VIRTUALENV: Condition = Any(&[HAS_VIRTUALENV, Variable("VIRTUAL_ENV")]);
 const IS_PACKAGE: Condition =
     Any(&[Exists("setup.py"), HasKey(PYPROJECT, "project"), HasKey(PYPROJECT, "build-system")]);
 const PIP_HAS_WORK: Condition = Any(&[

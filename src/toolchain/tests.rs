@@ -5,13 +5,16 @@ use crate::model::env::Env;
 
 /// What is detected among these files: each toolchain with its install, and then the test command.
 fn detected(files: &[(&str, &str)]) -> String {
+    detected_with(Env::default(), files)
+}
+
+fn detected_with(mut env: Env, files: &[(&str, &str)]) -> String {
     let root = tempfile::tempdir().unwrap();
     for (name, text) in files {
         let path = root.path().join(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, text).unwrap();
     }
-    let mut env = Env::default();
     env.set("PATH", "/nowhere");
     let found = detect(Project { root: root.path(), env: &env });
     let describe = |one: &Detected| format!("{}({}) ", one.name, one.install.as_deref().unwrap_or_default());
@@ -53,6 +56,14 @@ fn pip_installs_what_the_project_declares_for_its_tests() {
     );
     assert_eq!(detected(&[pyproject, ("uv.lock", "")]), "uv() uv run pytest");
     assert_eq!(detected(&[("conftest.py", ""), (".venv/pyvenv.cfg", "")]), "pip() pytest");
+}
+
+#[test]
+fn without_uv_an_active_virtualenv_outside_the_project_means_pip() {
+    let mut env = Env::default();
+    env.set("VIRTUAL_ENV", "/elsewhere");
+    let files = [("pyproject.toml", "[project]\n[tool.pytest]"), ("uv.lock", "")];
+    assert_eq!(detected_with(env, &files), "pip(python -m pip install -e .) pytest");
 }
 
 #[test]
