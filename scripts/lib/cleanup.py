@@ -5,10 +5,13 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
 
 from .speed import Desk
 
 USUAL_JOBS = 100
+# One test run more or less changes the small plan's time by a tenth.
+USUAL_ROUNDS = 5
 TARGET_RATIO = 12
 
 
@@ -27,7 +30,7 @@ def time_plan(binary: Path, count: int) -> float:
 
 
 def tenfold_plan(binary: Path) -> Iterator[str]:
-    usual = time_plan(binary, USUAL_JOBS)
+    usual = median(time_plan(binary, USUAL_JOBS) for _ in range(USUAL_ROUNDS))
     large = time_plan(binary, USUAL_JOBS * 10)
     ratio = large / usual
     verdict = "met" if ratio <= TARGET_RATIO else "MISSED"
