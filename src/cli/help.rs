@@ -5,8 +5,9 @@ use std::{fmt::Write, path::PathBuf};
 use clap::{Args, CommandFactory, builder::StyledStr};
 
 use super::{
-    Cli,
+    Cli, Family, daemon,
     outcome::{Exit, Outcome},
+    plan, tmux,
 };
 
 pub const OVERVIEW: &str = "\
@@ -108,7 +109,12 @@ const GROUPS: &[(&str, &[(&str, &str)])] = &[
 
 /// The whole command line, built, with its grouped help.
 pub fn command() -> clap::Command {
-    let mut command = Cli::command();
+    let mut command = Cli::command().mut_subcommands(|command| match command.get_name() {
+        "plan" => Family::<plan::Plan>::add_members_now(command),
+        "daemon" => Family::<daemon::Daemon>::add_members_now(command),
+        "tmux" => Family::<tmux::Tmux>::add_members_now(command),
+        _ => command,
+    });
     command.build();
     let template = template(&command);
     command.help_template(template)

@@ -124,6 +124,13 @@ struct Family<Members: Subcommand> {
     command: Members,
 }
 
+impl<Members: Subcommand> Family<Members> {
+    /// clap lists under `help` only the members that are there before it builds the whole.
+    fn add_members_now(command: clap::Command) -> clap::Command {
+        Self::augment_args(command.defer(|command| command))
+    }
+}
+
 pub fn main() -> ExitCode {
     complete::answer_shell();
     let Cli { dir, json, command } = match Cli::try_parse() {
