@@ -1,14 +1,17 @@
 //! Makes the branches of jobs that start at the same time with one run of git.
 
 use std::sync::{
-    Arc, Mutex, MutexGuard, PoisonError, Weak,
+    Arc, Mutex, Weak,
     atomic::{AtomicBool, Ordering},
 };
 
 use super::Git;
-use crate::model::{
-    error::Result,
-    id::{Branch, CommitId},
+use crate::{
+    model::{
+        error::Result,
+        id::{Branch, CommitId},
+    },
+    process::enter,
 };
 
 /// The branches that have been ordered, and that nobody has yet tried to make.
@@ -29,7 +32,7 @@ impl NewBranches {
         let order =
             NewBranch { git: git.clone(), name: branch.full(), at: at.clone(), is_made: false.into() };
         let order = Arc::new(order);
-        self.waiting().push(Arc::downgrade(&order));
+        enter(&self.0).push(Arc::downgrade(&order));
         order
     }
 
@@ -52,16 +55,12 @@ impl NewBranches {
 
     /// Those for the same folder and environment.
     fn take_orders_for(&self, git: &Git) -> Vec<Arc<NewBranch>> {
-        let mut waiting = self.waiting();
+        let mut waiting = enter(&self.0);
         let orders = waiting.drain(..).filter_map(|order| order.upgrade());
         let (taken, others): (Vec<_>, Vec<_>) =
             orders.partition(|order| order.git.dir == git.dir && order.git.env == git.env);
         waiting.extend(others.iter().map(Arc::downgrade));
         taken
-    }
-
-    fn waiting(&self) -> MutexGuard<'_, Vec<Weak<NewBranch>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -8,6 +8,7 @@ use std::{
     os::fd::AsFd,
     path::{Path, PathBuf},
     process::{ExitStatus, Output, Stdio},
+    sync::{Mutex, MutexGuard, PoisonError},
     time::{Duration, Instant},
 };
 
@@ -259,6 +260,11 @@ impl<Pipe: AsyncRead + AsFd + Unpin + Send + 'static> Collector<Pipe> {
 
 fn line(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes.strip_suffix(b"\n").unwrap_or(bytes)).into_owned()
+}
+
+/// For plain data that is whole at every moment, so that a panic elsewhere spoils nothing.
+pub fn enter<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Runs file or database work off the async runtime.

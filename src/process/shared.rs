@@ -7,10 +7,11 @@ use std::{
     collections::BTreeMap,
     ffi::OsString,
     process::{Command, Output},
-    sync::{Arc, Mutex, PoisonError, Weak},
+    sync::{Arc, Mutex, Weak},
     time::Instant,
 };
 
+use super::enter;
 use crate::model::error::Result;
 
 /// A command's program, arguments and variables.
@@ -63,7 +64,7 @@ impl Wording {
     }
 
     fn open(self) -> Arc<LastAnswer> {
-        let mut open = OPEN_QUESTIONS.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut open = enter(&OPEN_QUESTIONS);
         open.retain(|_, answer| answer.strong_count() > 0);
         let answer = open.get(&self).and_then(Weak::upgrade).unwrap_or_default();
         open.insert(self, Arc::downgrade(&answer));

@@ -13,10 +13,9 @@ use std::{
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::{sync::Notify, time::timeout};
 
-use super::locks::enter;
 use crate::{
     model::{error::Result, id::Branch},
-    process::blocking,
+    process::{blocking, enter},
 };
 
 const MAX_PATHS: usize = 10_000;

@@ -4,7 +4,7 @@ use std::{collections::HashMap, path::PathBuf, sync::Mutex};
 
 use tokio_util::sync::CancellationToken;
 
-use crate::{engine::owners::locks::enter, model::id::JobId};
+use crate::{model::id::JobId, process::enter};
 
 /// Whose hooks they are.
 #[derive(Clone, PartialEq, Eq, Hash)]

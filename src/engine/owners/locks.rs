@@ -5,14 +5,17 @@
 use std::{
     collections::HashMap,
     path::PathBuf,
-    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+    sync::{Arc, Mutex, Weak},
 };
 
 use tokio::sync::{Mutex as Lock, OwnedMutexGuard};
 
-use crate::model::{
-    id::{JobId, PlanId},
-    repo::Repo,
+use crate::{
+    model::{
+        id::{JobId, PlanId},
+        repo::Repo,
+    },
+    process::enter,
 };
 
 pub type Guard = OwnedMutexGuard<()>;
@@ -42,11 +45,6 @@ enum Key {
 
 #[derive(Default)]
 pub struct Locks(Mutex<HashMap<Key, Weak<Lock<()>>>>);
-
-/// For plain data that is whole at every moment, so that a panic elsewhere spoils nothing.
-pub fn enter<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 impl Locks {
     async fn take(&self, key: Key) -> Guard {

@@ -10,12 +10,7 @@ use tokio::sync::oneshot;
 
 use crate::{
     clock,
-    engine::{
-        Engine,
-        access::Permit,
-        job::lock::lock_job,
-        owners::locks::{JobLock, enter},
-    },
+    engine::{Engine, access::Permit, job::lock::lock_job, owners::locks::JobLock},
     model::{
         agent::{
             dialog::{Answer, Decision, Dialog, DialogKind},
@@ -28,6 +23,7 @@ use crate::{
         view::prompt,
         world::World,
     },
+    process::enter,
 };
 
 /// A second answer waits this long for the dialog to close, so that it cannot hit the same one.

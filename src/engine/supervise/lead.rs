@@ -10,7 +10,7 @@ use tokio::sync::Notify;
 
 use crate::{
     agent::hook::{Payload, model_in},
-    engine::{Caller, Engine, owners::locks::enter},
+    engine::{Caller, Engine},
     model::{
         error::Result,
         id::{Owner, PaneId},
@@ -19,6 +19,7 @@ use crate::{
         world::World,
     },
     process::blocking,
+    process::enter,
     tmux::{Occupant, Tmux},
 };
 

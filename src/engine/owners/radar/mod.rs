@@ -13,7 +13,6 @@ use futures::StreamExt;
 use tokio::time::timeout;
 
 use self::worktree::Followed;
-use super::locks::enter;
 use crate::{
     engine::owners::{
         file_events::{Files, ref_folders},
@@ -32,7 +31,7 @@ use crate::{
             finding::{BlindSpot, Finding, Forecast},
         },
     },
-    process::blocking,
+    process::{blocking, enter},
     store::Store,
 };
 

@@ -10,11 +10,11 @@ use std::{
 
 use crate::{
     config::Config,
-    engine::owners::{environments::Environments, locks::enter},
+    engine::owners::environments::Environments,
     git::{Git, Place, Scratch, carry::OwnWork, merge::Merger, objects::Objects},
     home::Home,
     model::{error::Result, id::CommitId, job::Job, repo::Repo},
-    process::blocking,
+    process::{blocking, enter},
     refuse,
     store::Store,
 };

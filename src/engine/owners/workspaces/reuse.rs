@@ -5,7 +5,7 @@
 use std::{collections::BTreeSet, sync::Mutex, time::SystemTime};
 
 use crate::{
-    engine::owners::{locks::enter, workspaces::Workspaces},
+    engine::owners::workspaces::Workspaces,
     git::{
         Git,
         reuse::{UntouchedFiles, keep_first_index},
@@ -16,7 +16,7 @@ use crate::{
         job::{Job, Workspace, state::JobState},
         world::World,
     },
-    process::blocking,
+    process::{blocking, enter},
 };
 
 /// Oldest first.
