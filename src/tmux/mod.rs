@@ -58,7 +58,9 @@ impl<'a> Tmux<'a> {
     fn run<'c>(&self, commands: impl IntoIterator<Item = TmuxCommand<'c>>) -> Program {
         let mut args = Vec::new();
         for command in commands {
-            args.extend((!args.is_empty()).then(|| ";".to_owned()));
+            if !args.is_empty() {
+                args.push(";".to_owned());
+            }
             args.extend(command.to_vec().iter().map(|arg| text::tmux_word(arg)));
         }
         Program::new("tmux", self.env, Reason::TmuxFailed)

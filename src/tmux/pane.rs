@@ -88,34 +88,39 @@ impl Tmux<'_> {
         Ok(String::from_utf8_lossy(&output.stdout).lines().filter_map(PaneInfo::parse).collect())
     }
 
+    /// A job that is to get a window gets a session if the server has none.
     pub async fn open(&self, new: &NewPane<'_>) -> Result<Pane> {
         let name = format!("mc-{}", new.slug);
         if new.placement == Placement::Window {
             let panes = self.panes().await?;
-            let theirs = || panes.iter().max_by_key(|pane| (pane.run.is_none(), pane.activity));
-            if let Some(host) = panes.iter().find(|pane| Some(&pane.id) == new.beside).or_else(theirs) {
-                // Until it is set up, the window has an index that nothing else has. A name would not
-                // do, as the user's hooks may change it.
-                let target = format!("{}:{}", host.session_id, fastrand::u32(1_000_000..1_000_000_000));
-                let window = NewWindow::new().detached().print().format(FORMAT).window_name(&name);
-                let create = window.target_window(&target).start_directory(start_directory(new));
-                let file = MoveWindow::new()
-                    .detached()
-                    .src_window(&target)
-                    .dst_window(format!("{}:", host.session_id));
-                return self
-                    .create(new, create.build(), &target, file.build())
-                    .await
-                    .map_err(|(error, _)| error);
+            let beside = panes.iter().find(|pane| Some(&pane.id) == new.beside);
+            let last_used = panes.iter().max_by_key(|pane| (pane.run.is_none(), pane.activity));
+            if let Some(host) = beside.or(last_used) {
+                return self.open_window(new, &name, &host.session_id).await;
             }
         }
+        self.open_session(new, name).await
+    }
+
+    async fn open_window(&self, new: &NewPane<'_>, name: &str, session_id: &str) -> Result<Pane> {
+        // Until it is set up, the window has an index that nothing else has. A name would not
+        // do, as the user's hooks may change it.
+        let target = format!("{session_id}:{}", fastrand::u32(1_000_000..1_000_000_000));
+        let window = NewWindow::new().detached().print().format(FORMAT).window_name(name);
+        let create = window.target_window(&target).start_directory(start_directory(new));
+        let renumber = MoveWindow::new().detached().src_window(&target).dst_window(format!("{session_id}:"));
+        self.create(new, create.build(), &target, renumber.build()).await.map_err(|(error, _)| error)
+    }
+
+    async fn open_session(&self, new: &NewPane<'_>, name: String) -> Result<Pane> {
         if let Some(folder) = self.socket.parent().filter(|folder| !folder.exists()) {
             crate::home::own_dir(folder).or_fail(Reason::TmuxFailed, folder.display())?;
         }
         // On a server that has only one pane, a restore replaces that pane if its session has a saved name.
         let is_exposed = new.may_be_restored && !self.is_up().await;
         let name = if is_exposed { format!("{name}-{:04x}", fastrand::u16(..)) } else { name };
-        let (mut number, mut restarts) = (1, 0);
+        let mut number = 1;
+        let mut restarts = 0;
         loop {
             let session = numbered(&name, number);
             let target = format!("={session}:");
@@ -132,12 +137,24 @@ impl Tmux<'_> {
                 Err((_, Some(Refusal::DuplicateSession))) => number += 1,
                 // A server that has just lost its last session exits, even with a client at the door.
                 Err((_, Some(Refusal::ServerGone))) if restarts < 5 => restarts += 1,
+                Err((error, Some(Refusal::ServerGone))) => return Err(self.explain_hang_up(error).await),
                 outcome => return outcome.map_err(|(error, _)| error),
             }
         }
     }
 
-    /// In one call, as a second would come too late for a command that ends at once.
+    /// A client that does not match its server says that the server has exited, though it lives on.
+    async fn explain_hang_up(&self, error: Error) -> Error {
+        if !self.is_up().await {
+            return error;
+        }
+        error.hint(
+            "the server is running, so the `tmux` on PATH is probably another version; put the server's \
+             own first on PATH, or restart the server",
+        )
+    }
+
+    /// Makes the pane and sets it up in one call, as a second would come too late for a command that ends at once.
     async fn create(
         &self,
         new: &NewPane<'_>,
@@ -185,31 +202,31 @@ impl Tmux<'_> {
         let ours = panes.iter().find_map(|pane| Some((pane, pane.run.filter(|run| run.job == job)?)));
         let Some((pane, run)) = ours else { return Ok(()) };
         if panes.iter().all(|other| other.session_id != pane.session_id || other.id == pane.id) {
-            let format = "#{client_name}\t#{client_last_session}";
-            let clients = self
-                .run([ListClients::new().target_session(&pane.session_id).format(format).build()])
-                .output()
-                .await?;
-            for (client, last) in
-                String::from_utf8_lossy(&clients.stdout).lines().filter_map(|line| line.split_once('\t'))
-            {
-                let elsewhere = panes.iter().filter(|other| other.session_id != pane.session_id);
-                if let Some(refuge) =
-                    elsewhere.max_by_key(|other| (other.session == last, other.run.is_none(), other.activity))
-                {
-                    // It fails only if the client has left by itself.
-                    self.run([SwitchClient::new()
-                        .target_client(client)
-                        .target_session(&refuge.session_id)
-                        .build()])
-                        .output()
-                        .await?;
-                }
-            }
+            self.move_clients_away(&pane.session_id, &panes).await?;
         }
         let killed = self.run([if_marked(&pane.id, run, format!("kill-pane -t {}", pane.id))]).run().await;
         if killed.is_err() && self.panes().await?.iter().any(|pane| pane.run == Some(run)) {
             return killed;
+        }
+        Ok(())
+    }
+
+    /// Each client goes to the session that it came from, or else to the person's most recent one.
+    async fn move_clients_away(&self, session_id: &str, panes: &[PaneInfo]) -> Result<()> {
+        let format = "#{client_name}\t#{client_last_session}";
+        let list = ListClients::new().target_session(session_id).format(format);
+        let listed = self.run([list.build()]).output().await?;
+        let clients = String::from_utf8_lossy(&listed.stdout);
+        for (client, last) in clients.lines().filter_map(|line| line.split_once('\t')) {
+            let elsewhere = panes.iter().filter(|other| other.session_id != session_id);
+            let best =
+                elsewhere.max_by_key(|other| (other.session == last, other.run.is_none(), other.activity));
+            if let Some(destination) = best {
+                let switch =
+                    SwitchClient::new().target_client(client).target_session(&destination.session_id);
+                // It fails only if the client has left by itself.
+                self.run([switch.build()]).output().await?;
+            }
         }
         Ok(())
     }
