@@ -157,9 +157,10 @@ impl Program {
             io::Result::Ok(Output { status, stdout: stdout.finish(), stderr: stderr.finish() })
         };
         let output = match self.limit {
-            Some(limit) => tokio::time::timeout(limit, finished)
-                .await
-                .or_fail(self.reason, format!("`{}`", self.label))?,
+            Some(limit) => tokio::time::timeout(limit, finished).await.map_err(|_elapsed| {
+                let waited = humantime::format_duration(limit);
+                self.reason.because(format!("`{}` gave no answer within {waited}", self.label))
+            })?,
             None => finished.await,
         };
         let output = output.or_fail(self.reason, format!("`{}`", self.label))?;
@@ -274,4 +275,16 @@ pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send
     let task: Box<dyn FnOnce() + Send> = Box::new(move || drop(done.send(work())));
     tokio::task::spawn_blocking(task);
     outcome.await.or_fail(Reason::Internal, "a background task died")?
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_program_past_its_limit_is_said_to_have_given_no_answer() {
+        let sleeper = Program::new("sleep", &Env::default(), Reason::TmuxFailed).args(["600"]);
+        let error = sleeper.limit(Duration::from_millis(10)).run().await.unwrap_err();
+        assert_eq!(error.to_string(), "`sleep` gave no answer within 10ms");
+    }
 }
