@@ -60,8 +60,8 @@ impl Home {
         if beside_state.as_os_str().len() <= MAX_SOCKET_PATH {
             return beside_state;
         }
-        let (user, hash) =
-            (rustix::process::getuid().as_raw(), stable_hash(self.state.as_os_str().as_encoded_bytes()));
+        let user = rustix::process::getuid().as_raw();
+        let hash = stable_hash(self.state.as_os_str().as_encoded_bytes());
         PathBuf::from(format!("/tmp/mission-{user}/{hash:016x}.sock"))
     }
 

@@ -1,4 +1,4 @@
-//! Where Linux and macOS each need a way of their own.
+//! This process's own facts and limits, for which Linux and macOS often need a way each.
 
 use std::{io, path::PathBuf, sync::LazyLock};
 
@@ -20,6 +20,11 @@ pub fn own_program() -> io::Result<PathBuf> {
     let named = std::env::current_exe()?;
     // Linux marks a file that has been replaced since we started. The new one is the one to run.
     PathBuf::from(named.to_string_lossy().trim_end_matches(" (deleted)")).canonicalize()
+}
+
+/// This process's variables, without those that are not UTF-8, as the API carries only text.
+pub fn own_variables() -> impl Iterator<Item = (String, String)> {
+    std::env::vars_os().filter_map(|(key, value)| key.into_string().ok().zip(value.into_string().ok()))
 }
 
 /// glibc gives each thread a heap of its own. Each takes time to set up, and keeps the most that it once held.

@@ -86,7 +86,8 @@ impl Client {
             .map_err(|dir| Reason::UnsupportedRepository.because(format!("the path {dir:?} is not UTF-8")))?;
         let place = home.clone();
         let connector = tower::service_fn(move |_| {
-            let (home, socket) = (place.clone(), socket(&place));
+            let home = place.clone();
+            let socket = socket(&home);
             async move {
                 let stream = match starts {
                     true => start::reach(&home, &socket).await.map_err(io::Error::other),
@@ -128,19 +129,19 @@ pub fn local(error: Error) -> Status {
     Status::with_error_details(tonic::Code::FailedPrecondition, error.to_string(), details)
 }
 
-/// A job's `MISSION_SOCKET` is its home's anyway, unless the job has since chosen another home.
+/// `MISSION_SOCKET` counts only if no `MISSION_HOME` is set. In a job it does not count, since there it
+/// names the socket of the job's home, and the agent may have chosen another home since.
 fn socket(home: &Home) -> PathBuf {
-    let own_choice = home.root.is_none() && variable("MISSION_JOB_ID").is_empty();
-    Some(variable("MISSION_SOCKET"))
-        .filter(|path| own_choice && !path.is_empty())
-        .map_or_else(|| home.socket(), PathBuf::from)
+    let named = variable("MISSION_SOCKET");
+    let is_job = !variable("MISSION_JOB_ID").is_empty();
+    if named.is_empty() || is_job || home.root.is_some() { home.socket() } else { PathBuf::from(named) }
 }
 
 fn variable(name: &str) -> String {
     env::var(name).unwrap_or_default()
 }
 
-/// It can be read only by setting it. A file that is made in between is private.
+/// The umask can be read only by setting it. A file that another thread makes in between is private.
 fn umask() -> u32 {
     static UMASK: std::sync::LazyLock<u32> = std::sync::LazyLock::new(|| {
         let own = rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o077));
@@ -151,11 +152,8 @@ fn umask() -> u32 {
 }
 
 fn caller() -> Caller {
-    let text = |(key, value): (std::ffi::OsString, std::ffi::OsString)| {
-        Some((key.into_string().ok()?, value.into_string().ok()?))
-    };
     Caller {
-        env: env::vars_os().filter_map(text).collect(),
+        env: crate::platform::own_variables().collect(),
         // $TMUX is "socket,pid,session".
         tmux_socket: variable("TMUX").rsplitn(3, ',').last().unwrap_or_default().to_owned(),
         tmux_pane: variable("TMUX_PANE"),

@@ -24,7 +24,8 @@ pub fn request_id() -> String {
 pub fn countdown(timeout: Option<Duration>) -> impl Fn() -> Option<pbjson_types::Duration> {
     // The longest google.protobuf.Duration.
     const LONGEST: Duration = Duration::from_secs(315_576_000_000);
-    let (started, asked) = (Instant::now(), AtomicBool::new(false));
+    let started = Instant::now();
+    let asked = AtomicBool::new(false);
     move || {
         // The first request carries the user's own figure, which a timeout's message repeats.
         let spent = if asked.swap(true, Ordering::Relaxed) { started.elapsed() } else { Duration::ZERO };
@@ -102,8 +103,9 @@ impl Reader {
                 Ok(Some(event)) => {
                     let repeats_coverage =
                         self.resumed && event.coverage() == crate::proto::coverage::Enum::Complete;
-                    (self.request.after, self.request.from_now, self.resumed) =
-                        (Some(event.seq), false, true);
+                    self.request.after = Some(event.seq);
+                    self.request.from_now = false;
+                    self.resumed = true;
                     if !repeats_coverage {
                         return Ok(Some(event));
                     }

@@ -50,7 +50,7 @@ async fn spawn(home: &Home) -> io::Result<String> {
     command.args(["daemon", "run", "--detached"]).current_dir("/");
     command
         .env_clear()
-        .envs(Env::inherit(super::caller().env).iter())
+        .envs(Env::inherit(crate::platform::own_variables()).iter())
         .envs(home.root.iter().map(|root| ("MISSION_HOME", root)));
     let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
     let mut complaint = String::new();

@@ -36,7 +36,7 @@ const GRACE: Duration = Duration::from_secs(5);
 /// `detached` says that a client started us, and reads our output until we listen.
 pub fn run(detached: bool) -> Result<()> {
     let outcome = serve(detached);
-    if let Some(error) = outcome.as_ref().err().filter(|_| detached) {
+    if detached && let Err(error) = &outcome {
         // The client may have gone, and then nobody is left to tell.
         let _ = writeln!(io::stdout(), "{error}");
     }
@@ -49,9 +49,7 @@ pub async fn salvage(dir: &Path, cause: &str) -> Result<proto::DoctorReply> {
 }
 
 fn own_env() -> Env {
-    Env::inherit(
-        std::env::vars_os().filter_map(|(key, value)| key.into_string().ok().zip(value.into_string().ok())),
-    )
+    Env::inherit(crate::platform::own_variables())
 }
 
 fn serve(detached: bool) -> Result<()> {
@@ -105,6 +103,7 @@ async fn await_deletion(home: &Home, lock: &lock::Lock) -> Result<()> {
     Ok(())
 }
 
+/// Serves the API until the daemon is stopped, and then lets the changes under way finish.
 async fn listen(api: Api, lock: &lock::Lock, detached: bool) -> Result<()> {
     let socket = api.engine.home.socket();
     let routes = api.routes().await?;

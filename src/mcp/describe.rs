@@ -20,7 +20,10 @@ impl Lines {
     }
 
     pub fn line(mut self, line: impl Into<String>) -> Self {
-        self.0.extend(Some(line.into()).filter(|line| !line.is_empty()));
+        let line = line.into();
+        if !line.is_empty() {
+            self.0.push(line);
+        }
         self
     }
 
@@ -55,7 +58,8 @@ fn bullets(items: impl IntoIterator<Item = String>) -> String {
 
 /// A list, or `none` in place of an empty one.
 pub fn list_or(items: impl IntoIterator<Item = String>, none: &str) -> String {
-    Some(bullets(items)).filter(|list| !list.is_empty()).unwrap_or_else(|| none.to_owned())
+    let list = bullets(items);
+    if list.is_empty() { none.to_owned() } else { list }
 }
 
 pub fn job_line(job: &Job) -> String {
@@ -76,7 +80,7 @@ pub fn job_line(job: &Job) -> String {
 }
 
 pub fn job(job: &Job) -> Lines {
-    let running = job.state() == job_state::Enum::Running;
+    let running_since = if job.state() == job_state::Enum::Running { job.started_at } else { None };
     Lines::new(format!("Job: {}", job.name))
         .field("ID", &job.id)
         .field("Status", job.state().as_str_name())
@@ -91,7 +95,7 @@ pub fn job(job: &Job) -> Lines {
         .field("Merges into", &job.target_branch)
         .field("Worktree", &job.worktree)
         .field("tmux target", &job.tmux_target)
-        .optional("Uptime", job.started_at.filter(|_| running).map(|start| since(start.seconds)))
+        .optional("Uptime", running_since.map(|start| since(start.seconds)))
         .optional("Attempt", Some(job.attempt).filter(|attempt| *attempt > 1))
         .optional("Exit code", job.exit_code)
         .field("Warnings", job.warnings.join("\n"))

@@ -47,6 +47,15 @@ pub fn bad_request(message: impl std::fmt::Display) -> Status {
     client::local(Reason::BadRequest.because(message))
 }
 
+/// Reads an optional parameter such as "90s".
+pub fn duration(parameter: &str, given: Option<&str>) -> Result<Option<pbjson_types::Duration>, Status> {
+    let Some(given) = given else { return Ok(None) };
+    match humantime::parse_duration(given) {
+        Ok(span) => Ok(Some(span.into())),
+        Err(error) => Err(bad_request(format!("`{parameter}`: {error}"))),
+    }
+}
+
 /// Calls an RPC that is safe to repeat, across a restart of the daemon.
 macro_rules! persist {
     ($service:expr, $method:ident, $request:expr) => {{
@@ -66,7 +75,10 @@ pub struct Entry {
 impl Entry {
     pub fn of<T: Tool>() -> Self {
         let settings = SchemaSettings::draft07()
-            .with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None))
+            .with(|settings| {
+                settings.inline_subschemas = true;
+                settings.meta_schema = None;
+            })
             .with_transform(RecursiveTransform(simplify));
         let mut schema = std::mem::take(settings.into_generator().root_schema_for::<T>().ensure_object());
         let description = schema.remove("description").unwrap_or_default();

@@ -33,6 +33,9 @@ const GATE: &str = "gate";
 const OUTPUT: &str = "output";
 const LAUNCH: &str = "launch";
 const WARNINGS: &str = "warnings";
+const CLAIMED: &str = "claimed";
+const SET_UP: &str = "set-up";
+const EXIT: &str = "exit";
 
 #[derive(Serialize, Deserialize)]
 pub struct Launch {
@@ -121,21 +124,21 @@ impl Folder {
         io::copy(&mut gate, &mut io::sink())?;
         let launch = fs::read(self.0.join(LAUNCH))
             .map_err(|error| io::Error::other(format!("the launch was called off: {error}")))?;
-        File::create_new(self.0.join("claimed"))?;
+        File::create_new(self.0.join(CLAIMED))?;
         fs::remove_file(self.0.join(LAUNCH))?;
         Ok(serde_json::from_slice(&launch)?)
     }
 
     pub fn is_claimed(&self) -> bool {
-        self.0.join("claimed").exists()
+        self.0.join(CLAIMED).exists()
     }
 
     pub(super) fn mark_set_up(&self) -> io::Result<()> {
-        File::create(self.0.join("set-up")).map(drop)
+        File::create(self.0.join(SET_UP)).map(drop)
     }
 
     pub fn is_set_up(&self) -> bool {
-        self.0.join("set-up").exists()
+        self.0.join(SET_UP).exists()
     }
 
     /// Tells the daemon of a part of the set-up that failed without stopping the job.
@@ -157,13 +160,13 @@ impl Folder {
         let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
         file.write_all(&bytes)?;
         file.as_file().sync_all()?;
-        file.persist(self.0.join("exit"))?;
+        file.persist(self.0.join(EXIT))?;
         File::open(&self.0)?.sync_all()
     }
 
     /// `None` only if the runner has recorded none.
     pub fn exit(&self) -> Result<Option<Exit>> {
-        match fs::read(self.0.join("exit")) {
+        match fs::read(self.0.join(EXIT)) {
             Ok(bytes) => {
                 Ok(Some(parse_exit(&bytes).unwrap_or_else(|error| Exit::Unreadable(error.to_string()))))
             }

@@ -85,7 +85,8 @@ pub fn run() -> io::Result<()> {
     let file = File::options().create(true).append(true).open(&orders.log)?;
     let (logging, logged) = mpsc::channel::<()>();
     thread::spawn({
-        let (witness, token) = (tell.clone(), token.clone());
+        let witness = tell.clone();
+        let token = token.clone();
         // Nobody listens once the run is over.
         let hear = move |word: &str| drop(witness.send(News::Witness(word.to_owned())));
         move || guard_log::keep(output, file, &token, hear).map(|()| drop(logging))
@@ -174,6 +175,7 @@ impl Guard {
         Ok(self.step(&script, &mut command, is_wrapped)?)
     }
 
+    /// Runs one command in a process group of its own, until it ends, time runs out or we are told to stop.
     fn step(&mut self, shown: &str, command: &mut Command, wrapped: bool) -> io::Result<RunResult> {
         writeln!(self.log, "$ {shown}")?;
         command.process_group(0).stdin(Stdio::null());
@@ -193,19 +195,17 @@ impl Guard {
         let tell = self.tell.clone();
         thread::spawn(move || tell.send(News::Exited(reap_until(child))));
 
-        let (mut started, mut passed) = (!wrapped, None);
+        let verdict = |passed| if passed { RunResult::Passed } else { RunResult::Failed };
+        let mut started = !wrapped;
+        let mut passed = None;
         let cut_short = loop {
             match self.news.recv_timeout(self.deadline.saturating_duration_since(Instant::now())) {
-                Ok(News::Exited(success)) if !wrapped => {
-                    return Ok(if success { RunResult::Passed } else { RunResult::Failed });
-                }
+                Ok(News::Exited(success)) if !wrapped => return Ok(verdict(success)),
                 // Our own mark follows all that the wrapper printed through the same pipe.
                 Ok(News::Exited(_)) => writeln!(self.log, "{} over", self.token)?,
                 Ok(News::Witness(word)) if word == "started" => started = true,
                 Ok(News::Witness(word)) if word == "over" => {
-                    return Ok(passed.map_or(RunResult::Infrastructure, |passed| {
-                        if passed { RunResult::Passed } else { RunResult::Failed }
-                    }));
+                    return Ok(passed.map_or(RunResult::Infrastructure, verdict));
                 }
                 Ok(News::Witness(word)) => passed = Some(word == "ended 0"),
                 Ok(News::Stop) => break RunResult::Stopped,

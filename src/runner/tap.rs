@@ -9,13 +9,16 @@ use std::{
     fs::File,
     io::{self, Read, Write},
     num::NonZeroU16,
-    sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, mpsc},
+    sync::{Arc, Condvar, Mutex, PoisonError, mpsc},
     thread,
     time::{Duration, Instant},
 };
 
 use super::folder::{Folder, Notifier};
-use crate::screen::{FLUSH, Recorder};
+use crate::{
+    process::enter,
+    screen::{FLUSH, Recorder},
+};
 
 const MAX_BACKLOG: usize = 2 << 20;
 const FRAME_INTERVAL: Duration = Duration::from_millis(25);
@@ -37,12 +40,6 @@ struct Shared {
     arrived: Condvar,
 }
 
-impl Shared {
-    fn lock(&self) -> MutexGuard<'_, Backlog> {
-        self.backlog.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
 pub struct Tap {
     /// Disconnects when the renderer has ended, for whatever reason.
     rendered: mpsc::Receiver<()>,
@@ -56,7 +53,8 @@ impl Tap {
         let shared = Arc::new(Shared::default());
         let (alive, rendered) = mpsc::channel();
         let (running, ended) = mpsc::channel();
-        let (output, incoming) = (folder.output(), shared.clone());
+        let output = folder.output();
+        let incoming = shared.clone();
         thread::spawn(move || {
             // Unlike `held`, this waits until tmux has opened its end.
             let pipe = File::open(output);
@@ -65,7 +63,7 @@ impl Tap {
             let _ = pipe
                 .and_then(|pipe| drain(pipe, &incoming))
                 .and_then(|()| follow_captures(&incoming, &ended));
-            incoming.lock().closed = true;
+            enter(&incoming.backlog).closed = true;
             incoming.arrived.notify_one();
         });
         let recorder = Recorder::new(folder.path(), first_seq);
@@ -98,7 +96,7 @@ fn drain(mut pipe: File, shared: &Shared) -> io::Result<()> {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
             read => read?,
         };
-        let mut backlog = shared.lock();
+        let mut backlog = enter(&shared.backlog);
         if backlog.bytes.len() + length > MAX_BACKLOG {
             backlog.bytes.drain(..MAX_BACKLOG / 2);
             backlog.skipped = true;
@@ -119,7 +117,7 @@ fn follow_captures(shared: &Shared, ended: &mpsc::Receiver<()>) -> io::Result<()
         }
         let painting = capture_own_pane()?;
         if painting != shown {
-            let mut backlog = shared.lock();
+            let mut backlog = enter(&shared.backlog);
             backlog.bytes.extend_from_slice(&painting);
             backlog.skipped = true;
             shared.arrived.notify_one();
@@ -150,11 +148,11 @@ fn render(mut recorder: Recorder, shared: &Shared, notifier: &Notifier) {
             let left = next_frame.saturating_duration_since(Instant::now());
             shared
                 .arrived
-                .wait_timeout_while(shared.lock(), left, quiet)
+                .wait_timeout_while(enter(&shared.backlog), left, quiet)
                 .unwrap_or_else(PoisonError::into_inner)
                 .0
         } else {
-            shared.arrived.wait_while(shared.lock(), quiet).unwrap_or_else(PoisonError::into_inner)
+            shared.arrived.wait_while(enter(&shared.backlog), quiet).unwrap_or_else(PoisonError::into_inner)
         };
         let Backlog { bytes, skipped, closed } = std::mem::take(&mut *backlog);
         drop(backlog);

@@ -7,7 +7,7 @@ use crate::{
     client::Client,
     mcp::{
         describe::Lines,
-        tool::{Effect, Outcome, Tool, bad_request, persist, reply},
+        tool::{Effect, Outcome, Tool, bad_request, duration, persist, reply},
     },
     proto::{Toolchain, mode, on_idle, placement, relationship},
 };
@@ -124,9 +124,8 @@ parameters! {
 
 impl Budget {
     fn into_message(self) -> Result<crate::proto::Budget, tonic::Status> {
-        let time = self.time.as_deref().map(humantime::parse_duration).transpose();
-        let time = time.map_err(|error| bad_request(format!("`budget.time`: {error}")))?;
-        Ok(crate::proto::Budget { tokens: self.tokens, cost: self.cost, time: time.map(Into::into) })
+        let time = duration("budget.time", self.time.as_deref())?;
+        Ok(crate::proto::Budget { tokens: self.tokens, cost: self.cost, time })
     }
 }
 
@@ -138,9 +137,7 @@ impl Tool for Launch {
         let prompt =
             inline_or_file(client, self.prompt, self.prompt_file.as_deref(), "`prompt` or `promptFile`");
         let path = self.path.filter(|path| !path.is_empty()).map(|path| absolute(client, &path));
-        let idle_threshold = self.idle_threshold.as_deref().map(humantime::parse_duration).transpose();
-        let idle_threshold =
-            idle_threshold.map_err(|error| bad_request(format!("`idleThreshold`: {error}")))?;
+        let idle_threshold = duration("idleThreshold", self.idle_threshold.as_deref())?;
         let request = request!(
             client,
             LaunchRequest {
@@ -174,7 +171,7 @@ impl Tool for Launch {
                 pull_request: self.pull_request,
                 repair: self.repair,
                 on_idle: self.on_idle.into(),
-                idle_threshold: idle_threshold.map(Into::into),
+                idle_threshold,
             }
         );
         let launched = persist!(client.jobs(), launch, request)?;

@@ -194,10 +194,7 @@ impl Tool for Plan {
                 client.plans().sync_plan(request).await?.into_inner()
             }
         };
-        match done.plan.as_ref().filter(|_| self.wait) {
-            Some(plan) => wait(client, plan.id.clone(), self.timeout, done.warnings).await,
-            None => show("", done),
-        }
+        if self.wait { wait(client, done, self.timeout).await } else { show("", done) }
     }
 }
 
@@ -207,10 +204,7 @@ impl Tool for Status {
 
     async fn call(self, client: &Client) -> Outcome {
         let now = get(client, self.plan).await?;
-        match now.plan.as_ref().filter(|_| self.wait) {
-            Some(plan) => wait(client, plan.id.clone(), self.timeout, now.warnings).await,
-            None => show("", now),
-        }
+        if self.wait { wait(client, now, self.timeout).await } else { show("", now) }
     }
 }
 
@@ -247,7 +241,9 @@ async fn get(client: &Client, plan: String) -> Result<PlanReply, tonic::Status> 
     persist!(client.plans(), get_plan, request!(client, PlanRequest { plan }))
 }
 
-async fn wait(client: &Client, plan: String, timeout: Timeout, warnings: Vec<String>) -> Outcome {
+/// Waits for the plan in `first`, if there is one. That reply's warnings are kept.
+async fn wait(client: &Client, first: PlanReply, timeout: Timeout) -> Outcome {
+    let Some(plan) = first.plan.as_ref().map(|plan| plan.id.clone()) else { return show("", first) };
     let request = request!(client, WaitPlanRequest { plan: plan.clone() });
     let (headline, now) = match in_time(timeout.plan(client, request).await)? {
         Some(ended) => ("", ended),
@@ -255,7 +251,7 @@ async fn wait(client: &Client, plan: String, timeout: Timeout, warnings: Vec<Str
             ("Time ran out, and the plan goes on. Call mc_plan_status with `wait`.", get(client, plan).await?)
         }
     };
-    show(headline, PlanReply { warnings, ..now })
+    show(headline, PlanReply { warnings: first.warnings, ..now })
 }
 
 fn show(headline: &str, done: PlanReply) -> Outcome {

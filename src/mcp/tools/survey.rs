@@ -5,7 +5,7 @@ use crate::{
     client::Client,
     mcp::{
         describe::{self, Lines, list_or},
-        tool::{Effect, Outcome, Tool, bad_request, persist, reply},
+        tool::{Effect, Outcome, Tool, bad_request, duration, persist, reply},
     },
     model::text,
     proto::{self, job_state},
@@ -91,8 +91,7 @@ impl Tool for Summary {
     const EFFECT: Effect = Effect::Reads;
 
     async fn call(self, client: &Client) -> Outcome {
-        let since = self.since.as_deref().map(humantime::parse_duration).transpose();
-        let since = since.map_err(|error| bad_request(format!("`since`: {error}")))?.map(Into::into);
+        let since = duration("since", self.since.as_deref())?;
         let request = proto::SummaryRequest { dir: client.dir.clone(), since, plan: self.plan };
         let told = persist!(client.repository(), summary, request)?;
         reply(told.markdown.clone(), &told)
