@@ -4,9 +4,8 @@ use std::{path::Path, process::Stdio};
 
 use tokio::io::AsyncReadExt;
 
-use super::{Git, fields, lossy};
+use super::{Git, fields, listed_paths, lossy, objects::Objects};
 use crate::{
-    git::objects::Objects,
     model::{
         error::{Context, Reason, Result},
         id::CommitId,
@@ -79,9 +78,7 @@ impl Git {
             "--diff-filter=A",
             "--",
         ];
-        let listed =
-            self.git(args).env("GIT_LITERAL_PATHSPECS", "1").args(paths).input(commits).bytes().await?;
-        Ok(fields(&listed).map(lossy).collect())
+        listed_paths(self.git(args).env("GIT_LITERAL_PATHSPECS", "1").args(paths).input(commits)).await
     }
 
     fn diff_tree(&self, from: &str, to: &str, format: &str, paths: &[String]) -> Program {

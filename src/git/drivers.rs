@@ -1,13 +1,11 @@
 //! The folder in which `git merge-tree` runs. It reads attributes there, and starts merge drivers there.
 
 use std::{
-    ffi::OsStr,
     fs,
-    os::unix::ffi::OsStrExt,
     path::{Component, Path, PathBuf},
 };
 
-use super::{Git, Scratch, fields, lossy};
+use super::{Entry, EntryKind, Git, Scratch};
 use crate::{
     model::{
         error::{Context, Reason, Result},
@@ -16,7 +14,9 @@ use crate::{
     process::blocking,
 };
 
-/// git in a folder that holds what a merge needs of one commit, and mostly that is its attributes alone.
+const DRIVER_KEYS: &str = r"^merge\..*\.driver$";
+
+/// git in a folder that holds what a merge needs of one commit: its attributes, and any files that a driver names.
 pub(super) struct MergeRoom {
     pub git: Git,
     /// Arguments that go before the command.
@@ -28,23 +28,24 @@ impl MergeRoom {
         let root = scratch.path().join("tree");
         let inside = git.with("GIT_DIR", git_dir.display()).with("GIT_WORK_TREE", root.display());
         let inside = Git { dir: root.clone(), ..inside }.on_index_of(scratch);
-        let list = git.git(["ls-tree", "-r", "-z", "--full-tree", commit]).bytes();
-        let (listed, drivers) = tokio::try_join!(list, git.merge_drivers())?;
-        let files: Vec<_> = fields(&listed).filter_map(regular_file).collect();
+        let (mut files, drivers) = tokio::try_join!(git.entries(commit), git.settings_matching(DRIVER_KEYS))?;
+        files.retain(is_regular_file);
 
         let mut attributes = Vec::new();
-        for (blob, path) in files.iter().filter(|(_, path)| path.ends_with(".gitattributes")) {
-            attributes.push((root.join(path), git.git(["cat-file", "blob", blob]).bytes().await?));
+        for file in files.iter().filter(|file| file.path.ends_with(".gitattributes")) {
+            attributes
+                .push((root.join(&file.path), git.git(["cat-file", "blob", &file.object]).bytes().await?));
         }
         // A driver's command may name a file of the commit's, or one that only the checkout has.
         let named = drivers.iter().flat_map(|(_, command)| relative_paths(command));
         let (tracked, untracked): (Vec<_>, Vec<_>) =
-            named.partition(|named| files.iter().any(|(_, path)| path == named));
+            named.partition(|named| files.iter().any(|file| file.path == *named));
         let checkout = git.dir.clone();
         let write = move || {
             fs::create_dir_all(&root)?;
             for (path, bytes) in attributes {
-                fs::create_dir_all(path.parent().unwrap_or(&root)).and(fs::write(path, bytes))?;
+                fs::create_dir_all(path.parent().unwrap_or(&root))?;
+                fs::write(path, bytes)?;
             }
             for path in untracked.iter().filter(|path| checkout.join(path).is_file()) {
                 let link = root.join(path);
@@ -71,14 +72,6 @@ impl MergeRoom {
 }
 
 impl Git {
-    /// Each configured driver's key and command.
-    async fn merge_drivers(&self) -> Result<Vec<(String, String)>> {
-        let listed = self.git(["config", "-z", "--get-regexp", r"^merge\..*\.driver$"]).answer().await?;
-        let entries =
-            listed.iter().flat_map(|listed| listed.split('\0')).filter_map(|entry| entry.split_once('\n'));
-        Ok(entries.map(|(key, command)| (key.to_owned(), command.to_owned())).collect())
-    }
-
     /// For each of these files, whether the checkout's attributes say how to merge it.
     pub(super) async fn have_merge_attribute(&self, paths: &[String]) -> Result<Vec<(String, bool)>> {
         let answer =
@@ -103,12 +96,9 @@ impl Git {
     }
 }
 
-/// The blob and the path in an entry of `ls-tree`, unless it is a link or a submodule, or leads outside.
-fn regular_file(entry: &[u8]) -> Option<(String, &Path)> {
-    let (about, path) = entry.split_at(entry.iter().position(|byte| *byte == b'\t')?);
-    let path = Path::new(OsStr::from_bytes(&path[1..]));
-    let blob = lossy(about.rsplit(|byte| *byte == b' ').next()?);
-    (about.starts_with(b"100") && stays_inside(path)).then_some((blob, path))
+/// Neither a link nor a submodule, and with a path that does not lead outside.
+fn is_regular_file(entry: &Entry) -> bool {
+    matches!(entry.kind, EntryKind::File | EntryKind::Executable) && stays_inside(&entry.path)
 }
 
 fn relative_paths(command: &str) -> Vec<PathBuf> {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Git, fields, lossy, worktree::linked_git_dir};
+use super::{Git, listed_paths, worktree::linked_git_dir};
 use crate::{
     model::error::{Context, Reason, Result},
     toolchain,
@@ -64,8 +64,7 @@ impl Git {
     }
 
     async fn paths(&self, command: &[&str], more: &[&str]) -> Result<Vec<String>> {
-        let list = self.git(command.iter().copied()).env("GIT_LITERAL_PATHSPECS", "1").args(more);
-        Ok(fields(&list.bytes().await?).map(lossy).collect())
+        listed_paths(self.git(command.iter().copied()).env("GIT_LITERAL_PATHSPECS", "1").args(more)).await
     }
 
     async fn ignored_among(&self, paths: &[String]) -> Result<Vec<String>> {

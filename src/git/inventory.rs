@@ -12,9 +12,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{fields, is_under};
+use super::{Git, Status, fields, is_under};
 use crate::{
-    git::{Git, Status},
     model::{
         error::{Context, Reason, Result},
         id::CommitId,
@@ -43,12 +42,9 @@ impl Git {
             "--no-renames",
             "--ignore-submodules=all",
         ];
-        let (listed, submodules) =
-            tokio::try_join!(self.git(args).bytes(), self.git(["ls-files", "-z", "--stage"]).bytes())?;
+        let (listed, submodules) = tokio::try_join!(self.git(args).bytes(), self.submodule_paths())?;
         let ignored = fields(&listed).filter_map(|entry| entry.strip_prefix(b"! "));
-        let submodules = fields(&submodules)
-            .filter(|entry| entry.starts_with(b"160000 "))
-            .filter_map(|entry| entry.splitn(2, |byte| *byte == b'\t').nth(1));
+        let submodules = submodules.iter().map(Vec::as_slice);
         let others = status.nested.iter().chain(&copies.virtualenvs).map(|path| path.as_bytes());
         let left_out = ignored.chain(submodules).chain(others).chain([&b".git"[..]]);
         let left_out: HashSet<_> = left_out.map(|path| self.dir.join(OsStr::from_bytes(path))).collect();

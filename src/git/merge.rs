@@ -191,10 +191,7 @@ impl Merger {
                     .input(format!("{}\n", message.trim_end()))
             })
         };
-        let signs = self.signs.get_or_try_init(|| async {
-            let answer = self.git.git(["config", "--type=bool", "commit.gpgSign"]).answer().await?;
-            Ok(answer.as_deref() == Some("true"))
-        });
+        let signs = self.signs.get_or_try_init(|| self.git.is_enabled("commit.gpgSign"));
         // Few people sign, so the unsigned commit is made while git is asked.
         if self.signs.get() != Some(&true)
             && let (false, unsigned) = tokio::try_join!(signs, commit(None))?

@@ -145,6 +145,18 @@ impl Git {
             .args(args)
     }
 
+    /// Whether a switch in git's config is on.
+    async fn is_enabled(&self, key: &str) -> Result<bool> {
+        Ok(self.git(["config", "--type=bool", key]).answer().await?.as_deref() == Some("true"))
+    }
+
+    /// The keys in git's config that match the pattern, with their values, in git's order.
+    async fn settings_matching(&self, keys: &str) -> Result<Vec<(String, String)>> {
+        let listed = self.git(["config", "-z", "--get-regexp", keys]).answer().await?.unwrap_or_default();
+        let pairs = listed.split('\0').filter_map(|entry| entry.split_once('\n'));
+        Ok(pairs.map(|(key, value)| (key.to_owned(), value.to_owned())).collect())
+    }
+
     /// "2.47.3", and the like.
     pub async fn version(&self) -> Result<String> {
         Ok(self.git(["version"]).text().await?.split_whitespace().nth(2).unwrap_or_default().to_owned())
@@ -154,6 +166,16 @@ impl Git {
 /// The fields of `-z` output.
 fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output.split(|byte| *byte == 0).filter(|field| !field.is_empty())
+}
+
+/// Runs a command that lists paths with `-z`.
+async fn listed_paths(list: Program) -> Result<Vec<String>> {
+    Ok(fields(&list.bytes().await?).map(lossy).collect())
+}
+
+/// The input for a command that reads paths with `-z --stdin`.
+fn nul_terminated(paths: &[impl AsRef<[u8]>]) -> Vec<u8> {
+    paths.iter().flat_map(|path| path.as_ref().iter().copied().chain([0])).collect()
 }
 
 fn lossy(bytes: &[u8]) -> String {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Git, Status, fields, lossy};
+use super::{Git, Status, lossy};
 use crate::{
     model::{error::Result, id::CommitId},
     process::blocking,
@@ -12,10 +12,7 @@ impl Git {
     /// The repositories inside this worktree that hold work found nowhere else. `checkout` is the
     /// user's own, whose submodules may have the same commits.
     pub async fn unsaved_nested(&self, status: &Status, checkout: &Path) -> Result<Vec<String>> {
-        let staged = self.git(["ls-files", "-z", "--stage"]).bytes().await?;
-        let links = fields(&staged).filter(|entry| entry.starts_with(b"160000 "));
-        let mut paths: Vec<_> =
-            links.filter_map(|entry| entry.splitn(2, |byte| *byte == b'\t').nth(1)).map(lossy).collect();
+        let mut paths: Vec<_> = self.submodule_paths().await?.iter().map(|path| lossy(path)).collect();
         paths.extend(status.nested.iter().cloned());
         paths.sort();
         paths.dedup();

@@ -59,9 +59,7 @@ pub fn no_origin() -> crate::model::error::Error {
 impl Git {
     pub async fn remotes(&self) -> Result<Remotes> {
         let keys = r"^(remote\.|branch\..*\.(push)?remote$|checkout\.defaultremote$)";
-        let listed = self.git(["config", "-z", "--get-regexp", keys]).answer().await?.unwrap_or_default();
-        let pairs = listed.split('\0').filter_map(|entry| entry.split_once('\n'));
-        Ok(Remotes(pairs.map(|(key, value)| (key.to_owned(), value.to_owned())).collect()))
+        self.settings_matching(keys).await.map(Remotes)
     }
 
     pub async fn fetch_origin(&self) -> Result<()> {

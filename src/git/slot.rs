@@ -7,7 +7,7 @@ use std::{
     time::SystemTime,
 };
 
-use super::{Git, Scratch, fields, lossy, worktree::linked_git_dir};
+use super::{Git, Scratch, fields, listed_paths, lossy, worktree::linked_git_dir};
 use crate::model::{error::Result, id::CommitId, repo::Repo};
 
 const WHOLE_TREE: [&str; 4] = ["-c", "core.sparseCheckout=false", "-c", "core.hooksPath=/dev/null"];
@@ -76,7 +76,7 @@ impl Git {
     /// The untracked paths, ignored or not, that these gitignore patterns do not name.
     pub async fn untracked_but(&self, patterns: &[String]) -> Result<Vec<String>> {
         let list = ["ls-files", "-z", "--others", "--directory", "--no-empty-directory"];
-        Ok(fields(&self.git(list).args(excludes(patterns)).bytes().await?).map(lossy).collect())
+        listed_paths(self.git(list).args(excludes(patterns))).await
     }
 
     pub fn index_age(&self) -> Option<SystemTime> {
@@ -90,8 +90,7 @@ impl Git {
 
     /// The tracked paths whose files here differ from those of `commit`.
     pub async fn differing_from(&self, commit: &CommitId) -> Result<Vec<String>> {
-        let listed = self.git(["diff", "-z", "--name-only", "--no-renames", commit, "--"]).bytes().await?;
-        Ok(fields(&listed).map(lossy).collect())
+        listed_paths(self.git(["diff", "-z", "--name-only", "--no-renames", commit, "--"])).await
     }
 
     /// A child of `commit`, on no branch, in which each of `files` holds `text`.

@@ -10,7 +10,7 @@ use std::{
 
 use tempfile::TempDir;
 
-use super::{Copies, Git, Status, fields};
+use super::{Copies, Git, Status, fields, nul_terminated};
 use crate::{
     model::{
         error::{Context, Reason, Result},
@@ -132,9 +132,9 @@ impl Git {
             self.git(settings.into_iter().flat_map(|setting| ["-c", setting]).chain(args.iter().copied()))
         };
         plainly(&["read-tree"]).args([&*staged]).run().await?;
-        let paths: Vec<u8> = files.iter().flat_map(|path| path.iter().copied().chain([0])).collect();
+
         plainly(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"])
-            .input(paths)
+            .input(nul_terminated(files))
             .run()
             .await?;
 
@@ -218,8 +218,7 @@ impl Git {
     pub async fn unpack(&self, snapshot: &Snapshot) -> Result<()> {
         // An edit may lie outside a sparse checkout's cone, so every file is written first.
         self.git(["read-tree", "-u", "--reset", "--no-sparse-checkout", &snapshot.commit]).run().await?;
-        let is_sparse = self.git(["config", "--type=bool", "core.sparseCheckout"]).answer().await?;
-        let is_sparse = is_sparse.as_deref() == Some("true");
+        let is_sparse = self.is_enabled("core.sparseCheckout").await?;
         if is_sparse {
             self.git(["checkout-index", "--all", "--force", "--ignore-skip-worktree-bits"]).run().await?;
         }

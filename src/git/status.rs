@@ -4,7 +4,7 @@ use std::path::Path;
 
 use futures::TryFutureExt;
 
-use super::{Git, fields, is_under, lossy};
+use super::{Git, fields, is_under, lossy, nul_terminated};
 use crate::model::{
     error::{Error, Result},
     id::{Branch, CommitId, Time},
@@ -128,9 +128,8 @@ impl Git {
         }
         for (paths, flag) in [(&status.untracked, "--add"), (&status.staged_provided, "--force-remove")] {
             if !paths.is_empty() {
-                let input: Vec<u8> = paths.iter().flat_map(|path| path.iter().copied().chain([0])).collect();
                 git(&["update-index", flag, "--remove", "--replace", "-z", "--stdin"])
-                    .input(input)
+                    .input(nul_terminated(paths))
                     .run()
                     .await?;
             }

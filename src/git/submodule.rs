@@ -50,6 +50,16 @@ impl Submodules {
 }
 
 impl Git {
+    /// Every submodule in the index. Unlike `gitlinks`, it includes those in conflict, and needs no `.gitmodules`.
+    pub(super) async fn submodule_paths(&self) -> Result<Vec<Vec<u8>>> {
+        let staged = self.git(["ls-files", "-z", "--stage"]).bytes().await?;
+        let links = fields(&staged).filter(|entry| entry.starts_with(b"160000 "));
+        Ok(links
+            .filter_map(|entry| entry.splitn(2, |byte| *byte == b'\t').nth(1))
+            .map(<[u8]>::to_vec)
+            .collect())
+    }
+
     pub async fn gitlinks(&self) -> Result<Vec<Gitlink>> {
         if !self.dir.join(".gitmodules").exists() {
             return Ok(Vec::new());

@@ -9,7 +9,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Change, Git, fields, lossy};
+use super::{Change, Git, fields, listed_paths, lossy};
 use crate::{
     model::{
         error::Result,
@@ -200,7 +200,7 @@ impl Git {
             "--exclude-standard",
             "--",
         ]);
-        Ok(fields(&list.args(occupied).bytes().await?).map(lossy).collect())
+        listed_paths(list.args(occupied)).await
     }
 
     /// git refuses to overwrite an unstaged file even with the very same content, which is what a move that

@@ -10,9 +10,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{fields, lossy};
+use super::{Change, FastForward, Git, fields, lossy, nul_terminated};
 use crate::{
-    git::{Change, FastForward, Git},
     model::error::{Context, Reason, Result},
     process::blocking,
 };
@@ -64,11 +63,12 @@ impl Git {
                 remove_empty_folders(&self.dir, &file);
             }
             if stamp_before.is_some() {
-                overwritten.extend(path.bytes().chain([0]));
+                overwritten.push(path);
             }
         }
         if !overwritten.is_empty() {
-            let write_again = self.git(["checkout-index", "-q", "-z", "--stdin"]).input(overwritten);
+            let write_again =
+                self.git(["checkout-index", "-q", "-z", "--stdin"]).input(nul_terminated(&overwritten));
             write_again.umask(self.env.umask()).run().await?;
         }
         Ok(was_undone)
