@@ -26,8 +26,7 @@ pub(super) struct MergeRoom {
 impl MergeRoom {
     pub async fn furnish(git: &Git, git_dir: &Path, commit: &CommitId, scratch: &Scratch) -> Result<Self> {
         let root = scratch.path().join("tree");
-        let inside = git.with("GIT_DIR", git_dir.display()).with("GIT_WORK_TREE", root.display());
-        let inside = Git { dir: root.clone(), ..inside }.on_index_of(scratch);
+        let inside = git.with_work_tree(git_dir, &root).on_index_of(scratch);
         let (mut files, drivers) = tokio::try_join!(git.entries(commit), git.settings_matching(DRIVER_KEYS))?;
         files.retain(is_regular_file);
 

@@ -92,6 +92,14 @@ impl Git {
         self.with("GIT_INDEX_FILE", scratch.index().display())
     }
 
+    /// Each entry has the form "MODE BLOB\tPATH\0".
+    pub(super) async fn set_index_entries(&self, entries: Vec<u8>) -> Result<()> {
+        self.git(["-c", "core.splitIndex=false", "update-index", "-z", "--index-info"])
+            .input(entries)
+            .run()
+            .await
+    }
+
     async fn index(&self) -> Result<PathBuf> {
         Ok(self.git(["rev-parse", "--path-format=absolute", "--git-path", "index"]).text().await?.into())
     }

@@ -106,6 +106,12 @@ impl Git {
         Self { env: Arc::new(env), ..self.clone() }
     }
 
+    /// git on the repository at `git_dir`, with `root` as its worktree.
+    fn with_work_tree(&self, git_dir: &Path, root: &Path) -> Self {
+        let git = self.with("GIT_DIR", git_dir.display()).with("GIT_WORK_TREE", root.display());
+        Self { dir: root.to_owned(), ..git }
+    }
+
     pub async fn has_identity(&self) -> Result<bool> {
         Ok(self.git(["var", "GIT_COMMITTER_IDENT"]).output().await?.status.success())
     }

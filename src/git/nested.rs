@@ -39,7 +39,7 @@ impl Git {
         // A submodule that was removed or deinitialised keeps its commits in our git directory.
         let modules = self.own_git_dir().await?.join("modules");
         for dir in repositories_under(modules.clone()).await?.iter().filter(|dir| !open.contains(dir)) {
-            let closed = self.within(dir).with("GIT_DIR", dir.display()).with("GIT_WORK_TREE", dir.display());
+            let closed = self.within(dir).with_work_tree(dir, dir);
             if self
                 .has_own_commits(&closed, &checkout.join(dir.strip_prefix(&modules).unwrap_or(dir)))
                 .await?

@@ -78,9 +78,7 @@ impl Objects {
 
     /// The tree of `commit`, if merging it into `onto` is plainly a fast-forward.
     pub fn fast_forward(&self, onto: &str, commit: &str) -> Option<TreeId> {
-        self.tree(commit)
-            .filter(|_| self.leads_straight_to(commit, onto) == Some(true))
-            .map(|tree| TreeId(tree.id().to_string()))
+        if self.leads_straight_to(commit, onto)? { self.tree_id(commit) } else { None }
     }
 
     /// The same as `Git::changes`.

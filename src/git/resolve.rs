@@ -106,10 +106,7 @@ impl Git {
     async fn replace_in_index(&self, replacements: &[(String, Version)]) -> Result<()> {
         let entries: String =
             replacements.iter().map(|(path, new)| format!("{} {}\t{path}\0", new.mode, new.blob)).collect();
-        self.git(["-c", "core.splitIndex=false", "update-index", "-z", "--index-info"])
-            .input(entries)
-            .run()
-            .await
+        self.set_index_entries(entries.into_bytes()).await
     }
 
     /// In a worktree that is merging its target, keeps both sides where the rules say so. Returns the
@@ -147,8 +144,8 @@ impl Merger {
         // Some tools write the folder's name into what they make.
         let root = room.path().join("tree").join(self.git.dir.file_name().unwrap_or_default());
         tokio::fs::create_dir_all(&root).await.or_fail(Reason::Storage, root.display())?;
-        let git = self.git.with("GIT_DIR", self.git_dir.display()).with("GIT_WORK_TREE", root.display());
-        let git = Git { dir: root, ..git.with("GIT_INDEX_FILE", room.path().join("index").display()) };
+        let index = room.path().join("index");
+        let git = self.git.with_work_tree(&self.git_dir, &root).with("GIT_INDEX_FILE", index.display());
         git.git(["-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", "read-tree", &tree])
             .run()
             .await?;

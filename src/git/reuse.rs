@@ -9,7 +9,7 @@ use std::{
     fs::{self, Metadata},
     io,
     os::unix::{ffi::OsStrExt, fs::MetadataExt},
-    path::{Path, PathBuf},
+    path::Path,
     time::SystemTime,
 };
 
@@ -17,7 +17,7 @@ use git2::IndexEntry;
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
-use super::worktree::linked_git_dir;
+use super::worktree::require_linked_git_dir;
 
 /// In the worktree's own git directory: its index as it was before any agent ran.
 const FIRST_INDEX: &str = "mission.index";
@@ -33,14 +33,14 @@ pub struct UntouchedFiles {
 
 /// For a worktree that has just been checked out. git replaces an index and never edits it, so a link keeps it.
 pub fn keep_first_index(worktree: &Path) -> io::Result<()> {
-    let own = own_git_dir(worktree)?;
+    let own = require_linked_git_dir(worktree)?;
     fs::hard_link(own.join(INDEX), own.join(FIRST_INDEX))
 }
 
 impl UntouchedFiles {
     /// Takes them into a new folder `under` this one. The worktree's other files are deleted, also on failure.
     pub fn take_from(worktree: &Path, under: &Path) -> io::Result<Self> {
-        let first_index = own_git_dir(worktree)?.join(FIRST_INDEX);
+        let first_index = require_linked_git_dir(worktree)?.join(FIRST_INDEX);
         let folder = TempDir::new_in(under)?;
         let files = folder.path().join(FILES);
         fs::rename(first_index, folder.path().join(INDEX))?;
@@ -52,13 +52,9 @@ impl UntouchedFiles {
 
     /// For a worktree that is registered and has no files. `Git::fill` then writes what is missing or differs.
     pub fn put_into(self, worktree: &Path) -> io::Result<()> {
-        fs::rename(self.folder.path().join(INDEX), own_git_dir(worktree)?.join(INDEX))?;
+        fs::rename(self.folder.path().join(INDEX), require_linked_git_dir(worktree)?.join(INDEX))?;
         move_entries(&self.folder.path().join(FILES), worktree)
     }
-}
-
-fn own_git_dir(worktree: &Path) -> io::Result<PathBuf> {
-    linked_git_dir(worktree).ok_or_else(|| io::Error::other("it is no linked worktree"))
 }
 
 fn permissions(file: &Metadata) -> u32 {

@@ -109,12 +109,9 @@ impl Git {
                 [format!("{mode} {blob}\t").as_bytes(), file.path.as_os_str().as_bytes(), b"\0"].concat(),
             );
         }
-        let git = self.with("GIT_INDEX_FILE", scratch.index().display());
+        let git = self.on_index_of(scratch);
         git.git(["-c", "core.splitIndex=false", "read-tree", "--no-sparse-checkout", commit]).run().await?;
-        git.git(["-c", "core.splitIndex=false", "update-index", "-z", "--index-info"])
-            .input(changes)
-            .run()
-            .await?;
+        git.set_index_entries(changes).await?;
         let tree = git.write_tree().await?;
         self.plain_commit(&tree, std::slice::from_ref(commit), "mission: broken on purpose").await
     }

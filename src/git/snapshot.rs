@@ -80,7 +80,7 @@ impl Git {
         scratch: &Scratch,
     ) -> Result<Snapshot> {
         let git = self.on_index_copy(scratch).await?;
-        git.stage(&Status { staged_provided: status.staged_provided.clone(), ..Status::default() }).await?;
+        git.unstage_provided(status).await?;
         let index = git.write_tree().await?;
         git.stage(status).await?;
         let files = git.write_tree().await?;
@@ -101,7 +101,7 @@ impl Git {
         let status = self.status(&copies.provided).await?;
         let at_risk = self.files_at_risk(&status, copies).await?;
         let git = self.on_index_copy(scratch).await?;
-        git.stage(&Status { staged_provided: status.staged_provided.clone(), ..Status::default() }).await?;
+        git.unstage_provided(&status).await?;
         let index = if status.unmerged.is_empty() { Some(git.write_tree().await?) } else { None };
         git.stage(&status).await?;
         let files = git.with_content_of(&at_risk, scratch).await?;
@@ -115,6 +115,10 @@ impl Git {
         }
         let commit = self.plain_commit(&files, &parents, "mission: saved work").await?;
         Ok(Snapshot { commit, head: head.clone(), index, autostash: None })
+    }
+
+    async fn unstage_provided(&self, status: &Status) -> Result<()> {
+        self.stage(&Status { staged_provided: status.staged_provided.clone(), ..Status::default() }).await
     }
 
     /// The tree of the scratch index, with each of `files` read afresh.
@@ -157,8 +161,7 @@ impl Git {
         tips: &[CommitId],
         scratch: &Scratch,
     ) -> Result<Option<Snapshot>> {
-        let git = self.with("GIT_DIR", record.display()).with("GIT_WORK_TREE", scratch.path().display());
-        let git = Git { dir: scratch.path().to_owned(), ..git };
+        let git = self.with_work_tree(record, scratch.path());
         let Some(head) = git.resolve("HEAD").await?.or(tips.first().cloned()) else { return Ok(None) };
         let mut parents = [std::slice::from_ref(&head), tips, &git.held_commits().await?].concat();
         let mut seen = HashSet::new();
@@ -222,7 +225,7 @@ impl Git {
         if is_sparse {
             self.git(["checkout-index", "--all", "--force", "--ignore-skip-worktree-bits"]).run().await?;
         }
-        self.git(["read-tree", "--reset", snapshot.index.as_deref().unwrap_or(&snapshot.head)]).run().await?;
+        self.restore_index(snapshot).await?;
         if is_sparse {
             self.git(["update-index", "-q", "--refresh"]).output().await?;
             self.git(["sparse-checkout", "reapply"]).run().await?;
@@ -236,6 +239,10 @@ impl Git {
     /// Takes back what was committed since the snapshot, and leaves the files as they are.
     pub async fn uncommit(&self, snapshot: &Snapshot) -> Result<()> {
         self.git(["reset", "-q", "--soft", &snapshot.head]).run().await?;
+        self.restore_index(snapshot).await
+    }
+
+    async fn restore_index(&self, snapshot: &Snapshot) -> Result<()> {
         self.git(["read-tree", "--reset", snapshot.index.as_deref().unwrap_or(&snapshot.head)]).run().await
     }
 

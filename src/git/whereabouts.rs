@@ -8,7 +8,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::worktree::linked_git_dir;
+use super::worktree::{linked_git_dir, require_linked_git_dir};
 use crate::model::{
     id::{Branch, JobId},
     job::Workspace,
@@ -32,8 +32,7 @@ pub enum Whereabouts {
 }
 
 pub fn mark_as_jobs(worktree: &Path, job: JobId) -> io::Result<()> {
-    let record = linked_git_dir(worktree).ok_or_else(|| io::Error::other("it is no linked worktree"))?;
-    fs::write(record.join(MARKER), job.to_string())
+    fs::write(require_linked_git_dir(worktree)?.join(MARKER), job.to_string())
 }
 
 pub fn whereabouts(git_dir: &Path, job: JobId, workspace: &Workspace) -> Whereabouts {

@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeSet,
     ffi::OsStr,
-    fs,
+    fs, io,
     os::unix::{ffi::OsStrExt, fs::PermissionsExt},
     path::{Component, Path, PathBuf},
     time::{Duration, SystemTime},
@@ -64,6 +64,10 @@ impl CheckoutConfig {
 pub(super) fn linked_git_dir(worktree: &Path) -> Option<PathBuf> {
     let link = fs::read_to_string(worktree.join(".git")).ok()?;
     Some(worktree.join(link.strip_prefix("gitdir: ")?.trim_end_matches('\n')))
+}
+
+pub(super) fn require_linked_git_dir(worktree: &Path) -> io::Result<PathBuf> {
+    linked_git_dir(worktree).ok_or_else(|| io::Error::other("it is no linked worktree"))
 }
 
 impl Git {
@@ -161,7 +165,7 @@ impl Git {
                 let key = key?;
                 fs::copy(key.path(), copies.join(key.file_name()))?;
             }
-            std::io::Result::Ok(())
+            io::Result::Ok(())
         };
         blocking(move || copy().or_fail(Reason::Storage, "cannot copy git-crypt's keys")).await
     }
