@@ -132,12 +132,13 @@ impl Git {
         }
         let before = self.note_files(&changes, &own).await?;
         let outcome = self.move_with_files(step, move_hooks, &hooks).await;
+        let done = || Moved::Done { hook_due_in: hooks.join("post-merge").exists().then(|| self.clone()) };
+        let Err(error) = outcome else { return Ok(done()) };
         let lock = first_lock(step, Some(&own));
         // git may have been interrupted after the move.
-        if outcome.is_ok() || self.tip(step.branch).await?.is_some_and(|tip| tip.commit == *step.to) {
-            return Ok(Moved::Done { hook_due_in: hooks.join("post-merge").exists().then(|| self.clone()) });
+        if self.tip(step.branch).await?.is_some_and(|tip| tip.commit == *step.to) {
+            return Ok(done());
         }
-        let Err(error) = outcome else { return Ok(Moved::Raced) };
         let (head, on_branch) = self.base("HEAD").await?;
         let was_undone = head == *step.from && self.undo_move(step, &before).await?;
         if head != *step.from || on_branch.as_ref() != Some(step.branch) {
