@@ -108,7 +108,8 @@ impl Merger {
             if *parent == top.commit && message_of(next) == next.message {
                 let tree = self.git.tree_of(&next.id).await?;
                 if !rest.is_empty() || tree == *whole {
-                    (top, left) = (Point { commit: next.id.clone(), tree }, rest);
+                    top = Point { commit: next.id.clone(), tree };
+                    left = rest;
                     continue;
                 }
             }

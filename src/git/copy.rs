@@ -15,12 +15,12 @@ use crate::isolation::is_virtualenv;
 pub struct Copier<'a> {
     pub checkout: &'a Path,
     pub worktree: &'a Path,
-    pub copies: Copies,
+    pub copies: CopyReport,
 }
 
 /// What copying has done so far.
 #[derive(Default)]
-pub struct Copies {
+pub struct CopyReport {
     /// Some file was written or removed.
     pub changed: bool,
     /// The age of the newest file written. Copies keep their ages, as build tools go by them.

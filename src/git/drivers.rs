@@ -17,14 +17,14 @@ use crate::{
 const DRIVER_KEYS: &str = r"^merge\..*\.driver$";
 
 /// git in a folder that holds what a merge needs of one commit: its attributes, and any files that a driver names.
-pub(super) struct MergeRoom {
+pub(super) struct MergeFolder {
     pub git: Git,
     /// Arguments that go before the command.
     pub settings: Vec<String>,
 }
 
-impl MergeRoom {
-    pub async fn furnish(git: &Git, git_dir: &Path, commit: &CommitId, scratch: &Scratch) -> Result<Self> {
+impl MergeFolder {
+    pub async fn prepare(git: &Git, git_dir: &Path, commit: &CommitId, scratch: &Scratch) -> Result<Self> {
         let root = scratch.path().join("tree");
         let inside = git.with_work_tree(git_dir, &root).on_index_of(scratch);
         let (mut files, drivers) = tokio::try_join!(git.entries(commit), git.settings_matching(DRIVER_KEYS))?;

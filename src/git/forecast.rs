@@ -63,7 +63,7 @@ impl Forecaster {
         forecast
     }
 
-    /// Holds a job against its touch set, its target and the `earlier` jobs. Returns the paths that it changes.
+    /// Compares a job with its touch set, its target and the `earlier` jobs. Returns the paths that it changes.
     fn examine(
         &mut self,
         lookout: &Lookout,

@@ -9,15 +9,16 @@ const MARKER_SIZE: usize = 197;
 
 type Lines<'a> = [&'a [u8]];
 
+/// The changes at one place that are merged, and not left as a conflict.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Change {
+pub enum Allowed {
     Additions,
     /// Their side may also take an entry out from between others, as a revert does.
     Removals,
 }
 
-/// `None` if a conflict is more than that.
-pub fn keep_both([base, ours, theirs]: [&[u8]; 3], allowed: Change) -> Option<Vec<u8>> {
+/// `None` if some conflict is more than what is `allowed`, or a version is binary.
+pub fn keep_both([base, ours, theirs]: [&[u8]; 3], allowed: Allowed) -> Option<Vec<u8>> {
     let marked = merge_with_markers([base, ours, theirs])?;
     let lines: Vec<_> = marked.split_inclusive(|byte| *byte == b'\n').collect();
     let is_marker = |line: &&[u8]| b"<|=>".iter().any(|mark| line.starts_with(&[*mark; MARKER_SIZE]));
@@ -28,7 +29,7 @@ pub fn keep_both([base, ours, theirs]: [&[u8]; 3], allowed: Change) -> Option<Ve
         merged.extend_from_slice(before);
         if base.is_empty() {
             merged.extend(both_additions(ours, theirs));
-        } else if allowed == Change::Removals && theirs.is_empty() {
+        } else if allowed == Allowed::Removals && theirs.is_empty() {
             merged.extend(without(ours, base)?);
         } else {
             return None;
@@ -85,7 +86,7 @@ fn without<'a>(lines: &Lines<'a>, removed: &Lines<'a>) -> Option<Vec<&'a [u8]>> 
     Some([&lines[..at], &lines[at + entries.len()..]].concat())
 }
 
-/// How many of the first lines are headings, and the blank lines around them. None without a heading.
+/// How many of the first lines are headings, and the blank lines around them. It is 0 without a heading.
 fn heading_length(lines: &Lines) -> usize {
     let is_underline = |line: &[u8]| {
         line.trim_ascii().len() >= 3 && line.trim_ascii().iter().all(|byte| b"=-~^".contains(byte))
@@ -116,7 +117,7 @@ fn find(lines: &Lines, run: &Lines) -> Option<usize> {
 mod tests {
     use super::*;
 
-    fn merged(versions: [&str; 3], allowed: Change) -> Option<String> {
+    fn merged(versions: [&str; 3], allowed: Allowed) -> Option<String> {
         keep_both(versions.map(str::as_bytes), allowed).map(|bytes| String::from_utf8(bytes).unwrap())
     }
 
@@ -138,7 +139,7 @@ mod tests {
             (["", "Next\n=======\n- a\n", "Next\n=======\n- b\n"], "Next\n=======\n- a\n- b\n"),
         ];
         for (versions, expected) in cases {
-            assert_eq!(merged(versions, Change::Additions).as_deref(), Some(expected), "{versions:?}");
+            assert_eq!(merged(versions, Allowed::Additions).as_deref(), Some(expected), "{versions:?}");
         }
     }
 
@@ -147,14 +148,14 @@ mod tests {
         for versions in
             [["- x\n", "- y\n", "- z\n"], ["- x\n", "- x\n- a\n", "- z\n"], ["\0\n", "\0\na\n", "\0\nb\n"]]
         {
-            assert_eq!(merged(versions, Change::Removals), None, "{versions:?}");
+            assert_eq!(merged(versions, Allowed::Removals), None, "{versions:?}");
         }
     }
 
     #[test]
     fn only_a_revert_takes_an_entry_out_from_beside_a_later_one() {
         let versions = ["top\n- a\n", "top\n- a\n- b\n", "top\n"];
-        assert_eq!(merged(versions, Change::Removals).as_deref(), Some("top\n- b\n"));
-        assert_eq!(merged(versions, Change::Additions), None);
+        assert_eq!(merged(versions, Allowed::Removals).as_deref(), Some("top\n- b\n"));
+        assert_eq!(merged(versions, Allowed::Additions), None);
     }
 }

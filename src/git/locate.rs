@@ -84,6 +84,7 @@ impl Git {
         let Some(twin) = remote.map(|(_, branch)| Branch(branch.to_owned())) else {
             return Ok((commit, None));
         };
-        Ok((commit, self.tip(&twin).await?.map(|_| twin)))
+        let exists = self.tip(&twin).await?.is_some();
+        Ok((commit, exists.then_some(twin)))
     }
 }

@@ -9,7 +9,7 @@ use tokio::runtime::Handle;
 
 use super::{
     Git, Scratch,
-    keep_both::{Change, keep_both},
+    keep_both::{Allowed, keep_both},
     merge::Merger,
     objects::Objects,
 };
@@ -89,12 +89,14 @@ impl Lookout {
                 Some(Remedy::KeepBoth) => {
                     let versions =
                         objects.contents(&excerpts, paths.iter().position(|known| *known == path)?)?;
-                    keep_both(versions.each_ref().map(Vec::as_slice), Change::Additions).is_some()
+                    keep_both(versions.each_ref().map(Vec::as_slice), Allowed::Additions).is_some()
                 }
                 Some(Remedy::Run(_)) => true,
                 None => false,
             };
-            unresolved.extend((!is_resolved).then_some(path));
+            if !is_resolved {
+                unresolved.push(path);
+            }
         }
         Some(unresolved)
     }

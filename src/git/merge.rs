@@ -6,9 +6,9 @@ use tokio::sync::OnceCell;
 
 use super::{
     Git, Scratch,
-    drivers::MergeRoom,
+    drivers::MergeFolder,
     fields,
-    keep_both::Change,
+    keep_both::Allowed,
     lossy,
     objects::Objects,
     resolve::{Unmerged, parse_unmerged},
@@ -36,7 +36,7 @@ pub struct MergedFiles {
 pub struct Conflict {
     /// Those that no rule resolves.
     pub files: Vec<String>,
-    /// Why a rule's command has not, if one was tried.
+    /// Why a rule's command did not resolve them. Empty if none was tried.
     pub complaint: String,
 }
 
@@ -52,8 +52,8 @@ pub struct Merger {
     pub(super) git_dir: PathBuf,
     attributes_of: CommitId,
     pub(super) rules: Vec<Resolver>,
-    pub(super) allowed: Change,
-    room: OnceCell<MergeRoom>,
+    pub(super) allowed: Allowed,
+    folder: OnceCell<MergeFolder>,
     signs: OnceCell<bool>,
     pub(super) scratch: Scratch,
 }
@@ -65,8 +65,8 @@ impl Merger {
             git_dir: git_dir.to_owned(),
             attributes_of: attributes_of.clone(),
             rules: Vec::new(),
-            allowed: Change::Additions,
-            room: OnceCell::new(),
+            allowed: Allowed::Additions,
+            folder: OnceCell::new(),
             signs: OnceCell::new(),
             scratch,
         }
@@ -78,21 +78,23 @@ impl Merger {
 
     /// Lets a merge take an entry out of a changelog from beside later ones.
     pub fn for_revert(self) -> Self {
-        Self { allowed: Change::Removals, ..self }
+        Self { allowed: Allowed::Removals, ..self }
     }
 
     pub fn resolves_by(&self, rules: &[Resolver]) -> bool {
         self.rules == rules
     }
 
-    /// `ours` is the target's side. `taken` is an earlier commit of `theirs` that `ours` holds as a squash, so not as an ancestor.
+    /// `ours` is the target's side. `taken` is an earlier commit of `theirs` that `ours` holds as a squash,
+    /// and so not as an ancestor.
     pub async fn merge(
         &self,
         ours: &CommitId,
         theirs: &CommitId,
         taken: Option<&CommitId>,
     ) -> Result<Outcome> {
-        let (onto, commit) = (ours.clone(), theirs.clone());
+        let onto = ours.clone();
+        let commit = theirs.clone();
         if taken.is_none()
             && let Some(tree) =
                 Objects::read(&self.git_dir, move |objects| objects.fast_forward(&onto, &commit)).await?
@@ -124,8 +126,8 @@ impl Merger {
         ours: &CommitId,
         theirs: &CommitId,
     ) -> Result<(TreeId, Option<Unmerged>)> {
-        let furnish = || MergeRoom::furnish(&self.git, &self.git_dir, &self.attributes_of, &self.scratch);
-        let room = self.room.get_or_try_init(furnish).await?;
+        let prepare = || MergeFolder::prepare(&self.git, &self.git_dir, &self.attributes_of, &self.scratch);
+        let folder = self.folder.get_or_try_init(prepare).await?;
         let args = [
             "merge-tree",
             "--write-tree",
@@ -135,7 +137,7 @@ impl Merger {
             ours,
             theirs,
         ];
-        let mut program = room.git.git(room.settings.iter().map(String::as_str).chain(args));
+        let mut program = folder.git.git(folder.settings.iter().map(String::as_str).chain(args));
         let output = program.output().await?;
         let mut answer = fields(&output.stdout);
         match (output.status.code(), answer.next().map(lossy)) {
@@ -152,14 +154,14 @@ impl Merger {
         self.merge_and_resolve(&ours, &theirs).await
     }
 
-    /// The files that the same would leave in conflict, if each rule's command works. It runs none.
+    /// The files that `three_way` would leave in conflict, supposing that each rule's command works. It runs none.
     pub async fn forecast(&self, merge: [&str; 3]) -> Result<Vec<String>> {
         let (ours, theirs) = self.stand_ins(merge).await?;
         let unmerged = self.merge_tree(&ours, &theirs).await?.1.unwrap_or_default();
         Ok(self.git.plan_resolution(&unmerged, &self.rules, self.allowed).await?.unresolved)
     }
 
-    /// git before 2.40 takes no merge base. These commits for the two sides have the right one.
+    /// Makes a commit for each side whose parent has the base's files, as git before 2.40 takes no merge base.
     async fn stand_ins(&self, [base, ours, theirs]: [&str; 3]) -> Result<(CommitId, CommitId)> {
         let stand_in = async |files: &str, parents: &[CommitId]| {
             self.git.plain_commit(&format!("{files}^{{tree}}"), parents, "mission").await
@@ -235,6 +237,7 @@ impl Git {
         if self.resolve("HEAD").await?.as_ref() != Some(from) {
             refuse!(AgentBusy, "its branch got a new commit meanwhile");
         }
+        // Its status only tells whether some file is edited.
         self.git(["update-index", "-q", "--refresh"]).output().await?;
         let reset = self
             .git(["reset", "-q", "--keep", "--no-recurse-submodules", to])

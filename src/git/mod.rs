@@ -124,7 +124,8 @@ impl Git {
         Ok(self.as_mission())
     }
 
-    /// The same for a command that changes nothing when it fails, and then at no cost to the others.
+    /// Runs a command that commits, and again in our own name if it has failed for lack of an identity.
+    /// Unlike `with_identity`, this usually starts no extra process. A failed command must have changed nothing.
     async fn commit_with(&self, command: impl Fn(&Self) -> Program) -> Result<String> {
         match command(self).text().await {
             Err(_) if !self.has_identity().await? => command(&self.as_mission()).text().await,
@@ -133,7 +134,8 @@ impl Git {
     }
 
     fn as_mission(&self) -> Self {
-        let (name, email) = ("mission", "mission@localhost");
+        let name = "mission";
+        let email = "mission@localhost";
         let author = self.with("GIT_AUTHOR_NAME", name).with("GIT_AUTHOR_EMAIL", email);
         author.with("GIT_COMMITTER_NAME", name).with("GIT_COMMITTER_EMAIL", email)
     }

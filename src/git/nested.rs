@@ -17,7 +17,8 @@ impl Git {
         paths.sort();
         paths.dedup();
 
-        let (mut unsaved, mut open) = (Vec::new(), Vec::new());
+        let mut unsaved = Vec::new();
+        let mut open = Vec::new();
         for path in paths {
             let root = self.dir.join(&path);
             if !root.join(".git").exists() {
@@ -84,7 +85,8 @@ impl Git {
 /// Git directories at any depth, as a submodule's name may have slashes in it.
 async fn repositories_under(modules: PathBuf) -> Result<Vec<PathBuf>> {
     blocking(move || {
-        let (mut found, mut folders) = (Vec::new(), vec![modules]);
+        let mut found = Vec::new();
+        let mut folders = vec![modules];
         while let Some(folder) = folders.pop() {
             if folder.join("HEAD").is_file() {
                 found.push(folder);

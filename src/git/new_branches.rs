@@ -18,7 +18,7 @@ use crate::{
 #[derive(Default)]
 pub struct NewBranches(Mutex<Vec<Weak<NewBranch>>>);
 
-/// Dropping it withdraws the order.
+/// The order for one branch. Dropping it withdraws the order.
 pub struct NewBranch {
     git: Git,
     name: String,
@@ -53,7 +53,7 @@ impl NewBranches {
         }
     }
 
-    /// Those for the same folder and environment.
+    /// Takes the waiting orders whose git has the same folder and environment as this one.
     fn take_orders_for(&self, git: &Git) -> Vec<Arc<NewBranch>> {
         let mut waiting = enter(&self.0);
         let orders = waiting.drain(..).filter_map(|order| order.upgrade());

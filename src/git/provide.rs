@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::copy::{Copier, Copies};
+use super::copy::{Copier, CopyReport};
 use crate::{
     isolation::is_virtualenv,
     model::{
@@ -27,7 +27,7 @@ pub struct Provided {
     pub links: Vec<String>,
     /// Those that were to be links and are not, each with the reason.
     pub unlinked: Vec<(String, &'static str)>,
-    pub copies: Copies,
+    pub copies: CopyReport,
 }
 
 /// The paths in the checkout that `pattern` names, from its root. A name that exists is no glob.
@@ -90,7 +90,7 @@ struct Provider<'a> {
 impl<'a> Provider<'a> {
     fn new(checkout: &'a Path, worktree: &'a Path) -> Self {
         Self {
-            copier: Copier { checkout, worktree, copies: Copies::default() },
+            copier: Copier { checkout, worktree, copies: CopyReport::default() },
             provided: Provided::default(),
         }
     }
@@ -116,16 +116,14 @@ impl<'a> Provider<'a> {
             return Ok(());
         }
         let name = path.to_string_lossy().into_owned();
-        match linking.map(|setup| harm_of_link(self.copier.checkout, path, setup)) {
-            Some(None) => {
-                symlink(&from, &to)?;
-                self.provided.links.push(name.clone());
-            }
-            Some(Some(harm)) => {
-                self.copier.mirror(path)?;
-                self.provided.unlinked.push((name.clone(), harm));
-            }
-            None => self.copier.mirror(path)?,
+        if let Some(harm) = linking.and_then(|setup| harm_of_link(self.copier.checkout, path, setup)) {
+            self.copier.mirror(path)?;
+            self.provided.unlinked.push((name.clone(), harm));
+        } else if linking.is_some() {
+            symlink(&from, &to)?;
+            self.provided.links.push(name.clone());
+        } else {
+            self.copier.mirror(path)?;
         }
         self.provided.paths.push(name);
         Ok(())

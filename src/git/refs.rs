@@ -38,7 +38,8 @@ impl Git {
         let mut heads = Heads::default();
         for line in self.git(["for-each-ref", format, "refs/heads/"]).shared().text().await?.lines() {
             if let [commit, name, mark, ..] = line.split(' ').collect::<Vec<_>>()[..] {
-                let (commit, branch) = (CommitId(commit.to_owned()), Branch(name.to_owned()));
+                let commit = CommitId(commit.to_owned());
+                let branch = Branch(name.to_owned());
                 if mark == "*" {
                     heads.current = Some((commit.clone(), branch.clone()));
                 }

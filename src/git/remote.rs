@@ -4,7 +4,7 @@ use std::{path::Path, time::Duration};
 
 use super::Git;
 use crate::model::{
-    error::{Reason, Result},
+    error::{Error, Reason, Result},
     id::{Branch, CommitId, RemoteBranch},
 };
 
@@ -49,7 +49,7 @@ impl Remotes {
     }
 }
 
-pub fn no_origin() -> crate::model::error::Error {
+pub fn no_origin() -> Error {
     Reason::GitFailed
         .because("this repository has no remote named origin")
         .hint("add one with `git remote add origin URL`")

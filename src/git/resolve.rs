@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use super::{
     Git, fields,
-    keep_both::{Change, keep_both},
+    keep_both::{Allowed, keep_both},
     lossy,
     merge::{Conflict, MergedFiles, Merger, Outcome},
 };
@@ -60,7 +60,7 @@ impl Git {
         &self,
         unmerged: &Unmerged,
         rules: &'a [Resolver],
-        allowed: Change,
+        allowed: Allowed,
     ) -> Result<Plan<'a>> {
         let mut plan = Plan::default();
         for (path, versions) in unmerged {
@@ -87,7 +87,7 @@ impl Git {
         base: Option<&Version>,
         ours: &Version,
         theirs: &Version,
-        allowed: Change,
+        allowed: Allowed,
     ) -> Result<Option<Version>> {
         if !ours.mode.starts_with("100") || !theirs.mode.starts_with("100") {
             return Ok(None);
@@ -113,9 +113,10 @@ impl Git {
     /// files that are still in conflict.
     pub async fn keep_both_here(&self, rules: &[Resolver]) -> Result<Vec<String>> {
         let mut unmerged = parse_unmerged(fields(&self.git(["ls-files", "-z", "--unmerged"]).bytes().await?));
+        // Here the target is git's "theirs", and the rules take it for "ours".
         unmerged.values_mut().for_each(|versions| versions.swap(1, 2));
-        let mut plan = self.plan_resolution(&unmerged, rules, Change::Additions).await?;
-        // Its lock files follow from manifests that may still be in conflict.
+        let mut plan = self.plan_resolution(&unmerged, rules, Allowed::Additions).await?;
+        // Generated files stay in conflict, as they follow from manifests that may be in conflict too.
         let generated: Vec<_> = plan.commands.into_values().flatten().collect();
         plan.replacements.retain(|(path, _)| !generated.contains(path));
         if !plan.replacements.is_empty() {
@@ -140,11 +141,12 @@ impl Merger {
         if !plan.unresolved.is_empty() || unmerged.is_empty() {
             return Ok(Err(Conflict { files: plan.unresolved, complaint: String::new() }));
         }
-        let room = tempfile::tempdir_in(self.scratch.path()).or_fail(Reason::Storage, "a scratch folder")?;
+        let folder =
+            tempfile::tempdir_in(self.scratch.path()).or_fail(Reason::Storage, "a scratch folder")?;
         // Some tools write the folder's name into what they make.
-        let root = room.path().join("tree").join(self.git.dir.file_name().unwrap_or_default());
+        let root = folder.path().join("tree").join(self.git.dir.file_name().unwrap_or_default());
         tokio::fs::create_dir_all(&root).await.or_fail(Reason::Storage, root.display())?;
-        let index = room.path().join("index");
+        let index = folder.path().join("index");
         let git = self.git.with_work_tree(&self.git_dir, &root).with("GIT_INDEX_FILE", index.display());
         git.git(["-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", "read-tree", &tree])
             .run()
@@ -160,7 +162,8 @@ impl Merger {
                 }
             }
             tree = git.write_tree().await?;
-            // Such as a job that only updates a locked version. It would pass for merged, with nothing landed.
+            // The commands may undo all of a job, such as one that only updates a locked version.
+            // It would then pass for merged, with nothing landed.
             if tree == self.git.tree_of(ours).await? {
                 let files = plan.commands.into_values().flatten().collect();
                 return Ok(Err(Conflict {

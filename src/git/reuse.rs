@@ -31,14 +31,16 @@ pub struct UntouchedFiles {
     pub since: SystemTime,
 }
 
-/// For a worktree that has just been checked out. git replaces an index and never edits it, so a link keeps it.
+/// Keeps the index of a worktree that has just been checked out. A hard link is enough, as git replaces an
+/// index and never edits it.
 pub fn keep_first_index(worktree: &Path) -> io::Result<()> {
     let own = require_linked_git_dir(worktree)?;
     fs::hard_link(own.join(INDEX), own.join(FIRST_INDEX))
 }
 
 impl UntouchedFiles {
-    /// Takes them into a new folder `under` this one. The worktree's other files are deleted, also on failure.
+    /// Moves them into a new folder in `under`, and deletes the worktree's other files.
+    /// After a failure, any of the worktree's files may be gone.
     pub fn take_from(worktree: &Path, under: &Path) -> io::Result<Self> {
         let first_index = require_linked_git_dir(worktree)?.join(FIRST_INDEX);
         let folder = TempDir::new_in(under)?;

@@ -32,7 +32,8 @@ impl Scratch {
     /// With the objects of all these stores.
     pub async fn on_top_of(under: &Path, stores: &[PathBuf]) -> Result<Self> {
         let stores: Vec<_> = stores.iter().map(|store| store.as_os_str().as_bytes()).collect();
-        let (under, alternates) = (under.to_owned(), stores.join(&b'\n'));
+        let alternates = stores.join(&b'\n');
+        let under = under.to_owned();
         let make = move || {
             let dir = TempDir::new_in(under)?;
             fs::create_dir_all(dir.path().join("objects/info"))?;
@@ -183,7 +184,8 @@ impl Git {
 
     /// The files whose edits `git status` does not show, for assume-unchanged or skip-worktree.
     pub async fn overlooked(&self) -> Result<Vec<Vec<u8>>> {
-        let (listed, root) = (self.git(["ls-files", "-z", "-v"]).bytes().await?, self.dir.clone());
+        let listed = self.git(["ls-files", "-z", "-v"]).bytes().await?;
+        let root = self.dir.clone();
         blocking(move || {
             let flagged = fields(&listed).filter(|entry| matches!(entry[0], b'S' | b's' | b'h'));
             let present = |path: &&[u8]| root.join(OsStr::from_bytes(path)).is_file();
@@ -227,6 +229,7 @@ impl Git {
         }
         self.restore_index(snapshot).await?;
         if is_sparse {
+            // Its status only tells whether some file is edited.
             self.git(["update-index", "-q", "--refresh"]).output().await?;
             self.git(["sparse-checkout", "reapply"]).run().await?;
         }
@@ -266,8 +269,7 @@ impl Git {
             "--remotes",
         ]);
         let listed = stray.input(log.stdout).text().await?;
-        let parents: std::collections::HashSet<_> =
-            listed.lines().flat_map(|line| line.split(' ').skip(1)).collect();
+        let parents: HashSet<_> = listed.lines().flat_map(|line| line.split(' ').skip(1)).collect();
         let tips = listed
             .lines()
             .filter_map(|line| line.split(' ').next())

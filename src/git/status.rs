@@ -87,7 +87,7 @@ impl Git {
     }
 
     /// Cheaper than `status`, as it looks into no submodule and no untracked folder.
-    /// It is as of this call or later, and may be left to wait like `checkout_config`.
+    /// Like `checkout_config`, it tells the state as of this call or later, and may share another caller's run.
     pub fn glance(&self) -> impl Future<Output = Result<Glance>> + use<> {
         let args = ["status", "--porcelain", "-z", "--no-renames", "-unormal", "--ignore-submodules=dirty"];
         self.git(args).shared().bytes().map_ok(Glance)
@@ -208,7 +208,7 @@ impl Git {
 
     async fn has_markers(&self, path: &str) -> bool {
         // A file that is gone has none.
-        tokio::fs::read(self.dir.join(Path::new(path))).await.is_ok_and(|bytes| has_markers(&bytes))
+        tokio::fs::read(self.dir.join(path)).await.is_ok_and(|bytes| has_markers(&bytes))
     }
 
     /// Whether a file in a commit has conflict markers.

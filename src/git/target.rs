@@ -47,7 +47,7 @@ pub struct Blocker {
     pub why: String,
     /// The checkout that is in the way.
     pub checkout: Option<PathBuf>,
-    /// The lock file that is.
+    /// The lock file that is in the way.
     pub lock: Option<PathBuf>,
     /// The try had changed files in the checkout, and they were put back.
     pub was_undone: bool,
@@ -287,9 +287,11 @@ fn blocker(step: &FastForward, checkout: Option<&Path>, lock: Option<PathBuf>, c
     Blocker { why, checkout: checkout.map(Path::to_owned), lock, was_undone: false }
 }
 
-/// During these the branch looks checked out nowhere, and ending them would erase a landing.
+/// "rebased" or "bisected", if some worktree is doing that to the branch. Meanwhile the branch looks checked out
+/// nowhere, and the end of the operation would erase a landing.
 async fn operation_on(git_dir: &Path, branch: &Branch) -> Result<Option<&'static str>> {
-    let (git_dir, branch) = (git_dir.to_owned(), branch.clone());
+    let git_dir = git_dir.to_owned();
+    let branch = branch.clone();
     blocking(move || {
         let linked =
             fs::read_dir(git_dir.join("worktrees")).into_iter().flatten().flatten().map(|entry| entry.path());

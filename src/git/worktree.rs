@@ -128,7 +128,7 @@ impl Git {
     /// Makes it a worktree that is registered and has no files.
     pub async fn empty(&self) -> Result<()> {
         Self::delete_all_but_link(&self.dir).await?;
-        // It may have none.
+        // A worktree that was never filled has no index.
         let _ = self.forget_index().await;
         Ok(())
     }
@@ -170,7 +170,8 @@ impl Git {
         blocking(move || copy().or_fail(Reason::Storage, "cannot copy git-crypt's keys")).await
     }
 
-    /// As of this call or later. The longer the answer is left to wait, the likelier another's run gives it.
+    /// The config as of this call or later. The later the future is awaited, the likelier it is that another
+    /// caller's run of git has answered it.
     pub fn checkout_config(&self, git_dir: &Path) -> impl Future<Output = Result<CheckoutConfig>> {
         let keys = r"^(hook\.|core\.hookspath$|checkout\.(workers|thresholdforparallelism)$)";
         let listed = self.git(["config", "-z", "--get-regexp", keys]).shared().answer();
@@ -191,8 +192,9 @@ impl Git {
             .await
     }
 
-    /// git reads again every file that is no older than the index, counted in whole seconds, which
-    /// costs as much as the checkout did. Only for a worktree that nobody has been able to edit.
+    /// Dates the index a second ahead. Otherwise git reads again every file that is no older than the index,
+    /// counted in whole seconds, which costs as much as the checkout did.
+    /// Only for a worktree that nobody has been able to edit.
     pub async fn trust_index(&self) -> Result<()> {
         let index = self.own_git_dir().await?.join("index");
         blocking(move || {
@@ -206,6 +208,7 @@ impl Git {
 
     /// Links these worktrees to the repository again, after that has moved.
     pub async fn repair_worktrees(&self, paths: &[PathBuf]) -> Result<()> {
+        // It fails if any one cannot be repaired, and still repairs the rest.
         self.git(["worktree", "repair"]).args(paths).output().await.map(drop)
     }
 
@@ -213,7 +216,7 @@ impl Git {
         self.git(["worktree", "move"]).args([from, to]).run().await
     }
 
-    /// Without hooks, and whatever was done to its tracked files.
+    /// Runs no hooks, and discards any edits to tracked files.
     pub async fn switch_quietly(&self, branch: &Branch) -> Result<()> {
         self.git([
             "-c",
