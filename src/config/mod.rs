@@ -18,12 +18,13 @@ use std::{
     time::Duration,
 };
 
-use file::{BudgetFile, ConfigFile, DashboardKeyFile, Keep, PlanFile, ResolveFile, SetupFile};
+use file::{
+    BudgetFile, ConfigFile, DashboardKeyFile, Hold, Keep, PlanFile, ResolveFile, ReviewFile, SetupFile,
+};
 use strum::VariantArray;
 use yaml::items;
 
 use crate::{
-    config::file::{Hold, ReviewFile},
     model::{
         agent::Agent,
         budget::Budget,
@@ -113,6 +114,7 @@ impl Config {
         self.budget = budget(layer.budget.take())?.over(self.budget);
         let mut under = std::mem::take(&mut self.file);
         layer.sandbox = layer.sandbox.max(under.sandbox);
+        // A model belongs to the agent that it was chosen for.
         if layer.agent.is_some() && under.agent.is_some() && layer.agent != under.agent {
             under.model = None;
         }
@@ -191,7 +193,8 @@ impl Config {
             setup.install_nothing();
         }
         let file = self.file.clone();
-        let (train, radar) = (file.train.unwrap_or_default(), file.radar.unwrap_or_default());
+        let train = file.train.unwrap_or_default();
+        let radar = file.radar.unwrap_or_default();
         let number = |value: Option<NonZeroUsize>, default| value.map_or(default, NonZeroUsize::get);
         let minutes =
             |span: Option<yaml::Span>, default| span.map_or(Duration::from_mins(default), |span| span.0);
@@ -300,14 +303,21 @@ fn add_setup(setup: &mut Setup, more: Option<SetupFile>) -> Result<bool> {
 }
 
 fn read(path: &Path) -> Result<ConfigFile> {
-    let (mut bytes, doing) = (Vec::new(), format!("cannot read {}", path.display()));
-    match fs::File::open(path).and_then(|file| file.take(yaml::MAX_FILE as u64 + 1).read_to_end(&mut bytes)) {
+    let doing = format!("cannot read {}", path.display());
+    let bytes = match read_bounded(path, yaml::MAX_FILE) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(ConfigFile::default()),
         other => other.or_fail(Reason::BadConfig, &doing)?,
     };
     let source = String::from_utf8(bytes).or_fail(Reason::BadConfig, doing)?;
     let file: Option<ConfigFile> = yaml::parse(&source, &path.display().to_string(), Reason::BadConfig)?;
     Ok(file.unwrap_or_default().merged().settings())
+}
+
+/// Reads at most one byte more than `limit`, which is enough to tell that a file is too large.
+fn read_bounded(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    fs::File::open(path)?.take(limit as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 /// The JSON Schemas of the config file and of the plan file.

@@ -1,14 +1,13 @@
 //! Turns a plan file into a draft that is valid as a whole, before anything is created.
 
-use std::{fs, io::Read, path::Path};
+use std::path::Path;
 
 use super::{
-    Config, Revision, budget,
+    Config, JobDraft, Revision, budget,
     file::{JobFile, PlanFile},
-    yaml,
+    read_bounded, yaml,
 };
 use crate::{
-    config::JobDraft,
     model::{
         budget::Budget,
         error::{Context, Error, Reason, Result},
@@ -25,7 +24,7 @@ const MAX_JOBS: usize = 10_000;
 
 pub struct PlanDraft {
     pub name: Name,
-    /// The name is the file's own word, and no default.
+    /// The file has a `name`. Otherwise the name is a default.
     pub is_named: bool,
     pub mode: PlanMode,
     pub base_branch: Option<String>,
@@ -134,11 +133,8 @@ fn job_draft(mut file: JobFile, folder: &Path, plan: &Settings) -> Result<JobDra
 }
 
 fn read_prompt(path: &Path) -> Result<String> {
-    let mut bytes = Vec::new();
     let doing = format!("cannot read its promptFile {}", path.display());
-    fs::File::open(path)
-        .and_then(|file| file.take(MAX_PROMPT as u64 + 1).read_to_end(&mut bytes))
-        .or_fail(Reason::BadPlan, &doing)?;
+    let bytes = read_bounded(path, MAX_PROMPT).or_fail(Reason::BadPlan, &doing)?;
     if bytes.len() > MAX_PROMPT {
         refuse!(TooLarge, "its promptFile {} is over the limit of 1 MiB", path.display());
     }

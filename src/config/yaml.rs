@@ -61,7 +61,9 @@ fn measure(source: &str) -> Result<()> {
     let mut parser = libyaml_safer::Parser::new();
     // It panics if the input ends in the middle of a line of a block scalar.
     parser.set_input(source.as_bytes().chain(&b"\n"[..]));
-    let (mut size, mut open, mut anchors) = (0, Vec::new(), HashMap::new());
+    let mut size = 0;
+    let mut open = Vec::new();
+    let mut anchors = HashMap::new();
     // serde_yaml meets the same syntax error, and explains it.
     for event in parser.map_while(Result::ok) {
         size += NODE_SIZE;
