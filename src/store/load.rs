@@ -36,6 +36,7 @@ pub fn world(connection: &mut Connection, now: Time) -> Fallible<World> {
     // These are read only when they are needed, and one bad row would then fail a whole listing.
     rows.read("trash", "id", |text| parse::<TrashEntry>(text).map(drop))?;
     rows.read("test_runs", "id", |text| parse::<TestRun>(text).map(drop))?;
+    // The parser's error could quote a secret.
     rows.read("environments", "owner", |text| parse::<Env>(text).map(drop).or(Err("it is damaged".into())))?;
 
     let mut servers = tx.prepare("SELECT socket FROM tmux_servers")?;
@@ -54,7 +55,7 @@ pub fn world(connection: &mut Connection, now: Time) -> Fallible<World> {
     Ok(world)
 }
 
-/// The time of the latest event, which is that of the latest change that anything is ordered by.
+/// The time of the latest event. New changes get later times, even if the clock has been set back.
 pub fn last_stamp(connection: &Connection) -> Time {
     let sql = "SELECT doc ->> 'time' FROM events WHERE json_valid(doc) ORDER BY seq DESC LIMIT 1";
     // A new journal has none.
@@ -107,7 +108,8 @@ impl Rows<'_> {
         Ok(readable)
     }
 
-    /// They stay in their table for good, and are reported for as long as the trash keeps work.
+    /// The unreadable rows to report. They stay in their table for good, but are reported only for as long as
+    /// the trash keeps work.
     fn set_aside(&self) -> Fallible<Vec<UnreadableRow>> {
         let mut select = self.connection.prepare("SELECT source, id, cause, since FROM unreadable")?;
         let rows = select.query_map([], |row| {

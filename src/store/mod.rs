@@ -59,7 +59,7 @@ pub struct Tx {
 }
 
 impl Tx {
-    /// For what is no change to a job or a plan. Those get their events by themselves.
+    /// Adds an event that the store cannot derive. Those of changes to jobs and plans are derived.
     pub fn emit(&mut self, event: Event) {
         self.events.push(event);
     }
@@ -122,7 +122,7 @@ impl Store {
     }
 
     pub async fn update<T>(&self, change: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
-        // This part is compiled again for each caller, so all that can be is in the other two.
+        // This function is compiled again for each caller, so most of the work is in `begin` and `commit`.
         let (writer, mut tx) = self.begin().boxed().await;
         let value = change(&mut tx)?;
         self.commit(writer, tx).boxed().await?;
@@ -149,7 +149,8 @@ impl Store {
         events.extend(event::between(&before, &world));
         for event in &mut events {
             world.seq += 1;
-            (event.seq, event.time) = (world.seq, now);
+            event.seq = world.seq;
+            event.time = now;
         }
         if events.is_empty() && writes.is_empty() && write::stores_alike(&before, &world) {
             let kept_in_memory =

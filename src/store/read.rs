@@ -59,7 +59,8 @@ impl Store {
 
     /// The prompt of a job or of a trash entry.
     pub async fn prompt(&self, owner: impl ToString) -> Result<String> {
-        let (sql, owner) = ("SELECT text FROM prompts WHERE owner = ?", owner.to_string());
+        let sql = "SELECT text FROM prompts WHERE owner = ?";
+        let owner = owner.to_string();
         self.query(move |db| Ok(db.query_row(sql, [owner], |row| row.get(0)).optional()?.unwrap_or_default()))
             .await
     }

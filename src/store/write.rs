@@ -11,12 +11,15 @@ use crate::model::{
     env::Env,
     id::{JobId, Owner, TestRunId, TrashId},
     job::{Job, trash::TrashEntry},
+    plan::Plan,
     train::test_run::TestRun,
     view::event::{Event, differs},
     world::World,
 };
 
 const KEPT_EVENTS: u64 = 100_000;
+/// Old events are deleted once in this many new ones.
+const PRUNE_EVERY: u64 = 1000;
 
 /// What is stored beside the world.
 pub enum Write {
@@ -42,7 +45,11 @@ pub fn stores_alike(before: &World, after: &World) -> bool {
         && before.plans.len() == after.plans.len()
         && before.tmux_servers == after.tmux_servers
         && after.jobs.changed_since(&before.jobs).next().is_none()
-        && !after.plans.values().any(|plan| differs(before.plans.get(&plan.id), plan))
+        && changed_plans(before, after).next().is_none()
+}
+
+fn changed_plans<'a>(before: &'a World, after: &'a World) -> impl Iterator<Item = &'a Arc<Plan>> {
+    after.plans.values().filter(|plan| differs(before.plans.get(&plan.id), plan))
 }
 
 pub fn commit(
@@ -59,15 +66,14 @@ pub fn commit(
     for job in after.jobs.changed_since(&before.jobs) {
         save_job(&tx, job.before, job.after)?;
     }
-    for plan in after.plans.values().filter(|plan| differs(before.plans.get(&plan.id), plan)) {
+    for plan in changed_plans(before, after) {
         run(&tx, "REPLACE INTO plans VALUES (?, ?)", params![plan.id.to_string(), json(plan)?])?;
     }
     let removed: Vec<_> = after.jobs.removed_since(&before.jobs).collect();
     let jobs = removed.iter().map(|job| job.id.to_string());
     let plans = before.plans.keys().filter(|id| !after.plans.contains_key(id)).map(|id| id.to_string());
     // A plan that is remembered only for its branch has no more use for its secrets.
-    let emptied =
-        after.plans.values().filter(|plan| plan.jobs.is_empty() && differs(before.plans.get(&plan.id), plan));
+    let emptied = changed_plans(before, after).filter(|plan| plan.jobs.is_empty());
     let gone: Vec<_> = jobs.chain(plans).collect();
     for id in &gone {
         for sql in [
@@ -96,7 +102,7 @@ pub fn commit(
     for event in events {
         run(&tx, "INSERT INTO events VALUES (?, ?)", params![i64::try_from(event.seq)?, json(event)?])?;
     }
-    if before.seq / 1000 != after.seq / 1000 {
+    if before.seq / PRUNE_EVERY != after.seq / PRUNE_EVERY {
         run(
             &tx,
             "DELETE FROM events WHERE seq <= ?",
