@@ -1,4 +1,4 @@
-//! What agents pass to their hooks, and what they read back. All four follow Claude Code's shapes.
+//! What agents pass to their hooks, and what they read back. Each follows Claude Code's shapes.
 
 use std::{
     fs::File,
@@ -67,7 +67,7 @@ impl Payload {
     }
 
     pub fn has_background_work(&self) -> bool {
-        self.0["background_tasks"].as_array().into_iter().flatten().any(|task| task["status"] == "running")
+        list(&self.0["background_tasks"]).any(|task| task["status"] == "running")
     }
 
     /// `None` unless the hook means an error or a limit.
@@ -116,7 +116,7 @@ impl Payload {
     /// What the hook means this time, and the request or last message that it carries.
     pub fn meaning(&self, hook: Hook) -> (Hook, String) {
         let tool = self.tool();
-        let (hook, said) = match hook {
+        let said = match hook {
             // A question comes as a request to use the tool that asks it.
             Hook::Permission if matches!(tool, "AskUserQuestion" | "ask_user") => {
                 return self.meaning(Hook::Question);
@@ -134,20 +134,16 @@ impl Payload {
                     self.first(&fields).map(str::to_owned).or(self.0.get("tool_input").map(Value::to_string));
                 let tool = (!tool.is_empty()).then(|| tool.to_owned());
                 let parts: Vec<_> = tool.into_iter().chain(input).collect();
-                (hook, text::spelled_out(&parts.join(": ")))
+                text::spelled_out(&parts.join(": "))
             }
-            Hook::Question => (
-                hook,
-                self.first(&["/tool_input/questions/0/question", "/message"])
-                    .unwrap_or("it asks a question")
-                    .to_owned(),
-            ),
-            _ => (
-                hook,
-                self.first(&["/last_assistant_message", "/prompt_response", "/error"])
-                    .unwrap_or_default()
-                    .to_owned(),
-            ),
+            Hook::Question => self
+                .first(&["/tool_input/questions/0/question", "/message"])
+                .unwrap_or("it asks a question")
+                .to_owned(),
+            _ => self
+                .first(&["/last_assistant_message", "/prompt_response", "/error"])
+                .unwrap_or_default()
+                .to_owned(),
         };
         (hook, shown(&said))
     }
@@ -165,6 +161,11 @@ pub(super) fn shown(said: &str) -> String {
     format!("{}{cut}", text::start(&said, MAX_TEXT).trim())
 }
 
+/// The items of a JSON array. Any other value has none.
+pub(super) fn list(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}
+
 pub(super) fn unix_time(seconds: &Value) -> Option<Time> {
     let number = seconds.as_f64().or_else(|| seconds.as_str()?.parse().ok());
     number.filter(|seconds| *seconds > 0.0).map(Time::of_unix_seconds)
@@ -172,7 +173,8 @@ pub(super) fn unix_time(seconds: &Value) -> Option<Time> {
 
 /// The model of the last reply in a transcript of JSON lines. It blocks.
 pub fn model_in(transcript: &Path) -> Option<String> {
-    let (mut file, mut tail) = (File::open(transcript).ok()?, Vec::new());
+    let mut file = File::open(transcript).ok()?;
+    let mut tail = Vec::new();
     file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(TRANSCRIPT_TAIL))).ok()?;
     file.read_to_end(&mut tail).ok()?;
     let entries = tail.rsplit(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());

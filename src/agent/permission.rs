@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::hook::{Payload, shown};
+use super::hook::{Payload, list, shown};
 use crate::model::{
     agent::dialog::{Always, Decision, Details, Question, QuestionOption},
     text,
@@ -57,8 +57,7 @@ impl Payload {
     }
 
     fn questions(&self) -> impl Iterator<Item = &Value> {
-        let is_question = self.tool() == "AskUserQuestion";
-        list(&self.0["tool_input"]["questions"]).filter(move |_| is_question)
+        list(if self.tool() == "AskUserQuestion" { &self.0["tool_input"]["questions"] } else { &Value::Null })
     }
 
     /// The agent's suggestions for not asking again, each with a description. They are taken for this
@@ -99,10 +98,6 @@ impl Payload {
             _ => None,
         }
     }
-}
-
-fn list(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
 }
 
 fn question(asked: &Value) -> Question {
@@ -149,7 +144,7 @@ fn patch(path: &Path, before: &str, after: &str) -> Option<String> {
     Some(printed[printed.find("\n@@")? + 1..].to_owned())
 }
 
-/// Nobody should allow an edit in the belief that they have seen all of it.
+/// Cuts a long diff and says so, lest someone allow an edit in the belief that they have seen all of it.
 fn bounded(diff: &str) -> String {
     let diff = text::spelled_out(diff);
     if diff.len() <= MAX_DIFF {

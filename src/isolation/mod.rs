@@ -72,7 +72,7 @@ impl Site {
         }
     }
 
-    /// For orders that name no checkout.
+    /// A site with no checkout to keep apart from.
     pub fn unconfined(worktree: &Path) -> Self {
         Self { worktree: worktree.to_owned(), private: worktree.to_owned(), ..Self::default() }
     }

@@ -214,5 +214,5 @@ impl Site {
 /// `None` for a large or binary file, such as an interpreter.
 fn small_text(file: &Path) -> Option<String> {
     let is_small = file.metadata().ok()?.len() < 1 << 20;
-    is_small.then(|| fs::read_to_string(file).ok()).flatten()
+    if is_small { fs::read_to_string(file).ok() } else { None }
 }

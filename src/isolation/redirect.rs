@@ -74,8 +74,10 @@ impl Site {
         let through_links = |entry: &str| {
             let path = Path::new(entry);
             // A link that we made in the worktree leads to the checkout on purpose.
-            let is_foreign = path.is_absolute() && !self.holds(path);
-            match is_foreign.then(|| self.leads_into_checkout(path)).flatten() {
+            if !path.is_absolute() || self.holds(path) {
+                return entry.to_owned();
+            }
+            match self.leads_into_checkout(path) {
                 Some(inner) => self.worktree.iter().chain(&inner).collect::<PathBuf>().display().to_string(),
                 None => entry.to_owned(),
             }

@@ -37,7 +37,7 @@ pub fn capture(dir: &Path, first_seq: u64, lines: usize, after: Option<u64>) -> 
 
     let next_seq = frame.last_seq.max(first_seq);
     let foreign = after.is_some_and(|cursor| !(first_seq..=next_seq).contains(&cursor));
-    let after = after.filter(|_| !foreign);
+    let after = if foreign { None } else { after };
     let lost = |cursor: u64| {
         evicted && rows.first().is_none_or(|oldest| oldest.seq > cursor + 1)
             || frame.skipped_after.is_some_and(|seq| cursor <= seq)
@@ -54,7 +54,8 @@ pub fn capture(dir: &Path, first_seq: u64, lines: usize, after: Option<u64>) -> 
 
 fn parse(line: &str) -> Option<(u64, Row)> {
     let mut fields = line.splitn(4, ' ');
-    let (place, seq) = (fields.next()?.parse().ok()?, fields.next()?.parse().ok()?);
+    let place = fields.next()?.parse().ok()?;
+    let seq = fields.next()?.parse().ok()?;
     Some((place, Row { seq, wrapped: fields.next()? == "1", text: fields.next()?.to_owned() }))
 }
 

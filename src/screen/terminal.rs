@@ -56,7 +56,10 @@ impl vt100::Callbacks for Listener {
             [b"777", b"notify", title, body @ ..] => self.ring(format!("{}: {}", join(&[title]), join(body))),
             [b"7501", status] if status.starts_with(b"state=") => self.status = join(&[status]),
             [b"7799", b"mission-flush"] => self.flushed = true,
-            [b"7799", b"mission-forget"] => (self.progress, self.status) = Default::default(),
+            [b"7799", b"mission-forget"] => {
+                self.progress.clear();
+                self.status.clear();
+            }
             _ => {}
         }
     }
@@ -65,7 +68,8 @@ impl vt100::Callbacks for Listener {
         if alternate_screen {
             return;
         }
-        let (mut styled, mut state) = (String::new(), BasicFormattedCaptureState::new());
+        let mut styled = String::new();
+        let mut state = BasicFormattedCaptureState::new();
         // vt100 only tells whether a row wraps by starting the next one with a newline, or not.
         let mut next = FirstChar(None);
         // A String takes every write, and FirstChar stops the second on purpose.

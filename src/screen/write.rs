@@ -77,13 +77,13 @@ impl Recorder {
         if !wrapped {
             text.truncate(text.trim_end().len());
         }
-        let seq = was.filter(|was| was.text == text).map_or_else(
-            || {
+        let seq = match was {
+            Some(was) if was.text == text => was.seq,
+            _ => {
                 self.seq += 1;
                 self.seq
-            },
-            |was| was.seq,
-        );
+            }
+        };
         Row { seq, text, wrapped }
     }
 
@@ -95,7 +95,8 @@ impl Recorder {
         let texts = screen.rows(0, screen.size().1.get());
         let mut rows: Vec<_> = texts.zip(0..).map(|(text, row)| (text, screen.row_wrapped(row))).collect();
         while rows.pop_if(|(text, _)| text.trim().is_empty()).is_some() {}
-        let (text, styled) = (screen.contents(), screen.contents_formatted_basic());
+        let text = screen.contents();
+        let styled = screen.contents_formatted_basic();
 
         let mut before = std::mem::take(&mut self.shown);
         self.shown =

@@ -165,7 +165,10 @@ pub fn detect(checkout: Project) -> Detection {
     let relock = |toolchain: &&Toolchain| {
         let paths = toolchain.ecosystem.lock_files.iter().filter(|name| checkout.root.join(name).exists());
         let paths: Vec<_> = paths.map(|name| format!("/{name}")).collect();
-        let command = checkout.first(toolchain.relock).filter(|_| !paths.is_empty())?;
+        if paths.is_empty() {
+            return None;
+        }
+        let command = checkout.first(toolchain.relock)?;
         Some(Resolver { paths, remedy: Remedy::Run(command.to_owned()) })
     };
     Detection {

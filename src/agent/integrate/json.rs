@@ -138,7 +138,7 @@ fn update(entry: &CstObject, wanted: &Value) {
 
 fn prune(root: &CstObject, key: &str) {
     let empty = root.object_value(key).is_some_and(|object| object.properties().is_empty());
-    if let Some(property) = root.get(key).filter(|_| empty) {
+    if empty && let Some(property) = root.get(key) {
         property.remove();
     }
 }

@@ -186,7 +186,9 @@ fn write(path: &Path, text: &str) -> io::Result<()> {
     let linked = path.is_symlink();
     if text.is_empty() && !linked {
         fs::remove_file(path)?;
-        if let Some(skill) = path.parent().filter(|_| path.ends_with("SKILL.md")) {
+        if path.ends_with("SKILL.md")
+            && let Some(skill) = path.parent()
+        {
             // This fails if the user keeps something else there, which is as it should be.
             let _ = fs::remove_dir(skill);
         }

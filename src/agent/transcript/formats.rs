@@ -95,7 +95,7 @@ fn codex(entry: &Value, now: Time) -> Vec<Record> {
             let windows = ["primary", "secondary"].into_iter();
             let quotas: Vec<_> =
                 windows.filter_map(|key| codex_quota(&payload["rate_limits"][key])).collect();
-            Vec::from_iter((!quotas.is_empty()).then_some(Record::Quotas(quotas)))
+            if quotas.is_empty() { Vec::new() } else { vec![Record::Quotas(quotas)] }
         }
         ("event_msg", "task_complete") if payload["error"].is_object() => {
             let error = &payload["error"];
@@ -175,8 +175,12 @@ pub fn is_subagent(format: TranscriptFormat, session: &Path, file: &Path) -> Opt
 }
 
 fn first_entry(file: &Path) -> Option<Value> {
+    // Opening a pipe would block.
+    if !file.is_file() {
+        return None;
+    }
     let mut line = Vec::new();
-    let opened = file.is_file().then(|| File::open(file))?.ok()?;
+    let opened = File::open(file).ok()?;
     BufReader::new(opened.take(super::MAX_LINE)).read_until(b'\n', &mut line).ok()?;
     serde_json::from_slice(&line).ok()
 }

@@ -34,7 +34,7 @@ struct PageInfo {
 
 impl<T> Page<T> {
     pub fn next(&self) -> Option<String> {
-        self.page_info.end_cursor.clone().filter(|_| self.page_info.has_next_page)
+        if self.page_info.has_next_page { self.page_info.end_cursor.clone() } else { None }
     }
 }
 
@@ -100,7 +100,8 @@ impl Forge<'_> {
     pub(super) async fn pages<T: DeserializeOwned>(
         &self,
         at: &Repository,
-        (query, pointer): (&str, &str),
+        query: &str,
+        pointer: &str,
         mut variables: Value,
         mut cursor: Option<String>,
     ) -> Result<Vec<T>, Refusal> {

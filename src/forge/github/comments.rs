@@ -120,12 +120,8 @@ impl Forge<'_> {
         let threads: Vec<Thread> = self.list(&at, number, "reviewThreads", &threads).await?;
         for thread in threads.into_iter().filter(|thread| !thread.is_resolved) {
             let place = thread.place();
-            let later = self.pages(
-                &at,
-                (&replies, "/node/comments"),
-                json!({"id": thread.id}),
-                thread.comments.next(),
-            );
+            let later =
+                self.pages(&at, &replies, "/node/comments", json!({"id": thread.id}), thread.comments.next());
             for ThreadComment { text, pull_request_review: review } in
                 thread.comments.nodes.into_iter().chain(later.await?)
             {
@@ -156,7 +152,7 @@ impl Forge<'_> {
         let pointer = format!("/repository/pullRequest/{list}");
         let variables = json!({"owner": at.owner, "name": at.name, "number": number});
         let first: Page<T> = self.graphql(at, &query, variables.clone()).await?.take(&pointer)?;
-        let rest = self.pages(at, (&query, &pointer), variables, first.next()).await?;
+        let rest = self.pages(at, &query, &pointer, variables, first.next()).await?;
         Ok(first.nodes.into_iter().chain(rest).collect())
     }
 }

@@ -92,7 +92,7 @@ impl Forge<'_> {
         Ok(owner.filter(|owner| base_owner.is_none_or(|base| !base.eq_ignore_ascii_case(owner))))
     }
 
-    /// The URL of the open pull request from this branch. One from another's branch of that name is not it.
+    /// The URL of the open pull request from this branch. A branch of the same name in another fork does not count.
     pub async fn find(&self, remotes: &Remotes, head: &RemoteBranch) -> Result<Option<String>> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
@@ -114,7 +114,7 @@ impl Forge<'_> {
         Ok(listed.into_iter().find(is_ours).map(|found| found.url))
     }
 
-    /// Returns the URL. If creating fails because the pull request exists, it is that one's.
+    /// Returns the URL of the new pull request, or of the one that is already open from this branch.
     pub async fn create(&self, remotes: &Remotes, new: &NewPullRequest<'_>) -> Result<String> {
         let head = match Self::fork_owner(remotes, new.head)? {
             Some(owner) => format!("{owner}:{}", new.head.branch),

@@ -111,7 +111,7 @@ impl Check {
             name: self.full_name(),
             url: self.details_url.clone().unwrap_or_default(),
             summary: text::start(&said.join("\n"), 4 << 10).to_owned(),
-            log_id: self.database_id.filter(|_| self.of_suite("/app/slug") == "github-actions"),
+            log_id: if self.of_suite("/app/slug") == "github-actions" { self.database_id } else { None },
             log: String::new(),
         }
     }
@@ -199,14 +199,20 @@ impl Forge<'_> {
                     Some(refusal) => Err(refusal),
                     None => self.graphql(at, &query, json!({"owner": at.owner, "name": at.name})).await,
                 };
-                let method = reply
+                // Without it, a merge makes a merge commit.
+                let method: Option<String> = reply
                     .as_mut()
                     .ok()
                     .and_then(|reply| reply.take("/repository/viewerDefaultMergeMethod").ok());
                 for (url, number) in batch {
                     let answer = match &mut reply {
                         Ok(reply) => {
-                            self.sighting(at, reply.take(&format!("/repository/n{number}")), &method).await
+                            self.sighting(
+                                at,
+                                reply.take(&format!("/repository/n{number}")),
+                                method.as_deref(),
+                            )
+                            .await
                         }
                         Err(refusal) => Err(refusal.clone()),
                     };
@@ -222,7 +228,7 @@ impl Forge<'_> {
         &self,
         at: &Repository,
         node: Result<Node>,
-        method: &Option<String>,
+        method: Option<&str>,
     ) -> Result<Sighting, Refusal> {
         let mut node = node?;
         let mut checks = Vec::new();
@@ -232,13 +238,13 @@ impl Forge<'_> {
                     contexts(first: 100, after: $after) {{ {PAGE_INFO} nodes {{ {CHECK} }} }}
                 }} }} }}"
             );
-            let rest = self.pages(at, (&query, "/node/contexts"), json!({"id": id}), contexts.next()).await?;
+            let rest = self.pages(at, &query, "/node/contexts", json!({"id": id}), contexts.next()).await?;
             checks = latest_runs(contexts.nodes.into_iter().chain(rest).collect());
         }
         Ok(Sighting {
             failed: checks.iter().filter(|check| check.has_found_a_fault()).map(Check::as_failed).collect(),
             comments_mark: format!("{} {}", node.updated_at, node.total_comments_count.unwrap_or_default()),
-            merge_flag: match method.as_deref() {
+            merge_flag: match method {
                 Some("SQUASH") => "--squash",
                 Some("REBASE") => "--rebase",
                 _ => "--merge",
