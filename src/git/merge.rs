@@ -237,7 +237,7 @@ impl Git {
         if self.resolve("HEAD").await?.as_ref() != Some(from) {
             refuse!(AgentBusy, "its branch got a new commit meanwhile");
         }
-        // Its status only tells whether some file is edited.
+        // If this fails, the next command takes touched files for edited ones, which is safe.
         self.git(["update-index", "-q", "--refresh"]).output().await?;
         let reset = self
             .git(["reset", "-q", "--keep", "--no-recurse-submodules", to])

@@ -229,7 +229,7 @@ impl Git {
         }
         self.restore_index(snapshot).await?;
         if is_sparse {
-            // Its status only tells whether some file is edited.
+            // If this fails, the next command takes touched files for edited ones, which is safe.
             self.git(["update-index", "-q", "--refresh"]).output().await?;
             self.git(["sparse-checkout", "reapply"]).run().await?;
         }
