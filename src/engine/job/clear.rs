@@ -15,10 +15,7 @@ use crate::{
             workspaces::{empty_place, require_worktree},
         },
     },
-    git::{
-        Git,
-        whereabouts::{Whereabouts, whereabouts},
-    },
+    git::Git,
     leftovers,
     model::{
         error::Result,
@@ -40,10 +37,8 @@ pub(in crate::engine) async fn clear_step(engine: &Engine, id: JobId) -> Result<
         return Ok(());
     }
     engine.home.failpoint("clear.recorded");
-    if whereabouts(&job.repo.git_dir, id, job.require_workspace()?) == Whereabouts::InPlace {
-        engine.workspaces.hand_files_on(&job).await;
-    }
-    delete_worktree(engine, &job).await?;
+    engine.workspaces.hand_files_on(&job).await;
+    engine.workspaces.delete_worktree_of(&job).await?;
     Git::delete_files(&engine.home.job_files(id)).await?;
     engine.store.edit_job(id, |job| job.set_clearance(Clearance::Done)).await
 }
@@ -90,18 +85,6 @@ async fn save_what_is_left(engine: &Engine, job: &Job) -> Result<Option<TrashEnt
     engine.workspaces.save_beyond_branch(job, Cause::AutoCleanup).await
 }
 
-/// Unless something else has taken its place.
-async fn delete_worktree(engine: &Engine, job: &Job) -> Result<()> {
-    let workspace = job.require_workspace()?;
-    match whereabouts(&job.repo.git_dir, job.id, workspace) {
-        Whereabouts::InPlace | Whereabouts::Deleted { .. } => {
-            let git = engine.repositories.git(&job.repo);
-            engine.workspaces.delete_worktree(&git, &job.repo, &workspace.path).await
-        }
-        Whereabouts::Moved(_) | Whereabouts::Orphaned | Whereabouts::Replaced => Ok(()),
-    }
-}
-
 /// Makes a cleared job's worktree again. Its next run does the set-up again too.
 pub(super) async fn bring_back_worktree(engine: &Engine, id: JobId) -> Result<()> {
     let job = engine.store.job(id)?;
@@ -112,7 +95,7 @@ pub(super) async fn bring_back_worktree(engine: &Engine, id: JobId) -> Result<()
     }
     let made = make_worktree(engine, id).await;
     if made.is_err() {
-        delete_worktree(engine, &*engine.store.job(id)?).await?;
+        engine.workspaces.delete_worktree_of(&*engine.store.job(id)?).await?;
         engine.store.edit_job(id, |job| job.set_clearance(Clearance::Done)).await?;
     }
     made
@@ -127,7 +110,7 @@ async fn make_worktree(engine: &Engine, id: JobId) -> Result<()> {
     };
     engine.store.edit_job(id, intend).await?;
     let job = engine.store.job(id)?;
-    delete_worktree(engine, &job).await?;
+    engine.workspaces.delete_worktree_of(&job).await?;
     let workspace = job.require_workspace()?;
     let git = engine.workspaces.git_for(&job).await?;
     let last_commit = job.attempts.iter().rev().find_map(|attempt| attempt.commit.as_ref());

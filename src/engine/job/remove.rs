@@ -8,10 +8,7 @@ use crate::{
         owners::{interrupts::HooksOf, locks::JobLock, panes::Force, workspaces::SpareOrder},
         pull_request::propose::delete_branch,
     },
-    git::{
-        Git,
-        whereabouts::{Whereabouts, whereabouts},
-    },
+    git::Git,
     model::{
         error::{Reason, Result},
         id::JobId,
@@ -38,18 +35,13 @@ pub(super) async fn remove(engine: &Engine, lock: &JobLock) -> Result<()> {
     if let Err(error) = engine.panes.close(lock, Force::Gently).await {
         tracing::warn!(%error, %id, "could not remove a pane");
     }
-    if let Some(workspace) = &job.workspace {
+    engine.workspaces.delete_worktree_of(&job).await?;
+    if let Some(workspace) = &job.workspace
+        && let Some(Removal { delete_branch_at: Some(at) }) = &job.removal
+        && job.repo.git_dir.exists()
+    {
         let git = engine.repositories.git(&job.repo);
-        // A removal can be long in coming, and someone may have taken the place meanwhile.
-        let found = whereabouts(&job.repo.git_dir, id, workspace);
-        if !workspace.ready || matches!(found, Whereabouts::InPlace | Whereabouts::Deleted { .. }) {
-            engine.workspaces.delete_worktree(&git, &job.repo, &workspace.path).await?;
-        }
-        if let Some(Removal { delete_branch_at: Some(at) }) = &job.removal
-            && job.repo.git_dir.exists()
-        {
-            engine.workspaces.delete_branch(&git, &job.repo, &workspace.branch, at).await?;
-        }
+        engine.workspaces.delete_branch(&git, &job.repo, &workspace.branch, at).await?;
     }
     if let Some(proposal) = &job.proposal {
         delete_branch(engine, &job.repo, id, &proposal.branch).await?;
@@ -58,13 +50,14 @@ pub(super) async fn remove(engine: &Engine, lock: &JobLock) -> Result<()> {
     engine.panes.forget_runs_before(id, job.run.as_ref().map_or(1, |run| run.number + 1)).await?;
     Git::delete_files(&engine.home.job_files(id)).await?;
     engine.interrupts.forget(&HooksOf::Job(id));
-    engine
-        .store
-        .update(|tx| {
-            tx.jobs.remove(id);
-            job.plan().map_or(Ok(()), |plan| tx.plan_mut(plan).map(|plan| plan.jobs.retain(|job| *job != id)))
-        })
-        .await
+    let record = engine.store.update(|tx| {
+        tx.jobs.remove(id);
+        if let Some(plan) = job.plan() {
+            tx.plan_mut(plan)?.jobs.retain(|job| *job != id);
+        }
+        Ok(())
+    });
+    record.await
 }
 
 /// Forgets plans that have no jobs left, and with the last job the idle slots. Returns the

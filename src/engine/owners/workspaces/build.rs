@@ -5,7 +5,11 @@ use std::{path::Path, time::SystemTime};
 use super::furnish::Furnished;
 use crate::{
     engine::owners::{locks::Guard, workspaces::Workspaces},
-    git::{CheckoutConfig, Git, new_branches::NewBranch},
+    git::{
+        CheckoutConfig, Git,
+        new_branches::NewBranch,
+        whereabouts::{Whereabouts, whereabouts},
+    },
     model::{
         error::Result,
         id::{Branch, CommitId},
@@ -110,6 +114,19 @@ impl Workspaces {
             Some(tip) if tip.commit != *at || git.is_in_use(&repo.git_dir, branch).await? => Ok(false),
             Some(_) => git.delete_ref(&branch.full(), Some(at)).await.map(|()| true),
         }
+    }
+
+    /// Deletes the job's worktree, unless something else has taken its place. A half-made one always goes.
+    pub async fn delete_worktree_of(&self, job: &Job) -> Result<()> {
+        let Some(workspace) = &job.workspace else { return Ok(()) };
+        let is_ours = match whereabouts(&job.repo.git_dir, job.id, workspace) {
+            Whereabouts::InPlace | Whereabouts::Deleted { .. } => true,
+            Whereabouts::Moved(_) | Whereabouts::Orphaned | Whereabouts::Replaced => !workspace.ready,
+        };
+        if is_ours {
+            self.delete_worktree(&self.repositories.git(&job.repo), &job.repo, &workspace.path).await?;
+        }
+        Ok(())
     }
 
     pub async fn delete_worktree(&self, git: &Git, repo: &Repo, path: &Path) -> Result<()> {

@@ -9,6 +9,7 @@ use crate::{
     git::{
         Git,
         reuse::{UntouchedFiles, keep_first_index},
+        whereabouts::{Whereabouts, whereabouts},
     },
     model::{
         error::{Context, Reason, Result},
@@ -65,10 +66,12 @@ impl Workspaces {
         }
     }
 
-    /// For a worktree that is in place, holds no work, and is deleted next.
+    /// For a worktree that holds no work, and is deleted next. It does nothing unless that is in place.
     pub async fn hand_files_on(&self, job: &Job) {
         let (Some(plan), Some(workspace)) = (job.plan(), &job.workspace) else { return };
-        if !has_jobs_to_come(&self.store.world(), plan, self.handed_on.count(plan) + 1) {
+        if !has_jobs_to_come(&self.store.world(), plan, self.handed_on.count(plan) + 1)
+            || whereabouts(&job.repo.git_dir, job.id, workspace) != Whereabouts::InPlace
+        {
             return;
         }
         let worktree = workspace.path.clone();
