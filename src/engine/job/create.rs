@@ -1,4 +1,4 @@
-//! Turns drafts into jobs, and refuses those that could not start. All of it blocks.
+//! Turns drafts into jobs, and refuses those that could not start. Making a job or finding an agent blocks.
 
 use std::{collections::HashMap, path::Path, sync::Arc};
 
@@ -11,16 +11,20 @@ use crate::{
         env::Env,
         error::{Reason, Result},
         id::{JobId, RequestKey},
-        job::{Job, Spec},
+        job::{Job, Lineage, Relationship, Spec},
+        name::first_free,
         repo::{Repo, Terminal},
         settings::Mode,
         text,
+        world::World,
     },
     process, refuse,
     toolchain::Project,
 };
 
 const MAX_LABEL: usize = 200;
+/// It leaves room in a name for the number that makes it free.
+const MAX_STEM: usize = 90;
 const SISYPHUS_PLANS: &str = ".sisyphus/plans";
 
 /// What all the jobs of one request share.
@@ -38,6 +42,17 @@ pub struct JobFactory {
 /// The bundled agents on this PATH, the default one first.
 pub fn installed_agents(env: &Env, dir: &Path) -> Vec<&'static str> {
     PREFERRED.into_iter().filter(|name| process::find(name, env, dir).is_some()).collect()
+}
+
+/// The first numbered form of `stem` that no job of the repository is named.
+pub fn free_name(world: &World, repo: &Repo, stem: &str) -> String {
+    let stem: String = stem.chars().take(MAX_STEM).collect();
+    first_free(&stem, |name| world.job_named(&repo.git_dir, name).is_some())
+}
+
+pub fn lineage_under(parent: &Job, relationship: Relationship) -> Lineage {
+    let root = parent.spec.lineage.as_ref().map_or(parent.id, |lineage| lineage.root);
+    Lineage { parent: parent.id, root, relationship }
 }
 
 impl JobFactory {
@@ -110,9 +125,9 @@ impl JobFactory {
         Ok(Job::new(id, draft.name.clone(), self.repo.clone(), self.terminal.clone(), spec, clock::now()))
     }
 
-    /// Its name now means this definition, whatever the config says.
-    pub fn adopt_agent(&mut self, agent: Option<Arc<Agent>>) {
-        self.installed.extend(agent.map(|agent| (agent.name.clone(), agent)));
+    /// Their names now mean these definitions, whatever the config says.
+    pub fn adopt_agents<'a>(&mut self, agents: impl IntoIterator<Item = &'a Arc<Agent>>) {
+        self.installed.extend(agents.into_iter().map(|agent| (agent.name.clone(), agent.clone())));
     }
 
     pub fn agent(&mut self, named: Option<&str>) -> Result<Arc<Agent>> {

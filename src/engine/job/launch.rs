@@ -9,7 +9,7 @@ use crate::{
         access::{Operation, Permit},
         job::{
             carry::uncommitted_work,
-            create::JobFactory,
+            create::{JobFactory, free_name, lineage_under},
             remove::remove,
             start::{Reserved, start},
         },
@@ -28,8 +28,8 @@ use crate::{
         concerns::concern::ConcernKind,
         error::{Reason, Result},
         id::{Branch, CommitId, JobId, Owner, RequestKey},
-        job::{Job, Lineage, Proposal, Relationship, Removal, Workspace},
-        name::{Name, first_free, slug_of_words},
+        job::{Job, Proposal, Relationship, Removal, Workspace},
+        name::{Name, slug_of_words},
         settings::{History, LandAs, OnIdle, Setup, Unattended},
         world::{World, step::Step},
     },
@@ -111,8 +111,7 @@ pub async fn launch(engine: &Engine, permit: &Permit, mut launch: Launch) -> Res
         }
         let now = tx.now;
         if is_name_derived {
-            job.name =
-                Name::parse(&first_free(&job.name, |name| tx.job_named(&job.repo.git_dir, name).is_some()))?;
+            job.name = Name::parse(&free_name(tx, &job.repo, &job.name))?;
         }
         job.workspace = Some(Workspace { carried, ..workspace.choose(tx, &job)? });
         tx.add_jobs(vec![job])?;
@@ -263,10 +262,6 @@ fn make_job(factory: &mut JobFactory, launch: Launch) -> Result<(Job, String)> {
     job.drafts_plan = launch.drafts_plan;
     let spec = Arc::make_mut(&mut job.spec);
     spec.request = launch.request;
-    spec.lineage = factory.parent.as_ref().map(|parent| Lineage {
-        parent: parent.id,
-        root: parent.spec.lineage.as_ref().map_or(parent.id, |lineage| lineage.root),
-        relationship: launch.relationship,
-    });
+    spec.lineage = factory.parent.as_ref().map(|parent| lineage_under(parent, launch.relationship));
     Ok((job, draft.prompt))
 }

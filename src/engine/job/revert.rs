@@ -9,6 +9,7 @@ use crate::{
         access::Permit,
         find::find_job,
         job::{
+            create::free_name,
             launch::{Launch, launch},
             refresh::fresh_job,
             trash::find_in_trash,
@@ -21,7 +22,6 @@ use crate::{
         error::{Reason, Result},
         id::{Branch, CommitId},
         job::{Job, Landing, trash::Cause},
-        name::first_free,
         train::ticket::Arrival,
     },
     refuse,
@@ -52,9 +52,7 @@ pub async fn revert(engine: &Engine, permit: &Permit, name: &str, revert: Revert
     };
     let commit = undo(engine, &git, &job, &arrivals, &target, &message).await?;
 
-    let world = engine.store.world();
-    let stem: String = format!("revert-{}", job.name).chars().take(90).collect();
-    let name = first_free(&stem, |name| world.find_job(&job.repo.git_dir, name).is_ok());
+    let name = free_name(&engine.store.world(), &job.repo, &format!("revert-{}", job.name));
     // The target may have moved by the time that the job starts.
     let script = format!("git merge -q --ff-only {commit} || git cherry-pick {commit}");
     let file = JobFile {

@@ -13,7 +13,7 @@ use crate::{
         access::Permit,
         job::{
             cleanup::{CleanupOptions, Selection, cleanup},
-            create::JobFactory,
+            create::{JobFactory, free_name},
             kill::kill,
             launch::{Launch, launch},
             pin::await_turn,
@@ -27,7 +27,6 @@ use crate::{
         id::RequestKey,
         issue::Issue,
         job::{Job, Repair, state::JobState},
-        name::first_free,
         settings::OnIdle,
         text,
         view::prompt,
@@ -128,8 +127,7 @@ pub async fn start_planner(
     auto: bool,
 ) -> Result<Arc<Job>> {
     let mut factory = JobFactory::new(engine, permit).await?;
-    let world = engine.store.world();
-    let name = first_free("draft-plan", |name| world.job_named(&factory.repo.git_dir, name).is_some());
+    let name = free_name(&engine.store.world(), &factory.repo, "draft-plan");
     let agent = file.agent.clone();
     blocking(move || factory.agent(agent.as_deref())?.require_reader()).await?;
     let prompt = Some(prompt::planning_task(goal, PLAN_FILE));

@@ -4,15 +4,14 @@ use super::propose::require_tip;
 use crate::{
     engine::{
         Engine,
-        job::{create::JobFactory, launch::Launch},
+        job::{
+            create::{JobFactory, free_name},
+            launch::Launch,
+        },
     },
     forge::{Described, Forge},
     git::Git,
-    model::{
-        error::Result,
-        id::CommitId,
-        name::{first_free, slug_of_words},
-    },
+    model::{error::Result, id::CommitId, name::slug_of_words},
     refuse,
 };
 
@@ -51,9 +50,7 @@ pub async fn take_in(
         start = Some(point);
     }
     if let (None, Some(name)) = (&launch.job.name, name) {
-        let world = engine.store.world();
-        launch.job.name =
-            Some(first_free(&name, |name| world.job_named(&factory.repo.git_dir, name).is_some()));
+        launch.job.name = Some(free_name(&engine.store.world(), &factory.repo, &name));
     }
     Ok(start)
 }

@@ -1,14 +1,12 @@
 //! One round of a pull request's feedback. Its only job takes it, and for a plan or several jobs a new one does.
 
-use std::sync::Arc;
-
 use super::propose::{free_branch, require_tip, update_branch};
 use crate::{
     config::{JobDraft, JobFile},
     engine::{
         Caller, Engine,
         job::{
-            create::JobFactory,
+            create::{JobFactory, free_name},
             lock::lock_recovered,
             repair::merge_in,
             sync::{move_onto, record_base},
@@ -21,7 +19,6 @@ use crate::{
         error::{Reason, Result},
         id::{CommitId, Owner},
         job::{Delivery, Job, Proposal, Repair, Round, trash::Cause},
-        name::first_free,
         pull_request::{PullRequest, feedback::Feedback},
         text,
         view::prompt,
@@ -139,10 +136,9 @@ async fn start_job(
 
     let world = engine.store.world();
     let plan = world.plan_of(model);
-    let stem: String =
-        format!("fix-{}", plan.map_or(&model.name, |plan| &plan.name)).chars().take(90).collect();
+    let stem = format!("fix-{}", plan.map_or(&model.name, |plan| &plan.name));
     let file = JobFile {
-        name: Some(first_free(&stem, |name| world.job_named(&model.repo.git_dir, name).is_some())),
+        name: Some(free_name(&world, &model.repo, &stem)),
         agent: Some(model.spec.agent.name.clone()),
         model: model.spec.options.model.clone(),
         prompt: Some(task.clone()),
@@ -154,9 +150,9 @@ async fn start_job(
     let mut factory = JobFactory::new(engine, &caller).await?;
     factory.terminal = model.terminal.clone();
     // A plan may define its agents, and the plan's file is not read again.
-    for agent in [&model.spec.agent].into_iter().chain(&model.spec.reviewer).chain(&model.spec.fallback) {
-        factory.adopt_agent(Some(Arc::clone(agent)));
-    }
+    factory.adopt_agents(
+        [&model.spec.agent].into_iter().chain(&model.spec.reviewer).chain(&model.spec.fallback),
+    );
     let mut job = blocking(move || factory.job(&JobDraft::new(file, settings)?, false)).await?;
     let branches = git.branches().await?;
     let existing: Vec<_> = branches.keys().cloned().collect();

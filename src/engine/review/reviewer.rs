@@ -4,15 +4,18 @@ use std::sync::Arc;
 
 use crate::{
     config::{JobDraft, JobFile},
-    engine::{Caller, Engine, job::create::JobFactory, owners::workspaces::WorkspaceRequest},
+    engine::{
+        Caller, Engine,
+        job::create::{JobFactory, free_name, lineage_under},
+        owners::workspaces::WorkspaceRequest,
+    },
     model::{
         error::Result,
         id::{JobId, Owner},
         job::{
-            Job, Lineage, Relationship,
+            Job, Relationship,
             review::{Assignment, ReviewOutcome, Submission},
         },
-        name::first_free,
         settings::{OnIdle, ReviewSettings},
         view::prompt,
     },
@@ -63,10 +66,9 @@ async fn make_reviewer(
     let caller = Caller { dir: author.repo.checkout.clone(), job: Some(author.id), ..Caller::default() };
     let mut factory = JobFactory::new(engine, &caller).await?;
     let world = engine.store.world();
-    let stem: String = format!("review-{}", author.name).chars().take(90).collect();
     let task = prompt::review_task(author, &engine.store.prompt(author.id).await?, work);
     let file = JobFile {
-        name: Some(first_free(&stem, |name| world.job_named(&author.repo.git_dir, name).is_some())),
+        name: Some(free_name(&world, &author.repo, &format!("review-{}", author.name))),
         agent: author.settings().review.by.clone(),
         prompt: Some(task.clone()),
         ..JobFile::default()
@@ -77,14 +79,10 @@ async fn make_reviewer(
     settings.repair = 0;
     settings.unattended.fallback.clear();
     // A plan may define the agent, and the plan's file is not read again.
-    factory.adopt_agent(author.spec.reviewer.clone());
+    factory.adopt_agents(&author.spec.reviewer);
     let mut job = blocking(move || factory.job(&JobDraft::new(file, settings)?, false)).await?;
     job.reviews = Some(author.id);
-    Arc::make_mut(&mut job.spec).lineage = Some(Lineage {
-        parent: author.id,
-        root: author.spec.lineage.as_ref().map_or(author.id, |lineage| lineage.root),
-        relationship: Relationship::Subagent,
-    });
+    Arc::make_mut(&mut job.spec).lineage = Some(lineage_under(author, Relationship::Subagent));
     let branches = engine.repositories.git(&author.repo).branches().await?;
     let commit = work.version.commit.clone();
     Ok((job, task, WorkspaceRequest::new(engine.home, &author.repo, commit, None, branches).await?))

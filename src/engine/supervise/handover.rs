@@ -37,7 +37,7 @@ pub async fn hand_over(
     job.may_hand_over(engine.store.world().running_jobs())?;
     require_worktree(&job)?;
     // A plan may define the agent, and the plan's file is not read again.
-    factory.adopt_agent(job.spec.fallback.iter().find(|known| known.name == agent).cloned());
+    factory.adopt_agents(job.spec.fallback.iter().find(|known| known.name == agent));
     let name = agent.to_owned();
     let to = blocking(move || factory.agent(Some(&name))).await?;
     if job.settings().unattended.sandbox {
