@@ -94,10 +94,7 @@ async fn bring_in_target(engine: &Engine, job: &Job) -> Result<(String, Vec<Stri
     let git = engine.workspaces.git_in(job).await?;
     let target = job.queue_branch()?;
     let tip = git.require_tip(&target).await?.commit;
-    let work = engine
-        .workspaces
-        .own_work(&git, job, &git.require_tip(&job.require_workspace()?.branch).await?.commit, Some(&target))
-        .await?;
+    let work = engine.workspaces.work_on_branch(&git, job, Some(&target)).await?;
     if git.unfinished().await?.is_none()
         && !engine.repositories.merges_plainly(&job.repo, &work, &tip).await?
     {

@@ -45,10 +45,7 @@ pub async fn sync(engine: &Engine, permit: &Permit, name: &str, options: SyncOpt
     let at_home = engine.workspaces.git_with(&job, &engine.environments.of_caller(permit).await?);
     let git = at_home.within(&workspace.path);
     let onto = source(&at_home, &target, options.from_origin).await?;
-    let work = engine
-        .workspaces
-        .own_work(&git, &job, &git.require_tip(&workspace.branch).await?.commit, None)
-        .await?;
+    let work = engine.workspaces.work_on_branch(&git, &job, None).await?;
     let is_plain = engine.repositories.merges_plainly(&job.repo, &work, &onto).await?;
     if is_plain && git.is_ancestor(&onto, &work.head).await? {
         return Ok(Synced { job, was_up_to_date: true });

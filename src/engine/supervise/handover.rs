@@ -75,8 +75,7 @@ async fn progress(engine: &Engine, job: &Job) -> Result<Progress> {
     };
     let from_git = async {
         let git = engine.workspaces.git_in(job).await?;
-        let head = git.require_tip(&job.require_workspace()?.branch).await?.commit;
-        let commits = git.own_messages(&engine.workspaces.own_work(&git, job, &head, None).await?).await?;
+        let commits = git.own_messages(&engine.workspaces.work_on_branch(&git, job, None).await?).await?;
         let subjects = commits.into_iter().map(|commit| commit.message.subject).collect();
         Result::<_>::Ok((subjects, engine.workspaces.diff(job, true, &[]).await?.text))
     };

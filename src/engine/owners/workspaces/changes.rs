@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use crate::{
     engine::owners::workspaces::Workspaces,
-    git::{Diff, Git, carry::OwnWork},
+    git::{Diff, Git, Status, carry::OwnWork},
     model::{
         error::{Reason, Result},
         id::{Branch, CommitId},
@@ -15,24 +15,44 @@ use crate::{
     },
 };
 
+/// What a job's worktree holds now.
+pub(super) struct WorkInWorktree {
+    pub status: Status,
+    /// Its commits.
+    pub work: OwnWork,
+    /// The commit against whose files they are a change.
+    pub base: CommitId,
+}
+
 impl Workspaces {
     pub async fn diff(&self, job: &Job, stat: bool, paths: &[String]) -> Result<Diff> {
         let job = &*self.follow(self.store.job(job.id)?).await?;
         let git = self.git_in(job).await?;
-        let status = git.status(&job.require_workspace()?.provided).await?;
-        let head =
-            status.head.clone().ok_or_else(|| Reason::WrongState.because("its branch has no commit"))?;
-        let work = self.own_work(&git, job, &head, None).await?;
-        let base = self.base_of(&git, job, &work).await?;
+        let WorkInWorktree { status, work, base } = self.work_in_worktree(&git, job).await?;
         if !status.is_dirty() {
-            return git.diff(&base, &head, stat, paths).await;
+            return git.diff(&base, &work.head, stat, paths).await;
         }
         let scratch = self.repositories.scratch(&job.repo).await?;
         let git = git.writing_to(&scratch);
         git.diff(&base, &git.working_tree(&status, &scratch).await?, stat, paths).await
     }
 
-    /// The commits under `head` that are the job's own. Those are not: where it started, what its target
+    pub(super) async fn work_in_worktree(&self, inside: &Git, job: &Job) -> Result<WorkInWorktree> {
+        let status = inside.status(&job.require_workspace()?.provided).await?;
+        let head =
+            status.head.as_ref().ok_or_else(|| Reason::WrongState.because("its branch has no commit"))?;
+        let work = self.own_work(inside, job, head, None).await?;
+        let base = self.base_of(inside, job, &work).await?;
+        Ok(WorkInWorktree { status, work, base })
+    }
+
+    /// The job's own work, up to the tip of its branch.
+    pub async fn work_on_branch(&self, git: &Git, job: &Job, into: Option<&Branch>) -> Result<OwnWork> {
+        let tip = git.require_tip(&job.require_workspace()?.branch).await?;
+        self.own_work(git, job, &tip.commit, into).await
+    }
+
+    /// The commits under `head` that are the job's own. That leaves out where it started, what its target
     /// has, and what the branch that it goes `into` has or has already taken from it.
     pub async fn own_work(
         &self,

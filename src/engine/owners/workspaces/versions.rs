@@ -1,10 +1,10 @@
 //! Versions of a job's work: the one in its worktree, the one that landed, and how two of them differ.
 
-use super::{Workspaces, require_worktree};
+use super::{Workspaces, changes::WorkInWorktree};
 use crate::{
     git::{Change, Git},
     model::{
-        error::{Reason, Result},
+        error::Result,
         id::CommitId,
         job::{
             Job,
@@ -22,21 +22,18 @@ impl Workspaces {
     /// worktree is left as it is.
     pub async fn inspect(&self, job: &Job) -> Result<Submission> {
         let git = self.git_in(job).await?;
-        let status = git.status(&require_worktree(job)?.provided).await?;
-        let head =
-            status.head.clone().ok_or_else(|| Reason::WrongState.because("its branch has no commit"))?;
-        let work = self.own_work(&git, job, &head, None).await?;
-        let base = self.base_of(&git, job, &work).await?;
+        let WorkInWorktree { status, work, base } = self.work_in_worktree(&git, job).await?;
+        let head = &work.head;
         let mut commits = git.own_commits(&work).await?.len();
         let mut commit = head.clone();
         if status.is_dirty() {
             let tree = git.working_tree(&status, &self.repositories.scratch(&job.repo).await?).await?;
-            commit = git.loose_commit(&tree, &head).await?;
+            commit = git.loose_commit(&tree, head).await?;
             commits += 1;
         }
         let changes = git.changes_in(&job.repo.git_dir, &base, &commit).await?;
         let version = Version { tree: git.tree_in(&job.repo.git_dir, &commit).await?, commit, base };
-        self.submission(&git, job, version, &changes, commits, Some(&head)).await
+        self.submission(&git, job, version, &changes, commits, Some(head)).await
     }
 
     /// `own_head` is the agent's last commit, if more has been put on top of it.
