@@ -12,7 +12,7 @@ use crate::{
             create::free_name,
             launch::{Launch, launch},
             refresh::fresh_job,
-            trash::find_in_trash,
+            trash::find_cleaned,
         },
         train::target::named_branch,
     },
@@ -21,7 +21,7 @@ use crate::{
         commit_message::CommitMessage,
         error::{Reason, Result},
         id::{Branch, CommitId},
-        job::{Job, Landing, trash::Cause},
+        job::{Job, Landing},
         train::ticket::Arrival,
     },
     refuse,
@@ -76,7 +76,7 @@ async fn find_even_if_cleaned(engine: &Engine, permit: &Permit, name: &str) -> R
         Ok(job) => return fresh_job(engine, job).await,
         Err(unknown) => unknown,
     };
-    let cleaned = find_in_trash(engine, &permit.dir, name, |entry| entry.cause == Cause::Cleanup).await;
+    let cleaned = find_cleaned(engine, permit, name).await;
     cleaned.ok().and_then(|entry| entry.job).map(Arc::new).ok_or(unknown)
 }
 

@@ -30,7 +30,7 @@ pub async fn trash(engine: &Engine, dir: &str) -> Result<Vec<TrashEntry>> {
 }
 
 /// The newest entry with this name or id.
-pub(in crate::engine) async fn find_in_trash(
+async fn find_in_trash(
     engine: &Engine,
     dir: &Path,
     name: &str,
@@ -48,9 +48,18 @@ pub(in crate::engine) async fn find_in_trash(
     })
 }
 
+/// The entry that the latest cleanup of this job has left.
+pub(in crate::engine) async fn find_cleaned(
+    engine: &Engine,
+    caller: &Caller,
+    name: &str,
+) -> Result<TrashEntry> {
+    find_in_trash(engine, &caller.dir, name, |entry| entry.cause == Cause::Cleanup).await
+}
+
 /// The record of a job that was cleaned up, and its prompt.
 pub async fn cleaned_job(engine: &Engine, caller: &Caller, name: &str) -> Result<(Job, String)> {
-    let entry = find_in_trash(engine, &caller.dir, name, |entry| entry.cause == Cause::Cleanup).await?;
+    let entry = find_cleaned(engine, caller, name).await?;
     let prompt = engine.store.prompt(entry.id).await?;
     let job = entry.job.ok_or_else(|| Reason::NotFound.because(format!("{name:?} is no job")))?;
     Ok((job, prompt))

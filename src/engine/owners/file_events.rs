@@ -134,3 +134,8 @@ pub fn ref_folders(git_dir: &Path, branch: &Branch) -> Vec<PathBuf> {
     let above = file.ancestors().skip(1).take_while(|folder| folder.starts_with(git_dir));
     above.map(Path::to_owned).chain([git_dir.join("reftable")]).collect()
 }
+
+/// Whether a change to this file can move any branch.
+pub fn holds_all_refs(path: &Path) -> bool {
+    path.ends_with("packed-refs") || path.ends_with("reftable/tables.list")
+}

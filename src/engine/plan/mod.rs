@@ -15,6 +15,7 @@ use std::sync::Arc;
 use crate::{
     engine::{Engine, owners::locks::Guard},
     model::{
+        error::{Error, Reason},
         id::{Owner, PlanId},
         plan::Plan,
         world::step::Step,
@@ -27,4 +28,8 @@ async fn lock_plan_for(engine: &Engine, step: &Step, id: PlanId) -> Option<(Guar
     let world = engine.store.world();
     let plan = world.plans.get(&id)?.clone();
     world.calls_for(step, Owner::Plan(id)).then_some((lock, plan))
+}
+
+fn no_branch_to_merge_into() -> Error {
+    Reason::NoTarget.because("`finish: merge` needs a branch to merge into").hint("set `baseBranch`")
 }

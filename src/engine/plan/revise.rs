@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::no_branch_to_merge_into;
 use crate::{
     config::PlanDraft,
     model::{
@@ -48,9 +49,7 @@ fn revise_course(tx: &mut Tx, id: PlanId, draft: &PlanDraft) -> Result<()> {
             refuse!(WrongState, "`finish` cannot change while the plan's branch is on its way");
         }
         if finish == Finish::Merge && plan.base_branch.is_none() {
-            return Err(Reason::NoTarget
-                .because("`finish: merge` needs a branch to merge into")
-                .hint("set `baseBranch`"));
+            return Err(no_branch_to_merge_into());
         }
         plan.finish = finish;
         plan.failure = None;

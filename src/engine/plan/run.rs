@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{
     draft::{PlanRequest, enrol, make_jobs},
-    lock_plan_for,
+    lock_plan_for, no_branch_to_merge_into,
 };
 use crate::{
     clock,
@@ -124,10 +124,7 @@ async fn prepare(engine: &Engine, caller: &Caller, file: &PlanRequest, purpose: 
     let finish =
         draft.finish.unwrap_or(if has_origin && forge.is_installed() { Finish::Pr } else { Finish::Branch });
     match finish {
-        Finish::Merge if base_branch.is_none() => {
-            let error = Reason::NoTarget.because("`finish: merge` needs a branch to merge into");
-            return Err(error.hint("set `baseBranch`"));
-        }
+        Finish::Merge if base_branch.is_none() => return Err(no_branch_to_merge_into()),
         Finish::Pr if remotes.names().next().is_none() || !forge.is_installed() => warnings.push(
             "`finish: pr` needs a remote named origin and `gh`; without them the plan pauses at its end"
                 .to_owned(),

@@ -7,7 +7,7 @@ use crate::{
     engine::{
         Caller, Engine,
         find::find_job,
-        job::{lock::lock_recovered, refresh::fresh_job, trash::find_in_trash},
+        job::{lock::lock_recovered, refresh::fresh_job, trash::find_cleaned},
         owners::workspaces::require_worktree,
     },
     git::{Diff, Git, patch::Patch},
@@ -16,7 +16,6 @@ use crate::{
         job::{
             Job, Snapshot,
             review::{Comment, LastLook, Submission, Version},
-            trash::Cause,
         },
     },
 };
@@ -140,8 +139,7 @@ struct Cleaned {
 impl Cleaned {
     /// The caller has a better error than "not in the trash".
     async fn find(engine: &Engine, caller: &Caller, name: &str) -> Option<Self> {
-        let entry =
-            find_in_trash(engine, &caller.dir, name, |entry| entry.cause == Cause::Cleanup).await.ok()?;
+        let entry = find_cleaned(engine, caller, name).await.ok()?;
         let prompt = engine.store.prompt(entry.id).await.ok()?;
         Some(Self { job: entry.job?, prompt, snapshot: entry.snapshot })
     }

@@ -172,7 +172,7 @@ async fn finish_submitting(engine: &Engine, lock: &JobLock, job: &Job) -> Result
     if let Ok(keyboard) = ready_keyboard(engine, lock, job).await
         && keyboard.has_draft().await?
     {
-        keyboard.press(&["Enter".to_owned()]).await?;
+        keyboard.press_enter().await?;
     }
     engine.store.edit_job(job.id, |job| job.set_typing(None)).await
 }
@@ -234,7 +234,7 @@ async fn submit(
     drop(queue);
     let before = turns(&*engine.store.job(job.id)?);
     engine.home.failpoint("message.recorded");
-    keyboard.press(&["Enter".to_owned()]).await?;
+    keyboard.press_enter().await?;
     engine.home.failpoint("message.submitted");
     engine.store.edit_job(job.id, |job| job.set_typing(None)).await?;
     if !job.spec.agent.has_turn_signals() {
@@ -251,7 +251,7 @@ async fn submit(
     if !needs_another {
         return Ok(Typed::Unconfirmed);
     }
-    keyboard.press(&["Enter".to_owned()]).await?;
+    keyboard.press_enter().await?;
     Ok(if work_begins(engine, job.id, before).await { Typed::Confirmed } else { Typed::Unconfirmed })
 }
 

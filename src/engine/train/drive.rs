@@ -12,7 +12,7 @@ use super::advance::Obstacle;
 use crate::{
     engine::{
         Engine,
-        owners::file_events::{Files, ref_folders},
+        owners::file_events::{Files, holds_all_refs, ref_folders},
         train::results::Results,
     },
     git::Git,
@@ -80,9 +80,7 @@ pub(in crate::engine) async fn drive_train(engine: &'static Engine, queue_id: &Q
         tested_on: None,
     };
     let file = queue_id.git_dir.join(queue_id.target.full());
-    let refs = Files::new(move |path| {
-        file.starts_with(path) || path.ends_with("packed-refs") || path.ends_with("tables.list")
-    });
+    let refs = Files::new(move |path| file.starts_with(path) || holds_all_refs(path));
     let mut has_failed = false;
     loop {
         while let Ok(run) = ends.try_recv() {

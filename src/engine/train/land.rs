@@ -21,6 +21,7 @@ use crate::{
         failure::Failure,
         id::{Branch, CommitId, Owner, Time},
         job::{Job, state::JobState},
+        repo::Repo,
         rules::admission::{CheckedWork, Consent},
         settings::{History, LandAs, OnIdle, Recipe},
         text,
@@ -143,11 +144,8 @@ pub async fn land(
         entry.check_work(engine, &locks[&entry.job.id], &options).await;
     }
     let tests: BTreeSet<_> = entries.iter().map(|entry| entry.recipe.describe()).collect();
-    // Jobs that are named by id may be in several repositories.
-    let repos: BTreeMap<_, _> =
-        entries.iter().map(|entry| (&entry.job.repo.git_dir, &entry.job.repo)).collect();
     let mut queues = Vec::new();
-    for repo in repos.into_values() {
+    for repo in repositories_of(entries.iter().map(|entry| &entry.job)) {
         queues.push(engine.locks.landing(repo).await);
     }
     engine
@@ -165,9 +163,8 @@ pub async fn cancel_landing(engine: &Engine, permit: &Permit, which: Jobs) -> Re
     let is_armed = |world: &World, job: &Job| job.lands && world.may_cancel_landing(job).is_ok();
     let jobs = which.find(engine, permit, is_armed).await?;
     // The train may be moving a target to one of them, and then it is too late.
-    let repos: BTreeMap<_, _> = jobs.iter().map(|job| (&job.repo.git_dir, &job.repo)).collect();
     let mut queues = Vec::new();
-    for repo in repos.into_values() {
+    for repo in repositories_of(jobs.iter().map(Arc::as_ref)) {
         queues.push(seize_landing_lock(engine, repo).await);
     }
     engine
@@ -175,6 +172,13 @@ pub async fn cancel_landing(engine: &Engine, permit: &Permit, which: Jobs) -> Re
         .apply(|world, now| jobs.iter().try_for_each(|job| world.cancel_landing(job.id, now)))
         .await?;
     jobs.iter().map(|job| engine.store.job(job.id)).collect()
+}
+
+/// Jobs that are named by id may be in several repositories. Each comes once, in the order in which
+/// all requests lock them.
+fn repositories_of<'a>(jobs: impl Iterator<Item = &'a Job>) -> Vec<&'a Repo> {
+    let by_git_dir: BTreeMap<_, _> = jobs.map(|job| (&job.repo.git_dir, &job.repo)).collect();
+    by_git_dir.into_values().collect()
 }
 
 /// Asking for a landing is not yet one: the checks may have turned the work away.

@@ -99,6 +99,10 @@ impl Keyboard<'_> {
         self.tmux().press(self.pane, &Occupant::Run(self.run), keys).await
     }
 
+    pub async fn press_enter(&self) -> Result<()> {
+        self.press(&["Enter".to_owned()]).await
+    }
+
     async fn visible_text(&self) -> Result<String> {
         self.tmux().visible_text(self.pane, &Occupant::Run(self.run)).await
     }

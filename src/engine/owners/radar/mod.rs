@@ -15,7 +15,7 @@ use tokio::time::timeout;
 use self::worktree::Followed;
 use crate::{
     engine::owners::{
-        file_events::{Files, ref_folders},
+        file_events::{Files, holds_all_refs, ref_folders},
         repositories::Repositories,
         workspaces::Workspaces,
     },
@@ -234,8 +234,4 @@ async fn watch_branches(files: &Files, git_dir: &Path, jobs: &[Arc<Job>]) -> Res
     let branches = workspaces.flat_map(|workspace| workspace.target.iter().chain([&workspace.branch]));
     let folders: BTreeSet<_> = branches.flat_map(|branch| ref_folders(git_dir, branch)).collect();
     files.watch(folders.into_iter().collect()).await
-}
-
-fn holds_all_refs(path: &Path) -> bool {
-    path.ends_with("packed-refs") || path.ends_with("reftable/tables.list")
 }

@@ -6,9 +6,9 @@ use std::{
     sync::Arc,
 };
 
-use super::{Radar, holds_all_refs};
+use super::Radar;
 use crate::{
-    engine::owners::file_events::{Changes, Files},
+    engine::owners::file_events::{Changes, Files, holds_all_refs},
     git::{
         Git, KeptIndex, MAX_UNTRACKED,
         forecast::{Subject, Work},
