@@ -4,14 +4,16 @@ use super::lock_plan_for;
 use crate::{
     engine::{
         Engine,
-        pull_request::open::{check_bases, with_template},
+        pull_request::{
+            forge_of,
+            open::{check_bases, with_template},
+        },
         summary::summarise_plan,
     },
-    forge::{Forge, NewPullRequest},
+    forge::NewPullRequest,
     git::{Git, carry::OwnWork},
     model::{
         commit_message::merge_subject,
-        env::Env,
         error::{Reason, Result},
         failure::{Failure, FailureKind},
         id::{CommitId, Owner, PlanId},
@@ -40,7 +42,7 @@ pub(in crate::engine) async fn finish_step(engine: &Engine, id: PlanId) -> Resul
         _ => None,
     };
     let opened = match plan.finish {
-        Finish::Pr => Some(propose_branch(engine, &git, &env, &plan, &tip, &work).await),
+        Finish::Pr => Some(propose_branch(engine, &git, &plan, &tip, &work).await),
         _ => None,
     };
     engine
@@ -103,7 +105,7 @@ async fn own_work_of_plan(git: &Git, plan: &Plan, head: &CommitId) -> Result<Own
 async fn propose_branch(
     engine: &Engine,
     git: &Git,
-    env: &Env,
+
     plan: &Plan,
     tip: &Point,
     work: &OwnWork,
@@ -121,7 +123,7 @@ async fn propose_branch(
     let run =
         engine.store.remembered(&plan.repo.git_dir, &tip.tree, plan.settings.recipe.fingerprint()).await?;
     let (tip, passed) = (&tip.commit, run.and_then(|run| run.result.verdict()) == Some(Verdict::Green));
-    let forge = Forge { dir: git.dir(), env };
+    let forge = forge_of(git);
     forge.require()?;
     engine.home.failpoint("finish.pushing");
     git.push(&plan.repo.checkout, &head, tip, None).await?;

@@ -1,10 +1,10 @@
 //! Acts on what a poll has found in a pull request that is followed: a round, a merge, or a call for the person.
 
-use super::round::begin_round;
+use super::{forge_of, round::begin_round};
 use crate::{
     clock,
     engine::Engine,
-    forge::{Forge, Refusal, Sighting},
+    forge::{Refusal, Sighting},
     git::Git,
     model::{
         env::Env,
@@ -35,7 +35,7 @@ pub(super) async fn act_on(
         return Ok(engine.store.apply(|world, now| world.set_wait(url, wait, now)).await?);
     }
     let git = Git::of(repo, env);
-    let forge = Forge { dir: git.dir(), env };
+    let forge = forge_of(&git);
     let mut comments = Vec::new();
     if following.comments_read_at.as_ref() != Some(&seen.comments_mark) {
         comments = forge.comments(url).await?;

@@ -1,6 +1,9 @@
 //! Work that comes in from the forge: a launch from an issue, or onto a pull request.
 
-use super::propose::require_tip;
+use super::{
+    forge_of,
+    propose::{fetch_base, fetch_head},
+};
 use crate::{
     engine::{
         Engine,
@@ -9,7 +12,7 @@ use crate::{
             launch::Launch,
         },
     },
-    forge::{Described, Forge},
+    forge::Described,
     git::Git,
     model::{error::Result, id::CommitId, name::slug_of_words},
     refuse,
@@ -28,11 +31,10 @@ pub async fn take_in(
     launch: &mut Launch,
 ) -> Result<Option<StartingPoint>> {
     let git = Git::of(&factory.repo, &factory.env);
-    let forge = Forge { dir: git.dir(), env: git.env() };
     let mut name = None;
     if let Some(number) = launch.job.issue {
         factory.agent(launch.job.agent.as_deref())?.require_reader()?;
-        let issue = forge.issue(number).await?;
+        let issue = forge_of(&git).issue(number).await?;
         let task = issue.task(&factory.config.pull_requests().trust);
         launch.job.prompt =
             Some([task].into_iter().chain(launch.job.prompt.take()).collect::<Vec<_>>().join("\n\n"));
@@ -56,16 +58,15 @@ pub async fn take_in(
 }
 
 async fn fetch(engine: &Engine, git: &Git, factory: &JobFactory, number: u32) -> Result<StartingPoint> {
-    let forge = Forge { dir: git.dir(), env: git.env() };
-    let pull_request = forge.describe(&git.remotes().await?, &number.to_string()).await?;
+    let pull_request = forge_of(git).describe(&git.remotes().await?, &number.to_string()).await?;
     // They are a stranger's words, and are about to be git's arguments.
     for named in [&pull_request.head, &pull_request.base] {
         git.branch_name(&named.branch).await?;
     }
     let _remote = engine.locks.remote(&factory.repo).await;
-    require_tip(git.fetch_branch(&pull_request.base).await?, &pull_request.base)?;
+    fetch_base(git, &pull_request.base).await?;
     git.track_if_remote(&pull_request.base.branch).await?;
-    let head = require_tip(git.fetch_pushed(&pull_request.head).await?, &pull_request.head)?;
+    let head = fetch_head(git, &pull_request.head).await?;
     Ok(StartingPoint { pull_request, head })
 }
 

@@ -8,3 +8,10 @@ pub mod poll;
 pub(super) mod propose;
 pub(super) mod push;
 pub(super) mod round;
+
+use crate::{forge::Forge, git::Git};
+
+/// The forge, asked from the folder and with the environment that this git has.
+pub(super) fn forge_of(git: &Git) -> Forge<'_> {
+    Forge { dir: git.dir(), env: git.env() }
+}

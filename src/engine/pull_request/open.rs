@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::propose::follow_pushed;
+use super::{forge_of, propose::follow_pushed};
 use crate::{
     engine::{
         Engine,
@@ -69,7 +69,7 @@ pub async fn open_pull_request(
     let env = engine.environments.of_caller(permit).await?;
     let at_home = engine.workspaces.git_with(&job, &env);
     let git = at_home.within(&workspace.path);
-    let forge = Forge { dir: at_home.dir(), env: &env };
+    let forge = forge_of(&at_home);
     let remotes = git.remotes().await?;
     let head = remotes.push_destination(&workspace.branch)?;
     forge.require()?;

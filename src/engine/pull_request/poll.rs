@@ -4,11 +4,11 @@ use std::{collections::BTreeSet, path::Path, time::Duration};
 
 use tokio::time::{sleep, timeout};
 
-use super::follow::act_on;
+use super::{follow::act_on, forge_of};
 use crate::{
     clock,
     engine::{Caller, Engine},
-    forge::{Forge, Refusal, Sighting},
+    forge::{Refusal, Sighting},
     git::Git,
     model::{env::Env, error::Result, id::Owner, pull_request::PullRequest, repo::Repo, text, world::World},
 };
@@ -96,7 +96,7 @@ async fn refresh(
     urls: &[String],
 ) -> Result<Vec<(String, Result<Sighting, Refusal>)>> {
     let asked = clock::now();
-    let answers = Forge { dir: Git::of(repo, env).dir(), env }.poll(urls).await;
+    let answers = forge_of(&Git::of(repo, env)).poll(urls).await;
     let record = engine.store.update(|tx| {
         for (url, answer) in &answers {
             let facts =

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::forge_of;
 use crate::{
     engine::Engine,
     forge::Forge,
@@ -74,7 +75,7 @@ async fn new_proposal(
 ) -> Result<(Proposal, Option<String>)> {
     let remotes = git.remotes().await?;
     let base = Forge::base(&remotes, target)?;
-    Forge { dir: git.dir(), env: git.env() }.require()?;
+    forge_of(git).require()?;
     // One of them may have been pushed by `mission pr`.
     let pushed = jobs.iter().find(|job| job.open_pull_request().is_some());
     let first = pushed.unwrap_or(&jobs[0]);
@@ -82,7 +83,7 @@ async fn new_proposal(
     let mut head = remotes.push_destination(&workspace.branch)?;
 
     let _remote = engine.locks.remote(&first.repo).await;
-    require_tip(git.fetch_branch(&base).await?, &base)?;
+    fetch_base(git, &base).await?;
     let mut builds_on_head = false;
     if pushed.is_some() || workspace.adopted && jobs.len() == 1 {
         // What we have pushed untested is replaced. What others have pushed is kept.
@@ -130,6 +131,16 @@ pub(super) async fn follow_pushed(
     record.await
 }
 
+/// Fetches the branch that a pull request goes to, and returns its tip.
+pub(super) async fn fetch_base(git: &Git, base: &RemoteBranch) -> Result<CommitId> {
+    require_tip(git.fetch_branch(base).await?, base)
+}
+
+/// Fetches the branch that a pull request comes from, and returns its tip.
+pub(super) async fn fetch_head(git: &Git, head: &RemoteBranch) -> Result<CommitId> {
+    require_tip(git.fetch_pushed(head).await?, head)
+}
+
 pub(super) fn require_tip(tip: Option<CommitId>, of: &RemoteBranch) -> Result<CommitId> {
     tip.ok_or_else(|| Reason::NoTarget.because(format!("{} has no branch {}", of.remote, of.branch)))
 }
@@ -140,9 +151,9 @@ pub(in crate::engine) async fn update_branch(engine: &Engine, git: &Git, id: Job
     let repo = engine.store.job(id)?.repo.clone();
     let _remote = engine.locks.remote(&repo).await;
     let Some(proposal) = engine.store.job(id)?.proposal.clone() else { return Ok(()) };
-    let mut start = require_tip(git.fetch_branch(&proposal.base).await?, &proposal.base)?;
+    let mut start = fetch_base(git, &proposal.base).await?;
     if proposal.builds_on_head {
-        start = require_tip(git.fetch_pushed(&proposal.head).await?, &proposal.head)?;
+        start = fetch_head(git, &proposal.head).await?;
     }
     let _queue = engine.locks.landing(&repo).await;
     let tip = git.tip(&proposal.branch).await?.map(|tip| tip.commit);

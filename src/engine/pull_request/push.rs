@@ -1,12 +1,13 @@
 //! Pushes what the train has passed for a pull request, and opens that if need be. Each part can be repeated.
 
 use super::{
+    forge_of,
     open::{current_settings, with_template},
-    propose::{free_head, require_tip},
+    propose::{fetch_base, free_head},
 };
 use crate::{
     engine::Engine,
-    forge::{Forge, NewPullRequest},
+    forge::NewPullRequest,
     git::{Git, carry::OwnWork},
     model::{
         error::{Reason, Result},
@@ -117,7 +118,7 @@ async fn push(engine: &Engine, git: &Git, jobs: &[&Job], proposal: &Proposal) ->
         }
     }
     let open = jobs.iter().find_map(|job| job.open_pull_request()).map(|known| known.url.clone());
-    let base = require_tip(git.fetch_branch(&proposal.base).await?, &proposal.base)?;
+    let base = fetch_base(git, &proposal.base).await?;
     if open.is_none() && engine.repositories.reaches(repo, &base, &head).await? {
         refuse!(
             NothingToMerge,
@@ -150,7 +151,7 @@ async fn push(engine: &Engine, git: &Git, jobs: &[&Job], proposal: &Proposal) ->
 }
 
 async fn create(git: &Git, jobs: &[&Job], proposal: &Proposal, work: OwnWork) -> Result<String> {
-    let forge = Forge { dir: git.dir(), env: git.env() };
+    let forge = forge_of(git);
     let remotes = git.remotes().await?;
     if let Some(url) = forge.find(&remotes, &proposal.head).await? {
         return Ok(url);

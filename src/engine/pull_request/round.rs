@@ -1,6 +1,9 @@
 //! One round of a pull request's feedback. Its only job takes it, and for a plan or several jobs a new one does.
 
-use super::propose::{free_branch, require_tip, update_branch};
+use super::{
+    forge_of,
+    propose::{fetch_base, fetch_head, free_branch, require_tip, update_branch},
+};
 use crate::{
     config::{JobDraft, JobFile},
     engine::{
@@ -45,12 +48,12 @@ pub(super) async fn begin_round(
     };
     let base = {
         let _remote = engine.locks.remote(&first.repo).await;
-        if require_tip(git.fetch_pushed(&proposal.head).await?, &proposal.head)? != *head {
+        if fetch_head(git, &proposal.head).await? != *head {
             return Ok(());
         }
-        require_tip(git.fetch_branch(&proposal.base).await?, &proposal.base)?
+        fetch_base(git, &proposal.base).await?
     };
-    let forge = Forge { dir: git.dir(), env: git.env() };
+    let forge = forge_of(git);
     for check in &mut feedback.checks {
         let Some(log_id) = check.log_id else { continue };
         let log = forge.failing_log(url, log_id).await;
