@@ -69,7 +69,11 @@ async fn prove_in_new_slot(engine: &Engine, caller: &Caller, stop: &Cancellation
     let checkout = Project { root: &repo.checkout, env: &env };
     let recipe = engine.repositories.config(&repo).await?.settings(checkout, OnIdle::Ask).recipe;
     if recipe.command.is_none() || recipe.is_untested() {
-        return Ok(problem("there is no test command to prove", "set `testCommand` in .mission.yaml"));
+        return Ok(Check::problem(
+            NAME,
+            "there is no test command to prove",
+            "set `testCommand` in .mission.yaml",
+        ));
     }
     let (base, _) = Git::of(&repo, &env).base("HEAD").await?;
     let slot = engine.test_runs.take_cold_slot(&repo).await?;
@@ -88,9 +92,9 @@ impl Proof<'_> {
         let entries = self.git().entries(&self.base).await?;
         let sources: Vec<_> = entries.iter().filter(|entry| is_source(entry, &self.recipe)).collect();
         if sources.is_empty() {
-            let detail = "the tests pass in a cold slot, but no source files were found to break".to_owned();
-            let fix = "break a file in a job, and see that `mission land` ejects it".to_owned();
-            return Ok(Check { name: NAME, severity: Severity::Warning, detail, fix });
+            let detail = "the tests pass in a cold slot, but no source files were found to break";
+            let fix = "break a file in a job, and see that `mission land` ejects it";
+            return Ok(Check::warning(NAME, detail, fix));
         }
         let scratch = self.engine.repositories.scratch(&self.repo).await?;
         let broken = self.git().overwrite(&self.base, &sources, BROKEN, &scratch).await?;
@@ -100,7 +104,8 @@ impl Proof<'_> {
             Some(Verdict::Red) => {
                 Check::ok(NAME, format!("green in a cold slot, and red with {sources} broken"))
             }
-            Some(Verdict::Green) => problem(
+            Some(Verdict::Green) => Check::problem(
+                NAME,
                 format!("the command does not test this tree: it still passes with {sources} broken"),
                 match self.with_build_step() {
                     Some(command) => format!("it may run old build output; try `testCommand: {command}`"),
@@ -116,14 +121,14 @@ impl Proof<'_> {
     async fn explain_red_base(&self, tested: Tested) -> Result<Check> {
         let failure = match tested.result {
             RunResult::TimedOut => {
-                return Ok(problem("the tests timed out in a cold slot", "raise `testTimeout`"));
+                return Ok(Check::problem(NAME, "the tests timed out in a cold slot", "raise `testTimeout`"));
             }
             RunResult::Failed | RunResult::SetupFailed => tested.result.complaint(),
             _ => return Ok(cannot_run(&tested)),
         };
         let detail =
             format!("the project needs set-up: {failure} on the base, in a cold slot\n{}", tested.log);
-        Ok(problem(detail, self.fix_for_red_base(&tested).await?))
+        Ok(Check::problem(NAME, detail, self.fix_for_red_base(&tested).await?))
     }
 
     /// The likeliest cause comes first. A build step is named only once it has been seen to help.
@@ -206,10 +211,6 @@ impl Proof<'_> {
     fn checkout(&self) -> Project<'_> {
         Project { root: &self.repo.checkout, env: &self.env }
     }
-}
-
-fn problem(detail: impl ToString, fix: impl ToString) -> Check {
-    Check { name: NAME, severity: Severity::Problem, detail: detail.to_string(), fix: fix.to_string() }
 }
 
 fn cannot_run(tested: &Tested) -> Check {

@@ -2,8 +2,9 @@
 
 mod gate;
 mod project;
+mod salvage;
 
-use std::path::Path;
+pub use salvage::salvage;
 
 use super::{Caller, Engine};
 use crate::{
@@ -11,9 +12,7 @@ use crate::{
     engine::{job::create::JobFactory, owners::workspaces::loss},
     forge::Forge,
     git::{Git, whereabouts::whereabouts},
-    home::Home,
     model::{
-        env::Env,
         error::{Error, Reason, Result},
         job::Job,
         repo::Repo,
@@ -39,6 +38,14 @@ pub struct Check {
 impl Check {
     fn ok(name: &'static str, detail: impl ToString) -> Self {
         Self { name, severity: Severity::Ok, detail: detail.to_string(), fix: String::new() }
+    }
+
+    fn warning(name: &'static str, detail: impl ToString, fix: impl ToString) -> Self {
+        Self { severity: Severity::Warning, fix: fix.to_string(), ..Self::ok(name, detail) }
+    }
+
+    fn problem(name: &'static str, detail: impl ToString, fix: impl ToString) -> Self {
+        Self { severity: Severity::Problem, fix: fix.to_string(), ..Self::ok(name, detail) }
     }
 
     /// An error's own hint is the fix, if it has one.
@@ -97,23 +104,18 @@ pub async fn doctor(engine: &Engine, caller: &Caller) -> Result<Vec<Check>> {
     if let Err(error) = engine.program.path() {
         checks.push(Check::of("daemon", Err(error), Problem, ""));
     }
-    checks.extend(world.unreadable.iter().map(|row| {
-        Check {
-        name: "database",
-        severity: Warning,
-        detail: row.failure.message.clone(),
-        fix: "its text is in the table `unreadable` of mission.db; a job's branch and worktree are untouched"
-            .to_owned(),
+    for row in world.unreadable.iter() {
+        let fix =
+            "its text is in the table `unreadable` of mission.db; a job's branch and worktree are untouched";
+        checks.push(Check::warning("database", &row.failure.message, fix));
     }
-    }));
     checks.extend(world.jobs_in(None).into_iter().filter_map(|job| lost_worktree(job, repo.as_ref().ok())));
     let Ok(repo) = repo else { return Ok(checks) };
-    checks.extend(world.stalls_in(&repo.git_dir).into_iter().map(|detail| Check {
-        name: "stuck",
-        severity: Problem,
-        detail,
-        fix: format!("mend the cause, and it goes on by itself; {} has more", engine.home.log().display()),
-    }));
+    for stall in world.stalls_in(&repo.git_dir) {
+        let fix =
+            format!("mend the cause, and it goes on by itself; {} has more", engine.home.log().display());
+        checks.push(Check::problem("stuck", stall, fix));
+    }
     let head = git
         .base("HEAD")
         .await
@@ -188,55 +190,4 @@ async fn check_settings(
         Check::of("agent", agent, severity, &format!("install one of {}", text::list(&PREFERRED))),
     ]);
     Ok(checks)
-}
-
-/// `cause` is what the daemon said as it gave up.
-fn why_no_daemon(home: &Home, cause: &str) -> Check {
-    let problem = |name, detail: &str, fix: &str| Check {
-        name,
-        severity: Severity::Problem,
-        detail: detail.to_owned(),
-        fix: fix.to_owned(),
-    };
-    let can_write =
-        || tempfile::tempfile_in(&home.state).and_then(|mut file| std::io::Write::write_all(&mut file, b"x"));
-    if home.create().is_err() || can_write().is_err() {
-        return problem("state folder", cause, "make it writable, or set MISSION_HOME to a folder that is");
-    }
-    if home.database().exists()
-        && let Err(error) = crate::store::check(&home.database())
-    {
-        let fix = "restore that file, upgrade mission if it is newer, or move it away to start afresh; \
-                   the work listed here stays";
-        return problem("database", &error.message, fix);
-    }
-    problem("daemon", cause, &format!("mend that; {} has more", home.log().display()))
-}
-
-/// For when no daemon can start: why not, and where git holds the work.
-pub async fn salvage(dir: &Path, env: &Env, home: &Home, cause: &str) -> Vec<Check> {
-    let git = Git::new(dir, env);
-    let found = Check::ok;
-    let mut checks = vec![why_no_daemon(home, cause)];
-    match tokio::try_join!(git.our_refs(), git.worktrees()) {
-        Ok((refs, worktrees)) => {
-            checks.extend(
-                refs.into_iter().map(|name| {
-                    found(if name.starts_with("refs/heads/") { "branch" } else { "trash" }, name)
-                }),
-            );
-            let on_branches = worktrees
-                .into_iter()
-                .skip(1)
-                .filter_map(|worktree| Some(format!("{} on {}", worktree.path.display(), worktree.branch?)));
-            checks.extend(on_branches.map(|place| found("worktree", place)));
-        }
-        Err(error) => checks.push(Check::of(
-            "repository",
-            Err(error),
-            Severity::Problem,
-            "run this inside each repository that had jobs",
-        )),
-    }
-    checks
 }

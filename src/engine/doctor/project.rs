@@ -1,6 +1,6 @@
 //! Checks how a project's worktrees will be set up, without making one.
 
-use super::{Check, Severity};
+use super::Check;
 use crate::{
     config::Config,
     git::{Git, INCLUDE_FILE},
@@ -27,12 +27,11 @@ fn toolchain(checkout: Project, config: &Config, detected: &Detected) -> Check {
         (None, Some(_)) if config.sets_commands() => {
             Check::ok("toolchain", format!("{name}; `worktreeSetup.commands` takes the place of its install"))
         }
-        (None, Some(install)) => Check {
-            name: "toolchain",
-            severity: Severity::Warning,
-            detail: format!("{name}, but your checkout has no dependencies installed, so worktrees get none"),
-            fix: format!("if it needs any, install them here (`{install}`), or set `worktreeSetup.commands`"),
-        },
+        (None, Some(install)) => Check::warning(
+            "toolchain",
+            format!("{name}, but your checkout has no dependencies installed, so worktrees get none"),
+            format!("if it needs any, install them here (`{install}`), or set `worktreeSetup.commands`"),
+        ),
     }
 }
 
