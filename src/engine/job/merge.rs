@@ -7,8 +7,8 @@ use crate::{
         Engine,
         access::Permit,
         job::{
-            cleanup::clean_and_sweep, lock::lock_recovered, pin::await_turn_if_finished, recover::conclude,
-            refresh::fresh_job,
+            cleanup::clean_and_sweep, lock::lock_recovered, recover::conclude, refresh::fresh_job,
+            turn::await_turn_if_finished,
         },
         owners::locks::JobLock,
         review::inspect::inspected,

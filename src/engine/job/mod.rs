@@ -21,4 +21,5 @@ pub mod revert;
 pub(super) mod start;
 pub mod sync;
 pub mod trash;
+pub(super) mod turn;
 pub mod wait;

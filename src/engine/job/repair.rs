@@ -9,8 +9,8 @@ use crate::{
         job::{
             launch::once_started,
             lock::{lock_for, lock_recovered},
-            pin::await_turn,
             sync::{move_onto, record_base},
+            turn::await_turn,
         },
         owners::panes::Force,
         pull_request::round::catch_up,

@@ -7,7 +7,7 @@ use crate::{
         Caller, Engine,
         access::Permit,
         find::{find_job, require_live_plan},
-        job::{lock::lock_recovered, pin::await_turn, refresh::fresh_world, repair::order_repair},
+        job::{lock::lock_recovered, refresh::fresh_world, repair::order_repair, turn::await_turn},
         owners::workspaces::WorkError,
         supervise::budget::set_budget,
         train::{land::named_commit, target::seize_landing_lock},

@@ -4,10 +4,7 @@ use super::lock_plan_for;
 use crate::{
     engine::{
         Engine,
-        pull_request::{
-            forge_of,
-            open::{check_bases, with_template},
-        },
+        pull_request::{bases::check_bases, forge_of, open::with_template},
         summary::summarise_plan,
     },
     forge::NewPullRequest,

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     clock,
-    engine::{Caller, Engine, access::Permit, plan::draft::draft, pull_request::open::unpushed},
+    engine::{Caller, Engine, access::Permit, plan::draft::draft, pull_request::bases::unpushed},
     forge::Forge,
     git::Git,
     model::{

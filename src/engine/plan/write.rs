@@ -16,7 +16,7 @@ use crate::{
             create::{JobFactory, free_name},
             kill::kill,
             launch::{Launch, launch},
-            pin::await_turn,
+            turn::await_turn,
         },
         owners::{panes::Force, workspaces::require_worktree},
     },

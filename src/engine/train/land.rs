@@ -10,7 +10,7 @@ use crate::{
     engine::{
         Engine,
         access::Permit,
-        job::{batch::Jobs, lock::lock_recovered, pin::await_turn_if_finished, refresh::fresh_job},
+        job::{batch::Jobs, lock::lock_recovered, refresh::fresh_job, turn::await_turn_if_finished},
         owners::{locks::JobLock, workspaces::WorkError},
         train::target::{named_branch, require_target},
     },

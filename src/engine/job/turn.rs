@@ -1,0 +1,47 @@
+//! Waits for an agent's turn to end before its work is read.
+
+use std::time::Duration;
+
+use tokio::time::timeout;
+
+use crate::{
+    engine::Engine,
+    model::{
+        agent::signals::Look,
+        error::Result,
+        id::JobId,
+        job::{Job, state::JobState},
+    },
+};
+
+/// Agents often commit just after they report, but a turn may also never end.
+const TURN_LIMIT: Duration = Duration::from_secs(60);
+const STOP_HOOK_LIMIT: Duration = Duration::from_mins(5);
+
+/// Waits for the agent's turn to end, so that its files are at rest.
+pub async fn await_turn(engine: &Engine, id: JobId) {
+    let over = engine.store.until(|world| !world.jobs.get(&id).is_some_and(|job| job.is_mid_turn()));
+    // Past either limit we take what is there.
+    if timeout(TURN_LIMIT, over).await.is_ok() {
+        let _ = timeout(STOP_HOOK_LIMIT, await_stop_hooks(engine, id)).await;
+    }
+}
+
+/// An agent may run the user's own stop hooks beside ours. Its screen shows work until they have ended.
+async fn await_stop_hooks(engine: &Engine, id: JobId) -> Result<()> {
+    let Some(run) = engine.store.job(id)?.live_run_id() else { return Ok(()) };
+    let mut redraws = engine.panes.redraws(run);
+    while engine.panes.look(&*engine.store.job(id)?).await? == Look::Working {
+        tokio::select! {
+            () = redraws.next() => {}
+            _ = engine.store.until(|world| world.jobs.get(&id).is_none_or(|job| job.live_run().is_none())) => break,
+        }
+    }
+    Ok(())
+}
+
+pub async fn await_turn_if_finished(engine: &Engine, job: &Job) {
+    if job.state() != JobState::Running {
+        await_turn(engine, job.id).await;
+    }
+}
