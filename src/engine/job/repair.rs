@@ -29,6 +29,21 @@ use crate::{
     },
 };
 
+/// What was done in a job's worktree before its repair.
+#[derive(Default)]
+pub(in crate::engine) struct Preparation {
+    /// What its agent is told of that.
+    told: String,
+    /// The files that are now in conflict.
+    conflicts: Vec<String>,
+}
+
+impl Preparation {
+    pub fn without_conflicts(told: impl ToString) -> Self {
+        Self { told: told.to_string(), conflicts: Vec::new() }
+    }
+}
+
 pub async fn repair(engine: &Engine, permit: &Permit, name: &str, note: String) -> Result<Arc<Job>> {
     let job = permit.job(engine, name).await?;
     order_repair(engine, job.id, note, None).await?;
@@ -70,27 +85,23 @@ pub(in crate::engine) async fn repair_step(engine: &Engine, id: JobId) -> Result
         Some(round) => catch_up(engine, &job, round.merges_base).await,
         None if needs_target && is_pushed => catch_up(engine, &job, false).await,
         None if needs_target => bring_in_target(engine, &job).await,
-        None => Ok(Default::default()),
+        None => Ok(Preparation::default()),
     };
-    let (prepared, conflicts) = outcome.unwrap_or_else(|error| {
-        (
-            format!("The target could not be merged into your worktree, so merge it yourself: {error}"),
-            Vec::new(),
-        )
+    let prepared = outcome.unwrap_or_else(|error| {
+        Preparation::without_conflicts(format!(
+            "The target could not be merged into your worktree, so merge it yourself: {error}"
+        ))
     });
     engine.home.failpoint("repair.prepared");
-    let feedback = prompt::feedback(&job, repair, &prepared);
-    engine
-        .store
-        .update_job(id, |job, now| {
-            job.note_conflicted(&conflicts);
-            job.deliver_repair(feedback, now)
-        })
-        .await
+    let feedback = prompt::feedback(&job, repair, &prepared.told);
+    let record = engine.store.update_job(id, |job, now| {
+        job.note_conflicted(&prepared.conflicts);
+        job.deliver_repair(feedback, now)
+    });
+    record.await
 }
 
-/// What to tell the agent about it, and the files now in conflict.
-async fn bring_in_target(engine: &Engine, job: &Job) -> Result<(String, Vec<String>)> {
+async fn bring_in_target(engine: &Engine, job: &Job) -> Result<Preparation> {
     let git = engine.workspaces.git_in(job).await?;
     let target = job.queue_branch()?;
     let tip = git.require_tip(&target).await?.commit;
@@ -101,26 +112,26 @@ async fn bring_in_target(engine: &Engine, job: &Job) -> Result<(String, Vec<Stri
         // A merge would keep the commits that the target has dropped.
         if move_onto(engine, &git, job, &work, (&target, &tip), false).await.is_ok() {
             record_base(engine, job.id, tip).await?;
-            return Ok((format!("Your branch has been rebased onto {target}."), Vec::new()));
+            return Ok(Preparation::without_conflicts(format!(
+                "Your branch has been rebased onto {target}."
+            )));
         }
         if let [base] = &work.bases[..] {
             let rebase = format!("git rebase --onto {target} {base}");
-            return Ok((
-                format!("{target} no longer holds the commit that you built on. Run `{rebase}`."),
-                Vec::new(),
-            ));
+            let told = format!("{target} no longer holds the commit that you built on. Run `{rebase}`.");
+            return Ok(Preparation::without_conflicts(told));
         }
     }
     merge_in(&git, job, &target, &tip).await
 }
 
-/// Merges the tip of `target` into the job's worktree, and leaves any conflict there. It returns as the above does.
+/// Merges the tip of `target` into the job's worktree, and leaves any conflict there.
 pub(in crate::engine) async fn merge_in(
     git: &Git,
     job: &Job,
     target: &Branch,
     tip: &CommitId,
-) -> Result<(String, Vec<String>)> {
+) -> Result<Preparation> {
     let submodules = git.gitlinks().await?;
     let subject = merge_subject(target, &job.require_workspace()?.branch);
     let mut conflicts = match git.unfinished().await? {
@@ -134,12 +145,10 @@ pub(in crate::engine) async fn merge_in(
         }
     }
     git.follow_submodules(&job.repo.checkout, &submodules).await?;
-    let told = match conflicts.is_empty() {
-        true => format!("{target} has been merged into your branch."),
-        false => format!(
-            "A merge of {target} is in progress in your worktree, with conflicts in {}.",
-            text::list(&conflicts)
-        ),
-    };
-    Ok((told, conflicts))
+    if conflicts.is_empty() {
+        return Ok(Preparation::without_conflicts(format!("{target} has been merged into your branch.")));
+    }
+    let files = text::list(&conflicts);
+    let told = format!("A merge of {target} is in progress in your worktree, with conflicts in {files}.");
+    Ok(Preparation { told, conflicts })
 }

@@ -11,7 +11,7 @@ use crate::{
         job::{
             create::{JobFactory, free_name},
             lock::lock_recovered,
-            repair::merge_in,
+            repair::{Preparation, merge_in},
             sync::{move_onto, record_base},
         },
         owners::workspaces::WorkspaceRequest,
@@ -184,13 +184,12 @@ async fn start_job(
 }
 
 /// Puts the job's worktree on the head of its pull request, with any work of its own that is not in that yet.
-/// Returns what to tell the agent, and the files that are now in conflict.
 pub(in crate::engine) async fn catch_up(
     engine: &Engine,
     job: &Job,
     merges_base: bool,
-) -> Result<(String, Vec<String>)> {
-    let Some(proposal) = &job.proposal else { return Ok(Default::default()) };
+) -> Result<Preparation> {
+    let Some(proposal) = &job.proposal else { return Ok(Preparation::default()) };
     update_branch(engine, &engine.workspaces.git_for(job).await?, job.id).await?;
     let git = engine.workspaces.git_in(job).await?;
     let workspace = job.require_workspace()?;
@@ -221,5 +220,5 @@ pub(in crate::engine) async fn catch_up(
     if merges_base {
         return merge_in(&git, job, &proposal.base.branch, &base).await;
     }
-    Ok(("Your branch now holds all of the pull request.".to_owned(), Vec::new()))
+    Ok(Preparation::without_conflicts("Your branch now holds all of the pull request."))
 }
