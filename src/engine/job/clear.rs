@@ -120,7 +120,7 @@ async fn make_worktree(engine: &Engine, id: JobId) -> Result<()> {
     };
     let furnished = engine.workspaces.build(&git, &job, workspace, new_branch_at).await?;
     let record = engine.store.update_job(id, |job, now| {
-        furnished.record(job, now)?;
+        furnished.record(job, now);
         job.set_clearance(Clearance::NotYet);
         if let Some(run) = &mut job.run {
             run.set_up = false;

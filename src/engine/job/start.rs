@@ -175,5 +175,9 @@ async fn ensure_worktree(
         git.within(&workspace.path).unpack(changes).await?;
     }
     engine.home.failpoint("worktree.filled");
-    engine.store.update_job(job.id, |job, now| furnished.record(job, now)).await
+    let record = engine.store.update_job(job.id, |job, now| {
+        furnished.record(job, now);
+        Ok(())
+    });
+    record.await
 }

@@ -139,7 +139,7 @@ pub async fn restore(
         .store
         .update_job(job.id, |job, now| {
             job.removal = None;
-            furnished.record(job, now)?;
+            furnished.record(job, now);
             if entry.snapshot.autostash.is_some() {
                 job.warn_of_set_up(
                     "the changes that its merge or rebase had put aside are in `git stash list`",

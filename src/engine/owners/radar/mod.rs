@@ -75,7 +75,7 @@ impl Radar {
     }
 
     pub async fn follow_repository(&self, git_dir: &Path) -> Result<()> {
-        let radar = self.radar_of(git_dir)?;
+        let radar = self.radar_of(git_dir);
         loop {
             tokio::join!(radar.files.await_quiet(QUIET), self.await_steady_subjects(git_dir));
             let seen = subjects(&self.store.world(), git_dir);
@@ -113,7 +113,7 @@ impl Radar {
         let repositories: BTreeSet<_> =
             jobs.iter().filter(|job| job.is_on_radar()).map(|job| &job.repo.git_dir).collect();
         for git_dir in repositories {
-            let forecast = self.sweep_radar(&*self.radar_of(git_dir)?, git_dir).await?;
+            let forecast = self.sweep_radar(&self.radar_of(git_dir), git_dir).await?;
             all.findings.extend(forecast.findings);
             all.blind_spots.extend(forecast.blind_spots);
         }
@@ -122,10 +122,10 @@ impl Radar {
         Ok((self.store.world(), all))
     }
 
-    fn radar_of(&self, git_dir: &Path) -> Result<Arc<Watched>> {
+    fn radar_of(&self, git_dir: &Path) -> Arc<Watched> {
         let mut radars = enter(&self.watched);
         if let Some(radar) = radars.get(git_dir).and_then(Weak::upgrade) {
-            return Ok(radar);
+            return radar;
         }
         let (own, heads) = (git_dir.to_owned(), git_dir.join("refs/heads"));
         let is_branch = move |path: &Path| {
@@ -136,7 +136,7 @@ impl Radar {
         let radar = Arc::new(Watched { files, known: Default::default() });
         radars.retain(|_, radar| radar.strong_count() > 0);
         radars.insert(git_dir.to_owned(), Arc::downgrade(&radar));
-        Ok(radar)
+        radar
     }
 
     async fn sweep_radar(&self, radar: &Watched, git_dir: &Path) -> Result<Forecast> {

@@ -36,7 +36,7 @@ pub struct Filled {
 
 impl TestRuns {
     /// Also returns the candidate's tree.
-    pub async fn fill_slot(&self, spec: &TestSpec<'_>) -> Result<(Vec<Entry>, Filled)> {
+    pub(super) async fn fill_slot(&self, spec: &TestSpec<'_>) -> Result<(Vec<Entry>, Filled)> {
         let (git, slot) = (spec.git(), spec.slot);
         if slot.path.exists() {
             let record = SlotRecord::take(&slot.private).await?;

@@ -42,7 +42,7 @@ impl Workspaces {
     }
 
     /// The messages with which the work lands, once the commit-msg hook has passed each.
-    pub async fn judged_wording(
+    pub(super) async fn judged_wording(
         &self,
         git: &Git,
         work: &OwnWork,

@@ -27,16 +27,17 @@ pub struct Furnished {
 }
 
 impl Furnished {
-    pub fn record(self, job: &mut Job, now: Time) -> Result<()> {
+    pub fn record(self, job: &mut Job, now: Time) {
         job.workspace = Some(self.workspace);
-        self.faults.iter().for_each(|fault| job.warn_of_set_up(fault, now));
-        Ok(())
+        for fault in &self.faults {
+            job.warn_of_set_up(fault, now);
+        }
     }
 }
 
 impl Workspaces {
     /// `inside` is git in the worktree, none of whose files is older than `files_since`.
-    pub async fn furnish(
+    pub(super) async fn furnish(
         &self,
         inside: &Git,
         job: &Job,

@@ -102,7 +102,7 @@ impl Workspaces {
         }
     }
 
-    pub async fn keep_spares(&self, mut orders: UnboundedReceiver<SpareOrder>) {
+    pub(super) async fn keep_spares(&self, mut orders: UnboundedReceiver<SpareOrder>) {
         while let Some(order) = orders.recv().await {
             if let Err(error) = self.stock(&order).await {
                 tracing::warn!(%error, "could not make a spare worktree");
