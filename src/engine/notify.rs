@@ -71,7 +71,8 @@ pub(super) async fn send_notifications(
 ) {
     let mut changes = engine.store.watch();
     let mut told: HashSet<_> = before.urgent_attention().iter().map(call).collect();
-    let (mut news, mut next_summary) = (Vec::<(String, PathBuf)>::new(), Instant::now());
+    let mut news = Vec::<(String, PathBuf)>::new();
+    let mut next_summary = Instant::now();
     loop {
         let world = changes.borrow_and_update().clone();
         let items = world.urgent_attention();
@@ -91,16 +92,17 @@ pub(super) async fn send_notifications(
         news.extend(endings(&before, &world));
         before = world;
         tokio::select! {
-            _ = changes.changed() => {}
-            () = tokio::time::sleep_until(next_summary), if !news.is_empty() => {
-                let (lines, sockets): (Vec<_>, _) = std::mem::take(&mut news).into_iter().unzip();
-                let (message, level) = (text::list(&lines), Attention::Unread);
-                let endings = Item { job: None, plan: None, notice: Notice::new(level, &message, clock::now()), holds_up: 0 };
-                let item = item_as_json(&before, &endings);
-                tokio::spawn(announce(engine, Notification { message, level, job: String::new(), item }, sockets));
-                next_summary = Instant::now() + SUMMARY_INTERVAL;
-            }
-        }
+                    _ = changes.changed() => {}
+                    () = tokio::time::sleep_until(next_summary), if !news.is_empty() => {
+                        let (lines, sockets): (Vec<_>, _) = std::mem::take(&mut news).into_iter().unzip();
+                        let message = text::list(&lines);
+        let level = Attention::Unread;
+                        let endings = Item { job: None, plan: None, notice: Notice::new(level, &message, clock::now()), holds_up: 0 };
+                        let item = item_as_json(&before, &endings);
+                        tokio::spawn(announce(engine, Notification { message, level, job: String::new(), item }, sockets));
+                        next_summary = Instant::now() + SUMMARY_INTERVAL;
+                    }
+                }
     }
 }
 

@@ -49,7 +49,8 @@ const TIME_TO_RECOVER: Duration = Duration::from_secs(5);
 
 pub(super) async fn reconcile(engine: &'static Engine) {
     let mut changes = engine.store.watch();
-    let (mut active, mut tasks) = (HashSet::new(), JoinSet::new());
+    let mut active = HashSet::new();
+    let mut tasks = JoinSet::new();
     let mut failures = HashMap::<Step, u32>::new();
     loop {
         let world = changes.borrow_and_update().clone();

@@ -35,7 +35,8 @@ pub async fn register_tmux(engine: &Engine, socket: PathBuf) -> Result<()> {
 }
 
 pub(super) async fn keep_status_lines(engine: &Engine) {
-    let (mut changes, mut registrations) = (engine.store.watch(), engine.registrations.subscribe());
+    let mut changes = engine.store.watch();
+    let mut registrations = engine.registrations.subscribe();
     let mut servers = HashMap::<PathBuf, Shown>::new();
     loop {
         let world = changes.borrow_and_update().clone();

@@ -246,7 +246,9 @@ fn make_job(factory: &mut JobFactory, launch: Launch) -> Result<(Job, String)> {
     }
     if launch.reverts.is_some() {
         // A revert is one commit in every style, and a script can repair nothing.
-        (settings.history, settings.commit_message, settings.repair) = (History::Rebase, None, 0);
+        settings.history = History::Rebase;
+        settings.commit_message = None;
+        settings.repair = 0;
         // Taking a job's tests out with it is what was asked for.
         settings.review.by = None;
         // The script is mission's own.

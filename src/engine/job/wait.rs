@@ -56,7 +56,8 @@ pub async fn wait(
         cursor = baseline.seq;
     }
     let mut waiting: HashSet<_> = ids.iter().copied().collect();
-    let (mut met, mut has_changed) = (Vec::<(JobId, String, u64)>::new(), baseline.is_none());
+    let mut met = Vec::<(JobId, String, u64)>::new();
+    let mut has_changed = baseline.is_none();
     loop {
         let world = changes.borrow_and_update().clone();
         while cursor < world.seq && !waiting.is_empty() {

@@ -32,7 +32,9 @@ pub(super) async fn draft(
     file: &PlanRequest,
 ) -> Result<(PlanDraft, JobFactory)> {
     let mut factory = JobFactory::new(engine, caller).await?;
-    let (source, path, dir) = (file.source.clone(), file.path.clone(), caller.dir.clone());
+    let source = file.source.clone();
+    let path = file.path.clone();
+    let dir = caller.dir.clone();
     let sandbox = file.sandbox;
     blocking(move || {
         let mut draft =
@@ -72,7 +74,8 @@ pub fn enrol(
     let rivals = touch_set::overlapping(&sets).filter(|(a, b)| !follows(*a, *b) && !follows(*b, *a));
     let (mut excludes, mut warnings) = (vec![Vec::new(); jobs.len()], Vec::new());
     for (later, earlier) in rivals.take(if keep_apart { usize::MAX } else { MAX_WARNINGS }) {
-        let (a, b) = (&jobs[earlier], &jobs[later]);
+        let a = &jobs[earlier];
+        let b = &jobs[later];
         if keep_apart {
             excludes[later].push(a.id);
             excludes[earlier].push(b.id);
@@ -86,7 +89,8 @@ pub fn enrol(
             warnings.push(format!("the touch sets of \"{}\" and \"{}\" overlap, {outcome}", a.name, b.name));
         }
     }
-    let (ids, chains) = (jobs.iter().map(|job| job.id).collect::<Vec<_>>(), graph.chain_lengths());
+    let ids = jobs.iter().map(|job| job.id).collect::<Vec<_>>();
+    let chains = graph.chain_lengths();
     for (at, (job, excludes)) in jobs.iter_mut().zip(excludes).enumerate() {
         let depends_on: Vec<_> = graph.parents[at].iter().map(|parent| ids[*parent]).collect();
         if job.state() == JobState::Queued && !depends_on.is_empty() {

@@ -46,7 +46,8 @@ pub(in crate::engine) async fn finish_step(engine: &Engine, id: PlanId) -> Resul
         .store
         .apply(|world, now| {
             // A job may have been given more work meanwhile.
-            let (due, place) = (world.calls_for(&Step::Finish(id), Owner::Plan(id)), world.next_place());
+            let due = world.calls_for(&Step::Finish(id), Owner::Plan(id));
+            let place = world.next_place();
             let plan = world.plan_mut(id)?;
             match (opened, plan.base_branch.clone()) {
                 (Some(Ok(url)), _) => {
@@ -119,7 +120,8 @@ async fn propose_branch(
     // Someone may have committed to the branch by hand.
     let run =
         engine.store.remembered(&plan.repo.git_dir, &tip.tree, plan.settings.recipe.fingerprint()).await?;
-    let (tip, passed) = (&tip.commit, run.and_then(|run| run.result.verdict()) == Some(Verdict::Green));
+    let tip = &tip.commit;
+    let passed = run.and_then(|run| run.result.verdict()) == Some(Verdict::Green);
     let forge = forge_of(git);
     forge.require()?;
     engine.home.failpoint("finish.pushing");

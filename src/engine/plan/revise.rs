@@ -78,7 +78,8 @@ pub(super) fn revise_started(job: &mut Job, wanted: &Job, warnings: &mut Vec<Str
     if job.state().is_done() {
         return Ok(false);
     }
-    let (old, new) = (job.spec.clone(), &wanted.spec);
+    let old = job.spec.clone();
+    let new = &wanted.spec;
     if new.settings.unattended.sandbox && !old.settings.unattended.sandbox {
         let error = Reason::WrongState.because(format!("job \"{}\" has started outside a sandbox", job.name));
         return Err(error.hint("set `sandbox: true` on each job that has not started"));

@@ -53,7 +53,8 @@ pub async fn check_plan(
     file: &PlanRequest,
 ) -> Result<(World, PlanId, Vec<String>)> {
     let NewPlan { plan, jobs, mut warnings, .. } = prepare(engine, caller, file, Purpose::Check).await?;
-    let (mut world, id) = (World::default(), plan.id);
+    let mut world = World::default();
+    let id = plan.id;
     let taken = World::clone(&engine.store.world()).add_jobs(jobs.clone()).err();
     warnings.extend(taken.map(|error| {
         format!("it cannot start while {}", [vec![error.message], error.hints].concat().join("; "))
@@ -100,9 +101,11 @@ pub(in crate::engine) async fn prepare_step(engine: &Engine, id: PlanId) -> Resu
 
 async fn prepare(engine: &Engine, caller: &Caller, file: &PlanRequest, purpose: Purpose) -> Result<NewPlan> {
     let (draft, mut factory) = draft(engine, caller, file).await?;
-    let (id, auto) = (PlanId::from_bits(fastrand::u64(..)), file.auto);
+    let id = PlanId::from_bits(fastrand::u64(..));
+    let auto = file.auto;
     let made = blocking(move || {
-        let (graph, mut jobs) = (draft.graph()?, make_jobs(&draft, &mut factory, auto)?);
+        let graph = draft.graph()?;
+        let mut jobs = make_jobs(&draft, &mut factory, auto)?;
         let priorities: Vec<_> = draft.jobs.iter().map(|job| job.priority).collect();
         let warnings =
             enrol(&mut jobs, &priorities, &graph, (id, &draft.name), draft.settings.serialize_overlaps)?;

@@ -25,7 +25,8 @@ pub async fn sync_plan(engine: &Engine, permit: &Permit, name: &str) -> Result<(
     }
     let queue = engine.locks.landing(&plan.repo).await;
     let queued = engine.store.update(|tx| {
-        let (now, place) = (tx.now, tx.next_place());
+        let now = tx.now;
+        let place = tx.next_place();
         tx.write(Write::Env(Owner::Plan(id), env));
         let plan = tx.plan_mut(id)?;
         plan.require_live()?;

@@ -114,7 +114,8 @@ fn revise(
         jobs.iter().map(|job| job.member.as_ref().map_or(0, |member| member.priority)).collect();
     // Each name is taken once, so that a duplicate in the file reaches the graph's check.
     let mut places: HashMap<_, _> = jobs.iter().map(|job| job.name.clone()).zip(0..).collect();
-    let (old, mut changed) = (jobs.len(), 0);
+    let old = jobs.len();
+    let mut changed = 0;
     for Entry { job, draft, stored_prompt } in entries {
         let Some(at) = places.remove(&job.name) else {
             tx.write(Write::Prompt(job.id, draft.prompt));
@@ -136,7 +137,9 @@ fn revise(
             );
             tx.write(Write::Prompt(known.id, draft.prompt));
             known.allowance = job.allowance;
-            (known.spec, wants[at], priorities[at]) = (job.spec, draft.depends_on, draft.priority);
+            known.spec = job.spec;
+            wants[at] = draft.depends_on;
+            priorities[at] = draft.priority;
         } else if !same_task {
             let error = Reason::WrongState
                 .because(format!("job \"{}\" has started, so its task cannot change", known.name));

@@ -167,7 +167,8 @@ async fn start_job(
         if !claim(tx, url, head, feedback) {
             return Ok(());
         }
-        let (id, now) = (job.id, tx.now);
+        let id = job.id;
+        let now = tx.now;
         job.lands = true;
         job.note_conflicted(&conflicts);
         job.workspace = Some(workspace.choose(tx, &job)?);

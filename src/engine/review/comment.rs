@@ -84,7 +84,8 @@ pub(super) async fn with_code(
     comment.text = text::plain(&comment.text);
     Comment::validate_text(&comment.text)?;
     comment.path = comment.path.trim_start_matches("./").to_owned();
-    let (path, line) = (&comment.path, comment.line);
+    let path = &comment.path;
+    let line = comment.line;
     let git = engine.repositories.git(&job.repo);
     let had_or_has = if comment.is_on_old_side { "started from" } else { "has" };
     let mut file = None;

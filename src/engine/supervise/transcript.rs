@@ -27,7 +27,8 @@ pub(in crate::engine) async fn read_transcript_step(engine: &Engine, run: RunId)
     let path_of =
         |job: &Job| job.run.as_ref().filter(|own| own.number == run.number)?.signals.transcript.clone();
     let (Some(format), Some(path)) = (job.spec.agent.transcript, path_of(&job)) else { return Ok(()) };
-    let (agent, session) = (job.spec.agent.name.clone(), job.session_key());
+    let agent = job.spec.agent.name.clone();
+    let session = job.session_key();
     let mut transcript = Transcript::new(format, path);
     let mut redraws = engine.panes.redraws(run);
     let mut known = Reading::default();

@@ -112,7 +112,8 @@ pub(in crate::engine) async fn drive_train(engine: &'static Engine, queue_id: &Q
         }
         let asked =
             |world: &World| world.next_batch(queue_id).iter().map(QueueEntry::request).collect::<Vec<_>>();
-        let (requests, busy) = (asked(&world), runs_on(&world, queue_id));
+        let requests = asked(&world);
+        let busy = runs_on(&world, queue_id);
         let frees_a_slot = |now: &World| !busy.is_subset(&runs_on(now, queue_id));
         tokio::select! {
             Some(run) = ends.recv() => driver.hear(run),
@@ -147,7 +148,8 @@ impl Driver<'_> {
     }
 
     async fn round(&mut self, entries: &[QueueEntry]) -> Result<NextRound> {
-        let (engine, first) = (self.engine, &entries[0]);
+        let engine = self.engine;
+        let first = &entries[0];
         let latest = entries.iter().max_by_key(|entry| entry.request().2).unwrap_or(first);
         let git = Git::of(&first.repo, &engine.environments.of(latest.owner).await?);
         let (recalled, tip) = match self.tested_on.take() {
@@ -155,8 +157,8 @@ impl Driver<'_> {
             None => (false, git.tip(&self.queue_id.target).await?),
         };
         let Some(tip) = tip else { return self.lose_target().await };
-        let (recipe, queue) =
-            (&first.recipe, entries.iter().map(|entry| entry.ticket.commit.clone()).collect::<Vec<_>>());
+        let recipe = &first.recipe;
+        let queue = entries.iter().map(|entry| entry.ticket.commit.clone()).collect::<Vec<_>>();
         recipe.require_command()?;
         if let Some(run) = &self.broken
             && git.resolve(&run.commit).await?.is_none()
@@ -211,7 +213,8 @@ impl Driver<'_> {
                     self.eject(&git, entry, self.conflict(&tip, entry, files).await?, None).await
                 }
                 Move::EjectRed { entry, tree } => {
-                    let (entry, run) = (&entries[entry], self.known.run_on(&tree, recipe));
+                    let entry = &entries[entry];
+                    let run = self.known.run_on(&tree, recipe);
                     let (failure, by) = self.evidence(FailureKind::TestFailure, run, "").await?;
                     self.eject(&git, entry, failure, by).await
                 }
@@ -247,7 +250,8 @@ impl Driver<'_> {
         entries: &[QueueEntry],
         env_of: Owner,
     ) -> Result<NextRound> {
-        let (engine, recipe) = (self.engine, &entries[0].recipe);
+        let engine = self.engine;
+        let recipe = &entries[0].recipe;
         self.obstacle = None;
         self.running.retain(|running| candidates.iter().any(|wanted| wanted.point.tree == running.tree));
         // A run that is being stopped still counts: it may hold a port or a database.
@@ -299,7 +303,8 @@ impl Driver<'_> {
     }
 
     async fn lose_target(&self) -> Result<NextRound> {
-        let (world, queue_id) = (self.engine.store.world(), self.queue_id);
+        let world = self.engine.store.world();
+        let queue_id = self.queue_id;
         let plans = world.plans_in(Some(&queue_id.git_dir));
         match plans.into_iter().find(|plan| plan.branch == queue_id.target && plan.state.is_live()) {
             Some(plan) => self

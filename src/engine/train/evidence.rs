@@ -53,8 +53,10 @@ impl Driver<'_> {
 
     /// Names the merged jobs that changed those files since the entry set out.
     pub async fn conflict(&self, tip: &Point, entry: &QueueEntry, files: Vec<String>) -> Result<Failure> {
-        let (world, queue_id) = (self.engine.store.world(), self.queue_id.clone());
-        let (commit, paths) = (entry.ticket.commit.clone(), files.clone());
+        let world = self.engine.store.world();
+        let queue_id = self.queue_id.clone();
+        let commit = entry.ticket.commit.clone();
+        let paths = files.clone();
         let others = Objects::read(&self.queue_id.git_dir, move |objects| {
             let collides = |landing: &Landing| {
                 let brought = match landing.arrivals.last() {

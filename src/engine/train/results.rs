@@ -76,7 +76,8 @@ impl Results {
         tip: &Point,
         entries: &[QueueEntry],
     ) -> Result<HashMap<TreeId, Verdict>> {
-        let (first, mut verdicts) = (&entries[0], HashMap::new());
+        let first = &entries[0];
+        let mut verdicts = HashMap::new();
         if first.recipe.is_untested() {
             return Ok(self.trees(tip).into_iter().map(|tree| (tree, Verdict::Green)).collect());
         }

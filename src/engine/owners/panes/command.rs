@@ -46,7 +46,8 @@ impl Panes {
         } else {
             String::new()
         };
-        let (theirs, checkout) = (env.clone(), job.repo.checkout.clone());
+        let theirs = env.clone();
+        let checkout = job.repo.checkout.clone();
         let status_line = match agent.uses_placeholder("statusLine") {
             true => blocking(move || Ok(status_line::users_command(&theirs, &checkout))).await?,
             false => None,
@@ -63,7 +64,8 @@ impl Panes {
             ("worktreeGitDir", own_git_dir),
             ("mission", text(&self.home.program())),
         ];
-        let (theirs, checkout) = (env.clone(), job.repo.checkout.clone());
+        let theirs = env.clone();
+        let checkout = job.repo.checkout.clone();
         let invocation = Invocation {
             auto: job.settings().auto,
             sandbox: job.settings().unattended.sandbox,

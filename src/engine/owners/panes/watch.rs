@@ -166,7 +166,8 @@ impl Panes {
             };
             let Some(latest) = self.job_of(run) else { return Ok(()) };
             if has_news || (&latest.run, &latest.report) != (&job.run, &job.report) {
-                (watch.last_sign, watch.warned) = (Instant::now(), false);
+                watch.last_sign = Instant::now();
+                watch.warned = false;
             }
             job = latest;
         }

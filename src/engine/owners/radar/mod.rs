@@ -107,7 +107,8 @@ impl Radar {
 
     /// The forecast as of now, with the world that names its jobs.
     pub async fn forecast(&self, dir: &str) -> Result<(Arc<World>, Forecast)> {
-        let (scope, world) = (self.repositories.scope(dir).await?, self.store.world());
+        let scope = self.repositories.scope(dir).await?;
+        let world = self.store.world();
         let jobs = world.jobs_in(scope.as_deref());
         let mut all = Forecast::default();
         let repositories: BTreeSet<_> =
@@ -127,7 +128,8 @@ impl Radar {
         if let Some(radar) = radars.get(git_dir).and_then(Weak::upgrade) {
             return radar;
         }
-        let (own, heads) = (git_dir.to_owned(), git_dir.join("refs/heads"));
+        let own = git_dir.to_owned();
+        let heads = git_dir.join("refs/heads");
         let is_branch = move |path: &Path| {
             path.starts_with(&heads) && path.extension().is_none_or(|extension| extension != "lock")
         };
@@ -141,7 +143,8 @@ impl Radar {
 
     async fn sweep_radar(&self, radar: &Watched, git_dir: &Path) -> Result<Forecast> {
         let (followed, forecaster) = &mut *radar.known.lock().await;
-        let (changes, world) = (radar.files.take(), self.store.world());
+        let changes = radar.files.take();
+        let world = self.store.world();
         let mut jobs: Vec<_> =
             subjects(&world, git_dir).iter().map(|(id, ..)| world.jobs[id].clone()).collect();
         jobs.sort_by_key(|job| job.serial);
@@ -179,7 +182,8 @@ impl Radar {
         let Some(repo) = jobs.first().map(|job| &job.repo) else { return Ok(Forecast::default()) };
         let git = self.repositories.git(repo);
         let tips = git.branches().await?;
-        let (mut subjects, mut blind_spots) = (Vec::new(), Vec::new());
+        let mut subjects = Vec::new();
+        let mut blind_spots = Vec::new();
         for job in jobs {
             let followed = followed.entry(job.id).or_default();
             blind_spots.extend(followed.blind_spot().map(|reason| BlindSpot::new(job.id, reason)));
@@ -196,7 +200,8 @@ impl Radar {
         let uncommitted = subjects.iter().filter_map(|subject| subject.work.uncommitted.as_ref());
         let mut stores = vec![repo.git_dir.join("objects")];
         stores.extend(uncommitted.map(|files| files.store.objects()));
-        let (git_dir, scratch) = (repo.git_dir.clone(), self.home.scratch());
+        let git_dir = repo.git_dir.clone();
+        let scratch = self.home.scratch();
         let mut borrowed = std::mem::take(forecaster);
         let look = move || {
             let lookout = Lookout {

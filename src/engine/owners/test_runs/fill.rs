@@ -37,7 +37,8 @@ pub struct Filled {
 impl TestRuns {
     /// Also returns the candidate's tree.
     pub(super) async fn fill_slot(&self, spec: &TestSpec<'_>) -> Result<(Vec<Entry>, Filled)> {
-        let (git, slot) = (spec.git(), spec.slot);
+        let git = spec.git();
+        let slot = spec.slot;
         if slot.path.exists() {
             let record = SlotRecord::take(&slot.private).await?;
             if record.ended.is_none() {

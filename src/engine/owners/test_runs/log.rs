@@ -54,7 +54,8 @@ impl Log {
 /// `start` gets the file's length. A run that has yet to print, or never did, has no log.
 async fn read(path: &Path, start: impl FnOnce(u64) -> u64) -> Vec<u8> {
     let read = async {
-        let (mut file, mut bytes) = (File::open(path).await?, Vec::new());
+        let mut file = File::open(path).await?;
+        let mut bytes = Vec::new();
         file.seek(SeekFrom::Start(start(file.metadata().await?.len()))).await?;
         file.take(CHUNK).read_to_end(&mut bytes).await.map(|_| bytes)
     };

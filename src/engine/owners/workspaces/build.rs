@@ -34,7 +34,8 @@ impl Workspaces {
         let shared = self.locks.worktrees(&job.repo).await;
         let (spare_since, config) =
             tokio::join!(self.register(shared, git, &job.repo, workspace, branch.as_deref()), config);
-        let (spare_since, config) = (spare_since?, config?);
+        let spare_since = spare_since?;
+        let config = config?;
         let files_since = match spare_since {
             Some(since) => since,
             None => self.check_out(&inside, job, start, &config).await?,

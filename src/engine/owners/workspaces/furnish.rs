@@ -54,7 +54,8 @@ impl Workspaces {
         let private = self.home.job_files(job.id);
         let site = Site::new(self.home, &job.repo, &workspace.path, private, &setup, inside.env());
         let (provided, missing_files) = blocking({
-            let (checkout, env) = (checkout.clone(), inside.env().clone());
+            let checkout = checkout.clone();
+            let env = inside.env().clone();
             move || {
                 let provided = provide::for_job(&checkout, &site.worktree, &setup)?;
                 Ok((provided, site.warn_of_missing_files(&env)))

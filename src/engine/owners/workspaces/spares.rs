@@ -97,7 +97,8 @@ impl Workspaces {
     pub fn expect_dependant(&self, run: &TestRun, git: Git) {
         let entries: Vec<_> = run.entries.iter().map(|(owner, _)| *owner).collect();
         if let Some(job) = self.store.world().released_by(&entries) {
-            let (count, at) = (job.settings().spares.max(1), Some(run.commit.clone()));
+            let count = job.settings().spares.max(1);
+            let at = Some(run.commit.clone());
             self.order_spares(SpareOrder { repo: run.repo.clone(), git, count, at });
         }
     }

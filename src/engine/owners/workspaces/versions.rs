@@ -122,7 +122,8 @@ impl Workspaces {
             let tree = git.tree_in(&job.repo.git_dir, &landing.taken).await?;
             return Ok(Some(Version { commit: landing.taken.clone(), tree, base }));
         };
-        let (mut base, mut commit) = (first.from.clone(), first.to.clone());
+        let mut base = first.from.clone();
+        let mut commit = first.to.clone();
         for arrival in later {
             let merger = self.repositories.merger(git, &job.repo, &commit).await?;
             match merger.three_way(&arrival.from, &commit, &arrival.to).await? {
