@@ -52,7 +52,7 @@ pub async fn choices(engine: &Engine, caller: &Caller) -> Result<Choices> {
     Ok(Choices { agents, branches, dashboard_keys })
 }
 
-/// It blocks.
+/// The agents that can be launched here, with the models that their jobs have used. It blocks.
 fn installed(factory: &mut JobFactory, world: &World) -> Vec<AgentChoice> {
     let config = factory.config.clone();
     let named = PREFERRED.into_iter().chain(config.own_agents()).chain(["shell"]).map(Some);

@@ -41,7 +41,8 @@ struct Notification {
     item: Value,
 }
 
-fn call(item: &Item) -> (Option<JobId>, Option<PlanId>, String) {
+/// What tells one call for attention from another, so that each is announced once.
+fn identity(item: &Item) -> (Option<JobId>, Option<PlanId>, String) {
     (item.job.map(|job| job.id), item.plan.map(|plan| plan.id), item.notice.reason.clone())
 }
 
@@ -70,13 +71,13 @@ pub(super) async fn send_notifications(
     item_as_json: ItemAsJson,
 ) {
     let mut changes = engine.store.watch();
-    let mut told: HashSet<_> = before.urgent_attention().iter().map(call).collect();
+    let mut told: HashSet<_> = before.urgent_attention().iter().map(identity).collect();
     let mut news = Vec::<(String, PathBuf)>::new();
     let mut next_summary = Instant::now();
     loop {
         let world = changes.borrow_and_update().clone();
         let items = world.urgent_attention();
-        for item in items.iter().filter(|item| !told.contains(&call(item))) {
+        for item in items.iter().filter(|item| !told.contains(&identity(item))) {
             let terminal = item.job.map(|job| &job.terminal).or(item.plan.map(|plan| &plan.terminal));
             let sockets = terminal.map(|terminal| terminal.socket.clone()).into_iter().collect();
             let job = item.job.map(|job| job.name.to_string()).unwrap_or_default();
@@ -88,22 +89,26 @@ pub(super) async fn send_notifications(
             };
             tokio::spawn(announce(engine, notification, sockets));
         }
-        told = items.iter().map(call).collect();
+        told = items.iter().map(identity).collect();
         news.extend(endings(&before, &world));
         before = world;
         tokio::select! {
-                    _ = changes.changed() => {}
-                    () = tokio::time::sleep_until(next_summary), if !news.is_empty() => {
-                        let (lines, sockets): (Vec<_>, _) = std::mem::take(&mut news).into_iter().unzip();
-                        let message = text::list(&lines);
-        let level = Attention::Unread;
-                        let endings = Item { job: None, plan: None, notice: Notice::new(level, &message, clock::now()), holds_up: 0 };
-                        let item = item_as_json(&before, &endings);
-                        tokio::spawn(announce(engine, Notification { message, level, job: String::new(), item }, sockets));
-                        next_summary = Instant::now() + SUMMARY_INTERVAL;
-                    }
-                }
+            _ = changes.changed() => {}
+            () = tokio::time::sleep_until(next_summary), if !news.is_empty() => {
+                let (lines, sockets): (Vec<_>, _) = std::mem::take(&mut news).into_iter().unzip();
+        tokio::spawn(announce(engine, summarise(&before, &lines, item_as_json), sockets));
+        next_summary = Instant::now() + SUMMARY_INTERVAL;
+            }
+        }
     }
+}
+
+fn summarise(world: &World, endings: &[String], item_as_json: ItemAsJson) -> Notification {
+    let message = text::list(endings);
+    let level = Attention::Unread;
+    let item =
+        Item { job: None, plan: None, notice: Notice::new(level, &message, clock::now()), holds_up: 0 };
+    Notification { message, level, job: String::new(), item: item_as_json(world, &item) }
 }
 
 async fn announce(engine: &Engine, notification: Notification, mut sockets: BTreeSet<PathBuf>) {

@@ -102,6 +102,7 @@ async fn attempt(engine: &'static Engine, step: &Step, failed: u32) -> bool {
     false
 }
 
+/// Runs beside a step. It marks a brief one that is slow as stalled, and clears the stall of a lasting one.
 async fn mind_the_time(engine: &Engine, step: &Step) -> std::convert::Infallible {
     if step.is_brief() {
         sleep(TIME_TO_STALL).await;

@@ -43,25 +43,17 @@ pub async fn init(engine: &Engine, permit: &Permit) -> Result<Initialised> {
             agents: installed_agents(&env, &checkout),
             ..Default::default()
         };
-        let files = [
-            (
-                REPOSITORY_FILE,
-                template::config(
-                    done.agents.first().copied(),
-                    done.test_command.as_deref(),
-                    history,
-                    tracked,
-                    project,
-                ),
-            ),
-            (template::EXAMPLE_PLAN_FILE, template::plan(!done.agents.is_empty())),
-        ];
+        let agent = done.agents.first().copied();
+        let config = template::config(agent, done.test_command.as_deref(), history, tracked, project);
+        let files =
+            [(REPOSITORY_FILE, config), (template::EXAMPLE_PLAN_FILE, template::plan(agent.is_some()))];
         for (path, text) in files.map(|(name, text)| (checkout.join(name), text)) {
             match File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes())) {
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => done.kept.push(path),
-                made => made
-                    .or_fail(Reason::Storage, format!("cannot write {}", path.display()))
-                    .map(|()| done.written.push(path))?,
+                made => {
+                    made.or_fail(Reason::Storage, format!("cannot write {}", path.display()))?;
+                    done.written.push(path);
+                }
             }
         }
         Ok(done)

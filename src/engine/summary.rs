@@ -40,9 +40,10 @@ pub async fn summary(engine: &Engine, dir: &str, since: Option<Duration>, plan: 
         let now = clock::now();
         records.retain(|record| now.since(record.job.state_since) <= span || record.is_open());
         let hours = span.as_secs() / 3600;
-        scope.push(match span == Duration::from_hours(hours) {
-            true => format!("the last {hours}h"),
-            false => format!("the last {}", humantime::format_duration(span)),
+        scope.push(if span == Duration::from_hours(hours) {
+            format!("the last {hours}h")
+        } else {
+            format!("the last {}", humantime::format_duration(span))
         });
     }
     let mut items = world.attention(git_dir.as_deref());
@@ -52,7 +53,7 @@ pub async fn summary(engine: &Engine, dir: &str, since: Option<Duration>, plan: 
     Ok(Summary { needs, ..tell(engine, &world, records, scope.join(", in ")).await })
 }
 
-/// For its pull request.
+/// The summary that goes into the plan's pull request.
 pub(super) async fn summarise_plan(engine: &Engine, plan: &Plan) -> Result<Summary> {
     let world = engine.store.world();
     let mut records = records(engine, &world, Some(&plan.repo.git_dir)).await?;

@@ -32,7 +32,7 @@ pub async fn launch_with_notes(
     let leaves_changes = !asked.with_changes && asked.base.is_none() && asked.pull_request.is_none();
     // A checkout that cannot be read is no failure of the launch.
     let checkout = checkout_of(engine, permit, engine.environments.own()).await.ok();
-    let glance = checkout.filter(|_| leaves_changes).map(|checkout| checkout.glance());
+    let glance = if leaves_changes { checkout.map(|checkout| checkout.glance()) } else { None };
     let job = launch(engine, permit, asked).await?;
     if job.workspace.as_ref().is_some_and(|workspace| workspace.carried.is_some()) {
         let note = "your checkout still has the changes; `git stash -u` clears the way for the job to land";

@@ -135,13 +135,13 @@ pub(super) async fn clean_and_sweep(engine: &Engine, permit: &Permit, job: &Job)
     sweep(engine, &job.repo, false).await.map(drop)
 }
 
-async fn select(engine: &Engine, caller: &Permit, selection: &Selection) -> Result<Vec<Arc<Job>>> {
+async fn select(engine: &Engine, permit: &Permit, selection: &Selection) -> Result<Vec<Arc<Job>>> {
     let plan = match selection {
-        Selection::Named(names) => return Jobs::Named(names.clone()).find(engine, caller, |_, _| true).await,
-        Selection::Plan(name) => Some(require_plan(engine, caller, name).await?.id),
+        Selection::Named(names) => return Jobs::Named(names.clone()).find(engine, permit, |_, _| true).await,
+        Selection::Plan(name) => Some(require_plan(engine, permit, name).await?.id),
         _ => None,
     };
-    let git_dir = engine.repositories.repo(&caller.dir).await?.git_dir;
+    let git_dir = engine.repositories.repo(&permit.dir).await?.git_dir;
     let world = fresh_world(engine, Some(&git_dir)).await;
     let chosen = world.jobs_in(Some(&git_dir)).into_iter().filter(|job| match selection {
         Selection::Merged => job.state() == JobState::Merged,

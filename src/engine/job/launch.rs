@@ -163,12 +163,14 @@ async fn workspace_request(
     job: &Job,
     launch: &Launch,
 ) -> Result<WorkspaceRequest> {
-    let is_named_by_person = launch.pull_request.is_none();
-    for name in launch.base.iter().chain(&launch.branch).filter(|_| is_named_by_person) {
-        if launch.fetch && git.resolve(name).await?.is_none() {
-            git.fetch_origin().await?;
+    // A pull request's base and branch have been fetched already.
+    if launch.pull_request.is_none() {
+        for name in launch.base.iter().chain(&launch.branch) {
+            if launch.fetch && git.resolve(name).await?.is_none() {
+                git.fetch_origin().await?;
+            }
+            git.track_if_remote(name).await?;
         }
-        git.track_if_remote(name).await?;
     }
     let heads = git.heads().await?;
     let (base, target) = match heads.current {
@@ -249,10 +251,10 @@ fn make_job(factory: &mut JobFactory, launch: Launch) -> Result<(Job, String)> {
         settings.history = History::Rebase;
         settings.commit_message = None;
         settings.repair = 0;
-        // Taking a job's tests out with it is what was asked for.
         settings.review.by = None;
         // The script is mission's own.
         settings.unattended = Unattended::default();
+        // Taking a job's tests out with it is what was asked for.
         if let Some(kinds) = &mut settings.review.hold {
             kinds.retain(|kind| *kind == ConcernKind::GateChanged);
         }

@@ -109,7 +109,9 @@ async fn take_for_merge(
     }
     engine.store.edit_job(job.id, |job| job.record_submission(Some(submission))).await?;
     // As with `git merge -m`, it takes the place of git's own subject.
-    if let Some(message) = merge.message.as_ref().filter(|_| checked.wording.history == History::Merge) {
+    if checked.wording.history == History::Merge
+        && let Some(message) = &merge.message
+    {
         let judged = engine.workspaces.judged(&engine.workspaces.git_in(job).await?, message).await;
         checked.wording.message = judged.map_err(|error| about(error.into_error()))?;
     }

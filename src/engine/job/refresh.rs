@@ -18,18 +18,12 @@ use crate::{
 
 /// `None` means every repository.
 pub async fn fresh_world(engine: &Engine, git_dir: Option<&Path>) -> Arc<World> {
-    for job in
-        engine.store.world().jobs.values().filter(|job| git_dir.is_none_or(|dir| job.repo.git_dir == dir))
-    {
+    let is_in_scope = |job: &Job| git_dir.is_none_or(|dir| job.repo.git_dir == dir);
+    for job in engine.store.world().jobs.values().filter(|job| is_in_scope(job)) {
         check_worktree(engine, job).await;
     }
     let world = engine.store.world();
-    let merged = || {
-        world
-            .jobs
-            .values()
-            .filter(|job| job.state().has_merged() && git_dir.is_none_or(|dir| job.repo.git_dir == dir))
-    };
+    let merged = || world.jobs.values().filter(|job| job.state().has_merged() && is_in_scope(job));
     for dir in merged().map(|job| &job.repo.git_dir).collect::<HashSet<_>>() {
         let jobs: Vec<_> = merged().filter(|job| job.repo.git_dir == *dir).cloned().collect();
         refresh(engine, &jobs).await;

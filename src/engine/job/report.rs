@@ -14,14 +14,10 @@ use crate::{
 };
 
 pub async fn report(engine: &Engine, permit: &Permit, name: &str, report: Report) -> Result<Arc<Job>> {
-    // A quick agent can report before its pane is on record.
     let id = permit.job(engine, name).await?.id;
-    let job = engine
-        .store
-        .until(|world| !world.jobs.get(&id).is_some_and(|job| job.is_starting()))
-        .await
-        .job(id)?
-        .clone();
+    // A quick agent can report before its pane is on record.
+    let world = engine.store.until(|world| !world.jobs.get(&id).is_some_and(|job| job.is_starting())).await;
+    let job = world.job(id)?;
     let screen = match (report.status, job.run_id()) {
         (ReportStatus::Failed | ReportStatus::Rejected, Some(run)) => engine.panes.last_screen(run).await?,
         _ => String::new(),

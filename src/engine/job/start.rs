@@ -52,6 +52,7 @@ pub async fn start(engine: &Engine, lock: &JobLock, mut reserved: Reserved) -> R
             if reserved == Reserved::Unknown {
                 reserve(engine, &job).await?;
             }
+            // `job` was read before that, so a workspace that it lacks is new.
             if job.workspace.is_none() {
                 reserved = Reserved::JustNow;
             }

@@ -27,7 +27,7 @@ pub struct Waited {
     pub ok: bool,
 }
 
-/// The ids of the jobs that `wait --all` is about.
+/// The ids of the jobs that `wait --all` is about. It changes nothing, so a worker gets more than its children.
 pub async fn open_jobs(engine: &Engine, caller: &Caller) -> Result<Vec<String>> {
     let git_dir = engine.repositories.repo(&caller.dir).await?.git_dir;
     let world = engine.store.world();
@@ -84,13 +84,18 @@ pub async fn wait(
             // Nothing more can happen to it without a person, whatever was hoped for.
             let hopeless =
                 (has_changed && job.is_stuck() && job.live_run().is_none()).then(|| job.state().to_string());
-            if let Some(outcome) = until.met_by(job, &world).filter(|_| baseline.is_none()).or(hopeless) {
+            let met_now = if baseline.is_none() { until.met_by(job, &world) } else { None };
+            if let Some(outcome) = met_now.or(hopeless) {
                 waiting.remove(&id);
                 met.push((id, outcome, 0));
             }
         }
-        met.truncate(if any { 1 } else { usize::MAX });
-        if let Some((last, outcome, seq)) = met.last().filter(|_| any || waiting.is_empty()).cloned() {
+        if any {
+            met.truncate(1);
+        }
+        if (any || waiting.is_empty())
+            && let Some((last, outcome, seq)) = met.last().cloned()
+        {
             let good = |(id, outcome, _): &(JobId, String, u64)| {
                 world.jobs.get(id).is_some_and(|job| until.is_good(outcome, job))
             };

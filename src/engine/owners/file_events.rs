@@ -78,8 +78,11 @@ impl Files {
 
     async fn watch_as(&self, mode: RecursiveMode, folders: Vec<PathBuf>) -> Result<()> {
         let Some(watcher) = self.watcher.clone() else { return Ok(()) };
-        let watch =
-            move |folder: &PathBuf| enter(&watcher).watch(folder, mode).err().filter(|_| folder.is_dir());
+        let watch = move |folder: &PathBuf| {
+            let error = enter(&watcher).watch(folder, mode).err()?;
+            // It may have been deleted just now.
+            folder.is_dir().then_some(error)
+        };
         let refusal = blocking(move || Ok(folders.iter().filter(|folder| folder.is_dir()).find_map(watch)));
         if let Some(error) = refusal.await?
             && !self.is_blind.swap(true, Ordering::Relaxed)

@@ -15,9 +15,10 @@ impl Home {
     pub(in crate::engine) fn keep_reserve(&self) {
         let file = self.state.join("reserve");
         if !file.exists() && self.room().is_some_and(|room| room > 2 * SIZE) {
-            // A file system that compresses would keep no room for zeros. Without the file, only a cleanup on a full disk fails.
+            // A file system that compresses would keep no room for zeros.
             let mut noise = vec![0; SIZE as usize];
             fastrand::fill(&mut noise);
+            // Without the file, only a cleanup on a full disk fails.
             let _ = fs::write(file, noise);
         }
     }

@@ -138,7 +138,9 @@ async fn approve_checkpoints(
     let mut open = world.checkpoints(plan);
     open.retain(|open| kind.is_none_or(|kind| kind == open.kind));
     open.retain(|open| only.is_none() || only == open.job.map(|job| job.id));
-    if let Some(seen) = seen.as_ref().filter(|_| open.len() > 1) {
+    if open.len() > 1
+        && let Some(seen) = &seen
+    {
         open.retain(|open| open.commit == Some(seen));
         if open.is_empty() {
             let error = Reason::WrongState.because(format!("no open checkpoint is of {}", seen.short()));

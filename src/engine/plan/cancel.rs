@@ -18,7 +18,7 @@ use crate::{
 
 pub async fn cancel_plan(engine: &Engine, permit: &Permit, name: &str) -> Result<PlanId> {
     let plan = require_plan(engine, permit, name).await?;
-    // A pull request that is being opened is seen through first.
+    // This waits for a pull request that is being opened.
     let lock = engine.locks.plan(plan.id).await;
     let queue = seize_landing_lock(engine, &plan.repo).await;
     let abandoned = engine.store.apply(|world, now| {
@@ -39,7 +39,9 @@ pub async fn cancel_plan(engine: &Engine, permit: &Permit, name: &str) -> Result
 pub(in crate::engine) async fn shelve_step(engine: &Engine, id: PlanId) -> Result<()> {
     let Some((_lock, plan)) = lock_plan_for(engine, &Step::Shelve(id), id).await else { return Ok(()) };
     let git = engine.repositories.git(&plan.repo);
-    if let Some(tip) = if plan.repo.git_dir.exists() { git.tip(&plan.branch).await? } else { None } {
+    if plan.repo.git_dir.exists()
+        && let Some(tip) = git.tip(&plan.branch).await?
+    {
         let is_saved = |entry: &TrashEntry| entry.branch == plan.branch && entry.snapshot.head == tip.commit;
         if !engine.store.trash().await?.iter().any(is_saved) {
             let entry = TrashEntry {

@@ -11,7 +11,7 @@ use crate::{
     store::Write,
 };
 
-/// Also says what was done.
+/// Waits until the train has taken the base branch in. Returns the plan, and says what was done.
 pub async fn sync_plan(engine: &Engine, permit: &Permit, name: &str) -> Result<(PlanId, String)> {
     let plan = require_plan(engine, permit, name).await?;
     let base = plan.may_sync()?;

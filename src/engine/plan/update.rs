@@ -30,7 +30,7 @@ struct Entry {
     stored_prompt: Option<String>,
 }
 
-/// Also says what was done, and gives warnings.
+/// Returns the plan, what was done, and warnings.
 pub async fn update_plan(
     engine: &Engine,
     permit: &Permit,
@@ -95,7 +95,7 @@ pub async fn update_plan(
     Ok((plan.id, done.await?, warnings))
 }
 
-fn needs(world: &World, job: &Job) -> Vec<String> {
+fn dependency_names(world: &World, job: &Job) -> Vec<String> {
     job.depends_on().iter().filter_map(|id| world.jobs.get(id)).map(|job| job.name.to_string()).collect()
 }
 
@@ -109,7 +109,7 @@ fn revise(
     let plan = tx.plan(id)?.clone();
     plan.require_live()?;
     let mut jobs: Vec<_> = tx.jobs_of(&plan).cloned().collect();
-    let mut wants: Vec<_> = jobs.iter().map(|job| needs(tx, job)).collect();
+    let mut wants: Vec<_> = jobs.iter().map(|job| dependency_names(tx, job)).collect();
     let mut priorities: Vec<_> =
         jobs.iter().map(|job| job.member.as_ref().map_or(0, |member| member.priority)).collect();
     // Each name is taken once, so that a duplicate in the file reaches the graph's check.

@@ -39,9 +39,11 @@ pub(in crate::engine) async fn conclude_step(engine: &Engine, id: JobId) -> Resu
 
 /// The job's latest commit whose work was in the head that merged. Others may have pushed, or rewritten it.
 async fn merged_work(engine: &Engine, job: &Job, facts: &Facts) -> Result<Option<CommitId>> {
+    let mut deliveries = job.deliveries.clone();
     // Format 1 knew only the last push.
-    let only_push = job.pushed.clone().filter(|_| job.deliveries.is_empty() && job.proposal.is_none());
-    let deliveries: Vec<_> = job.deliveries.iter().cloned().chain(only_push.map(Delivery::of)).collect();
+    if deliveries.is_empty() && job.proposal.is_none() {
+        deliveries.extend(job.pushed.clone().map(Delivery::of));
+    }
     let git = engine.workspaces.git_for(job).await?;
     if git.resolve(&facts.head).await?.is_none() {
         let base = Forge::base(&git.remotes().await?, &job.target_or(facts.base.clone())?)?;

@@ -45,11 +45,14 @@ pub async fn open_pull_request(
         permit.allows(Operation::Land)?;
     }
     let world = engine.store.world();
-    if let Some(plans) = world.pull_request_of(&job).filter(|_| options.follow && job.pull_request.is_none())
+    // A plan's job has no pull request of its own, and stands for the plan's.
+    if options.follow
+        && job.pull_request.is_none()
+        && let Some(of_plan) = world.pull_request_of(&job)
     {
         let settings = world.plan_of(&job).map_or(job.settings(), |plan| &plan.settings).pr.clone();
         let record = engine.store.update(|tx| {
-            tx.follow(&plans.url, settings);
+            tx.follow(&of_plan.url, settings);
             Ok(())
         });
         record.await?;

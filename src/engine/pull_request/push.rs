@@ -36,10 +36,10 @@ pub(in crate::engine) async fn push_step(engine: &Engine, id: JobId) -> Result<(
     let git = engine.workspaces.git_for(&job).await?;
     let _remote = engine.locks.remote(&job.repo).await;
     let world = engine.store.world();
-    let proposal = world.jobs.get(&id).and_then(|job| job.proposal.as_ref());
-    let Some(proposal) = proposal.filter(|_| world.calls_for(&Step::Push(id), Owner::Job(id))) else {
+    if !world.calls_for(&Step::Push(id), Owner::Job(id)) {
         return Ok(());
-    };
+    }
+    let Some(proposal) = world.jobs.get(&id).and_then(|job| job.proposal.as_ref()) else { return Ok(()) };
     let mut jobs = world.proposers(&job.repo.git_dir, &proposal.branch);
     jobs.retain(|job| job.awaits_push());
     let outcome = push(engine, &git, &jobs, proposal).await;

@@ -112,22 +112,22 @@ async fn hand_back(
     Ok(())
 }
 
-/// The new job has the agent and the settings of `model`. The step that starts any other job starts it.
+/// The new job has the agent and the settings of `template`. The step that starts any other job starts it.
 async fn start_job(
     engine: &Engine,
-    model: &Job,
+    template: &Job,
     proposal: Proposal,
     (url, head, base): (&str, &CommitId, &CommitId),
     feedback: &Feedback,
 ) -> Result<()> {
-    model.spec.agent.require_reader()?;
-    let env = engine.environments.of(Owner::Job(model.id)).await?;
-    let git = Git::of(&model.repo, &env);
+    template.spec.agent.require_reader()?;
+    let env = engine.environments.of(Owner::Job(template.id)).await?;
+    let git = Git::of(&template.repo, &env);
     let mut prepared = "Its branch is checked out here.".to_owned();
     let mut conflicts = Vec::new();
     if feedback.conflict.is_some() {
         let merged =
-            engine.repositories.merger(&git, &model.repo, base).await?.merge(base, head, None).await?;
+            engine.repositories.merger(&git, &template.repo, base).await?.merge(base, head, None).await?;
         conflicts = merged.err().map(|conflict| conflict.files).unwrap_or_default();
         prepared += &format!(
             " Run `git merge {}`, and resolve the conflicts in {}.",
@@ -138,29 +138,30 @@ async fn start_job(
     let task = prompt::round_task(&feedback.brief(url), &prepared);
 
     let world = engine.store.world();
-    let plan = world.plan_of(model);
-    let stem = format!("fix-{}", plan.map_or(&model.name, |plan| &plan.name));
+    let plan = world.plan_of(template);
+    let stem = format!("fix-{}", plan.map_or(&template.name, |plan| &plan.name));
     let file = JobFile {
-        name: Some(free_name(&world, &model.repo, &stem)),
-        agent: Some(model.spec.agent.name.clone()),
-        model: model.spec.options.model.clone(),
+        name: Some(free_name(&world, &template.repo, &stem)),
+        agent: Some(template.spec.agent.name.clone()),
+        model: template.spec.options.model.clone(),
         prompt: Some(task.clone()),
         ..JobFile::default()
     };
-    let mut settings = plan.map_or(model.settings(), |plan| &plan.settings).clone();
-    settings.auto = model.settings().auto;
-    let caller = Caller { dir: model.repo.checkout.clone(), env: Some(env.clone()), ..Caller::default() };
+    let mut settings = plan.map_or(template.settings(), |plan| &plan.settings).clone();
+    settings.auto = template.settings().auto;
+    let caller = Caller { dir: template.repo.checkout.clone(), env: Some(env.clone()), ..Caller::default() };
     let mut factory = JobFactory::new(engine, &caller).await?;
-    factory.terminal = model.terminal.clone();
+    factory.terminal = template.terminal.clone();
     // A plan may define its agents, and the plan's file is not read again.
     factory.adopt_agents(
-        [&model.spec.agent].into_iter().chain(&model.spec.reviewer).chain(&model.spec.fallback),
+        [&template.spec.agent].into_iter().chain(&template.spec.reviewer).chain(&template.spec.fallback),
     );
     let mut job = blocking(move || factory.job(&JobDraft::new(file, settings)?, false)).await?;
     let branches = git.branches().await?;
     let existing: Vec<_> = branches.keys().cloned().collect();
     let target = Some(proposal.base.branch.clone());
-    let workspace = WorkspaceRequest::new(engine.home, &model.repo, head.clone(), target, branches).await?;
+    let workspace =
+        WorkspaceRequest::new(engine.home, &template.repo, head.clone(), target, branches).await?;
 
     let record = engine.store.update(|tx| {
         job.require_room(tx.running_jobs())?;

@@ -81,8 +81,9 @@ pub async fn review(engine: &Engine, caller: &Caller, name: &str, marks: bool) -
         let look = LastLook { version: work.version.clone(), attempt: job.attempt, is_rejected: false };
         engine.store.edit_job(job.id, |job| job.review_record.last_look = Some(look)).await?;
     }
-    let drafts =
-        worker.filter(|worker| worker.reviews == Some(job.id)).unwrap_or(job).review_record.drafts.clone();
+    // A reviewer agent keeps its own drafts.
+    let keeper = worker.filter(|worker| worker.reviews == Some(job.id)).unwrap_or(job);
+    let drafts = keeper.review_record.drafts.clone();
     let job = find_subject(engine, caller, name).await?;
     Ok(Review { job, is_cleaned: false, prompt, work, patch, news, drafts })
 }
@@ -105,13 +106,15 @@ pub(super) async fn find_subject(engine: &Engine, caller: &Caller, name: &str) -
 /// What is queued or was given to the reviewer who asks, or else what is in the worktree, or else what landed.
 pub(super) async fn work_to_review(engine: &Engine, caller: &Caller, job: &Arc<Job>) -> Result<Submission> {
     let is_reviewer = caller.worker(engine.store).is_some_and(|worker| worker.reviews == Some(job.id));
-    if let Some(fixed) = job.submission().filter(|_| is_reviewer || job.ticket().is_some()) {
+    if (is_reviewer || job.ticket().is_some())
+        && let Some(fixed) = job.submission()
+    {
         return Ok(fixed.clone());
     }
     let job = &engine.workspaces.follow(job.clone()).await?;
     let own = engine.workspaces.inspect(job).await;
-    let is_spent = |own: &Submission| own.version.base == own.version.commit && own.uncommitted.is_empty();
-    if own.as_ref().map_or(require_worktree(job).is_err(), is_spent)
+    let is_empty = |own: &Submission| own.version.base == own.version.commit && own.uncommitted.is_empty();
+    if own.as_ref().map_or(require_worktree(job).is_err(), is_empty)
         && let Some(landed) = engine.workspaces.landed(&engine.repositories.git(&job.repo), job).await?
     {
         return Ok(as_recorded(job, landed));

@@ -48,8 +48,11 @@ pub async fn leave_error_menu(engine: &Engine, job: &Job) -> Result<()> {
         let keyboard = engine.panes.keyboard(&lock, job).await?;
         if let Look::Failed { menu_key: Some(key), .. } = keyboard.look().await? {
             // The spinner that shows for a moment afterwards is no new work.
-            let confirm =
-                |job: &mut Job| job.run.iter_mut().for_each(|run| run.signals.ended_by_screen = false);
+            let confirm = |job: &mut Job| {
+                if let Some(run) = &mut job.run {
+                    run.signals.ended_by_screen = false;
+                }
+            };
             engine.store.edit_job(job.id, confirm).await?;
             keyboard.press(&[key]).await?;
             sleep(KEY_PAUSE).await;

@@ -1,4 +1,4 @@
-//! A lead agent: what it is told of the jobs, and whether it is idle, and which model its workers default to.
+//! A lead agent: what it is told of the jobs, whether it is idle, and which model its workers default to.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -18,8 +18,7 @@ use crate::{
         view::news::News,
         world::World,
     },
-    process::blocking,
-    process::enter,
+    process::{blocking, enter},
     tmux::{Occupant, Tmux},
 };
 
@@ -138,10 +137,10 @@ pub(super) async fn lead_hook(engine: &Engine, caller: &Caller, payload: &Payloa
 /// The transcript comes first, as it follows a change of model within a session.
 pub(in crate::engine) async fn lead_model(engine: &Engine, caller: &Caller) -> Result<Option<String>> {
     let lead = enter(&engine.supervision.leads.known).get(&lead_key(caller)).cloned();
-    match lead.filter(|_| caller.agent.is_some() && caller.model.is_none()) {
-        Some(lead) => {
+    match lead {
+        Some(lead) if caller.agent.is_some() && caller.model.is_none() => {
             blocking(move || Ok(lead.transcript.as_deref().and_then(model_in).or(lead.model))).await
         }
-        None => Ok(caller.model.clone()),
+        _ => Ok(caller.model.clone()),
     }
 }

@@ -100,6 +100,7 @@ async fn once_awake(engine: &Engine, id: JobId) -> Result<Arc<Job>> {
 }
 
 /// Every job of the repository that is parked, rests after an error, or lost its pane while it ran.
+/// Unlike `Jobs::All`, it lists as skipped those that the caller may not control.
 pub async fn resume_all(engine: &Engine, permit: &Permit, message: &str) -> Result<Batch<Arc<Job>>> {
     let git_dir = engine.repositories.repo(&permit.dir).await?.git_dir;
     let world = engine.store.world();

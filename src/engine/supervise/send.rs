@@ -33,7 +33,8 @@ const LOADING: Duration = Duration::from_secs(30);
 /// How long an agent may take to begin work on a message.
 const CONFIRMATION: Duration = Duration::from_secs(5);
 
-/// A draft's end shows on the screen, but a person who stops looking at a script's pane does not.
+/// How often a draft is looked at again without a redraw. A script's draft ends when its last viewer
+/// leaves, and that redraws nothing.
 const DRAFT_CHECK: Duration = Duration::from_secs(10);
 
 pub struct Sent {
@@ -72,10 +73,12 @@ pub async fn send(engine: &Engine, permit: &Permit, name: &str, message: &str, q
         keyboard => keyboard.ok(),
     };
     let keyboard = match keyboard {
-        Some(keyboard) if keyboard.has_draft().await? => match queue {
-            true => None,
-            false => return Err(draft_is_in_the_way(&job)),
-        },
+        Some(keyboard) if keyboard.has_draft().await? => {
+            if !queue {
+                return Err(draft_is_in_the_way(&job));
+            }
+            None
+        }
         keyboard => keyboard,
     };
     let Some(keyboard) = keyboard else {
@@ -149,21 +152,19 @@ pub(in crate::engine) async fn deliver_step(engine: &Engine, id: JobId) -> Resul
         }
         job.set_typing(typing);
     };
-    let trouble =
-        match submit(engine, &keyboard, &job, &message.text, |job| dequeue(job, Some(Typing::Submitting)))
-            .await?
-        {
-            Typed::Confirmed => return Ok(()),
-            Typed::Unconfirmed if !job.spec.agent.has_turn_signals() => return Ok(()),
-            // The parking has its own wait for work to begin, and then tries again.
-            Typed::Unconfirmed if job.parking.is_some() => return Ok(()),
-            Typed::Unconfirmed => "a queued message was typed, and no work was seen to begin",
-            Typed::NotSubmitted => {
-                // Pasting it again would double the text.
-                engine.store.edit_job(id, |job| dequeue(job, None)).await?;
-                "a dialog opened, so a queued message was pasted but not submitted"
-            }
-        };
+    let mark_submitting = |job: &mut Job| dequeue(job, Some(Typing::Submitting));
+    let trouble = match submit(engine, &keyboard, &job, &message.text, mark_submitting).await? {
+        Typed::Confirmed => return Ok(()),
+        Typed::Unconfirmed if !job.spec.agent.has_turn_signals() => return Ok(()),
+        // The parking has its own wait for work to begin, and then tries again.
+        Typed::Unconfirmed if job.parking.is_some() => return Ok(()),
+        Typed::Unconfirmed => "a queued message was typed, and no work was seen to begin",
+        Typed::NotSubmitted => {
+            // Pasting it again would double the text.
+            engine.store.edit_job(id, |job| dequeue(job, None)).await?;
+            "a dialog opened, so a queued message was pasted but not submitted"
+        }
+    };
     engine.store.edit_job(id, |job| job.raise(Attention::InputRequired, trouble, clock::now())).await
 }
 

@@ -32,7 +32,7 @@ pub(in crate::engine) async fn read_transcript_step(engine: &Engine, run: RunId)
     let mut transcript = Transcript::new(format, path);
     let mut redraws = engine.panes.redraws(run);
     let mut known = Reading::default();
-    let mut has_settled = false;
+    let mut has_waited_out_lag = false;
     loop {
         let is_last = job.has_exited() || path_of(&job).as_deref() != Some(transcript.path());
         let reading;
@@ -54,10 +54,10 @@ pub(in crate::engine) async fn read_transcript_step(engine: &Engine, run: RunId)
         }
         sleep(PACE).await;
         let has_changed = |world: &World| !world.jobs.get(&run.job).is_some_and(|now| Arc::ptr_eq(now, &job));
-        has_settled = tokio::select! {
+        has_waited_out_lag = tokio::select! {
             () = redraws.next() => false,
             _ = engine.store.until(has_changed) => false,
-            () = sleep(LAG), if !has_settled => true,
+            () = sleep(LAG), if !has_waited_out_lag => true,
         };
         let Ok(latest) = engine.store.job(run.job) else { return Ok(()) };
         job = latest;

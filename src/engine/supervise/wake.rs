@@ -1,6 +1,6 @@
 //! Waits out a job's parking, and ends it as `rules::accounts` says.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use tokio::time::sleep;
 
@@ -106,6 +106,6 @@ async fn unpark(
 }
 
 /// A message would only queue up behind the agent's own retries.
-async fn is_retrying(engine: &Engine, job: &Arc<Job>) -> Result<bool> {
+async fn is_retrying(engine: &Engine, job: &Job) -> Result<bool> {
     Ok(waits_by_itself(engine, job).await? || engine.panes.look(job).await? == Look::Working)
 }

@@ -33,6 +33,7 @@ const MARKS: [&str; 5] = ["HEAD", "MERGE_HEAD", "rebase-merge", "rebase-apply", 
 /// A failure that repeats this often under watch was no passing lock of someone else's.
 const TRIES_UNDER_WATCH: u32 = 2;
 
+/// What keeps the target from moving to a commit, and the files whose change may clear the way.
 pub struct Obstacle {
     to: CommitId,
     why: String,
@@ -41,6 +42,7 @@ pub struct Obstacle {
 }
 
 impl Obstacle {
+    /// Returns once the way may be clear. With no obstacle it never returns.
     pub async fn shifts(obstacle: Option<&Self>) {
         let Some(Self { files, .. }) = obstacle else { return std::future::pending().await };
         files.changed().await;
@@ -104,7 +106,11 @@ impl Driver<'_> {
         if landings.iter().any(|(entry, _)| world.ticket_of(entry).is_none()) {
             return Ok(NextRound::Again);
         }
-        let watched = self.obstacle.take().inspect(|obstacle| drop(obstacle.files.take()));
+        let watched = self.obstacle.take();
+        // Only what changes from this try on is a reason for another.
+        if let Some(obstacle) = &watched {
+            obstacle.files.take();
+        }
         let to = &candidate.point.commit;
         let step =
             FastForward { git_dir: &repo.git_dir, branch: &self.queue_id.target, from: &tip.commit, to };

@@ -19,7 +19,7 @@ use crate::{
     model::{
         error::{Reason, Result},
         failure::{Failure, FailureKind},
-        id::{Owner, TestRunId, TreeId},
+        id::{Owner, TestRunId, Time, TreeId},
         rules::queue::QueueEntry,
         train::{
             Candidate, Move, Point, Scheduler, Verdict,
@@ -33,7 +33,7 @@ use crate::{
 const NEVER_GREEN: &str =
     ". They have never passed in a slot, which may lack some set-up: run `mission doctor --tests`";
 
-/// They are stored with the job, and serve only to order repairs.
+/// An ejected job's changed paths are stored with it, and serve only to order repairs.
 const MAX_EJECTED_PATHS: usize = 1000;
 
 /// Whether to ask the scheduler again at once.
@@ -93,7 +93,9 @@ pub(in crate::engine) async fn drive_train(engine: &'static Engine, queue_id: &Q
         }
         refs.watch(ref_folders(&queue_id.git_dir, &queue_id.target)).await?;
         let moved = refs.take();
-        driver.tested_on.take_if(|_| moved.overflowed || !moved.paths.is_empty());
+        if moved.overflowed || !moved.paths.is_empty() {
+            driver.tested_on = None;
+        }
         let is_second_try = std::mem::take(&mut has_failed);
         match driver.round(&entries).await {
             Ok(NextRound::Again) => continue,
@@ -105,10 +107,9 @@ pub(in crate::engine) async fn drive_train(engine: &'static Engine, queue_id: &Q
                 has_failed = true;
                 continue;
             }
-            Err(error) => driver
-                .hold(&entries, Failure::new(FailureKind::Infrastructure, error), None)
-                .await
-                .map(drop)?,
+            Err(error) => {
+                driver.hold(&entries, Failure::new(FailureKind::Infrastructure, error), None).await?;
+            }
         }
         let asked =
             |world: &World| world.next_batch(queue_id).iter().map(QueueEntry::request).collect::<Vec<_>>();
@@ -122,6 +123,12 @@ pub(in crate::engine) async fn drive_train(engine: &'static Engine, queue_id: &Q
             () = Obstacle::shifts(driver.obstacle.as_ref()) => {}
         }
     }
+}
+
+/// When the entry was queued, or last retried.
+fn asked_at(entry: &QueueEntry) -> Time {
+    let (_, _, at) = entry.request();
+    at
 }
 
 fn runs_on(world: &World, queue_id: &QueueId) -> BTreeSet<TestRunId> {
@@ -150,9 +157,9 @@ impl Driver<'_> {
     async fn round(&mut self, entries: &[QueueEntry]) -> Result<NextRound> {
         let engine = self.engine;
         let first = &entries[0];
-        let latest = entries.iter().max_by_key(|entry| entry.request().2).unwrap_or(first);
+        let latest = entries.iter().max_by_key(|entry| asked_at(entry)).unwrap_or(first);
         let git = Git::of(&first.repo, &engine.environments.of(latest.owner).await?);
-        let (recalled, tip) = match self.tested_on.take() {
+        let (is_tip_from_memory, tip) = match self.tested_on.take() {
             Some(tip) => (true, Some(tip)),
             None => (false, git.tip(&self.queue_id.target).await?),
         };
@@ -184,7 +191,7 @@ impl Driver<'_> {
         let running: Vec<_> = self.running.iter().map(|running| running.tree.clone()).collect();
         loop {
             let verdicts = self.known.verdicts(engine, &tip, entries).await?;
-            let facts = Scheduler {
+            let scheduler = Scheduler {
                 tip: &tip,
                 queue: &queue,
                 merges: &self.known.merges,
@@ -194,10 +201,10 @@ impl Driver<'_> {
                 slots: recipe.slots,
                 batch: recipe.batch,
             };
-            return match facts.next() {
+            return match scheduler.next() {
                 Move::Advance(candidate) => self.advance(&git, &tip, &candidate, entries).await,
                 // `advance` finds out if the tip has moved. Any other move needs it read afresh.
-                _ if recalled => Ok(NextRound::Again),
+                _ if is_tip_from_memory => Ok(NextRound::Again),
                 Move::Merge { onto, entry } => {
                     self.known.merge(engine, &git, &tip, onto, &entries[entry]).await?;
                     engine.home.failpoint("train.merged");
@@ -228,9 +235,7 @@ impl Driver<'_> {
                         .await?;
                     self.hold(entries, failure, by).await
                 }
-                Move::Test(_)
-                    if self.broken.as_ref().is_some_and(|run| run.started >= latest.request().2) =>
-                {
+                Move::Test(_) if self.broken.as_ref().is_some_and(|run| run.started >= asked_at(latest)) => {
                     let (failure, by) =
                         self.evidence(FailureKind::Infrastructure, self.broken.as_ref(), "").await?;
                     self.hold(entries, failure, by).await

@@ -21,17 +21,17 @@ use crate::{
 impl Driver<'_> {
     /// Takes in whom the log of a red run points at.
     pub async fn suspect(&mut self, git: &Git, run: &TestRun, entries: &[QueueEntry]) -> Result<()> {
-        let riders: Vec<_> = entries.iter().filter(|entry| run.carries(entry.owner)).collect();
-        if riders.len() < 2 {
+        let carried: Vec<_> = entries.iter().filter(|entry| run.carries(entry.owner)).collect();
+        if carried.len() < 2 {
             return Ok(());
         }
         let mut changed = Vec::new();
-        for rider in &riders {
-            changed.push(changed_paths(git, rider).await?);
+        for entry in &carried {
+            changed.push(changed_paths(git, entry).await?);
         }
         let log = log::parsed(&self.engine.home.test_log(run.id)).await?;
         let named = blocking(move || Ok(named_by(&log.failure_lines(), &changed))).await?;
-        let commits: Vec<_> = riders.iter().map(|rider| rider.ticket.commit.clone()).collect();
+        let commits: Vec<_> = carried.iter().map(|entry| entry.ticket.commit.clone()).collect();
         let named: Vec<_> = named.into_iter().map(|at| commits[at].clone()).collect();
         self.known.suspicion.hear(&commits, &named);
         Ok(())

@@ -83,7 +83,9 @@ pub async fn prepare(
                 let own = &mut Arc::make_mut(&mut job.spec).settings;
                 own.land_as = LandAs::Pr;
                 own.pr.follow |= options.follow;
-                if let Some(known) = job.open_pull_request().filter(|_| options.follow).cloned() {
+                if options.follow
+                    && let Some(known) = job.open_pull_request().cloned()
+                {
                     job.notice = None;
                     world.follow(&known.url, settings.clone());
                 }

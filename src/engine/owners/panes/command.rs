@@ -46,11 +46,12 @@ impl Panes {
         } else {
             String::new()
         };
-        let theirs = env.clone();
-        let checkout = job.repo.checkout.clone();
-        let status_line = match agent.uses_placeholder("statusLine") {
-            true => blocking(move || Ok(status_line::users_command(&theirs, &checkout))).await?,
-            false => None,
+        let status_line = if agent.uses_placeholder("statusLine") {
+            let env = env.clone();
+            let checkout = job.repo.checkout.clone();
+            blocking(move || Ok(status_line::users_command(&env, &checkout))).await?
+        } else {
+            None
         };
         let values = [
             ("statusLine", status_line.unwrap_or_default()),
@@ -64,13 +65,17 @@ impl Panes {
             ("worktreeGitDir", own_git_dir),
             ("mission", text(&self.home.program())),
         ];
-        let theirs = env.clone();
-        let checkout = job.repo.checkout.clone();
+        let trusted = if agent.trusted_args.is_empty() {
+            false
+        } else {
+            let env = env.clone();
+            let checkout = job.repo.checkout.clone();
+            blocking(move || Ok(trust::is_trusted(&env, &checkout))).await?
+        };
         let invocation = Invocation {
             auto: job.settings().auto,
             sandbox: job.settings().unattended.sandbox,
-            trusted: !agent.trusted_args.is_empty()
-                && blocking(move || Ok(trust::is_trusted(&theirs, &checkout))).await?,
+            trusted,
             values: values.iter().map(|(key, value)| (*key, value.as_str())).collect(),
         };
 

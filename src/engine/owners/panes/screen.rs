@@ -57,9 +57,12 @@ impl Panes {
 
     /// What the screen rules make of our own rendering, which starts no process.
     pub async fn look(&self, job: &Job) -> Result<Look> {
-        match job.live_run_id().filter(|_| !job.spec.agent.rules.is_empty()) {
-            Some(run) => Ok(Rules::compile(&job.spec.agent.rules)?.look(&self.frame(run).await?.evidence)),
-            None => Ok(Look::Unclear),
+        let rules = &job.spec.agent.rules;
+        match job.live_run_id() {
+            Some(run) if !rules.is_empty() => {
+                Ok(Rules::compile(rules)?.look(&self.frame(run).await?.evidence))
+            }
+            _ => Ok(Look::Unclear),
         }
     }
 

@@ -25,13 +25,16 @@ const STEADY: Duration = Duration::from_millis(400);
 /// An agent with hooks gets longer, so that its own word on a turn's end comes first.
 const STEADY_WITH_HOOKS: Duration = Duration::from_secs(2);
 
+/// What has been seen of one process so far.
 struct Watch {
     look: Look,
     looked_so_since: Instant,
     /// The same by the wall clock, as hooks are stamped with that.
     looked_so_from: Time,
     bell: Option<Bell>,
+    /// Its latest sign of life.
     last_sign: Instant,
+    /// The silence since then has been warned of.
     warned: bool,
 }
 
@@ -58,8 +61,10 @@ impl Watch {
 
     /// How much longer work in the background keeps the turn open.
     fn background_left(&self, job: &Job, now: Time) -> Option<Duration> {
-        let since = job.background_since().filter(|_| self.look != Look::Working)?;
-        Some(since.plus(job.settings().silence).since(now))
+        if self.look == Look::Working {
+            return None;
+        }
+        Some(job.background_since()?.plus(job.settings().silence).since(now))
     }
 
     /// What follows for the job from what has been seen by `at`.
@@ -97,10 +102,8 @@ impl Panes {
             line => line.or_fail(Reason::Storage, folder.path().display())?,
         };
         let Some(mut job) = self.job_of(run) else { return Ok(()) };
-        let rules = Some(&job.spec.agent.rules)
-            .filter(|rules| !rules.is_empty())
-            .map(|rules| Rules::compile(rules))
-            .transpose()?;
+        let rules = &job.spec.agent.rules;
+        let rules = if rules.is_empty() { None } else { Some(Rules::compile(rules)?) };
         let mut watch = Watch {
             look: Look::Unclear,
             looked_so_since: Instant::now(),
@@ -133,6 +136,7 @@ impl Panes {
                 }
             }
             let at = Instant::now();
+            // Most rounds change nothing, and trying on a copy spares them a transaction.
             let mut probe = Job::clone(&job);
             watch.apply(&mut probe, at, clock::now())?;
             if probe != *job {
@@ -157,10 +161,12 @@ impl Panes {
                 .filter(|due| *due > at)
                 .min();
             has_news = tokio::select! {
-                alive = line.next() => match alive {
-                    true => true,
-                    false => return self.record_exit(run, folder.exit()?.unwrap_or(Exit::Vanished)).await,
-                },
+                is_alive = line.next() => {
+                    if !is_alive {
+                        return self.record_exit(run, folder.exit()?.unwrap_or(Exit::Vanished)).await;
+                    }
+                    true
+                }
                 _ = self.store.until(|world| !world.jobs.get(&run.job).is_some_and(|now| Arc::ptr_eq(now, &job))) => false,
                 () = sleep_until(due.unwrap_or(at)), if due.is_some() => false,
             };
@@ -209,11 +215,10 @@ impl Panes {
         let screen = if exit == Exit::Code(0) { String::new() } else { self.last_screen(run).await? };
         let set_up = self.folder(run).is_set_up();
         self.home.failpoint("exit.seen");
-        self.store
-            .apply(|world, now| match world.jobs.get(&run.job).is_some_and(|job| job.run_id() == Some(run)) {
-                true => world.job_mut(run.job)?.exited(exit, set_up, &screen, now),
-                false => Ok(()),
-            })
-            .await
+        let record = self.store.apply(|world, now| {
+            let is_current = world.jobs.get(&run.job).is_some_and(|job| job.run_id() == Some(run));
+            if is_current { world.job_mut(run.job)?.exited(exit, set_up, &screen, now) } else { Ok(()) }
+        });
+        record.await
     }
 }

@@ -37,7 +37,7 @@ use crate::{
 
 /// Edits come in bursts, and a job that is over this soon needs no forecast.
 const QUIET: Duration = Duration::from_millis(400);
-/// For a pause in the launches.
+/// How long a forecast waits for a pause in the launches.
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
 
 /// Worktrees read at once. Agents need the machine more than we do.
@@ -55,7 +55,13 @@ pub struct Radar {
 /// What the radar knows of one repository.
 struct Watched {
     files: Files,
-    known: tokio::sync::Mutex<(HashMap<JobId, Followed>, Forecaster)>,
+    known: tokio::sync::Mutex<Known>,
+}
+
+#[derive(Default)]
+struct Known {
+    followed: HashMap<JobId, Followed>,
+    forecaster: Forecaster,
 }
 
 /// All about the jobs on the radar that a forecast depends on, beside their files.
@@ -142,7 +148,7 @@ impl Radar {
     }
 
     async fn sweep_radar(&self, radar: &Watched, git_dir: &Path) -> Result<Forecast> {
-        let (followed, forecaster) = &mut *radar.known.lock().await;
+        let Known { followed, forecaster } = &mut *radar.known.lock().await;
         let changes = radar.files.take();
         let world = self.store.world();
         let mut jobs: Vec<_> =

@@ -90,8 +90,9 @@ impl Radar {
         let status = git.status(&workspace.provided).await?;
         // In the middle of a rebase or merge, its files are not its work.
         let is_at_rest = status.branch.as_ref() == Some(&workspace.branch) && status.unmerged.is_empty();
-        let Some(head) = status.head.clone().filter(|_| is_at_rest) else {
-            refuse!(WrongState, "its worktree is off its branch, or in the middle of a rebase or merge");
+        let head = match &status.head {
+            Some(head) if is_at_rest => head.clone(),
+            _ => refuse!(WrongState, "its worktree is off its branch, or in the middle of a rebase or merge"),
         };
         let uncommitted = if status.is_dirty() { Some(index.stage(&git, status).await?) } else { None };
         if uncommitted.is_none() || !index.is_bloated().await? {

@@ -29,8 +29,9 @@ use crate::{
     runner::{FORMAT, GUARD, guard::Orders, setup::Install},
 };
 
-/// With less room than this, a disk is full. With less than the second, a test that says so is believed.
+/// With less room than this, a disk is full.
 const NO_ROOM: u64 = 1 << 20;
+/// With less room than this, a test that complains of a full disk is believed.
 const LITTLE_ROOM: u64 = 1 << 30;
 
 #[derive(Clone)]

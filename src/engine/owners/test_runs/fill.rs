@@ -72,7 +72,9 @@ async fn reset(spec: &TestSpec<'_>, last: Option<SlotRecord>) -> Result<(Vec<Ent
     if is_warm && slot.index_age() != last.index_age && !slot.overlooked().await?.is_empty() {
         refuse!(GitFailed, "a test has told git to overlook edits to some files");
     }
-    if let Some(ended) = last.ended.filter(|_| last.keeps_files) {
+    if last.keeps_files
+        && let Some(ended) = last.ended
+    {
         await_next_second(ended).await;
     }
     let (entries, ()) = tokio::try_join!(slot.entries(spec.commit), slot.reset_slot(spec.commit))?;
@@ -105,9 +107,10 @@ async fn reset(spec: &TestSpec<'_>, last: Option<SlotRecord>) -> Result<(Vec<Ent
     let shapes_files =
         |entry: &&Entry| entry.kind == EntryKind::Link || entry.path.ends_with(".gitattributes");
     let layout = Some(hash_of(&entries.iter().filter(shapes_files).collect::<Vec<_>>()));
-    let must_rewrite = match is_warm {
-        true => provided.copies.changed || layout != last.layout,
-        false => provided.copies.newest.is_some_and(|newest| newest >= started),
+    let must_rewrite = if is_warm {
+        provided.copies.changed || layout != last.layout
+    } else {
+        provided.copies.newest.is_some_and(|newest| newest >= started)
     };
     if must_rewrite {
         slot.rewrite_slot(spec.commit).await?;

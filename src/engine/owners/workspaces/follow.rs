@@ -35,13 +35,16 @@ impl Workspaces {
 
     /// The part that needs no git. It also raises, or takes back, a warning that the worktree is lost.
     pub async fn follow_move(&self, job: Arc<Job>) -> Result<Arc<Job>> {
-        let Some(workspace) = job.ready_workspace().filter(|_| !job.is_cleared()) else { return Ok(job) };
+        if job.is_cleared() {
+            return Ok(job);
+        }
+        let Some(workspace) = job.ready_workspace() else { return Ok(job) };
         let found = whereabouts(&job.repo.git_dir, job.id, workspace);
         let is_warned = job.notice.as_ref().is_some_and(|notice| notice.source == NoticeSource::Worktree);
         // A merged job's worktree has served its purpose.
         let warning = if job.state().is_done() { None } else { loss(&job, &found) };
-        if job.removal.is_some() || !matches!(found, Whereabouts::Moved(_)) && is_warned == warning.is_some()
-        {
+        let has_news = matches!(found, Whereabouts::Moved(_)) || is_warned != warning.is_some();
+        if job.removal.is_some() || !has_news {
             return Ok(job);
         }
         let record = self.store.update_job(job.id, |job, now| {

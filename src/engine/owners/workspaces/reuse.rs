@@ -20,7 +20,7 @@ use crate::{
     process::{blocking, enter},
 };
 
-/// Oldest first.
+/// The files that wait for a job, oldest first.
 #[derive(Default)]
 pub struct HandedOn(Mutex<Vec<FilesOfPlan>>);
 

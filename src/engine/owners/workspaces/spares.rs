@@ -27,7 +27,7 @@ use crate::{
 
 const MARKER: &str = "ready";
 
-/// That a repository should have this many.
+/// Asks for a repository to have `count` spares.
 pub struct SpareOrder {
     pub repo: Repo,
     pub git: Git,
