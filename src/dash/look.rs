@@ -16,7 +16,7 @@ use crate::{
     model::text,
     proto::{
         Job, Plan, PullRequest, Quota, attention::Enum as Attention, job_state::Enum as State,
-        job_status::Enum as Status, plan_state::Enum as PlanState,
+        job_status::Enum as Status, phrases, plan_state::Enum as PlanState,
     },
 };
 
@@ -153,17 +153,14 @@ pub fn bar(done: usize, total: usize, width: usize, style: Style) -> [Span<'stat
 }
 
 pub fn age(since: Option<Timestamp>, now: SystemTime) -> String {
-    time(since).map(|since| span(now.duration_since(since).unwrap_or_default().as_secs())).unwrap_or_default()
+    let Some(since) = time(since) else { return String::new() };
+    phrases::rough_span(now.duration_since(since).unwrap_or_default().as_secs())
 }
 
 /// "goes on in 1h 59m".
 pub fn wake_time(job: &Job, now: SystemTime) -> Option<String> {
     let left = time(job.parked_until)?.duration_since(now).unwrap_or_default();
-    Some(if left.is_zero() {
-        "goes on shortly".to_owned()
-    } else {
-        format!("goes on in {}", text::span(left))
-    })
+    Some(phrases::goes_on(left))
 }
 
 /// "claude 5h 42%, 7d 10%" for each agent, by its latest word. A window that has been reset since is left out.
@@ -176,16 +173,6 @@ pub fn quotas(jobs: &[Job], now: SystemTime) -> Vec<String> {
         (!quotas.is_empty()).then(|| format!("{agent} {}", Quota::describe(&quotas)))
     };
     latest.into_iter().filter_map(describe).collect()
-}
-
-pub fn span(seconds: u64) -> String {
-    let mut units = [(86_400, 'd'), (3600, 'h'), (60, 'm')].into_iter();
-    let (length, unit) = units.find(|(length, _)| seconds >= *length).unwrap_or((1, 's'));
-    format!("{}{unit}", seconds / length)
-}
-
-pub fn commit(id: &str) -> &str {
-    id.get(..10).unwrap_or(id)
 }
 
 pub fn folder(path: &str) -> &str {

@@ -16,7 +16,7 @@ use crate::{
     model::text,
     proto::{
         self, Checkpoint, Concern, DialogOption, Job, Plan, action_kind::Enum as Kind, job_state,
-        job_status::Enum as Status,
+        job_status::Enum as Status, phrases::short_commit,
     },
 };
 
@@ -253,7 +253,7 @@ fn evidence(checkpoint: &Checkpoint) -> String {
 
 /// What a landing or an approval is of.
 pub fn describe_work(commit: &str, uncommitted: &str, concerns: &[Concern]) -> String {
-    let facts = [("Commit", look::commit(commit)), ("Uncommitted", uncommitted)];
+    let facts = [("Commit", short_commit(commit)), ("Uncommitted", uncommitted)];
     let facts =
         facts.into_iter().filter(|(_, fact)| !fact.is_empty()).map(|(name, fact)| format!("{name}: {fact}"));
     let concerns = concerns.iter().map(|concern| format!("{} {}", look::CONCERN, concern.describe()));

@@ -10,7 +10,7 @@ use crate::{
     model::text,
     proto::{
         Attempt, Concern, Dialog, Job, PullRequest, Quota, Usage, action_kind, attempt_cause, attention,
-        job_state,
+        job_state, phrases,
     },
 };
 
@@ -73,8 +73,7 @@ pub fn note(job: &Job) -> String {
 /// "goes on in 1h 59m, after a usage limit: ...". Empty unless it waits for a limit or a fault.
 pub fn parking(job: &Job) -> String {
     let Some(left) = job.parked_until.map(time::until) else { return String::new() };
-    let when = if left.is_zero() { "shortly".to_owned() } else { format!("in {}", text::span(left)) };
-    line(&format!("goes on {when}, after {}", job.parked_reason))
+    line(&format!("{}, after {}", phrases::goes_on(left), job.parked_reason))
 }
 
 fn percent(progress: Option<u32>) -> String {

@@ -16,7 +16,7 @@ use console::style;
 
 use crate::{
     model::text,
-    proto::{Concern, Refusal, Toolchain},
+    proto::{Concern, Refusal, Toolchain, phrases},
 };
 
 pub use table::{Facts, Table};
@@ -60,7 +60,7 @@ pub fn command(verb: &str, name: &str) -> String {
 }
 
 pub fn commit(id: &str) -> String {
-    id.chars().take(10).collect()
+    phrases::short_commit(id).to_owned()
 }
 
 /// The last part of a repository's path.

@@ -12,10 +12,9 @@ pub fn whole(review: &Review, only_news: bool) -> String {
     let Some(job) = &review.job else { return String::new() };
     let news = review.news.as_ref().filter(|_| only_news);
     let files = news.or(review.patch.as_ref()).map_or(&[][..], |patch| &patch.files);
-    let has_changes = review.patch.as_ref().is_some_and(|patch| !patch.files.is_empty());
     let new_files: Vec<_> = review.news.iter().flat_map(|news| &news.files).map(|file| &file.path).collect();
     let facts = Facts::default()
-        .with("commit", if has_changes { commit(&review.commit) } else { String::new() })
+        .with("commit", if review.has_changes() { commit(&review.commit) } else { String::new() })
         .with("uncommitted", text::list(&review.uncommitted_files))
         .with("new to you", text::list(&new_files))
         .with("review", &job.review);
@@ -27,10 +26,7 @@ pub fn whole(review: &Review, only_news: bool) -> String {
     let head = [
         lines([format!("{}: {}", name(&job.name), job::status(job)), facts.to_string()]),
         titled("Task", block(&job.prompt, "  ")),
-        titled(
-            "Report",
-            block(job.report.as_ref().map_or(&job.last_message, |report| &report.message), "  "),
-        ),
+        titled("Report", block(job.last_words(), "  ")),
         titled("Concerns", concerns(&review.concerns)),
         titled("Drafted comments", lines(review.comments.iter().map(comment))),
         match (files, news) {

@@ -4,12 +4,14 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use pbjson_types::Timestamp;
 
+use crate::proto::phrases::rough_span;
+
 /// "5m ago" or "in 29d". Empty for no time.
 pub fn relative(time: Option<Timestamp>) -> String {
     match time.map(seconds_since) {
         None => String::new(),
-        Some(seconds @ 0..) => format!("{} ago", span(seconds)),
-        Some(seconds) => format!("in {}", span(-seconds)),
+        Some(seconds @ 0..) => format!("{} ago", rough_span(seconds.unsigned_abs())),
+        Some(seconds) => format!("in {}", rough_span(seconds.unsigned_abs())),
     }
 }
 
@@ -20,7 +22,7 @@ pub fn until(time: Timestamp) -> Duration {
 
 /// "5m". Empty for no time.
 pub fn age(time: Option<Timestamp>) -> String {
-    time.map(|time| span(seconds_since(time).max(0))).unwrap_or_default()
+    time.map(|time| rough_span(seconds_since(time).try_into().unwrap_or(0))).unwrap_or_default()
 }
 
 pub fn duration(duration: pbjson_types::Duration) -> String {
@@ -32,13 +34,4 @@ pub fn duration(duration: pbjson_types::Duration) -> String {
 
 fn seconds_since(time: Timestamp) -> i64 {
     SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs().cast_signed() - time.seconds
-}
-
-fn span(seconds: i64) -> String {
-    match seconds {
-        ..60 => format!("{seconds}s"),
-        60..3600 => format!("{}m", seconds / 60),
-        3600..86_400 => format!("{}h", seconds / 3600),
-        _ => format!("{}d", seconds / 86_400),
-    }
 }

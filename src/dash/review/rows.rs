@@ -59,11 +59,15 @@ impl Row {
 /// There is always at least one row.
 pub fn lay_out(review: &Review, files: &[FilePatch], shows_news: bool) -> Vec<Row> {
     let job = review.job.clone().unwrap_or_default();
-    let report = job.report.as_ref().map_or(&job.last_message, |report| &report.message);
-    let (mut rows, mut appendix) = (Vec::new(), Vec::new());
+    let mut rows = Vec::new();
+    let mut appendix = Vec::new();
     let uncommitted = text::list(&review.uncommitted_files);
-    let texts =
-        [("Task", &job.prompt), ("Report", report), ("Reviewer", &job.review), ("Uncommitted", &uncommitted)];
+    let texts = [
+        ("Task", job.prompt.as_str()),
+        ("Report", job.last_words()),
+        ("Reviewer", &job.review),
+        ("Uncommitted", &uncommitted),
+    ];
     for (title, body) in texts.into_iter().filter(|(_, body)| !body.is_empty()) {
         let lines = look::wrap(body, PROSE_WIDTH);
         rows.push(Row::Title(title.to_owned()));

@@ -14,7 +14,7 @@ use crate::{
         look::{self, ACCENT},
         review::{ReviewPage, rows::Row},
     },
-    proto::FilePatch,
+    proto::{FilePatch, phrases::short_commit},
 };
 
 /// From this width the list of files stays in view.
@@ -66,8 +66,7 @@ pub fn draw(frame: &mut Frame, [header, body, footer]: [Rect; 3], page: &ReviewP
 
 fn bar(frame: &mut Frame, area: Rect, page: &ReviewPage) {
     let width = usize::from(area.width);
-    let has_changes = page.review.patch.as_ref().is_some_and(|patch| !patch.files.is_empty());
-    let commit = if has_changes { look::commit(&page.review.commit) } else { "no changes" };
+    let commit = if page.review.has_changes() { short_commit(&page.review.commit) } else { "no changes" };
     let mut left = Line::from(vec![
         " review ".fg(ACCENT).reversed().bold(),
         format!(" {} ", look::fit(&page.job.name, width / 4)).bold(),

@@ -11,7 +11,7 @@ use super::{detail::notice, enclose, panel};
 use crate::{
     dash::{app::App, look, preview::Source},
     model::text,
-    proto::{TestRun, job_status::Enum as Status, run_result::Enum as Verdict},
+    proto::{TestRun, job_status::Enum as Status, phrases::rough_span, run_result::Enum as Verdict},
 };
 
 pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
@@ -61,7 +61,7 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
             Verdict::Infrastructure => (Status::Error, "not run"),
             Verdict::Stopped => (Status::Stopped, "stopped"),
         };
-        let took = run.duration.map(|took| look::span(took.seconds.unsigned_abs())).unwrap_or_default();
+        let took = run.duration.map(|took| rough_span(took.seconds.unsigned_abs())).unwrap_or_default();
         lines.push(entry(kind, word, &tested(run), took, width));
     }
     frame.render_widget(Text::from(lines), inner);

@@ -1,14 +1,31 @@
-//! The code generated from proto/: messages, their JSON, and the clients and servers.
+//! What several front ends read off the API's messages, and the words that they share for it.
 
-#![allow(clippy::all, reason = "generated code")]
+use std::time::Duration;
 
-include!(concat!(env!("OUT_DIR"), "/mission.v1.rs"));
-include!(concat!(env!("OUT_DIR"), "/mission.v1.serde.rs"));
+use super::{
+    AttentionItem, Budget, Concern, DialogOption, FilePatch, Hunk, Job, Quota, Review, Toolchain, Usage,
+    concern_kind, job_state, job_status, land_as, stage,
+};
+use crate::model::text;
 
-pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
+/// "5m": the largest unit alone, rounded down.
+pub fn rough_span(seconds: u64) -> String {
+    match seconds {
+        ..60 => format!("{seconds}s"),
+        60..3600 => format!("{}m", seconds / 60),
+        3600..86_400 => format!("{}h", seconds / 3600),
+        _ => format!("{}d", seconds / 86_400),
+    }
+}
 
-/// The largest message that either side takes.
-pub const MAX_MESSAGE: usize = 64 << 20;
+pub fn short_commit(id: &str) -> &str {
+    id.get(..10).unwrap_or(id)
+}
+
+/// "goes on in 1h 59m", for a parked job that has this long left to wait.
+pub fn goes_on(left: Duration) -> String {
+    if left.is_zero() { "goes on shortly".to_owned() } else { format!("goes on in {}", text::span(left)) }
+}
 
 impl Toolchain {
     /// "npm, installs with `npm ci`".
@@ -48,6 +65,11 @@ impl Job {
 
     pub fn has_no_changes(&self) -> bool {
         self.concerns.iter().any(|concern| concern.kind() == concern_kind::Enum::NoChanges)
+    }
+
+    /// Its agent's report, or without one its last message.
+    pub fn last_words(&self) -> &str {
+        self.report.as_ref().map_or(&self.last_message, |report| &report.message)
     }
 
     /// "a, b and 30 more".
@@ -91,6 +113,12 @@ impl Budget {
     }
 }
 
+impl Review {
+    pub fn has_changes(&self) -> bool {
+        self.patch.as_ref().is_some_and(|patch| !patch.files.is_empty())
+    }
+}
+
 impl FilePatch {
     /// "old → new" for a rename.
     pub fn title(&self) -> String {
@@ -110,7 +138,8 @@ impl FilePatch {
 impl Hunk {
     /// Each line with its number: in the old file if it is removed, and otherwise in the new.
     pub fn numbered(&self) -> impl Iterator<Item = (Option<u32>, &str)> {
-        let (mut old, mut new) = (self.old_start, self.new_start);
+        let mut old = self.old_start;
+        let mut new = self.new_start;
         self.lines.iter().map(move |line| {
             let (number, old_step, new_step) = match line.chars().next() {
                 Some(' ') => (Some(new), 1, 1),
