@@ -5,7 +5,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
+use crossterm::event::{Event, KeyCode, KeyEvent};
 use ratatui::style::Color;
 
 use super::{
@@ -17,6 +17,7 @@ use super::{
     offer_many,
     preview::{Preview, Source},
     program,
+    query::Query,
     review::{ReviewPage, keys::Reaction},
     rows::{self, Row, Subject, VIEWS, View},
     sizes::Sizes,
@@ -60,8 +61,7 @@ pub struct App {
     /// The ids of the jobs that the next key acts on together.
     pub marked: HashSet<String>,
     pub own_keys: Vec<DashboardKey>,
-    pub filter: String,
-    pub typing_filter: bool,
+    pub filter: Query,
     pub shows_diff: bool,
     pub zoomed: bool,
     pub preview: Preview,
@@ -87,8 +87,7 @@ impl App {
             chosen: String::new(),
             marked: HashSet::new(),
             own_keys: Vec::new(),
-            filter: String::new(),
-            typing_filter: false,
+            filter: Query::default(),
             shows_diff: false,
             zoomed: false,
             preview: Preview::default(),
@@ -149,7 +148,7 @@ impl App {
     }
 
     pub fn arrange(&mut self) {
-        self.rows = rows::arrange(&self.snapshot, self.view, &self.filter);
+        self.rows = rows::arrange(&self.snapshot, self.view, &self.filter.text);
         let chosen = self.rows.iter().position(|row| row.id(&self.snapshot) == self.chosen);
         self.select(chosen.unwrap_or(self.cursor));
     }
@@ -212,9 +211,9 @@ impl App {
             return None;
         }
         match input {
-            Event::Key(key) if self.typing_filter => self.edit_filter(key),
-            Event::Paste(pasted) if self.typing_filter => {
-                self.filter.push_str(&text::one_line(&pasted, 100));
+            Event::Key(key) if self.filter.is_typing => self.edit_filter(key),
+            Event::Paste(pasted) if self.filter.is_typing => {
+                self.filter.paste(&pasted);
                 self.arrange();
             }
             Event::Key(key) => {
@@ -230,8 +229,10 @@ impl App {
     }
 
     fn own_key(&self, key: KeyEvent) -> Option<&DashboardKey> {
-        let is_plain = !key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT);
-        let pressed = key.code.as_char().filter(|_| is_plain)?;
+        if !keys::is_plain(key) {
+            return None;
+        }
+        let pressed = key.code.as_char()?;
         self.own_keys.iter().find(|own| own.key.starts_with(pressed))
     }
 
@@ -269,15 +270,9 @@ impl App {
     }
 
     fn edit_filter(&mut self, key: KeyEvent) {
-        match (key.modifiers == KeyModifiers::CONTROL, key.code) {
-            (_, KeyCode::Enter | KeyCode::Down | KeyCode::Up) => self.typing_filter = false,
-            (_, KeyCode::Esc) | (true, KeyCode::Char('c')) => {
-                (self.filter, self.typing_filter) = (String::new(), false)
-            }
-            (true, KeyCode::Char('u')) => self.filter.clear(),
-            (_, KeyCode::Backspace) | (true, KeyCode::Char('h')) => _ = self.filter.pop(),
-            (false, KeyCode::Char(typed)) => self.filter.push(typed),
-            _ => {}
+        match key.code {
+            KeyCode::Down | KeyCode::Up => self.filter.is_typing = false,
+            _ => self.filter.press(key),
         }
         self.arrange();
     }
@@ -298,11 +293,11 @@ impl App {
                 self.remark("This folder is in no repository".into())
             }
             Command::ToggleAll => self.all = !self.all,
-            Command::Filter => self.typing_filter = true,
+            Command::Filter => self.filter.is_typing = true,
             Command::Back if self.zoomed => self.zoomed = false,
             Command::Back if !self.marked.is_empty() => self.marked.clear(),
-            Command::Back if !self.filter.is_empty() => {
-                self.filter.clear();
+            Command::Back if !self.filter.text.is_empty() => {
+                self.filter.text.clear();
                 self.arrange();
             }
             Command::Back | Command::Quit => return Some(Effect::Quit),

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use crossterm::event::{Event, KeyCode, KeyModifiers};
+use crossterm::event::{Event, KeyCode};
 use ratatui::style::Color;
 
 use super::{
     action::Action,
     form::{Form, Step},
-    look,
+    keys, look,
     preview::Scroll,
 };
 use crate::proto::TrashEntry;
@@ -105,8 +105,8 @@ impl Dialog {
             _ => 0,
         };
         match (&mut *self, key.code) {
-            (_, KeyCode::Char('c')) if key.modifiers == KeyModifiers::CONTROL => return Step::Close,
-            _ if key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT) => {}
+            _ if keys::is_ctrl_c(key) => return Step::Close,
+            _ if !keys::is_plain(key) => {}
             (Self::Help | Self::ReviewHelp, _) | (_, KeyCode::Esc | KeyCode::Char('q')) => {
                 return Step::Close;
             }

@@ -6,7 +6,7 @@ use ratatui::style::Style;
 use super::{
     action::Action,
     field::{Field, Shape},
-    look,
+    keys, look,
 };
 use crate::proto::{ChoicesReply, LaunchRequest, land_as};
 
@@ -118,9 +118,7 @@ impl Form {
 
     pub fn input(&mut self, input: Event) -> Step {
         match input {
-            Event::Key(KeyEvent { modifiers: KeyModifiers::CONTROL, code: KeyCode::Char('c'), .. }) => {
-                return Step::Close;
-            }
+            Event::Key(key) if keys::is_ctrl_c(key) => return Step::Close,
             _ if self.submitted.is_some() => {}
             Event::Key(key) => return self.key(key),
             Event::Paste(pasted) if self.fields[self.focus].shape != Shape::Choice => {

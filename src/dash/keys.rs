@@ -134,18 +134,29 @@ pub const LOOKING: &[Binding] = &[
     bind("q", "quit", &[(Char('q'), Quit)]),
 ];
 
+/// It was pressed with neither Ctrl nor Alt.
+pub fn is_plain(key: KeyEvent) -> bool {
+    !key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT)
+}
+
+pub fn is_ctrl_c(key: KeyEvent) -> bool {
+    key.modifiers == KeyModifiers::CONTROL && key.code == Char('c')
+}
+
+fn bound() -> impl Iterator<Item = &'static (KeyCode, Command)> {
+    ACTING.iter().chain(LOOKING).flat_map(|binding| binding.commands)
+}
+
 pub fn command(key: KeyEvent) -> Option<Command> {
-    if key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT) {
-        return (key.modifiers == KeyModifiers::CONTROL && key.code == Char('c')).then_some(Quit);
+    if !is_plain(key) {
+        return is_ctrl_c(key).then_some(Quit);
     }
-    let mut bound = ACTING.iter().chain(LOOKING).flat_map(|binding| binding.commands);
-    bound.find(|(code, _)| *code == key.code).map(|(_, command)| *command)
+    bound().find(|(code, _)| *code == key.code).map(|(_, command)| *command)
 }
 
 /// How a hint writes the key for a command.
 pub fn name(command: Command) -> String {
-    let mut bound = ACTING.iter().chain(LOOKING).flat_map(|binding| binding.commands);
-    match bound.find(|(_, other)| *other == command) {
+    match bound().find(|(_, other)| *other == command) {
         Some((Char(key), _)) => key.to_string(),
         Some((KeyCode::Enter, _)) => "enter".to_owned(),
         _ => String::new(),

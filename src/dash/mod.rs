@@ -15,6 +15,7 @@ mod offer;
 mod offer_many;
 mod preview;
 mod program;
+mod query;
 mod replies;
 mod review;
 mod rows;

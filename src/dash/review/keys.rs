@@ -1,6 +1,6 @@
 //! What the keys do in a review.
 
-use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
+use crossterm::event::{Event, KeyCode, KeyEvent};
 use ratatui::style::Color;
 
 use super::{
@@ -12,7 +12,9 @@ use crate::{
         action::Action,
         dialog::{Choice, Dialog},
         form::Form,
+        keys::{is_ctrl_c, is_plain},
         offer::{Offer, describe_work},
+        query::Query,
     },
     model::text,
     proto::Comment,
@@ -48,17 +50,13 @@ pub enum Reaction {
 impl ReviewPage {
     pub fn input(&mut self, input: Event) -> Reaction {
         match input {
-            Event::Key(key) if self.is_typing_query => self.edit_query(key),
-            Event::Paste(pasted) if self.is_typing_query => {
-                self.query.push_str(&text::one_line(&pasted, 100));
+            Event::Key(key) if self.query.is_typing => self.edit_query(key),
+            Event::Paste(pasted) if self.query.is_typing => {
+                self.query.paste(&pasted);
                 Reaction::Stay
             }
-            Event::Key(KeyEvent { modifiers: KeyModifiers::CONTROL, code: KeyCode::Char('c'), .. }) => {
-                Reaction::Close
-            }
-            Event::Key(key) if !key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT) => {
-                self.press(key.code)
-            }
+            Event::Key(key) if is_ctrl_c(key) => Reaction::Close,
+            Event::Key(key) if is_plain(key) => self.press(key.code),
             _ => Reaction::Stay,
         }
     }
@@ -66,7 +64,7 @@ impl ReviewPage {
     fn press(&mut self, key: KeyCode) -> Reaction {
         use KeyCode::{Char, Down, End, Enter, Esc, Home, Left, PageDown, PageUp, Right, Up};
         match key {
-            Esc if !self.query.is_empty() => self.query.clear(),
+            Esc if !self.query.text.is_empty() => self.query.text.clear(),
             Esc | Char('q') => return Reaction::Close,
             Char('j') | Down => self.move_by(1),
             Char('k') | Up => self.move_by(-1),
@@ -87,10 +85,7 @@ impl ReviewPage {
                 self.jump(true, true, |_, row| matches!(row, Row::FileEntry(file) if *file == current));
             }
             Enter => self.follow_link(),
-            Char('/') => {
-                self.query.clear();
-                self.is_typing_query = true;
-            }
+            Char('/') => self.query = Query { text: String::new(), is_typing: true },
             Char(key @ ('n' | 'N')) => return self.search(key == 'n'),
             Char('i') if self.review.news.is_none() => return remark("This is your first look at this work"),
             Char('i') => {
@@ -116,37 +111,25 @@ impl ReviewPage {
     }
 
     fn edit_query(&mut self, key: KeyEvent) -> Reaction {
-        match (key.modifiers == KeyModifiers::CONTROL, key.code) {
-            (_, KeyCode::Enter) => {
-                self.is_typing_query = false;
-                return self.search(true);
-            }
-            (_, KeyCode::Esc) | (true, KeyCode::Char('c')) => {
-                self.is_typing_query = false;
-                self.query.clear();
-            }
-            (true, KeyCode::Char('u')) => self.query.clear(),
-            (_, KeyCode::Backspace) | (true, KeyCode::Char('h')) => _ = self.query.pop(),
-            (false, KeyCode::Char(typed)) => self.query.push(typed),
-            _ => {}
-        }
-        Reaction::Stay
+        self.query.press(key);
+        if key.code == KeyCode::Enter { self.search(true) } else { Reaction::Stay }
     }
 
     /// Letter case counts only if the query has a capital.
     pub fn matches(&self, row: &Row) -> bool {
         let text = row.text(self.files());
-        if self.query.contains(char::is_uppercase) {
-            return text.contains(&self.query);
+        let query = &self.query.text;
+        if query.contains(char::is_uppercase) {
+            return text.contains(query);
         }
-        !self.query.is_empty() && text.to_lowercase().contains(&self.query)
+        !query.is_empty() && text.to_lowercase().contains(query)
     }
 
     fn search(&mut self, forwards: bool) -> Reaction {
-        if self.query.is_empty() || self.jump(forwards, true, Self::matches) {
+        if self.query.text.is_empty() || self.jump(forwards, true, Self::matches) {
             return Reaction::Stay;
         }
-        remark(&format!("Nothing matches {}", self.query))
+        remark(&format!("Nothing matches {}", self.query.text))
     }
 
     fn follow_link(&mut self) {

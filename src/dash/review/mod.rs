@@ -9,7 +9,7 @@ pub mod syntax;
 use std::cell::{Cell, RefCell};
 
 use self::{rows::Row, syntax::Syntax};
-use super::action::JobRef;
+use super::{action::JobRef, query::Query};
 use crate::proto::{Comment, FilePatch, Review};
 
 pub struct ReviewPage {
@@ -24,8 +24,7 @@ pub struct ReviewPage {
     pub height: Cell<usize>,
     /// Columns of code that are scrolled off to the left.
     pub shift: usize,
-    pub query: String,
-    pub is_typing_query: bool,
+    pub query: Query,
     pub syntax: RefCell<Syntax>,
 }
 
@@ -40,8 +39,7 @@ impl ReviewPage {
             top: Cell::new(0),
             height: Cell::new(1),
             shift: 0,
-            query: String::new(),
-            is_typing_query: false,
+            query: Query::default(),
             syntax: RefCell::default(),
         };
         page.lay_out();

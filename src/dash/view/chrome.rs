@@ -56,11 +56,11 @@ pub fn header(frame: &mut Frame, area: Rect, app: &App) {
 pub fn footer(frame: &mut Frame, area: Rect, app: &App) {
     let width = usize::from(area.width);
     let mut line = Line::from(" ");
-    if app.typing_filter || !app.filter.is_empty() {
-        let cursor = if app.typing_filter { " ".reversed() } else { "".into() };
-        line.extend(["/".fg(ACCENT).bold(), look::inert(&app.filter).bold(), cursor, "  ".into()]);
+    if app.filter.is_typing || !app.filter.text.is_empty() {
+        let cursor = if app.filter.is_typing { " ".reversed() } else { "".into() };
+        line.extend(["/".fg(ACCENT).bold(), look::inert(&app.filter.text).bold(), cursor, "  ".into()]);
     }
-    if app.typing_filter {
+    if app.filter.is_typing {
         line.extend(hints(&[("enter", "keep"), ("esc", "clear")]));
     } else if let Some(toast) = &app.toast {
         let text = look::fit(&toast.text, width.saturating_sub(line.width() + 2));

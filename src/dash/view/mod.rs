@@ -111,7 +111,7 @@ fn symbol(app: &App, job: &Job) -> Span<'static> {
 
 /// What a panel says when it has nothing to list.
 fn vacant(frame: &mut Frame, area: Rect, app: &App, what: &'static str, advice: Vec<Span<'static>>) {
-    let (what, advice) = match app.filter.trim() {
+    let (what, advice) = match app.filter.text.trim() {
         "" => (what, advice),
         _ => ("Nothing matches the filter", hints(&[("esc", "clear it")])),
     };

@@ -45,8 +45,8 @@ pub fn draw(frame: &mut Frame, [header, body, footer]: [Rect; 3], page: &ReviewP
     });
     frame.render_widget(lines.collect::<Text>(), body);
 
-    if page.is_typing_query {
-        let query = vec![" /".fg(ACCENT).bold(), look::inert(&page.query).bold(), " ".reversed()];
+    if page.query.is_typing {
+        let query = vec![" /".fg(ACCENT).bold(), look::inert(&page.query.text).bold(), " ".reversed()];
         frame.render_widget(Line::from(query), footer);
     } else if app.toast.is_some() || app.offline.is_some() {
         chrome::footer(frame, footer, app);
