@@ -51,12 +51,6 @@ pub struct Choice {
     pub needs_text: bool,
 }
 
-impl Choice {
-    pub fn new(key: &'static str, label: &'static str, action: Action) -> Self {
-        Self { key, label, action, needs_text: false }
-    }
-}
-
 impl Question {
     pub fn new(title: String, colour: Color, text: String, choices: Vec<Choice>) -> Self {
         Self { title, colour, text, diff: String::new(), scroll: Scroll::default(), choices, options: None }
@@ -88,8 +82,20 @@ impl Options {
 }
 
 impl Dialog {
-    pub fn ask(title: String, colour: Color, text: String, choices: Vec<Choice>) -> Self {
-        Self::Question(Question::new(title, colour, text, choices).into())
+    /// Asks before an action, which `y` confirms.
+    pub fn confirm(title: String, colour: Color, text: String, label: &'static str, action: Action) -> Self {
+        let yes = Choice { key: "y", label, action, needs_text: false };
+        Self::Question(Question::new(title, colour, text, vec![yes]).into())
+    }
+
+    /// Shows a text, with nothing to choose.
+    pub fn tell(title: &str, colour: Color, text: String) -> Self {
+        Self::Question(Question::new(title.to_owned(), colour, text, Vec::new()).into())
+    }
+
+    /// Asks for the text that an action takes.
+    pub fn message(title: String, placeholder: &str, action: Action) -> Self {
+        Self::Form(Form::message(title, placeholder, action).into())
     }
 
     pub fn input(&mut self, input: Event) -> Step {
@@ -118,8 +124,7 @@ impl Dialog {
                     Some(choice) if choice.needs_text => {
                         let action = question.options.as_ref().map_or(choice.action.clone(), Options::answer);
                         let title = format!("{}: {}", question.title, choice.label);
-                        *self =
-                            Self::Form(Form::message(title, &look::fit(&question.text, 200), action).into());
+                        *self = Self::message(title, &look::fit(&question.text, 200), action);
                     }
                     Some(choice) => return Step::Perform(choice.action.clone()),
                     None if pressed == 'n' => return Step::Close,

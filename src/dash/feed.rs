@@ -80,13 +80,20 @@ where
         let opening = open();
         async move {
             sleep(pause).await;
-            match opening.await {
-                Ok(items) => items.boxed(),
-                Err(status) => stream::iter([Err(status)]).boxed(),
-            }
+            items_or_error(opening.await)
         }
     });
     tries.flatten().map(|item| item.map_err(|status| status.message().to_owned())).boxed()
+}
+
+/// A stream that could not be opened has its error as its only item.
+fn items_or_error<T: Send + 'static>(
+    opened: Result<tonic::Streaming<T>, Status>,
+) -> BoxStream<'static, Result<T, Status>> {
+    match opened {
+        Ok(items) => items.boxed(),
+        Err(status) => stream::iter([Err(status)]).boxed(),
+    }
 }
 
 pub fn preview(client: Client, source: Source) -> BoxStream<'static, Content> {
@@ -106,35 +113,31 @@ pub fn preview(client: Client, source: Source) -> BoxStream<'static, Content> {
             screens.map(show).boxed()
         }
         Source::Diff(JobRef { dir, id, .. }) => {
-            let request = DiffRequest { dir, caller, name: id, ..Default::default() };
-            changes(DIFF_PACE, Content::diff, move || {
-                let (mut jobs, request) = (client.jobs(), request.clone());
-                async move { Ok(jobs.diff(request).await?.into_inner().diff) }
-            })
+            diff(client, DiffRequest { dir, caller, name: id, ..Default::default() })
         }
         Source::Log { dir, job, run, .. } => log(client, TestLogRequest { dir, caller, name: job, run }),
     }
 }
 
-/// Reads a text again and again, and yields it whenever it differs.
-fn changes<F>(
-    pace: Duration,
-    show: fn(&str) -> Content,
-    read: impl Fn() -> F + Clone + Send + 'static,
-) -> BoxStream<'static, Content>
-where
-    F: Future<Output = Result<String, Status>> + Send,
-{
+/// Reads a job's diff again and again, and yields it whenever it differs.
+fn diff(client: Client, request: DiffRequest) -> BoxStream<'static, Content> {
     let next = move |last: Option<Result<String, String>>| {
-        let read = read.clone();
+        let mut jobs = client.jobs();
+        let request = request.clone();
         async move {
             loop {
                 if last.is_some() {
-                    sleep(pace).await;
+                    sleep(DIFF_PACE).await;
                 }
-                let text = read().await.map_err(|status| status.message().to_owned());
-                if last.as_ref() != Some(&text) {
-                    return Some((text.as_deref().map_or_else(|why| Content::note(why), show), Some(text)));
+                let reply = jobs.diff(request.clone()).await;
+                let patch =
+                    reply.map(|reply| reply.into_inner().diff).map_err(|status| status.message().to_owned());
+                if last.as_ref() != Some(&patch) {
+                    let content = match &patch {
+                        Ok(patch) => Content::diff(patch),
+                        Err(why) => Content::note(why),
+                    };
+                    return Some((content, Some(patch)));
                 }
             }
         }
@@ -145,10 +148,7 @@ where
 /// The end of a test log, each time that it grows.
 fn log(client: Client, request: TestLogRequest) -> BoxStream<'static, Content> {
     let open = async move {
-        match Client::persist(|| async { client.train().test_log(request.clone()).await }).await {
-            Ok(chunks) => chunks.boxed(),
-            Err(status) => stream::iter([Err(status)]).boxed(),
-        }
+        items_or_error(Client::persist(|| async { client.train().test_log(request.clone()).await }).await)
     };
     let grow = |log: &mut String, chunks: Vec<Result<TextChunk, Status>>| {
         for chunk in chunks {
@@ -163,12 +163,16 @@ fn log(client: Client, request: TestLogRequest) -> BoxStream<'static, Content> {
 }
 
 pub async fn measure(client: Client, job: Job) -> (Job, Option<Size>) {
-    let (dir, name) = (job.repository.clone(), job.id.clone());
-    let request = DiffRequest { dir, caller: client.caller(), name, stat: true, paths: Vec::new() };
-    // The row then shows no size. The diff preview says why.
+    let request = DiffRequest {
+        dir: job.repository.clone(),
+        caller: client.caller(),
+        name: job.id.clone(),
+        stat: true,
+        paths: Vec::new(),
+    };
+    // After a failure the row shows no size. The diff preview says why.
     let reply = client.jobs().diff(request).await.ok().map(tonic::Response::into_inner);
-    (
-        job,
-        reply.map(|diff| Size { files: diff.files_changed, added: diff.insertions, removed: diff.deletions }),
-    )
+    let size =
+        reply.map(|diff| Size { files: diff.files_changed, added: diff.insertions, removed: diff.deletions });
+    (job, size)
 }

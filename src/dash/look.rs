@@ -66,6 +66,13 @@ pub struct Mark {
     pub word: String,
 }
 
+impl Mark {
+    /// For the note in its row, which is dim unless the row is selected or needs a person.
+    pub fn note_style(&self, selected: bool) -> Style {
+        if self.status.needs_a_person() || selected { Style::new() } else { Style::new().dim() }
+    }
+}
+
 pub fn mark(job: &Job) -> Mark {
     Mark { status: job.status(), word: job.status().as_str_name().to_owned() }
 }

@@ -7,7 +7,6 @@ use ratatui::style::Color;
 use super::{
     action::Action,
     dialog::{Choice, Dialog, Options, Question},
-    form::Form,
     keys::Deed,
     look,
     snapshot::{Snapshot, own_checkpoint},
@@ -119,9 +118,7 @@ fn present(action: &proto::Action, job: &Job) -> Offer {
     let request = act(&job.repository, action);
     let evidence = job.checkpoint.as_ref().map(evidence).unwrap_or_default();
     let target = if job.target_branch.is_empty() { "its target" } else { &job.target_branch };
-    let write = |title, placeholder| {
-        Offer::Ask(Dialog::Form(Form::message(title, placeholder, request.clone()).into()))
-    };
+    let write = |title, placeholder| Offer::Ask(Dialog::message(title, placeholder, request.clone()));
     match action.kind() {
         Kind::Attach => Offer::Now(Action::Jump(job.into())),
         Kind::Allow | Kind::AllowAlways | Kind::Deny => ask_permission(job),
@@ -261,9 +258,9 @@ pub fn describe_work(commit: &str, uncommitted: &str, concerns: &[Concern]) -> S
 }
 
 fn confirm(title: String, text: String, label: &'static str, action: Action) -> Offer {
-    Offer::Ask(Dialog::ask(title, Color::Blue, text, vec![Choice::new("y", label, action)]))
+    Offer::Ask(Dialog::confirm(title, Color::Blue, text, label, action))
 }
 
 fn warn(title: String, text: &str, label: &'static str, action: Action) -> Offer {
-    Offer::Ask(Dialog::ask(title, Color::Red, text.into(), vec![Choice::new("y", label, action)]))
+    Offer::Ask(Dialog::confirm(title, Color::Red, text.into(), label, action))
 }

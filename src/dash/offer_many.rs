@@ -4,7 +4,7 @@ use ratatui::style::Color;
 
 use super::{
     action::Action,
-    dialog::{Choice, Dialog},
+    dialog::Dialog,
     keys::Deed,
     offer::{self, Offer},
 };
@@ -46,11 +46,11 @@ pub fn for_marked(deed: Deed, jobs: &[&Job]) -> Option<Offer> {
         lines.push(format!("\nLeft out: {}", text::list(&left_out)));
     }
     let title = text::capitalised(&format!("{verb} {}?", text::count(actions.len(), "job")));
-    let choice = Choice::new("y", "yes", Action::ActOnEach(actions));
-    Some(Offer::Ask(Dialog::ask(title, colour, lines.join("\n"), vec![choice])))
+    Some(Offer::Ask(Dialog::confirm(title, colour, lines.join("\n"), "yes", Action::ActOnEach(actions))))
 }
 
-/// What waives a check, or is its agent's request for a review, is decided for each job alone.
+/// Whether the action can be confirmed as one of many. Not if it waives a check, lands work whose agent
+/// asked for a review, or is for the job's whole plan.
 fn needs_no_second_look(action: &proto::Action, job: &Job) -> bool {
     let is_unread = action.kind() == Kind::Land && job.needs_review;
     !action.accepts && !is_unread && !action.job_id.is_empty()

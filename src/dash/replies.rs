@@ -53,7 +53,7 @@ impl App {
                 _ = self.dialog.get_or_insert(Dialog::Trash { dir, entries, selected: 0 })
             }
             Ok(Outcome::Summary(text)) => {
-                self.dialog.get_or_insert(Dialog::ask("Summary".into(), Color::Blue, text, Vec::new()));
+                self.dialog.get_or_insert(Dialog::tell("Summary", Color::Blue, text));
             }
             Ok(Outcome::Review(review)) => self.review = Some(ReviewPage::new(*review)),
             Ok(Outcome::Comments(comments)) => {
@@ -70,7 +70,7 @@ impl App {
         }
     }
 
-    /// Nobody has asked for them, so a failure opens no dialog.
+    /// The dashboard fetches the choices by itself, so a failure gets a toast and no dialog.
     fn take_choices(&mut self, result: Result<Outcome, String>) {
         match result {
             Ok(Outcome::Choices(choices)) => {
@@ -104,7 +104,7 @@ impl App {
         self.toast = None;
         match self.dialog {
             Some(_) => self.say("✗", Color::Red, why),
-            None => self.dialog = Some(Dialog::ask("That did not work".into(), Color::Red, why, Vec::new())),
+            None => self.dialog = Some(Dialog::tell("That did not work", Color::Red, why)),
         }
     }
 

@@ -10,8 +10,7 @@ use super::{
 use crate::{
     dash::{
         action::Action,
-        dialog::{Choice, Dialog},
-        form::Form,
+        dialog::Dialog,
         keys::{is_ctrl_c, is_plain},
         offer::{Offer, describe_work},
         query::Query,
@@ -143,7 +142,10 @@ impl ReviewPage {
             let file = &page.files()[file];
             file.path == path || file.old_path == path || file.path.starts_with(&format!("{path}/"))
         };
-        let is_line = |page: &Self, row: &Row| matches!(row, Row::Code { file, number, .. } if line.is_some() && *number == line && is_meant(page, *file));
+        let is_line = |page: &Self, row: &Row| match row {
+            Row::Code { file, number: Some(number), .. } => Some(*number) == line && is_meant(page, *file),
+            _ => false,
+        };
         if !self.jump(true, true, is_line) {
             self.jump(true, true, |page, row| matches!(row, Row::FileHeader(file) if is_meant(page, *file)));
         }
@@ -165,7 +167,7 @@ impl ReviewPage {
             Some(comment) => {
                 let title = format!("Comment on {}:{}", comment.path, comment.line);
                 let action = Action::AddComment { job: self.job.clone(), comment };
-                ask(Dialog::Form(Form::message(title, "It is kept until you request changes", action).into()))
+                ask(Dialog::message(title, "It is kept until you request changes", action))
             }
         }
     }
@@ -183,7 +185,7 @@ impl ReviewPage {
         let title =
             format!("Send {} to {}", text::count(self.review.comments.len(), "comment"), self.job.name);
         let action = Action::RequestChanges { job: self.job.clone(), text: String::new() };
-        ask(Dialog::Form(Form::message(title, "A message to go with them, if any", action).into()))
+        ask(Dialog::message(title, "A message to go with them, if any", action))
     }
 
     fn approve(&self) -> Reaction {
@@ -194,8 +196,13 @@ impl ReviewPage {
             text += "\n\nYour drafted comments are not sent.";
         }
         let action = Action::Approve { job: self.job.clone(), commit: review.commit.clone() };
-        let choices = vec![Choice::new("y", "approve and land", action)];
-        ask(Dialog::ask(format!("Approve {}?", self.job.name), Color::Blue, text, choices))
+        ask(Dialog::confirm(
+            format!("Approve {}?", self.job.name),
+            Color::Blue,
+            text,
+            "approve and land",
+            action,
+        ))
     }
 }
 

@@ -3,7 +3,7 @@
 use ratatui::{
     Frame,
     layout::{Constraint, Layout, Rect},
-    style::{Style, Stylize},
+    style::Stylize,
     text::{Line, Span},
     widgets::{self, Padding, Table},
 };
@@ -110,7 +110,8 @@ fn mark(app: &App, row: &Row) -> Mark {
 
 fn row(app: &App, row: &Row, selected: bool, widths: &Widths) -> [Line<'static>; 8] {
     let job = row.job().map(|job| &app.snapshot.jobs[job]);
-    let (mark, (name, repository)) = (mark(app, row), names(app, row));
+    let mark = mark(app, row);
+    let (name, repository) = names(app, row);
     let (doing, since) = match row.subject {
         Subject::Job(job) => (look::doing(&app.snapshot.jobs[job]), app.snapshot.jobs[job].created_at),
         Subject::Plan(plan) => {
@@ -123,8 +124,7 @@ fn row(app: &App, row: &Row, selected: bool, widths: &Widths) -> [Line<'static>;
         name_style = name_style.bold();
     }
     let name = look::fit(name, widths.name.saturating_sub(3 + row.lines.left.chars().count()));
-    let doing_style =
-        if mark.status.needs_a_person() || selected { Style::new() } else { Style::new().dim() };
+    let doing_style = mark.note_style(selected);
 
     let mut progress = Line::default();
     if let Some(percent) =

@@ -3,7 +3,7 @@
 use ratatui::{
     Frame,
     layout::{Constraint, Layout, Rect},
-    style::{Style, Stylize},
+    style::Stylize,
     text::{Line, Span, Text},
     widgets::Padding,
 };
@@ -105,7 +105,7 @@ fn node(
         gap.into(),
         Span::styled(format!("{:state_width$}  ", mark.word), mark.status.style()),
     ]);
-    let style = if mark.status.needs_a_person() || selected { Style::new() } else { Style::new().dim() };
+    let style = mark.note_style(selected);
     line.push_span(Span::styled(look::fit(&look::doing(job), width.saturating_sub(line.width())), style));
     line
 }
