@@ -12,7 +12,7 @@ use super::{
     action::Action,
     dialog::Dialog,
     form::{Form, Step},
-    keys::{self, Command, Deed},
+    keys::{self, Command, Intent},
     offer::{self, Offer},
     offer_many,
     preview::{Preview, Source},
@@ -100,7 +100,7 @@ impl App {
 
     /// The `dir` for reads, where empty means every repository.
     pub fn scope(&self) -> &str {
-        self.here.as_deref().filter(|_| !self.all).unwrap_or_default()
+        if self.all { "" } else { self.here.as_deref().unwrap_or_default() }
     }
 
     pub fn selected(&self) -> Option<Subject> {
@@ -113,10 +113,10 @@ impl App {
 
     /// The selection's repository when several are on show, and otherwise this one.
     fn repository(&self) -> Option<String> {
-        match self.selected().filter(|_| self.all) {
-            Some(Subject::Job(job)) => Some(self.snapshot.jobs[job].repository.clone()),
-            Some(Subject::Plan(plan)) => Some(self.snapshot.plans[plan].repository.clone()),
-            None => self.here.clone(),
+        match self.selected() {
+            Some(Subject::Job(job)) if self.all => Some(self.snapshot.jobs[job].repository.clone()),
+            Some(Subject::Plan(plan)) if self.all => Some(self.snapshot.plans[plan].repository.clone()),
+            _ => self.here.clone(),
         }
     }
 
@@ -174,8 +174,12 @@ impl App {
             job.checkpoint.as_ref().is_some_and(|open| open.failure_kind() == Failure::TestFailure)
         };
         if let Some(job) = job.filter(is_blamed) {
-            let (dir, title) = (job.repository.clone(), job.name.clone());
-            return Some(Source::Log { dir, job: job.id.clone(), run: String::new(), title });
+            return Some(Source::Log {
+                dir: job.repository.clone(),
+                job: job.id.clone(),
+                run: String::new(),
+                title: job.name.clone(),
+            });
         }
         let runs =
             || self.snapshot.trains.iter().flat_map(|train| &train.slots).chain(&self.snapshot.verdicts);
@@ -221,7 +225,7 @@ impl App {
                 if let Some(own) = self.own_key(key) {
                     return self.enter(program::own_command(&own.run), own.window);
                 }
-                return self.obey(keys::command(key)?);
+                return self.run_command(keys::command(key)?);
             }
             _ => {}
         }
@@ -256,16 +260,16 @@ impl App {
         self.marked = if shown.is_subset(&self.marked) { HashSet::new() } else { shown };
     }
 
-    fn offer(&self, deed: Deed) -> Option<Offer> {
+    fn offer(&self, intent: Intent) -> Option<Offer> {
         let marked: Vec<_> = self.snapshot.jobs.iter().filter(|job| self.marked.contains(&job.id)).collect();
         if !marked.is_empty()
-            && let Some(offer) = offer_many::for_marked(deed, &marked)
+            && let Some(offer) = offer_many::for_marked(intent, &marked)
         {
             return Some(offer);
         }
         Some(match self.selected()? {
-            Subject::Job(job) => offer::for_job(deed, &self.snapshot.jobs[job], &self.snapshot),
-            Subject::Plan(plan) => offer::for_plan(deed, &self.snapshot.plans[plan], &self.snapshot),
+            Subject::Job(job) => offer::for_job(intent, &self.snapshot.jobs[job], &self.snapshot),
+            Subject::Plan(plan) => offer::for_plan(intent, &self.snapshot.plans[plan], &self.snapshot),
         })
     }
 
@@ -277,7 +281,7 @@ impl App {
         self.arrange();
     }
 
-    fn obey(&mut self, command: Command) -> Option<Effect> {
+    fn run_command(&mut self, command: Command) -> Option<Effect> {
         match command {
             Command::Down(by) => self.step(0, by),
             Command::Right(by) => self.step(by, 0),
@@ -285,7 +289,8 @@ impl App {
             Command::NextView(by) => self.show(VIEWS[(self.view as usize + by) % VIEWS.len()]),
             Command::ScrollDown(lines) => self.preview.scroll_down(lines),
             Command::ToggleDiff => {
-                (self.shows_diff, self.view) = (!self.shows_diff || self.view != View::Jobs, View::Jobs);
+                self.shows_diff = !self.shows_diff || self.view != View::Jobs;
+                self.view = View::Jobs;
                 self.arrange();
             }
             Command::ToggleZoom => self.zoomed = !self.zoomed && self.view != View::Board,
@@ -316,7 +321,7 @@ impl App {
             Command::MarkAll => self.toggle_all_marks(),
             Command::Shell => return self.enter(Vec::new(), false),
             Command::Editor => return self.enter(editor::command("."), false),
-            Command::On(deed) => return self.take_up(self.offer(deed)?),
+            Command::On(intent) => return self.take_up(self.offer(intent)?),
         }
         None
     }
@@ -331,7 +336,9 @@ impl App {
     }
 
     fn show(&mut self, view: View) {
-        (self.view, self.zoomed, self.cursor) = (view, false, 0);
+        self.view = view;
+        self.zoomed = false;
+        self.cursor = 0;
         self.arrange();
     }
 

@@ -39,7 +39,7 @@ pub struct Options {
     pub multiple: bool,
     /// Counted from 1.
     pub chosen: BTreeSet<u32>,
-    /// The answer, less the options.
+    /// The request that answers it, without the chosen options.
     pub action: Action,
 }
 

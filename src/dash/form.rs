@@ -44,7 +44,7 @@ pub struct Form {
     pub submitted: Option<Action>,
     /// Escape was pressed once, with text that a second would throw away.
     pub leaving: bool,
-    /// What it asks for, less what is typed.
+    /// The request, without what is typed into the fields.
     action: Action,
     choices: ChoicesReply,
 }

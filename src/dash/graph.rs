@@ -45,7 +45,9 @@ pub fn lay_out(jobs: &[&Job]) -> Vec<(usize, Lines)> {
         lanes[own] = (undrawn[job] > 0).then_some(job);
         for &dependant in dependants[job].iter().rev() {
             unmet[dependant] -= 1;
-            ready.extend((unmet[dependant] == 0).then_some(dependant));
+            if unmet[dependant] == 0 {
+                ready.push(dependant);
+            }
         }
     }
 

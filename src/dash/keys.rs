@@ -26,12 +26,12 @@ pub enum Command {
     MarkAll,
     Shell,
     Editor,
-    On(Deed),
+    On(Intent),
 }
 
-/// What can be done to the selected job or plan.
+/// What a key asks for on the selected job or plan. `offer` finds the daemon's action for it.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Deed {
+pub enum Intent {
     Jump,
     Send,
     DropMessages,
@@ -61,22 +61,26 @@ use Command::*;
 use KeyCode::Char;
 
 pub const ACTING: &[Binding] = &[
-    bind("enter", "jump to the pane", &[(KeyCode::Enter, On(Deed::Jump))]),
-    bind("a", "answer or approve", &[(Char('a'), On(Deed::Answer))]),
-    bind("s D", "send, drop the queue", &[(Char('s'), On(Deed::Send)), (Char('D'), On(Deed::DropMessages))]),
+    bind("enter", "jump to the pane", &[(KeyCode::Enter, On(Intent::Jump))]),
+    bind("a", "answer or approve", &[(Char('a'), On(Intent::Answer))]),
+    bind(
+        "s D",
+        "send, drop the queue",
+        &[(Char('s'), On(Intent::Send)), (Char('D'), On(Intent::DropMessages))],
+    ),
     bind("! e", "its shell, its editor", &[(Char('!'), Shell), (Char('e'), Editor)]),
-    bind("m", "mark as seen", &[(Char('m'), On(Deed::Seen))]),
-    bind("r", "retry, or wake", &[(Char('r'), On(Deed::Retry))]),
-    bind("R", "repair, by its agent", &[(Char('R'), On(Deed::Repair))]),
-    bind("X", "skip in its plan", &[(Char('X'), On(Deed::Skip))]),
+    bind("m", "mark as seen", &[(Char('m'), On(Intent::Seen))]),
+    bind("r", "retry, or wake", &[(Char('r'), On(Intent::Retry))]),
+    bind("R", "repair, by its agent", &[(Char('R'), On(Intent::Repair))]),
+    bind("X", "skip in its plan", &[(Char('X'), On(Intent::Skip))]),
     bind(
         "L U",
         "land, cancel a landing",
-        &[(Char('L'), On(Deed::Land)), (Char('U'), On(Deed::CancelLanding))],
+        &[(Char('L'), On(Intent::Land)), (Char('U'), On(Intent::CancelLanding))],
     ),
-    bind("S", "sync with its target", &[(Char('S'), On(Deed::Sync))]),
-    bind("x", "kill", &[(Char('x'), On(Deed::Kill))]),
-    bind("c u", "clean up, restore", &[(Char('c'), On(Deed::Cleanup)), (Char('u'), Restore)]),
+    bind("S", "sync with its target", &[(Char('S'), On(Intent::Sync))]),
+    bind("x", "kill", &[(Char('x'), On(Intent::Kill))]),
+    bind("c u", "clean up, restore", &[(Char('c'), On(Intent::Cleanup)), (Char('u'), Restore)]),
     bind("space *", "mark one, mark all", &[(Char(' '), Mark), (Char('*'), MarkAll)]),
     bind("n", "new job", &[(Char('n'), NewJob)]),
     bind("o", "summary of the last day", &[(Char('o'), Summary)]),

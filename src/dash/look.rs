@@ -95,10 +95,10 @@ pub fn plan_mark(plan: &Plan, calls: bool) -> Mark {
 pub fn doing(job: &Job) -> String {
     let urgent = job.attention() >= Attention::Warning;
     let said = [
-        Some(&job.attention_reason).filter(|_| urgent),
+        urgent.then_some(&job.attention_reason),
         job.checkpoint.as_ref().map(|checkpoint| &checkpoint.message),
         Some(&job.parked_reason),
-        Some(&job.review).filter(|_| job.state() == State::Completed),
+        (job.state() == State::Completed).then_some(&job.review),
         job.report.as_ref().map(|report| &report.message),
         Some(&job.last_message),
         Some(&job.label),

@@ -53,7 +53,8 @@ pub async fn run(client: Client, all: bool) -> io::Result<()> {
     let mut terminal = Terminal::open()?;
     let mut updates = feed::Following::new(feed::updates);
     let mut previews = feed::Following::new(feed::preview);
-    let (mut actions, mut measuring) = (FuturesUnordered::new(), FuturesUnordered::new());
+    let mut measuring = FuturesUnordered::new();
+    let mut actions = FuturesUnordered::new();
     actions.push(Action::Choices { dir: client.dir.clone() }.perform(client.clone()));
 
     loop {
@@ -94,7 +95,7 @@ pub async fn run(client: Client, all: bool) -> io::Result<()> {
         }
     }
 
-    // What was asked for is seen through, and its failure is not left unsaid.
+    // Requests that are still under way finish first, and their failures become the error.
     drop(terminal);
     let asked_for =
         actions.filter(|finished| std::future::ready(!matches!(finished.action, Action::Choices { .. })));

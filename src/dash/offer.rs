@@ -7,7 +7,7 @@ use ratatui::style::Color;
 use super::{
     action::Action,
     dialog::{Choice, Dialog, Options, Question},
-    keys::Deed,
+    keys::Intent,
     look,
     snapshot::{Snapshot, own_checkpoint},
 };
@@ -29,85 +29,89 @@ pub enum Offer {
 }
 
 /// The key for an action. `None` for those that the preview shows anyway.
-fn deed_of(action: &proto::Action) -> Option<Deed> {
+fn intent_of(action: &proto::Action) -> Option<Intent> {
     Some(match action.kind() {
-        Kind::Allow | Kind::AllowAlways | Kind::Deny | Kind::Answer => Deed::Answer,
-        Kind::Approve | Kind::Accept | Kind::RaiseBudget => Deed::Answer,
-        Kind::DropMessages => Deed::DropMessages,
-        Kind::Retry | Kind::Resume => Deed::Retry,
-        Kind::Repair => Deed::Repair,
-        Kind::Land | Kind::Take => Deed::Land,
-        Kind::CancelLanding => Deed::CancelLanding,
-        Kind::Sync => Deed::Sync,
-        Kind::Send => Deed::Send,
-        Kind::Seen => Deed::Seen,
-        Kind::Kill => Deed::Kill,
-        Kind::Skip => Deed::Skip,
-        Kind::Cleanup => Deed::Cleanup,
-        Kind::Attach => Deed::Jump,
+        Kind::Allow | Kind::AllowAlways | Kind::Deny | Kind::Answer => Intent::Answer,
+        Kind::Approve | Kind::Accept | Kind::RaiseBudget => Intent::Answer,
+        Kind::DropMessages => Intent::DropMessages,
+        Kind::Retry | Kind::Resume => Intent::Retry,
+        Kind::Repair => Intent::Repair,
+        Kind::Land | Kind::Take => Intent::Land,
+        Kind::CancelLanding => Intent::CancelLanding,
+        Kind::Sync => Intent::Sync,
+        Kind::Send => Intent::Send,
+        Kind::Seen => Intent::Seen,
+        Kind::Kill => Intent::Kill,
+        Kind::Skip => Intent::Skip,
+        Kind::Cleanup => Intent::Cleanup,
+        Kind::Attach => Intent::Jump,
         Kind::Capture | Kind::Diff | Kind::TestLog | Kind::Doctor | Kind::Unspecified => return None,
     })
 }
 
-pub fn find(actions: &[proto::Action], deed: Deed) -> Option<&proto::Action> {
-    actions.iter().find(|action| deed_of(action) == Some(deed))
+pub fn find(actions: &[proto::Action], intent: Intent) -> Option<&proto::Action> {
+    actions.iter().find(|action| intent_of(action) == Some(intent))
 }
 
 /// The keys of the best few actions, with their labels.
-pub fn hints(actions: &[proto::Action]) -> Vec<(Deed, &str)> {
-    let mut hints: Vec<(Deed, &str)> = Vec::new();
+pub fn hints(actions: &[proto::Action]) -> Vec<(Intent, &str)> {
+    let mut hints: Vec<(Intent, &str)> = Vec::new();
     for action in actions {
-        if let Some(deed) = deed_of(action).filter(|deed| hints.iter().all(|(other, _)| other != deed)) {
-            hints.push((deed, if action.kind() == Kind::Allow { "allow or deny" } else { &action.label }));
+        if let Some(intent) =
+            intent_of(action).filter(|intent| hints.iter().all(|(other, _)| other != intent))
+        {
+            hints.push((intent, if action.kind() == Kind::Allow { "allow or deny" } else { &action.label }));
         }
     }
     hints.truncate(HINTS);
     hints
 }
 
-pub fn for_job(deed: Deed, job: &Job, snapshot: &Snapshot) -> Offer {
+pub fn for_job(intent: Intent, job: &Job, snapshot: &Snapshot) -> Offer {
     let name = &job.name;
     let plan = snapshot.plans.iter().find(|plan| plan.id == job.plan_id);
     // Asking for what is not on offer gets the daemon's reason, with its remedy.
-    let kind = match (find(&job.actions, deed), deed, plan) {
+    let kind = match (find(&job.actions, intent), intent, plan) {
         (Some(action), _, Some(plan)) if action.job_id.is_empty() => {
             return confirm_for_plan(action, plan, snapshot);
         }
         (Some(action), ..) => return present(action, job),
-        (None, Deed::Answer, Some(plan)) if !plan.actions.is_empty() => {
-            return for_plan(deed, plan, snapshot);
+        (None, Intent::Answer, Some(plan)) if !plan.actions.is_empty() => {
+            return for_plan(intent, plan, snapshot);
         }
-        (None, Deed::Answer | Deed::Send, _) if job.dialog.is_some() => {
-            return match find(&job.actions, Deed::Answer) {
+        (None, Intent::Answer | Intent::Send, _) if job.dialog.is_some() => {
+            return match find(&job.actions, Intent::Answer) {
                 Some(answer) => present(answer, job),
                 None => Offer::Nothing(format!("{name} is at a dialog that must be answered in its pane")),
             };
         }
         // It has asked at the end of its turn.
-        (None, Deed::Answer, _)
-            if job.status() == Status::Waiting && find(&job.actions, Deed::Send).is_some() =>
+        (None, Intent::Answer, _)
+            if job.status() == Status::Waiting && find(&job.actions, Intent::Send).is_some() =>
         {
-            return for_job(Deed::Send, job, snapshot);
+            return for_job(Intent::Send, job, snapshot);
         }
-        (None, Deed::Answer, _) => return Offer::Nothing(format!("{name} has nothing to answer or approve")),
-        (None, Deed::DropMessages, _) => return Offer::Nothing(format!("{name} has no queued messages")),
-        (None, Deed::Retry, _) => return Offer::Nothing(format!("{name} has nothing to retry")),
-        (None, Deed::Repair, _) => {
+        (None, Intent::Answer, _) => {
+            return Offer::Nothing(format!("{name} has nothing to answer or approve"));
+        }
+        (None, Intent::DropMessages, _) => return Offer::Nothing(format!("{name} has no queued messages")),
+        (None, Intent::Retry, _) => return Offer::Nothing(format!("{name} has nothing to retry")),
+        (None, Intent::Repair, _) => {
             return Offer::Nothing(format!("{name} has nothing for its agent to repair"));
         }
-        (None, Deed::Skip, _) => return Offer::Nothing(format!("{name} is not waited for by any plan")),
-        (None, Deed::CancelLanding, _) => return Offer::Nothing(format!("{name} is not set to land")),
+        (None, Intent::Skip, _) => return Offer::Nothing(format!("{name} is not waited for by any plan")),
+        (None, Intent::CancelLanding, _) => return Offer::Nothing(format!("{name} is not set to land")),
         // For a job that is held, landing it is approving it.
-        (None, Deed::Land, _) if job.actions.first().is_some_and(|best| best.kind() == Kind::Approve) => {
-            return for_job(Deed::Answer, job, snapshot);
+        (None, Intent::Land, _) if job.actions.first().is_some_and(|best| best.kind() == Kind::Approve) => {
+            return for_job(Intent::Answer, job, snapshot);
         }
-        (None, Deed::Jump, _) => Kind::Attach,
-        (None, Deed::Send, _) => Kind::Send,
-        (None, Deed::Seen, _) => Kind::Seen,
-        (None, Deed::Land, _) => Kind::Land,
-        (None, Deed::Sync, _) => Kind::Sync,
-        (None, Deed::Kill, _) => Kind::Kill,
-        (None, Deed::Cleanup, _) => Kind::Cleanup,
+        (None, Intent::Jump, _) => Kind::Attach,
+        (None, Intent::Send, _) => Kind::Send,
+        (None, Intent::Seen, _) => Kind::Seen,
+        (None, Intent::Land, _) => Kind::Land,
+        (None, Intent::Sync, _) => Kind::Sync,
+        (None, Intent::Kill, _) => Kind::Kill,
+        (None, Intent::Cleanup, _) => Kind::Cleanup,
     };
     present(&proto::Action { kind: kind.into(), job_id: job.id.clone(), ..Default::default() }, job)
 }
@@ -207,12 +211,14 @@ fn ask_question(job: &Job, answer: Action) -> Offer {
     Offer::Ask(Dialog::Question(Question { options: Some(options), ..question }.into()))
 }
 
-pub fn for_plan(deed: Deed, plan: &Plan, snapshot: &Snapshot) -> Offer {
+pub fn for_plan(intent: Intent, plan: &Plan, snapshot: &Snapshot) -> Offer {
     let name = &plan.name;
-    let best = if matches!(deed, Deed::Answer | Deed::Jump) { plan.actions.first() } else { None };
-    match find(&plan.actions, deed).or(best) {
+    let best = if matches!(intent, Intent::Answer | Intent::Jump) { plan.actions.first() } else { None };
+    match find(&plan.actions, intent).or(best) {
         Some(action) => confirm_for_plan(action, plan, snapshot),
-        None if deed == Deed::Answer => Offer::Nothing(format!("Plan {name} itself has nothing to approve")),
+        None if intent == Intent::Answer => {
+            Offer::Nothing(format!("Plan {name} itself has nothing to approve"))
+        }
         None => Offer::Nothing(format!("{name} is a plan; select one of its jobs")),
     }
 }

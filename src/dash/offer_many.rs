@@ -5,7 +5,7 @@ use ratatui::style::Color;
 use super::{
     action::Action,
     dialog::Dialog,
-    keys::Deed,
+    keys::Intent,
     offer::{self, Offer},
 };
 use crate::{
@@ -13,17 +13,22 @@ use crate::{
     proto::{self, Job, action_kind::Enum as Kind, job_state},
 };
 
-/// `None` for a deed that is for one job at a time.
-pub fn for_marked(deed: Deed, jobs: &[&Job]) -> Option<Offer> {
-    let (verb, colour) = match deed {
-        Deed::Land => ("land", Color::Blue),
-        Deed::CancelLanding => ("cancel the landing of", Color::Blue),
-        Deed::Retry => ("retry", Color::Blue),
-        Deed::Sync => ("sync", Color::Blue),
-        Deed::Seen => ("mark as seen", Color::Blue),
-        Deed::Kill => ("kill", Color::Red),
-        Deed::Cleanup => ("clean up", Color::Red),
-        Deed::Jump | Deed::Send | Deed::DropMessages | Deed::Answer | Deed::Repair | Deed::Skip => {
+/// `None` for an intent that is for one job at a time.
+pub fn for_marked(intent: Intent, jobs: &[&Job]) -> Option<Offer> {
+    let (verb, colour) = match intent {
+        Intent::Land => ("land", Color::Blue),
+        Intent::CancelLanding => ("cancel the landing of", Color::Blue),
+        Intent::Retry => ("retry", Color::Blue),
+        Intent::Sync => ("sync", Color::Blue),
+        Intent::Seen => ("mark as seen", Color::Blue),
+        Intent::Kill => ("kill", Color::Red),
+        Intent::Cleanup => ("clean up", Color::Red),
+        Intent::Jump
+        | Intent::Send
+        | Intent::DropMessages
+        | Intent::Answer
+        | Intent::Repair
+        | Intent::Skip => {
             return None;
         }
     };
@@ -31,7 +36,7 @@ pub fn for_marked(deed: Deed, jobs: &[&Job]) -> Option<Offer> {
     let mut lines = Vec::new();
     let mut left_out = Vec::new();
     for job in jobs {
-        match offer::find(&job.actions, deed).filter(|action| needs_no_second_look(action, job)) {
+        match offer::find(&job.actions, intent).filter(|action| needs_no_second_look(action, job)) {
             Some(action) => {
                 actions.push(offer::act(&job.repository, action));
                 lines.push(describe(action, job));

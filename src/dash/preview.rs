@@ -46,11 +46,14 @@ impl Content {
         if patch.is_empty() {
             return Self::note("No changes against its target.");
         }
-        let (mut lines, mut in_header) = (Vec::new(), false);
+        let mut lines = Vec::new();
+        let mut in_header = false;
         for line in patch.lines() {
             if let Some(paths) = line.strip_prefix("diff --git ") {
                 let path = paths.rsplit_once(" b/").map_or(paths, |(_, path)| path);
-                lines.extend((!lines.is_empty()).then(Line::default));
+                if !lines.is_empty() {
+                    lines.push(Line::default());
+                }
                 lines.push(look::inert(path).bold().underlined().into());
                 in_header = true;
                 continue;

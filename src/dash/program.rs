@@ -42,8 +42,8 @@ impl Program {
         }
     }
 
-    /// The error is the program's complaint. One that the person works in has made that on the terminal,
-    /// and its exit status, which for a shell is that of its last command, is none of our business.
+    /// The error is what the program wrote to stderr. An interactive one writes that to the terminal, and its
+    /// exit status is ignored, as a shell's is only that of its last command.
     pub async fn run(&self) -> Result<(), String> {
         let Some((program, args)) = self.argv.split_first() else { return Ok(()) };
         let is_interactive = self.purpose == Purpose::Interact;

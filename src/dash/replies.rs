@@ -8,7 +8,7 @@ use super::{
     action::{Action, Finished, Outcome},
     app::{App, Toast},
     dialog::Dialog,
-    keys::Deed,
+    keys::Intent,
     offer::{self, Offer},
     review::ReviewPage,
     rows::Row,
@@ -87,7 +87,7 @@ impl App {
     /// Asks the job's next question, or else selects the next job that waits.
     fn go_on_after(&mut self, answered: &Job) {
         let has_question = answered.actions.iter().any(|action| action.kind() == action_kind::Enum::Answer);
-        if has_question && let Offer::Ask(dialog) = offer::for_job(Deed::Answer, answered, &self.snapshot) {
+        if has_question && let Offer::Ask(dialog) = offer::for_job(Intent::Answer, answered, &self.snapshot) {
             self.dialog.get_or_insert(dialog);
             return;
         }

@@ -81,9 +81,9 @@ pub fn arrange(snapshot: &Snapshot, view: View, filter: &str) -> Vec<Row> {
                 let own: Vec<_> =
                     jobs.iter().copied().filter(|&job| snapshot.jobs[job].plan_id == plan.id).collect();
                 let drawn = graph::lay_out(&own.iter().map(|&job| &snapshot.jobs[job]).collect::<Vec<_>>());
-                rows.extend(
-                    (!own.is_empty() || passes(plan.name.clone())).then(|| Row::of(Subject::Plan(place))),
-                );
+                if !own.is_empty() || passes(plan.name.clone()) {
+                    rows.push(Row::of(Subject::Plan(place)));
+                }
                 rows.extend(
                     drawn.into_iter().map(|(job, lines)| Row { lines, ..Row::of(Subject::Job(own[job])) }),
                 );
@@ -104,7 +104,8 @@ pub fn arrange(snapshot: &Snapshot, view: View, filter: &str) -> Vec<Row> {
 }
 
 fn searchable(job: &Job) -> String {
-    let (state, folder) = (job.state().as_str_name(), look::folder(&job.repository));
+    let state = job.state().as_str_name();
+    let folder = look::folder(&job.repository);
     format!("{} {} {} {state} {} {folder}", job.name, job.label, job.agent, look::mark(job).word)
 }
 

@@ -24,6 +24,7 @@ struct Measured {
     at: SystemTime,
 }
 
+/// A job's state, activity, attention and attempt. When one changes, its size is measured again.
 type Phase = (i32, i32, i32, u32);
 
 fn phase(job: &Job) -> Phase {

@@ -45,8 +45,14 @@ impl Snapshot {
 
     /// Moves the jobs whose readiness has run out back to review, and says whether there were any.
     pub fn lapse(&mut self, now: SystemTime) -> bool {
-        let lapsed = self.jobs.iter_mut().filter(|job| ready_until(job).is_some_and(|until| until <= now));
-        lapsed.map(|job| job.set_stage(Stage::InReview)).count() > 0
+        let mut has_lapsed = false;
+        for job in &mut self.jobs {
+            if ready_until(job).is_some_and(|until| until <= now) {
+                job.set_stage(Stage::InReview);
+                has_lapsed = true;
+            }
+        }
+        has_lapsed
     }
 
     pub fn next_lapse(&self) -> Option<SystemTime> {
@@ -73,8 +79,10 @@ pub fn own_checkpoint(plan: &Plan) -> Option<&Checkpoint> {
 }
 
 fn ready_until(job: &Job) -> Option<SystemTime> {
-    let pull_request = job.pull_request.as_ref().filter(|_| job.stage() == Stage::ReadyToMerge)?;
-    time(pull_request.ready_until)
+    if job.stage() != Stage::ReadyToMerge {
+        return None;
+    }
+    time(job.pull_request.as_ref()?.ready_until)
 }
 
 pub fn time(stamp: Option<Timestamp>) -> Option<SystemTime> {

@@ -78,7 +78,9 @@ pub fn lay_out(review: &Review, files: &[FilePatch], shows_news: bool) -> Vec<Ro
             appendix.extend(lines.into_iter().map(Row::Prose));
         }
     }
-    rows.extend((!review.concerns.is_empty()).then(|| Row::Title("Concerns".to_owned())));
+    if !review.concerns.is_empty() {
+        rows.push(Row::Title("Concerns".to_owned()));
+    }
     for concern in &review.concerns {
         let lines = look::wrap(&concern.describe(), PROSE_WIDTH).into_iter().enumerate();
         rows.extend(lines.map(|(place, text)| Row::Concern {
@@ -87,7 +89,9 @@ pub fn lay_out(review: &Review, files: &[FilePatch], shows_news: bool) -> Vec<Ro
             is_first: place == 0,
         }));
     }
-    rows.extend((!review.comments.is_empty()).then(|| Row::Title("Drafted comments".to_owned())));
+    if !review.comments.is_empty() {
+        rows.push(Row::Title("Drafted comments".to_owned()));
+    }
     for Comment { path, line, text, .. } in &review.comments {
         rows.push(Row::Comment { path: path.clone(), line: *line, text: format!("{path}:{line} {text}") });
     }
@@ -99,7 +103,7 @@ pub fn lay_out(review: &Review, files: &[FilePatch], shows_news: bool) -> Vec<Ro
     rows.extend((0..files.len()).map(Row::FileEntry));
 
     let mut comments = HashMap::<_, Vec<_>>::new();
-    // The old side of the news is no file that a comment can name.
+    // In the news, the old side is the version that was last seen. Comments number the base's lines.
     for comment in review.comments.iter().filter(|comment| !shows_news || !comment.old_side) {
         comments.entry((&*comment.path, comment.line, comment.old_side)).or_default().push(comment);
     }

@@ -37,7 +37,8 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) -> Vec<usize> {
     };
     let stages: Vec<_> = STAGES.into_iter().enumerate().filter(is_shown).collect();
     let columns = Layout::horizontal(stages.iter().map(|_| Constraint::Fill(1))).split(board);
-    let (mut visible, roomy) = (Vec::new(), board.height > 24);
+    let roomy = board.height > 24;
+    let mut visible = Vec::new();
     for ((column, stage), &area) in stages.into_iter().zip(columns.iter()) {
         let cards: Vec<_> = app.rows.iter().enumerate().filter(|(_, row)| row.column == column).collect();
         let [_, title, list] = Layout::vertical([

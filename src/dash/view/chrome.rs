@@ -8,16 +8,16 @@ use ratatui::{
 };
 
 use super::hints;
-use crate::dash::{
-    app::App,
-    keys,
-    keys::{Command, Deed},
-    look,
-    look::{ACCENT, STATUSES},
-    offer,
-    rows::{Subject, VIEWS, View},
+use crate::{
+    dash::{
+        app::App,
+        keys::{self, Command, Intent},
+        look::{self, ACCENT, STATUSES},
+        offer,
+        rows::{Subject, VIEWS, View},
+    },
+    proto::job_status::Enum as Status,
 };
-use crate::proto::job_status::Enum as Status;
 
 pub fn header(frame: &mut Frame, area: Rect, app: &App) {
     // Where it was started may be any folder of the repository.
@@ -81,20 +81,24 @@ pub fn footer(frame: &mut Frame, area: Rect, app: &App) {
 
 fn offered(app: &App) -> Vec<(String, String)> {
     if !app.marked.is_empty() {
-        let deeds =
-            [(Deed::Land, "land"), (Deed::Kill, "kill"), (Deed::Cleanup, "clean up"), (Deed::Retry, "retry")];
-        let deeds = deeds.map(|(deed, label)| (keys::name(Command::On(deed)), label.to_owned()));
+        let intents = [
+            (Intent::Land, "land"),
+            (Intent::Kill, "kill"),
+            (Intent::Cleanup, "clean up"),
+            (Intent::Retry, "retry"),
+        ];
+        let intents = intents.map(|(intent, label)| (keys::name(Command::On(intent)), label.to_owned()));
         let count = (app.marked.len().to_string(), "marked:".to_owned());
-        return [count].into_iter().chain(deeds).chain([("esc".to_owned(), "unmark".to_owned())]).collect();
+        return [count].into_iter().chain(intents).chain([("esc".to_owned(), "unmark".to_owned())]).collect();
     }
-    let deeds = offer::hints(match app.selected() {
+    let intents = offer::hints(match app.selected() {
         Some(Subject::Job(job)) => &app.snapshot.jobs[job].actions,
         Some(Subject::Plan(plan)) => &app.snapshot.plans[plan].actions,
         None => &[],
     });
     let other = if app.shows_diff && app.view == View::Jobs { "pane" } else { "diff" };
-    let deeds = deeds.iter().map(|&(deed, label)| (Command::On(deed), label));
-    let commands = deeds.chain(app.selected_job().map(|_| (Command::ToggleDiff, other)));
+    let intents = intents.iter().map(|&(intent, label)| (Command::On(intent), label));
+    let commands = intents.chain(app.selected_job().map(|_| (Command::ToggleDiff, other)));
     let has_work = app.selected_job().is_some_and(|job| !job.commit.is_empty());
     let commands = commands.chain(has_work.then_some((Command::Review, "review")));
     let commands = commands.chain([(Command::NewJob, "new job"), (Command::Filter, "filter")]);

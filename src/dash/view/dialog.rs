@@ -24,8 +24,9 @@ use crate::{
 };
 
 const WIDTH: u16 = 76;
-/// What a dialog's border and padding take, across and down.
-const EDGES: (u16, u16) = (6, 4);
+/// What a dialog's border and padding take.
+const EDGE_COLUMNS: u16 = 6;
+const EDGE_ROWS: u16 = 4;
 
 pub fn draw(frame: &mut Frame, screen: Rect, dialog: &Dialog, app: &App) {
     match dialog {
@@ -50,17 +51,15 @@ pub fn open(frame: &mut Frame, area: Rect, title: &str, colour: Color, keys: Vec
 }
 
 fn ask(frame: &mut Frame, screen: Rect, question: &Question) {
-    let lines = question_lines(question, WIDTH.min(screen.width).saturating_sub(EDGES.0));
-    let area = place(screen, cells(lines.len()).saturating_add(EDGES.1));
-    let shown = question.scroll.window(lines.len(), area.height.saturating_sub(EDGES.1).into());
-    let mut keys: Vec<_> = question.choices.iter().map(|choice| (choice.key, choice.label)).collect();
-    match &question.options {
-        Some(options) if options.multiple => {
-            keys.splice(..0, [("1-9", "choose"), ("enter", "answer")]).for_each(drop)
-        }
-        Some(_) => keys.insert(0, ("1-9", "answer")),
-        None => {}
-    }
+    let lines = question_lines(question, WIDTH.min(screen.width).saturating_sub(EDGE_COLUMNS));
+    let area = place(screen, cells(lines.len()).saturating_add(EDGE_ROWS));
+    let shown = question.scroll.window(lines.len(), area.height.saturating_sub(EDGE_ROWS).into());
+    let mut keys = match &question.options {
+        Some(options) if options.multiple => vec![("1-9", "choose"), ("enter", "answer")],
+        Some(_) => vec![("1-9", "answer")],
+        None => Vec::new(),
+    };
+    keys.extend(question.choices.iter().map(|choice| (choice.key, choice.label)));
     keys.push(("esc", if keys.is_empty() { "close" } else { "cancel" }));
     let inner = open(frame, area, &question.title, question.colour, hints(&keys));
     // Nobody should allow a command in the belief that they have read all of it.
@@ -96,7 +95,7 @@ fn question_lines(question: &Question, width: u16) -> Vec<Line<'static>> {
 }
 
 fn trash(frame: &mut Frame, screen: Rect, entries: &[TrashEntry], selected: usize, now: SystemTime) {
-    let area = place(screen, cells(entries.len().max(1)).saturating_add(EDGES.1));
+    let area = place(screen, cells(entries.len().max(1)).saturating_add(EDGE_ROWS));
     let inner = open(
         frame,
         area,
@@ -108,7 +107,8 @@ fn trash(frame: &mut Frame, screen: Rect, entries: &[TrashEntry], selected: usiz
         frame.render_widget("The trash is empty.", inner);
     }
     for (place, row) in window(entries.len(), selected, inner.height).zip(inner.rows()) {
-        let (entry, (bar, style)) = (&entries[place], selection(place == selected));
+        let entry = &entries[place];
+        let (bar, style) = selection(place == selected);
         let when = look::fit(&format!("{}, {} ago", entry.cause, look::age(entry.saved_at, now)), 24);
         let name = look::fit(&entry.name, usize::from(row.width).saturating_sub(when.len() + 2));
         frame.render_widget(Line::from(vec![bar, Span::styled(name, style)]), row);
@@ -117,7 +117,7 @@ fn trash(frame: &mut Frame, screen: Rect, entries: &[TrashEntry], selected: usiz
 }
 
 fn review_help(frame: &mut Frame, screen: Rect) {
-    let area = place(screen, cells(HELP.len()) + EDGES.1);
+    let area = place(screen, cells(HELP.len()) + EDGE_ROWS);
     let inner = open(frame, area, "Keys in a review", ACCENT, hints(&[("esc", "close")]));
     let line = |(keys, help): &(&str, &'static str)| {
         Line::from(vec![format!("{keys:12}").fg(ACCENT).bold(), (*help).into()])
@@ -136,7 +136,8 @@ fn help(frame: &mut Frame, screen: Rect, own_keys: &[DashboardKey]) {
         columns[(place + 1) % 2].push(line(&own.key, &own.run));
     }
     let height = cells(columns[0].len().max(columns[1].len()));
-    let inner = open(frame, place(screen, height + 3 + EDGES.1), "Keys", ACCENT, hints(&[("esc", "close")]));
+    let inner =
+        open(frame, place(screen, height + 3 + EDGE_ROWS), "Keys", ACCENT, hints(&[("esc", "close")]));
     let [keys, legend] = Layout::vertical([Constraint::Length(height + 1), Constraint::Fill(1)]).areas(inner);
     let halves: [Rect; 2] = Layout::horizontal([Constraint::Fill(1); 2]).areas(keys);
     for (column, area) in columns.into_iter().zip(halves) {

@@ -53,7 +53,7 @@ pub fn draw(frame: &mut Frame, area: Rect, form: &Form) {
     frame.render_widget(error.into_iter().map(Line::from).collect::<Text>().red(), areas[form.fields.len()]);
 }
 
-/// These two give the room for the field's text.
+/// Draws the border of a field of several lines, and gives the room for its text.
 fn draw_box(frame: &mut Frame, area: Rect, field: &Field, has_focus: bool) -> Rect {
     let block = if has_focus {
         panel(vec![field.label.bold()]).border_style(Style::new().fg(ACCENT))
@@ -63,6 +63,7 @@ fn draw_box(frame: &mut Frame, area: Rect, field: &Field, has_focus: bool) -> Re
     enclose(frame, area, block)
 }
 
+/// Draws the label of a field of one line, and gives the room for its text.
 fn draw_label(frame: &mut Frame, area: Rect, field: &Field, has_focus: bool) -> Rect {
     let (bar, style) = selection(has_focus);
     let arrows = if field.steps() { "‹›" } else { "" };

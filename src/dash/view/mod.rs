@@ -79,8 +79,9 @@ fn window(length: usize, cursor: usize, height: u16) -> Range<usize> {
 /// Says where the cursor is in a list that does not fit.
 fn position(app: &App, height: u16) -> Line<'static> {
     let scrolls = app.rows.len() > height.into();
-    padded(Vec::from_iter(scrolls.then(|| format!("{} of {}", app.cursor + 1, app.rows.len()).dim())))
-        .right_aligned()
+    let spans =
+        if scrolls { vec![format!("{} of {}", app.cursor + 1, app.rows.len()).dim()] } else { Vec::new() };
+    padded(spans).right_aligned()
 }
 
 /// The bar beside the selected row, and the style for its name.

@@ -45,7 +45,8 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) -> Vec<usize> {
         jobs().map(|job| Span::from(&*job.name).width()).max().unwrap_or(0).min(usize::from(inner.width) / 4);
     let state = jobs().map(|job| look::mark(job).word.len()).max().unwrap_or(0);
     let line = |place: usize| {
-        let (row, selected) = (&app.rows[place], place == app.cursor);
+        let row = &app.rows[place];
+        let selected = place == app.cursor;
         match row.subject {
             Subject::Plan(plan) => heading(app, &app.snapshot.plans[plan], selected, inner.width.into()),
             Subject::Job(job) => {
@@ -59,9 +60,11 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) -> Vec<usize> {
 
 fn heading(app: &App, plan: &Plan, selected: bool, width: usize) -> Line<'static> {
     let call = app.snapshot.call_of(plan);
-    let (mark, (bar, style)) = (look::plan_mark(plan, call.is_some()), selection(selected));
+    let mark = look::plan_mark(plan, call.is_some());
+    let (bar, style) = selection(selected);
     let jobs = || app.snapshot.jobs.iter().filter(|job| job.plan_id == plan.id);
-    let (merged, total) = (jobs().filter(|job| job.state() == State::Merged).count(), jobs().count());
+    let merged = jobs().filter(|job| job.state() == State::Merged).count();
+    let total = jobs().count();
     let mut line = Line::from(vec![
         bar,
         Span::styled(look::fit(&plan.name, width / 3), style.bold()),
@@ -93,7 +96,8 @@ fn node(
     selected: bool,
     [name_width, state_width, width]: [usize; 3],
 ) -> Line<'static> {
-    let (mark, (bar, style)) = (look::mark(job), selection(selected));
+    let mark = look::mark(job);
+    let (bar, style) = selection(selected);
     let name = Span::styled(look::fit(&job.name, name_width), style);
     let gap = " ".repeat(name_width.saturating_sub(name.width()) + 2);
     let mut line = Line::from(vec![
