@@ -168,4 +168,14 @@ mod tests {
         shown.sort_unstable();
         assert_eq!(grouped, shown);
     }
+
+    #[test]
+    fn each_family_has_its_members_under_help() {
+        let command = command();
+        let help = command.find_subcommand("help").unwrap();
+        for family in command.get_subcommands().filter(|inner| inner.is_subcommand_required_set()) {
+            let name = family.get_name();
+            assert!(help.find_subcommand(name).unwrap().has_subcommands(), "`command` leaves out {name}");
+        }
+    }
 }

@@ -33,7 +33,7 @@ use clap::{Args, Parser, Subcommand, ValueHint};
 
 pub use self::help::command;
 use self::{
-    outcome::{Exit, Outcome},
+    outcome::Outcome,
     session::{Options, Session},
 };
 
@@ -125,7 +125,8 @@ struct Family<Members: Subcommand> {
 }
 
 impl<Members: Subcommand> Family<Members> {
-    /// clap lists under `help` only the members that are there before it builds the whole.
+    /// Adds the members at once, and cancels their deferred addition. clap copies the commands under `help`
+    /// before it runs what is deferred, so it would miss them. `help::command` calls this for each family.
     fn add_members_now(command: clap::Command) -> clap::Command {
         Self::augment_args(command.defer(|command| command))
     }
@@ -177,14 +178,18 @@ impl Command {
                 match self {
                     Self::Plan(Family { command }) => command.run(session).await,
                     $(Self::$variant(command) => command.run(session).await,)*
-                    _ => Ok(Exit::Usage),
+                    // They are named, so that a new command does not compile until it is run somewhere.
+                    Self::Completions(_) | Self::Daemon(_) | Self::Doctor(_) | Self::Hook(_)
+                    | Self::ManPages(_) | Self::Skill(_) | Self::Tmux(_) | Self::TmuxInit(_) => {
+                        unreachable!("`run` takes the commands that need no session")
+                    }
                 }
             };
         }
         dispatch! {
-            New Path Exec Launch Jobs Status Overview Attention Summary Dash Capture Attach Diff Review Comment Wait Send Answer Seen Explain
-            Resume Report Land Revert Train Radar Sync Merge Pr Prs Kill Cleanup Trash Restore Events Init
-            Integrate Mcp Schema
+            New Launch Jobs Status Overview Attention Summary Dash Capture Attach Diff Path Exec Review Comment
+            Wait Send Answer Seen Explain Resume Report Land Revert Train Radar Sync Merge Pr Prs Kill Cleanup
+            Trash Restore Events Init Integrate Mcp Schema
         }
     }
 }
