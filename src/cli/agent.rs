@@ -5,7 +5,7 @@ use console::style;
 
 use super::{
     complete,
-    input::{JobName, JobNames, PROMPT_LIMIT, STDIN, budget, choice},
+    input::{JobName, JobNames, budget, choice},
     outcome::{Exit, Failure, Outcome},
     session::{Session, once, persist},
     view::{
@@ -54,9 +54,14 @@ impl Send {
                 return Err(Failure::usage("there is no message\nhint: run `mission send NAME TEXT`"));
             }
         };
-        let text = if text == STDIN { session.read(STDIN, PROMPT_LIMIT).await? } else { text };
-        let (dir, caller) = (session.dir(), session.client.caller());
-        let request = SendRequest { dir, caller, name, text, queue: self.queue };
+        let text = session.text_or_stdin(text).await?;
+        let request = SendRequest {
+            dir: session.dir(),
+            caller: session.client.caller(),
+            name,
+            text,
+            queue: self.queue,
+        };
         session.show(&once!(session, agents.send(request))?, |reply| {
             let name = name_of(&reply.job);
             let sent = match (reply.queued, reply.confirmed) {
@@ -199,7 +204,8 @@ impl Resume {
             let said = view::lines(resumed.chain(view::refusals("Skipped", &reply.skipped)));
             if said.is_empty() { "Nothing to resume.".to_owned() } else { said }
         })?;
-        Ok(Exit::Failed.unless(reply.skipped.is_empty() || self.all && !reply.jobs.is_empty()))
+        let is_done = reply.skipped.is_empty() || (self.all && !reply.jobs.is_empty());
+        Ok(Exit::Failed.unless(is_done))
     }
 }
 

@@ -109,14 +109,16 @@ impl Answer {
             Decision::Deny => format!("Denied the request of {}.", name_of(&reply.job)),
             _ => format!("Allowed the request of {}.", name_of(&reply.job)),
         })?;
-        if let Some(job) = reply.job.filter(|_| !session.json) {
+        if !session.json
+            && let Some(job) = reply.job
+        {
             show_next(session, job.repository, &job.id).await?;
         }
         Ok(exit)
     }
 }
 
-/// The answered job comes first, as it may have another question.
+/// Prints the next job that waits for a person. The answered one comes first, as it may have another question.
 async fn show_next(session: &Session, dir: String, answered: &str) -> Outcome<()> {
     let request = ListAttentionRequest { dir, ..Default::default() };
     let items = persist!(session, agents.list_attention(request.clone()))?.items;

@@ -100,8 +100,8 @@ impl Cleanup {
         };
         let reply = once!(session, jobs.cleanup(request))?;
         session.show(&reply, cleaned)?;
-        let missed_one = has_names && !reply.skipped.is_empty();
-        Ok(Exit::Failed.unless(!missed_one))
+        // A skipped job is a failure only if it was named.
+        Ok(Exit::Failed.unless(reply.skipped.is_empty() || !has_names))
     }
 }
 
@@ -132,22 +132,21 @@ pub struct Trash;
 
 impl Trash {
     pub async fn run(self, session: &Session) -> Outcome {
-        session.show(
-            &persist!(
-                session,
-                jobs.list_trash(ListTrashRequest { dir: session.dir(), ..Default::default() })
-            )?,
-            |reply| {
-                let mut table = Table::new(&["NAME", "ID", "CAUSE", "BRANCH", "SAVED", "EXPIRES"]);
-                for entry in &reply.entries {
-                    let [id, cause, branch] =
-                        [&entry.id, &entry.cause, &entry.branch].map(|text| view::line(text));
-                    let [saved, expires] = [entry.saved_at, entry.expires_at].map(time::relative);
-                    table.row([view::name(&entry.name), id, cause, branch, saved, expires]);
-                }
-                table.or("The trash is empty.")
-            },
-        )
+        let request = ListTrashRequest { dir: session.dir(), ..Default::default() };
+        session.show(&persist!(session, jobs.list_trash(request.clone()))?, |reply| {
+            let mut table = Table::new(&["NAME", "ID", "CAUSE", "BRANCH", "SAVED", "EXPIRES"]);
+            for entry in &reply.entries {
+                table.row([
+                    view::name(&entry.name),
+                    view::line(&entry.id),
+                    view::line(&entry.cause),
+                    view::line(&entry.branch),
+                    time::relative(entry.saved_at),
+                    time::relative(entry.expires_at),
+                ]);
+            }
+            table.or("The trash is empty.")
+        })
     }
 }
 
@@ -167,9 +166,12 @@ pub struct Restore {
 
 impl Restore {
     pub async fn run(self, session: &Session) -> Outcome {
-        let (dir, caller) = (session.dir(), session.client.caller());
-        let request =
-            RestoreRequest { dir, caller, name: self.name, new_name: self.new_name.unwrap_or_default() };
+        let request = RestoreRequest {
+            dir: session.dir(),
+            caller: session.client.caller(),
+            name: self.name,
+            new_name: self.new_name.unwrap_or_default(),
+        };
         session.show(&once!(session, jobs.restore(request))?, |reply| match &reply.job {
             Some(job) => format!("Restored {}.\n{}", view::name(&job.name), view::job::places(job)),
             None => format!("Restored the branch {}.", view::name(&reply.branch)),

@@ -48,6 +48,7 @@ impl Daemon {
         match self {
             Self::Start => status(&options.connect().await?).await,
             Self::Stop => stop(options).await,
+            // `main` takes `Run` before there is a runtime, so it never gets here.
             Self::Status | Self::Run { .. } => match options.if_running().await? {
                 Some(session) => status(&session).await,
                 None => {
@@ -70,6 +71,7 @@ async fn stop(options: &Options) -> Outcome {
     let Some(client) = Client::if_running(None).await? else {
         return options.show(&DaemonStopReply::default(), |_| "The daemon is not running.".to_owned());
     };
+    // Not through `options`, whose warning about another version would advise this very command.
     let session = Session { client, json: options.json };
     let reply = match once!(session, daemon.stop(DaemonStopRequest {})) {
         // It was on its way out already.

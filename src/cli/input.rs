@@ -110,6 +110,11 @@ impl Session {
         joined.components().collect::<std::path::PathBuf>().to_string_lossy().into_owned()
     }
 
+    /// The argument itself, or for `-` the text of stdin.
+    pub async fn text_or_stdin(&self, text: String) -> Result<String> {
+        if text == STDIN { self.read(STDIN, PROMPT_LIMIT).await } else { Ok(text) }
+    }
+
     /// The text of a file, or of stdin for `-`, without an editor's byte order mark or CRLFs.
     pub async fn read(&self, path: &str, limit_mib: u64) -> Result<String> {
         let file = (path != STDIN).then(|| self.absolute(path));

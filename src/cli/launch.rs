@@ -8,7 +8,7 @@ use std::{
 use clap::{Args, ValueHint};
 
 use super::{
-    input::{PROMPT_LIMIT, STDIN, budget, choice},
+    input::{PROMPT_LIMIT, budget, choice},
     outcome::{Failure, Outcome},
     output,
     session::{Session, persist},
@@ -53,11 +53,8 @@ impl New {
             start(session, LaunchRequest { name: name.unwrap_or_default(), derive_name: true, ..request })
                 .await
         };
-        if prompt == [STDIN] {
-            return start_with(session.read(STDIN, PROMPT_LIMIT).await?).await;
-        }
         if !prompt.is_empty() || has_other_task {
-            return start_with(prompt.join(" ")).await;
+            return start_with(session.text_or_stdin(prompt.join(" ")).await?).await;
         }
         let draft = write_in_editor()?;
         let outcome = match session.read(&draft.path(), PROMPT_LIMIT).await {

@@ -34,9 +34,13 @@ pub struct Sync {
 
 impl Sync {
     pub async fn run(self, session: &Session) -> Outcome {
-        let (dir, caller) = (session.dir(), session.client.caller());
-        let request =
-            SyncRequest { dir, caller, name: self.name.get(), strategy: self.strategy, source: self.source };
+        let request = SyncRequest {
+            dir: session.dir(),
+            caller: session.client.caller(),
+            name: self.name.get(),
+            strategy: self.strategy,
+            source: self.source,
+        };
         session.show(&once!(session, jobs.sync(request))?, |reply| {
             let target = reply.job.as_ref().map(|job| view::line(&job.target_branch)).unwrap_or_default();
             match reply.already_up_to_date {

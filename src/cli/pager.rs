@@ -16,7 +16,7 @@ use super::{
 const PAGED_CAT: [&str; 4] = ["--paginate", "-c", "alias.mission-page=!cat", "mission-page"];
 
 impl Session {
-    /// Like `show`.
+    /// Prints a reply as `show` does, but on a terminal through the pager.
     pub fn page<T: serde::Serialize>(&self, reply: &T, human: impl FnOnce(&T) -> String) -> Outcome {
         if self.json || !Term::stdout().is_term() {
             return self.show(reply, human);

@@ -4,14 +4,17 @@ use clap::{ArgGroup, Args};
 
 use super::{
     complete,
-    input::{JobName, PROMPT_LIMIT, STDIN},
+    input::JobName,
     outcome::{Failure, Outcome},
     session::{Session, once, persist},
     view,
 };
 use crate::{
     model::text,
-    proto::{self, AddCommentRequest, DeleteCommentsRequest, GetReviewRequest, SubmitReviewRequest, verdict},
+    proto::{
+        self, AddCommentRequest, DeleteCommentsRequest, GetReviewRequest, JobRequest, SubmitReviewRequest,
+        verdict,
+    },
 };
 
 /// Show a job's task, report, concerns and changes, then approve them or send comments back
@@ -42,7 +45,7 @@ pub struct Review {
 
 impl Review {
     pub async fn run(self, session: &Session) -> Outcome {
-        let (dir, caller, name) = (session.dir(), session.client.caller(), self.name.get());
+        let JobRequest { dir, caller, name } = session.job(self.name.get());
         if !self.approve && !self.request_changes {
             let request = GetReviewRequest { dir, caller, name, mark_seen: true };
             let review = persist!(session, reviews.get_review(request.clone()))?;
@@ -94,26 +97,26 @@ impl Comment {
         let name = self.words.pop().unwrap_or_default();
         let parsed =
             place.rsplit_once(':').and_then(|(path, line)| Some((path.to_owned(), line.parse().ok()?)));
-        let Some((path, line)) = parsed.filter(|_| self.words.is_empty()) else {
+        let (Some((path, line)), []) = (parsed, &self.words[..]) else {
             return Err(Failure::usage(format!(
                 "expected PATH:LINE, such as src/main.rs:41, and found {place:?}"
             )));
         };
-        let (dir, caller) = (session.dir(), session.client.caller());
+        let JobRequest { dir, caller, name } = session.job(name);
         let reply = match text {
             None => once!(
                 session,
                 reviews.delete_comments(DeleteCommentsRequest { dir, caller, name, path, line })
             ),
             Some(text) => {
-                let text = if text == STDIN { session.read(STDIN, PROMPT_LIMIT).await? } else { text };
+                let text = session.text_or_stdin(text).await?;
                 let comment =
                     Some(proto::Comment { path, line, text, old_side: self.old, code: String::new() });
                 once!(session, reviews.add_comment(AddCommentRequest { dir, caller, name, comment }))
             }
         };
         session.show(&reply?, |reply| {
-            let new = reply.comments.last().filter(|_| !self.delete).map(view::review::comment);
+            let new = if self.delete { None } else { reply.comments.last().map(view::review::comment) };
             let count = text::count(reply.comments.len(), "comment");
             view::lines(
                 new.into_iter()

@@ -73,7 +73,8 @@ pub struct Land {
 
 impl Land {
     pub async fn run(self, session: &Session) -> Outcome {
-        let (dir, caller) = (session.dir(), session.client.caller());
+        let dir = session.dir();
+        let caller = session.client.caller();
         if self.cancel {
             let reply = once!(
                 session,
@@ -157,7 +158,8 @@ async fn follow(session: &Session, reply: LandReply, waits: bool, timeout: &Time
 
 fn queued(reply: &LandReply) -> String {
     let jobs = reply.jobs.iter().map(|job| {
-        let (name, target) = (view::name(&job.name), view::line(&job.destination()));
+        let name = view::name(&job.name);
+        let target = view::line(&job.destination());
         match job.state() {
             _ if job.proposed => view::job::outcome(job),
             job_state::Enum::Running => format!("{name} will be queued for {target} when it completes."),
@@ -180,7 +182,7 @@ fn queued(reply: &LandReply) -> String {
             _ => view::job::outcome(job),
         }
     });
-    let tests = if reply.message.is_empty() { "No finished work waits to land." } else { &reply.message };
+    let tests = view::or(&reply.message, "No finished work waits to land.");
     view::lines(jobs.chain([view::sentence(tests)]).chain(view::refusals("Skipped", &reply.skipped)))
 }
 
@@ -216,8 +218,12 @@ impl Train {
                 persist!(session, train.get_trains(GetTrainsRequest { dir: session.scope(self.all) }))?;
             return session.show(&reply, |reply| view::train::trains(reply, self.all));
         };
-        let (dir, caller) = (session.dir(), session.client.caller());
-        let request = TestLogRequest { dir, caller, name: name.get(), run: run.unwrap_or_default() };
+        let request = TestLogRequest {
+            dir: session.dir(),
+            caller: session.client.caller(),
+            name: name.get(),
+            run: run.unwrap_or_default(),
+        };
         let mut log = persist!(session, train.test_log(request.clone()))?;
         while let Some(chunk) = log.message().await? {
             let reader =

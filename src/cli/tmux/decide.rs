@@ -3,7 +3,7 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use console::{Key, Term, style};
+use console::{Key, style};
 
 use super::{Person, navigate, popup, server::tmux, tell};
 use crate::{
@@ -117,7 +117,8 @@ pub async fn run(person: &mut Person) -> Outcome<()> {
     Ok(())
 }
 
-/// Work that is merely done does not wait, so it follows only other such work.
+/// Whether the popup goes on to `next` after `decided`. The same job comes again only with another dialog.
+/// Finished work is not urgent, so it comes up only if what was decided was finished work too.
 fn follows(next: &AttentionItem, decided: &AttentionItem) -> bool {
     let is_same = next.id() == decided.id() && next.dialog.is_none();
     !is_same && (next.status() != Status::Done || decided.status() == Status::Done)
@@ -145,7 +146,7 @@ async fn ask(person: &Person, item: &AttentionItem, position: (usize, usize)) ->
         let has_more = popup::draw(&evidence(item, job), top, &legend)?;
         // While tmux shows a message it does not redraw, and the next key would answer something unseen.
         tmux(["refresh-client", "-t", &person.client]).await?;
-        let key = match popup::read_key(Term::stdout()).await? {
+        let key = match popup::read_key().await? {
             Key::Escape | Key::CtrlC | Key::Char('q') => return Ok(Left::Closed),
             Key::Enter if job.is_some() => return Ok(Left::ForItsPane),
             Key::Tab => return Ok(Left::Passed),

@@ -97,7 +97,8 @@ fn with_mark(format: &str) -> String {
 
 /// Cuts a format wherever text can go in: never inside `#(...)`, `#{...}`, `#[...]` or a `#X`.
 fn top_level_parts(format: &str) -> Vec<&str> {
-    let (mut parts, mut start) = (Vec::new(), 0);
+    let mut parts = Vec::new();
+    let mut start = 0;
     // What would close each of the groups that are open.
     let mut closers = Vec::new();
     let mut after_hash = false;

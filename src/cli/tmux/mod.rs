@@ -12,7 +12,6 @@ mod server;
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
-use console::Term;
 
 use self::server::{literal, tmux};
 pub use self::{install::TmuxInit, navigate::remember_origin};
@@ -84,7 +83,7 @@ impl Tmux {
                 if let Err(failure) = async { Person::find(&client, pane).await?.fill(action).await }.await {
                     failure.print();
                     output::print("\nPress any key to close.")?;
-                    popup::read_key(Term::stdout()).await?;
+                    popup::read_key().await?;
                 }
             }
         }
@@ -92,7 +91,7 @@ impl Tmux {
     }
 }
 
-/// tmux would show a key's output or failing status by taking over the pane.
+/// Shows a failure in tmux's status line. tmux would show a key's output or failing status over the pane.
 async fn tell_failure(outcome: Outcome<()>) -> Outcome<()> {
     match outcome {
         Ok(()) => Ok(()),
@@ -123,7 +122,9 @@ impl Person {
         let mut session = Options { dir, json: false }.connect().await?;
         // Ours is the tmux server's stale environment. With none, the daemon takes the login shell's.
         let caller = &mut session.client.caller;
-        (caller.env, caller.job, caller.tmux_pane) = Default::default();
+        caller.env.clear();
+        caller.job.clear();
+        caller.tmux_pane.clear();
         let mut person = Self { client: client.to_owned(), pane, session, jobs: Vec::new() };
         person.read_jobs().await?;
         if let Some(repository) = person.job_in_view().map(|job| job.repository.clone()) {
@@ -137,12 +138,17 @@ impl Person {
         Ok(())
     }
 
+    /// Whether the job has a pane on this person's tmux server.
     fn can_see(&self, job: &Job) -> bool {
         !job.pane_id.is_empty() && job.tmux_socket == self.session.client.caller.tmux_socket
     }
 
     fn job_in_view(&self) -> Option<&Job> {
-        self.jobs.iter().find(|job| job.pane_id == self.pane && self.can_see(job))
+        self.job_in(&self.pane)
+    }
+
+    fn job_in(&self, pane: &str) -> Option<&Job> {
+        self.jobs.iter().find(|job| job.pane_id == pane && self.can_see(job))
     }
 
     fn job(&self, id: &str) -> Option<&Job> {
@@ -171,7 +177,8 @@ impl Person {
             _ => self.fit(100, 28).await?,
         };
         let popup = ["display-popup", "-E", "-c", &self.client, "-w", &width, "-h", &height];
-        let (program, action) = (server::own_command()?, action.to_string());
+        let program = server::own_command()?;
+        let action = action.to_string();
         let fill =
             program.iter().map(String::as_str).chain(["tmux", "popup", &action, &self.client, &self.pane]);
         tmux(popup.into_iter().chain(fill)).await.map(drop)
@@ -204,7 +211,7 @@ impl Person {
             Action::Approve => decide::run(&mut self).await,
             Action::Help | Action::Jump | Action::Back | Action::Menu => {
                 output::print(&install::help().await?)?;
-                popup::read_key(Term::stdout()).await.map(drop)
+                popup::read_key().await.map(drop)
             }
         }
     }

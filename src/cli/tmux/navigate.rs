@@ -39,7 +39,7 @@ async fn waiting_by_hand() -> Outcome<Vec<String>> {
     Ok(panes)
 }
 
-/// From a pane that needs a person, it goes on to the next.
+/// Goes to the pane that most needs a person, or from such a pane to the next.
 pub async fn jump(person: &Person) -> Outcome<()> {
     let (waiting, others): (Vec<_>, Vec<_>) =
         urgent(person).await?.into_iter().partition(|job| job.status().needs_a_person());
@@ -52,7 +52,7 @@ pub async fn jump(person: &Person) -> Outcome<()> {
     if *pane == person.pane {
         return Err(Failure::new("no other job needs you"));
     }
-    match person.jobs.iter().find(|job| job.pane_id == *pane && person.can_see(job)) {
+    match person.job_in(pane) {
         Some(job) => go_to(person, job).await,
         None => leave_for(person, pane).await,
     }
@@ -62,7 +62,7 @@ pub async fn choose(person: &Person, id: &str) -> Outcome<()> {
     go_to(person, person.job(id).ok_or_else(|| Failure::new("that job has been cleaned up"))?).await
 }
 
-pub async fn go_to(person: &Person, job: &Job) -> Outcome<()> {
+async fn go_to(person: &Person, job: &Job) -> Outcome<()> {
     // The daemon refuses if the pane is gone.
     let request = JobRequest { dir: job.repository.clone(), ..person.session.job(job.id.clone()) };
     let reply = persist!(person.session, jobs.attach(request.clone()))?;
@@ -77,7 +77,7 @@ async fn leave_for(person: &Person, pane: &str) -> Outcome<()> {
     switch(person, pane).await
 }
 
-/// For a jump that no key of ours makes. tmux picks the client here as it does for `switch-client`.
+/// Records the way back before `mission attach` jumps. tmux picks the client here as it does for `switch-client`.
 pub async fn remember_origin() -> Outcome<()> {
     let here = tmux(["display-message", "-p", "#{pane_id} #{client_name}"]).await?;
     match here.split_once(' ') {
@@ -86,7 +86,7 @@ pub async fn remember_origin() -> Outcome<()> {
     }
 }
 
-/// After a round of several jobs, the way back leads to where the round began.
+/// Records the pane to go back to. A jump from one job's pane to another keeps the first origin.
 async fn set_origin(client: &str, pane: &str) -> Outcome<()> {
     let is_at_job = !tmux(["display-message", "-p", "-t", pane, "#{@mission-job}"]).await?.is_empty();
     if is_at_job && !option(&origin(client)).await?.is_empty() {

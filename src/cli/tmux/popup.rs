@@ -43,8 +43,8 @@ fn screen_rows(text: &str, columns: usize) -> Vec<String> {
     rows
 }
 
-pub async fn read_key(term: Term) -> Outcome<Key> {
-    Ok(tokio::task::spawn_blocking(move || term.read_key_raw()).await.map_err(io::Error::from)??)
+pub async fn read_key() -> Outcome<Key> {
+    Ok(tokio::task::spawn_blocking(|| Term::stdout().read_key_raw()).await.map_err(io::Error::from)??)
 }
 
 pub async fn read_line(prompt: &str) -> Outcome<String> {

@@ -31,7 +31,7 @@ pub fn findings(checkpoint: &Checkpoint) -> String {
         .with("touch set", text::list(&checkpoint.touch_set_patterns))
         .with("conflicts", text::list(&checkpoint.conflict_files))
         .with("changed by", text::list(&checkpoint.conflicts_with));
-    // The evidence of a test run holds only what matters, and that may be at its start.
+    // The daemon has already cut a test log to what matters, and that may be at its start.
     let evidence = match checkpoint.failure_kind() {
         failure_kind::Enum::TestFailure | failure_kind::Enum::BaseRed => checkpoint.log_tail.clone(),
         _ => text::tail(&checkpoint.log_tail, LOG_LINES),

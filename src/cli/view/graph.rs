@@ -28,7 +28,7 @@ pub fn tree(jobs: &[Job]) -> Vec<Node<'_>> {
             (_, false) => ("├─ ", "│  "),
         };
         let too_deep = margin.chars().count() >= MAX_DEPTH * 3;
-        let shown = parent.filter(|_| !too_deep);
+        let shown = if too_deep { None } else { parent };
         let job = &jobs[at];
         let also_after =
             job.depends_on.iter().map(String::as_str).filter(|name| Some(*name) != shown).collect();
@@ -43,7 +43,8 @@ pub fn tree(jobs: &[Job]) -> Vec<Node<'_>> {
 /// Walks the jobs in the order that they can start. A job's parent is the dependency that frees it.
 fn spanning_forest(jobs: &[Job]) -> (Vec<usize>, Vec<Vec<usize>>) {
     let places: HashMap<_, _> = jobs.iter().enumerate().map(|(at, job)| (job.name.as_str(), at)).collect();
-    let (mut dependants, mut unmet) = (vec![Vec::new(); jobs.len()], vec![0; jobs.len()]);
+    let mut dependants = vec![Vec::new(); jobs.len()];
+    let mut unmet = vec![0; jobs.len()];
     for (at, job) in jobs.iter().enumerate() {
         for &dependency in job.depends_on.iter().filter_map(|name| places.get(name.as_str())) {
             dependants[dependency].push(at);

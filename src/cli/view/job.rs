@@ -3,14 +3,14 @@
 use console::style;
 
 use super::{
-    Facts, Table, block, command, commit, decision, joined, line, lines, name, paragraphs, repository,
-    section, time, toolchains, warnings, word,
+    Facts, Table, block, budget, command, commit, decision, joined, line, lines, name, paragraphs,
+    repository, section, time, toolchains, warnings, word,
 };
 use crate::{
     model::text,
     proto::{
-        Attempt, Concern, Dialog, Job, PullRequest, Quota, Usage, action_kind, attempt_cause, attention,
-        job_state, phrases,
+        Attempt, Concern, Dialog, Job, PullRequest, Quota, Report, Usage, action_kind, attempt_cause,
+        attention, job_state, phrases,
     },
 };
 
@@ -53,7 +53,9 @@ pub fn note(job: &Job) -> String {
             joined(["no changes".to_owned(), line(said)], "; ")
         }
         _ if job.state() == job_state::Enum::Completed && !job.review.is_empty() => line(&job.review),
-        _ if let Some(pr) = job.pull_request.as_ref().filter(|_| job.proposed) => {
+        _ if job.proposed
+            && let Some(pr) = &job.pull_request =>
+        {
             line(&format!("in {}", pr.url))
         }
         _ if !job.reverted_by.is_empty() => line(&format!("reverted by {}", job.reverted_by)),
@@ -99,7 +101,8 @@ pub fn places(job: &Job) -> Facts {
 }
 
 pub fn launched(job: &Job) -> String {
-    let (attach, wait) = (command("attach", &job.name), command("wait", &job.name));
+    let attach = command("attach", &job.name);
+    let wait = command("wait", &job.name);
     let hint = style(format!("{attach} goes to its pane, and {wait} waits for it.")).dim();
     lines([
         format!("Launched {} with {}.", name(&job.name), line(&job.agent)),
@@ -171,11 +174,45 @@ fn landing(job: &Job) -> String {
     }
 }
 
+/// The text, or an empty one, which lists and facts leave out.
+fn when(wanted: bool, text: String) -> String {
+    if wanted { text } else { String::new() }
+}
+
+/// It has a checkpoint that shows the commit and its concerns itself.
+fn is_under_review(job: &Job) -> bool {
+    job.checkpoint.as_ref().is_some_and(|open| !open.commit.is_empty() || !open.concerns.is_empty())
+}
+
 pub fn detail(job: &Job) -> String {
-    let when = |wanted: bool, text: String| if wanted { text } else { String::new() };
-    // Such a checkpoint shows the commit and its concerns itself.
-    let is_under_review =
-        job.checkpoint.as_ref().is_some_and(|open| !open.commit.is_empty() || !open.concerns.is_empty());
+    let titled = |title, text: &String| when(!text.is_empty(), section(title, std::slice::from_ref(text)));
+    paragraphs([
+        format!("{}: {}\n{}", name(&job.name), status(job), facts(job)),
+        titled("Prompt", &text::one_line(&job.prompt, 400)),
+        when(
+            job.attempts.len() > 1,
+            section("Attempts", &job.attempts.iter().map(attempt).collect::<Vec<_>>()),
+        ),
+        job.report.iter().map(report).collect(),
+        titled("Last message", &job.last_message),
+        job.dialog
+            .iter()
+            .map(|dialog| format!("{}\n{}", style("Asks").bold(), open_dialog(job, dialog)))
+            .collect(),
+        queue(job),
+        when(
+            !is_under_review(job),
+            section("Concerns", &job.concerns.iter().map(Concern::describe).collect::<Vec<_>>()),
+        ),
+        job.pull_request.iter().map(|pr| section("Comments not forwarded", &pr.withheld_comments)).collect(),
+        section("Warnings", &job.warnings),
+        section("Radar", &job.radar),
+        job.checkpoint.iter().map(decision::checkpoint).collect(),
+    ])
+}
+
+fn facts(job: &Job) -> Facts {
+    let shows_work = job.landed_commit.is_empty() && !is_under_review(job);
     let flags = [
         job.model.clone(),
         when(job.auto && !job.sandbox, "no confirmations".to_owned()),
@@ -183,29 +220,14 @@ pub fn detail(job: &Job) -> String {
     ];
     let is_called_for =
         job.attention() > attention::Enum::Unread && job.checkpoint.is_none() && job.dialog.is_none();
-    let report = job.report.as_ref().map(|report| {
-        let title = joined(
-            [
-                report.status().as_str_name().to_owned(),
-                percent(report.progress),
-                time::relative(report.timestamp),
-            ],
-            ", ",
-        );
-        let artifacts = report.artifacts.iter().map(|path| format!("artifact: {path}"));
-        section(
-            &format!("Report ({title})"),
-            &[report.message.clone()].into_iter().chain(artifacts).collect::<Vec<_>>(),
-        )
-    });
     let pull_request = job.pull_request.as_ref().map(|pr| joined([pr.url.clone(), pull_request(pr)], ", "));
-    let facts = places(job)
+    places(job)
         .with("agent", joined([job.agent.clone()].into_iter().chain(flags), ", "))
         .with("toolchain", toolchains(&job.toolchains))
         .with("parked", parking(job))
         .with("usage", when(job.started_at.is_some(), Usage::describe(job.usage.as_ref()).to_owned()))
         .with("quota", Quota::describe(&job.quotas))
-        .with("budget", job.budget.map(|budget| budget.describe()).unwrap_or_default())
+        .with("budget", budget(job.budget))
         .with("fallback", job.fallback.join(", "))
         .with("exit status", job.exit_code.map(|code| code.to_string()).unwrap_or_default())
         .with("attention", when(is_called_for, job.attention_reason.clone()))
@@ -216,8 +238,8 @@ pub fn detail(job: &Job) -> String {
         .with("parent", &job.parent)
         .with("attempt", when(job.attempt > 1, job.attempt.to_string()))
         .with("ports", when(job.port > 0, format!("{} to {}", job.port, job.port + 9)))
-        .with("commit", when(job.landed_commit.is_empty() && !is_under_review, commit(&job.commit)))
-        .with("uncommitted", when(job.landed_commit.is_empty() && !is_under_review, job.uncommitted()))
+        .with("commit", when(shows_work, commit(&job.commit)))
+        .with("uncommitted", when(shows_work, job.uncommitted()))
         .with("landing", when(job.is_armed(), armed_landing(job)))
         .with("review", &job.review)
         .with("reviews", &job.reviews)
@@ -238,31 +260,18 @@ pub fn detail(job: &Job) -> String {
                 time::relative(job.state_since),
             ),
         )
-        .with("id", &job.id);
-    let titled = |title, text: &String| when(!text.is_empty(), section(title, std::slice::from_ref(text)));
-    paragraphs([
-        format!("{}: {}\n{facts}", name(&job.name), status(job)),
-        titled("Prompt", &text::one_line(&job.prompt, 400)),
-        when(
-            job.attempts.len() > 1,
-            section("Attempts", &job.attempts.iter().map(attempt).collect::<Vec<_>>()),
-        ),
-        report.unwrap_or_default(),
-        titled("Last message", &job.last_message),
-        job.dialog
-            .iter()
-            .map(|dialog| format!("{}\n{}", style("Asks").bold(), open_dialog(job, dialog)))
-            .collect(),
-        queue(job),
-        when(
-            !is_under_review,
-            section("Concerns", &job.concerns.iter().map(Concern::describe).collect::<Vec<_>>()),
-        ),
-        job.pull_request.iter().map(|pr| section("Comments not forwarded", &pr.withheld_comments)).collect(),
-        section("Warnings", &job.warnings),
-        section("Radar", &job.radar),
-        job.checkpoint.iter().map(decision::checkpoint).collect(),
-    ])
+        .with("id", &job.id)
+}
+
+fn report(report: &Report) -> String {
+    let about = [
+        report.status().as_str_name().to_owned(),
+        percent(report.progress),
+        time::relative(report.timestamp),
+    ];
+    let mut items = vec![report.message.clone()];
+    items.extend(report.artifacts.iter().map(|path| format!("artifact: {path}")));
+    section(&format!("Report ({})", joined(about, ", ")), &items)
 }
 
 /// "2. repair, 5m ago: mended the test; the tests failed".

@@ -16,7 +16,7 @@ use console::style;
 
 use crate::{
     model::text,
-    proto::{Concern, Refusal, Toolchain, phrases},
+    proto::{Budget, Concern, Refusal, Toolchain, phrases},
 };
 
 pub use table::{Facts, Table};
@@ -92,6 +92,10 @@ pub fn paragraphs(paragraphs: impl IntoIterator<Item = String>) -> String {
 
 pub fn toolchains(toolchains: &[Toolchain]) -> String {
     joined(toolchains.iter().map(Toolchain::describe), "; ")
+}
+
+pub fn budget(budget: Option<Budget>) -> String {
+    budget.map(|budget| budget.describe()).unwrap_or_default()
 }
 
 pub fn concerns(concerns: &[Concern]) -> String {

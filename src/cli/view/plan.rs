@@ -3,7 +3,7 @@
 use console::style;
 
 use super::{
-    Facts, Table, command, decision, graph, job, joined, line, lines, name, or, paragraphs, sentence,
+    Facts, Table, budget, command, decision, graph, job, line, lines, name, or, paragraphs, sentence,
     toolchains, warnings, word,
 };
 use crate::{
@@ -31,7 +31,8 @@ pub fn headline(plan: &Plan) -> String {
 
 /// What to know before walking away.
 fn terms(plan: &Plan) -> Facts {
-    let (base, branch) = (&plan.base_branch, or(&plan.integration_branch, "an integration branch"));
+    let base = &plan.base_branch;
+    let branch = or(&plan.integration_branch, "an integration branch");
     let finish = match plan.finish() {
         finish::Enum::Pr => format!("pr: pushes the result and opens one pull request against {base}"),
         finish::Enum::Merge => format!("merge: lands the result on {base}"),
@@ -56,7 +57,7 @@ fn terms(plan: &Plan) -> Facts {
         .with("tests", tests)
         .with("parallel", format!("up to {} at once", text::count(plan.max_parallel as usize, "job")))
         .with("permissions", permissions)
-        .with("budget", plan.budget.map(|budget| budget.describe()).unwrap_or_default())
+        .with("budget", budget(plan.budget))
 }
 
 fn about(reply: &PlanReply, describe: impl FnOnce(&Plan) -> String) -> String {
@@ -78,7 +79,8 @@ pub fn checked(reply: &PlanReply) -> String {
     about(reply, |plan| {
         let mut table = Table::new(&["JOB", "AGENT", "ALSO AFTER", "TOUCH SET"]);
         for node in graph::tree(&plan.jobs) {
-            let (after, touch_set) = (text::list(&node.also_after), text::list(&node.job.touch_set));
+            let after = text::list(&node.also_after);
+            let touch_set = text::list(&node.job.touch_set);
             table.row([label(&node), line(&node.job.agent), line(&after), line(&touch_set)]);
         }
         let size = text::count(plan.jobs.len(), "job");
@@ -95,11 +97,10 @@ pub fn announcement(reply: &PlanReply) -> String {
 }
 
 pub fn started(reply: &PlanReply) -> String {
-    let follow = |plan: &Plan| format!("{} shows its progress.", command("plan wait", &plan.id));
-    let next = reply
-        .plan
-        .as_ref()
-        .map(|plan| Some(ending(plan)).filter(|text| !text.is_empty()).unwrap_or_else(|| follow(plan)));
+    let next = reply.plan.as_ref().map(|plan| match ending(plan) {
+        ending if ending.is_empty() => format!("{} shows its progress.", command("plan wait", &plan.id)),
+        ending => ending,
+    });
     paragraphs([announcement(reply), next.unwrap_or_default()])
 }
 
@@ -122,13 +123,16 @@ pub fn status(reply: &PlanReply) -> String {
             .with("branch", &plan.integration_branch)
             .with("base", &plan.base_branch)
             .with("usage", plan.usage.as_ref().map_or("", |usage| &usage.text))
-            .with("budget", plan.budget.map(|budget| budget.describe()).unwrap_or_default());
-        let rows = graph::tree(&plan.jobs).into_iter().map(|node| (label(&node), node.job));
-        let top = [format!("{}\n{facts}", headline(plan)), table(rows)];
+            .with("budget", budget(plan.budget));
+        let top = [format!("{}\n{facts}", headline(plan)), tree(plan)];
         paragraphs(
             top.into_iter().chain(plan.checkpoints.iter().map(decision::checkpoint)).chain([ending(plan)]),
         )
     })
+}
+
+fn tree(plan: &Plan) -> String {
+    table(graph::tree(&plan.jobs).into_iter().map(|node| (label(&node), node.job)))
 }
 
 fn table<'a>(rows: impl Iterator<Item = (String, &'a Job)>) -> String {
@@ -162,15 +166,12 @@ fn ending(plan: &Plan) -> String {
 pub fn live(plan: &Plan, rows: usize) -> String {
     use job_state::Enum::{Canceled, Merged, Queued, WaitingDeps};
     if plan.jobs.len() <= rows {
-        return lines([
-            headline(plan),
-            table(graph::tree(&plan.jobs).into_iter().map(|node| (label(&node), node.job))),
-        ]);
+        return lines([headline(plan), tree(plan)]);
     }
     let mut jobs: Vec<_> = plan.jobs.iter().collect();
     jobs.sort_by_key(|job| {
         (matches!(job.state(), Merged | Canceled), matches!(job.state(), Queued | WaitingDeps))
     });
     let shown = table(jobs.into_iter().take(rows).map(|job| (name(&job.name), job)));
-    joined([headline(plan), shown, format!("and {} more", plan.jobs.len() - rows)], "\n")
+    lines([headline(plan), shown, format!("and {} more", plan.jobs.len() - rows)])
 }

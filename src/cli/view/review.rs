@@ -10,7 +10,7 @@ use crate::{
 
 pub fn whole(review: &Review, only_news: bool) -> String {
     let Some(job) = &review.job else { return String::new() };
-    let news = review.news.as_ref().filter(|_| only_news);
+    let news = if only_news { review.news.as_ref() } else { None };
     let files = news.or(review.patch.as_ref()).map_or(&[][..], |patch| &patch.files);
     let new_files: Vec<_> = review.news.iter().flat_map(|news| &news.files).map(|file| &file.path).collect();
     let facts = Facts::default()

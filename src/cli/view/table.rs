@@ -63,7 +63,9 @@ pub struct Facts(Vec<(&'static str, String)>);
 impl Facts {
     pub fn with(mut self, label: &'static str, value: impl Display) -> Self {
         let value = line(&value.to_string());
-        self.0.extend((!value.is_empty()).then_some((label, value)));
+        if !value.is_empty() {
+            self.0.push((label, value));
+        }
         self
     }
 }
