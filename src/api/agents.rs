@@ -6,12 +6,12 @@ use tonic::Request;
 
 use super::{
     Api, Reply, convert,
-    enums::ApiEnum,
+    enums::{ApiEnum, require_known},
     jobs::{job_reply, shown},
+    page::PageRequest,
     request::{caller, given, jobs},
 };
 use crate::{
-    api::{enums::require_known, page::PageRequest},
     engine::{
         access::Operation,
         find::find_job,
@@ -152,7 +152,7 @@ impl AgentService for Api {
 
     async fn hook(&self, request: Request<HookRequest>) -> Reply<HookReply> {
         let request = request.into_inner();
-        // As a wait: a permission hook that has gone must not be answered.
+        // It ends with its client, as a permission hook that has gone must not be answered.
         self.read(async {
             let caller = caller(request.dir, request.caller);
             let id = given(request.request_id);

@@ -4,9 +4,12 @@ use std::{cmp::Reverse, path::Path};
 
 use pbjson_types::Timestamp;
 
-use super::{enums::ApiEnum, spending};
+use super::{
+    enums::ApiEnum,
+    page::{ascending, descending},
+    spending,
+};
 use crate::{
-    api::page::{ascending, descending},
     clock,
     engine::Skipped,
     model::{
@@ -38,7 +41,7 @@ const MAX_FILES: usize = 1000;
 const MAX_UNCOMMITTED: usize = 20;
 
 /// And this many characters of each queued message.
-const MAX_MESSAGE: usize = 2000;
+const MAX_QUEUED_CHARS: usize = 2000;
 
 pub fn time(time: Time) -> Timestamp {
     Timestamp { seconds: time.0.div_euclid(1000), nanos: (time.0.rem_euclid(1000) * 1_000_000) as i32 }
@@ -76,7 +79,7 @@ pub fn job(world: &World, job: &Job) -> proto::Job {
     job_with(&world.offers(), job)
 }
 
-/// The world's own version of the job comes first, so that the baseline is that of what is shown.
+/// It shows the job as this world has it, if it does, as the wait baseline is this world's too.
 fn job_with(offers: &Offers, job: &Job) -> proto::Job {
     let job = offers.world.jobs.get(&job.id).map_or(job, AsRef::as_ref);
     proto::Job { actions: actions(&offers.for_job(job)), ..job_without_actions(offers, job) }
@@ -92,7 +95,8 @@ pub fn job_without_actions(offers: &Offers, job: &Job) -> proto::Job {
     let submission = job.submission();
     let uncommitted = submission.map_or(&[][..], |work| &work.uncommitted);
     let parked = offers.limits.wait_of(job);
-    let has_commits = !job.has_no_changes();
+    let landing = job.landing.as_ref();
+    let unless_no_changes = |commit| if job.has_no_changes() { String::new() } else { text(commit) };
     proto::Job {
         id: job.id.to_string(),
         name: job.name.to_string(),
@@ -128,14 +132,10 @@ pub fn job_without_actions(offers: &Offers, job: &Job) -> proto::Job {
         land_as: if job.proposal.is_some() { LandAs::Pr } else { spec.settings.land_as }.number(),
         proposed: job.is_proposed(),
         issue: spec.options.issue.unwrap_or_default(),
-        pinned_commit: text(
-            job.ticket()
-                .as_ref()
-                .map(|ticket| &ticket.commit)
-                .or(job.landing.as_ref().map(|landing| &landing.taken))
-                .filter(|_| has_commits),
+        pinned_commit: unless_no_changes(
+            job.ticket().map(|ticket| &ticket.commit).or(landing.map(|landing| &landing.taken)),
         ),
-        landed_commit: text(job.landing.as_ref().map(|landing| &landing.landed).filter(|_| has_commits)),
+        landed_commit: unless_no_changes(landing.map(|landing| &landing.landed)),
         concerns: submission.map(|work| concerns(&work.concerns)).unwrap_or_default(),
         commit: text(submission.and_then(Submission::own_commit)),
         uncommitted_files: uncommitted.iter().take(MAX_UNCOMMITTED).cloned().collect(),
@@ -151,8 +151,8 @@ pub fn job_without_actions(offers: &Offers, job: &Job) -> proto::Job {
         reviews: text(job.reviews),
         review: text(world.review_status(job)),
         draft_comments: count(job.review_record.drafts.len()),
-        resolved: files(&job.landing.as_ref().map(|landing| landing.resolved()).unwrap_or_default()),
-        reverted_by: text(job.landing.as_ref().and_then(|landing| landing.reverted_by.as_ref())),
+        resolved: files(&landing.map(|landing| landing.resolved()).unwrap_or_default()),
+        reverted_by: text(landing.and_then(|landing| landing.reverted_by.as_ref())),
         repair_waits_for: text(world.repair_ahead_of(job).map(|other| &other.name)),
         attempt: job.attempt,
         repairs: job.repairs,
@@ -169,7 +169,10 @@ pub fn job_without_actions(offers: &Offers, job: &Job) -> proto::Job {
             job.dialog().filter(|dialog| dialog.kind == DialogKind::Permission).map(|dialog| &dialog.text),
         ),
         queued_messages: count(job.outbox.len()),
-        queue: job.sent_messages().map(|message| message.text.chars().take(MAX_MESSAGE).collect()).collect(),
+        queue: job
+            .sent_messages()
+            .map(|message| message.text.chars().take(MAX_QUEUED_CHARS).collect())
+            .collect(),
         dialog: job.dialog().map(dialog),
         status: job.status().number(),
         workdir: text(spec.options.workdir.as_ref()),
@@ -313,9 +316,8 @@ pub fn toolchains(detected: &[Detected]) -> Vec<proto::Toolchain> {
 
 fn checkpoint(offers: &Offers, open: &Checkpoint, plan: Option<&Plan>) -> proto::Checkpoint {
     let offered = offers.for_checkpoint(open, plan);
-    let of_kind = |kind| open.failure.filter(|failure| failure.kind == kind);
-    let touchset = of_kind(FailureKind::Touchset);
-    let submission = open.job.filter(|_| open.commit.is_some()).and_then(Job::submission);
+    let touchset = open.failure.filter(|failure| failure.kind == FailureKind::Touchset);
+    let submission = open.commit.and(open.job).and_then(Job::submission);
     proto::Checkpoint {
         commit: text(submission.map_or(open.commit, Submission::own_commit)),
         uncommitted_files: submission.map(|work| files(&work.uncommitted)).unwrap_or_default(),
@@ -332,7 +334,7 @@ fn checkpoint(offers: &Offers, open: &Checkpoint, plan: Option<&Plan>) -> proto:
             .unwrap_or_default(),
         conflict_files: open
             .failure
-            .filter(|_| touchset.is_none())
+            .filter(|failure| failure.kind != FailureKind::Touchset)
             .map(|failure| files(&failure.files))
             .unwrap_or_default(),
         conflicts_with: open.failure.map(|failure| failure.collides_with.clone()).unwrap_or_default(),

@@ -31,7 +31,8 @@ impl EventService for Api {
     type EventsStream = Replies<Event>;
 
     async fn events(&self, request: Request<EventsRequest>) -> Reply<Self::EventsStream> {
-        let (request, engine) = (request.into_inner(), self.engine);
+        let request = request.into_inner();
+        let engine = self.engine;
         self.read(async {
             let filter = filter(engine, &request.dir, &request.kinds, &request.plan, request.jobs).await?;
             let (cursor, coverage) =

@@ -6,14 +6,11 @@ use tonic::Request;
 
 use super::{
     Api, Replies, Reply, convert, enums,
-    request::{caller, given, jobs},
+    page::{PageRequest, ascending, descending},
+    request::{Timeout, at_most_one, caller, file_keys, given, jobs, request_key},
     screen,
 };
 use crate::{
-    api::{
-        page::{PageRequest, ascending, descending},
-        request::{Timeout, file_keys, request_key},
-    },
     clock,
     config::JobFile,
     engine::{
@@ -106,11 +103,9 @@ fn selection(request: &CleanupRequest) -> Result<Selection> {
         request.merged.then_some(Selection::Merged),
         given(request.plan.clone()).map(Selection::Plan),
     ];
-    let mut chosen = choices.into_iter().flatten();
-    match (chosen.next(), chosen.next()) {
-        (Some(_), Some(_)) => refuse!(BadRequest, "give only one of name, all, merged and plan"),
-        (one, _) => Ok(one.unwrap_or(Selection::Named(vec![String::new()]))),
-    }
+    let chosen = at_most_one(choices, "name, all, merged and plan")?;
+    // An empty name stands for the job that the caller is in.
+    Ok(chosen.unwrap_or(Selection::Named(vec![String::new()])))
 }
 
 fn trash_entry(entry: model::job::trash::TrashEntry) -> TrashEntry {
@@ -347,7 +342,7 @@ impl JobService for Api {
             if request.all && names.is_empty() {
                 return Ok(WaitReply { ok: true, ..WaitReply::default() });
             }
-            // Finding the repository is no part of the wait.
+            // A first look finds the repository, so that the time for that does not count against the timeout.
             find_job(self.engine, &caller, names.first().map_or("", String::as_str)).await?;
             let waited =
                 timeout.bound(wait(self.engine, &caller, &names, &until, request.any, baseline)).await?;

@@ -33,8 +33,7 @@ use crate::{
         access::{Operation, Permit},
     },
     model::error::{Context, Error, Reason, Result},
-    proto,
-    proto::MAX_MESSAGE,
+    proto::{self, MAX_MESSAGE},
 };
 
 type Reply<T> = Result<Response<T>, Status>;

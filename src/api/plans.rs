@@ -5,9 +5,11 @@ use std::time::Duration;
 use futures::{FutureExt, stream};
 use tonic::Request;
 
-use super::{Api, Replies, Reply, convert};
+use super::{
+    Api, Replies, Reply, convert,
+    request::{Timeout, at_most_one, caller, file_keys, given, request_key},
+};
 use crate::{
-    api::request::{Timeout, caller, file_keys, given, request_key},
     config::{JobFile, PlanSource},
     engine::{
         Caller, Engine,
@@ -76,21 +78,15 @@ fn decision(request: &ApprovePlanRequest) -> Result<Decision> {
         given(request.repair.clone()).map(|job| Decision::Repair { job, note: note() }),
         given(request.skip.clone()).map(Decision::Skip),
     ];
-    let mut chosen = choices.into_iter().flatten();
-    match (chosen.next(), chosen.next()) {
-        (Some(_), Some(_)) => {
-            refuse!(BadRequest, "give only one of retry, relaunch, repair, skip and budget")
-        }
-        (Some(one), None) => Ok(one),
-        (None, _) => Ok(Decision::Approve {
-            kind,
-            job: given(request.job.clone()),
-            commit: given(request.commit.clone()),
-        }),
-    }
+    let chosen = at_most_one(choices, "retry, relaunch, repair, skip and budget")?;
+    Ok(chosen.unwrap_or_else(|| Decision::Approve {
+        kind,
+        job: given(request.job.clone()),
+        commit: given(request.commit.clone()),
+    }))
 }
 
-fn rests(world: &World, id: PlanId) -> bool {
+fn is_at_rest(world: &World, id: PlanId) -> bool {
     world.plans.get(&id).is_none_or(|plan| plan.state.is_at_rest())
 }
 
@@ -111,7 +107,7 @@ impl PlanService for Api {
                 })
                 .await
             }
-            // As a wait: once the caller has gone, the job must keep its plan.
+            // These end with their client, so that a job whose plan nobody receives still has it.
             (is_from_issues, goal, job) => {
                 self.read(async {
                     let permit = Permit::request(self.engine, caller, Operation::StartPlan)?;
@@ -178,7 +174,7 @@ impl PlanService for Api {
         self.read(async {
             let id = require_plan(self.engine, &caller(request.dir, request.caller), &request.plan).await?.id;
             Timeout::parse(request.timeout)?
-                .bound(async { shown(&*self.engine.store.until(|world| rests(world, id)).await, id) })
+                .bound(async { shown(&*self.engine.store.until(|world| is_at_rest(world, id)).await, id) })
                 .await
         })
         .await
@@ -187,7 +183,8 @@ impl PlanService for Api {
     type WatchPlanStream = Replies<PlanReply>;
 
     async fn watch_plan(&self, request: Request<WaitPlanRequest>) -> Reply<Self::WatchPlanStream> {
-        let (request, store) = (request.into_inner(), &self.engine.store);
+        let request = request.into_inner();
+        let store = &self.engine.store;
         self.read(async {
             let plan = require_plan(self.engine, &caller(request.dir, request.caller), &request.plan).await?;
             let id = plan.id;
@@ -198,10 +195,10 @@ impl PlanService for Api {
                 async move {
                     let world = match last {
                         None => store.world(),
-                        Some(last) if rests(&last, id) => return Ok(None),
+                        Some(last) if is_at_rest(&last, id) => return Ok(None),
                         Some(last) => tokio::select! {
                             biased;
-                            world = store.until(|world| rests(world, id)) => world,
+                            world = store.until(|world| is_at_rest(world, id)) => world,
                             error = expiry => return Err(error),
                             world = tokio::time::sleep(pace).then(|()| store.until(|world| world.seq > last.seq)) => world,
                         },

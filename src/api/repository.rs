@@ -2,12 +2,13 @@
 
 use tonic::{Request, Response};
 
-use super::{Api, Replies, Reply, convert, enums::ApiEnum};
+use super::{
+    Api, Replies, Reply, convert,
+    enums::ApiEnum,
+    jobs::shown,
+    request::{caller, given},
+};
 use crate::{
-    api::{
-        jobs::shown,
-        request::{caller, given},
-    },
     config,
     engine::{
         access::Operation,

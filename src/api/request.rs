@@ -28,6 +28,16 @@ pub fn jobs(name: String, more: Vec<String>, all: bool) -> Result<Jobs> {
     Ok(if all { Jobs::All } else { Jobs::Named(names) })
 }
 
+/// The one choice that a request has made, if any. `fields` names them all, for the refusal.
+pub fn at_most_one<T>(choices: impl IntoIterator<Item = Option<T>>, fields: &str) -> Result<Option<T>> {
+    let mut chosen = choices.into_iter().flatten();
+    let first = chosen.next();
+    if chosen.next().is_some() {
+        refuse!(BadRequest, "give only one of {fields}");
+    }
+    Ok(first)
+}
+
 pub fn caller(dir: String, caller: Option<proto::Caller>) -> Caller {
     let caller = caller.unwrap_or_default();
     let mut env = (!caller.env.is_empty()).then(|| Env::inherit(caller.env));
@@ -60,7 +70,7 @@ pub fn file_keys(message: &impl serde::Serialize) -> Result<Map<String, Value>> 
 }
 
 fn drop_unset(keys: &mut Map<String, Value>) {
-    // Any other field may hold this word as text.
+    // In these fields "unspecified" means not set. Any other may hold that word as text.
     const ENUMS: [&str; 4] = ["mode", "placement", "finish", "onIdle"];
     keys.retain(|key, value| {
         let is_unspecified = ENUMS.contains(&key.as_str()) && value == "unspecified";
@@ -95,7 +105,7 @@ impl Timeout {
         Reason::Timeout.because(format!("timed out after {}", humantime::format_duration(span)))
     }
 
-    /// What is so already is no timeout, however short that is.
+    /// Work that is done at once never times out, even with a timeout of zero.
     pub async fn bound<T>(self, work: impl Future<Output = Result<T>>) -> Result<T> {
         tokio::select! {
             biased;

@@ -37,8 +37,11 @@ pub fn quotas(meter: &Meter) -> Vec<proto::Quota> {
 }
 
 pub fn budget(budget: Budget) -> Option<proto::Budget> {
-    let (cost, time) = (budget.cost.map(Cost::dollars), budget.time.map(Into::into));
-    budget.is_set().then_some(proto::Budget { tokens: budget.tokens, cost, time })
+    budget.is_set().then(|| proto::Budget {
+        tokens: budget.tokens,
+        cost: budget.cost.map(Cost::dollars),
+        time: budget.time.map(Into::into),
+    })
 }
 
 pub fn parse_budget(given: Option<proto::Budget>) -> Result<Budget> {

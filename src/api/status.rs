@@ -6,7 +6,7 @@ use tonic_types::{ErrorDetails, StatusExt};
 use crate::model::error::{Error, Reason};
 
 /// A status travels in a header, twice over and escaped, and clients cap those at 8 KiB.
-const MAX_MESSAGE: usize = 1600;
+const MAX_TEXT_BYTES: usize = 1600;
 
 pub fn of(error: Error) -> Status {
     use Reason::*;
@@ -29,10 +29,10 @@ pub fn of(error: Error) -> Status {
         | GhFailed => Code::FailedPrecondition,
     };
     let mut message = error.to_string();
-    if message.len() > MAX_MESSAGE {
+    if message.len() > MAX_TEXT_BYTES {
         // The cause is at the start, and the remedy at the end.
-        let middle = message.floor_char_boundary(MAX_MESSAGE / 2)
-            ..message.ceil_char_boundary(message.len() - MAX_MESSAGE / 2);
+        let middle = message.floor_char_boundary(MAX_TEXT_BYTES / 2)
+            ..message.ceil_char_boundary(message.len() - MAX_TEXT_BYTES / 2);
         message.replace_range(middle, " … ");
     }
     Status::with_error_details(

@@ -5,9 +5,12 @@ use std::{path::Path, sync::Arc};
 use futures::stream;
 use tonic::Request;
 
-use super::{Api, Replies, Reply, convert, enums::ApiEnum};
+use super::{
+    Api, Replies, Reply, convert,
+    enums::ApiEnum,
+    request::{caller, given, jobs},
+};
 use crate::{
-    api::request::{caller, given, jobs},
     clock,
     engine::{
         Engine,
@@ -26,9 +29,10 @@ use crate::{
         self,
         world::{World, finding::Against, step::Step},
     },
-    proto::{RadarBlindSpot, train_service_server::TrainService, *},
+    proto::{train_service_server::TrainService, *},
 };
 
+/// How many of the latest test runs a reply has.
 pub const VERDICTS: i64 = 20;
 
 pub fn test_run(engine: &Engine, run: &model::train::test_run::TestRun) -> TestRun {
@@ -49,8 +53,11 @@ pub fn trains(engine: &Engine, world: &World, scope: Option<&Path>) -> Vec<Train
     let train = |step| {
         let stall = world.stalls.get(&step);
         let Step::Train(queue_id) = step else { return None };
+        if scope.is_some_and(|dir| queue_id.git_dir != dir) {
+            return None;
+        }
         let entries = world.entries(&queue_id);
-        let first = entries.first().filter(|_| scope.is_none_or(|dir| queue_id.git_dir == dir))?;
+        let first = entries.first()?;
         let mut runs: Vec<_> = world
             .testing
             .values()
