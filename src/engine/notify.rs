@@ -96,8 +96,8 @@ pub(super) async fn send_notifications(
             _ = changes.changed() => {}
             () = tokio::time::sleep_until(next_summary), if !news.is_empty() => {
                 let (lines, sockets): (Vec<_>, _) = std::mem::take(&mut news).into_iter().unzip();
-        tokio::spawn(announce(engine, summarise(&before, &lines, item_as_json), sockets));
-        next_summary = Instant::now() + SUMMARY_INTERVAL;
+                tokio::spawn(announce(engine, summarise(&before, &lines, item_as_json), sockets));
+                next_summary = Instant::now() + SUMMARY_INTERVAL;
             }
         }
     }

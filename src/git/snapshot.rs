@@ -137,7 +137,6 @@ impl Git {
             self.git(settings.into_iter().flat_map(|setting| ["-c", setting]).chain(args.iter().copied()))
         };
         plainly(&["read-tree"]).args([&*staged]).run().await?;
-
         plainly(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"])
             .input(nul_terminated(files))
             .run()

@@ -103,7 +103,6 @@ async fn own_work_of_plan(git: &Git, plan: &Plan, head: &CommitId) -> Result<Own
 async fn propose_branch(
     engine: &Engine,
     git: &Git,
-
     plan: &Plan,
     tip: &Point,
     work: &OwnWork,
