@@ -1,11 +1,8 @@
 //! Reads YAML as people save it, with errors that give the line.
 
-use std::{
-    collections::HashMap, fmt, io::Read, marker::PhantomData, str::FromStr, sync::LazyLock, time::Duration,
-};
+use std::{collections::HashMap, fmt, io::Read, marker::PhantomData, str::FromStr, time::Duration};
 
 use libyaml_safer::EventData;
-use regex::Regex;
 use schemars::JsonSchema;
 use serde::{
     Deserialize, Deserializer,
@@ -15,6 +12,7 @@ use serde::{
 use crate::{
     model::{
         error::{Error, Reason, Result},
+        pattern::{Pattern, pattern},
         text,
     },
     refuse,
@@ -94,8 +92,7 @@ fn measure(source: &str) -> Result<()> {
 
 /// Replaces serde's list of every known key by the nearest one.
 fn explain(error: &serde_yaml::Error, origin: &str, reason: Reason) -> Error {
-    static UNKNOWN: LazyLock<Result<Regex, regex::Error>> =
-        LazyLock::new(|| Regex::new("(?s)^(.*)unknown field `(.*?)`, expected (.*)$"));
+    static UNKNOWN: Pattern = pattern("(?s)^(.*)unknown field `(.*?)`, expected (.*)$");
     let numbers = [
         ("a nonzero usize", "a whole number above 0"),
         ("u32", "a whole number"),
@@ -105,9 +102,7 @@ fn explain(error: &serde_yaml::Error, origin: &str, reason: Reason) -> Error {
     let said = numbers.iter().fold(error.to_string(), |said, (rust, plain)| {
         said.replace(&format!("expected {rust}"), &format!("expected {plain}"))
     });
-    let Some((_, [path, key, known])) =
-        UNKNOWN.iter().find_map(|pattern| pattern.captures(&said)).map(|found| found.extract())
-    else {
+    let Some((_, [path, key, known])) = UNKNOWN.captures(&said).map(|found| found.extract()) else {
         return reason.because(format!("{origin}: {said}"));
     };
     let nearest = text::nearest(key, known.split('`').skip(1).step_by(2).filter(|known| *known != "<<"))

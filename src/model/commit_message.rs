@@ -1,10 +1,12 @@
 //! Commit messages: reading one, making one of a report, and joining several.
 
-use std::{fmt, sync::LazyLock};
+use std::fmt;
 
-use regex::Regex;
-
-use super::{error::Result, text};
+use super::{
+    error::Result,
+    pattern::{Pattern, pattern},
+    text,
+};
 use crate::refuse;
 
 /// The width that git's own tools assume.
@@ -12,8 +14,8 @@ const WIDTH: usize = 72;
 const JOB_TRAILER: &str = "Mission-Job";
 const PLACEHOLDERS: [&str; 7] = ["title", "body", "job", "branch", "label", "agent", "model"];
 
-static TRAILER: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| Regex::new(r"^[A-Za-z][\w-]*: \S"));
-static PLACEHOLDER: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| Regex::new(r"\{(\w+)\}"));
+static TRAILER: Pattern = pattern(r"^[A-Za-z][\w-]*: \S");
+static PLACEHOLDER: Pattern = pattern(r"\{(\w+)\}");
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct CommitMessage {
@@ -27,7 +29,7 @@ impl CommitMessage {
     pub fn parse(message: &str) -> Self {
         let mut lines: Vec<_> = message.trim().lines().map(str::trim_end).collect();
         let subject = if lines.is_empty() { "" } else { lines.remove(0) };
-        let is_trailer = |line: &&str| TRAILER.as_ref().is_ok_and(|trailer| trailer.is_match(line));
+        let is_trailer = |line: &&str| TRAILER.is_match(line);
         let (body, trailers) =
             lines.split_at(lines.iter().rposition(|line| !is_trailer(line)).map_or(0, |at| at + 1));
         Self {
@@ -112,9 +114,7 @@ impl CommitMessage {
                 "title" => self.subject.clone(),
                 name => values.iter().find(|(key, _)| *key == name).map_or("", |(_, value)| value).to_owned(),
             };
-            PLACEHOLDER
-                .as_ref()
-                .map_or(text.to_owned(), |pattern| pattern.replace_all(text, value).into_owned())
+            PLACEHOLDER.replace_all(text, value).into_owned()
         };
         let form = Self::parse(template);
         let fits = form.subject.split_once("{title}").is_some_and(|(before, after)| {
@@ -162,7 +162,7 @@ pub fn validate_template(template: &str) -> Result<()> {
     if template.trim().is_empty() {
         refuse!(BadConfig, "`commitMessage` is empty");
     }
-    let mut names = PLACEHOLDER.iter().flat_map(|pattern| pattern.captures_iter(template));
+    let mut names = PLACEHOLDER.captures_iter(template);
     if let Some(unknown) = names.find(|found| !PLACEHOLDERS.contains(&&found[1])) {
         refuse!(
             BadConfig,

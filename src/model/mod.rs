@@ -13,6 +13,7 @@ pub mod id;
 pub mod issue;
 pub mod name;
 pub mod notice;
+pub mod pattern;
 pub mod pull_request;
 pub mod repo;
 pub mod resolve;

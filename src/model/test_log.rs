@@ -1,10 +1,9 @@
 //! Finds the failures in a test log, whichever tool wrote it.
 
-use std::sync::LazyLock;
-
-use regex::RegexSet;
-
-use super::text;
+use super::{
+    pattern::{Pattern, pattern},
+    text,
+};
 
 /// The most lines of evidence.
 pub const EXCERPT_LINES: usize = 60;
@@ -15,39 +14,32 @@ const CONTEXT: usize = 12;
 const LAST_LINES: usize = 5;
 const LINE_WIDTH: usize = 300;
 
-type Patterns = LazyLock<Result<RegexSet, regex::Error>>;
-
 /// A test runner or a compiler says that something has failed.
-static VERDICTS: Patterns = LazyLock::new(|| {
-    RegexSet::new([
-        r"\bFAIL(ED|URE)?\b",
-        // pytest: a test's heading, its explanation, a place in its traceback, and a broken module.
-        r"^_{3,} .+ _{3,}$|^E  |^\S+\.py:\d+:( in \S+| \w*(Error|Exception)|\s*$)|^ERROR:? \S*test",
-        // cargo, rustc and Go.
-        r"^---- .+ stdout ----|panicked at |^error(\[\w+\])?:|^panic: |^\S+\.go:\d+:\d+: ",
-        // vitest, jest, mocha, RSpec and TAP.
-        r"^\s*([×✗✕✖●❯] |not ok |\d+\) \S)|AssertionError",
-        // tsc, C compilers and Maven.
-        r"\berror TS\d+|:\d+: (fatal )?error: |^\[ERROR\]",
-    ])
-});
+static VERDICTS: [Pattern; 5] = [
+    pattern(r"\bFAIL(ED|URE)?\b"),
+    // pytest: a test's heading, its explanation, a place in its traceback, and a broken module.
+    pattern(r"^_{3,} .+ _{3,}$|^E  |^\S+\.py:\d+:( in \S+| \w*(Error|Exception)|\s*$)|^ERROR:? \S*test"),
+    // cargo, rustc and Go.
+    pattern(r"^---- .+ stdout ----|panicked at |^error(\[\w+\])?:|^panic: |^\S+\.go:\d+:\d+: "),
+    // vitest, jest, mocha, RSpec and TAP.
+    pattern(r"^\s*([×✗✕✖●❯] |not ok |\d+\) \S)|AssertionError"),
+    // tsc, C compilers and Maven.
+    pattern(r"\berror TS\d+|:\d+: (fatal )?error: |^\[ERROR\]"),
+];
 
 /// Code that is under test may print these too, so they count only in a log without verdicts.
-static COMPLAINTS: Patterns =
-    LazyLock::new(|| RegexSet::new([r"(?i)\b(\w*(error|exception)|traceback|fail\w*)\b"]));
+static COMPLAINTS: [Pattern; 1] = [pattern(r"(?i)\b(\w*(error|exception)|traceback|fail\w*)\b")];
 
 /// What has passed, is in progress, or only warns.
-static HARMLESS: Patterns = LazyLock::new(|| {
-    RegexSet::new([
-        r"^\s*(ok\b|[✓✔√↓?] |PASS\b|--- (PASS|SKIP)|=== RUN|warning\b|Running |Compiling |Doc-tests )",
-        r"\.\.\. (ok|ignored)\b|\b(PASSED|SKIPPED|XFAIL)\b",
-        // pytest: a file's progress, and the sections that follow the failures.
-        r"^\S+\.py [.sxFE]+(\s|$)|^[=_-]{3,} (warnings summary|slowest|(tests )?coverage)",
-    ])
-});
+static HARMLESS: [Pattern; 3] = [
+    pattern(r"^\s*(ok\b|[✓✔√↓?] |PASS\b|--- (PASS|SKIP)|=== RUN|warning\b|Running |Compiling |Doc-tests )"),
+    pattern(r"\.\.\. (ok|ignored)\b|\b(PASSED|SKIPPED|XFAIL)\b"),
+    // pytest: a file's progress, and the sections that follow the failures.
+    pattern(r"^\S+\.py [.sxFE]+(\s|$)|^[=_-]{3,} (warnings summary|slowest|(tests )?coverage)"),
+];
 
-fn is_any(patterns: &Patterns, line: &str) -> bool {
-    patterns.as_ref().is_ok_and(|patterns| patterns.is_match(line))
+fn is_any(patterns: &[Pattern], line: &str) -> bool {
+    patterns.iter().any(|pattern| pattern.is_match(line))
 }
 
 pub struct TestLog {
@@ -59,7 +51,7 @@ pub struct TestLog {
 impl TestLog {
     pub fn parse(log: &str) -> Self {
         let lines: Vec<_> = text::plain(log).trim_end().lines().map(str::to_owned).collect();
-        let matching = |patterns: &Patterns| -> Vec<usize> {
+        let matching = |patterns: &[Pattern]| -> Vec<usize> {
             (0..lines.len())
                 .filter(|at| is_any(patterns, &lines[*at]) && !is_any(&HARMLESS, &lines[*at]))
                 .collect()

@@ -1,11 +1,12 @@
 //! Why a turn ended in an error, and so whether waiting can help.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{id::Time, text, words};
+use crate::model::{
+    id::Time,
+    pattern::{Pattern, pattern},
+    text, words,
+};
 
 words! {
     pub enum FaultKind {
@@ -27,46 +28,44 @@ pub struct Fault {
 }
 
 /// The agents' error codes and messages. The first row that matches decides.
-const SIGNS: [(FaultKind, &str); 4] = [
-    (FaultKind::Passing, "not your usage limit"),
+static SIGNS: [(FaultKind, Pattern); 4] = [
+    (FaultKind::Passing, pattern("(?i)not your usage limit")),
     (
         FaultKind::Account,
-        "authenticat|unauthori[sz]ed|oauth_org|account_on_hold|verification_required|credential|billing\
-         |insufficient_quota|credit balance|invalid.api.key|/login|sign in|\\b40[123]\\b",
+        pattern(
+            "(?i)authenticat|unauthori[sz]ed|oauth_org|account_on_hold|verification_required|credential|billing\
+             |insufficient_quota|credit balance|invalid.api.key|/login|sign in|\\b40[123]\\b",
+        ),
     ),
     (
         FaultKind::Limit,
-        "usage.limit|hit your .{0,30}limit|(daily|weekly|monthly) (limit|quota)|your current quota\
-         |exhausted your|resource_exhausted|out of (extra )?usage",
+        pattern(
+            "(?i)usage.limit|hit your .{0,30}limit|(daily|weekly|monthly) (limit|quota)|your current quota\
+             |exhausted your|resource_exhausted|out of (extra )?usage",
+        ),
     ),
     (
         FaultKind::Passing,
-        "rate.?limit|overload|capacity|high demand|server.error|too.many|time.?out|timed out|connection\
-         |disconnected|network|unavailable|fetch failed|max_output_tokens|\\b(408|429|5\\d\\d)\\b",
+        pattern(
+            "(?i)rate.?limit|overload|capacity|high demand|server.error|too.many|time.?out|timed out|connection\
+             |disconnected|network|unavailable|fetch failed|max_output_tokens|\\b(408|429|5\\d\\d)\\b",
+        ),
     ),
 ];
 
-static KINDS: LazyLock<Vec<(FaultKind, Regex)>> = LazyLock::new(|| {
-    let compile =
-        |(kind, pattern): &(FaultKind, &str)| Some((*kind, Regex::new(&format!("(?i){pattern}")).ok()?));
-    SIGNS.iter().filter_map(compile).collect()
-});
-
-static DELAY: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r"(?i)(?:retry|reset) after ((?:\d+[hms])+)").ok());
+static DELAY: Pattern = pattern(r"(?i)(?:retry|reset) after ((?:\d+[hms])+)");
 
 impl Fault {
     /// `code` is the agent's own name for the error, if it has one.
     pub fn read(code: &str, message: &str, now: Time) -> Self {
         let message = text::one_line(if message.is_empty() { code } else { message }, 600);
-        let delay =
-            DELAY.iter().find_map(|pattern| humantime::parse_duration(&pattern.captures(&message)?[1]).ok());
+        let delay = DELAY.captures(&message).and_then(|found| humantime::parse_duration(&found[1]).ok());
         if let Some(delay) = delay {
             return Self::limit(&message, Some(now.plus(delay)));
         }
         let said = format!("{code} {message}");
         let kind =
-            KINDS.iter().find(|(_, sign)| sign.is_match(&said)).map_or(FaultKind::Unknown, |(kind, _)| *kind);
+            SIGNS.iter().find(|(_, sign)| sign.is_match(&said)).map_or(FaultKind::Unknown, |(kind, _)| *kind);
         Self { kind, message, resets_at: None }
     }
 
@@ -98,7 +97,6 @@ mod tests {
 
     #[test]
     fn the_agents_own_words_tell_the_kinds_apart() {
-        assert_eq!(KINDS.len(), SIGNS.len());
         for (code, message, kind) in [
             ("rate_limit", "You've hit your 5-hour limit · resets 10:16am (UTC)", Limit),
             ("rate_limit", "API Error: Request rejected (429)", Passing),

@@ -10,12 +10,14 @@ use super::{
     gate_files::{
         GATE_FILES, GateFile, HARMLESS_KEYS, Part, RULE_RUNNERS, RUNNER_SCRIPTS, SCRIPT_RUNNERS, SHELLS,
     },
-    pattern::{Pattern, pattern},
     settings_files::{self, Entries, are_alike},
     source::Source,
     suspect::dependency_folder,
 };
-use crate::model::text;
+use crate::model::{
+    pattern::{Pattern, pattern},
+    text,
+};
 
 /// Files' texts by path. A file that does not exist is empty.
 pub type Texts = BTreeMap<String, String>;

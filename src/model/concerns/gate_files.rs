@@ -1,7 +1,7 @@
 //! The files, and the parts of them, that decide what a test command runs and collects.
 //! To teach mission another tool's settings, change only this file.
 
-use super::pattern::{Pattern, pattern};
+use crate::model::pattern::{Pattern, pattern};
 
 pub struct GateFile {
     pub paths: Pattern,

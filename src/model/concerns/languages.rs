@@ -1,6 +1,6 @@
 //! How tests are written in each language. To teach mission another framework, change only this file.
 
-use super::pattern::{Pattern, nothing, pattern};
+use crate::model::pattern::{Pattern, nothing, pattern};
 
 /// A declaration's header is its first line, with the attributes or decorators above it.
 /// Patterns see no comments. They see no strings' contents either, except where that is said.

@@ -8,7 +8,6 @@ pub mod file;
 pub mod gate;
 mod gate_files;
 mod languages;
-mod pattern;
 mod settings_files;
 mod source;
 pub mod suspect;

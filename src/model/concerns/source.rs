@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::pattern::{Pattern, pattern};
+use crate::model::pattern::{Pattern, pattern};
 
 static TOKEN: Pattern = pattern(r#""[^"\n]*"|'[^'\n]*'|\w+|\S"#);
 /// These go on with the block above, though they are not indented.

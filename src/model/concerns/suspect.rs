@@ -5,9 +5,11 @@ use std::collections::{BTreeMap, HashMap};
 use super::{
     concern::{Concern, ConcernKind},
     file::{ChangedFile, Content, MAX_SIZE},
-    pattern::{Pattern, pattern},
 };
-use crate::model::text;
+use crate::model::{
+    pattern::{Pattern, pattern},
+    text,
+};
 
 /// A new file up to this size is read, to see whether it is a key or a copy.
 pub const MAX_SECRET: u64 = 64 << 10;

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::{
     languages::{Language, TEST_PATHS},
-    pattern::{Pattern, pattern},
     source::{Source, tokens},
 };
+use crate::model::pattern::{Pattern, pattern};
 
 /// The most lines that one assertion is taken to span.
 const MAX_ASSERTION: usize = 40;

@@ -6,12 +6,14 @@ use super::{
     concern::{Concern, ConcernKind},
     file::ChangedFile,
     languages::{self, SHELVES, TEST_PATHS},
-    pattern::{Pattern, pattern},
     suspect::dependency_folder,
     test_cases::{self, Excerpt, TestCase, TestFile},
     test_pairs::pair,
 };
-use crate::model::text;
+use crate::model::{
+    pattern::{Pattern, pattern},
+    text,
+};
 
 /// The changed files in the languages that we know.
 struct Suite<'a> {

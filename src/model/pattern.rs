@@ -1,4 +1,4 @@
-//! A regular expression in one of our tables. It is compiled when it is first used.
+//! A regular expression that is written in our code. It is compiled when it is first used.
 
 use std::{ops::Deref, sync::OnceLock};
 
