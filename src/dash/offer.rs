@@ -250,8 +250,7 @@ pub fn act(repository: &str, action: &proto::Action) -> Action {
 fn evidence(checkpoint: &Checkpoint) -> String {
     let work =
         describe_work(&checkpoint.commit, &text::list(&checkpoint.uncommitted_files), &checkpoint.concerns);
-    let parts = [&checkpoint.message, &work, &checkpoint.difference, &checkpoint.log_tail];
-    parts.into_iter().filter(|part| !part.is_empty()).cloned().collect::<Vec<_>>().join("\n\n")
+    text::paragraphs([&checkpoint.message, &work, &checkpoint.difference, &checkpoint.log_tail])
 }
 
 /// What a landing or an approval is of.

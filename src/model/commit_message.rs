@@ -138,8 +138,7 @@ impl CommitMessage {
 
 impl fmt::Display for CommitMessage {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let parts = [self.subject.clone(), self.body.clone(), self.trailers.join("\n")];
-        f.write_str(&parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n"))
+        f.write_str(&text::paragraphs([&self.subject, &self.body, &self.trailers.join("\n")]))
     }
 }
 

@@ -1,7 +1,5 @@
 //! Why a job or a plan did not get through, with the evidence.
 
-use std::fmt::Write;
-
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -80,11 +78,7 @@ impl Failure {
 
     /// The message with the end of its log.
     pub fn describe(&self) -> String {
-        let mut text = self.message.clone();
-        if !self.log_tail.is_empty() {
-            let _ = write!(text, "\n\n{}", self.log_tail); // A String takes every write.
-        }
-        text
+        text::paragraphs([&self.message, &self.log_tail])
     }
 
     pub fn to_error(&self) -> Error {

@@ -78,6 +78,18 @@ pub fn mission_options(listed: &str) -> HashMap<String, String> {
     listed.lines().filter_map(parse).collect()
 }
 
+/// Joins the parts that are not empty.
+pub fn joined(parts: impl IntoIterator<Item = impl AsRef<str>>, separator: &str) -> String {
+    let parts: Vec<_> = parts.into_iter().collect();
+    let filled: Vec<_> = parts.iter().map(AsRef::as_ref).filter(|part| !part.is_empty()).collect();
+    filled.join(separator)
+}
+
+/// Joins the parts that are not empty, with a blank line between them.
+pub fn paragraphs(parts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    joined(parts, "\n\n")
+}
+
 /// "a, b, c and 4 more".
 pub fn list<S: AsRef<str>>(items: &[S]) -> String {
     const SHOWN: usize = 10;

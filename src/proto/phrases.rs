@@ -47,8 +47,7 @@ impl AttentionItem {
 impl Concern {
     /// "tests_weakened: tests/test_vat.py: skips: test_rate".
     pub fn describe(&self) -> String {
-        let parts = [self.kind().as_str_name(), &self.path, &self.message];
-        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": ")
+        text::joined([self.kind().as_str_name(), &self.path, &self.message], ": ")
     }
 }
 

@@ -13,8 +13,8 @@ use crate::model::{
     job::{Job, trash::TrashEntry},
     plan::Plan,
     train::test_run::TestRun,
-    view::event::{Event, differs},
-    world::World,
+    view::event::Event,
+    world::{World, jobs::differs},
 };
 
 const KEPT_EVENTS: u64 = 100_000;

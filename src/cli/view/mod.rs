@@ -19,6 +19,7 @@ use crate::{
     proto::{Budget, Concern, Refusal, Toolchain, phrases},
 };
 
+pub use crate::model::text::{joined, paragraphs};
 pub use table::{Facts, Table};
 
 /// Foreign text, on one line.
@@ -77,17 +78,8 @@ pub fn sentence(message: &str) -> String {
     text::capitalised(&line(message))
 }
 
-/// Joins the parts that are not empty.
-pub fn joined(parts: impl IntoIterator<Item = String>, separator: &str) -> String {
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(separator)
-}
-
 pub fn lines(lines: impl IntoIterator<Item = String>) -> String {
     joined(lines, "\n")
-}
-
-pub fn paragraphs(paragraphs: impl IntoIterator<Item = String>) -> String {
-    joined(paragraphs, "\n\n")
 }
 
 pub fn toolchains(toolchains: &[Toolchain]) -> String {

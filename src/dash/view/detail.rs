@@ -46,7 +46,7 @@ fn draw_job(frame: &mut Frame, area: Rect, app: &App, job: &Job) {
         job.usage.as_ref().map(|usage| usage.text.clone()).unwrap_or_default(),
         if job.attempt > 1 { format!("attempt {}", job.attempt) } else { String::new() },
     ];
-    let facts = facts.into_iter().filter(|fact| !fact.is_empty()).collect::<Vec<_>>().join(" · ");
+    let facts = text::joined(facts, " · ");
     let block = panel(vec![look::fit(&job.name, third * 2).bold()])
         .title_top(padded(tabs).right_aligned())
         .title_bottom(padded(vec![look::fit(&facts, usize::from(area.width).saturating_sub(4)).dim()]));

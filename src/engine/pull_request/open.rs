@@ -18,6 +18,7 @@ use crate::{
         id::{CommitId, Owner},
         job::{Delivery, Job},
         settings::PullRequestSettings,
+        text,
         view::proposal,
     },
 };
@@ -147,6 +148,6 @@ pub(in crate::engine) async fn current_settings(engine: &Engine, job: &Job) -> P
 }
 
 pub(in crate::engine) async fn with_template(git: &Git, commit: &CommitId, body: String) -> Result<String> {
-    let parts = [body].into_iter().chain(git.read_first(commit, &TEMPLATES).await?);
-    Ok(parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n"))
+    let template = git.read_first(commit, &TEMPLATES).await?;
+    Ok(text::paragraphs([body, template.unwrap_or_default()]))
 }

@@ -19,7 +19,7 @@ use crate::{
     model::{
         error::{Reason, Result},
         failure::{Failure, FailureKind},
-        id::{Owner, TestRunId, Time, TreeId},
+        id::{Owner, TestRunId, TreeId},
         rules::queue::QueueEntry,
         train::{
             Candidate, Move, Point, Scheduler, Verdict,
@@ -125,12 +125,6 @@ pub(in crate::engine) async fn drive_train(engine: &'static Engine, queue_id: &Q
     }
 }
 
-/// When the entry was queued, or last retried.
-fn asked_at(entry: &QueueEntry) -> Time {
-    let (_, _, at) = entry.request();
-    at
-}
-
 fn runs_on(world: &World, queue_id: &QueueId) -> BTreeSet<TestRunId> {
     let here = world
         .testing
@@ -157,7 +151,7 @@ impl Driver<'_> {
     async fn round(&mut self, entries: &[QueueEntry]) -> Result<NextRound> {
         let engine = self.engine;
         let first = &entries[0];
-        let latest = entries.iter().max_by_key(|entry| asked_at(entry)).unwrap_or(first);
+        let latest = entries.iter().max_by_key(|entry| entry.ticket.asked_at()).unwrap_or(first);
         let git = Git::of(&first.repo, &engine.environments.of(latest.owner).await?);
         let (is_tip_from_memory, tip) = match self.tested_on.take() {
             Some(tip) => (true, Some(tip)),
@@ -235,7 +229,9 @@ impl Driver<'_> {
                         .await?;
                     self.hold(entries, failure, by).await
                 }
-                Move::Test(_) if self.broken.as_ref().is_some_and(|run| run.started >= asked_at(latest)) => {
+                Move::Test(_)
+                    if self.broken.as_ref().is_some_and(|run| run.started >= latest.ticket.asked_at()) =>
+                {
                     let (failure, by) =
                         self.evidence(FailureKind::Infrastructure, self.broken.as_ref(), "").await?;
                     self.hold(entries, failure, by).await

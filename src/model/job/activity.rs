@@ -53,7 +53,7 @@ impl Job {
         is_resting && !is_held && self.settings().on_idle == OnIdle::Complete
     }
 
-    fn has_reported_blocked(&self) -> bool {
+    pub fn has_reported_blocked(&self) -> bool {
         self.report.as_ref().is_some_and(|report| report.status == ReportStatus::Blocked)
     }
 

@@ -261,7 +261,7 @@ impl Job {
     ) -> Result<()> {
         let failure = Failure::new(FailureKind::ChangesRequested, format!("{by} has requested changes"));
         let parts = [message.to_owned()].into_iter().chain(comments.iter().map(Comment::describe));
-        let note = parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n");
+        let note = text::paragraphs(parts);
         self.begin_repair(Repair::of(failure, note), now)
     }
 }

@@ -4,8 +4,7 @@ use crate::model::{
     commit_message::merge_subject,
     error::Result,
     failure::{Failure, FailureKind},
-    id::JobId,
-    id::{CommitId, Owner, PlanId, TestRunId, Time},
+    id::{CommitId, JobId, Owner, PlanId, TestRunId, Time},
     job::{Delivery, Job, Landing, state::JobState},
     plan::{Plan, PlanState},
     repo::Repo,
@@ -33,7 +32,7 @@ pub struct QueueEntry {
 impl QueueEntry {
     /// What makes it the same request. A hold is the train's answer, and no part of that.
     pub fn request(&self) -> (Owner, CommitId, Time) {
-        (self.owner, self.ticket.commit.clone(), self.ticket.retried.unwrap_or(self.ticket.since))
+        (self.owner, self.ticket.commit.clone(), self.ticket.asked_at())
     }
 
     fn of_job(job: &Job, ticket: &Ticket, plan: Option<&Plan>) -> Self {

@@ -6,7 +6,6 @@ use crate::{
         id::{JobId, Time},
         job::{
             Job,
-            report::ReportStatus,
             review::{Assignment, Comment, ReviewOutcome},
             state::JobState,
         },
@@ -135,10 +134,10 @@ impl World {
     fn lapse_of(&self, author: &Job) -> Option<String> {
         let id = author.assignment().filter(|_| author.awaits_reviewer())?.reviewer?;
         let Some(reviewer) = self.jobs.get(&id) else { return Some("it is gone".to_owned()) };
-        let is_blocked =
-            reviewer.report.as_ref().is_some_and(|report| report.status == ReportStatus::Blocked);
         let question = reviewer.notice.as_ref().filter(|notice| notice.level >= Attention::InputRequired);
-        if let Some(question) = question.filter(|_| reviewer.is_idle() || is_blocked) {
+        if (reviewer.is_idle() || reviewer.has_reported_blocked())
+            && let Some(question) = question
+        {
             return Some(question.reason.clone());
         }
         if let Some(cap) = &reviewer.cap {

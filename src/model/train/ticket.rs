@@ -78,6 +78,11 @@ impl Ticket {
         }
     }
 
+    /// When it was queued, or last retried.
+    pub fn asked_at(&self) -> Time {
+        self.retried.unwrap_or(self.since)
+    }
+
     pub fn retry(&mut self, now: Time) {
         self.retried = Some(now);
         self.hold = None;

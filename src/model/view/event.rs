@@ -124,11 +124,6 @@ impl Event {
     }
 }
 
-/// Whether the later of two shared values is a different one.
-pub fn differs<T: PartialEq>(before: Option<&Arc<T>>, after: &Arc<T>) -> bool {
-    before.is_none_or(|before| !Arc::ptr_eq(before, after) && before != after)
-}
-
 /// The events that tell how `before` became `after`.
 pub fn between(before: &World, after: &World) -> Vec<Event> {
     let mut events = Vec::new();

@@ -7,7 +7,7 @@ use super::{
     attention::Item,
 };
 use crate::model::{
-    job::{Job, report::ReportStatus, state::JobState},
+    job::{Job, state::JobState},
     notice::Attention,
     text,
     view::offers::Offers,
@@ -25,8 +25,7 @@ type Group<'a> = (&'a str, Option<ActionKind>, &'a dyn Fn(&Job) -> bool);
 
 impl Job {
     pub fn is_blocked(&self) -> bool {
-        let said_so = self.report.as_ref().is_some_and(|report| report.status == ReportStatus::Blocked);
-        self.state() == JobState::Running && (said_so || self.dialog().is_some())
+        self.state() == JobState::Running && (self.has_reported_blocked() || self.dialog().is_some())
     }
 
     fn wants_review(&self) -> bool {

@@ -176,45 +176,32 @@ pub fn feedback(job: &Job, repair: &Repair, prepared: &str) -> String {
         FailureKind::ChangesRequested => ("", "Deal with each point, or say in your report why not."),
         _ => ("", "Mend this and finish your task."),
     };
-    let parts = [
-        match failure.kind {
-            FailureKind::ChangesRequested => format!("Your work has been reviewed, and {}.", failure.message),
-            kind => format!("Your work was not merged ({kind}): {}", failure.message),
-        },
-        if failure.files.is_empty() {
-            String::new()
-        } else {
-            format!("{files}:\n{}", failure.files.join("\n"))
-        },
-        if failure.collides_with.is_empty() {
-            String::new()
-        } else {
-            format!("The other side is the work of: {}", text::list(&failure.collides_with))
-        },
-        if failure.log_tail.is_empty() {
-            String::new()
-        } else {
-            format!("From the output:\n{}", failure.log_tail)
-        },
-        if failure.kind == FailureKind::TestFailure {
-            format!("`mission train log {}` prints the whole log.", job.quoted())
-        } else {
-            String::new()
-        },
-        prepared.to_owned(),
-        repair.note.clone(),
-        KEEP_THE_TESTS.to_owned(),
-        format!("{remedy} Then report again."),
-    ];
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+    let mut parts = vec![match failure.kind {
+        FailureKind::ChangesRequested => format!("Your work has been reviewed, and {}.", failure.message),
+        kind => format!("Your work was not merged ({kind}): {}", failure.message),
+    }];
+    if !failure.files.is_empty() {
+        parts.push(format!("{files}:\n{}", failure.files.join("\n")));
+    }
+    if !failure.collides_with.is_empty() {
+        parts.push(format!("The other side is the work of: {}", text::list(&failure.collides_with)));
+    }
+    if !failure.log_tail.is_empty() {
+        parts.push(format!("From the output:\n{}", failure.log_tail));
+    }
+    if failure.kind == FailureKind::TestFailure {
+        parts.push(format!("`mission train log {}` prints the whole log.", job.quoted()));
+    }
+    parts.extend([prepared, &repair.note, KEEP_THE_TESTS].map(str::to_owned));
+    parts.push(format!("{remedy} Then report again."));
+    text::paragraphs(parts)
 }
 
 /// One round on a pull request. `prepared` says how the worktree stands.
 pub fn round_task(brief: &str, prepared: &str) -> String {
     let remedy = "Deal with each point, or say in your report why not. Add commits, and rewrite none that is \
         there. Do not push. Then report again.";
-    let parts = [brief, prepared, KEEP_THE_TESTS, remedy];
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+    text::paragraphs([brief, prepared, KEEP_THE_TESTS, remedy])
 }
 
 /// The task of an agent that writes a plan for this goal into `file`.

@@ -1,7 +1,7 @@
 //! The text of a pull request that the train has tested.
 
 use super::summary::{Style, Summary};
-use crate::model::{id::CommitId, job::Job, settings::Recipe};
+use crate::model::{id::CommitId, job::Job, settings::Recipe, text::paragraphs};
 
 impl Summary {
     /// The body for a plan's jobs, in Markdown.
@@ -42,8 +42,4 @@ pub fn tests_section(recipe: &Recipe, tip: &CommitId, passed: bool) -> String {
 fn closings<'a>(jobs: impl Iterator<Item = &'a Job>) -> String {
     let issues = jobs.filter_map(|job| job.spec.options.issue);
     issues.map(|number| format!("Closes #{number}")).collect::<Vec<_>>().join("\n")
-}
-
-fn paragraphs(parts: impl IntoIterator<Item = String>) -> String {
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
 }

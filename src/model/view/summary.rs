@@ -180,8 +180,8 @@ impl Story {
     /// Its first line after the name, and the lines that go under that.
     fn lines(&self, style: Style) -> (String, Vec<String>) {
         let is_titled = self.outcome == Outcome::Landed && self.title != *self.job.name;
-        let told = [if is_titled { &*self.title } else { "" }, &self.why];
-        let told = told.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("; ");
+        let title = if is_titled { &*self.title } else { "" };
+        let told = text::joined([title, &self.why], "; ");
         let mut under = Vec::new();
         let report =
             self.job.account().filter(|report| style == Style::Markdown && report.message != self.title);

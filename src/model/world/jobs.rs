@@ -24,6 +24,11 @@ pub struct ChangedJob<'a> {
     pub after: &'a Arc<Job>,
 }
 
+/// Whether the later of two shared values is a different one.
+pub fn differs<T: PartialEq>(before: Option<&Arc<T>>, after: &Arc<T>) -> bool {
+    before.is_none_or(|before| !Arc::ptr_eq(before, after) && before != after)
+}
+
 impl Deref for JobTable {
     type Target = BTreeMap<JobId, Arc<Job>>;
 
@@ -86,9 +91,7 @@ impl JobTable {
     /// It reads no job that the two tables share.
     pub fn changed_since<'a>(&'a self, earlier: &'a Self) -> impl Iterator<Item = ChangedJob<'a>> {
         let pairs = self.paired_with(earlier);
-        pairs
-            .filter(|(job, old)| old.is_none_or(|old| !Arc::ptr_eq(old, job) && old != *job))
-            .map(|(after, before)| ChangedJob { before, after })
+        pairs.filter(|(job, old)| differs(*old, job)).map(|(after, before)| ChangedJob { before, after })
     }
 
     pub fn removed_since<'a>(&'a self, earlier: &'a Self) -> impl Iterator<Item = &'a Arc<Job>> {
