@@ -20,7 +20,8 @@ fn run(request: &Request<PaneEvent>) -> Result<RunId> {
 impl DaemonService for Api {
     async fn status(&self, _: Request<DaemonStatusRequest>) -> Reply<DaemonStatusReply> {
         let home = &self.engine.home;
-        let (socket, log) = (convert::path(&home.socket()), convert::path(&home.log()));
+        let socket = convert::path(&home.socket());
+        let log = convert::path(&home.log());
         self.read(async {
             Ok(DaemonStatusReply { pid: std::process::id(), socket, version: crate::VERSION.to_owned(), log })
         })

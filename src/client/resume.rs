@@ -93,7 +93,8 @@ impl Reader {
             let stream = match &mut self.stream {
                 Some(stream) => stream,
                 empty => {
-                    let (client, request) = (&self.client, &self.request);
+                    let client = &self.client;
+                    let request = &self.request;
                     empty.insert(
                         Client::persist(|| async { client.journal().events(request.clone()).await }).await?,
                     )

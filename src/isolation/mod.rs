@@ -55,7 +55,7 @@ impl Site {
         setup: &Setup,
         env: &Env,
     ) -> Self {
-        let main = repo.git_dir.parent().filter(|_| repo.git_dir.ends_with(".git"));
+        let main = if repo.git_dir.ends_with(".git") { repo.git_dir.parent() } else { None };
         let mut checkouts: Vec<_> = [&*repo.checkout].into_iter().chain(main).map(Path::to_owned).collect();
         checkouts.dedup();
         // In a repository of dotfiles, every one of the person's tools lies in the checkout.

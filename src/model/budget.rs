@@ -89,7 +89,7 @@ impl Allowance {
         self.worked + self.working_since.map_or(Duration::ZERO, |since| now.since(since))
     }
 
-    /// Starts or stops its stopwatch. `None` if that is as it should be.
+    /// A copy whose stopwatch has been started or stopped. `None` if it needs neither.
     pub fn timed(&self, is_working: bool, now: Time) -> Option<Self> {
         let is_timed = is_working && self.budget.time.is_some();
         (is_timed != self.working_since.is_some()).then(|| Self {

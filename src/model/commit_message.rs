@@ -88,7 +88,7 @@ impl CommitMessage {
         other.trailers.iter().for_each(|trailer| self.add_trailer(trailer));
     }
 
-    /// Unless the body has it already.
+    /// Adds a paragraph to the body, unless that has it already.
     fn add_paragraph(&mut self, paragraph: &str) {
         if !format!("\n{}\n", self.body).contains(&format!("\n{paragraph}\n")) {
             self.body = format!("{}\n\n{paragraph}", self.body).trim_matches('\n').to_owned();

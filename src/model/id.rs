@@ -28,8 +28,10 @@ macro_rules! hex_id {
         impl FromStr for $name {
             type Err = &'static str;
             fn from_str(text: &str) -> Result<Self, Self::Err> {
-                let bits = u64::from_str_radix(text, 16).ok().filter(|_| text.len() == $digits);
-                bits.map(Self).ok_or("not an id")
+                match u64::from_str_radix(text, 16) {
+                    Ok(bits) if text.len() == $digits => Ok(Self(bits)),
+                    _ => Err("not an id"),
+                }
             }
         }
 

@@ -85,7 +85,8 @@ impl Branch {
     pub fn derive<'a>(slug: &str, taken: impl IntoIterator<Item = &'a Branch>) -> Branch {
         let taken: BTreeSet<_> = taken.into_iter().map(|branch| branch.to_lowercase()).collect();
         let clashes = |name: &str| {
-            let (name, folder) = (name.to_lowercase(), name.to_lowercase() + "/");
+            let name = name.to_lowercase();
+            let folder = format!("{name}/");
             taken.contains(&name)
                 || taken.range(folder.clone()..).next().is_some_and(|next| next.starts_with(&folder))
         };

@@ -35,7 +35,7 @@ impl Resolver {
     }
 }
 
-/// That of the first rule that matches.
+/// The remedy of the first rule that matches the path.
 pub fn remedy_for<'a>(rules: &'a [Resolver], path: &str) -> Option<&'a Remedy> {
     let applies = |rule: &&Resolver| rule.paths.iter().any(|pattern| matches(pattern, path).unwrap_or(false));
     rules.iter().find(applies).map(|rule| &rule.remedy)

@@ -20,7 +20,8 @@ pub struct TouchSet {
 
 impl TouchSet {
     pub fn parse(patterns: &[String]) -> Result<Self> {
-        let (mut allowed, mut excluded) = (GlobSetBuilder::new(), GlobSetBuilder::new());
+        let mut allowed = GlobSetBuilder::new();
+        let mut excluded = GlobSetBuilder::new();
         let mut allowing = Vec::new();
         for pattern in patterns {
             let (set, glob) = match pattern.strip_prefix('!') {

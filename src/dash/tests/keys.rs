@@ -164,7 +164,8 @@ fn the_help_fits_every_key_at_80_by_24() {
 
 #[test]
 fn a_size_is_measured_again_only_when_its_job_changes_or_it_has_aged() {
-    let (mut sizes, running) = (Sizes::default(), job("api", State::Running));
+    let mut sizes = Sizes::default();
+    let running = job("api", State::Running);
     sizes.record(&running, None, clock(0));
     let is_stale = |job: &Job, at| sizes.stale([job].into_iter(), clock(at)).is_some();
     assert!(!is_stale(&running, 9_999) && is_stale(&running, 10_000));

@@ -72,7 +72,8 @@ pub fn enrol(
         !graph.parents[job].is_empty() && ancestries.entry(job).or_insert_with(|| graph.ancestry(job))[other]
     };
     let rivals = touch_set::overlapping(&sets).filter(|(a, b)| !follows(*a, *b) && !follows(*b, *a));
-    let (mut excludes, mut warnings) = (vec![Vec::new(); jobs.len()], Vec::new());
+    let mut excludes = vec![Vec::new(); jobs.len()];
+    let mut warnings = Vec::new();
     for (later, earlier) in rivals.take(if keep_apart { usize::MAX } else { MAX_WARNINGS }) {
         let a = &jobs[earlier];
         let b = &jobs[later];

@@ -117,7 +117,8 @@ impl Tool for Report {
             request!(client, ReportRequest { status: status.into(), message, title, progress, artifacts });
         let taken = persist!(client.jobs(), report, request)?;
         let job = taken.job.clone().unwrap_or_default();
-        let (status, state) = (status.as_str_name(), job.state().as_str_name());
+        let status = status.as_str_name();
+        let state = job.state().as_str_name();
         reply(format!("Reported {status}. Job {} is {state}.", job.name), &taken)
     }
 }

@@ -138,7 +138,10 @@ impl Signals {
             self.turns += 1;
             self.last_message.clear();
         }
-        (self.turn, self.since, self.shown, self.ended_by_screen) = (turn, now, false, false);
+        self.turn = turn;
+        self.since = now;
+        self.shown = false;
+        self.ended_by_screen = false;
         self.fault = None;
         self.background = None;
         self.is_unanswered = false;

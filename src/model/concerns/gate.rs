@@ -180,7 +180,8 @@ impl Gate {
         if self.rules.is_empty() {
             return Entries::new();
         }
-        let (mut rules, mut variables) = (Vec::new(), Vec::new());
+        let mut rules = Vec::new();
+        let mut variables = Vec::new();
         for block in blocks(makefile, &HEAD) {
             let Some((_, [names, sign])) = HEAD.captures(&block).map(|found| found.extract()) else {
                 continue;

@@ -55,7 +55,8 @@ fn add_toml(entries: &mut Entries, key: &str, item: &Item) {
 }
 
 fn add_ini(entries: &mut Entries, text: &str) {
-    let (mut section, mut key) = ("", String::new());
+    let mut section = "";
+    let mut key = String::new();
     for line in text.lines().filter(|line| !line.trim().is_empty() && !line.trim().starts_with(['#', ';'])) {
         if line.starts_with('[') {
             section = line.trim().trim_matches(['[', ']']);

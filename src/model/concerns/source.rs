@@ -39,7 +39,8 @@ impl Source {
     pub fn parse(text: &str, lexemes: &Pattern) -> Self {
         /// Stands for a line break inside a string, until the text is split into lines.
         const IN_STRING: char = '\0';
-        let (mut code, mut shape) = (String::new(), String::new());
+        let mut code = String::new();
+        let mut shape = String::new();
         let mut copied = 0;
         for found in lexemes.captures_iter(text) {
             let comment = found.name("comment");

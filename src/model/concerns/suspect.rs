@@ -56,7 +56,9 @@ pub fn find(files: &[ChangedFile], provided: &HashMap<String, String>) -> Vec<Co
         if is_renamed {
             continue;
         }
-        if let Some(folder) = dependency_folder(&file.path).filter(|_| file.before.is_none()) {
+        if file.before.is_none()
+            && let Some(folder) = dependency_folder(&file.path)
+        {
             *folders.entry(folder).or_default() += 1;
         } else if let Some(what) = describe(file, after, provided) {
             concerns.push(Concern::new(ConcernKind::SuspectFile, &file.path, format!("adds {what}")));

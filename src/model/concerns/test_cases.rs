@@ -99,7 +99,8 @@ pub fn read(path: &str, text: &str, language: &Language) -> TestFile {
 impl Reader<'_> {
     fn split(&self, test_header: &Pattern, is_collected: bool) -> (Vec<TestCase>, Vec<Item>) {
         let lines = &self.source.lines;
-        let (mut tests, mut items) = (Vec::<TestCase>::new(), Vec::<Item>::new());
+        let mut tests = Vec::<TestCase>::new();
+        let mut items = Vec::<Item>::new();
         let mut ancestors: Vec<usize> = Vec::new();
         let mut start = 0;
         while start < lines.len() {

@@ -142,7 +142,8 @@ impl<'a> Suite<'a> {
 
     /// The lines that only `side` has, if it has more of them in all than the other side.
     fn surplus(&self, pick: fn(&TestFile) -> Vec<&Excerpt>, side: Side) -> Vec<(&str, &Excerpt)> {
-        let (mut own, mut other) = (Vec::new(), Vec::new());
+        let mut own = Vec::new();
+        let mut other = Vec::new();
         for (path, before, after) in &self.files {
             let (ours, theirs) = if side == Side::Before { (before, after) } else { (after, before) };
             // A file that has lost all its tests has no use for the rest, and is judged by those.

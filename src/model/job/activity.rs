@@ -151,7 +151,8 @@ impl Job {
 
     fn observe(&mut self, by_itself: bool, now: Time, change: impl FnOnce(&mut Signals)) {
         let Some(run) = self.run.as_mut().filter(|run| run.exit.is_none()) else { return };
-        let (before, known_fault) = (run.signals.turn, run.signals.fault.clone());
+        let before = run.signals.turn;
+        let known_fault = run.signals.fault.clone();
         change(&mut run.signals);
         let signals = run.signals.clone();
         if !self.is_at_work() || self.handover.is_some() {

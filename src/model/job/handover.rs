@@ -17,7 +17,7 @@ use crate::model::{
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Handover {
     pub to: Arc<Agent>,
-    /// Follows "because".
+    /// The reason, worded to follow "because".
     pub why: String,
     /// A person's words for the new agent.
     pub note: String,

@@ -26,7 +26,8 @@ const KILLED: i32 = 137;
 impl Job {
     /// Refuses a move that the table of states does not allow.
     fn enter(&mut self, phase: Phase, now: Time) -> Result<()> {
-        let (state, next) = (self.state(), phase.state());
+        let state = self.state();
+        let next = phase.state();
         if !state.may_become(next) {
             refuse!(WrongState, "job \"{}\" is {state}, and cannot become {next}", self.name);
         }

@@ -97,7 +97,7 @@ impl Job {
         Ok(())
     }
 
-    /// A pull request of its that has ended has nothing to do with this push.
+    /// Records a push. An earlier pull request that has ended is forgotten, as this push is not for it.
     pub fn note_push(&mut self, commit: CommitId) {
         if self.pull_request.take_if(|known| !known.is_open()).is_some() {
             self.deliveries.clear();
@@ -111,14 +111,14 @@ impl Job {
         self.note_attempt(|attempt| attempt.commit = commit);
     }
 
-    /// Its branch has been moved onto this head of its pull request, which so stands for all its work until now.
+    /// Records that its branch was moved onto this head of its pull request. That head holds all its work so far.
     pub fn note_caught_up(&mut self, head: Delivery) {
         if !self.deliveries.is_empty() && self.deliveries.last() != Some(&head) {
             self.deliveries.push(head);
         }
     }
 
-    /// For a copy that was read before the job was bound for a pull request, or for its local target.
+    /// Brings an older copy of the job up to date on where its work goes: to a pull request, or to its local target.
     pub fn take_route_of(&mut self, current: &Job) {
         self.proposal = current.proposal.clone();
         self.pull_request = current.pull_request.clone();

@@ -92,7 +92,9 @@ impl Job {
         if !report.status.is_final() {
             report.progress = report.progress.or(self.report.as_ref().and_then(|last| last.progress));
         }
-        let (status, message, now) = (report.status, report.message.clone(), report.at);
+        let status = report.status;
+        let message = report.message.clone();
+        let now = report.at;
         self.note_attempt(|attempt| attempt.report = Some(report.clone()));
         self.report = Some(report);
         self.parking = None;

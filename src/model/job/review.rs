@@ -160,7 +160,7 @@ impl Job {
         let (attempt, turn) = self.review_record.read_after;
         let is_current = attempt == self.attempt
             && (self.state() != JobState::Running || self.is_idle() && turn == self.turns());
-        self.review_record.submission.as_ref().filter(|_| is_current)
+        if is_current { self.review_record.submission.as_ref() } else { None }
     }
 
     pub fn has_no_changes(&self) -> bool {
@@ -218,8 +218,10 @@ impl Job {
     /// The commit that its open checkpoint shows, if a person's word can clear that.
     pub fn commit_under_review(&self) -> Option<&CommitId> {
         let has_strayed = self.failure().is_some_and(|failure| failure.kind == FailureKind::Touchset);
-        let submission = self.submission().filter(|_| self.review().is_some() || has_strayed)?;
-        Some(&submission.version.commit)
+        if self.review().is_none() && !has_strayed {
+            return None;
+        }
+        Some(&self.submission()?.version.commit)
     }
 
     /// The commit that a person who approves from the review has in mind.

@@ -63,7 +63,7 @@ impl Job {
         }
         let signed = |message: CommitMessage| message.naming_job(&self.name).to_string();
         let rewordings = commits.iter().map(|own| own.commit.clone()).zip(rebased.into_iter().map(signed));
-        let rewordings = rewordings.filter(|_| history == History::Rebase).collect();
+        let rewordings = if history == History::Rebase { rewordings.collect() } else { Vec::new() };
         Wording { history, message: signed(message), rewordings, fast_forwards: false }
     }
 
@@ -100,7 +100,7 @@ impl Job {
         message.in_template(template, &values)
     }
 
-    /// Those since its work last landed, or the one that landed if there is no later.
+    /// The attempts since its work last landed. If there are none, all of them.
     fn present_attempts(&self) -> &[std::sync::Arc<Attempt>] {
         let taken = self.landing.as_ref().map(|landing| &landing.taken);
         let landed =

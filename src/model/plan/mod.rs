@@ -102,7 +102,8 @@ pub struct Plan {
 impl Plan {
     pub fn enter(&mut self, state: PlanState, now: Time) {
         if self.state != state {
-            (self.state, self.state_since) = (state, now);
+            self.state = state;
+            self.state_since = now;
         }
         if !state.is_live() {
             self.ticket = None;

@@ -51,7 +51,7 @@ pub struct ForgeWords {
     pub review: String,
 }
 
-/// Those of one that is ready to merge.
+/// The facts of a pull request that is ready to merge.
 #[cfg(test)]
 pub fn ready() -> Facts {
     Facts {

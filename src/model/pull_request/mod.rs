@@ -67,8 +67,9 @@ impl PullRequest {
 
     /// When its readiness lapses, if its facts make it ready at all.
     pub fn ready_until(&self) -> Option<Time> {
-        let (facts, at) = self.facts.as_ref().filter(|_| self.error.is_none())?;
-        let ready = facts.status == Status::Open
+        let (facts, at) = self.facts.as_ref()?;
+        let ready = self.error.is_none()
+            && facts.status == Status::Open
             && !facts.head.is_empty()
             && !facts.draft
             && facts.mergeability == Mergeability::Clear

@@ -68,7 +68,10 @@ impl Limits<'_> {
         }
         let is_held =
             if job.state() == JobState::Queued { self.holds_start(job) } else { self.holds_prompts(job) };
-        let until = self.end_for(&job.spec.agent).filter(|_| is_held)?;
+        if !is_held {
+            return None;
+        }
+        let until = self.end_for(&job.spec.agent)?;
         Some((until, format!("the usage limit of {}", job.spec.agent.name)))
     }
 

@@ -68,7 +68,7 @@ impl World {
             let failure = Failure::touchset(work.strayed, &job.spec.options.touch_set);
             return job.fail_or_repair(failure, now);
         }
-        // An approval of other work is none of this.
+        // The work has changed since it was approved, so the approval does not count.
         let consent = if is_changed { Consent::NOTHING } else { consent };
         if consent.concerns {
             job.accept_submission();

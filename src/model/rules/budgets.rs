@@ -26,7 +26,7 @@ impl Job {
 }
 
 impl World {
-    /// That of its jobs, and of their reviewers.
+    /// The usage of the plan's jobs, and of their reviewers.
     pub fn usage_of(&self, plan: &Plan) -> Option<Total> {
         let is_member = |id: JobId| self.jobs.get(&id).is_some_and(|job| job.plan() == Some(plan.id));
         let reviewers = self.jobs.values().filter(|job| job.reviews.is_some_and(is_member));

@@ -80,9 +80,9 @@ impl Job {
     fn require_budget(&self) -> Result<()> {
         let Some(cap) = &self.cap else { return Ok(()) };
         let error = self.refusal(Reason::WrongState, format!("is interrupted, as {}", cap.describe()));
-        let command = match self.plan().filter(|_| cap.is_plans) {
-            Some(plan) => format!("plan approve {plan}"),
-            None => format!("resume {}", self.quoted()),
+        let command = match self.plan() {
+            Some(plan) if cap.is_plans => format!("plan approve {plan}"),
+            _ => format!("resume {}", self.quoted()),
         };
         Err(error.hint(format!("run `mission {command} --budget {}`", cap.overrun.raised)))
     }

@@ -134,7 +134,7 @@ impl World {
         }
     }
 
-    /// What the train has passed of this job's is not to be pushed after all.
+    /// Calls off the push of this job's work, which has passed the train. The proposal's branch is then built anew.
     pub fn withhold_push(&mut self, id: JobId) -> Result<()> {
         if !self.job(id)?.awaits_push() {
             return Ok(());
@@ -148,7 +148,9 @@ impl World {
     /// Changes the job's proposal, and that of each job which shares it.
     pub fn edit_proposal(&mut self, id: JobId, change: impl Fn(&mut Proposal)) -> Result<()> {
         for member in self.fellow_proposers(id)? {
-            self.job_mut(member)?.proposal.iter_mut().for_each(&change);
+            if let Some(proposal) = &mut self.job_mut(member)?.proposal {
+                change(proposal);
+            }
         }
         Ok(())
     }
@@ -170,12 +172,14 @@ impl World {
 
     /// Its tested work is pushed once no other job is on its way to the same pull request.
     pub fn may_push(&self, job: &Job) -> bool {
-        let Some(proposal) = job.proposal.as_ref().filter(|_| job.awaits_push()) else { return false };
+        let Some(proposal) = &job.proposal else { return false };
         let is_coming = |other: &&Job| {
             let is_armed = other.lands && other.state() == JobState::Running;
             other.id != job.id && (is_armed || other.state().is_in_train() || self.awaits_pin(other))
         };
-        !job.awaits_conclusion() && !self.proposers(&job.repo.git_dir, &proposal.branch).iter().any(is_coming)
+        job.awaits_push()
+            && !job.awaits_conclusion()
+            && !self.proposers(&job.repo.git_dir, &proposal.branch).iter().any(is_coming)
     }
 
     /// The job's pull request has ended.

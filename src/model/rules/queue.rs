@@ -72,7 +72,7 @@ impl QueueEntry {
 }
 
 impl World {
-    /// Behind everyone who waits.
+    /// The place in a queue that is behind every job and plan that waits.
     pub fn next_place(&self) -> u64 {
         let tickets = self
             .jobs
@@ -190,7 +190,7 @@ impl World {
         Ok(())
     }
 
-    /// If this job has reverted another, says so on that one. If that was a revert too, its job is back.
+    /// If this job has reverted another, records that on the other. A revert of a revert clears the first one's record.
     pub(super) fn note_revert(&mut self, id: JobId) -> Result<()> {
         let mut reverter = self.job(id)?.clone();
         let mut takes_out = true;
@@ -198,7 +198,8 @@ impl World {
             if let Some(landing) = &mut self.job_mut(reverted.id)?.landing {
                 landing.reverted_by = takes_out.then(|| reverter.name.to_string());
             }
-            (reverter, takes_out) = (reverted, !takes_out);
+            reverter = reverted;
+            takes_out = !takes_out;
         }
         Ok(())
     }

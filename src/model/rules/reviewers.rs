@@ -132,7 +132,10 @@ impl World {
 
     /// Why the verdict that the job waits for will never come.
     fn lapse_of(&self, author: &Job) -> Option<String> {
-        let id = author.assignment().filter(|_| author.awaits_reviewer())?.reviewer?;
+        let id = author.assignment()?.reviewer?;
+        if !author.awaits_reviewer() {
+            return None;
+        }
         let Some(reviewer) = self.jobs.get(&id) else { return Some("it is gone".to_owned()) };
         let question = reviewer.notice.as_ref().filter(|notice| notice.level >= Attention::InputRequired);
         if (reviewer.is_idle() || reviewer.has_reported_blocked())

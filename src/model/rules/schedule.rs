@@ -67,7 +67,8 @@ impl World {
         let limits = self.limits();
         ready.retain(|job| !limits.holds_start(job));
         ready.sort_by_key(|job| Reverse(job.member.as_ref().map(|member| (member.priority, member.chain))));
-        let (mut chosen, mut excluded) = (Vec::new(), self.excluded(plan));
+        let mut chosen = Vec::new();
+        let mut excluded = self.excluded(plan);
         for job in ready {
             if chosen.len() < room && !excluded.contains(&job.id) {
                 chosen.push(job.id);
@@ -105,7 +106,8 @@ impl World {
             let plan = self.plan_mut(id)?;
             plan.pre_pr = pre_pr;
             if recalled {
-                (plan.failure, plan.ticket) = (None, None);
+                plan.failure = None;
+                plan.ticket = None;
             }
         }
         let plan = self.plan(id)?;

@@ -59,7 +59,7 @@ impl World {
         let has_message = job.repair().is_none() && live.is_some() && may_prompt && job.takes_next_message();
         let steps = [
             (job.is_at_work() && job.is_starting()).then_some(Step::Start(job.id)),
-            job.run_id().filter(|_| has_transcript).map(Step::ReadTranscript),
+            if has_transcript { job.run_id().map(Step::ReadTranscript) } else { None },
             (job.parking.is_some() && job.cap.is_none()).then_some(Step::Wake(job.id)),
             (job.handover.is_some() && job.cap.is_none()).then_some(Step::HandOver(job.id)),
             must_stop.then_some(Step::Interrupt(job.id)),

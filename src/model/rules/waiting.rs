@@ -75,9 +75,8 @@ impl World {
 
     /// Its spent budget, if it has jobs that would run otherwise.
     pub fn budget_in_the_way<'a>(&self, plan: &'a Plan) -> Option<&'a Overrun> {
-        let overrun = plan.allowance.overrun.as_ref().filter(|_| plan.state.is_live())?;
-        self.jobs_of(plan)
-            .any(|job| matches!(job.state(), JobState::Queued | JobState::Running))
-            .then_some(overrun)
+        let overrun = plan.allowance.overrun.as_ref()?;
+        let would_run = |job: &Job| matches!(job.state(), JobState::Queued | JobState::Running);
+        (plan.state.is_live() && self.jobs_of(plan).any(would_run)).then_some(overrun)
     }
 }

@@ -24,7 +24,8 @@ const STANDALONE: u64 = 5;
 /// Something that the engine may do to one job now. What it would not do in this state changes nothing.
 fn happen(world: &mut World, random: &mut fastrand::Rng, now: Time) -> Result<()> {
     let job = world.job(id(random.u64(0..=STANDALONE)))?.clone();
-    let (id, steps) = (job.id, world.steps());
+    let id = job.id;
+    let steps = world.steps();
     let is_live = job.live_run().is_some();
     let statuses =
         [ReportStatus::Progress, ReportStatus::Blocked, ReportStatus::Completed, ReportStatus::Failed];

@@ -102,10 +102,12 @@ impl Scheduler<'_> {
             return Ok(Move::Test(Vec::new()));
         }
         // A green candidate beyond the batch limit waits for its turn.
-        if let Some(green) = line.iter().take(self.batch).rfind(|car| self.is(car, Verdict::Green)) {
+        if let Some(green) =
+            line.iter().take(self.batch).rfind(|candidate| self.is(candidate, Verdict::Green))
+        {
             return Ok(Move::Advance(green.clone()));
         }
-        let red = line.iter().position(|car| self.is(car, Verdict::Red));
+        let red = line.iter().position(|candidate| self.is(candidate, Verdict::Red));
         if let Some(candidates) = self.isolate_suspects(&line, red) {
             return Ok(Move::Test(candidates));
         }
@@ -133,7 +135,8 @@ impl Scheduler<'_> {
             if line.len() >= self.batch.saturating_mul(self.slots) {
                 break;
             }
-            let (onto, ahead) = line.last().map_or((self.tip, &[][..]), |car| (&car.point, &car.entries));
+            let (onto, ahead) =
+                line.last().map_or((self.tip, &[][..]), |candidate| (&candidate.point, &candidate.entries));
             match self.merged(onto, entry)? {
                 Merged::Clean(point) => {
                     line.push(Candidate { point: point.clone(), entries: [ahead, &[entry]].concat() })
@@ -164,18 +167,19 @@ impl Scheduler<'_> {
     fn isolate_suspects(&self, line: &[Candidate], red: Option<usize>) -> Option<Vec<Candidate>> {
         let count = |standing| {
             line.iter()
-                .filter_map(|car| car.entries.last())
+                .filter_map(|candidate| candidate.entries.last())
                 .filter(|entry| self.standing(**entry) == standing)
                 .count()
         };
-        let (bystanders, suspects) = (count(Standing::Bystander), count(Standing::Suspect));
+        let bystanders = count(Standing::Bystander);
+        let suspects = count(Standing::Suspect);
         let is_of_use = self.suspicion.is_believed()
             && self.verdicts.get(&self.tip.tree) != Some(&Verdict::Red)
             && suspects > 0
             && (bystanders > 0 || suspects <= FEW_SUSPECTS);
         let end = (bystanders + suspects).min(red.unwrap_or(usize::MAX)).min(self.batch);
         let mut wanted = Wanted::new(self);
-        line.get(bystanders.saturating_sub(1)..end)?.iter().for_each(|car| wanted.add(car));
+        line.get(bystanders.saturating_sub(1)..end)?.iter().for_each(|candidate| wanted.add(candidate));
         Some(wanted.candidates).filter(|candidates| is_of_use && !candidates.is_empty())
     }
 
@@ -189,7 +193,9 @@ impl Scheduler<'_> {
         let mut covered = 0;
         while covered < line.len() {
             let window = &line[covered..line.len().min(covered.saturating_add(self.batch))];
-            let known = window.iter().position(|car| self.is_running(car) || self.is(car, Verdict::Green));
+            let known = window
+                .iter()
+                .position(|candidate| self.is_running(candidate) || self.is(candidate, Verdict::Green));
             let next = known.unwrap_or(window.len() - 1);
             wanted.add(&window[next]);
             covered += next + 1;
@@ -201,9 +207,12 @@ impl Scheduler<'_> {
     /// the middle of the widest stretch that no run covers.
     fn bisect(&self, suspects: &[Candidate]) -> Vec<Candidate> {
         let mut wanted = Wanted::new(self);
-        suspects.iter().filter(|car| self.is_running(car)).for_each(|car| wanted.add(car));
+        suspects
+            .iter()
+            .filter(|candidate| self.is_running(candidate))
+            .for_each(|candidate| wanted.add(candidate));
         while wanted.has_room() {
-            let stretches = suspects.split(|car| wanted.covers(car));
+            let stretches = suspects.split(|candidate| wanted.covers(candidate));
             let Some(widest) =
                 stretches.filter(|stretch| !stretch.is_empty()).max_by_key(|stretch| stretch.len())
             else {
@@ -224,11 +233,11 @@ impl Scheduler<'_> {
         for entry in 0..self.queue.len() {
             options.push(self.alone(entry)?);
         }
-        if let Some(green) = options.iter().find(|car| self.is(car, Verdict::Green)) {
+        if let Some(green) = options.iter().find(|candidate| self.is(candidate, Verdict::Green)) {
             return Ok(Move::Advance(green.clone()));
         }
-        options.sort_by_key(|car| !self.is_running(car));
-        options.iter().for_each(|car| wanted.add(car));
+        options.sort_by_key(|candidate| !self.is_running(candidate));
+        options.iter().for_each(|candidate| wanted.add(candidate));
         Ok(if wanted.candidates.is_empty() { Move::BaseRed } else { Move::Test(wanted.candidates) })
     }
 
@@ -243,22 +252,22 @@ impl Scheduler<'_> {
 
 /// The candidates to test: no more than there are slots, no tree twice, none with a verdict.
 struct Wanted<'a> {
-    facts: &'a Scheduler<'a>,
+    scheduler: &'a Scheduler<'a>,
     candidates: Vec<Candidate>,
 }
 
 impl<'a> Wanted<'a> {
-    fn new(facts: &'a Scheduler<'a>) -> Self {
-        Self { facts, candidates: Vec::new() }
+    fn new(scheduler: &'a Scheduler<'a>) -> Self {
+        Self { scheduler, candidates: Vec::new() }
     }
 
     fn has_room(&self) -> bool {
-        self.candidates.len() < self.facts.slots
+        self.candidates.len() < self.scheduler.slots
     }
 
     fn covers(&self, candidate: &Candidate) -> bool {
         let tree = &candidate.point.tree;
-        self.facts.verdicts.contains_key(tree)
+        self.scheduler.verdicts.contains_key(tree)
             || self.candidates.iter().any(|other| other.point.tree == *tree)
     }
 

@@ -26,15 +26,15 @@ pub(super) enum Standing {
 }
 
 impl Suspicion {
-    /// Takes in a red run, and those of its `riders` that the log names.
-    pub fn hear(&mut self, riders: &[CommitId], named: &[CommitId]) {
-        if !self.suspects.is_empty() && riders.iter().all(|rider| !self.suspects.contains(rider)) {
+    /// Takes in a red run, and those of its `entries` that the log names.
+    pub fn hear(&mut self, entries: &[CommitId], named: &[CommitId]) {
+        if !self.suspects.is_empty() && entries.iter().all(|entry| !self.suspects.contains(entry)) {
             self.misses += 1;
         }
         // A log that names most of them tells nothing.
-        if self.is_believed() && !named.is_empty() && named.len() * 2 <= riders.len() {
+        if self.is_believed() && !named.is_empty() && named.len() * 2 <= entries.len() {
             self.suspects.extend(named.iter().cloned());
-            self.bystanders = riders.iter().cloned().collect();
+            self.bystanders = entries.iter().cloned().collect();
         }
     }
 

@@ -85,15 +85,19 @@ impl Scenario {
     fn run(&self) -> Outcome {
         let mut outcome = Outcome::default();
         let mut tip = point(String::new());
-        let (mut waiting, mut arrived) = (Vec::<usize>::new(), 0);
-        let (mut merges, mut verdicts, mut running) = (HashMap::new(), HashMap::new(), Vec::new());
+        let mut waiting = Vec::<usize>::new();
+        let mut arrived = 0;
+        let mut merges = HashMap::new();
+        let mut verdicts = HashMap::new();
+        let mut running = Vec::new();
         let mut dice = self.dice.iter();
         let mut suspicion = Suspicion::default();
         let commit = |entry: &usize| CommitId(format!("{entry},"));
         for _ in 0..100_000 {
             let queue: Vec<_> = waiting.iter().map(commit).collect();
             suspicion.keep_to(&queue);
-            let (slots, batch) = (self.slots, self.batch);
+            let slots = self.slots;
+            let batch = self.batch;
             let facts = Scheduler {
                 tip: &tip,
                 queue: &queue,

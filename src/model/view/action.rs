@@ -137,7 +137,7 @@ impl Action<'_> {
             (ActionKind::Approve | ActionKind::Accept, Subject::Job(job, _)) => job.commit_under_review(),
             (ActionKind::Land | ActionKind::Take, Subject::Job(job, _)) => {
                 let is_fresh = job.has_loose_work() || job.review().is_some();
-                job.submission().filter(|_| is_fresh).map(|submission| &submission.version.commit)
+                is_fresh.then_some(&job.submission()?.version.commit)
             }
             (ActionKind::Approve, Subject::Plan(plan)) if plan.pre_pr == PrePr::Waiting => plan.tip.as_ref(),
             _ => None,

@@ -169,7 +169,9 @@ fn job_events(old: Option<&Job>, job: &Job, world: &World, events: &mut Vec<Even
     if old.identity().is_some() && old.identity() != job.identity() {
         events.push(event(Kind::JobReplaced, String::new(), ""));
     }
-    if let Some(report) = job.report.as_ref().filter(|_| old.report != job.report) {
+    if old.report != job.report
+        && let Some(report) = &job.report
+    {
         events.push(event(Kind::JobReport, report.status.to_string(), &report.message));
     }
     if let Some(exit) = job.run.as_ref().and_then(|run| run.exit.as_ref())
@@ -182,7 +184,9 @@ fn job_events(old: Option<&Job>, job: &Job, world: &World, events: &mut Vec<Even
         let why = job.parking.as_ref().map(|parking| parking.fault.describe()).unwrap_or_default();
         events.push(event(Kind::JobActivity, job.activity().to_string(), &why));
     }
-    if let Some(repair) = job.repair().filter(|_| old.repair() != job.repair()) {
+    if old.repair() != job.repair()
+        && let Some(repair) = job.repair()
+    {
         events.push(event(Kind::JobRepair, repair.failure.kind.to_string(), &repair.failure.message));
     }
     if old.state() != job.state() {

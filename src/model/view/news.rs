@@ -39,7 +39,7 @@ impl World {
         })
     }
 
-    /// Of all that was started from this pane.
+    /// The news of every job and plan that was started from this pane.
     pub fn news_for(&self, pane: &Terminal) -> Vec<News> {
         let jobs =
             self.jobs_in(None).into_iter().filter(|job| job.terminal == *pane && job.spec.lineage.is_none());

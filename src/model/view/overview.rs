@@ -139,7 +139,10 @@ impl World {
         for item in self.attention(git_dir) {
             let is_decision = item.job.is_none_or(|job| job.checkpoint().is_some());
             let plan = item.plan.filter(|plan| plan.state.is_live());
-            if let (true, Some(plan), Some(best)) = (is_decision, plan, offers.for_item(&item).first()) {
+            if is_decision
+                && let Some(plan) = plan
+                && let Some(best) = offers.for_item(&item).first()
+            {
                 let what = format!("plan '{}' waits for a decision", plan.name);
                 lines.push(Suggestion {
                     with_tool: format!("{what} - run mc_plan_approve (`{}`)", best.command()),

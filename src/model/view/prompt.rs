@@ -43,14 +43,16 @@ pub struct Words {
 }
 
 pub fn words(job: &Job, prompt: &str, world: &World) -> Words {
-    let (agent, task) = (&job.spec.agent, task(job, prompt, world));
+    let agent = &job.spec.agent;
+    let task = task(job, prompt, world);
     let Some(run) = &job.run else { return Words::default() };
     let feedback = match &run.opening {
         Opening::Task => return Words { prompt: task, ..Words::default() },
         Opening::Feedback(text) | Opening::Resume(text) => Some(text.clone()).filter(|text| !text.is_empty()),
     };
     let message = feedback.clone().unwrap_or_else(|| GO_ON.to_owned());
-    match run.signals.session.clone().filter(|_| !agent.resume_args.is_empty()) {
+    let session = if agent.resume_args.is_empty() { None } else { run.signals.session.clone() };
+    match session {
         Some(session) if agent.types_on_resume => {
             Words { session, feedback, typed: Some(message), ..Words::default() }
         }

@@ -62,7 +62,7 @@ impl World {
         }
     }
 
-    /// Its size, and the title that its commits give, are for the caller to add from git.
+    /// What became of the job. The caller adds what only git knows: its size, and the title that its commits give.
     pub fn story(&self, job: &Job, is_cleaned: bool, now: Time) -> Story {
         let is_moving = !self.is_settled(job) && !job.waits_for_person();
         let outcome = if job.state().has_merged() {
@@ -94,7 +94,9 @@ impl World {
                 open.message
             );
         }
-        if let Some(notice) = job.attention().filter(|_| job.needs_a_person()) {
+        if job.needs_a_person()
+            && let Some(notice) = job.attention()
+        {
             return notice.reason;
         }
         if let Some((until, reason)) = self.limits().wait_of(job) {
@@ -139,7 +141,7 @@ impl Story {
         self.job.attempts.iter().map(|attempt| attempt.faults).sum()
     }
 
-    /// Those that have had the job, in order.
+    /// The agents that have had the job, in order.
     pub fn agents(&self) -> Vec<String> {
         let mut agents: Vec<_> = self.job.attempts.iter().map(|attempt| attempt.agent.clone()).collect();
         agents.dedup();
@@ -148,9 +150,10 @@ impl Story {
 
     /// The concerns that it landed with, whether a person waived them or the settings did.
     pub fn waived(&self) -> &[Concern] {
-        let submission =
-            self.job.review_record.submission.as_ref().filter(|_| self.outcome == Outcome::Landed);
-        submission.map_or(&[], |work| &work.concerns)
+        match &self.job.review_record.submission {
+            Some(work) if self.outcome == Outcome::Landed => &work.concerns,
+            _ => &[],
+        }
     }
 
     /// "2 files +40 -3, 12m, 1 repair (test_failure), claude then codex".

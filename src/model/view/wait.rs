@@ -97,11 +97,9 @@ impl Until {
 
     /// Whether the wait got what it hoped for: what it named, or work that is finished.
     pub fn is_good(&self, outcome: &str, job: &Job) -> bool {
-        self.names(outcome)
-            || (job.state() == JobState::Completed
-                && job.checkpoint().is_none()
-                && !job.lacks_reviewers_approval()
-                || job.state().has_merged())
+        let needs_nobody = job.checkpoint().is_none() && !job.lacks_reviewers_approval();
+        let is_finished = job.state() == JobState::Completed && needs_nobody;
+        self.names(outcome) || is_finished || job.state().has_merged()
     }
 }
 

@@ -112,8 +112,11 @@ impl World {
 
     /// Its own pull request, or else the one of the plan that it merged into.
     pub fn pull_request_of<'a>(&'a self, job: &'a Job) -> Option<&'a PullRequest> {
-        let of_plan = || self.plan_of(job).filter(|_| job.state().has_merged())?.pull_request.as_ref();
-        job.pull_request.as_ref().or_else(of_plan)
+        match &job.pull_request {
+            Some(own) => Some(own),
+            None if job.state().has_merged() => self.plan_of(job)?.pull_request.as_ref(),
+            None => None,
+        }
     }
 
     pub fn job_named(&self, git_dir: &Path, name: &str) -> Option<&Arc<Job>> {
@@ -170,7 +173,8 @@ impl World {
         for child in self.jobs_of(plan).filter(|child| !child.state().is_done()) {
             child.depends_on().iter().for_each(|parent| children.entry(*parent).or_default().push(child.id));
         }
-        let (mut reached, mut next) = (HashSet::new(), vec![job.id]);
+        let mut reached = HashSet::new();
+        let mut next = vec![job.id];
         while let Some(parent) = next.pop() {
             next.extend(
                 children.remove(&parent).into_iter().flatten().filter(|child| reached.insert(*child)),
