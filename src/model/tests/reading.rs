@@ -25,6 +25,18 @@ fn attention_goes_by_level_and_then_by_how_many_jobs_wait() {
 }
 
 #[test]
+fn the_summary_has_the_same_word_for_a_job_as_every_other_view() {
+    let mut world =
+        planned(&[&[], &[], &[], &[0]], PlanMode::Autopilot, Settings { max_parallel: 3, ..settings() });
+    queue_up(&mut world, 1);
+    world.job_mut(id(2)).unwrap().exited(Exit::Code(1), true, "", NOW).unwrap();
+
+    let told = [0, 1, 2, 3].map(|number| world.story(&world.jobs[&id(number)], false, NOW).why);
+
+    assert_eq!(told, ["working", "merging", "error: the agent exited with status 1", "queued"]);
+}
+
+#[test]
 fn a_stall_shows_on_its_job_for_as_long_as_the_step_is_called_for() {
     let mut world = world_of(job(0, settings()));
     world.job_mut(id(0)).unwrap().start(NOW).unwrap();

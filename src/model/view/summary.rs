@@ -88,11 +88,7 @@ impl World {
             return format!("reverted by {revert}");
         }
         if let Some(open) = job.checkpoint().or(job.hold()) {
-            return format!(
-                "{}: {}",
-                if open.failure.is_some() { job.state().into() } else { "held" },
-                open.message
-            );
+            return format!("{}: {}", job.status(), open.message);
         }
         if job.needs_a_person()
             && let Some(notice) = job.attention()
@@ -111,9 +107,7 @@ impl World {
                 format!("in {}", open.url)
             }
             (JobState::Completed, _) if is_cleaned => "it was cleaned up without landing".to_owned(),
-            (JobState::Completed, _) if !self.is_moving(job) => {
-                "completed, and nobody has landed it".to_owned()
-            }
+            (JobState::Completed, _) if !self.is_moving(job) => "done, and nobody has landed it".to_owned(),
             (JobState::Canceled, Some(failure)) => format!("skipped: {}", failure.message),
             (JobState::Canceled, None) => {
                 let concerns = job.review_record.submission.iter().flat_map(|work| &work.concerns);
@@ -123,7 +117,7 @@ impl World {
                 }
             }
             (JobState::Running, _) if job.waits_for_person() => "its agent waits for an answer".to_owned(),
-            (state, _) => state.to_string(),
+            _ => job.status().to_string(),
         }
     }
 }
@@ -248,7 +242,7 @@ impl Summary {
             if self.needs.iter().any(|need| need.subject == *story.job.name)
                 && story.outcome == Outcome::NotLanded
             {
-                told = format!("{}, and needs you", story.job.state());
+                told = format!("{}, and needs you", story.job.status());
             }
             style.entry(&story.job.name, &told, &story.facts(), &under)
         };
