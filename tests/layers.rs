@@ -55,6 +55,11 @@ fn paths(source: &str) -> Vec<String> {
     found
 }
 
+/// Unit tests come last in a file, and may import what they like.
+fn without_unit_tests(source: &str) -> &str {
+    source.split("#[cfg(test)]\nmod tests {").next().unwrap()
+}
+
 fn is_under(path: &str, roots: &[&str]) -> bool {
     roots
         .iter()
@@ -74,8 +79,7 @@ fn check(modules: &[&str], allowed: impl Fn(&str) -> bool) {
         if modules.contains(&place[0]) {
             unseen.retain(|module| *module != place[0]);
             let source = fs::read_to_string(&file).unwrap();
-            // Unit tests come last, and may use what they like.
-            let code = source.split("#[cfg(test)]\nmod tests {").next().unwrap();
+            let code = without_unit_tests(&source);
             let to_root = "super::".repeat(place.len());
             let absolute = |path: String| {
                 path.strip_prefix(&to_root).map_or(path.clone(), |rest| format!("crate::{rest}"))
@@ -126,7 +130,7 @@ fn imports_within(folder: &str) -> BTreeMap<String, BTreeSet<String>> {
         }
     }
     let imports = |(module, source): (&String, &String)| {
-        let code = source.split("#[cfg(test)]\nmod tests {").next().unwrap();
+        let code = without_unit_tests(source);
         let files = paths(code).into_iter().filter_map(|path| {
             let path = resolve(module, &path)?;
             // The longest module that the path starts with defines the item. Outside `folder` the path stands.

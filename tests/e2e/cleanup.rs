@@ -152,7 +152,7 @@ fn merged_jobs_go_and_the_slots_go_with_the_last_job() {
     assert_eq!(sb.json(["cleanup", "--merged", "--delete-branch"])["cleaned"], json!(["landed"]));
     sb.mission(["cleanup", "--all", "--delete-branch"]).ok();
 
-    eventually("the slots go", || sb.git(["worktree", "list"]).lines().count() == 1);
+    eventually("the slots go", || sb.worktree_count() == 1);
     sb.assert_nothing_created();
 }
 

@@ -104,7 +104,7 @@ impl Crash {
         };
         eventually("no pane, worktree or test is left", || {
             self.tmux_sessions().is_empty()
-                && self.git(["worktree", "list"]).lines().count() == 1
+                && self.worktree_count() == 1
                 && !fs::read_dir("/proc").unwrap().flatten().any(in_state)
         });
         let journal = self.mission(["events", "--json"]).ok();

@@ -133,7 +133,7 @@ fn a_plan_completes_after_sigkill_with_agents_running_and_a_test_in_flight() {
     ]}));
     agents.reached();
     tests.reached();
-    let (branch, tester) = (plan.text("integrationBranch"), sb.read("../tmp/tester").trim().parse().unwrap());
+    let (branch, tester) = (plan.text("integrationBranch"), sb.read_pid("../tmp/tester"));
 
     sb.kill_daemon();
 

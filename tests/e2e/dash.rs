@@ -37,7 +37,7 @@ fn with_chatty_job() -> Sandbox {
 
 fn await_told(sb: &Sandbox, words: &str) {
     let log = sb.worktree("chat").join("told");
-    eventually_shows(words, || std::fs::read_to_string(&log).unwrap_or_default());
+    eventually_shows(words, || sb.read_or_empty(&log));
 }
 
 /// Presses a key, reads the question, and says yes.
@@ -332,7 +332,7 @@ fn keys_open_a_shell_the_editor_and_the_users_own_commands_in_the_worktree() {
     assert_eq!(sb.read(worktree.join("port")).trim(), port);
 
     dash.keys(["e"]);
-    eventually_shows("api", || std::fs::read_to_string(worktree.join("edited")).unwrap_or_default());
+    eventually_shows("api", || sb.read_or_empty(worktree.join("edited")));
 }
 
 #[test]

@@ -27,7 +27,7 @@ fn any_printable_name_works_from_launch_to_restore() {
         let placement = ["session", "window"][n % 2];
         let prompt = format!("touch file{n}");
         let launch = sb.mission_call(["launch", "--placement", placement, "--", name, &prompt]);
-        launch.env("TMUX", format!("{},1,0", sb.tmux_socket().display())).run().ok();
+        launch.env("TMUX", sb.tmux_variable()).run().ok();
         let job = run(&["wait"])["job"].take();
         assert_eq!(job["name"], name);
         assert!(

@@ -8,7 +8,7 @@ use crate::sandbox::{Fields, Sandbox, Signal, eventually, eventually_some, is_al
 fn launch_with_pid(sb: &Sandbox, name: &str, script: &str) -> u32 {
     sb.launch(name, &format!("echo $$ > pid.new; mv pid.new pid; {script}"));
     let file = sb.worktree(name).join("pid");
-    eventually_some("the agent starts", || sb.exists(&file).then(|| sb.read(&file).trim().parse().unwrap()))
+    eventually_some("the agent starts", || sb.exists(&file).then(|| sb.read_pid(&file)))
 }
 
 #[test]

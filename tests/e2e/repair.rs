@@ -2,12 +2,12 @@
 
 use serde_json::json;
 
-use crate::sandbox::{Fields, NO_BAD_FILE, Sandbox};
+use crate::sandbox::{Fields, NO_BAD_FILE, Sandbox, first_and_repair};
 
 /// A script that does `first`, and in each repair saves its feedback and does `mend`.
 fn agent(first: &str, mend: &str) -> String {
     let save = r#"cat "$MISSION_FEEDBACK" >> "$TMPDIR/feedback""#;
-    format!("if [ -z \"$MISSION_FEEDBACK\" ]; then {first}; else {save}; {mend}; fi")
+    first_and_repair(first, &format!("{save}; {mend}"))
 }
 
 /// `winner` has landed a change to the line that `loser` has changed too.

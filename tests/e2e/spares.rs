@@ -12,7 +12,8 @@ pub fn stock(sb: &Sandbox, count: usize) {
     eventually("the spares are made", || ready(sb).len() == count);
 }
 
-fn ready(sb: &Sandbox) -> Vec<PathBuf> {
+/// The folders of the spares that are ready for use.
+pub fn ready(sb: &Sandbox) -> Vec<PathBuf> {
     let markers = glob::glob(sb.state.join("spares/*/*.ready").to_str().unwrap()).unwrap();
     markers.map(|marker| marker.unwrap().with_extension("")).collect()
 }
@@ -64,7 +65,7 @@ fn spares_go_when_the_setting_does() {
     let sb = Sandbox::new();
     stock(&sb, 2);
     stock(&sb, 0);
-    eventually("git forgets them", || sb.git(["worktree", "list"]).lines().count() == 1);
+    eventually("git forgets them", || sb.worktree_count() == 1);
 }
 
 #[test]

@@ -84,7 +84,7 @@ fn a_free_slot_tests_on_top_of_a_running_test_and_makes_it_needless() {
 
     second.open();
     sb.mission(["wait", "a", "b"]).ok();
-    eventually("the needless run stops", || !is_alive(sb.read("../tmp/tester").trim().parse().unwrap()));
+    eventually("the needless run stops", || !is_alive(sb.read_pid("../tmp/tester")));
     referee.approves(&sb, "main");
 }
 
@@ -198,7 +198,7 @@ fn a_timeout_kills_the_whole_run_and_is_not_remembered() {
     sb.land(&["one"], 3);
 
     assert!(sb.await_failure("one", "test_failure").text("message").contains("timed out"));
-    eventually("the test's child ends", || !is_alive(sb.read("../tmp/child").trim().parse().unwrap()));
+    eventually("the test's child ends", || !is_alive(sb.read_pid("../tmp/child")));
     sb.land(&["twin"], 0);
 }
 

@@ -1,7 +1,7 @@
 //! Where commit messages come from, and the hooks that judge them.
 
 use super::{commits, last_message, subjects};
-use crate::sandbox::{Fields, Sandbox};
+use crate::sandbox::{Fields, Sandbox, first_and_repair};
 
 fn squashing(settings: &str) -> Sandbox {
     let sb = Sandbox::new();
@@ -12,10 +12,6 @@ fn squashing(settings: &str) -> Sandbox {
 fn wants_a_type(sb: &Sandbox) {
     let check = r#"head -n 1 "$1" | grep -q '^fix: ' || { echo it has no type; exit 1; }"#;
     sb.executable(".git/hooks/commit-msg", &format!("#!/bin/sh\n{check}\n"));
-}
-
-fn first_and_repair(first: &str, repair: &str) -> String {
-    format!("if [ -z \"$MISSION_FEEDBACK\" ]; then {first}; else {repair}; fi")
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::sandbox::{Fields, Sandbox};
+use crate::sandbox::{Fields, Sandbox, first_and_repair};
 
 const SORT: &str = "resolve: [{paths: index, run: 'ls parts > index'}]";
 
@@ -134,10 +134,7 @@ fn repairs_of_one_file_take_turns_and_each_is_made_once() {
     let (gate, names) = (sb.gate(), ["a", "b", "c", "d"]);
     let mend = format!("{gate}; sed -i '/^[<=>]\\{{7\\}}/d' list");
     for name in names {
-        sb.completed(
-            name,
-            &format!("if [ -z \"$MISSION_FEEDBACK\" ]; then echo {name} >> list; else {mend}; fi"),
-        );
+        sb.completed(name, &first_and_repair(&format!("echo {name} >> list"), &mend));
     }
 
     sb.mission(["land", "a", "b", "c", "d"]).ok();

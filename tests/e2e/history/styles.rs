@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{commits, subjects};
-use crate::sandbox::{Fields, Sandbox};
+use crate::sandbox::{Fields, Sandbox, first_and_repair};
 
 #[test]
 fn each_style_lands_the_tested_tree_and_then_only_new_work() {
@@ -52,7 +52,7 @@ fn a_target_stays_linear_through_repairs_and_a_plans_finish() {
         let job = |name: &str| {
             let mend = "sed -i '/^[<=>]\\{7\\}/d' shared; mission report completed 'Mended it'";
             let work = format!("{gate}; {}", commits("shared", name));
-            json!({"name": name, "prompt": format!("if [ -n \"$MISSION_FEEDBACK\" ]; then {mend}; else {work}; fi")})
+            json!({"name": name, "prompt": first_and_repair(&work, mend)})
         };
         sb.run_plan(json!({"name": "p", "finish": "merge", "repair": 1, "jobs": [job("a"), job("b")]}));
         gate.arrivals.reaches(2);

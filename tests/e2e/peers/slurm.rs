@@ -59,7 +59,7 @@ fn a_stopped_run_cancels_its_slurm_job_and_a_dead_cluster_blames_nobody() {
 
     sb.mission(["kill", "dropped"]).ok();
 
-    eventually("the test ends", || !is_alive(sb.read("../tmp/tester").trim().parse().unwrap()));
+    eventually("the test ends", || !is_alive(sb.read_pid("../tmp/tester")));
     // Only the daemon's children are in the cluster's network.
     sb.completed("queue", "set -e; while jobs=$(squeue -h) || exit; [ -n \"$jobs\" ]; do sleep 0.1; done");
 

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::sandbox::{Fields, Sandbox, eventually, peers};
+use crate::sandbox::{Fields, Sandbox, eventually, first_and_repair, peers};
 
 #[test]
 #[ignore = "needs scripts/test --peers"]
@@ -95,7 +95,7 @@ fn git_crypt_files_are_readable_in_jobs_spares_and_slots_and_encrypted_in_commit
         (".mission.yaml", "testCommand: grep -x plain vault\nspares: 1"),
     ]);
     sb.lands("first", "grep -x plain vault && echo first >> vault");
-    eventually("a spare is ready", || !sb.sh("find ../state/spares -name '*.ready'").is_empty());
+    eventually("a spare is ready", || !crate::spares::ready(&sb).is_empty());
     sb.lands("second", "grep -x first vault && echo second >> vault");
 
     assert_eq!(sb.read("vault"), "plain\nfirst\nsecond\n");
@@ -132,10 +132,7 @@ fn commitlint_accepts_every_commit_that_lands_in_each_style() {
             &format!("echo one > shared; mission report completed \"{report}\" --title 'feat: one'"),
         );
         let work = "echo two > shared; git add .; git commit -qsm 'fix: two' -m 'Fixes #12'; touch leftover";
-        sb.completed(
-            "repaired",
-            &format!("if [ -z \"$MISSION_FEEDBACK\" ]; then {work}; else echo both > shared; fi"),
-        );
+        sb.completed("repaired", &first_and_repair(work, "echo both > shared"));
 
         sb.land(&["loose", "repaired"], 0);
         sb.mission(["revert", "repaired", "--wait"]).ok();

@@ -57,7 +57,7 @@ fn answer(sb: &Sandbox, terminal: &Terminal, key: &str) {
     assert!(popup.lines().any(|line| line.contains('│') && line.contains("rm -r build")), "{popup}");
     terminal.keys([key]);
     let file = sb.worktree("api").join("answer");
-    eventually_shows(key, || std::fs::read_to_string(&file).unwrap_or_default());
+    eventually_shows(key, || sb.read_or_empty(&file));
     terminal.closes_popup();
 }
 

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{DROPS_A_TEST, concerns, held, project};
-use crate::sandbox::Fields;
+use crate::sandbox::{Fields, first_and_repair};
 
 #[test]
 fn a_concern_holds_an_agents_work_until_it_is_accepted() {
@@ -85,8 +85,7 @@ fn a_repair_of_a_red_run_may_not_touch_a_test_but_may_take_the_targets() {
     let settings = "testCommand: grep -q \"== $(cat vat)\" tests/test_vat.py\nrepair: 1\nreview: {hold: all}";
     let sb = project(settings);
     let job = |name: &str, repair: &str| {
-        let script =
-            format!("if [ -z \"$MISSION_FEEDBACK\" ]; then echo 25 > vat; touch {name}; else {repair}; fi");
+        let script = first_and_repair(&format!("echo 25 > vat; touch {name}"), repair);
         sb.completed(name, &script);
     };
     job("cheat", "cp $MISSION_FEEDBACK ~/feedback; sed -i s/20/25/ tests/test_vat.py");

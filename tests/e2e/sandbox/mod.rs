@@ -12,9 +12,6 @@
 //!
 //! Relative paths mean the repository, which starts with one commit of README.md on `main`.
 
-// Each area uses its own part of the fixture.
-#![allow(dead_code, unused_imports)]
-
 mod gate;
 mod grpc;
 mod mission;
@@ -44,7 +41,7 @@ pub use processes::{is_alive, signal};
 pub use run::{Call, Output, Running};
 pub use rustix::process::Signal;
 pub use terminal::Terminal;
-pub use train::{NO_BAD_FILE, Referee};
+pub use train::{NO_BAD_FILE, Referee, first_and_repair};
 pub use wait::{DEADLINE, eventually, eventually_shows, eventually_some};
 
 pub const MISSION: &str = env!("CARGO_BIN_EXE_mission");
@@ -177,6 +174,17 @@ impl Sandbox {
         }
     }
 
+    /// Reads a file that may not have been written yet.
+    pub fn read_or_empty(&self, path: impl AsRef<Path>) -> String {
+        fs::read_to_string(self.repo.join(path)).unwrap_or_default()
+    }
+
+    /// Reads the process id that a script has written to this file.
+    #[track_caller]
+    pub fn read_pid(&self, path: impl AsRef<Path>) -> u32 {
+        self.read(path).trim().parse().unwrap()
+    }
+
     pub fn exists(&self, path: impl AsRef<Path>) -> bool {
         self.repo.join(path).symlink_metadata().is_ok()
     }
@@ -227,6 +235,12 @@ impl Sandbox {
         self.call("sh").args(["-ec", script]).dir(dir).run().ok()
     }
 
+    /// How many worktrees git knows of, the repository's own checkout included.
+    #[track_caller]
+    pub fn worktree_count(&self) -> usize {
+        self.git(["worktree", "list"]).lines().count()
+    }
+
     /// On the sandbox's default server, which is where its jobs go.
     #[track_caller]
     pub fn tmux(&self, args: impl Args) -> String {
@@ -235,6 +249,11 @@ impl Sandbox {
 
     pub fn tmux_socket(&self) -> PathBuf {
         self.root.join(format!("tmux-{}/default", rustix::process::getuid().as_raw()))
+    }
+
+    /// The value of `TMUX` that makes a command believe that it runs inside the sandbox's server.
+    pub fn tmux_variable(&self) -> String {
+        format!("{},1,0", self.tmux_socket().display())
     }
 
     /// None, if no server runs.
@@ -247,7 +266,7 @@ impl Sandbox {
 impl Drop for Sandbox {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            let log = fs::read_to_string(self.state.join("daemon.log")).unwrap_or_default();
+            let log = self.read_or_empty(self.state.join("daemon.log"));
             let lines: Vec<_> = log.lines().collect();
             eprintln!("--- daemon.log\n{}", lines[lines.len().saturating_sub(60)..].join("\n"));
         }

@@ -10,7 +10,7 @@ impl Sandbox {
     pub fn assert_nothing_created(&self) {
         assert!(self.jobs().is_empty());
         assert_eq!(self.git(["for-each-ref", "refs/heads/mc/"]), "");
-        assert_eq!(self.git(["worktree", "list"]).lines().count(), 1);
+        assert_eq!(self.worktree_count(), 1);
         assert_eq!(self.tmux_sessions(), [""; 0]);
         let folders = self.state.join("worktrees").read_dir().into_iter().flatten();
         let left: Vec<_> = folders.flat_map(|repo| repo.unwrap().path().read_dir().unwrap()).collect();
@@ -41,7 +41,7 @@ impl Sandbox {
         referee.approves(self, "main");
 
         self.mission(["cleanup", "--merged", "--delete-branch"]).ok();
-        eventually("the slots go", || self.git(["worktree", "list"]).lines().count() == 1);
+        eventually("the slots go", || self.worktree_count() == 1);
     }
 
     /// Jobs in both placements start in their worktrees, give their status and output, and go.
@@ -54,8 +54,7 @@ impl Sandbox {
                 [("quick", "seq 100; cat README.md; exit 3"), ("slow", "echo up; sleep 1000")]
             {
                 let launch = self.mission_call(["launch", name, script, "--placement", placement]);
-                let server = format!("{},1,0", self.tmux_socket().display());
-                launch.env("TMUX", server).env("TMUX_PANE", &own).run().ok();
+                launch.env("TMUX", self.tmux_variable()).env("TMUX_PANE", &own).run().ok();
             }
             assert_eq!(self.await_state("quick", "failed")["exitCode"], 3);
             self.mission(["capture", "quick"]).says("\n50\n").says("100\nhello");

@@ -10,6 +10,11 @@ use super::{Counter, Fields, Gate, Sandbox};
 pub const NO_BAD_FILE: &str =
     r#"for file in bad*; do if [ -e "$file" ]; then echo "found $file"; exit 1; fi; done"#;
 
+/// A job's script that runs `first`, or `repair` once the job has been given feedback.
+pub fn first_and_repair(first: &str, repair: &str) -> String {
+    format!("if [ -z \"$MISSION_FEEDBACK\" ]; then {first}; else {repair}; fi")
+}
+
 pub struct Referee {
     pub runs: Counter,
     passed: PathBuf,

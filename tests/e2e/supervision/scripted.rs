@@ -88,7 +88,7 @@ pub fn install(sb: &Sandbox) {
 
 /// The lines of one of the files in which scripted agents keep their `args` and what they `heard`.
 pub fn record(sb: &Sandbox, job: &str, kind: &str) -> Vec<String> {
-    let text = fs::read_to_string(sb.home.join(format!("{job}.{kind}"))).unwrap_or_default();
+    let text = sb.read_or_empty(sb.home.join(format!("{job}.{kind}")));
     text.lines().map(str::to_owned).collect()
 }
 

@@ -24,7 +24,7 @@ fn a_missing_build_step_is_named_and_then_the_gate_is_proven() {
     sb.mission(["doctor", "--tests"])
         .exits(0)
         .says("green in a cold slot, and red with 1 source file broken");
-    assert_eq!((sb.git(["worktree", "list"]).lines().count(), sb.verdicts().len()), (1, 0));
+    assert_eq!((sb.worktree_count(), sb.verdicts().len()), (1, 0));
     assert_eq!(sb.git(["status", "--porcelain"]), "");
 }
 
@@ -62,8 +62,8 @@ fn an_interrupted_proof_ends_its_tests_and_removes_its_slot() {
 
     drop(doctor);
 
-    eventually("the tests end", || !is_alive(sb.read("../tmp/tester").trim().parse().unwrap()));
-    eventually("the slot goes", || sb.git(["worktree", "list"]).lines().count() == 1);
+    eventually("the tests end", || !is_alive(sb.read_pid("../tmp/tester")));
+    eventually("the slot goes", || sb.worktree_count() == 1);
 }
 
 #[test]

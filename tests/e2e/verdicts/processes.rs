@@ -19,7 +19,7 @@ for name in nohup deaf bare shared; do until [ -e $TMPDIR/$name ]; do sleep 0.01
 "#;
 
 fn survivors(sb: &Sandbox) -> Vec<&'static str> {
-    let lives = |name: &&str| is_alive(sb.read(format!("../tmp/{name}")).trim().parse().unwrap());
+    let lives = |name: &&str| is_alive(sb.read_pid(format!("../tmp/{name}")));
     ["nohup", "deaf", "bare", "shared"].into_iter().filter(lives).collect()
 }
 

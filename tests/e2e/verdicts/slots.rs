@@ -79,9 +79,7 @@ fn copied_output_is_older_than_every_source_in_a_slot_and_in_a_spare() {
     sb.sh(BUILD);
     sb.lands("first", "touch first");
     sb.is_ejected("bad", "echo bad > src/main");
-    crate::sandbox::eventually("a spare is ready", || {
-        !sb.sh("find ../state/spares -name '*.ready'").is_empty()
-    });
+    crate::sandbox::eventually("a spare is ready", || !crate::spares::ready(&sb).is_empty());
 
     // The user builds after the slot and the spare got their files, and from an edit that is then undone.
     sb.sh("echo edited > out/main; touch -d tomorrow out/main");

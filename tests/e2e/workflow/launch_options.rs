@@ -33,7 +33,7 @@ fn arguments(mc: &Lead, name: &str) -> String {
 fn window_placement_opens_in_the_callers_session() {
     let mut sb = Sandbox::new();
     let pane = sb.tmux(["new-session", "-dP", "-F", "#{pane_id}", "-s", "mine"]);
-    sb.set_env("TMUX", format!("{},1,0", sb.tmux_socket().display()));
+    sb.set_env("TMUX", sb.tmux_variable());
     sb.set_env("TMUX_PANE", pane);
     let mc = Lead::within(sb);
     let windows = || mc.sb.tmux(["list-windows", "-t", "mine"]).lines().count();

@@ -6,7 +6,7 @@ use super::{
     bridge::Bridge,
     lead::{FOREVER, Lead},
 };
-use crate::sandbox::{Fields, Sandbox, Signal, eventually, eventually_some, is_alive, project, signal};
+use crate::sandbox::{Fields, Sandbox, eventually_some, project};
 
 #[test]
 fn discovery_and_stray_messages_before_the_handshake_do_no_harm() {
@@ -81,9 +81,7 @@ fn the_bridge_and_its_waits_outlive_the_daemon() {
     mc.launch("slow", &gate.to_string());
     let wait = mc.begin("mc_wait", json!({"name": "slow"}));
     mc.ask("mc_jobs");
-    let pid = mc.sb.daemon_pid();
-    signal(pid, Signal::KILL);
-    eventually("the daemon dies", || !is_alive(pid));
+    mc.sb.kill_daemon();
     mc.launch("later", FOREVER);
     gate.open();
     mc.finish(wait).ok().says("slow reached completed");

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::lead::Lead;
-use crate::sandbox::Fields;
+use crate::sandbox::{Fields, first_and_repair};
 
 const STRAY: &str = "touch allowed.txt rogue.txt";
 
@@ -40,7 +40,7 @@ fn relaunching_hands_the_violation_to_the_agent_in_the_same_worktree() {
     let mc = Lead::new();
     let gate = mc.sb.gate();
     let mend = format!("cat \"$MISSION_FEEDBACK\"; {gate}; rm rogue.txt");
-    let branch = paused(&mc, &format!("if [ -n \"$MISSION_FEEDBACK\" ]; then {mend}; else {STRAY}; fi"));
+    let branch = paused(&mc, &first_and_repair(STRAY, &mend));
     let worktree = mc.worktree("job");
 
     mc.ok("mc_plan_approve", json!({"checkpoint": "on_error", "relaunch": "job"}));

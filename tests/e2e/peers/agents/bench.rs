@@ -136,7 +136,7 @@ impl Bench {
             ".gemini/settings.json",
         ];
         let mentions = |path: PathBuf| {
-            let text = fs::read_to_string(&path).unwrap_or_default();
+            let text = self.read_or_empty(&path);
             (
                 path,
                 ["/mission\"", "MISSION_BIN", "mission hook"]

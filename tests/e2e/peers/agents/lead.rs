@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{bench::Bench, for_agents};
+use super::{bench::Bench, call, for_agents};
 use crate::sandbox::{Fields, eventually, eventually_shows};
 
 const PANE: &str = "person:";
@@ -57,8 +57,7 @@ fn runs_a_plan_on_its_own_model_and_keeps_track_of_its_jobs(agent: &'static str)
     let job =
         json!({"name": "worker-one", "prompt": task, "worktreeSetup": {"commands": ["touch made.txt"]}});
     let plan = json!({"name": "chores", "finish": "merge", "wait": true, "jobs": [job]});
-    let plan = plan.to_string().replace('<', "\\u003c").replace('>', "\\u003e");
-    let model = start(&sb, &format!("MCP<<mc_plan {plan}>> SAY<<plan is over>>"));
+    let model = start(&sb, &format!("{} SAY<<plan is over>>", call("mc_plan", plan)));
     eventually("the plan starts", || !sb.jobs().is_empty());
     if agent == "codex" {
         sb.trust_hooks(sb.await_dialog("worker-one", "review mission's hooks").text("paneId"));

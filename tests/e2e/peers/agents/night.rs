@@ -2,10 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{bench::Bench, for_agents};
+use super::{REPORT, bench::Bench, for_agents};
 use crate::sandbox::{Fields, eventually, eventually_shows};
-
-const REPORT: &str = r#"MCP<<mc_report {"status": "completed", "message": "all done"}>>"#;
 
 /// The agents give up sooner than they would by default, and Claude Code has a subscription.
 fn impatient(agents: &[&'static str], config: &str) -> Bench {
@@ -41,6 +39,13 @@ fn recover_when_parked(sb: &Bench, words: &str) {
     sb.write(sb.root.join("model.log.recovered"), "");
 }
 
+/// The latest turn that the agent sent to the model still holds the word from its task.
+#[track_caller]
+fn remembers_its_task(sb: &Bench) {
+    let last = sb.requests().into_iter().rfind(|request| request["body"]["tools"].is_array()).unwrap();
+    assert!(last.to_string().contains("swordfish"), "it has forgotten its task");
+}
+
 /// The mock counts ten tokens each way for each reply.
 #[track_caller]
 fn has_counted_what_was_served(sb: &Bench) {
@@ -71,8 +76,7 @@ fn meets_a_limit_and_an_overload_in_mid_task_and_lands_whole(agent: &'static str
     let is_first_use = |call: &&Value| call.text("message").contains("review mission's hooks");
     let mut levels = calls.iter().filter(|call| !is_first_use(call)).map(|call| call.text("value"));
     assert!(levels.all(|level| ["unread", "none"].contains(&level)), "{calls:?}");
-    let last = sb.requests().into_iter().rfind(|request| request["body"]["tools"].is_array()).unwrap();
-    assert!(last.to_string().contains("swordfish"), "it has forgotten its task");
+    remembers_its_task(&sb);
     has_counted_what_was_served(&sb);
 }
 
@@ -119,8 +123,7 @@ fn shows_a_spent_capacity_with_its_reset_and_does_not_loop(agent: &'static str) 
     recover_when_parked(&sb, "retry after");
     sb.mission(["resume", "a"]).ok();
     sb.await_state("a", "merged");
-    let last = sb.requests().into_iter().rfind(|request| request["body"]["tools"].is_array()).unwrap();
-    assert!(last.to_string().contains("swordfish"), "it has forgotten its task");
+    remembers_its_task(&sb);
 }
 
 for_agents!(hands_a_job_to_codex_at_a_long_limit: claude);

@@ -2,13 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::bench::Bench;
+use super::{bench::Bench, call};
 use crate::sandbox::{Fields, eventually};
-
-/// A marker that makes the mock call a tool. Markers in its arguments reach whoever reads those.
-fn call(tool: &str, arguments: Value) -> String {
-    format!("MCP<<{tool} {}>>", arguments.to_string().replace('<', "\\u003c").replace('>', "\\u003e"))
-}
 
 /// The reviewer's task quotes the report, so the report tells the mock what to answer.
 fn write_and_report(text: &str, verdict: Value) -> String {

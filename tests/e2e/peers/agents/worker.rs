@@ -1,9 +1,7 @@
 //! Each agent as a worker.
 
-use super::{bench::Bench, for_agents};
+use super::{REPORT, bench::Bench, for_agents};
 use crate::sandbox::{Fields, eventually, eventually_shows};
-
-const REPORT: &str = r#"MCP<<mc_report {"status": "completed", "message": "all done"}>>"#;
 
 for_agents!(goes_from_launch_through_a_permission_and_a_follow_up_to_merged: claude codex opencode gemini);
 fn goes_from_launch_through_a_permission_and_a_follow_up_to_merged(agent: &'static str) {

@@ -95,7 +95,7 @@ fn every_page_of_threads_replies_and_checks_is_read() {
     launch(&hub, "echo more >> file");
 
     eventually_shows("Reply 229.", || {
-        hub.mission(["jobs"]).text() + &std::fs::read_to_string(hub.home.join("told")).unwrap_or_default()
+        hub.mission(["jobs"]).text() + &hub.read_or_empty(hub.home.join("told"))
     });
     let told = hub.told();
     assert_eq!([told.matches("> Point").count(), told.matches("> Reply").count()], [149, 30]);

@@ -102,7 +102,7 @@ impl Hub {
     }
 
     pub fn requests(&self) -> Vec<Value> {
-        let log = fs::read_to_string(self.dir.join("requests.log")).unwrap_or_default();
+        let log = self.read_or_empty(self.dir.join("requests.log"));
         log.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
     }
 

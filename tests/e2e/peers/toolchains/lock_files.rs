@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::{compiled, python};
-use crate::sandbox::{Sandbox, peers};
+use super::{compiled, node, python};
+use crate::sandbox::Sandbox;
 
 /// `frozen` fails unless the lock file is true to the manifests.
 fn both_land(sb: &Sandbox, lock_file: &str, frozen: &str, additions: [&str; 2]) {
@@ -49,10 +49,7 @@ fn cargo() {
 #[test]
 #[ignore = "needs scripts/test --peers"]
 fn npm() {
-    let mut sb = Sandbox::new();
-    sb.prepend_path(peers().join("node-tools/bin"));
-    sb.use_program("npm", which::which("npm").unwrap().canonicalize().unwrap());
-    sb.write(sb.home.join(".npmrc"), "offline=true\naudit=false\nfund=false\nupdate-notifier=false\n");
+    let sb = node::with_node();
     for name in ["one", "two"] {
         sb.write(format!("../{name}/package.json"), json!({"name": name, "version": "1.0.0"}).to_string());
         sb.sh(&format!("npm pack --silent ../{name}"));

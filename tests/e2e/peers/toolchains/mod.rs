@@ -49,7 +49,7 @@ impl Project<'_> {
 
         // The slots go with the last job.
         sb.mission(["cleanup", "--all"]).ok();
-        crate::sandbox::eventually("the slot goes", || sb.git(["worktree", "list"]).lines().count() == 1);
+        crate::sandbox::eventually("the slot goes", || sb.worktree_count() == 1);
         self.assert_slot_was(true, &good("good-cold"));
         self.assert_slot_was(false, &bad("bad-warm"));
 

@@ -13,12 +13,18 @@ const NPM: Project = Project {
     cold_words: "$ npm ci",
 };
 
-/// A workspace whose `app` tests its `lib`, which it names by `lib_version`.
-fn workspace(lib_version: &str, root: serde_json::Value) -> Sandbox {
+/// A sandbox with Node and its package managers, in which npm stays offline.
+pub fn with_node() -> Sandbox {
     let mut sb = Sandbox::new();
     sb.prepend_path(peers().join("node-tools/bin"));
     sb.use_program("npm", which::which("npm").unwrap().canonicalize().unwrap());
     sb.write(sb.home.join(".npmrc"), "offline=true\naudit=false\nfund=false\nupdate-notifier=false\n");
+    sb
+}
+
+/// A workspace whose `app` tests its `lib`, which it names by `lib_version`.
+fn workspace(lib_version: &str, root: serde_json::Value) -> Sandbox {
+    let sb = with_node();
     sb.write(sb.home.join(".yarnrc"), "disable-self-update-check true\n");
     sb.write("../checker/package.json", r#"{"name": "checker", "version": "1.0.0"}"#);
     sb.write("../checker/index.js", "module.exports = require('assert').equal\n");
