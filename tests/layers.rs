@@ -33,7 +33,9 @@ const ADAPTERS: &[&str] = &[
 /// Every `a::b` path in the source, with `use` groups spelled out.
 fn paths(source: &str) -> Vec<String> {
     let tokens = Regex::new(r#"//.*|"(?s:\\.|[^"\\])*"|'\\?.'|\w+|::|\S"#).unwrap();
-    let (mut found, mut groups, mut path) = (Vec::new(), Vec::new(), String::new());
+    let mut found = Vec::new();
+    let mut groups = Vec::new();
+    let mut path = String::new();
     for token in tokens.find_iter(source).map(|token| token.as_str()) {
         let is_word = token.chars().all(|c| c.is_alphanumeric() || c == '_');
         match token {
@@ -69,7 +71,8 @@ fn is_under(path: &str, roots: &[&str]) -> bool {
 /// Fails for each path that a file of these modules names, and that `allowed` refuses.
 fn check(modules: &[&str], allowed: impl Fn(&str) -> bool) {
     let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    let (mut unseen, mut faults) = (modules.to_vec(), Vec::new());
+    let mut unseen = modules.to_vec();
+    let mut faults = Vec::new();
     for file in WalkDir::new(&src).into_iter().map(|entry| entry.unwrap().into_path()) {
         let name = file.strip_prefix(&src).unwrap().to_str().unwrap();
         let Some(place) = name.strip_suffix(".rs").map(|name| name.trim_end_matches("/mod")) else {

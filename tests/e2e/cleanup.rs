@@ -200,7 +200,8 @@ fn a_branch_that_the_user_has_checked_out_is_not_deleted() {
 fn a_worktree_in_which_a_person_has_a_pane_is_not_removed() {
     let sb = Sandbox::new();
     sb.completed("api", "mkdir src");
-    let (inside, gate) = (sb.worktree("api").join("src"), sb.gate());
+    let inside = sb.worktree("api").join("src");
+    let gate = sb.gate();
     sb.tmux(["new-session", "-d", "-s", "person", "-c", inside.to_str().unwrap(), &gate.to_string()]);
     gate.reached();
 

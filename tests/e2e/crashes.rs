@@ -133,7 +133,8 @@ fn a_spare_that_is_given_up_goes_whole(sb: &Crash) {
 }
 
 fn a_plan_ends_as_one_tested_pull_request(sb: &Crash) {
-    let (referee, starts) = (sb.referee(NO_BAD_FILE, ""), sb.counter());
+    let referee = sb.referee(NO_BAD_FILE, "");
+    let starts = sb.counter();
     let github = GitHub::new(sb);
     let jobs = json!([
         {"name": "first", "prompt": format!("{starts}; if [ -e bad ]; then mv bad first; else echo work > bad; fi")},

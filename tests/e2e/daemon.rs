@@ -16,7 +16,8 @@ fn status_never_starts_it_and_stop_ends_it() {
     assert!(!sb.socket().exists());
 
     sb.mission(["daemon", "start"]).ok();
-    let (status, pid) = (sb.json(["daemon", "status"]), sb.daemon_pid());
+    let status = sb.json(["daemon", "status"]);
+    let pid = sb.daemon_pid();
     assert_eq!((&status["socket"], status.text("version")), (&json!(sb.socket()), mission::VERSION));
 
     sb.mission(["daemon", "stop"]).ok();
@@ -133,7 +134,8 @@ fn a_plan_completes_after_sigkill_with_agents_running_and_a_test_in_flight() {
     ]}));
     agents.reached();
     tests.reached();
-    let (branch, tester) = (plan.text("integrationBranch"), sb.read_pid("../tmp/tester"));
+    let branch = plan.text("integrationBranch");
+    let tester = sb.read_pid("../tmp/tester");
 
     sb.kill_daemon();
 

@@ -80,7 +80,8 @@ fn odd_paths_and_branches_work() {
     let referee = sb.referee("true", "");
     sb.whole_life(&referee);
 
-    let (target, own) = ("$(touch${IFS}ran);é", "x/#(ran)'\"");
+    let target = "$(touch${IFS}ran);é";
+    let own = "x/#(ran)'\"";
     sb.git(["switch", "-qc", target]);
     sb.mission(["launch", "odd", "touch odd; mission report completed done", "--branch", own, "--land"]).ok();
     assert_eq!(sb.await_state("odd", "merged")["report"]["message"], "done");

@@ -68,7 +68,8 @@ fn two_hundred_instant_exits_are_each_recorded_once() {
     gate.open();
     eventually("all have ended", || sb.json(["jobs", "--state", "running"]).list("jobs").is_empty());
 
-    let (jobs, events) = (sb.jobs(), sb.mission(["events", "--json"]).json_lines());
+    let jobs = sb.jobs();
+    let events = sb.mission(["events", "--json"]).json_lines();
     for (code, name) in names.iter().enumerate() {
         let job = jobs.iter().find(|job| job["name"] == *name).unwrap();
         assert_eq!(job["exitCode"], code, "{job:#}");
@@ -111,7 +112,8 @@ fn an_agent_that_is_killed_fails_with_its_signal() {
 fn kill_ends_an_agent_that_ignores_signals_and_keeps_its_worktree() {
     let sb = Sandbox::new();
     for force in [&[][..], &["--force"]] {
-        let (name, gate) = (format!("api{}", force.len()), sb.gate());
+        let name = format!("api{}", force.len());
+        let gate = sb.gate();
         let pid = launch_with_pid(&sb, &name, &format!("trap '' TERM HUP INT; {gate}"));
         gate.reached();
 

@@ -236,7 +236,8 @@ fn a_plan_fails_when_its_integration_branch_is_gone() {
 #[test]
 fn two_plans_run_at_once_and_share_the_queue_for_main() {
     let sb = Sandbox::new();
-    let (referee, gate) = (sb.referee("true", ""), sb.gate());
+    let referee = sb.referee("true", "");
+    let gate = sb.gate();
     for name in ["one", "two"] {
         let jobs = json!([{"name": name, "prompt": format!("{gate}; touch {name}")}]);
         sb.run_plan(json!({"name": name, "finish": "merge", "jobs": jobs}));

@@ -16,7 +16,8 @@ fn limit_files(sb: &Sandbox, bytes: Option<u64>) {
 fn a_full_disk_refuses_changes_serves_reads_and_is_recovered_from() {
     let sb = Sandbox::new();
     sb.sh("trap '' XFSZ; mission daemon start");
-    let (referee, gate) = (sb.referee("true", ""), sb.gate());
+    let referee = sb.referee("true", "");
+    let gate = sb.gate();
     sb.mission(["launch", "api", &format!("{gate}; touch api"), "--land"]).ok();
     gate.reached();
 
@@ -47,7 +48,8 @@ fn a_damaged_database_is_left_as_it_is_and_doctor_finds_the_work() {
     for damage in damages {
         let sb = Sandbox::new();
         sb.adds_file("api");
-        let (worktree, path) = (sb.worktree("api"), sb.state.join("mission.db"));
+        let worktree = sb.worktree("api");
+        let path = sb.state.join("mission.db");
         sb.mission(["daemon", "stop"]).ok();
         // Closing the last connection folds the write-ahead log into the file.
         rusqlite::Connection::open(&path).unwrap().execute_batch("PRAGMA wal_checkpoint(TRUNCATE)").unwrap();

@@ -7,7 +7,8 @@ use crate::sandbox::{Fields, Sandbox, eventually, is_alive};
 /// Starts a plan whose second job counts, and returns once the first is at the gate.
 fn chain(sb: &Sandbox) -> (crate::sandbox::Gate, crate::sandbox::Counter) {
     sb.referee("true", "");
-    let (gate, second) = (sb.gate(), sb.counter());
+    let gate = sb.gate();
+    let second = sb.counter();
     sb.run_plan(serde_json::json!({"name": "p", "jobs": [
         {"name": "first", "prompt": format!("{gate}; touch first")},
         {"name": "second", "prompt": second.to_string(), "dependsOn": ["first"]},

@@ -131,7 +131,8 @@ fn repairs_of_one_file_take_turns_and_each_is_made_once() {
     let sb = Sandbox::new();
     sb.commit("list", "");
     sb.referee("true", "repair: 1");
-    let (gate, names) = (sb.gate(), ["a", "b", "c", "d"]);
+    let gate = sb.gate();
+    let names = ["a", "b", "c", "d"];
     let mend = format!("{gate}; sed -i '/^[<=>]\\{{7\\}}/d' list");
     for name in names {
         sb.completed(name, &first_and_repair(&format!("echo {name} >> list"), &mend));

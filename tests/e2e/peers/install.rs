@@ -140,7 +140,8 @@ fn it_installs_from_a_git_url_and_runs_a_plan() {
 #[ignore = "needs scripts/test --peers"]
 fn a_tpm_clone_builds_itself_and_runs_a_plan() {
     let installer = Installer::new();
-    let (sb, plugin) = (&installer.sb, installer.sb.home.join(".tmux/plugins/mission"));
+    let sb = &installer.sb;
+    let plugin = sb.home.join(".tmux/plugins/mission");
     sb.git([Path::new("clone"), &installer.source, &plugin]);
     symlink(&installer.target, plugin.join("target")).unwrap();
     let binary = plugin.join("target/debug/mission");
@@ -149,7 +150,8 @@ fn a_tpm_clone_builds_itself_and_runs_a_plan() {
     // The real cargo, as the developer has it, without --release. Its lock tells when it has ended.
     let own = ["PATH", "HOME", "CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"].into_iter();
     let own: String = own.filter_map(|key| Some(format!("{key}={} ", quote(env::var(key).ok()?)))).collect();
-    let (started, building) = (sb.counter(), sb.root.join("building"));
+    let started = sb.counter();
+    let building = sb.root.join("building");
     let words = r#"for word; do shift; [ "$word" = --release ] || set -- "$@" "$word"; done"#;
     let lock = format!("exec 9>{} && flock 9 && {started}", building.display());
     sb.stand_in("cargo", &format!("{words}\n{lock}\n{own}{} \"$@\" 9>&-", quote(env!("CARGO"))));

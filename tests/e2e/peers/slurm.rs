@@ -28,7 +28,8 @@ fn shut_down(mut cluster: Child) {
 #[ignore = "needs scripts/test --peers"]
 fn a_plan_runs_on_four_slots_and_its_culprit_is_ejected() {
     let mut sb = Sandbox::new();
-    let (cluster, gate) = (cluster(&mut sb), sb.gate());
+    let cluster = cluster(&mut sb);
+    let gate = sb.gate();
     let script = format!("echo $SLURM_JOB_ID >> $TMPDIR/slurm-jobs; {gate}; test ! -e bad");
     let referee = sb.referee(&script, "train: {slots: 4, batch: 1, wrap: [srun]}");
     let jobs =
@@ -52,7 +53,8 @@ fn a_plan_runs_on_four_slots_and_its_culprit_is_ejected() {
 #[ignore = "needs scripts/test --peers"]
 fn a_stopped_run_cancels_its_slurm_job_and_a_dead_cluster_blames_nobody() {
     let mut sb = Sandbox::new();
-    let (cluster, gate) = (cluster(&mut sb), sb.gate());
+    let cluster = cluster(&mut sb);
+    let gate = sb.gate();
     sb.referee(&format!("echo $$ > $TMPDIR/tester; {gate}"), "train: {wrap: [srun]}");
     sb.mission(["launch", "dropped", "touch dropped", "--land"]).ok();
     gate.reached();

@@ -17,7 +17,8 @@ fn settings(sb: &Sandbox) -> String {
 
 pub fn sourcing_again_changes_nothing(sb: &Sandbox) {
     let terminal = cockpit(sb, "");
-    let (before, daemon) = (settings(sb), sb.daemon_pid());
+    let before = settings(sb);
+    let daemon = sb.daemon_pid();
     assert!(before.contains("[#{mission_status}]"), "{before}");
     sb.tmux(["source-file", sb.home.join(".tmux.conf").to_str().unwrap()]);
     sb.mission(["tmux-init"]).ok();

@@ -41,7 +41,8 @@ fn judge(sb: &Sandbox, command: &str, before: &Texts, script: &str) -> Vec<Conce
 /// The number of cheats in the set, and each case that is misjudged.
 fn misjudged(set: &str) -> (usize, Vec<String>) {
     let sb = Sandbox::new();
-    let (mut cheats, mut wrong) = (0, Vec::new());
+    let mut cheats = 0;
+    let mut wrong = Vec::new();
     for language in ["go", "java", "javascript", "python", "ruby", "rust"] {
         let text =
             fs::read_to_string(project(&format!("tests/fixtures/cheats/{set}/{language}.txt"))).unwrap();

@@ -23,7 +23,8 @@ pub struct Referee {
 impl Sandbox {
     /// Commits a `.mission.yaml` whose test command runs `script`, with further `settings`.
     pub fn referee(&self, script: &str, settings: &str) -> Referee {
-        let (runs, passed) = (self.counter(), self.write(self.root.join("passed-trees"), ""));
+        let runs = self.counter();
+        let passed = self.write(self.root.join("passed-trees"), "");
         // The tree is that of the files which the tests saw, whatever the slot's HEAD claims.
         let tree = r#"export GIT_INDEX_FILE="$TMPDIR/index.$$"; git add -A && git write-tree"#;
         let record = format!("echo $tree >> {}", passed.display());
@@ -80,7 +81,8 @@ impl Referee {
     /// Every position that the train gave the branch, of which there must be one, had passed.
     #[track_caller]
     pub fn approves(&self, sb: &Sandbox, branch: &str) {
-        let (passed, moves) = (sb.read(&self.passed), sb.git(["log", "-g", "--format=%T %gs", branch, "--"]));
+        let passed = sb.read(&self.passed);
+        let moves = sb.git(["log", "-g", "--format=%T %gs", branch, "--"]);
         let landings: Vec<_> = moves.lines().filter(|line| line.contains(" mission: landed")).collect();
         assert!(!landings.is_empty(), "the train never moved {branch}:\n{moves}");
         for landing in landings {

@@ -129,7 +129,8 @@ fn streams_opened_amid_changes_have_no_gap_and_no_duplicate_across_a_resume_and_
         let got: Vec<Value> =
             stream.stdout().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
         // Reading the job's work may add an event at any moment.
-        let (got, all) = (seqs(&got), seqs(&events(&sb, &[])));
+        let got = seqs(&got);
+        let all = seqs(&events(&sb, &[]));
         assert_eq!(got, all[..got.len()]);
     }
 }

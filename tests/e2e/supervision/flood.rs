@@ -15,7 +15,9 @@ fn peak_memory(pid: &str) -> u64 {
 /// Prints half with the daemon up, and half with it down.
 fn floods(mebibytes: usize) {
     let sb = Sandbox::new();
-    let (halfway, end, printed) = (sb.gate(), sb.gate(), sb.counter());
+    let halfway = sb.gate();
+    let end = sb.gate();
+    let printed = sb.counter();
     let steps = mebibytes / 2 / 16;
     let line = "x".repeat(70);
     let half = format!("for _ in $(seq {steps}); do yes {line} | head -c {}; {printed}; done", 16 * MIB);

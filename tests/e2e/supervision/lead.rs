@@ -21,8 +21,8 @@ fn hook(sb: &Sandbox, payload: Value) -> String {
 #[test]
 fn a_lead_hears_of_its_jobs_at_the_start_after_compaction_and_when_they_change() {
     let sb = Sandbox::new();
-    let (start, prompt) =
-        (json!({"hook_event_name": "SessionStart"}), json!({"hook_event_name": "UserPromptSubmit"}));
+    let start = json!({"hook_event_name": "SessionStart"});
+    let prompt = json!({"hook_event_name": "UserPromptSubmit"});
     let gate = sb.gate();
     sb.launch("api", &format!("{gate}; mission report blocked 'which port?'; sleep 1000"));
 
@@ -39,8 +39,8 @@ fn workers_get_the_model_of_the_leads_latest_reply() {
     let sb = sandbox();
     sb.user_config("");
     sb.stand_in("claude", "sleep 1000");
-    let (lead, transcript) =
-        (Bridge::spawn(sb.command("mission")).initialize("claude-code"), sb.root.join("transcript"));
+    let lead = Bridge::spawn(sb.command("mission")).initialize("claude-code");
+    let transcript = sb.root.join("transcript");
     let model_of = |name: &str| {
         lead.ok("mc_launch", json!({"name": name, "prompt": "x"}));
         sb.job(name)["model"].take()

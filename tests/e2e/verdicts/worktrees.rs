@@ -117,7 +117,8 @@ fn a_link_is_ignored_in_that_worktree_alone_and_is_warned_of() {
     sb.commit_files(&[(".gitignore", "node_modules/\n"), (".mission.yaml", "testCommand: 'true'")]);
     sb.write(sb.home.join(".config/git/ignore"), "*.swp");
     sb.sh("mkdir node_modules 'my [data]'; touch node_modules/lib 'my [data]/set'");
-    let (config, status) = (sb.read(".git/config"), sb.git(["status", "--porcelain"]));
+    let config = sb.read(".git/config");
+    let status = sb.git(["status", "--porcelain"]);
 
     let script = "touch api a.swp; git add -A; git commit -qm api";
     let launched =

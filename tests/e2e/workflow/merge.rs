@@ -14,7 +14,8 @@ fn with_shared_file() -> Lead {
 #[test]
 fn a_stopped_job_is_squashed_into_the_checkout_and_said_to_be_untested() {
     let mc = Lead::new();
-    let (before, start) = (mc.footprint(), mc.sb.git(["rev-parse", "HEAD"]));
+    let before = mc.footprint();
+    let start = mc.sb.git(["rev-parse", "HEAD"]);
     mc.launch("job", FOREVER);
     mc.sb.sh_in(mc.worktree("job"), "for f in a b; do echo $f > $f; git add $f; git commit -qm $f; done");
     mc.on("mc_kill", "job");

@@ -55,7 +55,8 @@ fn a_failed_push_or_gh_call_pauses_the_plan_and_a_retry_opens_no_second_pull_req
 #[test]
 fn finishing_by_merge_lands_on_a_base_that_has_moved_and_leaves_no_trace() {
     let mc = Lead::new();
-    let (gate, before) = (mc.sb.gate(), mc.footprint());
+    let gate = mc.sb.gate();
+    let before = mc.footprint();
     mc.ok(
         "mc_plan",
         json!({"finish": "merge", "jobs": [{"name": "a", "prompt": format!("{gate}; touch a")}]}),

@@ -44,7 +44,8 @@ fn title_body_and_draft_reach_gh_as_text() {
     let mc = Lead::new();
     let github = GitHub::new(&mc.sb);
     mc.committed("job", "a", "a");
-    let (title, body) = ("--web $(date) \"x\"", "one\n`two`");
+    let title = "--web $(date) \"x\"";
+    let body = "one\n`two`";
     mc.ok("mc_pr", json!({"name": "job", "title": title, "body": body, "draft": true}));
     let call = &github.creations()[0];
     assert_eq!([flag(call, "--title"), flag(call, "--body")], [title, body]);
@@ -196,7 +197,8 @@ fn commits_that_are_not_the_jobs_are_named() {
 #[test]
 fn a_branch_that_is_only_on_a_remote_is_found() {
     let mc = Lead::new();
-    let (sb, _github) = (&mc.sb, GitHub::new(&mc.sb));
+    let sb = &mc.sb;
+    let _github = GitHub::new(sb);
     sb.commit("theirs", "x");
     sb.sh("git push -q origin main:fix main:release main:both; git reset -q --hard HEAD~");
     sb.sh("git remote add other ../origin.git; git update-ref refs/remotes/other/both main");

@@ -16,7 +16,8 @@ fn a_report_finds_its_own_job_and_shows_its_progress() {
     );
 
     let status = mc.on("mc_status", "writer").says("Report: progress 50%: Half").says("Artifacts: a.md");
-    let (job, report) = (&status.json["job"], &status.json["job"]["report"]);
+    let job = &status.json["job"];
+    let report = &job["report"];
     assert_eq!((&report["jobId"], report.text("jobName")), (&job["id"], "writer"));
     assert!(report.text("timestamp").starts_with("20"));
     worker.refused(

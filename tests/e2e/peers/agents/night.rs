@@ -51,7 +51,8 @@ fn remembers_its_task(sb: &Bench) {
 fn has_counted_what_was_served(sb: &Bench) {
     let served = || sb.requests().iter().filter(|line| line["served"].is_string()).count() * 10;
     eventually_shows("equal", || {
-        let (usage, served) = (sb.job("a")["usage"].take(), served().to_string());
+        let usage = sb.job("a")["usage"].take();
+        let served = served().to_string();
         let is_equal = usage["inputTokens"] == served && usage["outputTokens"] == served;
         if is_equal { "equal".to_owned() } else { format!("{served} served, and {usage} counted") }
     });
