@@ -162,6 +162,7 @@ fn part(module: &str) -> Option<&str> {
     module.strip_prefix("model::")?.split("::").next()
 }
 
+/// The layer of the model that a part is on. A part may import from its own floor and from lower ones.
 fn floor(part: &str) -> u8 {
     match part {
         "view" => 4,
@@ -186,7 +187,8 @@ fn each_floor_of_the_model_uses_only_itself_and_those_below() {
 
 #[test]
 fn the_model_has_no_circle_of_imports() {
-    // A thing's files are one type's methods, so each folder of floor 1 or 2 counts as one.
+    // On floors 1 and 2, the files of a folder hold the methods of one type and may import each other.
+    // So each such folder counts as one unit.
     let unit = |module: &String| match part(module)? {
         folder if matches!(floor(folder), 1 | 2) => Some(folder.to_owned()),
         _ => Some(module.clone()),

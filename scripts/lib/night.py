@@ -39,7 +39,7 @@ def parked(binary: Path) -> Iterator[str]:
             hook = {"hook_event_name": event, "transcript_path": str(transcript)}
             launch(machine, f"job-{number}", {**hook, "resets_at": time.time() + 3600})
             machine.run("mission", "wait", f"job-{number}", "--until", "parked,done")
-        # Until the work of the jobs at rest has been read.
+        # The daemon reads a job's work when the job comes to rest. That must be over before the count starts.
         time.sleep(15)
         log = machine.state / "daemon.log"
         before = log.read_text().count("program=")

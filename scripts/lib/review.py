@@ -43,6 +43,7 @@ def open_review(binary: Path) -> Iterator[str]:
 
 
 def await_screen(machine: Machine, words: str) -> None:
+    """Polls with no pause, because a pause would add to the measured time."""
     deadline = time.monotonic() + 60
     while words not in machine.run("tmux", "capture-pane", "-p", "-t", "person"):
         if time.monotonic() > deadline:

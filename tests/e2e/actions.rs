@@ -8,7 +8,7 @@ use crate::sandbox::{Fields, Grpc, NO_BAD_FILE, Sandbox, eventually_some};
 
 const MOVES: usize = 40;
 
-/// These say that the work was tried and found wanting, and not that the state forbids the action.
+/// Refusals that an offered action may get: they are about the job's work, and not about its state.
 const VERDICTS: [&str; 2] = ["MERGE_CONFLICT", "TOUCH_SET_VIOLATED"];
 
 /// Waits until nothing moves by itself, so that an offer is still current when it is taken.

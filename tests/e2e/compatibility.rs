@@ -137,7 +137,7 @@ fn a_database_of_format_1_opens_whole() {
     assert_eq!(sb.verdicts(), ["failed", "passed"]);
     let events = sb.mission(["events", "--after", "0", "--json"]).json_lines();
     assert_eq!(events[0]["coverage"], "complete");
-    // The dump comes without its worktrees, which the daemon may have said by now.
+    // The dump's worktrees do not exist, and the daemon may have added events that say so.
     let stored = events[1..].iter().filter(|event| !event.text("message").contains("worktree"));
     assert_eq!(stored.count(), dump.matches("INSERT INTO \"events\"").count());
 }

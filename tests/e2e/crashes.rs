@@ -72,16 +72,18 @@ impl std::ops::Deref for Crash {
 }
 
 impl Crash {
-    /// The follower of the events is what starts each new daemon.
+    /// Keeps `events --follow` running, which starts a new daemon whenever the old one dies.
     fn at(point: &str) -> Self {
         let sb = Sandbox::new();
         Self { follower: sb.spawn(["events", "--follow", "--json"]), sb, point: point.replace('_', ".") }
     }
 
+    /// Tells the daemon to die when it next comes to the fail point.
     fn arm(&self) {
         self.write(self.state.join("fail-at"), &self.point);
     }
 
+    /// Waits until the daemon has died at the fail point, and the next one answers.
     fn strikes(&self) {
         eventually("the daemon dies", || !self.exists(self.state.join("fail-at")));
         // A child that it was just starting may keep its socket open for a moment longer.
@@ -260,7 +262,7 @@ fn a_queued_message_is_heard_once(sb: &Crash) {
     assert_eq!(scripted::record(sb, "api", "heard")[1..], ["$ mission report completed done"]);
 }
 
-/// Heard twice, the one error would count as two.
+/// If the daemon took the hook in twice, the job would show two faults.
 fn a_hook_counts_once(sb: &Crash) {
     scripted::install(sb);
     let puppet = scripted::Puppet::launch(sb, "api");

@@ -85,7 +85,7 @@ fn a_closed_pipe_ends_a_command_quietly() {
     for line in lines {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
-        // Another test's child may hold it until that has loaded its program.
+        // A child that another test has just forked keeps a copy of the read end until it calls exec.
         eventually("the pipe closes", || (&writer).write(b"x").is_err());
         let output = sb.command("mission").args(line).stdin(Stdio::null()).stdout(writer).output().unwrap();
         assert_eq!((output.status.code(), &output.stderr[..]), (Some(0), &b""[..]), "{line:?}");
@@ -170,7 +170,7 @@ fn a_plans_progress_is_live_on_a_terminal_and_plain_lines_in_a_pipe() {
     let piped = sb.spawn(["plan", "wait"]);
     crate::sandbox::eventually_shows("api: working\n", || piped.stdout());
 
-    // Both go on with the next daemon.
+    // Both waits must carry on with the next daemon.
     sb.kill_daemon();
     gate.open();
     let screen = terminal.shows("status 0");

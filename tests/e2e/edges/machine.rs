@@ -4,7 +4,8 @@ use std::os::unix::net::UnixStream;
 
 use crate::sandbox::{Fields, Sandbox, eventually, is_alive};
 
-/// Starts a plan whose second job counts, and returns once the first is at the gate.
+/// Starts a plan of two jobs in a row, and waits until the first is at its gate.
+/// Gives that gate, and a counter of the second job's starts.
 fn chain(sb: &Sandbox) -> (crate::sandbox::Gate, crate::sandbox::Counter) {
     sb.referee("true", "");
     let gate = sb.gate();

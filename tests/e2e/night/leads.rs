@@ -24,7 +24,8 @@ fn a_lead_in_the_users_own_pane_is_woken_once_but_not_over_a_draft() {
     sb.tmux(["send-keys", "-t", "lead:", "-l", "my draft"]);
     gate.open();
     sb.await_state("a; b", "completed");
-    // Nothing shows that mission has looked, and has held back.
+    // This sleep proves that nothing is typed over the draft. mission gives no sign of holding a
+    // message back, so there is no condition to wait for.
     std::thread::sleep(std::time::Duration::from_secs(2));
     sb.tmux(["send-keys", "-t", "lead:", "C-u"]);
 

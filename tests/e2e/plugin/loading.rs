@@ -103,7 +103,7 @@ pub fn the_users_own_pane_died_hook_still_runs(sb: &Sandbox) {
     sb.tmux(["set-hook", "-R", "-t", "work:", "pane-died"]);
     counter.reaches(2);
 
-    // A witness that is wrong about a live pane fails nothing.
+    // A false report that a live pane has died does not fail its job.
     sb.mission(["tmux", "died", &sb.tmux(["show", "-pv", "-t", &pane, "@mission-job"])]).ok();
     assert_eq!(sb.job("api")["state"], "running");
 }

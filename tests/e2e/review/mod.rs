@@ -27,7 +27,7 @@ fn project(settings: &str) -> Sandbox {
     sb
 }
 
-/// Each as "kind path".
+/// The concerns of a job or a checkpoint, each as "kind path".
 fn concerns(holder: &Value) -> Vec<String> {
     let brief = |one: &Value| format!("{} {}", one.text("kind"), one.text("path")).trim().to_owned();
     holder.list("concerns").iter().map(brief).collect()

@@ -151,7 +151,8 @@ impl Sandbox {
 
     pub fn executable(&self, path: impl AsRef<Path>, text: &str) -> PathBuf {
         let path = self.repo.join(path);
-        // A child writes it: were it open here when another test forks, running it would fail as busy.
+        // A child process writes the file. If this process held it open while another test forked, that
+        // fork would inherit the descriptor, and running the file would fail with "text file busy".
         let script = r#"mkdir -p "${0%/*}" && rm -f "$0" && cat > "$0" && chmod +x "$0""#;
         self.call("sh").args(["-c", script, path.to_str().unwrap()]).stdin(text).run().ok();
         path
@@ -214,7 +215,8 @@ impl Sandbox {
         self.call(program).args(args).run()
     }
 
-    /// These five must succeed, and give their output without its last newline.
+    /// Expects success, and gives the output without its last newline.
+    /// So do `git_in`, `sh`, `sh_in` and `tmux`.
     #[track_caller]
     pub fn git(&self, args: impl Args) -> String {
         self.git_in(&self.repo, args)
@@ -241,7 +243,7 @@ impl Sandbox {
         self.git(["worktree", "list"]).lines().count()
     }
 
-    /// On the sandbox's default server, which is where its jobs go.
+    /// Runs tmux on the sandbox's private server, which is where its jobs go.
     #[track_caller]
     pub fn tmux(&self, args: impl Args) -> String {
         self.run("tmux", args).ok()
@@ -256,7 +258,7 @@ impl Sandbox {
         format!("{},1,0", self.tmux_socket().display())
     }
 
-    /// None, if no server runs.
+    /// The names of the sessions. The list is empty if no server runs.
     pub fn tmux_sessions(&self) -> Vec<String> {
         let listed = self.run("tmux", ["list-sessions", "-F", "#{session_name}"]);
         listed.stdout.lines().map(str::to_owned).collect()

@@ -10,14 +10,14 @@ pub fn signal(pid: u32, signal: Signal) {
     kill_process(Pid::from_raw(pid as i32).unwrap(), signal).unwrap();
 }
 
-/// A zombie is dead, once its last thread has gone and so has closed its files.
+/// A zombie counts as dead only once its last thread has gone, because until then its files are open.
 pub fn is_alive(pid: u32) -> bool {
     let status = fs::read_to_string(format!("/proc/{pid}/status"));
     status.is_ok_and(|status| !(status.contains("\nState:\tZ") && status.contains("\nThreads:\t1\n")))
 }
 
-/// The daemon and tmux detach, so parentage cannot find them. But only what descends from a
-/// sandbox has that sandbox's random folder in its environment.
+/// Kills every process that the sandbox started. The daemon and tmux detach from their parents, so
+/// processes are recognised by their environment, which names the sandbox's random folder.
 pub(super) fn end_all(root: &Path) {
     let mark = format!("={}", root.display());
     let ours = |pid: &i32| {

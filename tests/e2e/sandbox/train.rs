@@ -15,6 +15,7 @@ pub fn first_and_repair(first: &str, repair: &str) -> String {
     format!("if [ -z \"$MISSION_FEEDBACK\" ]; then {first}; else {repair}; fi")
 }
 
+/// A test command that counts its runs, and records each tree on which it passed.
 pub struct Referee {
     pub runs: Counter,
     passed: PathBuf,
@@ -25,7 +26,7 @@ impl Sandbox {
     pub fn referee(&self, script: &str, settings: &str) -> Referee {
         let runs = self.counter();
         let passed = self.write(self.root.join("passed-trees"), "");
-        // The tree is that of the files which the tests saw, whatever the slot's HEAD claims.
+        // The recorded tree is made from the files that the tests see, which may differ from HEAD.
         let tree = r#"export GIT_INDEX_FILE="$TMPDIR/index.$$"; git add -A && git write-tree"#;
         let record = format!("echo $tree >> {}", passed.display());
         self.stand_in("referee", &format!("{runs}\ntree=$({tree})\n(\n{script}\n) && {record}"));
@@ -78,7 +79,7 @@ impl Sandbox {
 }
 
 impl Referee {
-    /// Every position that the train gave the branch, of which there must be one, had passed.
+    /// Asserts that the train has moved the branch, and only ever to trees on which the tests passed.
     #[track_caller]
     pub fn approves(&self, sb: &Sandbox, branch: &str) {
         let passed = sb.read(&self.passed);

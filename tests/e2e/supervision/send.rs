@@ -151,6 +151,7 @@ fn a_pane_in_copy_mode_still_gets_its_message() {
 #[test]
 fn an_agent_that_reads_late_gets_enter_apart_from_the_paste() {
     let sb = sandbox();
+    // The agent waits until the paste has arrived, and then lets a second pass before it reads.
     let slow = r#"stty raw -echo; printf '\033[?2004h'
 hook() { echo "{\"hook_event_name\": \"$1\"}" | mission hook; }
 take() { dd bs=4096 count=1 status=none > "$HOME/$1"; }

@@ -66,7 +66,7 @@ fn a_port_is_not_given_out_while_a_finished_job_or_a_server_has_it() {
     assert_ne!(first, second);
 
     sb.mission(["cleanup", "second"]).ok();
-    // If this fails, another test's server holds the port, which does as well.
+    // If the bind fails, something else holds the port, and that serves the test just as well.
     let _server = TcpListener::bind(("127.0.0.1", second + 3));
 
     assert!(![first, second].contains(&port_of("third")));

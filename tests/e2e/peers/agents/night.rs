@@ -17,6 +17,7 @@ fn impatient(agents: &[&'static str], config: &str) -> Bench {
     sb
 }
 
+/// Does nothing if the file is missing, as only the bench's own agents have settings.
 fn edit_settings(sb: &Bench, file: &str, change: impl FnOnce(&mut Value)) {
     let path = sb.home.join(file);
     if path.exists() {
@@ -115,7 +116,7 @@ fn shows_a_spent_capacity_with_its_reset_and_does_not_loop(agent: &'static str) 
     let sb = impatient(&[agent], "backOff: 1h");
     sb.queue(&format!("FAIL<<loop 7200>> FAIL<<limit 7200>> RUN<<touch work>> {REPORT}"));
     start(&sb, "Write the word swordfish.");
-    // Until its menu has been answered.
+    // The turn ends only once the agent's menu has been answered.
     eventually("its turn has ended", || sb.json(["explain", "a"])["winner"] == "error");
     assert!(sb.requests().len() < 10);
     recover_when_parked(&sb, " ");

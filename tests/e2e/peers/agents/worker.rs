@@ -73,7 +73,8 @@ fn keeps_a_persons_draft_and_wakes_from_ctrl_z(agent: &'static str) {
     sb.start("a", &[]);
     let pane = sb.await_job("a", "activity", "idle").text("paneId").to_owned();
     sb.tmux(["send-keys", "-t", &pane, "C-z"]);
-    // Nothing shows that it has been away, and keys that arrive meanwhile are lost.
+    // Keys are lost while the agent is suspended. Nothing shows when it has been continued, so there
+    // is no condition to wait for.
     std::thread::sleep(std::time::Duration::from_secs(2));
     sb.tmux(["send-keys", "-t", &pane, "-l", "SAY<<my own words>>"]);
     eventually_shows("my own words", || sb.screen(&pane));

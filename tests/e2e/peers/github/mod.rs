@@ -71,7 +71,7 @@ impl Hub {
         self.read(self.home.join("told"))
     }
 
-    /// See the mock for the form.
+    /// Sets what the mock answers from now on. tests/peers/mock_github.py describes the format.
     pub fn script(&self, script: Value) {
         fs::rename(self.write(self.dir.join("next"), script.to_string()), self.dir.join("script.json"))
             .unwrap();
@@ -96,7 +96,7 @@ impl Hub {
         self.sh_in(&self.dir, &script);
     }
 
-    /// As it was created.
+    /// The pull request with this number, as it was when it was created.
     pub fn pull(&self, number: u32) -> Value {
         serde_json::from_str(&self.read(self.dir.join(format!("pull-{number}.json")))).unwrap()
     }
