@@ -38,11 +38,6 @@ impl Call {
         self
     }
 
-    pub fn env_remove(mut self, key: &str) -> Self {
-        self.0.env_remove(key);
-        self
-    }
-
     pub fn stdin(mut self, input: impl AsRef<[u8]>) -> Self {
         let mut file = tempfile::tempfile().unwrap();
         file.write_all(input.as_ref()).unwrap();
