@@ -19,11 +19,9 @@ fn additions_to_a_changelog_all_land_whole_and_the_radar_agrees() {
     let referee = sb.referee("true", "");
     both_append(&sb, "CHANGELOG.md");
     sb.completed("edit", "echo '# Mine' > CHANGELOG.md");
-    let conflicts = sb.json(["radar"])["conflicts"].take();
-    assert!(
-        conflicts.as_array().unwrap().iter().all(|conflict| conflict["jobs"][1] == "edit"),
-        "{conflicts}"
-    );
+    let radar = sb.json(["radar"]);
+    let pairs: Vec<_> = radar.list("conflicts").iter().map(|conflict| &conflict["jobs"]).collect();
+    assert_eq!(json!(pairs), json!([["one", "edit"], ["two", "edit"]]));
 
     sb.land(&["one", "two", "edit"], 3);
 

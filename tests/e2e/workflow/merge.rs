@@ -89,7 +89,9 @@ fn cleanup_follows_a_merge_and_its_failure_is_reported_apart() {
     assert_eq!(mc.footprint(), before);
 
     let job = mc.committed("visited", "b", "b");
-    mc.sb.tmux(["new-session", "-d", "-s", "person", "-c", job.text("worktree"), FOREVER]);
+    let gate = mc.sb.gate();
+    mc.sb.tmux(["new-session", "-d", "-s", "person", "-c", job.text("worktree"), &gate.to_string()]);
+    gate.reached();
     let merged = mc.ok("mc_merge", json!({"name": "visited", "cleanup": true})).says("clean-up failed");
     assert_eq!(merged.json["cleanedUp"], false);
     assert_eq!(mc.files("main"), ["a", "b"]);
