@@ -1,32 +1,36 @@
 //! mission runs coding agents in git worktrees and tmux panes, and lands their work through a
 //! tested merge train. docs/architecture.md has the map.
+//!
+//! Only what the binary and the tests use is public, so that the compiler reports any other code that is unused.
 
-pub mod agent;
-pub mod api;
+mod agent;
+mod api;
 pub mod cli;
-pub mod client;
-pub mod clock;
-pub mod config;
-pub mod daemon;
-pub mod dash;
-pub mod editor;
-pub mod engine;
-pub mod forge;
-pub mod git;
-pub mod home;
-pub mod isolation;
-pub mod leftovers;
-pub mod mcp;
-pub mod model;
-pub mod platform;
-pub mod ports;
-pub mod process;
+mod client;
+mod clock;
+mod config;
+mod daemon;
+mod dash;
+mod editor;
+mod engine;
+mod forge;
+mod git;
+mod home;
+mod isolation;
+mod leftovers;
+mod mcp;
+mod model;
+mod platform;
+mod ports;
+mod process;
 pub mod proto;
 pub mod runner;
-pub mod screen;
-pub mod store;
-pub mod tmux;
-pub mod toolchain;
-pub mod wildcards;
+mod screen;
+mod store;
+mod tmux;
+mod toolchain;
+mod wildcards;
+
+pub use model::concerns;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fs, path::Path};
 
-use mission::model::concerns::{
+use mission::concerns::{
     self,
     concern::Concern,
     file::{ChangedFile, Content},
