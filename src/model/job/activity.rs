@@ -57,6 +57,13 @@ impl Job {
         self.report.as_ref().is_some_and(|report| report.status == ReportStatus::Blocked)
     }
 
+    /// The message of its `blocked` report, if nobody has looked at that or answered it.
+    pub(super) fn unseen_question(&self) -> Option<String> {
+        let message = &self.report.as_ref()?.message;
+        let is_unseen = self.notice.as_ref().is_some_and(|notice| notice.reason == *message);
+        (self.has_reported_blocked() && is_unseen).then(|| message.clone())
+    }
+
     pub fn hear(&mut self, name: &str, hook: Hook, text: String, now: Time) {
         self.observe(hook == Hook::Stop, now, |signals| {
             signals.last_hook = Some(name.to_owned());

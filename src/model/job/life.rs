@@ -149,6 +149,7 @@ impl Job {
         if !self.is_at_work() || is_suspended {
             return Ok(());
         }
+        let unseen_question = self.unseen_question();
         self.notice = None;
         if let Some(fault) = fault {
             let why = format!("{exit}, after {}", fault.describe());
@@ -158,7 +159,15 @@ impl Job {
         match exit {
             Exit::Code(0) => {
                 let doubt = "the agent exited without a report, so it may just have been quit";
-                self.complete(self.spec.agent.interactive.then(|| doubt.to_owned()), now)
+                self.complete(self.spec.agent.interactive.then(|| doubt.to_owned()), now)?;
+                if let Some(question) = unseen_question {
+                    self.raise(
+                        Attention::Warning,
+                        format!("it exited after it reported blocked: {question}"),
+                        now,
+                    );
+                }
+                Ok(())
             }
             Exit::Code(_) | Exit::Signal(_) => self.fail_or_repair(failure, now),
             _ => self.fail(failure, now),

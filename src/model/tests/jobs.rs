@@ -19,6 +19,23 @@ fn only_exit_0_completes_a_job_and_an_interactive_agents_needs_review() {
 }
 
 #[test]
+fn a_question_that_nobody_has_seen_outlasts_the_exit_of_the_script_that_asked() {
+    let asked = "it exited after it reported blocked: which hash?";
+    for (is_answered, expected) in [(false, asked), (true, "completed")] {
+        let mut job = running(settings());
+        Arc::make_mut(&mut job.spec).agent = Arc::new(Agent::default());
+        job.take_report(report(ReportStatus::Blocked, "which hash?"), "").unwrap();
+        if is_answered {
+            job.mark_answered();
+        }
+
+        job.exited(Exit::Code(0), true, "", NOW).unwrap();
+
+        assert_eq!((job.state(), &*job.attention().unwrap().reason), (JobState::Completed, expected));
+    }
+}
+
+#[test]
 fn the_first_witness_of_an_exit_counts_and_a_report_outranks_it() {
     let mut job = running(settings());
     job.take_report(report(ReportStatus::Completed, "done"), "").unwrap();
