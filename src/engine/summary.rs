@@ -125,7 +125,8 @@ async fn tell(engine: &Engine, world: &World, records: Vec<Record>, scope: Strin
         story
     };
     let stories = stream::iter(stories).map(read).buffered(READS_AT_ONCE).collect().await;
-    Summary { scope, needs: Vec::new(), stories, usage }
+    let plan_branches = records.iter().filter_map(|record| world.final_plan_branch(&record.job)).collect();
+    Summary { scope, needs: Vec::new(), stories, plan_branches, usage }
 }
 
 async fn add_from_git(engine: &Engine, story: &mut Story) -> Result<()> {

@@ -1,12 +1,13 @@
 //! The account of a stretch of work: what needs a person, what landed, what did not and why, and the cost.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use super::attention::Item;
 use crate::model::{
     concerns::concern::{self, Concern},
-    id::Time,
+    id::{Branch, Time},
     job::{AttemptCause, Job, state::JobState},
+    plan::Finish,
     text,
     usage::Total,
     words,
@@ -48,6 +49,8 @@ pub struct Summary {
     pub scope: String,
     pub needs: Vec<Need>,
     pub stories: Vec<Story>,
+    /// The branches of plans with `finish: branch` that hold some of the landed work. A person merges those.
+    pub plan_branches: BTreeSet<Branch>,
     /// Reviewers' usage is in it, though they have no story.
     pub usage: Option<Total>,
 }
@@ -60,6 +63,13 @@ impl World {
             reason: item.notice.reason.clone(),
             command: self.offers().for_item(item).first().map(|best| best.command()).unwrap_or_default(),
         }
+    }
+
+    /// The plan's branch that the job has landed on, if mission takes that branch no further.
+    pub fn final_plan_branch(&self, job: &Job) -> Option<Branch> {
+        let plan = self.plan_of(job)?;
+        let ends_there = plan.finish == Finish::Branch && !plan.is_abandoned();
+        (ends_there && job.landing.as_ref()?.target == plan.branch).then(|| plan.branch.clone())
     }
 
     /// What became of the job. The caller adds what only git knows: its size, and the title that its commits give.
@@ -184,7 +194,9 @@ impl Story {
             self.job.account().filter(|report| style == Style::Markdown && report.message != self.title);
         under.extend(report.map(|report| report.message.clone()));
         let waived = self.waived().iter().filter(|concern| !concern.path.is_empty());
-        under.extend(waived.map(|one| format!("waived {}: {} {}", one.kind, one.path, one.message)));
+        let is_accepted = self.job.review_record.submission.as_ref().is_some_and(|work| work.is_accepted);
+        let how = if is_accepted { "waived" } else { "not held for" };
+        under.extend(waived.map(|one| format!("{how} {}: {} {}", one.kind, one.path, one.message)));
         (told, under)
     }
 }
@@ -261,6 +273,9 @@ impl Summary {
         let jobs = text::count(self.stories.len(), "job");
         let opening = format!("{landed} of {jobs} landed in {}.", style.inert(&self.scope));
         let usage = format!("Usage: {}.", self.usage.map_or("unknown".to_owned(), |total| total.to_string()));
-        [opening].into_iter().chain(sections).chain([usage]).collect::<Vec<_>>().join("\n\n")
+        let branches = self.plan_branches.iter().map(|branch| {
+            format!("A plan's work has landed on {}, which is yours to merge.", style.inert(branch))
+        });
+        text::paragraphs([opening].into_iter().chain(sections).chain(branches).chain([usage]))
     }
 }

@@ -74,6 +74,7 @@ fn all_sound_work_lands_and_the_summary_tells_each_story() {
         "1 repair (test_failure)",
         "1 repair (merge_conflict)",
         "waived tests_weakened: test_sum.py",
+        &format!("landed on {branch}, which is yours to merge."),
         "Usage: at least 25.0k in, 2500 out, at least $12.50.",
     ] {
         assert!(text.contains(story), "{story} is not in\n{text}");
@@ -84,6 +85,18 @@ fn all_sound_work_lands_and_the_summary_tells_each_story() {
     let pasted = sb.mission(["summary", "--plan", "night", "--markdown"]).text();
     assert!(pasted.contains("### Landed (28)") && pasted.contains("- **hopeless**: skipped: "), "{pasted}");
     sb.mission(["summary", "--since", "1ms"]).says("Nothing happened");
+}
+
+#[test]
+fn the_summary_does_not_call_a_concern_waived_that_nobody_was_asked_about() {
+    let sb = Sandbox::new();
+    sb.commit("test_sum.py", "def test_sum():\n    assert 1 + 1 == 2\n");
+    sb.config("testCommand: 'true'");
+    sb.completed("script", "git rm -q test_sum.py");
+
+    sb.land(&["script"], 0);
+
+    sb.mission(["summary"]).says("not held for tests_weakened: test_sum.py");
 }
 
 #[test]
