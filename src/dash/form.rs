@@ -83,6 +83,11 @@ impl Form {
         self.fields.len() == 1
     }
 
+    /// What Enter does with a message. A comment only joins the review's drafts.
+    pub fn verb(&self) -> &'static str {
+        if matches!(self.action, Action::AddComment { .. }) { "save" } else { "send" }
+    }
+
     /// The form opens before the daemon has said what there is to choose from.
     pub fn offer(&mut self, choices: ChoicesReply) {
         if self.is_message() {

@@ -19,7 +19,7 @@ pub fn draw(frame: &mut Frame, area: Rect, form: &Form) {
         Form { submitted: Some(_), .. } => vec!["Working on it…".into()],
         Form { leaving: true, .. } => hints(&[("esc", "again discards what you typed")]),
         _ if form.is_message() => {
-            hints(&[("enter", "send"), ("ctrl-j", "new line"), ("ctrl-g", "editor"), ("esc", "cancel")])
+            hints(&[("enter", form.verb()), ("ctrl-j", "new line"), ("ctrl-g", "editor"), ("esc", "cancel")])
         }
         _ => hints(&[
             ("ctrl-s", "launch"),

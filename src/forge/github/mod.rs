@@ -50,7 +50,8 @@ impl Forge<'_> {
 
     pub fn require(&self) -> Result<()> {
         if !self.is_installed() {
-            let error = Reason::GhFailed.because("that needs the GitHub CLI, and `gh` is not on PATH");
+            let error = Reason::GhFailed
+                .because("pull requests and issues need the GitHub CLI, and `gh` is not on PATH");
             return Err(error.hint("install it, and run `gh auth login`"));
         }
         Ok(())
