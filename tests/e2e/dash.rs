@@ -307,6 +307,7 @@ fn ten_finished_jobs_are_landed_with_one_confirmation() {
 fn keys_open_a_shell_the_editor_and_the_users_own_commands_in_the_worktree() {
     let mut sb = Sandbox::new();
     sb.set_env("EDITOR", "editor --wait");
+    sb.set_env("PS1", "ready>");
     sb.stand_in(
         "editor",
         r#"case $2 in .) echo "$MISSION_JOB" > edited ;; *) echo 'touch by-editor' >> "$2" ;; esac"#,
@@ -318,10 +319,11 @@ fn keys_open_a_shell_the_editor_and_the_users_own_commands_in_the_worktree() {
     dash.shows("✓ api");
 
     dash.keys(["!"]);
-    dash.hides("? help");
+    dash.shows("ready>");
     dash.type_text("echo in $(basename $PWD)\r");
-    dash.shows("in api");
+    dash.shows("in api\nready>");
     dash.keys(["C-c"]);
+    dash.shows("^C\nready>");
     dash.type_text("exit\r");
     dash.shows("? help");
 

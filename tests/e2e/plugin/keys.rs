@@ -134,7 +134,9 @@ pub fn the_popup_goes_from_one_question_to_the_next_job_that_waits(sb: &Sandbox)
     runner.becomes("blocked");
 
     press(&terminal, "a");
-    terminal.shows("make deploy");
+    // The request's own text could also be a notification's, which shows before the popup has opened.
+    let popup = terminal.shows("Deny, with a reason");
+    assert!(popup.contains("make deploy"), "{popup}");
     terminal.keys(["r"]);
     terminal.shows("Enter alone goes back");
     // From here on a message stays until the next key, and must not keep the next decision from being drawn.
