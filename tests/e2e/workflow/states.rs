@@ -11,19 +11,24 @@ use crate::sandbox::Fields;
 #[test]
 fn a_plan_and_its_jobs_pass_through_every_state_on_the_way_to_a_pull_request() {
     let mc = Lead::new();
-    let [agent, tests, gh] = [(); 3].map(|()| mc.sb.gate());
+    let [first, second, tests, gh] = [(); 4].map(|()| mc.sb.gate());
     GitHub::new(&mc.sb).before("create", &gh.to_string());
-    let jobs = json!([{"name": "first", "prompt": format!("{agent}; touch first"), "priority": 1}, writer("second")]);
+    let jobs = json!([
+        {"name": "first", "prompt": format!("{first}; touch first"), "priority": 1},
+        {"name": "second", "prompt": format!("{second}; touch second")},
+    ]);
     let plan = json!({"mode": "copilot", "maxParallel": 1, "testCommand": tests.to_string(), "jobs": jobs});
     mc.run_plan(plan, "pending");
 
     mc.ask("mc_plan_approve");
-    agent.reached();
+    first.reached();
     mc.ask("mc_plan_status").says("Status: running").says("first [running]").says("second [queued]");
 
-    agent.open();
+    first.open();
     tests.reached();
     mc.reaches("first", "merging");
+    // Only now, or its work might be committed sooner and be tested first.
+    second.open();
     mc.plan_reaches("merging");
 
     tests.open();
