@@ -1,13 +1,13 @@
-"""The benchmark's row for a large plan whose jobs are cleaned up as they merge."""
+"""The benchmark's rows for a large plan whose jobs are cleaned up as they merge."""
 
 from __future__ import annotations
 
-import time
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from .speed import Desk
+from .speed import Desk, timed
 
 USUAL_JOBS = 100
 # One test run more or less changes the small plan's time by a tenth.
@@ -15,7 +15,15 @@ USUAL_ROUNDS = 5
 TARGET_RATIO = 12
 
 
-def time_plan(binary: Path, count: int) -> float:
+@dataclass
+class Seconds:
+    plan: float
+    # `jobs` checks that each merge is still on the plan's branch.
+    first_listing: float
+    listing_after_a_commit: float
+
+
+def time_plan(binary: Path, count: int) -> Seconds:
     """The jobs are those of the plan in the `growth` part."""
     folders = [f"out/{number // 50}" for number in range(count)]
     jobs = [
@@ -24,15 +32,21 @@ def time_plan(binary: Path, count: int) -> float:
     ]
     with Desk(binary, 100, "autoCleanup: true") as desk:
         file = desk.plan_file({"testCommand": "sleep 1", "finish": "branch", "jobs": jobs})
-        start = time.perf_counter()
-        desk.run("mission", "plan", "run", file, "--wait")
-        return time.perf_counter() - start
+        plan = timed(lambda: desk.run("mission", "plan", "run", file, "--wait"))
+        first_listing = timed(lambda: desk.run("mission", "jobs"))
+        desk.run("git", "switch", "-q", desk.ask("plan", "status")["plan"]["integrationBranch"])
+        desk.run("git", "commit", "-q", "--allow-empty", "-m", "Later")
+        return Seconds(plan, first_listing, timed(lambda: desk.run("mission", "jobs")))
 
 
 def tenfold_plan(binary: Path) -> Iterator[str]:
-    usual = median(time_plan(binary, USUAL_JOBS) for _ in range(USUAL_ROUNDS))
+    usual = median(time_plan(binary, USUAL_JOBS).plan for _ in range(USUAL_ROUNDS))
     large = time_plan(binary, USUAL_JOBS * 10)
-    ratio = large / usual
+    ratio = large.plan / usual
     verdict = "met" if ratio <= TARGET_RATIO else "MISSED"
     work = f"A plan with autoCleanup, of {USUAL_JOBS} and of {USUAL_JOBS * 10:,} jobs"
-    yield f"{work}: {usual:.1f} s, {large:.1f} s  ratio {ratio:.1f}  target {TARGET_RATIO} {verdict}"
+    yield f"{work}: {usual:.1f} s, {large.plan:.1f} s  ratio {ratio:.1f}  target {TARGET_RATIO} {verdict}"
+    yield (
+        f"`jobs` with {USUAL_JOBS * 10:,} merged: {large.first_listing * 1000:.0f} ms at first, "
+        f"{large.listing_after_a_commit * 1000:.0f} ms after a commit on their target"
+    )

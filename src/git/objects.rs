@@ -2,7 +2,10 @@
 //!
 //! It misses objects in partial and shallow clones, so every answer may be "unknown". All of it blocks.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
 
 use git2::{DiffDelta, DiffOptions, FileMode, Odb, Oid, Repository, Tree};
 
@@ -70,6 +73,22 @@ impl Objects {
         let line = std::iter::successors(Some(tip), |child| child.parent(0).ok()).take(MAX_STRAIGHT);
         let mut recent = line.take_while(|one| one.time().seconds() >= goal.time().seconds());
         Some(recent.any(|one| one.id() == goal.id()))
+    }
+
+    /// Those of the `commits` that one walk down from `tip` meets. It goes no further back than the oldest of
+    /// them, and dates may be wrong, so `tip` may reach the others too.
+    pub fn find_under(&self, tip: &str, commits: &[CommitId]) -> Option<HashSet<CommitId>> {
+        let sought: Vec<_> = commits.iter().filter_map(|id| self.0.find_commit(oid(id)?).ok()).collect();
+        let oldest = sought.iter().map(|commit| commit.time().seconds()).min()?;
+        let mut met = HashSet::new();
+        let mut pending = vec![self.0.find_commit(oid(tip)?).ok()?];
+        while let Some(commit) = pending.pop() {
+            if commit.time().seconds() >= oldest && met.insert(commit.id()) {
+                pending.extend(commit.parents());
+            }
+        }
+        let found = sought.iter().filter(|commit| met.contains(&commit.id()));
+        Some(found.map(|commit| CommitId(commit.id().to_string())).collect())
     }
 
     pub fn merge_base(&self, a: &str, b: &str) -> Option<String> {

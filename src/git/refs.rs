@@ -33,6 +33,11 @@ impl Git {
         Ok(output.status.success().then(|| CommitId(super::lossy(output.stdout.trim_ascii()))))
     }
 
+    /// Whether the repository has no such object. Unlike `resolve`, it fails if git cannot tell.
+    pub async fn is_gone(&self, commit: &CommitId) -> Result<bool> {
+        Ok(self.git(["cat-file", "-e", commit]).answer().await?.is_none())
+    }
+
     pub async fn heads(&self) -> Result<Heads> {
         let format = "--format=%(objectname) %(refname:lstrip=2) %(HEAD)";
         let mut heads = Heads::default();

@@ -201,6 +201,35 @@ fn a_landing_that_the_user_undid_can_be_landed_again() {
 }
 
 #[test]
+fn of_several_landings_only_those_that_the_target_has_lost_are_undone() {
+    let sb = Sandbox::new();
+    sb.referee("true", "");
+    for name in ["first", "second", "third"] {
+        sb.adds_file(name);
+        // So that it lands in a merge commit, which only main holds.
+        sb.commit(&format!("before-{name}"), "");
+        sb.land(&[name], 0);
+    }
+    let states = || {
+        let listed = sb.json(["jobs"]);
+        let jobs = listed["jobs"].as_array().unwrap().iter();
+        jobs.map(|job| job.text("state").to_owned()).collect::<Vec<_>>()
+    };
+    assert_eq!(states(), ["merged", "merged", "merged"]);
+
+    sb.sh("git reset -q --hard HEAD^; git reflog expire --expire=now --all; git gc -q --prune=now");
+    assert_eq!(states(), ["merged", "merged", "completed"]);
+
+    // A wrong date hides nothing that is under it, even from a daemon that knows nothing yet.
+    sb.sh("GIT_COMMITTER_DATE='2001-01-01T00:00:00Z' git commit -q --allow-empty -m 'Wrong clock'");
+    sb.kill_daemon();
+    assert_eq!(states(), ["merged", "merged", "completed"]);
+
+    sb.git(["reset", "-q", "--hard", "HEAD~3"]);
+    assert_eq!(states(), ["merged", "completed", "completed"]);
+}
+
+#[test]
 fn crashed_or_stray_work_is_taken_only_when_accepted() {
     let sb = Sandbox::new();
     let referee = sb.referee("true", "");

@@ -10,8 +10,9 @@ use crate::{
     engine::Engine,
     model::{
         error::Result,
-        id::{Branch, CommitId},
+        id::{Branch, CommitId, JobId},
         job::{Job, Landing, MergeStatus, state::JobState},
+        repo::Repo,
         world::World,
     },
 };
@@ -55,11 +56,16 @@ async fn refresh(engine: &Engine, jobs: &[Arc<Job>]) {
 
 /// The jobs are of one repository, and were read before its branches are.
 async fn compare_with_git(engine: &Engine, jobs: &[Arc<Job>]) -> Result<()> {
-    let Some(git) = jobs.first().map(|job| engine.repositories.git(&job.repo)) else { return Ok(()) };
-    let tips = git.branches().await?;
+    let Some(repo) = jobs.first().map(|job| &job.repo) else { return Ok(()) };
+    let tips = engine.repositories.git(repo).branches().await?;
+    let undone = undone_merges(engine, repo, jobs, &tips).await?;
     for read in jobs.iter().filter(|job| job.pending.is_none() && job.removal.is_none()) {
         let Some(landing) = &read.landing else { continue };
-        let status = merge_status(engine, read, landing, &tips).await?;
+        let status = if undone.contains(&read.id) {
+            MergeStatus::Undone
+        } else {
+            merge_status(engine, read, landing, &tips).await?
+        };
         let known =
             if read.state() == JobState::Merged { MergeStatus::Whole } else { MergeStatus::HasNewWork };
         if status == known {
@@ -74,6 +80,32 @@ async fn compare_with_git(engine: &Engine, jobs: &[Arc<Job>]) -> Result<()> {
     Ok(())
 }
 
+/// The jobs whose target no longer has the commit that brought their work in.
+async fn undone_merges(
+    engine: &Engine,
+    repo: &Repo,
+    jobs: &[Arc<Job>],
+    tips: &HashMap<Branch, CommitId>,
+) -> Result<HashSet<JobId>> {
+    let world = engine.store.world();
+    let mut by_target: HashMap<&Branch, Vec<(JobId, &CommitId)>> = HashMap::new();
+    // A live plan's branch is ours, and taking the job again would need no person's say.
+    for job in jobs.iter().filter(|job| world.live_plan_of(job).is_none()) {
+        if let Some(landing) = job.landing.as_ref().filter(|landing| landing.pull_request.is_none()) {
+            by_target.entry(&landing.target).or_default().push((job.id, &landing.landed));
+        }
+    }
+    let mut undone = HashSet::new();
+    for (target, merges) in by_target {
+        let Some(tip) = tips.get(target) else { continue };
+        let commits = merges.iter().map(|(_, commit)| *commit).collect();
+        let lacking = engine.repositories.lacking_on(repo, target, tip, commits).await?;
+        undone.extend(merges.iter().filter(|(_, commit)| lacking.contains(commit)).map(|(id, _)| *id));
+    }
+    Ok(undone)
+}
+
+/// For a job whose merge still stands.
 async fn merge_status(
     engine: &Engine,
     job: &Job,
@@ -81,15 +113,6 @@ async fn merge_status(
     tips: &HashMap<Branch, CommitId>,
 ) -> Result<MergeStatus> {
     let target = tips.get(&landing.target);
-    // A live plan's branch is ours, and taking the job again would need no person's say.
-    let is_planned = engine.store.world().live_plan_of(job).is_some();
-    if !is_planned
-        && landing.pull_request.is_none()
-        && let Some(target) = target
-        && !engine.repositories.reaches(&job.repo, target, &landing.landed).await?
-    {
-        return Ok(MergeStatus::Undone);
-    }
     let Some(own) = job.workspace.as_ref().and_then(|workspace| tips.get(&workspace.branch)) else {
         return Ok(MergeStatus::Whole);
     };

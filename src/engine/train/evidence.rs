@@ -69,12 +69,17 @@ impl Driver<'_> {
                 )
             };
             let jobs = world.jobs_in(Some(&queue_id.git_dir)).into_iter();
-            let others = jobs.filter(|job| {
-                job.landing.as_ref().is_some_and(|landing| {
-                    landing.target == queue_id.target && collides(landing) == Some(true)
-                })
+            let merged: Vec<_> = jobs
+                .filter_map(|job| Some((&job.name, job.landing.as_ref()?)))
+                .filter(|(_, landing)| landing.target == queue_id.target)
+                .collect();
+            // The entry builds on most of them, and one walk finds all of those.
+            let landed: Vec<_> = merged.iter().map(|(_, landing)| landing.landed.clone()).collect();
+            let built_on = objects.find_under(&commit, &landed).unwrap_or_default();
+            let others = merged.iter().filter(|(_, landing)| {
+                !built_on.contains(&landing.landed) && collides(landing) == Some(true)
             });
-            Some(others.map(|job| job.name.to_string()).collect())
+            Some(others.map(|(name, _)| name.to_string()).collect())
         });
         let collides_with = others.await?.unwrap_or_default();
         let conflict =

@@ -8,10 +8,11 @@ use std::{
     time::SystemTime,
 };
 
+use self::ancestry::KnownAncestry;
 use crate::{
     config::Config,
     engine::owners::environments::Environments,
-    git::{Git, Place, Scratch, carry::OwnWork, merge::Merger, objects::Objects},
+    git::{Git, Place, Scratch, carry::OwnWork, merge::Merger},
     home::Home,
     model::{error::Result, id::CommitId, job::Job, repo::Repo},
     process::{blocking, enter},
@@ -19,10 +20,10 @@ use crate::{
     store::Store,
 };
 
+mod ancestry;
 mod reattach;
 
 const REMEMBERED_PLACES: usize = 1000;
-const REMEMBERED_ANCESTRIES: usize = 10_000;
 
 /// A folder, and the inode and birth of the nearest `.git` above it.
 type PlaceKey = (PathBuf, u64, Option<SystemTime>);
@@ -33,13 +34,12 @@ pub struct Repositories {
     environments: &'static Environments,
     /// What git has said about each folder, so that a read starts no process.
     places: Mutex<HashMap<PlaceKey, Arc<Place>>>,
-    /// Whether the first commit descends from the second, which never changes.
-    ancestries: Mutex<HashMap<(CommitId, CommitId), bool>>,
+    ancestry: KnownAncestry,
 }
 
 impl Repositories {
     pub fn new(home: &'static Home, store: &'static Store, environments: &'static Environments) -> Self {
-        Self { home, store, environments, places: Mutex::default(), ancestries: Mutex::default() }
+        Self { home, store, environments, places: Mutex::default(), ancestry: KnownAncestry::default() }
     }
 
     pub async fn place(&self, dir: &Path) -> Result<Arc<Place>> {
@@ -107,29 +107,6 @@ impl Repositories {
     /// It merges with the attributes that this commit has.
     pub async fn merger(&self, git: &Git, repo: &Repo, attributes_of: &CommitId) -> Result<Merger> {
         Ok(Merger::new(git, &repo.git_dir, attributes_of, self.scratch(repo).await?))
-    }
-
-    /// Whether `commit` is `tip` or one of its ancestors.
-    pub async fn reaches(&self, repo: &Repo, tip: &CommitId, commit: &CommitId) -> Result<bool> {
-        if tip == commit {
-            return Ok(true);
-        }
-        let key = (tip.clone(), commit.clone());
-        if let Some(known) = enter(&self.ancestries).get(&key) {
-            return Ok(*known);
-        }
-        let pair = key.clone();
-        let read = Objects::read(&repo.git_dir, move |objects| objects.reaches(&pair.0, &pair.1));
-        let answer = match read.await? {
-            Some(answer) => answer,
-            None => self.git(repo).is_ancestor(commit, tip).await?,
-        };
-        let mut ancestries = enter(&self.ancestries);
-        if ancestries.len() >= REMEMBERED_ANCESTRIES {
-            ancestries.clear();
-        }
-        ancestries.insert(key, answer);
-        Ok(answer)
     }
 }
 

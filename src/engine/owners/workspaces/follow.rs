@@ -88,22 +88,24 @@ pub fn require_worktree(job: &Job) -> Result<&Workspace> {
 /// Says what has become of a worktree that cannot be used, and what to do about it.
 pub fn loss(job: &Job, found: &Whereabouts) -> Option<Error> {
     let path = job.workspace.as_ref()?.path.display();
-    let name = if job.repo.checkout.exists() { job.quoted() } else { job.id.to_string() };
-    let forget = format!("`mission cleanup {name} --forget` drops the job and leaves the folder");
+    // Each listing asks this of every job, so nothing is worked out for one that is in place.
+    let name = || if job.repo.checkout.exists() { job.quoted() } else { job.id.to_string() };
+    let forget = || format!("`mission cleanup {} --forget` drops the job and leaves the folder", name());
     let error = |what: String| Reason::WrongState.because(what);
     Some(match found {
         Whereabouts::InPlace | Whereabouts::Moved(_) => return None,
         Whereabouts::Deleted { .. } => error(format!("its worktree {path} is gone")).hint(format!(
-            "`mission cleanup {name}` saves its commits, and `mission restore` makes a new one"
+            "`mission cleanup {}` saves its commits, and `mission restore` makes a new one",
+            name()
         )),
         Whereabouts::Orphaned => error(format!(
             "its files are in {path}, but its repository is gone from {}",
             job.repo.checkout.display()
         ))
         .hint("if that was moved, run `mission jobs` in its new place")
-        .hint(forget),
+        .hint(forget()),
         Whereabouts::Replaced => error(format!("{path} is no longer its worktree"))
             .hint("move that away, or run `git worktree repair` if only its .git file is broken")
-            .hint(forget),
+            .hint(forget()),
     })
 }
