@@ -35,8 +35,11 @@ fn events_after_a_restart_go_on_from_the_cursor() {
     sb.kill_daemon();
     puppet.hooks(["Prompt"]);
     let later = events(&sb, &["--after", &cursor.to_string()]);
-    assert_eq!([&later[0]["coverage"], &later[1]["value"]], ["complete", "working"]);
-    assert!(seqs(&later)[0] > cursor);
+    assert_eq!(later[0]["coverage"], "complete");
+    assert_eq!(seqs(&later)[0], cursor + 1);
+    // The idle job's work is read in the background, and the event for that may come first.
+    let activities = later.iter().filter(|event| event["kind"] == "job.activity");
+    assert_eq!(activities.map(|event| event.text("value")).collect::<Vec<_>>(), ["working"]);
 }
 
 #[test]
