@@ -212,7 +212,7 @@ fn of_several_landings_only_those_that_the_target_has_lost_are_undone() {
     }
     let states = || {
         let listed = sb.json(["jobs"]);
-        let jobs = listed["jobs"].as_array().unwrap().iter();
+        let jobs = listed.list("jobs").iter();
         jobs.map(|job| job.text("state").to_owned()).collect::<Vec<_>>()
     };
     assert_eq!(states(), ["merged", "merged", "merged"]);
