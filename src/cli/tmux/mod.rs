@@ -12,6 +12,7 @@ mod server;
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
+use tonic::{Response, Status};
 
 use self::server::{literal, tmux};
 pub use self::{install::TmuxInit, navigate::remember_origin};
@@ -21,7 +22,10 @@ use super::{
     session::{Options, Session, once, persist},
     view,
 };
-use crate::proto::{Job, ListJobsRequest, PaneEvent};
+use crate::{
+    client::{Client, reason},
+    proto::{Job, ListJobsRequest, PaneEvent, PaneEventReply},
+};
 
 #[derive(Subcommand)]
 pub enum Tmux {
@@ -56,15 +60,23 @@ pub struct Press {
     pane: String,
 }
 
+/// A daemon that has died must come back, or all that follows from the pane's death would wait.
+async fn report_death(marker: &str) -> Result<Response<PaneEventReply>, Status> {
+    let unheard = || Ok(Response::new(PaneEventReply {}));
+    let Some(client) = Client::unless_stopped().await? else { return unheard() };
+    match client.daemon().pane_died(PaneEvent { marker: marker.to_owned() }).await {
+        // It is being stopped on purpose, and another try would start a new one.
+        Err(status) if reason(&status).as_deref() == Some("SHUTTING_DOWN") => unheard(),
+        outcome => outcome,
+    }
+}
+
 impl Tmux {
     pub async fn run(self, options: &Options) -> Outcome {
         match self {
             Self::Died { marker } => {
-                // A daemon that has died must come back, or all that follows from this death would wait.
-                if let Some(client) = crate::client::Client::unless_stopped().await? {
-                    let session = Session { client, json: false };
-                    once!(session, daemon.pane_died(PaneEvent { marker }))?;
-                }
+                // A daemon that is just dying takes the call and never answers.
+                Client::persist(|| report_death(&marker)).await?;
             }
             Self::Viewed { marker } => {
                 if let Some(session) = options.if_running().await? {

@@ -56,6 +56,27 @@ fn the_pane_died_hook_brings_a_dead_daemon_back() {
 }
 
 #[test]
+fn the_pane_died_hook_brings_back_a_daemon_that_dies_before_it_answers() {
+    let sb = Sandbox::new();
+    sb.mission(["daemon", "start"]).ok();
+    sb.kill_daemon();
+    // Like a dying daemon, this takes connections, and is gone before it has answered any.
+    let socket = sb.state.join("mission.sock");
+    std::fs::remove_file(&socket).unwrap();
+    let dying = std::os::unix::net::UnixListener::bind(socket).unwrap();
+
+    let _hook = sb.spawn(["tmux", "died", "0123456789ab-1"]);
+    // The first connection only checks that something listens, and the second carries the call.
+    let connections = [(); 2].map(|()| dying.accept().unwrap());
+    drop(dying);
+    drop(connections);
+
+    eventually("a new daemon runs", || {
+        sb.sh("mission daemon status >/dev/null 2>&1 && echo up || echo down") == "up"
+    });
+}
+
+#[test]
 fn a_daemon_ends_when_its_state_folder_is_deleted() {
     let sb = Sandbox::new();
     sb.mission(["daemon", "start"]).ok();
