@@ -96,17 +96,32 @@ fn record_exit(folder: &Folder, exit: &Exit, daemons_format: u32) -> io::Result<
     }
 }
 
-/// Does what tmux's `pane-died` hook does, if no daemon listens. That hook may be missing, or not fire.
+/// Does what tmux's `pane-died` hook does, if no daemon answers. That hook may be missing, or not fire.
 fn revive_daemon(env: &Env, run_folder: &Path) -> io::Result<()> {
     let (Some(socket), Some(program)) = (env.get("MISSION_SOCKET"), env.get("MISSION_BIN")) else {
         return Ok(());
     };
-    if UnixStream::connect(socket).is_ok() {
+    if daemon_lives(socket) {
         return Ok(());
     }
     let mut command = Command::new(program);
     command.args(["tmux", "died"]).args(run_folder.file_name());
     command.current_dir("/").env_clear().envs(env.iter()).status().map(drop)
+}
+
+/// A daemon that has just been killed still takes connections, so only its answer shows that it lives.
+fn daemon_lives(socket: &str) -> bool {
+    use std::io::{Read, Write};
+
+    const HTTP2_GREETING: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
+    let greet = || {
+        let mut stream = UnixStream::connect(socket)?;
+        stream.set_read_timeout(Some(Duration::from_secs(1)))?;
+        stream.write_all(HTTP2_GREETING)?;
+        stream.read_exact(&mut [0])
+    };
+    // One that keeps the connection open in silence is only busy.
+    greet().map_or_else(|error| error.kind() == io::ErrorKind::WouldBlock, |()| true)
 }
 
 /// This process's variables. The daemon passes on none that is not UTF-8.
