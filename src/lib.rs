@@ -5,6 +5,7 @@
 
 mod agent;
 mod api;
+mod checks;
 pub mod cli;
 mod client;
 mod clock;

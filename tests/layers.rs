@@ -12,6 +12,7 @@ use walkdir::WalkDir;
 const FRONT_ENDS: &[&str] = &["cli", "mcp", "dash"];
 const ADAPTERS: &[&str] = &[
     "agent",
+    "checks",
     "clock",
     "config",
     "forge",

@@ -152,6 +152,7 @@ pub fn job_without_actions(offers: &Offers, job: &Job) -> proto::Job {
         review: text(world.review_status(job)),
         draft_comments: count(job.review_record.drafts.len()),
         resolved: files(&landing.map(|landing| landing.resolved()).unwrap_or_default()),
+        left_out: super::gate::left_out(landing.into_iter().flat_map(|landing| landing.left_out())),
         reverted_by: text(landing.and_then(|landing| landing.reverted_by.as_ref())),
         repair_waits_for: text(world.repair_ahead_of(job).map(|other| &other.name)),
         attempt: job.attempt,
@@ -309,8 +310,11 @@ pub fn concerns(found: &[Concern]) -> Vec<proto::Concern> {
 }
 
 pub fn toolchains(detected: &[Detected]) -> Vec<proto::Toolchain> {
-    let convert =
-        |one: &Detected| proto::Toolchain { name: one.name.clone(), install: text(one.install.as_ref()) };
+    let convert = |one: &Detected| proto::Toolchain {
+        name: one.name.clone(),
+        dir: one.dir.clone(),
+        install: text(one.install.as_ref()),
+    };
     detected.iter().map(convert).collect()
 }
 
@@ -406,8 +410,8 @@ pub fn plan_without_jobs(world: &World, plan: &Plan) -> proto::Plan {
             .map(|open| checkpoint(&offers, open, Some(plan)))
             .collect(),
         actions: actions(&offers.for_plan(plan)),
-        test_command: text(recipe.command.as_ref()),
-        test_command_detected: recipe.detected,
+        test_command: recipe.command_line(),
+        test_command_detected: recipe.written().is_none(),
         max_parallel: count(plan.settings.max_parallel),
         max_waiting: count(plan.settings.unattended.max_waiting),
         usage: world.usage_of(plan).map(spending::usage),
@@ -419,7 +423,7 @@ pub fn plan_without_jobs(world: &World, plan: &Plan) -> proto::Plan {
         error: text(plan.failure.as_ref().filter(|_| !plan.state.is_live()).map(|failure| &failure.message)),
         repository: path(&plan.repo.checkout),
         created_at: Some(time(plan.created)),
-        toolchains: toolchains(&recipe.setup.toolchains),
+        toolchains: toolchains(&plan.settings.setup.toolchains),
     }
 }
 

@@ -61,7 +61,7 @@ twins! {
     attention = model::notice::Attention { None Unread Warning InputRequired PermissionRequired Error }
     checkpoint_kind = model::rules::checkpoint::CheckpointKind { PreMerge OnError PrePr }
     concern_kind = model::concerns::concern::ConcernKind {
-        TestsWeakened GateChanged ProtectedPath SuspectFile NoChanges
+        TestsWeakened GateChanged ProtectedPath SuspectFile NoChanges Unchecked
     }
     coverage = engine::events::Coverage { Complete CursorAhead HistoryLost Unavailable }
     failure_kind = model::failure::FailureKind {

@@ -5,6 +5,7 @@ mod convert;
 mod daemon;
 mod enums;
 mod events;
+mod gate;
 mod jobs;
 mod page;
 mod plans;

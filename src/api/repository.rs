@@ -138,7 +138,8 @@ impl RepositoryService for Api {
             Ok(InitReply {
                 written,
                 kept,
-                test_command: done.test_command.unwrap_or_default(),
+                test_command: done.gate.commands().join(" && "),
+                gate: Some(super::gate::gate(&done.gate)),
                 agents: done.agents.into_iter().map(str::to_owned).collect(),
                 toolchains: convert::toolchains(&done.toolchains),
             })

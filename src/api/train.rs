@@ -1,8 +1,8 @@
 //! `TrainService`.
 
-use std::{path::Path, sync::Arc};
+use std::{future::ready, path::Path, sync::Arc};
 
-use futures::stream;
+use futures::{StreamExt, stream};
 use tonic::Request;
 
 use super::{
@@ -15,6 +15,7 @@ use crate::{
     engine::{
         Engine,
         access::Operation,
+        gate::{list_checks, test_head},
         job::{
             batch::Jobs,
             revert::{Revert, revert},
@@ -46,6 +47,8 @@ pub fn test_run(engine: &Engine, run: &model::train::test_run::TestRun) -> TestR
         started_at: Some(convert::time(run.started)),
         duration: Some(run.finished.unwrap_or_else(clock::now).since(run.started).into()),
         log_path: convert::path(&engine.home.test_log(run.id)),
+        checks: run.checks.iter().map(super::gate::check_result).collect(),
+        failure: if run.result.is_failure() { run.complaint() } else { String::new() },
     }
 }
 
@@ -163,6 +166,31 @@ impl TrainService for Api {
             Ok(self.stream(stream::unfold(log, |mut log| async {
                 Some((Ok(TextChunk { text: log.next().await? }), log))
             })))
+        })
+        .await
+    }
+
+    async fn list_checks(&self, request: Request<TestRequest>) -> Reply<Gate> {
+        let request = request.into_inner();
+        self.read(async {
+            Ok(super::gate::gate(&list_checks(self.engine, &caller(request.dir, request.caller)).await?))
+        })
+        .await
+    }
+
+    type TestStream = Replies<TestReply>;
+
+    async fn test(&self, request: Request<TestRequest>) -> Reply<Self::TestStream> {
+        let request = request.into_inner();
+        let api = self.clone();
+        self.change(caller(request.dir, request.caller), Operation::Test, |engine, permit| async move {
+            let news = stream::unfold(test_head(engine, &permit).await?, |mut run| async {
+                Some((run.next().await?, run))
+            });
+            let reply = move |news: model::error::Result<_>| {
+                ready(news.map(|news| super::gate::test_reply(engine, news)).transpose())
+            };
+            Ok(api.stream(news.filter_map(reply)))
         })
         .await
     }

@@ -65,6 +65,7 @@ const GROUPS: &[(&str, &[(&str, &str)])] = &[
             ("diff", "Show a job's own changes"),
             ("comment", "Draft a comment on a line"),
             ("land", "Merge jobs if the tests pass, here or as a pull request"),
+            ("test", "Run the checks that work must pass, or list them"),
             ("train", "Show the merge train and its test logs"),
             ("radar", "Forecast conflicts"),
             ("sync", "Bring the target's new commits into a job"),

@@ -22,6 +22,7 @@ mod review;
 mod session;
 mod setup;
 mod summary;
+mod test;
 mod tmux;
 mod train;
 mod view;
@@ -82,6 +83,7 @@ enum Command {
     Report(agent::Report),
     Land(train::Land),
     Revert(train::Revert),
+    Test(test::Test),
     Train(train::Train),
     Radar(train::Radar),
     Sync(merge::Sync),
@@ -188,7 +190,7 @@ impl Command {
         }
         dispatch! {
             New Launch Jobs Status Overview Attention Summary Dash Capture Attach Diff Path Exec Review Comment
-            Wait Send Answer Seen Explain Resume Report Land Revert Train Radar Sync Merge Pr Prs Kill Cleanup
+            Wait Send Answer Seen Explain Resume Report Land Revert Test Train Radar Sync Merge Pr Prs Kill Cleanup
             Trash Restore Events Init Integrate Mcp Schema
         }
     }

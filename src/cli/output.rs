@@ -55,7 +55,7 @@ pub fn complain(label: StyledObject<&str>, message: &str) {
 }
 
 /// Shows on stderr, if that is a terminal, that a long request is under way. Dropping it clears the line.
-pub fn spinner(message: &'static str) -> ProgressBar {
+pub fn spinner(message: impl Into<std::borrow::Cow<'static, str>>) -> ProgressBar {
     let spinner = ProgressBar::new_spinner().with_message(message).with_finish(ProgressFinish::AndClear);
     spinner.enable_steady_tick(Duration::from_millis(120));
     spinner

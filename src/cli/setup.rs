@@ -38,11 +38,15 @@ fn initialised(reply: &InitReply) -> String {
     let written = reply.written.iter().map(|file| format!("Wrote {}", view::line(file)));
     let kept = reply.kept.iter().map(|file| format!("Kept {}, which exists", view::line(file)));
     let facts = Facts::default()
-        .with("tests", view::or(&reply.test_command, "none found; set testCommand in .mission.yaml"))
         .with("toolchain", view::toolchains(&reply.toolchains))
         .with("agents", view::or(&reply.agents.join(", "), "none installed; `--agent shell` needs none"));
-    let hint = style("`mission doctor --tests` proves that these tests judge a worktree's own files.").dim();
-    format!("{}\n{facts}\n{hint}", view::lines(written.chain(kept)))
+    let checks = reply.gate.as_ref().map(view::gate::listing).unwrap_or_default();
+    let hint = "`mission test` runs the checks. `mission doctor --tests` proves that they judge a worktree's own files.";
+    view::paragraphs([
+        format!("{}\n{facts}", view::lines(written.chain(kept))),
+        checks,
+        style(hint).dim().to_string(),
+    ])
 }
 
 /// Check the tools, the config and the repository, and say how to mend each problem

@@ -14,8 +14,8 @@ use super::{
 use crate::{
     model::text,
     proto::{
-        CancelLandingRequest, GetTrainsRequest, Job, LandReply, LandRequest, RadarRequest, RevertRequest,
-        TestLogRequest, WaitRequest, history, job_state, land_as,
+        CancelLandingRequest, GetTrainsRequest, Job, LandReply, LandRequest, LeftOut, RadarRequest,
+        RevertRequest, TestLogRequest, WaitRequest, history, job_state, land_as,
     },
 };
 
@@ -149,9 +149,16 @@ async fn follow(session: &Session, reply: LandReply, waits: bool, timeout: &Time
         let moving = reply.jobs.iter().filter(|job| job.checkpoint.is_none()).cloned().collect();
         output::print(&queued(&LandReply { jobs: moving, ..reply.clone() }))?;
     }
+    let announced = reply.message;
     let names = reply.jobs.into_iter().map(|job| job.id).collect();
     let reply = wait(session, WaitRequest { names, ..WaitRequest::default() }, timeout).await?;
-    session.show(&reply, |reply| view::job::outcomes(&reply.jobs))?;
+    let mut left_out: Vec<_> = reply.jobs.iter().flat_map(|job| job.left_out.clone()).collect();
+    left_out.retain(|one| !announced.contains(&one.describe()));
+    left_out.sort_by_key(LeftOut::describe);
+    left_out.dedup_by_key(|one| one.name.clone());
+    session.show(&reply, |reply| {
+        view::lines([view::job::outcomes(&reply.jobs), view::gate::left_out(&left_out)])
+    })?;
     Ok(Exit::Unmet
         .unless(reply.jobs.iter().all(|job| job.state() == job_state::Enum::Merged || job.proposed)))
 }
@@ -183,7 +190,9 @@ fn queued(reply: &LandReply) -> String {
         }
     });
     let tests = view::or(&reply.message, "No finished work waits to land.");
-    view::lines(jobs.chain([view::sentence(tests)]).chain(view::refusals("Skipped", &reply.skipped)))
+    view::lines(
+        jobs.chain(tests.lines().map(view::sentence)).chain(view::refusals("Skipped", &reply.skipped)),
+    )
 }
 
 /// Show the merge train: its queues, the tests that are running, and the latest verdicts

@@ -24,7 +24,7 @@ mapping! {
         /// Reruns of a red result. Default 0.
         #[serde(default, deserialize_with = "unquoted")]
         retries: u32,
-        /// A command to put before the test command, such as [srun].
+        /// A command to put before each check, such as [srun].
         wrap: List<String>,
         /// The ignored paths that a slot keeps between runs, as in .gitignore. Default: the toolchain's
         /// dependency folders and caches. ["**"] keeps everything.
@@ -42,6 +42,20 @@ mapping! {
         /// Shell commands to run before the agent, and before each test run. They take the place of
         /// the detected install, and what they export reaches the agent and the tests.
         commands: List<String>,
+    }
+}
+
+mapping! {
+    /// One check of the gate.
+    #[schemars(extend("required" = ["name", "run"]))]
+    pub struct CheckFile {
+        name: String,
+        /// The shell command that must pass.
+        run: String,
+        /// The folder that it runs in, from the repository's root.
+        dir: String,
+        /// Globs, as in a touch set. It runs only if the work changes such a path.
+        paths: List<String>,
     }
 }
 
@@ -63,7 +77,7 @@ mapping! {
 }
 
 words! {
-    pub enum Hold { All, TestsWeakened, GateChanged, ProtectedPath, SuspectFile, NoChanges }
+    pub enum Hold { All, TestsWeakened, GateChanged, ProtectedPath, SuspectFile, NoChanges, Unchecked }
 }
 
 mapping! {
@@ -278,9 +292,11 @@ macro_rules! with_settings {
             commit_message: String,
             /// Conflicts to resolve without asking. Default: changelogs, and the toolchains' lock files.
             resolve: List<ResolveFile>,
-            /// Default: detected. "" merges untested.
+            /// The checks that work must pass. Default: those of the project's CI.
+            checks: List<CheckFile>,
+            /// A gate of one check, in place of `checks`. "" merges untested.
             test_command: String,
-            /// Default 10m.
+            /// For each check and each install. Default 10m.
             test_timeout: Span,
             /// Running jobs in one plan. Default 3.
             #[serde(default, deserialize_with = "unquoted")]

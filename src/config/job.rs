@@ -38,9 +38,7 @@ impl JobDraft {
         if let Some(agents) = file.fallback {
             unattended.fallback = agents.0;
         }
-        if add_setup(&mut settings.setup, file.worktree_setup)? {
-            settings.setup.install_nothing();
-        }
+        add_setup(&mut settings.setup, file.worktree_setup)?;
         let draft = Self {
             name: Name::parse(&file.name.unwrap_or_default())?,
             prompt: file.prompt.unwrap_or_default(),

@@ -1,6 +1,7 @@
 //! YAML in, validated types out. Layers apply in order: the user's config, the repository's, the plan's.
 
 pub(crate) mod agents;
+mod checks;
 mod file;
 mod job;
 mod plan;
@@ -33,13 +34,12 @@ use crate::{
         error::{Context, Reason, Result},
         resolve::{Remedy, Resolver},
         settings::{
-            DashboardKey, LandAs, MergeStrategy, OnIdle, Placement, PullRequestSettings, Recipe,
-            ReviewSettings, Settings, Setup, Unattended,
+            Checks, DashboardKey, LandAs, MergeStrategy, OnIdle, Placement, PullRequestSettings, Recipe,
+            ReviewSettings, Settings, Setup, Unattended, WrittenCheck,
         },
         touch_set::TouchSet,
     },
     refuse,
-    toolchain::{self, Project},
 };
 
 pub use agents::{PREFERRED, usual_meaning};
@@ -58,8 +58,8 @@ const SHORTEST_POLL: Duration = Duration::from_secs(1);
 pub struct Config {
     file: ConfigFile,
     setup: Setup,
-    /// Some layer has `worktreeSetup.commands`, if only an empty list.
-    sets_commands: bool,
+    /// From the last layer that has `checks` or `testCommand`.
+    checks: Option<Vec<WrittenCheck>>,
     /// From the last layer that has `resolve`.
     resolve: Option<Vec<Resolver>>,
     agents: agents::Library,
@@ -109,7 +109,8 @@ impl Config {
         for key in items(layer.dashboard_keys.take()) {
             self.dashboard_keys.push(dashboard_key(key)?);
         }
-        self.sets_commands |= add_setup(&mut self.setup, layer.worktree_setup.take())?;
+        self.checks = checks::written(layer.checks.take(), layer.test_command.take())?.or(self.checks.take());
+        add_setup(&mut self.setup, layer.worktree_setup.take())?;
         self.agents.define(layer.agents.take().unwrap_or_default())?;
         self.budget = budget(layer.budget.take())?.over(self.budget);
         let mut under = std::mem::take(&mut self.file);
@@ -164,10 +165,6 @@ impl Config {
         }
     }
 
-    pub fn sets_commands(&self) -> bool {
-        self.sets_commands
-    }
-
     pub fn notify_command(&self) -> Option<&str> {
         self.file.notify_command.as_deref()
     }
@@ -185,13 +182,14 @@ impl Config {
         self.agents.get(name)
     }
 
-    /// Fills in the defaults. The toolchains and the test command are detected in `checkout`.
-    pub fn settings(&self, checkout: Project, on_idle: OnIdle) -> Settings {
-        let detection = toolchain::detect(checkout);
-        let mut setup = Setup { toolchains: detection.toolchains, ..self.setup.clone() };
-        if self.sets_commands {
-            setup.install_nothing();
-        }
+    /// Whether some layer has `resolve`, which takes the place of the detected rules for lock files.
+    pub fn sets_resolve(&self) -> bool {
+        self.resolve.is_some()
+    }
+
+    /// Fills in the defaults.
+    pub fn settings(&self, on_idle: OnIdle) -> Settings {
+        let setup = self.setup.clone();
         let file = self.file.clone();
         let train = file.train.unwrap_or_default();
         let radar = file.radar.unwrap_or_default();
@@ -215,10 +213,7 @@ impl Config {
             radar: radar.enabled.unwrap_or(true),
             radar_tells: radar.tell.unwrap_or(false),
             history: train.history.unwrap_or_default(),
-            resolve: self
-                .resolve
-                .clone()
-                .unwrap_or([vec![Resolver::for_changelogs()], detection.lock_files].concat()),
+            resolve: self.resolve.clone().unwrap_or_else(|| vec![Resolver::for_changelogs()]),
             commit_message: file.commit_message,
             review: review_settings(file.review.unwrap_or_default()),
             unattended: Unattended {
@@ -233,8 +228,10 @@ impl Config {
             pr: self.pull_requests(),
             setup: setup.clone(),
             recipe: Recipe {
-                detected: file.test_command.is_none(),
-                command: file.test_command.or(detection.test_command),
+                checks: self
+                    .checks
+                    .clone()
+                    .map_or(Checks::Detected { at_start: Vec::new() }, Checks::Written),
                 timeout: minutes(file.test_timeout, 10),
                 setup,
                 wrap: items(train.wrap),
@@ -268,6 +265,7 @@ fn review_settings(file: ReviewFile) -> ReviewSettings {
         Hold::GateChanged => &[ConcernKind::GateChanged],
         Hold::ProtectedPath => &[ConcernKind::ProtectedPath],
         Hold::SuspectFile => &[ConcernKind::SuspectFile],
+        Hold::Unchecked => &[ConcernKind::Unchecked],
         Hold::NoChanges => &[ConcernKind::NoChanges],
     };
     ReviewSettings {
@@ -292,14 +290,13 @@ fn resolver(rule: ResolveFile) -> Result<Resolver> {
     resolver.validate().map(|()| resolver)
 }
 
-/// Returns whether `more` sets the commands.
-fn add_setup(setup: &mut Setup, more: Option<SetupFile>) -> Result<bool> {
+fn add_setup(setup: &mut Setup, more: Option<SetupFile>) -> Result<()> {
     let more = more.unwrap_or_default().merged();
-    let sets_commands = more.commands.is_some();
+    setup.replaces_installs |= more.commands.is_some();
     setup.copy.extend(items(more.copy_files));
     setup.link.extend(items(more.symlink_dirs));
     setup.commands.extend(items(more.commands));
-    setup.validate().map(|()| sets_commands)
+    setup.validate()
 }
 
 fn read(path: &Path) -> Result<ConfigFile> {
@@ -318,6 +315,11 @@ fn read_bounded(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     fs::File::open(path)?.take(limit as u64 + 1).read_to_end(&mut bytes)?;
     Ok(bytes)
+}
+
+/// Reads another tool's YAML file, within the limits that our own have.
+pub fn read_yaml(text: &str) -> Result<serde_json::Value> {
+    Ok(yaml::parse(text, "YAML", Reason::BadConfig)?.unwrap_or_default())
 }
 
 /// The JSON Schemas of the config file and of the plan file.

@@ -17,7 +17,6 @@ use crate::{
         view::prompt::MAX_PROMPT,
     },
     refuse,
-    toolchain::Project,
 };
 
 const MAX_JOBS: usize = 10_000;
@@ -48,13 +47,7 @@ pub enum PlanSource {
 
 impl PlanDraft {
     /// `path` is where the source came from, if from a file; prompt files lie beside it or in `dir`.
-    pub fn parse(
-        source: PlanSource,
-        path: Option<&Path>,
-        dir: &Path,
-        checkout: Project,
-        config: Config,
-    ) -> Result<Self> {
+    pub fn parse(source: PlanSource, path: Option<&Path>, dir: &Path, config: Config) -> Result<Self> {
         let origin = path.map_or("the plan".into(), |path| path.display().to_string());
         let file: Option<PlanFile> = match source {
             PlanSource::Yaml(text) => yaml::parse(&text, &origin, Reason::BadPlan)?,
@@ -62,25 +55,18 @@ impl PlanDraft {
         };
         let name = path.and_then(Path::file_stem).map_or("plan".into(), |stem| stem.to_string_lossy());
         let folder = path.and_then(Path::parent).unwrap_or(dir);
-        Self::from_file(file.unwrap_or_default().merged(), &name, folder, checkout, config).map_err(|error| {
+        Self::from_file(file.unwrap_or_default().merged(), &name, folder, config).map_err(|error| {
             let reason = if error.reason == Reason::TooLarge { error.reason } else { Reason::BadPlan };
             Error { reason, ..error.about(origin) }
         })
     }
 
-    fn from_file(
-        mut file: PlanFile,
-        name: &str,
-        folder: &Path,
-        checkout: Project,
-        mut config: Config,
-    ) -> Result<Self> {
+    fn from_file(mut file: PlanFile, name: &str, folder: &Path, mut config: Config) -> Result<Self> {
         let budget = budget(file.budget.take())?;
         let revision = Revision { keys: file.settings(), mode: file.mode };
         config.add_shared(file.settings())?;
         let mode = file.mode.unwrap_or(PlanMode::Autopilot);
-        let settings =
-            config.settings(checkout, if mode == PlanMode::Autopilot { OnIdle::Nudge } else { OnIdle::Ask });
+        let settings = config.settings(if mode == PlanMode::Autopilot { OnIdle::Nudge } else { OnIdle::Ask });
         let files = file.jobs.unwrap_or_default();
         if files.is_empty() {
             refuse!(BadPlan, "it has no `jobs`");

@@ -1,9 +1,6 @@
 //! The files that `mission init` writes.
 
-use crate::{
-    model::settings::History,
-    toolchain::{self, Project},
-};
+use crate::model::settings::History;
 
 pub const EXAMPLE_PLAN_FILE: &str = "mission-plan.yaml";
 
@@ -12,12 +9,12 @@ const LARGE: usize = 5000;
 
 pub fn config(
     agent: Option<&str>,
-    test_command: Option<&str>,
+    has_checks: bool,
     history: History,
     files: usize,
-    project: Project,
+    installs: &[String],
 ) -> String {
-    let setup = setup(project);
+    let setup = setup(installs);
     let spares = match files {
         LARGE.. => format!(
             "# With {files} files, a checkout takes a while. Spares are checked out ahead of time.\n# spares: 2\n\n"
@@ -25,10 +22,10 @@ pub fn config(
         _ => String::new(),
     };
     let agent = agent.map_or("# agent: claude".to_owned(), |agent| format!("agent: {agent}"));
-    let tests = match test_command {
-        Some(command) => format!("testCommand: {}", serde_json::Value::from(command)),
-        None => "# None was detected, and the train will not run without one.\n# testCommand: make test"
-            .to_owned(),
+    let tests = if has_checks {
+        "# By default those are the project's own, from its CI. `mission test --list` shows them. To replace them:"
+    } else {
+        "# None was detected, and the train will not run without one. `testCommand: \"\"` merges untested."
     };
     format!(
         r#"# mission's settings for this repository. Every key is optional.
@@ -37,9 +34,11 @@ pub fn config(
 # The agent for jobs that name none.
 {agent}
 
-# The train moves a branch only to a tree on which this passes. "" merges untested.
-# `mission doctor --tests` proves that it judges a worktree's own files.
+# The train moves a branch only to a tree on which the checks pass.
 {tests}
+# checks:
+#   - {{name: lint, run: make lint}}
+#   - {{name: tests, run: make test}}
 # testTimeout: 10m
 
 # Remove a job's pane and worktree once it has merged. Its record and its diff stay.
@@ -68,13 +67,11 @@ train:
 }
 
 /// The block stays a comment, as the detected install is faster: a slot repeats it only when it must.
-fn setup(project: Project) -> String {
-    let installs: Vec<_> =
-        toolchain::of(project).iter().filter_map(|row| row.install_command(project)).collect();
+fn setup(installs: &[String]) -> String {
     let mut lines = vec!["# What each worktree needs that git does not hold.".to_owned()];
     if !installs.is_empty() {
         lines.push(
-            "# Once your checkout has its dependencies, jobs and slots install their own, as below."
+            "# Test slots install the dependencies as below. So do jobs, once your checkout has them."
                 .to_owned(),
         );
         lines.push("# Set `commands` only to do something else.".to_owned());

@@ -22,6 +22,8 @@ pub enum Operation {
     ControlJob,
     Land,
     Merge,
+    /// A run is not confined as the worker may be.
+    Test,
     Restore,
     Answer,
     RaiseBudget,
@@ -42,6 +44,7 @@ impl Operation {
             Self::Launch | Self::ControlJob => None,
             Self::Land => Some("land jobs"),
             Self::Merge => Some("merge jobs"),
+            Self::Test => Some("run checks in a test slot"),
             Self::Restore => Some("restore jobs"),
             Self::Answer => Some("answer permission requests"),
             Self::RaiseBudget => Some("change a budget"),

@@ -10,6 +10,7 @@ pub mod choices;
 pub mod doctor;
 pub mod events;
 pub mod find;
+pub mod gate;
 mod housekeeping;
 pub mod job;
 mod notify;
@@ -78,7 +79,7 @@ impl Engine {
         let environments = keep(Environments::new(store, env));
         let repositories = keep(Repositories::new(home, store, environments));
         let workspaces = Workspaces::start(home, store, locks, interrupts, environments, repositories);
-        let test_runs = TestRuns::new(home, store, program, environments, repositories, workspaces);
+        let test_runs = TestRuns::new(home, store, program, repositories, workspaces);
         let engine = keep(Self {
             home,
             store,

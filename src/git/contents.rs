@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Git, lossy, objects::Objects};
+use super::{EntryKind, Git, lossy, objects::Objects};
 use crate::model::{
     concerns::file::{Content, MAX_SIZE},
     error::{Context, Reason, Result},
@@ -36,7 +36,18 @@ impl Git {
         Ok(contents)
     }
 
-    async fn content(&self, id: String, limit: u64) -> Result<Content> {
+    /// The path and the blob's id of each of the commit's files.
+    pub async fn files_of(&self, git_dir: &Path, commit: &CommitId) -> Result<Vec<(String, String)>> {
+        let id = commit.clone();
+        if let Some(files) = Objects::read(git_dir, move |objects| objects.files(&id)).await? {
+            return Ok(files);
+        }
+        let files =
+            self.entries(commit).await?.into_iter().filter(|entry| entry.kind != EntryKind::Submodule);
+        Ok(files.map(|entry| (entry.path.to_string_lossy().into_owned(), entry.object)).collect())
+    }
+
+    pub async fn content(&self, id: String, limit: u64) -> Result<Content> {
         let size = self.git(["cat-file", "-s", &id]).text().await?;
         let size = size.parse().or_fail(Reason::GitFailed, "git cat-file")?;
         let text = if size <= limit {

@@ -125,6 +125,23 @@ impl Objects {
         self.tree(commit).map(|tree| TreeId(tree.id().to_string()))
     }
 
+    /// The same as `Git::files_of`.
+    pub fn files(&self, commit: &str) -> Option<Vec<(String, String)>> {
+        let mut files = Vec::new();
+        let mut folders = vec![(String::new(), self.tree(commit)?)];
+        while let Some((prefix, tree)) = folders.pop() {
+            for entry in &tree {
+                let path = format!("{prefix}{}", String::from_utf8_lossy(entry.name_bytes()));
+                match entry.kind()? {
+                    git2::ObjectType::Tree => folders.push((path + "/", self.0.find_tree(entry.id()).ok()?)),
+                    git2::ObjectType::Blob => files.push((path, entry.id().to_string())),
+                    _ => {}
+                }
+            }
+        }
+        Some(files)
+    }
+
     /// The id of the file at this path. The inner `None` says that there is none.
     pub fn file_id(&self, commit: &str, path: &str) -> Option<Option<String>> {
         let entry = self.tree(commit)?.get_path(Path::new(path)).ok();

@@ -63,6 +63,16 @@ impl Git {
         self.reset_slot(commit).await
     }
 
+    /// Makes these tracked files those of `commit` again.
+    pub async fn restore_in_slot(&self, commit: &CommitId, paths: &[String]) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let restore = ["restore", "--source", commit, "--pathspec-from-file=-", "--pathspec-file-nul"];
+        let restore = self.git(WHOLE_TREE.into_iter().chain(restore)).env("GIT_LITERAL_PATHSPECS", "1");
+        restore.input(super::nul_terminated(paths)).run().await
+    }
+
     /// Removes every untracked file, ignored or not, but those that these gitignore patterns name.
     pub async fn clean_all_but(&self, patterns: &[String]) -> Result<()> {
         self.git(["clean", "-ffdqx"]).args(excludes(patterns)).run().await

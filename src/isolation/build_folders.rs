@@ -43,8 +43,8 @@ impl Site {
         let tool_home = env.get(setting.home).map(PathBuf::from).or(in_home);
         above.chain(tool_home).find_map(|folder| {
             let text = setting.files.iter().find_map(|file| fs::read_to_string(folder.join(file)).ok())?;
-            let value = toolchain::toml_value(&text, setting.key)?;
-            Some(folder.parent()?.join(value.as_str()?))
+            let settings = toml_edit::de::from_str(&text).ok()?;
+            Some(folder.parent()?.join(toolchain::dotted(&settings, setting.key)?.as_str()?))
         })
     }
 
@@ -57,7 +57,8 @@ impl Site {
     /// The usual place in a project of that kind, whose git ignores it. Otherwise one out of git's sight.
     fn own_place(&self, ecosystem: &Ecosystem, folder: &BuildFolder) -> PathBuf {
         let usual = self.worktree.join(folder.usual);
-        let is_detected = toolchain::rows(&self.toolchains).any(|row| row.ecosystem.name == ecosystem.name);
+        let is_detected = toolchain::rows(&self.toolchains)
+            .any(|(one, row)| one.dir.is_empty() && row.ecosystem.name == ecosystem.name);
         if is_detected && !usual.is_symlink() { usual } else { self.private.join(folder.usual) }
     }
 }
@@ -76,7 +77,7 @@ mod tests {
         let site = Site {
             worktree: root.join("tree"),
             private: root.join("private"),
-            toolchains: vec![Detected { name: "cargo".into(), install: None }],
+            toolchains: vec![Detected { name: "cargo".into(), dir: String::new(), install: None }],
             ..Site::default()
         };
         let mut env = Env::default();

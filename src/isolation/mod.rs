@@ -5,6 +5,7 @@
 //! the guard, just before their commands, and all of it blocks.
 
 mod build_folders;
+mod checks;
 mod python;
 mod redirect;
 mod test_command;
@@ -122,6 +123,9 @@ impl Isolation {
             self.env.set(&key, value);
         }
         self.site.unshare_build_folders(&mut self.env);
+        for (key, value) in toolchain::rows(&self.site.toolchains).flat_map(|(_, row)| row.env) {
+            self.env.set(key, value);
+        }
         inner.and(self.replace_outside_python())
     }
 }

@@ -12,11 +12,13 @@ use std::{
 use super::{Isolation, Site};
 use crate::{
     model::{
+        env::Env,
         error::{Reason, Result},
         id::stable_hash,
         text,
     },
-    toolchain::{self, Condition, PYTHON, Project, PythonEnvironment},
+    toolchain::{self, PYTHON, PythonEnvironment},
+    wildcards::paths_matching,
 };
 
 const LAYER_SCRIPT: &str = include_str!("layer.py");
@@ -27,11 +29,12 @@ const BORROWED: &str = "borrowed";
 const TOOL_VIRTUALENV: &str = ".venv";
 
 /// Any folder of the project that pip could have installed.
-const HAS_PACKAGE: Condition = Condition::Any(&[
-    Condition::Exists("*/pyproject.toml"),
-    Condition::Exists("*/setup.py"),
-    Condition::Exists("*/*/pyproject.toml"),
-]);
+const PACKAGES: [&str; 3] = ["*/pyproject.toml", "*/setup.py", "*/*/pyproject.toml"];
+
+pub(super) fn activate(env: &mut Env, virtualenv: &Path) {
+    env.set("VIRTUAL_ENV", virtualenv.display());
+    env.prepend_to_path(&virtualenv.join("bin"));
+}
 
 pub fn is_virtualenv(folder: &Path) -> bool {
     folder.join("pyvenv.cfg").is_file()
@@ -60,29 +63,50 @@ impl Isolation {
         Ok(())
     }
 
-    /// pip projects get the checkout's virtualenv even if the person has not activated it.
+    /// pip projects get the tools of the checkout's virtualenv even if the person has not activated it.
     pub(super) fn activate_checkouts_virtualenv(&mut self) {
-        if self.installs_into() != Some(PythonEnvironment::Active) || self.env.get("VIRTUAL_ENV").is_some() {
-            return;
-        }
-        let Some(checkout) = self.site.checkouts.first() else { return };
-        let mut usual = PYTHON.dependency_folders.iter().map(|name| checkout.join(name));
-        if let Some(found) = usual.find(|folder| is_virtualenv(folder)) {
+        let is_pips = toolchain::rows(&self.site.toolchains)
+            .any(|(one, row)| one.dir.is_empty() && matches!(row.python, Some(PythonEnvironment::MadeBy(_))));
+        if let Some(found) = self
+            .checkouts_virtualenv("")
+            .filter(|_| is_pips && !self.site.has_commands && self.env.get("VIRTUAL_ENV").is_none())
+        {
             self.activate(&found);
         }
     }
 
-    /// Call it once the installs have run. It activates the virtualenv that uv or poetry made.
-    pub fn activate_installed(&mut self) {
-        let made = self.site.worktree.join(TOOL_VIRTUALENV);
-        if self.installs_into() == Some(PythonEnvironment::MadeByTool) && is_virtualenv(&made) {
-            self.activate(&made);
-        }
+    fn checkouts_virtualenv(&self, dir: &str) -> Option<PathBuf> {
+        let project = self.site.checkouts.first()?.join(dir);
+        PYTHON.dependency_folders.iter().map(|name| project.join(name)).find(|folder| is_virtualenv(folder))
     }
 
-    /// Whether `pip install` would write only to the worktree's own files.
-    pub fn has_own_python(&self) -> bool {
-        self.python().is_some_and(|python| self.site.holds(&python))
+    /// For pip's install of the project in `dir`: the interpreter to make its virtualenv from, and the place. That
+    /// has the name of the user's own, which their commands may use.
+    pub fn virtualenv_to_make(&self, dir: &str) -> (PathBuf, PathBuf) {
+        let users = self.checkouts_virtualenv(dir);
+        let name = users.as_deref().and_then(Path::file_name).unwrap_or(TOOL_VIRTUALENV.as_ref());
+        let place = self.site.worktree.join(dir).join(name);
+        let interpreter = users.as_ref().map(|folder| folder.join("bin/python")).or_else(|| self.python());
+        (interpreter.unwrap_or_else(|| "python3".into()), place)
+    }
+
+    /// The virtualenv that the install of the project in `dir` has made.
+    pub(super) fn installed_virtualenv(&self, dir: &str) -> Option<PathBuf> {
+        let place = match self.installs_into(dir)? {
+            PythonEnvironment::MadeBy(_) => self.virtualenv_to_make(dir).1,
+            PythonEnvironment::MadeByTool => self.site.worktree.join(dir).join(TOOL_VIRTUALENV),
+        };
+        is_virtualenv(&place).then_some(place)
+    }
+
+    /// Call it once the installs have run. It activates the virtualenv of the root's project, or of the only one.
+    pub fn activate_installed(&mut self) {
+        let projects: Vec<_> =
+            toolchain::installing(&self.site.toolchains).filter(|(_, row)| row.python.is_some()).collect();
+        let dir = if let [(only, _)] = projects[..] { only.dir.as_str() } else { "" };
+        if let Some(made) = self.installed_virtualenv(dir) {
+            self.activate(&made);
+        }
     }
 
     /// Replaces an interpreter that lies inside the checkout. This must come before PATH is redirected.
@@ -93,7 +117,7 @@ impl Isolation {
         if !is_virtualenv(prefix) && !prefix.join("conda-meta").is_dir() {
             return Ok(());
         }
-        let is_tools_own = self.installs_into() == Some(PythonEnvironment::MadeByTool);
+        let is_tools_own = self.installs_into("") == Some(PythonEnvironment::MadeByTool);
         if is_tools_own && inner == Path::new(TOOL_VIRTUALENV) {
             return Ok(());
         }
@@ -102,11 +126,11 @@ impl Isolation {
         let in_worktree = self.site.worktree.join(&inner);
         if is_provided {
             self.activate(&in_worktree);
-        } else if is_usual && !self.site.has_commands {
+        } else if is_usual && !self.site.has_commands && self.installs_into("").is_none() {
             self.layer(&python, &in_worktree, When::Always)?;
             self.activate(&in_worktree);
         } else {
-            // The set-up commands may want that place for a virtualenv of their own, which then comes first.
+            // The install or the set-up commands may make a virtualenv in that place, which then comes first.
             let layer = self.site.private_layer(&python);
             self.layer(&python, &layer, When::Always)?;
             self.activate(&layer);
@@ -117,20 +141,20 @@ impl Isolation {
 
     /// Layers over an interpreter elsewhere, if it leads to the checkout or may be installed into.
     pub(super) fn replace_outside_python(&mut self) -> Result<()> {
-        let is_python_project = toolchain::rows(&self.site.toolchains).any(|row| row.python.is_some());
+        let is_python_project = toolchain::rows(&self.site.toolchains).any(|(_, row)| row.python.is_some());
         let is_activated = self.env.get("VIRTUAL_ENV").is_some();
-        let project = Project { root: &self.site.worktree, env: &self.env };
         let Some(python) = self.python() else { return Ok(()) };
         if self.site.holds(&python) || self.harmless.contains(&python) {
             return Ok(());
         }
-        let is_installed_into = match self.installs_into() {
-            Some(PythonEnvironment::Active) => true,
-            Some(PythonEnvironment::MadeByTool) => false,
+        let is_installed_into = match self.installs_into("") {
+            Some(_) => false,
             None => is_python_project && (is_activated || self.site.has_commands),
         };
         let when = if is_installed_into { When::Always } else { When::Needed };
-        let may_matter = is_python_project || is_activated || project.meets(&HAS_PACKAGE);
+        let may_matter = is_python_project
+            || is_activated
+            || PACKAGES.iter().any(|glob| !paths_matching(&self.site.worktree, glob).is_empty());
         let layer = self.site.private_layer(&python);
         if may_matter && self.layer(&python, &layer, when)? {
             self.activate(&layer);
@@ -140,8 +164,10 @@ impl Isolation {
         Ok(())
     }
 
-    fn installs_into(&self) -> Option<PythonEnvironment> {
-        toolchain::installing(&self.site.toolchains).find_map(|row| row.python)
+    fn installs_into(&self, dir: &str) -> Option<PythonEnvironment> {
+        toolchain::installing(&self.site.toolchains)
+            .filter(|(one, _)| one.dir == dir)
+            .find_map(|(_, row)| row.python)
     }
 
     /// The first interpreter on PATH, by either of its names.
@@ -151,8 +177,7 @@ impl Isolation {
     }
 
     fn activate(&mut self, virtualenv: &Path) {
-        self.env.set("VIRTUAL_ENV", virtualenv.display());
-        self.env.prepend_to_path(&virtualenv.join("bin"));
+        activate(&mut self.env, virtualenv);
     }
 
     /// Makes or refreshes the layer over `python` at `place`. Returns whether there is one now.

@@ -116,6 +116,7 @@ pub fn job(job: &Job) -> Lines {
         .field("Review", &job.review)
         .section("Concerns", job.concerns.iter().map(Concern::describe))
         .field("Resolved by rule", job.resolved.join(", "))
+        .section("Checks left out", job.left_out.iter().map(crate::proto::LeftOut::describe))
         .field("Reverted by", &job.reverted_by)
         .field("Its repair waits for", &job.repair_waits_for)
         .section("Radar", job.radar.iter().cloned())

@@ -9,6 +9,7 @@ pub mod concerns;
 pub mod env;
 pub mod error;
 pub mod failure;
+pub mod gate;
 pub mod id;
 pub mod issue;
 pub mod name;

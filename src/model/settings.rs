@@ -8,12 +8,8 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    budget::Budget,
-    concerns::concern::ConcernKind,
-    error::{Reason, Result},
-    id::stable_hash,
-    resolve::Resolver,
-    words,
+    budget::Budget, concerns::concern::ConcernKind, error::Result, gate::check::Script, id::stable_hash,
+    resolve::Resolver, text, words,
 };
 use crate::refuse;
 
@@ -79,22 +75,27 @@ pub struct Setup {
     pub copy: Vec<String>,
     pub link: Vec<String>,
     pub commands: Vec<String>,
-    #[serde(default)]
+    /// The user's own commands take the place of the detected installs, even if there are none.
+    pub replaces_installs: bool,
     pub toolchains: Vec<Detected>,
 }
 
-/// A toolchain that the checkout was found to use.
+/// The toolchain of one project in the repository.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Detected {
     pub name: String,
-    /// The command that installs its dependencies in the checkout. `None`: worktrees install nothing.
+    /// The project's folder, from the repository's root.
+    pub dir: String,
+    /// The command that installs its dependencies. `None`: nothing is installed.
     pub install: Option<String>,
 }
 
 impl Setup {
-    /// The user's own commands take the place of the detected installs.
-    pub fn install_nothing(&mut self) {
-        self.toolchains.iter_mut().for_each(|toolchain| toolchain.install = None);
+    pub fn set_toolchains(&mut self, toolchains: &[Detected]) {
+        self.toolchains = toolchains.to_vec();
+        if self.replaces_installs {
+            self.toolchains.iter_mut().for_each(|toolchain| toolchain.install = None);
+        }
     }
 
     /// Refuses paths that lead out of the repository or into its `.git`.
@@ -121,12 +122,29 @@ pub fn inner_path(path: &str) -> Option<String> {
     Some(names.collect::<Option<Vec<_>>>()?.join("/"))
 }
 
+/// One entry of `checks`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WrittenCheck {
+    pub name: String,
+    pub run: String,
+    pub dir: String,
+    pub paths: Vec<String>,
+}
+
+/// Where the gate's checks come from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Checks {
+    /// From the target, as that is when the train tests. The commands that were found when the work began
+    /// serve only to tell agents and people what to expect.
+    Detected { at_start: Vec<String> },
+    /// From the settings. With none, work merges untested.
+    Written(Vec<WrittenCheck>),
+}
+
 /// How the train tests. Only jobs with the same recipe share a candidate.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Recipe {
-    /// `None` if there is none to be found, and the train refuses. Empty merges untested.
-    pub command: Option<String>,
-    pub detected: bool,
+    pub checks: Checks,
     pub timeout: Duration,
     pub setup: Setup,
     pub wrap: Vec<String>,
@@ -139,38 +157,41 @@ pub struct Recipe {
 }
 
 impl Recipe {
-    /// Identifies all that a verdict depends on, beside the tree.
+    /// Identifies all that a verdict depends on, beside the tree and the detected checks.
     pub fn fingerprint(&self) -> u64 {
-        stable_hash(
-            serde_json::json!([self.command, self.setup, self.wrap, self.keep]).to_string().as_bytes(),
-        )
+        stable_hash(serde_json::json!(self.essentials()).to_string().as_bytes())
     }
 
     pub fn tests_like(&self, other: &Self) -> bool {
-        (&self.command, &self.setup, &self.wrap, &self.keep)
-            == (&other.command, &other.setup, &other.wrap, &other.keep)
+        self.essentials() == other.essentials()
     }
 
-    pub fn is_untested(&self) -> bool {
-        self.command.as_deref().is_some_and(|command| command.trim().is_empty())
+    fn essentials(&self) -> impl PartialEq + Serialize {
+        (self.written(), &self.setup, &self.wrap, &self.keep)
     }
 
-    pub fn require_command(&self) -> Result<&str> {
-        match &self.command {
-            Some(command) => Ok(command),
-            None => {
-                let error = Reason::NoTestCommand.because("no test command is set, and none was detected");
-                Err(error.hint("set `testCommand` in .mission.yaml; `testCommand: \"\"` merges untested"))
-            }
+    /// `None` if the checks are detected.
+    pub fn written(&self) -> Option<&[WrittenCheck]> {
+        match &self.checks {
+            Checks::Detected { .. } => None,
+            Checks::Written(checks) => Some(checks),
+        }
+    }
+
+    /// One shell command that runs all the checks, as far as they were known when the work began.
+    pub fn command_line(&self) -> String {
+        let line = |check: &WrittenCheck| Script::new(&check.dir, &check.run).line_from_root();
+        match &self.checks {
+            Checks::Detected { at_start } => at_start.join(" && "),
+            Checks::Written(checks) => text::joined(checks.iter().map(line), " && "),
         }
     }
 
     pub fn describe(&self) -> String {
-        match &self.command {
-            Some(command) if !self.is_untested() => {
-                format!("Tests: {command}{}", if self.detected { " (detected)" } else { "" })
-            }
-            _ => "Tests: none; work merges untested".to_owned(),
+        match self.command_line().as_str() {
+            "" => "Tests: none; work merges untested".to_owned(),
+            line if self.written().is_some() => format!("Tests: {line}"),
+            line => format!("Tests: {line} (detected)"),
         }
     }
 }

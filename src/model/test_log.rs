@@ -5,6 +5,9 @@ use super::{
     text,
 };
 
+/// Starts the line of a log that names the check whose output follows.
+pub const CHECK_HEADING: &str = "mission: check: ";
+
 /// The most lines of evidence.
 pub const EXCERPT_LINES: usize = 60;
 /// A log this short is evidence as it is.
@@ -49,7 +52,10 @@ pub struct TestLog {
 }
 
 impl TestLog {
+    /// A run stops at its first red check, so only the last one's output is read.
     pub fn parse(log: &str) -> Self {
+        let last_heading = log.rfind(&format!("\n{CHECK_HEADING}"));
+        let log = &log[last_heading.map_or(0, |at| at + 1)..];
         let lines: Vec<_> = text::plain(log).trim_end().lines().map(str::to_owned).collect();
         let matching = |patterns: &[Pattern]| -> Vec<usize> {
             (0..lines.len())

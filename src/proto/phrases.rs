@@ -28,12 +28,19 @@ pub fn goes_on(left: Duration) -> String {
 }
 
 impl Toolchain {
-    /// "npm, installs with `npm ci`".
+    /// "npm in web, installs with `npm ci`".
     pub fn describe(&self) -> String {
+        let place = if self.dir.is_empty() { String::new() } else { format!(" in {}", self.dir) };
         match self.install.as_str() {
-            "" => self.name.clone(),
-            install => format!("{}, installs with `{install}`", self.name),
+            "" => format!("{}{place}", self.name),
+            install => format!("{}{place}, installs with `{install}`", self.name),
         }
+    }
+}
+
+impl super::LeftOut {
+    pub fn describe(&self) -> String {
+        format!("{}: {}", self.name, self.reason)
     }
 }
 

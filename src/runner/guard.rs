@@ -1,244 +1,203 @@
-//! Runs one install, or one try of the tests, in a slot, and leaves none of its processes behind.
+//! Runs the installs, set-up commands and checks of one try in a slot, and leaves none of their processes behind.
 //!
-//! It reads its orders from standard input and stops when that closes, which is also what happens
-//! if the daemon is killed. It prints the result, and below that the cause if it knows one.
+//! It reads its orders and then one request at a time from standard input, and answers each, all as lines of JSON.
+//! It stops when that input closes, which is also what happens if the daemon is killed.
 
 use std::{
-    fs::File,
-    io::{self, PipeWriter, Write},
-    os::unix::process::CommandExt,
+    io::{self, Write},
     path::PathBuf,
-    process::{Command, Stdio},
-    sync::mpsc::{self, Receiver, Sender},
-    thread,
-    time::{Duration, Instant},
+    process::Command,
+    time::Duration,
 };
 
-use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, wait};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    guard_log, own_env,
-    setup::{Install, Installer, SetupCommand, UNSAFE_INSTALL},
+    FORMAT, own_env,
+    setup::{SetupCommand, install_command},
+    supervisor::Supervisor,
 };
 use crate::{
     isolation::{Isolation, Site},
     leftovers,
-    model::{error::Error, id::TestRunId, settings::Recipe, train::test_run::RunResult},
+    model::{
+        error::{Error, Reason},
+        gate::check::{Script, Shell},
+        id::TestRunId,
+        settings::Detected,
+        test_log::CHECK_HEADING,
+        text,
+        train::test_run::RunResult,
+    },
 };
-
-const GRACE: Duration = Duration::from_secs(3);
-
-/// Runs inside the wrapper, and says when the tests start and how they end. The wrapper's own exit
-/// status cannot tell a red test from a cluster that is down.
-const WITNESS: &str =
-    r#"echo "$0 started"; /bin/sh -c "$1"; status=$?; echo "$0 ended $status"; exit $status"#;
 
 #[derive(Serialize, Deserialize)]
 pub struct Orders {
-    #[serde(default)]
     pub format: u32,
     pub id: TestRunId,
-    pub dir: PathBuf,
     pub log: PathBuf,
-    pub recipe: Recipe,
-    /// `None` from a daemon that is older than this guard.
-    #[serde(default)]
-    pub site: Option<Site>,
-    /// Run this in place of the set-up commands and the tests.
-    #[serde(default)]
-    pub install: Option<Install>,
+    /// For each install, and for each check. The set-up commands share the first check's.
+    pub timeout: Duration,
+    pub wrap: Vec<String>,
+    pub site: Site,
 }
 
-/// Why the guard stopped before it had a result.
+#[derive(Serialize, Deserialize)]
+pub enum Request {
+    Install(Detected),
+    SetUp(Vec<String>),
+    Check {
+        name: String,
+        script: Script,
+        /// The folder of the Python project whose virtualenv it runs in.
+        python: Option<String>,
+    },
+    /// A line for the log.
+    Note(String),
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Answer {
+    Ran(RunResult),
+    /// It could not run the command, or that would have run other code than the slot's.
+    Refused {
+        message: String,
+        hints: Vec<String>,
+    },
+}
+
+pub fn run() -> io::Result<()> {
+    let mut line = String::new();
+    io::stdin().read_line(&mut line)?;
+    let format = serde_json::from_str::<serde_json::Value>(&line)?["format"].as_u64();
+    if format != Some(FORMAT.into()) {
+        return writeln!(
+            io::stdout(),
+            "(the daemon is another version of mission; run `mission daemon stop`)"
+        );
+    }
+    let orders: Orders = serde_json::from_str(&line)?;
+    let slot = orders.site.worktree.clone();
+    std::env::set_current_dir(&slot)?;
+    // The daemon started us with the tests' environment.
+    let mut env = own_env();
+    env.set("CI", "true");
+    leftovers::mark(&slot, &mut env);
+    let mut isolation = Isolation::new(orders.site.clone(), env);
+    let supervisor =
+        Supervisor::start(&orders.log, format!("mission-witness-{}", orders.id), orders.timeout)?;
+    let adoption = leftovers::Adoption::begin();
+    let isolated = isolation.start();
+    let mut guard = Guard { orders, isolation, supervisor };
+    let served = guard.serve(isolated.err());
+    guard.supervisor.kill_all();
+    if adoption.may_have_descendants() {
+        leftovers::end(&slot, Duration::ZERO);
+    }
+    guard.supervisor.close_log();
+    served
+}
+
+struct Guard {
+    orders: Orders,
+    isolation: Isolation,
+    supervisor: Supervisor,
+}
+
+/// Why the guard has no result for a request.
 #[derive(Debug, thiserror::Error)]
 enum Abort {
-    /// The tests would have run other code than the slot's.
     #[error(transparent)]
     NotIsolated(#[from] Error),
     #[error(transparent)]
     Io(#[from] io::Error),
 }
 
-enum News {
-    Exited(bool),
-    Witness(String),
-    Stop,
-}
-
-pub fn run() -> io::Result<()> {
-    let mut line = String::new();
-    io::stdin().read_line(&mut line)?;
-    let orders: Orders = serde_json::from_str(&line)?;
-    super::refuse_newer(orders.format)?;
-    std::env::set_current_dir(&orders.dir)?;
-    let (tell, news) = mpsc::channel();
-    let stop = tell.clone();
-    thread::spawn(move || {
-        // An error ends the input just as well.
-        let _ = io::copy(&mut io::stdin(), &mut io::sink());
-        stop.send(News::Stop)
-    });
-
-    let token = format!("mission-witness-{}", orders.id);
-    let (output, log) = io::pipe()?;
-    let file = File::options().create(true).append(true).open(&orders.log)?;
-    let (logging, logged) = mpsc::channel::<()>();
-    thread::spawn({
-        let witness = tell.clone();
-        let token = token.clone();
-        // Nobody listens once the run is over.
-        let hear = move |word: &str| drop(witness.send(News::Witness(word.to_owned())));
-        move || guard_log::keep(output, file, &token, hear).map(|()| drop(logging))
-    });
-
-    let deadline = Instant::now() + orders.recipe.timeout;
-    let mut guard = Guard { log, tell, news, token, groups: Vec::new(), deadline };
-    let adoption = leftovers::Adoption::begin();
-    let outcome = guard.work(&orders);
-    guard.signal(Signal::KILL);
-    if adoption.may_have_descendants() {
-        leftovers::end(&orders.dir, Duration::ZERO);
-    }
-    if let Err(abort) = &outcome {
-        writeln!(guard.log, "mission: {abort}")?;
-    }
-    drop(guard);
-    // A daemon that moved out of the slot may hold the pipe open for ever.
-    let _ = logged.recv_timeout(Duration::from_secs(1));
-    match outcome {
-        Ok(result) => writeln!(io::stdout(), "{result}"),
-        Err(abort) => writeln!(io::stdout(), "{}\n{abort}", RunResult::Infrastructure),
-    }
-}
-
-struct Guard {
-    log: PipeWriter,
-    tell: Sender<News>,
-    news: Receiver<News>,
-    /// Marks the lines of output that are the witness's.
-    token: String,
-    /// Set-up may start servers for the tests, so every group lives until the end.
-    groups: Vec<Pid>,
-    deadline: Instant,
-}
-
 impl Guard {
-    fn work(&mut self, orders: &Orders) -> Result<RunResult, Abort> {
-        // The daemon started us with the tests' environment.
-        let mut env = own_env();
-        leftovers::mark(&orders.dir, &mut env);
-        let site = orders.site.clone().unwrap_or_else(|| Site::unconfined(&orders.dir));
-        let mut isolation = Isolation::new(site, env);
-        isolation.start()?;
-        match &orders.install {
-            Some(install) => Ok(self.install(install, &isolation)?),
-            None => self.test(orders, isolation),
+    fn serve(&mut self, not_isolated: Option<Error>) -> io::Result<()> {
+        while let Some(line) = self.supervisor.next_request() {
+            let request = serde_json::from_str(&line)?;
+            let outcome =
+                not_isolated.clone().map_or_else(|| self.perform(request), |error| Err(error.into()));
+            let answer = match outcome {
+                Ok(result) => Answer::Ran(result),
+                Err(Abort::NotIsolated(Error { message, hints, .. })) => Answer::Refused { message, hints },
+                Err(Abort::Io(error)) => Answer::Refused { message: error.to_string(), hints: Vec::new() },
+            };
+            writeln!(io::stdout(), "{}", serde_json::to_string(&answer)?)?;
         }
+        Ok(())
     }
 
-    fn install(&mut self, install: &Install, isolation: &Isolation) -> io::Result<RunResult> {
-        let result = match install.prepare(isolation) {
-            Installer::Ready { script, mut command } => self.step(&script, &mut command, false)?,
-            Installer::NothingToInstall => RunResult::Passed,
-            Installer::Unsafe => writeln!(self.log, "{UNSAFE_INSTALL}").map(|()| RunResult::Failed)?,
+    fn perform(&mut self, request: Request) -> Result<RunResult, Abort> {
+        let result = match request {
+            Request::SetUp(commands) => return self.set_up(&commands),
+            Request::Note(line) => {
+                return Ok(self.supervisor.log(&format!("mission: {line}")).map(|()| RunResult::Passed)?);
+            }
+            Request::Install(project) => {
+                let Some(mut command) = install_command(&project, &self.isolation) else {
+                    return Ok(RunResult::Passed);
+                };
+                let shown = Script::new(&project.dir, project.install.as_deref().unwrap_or_default());
+                self.supervisor.run(&shown.line_from_root(), &mut command)?
+            }
+            Request::Check { name, script, python } => self.check(&name, &script, python.as_deref())?,
         };
-        if result == RunResult::Failed {
-            writeln!(self.log, "mission: warning: the install failed, so the tests run without it")?;
-        }
+        self.supervisor.restart_clock();
         Ok(result)
     }
 
-    fn test(&mut self, orders: &Orders, mut isolation: Isolation) -> Result<RunResult, Abort> {
-        let recipe = &orders.recipe;
-        isolation.activate_installed();
-        for script in &recipe.setup.commands {
-            let beside_the_log = orders.log.parent().unwrap_or(&orders.dir);
-            let mut setup = SetupCommand::new(script, &isolation.env, beside_the_log)?;
-            match self.step(script, &mut setup.command, false)? {
+    fn set_up(&mut self, commands: &[String]) -> Result<RunResult, Abort> {
+        self.supervisor.restart_clock();
+        self.isolation.activate_installed();
+        for script in commands {
+            let beside_the_log = self.orders.log.parent().unwrap_or(&self.orders.site.worktree);
+            let mut setup = SetupCommand::new(script, &self.isolation.env, beside_the_log)?;
+            match self.supervisor.run(script, &mut setup.command)? {
                 RunResult::Passed => {}
                 RunResult::Failed => return Ok(RunResult::SetupFailed),
                 other => return Ok(other),
             }
-            setup.exports()?.apply(&mut isolation.env);
-            isolation.enforce()?;
+            setup.exports()?.apply(&mut self.isolation.env);
+            self.isolation.enforce()?;
         }
-        let script = isolation.test_command(recipe.command.as_deref().unwrap_or_default())?;
-        let is_wrapped = !recipe.wrap.is_empty();
-        let wrap = recipe.wrap.iter().map(String::as_str);
-        let argv: Vec<_> = match is_wrapped {
-            true => wrap.chain(["/bin/sh", "-c", WITNESS, &self.token, &script]).collect(),
-            false => vec!["/bin/sh", "-c", &script],
-        };
-        let mut command = Command::new(argv[0]);
-        command.args(&argv[1..]).env_clear().envs(isolation.env.iter());
-        Ok(self.step(&script, &mut command, is_wrapped)?)
+        Ok(RunResult::Passed)
     }
 
-    /// Runs one command in a process group of its own, until it ends, time runs out or we are told to stop.
-    fn step(&mut self, shown: &str, command: &mut Command, wrapped: bool) -> io::Result<RunResult> {
-        writeln!(self.log, "$ {shown}")?;
-        command.process_group(0).stdin(Stdio::null());
-        let spawned = command.stdout(self.log.try_clone()?).stderr(self.log.try_clone()?).spawn();
-        let child = match spawned {
-            Ok(child) => Pid::from_child(&child),
-            Err(error) => {
-                return writeln!(
-                    self.log,
-                    "mission: cannot run {}: {error}",
-                    command.get_program().display()
-                )
-                .map(|()| RunResult::Infrastructure);
-            }
+    fn check(&mut self, name: &str, script: &Script, python: Option<&str>) -> Result<RunResult, Abort> {
+        self.supervisor.log(&format!("{CHECK_HEADING}{name}"))?;
+        let shown = Script { command: self.isolation.test_command(&script.command)?, ..script.clone() };
+        let (env, own_variables) = self.isolation.for_check(script, python);
+        // A wrapper starts at the slot's root, and may pass on none of our variables.
+        let mut words = vec!["/usr/bin/env".to_owned()];
+        words.extend(own_variables.iter().map(|(name, value)| format!("{name}={value}")));
+        let shell: &[&str] = match script.shell {
+            Shell::Posix => &["/bin/sh"],
+            Shell::Bash => &["bash", "-e"],
+            Shell::StrictBash => &["bash", "-e", "-o", "pipefail"],
         };
-        self.groups.push(child);
-        let tell = self.tell.clone();
-        thread::spawn(move || tell.send(News::Exited(reap_until(child))));
-
-        let verdict = |passed| if passed { RunResult::Passed } else { RunResult::Failed };
-        let mut started = !wrapped;
-        let mut passed = None;
-        let cut_short = loop {
-            match self.news.recv_timeout(self.deadline.saturating_duration_since(Instant::now())) {
-                Ok(News::Exited(success)) if !wrapped => return Ok(verdict(success)),
-                // Our own mark follows all that the wrapper printed through the same pipe.
-                Ok(News::Exited(_)) => writeln!(self.log, "{} over", self.token)?,
-                Ok(News::Witness(word)) if word == "started" => started = true,
-                Ok(News::Witness(word)) if word == "over" => {
-                    return Ok(passed.map_or(RunResult::Infrastructure, verdict));
-                }
-                Ok(News::Witness(word)) => passed = Some(word == "ended 0"),
-                Ok(News::Stop) => break RunResult::Stopped,
-                Err(_) if started => break RunResult::TimedOut,
-                Err(_) => break RunResult::Infrastructure,
-            }
+        words.extend(shell.iter().chain(&["-c"]).map(|word| (*word).to_owned()));
+        words.push(match script.dir.as_str() {
+            "" => shown.command.clone(),
+            dir => format!("cd ./{} || exit\n{}", text::shell_word(dir), shown.command),
+        });
+        let result = if self.orders.wrap.is_empty() {
+            let mut command = Command::new(&words[0]);
+            self.supervisor
+                .run(&shown.line_from_root(), command.args(&words[1..]).env_clear().envs(env.iter()))
+        } else {
+            self.supervisor.run_wrapped(&shown.line_from_root(), &self.orders.wrap, &words, &env)
         };
-        // SIGTERM first: that is what makes srun cancel its job.
-        self.signal(Signal::TERM);
-        let until = Instant::now() + GRACE;
-        while let Ok(News::Witness(_) | News::Stop) =
-            self.news.recv_timeout(until.saturating_duration_since(Instant::now()))
-        {}
-        let why = if cut_short == RunResult::Stopped { "stopped" } else { "timed out (testTimeout)" };
-        writeln!(self.log, "mission: {why}").map(|()| cut_short)
-    }
-
-    fn signal(&self, signal: Signal) {
-        for group in &self.groups {
-            // Most groups are gone already.
-            let _ = kill_process_group(*group, signal);
-        }
+        Ok(result?)
     }
 }
 
-/// Waits for `child`, and returns whether it succeeded. The orphans that we have adopted are reaped
-/// meanwhile, as a test may wait for one to be gone.
-fn reap_until(child: Pid) -> bool {
-    loop {
-        match wait(WaitOptions::empty()) {
-            Ok(Some((pid, status))) if pid == child => return status.exit_status() == Some(0),
-            Ok(_) | Err(rustix::io::Errno::INTR) => {}
-            Err(_) => return false,
+impl Answer {
+    pub fn into_result(self) -> Result<RunResult, Error> {
+        match self {
+            Self::Ran(result) => Ok(result),
+            Self::Refused { message, hints } => Err(Error { hints, ..Reason::BadConfig.because(message) }),
         }
     }
 }

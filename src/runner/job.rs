@@ -11,7 +11,7 @@ use std::{
 
 use super::{
     folder::{Folder, Launch, Notifier},
-    setup::{Exports, Install, Installer, SetupCommand, UNSAFE_INSTALL},
+    setup::{Exports, SetupCommand, install_command},
 };
 use crate::{
     home::own_dir,
@@ -19,10 +19,12 @@ use crate::{
     leftovers,
     model::{
         error::{Context, Reason, Result},
+        gate::check::Script,
         job::Exit,
+        settings::Detected,
         text,
     },
-    process, toolchain,
+    process,
 };
 
 /// What tmux set for this pane, which the agent must see in place of its launcher's.
@@ -78,10 +80,8 @@ impl Work<'_> {
 
     /// Returns how the job ends, if a set-up command failed.
     fn set_up(&self, isolation: &mut Isolation) -> io::Result<Option<Exit>> {
-        for row in toolchain::installing(&isolation.site.toolchains) {
-            if !self.is_terminated() {
-                self.install(&Install { toolchain: row.name.to_owned(), is_rerun: false }, isolation)?;
-            }
+        for project in isolation.site.toolchains.iter().take_while(|_| !self.is_terminated()) {
+            self.install(project, isolation)?;
         }
         isolation.activate_installed();
         let mut exports = Exports::default();
@@ -104,18 +104,15 @@ impl Work<'_> {
         Ok(None)
     }
 
-    fn install(&self, install: &Install, isolation: &Isolation) -> io::Result<()> {
-        match install.prepare(isolation) {
-            Installer::NothingToInstall => Ok(()),
-            Installer::Unsafe => self.warn(UNSAFE_INSTALL),
-            Installer::Ready { script, mut command } => {
-                announce(&script);
-                if command.status()?.success() || self.is_terminated() {
-                    return Ok(());
-                }
-                self.warn(&format!("`{script}` failed, so its dependencies may be missing"))
-            }
+    fn install(&self, project: &Detected, isolation: &Isolation) -> io::Result<()> {
+        let Some(mut command) = install_command(project, isolation) else { return Ok(()) };
+        let script =
+            Script::new(&project.dir, project.install.as_deref().unwrap_or_default()).line_from_root();
+        announce(&script);
+        if command.status()?.success() || self.is_terminated() {
+            return Ok(());
         }
+        self.warn(&format!("`{script}` failed, so its dependencies may be missing"))
     }
 
     fn run_agent(&self, isolation: &Isolation) -> io::Result<Exit> {

@@ -8,6 +8,7 @@ pub mod guard;
 mod guard_log;
 mod job;
 pub mod setup;
+mod supervisor;
 mod suspend;
 mod tap;
 
@@ -31,7 +32,7 @@ pub const GUARD: &str = "__guard";
 
 /// The version of what the daemon and its helpers hand each other. After an upgrade, each may meet
 /// an older or a newer one. Version 1 wrote no number, and is read as 0.
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 3;
 
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
 

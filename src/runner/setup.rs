@@ -12,8 +12,8 @@ use tempfile::NamedTempFile;
 
 use crate::{
     isolation::Isolation,
-    model::env::Env,
-    toolchain::{Project, PythonEnvironment, Toolchain},
+    model::{env::Env, settings::Detected, text},
+    toolchain::{PythonEnvironment, Toolchain},
 };
 
 /// Runs the command `$1`, and then saves the environment in the file `$2`, also if the command calls
@@ -27,6 +27,11 @@ eval "$mission_command"
 mission_status=$?
 mission_save
 exit $mission_status"#;
+
+/// Makes the virtualenv `$2` unless it is there, hides it from git, and activates it.
+const IN_VIRTUALENV: &str = r#"test -e "$2/pyvenv.cfg" || {make} || exit
+echo '*' >"$2/.gitignore"
+export VIRTUAL_ENV="$2" PATH="$2/bin:$PATH""#;
 
 /// The shell changes these by itself.
 const SHELLS_OWN: [&str; 4] = ["PWD", "OLDPWD", "SHLVL", "_"];
@@ -86,51 +91,27 @@ impl Exports {
     }
 }
 
-/// One run of a toolchain's install.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Install {
-    pub toolchain: String,
-    /// The dependencies are in place, and only the project's own install scripts must run again.
-    pub is_rerun: bool,
-}
-
-/// An install as it would run in one worktree.
-pub enum Installer {
-    Ready {
-        script: String,
-        command: Box<Command>,
-    },
-    NothingToInstall,
-    /// It would write into the user's own Python environment.
-    Unsafe,
-}
-
-pub const UNSAFE_INSTALL: &str =
-    "no Python environment of the worktree's own could be made, so nothing was installed";
-
-impl Install {
-    /// The command is chosen from the worktree's files, as the checkout's lock file may be untracked.
-    pub fn prepare(&self, isolation: &Isolation) -> Installer {
-        let project = Project { root: &isolation.site.worktree, env: &isolation.env };
-        let Some(toolchain) = Toolchain::named(&self.toolchain) else { return Installer::NothingToInstall };
-        let Some(install) = toolchain.install_command(project) else { return Installer::NothingToInstall };
-        let script = match toolchain.rerun {
-            Some(rerun) if self.is_rerun => rerun.to_owned(),
-            _ => install,
-        };
-        let mut env = isolation.env.clone();
-        match toolchain.python {
-            Some(PythonEnvironment::Active) if !isolation.has_own_python() => return Installer::Unsafe,
-            Some(PythonEnvironment::MadeByTool) => env.remove("VIRTUAL_ENV"),
-            _ => {}
-        }
-        for (key, value) in toolchain.ecosystem.install_env {
-            if value.is_empty() { env.remove(key) } else { env.set(key, value) }
-        }
-        let mut command = Command::new("/bin/sh");
-        command.args(["-c", &script]).env_clear().envs(env.iter()).stdin(Stdio::null());
-        Installer::Ready { script, command: Box::new(command) }
+/// The command that runs a project's install in its folder. `None` if it has none.
+pub fn install_command(project: &Detected, isolation: &Isolation) -> Option<Command> {
+    let toolchain = Toolchain::named(&project.name)?;
+    let install = project.install.as_ref()?;
+    let mut env = isolation.env.clone();
+    for (key, value) in toolchain.ecosystem.install_env {
+        if value.is_empty() { env.remove(key) } else { env.set(key, value) }
     }
+    let mut command = Command::new("/bin/sh");
+    command.env_clear().envs(env.iter()).stdin(Stdio::null());
+    // A job may start from a commit that lacks the project's folder.
+    let enter = format!("cd ./{} || exit", text::shell_word(&project.dir));
+    match toolchain.python {
+        Some(PythonEnvironment::MadeBy(make)) => {
+            let (interpreter, virtualenv) = isolation.virtualenv_to_make(&project.dir);
+            let script = format!("{enter}\n{}\n{install}", IN_VIRTUALENV.replace("{make}", make));
+            command.args(["-c", &script, "sh"]).arg(interpreter).arg(virtualenv)
+        }
+        Some(PythonEnvironment::MadeByTool) | None => command.args(["-c", &format!("{enter}\n{install}")]),
+    };
+    Some(command)
 }
 
 #[cfg(test)]

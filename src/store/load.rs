@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::{Fallible, read::number};
 use crate::model::{
     env::Env,
+    gate::check::CheckResult,
     id::Time,
     job::{
         Attempt, Job,
@@ -36,6 +37,7 @@ pub fn world(connection: &mut Connection, now: Time) -> Fallible<World> {
     // These are read only when they are needed, and one bad row would then fail a whole listing.
     rows.read("trash", "id", |text| parse::<TrashEntry>(text).map(drop))?;
     rows.read("test_runs", "id", |text| parse::<TestRun>(text).map(drop))?;
+    rows.read("check_results", "run", |text| parse::<CheckResult>(text).map(drop))?;
     // The parser's error could quote a secret.
     rows.read("environments", "owner", |text| parse::<Env>(text).map(drop).or(Err("it is damaged".into())))?;
 

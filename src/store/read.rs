@@ -10,15 +10,20 @@ use crate::{
     model::{
         env::Env,
         error::{Context, Reason, Result},
-        id::{Owner, TestRunId, Time, TreeId},
+        gate::check::{CheckKey, CheckResult},
+        id::{CommitId, Owner, TestRunId, Time, TreeId},
         job::trash::TrashEntry,
-        train::{Verdict, test_run::TestRun},
+        train::{Point, test_run::TestRun},
         view::event::Event,
     },
     process::blocking,
 };
 
 const PAGE: i64 = 500;
+/// Selects test runs, each with the results of its checks.
+const TEST_RUNS: &str = "SELECT json_set(doc, '$.checks', json((
+    SELECT json_group_array(json(result.doc) ORDER BY result.rowid) FROM check_results result WHERE result.run = id
+))) FROM test_runs";
 
 pub enum Page {
     /// The next events in order. Empty at the journal's end.
@@ -106,29 +111,43 @@ impl Store {
     /// Finished runs, newest first. `None` means every repository.
     pub async fn test_runs(&self, git_dir: Option<&Path>, skip: i64, limit: i64) -> Result<Vec<TestRun>> {
         let git_dir = git_dir.map(|dir| dir.to_string_lossy().into_owned());
-        let sql = "SELECT doc FROM test_runs WHERE ?1 IS NULL OR git_dir = ?1 ORDER BY rowid DESC LIMIT ?2 OFFSET ?3";
-        self.query(move |db| documents(db, sql, rusqlite::params![git_dir, limit, skip])).await
+        let sql =
+            format!("{TEST_RUNS} WHERE ?1 IS NULL OR git_dir = ?1 ORDER BY rowid DESC LIMIT ?2 OFFSET ?3");
+        self.query(move |db| documents(db, &sql, rusqlite::params![git_dir, limit, skip])).await
     }
 
     pub async fn test_run(&self, id: TestRunId) -> Result<Option<TestRun>> {
+        self.query(move |db| Ok(documents(db, &format!("{TEST_RUNS} WHERE id = ?"), [id.to_string()])?.pop()))
+            .await
+    }
+
+    /// The runs on this tree with this recipe whose results last, newest first.
+    pub async fn remembered(&self, git_dir: &Path, tree: &TreeId, recipe: u64) -> Result<Vec<TestRun>> {
+        let key = [git_dir.to_string_lossy().into_owned(), tree.0.clone()];
+        let sql = format!("{TEST_RUNS} WHERE git_dir = ? AND tree = ? ORDER BY rowid DESC");
+        let runs: Vec<TestRun> = self.query(move |db| documents(db, &sql, key)).await?;
+        Ok(runs.into_iter().filter(|run| run.recipe == recipe && run.result.is_remembered()).collect())
+    }
+
+    /// The results of these checks that are still on record, each check's oldest first, with what they were run on.
+    pub async fn check_results(
+        &self,
+        git_dir: &Path,
+        keys: Vec<CheckKey>,
+    ) -> Result<Vec<(Point, CheckResult)>> {
+        let git_dir = git_dir.to_string_lossy().into_owned();
+        let sql = "SELECT json_array(candidate, tree, json(doc)) FROM check_results WHERE git_dir = ? AND key = ? ORDER BY rowid";
         self.query(move |db| {
-            Ok(documents(db, "SELECT doc FROM test_runs WHERE id = ?", [id.to_string()])?.pop())
+            let mut results = Vec::new();
+            for key in keys {
+                let rows: Vec<(CommitId, TreeId, CheckResult)> =
+                    documents(db, sql, [&git_dir, &key.0.to_string()])?;
+                results
+                    .extend(rows.into_iter().map(|(commit, tree, result)| (Point { commit, tree }, result)));
+            }
+            Ok(results)
         })
         .await
-    }
-
-    /// The latest lasting verdict on this tree with this recipe.
-    pub async fn remembered(&self, git_dir: &Path, tree: &TreeId, recipe: u64) -> Result<Option<TestRun>> {
-        let key = [git_dir.to_string_lossy().into_owned(), tree.0.clone()];
-        let sql = "SELECT doc FROM test_runs WHERE git_dir = ? AND tree = ? ORDER BY rowid DESC";
-        let runs: Vec<TestRun> = self.query(move |db| documents(db, sql, key)).await?;
-        Ok(runs.into_iter().find(|run| run.recipe == recipe && run.result.is_remembered()))
-    }
-
-    /// Whether any run that is still on record has passed with this recipe.
-    pub async fn has_passed(&self, git_dir: &Path, recipe: u64) -> Result<bool> {
-        let runs = self.test_runs(Some(git_dir), 0, PAGE).await?;
-        Ok(runs.iter().any(|run| run.recipe == recipe && run.result.verdict() == Some(Verdict::Green)))
     }
 
     pub async fn trash_saved_before(&self, time: Time) -> Result<Vec<TrashEntry>> {

@@ -138,6 +138,18 @@ fn save_job(tx: &Transaction, before: Option<&Arc<Job>>, job: &Job) -> Fallible<
     run(tx, "REPLACE INTO jobs VALUES (?, ?)", params![id, document.to_string()]).map(drop)
 }
 
+/// The results of its checks have rows of their own, so that they can be looked up by check.
+fn save_test_run(tx: &Transaction, test: &TestRun) -> Fallible<usize> {
+    let id = test.id.to_string();
+    let git_dir = test.repo.git_dir.to_string_lossy();
+    for check in &test.checks {
+        let row = params![id, git_dir, check.key.0.to_string(), test.commit.0, test.tree.0, json(check)?];
+        run(tx, "INSERT INTO check_results VALUES (?, ?, ?, ?, ?, ?)", row)?;
+    }
+    let document = json(&TestRun { checks: Vec::new(), ..test.clone() })?;
+    run(tx, "REPLACE INTO test_runs VALUES (?, ?, ?, ?)", params![id, git_dir, test.tree.0, document])
+}
+
 fn apply(tx: &Transaction, write: &Write) -> Fallible<usize> {
     match write {
         Write::Prompt(job, text) => {
@@ -146,12 +158,11 @@ fn apply(tx: &Transaction, write: &Write) -> Fallible<usize> {
         Write::Env(owner, env) => {
             run(tx, "REPLACE INTO environments VALUES (?, ?)", params![key(*owner), json(env)?])
         }
-        Write::TestRun(test) => run(
-            tx,
-            "REPLACE INTO test_runs VALUES (?, ?, ?, ?)",
-            params![test.id.to_string(), test.repo.git_dir.to_string_lossy(), test.tree.0, json(test)?],
-        ),
-        Write::ForgetTestRun(id) => run(tx, "DELETE FROM test_runs WHERE id = ?", [id.to_string()]),
+        Write::TestRun(test) => save_test_run(tx, test),
+        Write::ForgetTestRun(id) => {
+            run(tx, "DELETE FROM check_results WHERE run = ?", [id.to_string()])?;
+            run(tx, "DELETE FROM test_runs WHERE id = ?", [id.to_string()])
+        }
         Write::Trash(entry) => {
             if let Some(job) = &entry.job {
                 let sql = "REPLACE INTO prompts SELECT ?, text FROM prompts WHERE owner = ?";

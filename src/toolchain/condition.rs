@@ -1,34 +1,79 @@
 //! Questions about a project's files, in a form that the table of toolchains can hold as data.
 
-use std::{
-    ffi::OsStr,
-    fs,
-    path::{Path, PathBuf},
-};
+use std::{path::Path, rc::Rc};
 
+use glob::{MatchOptions, Pattern};
+use serde_json::Value;
+
+use super::tree::{self, Tree};
 use crate::{model::env::Env, process, wildcards::paths_matching};
 
-/// A checkout or a worktree, and the environment in which its tools would run.
+/// Folders that hold other people's code, or code that is only shown or read by tests.
+const FOREIGN_FOLDERS: &[&str] = &[
+    "__fixtures__",
+    "bower_components",
+    "demo",
+    "demos",
+    "deps",
+    "example",
+    "examples",
+    "extern",
+    "external",
+    "fixture",
+    "fixtures",
+    "node_modules",
+    "playground",
+    "playgrounds",
+    "sample",
+    "samples",
+    "site-packages",
+    "template",
+    "templates",
+    "testdata",
+    "third-party",
+    "third_party",
+    "thirdparty",
+    "vendor",
+    "vendored",
+];
+
+/// A commit's files, the user's checkout, and the environment in which tools would run.
 #[derive(Clone, Copy)]
-pub struct Project<'a> {
-    pub root: &'a Path,
+pub struct Sources<'a> {
+    pub tree: &'a Tree,
+    pub checkout: &'a Path,
     pub env: &'a Env,
 }
 
-/// Files are named by globs from the project's root.
+/// One folder of the commit.
+#[derive(Clone, Copy)]
+pub struct Folder<'a> {
+    pub sources: Sources<'a>,
+    pub dir: &'a str,
+    /// A folder below that has one of these files belongs to another project.
+    pub boundaries: &'static [&'static str],
+}
+
+/// Files are named by globs from the project's folder.
 #[derive(Clone, Copy)]
 pub enum Condition {
     Always,
     Never,
     Exists(&'static str),
-    /// The file contains this text.
+    /// Some such file contains this text.
     Mentions(&'static str, &'static str),
+    /// Some such file does not contain this text.
+    Lacks(&'static str, &'static str),
     /// A line of the file starts with this text.
     HasLine(&'static str, &'static str),
-    /// The package.json has a script of this name.
-    HasScript(&'static str, &'static str),
-    /// The TOML file has this dotted key.
+    /// The JSON or TOML file has this dotted key.
     HasKey(&'static str, &'static str),
+    /// One of the repository's workflows contains this text.
+    CiMentions(&'static str),
+    /// The user's checkout has the file, whether or not git tracks it.
+    InCheckout(&'static str),
+    /// Such a file of the checkout contains this text.
+    InCheckoutMentions(&'static str, &'static str),
     OnPath(&'static str),
     Variable(&'static str),
     Not(&'static Condition),
@@ -36,20 +81,29 @@ pub enum Condition {
     Any(&'static [Condition]),
 }
 
-impl Project<'_> {
+impl<'a> Folder<'a> {
     pub fn meets(&self, condition: &Condition) -> bool {
+        let Sources { checkout, env, .. } = self.sources;
         match *condition {
             Condition::Always => true,
             Condition::Never => false,
             Condition::Exists(files) => self.files(files).next().is_some(),
             Condition::Mentions(files, words) => self.texts(files).any(|text| text.contains(words)),
+            Condition::Lacks(files, words) => self.texts(files).any(|text| !text.contains(words)),
             Condition::HasLine(files, start) => {
                 self.texts(files).any(|text| text.lines().any(|line| line.starts_with(start)))
             }
-            Condition::HasScript(files, name) => self.texts(files).any(|text| has_script(&text, name)),
-            Condition::HasKey(files, key) => self.texts(files).any(|text| toml_value(&text, key).is_some()),
-            Condition::OnPath(program) => process::find(program, self.env, self.root).is_some(),
-            Condition::Variable(name) => self.env.get(name).is_some(),
+            Condition::HasKey(file, key) => dotted(&self.value(file), key).is_some(),
+            Condition::CiMentions(words) => {
+                Folder { dir: ".github/workflows", ..*self }.meets(&Condition::Mentions("*", words))
+            }
+            Condition::InCheckout(files) => !paths_matching(&checkout.join(self.dir), files).is_empty(),
+            Condition::InCheckoutMentions(file, words) => {
+                std::fs::read_to_string(checkout.join(self.dir).join(file))
+                    .is_ok_and(|text| text.contains(words))
+            }
+            Condition::OnPath(program) => process::find(program, env, checkout).is_some(),
+            Condition::Variable(name) => env.get(name).is_some(),
             Condition::Not(inner) => !self.meets(inner),
             Condition::All(parts) => parts.iter().all(|part| self.meets(part)),
             Condition::Any(parts) => parts.iter().any(|part| self.meets(part)),
@@ -57,34 +111,63 @@ impl Project<'_> {
     }
 
     /// The text beside the first condition that holds.
-    pub(super) fn first(&self, choices: &[(Condition, &'static str)]) -> Option<&'static str> {
+    pub fn first(&self, choices: &[(Condition, &'static str)]) -> Option<&'static str> {
         choices.iter().find(|(condition, _)| self.meets(condition)).map(|(_, text)| *text)
     }
 
-    /// A wildcard matches neither hidden folders nor the packages inside `node_modules`.
-    fn files(&self, pattern: &str) -> impl Iterator<Item = PathBuf> {
-        let found = paths_matching(self.root, pattern).into_iter();
-        let is_foreign = |part: &OsStr| part == "node_modules" || part.as_encoded_bytes().starts_with(b".");
-        found.filter(move |path| {
-            let inner = path.strip_prefix(self.root).unwrap_or(path);
-            !pattern.starts_with('*') || !inner.iter().any(is_foreign)
-        })
+    pub fn value(&self, file: &str) -> Rc<Value> {
+        self.sources.tree.value(&tree::join(self.dir, file))
     }
 
-    fn texts(&self, pattern: &str) -> impl Iterator<Item = String> {
-        let contents = self.files(pattern).filter_map(|path| fs::read(path).ok());
-        contents.map(|bytes| String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+    /// The project's own files that the glob names, by their paths from its folder.
+    pub fn files(&self, glob: &'a str) -> Box<dyn Iterator<Item = &'a str> + 'a> {
+        let (this, tree) = (*self, self.sources.tree);
+        if !glob.contains(['*', '?', '[']) {
+            let path = tree::join(self.dir, glob);
+            return Box::new((tree.has_file(&path) || tree.has_folder(&path)).then_some(glob).into_iter());
+        }
+        let pattern = Pattern::new(glob).unwrap_or_default();
+        // Comparing the ends first spares most paths the slower match.
+        let ending = glob.rsplit(['*', '?', ']']).next().unwrap_or_default();
+        let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
+        let is_deep = glob.contains('/');
+        let candidates = tree.files_in(self.dir).filter(move |path| is_deep || !path.contains('/'));
+        Box::new(candidates.filter(move |path| {
+            path.ends_with(ending) && pattern.matches_with(path, options) && this.owns(path)
+        }))
+    }
+
+    fn owns(&self, path: &str) -> bool {
+        let is_another_projects = |below: &str| {
+            let dir = tree::join(self.dir, below);
+            self.boundaries.iter().any(|name| self.sources.tree.has_file(&tree::join(&dir, name)))
+        };
+        let mut folders = tree::upwards(tree::split(path).0).filter(|below| !below.is_empty());
+        !folders.any(|below| is_foreign(tree::split(below).1) || is_another_projects(below))
+    }
+
+    pub fn texts(&self, glob: &'a str) -> impl Iterator<Item = Rc<str>> + use<'a> {
+        let (tree, dir) = (self.sources.tree, self.dir);
+        self.files(glob).filter_map(move |path| tree.text(&tree::join(dir, path)))
     }
 }
 
-fn has_script(package: &str, name: &str) -> bool {
-    let package: serde_json::Value = serde_json::from_str(package).unwrap_or_default();
-    // `npm init` writes a test script that only fails.
-    package["scripts"][name].as_str().is_some_and(|script| !script.contains("no test specified"))
+/// Whether a folder of this name holds no code of the project's own.
+pub fn is_foreign(name: &str) -> bool {
+    let name = name.to_lowercase();
+    let last_word = name.rsplit(['-', '_']).next().unwrap_or_default();
+    let is_sample = ["example", "examples", "fixtures", "template"].contains(&last_word);
+    name.starts_with('.') || name.contains("{{") || is_sample || FOREIGN_FOLDERS.contains(&name.as_str())
 }
 
-/// The value of a dotted key. A file that does not parse has none.
-pub fn toml_value(text: &str, key: &str) -> Option<toml_edit::Item> {
-    let document: toml_edit::DocumentMut = text.parse().ok()?;
-    key.split('.').try_fold(document.as_item(), |item, part| item.get(part)).cloned()
+pub fn dotted<'a>(value: &'a Value, key: &str) -> Option<&'a Value> {
+    key.split('.').try_fold(value, |value, part| value.get(part))
+}
+
+/// The texts of a list, or a text that stands alone.
+pub fn strings(value: &Value) -> Vec<&str> {
+    match value {
+        Value::Array(items) => items.iter().filter_map(Value::as_str).collect(),
+        single => Vec::from_iter(single.as_str()),
+    }
 }

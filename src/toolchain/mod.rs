@@ -1,35 +1,44 @@
-//! Toolchains: how to recognise a project, install its dependencies and test it, and what a slot may keep.
+//! Toolchains: how to recognise a project, install its dependencies and check it, and what a slot may keep.
 //!
-//! All that is particular to one toolchain is in `table.rs`. Everything here reads files, and so blocks.
+//! All that is particular to one toolchain is in `table/`. Everything here reads files, and so blocks.
 
 mod condition;
+mod install;
+mod pip;
+mod project;
 mod table;
 #[cfg(test)]
 mod tests;
+pub mod tree;
 
 use std::path::Path;
 
-pub use condition::{Condition, Project, toml_value};
-use serde_json::Value;
+pub use condition::{Condition, Sources, dotted, strings};
+pub use install::Install;
+pub use project::{Project, Projects};
 pub use table::{OTHER_SOURCES, PYTHON, TOOLCHAINS};
 
-use crate::model::{
-    resolve::{Remedy, Resolver},
-    settings::Detected,
-};
+use crate::model::{gate::check::CheckKind, settings::Detected};
 
-/// One tool that installs dependencies or runs tests. In each list of choices, the first that holds wins.
+/// One tool that installs dependencies or runs checks. In each list of choices, the first that holds wins.
 pub struct Toolchain {
     pub name: &'static str,
     pub ecosystem: &'static Ecosystem,
     pub detect: Condition,
+    /// `{file}` in a command stands for the first of the ecosystem's markers that the project has.
     pub tests: &'static [(Condition, &'static str)],
+    /// Commands that run the project's script or rule `{name}`.
+    pub scripts: &'static [(Condition, &'static str)],
     /// Whether the checkout has its dependencies installed.
     pub installed: Condition,
     pub install: &'static [(Condition, &'static str)],
     /// Arguments for the install. Each one that holds is added.
     pub install_arguments: &'static [(Condition, &'static str)],
-    /// Runs the project's own install scripts again, on dependencies that are in place.
+    /// The flags of CI's install that ours takes over. One that ends in `=` has a value.
+    pub ci_flags: &'static [&'static str],
+    /// Variables for all that runs in a worktree, so that it shares no file with a cache or the checkout.
+    pub env: &'static [(&'static str, &'static str)],
+    /// Runs the project's own install scripts again, on dependencies that are in place. Default: the install.
     pub rerun: Option<&'static str>,
     /// The names of those scripts in a package.json.
     pub install_scripts: &'static [&'static str],
@@ -38,41 +47,75 @@ pub struct Toolchain {
     pub python: Option<PythonEnvironment>,
     /// Brings its lock file up to date with the manifests, and changes as little in it as it can.
     pub relock: &'static [(Condition, &'static str)],
-    /// A step that the tests may need first. Only `doctor --tests` tries it.
-    pub build: &'static [(Condition, &'static str)],
 }
 
-/// What the toolchains of one language have in common. A project has at most one toolchain of each.
+/// What the toolchains of one language have in common. A folder has at most one toolchain of each.
 pub struct Ecosystem {
     pub name: &'static str,
+    /// The names of the files that may mark a project's folder. `*` stands for the start of a name.
+    pub markers: &'static [&'static str],
+    pub nesting: Nesting,
+    /// A folder with one of these files is apart from the project around it.
+    pub boundaries: &'static [&'static str],
+    pub has_tests: Condition,
+    /// The checks, other than tests, that a project's files call for.
+    pub checks: &'static [(CheckKind, Condition, &'static str)],
     /// The programs that write into its dependency folders.
     pub installers: &'static [&'static str],
     /// Variables for an install that nobody watches. An empty value unsets one.
     pub install_env: &'static [(&'static str, &'static str)],
+    /// Variables that keep a check from replaying an earlier result. Each value is added to the user's own.
+    pub check_env: &'static [(&'static str, &'static str)],
+    /// The variable that lends packages from other folders.
+    pub search_path: Option<&'static str>,
+    /// Folders of packages that its tools also look for in every folder above the project.
+    pub found_above: &'static [&'static str],
     /// Globs of the tracked files that decide what an install does.
     pub manifests: &'static [&'static str],
     pub lock_files: &'static [&'static str],
     /// The names of the folders that hold dependencies.
     pub dependency_folders: &'static [&'static str],
-    /// Gitignore patterns of what an install makes. A slot keeps it until a manifest changes.
+    /// Globs of the names of what else an install makes. A slot keeps that until a manifest changes.
     pub installed_files: &'static [&'static str],
     /// Gitignore patterns of caches that their tool checks itself. A slot always keeps them.
     pub caches: &'static [&'static str],
-    /// Gitignore patterns of generated folders, which must never pass for a job's work. Each has the
-    /// condition under which a project gets that folder.
-    pub generated: &'static [(Condition, &'static str)],
+    /// What those caches hold of the project's own packages, and is deleted before each run.
+    pub own_output: Option<OwnOutput>,
+    /// Gitignore patterns of generated folders, which must never pass for a job's work.
+    pub generated: &'static [&'static str],
+    /// The same for those that only an install makes.
+    pub generated_by_install: &'static [&'static str],
     pub build_folders: &'static [BuildFolder],
     /// The extensions of its source files.
     pub sources: &'static [&'static str],
 }
 
-/// Where an install puts Python packages.
+/// What a project is to another of its ecosystem in a folder above.
+pub enum Nesting {
+    /// A project of its own.
+    Apart,
+    /// A part of the outer one, whose commands cover it.
+    Part,
+    /// A part, if the outer one's file has this key and its own has not.
+    PartUnder(&'static str, &'static str),
+    /// A member, if the globs under one of these files' keys name it. It shares the outer one's install.
+    Member(&'static [(&'static str, &'static str)]),
+}
+
+/// Who makes a project's virtualenv.
 #[derive(Clone, Copy, PartialEq)]
 pub enum PythonEnvironment {
-    /// Into the active environment, so the worktree needs one of its own first.
-    Active,
-    /// Into a `.venv` that the tool makes.
+    /// We do, before the install. The command takes the interpreter as `$1`, and the folder as `$2`.
+    MadeBy(&'static str),
+    /// The install does, as `.venv`.
     MadeByTool,
+}
+
+pub struct OwnOutput {
+    /// The key of a package's name, in each file that is named as the ecosystem's first marker.
+    pub name_key: &'static str,
+    /// Globs from the project's folder, with `{name}` for that name.
+    pub paths: &'static [&'static str],
 }
 
 /// A folder that a tool writes to, and that people can move out of the project.
@@ -101,96 +144,35 @@ impl Toolchain {
         TOOLCHAINS.iter().find(|toolchain| toolchain.name == name)
     }
 
-    /// `None` if this project gives it nothing to install.
-    pub fn install_command(&self, project: Project) -> Option<String> {
-        let arguments = self.install_arguments.iter().filter(|(condition, _)| project.meets(condition));
-        let words = [project.first(self.install)?].into_iter().chain(arguments.map(|(_, words)| *words));
-        Some(words.collect::<Vec<_>>().join(" "))
-    }
-
-    /// Whether the install of this package.json depends on source files, and not on manifests alone.
-    pub fn installs_from_sources(&self, package: &str) -> bool {
-        let package: Value = serde_json::from_str(package.trim_start_matches('\u{feff}')).unwrap_or_default();
-        let lists = ["dependencies", "devDependencies"].iter().filter_map(|key| package[key].as_object());
-        let mut versions = lists.flat_map(|list| list.values()).filter_map(Value::as_str);
-        let is_local_folder = |version: &str| version.starts_with("file:") && !version.ends_with(".tgz");
-        self.install_scripts.iter().any(|name| package["scripts"][name].is_string())
-            || self.copies_local_folders && versions.any(is_local_folder)
-    }
-
-    pub fn test_command(&self, project: Project) -> Option<&'static str> {
-        project.first(self.tests)
-    }
-
-    pub fn build_command(&self, project: Project) -> Option<&'static str> {
-        project.first(self.build)
-    }
-
-    /// Whether its dependency folder is among these copied or linked paths. A virtualenv never counts,
-    /// as the worktree gets a layer in its place.
-    pub fn is_provided(&self, provided: &[String]) -> bool {
-        let folders = self.ecosystem.dependency_folders;
-        self.python.is_none() && provided.iter().any(|path| folders.contains(&path.as_str()))
+    /// Whether its dependency folder in `dir` is among these copied or linked paths. A virtualenv never
+    /// counts, as the worktree gets a layer in its place.
+    pub fn is_provided(&self, dir: &str, provided: &[String]) -> bool {
+        let mut folders = self.ecosystem.dependency_folders.iter().map(|name| tree::join(dir, name));
+        self.python.is_none() && folders.any(|folder| provided.contains(&folder))
     }
 }
 
-/// The project's toolchains, one for each ecosystem, in the table's order.
-pub fn of(project: Project) -> Vec<&'static Toolchain> {
-    let mut found: Vec<&Toolchain> = Vec::new();
-    for toolchain in TOOLCHAINS {
-        let has_sibling = found.iter().any(|other| other.ecosystem.name == toolchain.ecosystem.name);
-        if !has_sibling && project.meets(&toolchain.detect) {
-            found.push(toolchain);
-        }
-    }
-    found
+/// Each of these with its row of the table.
+pub fn rows(detected: &[Detected]) -> impl Iterator<Item = (&Detected, &'static Toolchain)> {
+    detected.iter().filter_map(|one| Some((one, Toolchain::named(&one.name)?)))
 }
 
-/// What a checkout's files say about how to set it up and test it.
-pub struct Detection {
-    pub toolchains: Vec<Detected>,
-    pub test_command: Option<String>,
-    /// How to make each one's lock file anew.
-    pub lock_files: Vec<Resolver>,
-}
-
-pub fn detect(checkout: Project) -> Detection {
-    let toolchains = of(checkout);
-    let test_command = toolchains.iter().find_map(|toolchain| toolchain.test_command(checkout));
-    let describe = |toolchain: &&Toolchain| {
-        let is_installed = checkout.meets(&toolchain.installed);
-        let install = if is_installed { toolchain.install_command(checkout) } else { None };
-        Detected { name: toolchain.name.to_owned(), install }
-    };
-    let relock = |toolchain: &&Toolchain| {
-        let paths = toolchain.ecosystem.lock_files.iter().filter(|name| checkout.root.join(name).exists());
-        let paths: Vec<_> = paths.map(|name| format!("/{name}")).collect();
-        if paths.is_empty() {
-            return None;
-        }
-        let command = checkout.first(toolchain.relock)?;
-        Some(Resolver { paths, remedy: Remedy::Run(command.to_owned()) })
-    };
-    Detection {
-        lock_files: toolchains.iter().filter_map(relock).collect(),
-        toolchains: toolchains.iter().map(describe).collect(),
-        test_command: test_command.map(str::to_owned),
-    }
-}
-
-/// The table's rows for these, whether or not they install.
-pub fn rows(detected: &[Detected]) -> impl Iterator<Item = &'static Toolchain> {
-    detected.iter().filter_map(|one| Toolchain::named(&one.name))
-}
-
-/// The table's rows for those that install.
-pub fn installing(detected: &[Detected]) -> impl Iterator<Item = &'static Toolchain> {
-    detected.iter().filter(|one| one.install.is_some()).filter_map(|one| Toolchain::named(&one.name))
+/// The same for those that install.
+pub fn installing(detected: &[Detected]) -> impl Iterator<Item = (&Detected, &'static Toolchain)> {
+    rows(detected).filter(|(one, _)| one.install.is_some())
 }
 
 /// Every ecosystem in the table, once.
 pub fn ecosystems() -> impl Iterator<Item = &'static Ecosystem> {
     TOOLCHAINS.chunk_by(|one, next| one.ecosystem.name == next.ecosystem.name).map(|rows| rows[0].ecosystem)
+}
+
+/// A gitignore pattern of the table, for a project in `dir`.
+pub fn pattern_in(dir: &str, pattern: &str) -> String {
+    match pattern.strip_prefix('/') {
+        Some(anchored) => format!("/{}", tree::join(&globset::escape(dir), anchored)),
+        None => pattern.to_owned(),
+    }
 }
 
 /// Whether a path from the project's root lies below a folder of dependencies or build output.
@@ -213,7 +195,7 @@ pub fn is_build_folder(name: &str) -> bool {
 pub fn unless_provided(detected: &[Detected], provided: &[String]) -> Vec<Detected> {
     let mut toolchains = detected.to_vec();
     for one in &mut toolchains {
-        if Toolchain::named(&one.name).is_some_and(|row| row.is_provided(provided)) {
+        if Toolchain::named(&one.name).is_some_and(|row| row.is_provided(&one.dir, provided)) {
             one.install = None;
         }
     }

@@ -194,6 +194,7 @@ pub fn detail(job: &Job) -> String {
             section("Attempts", &job.attempts.iter().map(attempt).collect::<Vec<_>>()),
         ),
         job.report.iter().map(report).collect(),
+        super::gate::left_out(&job.left_out),
         titled("Last message", &job.last_message),
         job.dialog
             .iter()

@@ -2,6 +2,7 @@
 //! here, so that it cannot drive the terminal. Colour appears on terminals only.
 
 pub mod decision;
+pub mod gate;
 mod graph;
 pub mod job;
 pub mod plan;

@@ -3,7 +3,7 @@
 use super::{Facts, Table, commit, line, name, or, paragraphs, repository, time, word};
 use crate::{
     model::text,
-    proto::{GetTrainsReply, RadarReply, Train},
+    proto::{GetTrainsReply, RadarReply, TestRun, Train, check_outcome},
 };
 
 pub fn trains(reply: &GetTrainsReply, with_repository: bool) -> String {
@@ -11,7 +11,7 @@ pub fn trains(reply: &GetTrainsReply, with_repository: bool) -> String {
         [] => "Nothing is queued. `mission land NAME` queues a job.".to_owned(),
         trains => paragraphs(trains.iter().map(|train| queue(train, with_repository))),
     };
-    let mut runs = Table::new(&["RUN", "RESULT", "TARGET", "COMMIT", "STARTED", "TOOK", "JOBS"]);
+    let mut runs = Table::new(&["RUN", "RESULT", "TARGET", "COMMIT", "STARTED", "TOOK", "CHECK", "JOBS"]);
     for run in reply.trains.iter().flat_map(|train| &train.slots).chain(&reply.verdicts) {
         runs.row([
             line(&run.id),
@@ -20,10 +20,16 @@ pub fn trains(reply: &GetTrainsReply, with_repository: bool) -> String {
             commit(&run.commit),
             time::relative(run.started_at),
             run.duration.map(time::duration).unwrap_or_default(),
+            failed_check(run),
             line(or(&text::list(&run.jobs), "(the target alone)")),
         ]);
     }
     paragraphs([queues, runs.to_string()])
+}
+
+fn failed_check(run: &TestRun) -> String {
+    let failed = run.checks.iter().find(|check| check.outcome() == check_outcome::Enum::Failed);
+    failed.map(|check| line(&check.name)).unwrap_or_default()
 }
 
 fn queue(train: &Train, with_repository: bool) -> String {

@@ -9,20 +9,22 @@ use super::{Check, Severity};
 use crate::{
     engine::{
         Caller, Engine,
+        gate::Head,
         owners::test_runs::{Slot, TestSpec, log},
     },
     git::{Entry, EntryKind, Git, INCLUDE_FILE},
     model::{
-        env::Env,
         error::{Error, Reason, Result},
+        gate::{
+            Gate,
+            check::{CheckKind, TESTS, with_needs},
+        },
         id::{CommitId, TestRunId},
-        repo::Repo,
-        settings::{OnIdle, Recipe},
+        settings::{Checks, Recipe, WrittenCheck},
         text,
         train::{Verdict, test_run::RunResult},
     },
     ports, toolchain,
-    toolchain::Project,
 };
 
 const NAME: &str = "gate";
@@ -33,10 +35,7 @@ const SHOWN_LINES: usize = 15;
 /// What stays the same from one run of the proof to the next.
 struct Proof<'a> {
     engine: &'a Engine,
-    repo: Repo,
-    env: Env,
-    recipe: Recipe,
-    base: CommitId,
+    head: Head,
     slot: Slot,
     stop: &'a CancellationToken,
 }
@@ -45,7 +44,6 @@ struct Proof<'a> {
 struct Tested {
     result: RunResult,
     cause: Option<Error>,
-    install_failed: bool,
     log: String,
 }
 
@@ -64,41 +62,39 @@ pub(super) async fn prove_gate(engine: &'static Engine, caller: Caller) -> Resul
 }
 
 async fn prove_in_new_slot(engine: &Engine, caller: &Caller, stop: &CancellationToken) -> Result<Check> {
-    let repo = engine.repositories.repo(&caller.dir).await?;
-    let env = engine.environments.of_caller(caller).await?;
-    let checkout = Project { root: &repo.checkout, env: &env };
-    let recipe = engine.repositories.config(&repo).await?.settings(checkout, OnIdle::Ask).recipe;
-    if recipe.command.is_none() || recipe.is_untested() {
+    let mut head = Head::read(engine, caller).await?;
+    if !head.gate.checks.iter().any(|check| !check.kind.is_optional() && check.missing_tool.is_none()) {
         return Ok(Check::problem(
             NAME,
             "there is no test command to prove",
             "set `testCommand` in .mission.yaml",
         ));
     }
-    let (base, _) = Git::of(&repo, &env).base("HEAD").await?;
-    let slot = engine.test_runs.take_cold_slot(&repo).await?;
-    let proof = Proof { engine, repo, env, recipe: Recipe { retries: 0, ..recipe }, base, slot, stop };
+    head.recipe.retries = 0;
+    let slot = engine.test_runs.take_cold_slot(&head.repo).await?;
+    let proof = Proof { engine, head, slot, stop };
     let check = proof.run().await;
-    engine.test_runs.delete_slot(&proof.git(), &proof.repo, &proof.slot).await?;
+    engine.test_runs.delete_slot(&proof.git(), &proof.head.repo, &proof.slot).await?;
     check
 }
 
 impl Proof<'_> {
     async fn run(&self) -> Result<Check> {
-        let on_base = self.test(&self.base, &self.recipe).await?;
+        let on_base = self.test(self.base(), &self.head.gate).await?;
         if !on_base.is_green() {
             return self.explain_red_base(on_base).await;
         }
-        let entries = self.git().entries(&self.base).await?;
-        let sources: Vec<_> = entries.iter().filter(|entry| is_source(entry, &self.recipe)).collect();
+        let entries = self.git().entries(self.base()).await?;
+        let commands = [self.head.gate.commands(), self.head.recipe.setup.commands.clone()].concat();
+        let sources: Vec<_> = entries.iter().filter(|entry| is_source(entry, &commands)).collect();
         if sources.is_empty() {
             let detail = "the tests pass in a cold slot, but no source files were found to break";
             let fix = "break a file in a job, and see that `mission land` ejects it";
             return Ok(Check::warning(NAME, detail, fix));
         }
-        let scratch = self.engine.repositories.scratch(&self.repo).await?;
-        let broken = self.git().overwrite(&self.base, &sources, BROKEN, &scratch).await?;
-        let on_broken = self.test(&broken, &self.recipe).await?;
+        let scratch = self.engine.repositories.scratch(&self.head.repo).await?;
+        let broken = self.git().overwrite(self.base(), &sources, BROKEN, &scratch).await?;
+        let on_broken = self.test(&broken, &self.head.gate).await?;
         let sources = text::count(sources.len(), "source file");
         Ok(match on_broken.result.verdict() {
             Some(Verdict::Red) => {
@@ -107,7 +103,7 @@ impl Proof<'_> {
             Some(Verdict::Green) => Check::problem(
                 NAME,
                 format!("the command does not test this tree: it still passes with {sources} broken"),
-                match self.with_build_step() {
+                match self.with_build_step().await? {
                     Some(command) => format!("it may run old build output; try `testCommand: {command}`"),
                     None => "have it build and test the files in the folder that it runs in, and copy in no \
                              build output"
@@ -136,26 +132,19 @@ impl Proof<'_> {
         if tested.result == RunResult::SetupFailed {
             return Ok("mend `worktreeSetup.commands`".to_owned());
         }
-        if tested.install_failed {
-            return Ok(
-                "the detected install failed; set `worktreeSetup.commands` to one that works".to_owned()
-            );
-        }
-        if let Some(command) = self.with_build_step() {
-            let building = Recipe { command: Some(command.clone()), ..self.recipe.clone() };
-            if self.test(&self.base, &building).await?.is_green() {
+        if let Some(command) = self.with_build_step().await? {
+            let check = WrittenCheck {
+                name: TESTS.to_owned(),
+                run: command.clone(),
+                dir: String::new(),
+                paths: Vec::new(),
+            };
+            if self.test(self.base(), &self.gate_with(Checks::Written(vec![check])).await?).await?.is_green()
+            {
                 return Ok(format!("add the build step, with which they pass: `testCommand: {command}`"));
             }
         }
         let mut fixes = Vec::new();
-        if self.recipe.setup.commands.is_empty() {
-            let idle = self.recipe.setup.toolchains.iter().filter(|detected| detected.install.is_none());
-            let rows = idle.filter_map(|detected| toolchain::Toolchain::named(&detected.name));
-            let installs = rows.filter_map(|row| row.install_command(self.checkout()));
-            fixes.extend(
-                installs.map(|install| format!("install the dependencies in your checkout: `{install}`")),
-            );
-        }
         let mut missing = self.git().ignored_paths().await.unwrap_or_default();
         missing.retain(|path| !self.slot.path.join(path).exists() && !path.contains("cache"));
         if !missing.is_empty() {
@@ -169,47 +158,62 @@ impl Proof<'_> {
         Ok(fixes.join("\nor: "))
     }
 
-    /// The test command behind the toolchain's build step, unless it has that already.
-    fn with_build_step(&self) -> Option<String> {
-        let command = self.recipe.command.as_deref()?;
-        let mut rows = toolchain::rows(&self.recipe.setup.toolchains);
-        let build = rows.find_map(|row| row.build_command(self.checkout()))?;
-        (!command.contains(build)).then(|| format!("{build} && {command}"))
+    /// The tests behind the project's build, unless they have that already.
+    async fn with_build_step(&self) -> Result<Option<String>> {
+        let tests = self.head.gate.checks.iter().filter(|check| !check.kind.is_optional());
+        let tests = text::joined(tests.map(|check| check.script.line_from_root()), " && ");
+        let detected = self.gate_with(Checks::Detected { at_start: Vec::new() }).await?;
+        let build = detected
+            .checks
+            .iter()
+            .find(|check| check.kind == CheckKind::Build)
+            .map(|check| check.script.line_from_root());
+        Ok(build.filter(|build| !tests.contains(build)).map(|build| format!("{build} && {tests}")))
     }
 
-    /// These runs are no verdicts of the train's, so nothing is recorded.
-    async fn test(&self, commit: &CommitId, recipe: &Recipe) -> Result<Tested> {
-        let scratch = self.engine.repositories.scratch(&self.repo).await?;
+    async fn gate_with(&self, checks: Checks) -> Result<Gate> {
+        let Head { repo, git, recipe, branch, .. } = &self.head;
+        let recipe = Recipe { checks, ..recipe.clone() };
+        Ok(self.engine.repositories.detect(git, repo, &recipe, self.base(), branch.as_ref()).await?.gate)
+    }
+
+    /// Only the tests are run: a linter fails on a broken file whatever code the tests import. These runs are no
+    /// verdicts of the train's, so nothing is recorded.
+    async fn test(&self, commit: &CommitId, gate: &Gate) -> Result<Tested> {
+        let scratch = self.engine.repositories.scratch(&self.head.repo).await?;
         let world = self.engine.store.world();
         // The train takes its ports from the other end.
         let port = world.free_test_ports(ports::is_held).nth_back(self.slot.number);
         let spec = TestSpec {
             id: TestRunId::from_bits(fastrand::u64(..)),
-            repo: &self.repo,
+            repo: &self.head.repo,
             commit,
-            recipe,
-            env: &self.env,
+            tip: self.base(),
+            gate,
+            checks: &with_needs(&gate.checks, |check| !check.kind.is_optional()),
+            history: &self.engine.test_runs.history(&self.head.repo, &self.head.tip, gate).await?,
+            recipe: &self.head.recipe,
+            env: self.head.git.env(),
             slot: &self.slot,
             port: port.ok_or_else(|| Reason::TooManyJobs.because("every port for tests is taken"))?,
             log: scratch.path().join("log"),
             stop: self.stop,
-            on_filled: &|| {},
+            on_progress: &|_| {},
         };
         let outcome = self.engine.test_runs.test_commit(&spec).await;
         Ok(Tested {
             result: outcome.result,
             cause: outcome.cause,
-            install_failed: outcome.install_failed,
             log: text::tail(&log::tail(&spec.log).await, SHOWN_LINES),
         })
     }
 
     fn git(&self) -> Git {
-        Git::of(&self.repo, &self.env)
+        Git::of(&self.head.repo, self.head.git.env())
     }
 
-    fn checkout(&self) -> Project<'_> {
-        Project { root: &self.repo.checkout, env: &self.env }
+    fn base(&self) -> &CommitId {
+        &self.head.tip.commit
     }
 }
 
@@ -225,10 +229,9 @@ fn cannot_run(tested: &Tested) -> Check {
 
 /// Whether the file is code under test. Breaking a test or a tool's config would turn any run red,
 /// even one that takes the code from elsewhere.
-fn is_source(entry: &Entry, recipe: &Recipe) -> bool {
+fn is_source(entry: &Entry, commands: &[String]) -> bool {
     let path = entry.path.to_string_lossy();
-    let mut commands = recipe.command.iter().chain(&recipe.setup.commands);
-    let is_named = commands.any(|command| command.contains(&*path));
+    let is_named = commands.iter().any(|command| command.contains(&*path));
     matches!(entry.kind, EntryKind::File | EntryKind::Executable)
         && !is_named
         && looks_like_source(&entry.path)

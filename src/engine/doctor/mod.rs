@@ -9,7 +9,7 @@ pub use salvage::salvage;
 use super::{Caller, Engine};
 use crate::{
     config::{Config, PREFERRED},
-    engine::{job::create::JobFactory, owners::workspaces::loss},
+    engine::{gate::Head, job::create::JobFactory, owners::workspaces::loss},
     forge::Forge,
     git::{Git, whereabouts::whereabouts},
     model::{
@@ -21,7 +21,7 @@ use crate::{
     },
     process::blocking,
     tmux::Tmux,
-    toolchain::Project,
+    toolchain::Projects,
 };
 
 words! {
@@ -177,17 +177,18 @@ async fn check_settings(
     repo: &Repo,
     git: &Git,
 ) -> Result<Vec<Check>> {
-    let checkout = Project { root: &repo.checkout, env: git.env() };
-    let recipe = config.settings(checkout, OnIdle::Ask).recipe;
-    let mut checks = project::toolchains(checkout, config, &recipe.setup);
-    checks.extend(project::worktree(repo, git, &recipe.setup).await?);
-    let tests = recipe.require_command().map(|_| recipe.describe().trim_start_matches("Tests: ").to_owned());
+    let setup = config.settings(OnIdle::Ask).setup;
+    let mut checks = Vec::from_iter(project::worktree(repo, git, &setup).await?);
+    // The check named "base" tells of a branch without commits.
+    if let Ok(head) = Head::read(engine, caller).await {
+        let gate = head.gate.clone();
+        let toolchains = move |projects: &Projects| project::toolchains(projects, &gate, &setup);
+        checks.splice(..0, engine.repositories.read_projects(git, repo, &head.tip.commit, toolchains).await?);
+        checks.extend(project::gate(&head.gate, &head.shown_gate(engine).await?));
+    }
     let mut factory = JobFactory::new(engine, caller).await?;
     let agent = blocking(move || factory.agent(None).map(|agent| agent.name.clone())).await;
     let severity = if config.default_agent().is_some() { Severity::Problem } else { Severity::Warning };
-    checks.extend([
-        Check::of("tests", tests, Severity::Warning, ""),
-        Check::of("agent", agent, severity, &format!("install one of {}", text::list(&PREFERRED))),
-    ]);
+    checks.push(Check::of("agent", agent, severity, &format!("install one of {}", text::list(&PREFERRED))));
     Ok(checks)
 }

@@ -1,38 +1,48 @@
 //! Checks how a project's worktrees will be set up, without making one.
 
-use super::Check;
+use super::{Check, Severity};
 use crate::{
-    config::Config,
     git::{Git, INCLUDE_FILE},
-    model::{
-        error::Result,
-        repo::Repo,
-        settings::{Detected, Setup},
-        text,
-    },
-    toolchain::{Project, Toolchain},
+    model::{error::Result, gate::Gate, repo::Repo, settings::Setup, text},
+    toolchain::{Project, Projects},
 };
 
-/// One check for each toolchain.
-pub fn toolchains(checkout: Project, config: &Config, setup: &Setup) -> Vec<Check> {
-    setup.toolchains.iter().map(|detected| toolchain(checkout, config, detected)).collect()
+/// One check for each project.
+pub fn toolchains(projects: &Projects, gate: &Gate, setup: &Setup) -> Vec<Check> {
+    projects.roots().map(|project| toolchain(project, gate, setup)).collect()
 }
 
-fn toolchain(checkout: Project, config: &Config, detected: &Detected) -> Check {
-    let name = &detected.name;
-    let possible = Toolchain::named(name).and_then(|row| row.install_command(checkout));
-    match (&detected.install, possible) {
-        (Some(install), _) => Check::ok("toolchain", format!("{name}; jobs and slots run `{install}`")),
-        (None, None) => Check::ok("toolchain", name),
-        (None, Some(_)) if config.sets_commands() => {
-            Check::ok("toolchain", format!("{name}; `worktreeSetup.commands` takes the place of its install"))
+fn toolchain(project: &Project, gate: &Gate, setup: &Setup) -> Check {
+    let place = if project.dir.is_empty() { String::new() } else { format!(" in {}", project.dir) };
+    let name = format!("{}{place}", project.toolchain.name);
+    let detail = match (project.detected(&gate.installs).install, project.install_command(&gate.installs)) {
+        (_, None) => name,
+        _ if setup.replaces_installs => {
+            format!("{name}; `worktreeSetup.commands` takes the place of its install")
         }
-        (None, Some(install)) => Check::warning(
-            "toolchain",
-            format!("{name}, but your checkout has no dependencies installed, so worktrees get none"),
-            format!("if it needs any, install them here (`{install}`), or set `worktreeSetup.commands`"),
-        ),
-    }
+        (Some(install), _) => format!("{name}; jobs and slots run `{install}`"),
+        (None, Some(install)) => {
+            let detail = format!(
+                "{name}; your checkout has no dependencies installed, so only slots get them, and jobs get none"
+            );
+            return Check::warning(
+                "toolchain",
+                detail,
+                format!("install them here (`{install}`), or set `worktreeSetup.commands`"),
+            );
+        }
+    };
+    Check::ok("toolchain", detail)
+}
+
+/// What the gate runs, and a warning for each check that it leaves out. `shown` is the gate as earlier runs have found it.
+pub fn gate(gate: &Gate, shown: &Gate) -> Vec<Check> {
+    let running = gate.require_checks().map(|()| {
+        let description = Gate { left_out: Vec::new(), ..shown.clone() }.describe();
+        description.trim_start_matches("Tests: ").trim_start_matches("Checks: ").to_owned()
+    });
+    let left_out = shown.left_out.iter().map(|one| Check::warning("left out", one.describe(), ""));
+    [Check::of("tests", running, Severity::Warning, "")].into_iter().chain(left_out).collect()
 }
 
 /// What each worktree gets beside the tracked files. `None` if that is nothing.

@@ -19,7 +19,6 @@ use crate::{
         world::World,
     },
     process, refuse,
-    toolchain::Project,
 };
 
 const MAX_LABEL: usize = 200;
@@ -67,10 +66,6 @@ impl JobFactory {
         };
         let terminal = caller.terminal(engine.store, &env);
         Ok(Self { repo, env, terminal, config, parent, lead, installed: HashMap::new() })
-    }
-
-    pub fn checkout(&self) -> Project<'_> {
-        Project { root: &self.repo.checkout, env: &self.env }
     }
 
     pub fn job(&mut self, draft: &JobDraft, auto: bool) -> Result<Job> {

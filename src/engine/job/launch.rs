@@ -87,8 +87,10 @@ pub async fn launch(engine: &Engine, permit: &Permit, mut launch: Launch) -> Res
         launch.job.name = Some(slug_of_words(launch.job.prompt.as_deref().unwrap_or_default()).to_string());
     }
     let asked = launch.clone();
-    let (mut job, prompt) = blocking(move || make_job(&mut factory, asked)).await?;
-    let mut workspace = workspace_request(engine, &Git::new(&permit.dir, &env), &job, &launch).await?;
+    let ((mut job, prompt), config) =
+        blocking(move || Ok((make_job(&mut factory, asked)?, factory.config))).await?;
+    let git = Git::new(&permit.dir, &env);
+    let mut workspace = workspace_request(engine, &git, &job, &launch).await?;
     if let Some(point) = &start_on {
         workspace.target = Some(point.pull_request.base.branch.clone());
     }
@@ -97,6 +99,15 @@ pub async fn launch(engine: &Engine, permit: &Permit, mut launch: Launch) -> Res
             Reason::NoTarget.because("the job does not start from a branch, so it has nowhere to land");
         return Err(error.hint("pass --base BRANCH"));
     }
+    let recipe = &job.settings().recipe;
+    let detection = engine
+        .repositories
+        .detect(&git, &job.repo, recipe, &workspace.base, workspace.target.as_ref())
+        .await?;
+    if launch.land {
+        detection.gate.require_checks()?;
+    }
+    detection.add_to(&mut Arc::make_mut(&mut job.spec).settings, &config);
     let carried = if launch.with_changes {
         uncommitted_work(engine, permit, &env, &job, &workspace).await?
     } else {
@@ -226,7 +237,7 @@ fn make_job(factory: &mut JobFactory, launch: Launch) -> Result<(Job, String)> {
     if let Some(missing) = named.find(|path| provide::matches(checkout, path).is_empty()) {
         refuse!(BadRequest, "cannot copy or link {missing:?}: it is not in {}", checkout.display());
     }
-    let mut settings = factory.config.settings(factory.checkout(), OnIdle::Ask);
+    let mut settings = factory.config.settings(OnIdle::Ask);
     let is_confined = factory.parent.as_ref().is_some_and(|parent| parent.settings().unattended.sandbox);
     if is_confined && (!launch.setup.commands.is_empty() || launch.path.is_some()) {
         refuse!(
@@ -237,9 +248,6 @@ fn make_job(factory: &mut JobFactory, launch: Launch) -> Result<(Job, String)> {
     settings.setup.copy.extend(launch.setup.copy);
     settings.setup.link.extend(launch.setup.link);
     settings.setup.commands.extend(launch.setup.commands);
-    if launch.land {
-        settings.recipe.require_command()?;
-    }
     settings.land_as = if launch.follow { LandAs::Pr } else { launch.land_as.unwrap_or(settings.land_as) };
     settings.pr.follow |= launch.follow;
     if launch.drafts_plan {

@@ -171,7 +171,7 @@ async fn merge_commit(
                 .because(format!("{target} has moved on, so it cannot fast-forward to \"{}\"", job.name));
             return Err(error.hint(format!("run `mission sync {}`", job.quoted())));
         }
-        return Ok(Arrival { from: tip.commit.clone(), to: commit.clone(), resolved: Vec::new() });
+        return Ok(Arrival::new(tip.commit.clone(), commit.clone()));
     }
     let merger =
         engine.repositories.merger(git, &job.repo, &tip.commit).await?.resolving(&job.settings().resolve);
@@ -184,7 +184,7 @@ async fn merge_commit(
     if landed.top == *tip {
         refuse!(NothingToMerge, "job \"{}\" changes nothing in {target}", job.name);
     }
-    Ok(Arrival { from: tip.commit.clone(), to: landed.top.commit, resolved: landed.resolved })
+    Ok(Arrival { resolved: landed.resolved, ..Arrival::new(tip.commit.clone(), landed.top.commit) })
 }
 
 /// The intent is on record during the move, so that the next daemon can tell whether it happened.

@@ -88,7 +88,7 @@ async fn arrivals(git: &Git, job: &Job, landing: &Landing) -> Result<Vec<Arrival
     let parent = async |number: u8| git.resolve(&format!("{}^{number}", landing.landed)).await;
     match (parent(1).await?, parent(2).await?) {
         (Some(from), Some(merged)) if merged == landing.taken => {
-            Ok(vec![Arrival { from, to: landing.landed.clone(), resolved: Vec::new() }])
+            Ok(vec![Arrival::new(from, landing.landed.clone())])
         }
         _ => refuse!(
             NothingToMerge,

@@ -5,8 +5,11 @@ use std::{collections::HashMap, path::PathBuf};
 use crate::{
     config::{PlanDraft, PlanSource},
     engine::{Caller, Engine, job::create::JobFactory},
+    git::Git,
     model::{
         error::Result,
+        gate::Gate,
+        id::{Branch, CommitId},
         id::{PlanId, RequestKey},
         job::{Job, Membership, state::JobState},
         plan::graph::Graph,
@@ -37,8 +40,7 @@ pub(super) async fn draft(
     let dir = caller.dir.clone();
     let sandbox = file.sandbox;
     blocking(move || {
-        let mut draft =
-            PlanDraft::parse(source, path.as_deref(), &dir, factory.checkout(), factory.config.clone())?;
+        let mut draft = PlanDraft::parse(source, path.as_deref(), &dir, factory.config.clone())?;
         if sandbox {
             draft.confine();
         }
@@ -46,6 +48,23 @@ pub(super) async fn draft(
         Ok((draft, factory))
     })
     .await
+}
+
+/// Completes the plan's and its jobs' settings with what its base holds, and returns the gate there.
+pub(super) async fn add_detected(
+    engine: &Engine,
+    draft: &mut PlanDraft,
+    factory: &JobFactory,
+    base: &CommitId,
+    branch: Option<&Branch>,
+) -> Result<Gate> {
+    let git = Git::of(&factory.repo, &factory.env);
+    let detection =
+        engine.repositories.detect(&git, &factory.repo, &draft.settings.recipe, base, branch).await?;
+    for settings in draft.jobs.iter_mut().map(|job| &mut job.settings).chain([&mut draft.settings]) {
+        detection.add_to(settings, &draft.config);
+    }
+    Ok(detection.gate)
 }
 
 /// In the order of the file. It blocks.

@@ -117,10 +117,10 @@ async fn propose_branch(
         published.map_err(|error| error.hint(hint))?;
     }
     // Someone may have committed to the branch by hand.
-    let run =
+    let runs =
         engine.store.remembered(&plan.repo.git_dir, &tip.tree, plan.settings.recipe.fingerprint()).await?;
     let tip = &tip.commit;
-    let passed = run.and_then(|run| run.result.verdict()) == Some(Verdict::Green);
+    let passed = runs.first().filter(|run| run.result.verdict() == Some(Verdict::Green));
     let forge = forge_of(git);
     forge.require()?;
     engine.home.failpoint("finish.pushing");

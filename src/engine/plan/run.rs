@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{
+    draft::add_detected,
     draft::{PlanRequest, enrol, make_jobs},
     lock_plan_for, no_branch_to_merge_into,
 };
@@ -100,7 +101,14 @@ pub(in crate::engine) async fn prepare_step(engine: &Engine, id: PlanId) -> Resu
 }
 
 async fn prepare(engine: &Engine, caller: &Caller, file: &PlanRequest, purpose: Purpose) -> Result<NewPlan> {
-    let (draft, mut factory) = draft(engine, caller, file).await?;
+    let (mut draft, mut factory) = draft(engine, caller, file).await?;
+    let git = Git::new(&caller.dir, &factory.env);
+    let ((base_commit, base_branch), remotes, blocked) = tokio::try_join!(
+        find_base(&git, draft.base_branch.as_deref(), purpose),
+        git.remotes(),
+        git.resolve("refs/heads/mc")
+    )?;
+    let gate = add_detected(engine, &mut draft, &factory, &base_commit, base_branch.as_ref()).await?;
     let id = PlanId::from_bits(fastrand::u64(..));
     let auto = file.auto;
     let made = blocking(move || {
@@ -112,15 +120,9 @@ async fn prepare(engine: &Engine, caller: &Caller, file: &PlanRequest, purpose: 
         Ok((draft, factory, jobs, warnings))
     });
     let (mut draft, factory, jobs, mut warnings) = made.await?;
-    let git = Git::new(&caller.dir, &factory.env);
-    let ((base_commit, base_branch), remotes, blocked) = tokio::try_join!(
-        find_base(&git, draft.base_branch.as_deref(), purpose),
-        git.remotes(),
-        git.resolve("refs/heads/mc")
-    )?;
     let has_origin = remotes.names().any(|name| name == "origin");
     draft.settings.pr.follow |= file.follow;
-    draft.settings.recipe.require_command()?;
+    gate.require_checks()?;
     draft.settings.auto |= auto;
 
     let forge = Forge { dir: &caller.dir, env: &factory.env };

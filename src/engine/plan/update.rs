@@ -4,6 +4,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use super::{
+    draft::add_detected,
     draft::{PlanRequest, enrol, make_jobs},
     revise::{revise_settings, revise_started},
 };
@@ -47,6 +48,8 @@ pub async fn update_plan(
     if plan.settings.unattended.sandbox {
         draft.confine();
     }
+    let gate =
+        add_detected(engine, &mut draft, &factory, &plan.base_commit, plan.base_branch.as_ref()).await?;
     let made = blocking(move || {
         let jobs = make_jobs(&draft, &mut factory, auto)?;
         let named = draft.settings.review.by.iter().chain(&draft.settings.unattended.fallback);
@@ -63,7 +66,9 @@ pub async fn update_plan(
     let hold = world.own_checkpoint(&plan).and_then(|held| held.failure);
     let takes_new_tests = hold.is_some_and(|hold| hold.kind.may_lie_in_settings());
     let recipe = if takes_new_tests { &draft.settings.recipe } else { &plan.settings.recipe }.clone();
-    recipe.require_command()?;
+    if takes_new_tests {
+        gate.require_checks()?;
+    }
     if !draft.settings.recipe.tests_like(&recipe) {
         warnings.push(format!(
             "a plan keeps the tests that it started with. {}",

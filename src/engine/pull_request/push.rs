@@ -14,6 +14,7 @@ use crate::{
         failure::Failure,
         id::{Branch, JobId, Owner, Time},
         job::{Job, Proposal, state::JobState},
+        train::Verdict,
         view::proposal,
         world::{World, step::Step},
     },
@@ -145,12 +146,18 @@ async fn push(engine: &Engine, git: &Git, jobs: &[&Job], proposal: &Proposal) ->
         return Ok(Pushed::To(url));
     }
     engine.store.edit_job(jobs[0].id, |job| job.note_push(head.clone())).await?;
-    let url = create(git, jobs, proposal, OwnWork { head: head.clone(), bases: vec![base] }).await?;
+    let url = create(engine, git, jobs, proposal, OwnWork { head: head.clone(), bases: vec![base] }).await?;
     engine.home.failpoint("proposal.created");
     Ok(Pushed::To(url))
 }
 
-async fn create(git: &Git, jobs: &[&Job], proposal: &Proposal, work: OwnWork) -> Result<String> {
+async fn create(
+    engine: &Engine,
+    git: &Git,
+    jobs: &[&Job],
+    proposal: &Proposal,
+    work: OwnWork,
+) -> Result<String> {
     let forge = forge_of(git);
     let remotes = git.remotes().await?;
     if let Some(url) = forge.find(&remotes, &proposal.head).await? {
@@ -161,7 +168,14 @@ async fn create(git: &Git, jobs: &[&Job], proposal: &Proposal, work: OwnWork) ->
         1 => first,
         count => format!("{first}, and {} more", count - 1),
     };
-    let tests = proposal::tests_section(&jobs[0].settings().recipe, &work.head, true);
+    let recipe = &jobs[0].settings().recipe;
+    let git_dir = &jobs[0].repo.git_dir;
+    let runs = engine
+        .store
+        .remembered(git_dir, &git.tree_in(git_dir, &work.head).await?, recipe.fingerprint())
+        .await?;
+    let passed = runs.iter().find(|run| run.result.verdict() == Some(Verdict::Green));
+    let tests = proposal::tests_section(recipe, &work.head, passed);
     let body = with_template(git, &work.head, proposal::body(jobs, &tests)).await?;
     let new = NewPullRequest {
         head: &proposal.head,

@@ -12,6 +12,7 @@ use crate::{
     model::{
         error::Result,
         failure::{Failure, FailureKind},
+        gate::Gate,
         id::{CommitId, TestRunId},
         rules::queue::QueueEntry,
         text,
@@ -95,12 +96,13 @@ impl Driver<'_> {
         git: &Git,
         tip: &Point,
         candidate: &Candidate,
+        gate: &Gate,
         entries: &[QueueEntry],
     ) -> Result<NextRound> {
         let engine = self.engine;
         let repo = &entries[0].repo;
-        let landings = self.known.arrivals(tip, candidate, entries)?;
-        let by = self.known.run_on(&candidate.point.tree, &entries[0].recipe).map(|run| run.id);
+        let landings = self.known.arrivals(tip, candidate, gate, entries)?;
+        let by = self.known.run_on(&candidate.point.tree).map(|run| run.id);
         let queue = engine.locks.landing(&entries[0].repo).await;
         let world = engine.store.world();
         if landings.iter().any(|(entry, _)| world.ticket_of(entry).is_none()) {

@@ -8,17 +8,22 @@ use std::collections::BTreeSet;
 use tokio::sync::mpsc;
 use tokio_util::sync::DropGuard;
 
-use super::advance::Obstacle;
+use super::{advance::Obstacle, gate::TargetGate};
 use crate::{
     engine::{
         Engine,
-        owners::file_events::{Files, holds_all_refs, ref_folders},
+        owners::{
+            file_events::{Files, holds_all_refs, ref_folders},
+            test_runs::TestJob,
+        },
         train::results::Results,
     },
     git::Git,
     model::{
+        env::Env,
         error::{Reason, Result},
         failure::{Failure, FailureKind},
+        gate::check::CheckOutcome,
         id::{Owner, TestRunId, TreeId},
         rules::queue::QueueEntry,
         train::{
@@ -31,7 +36,7 @@ use crate::{
 };
 
 const NEVER_GREEN: &str =
-    ". They have never passed in a slot, which may lack some set-up: run `mission doctor --tests`";
+    ". It has never passed in a slot, which may lack some set-up: run `mission doctor --tests`";
 
 /// An ejected job's changed paths are stored with it, and serve only to order repairs.
 const MAX_EJECTED_PATHS: usize = 1000;
@@ -64,6 +69,7 @@ pub struct Driver<'a> {
     unread: Vec<TestRun>,
     /// The tip at the start of the latest tests, unless it has been seen to move.
     tested_on: Option<Point>,
+    gate: Option<TargetGate>,
 }
 
 pub(in crate::engine) async fn drive_train(engine: &'static Engine, queue_id: &QueueId) -> Result<()> {
@@ -78,6 +84,7 @@ pub(in crate::engine) async fn drive_train(engine: &'static Engine, queue_id: &Q
         broken: None,
         unread: Vec::new(),
         tested_on: None,
+        gate: None,
     };
     let file = queue_id.git_dir.join(queue_id.target.full());
     let refs = Files::new(move |path| file.starts_with(path) || holds_all_refs(path));
@@ -125,6 +132,11 @@ pub(in crate::engine) async fn drive_train(engine: &'static Engine, queue_id: &Q
     }
 }
 
+/// The entry that was asked for last. The tests get its client's environment.
+fn latest_of(entries: &[QueueEntry]) -> &QueueEntry {
+    entries.iter().max_by_key(|entry| entry.ticket.asked_at()).unwrap_or(&entries[0])
+}
+
 fn runs_on(world: &World, queue_id: &QueueId) -> BTreeSet<TestRunId> {
     let here = world
         .testing
@@ -151,16 +163,13 @@ impl Driver<'_> {
     async fn round(&mut self, entries: &[QueueEntry]) -> Result<NextRound> {
         let engine = self.engine;
         let first = &entries[0];
-        let latest = entries.iter().max_by_key(|entry| entry.ticket.asked_at()).unwrap_or(first);
+        let latest = latest_of(entries);
         let git = Git::of(&first.repo, &engine.environments.of(latest.owner).await?);
         let (is_tip_from_memory, tip) = match self.tested_on.take() {
             Some(tip) => (true, Some(tip)),
             None => (false, git.tip(&self.queue_id.target).await?),
         };
         let Some(tip) = tip else { return self.lose_target().await };
-        let recipe = &first.recipe;
-        let queue = entries.iter().map(|entry| entry.ticket.commit.clone()).collect::<Vec<_>>();
-        recipe.require_command()?;
         if let Some(run) = &self.broken
             && git.resolve(&run.commit).await?.is_none()
         {
@@ -181,10 +190,30 @@ impl Driver<'_> {
         for run in std::mem::take(&mut self.unread) {
             self.suspect(&git, &run, entries).await?;
         }
-        self.running.retain(|running| running.recipe == recipe.fingerprint());
+        let mut gate = TargetGate::of(self.gate.take(), engine, &git, &tip, latest).await?;
+        let next = self.make_move(&git, tip, is_tip_from_memory, &mut gate, entries).await;
+        self.gate = Some(gate);
+        next
+    }
+
+    async fn make_move(
+        &mut self,
+        git: &Git,
+        tip: Point,
+        is_tip_from_memory: bool,
+        gate: &mut TargetGate,
+        entries: &[QueueEntry],
+    ) -> Result<NextRound> {
+        let engine = self.engine;
+        let recipe = &entries[0].recipe;
+        let queue = entries.iter().map(|entry| entry.ticket.commit.clone()).collect::<Vec<_>>();
+        let batch = gate.longest_batch(engine, git, entries).await?;
+        let fingerprint = recipe.fingerprint();
+        self.running.retain(|running| running.recipe == fingerprint);
         let running: Vec<_> = self.running.iter().map(|running| running.tree.clone()).collect();
         loop {
-            let verdicts = self.known.verdicts(engine, &tip, entries).await?;
+            gate.take_in(git, &entries[0], self.known.points().cloned().collect()).await?;
+            let verdicts = self.known.verdicts(engine, &tip, gate, entries).await?;
             let scheduler = Scheduler {
                 tip: &tip,
                 queue: &queue,
@@ -193,14 +222,14 @@ impl Driver<'_> {
                 running: &running,
                 suspicion: &self.known.suspicion,
                 slots: recipe.slots,
-                batch: recipe.batch,
+                batch,
             };
             return match scheduler.next() {
-                Move::Advance(candidate) => self.advance(&git, &tip, &candidate, entries).await,
+                Move::Advance(candidate) => self.advance(git, &tip, &candidate, &gate.gate, entries).await,
                 // `advance` finds out if the tip has moved. Any other move needs it read afresh.
                 _ if is_tip_from_memory => Ok(NextRound::Again),
                 Move::Merge { onto, entry } => {
-                    self.known.merge(engine, &git, &tip, onto, &entries[entry]).await?;
+                    self.known.merge(engine, git, &tip, onto, &entries[entry]).await?;
                     engine.home.failpoint("train.merged");
                     continue;
                 }
@@ -211,26 +240,20 @@ impl Driver<'_> {
                     .map(|()| NextRound::Again),
                 Move::EjectConflict { entry, files } => {
                     let entry = &entries[entry];
-                    self.eject(&git, entry, self.conflict(&tip, entry, files).await?, None).await
+                    self.eject(git, entry, self.conflict(&tip, entry, files).await?, None).await
                 }
                 Move::EjectRed { entry, tree } => {
                     let entry = &entries[entry];
-                    let run = self.known.run_on(&tree, recipe);
+                    let run = self.known.run_on(&tree);
                     let (failure, by) = self.evidence(FailureKind::TestFailure, run, "").await?;
-                    self.eject(&git, entry, failure, by).await
+                    self.eject(git, entry, failure, by).await
                 }
-                Move::BaseRed => {
-                    let mut place = format!(" on {} itself, so no job is to blame", self.queue_id.target);
-                    if !engine.store.has_passed(&self.queue_id.git_dir, recipe.fingerprint()).await? {
-                        place.push_str(NEVER_GREEN);
-                    }
-                    let (failure, by) = self
-                        .evidence(FailureKind::BaseRed, self.known.run_on(&tip.tree, recipe), &place)
-                        .await?;
-                    self.hold(entries, failure, by).await
-                }
+                Move::BaseRed => self.hold_for_red_tip(&tip, entries).await,
                 Move::Test(_)
-                    if self.broken.as_ref().is_some_and(|run| run.started >= latest.ticket.asked_at()) =>
+                    if self
+                        .broken
+                        .as_ref()
+                        .is_some_and(|run| run.started >= latest_of(entries).ticket.asked_at()) =>
                 {
                     let (failure, by) =
                         self.evidence(FailureKind::Infrastructure, self.broken.as_ref(), "").await?;
@@ -238,18 +261,31 @@ impl Driver<'_> {
                 }
                 Move::Test(candidates) => {
                     self.tested_on = Some(tip.clone());
-                    self.test(&tip, &candidates, entries, latest.owner).await
+                    self.test(&tip, &candidates, gate, entries, git.env()).await
                 }
             };
         }
+    }
+
+    async fn hold_for_red_tip(&mut self, tip: &Point, entries: &[QueueEntry]) -> Result<NextRound> {
+        let run = self.known.run_on(&tip.tree);
+        let mut place = format!(" on {} itself, so no job is to blame", self.queue_id.target);
+        let failed = Vec::from_iter(run.and_then(TestRun::failed_check).map(|check| check.key));
+        let results = self.engine.store.check_results(&self.queue_id.git_dir, failed).await?;
+        if !results.iter().any(|(_, result)| result.outcome == CheckOutcome::Passed) {
+            place.push_str(NEVER_GREEN);
+        }
+        let (failure, by) = self.evidence(FailureKind::BaseRed, run, &place).await?;
+        self.hold(entries, failure, by).await
     }
 
     async fn test(
         &mut self,
         tip: &Point,
         candidates: &[Candidate],
+        gate: &TargetGate,
         entries: &[QueueEntry],
-        env_of: Owner,
+        env: &Env,
     ) -> Result<NextRound> {
         let engine = self.engine;
         let recipe = &entries[0].recipe;
@@ -262,10 +298,31 @@ impl Driver<'_> {
         let (going, mut new): (Vec<_>, Vec<_>) = candidates.iter().partition(is_running);
         new.truncate(room);
         let tested: BTreeSet<_> = going.iter().chain(&new).flat_map(|candidate| &candidate.entries).collect();
-        let carried: Vec<_> =
-            entries.iter().enumerate().map(|(at, entry)| (entry, tested.contains(&at))).collect();
+        let job = |candidate: &&Candidate| TestJob {
+            repo: entries[0].repo.clone(),
+            target: self.queue_id.target.clone(),
+            tip: tip.clone(),
+            candidate: candidate.point.clone(),
+            entries: candidate
+                .entries
+                .iter()
+                .map(|at| (entries[*at].owner, entries[*at].name.clone()))
+                .collect(),
+            plan: entries[candidate.entries.first().copied().unwrap_or(0)].plan,
+            recipe: recipe.clone(),
+            gate: gate.gate.clone(),
+            checks: gate.required(&candidate.point.tree).clone(),
+            env: env.clone(),
+            progress: None,
+        };
+        let mark_tested = |world: &mut World, now| {
+            entries
+                .iter()
+                .enumerate()
+                .try_for_each(|(at, entry)| world.carry(entry, tested.contains(&at), now))
+        };
         for (run, stop) in
-            engine.test_runs.start_tests(&tip.commit, &new, &carried, env_of, &self.ended).await?
+            engine.test_runs.start_tests(new.iter().map(job).collect(), mark_tested, &self.ended).await?
         {
             self.running.push(Running { id: run.id, tree: run.tree, recipe: run.recipe, _stop: stop });
         }

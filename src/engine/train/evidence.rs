@@ -44,7 +44,7 @@ impl Driver<'_> {
         run: Option<&TestRun>,
         place: &str,
     ) -> Result<(Failure, Option<TestRunId>)> {
-        let complaint = run.map_or(RunResult::Failed.complaint(), TestRun::complaint);
+        let complaint = run.map_or(RunResult::Failed.complaint().to_owned(), TestRun::complaint);
         let mut failure = Failure::new(kind, format!("{complaint}{place}"));
         let Some(run) = run else { return Ok((failure, None)) };
         failure.log_tail = log::parsed(&self.engine.home.test_log(run.id)).await?.excerpt();

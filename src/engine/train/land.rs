@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
+    path::PathBuf,
     sync::Arc,
 };
 
@@ -10,13 +11,13 @@ use crate::{
     engine::{
         Engine,
         access::Permit,
+        gate::as_shown,
         job::{batch::Jobs, lock::lock_recovered, refresh::fresh_job, turn::await_turn_if_finished},
         owners::{locks::JobLock, workspaces::WorkError},
         train::target::{named_branch, require_target},
     },
     git::Git,
     model::{
-        env::Env,
         error::{Reason, Result},
         failure::Failure,
         id::{Branch, CommitId, Owner, Time},
@@ -25,11 +26,11 @@ use crate::{
         rules::admission::{CheckedWork, Consent},
         settings::{History, LandAs, OnIdle, Recipe},
         text,
+        train::Point,
         view::prompt,
         world::World,
     },
     refuse,
-    toolchain::Project,
 };
 
 #[derive(Default)]
@@ -98,6 +99,7 @@ pub async fn land(
         locks.insert(*id, lock_recovered(engine, *id).await?.0);
     }
     let mut entries = Vec::new();
+    let mut gates = KnownGates::default();
     for id in &ids {
         let job = engine.store.job(*id)?;
         let git = Git::of(&job.repo, &env);
@@ -122,7 +124,7 @@ pub async fn land(
         if land_as == LandAs::Local {
             require_target(&git, &target).await?;
         }
-        let recipe = recipe_for(engine, &job, &env).await?;
+        let recipe = recipe_for(engine, &git, &job, &target, &mut gates).await?;
         let mut job = Job::clone(&job);
         job.message = options.message.clone().or(job.message);
         if let Some(history) = options.history {
@@ -143,7 +145,7 @@ pub async fn land(
         entry.job.take_route_of(&*engine.store.job(entry.job.id)?);
         entry.check_work(engine, &locks[&entry.job.id], &options).await;
     }
-    let tests: BTreeSet<_> = entries.iter().map(|entry| entry.recipe.describe()).collect();
+    let tests: BTreeSet<_> = gates.into_values().flatten().collect();
     let mut queues = Vec::new();
     for repo in repositories_of(entries.iter().map(|entry| &entry.job)) {
         queues.push(engine.locks.landing(repo).await);
@@ -201,17 +203,66 @@ pub(in crate::engine) async fn named_commit(git: &Git, id: &str) -> Result<Commi
     })
 }
 
+/// What each gate runs and leaves out, by repository, target and recipe. An error if it has no checks.
+type KnownGates = HashMap<(PathBuf, Branch, u64), Result<String>>;
+
 /// A job keeps the tests that it started with, unless it had none or they cannot judge it. The person
 /// may have mended the settings since, and no job can change their checkout's.
-async fn recipe_for(engine: &Engine, job: &Job, env: &Env) -> Result<Recipe> {
-    let mut recipe = job.settings().recipe.clone();
-    let hold = job.hold().and_then(|held| held.failure);
-    if recipe.command.is_none() || hold.is_some_and(|hold| hold.kind.may_lie_in_settings()) {
-        let checkout = Project { root: &job.repo.checkout, env };
-        recipe = engine.repositories.config(&job.repo).await?.settings(checkout, OnIdle::Ask).recipe;
+async fn recipe_for(
+    engine: &Engine,
+    git: &Git,
+    job: &Job,
+    target: &Branch,
+    gates: &mut KnownGates,
+) -> Result<Recipe> {
+    let own = &job.settings().recipe;
+    let is_in_doubt =
+        job.hold().and_then(|held| held.failure).is_some_and(|hold| hold.kind.may_lie_in_settings());
+    if !is_in_doubt && require_gate(engine, git, job, own, target, gates).await.is_ok() {
+        return Ok(own.clone());
     }
-    recipe.require_command()?;
-    Ok(recipe)
+    let current = engine.repositories.config(&job.repo).await?.settings(OnIdle::Ask).recipe;
+    require_gate(engine, git, job, &current, target, gates).await?;
+    Ok(Recipe {
+        checks: if current.written() == own.written() { own.checks.clone() } else { current.checks.clone() },
+        ..current
+    })
+}
+
+async fn require_gate(
+    engine: &Engine,
+    git: &Git,
+    job: &Job,
+    recipe: &Recipe,
+    target: &Branch,
+    gates: &mut KnownGates,
+) -> Result<()> {
+    let key = (job.repo.git_dir.clone(), target.clone(), recipe.fingerprint());
+    if !gates.contains_key(&key) {
+        gates.insert(key.clone(), describe_gate(engine, git, job, recipe, target).await);
+    }
+    gates[&key].clone().map(drop)
+}
+
+async fn describe_gate(
+    engine: &Engine,
+    git: &Git,
+    job: &Job,
+    recipe: &Recipe,
+    target: &Branch,
+) -> Result<String> {
+    if recipe.written().is_some_and(|checks| checks.len() < 2) {
+        return Ok(recipe.describe());
+    }
+    // A pull request's target may be on the remote alone.
+    let base = &job.require_workspace()?.base;
+    let tip = match git.tip(target).await? {
+        Some(tip) => tip,
+        None => Point { commit: base.clone(), tree: git.tree_in(&job.repo.git_dir, base).await? },
+    };
+    let gate = engine.repositories.detect(git, &job.repo, recipe, &tip.commit, Some(target)).await?.gate;
+    gate.require_checks()?;
+    Ok(as_shown(engine, &job.repo, &tip, gate).await?.describe())
 }
 
 impl Entry {

@@ -3,6 +3,7 @@
 mod advance;
 pub(super) mod drive;
 mod evidence;
+mod gate;
 pub mod land;
 pub mod land_all;
 mod results;

@@ -2,14 +2,15 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::gate::TargetGate;
 use crate::{
     engine::Engine,
     git::{Git, carry::OwnWork, merge::Merger},
     model::{
         error::Result,
+        gate::Gate,
         id::{CommitId, Time, TreeId},
         rules::queue::QueueEntry,
-        settings::Recipe,
         train::{
             Candidate, Merged, Point, Verdict,
             suspects::Suspicion,
@@ -23,8 +24,10 @@ use crate::{
 #[derive(Default)]
 pub struct Results {
     pub merges: HashMap<(CommitId, CommitId), Merged>,
-    /// By tree and recipe. `None`: the store remembers no verdict either.
-    runs: HashMap<(TreeId, u64), Option<TestRun>>,
+    /// By tree and recipe, newest first. It has all that the store remembers of those.
+    runs: HashMap<(TreeId, u64), Vec<TestRun>>,
+    /// The run behind each verdict that was last given out.
+    deciding: HashMap<TreeId, TestRun>,
     pub suspicion: Suspicion,
     /// How the merges of each queued commit were worded.
     wordings: HashMap<CommitId, Wording>,
@@ -49,7 +52,7 @@ impl Results {
         self.runs.retain(|(tree, _), _| trees.contains(tree));
     }
 
-    fn points(&self) -> impl Iterator<Item = &Point> {
+    pub fn points(&self) -> impl Iterator<Item = &Point> {
         self.merges.values().filter_map(|merged| match merged {
             Merged::Clean(point) => Some(point),
             _ => None,
@@ -61,11 +64,11 @@ impl Results {
     }
 
     pub fn learn(&mut self, run: TestRun) {
-        self.runs.insert((run.tree.clone(), run.recipe), Some(run));
+        self.runs.entry((run.tree.clone(), run.recipe)).or_default().insert(0, run);
     }
 
-    pub fn run_on(&self, tree: &TreeId, recipe: &Recipe) -> Option<&TestRun> {
-        self.runs.get(&(tree.clone(), recipe.fingerprint()))?.as_ref()
+    pub fn run_on(&self, tree: &TreeId) -> Option<&TestRun> {
+        self.deciding.get(tree)
     }
 
     /// A red verdict lapses when a person asks to try again, and a timeout also once all who
@@ -74,30 +77,36 @@ impl Results {
         &mut self,
         engine: &Engine,
         tip: &Point,
+        gate: &TargetGate,
         entries: &[QueueEntry],
     ) -> Result<HashMap<TreeId, Verdict>> {
         let first = &entries[0];
         let mut verdicts = HashMap::new();
-        if first.recipe.is_untested() {
-            return Ok(self.trees(tip).into_iter().map(|tree| (tree, Verdict::Green)).collect());
-        }
         let retried = entries.iter().filter_map(|entry| entry.ticket.retried).max().unwrap_or(Time(0));
         let recipe = first.recipe.fingerprint();
+        self.deciding.clear();
         for tree in self.trees(tip) {
+            let required = gate.required(&tree);
+            if required.is_empty() {
+                verdicts.insert(tree, Verdict::Green);
+                continue;
+            }
             let key = (tree.clone(), recipe);
             if !self.runs.contains_key(&key) {
                 self.runs
                     .insert(key.clone(), engine.store.remembered(&first.repo.git_dir, &tree, recipe).await?);
             }
-            let Some(run) = &self.runs[&key] else { continue };
-            let holds = run.started >= retried
+            let Some((run, verdict)) =
+                self.runs[&key].iter().find_map(|run| Some((run, run.verdict_on(required)?)))
+            else {
+                continue;
+            };
+            let red_holds = run.started >= retried
                 && (run.result.is_remembered() || run.finished >= Some(first.ticket.since));
-            verdicts.extend(
-                run.result
-                    .verdict()
-                    .filter(|verdict| *verdict == Verdict::Green || holds)
-                    .map(|verdict| (tree, verdict)),
-            );
+            if verdict == Verdict::Green || red_holds {
+                self.deciding.insert(tree.clone(), run.clone());
+                verdicts.insert(tree, verdict);
+            }
         }
         Ok(verdicts)
     }
@@ -163,8 +172,11 @@ impl Results {
         &self,
         tip: &Point,
         candidate: &Candidate,
+        gate: &Gate,
         entries: &'a [QueueEntry],
     ) -> Result<Vec<(&'a QueueEntry, Arrival)>> {
+        let of_run = self.run_on(&candidate.point.tree).map(TestRun::left_out).unwrap_or_default();
+        let left_out = [of_run, gate.left_out.clone()].concat();
         let mut from = tip.commit.clone();
         let mut arrivals = Vec::new();
         for entry in candidate.entries.iter().map(|at| &entries[*at]) {
@@ -173,7 +185,10 @@ impl Results {
                 refuse!(Internal, "a candidate holds a merge that was never made");
             };
             let resolved = self.resolved.get(&key).cloned().unwrap_or_default();
-            arrivals.push((entry, Arrival { from, to: point.commit.clone(), resolved }));
+            arrivals.push((
+                entry,
+                Arrival { from, to: point.commit.clone(), resolved, left_out: left_out.clone() },
+            ));
             from = point.commit.clone();
         }
         Ok(arrivals)

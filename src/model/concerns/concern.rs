@@ -9,7 +9,7 @@ use crate::model::{text, words};
 const MAX_MESSAGE: usize = 500;
 
 words! {
-    pub enum ConcernKind { TestsWeakened, GateChanged, ProtectedPath, SuspectFile, NoChanges }
+    pub enum ConcernKind { TestsWeakened, GateChanged, ProtectedPath, SuspectFile, NoChanges, Unchecked }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,6 +44,7 @@ pub fn summarise<'a>(concerns: impl IntoIterator<Item = &'a Concern>) -> Vec<Str
             ConcernKind::GateChanged => format!("it changes {paths}, on which the tests depend"),
             ConcernKind::ProtectedPath => format!("it changes the protected {paths}"),
             ConcernKind::SuspectFile => format!("it adds {paths}"),
+            ConcernKind::Unchecked => format!("it changes {paths}, whose tests the gate does not run"),
             ConcernKind::NoChanges => "it made no changes".to_owned(),
         }
     };

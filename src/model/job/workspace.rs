@@ -5,6 +5,7 @@ use std::{collections::BTreeSet, path::PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
+    gate::LeftOut,
     id::{Branch, CommitId, TreeId},
     train::ticket::Arrival,
 };
@@ -87,6 +88,11 @@ impl Landing {
     pub fn resolved(&self) -> Vec<String> {
         let all: BTreeSet<_> = self.arrivals.iter().flat_map(|arrival| &arrival.resolved).collect();
         all.into_iter().cloned().collect()
+    }
+
+    /// The checks that its latest work did not have to pass.
+    pub fn left_out(&self) -> &[LeftOut] {
+        self.arrivals.last().map_or(&[], |arrival| &arrival.left_out)
     }
 }
 

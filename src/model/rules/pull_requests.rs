@@ -204,7 +204,7 @@ impl World {
         let has_later_work = job.state() == JobState::Running || had_proposal && latest != Some(&taken);
         let landing = Landing {
             target: job.target_or(facts.base)?,
-            arrivals: vec![Arrival { from: since, to: taken.clone(), resolved: Vec::new() }],
+            arrivals: vec![Arrival::new(since, taken.clone())],
             taken,
             landed: facts.merged_as.unwrap_or(facts.head),
             onward: None,

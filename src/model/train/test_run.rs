@@ -4,6 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::Verdict;
 use crate::model::{
+    gate::{
+        LeftOut,
+        check::{Check, CheckOutcome, CheckResult, TESTS},
+    },
     id::{Branch, CommitId, Owner, TestRunId, Time, TreeId},
     repo::Repo,
     words,
@@ -20,6 +24,10 @@ impl RunResult {
             Self::Failed | Self::TimedOut | Self::SetupFailed => Some(Verdict::Red),
             Self::Running | Self::Infrastructure | Self::Stopped => None,
         }
+    }
+
+    pub fn is_failure(self) -> bool {
+        self == Self::Infrastructure || self.verdict() == Some(Verdict::Red)
     }
 
     /// It depends on the tree and the recipe alone, so it holds for later queues too.
@@ -55,13 +63,44 @@ pub struct TestRun {
     /// What went wrong, with the fix, where mission knows more than the result says.
     #[serde(default)]
     pub cause: Option<String>,
+    /// In the order in which they were settled. A red run ends with the one that failed, if any did.
+    pub checks: Vec<CheckResult>,
     pub started: Time,
     pub finished: Option<Time>,
 }
 
 impl TestRun {
-    pub fn complaint(&self) -> &str {
-        self.cause.as_deref().unwrap_or(self.result.complaint())
+    pub fn failed_check(&self) -> Option<&CheckResult> {
+        self.checks.iter().find(|check| check.outcome == CheckOutcome::Failed)
+    }
+
+    pub fn left_out(&self) -> Vec<LeftOut> {
+        self.checks.iter().filter_map(CheckResult::left_out).collect()
+    }
+
+    /// What this run says of its tree, where these checks are required. It may have run others.
+    pub fn verdict_on(&self, required: &[Check]) -> Option<Verdict> {
+        let verdict = self.result.verdict()?;
+        let is_settled = |check: &Check| self.checks.iter().any(|result| result.settles(check));
+        let applies = match (verdict, self.failed_check()) {
+            (Verdict::Green, _) => required.iter().all(is_settled),
+            (Verdict::Red, Some(failed)) if self.result != RunResult::SetupFailed => {
+                required.iter().any(|check| check.key == failed.key)
+            }
+            (Verdict::Red, _) => true,
+        };
+        applies.then_some(verdict)
+    }
+
+    pub fn complaint(&self) -> String {
+        match (&self.cause, self.failed_check().filter(|check| check.name != TESTS)) {
+            (Some(cause), _) => cause.clone(),
+            (None, Some(check)) if self.result == RunResult::TimedOut => {
+                format!("the check \"{}\" timed out", check.name)
+            }
+            (None, Some(check)) => format!("the check \"{}\" failed", check.name),
+            (None, None) => self.result.complaint().to_owned(),
+        }
     }
 
     pub fn carries(&self, owner: Owner) -> bool {

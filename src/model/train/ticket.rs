@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{
     failure::Failure,
+    gate::LeftOut,
     id::{Branch, CommitId, Time},
     repo::Repo,
     settings::History,
@@ -61,6 +62,14 @@ pub struct Arrival {
     pub to: CommitId,
     /// The files whose conflicts were resolved by rule.
     pub resolved: Vec<String>,
+    /// The project's checks that it did not have to pass.
+    pub left_out: Vec<LeftOut>,
+}
+
+impl Arrival {
+    pub fn new(from: CommitId, to: CommitId) -> Self {
+        Self { from, to, resolved: Vec::new(), left_out: Vec::new() }
+    }
 }
 
 impl Ticket {

@@ -135,7 +135,8 @@ pub fn brief(job: &Job, world: &World) -> String {
     if !job.spec.options.touch_set.is_empty() {
         lines.push(format!("Change only files that match: {}", job.spec.options.touch_set.join(", ")));
     }
-    if let Some(command) = job.settings().recipe.command.as_ref().filter(|command| !command.is_empty()) {
+    let command = job.settings().recipe.command_line();
+    if !command.is_empty() {
         lines.push(format!("Your work must pass: {command}"));
     }
     if let Some(plan) = world.plan_of(job) {

@@ -1,7 +1,14 @@
 //! The text of a pull request that the train has tested.
 
 use super::summary::{Style, Summary};
-use crate::model::{id::CommitId, job::Job, settings::Recipe, text::paragraphs};
+use crate::model::{
+    gate::check::{CheckOutcome, CheckResult},
+    id::CommitId,
+    job::Job,
+    settings::Recipe,
+    text::{joined, paragraphs},
+    train::test_run::TestRun,
+};
 
 impl Summary {
     /// The body for a plan's jobs, in Markdown.
@@ -28,13 +35,22 @@ pub fn body(jobs: &[&Job], tests: &str) -> String {
     paragraphs(jobs.iter().map(account).chain([closings(jobs.iter().copied()), tests.to_owned()]))
 }
 
-pub fn tests_section(recipe: &Recipe, tip: &CommitId, passed: bool) -> String {
-    let tests = match &recipe.command {
-        Some(command) if !recipe.is_untested() => {
-            let verdict = if passed { "Passed" } else { "Not known to pass" };
-            format!("{verdict} on the tree of {tip}:\n\n```sh\n{}\n```", command.trim())
+/// `run` is the green run on the commit's tree, if one is known.
+pub fn tests_section(recipe: &Recipe, tip: &CommitId, run: Option<&TestRun>) -> String {
+    let command = recipe.command_line();
+    let line = |check: &CheckResult| match &check.outcome {
+        CheckOutcome::LeftOut(_) => format!("- Left out: `{}`", check.name),
+        CheckOutcome::Passed | CheckOutcome::Failed => format!("- `{}`", check.name),
+    };
+    let tests = match (run, recipe.written()) {
+        (_, Some([])) => "None were run.".to_owned(),
+        (Some(run), Some([_])) if !run.checks.is_empty() => {
+            format!("Passed on the tree of {tip}:\n\n```sh\n{}\n```", command.trim())
         }
-        _ => "None were run.".to_owned(),
+        (Some(run), _) => {
+            format!("Passed on the tree of {tip}:\n\n{}", joined(run.checks.iter().map(line), "\n"))
+        }
+        (None, _) => format!("Not known to pass on the tree of {tip}:\n\n```sh\n{}\n```", command.trim()),
     };
     format!("## Tests\n\n{tests}")
 }

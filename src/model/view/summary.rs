@@ -1,12 +1,15 @@
 //! The account of a stretch of work: what needs a person, what landed, what did not and why, and the cost.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use super::attention::Item;
 use crate::model::{
     concerns::concern::{self, Concern},
     id::{Branch, Time},
-    job::{AttemptCause, Job, state::JobState},
+    job::{AttemptCause, Job, Landing, state::JobState},
     plan::Finish,
     text,
     usage::Total,
@@ -276,6 +279,21 @@ impl Summary {
         let branches = self.plan_branches.iter().map(|branch| {
             format!("A plan's work has landed on {}, which is yours to merge.", style.inert(branch))
         });
-        text::paragraphs([opening].into_iter().chain(sections).chain(branches).chain([usage]))
+        let left_out = self.left_out(style);
+        text::paragraphs(
+            [opening].into_iter().chain(sections).chain([left_out]).chain(branches).chain([usage]),
+        )
+    }
+
+    /// The checks without which some of the work has landed, each with its latest reason.
+    fn left_out(&self, style: Style) -> String {
+        let landings = self.with_outcome(Outcome::Landed).filter_map(|story| story.job.landing.as_ref());
+        let reasons: BTreeMap<_, _> =
+            landings.flat_map(Landing::left_out).map(|one| (&one.name, &one.reason)).collect();
+        if reasons.is_empty() {
+            return String::new();
+        }
+        let entries = reasons.iter().map(|(name, reason)| style.entry(name, reason, "", &[]));
+        format!("{}\n{}", style.heading("Checks left out", reasons.len()), text::joined(entries, "\n"))
     }
 }

@@ -3,6 +3,7 @@
 //! A step works on plain JSON and never on the model's types, which move on while the step must not.
 
 mod format_2;
+mod format_3;
 
 use rusqlite::{Transaction, params};
 use serde_json::Value;
@@ -12,7 +13,7 @@ use super::Fallible;
 type Migration = fn(&Transaction) -> Fallible<()>;
 
 /// Format N is what the first N of these make.
-pub const MIGRATIONS: &[Migration] = &[format_1, format_2::migrate];
+pub const MIGRATIONS: &[Migration] = &[format_1, format_2::migrate, format_3::migrate];
 
 fn format_1(tx: &Transaction) -> Fallible<()> {
     Ok(tx.execute_batch(include_str!("format_1.sql"))?)

@@ -8,7 +8,7 @@ use std::{
     time::SystemTime,
 };
 
-use self::ancestry::KnownAncestry;
+use self::{ancestry::KnownAncestry, projects::KnownListings};
 use crate::{
     config::Config,
     engine::owners::environments::Environments,
@@ -21,6 +21,7 @@ use crate::{
 };
 
 mod ancestry;
+mod projects;
 mod reattach;
 
 const REMEMBERED_PLACES: usize = 1000;
@@ -35,11 +36,19 @@ pub struct Repositories {
     /// What git has said about each folder, so that a read starts no process.
     places: Mutex<HashMap<PlaceKey, Arc<Place>>>,
     ancestry: KnownAncestry,
+    listings: KnownListings,
 }
 
 impl Repositories {
     pub fn new(home: &'static Home, store: &'static Store, environments: &'static Environments) -> Self {
-        Self { home, store, environments, places: Mutex::default(), ancestry: KnownAncestry::default() }
+        Self {
+            home,
+            store,
+            environments,
+            places: Mutex::default(),
+            ancestry: KnownAncestry::default(),
+            listings: KnownListings::default(),
+        }
     }
 
     pub async fn place(&self, dir: &Path) -> Result<Arc<Place>> {

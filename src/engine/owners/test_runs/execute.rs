@@ -1,32 +1,24 @@
-//! Tests one commit in one slot: it fills the slot, installs, and runs the tests under a guard.
+//! Tests one commit: tries the checks, asks the target about a failure that may not be the candidate's, and retries.
 
-use std::{
-    io,
-    path::{Path, PathBuf},
-    process::Stdio,
+use std::path::Path;
+
+use super::{
+    attempt::{Ending, Goal},
+    log,
+    spec::{Outcome, Probe, Progress, TestSpec},
 };
-
-use tokio::{
-    io::AsyncWriteExt,
-    process::{Child, Command},
-};
-use tokio_util::sync::CancellationToken;
-
-use super::{dependencies::Needs, fill::Filled, log, slot::Slot};
 use crate::{
+    clock,
     engine::owners::test_runs::TestRuns,
-    git::Git,
-    isolation::Site,
     model::{
-        env::Env,
-        error::{Context, Error, Reason, Result},
-        id::{CommitId, TestRunId},
-        repo::Repo,
-        settings::Recipe,
+        error::{Error, Reason, Result},
+        gate::{
+            check::{Check, CheckKind, CheckOutcome, CheckResult, with_needs},
+            standing::Standing,
+        },
+        id::TestRunId,
         train::test_run::RunResult,
     },
-    refuse,
-    runner::{FORMAT, GUARD, guard::Orders, setup::Install},
 };
 
 /// With less room than this, a disk is full.
@@ -34,214 +26,204 @@ const NO_ROOM: u64 = 1 << 20;
 /// With less room than this, a test that complains of a full disk is believed.
 const LITTLE_ROOM: u64 = 1 << 30;
 
-#[derive(Clone)]
-pub struct TestSpec<'a> {
-    pub id: TestRunId,
-    pub repo: &'a Repo,
-    pub commit: &'a CommitId,
-    pub recipe: &'a Recipe,
-    pub env: &'a Env,
-    pub slot: &'a Slot,
-    pub port: u16,
-    pub log: PathBuf,
-    pub stop: &'a CancellationToken,
-    /// Called each time that the slot has been filled.
-    pub on_filled: &'a (dyn Fn() + Sync),
-}
-
-pub struct Outcome {
-    pub result: RunResult,
-    /// Why the tests could not be run.
-    pub cause: Option<Error>,
-    /// A detected install failed, and the tests ran without it.
-    pub install_failed: bool,
-}
-
-impl From<RunResult> for Outcome {
-    fn from(result: RunResult) -> Self {
-        Self { result, cause: None, install_failed: false }
-    }
-}
-
-impl Outcome {
-    pub fn cannot_run(cause: Error) -> Self {
-        Self { cause: Some(cause), ..RunResult::Infrastructure.into() }
-    }
-}
-
-impl TestSpec<'_> {
-    pub fn git(&self) -> Git {
-        Git::of(self.repo, self.env)
-    }
-
-    async fn note(&self, line: &str) {
-        let append = async {
-            let mut file = tokio::fs::File::options().create(true).append(true).open(&self.log).await?;
-            file.write_all(format!("mission: {line}\n").as_bytes()).await?;
-            file.flush().await
-        };
-        // The verdict does not depend on the log.
-        let _: io::Result<()> = append.await;
-    }
-}
-
 impl TestRuns {
-    /// Each retry starts from a slot that is filled again.
     pub async fn test_commit(&self, spec: &TestSpec<'_>) -> Outcome {
+        let mut outcome =
+            Outcome { result: RunResult::Running, cause: None, checks: Vec::new(), probes: Vec::new() };
+        match self.settle(spec, &mut outcome).await {
+            Ok(result) => outcome.result = result,
+            Err(error) => {
+                tracing::warn!(%error, "could not run the tests");
+                spec.note(&error.to_string()).await;
+                outcome.result = RunResult::Infrastructure;
+                outcome.cause = Some(error);
+            }
+        }
+        outcome
+    }
+
+    /// Each try starts from a slot that is filled again, and runs the checks that have no result yet.
+    async fn settle(&self, spec: &TestSpec<'_>, outcome: &mut Outcome) -> Result<RunResult> {
+        for check in spec.checks {
+            match (spec.history.standing(check), &check.missing_tool) {
+                (Standing::LeftOut(reason), _) => {
+                    leave_out(spec, outcome, check.result(CheckOutcome::LeftOut(reason), None)).await
+                }
+                (_, Some(tool)) => return Err(lost_tool(check, tool)),
+                (_, None) => {}
+            }
+        }
         let mut retries = 0;
         loop {
-            let outcome = match self.try_once(spec).await {
-                Ok(outcome) => outcome,
-                Err(error) => {
-                    tracing::warn!(%error, "could not run the tests");
-                    spec.note(&error.to_string()).await;
-                    return Outcome::cannot_run(error);
+            let goal = Goal { checks: spec.checks, projects: spec.projects() };
+            let (check, result, took) = match self.attempt(spec, &goal, &mut outcome.checks).await? {
+                Ending::Unfinished => continue,
+                Ending::Finished => {
+                    return require_a_pass(spec, outcome)
+                        .map(|()| if retries > 0 { RunResult::Flaky } else { RunResult::Passed });
                 }
+                Ending::Other(result) => return refuse_full_disk(spec, result).await,
+                Ending::Red { check, result, took } => (check, result, took),
             };
-            match outcome.result {
-                RunResult::Passed if retries > 0 => return Outcome { result: RunResult::Flaky, ..outcome },
-                RunResult::Failed | RunResult::SetupFailed if let Some(folder) = full_disk(spec).await => {
-                    let folder = folder.display();
-                    return Outcome::cannot_run(
-                        Reason::Storage
-                            .because(format!("the disk that holds {folder} is full"))
-                            .hint("make room"),
-                    );
+            refuse_full_disk(spec, result).await?;
+            let is_install = check.kind == CheckKind::Install;
+            if is_install && spec.commit == spec.tip {
+                return Err(cannot_install(&check));
+            }
+            if is_install || spec.may_leave_out(&check) && !has_passed_in(&outcome.probes, &check) {
+                let mut excused = self.probe(spec, &check, outcome).await?;
+                if spec.stop.is_cancelled() {
+                    return Ok(RunResult::Stopped);
                 }
-                RunResult::Failed if retries < spec.recipe.retries => retries += 1,
-                _ => return outcome,
+                let is_excused = excused.iter().any(|one| one.key == check.key);
+                for one in excused.drain(..) {
+                    let took = (one.key == check.key).then_some(took);
+                    leave_out(spec, outcome, CheckResult { took, ..one }).await;
+                }
+                if is_excused {
+                    continue;
+                }
             }
+            if result == RunResult::Failed && !is_install && retries < spec.recipe.retries {
+                retries += 1;
+                continue;
+            }
+            let failed = check.result(CheckOutcome::Failed, Some(took));
+            (spec.on_progress)(Progress::Settled(failed.clone()));
+            outcome.checks.push(failed);
+            return self.conclude_red(spec, &check, result, outcome);
         }
     }
 
-    async fn try_once(&self, spec: &TestSpec<'_>) -> Result<Outcome> {
-        // It loads while the slot is filled, and does nothing without orders.
-        let guard = self.spawn_guard(spec)?;
-        let (entries, mut filled) = self.fill_slot(spec).await?;
-        let needs = Needs::of(spec.recipe, &entries, spec.repo, spec.env)?;
-        for warning in &filled.warnings {
-            spec.note(&format!("warning: {warning}")).await;
-        }
-        let outcome = self.install_and_test(spec, guard, &needs, &mut filled).await?;
-        if let Err(error) = filled.record.save(&spec.slot.private).await {
-            tracing::warn!(%error, "the slot's next run will start cold");
-        }
-        Ok(outcome)
-    }
-
-    async fn install_and_test(
+    fn conclude_red(
         &self,
         spec: &TestSpec<'_>,
-        guard: Child,
-        needs: &[Needs<'_>],
-        filled: &mut Filled,
-    ) -> Result<Outcome> {
-        if spec.stop.is_cancelled() {
-            return Ok(RunResult::Stopped.into());
+        check: &Check,
+        result: RunResult,
+        outcome: &mut Outcome,
+    ) -> Result<RunResult> {
+        if check.kind == CheckKind::Install {
+            let message =
+                format!("the check \"{}\" failed: the dependencies could not be installed", check.name);
+            outcome.cause = Some(Reason::BadConfig.because(message));
+            return Ok(RunResult::SetupFailed);
         }
-        self.home.failpoint("test.prepared");
-        (spec.on_filled)();
-        let mut install_failed = false;
-        for one in needs {
-            let outcome = self.install(spec, one, filled).await?;
-            match outcome.result {
-                RunResult::Passed => {}
-                RunResult::Failed | RunResult::TimedOut => install_failed = true,
-                _ => return Ok(outcome),
-            }
+        let installs = check.projects.iter().map(Check::install_of);
+        let mut lacking = installs.filter(|install| {
+            outcome.checks.iter().any(|one| one.key == install.key && one.left_out().is_some())
+        });
+        match lacking.next() {
+            Some(install) if spec.commit == spec.tip => Err(cannot_install(&install)),
+            _ => Ok(result),
         }
-        Ok(Outcome { install_failed, ..self.order(spec, guard, filled, None).await? })
     }
 
-    /// Passes at once if the slot has all that this toolchain needs.
-    async fn install(&self, spec: &TestSpec<'_>, needs: &Needs<'_>, filled: &mut Filled) -> Result<Outcome> {
-        let Some(install) = needs.install(&spec.slot.path, &mut filled.record) else {
-            return Ok(RunResult::Passed.into());
-        };
-        // A copy of the user's dependency folder serves as long as the manifests are the user's too.
-        let is_provided = needs.toolchain.is_provided(&filled.record.provided);
-        if is_provided
-            && !spec.git().differing_from(spec.commit).await?.iter().any(|path| needs.is_manifest(path))
-        {
-            return Ok(RunResult::Passed.into());
-        }
-        let slot = spec.git().within(&spec.slot.path);
-        needs.before_install(&slot).await?;
-        let outcome = self.order(spec, self.spawn_guard(spec)?, filled, Some(install)).await?;
-        let installed = match outcome.result {
-            RunResult::Passed if !is_provided => Some(needs.after_install(&slot, &filled.kept).await?),
-            _ => None,
-        };
-        if let Some(made) = filled.record.dependencies.get_mut(needs.toolchain.name) {
-            made.installed = installed;
-        }
-        Ok(outcome)
-    }
-
-    fn spawn_guard(&self, spec: &TestSpec<'_>) -> Result<Child> {
-        let mut command = Command::new(self.program.path()?);
-        command.arg(GUARD).process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped());
-        command.env_clear().envs(spec.env.iter());
-        command.env("MISSION_PORT", spec.port.to_string()).env("PWD", &spec.slot.path);
-        // The guard prints no errors, which leaves that descriptor free to hold the slot's lock.
-        let spawned = spec.slot.lock.try_clone().and_then(|lock| command.stderr(lock).spawn());
-        spawned.or_fail(Reason::Internal, "cannot start the tests")
-    }
-
-    /// Has the guard run this install, or else the tests, and waits for its word.
-    async fn order(
+    /// Runs the failed check on the target, with the other unproven ones while the slot is there. Returns those
+    /// that are left out.
+    async fn probe(
         &self,
         spec: &TestSpec<'_>,
-        mut guard: Child,
-        filled: &Filled,
-        install: Option<Install>,
-    ) -> Result<Outcome> {
-        let Slot { path, private, .. } = spec.slot;
-        let site = Site::new(self.home, spec.repo, path, private.clone(), &spec.recipe.setup, spec.env);
-        let orders = Orders {
-            format: FORMAT,
-            id: spec.id,
-            dir: path.clone(),
-            log: spec.log.clone(),
-            recipe: spec.recipe.clone(),
-            site: Some(Site { virtualenvs: filled.virtualenvs.clone(), ..site }),
-            install,
+        failed: &Check,
+        outcome: &mut Outcome,
+    ) -> Result<Vec<CheckResult>> {
+        let id = TestRunId::from_bits(fastrand::u64(..));
+        let on_tip = TestSpec {
+            id,
+            commit: spec.tip,
+            log: spec.log.with_file_name(format!("{id}.log")),
+            on_progress: &|_| {},
+            ..spec.clone()
         };
-        let guarded = async {
-            let mut input = guard.stdin.take();
-            if let Some(input) = &mut input {
-                input.write_all(&[serde_json::to_vec(&orders)?, vec![b'\n']].concat()).await?;
-            }
-            self.home.failpoint("test.started");
-            let mut output = std::pin::pin!(guard.wait_with_output());
-            tokio::select! {
-                output = &mut output => return output,
-                () = spec.stop.cancelled() => drop(input),
-            }
-            output.await
+        let is_install = failed.kind == CheckKind::Install;
+        let is_open = |check: &Check| {
+            !is_install && spec.may_leave_out(check) && !outcome.checks.iter().any(|one| one.key == check.key)
         };
-        let output = guarded.await.or_fail(Reason::Internal, "cannot start the tests")?;
-        read_answer(&String::from_utf8_lossy(&output.stdout), output.status)
+        let checks = with_needs(spec.checks, |check| check.key == failed.key || is_open(check));
+        let projects = checks.iter().chain([failed]).flat_map(|check| &check.projects).cloned().collect();
+        let goal = Goal { checks: &checks, projects };
+        let started = clock::now();
+        // What is left out already is not tried again.
+        let mut results: Vec<_> =
+            outcome.checks.iter().filter(|one| one.left_out().is_some()).cloned().collect();
+        let known = results.len();
+        let ending = loop {
+            match self.attempt(&on_tip, &goal, &mut results).await? {
+                Ending::Unfinished => {}
+                ending => break ending,
+            }
+        };
+        let mut results = results.split_off(known);
+        let mut excused: Vec<_> = results.iter().filter(|one| one.left_out().is_some()).cloned().collect();
+        let result = match ending {
+            Ending::Unfinished | Ending::Finished => RunResult::Passed,
+            Ending::Other(RunResult::Infrastructure) => {
+                return Err(Reason::BadConfig.because("the checks could not be run on the target"));
+            }
+            Ending::Red { check, .. } if is_install => return Err(cannot_install(&check)),
+            Ending::Red { check, result, took } => {
+                results.push(check.result(CheckOutcome::Failed, Some(took)));
+                if check.kind == CheckKind::Install { RunResult::SetupFailed } else { result }
+            }
+            Ending::Other(result) => result,
+        };
+        // The target is broken in a way that the candidate mends, so the check has never passed on it.
+        if !is_install && !results.iter().any(|one| one.key == failed.key) {
+            excused.push(
+                failed
+                    .result(CheckOutcome::LeftOut("it cannot be run on the target itself".to_owned()), None),
+            );
+        }
+        outcome.probes.push(Probe { id, result, checks: results, started, finished: clock::now() });
+        Ok(excused)
     }
 }
 
-/// A guard prints its result on one line. If it could not run the tests, the cause follows, and
-/// then each remedy on a line that starts with `hint: `.
-fn read_answer(said: &str, status: std::process::ExitStatus) -> Result<Outcome> {
-    let (word, cause) = said.trim().split_once('\n').unwrap_or((said.trim(), ""));
-    let Ok(result) = word.parse::<RunResult>() else {
-        refuse!(Internal, "the test run broke off ({status}) {word}");
-    };
-    if cause.is_empty() {
-        return Ok(result.into());
+async fn leave_out(spec: &TestSpec<'_>, outcome: &mut Outcome, result: CheckResult) {
+    if let Some(one) = result.left_out() {
+        spec.note(&format!("left out: {}", one.describe())).await;
     }
-    let mut parts = cause.split("\nhint: ");
-    let error = Reason::BadConfig.because(parts.next().unwrap_or_default());
-    Ok(Outcome::cannot_run(parts.fold(error, Error::hint)))
+    (spec.on_progress)(Progress::Settled(result.clone()));
+    outcome.checks.push(result);
 }
 
-/// The folder whose lack of room is the likely cause of a red run, if there is one.
-async fn full_disk<'a>(spec: &TestSpec<'a>) -> Option<&'a Path> {
+fn has_passed_in(probes: &[Probe], check: &Check) -> bool {
+    probes
+        .iter()
+        .flat_map(|probe| &probe.checks)
+        .any(|one| one.key == check.key && one.outcome == CheckOutcome::Passed)
+}
+
+/// A green that rests on no check at all would be a guess.
+fn require_a_pass(spec: &TestSpec<'_>, outcome: &Outcome) -> Result<()> {
+    let is_left_out =
+        |check: &Check| outcome.checks.iter().any(|one| one.key == check.key && one.left_out().is_some());
+    if spec.gate.checks.iter().all(|check| is_left_out(check) || check.kind == CheckKind::Prepare) {
+        let error = Reason::NoTestCommand
+            .because("every detected check fails on the target itself, or lacks its tool");
+        return Err(error.hint("`mission test` shows them; mend one, or set `checks` or `testCommand`"));
+    }
+    Ok(())
+}
+
+fn lost_tool(check: &Check, tool: &str) -> Error {
+    let message =
+        format!("the check \"{}\" has passed before, and `{tool}` is no longer on PATH", check.name);
+    Reason::BadConfig.because(message).hint("install it, or set `checks`")
+}
+
+fn cannot_install(install: &Check) -> Error {
+    let place =
+        if install.script.dir.is_empty() { String::new() } else { format!(" of {}", install.script.dir) };
+    Reason::BadConfig
+        .because(format!("the dependencies{place} cannot be installed, with or without the queued work"))
+        .hint("check the network and the lock file, or set `worktreeSetup.commands` to an install that works")
+}
+
+/// An error if a lack of room is the likely cause of a red result.
+async fn refuse_full_disk(spec: &TestSpec<'_>, result: RunResult) -> Result<RunResult> {
+    if !matches!(result, RunResult::Failed | RunResult::SetupFailed) {
+        return Ok(result);
+    }
     let complains = log::tail(&spec.log).await.to_lowercase().contains("no space left on device");
     let needed = if complains { LITTLE_ROOM } else { NO_ROOM };
     let is_full = |folder: &&Path| {
@@ -249,5 +231,10 @@ async fn full_disk<'a>(spec: &TestSpec<'a>) -> Option<&'a Path> {
         rustix::fs::statvfs(*folder)
             .is_ok_and(|disk| disk.f_blocks > 0 && disk.f_bavail * disk.f_frsize < needed)
     };
-    [&spec.slot.path, Path::new(spec.env.get("TMPDIR").unwrap_or("/tmp"))].into_iter().find(is_full)
+    match [&spec.slot.path, Path::new(spec.env.get("TMPDIR").unwrap_or("/tmp"))].into_iter().find(is_full) {
+        Some(folder) => Err(Reason::Storage
+            .because(format!("the disk that holds {} is full", folder.display()))
+            .hint("make room")),
+        None => Ok(result),
+    }
 }

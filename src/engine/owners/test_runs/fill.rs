@@ -5,11 +5,12 @@
 
 use std::{
     collections::BTreeSet,
+    path::Path,
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
 use super::{
-    dependencies::{Needs, hash_of, kept_by_default},
+    dependencies::{Needs, restore_dependencies},
     slot_record::SlotRecord,
 };
 use crate::{
@@ -17,9 +18,13 @@ use crate::{
     git::{Entry, EntryKind, Git, Ignore, provide, provide::Provided},
     isolation::private_layers,
     leftovers,
-    model::error::Result,
+    model::{
+        error::{Context, Reason, Result},
+        id::stable_hash,
+    },
     process::blocking,
     refuse,
+    wildcards::paths_matching,
 };
 
 /// A file's age comes from a clock that may lag this far behind the one that we read.
@@ -27,7 +32,7 @@ const FILE_CLOCK_LAG: Duration = Duration::from_millis(20);
 
 pub struct Filled {
     pub record: SlotRecord,
-    /// Gitignore patterns of all that the next run keeps, if no manifest changes.
+    /// Gitignore patterns of the untracked files that belong there: copies, caches and dependencies.
     pub kept: Vec<String>,
     pub virtualenvs: Vec<String>,
     /// For the log.
@@ -35,8 +40,7 @@ pub struct Filled {
 }
 
 impl TestRuns {
-    /// Also returns the candidate's tree.
-    pub(super) async fn fill_slot(&self, spec: &TestSpec<'_>) -> Result<(Vec<Entry>, Filled)> {
+    pub(super) async fn fill_slot(&self, spec: &TestSpec<'_>, needs: &[Needs]) -> Result<Filled> {
         let git = spec.git();
         let slot = spec.slot;
         if slot.path.exists() {
@@ -50,7 +54,7 @@ impl TestRuns {
                 })
                 .await?;
             }
-            match reset(spec, Some(record)).await {
+            match reset(spec, needs, Some(record)).await {
                 Ok(filled) => return Ok(filled),
                 Err(error) => tracing::warn!(%error, slot = ?slot.path, "making a slot anew"),
             }
@@ -59,12 +63,12 @@ impl TestRuns {
             self.delete_slot(&git, spec.repo, slot).await?;
         }
         self.workspaces.add_slot(&git, spec.repo, &slot.path, spec.commit).await?;
-        reset(spec, None).await
+        reset(spec, needs, None).await
     }
 }
 
 /// `last` is `None` for a slot that has no files yet.
-async fn reset(spec: &TestSpec<'_>, last: Option<SlotRecord>) -> Result<(Vec<Entry>, Filled)> {
+async fn reset(spec: &TestSpec<'_>, needs: &[Needs], last: Option<SlotRecord>) -> Result<Filled> {
     let started = SystemTime::now();
     let slot = spec.git().within(&spec.slot.path);
     let is_warm = last.is_some();
@@ -82,12 +86,21 @@ async fn reset(spec: &TestSpec<'_>, last: Option<SlotRecord>) -> Result<(Vec<Ent
         slot.reset_slot(spec.commit).await?;
     }
 
-    let needs = Needs::of(spec.recipe, &entries, spec.repo, spec.env)?;
-    // What another recipe installed is cleaned away below.
-    last.dependencies.retain(|name, _| needs.iter().any(|one| one.toolchain.name == name));
-    let usable_folders = kept_by_default(&needs, |one| one.is_current(&last));
+    restore_dependencies(slot.dir(), needs, &mut last).await?;
+    let own_output = needs
+        .iter()
+        .flat_map(|project| &project.own_output)
+        .flat_map(|glob| paths_matching(slot.dir(), glob));
+    let discarded =
+        last.discarded.drain(..).filter(|path| !entries.iter().any(|entry| entry.path.starts_with(path)));
+    for path in discarded.map(|path| slot.dir().join(path)).chain(own_output).collect::<Vec<_>>() {
+        delete_inside(&path).await?;
+    }
+    let installed =
+        last.dependencies.values().flat_map(|made| &made.stock.paths).map(|path| Ignore::path(path).pattern);
+    let usable_folders: Vec<_> = needs.iter().flat_map(Needs::caches).chain(installed).collect();
     let keep = spec.recipe.keep.as_ref().unwrap_or(&usable_folders);
-    if needs.iter().any(|one| one.toolchain.python.is_some() && !one.is_current(&last)) {
+    if needs.iter().any(|one| one.toolchain.python.is_some() && !last.dependencies.contains_key(&one.key())) {
         Git::delete_files(&private_layers(&spec.slot.private)).await?;
     }
     let submodules = slot.reset_submodules(&spec.repo.checkout, keep).await?;
@@ -99,6 +112,8 @@ async fn reset(spec: &TestSpec<'_>, last: Option<SlotRecord>) -> Result<(Vec<Ent
             slot.clean_unignored_but(&[usable_folders.clone(), copies.clone()].concat()).await?;
         }
         slot.clean_all_but(&[keep.clone(), copies.clone()].concat()).await?;
+        last.dependencies
+            .retain(|_, made| made.stock.paths.iter().all(|path| slot.dir().join(path).exists()));
     }
 
     // git writes only the files whose contents have changed. That is not enough when a link or an
@@ -118,8 +133,12 @@ async fn reset(spec: &TestSpec<'_>, last: Option<SlotRecord>) -> Result<(Vec<Ent
             slot.within(&slot.dir().join(path)).rewrite_files().await?;
         }
     }
-    let kept = spec.recipe.keep.clone().unwrap_or_else(|| kept_by_default(&needs, |_| true));
-    let keeps_files = !kept.is_empty();
+    let keeps_files = spec
+        .recipe
+        .keep
+        .as_ref()
+        .map_or(needs.iter().any(|one| one.caches().next().is_some()), |keep| !keep.is_empty());
+    let kept = [usable_folders.clone(), keep.clone()].concat();
     let filled = Filled {
         record: SlotRecord {
             provided: provided.paths,
@@ -133,7 +152,24 @@ async fn reset(spec: &TestSpec<'_>, last: Option<SlotRecord>) -> Result<(Vec<Ent
         virtualenvs: provided.copies.virtualenvs,
         warnings: submodules.faults,
     };
-    Ok((entries, filled))
+    Ok(filled)
+}
+
+fn hash_of(entries: &[&Entry]) -> u64 {
+    let lines: String =
+        entries.iter().map(|entry| format!("{} {}\n", entry.object, entry.path.display())).collect();
+    stable_hash(lines.as_bytes())
+}
+
+/// The candidate may have put a link in the place of a folder above the path. Then nothing is deleted.
+async fn delete_inside(path: &Path) -> Result<()> {
+    let is_inside =
+        path.parent().is_some_and(|folder| folder.canonicalize().is_ok_and(|real| real == folder));
+    match path.symlink_metadata() {
+        Ok(facts) if is_inside && facts.is_dir() => Git::delete_files(path).await,
+        Ok(_) if is_inside => tokio::fs::remove_file(path).await.or_fail(Reason::Storage, path.display()),
+        _ => Ok(()),
+    }
 }
 
 /// Python, for one, takes a source of the same size and the same second for unchanged.
@@ -152,11 +188,7 @@ async fn remove_former_submodules(slot: &Git, entries: &[Entry], last: &SlotReco
     let mut former = last.submodules.clone();
     former.retain(|path| !submodules().any(|entry| path.starts_with(&entry.path)));
     for path in &former {
-        let folder = slot.dir().join(path);
-        // The candidate may have put a link in the place of a folder above it.
-        if folder.canonicalize().is_ok_and(|real| real == folder) {
-            Git::delete_files(&folder).await?;
-        }
+        delete_inside(&slot.dir().join(path)).await?;
     }
     Ok(!former.is_empty())
 }

@@ -1,21 +1,26 @@
-//! Runs a repository's tests on a commit, in a slot that holds what a fresh clone of it would.
+//! Runs a gate's checks on a commit, in a slot that holds what a fresh clone of it would.
 
+mod attempt;
+mod between;
 mod dependencies;
 mod execute;
 mod fill;
+mod guard_process;
+mod hide;
+mod history;
 pub mod log;
 mod record;
 mod slot;
 mod slot_record;
+mod spec;
+mod stock;
 
-pub use execute::TestSpec;
+pub use record::TestJob;
 pub use slot::Slot;
+pub use spec::{Progress, TestSpec};
 
 use crate::{
-    engine::owners::{
-        environments::Environments, own_program::OwnProgram, repositories::Repositories,
-        workspaces::Workspaces,
-    },
+    engine::owners::{own_program::OwnProgram, repositories::Repositories, workspaces::Workspaces},
     home::Home,
     store::Store,
 };
@@ -24,7 +29,6 @@ pub struct TestRuns {
     home: &'static Home,
     store: &'static Store,
     program: &'static OwnProgram,
-    environments: &'static Environments,
     repositories: &'static Repositories,
     workspaces: &'static Workspaces,
 }
@@ -34,10 +38,9 @@ impl TestRuns {
         home: &'static Home,
         store: &'static Store,
         program: &'static OwnProgram,
-        environments: &'static Environments,
         repositories: &'static Repositories,
         workspaces: &'static Workspaces,
     ) -> Self {
-        Self { home, store, program, environments, repositories, workspaces }
+        Self { home, store, program, repositories, workspaces }
     }
 }

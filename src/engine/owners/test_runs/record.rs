@@ -1,26 +1,31 @@
-//! Starts the train's test runs, and puts their starts and verdicts on record.
+//! Starts test runs, and puts their starts and verdicts on record.
 
 use std::{sync::Arc, time::Duration};
 
 use tokio::sync::mpsc::UnboundedSender;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::slot::Slot;
+use super::{
+    slot::Slot,
+    spec::{Outcome, Probe, Progress, TestSpec},
+};
 use crate::{
-    engine::owners::test_runs::{TestRuns, TestSpec, execute::Outcome},
+    engine::owners::test_runs::TestRuns,
     git::Git,
     model::{
         env::Env,
         error::{Reason, Result},
-        id::{CommitId, Owner, PlanId, TestRunId, Time},
-        rules::queue::QueueEntry,
+        gate::{Gate, check::Check},
+        id::{Branch, Owner, PlanId, TestRunId, Time},
+        repo::Repo,
         settings::Recipe,
         text,
         train::{
-            Candidate, Verdict,
+            Point,
             test_run::{RunResult, TestRun},
         },
         view::event::{Event, Kind},
+        world::World,
     },
     ports,
     store::Write,
@@ -28,19 +33,53 @@ use crate::{
 
 const KEPT_TEST_RUNS: i64 = 500;
 
+/// A run that is to be started.
+pub struct TestJob {
+    pub repo: Repo,
+    pub target: Branch,
+    /// The target's tip, which the candidate is built on.
+    pub tip: Point,
+    pub candidate: Point,
+    pub entries: Vec<(Owner, String)>,
+    pub plan: Option<PlanId>,
+    pub recipe: Recipe,
+    pub gate: Arc<Gate>,
+    /// Those of the gate's checks that the candidate calls for.
+    pub checks: Arc<[Check]>,
+    pub env: Env,
+    /// Someone follows the run, and will want the slot warm for the next.
+    pub progress: Option<UnboundedSender<Progress>>,
+}
+
 /// All that a run's task owns.
 struct Task {
+    job: TestJob,
     run: TestRun,
-    /// The commit that the candidate is built on.
-    tip: CommitId,
-    plan: Option<PlanId>,
     slot: Slot,
-    recipe: Recipe,
-    env: Env,
     stop: CancellationToken,
 }
 
 impl Task {
+    fn new(job: TestJob, slot: Slot) -> Self {
+        let run = TestRun {
+            id: TestRunId::from_bits(fastrand::u64(..)),
+            repo: job.repo.clone(),
+            target: job.target.clone(),
+            slot: slot.number,
+            port: 0,
+            commit: job.candidate.commit.clone(),
+            tree: job.candidate.tree.clone(),
+            recipe: job.recipe.fingerprint(),
+            entries: job.entries.clone(),
+            result: RunResult::Running,
+            cause: None,
+            checks: Vec::new(),
+            started: Time::default(),
+            finished: None,
+        };
+        Self { job, run, slot, stop: CancellationToken::new() }
+    }
+
     fn event(&self, kind: Kind) -> Event {
         let run = &self.run;
         let what = if run.entries.is_empty() {
@@ -49,56 +88,40 @@ impl Task {
             format!("{} on {}", text::list(&run.names()), run.target)
         };
         Event {
-            plan: self.plan,
+            plan: self.job.plan,
             entries: run.entries.clone(),
             ..Event::new(kind, &run.repo, run.result, what)
+        }
+    }
+
+    fn run_of(&self, probe: Probe) -> TestRun {
+        TestRun {
+            id: probe.id,
+            commit: self.job.tip.commit.clone(),
+            tree: self.job.tip.tree.clone(),
+            entries: Vec::new(),
+            result: probe.result,
+            cause: None,
+            checks: probe.checks,
+            started: probe.started,
+            finished: Some(probe.finished),
+            ..self.run.clone()
         }
     }
 }
 
 impl TestRuns {
-    /// Also records who in the queue is under test. Dropping a run's guard stops it.
+    /// `also` changes the world together with the starts. Dropping a run's guard stops it.
     pub async fn start_tests(
         &'static self,
-        tip: &CommitId,
-        candidates: &[&Candidate],
-        queue: &[(&QueueEntry, bool)],
-        env_of: Owner,
+        jobs: Vec<TestJob>,
+        also: impl FnOnce(&mut World, Time) -> Result<()> + Send,
         ended: &UnboundedSender<TestRun>,
     ) -> Result<Vec<(TestRun, DropGuard)>> {
-        let first = queue[0].0;
         let mut tasks = Vec::new();
-        for candidate in candidates {
-            let (slot, env) = tokio::try_join!(self.take_slot(&first.repo), self.environments.of(env_of))?;
-            let run = TestRun {
-                id: TestRunId::from_bits(fastrand::u64(..)),
-                repo: first.repo.clone(),
-                target: first.ticket.target.clone(),
-                slot: slot.number,
-                port: 0,
-                commit: candidate.point.commit.clone(),
-                tree: candidate.point.tree.clone(),
-                recipe: first.recipe.fingerprint(),
-                entries: candidate
-                    .entries
-                    .iter()
-                    .map(|at| (queue[*at].0.owner, queue[*at].0.name.clone()))
-                    .collect(),
-                result: RunResult::Running,
-                cause: None,
-                started: Time::default(),
-                finished: None,
-            };
-            let plan = queue[candidate.entries.first().copied().unwrap_or(0)].0.plan;
-            tasks.push(Task {
-                run,
-                tip: tip.clone(),
-                plan,
-                slot,
-                recipe: first.recipe.clone(),
-                env,
-                stop: CancellationToken::new(),
-            });
+        for job in jobs {
+            let slot = self.take_slot(&job.repo).await?;
+            tasks.push(Task::new(job, slot));
         }
         self.store
             .update(|tx| {
@@ -111,11 +134,11 @@ impl TestRuns {
                         .ok_or_else(|| Reason::TooManyJobs.because("every port for tests is taken"))?;
                     tx.testing.insert(task.run.id, Arc::new(task.run.clone()));
                     tx.emit(task.event(Kind::TrainStarted));
-                    if let Some(plan) = task.plan.and_then(|plan| tx.plan_mut(plan).ok()) {
+                    if let Some(plan) = task.job.plan.and_then(|plan| tx.plan_mut(plan).ok()) {
                         plan.test_runs += 1;
                     }
                 }
-                queue.iter().try_for_each(|(entry, tested)| tx.carry(entry, *tested, now))
+                also(tx, now)
             })
             .await?;
         let spawn = |task: Task| {
@@ -127,14 +150,17 @@ impl TestRuns {
     }
 
     async fn run_and_record(&self, mut task: Task, ended: UnboundedSender<TestRun>) {
-        let outcome = self.run_tests(&task).await;
+        let outcome = self.run_tests(&task).await.unwrap_or_else(Outcome::cannot_run);
+        let probes: Vec<_> = outcome.probes.into_iter().map(|probe| task.run_of(probe)).collect();
         task.run.result = outcome.result;
         task.run.cause = outcome.cause.map(|cause| cause.to_string());
+        task.run.checks = outcome.checks;
         self.home.failpoint("test.finished");
         let event = task.event(Kind::TrainFinished);
-        let Task { mut run, slot, .. } = task;
-        drop(slot);
-        while let Err(error) = self.record_verdict(&mut run, &event).await {
+        let is_followed = task.job.progress.is_some();
+        let Task { mut run, slot, job, .. } = task;
+        drop((slot, job));
+        while let Err(error) = self.record_verdict(&mut run, &probes, &event).await {
             // No event tells when a full disk has room again.
             tracing::warn!(%error, "could not record a verdict");
             tokio::time::sleep(Duration::from_secs(1)).await;
@@ -142,7 +168,7 @@ impl TestRuns {
         let repo = run.repo.clone();
         // Its queue may have emptied meanwhile.
         let _ = ended.send(run);
-        let deserted = self.store.world().jobs_in(Some(&repo.git_dir)).is_empty();
+        let deserted = !is_followed && self.store.world().jobs_in(Some(&repo.git_dir)).is_empty();
         let slots = if deserted { self.delete_idle_slots(&repo).await } else { Ok(()) };
         if let Err(error) = slots.and(self.forget_old_test_runs().await) {
             tracing::warn!(%error, "could not tidy up after a test run");
@@ -158,65 +184,48 @@ impl TestRuns {
         Ok(())
     }
 
-    async fn record_verdict(&self, run: &mut TestRun, event: &Event) -> Result<()> {
+    async fn record_verdict(&self, run: &mut TestRun, probes: &[TestRun], event: &Event) -> Result<()> {
         self.store
             .update(|tx| {
                 run.finished = Some(tx.now);
                 tx.testing.remove(&run.id);
                 tx.emit(event.clone());
-                tx.write(Write::TestRun(run.clone()));
+                probes.iter().chain([&*run]).for_each(|run| tx.write(Write::TestRun(run.clone())));
                 Ok(())
             })
             .await
     }
 
-    async fn run_tests(&self, task: &Task) -> Outcome {
-        let run = &task.run;
+    async fn run_tests(&self, task: &Task) -> Result<Outcome> {
+        let Task { job, run, .. } = task;
+        let on_progress = |progress| {
+            if matches!(progress, Progress::Filled) {
+                self.workspaces.expect_dependant(run, Git::of(&run.repo, &job.env));
+            }
+            // Whoever followed may have left.
+            let _ = job.progress.as_ref().map(|follower| follower.send(progress));
+        };
+        let mut history = self.history(&job.repo, &job.tip, &job.gate).await?;
+        if job.progress.is_some() {
+            // A person who asks for a run wants each check tried again.
+            history.0.values_mut().for_each(|check| check.on_tip = None);
+        }
         let spec = TestSpec {
             id: run.id,
             repo: &run.repo,
             commit: &run.commit,
-            recipe: &task.recipe,
-            env: &task.env,
+            tip: &job.tip.commit,
+            gate: &job.gate,
+            checks: &job.checks,
+            history: &history,
+            recipe: &job.recipe,
+            env: &job.env,
             slot: &task.slot,
             port: run.port,
             log: self.home.test_log(run.id),
             stop: &task.stop,
-            on_filled: &|| self.workspaces.expect_dependant(run, Git::of(&run.repo, &task.env)),
+            on_progress: &on_progress,
         };
-        let outcome = self.test_commit(&spec).await;
-        if !outcome.install_failed || outcome.result != RunResult::Failed {
-            return outcome;
-        }
-        self.judge_failed_install(&spec, &task.tip).await.unwrap_or_else(Outcome::cannot_run)
-    }
-
-    /// The tests are red after an install that failed. That is the candidate's fault if it broke a
-    /// manifest, and nobody's if the network is down. Trying the tip under it tells which.
-    async fn judge_failed_install(&self, spec: &TestSpec<'_>, tip: &CommitId) -> Result<Outcome> {
-        let red = Outcome {
-            cause: Some(
-                Reason::BadConfig.because("the dependencies could not be installed, and the tests failed"),
-            ),
-            ..RunResult::SetupFailed.into()
-        };
-        if spec.commit == tip {
-            return Ok(red);
-        }
-        let scratch = self.repositories.scratch(spec.repo).await?;
-        let on_tip =
-            TestSpec { commit: tip, log: scratch.path().join("log"), on_filled: &|| {}, ..spec.clone() };
-        let on_tip = self.test_commit(&on_tip).await;
-        Ok(match on_tip.result.verdict() {
-            None => on_tip,
-            Some(_) if !on_tip.install_failed => red,
-            // The tests pass without that install, so it does not explain the failure.
-            Some(Verdict::Green) => RunResult::Failed.into(),
-            Some(Verdict::Red) => Outcome::cannot_run(
-                Reason::BadConfig
-                    .because("the dependencies cannot be installed, with or without the queued work")
-                    .hint("check the network, or set `worktreeSetup.commands` to an install that works"),
-            ),
-        })
+        Ok(self.test_commit(&spec).await)
     }
 }

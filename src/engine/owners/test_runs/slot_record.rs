@@ -9,6 +9,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
+use super::stock::Stock;
 use crate::{
     home::own_dir,
     model::error::{Context, Reason, Result},
@@ -24,8 +25,11 @@ pub struct SlotRecord {
     pub submodules: Vec<PathBuf>,
     /// A hash of the tree's links and .gitattributes files.
     pub layout: Option<u64>,
-    /// By toolchain.
+    /// By project.
     pub dependencies: BTreeMap<String, Dependencies>,
+    /// The paths of dependencies that are to be deleted, whatever `train.keep` says.
+    #[serde(skip)]
+    pub discarded: Vec<String>,
     /// Whether the next run may find ignored files of this one's.
     pub keeps_files: bool,
     /// When git's index was last written before the tests.
@@ -33,21 +37,23 @@ pub struct SlotRecord {
     pub ended: Option<SystemTime>,
 }
 
-/// One toolchain's dependency folders.
-#[derive(Clone, Default, Serialize, Deserialize)]
+/// What one project's install has made.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Dependencies {
     /// A hash of the manifests and lock files that they were made from.
     pub manifests: u64,
-    /// `None` unless our own install made them.
-    pub installed: Option<Installed>,
+    pub stock: Stock,
+    pub reinstall: Reinstall,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Installed {
-    /// The dependency folders that were there afterwards.
-    pub folders: Vec<String>,
-    /// It also made files that a slot does not keep, such as a build of the project.
-    pub made_more: bool,
+/// What must be done again for each run, though no manifest has changed.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Reinstall {
+    Nothing,
+    /// The install builds from the project's sources.
+    Scripts,
+    /// It writes the results among the dependencies, where old ones would stay.
+    Whole,
 }
 
 impl SlotRecord {

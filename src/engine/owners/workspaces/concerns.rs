@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::Workspaces;
 use crate::{
+    checks,
     git::{Change, Git},
     model::{
         concerns::{
@@ -20,6 +21,7 @@ use crate::{
         touch_set::TouchSet,
     },
     process::blocking,
+    toolchain::Projects,
 };
 
 /// A job's record keeps this many concerns of each kind.
@@ -43,7 +45,9 @@ impl Workspaces {
         if changes.is_empty() && !has_landed_work {
             found.push(Concern::no_changes());
         }
-        let gate = trace_gate(git, job, version).await?;
+        let (commands, unchecked) = self.judge_by_gate(git, job, version, changes).await?;
+        found.extend(unchecked);
+        let gate = trace_gate(git, job, version, &commands).await?;
         let files = read(git, job, changes, &gate).await?;
         let mut repaired = Vec::new();
         if let Some(red) = self.carry_over(git, job, job.review_record.red.as_ref(), &version.base).await? {
@@ -79,6 +83,30 @@ impl Workspaces {
         })
         .await
     }
+
+    /// The commands of the gate that the work starts under, and the concerns about projects that those do not test.
+    async fn judge_by_gate(
+        &self,
+        git: &Git,
+        job: &Job,
+        version: &Version,
+        changes: &[Change],
+    ) -> Result<(String, Vec<Concern>)> {
+        let recipe = &job.settings().recipe;
+        if recipe.written().is_some() {
+            return Ok((recipe.command_line(), Vec::new()));
+        }
+        let target = job.workspace.as_ref().and_then(|workspace| workspace.target.as_ref());
+        let gate = self.repositories.detect(git, &job.repo, recipe, &version.base, target).await?.gate;
+        let commands = gate.commands().join("\n");
+        // With no gate at all, the train refuses the job for that reason.
+        if gate.require_checks().is_err() {
+            return Ok((commands, Vec::new()));
+        }
+        let changed: Vec<_> = changes.iter().map(|change| change.path.clone()).collect();
+        let find = move |projects: &Projects| checks::unchecked(&gate, projects, &changed);
+        Ok((commands, self.repositories.read_projects(git, &job.repo, &version.commit, find).await?))
+    }
 }
 
 fn first_of_each_kind(mut concerns: Vec<Concern>) -> Vec<Concern> {
@@ -87,8 +115,7 @@ fn first_of_each_kind(mut concerns: Vec<Concern>) -> Vec<Concern> {
     kinds.flat_map(|kind| kind.iter().take(MAX_OF_A_KIND)).cloned().collect()
 }
 
-async fn trace_gate(git: &Git, job: &Job, version: &Version) -> Result<Gate> {
-    let command = job.settings().recipe.command.as_deref().unwrap_or_default();
+async fn trace_gate(git: &Git, job: &Job, version: &Version, command: &str) -> Result<Gate> {
     let mut texts = Texts::new();
     for _ in 0..MAX_TRACE {
         let gate = Gate::trace(command, &texts);

@@ -13,8 +13,7 @@ use crate::{
         settings::Setup,
     },
     process::blocking,
-    toolchain,
-    toolchain::Project,
+    toolchain::{self, tree},
 };
 
 const OPENCODE: &str = ".opencode";
@@ -49,8 +48,7 @@ impl Workspaces {
         let checkout = &job.repo.checkout;
         let submodules = inside.follow_submodules(checkout, &[]).await?;
         let setup = with_implied_files(inside, job, config).await?;
-        let mut ignores =
-            generated_files(&setup, checkout, Project { root: &workspace.path, env: inside.env() });
+        let mut ignores = generated_files(&setup, checkout, &workspace.path);
         let private = self.home.job_files(job.id);
         let site = Site::new(self.home, &job.repo, &workspace.path, private, &setup, inside.env());
         let (provided, missing_files) = blocking({
@@ -114,16 +112,19 @@ async fn with_implied_files(inside: &Git, job: &Job, config: &CheckoutConfig) ->
 }
 
 /// What installs and builds leave in a worktree, where the project tracks nothing of that name.
-fn generated_files(setup: &Setup, checkout: &Path, worktree: Project) -> Vec<Ignore> {
+fn generated_files(setup: &Setup, checkout: &Path, worktree: &Path) -> Vec<Ignore> {
     let mut ignores = Vec::new();
-    for ecosystem in toolchain::rows(&setup.toolchains).map(|row| row.ecosystem) {
-        let generated = ecosystem.generated.iter().filter(|(condition, _)| worktree.meets(condition));
-        ignores.extend(generated.map(|(_, pattern)| Ignore::pattern(pattern)));
+    for (project, row) in toolchain::rows(&setup.toolchains) {
+        let by_install = if project.install.is_some() { row.ecosystem.generated_by_install } else { &[] };
+        let generated = row.ecosystem.generated.iter().chain(by_install);
+        ignores
+            .extend(generated.map(|pattern| Ignore::pattern(&toolchain::pattern_in(&project.dir, pattern))));
         // A lock file that the user has chosen not to commit is none of the job's work either.
-        let lock_files = ecosystem.lock_files.iter().filter(|name| checkout.join(name).exists());
-        ignores.extend(lock_files.map(|name| Ignore::path(name)));
+        let lock_files = row.ecosystem.lock_files.iter().map(|name| tree::join(&project.dir, name));
+        ignores
+            .extend(lock_files.filter(|path| checkout.join(path).exists()).map(|path| Ignore::path(&path)));
     }
-    ignores.retain(|ignore| !worktree.root.join(&ignore.sample).exists());
+    ignores.retain(|ignore| !worktree.join(&ignore.sample).exists());
     ignores
 }
 

@@ -1,0 +1,60 @@
+//! A gate and its runs as messages.
+
+use super::train::test_run;
+use crate::{
+    engine::{Engine, gate::RunNews, owners::test_runs::Progress},
+    model::gate::{
+        Gate, LeftOut,
+        check::{Check, CheckOutcome, CheckResult},
+    },
+    proto::{self, check_outcome},
+};
+
+pub fn gate(gate: &Gate) -> proto::Gate {
+    let check = |check: &Check| proto::GateCheck {
+        name: check.name.clone(),
+        dir: if check.script.dir.is_empty() { ".".to_owned() } else { check.script.dir.clone() },
+        command: check.script.command.clone(),
+        source: check.source.clone(),
+    };
+    proto::Gate {
+        checks: gate.checks.iter().map(check).collect(),
+        left_out: left_out(gate.left_out.iter().chain(&gate.other_steps)),
+    }
+}
+
+pub fn left_out<'a>(all: impl IntoIterator<Item = &'a LeftOut>) -> Vec<proto::LeftOut> {
+    let one = |one: &LeftOut| proto::LeftOut {
+        name: one.name.clone(),
+        source: one.source.clone(),
+        reason: one.reason.clone(),
+    };
+    all.into_iter().map(one).collect()
+}
+
+pub fn check_result(result: &CheckResult) -> proto::CheckResult {
+    let (outcome, reason) = match &result.outcome {
+        CheckOutcome::Passed => (check_outcome::Enum::Passed, ""),
+        CheckOutcome::Failed => (check_outcome::Enum::Failed, ""),
+        CheckOutcome::LeftOut(reason) => (check_outcome::Enum::LeftOut, reason.as_str()),
+    };
+    proto::CheckResult {
+        name: result.name.clone(),
+        outcome: outcome.into(),
+        duration: result.took.map(Into::into),
+        reason: reason.to_owned(),
+    }
+}
+
+/// `None` for news that is no concern of a client's.
+pub fn test_reply(engine: &Engine, news: RunNews) -> Option<proto::TestReply> {
+    let check = match news {
+        RunNews::Progress(Progress::Filled) => return None,
+        RunNews::Progress(Progress::Started(name)) => proto::CheckResult { name, ..Default::default() },
+        RunNews::Progress(Progress::Settled(result)) => check_result(&result),
+        RunNews::Ended(run, evidence) => {
+            return Some(proto::TestReply { check: None, run: Some(test_run(engine, &run)), evidence });
+        }
+    };
+    Some(proto::TestReply { check: Some(check), ..Default::default() })
+}

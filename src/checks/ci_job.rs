@@ -1,0 +1,378 @@
+//! Takes the checks out of one job of CI, whichever system's file it comes from.
+
+use std::collections::BTreeSet;
+
+use super::{
+    collect::{Collector, Proposal},
+    findings::Findings,
+    inspect::{Place, inspect, inspect_script},
+    names,
+    shell::{self, Statement},
+    words,
+};
+use crate::{
+    model::{
+        gate::{
+            CiInstall,
+            check::{CheckKind, Script, Shell},
+            paths::PathFilter,
+        },
+        pattern::{Pattern, pattern},
+        text,
+    },
+    toolchain::{Toolchain, tree},
+};
+
+/// After one of these, a test may need a server or files that we do not provide.
+static SETS_A_STAGE: Pattern = pattern(r"docker(.compose\b.* up| run)|playwright install|download-artifact");
+
+/// A statement that fails if git finds changed files.
+static ASKS_FOR_CHANGES: Pattern =
+    pattern(r"(?s)\$\(git (status|diff).*exit 1|^(test|\[+) -z .*\$\(git (status|diff)");
+
+pub struct CiJob {
+    pub paths: Vec<PathFilter>,
+    pub steps: Vec<CiStep>,
+}
+
+pub struct CiStep {
+    /// The file, the job and the step.
+    pub source: String,
+    /// What it runs, in a few words.
+    pub name: String,
+    /// What its author calls it. It may be empty.
+    pub title: String,
+    /// As far as it could be read.
+    pub script: Script,
+    /// Why it cannot be run, whatever its commands are.
+    pub refusal: Option<Refusal>,
+    /// The variables that CI would set to something that is not known.
+    pub unknown_variables: BTreeSet<String>,
+    pub takes: Takes,
+}
+
+/// Which of a step's checks are wanted. Several rows of a matrix may run the step.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Takes {
+    All,
+    AllButTests,
+    Nothing,
+}
+
+#[derive(Clone)]
+pub enum Refusal {
+    Secret(String),
+    /// We cannot tell what it does, and it may be a check.
+    Unreadable(String),
+    /// It is no check that a pull request must pass.
+    NoCheck(String),
+}
+
+pub fn add_checks(collector: &mut Collector, job: &CiJob) {
+    let mut reader = JobReader {
+        collector,
+        job,
+        earlier: Vec::new(),
+        rewrites: Vec::new(),
+        installs: Vec::new(),
+        stage: None,
+        has_checks: false,
+    };
+    job.steps.iter().for_each(|step| reader.step(step));
+    if reader.has_checks {
+        let known = &mut reader.collector.gate.installs;
+        reader.installs.retain(|install| !known.contains(install));
+        known.append(&mut reader.installs);
+    }
+}
+
+struct JobReader<'a, 'b> {
+    collector: &'a mut Collector<'b>,
+    job: &'a CiJob,
+    /// The builds and preparations so far, which each later check needs.
+    earlier: Vec<Proposal>,
+    /// The commands so far that rewrite sources, which a later `git diff --exit-code` turns into a check.
+    rewrites: Vec<Script>,
+    installs: Vec<CiInstall>,
+    /// A step that was left out, and that later tests depend on.
+    stage: Option<String>,
+    has_checks: bool,
+}
+
+/// What the earlier statements of a step have done to its shell.
+struct StepState {
+    place: Place,
+    shell: Shell,
+    /// The assignments, which are repeated before each later command.
+    preamble: Vec<String>,
+    unknown_variables: BTreeSet<String>,
+    /// The folders that `pushd` and `cd` have left.
+    left: Vec<String>,
+    /// Why none of the remaining statements can be run.
+    lost: Option<String>,
+}
+
+impl JobReader<'_, '_> {
+    fn step(&mut self, step: &CiStep) {
+        if let Some(refusal) = &step.refusal {
+            return self.refuse_step(step, refusal);
+        }
+        let statements = match shell::parse(&step.script.command) {
+            Ok(statements) => statements,
+            Err(cause) => {
+                return self
+                    .refuse_step(step, &Refusal::Unreadable(format!("its script cannot be read: {cause}")));
+            }
+        };
+        let mut state = StepState {
+            place: Place::new(&step.script.dir, &step.script.env),
+            shell: step.script.shell,
+            preamble: Vec::new(),
+            unknown_variables: step.unknown_variables.clone(),
+            left: Vec::new(),
+            lost: None,
+        };
+        for statement in &statements {
+            if !self.changes_shell(statement, &mut state) {
+                self.statement(step, statement, &state);
+            }
+        }
+    }
+
+    fn refuse_step(&mut self, step: &CiStep, refusal: &Refusal) {
+        let findings = inspect_script(self.collector.projects, &step.script);
+        let is_check = is_check(&findings);
+        let (Refusal::Secret(reason) | Refusal::Unreadable(reason) | Refusal::NoCheck(reason)) = refusal;
+        match refusal {
+            Refusal::Secret(_) => self.collector.with_secrets.extend(
+                step.script.command.lines().map(|line| (step.script.dir.clone(), line.trim().to_owned())),
+            ),
+            Refusal::Unreadable(_)
+                if step.script.command.is_empty() || step.script.command.starts_with("${{") =>
+            {
+                self.collector.may_miss_anything()
+            }
+            Refusal::Unreadable(_) => self.note_unread(step, &findings),
+            Refusal::NoCheck(_) => {}
+        }
+        if SETS_A_STAGE.is_match(&step.name) {
+            self.stage = Some(step.name.clone());
+        }
+        let counts = is_check && !matches!(refusal, Refusal::NoCheck(_))
+            || step.script.command.is_empty() && matches!(refusal, Refusal::Unreadable(_));
+        self.collector.leave_out(&step.name, &step.source, reason, counts);
+    }
+
+    /// Convention makes up for the kinds of check that a step may have run.
+    fn note_unread(&mut self, step: &CiStep, findings: &Findings) {
+        let is_obscure = findings.unknown.is_some() && findings.objection.is_none() || findings.is_undefined;
+        let by_name =
+            [&step.script.command, &step.title].map(|text| names::kind_of(text).filter(|_| is_obscure));
+        self.collector
+            .unread
+            .extend(findings.runs.iter().map(|run| run.kind).chain(by_name.into_iter().flatten()));
+    }
+
+    /// Follows a statement that only changes the folder, the variables or the shell's options.
+    fn changes_shell(&self, statement: &Statement, state: &mut StepState) -> bool {
+        let Some(shell::Part::Call(call)) = statement.parts.last() else { return false };
+        let is_alone = statement.only_call().is_some() || statement.text.ends_with("|| exit 1");
+        let call = if statement.text.starts_with("cd ")
+            && let Some(shell::Part::Call(first)) = statement.parts.first()
+        {
+            first
+        } else {
+            call
+        };
+        let operand = call.words.get(1).map(|word| state.place.expand(word)).unwrap_or_default();
+        match words::program(&call.words) {
+            "cd" | "pushd" | "popd" if is_alone => {
+                let goes_back = operand == "-" || call.words[0] == "popd";
+                let to = if goes_back {
+                    state.left.pop()
+                } else {
+                    state.place.resolve(&operand).filter(|_| !operand.is_empty())
+                };
+                state.left.extend((!goes_back).then(|| state.place.dir.clone()));
+                match to {
+                    Some(dir) => state.place.dir = dir,
+                    None => {
+                        state.lost =
+                            Some(format!("it follows `{}`, which leaves the project", statement.text))
+                    }
+                }
+            }
+            "set" if is_alone => {
+                if statement.text.contains("pipefail") {
+                    state.shell = Shell::StrictBash;
+                }
+            }
+            // The slot's own virtualenv is active already.
+            "source" | "." if operand.ends_with("/activate") => {}
+            "" | "export"
+                if statement.text.split(' ').take(2).any(|word| word.contains('='))
+                    && call.writes.is_empty() =>
+            {
+                let exported = call.words.iter().filter_map(|word| word.split_once('='));
+                let assigned = call
+                    .assignments
+                    .iter()
+                    .map(|(name, value)| (name.as_str(), value.as_str()))
+                    .chain(exported);
+                let findings = inspect(self.collector.projects, statement, &state.place);
+                let is_known = findings.refusal().is_none() && state.unknown_in(&statement.text).is_none();
+                for (name, value) in assigned {
+                    let value = state.place.expand(value);
+                    state.place.variables.insert(name.to_owned(), value);
+                    state.unknown_variables.extend((!is_known).then(|| name.to_owned()));
+                }
+                state.preamble.extend(is_known.then(|| statement.text.clone()));
+                // `OUT=$(gofmt -l .)` is a check whose verdict a later statement gives.
+                if is_check(&findings) {
+                    state.lost = Some("its verdict depends on several statements".to_owned());
+                    return false;
+                }
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    fn statement(&mut self, step: &CiStep, statement: &Statement, state: &StepState) {
+        let findings = inspect(self.collector.projects, statement, &state.place);
+        let command = text::joined(state.preamble.iter().chain([&statement.text]), "\n");
+        let mut script = Script {
+            dir: state.place.dir.clone(),
+            command,
+            env: step.script.env.clone(),
+            shell: state.shell,
+        };
+        let mut kind = findings.kind();
+        if findings.objection.is_none() && findings.unknown.is_none() {
+            if findings.rewrites && kind.is_none()
+                || kind == Some(CheckKind::Prepare) && !findings.runs.is_empty()
+            {
+                self.rewrites.push(script.clone());
+            } else if (findings.compares || ASKS_FOR_CHANGES.is_match(&statement.text))
+                && kind.is_none()
+                && !self.rewrites.is_empty()
+            {
+                self.collector
+                    .gate
+                    .other_steps
+                    .retain(|other| self.rewrites.iter().all(|one| one.command != other.name));
+                let lines = self.rewrites.drain(..).chain([script.clone()]).map(|one| one.line_from_root());
+                script = Script { dir: String::new(), command: text::joined(lines, " && "), ..script };
+                return self.propose(
+                    step,
+                    CheckKind::Lint,
+                    inspect_script(self.collector.projects, &script),
+                    script,
+                );
+            }
+        }
+        if findings.objection.is_none() && kind.is_none() && self.takes_installs(&findings, state) {
+            kind = Some(CheckKind::Prepare);
+        }
+        if statement.is_in_background || SETS_A_STAGE.is_match(&statement.text) {
+            self.stage = Some(statement.text.clone());
+        }
+        match (findings.refusal().or_else(|| kind.and_then(|kind| self.doubt(statement, kind, state))), kind)
+        {
+            (Some(reason), _) => {
+                let is_check = is_check(&findings) && !statement.may_fail;
+                if !statement.may_fail {
+                    self.note_unread(step, &findings);
+                }
+                if step.takes != Takes::Nothing {
+                    self.collector.leave_out(&statement.text, &step.source, &reason, is_check);
+                }
+            }
+            (None, Some(kind)) => self.propose(step, kind, findings, script),
+            (None, None) => {}
+        }
+    }
+
+    /// A slot runs each project's own install, in CI's way. Returns whether this is another, which later checks need.
+    fn takes_installs(&mut self, findings: &Findings, state: &StepState) -> bool {
+        let projects = self.collector.projects;
+        let mut is_another = false;
+        for install in &findings.installs {
+            let ecosystem = Toolchain::named(install.toolchain).map_or("", |row| row.ecosystem.name);
+            let project = projects.around(&install.dir, ecosystem);
+            let names_missing_file = install.arguments.windows(2).any(|pair| {
+                pair[0] == "-r"
+                    && !tree::resolve(&install.dir, &pair[1])
+                        .is_some_and(|path| projects.sources.tree.has_file(&path))
+            });
+            let is_known = install.arguments.iter().all(|word| !word.contains('$')) && state.lost.is_none();
+            if is_known && !names_missing_file {
+                self.installs.push(install.clone());
+            }
+            is_another |= install.toolchain != "pip"
+                && ecosystem == "python"
+                && project.is_some_and(|project| project.toolchain.name.ends_with("pip"));
+        }
+        is_another
+    }
+
+    /// Why a statement that is a check, or prepares one, is not taken after all.
+    fn doubt(&self, statement: &Statement, kind: CheckKind, state: &StepState) -> Option<String> {
+        let dir = &state.place.dir;
+        Some(match () {
+            () if statement.may_fail => "CI lets it fail".to_owned(),
+            () if statement.is_in_background => "it runs in the background".to_owned(),
+            () if statement.text.contains("<<") => "it has a here-document".to_owned(),
+            () if let Some(name) = state.unknown_in(&statement.text) => {
+                format!("only CI knows the value of ${name}")
+            }
+            () if self.earlier.is_empty()
+                && !dir.is_empty()
+                && !self.collector.projects.sources.tree.has_folder(dir) =>
+            {
+                format!("the repository has no folder {dir}")
+            }
+            () if kind == CheckKind::Test
+                && let Some(stage) = &self.stage =>
+            {
+                format!("it needs `{}`", text::one_line(stage, 60))
+            }
+            () => return state.lost.clone(),
+        })
+    }
+
+    fn propose(&mut self, step: &CiStep, kind: CheckKind, findings: Findings, script: Script) {
+        let proposal = Proposal { kind, script, source: step.source.clone(), findings };
+        let is_taken = match step.takes {
+            Takes::All => kind != CheckKind::Prepare,
+            Takes::AllButTests => kind != CheckKind::Prepare && kind < CheckKind::Build,
+            Takes::Nothing => false,
+        };
+        if is_taken {
+            let mut needs = Vec::new();
+            for one in self.earlier.iter().chain([&proposal]) {
+                needs.extend(self.collector.add(one, &needs.clone(), &self.job.paths));
+            }
+            self.has_checks = true;
+        }
+        if kind.makes_files() {
+            self.earlier.push(proposal);
+        }
+    }
+}
+
+impl StepState {
+    /// A variable in the code that has a value in CI, and would have none here.
+    fn unknown_in(&self, code: &str) -> Option<String> {
+        static VARIABLE: Pattern = pattern(r"\$\{?(\w+)");
+        let is_unknown = |name: &String| {
+            let is_cis_own = name.starts_with("GITHUB_") || name.starts_with("RUNNER_");
+            self.unknown_variables.contains(name) || is_cis_own && !self.place.variables.contains_key(name)
+        };
+        VARIABLE.captures_iter(code).map(|found| found[1].to_owned()).find(is_unknown)
+    }
+}
+
+fn is_check(findings: &Findings) -> bool {
+    findings.runs.iter().any(|run| run.kind != CheckKind::Prepare)
+}

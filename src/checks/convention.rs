@@ -1,0 +1,111 @@
+//! The checks that a project's own files suggest, where CI has none or says too little.
+
+use std::collections::BTreeSet;
+
+use super::{
+    collect::{Collector, Proposal},
+    inspect::inspect_script,
+    names::USUAL,
+};
+use crate::{
+    model::gate::check::{CheckKind, ProjectId, Script},
+    toolchain::{Project, tree},
+};
+
+pub fn add_checks(collector: &mut Collector) {
+    let projects = collector.projects;
+    let has_ci = !collector.gate.checks.is_empty();
+    // Nobody keeps a check green that CI does not run. So CI has the last word on a project that it tests, and
+    // on one that has no tests, but for the kinds of check that we could not read in it.
+    let has_tests = |project: &Project| project.folder().meets(&project.ecosystem().has_tests);
+    let mut settled: BTreeSet<_> = projects.roots().filter(|_| has_ci).map(Project::id).collect();
+    for project in projects.all.iter().filter(|project| has_ci && has_tests(project)) {
+        let root = project.installer();
+        if !projects
+            .members_of(&root)
+            .map(Project::id)
+            .chain([root.clone()])
+            .any(|one| collector.covers(&one, CheckKind::Test))
+        {
+            settled.remove(&root);
+        }
+    }
+    for (kind, names) in USUAL {
+        for project in &projects.all {
+            let is_open = |project: &Project| match kind {
+                CheckKind::Test => has_tests(project) || !collector.has_check_in("", kind),
+                _ => !settled.contains(&project.installer()) || collector.unread.contains(&kind),
+            };
+            let is_runner = project.ecosystem().sources.is_empty();
+            let mut served = projects
+                .all
+                .iter()
+                .filter(|other| is_runner && tree::within(&project.dir, &other.dir).is_some());
+            let is_wanted =
+                if is_runner { kind == CheckKind::Test || served.any(is_open) } else { is_open(project) };
+            let is_for_root = kind != CheckKind::Test && project.workspace.is_some();
+            if is_wanted && !is_for_root && !collector.covers(&project.id(), kind) {
+                add_first_that_fits(collector, project, kind, names);
+            }
+        }
+    }
+}
+
+fn add_first_that_fits(collector: &mut Collector, project: &Project, kind: CheckKind, names: &[&str]) {
+    let folder = project.folder();
+    let holds = |(condition, _): &&(_, _)| folder.meets(condition);
+    let tests = folder
+        .first(project.toolchain.tests)
+        .filter(|_| kind == CheckKind::Test)
+        .map(|command| project.filled(command));
+    let runners: Vec<_> = project.toolchain.scripts.iter().filter(holds).collect();
+    let scripts =
+        runners.iter().flat_map(|(_, runner)| names.iter().map(|name| runner.replace("{name}", name)));
+    let tools = project
+        .ecosystem()
+        .checks
+        .iter()
+        .filter(|(own, condition, _)| *own == kind && folder.meets(condition));
+    let source = project.ecosystem().markers.iter().find_map(|marker| folder.files(marker).next());
+    let source = tree::join(&project.dir, source.unwrap_or_default());
+    let mut refused = BTreeSet::new();
+    for command in tests.into_iter().chain(scripts).chain(tools.map(|(.., command)| project.filled(command)))
+    {
+        let script = Script::new(&project.dir, &command);
+        let findings = inspect_script(collector.projects, &script);
+        let runs: Vec<_> = findings.runs.iter().filter(|run| run.kind == kind).collect();
+        let covered: Vec<&ProjectId> =
+            runs.iter().filter(|run| run.is_recognised).flat_map(|run| &run.projects).collect();
+        let is_needless = if covered.is_empty() {
+            // `make check` may well look for prerequisites, and check no code.
+            collector.has_check_in(&project.dir, kind) || command.ends_with(" check")
+        } else {
+            covered.iter().any(|project| collector.covers(project, kind))
+        };
+        if findings.is_undefined || is_needless || runs.is_empty() && findings.objection.is_none() {
+            continue;
+        }
+        let has_secret = collector.with_secrets.contains(&(script.dir.clone(), command.clone()));
+        let refusal = findings.refusal().or(findings.fixes.then(|| "it mends what it finds".to_owned()));
+        match refusal.or(has_secret.then(|| "CI gives it a secret".to_owned())) {
+            Some(reason) if refused.insert(reason.clone()) => {
+                collector.leave_out(&script.line_from_root(), &source, &reason, true)
+            }
+            Some(_) => {}
+            None => {
+                let proposal = Proposal {
+                    kind: findings.kind().unwrap_or(kind),
+                    script,
+                    source: source.clone(),
+                    findings,
+                };
+                collector.add(&proposal, &[], &[]);
+                collector.find_tools();
+                // A rule whose tool is missing leaves room for the next choice.
+                if collector.has_check_in(&project.dir, kind) || kind == CheckKind::Test {
+                    return;
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! Which pull requests a workflow runs for.
+
+use serde_json::Value;
+
+use crate::{
+    model::gate::paths::{PathFilter, PathRule},
+    toolchain::strings,
+};
+
+pub const EVENTS: [&str; 2] = ["pull_request", "merge_group"];
+const USUAL_BASES: [&str; 2] = ["main", "master"];
+
+pub struct Trigger {
+    pub event: &'static str,
+    pub paths: Vec<PathFilter>,
+    branches: Option<PathFilter>,
+}
+
+/// `None` if new commits of a pull request do not start the workflow.
+pub fn of(on: &Value) -> Option<Trigger> {
+    let event = EVENTS.into_iter().find(|event| on.get(event).is_some() || strings(on).contains(event))?;
+    let settings = &on[event];
+    let types = strings(&settings["types"]);
+    let is_for_commits = types.is_empty()
+        || types.iter().any(|kind| ["opened", "synchronize", "checks_requested"].contains(kind));
+    is_for_commits.then(|| Trigger {
+        event,
+        paths: Vec::from_iter(filter(settings, "paths")),
+        branches: filter(settings, "branches"),
+    })
+}
+
+impl Trigger {
+    pub fn is_for(&self, base: &str) -> bool {
+        self.branches.as_ref().is_none_or(|filter| filter.lets_any_through(&[base.to_owned()]))
+    }
+}
+
+/// The branch whose workflows judge work for `target`. A plan's or a feature's branch, which no workflow names,
+/// is on its way to the main one. `None` if that cannot be told, and all workflows count.
+pub fn base_branch<'a>(
+    triggers: impl Iterator<Item = &'a Trigger> + Clone,
+    target: &'a str,
+) -> Option<&'a str> {
+    let is_named =
+        |base: &&str| triggers.clone().any(|trigger| trigger.branches.is_some() && trigger.is_for(base));
+    if USUAL_BASES.contains(&target) && triggers.clone().any(|trigger| trigger.is_for(target)) {
+        return Some(target);
+    }
+    // A filter such as `*` names the target too, and must not hide the workflows that are only for the main branch.
+    let is_own_base =
+        is_named(&target) && triggers.clone().any(|trigger| trigger.is_for(target) && !trigger.is_for("any"));
+    is_own_base.then_some(target).or(USUAL_BASES
+        .into_iter()
+        .find(|base| triggers.clone().any(|trigger| trigger.is_for(base) && !trigger.is_for("any"))))
+}
+
+/// From `KEY` or `KEY-ignore`.
+fn filter(settings: &Value, key: &str) -> Option<PathFilter> {
+    let rules = |list: &Value, includes: bool| -> Vec<PathRule> {
+        let rule = |glob: &str| match glob.strip_prefix('!') {
+            Some(negated) => PathRule { pattern: regex_of(negated), includes: !includes },
+            None => PathRule { pattern: regex_of(glob), includes },
+        };
+        strings(list).into_iter().map(rule).collect()
+    };
+    match (rules(&settings[key], true), rules(&settings[format!("{key}-ignore")], false)) {
+        (listed, _) if !listed.is_empty() => Some(PathFilter::Ordered(listed)),
+        (_, ignored) if !ignored.is_empty() => {
+            Some(PathFilter::Ordered([rules(&"**".into(), true), ignored].concat()))
+        }
+        _ => None,
+    }
+}
+
+/// In GitHub's patterns, `?`, `+` and brackets mean what they do in a regular expression.
+fn regex_of(glob: &str) -> String {
+    let mut regex = String::new();
+    let mut rest = glob.trim_start_matches("./");
+    while let Some(letter) = rest.chars().next() {
+        let special = [("**/", "(.*/)?"), ("**", ".*"), ("*", "[^/]*")]
+            .into_iter()
+            .find(|(written, _)| rest.starts_with(written));
+        match special {
+            Some((_, meaning)) => regex.push_str(meaning),
+            None if "?+[]-\\".contains(letter) => regex.push(letter),
+            None => regex.push_str(&regex::escape(&letter.to_string())),
+        }
+        rest = &rest[special.map_or(letter.len_utf8(), |(written, _)| written.len())..];
+    }
+    format!("(?s)^(?:{regex})$")
+}

@@ -1,0 +1,64 @@
+//! Finds a commit's gate: the checks of its own CI, and those that its files suggest.
+//!
+//! It reads files and runs nothing. A command is taken only if it is known to be a check, or a harmless step that
+//! one needs. All of it blocks.
+
+mod ci_job;
+mod collect;
+mod convention;
+mod findings;
+mod forbidden;
+mod github;
+mod inspect;
+mod names;
+mod runners;
+mod shell;
+#[cfg(test)]
+mod tests;
+mod tools;
+mod unchecked;
+mod words;
+mod wrappers;
+
+pub use unchecked::unchecked;
+
+use self::collect::Collector;
+use crate::{
+    model::{
+        gate::{
+            Gate,
+            check::{Check, CheckKind, Script},
+            paths::PathFilter,
+        },
+        settings::{REPOSITORY_FILE, WrittenCheck},
+    },
+    toolchain::Projects,
+};
+
+/// The gate for work that goes to `branch`. `written` are the user's own checks, which replace the detected ones.
+pub fn gate(projects: &Projects, written: Option<&[WrittenCheck]>, branch: &str) -> Gate {
+    let mut collector = Collector::new(projects);
+    github::add_checks(&mut collector, branch);
+    if let Some(written) = written {
+        let checks = written.iter().map(|check| written_check(projects, check)).collect();
+        return Gate { checks, installs: collector.gate.installs, is_written: true, ..Gate::default() };
+    }
+    collector.find_tools();
+    convention::add_checks(&mut collector);
+    collector.gate
+}
+
+fn written_check(projects: &Projects, written: &WrittenCheck) -> Check {
+    let script = Script::new(&written.dir, &written.run);
+    let mut used = inspect::inspect_script(projects, &script).projects;
+    // What it runs may be hidden from us, so it also gets the projects around it and those that it names.
+    let is_used =
+        |dir: &str| crate::toolchain::tree::within(dir, &written.dir).is_some() || written.run.contains(dir);
+    used.extend(projects.roots().filter(|project| is_used(&project.dir)).map(|project| project.id()));
+    let paths = (!written.paths.is_empty()).then(|| PathFilter::Globs(written.paths.clone()));
+    Check {
+        projects: used,
+        paths: Vec::from_iter(paths),
+        ..Check::new(&written.name, CheckKind::Written, REPOSITORY_FILE, script)
+    }
+}

@@ -1,0 +1,81 @@
+//! The recipes of a justfile.
+
+use super::{Body, Expansion, Task, block};
+use crate::{
+    checks::words::Arguments,
+    model::pattern::{Pattern, pattern},
+    toolchain::tree::{self, Tree},
+};
+
+const FILES: [&str; 3] = ["justfile", "Justfile", ".justfile"];
+
+/// A recipe's name, parameters and dependencies.
+static HEAD: Pattern = pattern(r#"^@?([\w-]+)((?:[^:"']|"[^"]*"|'[^']*')*):([^=].*|$)"#);
+static INTERPOLATION: Pattern = pattern(r"\{\{(.*?)\}\}");
+static STRING: Pattern = pattern(r#"\{ *"([^"]+)" *\}"#);
+
+pub fn expand(tree: &Tree, words: &[String], dir: &str) -> Expansion {
+    let mut paths = tree::upwards(dir).flat_map(|dir| FILES.map(|name| tree::join(dir, name)));
+    let Some((file, text)) = paths.find_map(|path| Some((path.clone(), tree.text(&path)?))) else {
+        return Expansion::Undefined("justfile".to_owned());
+    };
+    let text = text.replace("\\\n", " ");
+    let dir = tree::split(&file).0;
+    let first = text.lines().find_map(|line| Some(HEAD.captures(line)?.get(1)?.as_str()));
+    let mut names = Arguments::read_until(words, "", 0)
+        .rest
+        .iter()
+        .map(String::as_str)
+        .filter(|word| !word.contains('='));
+    let mut tasks = Vec::new();
+    let mut next = names.next().or(first);
+    while let Some(name) = next {
+        let Some((task, has_parameters)) = recipe(&text, name, dir) else {
+            return Expansion::Undefined(format!("recipe `{name}` in {file}"));
+        };
+        tasks.push(task);
+        next = names.next().filter(|_| !has_parameters);
+    }
+    Expansion::Tasks(tasks)
+}
+
+/// Also says whether the recipe takes the words that follow its name.
+fn recipe(text: &str, name: &str, dir: &str) -> Option<(Task, bool)> {
+    let (head, lines) = block(text, |line| HEAD.captures(line).is_some_and(|found| &found[1] == name))?;
+    let (_, [_, parameters, dependencies]) = HEAD.captures(head)?.extract();
+    let dependencies = dependencies.split('#').next().unwrap_or_default().split([' ', '(', ')', '&']);
+    let is_recipe =
+        |word: &&str| text.lines().any(|line| HEAD.captures(line).is_some_and(|found| &found[1] == *word));
+    let mut scripts: Vec<_> = dependencies.filter(is_recipe).map(|name| format!("just {name}")).collect();
+    let lines: Vec<_> =
+        lines.iter().map(|line| interpolated(text, line.trim())).filter(|line| !line.is_empty()).collect();
+    match lines.first().filter(|line| line.starts_with("#!")) {
+        Some(line) if line.contains("sh") => scripts.push(lines.join("\n")),
+        Some(_) => return None,
+        None => scripts.extend(lines.iter().map(|line| line.trim_start_matches(['@', '-']).to_owned())),
+    }
+    let task =
+        Task { name: name.to_owned(), dir: dir.to_owned(), ecosystem: None, body: Body::Shell(scripts) };
+    Some((task, !parameters.trim().is_empty()))
+}
+
+/// A plain variable gives its value. A choice that stands for a whole command gives each command that it may be.
+fn interpolated(text: &str, line: &str) -> String {
+    let value = |found: &regex::Captures| {
+        let expression = found[1].trim();
+        let assigned = text.lines().find_map(|line| {
+            line.trim_start_matches("export ").strip_prefix(expression)?.trim_start().strip_prefix(":=")
+        });
+        match assigned.map(str::trim) {
+            Some(literal) if literal.starts_with(['"', '\'']) => literal.trim_matches(['"', '\'']).to_owned(),
+            _ if found[0] == *line => {
+                let commands = STRING
+                    .captures_iter(expression)
+                    .map(|string| string[1].trim_start_matches('@').to_owned());
+                commands.collect::<Vec<_>>().join("; ")
+            }
+            _ => String::new(),
+        }
+    };
+    INTERPOLATION.replace_all(line, value).into_owned()
+}

@@ -1,0 +1,248 @@
+//! The rules of a Makefile. It is read and never run: even `make -n` runs some of it.
+
+use std::collections::BTreeMap;
+
+use super::{Body, Expansion, Task};
+use crate::{
+    checks::{shell::COMPUTED, words::Arguments},
+    model::{
+        pattern::{Pattern, pattern},
+        text,
+    },
+    toolchain::tree::{self, Tree},
+};
+
+const FILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
+const MAX_NESTING: usize = 8;
+const MAX_VALUE: usize = 16 << 10;
+
+static ASSIGNMENT: Pattern = pattern(r"(?s)^(?:(?:export|override)\s+)*([\w.-]+)\s*(:{1,3}=|[?+!]?=)\s*(.*)");
+static RULE: Pattern = pattern(r"(?s)^([^:=#]+?)\s*::?([^=].*|$)");
+
+#[derive(Default)]
+struct Makefile {
+    variables: BTreeMap<String, String>,
+    rules: Vec<Rule>,
+    /// The commands that make runs while it reads the file, whichever rule is asked for.
+    on_reading: Vec<String>,
+}
+
+struct Rule {
+    targets: Vec<String>,
+    prerequisites: String,
+    recipe: Vec<String>,
+}
+
+pub fn expand(tree: &Tree, words: &[String], dir: &str) -> Expansion {
+    let arguments = Arguments::read(words, "-C --directory -f --file");
+    let dir = tree::resolve(dir, arguments.value("-C --directory").unwrap_or_default()).unwrap_or_default();
+    let names = arguments.value("-f --file").map_or(FILES.to_vec(), |file| vec![file]);
+    let Some(file) =
+        names.iter().filter_map(|name| tree::resolve(&dir, name)).find(|path| tree.has_file(path))
+    else {
+        return Expansion::Undefined("Makefile".to_owned());
+    };
+    let (overrides, mut goals): (Vec<&str>, Vec<&str>) =
+        arguments.operands.iter().partition(|word| word.contains('='));
+    // The number after `-j`.
+    goals.retain(|goal| goal.parse::<u32>().is_err() && *goal != COMPUTED);
+    let mut makefile = Makefile::default();
+    makefile.read(tree, &dir, &file, 0);
+    makefile.variables.extend(
+        overrides
+            .iter()
+            .filter_map(|word| word.split_once('='))
+            .map(|(name, value)| (name.to_owned(), value.to_owned())),
+    );
+    let default = makefile.default_goal();
+    if goals.is_empty() {
+        goals.push(&default);
+    }
+    let again = text::shell_line(
+        ["make", "-f", tree::within(&dir, &file).unwrap_or(&file)].into_iter().chain(overrides),
+    );
+    goals
+        .iter()
+        .map(|goal| makefile.task(goal, &dir, &again).ok_or_else(|| format!("rule `{goal}` in {file}")))
+        .collect()
+}
+
+impl Makefile {
+    /// Both branches of a condition are taken, so that nothing is missed.
+    fn read(&mut self, tree: &Tree, dir: &str, file: &str, depth: usize) {
+        let text = tree.text(file).as_deref().unwrap_or_default().replace("\\\n", " ");
+        let mut lines = text.lines();
+        let mut is_in_rule = false;
+        while let Some(line) = lines.next() {
+            if let Some(rule) = self.rules.last_mut().filter(|_| is_in_rule && line.starts_with('\t')) {
+                rule.recipe.push(line.to_owned());
+                continue;
+            }
+            let line = line.split('#').next().unwrap_or_default().trim();
+            let (keyword, rest) = line.split_once([' ', '\t']).unwrap_or((line, ""));
+            if keyword == "define" {
+                let body: Vec<_> = lines.by_ref().take_while(|line| line.trim() != "endef").collect();
+                self.variables.insert(rest.trim_matches([' ', '=', ':']).to_owned(), body.join("\n"));
+            } else if keyword.trim_start_matches(['-', 's']) == "include" && depth < 3 {
+                for included in self
+                    .expanded(rest)
+                    .split_whitespace()
+                    .filter_map(|name| tree::resolve(dir, name))
+                    .take(20)
+                {
+                    self.read(tree, dir, &included, depth + 1);
+                }
+            } else if let Some((_, [name, sign, value])) =
+                ASSIGNMENT.captures(line).map(|found| found.extract())
+            {
+                self.assign(name, sign, value);
+                is_in_rule = false;
+            } else if let Some((_, [targets, rest])) = RULE.captures(line).map(|found| found.extract())
+                && !keyword.starts_with("if")
+            {
+                let (prerequisites, recipe) = rest.split_once(';').unwrap_or((rest, ""));
+                self.rules.push(Rule {
+                    targets: self.expanded(targets).split_whitespace().map(str::to_owned).collect(),
+                    // With an `=`, the line sets a variable for these targets.
+                    prerequisites: if ASSIGNMENT.is_match(prerequisites.trim()) {
+                        String::new()
+                    } else {
+                        prerequisites.to_owned()
+                    },
+                    recipe: vec![recipe.to_owned()],
+                });
+                is_in_rule = true;
+            }
+        }
+    }
+
+    fn assign(&mut self, name: &str, sign: &str, value: &str) {
+        let value = if sign == "!=" { format!("$(shell {value})") } else { value.to_owned() };
+        if sign.starts_with([':', '!']) && value.contains("shell ") {
+            self.on_reading.push(format!(": {}", self.expanded(&value)));
+        }
+        let old = self.variables.get(name);
+        let new = match (sign, old) {
+            ("?=", Some(_)) => return,
+            ("+=", Some(old)) => format!("{old} {value}"),
+            _ => value,
+        };
+        self.variables.insert(name.to_owned(), text::start(&new, MAX_VALUE).to_owned());
+    }
+
+    fn default_goal(&self) -> String {
+        let first = self
+            .rules
+            .iter()
+            .flat_map(|rule| &rule.targets)
+            .find(|name| !name.starts_with('.') && !name.contains('%'));
+        self.variables.get(".DEFAULT_GOAL").or(first).cloned().unwrap_or_default()
+    }
+
+    /// A goal that only make could work out may be any pattern's.
+    fn rules_for(&self, goal: &str) -> Vec<&Rule> {
+        let fits = |pattern: &String| {
+            let ends = pattern.split_once('%');
+            ends.is_some_and(|(start, end)| {
+                goal == COMPUTED || goal.starts_with(start) && goal.ends_with(end)
+            })
+        };
+        let named: Vec<_> =
+            self.rules.iter().filter(|rule| rule.targets.iter().any(|name| name == goal)).collect();
+        let by_pattern = self.rules.iter().filter(|rule| rule.targets.iter().any(fits));
+        if named.is_empty() || goal == COMPUTED { by_pattern.chain(named).collect() } else { named }
+    }
+
+    /// `again` is the command that runs another rule of this file.
+    fn task(&self, goal: &str, dir: &str, again: &str) -> Option<Task> {
+        let rules = self.rules_for(goal);
+        let mut scripts = self.on_reading.clone();
+        for rule in &rules {
+            for prerequisite in self.expanded(&rule.prerequisites).split_whitespace() {
+                let needed = self.rules_for(prerequisite);
+                if prerequisite.contains('$') {
+                    scripts.extend(needed.iter().flat_map(|rule| self.recipe(rule)));
+                } else if !needed.is_empty() && !prerequisite.contains('%') {
+                    scripts.push(format!("{again} {}", text::shell_word(prerequisite)));
+                }
+            }
+            scripts.extend(self.recipe(rule));
+        }
+        let body = Body::Shell(scripts);
+        (!rules.is_empty()).then(|| Task {
+            name: goal.to_owned(),
+            dir: dir.to_owned(),
+            ecosystem: None,
+            body,
+        })
+    }
+
+    fn recipe(&self, rule: &Rule) -> Vec<String> {
+        let expanded: Vec<_> = rule.recipe.iter().map(|line| self.expanded(line)).collect();
+        let lines = expanded
+            .iter()
+            .flat_map(|line| line.lines())
+            .map(|line| line.trim_start_matches(['\t', ' ', '@', '-', '+']));
+        let lines: Vec<_> = lines.filter(|line| !line.is_empty()).map(str::to_owned).collect();
+        if self.rules_for(".ONESHELL").iter().any(|rule| rule.targets[0] == ".ONESHELL") {
+            vec![lines.join("\n")]
+        } else {
+            lines
+        }
+    }
+
+    /// The text as the shell gets it. What only make could work out is left as `COMPUTED`.
+    fn expanded(&self, text: &str) -> String {
+        self.expand_within(text, MAX_NESTING, &mut 2000)
+    }
+
+    fn expand_within(&self, mut text: &str, depth: usize, budget: &mut usize) -> String {
+        let mut expanded = String::new();
+        while let Some((before, after)) = text.split_once('$') {
+            expanded.push_str(before);
+            let (reference, rest) = split_reference(after);
+            text = rest;
+            *budget = budget.saturating_sub(1);
+            let mut inner = |text: &str| {
+                if depth == 0 || *budget == 0 {
+                    COMPUTED.to_owned()
+                } else {
+                    self.expand_within(text, depth - 1, budget)
+                }
+            };
+            let variable = |name: &str| self.variables.get(name.trim()).map_or("", String::as_str);
+            expanded.push_str(&match reference.split_once([' ', '\t']) {
+                _ if reference == "$" => "$".to_owned(),
+                _ if reference == "MAKE" => "make".to_owned(),
+                _ if reference == "CURDIR" || reference == "PWD" => ".".to_owned(),
+                Some(("shell", command)) => format!("$({} )", inner(command)),
+                Some(("call", arguments)) => inner(variable(arguments.split(',').next().unwrap_or_default())),
+                Some(("foreach", arguments)) => inner(arguments.splitn(3, ',').last().unwrap_or_default()),
+                Some(("info" | "warning" | "error" | "eval", _)) => String::new(),
+                None if self.variables.contains_key(reference) => inner(variable(reference)),
+                None if reference.len() > 1 && reference.chars().all(|c| c.is_alphanumeric() || c == '_') => {
+                    format!("${{{reference}}}")
+                }
+                _ => COMPUTED.to_owned(),
+            });
+        }
+        text::start(&(expanded + text), MAX_VALUE).to_owned()
+    }
+}
+
+/// Splits what follows a `$` into the reference, without its brackets, and the rest.
+fn split_reference(text: &str) -> (&str, &str) {
+    let (open, close) = match text.chars().next() {
+        Some('(') => ('(', ')'),
+        Some('{') => ('{', '}'),
+        single => return text.split_at(single.map_or(0, char::len_utf8)),
+    };
+    let mut depth = 0;
+    for (at, letter) in text.char_indices() {
+        depth += i32::from(letter == open) - i32::from(letter == close);
+        if depth == 0 {
+            return (&text[1..at], &text[at + 1..]);
+        }
+    }
+    (text, "")
+}

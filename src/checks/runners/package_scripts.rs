@@ -1,0 +1,162 @@
+//! The scripts of a package.json, in one package or across a workspace.
+
+use glob::Pattern;
+
+use super::{Body, Expansion, Task};
+use crate::{
+    checks::words::Arguments,
+    model::text,
+    toolchain::{Projects, tree},
+};
+
+const FOLDER_FLAGS: &str = "--prefix --dir -C --cwd";
+const MEMBER_FLAGS: &str = "--workspace --filter -F --scope";
+const VALUED_FLAGS: &str = "--prefix --dir -C --cwd --workspace --filter -F --scope --concurrency --workspace-concurrency \
+    --loglevel --reporter --exclude --include --from --cache-dir --max-parallel --projects -n --names -c --prefix-colors";
+
+/// The packages that a command is for.
+struct Packages<'a> {
+    projects: &'a Projects<'a>,
+    dirs: Vec<String>,
+    /// A package that lacks the script is passed over.
+    are_many: bool,
+}
+
+pub fn expand(projects: &Projects, program: &str, words: &[String], dir: &str) -> Option<Expansion> {
+    let valued = if program == "npm" { format!("{VALUED_FLAGS} -w") } else { VALUED_FLAGS.to_owned() };
+    let arguments = Arguments::read(words, &valued);
+    let dir = tree::resolve(dir, arguments.value(FOLDER_FLAGS).unwrap_or_default())?;
+    let has_manifest = |dir: &&str| projects.sources.tree.has_file(&tree::join(dir, "package.json"));
+    let dir = tree::upwards(&dir).find(has_manifest).unwrap_or(&dir);
+    let own = Packages { projects, dirs: vec![dir.to_owned()], are_many: false };
+    let filters = arguments.values(&format!("{MEMBER_FLAGS} -w"));
+    Some(match (program, &arguments.operands[..]) {
+        ("turbo" | "lerna", ["run", names @ ..]) | ("turbo", names) => own.members(&filters).run_each(names),
+        ("nx", ["run-many", rest @ ..]) => {
+            let listed = arguments.values("-t --target --targets").into_iter().chain(rest.iter().copied());
+            own.members(&[]).run_targets(listed.flat_map(|list| list.split(',')))
+        }
+        ("npm-run-all" | "npm-run-all2" | "run-s" | "run-p", names) => own.run_each(names),
+        ("concurrently" | "conc", commands) => {
+            let spelled_out = |command: &&str| match command.split_once(':') {
+                Some(("npm" | "pnpm" | "yarn" | "bun", name)) => format!("run-p {}", text::shell_word(name)),
+                _ => (*command).to_owned(),
+            };
+            own.run_code(commands.iter().map(spelled_out).collect())
+        }
+        ("yarn", ["workspace", member, rest @ ..]) => own.members(&[member]).run(program, rest, words)?,
+        ("yarn", ["workspaces", "foreach", rest @ ..] | ["workspaces", rest @ ..]) => {
+            own.members(&[]).run(program, rest, words)?
+        }
+        ("npm" | "pnpm" | "yarn" | "bun", operands) => {
+            let is_for_members = !filters.is_empty()
+                || arguments.has("--workspaces --ws -ws")
+                || program == "pnpm" && arguments.has("-r --recursive");
+            let mut packages = if is_for_members { own.members(&filters) } else { own };
+            packages.are_many |= arguments.has("--if-present");
+            packages.run(program, operands, words)?
+        }
+        ("node", [name, ..]) if arguments.has("--run") => own.run_each(&[name]),
+        _ => return None,
+    })
+}
+
+impl Packages<'_> {
+    /// The workspace's members that the filters name, by package or folder. All, if that cannot be told.
+    fn members(self, filters: &[&str]) -> Self {
+        let root = self.projects.around(&self.dirs[0], "node").map(|project| project.installer());
+        let all: Vec<_> = root.iter().flat_map(|root| self.projects.members_of(root)).collect();
+        let is_named = |dir: &str, filter: &&str| {
+            let manifest = self.projects.sources.tree.value(&tree::join(dir, "package.json"));
+            let pattern = Pattern::new(filter.trim_start_matches("./").trim_matches(['.', '{', '}']))
+                .unwrap_or_default();
+            let name = manifest["name"].as_str().unwrap_or_default();
+            [name, tree::split(name).1, tree::within(&self.dirs[0], dir).unwrap_or(dir)]
+                .iter()
+                .any(|known| pattern.matches(known))
+        };
+        let dirs: Vec<_> = all.iter().map(|member| member.dir.clone()).collect();
+        let named: Vec<_> =
+            dirs.iter().filter(|dir| filters.iter().any(|filter| is_named(dir, filter))).cloned().collect();
+        match (named.is_empty(), dirs.is_empty()) {
+            (false, _) => Self { dirs: named, are_many: true, ..self },
+            (true, false) => Self { dirs, are_many: true, ..self },
+            (true, true) => self,
+        }
+    }
+
+    /// `operands` follow the package manager. What names no script is the program of a dependency.
+    fn run(&self, manager: &str, operands: &[&str], words: &[String]) -> Option<Expansion> {
+        let (verb, name) = match *operands {
+            [verb @ ("run" | "run-script" | "exec"), name, ..] => (verb, name),
+            ["t", ..] => ("run", "test"),
+            [name, ..] => ("", name),
+            [] => return None,
+        };
+        // What follows the name goes to the script. npm keeps the flags that come before `--`.
+        let following = words.iter().skip_while(|word| *word != name).skip(1);
+        let passed_on =
+            following.skip_while(|word| manager == "npm" && *word != "--").filter(|word| *word != "--");
+        let passed_on = text::shell_line(passed_on);
+        let tasks = if verb == "exec" { Vec::new() } else { self.scripts(name, &passed_on) };
+        let is_script_only =
+            manager == "npm" || name == "test" || verb == "run" && (manager == "pnpm" || !name.contains('.'));
+        match () {
+            () if !tasks.is_empty() || self.are_many && verb != "exec" && is_script_only => {
+                Some(Expansion::Tasks(tasks))
+            }
+            () if verb != "exec" && is_script_only => Some(Expansion::Undefined(format!("script `{name}`"))),
+            () if manager == "bun" && name.contains('.') => {
+                Some(self.run_code(vec![format!("node {}", text::shell_word(name))]))
+            }
+            () => Some(self.run_code(vec![format!("{} {passed_on}", text::shell_word(name))])),
+        }
+    }
+
+    fn run_each(&self, names: &[&str]) -> Expansion {
+        Expansion::Tasks(names.iter().flat_map(|name| self.scripts(name, "")).collect())
+    }
+
+    /// nx may define a target elsewhere than in a script. Then only its name tells what it does.
+    fn run_targets<'a>(&self, names: impl Iterator<Item = &'a str>) -> Expansion {
+        let tasks = names.flat_map(|name| match self.scripts(name, "") {
+            none if none.is_empty() => {
+                self.dirs.iter().map(|dir| task(name, dir, Body::Foreign(String::new()))).collect()
+            }
+            scripts => scripts,
+        });
+        Expansion::Tasks(tasks.collect())
+    }
+
+    fn run_code(&self, scripts: Vec<String>) -> Expansion {
+        Expansion::Tasks(self.dirs.iter().map(|dir| task("", dir, Body::Shell(scripts.clone()))).collect())
+    }
+
+    /// The scripts that a name or a glob stands for, each with those that run before and after it.
+    fn scripts(&self, name: &str, arguments: &str) -> Vec<Task> {
+        let pattern = Pattern::new(&name.replace("**", "*")).unwrap_or_default();
+        // pnpm also takes a regular expression between slashes.
+        let regex = name.strip_prefix('/').and_then(|rest| regex::Regex::new(rest.strip_suffix('/')?).ok());
+        let is_named =
+            |own: &str| regex.as_ref().map_or_else(|| pattern.matches(own), |regex| regex.is_match(own));
+        let mut tasks = Vec::new();
+        for dir in &self.dirs {
+            let manifest = self.projects.sources.tree.value(&tree::join(dir, "package.json"));
+            let scripts = &manifest["scripts"];
+            for (name, code) in scripts.as_object().into_iter().flatten().filter(|(name, _)| is_named(name)) {
+                let Some(code) = code.as_str().filter(|code| !code.contains("no test specified")) else {
+                    continue;
+                };
+                let around =
+                    ["pre", "post"].iter().filter_map(|when| scripts[format!("{when}{name}")].as_str());
+                let body = around.map(str::to_owned).chain([format!("{code} {arguments}")]);
+                tasks.push(task(name, dir, Body::Shell(body.collect())));
+            }
+        }
+        tasks
+    }
+}
+
+fn task(name: &str, dir: &str, body: Body) -> Task {
+    Task { name: name.to_owned(), dir: dir.to_owned(), ecosystem: Some("node"), body }
+}

@@ -1,0 +1,203 @@
+//! The runners of Python, Ruby and PHP projects, and of git hooks.
+
+use serde_json::Value;
+
+use super::{Body, Expansion, Task, block};
+use crate::{
+    checks::words::Arguments,
+    model::{
+        pattern::{Pattern, pattern},
+        text,
+    },
+    toolchain::{
+        dotted, strings,
+        tree::{self, Tree},
+    },
+};
+
+static PLACEHOLDER: Pattern = pattern(r"\{[^{}]*\}");
+
+struct Files<'a> {
+    tree: &'a Tree,
+    dir: &'a str,
+}
+
+pub fn expand(tree: &Tree, program: &str, words: &[String], dir: &str) -> Option<Expansion> {
+    let files = Files { tree, dir };
+    let arguments = Arguments::read(words, "-e -s -t --session --sessions --python --hook-stage -c");
+    Some(match (program, &arguments.operands[..]) {
+        ("tox", [] | ["run" | "r" | "run-parallel" | "p" | "auto"]) => files.tox(&arguments.values("-e")),
+        ("nox", more) => {
+            files.nox([arguments.values("-s -e -t --session --sessions"), more.to_vec()].concat())
+        }
+        ("hatch", ["run", name, ..]) => files.hatch(name, words),
+        ("pdm", ["run", name, ..]) => {
+            files.script_or_command(&files.manifest("tool.pdm.scripts"), name, words)
+        }
+        ("poe", [name, ..]) => files.script(&files.manifest("tool.poe.tasks"), name, "python", "poe"),
+        ("composer", ["run" | "run-script", name, ..] | [name, ..]) => files.script(
+            &tree.value(&tree::join(dir, "composer.json"))["scripts"],
+            name,
+            "php",
+            "composer run",
+        ),
+        ("rake", []) => files.by_name("ruby", "test", files.definition("Rakefile", "default")),
+        ("rake", names) => names
+            .iter()
+            .map(|name| Ok(files.task("ruby", name, Body::Foreign(files.definition("Rakefile", name)))))
+            .collect(),
+        ("invoke" | "inv", [name, ..]) => files.by_name("python", name, files.definition("tasks.py", name)),
+        ("pre-commit" | "prek", ["run", ..]) => files.hooks(".pre-commit-config.yaml", None),
+        ("lefthook", ["run", hook, ..]) => files.hooks("lefthook.yml", Some(hook)),
+        _ => return None,
+    })
+}
+
+impl Files<'_> {
+    fn text(&self, file: &str) -> String {
+        self.tree.text(&tree::join(self.dir, file)).as_deref().unwrap_or_default().to_owned()
+    }
+
+    fn manifest(&self, key: &str) -> Value {
+        dotted(&self.tree.value(&tree::join(self.dir, "pyproject.toml")), key).cloned().unwrap_or_default()
+    }
+
+    fn task(&self, ecosystem: &'static str, name: &str, body: Body) -> Task {
+        Task { name: name.to_owned(), dir: self.dir.to_owned(), ecosystem: Some(ecosystem), body }
+    }
+
+    fn by_name(&self, ecosystem: &'static str, name: &str, code: String) -> Expansion {
+        Expansion::Tasks(vec![self.task(ecosystem, name, Body::Foreign(code))])
+    }
+
+    /// The code of the function or task that has this name. Empty if a library defines it.
+    fn definition(&self, file: &str, name: &str) -> String {
+        let is_head = |line: &str| {
+            let mut words =
+                line.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+            matches!(words.next(), Some("def" | "task")) && words.next() == Some(&name.replace('-', "_"))
+        };
+        block(&self.text(file), is_head).map(|(_, lines)| lines.join("\n")).unwrap_or_default()
+    }
+
+    /// An environment that is named after a Python runs the tests.
+    fn tox(&self, lists: &[&str]) -> Expansion {
+        static IS_PYTHON: Pattern = pattern(r"^(py(py)?[\d.]*t?|[\d.]+)(-|$)");
+        let ini = self.text("tox.ini") + &self.text("setup.cfg");
+        let toml = if self.text("tox.toml").is_empty() {
+            self.manifest("tool.tox")
+        } else {
+            Value::clone(&self.tree.value(&tree::join(self.dir, "tox.toml")))
+        };
+        let ini = ini + toml["legacy_tox_ini"].as_str().unwrap_or_default();
+        let section = |head: &str| {
+            ini.split(&format!("[{head}]\n"))
+                .nth(1)
+                .and_then(|rest| rest.split("\n[").next())
+                .unwrap_or_default()
+        };
+        let mut names: Vec<_> = lists.iter().flat_map(|list| list.split(',')).collect();
+        if names.is_empty() {
+            names.push("py");
+        }
+        // Without `-e`, it runs each environment of its list.
+        let listed = format!("{} {} {}", section("tox"), toml["env_list"], toml["envlist"]);
+        let others: Vec<_> =
+            listed.split(|c: char| !c.is_alphanumeric() && c != '-').filter(|_| lists.is_empty()).collect();
+        let task = |name: &&str| {
+            let own = others
+                .iter()
+                .chain([name])
+                .map(|name| format!("{}\n{}", section(&format!("testenv:{name}")), toml["env"][name]));
+            let code = text::joined(
+                own.chain([section("testenv").to_owned(), toml["env_run_base"].to_string()]),
+                "\n",
+            );
+            Ok(self.task("python", if IS_PYTHON.is_match(name) { "test" } else { name }, Body::Foreign(code)))
+        };
+        names.iter().map(task).collect()
+    }
+
+    fn nox(&self, sessions: Vec<&str>) -> Expansion {
+        if sessions.is_empty() {
+            return self.by_name("python", "test", self.text("noxfile.py"));
+        }
+        let task = |session: &&str| {
+            let function = session.split(['-', '(']).next().unwrap_or_default();
+            let code = self.definition("noxfile.py", session) + &self.definition("noxfile.py", function);
+            Ok(self.task("python", session, Body::Foreign(code)))
+        };
+        sessions.iter().map(task).collect()
+    }
+
+    fn hatch(&self, word: &str, words: &[String]) -> Expansion {
+        let (environment, name) = word.split_once(':').unwrap_or(("default", word));
+        let in_own_file = self.tree.value(&tree::join(self.dir, "hatch.toml"));
+        let environments =
+            in_own_file.get("envs").cloned().unwrap_or_else(|| self.manifest("tool.hatch.envs"));
+        let defining =
+            [environment, "default"].into_iter().find(|own| environments[own]["scripts"].get(name).is_some());
+        let words: Vec<_> =
+            words.iter().map(|other| if other == word { name.to_owned() } else { other.clone() }).collect();
+        self.script_or_command(&environments[defining.unwrap_or(environment)]["scripts"], name, &words)
+    }
+
+    /// A name that is no script is a program of the project's environment.
+    fn script_or_command(&self, scripts: &Value, name: &str, words: &[String]) -> Expansion {
+        let command = text::shell_line(words.iter().skip_while(|word| *word != name));
+        let code = if scripts.get(name).is_some() { self.commands(scripts, name, 0) } else { vec![command] };
+        let name = if scripts.get(name).is_some() { name } else { "" };
+        Expansion::Tasks(vec![self.task("python", name, Body::Shell(code))])
+    }
+
+    fn script(&self, scripts: &Value, name: &str, ecosystem: &'static str, runner: &str) -> Expansion {
+        match scripts.get(name) {
+            Some(_) => Expansion::Tasks(vec![self.task(
+                ecosystem,
+                name,
+                Body::Shell(self.commands(scripts, name, 0)),
+            )]),
+            None => Expansion::Undefined(format!("script for `{runner} {name}`")),
+        }
+    }
+
+    /// A script is a command, a list of them, or a table with either. A command may be another script's name.
+    fn commands(&self, scripts: &Value, name: &str, depth: usize) -> Vec<String> {
+        let script = &scripts[name];
+        let listed = [
+            script,
+            &script["cmd"],
+            &script["shell"],
+            &script["composite"],
+            &script["sequence"],
+            &script["ref"],
+        ];
+        let tables = listed
+            .iter()
+            .filter_map(|list| list.as_array())
+            .flatten()
+            .flat_map(|entry| [&entry["cmd"], &entry["shell"], &entry["ref"]]);
+        let spelled_out = |command: &str| {
+            let command = command.trim_start_matches(['@', '-', ' ']);
+            let first = command.split(' ').next().unwrap_or_default();
+            if first != name && depth < 4 && scripts.get(first).is_some() {
+                return self.commands(scripts, first, depth + 1);
+            }
+            vec![PLACEHOLDER.replace_all(command, "").replace('\\', "/")]
+        };
+        listed.into_iter().chain(tables).flat_map(strings).take(16).flat_map(spelled_out).collect()
+    }
+
+    /// Hooks count as a linter, whichever tools they run.
+    fn hooks(&self, file: &str, hook: Option<&str>) -> Expansion {
+        let settings = self.tree.value(&tree::join(self.dir, file));
+        let code = hook.map_or(&*settings, |hook| &settings[hook]).to_string();
+        let task = Task {
+            name: "lint".to_owned(),
+            dir: self.dir.to_owned(),
+            ecosystem: None,
+            body: Body::Foreign(code),
+        };
+        Expansion::Tasks(vec![task])
+    }
+}

@@ -1,0 +1,84 @@
+//! The tasks of a Taskfile.
+
+use serde_json::Value;
+
+use super::{Body, Expansion, Task};
+use crate::{
+    checks::words::Arguments,
+    model::{
+        pattern::{Pattern, pattern},
+        text,
+    },
+    toolchain::tree::{self, Tree},
+};
+
+const FILES: [&str; 4] = ["Taskfile.yml", "Taskfile.yaml", "taskfile.yml", "taskfile.yaml"];
+
+static TEMPLATE: Pattern = pattern(r"(?s)\{\{-?\s*\.?(.*?)\s*-?\}\}");
+
+pub fn expand(tree: &Tree, words: &[String], dir: &str) -> Expansion {
+    let arguments = Arguments::read(words, "-d --dir");
+    let dir = tree::resolve(dir, arguments.value("-d --dir").unwrap_or_default()).unwrap_or_default();
+    let Some(file) = tree::upwards(&dir).find_map(|dir| file_at(tree, dir)) else {
+        return Expansion::Undefined("Taskfile".to_owned());
+    };
+    let mut names: Vec<_> = arguments.operands.into_iter().filter(|word| !word.contains('=')).collect();
+    if names.is_empty() {
+        names.push("default");
+    }
+    names
+        .iter()
+        .map(|name| task(tree, &file, name).ok_or_else(|| format!("task `{name}` in {file}")))
+        .collect()
+}
+
+/// `path` is the file itself, or its folder.
+fn file_at(tree: &Tree, path: &str) -> Option<String> {
+    let in_folder = FILES.iter().map(|name| tree::join(path, name));
+    [path.to_owned()].into_iter().chain(in_folder).find(|path| tree.has_file(path))
+}
+
+fn task(tree: &Tree, file: &str, name: &str) -> Option<Task> {
+    let root = tree::split(file).0;
+    let mut taskfile = tree.value(file);
+    let (mut dir, mut namespace, mut own_name) = (root.to_owned(), String::new(), name);
+    if taskfile["tasks"].get(name).is_none() {
+        let (prefix, rest) = name.split_once(':')?;
+        let include = taskfile["includes"][prefix].clone();
+        let path = tree::resolve(root, include.as_str().or(include["taskfile"].as_str())?)?;
+        taskfile = tree.value(&file_at(tree, &path)?);
+        dir = tree::resolve(root, include["dir"].as_str().unwrap_or_default())?;
+        (namespace, own_name) = (format!("{prefix}:"), rest);
+    }
+    let definition = taskfile["tasks"].get(own_name)?;
+    let filled = |code: &str| {
+        let value = |found: &regex::Captures| {
+            let name = &found[1];
+            definition["vars"][name]
+                .as_str()
+                .or(taskfile["vars"][name].as_str())
+                .unwrap_or_default()
+                .to_owned()
+        };
+        TEMPLATE.replace_all(code, value).into_owned()
+    };
+    let dir = tree::resolve(&dir, &filled(definition["dir"].as_str().unwrap_or_default()))?;
+    let back = "../".repeat(tree::within(root, &dir).unwrap_or_default().split_terminator('/').count());
+    let call = |other: &str| {
+        let full = other.strip_prefix(':').map_or(format!("{namespace}{other}"), str::to_owned);
+        format!("task --dir ./{back} {}", text::shell_word(&full))
+    };
+    let command = |entry: &Value| {
+        let code = entry.as_str().or(entry["cmd"].as_str()).or(entry["defer"].as_str());
+        code.map(filled).or(entry["task"].as_str().map(call))
+    };
+    let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
+    let mut scripts: Vec<_> = list(&definition["deps"])
+        .iter()
+        .filter_map(|dep| dep.as_str().or(dep["task"].as_str()))
+        .map(call)
+        .collect();
+    let commands = [list(definition), list(&definition["cmds"]), vec![definition.clone()]].concat();
+    scripts.extend(commands.iter().filter_map(command));
+    Some(Task { name: name.to_owned(), dir, ecosystem: None, body: Body::Shell(scripts) })
+}

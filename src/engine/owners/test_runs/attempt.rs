@@ -1,0 +1,205 @@
+//! One try of a test run: it fills the slot, installs, sets up, and runs checks until one is red.
+
+use std::{
+    collections::BTreeSet,
+    time::{Duration, Instant},
+};
+
+use super::{
+    between::{Baseline, LockFiles},
+    dependencies::Needs,
+    fill::Filled,
+    guard_process::GuardProcess,
+    spec::{Progress, TestSpec},
+};
+use crate::{
+    engine::owners::test_runs::TestRuns,
+    isolation::Site,
+    model::{
+        error::Result,
+        gate::{
+            check::{Check, CheckKind, CheckOutcome, CheckResult, ProjectId, with_needs},
+            order::turns,
+        },
+        text,
+        train::test_run::RunResult,
+    },
+    runner::guard::Request,
+    toolchain::PYTHON,
+};
+
+pub struct Goal<'a> {
+    pub checks: &'a [Check],
+    /// The projects to install.
+    pub projects: BTreeSet<ProjectId>,
+}
+
+pub enum Ending {
+    /// Each check has passed, or is left out.
+    Finished,
+    /// One was left out in a way that ends a try. The rest need another.
+    Unfinished,
+    Red {
+        check: Box<Check>,
+        result: RunResult,
+        took: Duration,
+    },
+    /// The set-up commands failed, or the run was stopped or could not go on.
+    Other(RunResult),
+}
+
+struct Attempt<'a> {
+    spec: &'a TestSpec<'a>,
+    guard: &'a mut GuardProcess,
+    results: &'a mut Vec<CheckResult>,
+    lock_files: LockFiles,
+}
+
+impl TestRuns {
+    /// Adds to `results`, and runs no check that has one there, unless another needs its files.
+    pub(super) async fn attempt(
+        &self,
+        spec: &TestSpec<'_>,
+        goal: &Goal<'_>,
+        results: &mut Vec<CheckResult>,
+    ) -> Result<Ending> {
+        // It loads while the slot is filled.
+        let mut guard = GuardProcess::spawn(self.program.path()?, spec)?;
+        let is_left_out =
+            |check: &Check| results.iter().any(|one| one.key == check.key && one.left_out().is_some());
+        let wanted = goal.projects.iter().filter(|project| !is_left_out(&Check::install_of(project)));
+        let needs = self.needs(spec, wanted.cloned().collect()).await?;
+        let mut checks = with_needs(goal.checks, |check| !results.iter().any(|one| one.key == check.key));
+        checks.retain(|check| !is_left_out(check));
+        let mut filled = self.fill_slot(spec, &needs).await?;
+        filled.warnings.extend(self.hide_worktrees(spec).await?);
+        for warning in &filled.warnings {
+            spec.note(&format!("warning: {warning}")).await;
+        }
+        self.home.failpoint("test.prepared");
+        (spec.on_progress)(Progress::Filled);
+
+        let mut setup = spec.recipe.setup.clone();
+        setup.toolchains = needs.iter().map(Needs::detected).collect();
+        let site =
+            Site::new(self.home, spec.repo, &spec.slot.path, spec.slot.private.clone(), &setup, spec.env);
+        guard.order(spec, Site { virtualenvs: filled.virtualenvs.clone(), ..site }).await?;
+        self.home.failpoint("test.started");
+        let lock_files = LockFiles::read(&spec.slot.path, &needs).await;
+        let ending =
+            Attempt { spec, guard: &mut guard, results, lock_files }.run(&needs, &checks, &mut filled).await;
+        guard.end().await?;
+        if ending.is_ok()
+            && let Err(error) = filled.record.save(&spec.slot.private).await
+        {
+            tracing::warn!(%error, "the slot's next run will start cold");
+        }
+        ending
+    }
+}
+
+impl Attempt<'_> {
+    async fn run(&mut self, needs: &[Needs], checks: &[Check], filled: &mut Filled) -> Result<Ending> {
+        let spec = self.spec;
+        for project in needs.iter().filter(|project| project.install.is_some()) {
+            let check = Check::install_of(&project.id);
+            let started = Instant::now();
+            let result = project.install(spec, self.guard, filled).await?;
+            let result = self.judge(&check, result).await?;
+            if result != RunResult::Passed {
+                filled.record.dependencies.remove(&project.key());
+            }
+            if let Some(ending) = self.settle(&check, result, started.elapsed()).await? {
+                return Ok(ending);
+            }
+        }
+        match self.guard.ask(&Request::SetUp(spec.recipe.setup.commands.clone())).await? {
+            RunResult::Passed => {}
+            other => return Ok(Ending::Other(other)),
+        }
+        for project in needs {
+            project.take_stock(spec, filled).await?;
+        }
+        self.lock_files = LockFiles::read(&spec.slot.path, needs).await;
+        let turns = turns(checks, spec.history);
+        let mut baseline = if turns.len() > 1 { Some(Baseline::take(spec, filled).await?) } else { None };
+        let mut last: Option<&Check> = None;
+        for turn in turns {
+            let check = turn.check;
+            if self.results.iter().any(|one| one.key == check.key && one.left_out().is_some()) {
+                continue;
+            }
+            if let (Some(baseline), Some(last)) = (&mut baseline, last) {
+                baseline.restore(spec, last.kind.makes_files(), turn.cleans_first).await?;
+            }
+            last = Some(check);
+            (spec.on_progress)(Progress::Started(check.name.clone()));
+            let python = check
+                .projects
+                .iter()
+                .filter(|project| project.ecosystem == PYTHON.name)
+                .max_by_key(|project| project.dir.len());
+            let request = Request::Check {
+                name: check.name.clone(),
+                script: check.script.clone(),
+                python: python.map(|project| project.dir.clone()),
+            };
+            let started = Instant::now();
+            let result = self.guard.ask(&request).await?;
+            let took = started.elapsed();
+            let result = self.judge(check, result).await?;
+            if let Some(ending) = self.settle(check, result, took).await? {
+                return Ok(ending);
+            }
+        }
+        Ok(Ending::Finished)
+    }
+
+    /// A tool that rewrites a lock file has found it stale, though it goes on.
+    async fn judge(&mut self, check: &Check, result: RunResult) -> Result<RunResult> {
+        let rewritten = self.lock_files.restore().await?;
+        if result != RunResult::Passed || rewritten.is_empty() {
+            return Ok(result);
+        }
+        let files = text::list(&rewritten);
+        self.guard
+            .note(format!(
+                "error: {files} is stale: \"{}\" had to rewrite it. Bring it up to date, and commit it.",
+                check.name
+            ))
+            .await?;
+        Ok(RunResult::Failed)
+    }
+
+    /// Records the result. Gives the try's ending, if this is the end.
+    async fn settle(&mut self, check: &Check, result: RunResult, took: Duration) -> Result<Option<Ending>> {
+        let spec = self.spec;
+        let is_excused = spec.commit == spec.tip && spec.may_leave_out(check);
+        let left_out = |deed| {
+            CheckOutcome::LeftOut(format!(
+                "it {deed} on the target itself; see `mission train log --run {}`",
+                spec.id
+            ))
+        };
+        let (outcome, ending) = match result {
+            RunResult::Passed => (CheckOutcome::Passed, None),
+            // What a failed install has left must go before anything runs.
+            RunResult::Failed if is_excused => {
+                (left_out("fails"), (check.kind == CheckKind::Install).then_some(Ending::Unfinished))
+            }
+            RunResult::TimedOut if is_excused => (left_out("times out"), Some(Ending::Unfinished)),
+            RunResult::Failed | RunResult::TimedOut => {
+                self.results.retain(|one| one.key != check.key);
+                return Ok(Some(Ending::Red { check: Box::new(check.clone()), result, took }));
+            }
+            other => return Ok(Some(Ending::Other(other))),
+        };
+        let result = check.result(outcome, Some(took));
+        if !self.results.iter().any(|one| one.key == check.key && one.outcome == result.outcome) {
+            (spec.on_progress)(Progress::Settled(result.clone()));
+            self.results.retain(|one| one.key != check.key);
+            self.results.push(result);
+        }
+        Ok(ending)
+    }
+}

@@ -1,0 +1,102 @@
+//! The daemon's end of a guard: it sends requests, and reads the answers.
+
+use std::process::Stdio;
+
+use tokio::{
+    io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines},
+    process::{Child, ChildStdin, ChildStdout, Command},
+};
+use tokio_util::sync::CancellationToken;
+
+use super::spec::TestSpec;
+use crate::{
+    isolation::Site,
+    model::{
+        error::{Context, Reason, Result},
+        train::test_run::RunResult,
+    },
+    refuse,
+    runner::{
+        FORMAT, GUARD,
+        guard::{Answer, Orders, Request},
+    },
+};
+
+const CANNOT_START: &str = "cannot start the tests";
+
+pub struct GuardProcess {
+    child: Child,
+    /// Closing it tells the guard to end all that it has started.
+    input: Option<ChildStdin>,
+    answers: Lines<BufReader<ChildStdout>>,
+    stop: CancellationToken,
+}
+
+impl GuardProcess {
+    /// It does nothing until it has its orders.
+    pub fn spawn(program: &std::path::Path, spec: &TestSpec<'_>) -> Result<Self> {
+        let mut command = Command::new(program);
+        command.arg(GUARD).process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped());
+        command.env_clear().envs(spec.env.iter());
+        command.env("MISSION_PORT", spec.port.to_string()).env("PWD", &spec.slot.path);
+        // The guard prints no errors, which leaves that descriptor free to hold the slot's lock.
+        let spawned = spec.slot.lock.try_clone().and_then(|lock| command.stderr(lock).spawn());
+        let mut child = spawned.or_fail(Reason::Internal, CANNOT_START)?;
+        let Some(output) = child.stdout.take() else { refuse!(Internal, "{CANNOT_START}") };
+        Ok(Self {
+            input: child.stdin.take(),
+            answers: BufReader::new(output).lines(),
+            child,
+            stop: spec.stop.clone(),
+        })
+    }
+
+    pub async fn order(&mut self, spec: &TestSpec<'_>, site: Site) -> Result<()> {
+        let recipe = spec.recipe;
+        let orders = Orders {
+            format: FORMAT,
+            id: spec.id,
+            log: spec.log.clone(),
+            timeout: recipe.timeout,
+            wrap: recipe.wrap.clone(),
+            site,
+        };
+        self.send(&orders).await
+    }
+
+    pub async fn ask(&mut self, request: &Request) -> Result<RunResult> {
+        if self.stop.is_cancelled() {
+            return Ok(RunResult::Stopped);
+        }
+        self.send(request).await?;
+        let line = match self.stop.run_until_cancelled(self.answers.next_line()).await {
+            Some(line) => line.or_fail(Reason::Internal, CANNOT_START)?.unwrap_or_default(),
+            None => return Ok(RunResult::Stopped),
+        };
+        match serde_json::from_str::<Answer>(&line) {
+            Ok(answer) => answer.into_result(),
+            Err(_) => {
+                self.input = None;
+                let status = self.child.wait().await.or_fail(Reason::Internal, CANNOT_START)?;
+                refuse!(Internal, "the test run broke off ({status}) {line}")
+            }
+        }
+    }
+
+    pub async fn note(&mut self, line: String) -> Result<()> {
+        self.ask(&Request::Note(line)).await.map(drop)
+    }
+
+    async fn send(&mut self, message: &impl serde::Serialize) -> Result<()> {
+        let mut line = serde_json::to_vec(message).or_fail(Reason::Internal, CANNOT_START)?;
+        line.push(b'\n');
+        let Some(input) = &mut self.input else { refuse!(Internal, "the test run broke off") };
+        input.write_all(&line).await.or_fail(Reason::Internal, "the test run broke off")
+    }
+
+    /// Returns once its processes are gone and its log is written.
+    pub async fn end(mut self) -> Result<()> {
+        self.input = None;
+        self.child.wait().await.map(drop).or_fail(Reason::Internal, "cannot wait for the tests to end")
+    }
+}

@@ -1,0 +1,54 @@
+//! Reads what earlier runs tell of a gate's checks.
+
+use std::collections::BTreeSet;
+
+use crate::{
+    engine::owners::test_runs::TestRuns,
+    git::objects::Objects,
+    model::{
+        error::Result,
+        gate::{
+            Gate,
+            check::{Check, CheckOutcome},
+            standing::{CheckHistory, GateHistory},
+        },
+        repo::Repo,
+        train::Point,
+    },
+};
+
+impl TestRuns {
+    pub async fn history(&self, repo: &Repo, tip: &Point, gate: &Gate) -> Result<GateHistory> {
+        let installs = gate
+            .checks
+            .iter()
+            .flat_map(|check| &check.projects)
+            .map(|project| Check::install_of(project).key);
+        // One check of the user's has no order, and always counts.
+        let checks = gate.checks.iter().filter(|_| !gate.is_written || gate.checks.len() > 1);
+        let keys: BTreeSet<_> = checks.map(|check| check.key).chain(installs).collect();
+        if keys.is_empty() {
+            return Ok(GateHistory::default());
+        }
+        let rows = self.store.check_results(&repo.git_dir, Vec::from_iter(keys)).await?;
+        let passes = rows.iter().filter(|(_, result)| result.outcome == CheckOutcome::Passed);
+        let passed: BTreeSet<_> = passes.map(|(point, _)| point.commit.clone()).collect();
+        let from = tip.commit.clone();
+        let under_tip =
+            Objects::read(&repo.git_dir, move |objects| objects.find_under(&from, &Vec::from_iter(passed)));
+        let under_tip = under_tip.await?.unwrap_or_default();
+        let mut history = GateHistory::default();
+        for (point, result) in rows {
+            let known: &mut CheckHistory = history.0.entry(result.key).or_default();
+            // A red run says little of how long a check takes.
+            if result.outcome == CheckOutcome::Passed {
+                known.took = result.took;
+                known.has_passed |= point.tree == tip.tree || under_tip.contains(&point.commit);
+            }
+            if point.tree == tip.tree {
+                known.on_tip = Some(result);
+            }
+        }
+        Ok(history)
+    }
+}

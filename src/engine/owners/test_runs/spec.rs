@@ -1,0 +1,112 @@
+//! What to test, and what came of it.
+
+use std::{collections::BTreeSet, io, path::PathBuf};
+
+use tokio::io::AsyncWriteExt;
+use tokio_util::sync::CancellationToken;
+
+use super::slot::Slot;
+use crate::{
+    git::Git,
+    model::{
+        env::Env,
+        error::Error,
+        gate::{
+            Gate,
+            check::{Check, CheckKind, CheckResult, ProjectId},
+            standing::{GateHistory, Standing},
+        },
+        id::{CommitId, TestRunId, Time},
+        repo::Repo,
+        settings::Recipe,
+        train::test_run::RunResult,
+    },
+};
+
+#[derive(Clone)]
+pub struct TestSpec<'a> {
+    pub id: TestRunId,
+    pub repo: &'a Repo,
+    pub commit: &'a CommitId,
+    /// The commit of the target that `commit` is built on. They are the same when the target itself is tested.
+    pub tip: &'a CommitId,
+    /// The target's.
+    pub gate: &'a Gate,
+    /// Those of the gate's checks that are to run.
+    pub checks: &'a [Check],
+    pub history: &'a GateHistory,
+    pub recipe: &'a Recipe,
+    pub env: &'a Env,
+    pub slot: &'a Slot,
+    pub port: u16,
+    pub log: PathBuf,
+    pub stop: &'a CancellationToken,
+    pub on_progress: &'a (dyn Fn(Progress) + Sync),
+}
+
+pub enum Progress {
+    /// The slot holds the commit's files.
+    Filled,
+    /// The check of this name.
+    Started(String),
+    Settled(CheckResult),
+}
+
+pub struct Outcome {
+    pub result: RunResult,
+    /// What went wrong, where the result does not say enough.
+    pub cause: Option<Error>,
+    pub checks: Vec<CheckResult>,
+    /// The runs on the target that told whether a failure was the candidate's.
+    pub probes: Vec<Probe>,
+}
+
+pub struct Probe {
+    pub id: TestRunId,
+    pub result: RunResult,
+    pub checks: Vec<CheckResult>,
+    pub started: Time,
+    pub finished: Time,
+}
+
+impl Outcome {
+    pub fn cannot_run(cause: Error) -> Self {
+        Self { result: RunResult::Infrastructure, cause: Some(cause), checks: Vec::new(), probes: Vec::new() }
+    }
+}
+
+impl TestSpec<'_> {
+    pub fn git(&self) -> Git {
+        Git::of(self.repo, self.env)
+    }
+
+    /// The projects whose dependencies the checks need.
+    pub(super) fn projects(&self) -> BTreeSet<ProjectId> {
+        self.checks.iter().flat_map(|check| &check.projects).cloned().collect()
+    }
+
+    /// Whether a failure on the target too would leave the check out. Detected tests are never run without their
+    /// project's install.
+    pub(super) fn may_leave_out(&self, check: &Check) -> bool {
+        let is_needed = |test: &Check| {
+            test.kind == CheckKind::Test
+                && test.missing_tool.is_none()
+                && !test.projects.is_disjoint(&check.projects)
+        };
+        match check.kind {
+            CheckKind::Install => !self.history.has_passed(check) && !self.checks.iter().any(is_needed),
+            _ => self.history.standing(check) == Standing::Unproven,
+        }
+    }
+
+    /// Only while no guard is writing the log.
+    pub(super) async fn note(&self, line: &str) {
+        let append = async {
+            let mut file = tokio::fs::File::options().create(true).append(true).open(&self.log).await?;
+            file.write_all(format!("mission: {line}\n").as_bytes()).await?;
+            file.flush().await
+        };
+        // The verdict does not depend on the log.
+        let _: io::Result<()> = append.await;
+    }
+}

@@ -1,0 +1,125 @@
+//! The gate: the checks that a tree must pass before a branch moves to it.
+
+pub mod check;
+pub mod order;
+pub mod paths;
+pub mod standing;
+#[cfg(test)]
+pub mod tests;
+
+use serde::{Deserialize, Serialize};
+
+use self::check::{Check, CheckKind, ProjectId};
+use super::{
+    error::{Reason, Result},
+    text,
+};
+
+const SET_CHECKS: &str =
+    "set `checks` or `testCommand` in .mission.yaml; `testCommand: \"\"` merges untested";
+
+/// The gate of one commit of a target.
+#[derive(Clone, Debug, Default)]
+pub struct Gate {
+    /// A check comes after those that it needs.
+    pub checks: Vec<Check>,
+    /// The checks that cannot be run here.
+    pub left_out: Vec<LeftOut>,
+    /// The steps of CI that were not taken for checks.
+    pub other_steps: Vec<LeftOut>,
+    /// How CI installs the projects' dependencies.
+    pub installs: Vec<CiInstall>,
+    pub is_written: bool,
+}
+
+/// A check, or a step of CI, that is not run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LeftOut {
+    pub name: String,
+    pub source: String,
+    pub reason: String,
+}
+
+/// One install command of CI's.
+#[derive(Clone, Debug, PartialEq)]
+pub struct CiInstall {
+    /// The folder that it runs in.
+    pub dir: String,
+    /// The name of its tool in the table of toolchains.
+    pub toolchain: &'static str,
+    pub arguments: Vec<String>,
+}
+
+impl LeftOut {
+    pub fn describe(&self) -> String {
+        format!("{}: {}", self.name, self.reason)
+    }
+}
+
+impl Gate {
+    /// The user has asked for work to merge untested.
+    pub fn is_untested(&self) -> bool {
+        self.is_written && self.checks.is_empty()
+    }
+
+    /// Refuses a detected gate whose green would say nothing.
+    pub fn require_checks(&self) -> Result<()> {
+        let mut tests = self.checks.iter().filter(|check| check.kind == CheckKind::Test);
+        let can_test = tests.clone().any(|check| check.missing_tool.is_none());
+        let can_check = self.checks.iter().any(|check| check.missing_tool.is_none());
+        let message = match tests.next() {
+            _ if self.is_written || can_test => return Ok(()),
+            Some(Check { name, missing_tool: Some(tool), .. }) => {
+                format!("the tests (`{name}`) need `{tool}`, which is not installed")
+            }
+            _ if can_check => return Ok(()),
+            _ => match self.left_out.first() {
+                Some(one) => format!(
+                    "no test command is set, and none was detected that can be run ({})",
+                    one.describe()
+                ),
+                None => "no test command is set, and none was detected".to_owned(),
+            },
+        };
+        Err(Reason::NoTestCommand.because(message).hint(SET_CHECKS))
+    }
+
+    /// Whether the checks depend on which paths a candidate changes.
+    pub fn has_paths(&self) -> bool {
+        self.checks.iter().any(|check| !check.paths.is_empty())
+    }
+
+    /// The checks that these changes call for, with all that those need. `None` calls for every check.
+    pub fn required(&self, changed: Option<&[String]>) -> Vec<Check> {
+        let is_called_for = |check: &Check| changed.is_none_or(|changed| check.applies_to(changed));
+        check::with_needs(&self.checks, is_called_for)
+    }
+
+    pub fn runs_tests_of(&self, project: &ProjectId) -> bool {
+        self.checks.iter().any(|check| check.missing_tool.is_none() && check.tested.contains(project))
+    }
+
+    /// A shell command for each check, to run from the repository's root.
+    pub fn commands(&self) -> Vec<String> {
+        let runnable = self.checks.iter().filter(|check| check.missing_tool.is_none());
+        runnable.map(|check| check.script.line_from_root()).collect()
+    }
+
+    /// Tells people what runs, and on a line each what does not.
+    pub fn describe(&self) -> String {
+        let origin = if self.is_written { "" } else { " (detected)" };
+        let names: Vec<_> = self.checks.iter().map(|check| &check.name).collect();
+        let running = match &self.checks[..] {
+            [] if self.is_written => "Tests: none; work merges untested".to_owned(),
+            [] => "Checks: none that has passed on the target".to_owned(),
+            [only] => format!("Tests: {}{origin}", only.script.line_from_root()),
+            _ => format!("Checks: {}{origin}", text::list(&names)),
+        };
+        let left_out = self.left_out.iter().map(|one| format!("Left out: {}", one.describe()));
+        let others = (!self.other_steps.is_empty()).then(|| {
+            let steps = text::count(self.other_steps.len(), "other step");
+            format!("Left out: {steps} of CI; `mission test --list` says why")
+        });
+        text::joined([running].into_iter().chain(left_out).chain(others), "\n")
+    }
+}
