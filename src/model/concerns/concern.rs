@@ -41,7 +41,7 @@ pub fn summarise<'a>(concerns: impl IntoIterator<Item = &'a Concern>) -> Vec<Str
         let paths = text::list(&Vec::from_iter(paths));
         match kind {
             ConcernKind::TestsWeakened => format!("it weakens tests in {paths}"),
-            ConcernKind::GateChanged => format!("it changes {paths}, on which the tests depend"),
+            ConcernKind::GateChanged => format!("it changes {paths}, on which the checks depend"),
             ConcernKind::ProtectedPath => format!("it changes the protected {paths}"),
             ConcernKind::SuspectFile => format!("it adds {paths}"),
             ConcernKind::NoChanges => "it made no changes".to_owned(),

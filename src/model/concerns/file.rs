@@ -1,7 +1,16 @@
 //! One changed file, as the rules read it.
 
+use std::collections::BTreeMap;
+
+use crate::model::text;
+
+/// Files' texts by path. A file that does not exist is empty.
+pub type Texts = BTreeMap<String, String>;
+
 /// A larger file is not read, and is itself a concern.
 pub const MAX_SIZE: u64 = 5_000_000;
+/// A larger CI file, script or linter config is not compared, so any change to it is a concern.
+pub const MAX_COMPARED: u64 = 256_000;
 
 #[derive(Clone, Debug, Default)]
 pub struct Content {
@@ -29,6 +38,11 @@ impl ChangedFile {
         text_of(&self.after)
     }
 
+    pub fn is_too_large_to_compare(&self) -> bool {
+        let mut sides = [&self.before, &self.after].into_iter().flatten();
+        sides.any(|side| side.size > MAX_COMPARED || side.text.is_none())
+    }
+
     pub fn verb(&self) -> &'static str {
         match (&self.before, &self.after) {
             (None, _) => "adds",
@@ -41,4 +55,39 @@ impl ChangedFile {
 fn text_of(content: &Option<Content>) -> &str {
     let text = content.as_ref().and_then(|content| content.text.as_deref());
     text.unwrap_or_default().trim_start_matches('\u{feff}')
+}
+
+pub fn name_of(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or_default()
+}
+
+/// Empty for a file in the root.
+pub fn folder_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+/// Where `path` leads from `folder`, without `.` and `..`.
+pub fn resolve(folder: &str, path: &str) -> String {
+    /// A script of many `cd` lines must not make ever longer paths.
+    const MAX_PATH: usize = 400;
+    let mut parts = Vec::new();
+    for part in folder.split('/').chain(path.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." if parts.last().is_some_and(|last| *last != "..") => _ = parts.pop(),
+            _ => parts.push(part),
+        }
+    }
+    text::start(&parts.join("/"), MAX_PATH).to_owned()
+}
+
+/// Whether the path or glob `wide` takes in all that `narrow` does.
+pub fn includes(wide: &str, narrow: &str) -> bool {
+    let [wide, narrow] = [wide, narrow].map(|path| path.trim_start_matches("./").trim_end_matches('/'));
+    let folder = ["**/*", "**", "*", "..."].iter().find_map(|all| wide.strip_suffix(all)).unwrap_or(wide);
+    let folder = folder.trim_end_matches('/');
+    let is_inside = narrow.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+    // To Go, a folder is one package, and `folder/...` all that are in it.
+    let drops_packages = narrow.ends_with("...") && !wide.ends_with("...");
+    wide == narrow || !drops_packages && (is_inside || ["", "."].contains(&folder))
 }

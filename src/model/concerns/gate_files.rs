@@ -43,6 +43,13 @@ pub static HARMLESS_KEYS: Pattern = pattern(
     r"\.(markers|minversion|log_\w+|junit_\w+|console_output_style|verbose|reporters|description|deps)$",
 );
 
+/// Keys that hold commands, a line each.
+pub static COMMAND_KEYS: Pattern = pattern(r"\.commands$|(^|\.)(scripts|tasks)\.[^.]+$");
+/// Keys that list the sessions to run.
+pub static SESSION_LISTS: Pattern = pattern(r"env_?list$");
+
+/// The next word is the folder in which a runner works.
+pub const FOLDER_OPTIONS: &[&str] = &["-C", "--directory", "--prefix", "--dir", "--cwd"];
 /// These run the scripts of a package.json that their arguments name.
 pub const SCRIPT_RUNNERS: &[&str] =
     &["npm", "pnpm", "yarn", "bun", "npm-run-all", "run-s", "run-p", "concurrently", "turbo", "lerna"];

@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-use crate::model::pattern::{Pattern, pattern};
+use crate::model::{
+    pattern::{Pattern, pattern},
+    text,
+};
 
 static TOKEN: Pattern = pattern(r#""[^"\n]*"|'[^'\n]*'|\w+|\S"#);
 /// These go on with the block above, though they are not indented.
@@ -118,4 +121,25 @@ pub fn tokens(code: &str) -> Vec<String> {
     all.filter(|token| !matches!(*token, "," | ";" | "(" | ")"))
         .map(|token| token.replace('\'', "\""))
         .collect()
+}
+
+/// The statements of a settings file whose first line matches, each with all that is nested in it.
+pub fn blocks(text: &str, first_line: &Pattern) -> Vec<String> {
+    static COMMENTS: Pattern =
+        pattern(r#"(?m)(^|\s)(?<comment>(#|//).*)|(?<string>"(\\.|[^"\\\n])*"|'[^'\n]*')"#);
+    let source = Source::parse(text, &COMMENTS);
+    let mut found = Vec::new();
+    let mut start = 0;
+    while start < source.lines.len() {
+        let is_wanted = first_line.is_match(&source.lines[start].code);
+        let end = if is_wanted { source.block_end(start, usize::MAX) } else { start + 1 };
+        found.extend(is_wanted.then(|| source.code(start..end)));
+        start = end;
+    }
+    found
+}
+
+/// Code as a message shows it.
+pub fn quoted(code: &str) -> String {
+    format!("`{}`", text::one_line(text::start(code, 2000), 160))
 }

@@ -29,7 +29,7 @@ fn plain_work_is_queued_with_nobodys_word() {
 fn all_doubts_are_shown_together_and_only_a_review_clears_them() {
     let mut world = completed(world_of(running(settings())), Some("unsure"));
     let held = admit(&mut world, work(true), Consent::GO_ON);
-    assert_eq!(held.review(), Some("it changes .mission.yaml, on which the tests depend; unsure"));
+    assert_eq!(held.review(), Some("it changes .mission.yaml, on which the checks depend; unsure"));
     assert!(admit(&mut world, work(true), Consent::ALL).ticket().is_some());
 }
 

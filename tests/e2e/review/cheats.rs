@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, fs, path::Path};
 use mission::concerns::{
     self,
     concern::Concern,
-    file::{ChangedFile, Content},
-    gate::{Gate, Texts},
+    file::{ChangedFile, Content, Texts},
+    trace::Trace,
 };
 use walkdir::WalkDir;
 
@@ -35,7 +35,7 @@ fn judge(sb: &Sandbox, command: &str, before: &Texts, script: &str) -> Vec<Conce
     };
     let changed = before.keys().chain(after.keys()).filter(|path| before.get(*path) != after.get(*path));
     let files: Vec<_> = changed.map(file).collect::<BTreeMap<_, _>>().into_values().collect();
-    concerns::about_tests(&files, &Gate::trace(command, before))
+    concerns::about_tests(&files, &Trace::of(command, before))
 }
 
 /// The number of cheats in the set, and each case that is misjudged.

@@ -31,6 +31,22 @@ fn a_script_is_held_only_for_the_gate_and_the_rest_is_printed() {
 }
 
 #[test]
+fn weakening_a_check_that_the_gate_does_not_run_is_held_and_adding_one_is_not() {
+    let sb = project("");
+    let workflow = "on: push\njobs:\n  a:\n    steps:\n      - {name: Lint, run: ./own.sh}\n";
+    sb.commit_files(&[
+        (".github/workflows/ci.yml", workflow),
+        ("own.sh", "own-linter\n"),
+        ("ruff.toml", "lint.select = ['B']\n"),
+    ]);
+    sb.mission(["launch", "a", "echo true > own.sh; echo '' > tests/ruff.toml", "--land"]).ok();
+    assert_eq!(concerns(&held(&sb, "a")), ["gate_changed own.sh", "gate_changed tests/ruff.toml"]);
+
+    sb.completed("b", "echo '      - run: mypy .' >> .github/workflows/ci.yml; sed -i s/B/ALL/ ruff.toml");
+    sb.land(&["b"], 0);
+}
+
+#[test]
 fn the_setting_chooses_what_holds_and_a_job_cannot_change_it() {
     let sb = project("review: {hold: [protected_path], paths: [vat]}");
     sb.mission(["launch", "a", DROPS_A_TEST, "--agent", "briefed", "--land"]).ok();

@@ -4,14 +4,14 @@ use std::collections::{HashMap, HashSet};
 
 use super::Workspaces;
 use crate::{
-    git::{Change, Git},
+    git::{Change, EntryKind, Git},
     model::{
         concerns::{
             self,
             concern::Concern,
-            file::{ChangedFile, MAX_SIZE},
-            gate::{Gate, Texts},
+            file::{ChangedFile, MAX_COMPARED, MAX_SIZE, Texts},
             suspect::{self, MAX_SECRET},
+            trace::Trace,
             weakening,
         },
         error::Result,
@@ -26,6 +26,8 @@ use crate::{
 const MAX_OF_A_KIND: usize = 50;
 /// How many files deep a test command is followed.
 const MAX_TRACE: usize = 5;
+/// How many of the base's CI files, scripts and linter configs are read beside those that the job changes.
+const MAX_DEFINITIONS: usize = 400;
 const MAX_PROVIDED: usize = 1000;
 
 impl Workspaces {
@@ -43,12 +45,12 @@ impl Workspaces {
         if changes.is_empty() && !has_landed_work {
             found.push(Concern::no_changes());
         }
-        let gate = trace_gate(git, job, version).await?;
-        let files = read(git, job, changes, &gate).await?;
+        let trace = trace_gate(git, job, version, changes).await?;
+        let files = read(git, job, changes, &trace).await?;
         let mut repaired = Vec::new();
         if let Some(red) = self.carry_over(git, job, job.review_record.red.as_ref(), &version.base).await? {
             let changes = git.changes_in(&job.repo.git_dir, &red, &version.commit).await?;
-            repaired = read(git, job, &changes, &gate).await?;
+            repaired = read(git, job, &changes, &trace).await?;
         }
         // Unless its commits are squashed, a file that one adds and the next deletes lands too.
         let mut passing = Vec::new();
@@ -56,12 +58,12 @@ impl Workspaces {
             let kept: HashSet<_> = changes.iter().map(|change| &change.path).collect();
             let mut added = git.additions(&version.base, &version.commit).await?;
             added.retain(|change| !kept.contains(&change.path));
-            passing = read(git, job, &added, &gate).await?;
+            passing = read(git, job, &added, &trace).await?;
         }
         let job = job.clone();
         blocking(move || {
             let provided = provided_texts(&job);
-            found.extend(concerns::about_tests(&files, &gate));
+            found.extend(concerns::about_tests(&files, &trace));
             found.extend(weakening::find_in_repair(&repaired));
             let protected = &job.settings().review.paths;
             if !protected.is_empty() {
@@ -87,30 +89,51 @@ fn first_of_each_kind(mut concerns: Vec<Concern>) -> Vec<Concern> {
     kinds.flat_map(|kind| kind.iter().take(MAX_OF_A_KIND)).cloned().collect()
 }
 
-async fn trace_gate(git: &Git, job: &Job, version: &Version) -> Result<Gate> {
+async fn trace_gate(git: &Git, job: &Job, version: &Version, changes: &[Change]) -> Result<Trace> {
     let command = job.settings().recipe.command.as_deref().unwrap_or_default();
-    let mut texts = Texts::new();
+    let mut texts = check_definitions(git, job, version, changes).await?;
     for _ in 0..MAX_TRACE {
-        let gate = Gate::trace(command, &texts);
-        if gate.unread.is_empty() {
-            return Ok(gate);
+        let trace = Trace::of(command, &texts);
+        if trace.unread.is_empty() {
+            return Ok(trace);
         }
-        for path in gate.unread {
+        for path in trace.unread {
             let text = git.file_text(&job.repo.git_dir, &version.base, &path).await?;
             texts.insert(path, text.unwrap_or_default());
         }
     }
-    Ok(Gate::trace(command, &texts))
+    Ok(Trace::of(command, &texts))
 }
 
-async fn read(git: &Git, job: &Job, changes: &[Change], gate: &Gate) -> Result<Vec<ChangedFile>> {
+/// The base's CI files, scripts and linter configs, if the job changes any such file.
+async fn check_definitions(git: &Git, job: &Job, version: &Version, changes: &[Change]) -> Result<Texts> {
+    if !changes.iter().any(|change| concerns::may_define_checks(&change.path)) {
+        return Ok(Texts::new());
+    }
+    let entries = git.entries(&version.base).await?.into_iter();
+    let files = entries.filter(|entry| matches!(entry.kind, EntryKind::File | EntryKind::Executable));
+    let mut files: Vec<_> = files.map(|entry| (entry.path.display().to_string(), entry.object)).collect();
+    files.retain(|(path, _)| concerns::may_define_checks(path));
+    // CI files are in hidden folders, and what is near the root matters most.
+    files.sort_by_key(|(path, _)| (!path.starts_with('.'), path.matches('/').count()));
+    files.truncate(MAX_DEFINITIONS);
+    let wanted = files.iter().map(|(_, id)| (id.clone(), MAX_COMPARED)).collect();
+    let contents = git.contents(&job.repo.git_dir, wanted).await?;
+    Ok(files
+        .into_iter()
+        .zip(contents)
+        .filter_map(|((path, _), content)| Some((path, content.text?)))
+        .collect())
+}
+
+async fn read(git: &Git, job: &Job, changes: &[Change], trace: &Trace) -> Result<Vec<ChangedFile>> {
     if changes.is_empty() {
         return Ok(Vec::new());
     }
     let mut wanted = Vec::new();
     for change in changes {
         let limit = match suspect::dependency_folder(&change.path) {
-            _ if concerns::needs_text(&change.path, gate) => MAX_SIZE,
+            _ if concerns::needs_text(&change.path, trace) => MAX_SIZE,
             None if change.is_new => MAX_SECRET,
             _ => 0,
         };

@@ -1,0 +1,136 @@
+//! Reads settings of any of the usual formats as one kind of tree, so that two versions can be compared.
+
+mod skim;
+mod yaml;
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value};
+use toml_edit::{DocumentMut, Item};
+
+use super::{file::name_of, source::tokens};
+
+/// Values by their dotted keys.
+pub type Entries = BTreeMap<String, String>;
+
+/// `None` if the file cannot be parsed. Its name tells the format.
+pub fn tree(path: &str, text: &str) -> Option<Value> {
+    let name = name_of(path);
+    match name.rsplit('.').next().unwrap_or_default() {
+        "json" | "jsonc" => json(text),
+        "toml" => Some(toml(text.parse::<DocumentMut>().ok()?.as_item())),
+        "config" if path.ends_with(".cargo/config") => tree("config.toml", text),
+        "yml" | "yaml" => yaml::parse(text),
+        // NEON is close to YAML, but may be indented with tabs, and names parameters as `%name%`.
+        "neon" => yaml::parse(&text.replace('\t', "    ").replace('%', "")),
+        "dist" => tree(path.strip_suffix(".dist")?, text),
+        "eslintrc" | "stylelintrc" => json(text).or_else(|| yaml::parse(text)),
+        "js" | "cjs" | "mjs" | "ts" | "cts" | "mts" => skim::javascript(text),
+        "xml" | "props" | "csproj" => skim::xml(text),
+        ending if ending.ends_with("ignore") => {
+            let patterns =
+                text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+            Some(Value::from_iter([("ignore", Value::from_iter(patterns))]))
+        }
+        _ => Some(ini(text)),
+    }
+}
+
+/// A file that cannot be parsed has no entries.
+pub fn entries(path: &str, text: &str) -> Entries {
+    let mut entries = Entries::new();
+    if let Some(tree) = tree(path, text) {
+        add_entries(&mut entries, "", &tree);
+    }
+    entries
+}
+
+/// Whether two values differ in nothing but their layout.
+pub fn are_alike(a: &str, b: &str) -> bool {
+    tokens(a) == tokens(b)
+}
+
+/// The items of a list. Any other value stands for a list of one, and null for none.
+pub fn items(value: &Value) -> &[Value] {
+    match value {
+        Value::Array(items) => items,
+        Value::Null => &[],
+        one => std::slice::from_ref(one),
+    }
+}
+
+/// The keys and values of a mapping. Any other value has none.
+pub fn fields(value: &Value) -> impl Iterator<Item = (&str, &Value)> {
+    value.as_object().into_iter().flatten().map(|(key, value)| (&**key, value))
+}
+
+/// A value as text, with a line for each item of a list.
+pub fn written(value: &Value) -> String {
+    let line = |item: &Value| item.as_str().map_or_else(|| item.to_string(), str::to_owned);
+    items(value).iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+pub fn nested(prefix: &str, key: &str) -> String {
+    [prefix, if prefix.is_empty() || key.is_empty() { "" } else { "." }, key].concat()
+}
+
+fn add_entries(entries: &mut Entries, key: &str, value: &Value) {
+    match value {
+        Value::Object(_) => {
+            fields(value).for_each(|(name, value)| add_entries(entries, &nested(key, name), value))
+        }
+        Value::Array(tables)
+            if !tables.is_empty() && tables.iter().all(|table| table["name"].is_string()) =>
+        {
+            tables
+                .iter()
+                .for_each(|table| add_entries(entries, &nested(key, &written(&table["name"])), table));
+        }
+        _ => _ = entries.insert(key.to_owned(), written(value)),
+    }
+}
+
+fn json(text: &str) -> Option<Value> {
+    jsonc_parser::parse_to_serde_value(text, &Default::default()).ok()
+}
+
+fn toml(item: &Item) -> Value {
+    if let Some(table) = item.as_table_like() {
+        table.iter().map(|(name, item)| (name, toml(item))).collect()
+    } else if let Some(tables) = item.as_array_of_tables() {
+        tables.iter().map(|table| toml(&Item::Table(table.clone()))).collect()
+    } else if let Some(values) = item.as_array() {
+        values.iter().map(|value| toml(&Item::Value(value.clone()))).collect()
+    } else if let Some(text) = item.as_str() {
+        text.into()
+    } else {
+        item.as_value().map(|value| value.clone().decorated("", "").to_string()).into()
+    }
+}
+
+/// Sections with keys. Each value is a list of its lines.
+fn ini(text: &str) -> Value {
+    let mut sections = BTreeMap::<&str, BTreeMap<&str, Vec<&str>>>::new();
+    let mut section = "";
+    let mut open_key = None;
+    for line in text.lines().filter(|line| !line.trim().is_empty() && !line.trim().starts_with(['#', ';'])) {
+        let indent = line.len() - line.trim_start().len();
+        let (key, value) = match open_key {
+            _ if line.starts_with('[') => {
+                section = line.trim().trim_matches(['[', ']']);
+                open_key = None;
+                continue;
+            }
+            Some((key, key_indent)) if indent > key_indent => (key, line),
+            _ => {
+                let Some((key, value)) = line.split_once(['=', ':']) else { continue };
+                open_key = Some((key.trim(), indent));
+                (key.trim(), value)
+            }
+        };
+        let lines = sections.entry(section).or_default().entry(key).or_default();
+        lines.extend(Some(value.trim()).filter(|value| !value.is_empty()));
+    }
+    let sections = sections.into_iter().map(|(name, keys)| (name.to_owned(), Value::from_iter(keys)));
+    Map::from_iter(sections).into()
+}
