@@ -74,7 +74,7 @@ fn is_harmless_new_rule(file: &ChangedFile, name: &str, definition: &str, before
     if file.before.is_none() || before.names_rule(name) {
         return false;
     }
-    let is_unchanged = file.text_before().lines().any(|line| line == definition);
+    let is_unchanged = file.text_before().contains(&format!("{definition}\n"));
     is_unchanged || is_gain(&Part::Rules, name, None, definition)
 }
 

@@ -13,6 +13,9 @@ use super::{
 use crate::model::pattern::{Pattern, pattern};
 
 const MAX_FOLDERS: usize = 64;
+const MAX_WORDS: usize = 200;
+/// A file is parsed again for each command that uses it. No more than this many bytes are, in all.
+const MAX_READ: usize = 16 << 20;
 
 #[derive(Default)]
 pub struct Trace {
@@ -28,6 +31,7 @@ pub struct Trace {
     folders: BTreeSet<String>,
     /// The paths of the scripts that it runs.
     programs: BTreeSet<String>,
+    bytes_read: usize,
     /// Files that it leads to, and that `of` was not given. Trace again with them.
     pub unread: BTreeSet<String>,
 }
@@ -44,7 +48,8 @@ impl Trace {
     /// What the commands run before or after the change.
     pub(super) fn across(&self, files: &[&ChangedFile]) -> Self {
         let mut texts = self.texts.clone();
-        texts.extend(files.iter().map(|file| (file.path.clone(), file.text_after().to_owned())));
+        let changed = files.iter().filter(|file| !file.is_too_large_to_compare());
+        texts.extend(changed.map(|file| (file.path.clone(), file.text_after().to_owned())));
         let mut trace = Self::of(&self.command, &self.texts);
         trace.follow_all(&texts);
         trace
@@ -64,7 +69,7 @@ impl Trace {
 
     /// Takes in one simple command, and returns the shell code that it runs in turn.
     fn follow(&mut self, command: &str, texts: &Texts) -> Vec<String> {
-        let words = command.split_whitespace().take_while(|word| !word.starts_with('#'));
+        let words = command.split_whitespace().take(MAX_WORDS).take_while(|word| !word.starts_with('#'));
         let mut words: Vec<_> =
             words.map(|word| word.trim_matches(['"', '\'', '@', '$', '(', ')'])).collect();
         if let Some(place) = words.iter().position(|word| *word == "cd" || FOLDER_OPTIONS.contains(word))
@@ -130,6 +135,10 @@ impl Trace {
         let (known, unread): (Vec<_>, Vec<_>) =
             self.places(path).into_iter().partition(|place| texts.contains_key(place));
         self.unread.extend(unread);
+        self.bytes_read += known.iter().map(|place| texts[place].len()).sum::<usize>();
+        if self.bytes_read > MAX_READ {
+            return Vec::new();
+        }
         known.iter().map(|place| texts[place].trim_start_matches('\u{feff}')).collect()
     }
 

@@ -58,7 +58,8 @@ fn is_inert(command: &Command) -> bool {
 
 /// It could rewrite the tests or their snapshots, or end the script, before the commands after it run.
 fn has_side_effects(command: &Command) -> bool {
+    // `$(NAME)` in capitals is a variable of make, and no command.
     static SIGNS: Pattern =
-        pattern(r"[<>`]|\$\(|^(exec|source|-u|-w|--(fix|write|update|snapshot-update)[\w-]*)$");
+        pattern(r"[<>`]|\$\([^A-Z]|^(exec|source|-u|-w|--(fix|write|update|snapshot-update)[\w-]*)$");
     command.words.iter().any(|word| SIGNS.is_match(word))
 }

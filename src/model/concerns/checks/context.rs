@@ -1,19 +1,28 @@
 //! When, where and under which conditions a command runs.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+};
 
 use serde_json::Value;
 
 use super::tools::{OPTION_VARIABLES, SKIP_VARIABLES};
-use crate::model::concerns::{
-    file::{includes, resolve},
-    formats::{fields, items, nested, written},
-    shell::Caveats,
-    source::quoted,
+use crate::model::{
+    concerns::{
+        file::{includes, resolve},
+        formats::{fields, items, nested, written},
+        shell::Caveats,
+        source::quoted,
+    },
+    text,
 };
 
 /// The event of a CI system that does not tell its events apart.
 pub const ANY_EVENT: &str = "any change";
+/// Each command has a copy of its context, so the size of one is limited.
+const MAX_ENTRIES: usize = 200;
+const MAX_VALUE: usize = 1000;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Context {
@@ -49,7 +58,7 @@ impl Context {
     }
 
     pub fn add_caveat(&mut self, key: &str, value: &str) {
-        self.caveats.insert(format!("it has {}", quoted(&format!("{key}: {value}"))));
+        self.caveats.insert(format!("it has `{key}: {}`", bounded(value)));
     }
 
     /// Notes a condition, unless it always holds.
@@ -64,14 +73,14 @@ impl Context {
             "success()",
             "succeeded()",
             "!cancelled()",
+            "!cancelled()&&!failure()",
             "success()||failure()",
             "succeededOrFailed()",
         ];
         let condition = written(condition).replace("${{", "").replace("}}", "");
         let dense = String::from_iter(condition.split_whitespace()).replace('"', "'");
         if !ALWAYS.contains(&&*dense) {
-            // A message shows only the start of a long condition, but all of it has to be compared.
-            self.caveats.insert(format!("it has `{key}: {dense}`"));
+            self.add_caveat(key, &dense);
         }
     }
 
@@ -86,7 +95,7 @@ impl Context {
         const MAX_VARIABLES: usize = 32;
         let is_telling = OPTION_VARIABLES.is_match(name) || SKIP_VARIABLES.is_match(name);
         if is_telling && self.variables.len() < MAX_VARIABLES {
-            self.variables.insert(name.to_owned(), value.to_owned());
+            self.variables.insert(name.to_owned(), bounded(value));
         }
     }
 
@@ -143,7 +152,10 @@ impl Filter {
         for item in items(value) {
             fields(item).for_each(|(inner, value)| self.add(&nested(key, inner), value));
             for entry in item.as_str().into_iter().flat_map(alternatives) {
-                if is_exception || entry.starts_with('!') {
+                if self.except.len() + self.only.values().map(BTreeSet::len).sum::<usize>() > MAX_ENTRIES {
+                    self.except.insert(format!("a filter with over {MAX_ENTRIES} entries"));
+                    return;
+                } else if is_exception || entry.starts_with('!') {
                     self.except.insert(format!("{key}: {entry}"));
                 } else {
                     self.only.entry(key.trim_end_matches(".include").to_owned()).or_default().insert(entry);
@@ -167,6 +179,15 @@ impl Filter {
             }
         })
     }
+}
+
+/// A long value is cut, and ends in a hash of the whole, so that a change anywhere in it still shows.
+fn bounded(value: &str) -> String {
+    if value.len() <= MAX_VALUE {
+        return value.to_owned();
+    }
+    let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(value);
+    format!("{}…{hash:x}", text::start(value, MAX_VALUE))
 }
 
 /// A filter may be a regular expression that lists its entries, as in `^(docs|vendor)/`.

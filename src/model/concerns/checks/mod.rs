@@ -110,7 +110,6 @@ impl Comparison {
             let shortfall = Some("too many checks differ to compare them".to_owned());
             return vec![Loss { check: missing.swap_remove(0), shortfall }];
         }
-        spare.retain(|run| run.purpose != Purpose::Other || matches!(run.program, Program::Known(_)));
         spare.truncate(MAX_CHANGED);
         missing.retain(|check| !take_match(check, &mut spare));
         // A command may have moved into a task, or out of one.
@@ -146,7 +145,11 @@ fn without_equals(before: &[Run], after: &[Run]) -> (Vec<Run>, Vec<Run>) {
 fn take_match(check: &Run, spare: &mut Vec<Run>) -> bool {
     let stands_in = |run: &Run| {
         let stops_checking = run.purpose == Purpose::Other && check.purpose != Purpose::Other;
-        run.program == check.program && !stops_checking && run.shortfall(check).is_none()
+        // One bundler or compiler may take the place of another.
+        let is_known_build =
+            |run: &Run| run.purpose == Purpose::Build && matches!(run.program, Program::Known(_));
+        let does_the_same = run.program == check.program || is_known_build(run) && is_known_build(check);
+        does_the_same && !stops_checking && run.shortfall(check).is_none()
     };
     // Taking the run with the same arguments leaves the wider ones for the checks that need them.
     let same = spare.iter().position(|run| run.arguments == check.arguments && stands_in(run));

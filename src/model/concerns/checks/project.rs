@@ -47,16 +47,16 @@ impl Project {
         self.tasks.get(&task.program).into_iter().flatten().filter(|other| other.path == task.path)
     }
 
-    /// Counts as checks what is called as one: the tasks that CI calls, unless they are known to do something else.
+    /// A task that CI calls is guarded whatever its name, and is a check if the step that calls it is one.
     pub fn adopt_called_tasks(&mut self) {
         let mut called = BTreeSet::new();
-        for run in self.ci.iter().filter(|run| run.purpose != Purpose::Other) {
+        for run in &self.ci {
             called
                 .extend(self.callees(run).map(|task| (task.path.clone(), task.program.clone(), run.purpose)));
         }
         for (path, program, purpose) in called {
             for task in self.tasks.get_mut(&program).into_iter().flatten().filter(|task| task.path == path) {
-                task.purpose = task.purpose.min(purpose);
+                task.purpose = task.purpose.min(purpose).min(Purpose::Unclear);
                 if purpose.is_check() {
                     run::presume(&mut task.runs, purpose);
                 }
@@ -67,7 +67,7 @@ impl Project {
     /// Whether the run is a check, or calls a task that has one.
     pub fn is_check(&self, run: &Run) -> bool {
         let calls_check = || self.inlined(run).iter().any(|inner| inner.purpose == Purpose::Check);
-        run.purpose.is_check() || run.purpose == Purpose::Unclear && calls_check()
+        run.purpose.is_check() || calls_check()
     }
 
     /// What the run comes to, with each call replaced by the commands of its task.

@@ -5,8 +5,8 @@ use super::{
     context::Context,
     tools::{
         BUILD_NAMES, BUILDS, CHECK_MODES, CHECK_NAMES, CHECKS, FOLDER_OPTIONS, FORMATTERS, INSTALLS,
-        OPTION_VARIABLES, OTHER_NAMES, PLUMBING, RUN_WORDS, SESSION_OPTIONS, TASK_RUNNERS, VAGUE_CHECK_NAMES,
-        WRAPPERS,
+        OPTION_VARIABLES, OTHER_NAMES, PLUMBING, RUN_WORDS, SESSION_OPTIONS, SIDE_NAMES, TASK_RUNNERS,
+        VAGUE_CHECK_NAMES, WRAPPERS,
     },
 };
 use crate::model::{
@@ -72,6 +72,8 @@ impl Purpose {
             Self::Other
         } else if CHECK_NAMES.is_match(title) {
             Self::Check
+        } else if SIDE_NAMES.is_match(title) {
+            Self::Other
         } else {
             Self::Unclear
         }

@@ -60,9 +60,13 @@ pub static PLUMBING: Pattern = pattern(
 
 /// A task, script or step with such a word in its name does something else with the checks that it runs.
 pub static OTHER_NAMES: Pattern = pattern(
-    r"(?ix) (^|[^a-z]) ( fix | write | watch | ui | update | dev | start | serve | preview | clean | (un)?install | setup | set\sup | prepare
-    | (pre)?release | deploy | (pre)?publish\w* | upload | download | cache | report | results? | docs? | docker | images? | bench\w* | debug | gen(erate)? )
-    ($|[^a-z])",
+    r"(?ix) (^|[^a-z]) ( fix | write | watch | update | clean | (un)?install | setup | set\sup | prepare | (pre)?publish\w*
+    | upload | download | cache | report(er)? | results? | debug ) ($|[^a-z])",
+);
+/// The same, unless the name also has one of `CHECK_NAMES`, as `lint:docs` does.
+pub static SIDE_NAMES: Pattern = pattern(
+    r"(?ix) (^|[^a-z]) ( dev | start | serve | preview | (pre)?release | deploy | docs? | docker | images? | bench\w*
+    | gen(erate)? ) ($|[^a-z])",
 );
 pub static CHECK_NAMES: Pattern = pattern(
     r"(?ix) (^|[^a-z]) (pre|post)? ( (py|unit|doc)?test(s|ing)? | runtests | specs? | unit | e2e | \w*lint(s|er|ers|ing)? | type[\s_:-]?check\w* | typing

@@ -164,12 +164,11 @@ static PYRIGHT: [Setting; 6] = [
     set(r"\b(report\w+|(rules|errors)\.[\w-]+)$", Level("error")),
 ];
 static EXCLUDES: [Setting; 2] = [set(r"(exclude|ignore|skip|skip-glob)$", Exempts), set(r"include$", Covers)];
-static ESLINT: [Setting; 6] = [
+static ESLINT: [Setting; 5] = [
     set(r"rules\.(max-[\w-]+|complexity)(\.\w+)?$", Ceiling(NO_LIMIT)),
     set(r"(rules|categories)\.[^.]+$", Level("error")),
     set(r"rules\..*(ignore|allow|except)\w*$|(ignores?|ignorepatterns|ignorefiles|excludedfiles)$", Exempts),
     set(r"extends$", Selects(&[])),
-    set(r"\bfiles$", Selects(&[])),
     set(r"(defaultseverity|reportunuseddisabledirectives)$", Level("warn")),
 ];
 static BIOME: [Setting; 5] = [

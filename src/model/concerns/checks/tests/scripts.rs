@@ -2,7 +2,7 @@
 
 use crate::model::concerns::examples::{assert_edits, held};
 
-const PACKAGE: &str = r#"{"scripts": {"test": "jest", "lint": "eslint . --max-warnings 0", "types": "node own.js",
+const PACKAGE: &str = r#"{"scripts": {"test": "jest", "lint": "eslint . --max-warnings 0", "lint:docs": "node own.js",
     "format:check": "prettier --check .", "build": "tsc && vite build", "dev": "tsc --watch"}}"#;
 const MAKEFILE: &str =
     "SRC := app lib\nci: lint test\nlint:\n\truff check $(SRC)\ntest:\n\tpytest\nclean:\n\trm x\n";
@@ -24,6 +24,7 @@ fn package_scripts_count_whether_or_not_the_gate_runs_them() {
         (r#""lint""#, r#""lint:js""#),
         (r#""test": "jest""#, r#""test": "npm run unit", "unit": "jest""#),
         ("tsc --watch", "vite"),
+        ("vite build", "tsdown"),
         ("vite build", "vite build --mode production"),
     ];
     assert_edits("", ("web/package.json", PACKAGE), &weakening, &honest);
@@ -48,7 +49,7 @@ fn what_the_gate_runs_may_only_gain_checks() {
     assert_edits("npm test", ("package.json", PACKAGE), &weakening, &honest);
 
     let weakening = [("pytest", "pytest -x tests"), ("", ".IGNORE:\n"), ("\tpytest", "\tpytest; mypy .")];
-    let honest = [("\tpytest", "\tpytest\n\t@mypy ."), ("test:", "test: lint")];
+    let honest = [("\tpytest", "\tpytest\n\t@mypy $(SRC)"), ("test:", "test: lint")];
     assert_edits("make test", ("Makefile", MAKEFILE), &weakening, &honest);
 
     let script = "#!/bin/sh\nset -e\ncargo clippy\ncargo test\n";
