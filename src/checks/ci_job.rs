@@ -24,7 +24,8 @@ use crate::{
 };
 
 /// After one of these, a test may need a server or files that we do not provide.
-static SETS_A_STAGE: Pattern = pattern(r"docker(.compose\b.* up| run)|playwright install|download-artifact");
+static SETS_A_STAGE: Pattern =
+    pattern(r"docker(.compose\b.* up| run)|playwright install|download-artifact|a nightly toolchain");
 
 /// A statement that fails if git finds changed files.
 static ASKS_FOR_CHANGES: Pattern =
@@ -49,6 +50,21 @@ pub struct CiStep {
     /// The variables that CI would set to something that is not known.
     pub unknown_variables: BTreeSet<String>,
     pub takes: Takes,
+}
+
+impl CiStep {
+    /// Stands for a part of CI that has no script of which anything is known.
+    pub fn refused(source: &str, name: &str, refusal: Refusal) -> Self {
+        Self {
+            source: source.to_owned(),
+            name: name.to_owned(),
+            title: String::new(),
+            script: Script::default(),
+            refusal: Some(refusal),
+            unknown_variables: BTreeSet::new(),
+            takes: Takes::All,
+        }
+    }
 }
 
 /// Which of a step's checks are wanted. Several rows of a matrix may run the step.
@@ -248,6 +264,14 @@ impl JobReader<'_, '_> {
             shell: state.shell,
         };
         let mut kind = findings.kind();
+        // Several jobs may make the same folder, each with other variables.
+        if findings.runs.is_empty()
+            && findings.installs.is_empty()
+            && !findings.compares
+            && !script.command.contains('$')
+        {
+            script.env.clear();
+        }
         if findings.objection.is_none() && findings.unknown.is_none() {
             if findings.rewrites && kind.is_none()
                 || kind == Some(CheckKind::Prepare) && !findings.runs.is_empty()
@@ -277,8 +301,12 @@ impl JobReader<'_, '_> {
         if statement.is_in_background || SETS_A_STAGE.is_match(&statement.text) {
             self.stage = Some(statement.text.clone());
         }
-        match (findings.refusal().or_else(|| kind.and_then(|kind| self.doubt(statement, kind, state))), kind)
-        {
+        match (
+            findings
+                .refusal()
+                .or_else(|| kind.and_then(|kind| self.doubt(statement, kind, findings.fixes, state))),
+            kind,
+        ) {
             (Some(reason), _) => {
                 let is_check = is_check(&findings) && !statement.may_fail;
                 if !statement.may_fail {
@@ -317,10 +345,17 @@ impl JobReader<'_, '_> {
     }
 
     /// Why a statement that is a check, or prepares one, is not taken after all.
-    fn doubt(&self, statement: &Statement, kind: CheckKind, state: &StepState) -> Option<String> {
+    fn doubt(
+        &self,
+        statement: &Statement,
+        kind: CheckKind,
+        fixes: bool,
+        state: &StepState,
+    ) -> Option<String> {
         let dir = &state.place.dir;
         Some(match () {
             () if statement.may_fail => "CI lets it fail".to_owned(),
+            () if fixes && statement.text.ends_with("fix") => "it mends what it finds".to_owned(),
             () if statement.is_in_background => "it runs in the background".to_owned(),
             () if statement.text.contains("<<") => "it has a here-document".to_owned(),
             () if let Some(name) = state.unknown_in(&statement.text) => {

@@ -43,8 +43,7 @@ pub fn add_checks(collector: &mut Collector) {
                 .filter(|other| is_runner && tree::within(&project.dir, &other.dir).is_some());
             let is_wanted =
                 if is_runner { kind == CheckKind::Test || served.any(is_open) } else { is_open(project) };
-            let is_for_root = kind != CheckKind::Test && project.workspace.is_some();
-            if is_wanted && !is_for_root && !collector.covers(&project.id(), kind) {
+            if is_wanted && !collector.covers(&project.id(), kind) {
                 add_first_that_fits(collector, project, kind, names);
             }
         }

@@ -35,6 +35,8 @@ pub struct Findings {
     pub rewrites: bool,
     /// A linter in it mends what it finds.
     pub fixes: bool,
+    /// It reads what an earlier command has measured.
+    pub reports: bool,
     /// It compares the files with the commit's.
     pub compares: bool,
 }
@@ -114,10 +116,13 @@ impl Findings {
     /// Why it is not run, though it does something.
     pub fn refusal(&self) -> Option<String> {
         let unknown = self.unknown.as_ref().map(|command| format!("`{command}` is not known to be a check"));
-        let only_rewrites = self.rewrites && self.kind().is_none();
-        self.objection
-            .clone()
-            .or(unknown)
-            .or(only_rewrites.then(|| "it rewrites files, and checks nothing".to_owned()))
+        let checks_nothing = match self.kind() {
+            None if self.rewrites => Some("it rewrites files, and checks nothing"),
+            None | Some(CheckKind::Prepare) if self.reports => {
+                Some("it reports on what another step has measured")
+            }
+            _ => None,
+        };
+        self.objection.clone().or(unknown).or(checks_nothing.map(str::to_owned))
     }
 }

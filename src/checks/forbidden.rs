@@ -17,7 +17,7 @@ const INSTALLS: &str = "installs or configures outside the project";
 /// text allows the command.
 #[rustfmt::skip]
 const RULES: &[(&str, &str)] = &[
-    (r"\S+ (--version|version)$|git % (config ~ (--get\S*|--list)|config [\w.]+$|tag( (-l|--(list|sort|points-at|contains)\S*) ?.*)?$|remote (-v|get-url))", ""),
+    (r"\S+ (--version|version)$|git % (config ~ (--get\S*|--list)|config [\w.]+$|tag( (-l|--(list|sort|points-at|contains)\S*) ?.*)?$|remote (-v|get-url))|composer config \S+$", ""),
     (r"sudo|doas|su|pkexec", "needs root"),
     (r"git % push", "pushes"),
     (r"git % (stash|tag|config|remote|gc|prune|update-ref|worktree|fetch|pull|lfs|branch ~ -[dDfmM])", "changes the repository"),
@@ -36,6 +36,7 @@ const RULES: &[(&str, &str)] = &[
     (r"playwright|cypress|wdio|nightwatch|testcafe|karma|detox|lhci|wasm-pack test|rails test:system|vitest ~ --browser\S*", "needs a browser"),
     (r"\S+ ~ (--watch|--watch=true|--watchAll|--ui)|nodemon|(vitest|cargo) (watch|dev)", "keeps running"),
     (r"(go % test|pytest|vitest|cargo %) ~ (-bench\S*|bench|--benchmark-only|--codspeed|-fuzz\S*)", "is a benchmark"),
+    (r"cargo \+[^s]\S* ~ (test|nextest)|cargo ~ -Z\S*", "needs another toolchain"),
     (r"cargo ~ --target(=\S+)?", "builds for another platform"),
     (r"nx affected\S*|(turbo|lerna|vitest|jest|pnpm) ~ (--affected|--since\S*|--changed\S*|--onlyChanged|--filter.\S*\[\S+)|lint-staged", "checks only what differs from another commit"),
 ];

@@ -209,6 +209,7 @@ impl Inspector<'_> {
             }
             Role::Harmless => {}
             Role::Rewrites => self.found.rewrites = true,
+            Role::Reports => self.found.reports = true,
             Role::Compares => self.found.compares = true,
             Role::Installs(toolchain) => self.install(words, toolchain, place),
             Role::Check(CheckKind::Prepare) if ecosystem.is_none() => {
@@ -350,7 +351,8 @@ impl Inspector<'_> {
         let own_runs = &self.found.runs[runs_before..];
         let only_rewrites =
             own_runs.is_empty() && self.found.rewrites && !rewrote_before && kind != Some(CheckKind::Test);
-        let is_explained = self.found.unknown.is_none() && (!own_runs.is_empty() || only_rewrites);
+        let is_explained =
+            self.found.unknown.is_none() && (!own_runs.is_empty() || only_rewrites || self.found.reports);
         if let Some(kind) = kind.filter(|kind| !is_explained && own_runs.iter().all(|run| run.kind != *kind))
         {
             let projects = self.found.uses(self.projects, &task.dir, task.ecosystem, &[]);

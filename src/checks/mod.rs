@@ -32,7 +32,7 @@ use crate::{
         },
         settings::{REPOSITORY_FILE, WrittenCheck},
     },
-    toolchain::Projects,
+    toolchain::{Projects, tree},
 };
 
 /// The gate for work that goes to `branch`. `written` are the user's own checks, which replace the detected ones.
@@ -50,10 +50,14 @@ pub fn gate(projects: &Projects, written: Option<&[WrittenCheck]>, branch: &str)
 
 fn written_check(projects: &Projects, written: &WrittenCheck) -> Check {
     let script = Script::new(&written.dir, &written.run);
-    let mut used = inspect::inspect_script(projects, &script).projects;
+    let has_inner_projects = projects.roots().any(|project| !project.dir.is_empty());
+    let mut used = if has_inner_projects {
+        inspect::inspect_script(projects, &script).projects
+    } else {
+        Default::default()
+    };
     // What it runs may be hidden from us, so it also gets the projects around it and those that it names.
-    let is_used =
-        |dir: &str| crate::toolchain::tree::within(dir, &written.dir).is_some() || written.run.contains(dir);
+    let is_used = |dir: &str| tree::within(dir, &written.dir).is_some() || written.run.contains(dir);
     used.extend(projects.roots().filter(|project| is_used(&project.dir)).map(|project| project.id()));
     let paths = (!written.paths.is_empty()).then(|| PathFilter::Globs(written.paths.clone()));
     Check {

@@ -17,11 +17,13 @@ pub enum Role {
     Rewrites,
     /// It compares the files with the commit's.
     Compares,
+    /// It reads what an earlier command has measured.
+    Reports,
     /// It only prints or asks, or does what a slot does by itself.
     Harmless,
 }
 
-use Role::{Check, Compares, Harmless, Installs, Rewrites};
+use Role::{Check, Compares, Harmless, Installs, Reports, Rewrites};
 
 const PYTHON: Option<&str> = Some("python");
 const NODE: Option<&str> = Some("node");
@@ -50,15 +52,15 @@ const TOOLS: &[(&str, Role, Option<&str>)] = &[
     (r"uv % sync", Installs("uv"), PYTHON),
     (r"poetry % (install|sync)", Installs("poetry"), PYTHON),
     (r"(pdm|pipenv|rye) (install|sync)( -\S+( [^- ]\S*)?)*$", Check(Prepare), PYTHON),
-    (r"venv|virtualenv|uv venv|(uv )?pip (list|freeze|show|check|cache dir)|poetry (show|env info)", Harmless, PYTHON),
+    (r"venv|virtualenv|uv venv|(uv )?pip (list|freeze|show|check|cache dir)|poetry (show|env info)|coverage erase", Harmless, PYTHON),
     (r"uv lock ~ --(check|locked)|poetry (check|lock --check)|pdm lock --check|pytest ~ --co(llect-only)?", Check(Lint), PYTHON),
     (r"pytest|py\.test|unittest|nose2|nosetests|stestr run|trial|hatch test|(manage\.py|django|django-admin) test", Check(Test), PYTHON),
     (r"(ruff format|black|isort|yapf|autopep8|docformatter|usort|ufmt|hatch fmt) ~ CHECK|(usort|ufmt) check", Check(Format), PYTHON),
     (r"ruff format|black|isort|yapf|autopep8|autoflake|pyupgrade|hatch fmt", Rewrites, PYTHON),
     (r"ruff|flake8|pylint|pyflakes|pycodestyle|pydocstyle|bandit|vulture|deptry|lint-imports|interrogate|djlint|compileall|py_compile|manage\.py (check|makemigrations ~ --check)", Check(Lint), PYTHON),
     (r"d?mypy|pyright|basedpyright|pyrefly check|ty check|pytype|pyre check|mypy\.stubtest", Check(Types), PYTHON),
-    (r"(manage\.py|django-admin) (collectstatic|compilemessages)|pybabel compile|maturin develop|setup\.py build_ext", Check(Prepare), PYTHON),
-    (r"coverage (report|xml|html|json|lcov|combine|erase)", Harmless, PYTHON),
+    (r"(manage\.py|django-admin) (collectstatic|compilemessages)|pybabel compile|maturin develop|setup\.py build_ext|tox ~ --notest", Check(Prepare), PYTHON),
+    (r"coverage (report|xml|html|json|lcov|combine)", Reports, PYTHON),
     // JavaScript and TypeScript.
     (r"npm % (ci|clean-install|install|i)( --prefix \S+| -\S+)*$", Installs("npm"), NODE),
     (r"pnpm % (install|i)( (--filter|-F|-C|--dir) \S+| -\S+)*$", Installs("pnpm"), NODE),

@@ -8,7 +8,7 @@ pub fn program(words: &[String]) -> &str {
     };
     // A package may be run at a version, as in `npx prettier@3`.
     let plain = name.split('@').next().unwrap_or_default();
-    ["python", "pip"].into_iter().find(|stem| is_versioned(stem)).unwrap_or(plain)
+    ["python", "pip", "php"].into_iter().find(|stem| is_versioned(stem)).unwrap_or(plain)
 }
 
 /// The words on one line, with the program by its plain name. The tables' patterns match this.

@@ -1,69 +1,157 @@
 use std::fs;
 
-use super::*;
-use crate::model::env::Env;
+use super::{tree::Tree, *};
+use crate::model::{env::Env, gate::CiInstall, text};
 
-/// What is detected among these files: each toolchain with its install, and then the test command.
-fn detected(files: &[(&str, &str)]) -> String {
-    detected_with(Env::default(), files)
-}
-
-fn detected_with(mut env: Env, files: &[(&str, &str)]) -> String {
-    let root = tempfile::tempdir().unwrap();
-    for (name, text) in files {
-        let path = root.path().join(name);
+/// Asks about the projects of a commit with these files. Those named `~PATH` are only in the checkout.
+fn ask<T>(files: &[(&str, &str)], question: impl FnOnce(&Projects) -> T) -> T {
+    let checkout = tempfile::tempdir().unwrap();
+    for (name, text) in files.iter().filter_map(|(name, text)| Some((name.strip_prefix('~')?, text))) {
+        let path = checkout.path().join(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, text).unwrap();
     }
-    env.set("PATH", "/nowhere");
-    let found = detect(Project { root: root.path(), env: &env });
-    let describe = |one: &Detected| format!("{}({}) ", one.name, one.install.as_deref().unwrap_or_default());
-    found.toolchains.iter().map(describe).chain(found.test_command).collect()
-}
-
-const PACKAGE: (&str, &str) = ("package.json", "\u{feff}{\r\n\"scripts\": {\"test\": \"jest\"}}");
-const MODULES: (&str, &str) = ("node_modules/a/package.json", r#"{"scripts": {"test": "x"}}"#);
-
-#[test]
-fn a_project_installs_only_if_its_checkout_has() {
-    assert_eq!(detected(&[PACKAGE]), "npm() npm test");
-    assert_eq!(detected(&[PACKAGE, MODULES]), "npm(npm install --no-package-lock) npm test");
-    assert_eq!(detected(&[PACKAGE, MODULES, ("package-lock.json", "")]), "npm(npm ci) npm test");
-}
-
-#[test]
-fn a_placeholder_script_or_a_dependencys_is_no_test_command() {
-    let placeholder = r#"{"workspaces": [], "scripts": {"test": "echo no test specified"}}"#;
-    assert_eq!(detected(&[("package.json", placeholder), MODULES]), "npm(npm install --no-package-lock) ");
-}
-
-#[test]
-fn each_ecosystem_gives_one_toolchain_and_the_first_gives_the_tests() {
-    let files = [("Cargo.toml", ""), PACKAGE, ("yarn.lock", ""), ("Makefile", "a:\r\ntest: a\r\n")];
-    assert_eq!(detected(&files), "cargo() yarn() make() cargo test --workspace");
-    assert_eq!(detected(&[("gradlew", ""), ("pom.xml", "")]), "gradle() ./gradlew test");
-    assert_eq!(detected(&[("mix.exs", ""), ("deps/a", "")]), "mix(mix deps.get) mix test");
-    assert_eq!(detected(&[("justfile", "test:")]), "just() just test");
-    assert_eq!(detected(&[("README.md", "")]), "");
-}
-
-#[test]
-fn pip_installs_what_the_project_declares_for_its_tests() {
-    let pyproject = ("pyproject.toml", "[project.optional-dependencies]\ntests = ['pytest']\ndocs = []");
-    assert_eq!(
-        detected(&[pyproject, ("venv/pyvenv.cfg", ""), ("requirements.txt", ""), ("uv.lock", "")]),
-        "pip(python -m pip install -e . -e '.[tests]' -r requirements.txt) pytest"
-    );
-    assert_eq!(detected(&[pyproject, ("uv.lock", "")]), "uv() uv run pytest");
-    assert_eq!(detected(&[("conftest.py", ""), (".venv/pyvenv.cfg", "")]), "pip() pytest");
-}
-
-#[test]
-fn without_uv_an_active_virtualenv_outside_the_project_means_pip() {
     let mut env = Env::default();
-    env.set("VIRTUAL_ENV", "/elsewhere");
-    let files = [("pyproject.toml", "[project]\n[tool.pytest]"), ("uv.lock", "")];
-    assert_eq!(detected_with(env, &files), "pip(python -m pip install -e .) pytest");
+    env.set("PATH", "/nowhere");
+    let tree = Tree::of_texts(files);
+    question(&Projects::find(Sources { tree: &tree, checkout: checkout.path(), env: &env }))
+}
+
+/// Each project as `DIR:TOOLCHAIN`, and a member of a workspace in brackets.
+fn found(files: &[(&str, &str)]) -> String {
+    let describe = |project: &Project| match project.workspace {
+        Some(_) => format!("({})", project.dir),
+        None => format!("{}:{}", project.dir, project.toolchain.name),
+    };
+    ask(files, |projects| text::joined(projects.all.iter().map(describe), " "))
+}
+
+fn slots_install(files: &[(&str, &str)], ci: &[(&'static str, &str)], commands: &str) -> Option<Install> {
+    let install = |(toolchain, words): &(&'static str, &str)| CiInstall {
+        dir: String::new(),
+        toolchain,
+        arguments: words.split(' ').map(str::to_owned).collect(),
+    };
+    let ci: Vec<_> = ci.iter().map(install).collect();
+    ask(files, |projects| projects.all[0].install(&ci, commands))
+}
+
+const PACKAGE: (&str, &str) = ("package.json", "\u{feff}{\r\n\"dependencies\": {\"a\": \"1\"}}");
+
+#[test]
+fn projects_are_found_in_every_folder_and_language() {
+    let files = [
+        ("go.mod", ""),
+        ("sdk/go.mod", ""),
+        ("web/package.json", "{}"),
+        ("web/pnpm-lock.yaml", ""),
+        ("api/Gemfile", ""),
+        ("php/composer.json", "{}"),
+        ("net/App.sln", ""),
+        ("net/src/App/App.csproj", ""),
+        ("c/CMakeLists.txt", "cmake_minimum_required(VERSION 3.20)"),
+        ("c/lib/CMakeLists.txt", "cmake_minimum_required(VERSION 3.20)"),
+    ];
+    assert_eq!(found(&files), ":go api:bundler c:cmake net:dotnet php:composer sdk:go web:pnpm");
+}
+
+#[test]
+fn fixtures_examples_and_vendored_code_are_no_projects() {
+    for folder in [
+        "examples/a",
+        "tests/fixtures/a",
+        "vendor/a",
+        "third_party/a",
+        "x/testdata",
+        "react-example",
+        ".hidden",
+    ] {
+        assert_eq!(
+            found(&[(&format!("{folder}/go.mod"), ""), (&format!("{folder}/package.json"), "{}")]),
+            ""
+        );
+    }
+}
+
+#[test]
+fn a_workspace_installs_its_members_and_nothing_beside_them() {
+    let node = [
+        ("package.json", r#"{"workspaces": ["packages/*", "!packages/apart"]}"#),
+        ("packages/a/package.json", "{}"),
+        ("packages/apart/package.json", "{}"),
+    ];
+    assert_eq!(found(&node), ":npm (packages/a) packages/apart:npm");
+    let rust = [
+        ("Cargo.toml", "[workspace]\nexclude = ['out']"),
+        ("crates/a/Cargo.toml", ""),
+        ("out/Cargo.toml", ""),
+    ];
+    assert_eq!(found(&rust), ":cargo out:cargo");
+    let python = [
+        ("pyproject.toml", "[tool.uv.workspace]\nmembers = ['libs/*']"),
+        ("uv.lock", ""),
+        ("libs/a/pyproject.toml", ""),
+        ("tools/requirements.txt", ""),
+    ];
+    assert_eq!(found(&python), ":uv (libs/a)");
+}
+
+#[test]
+fn a_job_installs_only_if_the_checkout_has_and_a_slot_always() {
+    let jobs_install = |files: &[_]| ask(files, |projects| projects.all[0].detected(&[]).install);
+    assert_eq!(jobs_install(&[PACKAGE]), None);
+    assert_eq!(jobs_install(&[PACKAGE, ("~node_modules/a", "")]).unwrap(), "npm install --no-package-lock");
+    assert_eq!(slots_install(&[PACKAGE, ("package-lock.json", "")], &[], "").unwrap().command, "npm ci");
+    assert!(slots_install(&[("package.json", "{}")], &[], "").is_none());
+}
+
+#[test]
+fn an_install_takes_the_flags_that_ci_gives_it() {
+    let npm =
+        slots_install(&[PACKAGE, ("package-lock.json", "")], &[("npm", "--legacy-peer-deps --silent")], "");
+    assert_eq!(npm.unwrap().command, "npm ci --legacy-peer-deps");
+    let ci = [("uv", "--frozen --extra a --group=lint"), ("uv", "--all-extras")];
+    let uv = slots_install(&[("pyproject.toml", ""), ("uv.lock", "")], &ci, "");
+    assert_eq!(uv.unwrap().command, "uv sync --locked --all-extras --group lint");
+}
+
+#[test]
+fn pip_installs_what_ci_does_or_else_what_the_project_declares() {
+    let pyproject = "[build-system]\n[project.optional-dependencies]\ntests = ['pytest']\ndocs = ['sphinx']";
+    let files = [("pyproject.toml", pyproject), ("requirements/dev.txt", ""), ("requirements/docs.txt", "")];
+    let declared = slots_install(&files, &[], "").unwrap();
+    assert_eq!(declared.command, "python -m pip install -e '.[tests]' -r requirements/dev.txt");
+
+    let as_ci = slots_install(&files, &[("pip", ".")], "coverage run x").unwrap();
+    assert!(
+        as_ci.command.starts_with("python -m pip install . && ")
+            && as_ci.command.contains("install coverage")
+    );
+    assert_eq!((as_ci.reads_sources, as_ci.rerun.as_str()), (true, "python -m pip install ."));
+
+    let application = [("pyproject.toml", "[project]\ndependencies = ['six']")];
+    assert_eq!(slots_install(&application, &[], "").unwrap().command, "python -m pip install six");
+}
+
+#[test]
+fn a_script_that_only_installs_git_hooks_does_not_make_each_run_install() {
+    let has_scripts = |script: &str| {
+        let package = format!(r#"{{"scripts": {{"prepare": "{script}"}}}}"#);
+        slots_install(&[("package.json", &package)], &[], "").unwrap().has_scripts
+    };
+    assert_eq!(["husky", "husky && tsc"].map(has_scripts), [false, true]);
+}
+
+#[test]
+fn a_project_in_a_folder_gets_its_own_lock_file_rule() {
+    let rule = ask(&[("my app/Cargo.toml", ""), ("my app/Cargo.lock", "")], |projects| {
+        projects.all[0].lock_file_rule()
+    });
+    let remedy = crate::model::resolve::Remedy::Run("cd 'my app' && cargo update --workspace".to_owned());
+    assert_eq!(
+        rule.map(|rule| (rule.paths, rule.remedy)),
+        Some((vec!["/my app/Cargo.lock".to_owned()], remedy))
+    );
 }
 
 #[test]

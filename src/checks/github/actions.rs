@@ -94,7 +94,7 @@ pub fn admit(uses: &str) -> Result<(), Refusal> {
     }
     let reason = "it is an action that is not known to be a check".to_owned();
     let kind = uses.split('@').next().and_then(names::kind_of).filter(|kind| *kind != CheckKind::Prepare);
-    let only_reports = ["report", "comment", "coverage", "commitlint", "validation", "link"]
+    let only_reports = ["report", "comment", "coverage", "commitlint", "validation", "link", "pre-commit-ci"]
         .iter()
         .any(|word| uses.contains(word));
     Err(if kind.is_some() && !only_reports { Refusal::Unreadable(reason) } else { Refusal::NoCheck(reason) })

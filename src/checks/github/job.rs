@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     checks::ci_job::{CiJob, CiStep, Refusal, Takes},
-    model::gate::{check::Script, paths::PathFilter},
+    model::gate::paths::PathFilter,
     toolchain::{Sources, strings},
 };
 
@@ -66,16 +66,8 @@ impl Workflow<'_> {
 
     /// Stands for a whole job, or with no id for the workflow.
     fn refused(&self, id: &str, refusal: Refusal) -> CiJob {
-        let step = CiStep {
-            source: self.source(id),
-            name: if id.is_empty() { self.path.to_owned() } else { format!("the job {id}") },
-            title: String::new(),
-            script: Script::default(),
-            refusal: Some(refusal),
-            unknown_variables: BTreeSet::new(),
-            takes: Takes::All,
-        };
-        CiJob { paths: Vec::new(), steps: vec![step] }
+        let name = if id.is_empty() { self.path.to_owned() } else { format!("the job {id}") };
+        CiJob { paths: Vec::new(), steps: vec![CiStep::refused(&self.source(id), &name, refusal)] }
     }
 
     fn rows(&self, id: &str, job: &Value, scope: &Scope) -> Result<Vec<CiJob>, Refusal> {
@@ -122,6 +114,13 @@ impl Workflow<'_> {
             Err(unknown) => vec![Err(unknown)],
         };
         let host = if cfg!(target_os = "macos") { "macOS" } else { "Linux" };
+        let of_steps = job["steps"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .flat_map(|step| [&step["run"], &step["working-directory"]]);
+        let commands: String =
+            of_steps.chain([&job["defaults"], &job["with"]]).map(Value::to_string).collect();
         let mut fitting = Vec::new();
         let mut reason = "it has no rows";
         for row in rows {
@@ -141,7 +140,7 @@ impl Workflow<'_> {
                 let row = row.unwrap_or_default();
                 fitting.push((
                     (scope.runner_os != host, matrix::misfit(&row, self.sources)),
-                    matrix::work_of(&row),
+                    matrix::work_of(&row, &commands),
                     scope,
                 ));
             }

@@ -90,17 +90,16 @@ pub fn misfit(row: &Row, sources: Sources) -> (usize, bool) {
     (values.iter().filter(|value| UNUSUAL.is_match(value)).count(), lacks_python)
 }
 
-/// Rows that do the same work give the same text.
-pub fn work_of(row: &Row) -> String {
+/// Rows that do the same work give the same text. `commands` are the job's scripts, folders and inputs, as written.
+pub fn work_of(row: &Row, commands: &str) -> String {
     let divides = |(key, value): &(&String, &Value)| {
-        let is_version = IS_VERSION.is_match(&as_text(value));
+        let is_named_so = DIVIDES_WORK.is_match(key) && !key.contains("version") && !value.is_boolean();
         let has_work_inside =
             value.as_object().is_some_and(|fields| fields.keys().any(|key| DIVIDES_WORK.is_match(key)));
-        let is_work = DIVIDES_WORK.is_match(key) && !key.contains("version") && !value.is_boolean();
-        is_work
-            || has_work_inside
-            || !VARIES_PLACE.is_match(key) && !is_version && !value.is_object()
-            || is_check_name(value)
+        let is_place =
+            VARIES_PLACE.is_match(key) || IS_VERSION.is_match(&as_text(value)) || value.is_object();
+        let changes_commands = !is_place && commands.contains(&format!("matrix.{key}"));
+        is_named_so || has_work_inside || changes_commands || is_check_name(value)
     };
     format!("{:?}", row.iter().filter(divides).collect::<Vec<_>>())
 }

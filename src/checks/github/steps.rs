@@ -89,6 +89,11 @@ impl<'a> Steps<'a> {
     fn step(&mut self, step: &Value, takes: Takes, depth: usize) {
         let uses = step["uses"].as_str().unwrap_or_default();
         let scope = with_env(&self.scope, &step["env"]);
+        let toolchain = format!("{uses} {}", scope.text(&step["with"]["toolchain"]).unwrap_or_default());
+        if toolchain.contains("toolchain") && toolchain.contains("nightly") {
+            let refusal = Refusal::NoCheck("it installs outside the project".to_owned());
+            return self.read.push(CiStep::refused(&self.source, "a nightly toolchain", refusal));
+        }
         if actions::only_sets_up(uses) || self.read.len() > MAX_STEPS {
             return;
         }

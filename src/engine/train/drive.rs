@@ -35,8 +35,7 @@ use crate::{
     },
 };
 
-const NEVER_GREEN: &str =
-    ". It has never passed in a slot, which may lack some set-up: run `mission doctor --tests`";
+const NEVER_GREEN: &str = ". It has never passed in a slot, which may lack some set-up: run `mission doctor --tests`, or choose the checks yourself with `checks`";
 
 /// An ejected job's changed paths are stored with it, and serve only to order repairs.
 const MAX_EJECTED_PATHS: usize = 1000;

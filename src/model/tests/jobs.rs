@@ -95,7 +95,7 @@ fn a_verdict_does_not_count_for_a_job_that_has_left_the_queue_or_asked_again() {
 #[test]
 fn held_jobs_make_way_for_those_with_other_tests() {
     let mut other = settings();
-    other.recipe.command = Some("other".into());
+    other.recipe.wrap = vec!["other".into()];
     let mut world = World::default();
     world.add_jobs(vec![job(0, settings()), job(1, other), job(2, settings())]).unwrap();
     for number in 0..3 {

@@ -27,7 +27,7 @@ use super::{
     plan::{Finish, Integration, Plan, PlanMode, PlanState, PrePr},
     repo::{Repo, Terminal},
     rules::queue::QueueEntry,
-    settings::{MergeStrategy, Mode, OnIdle, Placement, Recipe, Settings, Setup},
+    settings::{Checks, MergeStrategy, Mode, OnIdle, Placement, Recipe, Settings, Setup},
     train::ticket::{QueueId, Ticket},
     world::World,
 };
@@ -62,8 +62,7 @@ fn settings() -> Settings {
         radar_tells: false,
         setup: Setup::default(),
         recipe: Recipe {
-            command: Some("true".into()),
-            detected: false,
+            checks: Checks::Detected { at_start: vec!["true".to_owned()] },
             timeout: minute,
             setup: Setup::default(),
             wrap: Vec::new(),

@@ -45,6 +45,8 @@ const RUST: Ecosystem = Ecosystem {
             "cargo clippy --workspace --all-targets -- -D warnings",
         ),
     ],
+    // `cargo +nightly` would otherwise install that toolchain for the user.
+    check_env: &[("RUSTUP_AUTO_INSTALL", "0")],
     lock_files: &["Cargo.lock"],
     // Not the whole of `target`, where the program of a target that was removed would stay.
     caches: &["/target/**/.fingerprint/", "/target/**/build/", "/target/**/deps/", "/target/**/incremental/"],

@@ -1,0 +1,131 @@
+use super::*;
+use crate::checks::unchecked;
+
+const SCRIPTS: &str = r#"{"scripts": {
+    "test": "vitest", "lint": "eslint .", "format": "prettier --write .", "typecheck": "tsc --noEmit",
+    "build": "vite build", "dev": "vite"
+}}"#;
+const GO: [(&str, &str); 2] = [("go.mod", ""), ("a_test.go", "")];
+
+#[test]
+fn without_ci_the_usual_scripts_and_the_configured_linters_are_the_gate() {
+    assert_eq!(
+        commands(&[("package.json", SCRIPTS)]),
+        "npm test | npm run lint | npm run typecheck | npm run build"
+    );
+    let python =
+        [("pyproject.toml", "[tool.ruff]\n[tool.mypy]"), ("uv.lock", ""), ("tests/unit/test_a.py", "")];
+    assert_eq!(commands(&python), "uv run pytest | ruff check . | mypy .");
+    assert_eq!(
+        commands(&[("Cargo.toml", ""), ("rustfmt.toml", "")]),
+        "cargo test --workspace | cargo fmt --all --check"
+    );
+}
+
+#[test]
+fn ruby_php_dotnet_and_cmake_have_their_tests() {
+    let cases: [(Files, &str); 4] = [
+        (
+            &[("Gemfile", ""), ("spec/a_spec.rb", ""), (".rubocop.yml", "")],
+            "bundle exec rspec | bundle exec rubocop",
+        ),
+        (&[("composer.json", "{}"), ("phpunit.xml.dist", "")], "vendor/bin/phpunit"),
+        (&[("A.sln", ""), ("B.sln", ""), ("tests/A.Tests.csproj", "")], "dotnet test A.sln"),
+        (
+            &[("CMakeLists.txt", "cmake_minimum_required(VERSION 3.20)\nenable_testing()")],
+            "cmake -S . -B build && cmake --build build && ctest --test-dir build --output-on-failure",
+        ),
+    ];
+    for (files, expected) in cases {
+        assert_eq!(commands(files), expected);
+    }
+}
+
+#[test]
+fn a_name_that_misleads_is_seen_through() {
+    let package =
+        r#"{"scripts": {"test": "playwright test", "test:unit": "jest", "lint": "eslint --fix ."}}"#;
+    let gate = gate_of(&[("package.json", package)]);
+    assert_eq!(gate.commands(), ["npm run test:unit"]);
+    assert_eq!(reasons(&gate), "`playwright test` needs a browser | it mends what it finds");
+    assert_eq!(
+        commands(&[("package.json", r#"{"scripts": {"test": "echo no test specified && exit 1"}}"#)]),
+        ""
+    );
+}
+
+#[test]
+fn a_projects_own_rule_comes_before_its_toolchains_command() {
+    let with_rule =
+        |recipe: &str| commands(&[GO[0], GO[1], ("Makefile", &format!("test:\r\n\t{recipe}\r\n"))]);
+    assert_eq!(with_rule("go test -tags integration ./..."), "make test");
+    assert_eq!(with_rule("docker build ."), "go test ./...");
+    assert_eq!(with_rule("./mystery"), "make test | go test ./...");
+}
+
+#[test]
+fn unittest_is_chosen_only_where_it_collects_every_test() {
+    let case = ("tests/test_a.py", "import unittest\nclass A(unittest.TestCase): ...");
+    let with = |other| commands(&[("setup.py", ""), case, other]);
+    assert_eq!(with(("README", "")), "python3 -m unittest discover -s tests");
+    assert_eq!(with(("tests/test_b.py", "from unittest import mock\nclass TestB: ...")), "pytest");
+    assert_eq!(with(("tests/unit/test_b.py", case.1)), "pytest");
+    assert_eq!(with(("requirements/dev.txt", "pytest")), "pytest");
+}
+
+#[test]
+fn ci_has_the_last_word_on_a_project_that_it_tests() {
+    let with_ci = |script| commands(&[(WORKFLOW, &running(script)), ("package.json", SCRIPTS)]);
+    assert_eq!(with_ci("npm test"), "npm test");
+    assert_eq!(with_ci("npm run lint"), "npm run lint | npm test | npm run typecheck | npm run build");
+    assert_eq!(with_ci("npm test\neslint $GITHUB_SHA"), "npm test | npm run lint");
+}
+
+#[test]
+fn a_project_that_ci_passes_over_is_tested_too() {
+    let files =
+        [GO[0], GO[1], ("sdk/go.mod", ""), ("sdk/a_test.go", ""), ("tools/go.mod", ""), ("tools/a.go", "")];
+    let ci = running("go test -race ./...");
+    assert_eq!(
+        commands(&[&files[..], &[(WORKFLOW, &ci)]].concat()),
+        "go test -race ./... | (cd sdk && go test ./...)"
+    );
+}
+
+#[test]
+fn a_workspace_is_tested_from_its_root_unless_a_member_rules_that_out() {
+    let with_b = |script: &str| {
+        let b = format!(r#"{{"scripts": {{"test": "{script}"}}}}"#);
+        let a = ("p/a/package.json", r#"{"scripts": {"test": "jest"}}"#);
+        commands(&[("package.json", r#"{"workspaces": ["p/*"]}"#), a, ("p/b/package.json", &b)])
+    };
+    assert_eq!(with_b("vitest"), "npm test --workspaces --if-present");
+    assert_eq!(with_b("cypress run"), "(cd p/a && npm test)");
+}
+
+#[test]
+fn a_tool_is_missing_unless_it_is_on_path_or_the_install_brings_it() {
+    let missing = |requirements| {
+        let gate = gate_of(&[(WORKFLOW, &running("flake8")), ("requirements.txt", requirements)]);
+        gate.checks[0].missing_tool.clone()
+    };
+    assert_eq!([missing("six"), missing("flake8==7")], [Some("flake8".to_owned()), None]);
+}
+
+#[test]
+fn only_code_of_a_project_whose_tests_are_not_run_is_unchecked() {
+    let files = [
+        GO[0],
+        GO[1],
+        ("web/package.json", r#"{"scripts": {"test": "docker compose run tests"}}"#),
+        ("app/mix.exs", ""),
+        ("app/test/a_test.exs", ""),
+        ("site/package.json", "{}"),
+    ];
+    let changed =
+        ["a.go", "web/README.md", "web/a.ts", "web/b.ts", "app/lib/a.ex", "site/a.js"].map(String::from);
+    let concerns = with_projects(&files, |projects| {
+        unchecked(&crate::checks::gate(projects, None, "main"), projects, &changed)
+    });
+    assert_eq!(Vec::from_iter(concerns.iter().map(|concern| &concern.path)), ["app/lib/a.ex", "web/a.ts"]);
+}
