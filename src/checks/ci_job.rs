@@ -160,9 +160,7 @@ impl JobReader<'_, '_> {
         let is_check = is_check(&findings);
         let (Refusal::Secret(reason) | Refusal::Unreadable(reason) | Refusal::NoCheck(reason)) = refusal;
         match refusal {
-            Refusal::Secret(_) => self.collector.with_secrets.extend(
-                step.script.command.lines().map(|line| (step.script.dir.clone(), line.trim().to_owned())),
-            ),
+            Refusal::Secret(_) => self.collector.note_secret(&step.script),
             Refusal::Unreadable(_)
                 if step.script.command.is_empty() || step.script.command.starts_with("${{") =>
             {

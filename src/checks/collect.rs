@@ -42,7 +42,12 @@ pub struct Collector<'a> {
     /// The kinds of check that CI may have, in steps that could not be taken.
     pub unread: BTreeSet<CheckKind>,
     /// The commands that CI runs with a secret. Convention must not bring them back.
-    pub with_secrets: BTreeSet<(String, String)>,
+    with_secrets: BTreeSet<(String, String)>,
+}
+
+/// `npm run test` and `npm test` are one command.
+fn plain_form(dir: &str, line: &str) -> (String, String) {
+    (dir.to_owned(), line.trim().replacen(" run ", " ", 1))
 }
 
 impl<'a> Collector<'a> {
@@ -54,6 +59,14 @@ impl<'a> Collector<'a> {
             unread: BTreeSet::new(),
             with_secrets: BTreeSet::new(),
         }
+    }
+
+    pub fn note_secret(&mut self, script: &Script) {
+        self.with_secrets.extend(script.command.lines().map(|line| plain_form(&script.dir, line)));
+    }
+
+    pub fn gets_secret(&self, script: &Script) -> bool {
+        self.with_secrets.contains(&plain_form(&script.dir, &script.command))
     }
 
     /// A check that the gate has already is not added again, but runs for these paths too.

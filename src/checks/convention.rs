@@ -84,7 +84,7 @@ fn add_first_that_fits(collector: &mut Collector, project: &Project, kind: Check
         if findings.is_undefined || is_needless || runs.is_empty() && findings.objection.is_none() {
             continue;
         }
-        let has_secret = collector.with_secrets.contains(&(script.dir.clone(), command.clone()));
+        let has_secret = collector.gets_secret(&script);
         let refusal = findings.refusal().or(findings.fixes.then(|| "it mends what it finds".to_owned()));
         match refusal.or(has_secret.then(|| "CI gives it a secret".to_owned())) {
             Some(reason) if refused.insert(reason.clone()) => {

@@ -85,6 +85,7 @@ pub struct Setup {
 pub struct Detected {
     pub name: String,
     /// The project's folder, from the repository's root.
+    #[serde(default)]
     pub dir: String,
     /// The command that installs its dependencies. `None`: nothing is installed.
     pub install: Option<String>,

@@ -13,7 +13,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    FORMAT, own_env,
+    own_env,
     setup::{SetupCommand, install_command},
     supervisor::Supervisor,
 };
@@ -30,6 +30,9 @@ use crate::{
         train::test_run::RunResult,
     },
 };
+
+/// The version of these orders, requests and answers. The binary may have been replaced under a running daemon.
+pub const FORMAT: u32 = 3;
 
 #[derive(Serialize, Deserialize)]
 pub struct Orders {

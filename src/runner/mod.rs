@@ -30,9 +30,9 @@ use crate::model::{env::Env, job::Exit};
 pub const RUNNER: &str = "__runner";
 pub const GUARD: &str = "__guard";
 
-/// The version of what the daemon and its helpers hand each other. After an upgrade, each may meet
+/// The version of what the daemon and a runner hand each other. After an upgrade, each may meet
 /// an older or a newer one. Version 1 wrote no number, and is read as 0.
-pub const FORMAT: u32 = 3;
+pub const FORMAT: u32 = 2;
 
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
 

@@ -15,14 +15,19 @@ use crate::model::{
     pull_request::PullRequest,
 };
 
-/// A database of format 1 with a job in every state, after this SQL has run on it.
-fn format_1(change: &str) -> (tempfile::TempDir, PathBuf) {
+/// A database made from a dump, after this SQL has run on it.
+fn database(dump: &str, change: &str) -> (tempfile::TempDir, PathBuf) {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("mission.db");
     let connection = Connection::open(&path).unwrap();
-    connection.execute_batch(include_str!("../../tests/fixtures/format-1-states.sql")).unwrap();
+    connection.execute_batch(dump).unwrap();
     connection.execute_batch(change).unwrap();
     (folder, path)
+}
+
+/// It has a job in every state.
+fn format_1(change: &str) -> (tempfile::TempDir, PathBuf) {
+    database(include_str!("../../tests/fixtures/format-1-states.sql"), change)
 }
 
 fn documents(path: &Path, table: &str) -> Vec<Value> {
@@ -36,49 +41,103 @@ fn named(world: &World, name: &str) -> Arc<Job> {
     world.jobs.values().find(|job| *job.name == *name).unwrap().clone()
 }
 
-/// Every value in `old` is in `new`, at the same place. Gives the places that only `new` has.
-fn additions(old: &Value, new: &Value, place: &str) -> BTreeSet<String> {
+/// The places that only `new` has, and with a `-` those where it lacks or has changed a value of `old`.
+fn differences(old: &Value, new: &Value, place: &str) -> BTreeSet<String> {
+    if let (Some(old), Some(new)) = (old.as_array(), new.as_array())
+        && old.len() == new.len()
+    {
+        return old.iter().zip(new).flat_map(|(old, new)| differences(old, new, place)).collect();
+    }
     let (Some(old), Some(new)) = (old.as_object(), new.as_object()) else {
-        assert_eq!(old, new, "at {place}");
-        return BTreeSet::new();
+        return BTreeSet::from_iter((old != new).then(|| format!("-{place}")));
     };
-    assert!(old.keys().all(|key| new.contains_key(key)), "{place} has lost a key of {old:?}");
-    let within = |(key, value): (&String, &Value)| match old.get(key) {
-        Some(before) => additions(before, value, &format!("{place}.{key}")),
-        None => BTreeSet::from([format!("{place}.{key}")]),
+    let at_key = |key: &String| match (old.get(key), new.get(key)) {
+        (Some(before), Some(after)) => differences(before, after, &format!("{place}.{key}")),
+        (Some(_), None) => BTreeSet::from([format!("-{place}.{key}")]),
+        (None, _) => BTreeSet::from([format!("{place}.{key}")]),
     };
-    new.iter().flat_map(within).collect()
+    old.keys().chain(new.keys()).flat_map(at_key).collect()
 }
 
-/// If this fails after a rename in Rust, keep the stored name with `#[serde(rename)]`. If it fails
+/// Opens the database, and lists what the migrations have changed in its documents.
+///
+/// If a list changes after a rename in Rust, keep the stored name with `#[serde(rename)]`. If it changes
 /// after a new field, add a format, so that an older version cannot drop that field.
-#[tokio::test]
-async fn format_1_migrates_whole_and_format_2_adds_only_these_fields() {
-    let (_folder, path) = format_1("");
-    let old = ["jobs", "plans", "trash", "test_runs"].map(|table| (table, documents(&path, table)));
-
-    let store = Store::open(&path).unwrap();
-
+async fn migrate(path: &Path) -> (Store, String) {
+    let old = ["jobs", "plans", "trash", "test_runs"].map(|table| (table, documents(path, table)));
+    let store = Store::open(path).unwrap();
     let world = store.world();
-    for state in JobState::VARIANTS {
-        assert_eq!(named(&world, state.into()).state(), *state);
-    }
+    assert!(world.unreadable.is_empty());
     let new = [
         json!(world.jobs.values().collect::<Vec<_>>()),
         json!(world.plans.values().collect::<Vec<_>>()),
         json!(store.trash().await.unwrap()),
         json!(store.test_runs(None, 0, 100).await.unwrap()),
     ];
-    let mut added = BTreeSet::new();
+    let mut changed = BTreeSet::new();
     for ((table, old), new) in old.iter().zip(&new) {
         assert_eq!(old.len(), new.as_array().unwrap().len(), "{table}");
         for before in old {
             let after = new.as_array().unwrap().iter().find(|after| after["id"] == before["id"]).unwrap();
-            added.extend(additions(before, after, table));
+            changed.extend(differences(before, after, table));
         }
     }
-    added.retain(|place| !place.starts_with("trash.job."));
-    insta::assert_snapshot!(added.into_iter().collect::<Vec<_>>().join("\n"), @r"
+    changed.retain(|place| !place.contains("trash.job."));
+    (store, Vec::from_iter(changed).join("\n"))
+}
+
+#[tokio::test]
+async fn format_2_migrates_whole_and_its_test_commands_become_gates() {
+    let (_folder, path) = database(include_str!("../../tests/fixtures/format-2.sql"), "");
+
+    let (store, changed) = migrate(&path).await;
+
+    // A job's attempts and agent are not lost: its row only refers to them.
+    insta::assert_snapshot!(changed, @r"
+    -jobs.attempts
+    -jobs.spec.agent
+    -jobs.spec.settings.recipe.command
+    -jobs.spec.settings.recipe.detected
+    -jobs.spec.settings.recipe.setup.toolchains
+    -plans.settings.recipe.command
+    -plans.settings.recipe.detected
+    -plans.settings.recipe.setup.toolchains
+    jobs.landing.arrivals.left_out
+    jobs.spec.settings.recipe.checks
+    jobs.spec.settings.recipe.setup.replaces_installs
+    jobs.spec.settings.setup.replaces_installs
+    jobs.spec.settings.setup.toolchains.dir
+    plans.settings.recipe.checks
+    plans.settings.recipe.setup.replaces_installs
+    plans.settings.setup.replaces_installs
+    plans.settings.setup.toolchains.dir
+    test_runs.checks
+    ");
+    let world = store.world();
+    let detected = &named(&world, "open").spec.settings.recipe;
+    assert_eq!((detected.written(), detected.command_line().as_str()), (None, "npm test"));
+    assert!(!detected.setup.replaces_installs);
+    let written = &world.plans.values().next().unwrap().settings.recipe;
+    assert_eq!(written.written().unwrap()[0].run, "test ! -e worse");
+    assert!(written.setup.replaces_installs);
+    assert!(store.trash().await.unwrap()[0].job.is_some());
+}
+
+#[tokio::test]
+async fn format_1_migrates_whole() {
+    let (_folder, path) = format_1("");
+
+    let (store, changed) = migrate(&path).await;
+
+    let world = store.world();
+    for state in JobState::VARIANTS {
+        assert_eq!(named(&world, state.into()).state(), *state);
+    }
+    insta::assert_snapshot!(changed, @r"
+    -jobs.spec.settings.recipe.command
+    -jobs.spec.settings.recipe.detected
+    -plans.settings.recipe.command
+    -plans.settings.recipe.detected
     jobs.allowance
     jobs.attempts
     jobs.cap
@@ -125,10 +184,13 @@ async fn format_1_migrates_whole_and_format_2_adds_only_these_fields() {
     jobs.spec.settings.history
     jobs.spec.settings.land_as
     jobs.spec.settings.pr
+    jobs.spec.settings.recipe.checks
     jobs.spec.settings.recipe.keep
+    jobs.spec.settings.recipe.setup.replaces_installs
     jobs.spec.settings.recipe.setup.toolchains
     jobs.spec.settings.resolve
     jobs.spec.settings.review
+    jobs.spec.settings.setup.replaces_installs
     jobs.spec.settings.setup.toolchains
     jobs.spec.settings.unattended
     jobs.spec.workdir
@@ -148,22 +210,25 @@ async fn format_1_migrates_whole_and_format_2_adds_only_these_fields() {
     plans.settings.history
     plans.settings.land_as
     plans.settings.pr
+    plans.settings.recipe.checks
     plans.settings.recipe.keep
+    plans.settings.recipe.setup.replaces_installs
     plans.settings.recipe.setup.toolchains
     plans.settings.resolve
     plans.settings.review
+    plans.settings.setup.replaces_installs
     plans.settings.setup.toolchains
     plans.settings.unattended
     plans.synced
     plans.tip
     test_runs.cause
+    test_runs.checks
     trash.snapshot.autostash
     ");
     let attempt = named(&world, "failed").attempts[0].clone();
     assert_eq!((attempt.number, attempt.cause.into(), attempt.failure.is_some()), (2, "repair", true));
     assert_eq!(store.trash().await.unwrap()[0].job.as_ref().unwrap().attempts.len(), 1);
     assert_eq!(store.prompt(named(&world, "failed").id).await.unwrap(), "exit 3");
-    assert!(world.unreadable.is_empty());
 }
 
 #[tokio::test]
@@ -203,7 +268,7 @@ fn the_rarer_values_keep_their_stored_form() {
     ]));
     keeps::<Opening>(json!(["Task", {"Feedback": ""}, {"Resume": ""}]));
     let landing = json!({
-        "target": "", "taken": "", "landed": "", "arrivals": [{"from": "", "to": "", "resolved": [""]}],
+        "target": "", "taken": "", "landed": "", "arrivals": [{"from": "", "to": "", "resolved": [""], "left_out": [{"name": "", "source": "", "reason": ""}]}],
         "onward": "", "reverted_by": "", "pull_request": "",
     });
     keeps::<Pending>(json!(["Sync", {"Merge": landing}]));
@@ -248,7 +313,7 @@ fn the_rarer_values_keep_their_stored_form() {
             "failure": failure, "commit": "", "usage": null, "limits": 0, "faults": 0,
         })
     )));
-    keeps::<crate::model::settings::Detected>(json!([{"name": "", "install": ""}]));
+    keeps::<crate::model::settings::Detected>(json!([{"name": "", "dir": "", "install": ""}]));
     keeps::<event::Kind>(json!([
         "JobCreated",
         "JobState",

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Fields, Sandbox};
 
@@ -17,6 +17,14 @@ impl Sandbox {
             }
         }
         self.sh("git add -A; git commit -qm project");
+    }
+
+    /// Commits all files, with a workflow for pull requests that has one step for each command.
+    pub fn commit_workflow(&self, commands: &[&str]) {
+        let steps: Vec<_> = commands.iter().map(|run| json!({"run": run})).collect();
+        let workflow =
+            json!({"on": "pull_request", "jobs": {"ci": {"runs-on": "ubuntu-latest", "steps": steps}}});
+        self.commit_files(&[(".github/workflows/ci.yml", &workflow.to_string())]);
     }
 
     /// Puts a folder first on `PATH` for every later command.

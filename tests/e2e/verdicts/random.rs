@@ -1,25 +1,36 @@
-//! Random edits, renames, deletions and reverts in a project with a build step. Each verdict of the
-//! train's warm slot is compared with that of a fresh clone.
+//! Random edits, renames, deletions, reverts and flaws in a project with no config. Each verdict of the train's
+//! warm slot is compared with that of the project's whole CI, in a fresh clone.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::sandbox::{Fields, Sandbox};
 
 /// A project whose modules lie in `src/`, beside an index that lists those which it needs.
 pub struct Language {
-    pub tests: &'static str,
+    /// CI's first step, which is no check.
+    pub install: &'static str,
+    pub checks: &'static [&'static str],
     pub index: &'static str,
     pub extension: &'static str,
+    pub index_head: &'static str,
     /// The index's line for the module `NAME`.
     pub mention: &'static str,
     /// A module whose tests pass if `VALUE` is even. So a good one and a bad one have the same size.
     pub module: &'static str,
+    /// Lines to add to a module. Each fails a check other than the tests.
+    pub flaws: &'static [&'static str],
 }
 
 #[derive(Clone, Default)]
 struct Sources {
-    modules: BTreeMap<String, u8>,
-    listed: Vec<String>,
+    modules: BTreeMap<String, Module>,
+    listed: BTreeSet<String>,
+}
+
+#[derive(Clone, Default)]
+struct Module {
+    value: u8,
+    flaw: &'static str,
 }
 
 impl Sources {
@@ -27,13 +38,13 @@ impl Sources {
         let chosen = random.choice(self.modules.keys().cloned().collect::<Vec<_>>());
         let updates_index = random.bool();
         match (random.u8(0..5), chosen) {
-            (0, Some(name)) => drop(self.modules.insert(name, random.u8(0..10))),
+            (0, Some(name)) => drop(self.modules.insert(name, Module { value: random.u8(0..10), flaw: "" })),
             (1, Some(name)) => {
                 let value = self.modules.remove(&name).unwrap();
                 self.modules.insert(new_name.clone(), value);
                 if updates_index {
-                    self.listed.retain(|listed| *listed != name);
-                    self.listed.push(new_name);
+                    self.listed.remove(&name);
+                    self.listed.insert(new_name);
                 }
             }
             (2, Some(name)) => {
@@ -42,55 +53,77 @@ impl Sources {
             }
             // It may be a tree that was rejected.
             (3, _) => *self = random.choice(earlier).unwrap().clone(),
-            _ => {
-                self.modules.insert(new_name.clone(), 0);
-                self.listed.push(new_name);
-            }
+            _ => self.add(new_name, Module::default()),
         }
+    }
+
+    fn add(&mut self, name: String, module: Module) {
+        self.modules.insert(name.clone(), module);
+        self.listed.insert(name);
     }
 
     /// A script that makes `src/` hold these.
     fn script(&self, language: &Language) -> String {
-        let index: Vec<_> = self.listed.iter().map(|name| language.mention.replace("NAME", name)).collect();
-        let mut lines =
-            vec![format!("rm -rf src; mkdir src; echo '{}' > {}", index.join("\n"), language.index)];
-        for (name, value) in &self.modules {
-            let text = language.module.replace("VALUE", &value.to_string());
-            lines.push(format!("echo '{text}' > src/{name}.{}", language.extension));
+        let mentions: Vec<_> =
+            self.listed.iter().map(|name| language.mention.replace("NAME", name)).collect();
+        let index = format!("{}{}", language.index_head, mentions.join("\n"));
+        let mut lines = vec![format!("rm -rf src; mkdir src; echo '{index}' > {}", language.index)];
+        for (name, module) in &self.modules {
+            let text = language.module.replace("VALUE", &module.value.to_string()).replace("NAME", name);
+            lines.push(format!("echo '{text}{}' > src/{name}.{}", module.flaw, language.extension));
         }
         lines.join("\n")
     }
+}
+
+/// The checks that fail in a fresh clone of the branch.
+fn red_checks(sb: &Sandbox, language: &Language, branch: &str) -> Vec<&'static str> {
+    sb.sh(&format!(
+        "rm -rf ../clone; git clone -q -b {branch} . ../clone; cd ../clone; {}",
+        language.install
+    ));
+    let run = |check| sb.call("sh").args(["-ec", check]).dir(sb.root.join("clone")).env("CI", "true").run();
+    language.checks.iter().copied().filter(|check| run(check).code != 0).collect()
 }
 
 /// `MISSION_SEED` chooses another sequence.
 pub fn verdicts_equal_a_fresh_clones(sb: &Sandbox, language: &Language, seed: u64, steps: usize) {
     let seed = std::env::var("MISSION_SEED").map_or(seed, |chosen| chosen.parse().unwrap());
     let mut random = fastrand::Rng::with_seed(seed);
-    let names = ["a", "b", "c"].map(String::from);
-    let mut landed =
-        Sources { modules: names.iter().map(|name| (name.clone(), 0)).collect(), listed: names.into() };
-    sb.sh(&format!("{}\ngit add -A; git commit -qm sources", landed.script(language)));
+    let mut landed = Sources::default();
+    for name in ["a", "b", "c"] {
+        landed.add(name.to_owned(), Module::default());
+    }
+    sb.sh(&landed.script(language));
+    sb.commit_workflow(&[&[language.install], language.checks].concat());
+    // Each check is turned red once for certain, at a random step.
+    let flawed = language.flaws.iter().map(|flaw| Module { value: 0, flaw });
+    let mut planted: Vec<_> = flawed.chain([Module { value: 1, flaw: "" }]).map(Some).collect();
+    planted.resize(steps, None);
+    random.shuffle(&mut planted);
     let mut earlier = vec![landed.clone()];
-    let mut verdicts = Vec::new();
-    for step in 0..steps {
-        let name = format!("m{step}");
+    let mut seen_red = BTreeSet::new();
+    for (step, planted) in planted.into_iter().enumerate() {
+        let name = format!("m{step:02}");
         let mut sources = landed.clone();
-        sources.change(&mut random, name.clone(), &earlier);
+        match planted {
+            Some(module) => sources.add(name.clone(), module),
+            None => sources.change(&mut random, name.clone(), &earlier),
+        }
         // The note makes each tree new, so that no remembered verdict stands in for a run.
         let job = sb.judged(&name, &format!("{}\necho {step} > note", sources.script(language)));
 
-        let clone =
-            format!("rm -rf ../clone; git clone -q -b {} . ../clone; cd ../clone", job.text("branch"));
-        let is_green = sb.run("sh", ["-ec", &format!("{clone}; {}", language.tests)]).code == 0;
-        let expected = if is_green { "merged" } else { "failed" };
-        assert_eq!(job["state"], expected, "seed {seed}, step {step}: {:#}", job["checkpoint"]);
-        verdicts.push(is_green);
+        let red = red_checks(sb, language, job.text("branch"));
+        let expected = if red.is_empty() { "merged" } else { "failed" };
+        assert_eq!(job["state"], expected, "seed {seed}, step {step}, {red:?}: {:#}", job["checkpoint"]);
         earlier.push(sources.clone());
-        if is_green {
+        if red.is_empty() {
             landed = sources;
         }
+        seen_red.extend(red);
     }
-    assert!(verdicts.contains(&true) && verdicts.contains(&false), "seed {seed} gave only {verdicts:?}");
+    assert_eq!(seen_red, language.checks.iter().copied().collect(), "seed {seed}");
+    assert!(sb.exists("note"), "seed {seed} landed nothing");
 }
 
 #[test]
@@ -101,7 +134,10 @@ out/%: src/%.sh
 \tmkdir -p out && cp $< $@
 ";
     let language = Language {
-        tests: "make test",
+        install: "true",
+        checks: &["make test"],
+        index_head: "",
+        flaws: &[],
         index: "src/index",
         extension: "sh",
         mention: "NAME",

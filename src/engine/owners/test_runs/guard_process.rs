@@ -17,8 +17,8 @@ use crate::{
     },
     refuse,
     runner::{
-        FORMAT, GUARD,
-        guard::{Answer, Orders, Request},
+        GUARD,
+        guard::{Answer, FORMAT, Orders, Request},
     },
 };
 

@@ -3,10 +3,7 @@
 use std::{path::Path, process::Command};
 
 use super::Project;
-use crate::{
-    sandbox::{Sandbox, peers},
-    verdicts::random::{Language, verdicts_equal_a_fresh_clones},
-};
+use crate::sandbox::{Sandbox, peers};
 
 const PACKAGE: &str = "[package]\nversion = '1.0.0'\nedition = '2021'\n";
 
@@ -75,23 +72,26 @@ fn a_copied_target_folder_never_passes_for_a_build_of_the_candidate() {
 
 #[test]
 #[ignore = "needs scripts/test --peers"]
-fn random_changes_to_a_crate_get_a_fresh_clones_verdicts() {
+fn a_crate_is_not_tested_on_what_its_build_script_once_wrote() {
     let sb = with_rust();
-    let manifest = format!("{PACKAGE}name = 'app'\n[lib]\ndoctest = false");
-    sb.commit_files(&[(".gitignore", "/target\nCargo.lock\n"), ("Cargo.toml", &manifest)]);
-    let language = Language {
-        tests: "cargo test",
-        index: "src/lib.rs",
-        extension: "rs",
-        mention: "mod NAME;",
-        module: "#[test] fn even() { assert_eq!(VALUE % 2, 0); }",
-    };
-    verdicts_equal_a_fresh_clones(&sb, &language, 3, 20);
+    sb.commit_files(&[
+        (".gitignore", "/target\nCargo.lock\n"),
+        ("Cargo.toml", &format!("{PACKAGE}name = 'app'\n[lib]\ndoctest = false")),
+        (
+            "build.rs",
+            r#"fn main() { std::fs::write(std::env::var("OUT_DIR").unwrap() + "/table.rs", "").unwrap() }"#,
+        ),
+        ("src/lib.rs", r#"include!(concat!(env!("OUT_DIR"), "/table.rs"));"#),
+    ]);
+    sb.lands("warms", "touch warms");
+
+    sb.is_ejected("renames", "sed -i s/table.rs/other.rs/ build.rs");
 }
 
 pub fn with_go() -> Sandbox {
     let mut sb = Sandbox::new();
     sb.use_program("go", peers().join("go/bin/go"));
+    sb.use_program("gofmt", peers().join("go/bin/gofmt"));
     sb.set_env("GOPROXY", "off");
     // The cache goes by content, and saves compiling the standard library in each test.
     sb.set_env("GOCACHE", peers().join("go/cache"));
@@ -118,4 +118,27 @@ fn a_go_module() {
         cold_words: "",
     };
     project.is_judged_truly(&sb);
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn a_nested_go_module_is_tested_and_no_pass_is_replayed_from_the_cache() {
+    let sb = with_go();
+    // Go's cache does not see which files a test's child process reads.
+    let test = r#"package sdk
+
+import ("os/exec"; "testing")
+
+func TestPage(t *testing.T) { if exec.Command("grep", "good", "page").Run() != nil { t.Fail() } }
+"#;
+    sb.commit_files(&[
+        ("go.mod", "module example.com/app\n\ngo 1.24\n"),
+        ("app.go", "package app\n"),
+        ("sdk/go.mod", "module example.com/sdk\n\ngo 1.24\n"),
+        ("sdk/page", "good\n"),
+        ("sdk/page_test.go", test),
+    ]);
+    sb.lands("warms", "touch warms");
+
+    sb.is_ejected("breaks", "echo bad > sdk/page");
 }

@@ -5,6 +5,7 @@ mod lock_files;
 mod logs;
 mod node;
 mod python;
+mod whole_ci;
 
 use crate::sandbox::{Fields, Sandbox};
 

@@ -137,9 +137,10 @@ fn a_dropped_dependency_is_gone_from_the_slot_even_if_the_users_folder_is_copied
 
 #[test]
 #[ignore = "needs scripts/test --peers"]
-fn an_install_that_fails_is_a_warning_and_blames_a_job_only_if_the_base_installs() {
+fn a_failed_install_is_red_if_the_target_installs_and_holds_the_train_if_not() {
     let sb = with_npm(json!({"test": TEST}));
-    assert!(sb.is_ejected("spoils", "echo spoilt > package-lock.json").contains("the install failed"));
+    sb.is_ejected("spoils", "echo spoilt > package-lock.json");
+    sb.is_ejected("throws", "npm pkg set scripts.postinstall=false");
 
     sb.write(sb.home.join(".npmrc"), "cache=/dev/null/cache\noffline=true\n");
     let why = sb.is_held("innocent", "echo >> package.json", "infrastructure");
@@ -183,4 +184,73 @@ fn the_set_up_that_init_writes_works_and_leaves_the_users_dependencies_alone() {
     sb.lands("api", "touch api; npm test");
 
     assert_eq!(sb.untracked_state(), before);
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn a_stale_lock_file_is_red_and_a_project_without_one_works() {
+    let adds = r#"mkdir extra; echo '{"name": "extra", "version": "1.0.0"}' > extra/package.json
+        npm pkg set dependencies.extra=file:extra"#;
+    for (tool, lib_version) in [("npm", "1.0.0"), ("pnpm", "workspace:*"), ("yarn", "1.0.0")] {
+        let sb = workspace(lib_version, root(json!({"test": TEST})));
+        if tool == "pnpm" {
+            sb.write("pnpm-workspace.yaml", "packages: [packages/*]\n");
+        }
+        install(&sb, &format!("{tool} install"));
+
+        sb.is_ejected("stale", adds);
+        sb.lands("locked", &format!("{adds}; {tool} install"));
+    }
+
+    workspace("1.0.0", root(json!({"test": TEST}))).lands("unlocked", adds);
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn what_one_candidate_writes_among_the_packages_does_not_help_the_next() {
+    let sb = with_npm(json!({"test": "sh test.sh"}));
+    sb.commit("test.sh", "true\n");
+    let taints = "touch node_modules/added; echo // edited >> node_modules/checker/index.js; false";
+    sb.is_ejected("taints", &format!("echo '{taints}' > test.sh"));
+
+    sb.is_ejected("uses-added", "echo 'test -e node_modules/added' > test.sh");
+    sb.is_ejected("uses-edited", "echo 'grep edited node_modules/checker/index.js' > test.sh");
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn what_an_install_script_generates_among_the_packages_is_made_anew() {
+    let sb = with_npm(
+        json!({"postinstall": "sh generate.sh || true", "test": "test -e node_modules/.client/models.js"}),
+    );
+    sb.commit("generate.sh", "mkdir -p node_modules/.client; touch node_modules/.client/models.js\n");
+    sb.lands("warms", "touch warms");
+
+    sb.is_ejected("renames", "sed -i s/models.js/other.js/ generate.sh");
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn a_focused_test_is_red_as_in_ci() {
+    let mut sb = with_node();
+    sb.prepend_path(peers().join("node-checks/bin"));
+    sb.commit_files(&[
+        (".gitignore", "node_modules\n"),
+        ("package.json", r#"{"type": "module", "scripts": {"test": "vitest run --globals"}}"#),
+        ("index.test.js", "test('two', () => { expect(2).toBe(2) })\n"),
+    ]);
+
+    assert!(sb.is_ejected("focuses", "sed -i s/^test/test.only/ index.test.js").contains(".only"));
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn each_project_in_a_subfolder_is_installed_and_tested() {
+    let sb = with_npm(json!({"test": TEST}));
+    sb.sh("mkdir web; git mv package* checker-1.0.0.tgz web; rm -r node_modules");
+    sb.commit_files(&[("api/Makefile", "test:\n\ttest ! -e broken\n")]);
+
+    sb.lands("good", "touch good");
+    sb.is_ejected("web", &format!("cd web; {}", NPM.breaks));
+    sb.is_ejected("api", "touch api/broken");
 }

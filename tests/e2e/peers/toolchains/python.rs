@@ -132,3 +132,34 @@ fn poetry() {
     Project { toolchain: "poetry", tests, cold_words: "$ poetry install", ..PIP }.is_judged_truly(&sb);
     assert_eq!(sb.sh("ls ~/.cache/pypoetry/virtualenvs | grep -c ^lib-"), "1");
 }
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn a_package_that_only_the_user_has_does_not_pass_the_tests() {
+    let mut sb = with_pip(".venv");
+    sb.activate(".venv");
+    sb.sh("pip install -q six");
+
+    sb.is_ejected("undeclared", "echo 'import six' >> src/lib/__init__.py");
+    sb.is_ejected(
+        "no-such-version",
+        r#"sed -i 's/^dependencies = .*/dependencies = ["six==99"]/' pyproject.toml"#,
+    );
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn uv_rejects_a_stale_lock_file_and_keeps_an_edited_package_in_its_worktree() {
+    let sb = project(&["uv"]);
+    sb.sh("uv sync -q --extra test; git add uv.lock; git commit -qm lock");
+    sb.lands("warms", "touch warms");
+    let package = "$(echo .venv/lib/*/site-packages/pytest/__init__.py)";
+
+    sb.is_ejected("stale", r#"sed -i 's/^dependencies = .*/dependencies = ["six"]/' pyproject.toml"#);
+    sb.is_ejected(
+        "edits",
+        &format!("echo 'TWO = 2' >> {package}; echo 'from pytest import TWO' >> src/lib/__init__.py"),
+    );
+
+    sb.sh(&format!("! grep -q TWO {package}"));
+}
