@@ -6,6 +6,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 /// macOS refuses a higher limit on open files.
 const OPEN_FILES: u64 = 10_240;
+const REPLACED: &str = " (deleted)";
 
 /// Whether to take the paths for macOS. `MISSION_LIKE_MACOS` lets tests take them on Linux.
 pub fn is_like_macos() -> bool {
@@ -19,7 +20,14 @@ pub fn is_like_macos() -> bool {
 pub fn own_program() -> io::Result<PathBuf> {
     let named = std::env::current_exe()?;
     // Linux marks a file that has been replaced since we started. The new one is the one to run.
-    PathBuf::from(named.to_string_lossy().trim_end_matches(" (deleted)")).canonicalize()
+    PathBuf::from(named.to_string_lossy().trim_end_matches(REPLACED)).canonicalize()
+}
+
+/// The parent's program, if that is an earlier file of our own name. Only Linux can still run it.
+pub fn replaced_parent() -> Option<PathBuf> {
+    let link = PathBuf::from(format!("/proc/{}/exe", std::os::unix::process::parent_id()));
+    let own = std::env::current_exe().ok()?;
+    (link.read_link().ok()?.to_str()?.strip_suffix(REPLACED)? == own.to_str()?).then_some(link)
 }
 
 /// This process's variables, without those that are not UTF-8, as the API carries only text.

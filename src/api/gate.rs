@@ -4,8 +4,8 @@ use super::train::test_run;
 use crate::{
     engine::{Engine, gate::RunNews, owners::test_runs::Progress},
     model::gate::{
-        Gate, LeftOut,
-        check::{Check, CheckOutcome, CheckResult},
+        Gate,
+        check::{Check, CheckOutcome, CheckResult, LeftOut},
     },
     proto::{self, check_outcome},
 };

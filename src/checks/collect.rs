@@ -8,8 +8,8 @@ use super::findings::Findings;
 use crate::{
     model::{
         gate::{
-            Gate, LeftOut,
-            check::{Check, CheckKey, CheckKind, ProjectId, Script},
+            Gate,
+            check::{Check, CheckKey, CheckKind, LeftOut, ProjectId, Script},
             paths::PathFilter,
         },
         id::stable_hash,

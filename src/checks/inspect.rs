@@ -342,6 +342,7 @@ impl Inspector<'_> {
             // A test may well hold such words as data.
             Body::Foreign(code) => match forbidden::in_source(code).filter(|_| !is_test_file(&task.name)) {
                 Some(command) => self.found.object(format!("it runs `{command}`")),
+                None if task.name.is_empty() => self.found.unknown(code),
                 None => self.found.unknown(&task.name),
             },
         }

@@ -10,9 +10,9 @@ use brush_parser::{
     word::{Parameter, ParameterExpr, WordPiece, WordPieceWithSource},
 };
 
+use crate::model::concerns::shell::is_nested_too_deeply;
+
 const MAX_SCRIPT: usize = 64 << 10;
-/// The parser's time can double with each level of brackets.
-const MAX_BRACKETS: usize = 10;
 const MAX_LOOP_VALUES: usize = 20;
 
 /// Stands in a word for what only the running shell knows, such as a command's output.
@@ -61,7 +61,7 @@ pub fn parse(script: &str) -> Result<Vec<Statement>, String> {
     if script.len() > MAX_SCRIPT {
         return Err("it is over the limit of 64 KiB".to_owned());
     }
-    if bracket_depth(script) > MAX_BRACKETS {
+    if is_nested_too_deeply(script) {
         return Err("it is nested too deeply".to_owned());
     }
     let program = Parser::new(script.as_bytes(), &ParserOptions::default()).parse_program();
@@ -81,18 +81,6 @@ pub fn parse(script: &str) -> Result<Vec<Statement>, String> {
         }
     }
     Ok(statements)
-}
-
-fn bracket_depth(script: &str) -> usize {
-    let depths = script.bytes().scan(0_usize, |depth, byte| {
-        match byte {
-            b'(' | b'{' => *depth += 1,
-            b')' | b'}' => *depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        Some(*depth)
-    });
-    depths.max().unwrap_or(0)
 }
 
 fn pipelines(list: &AndOrList) -> impl Iterator<Item = &Pipeline> {

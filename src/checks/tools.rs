@@ -60,6 +60,7 @@ const TOOLS: &[(&str, Role, Option<&str>)] = &[
     (r"ruff|flake8|pylint|pyflakes|pycodestyle|pydocstyle|bandit|vulture|deptry|lint-imports|interrogate|djlint|compileall|py_compile|manage\.py (check|makemigrations ~ --check)", Check(Lint), PYTHON),
     (r"d?mypy|pyright|basedpyright|pyrefly check|ty check|pytype|pyre check|mypy\.stubtest", Check(Types), PYTHON),
     (r"(manage\.py|django-admin) (collectstatic|compilemessages)|pybabel compile|maturin develop|setup\.py build_ext|tox ~ --notest", Check(Prepare), PYTHON),
+    (r"(uv|poetry|hatch|flit|pdm) build", Check(Build), PYTHON),
     (r"coverage (report|xml|html|json|lcov|combine)", Reports, PYTHON),
     // JavaScript and TypeScript.
     (r"npm % (ci|clean-install|install|i)( --prefix \S+| -\S+)*$", Installs("npm"), NODE),
@@ -95,6 +96,7 @@ const TOOLS: &[(&str, Role, Option<&str>)] = &[
     (r"rspec|rails (test|spec)", Check(Test), RUBY),
     (r"rubocop|standardrb|brakeman|erb_?lint|haml-lint|slim-lint|reek|rails zeitwerk:check", Check(Lint), RUBY),
     (r"srb tc|steep check", Check(Types), RUBY),
+    (r"composer config \S+$", Harmless, PHP),
     (r"composer install", Installs("composer"), PHP),
     (r"phpunit|pest|paratest|simple-phpunit|phpspec run|artisan test", Check(Test), PHP),
     (r"php-cs-fixer (check|fix ~ --dry-run)|pint ~ --test", Check(Format), PHP),

@@ -8,6 +8,7 @@ pub fn program(words: &[String]) -> &str {
     };
     // A package may be run at a version, as in `npx prettier@3`.
     let plain = name.split('@').next().unwrap_or_default();
+    let plain = if plain == "bundler" { "bundle" } else { plain };
     ["python", "pip", "php"].into_iter().find(|stem| is_versioned(stem)).unwrap_or(plain)
 }
 

@@ -5,6 +5,7 @@
 
 use std::{
     io::{self, Write},
+    os::unix::process::CommandExt,
     path::PathBuf,
     process::Command,
     time::Duration,
@@ -13,7 +14,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    own_env,
+    GUARD, own_env,
     setup::{SetupCommand, install_command},
     supervisor::Supervisor,
 };
@@ -29,6 +30,7 @@ use crate::{
         text,
         train::test_run::RunResult,
     },
+    platform,
 };
 
 /// The version of these orders, requests and answers. The binary may have been replaced under a running daemon.
@@ -70,6 +72,10 @@ pub enum Answer {
 }
 
 pub fn run() -> io::Result<()> {
+    // After an upgrade, a daemon that still runs gets a guard of its own version.
+    if let Some(daemon) = platform::replaced_parent() {
+        return Err(Command::new(daemon).arg(GUARD).exec());
+    }
     let mut line = String::new();
     io::stdin().read_line(&mut line)?;
     let format = serde_json::from_str::<serde_json::Value>(&line)?["format"].as_u64();

@@ -25,7 +25,7 @@ const PRUNE_EVERY: u64 = 1000;
 pub enum Write {
     Prompt(JobId, String),
     Env(Owner, Env),
-    TestRun(TestRun),
+    TestRun(Box<TestRun>),
     ForgetTestRun(TestRunId),
     /// Keeps the job's prompt with it.
     Trash(Box<TrashEntry>),

@@ -89,7 +89,7 @@ impl Packages<'_> {
     fn run(&self, manager: &str, operands: &[&str], words: &[String]) -> Option<Expansion> {
         let (verb, name) = match *operands {
             [verb @ ("run" | "run-script" | "exec"), name, ..] => (verb, name),
-            ["t", ..] => ("run", "test"),
+            ["t" | "it" | "cit" | "install-test" | "install-ci-test", ..] => ("run", "test"),
             [name, ..] => ("", name),
             [] => return None,
         };

@@ -14,7 +14,7 @@ mod gate_files;
 mod languages;
 mod linters;
 mod makefile;
-mod shell;
+pub mod shell;
 mod source;
 pub mod suspect;
 mod test_cases;

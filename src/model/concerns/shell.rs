@@ -2,11 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use brush_parser::{TokenizerOptions, uncached_tokenize_str};
+
 use super::{file::resolve, source::quoted};
 use crate::model::pattern::{Pattern, pattern};
 
 /// How many nested blocks, and how many early exits, are noted for one command.
 const MAX_NOTED: usize = 16;
+const MAX_BRACKETS: usize = 10;
+const SEPARATORS: [&str; 7] = ["&&", "||", ";", ";;", "&", "|", "\n"];
 pub const MAY_FAIL: &str = "its failure is ignored";
 static ASSIGNMENT: Pattern = pattern(r"^[A-Za-z_]\w*=");
 
@@ -30,9 +34,9 @@ pub enum OnFailure {
 }
 
 /// Some words, and the operator after them. A keyword or bracket is a piece of its own.
-struct Piece<'a> {
+struct Piece {
     words: Vec<String>,
-    operator: &'a str,
+    operator: &'static str,
 }
 
 /// A group, loop or branch that is still open.
@@ -148,27 +152,59 @@ pub fn add_caveat(commands: &mut [Command], caveat: &str) {
     commands.iter_mut().for_each(|command| _ = command.caveats.insert(caveat.to_owned()));
 }
 
-fn pieces(script: &str) -> Vec<Piece<'_>> {
-    static TOKEN: Pattern = pattern(
-        r#"(?x) \#.*
-        | (?<word> ( \$\{\{[^{}\n]*(\{\d\}[^{}\n]*)*\}\} | \$\([^()]*(\([^()]*\)[^()]*)*\) | "(\\(?s:.)|[^"\\])*"
-            | '[^']*' | \\. | \(\) | [<>]& | &> | [^\s;&|()] )+ | [()] )
-        | && | \|\| | [;&|\n]"#,
-    );
+/// Words and operators. A redirection is one word, as is `name()`. Code that is malformed is one long command.
+fn tokens(script: &str) -> Vec<String> {
+    let read =
+        (!is_nested_too_deeply(script)).then(|| uncached_tokenize_str(script, &TokenizerOptions::default()));
+    let Some(Ok(read)) = read else { return script.split_whitespace().map(str::to_owned).collect() };
+    let stands_alone = |text: &str| SEPARATORS.contains(&text) || ["(", ")"].contains(&text);
+    let mut tokens = Vec::<String>::new();
+    let mut last_end = 0;
+    for token in read {
+        let (text, span) = (token.to_str(), token.location());
+        match &mut tokens[..] {
+            [.., name, open] if open == "(" && text == ")" => {
+                name.push_str("()");
+                tokens.pop();
+            }
+            [.., last] if span.start.index == last_end && !stands_alone(last) && !stands_alone(text) => {
+                last.push_str(text);
+            }
+            _ => tokens.push(text.to_owned()),
+        }
+        last_end = span.end.index;
+    }
+    tokens
+}
+
+/// The parser's time can double with each level of brackets.
+pub fn is_nested_too_deeply(script: &str) -> bool {
+    let mut depth = 0_usize;
+    script.bytes().any(|byte| {
+        match byte {
+            b'(' | b'{' => depth += 1,
+            b')' | b'}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        depth > MAX_BRACKETS
+    })
+}
+
+fn pieces(script: &str) -> Vec<Piece> {
     let mut pieces = Vec::<Piece>::new();
-    for token in TOKEN.captures_iter(script) {
+    for word in tokens(script) {
         let open = pieces.last_mut().filter(|piece| piece.operator.is_empty());
-        let Some(word) = token.name("word").map(|word| word.as_str()) else {
-            if let Some(piece) = open.filter(|_| !token[0].starts_with('#')) {
-                piece.operator = token.get(0).map_or("", |operator| operator.as_str());
+        if let Some(operator) = SEPARATORS.into_iter().find(|operator| *operator == word) {
+            if let Some(piece) = open {
+                piece.operator = operator;
             }
             continue;
-        };
-        let unquoted = match shlex::split(word) {
+        }
+        let unquoted = match shlex::split(&word) {
             Some(mut parts) if parts.len() == 1 => parts.remove(0),
-            _ => word.to_owned(),
+            _ => word.clone(),
         };
-        match open.filter(|piece| !piece.is_keyword() && !["(", ")"].contains(&word)) {
+        match open.filter(|piece| !piece.is_keyword() && !["(", ")"].contains(&&*word)) {
             Some(piece) => piece.words.push(unquoted),
             None => pieces.push(Piece { words: vec![unquoted], operator: "" }),
         }
@@ -207,7 +243,7 @@ fn passes_failure_on(rest: &[Piece]) -> bool {
     handler.by_ref().take_while(|piece| !["}", ")"].contains(&&*piece.words[0])).any(fails)
 }
 
-impl Piece<'_> {
+impl Piece {
     fn is_keyword(&self) -> bool {
         const KEYWORDS: &[&str] = &[
             "if", "then", "elif", "else", "fi", "for", "while", "until", "do", "done", "case", "esac", "{",

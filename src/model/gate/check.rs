@@ -7,7 +7,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{LeftOut, paths::PathFilter};
+use super::paths::PathFilter;
 use crate::model::{id::stable_hash, text, words};
 
 /// The name of the one check that `testCommand` makes.
@@ -192,5 +192,19 @@ impl CheckResult {
                 CheckOutcome::Failed => false,
                 CheckOutcome::LeftOut(_) => self.tools == check.tools,
             }
+    }
+}
+
+/// A check, or a step of CI, that is not run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LeftOut {
+    pub name: String,
+    pub source: String,
+    pub reason: String,
+}
+
+impl LeftOut {
+    pub fn describe(&self) -> String {
+        format!("{}: {}", self.name, self.reason)
     }
 }

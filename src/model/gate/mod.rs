@@ -7,9 +7,7 @@ pub mod standing;
 #[cfg(test)]
 pub mod tests;
 
-use serde::{Deserialize, Serialize};
-
-use self::check::{Check, CheckKind, ProjectId};
+use self::check::{Check, CheckKind, LeftOut, ProjectId};
 use super::{
     error::{Reason, Result},
     text,
@@ -32,14 +30,6 @@ pub struct Gate {
     pub is_written: bool,
 }
 
-/// A check, or a step of CI, that is not run.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct LeftOut {
-    pub name: String,
-    pub source: String,
-    pub reason: String,
-}
-
 /// One install command of CI's.
 #[derive(Clone, Debug, PartialEq)]
 pub struct CiInstall {
@@ -48,12 +38,6 @@ pub struct CiInstall {
     /// The name of its tool in the table of toolchains.
     pub toolchain: &'static str,
     pub arguments: Vec<String>,
-}
-
-impl LeftOut {
-    pub fn describe(&self) -> String {
-        format!("{}: {}", self.name, self.reason)
-    }
 }
 
 impl Gate {

@@ -6,8 +6,8 @@
 use std::{collections::HashMap, time::Duration};
 
 use super::{
-    Gate, LeftOut,
-    check::{Check, CheckKey, CheckOutcome, CheckResult},
+    Gate,
+    check::{Check, CheckKey, CheckOutcome, CheckResult, LeftOut},
 };
 
 /// What earlier runs tell of one check.

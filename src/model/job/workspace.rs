@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, path::PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    gate::LeftOut,
+    gate::check::LeftOut,
     id::{Branch, CommitId, TreeId},
     train::ticket::Arrival,
 };

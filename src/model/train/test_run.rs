@@ -4,10 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Verdict;
 use crate::model::{
-    gate::{
-        LeftOut,
-        check::{Check, CheckOutcome, CheckResult, TESTS},
-    },
+    gate::check::{Check, CheckOutcome, CheckResult, LeftOut, TESTS},
     id::{Branch, CommitId, Owner, TestRunId, Time, TreeId},
     repo::Repo,
     words,

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{
     failure::Failure,
-    gate::LeftOut,
+    gate::check::LeftOut,
     id::{Branch, CommitId, Time},
     repo::Repo,
     settings::History,

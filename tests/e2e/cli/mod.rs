@@ -137,7 +137,7 @@ fn colour_appears_on_terminals_only_and_foreign_escapes_nowhere() {
 #[test]
 fn plan_check_draws_the_graph_and_says_what_would_happen() {
     let sb = Sandbox::new();
-    sb.commit("Cargo.toml", "");
+    sb.commit("Makefile", "test:\n");
     let job = |name: &str, after: &[&str]| json!({"name": name, "prompt": "true", "dependsOn": after});
     let jobs = [job("db", &[]), job("api", &["db"]), job("ui", &["db"]), job("e2e", &["api", "ui"])];
     let plan = sb.plan_file(json!({"name": "search", "maxParallel": 2, "jobs": jobs}));
@@ -145,8 +145,8 @@ fn plan_check_draws_the_graph_and_says_what_would_happen() {
     Plan search is valid, with 4 jobs.
       mode         autopilot
       finish       branch: leaves the result on an integration branch, and main as it is
-      toolchain    cargo
-      tests        cargo test --workspace (detected)
+      toolchain    make
+      tests        make test (detected)
       parallel     up to 2 jobs at once
       permissions  no agent will stop to ask
 

@@ -15,7 +15,7 @@ use serde_json::json;
 use crate::sandbox::{Fields, MISSION, Sandbox, project, quote};
 
 /// The last release.
-const RELEASE: &str = "2bdd086";
+const RELEASE: &str = "0115902";
 
 struct Installer {
     sb: Sandbox,
@@ -192,7 +192,7 @@ fn a_plan_that_the_last_release_started_completes_across_the_upgrade() {
 
     sb.sh(&format!("cp {MISSION} ../bin/next; mv ../bin/next ../bin/mission"));
 
-    // The old daemon now starts the new guard, and the new runner for `c`.
+    // The old daemon now starts a guard and, for `c`, a runner from the new file.
     first.open();
     rest.arrivals.reaches(2);
     sb.mission(["jobs"]).says("the daemon is version 0.0.0");
@@ -204,5 +204,5 @@ fn a_plan_that_the_last_release_started_completes_across_the_upgrade() {
     assert_eq!(sb.git(["diff", "--name-only", "main@{1}"]), "a\nb\nc");
     assert_eq!(sb.job("a")["attempts"][0]["cause"], "launch");
     assert!(sb.exists(format!("{}/saved", sb.json(["restore", "saved"])["job"].text("worktree"))));
-    assert!(sb.exists(sb.state.join("mission.format-1.db")));
+    assert!(sb.exists(sb.state.join("mission.format-2.db")));
 }

@@ -21,7 +21,7 @@ fn a_failure_its_evidence_and_the_log_name_the_check() {
 
     let log = sb.is_ejected("typo", &first_and_repair("echo teh >> notes", &repair));
 
-    assert_eq!(checks_in(&log), ["spelling"]);
+    assert_eq!(checks_in(&log).last(), Some(&"spelling"));
     assert!(sb.job("typo")["checkpoint"].text("message").contains("\"spelling\""));
     let evidence = sb.read(evidence);
     assert!(evidence.contains("spelling") && evidence.contains("2:teh"), "{evidence}");
@@ -94,11 +94,11 @@ fn test_runs_the_last_commit_and_its_list_runs_nothing() {
 #[test]
 fn work_that_depends_on_its_own_worktree_is_red_and_a_mention_of_it_is_not() {
     let sb = Sandbox::new();
-    sb.commit("test.sh", "true\n");
-    sb.config("testCommand: sh test.sh && test ! -L link -o -e link");
+    sb.commit("tests/old", "true\n");
+    sb.config("testCommand: cat tests/* | sh -e && test ! -L link -o -e link");
 
-    sb.is_ejected("reads", r#"touch answer; echo "test -e $PWD/answer" > test.sh"#);
-    sb.is_ejected("links", r#"ln -s "$PWD/test.sh" link"#);
+    sb.is_ejected("reads", r#"touch answer; echo "test -e $PWD/answer" > tests/new"#);
+    sb.is_ejected("links", r#"ln -s "$PWD/tests/old" link"#);
     sb.lands("mentions", r#"echo "Written in $PWD" > notes"#);
 
     assert!(sb.read("notes").contains(sb.worktree("mentions").to_str().unwrap()));

@@ -41,8 +41,8 @@ fn a_check_that_fails_on_the_target_is_left_out_until_it_has_passed_there() {
     sb.mission(["doctor"]).says("fails on the target itself");
     sb.is_ejected("tests-still-count", "touch broken");
     sb.lands("mends", "rm untidy");
-    assert_eq!(left_out(&sb), [""; 0]);
     sb.is_ejected("spoils", "touch untidy");
+    assert_eq!(left_out(&sb), [""; 0]);
 
     sb.kill_daemon();
     sb.commit("untidy", "");
@@ -69,6 +69,16 @@ fn a_check_whose_tool_is_missing_counts_once_the_tool_is_there() {
     sb.is_ejected("second", "touch misspelt");
     std::fs::remove_file(tool).unwrap();
     assert!(sb.is_held("third", "touch third", "infrastructure").contains("typos"));
+}
+
+#[test]
+fn a_tool_that_a_set_up_command_brings_is_not_missing() {
+    let sb = project();
+    sb.executable(sb.root.join("tools/typos"), "#!/bin/sh\ntest ! -e misspelt\n");
+    sb.commit_workflow(&["typos", "make test"]);
+    sb.config(&format!("worktreeSetup: {{commands: ['export PATH=$PATH:{}/tools']}}", sb.root.display()));
+
+    sb.is_ejected("a", "touch misspelt");
 }
 
 #[test]
@@ -108,7 +118,7 @@ fn a_step_that_publishes_never_runs_and_an_unreadable_workflow_stops_nothing() {
     sb.lands("a", "touch a");
 
     let reasons = left_out(&sb).join("\n");
-    for words in ["huge.yml", "malformed.yml", "make check: it pushes"] {
+    for words in ["huge.yml", "malformed.yml", "make check: `git push` pushes"] {
         assert!(reasons.contains(words), "{reasons}");
     }
     assert_eq!(runs.count(), 0);

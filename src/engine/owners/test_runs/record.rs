@@ -190,7 +190,7 @@ impl TestRuns {
                 run.finished = Some(tx.now);
                 tx.testing.remove(&run.id);
                 tx.emit(event.clone());
-                probes.iter().chain([&*run]).for_each(|run| tx.write(Write::TestRun(run.clone())));
+                probes.iter().chain([&*run]).for_each(|run| tx.write(Write::TestRun(Box::new(run.clone()))));
                 Ok(())
             })
             .await

@@ -32,8 +32,9 @@ impl Stock {
         let mut stamps = HashMap::new();
         for path in &paths {
             let is_installed = |entry: &DirEntry| {
-                !is_bytecode(entry)
-                    && !(entry.depth() == 1 && BUILD_RECORDS.iter().any(|name| entry.file_name() == *name))
+                let is_record =
+                    entry.depth() == 1 && BUILD_RECORDS.iter().any(|name| entry.file_name() == *name);
+                !is_bytecode(entry) && !is_record
             };
             for entry in
                 WalkDir::new(slot.join(path)).follow_root_links(false).into_iter().filter_entry(is_installed)

@@ -167,7 +167,7 @@ fn what_was_detected_is_said_and_an_empty_list_of_commands_turns_the_install_off
 
     assert_eq!(
         sb.completed("bare", "test ! -e node_modules")["toolchains"],
-        json!([{"name": "npm", "install": ""}])
+        json!([{"name": "npm", "dir": "", "install": ""}])
     );
 }
 
@@ -208,13 +208,13 @@ fn a_stale_lock_file_is_red_and_a_project_without_one_works() {
 #[test]
 #[ignore = "needs scripts/test --peers"]
 fn what_one_candidate_writes_among_the_packages_does_not_help_the_next() {
-    let sb = with_npm(json!({"test": "sh test.sh"}));
-    sb.commit("test.sh", "true\n");
+    let sb = with_npm(json!({"test": "cat tests/* | sh -e"}));
+    sb.commit("tests/old", "true\n");
     let taints = "touch node_modules/added; echo // edited >> node_modules/checker/index.js; false";
-    sb.is_ejected("taints", &format!("echo '{taints}' > test.sh"));
+    sb.is_ejected("taints", &format!("echo '{taints}' > tests/new"));
 
-    sb.is_ejected("uses-added", "echo 'test -e node_modules/added' > test.sh");
-    sb.is_ejected("uses-edited", "echo 'grep edited node_modules/checker/index.js' > test.sh");
+    sb.is_ejected("uses-added", "echo 'test -e node_modules/added' > tests/new");
+    sb.is_ejected("uses-edited", "echo 'grep edited node_modules/checker/index.js' > tests/new");
 }
 
 #[test]
