@@ -8,7 +8,10 @@ use super::{
     names::USUAL,
 };
 use crate::{
-    model::gate::check::{CheckKind, ProjectId, Script},
+    model::gate::{
+        check::{CheckKind, ProjectId, Script},
+        paths::PathFilter,
+    },
     toolchain::{Project, tree},
 };
 
@@ -98,7 +101,8 @@ fn add_first_that_fits(collector: &mut Collector, project: &Project, kind: Check
                     source: source.clone(),
                     findings,
                 };
-                collector.add(&proposal, &[], &[]);
+                let paths = paths_in_ci(collector, project);
+                collector.add(&proposal, &[], &paths);
                 collector.find_tools();
                 // A rule whose tool is missing leaves room for the next choice.
                 if collector.has_check_in(&project.dir, kind) || kind == CheckKind::Test {
@@ -107,4 +111,26 @@ fn add_first_that_fits(collector: &mut Collector, project: &Project, kind: Check
             }
         }
     }
+}
+
+/// The paths for which CI looks at the project. None if it always does, or never.
+fn paths_in_ci(collector: &Collector, project: &Project) -> Vec<PathFilter> {
+    let own = project.installer();
+    let checks = collector.gate.checks.iter().filter(|check| check.projects.contains(&own));
+    let mut paths = Vec::new();
+    for check in checks {
+        if check.paths.is_empty() {
+            return Vec::new();
+        }
+        paths.extend(
+            check.paths.iter().filter(|filter| !paths.contains(*filter)).cloned().collect::<Vec<_>>(),
+        );
+    }
+    // CI may watch only a linter's own files, and the tests must run for any change to the code.
+    let own_folder = format!("{}/**", globset::escape(&project.dir));
+    if paths.is_empty() || project.dir.is_empty() {
+        return Vec::new();
+    }
+    paths.push(PathFilter::Globs(vec![own_folder]));
+    paths
 }

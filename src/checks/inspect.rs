@@ -263,9 +263,8 @@ impl Inspector<'_> {
         let arguments = Arguments::read_until(&words[1..], "-o -r --require --import --loader -d", 0);
         let is_interpreted = is_shell || interpreter.is_some() || program == "python";
         let run = if is_interpreted { arguments.rest } else { words };
-        if let (Some(code), true) =
-            (run.first(), is_interpreted && arguments.has("-c -ec -lc -euc -e") && !is_file_name(&run[0]))
-        {
+        let is_inline = is_interpreted && arguments.has("-c -ec -lc -euc -e");
+        if let Some(code) = run.first().filter(|code| is_inline && !is_file_name(code)) {
             let body = if is_shell { Body::Shell(vec![code.clone()]) } else { Body::Foreign(code.clone()) };
             return self
                 .task(Task { name: String::new(), dir: place.dir.clone(), ecosystem: None, body }, place);

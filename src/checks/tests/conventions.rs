@@ -129,3 +129,17 @@ fn only_code_of_a_project_whose_tests_are_not_run_is_unchecked() {
     });
     assert_eq!(Vec::from_iter(concerns.iter().map(|concern| &concern.path)), ["app/lib/a.ex", "web/a.ts"]);
 }
+
+#[test]
+fn what_convention_adds_to_a_project_follows_the_paths_that_ci_has_for_it() {
+    let workflow = "on: {pull_request: {paths: ['web/*.json', schema]}}
+jobs: {ci: {runs-on: ubuntu-latest, steps: [{run: npm run lint, working-directory: web}]}}";
+    let gate = gate_of(&[
+        (".github/workflows/web.yml", workflow),
+        ("web/package.json", r#"{"scripts": {"lint": "eslint .", "test": "jest"}}"#),
+    ]);
+    let runs_tests = |path: &str| {
+        gate.required(Some(&[path.to_owned()])).iter().any(|check| check.script.command == "npm test")
+    };
+    assert_eq!(["web/src/a.js", "schema", "api/a.py"].map(runs_tests), [true, true, false]);
+}

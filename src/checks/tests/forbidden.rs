@@ -144,3 +144,16 @@ fn scripts_that_call_each_other_for_ever_are_read_once() {
     let makefile = ("Makefile", "A = $(B)$(B)\nB = $(A)$(A)\nlint: lint\n\truff check $(A)\n");
     assert_eq!(commands(&[package, makefile]), "npm test | make lint");
 }
+
+proptest::proptest! {
+    #![proptest_config(proptest::test_runner::Config::with_cases(1000))]
+
+    #[test]
+    fn no_command_makes_the_reader_panic(
+        script in r#"((sh|bash|python|node|env|xargs|timeout|uv run|npx|npm|pnpm|yarn|make|just|task|tox|nox|hatch|composer|cd|find|cp|eval|export|run|test|workspace|-c|-e|-m|-C|--|-exec|\$A|A=|""|é|\./a\.sh|\||&&|;|>) ){1,5}"#,
+    ) {
+        let manifest = serde_json::json!({"scripts": {"test": script}}).to_string();
+        let makefile = format!("test:\n\t{script}\n");
+        gate_of(&[(".github/workflows/ci.yml", &running(&script)), ("package.json", &manifest), ("Makefile", &makefile)]);
+    }
+}

@@ -103,7 +103,11 @@ impl Results {
             };
             let red_holds = run.started >= retried
                 && (run.result.is_remembered() || run.finished >= Some(first.ticket.since));
-            if verdict == Verdict::Green || red_holds {
+            // What was left out on an earlier tip may count on this one.
+            let green_holds =
+                run.left_out().is_empty() || tree == tip.tree || run.started >= first.ticket.since;
+            let holds = if verdict == Verdict::Green { green_holds } else { red_holds };
+            if holds {
                 self.deciding.insert(tree.clone(), run.clone());
                 verdicts.insert(tree, verdict);
             }

@@ -149,6 +149,10 @@ impl Check {
             tools: self.tools,
         }
     }
+
+    pub fn is_left_out_in(&self, results: &[CheckResult]) -> bool {
+        results.iter().any(|one| one.key == self.key && matches!(one.outcome, CheckOutcome::LeftOut(_)))
+    }
 }
 
 /// Those of `checks` that are wanted, and those that a wanted one needs.

@@ -65,12 +65,11 @@ impl TestRuns {
     ) -> Result<Ending> {
         // It loads while the slot is filled.
         let mut guard = GuardProcess::spawn(self.program.path()?, spec)?;
-        let is_left_out =
-            |check: &Check| results.iter().any(|one| one.key == check.key && one.left_out().is_some());
-        let wanted = goal.projects.iter().filter(|project| !is_left_out(&Check::install_of(project)));
+        let wanted =
+            goal.projects.iter().filter(|project| !Check::install_of(project).is_left_out_in(results));
         let needs = self.needs(spec, wanted.cloned().collect()).await?;
         let mut checks = with_needs(goal.checks, |check| !results.iter().any(|one| one.key == check.key));
-        checks.retain(|check| !is_left_out(check));
+        checks.retain(|check| !check.is_left_out_in(results));
         let mut filled = self.fill_slot(spec, &needs).await?;
         filled.warnings.extend(self.hide_worktrees(spec).await?);
         for warning in &filled.warnings {
@@ -126,7 +125,7 @@ impl Attempt<'_> {
         let mut last: Option<&Check> = None;
         for turn in turns {
             let check = turn.check;
-            if self.results.iter().any(|one| one.key == check.key && one.left_out().is_some()) {
+            if check.is_left_out_in(self.results) {
                 continue;
             }
             if let (Some(baseline), Some(last)) = (&mut baseline, last) {

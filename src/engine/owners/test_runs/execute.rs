@@ -55,7 +55,9 @@ impl TestRuns {
         }
         let mut retries = 0;
         loop {
-            let goal = Goal { checks: spec.checks, projects: spec.projects() };
+            let to_run = spec.checks.iter().filter(|check| !check.is_left_out_in(&outcome.checks));
+            let projects = to_run.flat_map(|check| &check.projects).cloned().collect();
+            let goal = Goal { checks: spec.checks, projects };
             let (check, result, took) = match self.attempt(spec, &goal, &mut outcome.checks).await? {
                 Ending::Unfinished => continue,
                 Ending::Finished => {
@@ -109,9 +111,7 @@ impl TestRuns {
             return Ok(RunResult::SetupFailed);
         }
         let installs = check.projects.iter().map(Check::install_of);
-        let mut lacking = installs.filter(|install| {
-            outcome.checks.iter().any(|one| one.key == install.key && one.left_out().is_some())
-        });
+        let mut lacking = installs.filter(|install| install.is_left_out_in(&outcome.checks));
         match lacking.next() {
             Some(install) if spec.commit == spec.tip => Err(cannot_install(&install)),
             _ => Ok(result),
@@ -195,9 +195,12 @@ fn has_passed_in(probes: &[Probe], check: &Check) -> bool {
 
 /// A green that rests on no check at all would be a guess.
 fn require_a_pass(spec: &TestSpec<'_>, outcome: &Outcome) -> Result<()> {
-    let is_left_out =
-        |check: &Check| outcome.checks.iter().any(|one| one.key == check.key && one.left_out().is_some());
-    if spec.gate.checks.iter().all(|check| is_left_out(check) || check.kind == CheckKind::Prepare) {
+    if spec
+        .gate
+        .checks
+        .iter()
+        .all(|check| check.is_left_out_in(&outcome.checks) || check.kind == CheckKind::Prepare)
+    {
         let error = Reason::NoTestCommand
             .because("every detected check fails on the target itself, or lacks its tool");
         return Err(error.hint("`mission test` shows them; mend one, or set `checks` or `testCommand`"));

@@ -1,6 +1,6 @@
 //! What to test, and what came of it.
 
-use std::{collections::BTreeSet, io, path::PathBuf};
+use std::{io, path::PathBuf};
 
 use tokio::io::AsyncWriteExt;
 use tokio_util::sync::CancellationToken;
@@ -13,7 +13,7 @@ use crate::{
         error::Error,
         gate::{
             Gate,
-            check::{Check, CheckKind, CheckResult, ProjectId},
+            check::{Check, CheckKind, CheckResult},
             standing::{GateHistory, Standing},
         },
         id::{CommitId, TestRunId, Time},
@@ -78,11 +78,6 @@ impl Outcome {
 impl TestSpec<'_> {
     pub fn git(&self) -> Git {
         Git::of(self.repo, self.env)
-    }
-
-    /// The projects whose dependencies the checks need.
-    pub(super) fn projects(&self) -> BTreeSet<ProjectId> {
-        self.checks.iter().flat_map(|check| &check.projects).cloned().collect()
     }
 
     /// Whether a failure on the target too would leave the check out. Detected tests are never run without their
