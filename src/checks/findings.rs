@@ -13,6 +13,9 @@ use crate::{
     toolchain::{Project, Projects, tree},
 };
 
+/// How the reason starts, for a command that names a script or rule which does not exist.
+pub const UNDEFINED: &str = "there is no";
+
 #[derive(Clone, Default)]
 pub struct Findings {
     /// The checks and preparations that it runs.
@@ -58,7 +61,7 @@ impl Findings {
 
     pub fn undefined(&mut self, what: String) {
         self.is_undefined |= self.objection.is_none();
-        self.object(format!("there is no {what}"));
+        self.object(format!("{UNDEFINED} {what}"));
     }
 
     pub fn unknown(&mut self, command: &str) {
@@ -66,6 +69,8 @@ impl Findings {
     }
 
     pub fn note_program(&mut self, program: &str, is_first: bool) {
+        let program =
+            if program.trim_start_matches("./").starts_with("vendor/bin/") { "php" } else { program };
         if !program.contains(['/', '$']) {
             self.programs.insert(program.to_owned());
             self.first_programs.extend(is_first.then(|| program.to_owned()));

@@ -22,12 +22,12 @@ mod wrappers;
 
 pub use unchecked::unchecked;
 
-use self::collect::Collector;
+use self::{collect::Collector, findings::UNDEFINED};
 use crate::{
     model::{
         gate::{
             Gate,
-            check::{Check, CheckKind, Script},
+            check::{Check, CheckKey, CheckKind, Script},
             paths::PathFilter,
         },
         settings::{REPOSITORY_FILE, WrittenCheck},
@@ -46,6 +46,30 @@ pub fn gate(projects: &Projects, written: Option<&[WrittenCheck]>, branch: &str)
     collector.find_tools();
     convention::add_checks(&mut collector);
     collector.gate
+}
+
+/// The checks of the target's gate whose script, rule or folder a candidate has removed, together with every
+/// use of it. They could only fail. `projects` are the candidate's. None is retired if no tests would remain.
+pub fn retired(target: &Gate, projects: &Projects, branch: &str) -> Vec<CheckKey> {
+    let is_gone = |script: &Script| {
+        let lacks_folder = !script.dir.is_empty() && !projects.sources.tree.has_folder(&script.dir);
+        lacks_folder || inspect::inspect_script(projects, script).is_undefined
+    };
+    let (mut gone, mut kept): (Vec<_>, Vec<_>) =
+        target.checks.iter().partition(|check| is_gone(&check.script));
+    if gone.is_empty() {
+        return Vec::new();
+    }
+    let own = gate(projects, None, branch);
+    let broken_steps =
+        || own.left_out.iter().chain(&own.other_steps).filter(|one| one.reason.starts_with(UNDEFINED));
+    let is_still_used = |check: &Check| {
+        broken_steps().any(|one| one.source == check.source)
+            || own.checks.iter().any(|other| other.key == check.key)
+    };
+    kept.extend(gone.extract_if(.., |check| is_still_used(check)));
+    let has_tests = kept.iter().any(|check| check.kind == CheckKind::Test && check.missing_tool.is_none());
+    gone.iter().filter(|_| has_tests).map(|check| check.key).collect()
 }
 
 fn written_check(projects: &Projects, written: &WrittenCheck) -> Check {

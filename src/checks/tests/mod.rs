@@ -13,7 +13,7 @@ use crate::{
 
 const WORKFLOW: &str = ".github/workflows/ci.yml";
 const TOOLS: &str = "bundle cargo cmake composer ctest dotnet git go gofmt golangci-lint hatch just make mypy nox npm npx pnpm \
-    pre-commit pytest python python3 ruff task tox uv yarn";
+    php pre-commit pytest python python3 ruff task tox uv yarn";
 
 type Files<'a> = &'a [(&'a str, &'a str)];
 

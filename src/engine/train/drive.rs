@@ -211,7 +211,7 @@ impl Driver<'_> {
         self.running.retain(|running| running.recipe == fingerprint);
         let running: Vec<_> = self.running.iter().map(|running| running.tree.clone()).collect();
         loop {
-            gate.take_in(git, &entries[0], self.known.points().cloned().collect()).await?;
+            gate.take_in(engine, git, &entries[0], self.known.points().cloned().collect()).await?;
             let verdicts = self.known.verdicts(engine, &tip, gate, entries).await?;
             let scheduler = Scheduler {
                 tip: &tip,

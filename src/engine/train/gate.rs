@@ -1,9 +1,10 @@
 //! The gate of a queue's target, and which of its checks each candidate calls for.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, path::Path, sync::Arc};
 
 use super::evidence::changed_paths;
 use crate::{
+    checks,
     engine::Engine,
     git::Git,
     model::{
@@ -13,9 +14,10 @@ use crate::{
         rules::queue::QueueEntry,
         train::Point,
     },
+    toolchain::Projects,
 };
 
-/// Only a file with one of these extensions, or with none, can add a check to a gate.
+/// Only a file with one of these extensions, or with none, can add a check to a gate, or retire one.
 const SETTINGS_FILES: [&str; 7] = ["yml", "yaml", "toml", "json", "mod", "ini", "cfg"];
 
 pub struct TargetGate {
@@ -25,7 +27,7 @@ pub struct TargetGate {
     /// A new request may bring another PATH, or follow the install of a tool.
     asked_at: Time,
     all: Arc<[Check]>,
-    /// By a candidate's tree. It is empty if no check has `paths`.
+    /// By a candidate's tree. One that is not listed calls for all.
     required: HashMap<TreeId, Arc<[Check]>>,
     /// For each queued commit: whether it brings a check that the gate lacks.
     adds_checks: HashMap<CommitId, bool>,
@@ -61,23 +63,49 @@ impl TargetGate {
     }
 
     /// Works out what each of these candidates calls for. The tip answers for all that any of them does.
-    pub async fn take_in(&mut self, git: &Git, entry: &QueueEntry, candidates: Vec<Point>) -> Result<()> {
-        if !self.gate.has_paths() {
+    pub async fn take_in(
+        &mut self,
+        engine: &Engine,
+        git: &Git,
+        entry: &QueueEntry,
+        candidates: Vec<Point>,
+    ) -> Result<()> {
+        if self.gate.is_written && !self.gate.has_paths() {
             return Ok(());
         }
         for point in &candidates {
             if !self.required.contains_key(&point.tree) {
-                let changes = git.changes_in(&entry.repo.git_dir, &self.tip.commit, &point.commit).await?;
-                let changed: Vec<_> = changes.into_iter().map(|change| change.path).collect();
-                self.required.insert(point.tree.clone(), self.gate.required(Some(&changed)).into());
+                let checks = self.called_for(engine, git, entry, &point.commit).await?;
+                self.required.insert(point.tree.clone(), checks.into());
             }
         }
-        let others = candidates.iter().filter(|point| point.tree != self.tip.tree);
-        let wanted: Vec<_> =
-            others.flat_map(|point| self.required[&point.tree].iter().map(|check| check.key)).collect();
-        let of_tip = self.all.iter().filter(|check| wanted.contains(&check.key)).cloned().collect();
-        self.required.insert(self.tip.tree.clone(), of_tip);
+        if self.gate.has_paths() {
+            let others = candidates.iter().filter(|point| point.tree != self.tip.tree);
+            let wanted: Vec<_> =
+                others.flat_map(|point| self.required[&point.tree].iter().map(|check| check.key)).collect();
+            let of_tip = self.all.iter().filter(|check| wanted.contains(&check.key)).cloned().collect();
+            self.required.insert(self.tip.tree.clone(), of_tip);
+        }
         Ok(())
+    }
+
+    async fn called_for(
+        &self,
+        engine: &Engine,
+        git: &Git,
+        entry: &QueueEntry,
+        candidate: &CommitId,
+    ) -> Result<Vec<Check>> {
+        let changes = git.changes_in(&entry.repo.git_dir, &self.tip.commit, candidate).await?;
+        let changed: Vec<_> = changes.into_iter().map(|change| change.path).collect();
+        let mut checks = self.gate.required(Some(&changed));
+        if !self.gate.is_written && changed.iter().any(|path| is_settings_file(path)) {
+            let (gate, branch) = (self.gate.clone(), entry.ticket.target.to_string());
+            let find = move |projects: &Projects| checks::retired(&gate, projects, &branch);
+            let retired = engine.repositories.read_projects(git, &entry.repo, candidate, find).await?;
+            checks.retain(|check| !retired.contains(&check.key));
+        }
+        Ok(checks)
     }
 
     pub fn required(&self, tree: &TreeId) -> &Arc<[Check]> {
@@ -106,17 +134,16 @@ impl TargetGate {
     }
 
     async fn is_extended_by(&self, engine: &Engine, git: &Git, entry: &QueueEntry) -> Result<bool> {
-        let is_settings = |path: &String| {
-            std::path::Path::new(path)
-                .extension()
-                .is_none_or(|own| SETTINGS_FILES.iter().any(|known| own == *known))
-        };
-        if !changed_paths(git, entry).await?.iter().any(is_settings) {
+        if !changed_paths(git, entry).await?.iter().any(|path| is_settings_file(path)) {
             return Ok(false);
         }
         let own = detect(engine, git, entry, &entry.ticket.commit).await?;
         Ok(own.checks.iter().any(|check| self.all.iter().all(|known| known.key != check.key)))
     }
+}
+
+fn is_settings_file(path: &str) -> bool {
+    Path::new(path).extension().is_none_or(|own| SETTINGS_FILES.iter().any(|known| own == *known))
 }
 
 async fn detect(engine: &Engine, git: &Git, entry: &QueueEntry, commit: &CommitId) -> Result<Gate> {

@@ -94,6 +94,22 @@ fn a_check_that_one_job_adds_judges_the_next_in_the_same_batch() {
 }
 
 #[test]
+fn a_person_can_let_a_job_retire_a_check_but_not_leave_ci_broken_or_without_tests() {
+    let sb = project();
+    let accepts = |name: &str, script: &str, status| {
+        sb.completed(name, script);
+        assert_eq!(sb.job(name)["concerns"][0]["kind"], "gate_changed");
+        sb.mission(["land", name, "--accept", "--wait"]).exits(status);
+    };
+
+    accepts("still-in-ci", "sed -i 1,2d Makefile", 3);
+    accepts("no-tests", "sed -i 3,4d Makefile; sed -i 's/make test/true/' .github/workflows/ci.yml", 3);
+    accepts("renames", "sed -i s/lint/style/ Makefile .github/workflows/ci.yml", 0);
+
+    assert!(sb.is_ejected("next", "touch untidy").contains("make style"));
+}
+
+#[test]
 fn a_plan_and_its_landing_have_the_gate_of_the_base_branch() {
     let sb = project();
     let jobs = json!([{"name": "good", "prompt": "touch good"}, {"name": "bad", "prompt": "touch untidy"}]);
