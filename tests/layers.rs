@@ -13,22 +13,16 @@ const FRONT_ENDS: &[&str] = &["cli", "mcp", "dash"];
 const ADAPTERS: &[&str] = &[
     "agent",
     "checks",
-    "clock",
     "config",
     "forge",
     "git",
-    "home",
     "isolation",
-    "leftovers",
-    "platform",
-    "ports",
-    "process",
     "runner",
     "screen",
     "store",
+    "system",
     "tmux",
     "toolchain",
-    "wildcards",
 ];
 
 /// Every `a::b` path in the source, with `use` groups spelled out.
@@ -233,7 +227,7 @@ fn the_api_knows_no_front_end() {
 #[test]
 fn front_ends_know_only_the_client() {
     let shared = &["client", "proto", "model::text", "model::error"];
-    let for_people = &["editor", "platform", "model::name"];
+    let for_people = &["system::editor", "system::platform", "model::name"];
     check(&["mcp"], |path| within(path, &[FRONT_ENDS, shared]));
     check(&["dash"], |path| within(path, &[FRONT_ENDS, shared, for_people]));
     check(&["cli"], |path| within(path, &[FRONT_ENDS, shared, for_people, &["daemon"]]));

@@ -10,7 +10,6 @@ use super::{
     spending,
 };
 use crate::{
-    clock,
     engine::Skipped,
     model::{
         agent::dialog::{Dialog, DialogKind},
@@ -31,7 +30,9 @@ use crate::{
         },
         world::World,
     },
-    proto, toolchain,
+    proto,
+    system::clock,
+    toolchain,
 };
 
 /// Keeps a reply within what clients take, whatever a job has changed.
@@ -105,7 +106,7 @@ pub fn job_without_actions(offers: &Offers, job: &Job) -> proto::Job {
         attention: notice.as_ref().map_or(0, |notice| notice.level.number()),
         attention_reason: text(notice.map(|notice| notice.reason)),
         branch: text(workspace.map(|own| &own.branch)),
-        worktree: text(workspace.filter(|_| !job.is_cleared()).map(|own| own.path.display())),
+        worktree: text(workspace.filter(|_| !job.is_worktree_removed()).map(|own| own.path.display())),
         tmux_target: text(job.pane().map(|pane| &pane.target)),
         pane_id: text(job.pane().map(|pane| &pane.id)),
         tmux_socket: path(&job.terminal.socket),
@@ -145,7 +146,7 @@ pub fn job_without_actions(offers: &Offers, job: &Job) -> proto::Job {
         parked_reason: text(parked.map(|(_, reason)| reason)),
         usage: job.usage().map(spending::usage),
         quotas: spending::quotas(&job.meter),
-        budget: spending::budget(job.allowance.budget),
+        budget: spending::budget(job.budget_use.budget),
         sandbox: spec.settings.unattended.sandbox,
         fallback: spec.settings.unattended.fallback.clone(),
         reviews: text(job.reviews),
@@ -415,7 +416,7 @@ pub fn plan_without_jobs(world: &World, plan: &Plan) -> proto::Plan {
         max_parallel: count(plan.settings.max_parallel),
         max_waiting: count(plan.settings.unattended.max_waiting),
         usage: world.usage_of(plan).map(spending::usage),
-        budget: spending::budget(plan.allowance.budget),
+        budget: spending::budget(plan.budget_use.budget),
         standstill: text(world.standstill(plan)),
         asks_permissions: world.jobs_of(plan).any(asks),
         test_runs: plan.test_runs,

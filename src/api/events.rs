@@ -5,10 +5,13 @@ use tonic::Request;
 
 use super::{Api, Replies, Reply, convert, enums::ApiEnum};
 use crate::{
-    clock,
     engine::events::{Coverage, coverage, filter, subscribe},
-    model::{self, error::Error},
+    model::{
+        error::Error,
+        {self},
+    },
     proto::{Event, EventsRequest, event_service_server::EventService},
+    system::clock,
 };
 
 fn event(event: model::view::event::Event) -> Event {

@@ -7,7 +7,9 @@ use crate::{
         Gate,
         check::{Check, CheckOutcome, CheckResult, LeftOut},
     },
-    proto::{self, check_outcome},
+    proto::{
+        check_outcome, {self},
+    },
 };
 
 pub fn gate(gate: &Gate) -> proto::Gate {

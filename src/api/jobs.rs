@@ -11,7 +11,6 @@ use super::{
     screen,
 };
 use crate::{
-    clock,
     config::JobFile,
     engine::{
         Engine,
@@ -41,16 +40,17 @@ use crate::{
         supervise::lead::note_shown,
     },
     model::{
-        self,
         error::{Reason, Result},
         id::Owner,
         name::Name,
         settings::Setup,
         text,
         view::wait::Until,
+        {self},
     },
     proto::{job_service_server::JobService, *},
     refuse,
+    system::clock,
 };
 
 const DEFAULT_LINES: usize = 100;

@@ -34,7 +34,9 @@ use crate::{
         access::{Operation, Permit},
     },
     model::error::{Context, Error, Reason, Result},
-    proto::{self, MAX_MESSAGE},
+    proto::{
+        MAX_MESSAGE, {self},
+    },
 };
 
 type Reply<T> = Result<Response<T>, Status>;

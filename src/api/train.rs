@@ -11,7 +11,6 @@ use super::{
     request::{caller, given, jobs},
 };
 use crate::{
-    clock,
     engine::{
         Engine,
         access::Operation,
@@ -27,10 +26,11 @@ use crate::{
         },
     },
     model::{
-        self,
         world::{World, finding::Against, step::Step},
+        {self},
     },
     proto::{train_service_server::TrainService, *},
+    system::clock,
 };
 
 /// How many of the latest test runs a reply has.

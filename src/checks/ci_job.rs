@@ -7,7 +7,9 @@ use super::{
     findings::Findings,
     inspect::{Place, inspect, inspect_script},
     names,
-    shell::{self, Statement},
+    shell::{
+        Statement, {self},
+    },
     words,
 };
 use crate::{

@@ -16,7 +16,7 @@ use crate::{
         pattern::{Pattern, pattern},
         text,
     },
-    process,
+    system::process,
     toolchain::{PYTHON, Projects, tree},
 };
 

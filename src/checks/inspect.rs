@@ -5,10 +5,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{
     findings::{Findings, ToolRun},
     forbidden, names,
-    runners::{self, Body, Expansion, Task},
-    shell::{self, Call, Part, Statement},
-    tools::{self, Role},
-    words::{self, Arguments},
+    runners::{
+        Body, Expansion, Task, {self},
+    },
+    shell::{
+        Call, Part, Statement, {self},
+    },
+    tools::{
+        Role, {self},
+    },
+    words::{
+        Arguments, {self},
+    },
     wrappers,
 };
 use crate::{

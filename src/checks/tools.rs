@@ -6,7 +6,9 @@ use std::sync::LazyLock;
 
 use regex::bytes::RegexSet;
 
-use crate::model::gate::check::CheckKind::{self, *};
+use crate::model::gate::check::CheckKind::{
+    *, {self},
+};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {

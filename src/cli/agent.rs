@@ -9,8 +9,9 @@ use super::{
     outcome::{Exit, Failure, Outcome},
     session::{Session, once, persist},
     view::{
-        self, Facts, Table,
+        Facts, Table,
         job::{armed_landing, name_of},
+        {self},
     },
 };
 use crate::proto::{

@@ -12,7 +12,10 @@ use super::{
     outcome::{Failure, Outcome},
     output,
     session::{Session, once, persist},
-    view::{self, job::name_of},
+    view::{
+        job::name_of,
+        {self},
+    },
 };
 use crate::proto::{AnswerRequest, ListAttentionRequest, decision::Enum as Decision, job_status};
 

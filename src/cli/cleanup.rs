@@ -7,7 +7,9 @@ use super::{
     input::JobNames,
     outcome::{Exit, Outcome},
     session::{Session, once, persist},
-    view::{self, Table, time},
+    view::{
+        Table, time, {self},
+    },
 };
 use crate::{
     model::text,

@@ -11,7 +11,9 @@ use super::{
     view::Facts,
 };
 use crate::{
-    client::{self, Client},
+    client::{
+        Client, {self},
+    },
     proto::{DaemonStatusRequest, DaemonStopReply, DaemonStopRequest},
 };
 

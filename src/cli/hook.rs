@@ -14,7 +14,9 @@ use super::{
     session::Options,
 };
 use crate::{
-    client::{self, Client},
+    client::{
+        Client, {self},
+    },
     proto::{HookRequest, MAX_MESSAGE},
 };
 

@@ -2,7 +2,9 @@
 
 use std::{
     fs::File,
-    io::{self, Read},
+    io::{
+        Read, {self},
+    },
     path::Path,
     time::Duration,
 };

@@ -1,7 +1,9 @@
 //! Starting a job: `new` and `launch`.
 
 use std::{
-    io::{self, IsTerminal},
+    io::{
+        IsTerminal, {self},
+    },
     process::Command,
 };
 
@@ -15,9 +17,11 @@ use super::{
     view,
 };
 use crate::{
-    editor::{self, Draft},
     model::text,
     proto::{Budget, LaunchRequest, land_as, mode, on_idle, placement, relationship},
+    system::editor::{
+        Draft, {self},
+    },
 };
 
 const GITHUB: &str = "Issues and pull requests";

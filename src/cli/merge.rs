@@ -9,7 +9,11 @@ use super::{
     outcome::Outcome,
     output,
     session::{Session, once, persist},
-    view::{self, Table, job::name_of},
+    view::{
+        Table,
+        job::name_of,
+        {self},
+    },
 };
 use crate::proto::{
     ListPullRequestsRequest, MergeRequest, OpenPullRequestRequest, SyncRequest, merge_strategy, sync_source,

@@ -7,7 +7,9 @@ use tonic::{Code, Status};
 
 use super::output;
 use crate::{
-    client::{self, Client},
+    client::{
+        Client, {self},
+    },
     model::{error::Error, text},
 };
 

@@ -1,7 +1,9 @@
 //! Writing to stdout and stderr, either of which may have lost its reader.
 
 use std::{
-    io::{self, Write},
+    io::{
+        Write, {self},
+    },
     time::Duration,
 };
 

@@ -12,8 +12,8 @@ use super::{
 use crate::{
     model::text,
     proto::{
-        self, AddCommentRequest, DeleteCommentsRequest, GetReviewRequest, JobRequest, SubmitReviewRequest,
-        verdict,
+        AddCommentRequest, DeleteCommentsRequest, GetReviewRequest, JobRequest, SubmitReviewRequest, verdict,
+        {self},
     },
 };
 

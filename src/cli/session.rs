@@ -7,7 +7,9 @@ use tonic::Status;
 
 use super::{
     outcome::{Exit, Outcome},
-    output::{self, Reader},
+    output::{
+        Reader, {self},
+    },
 };
 use crate::{client::Client, proto::JobRequest};
 

@@ -10,7 +10,9 @@ use super::{
     outcome::{Exit, Outcome},
     output,
     session::{Options, Session, once, persist},
-    view::{self, Facts},
+    view::{
+        Facts, {self},
+    },
 };
 use crate::{
     client,

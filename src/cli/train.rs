@@ -6,9 +6,13 @@ use super::{
     complete,
     input::{JobName, Timeout, choice},
     outcome::{Exit, Outcome},
-    output::{self, Reader},
+    output::{
+        Reader, {self},
+    },
     session::{Session, once, persist},
-    view::{self, Facts},
+    view::{
+        Facts, {self},
+    },
     wait::wait,
 };
 use crate::{

@@ -20,9 +20,11 @@ use tonic::{
 use tonic_types::{ErrorDetails, StatusExt};
 
 use crate::{
-    home::Home,
     model::error::{Context, Error, Reason},
-    proto::{self, Caller, MAX_MESSAGE},
+    proto::{
+        Caller, MAX_MESSAGE, {self},
+    },
+    system::home::Home,
 };
 
 #[derive(Clone)]
@@ -153,7 +155,7 @@ fn umask() -> u32 {
 
 fn caller() -> Caller {
     Caller {
-        env: crate::platform::own_variables().collect(),
+        env: crate::system::platform::own_variables().collect(),
         // $TMUX is "socket,pid,session".
         tmux_socket: variable("TMUX").rsplitn(3, ',').last().unwrap_or_default().to_owned(),
         tmux_pane: variable("TMUX_PANE"),

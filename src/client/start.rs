@@ -5,12 +5,11 @@ use std::{fs::File, io, path::Path, process::Stdio};
 use tokio::{io::AsyncReadExt, net::UnixStream, process::Command};
 
 use crate::{
-    home::Home,
     model::{
         env::Env,
         error::{Context, Reason, Result},
     },
-    process::blocking,
+    system::{home::Home, process::blocking},
 };
 
 pub async fn reach(home: &Home, socket: &Path) -> Result<UnixStream> {
@@ -46,11 +45,11 @@ pub async fn reach(home: &Home, socket: &Path) -> Result<UnixStream> {
 
 /// The daemon closes its output once it listens. What it printed before that is why it could not.
 async fn spawn(home: &Home) -> io::Result<String> {
-    let mut command = Command::new(crate::platform::own_program()?);
+    let mut command = Command::new(crate::system::platform::own_program()?);
     command.args(["daemon", "run", "--detached"]).current_dir("/");
     command
         .env_clear()
-        .envs(Env::inherit(crate::platform::own_variables()).iter())
+        .envs(Env::inherit(crate::system::platform::own_variables()).iter())
         .envs(home.root.iter().map(|root| ("MISSION_HOME", root)));
     let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
     let mut complaint = String::new();

@@ -7,7 +7,9 @@ use std::{
 
 use super::{
     file::AgentFile,
-    yaml::{self, items},
+    yaml::{
+        items, {self},
+    },
 };
 use crate::{
     agent::{BUNDLED, BUNDLED_FILES},

@@ -12,19 +12,27 @@ mod yaml;
 
 use std::{
     fs,
-    io::{self, Read},
+    io::{
+        Read, {self},
+    },
     num::NonZeroUsize,
     path::Path,
     sync::Arc,
     time::Duration,
 };
 
+pub use agents::{PREFERRED, usual_meaning};
+pub use file::JobFile;
 use file::{
     BudgetFile, ConfigFile, DashboardKeyFile, Hold, Keep, PlanFile, ResolveFile, ReviewFile, SetupFile,
 };
+pub use job::JobDraft;
+pub use plan::{PlanDraft, PlanSource};
+pub use revise::Revision;
 use strum::VariantArray;
 use yaml::items;
 
+pub use crate::model::settings::REPOSITORY_FILE;
 use crate::{
     model::{
         agent::Agent,
@@ -41,14 +49,6 @@ use crate::{
     },
     refuse,
 };
-
-pub use agents::{PREFERRED, usual_meaning};
-pub use file::JobFile;
-pub use job::JobDraft;
-pub use plan::{PlanDraft, PlanSource};
-pub use revise::Revision;
-
-pub use crate::model::settings::REPOSITORY_FILE;
 
 const MAX_SPARES: u32 = 32;
 const SHORTEST_POLL: Duration = Duration::from_secs(1);

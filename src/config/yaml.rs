@@ -6,7 +6,9 @@ use libyaml_safer::EventData;
 use schemars::JsonSchema;
 use serde::{
     Deserialize, Deserializer,
-    de::{self, DeserializeOwned, IntoDeserializer, Visitor, value},
+    de::{
+        DeserializeOwned, IntoDeserializer, Visitor, value, {self},
+    },
 };
 
 use crate::{

@@ -4,7 +4,9 @@
 //! stopped on purpose empties it.
 
 use std::{
-    fs::{self, File, TryLockError},
+    fs::{
+        File, TryLockError, {self},
+    },
     io::Write,
     os::unix::{fs::MetadataExt, net::UnixStream},
     path::Path,
@@ -12,8 +14,8 @@ use std::{
 };
 
 use crate::{
-    home::Home,
     model::error::{Context, Error, Reason, Result},
+    system::home::Home,
 };
 
 /// How long a daemon that no longer listens may take to exit.

@@ -1,8 +1,12 @@
 //! The daemon's log: one file of bounded size, and the one before it.
 
 use std::{
-    fs::{self, File},
-    io::{self, Write},
+    fs::{
+        File, {self},
+    },
+    io::{
+        Write, {self},
+    },
     path::Path,
 };
 

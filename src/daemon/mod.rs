@@ -4,8 +4,12 @@ mod lock;
 mod log;
 
 use std::{
-    fs::{self, File},
-    io::{self, Write},
+    fs::{
+        File, {self},
+    },
+    io::{
+        Write, {self},
+    },
     os::unix::fs::PermissionsExt,
     path::Path,
     time::Duration,
@@ -19,15 +23,16 @@ use tokio::{
 use tokio_stream::wrappers::UnixListenerStream;
 
 use crate::{
-    api::{self, Api},
+    api::{
+        Api, {self},
+    },
     engine::{Engine, doctor, owners::file_events::Files},
-    home::Home,
-    leftovers,
     model::{
         env::Env,
         error::{Context, Reason, Result},
     },
     proto,
+    system::{home::Home, leftovers},
 };
 
 /// For changes under way to end. The next daemon finishes any that are cut short.
@@ -49,7 +54,7 @@ pub async fn salvage(dir: &Path, cause: &str) -> Result<proto::DoctorReply> {
 }
 
 fn own_env() -> Env {
-    Env::inherit(crate::platform::own_variables())
+    Env::inherit(crate::system::platform::own_variables())
 }
 
 fn serve(detached: bool) -> Result<()> {
@@ -59,14 +64,14 @@ fn serve(detached: bool) -> Result<()> {
     // A job may be the first to need a daemon.
     leftovers::unmark();
     let home = Home::from_env()?;
-    let exe = crate::platform::own_program().or_fail(Reason::Internal, "cannot find this program")?;
+    let exe = crate::system::platform::own_program().or_fail(Reason::Internal, "cannot find this program")?;
     home.create()?;
     let lock = lock::Lock::take(&home)?;
     log::start(&home.log(), !detached);
-    if let Err(error) = crate::platform::raise_open_file_limit() {
+    if let Err(error) = crate::system::platform::raise_open_file_limit() {
         tracing::warn!(%error, "cannot raise the limit on open files");
     }
-    crate::platform::share_one_heap();
+    crate::system::platform::share_one_heap();
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
     let runtime = runtime.or_fail(Reason::Internal, "cannot start the runtime")?;
     let outcome = runtime.block_on(async {

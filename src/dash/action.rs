@@ -6,11 +6,13 @@ use tonic::Status;
 use super::program::Program;
 use crate::{
     client::Client,
-    model::text::{self, capitalised},
+    model::text::{
+        capitalised, {self},
+    },
     proto::{
-        self, AddCommentRequest, ChoicesReply, Comment, DeleteCommentsRequest, GetReviewRequest, Job,
-        JobRequest, LaunchRequest, ListTrashRequest, RepositoryRequest, RestoreRequest, SubmitReviewRequest,
-        TrashEntry, verdict,
+        AddCommentRequest, ChoicesReply, Comment, DeleteCommentsRequest, GetReviewRequest, Job, JobRequest,
+        LaunchRequest, ListTrashRequest, RepositoryRequest, RestoreRequest, SubmitReviewRequest, TrashEntry,
+        verdict, {self},
     },
 };
 

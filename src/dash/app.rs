@@ -12,21 +12,27 @@ use super::{
     action::Action,
     dialog::Dialog,
     form::{Form, Step},
-    keys::{self, Command, Intent},
-    offer::{self, Offer},
+    keys::{
+        Command, Intent, {self},
+    },
+    offer::{
+        Offer, {self},
+    },
     offer_many,
     preview::{Preview, Source},
     program,
     query::Query,
     review::{ReviewPage, keys::Reaction},
-    rows::{self, Row, Subject, VIEWS, View},
+    rows::{
+        Row, Subject, VIEWS, View, {self},
+    },
     sizes::Sizes,
     snapshot::Snapshot,
 };
 use crate::{
-    editor,
     model::text,
     proto::{DashboardKey, Job, TestRun, WatchReply, failure_kind::Enum as Failure},
+    system::editor,
 };
 
 pub enum Effect {

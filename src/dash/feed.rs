@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use futures::{
     StreamExt, future,
-    stream::{self, BoxStream},
+    stream::{
+        BoxStream, {self},
+    },
 };
 use tokio::time::sleep;
 use tonic::Status;

@@ -38,7 +38,9 @@ use self::{
     program::Purpose,
     terminal::Terminal,
 };
-use crate::client::{self, Client};
+use crate::client::{
+    Client, {self},
+};
 
 /// Shows the client's repository, or with `all`, or outside any, every repository.
 pub async fn run(client: Client, all: bool) -> io::Result<()> {

@@ -14,8 +14,12 @@ use super::{
 use crate::{
     model::text,
     proto::{
-        self, Checkpoint, Concern, DialogOption, Job, Plan, action_kind::Enum as Kind, job_state,
-        job_status::Enum as Status, phrases::short_commit,
+        Checkpoint, Concern, DialogOption, Job, Plan,
+        action_kind::Enum as Kind,
+        job_state,
+        job_status::Enum as Status,
+        phrases::short_commit,
+        {self},
     },
 };
 

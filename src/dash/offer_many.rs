@@ -6,11 +6,17 @@ use super::{
     action::Action,
     dialog::Dialog,
     keys::Intent,
-    offer::{self, Offer},
+    offer::{
+        Offer, {self},
+    },
 };
 use crate::{
     model::text,
-    proto::{self, Job, action_kind::Enum as Kind, job_state},
+    proto::{
+        Job,
+        action_kind::Enum as Kind,
+        job_state, {self},
+    },
 };
 
 /// `None` for an intent that is for one job at a time.

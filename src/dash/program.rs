@@ -25,7 +25,7 @@ pub enum Purpose {
 impl Program {
     /// `mission attach` also records the way back.
     pub fn jump(job: &JobRef) -> io::Result<Self> {
-        let mission = crate::platform::own_program()?.to_string_lossy().into_owned();
+        let mission = crate::system::platform::own_program()?.to_string_lossy().into_owned();
         let argv = [&mission, "-C", &job.dir, "attach", &job.id].map(str::to_owned).into();
         Ok(Self { argv, purpose: Purpose::Jump })
     }

@@ -9,7 +9,9 @@ use super::{
     app::{App, Toast},
     dialog::Dialog,
     keys::Intent,
-    offer::{self, Offer},
+    offer::{
+        Offer, {self},
+    },
     review::ReviewPage,
     rows::Row,
 };

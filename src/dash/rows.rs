@@ -3,7 +3,9 @@
 use std::{cmp::Reverse, collections::HashMap};
 
 use super::{
-    graph::{self, Lines},
+    graph::{
+        Lines, {self},
+    },
     look,
     snapshot::{Snapshot, time},
 };

@@ -2,7 +2,9 @@
 
 use std::{
     env,
-    io::{self, IsTerminal},
+    io::{
+        IsTerminal, {self},
+    },
 };
 
 use crossterm::{
@@ -14,7 +16,9 @@ use ratatui::{DefaultTerminal, Frame, style::Color};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::{form::Form, program::Program};
-use crate::editor::{self, Draft};
+use crate::system::editor::{
+    Draft, {self},
+};
 
 pub struct Terminal {
     screen: DefaultTerminal,

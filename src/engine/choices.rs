@@ -11,7 +11,7 @@ use crate::{
         settings::DashboardKey,
         world::World,
     },
-    process::blocking,
+    system::process::blocking,
 };
 
 #[derive(Default)]

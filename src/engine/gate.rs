@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use tokio::sync::mpsc::{self, UnboundedReceiver};
+use tokio::sync::mpsc::{
+    UnboundedReceiver, {self},
+};
 use tokio_util::sync::DropGuard;
 
 use crate::{

@@ -4,16 +4,18 @@ use std::{collections::BTreeSet, fs, io, path::Path};
 
 use super::Engine;
 use crate::{
-    clock,
     engine::{job::lock::lock_job, owners::panes::Force},
     git::Git,
-    home::{Home, own_dir},
     model::{
         error::{Context, Reason, Result},
         id::Time,
         job::trash::KEPT,
     },
     store::Write,
+    system::{
+        clock,
+        home::{Home, own_dir},
+    },
 };
 
 pub fn make_folders(home: &Home, exe: &Path) -> Result<()> {

@@ -36,12 +36,12 @@ use crate::{
         environments::Environments, interrupts::Interrupts, locks::Locks, own_program::OwnProgram,
         panes::Panes, radar::Radar, repositories::Repositories, test_runs::TestRuns, workspaces::Workspaces,
     },
-    home::Home,
     model::{
         env::Env,
         error::{Error, Result},
     },
     store::Store,
+    system::home::Home,
 };
 
 pub struct Engine {

@@ -12,7 +12,6 @@ use tokio::time::Instant;
 
 use super::Engine;
 use crate::{
-    clock,
     config::Config,
     model::{
         error::{Reason, Result},
@@ -24,7 +23,10 @@ use crate::{
         view::attention::Item,
         world::World,
     },
-    process::{Program, blocking},
+    system::{
+        clock,
+        process::{Program, blocking},
+    },
     tmux::Tmux,
 };
 

@@ -81,7 +81,7 @@ async fn attempt(engine: &'static Engine, step: &Step, failed: u32) -> bool {
     tracing::info!("began");
     let outcome = tokio::select! {
         outcome = AssertUnwindSafe(perform(engine, step)).catch_unwind() => outcome,
-        never = mind_the_time(engine, step) => match never {},
+        never = report_if_slow(engine, step) => match never {},
     };
     let Err(error) = outcome.unwrap_or_else(|_| Err(Reason::Internal.because("it panicked"))) else {
         tracing::info!("done");
@@ -103,7 +103,7 @@ async fn attempt(engine: &'static Engine, step: &Step, failed: u32) -> bool {
 }
 
 /// Runs beside a step. It marks a brief one that is slow as stalled, and clears the stall of a lasting one.
-async fn mind_the_time(engine: &Engine, step: &Step) -> std::convert::Infallible {
+async fn report_if_slow(engine: &Engine, step: &Step) -> std::convert::Infallible {
     if step.is_brief() {
         sleep(TIME_TO_STALL).await;
         let slow =

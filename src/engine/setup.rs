@@ -2,7 +2,9 @@
 
 use std::{
     fs::File,
-    io::{self, Write},
+    io::{
+        Write, {self},
+    },
     path::PathBuf,
 };
 
@@ -17,7 +19,7 @@ use crate::{
         settings::{Detected, History, OnIdle},
         train::Point,
     },
-    process::blocking,
+    system::process::blocking,
     toolchain::Projects,
 };
 

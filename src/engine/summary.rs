@@ -5,7 +5,6 @@ use std::{collections::HashSet, path::Path, time::Duration};
 use futures::{StreamExt, stream};
 
 use crate::{
-    clock,
     engine::{Engine, job::refresh::fresh_world},
     git::carry::OwnWork,
     model::{
@@ -18,6 +17,7 @@ use crate::{
         view::summary::{Outcome, Size, Story, Summary},
         world::World,
     },
+    system::clock,
 };
 
 const DEFAULT_SPAN: Duration = Duration::from_hours(24);

@@ -33,7 +33,7 @@ pub struct Described {
 
 /// What one poll tells of a pull request.
 #[derive(Clone)]
-pub struct Sighting {
+pub struct PollResult {
     pub facts: Facts,
     /// The latest run of each check that has found a fault. One that was cancelled has not.
     pub failed: Vec<FailedCheck>,
@@ -42,7 +42,7 @@ pub struct Sighting {
     merge_flag: &'static str,
 }
 
-impl Sighting {
+impl PollResult {
     pub fn head(&self) -> &CommitId {
         &self.facts.head
     }

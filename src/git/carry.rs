@@ -10,7 +10,7 @@ use crate::{
         error::Result,
         id::{CommitId, TreeId},
         settings::History,
-        train::{Point, ticket::Wording},
+        train::{Point, ticket::CommitMessages},
     },
     refuse,
 };
@@ -36,15 +36,15 @@ impl Merger {
         &self,
         work: &OwnWork,
         onto: &Point,
-        wording: &Wording,
+        messages: &CommitMessages,
         is_plain: bool,
         taken: Option<&CommitId>,
     ) -> Result<Result<Landed, Conflict>> {
-        if wording.fast_forwards && self.git.is_ancestor(&onto.commit, &work.head).await? {
+        if messages.fast_forwards && self.git.is_ancestor(&onto.commit, &work.head).await? {
             let top = Point { commit: work.head.clone(), tree: self.git.tree_of(&work.head).await? };
             return Ok(Ok(Landed { top, resolved: Vec::new() }));
         }
-        let is_plain = is_plain || wording.fast_forwards;
+        let is_plain = is_plain || messages.fast_forwards;
         let outcome = match is_plain {
             true => self.merge(&onto.commit, &work.head, taken).await?,
             false => self.three_way(&self.base_of(work).await?, &onto.commit, &work.head).await?,
@@ -54,25 +54,25 @@ impl Merger {
             Err(conflict) => return Ok(Err(conflict)),
         };
         // A merge commit records even commits that change nothing.
-        let may_be_empty = is_plain && wording.history == History::Merge && taken != Some(&work.head);
+        let may_be_empty = is_plain && messages.history == History::Merge && taken != Some(&work.head);
         if tree == onto.tree && (!may_be_empty || self.git.is_ancestor(&work.head, &onto.commit).await?) {
             return Ok(Ok(Landed { top: onto.clone(), resolved }));
         }
-        let commit = match wording.history {
+        let commit = match messages.history {
             History::Merge if is_plain => {
-                self.commit(&tree, &[&onto.commit, &work.head], &wording.message).await?
+                self.commit(&tree, &[&onto.commit, &work.head], &messages.message).await?
             }
             History::Merge => {
-                let carried = self.replay(work, onto, &tree, wording).await?;
-                self.commit(&tree, &[&onto.commit, &carried], &wording.message).await?
+                let carried = self.replay(work, onto, &tree, messages).await?;
+                self.commit(&tree, &[&onto.commit, &carried], &messages.message).await?
             }
             History::Squash => {
                 let commits = self.git.own_commits(work).await?;
                 // The first commit's author, and today's date.
                 let author = commits.first().map_or(&[][..], |first| &first.author[..2]);
-                self.commit_by(author, &tree, &[&onto.commit], &wording.message).await?
+                self.commit_by(author, &tree, &[&onto.commit], &messages.message).await?
             }
-            History::Rebase => self.replay(work, onto, &tree, wording).await?,
+            History::Rebase => self.replay(work, onto, &tree, messages).await?,
         };
         Ok(Ok(Landed { top: Point { commit, tree }, resolved }))
     }
@@ -95,10 +95,10 @@ impl Merger {
         work: &OwnWork,
         onto: &Point,
         whole: &TreeId,
-        wording: &Wording,
+        messages: &CommitMessages,
     ) -> Result<CommitId> {
         let message_of = |commit: &OwnCommit| {
-            let reworded = wording.rewordings.iter().find(|(id, _)| *id == commit.id);
+            let reworded = messages.rewordings.iter().find(|(id, _)| *id == commit.id);
             reworded.map_or(commit.message.clone(), |(_, message)| message.clone())
         };
         let commits = self.git.own_commits(work).await?;
@@ -131,7 +131,7 @@ impl Merger {
             return Ok(top.commit);
         }
         let message = match left {
-            [] => wording.message.clone(),
+            [] => messages.message.clone(),
             [last] => message_of(last),
             several => {
                 let messages: Vec<_> =

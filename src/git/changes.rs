@@ -10,7 +10,7 @@ use crate::{
         error::{Context, Reason, Result},
         id::CommitId,
     },
-    process::Program,
+    system::process::Program,
 };
 
 /// Leaves room under the 4 MiB that gRPC clients take by default.

@@ -3,7 +3,9 @@
 //! Nothing is written through a link, so nothing lands outside the worktree.
 
 use std::{
-    fs::{self, Metadata},
+    fs::{
+        Metadata, {self},
+    },
     io,
     os::unix::fs::symlink,
     path::{Path, PathBuf},

@@ -11,7 +11,7 @@ use crate::{
         error::{Context, Reason, Result},
         id::CommitId,
     },
-    process::blocking,
+    system::process::blocking,
 };
 
 const DRIVER_KEYS: &str = r"^merge\..*\.driver$";

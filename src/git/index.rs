@@ -8,7 +8,7 @@ use crate::{
         error::{Context, Reason, Result},
         id::TreeId,
     },
-    process::blocking,
+    system::process::blocking,
 };
 
 /// An untracked file above this size is not read.

@@ -7,7 +7,9 @@ use std::{
     collections::HashSet,
     ffi::OsStr,
     fs,
-    io::{self, BufRead, BufReader},
+    io::{
+        BufRead, BufReader, {self},
+    },
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
@@ -18,7 +20,7 @@ use crate::{
         error::{Context, Reason, Result},
         id::CommitId,
     },
-    process::blocking,
+    system::process::blocking,
 };
 
 /// What mission put into a worktree, and where from.

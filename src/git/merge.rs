@@ -20,8 +20,8 @@ use crate::{
         id::{Branch, CommitId, TreeId},
         resolve::Resolver,
     },
-    process::Program,
     refuse,
+    system::process::Program,
 };
 
 pub type Outcome = Result<MergedFiles, Conflict>;

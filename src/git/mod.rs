@@ -40,17 +40,6 @@ use std::{
     sync::Arc,
 };
 
-use tokio_util::sync::CancellationToken;
-
-use crate::{
-    model::{
-        env::Env,
-        error::{Reason, Result},
-        repo::Repo,
-    },
-    process::Program,
-};
-
 pub use changes::{Change, Diff};
 pub use history::OwnCommit;
 pub use ignored::{INCLUDE_FILE, Ignore};
@@ -61,7 +50,17 @@ pub use slot::{Entry, EntryKind};
 pub use snapshot::Scratch;
 pub use status::{Commit, Status};
 pub use target::{Blocker, FastForward, Moved};
+use tokio_util::sync::CancellationToken;
 pub use worktree::CheckoutConfig;
+
+use crate::{
+    model::{
+        env::Env,
+        error::{Reason, Result},
+        repo::Repo,
+    },
+    system::process::Program,
+};
 
 /// git, run in one folder with one environment.
 #[derive(Clone)]

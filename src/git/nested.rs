@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::{Git, Status, lossy};
 use crate::{
     model::{error::Result, id::CommitId},
-    process::blocking,
+    system::process::blocking,
 };
 
 impl Git {

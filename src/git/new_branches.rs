@@ -11,7 +11,7 @@ use crate::{
         error::Result,
         id::{Branch, CommitId},
     },
-    process::enter,
+    system::process::lock_ignoring_poison,
 };
 
 /// The branches that have been ordered, and that nobody has yet tried to make.
@@ -32,7 +32,7 @@ impl NewBranches {
         let order =
             NewBranch { git: git.clone(), name: branch.full(), at: at.clone(), is_made: false.into() };
         let order = Arc::new(order);
-        enter(&self.0).push(Arc::downgrade(&order));
+        lock_ignoring_poison(&self.0).push(Arc::downgrade(&order));
         order
     }
 
@@ -55,7 +55,7 @@ impl NewBranches {
 
     /// Takes the waiting orders whose git has the same folder and environment as this one.
     fn take_orders_for(&self, git: &Git) -> Vec<Arc<NewBranch>> {
-        let mut waiting = enter(&self.0);
+        let mut waiting = lock_ignoring_poison(&self.0);
         let orders = waiting.drain(..).filter_map(|order| order.upgrade());
         let (taken, others): (Vec<_>, Vec<_>) =
             orders.partition(|order| order.git.dir == git.dir && order.git.env == git.env);

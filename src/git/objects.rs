@@ -16,7 +16,7 @@ use crate::{
         error::Result,
         id::{CommitId, TreeId},
     },
-    process::blocking,
+    system::process::blocking,
 };
 
 const MAX_MERGED: usize = 1 << 20;

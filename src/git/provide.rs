@@ -14,8 +14,8 @@ use crate::{
         error::{Context, Reason, Result},
         settings::Setup,
     },
+    system::wildcards::paths_matching,
     toolchain,
-    wildcards::paths_matching,
 };
 
 /// What a worktree was given. Paths are from its root.

@@ -15,7 +15,7 @@ use crate::{
         resolve::{Remedy, Resolver, remedy_for},
         text,
     },
-    process::Program,
+    system::process::Program,
 };
 
 /// A command that makes a lock file may wait for a registry that never answers.

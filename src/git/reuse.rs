@@ -6,7 +6,9 @@
 use std::{
     collections::HashMap,
     ffi::OsStr,
-    fs::{self, Metadata},
+    fs::{
+        Metadata, {self},
+    },
     io,
     os::unix::{ffi::OsStrExt, fs::MetadataExt},
     path::Path,

@@ -18,7 +18,7 @@ use crate::{
         job::Snapshot,
         text,
     },
-    process::blocking,
+    system::process::blocking,
 };
 
 /// A private index, and a private object store on top of the repository's.

@@ -16,7 +16,7 @@ use crate::{
         id::{Branch, CommitId},
         text,
     },
-    process::blocking,
+    system::process::blocking,
 };
 
 /// Updates the checkout while git holds the branch's lock.

@@ -13,7 +13,7 @@ use std::{
 use super::{Change, FastForward, Git, fields, lossy, nul_terminated};
 use crate::{
     model::error::{Context, Reason, Result},
-    process::blocking,
+    system::process::blocking,
 };
 
 /// Changes whenever a file is written or replaced. `None`: there is no such file.

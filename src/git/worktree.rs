@@ -11,13 +11,12 @@ use std::{
 
 use super::{Change, Git, fields, lossy};
 use crate::{
-    home::own_dir,
     model::{
         error::{Context, Reason, Result},
         id::{Branch, CommitId},
         repo::Repo,
     },
-    process::blocking,
+    system::{home::own_dir, process::blocking},
 };
 
 const NO_COMMIT: &str = "0000000000000000000000000000000000000000";

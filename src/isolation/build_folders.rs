@@ -11,7 +11,9 @@ use std::{
 use super::Site;
 use crate::{
     model::env::Env,
-    toolchain::{self, BuildFolder, Ecosystem, Setting},
+    toolchain::{
+        BuildFolder, Ecosystem, Setting, {self},
+    },
 };
 
 impl Site {

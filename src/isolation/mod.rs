@@ -15,20 +15,19 @@ use std::{
     path::{Path, PathBuf},
 };
 
+pub use python::{is_virtualenv, private_layers};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    home::Home,
     model::{
         env::Env,
         error::Result,
         repo::Repo,
         settings::{Detected, Setup},
     },
+    system::home::Home,
     toolchain,
 };
-
-pub use python::{is_virtualenv, private_layers};
 
 /// A job's worktree or a test slot, and what it must be kept apart from.
 #[derive(Clone, Default, Serialize, Deserialize)]

@@ -17,8 +17,10 @@ use crate::{
         id::stable_hash,
         text,
     },
-    toolchain::{self, PYTHON, PythonEnvironment},
-    wildcards::paths_matching,
+    system::wildcards::paths_matching,
+    toolchain::{
+        PYTHON, PythonEnvironment, {self},
+    },
 };
 
 const LAYER_SCRIPT: &str = include_str!("layer.py");

@@ -8,7 +8,8 @@ use crate::{
         error::{Reason, Result},
         text,
     },
-    process, toolchain,
+    system::process,
+    toolchain,
 };
 
 /// The words after which a shell expects a program.

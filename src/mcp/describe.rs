@@ -3,7 +3,9 @@
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use crate::{
-    model::text::{self, one_line},
+    model::text::{
+        one_line, {self},
+    },
     proto::{
         AttentionItem, Checkpoint, Concern, Job, Plan, PullRequest, Refusal, Report, attention,
         checkpoint_kind, failure_kind, job_state, plan_state,

@@ -23,7 +23,9 @@ use tonic::Status;
 
 use self::tool::{Entry, Reply};
 use crate::{
-    client::{self, Client},
+    client::{
+        Client, {self},
+    },
     model::text,
 };
 

@@ -8,7 +8,9 @@ use serde_json::Value;
 use tonic::Status;
 
 use crate::{
-    client::{self, Client},
+    client::{
+        Client, {self},
+    },
     model::error::Reason,
 };
 

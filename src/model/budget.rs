@@ -67,7 +67,7 @@ pub struct Overrun {
 
 /// A budget, and the working time that counts against it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Allowance {
+pub struct BudgetUse {
     pub budget: Budget,
     pub overrun: Option<Overrun>,
     /// Time is only counted under a cap on time.
@@ -75,7 +75,7 @@ pub struct Allowance {
     working_since: Option<Time>,
 }
 
-impl Allowance {
+impl BudgetUse {
     pub fn new(budget: Budget) -> Self {
         Self { budget, ..Self::default() }
     }

@@ -1,7 +1,9 @@
 //! The one error type. It says what happened, to what, and what mends it.
 
 use std::{
-    fmt::{self, Display},
+    fmt::{
+        Display, {self},
+    },
     sync::Arc,
 };
 

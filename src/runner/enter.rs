@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use super::{job::restore_set_up, own_env};
 use crate::{
     isolation::{Isolation, Site},
-    leftovers,
     model::{env::Env, text},
+    system::leftovers,
 };
 
 /// The first argument with which the binary does this. The orders follow, and then the command.

@@ -8,8 +8,12 @@
 //! gate, until the daemon lets go of that or dies, and runs nothing unless the launch is there.
 
 use std::{
-    fs::{self, File},
-    io::{self, Write},
+    fs::{
+        File, {self},
+    },
+    io::{
+        Write, {self},
+    },
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
@@ -90,7 +94,7 @@ impl Folder {
 
     /// Makes the folder, with no launch in it. A runner waits until the returned file is dropped.
     pub fn shut_gate(&self) -> io::Result<File> {
-        crate::home::own_dir(&self.0)?;
+        crate::system::home::own_dir(&self.0)?;
         for fifo in [self.0.join(LIFELINE), self.0.join(GATE), self.output()] {
             if !fifo.exists() {
                 nix::unistd::mkfifo(&fifo, nix::sys::stat::Mode::S_IRUSR | nix::sys::stat::Mode::S_IWUSR)?;
@@ -239,7 +243,7 @@ impl Lifeline {
             let readable = tokio::select! {
                 readable = self.0.readable() => readable,
                 // kqueue tells nothing when a FIFO's last writer closes it.
-                () = tokio::time::sleep(Duration::from_secs(1)), if crate::platform::is_like_macos() => continue,
+                () = tokio::time::sleep(Duration::from_secs(1)), if crate::system::platform::is_like_macos() => continue,
             };
             if readable.is_err() {
                 // The runtime is shutting down, which says nothing about the runner.

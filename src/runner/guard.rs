@@ -4,7 +4,9 @@
 //! It stops when that input closes, which is also what happens if the daemon is killed.
 
 use std::{
-    io::{self, Write},
+    io::{
+        Write, {self},
+    },
     os::unix::process::CommandExt,
     path::PathBuf,
     process::Command,
@@ -20,7 +22,6 @@ use super::{
 };
 use crate::{
     isolation::{Isolation, Site},
-    leftovers,
     model::{
         error::{Error, Reason},
         gate::check::{Script, Shell},
@@ -30,7 +31,7 @@ use crate::{
         text,
         train::test_run::RunResult,
     },
-    platform,
+    system::{leftovers, platform},
 };
 
 /// The version of these orders, requests and answers. The binary may have been replaced under a running daemon.

@@ -3,7 +3,9 @@
 use std::{
     collections::VecDeque,
     fs::File,
-    io::{self, BufRead, BufReader, PipeReader, Read, Write},
+    io::{
+        BufRead, BufReader, PipeReader, Read, Write, {self},
+    },
 };
 
 const LOG_HEAD: usize = 4 << 20;

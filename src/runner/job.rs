@@ -14,9 +14,7 @@ use super::{
     setup::{Exports, SetupCommand, install_command},
 };
 use crate::{
-    home::own_dir,
     isolation::{Isolation, Site},
-    leftovers,
     model::{
         error::{Context, Reason, Result},
         gate::check::Script,
@@ -24,7 +22,7 @@ use crate::{
         settings::Detected,
         text,
     },
-    process,
+    system::{home::own_dir, leftovers, process},
 };
 
 /// What tmux set for this pane, which the agent must see in place of its launcher's.

@@ -2,11 +2,15 @@
 
 use std::{
     fs::File,
-    io::{self, PipeWriter, Write},
+    io::{
+        PipeWriter, Write, {self},
+    },
     os::unix::process::CommandExt,
     path::Path,
     process::{Command, Stdio},
-    sync::mpsc::{self, Receiver, Sender},
+    sync::mpsc::{
+        Receiver, Sender, {self},
+    },
     thread,
     time::{Duration, Instant},
 };

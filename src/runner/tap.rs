@@ -7,7 +7,9 @@
 
 use std::{
     fs::File,
-    io::{self, Read, Write},
+    io::{
+        Read, Write, {self},
+    },
     num::NonZeroU16,
     sync::{Arc, Condvar, Mutex, PoisonError, mpsc},
     thread,
@@ -16,8 +18,8 @@ use std::{
 
 use super::folder::{Folder, Notifier};
 use crate::{
-    process::enter,
     screen::{FLUSH, Recorder},
+    system::process::lock_ignoring_poison,
 };
 
 const MAX_BACKLOG: usize = 2 << 20;
@@ -63,7 +65,7 @@ impl Tap {
             let _ = pipe
                 .and_then(|pipe| drain(pipe, &incoming))
                 .and_then(|()| follow_captures(&incoming, &ended));
-            enter(&incoming.backlog).closed = true;
+            lock_ignoring_poison(&incoming.backlog).closed = true;
             incoming.arrived.notify_one();
         });
         let recorder = Recorder::new(folder.path(), first_seq);
@@ -96,7 +98,7 @@ fn drain(mut pipe: File, shared: &Shared) -> io::Result<()> {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
             read => read?,
         };
-        let mut backlog = enter(&shared.backlog);
+        let mut backlog = lock_ignoring_poison(&shared.backlog);
         if backlog.bytes.len() + length > MAX_BACKLOG {
             backlog.bytes.drain(..MAX_BACKLOG / 2);
             backlog.skipped = true;
@@ -117,7 +119,7 @@ fn follow_captures(shared: &Shared, ended: &mpsc::Receiver<()>) -> io::Result<()
         }
         let painting = capture_own_pane()?;
         if painting != shown {
-            let mut backlog = enter(&shared.backlog);
+            let mut backlog = lock_ignoring_poison(&shared.backlog);
             backlog.bytes.extend_from_slice(&painting);
             backlog.skipped = true;
             shared.arrived.notify_one();
@@ -148,11 +150,14 @@ fn render(mut recorder: Recorder, shared: &Shared, notifier: &Notifier) {
             let left = next_frame.saturating_duration_since(Instant::now());
             shared
                 .arrived
-                .wait_timeout_while(enter(&shared.backlog), left, quiet)
+                .wait_timeout_while(lock_ignoring_poison(&shared.backlog), left, quiet)
                 .unwrap_or_else(PoisonError::into_inner)
                 .0
         } else {
-            shared.arrived.wait_while(enter(&shared.backlog), quiet).unwrap_or_else(PoisonError::into_inner)
+            shared
+                .arrived
+                .wait_while(lock_ignoring_poison(&shared.backlog), quiet)
+                .unwrap_or_else(PoisonError::into_inner)
         };
         let Backlog { bytes, skipped, closed } = std::mem::take(&mut *backlog);
         drop(backlog);

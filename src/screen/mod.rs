@@ -8,11 +8,10 @@ mod write;
 
 pub use read::{Capture, bell, capture, frame};
 use serde::{Deserialize, Serialize};
-
-use crate::model::agent::screen_rules::Evidence;
-
 pub use terminal::{CLEAR, FLUSH};
 pub use write::Recorder;
+
+use crate::model::agent::screen_rules::Evidence;
 
 const KEPT_LINES: usize = 5000;
 const FRAME_FILE: &str = "frame";

@@ -2,8 +2,9 @@
 
 use std::fmt;
 
-use super::Bell;
 use vt100::capture::{BasicFormattedCaptureState, RowContents, basic_formatted_to_plain};
+
+use super::Bell;
 
 /// The runner prints this after the agent has ended. Once it comes back through tmux, all that
 /// the agent printed has too. CAN first ends any sequence that the agent left open.

@@ -3,7 +3,9 @@
 use std::{
     collections::VecDeque,
     fs,
-    io::{self, Write},
+    io::{
+        Write, {self},
+    },
     num::NonZeroU16,
     path::{Path, PathBuf},
 };

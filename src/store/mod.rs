@@ -18,24 +18,24 @@ use std::{
 };
 
 use futures::FutureExt;
+pub use read::Page;
 use rusqlite::Connection;
+pub use schema::check;
 use tokio::sync::{Mutex, OwnedMutexGuard, watch};
+pub use write::Write;
 
 use crate::{
-    clock,
     model::{
         error::{Context, Reason, Result},
         id::{JobId, Time},
         job::Job,
-        view::event::{self, Event},
+        view::event::{
+            Event, {self},
+        },
         world::World,
     },
-    process::blocking,
+    system::{clock, process::blocking},
 };
-
-pub use read::Page;
-pub use schema::check;
-pub use write::Write;
 
 pub struct Store {
     writer: Arc<Mutex<Writer>>,

@@ -16,7 +16,7 @@ use crate::{
         train::{Point, test_run::TestRun},
         view::event::Event,
     },
-    process::blocking,
+    system::process::blocking,
 };
 
 const PAGE: i64 = 500;

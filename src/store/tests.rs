@@ -272,7 +272,7 @@ fn the_rarer_values_keep_their_stored_form() {
         "onward": "", "reverted_by": "", "pull_request": "",
     });
     keeps::<Pending>(json!(["Sync", {"Merge": landing}]));
-    keeps::<crate::model::train::ticket::Wording>(
+    keeps::<crate::model::train::ticket::CommitMessages>(
         json!([{"history": "rebase", "message": "", "rewordings": [["", ""]], "fast_forwards": false}]),
     );
     keeps::<crate::model::resolve::Resolver>(

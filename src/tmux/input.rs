@@ -6,13 +6,13 @@ use tmux_interface::{DeleteBuffer, DisplayMessage, IfShell, ListClients, LoadBuf
 
 use super::{MARKER, Tmux};
 use crate::{
-    clock,
     model::{
         error::Result,
         id::{PaneId, RunId, Time},
         text,
     },
     refuse,
+    system::clock,
 };
 
 /// What a guarded command prints, to show that it has run.

@@ -23,7 +23,7 @@ use crate::{
         error::{Reason, Result},
         text,
     },
-    process::Program,
+    system::process::Program,
 };
 
 /// The pane option that holds a run's id.

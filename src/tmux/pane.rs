@@ -114,7 +114,7 @@ impl Tmux<'_> {
 
     async fn open_session(&self, new: &NewPane<'_>, name: String) -> Result<Pane> {
         if let Some(folder) = self.socket.parent().filter(|folder| !folder.exists()) {
-            crate::home::own_dir(folder).or_fail(Reason::TmuxFailed, folder.display())?;
+            crate::system::home::own_dir(folder).or_fail(Reason::TmuxFailed, folder.display())?;
         }
         // On a server that has only one pane, a restore replaces that pane if its session has a saved name.
         let is_exposed = new.may_be_restored && !self.is_up().await;

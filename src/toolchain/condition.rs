@@ -5,8 +5,13 @@ use std::{path::Path, rc::Rc};
 use glob::{MatchOptions, Pattern};
 use serde_json::Value;
 
-use super::tree::{self, Tree};
-use crate::{model::env::Env, process, wildcards::paths_matching};
+use super::tree::{
+    Tree, {self},
+};
+use crate::{
+    model::env::Env,
+    system::{process, wildcards::paths_matching},
+};
 
 /// Folders that hold other people's code, or code that is only shown or read by tests.
 const FOREIGN_FOLDERS: &[&str] = &[

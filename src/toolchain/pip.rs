@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::{
-    Condition::{self, *},
+    Condition::{
+        *, {self},
+    },
     Install, Project, dotted, strings, tree,
 };
 use crate::model::{

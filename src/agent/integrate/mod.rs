@@ -10,8 +10,12 @@ mod tests;
 mod toml;
 
 use std::{
-    fs::{self, File},
-    io::{self, Write},
+    fs::{
+        File, {self},
+    },
+    io::{
+        Write, {self},
+    },
     path::{Path, PathBuf},
 };
 

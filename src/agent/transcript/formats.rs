@@ -1,7 +1,9 @@
 //! What a line means in each agent's transcript, and where its sub-agents keep theirs.
 
 use std::{
-    fs::{self, File},
+    fs::{
+        File, {self},
+    },
     io::{BufRead, BufReader, Read},
     path::{Path, PathBuf},
 };

@@ -9,7 +9,9 @@ mod tests;
 use std::{
     collections::HashMap,
     fs::File,
-    io::{self, BufRead, BufReader, Read, Seek, SeekFrom},
+    io::{
+        BufRead, BufReader, Read, Seek, SeekFrom, {self},
+    },
     path::{Path, PathBuf},
 };
 

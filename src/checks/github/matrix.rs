@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use super::expression::{Known, Scope, Unknown, as_text};
 use crate::{
     model::pattern::{Pattern, pattern},
-    process,
+    system::process,
     toolchain::Sources,
 };
 

@@ -4,7 +4,9 @@ use super::{Body, Expansion, Task, block};
 use crate::{
     checks::words::Arguments,
     model::pattern::{Pattern, pattern},
-    toolchain::tree::{self, Tree},
+    toolchain::tree::{
+        Tree, {self},
+    },
 };
 
 const FILES: [&str; 3] = ["justfile", "Justfile", ".justfile"];

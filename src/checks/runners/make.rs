@@ -9,7 +9,9 @@ use crate::{
         pattern::{Pattern, pattern},
         text,
     },
-    toolchain::tree::{self, Tree},
+    toolchain::tree::{
+        Tree, {self},
+    },
 };
 
 const FILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];

@@ -11,7 +11,9 @@ use crate::{
     },
     toolchain::{
         dotted, strings,
-        tree::{self, Tree},
+        tree::{
+            Tree, {self},
+        },
     },
 };
 

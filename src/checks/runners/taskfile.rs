@@ -9,7 +9,9 @@ use crate::{
         pattern::{Pattern, pattern},
         text,
     },
-    toolchain::tree::{self, Tree},
+    toolchain::tree::{
+        Tree, {self},
+    },
 };
 
 const FILES: [&str; 4] = ["Taskfile.yml", "Taskfile.yaml", "taskfile.yml", "taskfile.yaml"];

@@ -10,7 +10,9 @@ use crate::{
     cli::{
         outcome::Outcome,
         session::{once, persist},
-        view::{self, Facts},
+        view::{
+            Facts, {self},
+        },
     },
     model::text,
     proto::{

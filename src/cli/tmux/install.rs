@@ -5,7 +5,9 @@ use console::style;
 
 use super::{
     Action,
-    server::{self, option, set_option, tmux},
+    server::{
+        option, set_option, tmux, {self},
+    },
 };
 use crate::{
     cli::{

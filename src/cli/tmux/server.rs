@@ -66,5 +66,5 @@ pub fn own_command() -> io::Result<Vec<String>> {
     let home =
         env::var_os("MISSION_HOME").filter(|home| !home.is_empty()).map(std::path::absolute).transpose()?;
     let home = format!("MISSION_HOME={}", home.unwrap_or_default().display());
-    Ok(vec!["env".to_owned(), home, crate::platform::own_program()?.to_string_lossy().into_owned()])
+    Ok(vec!["env".to_owned(), home, crate::system::platform::own_program()?.to_string_lossy().into_owned()])
 }

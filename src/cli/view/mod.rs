@@ -14,14 +14,13 @@ pub mod train;
 use std::{fmt::Display, path::Path};
 
 use console::style;
+pub use table::{Facts, Table};
 
+pub use crate::model::text::{joined, paragraphs};
 use crate::{
     model::text,
     proto::{Budget, Concern, Refusal, Toolchain, phrases},
 };
-
-pub use crate::model::text::{joined, paragraphs};
-pub use table::{Facts, Table};
 
 /// Foreign text, on one line.
 pub fn line(text: &str) -> String {

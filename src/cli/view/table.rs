@@ -1,6 +1,8 @@
 //! Aligned text: tables, and lists of labelled facts.
 
-use std::fmt::{self, Display};
+use std::fmt::{
+    Display, {self},
+};
 
 use console::{Alignment, Term, measure_text_width, pad_str, style, truncate_str};
 

@@ -12,7 +12,9 @@ use super::{cells, detail, enclose, hints, padded, panel, selection, symbol, vac
 use crate::{
     dash::{
         app::App,
-        look::{self, ACCENT},
+        look::{
+            ACCENT, {self},
+        },
         rows::STAGES,
     },
     proto::{Job, stage::Enum as Stage},

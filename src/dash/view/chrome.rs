@@ -11,8 +11,12 @@ use super::hints;
 use crate::{
     dash::{
         app::App,
-        keys::{self, Command, Intent},
-        look::{self, ACCENT, STATUSES},
+        keys::{
+            Command, Intent, {self},
+        },
+        look::{
+            ACCENT, STATUSES, {self},
+        },
         offer,
         rows::{Subject, VIEWS, View},
     },

@@ -12,7 +12,9 @@ use super::{cells, enclose, padded, panel};
 use crate::{
     dash::{
         app::App,
-        look::{self, ACCENT},
+        look::{
+            ACCENT, {self},
+        },
         rows::Subject,
         snapshot::own_checkpoint,
     },

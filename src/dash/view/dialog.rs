@@ -16,7 +16,9 @@ use crate::{
         app::App,
         dialog::{Dialog, Question},
         keys::{ACTING, Binding, LOOKING},
-        look::{self, ACCENT, STATUSES},
+        look::{
+            ACCENT, STATUSES, {self},
+        },
         review::keys::HELP,
     },
     model::text,

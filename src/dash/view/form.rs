@@ -11,7 +11,9 @@ use super::{cells, dialog, enclose, hints, panel, selection};
 use crate::dash::{
     field::{Field, Shape},
     form::Form,
-    look::{self, ACCENT},
+    look::{
+        ACCENT, {self},
+    },
 };
 
 pub fn draw(frame: &mut Frame, area: Rect, form: &Form) {

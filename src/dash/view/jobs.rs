@@ -5,14 +5,18 @@ use ratatui::{
     layout::{Constraint, Layout, Rect},
     style::Stylize,
     text::{Line, Span},
-    widgets::{self, Padding, Table},
+    widgets::{
+        Padding, Table, {self},
+    },
 };
 
 use super::{cells, detail, enclose, hints, panel, position, selection, symbol, vacant, window};
 use crate::{
     dash::{
         app::App,
-        look::{self, Mark},
+        look::{
+            Mark, {self},
+        },
         rows::{Row, Subject},
     },
     proto::{attention::Enum as Attention, job_state::Enum as State},

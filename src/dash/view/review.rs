@@ -11,7 +11,9 @@ use super::{chrome, enclose, hints, panel, selection, window};
 use crate::{
     dash::{
         app::App,
-        look::{self, ACCENT},
+        look::{
+            ACCENT, {self},
+        },
         review::{ReviewPage, rows::Row},
     },
     proto::{FilePatch, phrases::short_commit},

@@ -24,7 +24,8 @@ use crate::{
         text,
         train::{Verdict, test_run::RunResult},
     },
-    ports, toolchain,
+    system::ports,
+    toolchain,
 };
 
 const NAME: &str = "gate";

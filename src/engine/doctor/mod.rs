@@ -19,7 +19,7 @@ use crate::{
         settings::OnIdle,
         text, words,
     },
-    process::blocking,
+    system::process::blocking,
     tmux::Tmux,
     toolchain::Projects,
 };
@@ -151,7 +151,7 @@ pub async fn doctor(engine: &Engine, caller: &Caller) -> Result<Vec<Check>> {
 /// For the jobs of this repository, and those whose own repository is gone.
 fn lost_worktree(job: &Job, here: Option<&Repo>) -> Option<Check> {
     let is_relevant = here.is_some_and(|repo| repo.git_dir == job.repo.git_dir) || !job.repo.git_dir.exists();
-    if !is_relevant || job.removal.is_some() || job.is_cleared() {
+    if !is_relevant || job.removal.is_some() || job.is_worktree_removed() {
         return None;
     }
     let error = loss(job, &whereabouts(&job.repo.git_dir, job.id, job.ready_workspace()?))?;

@@ -3,7 +3,7 @@
 use std::{io::Write, path::Path};
 
 use super::{Check, Severity};
-use crate::{git::Git, home::Home, model::env::Env, store};
+use crate::{git::Git, model::env::Env, store, system::home::Home};
 
 /// `cause` is what the daemon said as it gave up.
 pub async fn salvage(dir: &Path, env: &Env, home: &Home, cause: &str) -> Vec<Check> {

@@ -16,31 +16,30 @@ use crate::{
         },
     },
     git::Git,
-    leftovers,
     model::{
         error::Result,
         id::JobId,
         job::{
-            Clearance, Job,
+            Job, WorktreeRemoval,
             trash::{Cause, TrashEntry},
         },
         world::step::Step,
     },
-    process::blocking,
     refuse,
     store::Write,
+    system::{leftovers, process::blocking},
 };
 
 pub(in crate::engine) async fn clear_step(engine: &Engine, id: JobId) -> Result<()> {
     let Some((lock, job)) = lock_for(engine, &Step::Clear(id), id).await else { return Ok(()) };
-    if job.clearance() == Clearance::NotYet && !begin(engine, &lock).await? {
+    if job.removal() == WorktreeRemoval::NotYet && !begin(engine, &lock).await? {
         return Ok(());
     }
     engine.home.failpoint("clear.recorded");
     engine.workspaces.hand_files_on(&job).await;
     engine.workspaces.delete_worktree_of(&job).await?;
     Git::delete_files(&engine.home.job_files(id)).await?;
-    engine.store.edit_job(id, |job| job.set_clearance(Clearance::Done)).await
+    engine.store.edit_job(id, |job| job.set_clearance(WorktreeRemoval::Done)).await
 }
 
 /// Closes the pane, and records whether the worktree may go.
@@ -53,12 +52,12 @@ async fn begin(engine: &Engine, lock: &JobLock) -> Result<bool> {
             if let Some(entry) = saved {
                 tx.write(Write::Trash(Box::new(entry)));
             }
-            tx.job_mut(id)?.set_clearance(Clearance::Begun);
+            tx.job_mut(id)?.set_clearance(WorktreeRemoval::Begun);
             Ok(true)
         }
         Err(error) => {
             if let Some(workspace) = &mut tx.job_mut(id)?.workspace {
-                workspace.clearance = Clearance::Declined;
+                workspace.removal = WorktreeRemoval::Declined;
                 workspace.warnings.push(format!("autoCleanup left its worktree: {}", error.message));
             }
             Ok(false)
@@ -88,7 +87,7 @@ async fn save_what_is_left(engine: &Engine, job: &Job) -> Result<Option<TrashEnt
 /// Makes a cleared job's worktree again. Its next run does the set-up again too.
 pub(super) async fn bring_back_worktree(engine: &Engine, id: JobId) -> Result<()> {
     let job = engine.store.job(id)?;
-    if job.clearance() == Clearance::Done {
+    if job.removal() == WorktreeRemoval::Done {
         let path = job.require_workspace()?.path.clone();
         let checked = blocking(move || empty_place(&path)).await;
         checked.map_err(|error| error.about("its worktree cannot be made again").hint("move that away"))?;
@@ -96,7 +95,7 @@ pub(super) async fn bring_back_worktree(engine: &Engine, id: JobId) -> Result<()
     let made = make_worktree(engine, id).await;
     if made.is_err() {
         engine.workspaces.delete_worktree_of(&*engine.store.job(id)?).await?;
-        engine.store.edit_job(id, |job| job.set_clearance(Clearance::Done)).await?;
+        engine.store.edit_job(id, |job| job.set_clearance(WorktreeRemoval::Done)).await?;
     }
     made
 }
@@ -104,7 +103,7 @@ pub(super) async fn bring_back_worktree(engine: &Engine, id: JobId) -> Result<()
 async fn make_worktree(engine: &Engine, id: JobId) -> Result<()> {
     let intend = |job: &mut Job| {
         if let Some(workspace) = &mut job.workspace {
-            workspace.clearance = Clearance::Begun;
+            workspace.removal = WorktreeRemoval::Begun;
             workspace.is_marked = false;
         }
     };
@@ -118,10 +117,10 @@ async fn make_worktree(engine: &Engine, id: JobId) -> Result<()> {
         Some(_) => None,
         None => Some(last_commit.unwrap_or(&workspace.base)),
     };
-    let furnished = engine.workspaces.build(&git, &job, workspace, new_branch_at).await?;
+    let set_up = engine.workspaces.build(&git, &job, workspace, new_branch_at).await?;
     let record = engine.store.update_job(id, |job, now| {
-        furnished.record(job, now);
-        job.set_clearance(Clearance::NotYet);
+        set_up.record(job, now);
+        job.set_clearance(WorktreeRemoval::NotYet);
         if let Some(run) = &mut job.run {
             run.set_up = false;
         }

@@ -3,7 +3,6 @@
 use std::{collections::HashMap, path::Path, sync::Arc};
 
 use crate::{
-    clock,
     config::{Config, JobDraft, PREFERRED},
     engine::{Caller, Engine, supervise::lead::lead_model},
     model::{
@@ -18,7 +17,8 @@ use crate::{
         text,
         world::World,
     },
-    process, refuse,
+    refuse,
+    system::{clock, process},
 };
 
 const MAX_LABEL: usize = 200;

@@ -33,10 +33,9 @@ use crate::{
         settings::{History, LandAs, OnIdle, Setup, Unattended},
         world::{World, step::Step},
     },
-    ports,
-    process::blocking,
     refuse,
     store::Write,
+    system::{ports, process::blocking},
 };
 
 #[derive(Clone, Default)]

@@ -24,7 +24,7 @@ use crate::{
         rules::admission::CheckedWork,
         settings::{History, MergeStrategy},
         text,
-        train::{Point, ticket::Arrival},
+        train::{Point, ticket::TargetMove},
     },
     refuse,
 };
@@ -109,11 +109,11 @@ async fn take_for_merge(
     }
     engine.store.edit_job(job.id, |job| job.record_submission(Some(submission))).await?;
     // As with `git merge -m`, it takes the place of git's own subject.
-    if checked.wording.history == History::Merge
+    if checked.messages.history == History::Merge
         && let Some(message) = &merge.message
     {
         let judged = engine.workspaces.judged(&engine.workspaces.git_in(job).await?, message).await;
-        checked.wording.message = judged.map_err(|error| about(error.into_error()))?;
+        checked.messages.message = judged.map_err(|error| about(error.into_error()))?;
     }
     Ok(checked)
 }
@@ -129,12 +129,12 @@ async fn land_untested(
     let target = &work.target;
     for _ in 0..MAX_RACES {
         let tip = git.require_tip(target).await?;
-        let arrival = merge_commit(engine, git, job, merge, &tip, &work).await?;
+        let target_move = merge_commit(engine, git, job, merge, &tip, &work).await?;
         let landing = Landing {
             target: target.clone(),
             taken: work.commit.clone(),
-            landed: arrival.to.clone(),
-            arrivals: vec![arrival],
+            landed: target_move.to.clone(),
+            moves: vec![target_move],
             onward: None,
             reverted_by: None,
             pull_request: None,
@@ -155,7 +155,7 @@ async fn merge_commit(
     merge: &Merge,
     tip: &Point,
     checked: &CheckedWork,
-) -> Result<Arrival> {
+) -> Result<TargetMove> {
     let target = &checked.target;
     let work = &OwnWork { head: checked.commit.clone(), bases: checked.bases.clone() };
     let commit = &work.head;
@@ -171,11 +171,11 @@ async fn merge_commit(
                 .because(format!("{target} has moved on, so it cannot fast-forward to \"{}\"", job.name));
             return Err(error.hint(format!("run `mission sync {}`", job.quoted())));
         }
-        return Ok(Arrival::new(tip.commit.clone(), commit.clone()));
+        return Ok(TargetMove::new(tip.commit.clone(), commit.clone()));
     }
     let merger =
         engine.repositories.merger(git, &job.repo, &tip.commit).await?.resolving(&job.settings().resolve);
-    let landed = merger.land(work, tip, &checked.wording, is_plain, None).await?.map_err(|conflict| {
+    let landed = merger.land(work, tip, &checked.messages, is_plain, None).await?.map_err(|conflict| {
         conflict
             .with(target)
             .to_error()
@@ -184,7 +184,7 @@ async fn merge_commit(
     if landed.top == *tip {
         refuse!(NothingToMerge, "job \"{}\" changes nothing in {target}", job.name);
     }
-    Ok(Arrival { resolved: landed.resolved, ..Arrival::new(tip.commit.clone(), landed.top.commit) })
+    Ok(TargetMove { resolved: landed.resolved, ..TargetMove::new(tip.commit.clone(), landed.top.commit) })
 }
 
 /// The intent is on record during the move, so that the next daemon can tell whether it happened.

@@ -21,7 +21,7 @@ pub(in crate::engine) async fn recover_step(engine: &Engine, id: JobId) -> Resul
 }
 
 pub(super) async fn recover(engine: &Engine, job: &Job) -> Result<()> {
-    if job.is_cleared() {
+    if job.is_worktree_removed() {
         bring_back_worktree(engine, job.id).await?;
     }
     let landed = match &job.pending {

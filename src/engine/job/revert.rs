@@ -22,7 +22,7 @@ use crate::{
         error::{Reason, Result},
         id::{Branch, CommitId},
         job::{Job, Landing},
-        train::ticket::Arrival,
+        train::ticket::TargetMove,
     },
     refuse,
 };
@@ -45,12 +45,12 @@ pub async fn revert(engine: &Engine, permit: &Permit, name: &str, revert: Revert
     let git = Git::of(&job.repo, &engine.environments.of_caller(permit).await?);
     let named = named_branch(&git, revert.from.as_deref()).await?;
     let target = named.or(landing.onward.clone()).unwrap_or(landing.target.clone());
-    let arrivals = arrivals(&git, &job, landing).await?;
+    let moves = moves(&git, &job, landing).await?;
     let message = match revert.message {
         Some(message) => message,
-        None => describe(&git, &arrivals).await?,
+        None => describe(&git, &moves).await?,
     };
-    let commit = undo(engine, &git, &job, &arrivals, &target, &message).await?;
+    let commit = undo(engine, &git, &job, &moves, &target, &message).await?;
 
     let name = free_name(&engine.store.world(), &job.repo, &format!("revert-{}", job.name));
     // The target may have moved by the time that the job starts.
@@ -81,14 +81,14 @@ async fn find_even_if_cleaned(engine: &Engine, permit: &Permit, name: &str) -> R
 }
 
 /// For a job that format 1 has stored, a merge commit still shows what it brought.
-async fn arrivals(git: &Git, job: &Job, landing: &Landing) -> Result<Vec<Arrival>> {
-    if !landing.arrivals.is_empty() {
-        return Ok(landing.arrivals.clone());
+async fn moves(git: &Git, job: &Job, landing: &Landing) -> Result<Vec<TargetMove>> {
+    if !landing.moves.is_empty() {
+        return Ok(landing.moves.clone());
     }
     let parent = async |number: u8| git.resolve(&format!("{}^{number}", landing.landed)).await;
     match (parent(1).await?, parent(2).await?) {
         (Some(from), Some(merged)) if merged == landing.taken => {
-            Ok(vec![Arrival::new(from, landing.landed.clone())])
+            Ok(vec![TargetMove::new(from, landing.landed.clone())])
         }
         _ => refuse!(
             NothingToMerge,
@@ -100,11 +100,12 @@ async fn arrivals(git: &Git, job: &Job, landing: &Landing) -> Result<Vec<Arrival
 }
 
 /// A message in the form of `git revert`'s, which commit-msg hooks know.
-async fn describe(git: &Git, arrivals: &[Arrival]) -> Result<String> {
+async fn describe(git: &Git, moves: &[TargetMove]) -> Result<String> {
     let mut commits = Vec::new();
-    for arrival in arrivals {
+    for target_move in moves {
         commits.extend(
-            git.own_commits(&OwnWork { head: arrival.to.clone(), bases: vec![arrival.from.clone()] }).await?,
+            git.own_commits(&OwnWork { head: target_move.to.clone(), bases: vec![target_move.from.clone()] })
+                .await?,
         );
     }
     let subject =
@@ -119,7 +120,7 @@ async fn undo(
     engine: &Engine,
     git: &Git,
     job: &Job,
-    arrivals: &[Arrival],
+    moves: &[TargetMove],
     target: &Branch,
     message: &str,
 ) -> Result<CommitId> {
@@ -127,15 +128,16 @@ async fn undo(
     let merger = engine.repositories.merger(git, &job.repo, &tip.commit).await?;
     let merger = merger.resolving(&job.settings().resolve).for_revert();
     let mut tree = tip.tree.clone();
-    for arrival in arrivals.iter().rev() {
-        let undone = merger.three_way(&arrival.to, &tree, &arrival.from).await?.map_err(|conflict| {
-            let error = conflict.with(target).to_error().about(format!("cannot revert \"{}\"", job.name));
-            error.hint(format!(
-                "later work builds on it; revert that first, or have an agent undo {}..{}",
-                arrival.from.short(),
-                arrival.to.short()
-            ))
-        })?;
+    for target_move in moves.iter().rev() {
+        let undone =
+            merger.three_way(&target_move.to, &tree, &target_move.from).await?.map_err(|conflict| {
+                let error = conflict.with(target).to_error().about(format!("cannot revert \"{}\"", job.name));
+                error.hint(format!(
+                    "later work builds on it; revert that first, or have an agent undo {}..{}",
+                    target_move.from.short(),
+                    target_move.to.short()
+                ))
+            })?;
         tree = undone.tree;
     }
     if tree == tip.tree {

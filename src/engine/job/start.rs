@@ -17,10 +17,13 @@ use crate::{
         error::Result,
         id::{JobId, Owner, RunId},
         job::{Exit, Job, Pane, QueuedMessage, Workspace},
-        view::prompt::{self, Words},
+        view::prompt::{
+            Words, {self},
+        },
         world::step::Step,
     },
-    ports, refuse,
+    refuse,
+    system::ports,
 };
 
 /// When the job was given its workspace.
@@ -171,13 +174,13 @@ async fn ensure_worktree(
         has_branch = true;
     }
     let new_branch_at = (!has_branch).then_some(&workspace.base);
-    let furnished = engine.workspaces.build(&git, job, workspace, new_branch_at).await?;
+    let set_up = engine.workspaces.build(&git, job, workspace, new_branch_at).await?;
     if let Some(changes) = &workspace.carried {
         git.within(&workspace.path).unpack(changes).await?;
     }
     engine.home.failpoint("worktree.filled");
     let record = engine.store.update_job(job.id, |job, now| {
-        furnished.record(job, now);
+        set_up.record(job, now);
         Ok(())
     });
     record.await

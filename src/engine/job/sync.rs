@@ -20,7 +20,7 @@ use crate::{
         id::{Branch, CommitId, JobId},
         job::{Job, trash::Cause},
         settings::History,
-        train::{Point, ticket::Wording},
+        train::{Point, ticket::CommitMessages},
     },
     refuse,
     store::Write,
@@ -88,9 +88,9 @@ pub(in crate::engine) async fn move_onto(
     let merger = engine.repositories.merger(git, &job.repo, onto).await?.resolving(&job.settings().resolve);
     let new_head = if !by_merge {
         let message = job.summary(&[]).to_string();
-        let wording = Wording { history: History::Rebase, message, ..Wording::default() };
+        let messages = CommitMessages { history: History::Rebase, message, ..CommitMessages::default() };
         let onto = Point { commit: onto.clone(), tree: git.tree_of(onto).await? };
-        merger.land(work, &onto, &wording, false, None).await?.map(|landed| landed.top.commit)
+        merger.land(work, &onto, &messages, false, None).await?.map(|landed| landed.top.commit)
     } else if git.is_ancestor(&work.head, onto).await? {
         Ok(onto.clone())
     } else {

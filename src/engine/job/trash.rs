@@ -14,7 +14,7 @@ use crate::{
         error::{Reason, Result},
         id::{Branch, JobId, Owner},
         job::{
-            Clearance, Job, Removal, Workspace,
+            Job, Removal, Workspace, WorktreeRemoval,
             trash::{Cause, TrashEntry},
         },
         name::{Name, first_free},
@@ -111,7 +111,7 @@ pub async fn restore(
         // Its worktree was asked for, so `autoCleanup` leaves it until the job lands again.
         let place = Workspace {
             adopted: reuses && workspace.adopted,
-            clearance: Clearance::Declined,
+            removal: WorktreeRemoval::Declined,
             ..request.choose(tx, &job)?
         };
         job.workspace = Some(place.clone());
@@ -123,14 +123,14 @@ pub async fn restore(
     let place = place.await?;
     engine.home.failpoint("restore.recorded");
     let filled = async {
-        let furnished = engine.workspaces.build(&git, &job, &place, (!reuses).then_some(head)).await?;
+        let set_up = engine.workspaces.build(&git, &job, &place, (!reuses).then_some(head)).await?;
         let inside = git.within(&place.path);
         let submodules = inside.gitlinks().await?;
         inside.unpack(&entry.snapshot).await?;
-        inside.follow_submodules(&job.repo.checkout, &submodules).await.map(|_| furnished)
+        inside.follow_submodules(&job.repo.checkout, &submodules).await.map(|_| set_up)
     };
-    let furnished = match filled.await {
-        Ok(furnished) => furnished,
+    let set_up = match filled.await {
+        Ok(set_up) => set_up,
         Err(error) => return remove(engine, &lock).await.and(Err(error)),
     };
     engine.home.failpoint("restore.filled");
@@ -139,7 +139,7 @@ pub async fn restore(
         .store
         .update_job(job.id, |job, now| {
             job.removal = None;
-            furnished.record(job, now);
+            set_up.record(job, now);
             if entry.snapshot.autostash.is_some() {
                 job.warn_of_set_up(
                     "the changes that its merge or rebase had put aside are in `git stash list`",

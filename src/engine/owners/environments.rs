@@ -12,8 +12,8 @@ use crate::{
         job::Job,
         world::World,
     },
-    process::Program,
     store::{Store, Tx, Write},
+    system::process::Program,
 };
 
 /// Separates the variables from whatever a profile prints.

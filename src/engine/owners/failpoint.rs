@@ -2,7 +2,7 @@
 
 use rustix::process::{Signal, getpid, kill_process};
 
-use crate::home::Home;
+use crate::system::home::Home;
 
 impl Home {
     /// In a debug build, dies here once if the file `fail-at` in the state folder holds this name.

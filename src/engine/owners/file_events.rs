@@ -15,7 +15,7 @@ use tokio::{sync::Notify, time::timeout};
 
 use crate::{
     model::{error::Result, id::Branch},
-    process::{blocking, enter},
+    system::process::{blocking, lock_ignoring_poison},
 };
 
 const MAX_PATHS: usize = 10_000;
@@ -42,7 +42,7 @@ impl Files {
         let gathered = Arc::new((Mutex::new(Changes::default()), Notify::new()));
         let shared = gathered.clone();
         let gather = move |event: notify::Result<notify::Event>| {
-            let mut changes = enter(&shared.0);
+            let mut changes = lock_ignoring_poison(&shared.0);
             match event {
                 Ok(event) if !event.need_rescan() && changes.paths.len() < MAX_PATHS => {
                     changes.paths.extend(event.paths.into_iter().filter(|path| matters(path)));
@@ -69,7 +69,7 @@ impl Files {
     /// Linux takes a watch for each folder, so ignored ones are best left out. macOS has few watches,
     /// but one covers a whole tree.
     pub async fn watch_in_tree(&self, root: &Path, mut folders: Vec<PathBuf>) -> Result<()> {
-        if !crate::platform::is_like_macos() {
+        if !crate::system::platform::is_like_macos() {
             return self.watch(folders).await;
         }
         folders.retain(|folder| folder == root);
@@ -79,7 +79,7 @@ impl Files {
     async fn watch_as(&self, mode: RecursiveMode, folders: Vec<PathBuf>) -> Result<()> {
         let Some(watcher) = self.watcher.clone() else { return Ok(()) };
         let watch = move |folder: &PathBuf| {
-            let error = enter(&watcher).watch(folder, mode).err()?;
+            let error = lock_ignoring_poison(&watcher).watch(folder, mode).err()?;
             // It may have been deleted just now.
             folder.is_dir().then_some(error)
         };
@@ -96,7 +96,7 @@ impl Files {
         let Some(watcher) = self.watcher.clone() else { return Ok(()) };
         blocking(move || {
             // A folder that was deleted has lost its watch already.
-            folders.iter().for_each(|folder| drop(enter(&watcher).unwatch(folder)));
+            folders.iter().for_each(|folder| drop(lock_ignoring_poison(&watcher).unwatch(folder)));
             Ok(())
         })
         .await
@@ -120,12 +120,12 @@ impl Files {
     }
 
     fn has_changes(&self) -> bool {
-        let changes = enter(&self.gathered.0);
+        let changes = lock_ignoring_poison(&self.gathered.0);
         changes.overflowed || !changes.paths.is_empty()
     }
 
     pub fn take(&self) -> Changes {
-        let mut changes = std::mem::take(&mut *enter(&self.gathered.0));
+        let mut changes = std::mem::take(&mut *lock_ignoring_poison(&self.gathered.0));
         changes.overflowed |= self.is_blind.load(Ordering::Relaxed);
         changes
     }

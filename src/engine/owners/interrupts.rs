@@ -4,7 +4,7 @@ use std::{collections::HashMap, path::PathBuf, sync::Mutex};
 
 use tokio_util::sync::CancellationToken;
 
-use crate::{model::id::JobId, process::enter};
+use crate::{model::id::JobId, system::process::lock_ignoring_poison};
 
 /// Whose hooks they are.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -25,7 +25,7 @@ pub struct Interruption<'a> {
 
 impl Interrupts {
     pub fn token(&self, hooks: HooksOf) -> CancellationToken {
-        enter(&self.0).entry(hooks).or_default().clone()
+        lock_ignoring_poison(&self.0).entry(hooks).or_default().clone()
     }
 
     pub fn interrupt(&self, hooks: HooksOf) -> Interruption<'_> {
@@ -34,7 +34,7 @@ impl Interrupts {
     }
 
     pub fn forget(&self, hooks: &HooksOf) {
-        enter(&self.0).remove(hooks);
+        lock_ignoring_poison(&self.0).remove(hooks);
     }
 }
 

@@ -15,7 +15,7 @@ use crate::{
         id::{JobId, PlanId},
         repo::Repo,
     },
-    process::enter,
+    system::process::lock_ignoring_poison,
 };
 
 pub type Guard = OwnedMutexGuard<()>;
@@ -49,7 +49,7 @@ pub struct Locks(Mutex<HashMap<Key, Weak<Lock<()>>>>);
 impl Locks {
     async fn take(&self, key: Key) -> Guard {
         let lock = {
-            let mut locks = enter(&self.0);
+            let mut locks = lock_ignoring_poison(&self.0);
             locks.retain(|_, lock| lock.strong_count() > 0);
             let lock = locks.get(&key).and_then(Weak::upgrade).unwrap_or_default();
             locks.insert(key, Arc::downgrade(&lock));

@@ -3,7 +3,7 @@
 
 use std::fs;
 
-use crate::home::Home;
+use crate::system::home::Home;
 
 const SIZE: u64 = 4 << 20;
 

@@ -2,7 +2,6 @@
 
 use super::lock_plan_for;
 use crate::{
-    clock,
     engine::{
         Engine, access::Permit, find::require_plan, job::kill::halt_step, train::target::seize_landing_lock,
     },
@@ -14,6 +13,7 @@ use crate::{
         world::step::Step,
     },
     store::Write,
+    system::clock,
 };
 
 pub async fn cancel_plan(engine: &Engine, permit: &Permit, name: &str) -> Result<PlanId> {

@@ -9,13 +9,14 @@ use crate::{
     model::{
         error::Result,
         gate::Gate,
-        id::{Branch, CommitId},
-        id::{PlanId, RequestKey},
+        id::{Branch, CommitId, PlanId, RequestKey},
         job::{Job, Membership, state::JobState},
         plan::graph::Graph,
-        touch_set::{self, TouchSet},
+        touch_set::{
+            TouchSet, {self},
+        },
     },
-    process::blocking,
+    system::process::blocking,
 };
 
 const MAX_WARNINGS: usize = 20;

@@ -19,7 +19,7 @@ use crate::{
         settings::History,
         train::{
             Point, Verdict,
-            ticket::{Ticket, Wording},
+            ticket::{CommitMessages, Ticket},
         },
         view::proposal::tests_section,
         world::step::Step,
@@ -34,8 +34,8 @@ pub(in crate::engine) async fn finish_step(engine: &Engine, id: PlanId) -> Resul
         return engine.store.apply(|world, now| world.lose_branch(id, now)).await;
     };
     let work = own_work_of_plan(&git, &plan, &tip.commit).await?;
-    let wording = match plan.finish {
-        Finish::Merge => Some(wording(engine, &git, &plan).await?),
+    let messages = match plan.finish {
+        Finish::Merge => Some(messages(engine, &git, &plan).await?),
         _ => None,
     };
     let opened = match plan.finish {
@@ -60,11 +60,11 @@ pub(in crate::engine) async fn finish_step(engine: &Engine, id: PlanId) -> Resul
                 _ if !due => {}
                 (Some(Err(error)), _) if error.reason == Reason::Storage => return Err(error),
                 (Some(Err(error)), _) => plan.failure = Some(Failure::new(FailureKind::FinishFailed, error)),
-                (None, Some(target)) => match wording.transpose() {
-                    Ok(wording) => {
+                (None, Some(target)) => match messages.transpose() {
+                    Ok(messages) => {
                         let ticket = Ticket::new(target, work.head, place, now);
                         plan.ticket =
-                            Some(Ticket { bases: work.bases, wording, retried: plan.retried, ..ticket });
+                            Some(Ticket { bases: work.bases, messages, retried: plan.retried, ..ticket });
                     }
                     Err(refusal) => {
                         plan.failure = Some(Failure { kind: FailureKind::FinishFailed, ..refusal })
@@ -78,17 +78,17 @@ pub(in crate::engine) async fn finish_step(engine: &Engine, id: PlanId) -> Resul
 }
 
 /// In a linear history, the commits on the plan's branch go on as they are. Their messages have been judged.
-async fn wording(engine: &Engine, git: &Git, plan: &Plan) -> Result<Result<Wording, Failure>> {
+async fn messages(engine: &Engine, git: &Git, plan: &Plan) -> Result<Result<CommitMessages, Failure>> {
     if plan.settings.history != History::Merge {
-        return Ok(Ok(Wording {
+        return Ok(Ok(CommitMessages {
             history: History::Rebase,
             message: plan.name.to_string(),
-            ..Wording::default()
+            ..CommitMessages::default()
         }));
     }
     let subject = merge_subject(&plan.branch, plan.base_branch.as_deref().unwrap_or_default());
     let judged = git.judge_message(&format!("{subject}\n\n{}", plan.name), &engine.home.scratch()).await?;
-    Ok(judged.map(|message| Wording { message, ..Wording::default() }))
+    Ok(judged.map(|message| CommitMessages { message, ..CommitMessages::default() }))
 }
 
 /// The commits on the plan's branch that did not come from its base branch.

@@ -27,7 +27,7 @@ pub(super) fn revise_settings(
     let old = tx.plan(id)?.clone();
     revise_course(tx, id, draft)?;
     draft.revision.apply(&old.settings, &draft.settings, &mut tx.plan_mut(id)?.settings);
-    if draft.budget.over(old.allowance.budget) != old.allowance.budget {
+    if draft.budget.over(old.budget_use.budget) != old.budget_use.budget {
         let now = tx.now;
         tx.set_budget(Owner::Plan(id), draft.budget, now)?;
     }
@@ -101,7 +101,7 @@ pub(super) fn revise_started(job: &mut Job, wanted: &Job, warnings: &mut Vec<Str
     let budget = new.settings.unattended.budget;
     // Caps that were raised by hand stay, unless the file has changed them too.
     if budget != old.settings.unattended.budget {
-        job.allowance.budget = budget;
+        job.budget_use.budget = budget;
     }
     let spec = Arc::make_mut(&mut job.spec);
     spec.options.label.clone_from(&new.options.label);

@@ -3,17 +3,15 @@
 use std::sync::Arc;
 
 use super::{
-    draft::add_detected,
-    draft::{PlanRequest, enrol, make_jobs},
+    draft::{PlanRequest, add_detected, enrol, make_jobs},
     lock_plan_for, no_branch_to_merge_into,
 };
 use crate::{
-    clock,
     engine::{Caller, Engine, access::Permit, plan::draft::draft, pull_request::bases::unpushed},
     forge::Forge,
     git::Git,
     model::{
-        budget::Allowance,
+        budget::BudgetUse,
         env::Env,
         error::{Reason, Result},
         failure::{Failure, FailureKind},
@@ -22,8 +20,8 @@ use crate::{
         plan::{Finish, Integration, Plan, PlanMode, PlanState, PrePr},
         world::{World, step::Step},
     },
-    process::blocking,
     store::Write,
+    system::{clock, process::blocking},
 };
 
 struct NewPlan {
@@ -179,7 +177,7 @@ async fn prepare(engine: &Engine, caller: &Caller, file: &PlanRequest, purpose: 
         test_runs: 0,
         pr_attempted: false,
         pull_request: None,
-        allowance: Allowance::new(draft.budget),
+        budget_use: BudgetUse::new(draft.budget),
     };
     let prompts = draft.jobs.into_iter().map(|job| job.prompt).collect();
     Ok(NewPlan { plan, jobs, prompts, env: factory.env, warnings })

@@ -4,8 +4,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use super::{
-    draft::add_detected,
-    draft::{PlanRequest, enrol, make_jobs},
+    draft::{PlanRequest, add_detected, enrol, make_jobs},
     revise::{revise_settings, revise_started},
 };
 use crate::{
@@ -20,8 +19,8 @@ use crate::{
         text,
         world::World,
     },
-    process::blocking,
     store::{Tx, Write},
+    system::process::blocking,
 };
 
 /// A job as the file has it, and the prompt that the plan has under that name.
@@ -141,7 +140,7 @@ fn revise(
                     || priorities[at] != draft.priority,
             );
             tx.write(Write::Prompt(known.id, draft.prompt));
-            known.allowance = job.allowance;
+            known.budget_use = job.budget_use;
             known.spec = job.spec;
             wants[at] = draft.depends_on;
             priorities[at] = draft.priority;

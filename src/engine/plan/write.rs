@@ -31,8 +31,8 @@ use crate::{
         text,
         view::prompt,
     },
-    process::blocking,
     refuse,
+    system::process::blocking,
 };
 
 const MAX_ISSUES: usize = 100;

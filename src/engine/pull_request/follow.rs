@@ -2,9 +2,8 @@
 
 use super::{forge_of, round::begin_round};
 use crate::{
-    clock,
     engine::Engine,
-    forge::{Refusal, Sighting},
+    forge::{PollResult, Refusal},
     git::Git,
     model::{
         env::Env,
@@ -14,6 +13,7 @@ use crate::{
         repo::Repo,
         text,
     },
+    system::clock,
 };
 
 pub(super) async fn act_on(
@@ -21,7 +21,7 @@ pub(super) async fn act_on(
     repo: &Repo,
     env: &Env,
     url: &str,
-    seen: &Sighting,
+    seen: &PollResult,
 ) -> Result<(), Refusal> {
     let world = engine.store.world();
     let known = world.pull_request(url).filter(|known| known.is_open() && known.has_facts(&seen.facts));
@@ -86,7 +86,7 @@ async fn show_withheld(engine: &Engine, url: &str, comments: &[Comment]) -> Resu
 }
 
 /// Forgetting the facts has them read again at once.
-async fn note_merge_request(engine: &Engine, url: &str, seen: &Sighting) -> Result<()> {
+async fn note_merge_request(engine: &Engine, url: &str, seen: &PollResult) -> Result<()> {
     engine.home.failpoint("pr.merged");
     let record = engine.store.apply(|world, now| {
         world.edit_following(url, |following| following.note_merge_request(seen.head()));

@@ -6,11 +6,11 @@ use tokio::time::{sleep, timeout};
 
 use super::{follow::act_on, forge_of};
 use crate::{
-    clock,
     engine::{Caller, Engine},
-    forge::{Refusal, Sighting},
+    forge::{PollResult, Refusal},
     git::Git,
     model::{env::Env, error::Result, id::Owner, pull_request::PullRequest, repo::Repo, text, world::World},
+    system::clock,
 };
 
 /// Well inside the time for which facts count as fresh.
@@ -30,9 +30,9 @@ pub(in crate::engine) async fn poll_step(engine: &Engine, git_dir: &Path) -> Res
         let answers = refresh(engine, repo, &env, &urls).await?;
         let has_answer = answers.iter().any(|(_, answer)| answer.is_ok());
         let mut pause = answers.iter().filter_map(|(_, answer)| answer.as_ref().err()?.pause).max();
-        for (url, sighting) in answers.into_iter().filter_map(|(url, answer)| Some((url, answer.ok()?))) {
+        for (url, result) in answers.into_iter().filter_map(|(url, answer)| Some((url, answer.ok()?))) {
             if pause.is_none()
-                && let Err(refusal) = act_on(engine, repo, &env, &url, &sighting).await
+                && let Err(refusal) = act_on(engine, repo, &env, &url, &result).await
             {
                 pause = refusal.pause;
                 let error = Some(refusal.error.to_string());
@@ -94,7 +94,7 @@ async fn refresh(
     repo: &Repo,
     env: &Env,
     urls: &[String],
-) -> Result<Vec<(String, Result<Sighting, Refusal>)>> {
+) -> Result<Vec<(String, Result<PollResult, Refusal>)>> {
     let asked = clock::now();
     let answers = forge_of(&Git::of(repo, env)).poll(urls).await;
     let record = engine.store.update(|tx| {

@@ -170,7 +170,7 @@ pub(in crate::engine) async fn update_branch(engine: &Engine, git: &Git, id: Job
         return Err(Reason::TargetBusy.because(error).hint("switch to another branch"));
     }
     git.reset_branch(&proposal.branch, tip.as_ref(), &start).await?;
-    engine.store.apply(|world, _| world.edit_proposal(id, |proposal| proposal.is_spoilt = false)).await
+    engine.store.apply(|world, _| world.edit_proposal(id, |proposal| proposal.needs_rebuild = false)).await
 }
 
 /// Deletes the branch of a proposal that this job has left or is about to, unless another job still has it.

@@ -27,7 +27,7 @@ enum Pushed {
     /// Someone else has pushed meanwhile, so the work must be tested again on top of theirs.
     Overtaken,
     /// The branch holds work that was withdrawn, so the rest must be tested again without that.
-    Spoilt,
+    NeedsRebuild,
     /// Someone has taken the name of the head. This one is free.
     Renamed(Branch),
 }
@@ -58,7 +58,7 @@ pub(in crate::engine) async fn push_step(engine: &Engine, id: JobId) -> Result<(
             world.edit_proposal(id, |proposal| proposal.builds_on_head = true)?;
             turn_back(world, &jobs, land_again)
         }
-        Ok(Pushed::Spoilt) => turn_back(world, &jobs, land_again),
+        Ok(Pushed::NeedsRebuild) => turn_back(world, &jobs, land_again),
         Ok(Pushed::Renamed(name)) => world.edit_proposal(id, |proposal| proposal.head.branch = name.clone()),
         Err(error) if error.reason == Reason::Storage => Err(error),
         Err(error) => turn_back(world, &jobs, |job| job.fail(Failure::infrastructure(error.clone()), now)),
@@ -105,8 +105,8 @@ fn record_push(world: &mut World, id: JobId, pushed: &[&Job], url: &str, now: Ti
 }
 
 async fn push(engine: &Engine, git: &Git, jobs: &[&Job], proposal: &Proposal) -> Result<Pushed> {
-    if proposal.is_spoilt {
-        return Ok(Pushed::Spoilt);
+    if proposal.needs_rebuild {
+        return Ok(Pushed::NeedsRebuild);
     }
     let repo = &jobs[0].repo;
     let tip = git.require_tip(&proposal.branch).await?.commit;

@@ -27,8 +27,8 @@ use crate::{
         view::prompt,
         world::World,
     },
-    process::blocking,
     store::Write,
+    system::process::blocking,
 };
 
 /// Does nothing if the forge's word is behind the remote's, as it is for a moment after a push.

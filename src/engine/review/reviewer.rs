@@ -19,8 +19,8 @@ use crate::{
         settings::{OnIdle, ReviewSettings},
         view::prompt,
     },
-    process::blocking,
     store::Write,
+    system::process::blocking,
 };
 
 /// The new job is started by the step that starts any other. It takes its author's place among the running jobs.

@@ -39,7 +39,7 @@ pub async fn diff(
     paths: &[String],
 ) -> Result<Diff> {
     let job = match find_job(engine, caller, name).await {
-        Ok(job) if job.is_cleared() => with_its_work(engine, job).await?,
+        Ok(job) if job.is_worktree_removed() => with_its_work(engine, job).await?,
         Ok(job) => job,
         Err(unknown) => {
             let cleaned = Cleaned::find(engine, caller, name).await.ok_or(unknown)?;

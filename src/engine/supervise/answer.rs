@@ -9,7 +9,6 @@ use std::{
 use tokio::sync::oneshot;
 
 use crate::{
-    clock,
     engine::{Engine, access::Permit, job::lock::lock_job, owners::locks::JobLock},
     model::{
         agent::{
@@ -23,7 +22,7 @@ use crate::{
         view::prompt,
         world::World,
     },
-    process::enter,
+    system::{clock, process::lock_ignoring_poison},
 };
 
 /// A second answer waits this long for the dialog to close, so that it cannot hit the same one.
@@ -49,7 +48,7 @@ struct WaitingHook {
 impl Requests {
     pub fn open(&self, job: JobId, text: &str, diff: &str) -> oneshot::Receiver<Decision> {
         let (answer, answered) = oneshot::channel();
-        let mut waiting = enter(&self.0);
+        let mut waiting = lock_ignoring_poison(&self.0);
         waiting.retain(|_, hook| !hook.answer.is_closed());
         waiting.insert(job, WaitingHook { text: text.to_owned(), diff: diff.to_owned(), answer });
         answered
@@ -57,7 +56,7 @@ impl Requests {
 
     /// Whether a hook was waiting with this request.
     fn decide(&self, job: JobId, dialog: &Dialog, decision: Decision) -> bool {
-        let mut waiting = enter(&self.0);
+        let mut waiting = lock_ignoring_poison(&self.0);
         let is_it = waiting
             .get(&job)
             .is_some_and(|hook| hook.text == dialog.text && hook.diff == dialog.details.diff);

@@ -17,10 +17,12 @@ use crate::{
         error::{Reason, Result},
         id::{JobId, Owner},
         job::{Handover, Job},
-        view::prompt::{self, Progress},
+        view::prompt::{
+            Progress, {self},
+        },
         world::step::Step,
     },
-    process::blocking,
+    system::process::blocking,
 };
 
 pub async fn hand_over(

@@ -21,7 +21,7 @@ use crate::{
         id::{JobId, RunId, Time},
         job::Job,
     },
-    process::blocking,
+    system::process::blocking,
 };
 
 /// Returns what the hook is to print. A permission hook may wait here for its answer, until the daemon

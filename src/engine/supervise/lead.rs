@@ -18,7 +18,7 @@ use crate::{
         view::news::News,
         world::World,
     },
-    process::{blocking, enter},
+    system::process::{blocking, lock_ignoring_poison},
     tmux::{Occupant, Tmux},
 };
 
@@ -60,12 +60,13 @@ impl Leads {
             news.retain(|item| !lead.knows.contains(item));
             (!news.is_empty()).then_some(IdleLead { pane, program, news })
         };
-        enter(&self.known).iter().filter_map(with_news).collect()
+        lock_ignoring_poison(&self.known).iter().filter_map(with_news).collect()
     }
 
     /// It is not woken again before another turn of its has ended.
     pub(super) fn mark_woken(&self, woken: IdleLead) {
-        if let Some(lead) = enter(&self.known).get_mut(&(woken.pane.socket, woken.pane.beside)) {
+        if let Some(lead) = lock_ignoring_poison(&self.known).get_mut(&(woken.pane.socket, woken.pane.beside))
+        {
             lead.idle = None;
             lead.knows.extend(woken.news);
         }
@@ -79,7 +80,7 @@ fn news_for(engine: &Engine, caller: &Caller) -> Vec<News> {
 
 /// The caller has just been shown how these stand, so that is no reason to wake it.
 pub fn note_shown(engine: &Engine, caller: &Caller, shown: &[Owner]) {
-    if let Some(lead) = enter(&engine.supervision.leads.known).get_mut(&lead_key(caller)) {
+    if let Some(lead) = lock_ignoring_poison(&engine.supervision.leads.known).get_mut(&lead_key(caller)) {
         lead.knows.extend(news_for(engine, caller).into_iter().filter(|item| shown.contains(&item.owner)));
     }
 }
@@ -88,7 +89,7 @@ async fn note_idle(engine: &Engine, caller: &Caller) -> Result<()> {
     let (Some(socket), Some(pane)) = (&caller.tmux_socket, &caller.pane) else { return Ok(()) };
     let program = Tmux::new(socket, engine.environments.own()).program_in(pane).await?;
     let leads = &engine.supervision.leads;
-    let mut known = enter(&leads.known);
+    let mut known = lock_ignoring_poison(&leads.known);
     let lead = known.entry(lead_key(caller)).or_default();
     lead.idle = program;
     // An ending during its own turn is most often its own doing.
@@ -109,7 +110,7 @@ pub(super) async fn lead_hook(engine: &Engine, caller: &Caller, payload: &Payloa
     }
     // OpenCode's last word on usage comes after its turn.
     if payload.name() != "Usage"
-        && let Some(lead) = enter(&engine.supervision.leads.known).get_mut(&lead_key(caller))
+        && let Some(lead) = lock_ignoring_poison(&engine.supervision.leads.known).get_mut(&lead_key(caller))
     {
         lead.idle = None;
     }
@@ -119,7 +120,7 @@ pub(super) async fn lead_hook(engine: &Engine, caller: &Caller, payload: &Payloa
     // The user's agent also runs outside repositories.
     let Ok(repo) = engine.repositories.repo(&caller.dir).await else { return Ok(String::new()) };
     let summary = engine.store.world().context_for_lead(&repo.git_dir);
-    let mut leads = enter(&engine.supervision.leads.known);
+    let mut leads = lock_ignoring_poison(&engine.supervision.leads.known);
     if leads.len() >= REMEMBERED {
         leads.clear();
     }
@@ -136,7 +137,7 @@ pub(super) async fn lead_hook(engine: &Engine, caller: &Caller, payload: &Payloa
 
 /// The transcript comes first, as it follows a change of model within a session.
 pub(in crate::engine) async fn lead_model(engine: &Engine, caller: &Caller) -> Result<Option<String>> {
-    let lead = enter(&engine.supervision.leads.known).get(&lead_key(caller)).cloned();
+    let lead = lock_ignoring_poison(&engine.supervision.leads.known).get(&lead_key(caller)).cloned();
     match lead {
         Some(lead) if caller.agent.is_some() && caller.model.is_none() => {
             blocking(move || Ok(lead.transcript.as_deref().and_then(model_in).or(lead.model))).await

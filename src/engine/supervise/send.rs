@@ -5,7 +5,6 @@ use std::{sync::Arc, time::Duration};
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::{
-    clock,
     engine::{
         Engine,
         access::Permit,
@@ -26,6 +25,7 @@ use crate::{
         world::step::Step,
     },
     refuse,
+    system::clock,
 };
 
 /// How long a resumed session may take to show its history.
@@ -61,7 +61,7 @@ pub async fn send(engine: &Engine, permit: &Permit, name: &str, message: &str, q
         refuse!(BadRequest, "the message is empty");
     }
     let job = permit.job(engine, name).await?;
-    if job.is_cleared() {
+    if job.is_worktree_removed() {
         return Err(job.agent_has_exited());
     }
     let (lock, job) = lock_recovered(engine, job.id).await?;

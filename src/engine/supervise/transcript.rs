@@ -6,7 +6,6 @@ use tokio::time::sleep;
 
 use crate::{
     agent::transcript::{Reading, Transcript},
-    clock,
     engine::Engine,
     model::{
         error::Result,
@@ -14,7 +13,7 @@ use crate::{
         job::Job,
         world::World,
     },
-    process::blocking,
+    system::{clock, process::blocking},
 };
 
 /// The pause between two readings.

@@ -6,7 +6,6 @@ use tokio::time::sleep;
 
 use super::interrupt::{interrupt, leave_error_menu};
 use crate::{
-    clock,
     engine::{Engine, job::lock::lock_for, owners::panes::Force},
     model::{
         agent::signals::Look,
@@ -16,6 +15,7 @@ use crate::{
         rules::accounts::Unparking,
         world::{World, step::Step},
     },
+    system::clock,
 };
 
 /// Timers stand still while a laptop sleeps, so the wall clock is looked at this often.

@@ -16,7 +16,7 @@ use crate::{
         id::{CommitId, TestRunId},
         rules::queue::QueueEntry,
         text,
-        train::{Candidate, Point, ticket::Arrival},
+        train::{Candidate, Point, ticket::TargetMove},
         view::event::{Event, Kind},
         world::World,
     },
@@ -101,7 +101,7 @@ impl Driver<'_> {
     ) -> Result<NextRound> {
         let engine = self.engine;
         let repo = &entries[0].repo;
-        let landings = self.known.arrivals(tip, candidate, gate, entries)?;
+        let landings = self.known.moves(tip, candidate, gate, entries)?;
         let by = self.known.run_on(&candidate.point.tree).map(|run| run.id);
         let queue = engine.locks.landing(&entries[0].repo).await;
         let world = engine.store.world();
@@ -117,7 +117,9 @@ impl Driver<'_> {
         let step =
             FastForward { git_dir: &repo.git_dir, branch: &self.queue_id.target, from: &tip.commit, to };
         let expect = |world: &mut World, _| {
-            landings.iter().try_for_each(|(entry, arrival)| world.expect_arrival(entry, arrival.clone()))
+            landings
+                .iter()
+                .try_for_each(|(entry, target_move)| world.expect_arrival(entry, target_move.clone()))
         };
         engine.store.apply(expect).await?;
         engine.home.failpoint("train.moving");
@@ -159,7 +161,7 @@ impl Driver<'_> {
 
     async fn record_landings(
         &self,
-        landings: Vec<(&QueueEntry, Arrival)>,
+        landings: Vec<(&QueueEntry, TargetMove)>,
         to: &CommitId,
         by: Option<TestRunId>,
     ) -> Result<()> {
@@ -172,7 +174,7 @@ impl Driver<'_> {
         let recorded = self.engine.store.update(|tx| {
             tx.emit(event);
             let now = tx.now;
-            landings.into_iter().try_for_each(|(entry, arrival)| tx.land(entry, arrival.to, by, now))
+            landings.into_iter().try_for_each(|(entry, target_move)| tx.land(entry, target_move.to, by, now))
         });
         recorded.await
     }

@@ -177,11 +177,11 @@ impl Driver<'_> {
             self.known.merges.clear();
         }
         for entry in entries {
-            if let Some(arrival) = &entry.ticket.arrival
-                && git.resolve(&arrival.to).await?.is_some()
-                && engine.repositories.reaches(&entry.repo, &tip.commit, &arrival.to).await?
+            if let Some(target_move) = &entry.ticket.target_move
+                && git.resolve(&target_move.to).await?.is_some()
+                && engine.repositories.reaches(&entry.repo, &tip.commit, &target_move.to).await?
             {
-                engine.store.apply(|world, now| world.land(entry, arrival.to.clone(), None, now)).await?;
+                engine.store.apply(|world, now| world.land(entry, target_move.to.clone(), None, now)).await?;
                 return Ok(NextRound::Again);
             }
         }

@@ -15,7 +15,7 @@ use crate::{
             test_run::{RunResult, TestRun},
         },
     },
-    process::blocking,
+    system::process::blocking,
 };
 
 impl Driver<'_> {
@@ -59,8 +59,8 @@ impl Driver<'_> {
         let paths = files.clone();
         let others = Objects::read(&self.queue_id.git_dir, move |objects| {
             let collides = |landing: &Landing| {
-                let brought = match landing.arrivals.last() {
-                    Some(arrival) => objects.changed_paths(&arrival.from, &arrival.to)?,
+                let brought = match landing.moves.last() {
+                    Some(target_move) => objects.changed_paths(&target_move.from, &target_move.to)?,
                     None => objects.introduced(&landing.landed)?,
                 };
                 Some(

@@ -56,7 +56,7 @@ async fn may_land_unseen(engine: &Engine, job: &Job, options: &LandOptions) -> R
         let error = Reason::WrongState.because(format!("it waits for a review: {why}"));
         return Err(error.hint(format!("run `mission review {}`", job.quoted())));
     }
-    if job.is_cleared() {
+    if job.is_worktree_removed() {
         lock_recovered(engine, job.id).await?;
     }
     let land_as = route::choose(engine, job, options).await?;

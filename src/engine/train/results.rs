@@ -15,7 +15,7 @@ use crate::{
             Candidate, Merged, Point, Verdict,
             suspects::Suspicion,
             test_run::TestRun,
-            ticket::{Arrival, Wording},
+            ticket::{CommitMessages, TargetMove},
         },
     },
     refuse,
@@ -30,7 +30,7 @@ pub struct Results {
     deciding: HashMap<TreeId, TestRun>,
     pub suspicion: Suspicion,
     /// How the merges of each queued commit were worded.
-    wordings: HashMap<CommitId, Wording>,
+    messages: HashMap<CommitId, CommitMessages>,
     /// For those merges that resolved conflicts by rule: the files.
     resolved: HashMap<(CommitId, CommitId), Vec<String>>,
     /// For those that failed as a rule's command did: why.
@@ -135,7 +135,7 @@ impl Results {
         };
         let work = OwnWork { head: entry.ticket.commit.clone(), bases: entry.ticket.bases.clone() };
         let is_plain = engine.repositories.merges_plainly(&entry.repo, &work, &onto).await?;
-        let outcome = merger.land(&work, &under, &entry.wording, is_plain, entry.taken.as_ref()).await?;
+        let outcome = merger.land(&work, &under, &entry.messages, is_plain, entry.taken.as_ref()).await?;
         let key = (onto, work.head);
         let merged = match outcome {
             Err(conflict) => {
@@ -158,12 +158,12 @@ impl Results {
         let mut seen = HashSet::new();
         for entry in entries.iter().filter(|entry| seen.insert(&entry.ticket.commit)) {
             let commit = &entry.ticket.commit;
-            if self.wordings.get(commit) != Some(&entry.wording) {
+            if self.messages.get(commit) != Some(&entry.messages) {
                 self.merges.retain(|(_, merged), _| merged != commit);
-                self.wordings.insert(commit.clone(), entry.wording.clone());
+                self.messages.insert(commit.clone(), entry.messages.clone());
             }
         }
-        self.wordings.retain(|commit, _| entries.iter().any(|entry| entry.ticket.commit == *commit));
+        self.messages.retain(|commit, _| entries.iter().any(|entry| entry.ticket.commit == *commit));
     }
 
     /// Why a rule's command could not resolve the entry's conflict with the tip. Empty if none was tried.
@@ -172,29 +172,29 @@ impl Results {
     }
 
     /// Each of the candidate's entries, with the step that brings it.
-    pub fn arrivals<'a>(
+    pub fn moves<'a>(
         &self,
         tip: &Point,
         candidate: &Candidate,
         gate: &Gate,
         entries: &'a [QueueEntry],
-    ) -> Result<Vec<(&'a QueueEntry, Arrival)>> {
+    ) -> Result<Vec<(&'a QueueEntry, TargetMove)>> {
         let of_run = self.run_on(&candidate.point.tree).map(TestRun::left_out).unwrap_or_default();
         let left_out = [of_run, gate.left_out.clone()].concat();
         let mut from = tip.commit.clone();
-        let mut arrivals = Vec::new();
+        let mut moves = Vec::new();
         for entry in candidate.entries.iter().map(|at| &entries[*at]) {
             let key = (from.clone(), entry.ticket.commit.clone());
             let Some(Merged::Clean(point)) = self.merges.get(&key) else {
                 refuse!(Internal, "a candidate holds a merge that was never made");
             };
             let resolved = self.resolved.get(&key).cloned().unwrap_or_default();
-            arrivals.push((
+            moves.push((
                 entry,
-                Arrival { from, to: point.commit.clone(), resolved, left_out: left_out.clone() },
+                TargetMove { from, to: point.commit.clone(), resolved, left_out: left_out.clone() },
             ));
             from = point.commit.clone();
         }
-        Ok(arrivals)
+        Ok(moves)
     }
 }

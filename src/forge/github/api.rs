@@ -7,12 +7,12 @@ use serde_json::{Value, json};
 
 use super::{Forge, address::Repository};
 use crate::{
-    clock,
     forge::Refusal,
     model::{
         error::{Context, Reason, Result},
         id::Time,
     },
+    system::clock,
 };
 
 /// GitHub asks for this much when a limit comes with no time.

@@ -11,7 +11,7 @@ use std::{path::Path, time::Duration};
 use serde::{Deserialize, de::DeserializeOwned};
 
 use self::address::Repository;
-use super::{Described, NewPullRequest, Sighting};
+use super::{Described, NewPullRequest, PollResult};
 use crate::{
     git::remote::{Remotes, no_origin},
     model::{
@@ -19,8 +19,10 @@ use crate::{
         error::{Context, Reason, Result},
         id::{Branch, RemoteBranch},
     },
-    process::{self, Program},
     refuse,
+    system::process::{
+        Program, {self},
+    },
 };
 
 /// Where GitHub looks for a repository's template, in any letter case.
@@ -177,7 +179,7 @@ impl Forge<'_> {
     }
 
     /// Merges it in the style that GitHub offers the user, and only if its head is still the one that was seen.
-    pub async fn merge(&self, url: &str, seen: &Sighting) -> Result<()> {
+    pub async fn merge(&self, url: &str, seen: &PollResult) -> Result<()> {
         self.gh(["pr", "merge"]).args([url, seen.merge_flag, "--match-head-commit", seen.head()]).run().await
     }
 }

@@ -11,7 +11,7 @@ use super::{
     api::{PAGE_INFO, Page},
 };
 use crate::{
-    forge::{Refusal, Sighting},
+    forge::{PollResult, Refusal},
     model::{
         error::Result,
         id::{Branch, CommitId},
@@ -182,7 +182,7 @@ fn query_for(numbers: impl Iterator<Item = u32>) -> String {
 
 impl Forge<'_> {
     /// Gives an answer for each URL. After a rate limit it asks no more.
-    pub async fn poll(&self, urls: &[String]) -> Vec<(String, Result<Sighting, Refusal>)> {
+    pub async fn poll(&self, urls: &[String]) -> Vec<(String, Result<PollResult, Refusal>)> {
         let mut answers = Vec::new();
         let mut by_repository = BTreeMap::<_, Vec<_>>::new();
         for url in urls {
@@ -207,12 +207,8 @@ impl Forge<'_> {
                 for (url, number) in batch {
                     let answer = match &mut reply {
                         Ok(reply) => {
-                            self.sighting(
-                                at,
-                                reply.take(&format!("/repository/n{number}")),
-                                method.as_deref(),
-                            )
-                            .await
+                            self.result(at, reply.take(&format!("/repository/n{number}")), method.as_deref())
+                                .await
                         }
                         Err(refusal) => Err(refusal.clone()),
                     };
@@ -224,12 +220,12 @@ impl Forge<'_> {
         answers
     }
 
-    async fn sighting(
+    async fn result(
         &self,
         at: &Repository,
         node: Result<Node>,
         method: Option<&str>,
-    ) -> Result<Sighting, Refusal> {
+    ) -> Result<PollResult, Refusal> {
         let mut node = node?;
         let mut checks = Vec::new();
         if let Some(Rollup { id, contexts }) = node.status_check_rollup.take() {
@@ -241,7 +237,7 @@ impl Forge<'_> {
             let rest = self.pages(at, &query, "/node/contexts", json!({"id": id}), contexts.next()).await?;
             checks = latest_runs(contexts.nodes.into_iter().chain(rest).collect());
         }
-        Ok(Sighting {
+        Ok(PollResult {
             failed: checks.iter().filter(|check| check.has_found_a_fault()).map(Check::as_failed).collect(),
             comments_mark: format!("{} {}", node.updated_at, node.total_comments_count.unwrap_or_default()),
             merge_flag: match method {

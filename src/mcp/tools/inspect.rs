@@ -4,7 +4,9 @@ use super::{parameters, request};
 use crate::{
     client::Client,
     mcp::{
-        describe::{self, Lines},
+        describe::{
+            Lines, {self},
+        },
         tool::{Effect, Outcome, Tool, persist, reply},
     },
 };

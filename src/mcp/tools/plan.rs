@@ -13,7 +13,9 @@ use super::{
 use crate::{
     client::Client,
     mcp::{
-        describe::{self, Lines},
+        describe::{
+            Lines, {self},
+        },
         tool::{Effect, Outcome, Tool, persist, reply},
     },
     proto::{PlanReply, checkpoint_kind},

@@ -4,10 +4,14 @@ use super::{parameters, request};
 use crate::{
     client::Client,
     mcp::{
-        describe::{self, Lines},
+        describe::{
+            Lines, {self},
+        },
         tool::{Effect, Outcome, Tool, bad_request, persist, reply},
     },
-    proto::{self, Concern, verdict},
+    proto::{
+        Concern, verdict, {self},
+    },
 };
 
 parameters! {

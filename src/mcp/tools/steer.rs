@@ -4,10 +4,14 @@ use super::{parameters, request};
 use crate::{
     client::Client,
     mcp::{
-        describe::{self, Lines, list_or},
+        describe::{
+            Lines, list_or, {self},
+        },
         tool::{Effect, Outcome, Tool, persist, reply},
     },
-    proto::{self, report_status},
+    proto::{
+        report_status, {self},
+    },
 };
 
 parameters! {

@@ -4,11 +4,15 @@ use super::{parameters, request};
 use crate::{
     client::Client,
     mcp::{
-        describe::{self, Lines, list_or},
+        describe::{
+            Lines, list_or, {self},
+        },
         tool::{Effect, Outcome, Tool, bad_request, duration, persist, reply},
     },
     model::text,
-    proto::{self, job_state},
+    proto::{
+        job_state, {self},
+    },
 };
 
 const NO_JOBS: &str = "No jobs found.";

@@ -4,7 +4,9 @@ use serde::Deserialize;
 
 use super::{
     parameters, request,
-    wait::{self, Timeout},
+    wait::{
+        Timeout, {self},
+    },
 };
 use crate::{
     client::Client,

@@ -10,7 +10,9 @@ use super::{parameters, request};
 use crate::{
     client::Client,
     mcp::{
-        describe::{self, Lines},
+        describe::{
+            Lines, {self},
+        },
         tool::{Effect, Outcome, Tool, reply},
     },
     proto::{Job, PlanReply, WaitPlanRequest, WaitReply, WaitRequest},

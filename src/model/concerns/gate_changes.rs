@@ -6,10 +6,14 @@ use super::{
     checks::{additions::only_add_checks, line_commands},
     concern::{Concern, ConcernKind},
     file::ChangedFile,
-    formats::{self, Entries, are_alike},
+    formats::{
+        Entries, are_alike, {self},
+    },
     gate_files::{COMMAND_KEYS, HARMLESS_KEYS, Part, SESSION_LISTS},
     makefile,
-    shell::{self, OnFailure},
+    shell::{
+        OnFailure, {self},
+    },
     source::{blocks, quoted},
     trace::Trace,
 };

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::{
-    shell::{self, Command, MAY_FAIL, OnFailure},
+    shell::{
+        Command, MAY_FAIL, OnFailure, {self},
+    },
     source::blocks,
 };
 use crate::model::pattern::{Pattern, pattern};

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use super::{
     file::{ChangedFile, Texts, resolve},
-    formats::{self, Entries},
+    formats::{
+        Entries, {self},
+    },
     gate_files::{
         FOLDER_OPTIONS, GATE_FILES, GateFile, RULE_RUNNERS, RUNNER_SCRIPTS, SCRIPT_RUNNERS, SHELLS,
     },

@@ -5,9 +5,13 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::{
     concern::{Concern, ConcernKind},
     file::ChangedFile,
-    languages::{self, SHELVES, TEST_PATHS},
+    languages::{
+        SHELVES, TEST_PATHS, {self},
+    },
     suspect::dependency_folder,
-    test_cases::{self, Excerpt, TestCase, TestFile},
+    test_cases::{
+        Excerpt, TestCase, TestFile, {self},
+    },
     test_pairs::pair,
 };
 use crate::model::{

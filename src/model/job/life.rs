@@ -321,7 +321,7 @@ impl Job {
     pub fn merged(&mut self, mut landing: Landing, now: Time) -> Result<()> {
         self.enter(Phase::Merged { has_new_work: false }, now)?;
         if let Some(earlier) = self.landing.take().filter(|earlier| earlier.target == landing.target) {
-            landing.arrivals.splice(..0, earlier.arrivals);
+            landing.moves.splice(..0, earlier.moves);
         }
         self.forget_way_to_landing();
         self.reconsider_clearance();

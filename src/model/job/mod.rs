@@ -4,7 +4,8 @@
 
 mod activity;
 mod attempt;
-mod clearance;
+mod auto_cleanup;
+mod commit_messages;
 mod handover;
 mod life;
 mod message;
@@ -19,17 +20,27 @@ mod spec;
 mod spending;
 pub mod state;
 pub mod trash;
-mod wording;
 mod workspace;
 
 use std::sync::Arc;
 
+pub use attempt::{Attempt, AttemptCause};
+pub use commit_messages::OwnMessage;
+pub use handover::Handover;
+pub use message::{MAX_QUEUED, QueuedMessage};
+pub use parking::{Parking, Retries, WakeStage};
 use phase::Phase;
+pub use phase::Repair;
+pub use proposal::{Delivery, Proposal, Round};
+pub use run::{Exit, Opening, Pane, Run, Typing};
 use serde::{Deserialize, Serialize};
+pub use spec::{JobOptions, Lineage, Membership, Relationship, Spec};
+pub use spending::{Cap, Meter};
+pub use workspace::{Landing, MergeStatus, Pending, Removal, Snapshot, Workspace, WorktreeRemoval};
 
 use self::{report::Report, state::JobState};
 use super::{
-    budget::Allowance,
+    budget::BudgetUse,
     error::{Reason, Result},
     failure::Failure,
     id::{Branch, CommitId, JobId, PlanId, RunId, TestRunId, Time},
@@ -42,18 +53,6 @@ use super::{
     text,
     train::ticket::Ticket,
 };
-
-pub use attempt::{Attempt, AttemptCause};
-pub use handover::Handover;
-pub use message::{MAX_QUEUED, QueuedMessage};
-pub use parking::{Parking, Setbacks, WakeStage};
-pub use phase::Repair;
-pub use proposal::{Delivery, Proposal, Round};
-pub use run::{Exit, Opening, Pane, Run, Typing};
-pub use spec::{JobOptions, Lineage, Membership, Relationship, Spec};
-pub use spending::{Cap, Meter};
-pub use wording::OwnMessage;
-pub use workspace::{Clearance, Landing, MergeStatus, Pending, Removal, Snapshot, Workspace};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Job {
@@ -127,7 +126,7 @@ pub struct Job {
     #[serde(default)]
     pub parking: Option<Parking>,
     #[serde(default)]
-    pub setbacks: Option<Setbacks>,
+    pub setbacks: Option<Retries>,
     /// What its agent was asked since it last finished a turn. Kept only for an agent that `forgets_cut_turns`.
     #[serde(default)]
     open_prompts: Vec<String>,
@@ -136,7 +135,8 @@ pub struct Job {
     #[serde(default)]
     pub meter: Meter,
     #[serde(default)]
-    pub allowance: Allowance,
+    #[serde(rename = "allowance")]
+    pub budget_use: BudgetUse,
     /// The budget that keeps its agent from working.
     #[serde(default)]
     pub cap: Option<Cap>,
@@ -150,7 +150,7 @@ impl Job {
             name,
             repo,
             terminal,
-            allowance: Allowance::new(spec.settings.unattended.budget),
+            budget_use: BudgetUse::new(spec.settings.unattended.budget),
             spec: Arc::new(spec),
             member: None,
             created: now,

@@ -46,7 +46,7 @@ pub enum WakeStage {
 
 /// The errors that an agent has met since it last made progress.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Setbacks {
+pub struct Retries {
     pub since: Time,
     pub count: u32,
     /// How often it went on without being woken.
@@ -64,7 +64,7 @@ impl Job {
         }
         self.mark_answered();
         self.count_fault(fault.kind, known.map(|known| known.kind));
-        let setbacks = self.setbacks.get_or_insert(Setbacks { since: now, count: 0, own_tries: 0 });
+        let setbacks = self.setbacks.get_or_insert(Retries { since: now, count: 0, own_tries: 0 });
         setbacks.count += u32::from(known.is_none());
         let is_unexplained = fault.kind == FaultKind::Unknown && self.spec.agent.explains_faults();
         match fault.kind {
@@ -158,7 +158,7 @@ impl Job {
     /// It was woken, and no work began.
     pub fn miss_wake(&mut self, now: Time) {
         let Some(parking) = self.parking.take() else { return };
-        self.setbacks.get_or_insert(Setbacks { since: now, count: 0, own_tries: 0 }).count += 1;
+        self.setbacks.get_or_insert(Retries { since: now, count: 0, own_tries: 0 }).count += 1;
         self.park(parking.fault, now);
     }
 

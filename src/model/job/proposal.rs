@@ -21,12 +21,13 @@ pub struct Proposal {
     /// What has passed the train, and has yet to be pushed.
     pub tested: Option<Delivery>,
     /// `branch` holds work that is not to be pushed after all, so it must be built anew.
-    pub is_spoilt: bool,
+    #[serde(rename = "is_spoilt")]
+    pub needs_rebuild: bool,
 }
 
 impl Proposal {
     pub fn new(branch: Branch, base: RemoteBranch, head: RemoteBranch, builds_on_head: bool) -> Self {
-        Self { branch, base, head, builds_on_head, tested: None, is_spoilt: false }
+        Self { branch, base, head, builds_on_head, tested: None, needs_rebuild: false }
     }
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::{
     gate::check::LeftOut,
     id::{Branch, CommitId, TreeId},
-    train::ticket::Arrival,
+    train::ticket::TargetMove,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,12 +35,13 @@ pub struct Workspace {
     #[serde(default)]
     pub carried: Option<Snapshot>,
     #[serde(default)]
-    pub clearance: Clearance,
+    #[serde(rename = "clearance")]
+    pub removal: WorktreeRemoval,
 }
 
 /// How far `autoCleanup` has come with a worktree.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub enum Clearance {
+pub enum WorktreeRemoval {
     #[default]
     NotYet,
     /// The worktree stays, as it was in use or held uncommitted work.
@@ -72,7 +73,8 @@ pub struct Landing {
     pub landed: CommitId,
     /// Each time that its work reached this target, oldest first. Format 1 has none on record.
     #[serde(default)]
-    pub arrivals: Vec<Arrival>,
+    #[serde(rename = "arrivals")]
+    pub moves: Vec<TargetMove>,
     /// Where its plan has taken the work from there.
     #[serde(default)]
     pub onward: Option<Branch>,
@@ -86,13 +88,13 @@ pub struct Landing {
 
 impl Landing {
     pub fn resolved(&self) -> Vec<String> {
-        let all: BTreeSet<_> = self.arrivals.iter().flat_map(|arrival| &arrival.resolved).collect();
+        let all: BTreeSet<_> = self.moves.iter().flat_map(|target_move| &target_move.resolved).collect();
         all.into_iter().cloned().collect()
     }
 
     /// The checks that its latest work did not have to pass.
     pub fn left_out(&self) -> &[LeftOut] {
-        self.arrivals.last().map_or(&[], |arrival| &arrival.left_out)
+        self.moves.last().map_or(&[], |target_move| &target_move.left_out)
     }
 }
 

@@ -5,7 +5,7 @@ pub mod graph;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    budget::Allowance,
+    budget::BudgetUse,
     error::{Reason, Result},
     failure::Failure,
     id::{Branch, CommitId, JobId, PlanId, RequestKey, Time},
@@ -96,7 +96,8 @@ pub struct Plan {
     pub pull_request: Option<PullRequest>,
     /// For all of its jobs together.
     #[serde(default)]
-    pub allowance: Allowance,
+    #[serde(rename = "allowance")]
+    pub budget_use: BudgetUse,
 }
 
 impl Plan {

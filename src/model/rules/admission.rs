@@ -8,7 +8,7 @@ use crate::model::{
     job::{Job, review::Submission},
     plan::PlanMode,
     text,
-    train::ticket::{Ticket, Wording},
+    train::ticket::{CommitMessages, Ticket},
     world::World,
 };
 
@@ -18,7 +18,7 @@ pub struct CheckedWork {
     pub commit: CommitId,
     /// The commits under it that are not the job's own.
     pub bases: Vec<CommitId>,
-    pub wording: Wording,
+    pub messages: CommitMessages,
     /// Why landing it may bring more, or less, than the person expects.
     pub doubts: Vec<String>,
     /// The paths outside its touch set that nobody has accepted.
@@ -87,7 +87,7 @@ impl World {
         job.needs_review = None;
         let ticket = Ticket::new(work.target, work.commit, place, now);
         let retried = was_tried.then_some(now);
-        job.enqueue(Ticket { bases: work.bases, wording: Some(work.wording), retried, ..ticket }, now)
+        job.enqueue(Ticket { bases: work.bases, messages: Some(work.messages), retried, ..ticket }, now)
     }
 }
 

@@ -16,7 +16,7 @@ fn known(total: Option<Total>) -> Usage {
 
 impl Job {
     fn overrun(&self, now: Time) -> Option<Overrun> {
-        self.allowance.overrun_by(known(self.usage()), now)
+        self.budget_use.overrun_by(known(self.usage()), now)
     }
 
     /// Its agent is using the time of a budget.
@@ -34,16 +34,16 @@ impl World {
     }
 
     fn budgeted_plans(&self) -> Vec<PlanId> {
-        let has_budget = |plan: &Plan| plan.allowance.budget.is_set() || plan.allowance.overrun.is_some();
+        let has_budget = |plan: &Plan| plan.budget_use.budget.is_set() || plan.budget_use.overrun.is_some();
         self.plans.values().filter(|plan| has_budget(plan)).map(|plan| plan.id).collect()
     }
 
     pub fn enforce_budgets(&mut self, now: Time) -> Result<()> {
         for id in self.budgeted_plans() {
             let plan = self.plan(id)?;
-            let overrun = plan.allowance.overrun_by(known(self.usage_of(plan)), now);
-            if overrun != plan.allowance.overrun {
-                self.plan_mut(id)?.allowance.overrun = overrun;
+            let overrun = plan.budget_use.overrun_by(known(self.usage_of(plan)), now);
+            if overrun != plan.budget_use.overrun {
+                self.plan_mut(id)?.budget_use.overrun = overrun;
             }
         }
         let running = self.jobs.awake().filter(|job| job.state() == JobState::Running);
@@ -58,27 +58,29 @@ impl World {
     }
 
     fn cap_on(&self, job: &Job, now: Time) -> Option<Cap> {
-        let own = if job.allowance.budget.is_set() { job.overrun(now) } else { None };
+        let own = if job.budget_use.budget.is_set() { job.overrun(now) } else { None };
         let since = job.cap.as_ref().map_or(now, |cap| cap.overrun.since);
         match own {
             Some(overrun) => Some(Cap { overrun: Overrun { since, ..overrun }, is_plans: false }),
-            None => Some(Cap { overrun: self.live_plan_of(job)?.allowance.overrun.clone()?, is_plans: true }),
+            None => {
+                Some(Cap { overrun: self.live_plan_of(job)?.budget_use.overrun.clone()?, is_plans: true })
+            }
         }
     }
 
     /// A job's time counts while its agent works, and a plan's while that of any of its jobs does.
     pub fn run_stopwatches(&mut self, now: Time) -> Result<()> {
-        let budgeted = self.jobs.awake().filter(|job| job.allowance.budget.is_set());
+        let budgeted = self.jobs.awake().filter(|job| job.budget_use.budget.is_set());
         let changed =
-            budgeted.filter_map(|job| Some((job.id, job.allowance.timed(job.is_spending_time(), now)?)));
-        for (id, allowance) in changed.collect::<Vec<_>>() {
-            self.job_mut(id)?.allowance = allowance;
+            budgeted.filter_map(|job| Some((job.id, job.budget_use.timed(job.is_spending_time(), now)?)));
+        for (id, budget_use) in changed.collect::<Vec<_>>() {
+            self.job_mut(id)?.budget_use = budget_use;
         }
         for id in self.budgeted_plans() {
             let plan = self.plan(id)?;
             let is_spending = self.awake_jobs_of(plan).any(Job::is_spending_time);
-            if let Some(allowance) = plan.allowance.timed(is_spending, now) {
-                self.plan_mut(id)?.allowance = allowance;
+            if let Some(budget_use) = plan.budget_use.timed(is_spending, now) {
+                self.plan_mut(id)?.budget_use = budget_use;
             }
         }
         Ok(())
@@ -87,22 +89,22 @@ impl World {
     /// When a budget of time runs out.
     pub fn deadline_of(&self, owner: Owner) -> Option<Time> {
         match owner {
-            Owner::Job(id) => self.jobs.get(&id)?.allowance.deadline(),
-            Owner::Plan(id) => self.plans.get(&id)?.allowance.deadline(),
+            Owner::Job(id) => self.jobs.get(&id)?.budget_use.deadline(),
+            Owner::Plan(id) => self.plans.get(&id)?.budget_use.deadline(),
         }
     }
 
     /// Changes the caps that `budget` sets. It refuses caps that are spent already.
     pub fn set_budget(&mut self, owner: Owner, budget: Budget, now: Time) -> Result<()> {
-        let (usage, allowance) = match owner {
-            Owner::Job(id) => (self.job(id)?.usage(), &mut self.job_mut(id)?.allowance),
+        let (usage, budget_use) = match owner {
+            Owner::Job(id) => (self.job(id)?.usage(), &mut self.job_mut(id)?.budget_use),
             Owner::Plan(id) => {
                 self.plan(id)?.require_live()?;
-                (self.usage_of(self.plan(id)?), &mut self.plan_mut(id)?.allowance)
+                (self.usage_of(self.plan(id)?), &mut self.plan_mut(id)?.budget_use)
             }
         };
-        allowance.budget = budget.over(allowance.budget);
-        let Some(overrun) = allowance.overrun_by(known(usage), now) else { return Ok(()) };
+        budget_use.budget = budget.over(budget_use.budget);
+        let Some(overrun) = budget_use.overrun_by(known(usage), now) else { return Ok(()) };
         let error = Reason::WrongState.because(format!("that budget is spent already: {}", overrun.spent));
         Err(error.hint(format!("pass --budget {}", overrun.raised)))
     }

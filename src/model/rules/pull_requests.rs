@@ -9,7 +9,7 @@ use crate::model::{
     notice::Attention,
     pull_request::{Facts, PullRequest, following::Following},
     settings::PullRequestSettings,
-    train::ticket::Arrival,
+    train::ticket::TargetMove,
     world::World,
 };
 
@@ -142,7 +142,7 @@ impl World {
         if let Some(proposal) = &mut self.job_mut(id)?.proposal {
             proposal.tested = None;
         }
-        self.edit_proposal(id, |proposal| proposal.is_spoilt = true)
+        self.edit_proposal(id, |proposal| proposal.needs_rebuild = true)
     }
 
     /// Changes the job's proposal, and that of each job which shares it.
@@ -204,7 +204,7 @@ impl World {
         let has_later_work = job.state() == JobState::Running || had_proposal && latest != Some(&taken);
         let landing = Landing {
             target: job.target_or(facts.base)?,
-            arrivals: vec![Arrival::new(since, taken.clone())],
+            moves: vec![TargetMove::new(since, taken.clone())],
             taken,
             landed: facts.merged_as.unwrap_or(facts.head),
             onward: None,

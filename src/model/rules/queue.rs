@@ -10,7 +10,7 @@ use crate::model::{
     repo::Repo,
     resolve::Resolver,
     settings::{History, Recipe},
-    train::ticket::{Arrival, QueueId, Ticket, Wording},
+    train::ticket::{CommitMessages, QueueId, TargetMove, Ticket},
     world::World,
 };
 
@@ -25,7 +25,7 @@ pub struct QueueEntry {
     pub recipe: Recipe,
     /// Its earlier commit that the target holds already, perhaps as a squash.
     pub taken: Option<CommitId>,
-    pub wording: Wording,
+    pub messages: CommitMessages,
     pub resolve: Vec<Resolver>,
 }
 
@@ -44,10 +44,10 @@ impl QueueEntry {
             ticket: ticket.clone(),
             recipe: plan.map_or(job.settings(), |plan| &plan.settings).recipe.clone(),
             taken: job.taken_by(&ticket.target).cloned(),
-            wording: ticket
-                .wording
+            messages: ticket
+                .messages
                 .clone()
-                .unwrap_or_else(|| job.wording(History::Merge, &ticket.target, &[])),
+                .unwrap_or_else(|| job.messages(History::Merge, &ticket.target, &[])),
             resolve: job.settings().resolve.clone(),
         }
     }
@@ -65,7 +65,10 @@ impl QueueEntry {
             ticket: ticket.clone(),
             recipe: plan.settings.recipe.clone(),
             taken: None,
-            wording: ticket.wording.clone().unwrap_or(Wording { message, ..Wording::default() }),
+            messages: ticket
+                .messages
+                .clone()
+                .unwrap_or(CommitMessages { message, ..CommitMessages::default() }),
             resolve: plan.settings.resolve.clone(),
         }
     }
@@ -125,14 +128,14 @@ impl World {
     }
 
     /// Puts on record what the move of the target that is about to be tried would bring.
-    pub fn expect_arrival(&mut self, entry: &QueueEntry, arrival: Arrival) -> Result<()> {
+    pub fn expect_arrival(&mut self, entry: &QueueEntry, target_move: TargetMove) -> Result<()> {
         let ticket = match entry.owner {
             _ if self.ticket_of(entry).is_none() => None,
             Owner::Job(id) => self.job_mut(id)?.ticket_mut(),
             Owner::Plan(id) => self.plan_mut(id)?.ticket.as_mut(),
         };
         if let Some(ticket) = ticket {
-            ticket.arrival = Some(arrival);
+            ticket.target_move = Some(target_move);
         }
         Ok(())
     }
@@ -155,11 +158,11 @@ impl World {
                 if let Some(plan) = entry.plan {
                     self.plan_mut(plan)?.tip = Some(landed.clone());
                 }
-                let expected = self.ticket_of(entry).and_then(|ticket| ticket.arrival.clone());
+                let expected = self.ticket_of(entry).and_then(|ticket| ticket.target_move.clone());
                 let landing = Landing {
                     target: entry.ticket.target.clone(),
                     taken: entry.ticket.commit.clone(),
-                    arrivals: expected.into_iter().filter(|arrival| arrival.to == landed).collect(),
+                    moves: expected.into_iter().filter(|target_move| target_move.to == landed).collect(),
                     landed,
                     onward: None,
                     reverted_by: None,

@@ -40,7 +40,7 @@ impl World {
 
     /// Work that is on its way to the train is read when its commit is taken.
     pub fn awaits_inspection(&self, job: &Job) -> bool {
-        job.has_loose_work() && !job.is_read() && !job.is_cleared() && !self.awaits_pin(job)
+        job.has_loose_work() && !job.is_read() && !job.is_worktree_removed() && !self.awaits_pin(job)
     }
 
     fn job_steps(&self, job: &Job, limits: &Limits) -> Vec<Step> {
@@ -63,11 +63,14 @@ impl World {
             (job.parking.is_some() && job.cap.is_none()).then_some(Step::Wake(job.id)),
             (job.handover.is_some() && job.cap.is_none()).then_some(Step::HandOver(job.id)),
             must_stop.then_some(Step::Interrupt(job.id)),
-            job.allowance.deadline().map(|_| Step::TimeBudget(Owner::Job(job.id))),
+            job.budget_use.deadline().map(|_| Step::TimeBudget(Owner::Job(job.id))),
             live.map(Step::Watch),
             (abandoned || is_unneeded).then_some(Step::Halt(job.id)),
-            (self.awaits_pin(job) && job.outbox.is_empty() && !job.is_cleared() && !job.awaits_reviewer())
-                .then_some(Step::Pin(job.id)),
+            (self.awaits_pin(job)
+                && job.outbox.is_empty()
+                && !job.is_worktree_removed()
+                && !job.awaits_reviewer())
+            .then_some(Step::Pin(job.id)),
             self.awaits_inspection(job).then_some(Step::Inspect(job.id)),
             (job.awaits_reviewer() && job.assignment().is_none()).then_some(Step::AssignReviewer(job.id)),
             (job.repair().is_some() && may_prompt && self.repair_ahead_of(job).is_none())
@@ -99,7 +102,7 @@ impl World {
         let steps = [
             (plan.state.is_live() && plan.integration == Integration::Intended)
                 .then_some(Step::Prepare(plan.id)),
-            plan.allowance.deadline().map(|_| Step::TimeBudget(Owner::Plan(plan.id))),
+            plan.budget_use.deadline().map(|_| Step::TimeBudget(Owner::Plan(plan.id))),
             finishing.then_some(Step::Finish(plan.id)),
             (plan.is_abandoned() && plan.integration != Integration::Gone).then_some(Step::Shelve(plan.id)),
             plan.ticket.as_ref().map(|ticket| Step::Train(ticket.queue_id(&plan.repo))),

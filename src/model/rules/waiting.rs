@@ -38,7 +38,7 @@ impl Job {
 impl World {
     /// How many more of its jobs the plan's own limits allow to run.
     pub fn room_in(&self, plan: &Plan) -> usize {
-        if plan.allowance.overrun.is_some() {
+        if plan.budget_use.overrun.is_some() {
             return 0;
         }
         let running = self.awake_jobs_of(plan).filter(|job| job.state() == JobState::Running);
@@ -75,7 +75,7 @@ impl World {
 
     /// Its spent budget, if it has jobs that would run otherwise.
     pub fn budget_in_the_way<'a>(&self, plan: &'a Plan) -> Option<&'a Overrun> {
-        let overrun = plan.allowance.overrun.as_ref()?;
+        let overrun = plan.budget_use.overrun.as_ref()?;
         let would_run = |job: &Job| matches!(job.state(), JobState::Queued | JobState::Running);
         (plan.state.is_live() && self.jobs_of(plan).any(would_run)).then_some(overrun)
     }

@@ -155,7 +155,7 @@ fn check_dormant(world: &World) {
         assert!(job.is_dormant());
         assert!(!job.needs_a_person() && !job.awaits_reviewer() && !job.is_on_radar());
         assert!(job.parking.is_none() && job.ticket().is_none() && job.repair().is_none());
-        assert_eq!(job.allowance.deadline(), None);
+        assert_eq!(job.budget_use.deadline(), None);
     }
 }
 

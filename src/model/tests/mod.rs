@@ -125,7 +125,7 @@ fn job(number: u64, settings: Settings) -> Job {
         is_marked: true,
         ready: true,
         carried: None,
-        clearance: Default::default(),
+        removal: Default::default(),
     };
     let name = Name::parse(&format!("j{number}")).unwrap();
     let mut job = Job::new(id(number), name, repo(), terminal(), spec, NOW);
@@ -196,7 +196,7 @@ fn planned(needs: &[&[u64]], mode: PlanMode, settings: Settings) -> World {
         test_runs: 0,
         pr_attempted: false,
         pull_request: None,
-        allowance: Default::default(),
+        budget_use: Default::default(),
     };
     let mut world = World::default();
     world.add_jobs(jobs).unwrap();
@@ -246,7 +246,7 @@ fn checked(commit: &str, changes_settings: bool) -> CheckedWork {
         target: queue_id().target,
         commit,
         bases: Vec::new(),
-        wording: Default::default(),
+        messages: Default::default(),
         doubts: Vec::new(),
         strayed: Vec::new(),
         submission,

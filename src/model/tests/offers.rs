@@ -3,7 +3,9 @@
 
 use super::*;
 use crate::model::{
-    job::{self, AttemptCause},
+    job::{
+        AttemptCause, {self},
+    },
     rules::admission::{CheckedWork, Consent},
     view::action::{Action, ActionKind, Subject},
 };

@@ -6,12 +6,11 @@
 
 use std::collections::HashMap;
 
+use self::suspects::{Standing, Suspicion};
 use super::{
     error::Result,
     id::{CommitId, TreeId},
 };
-
-use self::suspects::{Standing, Suspicion};
 
 pub mod suspects;
 pub mod test_run;

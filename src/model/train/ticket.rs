@@ -36,15 +36,17 @@ pub struct Ticket {
     pub hold: Option<Failure>,
     /// `None`: a merge commit with git's own subject.
     #[serde(default)]
-    pub wording: Option<Wording>,
+    #[serde(rename = "wording")]
+    pub messages: Option<CommitMessages>,
     /// What the latest try to move the target would bring. So the next daemon can tell whether it has.
     #[serde(default)]
-    pub arrival: Option<Arrival>,
+    #[serde(rename = "arrival")]
+    pub target_move: Option<TargetMove>,
 }
 
 /// The commits to make, with their messages as the repository's commit-msg hook has left them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Wording {
+pub struct CommitMessages {
     pub history: History,
     /// For a merge commit or a squash.
     pub message: String,
@@ -57,7 +59,7 @@ pub struct Wording {
 
 /// One step of a target that brought a job's work.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Arrival {
+pub struct TargetMove {
     pub from: CommitId,
     pub to: CommitId,
     /// The files whose conflicts were resolved by rule.
@@ -66,7 +68,7 @@ pub struct Arrival {
     pub left_out: Vec<LeftOut>,
 }
 
-impl Arrival {
+impl TargetMove {
     pub fn new(from: CommitId, to: CommitId) -> Self {
         Self { from, to, resolved: Vec::new(), left_out: Vec::new() }
     }
@@ -82,8 +84,8 @@ impl Ticket {
             place,
             retried: None,
             hold: None,
-            wording: None,
-            arrival: None,
+            messages: None,
+            target_move: None,
         }
     }
 

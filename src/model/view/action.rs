@@ -120,7 +120,7 @@ impl Action<'_> {
     pub fn raised_budget(&self) -> Budget {
         let overrun = match self.subject {
             Subject::Job(job, _) => job.cap.as_ref().map(|cap| &cap.overrun),
-            Subject::Plan(plan) => plan.allowance.overrun.as_ref(),
+            Subject::Plan(plan) => plan.budget_use.overrun.as_ref(),
         };
         overrun.map(|overrun| overrun.raised).unwrap_or_default()
     }

@@ -150,8 +150,8 @@ pub fn between(before: &World, after: &World) -> Vec<Event> {
             events.push(Event::of_plan(Kind::PlanState, plan, plan.state, &plan.name));
         } else if old.pull_request != plan.pull_request
             || old.jobs != plan.jobs
-            || old.allowance.overrun != plan.allowance.overrun
-            || old.allowance.budget != plan.allowance.budget
+            || old.budget_use.overrun != plan.budget_use.overrun
+            || old.budget_use.budget != plan.budget_use.budget
         {
             events.push(Event::of_plan(Kind::PlanUpdated, plan, "", &plan.name));
         }

@@ -122,7 +122,8 @@ impl World {
         let needs_input =
             |job: &Job| job.state() == JobState::Running && job.needs_a_person() && !job.is_blocked();
         let is_complete = |job: &Job| job.state() == JobState::Completed && !job.wants_review();
-        let is_left_over = |job: &Job| alone(job) && job.state() == JobState::Merged && !job.is_cleared();
+        let is_left_over =
+            |job: &Job| alone(job) && job.state() == JobState::Merged && !job.is_worktree_removed();
         let groups: [Group; 6] = [
             ("blocked", Some(ActionKind::Attach), &Job::is_blocked),
             ("need input", Some(ActionKind::Capture), &needs_input),

@@ -7,7 +7,9 @@ use std::{
 
 use super::attention::Item;
 use crate::model::{
-    concerns::concern::{self, Concern},
+    concerns::concern::{
+        Concern, {self},
+    },
     id::{Branch, Time},
     job::{AttemptCause, Job, Landing, state::JobState},
     plan::Finish,

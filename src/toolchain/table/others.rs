@@ -5,7 +5,9 @@ use crate::{
     model::gate::check::CheckKind::{Build, Format, Lint, Types},
     toolchain::{
         BuildFolder,
-        Condition::{self, *},
+        Condition::{
+            *, {self},
+        },
         Ecosystem, Nesting, Toolchain,
     },
 };

@@ -20,9 +20,10 @@ use crate::{
         job::Job,
         view::{prompt, prompt::Words},
     },
-    process::blocking,
     runner::{FORMAT, enter, folder::Launch},
-    screen, toolchain,
+    screen,
+    system::process::blocking,
+    toolchain,
 };
 
 const PROMPT_FILE: &str = "prompt";

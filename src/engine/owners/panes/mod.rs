@@ -18,7 +18,6 @@ use tokio::sync::broadcast;
 use crate::{
     engine::owners::{environments::Environments, own_program::OwnProgram},
     git::Git,
-    home::Home,
     model::{
         error::Result,
         id::{JobId, RunId},
@@ -26,6 +25,7 @@ use crate::{
     },
     runner::folder::Folder,
     store::Store,
+    system::home::Home,
     tmux::{PaneInfo, Tmux},
 };
 

@@ -11,9 +11,9 @@ use crate::{
         job::{Exit, Job, Pane},
         name::slug,
     },
-    process::blocking,
     refuse,
     runner::RUNNER,
+    system::process::blocking,
     tmux::{NewPane, PaneInfo, Tmux},
 };
 

@@ -11,8 +11,10 @@ use crate::{
         id::RunId,
         job::Job,
     },
-    process::blocking,
-    screen::{self, Capture, Frame},
+    screen::{
+        Capture, Frame, {self},
+    },
+    system::process::blocking,
 };
 
 /// The changes to one screen, from the moment that this was made.

@@ -6,12 +6,11 @@ use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::{
     engine::owners::{locks::JobLock, panes::Panes},
-    leftovers,
     model::{
         error::Result,
         job::{Exit, Job},
     },
-    process::blocking,
+    system::{leftovers, process::blocking},
 };
 
 const GRACE: Duration = Duration::from_secs(3);

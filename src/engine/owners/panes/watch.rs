@@ -5,7 +5,6 @@ use std::{io, sync::Arc, time::Duration};
 use tokio::time::{Instant, sleep_until};
 
 use crate::{
-    clock,
     engine::owners::panes::Panes,
     model::{
         agent::{
@@ -17,7 +16,10 @@ use crate::{
         job::{Exit, Job},
         notice::{Attention, Notice, NoticeSource},
     },
-    screen::{self, Bell},
+    screen::{
+        Bell, {self},
+    },
+    system::clock,
 };
 
 /// How long the screen must look idle before that counts.

@@ -20,7 +20,6 @@ use crate::{
         workspaces::Workspaces,
     },
     git::{forecast::Forecaster, lookout::Lookout, objects::Objects},
-    home::Home,
     model::{
         error::Result,
         id::{Branch, JobId},
@@ -31,8 +30,11 @@ use crate::{
             finding::{BlindSpot, Finding, Forecast},
         },
     },
-    process::{blocking, enter},
     store::Store,
+    system::{
+        home::Home,
+        process::{blocking, lock_ignoring_poison},
+    },
 };
 
 /// Edits come in bursts, and a job that is over this soon needs no forecast.
@@ -130,7 +132,7 @@ impl Radar {
     }
 
     fn radar_of(&self, git_dir: &Path) -> Arc<Watched> {
-        let mut radars = enter(&self.watched);
+        let mut radars = lock_ignoring_poison(&self.watched);
         if let Some(radar) = radars.get(git_dir).and_then(Weak::upgrade) {
             return radar;
         }

@@ -14,7 +14,7 @@ use crate::{
         id::{Branch, CommitId},
         repo::Repo,
     },
-    process::enter,
+    system::process::lock_ignoring_poison,
 };
 
 const REMEMBERED_PAIRS: usize = 10_000;
@@ -41,7 +41,7 @@ impl Repositories {
             return Ok(true);
         }
         let key = (tip.clone(), commit.clone());
-        if let Some(known) = enter(&self.ancestry.pairs).get(&key) {
+        if let Some(known) = lock_ignoring_poison(&self.ancestry.pairs).get(&key) {
             return Ok(*known);
         }
         let pair = key.clone();
@@ -50,7 +50,7 @@ impl Repositories {
             Some(answer) => answer,
             None => self.git(repo).is_ancestor(commit, tip).await?,
         };
-        let mut pairs = enter(&self.ancestry.pairs);
+        let mut pairs = lock_ignoring_poison(&self.ancestry.pairs);
         if pairs.len() >= REMEMBERED_PAIRS {
             pairs.clear();
         }
@@ -68,7 +68,7 @@ impl Repositories {
         commits: Vec<&CommitId>,
     ) -> Result<HashSet<CommitId>> {
         let key = (repo.git_dir.clone(), branch.clone());
-        let earlier = enter(&self.ancestry.branches).get(&key).cloned();
+        let earlier = lock_ignoring_poison(&self.ancestry.branches).get(&key).cloned();
         let mut found = match earlier {
             Some(earlier) if self.still_reaches(repo, tip, &earlier.tip).await? => earlier.commits,
             _ => HashSet::new(),
@@ -88,7 +88,8 @@ impl Repositories {
                 lacking.insert(commit.clone());
             }
         }
-        enter(&self.ancestry.branches).insert(key, FoundOnBranch { tip: tip.clone(), commits: found });
+        lock_ignoring_poison(&self.ancestry.branches)
+            .insert(key, FoundOnBranch { tip: tip.clone(), commits: found });
         Ok(lacking)
     }
 

@@ -13,11 +13,13 @@ use crate::{
     config::Config,
     engine::owners::environments::Environments,
     git::{Git, Place, Scratch, carry::OwnWork, merge::Merger},
-    home::Home,
     model::{error::Result, id::CommitId, job::Job, repo::Repo},
-    process::{blocking, enter},
     refuse,
     store::Store,
+    system::{
+        home::Home,
+        process::{blocking, lock_ignoring_poison},
+    },
 };
 
 mod ancestry;
@@ -56,13 +58,13 @@ impl Repositories {
             refuse!(BadRequest, "`dir` must be the absolute path of a folder in the repository, not {dir:?}");
         }
         let key = place_key(dir);
-        let known = key.as_ref().and_then(|key| enter(&self.places).get(key).cloned());
+        let known = key.as_ref().and_then(|key| lock_ignoring_poison(&self.places).get(key).cloned());
         if let Some(place) = known.filter(|place| place.git_dir.exists()) {
             return Ok(place);
         }
         let place = Arc::new(Git::new(dir, self.environments.own()).locate().await?);
         self.reattach(&place).await?;
-        let mut places = enter(&self.places);
+        let mut places = lock_ignoring_poison(&self.places);
         if places.len() >= REMEMBERED_PLACES {
             places.clear();
         }

@@ -15,7 +15,7 @@ use crate::{
         resolve::Resolver,
         settings::{Checks, Detected, Recipe, Settings},
     },
-    process::{blocking, enter},
+    system::process::{blocking, lock_ignoring_poison},
     toolchain::{
         Project, Projects, Sources,
         tree::{Listing, MAX_READ, Tree},
@@ -110,13 +110,15 @@ impl Repositories {
     }
 
     async fn listing(&self, git: &Git, repo: &Repo, commit: &CommitId) -> Result<Listing> {
-        if let Some((_, listing)) = enter(&self.listings.0).iter().find(|(known, _)| known == commit) {
+        if let Some((_, listing)) =
+            lock_ignoring_poison(&self.listings.0).iter().find(|(known, _)| known == commit)
+        {
             return Ok(listing.clone());
         }
         let mut files = git.files_of(&repo.git_dir, commit).await?;
         files.sort_unstable();
         let listing = Listing::from(files);
-        let mut listings = enter(&self.listings.0);
+        let mut listings = lock_ignoring_poison(&self.listings.0);
         listings.push_front((commit.clone(), listing.clone()));
         listings.truncate(REMEMBERED_LISTINGS);
         Ok(listing)

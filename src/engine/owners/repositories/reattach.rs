@@ -10,8 +10,8 @@ use crate::{
     engine::owners::repositories::Repositories,
     git::{Git, Place, whereabouts::find_record},
     model::{error::Result, job::Job, notice::NoticeSource, repo::Repo},
-    process::blocking,
     store::Write,
+    system::process::blocking,
 };
 
 impl Repositories {

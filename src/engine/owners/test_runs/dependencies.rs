@@ -22,9 +22,11 @@ use crate::{
         text,
         train::test_run::RunResult,
     },
-    process::blocking,
     runner::guard::Request,
-    toolchain::{self, Install, Project, Projects, Toolchain, tree},
+    system::process::blocking,
+    toolchain::{
+        Install, Project, Projects, Toolchain, tree, {self},
+    },
 };
 
 pub struct Needs {

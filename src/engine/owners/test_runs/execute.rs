@@ -8,7 +8,6 @@ use super::{
     spec::{Outcome, Probe, Progress, TestSpec},
 };
 use crate::{
-    clock,
     engine::owners::test_runs::TestRuns,
     model::{
         error::{Error, Reason, Result},
@@ -19,6 +18,7 @@ use crate::{
         id::TestRunId,
         train::test_run::RunResult,
     },
+    system::clock,
 };
 
 /// With less room than this, a disk is full.

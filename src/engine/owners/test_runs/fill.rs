@@ -17,14 +17,12 @@ use crate::{
     engine::owners::test_runs::{TestRuns, TestSpec},
     git::{Entry, EntryKind, Git, Ignore, provide, provide::Provided},
     isolation::private_layers,
-    leftovers,
     model::{
         error::{Context, Reason, Result},
         id::stable_hash,
     },
-    process::blocking,
     refuse,
-    wildcards::paths_matching,
+    system::{leftovers, process::blocking, wildcards::paths_matching},
 };
 
 /// A file's age comes from a clock that may lag this far behind the one that we read.

@@ -14,7 +14,7 @@ use crate::{
         concerns::file::MAX_SIZE,
         error::{Context, Reason, Result},
     },
-    process::blocking,
+    system::process::blocking,
 };
 
 impl TestRuns {

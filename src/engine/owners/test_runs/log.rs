@@ -13,8 +13,8 @@ use tokio::{
 use crate::{
     engine::owners::{file_events::Files, test_runs::TestRuns},
     model::{error::Result, id::TestRunId, test_log::TestLog},
-    process::blocking,
     store::Store,
+    system::process::blocking,
 };
 
 const CHUNK: u64 = 256 << 10;

@@ -21,8 +21,8 @@ pub use spec::{Progress, TestSpec};
 
 use crate::{
     engine::owners::{own_program::OwnProgram, repositories::Repositories, workspaces::Workspaces},
-    home::Home,
     store::Store,
+    system::home::Home,
 };
 
 pub struct TestRuns {

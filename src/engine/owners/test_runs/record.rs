@@ -27,8 +27,8 @@ use crate::{
         view::event::{Event, Kind},
         world::World,
     },
-    ports,
     store::Write,
+    system::ports,
 };
 
 const KEPT_TEST_RUNS: i64 = 500;

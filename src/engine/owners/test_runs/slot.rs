@@ -9,12 +9,11 @@ use std::{
 use crate::{
     engine::owners::test_runs::TestRuns,
     git::Git,
-    home::own_dir,
     model::{
         error::{Context, Reason, Result},
         repo::Repo,
     },
-    process::blocking,
+    system::{home::own_dir, process::blocking},
 };
 
 /// A slot is ours while its file is locked. The guard shares the lock, so one that outlives a

@@ -11,9 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::stock::Stock;
 use crate::{
-    home::own_dir,
     model::error::{Context, Reason, Result},
-    process::blocking,
+    system::{home::own_dir, process::blocking},
 };
 
 const FILE: &str = "record";

@@ -2,7 +2,7 @@
 
 use std::{path::Path, time::SystemTime};
 
-use super::furnish::Furnished;
+use super::set_up::SetUp;
 use crate::{
     engine::owners::{locks::Guard, workspaces::Workspaces},
     git::{
@@ -26,7 +26,7 @@ impl Workspaces {
         job: &Job,
         workspace: &Workspace,
         start: Option<&CommitId>,
-    ) -> Result<Furnished> {
+    ) -> Result<SetUp> {
         let inside = git.within(&workspace.path);
         // Both are asked for before the wait, so that launches which queue here share runs of git.
         let config = git.checkout_config(&job.repo.git_dir);
@@ -43,13 +43,13 @@ impl Workspaces {
         if start == Some(&workspace.base) {
             self.prepare_to_hand_on(job, workspace);
         }
-        let mut furnished = self.furnish(&inside, job, workspace, &config, files_since).await?;
+        let mut set_up = self.set_up(&inside, job, workspace, &config, files_since).await?;
         if config.may_run_hook
             && let Err(error) = inside.announce_checkout(start.unwrap_or(&workspace.base)).await
         {
-            furnished.faults.push(format!("the post-checkout hook failed: {error}"));
+            set_up.faults.push(format!("the post-checkout hook failed: {error}"));
         }
-        Ok(furnished)
+        Ok(set_up)
     }
 
     /// Makes the branch, and a worktree without files. If a spare serves instead, it returns a time before

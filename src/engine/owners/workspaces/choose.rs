@@ -6,17 +6,19 @@ use std::{
 };
 
 use crate::{
-    home::{Home, own_dir},
     model::{
         error::{Context, Reason, Result},
         id::{Branch, CommitId},
-        job::{Clearance, Job, Workspace},
+        job::{Job, Workspace, WorktreeRemoval},
         name::{first_free, slug},
         repo::Repo,
         world::World,
     },
-    process::blocking,
     refuse,
+    system::{
+        home::{Home, own_dir},
+        process::blocking,
+    },
 };
 
 /// All that is needed to choose a workspace inside a transaction, where no two jobs can choose alike.
@@ -80,7 +82,7 @@ impl WorkspaceRequest {
             is_marked: false,
             ready: false,
             carried: None,
-            clearance: Clearance::NotYet,
+            removal: WorktreeRemoval::NotYet,
         })
     }
 }

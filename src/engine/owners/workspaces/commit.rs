@@ -9,7 +9,7 @@ use crate::{
         id::CommitId,
         job::Job,
         settings::History,
-        train::ticket::Wording,
+        train::ticket::CommitMessages,
     },
 };
 
@@ -42,22 +42,22 @@ impl Workspaces {
     }
 
     /// The messages with which the work lands, once the commit-msg hook has passed each.
-    pub(super) async fn judged_wording(
+    pub(super) async fn judged_messages(
         &self,
         git: &Git,
         work: &OwnWork,
-        mut wording: Wording,
-    ) -> Result<Wording, WorkError> {
+        mut messages: CommitMessages,
+    ) -> Result<CommitMessages, WorkError> {
         if work.bases == [CommitId::clone(&work.head)] {
-            return Ok(wording);
+            return Ok(messages);
         }
-        if wording.history != History::Rebase {
-            wording.message = self.judged(git, &wording.message).await?;
+        if messages.history != History::Rebase {
+            messages.message = self.judged(git, &messages.message).await?;
         }
-        for (_, message) in &mut wording.rewordings {
+        for (_, message) in &mut messages.rewordings {
             *message = self.judged(git, message).await?;
         }
-        Ok(wording)
+        Ok(messages)
     }
 
     pub async fn judged(&self, git: &Git, message: &str) -> Result<String, WorkError> {

@@ -8,19 +8,20 @@ use crate::{
     git::{Change, EntryKind, Git},
     model::{
         concerns::{
-            self,
             concern::Concern,
             file::{ChangedFile, MAX_COMPARED, MAX_SIZE, Texts},
-            suspect::{self, MAX_SECRET},
+            suspect::{
+                MAX_SECRET, {self},
+            },
             trace::Trace,
-            weakening,
+            weakening, {self},
         },
         error::Result,
         job::{Job, review::Version},
         settings::History,
         touch_set::TouchSet,
     },
-    process::blocking,
+    system::process::blocking,
     toolchain::Projects,
 };
 

@@ -35,7 +35,7 @@ impl Workspaces {
 
     /// The part that needs no git. It also raises, or takes back, a warning that the worktree is lost.
     pub async fn follow_move(&self, job: Arc<Job>) -> Result<Arc<Job>> {
-        if job.is_cleared() {
+        if job.is_worktree_removed() {
             return Ok(job);
         }
         let Some(workspace) = job.ready_workspace() else { return Ok(job) };
@@ -71,7 +71,7 @@ impl Workspaces {
 /// Refuses unless the job's own worktree is at its path.
 pub fn require_worktree(job: &Job) -> Result<&Workspace> {
     let workspace = job.require_workspace()?;
-    if job.is_cleared() {
+    if job.is_worktree_removed() {
         let name = job.quoted();
         let error = Reason::WrongState
             .because(format!("job \"{}\" has merged, and its worktree was removed", job.name));

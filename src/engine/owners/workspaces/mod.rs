@@ -6,9 +6,9 @@ mod choose;
 mod commit;
 mod concerns;
 mod follow;
-mod furnish;
 mod reuse;
 mod save;
+mod set_up;
 mod spares;
 mod versions;
 mod work;
@@ -27,9 +27,9 @@ use crate::{
         repositories::Repositories,
     },
     git::{Git, new_branches::NewBranches},
-    home::Home,
     model::{env::Env, error::Result, id::Owner, job::Job},
     store::Store,
+    system::home::Home,
 };
 
 pub struct Workspaces {

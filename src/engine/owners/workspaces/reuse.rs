@@ -17,7 +17,7 @@ use crate::{
         job::{Job, Workspace, state::JobState},
         world::World,
     },
-    process::{blocking, enter},
+    system::process::{blocking, lock_ignoring_poison},
 };
 
 /// The files that wait for a job, oldest first.
@@ -33,17 +33,17 @@ struct FilesOfPlan {
 
 impl HandedOn {
     fn count(&self, plan: PlanId) -> usize {
-        enter(&self.0).iter().filter(|one| one.plan == plan).count()
+        lock_ignoring_poison(&self.0).iter().filter(|one| one.plan == plan).count()
     }
 
     fn take_newest(&self, plan: PlanId) -> Option<FilesOfPlan> {
-        let mut all = enter(&self.0);
+        let mut all = lock_ignoring_poison(&self.0);
         all.iter().rposition(|one| one.plan == plan).map(|at| all.remove(at))
     }
 
     /// A plan that has been handed more than its jobs will take, as after a cancel.
     fn plan_with_surplus(&self, world: &World) -> Option<PlanId> {
-        let plans: BTreeSet<_> = enter(&self.0).iter().map(|one| one.plan).collect();
+        let plans: BTreeSet<_> = lock_ignoring_poison(&self.0).iter().map(|one| one.plan).collect();
         plans.into_iter().find(|plan| !has_jobs_to_come(world, *plan, self.count(*plan)))
     }
 }
@@ -80,9 +80,11 @@ impl Workspaces {
             UntouchedFiles::take_from(&worktree, &scratch).or_fail(Reason::Storage, worktree.display())
         };
         match blocking(take).await {
-            Ok(files) => {
-                enter(&self.handed_on.0).push(FilesOfPlan { plan, commit: workspace.base.clone(), files })
-            }
+            Ok(files) => lock_ignoring_poison(&self.handed_on.0).push(FilesOfPlan {
+                plan,
+                commit: workspace.base.clone(),
+                files,
+            }),
             Err(error) => tracing::debug!(%error, "its files are not handed on"),
         }
     }

@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use crate::{
-    clock,
     engine::owners::workspaces::{Workspaces, loss},
     git::{
         Copies, Git,
@@ -13,10 +12,11 @@ use crate::{
         error::{Error, Reason, Result},
         id::{Owner, TrashId},
         job::{
-            Clearance, Job, Snapshot, Workspace,
+            Job, Snapshot, Workspace, WorktreeRemoval,
             trash::{Cause, TrashEntry},
         },
     },
+    system::clock,
 };
 
 impl Workspaces {
@@ -25,9 +25,9 @@ impl Workspaces {
     pub async fn save(&self, job: &Job, cause: Cause) -> Result<Option<TrashEntry>> {
         let workspace = job.require_workspace()?;
         let git = Git::of(&job.repo, &self.environments.of(Owner::Job(job.id)).await?);
-        let found = match job.clearance() {
+        let found = match job.removal() {
             // Whatever is at its path now is someone else's.
-            Clearance::Done => Whereabouts::Deleted { record: None },
+            WorktreeRemoval::Done => Whereabouts::Deleted { record: None },
             _ => whereabouts(&job.repo.git_dir, job.id, workspace),
         };
         let snapshot = match found {

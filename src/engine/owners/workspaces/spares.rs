@@ -4,7 +4,9 @@
 
 use std::{
     fs,
-    io::{self, Write},
+    io::{
+        Write, {self},
+    },
     path::{Path, PathBuf},
     time::SystemTime,
 };
@@ -14,7 +16,6 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use crate::{
     engine::owners::{locks::Guard, workspaces::Workspaces},
     git::Git,
-    home::own_dir,
     model::{
         error::{Context, Reason, Result},
         id::CommitId,
@@ -22,7 +23,7 @@ use crate::{
         repo::Repo,
         train::test_run::TestRun,
     },
-    process::blocking,
+    system::{home::own_dir, process::blocking},
 };
 
 const MARKER: &str = "ready";

@@ -116,7 +116,7 @@ impl Workspaces {
     /// What the job has brought to its target. `None` if it has not landed.
     pub async fn landed(&self, git: &Git, job: &Job) -> Result<Option<Version>> {
         let Some(landing) = &job.landing else { return Ok(None) };
-        let Some((first, later)) = landing.arrivals.split_first() else {
+        let Some((first, later)) = landing.moves.split_first() else {
             let base = job.review_record.submission.as_ref().map(|taken| &taken.version.base);
             let base = base.unwrap_or(&job.require_workspace()?.base).clone();
             let tree = git.tree_in(&job.repo.git_dir, &landing.taken).await?;
@@ -124,12 +124,12 @@ impl Workspaces {
         };
         let mut base = first.from.clone();
         let mut commit = first.to.clone();
-        for arrival in later {
+        for target_move in later {
             let merger = self.repositories.merger(git, &job.repo, &commit).await?;
-            match merger.three_way(&arrival.from, &commit, &arrival.to).await? {
+            match merger.three_way(&target_move.from, &commit, &target_move.to).await? {
                 Ok(joined) => commit = git.loose_commit(&joined.tree, &commit).await?,
                 // Others' work lies between the two, so only the later can be shown alone.
-                Err(_) => (base, commit) = (arrival.from.clone(), arrival.to.clone()),
+                Err(_) => (base, commit) = (target_move.from.clone(), target_move.to.clone()),
             }
         }
         Ok(Some(Version { tree: git.tree_in(&job.repo.git_dir, &commit).await?, commit, base }))

@@ -12,7 +12,7 @@ use crate::{
         settings::History,
         text,
         touch_set::TouchSet,
-        train::ticket::Wording,
+        train::ticket::CommitMessages,
     },
 };
 
@@ -102,24 +102,24 @@ impl Workspaces {
         let paths =
             changes.iter().filter(|change| !accepted.contains(&change.path)).map(|change| &*change.path);
         let strayed = TouchSet::parse(&job.spec.options.touch_set)?.violations(paths);
-        let messages = git.own_messages(&work).await?;
-        let wording = match job.proposal_on(into) {
+        let commits = git.own_messages(&work).await?;
+        let messages = match job.proposal_on(into) {
             // This keeps a merge of the base, which is what ends a conflict.
-            Some(proposal) if self.builds_only_on_remote(&git, job, &work).await? => Wording {
+            Some(proposal) if self.builds_only_on_remote(&git, job, &work).await? => CommitMessages {
                 fast_forwards: true,
-                ..job.wording(History::Merge, &proposal.head.branch, &messages)
+                ..job.messages(History::Merge, &proposal.head.branch, &commits)
             },
             // The merge commit is the forge's to make.
             Some(_) if job.settings().history == History::Merge => {
-                job.wording(History::Rebase, into, &messages)
+                job.messages(History::Rebase, into, &commits)
             }
-            _ => job.wording(job.settings().history, into, &messages),
+            _ => job.messages(job.settings().history, into, &commits),
         };
-        let wording = self.judged_wording(&git, &work, wording).await?;
+        let messages = self.judged_messages(&git, &work, messages).await?;
         let tree = git.tree_in(&job.repo.git_dir, &commit).await?;
         let version = Version { commit: commit.clone(), tree, base };
         let mut submission =
-            self.submission(&git, job, version, &changes, messages.len(), own_head.as_ref()).await?;
+            self.submission(&git, job, version, &changes, commits.len(), own_head.as_ref()).await?;
         if let Some(approved) = approved {
             submission.difference = self.difference(&git, job, approved, &submission.version).await?;
         }
@@ -127,7 +127,7 @@ impl Workspaces {
             target: into.clone(),
             commit,
             bases: work.bases,
-            wording,
+            messages,
             doubts,
             strayed,
             submission,

@@ -2,7 +2,9 @@
 
 use super::{
     context::Context,
-    run::{self, Program},
+    run::{
+        Program, {self},
+    },
 };
 use crate::model::{
     concerns::shell::Command,

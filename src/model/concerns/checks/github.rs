@@ -6,14 +6,20 @@ use serde_json::Value;
 
 use super::{
     context::{Context, Filter},
-    run::{self, Purpose, Run},
+    run::{
+        Purpose, Run, {self},
+    },
     tools::CHECK_ACTIONS,
 };
 use crate::model::{
     concerns::{
         file::{folder_of, name_of, resolve},
-        formats::{self, fields, items, written},
-        shell::{self, OnFailure},
+        formats::{
+            fields, items, written, {self},
+        },
+        shell::{
+            OnFailure, {self},
+        },
         source::quoted,
     },
     pattern::{Pattern, pattern},

@@ -2,7 +2,9 @@
 
 use super::{
     context::Context,
-    run::{self, Purpose, Run},
+    run::{
+        Purpose, Run, {self},
+    },
 };
 use crate::model::{
     concerns::shell::MAY_FAIL,

@@ -9,10 +9,14 @@ use serde_json::{Map, Value};
 
 use super::{
     context::{ANY_EVENT, Context, Filter},
-    run::{self, Purpose, Run},
+    run::{
+        Purpose, Run, {self},
+    },
 };
 use crate::model::{
-    concerns::formats::{self, fields, items, written},
+    concerns::formats::{
+        fields, items, written, {self},
+    },
     pattern::{Pattern, pattern},
 };
 

@@ -4,8 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     github, jenkins, pipelines,
-    run::{self, Program, Purpose, Run},
-    tasks::{self, Task},
+    run::{
+        Program, Purpose, Run, {self},
+    },
+    tasks::{
+        Task, {self},
+    },
 };
 use crate::model::concerns::file::folder_of;
 

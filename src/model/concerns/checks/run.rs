@@ -13,7 +13,9 @@ use crate::model::{
     concerns::{
         file::{name_of, resolve},
         makefile::FIRST_RULE,
-        shell::{self, Command, OnFailure},
+        shell::{
+            Command, OnFailure, {self},
+        },
     },
     pattern::{Pattern, pattern},
     text,

@@ -7,14 +7,22 @@ use serde_json::Value;
 use super::{
     context::Context,
     pipelines,
-    run::{self, Program, Purpose, Run},
+    run::{
+        Program, Purpose, Run, {self},
+    },
 };
 use crate::model::{
     concerns::{
         file::{folder_of, name_of},
-        formats::{self, fields, items, written},
-        makefile::{self, FIRST_RULE, Makefile},
-        shell::{self, Command, MAY_FAIL, OnFailure},
+        formats::{
+            fields, items, written, {self},
+        },
+        makefile::{
+            FIRST_RULE, Makefile, {self},
+        },
+        shell::{
+            Command, MAY_FAIL, OnFailure, {self},
+        },
         source::blocks,
     },
     pattern::{Pattern, pattern},

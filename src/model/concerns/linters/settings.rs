@@ -8,7 +8,9 @@ use super::table::{GENERATED, LEVELS, Linter, Sense, TARGET_KEYS};
 use crate::model::{
     concerns::{
         file::includes,
-        formats::{self, fields, items, nested, written},
+        formats::{
+            fields, items, nested, written, {self},
+        },
         source::quoted,
     },
     pattern::{Pattern, pattern},

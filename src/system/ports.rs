@@ -7,7 +7,7 @@ use rustix::{
     net::{AddressFamily, SocketType, bind, socket, sockopt},
 };
 
-use crate::{model::world::ports::PORTS_IN_A_BLOCK, platform::is_like_macos};
+use crate::{model::world::ports::PORTS_IN_A_BLOCK, system::platform::is_like_macos};
 
 const ALL_ADDRESSES: [IpAddr; 2] = [IpAddr::V4(Ipv4Addr::UNSPECIFIED), IpAddr::V6(Ipv6Addr::UNSPECIFIED)];
 const LOOPBACK: [IpAddr; 2] = [IpAddr::V4(Ipv4Addr::LOCALHOST), IpAddr::V6(Ipv6Addr::LOCALHOST)];

@@ -11,12 +11,12 @@ use std::{
     time::Instant,
 };
 
-use super::enter;
+use super::lock_ignoring_poison;
 use crate::model::error::Result;
 
 /// A command's program, arguments and variables.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Wording {
+struct CommandKey {
     words: Vec<OsString>,
     variables: Vec<(OsString, Option<OsString>)>,
 }
@@ -30,7 +30,7 @@ struct Answer {
 type LastAnswer = tokio::sync::Mutex<Option<Answer>>;
 
 /// An entry lives while someone waits for its answer.
-static OPEN_QUESTIONS: Mutex<BTreeMap<Wording, Weak<LastAnswer>>> = Mutex::new(BTreeMap::new());
+static OPEN_QUESTIONS: Mutex<BTreeMap<CommandKey, Weak<LastAnswer>>> = Mutex::new(BTreeMap::new());
 
 /// It may be answered by any run that begins from now on.
 pub struct Question {
@@ -40,7 +40,7 @@ pub struct Question {
 
 impl Question {
     pub fn ask(command: &Command) -> Self {
-        Self { asked: Instant::now(), last: Wording::of(command).open() }
+        Self { asked: Instant::now(), last: CommandKey::of(command).open() }
     }
 
     /// `run` is awaited only if nobody else's run will do.
@@ -56,7 +56,7 @@ impl Question {
     }
 }
 
-impl Wording {
+impl CommandKey {
     fn of(command: &Command) -> Self {
         let words = [command.get_program()].into_iter().chain(command.get_args());
         let variables = command.get_envs().map(|(key, value)| (key.into(), value.map(Into::into)));
@@ -64,7 +64,7 @@ impl Wording {
     }
 
     fn open(self) -> Arc<LastAnswer> {
-        let mut open = enter(&OPEN_QUESTIONS);
+        let mut open = lock_ignoring_poison(&OPEN_QUESTIONS);
         open.retain(|_, answer| answer.strong_count() > 0);
         let answer = open.get(&self).and_then(Weak::upgrade).unwrap_or_default();
         open.insert(self, Arc::downgrade(&answer));

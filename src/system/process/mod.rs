@@ -264,7 +264,7 @@ fn line(bytes: &[u8]) -> String {
 }
 
 /// For plain data that is whole at every moment, so that a panic elsewhere spoils nothing.
-pub fn enter<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn lock_ignoring_poison<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

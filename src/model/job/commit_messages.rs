@@ -8,7 +8,7 @@ use crate::model::{
     commit_message::{CommitMessage, merge_subject},
     id::{Branch, CommitId},
     settings::History,
-    train::ticket::Wording,
+    train::ticket::CommitMessages,
 };
 
 /// One of a job's own commits.
@@ -46,7 +46,7 @@ impl Job {
     }
 
     /// What landing these commits writes, in this style.
-    pub fn wording(&self, history: History, target: &Branch, commits: &[OwnMessage]) -> Wording {
+    pub fn messages(&self, history: History, target: &Branch, commits: &[OwnMessage]) -> CommitMessages {
         let summary = self.summary(commits);
         let message = match history {
             History::Merge => CommitMessage {
@@ -64,7 +64,7 @@ impl Job {
         let signed = |message: CommitMessage| message.naming_job(&self.name).to_string();
         let rewordings = commits.iter().map(|own| own.commit.clone()).zip(rebased.into_iter().map(signed));
         let rewordings = if history == History::Rebase { rewordings.collect() } else { Vec::new() };
-        Wording { history, message: signed(message), rewordings, fast_forwards: false }
+        CommitMessages { history, message: signed(message), rewordings, fast_forwards: false }
     }
 
     /// The first report on its present work. A repair's says only what was mended, so it does not count,

@@ -12,20 +12,22 @@ use crate::{
         job::{Job, Workspace},
         settings::Setup,
     },
-    process::blocking,
-    toolchain::{self, tree},
+    system::process::blocking,
+    toolchain::{
+        tree, {self},
+    },
 };
 
 const OPENCODE: &str = ".opencode";
 
 /// A worktree that is whole.
-pub struct Furnished {
+pub struct SetUp {
     workspace: Workspace,
     /// What went wrong, and does not keep the job from starting.
     pub faults: Vec<String>,
 }
 
-impl Furnished {
+impl SetUp {
     pub fn record(self, job: &mut Job, now: Time) {
         job.workspace = Some(self.workspace);
         for fault in &self.faults {
@@ -36,14 +38,14 @@ impl Furnished {
 
 impl Workspaces {
     /// `inside` is git in the worktree, none of whose files is older than `files_since`.
-    pub(super) async fn furnish(
+    pub(super) async fn set_up(
         &self,
         inside: &Git,
         job: &Job,
         workspace: &Workspace,
         config: &CheckoutConfig,
         files_since: SystemTime,
-    ) -> Result<Furnished> {
+    ) -> Result<SetUp> {
         mark_as_jobs(&workspace.path, job.id).or_fail(Reason::Storage, workspace.path.display())?;
         let checkout = &job.repo.checkout;
         let submodules = inside.follow_submodules(checkout, &[]).await?;
@@ -79,7 +81,7 @@ impl Workspaces {
             ready: true,
             ..workspace.clone()
         };
-        Ok(Furnished { workspace, faults })
+        Ok(SetUp { workspace, faults })
     }
 
     async fn ignore_in_worktree(&self, inside: &Git, job: &Job, ignores: Vec<Ignore>) -> Result<()> {

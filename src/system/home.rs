@@ -2,7 +2,9 @@
 
 use std::{
     env,
-    fs::{self, DirBuilder},
+    fs::{
+        DirBuilder, {self},
+    },
     io,
     os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt},
     path::{Path, PathBuf},

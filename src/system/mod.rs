@@ -1,0 +1,10 @@
+//! The machine that mission runs on: its clock, folders, ports, processes and programs.
+
+pub mod clock;
+pub mod editor;
+pub mod home;
+pub mod leftovers;
+pub mod platform;
+pub mod ports;
+pub mod process;
+pub mod wildcards;
