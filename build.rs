@@ -1,4 +1,4 @@
-//! Compiles proto/ with protox, so that building needs no `protoc`, and chooses how the binary is linked.
+//! Compiles proto/ with protox, so that building needs no `protoc`.
 
 use std::{env, error::Error, fs, path::PathBuf};
 
@@ -6,11 +6,6 @@ use prost::Message;
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo:rerun-if-changed=proto");
-    // A binary that can load at any address is patched at every start, which costs each process
-    // about 2 ms and 1 MB. There are many: one for each command, hook and pane.
-    if env::var("CARGO_CFG_TARGET_OS")? == "linux" && env::var("CARGO_CFG_TARGET_ENV")? == "gnu" {
-        println!("cargo:rustc-link-arg-bins=-no-pie");
-    }
 
     let mut files = Vec::new();
     for entry in fs::read_dir("proto/mission/v1")? {

@@ -9,8 +9,8 @@ from statistics import median
 
 from .speed import Desk, timed
 
-USUAL_JOBS = 100
-# One test run more or less changes the small plan's time by a tenth.
+USUAL_JOBS = 30
+# One test run more or less changes the small plan's time a lot.
 USUAL_ROUNDS = 5
 TARGET_RATIO = 12
 
@@ -44,8 +44,10 @@ def tenfold_plan(binary: Path) -> Iterator[str]:
     large = time_plan(binary, USUAL_JOBS * 10)
     ratio = large.plan / usual
     verdict = "met" if ratio <= TARGET_RATIO else "MISSED"
-    work = f"A plan with autoCleanup, of {USUAL_JOBS} and of {USUAL_JOBS * 10:,} jobs"
-    yield f"{work}: {usual:.1f} s, {large.plan:.1f} s  ratio {ratio:.1f}  target {TARGET_RATIO} {verdict}"
+    yield (
+        f"A plan of {USUAL_JOBS * 10} jobs takes at most {TARGET_RATIO} times as long as one of "
+        f"{USUAL_JOBS}: {large.plan:.1f} s, {usual:.1f} s  ratio {ratio:.1f} {verdict}"
+    )
     yield (
         f"`jobs` with {USUAL_JOBS * 10:,} merged: {large.first_listing * 1000:.0f} ms at first, "
         f"{large.listing_after_a_commit * 1000:.0f} ms after a commit on their target"

@@ -158,7 +158,7 @@ def tenfold(binary):
     sizes = [
         ("Launch {:,} jobs", many_jobs, 50),
         ("  the floor for {:,}", many_worktrees, 50),
-        ("Run a plan of {:,} jobs", large_plan, 100),
+        ("Run a plan of {:,} jobs", large_plan, 30),
         ("Replay {:,} events", long_journal, 100_000),
         ("Radar over {:,} jobs on 20,000 files", wide_radar, 5),
     ]

@@ -22,9 +22,8 @@ mod watch;
 use std::pin::Pin;
 
 pub use convert::attention_as_json;
-use futures::{FutureExt, Stream, StreamExt};
+use futures::{Stream, StreamExt};
 pub use repository::diagnosis;
-use tokio::sync::oneshot;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tonic::{Response, Status, service::Routes};
 
@@ -83,7 +82,7 @@ impl Api {
 
     /// For reads and waits, which end with their client or with the daemon.
     async fn read<T>(&self, work: impl Future<Output = Result<T>>) -> Reply<T> {
-        let outcome = self.stopping.run_until_cancelled(Box::pin(work)).await;
+        let outcome = self.stopping.run_until_cancelled(work).await;
         outcome.unwrap_or_else(|| Err(shutting_down())).map(Response::new).map_err(status::of)
     }
 
@@ -111,10 +110,8 @@ impl Api {
         if self.stopping.is_cancelled() {
             return Err(status::of(shutting_down()));
         }
-        let (done, outcome) = oneshot::channel();
-        // Boxed and with no result, so that tokio's task code is compiled once for all requests.
-        self.changes.spawn(work(self.engine).map(|outcome| drop(done.send(outcome))).boxed());
-        let outcome = outcome.await.or_fail(Reason::Internal, "the request failed");
+        let outcome =
+            self.changes.spawn(work(self.engine)).await.or_fail(Reason::Internal, "the request failed");
         outcome.flatten().map(Response::new).map_err(status::of)
     }
 

@@ -10,7 +10,6 @@ use clap_complete::{
 use tonic::Status;
 
 use super::{
-    help,
     outcome::{Exit, Outcome},
     output,
 };
@@ -68,8 +67,8 @@ impl Completions {
 }
 
 /// If a shell is asking for completions, answers and exits.
-pub fn answer_shell() {
-    CompleteEnv::with_factory(help::command).var(VARIABLE).complete();
+pub fn answer_shell(command: fn() -> clap::Command) {
+    CompleteEnv::with_factory(command).var(VARIABLE).complete();
 }
 
 pub fn jobs() -> ArgValueCandidates {

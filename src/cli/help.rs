@@ -2,13 +2,9 @@
 
 use std::{fmt::Write, path::PathBuf};
 
-use clap::{Args, CommandFactory, builder::StyledStr};
+use clap::Args;
 
-use super::{
-    Cli, Family, daemon,
-    outcome::{Exit, Outcome},
-    plan, tmux,
-};
+use super::outcome::{Exit, Outcome};
 
 pub const OVERVIEW: &str = "\
 Examples:
@@ -108,21 +104,8 @@ const GROUPS: &[(&str, &[(&str, &str)])] = &[
     ),
 ];
 
-/// The whole command line, built, with its grouped help.
-pub fn command() -> clap::Command {
-    let mut command = Cli::command().mut_subcommands(|command| match command.get_name() {
-        "plan" => Family::<plan::Plan>::add_members_now(command),
-        "daemon" => Family::<daemon::Daemon>::add_members_now(command),
-        "tmux" => Family::<tmux::Tmux>::add_members_now(command),
-        _ => command,
-    });
-    command.build();
-    let template = template(&command);
-    command.help_template(template)
-}
-
-/// clap has headings for options, and none for commands.
-fn template(command: &clap::Command) -> StyledStr {
+/// Lists the commands by task. clap has headings for options, and none for commands.
+pub fn grouped(command: clap::Command) -> clap::Command {
     let heading = command.get_styles().get_header();
     let literal = command.get_styles().get_literal();
     let mut template = "{about}\n\n{usage-heading} {usage}\n".to_owned();
@@ -136,7 +119,8 @@ fn template(command: &clap::Command) -> StyledStr {
             let _ = writeln!(template, "  {literal}{names:15}{literal:#}{purpose}");
         }
     }
-    format!("{template}\n{heading}Options:{heading:#}\n{{options}}{{after-help}}").into()
+    let template = format!("{template}\n{heading}Options:{heading:#}\n{{options}}{{after-help}}");
+    command.help_template(template)
 }
 
 /// Write a man page for each command
@@ -147,8 +131,8 @@ pub struct ManPages {
 }
 
 impl ManPages {
-    pub fn run(self) -> Outcome {
-        clap_mangen::generate_to(Cli::command(), self.folder)?;
+    pub fn run(self, command: clap::Command) -> Outcome {
+        clap_mangen::generate_to(command, self.folder)?;
         Ok(Exit::Done)
     }
 }
@@ -161,22 +145,12 @@ mod tests {
     fn each_command_is_in_one_group() {
         let mut grouped: Vec<_> =
             GROUPS.iter().flat_map(|(_, members)| *members).map(|(name, _)| *name).collect();
-        let command = command();
+        let command = crate::cli::command();
         let shown =
             command.get_subcommands().filter(|inner| !inner.is_hide_set() && inner.get_name() != "help");
         let mut shown: Vec<_> = shown.map(clap::Command::get_name).collect();
         grouped.sort_unstable();
         shown.sort_unstable();
         assert_eq!(grouped, shown);
-    }
-
-    #[test]
-    fn each_family_has_its_members_under_help() {
-        let command = command();
-        let help = command.find_subcommand("help").unwrap();
-        for family in command.get_subcommands().filter(|inner| inner.is_subcommand_required_set()) {
-            let name = family.get_name();
-            assert!(help.find_subcommand(name).unwrap().has_subcommands(), "`command` leaves out {name}");
-        }
     }
 }

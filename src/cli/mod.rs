@@ -30,9 +30,8 @@ mod wait;
 
 use std::{env, path::PathBuf, process::ExitCode};
 
-use clap::{Args, Parser, Subcommand, ValueHint};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueHint};
 
-pub use self::help::command;
 use self::{
     outcome::Outcome,
     session::{Options, Session},
@@ -53,9 +52,7 @@ pub struct Cli {
     command: Command,
 }
 
-// Only the command that is run has its arguments built, as building all would take longer than `jobs` does.
 #[derive(Subcommand)]
-#[command(defer = true)]
 enum Command {
     New(Box<launch::New>),
     Launch(Box<launch::Launch>),
@@ -91,8 +88,8 @@ enum Command {
     Pr(merge::Pr),
     Prs(merge::Prs),
     /// Run jobs with dependencies, and merge them into one tested branch
-    #[command(after_help = plan::EXAMPLES)]
-    Plan(Family<plan::Plan>),
+    #[command(subcommand, after_help = plan::EXAMPLES)]
+    Plan(plan::Plan),
     #[command(visible_alias = "stop")]
     Kill(cleanup::Kill),
     #[command(visible_alias = "rm")]
@@ -109,42 +106,32 @@ enum Command {
     TmuxInit(tmux::TmuxInit),
     Completions(complete::Completions),
     /// Start, stop or inspect the daemon. Any other command starts it when needed
-    #[command(after_help = daemon::EXAMPLES)]
-    Daemon(Family<daemon::Daemon>),
+    #[command(subcommand, after_help = daemon::EXAMPLES)]
+    Daemon(daemon::Daemon),
     #[command(hide = true)]
     Hook(hook::Hook),
     #[command(hide = true)]
     ManPages(help::ManPages),
-    #[command(hide = true)]
-    Tmux(Family<tmux::Tmux>),
+    #[command(subcommand, hide = true)]
+    Tmux(tmux::Tmux),
 }
 
-// A command with commands of its own. As arguments, those too are built only when it is run.
-#[derive(Args)]
-struct Family<Members: Subcommand> {
-    #[command(subcommand)]
-    command: Members,
-}
-
-impl<Members: Subcommand> Family<Members> {
-    /// Adds the members at once, and cancels their deferred addition. clap copies the commands under `help`
-    /// before it runs what is deferred, so it would miss them. `help::command` calls this for each family.
-    fn add_members_now(command: clap::Command) -> clap::Command {
-        Self::augment_args(command.defer(|command| command))
-    }
+/// The whole command line, with its grouped help.
+pub fn command() -> clap::Command {
+    help::grouped(Cli::command())
 }
 
 pub fn main() -> ExitCode {
-    complete::answer_shell();
-    let Cli { dir, json, command } = match Cli::try_parse() {
+    complete::answer_shell(command);
+    let parsed = command().try_get_matches().and_then(|matches| Cli::from_arg_matches(&matches));
+    let Cli { dir, json, command } = match parsed {
         Ok(cli) => cli,
         // An agent would take status 2 from its hook for a refusal.
         Err(_) if env::args_os().nth(1).is_some_and(|word| word == "hook") => return ExitCode::SUCCESS,
-        // The help needs what the quick parse leaves unbuilt.
-        Err(usage) => help::command().try_get_matches().err().unwrap_or(usage).exit(),
+        Err(usage) => usage.exit(),
     };
     let outcome = match command {
-        Command::Daemon(Family { command: daemon::Daemon::Run { detached } }) => daemon::run(detached),
+        Command::Daemon(daemon::Daemon::Run { detached }) => daemon::run(detached),
         command => block_on(command.run(&Options { dir, json })),
     };
     outcome.unwrap_or_else(outcome::Failure::print).into()
@@ -163,12 +150,12 @@ impl Command {
     async fn run(self, options: &Options) -> Outcome {
         match self {
             Self::Completions(command) => command.run(),
-            Self::Daemon(Family { command }) => command.run(options).await,
+            Self::Daemon(command) => command.run(options).await,
             Self::Doctor(command) => command.run(options).await,
             Self::Hook(command) => command.run(options).await,
-            Self::ManPages(command) => command.run(),
+            Self::ManPages(command) => command.run(Cli::command()),
             Self::Skill(command) => command.run(options),
-            Self::Tmux(Family { command }) => command.run(options).await,
+            Self::Tmux(command) => command.run(options).await,
             Self::TmuxInit(command) => command.run(options).await,
             command => command.call(&options.connect().await?).await,
         }
@@ -178,7 +165,7 @@ impl Command {
         macro_rules! dispatch {
             ($($variant:ident)*) => {
                 match self {
-                    Self::Plan(Family { command }) => command.run(session).await,
+                    Self::Plan(command) => command.run(session).await,
                     $(Self::$variant(command) => command.run(session).await,)*
                     // They are named, so that a new command does not compile until it is run somewhere.
                     Self::Completions(_) | Self::Daemon(_) | Self::Doctor(_) | Self::Hook(_)

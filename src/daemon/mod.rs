@@ -71,7 +71,6 @@ fn serve(detached: bool) -> Result<()> {
     if let Err(error) = crate::system::platform::raise_open_file_limit() {
         tracing::warn!(%error, "cannot raise the limit on open files");
     }
-    crate::system::platform::share_one_heap();
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
     let runtime = runtime.or_fail(Reason::Internal, "cannot start the runtime")?;
     let outcome = runtime.block_on(async {

@@ -41,7 +41,7 @@ impl Git {
     pub async fn heads(&self) -> Result<Heads> {
         let format = "--format=%(objectname) %(refname:lstrip=2) %(HEAD)";
         let mut heads = Heads::default();
-        for line in self.git(["for-each-ref", format, "refs/heads/"]).shared().text().await?.lines() {
+        for line in self.git(["for-each-ref", format, "refs/heads/"]).text().await?.lines() {
             if let [commit, name, mark, ..] = line.split(' ').collect::<Vec<_>>()[..] {
                 let commit = CommitId(commit.to_owned());
                 let branch = Branch(name.to_owned());
@@ -103,12 +103,6 @@ impl Git {
     /// Fails if the ref exists.
     pub async fn create_ref(&self, name: &str, commit: &CommitId) -> Result<()> {
         self.git(["update-ref", "-m", CREATED, name, commit, ""]).run().await
-    }
-
-    /// Makes all of them or none.
-    pub(super) async fn create_refs(&self, refs: &[(&str, &CommitId)]) -> Result<()> {
-        let orders: String = refs.iter().map(|(name, commit)| format!("create {name}\0{commit}\0")).collect();
-        self.git(["update-ref", "-m", CREATED, "-z", "--stdin"]).input(orders).run().await
     }
 
     /// With `at`, only if the ref is still there.

@@ -87,10 +87,9 @@ impl Git {
     }
 
     /// Cheaper than `status`, as it looks into no submodule and no untracked folder.
-    /// Like `checkout_config`, it tells the state as of this call or later, and may share another caller's run.
     pub fn glance(&self) -> impl Future<Output = Result<Glance>> + use<> {
         let args = ["status", "--porcelain", "-z", "--no-renames", "-unormal", "--ignore-submodules=dirty"];
-        self.git(args).shared().bytes().map_ok(Glance)
+        self.git(args).bytes().map_ok(Glance)
     }
 
     /// The merge, rebase or the like that this worktree is in the middle of.

@@ -71,7 +71,7 @@ pub(super) fn require_linked_git_dir(worktree: &Path) -> io::Result<PathBuf> {
 
 impl Git {
     pub async fn worktrees(&self) -> Result<Vec<Worktree>> {
-        let listed = self.git(["worktree", "list", "--porcelain", "-z"]).shared().bytes().await?;
+        let listed = self.git(["worktree", "list", "--porcelain", "-z"]).bytes().await?;
         let mut worktrees = Vec::new();
         for field in fields(&listed) {
             if let Some(path) = field.strip_prefix(b"worktree ") {
@@ -124,14 +124,6 @@ impl Git {
                 .is_ok_and(|changes| !changes.iter().any(is_attributes))
     }
 
-    /// Makes it a worktree that is registered and has no files.
-    pub async fn empty(&self) -> Result<()> {
-        Self::delete_all_but_link(&self.dir).await?;
-        // A worktree that was never filled has no index.
-        let _ = self.forget_index().await;
-        Ok(())
-    }
-
     /// Writes every tracked file again, so that each is newer than any build output.
     pub async fn rewrite_files(&self) -> Result<()> {
         self.forget_index().await?;
@@ -169,12 +161,10 @@ impl Git {
         blocking(move || copy().or_fail(Reason::Storage, "cannot copy git-crypt's keys")).await
     }
 
-    /// The config as of this call or later. The later the future is awaited, the likelier it is that another
-    /// caller's run of git has answered it.
-    pub fn checkout_config(&self, git_dir: &Path) -> impl Future<Output = Result<CheckoutConfig>> {
+    pub async fn checkout_config(&self, git_dir: &Path) -> Result<CheckoutConfig> {
         let keys = r"^(hook\.|core\.hookspath$|checkout\.(workers|thresholdforparallelism)$)";
-        let listed = self.git(["config", "-z", "--get-regexp", keys]).shared().answer();
-        async { Ok(CheckoutConfig::parse(&listed.await?.unwrap_or_default(), git_dir)) }
+        let listed = self.git(["config", "-z", "--get-regexp", keys]).answer().await?;
+        Ok(CheckoutConfig::parse(&listed.unwrap_or_default(), git_dir))
     }
 
     /// Runs the hook that `git worktree add` would.
@@ -251,11 +241,6 @@ impl Git {
 
     /// Its `.git` goes last, so that a removal which is cut short leaves a folder that is still known for ours.
     pub async fn delete_worktree_files(worktree: &Path) -> Result<()> {
-        Self::delete_all_but_link(worktree).await?;
-        Self::delete_files(worktree).await
-    }
-
-    async fn delete_all_but_link(worktree: &Path) -> Result<()> {
         if !worktree.is_symlink()
             && let Ok(entries) = worktree.read_dir()
         {
@@ -268,7 +253,7 @@ impl Git {
                 }
             }
         }
-        Ok(())
+        Self::delete_files(worktree).await
     }
 
     /// Drops git's record of this one worktree. `git worktree prune` would also drop the user's.

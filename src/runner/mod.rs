@@ -47,7 +47,6 @@ fn refuse_newer(format: u32) -> io::Result<()> {
 
 /// Runs the set-up commands and the agent, and records how they ended.
 pub fn run(dir: &Path) -> io::Result<ExitCode> {
-    crate::system::platform::share_one_heap();
     let folder = Folder::new(dir.to_owned());
     let line = folder.hold_lifeline()?;
     let output = folder.hold_output()?;

@@ -35,15 +35,6 @@ pub fn own_variables() -> impl Iterator<Item = (String, String)> {
     std::env::vars_os().filter_map(|(key, value)| key.into_string().ok().zip(value.into_string().ok()))
 }
 
-/// glibc gives each thread a heap of its own. Each takes time to set up, and keeps the most that it once held.
-pub fn share_one_heap() {
-    #[cfg(target_env = "gnu")]
-    // SAFETY: it takes two numbers and no pointer.
-    unsafe {
-        nix::libc::mallopt(nix::libc::M_ARENA_MAX, 1);
-    }
-}
-
 /// macOS starts a program with 256 open files, and allows one file watch for every twelve.
 pub fn raise_open_file_limit() -> io::Result<()> {
     let limit = getrlimit(Resource::Nofile);

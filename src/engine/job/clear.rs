@@ -36,7 +36,6 @@ pub(in crate::engine) async fn clear_step(engine: &Engine, id: JobId) -> Result<
         return Ok(());
     }
     engine.home.failpoint("clear.recorded");
-    engine.workspaces.hand_files_on(&job).await;
     engine.workspaces.delete_worktree_of(&job).await?;
     Git::delete_files(&engine.home.job_files(id)).await?;
     engine.store.edit_job(id, |job| job.set_clearance(WorktreeRemoval::Done)).await

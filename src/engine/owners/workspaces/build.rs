@@ -4,10 +4,9 @@ use std::{path::Path, time::SystemTime};
 
 use super::set_up::SetUp;
 use crate::{
-    engine::owners::{locks::Guard, workspaces::Workspaces},
+    engine::owners::workspaces::Workspaces,
     git::{
-        CheckoutConfig, Git,
-        new_branches::NewBranch,
+        Git,
         whereabouts::{Whereabouts, whereabouts},
     },
     model::{
@@ -28,20 +27,16 @@ impl Workspaces {
         start: Option<&CommitId>,
     ) -> Result<SetUp> {
         let inside = git.within(&workspace.path);
-        // Both are asked for before the wait, so that launches which queue here share runs of git.
-        let config = git.checkout_config(&job.repo.git_dir);
-        let branch = start.map(|start| self.new_branches.order(git, &workspace.branch, start));
-        let shared = self.locks.worktrees(&job.repo).await;
-        let (spare_since, config) =
-            tokio::join!(self.register(shared, git, &job.repo, workspace, branch.as_deref()), config);
+        // Not `try_join`: a git that is making the worktree must not outlive the lock.
+        let (spare_since, config) = tokio::join!(
+            self.register(git, &job.repo, workspace, start),
+            git.checkout_config(&job.repo.git_dir)
+        );
         let spare_since = spare_since?;
         let config = config?;
-        let files_since = match spare_since {
-            Some(since) => since,
-            None => self.check_out(&inside, job, start, &config).await?,
-        };
-        if start == Some(&workspace.base) {
-            self.prepare_to_hand_on(job, workspace);
+        let files_since = spare_since.unwrap_or_else(SystemTime::now);
+        if spare_since.is_none() {
+            inside.fill_quickly(&job.repo, &config).await?;
         }
         let mut set_up = self.set_up(&inside, job, workspace, &config, files_since).await?;
         if config.may_run_hook
@@ -53,46 +48,29 @@ impl Workspaces {
     }
 
     /// Makes the branch, and a worktree without files. If a spare serves instead, it returns a time before
-    /// which none of that one's files was written. `shared` is the lock on the repository's worktrees.
+    /// which none of that one's files was written.
     async fn register(
         &self,
-        mut shared: Guard,
         git: &Git,
         repo: &Repo,
         workspace: &Workspace,
-        new_branch: Option<&NewBranch>,
+        start: Option<&CommitId>,
     ) -> Result<Option<SystemTime>> {
+        let mut shared = self.locks.worktrees(repo).await;
         // The branch comes first: it tells the next daemon that the folder is ours to delete.
-        if let Some(branch) = new_branch {
-            self.new_branches.make(branch).await?;
-            if let Some(spare) = self.claim_spare(&shared, git, repo, workspace, &branch.at).await? {
+        if let Some(start) = start {
+            git.create_ref(&workspace.branch.full(), start).await?;
+            if let Some(spare) = self.claim_spare(&shared, git, repo, workspace, start).await? {
                 if self.use_spare(shared, &spare.path, git, repo, workspace).await? {
                     return Ok(Some(spare.since));
                 }
                 shared = self.locks.worktrees(repo).await;
             }
         }
-        git.add_worktree(&workspace.path, &workspace.branch, new_branch.is_some()).await?;
+        git.add_worktree(&workspace.path, &workspace.branch, start.is_some()).await?;
         drop(shared);
         self.home.failpoint("worktree.added");
         Ok(None)
-    }
-
-    /// Returns a time before which none of the worktree's files was written.
-    async fn check_out(
-        &self,
-        inside: &Git,
-        job: &Job,
-        start: Option<&CommitId>,
-        config: &CheckoutConfig,
-    ) -> Result<SystemTime> {
-        if let Some(start) = start
-            && let Some(since) = self.fill_from_handed_on(inside, job, start).await?
-        {
-            return Ok(since);
-        }
-        let since = SystemTime::now();
-        inside.fill_quickly(&job.repo, config).await.map(|()| since)
     }
 
     /// Registers a test slot's worktree, without its files.

@@ -6,7 +6,6 @@ mod choose;
 mod commit;
 mod concerns;
 mod follow;
-mod reuse;
 mod save;
 mod set_up;
 mod spares;
@@ -26,7 +25,7 @@ use crate::{
         locks::Locks,
         repositories::Repositories,
     },
-    git::{Git, new_branches::NewBranches},
+    git::Git,
     model::{env::Env, error::Result, id::Owner, job::Job},
     store::Store,
     system::home::Home,
@@ -40,12 +39,10 @@ pub struct Workspaces {
     environments: &'static Environments,
     repositories: &'static Repositories,
     spare_orders: mpsc::UnboundedSender<SpareOrder>,
-    handed_on: reuse::HandedOn,
-    new_branches: NewBranches,
 }
 
 impl Workspaces {
-    /// Also starts the tasks that look after spare worktrees and files, which live as long as the process.
+    /// Also starts the task that looks after spare worktrees, which lives as long as the process.
     pub fn start(
         home: &'static Home,
         store: &'static Store,
@@ -55,20 +52,9 @@ impl Workspaces {
         repositories: &'static Repositories,
     ) -> &'static Self {
         let (spare_orders, orders) = mpsc::unbounded_channel();
-        let workspaces = Self {
-            home,
-            store,
-            locks,
-            interrupts,
-            environments,
-            repositories,
-            spare_orders,
-            handed_on: Default::default(),
-            new_branches: Default::default(),
-        };
+        let workspaces = Self { home, store, locks, interrupts, environments, repositories, spare_orders };
         let workspaces: &Self = Box::leak(Box::new(workspaces));
         tokio::spawn(workspaces.keep_spares(orders));
-        tokio::spawn(workspaces.delete_surplus_files());
         workspaces
     }
 

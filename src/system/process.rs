@@ -1,7 +1,5 @@
 //! The one way in which the daemon runs a program to its end, or does other blocking work.
 
-mod shared;
-
 use std::{
     ffi::OsStr,
     io,
@@ -17,7 +15,6 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
     process::{Child, Command},
-    sync::oneshot,
 };
 use tokio_util::sync::CancellationToken;
 
@@ -44,7 +41,6 @@ pub struct Program {
     input: Option<Vec<u8>>,
     limit: Option<Duration>,
     interrupt: Option<CancellationToken>,
-    question: Option<shared::Question>,
 }
 
 impl Program {
@@ -52,15 +48,7 @@ impl Program {
         // A full path lets the standard library use posix_spawn in place of fork.
         let mut command = Command::new(find(program, env, Path::new("/")).unwrap_or_else(|| program.into()));
         command.env_clear().envs(env.iter());
-        Self {
-            command,
-            label: program.to_owned(),
-            reason,
-            input: None,
-            limit: None,
-            interrupt: None,
-            question: None,
-        }
+        Self { command, label: program.to_owned(), reason, input: None, limit: None, interrupt: None }
     }
 
     /// Names the run in logs and errors. Arguments are never logged, as they may hold secrets.
@@ -113,23 +101,13 @@ impl Program {
         self
     }
 
-    /// For a finished command that takes no input and changes nothing. It may be given the output of
-    /// anyone's run of that command which begins after this call.
-    pub fn shared(mut self) -> Self {
-        self.question = Some(shared::Question::ask(self.command.as_std()));
-        self
-    }
-
     /// Runs it. A non-zero status is the caller's to judge.
     pub async fn output(&mut self) -> Result<Output> {
         // Boxed, so that each caller's future stays small.
-        if let Some(question) = self.question.take() {
-            return question.answer(self.own_output().boxed()).boxed().await;
-        }
-        self.own_output().boxed().await
+        self.run_to_end().boxed().await
     }
 
-    async fn own_output(&mut self) -> Result<Output> {
+    async fn run_to_end(&mut self) -> Result<Output> {
         let started = Instant::now();
         let input = self.input.take();
         let stdin = if input.is_some() { Stdio::piped() } else { Stdio::null() };
@@ -270,11 +248,7 @@ pub fn lock_ignoring_poison<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// Runs file or database work off the async runtime.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    let (done, outcome) = oneshot::channel();
-    // tokio's task code is large, and is compiled once for each type of closure and of result.
-    let task: Box<dyn FnOnce() + Send> = Box::new(move || drop(done.send(work())));
-    tokio::task::spawn_blocking(task);
-    outcome.await.or_fail(Reason::Internal, "a background task died")?
+    tokio::task::spawn_blocking(work).await.or_fail(Reason::Internal, "a background task died")?
 }
 
 #[cfg(test)]
