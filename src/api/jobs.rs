@@ -252,6 +252,12 @@ impl JobService for Api {
             Ok(KillReply {
                 job: jobs.first().cloned(),
                 already_stopped: killed.done.first().is_some_and(|one| one.had_stopped),
+                had_stopped: killed
+                    .done
+                    .iter()
+                    .filter(|one| one.had_stopped)
+                    .map(|one| one.job.name.to_string())
+                    .collect(),
                 jobs,
                 skipped: convert::refusals(killed.skipped),
             })

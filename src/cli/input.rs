@@ -76,7 +76,7 @@ pub fn choice<E: TryFrom<i32> + 'static>(word: fn(&E) -> &'static str) -> impl T
         (0..).map_while(|number| E::try_from(number).ok()).map(|value| word(&value)).collect();
     let offered = words.iter().filter(|word| **word != "unspecified").map(|word| match *word {
         // git's spelling, which an enum's value cannot have.
-        "ff_only" => PossibleValue::new("ff-only").alias("ff_only"),
+        "ff_only" => PossibleValue::new("ff-only"),
         word => PossibleValue::new(word),
     });
     PossibleValuesParser::new(offered).map(move |given| {

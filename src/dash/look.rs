@@ -118,18 +118,17 @@ pub fn doing(job: &Job) -> String {
 
 /// Its number, and the fact that decides its stage.
 pub fn pull_request(pull_request: &PullRequest) -> String {
-    let PullRequest { url, state, mergeable, merge_state, checks, review, .. } = pull_request;
-    let fact = match (&**state, &**checks, &**review) {
-        ("MERGED", ..) => "merged",
-        ("CLOSED", ..) => "closed",
-        _ if mergeable == "CONFLICTING" || merge_state == "DIRTY" => "conflicts",
+    let PullRequest { url, status, mergeability, checks, approval, .. } = pull_request;
+    let fact = match (&**status, &**checks, &**approval) {
+        ("merged" | "closed", ..) => status,
+        _ if mergeability == "conflicts" => "conflicts",
         (_, "failing", _) => "checks failing",
-        (.., "CHANGES_REQUESTED") => "changes requested",
+        (.., "changes_requested") => "changes requested",
         _ if !pull_request.error.is_empty() => "refresh failed",
         _ if pull_request.draft => "draft",
         (_, "pending", _) => "checks pending",
-        (.., "REVIEW_REQUIRED") => "review required",
-        (.., "APPROVED") => "approved",
+        (.., "awaited") => "review required",
+        _ if pull_request.approved => "approved",
         (_, "passing", _) => "checks passing",
         _ => "open",
     };

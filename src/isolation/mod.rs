@@ -72,11 +72,6 @@ impl Site {
         }
     }
 
-    /// A site with no checkout to keep apart from.
-    pub fn unconfined(worktree: &Path) -> Self {
-        Self { worktree: worktree.to_owned(), private: worktree.to_owned(), ..Self::default() }
-    }
-
     /// Warns of variables that name something which the checkout has, and the worktree will not get.
     pub fn warn_of_missing_files(&self, env: &Env) -> Vec<String> {
         let mut warnings = Vec::new();

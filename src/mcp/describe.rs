@@ -110,7 +110,7 @@ pub fn job(job: &Job) -> Lines {
         .optional("Artifacts", job.report.as_ref().map(|report| report.artifacts.join(", ")))
         .field("Last message", &job.last_message)
         .field("Asks permission for", &job.permission_request)
-        .optional("Queued messages", Some(job.queued_messages).filter(|queued| *queued > 0))
+        .optional("Queued messages", Some(job.queue.len()).filter(|queued| *queued > 0))
         .optional("Pull request", job.pull_request.as_ref().map(|facts| pull_request(job, facts)))
         .field("Commit", &job.commit)
         .field("Uncommitted", job.uncommitted())
@@ -149,12 +149,12 @@ fn report(report: &Report) -> String {
 
 pub fn pull_request(job: &Job, facts: &PullRequest) -> String {
     let facts = Lines::new(format!("[{}] {}", job.stage().as_str_name(), facts.url))
-        .field("state", &facts.state)
+        .field("state", &facts.status)
         .line(if facts.draft { "draft" } else { "" })
         .field("waits for a person, as it", &facts.waits)
         .field("checks", &facts.checks)
-        .field("review", &facts.review)
-        .field("mergeable", &facts.mergeable)
+        .field("review", facts.review_in_words())
+        .field("mergeability", &facts.mergeability)
         .field("refresh failed", one_line(&facts.error, 200));
     facts.0.join(" | ")
 }

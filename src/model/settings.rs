@@ -27,7 +27,7 @@ words! {
 words! {
     pub enum MergeStrategy {
         Squash,
-        #[serde(rename = "ff-only", alias = "ff_only")]
+        #[serde(rename = "ff-only")]
         FfOnly,
         Merge,
     }

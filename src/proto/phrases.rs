@@ -27,6 +27,18 @@ pub fn goes_on(left: Duration) -> String {
     if left.is_zero() { "goes on shortly".to_owned() } else { format!("goes on in {}", text::span(left)) }
 }
 
+impl super::PullRequest {
+    /// Empty if no review is needed and none has approved it.
+    pub fn review_in_words(&self) -> &str {
+        match &*self.approval {
+            "awaited" => "review required",
+            "changes_requested" => "changes requested",
+            _ if self.approved => "approved",
+            _ => "",
+        }
+    }
+}
+
 impl Toolchain {
     /// "npm in web, installs with `npm ci`".
     pub fn describe(&self) -> String {

@@ -32,6 +32,10 @@ use crate::{
     },
 };
 
+/// The version of what the daemon and a runner hand each other. After an upgrade, each may meet
+/// an older or a newer one.
+pub const FORMAT: u32 = 2;
+
 const LIFELINE: &str = "lifeline";
 const GATE: &str = "gate";
 const OUTPUT: &str = "output";
@@ -41,27 +45,24 @@ const CLAIMED: &str = "claimed";
 const SET_UP: &str = "set-up";
 const EXIT: &str = "exit";
 
-#[derive(Serialize, Deserialize)]
-pub struct Launch {
-    #[serde(default)]
+/// Any key may be missing, so that a launch of another format is read far enough to be refused.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LaunchFile {
     pub format: u32,
     pub dir: PathBuf,
     /// Where the agent starts, if not in `dir`.
-    #[serde(default)]
     pub workdir: Option<PathBuf>,
     pub env: Env,
     pub setup: Vec<String>,
     /// An earlier run has done the installs and the set-up commands.
-    #[serde(default)]
     pub is_set_up: bool,
-    /// `None` from a daemon that is older than this runner.
-    #[serde(default)]
-    pub site: Option<Site>,
+    pub site: Site,
     pub argv: Vec<String>,
     pub first_seq: u64,
 }
 
-/// The exit file. A daemon that numbers no launch gets the bare `Exit`.
+/// The exit file. The oldest runners write the bare `Exit`.
 #[derive(Serialize, Deserialize)]
 struct ExitFile {
     format: u32,
@@ -72,7 +73,12 @@ fn parse_exit(bytes: &[u8]) -> io::Result<Exit> {
     let Ok(file) = serde_json::from_slice::<ExitFile>(bytes) else {
         return Ok(serde_json::from_slice(bytes)?);
     };
-    super::refuse_newer(file.format)?;
+    if file.format > FORMAT {
+        return Err(io::Error::other(format!(
+            "it has format {}, from a newer mission than this program",
+            file.format
+        )));
+    }
     Ok(serde_json::from_value(file.exit)?)
 }
 
@@ -107,7 +113,7 @@ impl Folder {
     }
 
     /// Writes the agent's own files, and then the launch.
-    pub fn prepare(&self, launch: &Launch, files: &[(String, String)]) -> io::Result<()> {
+    pub fn prepare(&self, launch: &LaunchFile, files: &[(String, String)]) -> io::Result<()> {
         for (name, text) in files {
             fs::write(self.0.join(name), text)?;
         }
@@ -122,7 +128,7 @@ impl Folder {
     }
 
     /// Waits at the gate and takes the launch. Only one runner ever can, and the secrets in it leave the disk.
-    pub(super) fn claim(&self) -> io::Result<Launch> {
+    pub(super) fn claim(&self) -> io::Result<LaunchFile> {
         let mut gate = self.open_fifo(GATE, OFlags::RDONLY)?;
         rustix::fs::fcntl_setfl(&gate, OFlags::empty())?;
         io::copy(&mut gate, &mut io::sink())?;
@@ -156,11 +162,8 @@ impl Folder {
         fs::read_to_string(self.0.join(WARNINGS)).unwrap_or_default().lines().map(str::to_owned).collect()
     }
 
-    pub(super) fn record_exit(&self, exit: &Exit, daemons_format: u32) -> io::Result<()> {
-        let bytes = match daemons_format {
-            0 => serde_json::to_vec(exit)?,
-            _ => serde_json::to_vec(&ExitFile { format: super::FORMAT, exit: serde_json::to_value(exit)? })?,
-        };
+    pub(super) fn record_exit(&self, exit: &Exit) -> io::Result<()> {
+        let bytes = serde_json::to_vec(&ExitFile { format: FORMAT, exit: serde_json::to_value(exit)? })?;
         let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
         file.write_all(&bytes)?;
         file.as_file().sync_all()?;
@@ -263,9 +266,11 @@ mod tests {
     fn an_exit_is_read_in_every_known_format_and_named_unreadable_in_others() {
         let dir = tempfile::tempdir().unwrap();
         let folder = Folder::new(dir.path().to_owned());
-        for (format, text) in [(0, r#"{"Code":3}"#), (2, r#"{"format":2,"exit":{"Code":3}}"#)] {
-            folder.record_exit(&Exit::Code(3), format).unwrap();
-            assert_eq!(fs::read_to_string(dir.path().join("exit")).unwrap(), text);
+        folder.record_exit(&Exit::Code(3)).unwrap();
+        let written = fs::read_to_string(dir.path().join("exit")).unwrap();
+        assert_eq!(written, r#"{"format":2,"exit":{"Code":3}}"#);
+        for text in [&written, r#"{"Code":3}"#] {
+            fs::write(dir.path().join("exit"), text).unwrap();
             assert_eq!(folder.exit().unwrap(), Some(Exit::Code(3)));
         }
         for (text, cause) in [(r#"{"format":99,"exit":{"Code":0}}"#, "newer mission"), ("{", "EOF")] {

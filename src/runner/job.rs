@@ -10,7 +10,7 @@ use std::{
 };
 
 use super::{
-    folder::{Folder, Launch, Notifier},
+    folder::{FORMAT, Folder, LaunchFile, Notifier},
     setup::{Exports, SetupCommand, install_command},
 };
 use crate::{
@@ -30,7 +30,7 @@ const PANE_VARIABLES: [&str; 5] = ["TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION
 
 pub struct Work<'a> {
     pub folder: &'a Folder,
-    pub launch: &'a Launch,
+    pub launch: &'a LaunchFile,
     pub line: &'a Notifier,
     /// The runner has got SIGTERM.
     pub terminated: &'a AtomicBool,
@@ -39,6 +39,9 @@ pub struct Work<'a> {
 impl Work<'_> {
     pub fn run(&self) -> io::Result<Exit> {
         let launch = self.launch;
+        if launch.format != FORMAT {
+            return Err(io::Error::other("the daemon is of another version; run `mission daemon stop`"));
+        }
         // tmux would silently start elsewhere if the folder were missing.
         std::env::set_current_dir(&launch.dir)
             .map_err(|error| io::Error::other(format!("{}: {error}", launch.dir.display())))?;
@@ -69,11 +72,7 @@ impl Work<'_> {
         }
         env.set("PWD", launch.dir.display());
         leftovers::mark(&launch.dir, &mut env);
-        let site = launch.site.clone().unwrap_or_else(|| Site {
-            private: self.folder.path().to_owned(),
-            ..Site::unconfined(&launch.dir)
-        });
-        Isolation::new(site, env)
+        Isolation::new(launch.site.clone(), env)
     }
 
     /// Returns how the job ends, if a set-up command failed.

@@ -30,20 +30,7 @@ use crate::model::{env::Env, job::Exit};
 pub const RUNNER: &str = "__runner";
 pub const GUARD: &str = "__guard";
 
-/// The version of what the daemon and a runner hand each other. After an upgrade, each may meet
-/// an older or a newer one. Version 1 wrote no number, and is read as 0.
-pub const FORMAT: u32 = 2;
-
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
-
-fn refuse_newer(format: u32) -> io::Result<()> {
-    match format > FORMAT {
-        true => {
-            Err(io::Error::other(format!("it has format {format}, from a newer mission than this program")))
-        }
-        false => Ok(()),
-    }
-}
 
 /// Runs the set-up commands and the agent, and records how they ended.
 pub fn run(dir: &Path) -> io::Result<ExitCode> {
@@ -63,8 +50,7 @@ pub fn run(dir: &Path) -> io::Result<ExitCode> {
     let tap = tap::Tap::start(&folder, output, launch.first_seq, line.clone());
 
     let work = job::Work { folder: &folder, launch: &launch, line: &line, terminated: &terminated };
-    let outcome = refuse_newer(launch.format).and_then(|()| work.run());
-    let mut exit = outcome.unwrap_or_else(|error| Exit::CannotStart(error.to_string()));
+    let mut exit = work.run().unwrap_or_else(|error| Exit::CannotStart(error.to_string()));
     if rustix::termios::tcgetpgrp(io::stdin()).is_err() {
         exit = Exit::Vanished;
     }
@@ -72,7 +58,7 @@ pub fn run(dir: &Path) -> io::Result<ExitCode> {
         Exit::SetupFailed { .. } | Exit::CannotStart(_) => format!("mission: {exit}\r\n"),
         _ => String::new(),
     });
-    record_exit(&folder, &exit, launch.format)?;
+    record_exit(&folder, &exit)?;
     line.notify();
     if let Err(error) = revive_daemon(&launch.env, dir) {
         println!("mission: cannot start the daemon: {error}");
@@ -81,10 +67,10 @@ pub fn run(dir: &Path) -> io::Result<ExitCode> {
 }
 
 /// Nobody else knows how the agent ended, so on a full disk this waits until there is room.
-fn record_exit(folder: &Folder, exit: &Exit, daemons_format: u32) -> io::Result<()> {
+fn record_exit(folder: &Folder, exit: &Exit) -> io::Result<()> {
     let mut has_complained = false;
     loop {
-        match folder.record_exit(exit, daemons_format) {
+        match folder.record_exit(exit) {
             Err(error) if error.kind() != io::ErrorKind::NotFound && !has_complained => {
                 println!("mission: cannot record how the agent ended, and keeps trying: {error}");
                 has_complained = true;

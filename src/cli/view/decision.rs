@@ -5,7 +5,7 @@ use console::style;
 use super::{Facts, block, commit, concerns, joined, line, lines, name, patch, repository, time, word};
 use crate::{
     model::text,
-    proto::{AttentionItem, Checkpoint, Dialog, attention, failure_kind},
+    proto::{Action, AttentionItem, Checkpoint, Dialog, attention, failure_kind},
 };
 
 const LOG_LINES: usize = 15;
@@ -20,7 +20,7 @@ pub fn checkpoint(checkpoint: &Checkpoint) -> String {
 
 /// What happened, and the commands that decide it.
 pub fn evidence(checkpoint: &Checkpoint) -> String {
-    lines([findings(checkpoint), commands(&checkpoint.next)])
+    lines([findings(checkpoint), commands(&checkpoint.actions)])
 }
 
 pub fn findings(checkpoint: &Checkpoint) -> String {
@@ -47,13 +47,14 @@ pub fn findings(checkpoint: &Checkpoint) -> String {
     ])
 }
 
-pub fn commands(commands: &[String]) -> String {
-    lines(commands.iter().map(|command| block(command, style("  $ ").dim())))
+pub fn commands(actions: &[Action]) -> String {
+    let (looking, changing): (Vec<_>, Vec<_>) = actions.iter().partition(|action| action.read_only);
+    lines(looking.into_iter().chain(changing).map(|action| block(&action.command, style("  $ ").dim())))
 }
 
 pub fn item(item: &AttentionItem, with_repository: bool) -> String {
     let reason = item.dialog.as_ref().map_or_else(|| block(&item.reason, "  "), dialog);
-    lines([heading(item, with_repository), reason, commands(&item.next)])
+    lines([heading(item, with_repository), reason, commands(&item.actions)])
 }
 
 /// What an agent asks, with its diff or its options.

@@ -287,15 +287,15 @@ fn attempt(attempt: &Attempt) -> String {
     joined([start, outcome], ": ")
 }
 
-/// What gh last said, in a few words.
+/// What the forge last said, in a few words.
 pub fn pull_request(pr: &PullRequest) -> String {
     let labelled =
         |label: &str, value: &str| if value.is_empty() { String::new() } else { format!("{label}{value}") };
     let facts = [
-        if pr.draft { "draft" } else { &pr.state }.to_lowercase(),
+        if pr.draft { "draft" } else { &pr.status }.to_owned(),
         labelled("checks ", &pr.checks),
-        pr.review.to_lowercase(),
-        pr.mergeable.to_lowercase().replace("unknown", "mergeability unknown"),
+        pr.review_in_words().to_owned(),
+        pr.mergeability.replace("clear", "mergeable").replace("not_yet", "not mergeable yet"),
         if pr.followed {
             format!("followed, round {} of {}", pr.rounds, pr.max_rounds)
         } else {

@@ -39,7 +39,7 @@ parameters! {
         #[serde(default)]
         model: String,
         /// The branch or commit to start from and merge into. Default: what is checked out.
-        #[serde(default, alias = "baseBranch")]
+        #[serde(default)]
         base: String,
         /// The job's branch, in place of mc/NAME. An existing one is adopted.
         #[serde(default)]

@@ -146,6 +146,11 @@ impl Tool for SendText {
     }
 }
 
+/// An empty name is none.
+fn listed(name: String) -> Vec<String> {
+    if name.is_empty() { Vec::new() } else { vec![name] }
+}
+
 impl Tool for Resume {
     const NAME: &str = "mc_resume";
     const EFFECT: Effect = Effect::Adds;
@@ -154,7 +159,7 @@ impl Tool for Resume {
         let Self { name, all, message, repair, agent } = self;
         let done = client
             .agents()
-            .resume(request!(client, ResumeRequest { name, all, message, repair, agent }))
+            .resume(request!(client, ResumeRequest { names: listed(name), all, message, repair, agent }))
             .await?
             .into_inner();
         let text = Lines::new(if done.jobs.is_empty() { "Nothing was resumed." } else { "" })
@@ -170,9 +175,13 @@ impl Tool for Kill {
 
     async fn call(self, client: &Client) -> Outcome {
         let Self { name, force } = self;
-        let done = client.jobs().kill(request!(client, KillRequest { name, force })).await?.into_inner();
-        let job = done.job.clone().unwrap_or_default();
-        let what = if done.already_stopped { "was already stopped" } else { "was stopped" };
+        let done = client
+            .jobs()
+            .kill(request!(client, KillRequest { names: listed(name), force }))
+            .await?
+            .into_inner();
+        let job = done.jobs.first().cloned().unwrap_or_default();
+        let what = if done.had_stopped.is_empty() { "was stopped" } else { "was already stopped" };
         let text = Lines::new(format!("The agent of {} {what}.", job.name))
             .field("Status", job.state().as_str_name())
             .field("Worktree kept", job.worktree);
@@ -186,7 +195,8 @@ impl Tool for Cleanup {
 
     async fn call(self, client: &Client) -> Outcome {
         let Self { name, all, merged, plan, delete_branch } = self;
-        let request = request!(client, CleanupRequest { name, all, merged, plan, delete_branch });
+        let request =
+            request!(client, CleanupRequest { names: listed(name), all, merged, plan, delete_branch });
         let done = client.jobs().cleanup(request).await?.into_inner();
         let text = Lines::new(if done.cleaned.is_empty() { "Nothing was cleaned up." } else { "" })
             .field("Cleaned up", done.cleaned.join(", "))

@@ -21,7 +21,6 @@ use crate::{
 #[serde(rename_all = "kebab-case")]
 enum Strategy {
     Squash,
-    #[serde(alias = "ff_only")]
     FfOnly,
     Merge,
 }

@@ -20,7 +20,10 @@ use crate::{
         job::Job,
         view::{prompt, prompt::Words},
     },
-    runner::{FORMAT, enter, folder::Launch},
+    runner::{
+        enter,
+        folder::{FORMAT, LaunchFile},
+    },
     screen,
     system::process::blocking,
     toolchain,
@@ -94,14 +97,14 @@ impl Panes {
         let set_up = job.run.as_ref().is_some_and(|run| run.set_up);
         let setup = &job.settings().setup;
         let site = self.site(job, &env)?;
-        let launch = Launch {
+        let launch = LaunchFile {
             format: FORMAT,
             dir: worktree.clone(),
             workdir: workdir(job)?,
             env,
             setup: if set_up { Vec::new() } else { setup.commands.clone() },
             is_set_up: set_up,
-            site: Some(site),
+            site,
             argv: agent.argv(&invocation),
             first_seq: screen::first_seq(run.number),
         };
