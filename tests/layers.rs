@@ -115,9 +115,8 @@ fn the_model_knows_no_other_layer_no_io_and_no_clock() {
     });
 }
 
-/// For each file under `folder` that is no test, the files there that it imports from.
-/// Each is named as a module path, such as `model::job::life`.
-fn imports_within(folder: &str) -> BTreeMap<String, BTreeSet<String>> {
+/// The text of each file under `folder` that is no test, by its module path, such as `model::job::life`.
+fn sources_within(folder: &str) -> BTreeMap<String, String> {
     let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let mut sources = BTreeMap::new();
     for file in WalkDir::new(src.join(folder)).into_iter().map(|entry| entry.unwrap().into_path()) {
@@ -127,6 +126,12 @@ fn imports_within(folder: &str) -> BTreeMap<String, BTreeSet<String>> {
                 .insert(name.trim_end_matches("/mod").replace('/', "::"), fs::read_to_string(&file).unwrap());
         }
     }
+    sources
+}
+
+/// For each of those files, the files there that it imports from.
+fn imports_within(folder: &str) -> BTreeMap<String, BTreeSet<String>> {
+    let sources = sources_within(folder);
     let imports = |(module, source): (&String, &String)| {
         let code = without_unit_tests(source);
         let files = paths(code).into_iter().filter_map(|path| {
@@ -181,23 +186,55 @@ fn each_floor_of_the_model_uses_only_itself_and_those_below() {
 }
 
 #[test]
-fn the_model_has_no_circle_of_imports() {
-    // On floors 1 and 2, the files of a folder hold the methods of one type and may import each other.
-    // So each such folder counts as one unit.
-    let unit = |module: &String| match part(module)? {
-        folder if matches!(floor(folder), 1 | 2) => Some(folder.to_owned()),
-        _ => Some(module.clone()),
+fn no_folder_has_a_circle_of_imports() {
+    // On the model's floors 1 and 2, the files of a folder hold the methods of one type and may import each
+    // other. So each such folder counts as one unit.
+    let unit = |module: &String| match part(module) {
+        Some(folder) if matches!(floor(folder), 1 | 2) => format!("model::{folder}"),
+        _ => module.clone(),
     };
     let mut left = BTreeMap::<String, BTreeSet<String>>::new();
-    for (module, used) in &imports_within("model") {
-        let Some(own) = unit(module) else { continue };
-        let others = used.iter().filter_map(unit).filter(|other| *other != own);
+    for (module, used) in &imports_within("") {
+        let own = unit(module);
+        let others = used.iter().map(unit).filter(|other| *other != own);
         left.entry(own.clone()).or_default().extend(others);
     }
-    while let Some(free) = left.keys().find(|unit| left[*unit].iter().all(|used| !left.contains_key(used))) {
+    left.retain(|unit, _| !is_under(unit, &["engine"]));
+    let is_on_no_circle = |left: &BTreeMap<String, BTreeSet<String>>, unit: &String| {
+        left[unit].iter().all(|used| !left.contains_key(used))
+            || left.values().all(|used| !used.contains(unit))
+    };
+    while let Some(free) = left.keys().find(|unit| is_on_no_circle(&left, unit)) {
         left.remove(&free.clone());
     }
     assert!(left.is_empty(), "a circle runs through some of {:?}", left.keys());
+}
+
+/// Fails for each match of `words` in code outside these folders. Comments, help text and tests are exempt.
+fn check_words(words: &str, folders: &[&str]) {
+    let words = Regex::new(words).unwrap();
+    let tokens =
+        Regex::new(r#"//.*|(after_help = |EXAMPLES: &str = )?"(?s:\\.|[^"\\])*"|'\\?.'|\w+"#).unwrap();
+    let mut faults = Vec::new();
+    for (module, source) in sources_within("").iter().filter(|(module, _)| !is_under(module, folders)) {
+        let code = tokens.captures_iter(without_unit_tests(source)).filter(|token| token.get(1).is_none());
+        for token in code.filter(|token| !token[0].starts_with("//")) {
+            faults.extend(words.find(&token[0]).map(|word| format!("{module} has {}", word.as_str())));
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
+fn no_agent_is_named_outside_its_folder() {
+    check_words("(?i)claude|codex|gemini|opencode", &["agent"]);
+}
+
+#[test]
+fn githubs_words_stay_at_the_edge() {
+    let words = r#"\bgh\b|GitHub|\b(CONFLICTING|MERGEABLE|APPROVED|CHANGES_REQUESTED|REVIEW_REQUIRED)\b|"(OPEN|MERGED|CLOSED|CLEAN|DIRTY|BLOCKED)""#;
+    // The last two read GitHub Actions, which is a format of CI files.
+    check_words(words, &["forge", "api", "store::migrations", "checks", "model::concerns"]);
 }
 
 #[test]

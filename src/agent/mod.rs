@@ -9,8 +9,8 @@ mod tests;
 pub mod transcript;
 pub mod trust;
 
-/// Each definition's name and YAML.
-pub const BUNDLED: &[(&str, &str)] = &[
+/// Each agent's name and YAML.
+const BUNDLED: &[(&str, &str)] = &[
     ("shell", include_str!("bundled/shell.yaml")),
     ("claude", include_str!("bundled/claude.yaml")),
     ("codex", include_str!("bundled/codex.yaml")),
@@ -26,7 +26,10 @@ pub const BUNDLED_FILES: &[(&str, &str, &str)] = &[("opencode", "plugin.js", OPE
 
 const OPENCODE_PLUGIN: &str = include_str!("bundled/opencode.js");
 
-/// These give an MCP server only part of their environment, and none of the keys that a worker needs.
-pub fn withholds_variables(agent: &str) -> bool {
-    matches!(agent, "codex" | "gemini")
+/// Each bundled agent's name, with the two documents of its YAML: its definition, and its profile if it has one.
+pub fn bundled() -> impl Iterator<Item = (&'static str, &'static str, &'static str)> {
+    BUNDLED.iter().map(|(name, source)| {
+        let (definition, profile) = source.split_once("\n---\n").unwrap_or((source, ""));
+        (*name, definition, profile)
+    })
 }

@@ -5,9 +5,9 @@ use std::{path::PathBuf, time::Duration};
 use serde_json::{Map, Value};
 
 use crate::{
+    config::profiles,
     engine::{Caller, job::batch::Jobs},
     model::{
-        env::Env,
         error::{Context, Error, Reason, Result},
         id::{PaneId, RequestKey, stable_hash},
     },
@@ -40,7 +40,7 @@ pub fn at_most_one<T>(choices: impl IntoIterator<Item = Option<T>>, fields: &str
 
 pub fn caller(dir: String, caller: Option<proto::Caller>) -> Caller {
     let caller = caller.unwrap_or_default();
-    let mut env = (!caller.env.is_empty()).then(|| Env::inherit(caller.env));
+    let mut env = (!caller.env.is_empty()).then(|| profiles::inherit(caller.env));
     if let (Some(env), Some(umask)) = (&mut env, caller.umask) {
         env.set_umask(umask);
     }

@@ -24,7 +24,7 @@ use crate::{
     },
 };
 
-const GITHUB: &str = "Issues and pull requests";
+const FORGE: &str = "Issues and pull requests";
 const UNATTENDED: &str = "While you are away";
 const WORKTREE: &str = "Worktree and pane";
 const OTHER: &str = "Other options";
@@ -156,16 +156,16 @@ struct LaunchOptions {
     #[arg(long, value_name = "FILE", conflicts_with = "prompt", value_hint = ValueHint::FilePath)]
     prompt_file: Option<String>,
     /// Take the task from this issue, which the job's pull request will close
-    #[arg(long, value_name = "N", help_heading = GITHUB)]
+    #[arg(long, value_name = "N", help_heading = FORGE)]
     issue: Option<u32>,
     /// Start on the branch of this open pull request, and land there
-    #[arg(long, value_name = "N", conflicts_with_all = ["base", "branch"], help_heading = GITHUB)]
+    #[arg(long, value_name = "N", conflicts_with_all = ["base", "branch"], help_heading = FORGE)]
     pr: Option<u32>,
     /// Land it as a pull request when it completes, and hand that one's feedback back to the agent
-    #[arg(long, help_heading = GITHUB)]
+    #[arg(long, help_heading = FORGE)]
     follow: bool,
     /// Where it lands: on the local target, or in a pull request. Default: the landAs setting
-    #[arg(long, value_name = "WHERE", value_parser = choice(land_as::Enum::as_str_name), help_heading = GITHUB)]
+    #[arg(long, value_name = "WHERE", value_parser = choice(land_as::Enum::as_str_name), help_heading = FORGE)]
     land_as: Option<i32>,
     /// Keep the job's changes within these globs
     #[arg(long, value_name = "GLOB", help_heading = UNATTENDED)]

@@ -20,6 +20,7 @@ use tonic::{
 use tonic_types::{ErrorDetails, StatusExt};
 
 use crate::{
+    config::profiles::PROFILES,
     model::error::{Context, Error, Reason},
     proto::{
         Caller, MAX_MESSAGE, {self},
@@ -58,6 +59,21 @@ services! {
 }
 
 impl Client {
+    /// Says which agent and model are calling, so that their workers can default to the same. `program` is the
+    /// name that the MCP client has given, and `meta` reads a key of the call's `_meta`.
+    pub fn for_mcp_call<'a>(
+        &self,
+        program: &str,
+        meta: impl Fn(&str) -> Option<&'a serde_json::Value>,
+    ) -> Self {
+        let agent = PROFILES.iter().find(|agent| agent.mcp_client == program);
+        let model = PROFILES.iter().find_map(|agent| meta(&agent.mcp_metadata)?["model"].as_str());
+        let mut client = self.clone();
+        client.caller.agent = agent.map_or("", |agent| agent.name).to_owned();
+        client.caller.model = model.unwrap_or_default().to_owned();
+        client
+    }
+
     /// Starts the daemon if it is down, now and whenever a later call finds it so.
     pub async fn connect(dir: Option<&Path>) -> Result<Self, Status> {
         let client = Self::new(dir, true).map_err(local)?;

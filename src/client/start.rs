@@ -5,10 +5,8 @@ use std::{fs::File, io, path::Path, process::Stdio};
 use tokio::{io::AsyncReadExt, net::UnixStream, process::Command};
 
 use crate::{
-    model::{
-        env::Env,
-        error::{Context, Reason, Result},
-    },
+    config::profiles,
+    model::error::{Context, Reason, Result},
     system::{home::Home, process::blocking},
 };
 
@@ -49,7 +47,7 @@ async fn spawn(home: &Home) -> io::Result<String> {
     command.args(["daemon", "run", "--detached"]).current_dir("/");
     command
         .env_clear()
-        .envs(Env::inherit(crate::system::platform::own_variables()).iter())
+        .envs(profiles::inherit(crate::system::platform::own_variables()).iter())
         .envs(home.root.iter().map(|root| ("MISSION_HOME", root)));
     let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
     let mut complaint = String::new();

@@ -12,7 +12,7 @@ use super::{
     },
 };
 use crate::{
-    agent::{BUNDLED, BUNDLED_FILES},
+    agent::{BUNDLED_FILES, bundled},
     model::{
         agent::{Agent, screen_rules::Rules, signals::Hook},
         error::{Reason, Result},
@@ -21,18 +21,15 @@ use crate::{
     refuse,
 };
 
-/// With no agent chosen, the first of these that is installed.
-pub const PREFERRED: [&str; 4] = ["claude", "codex", "opencode", "gemini"];
-
 static PARSED: LazyLock<Result<BTreeMap<&str, AgentFile>>> = LazyLock::new(|| {
-    let parse = |(name, source): &(&'static str, &str)| {
+    let parse = |(name, source, _)| {
         let mut file: AgentFile = yaml::parse(source, name, Reason::Internal)?.unwrap_or_default();
-        for (_, file_name, text) in BUNDLED_FILES.iter().filter(|(agent, ..)| agent == name) {
+        for (_, file_name, text) in BUNDLED_FILES.iter().filter(|(agent, ..)| *agent == name) {
             file.files.get_or_insert_default().insert((*file_name).to_owned(), (*text).to_owned());
         }
-        Ok((*name, file))
+        Ok((name, file))
     };
-    BUNDLED.iter().map(parse).collect()
+    bundled().map(parse).collect()
 });
 
 /// What a hook of this name means to the bundled agents. Those that share a name agree on that.
@@ -141,7 +138,7 @@ impl Library {
             interrupt_keys: items(file.interrupt_keys),
             waiting_when: file.waiting_when,
             forgets_cut_turns: file.forgets_cut_turns.unwrap_or(false),
-            transcript: file.transcript,
+            transcript: file.transcript.map(|format| format.to_string()),
             rules: file.rules.unwrap_or_default(),
         }))
     }

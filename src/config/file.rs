@@ -3,11 +3,14 @@
 use std::{collections::BTreeMap, num::NonZeroUsize};
 
 use super::yaml::{List, Span, mapping, unquoted};
-use crate::model::{
-    agent::{TranscriptFormat, screen_rules::Rule, signals::Hook},
-    plan::{Finish, PlanMode},
-    settings::{History, LandAs, MergeStrategy, Mode, OnIdle, Placement},
-    words,
+use crate::{
+    agent::transcript::TranscriptFormat,
+    model::{
+        agent::{screen_rules::Rule, signals::Hook},
+        plan::{Finish, PlanMode},
+        settings::{History, LandAs, MergeStrategy, Mode, OnIdle, Placement},
+        words,
+    },
 };
 
 mapping! {

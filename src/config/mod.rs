@@ -6,6 +6,7 @@ mod file;
 mod job;
 mod plan;
 pub mod plan_text;
+pub mod profiles;
 mod revise;
 pub mod template;
 mod yaml;
@@ -21,13 +22,14 @@ use std::{
     time::Duration,
 };
 
-pub use agents::{PREFERRED, usual_meaning};
+pub use agents::usual_meaning;
 pub use file::JobFile;
 use file::{
     BudgetFile, ConfigFile, DashboardKeyFile, Hold, Keep, PlanFile, ResolveFile, ReviewFile, SetupFile,
 };
 pub use job::JobDraft;
 pub use plan::{PlanDraft, PlanSource};
+pub use profiles::PREFERRED;
 pub use revise::Revision;
 use strum::VariantArray;
 use yaml::items;

@@ -1,5 +1,6 @@
 //! The files that `mission init` writes.
 
+use super::profiles::PREFERRED;
 use crate::model::settings::History;
 
 pub const EXAMPLE_PLAN_FILE: &str = "mission-plan.yaml";
@@ -21,7 +22,8 @@ pub fn config(
         ),
         _ => String::new(),
     };
-    let agent = agent.map_or("# agent: claude".to_owned(), |agent| format!("agent: {agent}"));
+    let other = PREFERRED[1];
+    let agent = agent.map_or(format!("# agent: {}", PREFERRED[0]), |agent| format!("agent: {agent}"));
     let tests = if has_checks {
         "# By default those are the project's own, from its CI. `mission test --list` shows them. To replace them:"
     } else {
@@ -49,7 +51,7 @@ maxWaiting: 5
 
 # maxParallel: 3       # running jobs in one plan
 # repair: 0            # times that a conflict or a red test goes back to the agent
-# fallback: [codex]    # agents that take a job over after a long usage limit
+# fallback: [{other}]    # agents that take a job over after a long usage limit
 # budget: {{time: 2h}}   # caps for each job: tokens, cost and time
 # placement: session   # a tmux session for each job, or a window
 
@@ -60,7 +62,7 @@ train:
 
 # review:
 #   paths: [.github]   # a job that changes one of these waits for you
-#   by: codex          # an agent that reviews each finished job
+#   by: {other}          # an agent that reviews each finished job
 
 {spares}{setup}"#
     )

@@ -26,6 +26,7 @@ use crate::{
     api::{
         Api, {self},
     },
+    config::profiles,
     engine::{Engine, doctor, owners::file_events::Files},
     model::{
         env::Env,
@@ -54,7 +55,7 @@ pub async fn salvage(dir: &Path, cause: &str) -> Result<proto::DoctorReply> {
 }
 
 fn own_env() -> Env {
-    Env::inherit(crate::system::platform::own_variables())
+    profiles::inherit(crate::system::platform::own_variables())
 }
 
 fn serve(detached: bool) -> Result<()> {

@@ -55,7 +55,7 @@ pub async fn choices(engine: &Engine, caller: &Caller) -> Result<Choices> {
 /// The agents that can be launched here, with the models that their jobs have used. It blocks.
 fn installed(factory: &mut JobFactory, world: &World) -> Vec<AgentChoice> {
     let config = factory.config.clone();
-    let named = PREFERRED.into_iter().chain(config.own_agents()).chain(["shell"]).map(Some);
+    let named = PREFERRED.iter().copied().chain(config.own_agents()).chain(["shell"]).map(Some);
     let mut agents = Vec::<AgentChoice>::new();
     for name in [None].into_iter().chain(named) {
         // One that is not installed is no choice.

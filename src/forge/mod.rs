@@ -8,11 +8,19 @@ use std::time::Duration;
 
 pub use github::{Forge, TEMPLATES};
 
-use crate::model::{
-    error::Error,
-    id::{Branch, CommitId, RemoteBranch},
-    pull_request::{Facts, feedback::FailedCheck},
+use crate::{
+    git::Git,
+    model::{
+        error::Error,
+        id::{Branch, CommitId, RemoteBranch},
+        pull_request::{Facts, feedback::FailedCheck},
+    },
 };
+
+/// The forge of the repository that `git` is in. It is reached with the same environment.
+pub fn of(git: &Git) -> Forge<'_> {
+    Forge { dir: git.dir(), env: git.env() }
+}
 
 pub struct NewPullRequest<'a> {
     pub head: &'a RemoteBranch,

@@ -3,12 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use super::Site;
-use crate::model::env::Env;
+use crate::{config::profiles, model::env::Env};
 
-/// These say where the person's own files are, such as an agent's credentials, and hold no project code.
-const OWN_PLACES: &[&str] =
-    &["HOME", "TMPDIR", "TMUX_TMPDIR", "SSH_AUTH_SOCK", "GNUPGHOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"];
-const OWN_PREFIXES: &[&str] = &["MISSION_", "XDG_", "GIT_", "GEMINI_", "OPENCODE_"];
+/// These say where the person's own files are, and hold no project code.
+const OWN_PLACES: &[&str] = &["HOME", "TMPDIR", "TMUX_TMPDIR", "SSH_AUTH_SOCK", "GNUPGHOME"];
+const OWN_PREFIXES: &[&str] = &["MISSION_", "XDG_", "GIT_"];
 
 /// What separates a path from its neighbours in a list, a set of flags or a command.
 const SEPARATORS: &[char] = &[':', ';', ',', '=', '"', '\'', ' ', '\t', '\n'];
@@ -87,8 +86,11 @@ impl Site {
 
     /// The variables that name the checkout, each with the value that names the worktree instead.
     pub fn redirections(&self, env: &Env) -> Vec<(String, String)> {
-        let is_own_place =
-            |key: &str| OWN_PLACES.contains(&key) || OWN_PREFIXES.iter().any(|start| key.starts_with(start));
+        let is_own_place = |key: &str| {
+            OWN_PLACES.contains(&key)
+                || OWN_PREFIXES.iter().any(|start| key.starts_with(start))
+                || profiles::is_place_variable(key)
+        };
         let mut changed = Vec::new();
         for (key, value) in env.iter().filter(|(key, _)| !is_own_place(key)) {
             let redirected = self.redirect_value(value);

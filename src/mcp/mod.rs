@@ -80,8 +80,9 @@ impl ServerHandler for Bridge {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let entry = self.find(&request.name)?;
-        let client = self.client_for(&context);
-        // Claude Code and Codex show the model structured content in place of the text.
+        let program = context.client_info().unwrap_or_default().name;
+        let client = self.client.for_mcp_call(&program, |key| context.meta.get(key));
+        // Some agents show the model structured content in place of the text.
         let structured = client.caller.agent.is_empty();
         let outcome = tokio::select! {
             outcome = (entry.call)(request.arguments.unwrap_or_default(), client) => outcome,
@@ -99,22 +100,6 @@ impl Bridge {
             let message = format!("there is no tool {name}; the nearest is {}", nearest.unwrap_or_default());
             ErrorData::invalid_params(message, None)
         })
-    }
-
-    /// Says which agent and model are calling, so that their workers can default to the same.
-    fn client_for(&self, context: &RequestContext<RoleServer>) -> Client {
-        let mut client = self.client.clone();
-        let agent = match context.client_info().unwrap_or_default().name.as_str() {
-            "claude-code" => "claude",
-            "codex-mcp-client" => "codex",
-            "opencode" => "opencode",
-            "gemini-cli-mcp-client" => "gemini",
-            _ => "",
-        };
-        let model = context.meta.get("x-codex-turn-metadata").and_then(|turn| turn["model"].as_str());
-        client.caller.agent = agent.to_owned();
-        client.caller.model = model.unwrap_or_default().to_owned();
-        client
     }
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 /// Holds the client's umask, in octal, so that it is stored and passed on with the rest.
 const UMASK: &str = "MISSION_UMASK";
 
-/// Variables of the client's own terminal, shell, git invocation, agent or job.
+/// Variables of the client's own terminal, shell, git invocation or job.
 #[rustfmt::skip]
 const NOT_INHERITED: &[&str] = &[
     "TMUX", "TMUX_PANE", "TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TERM_SESSION_ID", "COLUMNS", "LINES",
@@ -17,16 +17,7 @@ const NOT_INHERITED: &[&str] = &[
     "GIT_IMPLICIT_WORK_TREE", "GIT_GRAFT_FILE", "GIT_SHALLOW_FILE", "GIT_QUARANTINE_PATH", "GIT_REFLOG_ACTION",
     "GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE", "GIT_ATTR_SOURCE", "GIT_DIFF_OPTS", "GIT_LITERAL_PATHSPECS",
     "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS",
-    "AI_AGENT", "AGENT", "CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SSE_PORT", "CLAUDE_CODE_SESSION_ID",
-    "CLAUDE_PROJECT_DIR", "CLAUDE_ENV_FILE", "CODEX_THREAD_ID", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED",
-    "CODEX_CI", "OPENCODE", "OPENCODE_PID", "GEMINI_CLI", "GEMINI_SESSION_ID", "GEMINI_PROJECT_DIR", "GEMINI_CWD",
-    "GEMINI_CLI_NO_RELAUNCH", "GEMINI_CLI_TRUST_WORKSPACE", "GEMINI_CLI_IN_SHELL", "GEMINI_PLANS_DIR",
-    "CLAUDE_CODE_MESSAGING_SOCKET", "CLAUDE_CODE_MESSAGING_TOKEN", "CLAUDE_CODE_CHILD_NOTES_DIR",
-    "CLAUDE_CODE_PERSONS_COREDUMP_FILTER", "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_SESSION_ATTENDED",
-    "CLAUDE_CODE_STARTER_READS_FOLDER_SETTINGS", "CLAUDE_CODE_EXECPATH", "CLAUDE_CODE_LAUNCHED_BY_SESSION_IDS",
-    "CLAUDE_PID", "CLAUDE_EFFORT", "CODEX_SESSION_ID", "CODEX_VERSION", "CODEX_PERMISSION_PROFILE",
-    "CODEX_TOOL_CALL_ID", "CODEX_MANAGED_BY_NPM", "CODEX_MANAGED_PACKAGE_ROOT",
-    "CODEX_APPLY_PATCH_PRESERVE_LINE_ENDINGS",
+    "AI_AGENT", "AGENT",
     "MISSION_JOB", "MISSION_JOB_ID", "MISSION_PLAN", "MISSION_SOCKET", "MISSION_PORT", "MISSION_FEEDBACK",
     "MISSION_BIN", "MISSION_MODEL", "MISSION_PROMPT_FILE", "MISSION_WORKTREE", "MISSION_EXEC", UMASK,
 ];
@@ -35,7 +26,8 @@ const NOT_INHERITED: &[&str] = &[
 pub struct Env(BTreeMap<String, String>);
 
 impl Env {
-    /// What work started by a client gets of that client's environment.
+    /// What work started by a client gets of that client's environment. Agents' variables are for
+    /// `config::profiles::inherit` to drop.
     pub fn inherit(vars: impl IntoIterator<Item = (String, String)>) -> Self {
         let usable = |(key, value): &(String, String)| {
             !key.is_empty()
@@ -43,14 +35,6 @@ impl Env {
                 && !value.contains('\0')
                 && !NOT_INHERITED.contains(&&**key)
         };
-        let mut vars: BTreeMap<_, _> = vars.into_iter().collect();
-        // These two agents also set common variables for their shell commands.
-        if vars.contains_key("GEMINI_CLI_IN_SHELL") {
-            vars.retain(|key, _| !key.starts_with("GIT_CONFIG_") || key == "GIT_CONFIG_GLOBAL");
-        }
-        if vars.contains_key("CODEX_CI") {
-            vars.retain(|key, _| key != "NO_COLOR" && !key.ends_with("PAGER"));
-        }
         Self(vars.into_iter().filter(usable).collect())
     }
 

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::{
-    AttentionItem, Budget, Concern, DialogOption, FilePatch, Hunk, Job, Quota, Review, Toolchain, Usage,
-    concern_kind, job_state, job_status, land_as, stage,
+    AttentionItem, Budget, Concern, DialogOption, FilePatch, Hunk, Job, PullRequest, Quota, Review,
+    Toolchain, Usage, concern_kind, job_state, job_status, land_as, stage,
 };
 use crate::model::text;
 
@@ -27,7 +27,7 @@ pub fn goes_on(left: Duration) -> String {
     if left.is_zero() { "goes on shortly".to_owned() } else { format!("goes on in {}", text::span(left)) }
 }
 
-impl super::PullRequest {
+impl PullRequest {
     /// Empty if no review is needed and none has approved it.
     pub fn review_in_words(&self) -> &str {
         match &*self.approval {

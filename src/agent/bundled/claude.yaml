@@ -95,3 +95,15 @@ rules:
   - {id: interruptible, state: working, priority: 10, lines: 3, match: [esc to interrupt]}
   - {id: spinner, state: working, priority: 10, lines: 10, match: ['^[·✢✳✶✻✽*] \p{Lu}[^\s…]*…']}
   - {id: input-box, state: idle, match: ['^─{8}.*\n❯']}
+
+---
+# Its profile, which is no part of the definition.
+preference: 1
+mcpClient: claude-code
+placeVariables: [CLAUDE_CONFIG_DIR]
+sessionVariables:
+  [CLAUDECODE, CLAUDE_CODE_ENTRYPOINT, CLAUDE_CODE_SSE_PORT, CLAUDE_CODE_SESSION_ID, CLAUDE_PROJECT_DIR,
+   CLAUDE_ENV_FILE, CLAUDE_CODE_MESSAGING_SOCKET, CLAUDE_CODE_MESSAGING_TOKEN, CLAUDE_CODE_CHILD_NOTES_DIR,
+   CLAUDE_CODE_PERSONS_COREDUMP_FILTER, CLAUDE_CODE_CHILD_SESSION, CLAUDE_CODE_SESSION_ATTENDED,
+   CLAUDE_CODE_STARTER_READS_FOLDER_SETTINGS, CLAUDE_CODE_EXECPATH, CLAUDE_CODE_LAUNCHED_BY_SESSION_IDS,
+   CLAUDE_PID, CLAUDE_EFFORT]

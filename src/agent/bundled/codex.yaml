@@ -83,3 +83,16 @@ rules:
     match: ['^■ (?P<error>.*(usage limit|Quota exceeded|at capacity|retry limit|disconnected).*)(\n[^›•─].*)*\n─{8}.*\n›']
   - {id: status-error, state: failed, priority: 8, region: status, match: ['^state=error']}
   - {id: input-box, state: idle, match: ['^─{8}.*\n›']}
+
+---
+# Its profile, which is no part of the definition.
+preference: 2
+mcpClient: codex-mcp-client
+placeVariables: [CODEX_HOME]
+sessionVariables:
+  [CODEX_THREAD_ID, CODEX_SANDBOX, CODEX_SANDBOX_NETWORK_DISABLED, CODEX_CI, CODEX_SESSION_ID, CODEX_VERSION,
+   CODEX_PERMISSION_PROFILE, CODEX_TOOL_CALL_ID, CODEX_MANAGED_BY_NPM, CODEX_MANAGED_PACKAGE_ROOT,
+   CODEX_APPLY_PATCH_PRESERVE_LINE_ENDINGS]
+shell: {marker: CODEX_CI, sets: [NO_COLOR, "*PAGER"]}
+mcpMetadata: x-codex-turn-metadata
+withholdsVariables: true

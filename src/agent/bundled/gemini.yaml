@@ -58,3 +58,14 @@ rules:
   - {id: error, state: failed, priority: 5, match: ['^(?P<error>✕ \[API Error.*(\n  .*)*)(\n([^ ✦╭✕].*| [^>].*| >  .*))*\z']}
   - {id: title-ready, state: idle, region: title, match: ['^◇']}
   - {id: input-box, state: idle, lines: 6, match: [Type your message]}
+
+---
+# Its profile, which is no part of the definition.
+preference: 4
+mcpClient: gemini-cli-mcp-client
+placeVariables: ["GEMINI_*"]
+sessionVariables:
+  [GEMINI_CLI, GEMINI_SESSION_ID, GEMINI_PROJECT_DIR, GEMINI_CWD, GEMINI_CLI_NO_RELAUNCH,
+   GEMINI_CLI_TRUST_WORKSPACE, GEMINI_CLI_IN_SHELL, GEMINI_PLANS_DIR]
+shell: {marker: GEMINI_CLI_IN_SHELL, sets: ["GIT_CONFIG_*"], except: [GIT_CONFIG_GLOBAL]}
+withholdsVariables: true

@@ -45,3 +45,12 @@ rules:
     exclude: ['╹▀']
   - {id: interruptible, state: working, priority: 10, lines: 3, match: ['esc (again to )?interrupt']}
   - {id: input-box, state: idle, match: ['╹▀{8}']}
+
+---
+# Its profile, which is no part of the definition.
+preference: 3
+mcpClient: opencode
+placeVariables: ["OPENCODE_*"]
+sessionVariables:
+  [OPENCODE, OPENCODE_PID]
+links: [.opencode]

@@ -13,11 +13,17 @@ use serde_json::Value;
 use crate::{
     agent::hook::unix_time,
     model::{
-        agent::{TranscriptFormat, fault::Fault},
+        agent::fault::Fault,
         id::Time,
         usage::{Cost, Quota, Usage},
+        words,
     },
 };
+
+words! {
+    /// Whose format the file is in that hooks name as `transcript_path`.
+    pub enum TranscriptFormat { Claude, Codex, Gemini }
+}
 
 pub enum Record {
     Reply {

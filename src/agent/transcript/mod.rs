@@ -16,12 +16,10 @@ use std::{
 };
 
 use formats::Record;
+pub use formats::TranscriptFormat;
 
 use crate::model::{
-    agent::{
-        TranscriptFormat,
-        fault::{Fault, FaultKind},
-    },
+    agent::fault::{Fault, FaultKind},
     id::{Time, stable_hash},
     usage::{Cost, Quota, Usage},
 };

@@ -47,6 +47,7 @@ pub fn findings(checkpoint: &Checkpoint) -> String {
     ])
 }
 
+/// Those that only look come first.
 pub fn commands(actions: &[Action]) -> String {
     let (looking, changing): (Vec<_>, Vec<_>) = actions.iter().partition(|action| action.read_only);
     lines(looking.into_iter().chain(changing).map(|action| block(&action.command, style("  $ ").dim())))

@@ -10,7 +10,7 @@ use super::{Caller, Engine};
 use crate::{
     config::{Config, PREFERRED},
     engine::{gate::Head, job::create::JobFactory, owners::workspaces::loss},
-    forge::Forge,
+    forge::{self, Forge},
     git::{Git, whereabouts::whereabouts},
     model::{
         error::{Error, Reason, Result},
@@ -142,8 +142,8 @@ pub async fn doctor(engine: &Engine, caller: &Caller) -> Result<Vec<Check>> {
         checks.extend(check_settings(engine, caller, &config, &repo, &git).await?);
     }
     if git.remotes().await?.names().next().is_some() {
-        let gh = Forge { dir: &repo.checkout, env: &env }.require().map(|()| "installed".to_owned());
-        checks.push(Check::of("gh", gh, Warning, ""));
+        let program = forge::of(&git).require().map(|()| "installed".to_owned());
+        checks.push(Check::of(Forge::PROGRAM, program, Warning, ""));
     }
     Ok(checks)
 }

@@ -40,7 +40,7 @@ pub struct JobFactory {
 
 /// The bundled agents on this PATH, the default one first.
 pub fn installed_agents(env: &Env, dir: &Path) -> Vec<&'static str> {
-    PREFERRED.into_iter().filter(|name| process::find(name, env, dir).is_some()).collect()
+    PREFERRED.iter().copied().filter(|name| process::find(name, env, dir).is_some()).collect()
 }
 
 /// The first numbered form of `stem` that no job of the repository is named.

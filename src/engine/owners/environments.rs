@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::{
-    agent,
+    config::profiles,
     engine::Caller,
     model::{
         env::Env,
@@ -38,7 +38,13 @@ impl Environments {
     pub async fn of_caller(&self, caller: &Caller) -> Result<Env> {
         match (caller.worker(self.store), &caller.env) {
             (Some(parent), _) => self.of(Owner::Job(parent.id)).await,
-            (None, Some(env)) if caller.agent.as_deref().is_some_and(agent::withholds_variables) => {
+            (None, Some(env))
+                if caller
+                    .agent
+                    .as_deref()
+                    .and_then(profiles::named)
+                    .is_some_and(|agent| agent.withholds_variables) =>
+            {
                 let mut whole = self.login_env().await?;
                 env.iter().for_each(|(key, value)| whole.set(key, value));
                 Ok(whole)
@@ -78,7 +84,7 @@ impl Environments {
         let said = login.limit(Duration::from_secs(20)).text().await?;
         let listed = said.split_once(&format!("{START}\n")).map_or("", |(_, listed)| listed);
         let pairs = listed.split('\0').filter_map(|pair| pair.split_once('='));
-        let mut env = Env::inherit(pairs.map(|(key, value)| (key.to_owned(), value.to_owned())));
+        let mut env = profiles::inherit(pairs.map(|(key, value)| (key.to_owned(), value.to_owned())));
         // Some systems' profiles replace PATH, and would lose what tmux itself was started with.
         env.set("PATH", joined_paths(&env, &self.own));
         Ok(env)

@@ -128,10 +128,10 @@ async fn prepare(engine: &Engine, caller: &Caller, file: &PlanRequest, purpose: 
         draft.finish.unwrap_or(if has_origin && forge.is_installed() { Finish::Pr } else { Finish::Branch });
     match finish {
         Finish::Merge if base_branch.is_none() => return Err(no_branch_to_merge_into()),
-        Finish::Pr if remotes.names().next().is_none() || !forge.is_installed() => warnings.push(
-            "`finish: pr` needs a remote named origin and `gh`; without them the plan pauses at its end"
-                .to_owned(),
-        ),
+        Finish::Pr if remotes.names().next().is_none() || !forge.is_installed() => warnings.push(format!(
+            "`finish: pr` needs a remote named origin and `{}`; without them the plan pauses at its end",
+            Forge::PROGRAM
+        )),
         Finish::Pr if let Some(branch) = &base_branch => {
             let base = Forge::base(&remotes, branch)?;
             if let Some(remote) = git.resolve(&base.tracking_ref()).await? {

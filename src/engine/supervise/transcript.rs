@@ -25,7 +25,8 @@ pub(in crate::engine) async fn read_transcript_step(engine: &Engine, run: RunId)
     let Ok(mut job) = engine.store.job(run.job) else { return Ok(()) };
     let path_of =
         |job: &Job| job.run.as_ref().filter(|own| own.number == run.number)?.signals.transcript.clone();
-    let (Some(format), Some(path)) = (job.spec.agent.transcript, path_of(&job)) else { return Ok(()) };
+    let format = job.spec.agent.transcript.as_deref().and_then(|format| format.parse().ok());
+    let (Some(format), Some(path)) = (format, path_of(&job)) else { return Ok(()) };
     let agent = job.spec.agent.name.clone();
     let session = job.session_key();
     let mut transcript = Transcript::new(format, path);

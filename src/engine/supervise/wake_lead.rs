@@ -102,7 +102,7 @@ async fn type_news(engine: &Engine, lead: &IdleLead) -> Result<bool> {
 /// A lead's hooks do not say which agent it is, so the rules of all are asked.
 fn shows_dialog(screen: String) -> Result<bool> {
     let evidence = Evidence { screen, ..Evidence::default() };
-    for name in PREFERRED {
+    for name in PREFERRED.iter() {
         if Rules::compile(&Config::default().agent(name)?.rules)?.look(&evidence).takes_keys() {
             return Ok(true);
         }

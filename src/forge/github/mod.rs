@@ -46,8 +46,11 @@ struct Account {
 }
 
 impl Forge<'_> {
+    /// The program that people need for this forge.
+    pub const PROGRAM: &'static str = "gh";
+
     pub fn is_installed(&self) -> bool {
-        process::find("gh", self.env, self.dir).is_some()
+        process::find(Self::PROGRAM, self.env, self.dir).is_some()
     }
 
     pub fn require(&self) -> Result<()> {
@@ -61,7 +64,7 @@ impl Forge<'_> {
 
     fn gh(&self, command: [&str; 2]) -> Program {
         let label = format!("gh {}", command.join(" "));
-        let mut gh = Program::new("gh", self.env, Reason::GhFailed).label(label).args(command);
+        let mut gh = Program::new(Self::PROGRAM, self.env, Reason::GhFailed).label(label).args(command);
         gh.command.current_dir(self.dir).env_remove("GH_FORCE_TTY").env_remove("CLICOLOR_FORCE");
         gh.env("GH_PROMPT_DISABLED", "1").env("NO_COLOR", "1").limit(Duration::from_mins(2))
     }

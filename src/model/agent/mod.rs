@@ -14,18 +14,10 @@ use self::{
     screen_rules::{Rule, RuleState},
     signals::Hook,
 };
-use super::{
-    error::{Error, Reason},
-    words,
-};
+use super::error::{Error, Reason};
 
 /// Linux refuses one argument over 128 KiB.
 pub const MAX_ARGUMENT: usize = 120 << 10;
-
-words! {
-    /// Whose format the file is in that hooks name as `transcript_path`.
-    pub enum TranscriptFormat { Claude, Codex, Gemini }
-}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -67,7 +59,8 @@ pub struct Agent {
     /// It may drop a turn that fails or is interrupted from its history, with that turn's prompt.
     #[serde(default)]
     pub forgets_cut_turns: bool,
-    pub transcript: Option<TranscriptFormat>,
+    /// The format of the file that its hooks name as `transcript_path`.
+    pub transcript: Option<String>,
     pub rules: Vec<Rule>,
 }
 

@@ -29,7 +29,9 @@ impl Agent {
             return Ok(());
         }
         let error = Reason::BadRequest.because(format!("the agent {:?} has no sandbox", self.name));
-        Err(error.hint("use claude or codex, give its definition `sandboxArgs`, or run it without `sandbox`"))
+        Err(error.hint(
+            "use an agent that has one, give its definition `sandboxArgs`, or run it without `sandbox`",
+        ))
     }
 }
 

@@ -3,6 +3,7 @@
 use std::{path::Path, time::SystemTime};
 
 use crate::{
+    config::profiles::PROFILES,
     engine::owners::workspaces::Workspaces,
     git::{CheckoutConfig, Git, Ignore, provide, provide::Provided, whereabouts::mark_as_jobs},
     isolation::Site,
@@ -17,8 +18,6 @@ use crate::{
         tree, {self},
     },
 };
-
-const OPENCODE: &str = ".opencode";
 
 /// A worktree that is whole.
 pub struct SetUp {
@@ -107,9 +106,8 @@ async fn with_implied_files(inside: &Git, job: &Job, config: &CheckoutConfig) ->
     {
         setup.copy.extend(checkout.untracked_in(folder).await?);
     }
-    if !inside.dir().join(OPENCODE).exists() {
-        setup.link.push(OPENCODE.to_owned());
-    }
+    let links = PROFILES.iter().flat_map(|agent| &agent.links);
+    setup.link.extend(links.filter(|folder| !inside.dir().join(folder).exists()).cloned());
     Ok(setup)
 }
 
