@@ -2,8 +2,7 @@
 
 use std::{cmp::Reverse, path::Path};
 
-use pbjson_types::Timestamp;
-
+pub use super::time::time;
 use super::{
     enums::ApiEnum,
     page::{ascending, descending},
@@ -15,7 +14,6 @@ use crate::{
         agent::dialog::{Dialog, DialogKind},
         concerns::concern::Concern,
         failure::FailureKind,
-        id::Time,
         job::{Attempt, Job, report::Report, review::Submission},
         plan::Plan,
         pull_request::PullRequest,
@@ -43,10 +41,6 @@ const MAX_UNCOMMITTED: usize = 20;
 
 /// And this many characters of each queued message.
 const MAX_QUEUED_CHARS: usize = 2000;
-
-pub fn time(time: Time) -> Timestamp {
-    Timestamp { seconds: time.0.div_euclid(1000), nanos: (time.0.rem_euclid(1000) * 1_000_000) as i32 }
-}
 
 pub fn path(path: &Path) -> String {
     path.to_string_lossy().into_owned()

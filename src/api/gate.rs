@@ -1,11 +1,13 @@
 //! A gate and its runs as messages.
 
-use super::train::test_run;
 use crate::{
-    engine::{Engine, gate::RunNews, owners::test_runs::Progress},
-    model::gate::{
-        Gate,
-        check::{Check, CheckOutcome, CheckResult, LeftOut},
+    engine::{gate::RunNews, owners::test_runs::Progress},
+    model::{
+        gate::{
+            Gate,
+            check::{Check, CheckOutcome, CheckResult, LeftOut},
+        },
+        train::test_run::TestRun,
     },
     proto::{
         check_outcome, {self},
@@ -49,13 +51,13 @@ pub fn check_result(result: &CheckResult) -> proto::CheckResult {
 }
 
 /// `None` for news that is no concern of a client's.
-pub fn test_reply(engine: &Engine, news: RunNews) -> Option<proto::TestReply> {
+pub fn test_reply(news: RunNews, test_run: impl Fn(&TestRun) -> proto::TestRun) -> Option<proto::TestReply> {
     let check = match news {
         RunNews::Progress(Progress::Filled) => return None,
         RunNews::Progress(Progress::Started(name)) => proto::CheckResult { name, ..Default::default() },
         RunNews::Progress(Progress::Settled(result)) => check_result(&result),
         RunNews::Ended(run, evidence) => {
-            return Some(proto::TestReply { check: None, run: Some(test_run(engine, &run)), evidence });
+            return Some(proto::TestReply { check: None, run: Some(test_run(&run)), evidence });
         }
     };
     Some(proto::TestReply { check: Some(check), ..Default::default() })

@@ -16,6 +16,7 @@ mod screen;
 mod spending;
 mod status;
 mod summary;
+mod time;
 mod train;
 mod watch;
 

@@ -78,7 +78,7 @@ impl RepositoryService for Api {
     async fn summary(&self, request: Request<SummaryRequest>) -> Reply<SummaryReply> {
         let request = request.into_inner();
         self.read(async {
-            let since = super::spending::parse_duration(request.since, "`since`")?;
+            let since = super::time::parse_duration(request.since, "`since`")?;
             Ok(super::summary::reply(&summary(self.engine, &request.dir, since, &request.plan).await?))
         })
         .await

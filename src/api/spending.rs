@@ -1,12 +1,10 @@
 //! Usage, quotas and budgets as messages, and budgets back.
 
-use std::time::Duration;
-
-use super::convert::time;
+use super::time::{parse_duration, time};
 use crate::{
     model::{
         budget::Budget,
-        error::{Context, Reason, Result},
+        error::Result,
         job::Meter,
         usage::{Cost, Total},
     },
@@ -47,11 +45,4 @@ pub fn budget(budget: Budget) -> Option<proto::Budget> {
 pub fn parse_budget(given: Option<proto::Budget>) -> Result<Budget> {
     let given = given.unwrap_or_default();
     Budget::new(given.tokens, given.cost, parse_duration(given.time, "a budget's time")?)
-}
-
-pub fn parse_duration(given: Option<pbjson_types::Duration>, what: &str) -> Result<Option<Duration>> {
-    given
-        .map(Duration::try_from)
-        .transpose()
-        .or_fail(Reason::BadRequest, format!("{what} cannot be negative"))
 }

@@ -188,7 +188,7 @@ impl TrainService for Api {
                 Some((run.next().await?, run))
             });
             let reply = move |news: model::error::Result<_>| {
-                ready(news.map(|news| super::gate::test_reply(engine, news)).transpose())
+                ready(news.map(|news| super::gate::test_reply(news, |run| test_run(engine, run))).transpose())
             };
             Ok(api.stream(news.filter_map(reply)))
         })

@@ -2,10 +2,8 @@
 
 use std::{io, process::ExitCode};
 
-use console::style;
 use tonic::{Code, Status};
 
-use super::output;
 use crate::{
     client::{
         Client, {self},
@@ -41,7 +39,7 @@ impl From<Exit> for ExitCode {
 pub struct Failure {
     message: String,
     reason: Option<String>,
-    exit: Exit,
+    pub exit: Exit,
 }
 
 impl Failure {
@@ -61,11 +59,6 @@ impl Failure {
             message.insert_str(message.find('\n').unwrap_or(message.len()), &format!(" [{reason}]"));
         }
         message
-    }
-
-    pub fn print(self) -> Exit {
-        output::complain(style("error:").red(), &self.text());
-        self.exit
     }
 }
 

@@ -11,7 +11,7 @@ use console::{StyledObject, style};
 use indicatif::{ProgressBar, ProgressFinish};
 use serde::Serialize;
 
-use super::outcome::Outcome;
+use super::outcome::{Exit, Failure, Outcome};
 use crate::model::{
     error::{Context, Reason},
     text,
@@ -49,6 +49,13 @@ pub fn note(message: &str) {
 
 pub fn warn(message: &str) {
     complain(style("warning:").yellow(), &text::plain(message));
+}
+
+impl Failure {
+    pub fn print(self) -> Exit {
+        complain(style("error:").red(), &self.text());
+        self.exit
+    }
 }
 
 pub fn complain(label: StyledObject<&str>, message: &str) {

@@ -141,7 +141,7 @@ impl Action {
                     .jobs()
                     .attach(JobRequest { dir: job.dir.clone(), caller, name: job.id.clone() })
                     .await?;
-                Outcome::Run(Program::jump(&job)?)
+                Outcome::Run(Program::jump(&job.dir, &job.id)?)
             }
             Self::Enter { job, command, in_window } => {
                 let request = JobRequest { dir: job.dir, caller, name: job.id };

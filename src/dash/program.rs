@@ -4,7 +4,6 @@ use std::{io, process::Stdio};
 
 use tokio::process::Command;
 
-use super::action::JobRef;
 use crate::model::{name::slug, text};
 
 pub struct Program {
@@ -24,9 +23,9 @@ pub enum Purpose {
 
 impl Program {
     /// `mission attach` also records the way back.
-    pub fn jump(job: &JobRef) -> io::Result<Self> {
+    pub fn jump(dir: &str, job_id: &str) -> io::Result<Self> {
         let mission = crate::system::platform::own_program()?.to_string_lossy().into_owned();
-        let argv = [&mission, "-C", &job.dir, "attach", &job.id].map(str::to_owned).into();
+        let argv = [&mission, "-C", dir, "attach", job_id].map(str::to_owned).into();
         Ok(Self { argv, purpose: Purpose::Jump })
     }
 

@@ -11,7 +11,7 @@ use super::{
     keep_both::Allowed,
     lossy,
     objects::Objects,
-    resolve::{Unmerged, parse_unmerged},
+    unmerged::{Unmerged, parse_unmerged},
 };
 use crate::{
     model::{

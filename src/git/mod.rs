@@ -29,6 +29,7 @@ mod status;
 mod submodule;
 mod target;
 mod undo_move;
+mod unmerged;
 pub mod whereabouts;
 mod worktree;
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{expression::Scope, unknown_key};
+use super::{expression::Scope, file::unknown_key};
 use crate::{
     checks::{ci_job::Refusal, names},
     model::{

@@ -258,3 +258,16 @@ fn as_expression(value: &Value) -> SpannedExpr<'static> {
     let spanned = |inner| SpannedExpr { origin: Origin::new(0..0, ""), inner };
     spanned(Expr::Call(Call { func: Function::FromJSON, args: vec![spanned(value.to_string().into())] }))
 }
+
+/// The scope inside a called workflow or action, which declares these inputs and is given those.
+pub fn with_inputs(scope: &Scope, declared: &Value, given: &Value) -> Scope {
+    let input = |(name, declaration): (&String, &Value)| {
+        let value = scope.value(given.get(name).unwrap_or(&declaration["default"]));
+        // An input without a type is text.
+        (
+            name.clone(),
+            value.map(|value| if declaration["type"].is_null() { as_text(&value).into() } else { value }),
+        )
+    };
+    Scope { inputs: declared.as_object().into_iter().flatten().map(input).collect(), ..scope.clone() }
+}

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::{
-    expression::{Known, Scope, as_text, is_true},
-    matrix, read,
+    expression::{Known, Scope, is_true, with_inputs},
+    file::{read, unknown_key},
+    matrix,
     steps::Steps,
-    unknown_key,
 };
 use crate::{
     checks::ci_job::{CiJob, CiStep, Refusal, Takes},
@@ -99,7 +99,8 @@ impl Workflow<'_> {
                 true if is_first => Takes::All,
                 true => Takes::AllButTests,
             };
-            let steps = Steps::of_job(self, job, self.source(id), scope).read(&job["steps"], takes);
+            let steps = Steps::of_job(self.sources.tree, self.file, job, self.source(id), scope)
+                .read(&job["steps"], takes);
             if steps.iter().any(|step| step.takes != Takes::Nothing) {
                 jobs.push(CiJob { paths: self.paths.to_vec(), steps });
             }
@@ -168,17 +169,4 @@ impl Workflow<'_> {
         };
         Ok(Workflow { path, file: &file, depth: self.depth + 1, ..*self }.jobs(&inner))
     }
-}
-
-/// The scope inside a called workflow or action, which declares these inputs and is given those.
-pub fn with_inputs(scope: &Scope, declared: &Value, given: &Value) -> Scope {
-    let input = |(name, declaration): (&String, &Value)| {
-        let value = scope.value(given.get(name).unwrap_or(&declaration["default"]));
-        // An input without a type is text.
-        (
-            name.clone(),
-            value.map(|value| if declaration["type"].is_null() { as_text(&value).into() } else { value }),
-        )
-    };
-    Scope { inputs: declared.as_object().into_iter().flatten().map(input).collect(), ..scope.clone() }
 }

@@ -2,16 +2,14 @@
 
 mod actions;
 mod expression;
+mod file;
 mod job;
 mod matrix;
 mod steps;
 mod trigger;
 
-use serde_json::Value;
-
-use self::{expression::Scope, job::Workflow};
+use self::{expression::Scope, file::read, job::Workflow};
 use super::{ci_job, collect::Collector};
-use crate::{config, toolchain::tree::Tree};
 
 const FOLDER: &str = ".github/workflows";
 const MAX_WORKFLOWS: usize = 200;
@@ -48,25 +46,4 @@ pub fn add_checks(collector: &mut Collector, branch: &str) {
             }
         }
     }
-}
-
-/// The error says why the file cannot be used.
-fn read(tree: &Tree, path: &str) -> Result<Value, String> {
-    let text = tree.text(path).ok_or(if tree.has_file(path) {
-        "it is over the limit of 1 MiB"
-    } else {
-        "there is no such file"
-    })?;
-    let file = config::read_yaml(&text).map_err(|error| format!("it cannot be read: {}", error.message))?;
-    if file["jobs"].is_object() || file["runs"].is_object() {
-        Ok(file)
-    } else {
-        Err("it has no `jobs`".to_owned())
-    }
-}
-
-/// The first key of the mapping that is not among those, which have spaces between them.
-fn unknown_key<'a>(mapping: &'a Value, known: &str) -> Option<&'a str> {
-    let mut keys = mapping.as_object().into_iter().flatten().map(|(key, _)| key.as_str());
-    keys.find(|key| !known.split_whitespace().any(|name| name == *key))
 }

@@ -6,9 +6,8 @@ use serde_json::Value;
 
 use super::{
     actions,
-    expression::{Scope, Unknown, is_true},
-    job::{Workflow, with_inputs},
-    read, unknown_key,
+    expression::{Scope, Unknown, is_true, with_inputs},
+    file::{read, unknown_key},
 };
 use crate::{
     checks::{
@@ -57,16 +56,16 @@ pub struct Steps<'a> {
 }
 
 impl<'a> Steps<'a> {
-    pub fn of_job(workflow: &Workflow<'a>, job: &'a Value, source: String, scope: Scope) -> Self {
-        let mut scope = with_env(&scope, &workflow.file["env"]);
+    pub fn of_job(tree: &'a Tree, workflow: &'a Value, job: &'a Value, source: String, scope: Scope) -> Self {
+        let mut scope = with_env(&scope, &workflow["env"]);
         // A pull request from a fork gets no secrets, so one that is offered to every job is not needed by all.
         let secrets = scope.env.iter().filter(|(_, value)| matches!(value, Err(Unknown::Secret(_))));
         let mut optional: BTreeSet<_> = secrets.map(|(name, _)| name.clone()).collect();
         optional.retain(|name| job["env"].get(name).is_none());
         scope = with_env(&scope, &job["env"]);
-        let defaults = [&job["defaults"]["run"], &workflow.file["defaults"]["run"]];
+        let defaults = [&job["defaults"]["run"], &workflow["defaults"]["run"]];
         Self {
-            tree: workflow.sources.tree,
+            tree,
             source,
             scope,
             defaults,

@@ -5,7 +5,12 @@ use std::{collections::BTreeSet, time::Duration};
 
 use console::{Key, style};
 
-use super::{Person, navigate, popup, server::tmux, tell};
+use super::{
+    navigate,
+    person::{Person, tell},
+    popup,
+    server::tmux,
+};
 use crate::{
     cli::{
         outcome::Outcome,

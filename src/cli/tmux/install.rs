@@ -3,11 +3,8 @@
 use clap::{Args, ValueEnum};
 use console::style;
 
-use super::{
-    Action,
-    server::{
-        option, set_option, tmux, {self},
-    },
+use super::server::{
+    option, set_option, tmux, {self},
 };
 use crate::{
     cli::{
@@ -121,6 +118,18 @@ fn top_level_parts(format: &str) -> Vec<&str> {
     }
     parts.push(&format[start..]);
     parts
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Action {
+    Dashboard,
+    New,
+    Jump,
+    Back,
+    Menu,
+    Approve,
+    Help,
 }
 
 impl Action {

@@ -6,25 +6,27 @@
 mod decide;
 mod install;
 mod navigate;
+mod person;
 mod popup;
 mod server;
 
-use std::path::PathBuf;
-
-use clap::{Args, Subcommand, ValueEnum};
+use clap::{Args, Subcommand};
 use tonic::{Response, Status};
 
-use self::server::{literal, tmux};
+use self::{
+    install::Action,
+    person::{Person, tell},
+    server::tmux,
+};
 pub use self::{install::TmuxInit, navigate::remember_origin};
 use super::{
     outcome::{Exit, Failure, Outcome},
     output,
-    session::{Options, Session, once, persist},
-    view,
+    session::{Options, once},
 };
 use crate::{
     client::{Client, reason},
-    proto::{Job, ListJobsRequest, PaneEvent, PaneEventReply},
+    proto::{PaneEvent, PaneEventReply},
 };
 
 #[derive(Subcommand)]
@@ -39,18 +41,6 @@ pub enum Tmux {
     Popup(Press),
     /// A job was chosen from the menu
     Goto { client: String, pane: String, job: String },
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum, strum::Display)]
-#[strum(serialize_all = "lowercase")]
-enum Action {
-    Dashboard,
-    New,
-    Jump,
-    Back,
-    Menu,
-    Approve,
-    Help,
 }
 
 #[derive(Args)]
@@ -111,62 +101,7 @@ async fn tell_failure(outcome: Outcome<()>) -> Outcome<()> {
     }
 }
 
-async fn tell(message: &str) -> Outcome<()> {
-    // display-message also expands strftime's `%`.
-    let message = literal(&format!("mission: {}", view::line(message))).replace('%', "%%");
-    // tmux 3.2a cannot parse `-c` here. Without it, tmux picks the client that last pressed a key.
-    tmux(["display-message", "-d", "4000", &message]).await.map(drop)
-}
-
-/// Whoever pressed the key: their tmux client, the pane that it shows, and the jobs of every repository.
-struct Person {
-    client: String,
-    pane: String,
-    session: Session,
-    jobs: Vec<Job>,
-}
-
 impl Person {
-    async fn find(client: &str, pane: String) -> Outcome<Self> {
-        let folder = tmux(["display-message", "-p", "-t", &pane, "#{pane_current_path}"]).await?;
-        // A dead pane has no folder.
-        let dir = Some(PathBuf::from(view::or(&folder, "/")));
-        let mut session = Options { dir, json: false }.connect().await?;
-        // Ours is the tmux server's stale environment. With none, the daemon takes the login shell's.
-        let caller = &mut session.client.caller;
-        caller.env.clear();
-        caller.job.clear();
-        caller.tmux_pane.clear();
-        let mut person = Self { client: client.to_owned(), pane, session, jobs: Vec::new() };
-        person.read_jobs().await?;
-        if let Some(repository) = person.job_in_view().map(|job| job.repository.clone()) {
-            person.session.client.dir = repository;
-        }
-        Ok(person)
-    }
-
-    async fn read_jobs(&mut self) -> Outcome<()> {
-        self.jobs = persist!(self.session, jobs.list_jobs(ListJobsRequest::default()))?.jobs;
-        Ok(())
-    }
-
-    /// Whether the job has a pane on this person's tmux server.
-    fn can_see(&self, job: &Job) -> bool {
-        !job.pane_id.is_empty() && job.tmux_socket == self.session.client.caller.tmux_socket
-    }
-
-    fn job_in_view(&self) -> Option<&Job> {
-        self.job_in(&self.pane)
-    }
-
-    fn job_in(&self, pane: &str) -> Option<&Job> {
-        self.jobs.iter().find(|job| job.pane_id == pane && self.can_see(job))
-    }
-
-    fn job(&self, id: &str) -> Option<&Job> {
-        self.jobs.iter().find(|job| job.id == id)
-    }
-
     async fn press(&self, action: Action) -> Outcome<()> {
         match action {
             Action::Jump => navigate::jump(self).await,
@@ -194,20 +129,6 @@ impl Person {
         let fill =
             program.iter().map(String::as_str).chain(["tmux", "popup", &action, &self.client, &self.pane]);
         tmux(popup.into_iter().chain(fill)).await.map(drop)
-    }
-
-    async fn size(&self) -> Outcome<(usize, usize)> {
-        let listed = tmux(["list-clients", "-F", "#{client_width} #{client_height} #{client_name}"]).await?;
-        let size = listed.lines().find_map(|line| {
-            let (width, height) = line.strip_suffix(&self.client)?.strip_suffix(' ')?.split_once(' ')?;
-            Some((width.parse().ok()?, height.parse().ok()?))
-        });
-        size.ok_or_else(|| Failure::new("the client has detached"))
-    }
-
-    async fn fit(&self, columns: usize, rows: usize) -> Outcome<[String; 2]> {
-        let (width, height) = self.size().await?;
-        Ok([columns.min(width), rows.min(height.saturating_sub(1))].map(|length| length.to_string()))
     }
 
     async fn fill(mut self, action: Action) -> Outcome<()> {

@@ -3,7 +3,7 @@
 use console::{Alignment, measure_text_width, pad_str, truncate_str};
 
 use super::{
-    Person,
+    person::Person,
     server::{literal, option, set_option, tmux},
 };
 use crate::{

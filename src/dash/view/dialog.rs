@@ -5,12 +5,11 @@ use std::time::SystemTime;
 use ratatui::{
     Frame,
     layout::{Constraint, Layout, Rect},
-    style::{Color, Style, Stylize},
+    style::{Style, Stylize},
     text::{Line, Span, Text},
-    widgets::{Clear, Padding},
 };
 
-use super::{cells, enclose, form, hints, padded, panel, selection, window};
+use super::{cells, form, hints, open_dialog, selection, window};
 use crate::{
     dash::{
         app::App,
@@ -44,14 +43,6 @@ fn place(screen: Rect, height: u16) -> Rect {
     screen.centered(Constraint::Length(WIDTH), Constraint::Length(height))
 }
 
-/// Draws a dialog's box with its keys along the bottom, and gives the room inside.
-pub fn open(frame: &mut Frame, area: Rect, title: &str, colour: Color, keys: Vec<Span<'static>>) -> Rect {
-    frame.render_widget(Clear, area);
-    let title = look::fit(title, usize::from(area.width).saturating_sub(4)).bold();
-    let block = panel(vec![title]).border_style(Style::new().fg(colour)).padding(Padding::symmetric(2, 1));
-    enclose(frame, area, block.title_bottom(padded(keys).centered()))
-}
-
 fn ask(frame: &mut Frame, screen: Rect, question: &Question) {
     let lines = question_lines(question, WIDTH.min(screen.width).saturating_sub(EDGE_COLUMNS));
     let area = place(screen, cells(lines.len()).saturating_add(EDGE_ROWS));
@@ -63,7 +54,7 @@ fn ask(frame: &mut Frame, screen: Rect, question: &Question) {
     };
     keys.extend(question.choices.iter().map(|choice| (choice.key, choice.label)));
     keys.push(("esc", if keys.is_empty() { "close" } else { "cancel" }));
-    let inner = open(frame, area, &question.title, question.colour, hints(&keys));
+    let inner = open_dialog(frame, area, &question.title, question.colour, hints(&keys));
     // Nobody should allow a command in the belief that they have read all of it.
     if shown.end < lines.len() {
         let more = format!("↓ {} (j scrolls)", text::count(lines.len() - shown.end, "more line"));
@@ -120,7 +111,7 @@ fn trash(frame: &mut Frame, screen: Rect, entries: &[TrashEntry], selected: usiz
 
 fn review_help(frame: &mut Frame, screen: Rect) {
     let area = place(screen, cells(HELP.len()) + EDGE_ROWS);
-    let inner = open(frame, area, "Keys in a review", ACCENT, hints(&[("esc", "close")]));
+    let inner = open_dialog(frame, area, "Keys in a review", ACCENT, hints(&[("esc", "close")]));
     let line = |(keys, help): &(&str, &'static str)| {
         Line::from(vec![format!("{keys:12}").fg(ACCENT).bold(), (*help).into()])
     };
@@ -139,7 +130,7 @@ fn help(frame: &mut Frame, screen: Rect, own_keys: &[DashboardKey]) {
     }
     let height = cells(columns[0].len().max(columns[1].len()));
     let inner =
-        open(frame, place(screen, height + 3 + EDGE_ROWS), "Keys", ACCENT, hints(&[("esc", "close")]));
+        open_dialog(frame, place(screen, height + 3 + EDGE_ROWS), "Keys", ACCENT, hints(&[("esc", "close")]));
     let [keys, legend] = Layout::vertical([Constraint::Length(height + 1), Constraint::Fill(1)]).areas(inner);
     let halves: [Rect; 2] = Layout::horizontal([Constraint::Fill(1); 2]).areas(keys);
     for (column, area) in columns.into_iter().zip(halves) {

@@ -7,7 +7,7 @@ use ratatui::{
     text::{Line, Span, Text},
 };
 
-use super::{cells, dialog, enclose, hints, panel, selection};
+use super::{cells, enclose, hints, open_dialog, panel, selection};
 use crate::dash::{
     field::{Field, Shape},
     form::Form,
@@ -32,7 +32,7 @@ pub fn draw(frame: &mut Frame, area: Rect, form: &Form) {
         ]),
     };
     // The text has a border of its own, which stands in for the dialog's padding.
-    dialog::open(frame, area, &form.title, ACCENT, keys);
+    open_dialog(frame, area, &form.title, ACCENT, keys);
     let inner = area.inner(Margin::new(2, 1));
     let error = form.error.as_deref().map(|why| look::wrap(why, inner.width)).unwrap_or_default();
     let heights = form

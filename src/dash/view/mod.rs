@@ -17,7 +17,7 @@ use ratatui::{
     layout::{Constraint, Layout, Rect},
     style::{Color, Style, Stylize},
     text::{Line, Span, Text},
-    widgets::{Block, BorderType, Padding},
+    widgets::{Block, BorderType, Clear, Padding},
 };
 
 use super::{app::App, look, rows::View};
@@ -122,4 +122,12 @@ fn vacant(frame: &mut Frame, area: Rect, app: &App, what: &'static str, advice: 
 
 fn cells(count: usize) -> u16 {
     count.try_into().unwrap_or(u16::MAX)
+}
+
+/// Draws a dialog's box with its keys along the bottom, and gives the room inside.
+fn open_dialog(frame: &mut Frame, area: Rect, title: &str, colour: Color, keys: Vec<Span<'static>>) -> Rect {
+    frame.render_widget(Clear, area);
+    let title = look::fit(title, usize::from(area.width).saturating_sub(4)).bold();
+    let block = panel(vec![title]).border_style(Style::new().fg(colour)).padding(Padding::symmetric(2, 1));
+    enclose(frame, area, block.title_bottom(padded(keys).centered()))
 }
