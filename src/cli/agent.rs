@@ -6,16 +6,19 @@ use console::style;
 use super::{
     complete,
     input::{JobName, JobNames, budget, choice},
-    outcome::{Exit, Failure, Outcome},
-    session::{Session, once, persist},
+    outcome::{CliResult, Exit, Failure},
+    session::{Session, once},
     view::{
         Facts, Table,
         job::{armed_landing, name_of},
         {self},
     },
 };
-use crate::proto::{
-    Budget, DropMessagesRequest, ExplainReply, ReportRequest, ResumeRequest, SendRequest, report_status,
+use crate::{
+    client::persist,
+    proto::{
+        Budget, DropMessagesRequest, ExplainReply, ReportRequest, ResumeRequest, SendRequest, report_status,
+    },
 };
 
 /// Type a message to a job's agent and submit it. Refused while the agent is busy
@@ -44,7 +47,7 @@ pub struct Send {
 }
 
 impl Send {
-    pub async fn run(self, session: &Session) -> Outcome {
+    pub async fn run(self, session: &Session) -> CliResult {
         if let Some(number) = self.drop {
             return drop_messages(session, self.name.unwrap_or_default(), number).await;
         }
@@ -85,7 +88,7 @@ impl Send {
     }
 }
 
-async fn drop_messages(session: &Session, name: String, number: Option<u32>) -> Outcome {
+async fn drop_messages(session: &Session, name: String, number: Option<u32>) -> CliResult {
     let caller = session.client.caller();
     let request =
         DropMessagesRequest { dir: session.dir(), caller, name, number: number.unwrap_or_default() };
@@ -105,7 +108,7 @@ pub struct Seen {
 }
 
 impl Seen {
-    pub async fn run(self, session: &Session) -> Outcome {
+    pub async fn run(self, session: &Session) -> CliResult {
         session.show(&once!(session, agents.seen(session.job(self.name.get())))?, |reply| {
             let name = name_of(&reply.job);
             match reply.job.as_ref().filter(|job| job.attention != 0) {
@@ -128,9 +131,9 @@ pub struct Explain {
 }
 
 impl Explain {
-    pub async fn run(self, session: &Session) -> Outcome {
+    pub async fn run(self, session: &Session) -> CliResult {
         let request = session.job(self.name.get());
-        session.show(&persist!(session, agents.explain(request.clone()))?, explanation)
+        session.show(&persist!(session.client, agents.explain(request))?, explanation)
     }
 }
 
@@ -184,7 +187,7 @@ pub struct Resume {
 }
 
 impl Resume {
-    pub async fn run(self, session: &Session) -> Outcome {
+    pub async fn run(self, session: &Session) -> CliResult {
         let request = ResumeRequest {
             dir: session.dir(),
             caller: session.client.caller(),
@@ -237,7 +240,7 @@ pub struct Report {
 }
 
 impl Report {
-    pub async fn run(self, session: &Session) -> Outcome {
+    pub async fn run(self, session: &Session) -> CliResult {
         let request = ReportRequest {
             dir: session.dir(),
             caller: session.client.caller(),
@@ -250,7 +253,7 @@ impl Report {
         };
         let status = view::word(request.status().as_str_name());
         // The daemon takes a repeated report for the same one.
-        let reply = persist!(session, jobs.report(request.clone()))?;
+        let reply = persist!(session.client, jobs.report(request))?;
         session.show(&reply, |reply| format!("Reported {status} for {}.", name_of(&reply.job)))
     }
 }

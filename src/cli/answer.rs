@@ -9,15 +9,18 @@ use clap::{
 
 use super::{
     complete,
-    outcome::{Failure, Outcome},
+    outcome::{CliResult, Failure},
     output,
-    session::{Session, once, persist},
+    session::{Session, once},
     view::{
         job::name_of,
         {self},
     },
 };
-use crate::proto::{AnswerRequest, ListAttentionRequest, decision::Enum as Decision, job_status};
+use crate::{
+    client::persist,
+    proto::{AnswerRequest, ListAttentionRequest, decision::Enum as Decision, job_status},
+};
 
 /// Answer what a job's agent asks: a permission request, or a question
 #[derive(Args)]
@@ -89,7 +92,7 @@ impl TypedValueParser for ChoiceParser {
 }
 
 impl Answer {
-    pub async fn run(self, session: &Session) -> Outcome {
+    pub async fn run(self, session: &Session) -> CliResult {
         let name = self.name.unwrap_or_default();
         let (name, choice) = match (self.answer, name.parse()) {
             (Some(choice), _) => (name, choice),
@@ -122,9 +125,9 @@ impl Answer {
 }
 
 /// Prints the next job that waits for a person. The answered one comes first, as it may have another question.
-async fn show_next(session: &Session, dir: String, answered: &str) -> Outcome<()> {
+async fn show_next(session: &Session, dir: String, answered: &str) -> CliResult<()> {
     let request = ListAttentionRequest { dir, ..Default::default() };
-    let items = persist!(session, agents.list_attention(request.clone()))?.items;
+    let items = persist!(session.client, agents.list_attention(request))?.items;
     let waiting = items.iter().filter(|item| item.status() == job_status::Enum::Waiting);
     if let Some(next) = waiting.min_by_key(|item| item.job_id != answered) {
         output::print(&format!("\n{}", view::decision::item(next, false)))?;

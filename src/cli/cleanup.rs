@@ -5,13 +5,14 @@ use clap::{ArgGroup, Args};
 use super::{
     complete,
     input::JobNames,
-    outcome::{Exit, Outcome},
-    session::{Session, once, persist},
+    outcome::{CliResult, Exit},
+    session::{Session, once},
     view::{
         Table, time, {self},
     },
 };
 use crate::{
+    client::persist,
     model::text,
     proto::{CleanupReply, CleanupRequest, KillReply, KillRequest, ListTrashRequest, RestoreRequest},
 };
@@ -33,7 +34,7 @@ pub struct Kill {
 }
 
 impl Kill {
-    pub async fn run(self, session: &Session) -> Outcome {
+    pub async fn run(self, session: &Session) -> CliResult {
         let request = KillRequest {
             dir: session.dir(),
             caller: session.client.caller(),
@@ -87,7 +88,7 @@ pub struct Cleanup {
 }
 
 impl Cleanup {
-    pub async fn run(self, session: &Session) -> Outcome {
+    pub async fn run(self, session: &Session) -> CliResult {
         let has_names = !self.jobs.names.is_empty();
         let request = CleanupRequest {
             dir: session.dir(),
@@ -133,9 +134,9 @@ fn cleaned(reply: &CleanupReply) -> String {
 pub struct Trash;
 
 impl Trash {
-    pub async fn run(self, session: &Session) -> Outcome {
+    pub async fn run(self, session: &Session) -> CliResult {
         let request = ListTrashRequest { dir: session.dir(), ..Default::default() };
-        session.show(&persist!(session, jobs.list_trash(request.clone()))?, |reply| {
+        session.show(&persist!(session.client, jobs.list_trash(request))?, |reply| {
             let mut table = Table::new(&["NAME", "ID", "CAUSE", "BRANCH", "SAVED", "EXPIRES"]);
             for entry in &reply.entries {
                 table.row([
@@ -167,7 +168,7 @@ pub struct Restore {
 }
 
 impl Restore {
-    pub async fn run(self, session: &Session) -> Outcome {
+    pub async fn run(self, session: &Session) -> CliResult {
         let request = RestoreRequest {
             dir: session.dir(),
             caller: session.client.caller(),

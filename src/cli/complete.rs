@@ -10,7 +10,7 @@ use clap_complete::{
 use tonic::Status;
 
 use super::{
-    outcome::{Exit, Outcome},
+    outcome::{CliResult, Exit},
     output,
 };
 use crate::{
@@ -54,7 +54,7 @@ enum Shell {
 }
 
 impl Completions {
-    pub fn run(self) -> Outcome {
+    pub fn run(self) -> CliResult {
         let (shell, addition): (&dyn EnvCompleter, _) = match self.shell {
             Shell::Bash => (&Bash, BASH_QUOTING),
             Shell::Zsh => (&Zsh, ""),

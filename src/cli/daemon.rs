@@ -6,13 +6,13 @@ use clap::Subcommand;
 use rustix::process::{Pid, test_kill_process};
 
 use super::{
-    outcome::{Exit, Failure, Outcome},
-    session::{Options, Session, once, persist},
+    outcome::{CliResult, Exit, Failure},
+    session::{Options, Session, once},
     view::Facts,
 };
 use crate::{
     client::{
-        Client, {self},
+        Client, persist, {self},
     },
     proto::{DaemonStatusRequest, DaemonStopReply, DaemonStopRequest},
 };
@@ -40,13 +40,13 @@ pub enum Daemon {
 }
 
 /// The daemon builds its own runtime, so this is called outside ours.
-pub fn run(detached: bool) -> Outcome {
+pub fn run(detached: bool) -> CliResult {
     crate::daemon::run(detached)?;
     Ok(Exit::Done)
 }
 
 impl Daemon {
-    pub async fn run(self, options: &Options) -> Outcome {
+    pub async fn run(self, options: &Options) -> CliResult {
         match self {
             Self::Start => status(&options.connect().await?).await,
             Self::Stop => stop(options).await,
@@ -61,15 +61,15 @@ impl Daemon {
     }
 }
 
-async fn status(session: &Session) -> Outcome {
-    let reply = async { persist!(session, daemon.status(DaemonStatusRequest {})) };
+async fn status(session: &Session) -> CliResult {
+    let reply = async { persist!(session.client, daemon.status(DaemonStatusRequest {})) };
     session.show(&client::within(STATUS_LIMIT, reply).await??, |reply| {
         let facts = Facts::default().with("pid", reply.pid).with("version", &reply.version);
         format!("The daemon is running.\n{}", facts.with("socket", &reply.socket).with("log", &reply.log))
     })
 }
 
-async fn stop(options: &Options) -> Outcome {
+async fn stop(options: &Options) -> CliResult {
     let Some(client) = Client::if_running(None).await? else {
         return options.show(&DaemonStopReply::default(), |_| "The daemon is not running.".to_owned());
     };
@@ -91,7 +91,7 @@ async fn stop(options: &Options) -> Outcome {
     options.show(&reply, |_| "Stopped the daemon. Agents keep running.".to_owned())
 }
 
-async fn is_alive(pid: u32) -> Outcome<bool> {
+async fn is_alive(pid: u32) -> CliResult<bool> {
     if Pid::from_raw(pid.cast_signed()).is_some_and(|pid| test_kill_process(pid).is_err()) {
         return Ok(false);
     }

@@ -8,7 +8,7 @@ use futures::TryStreamExt;
 
 use super::{
     complete,
-    outcome::{Exit, Failure, Outcome},
+    outcome::{CliResult, Exit, Failure},
     output::Reader,
     session::Session,
     view,
@@ -43,7 +43,7 @@ pub struct Events {
 }
 
 impl Events {
-    pub async fn run(self, session: &Session) -> Outcome {
+    pub async fn run(self, session: &Session) -> CliResult {
         let mut events = pin!(session.client.events(EventsRequest {
             dir: session.scope(self.all),
             after: self.after,

@@ -4,7 +4,7 @@ use std::{fmt::Write, path::PathBuf};
 
 use clap::Args;
 
-use super::outcome::{Exit, Outcome};
+use super::outcome::{CliResult, Exit};
 
 pub const OVERVIEW: &str = "\
 Examples:
@@ -131,7 +131,7 @@ pub struct ManPages {
 }
 
 impl ManPages {
-    pub fn run(self, command: clap::Command) -> Outcome {
+    pub fn run(self, command: clap::Command) -> CliResult {
         clap_mangen::generate_to(command, self.folder)?;
         Ok(Exit::Done)
     }

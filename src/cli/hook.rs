@@ -9,7 +9,7 @@ use clap::Args;
 
 use super::{
     input::read_bounded,
-    outcome::{Exit, Outcome},
+    outcome::{CliResult, Exit},
     output,
     session::Options,
 };
@@ -29,13 +29,13 @@ pub struct Hook {
 }
 
 impl Hook {
-    pub async fn run(self, options: &Options) -> Outcome {
+    pub async fn run(self, options: &Options) -> CliResult {
         // See above for why a failure is dropped.
         let _ = self.forward(options).await;
         Ok(Exit::Done)
     }
 
-    async fn forward(self, options: &Options) -> Outcome<()> {
+    async fn forward(self, options: &Options) -> CliResult<()> {
         let payload = String::from_utf8_lossy(&read_bounded(None, MAX_MESSAGE as u64).await?).into_owned();
         let dir = options.dir.as_deref();
         let is_job = env::var_os("MISSION_JOB_ID").is_some_and(|id| !id.is_empty());

@@ -7,12 +7,13 @@ use console::Term;
 
 use super::{
     input::JobName,
-    outcome::{Failure, Outcome},
+    outcome::{CliResult, Failure},
     output,
-    session::{Session, persist},
+    session::Session,
     tmux, view,
 };
 use crate::{
+    client::persist,
     model::text,
     proto::{CaptureRequest, DiffRequest},
 };
@@ -34,7 +35,7 @@ pub struct Capture {
 }
 
 impl Capture {
-    pub async fn run(self, session: &Session) -> Outcome {
+    pub async fn run(self, session: &Session) -> CliResult {
         let request = CaptureRequest {
             dir: session.dir(),
             caller: session.client.caller(),
@@ -42,7 +43,7 @@ impl Capture {
             lines: self.lines.unwrap_or_default(),
             after: self.after,
         };
-        session.show(&persist!(session, jobs.capture(request.clone()))?, |reply| {
+        session.show(&persist!(session.client, jobs.capture(request))?, |reply| {
             if reply.dropped {
                 output::warn("some lines after that cursor are no longer kept");
             }
@@ -65,9 +66,9 @@ pub struct Attach {
 }
 
 impl Attach {
-    pub async fn run(self, session: &Session) -> Outcome {
+    pub async fn run(self, session: &Session) -> CliResult {
         let request = session.job(self.name.get());
-        let reply = persist!(session, jobs.attach(request.clone()))?;
+        let reply = persist!(session.client, jobs.attach(request))?;
         if self.print || session.json {
             return session.show(&reply, |reply| text::plain(&reply.command));
         }
@@ -88,9 +89,9 @@ pub struct Path {
 }
 
 impl Path {
-    pub async fn run(self, session: &Session) -> Outcome {
+    pub async fn run(self, session: &Session) -> CliResult {
         let request = session.job(self.name.get());
-        session.show(&persist!(session, jobs.enter(request.clone()))?, |reply| reply.worktree.clone())
+        session.show(&persist!(session.client, jobs.enter(request))?, |reply| reply.worktree.clone())
     }
 }
 
@@ -109,14 +110,14 @@ pub struct Exec {
 }
 
 impl Exec {
-    pub async fn run(self, session: &Session) -> Outcome {
+    pub async fn run(self, session: &Session) -> CliResult {
         let request = session.job(self.name.get());
-        become_command(&persist!(session, jobs.enter(request.clone()))?.argv, &self.command)
+        become_command(&persist!(session.client, jobs.enter(request))?.argv, &self.command)
     }
 }
 
 /// It returns only if the command cannot be run.
-fn become_command(argv: &[String], more: &[OsString]) -> Outcome {
+fn become_command(argv: &[String], more: &[OsString]) -> CliResult {
     let Some((program, args)) = argv.split_first() else {
         return Err(Failure::new("the daemon named no command"));
     };
@@ -141,7 +142,7 @@ pub struct Diff {
 }
 
 impl Diff {
-    pub async fn run(self, session: &Session) -> Outcome {
+    pub async fn run(self, session: &Session) -> CliResult {
         let request = DiffRequest {
             dir: session.dir(),
             caller: session.client.caller(),
@@ -149,7 +150,7 @@ impl Diff {
             stat: self.stat,
             paths: self.paths,
         };
-        session.page(&persist!(session, jobs.diff(request.clone()))?, |reply| match reply.diff.as_str() {
+        session.page(&persist!(session.client, jobs.diff(request))?, |reply| match reply.diff.as_str() {
             // In a pipe it is a patch, which must keep its carriage returns to apply.
             patch if !Term::stdout().is_term() => patch.to_owned(),
             "" => "No changes.".to_owned(),

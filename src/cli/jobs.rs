@@ -4,11 +4,14 @@ use clap::Args;
 
 use super::{
     input::{JobName, choice},
-    outcome::Outcome,
-    session::{Session, persist},
+    outcome::CliResult,
+    session::Session,
     view,
 };
-use crate::proto::{ListAttentionRequest, ListJobsRequest, OverviewRequest, job_state, job_status};
+use crate::{
+    client::persist,
+    proto::{ListAttentionRequest, ListJobsRequest, OverviewRequest, job_state, job_status},
+};
 
 /// List the jobs, most urgent first
 #[derive(Args)]
@@ -29,7 +32,7 @@ pub struct Jobs {
 }
 
 impl Jobs {
-    pub async fn run(self, session: &Session) -> Outcome {
+    pub async fn run(self, session: &Session) -> CliResult {
         let request = ListJobsRequest {
             dir: session.scope(self.all),
             states: self.state,
@@ -37,7 +40,7 @@ impl Jobs {
             without_actions: !session.json,
             ..Default::default()
         };
-        session.show(&persist!(session, jobs.list_jobs(request.clone()))?, |reply| match &reply.jobs[..] {
+        session.show(&persist!(session.client, jobs.list_jobs(request))?, |reply| match &reply.jobs[..] {
             [] if request.states.is_empty() && request.statuses.is_empty() => view::job::NONE.to_owned(),
             [] => "No jobs in that state.".to_owned(),
             jobs => view::job::table(jobs, self.all),
@@ -59,12 +62,12 @@ pub struct Status {
 }
 
 impl Status {
-    pub async fn run(self, session: &Session) -> Outcome {
+    pub async fn run(self, session: &Session) -> CliResult {
         let request = session.job(self.name.get());
         let reply = if self.cleaned {
-            persist!(session, jobs.get_cleaned_job(request.clone()))?
+            persist!(session.client, jobs.get_cleaned_job(request))?
         } else {
-            persist!(session, jobs.get_job(request.clone()))?
+            persist!(session.client, jobs.get_job(request))?
         };
         session.show(&reply, |reply| reply.job.iter().map(view::job::detail).collect())
     }
@@ -82,8 +85,9 @@ pub struct Overview {
 }
 
 impl Overview {
-    pub async fn run(self, session: &Session) -> Outcome {
-        let reply = persist!(session, repository.overview(OverviewRequest { dir: session.scope(self.all) }))?;
+    pub async fn run(self, session: &Session) -> CliResult {
+        let reply =
+            persist!(session.client, repository.overview(OverviewRequest { dir: session.scope(self.all) }))?;
         session.show(&reply, |reply| {
             if reply.jobs.is_empty() && reply.plans.is_empty() {
                 return view::job::NONE.to_owned();
@@ -110,9 +114,9 @@ pub struct Attention {
 }
 
 impl Attention {
-    pub async fn run(self, session: &Session) -> Outcome {
+    pub async fn run(self, session: &Session) -> CliResult {
         let request = ListAttentionRequest { dir: session.scope(self.all), ..Default::default() };
-        session.show(&persist!(session, agents.list_attention(request.clone()))?, |reply| {
+        session.show(&persist!(session.client, agents.list_attention(request))?, |reply| {
             match &reply.items[..] {
                 [] => "Nothing needs you.".to_owned(),
                 items => view::paragraphs(items.iter().map(|item| view::decision::item(item, self.all))),

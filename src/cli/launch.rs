@@ -11,12 +11,13 @@ use clap::{Args, ValueHint};
 
 use super::{
     input::{PROMPT_LIMIT, budget, choice},
-    outcome::{Failure, Outcome},
+    outcome::{CliResult, Failure},
     output,
-    session::{Session, persist},
+    session::Session,
     view,
 };
 use crate::{
+    client::persist,
     model::text,
     proto::{Budget, LaunchRequest, land_as, mode, on_idle, placement, relationship},
     system::editor::{
@@ -49,7 +50,7 @@ pub struct New {
 }
 
 impl New {
-    pub async fn run(self, session: &Session) -> Outcome {
+    pub async fn run(self, session: &Session) -> CliResult {
         let Self { prompt, name, options } = self;
         let has_other_task = options.prompt_file.is_some() || options.issue.is_some() || options.pr.is_some();
         let start_with = async |prompt| {
@@ -76,7 +77,7 @@ impl New {
     }
 }
 
-fn write_in_editor() -> Outcome<Draft> {
+fn write_in_editor() -> CliResult<Draft> {
     if editor::chosen().is_none() && !io::stdin().is_terminal() {
         return Err(Failure::usage(
             "there is no prompt, and no $EDITOR\nhint: give the prompt, or - to read stdin",
@@ -98,7 +99,7 @@ fn write_in_editor() -> Outcome<Draft> {
   mission launch api --prompt-file api.md --agent codex --touch 'src/api/**'
   mission launch --issue 12 --follow                   # from an issue to a pull request
   mission launch fmt 'cargo fmt' --agent shell --land  # a script, merged once the tests pass")]
-pub struct Launch {
+pub struct LaunchArgs {
     /// A name that no other job in this repository has, of up to 100 characters. --issue and --pr bring their own
     #[arg(required_unless_present_any = ["issue", "pr"])]
     name: Option<String>,
@@ -108,8 +109,8 @@ pub struct Launch {
     options: LaunchOptions,
 }
 
-impl Launch {
-    pub async fn run(self, session: &Session) -> Outcome {
+impl LaunchArgs {
+    pub async fn run(self, session: &Session) -> CliResult {
         let name = self.name.unwrap_or_default();
         let request = self.options.request(session, self.prompt.unwrap_or_default()).await?;
         let has_task = !request.prompt.is_empty() || request.issue.is_some();
@@ -120,8 +121,8 @@ impl Launch {
     }
 }
 
-async fn start(session: &Session, request: LaunchRequest) -> Outcome {
-    let reply = persist!(session, jobs.launch(request.clone()))?;
+async fn start(session: &Session, request: LaunchRequest) -> CliResult {
+    let reply = persist!(session.client, jobs.launch(request))?;
     let exit = session.show(&reply, |reply| reply.job.iter().map(view::job::launched).collect());
     if !session.json {
         reply.notes.iter().for_each(|note| output::note(note));
@@ -228,7 +229,7 @@ struct LaunchOptions {
 
 impl LaunchOptions {
     /// The request has no name yet.
-    async fn request(self, session: &Session, prompt: String) -> Outcome<LaunchRequest> {
+    async fn request(self, session: &Session, prompt: String) -> CliResult<LaunchRequest> {
         let prompt = match &self.prompt_file {
             Some(file) => session.read(file, PROMPT_LIMIT).await?,
             None => prompt,

@@ -6,18 +6,21 @@ use clap::Args;
 
 use super::{
     input::{JobName, choice},
-    outcome::Outcome,
+    outcome::CliResult,
     output,
-    session::{Session, once, persist},
+    session::{Session, once},
     view::{
         Table,
         job::name_of,
         {self},
     },
 };
-use crate::proto::{
-    ListPullRequestsRequest, MergeRequest, OpenPullRequestRequest, SyncRequest, merge_strategy, sync_source,
-    sync_strategy,
+use crate::{
+    client::persist,
+    proto::{
+        ListPullRequestsRequest, MergeRequest, OpenPullRequestRequest, SyncRequest, merge_strategy,
+        sync_source, sync_strategy,
+    },
 };
 
 /// Bring the target branch's new commits into a job. On a conflict nothing changes
@@ -37,7 +40,7 @@ pub struct Sync {
 }
 
 impl Sync {
-    pub async fn run(self, session: &Session) -> Outcome {
+    pub async fn run(self, session: &Session) -> CliResult {
         let request = SyncRequest {
             dir: session.dir(),
             caller: session.client.caller(),
@@ -81,7 +84,7 @@ pub struct Merge {
 }
 
 impl Merge {
-    pub async fn run(self, session: &Session) -> Outcome {
+    pub async fn run(self, session: &Session) -> CliResult {
         let request = MergeRequest {
             dir: session.dir(),
             caller: session.client.caller(),
@@ -131,7 +134,7 @@ pub struct Pr {
 }
 
 impl Pr {
-    pub async fn run(self, session: &Session) -> Outcome {
+    pub async fn run(self, session: &Session) -> CliResult {
         let request = OpenPullRequestRequest {
             dir: session.dir(),
             caller: session.client.caller(),
@@ -158,14 +161,14 @@ pub struct Prs {
 }
 
 impl Prs {
-    pub async fn run(self, session: &Session) -> Outcome {
+    pub async fn run(self, session: &Session) -> CliResult {
         let request = ListPullRequestsRequest {
             dir: session.dir(),
             caller: session.client.caller(),
             refresh: self.refresh,
             ..Default::default()
         };
-        session.show(&persist!(session, jobs.list_pull_requests(request.clone()))?, |reply| {
+        session.show(&persist!(session.client, jobs.list_pull_requests(request))?, |reply| {
             let mut table = Table::new(&["NAME", "STAGE", "URL", "REFRESHED", "FACTS"]);
             for (job, pr) in reply.jobs.iter().filter_map(|job| Some((job, job.pull_request.as_ref()?))) {
                 table.row([

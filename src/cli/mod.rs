@@ -33,7 +33,7 @@ use std::{env, path::PathBuf, process::ExitCode};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueHint};
 
 use self::{
-    outcome::Outcome,
+    outcome::CliResult,
     session::{Options, Session},
 };
 
@@ -55,7 +55,7 @@ pub struct Cli {
 #[derive(Subcommand)]
 enum Command {
     New(Box<launch::New>),
-    Launch(Box<launch::Launch>),
+    Launch(Box<launch::LaunchArgs>),
     #[command(visible_alias = "ls")]
     Jobs(jobs::Jobs),
     Status(jobs::Status),
@@ -116,14 +116,20 @@ enum Command {
     Tmux(tmux::Tmux),
 }
 
-/// The whole command line, with its grouped help.
-pub fn command() -> clap::Command {
+fn with_grouped_help() -> clap::Command {
     help::grouped(Cli::command())
+}
+
+/// The whole command line, with all that clap adds to it.
+pub fn command() -> clap::Command {
+    let mut command = with_grouped_help();
+    command.build();
+    command
 }
 
 pub fn main() -> ExitCode {
     complete::answer_shell(command);
-    let parsed = command().try_get_matches().and_then(|matches| Cli::from_arg_matches(&matches));
+    let parsed = with_grouped_help().try_get_matches().and_then(|matches| Cli::from_arg_matches(&matches));
     let Cli { dir, json, command } = match parsed {
         Ok(cli) => cli,
         // An agent would take status 2 from its hook for a refusal.
@@ -137,7 +143,7 @@ pub fn main() -> ExitCode {
     outcome.unwrap_or_else(outcome::Failure::print).into()
 }
 
-fn block_on(command: impl Future<Output = Outcome>) -> Outcome {
+fn block_on(command: impl Future<Output = CliResult>) -> CliResult {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(command);
     // A read of stdin that is still pending must not keep the process alive.
@@ -147,7 +153,7 @@ fn block_on(command: impl Future<Output = Outcome>) -> Outcome {
 
 impl Command {
     /// Some commands work without the daemon, or must not start it.
-    async fn run(self, options: &Options) -> Outcome {
+    async fn run(self, options: &Options) -> CliResult {
         match self {
             Self::Completions(command) => command.run(),
             Self::Daemon(command) => command.run(options).await,
@@ -161,7 +167,7 @@ impl Command {
         }
     }
 
-    async fn call(self, session: &Session) -> Outcome {
+    async fn call(self, session: &Session) -> CliResult {
         macro_rules! dispatch {
             ($($variant:ident)*) => {
                 match self {

@@ -11,7 +11,7 @@ use crate::{
     model::{error::Error, text},
 };
 
-pub type Outcome<T = Exit> = Result<T, Failure>;
+pub type CliResult<T = Exit> = Result<T, Failure>;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Exit {

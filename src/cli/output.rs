@@ -11,7 +11,7 @@ use console::{StyledObject, style};
 use indicatif::{ProgressBar, ProgressFinish};
 use serde::Serialize;
 
-use super::outcome::{Exit, Failure, Outcome};
+use super::outcome::{CliResult, Exit, Failure};
 use crate::model::{
     error::{Context, Reason},
     text,
@@ -24,7 +24,7 @@ pub enum Reader {
     Gone,
 }
 
-pub fn write(text: &str) -> Outcome<Reader> {
+pub fn write(text: &str) -> CliResult<Reader> {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(Reader::Gone),
@@ -35,11 +35,11 @@ pub fn write(text: &str) -> Outcome<Reader> {
 }
 
 /// Prints text that ends in a line break. Empty text prints nothing.
-pub fn print(text: &str) -> Outcome<Reader> {
+pub fn print(text: &str) -> CliResult<Reader> {
     if text.is_empty() || text.ends_with('\n') { write(text) } else { write(&format!("{text}\n")) }
 }
 
-pub fn json(message: &impl Serialize) -> Outcome<Reader> {
+pub fn json(message: &impl Serialize) -> CliResult<Reader> {
     print(&serde_json::to_string(message).or_fail(Reason::Internal, "cannot write the reply as JSON")?)
 }
 

@@ -8,7 +8,7 @@ use std::{
 use console::Term;
 
 use super::{
-    outcome::{Exit, Outcome},
+    outcome::{CliResult, Exit},
     session::Session,
 };
 
@@ -17,7 +17,7 @@ const PAGED_CAT: [&str; 4] = ["--paginate", "-c", "alias.mission-page=!cat", "mi
 
 impl Session {
     /// Prints a reply as `show` does, but on a terminal through the pager.
-    pub fn page<T: serde::Serialize>(&self, reply: &T, human: impl FnOnce(&T) -> String) -> Outcome {
+    pub fn page<T: serde::Serialize>(&self, reply: &T, human: impl FnOnce(&T) -> String) -> CliResult {
         if self.json || !Term::stdout().is_term() {
             return self.show(reply, human);
         }

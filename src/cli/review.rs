@@ -5,11 +5,12 @@ use clap::{ArgGroup, Args};
 use super::{
     complete,
     input::JobName,
-    outcome::{Failure, Outcome},
-    session::{Session, once, persist},
+    outcome::{CliResult, Failure},
+    session::{Session, once},
     view,
 };
 use crate::{
+    client::persist,
     model::text,
     proto::{
         AddCommentRequest, DeleteCommentsRequest, GetReviewRequest, JobRequest, SubmitReviewRequest, verdict,
@@ -44,11 +45,11 @@ pub struct Review {
 }
 
 impl Review {
-    pub async fn run(self, session: &Session) -> Outcome {
+    pub async fn run(self, session: &Session) -> CliResult {
         let JobRequest { dir, caller, name } = session.job(self.name.get());
         if !self.approve && !self.request_changes {
             let request = GetReviewRequest { dir, caller, name, mark_seen: true };
-            let review = persist!(session, reviews.get_review(request.clone()))?;
+            let review = persist!(session.client, reviews.get_review(request))?;
             return session.page(&review, |review| view::review::whole(review, self.since_last));
         }
         let verdict = if self.approve { verdict::Enum::Approve } else { verdict::Enum::RequestChanges };
@@ -91,7 +92,7 @@ pub struct Comment {
 }
 
 impl Comment {
-    pub async fn run(mut self, session: &Session) -> Outcome {
+    pub async fn run(mut self, session: &Session) -> CliResult {
         let text = if self.delete { None } else { self.words.pop() };
         let place = self.words.pop().unwrap_or_default();
         let name = self.words.pop().unwrap_or_default();

@@ -6,7 +6,7 @@ use serde::Serialize;
 use tonic::Status;
 
 use super::{
-    outcome::{Exit, Outcome},
+    outcome::{CliResult, Exit},
     output::{
         Reader, {self},
     },
@@ -35,7 +35,7 @@ impl Options {
         Session { client, json: self.json }
     }
 
-    pub fn show<T: Serialize>(&self, reply: &T, human: impl FnOnce(&T) -> String) -> Outcome {
+    pub fn show<T: Serialize>(&self, reply: &T, human: impl FnOnce(&T) -> String) -> CliResult {
         emit(self.json, reply, human).map(|_| Exit::Done)
     }
 }
@@ -60,28 +60,19 @@ impl Session {
     }
 
     /// Prints a reply, as JSON or for a person.
-    pub fn show<T: Serialize>(&self, reply: &T, human: impl FnOnce(&T) -> String) -> Outcome {
+    pub fn show<T: Serialize>(&self, reply: &T, human: impl FnOnce(&T) -> String) -> CliResult {
         self.emit(reply, human).map(|_| Exit::Done)
     }
 
     /// Prints one message of a stream.
-    pub fn emit<T: Serialize>(&self, message: &T, human: impl FnOnce(&T) -> String) -> Outcome<Reader> {
+    pub fn emit<T: Serialize>(&self, message: &T, human: impl FnOnce(&T) -> String) -> CliResult<Reader> {
         emit(self.json, message, human)
     }
 }
 
-fn emit<T: Serialize>(json: bool, message: &T, human: impl FnOnce(&T) -> String) -> Outcome<Reader> {
+fn emit<T: Serialize>(json: bool, message: &T, human: impl FnOnce(&T) -> String) -> CliResult<Reader> {
     if json { output::json(message) } else { output::print(&human(message)) }
 }
-
-/// Makes a call that is safe to repeat, again if the daemon restarts meanwhile. The request is
-/// built anew each time.
-macro_rules! persist {
-    ($session:expr, $service:ident.$method:ident($request:expr)) => {
-        $crate::client::Client::persist(|| async { $session.client.$service().$method($request).await }).await
-    };
-}
-pub(super) use persist;
 
 /// Makes a call once, and gives its reply.
 macro_rules! once {

@@ -7,15 +7,16 @@ use clap::Args;
 use console::style;
 
 use super::{
-    outcome::{Exit, Outcome},
+    outcome::{CliResult, Exit},
     output,
-    session::{Options, Session, once, persist},
+    session::{Options, Session, once},
     view::{
         Facts, {self},
     },
 };
 use crate::{
     client,
+    client::persist,
     model::text,
     proto::{Check, DoctorReply, InitReply, IntegrateRequest, RepositoryRequest, SchemasRequest, severity},
 };
@@ -31,7 +32,7 @@ fn repository(session: &Session) -> RepositoryRequest {
 pub struct Init;
 
 impl Init {
-    pub async fn run(self, session: &Session) -> Outcome {
+    pub async fn run(self, session: &Session) -> CliResult {
         session.show(&once!(session, repository.init(repository(session)))?, initialised)
     }
 }
@@ -63,7 +64,7 @@ pub struct Doctor {
 }
 
 impl Doctor {
-    pub async fn run(self, options: &Options) -> Outcome {
+    pub async fn run(self, options: &Options) -> CliResult {
         let reply = match options.connect().await {
             Err(status) if client::reason(&status).as_deref() == Some("STORAGE") => {
                 let dir = std::path::absolute(options.dir.as_deref().unwrap_or(Path::new(".")))?;
@@ -72,11 +73,11 @@ impl Doctor {
             session if self.tests => {
                 let session = session?;
                 let _spinner = output::spinner("Running the tests in a cold slot");
-                persist!(session, repository.doctor_tests(repository(&session)))?
+                persist!(session.client, repository.doctor_tests(repository(&session)))?
             }
             session => {
                 let session = session?;
-                persist!(session, repository.doctor(repository(&session)))?
+                persist!(session.client, repository.doctor(repository(&session)))?
             }
         };
         options.show(&reply, diagnosis)?;
@@ -114,7 +115,7 @@ pub struct Integrate {
 }
 
 impl Integrate {
-    pub async fn run(self, session: &Session) -> Outcome {
+    pub async fn run(self, session: &Session) -> CliResult {
         let agent = view::name(&self.agent);
         let request =
             IntegrateRequest { caller: session.client.caller(), agent: self.agent, remove: self.remove };
@@ -144,8 +145,8 @@ enum SchemaOf {
 }
 
 impl Schema {
-    pub async fn run(self, session: &Session) -> Outcome {
-        let reply = persist!(session, repository.schemas(SchemasRequest {}))?;
+    pub async fn run(self, session: &Session) -> CliResult {
+        let reply = persist!(session.client, repository.schemas(SchemasRequest {}))?;
         // It is JSON either way.
         output::print(match self.file {
             SchemaOf::Config => &reply.config,
@@ -162,7 +163,7 @@ impl Schema {
 pub struct Skill;
 
 impl Skill {
-    pub fn run(self, options: &Options) -> Outcome {
+    pub fn run(self, options: &Options) -> CliResult {
         options.show(&serde_json::json!({ "text": crate::mcp::GUIDE }), |_| crate::mcp::GUIDE.to_owned())
     }
 }
@@ -174,7 +175,7 @@ impl Skill {
 pub struct Mcp;
 
 impl Mcp {
-    pub async fn run(self, session: &Session) -> Outcome {
+    pub async fn run(self, session: &Session) -> CliResult {
         crate::mcp::serve(session.client.clone()).await?;
         Ok(Exit::Done)
     }
@@ -192,7 +193,7 @@ pub struct Dash {
 }
 
 impl Dash {
-    pub async fn run(self, session: &Session) -> Outcome {
+    pub async fn run(self, session: &Session) -> CliResult {
         crate::dash::run(session.client.clone(), self.all).await?;
         Ok(Exit::Done)
     }

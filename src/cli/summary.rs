@@ -4,12 +4,8 @@ use std::time::Duration;
 
 use clap::Args;
 
-use super::{
-    complete,
-    outcome::Outcome,
-    session::{Session, persist},
-};
-use crate::{model::text, proto::SummaryRequest};
+use super::{complete, outcome::CliResult, session::Session};
+use crate::{client::persist, model::text, proto::SummaryRequest};
 
 /// Tell what needs you, what landed, what did not and why, and what it cost
 #[derive(Args)]
@@ -32,13 +28,13 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub async fn run(self, session: &Session) -> Outcome {
+    pub async fn run(self, session: &Session) -> CliResult {
         let request = SummaryRequest {
             dir: session.scope(self.all),
             since: self.since.map(Into::into),
             plan: self.plan.unwrap_or_default(),
         };
-        let reply = persist!(session, repository.summary(request.clone()))?;
+        let reply = persist!(session.client, repository.summary(request))?;
         session.show(&reply, |reply| text::plain(if self.markdown { &reply.markdown } else { &reply.text }))
     }
 }

@@ -4,12 +4,15 @@ use clap::Args;
 use indicatif::ProgressBar;
 
 use super::{
-    outcome::{Exit, Outcome},
+    outcome::{CliResult, Exit},
     output,
-    session::{Session, once, persist},
+    session::{Session, once},
     view,
 };
-use crate::proto::{TestReply, TestRequest, check_outcome, run_result};
+use crate::{
+    client::persist,
+    proto::{TestReply, TestRequest, check_outcome, run_result},
+};
 
 /// Run the gate's checks on your last commit, in a test slot. It exits 1 if one fails
 #[derive(Args)]
@@ -23,11 +26,10 @@ pub struct Test {
 }
 
 impl Test {
-    pub async fn run(self, session: &Session) -> Outcome {
+    pub async fn run(self, session: &Session) -> CliResult {
         let request = TestRequest { dir: session.dir(), caller: session.client.caller() };
         if self.list {
-            return session
-                .show(&persist!(session, train.list_checks(request.clone()))?, view::gate::listing);
+            return session.show(&persist!(session.client, train.list_checks(request))?, view::gate::listing);
         }
         let mut replies = once!(session, train.test(request))?;
         let mut running: Option<ProgressBar> = None;

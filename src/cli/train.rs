@@ -5,17 +5,18 @@ use clap::{Args, Subcommand};
 use super::{
     complete,
     input::{JobName, Timeout, choice},
-    outcome::{Exit, Outcome},
+    outcome::{CliResult, Exit},
     output::{
         Reader, {self},
     },
-    session::{Session, once, persist},
+    session::{Session, once},
     view::{
         Facts, {self},
     },
     wait::wait,
 };
 use crate::{
+    client::persist,
     model::text,
     proto::{
         CancelLandingRequest, GetTrainsRequest, Job, LandReply, LandRequest, LeftOut, RadarRequest,
@@ -76,7 +77,7 @@ pub struct Land {
 }
 
 impl Land {
-    pub async fn run(self, session: &Session) -> Outcome {
+    pub async fn run(self, session: &Session) -> CliResult {
         let dir = session.dir();
         let caller = session.client.caller();
         if self.cancel {
@@ -130,7 +131,7 @@ pub struct Revert {
 }
 
 impl Revert {
-    pub async fn run(self, session: &Session) -> Outcome {
+    pub async fn run(self, session: &Session) -> CliResult {
         let request = RevertRequest {
             dir: session.dir(),
             caller: session.client.caller(),
@@ -144,7 +145,7 @@ impl Revert {
 }
 
 /// Says what was queued, and if asked to, waits for the verdicts.
-async fn follow(session: &Session, reply: LandReply, waits: bool, timeout: &Timeout) -> Outcome {
+async fn follow(session: &Session, reply: LandReply, waits: bool, timeout: &Timeout) -> CliResult {
     if !waits || reply.jobs.is_empty() {
         return session.show(&reply, queued);
     }
@@ -225,10 +226,12 @@ enum Log {
 }
 
 impl Train {
-    pub async fn run(self, session: &Session) -> Outcome {
+    pub async fn run(self, session: &Session) -> CliResult {
         let Some(Log::Log { name, run }) = self.log else {
-            let reply =
-                persist!(session, train.get_trains(GetTrainsRequest { dir: session.scope(self.all) }))?;
+            let reply = persist!(
+                session.client,
+                train.get_trains(GetTrainsRequest { dir: session.scope(self.all) })
+            )?;
             return session.show(&reply, |reply| view::train::trains(reply, self.all));
         };
         let request = TestLogRequest {
@@ -237,7 +240,7 @@ impl Train {
             name: name.get(),
             run: run.unwrap_or_default(),
         };
-        let mut log = persist!(session, train.test_log(request.clone()))?;
+        let mut log = persist!(session.client, train.test_log(request))?;
         while let Some(chunk) = log.message().await? {
             let reader =
                 if session.json { output::json(&chunk) } else { output::write(&text::plain(&chunk.text)) };
@@ -256,8 +259,10 @@ impl Train {
 pub struct Radar;
 
 impl Radar {
-    pub async fn run(self, session: &Session) -> Outcome {
-        session
-            .show(&persist!(session, train.radar(RadarRequest { dir: session.dir() }))?, view::train::radar)
+    pub async fn run(self, session: &Session) -> CliResult {
+        session.show(
+            &persist!(session.client, train.radar(RadarRequest { dir: session.dir() }))?,
+            view::train::radar,
+        )
     }
 }

@@ -4,11 +4,14 @@ use clap::Args;
 
 use super::{
     input::{JobNames, Timeout},
-    outcome::{Exit, Outcome},
-    session::{Session, persist},
+    outcome::{CliResult, Exit},
+    session::Session,
     view,
 };
-use crate::proto::{WaitReply, WaitRequest};
+use crate::{
+    client::Client,
+    proto::{WaitReply, WaitRequest},
+};
 
 /// Wait until jobs finish, need a person, or reach an outcome that you name
 #[derive(Args)]
@@ -37,7 +40,7 @@ pub struct Wait {
 }
 
 impl Wait {
-    pub async fn run(self, session: &Session) -> Outcome {
+    pub async fn run(self, session: &Session) -> CliResult {
         let request = WaitRequest {
             names: self.jobs.names,
             all: self.all,
@@ -57,9 +60,10 @@ impl Wait {
 }
 
 /// Waits, across restarts of the daemon.
-pub async fn wait(session: &Session, request: WaitRequest, timeout: &Timeout) -> Outcome<WaitReply> {
+pub async fn wait(session: &Session, request: WaitRequest, timeout: &Timeout) -> CliResult<WaitReply> {
     let request = WaitRequest { dir: session.dir(), caller: session.client.caller(), ..request };
     let left = timeout.start();
-    let reply = async { persist!(session, jobs.wait(WaitRequest { timeout: left(), ..request.clone() })) };
+    let request = || WaitRequest { timeout: left(), ..request.clone() };
+    let reply = Client::persist(|| async { session.client.jobs().wait(request()).await });
     Ok(timeout.bound(reply).await??)
 }

@@ -180,3 +180,12 @@ fn caller() -> Caller {
         ..Caller::default()
     }
 }
+
+/// Makes a call that is safe to repeat, again if the daemon restarts meanwhile.
+macro_rules! persist {
+    ($client:expr, $service:ident.$method:ident($request:expr)) => {{
+        let request = &$request;
+        $crate::client::Client::persist(|| async { $client.$service().$method(request.clone()).await }).await
+    }};
+}
+pub(crate) use persist;

@@ -31,7 +31,7 @@ impl From<&Job> for JobRef {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Action {
+pub enum Request {
     /// Without its caller and its request id.
     Launch(Box<LaunchRequest>),
     Choices {
@@ -52,7 +52,7 @@ pub enum Action {
         options: Vec<u32>,
     },
     /// The same for several jobs, side by side.
-    ActOnEach(Vec<Action>),
+    ActOnEach(Vec<Request>),
     OpenReview(JobRef),
     AddComment {
         job: JobRef,
@@ -83,7 +83,7 @@ pub enum Action {
     },
 }
 
-pub enum Outcome {
+pub enum Response {
     Said(String),
     Launched {
         job: Box<Job>,
@@ -111,17 +111,17 @@ pub enum Outcome {
 }
 
 pub struct Finished {
-    pub action: Action,
-    pub result: Result<Outcome, String>,
+    pub action: Request,
+    pub result: Result<Response, String>,
 }
 
-impl Action {
+impl Request {
     pub async fn perform(self, client: Client) -> Finished {
         let result = self.clone().request(&client).await.map_err(|status| text::plain(status.message()));
         Finished { action: self, result }
     }
 
-    async fn request(self, client: &Client) -> Result<Outcome, Status> {
+    async fn request(self, client: &Client) -> Result<Response, Status> {
         let caller = client.caller();
         Ok(match self {
             Self::Launch(request) => {
@@ -130,9 +130,9 @@ impl Action {
                 let job = reply.job.unwrap_or_default();
                 let lands = job.lands.then(|| "it will land by itself".to_owned());
                 let said = [format!("launched {}", job.name)].into_iter().chain(lands).chain(reply.notes);
-                Outcome::Launched { said: said.collect::<Vec<_>>().join("; "), job: Box::new(job) }
+                Response::Launched { said: said.collect::<Vec<_>>().join("; "), job: Box::new(job) }
             }
-            Self::Choices { dir } => Outcome::Choices(
+            Self::Choices { dir } => Response::Choices(
                 client.repository().choices(RepositoryRequest { dir, caller }).await?.into_inner(),
             ),
             Self::Jump(job) => {
@@ -141,12 +141,12 @@ impl Action {
                     .jobs()
                     .attach(JobRequest { dir: job.dir.clone(), caller, name: job.id.clone() })
                     .await?;
-                Outcome::Run(Program::jump(&job.dir, &job.id)?)
+                Response::Run(Program::jump(&job.dir, &job.id)?)
             }
             Self::Enter { job, command, in_window } => {
                 let request = JobRequest { dir: job.dir, caller, name: job.id };
                 let argv = [client.jobs().enter(request).await?.into_inner().argv, command].concat();
-                Outcome::Run(if in_window {
+                Response::Run(if in_window {
                     Program::in_window(&job.name, argv)
                 } else {
                     Program::in_place(argv)
@@ -158,23 +158,23 @@ impl Action {
                 let reply = client.repository().act(request).await?.into_inner();
                 let said = capitalised(&reply.text);
                 match reply.job {
-                    Some(job) if is_answer => Outcome::Answered { job: Box::new(job), said },
-                    _ => Outcome::Said(said),
+                    Some(job) if is_answer => Response::Answered { job: Box::new(job), said },
+                    _ => Response::Said(said),
                 }
             }
             Self::ActOnEach(actions) => Box::pin(act_on_each(client, actions)).await?,
             Self::OpenReview(JobRef { dir, id, .. }) => {
                 let request = GetReviewRequest { dir, caller, name: id, mark_seen: true };
-                Outcome::Review(Box::new(client.reviews().get_review(request).await?.into_inner()))
+                Response::Review(Box::new(client.reviews().get_review(request).await?.into_inner()))
             }
             Self::AddComment { job, comment } => {
                 let request =
                     AddCommentRequest { dir: job.dir, caller, name: job.id, comment: Some(comment) };
-                Outcome::Comments(client.reviews().add_comment(request).await?.into_inner().comments)
+                Response::Comments(client.reviews().add_comment(request).await?.into_inner().comments)
             }
             Self::DeleteComments { job, path, line } => {
                 let request = DeleteCommentsRequest { dir: job.dir, caller, name: job.id, path, line };
-                Outcome::Comments(client.reviews().delete_comments(request).await?.into_inner().comments)
+                Response::Comments(client.reviews().delete_comments(request).await?.into_inner().comments)
             }
             Self::Approve { job, commit } => {
                 let verdict = verdict::Enum::Approve.into();
@@ -192,40 +192,40 @@ impl Action {
             }
             Self::Summary { dir } => {
                 let request = proto::SummaryRequest { dir, ..Default::default() };
-                Outcome::Summary(client.repository().summary(request).await?.into_inner().text)
+                Response::Summary(client.repository().summary(request).await?.into_inner().text)
             }
             Self::ListTrash { dir } => {
                 let reply = client
                     .jobs()
                     .list_trash(ListTrashRequest { dir: dir.clone(), ..Default::default() })
                     .await?;
-                Outcome::Trash { dir, entries: reply.into_inner().entries }
+                Response::Trash { dir, entries: reply.into_inner().entries }
             }
             Self::Restore { dir, entry } => {
                 let request = RestoreRequest { dir, caller, name: entry.id, new_name: String::new() };
                 let branch = client.jobs().restore(request).await?.into_inner().branch;
-                Outcome::Said(format!("Restored {} on {branch}", entry.name))
+                Response::Said(format!("Restored {} on {branch}", entry.name))
             }
         })
     }
 }
 
-async fn submit(client: &Client, job: JobRef, verdict: SubmitReviewRequest) -> Result<Outcome, Status> {
+async fn submit(client: &Client, job: JobRef, verdict: SubmitReviewRequest) -> Result<Response, Status> {
     let request = SubmitReviewRequest { dir: job.dir, caller: client.caller(), name: job.id, ..verdict };
     let reply = client.reviews().submit_review(request).await?.into_inner();
     let is_held = reply.job.is_some_and(|job| job.checkpoint.is_some());
-    Ok(Outcome::Reviewed { said: capitalised(&reply.message), is_held })
+    Ok(Response::Reviewed { said: capitalised(&reply.message), is_held })
 }
 
 /// If any fails, the error tells how each has gone.
-async fn act_on_each(client: &Client, actions: Vec<Action>) -> Result<Outcome, Status> {
+async fn act_on_each(client: &Client, actions: Vec<Request>) -> Result<Response, Status> {
     let outcomes = join_all(actions.into_iter().map(|action| action.request(client))).await;
     let has_failed = outcomes.iter().any(Result::is_err);
     let lines = outcomes.into_iter().filter_map(|outcome| match outcome {
-        Ok(Outcome::Said(said)) => Some(said),
+        Ok(Response::Said(said)) => Some(said),
         Ok(_) => None,
         Err(status) => Some(status.message().to_owned()),
     });
     let lines: Vec<_> = lines.collect();
-    if has_failed { Err(Status::aborted(lines.join("\n"))) } else { Ok(Outcome::Said(lines.join(". "))) }
+    if has_failed { Err(Status::aborted(lines.join("\n"))) } else { Ok(Response::Said(lines.join(". "))) }
 }

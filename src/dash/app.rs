@@ -9,7 +9,7 @@ use crossterm::event::{Event, KeyCode, KeyEvent};
 use ratatui::style::Color;
 
 use super::{
-    action::Action,
+    action::Request,
     dialog::Dialog,
     form::{Form, Step},
     keys::{
@@ -36,7 +36,7 @@ use crate::{
 };
 
 pub enum Effect {
-    Perform(Action),
+    Perform(Request),
     /// Open the form's text in the person's editor.
     Edit,
     Quit,
@@ -247,7 +247,7 @@ impl App {
     }
 
     fn enter(&mut self, command: Vec<String>, in_window: bool) -> Option<Effect> {
-        self.perform(Action::Enter { job: self.selected_job()?.into(), command, in_window })
+        self.perform(Request::Enter { job: self.selected_job()?.into(), command, in_window })
     }
 
     fn toggle_mark(&mut self) {
@@ -312,15 +312,15 @@ impl App {
                 self.arrange();
             }
             Command::Back | Command::Quit => return Some(Effect::Quit),
-            Command::Review => return self.perform(Action::OpenReview(self.selected_job()?.into())),
-            Command::Summary => return self.perform(Action::Summary { dir: self.scope().to_owned() }),
+            Command::Review => return self.perform(Request::OpenReview(self.selected_job()?.into())),
+            Command::Summary => return self.perform(Request::Summary { dir: self.scope().to_owned() }),
             Command::Help => self.dialog = Some(Dialog::Help),
             Command::NewJob | Command::Restore => match self.repository() {
                 Some(dir) if command == Command::NewJob => {
                     self.dialog = Some(Dialog::Form(Form::new_job(dir.clone()).into()));
-                    return Some(Effect::Perform(Action::Choices { dir }));
+                    return Some(Effect::Perform(Request::Choices { dir }));
                 }
-                Some(dir) => return self.perform(Action::ListTrash { dir }),
+                Some(dir) => return self.perform(Request::ListTrash { dir }),
                 None => self.remark("Start the dashboard in a repository for that".into()),
             },
             Command::Mark => self.toggle_mark(),
@@ -365,8 +365,8 @@ impl App {
         self.select(to.start + height.min(to.len() - 1));
     }
 
-    fn perform(&mut self, action: Action) -> Option<Effect> {
-        if matches!(action, Action::ActOnEach(_)) {
+    fn perform(&mut self, action: Request) -> Option<Effect> {
+        if matches!(action, Request::ActOnEach(_)) {
             self.marked.clear();
         }
         self.remark("Working on it…".into());

@@ -6,7 +6,7 @@ use crossterm::event::{Event, KeyCode};
 use ratatui::style::Color;
 
 use super::{
-    action::Action,
+    action::Request,
     form::{Form, Step},
     keys, look,
     preview::Scroll,
@@ -40,13 +40,13 @@ pub struct Options {
     /// Counted from 1.
     pub chosen: BTreeSet<u32>,
     /// The request that answers it, without the chosen options.
-    pub action: Action,
+    pub action: Request,
 }
 
 pub struct Choice {
     pub key: &'static str,
     pub label: &'static str,
-    pub action: Action,
+    pub action: Request,
     /// The action takes a text, so a form comes first.
     pub needs_text: bool,
 }
@@ -72,9 +72,9 @@ impl Options {
         if self.chosen.is_empty() { Step::Stay } else { Step::Perform(self.answer()) }
     }
 
-    fn answer(&self) -> Action {
+    fn answer(&self) -> Request {
         let mut action = self.action.clone();
-        if let Action::Act { options, .. } = &mut action {
+        if let Request::Act { options, .. } = &mut action {
             options.extend(&self.chosen);
         }
         action
@@ -83,7 +83,7 @@ impl Options {
 
 impl Dialog {
     /// Asks before an action, which `y` confirms.
-    pub fn confirm(title: String, colour: Color, text: String, label: &'static str, action: Action) -> Self {
+    pub fn confirm(title: String, colour: Color, text: String, label: &'static str, action: Request) -> Self {
         let yes = Choice { key: "y", label, action, needs_text: false };
         Self::Question(Question::new(title, colour, text, vec![yes]).into())
     }
@@ -94,7 +94,7 @@ impl Dialog {
     }
 
     /// Asks for the text that an action takes.
-    pub fn message(title: String, placeholder: &str, action: Action) -> Self {
+    pub fn message(title: String, placeholder: &str, action: Request) -> Self {
         Self::Form(Form::message(title, placeholder, action).into())
     }
 
@@ -137,7 +137,8 @@ impl Dialog {
             (Self::Question(question), KeyCode::Enter) if question.choices.is_empty() => return Step::Close,
             (Self::Question(question), _) => question.scroll.by(down),
             (Self::Trash { dir, entries, selected }, KeyCode::Enter) => {
-                let restore = |entry: &TrashEntry| Action::Restore { dir: dir.clone(), entry: entry.clone() };
+                let restore =
+                    |entry: &TrashEntry| Request::Restore { dir: dir.clone(), entry: entry.clone() };
                 return entries.get(*selected).map(restore).map_or(Step::Close, Step::Perform);
             }
             (Self::Trash { entries, selected, .. }, _) => {

@@ -4,7 +4,7 @@ use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use ratatui::style::Style;
 
 use super::{
-    action::Action,
+    action::Request,
     field::{Field, Shape},
     keys, look,
 };
@@ -32,7 +32,7 @@ pub enum Step {
     Close,
     /// Open the form's text in the person's editor.
     Edit,
-    Perform(Action),
+    Perform(Request),
 }
 
 pub struct Form {
@@ -41,11 +41,11 @@ pub struct Form {
     pub focus: usize,
     pub error: Option<String>,
     /// The request that the daemon has yet to answer.
-    pub submitted: Option<Action>,
+    pub submitted: Option<Request>,
     /// Escape was pressed once, with text that a second would throw away.
     pub leaving: bool,
     /// The request, without what is typed into the fields.
-    action: Action,
+    action: Request,
     choices: ChoicesReply,
 }
 
@@ -63,15 +63,15 @@ impl Form {
         ];
         let title = format!("New job in {}", look::folder(&dir));
         let request = LaunchRequest { dir, derive_name: true, ..Default::default() };
-        Self::new(title, fields, Action::Launch(request.into()))
+        Self::new(title, fields, Request::Launch(request.into()))
     }
 
     /// One text, which becomes the action's message.
-    pub fn message(title: String, placeholder: &str, action: Action) -> Self {
+    pub fn message(title: String, placeholder: &str, action: Request) -> Self {
         Self::new(title, vec![Field::new("Message", placeholder, Shape::Lines)], action)
     }
 
-    fn new(title: String, fields: Vec<Field>, action: Action) -> Self {
+    fn new(title: String, fields: Vec<Field>, action: Request) -> Self {
         let choices = ChoicesReply::default();
         let mut form =
             Self { title, fields, focus: 0, error: None, submitted: None, leaving: false, action, choices };
@@ -85,7 +85,7 @@ impl Form {
 
     /// What Enter does with a message. A comment only joins the review's drafts.
     pub fn verb(&self) -> &'static str {
-        if matches!(self.action, Action::AddComment { .. }) { "save" } else { "send" }
+        if matches!(self.action, Request::AddComment { .. }) { "save" } else { "send" }
     }
 
     /// The form opens before the daemon has said what there is to choose from.
@@ -177,9 +177,9 @@ impl Form {
     fn submit(&mut self) -> Step {
         let mut action = self.action.clone();
         match &mut action {
-            Action::Launch(request) => self.fill_in(request),
-            Action::Act { text, .. } | Action::RequestChanges { text, .. } => *text = self.text(),
-            Action::AddComment { comment, .. } => comment.text = self.text(),
+            Request::Launch(request) => self.fill_in(request),
+            Request::Act { text, .. } | Request::RequestChanges { text, .. } => *text = self.text(),
+            Request::AddComment { comment, .. } => comment.text = self.text(),
             _ => {}
         }
         self.submitted = Some(action.clone());

@@ -31,7 +31,7 @@ use std::{io, time::SystemTime};
 use futures::{StreamExt, stream::FuturesUnordered};
 
 use self::{
-    action::{Action, Outcome},
+    action::{Request, Response},
     app::{App, Effect},
     dialog::Dialog,
     form::{Form, Step},
@@ -57,7 +57,7 @@ pub async fn run(client: Client, all: bool) -> io::Result<()> {
     let mut previews = feed::Following::new(feed::preview);
     let mut measuring = FuturesUnordered::new();
     let mut actions = FuturesUnordered::new();
-    actions.push(Action::Choices { dir: client.dir.clone() }.perform(client.clone()));
+    actions.push(Request::Choices { dir: client.dir.clone() }.perform(client.clone()));
 
     loop {
         app.advance(SystemTime::now());
@@ -82,11 +82,11 @@ pub async fn run(client: Client, all: bool) -> io::Result<()> {
             content = previews.next() => app.preview.content = content,
             Some((job, size)) = measuring.next() => app.sizes.record(&job, size, app.now),
             Some(finished) = actions.next() => match &finished.result {
-                Ok(Outcome::Run(program)) if program.purpose == Purpose::OpenWindow => match program.run().await {
+                Ok(Response::Run(program)) if program.purpose == Purpose::OpenWindow => match program.run().await {
                     Ok(()) => app.remark("It runs in a new window".into()),
                     Err(why) => app.complain(why),
                 },
-                Ok(Outcome::Run(program)) => match terminal.lend(program).await? {
+                Ok(Response::Run(program)) => match terminal.lend(program).await? {
                     Ok(()) if in_popup && program.purpose == Purpose::Jump => break,
                     Ok(()) => app.toast = None,
                     Err(why) => app.complain(why),
@@ -100,7 +100,7 @@ pub async fn run(client: Client, all: bool) -> io::Result<()> {
     // Requests that are still under way finish first, and their failures become the error.
     drop(terminal);
     let asked_for =
-        actions.filter(|finished| std::future::ready(!matches!(finished.action, Action::Choices { .. })));
+        actions.filter(|finished| std::future::ready(!matches!(finished.action, Request::Choices { .. })));
     let failures: Vec<_> = asked_for.filter_map(async |finished| finished.result.err()).collect().await;
     if failures.is_empty() { Ok(()) } else { Err(io::Error::other(failures.join("\n"))) }
 }
@@ -111,7 +111,7 @@ pub async fn new_job(client: Client) -> io::Result<Option<String>> {
     let mut form = Form::new_job(client.dir.clone());
     let mut terminal = Terminal::open()?;
     let mut actions = FuturesUnordered::new();
-    actions.push(Action::Choices { dir: client.dir.clone() }.perform(client.clone()));
+    actions.push(Request::Choices { dir: client.dir.clone() }.perform(client.clone()));
     loop {
         terminal.draw(|frame| view::form::draw(frame, frame.area(), &form))?;
         tokio::select! {
@@ -122,8 +122,8 @@ pub async fn new_job(client: Client) -> io::Result<Option<String>> {
                 Step::Perform(action) => actions.push(action.perform(client.clone())),
             },
             Some(finished) = actions.next() => match finished.result {
-                Ok(Outcome::Launched { said, .. }) => return Ok(Some(said)),
-                Ok(Outcome::Choices(choices)) => form.offer(choices),
+                Ok(Response::Launched { said, .. }) => return Ok(Some(said)),
+                Ok(Response::Choices(choices)) => form.offer(choices),
                 Ok(_) => {}
                 Err(why) => form.refused(why),
             },

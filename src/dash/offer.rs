@@ -5,7 +5,7 @@
 use ratatui::style::Color;
 
 use super::{
-    action::Action,
+    action::Request,
     dialog::{Choice, Dialog, Options, Question},
     keys::Intent,
     look,
@@ -27,7 +27,7 @@ use crate::{
 const HINTS: usize = 3;
 
 pub enum Offer {
-    Now(Action),
+    Now(Request),
     Ask(Dialog),
     Nothing(String),
 }
@@ -128,7 +128,7 @@ fn present(action: &proto::Action, job: &Job) -> Offer {
     let target = if job.target_branch.is_empty() { "its target" } else { &job.target_branch };
     let write = |title, placeholder| Offer::Ask(Dialog::message(title, placeholder, request.clone()));
     match action.kind() {
-        Kind::Attach => Offer::Now(Action::Jump(job.into())),
+        Kind::Attach => Offer::Now(Request::Jump(job.into())),
         Kind::Allow | Kind::AllowAlways | Kind::Deny => ask_permission(job),
         Kind::Answer => ask_question(job, request),
         Kind::DropMessages => {
@@ -202,7 +202,7 @@ fn ask_permission(job: &Job) -> Offer {
     Offer::Ask(Dialog::Question(Question { diff: dialog.diff, ..question }.into()))
 }
 
-fn ask_question(job: &Job, answer: Action) -> Offer {
+fn ask_question(job: &Job, answer: Request) -> Offer {
     let dialog = job.dialog.clone().unwrap_or_default();
     let own_words = Choice { key: "t", label: "your own words", action: answer.clone(), needs_text: true };
     let options = Options {
@@ -242,8 +242,8 @@ fn confirm_for_plan(action: &proto::Action, plan: &Plan, snapshot: &Snapshot) ->
     confirm(format!("{verb} plan {}?", plan.name), text, label, act(&plan.repository, action))
 }
 
-pub fn act(repository: &str, action: &proto::Action) -> Action {
-    Action::Act {
+pub fn act(repository: &str, action: &proto::Action) -> Request {
+    Request::Act {
         dir: repository.to_owned(),
         action: Box::new(action.clone()),
         text: String::new(),
@@ -266,10 +266,10 @@ pub fn describe_work(commit: &str, uncommitted: &str, concerns: &[Concern]) -> S
     facts.chain(concerns).collect::<Vec<_>>().join("\n")
 }
 
-fn confirm(title: String, text: String, label: &'static str, action: Action) -> Offer {
+fn confirm(title: String, text: String, label: &'static str, action: Request) -> Offer {
     Offer::Ask(Dialog::confirm(title, Color::Blue, text, label, action))
 }
 
-fn warn(title: String, text: &str, label: &'static str, action: Action) -> Offer {
+fn warn(title: String, text: &str, label: &'static str, action: Request) -> Offer {
     Offer::Ask(Dialog::confirm(title, Color::Red, text.into(), label, action))
 }

@@ -3,7 +3,7 @@
 use ratatui::style::Color;
 
 use super::{
-    action::Action,
+    action::Request,
     dialog::Dialog,
     keys::Intent,
     offer::{
@@ -57,7 +57,7 @@ pub fn for_marked(intent: Intent, jobs: &[&Job]) -> Option<Offer> {
         lines.push(format!("\nLeft out: {}", text::list(&left_out)));
     }
     let title = text::capitalised(&format!("{verb} {}?", text::count(actions.len(), "job")));
-    Some(Offer::Ask(Dialog::confirm(title, colour, lines.join("\n"), "yes", Action::ActOnEach(actions))))
+    Some(Offer::Ask(Dialog::confirm(title, colour, lines.join("\n"), "yes", Request::ActOnEach(actions))))
 }
 
 /// Whether the action can be confirmed as one of many. Not if it waives a check, lands work whose agent

@@ -5,7 +5,7 @@ use std::time::Duration;
 use ratatui::style::Color;
 
 use super::{
-    action::{Action, Finished, Outcome},
+    action::{Finished, Request, Response},
     app::{App, Toast},
     dialog::Dialog,
     keys::Intent,
@@ -24,7 +24,7 @@ const TOAST_LIFE: Duration = Duration::from_secs(6);
 
 impl App {
     pub fn finish(&mut self, Finished { action, result }: Finished) {
-        if let Action::Choices { .. } = action {
+        if let Request::Choices { .. } = action {
             return self.take_choices(result);
         }
         self.toast = None;
@@ -37,8 +37,8 @@ impl App {
             self.dialog = None;
         }
         match result {
-            Ok(Outcome::Said(said)) => self.say("✓", Color::Green, said),
-            Ok(Outcome::Launched { job, said }) => {
+            Ok(Response::Said(said)) => self.say("✓", Color::Green, said),
+            Ok(Response::Launched { job, said }) => {
                 self.say("✓", Color::Green, text::capitalised(&said));
                 // The reply can overtake the stream.
                 self.chosen = job.id.clone();
@@ -47,35 +47,35 @@ impl App {
                 }
                 self.arrange();
             }
-            Ok(Outcome::Answered { job, said }) => {
+            Ok(Response::Answered { job, said }) => {
                 self.say("✓", Color::Green, said);
                 self.go_on_after(&job);
             }
-            Ok(Outcome::Trash { dir, entries }) => {
+            Ok(Response::Trash { dir, entries }) => {
                 _ = self.dialog.get_or_insert(Dialog::Trash { dir, entries, selected: 0 })
             }
-            Ok(Outcome::Summary(text)) => {
+            Ok(Response::Summary(text)) => {
                 self.dialog.get_or_insert(Dialog::tell("Summary", Color::Blue, text));
             }
-            Ok(Outcome::Review(review)) => self.review = Some(ReviewPage::new(*review)),
-            Ok(Outcome::Comments(comments)) => {
+            Ok(Response::Review(review)) => self.review = Some(ReviewPage::new(*review)),
+            Ok(Response::Comments(comments)) => {
                 if let Some(page) = &mut self.review {
                     page.set_comments(comments);
                 }
             }
-            Ok(Outcome::Reviewed { said, is_held }) => {
+            Ok(Response::Reviewed { said, is_held }) => {
                 self.review = None;
                 if is_held { self.complain(said) } else { self.say("✓", Color::Green, said) }
             }
-            Ok(Outcome::Run(_) | Outcome::Choices(_)) => {}
+            Ok(Response::Run(_) | Response::Choices(_)) => {}
             Err(why) => self.complain(why),
         }
     }
 
     /// The dashboard fetches the choices by itself, so a failure gets a toast and no dialog.
-    fn take_choices(&mut self, result: Result<Outcome, String>) {
+    fn take_choices(&mut self, result: Result<Response, String>) {
         match result {
-            Ok(Outcome::Choices(choices)) => {
+            Ok(Response::Choices(choices)) => {
                 self.own_keys = choices.dashboard_keys.clone();
                 if let Some(Dialog::Form(form)) = &mut self.dialog {
                     form.offer(choices);

@@ -5,7 +5,7 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
-use super::{Entry, EntryKind, Git, Scratch};
+use super::{EntryKind, Git, Scratch, TreeEntry};
 use crate::{
     model::{
         error::{Context, Reason, Result},
@@ -96,7 +96,7 @@ impl Git {
 }
 
 /// Neither a link nor a submodule, and with a path that does not lead outside.
-fn is_regular_file(entry: &Entry) -> bool {
+fn is_regular_file(entry: &TreeEntry) -> bool {
     matches!(entry.kind, EntryKind::File | EntryKind::Executable) && stays_inside(&entry.path)
 }
 

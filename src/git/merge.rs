@@ -24,7 +24,7 @@ use crate::{
     system::process::Program,
 };
 
-pub type Outcome = Result<MergedFiles, Conflict>;
+pub type MergeResult = Result<MergedFiles, Conflict>;
 
 pub struct MergedFiles {
     pub tree: TreeId,
@@ -92,7 +92,7 @@ impl Merger {
         ours: &CommitId,
         theirs: &CommitId,
         taken: Option<&CommitId>,
-    ) -> Result<Outcome> {
+    ) -> Result<MergeResult> {
         let onto = ours.clone();
         let commit = theirs.clone();
         if taken.is_none()
@@ -113,7 +113,7 @@ impl Merger {
         self.merge_and_resolve(&ours, theirs).await
     }
 
-    async fn merge_and_resolve(&self, ours: &CommitId, theirs: &CommitId) -> Result<Outcome> {
+    async fn merge_and_resolve(&self, ours: &CommitId, theirs: &CommitId) -> Result<MergeResult> {
         match self.merge_tree(ours, theirs).await? {
             (tree, None) => Ok(Ok(MergedFiles { tree, resolved: Vec::new() })),
             (tree, Some(unmerged)) => self.resolve(tree, &unmerged, ours).await,
@@ -149,7 +149,7 @@ impl Merger {
 
     /// Merges the change from `base` to `theirs` into `ours`, however the three are related. Each is a
     /// commit or a tree.
-    pub async fn three_way(&self, base: &str, ours: &str, theirs: &str) -> Result<Outcome> {
+    pub async fn three_way(&self, base: &str, ours: &str, theirs: &str) -> Result<MergeResult> {
         let (ours, theirs) = self.stand_ins([base, ours, theirs]).await?;
         self.merge_and_resolve(&ours, &theirs).await
     }

@@ -45,7 +45,7 @@ pub use ignored::{INCLUDE_FILE, Ignore};
 pub use index::{KeptIndex, KeptTree, MAX_UNTRACKED};
 pub use inventory::Copies;
 pub use locate::Place;
-pub use slot::{Entry, EntryKind};
+pub use slot::{EntryKind, TreeEntry};
 pub use snapshot::Scratch;
 pub use status::{Commit, Status};
 pub use target::{Blocker, FastForward, Moved};

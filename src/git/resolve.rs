@@ -6,8 +6,8 @@ use super::{
     Git, fields,
     keep_both::{Allowed, keep_both},
     lossy,
-    merge::{Conflict, MergedFiles, Merger, Outcome},
-    unmerged::{Unmerged, Version},
+    merge::{Conflict, MergeResult, MergedFiles, Merger},
+    unmerged::{Unmerged, Version, parse_unmerged},
 };
 use crate::{
     model::{
@@ -113,7 +113,7 @@ impl Merger {
         tree: TreeId,
         unmerged: &Unmerged,
         ours: &CommitId,
-    ) -> Result<Outcome> {
+    ) -> Result<MergeResult> {
         let plan = self.git.plan_resolution(unmerged, &self.rules, self.allowed).await?;
         // Some conflicts, such as those of folders that were renamed, name no file.
         if !plan.unresolved.is_empty() || unmerged.is_empty() {

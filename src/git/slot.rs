@@ -13,7 +13,7 @@ use crate::model::{error::Result, id::CommitId, repo::Repo};
 const WHOLE_TREE: [&str; 4] = ["-c", "core.sparseCheckout=false", "-c", "core.hooksPath=/dev/null"];
 
 /// One path in a commit.
-pub struct Entry {
+pub struct TreeEntry {
     pub kind: EntryKind,
     pub object: String,
     pub path: PathBuf,
@@ -28,7 +28,7 @@ pub enum EntryKind {
 }
 
 impl Git {
-    pub async fn entries(&self, commit: &CommitId) -> Result<Vec<Entry>> {
+    pub async fn entries(&self, commit: &CommitId) -> Result<Vec<TreeEntry>> {
         let listed = self.git(["ls-tree", "-r", "-z", "--full-tree", commit]).bytes().await?;
         let parse = |field: &[u8]| {
             let tab = field.iter().position(|byte| *byte == b'\t')?;
@@ -40,7 +40,7 @@ impl Git {
                 _ => EntryKind::File,
             };
             let object = facts.rsplit(' ').next()?.to_owned();
-            Some(Entry { kind, object, path: OsStr::from_bytes(&field[tab + 1..]).into() })
+            Some(TreeEntry { kind, object, path: OsStr::from_bytes(&field[tab + 1..]).into() })
         };
         Ok(fields(&listed).filter_map(parse).collect())
     }
@@ -107,7 +107,7 @@ impl Git {
     pub async fn overwrite(
         &self,
         commit: &CommitId,
-        files: &[&Entry],
+        files: &[&TreeEntry],
         text: &str,
         scratch: &Scratch,
     ) -> Result<CommitId> {

@@ -21,7 +21,7 @@ use rmcp::{
 use serde_json::json;
 use tonic::Status;
 
-use self::tool::{Entry, Reply};
+use self::tool::{AnyTool, Reply};
 use crate::{
     client::{
         Client, {self},
@@ -50,7 +50,7 @@ pub async fn serve(client: Client) -> io::Result<()> {
 
 struct Bridge {
     client: Client,
-    tools: Vec<Entry>,
+    tools: Vec<AnyTool>,
 }
 
 impl ServerHandler for Bridge {
@@ -93,7 +93,7 @@ impl ServerHandler for Bridge {
 }
 
 impl Bridge {
-    fn find(&self, name: &str) -> Result<&Entry, ErrorData> {
+    fn find(&self, name: &str) -> Result<&AnyTool, ErrorData> {
         self.tools.iter().find(|entry| entry.listing.name == name).ok_or_else(|| {
             let name = text::one_line(name, 100);
             let nearest = text::nearest(&name, self.tools.iter().map(|entry| &*entry.listing.name));

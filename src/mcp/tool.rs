@@ -14,7 +14,7 @@ use crate::{
     model::error::Reason,
 };
 
-pub type Outcome = Result<Reply, Status>;
+pub type ToolResult = Result<Reply, Status>;
 
 pub trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
     const NAME: &str;
@@ -22,7 +22,7 @@ pub trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
     /// Whether a worker is listed it. The daemon would refuse every call of the others.
     const IS_FOR_WORKERS: bool = true;
 
-    fn call(self, client: &Client) -> impl Future<Output = Outcome> + Send;
+    fn call(self, client: &Client) -> impl Future<Output = ToolResult> + Send;
 }
 
 /// Clients decide from this whether to ask the user first.
@@ -39,7 +39,7 @@ pub struct Reply {
 }
 
 /// `message` is the RPC's reply.
-pub fn reply(text: impl Into<String>, message: &impl Serialize) -> Outcome {
+pub fn reply(text: impl Into<String>, message: &impl Serialize) -> ToolResult {
     let json =
         serde_json::to_value(message).map_err(|error| client::local(Reason::Internal.because(error)))?;
     Ok(Reply { text: text.into(), json })
@@ -58,23 +58,14 @@ pub fn duration(parameter: &str, given: Option<&str>) -> Result<Option<pbjson_ty
     }
 }
 
-/// Calls an RPC that is safe to repeat, across a restart of the daemon.
-macro_rules! persist {
-    ($service:expr, $method:ident, $request:expr) => {{
-        let request = $request;
-        $crate::client::Client::persist(|| async { $service.$method(request.clone()).await }).await
-    }};
-}
-pub(super) use persist;
-
 /// A tool with its type erased.
-pub struct Entry {
+pub struct AnyTool {
     pub listing: rmcp::model::Tool,
     pub is_for_workers: bool,
-    pub call: fn(JsonObject, Client) -> BoxFuture<'static, Outcome>,
+    pub call: fn(JsonObject, Client) -> BoxFuture<'static, ToolResult>,
 }
 
-impl Entry {
+impl AnyTool {
     pub fn of<T: Tool>() -> Self {
         let settings = SchemaSettings::draft07()
             .with(|settings| {

@@ -11,7 +11,7 @@ use crate::{
     },
 };
 
-struct Action {
+struct CheckAction {
     names: &'static str,
     /// `{key}` stands for an input, and `{key:text}` for one with a default.
     command: &'static str,
@@ -19,15 +19,15 @@ struct Action {
     other_inputs: &'static str,
 }
 
-const fn action(names: &'static str, command: &'static str, other_inputs: &'static str) -> Action {
-    Action { names, command, other_inputs }
+const fn action(names: &'static str, command: &'static str, other_inputs: &'static str) -> CheckAction {
+    CheckAction { names, command, other_inputs }
 }
 
 const FOLDER_INPUTS: [&str; 3] = ["working-directory", "working_directory", "workdir"];
 const USUAL_INPUTS: &str =
     "version version-file token github-token github_token working-directory working_directory workdir";
 
-const ACTIONS: &[Action] = &[
+const ACTIONS: &[CheckAction] = &[
     action(
         "golangci/golangci-lint-action",
         "golangci-lint run {args}",
@@ -74,7 +74,7 @@ const ACTIONS: &[Action] = &[
     action("coactions/setup-xvfb gabrielbb/xvfb-action", "{run}", "options"),
 ];
 
-fn find(uses: &str) -> Option<&'static Action> {
+fn find(uses: &str) -> Option<&'static CheckAction> {
     let name = uses.split('@').next().unwrap_or_default().to_lowercase();
     ACTIONS.iter().find(|action| action.names.split(' ').any(|known| known == name))
 }

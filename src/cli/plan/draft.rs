@@ -5,10 +5,11 @@ use clap::{ArgGroup, Args};
 use crate::{
     cli::{
         complete,
-        outcome::Outcome,
+        outcome::CliResult,
         output,
-        session::{Session, once, persist},
+        session::{Session, once},
     },
+    client::persist,
     model::text,
     proto::DraftPlanRequest,
 };
@@ -45,7 +46,7 @@ pub struct Draft {
 }
 
 impl Draft {
-    pub async fn run(self, session: &Session) -> Outcome {
+    pub async fn run(self, session: &Session) -> CliResult {
         let blank =
             DraftPlanRequest { dir: session.dir(), caller: session.client.caller(), ..Default::default() };
         let mut request = DraftPlanRequest {
@@ -66,7 +67,7 @@ impl Draft {
             ));
             request = DraftPlanRequest { job: job.id, ..blank };
         }
-        let reply = persist!(session, plans.draft_plan(request.clone()))?;
+        let reply = persist!(session.client, plans.draft_plan(request))?;
         let exit = session.show(&reply, |reply| text::plain(reply.source.trim_end()));
         reply.warnings.iter().for_each(|warning| output::warn(warning));
         output::note("Save it, edit it, and start it with `mission plan run FILE`.");

@@ -10,16 +10,16 @@ use tonic::Response;
 use crate::{
     cli::{
         input::Timeout,
-        outcome::{Exit, Outcome},
+        outcome::{CliResult, Exit},
         output,
-        session::{Session, persist},
+        session::Session,
         view,
     },
     client::Client,
     proto::{Plan, PlanReply, WaitPlanRequest, job_state, plan_state},
 };
 
-pub async fn follow(session: &Session, plan: String, timeout: &Timeout) -> Outcome {
+pub async fn follow(session: &Session, plan: String, timeout: &Timeout) -> CliResult {
     let left = timeout.start();
     let request = |plan: &str| WaitPlanRequest {
         dir: session.dir(),
@@ -28,7 +28,10 @@ pub async fn follow(session: &Session, plan: String, timeout: &Timeout) -> Outco
         timeout: left(),
     };
     let reply = match session.json {
-        true => timeout.bound(async { persist!(session, plans.wait_plan(request(&plan))) }).await??,
+        true => {
+            let ask = || async { session.client.plans().wait_plan(request(&plan)).await };
+            timeout.bound(Client::persist(ask)).await??
+        }
         false => timeout.bound(watch(session, plan, request)).await??,
     };
     session.show(&reply, view::plan::status)?;
@@ -40,7 +43,7 @@ async fn watch(
     session: &Session,
     plan: String,
     request: impl Fn(&str) -> WaitPlanRequest,
-) -> Outcome<PlanReply> {
+) -> CliResult<PlanReply> {
     let progress = std::cell::RefCell::new(Progress::new(plan));
     let last = Client::persist(|| async {
         let request = request(&progress.borrow().plan);

@@ -8,12 +8,15 @@ use clap::{ArgGroup, Args, Subcommand, ValueHint};
 use super::{
     complete,
     input::{PLAN_LIMIT, STDIN, Timeout, budget, choice},
-    outcome::Outcome,
+    outcome::CliResult,
     output,
-    session::{Session, once, persist},
+    session::{Session, once},
     view,
 };
-use crate::proto::{ApprovePlanRequest, Budget, PlanFileRequest, PlanReply, PlanRequest, checkpoint_kind};
+use crate::{
+    client::persist,
+    proto::{ApprovePlanRequest, Budget, PlanFileRequest, PlanReply, PlanRequest, checkpoint_kind},
+};
 
 pub const EXAMPLES: &str = "Examples:
   mission plan check plan.yaml
@@ -82,7 +85,7 @@ pub struct PlanFile {
 }
 
 impl PlanFile {
-    async fn request(self, session: &Session) -> Outcome<PlanFileRequest> {
+    async fn request(self, session: &Session) -> CliResult<PlanFileRequest> {
         Ok(PlanFileRequest {
             spec: None,
             dir: session.dir(),
@@ -176,13 +179,13 @@ impl Approve {
 }
 
 impl Plan {
-    pub async fn run(self, session: &Session) -> Outcome {
+    pub async fn run(self, session: &Session) -> CliResult {
         let changed = match self {
             Self::Draft(draft) => return draft.run(session).await,
             Self::Run { file, follow, wait, timeout, request_id } => {
                 let request_id = request_id.unwrap_or_else(crate::client::request_id);
                 let request = PlanFileRequest { request_id, follow, ..file.request(session).await? };
-                let reply = persist!(session, plans.run_plan(request.clone()))?;
+                let reply = persist!(session.client, plans.run_plan(request))?;
                 return if wait {
                     follow_new(session, reply, &timeout).await
                 } else {
@@ -192,12 +195,11 @@ impl Plan {
             Self::Check(file) => {
                 let request = file.request(session).await?;
                 return session
-                    .show(&persist!(session, plans.check_plan(request.clone()))?, view::plan::checked);
+                    .show(&persist!(session.client, plans.check_plan(request))?, view::plan::checked);
             }
             Self::Status(plan) => {
                 let request = plan.request(session);
-                return session
-                    .show(&persist!(session, plans.get_plan(request.clone()))?, view::plan::status);
+                return session.show(&persist!(session.client, plans.get_plan(request))?, view::plan::status);
             }
             Self::Wait { plan, timeout } => {
                 return follow::follow(session, plan.request(session).plan, &timeout).await;
@@ -211,7 +213,7 @@ impl Plan {
     }
 }
 
-async fn follow_new(session: &Session, started: PlanReply, timeout: &Timeout) -> Outcome {
+async fn follow_new(session: &Session, started: PlanReply, timeout: &Timeout) -> CliResult {
     if session.json {
         started.warnings.iter().for_each(|warning| output::warn(warning));
     } else {

@@ -13,12 +13,13 @@ use super::{
 };
 use crate::{
     cli::{
-        outcome::Outcome,
-        session::{once, persist},
+        outcome::CliResult,
+        session::once,
         view::{
             Facts, {self},
         },
     },
+    client::persist,
     model::text,
     proto::{
         ActRequest, Action, AttentionItem, Job, ListAttentionRequest, action_kind::Enum as Kind,
@@ -46,8 +47,9 @@ enum Left {
 }
 
 /// Most urgent first, but that of the pane in view before all.
-pub async fn open_decisions(person: &Person) -> Outcome<Vec<AttentionItem>> {
-    let mut items = persist!(person.session, agents.list_attention(ListAttentionRequest::default()))?.items;
+pub async fn open_decisions(person: &Person) -> CliResult<Vec<AttentionItem>> {
+    let mut items =
+        persist!(person.session.client, agents.list_attention(ListAttentionRequest::default()))?.items;
     // Finished work stops calling for attention once it has been seen, but still waits to land.
     let finished = person.jobs.iter().filter_map(ready_to_land);
     let unlisted: Vec<_> =
@@ -96,7 +98,7 @@ fn choices(item: &AttentionItem) -> Vec<Choice<'_>> {
     choices
 }
 
-pub async fn run(person: &mut Person) -> Outcome<()> {
+pub async fn run(person: &mut Person) -> CliResult<()> {
     let mut items = open_decisions(person).await?;
     let mut place = 0;
     while let Some(item) = items.get(place).cloned() {
@@ -131,7 +133,7 @@ fn follows(next: &AttentionItem, decided: &AttentionItem) -> bool {
     !is_same && (next.status() != Status::Done || decided.status() == Status::Done)
 }
 
-async fn ask(person: &Person, item: &AttentionItem, position: (usize, usize)) -> Outcome<Left> {
+async fn ask(person: &Person, item: &AttentionItem, position: (usize, usize)) -> CliResult<Left> {
     let job = person.job(&item.job_id);
     let has_pane = job.is_some_and(|job| !job.pane_id.is_empty());
     let choices = choices(item);

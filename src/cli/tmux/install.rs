@@ -8,11 +8,12 @@ use super::server::{
 };
 use crate::{
     cli::{
-        outcome::{Exit, Outcome},
+        outcome::{CliResult, Exit},
         output,
-        session::{Options, persist},
+        session::Options,
         view,
     },
+    client::persist,
     model::text,
     proto::RegisterTmuxRequest,
 };
@@ -34,7 +35,7 @@ const STATES: [&str; 7] = ["working", "idle", "parked", "waiting", "error", "don
 pub struct TmuxInit;
 
 impl TmuxInit {
-    pub async fn run(self, options: &Options) -> Outcome {
+    pub async fn run(self, options: &Options) -> CliResult {
         set_option("@mission-command", &text::shell_line(server::own_command()?)).await?;
         server::source(&format!("{OPTIONS}{HOOKS}")).await?;
 
@@ -47,7 +48,7 @@ impl TmuxInit {
             socket => socket.to_owned(),
         };
         let request = RegisterTmuxRequest { tmux_socket };
-        let reply = persist!(session, daemon.register_tmux(request.clone()))?;
+        let reply = persist!(session.client, daemon.register_tmux(request))?;
         // run-shell would show any output over the user's pane.
         if session.json || console::user_attended() {
             let help = help().await?;
@@ -57,13 +58,13 @@ impl TmuxInit {
     }
 }
 
-async fn rewrite(name: &str, change: impl Fn(&str) -> String) -> Outcome<()> {
+async fn rewrite(name: &str, change: impl Fn(&str) -> String) -> CliResult<()> {
     let old = option(name).await?;
     let new = change(&old);
     if new == old { Ok(()) } else { set_option(name, &new).await }
 }
 
-async fn mark_windows() -> Outcome<()> {
+async fn mark_windows() -> CliResult<()> {
     // The pushed default lets the rest of the tab go on in the theme's own style.
     let mark = |state| {
         let symbol = format!("#[fg=#{{@mission-color-{state}}}]#{{@mission-symbol-{state}}}");
@@ -122,7 +123,7 @@ fn top_level_parts(format: &str) -> Vec<&str> {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum, strum::Display)]
 #[strum(serialize_all = "lowercase")]
-pub enum Action {
+pub enum KeyAction {
     Dashboard,
     New,
     Jump,
@@ -132,7 +133,7 @@ pub enum Action {
     Help,
 }
 
-impl Action {
+impl KeyAction {
     fn purpose(self) -> &'static str {
         match self {
             Self::Dashboard => "Open the dashboard",
@@ -147,16 +148,17 @@ impl Action {
 }
 
 /// The prefix key, and the actions' keys. An option of `none` leaves its key unbound.
-async fn keys() -> Outcome<(Option<String>, Vec<(String, Action)>)> {
+async fn keys() -> CliResult<(Option<String>, Vec<(String, KeyAction)>)> {
     let mut options = server::options().await?;
     let mut key = |name: &str| options.remove(name).filter(|key| !key.is_empty() && key != "none");
-    let actions =
-        Action::value_variants().iter().filter_map(|&action| Some((key(&format!("key-{action}"))?, action)));
+    let actions = KeyAction::value_variants()
+        .iter()
+        .filter_map(|&action| Some((key(&format!("key-{action}"))?, action)));
     let actions = actions.collect();
     Ok((key("key"), actions))
 }
 
-async fn bind_keys() -> Outcome<()> {
+async fn bind_keys() -> CliResult<()> {
     let (prefix, actions) = keys().await?;
     // Unbinding a table that does not exist is an error.
     server::source(&format!("bind -T {TABLE} Escape refresh-client\nunbind -a -T {TABLE}\n")).await?;
@@ -189,7 +191,7 @@ fn prefix_binding(line: &str) -> Option<(String, String)> {
     }
 }
 
-pub async fn help() -> Outcome<String> {
+pub async fn help() -> CliResult<String> {
     let (Some(prefix), actions) = keys().await? else { return Ok("@mission-key is none.".to_owned()) };
     let heading = view::line(&format!("Press {} {prefix}, and then:", option("prefix").await?));
     let keys = actions

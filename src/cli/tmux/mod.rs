@@ -14,13 +14,13 @@ use clap::{Args, Subcommand};
 use tonic::{Response, Status};
 
 use self::{
-    install::Action,
+    install::KeyAction,
     person::{Person, tell},
     server::tmux,
 };
 pub use self::{install::TmuxInit, navigate::remember_origin};
 use super::{
-    outcome::{Exit, Failure, Outcome},
+    outcome::{CliResult, Exit, Failure},
     output,
     session::{Options, once},
 };
@@ -45,7 +45,7 @@ pub enum Tmux {
 
 #[derive(Args)]
 pub struct Press {
-    action: Action,
+    action: KeyAction,
     client: String,
     pane: String,
 }
@@ -62,7 +62,7 @@ async fn report_death(marker: &str) -> Result<Response<PaneEventReply>, Status> 
 }
 
 impl Tmux {
-    pub async fn run(self, options: &Options) -> Outcome {
+    pub async fn run(self, options: &Options) -> CliResult {
         match self {
             Self::Died { marker } => {
                 // A daemon that is just dying takes the call and never answers.
@@ -94,7 +94,7 @@ impl Tmux {
 }
 
 /// Shows a failure in tmux's status line. tmux would show a key's output or failing status over the pane.
-async fn tell_failure(outcome: Outcome<()>) -> Outcome<()> {
+async fn tell_failure(outcome: CliResult<()>) -> CliResult<()> {
     match outcome {
         Ok(()) => Ok(()),
         Err(failure) => tell(&failure.text()).await,
@@ -102,25 +102,27 @@ async fn tell_failure(outcome: Outcome<()>) -> Outcome<()> {
 }
 
 impl Person {
-    async fn press(&self, action: Action) -> Outcome<()> {
+    async fn press(&self, action: KeyAction) -> CliResult<()> {
         match action {
-            Action::Jump => navigate::jump(self).await,
-            Action::Back => navigate::back(self).await,
-            Action::Menu => navigate::menu(self).await,
-            Action::Approve if decide::open_decisions(self).await?.is_empty() => {
+            KeyAction::Jump => navigate::jump(self).await,
+            KeyAction::Back => navigate::back(self).await,
+            KeyAction::Menu => navigate::menu(self).await,
+            KeyAction::Approve if decide::open_decisions(self).await?.is_empty() => {
                 Err(Failure::new("nothing waits for a decision"))
             }
-            Action::Dashboard | Action::New | Action::Approve | Action::Help => self.open_popup(action).await,
+            KeyAction::Dashboard | KeyAction::New | KeyAction::Approve | KeyAction::Help => {
+                self.open_popup(action).await
+            }
         }
     }
 
-    async fn open_popup(&self, action: Action) -> Outcome<()> {
+    async fn open_popup(&self, action: KeyAction) -> CliResult<()> {
         let [width, height] = match action {
-            Action::Dashboard => {
+            KeyAction::Dashboard => {
                 let options = server::options().await?;
                 ["popup-width", "popup-height"].map(|name| options.get(name).cloned().unwrap_or_default())
             }
-            Action::Help => self.fit(64, 14).await?,
+            KeyAction::Help => self.fit(64, 14).await?,
             _ => self.fit(100, 28).await?,
         };
         let popup = ["display-popup", "-E", "-c", &self.client, "-w", &width, "-h", &height];
@@ -131,18 +133,18 @@ impl Person {
         tmux(popup.into_iter().chain(fill)).await.map(drop)
     }
 
-    async fn fill(mut self, action: Action) -> Outcome<()> {
+    async fn fill(mut self, action: KeyAction) -> CliResult<()> {
         match action {
-            Action::Dashboard => Ok(crate::dash::run(self.session.client, false).await?),
-            Action::New => {
+            KeyAction::Dashboard => Ok(crate::dash::run(self.session.client, false).await?),
+            KeyAction::New => {
                 self.session.client.caller.tmux_pane = self.pane;
                 match crate::dash::new_job(self.session.client).await? {
                     Some(launched) => tell(&launched).await,
                     None => Ok(()),
                 }
             }
-            Action::Approve => decide::run(&mut self).await,
-            Action::Help | Action::Jump | Action::Back | Action::Menu => {
+            KeyAction::Approve => decide::run(&mut self).await,
+            KeyAction::Help | KeyAction::Jump | KeyAction::Back | KeyAction::Menu => {
                 output::print(&install::help().await?)?;
                 popup::read_key().await.map(drop)
             }

@@ -8,10 +8,10 @@ use super::{
 };
 use crate::{
     cli::{
-        outcome::{Failure, Outcome},
-        session::persist,
+        outcome::{CliResult, Failure},
         view,
     },
+    client::persist,
     model::text,
     proto::{Job, JobRequest, ListAttentionRequest},
 };
@@ -21,13 +21,14 @@ const MAX_ENTRIES: usize = 30;
 const MAX_WIDTH: usize = 100;
 
 /// The jobs that need a person and have a pane, most urgent first.
-async fn urgent(person: &Person) -> Outcome<Vec<&Job>> {
-    let items = persist!(person.session, agents.list_attention(ListAttentionRequest::default()))?.items;
+async fn urgent(person: &Person) -> CliResult<Vec<&Job>> {
+    let items =
+        persist!(person.session.client, agents.list_attention(ListAttentionRequest::default()))?.items;
     Ok(items.iter().filter_map(|item| person.job(&item.job_id)).filter(|job| person.can_see(job)).collect())
 }
 
 /// The panes in which an agent that a person started by hand is waiting.
-async fn waiting_by_hand() -> Outcome<Vec<String>> {
+async fn waiting_by_hand() -> CliResult<Vec<String>> {
     let format = "#{?#{&&:#{E:@mission-has-agent},#{==:#{@mission-state},waiting}},#{pane_id},}";
     let mut panes = Vec::new();
     // A window that is linked into several sessions is listed once for each.
@@ -40,7 +41,7 @@ async fn waiting_by_hand() -> Outcome<Vec<String>> {
 }
 
 /// Goes to the pane that most needs a person, or from such a pane to the next.
-pub async fn jump(person: &Person) -> Outcome<()> {
+pub async fn jump(person: &Person) -> CliResult<()> {
     let (waiting, others): (Vec<_>, Vec<_>) =
         urgent(person).await?.into_iter().partition(|job| job.status().needs_a_person());
     let pane_of = |job: &Job| job.pane_id.clone();
@@ -58,27 +59,27 @@ pub async fn jump(person: &Person) -> Outcome<()> {
     }
 }
 
-pub async fn choose(person: &Person, id: &str) -> Outcome<()> {
+pub async fn choose(person: &Person, id: &str) -> CliResult<()> {
     go_to(person, person.job(id).ok_or_else(|| Failure::new("that job has been cleaned up"))?).await
 }
 
-async fn go_to(person: &Person, job: &Job) -> Outcome<()> {
+async fn go_to(person: &Person, job: &Job) -> CliResult<()> {
     // The daemon refuses if the pane is gone.
     let request = JobRequest { dir: job.repository.clone(), ..person.session.job(job.id.clone()) };
-    let reply = persist!(person.session, jobs.attach(request.clone()))?;
+    let reply = persist!(person.session.client, jobs.attach(request))?;
     if !person.can_see(job) {
         return Err(Failure::new(format!("{} is on another tmux server: {}", job.name, reply.command)));
     }
     leave_for(person, &job.pane_id).await
 }
 
-async fn leave_for(person: &Person, pane: &str) -> Outcome<()> {
+async fn leave_for(person: &Person, pane: &str) -> CliResult<()> {
     set_origin(&person.client, &person.pane).await?;
     switch(person, pane).await
 }
 
 /// Records the way back before `mission attach` jumps. tmux picks the client here as it does for `switch-client`.
-pub async fn remember_origin() -> Outcome<()> {
+pub async fn remember_origin() -> CliResult<()> {
     let here = tmux(["display-message", "-p", "#{pane_id} #{client_name}"]).await?;
     match here.split_once(' ') {
         Some((pane, client)) if !client.is_empty() => set_origin(client, pane).await,
@@ -87,7 +88,7 @@ pub async fn remember_origin() -> Outcome<()> {
 }
 
 /// Records the pane to go back to. A jump from one job's pane to another keeps the first origin.
-async fn set_origin(client: &str, pane: &str) -> Outcome<()> {
+async fn set_origin(client: &str, pane: &str) -> CliResult<()> {
     let is_at_job = !tmux(["display-message", "-p", "-t", pane, "#{@mission-job}"]).await?.is_empty();
     if is_at_job && !option(&origin(client)).await?.is_empty() {
         return Ok(());
@@ -95,7 +96,7 @@ async fn set_origin(client: &str, pane: &str) -> Outcome<()> {
     set_option(&origin(client), pane).await
 }
 
-pub async fn back(person: &Person) -> Outcome<()> {
+pub async fn back(person: &Person) -> CliResult<()> {
     let pane = option(&origin(&person.client)).await?;
     if pane.is_empty() {
         return Err(Failure::new("there is no jump to go back from"));
@@ -109,11 +110,11 @@ fn origin(client: &str) -> String {
     format!("@mission-origin{}", client.replace(|c: char| !c.is_ascii_alphanumeric(), "-"))
 }
 
-async fn switch(person: &Person, pane: &str) -> Outcome<()> {
+async fn switch(person: &Person, pane: &str) -> CliResult<()> {
     tmux(["switch-client", "-c", &person.client, "-t", pane]).await.map(drop)
 }
 
-pub async fn menu(person: &Person) -> Outcome<()> {
+pub async fn menu(person: &Person) -> CliResult<()> {
     let mut jobs = urgent(person).await?;
     let mut calm: Vec<_> = person
         .jobs

@@ -5,14 +5,15 @@ use std::path::PathBuf;
 use super::server::{literal, tmux};
 use crate::{
     cli::{
-        outcome::{Failure, Outcome},
-        session::{Options, Session, persist},
+        outcome::{CliResult, Failure},
+        session::{Options, Session},
         view,
     },
+    client::persist,
     proto::{Job, ListJobsRequest},
 };
 
-pub async fn tell(message: &str) -> Outcome<()> {
+pub async fn tell(message: &str) -> CliResult<()> {
     // display-message also expands strftime's `%`.
     let message = literal(&format!("mission: {}", view::line(message))).replace('%', "%%");
     // tmux 3.2a cannot parse `-c` here. Without it, tmux picks the client that last pressed a key.
@@ -28,7 +29,7 @@ pub struct Person {
 }
 
 impl Person {
-    pub async fn find(client: &str, pane: String) -> Outcome<Self> {
+    pub async fn find(client: &str, pane: String) -> CliResult<Self> {
         let folder = tmux(["display-message", "-p", "-t", &pane, "#{pane_current_path}"]).await?;
         // A dead pane has no folder.
         let dir = Some(PathBuf::from(view::or(&folder, "/")));
@@ -46,8 +47,8 @@ impl Person {
         Ok(person)
     }
 
-    pub async fn read_jobs(&mut self) -> Outcome<()> {
-        self.jobs = persist!(self.session, jobs.list_jobs(ListJobsRequest::default()))?.jobs;
+    pub async fn read_jobs(&mut self) -> CliResult<()> {
+        self.jobs = persist!(self.session.client, jobs.list_jobs(ListJobsRequest::default()))?.jobs;
         Ok(())
     }
 
@@ -68,7 +69,7 @@ impl Person {
         self.jobs.iter().find(|job| job.id == id)
     }
 
-    pub async fn size(&self) -> Outcome<(usize, usize)> {
+    pub async fn size(&self) -> CliResult<(usize, usize)> {
         let listed = tmux(["list-clients", "-F", "#{client_width} #{client_height} #{client_name}"]).await?;
         let size = listed.lines().find_map(|line| {
             let (width, height) = line.strip_suffix(&self.client)?.strip_suffix(' ')?.split_once(' ')?;
@@ -77,7 +78,7 @@ impl Person {
         size.ok_or_else(|| Failure::new("the client has detached"))
     }
 
-    pub async fn fit(&self, columns: usize, rows: usize) -> Outcome<[String; 2]> {
+    pub async fn fit(&self, columns: usize, rows: usize) -> CliResult<[String; 2]> {
         let (width, height) = self.size().await?;
         Ok([columns.min(width), rows.min(height.saturating_sub(1))].map(|length| length.to_string()))
     }

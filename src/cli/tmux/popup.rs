@@ -6,12 +6,12 @@ use console::{Key, Term, measure_text_width, style};
 use rustix::termios::{QueueSelector, tcflush};
 
 use crate::{
-    cli::{outcome::Outcome, output},
+    cli::{outcome::CliResult, output},
     model::text,
 };
 
 /// Draws the text from its line `top` on. Returns whether more of it lies below.
-pub fn draw(text: &str, top: usize, legend: &str) -> Outcome<bool> {
+pub fn draw(text: &str, top: usize, legend: &str) -> CliResult<bool> {
     let term = Term::stdout();
     let (rows, columns) = term.size();
     let columns = usize::from(columns).max(1);
@@ -43,16 +43,16 @@ fn screen_rows(text: &str, columns: usize) -> Vec<String> {
     rows
 }
 
-pub async fn read_key() -> Outcome<Key> {
+pub async fn read_key() -> CliResult<Key> {
     Ok(tokio::task::spawn_blocking(|| Term::stdout().read_key_raw()).await.map_err(io::Error::from)??)
 }
 
-pub async fn read_line(prompt: &str) -> Outcome<String> {
+pub async fn read_line(prompt: &str) -> CliResult<String> {
     output::write(&format!("\n{} ", style(prompt).bold()))?;
     Ok(tokio::task::spawn_blocking(|| Term::stdout().read_line()).await.map_err(io::Error::from)??)
 }
 
 /// A key that was pressed before something was drawn is no answer to it.
-pub fn forget_keys() -> Outcome<()> {
+pub fn forget_keys() -> CliResult<()> {
     Ok(tcflush(io::stdin(), QueueSelector::IFlush).map_err(io::Error::from)?)
 }

@@ -5,7 +5,7 @@ use std::{collections::HashMap, env, io, process::Stdio};
 use tokio::{io::AsyncWriteExt, process::Command};
 
 use crate::{
-    cli::outcome::Outcome,
+    cli::outcome::CliResult,
     model::{
         error::{Context, Reason},
         text,
@@ -13,16 +13,16 @@ use crate::{
 };
 
 /// Runs one tmux command, and gives its output without the last line break.
-pub async fn tmux<'a>(args: impl IntoIterator<Item = &'a str>) -> Outcome<String> {
+pub async fn tmux<'a>(args: impl IntoIterator<Item = &'a str>) -> CliResult<String> {
     run(args.into_iter().map(text::tmux_word).collect(), "").await
 }
 
 /// Runs text in the syntax of tmux.conf.
-pub async fn source(config: &str) -> Outcome<()> {
+pub async fn source(config: &str) -> CliResult<()> {
     run(vec!["source-file".to_owned(), "-".to_owned()], config).await.map(drop)
 }
 
-async fn run(args: Vec<String>, input: &str) -> Outcome<String> {
+async fn run(args: Vec<String>, input: &str) -> CliResult<String> {
     let finished = async {
         let mut command = Command::new("tmux");
         command.arg("-u").args(&args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -43,16 +43,16 @@ async fn run(args: Vec<String>, input: &str) -> Outcome<String> {
     Ok(said.strip_suffix('\n').unwrap_or(&said).to_owned())
 }
 
-pub async fn option(name: &str) -> Outcome<String> {
+pub async fn option(name: &str) -> CliResult<String> {
     tmux(["show-options", "-gqv", name]).await
 }
 
-pub async fn set_option(name: &str, value: &str) -> Outcome<()> {
+pub async fn set_option(name: &str, value: &str) -> CliResult<()> {
     tmux(["set-option", "-g", "--", name, value]).await.map(drop)
 }
 
 /// The global `@mission-*` options, without that prefix.
-pub async fn options() -> Outcome<HashMap<String, String>> {
+pub async fn options() -> CliResult<HashMap<String, String>> {
     Ok(text::mission_options(&tmux(["show-options", "-g"]).await?))
 }
 

@@ -48,8 +48,8 @@ pub fn findings(checkpoint: &Checkpoint) -> String {
 }
 
 /// Those that only look come first.
-pub fn commands(actions: &[Action]) -> String {
-    let (looking, changing): (Vec<_>, Vec<_>) = actions.iter().partition(|action| action.read_only);
+pub fn commands<'a>(actions: impl IntoIterator<Item = &'a Action>) -> String {
+    let (looking, changing): (Vec<_>, Vec<_>) = actions.into_iter().partition(|action| action.read_only);
     lines(looking.into_iter().chain(changing).map(|action| block(&action.command, style("  $ ").dim())))
 }
 

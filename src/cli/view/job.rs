@@ -149,8 +149,7 @@ fn evidence(job: &Job) -> String {
 /// With the commands that answer it.
 fn open_dialog(job: &Job, dialog: &Dialog) -> String {
     let answers = job.actions.iter().filter(|action| !action.request.is_empty());
-    let commands: Vec<_> = answers.map(|action| action.command.clone()).collect();
-    lines([decision::dialog(dialog), decision::commands(&commands)])
+    lines([decision::dialog(dialog), decision::commands(answers)])
 }
 
 /// Its queued messages, by the numbers that `send --drop` takes.

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     dash::{
-        action::Action,
+        action::Request,
         dialog::Dialog,
         keys::{is_ctrl_c, is_plain},
         offer::{Offer, describe_work},
@@ -96,7 +96,7 @@ impl ReviewPage {
             Char('x') => return self.delete_comments(),
             Char('R') => return self.request_changes(),
             Char('a') => return self.approve(),
-            Char('r') => return Reaction::Offer(Offer::Now(Action::OpenReview(self.job.clone()))),
+            Char('r') => return Reaction::Offer(Offer::Now(Request::OpenReview(self.job.clone()))),
             Char('?') => return ask(Dialog::ReviewHelp),
             _ => {}
         }
@@ -166,7 +166,7 @@ impl ReviewPage {
             }
             Some(comment) => {
                 let title = format!("Comment on {}:{}", comment.path, comment.line);
-                let action = Action::AddComment { job: self.job.clone(), comment };
+                let action = Request::AddComment { job: self.job.clone(), comment };
                 ask(Dialog::message(title, "It is kept until you request changes", action))
             }
         }
@@ -178,13 +178,13 @@ impl ReviewPage {
             (_, Some(place)) => (place.path, place.line),
             _ => return remark("Move to a comment first"),
         };
-        Reaction::Offer(Offer::Now(Action::DeleteComments { job: self.job.clone(), path, line }))
+        Reaction::Offer(Offer::Now(Request::DeleteComments { job: self.job.clone(), path, line }))
     }
 
     fn request_changes(&self) -> Reaction {
         let title =
             format!("Send {} to {}", text::count(self.review.comments.len(), "comment"), self.job.name);
-        let action = Action::RequestChanges { job: self.job.clone(), text: String::new() };
+        let action = Request::RequestChanges { job: self.job.clone(), text: String::new() };
         ask(Dialog::message(title, "A message to go with them, if any", action))
     }
 
@@ -195,7 +195,7 @@ impl ReviewPage {
         if !review.comments.is_empty() {
             text += "\n\nYour drafted comments are not sent.";
         }
-        let action = Action::Approve { job: self.job.clone(), commit: review.commit.clone() };
+        let action = Request::Approve { job: self.job.clone(), commit: review.commit.clone() };
         ask(Dialog::confirm(
             format!("Approve {}?", self.job.name),
             Color::Blue,

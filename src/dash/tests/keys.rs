@@ -2,13 +2,13 @@
 
 use super::*;
 use crate::dash::{
-    action::{Finished, Outcome},
+    action::{Finished, Response},
     keys::{ACTING, LOOKING},
     sizes::Sizes,
 };
 
-fn act(action: proto::Action) -> Action {
-    Action::Act {
+fn act(action: proto::Action) -> Request {
+    Request::Act {
         dir: "/src/shop".into(),
         action: Box::new(action),
         text: String::new(),
@@ -16,13 +16,13 @@ fn act(action: proto::Action) -> Action {
     }
 }
 
-fn launch(request: proto::LaunchRequest) -> Action {
-    Action::Launch(proto::LaunchRequest { dir: "/src/shop".into(), derive_name: true, ..request }.into())
+fn launch(request: proto::LaunchRequest) -> Request {
+    Request::Launch(proto::LaunchRequest { dir: "/src/shop".into(), derive_name: true, ..request }.into())
 }
 
 fn offer_choices(app: &mut App, choices: proto::ChoicesReply) {
-    let action = Action::Choices { dir: "/src/shop".into() };
-    app.finish(Finished { action, result: Ok(Outcome::Choices(choices)) });
+    let action = Request::Choices { dir: "/src/shop".into() };
+    app.finish(Finished { action, result: Ok(Response::Choices(choices)) });
 }
 
 fn with_question(name: &str, multiple: bool) -> Job {
@@ -36,8 +36,8 @@ fn with_question(name: &str, multiple: bool) -> Job {
     }
 }
 
-fn with_words(action: proto::Action, text: &str, options: &[u32]) -> Action {
-    Action::Act {
+fn with_words(action: proto::Action, text: &str, options: &[u32]) -> Request {
+    Request::Act {
         dir: "/src/shop".into(),
         action: Box::new(action),
         text: text.into(),
@@ -104,7 +104,7 @@ fn the_cursor_stays_with_its_job_when_rows_move() {
     let mut app = showing(vec![job("a", State::Running), job("b", State::Running)]);
     app.press("j");
     app.receive(Ok(snapshot(vec![job("a", State::Running), job("b", State::Running), asking("c", "ls")])));
-    let jump = Action::Jump((&job("b", State::Running)).into());
+    let jump = Request::Jump((&job("b", State::Running)).into());
     assert_eq!(app.press("3\n1\n"), [jump.clone(), jump]);
 }
 
@@ -237,7 +237,7 @@ fn an_edit_is_shown_as_a_diff_and_can_be_allowed_always_or_denied_with_a_reason(
 fn after_an_answer_comes_its_next_question_or_the_next_job_that_waits() {
     let mut app = showing(vec![asking("api", "ls"), job("busy", State::Running), asking("ui", "pwd")]);
     let answered = |app: &mut App, job: Job| {
-        let result = Ok(Outcome::Answered { job: job.into(), said: "Allowed".into() });
+        let result = Ok(Response::Answered { job: job.into(), said: "Allowed".into() });
         app.finish(Finished { action: act(action("api", Kind::Allow)), result });
     };
     answered(&mut app, with_question("api", false));
@@ -256,7 +256,7 @@ fn marked_jobs_are_confirmed_once_and_one_that_asks_for_a_review_is_left_out() {
     app.line("Left out: d");
     assert_eq!(
         app.press("y"),
-        [Action::ActOnEach(["a", "c"].map(|name| act(action(name, Kind::Land))).into())]
+        [Request::ActOnEach(["a", "c"].map(|name| act(action(name, Kind::Land))).into())]
     );
     assert!(app.marked.is_empty());
 }
@@ -266,7 +266,7 @@ fn a_key_of_the_users_own_takes_the_place_of_a_built_in_one() {
     let mut app = showing(vec![job("api", State::Running)]);
     let own = proto::DashboardKey { key: "x".into(), run: "lazygit".into(), window: true };
     offer_choices(&mut app, proto::ChoicesReply { dashboard_keys: vec![own], ..Default::default() });
-    let [Action::Enter { command, in_window: true, .. }] = &app.press("x")[..] else {
+    let [Request::Enter { command, in_window: true, .. }] = &app.press("x")[..] else {
         panic!("{}", app.screen())
     };
     assert_eq!(command.last().unwrap(), "lazygit");

@@ -10,7 +10,7 @@ use pbjson_types::Timestamp;
 use ratatui::{Terminal, backend::TestBackend, buffer::Buffer, text::Span};
 
 use super::{
-    action::Action,
+    action::Request,
     app::{App, Effect},
     view,
 };
@@ -112,7 +112,7 @@ fn showing(jobs: Vec<Job>) -> App {
 
 impl App {
     /// Presses each character's key, and gives the requests that result. Ctrl-S is `\x13`.
-    fn press(&mut self, keys: &str) -> Vec<Action> {
+    fn press(&mut self, keys: &str) -> Vec<Request> {
         let key = |character| match character {
             '\n' => KeyCode::Enter.into(),
             '\t' => KeyCode::Tab.into(),

@@ -89,7 +89,7 @@ fn question_lines(question: &Question, width: u16) -> Vec<Line<'static>> {
 
 fn trash(frame: &mut Frame, screen: Rect, entries: &[TrashEntry], selected: usize, now: SystemTime) {
     let area = place(screen, cells(entries.len().max(1)).saturating_add(EDGE_ROWS));
-    let inner = open(
+    let inner = open_dialog(
         frame,
         area,
         "Restore from the trash",

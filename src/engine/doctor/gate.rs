@@ -12,7 +12,7 @@ use crate::{
         gate::Head,
         owners::test_runs::{Slot, TestSpec, log},
     },
-    git::{Entry, EntryKind, Git, INCLUDE_FILE},
+    git::{EntryKind, Git, INCLUDE_FILE, TreeEntry},
     model::{
         error::{Error, Reason, Result},
         gate::{
@@ -230,7 +230,7 @@ fn cannot_run(tested: &Tested) -> Check {
 
 /// Whether the file is code under test. Breaking a test or a tool's config would turn any run red,
 /// even one that takes the code from elsewhere.
-fn is_source(entry: &Entry, commands: &[String]) -> bool {
+fn is_source(entry: &TreeEntry, commands: &[String]) -> bool {
     let path = entry.path.to_string_lossy();
     let is_named = commands.iter().any(|command| command.contains(&*path));
     matches!(entry.kind, EntryKind::File | EntryKind::Executable)

@@ -2,12 +2,12 @@
 
 use super::{parameters, request};
 use crate::{
-    client::Client,
+    client::{Client, persist},
     mcp::{
         describe::{
             Lines, {self},
         },
-        tool::{Effect, Outcome, Tool, persist, reply},
+        tool::{Effect, Tool, ToolResult, reply},
     },
 };
 
@@ -61,8 +61,8 @@ impl Tool for Status {
     const NAME: &str = "mc_status";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn call(self, client: &Client) -> Outcome {
-        let found = persist!(client.jobs(), get_job, request!(client, JobRequest { name: self.name }))?;
+    async fn call(self, client: &Client) -> ToolResult {
+        let found = persist!(client, jobs.get_job(request!(client, JobRequest { name: self.name })))?;
         reply(found.job.as_ref().map(describe::job).unwrap_or_default(), &found)
     }
 }
@@ -71,10 +71,9 @@ impl Tool for Capture {
     const NAME: &str = "mc_capture";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn call(self, client: &Client) -> Outcome {
+    async fn call(self, client: &Client) -> ToolResult {
         let Self { name, lines, after } = self;
-        let screen =
-            persist!(client.jobs(), capture, request!(client, CaptureRequest { name, lines, after }))?;
+        let screen = persist!(client, jobs.capture(request!(client, CaptureRequest { name, lines, after })))?;
         let text = Lines::new(if screen.dropped { "[some lines after the cursor are gone]" } else { "" })
             .line(Some(screen.text.trim_end()).filter(|text| !text.is_empty()).unwrap_or("[no output]"))
             .line(format!(
@@ -90,9 +89,9 @@ impl Tool for Diff {
     const NAME: &str = "mc_diff";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn call(self, client: &Client) -> Outcome {
+    async fn call(self, client: &Client) -> ToolResult {
         let Self { name, stat, paths } = self;
-        let changes = persist!(client.jobs(), diff, request!(client, DiffRequest { name, stat, paths }))?;
+        let changes = persist!(client, jobs.diff(request!(client, DiffRequest { name, stat, paths })))?;
         let text = match changes.diff.as_str() {
             "" => "No changes.".to_owned(),
             diff if diff.len() <= MAX_DIFF => diff.to_owned(),
@@ -109,8 +108,8 @@ impl Tool for Attach {
     const NAME: &str = "mc_attach";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn call(self, client: &Client) -> Outcome {
-        let way = persist!(client.jobs(), attach, request!(client, JobRequest { name: self.name }))?;
+    async fn call(self, client: &Client) -> ToolResult {
+        let way = persist!(client, jobs.attach(request!(client, JobRequest { name: self.name })))?;
         reply(format!("The user can open the job's terminal with:\n{}", way.command), &way)
     }
 }

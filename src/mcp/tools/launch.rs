@@ -4,10 +4,10 @@ use std::path::Path;
 
 use super::{parameters, request};
 use crate::{
-    client::Client,
+    client::{Client, persist},
     mcp::{
         describe::Lines,
-        tool::{Effect, Outcome, Tool, bad_request, duration, persist, reply},
+        tool::{Effect, Tool, ToolResult, bad_request, duration, reply},
     },
     proto::{Toolchain, mode, on_idle, placement, relationship},
 };
@@ -19,7 +19,7 @@ parameters! {
     /// Start one coding agent on a task, in a new git worktree, branch and tmux pane, and return at once.
     /// Call it once for each independent task, then mc_wait. For tasks that depend on each other, use
     /// mc_plan. The job starts from the last commit, without uncommitted changes unless you ask.
-    pub struct Launch {
+    pub struct LaunchTool {
         /// A short name, unique in the repository. The branch is mc/NAME.
         name: String,
         /// The whole task: what to change, where, and how to check it. The agent sees none of your
@@ -129,11 +129,11 @@ impl Budget {
     }
 }
 
-impl Tool for Launch {
+impl Tool for LaunchTool {
     const NAME: &str = "mc_launch";
     const EFFECT: Effect = Effect::Adds;
 
-    async fn call(self, client: &Client) -> Outcome {
+    async fn call(self, client: &Client) -> ToolResult {
         let prompt =
             inline_or_file(client, self.prompt, self.prompt_file.as_deref(), "`prompt` or `promptFile`");
         let path = self.path.filter(|path| !path.is_empty()).map(|path| absolute(client, &path));
@@ -174,7 +174,7 @@ impl Tool for Launch {
                 idle_threshold,
             }
         );
-        let launched = persist!(client.jobs(), launch, request)?;
+        let launched = persist!(client, jobs.launch(request))?;
         let job = launched.job.clone().unwrap_or_default();
         let text =
             Lines::new(format!("Launched {}. mc_wait returns when it finishes or needs you.", job.name))

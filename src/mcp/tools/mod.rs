@@ -9,38 +9,38 @@ mod survey;
 mod take;
 mod wait;
 
-use super::tool::Entry;
+use super::tool::AnyTool;
 
-pub fn all() -> Vec<Entry> {
+pub fn all() -> Vec<AnyTool> {
     vec![
-        Entry::of::<launch::Launch>(),
-        Entry::of::<wait::Wait>(),
-        Entry::of::<survey::Overview>(),
-        Entry::of::<survey::Summary>(),
-        Entry::of::<survey::Jobs>(),
-        Entry::of::<survey::Attention>(),
-        Entry::of::<survey::Radar>(),
-        Entry::of::<survey::PullRequests>(),
-        Entry::of::<inspect::Status>(),
-        Entry::of::<inspect::Capture>(),
-        Entry::of::<inspect::Diff>(),
-        Entry::of::<inspect::Attach>(),
-        Entry::of::<steer::Report>(),
-        Entry::of::<steer::SendText>(),
-        Entry::of::<steer::Resume>(),
-        Entry::of::<steer::Kill>(),
-        Entry::of::<steer::Cleanup>(),
-        Entry::of::<steer::Restore>(),
-        Entry::of::<review::Review>(),
-        Entry::of::<take::Land>(),
-        Entry::of::<take::Revert>(),
-        Entry::of::<take::Merge>(),
-        Entry::of::<take::SyncJob>(),
-        Entry::of::<take::PullRequest>(),
-        Entry::of::<plan::Plan>(),
-        Entry::of::<plan::Status>(),
-        Entry::of::<plan::Approve>(),
-        Entry::of::<plan::Cancel>(),
+        AnyTool::of::<launch::LaunchTool>(),
+        AnyTool::of::<wait::Wait>(),
+        AnyTool::of::<survey::Overview>(),
+        AnyTool::of::<survey::Summary>(),
+        AnyTool::of::<survey::Jobs>(),
+        AnyTool::of::<survey::Attention>(),
+        AnyTool::of::<survey::Radar>(),
+        AnyTool::of::<survey::PullRequests>(),
+        AnyTool::of::<inspect::Status>(),
+        AnyTool::of::<inspect::Capture>(),
+        AnyTool::of::<inspect::Diff>(),
+        AnyTool::of::<inspect::Attach>(),
+        AnyTool::of::<steer::Report>(),
+        AnyTool::of::<steer::SendText>(),
+        AnyTool::of::<steer::Resume>(),
+        AnyTool::of::<steer::Kill>(),
+        AnyTool::of::<steer::Cleanup>(),
+        AnyTool::of::<steer::Restore>(),
+        AnyTool::of::<review::Review>(),
+        AnyTool::of::<take::Land>(),
+        AnyTool::of::<take::Revert>(),
+        AnyTool::of::<take::Merge>(),
+        AnyTool::of::<take::SyncJob>(),
+        AnyTool::of::<take::PullRequest>(),
+        AnyTool::of::<plan::Plan>(),
+        AnyTool::of::<plan::Status>(),
+        AnyTool::of::<plan::Approve>(),
+        AnyTool::of::<plan::Cancel>(),
     ]
 }
 

@@ -11,19 +11,19 @@ use super::{
     wait::{Timeout, in_time},
 };
 use crate::{
-    client::Client,
+    client::{Client, persist},
     mcp::{
         describe::{
             Lines, {self},
         },
-        tool::{Effect, Outcome, Tool, persist, reply},
+        tool::{Effect, Tool, ToolResult, reply},
     },
     proto::{PlanReply, checkpoint_kind},
 };
 
 #[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum Action {
+enum PlanAction {
     #[default]
     Run,
     Check,
@@ -40,7 +40,7 @@ pub struct Plan {
     /// run (default). check: validate, and create nothing. update: add jobs to the live plan `name`, or change
     /// those not yet started. sync: merge the base branch into the live plan `name`.
     #[serde(default)]
-    action: Action,
+    action: PlanAction,
     /// A plan file, YAML or JSON, in place of `name`, `jobs` and the settings.
     file: Option<String>,
     /// Let the agents act without permission prompts. Only if the user asked for that.
@@ -169,7 +169,7 @@ impl Tool for Plan {
     const EFFECT: Effect = Effect::Adds;
     const IS_FOR_WORKERS: bool = false;
 
-    async fn call(self, client: &Client) -> Outcome {
+    async fn call(self, client: &Client) -> ToolResult {
         let inline =
             if self.inline == Inline::default() { String::new() } else { json!(self.inline).to_string() };
         let file = self.file.as_deref().filter(|file| !file.is_empty());
@@ -183,15 +183,15 @@ impl Tool for Plan {
             }
         );
         let done = match self.action {
-            Action::Check => {
+            PlanAction::Check => {
                 return show(
                     "The plan is valid. Nothing was created.",
-                    persist!(client.plans(), check_plan, request)?,
+                    persist!(client, plans.check_plan(request))?,
                 );
             }
-            Action::Run => persist!(client.plans(), run_plan, request)?,
-            Action::Update => client.plans().update_plan(request).await?.into_inner(),
-            Action::Sync => {
+            PlanAction::Run => persist!(client, plans.run_plan(request))?,
+            PlanAction::Update => client.plans().update_plan(request).await?.into_inner(),
+            PlanAction::Sync => {
                 let request = request!(client, PlanRequest { plan: self.inline.name.unwrap_or_default() });
                 client.plans().sync_plan(request).await?.into_inner()
             }
@@ -204,7 +204,7 @@ impl Tool for Status {
     const NAME: &str = "mc_plan_status";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn call(self, client: &Client) -> Outcome {
+    async fn call(self, client: &Client) -> ToolResult {
         let now = get(client, self.plan).await?;
         if self.wait { wait(client, now, self.timeout).await } else { show("", now) }
     }
@@ -215,7 +215,7 @@ impl Tool for Approve {
     const EFFECT: Effect = Effect::Alters;
     const IS_FOR_WORKERS: bool = false;
 
-    async fn call(self, client: &Client) -> Outcome {
+    async fn call(self, client: &Client) -> ToolResult {
         let Self { plan, checkpoint, job, retry, relaunch, repair, skip, message, commit } = self;
         let checkpoint = checkpoint.into();
         let request = request!(
@@ -231,7 +231,7 @@ impl Tool for Cancel {
     const EFFECT: Effect = Effect::Alters;
     const IS_FOR_WORKERS: bool = false;
 
-    async fn call(self, client: &Client) -> Outcome {
+    async fn call(self, client: &Client) -> ToolResult {
         show(
             "",
             client.plans().cancel_plan(request!(client, PlanRequest { plan: self.plan })).await?.into_inner(),
@@ -240,11 +240,11 @@ impl Tool for Cancel {
 }
 
 async fn get(client: &Client, plan: String) -> Result<PlanReply, tonic::Status> {
-    persist!(client.plans(), get_plan, request!(client, PlanRequest { plan }))
+    persist!(client, plans.get_plan(request!(client, PlanRequest { plan })))
 }
 
 /// Waits for the plan in `first`, if there is one. That reply's warnings are kept.
-async fn wait(client: &Client, first: PlanReply, timeout: Timeout) -> Outcome {
+async fn wait(client: &Client, first: PlanReply, timeout: Timeout) -> ToolResult {
     let Some(plan) = first.plan.as_ref().map(|plan| plan.id.clone()) else { return show("", first) };
     let request = request!(client, WaitPlanRequest { plan: plan.clone() });
     let (headline, now) = match in_time(timeout.plan(client, request).await)? {
@@ -256,7 +256,7 @@ async fn wait(client: &Client, first: PlanReply, timeout: Timeout) -> Outcome {
     show(headline, PlanReply { warnings: first.warnings, ..now })
 }
 
-fn show(headline: &str, done: PlanReply) -> Outcome {
+fn show(headline: &str, done: PlanReply) -> ToolResult {
     let text = Lines::new(headline)
         .line(&done.message)
         .line(done.plan.as_ref().map_or(Lines::new("No active plan."), describe::plan))

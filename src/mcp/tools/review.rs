@@ -2,12 +2,12 @@
 
 use super::{parameters, request};
 use crate::{
-    client::Client,
+    client::{Client, persist},
     mcp::{
         describe::{
             Lines, {self},
         },
-        tool::{Effect, Outcome, Tool, bad_request, persist, reply},
+        tool::{Effect, Tool, ToolResult, bad_request, reply},
     },
     proto::{
         Concern, verdict, {self},
@@ -50,7 +50,7 @@ impl Tool for Review {
     const NAME: &str = "mc_review";
     const EFFECT: Effect = Effect::Alters;
 
-    async fn call(self, client: &Client) -> Outcome {
+    async fn call(self, client: &Client) -> ToolResult {
         let Self { name, verdict, message, comments, commit } = self;
         if verdict == verdict::Enum::Unspecified {
             if !message.is_empty() || !comments.is_empty() {
@@ -73,8 +73,8 @@ impl Tool for Review {
     }
 }
 
-async fn show(client: &Client, name: String) -> Outcome {
-    let mut review = persist!(client.reviews(), get_review, request!(client, GetReviewRequest { name }))?;
+async fn show(client: &Client, name: String) -> ToolResult {
+    let mut review = persist!(client, reviews.get_review(request!(client, GetReviewRequest { name })))?;
     let job = review.job.clone().unwrap_or_default();
     let files = review.patch.take().unwrap_or_default().files;
     review.news = None;

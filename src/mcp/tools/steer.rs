@@ -2,12 +2,12 @@
 
 use super::{parameters, request};
 use crate::{
-    client::Client,
+    client::{Client, persist},
     mcp::{
         describe::{
             Lines, list_or, {self},
         },
-        tool::{Effect, Outcome, Tool, persist, reply},
+        tool::{Effect, Tool, ToolResult, reply},
     },
     proto::{
         report_status, {self},
@@ -115,11 +115,11 @@ impl Tool for Report {
     const NAME: &str = "mc_report";
     const EFFECT: Effect = Effect::Adds;
 
-    async fn call(self, client: &Client) -> Outcome {
+    async fn call(self, client: &Client) -> ToolResult {
         let Self { status, message, title, progress, artifacts } = self;
         let request =
             request!(client, ReportRequest { status: status.into(), message, title, progress, artifacts });
-        let taken = persist!(client.jobs(), report, request)?;
+        let taken = persist!(client, jobs.report(request))?;
         let job = taken.job.clone().unwrap_or_default();
         let status = status.as_str_name();
         let state = job.state().as_str_name();
@@ -131,7 +131,7 @@ impl Tool for SendText {
     const NAME: &str = "mc_send";
     const EFFECT: Effect = Effect::Adds;
 
-    async fn call(self, client: &Client) -> Outcome {
+    async fn call(self, client: &Client) -> ToolResult {
         let Self { name, text, queue } = self;
         let sent =
             client.agents().send(request!(client, SendRequest { name, text, queue })).await?.into_inner();
@@ -155,7 +155,7 @@ impl Tool for Resume {
     const NAME: &str = "mc_resume";
     const EFFECT: Effect = Effect::Adds;
 
-    async fn call(self, client: &Client) -> Outcome {
+    async fn call(self, client: &Client) -> ToolResult {
         let Self { name, all, message, repair, agent } = self;
         let done = client
             .agents()
@@ -173,7 +173,7 @@ impl Tool for Kill {
     const NAME: &str = "mc_kill";
     const EFFECT: Effect = Effect::Alters;
 
-    async fn call(self, client: &Client) -> Outcome {
+    async fn call(self, client: &Client) -> ToolResult {
         let Self { name, force } = self;
         let done = client
             .jobs()
@@ -193,7 +193,7 @@ impl Tool for Cleanup {
     const NAME: &str = "mc_cleanup";
     const EFFECT: Effect = Effect::Alters;
 
-    async fn call(self, client: &Client) -> Outcome {
+    async fn call(self, client: &Client) -> ToolResult {
         let Self { name, all, merged, plan, delete_branch } = self;
         let request =
             request!(client, CleanupRequest { names: listed(name), all, merged, plan, delete_branch });
@@ -212,13 +212,12 @@ impl Tool for Restore {
     const EFFECT: Effect = Effect::Adds;
     const IS_FOR_WORKERS: bool = false;
 
-    async fn call(self, client: &Client) -> Outcome {
+    async fn call(self, client: &Client) -> ToolResult {
         let Self { name, new_name } = self;
         if name.is_empty() {
             let trash = persist!(
-                client.jobs(),
-                list_trash,
-                proto::ListTrashRequest { dir: client.dir.clone(), ..Default::default() }
+                client,
+                jobs.list_trash(proto::ListTrashRequest { dir: client.dir.clone(), ..Default::default() })
             )?;
             let entries = (trash.entries.iter())
                 .map(|entry| format!("{} | id: {} | saved by: {}", entry.name, entry.id, entry.cause));

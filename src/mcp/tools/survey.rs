@@ -2,12 +2,12 @@
 
 use super::{parameters, request};
 use crate::{
-    client::Client,
+    client::{Client, persist},
     mcp::{
         describe::{
             Lines, list_or, {self},
         },
-        tool::{Effect, Outcome, Tool, bad_request, duration, persist, reply},
+        tool::{Effect, Tool, ToolResult, bad_request, duration, reply},
     },
     model::text,
     proto::{
@@ -76,9 +76,8 @@ impl Tool for Overview {
     const NAME: &str = "mc_overview";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn call(self, client: &Client) -> Outcome {
-        let all =
-            persist!(client.repository(), overview, proto::OverviewRequest { dir: client.dir.clone() })?;
+    async fn call(self, client: &Client) -> ToolResult {
+        let all = persist!(client, repository.overview(proto::OverviewRequest { dir: client.dir.clone() }))?;
         let running = all.jobs.iter().filter(|job| job.state() == job_state::Enum::Running).count();
         let text = Lines::new(if all.plans.is_empty() { "No active plan." } else { "" })
             .section("Plans", all.plans.iter().map(describe::plan_line))
@@ -94,10 +93,10 @@ impl Tool for Summary {
     const NAME: &str = "mc_summary";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn call(self, client: &Client) -> Outcome {
+    async fn call(self, client: &Client) -> ToolResult {
         let since = duration("since", self.since.as_deref())?;
         let request = proto::SummaryRequest { dir: client.dir.clone(), since, plan: self.plan };
-        let told = persist!(client.repository(), summary, request)?;
+        let told = persist!(client, repository.summary(request))?;
         reply(told.markdown.clone(), &told)
     }
 }
@@ -106,16 +105,15 @@ impl Tool for Jobs {
     const NAME: &str = "mc_jobs";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn call(self, client: &Client) -> Outcome {
+    async fn call(self, client: &Client) -> ToolResult {
         let status = self.status.as_deref().unwrap_or("all");
         if !FILTERS.contains(&status) {
             return Err(bad_request(format!("`status` is one of {}", FILTERS.join(", "))));
         }
         let states = job_state::Enum::from_str_name(status).map(i32::from).into_iter().collect();
         let listed = persist!(
-            client.jobs(),
-            list_jobs,
-            proto::ListJobsRequest { dir: client.dir.clone(), states, ..Default::default() }
+            client,
+            jobs.list_jobs(proto::ListJobsRequest { dir: client.dir.clone(), states, ..Default::default() })
         )?;
         reply(list_or(listed.jobs.iter().map(describe::job_line), NO_JOBS), &listed)
     }
@@ -125,9 +123,9 @@ impl Tool for Attention {
     const NAME: &str = "mc_attention";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn call(self, client: &Client) -> Outcome {
+    async fn call(self, client: &Client) -> ToolResult {
         let request = proto::ListAttentionRequest { dir: client.dir.clone(), ..Default::default() };
-        let listed = persist!(client.agents(), list_attention, request)?;
+        let listed = persist!(client, agents.list_attention(request))?;
         reply(list_or(listed.items.iter().map(describe::attention_item), "Nothing needs attention."), &listed)
     }
 }
@@ -136,8 +134,8 @@ impl Tool for Radar {
     const NAME: &str = "mc_radar";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn call(self, client: &Client) -> Outcome {
-        let found = persist!(client.train(), radar, proto::RadarRequest { dir: client.dir.clone() })?;
+    async fn call(self, client: &Client) -> ToolResult {
+        let found = persist!(client, train.radar(proto::RadarRequest { dir: client.dir.clone() }))?;
         let conflicts = found.conflicts.iter().map(|conflict| {
             let sides: Vec<&str> = conflict.jobs.iter().chain(&conflict.target).map(String::as_str).collect();
             format!("{} conflict in {}", sides.join(" and "), text::list(&conflict.paths))
@@ -155,9 +153,9 @@ impl Tool for PullRequests {
     const NAME: &str = "mc_prs";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn call(self, client: &Client) -> Outcome {
+    async fn call(self, client: &Client) -> ToolResult {
         let request = request!(client, ListPullRequestsRequest { refresh: self.refresh });
-        let listed = persist!(client.jobs(), list_pull_requests, request)?;
+        let listed = persist!(client, jobs.list_pull_requests(request))?;
         let lines = listed.jobs.iter().filter_map(|job| {
             Some(format!("{} {}", job.name, describe::pull_request(job, job.pull_request.as_ref()?)))
         });

@@ -12,7 +12,7 @@ use crate::{
     client::Client,
     mcp::{
         describe::Lines,
-        tool::{Effect, Outcome, Tool, reply},
+        tool::{Effect, Tool, ToolResult, reply},
     },
     proto::{land_as, merge_strategy, sync_source, sync_strategy},
 };
@@ -142,7 +142,7 @@ impl Tool for Land {
     const EFFECT: Effect = Effect::Alters;
     const IS_FOR_WORKERS: bool = false;
 
-    async fn call(self, client: &Client) -> Outcome {
+    async fn call(self, client: &Client) -> ToolResult {
         let Self { names, into, accept, commit, pr, local, follow, cancel, history, message, wait, timeout } =
             self;
         if cancel {
@@ -188,7 +188,7 @@ impl Tool for Revert {
     const EFFECT: Effect = Effect::Alters;
     const IS_FOR_WORKERS: bool = false;
 
-    async fn call(self, client: &Client) -> Outcome {
+    async fn call(self, client: &Client) -> ToolResult {
         let Self { name, message } = self;
         let queued =
             client.train().revert(request!(client, RevertRequest { name, message })).await?.into_inner();
@@ -201,7 +201,7 @@ impl Tool for Merge {
     const EFFECT: Effect = Effect::Alters;
     const IS_FOR_WORKERS: bool = false;
 
-    async fn call(self, client: &Client) -> Outcome {
+    async fn call(self, client: &Client) -> ToolResult {
         let Self { name, strategy, message, into, cleanup, accept } = self;
         let strategy = i32::from(match strategy {
             None => merge_strategy::Enum::Unspecified,
@@ -224,7 +224,7 @@ impl Tool for SyncJob {
     const NAME: &str = "mc_sync";
     const EFFECT: Effect = Effect::Alters;
 
-    async fn call(self, client: &Client) -> Outcome {
+    async fn call(self, client: &Client) -> ToolResult {
         let Self { name, strategy, source } = self;
         let request =
             request!(client, SyncRequest { name, strategy: strategy.into(), source: source.into() });
@@ -242,7 +242,7 @@ impl Tool for PullRequest {
     const NAME: &str = "mc_pr";
     const EFFECT: Effect = Effect::Alters;
 
-    async fn call(self, client: &Client) -> Outcome {
+    async fn call(self, client: &Client) -> ToolResult {
         let Self { name, title, body, draft, follow } = self;
         let request = request!(client, OpenPullRequestRequest { name, title, body, draft, follow });
         let done = client.jobs().open_pull_request(request).await?.into_inner();

@@ -13,7 +13,7 @@ use crate::{
         describe::{
             Lines, {self},
         },
-        tool::{Effect, Outcome, Tool, reply},
+        tool::{Effect, Tool, ToolResult, reply},
     },
     proto::{Job, PlanReply, WaitPlanRequest, WaitReply, WaitRequest},
 };
@@ -98,7 +98,7 @@ impl Tool for Wait {
     const NAME: &str = "mc_wait";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn call(self, client: &Client) -> Outcome {
+    async fn call(self, client: &Client) -> ToolResult {
         let Self { mut names, name, until, any, after_baseline, timeout } = self;
         names.extend(name.filter(|name| !name.is_empty()));
         let ended =

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     engine::owners::test_runs::{TestRuns, TestSpec},
-    git::{Entry, EntryKind, Git, Ignore, provide, provide::Provided},
+    git::{EntryKind, Git, Ignore, TreeEntry, provide, provide::Provided},
     isolation::private_layers,
     model::{
         error::{Context, Reason, Result},
@@ -118,7 +118,7 @@ async fn reset(spec: &TestSpec<'_>, needs: &[Needs], last: Option<SlotRecord>) -
     // attribute changes what an untouched file means, or when a copy is new: it may be output that
     // looks newer than the sources, or a source that looks older than the kept output.
     let shapes_files =
-        |entry: &&Entry| entry.kind == EntryKind::Link || entry.path.ends_with(".gitattributes");
+        |entry: &&TreeEntry| entry.kind == EntryKind::Link || entry.path.ends_with(".gitattributes");
     let layout = Some(hash_of(&entries.iter().filter(shapes_files).collect::<Vec<_>>()));
     let must_rewrite = if is_warm {
         provided.copies.changed || layout != last.layout
@@ -153,7 +153,7 @@ async fn reset(spec: &TestSpec<'_>, needs: &[Needs], last: Option<SlotRecord>) -
     Ok(filled)
 }
 
-fn hash_of(entries: &[&Entry]) -> u64 {
+fn hash_of(entries: &[&TreeEntry]) -> u64 {
     let lines: String =
         entries.iter().map(|entry| format!("{} {}\n", entry.object, entry.path.display())).collect();
     stable_hash(lines.as_bytes())
@@ -181,7 +181,7 @@ async fn await_next_second(after: SystemTime) {
 }
 
 /// git leaves the files of a submodule behind when the tree no longer has it. Returns whether there was one.
-async fn remove_former_submodules(slot: &Git, entries: &[Entry], last: &SlotRecord) -> Result<bool> {
+async fn remove_former_submodules(slot: &Git, entries: &[TreeEntry], last: &SlotRecord) -> Result<bool> {
     let submodules = || entries.iter().filter(|entry| entry.kind == EntryKind::Submodule);
     let mut former = last.submodules.clone();
     former.retain(|path| !submodules().any(|entry| path.starts_with(&entry.path)));
@@ -191,7 +191,7 @@ async fn remove_former_submodules(slot: &Git, entries: &[Entry], last: &SlotReco
     Ok(!former.is_empty())
 }
 
-async fn copy_provided(spec: &TestSpec<'_>, entries: &[Entry], last: &SlotRecord) -> Result<Provided> {
+async fn copy_provided(spec: &TestSpec<'_>, entries: &[TreeEntry], last: &SlotRecord) -> Result<Provided> {
     let checkout = spec.git().within(&spec.repo.checkout);
     let mut setup = spec.recipe.setup.clone();
     setup.copy.extend(checkout.included_files().await?);
