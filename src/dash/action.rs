@@ -67,7 +67,7 @@ pub enum Request {
         job: JobRef,
         commit: String,
     },
-    RequestChanges {
+    AskForChanges {
         job: JobRef,
         text: String,
     },
@@ -185,7 +185,7 @@ impl Request {
                 )
                 .await?
             }
-            Self::RequestChanges { job, text } => {
+            Self::AskForChanges { job, text } => {
                 let verdict = verdict::Enum::RequestChanges.into();
                 submit(client, job, SubmitReviewRequest { verdict, message: text, ..Default::default() })
                     .await?

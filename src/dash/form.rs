@@ -178,7 +178,7 @@ impl Form {
         let mut action = self.action.clone();
         match &mut action {
             Request::Launch(request) => self.fill_in(request),
-            Request::Act { text, .. } | Request::RequestChanges { text, .. } => *text = self.text(),
+            Request::Act { text, .. } | Request::AskForChanges { text, .. } => *text = self.text(),
             Request::AddComment { comment, .. } => comment.text = self.text(),
             _ => {}
         }

@@ -184,7 +184,7 @@ impl ReviewPage {
     fn request_changes(&self) -> Reaction {
         let title =
             format!("Send {} to {}", text::count(self.review.comments.len(), "comment"), self.job.name);
-        let action = Request::RequestChanges { job: self.job.clone(), text: String::new() };
+        let action = Request::AskForChanges { job: self.job.clone(), text: String::new() };
         ask(Dialog::message(title, "A message to go with them, if any", action))
     }
 
