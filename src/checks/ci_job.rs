@@ -6,10 +6,8 @@ use super::{
     collect::{Collector, Proposal},
     findings::Findings,
     inspect::{Place, inspect, inspect_script},
-    names,
-    shell::{
-        Statement, {self},
-    },
+    names, shell,
+    shell::Statement,
     words,
 };
 use crate::{
@@ -19,10 +17,11 @@ use crate::{
             check::{CheckKind, Script, Shell},
             paths::PathFilter,
         },
+        paths,
         pattern::{Pattern, pattern},
         text,
     },
-    toolchain::{Toolchain, tree},
+    toolchain::Toolchain,
 };
 
 /// After one of these, a test may need a server or files that we do not provide.
@@ -330,7 +329,7 @@ impl JobReader<'_, '_> {
             let project = projects.around(&install.dir, ecosystem);
             let names_missing_file = install.arguments.windows(2).any(|pair| {
                 pair[0] == "-r"
-                    && !tree::resolve(&install.dir, &pair[1])
+                    && !paths::resolve(&install.dir, &pair[1])
                         .is_some_and(|path| projects.sources.tree.has_file(&path))
             });
             let is_known = install.arguments.iter().all(|word| !word.contains('$')) && state.lost.is_none();

@@ -13,11 +13,12 @@ use crate::{
             paths::PathFilter,
         },
         id::stable_hash,
+        paths,
         pattern::{Pattern, pattern},
         text,
     },
     system::process,
-    toolchain::{PYTHON, Projects, tree},
+    toolchain::{PYTHON, Projects},
 };
 
 const MAX_CHECKS: usize = 200;
@@ -223,7 +224,7 @@ impl<'a> Collector<'a> {
     pub fn has_check_in(&self, dir: &str, kind: CheckKind) -> bool {
         let usable =
             self.gate.checks.iter().zip(&self.findings).filter(|(check, _)| check.missing_tool.is_none());
-        let mut here = usable.filter(|(check, _)| tree::within(dir, &check.script.dir).is_some());
+        let mut here = usable.filter(|(check, _)| paths::within(dir, &check.script.dir).is_some());
         here.any(|(_, findings)| findings.runs.iter().any(|run| run.kind == kind))
     }
 }

@@ -8,11 +8,14 @@ use super::{
     names::USUAL,
 };
 use crate::{
-    model::gate::{
-        check::{CheckKind, ProjectId, Script},
-        paths::PathFilter,
+    model::{
+        gate::{
+            check::{CheckKind, ProjectId, Script},
+            paths::PathFilter,
+        },
+        paths,
     },
-    toolchain::{Project, tree},
+    toolchain::Project,
 };
 
 pub fn add_checks(collector: &mut Collector) {
@@ -43,7 +46,7 @@ pub fn add_checks(collector: &mut Collector) {
             let mut served = projects
                 .all
                 .iter()
-                .filter(|other| is_runner && tree::within(&project.dir, &other.dir).is_some());
+                .filter(|other| is_runner && paths::within(&project.dir, &other.dir).is_some());
             let is_wanted =
                 if is_runner { kind == CheckKind::Test || served.any(is_open) } else { is_open(project) };
             if is_wanted && !collector.covers(&project.id(), kind) {
@@ -69,7 +72,7 @@ fn add_first_that_fits(collector: &mut Collector, project: &Project, kind: Check
         .iter()
         .filter(|(own, condition, _)| *own == kind && folder.meets(condition));
     let source = project.ecosystem().markers.iter().find_map(|marker| folder.files(marker).next());
-    let source = tree::join(&project.dir, source.unwrap_or_default());
+    let source = paths::join(&project.dir, source.unwrap_or_default());
     let mut refused = BTreeSet::new();
     for command in tests.into_iter().chain(scripts).chain(tools.map(|(.., command)| project.filled(command)))
     {

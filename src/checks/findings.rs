@@ -8,9 +8,9 @@ use crate::{
             CiInstall,
             check::{CheckKind, ProjectId},
         },
-        text,
+        paths, text,
     },
-    toolchain::{Project, Projects, tree},
+    toolchain::{Project, Projects},
 };
 
 /// How the reason starts, for a command that names a script or rule which does not exist.
@@ -90,7 +90,7 @@ impl Findings {
             Some(ecosystem) => {
                 let named: Vec<_> = paths.iter().filter_map(|path| all.around(path, ecosystem)).collect();
                 let is_below = |project: &&Project| {
-                    project.ecosystem().name == ecosystem && tree::within(dir, &project.dir).is_some()
+                    project.ecosystem().name == ecosystem && paths::within(dir, &project.dir).is_some()
                 };
                 match all.around(dir, ecosystem) {
                     _ if !named.is_empty() => named,

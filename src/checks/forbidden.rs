@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 use regex::bytes::RegexSet;
 
 use super::tools::patterns;
-use crate::{
-    model::pattern::{Pattern, pattern},
-    toolchain::tree,
+use crate::model::{
+    paths,
+    pattern::{Pattern, pattern},
 };
 
 const SHIPS: &str = "publishes, deploys or uploads";
@@ -82,5 +82,5 @@ pub fn is_outside(dir: &str, path: &str) -> bool {
     // Where another variable leads is not known, and is most often a temporary folder.
     !is_scratch
         && !path.starts_with('$')
-        && tree::resolve(dir, path).is_none_or(|inner| tree::within(".git", &inner).is_some())
+        && paths::resolve(dir, path).is_none_or(|inner| paths::within(".git", &inner).is_some())
 }

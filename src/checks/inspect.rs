@@ -4,31 +4,28 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     findings::{Findings, ToolRun},
-    forbidden, names,
-    runners::{
-        Body, Expansion, Task, {self},
-    },
-    shell::{
-        Call, Part, Statement, {self},
-    },
-    tools::{
-        Role, {self},
-    },
-    words::{
-        Arguments, {self},
-    },
+    forbidden, names, runners,
+    runners::{Body, Expansion, Task},
+    shell,
+    shell::{Call, Part, Statement},
+    tools,
+    tools::Role,
+    words,
+    words::Arguments,
     wrappers,
 };
 use crate::{
     model::{
+        concerns::shell::has_shell_shebang,
         gate::{
             CiInstall,
             check::{CheckKind, Script},
         },
+        paths,
         pattern::{Pattern, pattern},
         text,
     },
-    toolchain::{Projects, tree},
+    toolchain::Projects,
 };
 
 const MAX_DEPTH: usize = 16;
@@ -73,8 +70,8 @@ impl Place {
     /// The path in the repository that a word names. `None` if it leads elsewhere, or is not known.
     pub fn resolve(&self, word: &str) -> Option<String> {
         match word.strip_prefix(Script::ROOT) {
-            Some(rest) => tree::resolve("", rest.trim_start_matches('/')),
-            None => tree::resolve(&self.dir, word),
+            Some(rest) => paths::resolve("", rest.trim_start_matches('/')),
+            None => paths::resolve(&self.dir, word),
         }
         .filter(|path| !path.contains('$'))
     }
@@ -202,7 +199,8 @@ impl Inspector<'_> {
     fn is_own_script(&self, words: &[String], place: &Place) -> bool {
         let is_tools_launcher = ["gradlew", "mvnw", "configure"].contains(&words::program(words));
         let path = place.resolve(&words[0]).filter(|_| words[0].contains('/') && !is_tools_launcher);
-        path.and_then(|path| self.projects.sources.tree.text(&path)).is_some_and(|code| is_shell_code(&code))
+        path.and_then(|path| self.projects.sources.tree.text(&path))
+            .is_some_and(|code| has_shell_shebang(&code))
     }
 
     fn tool(&mut self, words: &[String], role: Role, ecosystem: Option<&'static str>, place: &Place) {
@@ -304,8 +302,8 @@ impl Inspector<'_> {
             };
         };
         let body =
-            if is_shell || is_shell_code(&code) { Body::Shell(vec![code]) } else { Body::Foreign(code) };
-        let stem = tree::split(&path).1.split('.').next().unwrap_or_default();
+            if is_shell || has_shell_shebang(&code) { Body::Shell(vec![code]) } else { Body::Foreign(code) };
+        let stem = paths::name_of(&path).split('.').next().unwrap_or_default();
         // A flag such as `--check` or a verb such as `test` tells more than the file's name alone.
         let name = text::joined([stem].into_iter().chain(run.get(1).map(String::as_str)), " ");
         self.task(Task { name, dir: place.dir.clone(), ecosystem, body }, place);
@@ -378,11 +376,6 @@ impl Inspector<'_> {
 
 fn is_file_name(word: &str) -> bool {
     word.contains(['/', '.']) && !word.contains([' ', '('])
-}
-
-fn is_shell_code(code: &str) -> bool {
-    let first_line = code.lines().next().unwrap_or_default();
-    first_line.starts_with("#!") && first_line.split([' ', '/']).any(|word| SHELLS.contains(&word))
 }
 
 fn is_test_file(name: &str) -> bool {

@@ -30,9 +30,10 @@ use crate::{
             check::{Check, CheckKey, CheckKind, Script},
             paths::PathFilter,
         },
+        paths,
         settings::{REPOSITORY_FILE, WrittenCheck},
     },
-    toolchain::{Projects, tree},
+    toolchain::Projects,
 };
 
 /// The gate for work that goes to `branch`. `written` are the user's own checks, which replace the detected ones.
@@ -81,7 +82,7 @@ fn written_check(projects: &Projects, written: &WrittenCheck) -> Check {
         Default::default()
     };
     // What it runs may be hidden from us, so it also gets the projects around it and those that it names.
-    let is_used = |dir: &str| tree::within(dir, &written.dir).is_some() || written.run.contains(dir);
+    let is_used = |dir: &str| paths::within(dir, &written.dir).is_some() || written.run.contains(dir);
     used.extend(projects.roots().filter(|project| is_used(&project.dir)).map(|project| project.id()));
     let paths = (!written.paths.is_empty()).then(|| PathFilter::Globs(written.paths.clone()));
     Check {

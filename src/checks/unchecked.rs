@@ -6,8 +6,9 @@ use crate::{
     model::{
         concerns::concern::{Concern, ConcernKind},
         gate::Gate,
+        paths,
     },
-    toolchain::{Project, Projects, tree},
+    toolchain::{Project, Projects},
 };
 
 /// `projects` are those of the job's own tree, and `gate` is that of its base.
@@ -22,7 +23,7 @@ pub fn unchecked(gate: &Gate, projects: &Projects, changed: &[String]) -> Vec<Co
     for path in changed {
         let extension = path.rsplit('.').next().unwrap_or_default();
         let holds_it = |project: &&Project| {
-            project.ecosystem().sources.contains(&extension) && tree::within(&project.dir, path).is_some()
+            project.ecosystem().sources.contains(&extension) && paths::within(&project.dir, path).is_some()
         };
         if let Some(project) = projects.all.iter().filter(holds_it).max_by_key(|project| project.dir.len()) {
             first_changes.entry(project.id()).or_insert((project, path));

@@ -10,10 +10,9 @@ use std::{
 
 use super::Site;
 use crate::{
-    model::env::Env,
-    toolchain::{
-        BuildFolder, Ecosystem, Setting, {self},
-    },
+    model::{env::Env, formats::dotted},
+    toolchain,
+    toolchain::{BuildFolder, Ecosystem, Setting},
 };
 
 impl Site {
@@ -46,7 +45,7 @@ impl Site {
         above.chain(tool_home).find_map(|folder| {
             let text = setting.files.iter().find_map(|file| fs::read_to_string(folder.join(file)).ok())?;
             let settings = toml_edit::de::from_str(&text).ok()?;
-            Some(folder.parent()?.join(toolchain::dotted(&settings, setting.key)?.as_str()?))
+            Some(folder.parent()?.join(dotted(&settings, setting.key)?.as_str()?))
         })
     }
 

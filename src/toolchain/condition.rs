@@ -5,11 +5,9 @@ use std::{path::Path, rc::Rc};
 use glob::{MatchOptions, Pattern};
 use serde_json::Value;
 
-use super::tree::{
-    Tree, {self},
-};
+use super::tree::Tree;
 use crate::{
-    model::env::Env,
+    model::{env::Env, formats::dotted, paths},
     system::{process, wildcards::paths_matching},
 };
 
@@ -121,14 +119,14 @@ impl<'a> Folder<'a> {
     }
 
     pub fn value(&self, file: &str) -> Rc<Value> {
-        self.sources.tree.value(&tree::join(self.dir, file))
+        self.sources.tree.value(&paths::join(self.dir, file))
     }
 
     /// The project's own files that the glob names, by their paths from its folder.
     pub fn files(&self, glob: &'a str) -> Box<dyn Iterator<Item = &'a str> + 'a> {
         let (this, tree) = (*self, self.sources.tree);
         if !glob.contains(['*', '?', '[']) {
-            let path = tree::join(self.dir, glob);
+            let path = paths::join(self.dir, glob);
             return Box::new((tree.has_file(&path) || tree.has_folder(&path)).then_some(glob).into_iter());
         }
         let pattern = Pattern::new(glob).unwrap_or_default();
@@ -144,16 +142,16 @@ impl<'a> Folder<'a> {
 
     fn owns(&self, path: &str) -> bool {
         let is_another_projects = |below: &str| {
-            let dir = tree::join(self.dir, below);
-            self.boundaries.iter().any(|name| self.sources.tree.has_file(&tree::join(&dir, name)))
+            let dir = paths::join(self.dir, below);
+            self.boundaries.iter().any(|name| self.sources.tree.has_file(&paths::join(&dir, name)))
         };
-        let mut folders = tree::upwards(tree::split(path).0).filter(|below| !below.is_empty());
-        !folders.any(|below| is_foreign(tree::split(below).1) || is_another_projects(below))
+        let mut folders = paths::upwards(paths::folder_of(path)).filter(|below| !below.is_empty());
+        !folders.any(|below| is_foreign(paths::name_of(below)) || is_another_projects(below))
     }
 
     pub fn texts(&self, glob: &'a str) -> impl Iterator<Item = Rc<str>> + use<'a> {
         let (tree, dir) = (self.sources.tree, self.dir);
-        self.files(glob).filter_map(move |path| tree.text(&tree::join(dir, path)))
+        self.files(glob).filter_map(move |path| tree.text(&paths::join(dir, path)))
     }
 }
 
@@ -163,16 +161,4 @@ pub fn is_foreign(name: &str) -> bool {
     let last_word = name.rsplit(['-', '_']).next().unwrap_or_default();
     let is_sample = ["example", "examples", "fixtures", "template"].contains(&last_word);
     name.starts_with('.') || name.contains("{{") || is_sample || FOREIGN_FOLDERS.contains(&name.as_str())
-}
-
-pub fn dotted<'a>(value: &'a Value, key: &str) -> Option<&'a Value> {
-    key.split('.').try_fold(value, |value, part| value.get(part))
-}
-
-/// The texts of a list, or a text that stands alone.
-pub fn strings(value: &Value) -> Vec<&str> {
-    match value {
-        Value::Array(items) => items.iter().filter_map(Value::as_str).collect(),
-        single => Vec::from_iter(single.as_str()),
-    }
 }

@@ -2,9 +2,10 @@
 
 use serde_json::Value;
 
-use super::{Project, PythonEnvironment, pip, tree};
+use super::{Project, PythonEnvironment, pip};
 use crate::model::{
     gate::CiInstall,
+    paths,
     pattern::{Pattern, pattern},
     settings::Detected,
     text,
@@ -100,7 +101,7 @@ impl Project<'_> {
             return Vec::new();
         }
         let paths =
-            self.sources.tree.files_in(&self.dir).filter(|path| tree::split(path).1 == "package.json");
+            self.sources.tree.files_in(&self.dir).filter(|path| paths::name_of(path) == "package.json");
         paths.map(|path| self.folder().value(path)).collect()
     }
 

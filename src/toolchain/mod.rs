@@ -13,12 +13,12 @@ pub mod tree;
 
 use std::path::Path;
 
-pub use condition::{Condition, Sources, dotted, strings};
+pub use condition::{Condition, Sources};
 pub use install::Install;
 pub use project::{Project, Projects};
 pub use table::{OTHER_SOURCES, PYTHON, TOOLCHAINS};
 
-use crate::model::{gate::check::CheckKind, settings::Detected};
+use crate::model::{gate::check::CheckKind, paths, settings::Detected};
 
 /// One tool that installs dependencies or runs checks. In each list of choices, the first that holds wins.
 pub struct Toolchain {
@@ -147,7 +147,7 @@ impl Toolchain {
     /// Whether its dependency folder in `dir` is among these copied or linked paths. A virtualenv never
     /// counts, as the worktree gets a layer in its place.
     pub fn is_provided(&self, dir: &str, provided: &[String]) -> bool {
-        let mut folders = self.ecosystem.dependency_folders.iter().map(|name| tree::join(dir, name));
+        let mut folders = self.ecosystem.dependency_folders.iter().map(|name| paths::join(dir, name));
         self.python.is_none() && folders.any(|folder| provided.contains(&folder))
     }
 }
@@ -170,7 +170,7 @@ pub fn ecosystems() -> impl Iterator<Item = &'static Ecosystem> {
 /// A gitignore pattern of the table, for a project in `dir`.
 pub fn pattern_in(dir: &str, pattern: &str) -> String {
     match pattern.strip_prefix('/') {
-        Some(anchored) => format!("/{}", tree::join(&globset::escape(dir), anchored)),
+        Some(anchored) => format!("/{}", paths::join(&globset::escape(dir), anchored)),
         None => pattern.to_owned(),
     }
 }

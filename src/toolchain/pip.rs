@@ -4,14 +4,11 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{
-    Condition::{
-        *, {self},
-    },
-    Install, Project, dotted, strings, tree,
-};
+use super::{Condition, Condition::*, Install, Project};
 use crate::model::{
+    formats::{dotted, strings},
     gate::{CiInstall, check::Script},
+    paths,
     pattern::{Pattern, pattern},
     text,
 };
@@ -82,7 +79,8 @@ pub fn as_ci_does(project: &Project, ci: &[CiInstall], commands: &str) -> Option
     let program = project.folder().first(project.toolchain.install)?;
     let is_for_project = |install: &&CiInstall| {
         let names_it = |word: &String| {
-            tree::resolve(&install.dir, word).is_some_and(|path| tree::within(&project.dir, &path).is_some())
+            paths::resolve(&install.dir, word)
+                .is_some_and(|path| paths::within(&project.dir, &path).is_some())
         };
         install.toolchain == "pip"
             && (install.dir == project.dir

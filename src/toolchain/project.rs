@@ -6,11 +6,13 @@ use glob::{MatchOptions, Pattern};
 
 use super::{
     Condition, Ecosystem, Nesting, TOOLCHAINS, Toolchain,
-    condition::{Folder, Sources, dotted, is_foreign, strings},
-    ecosystems, tree,
+    condition::{Folder, Sources, is_foreign},
+    ecosystems,
 };
 use crate::model::{
+    formats::{dotted, strings},
     gate::check::ProjectId,
+    paths,
     resolve::{Remedy, Resolver},
     text,
 };
@@ -61,7 +63,7 @@ impl Project<'_> {
 
     /// The paths of the lock files that it has.
     pub fn lock_files(&self) -> Vec<String> {
-        let paths = self.ecosystem().lock_files.iter().map(|name| tree::join(&self.dir, name));
+        let paths = self.ecosystem().lock_files.iter().map(|name| paths::join(&self.dir, name));
         paths.filter(|path| self.sources.tree.has_file(path)).collect()
     }
 
@@ -87,7 +89,7 @@ impl Project<'_> {
     /// The globs of what a slot must delete of its caches, from the repository's root.
     pub fn own_output(&self) -> Vec<String> {
         let Some(output) = &self.ecosystem().own_output else { return Vec::new() };
-        let is_manifest = |path: &&str| tree::split(path).1 == self.ecosystem().markers[0];
+        let is_manifest = |path: &&str| paths::name_of(path) == self.ecosystem().markers[0];
         let manifests = self.sources.tree.files_in(&self.dir).filter(is_manifest);
         let name = |path| Some(dotted(&self.folder().value(path), output.name_key)?.as_str()?.to_owned());
         let is_plain = |name: &String| name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));
@@ -97,7 +99,7 @@ impl Project<'_> {
             .filter_map(name)
             .filter(is_plain)
             .flat_map(globs)
-            .map(|glob| tree::join(&dir, &glob))
+            .map(|glob| paths::join(&dir, &glob))
             .collect()
     }
 }
@@ -111,7 +113,7 @@ pub struct Projects<'a> {
 impl<'a> Projects<'a> {
     pub fn find(sources: Sources<'a>) -> Self {
         let markers: Vec<_> = ecosystems().flat_map(|ecosystem| ecosystem.markers).collect();
-        let marked = sources.tree.files_in("").map(tree::split);
+        let marked = sources.tree.files_in("").map(|path| (paths::folder_of(path), paths::name_of(path)));
         let dirs: BTreeSet<_> = marked
             .filter(|(_, name)| markers.iter().any(|marker| marks(marker, name)))
             .map(|(dir, _)| dir)
@@ -130,7 +132,7 @@ impl<'a> Projects<'a> {
     /// when CI checks an example.
     pub fn around(&self, dir: &str, ecosystem: &str) -> Option<Project<'a>> {
         let ecosystem = ecosystems().find(|known| known.name == ecosystem)?;
-        tree::upwards(dir)
+        paths::upwards(dir)
             .find_map(|dir| self.listed(dir, ecosystem).cloned().or_else(|| self.at(dir, ecosystem)))
     }
 
@@ -167,7 +169,7 @@ impl<'a> Projects<'a> {
             toolchain: rows.find(|row| folder.meets(&row.detect))?,
             workspace: None,
         };
-        let mut outer = tree::upwards(dir).skip(1).filter_map(|above| self.listed(above, ecosystem));
+        let mut outer = paths::upwards(dir).skip(1).filter_map(|above| self.listed(above, ecosystem));
         match ecosystem.nesting {
             Nesting::Apart => Some(own),
             Nesting::Part => outer.next().is_none().then_some(own),
@@ -200,12 +202,12 @@ fn marks(marker: &str, name: &str) -> bool {
 /// Whether the list `exclude` under this key of the outer project's file names the folder.
 fn excludes(outer: &Project, file: &str, key: &str, dir: &str) -> bool {
     let manifest = outer.folder().value(file);
-    let inner = tree::within(&outer.dir, dir).unwrap_or_default();
-    strings(&manifest[key]["exclude"]).iter().any(|excluded| tree::within(excluded, inner).is_some())
+    let inner = paths::within(&outer.dir, dir).unwrap_or_default();
+    strings(&manifest[key]["exclude"]).iter().any(|excluded| paths::within(excluded, inner).is_some())
 }
 
 fn lists_member(outer: &Project, lists: &[(&str, &str)], dir: &str) -> bool {
-    let inner = tree::within(&outer.dir, dir).unwrap_or_default();
+    let inner = paths::within(&outer.dir, dir).unwrap_or_default();
     let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
     let names_it = |glob: &str| {
         let glob = glob.trim_start_matches("./").trim_end_matches('/');

@@ -4,7 +4,7 @@ use std::{cell::RefCell, collections::HashMap, rc::Rc, sync::Arc};
 
 use serde_json::Value;
 
-use crate::config;
+use crate::{config, model::formats};
 
 /// A larger file is not read. No manifest or workflow that people write comes near it.
 pub const MAX_READ: u64 = 1 << 20;
@@ -68,51 +68,11 @@ impl Tree {
         let parse = || {
             let text = self.text(path)?;
             match path.rsplit('.').next() {
-                Some("toml") => toml_edit::de::from_str(&text).ok(),
-                Some("json" | "jsonc") => jsonc_parser::parse_to_serde_value(&text, &Default::default()).ok(),
+                Some("toml" | "json" | "jsonc") => formats::tree(path, &text),
                 _ => config::read_yaml(&text).ok(),
             }
         };
         let mut values = self.values.borrow_mut();
         values.entry(path.to_owned()).or_insert_with(|| parse().unwrap_or_default().into()).clone()
     }
-}
-
-/// The path that `relative` names from the folder `dir`. `None` if it leaves the repository.
-pub fn resolve(dir: &str, relative: &str) -> Option<String> {
-    if relative.starts_with(['/', '~']) {
-        return None;
-    }
-    let mut parts = Vec::new();
-    for part in dir.split('/').chain(relative.split('/')) {
-        match part {
-            "" | "." => {}
-            ".." => drop(parts.pop()?),
-            name => parts.push(name),
-        }
-    }
-    Some(parts.join("/"))
-}
-
-/// The path of a plain name in a folder.
-pub fn join(dir: &str, name: &str) -> String {
-    if dir.is_empty() { name.to_owned() } else { format!("{dir}/{name}") }
-}
-
-/// The path from `dir`, if `path` is that folder or lies in it.
-pub fn within<'a>(dir: &str, path: &'a str) -> Option<&'a str> {
-    match path.strip_prefix(dir)? {
-        rest if dir.is_empty() || rest.is_empty() => Some(rest),
-        rest => rest.strip_prefix('/'),
-    }
-}
-
-/// The folder itself, and then each one above it, up to the root.
-pub fn upwards(dir: &str) -> impl Iterator<Item = &str> + Clone {
-    std::iter::successors(Some(dir), |dir| (!dir.is_empty()).then(|| split(dir).0))
-}
-
-/// A path's folder and its last name.
-pub fn split(path: &str) -> (&str, &str) {
-    path.rsplit_once('/').unwrap_or(("", path))
 }

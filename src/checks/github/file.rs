@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::{config, toolchain::tree::Tree};
+use crate::{config, model::formats::fields, toolchain::tree::Tree};
 
 /// The error says why the file cannot be used.
 pub fn read(tree: &Tree, path: &str) -> Result<Value, String> {
@@ -21,6 +21,5 @@ pub fn read(tree: &Tree, path: &str) -> Result<Value, String> {
 
 /// The first key of the mapping that is not among those, which have spaces between them.
 pub fn unknown_key<'a>(mapping: &'a Value, known: &str) -> Option<&'a str> {
-    let mut keys = mapping.as_object().into_iter().flatten().map(|(key, _)| key.as_str());
-    keys.find(|key| !known.split_whitespace().any(|name| name == *key))
+    fields(mapping).map(|(key, _)| key).find(|key| !known.split_whitespace().any(|name| name == *key))
 }

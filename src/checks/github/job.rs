@@ -12,8 +12,11 @@ use super::{
 };
 use crate::{
     checks::ci_job::{CiJob, CiStep, Refusal, Takes},
-    model::gate::paths::PathFilter,
-    toolchain::{Sources, strings},
+    model::{
+        formats::{items, strings},
+        gate::paths::PathFilter,
+    },
+    toolchain::Sources,
 };
 
 const WORKFLOW_KEYS: &str = "name run-name on permissions env defaults concurrency jobs";
@@ -115,11 +118,8 @@ impl Workflow<'_> {
             Err(unknown) => vec![Err(unknown)],
         };
         let host = if cfg!(target_os = "macos") { "macOS" } else { "Linux" };
-        let of_steps = job["steps"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .flat_map(|step| [&step["run"], &step["working-directory"]]);
+        let of_steps =
+            items(&job["steps"]).iter().flat_map(|step| [&step["run"], &step["working-directory"]]);
         let commands: String =
             of_steps.chain([&job["defaults"], &job["with"]]).map(Value::to_string).collect();
         let mut fitting = Vec::new();

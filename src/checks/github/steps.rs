@@ -15,6 +15,7 @@ use crate::{
         inspect::Place,
     },
     model::{
+        formats::fields,
         gate::check::{Script, Shell},
         pattern::{Pattern, pattern},
         text,
@@ -242,8 +243,6 @@ impl<'a> Steps<'a> {
 
 fn with_env(scope: &Scope, env: &Value) -> Scope {
     let mut inner = scope.clone();
-    inner
-        .env
-        .extend(env.as_object().into_iter().flatten().map(|(name, value)| (name.clone(), scope.text(value))));
+    inner.env.extend(fields(env).map(|(name, value)| (name.to_owned(), scope.text(value))));
     inner
 }

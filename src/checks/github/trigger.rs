@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use crate::{
-    model::gate::paths::{PathFilter, PathRule},
-    toolchain::strings,
+use crate::model::{
+    formats::strings,
+    gate::paths::{PathFilter, PathRule},
 };
 
 pub const EVENTS: [&str; 2] = ["pull_request", "merge_group"];

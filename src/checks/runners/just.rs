@@ -3,10 +3,11 @@
 use super::{Body, Expansion, Task, block};
 use crate::{
     checks::words::Arguments,
-    model::pattern::{Pattern, pattern},
-    toolchain::tree::{
-        Tree, {self},
+    model::{
+        paths,
+        pattern::{Pattern, pattern},
     },
+    toolchain::tree::Tree,
 };
 
 const FILES: [&str; 3] = ["justfile", "Justfile", ".justfile"];
@@ -17,12 +18,12 @@ static INTERPOLATION: Pattern = pattern(r"\{\{(.*?)\}\}");
 static STRING: Pattern = pattern(r#"\{ *"([^"]+)" *\}"#);
 
 pub fn expand(tree: &Tree, words: &[String], dir: &str) -> Expansion {
-    let mut paths = tree::upwards(dir).flat_map(|dir| FILES.map(|name| tree::join(dir, name)));
+    let mut paths = paths::upwards(dir).flat_map(|dir| FILES.map(|name| paths::join(dir, name)));
     let Some((file, text)) = paths.find_map(|path| Some((path.clone(), tree.text(&path)?))) else {
         return Expansion::Undefined("justfile".to_owned());
     };
     let text = text.replace("\\\n", " ");
-    let dir = tree::split(&file).0;
+    let dir = paths::folder_of(&file);
     let first = text.lines().find_map(|line| Some(HEAD.captures(line)?.get(1)?.as_str()));
     let mut names = Arguments::read_until(words, "", 0)
         .rest

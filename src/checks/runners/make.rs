@@ -6,12 +6,11 @@ use super::{Body, Expansion, Task};
 use crate::{
     checks::{shell::COMPUTED, words::Arguments},
     model::{
+        paths,
         pattern::{Pattern, pattern},
         text,
     },
-    toolchain::tree::{
-        Tree, {self},
-    },
+    toolchain::tree::Tree,
 };
 
 const FILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
@@ -37,10 +36,10 @@ struct Rule {
 
 pub fn expand(tree: &Tree, words: &[String], dir: &str) -> Expansion {
     let arguments = Arguments::read(words, "-C --directory -f --file");
-    let dir = tree::resolve(dir, arguments.value("-C --directory").unwrap_or_default()).unwrap_or_default();
+    let dir = paths::resolve(dir, arguments.value("-C --directory").unwrap_or_default()).unwrap_or_default();
     let names = arguments.value("-f --file").map_or(FILES.to_vec(), |file| vec![file]);
     let Some(file) =
-        names.iter().filter_map(|name| tree::resolve(&dir, name)).find(|path| tree.has_file(path))
+        names.iter().filter_map(|name| paths::resolve(&dir, name)).find(|path| tree.has_file(path))
     else {
         return Expansion::Undefined("Makefile".to_owned());
     };
@@ -61,7 +60,7 @@ pub fn expand(tree: &Tree, words: &[String], dir: &str) -> Expansion {
         goals.push(&default);
     }
     let again = text::shell_line(
-        ["make", "-f", tree::within(&dir, &file).unwrap_or(&file)].into_iter().chain(overrides),
+        ["make", "-f", paths::within(&dir, &file).unwrap_or(&file)].into_iter().chain(overrides),
     );
     goals
         .iter()
@@ -89,7 +88,7 @@ impl Makefile {
                 for included in self
                     .expanded(rest)
                     .split_whitespace()
-                    .filter_map(|name| tree::resolve(dir, name))
+                    .filter_map(|name| paths::resolve(dir, name))
                     .take(20)
                 {
                     self.read(tree, dir, &included, depth + 1);

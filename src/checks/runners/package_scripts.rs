@@ -5,8 +5,8 @@ use glob::Pattern;
 use super::{Body, Expansion, Task};
 use crate::{
     checks::words::Arguments,
-    model::text,
-    toolchain::{Projects, tree},
+    model::{formats::fields, paths, text},
+    toolchain::Projects,
 };
 
 const FOLDER_FLAGS: &str = "--prefix --dir -C --cwd";
@@ -25,9 +25,9 @@ struct Packages<'a> {
 pub fn expand(projects: &Projects, program: &str, words: &[String], dir: &str) -> Option<Expansion> {
     let valued = if program == "npm" { format!("{VALUED_FLAGS} -w") } else { VALUED_FLAGS.to_owned() };
     let arguments = Arguments::read(words, &valued);
-    let dir = tree::resolve(dir, arguments.value(FOLDER_FLAGS).unwrap_or_default())?;
-    let has_manifest = |dir: &&str| projects.sources.tree.has_file(&tree::join(dir, "package.json"));
-    let dir = tree::upwards(&dir).find(has_manifest).unwrap_or(&dir);
+    let dir = paths::resolve(dir, arguments.value(FOLDER_FLAGS).unwrap_or_default())?;
+    let has_manifest = |dir: &&str| projects.sources.tree.has_file(&paths::join(dir, "package.json"));
+    let dir = paths::upwards(&dir).find(has_manifest).unwrap_or(&dir);
     let own = Packages { projects, dirs: vec![dir.to_owned()], are_many: false };
     let filters = arguments.values(&format!("{MEMBER_FLAGS} -w"));
     Some(match (program, &arguments.operands[..]) {
@@ -67,11 +67,11 @@ impl Packages<'_> {
         let root = self.projects.around(&self.dirs[0], "node").map(|project| project.installer());
         let all: Vec<_> = root.iter().flat_map(|root| self.projects.members_of(root)).collect();
         let is_named = |dir: &str, filter: &&str| {
-            let manifest = self.projects.sources.tree.value(&tree::join(dir, "package.json"));
+            let manifest = self.projects.sources.tree.value(&paths::join(dir, "package.json"));
             let pattern = Pattern::new(filter.trim_start_matches("./").trim_matches(['.', '{', '}']))
                 .unwrap_or_default();
             let name = manifest["name"].as_str().unwrap_or_default();
-            [name, tree::split(name).1, tree::within(&self.dirs[0], dir).unwrap_or(dir)]
+            [name, paths::name_of(name), paths::within(&self.dirs[0], dir).unwrap_or(dir)]
                 .iter()
                 .any(|known| pattern.matches(known))
         };
@@ -141,9 +141,9 @@ impl Packages<'_> {
             |own: &str| regex.as_ref().map_or_else(|| pattern.matches(own), |regex| regex.is_match(own));
         let mut tasks = Vec::new();
         for dir in &self.dirs {
-            let manifest = self.projects.sources.tree.value(&tree::join(dir, "package.json"));
+            let manifest = self.projects.sources.tree.value(&paths::join(dir, "package.json"));
             let scripts = &manifest["scripts"];
-            for (name, code) in scripts.as_object().into_iter().flatten().filter(|(name, _)| is_named(name)) {
+            for (name, code) in fields(scripts).filter(|(name, _)| is_named(name)) {
                 let Some(code) = code.as_str().filter(|code| !code.contains("no test specified")) else {
                     continue;
                 };

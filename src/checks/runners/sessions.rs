@@ -6,15 +6,13 @@ use super::{Body, Expansion, Task, block};
 use crate::{
     checks::words::Arguments,
     model::{
+        formats,
+        formats::{dotted, strings},
+        paths,
         pattern::{Pattern, pattern},
         text,
     },
-    toolchain::{
-        dotted, strings,
-        tree::{
-            Tree, {self},
-        },
-    },
+    toolchain::tree::Tree,
 };
 
 static PLACEHOLDER: Pattern = pattern(r"\{[^{}]*\}");
@@ -38,7 +36,7 @@ pub fn expand(tree: &Tree, program: &str, words: &[String], dir: &str) -> Option
         }
         ("poe", [name, ..]) => files.script(&files.manifest("tool.poe.tasks"), name, "python", "poe"),
         ("composer", ["run" | "run-script", name, ..] | [name, ..]) => files.script(
-            &tree.value(&tree::join(dir, "composer.json"))["scripts"],
+            &tree.value(&paths::join(dir, "composer.json"))["scripts"],
             name,
             "php",
             "composer run",
@@ -57,11 +55,11 @@ pub fn expand(tree: &Tree, program: &str, words: &[String], dir: &str) -> Option
 
 impl Files<'_> {
     fn text(&self, file: &str) -> String {
-        self.tree.text(&tree::join(self.dir, file)).as_deref().unwrap_or_default().to_owned()
+        self.tree.text(&paths::join(self.dir, file)).as_deref().unwrap_or_default().to_owned()
     }
 
     fn manifest(&self, key: &str) -> Value {
-        dotted(&self.tree.value(&tree::join(self.dir, "pyproject.toml")), key).cloned().unwrap_or_default()
+        dotted(&self.tree.value(&paths::join(self.dir, "pyproject.toml")), key).cloned().unwrap_or_default()
     }
 
     fn task(&self, ecosystem: &'static str, name: &str, body: Body) -> Task {
@@ -89,30 +87,25 @@ impl Files<'_> {
         let toml = if self.text("tox.toml").is_empty() {
             self.manifest("tool.tox")
         } else {
-            Value::clone(&self.tree.value(&tree::join(self.dir, "tox.toml")))
+            Value::clone(&self.tree.value(&paths::join(self.dir, "tox.toml")))
         };
         let ini = ini + toml["legacy_tox_ini"].as_str().unwrap_or_default();
-        let section = |head: &str| {
-            ini.split(&format!("[{head}]\n"))
-                .nth(1)
-                .and_then(|rest| rest.split("\n[").next())
-                .unwrap_or_default()
-        };
+        let sections = formats::tree("tox.ini", &ini).unwrap_or_default();
         let mut names: Vec<_> = lists.iter().flat_map(|list| list.split(',')).collect();
         if names.is_empty() {
             names.push("py");
         }
         // Without `-e`, it runs each environment of its list.
-        let listed = format!("{} {} {}", section("tox"), toml["env_list"], toml["envlist"]);
+        let listed = format!("{} {} {}", sections["tox"], toml["env_list"], toml["envlist"]);
         let others: Vec<_> =
             listed.split(|c: char| !c.is_alphanumeric() && c != '-').filter(|_| lists.is_empty()).collect();
         let task = |name: &&str| {
             let own = others
                 .iter()
                 .chain([name])
-                .map(|name| format!("{}\n{}", section(&format!("testenv:{name}")), toml["env"][name]));
+                .map(|name| format!("{}\n{}", sections[format!("testenv:{name}")], toml["env"][name]));
             let code = text::joined(
-                own.chain([section("testenv").to_owned(), toml["env_run_base"].to_string()]),
+                own.chain([sections["testenv"].to_string(), toml["env_run_base"].to_string()]),
                 "\n",
             );
             Ok(self.task("python", if IS_PYTHON.is_match(name) { "test" } else { name }, Body::Foreign(code)))
@@ -134,7 +127,7 @@ impl Files<'_> {
 
     fn hatch(&self, word: &str, words: &[String]) -> Expansion {
         let (environment, name) = word.split_once(':').unwrap_or(("default", word));
-        let in_own_file = self.tree.value(&tree::join(self.dir, "hatch.toml"));
+        let in_own_file = self.tree.value(&paths::join(self.dir, "hatch.toml"));
         let environments =
             in_own_file.get("envs").cloned().unwrap_or_else(|| self.manifest("tool.hatch.envs"));
         let defining =
@@ -192,7 +185,7 @@ impl Files<'_> {
 
     /// Hooks count as a linter, whichever tools they run.
     fn hooks(&self, file: &str, hook: Option<&str>) -> Expansion {
-        let settings = self.tree.value(&tree::join(self.dir, file));
+        let settings = self.tree.value(&paths::join(self.dir, file));
         let code = hook.map_or(&*settings, |hook| &settings[hook]).to_string();
         let task = Task {
             name: "lint".to_owned(),

@@ -6,12 +6,11 @@ use super::{Body, Expansion, Task};
 use crate::{
     checks::words::Arguments,
     model::{
+        paths,
         pattern::{Pattern, pattern},
         text,
     },
-    toolchain::tree::{
-        Tree, {self},
-    },
+    toolchain::tree::Tree,
 };
 
 const FILES: [&str; 4] = ["Taskfile.yml", "Taskfile.yaml", "taskfile.yml", "taskfile.yaml"];
@@ -20,8 +19,8 @@ static TEMPLATE: Pattern = pattern(r"(?s)\{\{-?\s*\.?(.*?)\s*-?\}\}");
 
 pub fn expand(tree: &Tree, words: &[String], dir: &str) -> Expansion {
     let arguments = Arguments::read(words, "-d --dir");
-    let dir = tree::resolve(dir, arguments.value("-d --dir").unwrap_or_default()).unwrap_or_default();
-    let Some(file) = tree::upwards(&dir).find_map(|dir| file_at(tree, dir)) else {
+    let dir = paths::resolve(dir, arguments.value("-d --dir").unwrap_or_default()).unwrap_or_default();
+    let Some(file) = paths::upwards(&dir).find_map(|dir| file_at(tree, dir)) else {
         return Expansion::Undefined("Taskfile".to_owned());
     };
     let mut names: Vec<_> = arguments.operands.into_iter().filter(|word| !word.contains('=')).collect();
@@ -36,20 +35,20 @@ pub fn expand(tree: &Tree, words: &[String], dir: &str) -> Expansion {
 
 /// `path` is the file itself, or its folder.
 fn file_at(tree: &Tree, path: &str) -> Option<String> {
-    let in_folder = FILES.iter().map(|name| tree::join(path, name));
+    let in_folder = FILES.iter().map(|name| paths::join(path, name));
     [path.to_owned()].into_iter().chain(in_folder).find(|path| tree.has_file(path))
 }
 
 fn task(tree: &Tree, file: &str, name: &str) -> Option<Task> {
-    let root = tree::split(file).0;
+    let root = paths::folder_of(file);
     let mut taskfile = tree.value(file);
     let (mut dir, mut namespace, mut own_name) = (root.to_owned(), String::new(), name);
     if taskfile["tasks"].get(name).is_none() {
         let (prefix, rest) = name.split_once(':')?;
         let include = taskfile["includes"][prefix].clone();
-        let path = tree::resolve(root, include.as_str().or(include["taskfile"].as_str())?)?;
+        let path = paths::resolve(root, include.as_str().or(include["taskfile"].as_str())?)?;
         taskfile = tree.value(&file_at(tree, &path)?);
-        dir = tree::resolve(root, include["dir"].as_str().unwrap_or_default())?;
+        dir = paths::resolve(root, include["dir"].as_str().unwrap_or_default())?;
         (namespace, own_name) = (format!("{prefix}:"), rest);
     }
     let definition = taskfile["tasks"].get(own_name)?;
@@ -64,8 +63,8 @@ fn task(tree: &Tree, file: &str, name: &str) -> Option<Task> {
         };
         TEMPLATE.replace_all(code, value).into_owned()
     };
-    let dir = tree::resolve(&dir, &filled(definition["dir"].as_str().unwrap_or_default()))?;
-    let back = "../".repeat(tree::within(root, &dir).unwrap_or_default().split_terminator('/').count());
+    let dir = paths::resolve(&dir, &filled(definition["dir"].as_str().unwrap_or_default()))?;
+    let back = "../".repeat(paths::within(root, &dir).unwrap_or_default().split_terminator('/').count());
     let call = |other: &str| {
         let full = other.strip_prefix(':').map_or(format!("{namespace}{other}"), str::to_owned);
         format!("task --dir ./{back} {}", text::shell_word(&full))

@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::text;
-
 /// Files' texts by path. A file that does not exist is empty.
 pub type Texts = BTreeMap<String, String>;
 
@@ -55,30 +53,6 @@ impl ChangedFile {
 fn text_of(content: &Option<Content>) -> &str {
     let text = content.as_ref().and_then(|content| content.text.as_deref());
     text.unwrap_or_default().trim_start_matches('\u{feff}')
-}
-
-pub fn name_of(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or_default()
-}
-
-/// Empty for a file in the root.
-pub fn folder_of(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(folder, _)| folder)
-}
-
-/// Where `path` leads from `folder`, without `.` and `..`.
-pub fn resolve(folder: &str, path: &str) -> String {
-    /// A script of many `cd` lines must not make ever longer paths.
-    const MAX_PATH: usize = 400;
-    let mut parts = Vec::new();
-    for part in folder.split('/').chain(path.split('/')) {
-        match part {
-            "" | "." => {}
-            ".." if parts.last().is_some_and(|last| *last != "..") => _ = parts.pop(),
-            _ => parts.push(part),
-        }
-    }
-    text::start(&parts.join("/"), MAX_PATH).to_owned()
 }
 
 /// Whether the path or glob `wide` takes in all that `narrow` does.

@@ -6,18 +6,13 @@ use super::{
     checks::{additions::only_add_checks, line_commands},
     concern::{Concern, ConcernKind},
     file::ChangedFile,
-    formats::{
-        Entries, are_alike, {self},
-    },
     gate_files::{COMMAND_KEYS, HARMLESS_KEYS, Part, SESSION_LISTS},
-    makefile,
-    shell::{
-        OnFailure, {self},
-    },
+    makefile, shell,
+    shell::OnFailure,
     source::{blocks, quoted},
     trace::Trace,
 };
-use crate::model::text;
+use crate::model::{concerns::source::are_alike, formats, formats::Entries, text};
 
 pub fn find(files: &[&ChangedFile], before: &Trace) -> Vec<Concern> {
     // What a new command leads to is judged too, so that a script cannot pass for a check by its name.

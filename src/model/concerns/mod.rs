@@ -8,7 +8,7 @@ pub mod concern;
 #[cfg(test)]
 mod examples;
 pub mod file;
-mod formats;
+
 mod gate_changes;
 mod gate_files;
 mod languages;
@@ -27,7 +27,7 @@ use std::collections::HashSet;
 
 use self::{
     concern::{Concern, ConcernKind},
-    file::{ChangedFile, name_of},
+    file::ChangedFile,
     trace::Trace,
     versions::Versions,
 };
@@ -35,6 +35,7 @@ use super::{
     pattern::{Pattern, pattern},
     touch_set::TouchSet,
 };
+use crate::model::paths::name_of;
 
 /// Whether the rules need the file's text, and not only its name and size.
 pub fn needs_text(path: &str, trace: &Trace) -> bool {

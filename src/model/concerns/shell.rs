@@ -4,8 +4,11 @@ use std::collections::BTreeSet;
 
 use brush_parser::{TokenizerOptions, uncached_tokenize_str};
 
-use super::{file::resolve, source::quoted};
-use crate::model::pattern::{Pattern, pattern};
+use super::source::quoted;
+use crate::model::{
+    paths::follow,
+    pattern::{Pattern, pattern},
+};
 
 /// How many nested blocks, and how many early exits, are noted for one command.
 const MAX_NOTED: usize = 16;
@@ -119,7 +122,7 @@ pub fn commands(script: &str, mut on_failure: OnFailure) -> Vec<Command> {
         commands.push(Command { words: piece.words.clone(), folder: folder.clone(), caveats });
         match words[..] {
             // A computed folder is nearly always the project's root.
-            ["cd" | "pushd", to, ..] if !to.contains(['$', '`']) => folder = resolve(&folder, to),
+            ["cd" | "pushd", to, ..] if !to.contains(['$', '`']) => folder = follow(&folder, to),
             ["popd", ..] => folder.clear(),
             ["set", "+o", "errexit"] => on_failure = OnFailure::GoOn,
             ["set", options, ..] if options.starts_with('+') && options.contains('e') => {
@@ -144,8 +147,12 @@ pub fn commands_of_file(text: &str) -> Vec<Command> {
 }
 
 pub fn is_script(path: &str, text: &str) -> bool {
+    path.ends_with(".sh") || path.ends_with(".bash") || has_shell_shebang(text)
+}
+
+pub fn has_shell_shebang(text: &str) -> bool {
     static SHEBANG: Pattern = pattern(r"^#!.*\b(ba|z|da)?sh\b");
-    path.ends_with(".sh") || path.ends_with(".bash") || SHEBANG.is_match(text)
+    SHEBANG.is_match(text)
 }
 
 pub fn add_caveat(commands: &mut [Command], caveat: &str) {

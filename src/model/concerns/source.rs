@@ -143,3 +143,8 @@ pub fn blocks(text: &str, first_line: &Pattern) -> Vec<String> {
 pub fn quoted(code: &str) -> String {
     format!("`{}`", text::one_line(text::start(code, 2000), 160))
 }
+
+/// Whether two values differ in nothing but their layout.
+pub fn are_alike(a: &str, b: &str) -> bool {
+    tokens(a) == tokens(b)
+}

@@ -3,16 +3,18 @@
 use std::collections::BTreeSet;
 
 use super::{
-    file::{ChangedFile, Texts, resolve},
-    formats::{
-        Entries, {self},
-    },
+    file::{ChangedFile, Texts},
     gate_files::{
         FOLDER_OPTIONS, GATE_FILES, GateFile, RULE_RUNNERS, RUNNER_SCRIPTS, SCRIPT_RUNNERS, SHELLS,
     },
     makefile::{FIRST_RULE, Makefile},
 };
-use crate::model::pattern::{Pattern, pattern};
+use crate::model::{
+    formats,
+    formats::Entries,
+    paths::follow,
+    pattern::{Pattern, pattern},
+};
 
 const MAX_FOLDERS: usize = 64;
 const MAX_WORDS: usize = 200;
@@ -123,13 +125,13 @@ impl Trace {
             return;
         }
         // Only a path that goes up is sure to start somewhere else than in the root.
-        let from_root = resolve("", folder);
+        let from_root = follow("", folder);
         self.folders.extend(if from_root.starts_with("..") { self.places(folder) } else { vec![from_root] });
     }
 
     /// Where in the project the path may lead.
     fn places(&self, path: &str) -> Vec<String> {
-        let places = self.folders.iter().map(|folder| resolve(folder, path));
+        let places = self.folders.iter().map(|folder| follow(folder, path));
         places.filter(|place| !place.is_empty() && !place.starts_with("..")).collect()
     }
 

@@ -18,15 +18,15 @@ use crate::{
         error::{Context, Reason, Result},
         gate::check::{Check, ProjectId},
         id::stable_hash,
+        paths,
         settings::Detected,
         text,
         train::test_run::RunResult,
     },
     runner::guard::Request,
     system::process::blocking,
-    toolchain::{
-        Install, Project, Projects, Toolchain, tree, {self},
-    },
+    toolchain,
+    toolchain::{Install, Project, Projects, Toolchain},
 };
 
 pub struct Needs {
@@ -109,7 +109,7 @@ impl Needs {
                 .or_fail(Reason::Internal, ecosystem.name)?;
             let matching = files.files_in(&project.dir).filter(|path| globs.is_match(path));
             let named =
-                matching.chain(command.split(' ')).filter_map(|path| tree::resolve(&project.dir, path));
+                matching.chain(command.split(' ')).filter_map(|path| paths::resolve(&project.dir, path));
             manifests.extend(named.filter(|path| files.has_file(path)));
         }
         let ids = manifests.iter().map(|path| format!("{path} {}\n", files.id(path).unwrap_or_default()));
@@ -250,7 +250,7 @@ impl Needs {
         });
         let names: Vec<_> = names.filter_map(|name| glob::Pattern::new(name).ok()).collect();
         let is_installed = |path: &String| {
-            let inner = tree::within(&self.id.dir, path).unwrap_or_default();
+            let inner = paths::within(&self.id.dir, path).unwrap_or_default();
             inner.split('/').any(|part| names.iter().any(|name| name.matches(part)))
         };
         let harmless = ecosystem
@@ -270,7 +270,7 @@ impl Needs {
             filled.record.dependencies.get(&self.key()).into_iter().flat_map(|made| made.stock.paths.clone()),
         );
         // A tool may keep an empty folder, which git does not list.
-        let folders = ecosystem.dependency_folders.iter().map(|name| tree::join(&self.id.dir, name));
+        let folders = ecosystem.dependency_folders.iter().map(|name| paths::join(&self.id.dir, name));
         let is_empty = |folder: &String| {
             slot.dir().join(folder).read_dir().is_ok_and(|mut entries| entries.next().is_none())
         };
@@ -287,7 +287,7 @@ impl Needs {
 
     fn is_manifest(&self, path: &str) -> bool {
         let ecosystem = self.toolchain.ecosystem;
-        let name = tree::split(path).1;
+        let name = paths::name_of(path);
         self.manifests.iter().any(|manifest| manifest == path)
             || ecosystem.markers.iter().chain(ecosystem.lock_files).any(|known| *known == name)
     }

@@ -11,12 +11,11 @@ use crate::{
         error::{Context, Reason, Result},
         id::Time,
         job::{Job, Workspace},
+        paths,
         settings::Setup,
     },
     system::process::blocking,
-    toolchain::{
-        tree, {self},
-    },
+    toolchain,
 };
 
 /// A worktree that is whole.
@@ -120,7 +119,7 @@ fn generated_files(setup: &Setup, checkout: &Path, worktree: &Path) -> Vec<Ignor
         ignores
             .extend(generated.map(|pattern| Ignore::pattern(&toolchain::pattern_in(&project.dir, pattern))));
         // A lock file that the user has chosen not to commit is none of the job's work either.
-        let lock_files = row.ecosystem.lock_files.iter().map(|name| tree::join(&project.dir, name));
+        let lock_files = row.ecosystem.lock_files.iter().map(|name| paths::join(&project.dir, name));
         ignores
             .extend(lock_files.filter(|path| checkout.join(path).exists()).map(|path| Ignore::path(&path)));
     }

@@ -9,12 +9,9 @@ use serde_json::Value;
 
 use super::tools::{OPTION_VARIABLES, SKIP_VARIABLES};
 use crate::model::{
-    concerns::{
-        file::{includes, resolve},
-        formats::{fields, items, nested, written},
-        shell::Caveats,
-        source::quoted,
-    },
+    concerns::{file::includes, shell::Caveats, source::quoted},
+    formats::{fields, items, nested, written},
+    paths::follow,
     text,
 };
 
@@ -54,7 +51,7 @@ impl Context {
     }
 
     pub fn enter(&mut self, folder: &str) {
-        self.folder = resolve(&self.folder, folder);
+        self.folder = follow(&self.folder, folder);
     }
 
     pub fn add_caveat(&mut self, key: &str, value: &str) {

@@ -6,22 +6,15 @@ use serde_json::Value;
 
 use super::{
     context::{Context, Filter},
-    run::{
-        Purpose, Run, {self},
-    },
+    run,
+    run::{Purpose, Run},
     tools::CHECK_ACTIONS,
 };
 use crate::model::{
-    concerns::{
-        file::{folder_of, name_of, resolve},
-        formats::{
-            fields, items, written, {self},
-        },
-        shell::{
-            OnFailure, {self},
-        },
-        source::quoted,
-    },
+    concerns::{shell, shell::OnFailure, source::quoted},
+    formats,
+    formats::{fields, items, written},
+    paths::{folder_of, follow, name_of},
     pattern::{Pattern, pattern},
 };
 
@@ -151,7 +144,7 @@ impl<'a> Reader<'a> {
     /// `caller` is the step or job that names `target` in its `uses`.
     fn call(&mut self, trees: &Trees<'a>, target: &str, purpose: Purpose, caller: &Value, context: &Context) {
         let mut context = context.clone();
-        let place = resolve("", target);
+        let place = follow("", target);
         let local = trees.iter().find(|(path, _)| **path == place || folder_of(path) == place);
         if let Some((path, tree)) = local.filter(|_| target.starts_with("./")) {
             self.called.insert(path);

@@ -9,14 +9,12 @@ use serde_json::{Map, Value};
 
 use super::{
     context::{ANY_EVENT, Context, Filter},
-    run::{
-        Purpose, Run, {self},
-    },
+    run,
+    run::{Purpose, Run},
 };
 use crate::model::{
-    concerns::formats::{
-        fields, items, written, {self},
-    },
+    formats,
+    formats::{fields, items, written},
     pattern::{Pattern, pattern},
 };
 

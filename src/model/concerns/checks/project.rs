@@ -3,15 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    github, jenkins, pipelines,
-    run::{
-        Program, Purpose, Run, {self},
-    },
-    tasks::{
-        Task, {self},
-    },
+    github, jenkins, pipelines, run,
+    run::{Program, Purpose, Run},
+    tasks,
+    tasks::Task,
 };
-use crate::model::concerns::file::folder_of;
+use crate::model::paths::folder_of;
 
 const MAX_CALL_DEPTH: usize = 4;
 const MAX_CALLED: usize = 200;

@@ -11,12 +11,11 @@ use super::{
 };
 use crate::model::{
     concerns::{
-        file::{name_of, resolve},
         makefile::FIRST_RULE,
-        shell::{
-            Command, OnFailure, {self},
-        },
+        shell,
+        shell::{Command, OnFailure},
     },
+    paths::{follow, name_of},
     pattern::{Pattern, pattern},
     text,
 };
@@ -196,7 +195,7 @@ fn identify(words: &[String], context: &Context) -> Vec<Run> {
         return tasks(words, context);
     }
     if let Some([path, rest @ ..]) = starts().find(|words| SCRIPT.is_match(&words[0])) {
-        let program = Program::File(resolve(&context.folder, path));
+        let program = Program::File(follow(&context.folder, path));
         return vec![Run::new(program, name_of(path), Purpose::of_name(name_of(path)), rest, context)];
     }
     if PLUMBING.is_match(first) && !is_wrapped || is_wrapped && installs.is_some() {

@@ -6,25 +6,20 @@ use serde_json::Value;
 
 use super::{
     context::Context,
-    pipelines,
-    run::{
-        Program, Purpose, Run, {self},
-    },
+    pipelines, run,
+    run::{Program, Purpose, Run},
 };
 use crate::model::{
     concerns::{
-        file::{folder_of, name_of},
-        formats::{
-            fields, items, written, {self},
-        },
-        makefile::{
-            FIRST_RULE, Makefile, {self},
-        },
-        shell::{
-            Command, MAY_FAIL, OnFailure, {self},
-        },
+        makefile,
+        makefile::{FIRST_RULE, Makefile},
+        shell,
+        shell::{Command, MAY_FAIL, OnFailure},
         source::blocks,
     },
+    formats,
+    formats::{fields, items, written},
+    paths::{folder_of, name_of},
     pattern::{Pattern, pattern},
 };
 

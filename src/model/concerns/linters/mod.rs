@@ -13,9 +13,10 @@ use self::{
 };
 use super::{
     concern::{Concern, ConcernKind},
-    file::{ChangedFile, folder_of, includes, name_of},
+    file::{ChangedFile, includes},
     versions::Versions,
 };
+use crate::model::paths::{folder_of, name_of};
 
 /// A config that is deleted is looked for in this many of the other changed files.
 const MAX_SUCCESSORS: usize = 20;

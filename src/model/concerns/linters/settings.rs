@@ -6,13 +6,9 @@ use serde_json::Value;
 
 use super::table::{GENERATED, LEVELS, Linter, Sense, TARGET_KEYS};
 use crate::model::{
-    concerns::{
-        file::includes,
-        formats::{
-            fields, items, nested, written, {self},
-        },
-        source::quoted,
-    },
+    concerns::{file::includes, source::quoted},
+    formats,
+    formats::{fields, items, nested, written},
     pattern::{Pattern, pattern},
     text,
 };

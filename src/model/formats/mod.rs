@@ -1,4 +1,4 @@
-//! Reads settings of any of the usual formats as one kind of tree, so that two versions can be compared.
+//! Reads settings of any of the usual formats as one kind of tree.
 
 mod skim;
 mod yaml;
@@ -6,9 +6,8 @@ mod yaml;
 use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
-use toml_edit::{DocumentMut, Item};
 
-use super::{file::name_of, source::tokens};
+use crate::model::paths::name_of;
 
 /// Values by their dotted keys.
 pub type Entries = BTreeMap<String, String>;
@@ -18,13 +17,13 @@ pub fn tree(path: &str, text: &str) -> Option<Value> {
     let name = name_of(path);
     match name.rsplit('.').next().unwrap_or_default() {
         "json" | "jsonc" => json(text),
-        "toml" => Some(toml(text.parse::<DocumentMut>().ok()?.as_item())),
+        "toml" => toml_edit::de::from_str(text).ok(),
         "config" if path.ends_with(".cargo/config") => tree("config.toml", text),
         "yml" | "yaml" => yaml::parse(text),
         // NEON is close to YAML, but may be indented with tabs, and names parameters as `%name%`.
         "neon" => yaml::parse(&text.replace('\t', "    ").replace('%', "")),
         "dist" => tree(path.strip_suffix(".dist")?, text),
-        "eslintrc" | "stylelintrc" => json(text).or_else(|| yaml::parse(text)),
+        "eslintrc" | "stylelintrc" | "prettierrc" => json(text).or_else(|| yaml::parse(text)),
         "js" | "cjs" | "mjs" | "ts" | "cts" | "mts" => skim::javascript(text),
         "xml" | "props" | "csproj" => skim::xml(text),
         ending if ending.ends_with("ignore") => {
@@ -45,11 +44,6 @@ pub fn entries(path: &str, text: &str) -> Entries {
     entries
 }
 
-/// Whether two values differ in nothing but their layout.
-pub fn are_alike(a: &str, b: &str) -> bool {
-    tokens(a) == tokens(b)
-}
-
 /// The items of a list. Any other value stands for a list of one, and null for none.
 pub fn items(value: &Value) -> &[Value] {
     match value {
@@ -57,6 +51,15 @@ pub fn items(value: &Value) -> &[Value] {
         Value::Null => &[],
         one => std::slice::from_ref(one),
     }
+}
+
+pub fn dotted<'a>(value: &'a Value, key: &str) -> Option<&'a Value> {
+    key.split('.').try_fold(value, |value, part| value.get(part))
+}
+
+/// Those of its `items` that are texts.
+pub fn strings(value: &Value) -> Vec<&str> {
+    items(value).iter().filter_map(Value::as_str).collect()
 }
 
 /// The keys and values of a mapping. Any other value has none.
@@ -92,20 +95,6 @@ fn add_entries(entries: &mut Entries, key: &str, value: &Value) {
 
 fn json(text: &str) -> Option<Value> {
     jsonc_parser::parse_to_serde_value(text, &Default::default()).ok()
-}
-
-fn toml(item: &Item) -> Value {
-    if let Some(table) = item.as_table_like() {
-        table.iter().map(|(name, item)| (name, toml(item))).collect()
-    } else if let Some(tables) = item.as_array_of_tables() {
-        tables.iter().map(|table| toml(&Item::Table(table.clone()))).collect()
-    } else if let Some(values) = item.as_array() {
-        values.iter().map(|value| toml(&Item::Value(value.clone()))).collect()
-    } else if let Some(text) = item.as_str() {
-        text.into()
-    } else {
-        item.as_value().map(|value| value.clone().decorated("", "").to_string()).into()
-    }
 }
 
 /// Sections with keys. Each value is a list of its lines.
