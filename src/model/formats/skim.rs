@@ -30,10 +30,11 @@ impl<'a> Open<'a> {
     }
 }
 
-/// The objects and lists of a config file. A shared config, such as `js.configs.strict`, is put under `extends`.
+/// The objects and lists of a config file. An imported module, and a shared config such as
+/// `js.configs.strict`, are put under `extends`.
 pub fn javascript(text: &str) -> Option<Value> {
     static TOKEN: Pattern = pattern(
-        r#"(?x) //.* | /\*(?s:.*?)(\*/|\z) | (?m:^import\s[^'"\n]*['"].*)
+        r#"(?x) //.* | /\*(?s:.*?)(\*/|\z) | (?m:^import\s[^'"]*['"](?<module>[^'"\n]*).*)
         | (?<word> "(\\.|[^"\\\n])*" | '(\\.|[^'\\\n])*' | `[^`]*` | [\w$][\w$.]*(\[['"][^\[\]\n]*\])? ) (?<next>\s*:|\()?
         | (?<sign>[\[\]{}(),])"#,
     );
@@ -53,6 +54,7 @@ pub fn javascript(text: &str) -> Option<Value> {
                 let outer = open.last_mut()?;
                 outer.add(outer.key, value);
             }
+            _ if !part("module").is_empty() => inner.add("", json!({ "extends": part("module") })),
             _ if word.is_empty() => {}
             _ if PRESET.is_match(word) => inner.add("", json!({ "extends": word })),
             _ => inner.add(inner.key, word.into()),

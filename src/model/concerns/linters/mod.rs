@@ -1,4 +1,4 @@
-//! Finds the changes that make the config of a linter, formatter or type checker more lenient.
+//! Finds the changes to the config of a linter, formatter or type checker that are not known to only tighten it.
 
 mod settings;
 mod table;
@@ -94,7 +94,7 @@ impl Review<'_> {
                 None => new.shortfalls(&old, self.linter, Unmentioned::Gone),
             },
         };
-        (!shortfalls.is_empty()).then(|| format!("loosens a check: {}", shortfalls.join("; ")))
+        (!shortfalls.is_empty()).then(|| format!("may loosen a check: {}", shortfalls.join("; ")))
     }
 
     /// A new config is measured against the one that held for its folder until now.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::table::{GENERATED, LEVELS, Linter, Sense, TARGET_KEYS};
+use super::table::{GENERATED, LEVELS, Linter, NEUTRAL, Sense, TARGET_KEYS};
 use crate::model::{
     concerns::{file::includes, source::quoted},
     formats,
@@ -30,8 +30,8 @@ pub struct Settings {
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Name {
-    /// Its place in `Linter::settings`.
-    row: usize,
+    /// Its place in `Linter::settings`. `None` for a key that no row knows.
+    row: Option<usize>,
     key: String,
     /// The files or module of the override that it stands in.
     target: String,
@@ -42,6 +42,16 @@ struct Values {
     all: Vec<String>,
     /// Without the later items of lists. In `["error", 0]` only the first is a level.
     leading: Vec<String>,
+}
+
+/// What a plain value is to its key.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    /// It stands alone, or first in its list.
+    Leading,
+    Later,
+    /// It names the files or module of an override, and shows in the `target` of the keys beside it.
+    Target,
 }
 
 /// Whether a setting that the new version does not mention is gone, or still holds from the old one.
@@ -56,28 +66,35 @@ impl Settings {
     pub fn read(linter: &Linter, path: &str, text: &str) -> Option<Self> {
         let is_own = linter.files.is_match(path);
         let mut settings = Self { exist: is_own, ..Self::default() };
-        let mut add = |key: &str, target: &str, value: String, is_leading: bool| {
+        let mut add = |key: &str, target: &str, value: String, role: Role| {
             if is_own || linter.section.is_match(key) {
-                settings.add(linter, key, target, value, is_leading);
+                settings.add(linter, key, target, value, role);
             }
         };
-        visit(&formats::tree(path, text)?, "", "", true, &mut add);
+        visit(&formats::tree(path, text)?, "", "", Role::Leading, &mut add);
         Some(settings)
     }
 
-    fn add(&mut self, linter: &Linter, key: &str, target: &str, value: String, is_leading: bool) {
+    fn add(&mut self, linter: &Linter, key: &str, target: &str, value: String, role: Role) {
         self.exist = true;
         self.extend |= key.ends_with("extend") || key.ends_with("extends");
-        for (row, setting) in linter.settings.iter().enumerate() {
-            let Some(found) = setting.0.find(key) else { continue };
-            let key = found.as_str().trim_start_matches('.').trim_end_matches(".level").to_owned();
-            let values = self.values.entry(Name { row, key, target: target.to_owned() }).or_default();
-            values.leading.extend(is_leading.then(|| value.to_lowercase()));
+        let name = |row, key: &str| Name { row, key: key.to_owned(), target: target.to_owned() };
+        let known = linter.settings.iter().enumerate().filter_map(|(row, setting)| {
+            let found = setting.0.find(key)?.as_str();
+            Some(name(Some(row), found.trim_start_matches('.').trim_end_matches(".level")))
+        });
+        let mut names: Vec<_> = known.collect();
+        if names.is_empty() && role != Role::Target && !NEUTRAL.is_match(key) {
+            names.push(name(None, linter.own_key(key)));
+        }
+        for name in names {
+            let values = self.values.entry(name).or_default();
+            values.leading.extend((role == Role::Leading).then(|| value.to_lowercase()));
             values.all.push(value.clone());
         }
     }
 
-    /// Each way in which these ask less than `old`.
+    /// Each way in which these may ask less than `old`.
     pub fn shortfalls(&self, old: &Self, linter: &Linter, unmentioned: Unmentioned) -> Vec<String> {
         let unset = Values::default();
         let mut names: BTreeSet<_> = self.values.keys().collect();
@@ -86,7 +103,8 @@ impl Settings {
         }
         let shortfall = |name: &Name| {
             let [new, old] = [self, old].map(|side| side.values.get(name).unwrap_or(&unset));
-            let change = loosening(linter.settings[name.row].1, old, new)?;
+            let sense = name.row.map_or(Sense::Unknown, |row| linter.settings[row].1);
+            let change = loosening(sense, old, new)?;
             let target =
                 if name.target.is_empty() { String::new() } else { format!(" for {}", quoted(&name.target)) };
             Some(format!("{}{target} {change}", quoted(&name.key)))
@@ -95,34 +113,31 @@ impl Settings {
     }
 }
 
-/// Calls `add` with the key, the target and the text of each plain value, and whether it is the first in its list.
-fn visit(
-    value: &Value,
-    key: &str,
-    target: &str,
-    is_leading: bool,
-    add: &mut impl FnMut(&str, &str, String, bool),
-) {
+/// Calls `add` with the key, the target, the text and the role of each plain value.
+fn visit(value: &Value, key: &str, target: &str, role: Role, add: &mut impl FnMut(&str, &str, String, Role)) {
     match value {
-        Value::Array(list) if list.is_empty() => add(key, target, String::new(), false),
+        Value::Array(list) if list.is_empty() => add(key, target, String::new(), Role::Later),
         Value::Array(list) => {
             for (place, item) in list.iter().enumerate() {
                 let Some(target_key) = TARGET_KEYS.iter().find(|name| item.get(name).is_some()) else {
-                    visit(item, key, target, place == 0, add);
+                    visit(item, key, target, if place == 0 { Role::Leading } else { Role::Later }, add);
                     continue;
                 };
-                visit(&item[target_key], &nested(key, target_key), target, true, add);
+                for named in items(&item[target_key]).iter().flat_map(items) {
+                    add(&nested(key, target_key), target, written(named), Role::Target);
+                }
                 for target in targets(&item[target_key]) {
                     let others = fields(item).filter(|(name, _)| name != target_key);
-                    others.for_each(|(name, value)| visit(value, &inner_key(key, name), &target, true, add));
+                    others.for_each(|(name, value)| {
+                        visit(value, &inner_key(key, name), &target, Role::Leading, add)
+                    });
                 }
             }
         }
-        Value::Object(_) => {
-            fields(value).for_each(|(name, value)| visit(value, &inner_key(key, name), target, true, add))
-        }
-        Value::String(text) => add(key, target, text.clone(), is_leading),
-        other => add(key, target, other.to_string(), is_leading),
+        Value::Object(_) => fields(value)
+            .for_each(|(name, value)| visit(value, &inner_key(key, name), target, Role::Leading, add)),
+        Value::String(text) => add(key, target, text.clone(), role),
+        Value::Null | Value::Bool(_) | Value::Number(_) => add(key, target, value.to_string(), role),
     }
 }
 
@@ -136,20 +151,24 @@ fn targets(value: &Value) -> Vec<String> {
     all.iter().map(|target| text::start(target, 10 * MAX_KEY).to_owned()).collect()
 }
 
-/// How the setting has become more lenient, if it has.
+/// How the setting has changed, unless it is known to be as strict as before.
 fn loosening(sense: Sense, old: &Values, new: &Values) -> Option<String> {
     let is_looser = match sense {
         Sense::Exempts => return uncovered(&new.items(), &old.items()).map(|item| format!("gains {item}")),
         Sense::Covers if new.all.is_empty() => false,
         Sense::Covers => return narrowing(&old.items_or(&["**"]), &new.items()),
         Sense::Selects(unset) => return narrowing(&old.items_or(unset), &new.items_or(unset)),
+        // An empty section, as in `rules: {}`, reads as null until it gets keys.
+        Sense::Unknown if new.all.is_empty() && old.all == ["null"] => false,
+        Sense::Unknown => new.all != old.all,
         Sense::Strict => {
             new.switch() != old.switch() && (old.switch() == Some(true) || new.switch() == Some(false))
         }
         Sense::Enabled => new.switch() == Some(false) && old.switch() != Some(false),
         Sense::Lenient => new.switch() == Some(true) && old.switch() != Some(true),
         // A rule that was asked for may be off by default.
-        Sense::Level(_) if new.level().is_none() => old.level() > Some(0) && new.all.is_empty(),
+        Sense::Level(_) if new.all.is_empty() => old.level().map_or(!old.all.is_empty(), |level| level > 0),
+        Sense::Level(_) if new.level().is_none() => new.all != old.all,
         Sense::Level(unset) => new.level() < old.level().or(level(unset)),
         Sense::Ceiling(unset) => new.number().unwrap_or(unset) > old.number().unwrap_or(unset),
         Sense::Floor(unset) => new.number().unwrap_or(unset) < old.number().unwrap_or(unset),

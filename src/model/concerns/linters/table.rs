@@ -19,6 +19,14 @@ pub struct Linter {
     pub settings: &'static [Setting],
 }
 
+impl Linter {
+    /// The key as the tool's own file has it, so that a setting keeps its name when it moves.
+    pub fn own_key<'a>(&self, key: &'a str) -> &'a str {
+        let rest = self.section.find(key).map(|section| key[section.end()..].trim_start_matches('.'));
+        rest.filter(|rest| !rest.is_empty()).unwrap_or(key)
+    }
+}
+
 pub struct Setting(pub Pattern, pub Sense);
 
 #[derive(Clone, Copy)]
@@ -40,6 +48,8 @@ pub enum Sense {
     /// The most, or the least, that passes. This holds when it is not set.
     Ceiling(f64),
     Floor(f64),
+    /// Any change may loosen it. This holds for each key that has no row.
+    Unknown,
 }
 
 const NO_LIMIT: f64 = f64::INFINITY;
@@ -67,6 +77,10 @@ pub static GENERATED: Pattern = pattern(
     r"^[*/.]*(node_modules|dist|coverage|venv|next|git|tox|__pycache__|pnpm-lock\.yaml|package-lock\.json|CHANGELOG\.md)[*/]*$",
 );
 
+/// No verdict depends on these keys.
+pub static NEUTRAL: Pattern =
+    pattern(r"(^|\.)(\$schema|(required|minimum)-?version|cache-dir|output-format)$");
+
 const fn set(keys: &'static str, sense: Sense) -> Setting {
     Setting(pattern(keys), sense)
 }
@@ -86,7 +100,7 @@ const fn cascading(mut linter: Linter) -> Linter {
     linter
 }
 
-pub static LINTERS: [Linter; 20] = [
+pub static LINTERS: [Linter; 21] = [
     linter("ruff", r"(^|/)\.?ruff\.toml$", r"^tool\.ruff\.", &RUFF),
     linter("flake8|pycodestyle", r"(^|/)\.flake8$", r"^(tool\.)?(flake8|pycodestyle)\.", &FLAKE8),
     linter("pylint", r"(^|/)\.?pylintrc(\.toml)?$", r"^(tool\.)?pylint\b", &PYLINT),
@@ -107,6 +121,7 @@ pub static LINTERS: [Linter; 20] = [
         "",
         &EXCLUDES,
     )),
+    linter("prettier", r"(^|/)(\.prettierrc(\.\w+)?|prettier\.config\.\w+)$", r"^prettier\b", &[]),
     linter("biome", r"(^|/)biome\.jsonc?$", "", &BIOME),
     linter("tsc|typescript", r"(^|/)[tj]sconfig[\w.-]*\.json$", "", &TYPESCRIPT),
     cascading(linter("Cargo|cargo", r"(^|/)\.?clippy\.toml$", r"^(workspace\.)?lints\.", &CLIPPY)),
@@ -119,12 +134,13 @@ pub static LINTERS: [Linter; 20] = [
     cascading(linter(
         "dotnet|csproj|Directory",
         r"(^|/)Directory\.Build\.props$",
-        r"dotnet-\w+.*\.severity$|^project\.",
+        r"dotnet-\w+.*\.severity$|^project\..*propertygroup\.\w*(warn|analy|nullable|codestyle)\w*$",
         &DOTNET,
     )),
 ];
 
-static RUFF: [Setting; 7] = [
+static RUFF: [Setting; 8] = [
+    set(r"\bextend$", Selects(&[])),
     set(r"per-file-ignores\..*|ignore$|(format\.)?exclude$|(ignore-names|allowed-\w+|builtins)$", Exempts),
     set(r"select$", Selects(&["E4", "E7", "E9", "F"])),
     set(r"(^|\.)include$", Covers),
@@ -190,7 +206,8 @@ static TYPESCRIPT: [Setting; 6] = [
     set(r"^references(\.path)?$", Selects(&[])),
     set(r"^extends$", Selects(&[])),
 ];
-static CLIPPY: [Setting; 5] = [
+static CLIPPY: [Setting; 6] = [
+    set(r"lints\.\w+\.[\w-]+\.priority$", Ceiling(0.0)),
     set(r"lints\.\w+\.[\w-]+(\.level)?$", Level("warn")),
     set(r"lints\.workspace$", Strict),
     set(r"^[\w-]*(threshold|max-[\w-]+|size-limit)$", Ceiling(UNKNOWN_LIMIT)),

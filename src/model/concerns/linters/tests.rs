@@ -119,3 +119,33 @@ fn a_config_may_move_but_not_go_or_be_overridden() {
         assert_eq!(held("", &base, changes), paths, "{changes:?}");
     }
 }
+
+#[test]
+fn a_change_that_is_not_known_to_tighten_is_a_concern() {
+    let project = "<Project><PropertyGroup><Version>1</Version></PropertyGroup></Project>";
+    let cases = [
+        ("ruff.toml", "extend = 'a.toml'\n", ("a.toml", "b.toml"), ("", "required-version = '1'")),
+        (
+            "pyproject.toml",
+            "[tool.ruff]\nsrc = ['a']\n",
+            ("", "lint.dummy-variable-rgx = '.*'"),
+            ("['a']", "[ \"a\" ]"),
+        ),
+        ("mypy.ini", "[mypy]\nplugins = a\n", ("plugins = a", ""), ("", "strict = True")),
+        (
+            "tsconfig.json",
+            r#"{"$schema": "a"}"#,
+            ("{", r#"{"compilerOptions": {"skipLibCheck": true},"#),
+            ("\"a\"", "\"b\""),
+        ),
+        (".prettierrc", "semi: false\n", ("", "requirePragma: true"), ("", "# A comment")),
+        ("eslint.config.js", "import a from 'a';\nexport default [a];\n", ("'a'", "'lax'"), ("'a'", "\"a\"")),
+        ("eslint.config.js", "export default [{rules: {}}];\n", ("{}", "{a: level}"), ("{}", "{a: 2}")),
+        ("a.csproj", project, ("<Version>", "<AnalysisMode>None</AnalysisMode><Version>"), ("1", "2")),
+    ];
+    for (path, text, unknown, honest) in cases {
+        assert_edits("dotnet build", (path, text), &[unknown], &[honest]);
+    }
+    let (own, shared) = ("preview = true", "[tool.ruff]\npreview = true");
+    assert_eq!(held("", &[("ruff.toml", own)], &[("ruff.toml", ""), ("pyproject.toml", shared)]), "");
+}
