@@ -311,6 +311,9 @@ impl JobReader<'_, '_> {
                 if !statement.may_fail {
                     self.note_unread(step, &findings);
                 }
+                if findings.is_undefined {
+                    self.collector.broken_steps.insert(step.source.clone());
+                }
                 if step.takes != Takes::Nothing {
                     self.collector.leave_out(&statement.text, &step.source, &reason, is_check);
                 }

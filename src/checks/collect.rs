@@ -36,8 +36,20 @@ pub struct Proposal {
     pub findings: Findings,
 }
 
+/// Where the checks get their tools.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ToolSupply {
+    /// From PATH and the projects' own installs, where we can look for them.
+    Visible,
+    /// A wrapper or a set-up command may bring others, so none is known to be missing.
+    Hidden,
+}
+
 pub struct Collector<'a> {
     pub projects: &'a Projects<'a>,
+    supply: ToolSupply,
+    /// The sources of CI's steps that name a script or rule which does not exist.
+    pub broken_steps: BTreeSet<String>,
     pub gate: Gate,
     findings: Vec<Findings>,
     /// The kinds of check that CI may have, in steps that could not be taken.
@@ -52,9 +64,11 @@ fn plain_form(dir: &str, line: &str) -> (String, String) {
 }
 
 impl<'a> Collector<'a> {
-    pub fn new(projects: &'a Projects<'a>) -> Self {
+    pub fn new(projects: &'a Projects<'a>, supply: ToolSupply) -> Self {
         Self {
             projects,
+            supply,
+            broken_steps: BTreeSet::new(),
             gate: Gate::default(),
             findings: Vec::new(),
             unread: BTreeSet::new(),
@@ -147,7 +161,9 @@ impl<'a> Collector<'a> {
         for at in 0..self.gate.checks.len() {
             let (check, findings) = (&self.gate.checks[at], &self.findings[at]);
             let is_missing = |program: &&String| {
-                self.locate(check, program).is_none() && !self.is_provided(check, program)
+                self.supply == ToolSupply::Visible
+                    && self.locate(check, program).is_none()
+                    && !self.is_provided(check, program)
             };
             // A script may choose among tools, so it lacks one only if it lacks them all.
             let mut main_tools = findings

@@ -13,9 +13,6 @@ use crate::{
     toolchain::{Project, Projects},
 };
 
-/// How the reason starts, for a command that names a script or rule which does not exist.
-pub const UNDEFINED: &str = "there is no";
-
 #[derive(Clone, Default)]
 pub struct Findings {
     /// The checks and preparations that it runs.
@@ -61,7 +58,7 @@ impl Findings {
 
     pub fn undefined(&mut self, what: String) {
         self.is_undefined |= self.objection.is_none();
-        self.object(format!("{UNDEFINED} {what}"));
+        self.object(format!("there is no {what}"));
     }
 
     pub fn unknown(&mut self, command: &str) {

@@ -20,9 +20,10 @@ mod unchecked;
 mod words;
 mod wrappers;
 
+pub use collect::ToolSupply;
 pub use unchecked::unchecked;
 
-use self::{collect::Collector, findings::UNDEFINED};
+use self::collect::Collector;
 use crate::{
     model::{
         gate::{
@@ -37,8 +38,8 @@ use crate::{
 };
 
 /// The gate for work that goes to `branch`. `written` are the user's own checks, which replace the detected ones.
-pub fn gate(projects: &Projects, written: Option<&[WrittenCheck]>, branch: &str) -> Gate {
-    let mut collector = Collector::new(projects);
+pub fn gate(projects: &Projects, written: Option<&[WrittenCheck]>, branch: &str, supply: ToolSupply) -> Gate {
+    let mut collector = Collector::new(projects, supply);
     github::add_checks(&mut collector, branch);
     if let Some(written) = written {
         let checks = written.iter().map(|check| written_check(projects, check)).collect();
@@ -61,12 +62,11 @@ pub fn retired(target: &Gate, projects: &Projects, branch: &str) -> Vec<CheckKey
     if gone.is_empty() {
         return Vec::new();
     }
-    let own = gate(projects, None, branch);
-    let broken_steps =
-        || own.left_out.iter().chain(&own.other_steps).filter(|one| one.reason.starts_with(UNDEFINED));
+    // Only CI can still use them: convention proposes nothing that is missing.
+    let mut own = Collector::new(projects, ToolSupply::Visible);
+    github::add_checks(&mut own, branch);
     let is_still_used = |check: &Check| {
-        broken_steps().any(|one| one.source == check.source)
-            || own.checks.iter().any(|other| other.key == check.key)
+        own.broken_steps.contains(&check.source) || own.gate.checks.iter().any(|other| other.key == check.key)
     };
     kept.extend(gone.extract_if(.., |check| is_still_used(check)));
     let has_tests = kept.iter().any(|check| check.kind == CheckKind::Test && check.missing_tool.is_none());

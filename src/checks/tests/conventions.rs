@@ -1,5 +1,5 @@
 use super::*;
-use crate::checks::unchecked;
+use crate::checks::{ToolSupply, unchecked};
 
 const SCRIPTS: &str = r#"{"scripts": {
     "test": "vitest", "lint": "eslint .", "format": "prettier --write .", "typecheck": "tsc --noEmit",
@@ -125,7 +125,7 @@ fn only_code_of_a_project_whose_tests_are_not_run_is_unchecked() {
     let changed =
         ["a.go", "web/README.md", "web/a.ts", "web/b.ts", "app/lib/a.ex", "site/a.js"].map(String::from);
     let concerns = with_projects(&files, |projects| {
-        unchecked(&crate::checks::gate(projects, None, "main"), projects, &changed)
+        unchecked(&crate::checks::gate(projects, None, "main", ToolSupply::Visible), projects, &changed)
     });
     assert_eq!(Vec::from_iter(concerns.iter().map(|concern| &concern.path)), ["app/lib/a.ex", "web/a.ts"]);
 }
@@ -142,4 +142,26 @@ jobs: {ci: {runs-on: ubuntu-latest, steps: [{run: npm run lint, working-director
         gate.required(Some(&[path.to_owned()])).iter().any(|check| check.script.command == "npm test")
     };
     assert_eq!(["web/src/a.js", "schema", "api/a.py"].map(runs_tests), [true, true, false]);
+}
+
+#[test]
+fn a_tool_that_a_wrapper_may_bring_needs_no_stand_in() {
+    let files = [GO[0], GO[1], (WORKFLOW, &running("gotestsum ./..."))];
+    let with = |supply| {
+        with_projects(&files, |projects| crate::checks::gate(projects, None, "main", supply).commands())
+    };
+    assert_eq!(with(ToolSupply::Visible), ["go test ./..."]);
+    assert_eq!(with(ToolSupply::Hidden), ["gotestsum ./..."]);
+}
+
+#[test]
+fn a_check_retires_only_once_ci_stops_using_it() {
+    let (both, tests_only) = (running("make test\nmake lint"), running("make test"));
+    let target =
+        gate_of(&[GO[0], (WORKFLOW, &both), ("Makefile", "test:\n\tgo test ./...\nlint:\n\tgo vet ./...\n")]);
+    let retired = |workflow: &str| {
+        let files = [GO[0], (WORKFLOW, workflow), ("Makefile", "test:\n\tgo test ./...\n")];
+        with_projects(&files, |projects| crate::checks::retired(&target, projects, "main").len())
+    };
+    assert_eq!([retired(&both), retired(&tests_only)], [0, 1]);
 }

@@ -7,6 +7,7 @@ mod workflows;
 use std::{fs, os::unix::fs::PermissionsExt};
 
 use crate::{
+    checks::ToolSupply,
     model::{env::Env, gate::Gate, text},
     toolchain::{Projects, Sources, tree::Tree},
 };
@@ -31,7 +32,7 @@ fn with_projects<T>(files: Files, question: impl FnOnce(&Projects) -> T) -> T {
 }
 
 fn gate_of(files: Files) -> Gate {
-    with_projects(files, |projects| super::gate(projects, None, "main"))
+    with_projects(files, |projects| super::gate(projects, None, "main", ToolSupply::Visible))
 }
 
 /// The commands that can be run, with ` | ` between them.

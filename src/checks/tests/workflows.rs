@@ -1,5 +1,8 @@
 use super::*;
-use crate::model::gate::check::{CheckKind, Script, Shell};
+use crate::{
+    checks::ToolSupply,
+    model::gate::check::{CheckKind, Script, Shell},
+};
 
 fn of_job(job: &str) -> Gate {
     gate_of(&[(WORKFLOW, &workflow(job)), ("a/x", ""), ("b/x", "")])
@@ -37,7 +40,9 @@ fn a_branch_that_no_workflow_names_gets_the_checks_of_the_main_one() {
         (".github/workflows/b.yml", &only_for("release", "mypy")),
     ];
     let for_branch = |branch| {
-        with_projects(&files, |projects| crate::checks::gate(projects, None, branch).commands().concat())
+        with_projects(&files, |projects| {
+            crate::checks::gate(projects, None, branch, ToolSupply::Visible).commands().concat()
+        })
     };
     assert_eq!(["main", "release", "mc/integration-1"].map(for_branch), ["ruff check", "mypy", "ruff check"]);
 }

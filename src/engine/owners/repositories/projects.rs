@@ -5,6 +5,7 @@ use std::{collections::VecDeque, sync::Mutex};
 use super::Repositories;
 use crate::{
     checks,
+    checks::ToolSupply,
     config::Config,
     git::{Git, objects::Objects},
     model::{
@@ -64,13 +65,10 @@ impl Repositories {
     ) -> Result<Detection> {
         let written = recipe.written().map(<[_]>::to_vec);
         let branch = branch.map(ToString::to_string).unwrap_or_default();
-        // A wrapper or a set-up command may bring tools that are not on our PATH.
         let may_bring_tools = !recipe.wrap.is_empty() || !recipe.setup.commands.is_empty();
+        let supply = if may_bring_tools { ToolSupply::Hidden } else { ToolSupply::Visible };
         let detect = move |projects: &Projects| {
-            let mut gate = checks::gate(projects, written.as_deref(), &branch);
-            if may_bring_tools {
-                gate.checks.iter_mut().for_each(|check| check.missing_tool = None);
-            }
+            let gate = checks::gate(projects, written.as_deref(), &branch, supply);
             Detection {
                 toolchains: projects.roots().map(|project| project.detected(&gate.installs)).collect(),
                 lock_files: projects.roots().filter_map(Project::lock_file_rule).collect(),
