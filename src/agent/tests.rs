@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use super::BUNDLED;
+use super::bundled::BUNDLED;
 use crate::{
     config::agents::Library,
     model::agent::{

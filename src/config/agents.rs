@@ -5,14 +5,9 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
-use super::{
-    file::AgentFile,
-    yaml::{
-        items, {self},
-    },
-};
+use super::{file::AgentFile, yaml, yaml::items};
 use crate::{
-    agent::{BUNDLED_FILES, bundled},
+    agent::bundled::{BUNDLED_FILES, bundled},
     model::{
         agent::{Agent, screen_rules::Rules, signals::Hook},
         error::{Reason, Result},

@@ -1,13 +1,16 @@
 //! What mission knows of a bundled agent's program, beside how to run it. It holds for an agent that a person
 //! has started too, so no config changes it and no job stores it.
 
-use std::sync::LazyLock;
+use std::{
+    path::{Path, PathBuf},
+    sync::LazyLock,
+};
 
 use serde::Deserialize;
 
 use super::yaml;
 use crate::{
-    agent,
+    agent::bundled::bundled,
     model::{env::Env, error::Reason},
 };
 
@@ -30,6 +33,10 @@ pub struct Profile {
     /// They describe one session, so work that the agent starts must not inherit them.
     session_variables: Vec<String>,
     shell: Shell,
+    /// Where the person's own config for it is: the first of these whose variable is set.
+    config_folder: Vec<String>,
+    /// The events for which `integrate` adds our hook to that config.
+    pub integrated_hooks: Vec<String>,
     /// The checkout's folders to link into a worktree that lacks them.
     pub links: Vec<String>,
 }
@@ -48,7 +55,7 @@ pub static PROFILES: LazyLock<Vec<Profile>> = LazyLock::new(|| {
         let profile = yaml::parse(source, name, Reason::Internal).expect("our own profiles are valid")?;
         Some(Profile { name, ..profile })
     };
-    let mut profiles: Vec<_> = agent::bundled().filter_map(parse).collect();
+    let mut profiles: Vec<_> = bundled().filter_map(parse).collect();
     profiles.sort_by_key(|profile| profile.preference);
     profiles
 });
@@ -59,6 +66,13 @@ pub static PREFERRED: LazyLock<Vec<&str>> =
 
 pub fn named(name: &str) -> Option<&'static Profile> {
     PROFILES.iter().find(|profile| profile.name == name)
+}
+
+pub fn config_folder(agent: &str, env: &Env) -> Option<PathBuf> {
+    named(agent)?.config_folder.iter().find_map(|place| {
+        let (variable, rest) = place.split_once('/').unwrap_or((place, ""));
+        Some(Path::new(env.get(variable.strip_prefix('$')?)?).join(rest))
+    })
 }
 
 pub fn is_place_variable(key: &str) -> bool {

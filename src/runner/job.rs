@@ -167,3 +167,23 @@ fn announce(script: &str) {
 fn exit_of(status: ExitStatus) -> Exit {
     status.code().map_or_else(|| Exit::Signal(status.signal().unwrap_or(0)), Exit::Code)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_launch_of_another_format_is_refused() {
+        let dir = tempfile::tempdir().unwrap();
+        let folder = Folder::new(dir.path().join("run"));
+        drop(folder.shut_gate().unwrap());
+        let line = folder.hold_lifeline().unwrap();
+        for text in [format!(r#"{{"format": {}, "new": 1}}"#, FORMAT + 1), "{}".to_owned()] {
+            let launch = serde_json::from_str(&text).unwrap();
+            let work =
+                Work { folder: &folder, launch: &launch, line: &line, terminated: &AtomicBool::new(false) };
+            assert!(work.run().unwrap_err().to_string().contains("another version"), "{text}");
+            assert!(!folder.is_set_up());
+        }
+    }
+}

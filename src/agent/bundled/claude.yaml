@@ -100,6 +100,8 @@ rules:
 # Its profile, which is no part of the definition.
 preference: 1
 mcpClient: claude-code
+configFolder: [$CLAUDE_CONFIG_DIR, $HOME/.claude]
+integratedHooks: [SessionStart, UserPromptSubmit, PermissionRequest, PostToolUse, Stop, StopFailure, SessionEnd]
 placeVariables: [CLAUDE_CONFIG_DIR]
 sessionVariables:
   [CLAUDECODE, CLAUDE_CODE_ENTRYPOINT, CLAUDE_CODE_SSE_PORT, CLAUDE_CODE_SESSION_ID, CLAUDE_PROJECT_DIR,

@@ -88,6 +88,8 @@ rules:
 # Its profile, which is no part of the definition.
 preference: 2
 mcpClient: codex-mcp-client
+configFolder: [$CODEX_HOME, $HOME/.codex]
+integratedHooks: [SessionStart, UserPromptSubmit, PermissionRequest, PostToolUse, Stop, Interrupt, SessionEnd]
 placeVariables: [CODEX_HOME]
 sessionVariables:
   [CODEX_THREAD_ID, CODEX_SANDBOX, CODEX_SANDBOX_NETWORK_DISABLED, CODEX_CI, CODEX_SESSION_ID, CODEX_VERSION,

@@ -63,6 +63,8 @@ rules:
 # Its profile, which is no part of the definition.
 preference: 4
 mcpClient: gemini-cli-mcp-client
+configFolder: [$GEMINI_CLI_HOME/.gemini, $HOME/.gemini]
+integratedHooks: [SessionStart, BeforeAgent, AfterTool, Notification, AfterAgent, SessionEnd]
 placeVariables: ["GEMINI_*"]
 sessionVariables:
   [GEMINI_CLI, GEMINI_SESSION_ID, GEMINI_PROJECT_DIR, GEMINI_CWD, GEMINI_CLI_NO_RELAUNCH,

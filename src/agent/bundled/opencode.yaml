@@ -50,6 +50,7 @@ rules:
 # Its profile, which is no part of the definition.
 preference: 3
 mcpClient: opencode
+configFolder: [$XDG_CONFIG_HOME/opencode, $HOME/.config/opencode]
 placeVariables: ["OPENCODE_*"]
 sessionVariables:
   [OPENCODE, OPENCODE_PID]

@@ -1,21 +1,20 @@
-//! A lead agent's slash commands, in each agent's format.
+//! A lead agent's slash commands.
 
-use super::MARK;
+use std::path::PathBuf;
+
+use super::part::{MARK, Part};
 
 pub struct Command {
-    name: &'static str,
-    description: &'static str,
-    instruction: &'static str,
+    pub name: &'static str,
+    pub description: &'static str,
+    pub instruction: &'static str,
 }
-
-/// Gives the file's path in the agent's folder, and its text.
-pub type Format = fn(&Command) -> (String, String);
 
 const fn command(name: &'static str, description: &'static str, instruction: &'static str) -> Command {
     Command { name, description, instruction }
 }
 
-pub const ALL: &[Command] = &[
+const ALL: &[Command] = &[
     command(
         "mc",
         "Show what all jobs are doing",
@@ -59,21 +58,13 @@ pub const ALL: &[Command] = &[
     ),
 ];
 
-/// OpenCode reads the same format.
-pub fn claude(Command { name, description, instruction }: &Command) -> (String, String) {
+/// `format` gives a command's path in the agent's folder, and its text.
+pub fn files(format: fn(&Command) -> (String, String)) -> impl Iterator<Item = (PathBuf, Part)> {
+    ALL.iter().map(format).map(|(path, text)| (path.into(), Part::File(text)))
+}
+
+/// The format that Claude Code and OpenCode read.
+pub fn markdown(Command { name, description, instruction }: &Command) -> (String, String) {
     let text = format!("---\n# {MARK}\ndescription: {description}\n---\n{instruction}\n\n$ARGUMENTS\n");
     (format!("commands/{name}.md"), text)
-}
-
-/// Codex has skills in place of commands. They are called as `$mc`.
-pub fn codex(Command { name, description, instruction }: &Command) -> (String, String) {
-    let text =
-        format!("---\n# {MARK}\nname: {name}\ndescription: {description} (mission)\n---\n{instruction}\n");
-    (format!("skills/{name}/SKILL.md"), text)
-}
-
-pub fn gemini(Command { name, description, instruction }: &Command) -> (String, String) {
-    let text =
-        format!("# {MARK}\ndescription = \"{description}\"\nprompt = \"{instruction}\\n\\n{{{{args}}}}\"\n");
-    (format!("commands/{name}.toml"), text)
 }

@@ -3,7 +3,7 @@
 use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::Value;
 
-use super::{HOOK, may_edit_server};
+use super::part::{HOOK, may_edit_server};
 use crate::model::error::{Context, Error, Reason, Result};
 
 /// Returns an empty text once nothing is left in the file.
@@ -44,32 +44,7 @@ pub fn server(root: &CstObject, key: &str, server: &Value, remove: bool) -> Resu
     Ok(())
 }
 
-/// Unless it shows errors in full, Gemini retries an overload or a spent capacity for ever, and shows
-/// no sign of that. Our server's entry records whether that setting is ours to take out again.
-pub fn gemini_server(root: &CstObject, entry: &Value, remove: bool) -> Result<()> {
-    const SETTING: &str = "errorVerbosity";
-    const ADDED_SETTING: &str = "mission has also added ui.errorVerbosity";
-    const ADDED_SECTION: &str = "mission has also added ui, for its errorVerbosity";
-    let note = root.to_serde_value().unwrap_or_default()["mcpServers"]["mission"]["description"].clone();
-    let setting = root.object_value("ui").and_then(|ui| ui.get(SETTING));
-    let mut entry = entry.clone();
-    match setting {
-        Some(setting) if remove && note == ADDED_SETTING => setting.remove(),
-        Some(setting) if remove && note == ADDED_SECTION => {
-            setting.remove();
-            prune(root, "ui");
-        }
-        None if !remove => {
-            entry["description"] =
-                if root.get("ui").is_some() { ADDED_SETTING } else { ADDED_SECTION }.into();
-            root.object_value_or_create("ui").ok_or_else(|| misshapen("ui"))?.append(SETTING, "full".into());
-        }
-        _ => {}
-    }
-    server(root, "mcpServers", &entry, remove)
-}
-
-pub fn hooks(root: &CstObject, events: &[&str], handler: &Value, remove: bool) -> Result<()> {
+pub fn hooks(root: &CstObject, events: &[String], handler: &Value, remove: bool) -> Result<()> {
     if remove {
         remove_hooks(root);
         return Ok(());
@@ -136,7 +111,7 @@ fn update(entry: &CstObject, wanted: &Value) {
     }
 }
 
-fn prune(root: &CstObject, key: &str) {
+pub fn prune(root: &CstObject, key: &str) {
     let empty = root.object_value(key).is_some_and(|object| object.properties().is_empty());
     if empty && let Some(property) = root.get(key) {
         property.remove();
@@ -154,6 +129,6 @@ fn input(value: &Value) -> CstInputValue {
     }
 }
 
-fn misshapen(what: &str) -> Error {
+pub fn misshapen(what: &str) -> Error {
     Reason::BadConfig.because(format!("{what} does not have the shape that the agent expects"))
 }

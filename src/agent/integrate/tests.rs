@@ -1,5 +1,7 @@
 use std::{collections::BTreeMap, os::unix::fs::PermissionsExt};
 
+use serde_json::Value;
+
 use super::*;
 
 const AGENTS: [&str; 4] = ["claude", "codex", "opencode", "gemini"];

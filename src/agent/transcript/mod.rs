@@ -3,29 +3,26 @@
 //! Each reading takes up where the last one stopped, and holds one line at a time.
 
 mod formats;
+pub(super) mod record;
 #[cfg(test)]
 mod tests;
 
 use std::{
     collections::HashMap,
     fs::File,
-    io::{
-        BufRead, BufReader, Read, Seek, SeekFrom, {self},
-    },
+    io,
+    io::{BufRead, BufReader, Read, Seek, SeekFrom},
     path::{Path, PathBuf},
 };
 
-use formats::Record;
 pub use formats::TranscriptFormat;
+use record::{MAX_LINE, Record};
 
 use crate::model::{
     agent::fault::{Fault, FaultKind},
     id::{Time, stable_hash},
     usage::{Cost, Quota, Usage},
 };
-
-/// Longer lines are skipped. They hold images or the output of tools, and no reply is so long.
-const MAX_LINE: u64 = 4 << 20;
 
 pub struct Transcript {
     format: TranscriptFormat,

@@ -8,7 +8,7 @@ use std::{
 use serde_json::Value;
 
 use crate::{
-    agent::{status_line, trust},
+    agent,
     engine::owners::panes::Panes,
     git::Git,
     isolation::Site,
@@ -53,7 +53,7 @@ impl Panes {
         let status_line = if agent.uses_placeholder("statusLine") {
             let env = env.clone();
             let checkout = job.repo.checkout.clone();
-            blocking(move || Ok(status_line::users_command(&env, &checkout))).await?
+            blocking(move || Ok(agent::users_status_line(&env, &checkout))).await?
         } else {
             None
         };
@@ -74,7 +74,7 @@ impl Panes {
         } else {
             let env = env.clone();
             let checkout = job.repo.checkout.clone();
-            blocking(move || Ok(trust::is_trusted(&env, &checkout))).await?
+            blocking(move || Ok(agent::is_trusted(&env, &checkout))).await?
         };
         let invocation = Invocation {
             auto: job.settings().auto,
