@@ -132,6 +132,7 @@ const TOOLS: &[(&str, Role, Option<&str>)] = &[
 static PATTERNS: LazyLock<RegexSet> = LazyLock::new(|| patterns(TOOLS.iter().map(|(pattern, ..)| *pattern)));
 
 /// Compiles patterns that are written as those of this table.
+#[expect(clippy::expect_used, reason = "the patterns are our own, and tests compile them")]
 pub fn patterns<'a>(short: impl Iterator<Item = &'a str>) -> RegexSet {
     let spell_out = |pattern: &str| {
         let pattern = pattern

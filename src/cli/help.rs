@@ -1,6 +1,6 @@
 //! The top-level help, which lists the commands by task, and the man pages.
 
-use std::{fmt::Write, path::PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 
@@ -110,13 +110,12 @@ pub fn grouped(command: clap::Command) -> clap::Command {
     let literal = command.get_styles().get_literal();
     let mut template = "{about}\n\n{usage-heading} {usage}\n".to_owned();
     for (title, members) in GROUPS {
-        // Writing to a String cannot fail.
-        let _ = writeln!(template, "\n{heading}{title}:{heading:#}");
+        template.push_str(&format!("\n{heading}{title}:{heading:#}\n"));
         for (name, purpose) in *members {
             let aliases =
                 command.find_subcommand(name).into_iter().flat_map(clap::Command::get_visible_aliases);
             let names = [*name].into_iter().chain(aliases).collect::<Vec<_>>().join(", ");
-            let _ = writeln!(template, "  {literal}{names:15}{literal:#}{purpose}");
+            template.push_str(&format!("  {literal}{names:15}{literal:#}{purpose}\n"));
         }
     }
     let template = format!("{template}\n{heading}Options:{heading:#}\n{{options}}{{after-help}}");

@@ -30,7 +30,7 @@ pub struct Hook {
 
 impl Hook {
     pub async fn run(self, options: &Options) -> CliResult {
-        // See above for why a failure is dropped.
+        #[expect(clippy::let_underscore_must_use, reason = "a hook that fails must not disturb its agent")]
         let _ = self.forward(options).await;
         Ok(Exit::Done)
     }

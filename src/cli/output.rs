@@ -59,7 +59,7 @@ impl Failure {
 }
 
 pub fn complain(label: StyledObject<&str>, message: &str) {
-    // With stderr closed there is nowhere left to say so.
+    #[expect(clippy::let_underscore_must_use, reason = "with stderr closed there is nowhere left to say so")]
     let _ = writeln!(io::stderr(), "{} {message}", label.bold().for_stderr());
 }
 

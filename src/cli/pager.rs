@@ -25,7 +25,10 @@ impl Session {
         git.args(["-C", &self.client.dir]).args(PAGED_CAT).stdin(Stdio::piped());
         let mut pager = git.spawn()?;
         if let Some(mut input) = pager.stdin.take() {
-            // The person may quit the pager before it has read everything.
+            #[expect(
+                clippy::let_underscore_must_use,
+                reason = "the person may quit the pager before it has read everything"
+            )]
             let _ = writeln!(input, "{}", human(reply));
         }
         pager.wait()?;

@@ -50,6 +50,7 @@ struct Shell {
     except: Vec<String>,
 }
 
+#[expect(clippy::expect_used, reason = "the profiles are our own, and tests parse them")]
 pub static PROFILES: LazyLock<Vec<Profile>> = LazyLock::new(|| {
     let parse = |(name, _, source)| {
         let profile = yaml::parse(source, name, Reason::Internal).expect("our own profiles are valid")?;

@@ -62,7 +62,7 @@ impl Lock {
             return Err(held_elsewhere(home, &host).hint(hint));
         }
         let record = format!("{}\n{}\n{}\n", crate::VERSION, std::process::id(), this_host());
-        // On a full disk, reads must still be served.
+        #[expect(clippy::let_underscore_must_use, reason = "on a full disk, reads must still be served")]
         let _ = file.set_len(0).and_then(|()| file.write_all(record.as_bytes()));
         Ok(Self(file))
     }
@@ -79,7 +79,10 @@ impl Lock {
 
 impl Drop for Lock {
     fn drop(&mut self) {
-        // If this fails, another host is told which file to delete.
+        #[expect(
+            clippy::let_underscore_must_use,
+            reason = "if this fails, another host is told which file to delete"
+        )]
         let _ = self.0.set_len(0);
     }
 }

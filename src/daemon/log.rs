@@ -31,6 +31,7 @@ pub fn start(path: &Path, also_to_stderr: bool) {
 /// Lines are few, so each opens the file. One that cannot be written is lost, and stops nothing.
 fn open(path: &Path) -> Box<dyn Write> {
     if fs::metadata(path).is_ok_and(|file| file.len() > MAX_SIZE) {
+        #[expect(clippy::let_underscore_must_use, reason = "the log then only grows longer")]
         let _ = fs::rename(path, path.with_extension("log.old"));
     }
     match File::options().create(true).append(true).open(path) {

@@ -43,7 +43,10 @@ const GRACE: Duration = Duration::from_secs(5);
 pub fn run(detached: bool) -> Result<()> {
     let outcome = serve(detached);
     if detached && let Err(error) = &outcome {
-        // The client may have gone, and then nobody is left to tell.
+        #[expect(
+            clippy::let_underscore_must_use,
+            reason = "the client may have gone, and then nobody is left to tell"
+        )]
         let _ = writeln!(io::stdout(), "{error}");
     }
     outcome
@@ -89,7 +92,7 @@ fn detach() -> io::Result<()> {
     let open: Vec<i32> =
         fs::read_dir("/dev/fd")?.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok()).collect();
     for inherited in open.into_iter().filter(|descriptor| *descriptor > 2) {
-        // One of them was the listing's own.
+        #[expect(clippy::let_underscore_must_use, reason = "one of them was the listing's own")]
         let _ = nix::unistd::close(inherited);
     }
     Ok(())
@@ -113,7 +116,7 @@ async fn listen(api: Api, lock: &lock::Lock, detached: bool) -> Result<()> {
     let socket = api.engine.home.socket();
     let routes = api.routes().await?;
     let open = || {
-        // Only a dead daemon can have left one.
+        #[expect(clippy::let_underscore_must_use, reason = "only a dead daemon can have left one")]
         let _ = fs::remove_file(&socket);
         let listener = UnixListener::bind(&socket)?;
         fs::set_permissions(&socket, fs::Permissions::from_mode(0o600))?;
@@ -155,7 +158,10 @@ async fn listen(api: Api, lock: &lock::Lock, detached: bool) -> Result<()> {
     api.stopping.cancel();
     api.changes.close();
     let finished = tokio::time::timeout(GRACE, api.changes.wait()).await.is_ok();
-    // Replies need a moment to leave, but an idle client must not keep us.
+    #[expect(
+        clippy::let_underscore_must_use,
+        reason = "replies need a moment to leave, but an idle client must not keep us"
+    )]
     let _ = tokio::time::timeout(Duration::from_millis(300), server).await;
     tracing::info!(finished, "stopped");
     Ok(())

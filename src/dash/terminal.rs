@@ -89,7 +89,10 @@ impl Terminal {
 
 impl Drop for Terminal {
     fn drop(&mut self) {
-        // It fails only if the terminal has gone, and then there is nobody to tell.
+        #[expect(
+            clippy::let_underscore_must_use,
+            reason = "it fails only if the terminal has gone, and then there is nobody to tell"
+        )]
         let _ = give_back();
     }
 }

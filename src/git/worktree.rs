@@ -231,7 +231,10 @@ impl Git {
             for entry in
                 walkdir::WalkDir::new(&path).into_iter().flatten().filter(|entry| entry.file_type().is_dir())
             {
-                // If this fails, the removal below reports it.
+                #[expect(
+                    clippy::let_underscore_must_use,
+                    reason = "if this fails, the removal below reports it"
+                )]
                 let _ = fs::set_permissions(entry.path(), fs::Permissions::from_mode(0o700));
             }
             fs::remove_dir_all(&path).or_fail(Reason::Storage, format!("cannot remove {}", path.display()))
@@ -248,7 +251,10 @@ impl Git {
                 if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                     Self::delete_files(&entry.path()).await?;
                 } else {
-                    // If this fails, so does whatever comes next.
+                    #[expect(
+                        clippy::let_underscore_must_use,
+                        reason = "if this fails, so does whatever comes next"
+                    )]
                     let _ = tokio::fs::remove_file(entry.path()).await;
                 }
             }

@@ -109,7 +109,10 @@ async fn keep_alive(context: &RequestContext<RoleServer>) {
     while tokio::time::timeout(HEARTBEAT, context.ct.cancelled()).await.is_err() {
         elapsed += HEARTBEAT;
         if let Some(token) = context.meta.get_progress_token() {
-            // If the client has gone, the call is about to be cancelled anyway.
+            #[expect(
+                clippy::let_underscore_must_use,
+                reason = "if the client has gone, the call is about to be cancelled anyway"
+            )]
             let _ = context
                 .peer
                 .notify_progress(ProgressNotificationParam::new(token, elapsed.as_secs_f64()))

@@ -2,7 +2,7 @@
 
 pub mod phrases;
 
-#[allow(clippy::all, reason = "generated code")]
+#[allow(clippy::all, clippy::too_many_lines, reason = "generated code")]
 mod generated {
     include!(concat!(env!("OUT_DIR"), "/mission.v1.rs"));
     include!(concat!(env!("OUT_DIR"), "/mission.v1.serde.rs"));

@@ -224,7 +224,10 @@ pub struct Notifier(Arc<File>);
 
 impl Notifier {
     pub fn notify(&self) {
-        // A full pipe already holds a byte that the daemon has yet to read.
+        #[expect(
+            clippy::let_underscore_must_use,
+            reason = "a full pipe already holds a byte that the daemon has yet to read"
+        )]
         let _ = (&*self.0).write(b".");
     }
 }
@@ -252,7 +255,10 @@ impl Lifeline {
                 // The runtime is shutting down, which says nothing about the runner.
                 std::future::pending::<()>().await;
             }
-            // This only clears the readiness, as the next round reads.
+            #[expect(
+                clippy::let_underscore_must_use,
+                reason = "this only clears the readiness, as the next round reads"
+            )]
             let _ = self.0.try_io(|| io::Result::<()>::Err(io::ErrorKind::WouldBlock.into()));
         }
     }

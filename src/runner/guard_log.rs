@@ -24,7 +24,10 @@ pub fn keep(output: PipeReader, mut file: File, token: &str, hear: impl Fn(&str)
             line = if before.is_empty() { Vec::new() } else { format!("{before}\n").into_bytes() };
         }
         if total < LOG_HEAD {
-            // The pipe must be drained even on a full disk, or the tests would block and be blamed.
+            #[expect(
+                clippy::let_underscore_must_use,
+                reason = "the pipe must be drained even on a full disk, or the tests would block and be blamed"
+            )]
             let _ = file.write_all(&line);
         } else {
             tail.extend(&line);

@@ -160,13 +160,16 @@ impl Supervisor {
 
     pub fn close_log(self) {
         drop(self.log);
-        // A daemon that moved out of the slot may hold the pipe open for ever.
+        #[expect(
+            clippy::let_underscore_must_use,
+            reason = "a daemon that moved out of the slot may hold the pipe open for ever"
+        )]
         let _ = self.logged.recv_timeout(Duration::from_secs(1));
     }
 
     fn signal(&self, signal: Signal) {
         for group in &self.groups {
-            // Most groups are gone already.
+            #[expect(clippy::let_underscore_must_use, reason = "most groups are gone already")]
             let _ = kill_process_group(*group, signal);
         }
     }

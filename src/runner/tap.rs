@@ -61,7 +61,10 @@ impl Tap {
             // Unlike `held`, this waits until tmux has opened its end.
             let pipe = File::open(output);
             drop(held);
-            // With no output to read, the screen stays as it was, and the agent runs on.
+            #[expect(
+                clippy::let_underscore_must_use,
+                reason = "with no output to read, the screen stays as it was, and the agent runs on"
+            )]
             let _ = pipe
                 .and_then(|pipe| drain(pipe, &incoming))
                 .and_then(|()| follow_captures(&incoming, &ended));
@@ -85,7 +88,7 @@ impl Tap {
                 .and_then(|()| io::stdout().flush())
         });
         drop(self.running);
-        // Either way we have waited as long as is useful.
+        #[expect(clippy::let_underscore_must_use, reason = "either way we have waited as long as is useful")]
         let _ = self.rendered.recv_timeout(FLUSH_LIMIT);
     }
 }

@@ -73,7 +73,10 @@ impl vt100::Callbacks for Listener {
         let mut state = BasicFormattedCaptureState::new();
         // vt100 only tells whether a row wraps by starting the next one with a newline, or not.
         let mut next = FirstChar(None);
-        // A String takes every write, and FirstChar stops the second on purpose.
+        #[expect(
+            clippy::let_underscore_must_use,
+            reason = "a String takes every write, and FirstChar stops the second on purpose"
+        )]
         let _ = row
             .write_formatted_basic(&mut styled, &mut state)
             .and_then(|()| row.write_formatted_basic(&mut next, &mut state));

@@ -67,8 +67,10 @@ pub fn end(folder: &Path, grace: Duration) {
         for pid in found {
             // It may have ended since it was found.
             if started.elapsed() >= grace {
+                #[expect(clippy::let_underscore_must_use, reason = "the process may have ended meanwhile")]
                 let _ = kill_process(pid, Signal::KILL);
             } else if !asked.contains(&pid) {
+                #[expect(clippy::let_underscore_must_use, reason = "the process may have ended meanwhile")]
                 let _ = kill_process(pid, Signal::TERM);
                 asked.push(pid);
             }
@@ -125,7 +127,10 @@ mod lasting_mark {
 
     pub fn set(folder: Option<&Path>) {
         let maximum = getrlimit(Resource::Locks).maximum;
-        // Under a low hard limit this fails, and the variable is the only mark.
+        #[expect(
+            clippy::let_underscore_must_use,
+            reason = "under a low hard limit this fails, and the variable is the only mark"
+        )]
         let _ = setrlimit(Resource::Locks, Rlimit { current: folder.map(number_of).or(maximum), maximum });
     }
 

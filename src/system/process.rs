@@ -116,7 +116,10 @@ impl Program {
         let pipe = child.stdin.take();
         let feed = async {
             if let (Some(mut pipe), Some(input)) = (pipe, input) {
-                // If it stops reading, its exit status says why.
+                #[expect(
+                    clippy::let_underscore_must_use,
+                    reason = "if it stops reading, its exit status says why"
+                )]
                 let _ = pipe.write_all(&input).await;
             }
         };

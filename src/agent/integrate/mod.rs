@@ -108,7 +108,10 @@ fn write(path: &Path, text: &str) -> io::Result<()> {
         if path.ends_with("SKILL.md")
             && let Some(skill) = path.parent()
         {
-            // This fails if the user keeps something else there, which is as it should be.
+            #[expect(
+                clippy::let_underscore_must_use,
+                reason = "this fails if the user keeps something else there, which is as it should be"
+            )]
             let _ = fs::remove_dir(skill);
         }
         return Ok(());

@@ -95,7 +95,10 @@ impl Progress {
             let line = view::job::brief(job);
             (self.printed.insert(job.id.clone(), line.clone()).as_ref() != Some(&line)).then_some(line)
         });
-        // The wait goes on without its progress; the final print reports a broken stdout.
+        #[expect(
+            clippy::let_underscore_must_use,
+            reason = "the wait goes on without its progress; the final print reports a broken stdout"
+        )]
         let _ = output::print(&view::lines(changes));
     }
 }

@@ -28,7 +28,10 @@ async fn run(args: Vec<String>, input: &str) -> CliResult<String> {
         command.arg("-u").args(&args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn()?;
         if let Some(mut stdin) = child.stdin.take() {
-            // If tmux has left already, its own complaint says more than a broken pipe.
+            #[expect(
+                clippy::let_underscore_must_use,
+                reason = "if tmux has left already, its own complaint says more than a broken pipe"
+            )]
             let _ = stdin.write_all(input.as_bytes()).await;
         }
         child.wait_with_output().await

@@ -99,7 +99,7 @@ fn is_gain(part: &Part, key: &str, old: Option<&str>, new: &str) -> bool {
         Part::Rules if text.is_empty() => Some(Vec::new()),
         Part::Rules if !key.starts_with('.') => makefile::commands(text),
         Part::Keys(_) if COMMAND_KEYS.is_match(key) => Some(text.lines().flat_map(line_commands).collect()),
-        _ => None,
+        Part::Whole | Part::Keys(_) | Part::Blocks(_) | Part::Matches(_) | Part::Rules => None,
     };
     if let (Some(old), Part::Keys(_)) = (old, part)
         && SESSION_LISTS.is_match(key)

@@ -49,7 +49,9 @@ pub fn items(value: &Value) -> &[Value] {
     match value {
         Value::Array(items) => items,
         Value::Null => &[],
-        one => std::slice::from_ref(one),
+        Value::Bool(_) | Value::Number(_) | Value::String(_) | Value::Object(_) => {
+            std::slice::from_ref(value)
+        }
     }
 }
 
@@ -89,7 +91,9 @@ fn add_entries(entries: &mut Entries, key: &str, value: &Value) {
                 .iter()
                 .for_each(|table| add_entries(entries, &nested(key, &written(&table["name"])), table));
         }
-        _ => _ = entries.insert(key.to_owned(), written(value)),
+        Value::Null | Value::Bool(_) | Value::Number(_) | Value::String(_) | Value::Array(_) => {
+            _ = entries.insert(key.to_owned(), written(value))
+        }
     }
 }
 

@@ -65,7 +65,10 @@ pub fn parse(text: &str) -> Option<Value> {
                 size += node.size;
                 (None, node.clone())
             }
-            _ => continue,
+            EventData::StreamStart { .. }
+            | EventData::StreamEnd
+            | EventData::DocumentStart { .. }
+            | EventData::DocumentEnd { .. } => continue,
         };
         if size > MAX_SIZE || node.depth > MAX_DEPTH {
             return None;

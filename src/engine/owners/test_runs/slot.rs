@@ -52,7 +52,10 @@ impl Slot {
 
 impl Drop for Slot {
     fn drop(&mut self) {
-        // A child that is just being spawned shares the file. Closing frees it too, a moment later.
+        #[expect(
+            clippy::let_underscore_must_use,
+            reason = "a child that is just being spawned shares the file. Closing frees it too, a moment later"
+        )]
         let _ = self.lock.unlock();
     }
 }

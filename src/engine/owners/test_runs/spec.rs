@@ -101,7 +101,7 @@ impl TestSpec<'_> {
             file.write_all(format!("mission: {line}\n").as_bytes()).await?;
             file.flush().await
         };
-        // The verdict does not depend on the log.
+        #[expect(clippy::let_underscore_must_use, reason = "the verdict does not depend on the log")]
         let _: io::Result<()> = append.await;
     }
 }

@@ -95,7 +95,7 @@ impl Arguments {
             // These replace the rules of the config file.
             Effect::Strict => !["--select", "--features", "-tags", "--ext"].contains(&&**name),
             Effect::Ceiling => value == "0",
-            _ => false,
+            Effect::Lenient | Effect::Floor | Effect::Unknown => false,
         };
         let mut added = self.options.difference(&old.options);
         self != old
@@ -120,9 +120,10 @@ fn effect(tool: &str, name: &str, value: &str) -> Effect {
     ];
     let found = effects.into_iter().find(|(options, _)| options.is_match(&option));
     let is_negated = value == "false" || name == "-W" && value.starts_with("ignore");
-    match found.map_or(Effect::Unknown, |(_, effect)| effect) {
-        Effect::Strict if is_negated => Effect::Lenient,
-        Effect::Lenient if is_negated => Effect::Unknown,
-        effect => effect,
+    match found {
+        Some((_, Effect::Strict)) if is_negated => Effect::Lenient,
+        Some((_, Effect::Lenient)) if is_negated => Effect::Unknown,
+        Some((_, effect)) => effect,
+        None => Effect::Unknown,
     }
 }

@@ -111,7 +111,7 @@ impl<'a> Reader<'a> {
         if let Some(action) = step["uses"].as_str() {
             let purpose = match Purpose::of_title(action.split('@').next().unwrap_or_default()) {
                 Purpose::Unclear if CHECK_ACTIONS.is_match(action) => Purpose::Check,
-                purpose => purpose,
+                purpose @ (Purpose::Check | Purpose::Build | Purpose::Unclear | Purpose::Other) => purpose,
             };
             return self.call(trees, action, purpose, step, &context);
         }

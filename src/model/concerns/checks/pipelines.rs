@@ -126,9 +126,9 @@ impl Reader<'_> {
                     fields(entry).next().unwrap_or((entry.as_str().unwrap_or_default(), &Value::Null));
                 let mut context = limited(&context, settings);
                 context.add_switch("type", &settings["type"]);
-                match &root["jobs"][name] {
-                    Value::Null => self.reference(name, &Value::Null, &context),
-                    job => self.node(name, job, &context, 0),
+                match root["jobs"].get(name) {
+                    None | Some(Value::Null) => self.reference(name, &Value::Null, &context),
+                    Some(job) => self.node(name, job, &context, 0),
                 }
             }
         }
@@ -163,7 +163,7 @@ impl Reader<'_> {
                 self.node("", &self.root["commands"][name], context, depth + 1)
             }
             Value::Object(_) => self.mapping(key, node, &limited(context, node), depth),
-            _ => {}
+            Value::Null | Value::Bool(_) | Value::Number(_) | Value::String(_) => {}
         }
     }
 

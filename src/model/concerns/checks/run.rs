@@ -63,7 +63,7 @@ impl Purpose {
         match Self::of_title(name) {
             Self::Unclear if VAGUE_CHECK_NAMES.is_match(name) => Self::Check,
             Self::Unclear if BUILD_NAMES.is_match(name) => Self::Build,
-            purpose => purpose,
+            purpose @ (Self::Check | Self::Build | Self::Unclear | Self::Other) => purpose,
         }
     }
 
@@ -113,7 +113,7 @@ impl Run {
     pub fn shortfall(&self, old: &Self) -> Option<String> {
         let has_paths = match old.program {
             Program::Unknown(_) => false,
-            _ => {
+            Program::Known(_) | Program::Task(_) | Program::File(_) => {
                 old.purpose != Purpose::Build
                     || old.arguments.operands.iter().any(|path| path.ends_with("..."))
             }
