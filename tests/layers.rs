@@ -1,5 +1,7 @@
 //! Imports point one way: front ends, then `api`, `engine`, the adapters, and `model` with its floors.
 
+#![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
@@ -176,7 +178,7 @@ fn floor(part: &str) -> u8 {
 #[test]
 fn each_floor_of_the_model_uses_only_itself_and_those_below() {
     let imports = imports_within("model");
-    assert!(imports["model::rules::admission"].contains("model::world"));
+    assert!(imports["model::rules::gate"].contains("model::world"));
     for (module, used) in &imports {
         let Some(own) = part(module) else { continue };
         for other in used.iter().filter_map(|other| part(other)) {
@@ -199,7 +201,7 @@ fn no_folder_has_a_circle_of_imports() {
         let others = used.iter().map(unit).filter(|other| *other != own);
         left.entry(own.clone()).or_default().extend(others);
     }
-    left.retain(|unit, _| !is_under(unit, &["engine"]));
+
     let is_on_no_circle = |left: &BTreeMap<String, BTreeSet<String>>, unit: &String| {
         left[unit].iter().all(|used| !left.contains_key(used))
             || left.values().all(|used| !used.contains(unit))

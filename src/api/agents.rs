@@ -82,7 +82,7 @@ impl AgentService for Api {
         let request = request.into_inner();
         self.read(async {
             let scope = self.engine.repositories.scope(&request.dir).await?;
-            let items = convert::attention(&self.engine.store.world(), scope.as_deref());
+            let items = convert::attention(&self.engine.state.world(), scope.as_deref());
             let wanted =
                 PageRequest { list: "attention", size: request.page_size, token: &request.page_token };
             let page = wanted.take(items, |item| item.rank.clone())?;
@@ -113,11 +113,11 @@ impl AgentService for Api {
                 matched,
             });
             Ok(ExplainReply {
-                activity: job.activity().number(),
+                activity: job.agent.activity().number(),
                 rules: rules.collect(),
                 winner: why.winner.unwrap_or_default(),
                 overruled_by_hooks: why.overruled_by_hooks,
-                last_hook: convert::text(job.run.as_ref().and_then(|run| run.signals.last_hook.as_ref())),
+                last_hook: convert::text(job.agent.run().and_then(|run| run.signals.last_hook.as_ref())),
                 title: why.evidence.title,
                 progress: why.evidence.progress,
                 status: why.evidence.status,
@@ -143,7 +143,7 @@ impl AgentService for Api {
                 Jobs::Named(names) => resume_named(engine, &permit, names, options, request.repair).await?,
             };
             Ok(ResumeReply {
-                jobs: convert::jobs(&engine.store.world(), resumed.done.iter().map(Arc::as_ref)),
+                jobs: convert::jobs(&engine.state.world(), resumed.done.iter().map(Arc::as_ref)),
                 skipped: convert::refusals(resumed.skipped),
             })
         })

@@ -17,7 +17,10 @@ use crate::{
         job::{Attempt, Job, report::Report, review::Submission},
         plan::Plan,
         pull_request::PullRequest,
-        rules::checkpoint::Checkpoint,
+        rules::{
+            blocker::Blocker, capacity::Limit, checkpoint::Checkpoint, radar::is_on_radar,
+            reviewers::review_requests,
+        },
         settings::{Detected, LandAs},
         usage::Total,
         view::{
@@ -80,29 +83,31 @@ fn job_with(offers: &Offers, job: &Job) -> proto::Job {
     proto::Job { actions: actions(&offers.for_job(job)), ..job_without_actions(offers, job) }
 }
 
+#[expect(clippy::too_many_lines, reason = "it has one line for each field of the message")]
 pub fn job_without_actions(offers: &Offers, job: &Job) -> proto::Job {
     let world = offers.world;
     let spec = &job.spec;
     let workspace = job.workspace.as_ref();
-    let run = job.run.as_ref();
+    let run = job.agent.run();
     let notice = world.attention_of(job);
     let lineage = spec.lineage.as_ref();
     let submission = job.submission();
     let uncommitted = submission.map_or(&[][..], |work| &work.uncommitted);
-    let parked = offers.limits.wait_of(job);
-    let landing = job.landing.as_ref();
+    let blocker = world.blocker(job, &offers.capacity);
+    let parked = offers.capacity.wait_of(job);
+    let landing = job.work.landing();
     let unless_no_changes = |commit| if job.has_no_changes() { String::new() } else { text(commit) };
     proto::Job {
         id: job.id.to_string(),
         name: job.name.to_string(),
         state: job.state().number(),
-        activity: job.activity().number(),
+        activity: job.agent.activity().number(),
         attention: notice.as_ref().map_or(0, |notice| notice.level.number()),
         attention_reason: text(notice.map(|notice| notice.reason)),
         branch: text(workspace.map(|own| &own.branch)),
         worktree: text(workspace.filter(|_| !job.is_worktree_removed()).map(|own| own.path.display())),
-        tmux_target: text(job.pane().map(|pane| &pane.target)),
-        pane_id: text(job.pane().map(|pane| &pane.id)),
+        tmux_target: text(job.agent.pane().map(|pane| &pane.target)),
+        pane_id: text(job.agent.pane().map(|pane| &pane.id)),
         tmux_socket: path(&job.terminal.socket),
         exit_code: run.and_then(|run| run.exit.as_ref()?.code()),
         wait_baseline: Baseline { job: job.id, seq: world.seq }.to_string(),
@@ -123,9 +128,14 @@ pub fn job_without_actions(offers: &Offers, job: &Job) -> proto::Job {
         priority: job.member.as_ref().map_or(0, |member| member.priority),
         touch_set: spec.options.touch_set.clone(),
         base_commit: text(workspace.map(|own| &own.base)),
-        target_branch: text(job.queued_for().or(workspace.and_then(|own| own.target.as_ref()))),
-        land_as: if job.proposal.is_some() { LandAs::Pr } else { spec.settings.land_as }.number(),
-        proposed: job.is_proposed(),
+        target_branch: text(job.target()),
+        land_as: if job.work.proposal().is_some() {
+            LandAs::Pr
+        } else {
+            job.work.request().map_or(spec.settings.land_as, |request| request.land_as)
+        }
+        .number(),
+        proposed: world.is_proposed(job),
         issue: spec.options.issue.unwrap_or_default(),
         pinned_commit: unless_no_changes(
             job.ticket().map(|ticket| &ticket.commit).or(landing.map(|landing| &landing.taken)),
@@ -135,48 +145,57 @@ pub fn job_without_actions(offers: &Offers, job: &Job) -> proto::Job {
         commit: text(submission.and_then(Submission::own_commit)),
         uncommitted_files: uncommitted.iter().take(MAX_UNCOMMITTED).cloned().collect(),
         uncommitted_count: count(uncommitted.len()),
-        lands: job.lands,
+        lands: job.work.request().is_some() && world.live_plan_of(job).is_none(),
         parked_until: parked.as_ref().map(|(until, _)| time(*until)),
         parked_reason: text(parked.map(|(_, reason)| reason)),
-        usage: job.usage().map(spending::usage),
-        quotas: spending::quotas(&job.meter),
-        budget: spending::budget(job.budget_use.budget),
+        usage: job.attempts.usage().map(spending::usage),
+        quotas: spending::quotas(job.spending.meter()),
+        budget: spending::budget(job.spending.budget()),
         sandbox: spec.settings.unattended.sandbox,
         fallback: spec.settings.unattended.fallback.clone(),
-        reviews: text(job.reviews),
+        reviews: text(job.role.reviews()),
         review: text(world.review_status(job)),
-        draft_comments: count(job.review_record.drafts.len()),
+        draft_comments: count(job.work.review().drafts.len()),
         resolved: files(&landing.map(|landing| landing.resolved()).unwrap_or_default()),
         left_out: super::gate::left_out(landing.into_iter().flat_map(|landing| landing.left_out())),
         reverted_by: text(landing.and_then(|landing| landing.reverted_by.as_ref())),
-        repair_waits_for: text(world.repair_ahead_of(job).map(|other| &other.name)),
-        attempt: job.attempt,
-        repairs: job.repairs,
-        report: job.report.as_ref().map(|said| report(job, said)),
-        needs_review: job.needs_review.is_some(),
+        repair_waits_for: if let Some(Blocker::Limit(Limit::Repair(other))) = &blocker {
+            other.name.to_string()
+        } else {
+            String::new()
+        },
+        status_reason: text(blocker.map(|blocker| blocker.describe(clock::now()))),
+        attempt: job.attempts.number(),
+        repairs: job.work.repairs(),
+        report: job.attempts.report().map(|said| report(job, said)),
+        needs_review: !review_requests(job).is_empty(),
         checkpoint: job.checkpoint().or(job.hold()).map(|open| checkpoint(offers, &open, world.plan_of(job))),
-        port: job.port.unwrap_or_default().into(),
+        port: job.agent.port().unwrap_or_default().into(),
         parent: text(lineage.map(|lineage| lineage.parent)),
         root: text(lineage.map(|lineage| lineage.root)),
         relationship: lineage.map_or(0, |lineage| lineage.relationship.number()),
         agent_session: text(run.and_then(|run| run.signals.session.as_ref())),
         last_message: text(run.map(|run| &run.signals.last_message)),
         permission_request: text(
-            job.dialog().filter(|dialog| dialog.kind == DialogKind::Permission).map(|dialog| &dialog.text),
+            job.agent
+                .dialog()
+                .filter(|dialog| dialog.kind == DialogKind::Permission)
+                .map(|dialog| &dialog.text),
         ),
-        queued_messages: count(job.outbox.len()),
+        queued_messages: count(job.agent.outbox().len()),
         queue: job
+            .agent
             .sent_messages()
             .map(|message| message.text.chars().take(MAX_QUEUED_CHARS).collect())
             .collect(),
-        dialog: job.dialog().map(dialog),
-        status: job.status().number(),
+        dialog: job.agent.dialog().map(dialog),
+        status: world.status(job).number(),
         workdir: text(spec.options.workdir.as_ref()),
         pull_request: world.pull_request_of(job).map(pull_request),
         stage: world.stage(job, clock::now()).number(),
         radar: world
             .findings_about(job)
-            .filter(|_| job.is_on_radar())
+            .filter(|_| is_on_radar(&job))
             .map(|finding| finding.describe(job.id, world))
             .collect(),
         created_at: Some(time(job.created)),
@@ -272,7 +291,10 @@ fn attempt(job: &Job, attempt: &Attempt) -> proto::Attempt {
         failure_kind: attempt.failure.as_ref().map_or(0, |failure| failure.kind.number()),
         failure: text(attempt.failure.as_ref().map(|failure| &failure.message)),
         commit: text(
-            attempt.commit.as_ref().filter(|_| attempt.number < job.attempt || !job.has_no_changes()),
+            attempt
+                .commit
+                .as_ref()
+                .filter(|_| attempt.number < job.attempts.number() || !job.has_no_changes()),
         ),
     }
 }
@@ -418,7 +440,7 @@ pub fn plan_without_jobs(world: &World, plan: &Plan) -> proto::Plan {
         standstill: text(world.standstill(plan)),
         asks_permissions: world.jobs_of(plan).any(asks),
         test_runs: plan.test_runs,
-        pr_url: text(plan.pull_request.as_ref().map(|known| &known.url)),
+        pr_url: text(plan.pull_request.as_ref()),
         error: text(plan.failure.as_ref().filter(|_| !plan.state.is_live()).map(|failure| &failure.message)),
         repository: path(&plan.repo.checkout),
         created_at: Some(time(plan.created)),
@@ -458,8 +480,8 @@ fn attention_item(offers: &Offers, item: Item) -> proto::AttentionItem {
         next: next_commands(&offered),
         actions: actions(&offered),
         rank: rank.concat(),
-        status: item.status().number(),
-        dialog: item.job.and_then(Job::dialog).map(dialog),
+        status: item.status(offers.world).number(),
+        dialog: item.job.and_then(|job| job.agent.dialog()).map(dialog),
         reason: item.notice.reason,
     }
 }

@@ -39,9 +39,9 @@ impl EventService for Api {
         self.read(async {
             let filter = filter(engine, &request.dir, &request.kinds, &request.plan, request.jobs).await?;
             let (cursor, coverage) =
-                match request.after.or(request.from_now.then(|| engine.store.world().seq)) {
+                match request.after.or(request.from_now.then(|| engine.state.world().seq)) {
                     Some(cursor) => (cursor, Some(coverage(engine, cursor).await)),
-                    None => (engine.store.journal_start().await?, None),
+                    None => (engine.state.journal_start().await?, None),
                 };
             let declaration = coverage.map(|coverage| Event {
                 seq: cursor,

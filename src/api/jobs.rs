@@ -24,24 +24,25 @@ use crate::{
             enter::enter,
             kill::kill_many,
             launch::Launch,
-            merge::{Merge, merge},
             refresh::{fresh_job, fresh_world},
             report::report,
             sync::{SyncOptions, sync},
             trash::{cleaned_job, restore, trash},
             wait::{open_jobs, wait},
         },
-        owners::panes::Force,
-        pull_request::{
-            open::{OpenOptions, open_pull_request},
-            poll::refresh_pull_requests,
+        landing::{
+            merge::{MergeOptions, merge},
+            pr::{OpenOptions, open_pull_request},
         },
+        owners::panes::Force,
+        pull_request::poll::refresh_pull_requests,
         review::{inspect::inspected, show::diff},
         supervise::lead::note_shown,
     },
     model::{
         error::{Reason, Result},
         id::Owner,
+        job::Role,
         name::Name,
         settings::Setup,
         text,
@@ -57,7 +58,7 @@ const DEFAULT_LINES: usize = 100;
 
 /// The job as it is now, for a reply.
 pub fn shown(engine: &Engine, job: &model::job::Job) -> Option<Job> {
-    Some(convert::job(&engine.store.world(), job))
+    Some(convert::job(&engine.state.world(), job))
 }
 
 pub fn job_reply(engine: &Engine, job: &model::job::Job) -> JobReply {
@@ -85,13 +86,12 @@ fn parse_launch(request: LaunchRequest) -> Result<Launch> {
         derives_name: request.derive_name,
         with_changes: request.with_changes,
         auto: request.auto,
-        reverts: None,
+        role: Role::Author,
         fetch: request.fetch,
         land: request.land,
         land_as: enums::parse(request.land_as)?,
         follow: request.follow,
         pull_request: request.pull_request,
-        drafts_plan: false,
     })
 }
 
@@ -143,7 +143,7 @@ impl JobService for Api {
             jobs.retain(|job| states.is_empty() || states.contains(&Some(job.state())));
             let statuses =
                 request.statuses.iter().map(|status| enums::parse(*status)).collect::<Result<Vec<_>>>()?;
-            jobs.retain(|job| statuses.is_empty() || statuses.contains(&Some(job.status())));
+            jobs.retain(|job| statuses.is_empty() || statuses.contains(&Some(world.status(job))));
             let wanted = PageRequest { list: "jobs", size: request.page_size, token: &request.page_token };
             let page = wanted.take(jobs, |job| ascending(job.serial))?;
             let jobs = if request.without_actions {
@@ -164,10 +164,10 @@ impl JobService for Api {
             let caller = caller(request.dir, request.caller);
             let job = find_job(engine, &caller, &request.name).await?;
             note_shown(engine, &caller, &[Owner::Job(job.id)]);
-            let prompt = engine.store.prompt(job.id).await?;
+            let prompt = engine.state.prompt(job.id).await?;
             let job = inspected(engine, fresh_job(engine, job).await?).await?;
             Ok(JobReply {
-                job: Some(convert::job_in_full(&engine.store.world(), &job, prompt)),
+                job: Some(convert::job_in_full(&engine.state.world(), &job, prompt)),
                 notes: Vec::new(),
             })
         })
@@ -180,7 +180,7 @@ impl JobService for Api {
             let (job, prompt) =
                 cleaned_job(self.engine, &caller(request.dir, request.caller), &request.name).await?;
             Ok(JobReply {
-                job: Some(convert::cleaned_job(&self.engine.store.world(), &job, prompt)),
+                job: Some(convert::cleaned_job(&self.engine.state.world(), &job, prompt)),
                 notes: Vec::new(),
             })
         })
@@ -248,7 +248,7 @@ impl JobService for Api {
         self.change(caller(request.dir, request.caller), Operation::ControlJob, |engine, permit| async move {
             let which = jobs(request.name, request.names, request.all)?;
             let killed = kill_many(engine, &permit, which, force).await?;
-            let jobs = convert::jobs(&engine.store.world(), killed.done.iter().map(|one| &*one.job));
+            let jobs = convert::jobs(&engine.state.world(), killed.done.iter().map(|one| &*one.job));
             Ok(KillReply {
                 job: jobs.first().cloned(),
                 already_stopped: killed.done.first().is_some_and(|one| one.had_stopped),
@@ -381,7 +381,7 @@ impl JobService for Api {
     async fn merge(&self, request: Request<MergeRequest>) -> Reply<MergeReply> {
         let request = request.into_inner();
         self.change(caller(request.dir, request.caller), Operation::Merge, |engine, permit| async move {
-            let asked = Merge {
+            let asked = MergeOptions {
                 strategy: enums::parse(request.strategy)?,
                 message: given(request.message),
                 into: given(request.into),
@@ -409,7 +409,7 @@ impl JobService for Api {
         self.change(caller(dir, who), Operation::ControlJob, |engine, permit| async move {
             let options = OpenOptions { title: given(title), body: given(body), draft, follow };
             let opened = open_pull_request(engine, &permit, &name, options).await?;
-            let world = engine.store.world();
+            let world = engine.state.world();
             Ok(OpenPullRequestReply {
                 job: shown(engine, &opened.job),
                 url: convert::text(world.pull_request_of(&opened.job).map(|known| &known.url)),
@@ -430,7 +430,7 @@ impl JobService for Api {
                 refresh_pull_requests(self.engine, &caller(request.dir, request.caller), scope.as_deref())
                     .await?;
             }
-            let world = self.engine.store.world();
+            let world = self.engine.state.world();
             let mut jobs = world.jobs_in(scope.as_deref());
             jobs.retain(|job| world.pull_request_of(job).is_some());
             let wanted = PageRequest { list: "pulls", size: request.page_size, token: &request.page_token };

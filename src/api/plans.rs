@@ -42,7 +42,7 @@ fn shown(world: &World, id: PlanId) -> Result<PlanReply> {
 }
 
 fn done(engine: &Engine, id: PlanId, message: String, warnings: Vec<String>) -> Result<PlanReply> {
-    Ok(PlanReply { message, warnings, ..shown(&engine.store.world(), id)? })
+    Ok(PlanReply { message, warnings, ..shown(&engine.state.world(), id)? })
 }
 
 fn parse_file(request: Request<PlanFileRequest>) -> Result<(Caller, draft::PlanRequest)> {
@@ -174,7 +174,7 @@ impl PlanService for Api {
         self.read(async {
             let id = require_plan(self.engine, &caller(request.dir, request.caller), &request.plan).await?.id;
             Timeout::parse(request.timeout)?
-                .bound(async { shown(&*self.engine.store.until(|world| is_at_rest(world, id)).await, id) })
+                .bound(async { shown(&*self.engine.state.until(|world| is_at_rest(world, id)).await, id) })
                 .await
         })
         .await
@@ -184,7 +184,7 @@ impl PlanService for Api {
 
     async fn watch_plan(&self, request: Request<WaitPlanRequest>) -> Reply<Self::WatchPlanStream> {
         let request = request.into_inner();
-        let store = &self.engine.store;
+        let store = &self.engine.state;
         self.read(async {
             let plan = require_plan(self.engine, &caller(request.dir, request.caller), &request.plan).await?;
             let id = plan.id;

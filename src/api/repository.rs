@@ -102,7 +102,7 @@ impl RepositoryService for Api {
             let subject = action.subject;
             let text = act(engine, caller(request.dir, request.caller), action).await?;
             let job = match subject {
-                Owner::Job(id) => engine.store.job(id).ok().and_then(|job| shown(engine, &job)),
+                Owner::Job(id) => engine.state.job(id).ok().and_then(|job| shown(engine, &job)),
                 Owner::Plan(_) => None,
             };
             Ok(ActReply { text, job })

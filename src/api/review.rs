@@ -62,7 +62,7 @@ impl ReviewService for Api {
             let review = show::review(engine, &caller, &request.name, request.mark_seen).await?;
             let in_full = if review.is_cleaned { convert::cleaned_job } else { convert::job_in_full };
             Ok(Review {
-                job: Some(in_full(&engine.store.world(), &review.job, review.prompt)),
+                job: Some(in_full(&engine.state.world(), &review.job, review.prompt)),
                 commit: review.work.version.commit.0,
                 base: review.work.version.base.0,
                 uncommitted_files: review.work.uncommitted,

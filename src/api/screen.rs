@@ -42,7 +42,7 @@ async fn next_screen(
         if last.is_some() {
             tokio::time::sleep(PACE).await;
         }
-        let Ok(job) = engine.store.job(id) else { return Ok(None) };
+        let Ok(job) = engine.state.job(id) else { return Ok(None) };
         // Listening starts before the look, so that no change falls between the two.
         let mut redraws = job.run_id().map(|run| engine.panes.redraws(run));
         let screen = reply(engine.panes.capture(&job, lines, None).await?);
@@ -52,7 +52,7 @@ async fn next_screen(
         let has_changed = |world: &World| !world.jobs.get(&id).is_some_and(|now| Arc::ptr_eq(now, &job));
         tokio::select! {
             Some(()) = futures::future::OptionFuture::from(redraws.as_mut().map(Redraws::next)) => {}
-            _ = engine.store.until(has_changed) => {}
+            _ = engine.state.until(has_changed) => {}
         }
     }
 }

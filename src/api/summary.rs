@@ -40,6 +40,6 @@ fn story(story: &Story) -> proto::Story {
         faults: story.faults(),
         waived: convert::concerns(story.waived()),
         agents: story.agents(),
-        usage: story.job.usage().map(spending::usage),
+        usage: story.job.attempts.usage().map(spending::usage),
     }
 }

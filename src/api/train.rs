@@ -19,11 +19,12 @@ use crate::{
             batch::Jobs,
             revert::{Revert, revert},
         },
-        train::{
-            land::{LandOptions, cancel_landing, land},
+        landing::{
+            land::{cancel_landing, land},
             land_all::land_all,
-            test_log::test_log,
+            request::LandOptions,
         },
+        train::test_log::test_log,
     },
     model::{
         world::{World, finding::Against, step::Step},
@@ -108,7 +109,7 @@ impl TrainService for Api {
                 Jobs::All => land_all(engine, &permit, options).await?,
             };
             Ok(LandReply {
-                jobs: convert::jobs(&engine.store.world(), queued.jobs.iter().map(Arc::as_ref)),
+                jobs: convert::jobs(&engine.state.world(), queued.jobs.iter().map(Arc::as_ref)),
                 message: queued.tests,
                 skipped: convert::refusals(skipped),
             })
@@ -121,7 +122,7 @@ impl TrainService for Api {
         self.change(caller(request.dir, request.caller), Operation::Land, |engine, permit| async move {
             let which = jobs(String::new(), request.names, request.all)?;
             let jobs = cancel_landing(engine, &permit, which).await?;
-            let jobs = convert::jobs(&engine.store.world(), jobs.iter().map(Arc::as_ref));
+            let jobs = convert::jobs(&engine.state.world(), jobs.iter().map(Arc::as_ref));
             Ok(LandReply { jobs, ..LandReply::default() })
         })
         .await
@@ -133,7 +134,7 @@ impl TrainService for Api {
             let options = Revert { from: given(request.from), message: given(request.message) };
             let job = revert(engine, &permit, &request.name, options).await?;
             Ok(LandReply {
-                jobs: convert::jobs(&engine.store.world(), [&*job]),
+                jobs: convert::jobs(&engine.state.world(), [&*job]),
                 message: job.settings().recipe.describe(),
                 skipped: Vec::new(),
             })
@@ -145,8 +146,8 @@ impl TrainService for Api {
         let engine = self.engine;
         self.read(async {
             let scope = engine.repositories.scope(&request.get_ref().dir).await?;
-            let trains = trains(engine, &engine.store.world(), scope.as_deref());
-            let verdicts = engine.store.test_runs(scope.as_deref(), 0, VERDICTS).await?;
+            let trains = trains(engine, &engine.state.world(), scope.as_deref());
+            let verdicts = engine.state.test_runs(scope.as_deref(), 0, VERDICTS).await?;
             Ok(GetTrainsReply {
                 trains,
                 verdicts: verdicts.iter().map(|run| test_run(engine, run)).collect(),

@@ -60,7 +60,7 @@ pub fn updates(engine: &'static Engine, scope: Option<PathBuf>) -> impl Stream<I
     let watcher = Watcher {
         engine,
         scope,
-        changes: engine.store.watch(),
+        changes: engine.state.watch(),
         compared_with_git: None,
         jobs: Sent::default(),
         plans: Sent::default(),
@@ -77,7 +77,7 @@ impl Watcher {
         loop {
             if !snapshot {
                 tokio::time::sleep(PACE + PACE_PER_JOB * convert::count(self.jobs.0.len())).await;
-                // The store outlives every stream.
+                #[expect(clippy::let_underscore_must_use, reason = "the store outlives every stream")]
                 let _ = self.changes.changed().await;
             }
             if self.compared_with_git.is_none_or(|last| last.elapsed() >= GIT_PACE) {
@@ -122,7 +122,7 @@ impl Watcher {
             self.trains = trains;
         }
 
-        let latest = self.engine.store.test_runs(scope, 0, train::VERDICTS).await?;
+        let latest = self.engine.state.test_runs(scope, 0, train::VERDICTS).await?;
         let new = latest.iter().filter(|run| !self.verdicts.contains(&run.id));
         reply.verdicts = new.map(|run| train::test_run(self.engine, run)).collect();
         self.verdicts = latest.iter().map(|run| run.id).collect();

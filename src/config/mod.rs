@@ -44,8 +44,8 @@ use crate::{
         error::{Context, Reason, Result},
         resolve::{Remedy, Resolver},
         settings::{
-            Checks, DashboardKey, LandAs, MergeStrategy, OnIdle, Placement, PullRequestSettings, Recipe,
-            ReviewSettings, Settings, Setup, Unattended, WrittenCheck,
+            Checks, DashboardKey, JobLimits, LandAs, MergeStrategy, OnIdle, Placement, PullRequestSettings,
+            Recipe, ReviewSettings, Settings, Setup, Unattended, WrittenCheck,
         },
         touch_set::TouchSet,
     },
@@ -67,12 +67,14 @@ pub struct Config {
     agents: agents::Library,
     budget: Budget,
     dashboard_keys: Vec<DashboardKey>,
+    job_limits: JobLimits,
 }
 
 impl Config {
     pub fn of_user(path: &Path) -> Result<Self> {
         let mut config = Self::default();
         config.add(read(path)?).map_err(|error| error.about(path.display()))?;
+        config.job_limits.in_all = config.file.max_jobs.take().map(usize::from);
         Ok(config)
     }
 
@@ -80,7 +82,12 @@ impl Config {
         let mut config = Self::of_user(user)?;
         let path = checkout.join(REPOSITORY_FILE);
         config.add_shared(read(&path)?).map_err(|error| error.about(path.display()))?;
+        config.job_limits.in_repository = config.file.max_jobs.take().map(usize::from);
         Ok(config)
+    }
+
+    pub fn job_limits(&self) -> JobLimits {
+        self.job_limits
     }
 
     /// Adds a file that others may have written, so it may not hold the keys that are the user's alone.
@@ -205,7 +212,7 @@ impl Config {
             auto_cleanup: file.auto_cleanup.unwrap_or(false),
             merge_strategy: file.merge_strategy.unwrap_or(MergeStrategy::Squash),
             max_parallel: number(file.max_parallel, 3),
-            max_jobs: number(file.max_jobs, 64),
+            max_jobs: file.max_jobs.map(usize::from),
             spares: self.spares(),
             repair: file.repair.unwrap_or(0),
             serialize_overlaps: file.serialize_overlaps.unwrap_or(false),

@@ -2,6 +2,8 @@
 
 mod lock;
 mod log;
+#[cfg(debug_assertions)]
+mod test_control;
 
 use std::{
     fs::{
@@ -77,6 +79,8 @@ fn serve(detached: bool) -> Result<()> {
     }
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
     let runtime = runtime.or_fail(Reason::Internal, "cannot start the runtime")?;
+    #[cfg(debug_assertions)]
+    test_control::listen(&home, runtime.metrics()).or_fail(Reason::Internal, "cannot listen for tests")?;
     let outcome = runtime.block_on(async {
         let engine = Engine::open(home, exe, own_env(), crate::api::attention_as_json)
             .inspect_err(|error| tracing::error!(%error, "cannot start"))?;

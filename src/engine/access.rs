@@ -68,7 +68,7 @@ pub struct Permit {
 
 impl Permit {
     pub fn request(engine: &Engine, caller: Caller, operation: Operation) -> Result<Self> {
-        let permit = Self { worker: caller.worker(engine.store), caller };
+        let permit = Self { worker: caller.worker(engine.state), caller };
         permit.allows(operation)?;
         Ok(permit)
     }
@@ -83,20 +83,20 @@ impl Permit {
 
     /// The caller's own job, if that is a reviewer agent.
     pub(super) fn reviewer(&self) -> Option<&Arc<Job>> {
-        self.worker.as_ref().filter(|worker| worker.reviews.is_some())
+        self.worker.as_ref().filter(|worker| worker.role.reviews().is_some())
     }
 
     /// Finds the job to change.
     pub(super) async fn job(&self, engine: &Engine, name: &str) -> Result<Arc<Job>> {
         let job = find_job(engine, self, name).await?;
-        self.covers(&engine.store.world(), &job)?;
+        self.covers(&engine.state.world(), &job)?;
         Ok(job)
     }
 
     pub(super) fn covers(&self, world: &World, job: &Job) -> Result<()> {
         // An author is its reviewer's parent, and must still not steer it.
         if let Some(worker) = &self.worker
-            && job.reviews == Some(worker.id)
+            && job.role.reviews() == Some(worker.id)
             && job.state() == JobState::Running
         {
             refuse!(WorkerLimit, "the worker \"{}\" may not control its own reviewer", worker.name);

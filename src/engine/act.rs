@@ -1,9 +1,6 @@
 //! Performs any action that `model::view::offers` can offer, by calling its use case.
 
-use super::{
-    review::show::diff,
-    train::land::{cancel_landing, describe_landing},
-};
+use super::review::show::diff;
 use crate::{
     engine::{
         Caller, Engine,
@@ -17,6 +14,10 @@ use crate::{
             repair::repair,
             sync::{SyncOptions, sync},
         },
+        landing::{
+            land::{cancel_landing, describe_landing, land},
+            request::LandOptions,
+        },
         owners::{panes::Force, test_runs::log},
         plan::{
             approve::{Decision, approve_plan},
@@ -29,16 +30,13 @@ use crate::{
             resume::{ResumeOptions, resume},
             send::{drop_messages, send},
         },
-        train::{
-            land::{LandOptions, land},
-            test_log::run_of,
-        },
+        train::test_log::run_of,
     },
     model::{
         agent::dialog,
         error::Result,
         id::{Owner, PlanId},
-        job::Job,
+        job::{Job, state::JobState},
         repo::Repo,
         text,
         view::action::{Action, ActionKind, Subject},
@@ -63,7 +61,7 @@ pub struct ActionRequest {
 
 /// Says what was done. For an action that only looks, that is what it shows.
 pub async fn act(engine: &Engine, caller: Caller, action: ActionRequest) -> Result<String> {
-    let world = engine.store.world();
+    let world = engine.state.world();
     match (action.kind, action.subject) {
         (ActionKind::Doctor, Owner::Plan(id)) => find_cause(engine, caller, &world.plan(id)?.repo).await,
         (ActionKind::RaiseBudget, Owner::Plan(id)) => {
@@ -144,7 +142,7 @@ async fn act_on_job(engine: &Engine, caller: Caller, job: &Job, action: ActionRe
             let accept = kind == Accept || matches!(kind, Approve | Take) && commit.is_some();
             let options = LandOptions { accept, commit, is_approval: kind == Take, ..LandOptions::default() };
             let queued = land(engine, &permit(Operation::Land)?, &[id], options).await?;
-            queued.jobs.iter().map(|job| describe_landing(job)).collect()
+            queued.jobs.iter().map(|job| describe_landing(&engine.state.world(), job)).collect()
         }
         CancelLanding => {
             cancel_landing(engine, &permit(Operation::Land)?, Jobs::Named(vec![id])).await?;
@@ -154,9 +152,10 @@ async fn act_on_job(engine: &Engine, caller: Caller, job: &Job, action: ActionRe
             repair(engine, &permit(Operation::ControlJob)?, &id, text).await?;
             format!("handed the failure back to {name}")
         }
-        Send if !job.has_exited() => {
+        Send if !job.agent.has_exited() => {
             let sent = send(engine, &permit(Operation::ControlJob)?, &id, &text, true).await?;
-            let afterwards = if sent.job.lands { "; it lands when it completes" } else { "" };
+            let afterwards =
+                if sent.job.work.request().is_some() { "; it lands when it completes" } else { "" };
             format!("{} {name}{afterwards}", if sent.queued { "queued for" } else { "sent to" })
         }
         Send | Resume => {
@@ -167,7 +166,10 @@ async fn act_on_job(engine: &Engine, caller: Caller, job: &Job, action: ActionRe
                 ResumeOptions { message: text, ..Default::default() },
             )
             .await?;
-            format!("resumed {name}")
+            match engine.state.job(job.id)?.state() {
+                JobState::Queued => format!("queued {name} to go on"),
+                _ => format!("resumed {name}"),
+            }
         }
         RaiseBudget => raise_budget(engine, caller, Subject::Job(job, None)).await?,
         Sync => {
@@ -197,7 +199,7 @@ async fn act_on_job(engine: &Engine, caller: Caller, job: &Job, action: ActionRe
         Attach => text::shell_line(attach(engine, &caller, &id).await?.readable),
         Capture => engine.panes.capture(job, SCREEN_LINES, None).await?.text,
         Diff => diff(engine, &caller, &id, false, &[]).await?.text,
-        TestLog => match run_of(&engine.store.world(), job.id) {
+        TestLog => match run_of(&engine.state.world(), job.id) {
             Some(run) => log::tail(&engine.home.test_log(run)).await,
             None => refuse!(NotFound, "no test log is kept for job \"{name}\", which is {}", job.state()),
         },

@@ -3,13 +3,13 @@
 use std::{path::PathBuf, sync::Arc};
 
 use crate::{
+    engine::owners::state::State,
     model::{
         env::Env,
         id::{JobId, PaneId},
         job::Job,
         repo::Terminal,
     },
-    store::Store,
     tmux::Tmux,
 };
 
@@ -27,13 +27,13 @@ pub struct Caller {
 
 impl Caller {
     /// The job that is asking.
-    pub(super) fn worker(&self, store: &Store) -> Option<Arc<Job>> {
-        store.job(self.job?).ok()
+    pub(super) fn worker(&self, state: &State) -> Option<Arc<Job>> {
+        state.job(self.job?).ok()
     }
 
     /// Where the panes of the jobs that it starts open.
-    pub(super) fn terminal(&self, store: &Store, env: &Env) -> Terminal {
-        match (&self.tmux_socket, self.worker(store)) {
+    pub(super) fn terminal(&self, state: &State, env: &Env) -> Terminal {
+        match (&self.tmux_socket, self.worker(state)) {
             (Some(socket), _) => Terminal { socket: socket.clone(), beside: self.pane.clone() },
             (None, Some(parent)) => parent.terminal.clone(),
             (None, None) => Terminal { socket: Tmux::default_socket(env), beside: None },

@@ -38,7 +38,7 @@ pub async fn choices(engine: &Engine, caller: &Caller) -> Result<Choices> {
         }
         factory => factory?,
     };
-    let world = engine.store.world();
+    let world = engine.state.world();
     let git_dir = factory.repo.git_dir.clone();
     let of_jobs =
         world.jobs_in(Some(&git_dir)).into_iter().flat_map(|job| &job.workspace).map(|own| &own.branch);

@@ -76,7 +76,7 @@ pub async fn filter(
     let git_dir = engine.repositories.scope(dir).await?;
     let globs = kinds.iter().map(|kind| Glob::new(kind)).collect::<Result<Vec<_>, _>>();
     let kinds = globs.and_then(GlobSet::new).or_fail(Reason::BadRequest, "bad kind")?;
-    let world = engine.store.world();
+    let world = engine.state.world();
     let named = world.plans_in(git_dir.as_deref()).into_iter().rfind(|known| *known.name == *plan);
     let plan = match named.map(|plan| plan.id).or(plan.parse().ok()) {
         None if !plan.is_empty() => refuse!(PlanNotFound, "plan {plan:?} not found"),
@@ -86,23 +86,23 @@ pub async fn filter(
 }
 
 pub async fn coverage(engine: &Engine, cursor: u64) -> Coverage {
-    let latest = engine.store.world().seq;
-    match engine.store.journal_start().await {
+    let latest = engine.state.world().seq;
+    match engine.state.journal_start().await {
         _ if cursor > latest => Coverage::CursorAhead,
         Ok(start) if cursor < start => Coverage::HistoryLost,
-        Ok(_) if engine.store.journal_is_whole(cursor, latest).await.unwrap_or(false) => Coverage::Complete,
+        Ok(_) if engine.state.journal_is_whole(cursor, latest).await.unwrap_or(false) => Coverage::Complete,
         _ => Coverage::Unavailable,
     }
 }
 
 pub fn subscribe(engine: &'static Engine, filter: Filter, cursor: u64, follow: bool) -> Subscription {
-    let end = (!follow).then(|| engine.store.world().seq);
-    Subscription { engine, changes: engine.store.watch(), filter, cursor, end }
+    let end = (!follow).then(|| engine.state.world().seq);
+    Subscription { engine, changes: engine.state.watch(), filter, cursor, end }
 }
 
 /// One page of events, and the cursor moved past it.
 pub(super) async fn events_after(engine: &Engine, cursor: &mut u64, limit: u64) -> Result<Vec<Event>> {
-    let Page::Events(events) = engine.store.events(*cursor, limit).await? else {
+    let Page::Events(events) = engine.state.events(*cursor, limit).await? else {
         let error = Reason::ReaderLagged.because(format!("the events after {cursor} are no longer retained"));
         return Err(error.hint("read the current state, and go on from there"));
     };

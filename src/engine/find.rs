@@ -14,16 +14,16 @@ use crate::{
 /// By name or id. With neither: the caller's own job, or the one whose worktree it is in.
 pub async fn find_job(engine: &Engine, caller: &Caller, name: &str) -> Result<Arc<Job>> {
     if name.is_empty()
-        && let Some(own) = caller.worker(engine.store)
+        && let Some(own) = caller.worker(engine.state)
     {
         return Ok(own);
     }
     let place = match engine.repositories.place(&caller.dir).await {
         Ok(place) => place,
-        Err(error) => return name.parse().ok().and_then(|id| engine.store.job(id).ok()).ok_or(error),
+        Err(error) => return name.parse().ok().and_then(|id| engine.state.job(id).ok()).ok_or(error),
     };
     if !name.is_empty() {
-        return engine.store.world().find_job(&place.git_dir, name).cloned();
+        return engine.state.world().find_job(&place.git_dir, name).cloned();
     }
     let nameless =
         Reason::BadRequest.because("no job is named, and this is neither a job nor inside a job's worktree");
@@ -31,7 +31,7 @@ pub async fn find_job(engine: &Engine, caller: &Caller, name: &str) -> Result<Ar
 }
 
 pub async fn find_plan(engine: &Engine, caller: &Caller, name: &str) -> Result<Option<Arc<Plan>>> {
-    let world = engine.store.world();
+    let world = engine.state.world();
     // An id is enough, wherever the caller is.
     if let Some(plan) = name.parse().ok().and_then(|id| world.plans.get(&id)) {
         return Ok(Some(plan.clone()));

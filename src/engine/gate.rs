@@ -48,8 +48,7 @@ impl Head {
         let mut base = commit.clone();
         if let Some(job) = engine.repositories.job_at(&place) {
             let workspace = job.require_workspace()?;
-            (recipe, base, branch) =
-                (job.settings().recipe.clone(), workspace.base.clone(), workspace.target.clone());
+            (recipe, base, branch) = (job.recipe().clone(), workspace.base.clone(), job.target().cloned());
         }
         let gate = engine.repositories.detect(&git, &repo, &recipe, &base, branch.as_ref()).await?.gate;
         let commit = Point { tree: git.tree_in(&repo.git_dir, &commit).await?, commit };
@@ -80,7 +79,7 @@ pub struct FollowedRun {
     engine: &'static Engine,
     progress: UnboundedReceiver<Progress>,
     ended: UnboundedReceiver<TestRun>,
-    _stop: Vec<(TestRun, DropGuard)>,
+    _stop: DropGuard,
 }
 
 pub enum RunNews {
@@ -110,8 +109,8 @@ pub async fn test_head(engine: &'static Engine, permit: &Permit) -> Result<Follo
         gate: Arc::new(head.gate),
         progress: Some(follower),
     };
-    let started = engine.test_runs.start_tests(vec![job], |_, _| Ok(()), &ends).await?;
-    Ok(FollowedRun { engine, progress, ended, _stop: started })
+    let (_, stop) = engine.test_runs.start_tests(job, ends);
+    Ok(FollowedRun { engine, progress, ended, _stop: stop })
 }
 
 impl FollowedRun {

@@ -1,6 +1,10 @@
 //! Keeps what the daemon stores within bounds, and clears what a dead daemon left half made.
 
-use std::{collections::BTreeSet, fs, io, path::Path};
+use std::{
+    collections::{BTreeSet, HashSet},
+    fs, io,
+    path::Path,
+};
 
 use super::Engine;
 use crate::{
@@ -10,6 +14,7 @@ use crate::{
         error::{Context, Reason, Result},
         id::Time,
         job::trash::KEPT,
+        world::World,
     },
     store::Write,
     system::{
@@ -20,7 +25,7 @@ use crate::{
 
 pub fn make_folders(home: &Home, exe: &Path) -> Result<()> {
     let make = || -> io::Result<()> {
-        // It may not be there yet.
+        #[expect(clippy::let_underscore_must_use, reason = "it may not be there yet")]
         let _ = fs::remove_dir_all(home.scratch());
         for folder in [home.scratch(), home.runs(), home.test_logs(), home.bin(), home.move_hooks()] {
             own_dir(&folder)?;
@@ -42,14 +47,18 @@ pub(super) async fn tidy_up(engine: &'static Engine) {
 
 /// A job that was cancelled while its pane opened has no record of that pane.
 async fn close_unrecorded_panes(engine: &Engine) -> Result<()> {
-    let world = engine.store.world();
-    let sockets: BTreeSet<_> =
-        world.jobs.values().filter(|job| job.is_stuck()).map(|job| &job.terminal.socket).collect();
+    let world = engine.state.world();
+    let sockets: BTreeSet<_> = world
+        .jobs
+        .values()
+        .filter(|job| job.state().has_ended_badly())
+        .map(|job| &job.terminal.socket)
+        .collect();
     for socket in sockets {
         for run in engine.panes.runs_on_server(socket).await? {
             // Another home's daemon may use the same server.
             let Ok((lock, job)) = lock_job(engine, run.job).await else { continue };
-            if job.is_stuck() && job.pane().is_none() {
+            if job.state().has_ended_badly() && job.agent.pane().is_none() {
                 engine.panes.close(&lock, Force::Gently).await?;
             }
         }
@@ -59,7 +68,8 @@ async fn close_unrecorded_panes(engine: &Engine) -> Result<()> {
 
 pub(super) async fn expire_trash(engine: &Engine) -> Result<()> {
     let cut_off = Time(clock::now().0 - i64::try_from(KEPT.as_millis()).unwrap_or_default());
-    for entry in engine.store.trash_saved_before(cut_off).await? {
+    let mut has_forgotten = false;
+    for entry in engine.state.trash_saved_before(cut_off).await? {
         // One broken repository must not fail the cleanups of all others.
         if entry.repo.git_dir.exists()
             && let Err(error) =
@@ -68,7 +78,29 @@ pub(super) async fn expire_trash(engine: &Engine) -> Result<()> {
             tracing::warn!(%error, entry = %entry.id, "could not expire an entry of the trash");
             continue;
         }
-        engine.store.write(Write::ForgetTrash(entry.id)).await?;
+        engine.state.write(Write::ForgetTrash(entry.id)).await?;
+        has_forgotten = true;
     }
-    Ok(())
+    if has_forgotten { forget_pull_requests(engine).await } else { Ok(()) }
+}
+
+/// Drops those that no job or plan has, in the trash or out of it.
+async fn forget_pull_requests(engine: &Engine) -> Result<()> {
+    let world = engine.state.world();
+    let in_use = world.pull_requests_in(None);
+    let trash = engine.state.trash().await?;
+    let in_trash: HashSet<_> =
+        trash.iter().filter_map(|entry| entry.job.as_ref()?.work.pull_request()).collect();
+    let of_plans: HashSet<_> = world.plans.values().filter_map(|plan| plan.pull_request.as_deref()).collect();
+    let is_unused = |url: &str| {
+        world.pull_requests.contains_key(url)
+            && !in_use.contains_key(url)
+            && !in_trash.contains(url)
+            && !of_plans.contains(url)
+    };
+    let forget = |world: &mut World, _| {
+        world.pull_requests.retain(|url, _| !is_unused(url));
+        Ok(())
+    };
+    engine.state.apply(forget).await
 }

@@ -13,6 +13,8 @@ pub mod find;
 pub mod gate;
 mod housekeeping;
 pub mod job;
+pub mod landing;
+mod limits;
 mod notify;
 pub mod owners;
 pub mod plan;
@@ -34,19 +36,19 @@ use tokio::sync::watch;
 use crate::{
     engine::owners::{
         environments::Environments, interrupts::Interrupts, locks::Locks, own_program::OwnProgram,
-        panes::Panes, radar::Radar, repositories::Repositories, test_runs::TestRuns, workspaces::Workspaces,
+        panes::Panes, radar::Radar, repositories::Repositories, state::State, test_runs::TestRuns,
+        workspaces::Workspaces,
     },
     model::{
         env::Env,
         error::{Error, Result},
     },
-    store::Store,
     system::home::Home,
 };
 
 pub struct Engine {
     pub home: &'static Home,
-    pub store: &'static Store,
+    pub state: &'static State,
     pub repositories: &'static Repositories,
     pub panes: &'static Panes,
     pub workspaces: &'static Workspaces,
@@ -70,24 +72,24 @@ pub struct Skipped {
 impl Engine {
     /// Also starts all that the daemon does unasked.
     pub fn open(home: Home, exe: PathBuf, env: Env, item_as_json: ItemAsJson) -> Result<&'static Self> {
-        let store = keep(Store::open(&home.database())?);
+        let state = keep(State::open(&home.database())?);
         housekeeping::make_folders(&home, &exe)?;
         let home = keep(home);
         let program = keep(OwnProgram::at(exe));
         let locks = keep(Locks::default());
         let interrupts = keep(Interrupts::default());
-        let environments = keep(Environments::new(store, env));
-        let repositories = keep(Repositories::new(home, store, environments));
-        let workspaces = Workspaces::start(home, store, locks, interrupts, environments, repositories);
-        let test_runs = TestRuns::new(home, store, program, repositories, workspaces);
+        let environments = keep(Environments::new(state, env));
+        let repositories = keep(Repositories::new(home, state, environments));
+        let workspaces = Workspaces::start(home, state, locks, interrupts, environments, repositories);
+        let test_runs = TestRuns::new(home, state, program, repositories, workspaces);
         let engine = keep(Self {
             home,
-            store,
+            state,
             repositories,
-            panes: keep(Panes::new(home, store, program, environments)),
+            panes: keep(Panes::new(home, state, program, environments)),
             workspaces,
             test_runs: keep(test_runs),
-            radar: Radar::new(home, store, repositories, workspaces),
+            radar: Radar::new(home, state, repositories, workspaces),
             environments,
             locks,
             interrupts,
@@ -97,7 +99,7 @@ impl Engine {
         });
         tokio::spawn(reconcile::reconcile(engine));
         tokio::spawn(status_line::keep_status_lines(engine));
-        tokio::spawn(notify::send_notifications(engine, store.world(), item_as_json));
+        tokio::spawn(notify::send_notifications(engine, state.world(), item_as_json));
         tokio::spawn(supervise::wake_lead::wake_leads(engine));
         tokio::spawn(housekeeping::tidy_up(engine));
         Ok(engine)

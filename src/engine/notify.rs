@@ -8,7 +8,6 @@ use std::{
 };
 
 use serde_json::Value;
-use tokio::time::Instant;
 
 use super::Engine;
 use crate::{
@@ -54,7 +53,10 @@ fn endings(before: &World, after: &World) -> Vec<(String, PathBuf)> {
         let job = changed.after;
         let rests =
             job.state() == JobState::Merged || job.state() == JobState::Completed && !after.awaits_pin(job);
-        (rests && !job.needs_a_person() && changed.before?.state() != job.state()).then_some(job)
+        (rests
+            && after.attention_level(job) < Attention::InputRequired
+            && changed.before?.state() != job.state())
+        .then_some(job)
     });
     let plans = after.plans.values().filter(|plan| {
         matches!(plan.state, PlanState::Completed | PlanState::Failed)
@@ -63,7 +65,7 @@ fn endings(before: &World, after: &World) -> Vec<(String, PathBuf)> {
     let plans =
         plans.map(|plan| (format!("plan '{}' {}", plan.name, plan.state), plan.terminal.socket.clone()));
     plans
-        .chain(jobs.map(|job| (format!("'{}' {}", job.name, job.status()), job.terminal.socket.clone())))
+        .chain(jobs.map(|job| (format!("'{}' {}", job.name, after.status(job)), job.terminal.socket.clone())))
         .collect()
 }
 
@@ -72,10 +74,10 @@ pub(super) async fn send_notifications(
     mut before: Arc<World>,
     item_as_json: ItemAsJson,
 ) {
-    let mut changes = engine.store.watch();
+    let mut changes = engine.state.watch();
     let mut told: HashSet<_> = before.urgent_attention().iter().map(identity).collect();
     let mut news = Vec::<(String, PathBuf)>::new();
-    let mut next_summary = Instant::now();
+    let mut next_summary = clock::instant();
     loop {
         let world = changes.borrow_and_update().clone();
         let items = world.urgent_attention();
@@ -96,10 +98,10 @@ pub(super) async fn send_notifications(
         before = world;
         tokio::select! {
             _ = changes.changed() => {}
-            () = tokio::time::sleep_until(next_summary), if !news.is_empty() => {
+            () = clock::sleep_until(next_summary), if !news.is_empty() => {
                 let (lines, sockets): (Vec<_>, _) = std::mem::take(&mut news).into_iter().unzip();
                 tokio::spawn(announce(engine, summarise(&before, &lines, item_as_json), sockets));
-                next_summary = Instant::now() + SUMMARY_INTERVAL;
+                next_summary = clock::instant() + SUMMARY_INTERVAL;
             }
         }
     }
@@ -114,7 +116,7 @@ fn summarise(world: &World, endings: &[String], item_as_json: ItemAsJson) -> Not
 }
 
 async fn announce(engine: &Engine, notification: Notification, mut sockets: BTreeSet<PathBuf>) {
-    sockets.extend(engine.store.world().tmux_servers.iter().cloned());
+    sockets.extend(engine.state.world().tmux_servers.iter().cloned());
     for socket in &sockets {
         let tmux = Tmux::new(socket, engine.environments.own());
         if tmux.is_up().await

@@ -7,7 +7,7 @@ use std::{
 };
 
 use futures::FutureExt;
-use tokio::{task::JoinSet, time::sleep};
+use tokio::task::JoinSet;
 use tracing::Instrument;
 
 use super::{
@@ -17,11 +17,13 @@ use super::{
 use crate::{
     engine::{
         job::{
-            clear::clear_step, kill::halt_step, pin::pin_step, recover::recover_step, remove::remove_step,
+            clear::clear_step, kill::halt_step, recover::recover_step, remove::remove_step,
             repair::repair_step, start::start_step,
         },
-        plan::{cancel::shelve_step, finish::finish_step, run::prepare_step},
-        pull_request::{conclude::conclude_step, poll::poll_step, push::push_step},
+        landing::{pin::pin_step, plan::finish_step, push::push_step},
+        limits::read_limits_step,
+        plan::{cancel::shelve_step, run::prepare_step},
+        pull_request::{conclude::conclude_step, poll::poll_step},
         supervise::{
             budget::{interrupt_step, time_budget_step},
             handover::handover_step,
@@ -33,11 +35,14 @@ use crate::{
     },
     model::{
         error::{Reason, Result},
-        id::Owner,
         text,
-        view::event::{Event, Kind},
-        world::step::{Stall, Step},
+        view::event::job_events,
+        world::{
+            World,
+            step::{Stall, Step},
+        },
     },
+    system::clock,
 };
 
 /// A step that has failed this often in a row is stuck.
@@ -47,8 +52,11 @@ const TIME_TO_STALL: Duration = Duration::from_secs(90);
 /// A lasting step that has run this long without failing is stuck no more.
 const TIME_TO_RECOVER: Duration = Duration::from_secs(5);
 
+/// A step that ends sooner, changes nothing and is still due has failed: it would only spin.
+const AT_ONCE: Duration = Duration::from_millis(100);
+
 pub(super) async fn reconcile(engine: &'static Engine) {
-    let mut changes = engine.store.watch();
+    let mut changes = engine.state.watch();
     let mut active = HashSet::new();
     let mut tasks = JoinSet::new();
     let mut failures = HashMap::<Step, u32>::new();
@@ -79,11 +87,22 @@ pub(super) async fn reconcile(engine: &'static Engine) {
 /// again after a pause that grows: no event tells when there is room.
 async fn attempt(engine: &'static Engine, step: &Step, failed: u32) -> bool {
     tracing::info!("began");
+    engine.home.failpoint(step.purpose());
+    let (before, began) = (engine.state.world(), clock::instant());
     let outcome = tokio::select! {
         outcome = AssertUnwindSafe(perform(engine, step)).catch_unwind() => outcome,
         never = report_if_slow(engine, step) => match never {},
     };
-    let Err(error) = outcome.unwrap_or_else(|_| Err(Reason::Internal.because("it panicked"))) else {
+    let outcome = match outcome {
+        Err(_) => Err(Reason::Internal.because("it panicked")),
+        Ok(Ok(()))
+            if clock::instant() - began < AT_ONCE && engine.state.world().is_left_undone(step, &before) =>
+        {
+            Err(Reason::Internal.because("it makes no progress"))
+        }
+        Ok(outcome) => outcome,
+    };
+    let Err(error) = outcome else {
         tracing::info!("done");
         set_stall(engine, step, None).await;
         return true;
@@ -91,79 +110,76 @@ async fn attempt(engine: &'static Engine, step: &Step, failed: u32) -> bool {
     tracing::warn!(%error, "a step failed");
     if failed + 1 >= FAILURES_TO_STALL {
         let cause = text::one_line(&error.to_string(), 600);
-        set_stall(
-            engine,
-            step,
-            Some(format!("mission cannot {}, and keeps trying: {cause}", step.purpose())),
-        )
-        .await;
+        let message = format!("mission cannot {}, and keeps trying: {cause}", step.purpose());
+        set_stall(engine, step, Some(Stall { message, since: clock::now(), is_failing: true })).await;
     }
-    sleep(Duration::from_millis(100 << failed.min(7))).await;
+    clock::sleep(Duration::from_millis(100 << failed.min(7))).await;
     false
 }
 
 /// Runs beside a step. It marks a brief one that is slow as stalled, and clears the stall of a lasting one.
 async fn report_if_slow(engine: &Engine, step: &Step) -> std::convert::Infallible {
     if step.is_brief() {
-        sleep(TIME_TO_STALL).await;
-        let slow =
+        clock::sleep(TIME_TO_STALL).await;
+        let message =
             format!("mission is slow to {}; it may be waiting for a git hook or a server", step.purpose());
-        set_stall(engine, step, Some(slow)).await;
+        set_stall(engine, step, Some(Stall { message, since: clock::now(), is_failing: false })).await;
     } else {
-        sleep(TIME_TO_RECOVER).await;
+        clock::sleep(TIME_TO_RECOVER).await;
         set_stall(engine, step, None).await;
     }
     std::future::pending().await
 }
 
-/// Stalls are kept in memory, so they show even when the disk is what is stuck.
-async fn set_stall(engine: &Engine, step: &Step, message: Option<String>) {
-    if engine.store.world().stalls.get(step).map(|stall| &stall.message) == message.as_ref() {
+/// Stalls are kept in memory, so they show even when the disk is what is stuck. Their events are a change of their own.
+async fn set_stall(engine: &Engine, step: &Step, stall: Option<Stall>) {
+    let before = engine.state.world();
+    let known = before.stalls.get(step);
+    if known.map(|known| &known.message) == stall.as_ref().map(|stall| &stall.message) {
         return;
     }
-    let shown = engine.store.apply(|world, now| {
-        let since = world.stalls.remove(step).map_or(now, |stall| stall.since);
-        world.stalls.extend(message.map(|message| (step.clone(), Stall { message, since })));
-        Ok(())
-    });
-    let told = engine.store.update(|tx| {
-        let waiting = tx.jobs.values().filter(|job| tx.calls_for(step, Owner::Job(job.id)));
-        let events: Vec<_> = waiting.map(|job| Event::of_job(Kind::JobUpdated, job, "", "")).collect();
+    let stall = stall.map(|stall| Stall { since: known.map_or(stall.since, |known| known.since), ..stall });
+    let mut tx = engine.state.begin().await;
+    let before = World::clone(&tx);
+    tx.stalls.remove(step);
+    tx.stalls.extend(stall.map(|stall| (step.clone(), stall)));
+    let events: Vec<_> = tx.jobs.awake().flat_map(|job| job_events(Some(job), job, &before, &tx)).collect();
+    let shown = engine.state.commit(tx).await;
+    let told = engine.state.update(|tx| {
         events.into_iter().for_each(|event| tx.emit(event));
         Ok(())
     });
-    if let Err(error) = shown.await.and(told.await) {
+    if let Err(error) = shown.and(told.await) {
         tracing::warn!(%error, "could not announce a stall");
     }
 }
 
-/// Each is boxed, so that a task is as large as its own step and not as the largest.
 async fn perform(engine: &'static Engine, step: &Step) -> Result<()> {
     match step {
-        Step::Start(id) => start_step(engine, *id).boxed(),
-        Step::Watch(run) => engine.panes.watch(*run).boxed(),
-        Step::Halt(id) => halt_step(engine, *id).boxed(),
-        Step::Pin(id) => pin_step(engine, *id).boxed(),
-        Step::Inspect(id) => inspect_step(engine, *id).boxed(),
-        Step::AssignReviewer(id) => assign_step(engine, *id).boxed(),
-        Step::Repair(id) => repair_step(engine, *id).boxed(),
-        Step::ReadTranscript(run) => read_transcript_step(engine, *run).boxed(),
-        Step::Wake(id) => wake_step(engine, *id).boxed(),
-        Step::HandOver(id) => handover_step(engine, *id).boxed(),
-        Step::Interrupt(id) => interrupt_step(engine, *id).boxed(),
-        Step::TimeBudget(owner) => time_budget_step(engine, *owner).boxed(),
-        Step::Deliver(id) => deliver_step(engine, *id).boxed(),
-        Step::Recover(id) => recover_step(engine, *id).boxed(),
-        Step::Clear(id) => clear_step(engine, *id).boxed(),
-        Step::Remove(id) => remove_step(engine, *id).boxed(),
-        Step::Train(queue_id) => drive_train(engine, queue_id).boxed(),
-        Step::Prepare(id) => prepare_step(engine, *id).boxed(),
-        Step::Finish(id) => finish_step(engine, *id).boxed(),
-        Step::Shelve(id) => shelve_step(engine, *id).boxed(),
-        Step::Push(id) => push_step(engine, *id).boxed(),
-        Step::PollPullRequests(git_dir) => poll_step(engine, git_dir).boxed(),
-        Step::Conclude(id) => conclude_step(engine, *id).boxed(),
-        Step::Radar(git_dir) => engine.radar.follow_repository(git_dir).boxed(),
+        Step::Start(id) => start_step(engine, *id).await,
+        Step::Watch(run) => engine.panes.watch(*run).await,
+        Step::Halt(id) => halt_step(engine, *id).await,
+        Step::Pin(id) => pin_step(engine, *id).await,
+        Step::Inspect(id) => inspect_step(engine, *id).await,
+        Step::AssignReviewer(id) => assign_step(engine, *id).await,
+        Step::Repair(id) => repair_step(engine, *id).await,
+        Step::ReadTranscript(run) => read_transcript_step(engine, *run).await,
+        Step::Wake(id) => wake_step(engine, *id).await,
+        Step::HandOver(id) => handover_step(engine, *id).await,
+        Step::Interrupt(id) => interrupt_step(engine, *id).await,
+        Step::TimeBudget(owner) => time_budget_step(engine, *owner).await,
+        Step::Deliver(id) => deliver_step(engine, *id).await,
+        Step::Recover(id) => recover_step(engine, *id).await,
+        Step::Clear(id) => clear_step(engine, *id).await,
+        Step::Remove(id) => remove_step(engine, *id).await,
+        Step::Train(queue_id) => drive_train(engine, queue_id).await,
+        Step::Prepare(id) => prepare_step(engine, *id).await,
+        Step::Finish(id) => finish_step(engine, *id).await,
+        Step::Shelve(id) => shelve_step(engine, *id).await,
+        Step::Push(id) => push_step(engine, *id).await,
+        Step::PollPullRequests(git_dir) => poll_step(engine, git_dir).await,
+        Step::Conclude(id) => conclude_step(engine, *id).await,
+        Step::ReadLimits(git_dir) => read_limits_step(engine, git_dir).await,
+        Step::Radar(git_dir) => engine.radar.follow_repository(git_dir).await,
     }
-    .await
 }

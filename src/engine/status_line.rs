@@ -10,6 +10,7 @@ use super::Engine;
 use crate::{
     model::{error::Result, id::RunId, world::World},
     refuse,
+    system::clock,
     tmux::{Tmux, Watchdog},
 };
 
@@ -29,13 +30,13 @@ pub async fn register_tmux(engine: &Engine, socket: PathBuf) -> Result<()> {
     if !socket.is_absolute() {
         refuse!(BadRequest, "a tmux socket is an absolute path, not {socket:?}");
     }
-    engine.store.update(|tx| Ok(tx.tmux_servers.insert(socket))).await?;
+    engine.state.update(|tx| Ok(tx.tmux_servers.insert(socket))).await?;
     engine.registrations.send_replace(());
     Ok(())
 }
 
 pub(super) async fn keep_status_lines(engine: &Engine) {
-    let mut changes = engine.store.watch();
+    let mut changes = engine.state.watch();
     let mut registrations = engine.registrations.subscribe();
     let mut servers = HashMap::<PathBuf, Shown>::new();
     loop {
@@ -46,8 +47,8 @@ pub(super) async fn keep_status_lines(engine: &Engine) {
                 tracing::warn!(%error, ?socket, "could not update the status line");
             }
         }
-        servers.retain(|socket, _| engine.store.world().tmux_servers.contains(socket));
-        tokio::time::sleep(PACE).await;
+        servers.retain(|socket, _| engine.state.world().tmux_servers.contains(socket));
+        clock::sleep(PACE).await;
         tokio::select! {
             _ = changes.changed() => {}
             _ = registrations.changed() => {
@@ -63,7 +64,7 @@ async fn show(engine: &Engine, world: &World, socket: &Path, shown: &mut Shown) 
     let tmux = Tmux::new(socket, engine.environments.own());
     let pushed = push(&tmux, world, socket, shown).await;
     if pushed.is_err() && !tmux.is_up().await {
-        return engine.store.update(|tx| Ok(tx.tmux_servers.remove(socket))).await.map(drop);
+        return engine.state.update(|tx| Ok(tx.tmux_servers.remove(socket))).await.map(drop);
     }
     pushed
 }
@@ -82,8 +83,9 @@ async fn push(tmux: &Tmux<'_>, world: &World, socket: &Path, shown: &mut Shown) 
         shown.text = Some(text);
     }
     let jobs = world.jobs.awake().filter(|job| job.terminal.socket == socket);
-    let marks: Vec<_> =
-        jobs.filter_map(|job| Some((job.pane()?, job.run_id()?, job.status().window_mark()))).collect();
+    let marks: Vec<_> = jobs
+        .filter_map(|job| Some((job.agent.pane()?, job.run_id()?, world.status(job).window_mark())))
+        .collect();
     let fresh = marks.iter().filter(|(_, run, mark)| shown.marks.get(run) != Some(mark));
     let fresh: Vec<_> = fresh.map(|(pane, run, mark)| (pane.id.clone(), *run, *mark)).collect();
     shown.marks = marks.into_iter().map(|(_, run, mark)| (run, mark)).collect();

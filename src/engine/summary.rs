@@ -10,7 +10,7 @@ use crate::{
     model::{
         error::{Reason, Result},
         id::PlanId,
-        job::{Job, trash::Cause},
+        job::{Job, commit_messages, trash::Cause},
         notice::Attention,
         plan::Plan,
         usage::Total,
@@ -38,7 +38,7 @@ pub async fn summary(engine: &Engine, dir: &str, since: Option<Duration>, plan: 
     }
     if let Some(span) = since.or(only.is_none().then_some(DEFAULT_SPAN)) {
         let now = clock::now();
-        records.retain(|record| now.since(record.job.state_since) <= span || record.is_open());
+        records.retain(|record| now.since(record.job.state_since) <= span || record.is_open(&world));
         let hours = span.as_secs() / 3600;
         scope.push(if span == Duration::from_hours(hours) {
             format!("the last {hours}h")
@@ -55,7 +55,7 @@ pub async fn summary(engine: &Engine, dir: &str, since: Option<Duration>, plan: 
 
 /// The summary that goes into the plan's pull request.
 pub(super) async fn summarise_plan(engine: &Engine, plan: &Plan) -> Result<Summary> {
-    let world = engine.store.world();
+    let world = engine.state.world();
     let mut records = records(engine, &world, Some(&plan.repo.git_dir)).await?;
     keep_plan(&mut records, plan.id);
     Ok(tell(engine, &world, records, format!("the plan {}", plan.name)).await)
@@ -67,16 +67,19 @@ struct Record {
 }
 
 impl Record {
-    fn is_open(&self) -> bool {
+    fn is_open(&self, world: &World) -> bool {
         let state = self.job.state();
-        !self.is_cleaned && (state.is_under_way() || state.is_unstarted() || self.job.needs_a_person())
+        !self.is_cleaned
+            && (state.is_under_way()
+                || !world.has_ended(&self.job)
+                || world.attention_level(&self.job) >= Attention::InputRequired)
     }
 }
 
 /// Oldest first.
 async fn records(engine: &Engine, world: &World, git_dir: Option<&Path>) -> Result<Vec<Record>> {
     let live = world.jobs_in(git_dir).into_iter().map(|job| Record { job: job.clone(), is_cleaned: false });
-    let trash = engine.store.trash().await?.into_iter();
+    let trash = engine.state.trash().await?.into_iter();
     let cleaned = trash
         .filter(|entry| entry.cause == Cause::Cleanup && git_dir.is_none_or(|dir| entry.repo.git_dir == dir));
     let cleaned = cleaned.filter_map(|entry| Some(Record { job: entry.job?, is_cleaned: true }));
@@ -109,13 +112,13 @@ fn find_plan(world: &World, records: &[Record], name: &str) -> Result<(PlanId, S
 fn keep_plan(records: &mut Vec<Record>, plan: PlanId) {
     let members: HashSet<_> =
         records.iter().filter(|record| record.job.plan() == Some(plan)).map(|record| record.job.id).collect();
-    records.retain(|record| members.contains(&record.job.reviews.unwrap_or(record.job.id)));
+    records.retain(|record| members.contains(&record.job.role.reviews().unwrap_or(record.job.id)));
 }
 
 async fn tell(engine: &Engine, world: &World, records: Vec<Record>, scope: String) -> Summary {
-    let usage = Total::of(records.iter().flat_map(|record| record.job.usage_by_agent()));
+    let usage = Total::of(records.iter().flat_map(|record| record.job.attempts.usage_by_agent()));
     let now = clock::now();
-    let authors = records.iter().filter(|record| record.job.reviews.is_none());
+    let authors = records.iter().filter(|record| record.job.role.reviews().is_none());
     let stories: Vec<_> = authors.map(|record| world.story(&record.job, record.is_cleaned, now)).collect();
     let read = |mut story: Story| async move {
         // The story stands without its size, if the repository is gone or git has dropped the commits.
@@ -139,11 +142,11 @@ async fn add_from_git(engine: &Engine, story: &mut Story) -> Result<()> {
     let diff = git.diff_size(&landed.base, &landed.commit, &[]).await?;
     story.size = Some(Size { files: diff.files, insertions: diff.insertions, deletions: diff.deletions });
     // The last submission to a pull request holds only its last round.
-    let by_pull_request = job.landing.as_ref().is_some_and(|landing| landing.pull_request.is_some());
-    let last = job.review_record.submission.as_ref().map(|work| &work.version);
+    let by_pull_request = job.work.landing().is_some_and(|landing| landing.pull_request.is_some());
+    let last = job.work.review().submission.as_ref().map(|work| &work.version);
     if let Some(taken) = if by_pull_request { Some(&landed) } else { last } {
         let work = OwnWork { bases: vec![taken.base.clone()], head: taken.commit.clone() };
-        story.title = job.summary(&git.own_messages(&work).await?).subject;
+        story.title = commit_messages::summary(job, &git.own_messages(&work).await?).subject;
     }
     Ok(())
 }

@@ -74,7 +74,8 @@ impl Forecaster {
         let Subject { job, work, base, target } = subject;
         let own = self.changed(lookout, base, work.files())?;
 
-        let unaccepted = own.iter().filter(|path| !job.accepted.contains(path)).map(String::as_str);
+        let accepted = job.work.accepted_paths();
+        let unaccepted = own.iter().filter(|path| !accepted.contains(path)).map(String::as_str);
         let paths = TouchSet::parse(&job.spec.options.touch_set)?.violations(unaccepted);
         findings.push(Finding { job: job.id, against: Against::TouchSet, paths });
 

@@ -256,12 +256,4 @@ impl Git {
             files => Ok(files),
         }
     }
-
-    /// Undoes a merge or rebase in progress, if there is one.
-    pub async fn abort(&self) -> Result<()> {
-        match self.unfinished().await? {
-            Some(operation @ ("merge" | "rebase")) => self.git([operation, "--abort"]).run().await,
-            _ => Ok(()),
-        }
-    }
 }

@@ -30,7 +30,6 @@ pub struct Failure {
     /// The end of a screen, or the lines of a log that matter.
     pub log_tail: String,
     /// The repository's commit-msg hook has refused a message.
-    #[serde(default)]
     pub is_about_message: bool,
 }
 

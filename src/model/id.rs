@@ -155,7 +155,7 @@ pub struct RequestKey {
     #[serde(rename = "request_id")]
     pub id: String,
     /// A hash of what was asked for. Format 1 kept none.
-    #[serde(rename = "request_hash", default)]
+    #[serde(rename = "request_hash")]
     pub hash: Option<u64>,
 }
 

@@ -2,6 +2,8 @@
 //!
 //! It is built in floors. Each uses only those below it, which `tests/layers.rs` checks.
 
+#![deny(clippy::wildcard_enum_match_arm)]
+
 // Floor 0: the vocabulary.
 pub mod budget;
 pub mod commit_message;
@@ -42,6 +44,7 @@ pub mod rules;
 pub mod view;
 
 #[cfg(test)]
+#[expect(clippy::wildcard_enum_match_arm, reason = "a test picks the cases that it is about")]
 mod tests;
 
 /// Declares an enum whose variants are known to users by their snake_case names: in YAML, in the

@@ -1,4 +1,4 @@
-//! Calls for a person's attention.
+//! News for a person, which is unread until they look. No rule depends on a notice.
 
 use serde::{Deserialize, Serialize};
 
@@ -9,8 +9,8 @@ words! {
 }
 
 words! {
-    /// Who raised a notice. All but the job and its bell take their own notices back.
-    pub enum NoticeSource { Job, Radar, Silence, Worktree, Draft, Bell }
+    /// Who raised a notice. All but the job take their own notices back.
+    pub enum NoticeSource { Job, Radar, Silence, Worktree }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -22,6 +22,7 @@ impl Deref for Pattern {
     type Target = Regex;
 
     fn deref(&self) -> &Regex {
+        #[expect(clippy::expect_used, reason = "each pattern is a constant of ours")]
         self.compiled.get_or_init(|| Regex::new(self.source).expect("our own patterns are valid"))
     }
 }

@@ -85,7 +85,6 @@ pub struct Setup {
 pub struct Detected {
     pub name: String,
     /// The project's folder, from the repository's root.
-    #[serde(default)]
     pub dir: String,
     /// The command that installs its dependencies. `None`: nothing is installed.
     pub install: Option<String>,
@@ -118,7 +117,11 @@ pub fn inner_path(path: &str) -> Option<String> {
     let parts = Path::new(path).components().filter(|part| *part != Component::CurDir);
     let names = parts.map(|part| match part {
         Component::Normal(name) if name != ".git" => name.to_str(),
-        _ => None,
+        Component::Prefix(_)
+        | Component::RootDir
+        | Component::CurDir
+        | Component::ParentDir
+        | Component::Normal(_) => None,
     });
     Some(names.collect::<Option<Vec<_>>>()?.join("/"))
 }
@@ -153,7 +156,6 @@ pub struct Recipe {
     pub batch: usize,
     pub retries: u32,
     /// Gitignore patterns of what a slot keeps between runs. `None`: what its toolchains name.
-    #[serde(default)]
     pub keep: Option<Vec<String>>,
 }
 
@@ -163,8 +165,10 @@ impl Recipe {
         stable_hash(serde_json::json!(self.essentials()).to_string().as_bytes())
     }
 
+    /// Whether one run can judge the work of both.
     pub fn tests_like(&self, other: &Self) -> bool {
         self.essentials() == other.essentials()
+            && (self.timeout, self.retries) == (other.timeout, other.retries)
     }
 
     fn essentials(&self) -> impl PartialEq + Serialize {
@@ -204,7 +208,8 @@ pub struct Settings {
     pub auto_commit: bool,
     pub merge_strategy: MergeStrategy,
     pub max_parallel: usize,
-    pub max_jobs: usize,
+    /// A plan file's own `maxJobs`. The config's are read afresh, as `JobLimits`.
+    pub max_jobs: Option<usize>,
     pub spares: usize,
     pub repair: u32,
     pub serialize_overlaps: bool,
@@ -216,22 +221,14 @@ pub struct Settings {
     pub radar_tells: bool,
     pub setup: Setup,
     pub recipe: Recipe,
-    #[serde(default)]
     pub history: History,
-    #[serde(default)]
     pub resolve: Vec<Resolver>,
     /// The template for the commit messages that mission writes.
-    #[serde(default)]
     pub commit_message: Option<String>,
-    #[serde(default)]
     pub review: ReviewSettings,
-    #[serde(default)]
     pub unattended: Unattended,
-    #[serde(default)]
     pub land_as: LandAs,
-    #[serde(default)]
     pub pr: PullRequestSettings,
-    #[serde(default)]
     pub auto_cleanup: bool,
 }
 
@@ -312,4 +309,13 @@ pub struct DashboardKey {
     pub run: String,
     /// It runs in a tmux window of its own.
     pub window: bool,
+}
+
+/// How many jobs may run at once.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct JobLimits {
+    /// From the user's own config, for all repositories together.
+    pub in_all: Option<usize>,
+    /// From the repository's file, for its own jobs.
+    pub in_repository: Option<usize>,
 }

@@ -12,7 +12,7 @@ use crate::model::{
     gate::check::CheckResult,
     id::Time,
     job::{
-        Attempt, Job,
+        Attempt, Attempts, Job,
         trash::{KEPT, TrashEntry},
     },
     plan::Plan,
@@ -28,11 +28,11 @@ pub fn world(connection: &mut Connection, now: Time) -> Fallible<World> {
     for (job, attempt) in rows.read("attempts", "job", parse::<Arc<Attempt>>)? {
         attempts.entry(job).or_default().push(attempt);
     }
-    let mut jobs = rows.read("jobs", "id", |text| job(text, &agents))?;
-    for (id, job) in &mut jobs {
-        job.attempts = attempts.remove(id).unwrap_or_default();
-        job.attempts.sort_by_key(|attempt| attempt.number);
-    }
+    let with_attempts = |(id, job): (String, Job)| Job {
+        attempts: Attempts::of(attempts.remove(&id).unwrap_or_default()),
+        ..job
+    };
+    let jobs = rows.read("jobs", "id", |text| job(text, &agents))?.into_iter().map(with_attempts).collect();
     let plans = rows.read("plans", "id", parse::<Arc<Plan>>)?;
     // These are read only when they are needed, and one bad row would then fail a whole listing.
     rows.read("trash", "id", |text| parse::<TrashEntry>(text).map(drop))?;
@@ -44,7 +44,8 @@ pub fn world(connection: &mut Connection, now: Time) -> Fallible<World> {
     let mut servers = tx.prepare("SELECT socket FROM tmux_servers")?;
     let world = World {
         seq: number(&tx, "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'events'")?,
-        jobs: jobs.into_iter().map(|(_, job)| job).collect(),
+        jobs,
+        pull_requests: rows.read("pull_requests", "url", parse)?.into_iter().collect(),
         plans: plans.into_iter().map(|(_, plan)| (plan.id, plan)).collect(),
         tmux_servers: servers
             .query_map([], |row| row.get::<_, String>(0).map(Into::into))?
@@ -73,8 +74,7 @@ fn job(text: &[u8], agents: &HashMap<String, Value>) -> Fallible<Job> {
     let mut document: Value = parse(text)?;
     let agent = document.pointer_mut("/spec/agent").ok_or("it names no agent")?;
     *agent = agents.get(&agent.to_string()).ok_or("its agent's definition is missing")?.clone();
-    // By way of text, so that only one reader of jobs is compiled.
-    parse(&serde_json::to_vec(&document)?)
+    Ok(serde_json::from_value(document)?)
 }
 
 struct Rows<'a> {

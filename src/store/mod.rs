@@ -17,7 +17,6 @@ use std::{
     sync::Arc,
 };
 
-use futures::FutureExt;
 pub use read::Page;
 use rusqlite::Connection;
 pub use schema::check;
@@ -29,9 +28,7 @@ use crate::{
         error::{Context, Reason, Result},
         id::{JobId, Time},
         job::Job,
-        view::event::{
-            Event, {self},
-        },
+        view::event::Event,
         world::World,
     },
     system::{clock, process::blocking},
@@ -56,10 +53,10 @@ pub struct Tx {
     pub now: Time,
     events: Vec<Event>,
     writes: Vec<Write>,
+    writer: OwnedMutexGuard<Writer>,
 }
 
 impl Tx {
-    /// Adds an event that the store cannot derive. Those of changes to jobs and plans are derived.
     pub fn emit(&mut self, event: Event) {
         self.events.push(event);
     }
@@ -116,46 +113,34 @@ impl Store {
             if test(&world) {
                 return world;
             }
-            // We hold the sender, so this cannot fail.
+            #[expect(clippy::let_underscore_must_use, reason = "we hold the sender, so this cannot fail")]
             let _ = changes.changed().await;
         }
     }
 
-    pub async fn update<T>(&self, change: impl FnOnce(&mut Tx) -> Result<T>) -> Result<T> {
-        // This function is compiled again for each caller, so most of the work is in `begin` and `commit`.
-        let (writer, mut tx) = self.begin().boxed().await;
-        let value = change(&mut tx)?;
-        self.commit(writer, tx).boxed().await?;
-        Ok(value)
-    }
-
-    async fn begin(&self) -> (OwnedMutexGuard<Writer>, Box<Tx>) {
+    /// Waits for the turn to write. A change that is dropped leaves no trace.
+    pub async fn begin(&self) -> Tx {
         let mut writer = self.writer.clone().lock_owned().await;
         writer.last_stamp = clock::now().max(Time(writer.last_stamp.0 + 1));
-        let world = World::clone(&self.world());
-        let tx = Tx { world, now: writer.last_stamp, events: Vec::new(), writes: Vec::new() };
-        (writer, Box::new(tx))
+        Tx {
+            world: World::clone(&self.world()),
+            now: writer.last_stamp,
+            events: Vec::new(),
+            writes: Vec::new(),
+            writer,
+        }
     }
 
-    async fn commit(&self, mut writer: OwnedMutexGuard<Writer>, tx: Box<Tx>) -> Result<()> {
+    pub async fn commit(&self, tx: Tx) -> Result<()> {
         let before = self.world();
-        let Tx { mut world, now, mut events, writes } = *tx;
-        world.follow_landed_parents()?;
-        world.end_lapsed_reviews(now)?;
-        world.enforce_budgets(now)?;
-        world.schedule_plans(now)?;
-        world.run_stopwatches(now)?;
-        world.jobs.forget_dormant();
-        events.extend(event::between(&before, &world));
+        let Tx { mut world, now, mut events, writes, mut writer } = tx;
         for event in &mut events {
             world.seq += 1;
             event.seq = world.seq;
             event.time = now;
         }
         if events.is_empty() && writes.is_empty() && write::stores_alike(&before, &world) {
-            let kept_in_memory =
-                |world: &World| (world.testing.clone(), world.radar.clone(), world.stalls.clone());
-            if kept_in_memory(&before) != kept_in_memory(&world) {
+            if !before.remembers_alike(&world) {
                 self.world.send_replace(Arc::new(world));
             }
             return Ok(());
@@ -167,36 +152,6 @@ impl Store {
             written.or_fail(Reason::Storage, "the change was refused, as it could not be saved")?;
             readers.send_replace(Arc::new(world));
             Ok(())
-        })
-        .await
-    }
-
-    /// For the model's own changes, which take the world and the time.
-    pub async fn apply<T>(&self, change: impl FnOnce(&mut World, Time) -> Result<T>) -> Result<T> {
-        self.update(|tx| change(&mut tx.world, tx.now)).await
-    }
-
-    pub async fn write(&self, write: Write) -> Result<()> {
-        self.update(|tx| {
-            tx.write(write);
-            Ok(())
-        })
-        .await
-    }
-
-    /// For a change to a job that cannot be refused.
-    pub async fn edit_job(&self, id: JobId, change: impl FnOnce(&mut Job)) -> Result<()> {
-        self.update(|tx| tx.job_mut(id).map(change)).await
-    }
-
-    pub async fn update_job<T>(
-        &self,
-        id: JobId,
-        change: impl FnOnce(&mut Job, Time) -> Result<T>,
-    ) -> Result<T> {
-        self.update(|tx| {
-            let now = tx.now;
-            change(tx.job_mut(id)?, now)
         })
         .await
     }

@@ -70,7 +70,7 @@ pub fn backup_path(database: &Path, format: u32) -> PathBuf {
 /// The copy stays for good, while an environment must go with its job.
 fn copy_without_secrets(connection: &Connection, backup: &Path) -> Fallible<()> {
     let unfinished = backup.with_extension("new");
-    // An earlier try may have left one.
+    #[expect(clippy::let_underscore_must_use, reason = "an earlier try may have left one")]
     let _ = fs::remove_file(&unfinished);
     connection.execute("VACUUM INTO ?", [unfinished.to_string_lossy()])?;
     Connection::open(&unfinished)?.execute_batch("PRAGMA secure_delete = ON; DELETE FROM environments;")?;

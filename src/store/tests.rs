@@ -10,9 +10,10 @@ use super::*;
 use crate::model::{
     agent::{dialog::Dialog, screen_rules::Rule},
     id::Owner,
-    job::{Exit, Opening, Pending, QueuedMessage, Removal, Repair, state::JobState},
+    job::{Exit, Opening, QueuedMessage, Removal, Repair, Start, state::JobState},
     plan::{Integration, PrePr},
     pull_request::PullRequest,
+    rules::apply_rules,
 };
 
 /// A database made from a dump, after this SQL has run on it.
@@ -37,8 +38,26 @@ fn documents(path: &Path, table: &str) -> Vec<Value> {
     texts.map(|text| serde_json::from_str(&text.unwrap()).unwrap()).collect()
 }
 
+async fn change(store: &Store, edit: impl FnOnce(&mut World, Time)) {
+    let mut tx = store.begin().await;
+    let now = tx.now;
+    edit(&mut tx, now);
+    store.commit(tx).await.unwrap();
+}
+
 fn named(world: &World, name: &str) -> Arc<Job> {
     world.jobs.values().find(|job| *job.name == *name).unwrap().clone()
+}
+
+/// A job's document with its parts laid flat, under the names that formats 1 and 2 had.
+fn flattened(job: &Value) -> Value {
+    let mut flat = job.as_object().unwrap().clone();
+    for part in ["agent", "spending", "work", "way_out"] {
+        if let Some(Value::Object(fields)) = flat.remove(part) {
+            flat.extend(fields);
+        }
+    }
+    flat.into()
 }
 
 /// The places that only `new` has, and with a `-` those where it lacks or has changed a value of `old`.
@@ -69,7 +88,7 @@ async fn migrate(path: &Path) -> (Store, String) {
     let world = store.world();
     assert!(world.unreadable.is_empty());
     let new = [
-        json!(world.jobs.values().collect::<Vec<_>>()),
+        world.jobs.values().map(|job| flattened(&json!(job))).collect(),
         json!(world.plans.values().collect::<Vec<_>>()),
         json!(store.trash().await.unwrap()),
         json!(store.test_runs(None, 0, 100).await.unwrap()),
@@ -94,23 +113,61 @@ async fn format_2_migrates_whole_and_its_test_commands_become_gates() {
 
     // A job's attempts and agent are not lost: its row only refers to them.
     insta::assert_snapshot!(changed, @r"
+    -jobs.accepted
+    -jobs.allowance
+    -jobs.attempt
     -jobs.attempts
+    -jobs.drafts_plan
+    -jobs.failure
+    -jobs.landing.arrivals
+    -jobs.lands
+    -jobs.message
+    -jobs.pending
+    -jobs.repair
+    -jobs.report
+    -jobs.reverts
+    -jobs.review
+    -jobs.review_record
+    -jobs.reviews
+    -jobs.run.signals.is_unanswered
+    -jobs.setbacks
     -jobs.spec.agent
+    -jobs.spec.settings.max_jobs
     -jobs.spec.settings.recipe.command
     -jobs.spec.settings.recipe.detected
     -jobs.spec.settings.recipe.setup.toolchains
+    -jobs.state
+    -jobs.ticket
+    -jobs.workspace.clearance
+    -plans.allowance
+    -plans.settings.max_jobs
     -plans.settings.recipe.command
     -plans.settings.recipe.detected
     -plans.settings.recipe.setup.toolchains
-    jobs.landing.arrivals.left_out
+    jobs.budget_use
+    jobs.landing.moves
+    jobs.last_look
+    jobs.merging
+    jobs.phase
+    jobs.question
+    jobs.red
+    jobs.repair_rounds
+    jobs.request
+    jobs.retries
+    jobs.review_rounds
+    jobs.role
     jobs.spec.settings.recipe.checks
     jobs.spec.settings.recipe.setup.replaces_installs
     jobs.spec.settings.setup.replaces_installs
     jobs.spec.settings.setup.toolchains.dir
+    jobs.was_proposed
+    jobs.workspace.removal
+    plans.budget_use
     plans.settings.recipe.checks
     plans.settings.recipe.setup.replaces_installs
     plans.settings.setup.replaces_installs
     plans.settings.setup.toolchains.dir
+    plans.tested
     test_runs.checks
     ");
     let world = store.world();
@@ -133,97 +190,25 @@ async fn format_1_migrates_whole() {
     for state in JobState::VARIANTS {
         assert_eq!(named(&world, state.into()).state(), *state);
     }
-    insta::assert_snapshot!(changed, @r"
+    let lost: Vec<_> = changed.lines().filter(|place| place.starts_with('-')).collect();
+    insta::assert_snapshot!(lost.join("\n"), @r"
+    -jobs.accepted
+    -jobs.attempt
+    -jobs.failure
+    -jobs.lands
+    -jobs.pending
+    -jobs.repair
+    -jobs.report
+    -jobs.review
+    -jobs.review.Waiting
+    -jobs.spec.settings.max_jobs
     -jobs.spec.settings.recipe.command
     -jobs.spec.settings.recipe.detected
+    -jobs.state
+    -jobs.ticket
+    -plans.settings.max_jobs
     -plans.settings.recipe.command
     -plans.settings.recipe.detected
-    jobs.allowance
-    jobs.attempts
-    jobs.cap
-    jobs.deliveries
-    jobs.drafts_plan
-    jobs.ejected_paths
-    jobs.failure.is_about_message
-    jobs.handover
-    jobs.landing.arrivals
-    jobs.landing.onward
-    jobs.landing.pull_request
-    jobs.landing.reverted_by
-    jobs.member.plan_name
-    jobs.message
-    jobs.meter
-    jobs.notice.source
-    jobs.open_prompts
-    jobs.parking
-    jobs.proposal
-    jobs.report.title
-    jobs.reverts
-    jobs.review_record
-    jobs.reviews
-    jobs.run.last_hook_id
-    jobs.run.signals.background
-    jobs.run.signals.bells
-    jobs.run.signals.fault
-    jobs.run.signals.is_unanswered
-    jobs.run.signals.transcript
-    jobs.run.typing
-    jobs.setbacks
-    jobs.spec.agent.forgets_cut_turns
-    jobs.spec.agent.interrupt_keys
-    jobs.spec.agent.sandbox_args
-    jobs.spec.agent.sandbox_files
-    jobs.spec.agent.transcript
-    jobs.spec.agent.waiting_when
-    jobs.spec.fallback
-    jobs.spec.issue
-    jobs.spec.request_hash
-    jobs.spec.reviewer
-    jobs.spec.settings.auto_cleanup
-    jobs.spec.settings.commit_message
-    jobs.spec.settings.history
-    jobs.spec.settings.land_as
-    jobs.spec.settings.pr
-    jobs.spec.settings.recipe.checks
-    jobs.spec.settings.recipe.keep
-    jobs.spec.settings.recipe.setup.replaces_installs
-    jobs.spec.settings.recipe.setup.toolchains
-    jobs.spec.settings.resolve
-    jobs.spec.settings.review
-    jobs.spec.settings.setup.replaces_installs
-    jobs.spec.settings.setup.toolchains
-    jobs.spec.settings.unattended
-    jobs.spec.workdir
-    jobs.ticket.arrival
-    jobs.ticket.bases
-    jobs.ticket.hold.is_about_message
-    jobs.ticket.wording
-    jobs.workspace.carried
-    jobs.workspace.clearance
-    jobs.workspace.is_marked
-    jobs.workspace.virtualenvs
-    jobs.workspace.warnings
-    plans.allowance
-    plans.request_hash
-    plans.settings.auto_cleanup
-    plans.settings.commit_message
-    plans.settings.history
-    plans.settings.land_as
-    plans.settings.pr
-    plans.settings.recipe.checks
-    plans.settings.recipe.keep
-    plans.settings.recipe.setup.replaces_installs
-    plans.settings.recipe.setup.toolchains
-    plans.settings.resolve
-    plans.settings.review
-    plans.settings.setup.replaces_installs
-    plans.settings.setup.toolchains
-    plans.settings.unattended
-    plans.synced
-    plans.tip
-    test_runs.cause
-    test_runs.checks
-    trash.snapshot.autostash
     ");
     let attempt = named(&world, "failed").attempts[0].clone();
     assert_eq!((attempt.number, attempt.cause.into(), attempt.failure.is_some()), (2, "repair", true));
@@ -245,7 +230,7 @@ async fn format_1_keeps_what_github_said_of_a_pull_request() {
     let world = Store::open(&path).unwrap().world();
 
     assert!(world.unreadable.is_empty());
-    let known = named(&world, "completed").pull_request.clone().unwrap();
+    let known = world.own_pull_request(&named(&world, "completed")).unwrap().clone();
     assert!(known.ready_until().is_some());
     assert_eq!(known.facts.unwrap().0.words.review, "APPROVED");
 }
@@ -267,11 +252,21 @@ fn the_rarer_values_keep_their_stored_form() {
         "Stopped", {"Unreadable": ""},
     ]));
     keeps::<Opening>(json!(["Task", {"Feedback": ""}, {"Resume": ""}]));
-    let landing = json!({
-        "target": "", "taken": "", "landed": "", "arrivals": [{"from": "", "to": "", "resolved": [""], "left_out": [{"name": "", "source": "", "reason": ""}]}],
-        "onward": "", "reverted_by": "", "pull_request": "",
-    });
-    keeps::<Pending>(json!(["Sync", {"Merge": landing}]));
+    keeps::<crate::model::job::Landing>(json!([{
+        "target": "", "taken": "", "landed": "", "onward": "", "reverted_by": "", "pull_request": "",
+        "moves": [{"from": "", "to": "", "resolved": [""], "left_out": [{"name": "", "source": "", "reason": ""}]}],
+    }]));
+    let handover = json!({"to": crate::model::agent::Agent::default(), "why": "", "note": ""});
+    keeps::<Start>(
+        json!(["Launch", "Message", {"Resume": ""}, {"Handover": {"handover": handover, "repair": null, "has_room": true}}]),
+    );
+    keeps::<crate::model::job::objection::Objection>(json!([
+        {"Crashed": ""}, {"Strayed": {"path": "", "content": ""}}, {"Changed": ""}, {"Doubt": ""}, {"Asked": ""},
+        "Unreviewed", {"Reviewer": ""}, "Supervisor",
+    ]));
+    keeps::<crate::model::job::LandRequest>(json!([
+        {"into": "", "land_as": "pr", "follow": true, "tests": "Own", "history": "squash", "message": ""},
+    ]));
     keeps::<crate::model::train::ticket::CommitMessages>(
         json!([{"history": "rebase", "message": "", "rewordings": [["", ""]], "fast_forwards": false}]),
     );
@@ -298,7 +293,7 @@ fn the_rarer_values_keep_their_stored_form() {
     );
     let remote = json!({"remote": "", "branch": ""});
     keeps::<crate::model::job::Proposal>(json!([
-        {"branch": "", "base": remote, "head": remote, "builds_on_head": true, "is_spoilt": false, "tested": {"work": "", "head": ""}},
+        {"branch": "", "base": remote, "head": remote, "builds_on_head": true, "needs_rebuild": false, "tested": {"work": "", "head": ""}},
     ]));
     keeps::<PrePr>(json!(["NotReached", "Waiting", "Cleared"]));
     keeps::<Integration>(json!(["Intended", "Made", "Gone"]));
@@ -314,7 +309,7 @@ fn the_rarer_values_keep_their_stored_form() {
         })
     )));
     keeps::<crate::model::settings::Detected>(json!([{"name": "", "dir": "", "install": ""}]));
-    keeps::<event::Kind>(json!([
+    keeps::<crate::model::view::event::Kind>(json!([
         "JobCreated",
         "JobState",
         "JobActivity",
@@ -359,14 +354,21 @@ async fn what_is_written_is_read_back() {
     let (_folder, path) = format_1("");
     let store = Store::open(&path).unwrap();
     let id = named(&store.world(), "conflict").id;
-    store.update_job(id, |job, now| job.start(now)).await.unwrap();
+    change(&store, |world, now| {
+        let job = world.job_mut(id).unwrap();
+        job.queue_for(Start::Resume(String::new()), now);
+        world.add_pull_request("url", now);
+        world.job_limits.insert(world.jobs[&id].repo.git_dir.clone(), Default::default());
+        apply_rules(world, now);
+    })
+    .await;
     let written = store.world();
     drop(store);
 
     let read = Store::open(&path).unwrap().world();
 
     assert_eq!((&read.jobs, &read.plans, read.seq), (&written.jobs, &written.plans, written.seq));
-    assert_eq!(read.jobs[&id].attempts.len(), 2);
+    assert_eq!((read.jobs[&id].attempts.len(), &read.pull_requests), (2, &written.pull_requests));
 }
 
 #[tokio::test]
@@ -387,9 +389,9 @@ async fn an_unreadable_row_is_set_aside_and_its_plan_does_not_finish_without_it(
     assert_eq!(world.jobs.len(), 13);
     assert!(store.trash().await.unwrap().is_empty() && store.test_runs(None, 0, 100).await.is_ok());
     let plan = world.plans.values().next().unwrap();
-    assert!(world.own_checkpoint(plan).unwrap().message.contains("unknown variant `unheard_of`"));
+    assert!(world.own_checkpoint(plan).unwrap().message.contains("could not be read"));
 
-    store.apply(|world, now| world.approve_plan(plan.id, now)).await.unwrap();
+    change(&store, |world, now| world.approve_plan(plan.id, now).unwrap()).await;
 
     let world = store.world();
     assert_eq!(world.own_checkpoint(&world.plans[&plan.id]), None);
@@ -406,7 +408,7 @@ async fn a_write_that_changes_nothing_commits_nothing_and_wakes_nobody() {
     let other = Connection::open(&path).unwrap();
     other.execute_batch("BEGIN IMMEDIATE").unwrap();
 
-    store.edit_job(id, |job| job.lands = false).await.unwrap();
+    change(&store, |world, _| world.job_mut(id).unwrap().set_removal(None)).await;
 
     assert!(!changes.has_changed().unwrap());
 }
@@ -417,8 +419,8 @@ async fn changes_are_stamped_in_order_though_the_clock_is_behind_the_journal() {
     let (_folder, path) = format_1(&format!("UPDATE events SET doc = json_set(doc, '$.time', {future})"));
     let store = Store::open(&path).unwrap();
 
-    let first = store.apply(|_, now| Ok(now)).await.unwrap();
-    let second = store.apply(|_, now| Ok(now)).await.unwrap();
+    let first = store.begin().await.now;
+    let second = store.begin().await.now;
 
     assert!(Time(future) < first && first < second);
 }

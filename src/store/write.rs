@@ -10,7 +10,7 @@ use crate::model::{
     agent::Agent,
     env::Env,
     id::{JobId, Owner, TestRunId, TrashId},
-    job::{Job, trash::TrashEntry},
+    job::{Attempts, Job, trash::TrashEntry},
     plan::Plan,
     train::test_run::TestRun,
     view::event::Event,
@@ -44,6 +44,7 @@ pub fn stores_alike(before: &World, after: &World) -> bool {
     before.jobs.len() == after.jobs.len()
         && before.plans.len() == after.plans.len()
         && before.tmux_servers == after.tmux_servers
+        && before.pull_requests == after.pull_requests
         && after.jobs.changed_since(&before.jobs).next().is_none()
         && changed_plans(before, after).next().is_none()
 }
@@ -68,6 +69,14 @@ pub fn commit(
     }
     for plan in changed_plans(before, after) {
         run(&tx, "REPLACE INTO plans VALUES (?, ?)", params![plan.id.to_string(), json(plan)?])?;
+    }
+    for (url, known) in
+        after.pull_requests.iter().filter(|(url, known)| differs(before.pull_requests.get(*url), known))
+    {
+        run(&tx, "REPLACE INTO pull_requests VALUES (?, ?)", params![url, json(known)?])?;
+    }
+    for url in before.pull_requests.keys().filter(|url| !after.pull_requests.contains_key(*url)) {
+        run(&tx, "DELETE FROM pull_requests WHERE url = ?", [url])?;
     }
     let removed: Vec<_> = after.jobs.removed_since(&before.jobs).collect();
     let jobs = removed.iter().map(|job| job.id.to_string());
@@ -127,9 +136,7 @@ fn save_job(tx: &Transaction, before: Option<&Arc<Job>>, job: &Job) -> Fallible<
             run(tx, "REPLACE INTO attempts VALUES (?, ?, ?)", params![id, attempt.number, json(attempt)?])?;
         }
     }
-    let mut without_attempts = job.clone();
-    without_attempts.attempts.clear();
-    let mut document = serde_json::to_value(without_attempts)?;
+    let mut document = serde_json::to_value(Job { attempts: Attempts::default(), ..job.clone() })?;
     let agent = &mut document["spec"]["agent"];
     let definition = agent.to_string();
     run(tx, "INSERT OR IGNORE INTO agents (doc) VALUES (?)", [&definition])?;

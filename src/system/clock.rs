@@ -1,9 +1,54 @@
-//! The wall clock, which the model is not allowed to read.
+//! The clock, which the model is not allowed to read. The engine waits through it too, so that a test can move it on.
 
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::{
+    sync::LazyLock,
+    time::{Duration, SystemTime, UNIX_EPOCH},
+};
+
+use tokio::{sync::watch, time::Instant};
 
 use crate::model::id::Time;
 
+/// How far it is ahead of the system's clock.
+static LEAD: LazyLock<watch::Sender<Duration>> = LazyLock::new(watch::Sender::default);
+
+pub struct Elapsed;
+
 pub fn now() -> Time {
-    Time(0).plus(SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default())
+    Time(0).plus(SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default() + *LEAD.borrow())
+}
+
+pub fn instant() -> Instant {
+    Instant::now() + *LEAD.borrow()
+}
+
+#[cfg(debug_assertions)]
+pub fn advance(span: Duration) {
+    LEAD.send_modify(|lead| *lead += span);
+}
+
+pub async fn sleep_until(due: Instant) {
+    let mut leads = LEAD.subscribe();
+    // The timer ends the wait. A move of the clock has the time that is left worked out again.
+    while tokio::time::timeout(due.saturating_duration_since(instant()), leads.changed()).await.is_ok() {}
+}
+
+pub async fn sleep(span: Duration) {
+    match instant().checked_add(span) {
+        Some(due) => sleep_until(due).await,
+        None => std::future::pending().await,
+    }
+}
+
+pub async fn timeout<T>(limit: Duration, work: impl Future<Output = T>) -> Result<T, Elapsed> {
+    tokio::select! {
+        biased;
+        value = work => Ok(value),
+        () = sleep(limit) => Err(Elapsed),
+    }
+}
+
+/// Waits for something that may never come, where the caller goes on either way.
+pub async fn at_most(limit: Duration, work: impl Future) {
+    drop(timeout(limit, work).await);
 }

@@ -6,7 +6,10 @@ use std::{
     os::fd::AsFd,
     path::{Path, PathBuf},
     process::{ExitStatus, Output, Stdio},
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{
+        Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicUsize, Ordering},
+    },
     time::{Duration, Instant},
 };
 
@@ -79,8 +82,11 @@ impl Program {
                 rustix::process::umask(rustix::fs::Mode::from_raw_mode(umask as _));
                 Ok(())
             };
+            #[expect(unsafe_code, reason = "a limit can be set for one child only between fork and exec")]
             // SAFETY: it makes one system call, which is safe between fork and exec.
-            unsafe { self.command.pre_exec(set) };
+            unsafe {
+                self.command.pre_exec(set)
+            };
         }
         self
     }
@@ -108,6 +114,7 @@ impl Program {
     }
 
     async fn run_to_end(&mut self) -> Result<Output> {
+        let _busy = Busy::begin();
         let started = Instant::now();
         let input = self.input.take();
         let stdin = if input.is_some() { Stdio::piped() } else { Stdio::null() };
@@ -249,8 +256,32 @@ pub fn lock_ignoring_poison<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// Counts a program or a blocking call for as long as it lives, so that a test can tell when there is none.
+pub struct Busy(());
+
+static BUSY: AtomicUsize = AtomicUsize::new(0);
+
+impl Busy {
+    pub fn begin() -> Self {
+        BUSY.fetch_add(1, Ordering::SeqCst);
+        Self(())
+    }
+
+    #[cfg(debug_assertions)]
+    pub fn count() -> usize {
+        BUSY.load(Ordering::SeqCst)
+    }
+}
+
+impl Drop for Busy {
+    fn drop(&mut self) {
+        BUSY.fetch_sub(1, Ordering::SeqCst);
+    }
+}
+
 /// Runs file or database work off the async runtime.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    let _busy = Busy::begin();
     tokio::task::spawn_blocking(work).await.or_fail(Reason::Internal, "a background task died")?
 }
 

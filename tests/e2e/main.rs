@@ -1,5 +1,9 @@
 //! End-to-end tests: the real binary against real tmux, git and SQLite, one module for each area.
 
+#![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
+#![expect(clippy::expect_used, reason = "a panic is how a test fails")]
+#![expect(clippy::let_underscore_must_use, reason = "a test checks the state that follows, or is tidying up")]
+
 mod sandbox;
 
 mod actions;

@@ -38,7 +38,9 @@ fn kill_interrupts_the_jobs_own_hook_and_loses_nothing() {
         launch.finish().ok();
         gate.open();
         sb.mission(["resume", "api"]).ok();
-        sb.await_state("api", "merged");
+        // The kill has dropped the request to land.
+        assert_eq!(sb.await_state("api", "completed")["lands"], false);
+        sb.mission(["land", "api", "--wait"]).ok();
     }
 }
 

@@ -72,6 +72,10 @@ async fn prove_in_new_slot(engine: &Engine, caller: &Caller, stop: &Cancellation
         ));
     }
     head.recipe.retries = 0;
+    let _turn = engine
+        .test_runs
+        .await_turn(TestRunId::from_bits(fastrand::u64(..)), &head.repo, head.recipe.slots)
+        .await?;
     let slot = engine.test_runs.take_cold_slot(&head.repo).await?;
     let proof = Proof { engine, head, slot, stop };
     let check = proof.run().await;
@@ -182,7 +186,7 @@ impl Proof<'_> {
     /// verdicts of the train's, so nothing is recorded.
     async fn test(&self, commit: &CommitId, gate: &Gate) -> Result<Tested> {
         let scratch = self.engine.repositories.scratch(&self.head.repo).await?;
-        let world = self.engine.store.world();
+        let world = self.engine.state.world();
         // The train takes its ports from the other end.
         let port = world.free_test_ports(ports::is_held).nth_back(self.slot.number);
         let spec = TestSpec {

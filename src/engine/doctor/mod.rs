@@ -10,7 +10,9 @@ use super::{Caller, Engine};
 use crate::{
     config::{Config, PREFERRED},
     engine::{gate::Head, job::create::JobFactory, owners::workspaces::loss},
-    forge::{self, Forge},
+    forge::{
+        Forge, {self},
+    },
     git::{Git, whereabouts::whereabouts},
     model::{
         error::{Error, Reason, Result},
@@ -100,7 +102,7 @@ pub async fn doctor(engine: &Engine, caller: &Caller) -> Result<Vec<Check>> {
             "run this inside a git repository",
         ),
     ];
-    let world = engine.store.world();
+    let world = engine.state.world();
     if let Err(error) = engine.program.path() {
         checks.push(Check::of("daemon", Err(error), Problem, ""));
     }

@@ -41,7 +41,7 @@ impl Jobs {
             }
             Self::All => {
                 let git_dir = engine.repositories.repo(&permit.dir).await?.git_dir;
-                let world = engine.store.world();
+                let world = engine.state.world();
                 for job in world.jobs_in(Some(&git_dir)) {
                     let is_allowed = permit.job != Some(job.id) && permit.covers(&world, job).is_ok();
                     if is_allowed && is_wanted(&world, job) {

@@ -18,6 +18,7 @@ use crate::{
         text,
     },
     refuse,
+    system::clock,
 };
 
 /// In a huge checkout, a launch is not held up for longer than this to say what stayed behind.
@@ -39,7 +40,7 @@ pub async fn launch_with_notes(
         return Ok((job, vec![note.to_owned()]));
     }
     let Some(glance) = glance else { return Ok((job, Vec::new())) };
-    let glance = tokio::time::timeout(PATIENCE, glance).await;
+    let glance = clock::timeout(PATIENCE, glance).await;
     let has_changes = matches!(glance, Ok(Ok(glance)) if glance.has_work_beside(&not_work(&job)));
     let note = "your uncommitted changes stayed behind; --with-changes copies them into a job";
     Ok((job, Vec::from_iter(has_changes.then(|| note.to_owned()))))

@@ -93,9 +93,9 @@ pub async fn cleanup(
     };
     let has_reviewed = |job: &&Arc<Job>| {
         let is_chosen = |id: JobId| jobs.iter().any(|chosen| chosen.id == id);
-        job.reviews.is_some_and(is_chosen) && !is_chosen(job.id)
+        job.role.reviews().is_some_and(is_chosen) && !is_chosen(job.id)
     };
-    let reviewers: Vec<_> = engine.store.world().jobs.values().filter(has_reviewed).cloned().collect();
+    let reviewers: Vec<_> = engine.state.world().jobs.values().filter(has_reviewed).cloned().collect();
     // A branch stays while another job is bound for it, so those go first.
     let branches: HashSet<_> =
         jobs.iter().flat_map(|job| &job.workspace).map(|own| own.branch.clone()).collect();
@@ -117,7 +117,8 @@ pub async fn cleanup(
             Err(error) => reply.skipped.push(Skipped { name: job.name.to_string(), error }),
         }
     }
-    for reviewer in reviewers.iter().filter(|job| job.reviews.is_some_and(|id| engine.store.job(id).is_err()))
+    for reviewer in
+        reviewers.iter().filter(|job| job.role.reviews().is_some_and(|id| engine.state.job(id).is_err()))
     {
         match clean(engine, permit, reviewer.id, CleanupOptions { delete_branch: true, forget: false }).await
         {
@@ -130,7 +131,7 @@ pub async fn cleanup(
     Ok(reply)
 }
 
-pub(super) async fn clean_and_sweep(engine: &Engine, permit: &Permit, job: &Job) -> Result<()> {
+pub(in crate::engine) async fn clean_and_sweep(engine: &Engine, permit: &Permit, job: &Job) -> Result<()> {
     clean(engine, permit, job.id, CleanupOptions { delete_branch: true, forget: false }).await?;
     sweep(engine, &job.repo, false).await.map(drop)
 }
@@ -152,7 +153,7 @@ async fn select(engine: &Engine, permit: &Permit, selection: &Selection) -> Resu
 
 async fn clean(engine: &Engine, permit: &Permit, id: JobId, options: CleanupOptions) -> Result<Removed> {
     let may_go = || {
-        let world = engine.store.world();
+        let world = engine.state.world();
         permit.covers(&world, world.job(id)?)?;
         world.may_clean_up(world.job(id)?)
     };
@@ -182,14 +183,14 @@ async fn clean(engine: &Engine, permit: &Permit, id: JobId, options: CleanupOpti
         BranchFate::Deleted(at) => Some(at.clone()),
         BranchFate::LeftAlone | BranchFate::MustStay(_) => None,
     };
-    let record = engine.store.update(|tx| {
+    let record = engine.state.update(|tx| {
         if let Some(entry) = saved {
             tx.write(Write::Trash(Box::new(entry)));
         }
         let job = tx.job_mut(id)?;
-        job.removal = Some(Removal { delete_branch_at });
+        job.set_removal(Some(Removal { delete_branch_at }));
         if options.forget {
-            job.workspace = None;
+            job.set_workspace(None);
         }
         Ok(())
     });
@@ -207,7 +208,7 @@ async fn save_for_removal(
     workspace: &Workspace,
     options: CleanupOptions,
 ) -> Result<(Removed, Option<TrashEntry>)> {
-    let job = engine.store.job(lock.id())?;
+    let job = engine.state.job(lock.id())?;
     let git = Git::of(&job.repo, &engine.environments.of(Owner::Job(job.id)).await?);
     refuse_if_in_use(engine, caller, &git, &job, workspace).await?;
     engine.panes.stop_everything(lock, Force::Gently).await?;
@@ -218,7 +219,7 @@ async fn save_for_removal(
         }
         return Ok((removed, None));
     }
-    let job = engine.store.job(lock.id())?;
+    let job = engine.state.job(lock.id())?;
     let mut unfinished = None;
     if require_worktree(&job).is_ok() {
         let inside = git.within(&workspace.path);
@@ -295,12 +296,9 @@ pub(super) async fn refuse_nested_work(inside: &Git, job: &Job, status: &Status)
 
 /// For a branch that the person wants deleted.
 async fn branch_fate(engine: &Engine, git: &Git, job: &Job, workspace: &Workspace) -> Result<BranchFate> {
-    let world = engine.store.world();
+    let world = engine.state.world();
     let branch = Some(&workspace.branch);
-    let builds_on_it = |other: &&Job| {
-        other.workspace.as_ref().is_some_and(|its| its.target.as_ref() == branch)
-            && !other.state().has_merged()
-    };
+    let builds_on_it = |other: &&Job| other.target() == branch && !other.state().has_merged();
     let why = if workspace.adopted {
         "it was yours before it was the job's".to_owned()
     } else if let Some(other) = world.jobs_in(Some(&job.repo.git_dir)).into_iter().find(builds_on_it) {

@@ -21,6 +21,7 @@ use crate::{
         id::JobId,
         job::{
             Job, WorktreeRemoval,
+            auto_cleanup::set_worktree_removal,
             trash::{Cause, TrashEntry},
         },
         world::step::Step,
@@ -32,26 +33,26 @@ use crate::{
 
 pub(in crate::engine) async fn clear_step(engine: &Engine, id: JobId) -> Result<()> {
     let Some((lock, job)) = lock_for(engine, &Step::Clear(id), id).await else { return Ok(()) };
-    if job.removal() == WorktreeRemoval::NotYet && !begin(engine, &lock).await? {
+    if job.worktree_removal() == WorktreeRemoval::NotYet && !begin(engine, &lock).await? {
         return Ok(());
     }
     engine.home.failpoint("clear.recorded");
     engine.workspaces.delete_worktree_of(&job).await?;
     Git::delete_files(&engine.home.job_files(id)).await?;
-    engine.store.edit_job(id, |job| job.set_clearance(WorktreeRemoval::Done)).await
+    engine.state.edit_job(id, |job| set_worktree_removal(job, WorktreeRemoval::Done)).await
 }
 
 /// Closes the pane, and records whether the worktree may go.
 async fn begin(engine: &Engine, lock: &JobLock) -> Result<bool> {
     let id = lock.id();
     engine.panes.close(lock, Force::Gently).await?;
-    let checked = save_what_is_left(engine, &*engine.store.job(id)?).await;
-    let record = engine.store.update(|tx| match checked {
+    let checked = save_what_is_left(engine, &*engine.state.job(id)?).await;
+    let record = engine.state.update(|tx| match checked {
         Ok(saved) => {
             if let Some(entry) = saved {
                 tx.write(Write::Trash(Box::new(entry)));
             }
-            tx.job_mut(id)?.set_clearance(WorktreeRemoval::Begun);
+            set_worktree_removal(tx.job_mut(id)?, WorktreeRemoval::Begun);
             Ok(true)
         }
         Err(error) => {
@@ -85,16 +86,16 @@ async fn save_what_is_left(engine: &Engine, job: &Job) -> Result<Option<TrashEnt
 
 /// Makes a cleared job's worktree again. Its next run does the set-up again too.
 pub(super) async fn bring_back_worktree(engine: &Engine, id: JobId) -> Result<()> {
-    let job = engine.store.job(id)?;
-    if job.removal() == WorktreeRemoval::Done {
+    let job = engine.state.job(id)?;
+    if job.worktree_removal() == WorktreeRemoval::Done {
         let path = job.require_workspace()?.path.clone();
         let checked = blocking(move || empty_place(&path)).await;
         checked.map_err(|error| error.about("its worktree cannot be made again").hint("move that away"))?;
     }
     let made = make_worktree(engine, id).await;
     if made.is_err() {
-        engine.workspaces.delete_worktree_of(&*engine.store.job(id)?).await?;
-        engine.store.edit_job(id, |job| job.set_clearance(WorktreeRemoval::Done)).await?;
+        engine.workspaces.delete_worktree_of(&*engine.state.job(id)?).await?;
+        engine.state.edit_job(id, |job| set_worktree_removal(job, WorktreeRemoval::Done)).await?;
     }
     made
 }
@@ -106,8 +107,8 @@ async fn make_worktree(engine: &Engine, id: JobId) -> Result<()> {
             workspace.is_marked = false;
         }
     };
-    engine.store.edit_job(id, intend).await?;
-    let job = engine.store.job(id)?;
+    engine.state.edit_job(id, intend).await?;
+    let job = engine.state.job(id)?;
     engine.workspaces.delete_worktree_of(&job).await?;
     let workspace = job.require_workspace()?;
     let git = engine.workspaces.git_for(&job).await?;
@@ -117,10 +118,10 @@ async fn make_worktree(engine: &Engine, id: JobId) -> Result<()> {
         None => Some(last_commit.unwrap_or(&workspace.base)),
     };
     let set_up = engine.workspaces.build(&git, &job, workspace, new_branch_at).await?;
-    let record = engine.store.update_job(id, |job, now| {
+    let record = engine.state.update_job(id, |job, now| {
         set_up.record(job, now);
-        job.set_clearance(WorktreeRemoval::NotYet);
-        if let Some(run) = &mut job.run {
+        set_worktree_removal(job, WorktreeRemoval::NotYet);
+        if let Some(run) = job.agent.run_mut() {
             run.set_up = false;
         }
         Ok(())

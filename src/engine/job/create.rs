@@ -10,8 +10,8 @@ use crate::{
         env::Env,
         error::{Reason, Result},
         id::{JobId, RequestKey},
-        job::{Job, Lineage, Relationship, Spec},
-        name::first_free,
+        job::{Job, Lineage, Relationship, Role, Spec},
+        name::{Name, first_free},
         repo::{Repo, Terminal},
         settings::Mode,
         text,
@@ -59,16 +59,26 @@ impl JobFactory {
         let repo = engine.repositories.repo(&caller.dir).await?;
         let (env, config) =
             tokio::try_join!(engine.environments.of_caller(caller), engine.repositories.config(&repo))?;
-        let parent = caller.worker(engine.store);
+        let parent = caller.worker(engine.state);
         let lead = match &parent {
             Some(parent) => (Some(parent.spec.agent.name.clone()), parent.spec.options.model.clone()),
             None => (caller.agent.clone(), lead_model(engine, caller).await?),
         };
-        let terminal = caller.terminal(engine.store, &env);
+        let terminal = caller.terminal(engine.state, &env);
         Ok(Self { repo, env, terminal, config, parent, lead, installed: HashMap::new() })
     }
 
     pub fn job(&mut self, draft: &JobDraft, auto: bool) -> Result<Job> {
+        let spec = self.spec(draft, auto)?;
+        Ok(self.job_of(draft.name.clone(), spec, Role::Author))
+    }
+
+    pub fn job_of(&self, name: Name, spec: Spec, role: Role) -> Job {
+        let id = JobId::from_bits(fastrand::u64(..));
+        Job::new(id, name, self.repo.clone(), self.terminal.clone(), spec, role, clock::now())
+    }
+
+    pub fn spec(&mut self, draft: &JobDraft, auto: bool) -> Result<Spec> {
         let agent = self.agent(draft.agent.as_deref())?;
         check(draft, &agent)?;
         if draft.options.issue.is_some() && draft.prompt.contains(text::QUOTED_BY_OTHERS) {
@@ -107,7 +117,7 @@ impl JobFactory {
                 .extend([SISYPHUS_PLANS.to_owned()].into_iter().chain(options.plan_file.clone()));
             settings.setup.validate()?;
         }
-        let spec = Spec {
+        Ok(Spec {
             agent,
             reviewer,
             fallback,
@@ -115,9 +125,7 @@ impl JobFactory {
             settings,
             lineage: None,
             request: RequestKey::default(),
-        };
-        let id = JobId::from_bits(fastrand::u64(..));
-        Ok(Job::new(id, draft.name.clone(), self.repo.clone(), self.terminal.clone(), spec, clock::now()))
+        })
     }
 
     /// Their names now mean these definitions, whatever the config says.

@@ -48,12 +48,12 @@ pub async fn kill(engine: &Engine, permit: &Permit, name: &str, force: Force) ->
     record_stop(engine, id).await?;
     engine.home.failpoint("kill.recorded");
     engine.panes.close(&lock, force).await?;
-    Ok(Killed { job: engine.store.job(id)?, had_stopped })
+    Ok(Killed { job: engine.state.job(id)?, had_stopped })
 }
 
 /// Returns whether the job had stopped already.
 async fn record_stop(engine: &Engine, id: JobId) -> Result<bool> {
-    let outside_the_train = engine.store.apply(|world, now| match world.job(id)?.ticket() {
+    let outside_the_train = engine.state.apply(|world, now| match world.job(id)?.ticket() {
         Some(_) => Ok(None),
         None => world.stop(id, now).map(Some),
     });
@@ -61,8 +61,8 @@ async fn record_stop(engine: &Engine, id: JobId) -> Result<bool> {
         return Ok(had_stopped);
     }
     // The train may be moving the target to this job's work, and then it is too late.
-    let _queue = seize_landing_lock(engine, &engine.store.job(id)?.repo).await;
-    engine.store.apply(|world, now| world.stop(id, now)).await
+    let _queue = seize_landing_lock(engine, &engine.state.job(id)?.repo).await;
+    engine.state.apply(|world, now| world.stop(id, now)).await
 }
 
 pub(in crate::engine) async fn halt_step(engine: &Engine, id: JobId) -> Result<()> {

@@ -27,9 +27,10 @@ use crate::{
     model::{
         concerns::concern::ConcernKind,
         error::{Reason, Result},
-        id::{Branch, CommitId, JobId, Owner, RequestKey},
-        job::{Job, Proposal, Relationship, Removal, Workspace},
+        id::{Branch, CommitId, Owner, RequestKey},
+        job::{Job, LandRequest, Proposal, Relationship, Removal, Role, Spec, Workspace},
         name::{Name, slug_of_words},
+        repo::Repo,
         settings::{History, LandAs, OnIdle, Setup, Unattended},
         world::{World, step::Step},
     },
@@ -59,10 +60,7 @@ pub struct Launch {
     pub follow: bool,
     /// The number of the pull request that it starts on.
     pub pull_request: Option<u32>,
-    /// It writes a plan, which is read and thrown away. So no reviewer is called for it.
-    pub drafts_plan: bool,
-    /// The job whose work it takes out again.
-    pub reverts: Option<JobId>,
+    pub role: Role,
     pub relationship: Relationship,
     pub request: RequestKey,
 }
@@ -75,7 +73,7 @@ pub async fn launch(engine: &Engine, permit: &Permit, mut launch: Launch) -> Res
     if launch.land {
         permit.allows(Operation::Land)?;
     }
-    if let Some(first) = engine.store.world().job_launched_by(&launch.request)? {
+    if let Some(first) = engine.state.world().job_launched_by(&launch.request)? {
         return once_started(engine, first).await;
     }
     let mut factory = JobFactory::new(engine, permit).await?;
@@ -86,10 +84,10 @@ pub async fn launch(engine: &Engine, permit: &Permit, mut launch: Launch) -> Res
         launch.job.name = Some(slug_of_words(launch.job.prompt.as_deref().unwrap_or_default()).to_string());
     }
     let asked = launch.clone();
-    let ((mut job, prompt), config) =
-        blocking(move || Ok((make_job(&mut factory, asked)?, factory.config))).await?;
+    let made = blocking(move || Ok((make_spec(&mut factory, asked)?, factory)));
+    let ((mut spec, draft), factory) = made.await?;
     let git = Git::new(&permit.dir, &env);
-    let mut workspace = workspace_request(engine, &git, &job, &launch).await?;
+    let mut workspace = workspace_request(engine, &git, &factory.repo, &launch).await?;
     if let Some(point) = &start_on {
         workspace.target = Some(point.pull_request.base.branch.clone());
     }
@@ -98,15 +96,20 @@ pub async fn launch(engine: &Engine, permit: &Permit, mut launch: Launch) -> Res
             Reason::NoTarget.because("the job does not start from a branch, so it has nowhere to land");
         return Err(error.hint("pass --base BRANCH"));
     }
-    let recipe = &job.settings().recipe;
+    let recipe = &spec.settings.recipe;
     let detection = engine
         .repositories
-        .detect(&git, &job.repo, recipe, &workspace.base, workspace.target.as_ref())
+        .detect(&git, &factory.repo, recipe, &workspace.base, workspace.target.as_ref())
         .await?;
     if launch.land {
         detection.gate.require_checks()?;
     }
-    detection.add_to(&mut Arc::make_mut(&mut job.spec).settings, &config);
+    detection.add_to(&mut spec.settings, &factory.config);
+    let mut job = factory.job_of(draft.name, spec, launch.role);
+    if launch.land {
+        let land_as = if start_on.is_some() { LandAs::Pr } else { job.settings().land_as };
+        job.work.set_request(LandRequest::to(land_as));
+    }
     let carried = if launch.with_changes {
         uncommitted_work(engine, permit, &env, &job, &workspace).await?
     } else {
@@ -115,26 +118,27 @@ pub async fn launch(engine: &Engine, permit: &Permit, mut launch: Launch) -> Res
 
     let id = job.id;
     let lock = engine.locks.job(id).await;
-    let first = engine.store.update(|tx| {
+    let first = engine.state.update(|tx| {
         if let Some(first) = tx.job_launched_by(&launch.request)? {
             return Ok(Some(first.clone()));
         }
         let now = tx.now;
         if is_name_derived {
-            job.name = Name::parse(&free_name(tx, &job.repo, &job.name))?;
+            job = Job { name: Name::parse(&free_name(tx, &job.repo, &job.name))?, ..job };
         }
-        job.workspace = Some(Workspace { carried, ..workspace.choose(tx, &job)? });
-        tx.add_jobs(vec![job])?;
+        job.set_workspace(Some(Workspace { carried, ..workspace.choose(tx, &job)? }));
         if let Some(StartingPoint { pull_request: Described { url, base, head, .. }, .. }) = start_on {
+            let own = job.workspace.iter().map(|own| &own.branch);
             let branch =
-                free_branch(tx, tx.job(id)?, &workspace.existing.keys().cloned().collect::<Vec<_>>());
-            tx.job_mut(id)?.proposal = Some(Proposal::new(branch, base, head, true));
-            tx.join_pull_request(id, &url, now)?;
+                free_branch(tx, &job, &workspace.existing.keys().chain(own).cloned().collect::<Vec<_>>());
+            tx.add_pull_request(&url, now);
+            job.work.propose(Proposal::new(branch, base, head, true), Some(&url));
         }
-        tx.job(id)?.require_room(tx.running_jobs())?;
-        tx.job_mut(id)?.start(now)?;
+        tx.job_limits.insert(job.repo.git_dir.clone(), factory.config.job_limits());
+        tx.add_jobs(vec![job])?;
+        tx.require_start(id, now)?;
         tx.assign_port(id, ports::is_held)?;
-        tx.write(Write::Prompt(id, prompt));
+        tx.write(Write::Prompt(id, draft.prompt));
         engine.environments.adopt(tx, Owner::Job(id), env);
         Ok(None)
     });
@@ -143,17 +147,17 @@ pub async fn launch(engine: &Engine, permit: &Permit, mut launch: Launch) -> Res
     }
     engine.home.failpoint("launch.recorded");
     if let Err(error) = start(engine, &lock, Reserved::JustNow).await {
-        let name = engine.store.job(id)?.name.clone();
+        let name = engine.state.job(id)?.name.clone();
         undo(engine, &lock).await?;
         return Err(error.about(format!("job \"{name}\" could not start")));
     }
-    engine.store.job(id)
+    engine.state.job(id)
 }
 
 async fn undo(engine: &Engine, lock: &JobLock) -> Result<()> {
-    let own = engine.store.job(lock.id())?.workspace.clone().filter(|workspace| !workspace.adopted);
+    let own = engine.state.job(lock.id())?.workspace.clone().filter(|workspace| !workspace.adopted);
     let removal = Removal { delete_branch_at: own.map(|workspace| workspace.base) };
-    engine.store.edit_job(lock.id(), |job| job.removal = Some(removal)).await?;
+    engine.state.edit_job(lock.id(), |job| job.set_removal(Some(removal))).await?;
     remove(engine, lock).await
 }
 
@@ -161,16 +165,16 @@ async fn undo(engine: &Engine, lock: &JobLock) -> Result<()> {
 pub(in crate::engine) async fn once_started(engine: &Engine, job: &Job) -> Result<Arc<Job>> {
     let is_opening = |world: &World| {
         let is_due = |step| world.calls_for(&step, Owner::Job(job.id));
-        let is_starting = world.jobs.get(&job.id).is_some_and(|job| job.is_starting());
+        let is_starting = world.jobs.get(&job.id).is_some_and(|job| job.agent.is_starting());
         is_starting || is_due(Step::Repair(job.id)) || is_due(Step::HandOver(job.id))
     };
-    engine.store.until(|world| !is_opening(world)).await.job(job.id).cloned()
+    engine.state.until(|world| !is_opening(world)).await.job(job.id).cloned()
 }
 
 async fn workspace_request(
     engine: &Engine,
     git: &Git,
-    job: &Job,
+    repo: &Repo,
     launch: &Launch,
 ) -> Result<WorkspaceRequest> {
     // A pull request's base and branch have been fetched already.
@@ -191,10 +195,10 @@ async fn workspace_request(
         let error = Reason::NoTarget.because(format!("the name of the branch {garbled} is not UTF-8"));
         return Err(error.hint("rename it with `git branch -m`"));
     }
-    let mut request = WorkspaceRequest::new(engine.home, &job.repo, base, target, heads.tips).await?;
+    let mut request = WorkspaceRequest::new(engine.home, repo, base, target, heads.tips).await?;
     if let Some(name) = &launch.branch {
         let branch = git.branch_name(name).await?;
-        if request.target.as_ref() == Some(&branch) || git.is_in_use(&job.repo.git_dir, &branch).await? {
+        if request.target.as_ref() == Some(&branch) || git.is_in_use(&repo.git_dir, &branch).await? {
             let error = Reason::BadRequest
                 .because(format!("the branch {branch} is checked out or is the job's target"));
             return Err(error.hint("start from it with --base"));
@@ -228,8 +232,8 @@ async fn base(git: &Git, launch: &Launch) -> Result<(CommitId, Option<Branch>)> 
     Ok((commit, target))
 }
 
-/// Returns the job and its prompt. It blocks.
-fn make_job(factory: &mut JobFactory, launch: Launch) -> Result<(Job, String)> {
+/// It blocks.
+fn make_spec(factory: &mut JobFactory, launch: Launch) -> Result<(Spec, JobDraft)> {
     let checkout = &factory.repo.checkout;
     launch.setup.validate()?;
     let mut named = launch.setup.copy.iter().chain(&launch.setup.link);
@@ -249,11 +253,11 @@ fn make_job(factory: &mut JobFactory, launch: Launch) -> Result<(Job, String)> {
     settings.setup.commands.extend(launch.setup.commands);
     settings.land_as = if launch.follow { LandAs::Pr } else { launch.land_as.unwrap_or(settings.land_as) };
     settings.pr.follow |= launch.follow;
-    if launch.drafts_plan {
+    if launch.role == Role::PlanDraft {
         settings.review.by = None;
         settings.radar = false;
     }
-    if launch.reverts.is_some() {
+    if launch.role.reverts().is_some() {
         // A revert is one commit in every style, and a script can repair nothing.
         settings.history = History::Rebase;
         settings.commit_message = None;
@@ -267,12 +271,6 @@ fn make_job(factory: &mut JobFactory, launch: Launch) -> Result<(Job, String)> {
         }
     }
     let draft = JobDraft::new(launch.job, settings)?;
-    let mut job = factory.job(&draft, launch.auto)?;
-    job.lands = launch.land;
-    job.reverts = launch.reverts;
-    job.drafts_plan = launch.drafts_plan;
-    let spec = Arc::make_mut(&mut job.spec);
-    spec.request = launch.request;
-    spec.lineage = factory.parent.as_ref().map(|parent| lineage_under(parent, launch.relationship));
-    Ok((job, draft.prompt))
+    let lineage = factory.parent.as_ref().map(|parent| lineage_under(parent, launch.relationship));
+    Ok((Spec { request: launch.request, lineage, ..factory.spec(&draft, launch.auto)? }, draft))
 }

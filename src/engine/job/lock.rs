@@ -8,6 +8,7 @@ use crate::{
         error::Result,
         id::{JobId, Owner},
         job::Job,
+        rules::permits,
         world::step::Step,
     },
 };
@@ -15,18 +16,18 @@ use crate::{
 /// For a request: the job is not being removed, and nothing is left half done in it.
 pub async fn lock_recovered(engine: &Engine, id: JobId) -> Result<(JobLock, Arc<Job>)> {
     let (lock, job) = lock_job(engine, id).await?;
-    job.require_present()?;
+    permits::require_present(&job)?;
     recover(engine, &job).await?;
-    Ok((lock, engine.workspaces.follow(engine.store.job(id)?).await?))
+    Ok((lock, engine.workspaces.follow(engine.state.job(id)?).await?))
 }
 
 /// For a step: `None` if it is no longer called for.
 pub async fn lock_for(engine: &Engine, step: &Step, id: JobId) -> Option<(JobLock, Arc<Job>)> {
     let (lock, job) = lock_job(engine, id).await.ok()?;
-    engine.store.world().calls_for(step, Owner::Job(id)).then_some((lock, job))
+    engine.state.world().calls_for(step, Owner::Job(id)).then_some((lock, job))
 }
 
 pub async fn lock_job(engine: &Engine, id: JobId) -> Result<(JobLock, Arc<Job>)> {
     let lock = engine.locks.job(id).await;
-    Ok((lock, engine.store.job(id)?))
+    Ok((lock, engine.state.job(id)?))
 }

@@ -10,8 +10,6 @@ pub mod enter;
 pub mod kill;
 pub mod launch;
 pub(super) mod lock;
-pub mod merge;
-pub(super) mod pin;
 pub(super) mod recover;
 pub mod refresh;
 pub(super) mod remove;

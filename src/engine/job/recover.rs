@@ -1,16 +1,11 @@
-//! Finishes or undoes a merge or a sync that a daemon's death cut short, and brings back a cleared worktree.
+//! Finishes or undoes a merge that a daemon's death cut short, and brings back a cleared worktree.
 
 use crate::{
     engine::{
         Engine,
         job::{clear::bring_back_worktree, lock::lock_for},
     },
-    model::{
-        error::Result,
-        id::JobId,
-        job::{Job, Landing, Pending},
-        world::step::Step,
-    },
+    model::{error::Result, id::JobId, job::Job, world::step::Step},
 };
 
 pub(in crate::engine) async fn recover_step(engine: &Engine, id: JobId) -> Result<()> {
@@ -24,34 +19,13 @@ pub(super) async fn recover(engine: &Engine, job: &Job) -> Result<()> {
     if job.is_worktree_removed() {
         bring_back_worktree(engine, job.id).await?;
     }
-    let landed = match &job.pending {
-        None => return Ok(()),
-        Some(Pending::Sync) => {
-            // The work is in the trash, and whatever is left in progress fails the job's next check.
-            if let Err(error) = async { engine.workspaces.git_in(job).await?.abort().await }.await {
-                tracing::warn!(%error, job = %job.id, "could not undo a sync");
-            }
-            None
-        }
-        Some(Pending::Merge(landing)) => {
-            let git = engine.repositories.git(&job.repo);
-            let (tip, landed) = tokio::try_join!(git.tip(&landing.target), git.resolve(&landing.landed))?;
-            match tip.zip(landed) {
-                Some((tip, landed)) => git.is_ancestor(&landed, &tip.commit).await?.then(|| landing.clone()),
-                None => None,
-            }
-        }
-    };
-    conclude(engine, job, landed).await
-}
-
-/// Clears the job's pending request. With a landing, that was a merge which went through.
-pub(super) async fn conclude(engine: &Engine, job: &Job, landed: Option<Landing>) -> Result<()> {
-    engine
-        .store
-        .update_job(job.id, |job, now| {
-            job.pending = None;
-            landed.map_or(Ok(()), |landing| job.merged(landing, now))
-        })
-        .await
+    let Some(merge) = job.work.merging() else { return Ok(()) };
+    let git = engine.repositories.git(&job.repo);
+    let (tip, landed) = tokio::try_join!(git.tip(&merge.target), git.resolve(&merge.landed))?;
+    if let Some((tip, landed)) = tip.zip(landed)
+        && git.is_ancestor(&landed, &tip.commit).await?
+    {
+        return engine.state.apply(|world, now| world.record_merge(job.id, merge.clone(), now)).await;
+    }
+    engine.state.edit_job(job.id, |job| job.work.set_merging(None)).await
 }

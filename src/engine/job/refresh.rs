@@ -20,16 +20,16 @@ use crate::{
 /// `None` means every repository.
 pub async fn fresh_world(engine: &Engine, git_dir: Option<&Path>) -> Arc<World> {
     let is_in_scope = |job: &Job| git_dir.is_none_or(|dir| job.repo.git_dir == dir);
-    for job in engine.store.world().jobs.values().filter(|job| is_in_scope(job)) {
+    for job in engine.state.world().jobs.values().filter(|job| is_in_scope(job)) {
         check_worktree(engine, job).await;
     }
-    let world = engine.store.world();
+    let world = engine.state.world();
     let merged = || world.jobs.values().filter(|job| job.state().has_merged() && is_in_scope(job));
     for dir in merged().map(|job| &job.repo.git_dir).collect::<HashSet<_>>() {
         let jobs: Vec<_> = merged().filter(|job| job.repo.git_dir == *dir).cloned().collect();
         refresh(engine, &jobs).await;
     }
-    engine.store.world()
+    engine.state.world()
 }
 
 /// A full disk must not fail the read.
@@ -44,7 +44,7 @@ pub async fn fresh_job(engine: &Engine, job: Arc<Job>) -> Result<Arc<Job>> {
     if job.state().has_merged() {
         refresh(engine, std::slice::from_ref(&job)).await;
     }
-    engine.store.job(job.id)
+    engine.state.job(job.id)
 }
 
 /// A repository that is gone or broken must not fail the read.
@@ -59,8 +59,8 @@ async fn compare_with_git(engine: &Engine, jobs: &[Arc<Job>]) -> Result<()> {
     let Some(repo) = jobs.first().map(|job| &job.repo) else { return Ok(()) };
     let tips = engine.repositories.git(repo).branches().await?;
     let undone = undone_merges(engine, repo, jobs, &tips).await?;
-    for read in jobs.iter().filter(|job| job.pending.is_none() && job.removal.is_none()) {
-        let Some(landing) = &read.landing else { continue };
+    for read in jobs.iter().filter(|job| job.work.merging().is_none() && job.removal.is_none()) {
+        let Some(landing) = read.work.landing() else { continue };
         let status = if undone.contains(&read.id) {
             MergeStatus::Undone
         } else {
@@ -72,10 +72,10 @@ async fn compare_with_git(engine: &Engine, jobs: &[Arc<Job>]) -> Result<()> {
             continue;
         }
         let correct = |job: &mut Job, now| {
-            let is_unchanged = job.state() == read.state() && job.landing == read.landing;
+            let is_unchanged = job.state() == read.state() && job.work.landing() == read.work.landing();
             if is_unchanged { job.correct_merge(status, now) } else { Ok(()) }
         };
-        engine.store.update_job(read.id, correct).await?;
+        engine.state.update_job(read.id, correct).await?;
     }
     Ok(())
 }
@@ -87,11 +87,11 @@ async fn undone_merges(
     jobs: &[Arc<Job>],
     tips: &HashMap<Branch, CommitId>,
 ) -> Result<HashSet<JobId>> {
-    let world = engine.store.world();
+    let world = engine.state.world();
     let mut by_target: HashMap<&Branch, Vec<(JobId, &CommitId)>> = HashMap::new();
     // A live plan's branch is ours, and taking the job again would need no person's say.
     for job in jobs.iter().filter(|job| world.live_plan_of(job).is_none()) {
-        if let Some(landing) = job.landing.as_ref().filter(|landing| landing.pull_request.is_none()) {
+        if let Some(landing) = job.work.landing().filter(|landing| landing.pull_request.is_none()) {
             by_target.entry(&landing.target).or_default().push((job.id, &landing.landed));
         }
     }

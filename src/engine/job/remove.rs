@@ -6,7 +6,7 @@ use crate::{
         housekeeping::expire_trash,
         job::lock::lock_for,
         owners::{interrupts::HooksOf, locks::JobLock, panes::Force, workspaces::SpareOrder},
-        pull_request::propose::delete_branch,
+        pull_request::propose::delete_unused_branch,
     },
     git::Git,
     model::{
@@ -30,7 +30,7 @@ pub(in crate::engine) async fn remove_step(engine: &Engine, id: JobId) -> Result
 /// The job's removal must be on record.
 pub(super) async fn remove(engine: &Engine, lock: &JobLock) -> Result<()> {
     let id = lock.id();
-    let job = engine.store.job(id)?;
+    let job = engine.state.job(id)?;
     // A broken tmux, which may be why a launch is being undone, must not keep the job for ever.
     if let Err(error) = engine.panes.close(lock, Force::Gently).await {
         tracing::warn!(%error, %id, "could not remove a pane");
@@ -43,14 +43,14 @@ pub(super) async fn remove(engine: &Engine, lock: &JobLock) -> Result<()> {
         let git = engine.repositories.git(&job.repo);
         engine.workspaces.delete_branch(&git, &job.repo, &workspace.branch, at).await?;
     }
-    if let Some(proposal) = &job.proposal {
-        delete_branch(engine, &job.repo, id, &proposal.branch).await?;
+    if let Some(proposal) = job.work.proposal() {
+        delete_unused_branch(engine, &job.repo, &proposal.branch, Some(id)).await?;
     }
     engine.home.failpoint("cleanup.removed");
-    engine.panes.forget_runs_before(id, job.run.as_ref().map_or(1, |run| run.number + 1)).await?;
+    engine.panes.forget_runs_before(id, job.agent.run().map_or(1, |run| run.number + 1)).await?;
     Git::delete_files(&engine.home.job_files(id)).await?;
     engine.interrupts.forget(&HooksOf::Job(id));
-    let record = engine.store.update(|tx| {
+    let record = engine.state.update(|tx| {
         tx.jobs.remove(id);
         if let Some(plan) = job.plan() {
             tx.plan_mut(plan)?.jobs.retain(|job| *job != id);
@@ -63,12 +63,12 @@ pub(super) async fn remove(engine: &Engine, lock: &JobLock) -> Result<()> {
 /// Forgets plans that have no jobs left, and with the last job the idle slots. Returns the
 /// plans' branches that stay although they were to go.
 pub(super) async fn sweep(engine: &Engine, repo: &Repo, delete_branches: bool) -> Result<Vec<Skipped>> {
-    let world = engine.store.world();
+    let world = engine.state.world();
     let mut kept = Vec::new();
     for plan in world.plans.values().filter(|plan| plan.repo.git_dir == repo.git_dir && plan.jobs.is_empty())
     {
         if can_forget(engine, plan, delete_branches).await? {
-            engine.store.update(|tx| Ok(tx.plans.remove(&plan.id))).await?;
+            engine.state.update(|tx| Ok(tx.plans.remove(&plan.id))).await?;
         } else if delete_branches && plan.state == PlanState::Completed {
             kept.push(Skipped {
                 name: plan.branch.to_string(),
@@ -102,7 +102,8 @@ async fn can_forget(engine: &Engine, plan: &Plan, delete_branch: bool) -> Result
     if plan.state != PlanState::Completed || !delete_branch {
         return Ok(false);
     }
-    let facts = plan.pull_request.as_ref().and_then(|known| known.facts.as_ref());
+    let world = engine.state.world();
+    let facts = plan.pull_request.as_ref().and_then(|url| world.pull_request(url)?.facts.as_ref());
     let merged_head = facts.filter(|(facts, _)| facts.status == Status::Merged).map(|(facts, _)| &facts.head);
     let mut merged = false;
     for holder in merged_head.into_iter().chain(plan.base_branch.as_ref().and_then(|base| tips.get(base))) {

@@ -12,6 +12,7 @@ use crate::{
             sync::{move_onto, record_base},
             turn::await_turn,
         },
+        limits::read_limits,
         owners::panes::Force,
         pull_request::round::catch_up,
     },
@@ -22,7 +23,8 @@ use crate::{
         error::Result,
         failure::FailureKind,
         id::{Branch, CommitId, JobId, Owner},
-        job::{Job, Repair},
+        job::{Job, Repair, Start},
+        rules::permits,
         text,
         view::prompt,
         world::step::Step,
@@ -59,13 +61,14 @@ pub(in crate::engine) async fn order_repair(
 ) -> Result<()> {
     prompt::validate(&note)?;
     let (_lock, job) = lock_recovered(engine, id).await?;
-    let failure = job.may_repair()?.clone();
-    let record = engine.store.update(|tx| {
+    let failure = permits::may_repair(&job)?.clone();
+    read_limits(engine, &job.repo).await?;
+    let record = engine.state.update(|tx| {
         if let Some(env) = env {
             engine.environments.adopt(tx, Owner::Job(id), env);
         }
         let now = tx.now;
-        tx.same_job(&job)?.begin_repair(Repair::of(failure, note), now)
+        tx.same_job(&job).map(|job| job.queue_for(Start::Repair(Repair::of(failure, note)), now))
     });
     record.await
 }
@@ -79,7 +82,7 @@ pub(in crate::engine) async fn repair_step(engine: &Engine, id: JobId) -> Result
     if !listens {
         engine.panes.stop_agent(&lock, Force::Gently).await?;
     }
-    let is_pushed = job.proposal.as_ref().is_some_and(|proposal| proposal.builds_on_head);
+    let is_pushed = job.work.proposal().is_some_and(|proposal| proposal.builds_on_head);
     let needs_target = matches!(repair.failure.kind, FailureKind::MergeConflict | FailureKind::TestFailure);
     let outcome = match repair.round {
         Some(round) => catch_up(engine, &job, round.merges_base).await,
@@ -94,9 +97,10 @@ pub(in crate::engine) async fn repair_step(engine: &Engine, id: JobId) -> Result
     });
     engine.home.failpoint("repair.prepared");
     let feedback = prompt::feedback(&job, repair, &prepared.told);
-    let record = engine.store.update_job(id, |job, now| {
-        job.note_conflicted(&prepared.conflicts);
-        job.deliver_repair(feedback, now)
+    let record = engine.state.update_job(id, |job, now| {
+        job.work.note_conflicted(&prepared.conflicts);
+        job.deliver_repair(feedback, now);
+        Ok(())
     });
     record.await
 }

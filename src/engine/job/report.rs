@@ -16,12 +16,13 @@ use crate::{
 pub async fn report(engine: &Engine, permit: &Permit, name: &str, report: Report) -> Result<Arc<Job>> {
     let id = permit.job(engine, name).await?.id;
     // A quick agent can report before its pane is on record.
-    let world = engine.store.until(|world| !world.jobs.get(&id).is_some_and(|job| job.is_starting())).await;
+    let world =
+        engine.state.until(|world| !world.jobs.get(&id).is_some_and(|job| job.agent.is_starting())).await;
     let job = world.job(id)?;
     let screen = match (report.status, job.run_id()) {
         (ReportStatus::Failed | ReportStatus::Rejected, Some(run)) => engine.panes.last_screen(run).await?,
         _ => String::new(),
     };
-    engine.store.update_job(id, |job, at| job.take_report(Report { at, ..report }, &screen)).await?;
-    engine.store.job(id)
+    engine.state.update_job(id, |job, at| job.take_report(Report { at, ..report }, &screen)).await?;
+    engine.state.job(id)
 }

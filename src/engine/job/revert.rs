@@ -21,7 +21,8 @@ use crate::{
         commit_message::CommitMessage,
         error::{Reason, Result},
         id::{Branch, CommitId},
-        job::{Job, Landing},
+        job::{Job, Landing, Role},
+        settings::LandAs,
         train::ticket::TargetMove,
     },
     refuse,
@@ -35,13 +36,14 @@ pub struct Revert {
 /// Returns the new job.
 pub async fn revert(engine: &Engine, permit: &Permit, name: &str, revert: Revert) -> Result<Arc<Job>> {
     let job = find_even_if_cleaned(engine, permit, name).await?;
-    let Some(landing) = &job.landing else {
+    let Some(landing) = job.work.landing() else {
         refuse!(WrongState, "job \"{}\" has not landed, so there is nothing to revert", job.name);
     };
     if let Some(url) = &landing.pull_request {
         let error = Reason::WrongState.because(format!("job \"{}\" was merged by a pull request", job.name));
         return Err(error.hint(format!("revert that: {url}")));
     }
+    engine.state.world().may_revert(&job)?;
     let git = Git::of(&job.repo, &engine.environments.of_caller(permit).await?);
     let named = named_branch(&git, revert.from.as_deref()).await?;
     let target = named.or(landing.onward.clone()).unwrap_or(landing.target.clone());
@@ -52,7 +54,7 @@ pub async fn revert(engine: &Engine, permit: &Permit, name: &str, revert: Revert
     };
     let commit = undo(engine, &git, &job, &moves, &target, &message).await?;
 
-    let name = free_name(&engine.store.world(), &job.repo, &format!("revert-{}", job.name));
+    let name = free_name(&engine.state.world(), &job.repo, &format!("revert-{}", job.name));
     // The target may have moved by the time that the job starts.
     let script = format!("git merge -q --ff-only {commit} || git cherry-pick {commit}");
     let file = JobFile {
@@ -65,7 +67,9 @@ pub async fn revert(engine: &Engine, permit: &Permit, name: &str, revert: Revert
         job: file,
         base: Some(target.to_string()),
         land: true,
-        reverts: Some(job.id),
+        // Work that landed here is taken out here.
+        land_as: Some(LandAs::Local),
+        role: Role::Revert(job.id),
         ..Launch::default()
     };
     launch(engine, permit, request).await

@@ -44,9 +44,9 @@ pub async fn start_step(engine: &Engine, id: JobId) -> Result<()> {
 }
 
 pub async fn start(engine: &Engine, lock: &JobLock, mut reserved: Reserved) -> Result<()> {
-    let job = engine.store.job(lock.id())?;
+    let job = engine.state.job(lock.id())?;
     let Some(run) = job.run_id() else { return Ok(()) };
-    let words = prompt::words(&job, &engine.store.prompt(job.id).await?, &engine.store.world());
+    let words = prompt::words(&job, &engine.state.prompt(job.id).await?, &engine.state.world());
     let env = engine.environments.of(Owner::Job(job.id)).await?;
     let pane = match engine.panes.earlier_start(&job, run).await? {
         EarlierStart::Opened(pane) => pane,
@@ -67,12 +67,14 @@ pub async fn start(engine: &Engine, lock: &JobLock, mut reserved: Reserved) -> R
     };
     engine.panes.await_runner(&job, run).await?;
     engine.home.failpoint("start.opened");
-    let is_wanted = engine.store.update_job(job.id, |job, _| {
-        let Some(current) = job.run.as_mut().filter(|current| current.is_starting()) else {
+    let is_wanted = engine.state.update_job(job.id, |job, _| {
+        let Some(current) = job.agent.run_mut().filter(|current| current.is_starting()) else {
             return Ok(false);
         };
         current.pane = Some(pane);
-        job.outbox.splice(..0, words.typed.map(QueuedMessage::automatic));
+        if let Some(typed) = words.typed {
+            job.agent.tell_first(QueuedMessage::automatic(typed));
+        }
         Ok(true)
     });
     if !is_wanted.await? {
@@ -99,17 +101,18 @@ async fn tidy_after_start(engine: &Engine, job: &Job, env: &Env, run: RunId) -> 
 /// Gives the job its ports, and a plan's job a workspace at the integration branch's tip.
 async fn reserve(engine: &Engine, job: &Job) -> Result<()> {
     let mut request = None;
-    if let (None, Some(plan)) = (&job.workspace, engine.store.world().plan_of(job)) {
+    if let (None, Some(plan)) = (&job.workspace, engine.state.world().plan_of(job)) {
         let branches = engine.repositories.git(&job.repo).branches().await?;
         let Some(tip) = branches.get(&plan.branch).cloned() else {
-            return engine.store.apply(|world, now| world.lose_branch(plan.id, now)).await;
+            return engine.state.apply(|world, now| world.lose_branch(plan.id, now)).await;
         };
         let target = Some(plan.branch.clone());
         request = Some(WorkspaceRequest::new(engine.home, &job.repo, tip, target, branches).await?);
     }
-    let record = engine.store.update(|tx| {
+    let record = engine.state.update(|tx| {
         if let Some(request) = request {
-            tx.job_mut(job.id)?.workspace = Some(request.choose(tx, job)?);
+            let workspace = request.choose(tx, job)?;
+            tx.job_mut(job.id)?.set_workspace(Some(workspace));
         }
         tx.assign_port(job.id, ports::is_held)
     });
@@ -125,8 +128,8 @@ async fn open_workplace(
     words: &Words,
     reserved: Reserved,
 ) -> Result<Option<Pane>> {
-    let job = engine.store.job(run.job)?;
-    if !job.is_starting() {
+    let job = engine.state.job(run.job)?;
+    if !job.agent.is_starting() {
         return Ok(None);
     }
     let Some(workspace) = &job.workspace else { refuse!(Internal, "it was given no worktree") };
@@ -138,12 +141,12 @@ async fn open_workplace(
     let pane = pane?;
     let prepared = async {
         built?;
-        let job = engine.store.job(run.job)?;
-        if job.is_starting() {
+        let job = engine.state.job(run.job)?;
+        if job.agent.is_starting() {
             engine.panes.write_launch(&job, run, words).await?;
             engine.home.failpoint("start.prepared");
         }
-        Ok(job.is_starting())
+        Ok(job.agent.is_starting())
     };
     match prepared.await {
         Ok(true) => Ok(Some(pane)),
@@ -179,7 +182,7 @@ async fn ensure_worktree(
         git.within(&workspace.path).unpack(changes).await?;
     }
     engine.home.failpoint("worktree.filled");
-    let record = engine.store.update_job(job.id, |job, now| {
+    let record = engine.state.update_job(job.id, |job, now| {
         set_up.record(job, now);
         Ok(())
     });

@@ -18,7 +18,8 @@ use crate::{
         commit_message::merge_subject,
         error::{Error, Reason, Result},
         id::{Branch, CommitId, JobId},
-        job::{Job, trash::Cause},
+        job::{Job, commit_messages, review::has_loose_work, trash::Cause},
+        rules::permits,
         settings::History,
         train::{Point, ticket::CommitMessages},
     },
@@ -40,7 +41,7 @@ pub struct Synced {
 
 pub async fn sync(engine: &Engine, permit: &Permit, name: &str, options: SyncOptions) -> Result<Synced> {
     let (lock, job) = lock_recovered(engine, permit.job(engine, name).await?.id).await?;
-    let target = job.may_sync(permit.job)?;
+    let target = permits::may_sync(&job, permit.job)?;
     let workspace = require_worktree(&job)?;
     let at_home = engine.workspaces.git_with(&job, &engine.environments.of_caller(permit).await?);
     let git = at_home.within(&workspace.path);
@@ -55,7 +56,7 @@ pub async fn sync(engine: &Engine, permit: &Permit, name: &str, options: SyncOpt
         refuse!(WrongState, "nothing is left of job \"{}\"", job.name);
     };
     let before = saved.snapshot.clone();
-    engine.store.write(Write::Trash(Box::new(saved))).await?;
+    engine.state.write(Write::Trash(Box::new(saved))).await?;
     engine.home.failpoint("sync.recorded");
     let about = |error: Error| error.about(format!("cannot sync \"{}\"", job.name));
     let committed = engine.workspaces.commit_work(&lock, &git, &job).await;
@@ -70,10 +71,10 @@ pub async fn sync(engine: &Engine, permit: &Permit, name: &str, options: SyncOpt
         return Err(about(error));
     }
     record_base(engine, job.id, onto).await?;
-    if job.has_loose_work() {
+    if has_loose_work(&job) {
         inspect_step(engine, job.id).await?;
     }
-    Ok(Synced { job: fresh_job(engine, engine.store.job(job.id)?).await?, was_up_to_date: false })
+    Ok(Synced { job: fresh_job(engine, engine.state.job(job.id)?).await?, was_up_to_date: false })
 }
 
 /// Moves the worktree to the job's work on top of a commit of the target's, or on a conflict changes nothing.
@@ -87,7 +88,7 @@ pub(in crate::engine) async fn move_onto(
 ) -> Result<()> {
     let merger = engine.repositories.merger(git, &job.repo, onto).await?.resolving(&job.settings().resolve);
     let new_head = if !by_merge {
-        let message = job.summary(&[]).to_string();
+        let message = commit_messages::summary(job, &[]).to_string();
         let messages = CommitMessages { history: History::Rebase, message, ..CommitMessages::default() };
         let onto = Point { commit: onto.clone(), tree: git.tree_of(onto).await? };
         merger.land(work, &onto, &messages, false, None).await?.map(|landed| landed.top.commit)
@@ -116,7 +117,7 @@ pub(in crate::engine) async fn record_base(engine: &Engine, id: JobId, base: Com
             workspace.base = base;
         }
     };
-    engine.store.edit_job(id, record).await
+    engine.state.edit_job(id, record).await
 }
 
 async fn source(git: &Git, target: &Branch, from_origin: bool) -> Result<CommitId> {

@@ -15,7 +15,7 @@ use crate::{
         id::{Branch, JobId, Owner},
         job::{
             Job, Removal, Workspace, WorktreeRemoval,
-            trash::{Cause, TrashEntry},
+            trash::{Cause, TrashEntry, restored},
         },
         name::{Name, first_free},
     },
@@ -24,7 +24,7 @@ use crate::{
 
 /// Newest first.
 pub async fn trash(engine: &Engine, dir: &str) -> Result<Vec<TrashEntry>> {
-    let (git_dir, mut entries) = tokio::try_join!(engine.repositories.scope(dir), engine.store.trash())?;
+    let (git_dir, mut entries) = tokio::try_join!(engine.repositories.scope(dir), engine.state.trash())?;
     entries.retain(|entry| git_dir.as_ref().is_none_or(|dir| entry.repo.git_dir == *dir));
     Ok(entries)
 }
@@ -60,7 +60,7 @@ pub(in crate::engine) async fn find_cleaned(
 /// The record of a job that was cleaned up, and its prompt.
 pub async fn cleaned_job(engine: &Engine, caller: &Caller, name: &str) -> Result<(Job, String)> {
     let entry = find_cleaned(engine, caller, name).await?;
-    let prompt = engine.store.prompt(entry.id).await?;
+    let prompt = engine.state.prompt(entry.id).await?;
     let job = entry.job.ok_or_else(|| Reason::NotFound.because(format!("{name:?} is no job")))?;
     Ok((job, prompt))
 }
@@ -88,7 +88,7 @@ pub async fn restore(
         };
     };
 
-    let world = engine.store.world();
+    let world = engine.state.world();
     let mut workspaces = world.jobs_in(Some(&entry.repo.git_dir)).into_iter().flat_map(|job| &job.workspace);
     let is_a_jobs = workspaces.any(|other| other.branch == entry.branch);
     let reuses = intact && !is_a_jobs && !git.is_in_use(&entry.repo.git_dir, &entry.branch).await?;
@@ -101,20 +101,25 @@ pub async fn restore(
     )
     .await?;
     request.branch = Some(if reuses { entry.branch.clone() } else { free });
-    let mut job = old.restored(JobId::from_bits(fastrand::u64(..)), permit.terminal(engine.store, &env));
-    job.name = new_name.unwrap_or(job.name);
+    let name = new_name.unwrap_or_else(|| old.name.clone());
+    let mut job =
+        restored(old, JobId::from_bits(fastrand::u64(..)), name, permit.terminal(engine.state, &env));
     // Until it is whole, the next daemon would take it away again.
-    job.removal = Some(Removal { delete_branch_at: (!reuses).then(|| head.clone()) });
-    let prompt = engine.store.prompt(entry.id).await?;
+    job.set_removal(Some(Removal { delete_branch_at: (!reuses).then(|| head.clone()) }));
+    let prompt = engine.state.prompt(entry.id).await?;
     let lock = engine.locks.job(job.id).await;
-    let place = engine.store.update(|tx| {
+    let place = engine.state.update(|tx| {
         // Its worktree was asked for, so `autoCleanup` leaves it until the job lands again.
         let place = Workspace {
             adopted: reuses && workspace.adopted,
             removal: WorktreeRemoval::Declined,
             ..request.choose(tx, &job)?
         };
-        job.workspace = Some(place.clone());
+        job.set_workspace(Some(place.clone()));
+        if let Some(url) = job.work.pull_request().filter(|url| !tx.pull_requests_in(None).contains_key(url))
+        {
+            tx.edit_pull_request(url, |known| known.following = None);
+        }
         tx.add_jobs(vec![job.clone()])?;
         tx.write(Write::Prompt(job.id, prompt));
         tx.write(Write::Env(Owner::Job(job.id), env));
@@ -136,9 +141,9 @@ pub async fn restore(
     engine.home.failpoint("restore.filled");
     let branch = place.branch.clone();
     engine
-        .store
+        .state
         .update_job(job.id, |job, now| {
-            job.removal = None;
+            job.set_removal(None);
             set_up.record(job, now);
             if entry.snapshot.autostash.is_some() {
                 job.warn_of_set_up(
@@ -149,5 +154,5 @@ pub async fn restore(
             Ok(())
         })
         .await?;
-    Ok((branch, Some(fresh_job(engine, engine.store.job(job.id)?).await?)))
+    Ok((branch, Some(fresh_job(engine, engine.state.job(job.id)?).await?)))
 }

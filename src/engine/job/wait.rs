@@ -30,8 +30,8 @@ pub struct Waited {
 /// The ids of the jobs that `wait --all` is about. It changes nothing, so a worker gets more than its children.
 pub async fn open_jobs(engine: &Engine, caller: &Caller) -> Result<Vec<String>> {
     let git_dir = engine.repositories.repo(&caller.dir).await?.git_dir;
-    let world = engine.store.world();
-    let open = world.jobs_in(Some(&git_dir)).into_iter().filter(|job| !job.is_over());
+    let world = engine.state.world();
+    let open = world.jobs_in(Some(&git_dir)).into_iter().filter(|job| !world.is_over(job));
     Ok(open.filter(|job| caller.job != Some(job.id)).map(|job| job.id.to_string()).collect())
 }
 
@@ -47,7 +47,7 @@ pub async fn wait(
     for name in names.iter().map(String::as_str).chain(names.is_empty().then_some("")) {
         ids.push(find_job(engine, caller, name).await?.id);
     }
-    let mut changes = engine.store.watch();
+    let mut changes = engine.state.watch();
     let mut cursor = changes.borrow().seq;
     if let Some(baseline) = baseline {
         if ids != [baseline.job] || baseline.seq > cursor {
@@ -73,17 +73,19 @@ pub async fn wait(
                 }
                 has_changed = true;
                 // With no baseline, `settled` is judged on the present.
-                if until.is_met_at(&event) && (baseline.is_some() || until.names(&event.value)) {
+                if let Some(outcome) =
+                    until.named_at(&event).or(until.settled_at(&event).filter(|_| baseline.is_some()))
+                {
                     waiting.remove(id);
-                    met.push((*id, event.value, event.seq));
+                    met.push((*id, outcome, event.seq));
                 }
             }
         }
         for id in ids.iter().filter(|id| waiting.contains(id)).copied().collect::<Vec<_>>() {
             let job = world.job(id)?;
             // Nothing more can happen to it without a person, whatever was hoped for.
-            let hopeless =
-                (has_changed && job.is_stuck() && job.live_run().is_none()).then(|| job.state().to_string());
+            let hopeless = (has_changed && job.state().has_ended_badly() && job.agent.live_run().is_none())
+                .then(|| job.state().to_string());
             let met_now = if baseline.is_none() { until.met_by(job, &world) } else { None };
             if let Some(outcome) = met_now.or(hopeless) {
                 waiting.remove(&id);
@@ -97,7 +99,7 @@ pub async fn wait(
             && let Some((last, outcome, seq)) = met.last().cloned()
         {
             let good = |(id, outcome, _): &(JobId, String, u64)| {
-                world.jobs.get(id).is_some_and(|job| until.is_good(outcome, job))
+                world.jobs.get(id).is_some_and(|job| until.is_good(outcome, job, &world))
             };
             let jobs = ids.iter().filter_map(|id| world.jobs.get(id).cloned()).collect();
             return Ok(Waited {
@@ -109,7 +111,7 @@ pub async fn wait(
                 world,
             });
         }
-        // The store outlives every wait.
+        #[expect(clippy::let_underscore_must_use, reason = "the store outlives every wait")]
         let _ = changes.changed().await;
     }
 }

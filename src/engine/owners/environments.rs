@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::{
     config::profiles,
-    engine::Caller,
+    engine::{Caller, owners::state::State},
     model::{
         env::Env,
         error::{Reason, Result},
@@ -12,7 +12,7 @@ use crate::{
         job::Job,
         world::World,
     },
-    store::{Store, Tx, Write},
+    store::{Tx, Write},
     system::process::Program,
 };
 
@@ -20,13 +20,13 @@ use crate::{
 const START: &str = "mission-environment";
 
 pub struct Environments {
-    store: &'static Store,
+    state: &'static State,
     own: Env,
 }
 
 impl Environments {
-    pub fn new(store: &'static Store, own: Env) -> Self {
-        Self { store, own }
+    pub fn new(state: &'static State, own: Env) -> Self {
+        Self { state, own }
     }
 
     /// The daemon's own, for work that belongs to no job.
@@ -36,7 +36,7 @@ impl Environments {
 
     /// A child job takes its parent's, and a client that sends none that of the login shell.
     pub async fn of_caller(&self, caller: &Caller) -> Result<Env> {
-        match (caller.worker(self.store), &caller.env) {
+        match (caller.worker(self.state), &caller.env) {
             (Some(parent), _) => self.of(Owner::Job(parent.id)).await,
             (None, Some(env))
                 if caller
@@ -55,8 +55,8 @@ impl Environments {
     }
 
     pub async fn of(&self, owner: Owner) -> Result<Env> {
-        let keeper = keeper(&self.store.world(), owner);
-        Ok(self.store.env(keeper).await?.unwrap_or_else(|| self.own.clone()))
+        let keeper = keeper(&self.state.world(), owner);
+        Ok(self.state.env(keeper).await?.unwrap_or_else(|| self.own.clone()))
     }
 
     /// From this change on, the owner's work runs with `env`.

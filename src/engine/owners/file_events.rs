@@ -11,11 +11,14 @@ use std::{
 };
 
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
-use tokio::{sync::Notify, time::timeout};
+use tokio::sync::Notify;
 
 use crate::{
     model::{error::Result, id::Branch},
-    system::process::{blocking, lock_ignoring_poison},
+    system::{
+        clock,
+        process::{blocking, lock_ignoring_poison},
+    },
 };
 
 const MAX_PATHS: usize = 10_000;
@@ -105,7 +108,7 @@ impl Files {
     /// Returns once there is something to take.
     pub async fn changed(&self) {
         if self.is_blind.load(Ordering::Relaxed) {
-            return tokio::time::sleep(BLIND_PAUSE).await;
+            return clock::sleep(BLIND_PAUSE).await;
         }
         while !self.has_changes() {
             self.gathered.1.notified().await;
@@ -114,9 +117,9 @@ impl Files {
 
     /// Returns once no more has come for `quiet`, or after a few times that in a steady stream.
     pub async fn await_quiet(&self, quiet: Duration) {
-        let calm = async { while timeout(quiet, self.gathered.1.notified()).await.is_ok() {} };
+        let calm = async { while clock::timeout(quiet, self.gathered.1.notified()).await.is_ok() {} };
         // Either way it is time to look.
-        let _ = timeout(quiet * 3, calm).await;
+        clock::at_most(quiet * 3, calm).await;
     }
 
     fn has_changes(&self) -> bool {

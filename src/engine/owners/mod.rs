@@ -11,5 +11,6 @@ pub mod panes;
 pub mod radar;
 pub mod repositories;
 mod reserve;
+pub mod state;
 pub mod test_runs;
 pub mod workspaces;

@@ -18,7 +18,10 @@ impl Home {
             // A file system that compresses would keep no room for zeros.
             let mut noise = vec![0; SIZE as usize];
             fastrand::fill(&mut noise);
-            // Without the file, only a cleanup on a full disk fails.
+            #[expect(
+                clippy::let_underscore_must_use,
+                reason = "without the file, only a cleanup on a full disk fails"
+            )]
             let _ = fs::write(file, noise);
         }
     }

@@ -7,30 +7,30 @@ use crate::{
         Caller, Engine,
         access::Permit,
         find::{find_job, require_live_plan},
-        job::{lock::lock_recovered, refresh::fresh_world, repair::order_repair, turn::await_turn},
-        owners::workspaces::WorkError,
+        job::{lock::lock_recovered, refresh::fresh_world, repair::order_repair},
+        landing::{pin::requeue, request::named_commit},
         supervise::budget::set_budget,
-        train::{land::named_commit, target::seize_landing_lock},
+        train::target::seize_landing_lock,
     },
     model::{
         budget::Budget,
         concerns::concern::summarise,
         env::Env,
         error::{Error, Reason, Result},
-        failure::{Failure, FailureKind},
-        id::{CommitId, JobId, Owner, PlanId},
-        job::Job,
+        failure::FailureKind,
+        id::{CommitId, JobId, Owner, PlanId, Time},
+        job::{Job, agent_never_ran},
         plan::{Plan, PlanState},
         rules::{
-            admission::Consent,
             checkpoint::{Checkpoint, CheckpointKind},
+            gate::Consent,
+            permits,
         },
         text,
         view::action::next_commands,
         world::World,
     },
     refuse,
-    store::Write,
 };
 
 pub enum Decision {
@@ -127,12 +127,10 @@ async fn approve_checkpoints(
     seen: Option<CommitId>,
     env: Env,
 ) -> Result<String> {
-    let world = engine.store.world();
+    let world = engine.state.world();
     let plan = world.plan(id)?;
-    let approve_own = || engine.store.apply(|world, now| world.approve_plan(id, now));
     if plan.state == PlanState::Pending {
-        adopt_env(engine, id, env).await?;
-        approve_own().await?;
+        decide(engine, id, &env, |world, now| world.approve_plan(id, now)).await?;
         return Ok("started".to_owned());
     }
     let mut open = world.checkpoints(plan);
@@ -150,31 +148,41 @@ async fn approve_checkpoints(
     if !open.iter().any(Checkpoint::can_be_approved) {
         return Err(cannot_approve(&world, plan, open.first()));
     }
-    adopt_env(engine, id, env).await?;
     let mut done = Vec::new();
+    let mut refused = None;
     for checkpoint in open.iter().filter(|open| open.can_be_approved()) {
-        let approved = seen.as_ref().or(checkpoint.commit);
-        let Some(job) = checkpoint.job else {
-            if let Some(news) = ask_again_to_finish(engine, plan, approved).await? {
-                done.push(news);
-                continue;
+        match approve_checkpoint(engine, plan, checkpoint, seen.as_ref().or(checkpoint.commit), &env).await {
+            Ok(said) => done.push(said),
+            Err(error) => {
+                done.push(error.message.clone());
+                refused.get_or_insert(error);
             }
-            approve_own().await?;
-            done.push(if checkpoint.failure.is_some() { "trying again" } else { "finishing" }.to_owned());
-            continue;
-        };
-        let (consent, strayed) = match checkpoint.failure {
-            Some(failure) => (Consent::GO_ON, &failure.files[..]),
-            None => (Consent::ALL, &[][..]),
-        };
-        requeue(engine, plan, job, consent, strayed, approved).await?;
-        done.push(match engine.store.job(job.id)?.review() {
-            Some(why) => format!("\"{}\" waits for another approval: {why}", job.name),
-            None if strayed.is_empty() => describe_approval(job),
-            None => format!("accepted the changes of \"{}\" to {}", job.name, text::list(strayed)),
-        });
+        }
     }
-    Ok(done.join("; "))
+    // One refusal stops no other approval, and the error tells of them all.
+    let message = done.join("; ");
+    match refused {
+        Some(error) => Err(Error { message, ..error }),
+        None => Ok(message),
+    }
+}
+
+async fn approve_checkpoint(
+    engine: &Engine,
+    plan: &Plan,
+    checkpoint: &Checkpoint<'_>,
+    approved: Option<&CommitId>,
+    env: &Env,
+) -> Result<String> {
+    let Some(job) = checkpoint.job else { return approve_own(engine, plan, checkpoint, approved, env).await };
+    requeue(engine, job, env, Consent::Checkpoint, approved).await?;
+    Ok(match (engine.state.job(job.id)?.review(), checkpoint.failure) {
+        (Some(why), _) => format!("\"{}\" waits for another approval: {why}", job.name),
+        (None, None) => describe_approval(job),
+        (None, Some(strayed)) => {
+            format!("accepted the changes of \"{}\" to {}", job.name, text::list(&strayed.files))
+        }
+    })
 }
 
 /// One approval may clear checkpoints that opened after the person last looked, so each is spelled out.
@@ -187,29 +195,36 @@ fn describe_approval(job: &Job) -> String {
     text
 }
 
-/// If the plan's branch no longer has the files of the approved commit, the checkpoint moves on to its
-/// tip, and this says what has changed.
-async fn ask_again_to_finish(
+/// For the checkpoint that belongs to no job. If the plan's branch no longer has the files of the approved
+/// commit, the checkpoint moves on to its tip, and this says what has changed.
+async fn approve_own(
     engine: &Engine,
     plan: &Plan,
+    checkpoint: &Checkpoint<'_>,
     approved: Option<&CommitId>,
-) -> Result<Option<String>> {
+    env: &Env,
+) -> Result<String> {
     let git = engine.repositories.git(&plan.repo);
-    let (Some(approved), Some(tip)) = (approved, git.tip(&plan.branch).await?) else { return Ok(None) };
-    let files: Vec<_> =
-        git.changes(approved, &tip.commit).await?.into_iter().map(|change| change.path).collect();
-    if files.is_empty() {
-        return Ok(None);
+    let tip = git.tip(&plan.branch).await?.map(|tip| tip.commit).filter(|_| approved.is_some());
+    let mut news = None;
+    if let Some((approved, tip)) = approved.zip(tip.as_ref()) {
+        let files: Vec<_> = git.changes(approved, tip).await?.into_iter().map(|change| change.path).collect();
+        let (since, now) = (approved.short(), tip.short());
+        let told = format!(
+            "{} has changed since {since}, in {}; approve again to finish at {now}",
+            plan.branch,
+            text::list(&files)
+        );
+        news = (!files.is_empty()).then_some(told);
     }
-    let news = format!(
-        "{} has changed since {}, in {}; approve again to finish at {}",
-        plan.branch,
-        approved.short(),
-        text::list(&files),
-        tip.commit.short()
-    );
-    engine.store.apply(|world, _| world.plan_mut(plan.id).map(|plan| plan.tip = Some(tip.commit))).await?;
-    Ok(Some(news))
+    let approve = |world: &mut World, now| {
+        world.edit_plan(plan.id, |plan| plan.tip = tip.or(plan.tip.take()));
+        if news.is_none() { world.approve_plan(plan.id, now) } else { Ok(()) }
+    };
+    decide(engine, plan.id, env, approve).await?;
+    Ok(news.unwrap_or_else(|| {
+        if checkpoint.failure.is_some() { "trying again" } else { "finishing" }.to_owned()
+    }))
 }
 
 fn cannot_approve(world: &World, plan: &Plan, open: Option<&Checkpoint>) -> Error {
@@ -227,49 +242,15 @@ fn cannot_approve(world: &World, plan: &Plan, open: Option<&Checkpoint>) -> Erro
     error.hint(format!("run `{}`", commands.join("`, or `")))
 }
 
-/// Checks the job's work afresh and queues it. A check that fails goes on record, and is also the error.
-async fn requeue(
-    engine: &Engine,
-    plan: &Plan,
-    read: &Job,
-    consent: Consent,
-    accept: &[String],
-    approved: Option<&CommitId>,
-) -> Result<()> {
-    await_turn(engine, read.id).await;
-    let (lock, _) = lock_recovered(engine, read.id).await?;
-    let mut job = read.clone();
-    job.accepted.extend_from_slice(accept);
-    let work = engine
-        .workspaces
-        .check_work(&lock, &job, &plan.branch, approved)
-        .await
-        .map_err(WorkError::into_failure);
-    let failure = match &work {
-        Ok(work) if work.strayed.is_empty() => None,
-        Ok(work) => Some(Failure::touchset(work.strayed.clone(), &job.spec.options.touch_set)),
-        Err(failure) => Some(failure.clone()),
-    };
-    let refusal = failure.map(|failure| failure.to_error().about(format!("job \"{}\"", job.name)));
-    let _queue = engine.locks.landing(&job.repo).await;
-    let record = engine.store.apply(|world, now| {
-        world.plan(plan.id)?.require_live()?;
-        world.same_job(read)?.accepted = job.accepted;
-        world.admit(read, work, consent, now)
-    });
-    record.await?;
-    refusal.map_or(Ok(()), Err)
-}
-
 async fn retry(engine: &Engine, plan: &Plan, job: &Job, env: Env) -> Result<String> {
-    job.may_retry()?;
-    adopt_env(engine, plan.id, env).await?;
-    if job.ready_workspace().is_some() && !job.agent_never_ran() {
-        requeue(engine, plan, job, Consent::GO_ON, &[], None).await?;
+    permits::may_retry(job)?;
+
+    if job.ready_workspace().is_some() && !agent_never_ran(job) {
+        requeue(engine, job, &env, Consent::Retry, None).await?;
         return Ok(format!("checked \"{}\" again", job.name));
     }
     let _lock = lock_recovered(engine, job.id).await?;
-    engine.store.apply(|world, now| world.same_job(job)?.await_dependencies(now)).await?;
+    decide(engine, plan.id, &env, |world, now| world.same_job(job)?.await_dependencies(now)).await?;
     Ok(format!("\"{}\" will start again", job.name))
 }
 
@@ -279,7 +260,7 @@ async fn hand_back(engine: &Engine, job: &Job, note: String, env: Env) -> Result
 }
 
 fn require_touch_set_failure(job: &Job) -> Result<()> {
-    let kind = job.may_repair()?.kind;
+    let kind = permits::may_repair(job)?.kind;
     if kind == FailureKind::Touchset {
         return Ok(());
     }
@@ -289,14 +270,21 @@ fn require_touch_set_failure(job: &Job) -> Result<()> {
 
 async fn skip(engine: &Engine, plan: &Plan, id: JobId, env: Env) -> Result<String> {
     let _queue = seize_landing_lock(engine, &plan.repo).await;
-    let dropped = engine.store.update(|tx| {
-        engine.environments.adopt(tx, Owner::Plan(plan.id), env);
-        let now = tx.now;
-        tx.skip(id, now)
-    });
-    Ok(format!("skipped {}", text::list(&dropped.await?)))
+    let dropped = decide(engine, plan.id, &env, |world, now| world.skip(id, now)).await?;
+    Ok(format!("skipped {}", text::list(&dropped)))
 }
 
-async fn adopt_env(engine: &Engine, plan: PlanId, env: Env) -> Result<()> {
-    engine.store.write(Write::Env(Owner::Plan(plan), env)).await
+/// The plan takes the environment only together with the change.
+async fn decide<T>(
+    engine: &Engine,
+    plan: PlanId,
+    env: &Env,
+    change: impl FnOnce(&mut World, Time) -> Result<T>,
+) -> Result<T> {
+    let record = engine.state.update(|tx| {
+        engine.environments.adopt(tx, Owner::Plan(plan), env.clone());
+        let now = tx.now;
+        change(tx, now)
+    });
+    record.await
 }

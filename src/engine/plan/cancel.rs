@@ -21,7 +21,7 @@ pub async fn cancel_plan(engine: &Engine, permit: &Permit, name: &str) -> Result
     // This waits for a pull request that is being opened.
     let lock = engine.locks.plan(plan.id).await;
     let queue = seize_landing_lock(engine, &plan.repo).await;
-    let abandoned = engine.store.apply(|world, now| {
+    let abandoned = engine.state.apply(|world, now| {
         if world.plan(plan.id)?.state != PlanState::Canceled {
             world.plan(plan.id)?.require_live()?;
         }
@@ -30,8 +30,8 @@ pub async fn cancel_plan(engine: &Engine, permit: &Permit, name: &str) -> Result
     abandoned.await?;
     drop((lock, queue));
     engine.home.failpoint("cancel.recorded");
-    let world = engine.store.world();
-    let with_panes = world.jobs_of(&plan).filter(|job| job.run.is_some());
+    let world = engine.state.world();
+    let with_panes = world.jobs_of(&plan).filter(|job| job.agent.run().is_some());
     futures::future::try_join_all(with_panes.map(|job| halt_step(engine, job.id))).await?;
     shelve_step(engine, plan.id).await.map(|()| plan.id)
 }
@@ -43,7 +43,7 @@ pub(in crate::engine) async fn shelve_step(engine: &Engine, id: PlanId) -> Resul
         && let Some(tip) = git.tip(&plan.branch).await?
     {
         let is_saved = |entry: &TrashEntry| entry.branch == plan.branch && entry.snapshot.head == tip.commit;
-        if !engine.store.trash().await?.iter().any(is_saved) {
+        if !engine.state.trash().await?.iter().any(is_saved) {
             let entry = TrashEntry {
                 id: TrashId::from_bits(fastrand::u64(..)),
                 name: plan.name.clone(),
@@ -55,10 +55,10 @@ pub(in crate::engine) async fn shelve_step(engine: &Engine, id: PlanId) -> Resul
                 saved: clock::now(),
             };
             git.create_ref(&entry.reference(), &tip.commit).await?;
-            engine.store.write(Write::Trash(Box::new(entry))).await?;
+            engine.state.write(Write::Trash(Box::new(entry))).await?;
         }
         engine.home.failpoint("shelve.saved");
         engine.workspaces.delete_branch(&git, &plan.repo, &plan.branch, &tip.commit).await?;
     }
-    engine.store.update(|tx| tx.plan_mut(id).map(|plan| plan.integration = Integration::Gone)).await
+    engine.state.update(|tx| tx.plan_mut(id).map(|plan| plan.integration = Integration::Gone)).await
 }

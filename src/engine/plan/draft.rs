@@ -10,7 +10,7 @@ use crate::{
         error::Result,
         gate::Gate,
         id::{Branch, CommitId, PlanId, RequestKey},
-        job::{Job, Membership, state::JobState},
+        job::{Job, Membership},
         plan::graph::Graph,
         touch_set::{
             TouchSet, {self},
@@ -114,10 +114,7 @@ pub fn enrol(
     let chains = graph.chain_lengths();
     for (at, (job, excludes)) in jobs.iter_mut().zip(excludes).enumerate() {
         let depends_on: Vec<_> = graph.parents[at].iter().map(|parent| ids[*parent]).collect();
-        if job.state() == JobState::Queued && !depends_on.is_empty() {
-            job.await_dependencies(job.state_since)?;
-        }
-        job.member = Some(Membership {
+        job.enrol(Membership {
             plan,
             plan_name: plan_name.to_owned(),
             depends_on,

@@ -1,9 +1,8 @@
-//! A plan's life. Which jobs start, and the plan's state, follow from `model::rules::schedule`.
+//! A plan's life. Which jobs start follows from `model::rules::capacity`, and its state from `plan_state`.
 
 pub mod approve;
 pub mod cancel;
 pub mod draft;
-pub(super) mod finish;
 mod revise;
 pub mod run;
 pub mod sync;
@@ -23,9 +22,9 @@ use crate::{
 };
 
 /// Takes the plan's lock for a step. `None` if the step is then no longer called for.
-async fn lock_plan_for(engine: &Engine, step: &Step, id: PlanId) -> Option<(Guard, Arc<Plan>)> {
+pub(super) async fn lock_plan_for(engine: &Engine, step: &Step, id: PlanId) -> Option<(Guard, Arc<Plan>)> {
     let lock = engine.locks.plan(id).await;
-    let world = engine.store.world();
+    let world = engine.state.world();
     let plan = world.plans.get(&id)?.clone();
     world.calls_for(step, Owner::Plan(id)).then_some((lock, plan))
 }

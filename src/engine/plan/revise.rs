@@ -34,9 +34,11 @@ pub(super) fn revise_settings(
     let unfinished: Vec<_> =
         tx.jobs_of(&old).filter(|job| !job.state().is_done()).map(|job| job.id).collect();
     for job in unfinished {
-        let spec = Arc::make_mut(&mut tx.job_mut(job)?.spec);
+        let job = tx.job_mut(job)?;
+        let mut spec = Spec::clone(&job.spec);
         draft.revision.apply(&old.settings, &draft.settings, &mut spec.settings);
-        follow_named_agents(spec, agents)?;
+        follow_named_agents(&mut spec, agents)?;
+        job.replace_spec(spec);
     }
     Ok(*tx.plan(id)? != old)
 }
@@ -98,18 +100,14 @@ pub(super) fn revise_started(job: &mut Job, wanted: &Job, warnings: &mut Vec<Str
     if !kept.is_empty() {
         warnings.push(format!("job \"{}\" has started, and keeps its {}", job.name, text::list(&kept)));
     }
-    let budget = new.settings.unattended.budget;
-    // Caps that were raised by hand stay, unless the file has changed them too.
-    if budget != old.settings.unattended.budget {
-        job.budget_use.budget = budget;
-    }
-    let spec = Arc::make_mut(&mut job.spec);
+    let mut spec = Spec::clone(&old);
     spec.options.label.clone_from(&new.options.label);
     spec.fallback.clone_from(&new.fallback);
     spec.settings.repair = new.settings.repair;
     spec.settings.on_idle = new.settings.on_idle;
     spec.settings.idle_threshold = new.settings.idle_threshold;
-    spec.settings.unattended.budget = budget;
+    spec.settings.unattended.budget = new.settings.unattended.budget;
     spec.settings.unattended.fallback.clone_from(&new.settings.unattended.fallback);
-    Ok(*spec != *old)
+    job.replace_spec(spec);
+    Ok(job.spec != old)
 }

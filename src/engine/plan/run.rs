@@ -8,6 +8,7 @@ use super::{
 };
 use crate::{
     engine::{Caller, Engine, access::Permit, plan::draft::draft, pull_request::bases::unpushed},
+    forge,
     forge::Forge,
     git::Git,
     model::{
@@ -18,6 +19,7 @@ use crate::{
         id::{Branch, CommitId, Owner, PlanId},
         job::Job,
         plan::{Finish, Integration, Plan, PlanMode, PlanState, PrePr},
+        settings::JobLimits,
         world::{World, step::Step},
     },
     store::Write,
@@ -29,6 +31,7 @@ struct NewPlan {
     jobs: Vec<Job>,
     prompts: Vec<String>,
     env: Env,
+    limits: JobLimits,
     warnings: Vec<String>,
 }
 
@@ -54,7 +57,7 @@ pub async fn check_plan(
     let NewPlan { plan, jobs, mut warnings, .. } = prepare(engine, caller, file, Purpose::Check).await?;
     let mut world = World::default();
     let id = plan.id;
-    let taken = World::clone(&engine.store.world()).add_jobs(jobs.clone()).err();
+    let taken = World::clone(&engine.state.world()).add_jobs(jobs.clone()).err();
     warnings.extend(taken.map(|error| {
         format!("it cannot start while {}", [vec![error.message], error.hints].concat().join("; "))
     }));
@@ -62,15 +65,17 @@ pub async fn check_plan(
 }
 
 pub async fn run_plan(engine: &Engine, permit: &Permit, file: &PlanRequest) -> Result<(PlanId, Vec<String>)> {
-    if let Some(first) = engine.store.world().plan_started_by(&file.key)? {
+    if let Some(first) = engine.state.world().plan_started_by(&file.key)? {
         return Ok((first, Vec::new()));
     }
-    let NewPlan { plan, jobs, prompts, env, warnings } = prepare(engine, permit, file, Purpose::Run).await?;
-    let recorded = engine.store.update(|tx| {
+    let NewPlan { plan, jobs, prompts, env, limits, warnings } =
+        prepare(engine, permit, file, Purpose::Run).await?;
+    let recorded = engine.state.update(|tx| {
         if let Some(first) = tx.plan_started_by(&file.key)? {
             return Ok(first);
         }
         let id = plan.id;
+        tx.job_limits.insert(plan.repo.git_dir.clone(), limits);
         jobs.iter().zip(prompts).for_each(|(job, prompt)| tx.write(Write::Prompt(job.id, prompt)));
         tx.write(Write::Env(Owner::Plan(id), env));
         add(tx, plan, jobs).map(|()| id)
@@ -90,7 +95,7 @@ pub(in crate::engine) async fn prepare_step(engine: &Engine, id: PlanId) -> Resu
     };
     engine.home.failpoint("plan.branched");
     engine
-        .store
+        .state
         .apply(|world, now| match made {
             Ok(()) => world.plan_mut(id).map(|plan| plan.integration = Integration::Made),
             Err(error) => world.abandon(id, Some(Failure::new(FailureKind::Infrastructure, error)), now),
@@ -123,7 +128,7 @@ async fn prepare(engine: &Engine, caller: &Caller, file: &PlanRequest, purpose: 
     gate.require_checks()?;
     draft.settings.auto |= auto;
 
-    let forge = Forge { dir: &caller.dir, env: &factory.env };
+    let forge = forge::of(&git);
     let finish =
         draft.finish.unwrap_or(if has_origin && forge.is_installed() { Finish::Pr } else { Finish::Branch });
     match finish {
@@ -175,12 +180,13 @@ async fn prepare(engine: &Engine, caller: &Caller, file: &PlanRequest, purpose: 
         sync_failure: None,
         retried: None,
         test_runs: 0,
+        tested: None,
         pr_attempted: false,
         pull_request: None,
         budget_use: BudgetUse::new(draft.budget),
     };
     let prompts = draft.jobs.into_iter().map(|job| job.prompt).collect();
-    Ok(NewPlan { plan, jobs, prompts, env: factory.env, warnings })
+    Ok(NewPlan { plan, jobs, prompts, env: factory.env, limits: factory.config.job_limits(), warnings })
 }
 
 async fn find_base(git: &Git, named: Option<&str>, purpose: Purpose) -> Result<(CommitId, Option<Branch>)> {

@@ -6,7 +6,6 @@ use crate::{
     model::{
         error::{Reason, Result},
         id::{Owner, PlanId},
-        train::ticket::Ticket,
     },
     store::Write,
 };
@@ -24,19 +23,15 @@ pub async fn sync_plan(engine: &Engine, permit: &Permit, name: &str) -> Result<(
         return Ok((id, format!("the branch {} already holds all of {base}", plan.branch)));
     }
     let queue = engine.locks.landing(&plan.repo).await;
-    let queued = engine.store.update(|tx| {
+    let queued = engine.state.update(|tx| {
         let now = tx.now;
-        let place = tx.next_place();
+
         tx.write(Write::Env(Owner::Plan(id), env));
-        let plan = tx.plan_mut(id)?;
-        plan.require_live()?;
-        plan.sync_failure = None;
-        plan.ticket = Some(Ticket::new(plan.branch.clone(), theirs.commit.clone(), place, now));
-        Ok(())
+        tx.queue_sync(id, theirs.commit.clone(), now)
     });
     queued.await?;
     drop((lock, queue));
-    let world = engine.store.until(|world| !world.plans.get(&id).is_some_and(|plan| plan.is_syncing())).await;
+    let world = engine.state.until(|world| !world.plans.get(&id).is_some_and(|plan| plan.is_syncing())).await;
     if let Some(failure) = &world.plan(id)?.sync_failure {
         return Err(failure.to_error().about(format!("cannot merge {base} into {}", plan.branch)));
     }

@@ -1,7 +1,7 @@
 //! Adds jobs to a live plan, changes those that have not started, and applies its changed settings.
 //! Its tests stay as they were, unless they cannot judge any job. What cannot change is named.
 
-use std::{collections::HashMap, sync::Arc};
+use std::collections::HashMap;
 
 use super::{
     draft::{PlanRequest, add_detected, enrol, make_jobs},
@@ -14,8 +14,9 @@ use crate::{
     model::{
         error::{Reason, Result},
         id::{Owner, PlanId},
-        job::Job,
+        job::{Job, Spec},
         plan::graph::Graph,
+        settings::Settings,
         text,
         world::World,
     },
@@ -61,7 +62,7 @@ pub async fn update_plan(
         None => None,
     };
     let mut warnings = Vec::new();
-    let world = engine.store.world();
+    let world = engine.state.world();
     let hold = world.own_checkpoint(&plan).and_then(|held| held.failure);
     let takes_new_tests = hold.is_some_and(|hold| hold.kind.may_lie_in_settings());
     let recipe = if takes_new_tests { &draft.settings.recipe } else { &plan.settings.recipe }.clone();
@@ -77,16 +78,17 @@ pub async fn update_plan(
     let mut entries = Vec::new();
     let known: HashMap<_, _> = world.jobs_of(world.plan(plan.id)?).map(|job| (&job.name, job.id)).collect();
     for (mut job, draft) in jobs.into_iter().zip(std::mem::take(&mut draft.jobs)) {
-        Arc::make_mut(&mut job.spec).settings.recipe = recipe.clone();
+        let settings = Settings { recipe: recipe.clone(), ..job.settings().clone() };
+        job.replace_spec(Spec { settings, ..Spec::clone(&job.spec) });
         let stored_prompt = match known.get(&job.name) {
-            Some(id) => Some(engine.store.prompt(id).await?),
+            Some(id) => Some(engine.state.prompt(id).await?),
             None => None,
         };
         entries.push(Entry { job, draft, stored_prompt });
     }
     // New jobs call a finished plan back out of its queue.
     let _queue = engine.locks.landing(&plan.repo).await;
-    let done = engine.store.update(|tx| {
+    let done = engine.state.update(|tx| {
         tx.write(Write::Env(Owner::Plan(plan.id), env));
         tx.plan_mut(plan.id)?.settings.recipe = recipe;
         if let Some(base) = new_base {
@@ -132,7 +134,7 @@ fn revise(
         let same_task = stored_prompt.as_ref() == Some(&draft.prompt)
             && known.spec.options.touch_set == draft.options.touch_set
             && draft.depends_on.iter().all(|name| wants[at].contains(name));
-        if known.state().is_unstarted() {
+        if known.phase.is_unstarted() {
             changed += usize::from(
                 !same_task
                     || known.spec != job.spec
@@ -140,8 +142,7 @@ fn revise(
                     || priorities[at] != draft.priority,
             );
             tx.write(Write::Prompt(known.id, draft.prompt));
-            known.budget_use = job.budget_use;
-            known.spec = job.spec;
+            known.replace_spec(Spec::clone(&job.spec));
             wants[at] = draft.depends_on;
             priorities[at] = draft.priority;
         } else if !same_task {

@@ -20,13 +20,14 @@ use crate::{
         },
         owners::{panes::Force, workspaces::require_worktree},
     },
-    forge::Forge,
+    forge,
+    git::Git,
     model::{
         error::{Context, Reason, Result},
         failure::{Failure, FailureKind},
         id::RequestKey,
         issue::Issue,
-        job::{Job, Repair, state::JobState},
+        job::{Job, Repair, Role, Start, state::JobState},
         settings::OnIdle,
         text,
         view::prompt,
@@ -54,7 +55,8 @@ pub async fn plan_from_issues(
     label: Option<&str>,
 ) -> Result<Written> {
     let factory = JobFactory::new(engine, permit).await?;
-    let forge = Forge { dir: &factory.repo.checkout, env: &factory.env };
+    let git = Git::new(&factory.repo.checkout, &factory.env);
+    let forge = forge::of(&git);
     let mut issues = match label {
         Some(label) => forge.issues_labelled(label, MAX_ISSUES + 1).await?,
         None => Vec::new(),
@@ -127,26 +129,26 @@ pub async fn start_planner(
     auto: bool,
 ) -> Result<Arc<Job>> {
     let mut factory = JobFactory::new(engine, permit).await?;
-    let name = free_name(&engine.store.world(), &factory.repo, "draft-plan");
+    let name = free_name(&engine.state.world(), &factory.repo, "draft-plan");
     let agent = file.agent.clone();
     blocking(move || factory.agent(agent.as_deref())?.require_reader()).await?;
     let prompt = Some(prompt::planning_task(goal, PLAN_FILE));
     let job = JobFile { name: Some(name), prompt, on_idle: Some(OnIdle::Nudge), ..file };
-    launch(engine, permit, Launch { job, auto, drafts_plan: true, ..Launch::default() }).await
+    launch(engine, permit, Launch { job, auto, role: Role::PlanDraft, ..Launch::default() }).await
 }
 
 /// Waits for that job's plan, and has the agent mend one that fails the check. Then the job is cleaned up.
 pub async fn collect_plan(engine: &Engine, permit: &Permit, name: &str) -> Result<Written> {
     let planner = permit.job(engine, name).await?;
-    if !planner.drafts_plan {
+    if planner.role != Role::PlanDraft {
         refuse!(BadRequest, "job \"{}\" was not started by `mission plan draft`", planner.name);
     }
     let id = planner.id;
     loop {
-        let has_ended = |job: &Arc<Job>| job.state() != JobState::Running;
-        engine.store.until(|world| world.jobs.get(&id).is_none_or(has_ended)).await;
+        let has_ended = |job: &Arc<Job>| !job.phase.is_with_agent();
+        engine.state.until(|world| world.jobs.get(&id).is_none_or(has_ended)).await;
         await_turn(engine, id).await;
-        let job = engine.store.job(id)?;
+        let job = engine.state.job(id)?;
         if job.state() != JobState::Completed {
             let why = job.failure().map_or(job.state().to_string(), |failure| failure.message.clone());
             let error = Reason::WrongState.because(format!("job \"{}\" wrote no plan: {why}", job.name));
@@ -165,10 +167,15 @@ pub async fn collect_plan(engine: &Engine, permit: &Permit, name: &str) -> Resul
                     .await
                     .map(|_| written);
             }
-            Err(error) if error.reason == Reason::BadPlan && job.attempt <= MAX_CORRECTIONS => error,
+            Err(error) if error.reason == Reason::BadPlan && job.attempts.number() <= MAX_CORRECTIONS => {
+                error
+            }
             Err(error) => return Err(error.hint(format!("the draft is in {}", path.display()))),
         };
         let repair = Repair::of(Failure::new(FailureKind::JobFailed, error), String::new());
-        engine.store.apply(|world, now| world.same_job(&job)?.begin_repair(repair, now)).await?;
+        engine
+            .state
+            .apply(|world, now| world.same_job(&job).map(|job| job.queue_for(Start::Repair(repair), now)))
+            .await?;
     }
 }

@@ -1,14 +1,13 @@
 //! When a pull request has ended, finds out whether it took the job's work along. Only then has the job merged.
 
-use super::propose::delete_branch;
 use crate::{
-    engine::{Engine, job::lock::lock_for},
+    engine::{Engine, job::lock::lock_for, pull_request::propose::delete_unused_branch},
     forge::Forge,
     git::Git,
     model::{
         error::Result,
         id::{CommitId, JobId},
-        job::{Delivery, Job},
+        job::Job,
         pull_request::{Facts, Status},
         rules::pull_requests::Conclusion,
         world::step::Step,
@@ -17,12 +16,13 @@ use crate::{
 
 pub(in crate::engine) async fn conclude_step(engine: &Engine, id: JobId) -> Result<()> {
     let Some((_lock, job)) = lock_for(engine, &Step::Conclude(id), id).await else { return Ok(()) };
-    let Some((facts, _)) = job.pull_request.as_ref().and_then(|known| known.facts.as_ref()) else {
+    let world = engine.state.world();
+    let Some((facts, _)) = world.own_pull_request(&job).and_then(|known| known.facts.as_ref()) else {
         return Ok(());
     };
     // A push may be under way.
     let _remote = engine.locks.remote(&job.repo).await;
-    let job = engine.store.job(id)?;
+    let job = engine.state.job(id)?;
     let conclusion = match facts.status {
         Status::Merged => match merged_work(engine, &job, facts).await? {
             Some(taken) => Conclusion::Merged { since: start_of(engine, &job, facts, &taken).await?, taken },
@@ -31,27 +31,22 @@ pub(in crate::engine) async fn conclude_step(engine: &Engine, id: JobId) -> Resu
         _ => Conclusion::Unmerged("was closed without merging".to_owned()),
     };
     let _queue = engine.locks.landing(&job.repo).await;
-    if let Some(proposal) = &job.proposal {
-        delete_branch(engine, &job.repo, id, &proposal.branch).await?;
+    if let Some(proposal) = job.work.proposal() {
+        delete_unused_branch(engine, &job.repo, &proposal.branch, Some(id)).await?;
     }
-    engine.store.apply(|world, now| world.conclude(id, conclusion, now)).await
+    engine.state.apply(|world, now| world.conclude(id, conclusion, now)).await
 }
 
 /// The job's latest commit whose work was in the head that merged. Others may have pushed, or rewritten it.
 async fn merged_work(engine: &Engine, job: &Job, facts: &Facts) -> Result<Option<CommitId>> {
-    let mut deliveries = job.deliveries.clone();
-    // Format 1 knew only the last push.
-    if deliveries.is_empty() && job.proposal.is_none() {
-        deliveries.extend(job.pushed.clone().map(Delivery::of));
-    }
     let git = engine.workspaces.git_for(job).await?;
     if git.resolve(&facts.head).await?.is_none() {
         let base = Forge::base(&git.remotes().await?, &job.target_or(facts.base.clone())?)?;
         git.fetch(&base.remote, &facts.head).await?;
     }
-    for delivery in deliveries.into_iter().rev() {
+    for delivery in job.work.deliveries().iter().rev() {
         if holds(engine, &git, job, &facts.head, &delivery.head).await? {
-            return Ok(Some(delivery.work));
+            return Ok(Some(delivery.work.clone()));
         }
     }
     Ok(None)

@@ -1,8 +1,9 @@
 //! Acts on what a poll has found in a pull request that is followed: a round, a merge, or a call for the person.
 
-use super::{forge_of, round::begin_round};
+use super::round::begin_round;
 use crate::{
     engine::Engine,
+    forge,
     forge::{PollResult, Refusal},
     git::Git,
     model::{
@@ -23,7 +24,7 @@ pub(super) async fn act_on(
     url: &str,
     seen: &PollResult,
 ) -> Result<(), Refusal> {
-    let world = engine.store.world();
+    let world = engine.state.world();
     let known = world.pull_request(url).filter(|known| known.is_open() && known.has_facts(&seen.facts));
     let Some((known, following)) = known.and_then(|known| Some((known, known.following.as_ref()?))) else {
         return Ok(());
@@ -31,11 +32,11 @@ pub(super) async fn act_on(
     if let Some(job) = world.job_at_work_on(url) {
         let wait =
             format!("waits until the work of {} has landed in it, or that job is cleaned up", job.name);
-        let wait = (!world.is_moving(job) && job.removal.is_none()).then_some(wait);
-        return Ok(engine.store.apply(|world, now| world.set_wait(url, wait, now)).await?);
+        let wait = (world.has_ended(job) && job.removal.is_none()).then_some(wait);
+        return Ok(engine.state.apply(|world, now| world.set_wait(url, wait, now)).await?);
     }
     let git = Git::of(repo, env);
-    let forge = forge_of(&git);
+    let forge = forge::of(&git);
     let mut comments = Vec::new();
     if following.comments_read_at.as_ref() != Some(&seen.comments_mark) {
         comments = forge.comments(url).await?;
@@ -57,7 +58,7 @@ pub(super) async fn act_on(
         Next::AskPerson(why) => Some(why),
         Next::Nothing => None,
     };
-    let record = engine.store.apply(|world, now| {
+    let record = engine.state.apply(|world, now| {
         // The person may have asked for more rounds meanwhile.
         let is_current = world.edit_following(url, |current| {
             let is_current = current.rounds == following.rounds && current.settings == following.settings;
@@ -73,7 +74,7 @@ pub(super) async fn act_on(
 }
 
 async fn show_withheld(engine: &Engine, url: &str, comments: &[Comment]) -> Result<()> {
-    let record = engine.store.apply(|world, now| {
+    let record = engine.state.apply(|world, now| {
         let authors = world.edit_following(url, |following| following.withhold(comments)).unwrap_or_default();
         if authors.is_empty() {
             return Ok(());
@@ -88,7 +89,7 @@ async fn show_withheld(engine: &Engine, url: &str, comments: &[Comment]) -> Resu
 /// Forgetting the facts has them read again at once.
 async fn note_merge_request(engine: &Engine, url: &str, seen: &PollResult) -> Result<()> {
     engine.home.failpoint("pr.merged");
-    let record = engine.store.apply(|world, now| {
+    let record = engine.state.apply(|world, now| {
         world.edit_following(url, |following| following.note_merge_request(seen.head()));
         world.edit_pull_request(url, |known| known.forget_facts(now));
         Ok(())

@@ -1,9 +1,6 @@
 //! Work that comes in from the forge: a launch from an issue, or onto a pull request.
 
-use super::{
-    forge_of,
-    propose::{fetch_base, fetch_head},
-};
+use super::propose::{fetch_base, fetch_head};
 use crate::{
     engine::{
         Engine,
@@ -12,6 +9,7 @@ use crate::{
             launch::Launch,
         },
     },
+    forge,
     forge::Described,
     git::Git,
     model::{error::Result, id::CommitId, name::slug_of_words},
@@ -34,7 +32,7 @@ pub async fn take_in(
     let mut name = None;
     if let Some(number) = launch.job.issue {
         factory.agent(launch.job.agent.as_deref())?.require_reader()?;
-        let issue = forge_of(&git).issue(number).await?;
+        let issue = forge::of(&git).issue(number).await?;
         let task = issue.task(&factory.config.pull_requests().trust);
         launch.job.prompt =
             Some([task].into_iter().chain(launch.job.prompt.take()).collect::<Vec<_>>().join("\n\n"));
@@ -52,13 +50,13 @@ pub async fn take_in(
         start = Some(point);
     }
     if let (None, Some(name)) = (&launch.job.name, name) {
-        launch.job.name = Some(free_name(&engine.store.world(), &factory.repo, &name));
+        launch.job.name = Some(free_name(&engine.state.world(), &factory.repo, &name));
     }
     Ok(start)
 }
 
 async fn fetch(engine: &Engine, git: &Git, factory: &JobFactory, number: u32) -> Result<StartingPoint> {
-    let pull_request = forge_of(git).describe(&git.remotes().await?, &number.to_string()).await?;
+    let pull_request = forge::of(git).describe(&git.remotes().await?, &number.to_string()).await?;
     // They are a stranger's words, and are about to be git's arguments.
     for named in [&pull_request.head, &pull_request.base] {
         git.branch_name(&named.branch).await?;

@@ -2,11 +2,10 @@
 
 use std::{collections::BTreeSet, path::Path, time::Duration};
 
-use tokio::time::{sleep, timeout};
-
-use super::{follow::act_on, forge_of};
+use super::follow::act_on;
 use crate::{
     engine::{Caller, Engine},
+    forge,
     forge::{PollResult, Refusal},
     git::Git,
     model::{env::Env, error::Result, id::Owner, pull_request::PullRequest, repo::Repo, text, world::World},
@@ -21,7 +20,7 @@ const MAX_DOUBLINGS: u32 = 4;
 pub(in crate::engine) async fn poll_step(engine: &Engine, git_dir: &Path) -> Result<()> {
     let mut failures = 0;
     loop {
-        let world = engine.store.world();
+        let world = engine.state.world();
         let open = open_in(&world, git_dir);
         let Some((owner, _)) = open.last() else { return Ok(()) };
         let env = engine.environments.of(*owner).await?;
@@ -36,7 +35,7 @@ pub(in crate::engine) async fn poll_step(engine: &Engine, git_dir: &Path) -> Res
             {
                 pause = refusal.pause;
                 let error = Some(refusal.error.to_string());
-                engine.store.update(|tx| Ok(tx.edit_pull_request(&url, |known| known.error = error))).await?;
+                engine.state.update(|tx| Ok(tx.edit_pull_request(&url, |known| known.error = error))).await?;
             }
         }
 
@@ -44,10 +43,10 @@ pub(in crate::engine) async fn poll_step(engine: &Engine, git_dir: &Path) -> Res
         if failures == MAX_DOUBLINGS && pause.is_none() {
             tell_of_failures(engine, &urls).await?;
         }
-        let interval = interval_of(&engine.store.world(), git_dir);
+        let interval = interval_of(&engine.state.world(), git_dir);
         let due = interval * (1 << failures);
         if let Some(pause) = pause {
-            sleep(pause.max(due)).await;
+            clock::sleep(pause.max(due)).await;
             continue;
         }
         let has_news = |world: &World| {
@@ -58,12 +57,12 @@ pub(in crate::engine) async fn poll_step(engine: &Engine, git_dir: &Path) -> Res
                 || interval_of(world, git_dir) < interval
         };
         // Either a push or the time calls for the next look.
-        let _ = timeout(due, engine.store.until(has_news)).await;
+        clock::at_most(due, engine.state.until(has_news)).await;
     }
 }
 
 async fn tell_of_failures(engine: &Engine, urls: &[String]) -> Result<()> {
-    let record = engine.store.apply(|world, now| {
+    let record = engine.state.apply(|world, now| {
         for url in urls {
             let followed = world.pull_request(url).filter(|known| known.following.is_some());
             if let Some(error) = followed.and_then(|known| known.error.as_ref()) {
@@ -78,12 +77,13 @@ async fn tell_of_failures(engine: &Engine, urls: &[String]) -> Result<()> {
 /// Asks about each pull request in the repository, or with `None` in all. A failure shows in that pull request.
 pub async fn refresh_pull_requests(engine: &Engine, caller: &Caller, git_dir: Option<&Path>) -> Result<()> {
     let env = engine.environments.of_caller(caller).await?;
-    let world = engine.store.world();
-    let all = world.pull_requests(git_dir);
+    let world = engine.state.world();
+    let all = world.pull_requests_in(git_dir);
     let repos = all.values().filter_map(|(owner, _)| repo_of(&world, *owner));
     let mut seen = BTreeSet::new();
     for repo in repos.filter(|repo| seen.insert(&repo.git_dir)).collect::<Vec<_>>() {
-        let urls: Vec<_> = world.pull_requests(Some(&repo.git_dir)).into_keys().map(str::to_owned).collect();
+        let urls: Vec<_> =
+            world.pull_requests_in(Some(&repo.git_dir)).into_keys().map(str::to_owned).collect();
         refresh(engine, repo, &env, &urls).await?;
     }
     Ok(())
@@ -96,8 +96,8 @@ async fn refresh(
     urls: &[String],
 ) -> Result<Vec<(String, Result<PollResult, Refusal>)>> {
     let asked = clock::now();
-    let answers = forge_of(&Git::of(repo, env)).poll(urls).await;
-    let record = engine.store.update(|tx| {
+    let answers = forge::of(&Git::of(repo, env)).poll(urls).await;
+    let record = engine.state.update(|tx| {
         for (url, answer) in &answers {
             let facts =
                 answer.as_ref().map(|seen| seen.facts.clone()).map_err(|refusal| refusal.error.to_string());
@@ -109,7 +109,7 @@ async fn refresh(
 }
 
 fn open_in<'a>(world: &'a World, git_dir: &Path) -> Vec<(Owner, &'a PullRequest)> {
-    world.pull_requests(Some(git_dir)).into_values().filter(|(_, known)| known.is_open()).collect()
+    world.pull_requests_in(Some(git_dir)).into_values().filter(|(_, known)| known.is_open()).collect()
 }
 
 fn interval_of(world: &World, git_dir: &Path) -> Duration {

@@ -1,9 +1,6 @@
 //! One round of a pull request's feedback. Its only job takes it, and for a plan or several jobs a new one does.
 
-use super::{
-    forge_of,
-    propose::{fetch_base, fetch_head, free_branch, require_tip, update_branch},
-};
+use super::propose::{fetch_base, fetch_head, free_branch, require_tip, update_branch};
 use crate::{
     config::{JobDraft, JobFile},
     engine::{
@@ -16,13 +13,15 @@ use crate::{
         },
         owners::workspaces::WorkspaceRequest,
     },
+    forge,
     forge::Forge,
     git::Git,
     model::{
         error::{Reason, Result},
         id::{CommitId, Owner},
-        job::{Delivery, Job, Proposal, Repair, Round, trash::Cause},
+        job::{Delivery, Job, LandRequest, Proposal, Repair, Round, Start, trash::Cause},
         pull_request::{PullRequest, feedback::Feedback},
+        settings::LandAs,
         text,
         view::prompt,
         world::World,
@@ -39,10 +38,10 @@ pub(super) async fn begin_round(
     head: &CommitId,
     mut feedback: Feedback,
 ) -> Result<()> {
-    let world = engine.store.world();
+    let world = engine.state.world();
     let jobs = world.jobs_in_pull_request(url);
     let Some(first) = jobs.first() else { return Ok(()) };
-    let proposal = match jobs.iter().find_map(|job| job.proposal.clone()) {
+    let proposal = match jobs.iter().find_map(|job| job.work.proposal().cloned()) {
         Some(proposal) => proposal,
         None => proposal_of_plan(git, &world, first).await?,
     };
@@ -53,14 +52,14 @@ pub(super) async fn begin_round(
         }
         fetch_base(git, &proposal.base).await?
     };
-    let forge = forge_of(git);
+    let forge = forge::of(git);
     for check in &mut feedback.checks {
         let Some(log_id) = check.log_id else { continue };
         let log = forge.failing_log(url, log_id).await;
         check.log = log.unwrap_or_else(|error| format!("Its log could not be read: {}", error.message));
     }
     match &jobs[..] {
-        [only] if only.proposal.is_some() => hand_back(engine, only, url, head, &feedback).await,
+        [only] if only.work.proposal().is_some() => hand_back(engine, only, url, head, &feedback).await,
         _ => start_job(engine, first, proposal, (url, head, &base), &feedback).await,
     }
 }
@@ -98,14 +97,14 @@ async fn hand_back(
     let (_lock, job) = lock_recovered(engine, job.id).await?;
     let round = Some(Round { merges_base: feedback.conflict.is_some() });
     let repair = Repair { failure: feedback.failure(), note: feedback.brief(url), round };
-    let record = engine.store.apply(|world, now| {
-        job.require_room(world.running_jobs())?;
+    let record = engine.state.apply(|world, now| {
         if !claim(world, url, head, feedback) {
             return Ok(());
         }
         let job = world.job_mut(job.id)?;
-        job.lands = true;
-        job.begin_repair(repair, now)
+        job.work.set_request(LandRequest::to(LandAs::Pr));
+        job.queue_for(Start::Repair(repair), now);
+        Ok(())
     });
     record.await?;
     engine.home.failpoint("round.recorded");
@@ -137,7 +136,7 @@ async fn start_job(
     }
     let task = prompt::round_task(&feedback.brief(url), &prepared);
 
-    let world = engine.store.world();
+    let world = engine.state.world();
     let plan = world.plan_of(template);
     let stem = format!("fix-{}", plan.map_or(&template.name, |plan| &plan.name));
     let file = JobFile {
@@ -163,21 +162,17 @@ async fn start_job(
     let workspace =
         WorkspaceRequest::new(engine.home, &template.repo, head.clone(), target, branches).await?;
 
-    let record = engine.store.update(|tx| {
-        job.require_room(tx.running_jobs())?;
+    let record = engine.state.update(|tx| {
         if !claim(tx, url, head, feedback) {
             return Ok(());
         }
         let id = job.id;
-        let now = tx.now;
-        job.lands = true;
-        job.note_conflicted(&conflicts);
-        job.workspace = Some(workspace.choose(tx, &job)?);
-        job.proposal =
-            Some(Proposal::new(free_branch(tx, &job, &existing), proposal.base, proposal.head, true));
+        job.work.set_request(LandRequest::to(LandAs::Pr));
+        job.work.note_conflicted(&conflicts);
+        job.set_workspace(Some(workspace.choose(tx, &job)?));
+        let branch = free_branch(tx, &job, &existing);
+        job.work.propose(Proposal::new(branch, proposal.base, proposal.head, true), Some(url));
         tx.add_jobs(vec![job])?;
-        tx.join_pull_request(id, url, now)?;
-        tx.job_mut(id)?.start(now)?;
         tx.write(Write::Prompt(id, task));
         tx.write(Write::Env(Owner::Job(id), env));
         Ok(())
@@ -191,8 +186,8 @@ pub(in crate::engine) async fn catch_up(
     job: &Job,
     merges_base: bool,
 ) -> Result<Preparation> {
-    let Some(proposal) = &job.proposal else { return Ok(Preparation::default()) };
-    update_branch(engine, &engine.workspaces.git_for(job).await?, job.id).await?;
+    let Some(proposal) = job.work.proposal() else { return Ok(Preparation::default()) };
+    update_branch(engine, &engine.workspaces.git_for(job).await?, &job.repo, proposal).await?;
     let git = engine.workspaces.git_in(job).await?;
     let workspace = job.require_workspace()?;
     let tip = git.require_tip(&proposal.branch).await?.commit;
@@ -204,7 +199,7 @@ pub(in crate::engine) async fn catch_up(
             return merge_in(&git, job, &proposal.head.branch, &tip).await;
         }
         if let Some(saved) = engine.workspaces.save(job, Cause::Sync).await? {
-            engine.store.write(Write::Trash(Box::new(saved))).await?;
+            engine.state.write(Write::Trash(Box::new(saved))).await?;
         }
         match move_onto(engine, &git, job, &work, (&proposal.branch, &tip), false).await {
             Err(error) if error.reason == Reason::MergeConflict => {
@@ -218,7 +213,7 @@ pub(in crate::engine) async fn catch_up(
     {
         record_base(engine, job.id, fork).await?;
     }
-    engine.store.edit_job(job.id, |job| job.note_caught_up(Delivery::of(tip))).await?;
+    engine.state.edit_job(job.id, |job| job.work.note_caught_up(Delivery::of(tip))).await?;
     if merges_base {
         return merge_in(&git, job, &proposal.base.branch, &base).await;
     }

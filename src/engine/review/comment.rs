@@ -12,6 +12,7 @@ use crate::{
             Job,
             review::{Comment, Version},
         },
+        rules::permits,
         text,
     },
     refuse,
@@ -24,8 +25,8 @@ pub async fn draft(engine: &Engine, permit: &Permit, name: &str, comment: Commen
     let (job, keeper) = subject_and_keeper(engine, permit, name).await?;
     let version = version_in_mind(engine, permit, &job).await?;
     let comment = with_code(engine, &job, &version, comment).await?;
-    engine.store.update_job(keeper, |keeper, _| keeper.add_draft(comment)).await?;
-    Ok(engine.store.job(keeper)?.review_record.drafts.clone())
+    engine.state.update_job(keeper, |keeper, _| keeper.work.add_draft(comment)).await?;
+    Ok(engine.state.job(keeper)?.work.review().drafts.clone())
 }
 
 /// Deletes the drafts on a line, and returns the rest.
@@ -37,14 +38,9 @@ pub async fn delete(
     line: u32,
 ) -> Result<Vec<Comment>> {
     let (_, keeper) = subject_and_keeper(engine, permit, name).await?;
-    let change = engine.store.update_job(keeper, |keeper, _| {
-        let drafts = &mut keeper.review_record.drafts;
-        let is_there = |draft: &Comment| draft.path == path.trim_start_matches("./") && draft.line == line;
-        if !drafts.iter().any(is_there) {
-            refuse!(NotFound, "no comment is drafted on {path}:{line}");
-        }
-        drafts.retain(|draft| !is_there(draft));
-        Ok(drafts.clone())
+    let change = engine.state.update_job(keeper, |keeper, _| {
+        keeper.work.delete_drafts(path, line)?;
+        Ok(keeper.work.review().drafts.clone())
     });
     change.await
 }
@@ -56,19 +52,19 @@ pub(super) async fn subject_and_keeper(
     name: &str,
 ) -> Result<(Arc<Job>, JobId)> {
     let job = find_subject(engine, permit, name).await?;
-    if let Some(reviewer) = permit.reviewer().filter(|reviewer| reviewer.reviews == Some(job.id)) {
+    if let Some(reviewer) = permit.reviewer().filter(|reviewer| reviewer.role.reviews() == Some(job.id)) {
         return Ok((job, reviewer.id));
     }
-    permit.covers(&engine.store.world(), &job)?;
-    job.require_author()?;
+    permit.covers(&engine.state.world(), &job)?;
+    permits::require_author(&job)?;
     let keeper = job.id;
     Ok((job, keeper))
 }
 
 /// The version whose line numbers the caller goes by.
 pub(super) async fn version_in_mind(engine: &Engine, permit: &Permit, job: &Arc<Job>) -> Result<Version> {
-    match &job.review_record.last_look {
-        Some(look) if look.attempt == job.attempt && permit.worker(engine.store).is_none() => {
+    match &job.work.way_out().last_look {
+        Some(look) if look.attempt == job.attempts.number() && permit.worker(engine.state).is_none() => {
             Ok(look.version.clone())
         }
         _ => Ok(work_to_review(engine, permit, job).await?.version),

@@ -12,10 +12,8 @@ use crate::{
     model::{
         error::Result,
         id::{JobId, Owner},
-        job::{
-            Job, Relationship,
-            review::{Assignment, ReviewOutcome, Submission},
-        },
+        job::{Job, Relationship, Role, Spec, review::Submission},
+        rules::reviewers::{assign_reviewer, assignment_of, awaits_reviewer},
         settings::{OnIdle, ReviewSettings},
         view::prompt,
     },
@@ -23,34 +21,26 @@ use crate::{
     system::process::blocking,
 };
 
-/// The new job is started by the step that starts any other. It takes its author's place among the running jobs.
+/// The new job is queued, and starts like any other.
 pub async fn assign_step(engine: &Engine, id: JobId) -> Result<()> {
-    let Ok(author) = engine.store.job(id) else { return Ok(()) };
+    let Ok(author) = engine.state.job(id) else { return Ok(()) };
     let Some(work) = author.submission() else { return Ok(()) };
     let made = make_reviewer(engine, &author, work).await;
     let env = engine.environments.of(Owner::Job(id)).await?;
-    let record = engine.store.update(|tx| {
+    let record = engine.state.update(|tx| {
         let is_due = |job: &Arc<Job>| {
-            job.awaits_reviewer() && job.assignment().is_none() && job.submission() == Some(work)
+            awaits_reviewer(job) && assignment_of(job).is_none() && job.submission() == Some(work)
         };
         if !tx.jobs.get(&id).is_some_and(is_due) {
             return Ok(());
         }
         let now = tx.now;
-        let reviewer = made.as_ref().ok().map(|(job, ..)| job.id);
-        let assignment = Assignment { tree: work.version.tree.clone(), reviewer, outcome: None };
-        tx.job_mut(id)?.review_record.assignment = Some(assignment);
-        let (mut job, task, workspace) = match made {
-            Ok(made) => made,
-            Err(error) => {
-                tx.job_mut(id)?.conclude_review(ReviewOutcome::NoVerdict(error.message), now);
-                return Ok(());
-            }
-        };
+        let reviewer = made.as_ref().map(|(job, ..)| job.id).map_err(|error| error.message.clone());
+        assign_reviewer(tx.job_mut(id)?, work.version.tree.clone(), reviewer, now);
+        let Ok((mut job, task, workspace)) = made else { return Ok(()) };
         let reviewer = job.id;
-        job.workspace = Some(workspace.choose(tx, &job)?);
+        job.set_workspace(Some(workspace.choose(tx, &job)?));
         tx.add_jobs(vec![job])?;
-        tx.job_mut(reviewer)?.start(now)?;
         tx.write(Write::Prompt(reviewer, task));
         tx.write(Write::Env(Owner::Job(reviewer), env));
         Ok(())
@@ -65,8 +55,8 @@ async fn make_reviewer(
 ) -> Result<(Job, String, WorkspaceRequest)> {
     let caller = Caller { dir: author.repo.checkout.clone(), job: Some(author.id), ..Caller::default() };
     let mut factory = JobFactory::new(engine, &caller).await?;
-    let world = engine.store.world();
-    let task = prompt::review_task(author, &engine.store.prompt(author.id).await?, work);
+    let world = engine.state.world();
+    let task = prompt::review_task(author, &engine.state.prompt(author.id).await?, work);
     let file = JobFile {
         name: Some(free_name(&world, &author.repo, &format!("review-{}", author.name))),
         agent: author.settings().review.by.clone(),
@@ -80,9 +70,14 @@ async fn make_reviewer(
     settings.unattended.fallback.clear();
     // A plan may define the agent, and the plan's file is not read again.
     factory.adopt_agents(&author.spec.reviewer);
-    let mut job = blocking(move || factory.job(&JobDraft::new(file, settings)?, false)).await?;
-    job.reviews = Some(author.id);
-    Arc::make_mut(&mut job.spec).lineage = Some(lineage_under(author, Relationship::Subagent));
+    let lineage = Some(lineage_under(author, Relationship::Subagent));
+    let role = Role::Reviewer(author.id);
+    let made = blocking(move || {
+        let draft = JobDraft::new(file, settings)?;
+        let spec = Spec { lineage, ..factory.spec(&draft, false)? };
+        Ok(factory.job_of(draft.name, spec, role))
+    });
+    let job = made.await?;
     let branches = engine.repositories.git(&author.repo).branches().await?;
     let commit = work.version.commit.clone();
     Ok((job, task, WorkspaceRequest::new(engine.home, &author.repo, commit, None, branches).await?))

@@ -15,7 +15,8 @@ use crate::{
         error::Result,
         job::{
             Job, Snapshot,
-            review::{Comment, LastLook, Submission, Version},
+            auto_cleanup::needs_its_worktree_back,
+            review::{Comment, Submission, Version},
         },
     },
 };
@@ -69,21 +70,23 @@ pub async fn review(engine: &Engine, caller: &Caller, name: &str, marks: bool) -
     let work = work_to_review(engine, caller, &job).await?;
     let Version { commit, base, .. } = &work.version;
     let news = async {
-        match engine.workspaces.carry_over(&git, &job, job.review_record.looked_at(), base).await? {
+        match engine.workspaces.carry_over(&git, &job, job.work.looked_at(), base).await? {
             Some(seen) => git.patch(&seen, commit, &[]).await.map(Some),
             None => Ok(None),
         }
     };
     let (patch, news, prompt) =
-        tokio::try_join!(git.patch(base, commit, &[]), news, engine.store.prompt(job.id))?;
-    let worker = caller.worker(engine.store);
+        tokio::try_join!(git.patch(base, commit, &[]), news, engine.state.prompt(job.id))?;
+    let worker = caller.worker(engine.state);
     if marks && worker.is_none() {
-        let look = LastLook { version: work.version.clone(), attempt: job.attempt, is_rejected: false };
-        engine.store.edit_job(job.id, |job| job.review_record.last_look = Some(look)).await?;
+        engine
+            .state
+            .edit_job(job.id, |own| own.work.note_look(work.version.clone(), job.attempts.number()))
+            .await?;
     }
     // A reviewer agent keeps its own drafts.
-    let keeper = worker.filter(|worker| worker.reviews == Some(job.id)).unwrap_or(job);
-    let drafts = keeper.review_record.drafts.clone();
+    let keeper = worker.filter(|worker| worker.role.reviews() == Some(job.id)).unwrap_or(job);
+    let drafts = keeper.work.review().drafts.clone();
     let job = find_subject(engine, caller, name).await?;
     Ok(Review { job, is_cleaned: false, prompt, work, patch, news, drafts })
 }
@@ -91,21 +94,21 @@ pub async fn review(engine: &Engine, caller: &Caller, name: &str, marks: bool) -
 /// The job as it is now. A cleared one whose branch has work to land gets its worktree back first.
 async fn with_its_work(engine: &Engine, job: Arc<Job>) -> Result<Arc<Job>> {
     let job = fresh_job(engine, job).await?;
-    if job.needs_its_worktree_back() { Ok(lock_recovered(engine, job.id).await?.1) } else { Ok(job) }
+    if needs_its_worktree_back(&job) { Ok(lock_recovered(engine, job.id).await?.1) } else { Ok(job) }
 }
 
 /// The job that is named. For a reviewer agent, that is the job which it reviews.
 pub(super) async fn find_subject(engine: &Engine, caller: &Caller, name: &str) -> Result<Arc<Job>> {
     let job = find_job(engine, caller, name).await?;
-    match job.reviews {
-        Some(author) if caller.job == Some(job.id) => engine.store.job(author),
+    match job.role.reviews() {
+        Some(author) if caller.job == Some(job.id) => engine.state.job(author),
         _ => Ok(job),
     }
 }
 
 /// What is queued or was given to the reviewer who asks, or else what is in the worktree, or else what landed.
 pub(super) async fn work_to_review(engine: &Engine, caller: &Caller, job: &Arc<Job>) -> Result<Submission> {
-    let is_reviewer = caller.worker(engine.store).is_some_and(|worker| worker.reviews == Some(job.id));
+    let is_reviewer = caller.worker(engine.state).is_some_and(|worker| worker.role.reviews() == Some(job.id));
     if (is_reviewer || job.ticket().is_some())
         && let Some(fixed) = job.submission()
     {
@@ -129,7 +132,7 @@ pub(super) async fn work_to_review(engine: &Engine, caller: &Caller, job: &Arc<J
 /// This version, with the concerns that are on the job's record.
 fn as_recorded(job: &Job, version: Version) -> Submission {
     let concerns = job.submission().map(|known| known.concerns.clone()).unwrap_or_default();
-    Submission { version, concerns, uncommitted: Vec::new(), difference: None, is_accepted: false }
+    Submission { version, concerns, uncommitted: Vec::new(), difference: None, waived: Vec::new() }
 }
 
 /// A job in the trash.
@@ -143,7 +146,7 @@ impl Cleaned {
     /// The caller has a better error than "not in the trash".
     async fn find(engine: &Engine, caller: &Caller, name: &str) -> Option<Self> {
         let entry = find_cleaned(engine, caller, name).await.ok()?;
-        let prompt = engine.store.prompt(entry.id).await.ok()?;
+        let prompt = engine.state.prompt(entry.id).await.ok()?;
         Some(Self { job: entry.job?, prompt, snapshot: entry.snapshot })
     }
 
@@ -170,7 +173,7 @@ impl Cleaned {
         let version = self.version(engine, &git).await?;
         let patch = git.patch(&version.base, &version.commit, &self.without_provided(&[])).await?;
         let work = as_recorded(&self.job, version);
-        let drafts = self.job.review_record.drafts.clone();
+        let drafts = self.job.work.review().drafts.clone();
         Ok(Review {
             job: Arc::new(self.job),
             is_cleaned: true,

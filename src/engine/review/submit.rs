@@ -8,16 +8,20 @@ use crate::{
         Engine,
         access::{Operation, Permit},
         job::{launch::once_started, lock::lock_recovered},
-        train::land::{LandOptions, describe_landing, land},
+        landing::{
+            land::{describe_landing, land},
+            request::LandOptions,
+        },
+        limits::read_limits,
     },
     model::{
         error::{Reason, Result},
         id::JobId,
         job::{
             Job,
-            review::{Comment, MAX_COMMENTS},
+            review::{Comment, MAX_COMMENTS, commit_last_shown, send_review},
         },
-        rules::reviewers::Verdict,
+        rules::{permits, reviewers::Verdict},
         text,
     },
     refuse,
@@ -55,7 +59,7 @@ pub async fn submit(
         }
     }
     let has_comments =
-        !decision.comments.is_empty() || !engine.store.job(keeper)?.review_record.drafts.is_empty();
+        !decision.comments.is_empty() || !engine.state.job(keeper)?.work.review().drafts.is_empty();
     if decision.verdict == Verdict::RequestChanges && decision.message.trim().is_empty() && !has_comments {
         let error = Reason::BadRequest.because("there is no message and no comment to send");
         return Err(error.hint("pass -m TEXT, or draft one with `mission comment`"));
@@ -65,43 +69,41 @@ pub async fn submit(
         Verdict::Approve => approve(engine, permit, &job, decision).await?,
         Verdict::RequestChanges => request_changes(engine, job.id, decision).await?,
     };
-    Ok((engine.store.job(job.id)?, done))
+    Ok((engine.state.job(job.id)?, done))
 }
 
 async fn give_verdict(engine: &Engine, reviewer: JobId, decision: Decision) -> Result<String> {
     // A quick agent can answer before its pane is on record.
-    once_started(engine, &*engine.store.job(reviewer)?).await?;
+    once_started(engine, &*engine.state.job(reviewer)?).await?;
     let Decision { verdict, message, comments, .. } = decision;
-    engine.store.apply(|world, now| world.give_verdict(reviewer, verdict, &message, comments, now)).await?;
+    engine.state.apply(|world, now| world.give_verdict(reviewer, verdict, &message, comments, now)).await?;
     Ok("your verdict is recorded, and your task is finished".to_owned())
 }
 
 async fn approve(engine: &Engine, permit: &Permit, job: &Job, decision: Decision) -> Result<String> {
     permit.allows(Operation::Land)?;
-    let commit = decision.commit.or_else(|| job.commit_last_shown().map(ToString::to_string));
+    let commit = decision.commit.or_else(|| commit_last_shown(job).map(ToString::to_string));
     // Concerns that nobody has been shown are not waived.
     let accept = decision.accept && commit.is_some();
     let options = LandOptions { accept, commit, is_approval: true, ..LandOptions::default() };
     let queued = land(engine, permit, &[job.id.to_string()], options).await?;
-    Ok(queued.jobs.iter().map(|job| describe_landing(job)).collect())
+    Ok(queued.jobs.iter().map(|job| describe_landing(&engine.state.world(), job)).collect())
 }
 
 async fn request_changes(engine: &Engine, id: JobId, decision: Decision) -> Result<String> {
     let (lock, job) = lock_recovered(engine, id).await?;
+    read_limits(engine, &job.repo).await?;
     // The train may be moving the target to this job's work.
     let queue = engine.locks.landing(&job.repo).await;
-    let sent = engine.store.update_job(id, |job, now| {
-        job.may_request_changes()?;
-        if let Some(look) = &mut job.review_record.last_look {
-            look.is_rejected = true;
-        }
-        let comments = [std::mem::take(&mut job.review_record.drafts), decision.comments].concat();
-        job.request_changes("a person", &decision.message, &comments, now)?;
+    let sent = engine.state.update_job(id, |job, now| {
+        permits::may_request_changes(job)?;
+        let comments = [job.work.reject(), decision.comments].concat();
+        send_review(job, "a person", &decision.message, &comments, now);
         Ok(comments.len())
     });
     let comments = text::count(sent.await?, "comment");
     drop((queue, lock));
     let job = once_started(engine, &job).await?;
-    let afterwards = if job.lands { "; it lands when it completes" } else { "" };
+    let afterwards = if job.work.request().is_some() { "; it lands when it completes" } else { "" };
     Ok(format!("sent the review to {}, with {comments}{afterwards}", job.name))
 }

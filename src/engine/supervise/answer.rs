@@ -18,6 +18,7 @@ use crate::{
         error::{Reason, Result},
         id::JobId,
         job::{Job, QueuedMessage},
+        rules::permits,
         text,
         view::prompt,
         world::World,
@@ -74,12 +75,12 @@ pub async fn answer(
 ) -> Result<Arc<Job>> {
     let (lock, job) = lock_job(engine, permit.job(engine, name).await?.id).await?;
     let dialog = match answer {
-        Answer::Allow | Answer::Deny { .. } => job.may_answer()?,
-        Answer::AllowAlways => job.may_allow_always()?,
-        Answer::Reply { .. } => job.may_reply()?,
+        Answer::Allow | Answer::Deny { .. } => permits::may_answer(&job)?,
+        Answer::AllowAlways => permits::may_allow_always(&job)?,
+        Answer::Reply { .. } => permits::may_reply(&job)?,
     };
     if expected.is_some_and(|expected| expected != dialog.prompt() && expected != dialog.request()) {
-        return Err(job.cannot_answer("now asks for something else"));
+        return Err(permits::cannot_answer(&job, "now asks for something else"));
     }
     let decision = match answer {
         Answer::Allow => Decision::Allow,
@@ -98,20 +99,20 @@ pub async fn answer(
     if engine.supervision.requests.decide(job.id, dialog, decision.clone()) {
         // One that is in view closes when the screen says so.
         let close = |job: &mut Job| {
-            if let Some(run) = &mut job.run {
+            if let Some(run) = job.agent.run_mut() {
                 run.signals.dialog.take_if(|open| open.is(dialog) && !open.on_screen);
             }
         };
-        engine.store.edit_job(job.id, close).await?;
+        engine.state.edit_job(job.id, close).await?;
     } else {
         answer_with_keys(engine, &lock, &job, dialog, decision).await?;
     }
-    if tokio::time::timeout(CLOSING, dialog_closes(engine, job.id, dialog)).await.is_err() {
+    if clock::timeout(CLOSING, dialog_closes(engine, job.id, dialog)).await.is_err() {
         take_dialog_from_screen(engine, &lock, &job, dialog).await?;
         let open = format!("job \"{}\" was given the answer, and its dialog is still open", job.name);
         return Err(Reason::AgentBusy.because(open).hint(format!("run `mission attach {}`", job.quoted())));
     }
-    engine.store.job(job.id)
+    engine.state.job(job.id)
 }
 
 /// A dialog that outlasts its answer may be another request than the one that was answered.
@@ -125,11 +126,11 @@ async fn take_dialog_from_screen(
         return Ok(());
     };
     let replace = |job: &mut Job| {
-        if let Some(open) = job.dialog_mut().filter(|open| open.is(answered)) {
+        if let Some(open) = job.agent.dialog_mut().filter(|open| open.is(answered)) {
             *open = Dialog { on_screen: true, ..Dialog::new(kind, text, clock::now()) };
         }
     };
-    engine.store.edit_job(job.id, replace).await
+    engine.state.edit_job(job.id, replace).await
 }
 
 fn words_for_agent(given: &str) -> Result<String> {
@@ -145,12 +146,12 @@ async fn keep_replies(
     replies: Vec<Vec<String>>,
 ) -> Result<Arc<Job>> {
     let keep = |job: &mut Job| {
-        if let Some(open) = job.dialog_mut().filter(|open| open.is(dialog)) {
+        if let Some(open) = job.agent.dialog_mut().filter(|open| open.is(dialog)) {
             open.details.replies = replies;
         }
     };
-    engine.store.edit_job(id, keep).await?;
-    engine.store.job(id)
+    engine.state.edit_job(id, keep).await?;
+    engine.state.job(id)
 }
 
 async fn answer_with_keys(
@@ -168,12 +169,15 @@ async fn answer_with_keys(
         Decision::Replies(_) => Vec::new(),
     };
     if keys.is_empty() {
-        return Err(job.cannot_answer("has no hook that waits for this answer, and no keys to give it with"));
+        return Err(permits::cannot_answer(
+            job,
+            "has no hook that waits for this answer, and no keys to give it with",
+        ));
     }
-    let drawn = engine.store.until(|world| open_dialog(world, job.id).is_none_or(|open| open.on_screen));
+    let drawn = engine.state.until(|world| open_dialog(world, job.id).is_none_or(|open| open.on_screen));
     // If it never is, the look below refuses.
-    let _ = tokio::time::timeout(DRAWING, drawn).await;
-    tokio::time::sleep(KEY_DELAY.saturating_sub(clock::now().since(dialog.since))).await;
+    clock::at_most(DRAWING, drawn).await;
+    clock::sleep(KEY_DELAY.saturating_sub(clock::now().since(dialog.since))).await;
     let keyboard = engine.panes.keyboard(lock, job).await?;
     let is_in_view = match keyboard.look().await? {
         Look::Dialog { kind: DialogKind::Permission, always, .. } => {
@@ -181,22 +185,22 @@ async fn answer_with_keys(
         }
         _ => false,
     };
-    if !is_in_view || !open_dialog(&engine.store.world(), job.id).is_some_and(|open| open.is(dialog)) {
-        return Err(job.cannot_answer("does not show that dialog now"));
+    if !is_in_view || !open_dialog(&engine.state.world(), job.id).is_some_and(|open| open.is(dialog)) {
+        return Err(permits::cannot_answer(job, "does not show that dialog now"));
     }
     // The keys end the turn, so the reason follows as a message.
     if let Decision::Deny { reason } = decision
         && !reason.is_empty()
     {
-        engine.store.edit_job(job.id, |job| job.outbox.insert(0, QueuedMessage::denial(&reason))).await?;
+        engine.state.edit_job(job.id, |job| job.agent.tell_first(QueuedMessage::denial(&reason))).await?;
     }
     keyboard.press(&keys).await
 }
 
 fn open_dialog(world: &World, id: JobId) -> Option<&Dialog> {
-    world.jobs.get(&id)?.dialog()
+    world.jobs.get(&id)?.agent.dialog()
 }
 
 pub(super) async fn dialog_closes(engine: &Engine, id: JobId, dialog: &Dialog) {
-    engine.store.until(|world| !open_dialog(world, id).is_some_and(|open| open.is(dialog))).await;
+    engine.state.until(|world| !open_dialog(world, id).is_some_and(|open| open.is(dialog))).await;
 }

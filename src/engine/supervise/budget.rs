@@ -21,30 +21,34 @@ use crate::{
 pub(in crate::engine) async fn interrupt_step(engine: &Engine, id: JobId) -> Result<()> {
     let step = Step::Interrupt(id);
     let Some((lock, job)) = lock_for(engine, &step, id).await else { return Ok(()) };
-    let rests =
-        job.is_mid_turn() && job.background_since().is_none() && interrupt(engine, &lock, &job).await?;
-    if !rests && engine.store.world().calls_for(&step, Owner::Job(id)) {
+    let rests = job.agent.is_mid_turn()
+        && job.agent.background_since().is_none()
+        && interrupt(engine, &lock, &job).await?;
+    if !rests && engine.state.world().calls_for(&step, Owner::Job(id)) {
         engine.panes.stop_agent(&lock, Force::Gently).await?;
     }
     Ok(())
 }
 
 pub(in crate::engine) async fn time_budget_step(engine: &Engine, owner: Owner) -> Result<()> {
-    let Some(deadline) = engine.store.world().deadline_of(owner) else { return Ok(()) };
+    let Some(deadline) = engine.state.world().deadline_of(owner) else { return Ok(()) };
     sleep_until(engine, deadline, |world| world.deadline_of(owner) != Some(deadline)).await;
     // Every transaction enforces the budgets.
-    engine.store.update(|_| Ok(())).await
+    engine.state.update(|_| Ok(())).await
 }
 
 /// Agents that the old budget had interrupted go on.
 pub async fn set_budget(engine: &Engine, permit: &Permit, owner: Owner, budget: Budget) -> Result<()> {
     permit.allows(Operation::RaiseBudget)?;
     // An interruption that is under way comes first, or it would hit the work that is set going here.
-    let world = engine.store.world();
-    let is_affected = |job: &Job| owner == Owner::Job(job.id) || job.plan().map(Owner::Plan) == Some(owner);
+    let world = engine.state.world();
+    let is_affected = |job: &Job| {
+        owner == Owner::Job(job.id)
+            || world.paying_plan_of(job).is_some_and(|plan| owner == Owner::Plan(plan.id))
+    };
     let mut locks = Vec::new();
-    for job in world.jobs.values().filter(|job| job.cap.is_some() && is_affected(job)) {
+    for job in world.jobs.values().filter(|job| job.spending.cap().is_some() && is_affected(job)) {
         locks.push(engine.locks.job(job.id).await);
     }
-    engine.store.apply(|world, now| world.set_budget(owner, budget, now)).await
+    engine.state.apply(|world, now| world.set_budget(owner, budget, now)).await
 }

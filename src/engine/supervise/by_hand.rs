@@ -11,7 +11,7 @@ use crate::{
 pub(super) async fn mark_pane(engine: &Engine, caller: &Caller, payload: &Payload) {
     let (Some(socket), Some(pane)) = (&caller.tmux_socket, &caller.pane) else { return };
     // A server that has not loaded the plugin is left alone.
-    if !engine.store.world().tmux_servers.contains(socket) {
+    if !engine.state.world().tmux_servers.contains(socket) {
         return;
     }
     let Some(mark) = mark_after(payload) else { return };

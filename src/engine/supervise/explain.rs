@@ -26,13 +26,13 @@ pub async fn explain(engine: &Engine, job: &Job) -> Result<Explanation> {
     };
     let rules = Rules::compile(&job.spec.agent.rules)?;
     let winner = rules.winner(&evidence);
-    let shown = match job.activity() {
+    let shown = match job.agent.activity() {
         Activity::Blocked => RuleState::Blocked,
         Activity::Working => RuleState::Working,
         Activity::Failed | Activity::Parked => RuleState::Failed,
         _ => RuleState::Idle,
     };
-    let hooked = job.run.as_ref().is_some_and(|run| run.signals.last_hook.is_some());
+    let hooked = job.agent.run().is_some_and(|run| run.signals.last_hook.is_some());
     Ok(Explanation {
         results: rules.results(&evidence).map(|(rule, matched)| (rule.clone(), matched)).collect(),
         overruled_by_hooks: hooked && winner.is_some_and(|rule| rule.state != shown),

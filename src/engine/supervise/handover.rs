@@ -6,17 +6,14 @@ use crate::{
     engine::{
         Engine,
         access::Permit,
-        job::{
-            create::JobFactory,
-            launch::once_started,
-            lock::{lock_for, lock_recovered},
-        },
-        owners::{panes::Force, workspaces::require_worktree},
+        job::{create::JobFactory, lock::lock_for},
+        owners::panes::Force,
     },
     model::{
+        agent::Agent,
         error::{Reason, Result},
-        id::{JobId, Owner},
-        job::{Handover, Job},
+        id::JobId,
+        job::{Job, handover},
         view::prompt::{
             Progress, {self},
         },
@@ -25,23 +22,17 @@ use crate::{
     system::process::blocking,
 };
 
-pub async fn hand_over(
+/// The agent that is to take the job over. It changes nothing.
+pub(super) async fn successor(
     engine: &Engine,
     permit: &Permit,
-    id: JobId,
-    agent: &str,
-    note: &str,
-) -> Result<Arc<Job>> {
-    prompt::validate(note)?;
+    job: &Job,
+    agent: String,
+) -> Result<Arc<Agent>> {
     let mut factory = JobFactory::new(engine, permit).await?;
-    let env = factory.env.clone();
-    let (lock, job) = lock_recovered(engine, id).await?;
-    job.may_hand_over(engine.store.world().running_jobs())?;
-    require_worktree(&job)?;
     // A plan may define the agent, and the plan's file is not read again.
     factory.adopt_agents(job.spec.fallback.iter().find(|known| known.name == agent));
-    let name = agent.to_owned();
-    let to = blocking(move || factory.agent(Some(&name))).await?;
+    let to = blocking(move || factory.agent(Some(&agent))).await?;
     if job.settings().unattended.sandbox {
         to.require_sandbox()?;
     }
@@ -49,25 +40,16 @@ pub async fn hand_over(
         let error = Reason::BadRequest.because("the agent `shell` would run the task as a script");
         return Err(error.hint("choose a coding agent"));
     }
-    let handover = Handover { to, why: "it was asked for".to_owned(), note: note.to_owned() };
-    let queue = engine.locks.landing(&job.repo).await;
-    let record = engine.store.update(|tx| {
-        engine.environments.adopt(tx, Owner::Job(id), env);
-        let now = tx.now;
-        tx.same_job(&job)?.order_handover(handover, now)
-    });
-    record.await?;
-    drop((queue, lock));
-    once_started(engine, &job).await
+    Ok(to)
 }
 
 pub(in crate::engine) async fn handover_step(engine: &Engine, id: JobId) -> Result<()> {
     let Some((lock, _)) = lock_for(engine, &Step::HandOver(id), id).await else { return Ok(()) };
     engine.panes.stop_agent(&lock, Force::Gently).await?;
-    let job = engine.store.job(id)?;
-    let Some(handover) = &job.handover else { return Ok(()) };
+    let job = engine.state.job(id)?;
+    let Some(handover) = job.agent.handover() else { return Ok(()) };
     let brief = prompt::handover_brief(&job, handover, &progress(engine, &job).await?);
-    engine.store.update_job(id, |job, now| job.complete_handover(brief, now)).await
+    engine.state.apply(|world, now| world.job_mut(id).map(|job| handover::complete(job, brief, now))).await
 }
 
 async fn progress(engine: &Engine, job: &Job) -> Result<Progress> {

@@ -19,9 +19,9 @@ use crate::{
         },
         error::Result,
         id::{JobId, RunId, Time},
-        job::Job,
+        job::{Job, spending::record_usage, turns},
     },
-    system::process::blocking,
+    system::{clock, process::blocking},
 };
 
 /// Returns what the hook is to print. A permission hook may wait here for its answer, until the daemon
@@ -35,7 +35,7 @@ pub async fn hook(
     stopping: &CancellationToken,
 ) -> Result<String> {
     let payload = Arc::new(Payload::parse(payload)?);
-    let Some(job) = caller.worker(engine.store) else {
+    let Some(job) = caller.worker(engine.state) else {
         mark_pane(engine, caller, &payload).await;
         return lead_hook(engine, caller, &payload).await;
     };
@@ -49,7 +49,7 @@ pub async fn hook(
         |hook: &&Hook| payload.subagent().is_some() && matches!(hook, Hook::Stop | Hook::Error);
     let Some(hook) = agent.hooks.get(payload.name()).filter(|hook| !ends_a_subagent(hook)) else {
         engine
-            .store
+            .state
             .update_job(job.id, |job, now| {
                 record_spending(job, &payload, now);
                 Ok(())
@@ -71,30 +71,35 @@ pub async fn hook(
     let diff = details.as_ref().map_or("", |details| &details.diff);
     let request = waits.then(|| engine.supervision.requests.open(job.id, &text, diff));
     // It is sent again after a restart of the daemon, and may still be waiting for its answer.
-    if id.is_some() && job.run.as_ref().is_some_and(|run| run.last_hook_id == id) {
-        return Ok(
-            await_decision(engine, job.id, &payload, job.dialog().cloned().zip(request), stopping).await
-        );
+    if id.is_some() && job.agent.run().is_some_and(|run| run.last_hook_id == id) {
+        return Ok(await_decision(
+            engine,
+            job.id,
+            &payload,
+            job.agent.dialog().cloned().zip(request),
+            stopping,
+        )
+        .await);
     }
     engine.home.failpoint("hook.received");
-    let heard = engine.store.update_job(job.id, |job, now| {
-        if let Some(run) = &mut job.run {
+    let heard = engine.state.update_job(job.id, |job, now| {
+        if let Some(run) = job.agent.run_mut() {
             run.last_hook_id = id;
         }
         learn_session(job, &payload);
         record_spending(job, &payload, now);
         match payload.fault(hook, now) {
-            Some(fault) => job.hear_fault(payload.name(), fault, now),
+            Some(fault) => turns::hear_fault(job, payload.name(), fault, now),
             None if hook == Hook::Stop && payload.has_background_work() => {
-                job.hear_pause(payload.name(), text, now)
+                turns::hear_pause(job, payload.name(), text, now)
             }
-            None => job.hear(payload.name(), hook, text, now),
+            None => job.apply_hook(payload.name(), hook, text, now),
         }
-        if let (Some(dialog), Some(details)) = (job.dialog_mut(), details) {
+        if let (Some(dialog), Some(details)) = (job.agent.dialog_mut(), details) {
             dialog.details = details;
         }
-        let reminder = if hook == Hook::Prompt { job.take_up_prompt(payload.prompt()) } else { None };
-        Ok((job.dialog().cloned(), reminder))
+        let reminder = if hook == Hook::Prompt { turns::take_up_prompt(job, payload.prompt()) } else { None };
+        Ok((job.agent.dialog().cloned(), reminder))
     });
     let (dialog, reminder) = heard.await?;
     engine.home.failpoint("hook.recorded");
@@ -107,9 +112,9 @@ pub async fn hook(
 /// With `--auto`, OpenCode still asks, and at once answers by itself. That must call nobody.
 async fn outlasts_auto_answer(engine: &Engine, job: &Job) -> Result<bool> {
     const GRACE: Duration = Duration::from_secs(5);
-    let last_hook = |job: &Job| job.run.as_ref().and_then(|run| run.last_hook_id.clone());
-    tokio::time::sleep(GRACE).await;
-    Ok(last_hook(&*engine.store.job(job.id)?) == last_hook(job))
+    let last_hook = |job: &Job| job.agent.run().and_then(|run| run.last_hook_id.clone());
+    clock::sleep(GRACE).await;
+    Ok(last_hook(&*engine.state.job(job.id)?) == last_hook(job))
 }
 
 /// Returns the hook's output, which is empty if it does not wait, or if its dialog is answered in the pane.
@@ -131,7 +136,8 @@ async fn await_decision(
 
 fn learn_session(job: &mut Job, payload: &Payload) {
     let is_readable = job.spec.agent.transcript.is_some();
-    let Some(run) = job.run.as_mut().filter(|run| run.exit.is_none() && payload.subagent().is_none()) else {
+    let Some(run) = job.agent.run_mut().filter(|run| run.exit.is_none() && payload.subagent().is_none())
+    else {
         return;
     };
     if let Some(session) = payload.session() {
@@ -143,22 +149,23 @@ fn learn_session(job: &mut Job, payload: &Payload) {
 }
 
 fn record_spending(job: &mut Job, payload: &Payload, now: Time) {
-    job.record_quotas(payload.quotas(), now);
+    job.spending.record_quotas(payload.quotas(), now);
     let Some(usage) = payload.usage() else { return };
-    let session = payload.subagent().or(payload.session()).map_or_else(|| job.session_key(), str::to_owned);
-    job.record_usage(&job.spec.agent.name.clone(), &session, usage);
+    let session =
+        payload.subagent().or(payload.session()).map_or_else(|| job.agent.session_key(), str::to_owned);
+    record_usage(job, &job.spec.agent.name.clone(), &session, usage);
 }
 
 pub async fn seen(engine: &Engine, permit: &Permit, name: &str) -> Result<Arc<Job>> {
     let id = permit.job(engine, name).await?.id;
-    engine.store.edit_job(id, |job| job.notice = None).await?;
-    engine.store.job(id)
+    engine.state.edit_job(id, Job::mark_seen).await?;
+    engine.state.job(id)
 }
 
 pub async fn pane_viewed(engine: &Engine, run: RunId) -> Result<()> {
-    match engine.store.job(run.job) {
+    match engine.state.job(run.job) {
         Ok(job) if job.run_id() == Some(run) && job.notice.is_some() => {
-            engine.store.edit_job(job.id, |job| job.notice = None).await
+            engine.state.edit_job(job.id, Job::mark_seen).await
         }
         _ => Ok(()),
     }

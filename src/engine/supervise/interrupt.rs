@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep, timeout_at};
-
 use crate::{
     engine::{Engine, owners::locks::JobLock},
     model::{agent::signals::Look, error::Result, job::Job},
+    system::clock,
 };
 
 /// How long an agent may take to come to rest.
@@ -24,16 +23,17 @@ pub async fn interrupt(engine: &Engine, lock: &JobLock, job: &Job) -> Result<boo
     let mut redraws = engine.panes.redraws(keyboard.run());
     for key in keys.chunks(1) {
         keyboard.press(key).await?;
-        sleep(KEY_PAUSE).await;
+        clock::sleep(KEY_PAUSE).await;
     }
-    let deadline = Instant::now() + LIMIT;
+    let deadline = clock::instant() + LIMIT;
     while engine.panes.look(job).await? == Look::Working {
         if !redraws.next_before(deadline).await {
             return Ok(false);
         }
     }
-    let rests = engine.store.until(|world| !world.jobs.get(&job.id).is_some_and(|job| job.is_mid_turn()));
-    Ok(timeout_at(deadline, rests).await.is_ok())
+    let rests =
+        engine.state.until(|world| !world.jobs.get(&job.id).is_some_and(|job| job.agent.is_mid_turn()));
+    Ok(clock::timeout(deadline.saturating_duration_since(clock::instant()), rests).await.is_ok())
 }
 
 /// If the agent shows its error in a menu, this chooses to end the turn.
@@ -43,19 +43,19 @@ pub async fn leave_error_menu(engine: &Engine, job: &Job) -> Result<()> {
         if !matches!(engine.panes.look(job).await?, Look::Failed { menu_key: Some(_), .. }) {
             break;
         }
-        sleep(KEY_PAUSE).await;
+        clock::sleep(KEY_PAUSE).await;
         let lock = engine.locks.job(job.id).await;
         let keyboard = engine.panes.keyboard(&lock, job).await?;
         if let Look::Failed { menu_key: Some(key), .. } = keyboard.look().await? {
             // The spinner that shows for a moment afterwards is no new work.
             let confirm = |job: &mut Job| {
-                if let Some(run) = &mut job.run {
+                if let Some(run) = job.agent.run_mut() {
                     run.signals.ended_by_screen = false;
                 }
             };
-            engine.store.edit_job(job.id, confirm).await?;
+            engine.state.edit_job(job.id, confirm).await?;
             keyboard.press(&[key]).await?;
-            sleep(KEY_PAUSE).await;
+            clock::sleep(KEY_PAUSE).await;
         }
     }
     Ok(())

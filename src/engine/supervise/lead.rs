@@ -75,7 +75,7 @@ impl Leads {
 
 fn news_for(engine: &Engine, caller: &Caller) -> Vec<News> {
     let (socket, beside) = lead_key(caller);
-    engine.store.world().news_for(&Terminal { socket, beside })
+    engine.state.world().news_for(&Terminal { socket, beside })
 }
 
 /// The caller has just been shown how these stand, so that is no reason to wake it.
@@ -119,7 +119,7 @@ pub(super) async fn lead_hook(engine: &Engine, caller: &Caller, payload: &Payloa
     }
     // The user's agent also runs outside repositories.
     let Ok(repo) = engine.repositories.repo(&caller.dir).await else { return Ok(String::new()) };
-    let summary = engine.store.world().context_for_lead(&repo.git_dir);
+    let summary = engine.state.world().context_for_lead(&repo.git_dir);
     let mut leads = lock_ignoring_poison(&engine.supervision.leads.known);
     if leads.len() >= REMEMBERED {
         leads.clear();

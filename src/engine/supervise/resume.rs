@@ -3,32 +3,37 @@
 use std::{sync::Arc, time::Duration};
 
 use futures::future::join_all;
-use tokio::time::timeout;
 
 use crate::{
     engine::{
-        Caller, Engine, Skipped,
-        access::Permit,
+        Engine, Skipped,
+        access::{Operation, Permit},
         job::{
             batch::{Batch, Jobs},
             launch::once_started,
             lock::lock_recovered,
             repair::repair,
         },
+        limits::read_limits,
         owners::{panes::Force, workspaces::require_worktree},
-        supervise::{budget::set_budget, handover::hand_over, send::queue_message},
+        supervise::{handover::successor, send::lock_queue_unless_with_agent},
     },
     model::{
         budget::Budget,
         error::Result,
         id::{JobId, Owner},
-        job::{AttemptCause, Exit, Job, Opening, WakeStage, state::JobState},
+        job::{Exit, Job, WakeStage, has_crashed, parking, state::JobState},
+        rules::decisions::Resumption,
         view::prompt,
+        world::World,
     },
+    system::clock,
 };
 
 /// How long a request waits to see that a woken agent has begun.
 const WAKING: Duration = Duration::from_secs(10);
+
+const SIGKILL: i32 = 9;
 
 #[derive(Clone, Default)]
 pub struct ResumeOptions {
@@ -39,34 +44,17 @@ pub struct ResumeOptions {
     pub budget: Budget,
 }
 
+/// It takes effect whole or not at all. A job that finds no room is queued.
 pub async fn resume(
     engine: &Engine,
     permit: &Permit,
     name: &str,
     options: ResumeOptions,
 ) -> Result<Arc<Job>> {
-    let ResumeOptions { message, agent, budget } = options;
-    prompt::validate(&message)?;
     let job = permit.job(engine, name).await?;
     collect_exit(engine, &job).await?;
-    if budget.is_set() {
-        set_budget(engine, permit, Owner::Job(job.id), budget).await?;
-    }
-    let job = once_started(engine, &job).await?;
-    match agent.filter(|agent| *agent != job.spec.agent.name) {
-        Some(agent) => hand_over(engine, permit, job.id, &agent, &message).await,
-        // The new budget has set it going, or it never stopped.
-        None if budget.is_set() && job.state() == JobState::Running && !job.can_be_woken() => {
-            if !message.is_empty() {
-                queue_message(engine, &job, AttemptCause::Message, message).await?;
-            }
-            engine.store.job(job.id)
-        }
-        None => {
-            resume_job(engine, permit, job.id, &message).await?;
-            once_awake(engine, job.id).await
-        }
-    }
+    resume_job(engine, permit, &*once_started(engine, &job).await?, options).await?;
+    once_awake(engine, job.id).await
 }
 
 /// With `repairs`, each gets its failure back, and the message is a note to go with that.
@@ -93,26 +81,35 @@ pub async fn resume_named(
 /// If it is still parked after a while, the reply shows that.
 async fn once_awake(engine: &Engine, id: JobId) -> Result<Arc<Job>> {
     let is_waking = |job: &Arc<Job>| {
-        job.is_starting() || job.parking.as_ref().is_some_and(|parking| parking.stage != WakeStage::Waiting)
+        job.agent.is_starting()
+            || job.agent.parking().is_some_and(|parking| parking.stage != WakeStage::Waiting)
     };
-    let _ = timeout(WAKING, engine.store.until(|world| !world.jobs.get(&id).is_some_and(is_waking))).await;
-    engine.store.job(id)
+    clock::at_most(WAKING, engine.state.until(|world| !world.jobs.get(&id).is_some_and(is_waking))).await;
+    engine.state.job(id)
 }
 
-/// Every job of the repository that is parked, rests after an error, or lost its pane while it ran.
+/// Every job of the repository that is parked, rests after an error, or lost its pane or was killed while it ran.
 /// Unlike `Jobs::All`, it lists as skipped those that the caller may not control.
 pub async fn resume_all(engine: &Engine, permit: &Permit, message: &str) -> Result<Batch<Arc<Job>>> {
     let git_dir = engine.repositories.repo(&permit.dir).await?.git_dir;
-    let world = engine.store.world();
+    let world = engine.state.world();
     let mut resumed = Vec::new();
     let mut skipped = Vec::new();
     for job in world.jobs_in(Some(&git_dir)) {
         collect_exit(engine, job).await?;
-        if !engine.store.job(job.id).is_ok_and(|job| has_vanished(&job) || job.can_be_woken()) {
+        if !engine.state.job(job.id).is_ok_and(|job| has_vanished(&job) || parking::can_be_woken(&job)) {
             continue;
         }
         let outcome = match permit.covers(&world, job) {
-            Ok(()) => resume_job(engine, permit, job.id, message).await,
+            Ok(()) => {
+                resume_job(
+                    engine,
+                    permit,
+                    job,
+                    ResumeOptions { message: message.to_owned(), ..Default::default() },
+                )
+                .await
+            }
             Err(error) => Err(error),
         };
         match outcome {
@@ -124,9 +121,10 @@ pub async fn resume_all(engine: &Engine, permit: &Permit, message: &str) -> Resu
 }
 
 fn has_vanished(job: &Job) -> bool {
+    let exit = job.agent.run().and_then(|run| run.exit.as_ref());
     job.state() == JobState::Failed
-        && job.has_crashed()
-        && job.run.as_ref().is_some_and(|run| run.exit == Some(Exit::Vanished))
+        && has_crashed(job)
+        && matches!(exit, Some(Exit::Vanished | Exit::Signal(SIGKILL)))
 }
 
 /// A daemon that this very request started may not have looked yet.
@@ -137,44 +135,51 @@ async fn collect_exit(engine: &Engine, job: &Job) -> Result<()> {
     }
 }
 
-async fn resume_job(engine: &Engine, caller: &Caller, id: JobId, message: &str) -> Result<Arc<Job>> {
-    prompt::validate(message)?;
-    let (lock, job) = lock_recovered(engine, id).await?;
-    let env = engine.environments.of_caller(caller).await?;
-    job.may_resume(engine.store.world().running_jobs())?;
-    if job.ready_workspace().is_some() {
+async fn resume_job(engine: &Engine, permit: &Permit, job: &Job, options: ResumeOptions) -> Result<Arc<Job>> {
+    let ResumeOptions { message, agent, budget } = options;
+    prompt::validate(&message)?;
+    if budget.is_set() {
+        permit.allows(Operation::RaiseBudget)?;
+    }
+    let successor = match agent.filter(|agent| *agent != job.spec.agent.name) {
+        Some(agent) => Some(successor(engine, permit, job, agent).await?),
+        None => None,
+    };
+    let env = engine.environments.of_caller(permit).await?;
+    read_limits(engine, &job.repo).await?;
+    let (lock, job) = lock_recovered(engine, job.id).await?;
+    if job.ready_workspace().is_some() || successor.is_some() {
         require_worktree(&job)?;
     }
-    if job.can_be_woken() {
-        let order = engine.store.update_job(id, |job, now| {
-            job.order_wake(message, now);
-            Ok(())
-        });
-        order.await?;
-        return engine.store.job(id);
-    }
-    let is_listening = job.live_run().is_some() && job.spec.agent.has_turn_signals();
-    if is_listening && !matches!(job.state(), JobState::Stopped | JobState::Canceled) {
-        let text = if message.is_empty() { prompt::GO_ON } else { message };
-        queue_message(engine, &job, AttemptCause::Resume, text.to_owned()).await?;
-        return engine.store.job(id);
-    }
-    engine.panes.stop_agent(&lock, Force::Gently).await?;
-    let terminal = if caller.tmux_socket.is_none() || engine.panes.server_is_up(&job).await {
-        job.terminal.clone()
+    let is_listening = job.agent.live_run().is_some()
+        && job.spec.agent.has_turn_signals()
+        && !matches!(job.state(), JobState::Stopped | JobState::Canceled);
+    let message = if is_listening && message.is_empty() && successor.is_none() && !job.phase.is_with_agent() {
+        prompt::GO_ON.to_owned()
     } else {
-        caller.terminal(engine.store, &env)
+        message
     };
-    let queue = engine.locks.landing(&job.repo).await;
-    let record = engine.store.update(|tx| {
-        job.require_room(tx.running_jobs())?;
-        engine.environments.adopt(tx, Owner::Job(id), env);
+    let needs_new_process = successor.is_none() && !is_listening && !job.phase.is_with_agent();
+    let resumption = Resumption { message, successor, budget };
+    // It is tried on a copy, so that a request that is refused stops no process.
+    World::clone(&engine.state.world()).resume(job.id, resumption.clone(), clock::now())?;
+    let mut terminal = None;
+    if needs_new_process {
+        engine.panes.stop_agent(&lock, Force::Gently).await?;
+        if permit.tmux_socket.is_some() && !engine.panes.server_is_up(&job).await {
+            terminal = Some(permit.terminal(engine.state, &env));
+        }
+    }
+    let queue = lock_queue_unless_with_agent(engine, job.id).await?;
+    let record = engine.state.update(|tx| {
+        if needs_new_process || resumption.successor.is_some() {
+            engine.environments.adopt(tx, Owner::Job(job.id), env);
+        }
+        if let Some(terminal) = terminal {
+            tx.job_mut(job.id)?.move_to(terminal);
+        }
         let now = tx.now;
-        let job = tx.job_mut(id)?;
-        job.terminal = terminal;
-        job.begin_attempt(AttemptCause::Resume, now)?;
-        job.begin_run(Opening::Resume(message.to_owned()), now);
-        Ok(())
+        tx.resume(job.id, resumption, now)
     });
     record.await?;
     drop((queue, lock));

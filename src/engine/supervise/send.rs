@@ -2,13 +2,12 @@
 
 use std::{sync::Arc, time::Duration};
 
-use tokio::time::{Instant, sleep, timeout};
-
 use crate::{
     engine::{
         Engine,
         access::Permit,
         job::lock::{lock_for, lock_job, lock_recovered},
+        limits::read_limits,
         owners::{
             locks::{Guard, JobLock},
             panes::Keyboard,
@@ -17,12 +16,16 @@ use crate::{
     model::{
         agent::signals::Activity,
         error::{Error, Reason, Result},
-        id::JobId,
-        job::{AttemptCause, Job, Typing, state::JobState},
-        notice::Attention,
+        id::{JobId, Time},
+        job::{
+            Job, QuestionKind, Start, Typing,
+            outbox::{drop_queued, stop_waiting_for_draft, wait_for_draft},
+            state::JobState,
+        },
+        rules::permits,
         text,
         view::{prompt, wait::Baseline},
-        world::step::Step,
+        world::{World, step::Step},
     },
     refuse,
     system::clock,
@@ -62,14 +65,24 @@ pub async fn send(engine: &Engine, permit: &Permit, name: &str, message: &str, q
     }
     let job = permit.job(engine, name).await?;
     if job.is_worktree_removed() {
-        return Err(job.agent_has_exited());
+        return Err(permits::agent_has_exited(&job));
     }
     let (lock, job) = lock_recovered(engine, job.id).await?;
-    job.may_send(engine.store.world().running_jobs())?;
-    let baseline = Baseline { job: job.id, seq: engine.store.world().seq };
-    let keyboard = match ready_keyboard(engine, &lock, &job).await {
+    permits::may_send(&job)?;
+    // A message sets a finished job to work again, which needs room.
+    let mut room = Ok(());
+    if job.state() != JobState::Running {
+        read_limits(engine, &job.repo).await?;
+        room = reopen_at_once(&mut World::clone(&engine.state.world()), job.id, clock::now());
+    }
+    let baseline = Baseline { job: job.id, seq: engine.state.world().seq };
+    let keyboard = match room.and(ready_keyboard(engine, &lock, &job).await) {
         Err(error) if !queue || error.reason == Reason::PaneExited => return Err(error),
-        Ok(keyboard) if queue && (!job.outbox.is_empty() || keyboard.in_use_for().await?.is_some()) => None,
+        Ok(keyboard)
+            if queue && (!job.agent.outbox().is_empty() || keyboard.in_use_for().await?.is_some()) =>
+        {
+            None
+        }
         keyboard => keyboard.ok(),
     };
     let keyboard = match keyboard {
@@ -82,8 +95,8 @@ pub async fn send(engine: &Engine, permit: &Permit, name: &str, message: &str, q
         keyboard => keyboard,
     };
     let Some(keyboard) = keyboard else {
-        queue_message(engine, &job, AttemptCause::Message, message).await?;
-        return Ok(Sent { job: engine.store.job(job.id)?, queued: true, confirmed: false, baseline });
+        queue_message(engine, job.id, message).await?;
+        return Ok(Sent { job: engine.state.job(job.id)?, queued: true, confirmed: false, baseline });
     };
     keyboard.paste(&message).await?;
     let typed = submit(engine, &keyboard, &job, &message, |_| {}).await?;
@@ -94,7 +107,7 @@ pub async fn send(engine: &Engine, permit: &Permit, name: &str, message: &str, q
             job.name
         );
     }
-    Ok(Sent { job: engine.store.job(job.id)?, queued: false, confirmed: typed == Typed::Confirmed, baseline })
+    Ok(Sent { job: engine.state.job(job.id)?, queued: false, confirmed: typed == Typed::Confirmed, baseline })
 }
 
 /// `number` counts from 1. `None` drops them all.
@@ -106,66 +119,64 @@ pub async fn drop_messages(
 ) -> Result<Arc<Job>> {
     // The lock keeps a message from being typed meanwhile.
     let (_lock, job) = lock_job(engine, permit.job(engine, name).await?.id).await?;
-    engine.store.update_job(job.id, |job, now| job.drop_messages(number, now)).await?;
-    engine.store.job(job.id)
+    engine.state.update_job(job.id, |job, now| drop_queued(job, number, now)).await?;
+    engine.state.job(job.id)
 }
 
 pub(in crate::engine) async fn deliver_step(engine: &Engine, id: JobId) -> Result<()> {
-    await_history(engine, &*engine.store.job(id)?).await?;
+    await_history(engine, &*engine.state.job(id)?).await?;
     let Some((lock, job)) = lock_for(engine, &Step::Deliver(id), id).await else { return Ok(()) };
-    if job.typing() == Some(Typing::Submitting) {
+    if job.agent.typing() == Some(Typing::Submitting) {
         return finish_submitting(engine, &lock, &job).await;
     }
-    let Some(message) = job.outbox.first() else { return Ok(()) };
+    let Some(message) = job.agent.outbox().first() else { return Ok(()) };
     let keyboard = ready_keyboard(engine, &lock, &job).await?;
     if let Some(left) = keyboard.in_use_for().await? {
         drop(lock);
-        sleep(left).await;
+        clock::sleep(left).await;
         return Ok(());
     }
     let mut redraws = engine.panes.redraws(keyboard.run());
     let has_draft = keyboard.has_draft().await?;
-    let is_pasted = has_draft && job.typing() == Some(Typing::Pasting);
+    let is_pasted = has_draft && job.agent.typing() == Some(Typing::Pasting);
     if has_draft && !is_pasted {
         drop(lock);
-        engine.store.edit_job(id, |job| job.wait_for_draft(clock::now())).await?;
-        redraws.next_before(Instant::now() + DRAFT_CHECK).await;
+        engine.state.edit_job(id, |job| wait_for_draft(job, clock::now())).await?;
+        redraws.next_before(clock::instant() + DRAFT_CHECK).await;
         return Ok(());
     }
-    if job.waits_for_draft() {
+    if job.agent.asks(QuestionKind::Draft) {
         drop(lock);
         // If the draft was submitted, the agent is about to say that it works.
-        sleep(CONFIRMATION).await;
-        return engine.store.edit_job(id, Job::stop_waiting_for_draft).await;
+        clock::sleep(CONFIRMATION).await;
+        return engine.state.edit_job(id, stop_waiting_for_draft).await;
     }
-    if engine.store.job(id)?.outbox.first() != Some(message) {
+    if engine.state.job(id)?.agent.outbox().first() != Some(message) {
         return Ok(());
     }
     if !is_pasted {
-        engine.store.edit_job(id, |job| job.set_typing(Some(Typing::Pasting))).await?;
+        engine.state.edit_job(id, |job| job.agent.set_typing(Some(Typing::Pasting))).await?;
         keyboard.paste(&message.text).await?;
         engine.home.failpoint("message.pasted");
     }
     let dequeue = |job: &mut Job, typing| {
-        if job.outbox.first() == Some(message) {
-            job.outbox.remove(0);
-        }
-        job.set_typing(typing);
+        job.agent.dequeue(message);
+        job.agent.set_typing(typing);
     };
     let mark_submitting = |job: &mut Job| dequeue(job, Some(Typing::Submitting));
     let trouble = match submit(engine, &keyboard, &job, &message.text, mark_submitting).await? {
         Typed::Confirmed => return Ok(()),
         Typed::Unconfirmed if !job.spec.agent.has_turn_signals() => return Ok(()),
         // The parking has its own wait for work to begin, and then tries again.
-        Typed::Unconfirmed if job.parking.is_some() => return Ok(()),
+        Typed::Unconfirmed if job.agent.parking().is_some() => return Ok(()),
         Typed::Unconfirmed => "a queued message was typed, and no work was seen to begin",
         Typed::NotSubmitted => {
             // Pasting it again would double the text.
-            engine.store.edit_job(id, |job| dequeue(job, None)).await?;
+            engine.state.edit_job(id, |job| dequeue(job, None)).await?;
             "a dialog opened, so a queued message was pasted but not submitted"
         }
     };
-    engine.store.edit_job(id, |job| job.raise(Attention::InputRequired, trouble, clock::now())).await
+    engine.state.edit_job(id, |job| job.ask(QuestionKind::Unclear, trouble, clock::now())).await
 }
 
 /// The last daemon died just before a message's Enter, or just after.
@@ -175,7 +186,7 @@ async fn finish_submitting(engine: &Engine, lock: &JobLock, job: &Job) -> Result
     {
         keyboard.press_enter().await?;
     }
-    engine.store.edit_job(job.id, |job| job.set_typing(None)).await
+    engine.state.edit_job(job.id, |job| job.agent.set_typing(None)).await
 }
 
 fn draft_is_in_the_way(job: &Job) -> Error {
@@ -186,32 +197,32 @@ fn draft_is_in_the_way(job: &Job) -> Error {
 
 /// Waits for a resumed session to show its history. One that has none to show never will.
 async fn await_history(engine: &Engine, job: &Job) -> Result<()> {
-    let is_resumed = job.run.as_ref().is_some_and(|run| run.number > 1 && run.signals.turns == 0);
+    let is_resumed = job.agent.run().is_some_and(|run| run.number > 1 && run.signals.turns == 0);
     let (true, Some(run), Some(pattern)) = (is_resumed, job.run_id(), &job.spec.agent.resumed_when) else {
         return Ok(());
     };
     let mut redraws = engine.panes.redraws(run);
-    let deadline = Instant::now() + LOADING;
+    let deadline = clock::instant() + LOADING;
     while !engine.panes.shows(job, Some(pattern)).await? && redraws.next_before(deadline).await {}
     Ok(())
 }
 
 /// Refuses unless the agent is waiting for a message.
 async fn ready_keyboard<'a>(engine: &Engine, lock: &'a JobLock, job: &'a Job) -> Result<Keyboard<'a>> {
-    let is_loading = job.activity() == Activity::Unknown && job.spec.agent.has_turn_signals();
-    if is_loading || job.is_starting() {
-        return Err(job.agent_is_not_ready());
+    let is_loading = job.agent.activity() == Activity::Unknown && job.spec.agent.has_turn_signals();
+    if is_loading || job.agent.is_starting() {
+        return Err(permits::agent_is_not_ready(job));
     }
     let keyboard = engine.panes.keyboard(lock, job).await?;
-    if job.dialog().is_some() || keyboard.look().await?.takes_keys() {
+    if job.agent.dialog().is_some() || keyboard.look().await?.takes_keys() {
         let name = job.quoted();
         let error = Reason::AgentBusy.because(format!("the agent of \"{}\" is at a dialog", job.name));
         return Err(
             error.hint(format!("`mission status {name}` shows it, and `mission answer {name}` answers it"))
         );
     }
-    let is_working = job.is_mid_turn() && job.background_since().is_none();
-    if is_working || job.repair().is_some() || job.handover.is_some() {
+    let is_working = job.agent.is_mid_turn() && job.agent.background_since().is_none();
+    if is_working || job.repair().is_some() || job.agent.handover().is_some() {
         let error = Reason::AgentBusy.because(format!("the agent of \"{}\" is working", job.name));
         return Err(error.hint("pass --queue to deliver it when its turn ends"));
     }
@@ -227,17 +238,21 @@ async fn submit(
     record: impl FnOnce(&mut Job),
 ) -> Result<Typed> {
     // The lock comes first: a dialog could open during the wait for it, and Enter would approve that.
-    let queue = lock_queue_unless_running(engine, job.id).await?;
+    let queue = lock_queue_unless_with_agent(engine, job.id).await?;
     if is_at_dialog(engine, keyboard, job.id).await? {
         return Ok(Typed::NotSubmitted);
     }
-    reopen(engine, job.id, AttemptCause::Message, record).await?;
+    let reopen = |world: &mut World, now| {
+        answer_with_message(world.job_mut(job.id)?, record)?;
+        reopen_at_once(world, job.id, now)
+    };
+    engine.state.apply(reopen).await?;
     drop(queue);
-    let before = turns(&*engine.store.job(job.id)?);
+    let before = turns(&*engine.state.job(job.id)?);
     engine.home.failpoint("message.recorded");
     keyboard.press_enter().await?;
     engine.home.failpoint("message.submitted");
-    engine.store.edit_job(job.id, |job| job.set_typing(None)).await?;
+    engine.state.edit_job(job.id, |job| job.agent.set_typing(None)).await?;
     if !job.spec.agent.has_turn_signals() {
         return Ok(Typed::Unconfirmed);
     }
@@ -245,7 +260,7 @@ async fn submit(
         return Ok(Typed::Confirmed);
     }
     // An agent that is slow to read takes the Enter for part of the paste, and the text stays in its input.
-    let needs_another = engine.store.job(job.id)?.live_run().is_some()
+    let needs_another = engine.state.job(job.id)?.agent.live_run().is_some()
         && keyboard.shows_end_of(message).await?
         && keyboard.in_use_for().await?.is_none()
         && !is_at_dialog(engine, keyboard, job.id).await?;
@@ -257,52 +272,58 @@ async fn submit(
 }
 
 async fn is_at_dialog(engine: &Engine, keyboard: &Keyboard<'_>, id: JobId) -> Result<bool> {
-    Ok(keyboard.look().await?.takes_keys() || engine.store.job(id)?.dialog().is_some())
+    Ok(keyboard.look().await?.takes_keys() || engine.state.job(id)?.agent.dialog().is_some())
 }
 
 /// Changes when its agent takes up a prompt.
 fn turns(job: &Job) -> Option<(u32, u32)> {
-    job.run.as_ref().map(|run| (run.signals.turns, run.signals.prompts))
+    job.agent.run().map(|run| (run.signals.turns, run.signals.prompts))
 }
 
 async fn work_begins(engine: &Engine, id: JobId, before: Option<(u32, u32)>) -> bool {
-    let moved = engine.store.until(|world| {
-        world.jobs.get(&id).is_none_or(|job| turns(job) != before || job.live_run().is_none())
+    let moved = engine.state.until(|world| {
+        world.jobs.get(&id).is_none_or(|job| turns(job) != before || job.agent.live_run().is_none())
     });
-    let world = timeout(CONFIRMATION, moved).await;
+    let world = clock::timeout(CONFIRMATION, moved).await;
     world.is_ok_and(|world| world.jobs.get(&id).is_some_and(|job| turns(job) != before))
 }
 
-pub(super) async fn queue_message(
-    engine: &Engine,
-    job: &Job,
-    cause: AttemptCause,
-    text: String,
-) -> Result<()> {
-    let _queue = lock_queue_unless_running(engine, job.id).await?;
-    reopen(engine, job.id, cause, |job| job.queue_message(text)).await
-}
-
-/// A job that is running cannot be landing, so its message need not wait for the train.
-async fn lock_queue_unless_running(engine: &Engine, id: JobId) -> Result<Option<Guard>> {
-    let job = engine.store.job(id)?;
-    Ok(if job.state() == JobState::Running { None } else { Some(engine.locks.landing(&job.repo).await) })
-}
-
-/// A message answers what the job was asking, and starts a new attempt if it had finished.
-async fn reopen(
-    engine: &Engine,
-    id: JobId,
-    cause: AttemptCause,
-    change: impl FnOnce(&mut Job),
-) -> Result<()> {
-    let record = engine.store.update_job(id, |job, now| {
-        if job.has_exited() {
-            return Err(job.agent_has_exited());
+async fn queue_message(engine: &Engine, id: JobId, text: String) -> Result<()> {
+    let _queue = lock_queue_unless_with_agent(engine, id).await?;
+    let record = engine.state.update_job(id, |job, now| {
+        answer_with_message(job, |job| job.agent.queue_message(text))?;
+        if !job.phase.is_with_agent() {
+            job.queue_for(Start::Message, now);
         }
-        change(job);
-        job.mark_answered();
-        if job.state() == JobState::Running { Ok(()) } else { job.begin_attempt(cause, now) }
+        Ok(())
     });
     record.await
+}
+
+/// A job that is with its agent cannot be landing, so a change to it need not wait for the train.
+pub(super) async fn lock_queue_unless_with_agent(engine: &Engine, id: JobId) -> Result<Option<Guard>> {
+    let job = engine.state.job(id)?;
+    Ok(if job.phase.is_with_agent() { None } else { Some(engine.locks.landing(&job.repo).await) })
+}
+
+/// A message answers what the job was asking.
+fn answer_with_message(job: &mut Job, change: impl FnOnce(&mut Job)) -> Result<()> {
+    if job.agent.has_exited() {
+        return Err(permits::agent_has_exited(job));
+    }
+    change(job);
+    job.mark_answered();
+    Ok(())
+}
+
+/// A message that is typed now cannot wait for room, so this refuses unless the job runs or can start.
+fn reopen_at_once(world: &mut World, id: JobId, now: Time) -> Result<()> {
+    let job = world.job_mut(id)?;
+    if job.state() == JobState::Running {
+        return Ok(());
+    }
+    if !job.phase.is_with_agent() {
+        job.queue_for(Start::Message, now);
+    }
+    world.require_start(id, now).map_err(|error| error.hint("pass --queue to deliver it in its turn"))
 }

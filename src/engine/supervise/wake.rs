@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use tokio::time::sleep;
-
 use super::interrupt::{interrupt, leave_error_menu};
 use crate::{
     engine::{Engine, job::lock::lock_for, owners::panes::Force},
@@ -11,7 +9,7 @@ use crate::{
         agent::signals::Look,
         error::Result,
         id::{JobId, Time},
-        job::{Handover, Job, WakeStage},
+        job::{Handover, Job, WakeStage, handover, parking},
         rules::accounts::Unparking,
         world::{World, step::Step},
     },
@@ -26,31 +24,31 @@ const OWN_RESUME: Duration = Duration::from_mins(3);
 const STAGGER: Duration = Duration::from_secs(2);
 
 fn next_for(world: &World, id: JobId) -> Option<(Time, Unparking)> {
-    world.limits().next_for(world.jobs.get(&id).filter(|job| job.cap.is_none())?)
+    world.usage_limits().next_for(world.jobs.get(&id).filter(|job| job.spending.cap().is_none())?)
 }
 
 /// False if `has_changed` came true first.
 pub(super) async fn sleep_until(engine: &Engine, due: Time, has_changed: impl Fn(&World) -> bool) -> bool {
     while clock::now() < due {
         tokio::select! {
-            () = sleep(due.since(clock::now()).min(CLOCK_CHECK)) => {}
-            _ = engine.store.until(&has_changed) => return false,
+            () = clock::sleep(due.since(clock::now()).min(CLOCK_CHECK)) => {}
+            _ = engine.state.until(&has_changed) => return false,
         }
     }
     true
 }
 
 pub(in crate::engine) async fn wake_step(engine: &Engine, id: JobId) -> Result<()> {
-    let Ok(job) = engine.store.job(id) else { return Ok(()) };
+    let Ok(job) = engine.state.job(id) else { return Ok(()) };
     leave_error_menu(engine, &job).await?;
-    let next = next_for(&engine.store.world(), id);
+    let next = next_for(&engine.state.world(), id);
     let Some((due, unparking)) = next.clone() else { return Ok(()) };
     let has_changed = |world: &World| next_for(world, id) != next;
     if !sleep_until(engine, due, has_changed).await {
         return Ok(());
     }
-    let Ok(job) = engine.store.job(id) else { return Ok(()) };
-    let is_unasked = job.parking.as_ref().is_some_and(|parking| parking.stage == WakeStage::Waiting);
+    let Ok(job) = engine.state.job(id) else { return Ok(()) };
+    let is_unasked = job.agent.parking().is_some_and(|parking| parking.stage == WakeStage::Waiting);
     let mut turn = None;
     if unparking == Unparking::Wake && is_unasked {
         if waits_by_itself(engine, &job).await?
@@ -61,7 +59,7 @@ pub(in crate::engine) async fn wake_step(engine: &Engine, id: JobId) -> Result<(
         turn = Some(engine.locks.account(&job.spec.agent.name).await);
     }
     if unpark(engine, id, unparking, has_changed).await? && turn.is_some() {
-        sleep(STAGGER).await;
+        clock::sleep(STAGGER).await;
     }
     Ok(())
 }
@@ -78,26 +76,26 @@ async fn unpark(
     has_changed: impl Fn(&World) -> bool,
 ) -> Result<bool> {
     let Some((lock, job)) = lock_for(engine, &Step::Wake(id), id).await else { return Ok(false) };
-    if has_changed(&engine.store.world()) {
+    if has_changed(&engine.state.world()) {
         return Ok(false);
     }
-    if job.is_looping() {
+    if job.agent.is_looping() {
         engine.panes.stop_agent(&lock, Force::Gently).await?;
     } else if matches!(unparking, Unparking::Wake | Unparking::GiveUp) && is_retrying(engine, &job).await? {
         interrupt(engine, &lock, &job).await?;
     }
-    let record = engine.store.apply(|world, now| {
+    let record = engine.state.apply(|world, now| {
         if has_changed(world) {
             return Ok(false);
         }
         let job = world.job_mut(id)?;
         match unparking {
-            Unparking::Wake => job.wake(now),
-            Unparking::TryLater => job.miss_wake(now),
-            Unparking::GiveUp => job.give_up_waking(now)?,
+            Unparking::Wake => parking::wake(job, now),
+            Unparking::TryLater => parking::miss_wake(job, now),
+            Unparking::GiveUp => parking::give_up_waking(job, now)?,
             Unparking::HandOver(to) => {
-                let why = job.parking.as_ref().map(|parking| parking.fault.describe()).unwrap_or_default();
-                job.order_handover(Handover { to, why: format!("it met {why}"), note: String::new() }, now)?;
+                let why = job.agent.parking().map(|parking| parking.fault.describe()).unwrap_or_default();
+                handover::order(job, Handover { to, why: format!("it met {why}"), note: String::new() }, now);
             }
         }
         Ok(true)

@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use tokio::time::sleep;
-
 use super::lead::IdleLead;
 use crate::{
     config::{Config, PREFERRED},
@@ -19,6 +17,7 @@ use crate::{
         view::news,
         world::World,
     },
+    system::clock,
     tmux::Tmux,
 };
 
@@ -29,8 +28,8 @@ const PAUSE: Duration = Duration::from_millis(500);
 
 pub(in crate::engine) async fn wake_leads(engine: &'static Engine) {
     let leads = &engine.supervision.leads;
-    let mut changes = engine.store.watch();
-    let mut before = engine.store.world();
+    let mut changes = engine.state.watch();
+    let mut before = engine.state.world();
     loop {
         let world = changes.borrow_and_update().clone();
         if let Err(error) = tell_parents(engine, &before, &world).await {
@@ -39,8 +38,8 @@ pub(in crate::engine) async fn wake_leads(engine: &'static Engine) {
         before = world;
         let mut is_put_off = false;
         if !leads.with_news(&before).is_empty() {
-            sleep(GATHERING).await;
-            for lead in leads.with_news(&engine.store.world()) {
+            clock::sleep(GATHERING).await;
+            for lead in leads.with_news(&engine.state.world()) {
                 match type_news(engine, &lead).await {
                     Ok(false) => is_put_off = true,
                     // After an error the agent is most likely gone.
@@ -51,14 +50,14 @@ pub(in crate::engine) async fn wake_leads(engine: &'static Engine) {
         tokio::select! {
             _ = changes.changed() => {}
             () = leads.went_idle.notified() => {}
-            () = sleep(TYPING), if is_put_off => {}
+            () = clock::sleep(TYPING), if is_put_off => {}
         }
     }
 }
 
 /// A lead that is a job itself gets the news as a queued message.
 async fn tell_parents(engine: &Engine, before: &World, after: &World) -> Result<()> {
-    let is_idle = |job: &Job| job.is_at_work() && job.activity() == Activity::Done;
+    let is_idle = |job: &Job| job.is_at_work() && job.agent.activity() == Activity::Done;
     if !after.jobs.awake().any(is_idle) {
         return Ok(());
     }
@@ -73,7 +72,7 @@ async fn tell_parents(engine: &Engine, before: &World, after: &World) -> Result<
         let known = before.jobs.get(&child.id).and_then(|old| before.news_of(old));
         if let Some(item) = after.news_of(child).filter(|item| known.as_ref() != Some(item)) {
             let message = QueuedMessage::automatic(news::message(&[item]));
-            engine.store.edit_job(parent.id, |parent| parent.outbox.push(message)).await?;
+            engine.state.edit_job(parent.id, |parent| parent.agent.tell(message)).await?;
         }
     }
     Ok(())
@@ -92,7 +91,7 @@ async fn type_news(engine: &Engine, lead: &IdleLead) -> Result<bool> {
         return Ok(false);
     }
     tmux.paste(pane, program, &news::message(&lead.news)).await?;
-    sleep(PAUSE).await;
+    clock::sleep(PAUSE).await;
     if !shows_dialog(tmux.visible_text(pane, program).await?)? {
         tmux.press(pane, program, &["Enter".to_owned()]).await?;
     }

@@ -20,6 +20,7 @@ use crate::{
         view::event::{Event, Kind},
         world::World,
     },
+    system::clock,
 };
 
 /// A lock is held this long by an ordinary git command of the user's, which is no cause for alarm.
@@ -104,7 +105,7 @@ impl Driver<'_> {
         let landings = self.known.moves(tip, candidate, gate, entries)?;
         let by = self.known.run_on(&candidate.point.tree).map(|run| run.id);
         let queue = engine.locks.landing(&entries[0].repo).await;
-        let world = engine.store.world();
+        let world = engine.state.world();
         if landings.iter().any(|(entry, _)| world.ticket_of(entry).is_none()) {
             return Ok(NextRound::Again);
         }
@@ -117,11 +118,10 @@ impl Driver<'_> {
         let step =
             FastForward { git_dir: &repo.git_dir, branch: &self.queue_id.target, from: &tip.commit, to };
         let expect = |world: &mut World, _| {
-            landings
-                .iter()
-                .try_for_each(|(entry, target_move)| world.expect_arrival(entry, target_move.clone()))
+            landings.iter().for_each(|(entry, target_move)| world.expect_move(entry, target_move.clone()));
+            Ok(())
         };
-        engine.store.apply(expect).await?;
+        engine.state.apply(expect).await?;
         engine.home.failpoint("train.moving");
         let blocker = match move_target(engine, &queue, git, &step).await? {
             Moved::Raced => return Ok(NextRound::Again),
@@ -141,8 +141,7 @@ impl Driver<'_> {
             self.obstacle = Some(Obstacle::watch(git, &step, blocker).await?);
             return Ok(NextRound::Again);
         };
-        if blocker.lock.is_some() && tokio::time::timeout(BRIEF_LOCK, obstacle.files.changed()).await.is_ok()
-        {
+        if blocker.lock.is_some() && clock::timeout(BRIEF_LOCK, obstacle.files.changed()).await.is_ok() {
             return Ok(NextRound::Again);
         }
         obstacle.tries += 1;
@@ -171,7 +170,7 @@ impl Driver<'_> {
         let entries = landings.iter().map(|(entry, _)| (entry.owner, entry.name.clone())).collect();
         let event =
             Event { plan: first.plan, entries, ..Event::new(Kind::TrainAdvanced, &first.repo, to, message) };
-        let recorded = self.engine.store.update(|tx| {
+        let recorded = self.engine.state.update(|tx| {
             tx.emit(event);
             let now = tx.now;
             landings.into_iter().try_for_each(|(entry, target_move)| tx.land(entry, target_move.to, by, now))

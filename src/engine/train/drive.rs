@@ -3,8 +3,6 @@
 //! Nothing here has to survive a crash. The queue is in the store, the tip in git, and an entry
 //! that landed unrecorded is known by the arrival on its ticket.
 
-use std::collections::BTreeSet;
-
 use tokio::sync::mpsc;
 use tokio_util::sync::DropGuard;
 
@@ -92,7 +90,7 @@ pub(in crate::engine) async fn drive_train(engine: &'static Engine, queue_id: &Q
         while let Ok(run) = ends.try_recv() {
             driver.hear(run);
         }
-        let world = engine.store.world();
+        let world = engine.state.world();
         let entries = world.next_batch(queue_id);
         if entries.is_empty() {
             return Ok(());
@@ -120,11 +118,10 @@ pub(in crate::engine) async fn drive_train(engine: &'static Engine, queue_id: &Q
         let asked =
             |world: &World| world.next_batch(queue_id).iter().map(QueueEntry::request).collect::<Vec<_>>();
         let requests = asked(&world);
-        let busy = runs_on(&world, queue_id);
-        let frees_a_slot = |now: &World| !busy.is_subset(&runs_on(now, queue_id));
+
         tokio::select! {
             Some(run) = ends.recv() => driver.hear(run),
-            _ = engine.store.until(|now| frees_a_slot(now) || asked(now) != requests) => {}
+            _ = engine.state.until(|now|  asked(now) != requests) => {}
             () = refs.changed() => {}
             () = Obstacle::shifts(driver.obstacle.as_ref()) => {}
         }
@@ -134,14 +131,6 @@ pub(in crate::engine) async fn drive_train(engine: &'static Engine, queue_id: &Q
 /// The entry that was asked for last. The tests get its client's environment.
 fn latest_of(entries: &[QueueEntry]) -> &QueueEntry {
     entries.iter().max_by_key(|entry| entry.ticket.asked_at()).unwrap_or(&entries[0])
-}
-
-fn runs_on(world: &World, queue_id: &QueueId) -> BTreeSet<TestRunId> {
-    let here = world
-        .testing
-        .values()
-        .filter(|run| run.repo.git_dir == queue_id.git_dir && run.target == queue_id.target);
-    here.map(|run| run.id).collect()
 }
 
 impl Driver<'_> {
@@ -181,7 +170,7 @@ impl Driver<'_> {
                 && git.resolve(&target_move.to).await?.is_some()
                 && engine.repositories.reaches(&entry.repo, &tip.commit, &target_move.to).await?
             {
-                engine.store.apply(|world, now| world.land(entry, target_move.to.clone(), None, now)).await?;
+                engine.state.apply(|world, now| world.land(entry, target_move.to.clone(), None, now)).await?;
                 return Ok(NextRound::Again);
             }
         }
@@ -211,7 +200,7 @@ impl Driver<'_> {
         self.running.retain(|running| running.recipe == fingerprint);
         let running: Vec<_> = self.running.iter().map(|running| running.tree.clone()).collect();
         loop {
-            gate.take_in(engine, git, &entries[0], self.known.points().cloned().collect()).await?;
+            gate.take_in(engine, git, entries, self.known.points().cloned().collect()).await?;
             let verdicts = self.known.verdicts(engine, &tip, gate, entries).await?;
             let scheduler = Scheduler {
                 tip: &tip,
@@ -223,7 +212,11 @@ impl Driver<'_> {
                 slots: recipe.slots,
                 batch,
             };
-            return match scheduler.next() {
+            let next = match entries.iter().position(|entry| entry.ticket.tests_target) {
+                Some(entry) => scheduler.test_tip_for(entry),
+                None => scheduler.next(),
+            };
+            return match next {
                 Move::Advance(candidate) => self.advance(git, &tip, &candidate, &gate.gate, entries).await,
                 // `advance` finds out if the tip has moved. Any other move needs it read afresh.
                 _ if is_tip_from_memory => Ok(NextRound::Again),
@@ -233,7 +226,7 @@ impl Driver<'_> {
                     continue;
                 }
                 Move::AlreadyMerged(entry) => engine
-                    .store
+                    .state
                     .apply(|world, now| world.land(&entries[entry], tip.commit.clone(), None, now))
                     .await
                     .map(|()| NextRound::Again),
@@ -270,7 +263,7 @@ impl Driver<'_> {
         let run = self.known.run_on(&tip.tree);
         let mut place = format!(" on {} itself, so no job is to blame", self.queue_id.target);
         let failed = Vec::from_iter(run.and_then(TestRun::failed_check).map(|check| check.key));
-        let results = self.engine.store.check_results(&self.queue_id.git_dir, failed).await?;
+        let results = self.engine.state.check_results(&self.queue_id.git_dir, failed).await?;
         if !results.iter().any(|(_, result)| result.outcome == CheckOutcome::Passed) {
             place.push_str(NEVER_GREEN);
         }
@@ -290,14 +283,14 @@ impl Driver<'_> {
         let recipe = &entries[0].recipe;
         self.obstacle = None;
         self.running.retain(|running| candidates.iter().any(|wanted| wanted.point.tree == running.tree));
-        // A run that is being stopped still counts: it may hold a port or a database.
-        let room = recipe.slots.saturating_sub(runs_on(&engine.store.world(), self.queue_id).len());
-        let is_running =
-            |wanted: &&Candidate| self.running.iter().any(|running| running.tree == wanted.point.tree);
-        let (going, mut new): (Vec<_>, Vec<_>) = candidates.iter().partition(is_running);
-        new.truncate(room);
-        let tested: BTreeSet<_> = going.iter().chain(&new).flat_map(|candidate| &candidate.entries).collect();
-        let job = |candidate: &&Candidate| TestJob {
+        if entries.iter().any(|entry| entry.ticket.hold.is_some()) {
+            let release = |world: &mut World, _| {
+                entries.iter().for_each(|entry| world.release_hold(entry));
+                Ok(())
+            };
+            engine.state.apply(release).await?;
+        }
+        let job = |candidate: &Candidate| TestJob {
             repo: entries[0].repo.clone(),
             target: self.queue_id.target.clone(),
             tip: tip.clone(),
@@ -314,16 +307,11 @@ impl Driver<'_> {
             env: env.clone(),
             progress: None,
         };
-        let mark_tested = |world: &mut World, now| {
-            entries
-                .iter()
-                .enumerate()
-                .try_for_each(|(at, entry)| world.carry(entry, tested.contains(&at), now))
-        };
-        for (run, stop) in
-            engine.test_runs.start_tests(new.iter().map(job).collect(), mark_tested, &self.ended).await?
-        {
-            self.running.push(Running { id: run.id, tree: run.tree, recipe: run.recipe, _stop: stop });
+        for candidate in candidates {
+            if self.running.iter().all(|running| running.tree != candidate.point.tree) {
+                let (run, stop) = engine.test_runs.start_tests(job(candidate), self.ended.clone());
+                self.running.push(Running { id: run.id, tree: run.tree, recipe: run.recipe, _stop: stop });
+            }
         }
         Ok(NextRound::Wait)
     }
@@ -339,11 +327,11 @@ impl Driver<'_> {
         paths.truncate(MAX_EJECTED_PATHS);
         let eject = |world: &mut World, now| {
             if let (Owner::Job(id), Some(_)) = (entry.owner, world.ticket_of(entry)) {
-                world.job_mut(id)?.ejected_paths = paths;
+                world.job_mut(id)?.work.note_ejected_paths(paths);
             }
             world.eject(entry, failure, by, now)
         };
-        self.engine.store.apply(eject).await.map(|()| NextRound::Again)
+        self.engine.state.apply(eject).await.map(|()| NextRound::Again)
     }
 
     pub async fn hold(
@@ -356,17 +344,17 @@ impl Driver<'_> {
         let hold = |world: &mut World, now| {
             entries.iter().try_for_each(|entry| world.hold(entry, failure.clone(), by, now))
         };
-        self.engine.store.apply(hold).await.map(|()| NextRound::Wait)
+        self.engine.state.apply(hold).await.map(|()| NextRound::Wait)
     }
 
     async fn lose_target(&self) -> Result<NextRound> {
-        let world = self.engine.store.world();
+        let world = self.engine.state.world();
         let queue_id = self.queue_id;
         let plans = world.plans_in(Some(&queue_id.git_dir));
         match plans.into_iter().find(|plan| plan.branch == queue_id.target && plan.state.is_live()) {
             Some(plan) => self
                 .engine
-                .store
+                .state
                 .apply(|world, now| world.lose_branch(plan.id, now))
                 .await
                 .map(|()| NextRound::Again),

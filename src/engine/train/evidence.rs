@@ -53,7 +53,7 @@ impl Driver<'_> {
 
     /// Names the merged jobs that changed those files since the entry set out.
     pub async fn conflict(&self, tip: &Point, entry: &QueueEntry, files: Vec<String>) -> Result<Failure> {
-        let world = self.engine.store.world();
+        let world = self.engine.state.world();
         let queue_id = self.queue_id.clone();
         let commit = entry.ticket.commit.clone();
         let paths = files.clone();
@@ -70,7 +70,7 @@ impl Driver<'_> {
             };
             let jobs = world.jobs_in(Some(&queue_id.git_dir)).into_iter();
             let merged: Vec<_> = jobs
-                .filter_map(|job| Some((&job.name, job.landing.as_ref()?)))
+                .filter_map(|job| Some((&job.name, job.work.landing()?)))
                 .filter(|(_, landing)| landing.target == queue_id.target)
                 .collect();
             // The entry builds on most of them, and one walk finds all of those.

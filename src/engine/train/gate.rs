@@ -67,7 +67,7 @@ impl TargetGate {
         &mut self,
         engine: &Engine,
         git: &Git,
-        entry: &QueueEntry,
+        entries: &[QueueEntry],
         candidates: Vec<Point>,
     ) -> Result<()> {
         if self.gate.is_written && !self.gate.has_paths() {
@@ -75,14 +75,18 @@ impl TargetGate {
         }
         for point in &candidates {
             if !self.required.contains_key(&point.tree) {
-                let checks = self.called_for(engine, git, entry, &point.commit).await?;
+                let checks = self.called_for(engine, git, &entries[0], &point.commit).await?;
                 self.required.insert(point.tree.clone(), checks.into());
             }
         }
         if self.gate.has_paths() {
             let others = candidates.iter().filter(|point| point.tree != self.tip.tree);
-            let wanted: Vec<_> =
+            let mut wanted: Vec<_> =
                 others.flat_map(|point| self.required[&point.tree].iter().map(|check| check.key)).collect();
+            for entry in entries.iter().filter(|entry| entry.ticket.tests_target) {
+                let changed = changed_paths(git, entry).await?;
+                wanted.extend(self.gate.required(Some(&changed)).iter().map(|check| check.key));
+            }
             let of_tip = self.all.iter().filter(|check| wanted.contains(&check.key)).cloned().collect();
             self.required.insert(self.tip.tree.clone(), of_tip);
         }

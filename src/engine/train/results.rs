@@ -94,7 +94,7 @@ impl Results {
             let key = (tree.clone(), recipe);
             if !self.runs.contains_key(&key) {
                 self.runs
-                    .insert(key.clone(), engine.store.remembered(&first.repo.git_dir, &tree, recipe).await?);
+                    .insert(key.clone(), engine.state.remembered(&first.repo.git_dir, &tree, recipe).await?);
             }
             let Some((run, verdict)) =
                 self.runs[&key].iter().find_map(|run| Some((run, run.verdict_on(required)?)))

@@ -9,6 +9,7 @@ use crate::{
     },
     git::{FastForward, Git, Moved},
     model::{error::Result, id::Branch, repo::Repo},
+    system::clock,
 };
 
 /// A `kill` waits this long for a move, and then takes it to be stuck in a hook.
@@ -28,7 +29,7 @@ pub async fn move_target(
 /// Takes the landing lock without waiting for any hook. A move that this interrupts is undone.
 pub async fn seize_landing_lock(engine: &Engine, repo: &Repo) -> Guard {
     let mut lock = std::pin::pin!(engine.locks.landing(repo));
-    if let Ok(lock) = tokio::time::timeout(PATIENCE, &mut lock).await {
+    if let Ok(lock) = clock::timeout(PATIENCE, &mut lock).await {
         return lock;
     }
     let _interruption = engine.interrupts.interrupt(HooksOf::Landing(repo.git_dir.clone()));

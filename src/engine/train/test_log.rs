@@ -14,7 +14,7 @@ pub async fn test_log(engine: &Engine, caller: &Caller, name: &str, run: &str) -
     let (id, missing) = if run.is_empty() {
         let job = find_job(engine, caller, name).await?;
         let missing = format!("no test log is kept for job \"{}\", which is {}", job.name, job.state());
-        (run_of(&engine.store.world(), job.id), missing)
+        (run_of(&engine.state.world(), job.id), missing)
     } else {
         (run.parse().ok(), format!("the test run {run:?} was not found"))
     };
@@ -29,5 +29,5 @@ pub async fn test_log(engine: &Engine, caller: &Caller, name: &str, run: &str) -
 pub fn run_of(world: &World, job: JobId) -> Option<TestRunId> {
     let running = world.testing.values().filter(|run| run.carries(Owner::Job(job)));
     let smallest = running.min_by_key(|run| run.entries.len()).map(|run| run.id);
-    smallest.or(world.jobs.get(&job)?.decided_by)
+    smallest.or(world.jobs.get(&job)?.work.decided_by())
 }

@@ -23,7 +23,6 @@ pub struct Dialog {
     pub since: Time,
     pub from_hook: bool,
     pub on_screen: bool,
-    #[serde(default)]
     pub details: Details,
 }
 

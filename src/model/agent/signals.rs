@@ -85,19 +85,13 @@ pub struct Signals {
     /// The last turn was ended by the screen, which may therefore take that back.
     pub ended_by_screen: bool,
     /// Why the last turn failed.
-    #[serde(default)]
     pub fault: Option<Fault>,
     /// The agent is at its prompt, but its turn goes on with work in the background, last heard of then.
-    #[serde(default)]
     pub background: Option<Time>,
-    /// Its last turn ended in a call for a person, and nobody has replied.
-    #[serde(default)]
-    pub is_unanswered: bool,
+
     /// The transcript that is still to be read. It is taken away after the last reading.
-    #[serde(default)]
     pub transcript: Option<PathBuf>,
     /// How often it has rung the bell or sent a notification.
-    #[serde(default)]
     pub bells: u32,
 }
 
@@ -117,7 +111,6 @@ impl Signals {
             ended_by_screen: false,
             fault: None,
             background: None,
-            is_unanswered: false,
             transcript: None,
             bells: 0,
         }
@@ -144,7 +137,6 @@ impl Signals {
         self.ended_by_screen = false;
         self.fault = None;
         self.background = None;
-        self.is_unanswered = false;
     }
 
     /// Ends the turn in an error. Of several accounts of one error, the one that tells most is kept.
@@ -179,7 +171,13 @@ impl Signals {
             Activity::Failed if self.fault.as_ref().is_some_and(|known| fault.adds_to(known)) => {
                 self.fail(fault, now)
             }
-            _ => {}
+            Activity::Unknown
+            | Activity::Idle
+            | Activity::Working
+            | Activity::Blocked
+            | Activity::Failed
+            | Activity::Exited
+            | Activity::Parked => {}
         }
     }
 

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{AttemptCause, Job, Opening, Repair};
+use super::{Job, Opening, Repair};
 use crate::model::{
     agent::Agent,
     error::{Reason, Result},
-    failure::Failure,
     id::Time,
+    job::{JobOptions, Phase, Spec, Start, state::JobState},
     settings::Mode,
 };
 
@@ -35,63 +35,40 @@ impl Agent {
     }
 }
 
-impl Job {
-    /// The agents of its `fallback` that have not had it yet, in order.
-    pub fn successors(&self) -> impl Iterator<Item = &Arc<Agent>> {
-        let has_had_it = |agent: &Agent| {
-            agent.name == self.spec.agent.name
-                || self.attempts.iter().any(|attempt| attempt.agent == agent.name)
-        };
-        self.spec.fallback.iter().filter(move |agent| !has_had_it(agent))
-    }
+/// The agents of its `fallback` that have not had it yet, in order.
+pub fn successors(job: &Job) -> impl Iterator<Item = &Arc<Agent>> {
+    let has_had_it = |agent: &Agent| {
+        agent.name == job.spec.agent.name || job.attempts.iter().any(|attempt| attempt.agent == agent.name)
+    };
+    job.spec.fallback.iter().filter(move |agent| !has_had_it(agent))
+}
 
-    pub fn order_handover(&mut self, handover: Handover, now: Time) -> Result<()> {
-        match self.failure().or(self.repair().map(|repair| &repair.failure)).cloned() {
-            Some(failure) if self.ready_workspace().is_some() => {
-                self.await_repair(AttemptCause::Handover, Repair::of(failure, String::new()), now)?
-            }
-            _ => self.begin_attempt(AttemptCause::Handover, now)?,
-        }
-        self.record_handover(handover);
-        Ok(())
-    }
+/// The new agent gets the failure that the job has, if any.
+pub fn order(job: &mut Job, handover: Handover, now: Time) {
+    let failure = job.failure().or(job.phase.coming_repair().map(|repair| &repair.failure));
+    let repair = failure
+        .filter(|_| job.ready_workspace().is_some())
+        .map(|failure| Repair::of(failure.clone(), String::new()));
+    let has_room = job.state() == JobState::Running;
+    job.queue_for(Start::Handover { handover, repair, has_room }, now);
+}
 
-    pub(super) fn hand_over_failure(&mut self, to: Arc<Agent>, failure: Failure, now: Time) -> Result<()> {
-        self.await_repair(AttemptCause::Handover, Repair::of(failure, String::new()), now)?;
-        self.record_handover(Handover {
-            to,
-            why: "its repair rounds ran out".to_owned(),
-            note: String::new(),
-        });
-        Ok(())
+/// The agent that leaves has ended. `brief` tells the new one how far the work has come.
+pub fn complete(job: &mut Job, brief: String, now: Time) {
+    let Some(handover) = job.agent.handover.take() else { return };
+    // A model, a mode and a session all mean something to one agent only.
+    let options = JobOptions { model: None, mode: Mode::Vanilla, ..job.spec.options.clone() };
+    job.spec = Arc::new(Spec { agent: handover.to, options, ..Spec::clone(&job.spec) });
+    if let Some(run) = &mut job.agent.run {
+        run.signals.session = None;
     }
-
-    fn record_handover(&mut self, handover: Handover) {
-        self.note_attempt(|attempt| {
-            attempt.agent = handover.to.name.clone();
-            attempt.model = None;
-        });
-        self.handover = Some(handover);
-    }
-
-    /// The agent that leaves has ended. `brief` tells the new one how far the work has come.
-    pub fn complete_handover(&mut self, brief: String, now: Time) -> Result<()> {
-        let Some(handover) = self.handover.take() else { return Ok(()) };
-        let spec = Arc::make_mut(&mut self.spec);
-        spec.agent = handover.to;
-        // A model, a mode and a session all mean something to one agent only.
-        spec.options.model = None;
-        spec.options.mode = Mode::Vanilla;
-        if let Some(run) = &mut self.run {
-            run.signals.session = None;
-        }
-        self.repairs = 0;
-        self.meter.quotas.clear();
-        self.outbox.clear();
-        if self.repair().is_some() {
-            return self.add_to_repair(brief, now);
-        }
-        self.begin_run(Opening::Feedback(brief), now);
-        Ok(())
+    job.work.repairs = 0;
+    job.work.way_out.repair_rounds = 0;
+    job.spending.meter.quotas.clear();
+    job.agent.outbox.clear();
+    if let Phase::AwaitingRepair(repair) = &mut job.phase {
+        repair.note = brief;
+    } else {
+        job.agent.begin_run(Opening::Feedback(brief), now);
     }
 }

@@ -11,7 +11,6 @@ pub struct QueuedMessage {
     /// It is mission's own, and so no reason to reopen a job that has completed.
     pub automatic: bool,
     /// It was queued while a dialog was open, and so was most likely meant for that.
-    #[serde(default)]
     pub at_dialog: bool,
 }
 

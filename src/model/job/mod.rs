@@ -1,58 +1,68 @@
 //! A job: what it was asked to do, where it works, and how far it has come.
 //!
-//! This is also its stored form, which `store::tests` pins.
-
-mod activity;
-mod attempt;
-mod auto_cleanup;
-mod commit_messages;
-mod handover;
-mod life;
-mod message;
-mod outbox;
-mod parking;
-mod phase;
-mod proposal;
-pub mod report;
-pub mod review;
-mod run;
-mod spec;
-mod spending;
-pub mod state;
-pub mod trash;
-mod workspace;
+//! It is made of parts that are grouped by how long they live. Code outside `model` reads them, and changes them
+//! only through methods. This is also its stored form, which `store::tests` pins.
 
 use std::sync::Arc;
 
-pub use attempt::{Attempt, AttemptCause};
-pub use commit_messages::OwnMessage;
-pub use handover::Handover;
-pub use message::{MAX_QUEUED, QueuedMessage};
-pub use parking::{Parking, Retries, WakeStage};
-use phase::Phase;
-pub use phase::Repair;
-pub use proposal::{Delivery, Proposal, Round};
-pub use run::{Exit, Opening, Pane, Run, Typing};
 use serde::{Deserialize, Serialize};
-pub use spec::{JobOptions, Lineage, Membership, Relationship, Spec};
-pub use spending::{Cap, Meter};
-pub use workspace::{Landing, MergeStatus, Pending, Removal, Snapshot, Workspace, WorktreeRemoval};
 
-use self::{report::Report, state::JobState};
-use super::{
+use crate::model::{
+    agent::signals::Activity,
     budget::BudgetUse,
     error::{Reason, Result},
     failure::Failure,
-    id::{Branch, CommitId, JobId, PlanId, RunId, TestRunId, Time},
-    job::review::ReviewRecord,
+    id::{Branch, JobId, PlanId, RunId, Time},
+    job::state::JobState,
     name::Name,
     notice::{Attention, Notice},
-    pull_request::PullRequest,
     repo::{Repo, Terminal},
-    settings::Settings,
+    settings::{History, Recipe, Settings},
     text,
     train::ticket::Ticket,
 };
+
+mod agent_state;
+mod attempt;
+pub mod auto_cleanup;
+pub mod commit_messages;
+pub mod handover;
+mod landing;
+mod life;
+mod message;
+pub mod objection;
+pub mod outbox;
+pub mod parking;
+mod phase;
+mod proposal;
+pub mod report;
+mod request;
+pub mod review;
+mod run;
+mod spec;
+pub mod spending;
+pub mod state;
+pub mod trash;
+pub mod turns;
+mod work;
+mod workspace;
+
+pub use agent_state::{AgentState, OpenQuestion, QuestionKind};
+pub use attempt::{Attempt, AttemptCause, Attempts};
+pub use commit_messages::OwnMessage;
+pub use handover::Handover;
+pub use landing::{Landing, MergeRecord, MergeStatus};
+pub use life::{agent_never_ran, has_crashed, is_agent_unneeded};
+pub use message::{MAX_QUEUED, QueuedMessage};
+pub use parking::{Parking, Retries, WakeStage};
+pub use phase::{Phase, Repair, Start};
+pub use proposal::{Delivery, Proposal, Round};
+pub use request::{LandRequest, Tests};
+pub use run::{Exit, Opening, Pane, Run, Typing};
+pub use spec::{JobOptions, Lineage, Membership, Relationship, Role, Spec};
+pub use spending::{Cap, Meter, Spending};
+pub use work::{WayOut, Work};
+pub use workspace::{Removal, Snapshot, Workspace, WorktreeRemoval};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Job {
@@ -62,134 +72,52 @@ pub struct Job {
     pub name: Name,
     pub repo: Repo,
     pub terminal: Terminal,
-    pub spec: Arc<Spec>,
-    pub member: Option<Membership>,
     pub created: Time,
-    /// Only the methods in `life.rs` change it.
-    #[serde(flatten)]
-    phase: Phase,
+    pub spec: Arc<Spec>,
+    pub role: Role,
+    pub member: Option<Membership>,
+    pub phase: Phase,
     pub state_since: Time,
+    pub attempts: Attempts,
+    pub agent: AgentState,
     pub workspace: Option<Workspace>,
-    pub port: Option<u16>,
-    pub run: Option<Run>,
-    /// The number of its latest attempt.
-    pub attempt: u32,
-    /// Oldest first. The store keeps them in a table of their own.
-    #[serde(default)]
-    pub attempts: Vec<Arc<Attempt>>,
-    pub report: Option<Report>,
-    /// Why its work must be read before it lands.
-    pub needs_review: Option<String>,
-    /// Automatic repair rounds used.
-    pub repairs: u32,
-    /// Files that have been in conflict, and must not land with markers in them.
-    pub conflicted: Vec<String>,
-    /// All the paths that its work changed when the train last turned it away.
-    #[serde(default)]
-    pub ejected_paths: Vec<String>,
-    /// The commit message that a person has given for its next landing.
-    #[serde(default)]
-    pub message: Option<String>,
-    /// The job whose work it takes out again.
-    #[serde(default)]
-    pub reverts: Option<JobId>,
-    /// It was started to write a plan.
-    #[serde(default)]
-    pub drafts_plan: bool,
-    /// The job whose work it was started to review.
-    #[serde(default)]
-    pub reviews: Option<JobId>,
-    #[serde(default)]
-    pub review_record: ReviewRecord,
-    /// Paths outside the touch set that a person has accepted.
-    pub accepted: Vec<String>,
-    /// It goes to the train when it completes, though it is in no plan.
-    pub lands: bool,
-    /// The test run that last decided its fate.
-    pub decided_by: Option<TestRunId>,
-    pub landing: Option<Landing>,
-    pub pull_request: Option<PullRequest>,
+    pub work: Work,
+    pub spending: Spending,
     pub notice: Option<Notice>,
-    /// Messages for the agent's next idle moment.
-    pub outbox: Vec<QueuedMessage>,
-    /// It has been reminded to report in this attempt.
-    pub nudged: bool,
-    /// The commit that we last pushed, and so may replace.
-    pub pushed: Option<CommitId>,
-    #[serde(default)]
-    pub proposal: Option<Proposal>,
-    /// What its pull request has taken from it, oldest first.
-    #[serde(default)]
-    pub deliveries: Vec<Delivery>,
-    pub pending: Option<Pending>,
     pub removal: Option<Removal>,
-    #[serde(default)]
-    pub parking: Option<Parking>,
-    #[serde(default)]
-    pub setbacks: Option<Retries>,
-    /// What its agent was asked since it last finished a turn. Kept only for an agent that `forgets_cut_turns`.
-    #[serde(default)]
-    open_prompts: Vec<String>,
-    #[serde(default)]
-    pub handover: Option<Handover>,
-    #[serde(default)]
-    pub meter: Meter,
-    #[serde(default)]
-    #[serde(rename = "allowance")]
-    pub budget_use: BudgetUse,
-    /// The budget that keeps its agent from working.
-    #[serde(default)]
-    pub cap: Option<Cap>,
 }
 
 impl Job {
-    pub fn new(id: JobId, name: Name, repo: Repo, terminal: Terminal, spec: Spec, now: Time) -> Self {
+    /// It is queued for its launch.
+    pub fn new(
+        id: JobId,
+        name: Name,
+        repo: Repo,
+        terminal: Terminal,
+        spec: Spec,
+        role: Role,
+        now: Time,
+    ) -> Self {
+        let budget_use = BudgetUse::new(spec.settings.unattended.budget);
         Self {
             id,
             serial: 0,
             name,
             repo,
             terminal,
-            budget_use: BudgetUse::new(spec.settings.unattended.budget),
-            spec: Arc::new(spec),
-            member: None,
             created: now,
-            phase: Phase::Queued,
+            spec: Arc::new(spec),
+            role,
+            member: None,
+            phase: Phase::Queued(Start::Launch),
             state_since: now,
+            attempts: Attempts::default(),
+            agent: AgentState::default(),
             workspace: None,
-            port: None,
-            run: None,
-            attempt: 0,
-            attempts: Vec::new(),
-            report: None,
-            needs_review: None,
-            repairs: 0,
-            conflicted: Vec::new(),
-            ejected_paths: Vec::new(),
-            message: None,
-            reverts: None,
-            drafts_plan: false,
-            reviews: None,
-            review_record: ReviewRecord::default(),
-            accepted: Vec::new(),
-            lands: false,
-            decided_by: None,
-            landing: None,
-            pull_request: None,
+            work: Work::default(),
+            spending: Spending { budget_use, ..Spending::default() },
             notice: None,
-            outbox: Vec::new(),
-            nudged: false,
-            pushed: None,
-            proposal: None,
-            deliveries: Vec::new(),
-            pending: None,
             removal: None,
-            parking: None,
-            setbacks: None,
-            open_prompts: Vec::new(),
-            handover: None,
-            meter: Meter::default(),
-            cap: None,
         }
     }
 
@@ -198,26 +126,36 @@ impl Job {
     }
 
     pub fn failure(&self) -> Option<&Failure> {
-        self.phase.failure()
+        if let Phase::Failed(failure) | Phase::Stopped(Some(failure)) = &self.phase {
+            Some(failure)
+        } else {
+            None
+        }
     }
 
-    /// The failure that its agent has yet to be told of.
+    /// The failure that its running agent has yet to be told of.
     pub fn repair(&self) -> Option<&Repair> {
-        self.phase.repair()
+        if let Phase::AwaitingRepair(repair) = &self.phase { Some(repair) } else { None }
     }
 
     /// Why it waits for a person's approval.
     pub fn review(&self) -> Option<&str> {
-        self.phase.review()
+        if let Phase::InReview { why, .. } = &self.phase { Some(why) } else { None }
     }
 
     pub fn ticket(&self) -> Option<&Ticket> {
-        self.phase.ticket()
+        if let Phase::InTrain { ticket, .. } = &self.phase { Some(ticket) } else { None }
     }
 
     /// Its agent has its task, and has not finished it.
     pub fn is_at_work(&self) -> bool {
         self.phase == Phase::Running
+    }
+
+    /// Its agent has ended a turn without finishing, and nothing is about to start another.
+    pub fn is_idle(&self) -> bool {
+        let rests = matches!(self.agent.activity(), Activity::Idle | Activity::Done | Activity::Failed);
+        self.is_at_work() && rests && self.agent.outbox.is_empty()
     }
 
     pub fn plan(&self) -> Option<PlanId> {
@@ -230,6 +168,18 @@ impl Job {
 
     pub fn settings(&self) -> &Settings {
         &self.spec.settings
+    }
+
+    /// The tests that its work must pass.
+    pub fn recipe(&self) -> &Recipe {
+        match self.work.request().map(|request| &request.tests) {
+            Some(Tests::Replaced(recipe)) => recipe,
+            Some(Tests::Own | Tests::Skip) | None => &self.settings().recipe,
+        }
+    }
+
+    pub fn history(&self) -> History {
+        self.work.request().and_then(|request| request.history).unwrap_or(self.settings().history)
     }
 
     pub fn ready_workspace(&self) -> Option<&Workspace> {
@@ -247,22 +197,26 @@ impl Job {
         self.ready_workspace().ok_or_else(none)
     }
 
-    /// The branch that it merges into, unless another is named.
+    /// The branch that its work is bound for, here or on the remote.
+    pub fn target(&self) -> Option<&Branch> {
+        let proposed = self.work.proposal().map(|proposal| &proposal.base.branch);
+        let requested = self.work.request().and_then(|request| request.into.as_ref());
+        let own = self.workspace.as_ref().and_then(|workspace| workspace.target.as_ref());
+        proposed.or(requested).or(own).or(self.work.landing().map(|landing| &landing.target))
+    }
+
+    /// Its target, unless another branch is named.
     pub fn target_or(&self, into: Option<Branch>) -> Result<Branch> {
-        into.or(self.require_workspace()?.target.clone()).ok_or_else(|| {
+        self.require_workspace()?;
+        into.or_else(|| self.target().cloned()).ok_or_else(|| {
             let error = format!("job \"{}\" did not start from a branch, so it has no target", self.name);
             Reason::NoTarget.because(error).hint("merge or land it with --into BRANCH")
         })
     }
 
-    /// Its commit that this branch holds already, perhaps as a squash.
-    pub fn taken_by(&self, target: &Branch) -> Option<&CommitId> {
-        let landed = |target: &Branch| {
-            self.landing.as_ref().filter(|landing| landing.target == *target).map(|landing| &landing.taken)
-        };
-        let Some(proposal) = self.proposal_on(target) else { return landed(target) };
-        let pushed = if proposal.builds_on_head { self.deliveries.last() } else { None };
-        proposal.tested.as_ref().or(pushed).map(|delivery| &delivery.work).or(landed(&proposal.base.branch))
+    /// The branch whose queue it enters.
+    pub fn queue_branch(&self) -> Result<Branch> {
+        self.target_or(self.work.proposal().map(|proposal| proposal.branch.clone()))
     }
 
     /// One shell word that names it, for commands that we suggest. A name must not pass for a flag.
@@ -281,6 +235,23 @@ impl Job {
         }
     }
 
+    /// Its agent gets no further until a person replies.
+    pub fn ask(&mut self, kind: QuestionKind, text: impl ToString, now: Time) {
+        let level = if kind == QuestionKind::Fault { Attention::Error } else { Attention::InputRequired };
+        self.raise(level, text.to_string(), now);
+        self.agent.question = Some(OpenQuestion { kind, text: text.to_string() });
+    }
+
+    pub fn mark_answered(&mut self) {
+        self.notice = None;
+        self.agent.question = None;
+    }
+
+    pub fn mark_seen(&mut self) {
+        self.notice = None;
+        self.agent.question.take_if(|question| question.kind == QuestionKind::Unclear);
+    }
+
     /// Records a part of its set-up that failed without stopping it. Each is raised once.
     pub fn warn_of_set_up(&mut self, warning: &str, now: Time) {
         let Some(workspace) = &mut self.workspace else { return };
@@ -290,29 +261,42 @@ impl Job {
         }
     }
 
-    pub fn is_starting(&self) -> bool {
-        self.run.as_ref().is_some_and(Run::is_starting)
+    /// Gives it its place in a plan.
+    pub fn enrol(&mut self, member: Membership) {
+        if self.phase.is_unstarted() && !member.depends_on.is_empty() {
+            self.phase = Phase::WaitingForDependencies;
+        }
+        self.member = Some(member);
     }
 
-    /// Its last process has ended.
-    pub fn has_exited(&self) -> bool {
-        self.run.as_ref().is_some_and(|run| run.exit.is_some())
+    /// Its next pane opens there.
+    pub fn move_to(&mut self, terminal: Terminal) {
+        self.terminal = terminal;
     }
 
-    pub fn pane(&self) -> Option<&Pane> {
-        self.run.as_ref()?.pane.as_ref()
+    pub fn set_workspace(&mut self, workspace: Option<Workspace>) {
+        self.workspace = workspace;
     }
 
-    /// The run whose process has started and not ended.
-    pub fn live_run(&self) -> Option<&Run> {
-        self.run.as_ref().filter(|run| run.pane.is_some() && run.exit.is_none())
+    /// `None` calls off a removal that was only to undo a half-made job.
+    pub fn set_removal(&mut self, removal: Option<Removal>) {
+        self.removal = removal;
+    }
+
+    /// For `plan update`. Caps that were raised by hand stay, unless the new spec changes the budget too.
+    pub fn replace_spec(&mut self, spec: Spec) {
+        let budget = spec.settings.unattended.budget;
+        if budget != self.settings().unattended.budget {
+            self.spending.budget_use.budget = budget;
+        }
+        self.spec = Arc::new(spec);
     }
 
     pub fn live_run_id(&self) -> Option<RunId> {
-        self.live_run().and(self.run_id())
+        self.agent.live_run().and(self.run_id())
     }
 
     pub fn run_id(&self) -> Option<RunId> {
-        self.run.as_ref().map(|run| RunId { job: self.id, number: run.number })
+        self.agent.run.as_ref().map(|run| RunId { job: self.id, number: run.number })
     }
 }

@@ -2,10 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Round, state::JobState};
 use crate::model::{
-    error::Result,
     failure::{Failure, FailureKind},
+    job::{AttemptCause, Handover, Round, objection::Objection, state::JobState},
     train::ticket::Ticket,
 };
 
@@ -14,7 +13,6 @@ use crate::model::{
 pub struct Repair {
     pub failure: Failure,
     pub note: String,
-    #[serde(default)]
     pub round: Option<Round>,
 }
 
@@ -24,19 +22,56 @@ impl Repair {
     }
 }
 
+/// The work that a queued job's agent is to begin, once `rules::capacity` grants it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(into = "StoredPhase", try_from = "StoredPhase")]
-#[expect(clippy::large_enum_variant, reason = "a job has only one, and is itself shared")]
-pub(super) enum Phase {
+pub enum Start {
+    Launch,
+    Repair(Repair),
+    /// With this message.
+    Resume(String),
+    /// The message is in the job's outbox.
+    Message,
+    Handover {
+        handover: Handover,
+        repair: Option<Repair>,
+        /// The job was running, so it needs no further room.
+        has_room: bool,
+    },
+}
+
+impl Start {
+    pub fn cause(&self) -> AttemptCause {
+        match self {
+            Self::Launch => AttemptCause::Launch,
+            Self::Repair(_) => AttemptCause::Repair,
+            Self::Resume(_) => AttemptCause::Resume,
+            Self::Message => AttemptCause::Message,
+            Self::Handover { .. } => AttemptCause::Handover,
+        }
+    }
+
+    pub fn repair(&self) -> Option<&Repair> {
+        match self {
+            Self::Repair(repair) => Some(repair),
+            Self::Handover { repair, .. } => repair.as_ref(),
+            Self::Launch | Self::Resume(_) | Self::Message => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Phase {
     WaitingForDependencies,
-    /// Its plan starts it as soon as there is room.
-    Queued,
+    Queued(Start),
     Running,
     /// It counts as running, but its agent has yet to be told of the failure.
     AwaitingRepair(Repair),
     Completed,
-    /// It may not enter the train until a person approves, for this reason.
-    InReview(String),
+    /// It may not enter the train until a person waives these.
+    InReview {
+        objections: Vec<Objection>,
+        why: String,
+    },
     InTrain {
         ticket: Ticket,
         is_under_test: bool,
@@ -54,9 +89,9 @@ impl Phase {
     pub fn state(&self) -> JobState {
         match self {
             Self::WaitingForDependencies => JobState::WaitingDeps,
-            Self::Queued => JobState::Queued,
+            Self::Queued(_) => JobState::Queued,
             Self::Running | Self::AwaitingRepair(_) => JobState::Running,
-            Self::Completed | Self::InReview(_) => JobState::Completed,
+            Self::Completed | Self::InReview { .. } => JobState::Completed,
             Self::InTrain { is_under_test: false, .. } => JobState::ReadyToMerge,
             Self::InTrain { is_under_test: true, .. } => JobState::Merging,
             Self::Merged { has_new_work: false } => JobState::Merged,
@@ -68,88 +103,32 @@ impl Phase {
         }
     }
 
-    pub fn failure(&self) -> Option<&Failure> {
-        match self {
-            Self::Failed(failure) | Self::Stopped(Some(failure)) => Some(failure),
-            _ => None,
-        }
+    /// What it is queued for.
+    pub fn start(&self) -> Option<&Start> {
+        if let Self::Queued(start) = self { Some(start) } else { None }
     }
 
-    pub fn repair(&self) -> Option<&Repair> {
-        match self {
-            Self::AwaitingRepair(repair) => Some(repair),
-            _ => None,
-        }
+    /// Its agent has never had its task.
+    pub fn is_unstarted(&self) -> bool {
+        matches!(self, Self::WaitingForDependencies | Self::Queued(Start::Launch))
     }
 
-    pub fn review(&self) -> Option<&str> {
-        match self {
-            Self::InReview(why) => Some(why),
-            _ => None,
-        }
+    /// The failure that its agent has yet to be told of, be the job running or queued.
+    pub fn coming_repair(&self) -> Option<&Repair> {
+        if let Self::AwaitingRepair(repair) = self { Some(repair) } else { self.start()?.repair() }
     }
 
-    pub fn ticket(&self) -> Option<&Ticket> {
-        match self {
-            Self::InTrain { ticket, .. } => Some(ticket),
-            _ => None,
-        }
+    /// What its open review has shown to the person.
+    pub fn objections(&self) -> &[Objection] {
+        if let Self::InReview { objections, .. } = self { objections } else { &[] }
     }
-}
 
-/// The phase as keys of the job's document. It is spelled out, so that `Phase` is free to change.
-#[derive(Serialize, Deserialize)]
-struct StoredPhase {
-    state: JobState,
-    review: StoredReview,
-    failure: Option<Failure>,
-    repair: Option<Repair>,
-    ticket: Option<Ticket>,
-}
-
-#[derive(Serialize, Deserialize)]
-enum StoredReview {
-    NotAsked,
-    Waiting(String),
-}
-
-impl From<Phase> for StoredPhase {
-    fn from(phase: Phase) -> Self {
-        Self {
-            state: phase.state(),
-            review: phase
-                .review()
-                .map_or(StoredReview::NotAsked, |why| StoredReview::Waiting(why.to_owned())),
-            failure: phase.failure().cloned(),
-            repair: phase.repair().cloned(),
-            ticket: phase.ticket().cloned(),
-        }
+    pub fn ticket_mut(&mut self) -> Option<&mut Ticket> {
+        if let Self::InTrain { ticket, .. } = self { Some(ticket) } else { None }
     }
-}
 
-impl TryFrom<StoredPhase> for Phase {
-    type Error = &'static str;
-
-    fn try_from(stored: StoredPhase) -> Result<Self, Self::Error> {
-        Ok(match stored.state {
-            JobState::WaitingDeps => Self::WaitingForDependencies,
-            JobState::Queued => Self::Queued,
-            JobState::Running => stored.repair.map_or(Self::Running, Self::AwaitingRepair),
-            JobState::Completed => match stored.review {
-                StoredReview::NotAsked => Self::Completed,
-                StoredReview::Waiting(why) => Self::InReview(why),
-            },
-            JobState::ReadyToMerge | JobState::Merging => Self::InTrain {
-                ticket: stored.ticket.ok_or("it is in the train, and has no ticket")?,
-                is_under_test: stored.state == JobState::Merging,
-            },
-            JobState::Merged => Self::Merged { has_new_work: false },
-            JobState::NeedsRebase => Self::Merged { has_new_work: true },
-            JobState::Failed | JobState::Conflict => {
-                Self::Failed(stored.failure.ok_or("it has failed, and has no failure")?)
-            }
-            JobState::Stopped => Self::Stopped(stored.failure),
-            JobState::Canceled => Self::Canceled,
-        })
+    /// Its agent has work to finish: it is running, or waits for room to.
+    pub fn is_with_agent(&self) -> bool {
+        matches!(self, Self::Queued(_) | Self::Running | Self::AwaitingRepair(_))
     }
 }

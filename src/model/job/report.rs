@@ -8,7 +8,7 @@ use crate::{
         error::Result,
         failure::{Failure, FailureKind},
         id::Time,
-        notice::Attention,
+        job::QuestionKind,
         text, words,
     },
     refuse,
@@ -34,7 +34,6 @@ pub struct Report {
     pub status: ReportStatus,
     pub message: String,
     /// The subject for a commit or a pull request.
-    #[serde(default)]
     pub title: Option<String>,
     pub progress: Option<u32>,
     pub artifacts: Vec<String>,
@@ -68,14 +67,10 @@ impl Report {
 }
 
 impl Job {
-    pub fn final_report(&self) -> Option<&Report> {
-        self.report.as_ref().filter(|report| report.status.is_final())
-    }
-
     /// `screen` is the evidence, should the report fail the job.
     pub fn take_report(&mut self, mut report: Report, screen: &str) -> Result<()> {
         report.validate()?;
-        if let Some(accepted) = self.final_report() {
+        if let Some(accepted) = self.attempts.final_report() {
             if *accepted == (Report { at: accepted.at, ..report }) {
                 return Ok(());
             }
@@ -90,23 +85,24 @@ impl Job {
             refuse!(WrongState, "job \"{}\" is {}, so it takes no report", self.name, self.state());
         }
         if !report.status.is_final() {
-            report.progress = report.progress.or(self.report.as_ref().and_then(|last| last.progress));
+            report.progress = report.progress.or(self.attempts.report().and_then(|last| last.progress));
         }
         let status = report.status;
         let message = report.message.clone();
         let now = report.at;
-        self.note_attempt(|attempt| attempt.report = Some(report.clone()));
-        self.report = Some(report);
-        self.parking = None;
-        self.notice = None;
+        self.attempts.note(|attempt| attempt.report = Some(report));
+        self.agent.parking = None;
+        self.mark_answered();
         match status {
             ReportStatus::Working | ReportStatus::Progress => {}
-            ReportStatus::Blocked => self.raise(Attention::InputRequired, message, now),
+            ReportStatus::Blocked => self.ask(QuestionKind::Reported, message, now),
             ReportStatus::Completed => self.complete(None, now)?,
             ReportStatus::NeedsReview => self.complete(Some(message), now)?,
             ReportStatus::Failed | ReportStatus::Rejected => {
                 let failure = Failure::new(FailureKind::JobFailed, format!("reported {status}: {message}"));
-                self.fail(failure.with_log(screen), now)?;
+                // An agent that has turned the task down would only do so again.
+                let fail = if status == ReportStatus::Rejected { Self::fail } else { Self::fail_or_repair };
+                fail(self, failure.with_log(screen), now)?;
             }
         }
         Ok(())

@@ -5,11 +5,11 @@ use serde::{Deserialize, Serialize};
 use super::{Job, Repair, state::JobState};
 use crate::{
     model::{
-        agent::signals::Activity,
         concerns::concern::{Concern, ConcernKind},
         error::Result,
         failure::{Failure, FailureKind},
         id::{CommitId, JobId, Time, TreeId},
+        job::{Start, Work, objection::Objection},
         text,
     },
     refuse,
@@ -37,8 +37,8 @@ pub struct Submission {
     pub concerns: Vec<Concern>,
     /// Set if a person has approved another version, and is being asked again.
     pub difference: Option<Difference>,
-    /// A person has waived its concerns.
-    pub is_accepted: bool,
+    /// The objections to this version that a person has waived.
+    pub waived: Vec<Objection>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -91,16 +91,23 @@ pub struct ReviewRecord {
     pub earlier: Option<Version>,
     /// The attempt and the agent's turn after which the work was last read.
     pub read_after: (u32, u32),
-    pub last_look: Option<LastLook>,
-    /// The work whose tests were red when its repair began.
-    pub red: Option<Version>,
+
     pub drafts: Vec<Comment>,
     pub assignment: Option<Assignment>,
-    /// How often a reviewer's requests have gone back to the author.
-    pub rounds: u32,
 }
 
 impl Submission {
+    /// Takes over what is known of the version that was read before.
+    pub fn inherit(&mut self, old: &Self) {
+        let is_same = self.version.tree == old.version.tree;
+        // The waiver of a stray file names its content, so it holds for as long as that is unchanged.
+        let still_holds = |waived: &&Objection| is_same || matches!(waived, Objection::Strayed(_));
+        self.waived = old.waived.iter().filter(still_holds).cloned().collect();
+        if self.uncommitted.is_empty() && self.version.commit == old.version.commit {
+            self.uncommitted = old.uncommitted.clone();
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.concerns.iter().any(|concern| concern.kind == ConcernKind::NoChanges)
     }
@@ -108,17 +115,6 @@ impl Submission {
     /// Work with no changes has no commit of its own.
     pub fn own_commit(&self) -> Option<&CommitId> {
         (!self.is_empty()).then_some(&self.version.commit)
-    }
-}
-
-impl ReviewRecord {
-    pub fn version_of(&self, commit: &CommitId) -> Option<&Version> {
-        let submitted = self.submission.iter().map(|submission| &submission.version);
-        submitted.chain(&self.earlier).chain(self.looked_at()).find(|version| version.commit == *commit)
-    }
-
-    pub fn looked_at(&self) -> Option<&Version> {
-        self.last_look.as_ref().map(|look| &look.version)
     }
 }
 
@@ -148,122 +144,127 @@ impl ReviewOutcome {
     }
 }
 
-impl Job {
-    /// Its agent has ended a turn without finishing, and nothing is about to start another.
-    pub fn is_idle(&self) -> bool {
-        let rests = matches!(self.activity(), Activity::Idle | Activity::Done | Activity::Failed);
-        self.is_at_work() && rests && self.outbox.is_empty()
+impl Work {
+    pub fn version_of(&self, commit: &CommitId) -> Option<&Version> {
+        let submitted = self.review.submission.iter().map(|submission| &submission.version);
+        submitted
+            .chain(&self.review.earlier)
+            .chain(self.looked_at())
+            .find(|version| version.commit == *commit)
     }
 
+    pub fn looked_at(&self) -> Option<&Version> {
+        self.way_out.last_look.as_ref().map(|look| &look.version)
+    }
+
+    pub fn note_look(&mut self, version: Version, attempt: u32) {
+        self.way_out.last_look = Some(LastLook { version, attempt, is_rejected: false });
+    }
+
+    /// A person asks for changes. Returns the comments that they have drafted.
+    pub fn reject(&mut self) -> Vec<Comment> {
+        self.way_out.last_look.iter_mut().for_each(|look| look.is_rejected = true);
+        std::mem::take(&mut self.review.drafts)
+    }
+
+    pub fn add_draft(&mut self, comment: Comment) -> Result<()> {
+        if self.review.drafts.len() >= MAX_COMMENTS {
+            refuse!(TooLarge, "a review has at most {MAX_COMMENTS} comments");
+        }
+        self.review.drafts.push(comment);
+        Ok(())
+    }
+
+    pub fn delete_drafts(&mut self, path: &str, line: u32) -> Result<()> {
+        let is_there = |draft: &Comment| draft.path == path.trim_start_matches("./") && draft.line == line;
+        if !self.review.drafts.iter().any(is_there) {
+            refuse!(NotFound, "no comment is drafted on {path}:{line}");
+        }
+        self.review.drafts.retain(|draft| !is_there(draft));
+        Ok(())
+    }
+}
+
+impl Job {
     /// What was last read of its work, unless its agent has been at work since.
     pub fn submission(&self) -> Option<&Submission> {
-        let (attempt, turn) = self.review_record.read_after;
-        let is_current = attempt == self.attempt
-            && (self.state() != JobState::Running || self.is_idle() && turn == self.turns());
-        if is_current { self.review_record.submission.as_ref() } else { None }
+        let (attempt, turn) = self.work.review.read_after;
+        let is_current = attempt == self.attempts.number()
+            && (self.state() != JobState::Running || self.is_idle() && turn == self.agent.turns());
+        if is_current { self.work.review.submission.as_ref() } else { None }
     }
 
     pub fn has_no_changes(&self) -> bool {
         self.submission().is_some_and(Submission::is_empty) && self.state() != JobState::NeedsRebase
     }
+}
 
-    /// Whether it has work at rest that no checkpoint or ticket has fixed to a commit.
-    pub fn has_loose_work(&self) -> bool {
-        let is_loose = self.is_idle() || self.state() == JobState::Completed && self.review().is_none();
-        is_loose && !self.is_mid_turn() && self.ready_workspace().is_some() && self.reviews.is_none()
-    }
+/// Whether it has work at rest that no checkpoint or ticket has fixed to a commit.
+pub fn has_loose_work(job: &Job) -> bool {
+    let is_loose = job.is_idle() || job.state() == JobState::Completed && job.review().is_none();
+    is_loose && !job.agent.is_mid_turn() && job.ready_workspace().is_some() && job.role.reviews().is_none()
+}
 
-    pub fn is_read(&self) -> bool {
-        self.review_record.read_after == (self.attempt, self.turns())
-    }
+pub fn is_inspected(job: &Job) -> bool {
+    job.work.review.read_after == (job.attempts.number(), job.agent.turns())
+}
 
-    pub fn turns(&self) -> u32 {
-        self.run.as_ref().map_or(0, |run| run.signals.turns)
+/// `None` if its work could not be read. It must have inherited what was known before.
+pub(in crate::model) fn set_submission(job: &mut Job, submission: Option<Submission>) {
+    let review = &mut job.work.review;
+    let earlier = std::mem::replace(&mut review.submission, submission).map(|old| old.version);
+    if earlier.as_ref() != review.submission.as_ref().map(|new| &new.version) {
+        review.earlier = earlier;
     }
+    review.read_after = (job.attempts.number(), job.agent.turns());
+}
 
-    /// `None` if its work could not be read. What is known about the same files carries over.
-    pub fn record_submission(&mut self, mut submission: Option<Submission>) {
-        if let (Some(new), Some(old)) = (&mut submission, &self.review_record.submission)
-            && new.version.tree == old.version.tree
-        {
-            new.is_accepted =
-                old.is_accepted && new.concerns.iter().all(|concern| old.concerns.contains(concern));
-            if new.uncommitted.is_empty() && new.version.commit == old.version.commit {
-                new.uncommitted = old.uncommitted.clone();
-            }
-        }
-        let earlier =
-            std::mem::replace(&mut self.review_record.submission, submission).map(|old| old.version);
-        if earlier.as_ref() != self.review_record.submission.as_ref().map(|new| &new.version) {
-            self.review_record.earlier = earlier;
-        }
-        self.review_record.read_after = (self.attempt, self.turns());
+/// `None` if its work could not be read.
+pub fn record_inspection(job: &mut Job, mut submission: Option<Submission>) {
+    if let (Some(new), Some(old)) = (&mut submission, &job.work.review.submission) {
+        new.inherit(old);
     }
+    set_submission(job, submission);
+}
 
-    /// The concerns that keep it out of the train until a person waives them.
-    pub fn holding<'a>(&self, concerns: &'a [Concern]) -> Vec<&'a Concern> {
-        let holds = |kind: ConcernKind| match &self.settings().review.hold {
-            Some(kinds) => kinds.contains(&kind),
-            None => self.spec.agent.brief || kind == ConcernKind::GateChanged,
-        };
-        concerns.iter().filter(|concern| holds(concern.kind)).collect()
+/// The commit that its open checkpoint shows, if a person's word can clear that.
+pub fn commit_under_review(job: &Job) -> Option<&CommitId> {
+    let has_strayed = job.failure().is_some_and(|failure| failure.kind == FailureKind::Touchset);
+    if job.review().is_none() && !has_strayed {
+        return None;
     }
+    Some(&job.submission()?.version.commit)
+}
 
-    /// Whether a concern is among the reasons for which it waits for a person.
-    pub fn is_held_by_concerns(&self) -> bool {
-        let holds = |work: &Submission| !work.is_accepted && !self.holding(&work.concerns).is_empty();
-        self.review().is_some() && self.submission().is_some_and(holds)
+/// The commit that a person who approves from the review has in mind.
+pub fn commit_last_shown(job: &Job) -> Option<&CommitId> {
+    let look = job.work.way_out.last_look.as_ref().filter(|look| !look.is_rejected);
+    let looked_at = look.map(|look| &look.version.commit);
+    let asked_again_since = job.submission().and_then(|work| Some(&work.difference.as_ref()?.since));
+    match commit_under_review(job) {
+        Some(open) if looked_at.is_none() || looked_at == asked_again_since => Some(open),
+        _ => looked_at,
     }
+}
 
-    /// The commit that its open checkpoint shows, if a person's word can clear that.
-    pub fn commit_under_review(&self) -> Option<&CommitId> {
-        let has_strayed = self.failure().is_some_and(|failure| failure.kind == FailureKind::Touchset);
-        if self.review().is_none() && !has_strayed {
-            return None;
-        }
-        Some(&self.submission()?.version.commit)
-    }
+/// Our own commit of its uncommitted files, if that holds a suspect file and has gone nowhere yet.
+pub fn suspect_auto_commit(job: &Job) -> Option<&CommitId> {
+    let work = job.work.review.submission.as_ref()?;
+    let is_suspect = work.concerns.iter().any(|concern| concern.kind == ConcernKind::SuspectFile);
+    let commit = &work.version.commit;
+    let has_left = job.work.pushed.is_some() || job.attempts.have_queued(commit);
+    (is_suspect && !work.uncommitted.is_empty() && !has_left).then_some(commit)
+}
 
-    /// The commit that a person who approves from the review has in mind.
-    pub fn commit_last_shown(&self) -> Option<&CommitId> {
-        let look = self.review_record.last_look.as_ref().filter(|look| !look.is_rejected);
-        let looked_at = look.map(|look| &look.version.commit);
-        let asked_again_since = self.submission().and_then(|work| Some(&work.difference.as_ref()?.since));
-        match self.commit_under_review() {
-            Some(open) if looked_at.is_none() || looked_at == asked_again_since => Some(open),
-            _ => looked_at,
-        }
-    }
+/// Sends a review back to its agent, as one round.
+pub fn send_review(job: &mut Job, by: &str, message: &str, comments: &[Comment], now: Time) {
+    let failure = Failure::new(FailureKind::ChangesRequested, format!("{by} has requested changes"));
+    let parts = [message.to_owned()].into_iter().chain(comments.iter().map(Comment::describe));
+    let note = text::paragraphs(parts);
+    job.queue_for(Start::Repair(Repair::of(failure, note)), now);
+}
 
-    /// Our own commit of its uncommitted files, if that holds a suspect file and has gone nowhere yet.
-    pub fn suspect_auto_commit(&self) -> Option<&CommitId> {
-        let work = self.review_record.submission.as_ref()?;
-        let is_suspect = work.concerns.iter().any(|concern| concern.kind == ConcernKind::SuspectFile);
-        let commit = &work.version.commit;
-        let has_left =
-            self.pushed.is_some() || self.attempts.iter().any(|one| one.commit.as_ref() == Some(commit));
-        (is_suspect && !work.uncommitted.is_empty() && !has_left).then_some(commit)
-    }
-
-    pub fn add_draft(&mut self, comment: Comment) -> Result<()> {
-        if self.review_record.drafts.len() >= MAX_COMMENTS {
-            refuse!(TooLarge, "a review has at most {MAX_COMMENTS} comments");
-        }
-        self.review_record.drafts.push(comment);
-        Ok(())
-    }
-
-    /// Sends a review back to its agent, as one round.
-    pub fn request_changes(
-        &mut self,
-        by: &str,
-        message: &str,
-        comments: &[Comment],
-        now: Time,
-    ) -> Result<()> {
-        let failure = Failure::new(FailureKind::ChangesRequested, format!("{by} has requested changes"));
-        let parts = [message.to_owned()].into_iter().chain(comments.iter().map(Comment::describe));
-        let note = text::paragraphs(parts);
-        self.begin_repair(Repair::of(failure, note), now)
-    }
+/// Whether its open review shows an objection that only `--accept` waives.
+pub fn is_held_by_concerns(job: &Job) -> bool {
+    job.phase.objections().iter().any(|objection| matches!(objection, Objection::Concern(_)))
 }

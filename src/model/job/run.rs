@@ -84,10 +84,8 @@ pub struct Run {
     pub set_up: bool,
     pub signals: Signals,
     /// How far the typing of a queued message has come.
-    #[serde(default)]
     pub typing: Option<Typing>,
     /// The id of the last hook that was taken in.
-    #[serde(default)]
     pub last_hook_id: Option<String>,
 }
 

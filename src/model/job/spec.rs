@@ -1,4 +1,4 @@
-//! What is fixed when a job is created.
+//! What is fixed when a job is created. Only `plan update` and a handover give a job another `Spec`.
 
 use std::sync::Arc;
 
@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::{
     agent::Agent,
     id::{JobId, PlanId, RequestKey},
+    job::QueuedMessage,
     settings::{Mode, Settings},
     words,
 };
@@ -36,10 +37,8 @@ pub struct JobOptions {
     pub touch_set: Vec<String>,
     pub label: String,
     /// The issue that its pull request closes.
-    #[serde(default)]
     pub issue: Option<u32>,
     /// The folder that its agent starts in, from the worktree's root.
-    #[serde(default)]
     pub workdir: Option<String>,
 }
 
@@ -48,10 +47,8 @@ pub struct JobOptions {
 pub struct Spec {
     pub agent: Arc<Agent>,
     /// The agent that `review.by` names.
-    #[serde(default)]
     pub reviewer: Option<Arc<Agent>>,
     /// The agents that `fallback` names.
-    #[serde(default)]
     pub fallback: Vec<Arc<Agent>>,
     #[serde(flatten)]
     pub options: JobOptions,
@@ -66,7 +63,6 @@ pub struct Spec {
 pub struct Membership {
     pub plan: PlanId,
     /// It outlives the plan's own record.
-    #[serde(default)]
     pub plan_name: String,
     pub depends_on: Vec<JobId>,
     pub priority: i32,
@@ -74,4 +70,37 @@ pub struct Membership {
     pub chain: u32,
     /// Jobs whose touch sets overlap this one's, and that must not be unmerged beside it.
     pub excludes: Vec<JobId>,
+}
+
+/// What a job was started for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Role {
+    #[default]
+    Author,
+    /// It reviews this job's work. Its own edits go nowhere.
+    Reviewer(JobId),
+    /// A script of mission's own, which takes this job's work out again.
+    Revert(JobId),
+    /// It writes a plan, which is read and thrown away.
+    PlanDraft,
+}
+
+impl Role {
+    pub fn reviews(self) -> Option<JobId> {
+        if let Self::Reviewer(author) = self { Some(author) } else { None }
+    }
+
+    pub fn reverts(self) -> Option<JobId> {
+        if let Self::Revert(reverted) = self { Some(reverted) } else { None }
+    }
+
+    /// Whether its work is meant for a branch.
+    pub fn delivers(self) -> bool {
+        matches!(self, Self::Author | Self::Revert(_))
+    }
+
+    /// The reminder for an agent whose turn has ended without a result.
+    pub(super) fn nudge(self) -> QueuedMessage {
+        if self.reviews().is_some() { QueuedMessage::verdict_nudge() } else { QueuedMessage::nudge() }
+    }
 }

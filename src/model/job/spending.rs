@@ -1,20 +1,23 @@
 //! What a job's agents have used, and what becomes of the job when a budget is spent.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    ops::Add,
-    sync::Arc,
-    time::Duration,
-};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Job;
 use crate::model::{
-    budget::Overrun,
+    budget::{Budget, BudgetUse, Overrun},
     id::Time,
-    usage::{Quota, Total, Usage},
+    job::Job,
+    usage::{Quota, Usage},
 };
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Spending {
+    pub(in crate::model) meter: Meter,
+    pub(in crate::model) budget_use: BudgetUse,
+    /// The budget that keeps its agent from working.
+    pub(in crate::model) cap: Option<Cap>,
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Meter {
@@ -24,7 +27,7 @@ pub struct Meter {
     pub quotas: Vec<Quota>,
     pub quotas_at: Time,
     /// Identifies the last error in a transcript that has been acted on.
-    pub last_error: Option<u64>,
+    last_error: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,27 +37,17 @@ pub struct Cap {
     pub is_plans: bool,
 }
 
-impl Job {
-    /// `total` is all that this session of this agent has used. Its latest attempt gets what is new.
-    pub fn record_usage(&mut self, agent: &str, session: &str, total: Usage) {
-        let Some(attempt) = self.attempts.iter_mut().rfind(|attempt| attempt.agent == agent) else { return };
-        let known = self.meter.sessions.entry(format!("{agent} {session}")).or_default();
-        let gain = total.since(*known);
-        if *known + gain == *known {
-            return;
-        }
-        *known = *known + gain;
-        Arc::make_mut(attempt).usage = Some(attempt.usage.unwrap_or_default() + gain);
-        // A reply of the model's is progress, unless it came before the error that parked the job.
-        if gain.output > 0 && self.parking.is_none() && self.fault().is_none() {
-            self.setbacks = None;
-        }
+impl Spending {
+    pub fn meter(&self) -> &Meter {
+        &self.meter
     }
 
-    /// Where an agent names no session, each of its processes counts as one.
-    pub fn session_key(&self) -> String {
-        let Some(run) = &self.run else { return String::new() };
-        run.signals.session.clone().unwrap_or_else(|| format!("run {}", run.number))
+    pub fn budget(&self) -> Budget {
+        self.budget_use.budget
+    }
+
+    pub fn cap(&self) -> Option<&Cap> {
+        self.cap.as_ref()
     }
 
     pub fn record_quotas(&mut self, quotas: Vec<Quota>, now: Time) {
@@ -64,33 +57,36 @@ impl Job {
         }
     }
 
-    /// One for each agent that has had the job. `None` if that agent has told nothing.
-    pub fn usage_by_agent(&self) -> Vec<Option<Usage>> {
-        let agents: BTreeSet<_> = self.attempts.iter().map(|attempt| &attempt.agent).collect();
-        let of_agent = |agent: &String| {
-            let own = self.attempts.iter().filter(|attempt| attempt.agent == *agent);
-            own.filter_map(|attempt| attempt.usage).reduce(Add::add)
-        };
-        agents.into_iter().map(of_agent).collect()
+    /// Notes an error that a transcript has shown. Returns whether it is a new one.
+    pub fn note_error(&mut self, id: u64) -> bool {
+        self.meter.last_error.replace(id) != Some(id)
     }
+}
 
-    pub fn usage(&self) -> Option<Total> {
-        Total::of(self.usage_by_agent())
+/// `total` is all that this session of this agent has used. Its latest attempt gets what is new.
+pub fn record_usage(job: &mut Job, agent: &str, session: &str, total: Usage) {
+    let Some(attempt) = job.attempts.latest_of(agent) else { return };
+    let known = job.spending.meter.sessions.entry(format!("{agent} {session}")).or_default();
+    let gain = total.since(*known);
+    if *known + gain == *known {
+        return;
     }
-
-    /// For how long it has been `running`, over all its attempts.
-    pub fn time_running(&self, now: Time) -> Duration {
-        self.attempts.iter().map(|attempt| attempt.ended.unwrap_or(now).since(attempt.started)).sum()
+    *known = *known + gain;
+    attempt.usage = Some(attempt.usage.unwrap_or_default() + gain);
+    // A reply of the model's is progress, unless it came before the error that parked the job.
+    if gain.output > 0 && job.agent.parking.is_none() && job.agent.fault().is_none() {
+        job.agent.retries = None;
     }
+}
 
-    /// With `None`, an agent that a cap had interrupted goes on.
-    pub fn set_cap(&mut self, cap: Option<Cap>, now: Time) {
-        let is_lifted = self.cap.is_some() && cap.is_none();
-        self.cap = cap;
-        let is_set_going_anyway = self.parking.is_some() || self.handover.is_some() || self.is_starting();
-        if is_lifted && self.is_at_work() && !is_set_going_anyway && !self.is_mid_turn() {
-            self.mark_answered();
-            self.go_on(now);
-        }
+/// With `None`, an agent that a cap had interrupted goes on.
+pub fn set_cap(job: &mut Job, cap: Option<Cap>, now: Time) {
+    let is_lifted = job.spending.cap.is_some() && cap.is_none();
+    job.spending.cap = cap;
+    let agent = &job.agent;
+    let is_set_going_anyway = agent.parking.is_some() || agent.handover.is_some() || agent.is_starting();
+    if is_lifted && job.is_at_work() && !is_set_going_anyway && !agent.is_mid_turn() {
+        job.mark_answered();
+        job.agent.go_on(now);
     }
 }

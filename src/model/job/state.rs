@@ -10,25 +10,27 @@ words! {
 }
 
 impl JobState {
+    /// Any job can be queued, and only a queued one can begin to run.
     pub fn may_become(self, next: JobState) -> bool {
         use JobState::*;
         let allowed: &[JobState] = match self {
-            Queued => &[WaitingDeps, Running, Stopped, Canceled],
-            WaitingDeps => &[Queued, Stopped, Canceled],
+            Queued => &[WaitingDeps, Running, Completed, Stopped, Canceled],
+            WaitingDeps => &[Stopped, Canceled],
             Running => &[Completed, Failed, Stopped, Canceled],
-            Completed => &[Running, ReadyToMerge, Merged, Conflict, Failed, Stopped, Canceled],
-            ReadyToMerge => &[Running, Completed, Merging, Merged, Conflict, Failed, Stopped, Canceled],
-            Merging => &[Running, Completed, ReadyToMerge, Merged, Conflict, Failed, Stopped, Canceled],
-            Merged => &[Running, NeedsRebase, Completed, ReadyToMerge],
-            NeedsRebase => &[Running, Completed, ReadyToMerge, Merged, Failed, Canceled],
-            Failed | Stopped => &[WaitingDeps, Running, Completed, ReadyToMerge, Merged, Failed, Canceled],
-            Conflict | Canceled => &[Running, Completed, ReadyToMerge, Merged, Failed, Canceled],
+            Completed => &[ReadyToMerge, Merged, Conflict, Failed, Stopped, Canceled],
+            ReadyToMerge => &[Completed, Merging, Merged, Conflict, Failed, Stopped, Canceled],
+            Merging => &[Completed, ReadyToMerge, Merged, Conflict, Failed, Stopped, Canceled],
+            Merged => &[NeedsRebase, Completed, ReadyToMerge],
+            NeedsRebase => &[Completed, ReadyToMerge, Merged, Failed, Canceled],
+            Failed | Stopped => &[WaitingDeps, Completed, ReadyToMerge, Merged, Failed, Canceled],
+            Conflict | Canceled => &[Completed, ReadyToMerge, Merged, Failed, Canceled],
         };
-        self == next || allowed.contains(&next)
+        self == next || next == Queued || allowed.contains(&next)
     }
 
-    pub fn is_unstarted(self) -> bool {
-        matches!(self, Self::Queued | Self::WaitingDeps)
+    /// It has ended without merging, and only a person can bring it back.
+    pub fn has_ended_badly(self) -> bool {
+        matches!(self, Self::Failed | Self::Conflict | Self::Stopped | Self::Canceled)
     }
 
     /// It has work that is on its way to a target.

@@ -1,14 +1,15 @@
 //! Work that was saved before something was removed or rewritten.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
 use super::{Job, Snapshot};
 use crate::model::{
-    id::{Branch, Time, TrashId},
+    id::{Branch, JobId, RequestKey, Time, TrashId},
+    job::{AgentState, Exit, Phase, Spec},
     name::{Name, slug},
-    repo::Repo,
+    repo::{Repo, Terminal},
     words,
 };
 
@@ -39,4 +40,28 @@ impl TrashEntry {
     pub fn expires(&self) -> Time {
         self.saved.plus(KEPT)
     }
+}
+
+/// The job as it comes back from the trash: in no plan or queue, with no process, and yet to be set up.
+pub fn restored(old: &Job, id: JobId, name: Name, terminal: Terminal) -> Job {
+    let spec = Arc::new(Spec { request: RequestKey::default(), ..Spec::clone(&old.spec) });
+    let agent = AgentState { run: old.agent.run.clone(), ..AgentState::default() };
+    let mut job = Job { id, name, terminal, spec, agent, member: None, notice: None, ..old.clone() };
+    if job.phase.is_with_agent() || job.ticket().is_some() {
+        job.phase = Phase::Stopped(None);
+    } else if job.review().is_some() {
+        job.phase = Phase::Completed;
+    }
+    job.work.way_out.request = None;
+    job.work.proposal = None;
+    job.work.merging = None;
+    job.spending.cap = None;
+    if let Some(run) = &mut job.agent.run {
+        run.pane = None;
+        run.set_up = false;
+        run.signals.transcript = None;
+        run.signals.dialog = None;
+        run.exit.get_or_insert(Exit::Stopped);
+    }
+    job
 }

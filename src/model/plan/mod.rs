@@ -10,7 +10,6 @@ use super::{
     failure::Failure,
     id::{Branch, CommitId, JobId, PlanId, RequestKey, Time},
     name::Name,
-    pull_request::PullRequest,
     repo::{Repo, Terminal},
     settings::Settings,
     train::ticket::Ticket,
@@ -68,11 +67,9 @@ pub struct Plan {
     pub base_branch: Option<Branch>,
     pub base_commit: CommitId,
     /// The commits of the base branch that were merged into its own branch since.
-    #[serde(default)]
     pub synced: Vec<CommitId>,
     pub branch: Branch,
     /// Where its branch stood after the latest landing, or when a person was last asked to finish.
-    #[serde(default)]
     pub tip: Option<CommitId>,
     pub integration: Integration,
     pub jobs: Vec<JobId>,
@@ -91,12 +88,13 @@ pub struct Plan {
     /// When a person last asked it to try finishing again.
     pub retried: Option<Time>,
     pub test_runs: u32,
-    /// `gh` may have opened a pull request that we never heard of.
+    /// The commit of its branch that has passed the tests, and so may go to a pull request.
+    pub tested: Option<CommitId>,
+    /// The forge may have opened a pull request that we never heard of.
     pub pr_attempted: bool,
-    pub pull_request: Option<PullRequest>,
+    /// The URL of its pull request, which is the key in `World::pull_requests`.
+    pub pull_request: Option<String>,
     /// For all of its jobs together.
-    #[serde(default)]
-    #[serde(rename = "allowance")]
     pub budget_use: BudgetUse,
 }
 
@@ -133,6 +131,6 @@ impl Plan {
     }
 
     pub fn is_syncing(&self) -> bool {
-        self.ticket.as_ref().is_some_and(|ticket| ticket.target == self.branch)
+        self.ticket.as_ref().is_some_and(|ticket| ticket.target == self.branch && !ticket.tests_target)
     }
 }

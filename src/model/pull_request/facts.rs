@@ -33,10 +33,8 @@ pub struct Facts {
     pub checks: Checks,
     pub approval: Approval,
     /// The branch that it would merge into. Format 1 has none on record.
-    #[serde(default)]
     pub base: Option<Branch>,
     /// The base's commit that brought it in.
-    #[serde(default)]
     pub merged_as: Option<CommitId>,
     #[serde(flatten)]
     pub words: ForgeWords,

@@ -18,7 +18,6 @@ words! {
     pub enum Stage { Queued, Working, NeedsYou, InReview, ReadyToMerge, Done }
 }
 
-/// Each job and plan with work in a pull request has a copy. `World::edit_pull_request` keeps those alike.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PullRequest {
     pub url: String,
@@ -28,7 +27,6 @@ pub struct PullRequest {
     pub error: Option<String>,
     /// When the latest refresh that has answered was begun.
     pub asked: Time,
-    #[serde(default)]
     pub following: Option<Following>,
 }
 

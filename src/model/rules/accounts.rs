@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use crate::model::{
     agent::{Agent, fault::FaultKind},
     id::Time,
-    job::{Job, Parking, WakeStage, state::JobState},
+    job::{Job, Parking, WakeStage, handover},
     world::World,
 };
 
@@ -27,24 +27,24 @@ pub enum Unparking {
 }
 
 /// The limits that parked jobs have met, by agent.
-pub struct Limits<'a>(HashMap<&'a str, Vec<&'a Parking>>);
+pub struct UsageLimits<'a>(HashMap<&'a str, Vec<&'a Parking>>);
 
 impl World {
-    pub fn limits(&self) -> Limits<'_> {
+    pub fn usage_limits(&self) -> UsageLimits<'_> {
         let mut limits = HashMap::<_, Vec<_>>::new();
         for job in self.jobs.awake() {
-            if let Some(parking) = &job.parking
+            if let Some(parking) = &job.agent.parking
                 && parking.fault.kind == FaultKind::Limit
                 && parking.stage == WakeStage::Waiting
             {
                 limits.entry(&*job.spec.agent.name).or_default().push(parking);
             }
         }
-        Limits(limits)
+        UsageLimits(limits)
     }
 }
 
-impl Limits<'_> {
+impl UsageLimits<'_> {
     fn of(&self, agent: &Agent) -> impl Iterator<Item = &Parking> {
         self.0.get(&*agent.name).into_iter().flatten().copied()
     }
@@ -56,49 +56,44 @@ impl Limits<'_> {
 
     /// A limit that another job has met since then puts this job's wake off too.
     pub fn parked_until(&self, job: &Job) -> Option<Time> {
-        let own = job.parking.as_ref()?;
+        let own = job.agent.parking.as_ref()?;
         let is_later_news = |other: &&Parking| own.stage == WakeStage::Waiting && other.since > own.since;
         self.of(&job.spec.agent).filter(is_later_news).map(|other| other.until).chain([own.until]).max()
     }
 
-    /// Until when the job waits for a limit or a fault, its own or its account's, and why.
+    /// Until when the running job waits for a limit or a fault, its own or its account's, and why.
     pub fn wait_of(&self, job: &Job) -> Option<(Time, String)> {
-        if let Some(parking) = &job.parking {
+        if let Some(parking) = &job.agent.parking {
             return Some((self.parked_until(job)?, parking.fault.describe()));
         }
-        let is_held =
-            if job.state() == JobState::Queued { self.holds_start(job) } else { self.holds_prompts(job) };
-        if !is_held {
-            return None;
-        }
-        let until = self.end_for(&job.spec.agent)?;
+        let until = self.end_for(&job.spec.agent).filter(|_| self.holds_prompts(job))?;
         Some((until, format!("the usage limit of {}", job.spec.agent.name)))
     }
 
-    /// Whether a queued job should not start. One that can go to another agent starts, and is handed over.
-    pub fn holds_start(&self, job: &Job) -> bool {
+    /// Until when a new job should not start. One that can go to another agent starts, and is handed over.
+    pub fn holds_start(&self, job: &Job) -> Option<Time> {
         let is_long = |parking: &Parking| parking.until.since(parking.since) > LONG_LIMIT;
         let agent = &job.spec.agent;
-        self.end_for(agent).is_some() && !(self.of(agent).any(is_long) && self.successor_of(job).is_some())
+        self.end_for(agent).filter(|_| !(self.of(agent).any(is_long) && self.successor_of(job).is_some()))
     }
 
     /// Whether a repair, or a message of mission's own, must wait for the job's account.
     pub fn holds_prompts(&self, job: &Job) -> bool {
         let has_prompt =
-            job.repair().is_some() || job.outbox.first().is_some_and(|message| message.automatic);
+            job.repair().is_some() || job.agent.outbox.first().is_some_and(|message| message.automatic);
         has_prompt
-            && job.parking.is_none()
-            && job.handover.is_none()
+            && job.agent.parking.is_none()
+            && job.agent.handover.is_none()
             && self.end_for(&job.spec.agent).is_some()
     }
 
     fn successor_of<'a>(&self, job: &'a Job) -> Option<&'a Arc<Agent>> {
-        job.successors().find(|agent| self.end_for(agent).is_none())
+        handover::successors(job).find(|agent| self.end_for(agent).is_none())
     }
 
     /// The next thing to do for a parked job, and its time.
     pub fn next_for(&self, job: &Job) -> Option<(Time, Unparking)> {
-        let parking = job.parking.as_ref()?;
+        let parking = job.agent.parking.as_ref()?;
         let until = self.parked_until(job)?;
         Some(match parking.stage {
             WakeStage::Hopeless => (until, Unparking::GiveUp),
@@ -106,7 +101,8 @@ impl Limits<'_> {
             WakeStage::Woken(at) => (at.plus(CONFIRMATION), Unparking::TryLater),
             WakeStage::Waiting => {
                 let has_reset = parking.fault.resets_at.is_some();
-                let too_long = job.setbacks.map_or(parking.since, |setbacks| setbacks.since).plus(LONG_LIMIT);
+                let too_long =
+                    job.agent.retries.map_or(parking.since, |retries| retries.since).plus(LONG_LIMIT);
                 match self.successor_of(job) {
                     Some(agent) if parking.fault.kind == FaultKind::Limit && until > too_long => {
                         (if has_reset { parking.since } else { too_long }, Unparking::HandOver(agent.clone()))

@@ -5,7 +5,7 @@
 use crate::model::{
     failure::{Failure, FailureKind},
     id::{CommitId, Time},
-    job::Job,
+    job::{Job, review::commit_under_review},
     plan::{Plan, PrePr},
     words,
     world::World,
@@ -28,7 +28,7 @@ pub struct Checkpoint<'a> {
 
 impl<'a> Checkpoint<'a> {
     fn on_error(job: Option<&'a Job>, failure: &'a Failure, since: Time) -> Self {
-        let commit = job.and_then(Job::commit_under_review);
+        let commit = job.and_then(commit_under_review);
         Self {
             kind: CheckpointKind::OnError,
             job,
@@ -60,7 +60,7 @@ impl Job {
             job: Some(self),
             failure: None,
             message: why,
-            commit: self.commit_under_review(),
+            commit: commit_under_review(self),
             since: self.state_since,
         })
     }

@@ -1,25 +1,73 @@
 //! What a person's decisions, or the loss of its branch, do to a plan and its jobs.
 
+use std::sync::Arc;
+
 use crate::{
     model::{
+        agent::Agent,
+        budget::Budget,
         error::Result,
         failure::{Failure, FailureKind},
-        id::{JobId, PlanId, Time},
-        job::{Job, state::JobState},
+        id::{CommitId, JobId, Owner, PlanId, Time},
+        job::{Handover, Job, Phase, Start, handover, parking, state::JobState},
         plan::{PlanState, PrePr},
+        rules::{permits, steps::takes_next_message},
+        train::ticket::Ticket,
         world::World,
     },
     refuse,
 };
 
+/// What `mission resume` asks for.
+#[derive(Clone)]
+pub struct Resumption {
+    pub message: String,
+    /// Another agent, to take the job over.
+    pub successor: Option<Arc<Agent>>,
+    /// The caps to change.
+    pub budget: Budget,
+}
+
 impl World {
+    pub fn resume(
+        &mut self,
+        id: JobId,
+        Resumption { message, successor, budget }: Resumption,
+        now: Time,
+    ) -> Result<()> {
+        if budget.is_set() {
+            self.set_budget(Owner::Job(id), budget, now)?;
+        }
+        // The rules lift the cap once the change is whole. Lifting it now would wake an agent that is to leave.
+        let mut uncapped = Job::clone(self.job(id)?);
+        uncapped.spending.cap = self.cap_on(&uncapped, now).filter(|_| uncapped.phase.is_with_agent());
+        let job = self.job_mut(id)?;
+        if let Some(to) = successor {
+            permits::may_hand_over(&uncapped)?;
+            handover::order(job, Handover { to, why: "it was asked for".to_owned(), note: message }, now);
+        } else if budget.is_set() && job.phase.is_with_agent() && !parking::can_be_woken(job) {
+            // The new budget sets it going, or it never stopped.
+            if !message.is_empty() {
+                job.agent.queue_message(message);
+                job.mark_answered();
+            }
+        } else {
+            permits::may_resume(&uncapped)?;
+            match parking::can_be_woken(job) {
+                true => parking::order_wake(job, &message, now),
+                false => job.queue_for(Start::Resume(message), now),
+            }
+        }
+        Ok(())
+    }
+
     /// Starts a pending plan, or clears the checkpoint that belongs to no job.
     pub fn approve_plan(&mut self, id: PlanId, now: Time) -> Result<()> {
         self.drop_lost_jobs(id, now)?;
         let held: Vec<_> =
             self.jobs_of(self.plan(id)?).filter(|job| job.hold().is_some()).map(|job| job.id).collect();
         for job in held {
-            if let Some(ticket) = self.job_mut(job)?.ticket_mut() {
+            if let Some(ticket) = self.job_mut(job)?.phase.ticket_mut() {
                 ticket.retry(now);
             }
         }
@@ -46,7 +94,7 @@ impl World {
         let kept: Vec<_> = plan.jobs.iter().copied().filter(|job| !is_lost(job)).collect();
         let waiting = self.jobs_of(&plan).filter(|job| job.depends_on().iter().any(is_lost));
         for job in waiting.map(|job| job.id).collect::<Vec<_>>() {
-            if self.job(job)?.state().is_unstarted() {
+            if self.job(job)?.phase.is_unstarted() {
                 self.skip(job, now)?;
             }
         }
@@ -58,10 +106,10 @@ impl World {
         let job = self.job(id)?;
         self.may_skip(job)?;
         // What it landed in an earlier attempt is still there to build on.
-        let dependants = if job.landing.is_some() { Vec::new() } else { self.dependants(job) };
+        let dependants = if job.work.landing.is_some() { Vec::new() } else { self.dependants(job) };
         let drop = |id| {
             let job = self.job_mut(id)?;
-            job.cancel(now).map(|()| job.name.to_string())
+            job.enter(Phase::Canceled, now).map(|()| job.name.to_string())
         };
         [id].into_iter().chain(dependants).map(drop).collect()
     }
@@ -69,32 +117,18 @@ impl World {
     /// Stops a job that is on its way anywhere. Returns whether it had stopped already.
     pub fn stop(&mut self, id: JobId, now: Time) -> Result<bool> {
         let job = self.job(id)?;
-        if !self.is_moving(job) {
-            return Ok(job.live_run().is_none());
+        if self.has_ended(job) {
+            return Ok(job.agent.live_run().is_none());
         }
         let failure = self.live_plan_of(job).map(|_| Failure::new(FailureKind::JobFailed, "it was killed"));
         self.withhold_push(id)?;
-        self.job_mut(id)?.stop(failure, now)?;
+        self.job_mut(id)?.enter(Phase::Stopped(failure), now)?;
         Ok(false)
     }
 
     /// Whether a kill would change anything.
     pub fn can_be_killed(&self, job: &Job) -> bool {
-        self.is_moving(job) || job.live_run().is_some()
-    }
-
-    /// Whether the job gets further without a person.
-    pub fn is_moving(&self, job: &Job) -> bool {
-        let state = job.state();
-        let is_bound_for_reviewer =
-            state == JobState::Completed && job.settings().review.by.is_some() && self.awaits_inspection(job);
-        state.is_unstarted()
-            || state == JobState::Running
-            || state.is_in_train()
-            || self.awaits_pin(job)
-            || job.awaits_reviewer()
-            || job.awaits_push()
-            || is_bound_for_reviewer
+        !self.has_ended(job) || job.agent.live_run().is_some()
     }
 
     /// The job no longer lands by itself, and leaves the queue or its checkpoint. Its agent goes on.
@@ -102,9 +136,10 @@ impl World {
         self.may_cancel_landing(self.job(id)?)?;
         self.withhold_push(id)?;
         let job = self.job_mut(id)?;
-        job.lands = false;
-        if let Some(submission) = &mut job.review_record.submission {
-            submission.is_accepted = false;
+        job.work.withdraw_request();
+        // One that has reached a pull request goes on with that.
+        if job.work.pull_request.is_none() {
+            job.work.proposal = None;
         }
         if job.ticket().is_some() || job.review().is_some() {
             job.reconsider(now)?;
@@ -114,10 +149,10 @@ impl World {
 
     /// Refuses jobs that would wait for ever, as what they depend on was skipped.
     pub fn refuse_orphans(&self, id: PlanId) -> Result<()> {
-        for job in self.jobs_of(self.plan(id)?).filter(|job| job.state().is_unstarted()) {
+        for job in self.jobs_of(self.plan(id)?).filter(|job| job.phase.is_unstarted()) {
             let mut parents = job.depends_on().iter().filter_map(|parent| self.jobs.get(parent));
             if let Some(skipped) =
-                parents.find(|parent| parent.state() == JobState::Canceled && parent.landing.is_none())
+                parents.find(|parent| parent.state() == JobState::Canceled && parent.work.landing.is_none())
             {
                 refuse!(BadPlan, "job \"{}\" depends on \"{}\", which was skipped", job.name, skipped.name);
             }
@@ -132,11 +167,30 @@ impl World {
         }
         let unfinished = self.jobs_of(self.plan(id)?).filter(|job| !job.state().is_done());
         for job in unfinished.map(|job| job.id).collect::<Vec<_>>() {
-            self.job_mut(job)?.cancel(now)?;
+            self.job_mut(job)?.enter(Phase::Canceled, now)?;
         }
         let plan = self.plan_mut(id)?;
         plan.enter(if failure.is_some() { PlanState::Failed } else { PlanState::Canceled }, now);
         plan.failure = failure;
+        Ok(())
+    }
+
+    /// A message that was queued while the job ran sets it to work again, once its agent can take that.
+    pub(super) fn reopen_for_messages(&mut self, now: Time) {
+        let is_due = |job: &Job| {
+            let is_finished = job.state() == JobState::Completed || job.failure().is_some();
+            is_finished && job.agent.live_run().is_some() && takes_next_message(job)
+        };
+        self.jobs.edit_each(self.jobs.awake_where(is_due), |job| job.queue_for(Start::Message, now));
+    }
+
+    /// Queues the base branch's tip for the plan's own branch.
+    pub fn queue_sync(&mut self, id: PlanId, commit: CommitId, now: Time) -> Result<()> {
+        let place = self.next_place();
+        let plan = self.plan_mut(id)?;
+        plan.require_live()?;
+        plan.sync_failure = None;
+        plan.ticket = Some(Ticket::new(plan.branch.clone(), commit, place, now));
         Ok(())
     }
 

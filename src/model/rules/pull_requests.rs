@@ -1,11 +1,15 @@
 //! The jobs and plans that share a pull request or a proposal, and what its news means for them.
 
-use std::{collections::BTreeMap, path::Path, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    path::Path,
+    sync::Arc,
+};
 
 use crate::model::{
     error::Result,
     id::{Branch, CommitId, JobId, Owner, Time},
-    job::{Delivery, Job, Landing, Proposal, state::JobState},
+    job::{Delivery, Job, MergeRecord, Phase, Proposal, WayOut},
     notice::Attention,
     pull_request::{Facts, PullRequest, following::Following},
     settings::PullRequestSettings,
@@ -22,12 +26,57 @@ pub enum Conclusion {
 }
 
 impl World {
+    pub fn pull_request(&self, url: &str) -> Option<&PullRequest> {
+        self.pull_requests.get(url).map(Arc::as_ref)
+    }
+
+    pub fn own_pull_request(&self, job: &Job) -> Option<&PullRequest> {
+        self.pull_request(job.work.pull_request()?)
+    }
+
+    pub fn open_pull_request(&self, job: &Job) -> Option<&PullRequest> {
+        self.own_pull_request(job).filter(|known| known.is_open())
+    }
+
+    /// Its own pull request, or else the one of the plan that it merged into.
+    pub fn pull_request_of(&self, job: &Job) -> Option<&PullRequest> {
+        let of_plan = || self.plan_of(job).filter(|_| job.state().has_merged())?.pull_request.as_deref();
+        self.pull_request(job.work.pull_request().or_else(of_plan)?)
+    }
+
     /// Each pull request in the repository by its URL, with the latest job or plan that has it.
-    pub fn pull_requests(&self, git_dir: Option<&Path>) -> BTreeMap<&str, (Owner, &PullRequest)> {
-        let plans = self.plans_in(git_dir).into_iter().map(|plan| (Owner::Plan(plan.id), &plan.pull_request));
-        let jobs = self.jobs_in(git_dir).into_iter().map(|job| (Owner::Job(job.id), &job.pull_request));
-        let all = jobs.chain(plans).filter_map(|(owner, known)| Some((owner, known.as_ref()?)));
-        all.map(|(owner, known)| (&*known.url, (owner, known))).collect()
+    pub fn pull_requests_in(&self, git_dir: Option<&Path>) -> BTreeMap<&str, (Owner, &PullRequest)> {
+        let plans = self
+            .plans_in(git_dir)
+            .into_iter()
+            .map(|plan| (Owner::Plan(plan.id), plan.pull_request.as_deref()));
+        let jobs = self.jobs_in(git_dir).into_iter().map(|job| (Owner::Job(job.id), job.work.pull_request()));
+        jobs.chain(plans).filter_map(|(owner, url)| Some((url?, (owner, self.pull_request(url?)?)))).collect()
+    }
+
+    /// All that its agent has finished has gone through the train into an open pull request.
+    pub fn is_proposed(&self, job: &Job) -> bool {
+        let is_delivered =
+            job.work.deliveries.iter().any(|delivery| Some(&delivery.work) == job.attempts.commit());
+        let is_at_rest = job.phase == Phase::Completed && job.work.request().is_none();
+        job.work.proposal.is_some() && self.open_pull_request(job).is_some() && is_delivered && is_at_rest
+    }
+
+    /// Its pull request has merged or closed, and the job has yet to learn what that means for it.
+    pub fn awaits_conclusion(&self, job: &Job) -> bool {
+        let work = &job.work;
+        let has_ended = self.own_pull_request(job).is_some_and(|known| !known.is_open());
+        has_ended && (work.proposal.is_some() || work.pushed.is_some() || !work.deliveries.is_empty())
+    }
+
+    /// Why its pull request waits for the person. Only the latest job with work in it tells that.
+    pub(super) fn wait_of_pull_request(&self, job: &Job) -> Option<&str> {
+        let known = self.pull_request_of(job).filter(|known| known.is_open())?;
+        let wait = known.following.as_ref()?.wait.as_deref()?;
+        let is_later = |other: &Arc<Job>| {
+            other.serial > job.serial && self.pull_request_of(other).is_some_and(|its| its.url == known.url)
+        };
+        (self.has_ended(job) && !self.jobs.values().any(is_later)).then_some(wait)
     }
 
     /// The jobs with work in it, oldest first. That includes those of its plan.
@@ -37,30 +86,12 @@ impl World {
         jobs
     }
 
-    pub fn pull_request(&self, url: &str) -> Option<&PullRequest> {
-        let jobs = self.jobs.values().map(|job| &job.pull_request);
-        jobs.chain(self.plans.values().map(|plan| &plan.pull_request))
-            .flatten()
-            .find(|known| known.url == url)
-    }
-
-    /// Changes every copy alike. Does nothing if all that had one are gone.
     pub fn edit_pull_request<T>(
         &mut self,
         url: &str,
         change: impl FnOnce(&mut PullRequest) -> T,
     ) -> Option<T> {
-        let mut changed = self.pull_request(url)?.clone();
-        let value = change(&mut changed);
-        let is_stale = |copy: &Option<PullRequest>| {
-            copy.as_ref().is_some_and(|copy| copy.url == url && *copy != changed)
-        };
-        self.jobs
-            .edit_each(|job| is_stale(&job.pull_request), |job| job.pull_request = Some(changed.clone()));
-        for plan in self.plans.values_mut().filter(|plan| is_stale(&plan.pull_request)) {
-            Arc::make_mut(plan).pull_request = Some(changed.clone());
-        }
-        Some(value)
+        self.pull_requests.get_mut(url).map(Arc::make_mut).map(change)
     }
 
     pub fn edit_following<T>(&mut self, url: &str, change: impl FnOnce(&mut Following) -> T) -> Option<T> {
@@ -75,10 +106,13 @@ impl World {
         });
         let Some(base) = base.flatten() else { return };
         let has_another_base = |job: &Job| {
-            let is_in_it = job.open_pull_request().is_some_and(|known| known.url == url);
-            is_in_it && job.proposal.as_ref().is_some_and(|proposal| proposal.base.branch != base)
+            let is_in_it = self.open_pull_request(job).is_some_and(|known| known.url == url);
+            is_in_it && job.work.proposal().is_some_and(|proposal| proposal.base.branch != base)
         };
-        self.jobs.edit_each(has_another_base, |job| job.change_base(&base));
+        self.jobs.edit_each(self.jobs.awake_where(has_another_base), |job| {
+            job.work.proposal.iter_mut().for_each(|proposal| proposal.base.branch = base.clone());
+            job.workspace.iter_mut().for_each(|workspace| workspace.target = Some(base.clone()));
+        });
     }
 
     /// Begins to follow it, or gives it its rounds anew.
@@ -89,10 +123,87 @@ impl World {
         });
     }
 
-    /// Gives a job a copy of the pull request, as the others that have it know it.
+    /// Puts the pull request in the table. What is left there from a job in the trash does not count.
+    pub fn add_pull_request(&mut self, url: &str, now: Time) {
+        if !self.pull_requests_in(None).contains_key(url) {
+            self.pull_requests.insert(url.to_owned(), Arc::new(PullRequest::new(url.to_owned(), now)));
+        }
+    }
+
     pub fn join_pull_request(&mut self, id: JobId, url: &str, now: Time) -> Result<()> {
-        let known = self.pull_request(url).cloned().unwrap_or_else(|| PullRequest::new(url.to_owned(), now));
-        self.job_mut(id).map(|job| job.pull_request = Some(known))
+        self.add_pull_request(url, now);
+        self.job_mut(id).map(|job| job.work.pull_request = Some(url.to_owned()))
+    }
+
+    /// Records a push. An earlier pull request that has ended is forgotten, as this push is not for it.
+    pub fn note_push(&mut self, id: JobId, commit: CommitId) -> Result<()> {
+        let has_ended = self.own_pull_request(self.job(id)?).is_some_and(|known| !known.is_open());
+        let work = &mut self.job_mut(id)?.work;
+        if has_ended {
+            work.pull_request = None;
+            work.forget_pushes();
+        }
+        work.pushed = Some(commit);
+        Ok(())
+    }
+
+    /// The proposal's branch was pushed to `url`, with this work of these jobs. All jobs of the proposal get the pull request.
+    pub fn record_push(
+        &mut self,
+        id: JobId,
+        pushed: &HashMap<JobId, Delivery>,
+        url: &str,
+        now: Time,
+    ) -> Result<()> {
+        for member in self.fellow_proposers(id)? {
+            let job = self.job_mut(member)?;
+            // The head may hold others' work from now on, so it is no longer ours to replace.
+            job.work.pushed = None;
+            let delivery = pushed.get(&member);
+            let Some(proposal) = &mut job.work.proposal else { continue };
+            proposal.builds_on_head = true;
+            job.work.was_proposed = true;
+            let is_all_pushed = proposal.tested.take_if(|waiting| Some(&*waiting) == delivery).is_some();
+            if is_all_pushed && job.ticket().is_none() {
+                job.work.way_out = WayOut::default();
+            }
+            match delivery {
+                Some(delivery) => self.deliver(member, delivery.clone(), url, now)?,
+                None => self.join_pull_request(member, url, now)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// From now on the pull request that `mission pr` has pushed takes the job's work through the train.
+    pub fn propose_pushed(&mut self, id: JobId, proposal: Proposal) -> Result<()> {
+        let job = self.job_mut(id)?;
+        let pushed = job.work.deliveries.last().map(|delivery| delivery.work.clone());
+        job.attempts.note(|attempt| attempt.commit = pushed);
+        job.work.proposal = Some(proposal);
+        job.work.was_proposed = true;
+        Ok(())
+    }
+
+    /// Its work is no longer on its way to a pull request.
+    pub fn drop_proposal(&mut self, id: JobId, now: Time) -> Result<()> {
+        let job = self.job_mut(id)?;
+        if job.work.proposal.take().is_none() {
+            return Ok(());
+        }
+        job.work.way_out.request = None;
+        if job.ticket().is_some() {
+            job.reconsider(now)?;
+        }
+        let url = job.work.pull_request.clone().unwrap_or_default();
+        if self
+            .jobs_in_pull_request(&url)
+            .iter()
+            .all(|other| other.work.proposal.is_none() && other.member.is_none())
+        {
+            self.edit_pull_request(&url, |known| known.following = None);
+        }
+        Ok(())
     }
 
     /// The remote now has this work of the job's, in the pull request at `url`.
@@ -100,19 +211,19 @@ impl World {
         self.join_pull_request(id, url, now)?;
         self.edit_pull_request(url, |known| known.forget_facts(now));
         let job = self.job_mut(id)?;
-        job.deliveries.push(delivery);
+        job.work.deliveries.push(delivery);
         Ok(())
     }
 
     /// The job that is adding to it, or has work for it that waits for a person. No round begins meanwhile.
     pub fn job_at_work_on(&self, url: &str) -> Option<&Job> {
         self.jobs_in_pull_request(url).into_iter().find(|job| {
-            let is_at_rest = match job.state() {
-                JobState::Completed if job.proposal.is_some() => job.is_proposed(),
-                JobState::Completed => job.checkpoint().is_none(),
-                state => state.is_done(),
+            let is_delivered = if job.work.proposal.is_some() {
+                self.is_proposed(job)
+            } else {
+                job.phase == Phase::Completed
             };
-            !is_at_rest || self.is_moving(job) || job.removal.is_some()
+            !(is_delivered || job.state().is_done()) || !self.has_ended(job) || job.removal.is_some()
         })
     }
 
@@ -136,10 +247,10 @@ impl World {
 
     /// Calls off the push of this job's work, which has passed the train. The proposal's branch is then built anew.
     pub fn withhold_push(&mut self, id: JobId) -> Result<()> {
-        if !self.job(id)?.awaits_push() {
+        if !self.job(id)?.work.awaits_push() {
             return Ok(());
         }
-        if let Some(proposal) = &mut self.job_mut(id)?.proposal {
+        if let Some(proposal) = &mut self.job_mut(id)?.work.proposal {
             proposal.tested = None;
         }
         self.edit_proposal(id, |proposal| proposal.needs_rebuild = true)
@@ -148,7 +259,7 @@ impl World {
     /// Changes the job's proposal, and that of each job which shares it.
     pub fn edit_proposal(&mut self, id: JobId, change: impl Fn(&mut Proposal)) -> Result<()> {
         for member in self.fellow_proposers(id)? {
-            if let Some(proposal) = &mut self.job_mut(member)?.proposal {
+            if let Some(proposal) = &mut self.job_mut(member)?.work.proposal {
                 change(proposal);
             }
         }
@@ -159,39 +270,44 @@ impl World {
     pub fn fellow_proposers(&self, id: JobId) -> Result<Vec<JobId>> {
         let job = self.job(id)?;
         let members =
-            job.proposal.iter().flat_map(|proposal| self.proposers(&job.repo.git_dir, &proposal.branch));
+            job.work.proposal.iter().flat_map(|proposal| self.proposers(&job.repo.git_dir, &proposal.branch));
         Ok(members.map(|member| member.id).collect())
     }
 
     /// The jobs whose work the train puts on this branch for a pull request, oldest first.
     pub fn proposers(&self, git_dir: &Path, branch: &Branch) -> Vec<&Job> {
         let mut jobs = self.jobs_in(Some(git_dir));
-        jobs.retain(|job| job.proposal_on(branch).is_some());
+        jobs.retain(|job| job.work.proposal_on(branch).is_some());
         jobs
     }
 
-    /// Its tested work is pushed once no other job is on its way to the same pull request.
-    pub fn may_push(&self, job: &Job) -> bool {
-        let Some(proposal) = &job.proposal else { return false };
+    /// Another job that is on its way to the same pull request. The job's tested work is pushed only with that.
+    pub(super) fn coming_for_same_push<'a>(&'a self, job: &Job) -> Option<&'a Job> {
+        let proposal = job.work.proposal().filter(|proposal| proposal.tested.is_some())?;
         let is_coming = |other: &&Job| {
-            let is_armed = other.lands && other.state() == JobState::Running;
+            let is_armed =
+                other.work.request().is_some() && other.phase.is_with_agent() && !other.work.awaits_push();
             other.id != job.id && (is_armed || other.state().is_in_train() || self.awaits_pin(other))
         };
-        job.awaits_push()
-            && !job.awaits_conclusion()
-            && !self.proposers(&job.repo.git_dir, &proposal.branch).iter().any(is_coming)
+        self.proposers(&job.repo.git_dir, &proposal.branch).into_iter().find(is_coming)
+    }
+
+    pub fn may_push(&self, job: &Job) -> bool {
+        job.work.awaits_push() && !self.awaits_conclusion(job) && self.coming_for_same_push(job).is_none()
     }
 
     /// The job's pull request has ended.
     pub fn conclude(&mut self, id: JobId, conclusion: Conclusion, now: Time) -> Result<()> {
-        let job = self.job_mut(id)?;
-        let Some(PullRequest { url, facts: Some((facts, _)), .. }) = job.pull_request.clone() else {
+        let Some(PullRequest { url, facts: Some((facts, _)), .. }) =
+            self.own_pull_request(self.job(id)?).cloned()
+        else {
             return Ok(());
         };
-        let had_proposal = job.proposal.is_some();
-        job.drop_proposal(now)?;
-        job.deliveries.clear();
-        job.pushed = None;
+        let had_proposal = self.job(id)?.work.proposal.is_some();
+        let target = self.job(id)?.target_or(facts.base);
+        self.drop_proposal(id, now)?;
+        let job = self.job_mut(id)?;
+        job.work.forget_pushes();
         let (taken, since) = match conclusion {
             _ if job.state().has_merged() => return Ok(()),
             Conclusion::Merged { taken, since } => (taken, since),
@@ -200,24 +316,22 @@ impl World {
                 return Ok(());
             }
         };
-        let latest = job.attempts.last().and_then(|attempt| attempt.commit.as_ref());
-        let has_later_work = job.state() == JobState::Running || had_proposal && latest != Some(&taken);
-        let landing = Landing {
-            target: job.target_or(facts.base)?,
-            moves: vec![TargetMove::new(since, taken.clone())],
-            taken,
-            landed: facts.merged_as.unwrap_or(facts.head),
-            onward: None,
-            reverted_by: None,
-            pull_request: Some(url),
-        };
-        match job.state() {
-            JobState::Running => job.landing = Some(landing),
-            _ => job.merged(landing, now)?,
-        }
+        let has_later_work =
+            job.phase.is_with_agent() || had_proposal && job.attempts.commit() != Some(&taken);
+        let target_move = Some(TargetMove::new(since, taken.clone()));
+        let landed = facts.merged_as.unwrap_or(facts.head);
+        self.record_merge(
+            id,
+            MergeRecord { target: target?, taken, landed, target_move, pull_request: Some(url) },
+            now,
+        )?;
         if has_later_work {
-            job.raise(Attention::Warning, "its pull request has merged without its latest work", now);
+            self.job_mut(id)?.raise(
+                Attention::Warning,
+                "its pull request has merged without its latest work",
+                now,
+            );
         }
-        self.note_revert(id)
+        Ok(())
     }
 }

@@ -1,16 +1,21 @@
 //! Who is in a train's queue, and what becomes of them when it decides.
 
+use std::sync::Arc;
+
 use crate::model::{
     commit_message::merge_subject,
     error::Result,
     failure::{Failure, FailureKind},
     id::{CommitId, JobId, Owner, PlanId, TestRunId, Time},
-    job::{Delivery, Job, Landing, state::JobState},
+    job::{Delivery, Job, MergeRecord, Phase, commit_messages, state::JobState},
     plan::{Plan, PlanState},
     repo::Repo,
     resolve::Resolver,
     settings::{History, Recipe},
-    train::ticket::{CommitMessages, QueueId, TargetMove, Ticket},
+    train::{
+        test_run::TestRun,
+        ticket::{CommitMessages, QueueId, TargetMove, Ticket},
+    },
     world::World,
 };
 
@@ -42,12 +47,12 @@ impl QueueEntry {
             repo: job.repo.clone(),
             plan: plan.map(|plan| plan.id),
             ticket: ticket.clone(),
-            recipe: plan.map_or(job.settings(), |plan| &plan.settings).recipe.clone(),
-            taken: job.taken_by(&ticket.target).cloned(),
+            recipe: plan.map_or(job.recipe(), |plan| &plan.settings.recipe).clone(),
+            taken: job.work.taken_by(&ticket.target).cloned(),
             messages: ticket
                 .messages
                 .clone()
-                .unwrap_or_else(|| job.messages(History::Merge, &ticket.target, &[])),
+                .unwrap_or_else(|| commit_messages::for_landing(job, History::Merge, &ticket.target, &[])),
             resolve: job.settings().resolve.clone(),
         }
     }
@@ -127,19 +132,23 @@ impl World {
         self.ticket_of(entry).is_some_and(|ticket| ticket.retried == entry.ticket.retried)
     }
 
-    /// Puts on record what the move of the target that is about to be tried would bring.
-    pub fn expect_arrival(&mut self, entry: &QueueEntry, target_move: TargetMove) -> Result<()> {
-        let ticket = match entry.owner {
-            _ if self.ticket_of(entry).is_none() => None,
-            Owner::Job(id) => self.job_mut(id)?.ticket_mut(),
-            Owner::Plan(id) => self.plan_mut(id)?.ticket.as_mut(),
-        };
-        if let Some(ticket) = ticket {
-            ticket.target_move = Some(target_move);
+    /// The entry's ticket to change, unless it has left the queue since it was read.
+    fn ticket_to_edit(&mut self, entry: &QueueEntry) -> Option<&mut Ticket> {
+        self.ticket_of(entry)?;
+        match entry.owner {
+            Owner::Job(id) => self.jobs.edit(id)?.phase.ticket_mut(),
+            Owner::Plan(id) => Arc::make_mut(self.plans.get_mut(&id)?).ticket.as_mut(),
         }
-        Ok(())
     }
 
+    /// Puts on record what the move of the target that is about to be tried would bring.
+    pub fn expect_move(&mut self, entry: &QueueEntry, target_move: TargetMove) {
+        if let Some(ticket) = self.ticket_to_edit(entry) {
+            ticket.target_move = Some(target_move);
+        }
+    }
+
+    /// The entry's work is on its queue's target, in the commit `landed`.
     pub fn land(
         &mut self,
         entry: &QueueEntry,
@@ -147,58 +156,64 @@ impl World {
         by: Option<TestRunId>,
         now: Time,
     ) -> Result<()> {
-        match entry.owner {
-            _ if self.ticket_of(entry).is_none() => {}
-            Owner::Job(id) if self.job(id)?.proposal_on(&entry.ticket.target).is_some() => {
-                let job = self.job_mut(id)?;
-                job.decided_by = by;
-                job.pass_for_proposal(Delivery { work: entry.ticket.commit.clone(), head: landed }, now)?;
-            }
-            Owner::Job(id) => {
-                if let Some(plan) = entry.plan {
-                    self.plan_mut(plan)?.tip = Some(landed.clone());
-                }
-                let expected = self.ticket_of(entry).and_then(|ticket| ticket.target_move.clone());
-                let landing = Landing {
-                    target: entry.ticket.target.clone(),
-                    taken: entry.ticket.commit.clone(),
-                    moves: expected.into_iter().filter(|target_move| target_move.to == landed).collect(),
-                    landed,
-                    onward: None,
-                    reverted_by: None,
-                    pull_request: None,
-                };
-                let job = self.job_mut(id)?;
-                job.decided_by = by;
-                job.merged(landing, now)?;
-                self.note_revert(id)?;
-            }
-            Owner::Plan(id) => match self.plan_mut(id)? {
-                plan if plan.is_syncing() => {
-                    plan.synced.push(entry.ticket.commit.clone());
-                    plan.tip = Some(landed);
-                    plan.ticket = None;
-                    plan.failure = None;
-                }
-                plan => {
-                    plan.enter(PlanState::Completed, now);
-                    for id in plan.jobs.clone() {
-                        if let Some(landing) = self.job_mut(id).ok().and_then(|job| job.landing.as_mut()) {
-                            landing.onward = Some(entry.ticket.target.clone());
-                        }
-                    }
-                }
-            },
+        let Some(ticket) = self.ticket_of(entry).cloned() else { return Ok(()) };
+        let id = match entry.owner {
+            Owner::Plan(id) => return self.land_plan(id, ticket, landed, now),
+            Owner::Job(id) => id,
+        };
+        let job = self.job_mut(id)?;
+        job.work.decided_by = by;
+        if let Some(proposal) = job.work.proposal.as_mut().filter(|proposal| proposal.branch == ticket.target)
+        {
+            proposal.tested = Some(Delivery { work: ticket.commit, head: landed });
+            return job.reconsider(now);
+        }
+        if let Some(plan) = entry.plan {
+            self.plan_mut(plan)?.tip = Some(landed.clone());
+        }
+        let target_move = ticket.target_move.filter(|expected| expected.to == landed);
+        let merge = MergeRecord {
+            target: ticket.target,
+            taken: ticket.commit,
+            landed,
+            target_move,
+            pull_request: None,
+        };
+        self.record_merge(id, merge, now)
+    }
+
+    fn land_plan(&mut self, id: PlanId, ticket: Ticket, landed: CommitId, now: Time) -> Result<()> {
+        let plan = self.plan_mut(id)?;
+        if ticket.tests_target {
+            plan.tested = Some(landed);
+            plan.ticket = None;
+        } else if plan.is_syncing() {
+            plan.synced.push(ticket.commit);
+            plan.tip = Some(landed);
+            plan.ticket = None;
+            plan.failure = None;
+        } else {
+            plan.enter(PlanState::Completed, now);
+            let jobs = plan.jobs.clone();
+            self.jobs.edit_each(jobs, |job| {
+                job.work.landing.iter_mut().for_each(|landing| landing.onward = Some(ticket.target.clone()));
+            });
         }
         Ok(())
     }
 
+    /// Where every way onto a branch ends: the train, `merge`, and a pull request that has merged.
+    pub fn record_merge(&mut self, id: JobId, merge: MergeRecord, now: Time) -> Result<()> {
+        self.job_mut(id)?.record_merge(merge, now)?;
+        self.note_revert(id)
+    }
+
     /// If this job has reverted another, records that on the other. A revert of a revert clears the first one's record.
-    pub(super) fn note_revert(&mut self, id: JobId) -> Result<()> {
+    fn note_revert(&mut self, id: JobId) -> Result<()> {
         let mut reverter = self.job(id)?.clone();
         let mut takes_out = true;
-        while let Some(reverted) = reverter.reverts.and_then(|id| self.jobs.get(&id).cloned()) {
-            if let Some(landing) = &mut self.job_mut(reverted.id)?.landing {
+        while let Some(reverted) = reverter.role.reverts().and_then(|id| self.jobs.get(&id).cloned()) {
+            if let Some(landing) = &mut self.job_mut(reverted.id)?.work.landing {
                 landing.reverted_by = takes_out.then(|| reverter.name.to_string());
             }
             reverter = reverted;
@@ -218,7 +233,7 @@ impl World {
             _ if !self.is_waiting(entry) => {}
             Owner::Job(id) => {
                 let job = self.job_mut(id)?;
-                job.decided_by = by.or(job.decided_by);
+                job.work.decided_by = by.or(job.work.decided_by);
                 job.fail_or_repair(failure, now)?;
             }
             Owner::Plan(id) => {
@@ -241,40 +256,48 @@ impl World {
         by: Option<TestRunId>,
         now: Time,
     ) -> Result<()> {
-        let ticket = match entry.owner {
+        match entry.owner {
             _ if !self.is_waiting(entry) => return Ok(()),
             // Someone waits for the answer to a sync.
             Owner::Plan(id) if self.plan(id)?.is_syncing() => return self.eject(entry, failure, by, now),
-            Owner::Plan(id) => self.plan_mut(id)?.ticket.as_mut(),
+            Owner::Plan(_) => {}
             Owner::Job(id) => {
                 let job = self.job_mut(id)?;
-                job.decided_by = by.or(job.decided_by);
-                job.set_under_test(false, now)?;
-                job.ticket_mut()
+                job.work.decided_by = by.or(job.work.decided_by);
+                set_under_test(job, false, now);
             }
-        };
-        if let Some(ticket) = ticket {
+        }
+        if let Some(ticket) = self.ticket_to_edit(entry) {
             ticket.hold = Some(failure);
         }
         Ok(())
     }
 
-    /// The train moves again. `tested` says whether the entry is in a candidate under test.
-    pub fn carry(&mut self, entry: &QueueEntry, tested: bool, now: Time) -> Result<()> {
-        let Some(held) = self.ticket_of(entry).map(|ticket| ticket.hold.is_some()) else { return Ok(()) };
-        let state = if tested { JobState::Merging } else { JobState::ReadyToMerge };
-        let ticket = match entry.owner {
-            Owner::Plan(id) if held => self.plan_mut(id)?.ticket.as_mut(),
-            Owner::Job(id) if held || self.job(id)?.state() != state => {
-                let job = self.job_mut(id)?;
-                job.set_under_test(tested, now)?;
-                job.ticket_mut()
-            }
-            _ => return Ok(()),
-        };
-        if let Some(ticket) = ticket {
+    /// The train moves again.
+    pub fn release_hold(&mut self, entry: &QueueEntry) {
+        if self.ticket_of(entry).is_some_and(|ticket| ticket.hold.is_some())
+            && let Some(ticket) = self.ticket_to_edit(entry)
+        {
             ticket.hold = None;
         }
-        Ok(())
+    }
+
+    /// Adds a run to those in progress. In its queue, exactly the jobs that a run carries are under test.
+    pub fn begin_test_run(&mut self, run: TestRun, now: Time) {
+        let queue_id = QueueId { git_dir: run.repo.git_dir.clone(), target: run.target.clone() };
+        self.testing.insert(run.id, Arc::new(run));
+        for entry in self.entries(&queue_id) {
+            let Owner::Job(id) = entry.owner else { continue };
+            let is_tested = self.testing.values().any(|run| run.carries(entry.owner));
+            if is_tested != (self.jobs[&id].state() == JobState::Merging) {
+                self.jobs.change(id, |job| set_under_test(job, is_tested, now));
+            }
+        }
+    }
+}
+
+fn set_under_test(job: &mut Job, is_under_test: bool, now: Time) {
+    if let Some(ticket) = job.ticket().cloned() {
+        job.set_phase(Phase::InTrain { ticket, is_under_test }, now);
     }
 }

@@ -42,27 +42,25 @@ impl Finding {
     }
 }
 
-impl Job {
-    fn warn_of(&mut self, what: &str, now: Time) {
-        let warning = radar_notice(what, now);
-        // A new daemon finds everything again.
-        if self.notice.as_ref().is_some_and(|notice| notice.reason == warning.reason) {
-            return;
-        }
-        self.raise_notice(warning);
-        let listens = self.state() == JobState::Running && self.spec.agent.has_turn_signals();
-        if listens && self.settings().radar_tells && self.outbox.len() < MAX_QUEUED {
-            self.outbox.push(QueuedMessage::radar_warning(what));
-        }
+fn warn_of(job: &mut Job, what: &str, now: Time) {
+    let warning = radar_notice(what, now);
+    // A new daemon finds everything again.
+    if job.notice.as_ref().is_some_and(|notice| notice.reason == warning.reason) {
+        return;
     }
+    job.raise_notice(warning);
+    let listens = job.state() == JobState::Running && job.spec.agent.has_turn_signals();
+    if listens && job.settings().radar_tells && job.agent.outbox.len() < MAX_QUEUED {
+        job.agent.outbox.push(QueuedMessage::radar_warning(what));
+    }
+}
 
-    pub fn is_on_radar(&self) -> bool {
-        self.state().is_under_way()
-            && self.reviews.is_none()
-            && self.settings().radar
-            && self.ready_workspace().is_some()
-            && self.removal.is_none()
-    }
+pub fn is_on_radar(job: &Job) -> bool {
+    job.state().is_under_way()
+        && job.role.reviews().is_none()
+        && job.settings().radar
+        && job.ready_workspace().is_some()
+        && job.removal.is_none()
 }
 
 fn radar_notice(what: &str, since: Time) -> Notice {
@@ -95,8 +93,8 @@ impl World {
                 let description = finding.describe(id, self);
                 let own_notice = job.notice.as_ref().filter(|notice| notice.source == NoticeSource::Radar);
                 // A job that waits for its repair is being dealt with.
-                if is_new && job.is_on_radar() && job.repair().is_none() {
-                    self.job_mut(id)?.warn_of(&description, now);
+                if is_new && is_on_radar(job) && job.phase.coming_repair().is_none() {
+                    warn_of(self.job_mut(id)?, &description, now);
                 } else if let Some(notice) = own_notice {
                     let left = self.findings_about(job).next();
                     let notice = left.map(|left| radar_notice(&left.describe(id, self), notice.since));

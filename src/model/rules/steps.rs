@@ -5,19 +5,29 @@
 
 use std::collections::HashSet;
 
-use super::accounts::Limits;
+use super::accounts::UsageLimits;
 use crate::model::{
     agent::signals::Activity,
     id::Owner,
-    job::{Job, Typing, WakeStage, state::JobState},
+    job::{
+        Job, Phase, Typing, WakeStage,
+        auto_cleanup::{awaits_worktree_removal, is_dormant, needs_its_worktree_back},
+        is_agent_unneeded,
+        review::{has_loose_work, is_inspected},
+        state::JobState,
+    },
     plan::{Finish, Integration, Plan, PlanState},
     pull_request::PullRequest,
-    world::{World, step::Step},
+    rules::{
+        radar::is_on_radar,
+        reviewers::{assignment_of, awaits_reviewer},
+    },
+    world::{World, jobs::differs, step::Step},
 };
 
 impl World {
     pub fn steps(&self) -> HashSet<Step> {
-        let limits = self.limits();
+        let limits = self.usage_limits();
         let jobs = self.jobs.awake().flat_map(|job| self.job_steps(job, &limits));
         jobs.chain(self.plans.values().flat_map(|plan| self.plan_steps(plan))).collect()
     }
@@ -26,70 +36,85 @@ impl World {
     pub fn calls_for(&self, step: &Step, owner: Owner) -> bool {
         match owner {
             Owner::Job(id) => {
-                self.jobs.get(&id).is_some_and(|job| self.job_steps(job, &self.limits()).contains(step))
+                self.jobs.get(&id).is_some_and(|job| self.job_steps(job, &self.usage_limits()).contains(step))
             }
             Owner::Plan(id) => self.plans.get(&id).is_some_and(|plan| self.plan_steps(plan).contains(step)),
         }
     }
 
+    /// Whether the step is still due, for jobs and plans that are just as they were in `before`.
+    pub fn is_left_undone(&self, step: &Step, before: &World) -> bool {
+        let limits = self.usage_limits();
+        let mut jobs = self.jobs.awake().filter(|job| self.job_steps(job, &limits).contains(step)).peekable();
+        let mut plans = self.plans.values().filter(|plan| self.plan_steps(plan).contains(step)).peekable();
+        (jobs.peek().is_some() || plans.peek().is_some())
+            && jobs.all(|job| !differs(before.jobs.get(&job.id), &self.jobs[&job.id]))
+            && plans.all(|plan| !differs(before.plans.get(&plan.id), plan))
+    }
+
     /// It has completed, and goes to the train without being asked again.
     pub fn awaits_pin(&self, job: &Job) -> bool {
-        let bound = job.lands || self.live_plan_of(job).is_some();
-        job.state() == JobState::Completed && job.review().is_none() && bound
+        let is_bound = job.work.request().is_some() || self.live_plan_of(job).is_some();
+        job.phase == Phase::Completed && is_bound && !job.work.awaits_push()
     }
 
     /// Work that is on its way to the train is read when its commit is taken.
     pub fn awaits_inspection(&self, job: &Job) -> bool {
-        job.has_loose_work() && !job.is_read() && !job.is_worktree_removed() && !self.awaits_pin(job)
+        has_loose_work(job) && !is_inspected(job) && !job.is_worktree_removed() && !self.awaits_pin(job)
     }
 
-    fn job_steps(&self, job: &Job, limits: &Limits) -> Vec<Step> {
-        if job.is_dormant() {
+    fn job_steps(&self, job: &Job, limits: &UsageLimits) -> Vec<Step> {
+        if is_dormant(job) {
             return Vec::new();
         }
         if job.removal.is_some() {
             return vec![Step::Remove(job.id)];
         }
         let live = job.live_run_id();
-        let abandoned = matches!(job.state(), JobState::Stopped | JobState::Canceled) && job.pane().is_some();
-        let is_unneeded = job.is_unneeded() && live.is_some() && !job.is_mid_turn();
-        let may_prompt = job.handover.is_none() && job.cap.is_none() && !limits.holds_prompts(job);
-        let has_transcript = job.run.as_ref().is_some_and(|run| run.signals.transcript.is_some());
-        let must_stop = job.cap.is_some() && job.is_at_work() && live.is_some() && job.may_be_spending();
-        let has_message = job.repair().is_none() && live.is_some() && may_prompt && job.takes_next_message();
+        let abandoned =
+            matches!(job.state(), JobState::Stopped | JobState::Canceled) && job.agent.pane().is_some();
+        let is_unneeded = is_agent_unneeded(job) && live.is_some() && !job.agent.is_mid_turn();
+        let may_prompt =
+            job.agent.handover.is_none() && job.spending.cap.is_none() && !limits.holds_prompts(job);
+        let has_transcript = job.agent.run.as_ref().is_some_and(|run| run.signals.transcript.is_some());
+        let must_stop =
+            job.spending.cap.is_some() && job.is_at_work() && live.is_some() && may_be_spending(job);
+        let has_message = job.is_at_work() && live.is_some() && may_prompt && takes_next_message(job);
+        let reads_limits = job.phase.start().is_some()
+            || !self.has_ended(job) && !self.job_limits.contains_key(&job.repo.git_dir);
         let steps = [
-            (job.is_at_work() && job.is_starting()).then_some(Step::Start(job.id)),
+            (job.is_at_work() && job.agent.is_starting()).then_some(Step::Start(job.id)),
             if has_transcript { job.run_id().map(Step::ReadTranscript) } else { None },
-            (job.parking.is_some() && job.cap.is_none()).then_some(Step::Wake(job.id)),
-            (job.handover.is_some() && job.cap.is_none()).then_some(Step::HandOver(job.id)),
+            (job.agent.parking.is_some() && job.spending.cap.is_none()).then_some(Step::Wake(job.id)),
+            (job.agent.handover.is_some() && job.spending.cap.is_none()).then_some(Step::HandOver(job.id)),
             must_stop.then_some(Step::Interrupt(job.id)),
-            job.budget_use.deadline().map(|_| Step::TimeBudget(Owner::Job(job.id))),
+            job.spending.budget_use.deadline().map(|_| Step::TimeBudget(Owner::Job(job.id))),
             live.map(Step::Watch),
             (abandoned || is_unneeded).then_some(Step::Halt(job.id)),
             (self.awaits_pin(job)
-                && job.outbox.is_empty()
+                && job.agent.outbox.is_empty()
                 && !job.is_worktree_removed()
-                && !job.awaits_reviewer())
+                && !awaits_reviewer(job))
             .then_some(Step::Pin(job.id)),
             self.awaits_inspection(job).then_some(Step::Inspect(job.id)),
-            (job.awaits_reviewer() && job.assignment().is_none()).then_some(Step::AssignReviewer(job.id)),
-            (job.repair().is_some() && may_prompt && self.repair_ahead_of(job).is_none())
-                .then_some(Step::Repair(job.id)),
-            (has_message || job.typing() == Some(Typing::Submitting)).then_some(Step::Deliver(job.id)),
-            (job.pending.is_some() || job.needs_its_worktree_back()).then_some(Step::Recover(job.id)),
-            job.awaits_clearing().then_some(Step::Clear(job.id)),
+            (awaits_reviewer(job) && assignment_of(job).is_none()).then_some(Step::AssignReviewer(job.id)),
+            (job.repair().is_some() && may_prompt).then_some(Step::Repair(job.id)),
+            (has_message || job.agent.typing() == Some(Typing::Submitting)).then_some(Step::Deliver(job.id)),
+            (job.work.merging.is_some() || needs_its_worktree_back(job)).then_some(Step::Recover(job.id)),
+            awaits_worktree_removal(job).then_some(Step::Clear(job.id)),
             job.ticket().map(|ticket| Step::Train(ticket.queue_id(&job.repo))),
             self.may_push(job).then_some(Step::Push(job.id)),
-            job.open_pull_request().map(|_| Step::PollPullRequests(job.repo.git_dir.clone())),
-            job.awaits_conclusion().then_some(Step::Conclude(job.id)),
-            job.is_on_radar().then(|| Step::Radar(job.repo.git_dir.clone())),
+            self.open_pull_request(job).map(|_| Step::PollPullRequests(job.repo.git_dir.clone())),
+            self.awaits_conclusion(job).then_some(Step::Conclude(job.id)),
+            reads_limits.then(|| Step::ReadLimits(job.repo.git_dir.clone())),
+            is_on_radar(job).then(|| Step::Radar(job.repo.git_dir.clone())),
         ];
         steps.into_iter().flatten().collect()
     }
 
     fn plan_steps(&self, plan: &Plan) -> Vec<Step> {
         let finishing = match plan.finish {
-            Finish::Pr => plan.state == PlanState::CreatingPr,
+            Finish::Pr => plan.state == PlanState::CreatingPr && plan.ticket.is_none(),
             Finish::Merge => {
                 plan.state == PlanState::Merging
                     && plan.ticket.is_none()
@@ -97,8 +122,14 @@ impl World {
             }
             Finish::Branch => false,
         };
-        let is_proposed =
-            !plan.jobs.is_empty() && plan.pull_request.as_ref().is_some_and(PullRequest::is_open);
+        let is_proposed = !plan.jobs.is_empty()
+            && plan
+                .pull_request
+                .as_ref()
+                .and_then(|url| self.pull_request(url))
+                .is_some_and(PullRequest::is_open);
+        let has_queued_job =
+            plan.state.is_live() && self.jobs_of(plan).any(|job| job.phase.start().is_some());
         let steps = [
             (plan.state.is_live() && plan.integration == Integration::Intended)
                 .then_some(Step::Prepare(plan.id)),
@@ -106,26 +137,25 @@ impl World {
             finishing.then_some(Step::Finish(plan.id)),
             (plan.is_abandoned() && plan.integration != Integration::Gone).then_some(Step::Shelve(plan.id)),
             plan.ticket.as_ref().map(|ticket| Step::Train(ticket.queue_id(&plan.repo))),
+            has_queued_job.then(|| Step::ReadLimits(plan.repo.git_dir.clone())),
             is_proposed.then(|| Step::PollPullRequests(plan.repo.git_dir.clone())),
         ];
         steps.into_iter().flatten().collect()
     }
 }
 
-impl Job {
-    fn takes_next_message(&self) -> bool {
-        let Some(message) = self.outbox.first() else { return false };
-        match (self.activity(), &self.parking) {
-            (Activity::Parked, Some(parking)) => matches!(parking.stage, WakeStage::Woken(_)),
-            (Activity::Idle | Activity::Done | Activity::Failed, _) => true,
-            (Activity::Working, _) if self.background_since().is_some() => !message.automatic,
-            _ => !self.spec.agent.has_turn_signals(),
-        }
+pub(super) fn takes_next_message(job: &Job) -> bool {
+    let Some(message) = job.agent.outbox.first() else { return false };
+    match (job.agent.activity(), &job.agent.parking) {
+        (Activity::Parked, Some(parking)) => matches!(parking.stage, WakeStage::Woken(_)),
+        (Activity::Idle | Activity::Done | Activity::Failed, _) => true,
+        (Activity::Working, _) if job.agent.background_since().is_some() => !message.automatic,
+        _ => !job.spec.agent.has_turn_signals(),
     }
+}
 
-    fn may_be_spending(&self) -> bool {
-        let tells_its_turns =
-            self.live_run().is_some_and(|run| run.signals.turns > 0 || run.signals.turn == Activity::Idle);
-        self.is_mid_turn() || !tells_its_turns
-    }
+fn may_be_spending(job: &Job) -> bool {
+    let tells_its_turns =
+        job.agent.live_run().is_some_and(|run| run.signals.turns > 0 || run.signals.turn == Activity::Idle);
+    job.agent.is_mid_turn() || !tells_its_turns
 }

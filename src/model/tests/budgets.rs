@@ -1,15 +1,21 @@
 //! Usage, budgets, and the room that waiting jobs leave.
 
 use super::*;
-use crate::model::{agent::signals::Hook, budget::Budget, job::AttemptCause, usage::Usage};
+use crate::model::{
+    agent::signals::Hook,
+    budget::Budget,
+    job::{Start, spending::record_usage},
+    rules::apply_rules,
+    usage::Usage,
+};
 
 fn output(tokens: u64) -> Usage {
     Usage { output: tokens, ..Usage::default() }
 }
 
 fn hear(world: &mut World, number: u64, hook: Hook, now: Time) {
-    world.job_mut(id(number)).unwrap().hear("hook", hook, "words".into(), now);
-    settle(world, now);
+    world.job_mut(id(number)).unwrap().apply_hook("hook", hook, "words".into(), now);
+    apply_rules(world, now);
 }
 
 fn three_jobs(settings: Settings) -> World {
@@ -21,15 +27,16 @@ fn three_jobs(settings: Settings) -> World {
 #[test]
 fn each_attempt_gets_what_the_sessions_gained_during_it() {
     let mut job = running(settings());
-    assert_eq!(job.usage(), None);
-    job.record_usage("shell", "a", output(10));
-    job.record_usage("shell", "a", output(10));
-    job.begin_attempt(AttemptCause::Resume, NOW).unwrap();
-    job.record_usage("shell", "a", output(4));
-    job.record_usage("shell", "a", output(25));
-    job.record_usage("shell", "b", output(1));
+    assert_eq!(job.attempts.usage(), None);
+    record_usage(&mut job, "shell", "a", output(10));
+    record_usage(&mut job, "shell", "a", output(10));
+    job.queue_for(Start::Resume(String::new()), NOW);
+    job.begin_attempt(NOW);
+    record_usage(&mut job, "shell", "a", output(4));
+    record_usage(&mut job, "shell", "a", output(25));
+    record_usage(&mut job, "shell", "b", output(1));
     let each: Vec<_> = job.attempts.iter().map(|attempt| attempt.usage.unwrap().output).collect();
-    assert_eq!((each, job.usage().unwrap().usage.output), (vec![10, 16], 26));
+    assert_eq!((each, job.attempts.usage().unwrap().usage.output), (vec![10, 16], 26));
 }
 
 #[test]
@@ -37,19 +44,19 @@ fn a_plans_budget_stops_all_of_its_jobs_until_it_is_raised_above_what_they_spent
     let mut world = three_jobs(Settings { max_parallel: 2, ..settings() });
     let (plan, tokens) = (Owner::Plan(plan_id()), |cap| Budget { tokens: Some(cap), ..Budget::default() });
     world.set_budget(plan, tokens(100), NOW).unwrap();
-    world.job_mut(id(0)).unwrap().record_usage("shell", "a", output(60));
-    world.job_mut(id(1)).unwrap().record_usage("shell", "b", output(60));
+    record_usage(world.job_mut(id(0)).unwrap(), "shell", "a", output(60));
+    record_usage(world.job_mut(id(1)).unwrap(), "shell", "b", output(60));
     world.job_mut(id(0)).unwrap().exited(Exit::Code(0), true, "", NOW).unwrap();
-    world.enforce_budgets(NOW).unwrap();
+    apply_rules(&mut world, NOW);
     merge(&mut world, 0);
     assert_eq!(states(&world), [JobState::Merged, JobState::Running, JobState::Queued]);
     assert_eq!(plan_state(&world), PlanState::Paused);
-    assert!(world.jobs[&id(1)].attention().unwrap().reason.contains("budget"));
+    assert!(world.attention_of(&world.jobs[&id(1)]).unwrap().reason.contains("budget"));
 
     assert!(world.clone().set_budget(plan, tokens(110), NOW).is_err());
     world.set_budget(plan, tokens(500), NOW).unwrap();
-    settle(&mut world, NOW);
-    assert_eq!((world.jobs[&id(1)].outbox.len(), states(&world)[2]), (1, JobState::Running));
+    apply_rules(&mut world, NOW);
+    assert_eq!((world.jobs[&id(1)].agent.outbox.len(), states(&world)[2]), (1, JobState::Running));
 }
 
 #[test]
@@ -61,9 +68,9 @@ fn time_counts_only_while_the_agent_works() {
     hear(&mut world, 0, Hook::Limit, Time(4000));
     assert_eq!(world.deadline_of(Owner::Job(id(0))), None);
     hear(&mut world, 0, Hook::Prompt, Time(100_000));
-    assert_eq!(world.deadline_of(Owner::Job(id(0))), Some(Time(106_000)));
-    settle(&mut world, Time(106_000));
-    assert_eq!(world.jobs[&id(0)].cap.as_ref().unwrap().overrun.raised.to_string(), "time=20s");
+    assert_eq!(world.deadline_of(Owner::Job(id(0))), Some(Time(106_001)));
+    apply_rules(&mut world, Time(106_001));
+    assert_eq!(world.jobs[&id(0)].spending.cap.as_ref().unwrap().overrun.raised.to_string(), "time=20s");
 }
 
 #[test]
@@ -78,9 +85,22 @@ fn jobs_that_wait_for_a_person_starve_a_plan_unless_it_leaves_them_room() {
         hear(&mut world, 1, Hook::Stop, NOW);
         // Seeing a question does not answer it.
         world.job_mut(id(1)).unwrap().notice = None;
-        settle(&mut world, NOW);
+        apply_rules(&mut world, NOW);
         assert_eq!((states(&world)[2], plan_state(&world)), (third, state));
         let advice = world.standstill(&world.plans[&plan_id()]);
         assert_eq!(advice.is_some_and(|advice| advice.contains("maxWaiting")), max_waiting == 0);
     }
+}
+
+#[test]
+fn the_time_of_a_plan_that_has_ended_stands_still() {
+    let mut world = planned(&[&[]], PlanMode::Autopilot, settings());
+    let plan = Owner::Plan(plan_id());
+    world.set_budget(plan, Budget { time: Some(Duration::from_secs(5)), ..Budget::default() }, NOW).unwrap();
+    merge(&mut world, 0);
+
+    edit(&mut world, 0).queue_for(Start::Resume(String::new()), NOW);
+    apply_rules(&mut world, NOW);
+
+    assert_eq!((states(&world)[0], world.deadline_of(plan)), (JobState::Running, None));
 }

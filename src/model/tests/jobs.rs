@@ -1,20 +1,27 @@
 //! One job's exits, reports, attempts, place in the queue, and ports.
 
 use super::*;
-use crate::model::{error::Reason, job::AttemptCause};
+use crate::model::{
+    error::Reason,
+    job::{AttemptCause, Start, has_crashed},
+    rules::apply_rules,
+};
 
 #[test]
 fn only_exit_0_completes_a_job_and_an_interactive_agents_needs_review() {
     for exit in [Exit::Code(1), Exit::Signal(9), Exit::Vanished, Exit::Unreadable(String::new())] {
         let mut job = running(settings());
         job.exited(exit, true, "", NOW).unwrap();
-        assert!(job.state() == JobState::Failed && job.has_crashed());
+        assert!(job.state() == JobState::Failed && has_crashed(&job));
     }
     for interactive in [false, true] {
         let mut job = running(settings());
         Arc::make_mut(&mut job.spec).agent = Arc::new(Agent { interactive, ..Agent::default() });
         job.exited(Exit::Code(0), true, "", NOW).unwrap();
-        assert_eq!((job.state(), job.needs_review.is_some()), (JobState::Completed, interactive));
+        assert_eq!(
+            (job.state(), job.work.way_out.needs_review.is_some()),
+            (JobState::Completed, interactive)
+        );
     }
 }
 
@@ -31,7 +38,7 @@ fn a_question_that_nobody_has_seen_outlasts_the_exit_of_the_script_that_asked() 
 
         job.exited(Exit::Code(0), true, "", NOW).unwrap();
 
-        assert_eq!((job.state(), &*job.attention().unwrap().reason), (JobState::Completed, expected));
+        assert_eq!((job.state(), &*job.notice.as_ref().unwrap().reason), (JobState::Completed, expected));
     }
 }
 
@@ -41,7 +48,7 @@ fn the_first_witness_of_an_exit_counts_and_a_report_outranks_it() {
     job.take_report(report(ReportStatus::Completed, "done"), "").unwrap();
     job.exited(Exit::Code(1), true, "", NOW).unwrap();
     job.exited(Exit::Vanished, true, "", NOW).unwrap();
-    assert_eq!((job.state(), job.run.unwrap().exit), (JobState::Completed, Some(Exit::Code(1))));
+    assert_eq!((job.state(), job.agent.run.unwrap().exit), (JobState::Completed, Some(Exit::Code(1))));
 }
 
 #[test]
@@ -57,11 +64,12 @@ fn a_final_report_can_be_repeated_but_not_changed() {
 fn repair_rounds_run_out_and_a_fault_of_the_machine_spends_none() {
     let mut job = running(Settings { repair: 1, ..settings() });
     job.fail_or_repair(failure(FailureKind::Infrastructure), NOW).unwrap();
-    assert_eq!((job.state(), job.repairs), (JobState::Failed, 0));
+    assert_eq!((job.state(), job.work.repairs), (JobState::Failed, 0));
     job.fail_or_repair(failure(FailureKind::TestFailure), NOW).unwrap();
-    assert_eq!((job.state(), job.repairs), (JobState::Running, 1));
+    assert_eq!((job.state(), job.work.repairs), (JobState::Queued, 1));
+    job.begin_attempt(NOW);
     job.fail_or_repair(failure(FailureKind::TestFailure), NOW).unwrap();
-    assert_eq!((job.state(), job.repairs), (JobState::Failed, 1));
+    assert_eq!((job.state(), job.work.repairs), (JobState::Failed, 1));
 }
 
 #[test]
@@ -70,6 +78,7 @@ fn each_attempt_keeps_its_own_report_failure_and_commit() {
     world.job_mut(id(0)).unwrap().take_report(report(ReportStatus::Completed, "first"), "").unwrap();
     let entry = queue_up(&mut world, 0);
     world.eject(&entry, failure(FailureKind::TestFailure), None, Time(5)).unwrap();
+    apply_rules(&mut world, Time(5));
 
     let [first, second] = &world.jobs[&id(0)].attempts[..] else { panic!("{world:?}") };
     assert_eq!(first.report, Some(report(ReportStatus::Completed, "first")));
@@ -83,7 +92,7 @@ fn each_attempt_keeps_its_own_report_failure_and_commit() {
 fn a_verdict_does_not_count_for_a_job_that_has_left_the_queue_or_asked_again() {
     let mut world = world_of(running(settings()));
     let entry = queue_up(&mut world, 0);
-    world.job_mut(id(0)).unwrap().ticket_mut().unwrap().retry(Time(2));
+    world.job_mut(id(0)).unwrap().phase.ticket_mut().unwrap().retry(Time(2));
     world.eject(&entry, failure(FailureKind::TestFailure), None, NOW).unwrap();
     assert_eq!(states(&world), [JobState::ReadyToMerge]);
 
@@ -99,7 +108,7 @@ fn held_jobs_make_way_for_those_with_other_tests() {
     let mut world = World::default();
     world.add_jobs(vec![job(0, settings()), job(1, other), job(2, settings())]).unwrap();
     for number in 0..3 {
-        world.job_mut(id(number)).unwrap().start(NOW).unwrap();
+        world.job_mut(id(number)).unwrap().begin_attempt(NOW);
         queue_up(&mut world, number);
     }
     let boarding =
@@ -120,6 +129,48 @@ fn a_job_keeps_its_ports_and_gets_none_that_is_held_or_given_out() {
     // Its own server may be what holds them.
     world.assign_port(id(0), |_| true).unwrap();
 
-    assert_eq!([0, 1].map(|number| world.jobs[&id(number)].port), [Some(20_010), Some(20_020)]);
+    assert_eq!([0, 1].map(|number| world.jobs[&id(number)].agent.port), [Some(20_010), Some(20_020)]);
     assert_eq!(world.free_test_ports(|port| port < 30_020).next(), Some(30_020));
+}
+
+#[test]
+fn a_report_of_failure_gets_a_repair_round_as_a_failed_exit_does_and_a_rejection_gets_none() {
+    for (status, state) in
+        [(ReportStatus::Failed, JobState::Queued), (ReportStatus::Rejected, JobState::Failed)]
+    {
+        let mut job = running(Settings { repair: 1, ..settings() });
+        job.take_report(report(status, "no"), "").unwrap();
+        assert_eq!(job.state(), state);
+    }
+}
+
+#[test]
+fn repair_rounds_start_afresh_once_the_work_has_landed() {
+    let mut world = world_of(running(Settings { repair: 1, ..settings() }));
+    exit(&mut world, 0, 1);
+    edit(&mut world, 0).deliver_repair(String::new(), NOW);
+    merge(&mut world, 0);
+    edit(&mut world, 0).queue_for(Start::Resume(String::new()), NOW);
+    apply_rules(&mut world, NOW);
+
+    exit(&mut world, 0, 1);
+
+    assert!(world.jobs[&id(0)].repair().is_some());
+}
+
+#[test]
+fn a_person_hears_of_a_message_that_the_agent_exited_without() {
+    let mut world = world_of(running(settings()));
+    edit(&mut world, 0).agent.queue_message("add a test".into());
+    exit(&mut world, 0, 0);
+    let notice = world.attention_of(&world.jobs[&id(0)]).unwrap();
+    assert_eq!(notice.reason, "its agent exited without a queued message: add a test");
+}
+
+#[test]
+fn jobs_with_another_timeout_or_other_retries_share_no_batch() {
+    let own = settings().recipe;
+    assert!(!own.tests_like(&Recipe { retries: 1, ..own.clone() }));
+    assert!(!own.tests_like(&Recipe { timeout: Duration::from_secs(1), ..own.clone() }));
+    assert!(own.tests_like(&Recipe { batch: 1, ..own.clone() }));
 }

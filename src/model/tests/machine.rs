@@ -1,4 +1,4 @@
-//! Plays random events on a plan and a job beside it, as the store would, and checks the invariants.
+//! Plays random events on a plan and a job beside it, as the engine would, and checks the invariants.
 
 use std::collections::BTreeSet;
 
@@ -10,8 +10,12 @@ use crate::model::{
         dialog::{Always, DialogKind, Question},
         signals::Hook,
     },
-    job::{AttemptCause, MergeStatus, Repair},
-    rules::admission::Consent,
+    job::{
+        LandRequest, MergeStatus, Phase, Repair, Start, auto_cleanup::is_dormant, parking,
+        spending::record_usage,
+    },
+    rules::{apply_rules, gate::Consent, radar::is_on_radar, reviewers::awaits_reviewer},
+    settings::JobLimits,
     usage::Usage,
     view::{action::ActionKind, event},
     world::step::Step,
@@ -26,7 +30,7 @@ fn happen(world: &mut World, random: &mut fastrand::Rng, now: Time) -> Result<()
     let job = world.job(id(random.u64(0..=STANDALONE)))?.clone();
     let id = job.id;
     let steps = world.steps();
-    let is_live = job.live_run().is_some();
+    let is_live = job.agent.live_run().is_some();
     let statuses =
         [ReportStatus::Progress, ReportStatus::Blocked, ReportStatus::Completed, ReportStatus::Failed];
     match (random.u8(0..46), entry(world, id)) {
@@ -38,14 +42,14 @@ fn happen(world: &mut World, random: &mut fastrand::Rng, now: Time) -> Result<()
                 1 => Err(failure(FailureKind::Infrastructure)),
                 other => Ok(checked(&commit, other == 2)),
             };
-            let consent = random.choice([Consent::NOTHING, Consent::GO_ON, Consent::ALL]).unwrap();
+            let consent = random.choice([Consent::Nobody, Consent::Named, Consent::Accept]).unwrap();
             world.admit(&job, work, consent, now)?;
         }
         (0..8, _) if steps.contains(&Step::Halt(id)) || steps.contains(&Step::Repair(id)) => {
             let job = world.job_mut(id)?;
             job.exited(Exit::Stopped, true, "", now)?;
-            job.run.iter_mut().for_each(|run| run.pane = None);
-            job.deliver_repair(String::new(), now)?;
+            job.agent.run.iter_mut().for_each(|run| run.pane = None);
+            job.deliver_repair(String::new(), now);
         }
         (8..14, _) if is_live => world.job_mut(id)?.exited(Exit::Code(0), true, "", now)?,
         (14, _) if is_live => world.job_mut(id)?.exited(Exit::Code(1), true, "", now)?,
@@ -53,7 +57,12 @@ fn happen(world: &mut World, random: &mut fastrand::Rng, now: Time) -> Result<()
             let said = Report { at: now, ..report(random.choice(statuses).unwrap(), "said") };
             world.job_mut(id)?.take_report(said, "")?;
         }
-        (18..21, Some(entry)) => world.carry(&entry, random.bool(), now)?,
+        (18..21, Some(entry)) => {
+            world.release_hold(&entry);
+            let is_under_test = random.bool();
+            let ticket = world.ticket_of(&entry).cloned().unwrap();
+            world.job_mut(id)?.enter(Phase::InTrain { ticket, is_under_test }, now)?;
+        }
         (21..28, Some(entry)) => world.land(&entry, CommitId("landed".into()), None, now)?,
         (28, Some(entry)) => world.eject(&entry, failure(FailureKind::TestFailure), None, now)?,
         (29, Some(entry)) => world.eject(&entry, failure(FailureKind::MergeConflict), None, now)?,
@@ -62,29 +71,30 @@ fn happen(world: &mut World, random: &mut fastrand::Rng, now: Time) -> Result<()
         (32, _) if world.live_plan_of(&job).is_some() && random.u8(0..4) == 0 => drop(world.skip(id, now)?),
         (33 | 34, _) => world.approve_plan(plan_id(), now)?,
         (35 | 36, _)
-            if job.run.is_some()
+            if job.agent.run.is_some()
                 && let Some(failure) = job.failure().cloned() =>
         {
-            world.job_mut(id)?.begin_repair(Repair::of(failure, String::new()), now)?;
+            world.job_mut(id)?.queue_for(Start::Repair(Repair::of(failure, String::new())), now);
         }
-        (37, _) if is_live && job.state() != JobState::Running => {
-            world.job_mut(id)?.begin_attempt(AttemptCause::Message, now)?;
+        (37, _) if is_live && !job.phase.is_with_agent() => {
+            world.job_mut(id)?.queue_for(Start::Resume("go on".into()), now);
         }
+        (37, _) if steps.contains(&Step::Deliver(id)) => drop(world.job_mut(id)?.agent.outbox.remove(0)),
         (39, _) if job.state() == JobState::Merged => {
             world.job_mut(id)?.correct_merge(MergeStatus::HasNewWork, now)?
         }
         (39, _) if job.is_at_work() && random.bool() => {
-            world.job_mut(id)?.hear("Stop", Hook::Stop, "done".into(), now)
+            world.job_mut(id)?.apply_hook("Stop", Hook::Stop, "done".into(), now)
         }
         (39, _) if job.is_at_work() => open_dialog(world.job_mut(id)?, random, now),
-        (40, _) if is_live => world.job_mut(id)?.hear("Limit", Hook::Limit, String::new(), now),
+        (40, _) if is_live => world.job_mut(id)?.apply_hook("Limit", Hook::Limit, String::new(), now),
         (41, _) if is_live => {
             let total = Usage { output: now.0.unsigned_abs(), ..Usage::default() };
-            world.job_mut(id)?.record_usage("shell", "session", total);
+            record_usage(world.job_mut(id)?, "shell", "session", total);
         }
         (42..46, _) if steps.contains(&Step::Wake(id)) => {
-            world.job_mut(id)?.wake(now);
-            world.job_mut(id)?.hear("Prompt", Hook::Prompt, String::new(), now);
+            parking::wake(world.job_mut(id)?, now);
+            world.job_mut(id)?.apply_hook("Prompt", Hook::Prompt, String::new(), now);
         }
         (38, _) if random.u8(0..20) == 0 => world.abandon(plan_id(), None, now)?,
         _ => {}
@@ -94,8 +104,8 @@ fn happen(world: &mut World, random: &mut fastrand::Rng, now: Time) -> Result<()
 
 /// A plain request, one with an offer to stop asking, or a question. A message may be queued at it.
 fn open_dialog(job: &mut Job, random: &mut fastrand::Rng, now: Time) {
-    job.hear("Ask", Hook::Permission, "ls".into(), now);
-    let Some(dialog) = job.dialog_mut() else { return };
+    job.apply_hook("Ask", Hook::Permission, "ls".into(), now);
+    let Some(dialog) = job.agent.dialog_mut() else { return };
     match random.u8(0..4) {
         0 => dialog.details.always = Some(Always { grants: "ls".into(), key: None }),
         1 => {
@@ -103,26 +113,27 @@ fn open_dialog(job: &mut Job, random: &mut fastrand::Rng, now: Time) {
             dialog.details.questions =
                 vec![Question { text: "?".into(), options: Vec::new(), multiple: false }];
         }
-        2 => job.queue_message("go on".into()),
+        2 => job.agent.queue_message("go on".into()),
         _ => {}
     }
 }
 
 fn check_job(before: &Job, job: &Job, world: &World) {
     assert_eq!(job.ticket().is_some(), job.state().is_in_train(), "a ticket is a place in the train");
-    assert!(!job.state().has_merged() || job.landing.is_some(), "merged work has a landing");
+    assert!(!job.state().has_merged() || job.work.landing.is_some(), "merged work has a landing");
     assert!(job.repair().is_none() || job.state() == JobState::Running);
-    assert!(job.parking.is_none() && job.cap.is_none() || job.state() == JobState::Running);
-    assert!(job.repairs <= job.settings().repair);
+    assert!(job.agent.parking.is_none() && job.agent.question.is_none() || job.state() == JobState::Running);
+    assert!(job.spending.cap.is_none() || job.phase.is_with_agent());
+    assert!(job.work.way_out.repair_rounds <= job.settings().repair);
     if matches!(job.state(), JobState::Failed | JobState::Conflict) {
         assert!(job.failure().is_some(), "a failure has its evidence");
     }
-    if before.state().is_unstarted() && job.state() == JobState::Running {
-        assert!(job.depends_on().iter().all(|needed| world.jobs[needed].landing.is_some()));
+    if before.phase.is_unstarted() && job.state() == JobState::Running {
+        assert!(job.depends_on().iter().all(|needed| world.jobs[needed].work.landing.is_some()));
     }
 
     let numbers: Vec<_> = job.attempts.iter().map(|attempt| attempt.number).collect();
-    assert_eq!(numbers, (1..=job.attempt).collect::<Vec<_>>(), "every attempt is kept");
+    assert_eq!(numbers, (1..=job.attempts.number()).collect::<Vec<_>>(), "every attempt is kept");
     let open = job.attempts.iter().filter(|attempt| attempt.ended.is_none()).count();
     assert_eq!(open, usize::from(job.state() == JobState::Running));
     let settled = before.attempts.len().saturating_sub(1);
@@ -131,11 +142,12 @@ fn check_job(before: &Job, job: &Job, world: &World) {
 
 fn check_plan(before: &World, world: &World) {
     let plan = &world.plans[&plan_id()];
-    let starts = |job: &&Job| job.state() == JobState::Running && before.jobs[&job.id].state().is_unstarted();
-    if world.jobs_of(plan).any(|job| starts(&job)) {
-        let running = world.jobs_of(plan).filter(|job| job.state() == JobState::Running).count();
-        assert!(running <= plan.settings.max_parallel);
-    }
+    let running = |job: &&Job| job.state() == JobState::Running;
+    assert!(
+        !plan.state.is_live() || world.jobs_of(plan).filter(running).count() <= plan.settings.max_parallel
+    );
+    let max_jobs = world.job_limits[&repo().git_dir].in_all.unwrap();
+    assert!(world.jobs.awake().filter(running).count() <= max_jobs);
     if !plan_state(before).is_live() {
         assert_eq!(plan.state, plan_state(before), "an ended plan stays so");
     } else if plan.state == PlanState::Completed {
@@ -152,10 +164,26 @@ fn check_plan(before: &World, world: &World) {
 fn check_dormant(world: &World) {
     let awake: BTreeSet<_> = world.jobs.awake().map(|job| job.id).collect();
     for job in world.jobs.values().filter(|job| !awake.contains(&job.id)) {
-        assert!(job.is_dormant());
-        assert!(!job.needs_a_person() && !job.awaits_reviewer() && !job.is_on_radar());
-        assert!(job.parking.is_none() && job.ticket().is_none() && job.repair().is_none());
-        assert_eq!(job.budget_use.deadline(), None);
+        assert!(is_dormant(job));
+        assert!(world.blocker_for_person(job).is_none() && !awaits_reviewer(job) && !is_on_radar(job));
+        assert!(job.agent.parking.is_none() && job.ticket().is_none() && job.repair().is_none());
+        assert_eq!(job.spending.budget_use.deadline(), None);
+    }
+}
+
+/// A job that has not ended has a blocker, or a step that takes it further.
+fn check_progress(world: &World) {
+    let mut steps = world.steps();
+    steps.retain(|step| {
+        step.is_needed_for_progress() && !matches!(step, Step::ReadLimits(_) | Step::TimeBudget(_))
+    });
+    let capacity = world.capacity();
+    for job in world.jobs.values() {
+        let has_step = || steps.iter().any(|step| world.calls_for(step, Owner::Job(job.id)));
+        assert!(
+            world.has_ended(job) || world.blocker(job, &capacity).is_some() || has_step(),
+            "nothing moves {job:#?}"
+        );
     }
 }
 
@@ -164,6 +192,7 @@ fn check(before: &World, world: &World) {
     for job in world.jobs.values() {
         let old = &before.jobs[&job.id];
         check_job(old, job, world);
+
         let is_announced = events.iter().any(|event| {
             event.kind == event::Kind::JobState && event.job.as_ref().is_some_and(|(id, _)| *id == job.id)
         });
@@ -171,30 +200,38 @@ fn check(before: &World, world: &World) {
     }
     check_plan(before, world);
     check_dormant(world);
+    check_progress(world);
     let mut again = world.clone();
-    settle(&mut again, Time(i64::MAX));
-    assert_eq!((&again.jobs, &again.plans), (&world.jobs, &world.plans), "one settling is enough");
+    apply_rules(&mut again, Time(i64::MAX));
+    assert_eq!(
+        (&again.jobs, &again.plans),
+        (&world.jobs, &world.plans),
+        "the rules leave nothing for a second call"
+    );
 }
 
 /// Returns the states that its jobs went through, and the actions that were offered.
 fn play(seed: u64) -> (Vec<JobState>, Vec<ActionKind>) {
     let mut random = fastrand::Rng::with_seed(seed);
     let mode = random.choice([PlanMode::Autopilot, PlanMode::Supervisor]).unwrap();
-    let mut settings = Settings { repair: random.u32(0..2), max_jobs: random.usize(3..6), ..settings() };
+    let mut settings = Settings { repair: random.u32(0..2), ..settings() };
     settings.unattended.budget.tokens = random.bool().then_some(100);
     let mut world = planned(&[&[], &[], &[0], &[1, 2], &[]], mode, settings.clone());
     let mut standalone = job(STANDALONE, settings);
-    standalone.lands = random.bool();
+    standalone.work.way_out.request = random.bool().then(LandRequest::default);
     Arc::make_mut(&mut Arc::make_mut(&mut standalone.spec).agent).answers_by_hook = true;
     world.add_jobs(vec![standalone]).unwrap();
-    world.job_mut(id(STANDALONE)).unwrap().start(NOW).unwrap();
+    world
+        .job_limits
+        .insert(repo().git_dir, JobLimits { in_all: Some(random.usize(2..5)), in_repository: None });
+    apply_rules(&mut world, NOW);
     let mut seen = Vec::new();
     let mut offered = Vec::new();
     for now in (2..EVENTS).map(Time) {
         let mut next = world.clone();
         // The store drops a change that is refused.
         if happen(&mut next, &mut random, now).is_ok() {
-            settle(&mut next, now);
+            apply_rules(&mut next, now);
             check(&world, &next);
             if next.jobs != world.jobs || next.plans != world.plans {
                 offered.extend(super::offers::check_offers(&next, now));

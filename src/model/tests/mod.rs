@@ -1,7 +1,9 @@
 //! Tests of the rules that span jobs and plans, on worlds that are built by hand.
 
-mod admission;
+mod blockers;
 mod budgets;
+mod capacity;
+mod gate;
 mod jobs;
 mod machine;
 mod offers;
@@ -31,7 +33,12 @@ use super::{
     train::ticket::{QueueId, Ticket},
     world::World,
 };
-use crate::model::{id::RequestKey, job::JobOptions, rules::admission::CheckedWork};
+use crate::model::{
+    id::RequestKey,
+    job::{JobOptions, Phase, Role},
+    rules::{apply_rules, gate::CheckedWork},
+    settings::JobLimits,
+};
 
 const NOW: Time = Time(1);
 
@@ -44,7 +51,7 @@ fn settings() -> Settings {
         auto_cleanup: false,
         merge_strategy: MergeStrategy::Squash,
         max_parallel: 2,
-        max_jobs: 64,
+        max_jobs: None,
         spares: 0,
         repair: 0,
         serialize_overlaps: false,
@@ -128,25 +135,30 @@ fn job(number: u64, settings: Settings) -> Job {
         removal: Default::default(),
     };
     let name = Name::parse(&format!("j{number}")).unwrap();
-    let mut job = Job::new(id(number), name, repo(), terminal(), spec, NOW);
+    let mut job = Job::new(id(number), name, repo(), terminal(), spec, Role::Author, NOW);
     job.workspace = Some(workspace);
     job
 }
 
 fn open_pane(job: &mut Job) {
     let pane = Pane { id: PaneId("%1".into()), pid: 1, target: String::new() };
-    job.run.as_mut().unwrap().pane = Some(pane);
+    job.agent.run.as_mut().unwrap().pane = Some(pane);
 }
 
 fn running(settings: Settings) -> Job {
     let mut job = job(0, settings);
-    job.start(NOW).unwrap();
+    job.begin_attempt(NOW);
     open_pane(&mut job);
     job
 }
 
+/// It has read the repository's config, which sets no limit.
+fn empty_world() -> World {
+    World { job_limits: [(repo().git_dir, JobLimits::default())].into(), ..World::default() }
+}
+
 fn world_of(job: Job) -> World {
-    let mut world = World::default();
+    let mut world = empty_world();
     world.add_jobs(vec![job]).unwrap();
     world
 }
@@ -194,23 +206,16 @@ fn planned(needs: &[&[u64]], mode: PlanMode, settings: Settings) -> World {
         sync_failure: None,
         retried: None,
         test_runs: 0,
+        tested: None,
         pr_attempted: false,
         pull_request: None,
         budget_use: Default::default(),
     };
-    let mut world = World::default();
+    let mut world = empty_world();
     world.add_jobs(jobs).unwrap();
     world.plans.insert(plan.id, Arc::new(plan));
-    world.schedule_plans(NOW).unwrap();
+    apply_rules(&mut world, NOW);
     world
-}
-
-/// What the store does after every change.
-fn settle(world: &mut World, now: Time) {
-    world.enforce_budgets(now).unwrap();
-    world.schedule_plans(now).unwrap();
-    world.run_stopwatches(now).unwrap();
-    world.jobs.forget_dormant();
 }
 
 fn report(status: ReportStatus, message: &str) -> Report {
@@ -225,7 +230,9 @@ fn enqueue(world: &mut World, job: JobId, now: Time) -> Result<()> {
     let commit = CommitId(format!("{job}-{}", now.0));
     let place = world.next_place();
     let ticket = Ticket::new(queue_id().target, commit, place, now);
-    world.job_mut(job)?.enqueue(ticket, now)
+    let job = world.job_mut(job)?;
+    job.attempts.note(|attempt| attempt.commit = Some(ticket.commit.clone()));
+    job.enter(Phase::InTrain { ticket, is_under_test: false }, now)
 }
 
 fn checked(commit: &str, changes_settings: bool) -> CheckedWork {
@@ -240,15 +247,14 @@ fn checked(commit: &str, changes_settings: bool) -> CheckedWork {
         uncommitted: Vec::new(),
         concerns: Vec::from_iter(changes_settings.then_some(gate)),
         difference: None,
-        is_accepted: false,
+        waived: Vec::new(),
     };
     CheckedWork {
-        target: queue_id().target,
         commit,
         bases: Vec::new(),
         messages: Default::default(),
         doubts: Vec::new(),
-        strayed: Vec::new(),
+        strays: Vec::new(),
         submission,
     }
 }
@@ -267,7 +273,7 @@ fn queue_up(world: &mut World, number: u64) -> QueueEntry {
 fn merge(world: &mut World, number: u64) {
     let entry = queue_up(world, number);
     world.land(&entry, CommitId("landed".into()), None, NOW).unwrap();
-    world.schedule_plans(NOW).unwrap();
+    apply_rules(world, NOW);
 }
 
 fn states(world: &World) -> Vec<JobState> {
@@ -276,4 +282,18 @@ fn states(world: &World) -> Vec<JobState> {
 
 fn plan_state(world: &World) -> PlanState {
     world.plans[&plan_id()].state
+}
+
+fn edit(world: &mut World, number: u64) -> &mut Job {
+    world.job_mut(id(number)).unwrap()
+}
+
+/// The job's agent exits with this status, and the rules run.
+fn exit(world: &mut World, number: u64, code: i32) {
+    edit(world, number).exited(Exit::Code(code), true, "", NOW).unwrap();
+    apply_rules(world, NOW);
+}
+
+fn blocker_of(world: &World, number: u64) -> Option<String> {
+    Some(world.blocker(&world.jobs[&id(number)], &world.capacity())?.describe(NOW))
 }

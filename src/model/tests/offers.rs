@@ -3,10 +3,9 @@
 
 use super::*;
 use crate::model::{
-    job::{
-        AttemptCause, {self},
-    },
-    rules::admission::{CheckedWork, Consent},
+    budget::Budget,
+    job::{agent_never_ran, outbox::drop_queued},
+    rules::{decisions::Resumption, gate::Consent, permits},
     view::action::{Action, ActionKind, Subject},
 };
 
@@ -26,8 +25,7 @@ pub fn check_offers(world: &World, now: Time) -> Vec<ActionKind> {
         actions.extend(offered);
     }
     for action in actions.iter().filter(|action| !action.kind.is_read_only()) {
-        let mut next = world.clone();
-        if let Err(error) = perform(&mut next, action, now).and_then(|()| next.schedule_plans(now)) {
+        if let Err(error) = perform(&mut world.clone(), action, now) {
             panic!("`{}` was offered, and refused: {error}", action.command());
         }
     }
@@ -44,49 +42,41 @@ fn perform(world: &mut World, action: &Action, now: Time) -> Result<()> {
         Subject::Plan(plan) => return world.approve_plan(plan.id, now),
         Subject::Job(job, plan) => (job, plan),
     };
-    let running_jobs = world.running_jobs();
+
     match action.kind {
-        Retry if plan.is_some() && job.agent_never_ran() => world.same_job(job)?.await_dependencies(now),
+        Retry if plan.is_some() && agent_never_ran(job) => world.same_job(job)?.await_dependencies(now),
         Approve | Accept | Retry | Land => {
-            let target = match plan {
-                Some(plan) => plan.branch.clone(),
-                None => world.may_land(job, None, action.kind == Accept)?,
-            };
-            if job.state() == JobState::Running {
-                return Ok(());
+            let consent = if action.kind == Accept { Consent::Accept } else { Consent::Named };
+            if plan.is_none() {
+                world.may_land(job, None, consent)?;
             }
-            let work = CheckedWork { target, ..checked("work", false) };
-            world.admit(job, Ok(work), Consent::ALL, now)
+            if job.phase.is_with_agent() {
+                Ok(())
+            } else {
+                world.admit(job, Ok(checked("work", false)), consent, now)
+            }
         }
         Take => {
-            world.may_land(job, None, true)?;
+            world.may_land(job, None, Consent::Accept)?;
             world.same_job(job)?.complete(None, now)
         }
         CancelLanding => world.cancel_landing(job.id, now),
-        Repair => {
-            let failure = job.may_repair()?.clone();
-            world.same_job(job)?.begin_repair(job::Repair::of(failure, String::new()), now)
-        }
-        Send if !job.has_exited() => {
-            job.may_send(running_jobs)?;
-            match job.state() {
-                JobState::Running => Ok(()),
-                _ => world.same_job(job)?.begin_attempt(AttemptCause::Message, now),
-            }
-        }
-        Send | Resume => {
-            job.may_resume(running_jobs)?;
-            world.same_job(job)?.begin_attempt(AttemptCause::Resume, now)
-        }
+        Repair => permits::may_repair(job).map(drop),
+        Send if !job.agent.has_exited() => permits::may_send(job),
+        Send | Resume => world.resume(
+            job.id,
+            Resumption { message: String::new(), successor: None, budget: Budget::default() },
+            now,
+        ),
         RaiseBudget => world.set_budget(Owner::Job(job.id), action.raised_budget(), now),
-        Sync => job.may_sync(None).map(drop),
+        Sync => permits::may_sync(job, None).map(drop),
         Kill => world.stop(job.id, now).map(drop),
         Skip => world.skip(job.id, now).map(drop),
         Cleanup => world.may_clean_up(job),
-        Allow | Deny => job.may_answer().map(drop),
-        AllowAlways => job.may_allow_always().map(drop),
-        Answer => job.may_reply().map(drop),
-        DropMessages => world.same_job(job)?.drop_messages(None, now),
+        Allow | Deny => permits::may_answer(job).map(drop),
+        AllowAlways => permits::may_allow_always(job).map(drop),
+        Answer => permits::may_reply(job).map(drop),
+        DropMessages => drop_queued(world.same_job(job)?, None, now),
         Seen | Attach | Capture | Diff | TestLog | Doctor => Ok(()),
     }
 }

@@ -6,9 +6,9 @@ use crate::model::{
         fault::Fault,
         signals::{Activity, Hook, Look},
     },
-    job::{AttemptCause, Opening, QueuedMessage},
+    job::{AttemptCause, Opening, QueuedMessage, has_crashed, parking, turns},
     notice::Attention,
-    rules::accounts::Unparking,
+    rules::{accounts::Unparking, apply_rules, blocker::agent_blocker},
     world::step::Step,
 };
 
@@ -17,12 +17,12 @@ fn at(seconds: i64) -> Time {
 }
 
 fn prompt(job: &mut Job, now: Time) {
-    job.hear("Prompt", Hook::Prompt, String::new(), now);
+    job.apply_hook("Prompt", Hook::Prompt, String::new(), now);
 }
 
 fn meet(job: &mut Job, fault: Fault, now: Time) {
     prompt(job, now);
-    job.hear_fault("Error", fault, now);
+    turns::hear_fault(job, "Error", fault, now);
 }
 
 fn limit(reset: i64) -> Fault {
@@ -34,7 +34,7 @@ fn overload() -> Fault {
 }
 
 fn next(job: &Job) -> (Time, Unparking) {
-    World::default().limits().next_for(job).unwrap()
+    World::default().usage_limits().next_for(job).unwrap()
 }
 
 fn with_fallback(mut job: Job) -> Job {
@@ -47,12 +47,12 @@ fn an_error_is_no_ending_whatever_follows_it() {
     for fault in [limit(60), overload(), Fault::read("billing_error", "", NOW), Fault::read("", "odd", NOW)] {
         let mut job = running(Settings { on_idle: OnIdle::Complete, repair: 1, ..settings() });
         meet(&mut job, fault.clone(), NOW);
-        job.hear("Stop", Hook::Stop, String::new(), NOW);
-        job.see(&Look::Idle, NOW, true, NOW);
-        assert!(!job.completes_when_idle(), "{fault:?}");
+        job.apply_hook("Stop", Hook::Stop, String::new(), NOW);
+        job.apply_screen(&Look::Idle, NOW, true, NOW);
+        assert!(!turns::completes_when_idle(&job), "{fault:?}");
         job.exited(Exit::Code(0), true, "", NOW).unwrap();
-        assert!(job.activity() == Activity::Parked || job.has_crashed(), "{fault:?}");
-        assert_eq!(job.repairs, 0);
+        assert!(job.agent.activity() == Activity::Parked || has_crashed(&job), "{fault:?}");
+        assert_eq!(job.work.repairs, 0);
     }
 }
 
@@ -60,20 +60,23 @@ fn an_error_is_no_ending_whatever_follows_it() {
 fn a_late_record_of_an_error_takes_back_the_nudge() {
     let mut job = running(Settings { on_idle: OnIdle::Nudge, ..settings() });
     prompt(&mut job, NOW);
-    job.hear("Stop", Hook::Stop, String::new(), NOW);
-    assert_eq!(job.outbox.len(), 1);
-    job.read_fault(limit(60), NOW);
-    assert_eq!((job.activity(), job.outbox.len(), job.nudged), (Activity::Parked, 0, false));
+    job.apply_hook("Stop", Hook::Stop, String::new(), NOW);
+    assert_eq!(job.agent.outbox.len(), 1);
+    turns::read_fault(&mut job, limit(60), NOW);
+    assert_eq!(
+        (job.agent.activity(), job.agent.outbox.len(), job.agent.nudged),
+        (Activity::Parked, 0, false)
+    );
 }
 
 #[test]
 fn a_second_account_of_one_error_gives_its_reset_and_is_no_second_try() {
     let mut job = running(settings());
     meet(&mut job, overload(), NOW);
-    job.read_fault(limit(600), NOW);
+    turns::read_fault(&mut job, limit(600), NOW);
     let attempt = &job.attempts[0];
-    assert_eq!((attempt.limits, attempt.faults, job.setbacks.unwrap().count), (1, 0, 1));
-    assert_eq!(job.parking.unwrap().until, at(600));
+    assert_eq!((attempt.limits, attempt.faults, job.agent.retries.unwrap().count), (1, 0, 1));
+    assert_eq!(job.agent.parking.unwrap().until, at(600));
 }
 
 #[test]
@@ -85,14 +88,17 @@ fn the_wait_doubles_and_after_eight_tries_a_person_is_asked() {
     while let (due, Unparking::Wake) = next(&job) {
         waits.push(due.since(now).as_secs());
         now = due;
-        job.wake(now);
+        parking::wake(&mut job, now);
         meet(&mut job, overload(), now);
     }
     assert_eq!(waits, [15, 30, 60, 120, 240, 480, 960, 1920]);
-    assert!(!job.is_looping());
-    job.give_up_waking(now).unwrap();
-    assert_eq!((job.activity(), job.attention_level()), (Activity::Failed, Attention::Error));
-    assert!(job.waits_for_person() && job.can_be_woken());
+    assert!(!job.agent.is_looping());
+    parking::give_up_waking(&mut job, now).unwrap();
+    assert_eq!(
+        (job.agent.activity(), agent_blocker(&job).unwrap().attention()),
+        (Activity::Failed, Some(Attention::Error))
+    );
+    assert!(parking::can_be_woken(&job));
 }
 
 #[test]
@@ -102,7 +108,7 @@ fn an_agent_that_retries_without_end_stays_parked_to_be_stopped() {
         meet(&mut job, limit(60), NOW);
     }
     prompt(&mut job, NOW);
-    assert!(job.is_looping());
+    assert!(job.agent.is_looping());
     assert_eq!(next(&job).1, Unparking::GiveUp);
 }
 
@@ -111,9 +117,9 @@ fn an_agent_that_has_gone_is_woken_in_a_new_process() {
     let mut job = running(settings());
     meet(&mut job, limit(60), NOW);
     job.exited(Exit::Vanished, true, "", NOW).unwrap();
-    job.wake(at(63));
-    assert_eq!(job.run.as_ref().unwrap().opening, Opening::Resume(QueuedMessage::go_on().text));
-    assert_eq!((job.state(), job.attempt), (JobState::Running, 1));
+    parking::wake(&mut job, at(63));
+    assert_eq!(job.agent.run.as_ref().unwrap().opening, Opening::Resume(QueuedMessage::go_on().text));
+    assert_eq!((job.state(), job.attempts.number()), (JobState::Running, 1));
 }
 
 #[test]
@@ -128,14 +134,14 @@ fn a_limit_holds_the_starts_and_repairs_of_its_account_and_puts_off_its_other_wa
     meet(world.job_mut(id(1)).unwrap(), limit(90), at(2));
     world.job_mut(id(2)).unwrap().exited(Exit::Code(1), true, "", at(3)).unwrap();
     world.plan_mut(plan_id()).unwrap().settings.max_parallel = 4;
-    settle(&mut world, at(3));
+    apply_rules(&mut world, at(3));
 
-    assert_eq!(world.limits().parked_until(&world.jobs[&id(0)]), Some(at(90)));
+    assert_eq!(world.usage_limits().parked_until(&world.jobs[&id(0)]), Some(at(90)));
     assert_eq!((states(&world)[3], plan_state(&world)), (JobState::Queued, PlanState::Running));
     assert!(!world.steps().contains(&Step::Repair(id(2))));
 
     (0..2).for_each(|number| prompt(world.job_mut(id(number)).unwrap(), at(91)));
-    settle(&mut world, at(91));
+    apply_rules(&mut world, at(91));
     assert_eq!(states(&world)[3], JobState::Running);
     assert!(world.steps().contains(&Step::Repair(id(2))));
 }
@@ -154,7 +160,8 @@ fn when_its_rounds_run_out_the_next_agent_gets_the_failure_and_rounds_of_its_own
     let mut job = with_fallback(running(Settings { repair: 1, ..settings() }));
     for _ in 0..4 {
         job.fail_or_repair(failure(FailureKind::TestFailure), NOW).unwrap();
-        job.complete_handover("brief".into(), NOW).unwrap();
+        job.begin_attempt(NOW);
+        crate::model::job::handover::complete(&mut job, "brief".into(), NOW);
     }
     let attempts: Vec<_> = job.attempts.iter().map(|attempt| (attempt.cause, &*attempt.agent)).collect();
     use AttemptCause::*;
@@ -167,9 +174,9 @@ fn an_error_left_on_the_screen_does_not_fail_the_next_turn() {
     let error = Look::Failed { error: "overloaded".into(), menu_key: None };
     let mut job = running(settings());
     prompt(&mut job, at(1));
-    job.see(&error, at(2), false, at(2));
-    assert_eq!(job.activity(), Activity::Parked);
+    job.apply_screen(&error, at(2), false, at(2));
+    assert_eq!(job.agent.activity(), Activity::Parked);
     prompt(&mut job, at(3));
-    job.see(&error, at(2), true, at(4));
-    assert_eq!(job.activity(), Activity::Working);
+    job.apply_screen(&error, at(2), true, at(4));
+    assert_eq!(job.agent.activity(), Activity::Working);
 }

@@ -3,7 +3,7 @@
 use JobState::*;
 
 use super::*;
-use crate::model::world::step::Step;
+use crate::model::{rules::apply_rules, world::step::Step};
 
 #[test]
 fn jobs_start_up_to_the_limit_once_their_dependencies_have_merged() {
@@ -37,7 +37,7 @@ fn a_failure_pauses_an_autopilot_plan_only_when_nothing_else_moves() {
     {
         let mut world = planned(&[&[], &[], &[0]], mode, settings());
         world.job_mut(id(0)).unwrap().exited(Exit::Code(1), true, "", NOW).unwrap();
-        world.schedule_plans(NOW).unwrap();
+        apply_rules(&mut world, NOW);
         assert_eq!(plan_state(&world), meanwhile);
 
         merge(&mut world, 1);
@@ -51,7 +51,7 @@ fn skipping_drops_the_dependants_and_a_plan_with_nothing_merged_fails() {
     let mut world = planned(&[&[], &[0], &[1]], PlanMode::Autopilot, settings());
 
     assert_eq!(world.skip(id(0), NOW).unwrap(), ["j0", "j1", "j2"]);
-    world.schedule_plans(NOW).unwrap();
+    apply_rules(&mut world, NOW);
 
     assert_eq!(plan_state(&world), PlanState::Failed);
 }
@@ -63,7 +63,7 @@ fn a_supervisor_plan_finishes_only_when_it_is_told_to() {
     assert_eq!(plan_state(&world), PlanState::Paused);
 
     world.approve_plan(plan_id(), NOW).unwrap();
-    world.schedule_plans(NOW).unwrap();
+    apply_rules(&mut world, NOW);
 
     assert_eq!(plan_state(&world), PlanState::Completed);
 }

@@ -39,8 +39,8 @@ fn the_summary_has_the_same_word_for_a_job_as_every_other_view() {
 #[test]
 fn a_stall_shows_on_its_job_for_as_long_as_the_step_is_called_for() {
     let mut world = world_of(job(0, settings()));
-    world.job_mut(id(0)).unwrap().start(NOW).unwrap();
-    world.stalls.insert(Step::Start(id(0)), Stall { message: "stuck".into(), since: NOW });
+    world.job_mut(id(0)).unwrap().begin_attempt(NOW);
+    world.stalls.insert(Step::Start(id(0)), Stall { message: "stuck".into(), since: NOW, is_failing: false });
     assert_eq!(world.attention(None)[0].notice.level, Attention::Warning);
     assert_eq!(world.stalls_in(&repo().git_dir), ["j0: stuck"]);
 
@@ -55,7 +55,7 @@ fn a_merge_is_announced_before_the_start_that_it_allows() {
     let entry = queue_up(&mut before, 1);
     let mut after = before.clone();
     after.land(&entry, CommitId("landed".into()), None, NOW).unwrap();
-    after.schedule_plans(NOW).unwrap();
+    apply_rules(&mut after, NOW);
 
     let events = event::between(&before, &after);
 

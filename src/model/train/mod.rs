@@ -94,6 +94,15 @@ impl Scheduler<'_> {
         self.decide().unwrap_or_else(|first| first)
     }
 
+    /// For an entry that the tip holds already, and that may go on only if the tip passes.
+    pub fn test_tip_for(&self, entry: usize) -> Move {
+        match self.verdicts.get(&self.tip.tree) {
+            Some(Verdict::Green) => Move::AlreadyMerged(entry),
+            Some(Verdict::Red) => Move::EjectRed { entry, tree: self.tip.tree.clone() },
+            None => Move::Test(vec![Candidate { point: self.tip.clone(), entries: vec![entry] }]),
+        }
+    }
+
     /// An `Err` is a move that must come before anything else can be decided.
     fn decide(&self) -> Result<Move, Move> {
         let line = self.line()?;
@@ -140,7 +149,7 @@ impl Scheduler<'_> {
                 Merged::Clean(point) => {
                     line.push(Candidate { point: point.clone(), entries: [ahead, &[entry]].concat() })
                 }
-                _ => {
+                Merged::Conflict(_) | Merged::Contained => {
                     self.alone(entry)?;
                 }
             }

@@ -37,7 +37,7 @@ impl RunResult {
             Self::TimedOut => "the tests timed out",
             Self::SetupFailed => "the set-up commands failed",
             Self::Infrastructure => "the tests could not be run",
-            _ => "the tests failed",
+            Self::Running | Self::Passed | Self::Flaky | Self::Failed | Self::Stopped => "the tests failed",
         }
     }
 }
@@ -58,7 +58,6 @@ pub struct TestRun {
     pub entries: Vec<(Owner, String)>,
     pub result: RunResult,
     /// What went wrong, with the fix, where mission knows more than the result says.
-    #[serde(default)]
     pub cause: Option<String>,
     /// In the order in which they were settled. A red run ends with the one that failed, if any did.
     pub checks: Vec<CheckResult>,

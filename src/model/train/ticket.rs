@@ -25,7 +25,6 @@ pub struct Ticket {
     pub target: Branch,
     pub commit: CommitId,
     /// The commits under `commit` that are not its owner's work. Empty: it is merged with all its history.
-    #[serde(default)]
     pub bases: Vec<CommitId>,
     pub since: Time,
     /// Orders the queue, where several arrive in one instant.
@@ -35,13 +34,11 @@ pub struct Ticket {
     /// Why the train cannot move.
     pub hold: Option<Failure>,
     /// `None`: a merge commit with git's own subject.
-    #[serde(default)]
-    #[serde(rename = "wording")]
     pub messages: Option<CommitMessages>,
     /// What the latest try to move the target would bring. So the next daemon can tell whether it has.
-    #[serde(default)]
-    #[serde(rename = "arrival")]
     pub target_move: Option<TargetMove>,
+    /// The target holds the commit already, and is to be tested as it is: a plan's branch, before it is pushed.
+    pub tests_target: bool,
 }
 
 /// The commits to make, with their messages as the repository's commit-msg hook has left them.
@@ -53,7 +50,6 @@ pub struct CommitMessages {
     /// For a rebase, by the commit that is made again. Any other keeps its message.
     pub rewordings: Vec<(CommitId, String)>,
     /// The work lands with all its history, and with no merge commit if it is on top of the target.
-    #[serde(default)]
     pub fast_forwards: bool,
 }
 
@@ -75,7 +71,7 @@ impl TargetMove {
 }
 
 impl Ticket {
-    pub fn new(target: Branch, commit: CommitId, place: u64, now: Time) -> Self {
+    pub(in crate::model) fn new(target: Branch, commit: CommitId, place: u64, now: Time) -> Self {
         Self {
             target,
             commit,
@@ -86,6 +82,7 @@ impl Ticket {
             hold: None,
             messages: None,
             target_move: None,
+            tests_target: false,
         }
     }
 

@@ -5,7 +5,10 @@ use crate::model::{
     budget::Budget,
     failure::FailureKind,
     id::CommitId,
-    job::Job,
+    job::{
+        Job, parking,
+        review::{commit_under_review, has_loose_work, is_held_by_concerns},
+    },
     plan::{Plan, PrePr},
     words,
 };
@@ -81,7 +84,7 @@ impl Action<'_> {
             (ActionKind::Sync, Subject::Plan(_)) => "sync the plan",
             (ActionKind::Retry, Subject::Plan(_)) => "retry the plan",
             (ActionKind::RaiseBudget, _) => "raise the budget",
-            (ActionKind::Resume, Subject::Job(job, _)) if job.can_be_woken() => "wake it now",
+            (ActionKind::Resume, Subject::Job(job, _)) if parking::can_be_woken(job) => "wake it now",
             (ActionKind::AllowAlways, _) => "always allow",
             (ActionKind::DropMessages, _) => "drop the queued messages",
             (ActionKind::Seen, _) => "mark as seen",
@@ -119,7 +122,7 @@ impl Action<'_> {
     /// The caps that raising the budget would set.
     pub fn raised_budget(&self) -> Budget {
         let overrun = match self.subject {
-            Subject::Job(job, _) => job.cap.as_ref().map(|cap| &cap.overrun),
+            Subject::Job(job, _) => job.spending.cap.as_ref().map(|cap| &cap.overrun),
             Subject::Plan(plan) => plan.budget_use.overrun.as_ref(),
         };
         overrun.map(|overrun| overrun.raised).unwrap_or_default()
@@ -127,16 +130,16 @@ impl Action<'_> {
 
     /// Whether it is a message for an agent that has exited, and so must be started again.
     pub fn resumes(&self) -> bool {
-        let has_exited = matches!(self.subject, Subject::Job(job, _) if job.has_exited());
+        let has_exited = matches!(self.subject, Subject::Job(job, _) if job.agent.has_exited());
         self.kind == ActionKind::Send && has_exited
     }
 
     /// The commit that a landing or an approval is of.
     pub fn commit(&self) -> Option<&CommitId> {
         match (self.kind, self.subject) {
-            (ActionKind::Approve | ActionKind::Accept, Subject::Job(job, _)) => job.commit_under_review(),
+            (ActionKind::Approve | ActionKind::Accept, Subject::Job(job, _)) => commit_under_review(job),
             (ActionKind::Land | ActionKind::Take, Subject::Job(job, _)) => {
-                let is_fresh = job.has_loose_work() || job.review().is_some();
+                let is_fresh = has_loose_work(job) || job.review().is_some();
                 is_fresh.then_some(&job.submission()?.version.commit)
             }
             (ActionKind::Approve, Subject::Plan(plan)) if plan.pre_pr == PrePr::Waiting => plan.tip.as_ref(),
@@ -147,7 +150,7 @@ impl Action<'_> {
     /// Whether it waives the job's concerns, or takes work that would not be taken otherwise.
     pub fn accepts(&self) -> bool {
         match (self.kind, self.subject) {
-            (ActionKind::Approve, Subject::Job(job, _)) => job.is_held_by_concerns(),
+            (ActionKind::Approve, Subject::Job(job, _)) => is_held_by_concerns(job),
             (kind, _) => matches!(kind, ActionKind::Accept | ActionKind::Take),
         }
     }
@@ -156,7 +159,9 @@ impl Action<'_> {
     pub fn request(&self) -> Option<String> {
         use ActionKind::{Allow, AllowAlways, Answer, Deny};
         match (self.kind, self.subject) {
-            (Allow | AllowAlways | Deny | Answer, Subject::Job(job, _)) => job.dialog().map(Dialog::request),
+            (Allow | AllowAlways | Deny | Answer, Subject::Job(job, _)) => {
+                job.agent.dialog().map(Dialog::request)
+            }
             _ => None,
         }
     }
@@ -170,6 +175,7 @@ pub fn next_commands(actions: &[Action]) -> Vec<String> {
 }
 
 /// `None` for an action that is the same with or without a plan.
+#[expect(clippy::wildcard_enum_match_arm, reason = "any other action is a command of its own name")]
 fn plan_decision(kind: ActionKind, job: &Job, plan: &Plan) -> Option<String> {
     let strayed = job.failure().is_some_and(|failure| failure.kind == FailureKind::Touchset);
     let flag = match kind {
@@ -183,6 +189,7 @@ fn plan_decision(kind: ActionKind, job: &Job, plan: &Plan) -> Option<String> {
     Some(format!("plan approve {} {flag} {}", plan.id, job.quoted()))
 }
 
+#[expect(clippy::wildcard_enum_match_arm, reason = "any other action is a command of its own name")]
 fn job_command(kind: ActionKind, job: &Job) -> String {
     let name = job.quoted();
     match kind {
@@ -190,12 +197,12 @@ fn job_command(kind: ActionKind, job: &Job) -> String {
         ActionKind::AllowAlways => format!("answer {name} always"),
         ActionKind::Answer => format!("answer {name} NUMBER"),
         ActionKind::DropMessages => format!("send {name} --drop"),
-        ActionKind::Approve if job.is_held_by_concerns() => format!("land {name} --accept"),
+        ActionKind::Approve if is_held_by_concerns(job) => format!("land {name} --accept"),
         ActionKind::Approve | ActionKind::Retry => format!("land {name}"),
         ActionKind::Accept | ActionKind::Take => format!("land {name} --accept"),
         ActionKind::CancelLanding => format!("land {name} --cancel"),
         ActionKind::Repair => format!("resume {name} --repair"),
-        ActionKind::Send if job.has_exited() => format!("resume {name} --message TEXT"),
+        ActionKind::Send if job.agent.has_exited() => format!("resume {name} --message TEXT"),
         ActionKind::Send => format!("send {name} TEXT --queue"),
         ActionKind::TestLog => format!("train log {name}"),
         verb => format!("{verb} {name}"),

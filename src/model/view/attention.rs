@@ -2,14 +2,13 @@
 
 use std::{cmp::Reverse, path::Path};
 
-use super::status::JobStatus;
 use crate::model::{
-    agent::dialog::DialogKind,
-    id::Time,
+    id::{Owner, Time},
     job::Job,
     notice::{Attention, Notice},
     plan::{Plan, PlanState},
     rules::checkpoint::Checkpoint,
+    view::status::JobStatus,
     world::World,
 };
 
@@ -23,9 +22,9 @@ pub struct Item<'a> {
 
 impl Item<'_> {
     /// Its job's, or for a plan the one that its notice amounts to.
-    pub fn status(&self) -> JobStatus {
+    pub fn status(&self, world: &World) -> JobStatus {
         match self.job {
-            Some(job) => job.status(),
+            Some(job) => world.status(job),
             None if self.notice.level == Attention::Error => JobStatus::Error,
             None => JobStatus::Waiting,
         }
@@ -42,38 +41,6 @@ impl Checkpoint<'_> {
     fn notice(&self) -> Notice {
         let level = if self.failure.is_some() { Attention::Error } else { Attention::InputRequired };
         Notice::new(level, self.message, self.since)
-    }
-}
-
-impl Job {
-    /// The most urgent of its open decisions and its notice.
-    pub fn attention(&self) -> Option<Notice> {
-        let dialog = self.dialog().map(|dialog| {
-            let level = match dialog.kind {
-                DialogKind::Permission => Attention::PermissionRequired,
-                DialogKind::Question | DialogKind::Trust => Attention::InputRequired,
-            };
-            Notice::new(level, dialog.prompt(), dialog.since)
-        });
-        // A standalone job's failure holds nothing up, so it is only a notice. A plan shows a hold once.
-        let decision = match self.member {
-            Some(_) => self.checkpoint(),
-            None => self.checkpoint().filter(|checkpoint| checkpoint.failure.is_none()).or(self.hold()),
-        };
-        let decision = decision.map(|checkpoint| checkpoint.notice());
-        let cap = self
-            .cap
-            .as_ref()
-            .map(|cap| Notice::new(Attention::InputRequired, cap.describe(), cap.overrun.since));
-        [self.notice.clone(), decision, dialog, cap].into_iter().flatten().max_by_key(|notice| notice.level)
-    }
-
-    pub fn attention_level(&self) -> Attention {
-        self.attention().map_or(Attention::None, |notice| notice.level)
-    }
-
-    pub fn needs_a_person(&self) -> bool {
-        self.attention_level() >= Attention::InputRequired && !self.only_beeps()
     }
 }
 
@@ -114,9 +81,13 @@ impl World {
         items
     }
 
-    /// What the job shows: its own notice, or a stall if that is more urgent.
-    pub fn attention_of(&self, job: &Job) -> Option<Notice> {
-        self.stall_of_job(job).into_iter().chain(job.attention()).max_by_key(|notice| notice.level)
+    /// Each stall in the repository, after the name of a job or plan that waits for it.
+    pub fn stalls_in(&self, git_dir: &Path) -> Vec<String> {
+        let jobs = self.jobs_in(Some(git_dir)).into_iter().map(|job| (&job.name, Owner::Job(job.id)));
+        let plans = self.plans_in(Some(git_dir)).into_iter().map(|plan| (&plan.name, Owner::Plan(plan.id)));
+        jobs.chain(plans)
+            .filter_map(|(name, owner)| Some(format!("{name}: {}", self.stall_notice(owner)?.reason)))
+            .collect()
     }
 
     /// If the plan's budget has interrupted jobs, they call for attention in its place.
@@ -127,7 +98,7 @@ impl World {
             format!("its budget is spent: {}", overrun.spent),
             overrun.since,
         );
-        self.jobs_of(plan).all(|job| job.cap.is_none()).then_some(notice)
+        self.jobs_of(plan).all(|job| job.spending.cap.is_none()).then_some(notice)
     }
 
     fn attention_of_plan(&self, plan: &Plan) -> Option<Notice> {
@@ -136,7 +107,7 @@ impl World {
             None if plan.state == PlanState::Pending => {
                 Some(Notice::new(Attention::InputRequired, "waits for approval to start", plan.created))
             }
-            None => self.budget_notice(plan).or_else(|| self.stall_of_plan(plan)),
+            None => self.budget_notice(plan).or_else(|| self.stall_notice(Owner::Plan(plan.id))),
         }
     }
 }

@@ -1,16 +1,18 @@
 //! Events. Most are read off the difference between two worlds, so no change goes unannounced.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{collections::HashSet, path::PathBuf, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
     id::{JobId, Owner, PlanId, Time},
     job::Job,
+    notice::Attention,
     plan::Plan,
     repo::Repo,
-    rules::{checkpoint::Checkpoint, radar::FindingChange},
-    world::World,
+    rules::{checkpoint::Checkpoint, radar::FindingChange, reviewers::assignment_of},
+    view::status::JobStatus,
+    world::{World, jobs::differs},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -77,6 +79,8 @@ pub struct Event {
     pub message: String,
     /// With it the job came to rest, or to need a person.
     pub settles: bool,
+    /// The status that the job came to have with it.
+    pub status: Option<JobStatus>,
 }
 
 impl Event {
@@ -93,6 +97,7 @@ impl Event {
             value: value.to_string(),
             message: message.to_string(),
             settles: false,
+            status: None,
         }
     }
 
@@ -102,6 +107,10 @@ impl Event {
             job: Some((job.id, job.name.to_string())),
             ..Self::new(kind, &job.repo, value, message)
         }
+    }
+
+    pub fn is_transition(&self) -> bool {
+        matches!(self.kind, Kind::JobState | Kind::JobActivity | Kind::JobAttention)
     }
 
     /// The jobs that it is about, each with its name.
@@ -133,8 +142,18 @@ pub fn between(before: &World, after: &World) -> Vec<Event> {
     let mut changed: Vec<_> = after.jobs.changed_since(&before.jobs).collect();
     // A merge comes before the start that it allows.
     changed.sort_by_key(|job| (!job.after.state().has_merged(), job.after.serial));
+    let told: HashSet<_> = changed.iter().map(|job| job.after.id).collect();
     for job in changed {
-        job_events(job.before.map(Arc::as_ref), job.after, after, &mut events);
+        events.extend(job_events(job.before.map(Arc::as_ref), job.after, before, after));
+    }
+    // A job also shows its reviewer and its pull request.
+    let has_news = |url: &String| {
+        after.pull_requests.get(url).is_some_and(|known| differs(before.pull_requests.get(url), known))
+    };
+    let shows_more =
+        |job: &&Job| job.work.pull_request.as_ref().is_some_and(has_news) || after.reviewer_of(job).is_some();
+    for job in after.jobs.awake().filter(|job| !told.contains(&job.id)).filter(shows_more) {
+        events.extend(job_events(Some(job), job, before, after));
     }
     for job in after.jobs.removed_since(&before.jobs) {
         events.push(Event::of_job(Kind::JobRemoved, job, "", ""));
@@ -149,6 +168,7 @@ pub fn between(before: &World, after: &World) -> Vec<Event> {
         if old.state != plan.state {
             events.push(Event::of_plan(Kind::PlanState, plan, plan.state, &plan.name));
         } else if old.pull_request != plan.pull_request
+            || plan.pull_request.as_ref().is_some_and(has_news)
             || old.jobs != plan.jobs
             || old.budget_use.overrun != plan.budget_use.overrun
             || old.budget_use.budget != plan.budget_use.budget
@@ -159,64 +179,81 @@ pub fn between(before: &World, after: &World) -> Vec<Event> {
     events
 }
 
-fn job_events(old: Option<&Job>, job: &Job, world: &World, events: &mut Vec<Event>) {
+/// `old` is the job in the world `before`, and `job` the one in `after`.
+pub fn job_events(old: Option<&Job>, job: &Job, before: &World, after: &World) -> Vec<Event> {
     let event = |kind, value: String, message: &str| Event::of_job(kind, job, value, message);
-    let Some(old) = old else {
-        events.push(event(Kind::JobCreated, job.state().to_string(), ""));
-        return;
-    };
-    let already = events.len();
-    if old.identity().is_some() && old.identity() != job.identity() {
-        events.push(event(Kind::JobReplaced, String::new(), ""));
-    }
-    if old.report != job.report
-        && let Some(report) = &job.report
-    {
-        events.push(event(Kind::JobReport, report.status.to_string(), &report.message));
-    }
-    if let Some(exit) = job.run.as_ref().and_then(|run| run.exit.as_ref())
-        && !old.has_exited()
-    {
-        let code = exit.code().map(|code| code.to_string()).unwrap_or_default();
-        events.push(event(Kind::JobExited, code, &exit.to_string()));
-    }
-    if old.activity() != job.activity() {
-        let why = job.parking.as_ref().map(|parking| parking.fault.describe()).unwrap_or_default();
-        events.push(event(Kind::JobActivity, job.activity().to_string(), &why));
-    }
-    if old.repair() != job.repair()
-        && let Some(repair) = job.repair()
-    {
-        events.push(event(Kind::JobRepair, repair.failure.kind.to_string(), &repair.failure.message));
-    }
+    let Some(old) = old else { return vec![event(Kind::JobCreated, job.state().to_string(), "")] };
+    let mut events = agent_events(old, job);
     if old.state() != job.state() {
         let why = job.failure().map_or("", |failure| &failure.message);
         events.push(Event {
-            settles: world.is_settled(job),
+            settles: after.ends_a_wait(job),
             ..event(Kind::JobState, job.state().to_string(), why)
         });
     }
     if job.member.is_some() {
-        checkpoint_events(old.checkpoint(), job.checkpoint(), event, events);
+        checkpoint_events(old.checkpoint(), job.checkpoint(), event, &mut events);
     }
-    if old.attention_level() != job.attention_level() {
-        let reason = job.attention().map(|notice| notice.reason).unwrap_or_default();
-        let raised = event(Kind::JobAttention, job.attention_level().to_string(), &reason);
-        events.push(Event { settles: job.needs_a_person(), ..raised });
+    let level = after.attention_level(job);
+    if before.attention_level(old) != level {
+        let reason = after.attention_of(job).map(|notice| notice.reason).unwrap_or_default();
+        let settles = level >= Attention::InputRequired && after.blocker_for_person(job).is_some();
+        events.push(Event { settles, ..event(Kind::JobAttention, level.to_string(), &reason) });
     }
-    let visible = old.pane() != job.pane()
-        || old.pull_request != job.pull_request
-        || old.attention() != job.attention()
-        || old.lands != job.lands
-        || old.parking != job.parking
-        || old.meter != job.meter
+    let status = after.status_for_waits(job);
+    let has_new_status = before.status_for_waits(old) != status;
+    let is_visible = has_new_status
+        || old.agent.pane() != job.agent.pane()
+        || before.own_pull_request(old) != after.own_pull_request(job)
+        || before.attention_of(old) != after.attention_of(job)
+        || old.work.request() != job.work.request()
+        || old.agent.parking != job.agent.parking
+        || old.spending.meter != job.spending.meter
         || old.spec.agent.name != job.spec.agent.name
         || old.submission() != job.submission()
-        || old.assignment() != job.assignment()
-        || old.review_record.drafts != job.review_record.drafts;
-    if events.len() == already && visible {
+        || assignment_of(old) != assignment_of(job)
+        || old.work.review.drafts != job.work.review.drafts;
+    if events.is_empty() && is_visible {
         events.push(event(Kind::JobUpdated, String::new(), ""));
     }
+    if let Some(last) = events.last_mut().filter(|_| has_new_status) {
+        last.status = status;
+    }
+    events
+}
+
+fn agent_events(old: &Job, job: &Job) -> Vec<Event> {
+    let event = |kind, value: String, message: &str| Event::of_job(kind, job, value, message);
+    let mut events = Vec::new();
+    if old.agent.identity().is_some() && old.agent.identity() != job.agent.identity() {
+        events.push(event(Kind::JobReplaced, String::new(), ""));
+    }
+    // A report of failure may have begun the next attempt already.
+    let number = old.attempts.number();
+    let reports = job
+        .attempts
+        .iter()
+        .filter(|attempt| attempt.number >= number)
+        .filter_map(|attempt| attempt.report.as_ref());
+    for report in reports.filter(|report| Some(*report) != old.attempts.report()) {
+        events.push(event(Kind::JobReport, report.status.to_string(), &report.message));
+    }
+    if let Some(exit) = job.agent.run().and_then(|run| run.exit.as_ref())
+        && !old.agent.has_exited()
+    {
+        let code = exit.code().map(|code| code.to_string()).unwrap_or_default();
+        events.push(event(Kind::JobExited, code, &exit.to_string()));
+    }
+    if old.agent.activity() != job.agent.activity() {
+        let why = job.agent.parking().map(|parking| parking.fault.describe()).unwrap_or_default();
+        events.push(event(Kind::JobActivity, job.agent.activity().to_string(), &why));
+    }
+    if let Some(repair) =
+        job.phase.coming_repair().filter(|repair| Some(*repair) != old.phase.coming_repair())
+    {
+        events.push(event(Kind::JobRepair, repair.failure.kind.to_string(), &repair.failure.message));
+    }
+    events
 }
 
 fn checkpoint_events(

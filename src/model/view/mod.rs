@@ -8,8 +8,6 @@ pub mod offers;
 pub mod overview;
 pub mod prompt;
 pub mod proposal;
-mod stage;
-mod stall;
 pub mod status;
 pub mod summary;
 pub mod tally;

@@ -1,13 +1,6 @@
 //! What a lead agent would want to hear of the jobs and plans that it has started.
 
-use crate::model::{
-    id::Owner,
-    job::{Job, state::JobState},
-    name::slug,
-    repo::Terminal,
-    text,
-    world::World,
-};
+use crate::model::{id::Owner, job::Job, name::slug, notice::Attention, repo::Terminal, text, world::World};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct News {
@@ -22,20 +15,22 @@ pub struct News {
 impl World {
     /// `None` while the job is on its way. A plan speaks for its own jobs, unless one needs help.
     pub fn news_of(&self, job: &Job) -> Option<News> {
-        let is_of_interest = job.reviews.is_none() && (job.member.is_none() || job.needs_a_person());
-        if !is_of_interest || !job.settings().unattended.wakes_lead || !self.is_settled(job) {
+        let is_of_interest = job.role.reviews().is_none()
+            && (job.member.is_none() || self.attention_level(job) >= Attention::InputRequired);
+        if !is_of_interest || !job.settings().unattended.wakes_lead || !self.ends_a_wait(job) {
             return None;
         }
-        let what = match job.state() {
-            JobState::Running => "needs attention".to_owned(),
-            state => format!("is {state}"),
+        let what = if job.phase.is_with_agent() {
+            "needs attention".to_owned()
+        } else {
+            format!("is {}", job.state())
         };
         let text = format!("job {} {what}", slug(&job.name));
         Some(News {
             owner: Owner::Job(job.id),
-            attempt: job.attempt,
+            attempt: job.attempts.number(),
             text,
-            is_open: job.attention().is_some(),
+            is_open: self.attention_of(job).is_some(),
         })
     }
 

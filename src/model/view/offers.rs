@@ -7,9 +7,10 @@ use ActionKind::*;
 use super::action::{Action, ActionKind, Subject};
 use crate::model::{
     failure::FailureKind,
-    job::{Job, state::JobState},
+    id::Owner,
+    job::{Job, has_crashed, parking, state::JobState},
     plan::{Plan, PlanState},
-    rules::{accounts::Limits, checkpoint::Checkpoint},
+    rules::{blocker::Blocker, capacity::Capacity, checkpoint::Checkpoint, gate::Consent, permits},
     view::attention::Item,
     world::World,
 };
@@ -35,13 +36,12 @@ const ROUTINE: &[ActionKind] = &[
 /// The offers of one world. Ask one of these for many jobs, as it counts the running ones only once.
 pub struct Offers<'a> {
     pub world: &'a World,
-    pub limits: Limits<'a>,
-    running_jobs: usize,
+    pub capacity: Capacity<'a>,
 }
 
 impl World {
     pub fn offers(&self) -> Offers<'_> {
-        Offers { world: self, limits: self.limits(), running_jobs: self.running_jobs() }
+        Offers { world: self, capacity: self.capacity() }
     }
 }
 
@@ -55,7 +55,14 @@ impl Offers<'_> {
             JobState::Running => &[Attach, Send, Take, Kill],
             JobState::Stopped => &[Resume, Cleanup],
             JobState::Merged | JobState::Canceled => &[Cleanup],
-            _ => &[],
+            JobState::Queued
+            | JobState::WaitingDeps
+            | JobState::Completed
+            | JobState::Failed
+            | JobState::ReadyToMerge
+            | JobState::Merging
+            | JobState::Conflict
+            | JobState::NeedsRebase => &[],
         };
         for action in self.offer(job, likeliest).chain(self.offer(job, ROUTINE)) {
             let does_the_same = |other: &Action| {
@@ -72,7 +79,7 @@ impl Offers<'_> {
     /// The actions that deal with a call for attention. There is always one.
     pub fn for_item<'a>(&'a self, item: &Item<'a>) -> Vec<Action<'a>> {
         let (subject, mut actions) = match (item.job, item.plan) {
-            (Some(job), _) if job.attention().as_ref() != Some(&item.notice) => {
+            (Some(job), _) if self.world.stall_notice(Owner::Job(job.id)).as_ref() == Some(&item.notice) => {
                 (self.subject(job), Vec::new())
             }
             (Some(job), _) => (self.subject(job), self.for_need(job)),
@@ -103,7 +110,7 @@ impl Offers<'_> {
             (Some(FailureKind::Touchset), false) => &[Accept, Repair, Diff],
             (Some(FailureKind::Infrastructure | FailureKind::FinishFailed), _) => &[Retry, Skip],
             (Some(FailureKind::BaseRed), _) => &[Retry, TestLog],
-            (Some(FailureKind::JobFailed), false) if job.has_crashed() => &[Resume, Repair, Capture],
+            (Some(FailureKind::JobFailed), false) if has_crashed(job) => &[Resume, Repair, Capture],
             (Some(FailureKind::TestFailure), false) => &[Repair, Retry, TestLog],
             (Some(_), _) => &[Repair, Retry, Skip],
         };
@@ -124,28 +131,37 @@ impl Offers<'_> {
         kinds.iter().map(|kind| Action { kind: *kind, subject: Subject::Plan(plan) }).collect()
     }
 
-    /// What answers the job's dialog, its checkpoint, or else its notice.
+    /// What clears the job's blocker, or else answers its notice.
     fn for_need<'a>(&'a self, job: &'a Job) -> Vec<Action<'a>> {
-        if let Some(plan) = self.world.live_plan_of(job)
-            && job.cap.as_ref().is_some_and(|cap| cap.is_plans)
-        {
-            return vec![Action { kind: RaiseBudget, subject: Subject::Plan(plan) }];
-        }
-        let helpful: &[_] = match (job.dialog(), job.checkpoint().or(job.hold())) {
-            _ if job.cap.is_some() => &[RaiseBudget, Diff, Take, Kill],
-            (Some(_), _) if job.may_answer().is_ok() => &[Allow, AllowAlways, Deny],
-            (Some(_), _) if job.may_reply().is_ok() => &[Answer, Attach],
-            (Some(_), _) => &[Attach],
-            (None, Some(open)) => return self.for_checkpoint(&open, self.world.plan_of(job)),
-            (None, None) => match job.state() {
-                JobState::Running if job.can_be_woken() => &[Resume, Attach, Send],
+        let plan = self.world.paying_plan_of(job);
+        let helpful: &[_] = match (self.world.blocker_for_person(job), job.checkpoint().or(job.hold())) {
+            (Some(Blocker::Budget(cap)), _) => match plan.filter(|_| cap.is_plans) {
+                Some(plan) => return vec![Action { kind: RaiseBudget, subject: Subject::Plan(plan) }],
+                None => &[RaiseBudget, Diff, Take, Kill],
+            },
+            (Some(Blocker::Stall(_)), _) => &[Doctor],
+            _ if permits::may_answer(job).is_ok() => &[Allow, AllowAlways, Deny],
+            _ if permits::may_reply(job).is_ok() => &[Answer, Attach],
+            _ if job.agent.dialog().is_some() => &[Attach],
+
+            (_, Some(open)) => return self.for_checkpoint(&open, self.world.plan_of(job)),
+            (_, None) => match job.state() {
+                JobState::Running if parking::can_be_woken(job) => &[Resume, Attach, Send],
                 JobState::Running => &[Attach, Send],
-                JobState::NeedsRebase if self.world.live_plan_of(job).is_some() => &[Retry, Diff],
-                JobState::Completed if job.is_proposed() => &[Send, Diff, Seen],
-                JobState::Completed if job.reviews.is_some() => &[Capture, Cleanup],
+                JobState::NeedsRebase if plan.is_some() => &[Retry, Diff],
+                JobState::Completed if self.world.is_proposed(job) => &[Send, Diff, Seen],
+                JobState::Completed if job.role.reviews().is_some() => &[Capture, Cleanup],
                 JobState::Completed | JobState::NeedsRebase => &[Land, Diff],
                 _ if job.notice.is_some() => &[Diff, Seen],
-                _ => &[],
+                JobState::Queued
+                | JobState::WaitingDeps
+                | JobState::Failed
+                | JobState::ReadyToMerge
+                | JobState::Merging
+                | JobState::Merged
+                | JobState::Conflict
+                | JobState::Stopped
+                | JobState::Canceled => &[],
             },
         };
         self.offer(job, helpful).collect()
@@ -156,47 +172,52 @@ impl Offers<'_> {
     }
 
     fn offer<'a>(&'a self, job: &'a Job, kinds: &'static [ActionKind]) -> impl Iterator<Item = Action<'a>> {
-        let allowed =
-            kinds.iter().filter(move |kind| job.require_present().is_ok() && self.allows(job, **kind));
+        let allowed = kinds
+            .iter()
+            .filter(move |kind| permits::require_present(job).is_ok() && self.allows(job, **kind));
         allowed.map(move |kind| Action { kind: *kind, subject: self.subject(job) })
     }
 
     fn allows(&self, job: &Job, kind: ActionKind) -> bool {
         let is_planned = self.world.live_plan_of(job).is_some();
         match kind {
-            Allow | Deny => job.may_answer().is_ok(),
-            AllowAlways => job.may_allow_always().is_ok(),
-            Answer => job.may_reply().is_ok(),
-            DropMessages => job.sent_messages().next().is_some(),
+            Allow | Deny => permits::may_answer(job).is_ok(),
+            AllowAlways => permits::may_allow_always(job).is_ok(),
+            Answer => permits::may_reply(job).is_ok(),
+            DropMessages => job.agent.sent_messages().next().is_some(),
             Approve | Accept if is_planned => job.checkpoint().is_some_and(|open| open.can_be_approved()),
-            Retry if is_planned => job.may_retry().is_ok(),
-            Approve | Retry => self.world.may_land(job, None, false).is_ok(),
-            Accept => self.world.may_land(job, None, true).is_ok(),
+            Retry if is_planned => permits::may_retry(job).is_ok(),
+            Approve | Retry => self.world.may_land(job, None, Consent::Named).is_ok(),
+            Accept => self.world.may_land(job, None, Consent::Accept).is_ok(),
             // Asking again would do nothing for a job that has landed or is on its way.
-            Land if job.state() == JobState::Merged || job.lands && self.world.is_moving(job) => false,
-            Land if job.is_proposed() || job.awaits_push() => false,
-            Land => self.world.may_land(job, None, false).is_ok(),
-            Take => job.is_idle() && self.world.may_land(job, None, true).is_ok(),
-            CancelLanding => job.lands && self.world.may_cancel_landing(job).is_ok(),
-            RaiseBudget => job.cap.as_ref().is_some_and(|cap| !cap.is_plans),
-            Repair => job.may_repair().is_ok(),
-            Resume => {
-                (job.failure().is_some() || job.state() == JobState::Stopped || job.can_be_woken())
-                    && job.may_resume(self.running_jobs).is_ok()
+            Land if job.state() == JobState::Merged
+                || job.work.request().is_some() && !self.world.has_ended(job) =>
+            {
+                false
             }
-            Sync => job.state() != JobState::Merged && job.may_sync(None).is_ok(),
-            Send if job.has_exited() => !job.state().is_done() && job.may_resume(self.running_jobs).is_ok(),
+            Land if self.world.is_proposed(job) || job.work.awaits_push() => false,
+            Land => self.world.may_land(job, None, Consent::Named).is_ok(),
+            Take => job.is_idle() && self.world.may_land(job, None, Consent::Accept).is_ok(),
+            CancelLanding => job.work.request().is_some() && self.world.may_cancel_landing(job).is_ok(),
+            RaiseBudget => job.spending.cap.as_ref().is_some_and(|cap| !cap.is_plans),
+            Repair => permits::may_repair(job).is_ok(),
+            Resume => {
+                (job.failure().is_some() || job.state() == JobState::Stopped || parking::can_be_woken(job))
+                    && permits::may_resume(job).is_ok()
+            }
+            Sync => job.state() != JobState::Merged && permits::may_sync(job, None).is_ok(),
+            Send if job.agent.has_exited() => !job.state().is_done() && permits::may_resume(job).is_ok(),
             // A message would not answer the dialog, and would be out of place by the time that it is typed.
-            Send if job.dialog().is_some() => false,
-            Send => job.may_send(self.running_jobs).is_ok(),
+            Send if job.agent.dialog().is_some() => false,
+            Send => permits::may_send(job).is_ok(),
             Seen => job.notice.is_some(),
             Kill => self.world.can_be_killed(job),
             Skip => is_planned && self.world.may_skip(job).is_ok(),
             Cleanup => self.world.may_clean_up(job).is_ok(),
-            Attach => job.pane().is_some(),
-            Capture => job.run.is_some(),
+            Attach => job.agent.pane().is_some(),
+            Capture => job.agent.run.is_some(),
             Diff => job.ready_workspace().is_some(),
-            TestLog => job.decided_by.is_some(),
+            TestLog => job.work.decided_by.is_some(),
             Doctor => true,
         }
     }

@@ -9,8 +9,12 @@ use super::{
 use crate::model::{
     job::{Job, state::JobState},
     notice::Attention,
+    rules::{blocker::Blocker, reviewers::review_requests},
     text,
-    view::offers::Offers,
+    view::{
+        offers::Offers,
+        status::{JobStatus, asks_mid_task},
+    },
     world::World,
 };
 
@@ -23,37 +27,23 @@ pub struct Suggestion {
 /// What some jobs have in common, the action to suggest for them, and which jobs they are.
 type Group<'a> = (&'a str, Option<ActionKind>, &'a dyn Fn(&Job) -> bool);
 
-impl Job {
-    pub fn is_blocked(&self) -> bool {
-        self.state() == JobState::Running && (self.has_reported_blocked() || self.dialog().is_some())
-    }
+fn wants_review(job: &Job) -> bool {
+    job.review().is_some() || !review_requests(job).is_empty()
+}
 
-    fn wants_review(&self) -> bool {
-        self.state() == JobState::Completed && (self.needs_review.is_some() || self.checkpoint().is_some())
-    }
-
-    /// What is the matter with it.
-    fn trouble(&self) -> Option<String> {
-        let notice = self.attention().filter(|notice| notice.level >= Attention::Warning);
-        let reason = notice.map(|notice| notice.reason);
-        match (self.failure(), self.dialog()) {
-            (Some(failure), _) => Some(failure.message.clone()),
-            (None, Some(dialog)) => Some(dialog.prompt().to_owned()),
-            _ if self.is_blocked() => self.report.as_ref().map(|report| report.message.clone()),
-            _ if self.wants_review() => self.needs_review.clone().or(reason),
-            _ => reason,
+/// The kind of the job's trouble, as the overview's alerts name it to programs, and what the matter is.
+fn alert(world: &World, job: &Job) -> Option<(String, String)> {
+    let blocker = world.blocker_for_person(job);
+    let kind = match blocker {
+        Some(Blocker::Failure(_)) => job.state().to_string(),
+        Some(_) if asks_mid_task(job) => "blocked".to_owned(),
+        Some(Blocker::Approval(_)) => "needs_review".to_owned(),
+        _ => {
+            let notice = world.attention_of(job).filter(|notice| notice.level >= Attention::Warning)?;
+            return Some((notice.level.to_string(), notice.reason));
         }
-    }
-
-    /// The kind of its trouble, as the overview's alerts name it to programs.
-    fn alert_kind(&self) -> String {
-        match self.failure() {
-            Some(_) => self.state().to_string(),
-            None if self.is_blocked() => "blocked".to_owned(),
-            None if self.wants_review() => "needs_review".to_owned(),
-            None => self.attention_level().to_string(),
-        }
-    }
+    };
+    Some((kind, blocker?.describe(job.state_since)))
 }
 
 impl Item<'_> {
@@ -65,11 +55,14 @@ impl Item<'_> {
         };
         let what = match self.notice.level {
             Attention::Error if job.hold().is_some() => "is held",
+            Attention::Error if job.failure().is_none() && !job.agent.has_question() => "is stuck",
             Attention::Error => "failed",
             Attention::PermissionRequired => "asks for permission",
-            _ if job.cap.is_some() => "is interrupted",
-            _ if job.wants_review() => "needs review",
-            _ => "is waiting",
+            _ if job.spending.cap.is_some() => "is interrupted",
+            _ if wants_review(job) => "needs review",
+            Attention::None | Attention::Unread | Attention::Warning | Attention::InputRequired => {
+                "is waiting"
+            }
         };
         format!("Job '{}' {what}: {}", job.name, reason.trim_start_matches("needs review: "))
     }
@@ -81,7 +74,8 @@ impl World {
             format!("{name} [{what}]: {}", text::one_line(details, 300))
         };
         let jobs = self.jobs_in(git_dir).into_iter();
-        let jobs = jobs.filter_map(|job| Some(line(&job.name, &job.alert_kind(), &job.trouble()?)));
+        let jobs =
+            jobs.filter_map(|job| alert(self, job).map(|(kind, details)| line(&job.name, &kind, &details)));
         let plans = self.plans_in(git_dir).into_iter();
         jobs.chain(
             plans.filter_map(|plan| Some(line(&plan.name, "paused", self.own_checkpoint(plan)?.message))),
@@ -119,15 +113,16 @@ impl World {
         let jobs = self.jobs_in(git_dir);
         let offers = self.offers();
         let alone = |job: &Job| self.live_plan_of(job).is_none();
-        let needs_input =
-            |job: &Job| job.state() == JobState::Running && job.needs_a_person() && !job.is_blocked();
-        let is_complete = |job: &Job| job.state() == JobState::Completed && !job.wants_review();
+        let needs_input = |job: &Job| {
+            job.state() == JobState::Running && self.status(job) <= JobStatus::Waiting && !asks_mid_task(job)
+        };
+        let is_complete = |job: &Job| job.state() == JobState::Completed && !wants_review(job);
         let is_left_over =
             |job: &Job| alone(job) && job.state() == JobState::Merged && !job.is_worktree_removed();
         let groups: [Group; 6] = [
-            ("blocked", Some(ActionKind::Attach), &Job::is_blocked),
+            ("blocked", Some(ActionKind::Attach), &asks_mid_task),
             ("need input", Some(ActionKind::Capture), &needs_input),
-            ("need review", Some(ActionKind::Diff), &Job::wants_review),
+            ("need review", Some(ActionKind::Diff), &wants_review),
             ("failed", None, &|job| job.failure().is_some()),
             ("completed", Some(ActionKind::Land), &is_complete),
             ("merged", Some(ActionKind::Cleanup), &is_left_over),
@@ -171,7 +166,7 @@ fn suggestion(offers: &Offers, what: &str, kind: Option<ActionKind>, group: &[&J
     // A failure's status has its evidence, and the tool call for each remedy.
     let tool = kind.map_or("status", Into::into);
     let count = names.len();
-    let status = group.first()?.status();
+    let status = offers.world.status(group.first()?);
     Some(Suggestion {
         with_tool: format!("{count} job(s) {what} - run mc_{tool} for {} (`{command}`)", text::list(&names)),
         with_command: format!("{count} {status}: {command}"),

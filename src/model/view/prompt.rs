@@ -45,7 +45,7 @@ pub struct Words {
 pub fn words(job: &Job, prompt: &str, world: &World) -> Words {
     let agent = &job.spec.agent;
     let task = task(job, prompt, world);
-    let Some(run) = &job.run else { return Words::default() };
+    let Some(run) = &job.agent.run else { return Words::default() };
     let feedback = match &run.opening {
         Opening::Task => return Words { prompt: task, ..Words::default() },
         Opening::Feedback(text) | Opening::Resume(text) => Some(text.clone()).filter(|text| !text.is_empty()),
@@ -88,7 +88,7 @@ pub fn review_task(author: &Job, task: &str, work: &Submission) -> String {
     let Version { commit, base, .. } = &work.version;
     let concerns: Vec<_> =
         work.concerns.iter().map(|one| format!("- {} {}", one.path, one.message)).collect();
-    let report = author.report.as_ref().map_or("", |report| &report.message);
+    let report = author.attempts.report().map_or("", |report| &report.message);
     let sections = [
         ("Its task was", text::start(task, MAX_PROMPT / 2)),
         ("It reported", report),
@@ -119,7 +119,7 @@ fn reviewer_brief(job: &Job) -> String {
 
 /// How to report, what it may change, and its place in the plan.
 pub fn brief(job: &Job, world: &World) -> String {
-    if job.reviews.is_some() {
+    if job.role.reviews().is_some() {
         return reviewer_brief(job);
     }
     let mut lines = vec![
@@ -177,11 +177,24 @@ pub fn feedback(job: &Job, repair: &Repair, prepared: &str) -> String {
             ("", "Mend the code, so that the tests pass with the target's changes in place.")
         }
         FailureKind::ChangesRequested => ("", "Deal with each point, or say in your report why not."),
-        _ => ("", "Mend this and finish your task."),
+        FailureKind::JobFailed
+        | FailureKind::BaseRed
+        | FailureKind::FinishFailed
+        | FailureKind::Infrastructure
+        | FailureKind::CheckFailed => ("", "Mend this and finish your task."),
     };
     let mut parts = vec![match failure.kind {
         FailureKind::ChangesRequested => format!("Your work has been reviewed, and {}.", failure.message),
-        kind => format!("Your work was not merged ({kind}): {}", failure.message),
+        kind @ FailureKind::Touchset
+        | kind @ FailureKind::MergeConflict
+        | kind @ FailureKind::TestFailure
+        | kind @ FailureKind::JobFailed
+        | kind @ FailureKind::BaseRed
+        | kind @ FailureKind::FinishFailed
+        | kind @ FailureKind::Infrastructure
+        | kind @ FailureKind::CheckFailed => {
+            format!("Your work was not merged ({kind}): {}", failure.message)
+        }
     }];
     if !failure.files.is_empty() {
         parts.push(format!("{files}:\n{}", failure.files.join("\n")));
@@ -247,7 +260,7 @@ pub fn handover_brief(job: &Job, handover: &Handover, progress: &Progress) -> St
         ("Its commits", &*progress.commits.join("\n")),
         ("What it has changed, uncommitted files included", &progress.diff_stat),
         ("Its last report", report.map_or("", |report| &report.message)),
-        ("Its last message", job.run.as_ref().map_or("", |run| &run.signals.last_message)),
+        ("Its last message", job.agent.run.as_ref().map_or("", |run| &run.signals.last_message)),
         ("The end of its screen", &text::tail(&progress.screen, 40)),
     ];
     let quote =

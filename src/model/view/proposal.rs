@@ -4,7 +4,7 @@ use super::summary::{Style, Summary};
 use crate::model::{
     gate::check::{CheckOutcome, CheckResult},
     id::CommitId,
-    job::Job,
+    job::{Job, commit_messages},
     settings::Recipe,
     text::{joined, paragraphs},
     train::test_run::TestRun,
@@ -13,7 +13,11 @@ use crate::model::{
 impl Summary {
     /// The body for a plan's jobs, in Markdown.
     pub fn pull_request_body(&self, tests: &str) -> String {
-        let landed = self.stories.iter().map(|story| &story.job).filter(|job| job.landing.is_some());
+        let landed = self
+            .stories
+            .iter()
+            .map(|story| &story.job)
+            .filter(|job| job.work.landing().is_some_and(|landing| landing.reverted_by.is_none()));
         paragraphs([
             tests.to_owned(),
             format!("## Jobs\n\n{}", self.render(Style::Markdown)),
@@ -25,7 +29,8 @@ impl Summary {
 /// The body for jobs of no plan, in Markdown. `tests` may be empty.
 pub fn body(jobs: &[&Job], tests: &str) -> String {
     let account = |job: &&Job| {
-        let report = job.account().or(job.report.as_ref()).map_or("", |report| &report.message);
+        let report =
+            commit_messages::account(job).or(job.attempts.report()).map_or("", |report| &report.message);
         if jobs.len() == 1 {
             report.to_owned()
         } else {

@@ -11,10 +11,11 @@ use crate::model::{
         Concern, {self},
     },
     id::{Branch, Time},
-    job::{AttemptCause, Job, Landing, state::JobState},
+    job::{AttemptCause, Job, Landing, commit_messages, objection::Objection, state::JobState},
     plan::Finish,
     text,
     usage::Total,
+    view::status::JobStatus,
     words,
     world::World,
 };
@@ -34,6 +35,7 @@ pub struct Size {
 pub struct Story {
     pub job: Job,
     pub is_cleaned: bool,
+    pub status: JobStatus,
     pub outcome: Outcome,
     pub title: String,
     /// Why it has not landed, or what it is doing. For one that has landed, what is amiss with that.
@@ -74,15 +76,15 @@ impl World {
     pub fn final_plan_branch(&self, job: &Job) -> Option<Branch> {
         let plan = self.plan_of(job)?;
         let ends_there = plan.finish == Finish::Branch && !plan.is_abandoned();
-        (ends_there && job.landing.as_ref()?.target == plan.branch).then(|| plan.branch.clone())
+        (ends_there && job.work.landing.as_ref()?.target == plan.branch).then(|| plan.branch.clone())
     }
 
     /// What became of the job. The caller adds what only git knows: its size, and the title that its commits give.
     pub fn story(&self, job: &Job, is_cleaned: bool, now: Time) -> Story {
-        let is_moving = !self.is_settled(job) && !job.waits_for_person();
+        let is_moving = !self.ends_a_wait(job);
         let outcome = if job.state().has_merged() {
             Outcome::Landed
-        } else if !is_cleaned && (is_moving || job.is_proposed()) {
+        } else if !is_cleaned && (is_moving || self.is_proposed(job)) {
             Outcome::UnderWay
         } else {
             Outcome::NotLanded
@@ -90,49 +92,48 @@ impl World {
         Story {
             job: job.clone(),
             is_cleaned,
+            status: self.status(job),
             outcome,
-            title: job.summary(&[]).subject,
+            title: commit_messages::summary(job, &[]).subject,
             why: self.why(job, is_cleaned, now),
             size: None,
-            time: job.time_running(now),
+            time: job.attempts.time_running(now),
         }
     }
 
     fn why(&self, job: &Job, is_cleaned: bool, now: Time) -> String {
-        if let Some(revert) = job.landing.as_ref().and_then(|landing| landing.reverted_by.as_ref()) {
+        if let Some(revert) = job.work.landing.as_ref().and_then(|landing| landing.reverted_by.as_ref()) {
             return format!("reverted by {revert}");
         }
         if let Some(open) = job.checkpoint().or(job.hold()) {
-            return format!("{}: {}", job.status(), open.message);
+            return format!("{}: {}", self.status(job), open.message);
         }
-        if job.needs_a_person()
-            && let Some(notice) = job.attention()
+        if let Some(blocker) = self
+            .blocker(job, &self.capacity())
+            .filter(|blocker| !is_cleaned && !matches!(blocker, Blocker::Job(_)))
         {
-            return notice.reason;
-        }
-        if let Some((until, reason)) = self.limits().wait_of(job) {
-            return format!("waits {} more for {reason}", text::span(until.since(now)));
+            return blocker.describe(now);
         }
         let last_failure = job.attempts.last().and_then(|attempt| attempt.failure.as_ref());
         match (job.state(), last_failure) {
             (JobState::Merged | JobState::Completed, _) if job.has_no_changes() => "no changes".to_owned(),
             (JobState::Merged, _) => String::new(),
             (JobState::NeedsRebase, _) => "it has newer work that has not landed".to_owned(),
-            (JobState::Completed, _) if let Some(open) = job.open_pull_request() => {
+            (JobState::Completed, _) if let Some(open) = self.open_pull_request(job) => {
                 format!("in {}", open.url)
             }
             (JobState::Completed, _) if is_cleaned => "it was cleaned up without landing".to_owned(),
-            (JobState::Completed, _) if !self.is_moving(job) => "done, and nobody has landed it".to_owned(),
+            (JobState::Completed, _) if self.has_ended(job) => "done, and nobody has landed it".to_owned(),
             (JobState::Canceled, Some(failure)) => format!("skipped: {}", failure.message),
             (JobState::Canceled, None) => {
-                let concerns = job.review_record.submission.iter().flat_map(|work| &work.concerns);
+                let concerns = job.work.review.submission.iter().flat_map(|work| &work.concerns);
                 match concern::summarise(concerns).join("; ") {
                     told if told.is_empty() => "skipped".to_owned(),
                     told => format!("skipped: {told}"),
                 }
             }
-            (JobState::Running, _) if job.waits_for_person() => "its agent waits for an answer".to_owned(),
-            _ => job.status().to_string(),
+
+            _ => self.status(job).to_string(),
         }
     }
 }
@@ -159,7 +160,7 @@ impl Story {
 
     /// The concerns that it landed with, whether a person waived them or the settings did.
     pub fn waived(&self) -> &[Concern] {
-        match &self.job.review_record.submission {
+        match &self.job.work.review.submission {
             Some(work) if self.outcome == Outcome::Landed => &work.concerns,
             _ => &[],
         }
@@ -183,7 +184,7 @@ impl Story {
             counted(self.limits() as usize, "usage limit"),
             counted(self.faults() as usize, "API error"),
             (agents.len() > 1).then(|| agents.join(" then ")),
-            self.job.usage().and_then(|total| total.usage.cost).map(|cost| cost.to_string()),
+            self.job.attempts.usage().and_then(|total| total.usage.cost).map(|cost| cost.to_string()),
             self.is_cleaned.then(|| "cleaned up".to_owned()),
         ];
         facts.into_iter().flatten().collect::<Vec<_>>().join(", ")
@@ -195,11 +196,17 @@ impl Story {
         let title = if is_titled { &*self.title } else { "" };
         let told = text::joined([title, &self.why], "; ");
         let mut under = Vec::new();
-        let report =
-            self.job.account().filter(|report| style == Style::Markdown && report.message != self.title);
+        let report = commit_messages::account(&self.job)
+            .filter(|report| style == Style::Markdown && report.message != self.title);
         under.extend(report.map(|report| report.message.clone()));
         let waived = self.waived().iter().filter(|concern| !concern.path.is_empty());
-        let is_accepted = self.job.review_record.submission.as_ref().is_some_and(|work| work.is_accepted);
+        let is_accepted = self
+            .job
+            .work
+            .review
+            .submission
+            .as_ref()
+            .is_some_and(|work| work.waived.iter().any(|waived| matches!(waived, Objection::Concern(_))));
         let how = if is_accepted { "waived" } else { "not held for" };
         under.extend(waived.map(|one| format!("{how} {}: {} {}", one.kind, one.path, one.message)));
         (told, under)
@@ -259,7 +266,7 @@ impl Summary {
             if self.needs.iter().any(|need| need.subject == *story.job.name)
                 && story.outcome == Outcome::NotLanded
             {
-                told = format!("{}, and needs you", story.job.status());
+                told = format!("{}, and needs you", story.status);
             }
             style.entry(&story.job.name, &told, &story.facts(), &under)
         };
@@ -289,7 +296,7 @@ impl Summary {
 
     /// The checks without which some of the work has landed, each with its latest reason.
     fn left_out(&self, style: Style) -> String {
-        let landings = self.with_outcome(Outcome::Landed).filter_map(|story| story.job.landing.as_ref());
+        let landings = self.with_outcome(Outcome::Landed).filter_map(|story| story.job.work.landing.as_ref());
         let reasons: BTreeMap<_, _> =
             landings.flat_map(Landing::left_out).map(|one| (&one.name, &one.reason)).collect();
         if reasons.is_empty() {

@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::status::JobStatus;
-use crate::model::world::World;
+use crate::model::{view::status::JobStatus, world::World};
 
 /// One figure of the status line. `name` is the end of its options' names.
 struct Figure {
@@ -45,7 +44,14 @@ impl JobStatus {
         match self {
             Self::Merged => Self::Done.into(),
             Self::Stopped => Self::Idle.into(),
-            status => status.into(),
+            status @ Self::Error
+            | status @ Self::Waiting
+            | status @ Self::Done
+            | status @ Self::Working
+            | status @ Self::Idle
+            | status @ Self::Parked
+            | status @ Self::Merging
+            | status @ Self::Queued => status.into(),
         }
     }
 }
@@ -54,8 +60,8 @@ impl World {
     /// In tmux's style syntax. It holds no text of any job's, and is empty when nothing is left to do.
     pub fn status_text(&self, options: &HashMap<String, String>) -> String {
         let mut counts = BTreeMap::<JobStatus, usize>::new();
-        for job in self.jobs.values().filter(|job| !job.is_over()) {
-            *counts.entry(job.status()).or_default() += 1;
+        for job in self.jobs.values().filter(|job| !self.is_over(job)) {
+            *counts.entry(self.status(job)).or_default() += 1;
         }
         let plans: Vec<_> = self.plans_in(None).into_iter().filter(|plan| plan.state.is_live()).collect();
         for _ in plans.iter().filter(|plan| self.own_checkpoint(plan).is_some()) {

@@ -4,15 +4,17 @@ use std::{fmt, str::FromStr};
 
 use strum::VariantArray;
 
-use super::event::{Event, Kind};
+use super::event::Event;
 use crate::{
     model::{
         agent::signals::Activity,
         error::{Error, Reason, Result},
         id::JobId,
-        job::{Job, state::JobState},
+        job::{Job, Phase, objection::Objection, state::JobState},
         notice::Attention,
+        rules::reviewers::review_requests,
         text,
+        view::status::{JobStatus, asks_mid_task},
         world::World,
     },
     refuse,
@@ -52,7 +54,8 @@ pub struct Until(Vec<String>);
 
 impl Until {
     pub fn parse(words: &[String]) -> Result<Self> {
-        let known: Vec<&str> = (JobState::VARIANTS.iter().map(Into::into))
+        let known: Vec<&str> = (JobStatus::VARIANTS.iter().map(Into::into))
+            .chain(JobState::VARIANTS.iter().map(Into::into))
             .chain(Activity::VARIANTS.iter().map(Into::into))
             .chain(Attention::VARIANTS.iter().map(Into::into))
             .chain([SETTLED])
@@ -61,7 +64,7 @@ impl Until {
             let nearest = text::nearest(word, known).unwrap_or(SETTLED);
             refuse!(
                 BadRequest,
-                "{word:?} is no state, activity or attention level; the nearest is \"{nearest}\""
+                "{word:?} is no status, state, activity or attention level; the nearest is \"{nearest}\""
             );
         }
         Ok(Self(if words.is_empty() { vec![SETTLED.to_owned()] } else { words.to_vec() }))
@@ -73,54 +76,48 @@ impl Until {
 
     /// The outcome that the job shows now.
     pub fn met_by(&self, job: &Job, world: &World) -> Option<String> {
-        if self.names("blocked") && job.is_blocked() {
+        if self.names("blocked") && asks_mid_task(job) {
             return Some("blocked".to_owned());
         }
-        let shown = [job.state().to_string(), job.activity().to_string(), job.attention_level().to_string()];
-        if let Some(word) = shown.into_iter().find(|word| self.names(word)) {
+        let shown = [
+            job.state().to_string(),
+            job.agent.activity().to_string(),
+            world.attention_level(job).to_string(),
+        ];
+        let status = world.status_for_waits(job).map(|status| status.to_string());
+        if let Some(word) = status.into_iter().chain(shown).find(|word| self.names(word)) {
             return Some(word);
         }
         // The train takes a completed job at once, so that state is too brief to be caught.
-        if self.names("completed") && (job.state().is_in_train() || job.state().has_merged()) {
-            return Some("completed".to_owned());
+        let has_been_taken = job.state().is_in_train() || job.state().has_merged();
+        if let Some(word) = ["completed", "done"].into_iter().find(|word| has_been_taken && self.names(word))
+        {
+            return Some(word.to_owned());
         }
-        (self.names(SETTLED) && world.is_settled(job)).then(|| match job.state() {
-            JobState::Running => job.attention_level().to_string(),
-            state => state.to_string(),
+        (self.names(SETTLED) && world.ends_a_wait(job)).then(|| match world.blocker_for_person(job) {
+            Some(blocker) if job.phase.is_with_agent() => {
+                blocker.attention().unwrap_or(Attention::None).to_string()
+            }
+            _ => job.state().to_string(),
         })
     }
 
-    pub fn is_met_at(&self, event: &Event) -> bool {
-        let transition = matches!(event.kind, Kind::JobState | Kind::JobActivity | Kind::JobAttention);
-        transition && (self.names(&event.value) || event.settles && self.names(SETTLED))
+    /// The word that it names, if the job came to show that with this event.
+    pub fn named_at(&self, event: &Event) -> Option<String> {
+        let word = event.is_transition().then(|| event.value.clone());
+        word.into_iter().chain(event.status.map(|status| status.to_string())).find(|word| self.names(word))
+    }
+
+    /// The event's word, if it is one at which the job settled, and that is waited for.
+    pub fn settled_at(&self, event: &Event) -> Option<String> {
+        (event.settles && self.names(SETTLED)).then(|| event.value.clone())
     }
 
     /// Whether the wait got what it hoped for: what it named, or work that is finished.
-    pub fn is_good(&self, outcome: &str, job: &Job) -> bool {
-        let needs_nobody = job.checkpoint().is_none() && !job.lacks_reviewers_approval();
-        let is_finished = job.state() == JobState::Completed && needs_nobody;
+    pub fn is_good(&self, outcome: &str, job: &Job, world: &World) -> bool {
+        // An agent's own call for a review is an ordinary way to finish.
+        let is_asked_only = review_requests(job).iter().all(|request| matches!(request, Objection::Asked(_)));
+        let is_finished = job.phase == Phase::Completed && is_asked_only && world.has_ended(job);
         self.names(outcome) || is_finished || job.state().has_merged()
-    }
-}
-
-impl Job {
-    /// Changes when its process, or a session that was known, is replaced.
-    pub fn identity(&self) -> Option<(u32, u32)> {
-        self.run.as_ref().map(|run| (run.number, run.signals.replacements))
-    }
-
-    /// It ended badly, and only a person can bring it back.
-    pub fn is_stuck(&self) -> bool {
-        matches!(self.state(), JobState::Failed | JobState::Conflict | JobState::Stopped | JobState::Canceled)
-    }
-}
-
-impl World {
-    pub fn is_settled(&self, job: &Job) -> bool {
-        let is_moving = self.is_moving(job) || !job.outbox.is_empty();
-        !is_moving
-            || (job.needs_a_person() && !self.awaits_pin(job))
-            || job.hold().is_some()
-            || self.waiting_reviewer_of(job).is_some()
     }
 }

@@ -20,7 +20,7 @@ impl Finding {
     pub fn jobs(&self) -> Vec<JobId> {
         match self.against {
             Against::Job(other) => vec![self.job, other],
-            _ => vec![self.job],
+            Against::Target(_) | Against::TouchSet => vec![self.job],
         }
     }
 }

@@ -9,13 +9,17 @@ use std::{
     sync::Arc,
 };
 
-use crate::model::{id::JobId, job::Job};
+use crate::model::{
+    id::JobId,
+    job::{Job, auto_cleanup::is_dormant},
+};
 
 /// It reads as a map. Every way to change a job wakes that job.
 #[derive(Clone, Debug, Default)]
 pub struct JobTable {
     all: BTreeMap<JobId, Arc<Job>>,
     awake: BTreeSet<JobId>,
+    edits: u64,
 }
 
 /// A job that is new or has changed.
@@ -67,15 +71,32 @@ impl JobTable {
     pub fn edit(&mut self, id: JobId) -> Option<&mut Job> {
         let job = self.all.get_mut(&id)?;
         self.awake.insert(id);
+        self.edits += 1;
         Some(Arc::make_mut(job))
     }
 
-    /// Changes each job that `is_chosen`.
-    pub fn edit_each(&mut self, is_chosen: impl Fn(&Job) -> bool, change: impl Fn(&mut Job)) {
-        for job in self.all.values_mut().filter(|job| is_chosen(job)) {
-            self.awake.insert(job.id);
-            change(Arc::make_mut(job));
+    /// Changes each of these jobs that still exists.
+    pub fn edit_each(&mut self, ids: impl IntoIterator<Item = JobId>, change: impl Fn(&mut Job)) {
+        for id in ids {
+            self.change(id, &change);
         }
+    }
+
+    /// Does nothing if the job is gone.
+    pub fn change(&mut self, id: JobId, change: impl FnOnce(&mut Job)) {
+        if let Some(job) = self.edit(id) {
+            change(job);
+        }
+    }
+
+    /// How often a job has been taken out for editing.
+    pub fn edits(&self) -> u64 {
+        self.edits
+    }
+
+    /// The ids of the awake jobs that pass the test.
+    pub fn awake_where(&self, test: impl Fn(&Job) -> bool) -> Vec<JobId> {
+        self.awake().filter(|job| test(job)).map(|job| job.id).collect()
     }
 
     /// Every job that is not dormant, and those that have changed since `forget_dormant`.
@@ -85,7 +106,7 @@ impl JobTable {
 
     /// Takes the dormant jobs out of `awake`. It ends each change.
     pub fn forget_dormant(&mut self) {
-        self.awake.retain(|id| !self.all[id].is_dormant());
+        self.awake.retain(|id| !is_dormant(&self.all[id]));
     }
 
     /// It reads no job that the two tables share.

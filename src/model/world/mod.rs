@@ -27,7 +27,7 @@ use super::{
     text,
     train::test_run::TestRun,
 };
-use crate::refuse;
+use crate::{model::settings::JobLimits, refuse};
 
 #[derive(Clone, Debug, Default)]
 pub struct World {
@@ -35,6 +35,12 @@ pub struct World {
     pub seq: u64,
     pub jobs: JobTable,
     pub plans: BTreeMap<PlanId, Arc<Plan>>,
+    /// By URL. One is kept for as long as a job or a plan has it, in the trash too.
+    pub pull_requests: BTreeMap<String, Arc<PullRequest>>,
+    /// By git directory, as the config was last read. A new daemon reads it again.
+    pub job_limits: BTreeMap<PathBuf, JobLimits>,
+    /// The test runs that have a turn or wait for one, oldest first. They end with the daemon.
+    pub test_turns: Vec<TestTurn>,
     /// The tmux servers whose status text we keep current.
     pub tmux_servers: BTreeSet<PathBuf>,
     /// Test runs in progress. They end with the daemon.
@@ -46,7 +52,26 @@ pub struct World {
     pub unreadable: Arc<Vec<UnreadableRow>>,
 }
 
+/// A test run's claim to one of its repository's slots.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TestTurn {
+    pub id: TestRunId,
+    pub git_dir: PathBuf,
+    /// How many runs its recipe allows at once.
+    pub slots: usize,
+    pub is_granted: bool,
+}
+
 impl World {
+    /// Whether the two agree in all that a daemon keeps only in memory.
+    pub fn remembers_alike(&self, other: &Self) -> bool {
+        self.job_limits == other.job_limits
+            && self.test_turns == other.test_turns
+            && self.testing == other.testing
+            && self.radar == other.radar
+            && self.stalls == other.stalls
+    }
+
     pub fn job(&self, id: JobId) -> Result<&Arc<Job>> {
         self.jobs
             .get(&id)
@@ -110,12 +135,15 @@ impl World {
         self.plan_of(job).filter(|plan| plan.state.is_live())
     }
 
-    /// Its own pull request, or else the one of the plan that it merged into.
-    pub fn pull_request_of<'a>(&'a self, job: &'a Job) -> Option<&'a PullRequest> {
-        match &job.pull_request {
-            Some(own) => Some(own),
-            None if job.state().has_merged() => self.plan_of(job)?.pull_request.as_ref(),
-            None => None,
+    /// The live plan whose limits and budget the job counts against. A reviewer goes by its author's.
+    pub fn paying_plan_of(&self, job: &Job) -> Option<&Plan> {
+        let author = job.role.reviews().and_then(|author| self.jobs.get(&author));
+        self.live_plan_of(author.map_or(job, Arc::as_ref))
+    }
+
+    pub fn edit_plan(&mut self, id: PlanId, change: impl FnOnce(&mut Plan)) {
+        if let Some(plan) = self.plans.get_mut(&id) {
+            change(Arc::make_mut(plan));
         }
     }
 
@@ -225,7 +253,7 @@ impl World {
 
     /// Whether a job is still the one that was read, in the same state and attempt.
     pub fn still_has(&self, job: &Job) -> bool {
-        let mark = |job: &Job| (job.state(), job.attempt, job.removal.is_some());
+        let mark = |job: &Job| (job.state(), job.attempts.number(), job.removal.is_some());
         self.jobs.get(&job.id).is_some_and(|now| mark(now) == mark(job))
     }
 

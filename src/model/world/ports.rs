@@ -13,16 +13,17 @@ impl World {
     /// Gives the job a block of ports. It keeps its old one unless a running job has that now.
     /// `is_held` says whether some process is using the block that starts at a port.
     pub fn assign_port(&mut self, id: JobId, is_held: impl Fn(u16) -> bool) -> Result<()> {
-        let old = self.job_mut(id)?.port.take();
-        let has_process = |job: &&Arc<Job>| job.run.as_ref().is_some_and(|run| run.exit.is_none());
-        let in_use: BTreeSet<_> = self.jobs.values().filter(has_process).filter_map(|job| job.port).collect();
-        let given_out: BTreeSet<_> = self.jobs.values().filter_map(|job| job.port).collect();
+        let old = self.job_mut(id)?.agent.port.take();
+        let has_process = |job: &&Arc<Job>| job.agent.run.as_ref().is_some_and(|run| run.exit.is_none());
+        let in_use: BTreeSet<_> =
+            self.jobs.values().filter(has_process).filter_map(|job| job.agent.port).collect();
+        let given_out: BTreeSet<_> = self.jobs.values().filter_map(|job| job.agent.port).collect();
         // A finished job may be resumed, so its block is taken only when no other is left.
         let unused = blocks(JOB_PORTS).filter(|port| !given_out.contains(port));
         let idle = given_out.difference(&in_use).copied();
         let own = old.filter(|port| !in_use.contains(port));
         let free = own.or_else(|| unused.chain(idle).find(|port| !is_held(*port)));
-        self.job_mut(id)?.port =
+        self.job_mut(id)?.agent.port =
             Some(free.ok_or_else(|| Reason::TooManyJobs.because("every port for jobs is taken"))?);
         Ok(())
     }

@@ -35,7 +35,7 @@ pub enum Step {
     TimeBudget(Owner),
     /// Type the next queued message.
     Deliver(JobId),
-    /// Finish or undo a merge or sync that a daemon's death cut short, or bring back a worktree that is needed again.
+    /// Finish or undo a merge that a daemon's death cut short, or bring back a worktree that is needed again.
     Recover(JobId),
     /// Remove a merged job's pane and worktree, for `autoCleanup`.
     Clear(JobId),
@@ -54,6 +54,8 @@ pub enum Step {
     PollPullRequests(PathBuf),
     /// Find out what a pull request that has ended has done with a job's work.
     Conclude(JobId),
+    /// Read a repository's `maxJobs`, and follow its changes while a job is queued.
+    ReadLimits(PathBuf),
     /// Forecast conflicts in a repository.
     Radar(PathBuf),
 }
@@ -64,6 +66,8 @@ pub struct Stall {
     /// Says what is stuck, and why.
     pub message: String,
     pub since: Time,
+    /// Otherwise it is only slow, and may yet get through.
+    pub is_failing: bool,
 }
 
 impl Step {
@@ -93,6 +97,7 @@ impl Step {
             Self::Push(_) => "push the pull request",
             Self::PollPullRequests(_) => "follow the pull request",
             Self::Conclude(_) => "take in the end of the pull request",
+            Self::ReadLimits(_) => "read the settings",
             Self::Radar(_) => "run the radar",
         }
     }
@@ -107,6 +112,19 @@ impl Step {
                 | Self::TimeBudget(_)
                 | Self::Deliver(_)
                 | Self::Train(_)
+                | Self::PollPullRequests(_)
+                | Self::ReadLimits(_)
+                | Self::Radar(_)
+        )
+    }
+
+    /// Whether the work cannot go on while this step fails. The others only watch it, or tidy up after it.
+    pub fn is_needed_for_progress(&self) -> bool {
+        !matches!(
+            self,
+            Self::Inspect(_)
+                | Self::ReadTranscript(_)
+                | Self::Clear(_)
                 | Self::PollPullRequests(_)
                 | Self::Radar(_)
         )

@@ -1,6 +1,11 @@
 //! The `mission` command, and the steps that most tests take with it.
 
-use std::path::PathBuf;
+use std::{
+    io::{self, Write},
+    os::unix::net::UnixStream,
+    path::PathBuf,
+    time::Duration,
+};
 
 use serde_json::Value;
 
@@ -93,6 +98,21 @@ impl Sandbox {
     #[track_caller]
     pub fn await_plan(&self, state: &str) -> Value {
         watch(&format!("the plan to be {state}"), || self.plan(), |plan| plan["state"] == state)
+    }
+
+    /// Returns once the running daemon has done all that it can without an agent, a test run or more time.
+    #[track_caller]
+    pub fn await_rest(&self) {
+        self.move_clock(Duration::ZERO);
+    }
+
+    /// Moves the daemon's clock on, and returns once it has done what that calls for.
+    #[track_caller]
+    pub fn move_clock(&self, span: Duration) {
+        let mut control = UnixStream::connect(self.state.join("test.sock")).unwrap();
+        control.set_read_timeout(Some(super::DEADLINE)).unwrap();
+        writeln!(control, "{}", span.as_millis()).unwrap();
+        assert_eq!(io::read_to_string(control).unwrap(), "at rest\n");
     }
 
     /// The daemon's socket.

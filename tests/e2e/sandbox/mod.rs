@@ -112,6 +112,10 @@ impl Sandbox {
             "[user]\nname = Tester\nemail = tester@example.invalid\n[init]\ndefaultBranch = main\n",
         );
         sb.user_config("agent: shell\n");
+        sb.write(sb.state.join("test-clock"), "0");
+        if let Ok(seed) = env::var("MISSION_DELAY_SEED") {
+            sb.write(sb.state.join("delay-seed"), seed);
+        }
         sb.init_repo("repo");
         sb
     }

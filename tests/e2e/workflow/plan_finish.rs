@@ -82,7 +82,7 @@ fn finishing_by_merge_tests_again_when_the_base_has_moved() {
 }
 
 #[test]
-fn a_pull_request_claims_no_tests_for_a_commit_made_by_hand() {
+fn a_commit_made_by_hand_is_tested_before_the_plans_branch_is_pushed() {
     let mc = Lead::new();
     let github = GitHub::new(&mc.sb);
     let hook = mc.sb.executable(github.origin.join("hooks/pre-receive"), "#!/bin/sh\nexit 1\n");
@@ -93,6 +93,7 @@ fn a_pull_request_claims_no_tests_for_a_commit_made_by_hand() {
 
     mc.ask("mc_plan_approve");
 
-    mc.plan_rests("completed");
-    assert!(flag(&github.creations()[0], "--body").contains("Not known to pass"));
+    assert_eq!(mc.plan_rests("completed")["testRuns"], plan["testRuns"].as_u64().unwrap() + 1);
+    let passed = format!("Passed on the tree of {}", mc.sb.git(["rev-parse", "HEAD"]));
+    assert!(flag(&github.creations()[0], "--body").contains(&passed));
 }

@@ -94,7 +94,7 @@ impl Panes {
             files.push((FEEDBACK_FILE.to_owned(), format!("{feedback}\n")));
             env.set("MISSION_FEEDBACK", folder.path().join(FEEDBACK_FILE).display());
         }
-        let set_up = job.run.as_ref().is_some_and(|run| run.set_up);
+        let set_up = job.agent.run().is_some_and(|run| run.set_up);
         let setup = &job.settings().setup;
         let site = self.site(job, &env)?;
         let launch = LaunchFile {
@@ -135,7 +135,7 @@ impl Panes {
     fn describe_job(&self, env: &mut Env, job: &Job) {
         env.set("MISSION_JOB", &job.name);
         env.set("MISSION_PLAN", job.plan().map(String::from).unwrap_or_default());
-        env.set("MISSION_PORT", job.port.unwrap_or_default());
+        env.set("MISSION_PORT", job.agent.port().unwrap_or_default());
         env.set("MISSION_MODEL", job.spec.options.model.as_deref().unwrap_or_default());
         env.set("MISSION_BIN", self.home.program().display());
     }

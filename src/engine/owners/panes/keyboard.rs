@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use tokio::time::Instant;
-
 use crate::{
     engine::owners::{locks::JobLock, panes::Panes},
     model::{
@@ -16,7 +14,9 @@ use crate::{
         error::Result,
         id::{PaneId, RunId},
         job::Job,
+        rules::permits,
     },
+    system::clock,
     tmux::{Occupant, Tmux},
 };
 
@@ -39,8 +39,8 @@ pub struct Keyboard<'a> {
 
 impl Panes {
     pub async fn keyboard<'a>(&'a self, lock: &'a JobLock, job: &'a Job) -> Result<Keyboard<'a>> {
-        let (Some(pane), Some(run)) = (job.pane(), job.live_run_id()) else {
-            return Err(job.agent_has_exited());
+        let (Some(pane), Some(run)) = (job.agent.pane(), job.live_run_id()) else {
+            return Err(permits::agent_has_exited(job));
         };
         let env = self.environments.for_tmux(job).await?;
         Ok(Keyboard { panes: self, _lock: lock, job, env, pane: &pane.id, run })
@@ -88,10 +88,10 @@ impl Keyboard<'_> {
         // On a busy machine the agent may read the paste late, so the pause starts once it shows.
         if self.job.spec.agent.has_turn_signals() {
             let mut redraws = self.panes.redraws(self.run);
-            let deadline = Instant::now() + ECHO;
+            let deadline = clock::instant() + ECHO;
             while self.visible_text().await? == before && redraws.next_before(deadline).await {}
         }
-        tokio::time::sleep(PAUSE).await;
+        clock::sleep(PAUSE).await;
         Ok(())
     }
 

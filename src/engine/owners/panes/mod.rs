@@ -16,7 +16,7 @@ pub use stop::Force;
 use tokio::sync::broadcast;
 
 use crate::{
-    engine::owners::{environments::Environments, own_program::OwnProgram},
+    engine::owners::{environments::Environments, own_program::OwnProgram, state::State},
     git::Git,
     model::{
         error::Result,
@@ -24,14 +24,13 @@ use crate::{
         job::Job,
     },
     runner::folder::Folder,
-    store::Store,
     system::home::Home,
     tmux::{PaneInfo, Tmux},
 };
 
 pub struct Panes {
     home: &'static Home,
-    store: &'static Store,
+    state: &'static State,
     program: &'static OwnProgram,
     environments: &'static Environments,
     /// Names each run whose screen has just changed.
@@ -41,11 +40,11 @@ pub struct Panes {
 impl Panes {
     pub fn new(
         home: &'static Home,
-        store: &'static Store,
+        state: &'static State,
         program: &'static OwnProgram,
         environments: &'static Environments,
     ) -> Self {
-        Self { home, store, program, environments, redraws: broadcast::Sender::new(64) }
+        Self { home, state, program, environments, redraws: broadcast::Sender::new(64) }
     }
 
     /// Every pane of the server at `socket`, whoever opened it. tmux runs with the job's environment.

@@ -14,7 +14,7 @@ use crate::{
     screen::{
         Capture, Frame, {self},
     },
-    system::process::blocking,
+    system::{clock, process::blocking},
 };
 
 /// The changes to one screen, from the moment that this was made.
@@ -31,7 +31,8 @@ impl Redraws {
 
     /// False once the time is up.
     pub async fn next_before(&mut self, deadline: Instant) -> bool {
-        tokio::time::timeout_at(deadline, self.next()).await.is_ok() && Instant::now() < deadline
+        clock::timeout(deadline.saturating_duration_since(clock::instant()), self.next()).await.is_ok()
+            && clock::instant() < deadline
     }
 }
 

@@ -10,7 +10,7 @@ use crate::{
         error::Result,
         job::{Exit, Job},
     },
-    system::{leftovers, process::blocking},
+    system::{clock, leftovers, process::blocking},
 };
 
 const GRACE: Duration = Duration::from_secs(3);
@@ -24,24 +24,24 @@ pub enum Force {
 
 impl Panes {
     pub async fn close(&self, lock: &JobLock, force: Force) -> Result<()> {
-        let job = self.store.job(lock.id())?;
-        if job.run.is_none() {
+        let job = self.state.job(lock.id())?;
+        if job.agent.run().is_none() {
             return Ok(());
         }
         self.stop_everything(lock, force).await?;
         self.discard(&job).await?;
         let forget_pane = |job: &mut Job| {
-            if let Some(run) = &mut job.run {
+            if let Some(run) = job.agent.run_mut() {
                 run.pane = None;
             }
         };
-        self.store.edit_job(job.id, forget_pane).await
+        self.state.edit_job(job.id, forget_pane).await
     }
 
     /// Stops the agent, and then what the job has left running in its worktree.
     pub async fn stop_everything(&self, lock: &JobLock, force: Force) -> Result<()> {
         self.stop_agent(lock, force).await?;
-        let job = self.store.job(lock.id())?;
+        let job = self.state.job(lock.id())?;
         let Some(workspace) = job.ready_workspace() else { return Ok(()) };
         let worktree = workspace.path.clone();
         blocking(move || {
@@ -52,8 +52,8 @@ impl Panes {
     }
 
     pub async fn stop_agent(&self, lock: &JobLock, force: Force) -> Result<()> {
-        let job = self.store.job(lock.id())?;
-        let (Some(run), Some(pane)) = (job.live_run_id(), job.pane()) else { return Ok(()) };
+        let job = self.state.job(lock.id())?;
+        let (Some(run), Some(pane)) = (job.live_run_id(), job.agent.pane()) else { return Ok(()) };
         let folder = self.folder(run);
         // Only while the runner lives is its id sure to be its own. A group that has just gone needs no signal.
         let signal = |signal| -> Result<bool> {
@@ -61,10 +61,11 @@ impl Panes {
                 && Pid::from_raw(pane.pid).is_some_and(|group| kill_process_group(group, signal).is_ok()))
         };
         if force == Force::Gently && signal(Signal::TERM)? {
-            let ended =
-                self.store.until(|world| world.jobs.get(&job.id).is_none_or(|job| job.live_run().is_none()));
+            let ended = self
+                .state
+                .until(|world| world.jobs.get(&job.id).is_none_or(|job| job.agent.live_run().is_none()));
             // After the grace it is killed, which is what follows anyway.
-            let _ = tokio::time::timeout(GRACE, ended).await;
+            clock::at_most(GRACE, ended).await;
         }
         let outcome = self.record_exit(run, folder.exit()?.unwrap_or(Exit::Stopped)).await;
         if folder.exit()?.is_none() {

@@ -2,7 +2,7 @@
 
 use std::{io, sync::Arc, time::Duration};
 
-use tokio::time::{Instant, sleep_until};
+use tokio::time::Instant;
 
 use crate::{
     engine::owners::panes::Panes,
@@ -13,8 +13,9 @@ use crate::{
         },
         error::{Context, Reason, Result},
         id::{RunId, Time},
-        job::{Exit, Job},
+        job::{Exit, Job, turns},
         notice::{Attention, Notice, NoticeSource},
+        rules::blocker::agent_blocker,
     },
     screen::{
         Bell, {self},
@@ -42,22 +43,23 @@ struct Watch {
 
 impl Watch {
     fn steady_at(&self, job: &Job) -> Instant {
-        let hooked = job.run.as_ref().is_some_and(|run| run.signals.last_hook.is_some());
+        let hooked = job.agent.run().is_some_and(|run| run.signals.last_hook.is_some());
         self.looked_so_since + if hooked { STEADY_WITH_HOOKS } else { STEADY }
     }
 
     fn warns_at(&self, job: &Job) -> Option<Instant> {
         // A message that is held back waits for a usage limit to end.
-        let is_queued = !job.is_mid_turn() && !job.outbox.is_empty();
+        let is_queued = !job.agent.is_mid_turn() && !job.agent.outbox().is_empty();
         let expected = job.is_at_work()
-            && !job.needs_a_person()
-            && !matches!(job.activity(), Activity::Idle | Activity::Parked)
+            && !job.agent.has_question()
+            && agent_blocker(job).is_none()
+            && !matches!(job.agent.activity(), Activity::Idle | Activity::Parked)
             && !is_queued;
         if expected && !self.warned { self.last_sign.checked_add(job.settings().silence) } else { None }
     }
 
     fn completes_at(&self, job: &Job) -> Option<Instant> {
-        let is_due = job.completes_when_idle() && self.look != Look::Working;
+        let is_due = turns::completes_when_idle(job) && self.look != Look::Working;
         if is_due { self.last_sign.checked_add(job.settings().idle_threshold) } else { None }
     }
 
@@ -66,17 +68,17 @@ impl Watch {
         if self.look == Look::Working {
             return None;
         }
-        Some(job.background_since()?.plus(job.settings().silence).since(now))
+        Some(job.agent.background_since()?.plus(job.settings().silence).since(now))
     }
 
     /// What follows for the job from what has been seen by `at`.
     fn apply(&self, job: &mut Job, at: Instant, now: Time) -> Result<()> {
-        job.see(&self.look, self.looked_so_from, at >= self.steady_at(job), now);
+        job.apply_screen(&self.look, self.looked_so_from, at >= self.steady_at(job), now);
         if let Some(bell) = &self.bell {
-            job.hear_bell(bell.count, &bell.said, now);
+            turns::hear_bell(job, bell.count, &bell.said, now);
         }
         if self.background_left(job, now) == Some(Duration::ZERO) {
-            job.outlast_background(now);
+            turns::outlast_background(job, now);
         }
         if self.warns_at(job).is_some_and(|due| at >= due) {
             let silence = humantime::format_duration(job.settings().silence);
@@ -87,7 +89,6 @@ impl Watch {
             job.notice.take_if(|notice| notice.source == NoticeSource::Silence);
         }
         if self.completes_at(job).is_some_and(|due| at >= due) {
-            job.notice = None;
             job.complete(None, now)?;
         }
         Ok(())
@@ -108,10 +109,10 @@ impl Panes {
         let rules = if rules.is_empty() { None } else { Some(Rules::compile(rules)?) };
         let mut watch = Watch {
             look: Look::Unclear,
-            looked_so_since: Instant::now(),
+            looked_so_since: clock::instant(),
             looked_so_from: clock::now(),
             bell: None,
-            last_sign: Instant::now(),
+            last_sign: clock::instant(),
             warned: false,
         };
         let mut has_news = true;
@@ -125,7 +126,7 @@ impl Panes {
                 self.record_warnings(run).await?;
             }
             if has_news {
-                // Mostly nobody listens.
+                #[expect(clippy::let_underscore_must_use, reason = "mostly nobody listens")]
                 let _ = self.redraws.send(run);
                 watch.bell = screen::bell(folder.path());
             }
@@ -133,17 +134,17 @@ impl Panes {
                 let look = rules.look(&self.frame(run).await?.evidence);
                 if look != watch.look {
                     watch.look = look;
-                    watch.looked_so_since = Instant::now();
+                    watch.looked_so_since = clock::instant();
                     watch.looked_so_from = clock::now();
                 }
             }
-            let at = Instant::now();
+            let at = clock::instant();
             // Most rounds change nothing, and trying on a copy spares them a transaction.
             let mut probe = Job::clone(&job);
             watch.apply(&mut probe, at, clock::now())?;
             if probe != *job {
                 let same = |job: &Job| job.run_id() == Some(run);
-                self.store
+                self.state
                     .update_job(
                         run.job,
                         |job, now| if same(job) { watch.apply(job, at, now) } else { Ok(()) },
@@ -169,12 +170,15 @@ impl Panes {
                     }
                     true
                 }
-                _ = self.store.until(|world| !world.jobs.get(&run.job).is_some_and(|now| Arc::ptr_eq(now, &job))) => false,
-                () = sleep_until(due.unwrap_or(at)), if due.is_some() => false,
+                _ = self.state.until(|world| !world.jobs.get(&run.job).is_some_and(|now| Arc::ptr_eq(now, &job))) => false,
+                () = clock::sleep_until(due.unwrap_or(at)), if due.is_some() => false,
             };
             let Some(latest) = self.job_of(run) else { return Ok(()) };
-            if has_news || (&latest.run, &latest.report) != (&job.run, &job.report) {
-                watch.last_sign = Instant::now();
+            if has_news
+                || latest.agent.run() != job.agent.run()
+                || latest.attempts.report() != job.attempts.report()
+            {
+                watch.last_sign = clock::instant();
                 watch.warned = false;
             }
             job = latest;
@@ -183,7 +187,7 @@ impl Panes {
 
     /// The job, while this is its process and has not ended.
     fn job_of(&self, run: RunId) -> Option<Arc<Job>> {
-        self.store.job(run.job).ok().filter(|job| job.run_id() == Some(run) && job.live_run().is_some())
+        self.state.job(run.job).ok().filter(|job| job.run_id() == Some(run) && job.agent.live_run().is_some())
     }
 
     /// tmux's word on a death. It is checked, as anyone can give a pane our marker.
@@ -201,10 +205,10 @@ impl Panes {
     /// Takes over what the runner has said about the set-up.
     async fn record_warnings(&self, run: RunId) -> Result<()> {
         let warnings = self.folder(run).warnings();
-        if warnings.is_empty() || self.store.job(run.job).is_err() {
+        if warnings.is_empty() || self.state.job(run.job).is_err() {
             return Ok(());
         }
-        self.store
+        self.state
             .update_job(run.job, |job, now| {
                 warnings.iter().for_each(|warning| job.warn_of_set_up(warning, now));
                 Ok(())
@@ -217,7 +221,7 @@ impl Panes {
         let screen = if exit == Exit::Code(0) { String::new() } else { self.last_screen(run).await? };
         let set_up = self.folder(run).is_set_up();
         self.home.failpoint("exit.seen");
-        let record = self.store.apply(|world, now| {
+        let record = self.state.apply(|world, now| {
             let is_current = world.jobs.get(&run.job).is_some_and(|job| job.run_id() == Some(run));
             if is_current { world.job_mut(run.job)?.exited(exit, set_up, &screen, now) } else { Ok(()) }
         });

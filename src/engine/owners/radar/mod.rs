@@ -10,13 +10,13 @@ use std::{
 };
 
 use futures::StreamExt;
-use tokio::time::timeout;
 
 use self::worktree::Followed;
 use crate::{
     engine::owners::{
         file_events::{Files, holds_all_refs, ref_folders},
         repositories::Repositories,
+        state::State,
         workspaces::Workspaces,
     },
     git::{forecast::Forecaster, lookout::Lookout, objects::Objects},
@@ -24,14 +24,15 @@ use crate::{
         error::Result,
         id::{Branch, JobId},
         job::Job,
+        rules::radar::is_on_radar,
         view::event::Event,
         world::{
             World,
             finding::{BlindSpot, Finding, Forecast},
         },
     },
-    store::Store,
     system::{
+        clock,
         home::Home,
         process::{blocking, lock_ignoring_poison},
     },
@@ -47,7 +48,7 @@ const AT_ONCE: usize = 2;
 
 pub struct Radar {
     home: &'static Home,
-    store: &'static Store,
+    state: &'static State,
     repositories: &'static Repositories,
     workspaces: &'static Workspaces,
     /// By git directory.
@@ -68,32 +69,32 @@ struct Known {
 
 /// All about the jobs on the radar that a forecast depends on, beside their files.
 fn subjects(world: &World, git_dir: &Path) -> Vec<(JobId, Option<Branch>, usize)> {
-    let jobs = world.jobs.awake().filter(|job| job.is_on_radar() && job.repo.git_dir == git_dir);
-    jobs.map(|job| (job.id, job.target_or(None).ok(), job.accepted.len())).collect()
+    let jobs = world.jobs.awake().filter(|job| is_on_radar(job) && job.repo.git_dir == git_dir);
+    jobs.map(|job| (job.id, job.target_or(None).ok(), job.work.accepted_paths().len())).collect()
 }
 
 impl Radar {
     pub fn new(
         home: &'static Home,
-        store: &'static Store,
+        state: &'static State,
         repositories: &'static Repositories,
         workspaces: &'static Workspaces,
     ) -> Self {
-        Self { home, store, repositories, workspaces, watched: Mutex::default() }
+        Self { home, state, repositories, workspaces, watched: Mutex::default() }
     }
 
     pub async fn follow_repository(&self, git_dir: &Path) -> Result<()> {
         let radar = self.radar_of(git_dir);
         loop {
             tokio::join!(radar.files.await_quiet(QUIET), self.await_steady_subjects(git_dir));
-            let seen = subjects(&self.store.world(), git_dir);
+            let seen = subjects(&self.state.world(), git_dir);
             self.sweep_radar(&radar, git_dir).await?;
             if seen.is_empty() {
                 return Ok(());
             }
             tokio::select! {
                 () = radar.files.changed() => {}
-                _ = self.store.until(|world| subjects(world, git_dir) != seen) => {}
+                _ = self.state.until(|world| subjects(world, git_dir) != seen) => {}
             }
         }
     }
@@ -103,24 +104,24 @@ impl Radar {
         let count = |world: &World| subjects(world, git_dir).len();
         let steady = async {
             loop {
-                let before = count(&self.store.world());
-                if timeout(QUIET, self.store.until(|world| count(world) > before)).await.is_err() {
+                let before = count(&self.state.world());
+                if clock::timeout(QUIET, self.state.until(|world| count(world) > before)).await.is_err() {
                     break;
                 }
             }
         };
         // Either way it is time to look.
-        let _ = timeout(LONGEST_WAIT, steady).await;
+        clock::at_most(LONGEST_WAIT, steady).await;
     }
 
     /// The forecast as of now, with the world that names its jobs.
     pub async fn forecast(&self, dir: &str) -> Result<(Arc<World>, Forecast)> {
         let scope = self.repositories.scope(dir).await?;
-        let world = self.store.world();
+        let world = self.state.world();
         let jobs = world.jobs_in(scope.as_deref());
         let mut all = Forecast::default();
         let repositories: BTreeSet<_> =
-            jobs.iter().filter(|job| job.is_on_radar()).map(|job| &job.repo.git_dir).collect();
+            jobs.iter().filter(|job| is_on_radar(job)).map(|job| &job.repo.git_dir).collect();
         for git_dir in repositories {
             let forecast = self.sweep_radar(&self.radar_of(git_dir), git_dir).await?;
             all.findings.extend(forecast.findings);
@@ -128,7 +129,7 @@ impl Radar {
         }
         let unwatched = jobs.iter().filter(|job| job.state().is_under_way() && !job.settings().radar);
         all.blind_spots.extend(unwatched.map(|job| BlindSpot::new(job.id, "the radar is off for it")));
-        Ok((self.store.world(), all))
+        Ok((self.state.world(), all))
     }
 
     fn radar_of(&self, git_dir: &Path) -> Arc<Watched> {
@@ -152,7 +153,7 @@ impl Radar {
     async fn sweep_radar(&self, radar: &Watched, git_dir: &Path) -> Result<Forecast> {
         let Known { followed, forecaster } = &mut *radar.known.lock().await;
         let changes = radar.files.take();
-        let world = self.store.world();
+        let world = self.state.world();
         let mut jobs: Vec<_> =
             subjects(&world, git_dir).iter().map(|(id, ..)| world.jobs[id].clone()).collect();
         jobs.sort_by_key(|job| job.serial);
@@ -229,7 +230,7 @@ impl Radar {
     }
 
     async fn publish(&self, git_dir: &Path, findings: &[Finding]) -> Result<()> {
-        let publish = self.store.update(|tx| {
+        let publish = self.state.update(|tx| {
             let now = tx.now;
             for change in tx.set_findings(git_dir, findings.to_vec(), now)? {
                 if let Some(event) = Event::of_finding(&change, tx) {

@@ -11,11 +11,10 @@ use std::{
 use self::{ancestry::KnownAncestry, projects::KnownListings};
 use crate::{
     config::Config,
-    engine::owners::environments::Environments,
+    engine::owners::{environments::Environments, state::State},
     git::{Git, Place, Scratch, carry::OwnWork, merge::Merger},
     model::{error::Result, id::CommitId, job::Job, repo::Repo},
     refuse,
-    store::Store,
     system::{
         home::Home,
         process::{blocking, lock_ignoring_poison},
@@ -33,7 +32,7 @@ type PlaceKey = (PathBuf, u64, Option<SystemTime>);
 
 pub struct Repositories {
     home: &'static Home,
-    store: &'static Store,
+    state: &'static State,
     environments: &'static Environments,
     /// What git has said about each folder, so that a read starts no process.
     places: Mutex<HashMap<PlaceKey, Arc<Place>>>,
@@ -42,10 +41,10 @@ pub struct Repositories {
 }
 
 impl Repositories {
-    pub fn new(home: &'static Home, store: &'static Store, environments: &'static Environments) -> Self {
+    pub fn new(home: &'static Home, state: &'static State, environments: &'static Environments) -> Self {
         Self {
             home,
-            store,
+            state,
             environments,
             places: Mutex::default(),
             ancestry: KnownAncestry::default(),
@@ -75,7 +74,7 @@ impl Repositories {
     /// The job whose worktree this is.
     pub fn job_at(&self, place: &Place) -> Option<Arc<Job>> {
         let is_here = |job: &&Arc<Job>| job.workspace.as_ref().is_some_and(|own| own.path == place.root);
-        self.store.world().jobs.values().find(is_here).cloned()
+        self.state.world().jobs.values().find(is_here).cloned()
     }
 
     /// Settings come from the user's checkout, never from a job's worktree.

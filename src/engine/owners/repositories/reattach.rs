@@ -17,7 +17,7 @@ use crate::{
 impl Repositories {
     /// Runs the first time that a caller comes from a place.
     pub(super) async fn reattach(&self, place: &Place) -> Result<()> {
-        let world = self.store.world();
+        let world = self.state.world();
         let git_dir = place.git_dir.clone();
         let moved = blocking(move || {
             let has_moved = |job: &&Arc<Job>| {
@@ -37,9 +37,9 @@ impl Repositories {
         self.forget_test_worktrees(&git, &old_git_dir).await?;
 
         let refs = git.our_refs().await?;
-        let mut trash = self.store.trash().await?;
+        let mut trash = self.state.trash().await?;
         trash.retain(|entry| entry.repo.git_dir == old_git_dir && refs.contains(&entry.reference()));
-        let record = self.store.update(|tx| {
+        let record = self.state.update(|tx| {
             for mut entry in trash {
                 entry.repo = relocation.repo(&entry.repo);
                 if let Some(job) = &mut entry.job {

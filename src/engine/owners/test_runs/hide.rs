@@ -24,7 +24,7 @@ impl TestRuns {
             return Ok(Vec::new());
         }
         let usual = self.home.worktrees(spec.repo);
-        let world = self.store.world();
+        let world = self.state.world();
         let jobs = world.jobs.awake().filter(|job| job.repo.git_dir == spec.repo.git_dir);
         let mut folders: Vec<_> = usual.canonicalize().into_iter().chain([usual]).collect();
         let elsewhere = jobs.filter_map(|job| Some(job.workspace.as_ref()?.path.clone()));

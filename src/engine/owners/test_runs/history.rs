@@ -30,7 +30,7 @@ impl TestRuns {
         if keys.is_empty() {
             return Ok(GateHistory::default());
         }
-        let rows = self.store.check_results(&repo.git_dir, Vec::from_iter(keys)).await?;
+        let rows = self.state.check_results(&repo.git_dir, Vec::from_iter(keys)).await?;
         let passes = rows.iter().filter(|(_, result)| result.outcome == CheckOutcome::Passed);
         let passed: BTreeSet<_> = passes.map(|(point, _)| point.commit.clone()).collect();
         let from = tip.commit.clone();

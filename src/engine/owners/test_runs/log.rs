@@ -11,9 +11,8 @@ use tokio::{
 };
 
 use crate::{
-    engine::owners::{file_events::Files, test_runs::TestRuns},
+    engine::owners::{file_events::Files, state::State, test_runs::TestRuns},
     model::{error::Result, id::TestRunId, test_log::TestLog},
-    store::Store,
     system::process::blocking,
 };
 
@@ -21,7 +20,7 @@ const CHUNK: u64 = 256 << 10;
 const TAIL: u64 = 16 << 10;
 
 pub struct Log {
-    store: &'static Store,
+    state: &'static State,
     path: PathBuf,
     run: TestRunId,
     offset: u64,
@@ -33,7 +32,7 @@ impl Log {
     pub async fn next(&mut self) -> Option<String> {
         loop {
             self.growth.take();
-            let running = self.store.world().testing.contains_key(&self.run);
+            let running = self.state.world().testing.contains_key(&self.run);
             let mut bytes = read(&self.path, |_| self.offset).await;
             let has_more = running || bytes.len() as u64 == CHUNK;
             if has_more && let Some(end) = bytes.iter().rposition(|byte| *byte == b'\n') {
@@ -45,7 +44,7 @@ impl Log {
             }
             tokio::select! {
                 () = self.growth.changed() => {}
-                _ = self.store.until(|world| !world.testing.contains_key(&self.run)) => {}
+                _ = self.state.until(|world| !world.testing.contains_key(&self.run)) => {}
             }
         }
     }
@@ -76,13 +75,13 @@ pub(crate) async fn parsed(path: &Path) -> Result<TestLog> {
 impl TestRuns {
     /// `None` if there is no such run.
     pub async fn follow_log(&self, run: TestRunId) -> Result<Option<Log>> {
-        if !self.store.world().testing.contains_key(&run) && self.store.test_run(run).await?.is_none() {
+        if !self.state.world().testing.contains_key(&run) && self.state.test_run(run).await?.is_none() {
             return Ok(None);
         }
         let path = self.home.test_log(run);
         let watched = path.clone();
         let growth = Files::new(move |changed| changed.file_name() == watched.file_name());
         growth.watch(vec![self.home.test_logs()]).await?;
-        Ok(Some(Log { store: self.store, path, run, offset: 0, growth }))
+        Ok(Some(Log { state: self.state, path, run, offset: 0, growth }))
     }
 }

@@ -14,20 +14,22 @@ mod slot;
 mod slot_record;
 mod spec;
 mod stock;
+mod turn;
 
 pub use record::TestJob;
 pub use slot::Slot;
 pub use spec::{Progress, TestSpec};
 
 use crate::{
-    engine::owners::{own_program::OwnProgram, repositories::Repositories, workspaces::Workspaces},
-    store::Store,
+    engine::owners::{
+        own_program::OwnProgram, repositories::Repositories, state::State, workspaces::Workspaces,
+    },
     system::home::Home,
 };
 
 pub struct TestRuns {
     home: &'static Home,
-    store: &'static Store,
+    state: &'static State,
     program: &'static OwnProgram,
     repositories: &'static Repositories,
     workspaces: &'static Workspaces,
@@ -36,11 +38,11 @@ pub struct TestRuns {
 impl TestRuns {
     pub fn new(
         home: &'static Home,
-        store: &'static Store,
+        state: &'static State,
         program: &'static OwnProgram,
         repositories: &'static Repositories,
         workspaces: &'static Workspaces,
     ) -> Self {
-        Self { home, store, program, repositories, workspaces }
+        Self { home, state, program, repositories, workspaces }
     }
 }

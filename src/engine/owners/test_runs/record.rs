@@ -1,6 +1,6 @@
 //! Starts test runs, and puts their starts and verdicts on record.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use tokio::sync::mpsc::UnboundedSender;
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -10,7 +10,7 @@ use super::{
     spec::{Outcome, Probe, Progress, TestSpec},
 };
 use crate::{
-    engine::owners::test_runs::TestRuns,
+    engine::owners::test_runs::{TestRuns, turn::until_stored},
     git::Git,
     model::{
         env::Env,
@@ -25,10 +25,9 @@ use crate::{
             test_run::{RunResult, TestRun},
         },
         view::event::{Event, Kind},
-        world::World,
     },
     store::Write,
-    system::ports,
+    system::{clock, ports},
 };
 
 const KEPT_TEST_RUNS: i64 = 500;
@@ -55,17 +54,16 @@ pub struct TestJob {
 struct Task {
     job: TestJob,
     run: TestRun,
-    slot: Slot,
     stop: CancellationToken,
 }
 
 impl Task {
-    fn new(job: TestJob, slot: Slot) -> Self {
+    fn new(job: TestJob) -> Self {
         let run = TestRun {
             id: TestRunId::from_bits(fastrand::u64(..)),
             repo: job.repo.clone(),
             target: job.target.clone(),
-            slot: slot.number,
+            slot: 0,
             port: 0,
             commit: job.candidate.commit.clone(),
             tree: job.candidate.tree.clone(),
@@ -77,7 +75,7 @@ impl Task {
             started: Time::default(),
             finished: None,
         };
-        Self { job, run, slot, stop: CancellationToken::new() }
+        Self { job, run, stop: CancellationToken::new() }
     }
 
     fn event(&self, kind: Kind) -> Event {
@@ -111,99 +109,96 @@ impl Task {
 }
 
 impl TestRuns {
-    /// `also` changes the world together with the starts. Dropping a run's guard stops it.
-    pub async fn start_tests(
-        &'static self,
-        jobs: Vec<TestJob>,
-        also: impl FnOnce(&mut World, Time) -> Result<()> + Send,
-        ended: &UnboundedSender<TestRun>,
-    ) -> Result<Vec<(TestRun, DropGuard)>> {
-        let mut tasks = Vec::new();
-        for job in jobs {
-            let slot = self.take_slot(&job.repo).await?;
-            tasks.push(Task::new(job, slot));
-        }
-        self.store
-            .update(|tx| {
-                let now = tx.now;
-                for task in &mut tasks {
-                    task.run.started = now;
-                    task.run.port = tx
-                        .free_test_ports(ports::is_held)
-                        .next()
-                        .ok_or_else(|| Reason::TooManyJobs.because("every port for tests is taken"))?;
-                    tx.testing.insert(task.run.id, Arc::new(task.run.clone()));
-                    tx.emit(task.event(Kind::TrainStarted));
-                    if let Some(plan) = task.job.plan.and_then(|plan| tx.plan_mut(plan).ok()) {
-                        plan.test_runs += 1;
-                    }
-                }
-                also(tx, now)
-            })
-            .await?;
-        let spawn = |task: Task| {
-            let handle = (task.run.clone(), task.stop.clone().drop_guard());
-            tokio::spawn(self.run_and_record(task, ended.clone()));
-            handle
-        };
-        Ok(tasks.into_iter().map(spawn).collect())
+    /// The run begins when it gets its turn, and `ended` hears of its end. Dropping the guard stops it.
+    pub fn start_tests(&'static self, job: TestJob, ended: UnboundedSender<TestRun>) -> (TestRun, DropGuard) {
+        let task = Task::new(job);
+        let handle = (task.run.clone(), task.stop.clone().drop_guard());
+        tokio::spawn(self.run_and_record(task, ended));
+        handle
     }
 
     async fn run_and_record(&self, mut task: Task, ended: UnboundedSender<TestRun>) {
-        let outcome = self.run_tests(&task).await.unwrap_or_else(Outcome::cannot_run);
-        let probes: Vec<_> = outcome.probes.into_iter().map(|probe| task.run_of(probe)).collect();
-        task.run.result = outcome.result;
-        task.run.cause = outcome.cause.map(|cause| cause.to_string());
-        task.run.checks = outcome.checks;
-        self.home.failpoint("test.finished");
-        let event = task.event(Kind::TrainFinished);
-        let is_followed = task.job.progress.is_some();
-        let Task { mut run, slot, job, .. } = task;
-        drop((slot, job));
-        while let Err(error) = self.record_verdict(&mut run, &probes, &event).await {
-            // No event tells when a full disk has room again.
-            tracing::warn!(%error, "could not record a verdict");
-            tokio::time::sleep(Duration::from_secs(1)).await;
+        if let Err(error) = self.run_in_turn(&mut task).await {
+            task.run.result = RunResult::Infrastructure;
+            task.run.cause = Some(error.to_string());
+            task.run.started = task.run.started.max(clock::now());
         }
-        let repo = run.repo.clone();
-        // Its queue may have emptied meanwhile.
-        let _ = ended.send(run);
-        let deserted = !is_followed && self.store.world().jobs_in(Some(&repo.git_dir)).is_empty();
+        let is_followed = task.job.progress.take().is_some();
+        let repo = task.job.repo;
+        #[expect(clippy::let_underscore_must_use, reason = "its queue may have emptied meanwhile")]
+        let _ = ended.send(task.run);
+        let deserted = !is_followed && self.state.world().jobs_in(Some(&repo.git_dir)).is_empty();
         let slots = if deserted { self.delete_idle_slots(&repo).await } else { Ok(()) };
         if let Err(error) = slots.and(self.forget_old_test_runs().await) {
             tracing::warn!(%error, "could not tidy up after a test run");
         }
     }
 
+    async fn run_in_turn(&self, task: &mut Task) -> Result<()> {
+        let turn = self.await_turn(task.run.id, &task.job.repo, task.job.recipe.slots);
+        let Some(_turn) = task.stop.run_until_cancelled(turn).await.transpose()? else {
+            task.run.result = RunResult::Stopped;
+            return Ok(());
+        };
+        let slot = self.take_slot(&task.job.repo).await?;
+        task.run.slot = slot.number;
+        task.run = until_stored(|| self.record_start(task)).await?;
+        let outcome = self.run_tests(task, &slot).await.unwrap_or_else(Outcome::cannot_run);
+        let probes: Vec<_> = outcome.probes.into_iter().map(|probe| task.run_of(probe)).collect();
+        task.run.result = outcome.result;
+        task.run.cause = outcome.cause.map(|cause| cause.to_string());
+        task.run.checks = outcome.checks;
+        self.home.failpoint("test.finished");
+        drop(slot);
+        task.run = until_stored(|| self.record_verdict(task, &probes)).await?;
+        Ok(())
+    }
+
+    async fn record_start(&self, task: &Task) -> Result<TestRun> {
+        let record = self.state.update(|tx| {
+            let port = tx.free_test_ports(ports::is_held).next();
+            let port = port.ok_or_else(|| Reason::TooManyJobs.because("every port for tests is taken"))?;
+            let run = TestRun { started: tx.now, port, ..task.run.clone() };
+            tx.begin_test_run(run.clone(), run.started);
+            tx.emit(task.event(Kind::TrainStarted));
+            if let Some(plan) = task.job.plan {
+                tx.edit_plan(plan, |plan| plan.test_runs += 1);
+            }
+            Ok(run)
+        });
+        record.await
+    }
+
     async fn forget_old_test_runs(&self) -> Result<()> {
-        for run in self.store.test_runs(None, KEPT_TEST_RUNS, 10).await? {
-            // A run that was stopped early has no log.
+        for run in self.state.test_runs(None, KEPT_TEST_RUNS, 10).await? {
+            #[expect(clippy::let_underscore_must_use, reason = "a run that was stopped early has no log")]
             let _ = tokio::fs::remove_file(self.home.test_log(run.id)).await;
-            self.store.write(Write::ForgetTestRun(run.id)).await?;
+            self.state.write(Write::ForgetTestRun(run.id)).await?;
         }
         Ok(())
     }
 
-    async fn record_verdict(&self, run: &mut TestRun, probes: &[TestRun], event: &Event) -> Result<()> {
-        self.store
-            .update(|tx| {
-                run.finished = Some(tx.now);
-                tx.testing.remove(&run.id);
-                tx.emit(event.clone());
-                probes.iter().chain([&*run]).for_each(|run| tx.write(Write::TestRun(Box::new(run.clone()))));
-                Ok(())
-            })
-            .await
+    async fn record_verdict(&self, task: &Task, probes: &[TestRun]) -> Result<TestRun> {
+        let record = self.state.update(|tx| {
+            let run = TestRun { finished: Some(tx.now), ..task.run.clone() };
+            tx.testing.remove(&run.id);
+            tx.emit(task.event(Kind::TrainFinished));
+            probes.iter().chain([&run]).for_each(|run| tx.write(Write::TestRun(Box::new(run.clone()))));
+            Ok(run)
+        });
+        record.await
     }
 
-    async fn run_tests(&self, task: &Task) -> Result<Outcome> {
+    async fn run_tests(&self, task: &Task, slot: &Slot) -> Result<Outcome> {
         let Task { job, run, .. } = task;
         let on_progress = |progress| {
             if matches!(progress, Progress::Filled) {
                 self.workspaces.expect_dependant(run, Git::of(&run.repo, &job.env));
             }
-            // Whoever followed may have left.
-            let _ = job.progress.as_ref().map(|follower| follower.send(progress));
+            if let Some(follower) = &job.progress {
+                #[expect(clippy::let_underscore_must_use, reason = "whoever followed may have left")]
+                let _ = follower.send(progress);
+            }
         };
         let mut history = self.history(&job.repo, &job.tip, &job.gate).await?;
         if job.progress.is_some() {
@@ -220,7 +215,7 @@ impl TestRuns {
             history: &history,
             recipe: &job.recipe,
             env: &job.env,
-            slot: &task.slot,
+            slot,
             port: run.port,
             log: self.home.test_log(run.id),
             stop: &task.stop,

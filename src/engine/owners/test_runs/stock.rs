@@ -17,7 +17,7 @@ const BYTECODE: &str = "__pycache__";
 /// Builds leave records in these, and trust them when their output has gone.
 const BUILD_RECORDS: [&str; 2] = [".cache", ".tmp"];
 /// The folders that package managers keep for themselves, beside the packages.
-const MANAGERS_OWN: [&str; 5] = [".bin", ".pnpm", ".bun", ".store", ".ignored"];
+const MANAGERS_OWN: [&str; 5] = [".bin", ".pnpm", ".bun", ".state", ".ignored"];
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Stock {

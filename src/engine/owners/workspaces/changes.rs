@@ -26,7 +26,7 @@ pub(super) struct WorkInWorktree {
 
 impl Workspaces {
     pub async fn diff(&self, job: &Job, stat: bool, paths: &[String]) -> Result<Diff> {
-        let job = &*self.follow(self.store.job(job.id)?).await?;
+        let job = &*self.follow(self.state.job(job.id)?).await?;
         let git = self.git_in(job).await?;
         let WorkInWorktree { status, work, base } = self.work_in_worktree(&git, job).await?;
         if !status.is_dirty() {
@@ -67,10 +67,10 @@ impl Workspaces {
             return Ok(OwnWork { head: head.clone(), bases: vec![start.clone()] });
         }
         let mut tips = Vec::new();
-        for branch in workspace.target.iter().chain(into).collect::<BTreeSet<_>>() {
+        for branch in workspace.target.iter().chain(job.target()).chain(into).collect::<BTreeSet<_>>() {
             tips.extend(git.tip(branch).await?.map(|tip| tip.commit));
         }
-        if let Some(proposal) = &job.proposal {
+        if let Some(proposal) = job.work.proposal() {
             tips.extend(git.resolve(&proposal.base.tracking_ref()).await?);
         }
         // An adopted branch need not hold the commit that was checked out at the launch.
@@ -86,7 +86,7 @@ impl Workspaces {
         }
         let mut known = tips;
         // `git gc` may have deleted what no branch holds any more.
-        let taken = into.or(workspace.target.as_ref()).and_then(|branch| job.taken_by(branch));
+        let taken = into.or(job.target()).and_then(|branch| job.work.taken_by(branch));
         for commit in [start].into_iter().chain(taken) {
             if self.repositories.reaches(&job.repo, head, commit).await?
                 || git.resolve(commit).await?.is_some()
@@ -103,7 +103,7 @@ impl Workspaces {
 
     /// Whether all that the work builds on is in the job's pull request or in the base of that.
     pub async fn builds_only_on_remote(&self, git: &Git, job: &Job, work: &OwnWork) -> Result<bool> {
-        let Some(proposal) = job.proposal.as_ref().filter(|proposal| proposal.builds_on_head) else {
+        let Some(proposal) = job.work.proposal().filter(|proposal| proposal.builds_on_head) else {
             return Ok(false);
         };
         let mut tips = vec![git.require_tip(&proposal.branch).await?.commit];
@@ -141,21 +141,21 @@ impl Workspaces {
         if !stashes.is_empty() {
             doubts.push(format!("it left work in the stash, which would not land: {}", text::list(&stashes)));
         }
+        doubts.extend(self.revived_commit(git, job, work).await?);
         Ok(doubts)
     }
 
     /// Says so if the job has merged a commit of its target's that the person has since removed.
     /// Nothing but the target's reflog tells such a commit from one of the job's.
-    pub async fn revived_commit(&self, git: &Git, job: &Job, work: &OwnWork) -> Result<Option<String>> {
+    async fn revived_commit(&self, git: &Git, job: &Job, work: &OwnWork) -> Result<Option<String>> {
         let Some(target) = &job.require_workspace()?.target else { return Ok(None) };
         if work.bases == [work.head.clone()] {
             return Ok(None);
         }
         let (own, former) =
             tokio::try_join!(git.commits_after(&work.bases, &work.head), git.former_tips(target))?;
-        let has_landed =
-            |commit: &CommitId| job.attempts.iter().any(|attempt| attempt.commit.as_ref() == Some(commit));
-        let revived = own.iter().find(|commit| former.contains(commit) && !has_landed(commit));
+
+        let revived = own.iter().find(|commit| former.contains(commit) && !job.attempts.have_queued(commit));
         Ok(revived
             .map(|commit| format!("it would bring back {}, which was removed from {target}", commit.short())))
     }

@@ -6,8 +6,8 @@ use crate::{
     model::{
         commit_message::merge_subject,
         failure::{Failure, FailureKind},
-        id::CommitId,
-        job::Job,
+        id::{Branch, CommitId},
+        job::{Job, LandRequest, OwnMessage, commit_messages},
         settings::History,
         train::ticket::CommitMessages,
     },
@@ -25,10 +25,12 @@ impl Workspaces {
         let workspace = job.require_workspace()?;
         let message = match &status.head {
             _ if concludes => merge_subject(&job.target_or(None)?, &workspace.branch),
-            Some(head) => job
-                .leftovers_message(&git.own_messages(&self.own_work(git, job, head, None).await?).await?)
-                .to_string(),
-            None => job.leftovers_message(&[]).to_string(),
+            Some(head) => commit_messages::leftovers_message(
+                job,
+                &git.own_messages(&self.own_work(git, job, head, None).await?).await?,
+            )
+            .to_string(),
+            None => commit_messages::leftovers_message(job, &[]).to_string(),
         };
         let mut outcome = git.commit_all(status, &message).await?;
         // A formatter rewrites files and refuses, so that the next commit takes what it wrote.
@@ -42,12 +44,30 @@ impl Workspaces {
     }
 
     /// The messages with which the work lands, once the commit-msg hook has passed each.
-    pub(super) async fn judged_messages(
+    pub(super) async fn messages_for(
         &self,
         git: &Git,
+        job: &Job,
         work: &OwnWork,
-        mut messages: CommitMessages,
+        into: Option<&Branch>,
+        commits: &[OwnMessage],
     ) -> Result<CommitMessages, WorkError> {
+        let Some(into) = into.filter(|_| !job.work.request().is_some_and(LandRequest::pushes_as_it_is))
+        else {
+            return Ok(CommitMessages::default());
+        };
+        let mut messages = match job.work.proposal_on(into) {
+            // This keeps a merge of the base, which is what ends a conflict.
+            Some(proposal) if self.builds_only_on_remote(git, job, work).await? => CommitMessages {
+                fast_forwards: true,
+                ..commit_messages::for_landing(job, History::Merge, &proposal.head.branch, commits)
+            },
+            // The merge commit is the forge's to make.
+            Some(_) if job.history() == History::Merge => {
+                commit_messages::for_landing(job, History::Rebase, into, commits)
+            }
+            _ => commit_messages::for_landing(job, job.history(), into, commits),
+        };
         if work.bases == [CommitId::clone(&work.head)] {
             return Ok(messages);
         }

@@ -44,7 +44,7 @@ impl Workspaces {
         commits: usize,
     ) -> Result<Vec<Concern>> {
         let mut found = Vec::new();
-        let has_landed_work = job.landing.is_some() && !job.has_no_changes();
+        let has_landed_work = job.work.landing().is_some() && !job.has_no_changes();
         if changes.is_empty() && !has_landed_work {
             found.push(Concern::no_changes());
         }
@@ -53,13 +53,13 @@ impl Workspaces {
         let trace = trace_gate(git, job, version, changes, &commands).await?;
         let files = read(git, job, changes, &trace).await?;
         let mut repaired = Vec::new();
-        if let Some(red) = self.carry_over(git, job, job.review_record.red.as_ref(), &version.base).await? {
+        if let Some(red) = self.carry_over(git, job, job.work.way_out().red.as_ref(), &version.base).await? {
             let changes = git.changes_in(&job.repo.git_dir, &red, &version.commit).await?;
             repaired = read(git, job, &changes, &trace).await?;
         }
         // Unless its commits are squashed, a file that one adds and the next deletes lands too.
         let mut passing = Vec::new();
-        if commits > 1 && job.settings().history != History::Squash {
+        if commits > 1 && job.history() != History::Squash {
             let kept: HashSet<_> = changes.iter().map(|change| &change.path).collect();
             let mut added = git.additions(&version.base, &version.commit).await?;
             added.retain(|change| !kept.contains(&change.path));
@@ -95,12 +95,12 @@ impl Workspaces {
         version: &Version,
         changes: &[Change],
     ) -> Result<(String, Vec<Concern>)> {
-        let recipe = &job.settings().recipe;
+        let recipe = job.recipe();
         if recipe.written().is_some() {
             return Ok((recipe.command_line(), Vec::new()));
         }
-        let target = job.workspace.as_ref().and_then(|workspace| workspace.target.as_ref());
-        let gate = self.repositories.detect(git, &job.repo, recipe, &version.base, target).await?.gate;
+
+        let gate = self.repositories.detect(git, &job.repo, recipe, &version.base, job.target()).await?.gate;
         let commands = gate.commands().join("\n");
         // With no gate at all, the train refuses the job for that reason.
         if gate.require_checks().is_err() {

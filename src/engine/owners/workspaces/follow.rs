@@ -29,8 +29,8 @@ impl Workspaces {
             return Ok(job);
         }
         let adopted = workspace.adopted || !git.is_our_branch(&branch).await?;
-        self.store.apply(|world, _| world.rename_branch(job.id, branch, adopted)).await?;
-        self.store.job(job.id)
+        self.state.apply(|world, now| world.rename_branch(job.id, branch, adopted, now)).await?;
+        self.state.job(job.id)
     }
 
     /// The part that needs no git. It also raises, or takes back, a warning that the worktree is lost.
@@ -47,7 +47,7 @@ impl Workspaces {
         if job.removal.is_some() || !has_news {
             return Ok(job);
         }
-        let record = self.store.update_job(job.id, |job, now| {
+        let record = self.state.update_job(job.id, |job, now| {
             if let (Whereabouts::Moved(path), Some(workspace)) = (found, &mut job.workspace) {
                 workspace.path = path;
             }
@@ -64,7 +64,7 @@ impl Workspaces {
             Ok(())
         });
         record.await?;
-        self.store.job(job.id)
+        self.state.job(job.id)
     }
 }
 

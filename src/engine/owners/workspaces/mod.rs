@@ -24,16 +24,16 @@ use crate::{
         interrupts::{HooksOf, Interrupts},
         locks::Locks,
         repositories::Repositories,
+        state::State,
     },
     git::Git,
     model::{env::Env, error::Result, id::Owner, job::Job},
-    store::Store,
     system::home::Home,
 };
 
 pub struct Workspaces {
     home: &'static Home,
-    store: &'static Store,
+    state: &'static State,
     locks: &'static Locks,
     interrupts: &'static Interrupts,
     environments: &'static Environments,
@@ -45,14 +45,14 @@ impl Workspaces {
     /// Also starts the task that looks after spare worktrees, which lives as long as the process.
     pub fn start(
         home: &'static Home,
-        store: &'static Store,
+        state: &'static State,
         locks: &'static Locks,
         interrupts: &'static Interrupts,
         environments: &'static Environments,
         repositories: &'static Repositories,
     ) -> &'static Self {
         let (spare_orders, orders) = mpsc::unbounded_channel();
-        let workspaces = Self { home, store, locks, interrupts, environments, repositories, spare_orders };
+        let workspaces = Self { home, state, locks, interrupts, environments, repositories, spare_orders };
         let workspaces: &Self = Box::leak(Box::new(workspaces));
         tokio::spawn(workspaces.keep_spares(orders));
         workspaces

@@ -25,7 +25,7 @@ impl Workspaces {
     pub async fn save(&self, job: &Job, cause: Cause) -> Result<Option<TrashEntry>> {
         let workspace = job.require_workspace()?;
         let git = Git::of(&job.repo, &self.environments.of(Owner::Job(job.id)).await?);
-        let found = match job.removal() {
+        let found = match job.worktree_removal() {
             // Whatever is at its path now is someone else's.
             WorktreeRemoval::Done => Whereabouts::Deleted { record: None },
             _ => whereabouts(&job.repo.git_dir, job.id, workspace),
@@ -104,7 +104,7 @@ impl Workspaces {
                 .snapshot_of_record(record, tip.as_slice(), &self.repositories.scratch(&job.repo).await?)
                 .await;
         }
-        let last_known = job.landing.as_ref().map_or(&workspace.base, |landing| &landing.taken);
+        let last_known = job.work.landing().map_or(&workspace.base, |landing| &landing.taken);
         match tip.or(git.resolve(last_known).await?) {
             Some(head) => git.keep(&head, &[]).await.map(Some),
             None => Ok(None),

@@ -89,7 +89,7 @@ async fn claim(spare: &Path) -> Result<(CommitId, SystemTime)> {
 
 impl Workspaces {
     pub fn order_spares(&self, order: SpareOrder) {
-        // The task that takes them lives as long as we do.
+        #[expect(clippy::let_underscore_must_use, reason = "the task that takes them lives as long as we do")]
         let _ = self.spare_orders.send(order);
     }
 
@@ -97,7 +97,7 @@ impl Workspaces {
     /// brings the number of spares back to the setting.
     pub fn expect_dependant(&self, run: &TestRun, git: Git) {
         let entries: Vec<_> = run.entries.iter().map(|(owner, _)| *owner).collect();
-        if let Some(job) = self.store.world().released_by(&entries) {
+        if let Some(job) = self.state.world().released_by(&entries) {
             let count = job.settings().spares.max(1);
             let at = Some(run.commit.clone());
             self.order_spares(SpareOrder { repo: run.repo.clone(), git, count, at });
@@ -124,7 +124,7 @@ impl Workspaces {
             unwanted.push(spare.clone());
         }
         // Listing is slow among many jobs, and a record without its folder does no harm meanwhile.
-        if self.store.world().jobs_in(Some(&repo.git_dir)).is_empty() {
+        if self.state.world().jobs_in(Some(&repo.git_dir)).is_empty() {
             unwanted.extend(half_removed(git, &root).await?);
         }
         drop(shared);

@@ -52,7 +52,7 @@ impl Workspaces {
             None => Vec::new(),
         };
         let concerns = self.concerns(git, job, &version, changes, commits).await?;
-        Ok(Submission { version, uncommitted, concerns, difference: None, is_accepted: false })
+        Ok(Submission { version, uncommitted, concerns, difference: None, waived: Vec::new() })
     }
 
     /// How the work differs from the commit that a person has approved. `None` if its own changes are the same.
@@ -71,7 +71,7 @@ impl Workspaces {
             let files = vec!["ways that git can no longer show".to_owned()];
             return Ok(Some(Difference { since, files, patch: String::new() }));
         }
-        let known = job.review_record.version_of(approved);
+        let known = job.work.version_of(approved);
         let seen_additions = git.additions(known.map_or(base, |known| &known.base), approved).await?;
         let carried = self.carry_over(git, job, known, base).await?;
         let approved = carried.as_ref().unwrap_or(approved);
@@ -115,9 +115,9 @@ impl Workspaces {
 
     /// What the job has brought to its target. `None` if it has not landed.
     pub async fn landed(&self, git: &Git, job: &Job) -> Result<Option<Version>> {
-        let Some(landing) = &job.landing else { return Ok(None) };
+        let Some(landing) = job.work.landing() else { return Ok(None) };
         let Some((first, later)) = landing.moves.split_first() else {
-            let base = job.review_record.submission.as_ref().map(|taken| &taken.version.base);
+            let base = job.work.review().submission.as_ref().map(|taken| &taken.version.base);
             let base = base.unwrap_or(&job.require_workspace()?.base).clone();
             let tree = git.tree_in(&job.repo.git_dir, &landing.taken).await?;
             return Ok(Some(Version { commit: landing.taken.clone(), tree, base }));

@@ -1,18 +1,25 @@
 //! Commits a job's work, and makes the checks on it that need no test run.
 
+use std::collections::HashSet;
+
 use crate::{
-    engine::owners::{locks::JobLock, workspaces::Workspaces},
-    git::{Git, carry::OwnWork},
+    engine::owners::{
+        locks::JobLock,
+        workspaces::{Workspaces, require_worktree},
+    },
+    git::{Change, Git, carry::OwnWork},
     model::{
         error::{Error, Reason, Result},
         failure::{Failure, FailureKind},
         id::{Branch, CommitId},
-        job::{Job, review::Version},
-        rules::admission::CheckedWork,
-        settings::History,
+        job::{
+            Job,
+            objection::Stray,
+            review::{Version, suspect_auto_commit},
+        },
+        rules::gate::CheckedWork,
         text,
         touch_set::TouchSet,
-        train::ticket::CommitMessages,
     },
 };
 
@@ -48,16 +55,6 @@ impl WorkError {
     }
 }
 
-pub struct TakenWork {
-    pub work: OwnWork,
-    /// The commit against whose files it is a change.
-    pub base: CommitId,
-    /// Why it may hold more, or less, than the person expects.
-    pub doubts: Vec<String>,
-    /// The agent's last commit, if what it left uncommitted was put on top of that just now.
-    own_head: Option<CommitId>,
-}
-
 pub struct Committed {
     pub commit: CommitId,
     /// Its only parent, if it was made just now, and so cannot be part of any target.
@@ -65,97 +62,42 @@ pub struct Committed {
 }
 
 impl Workspaces {
-    /// `approved` is the commit that a person has agreed to, if they have.
+    /// Takes the commit that holds the job's work, and reads it for the gate. `git` has the environment for its hooks.
+    ///
+    /// `into` is the branch that the work goes to, and `approved` the commit that a person has agreed to.
     pub async fn check_work(
-        &self,
-        lock: &JobLock,
-        job: &Job,
-        into: &Branch,
-        approved: Option<&CommitId>,
-    ) -> Result<CheckedWork, WorkError> {
-        let git = self.git_in(job).await?;
-        let TakenWork { work, base, doubts, own_head } = self.take_work(lock, &git, job, Some(into)).await?;
-        let commit = work.head.clone();
-        let changes = git.changes_in(&job.repo.git_dir, &base, &commit).await?;
-        let mut marked = Vec::new();
-        for change in &changes {
-            if let Some(inner) = &change.submodule
-                && git.exists_only_here(&change.path, inner, &job.repo.checkout).await?
-            {
-                return Err(rejected(format!(
-                    "the submodule {} is at a commit that exists only in this worktree; push it",
-                    change.path
-                )));
-            }
-            // Any file may hold them, as the one that was in conflict may have been moved.
-            if !job.conflicted.is_empty()
-                && git.committed_markers(&commit, &change.path).await?
-                && !git.committed_markers(&base, &change.path).await?
-            {
-                marked.push(change.path.clone());
-            }
-        }
-        if !marked.is_empty() {
-            return Err(WorkError::Rejected(Failure::unresolved(marked)));
-        }
-        let accepted: std::collections::HashSet<_> = job.accepted.iter().collect();
-        let paths =
-            changes.iter().filter(|change| !accepted.contains(&change.path)).map(|change| &*change.path);
-        let strayed = TouchSet::parse(&job.spec.options.touch_set)?.violations(paths);
-        let commits = git.own_messages(&work).await?;
-        let messages = match job.proposal_on(into) {
-            // This keeps a merge of the base, which is what ends a conflict.
-            Some(proposal) if self.builds_only_on_remote(&git, job, &work).await? => CommitMessages {
-                fast_forwards: true,
-                ..job.messages(History::Merge, &proposal.head.branch, &commits)
-            },
-            // The merge commit is the forge's to make.
-            Some(_) if job.settings().history == History::Merge => {
-                job.messages(History::Rebase, into, &commits)
-            }
-            _ => job.messages(job.settings().history, into, &commits),
-        };
-        let messages = self.judged_messages(&git, &work, messages).await?;
-        let tree = git.tree_in(&job.repo.git_dir, &commit).await?;
-        let version = Version { commit: commit.clone(), tree, base };
-        let mut submission =
-            self.submission(&git, job, version, &changes, commits.len(), own_head.as_ref()).await?;
-        if let Some(approved) = approved {
-            submission.difference = self.difference(&git, job, approved, &submission.version).await?;
-        }
-        Ok(CheckedWork {
-            target: into.clone(),
-            commit,
-            bases: work.bases,
-            messages,
-            doubts,
-            strayed,
-            submission,
-        })
-    }
-
-    /// Commits the job's work. None of it may hold what we copied in, such as a secret.
-    pub async fn take_work(
         &self,
         lock: &JobLock,
         git: &Git,
         job: &Job,
         into: Option<&Branch>,
-    ) -> Result<TakenWork, WorkError> {
+        approved: Option<&CommitId>,
+    ) -> Result<CheckedWork, WorkError> {
+        let git = &git.within(&require_worktree(job)?.path);
         let Committed { commit, under } = self.commit_work(lock, git, job).await?;
         let earlier = self.own_work(git, job, under.as_ref().unwrap_or(&commit), into).await?;
-        let mut doubts = self.doubts(git, job, &earlier).await?;
-        doubts.extend(self.revived_commit(git, job, &earlier).await?);
-        let work = OwnWork { head: commit, ..earlier };
+        let doubts = self.doubts(git, job, &earlier).await?;
+        let work = OwnWork { head: commit.clone(), ..earlier };
         let base = self.base_of(git, job, &work).await?;
-        let leaked = git.ever_added(&base, &work.head, &job.require_workspace()?.provided).await?;
-        if !leaked.is_empty() {
-            return Err(rejected(format!(
-                "a commit adds {}, which was only copied or linked in; take it out of every commit",
-                text::list(&leaked)
-            )));
+        let changes = git.changes_in(&job.repo.git_dir, &base, &commit).await?;
+        reject_what_cannot_leave(git, job, &base, &commit, &changes).await?;
+        let commits = git.own_messages(&work).await?;
+        let messages = self.messages_for(git, job, &work, into, &commits).await?;
+        let version =
+            Version { commit: commit.clone(), tree: git.tree_in(&job.repo.git_dir, &commit).await?, base };
+        let mut submission =
+            self.submission(git, job, version, &changes, commits.len(), under.as_ref()).await?;
+        if let Some(approved) = approved {
+            submission.difference = self.difference(git, job, approved, &submission.version).await?;
         }
-        Ok(TakenWork { work, base, doubts, own_head: under })
+        Ok(CheckedWork {
+            commit,
+            bases: work.bases,
+            messages,
+            doubts,
+            strays: strays(job, &changes)?,
+            submission,
+        })
     }
 
     /// The commit that holds all of the job's work, made now if need be.
@@ -163,7 +105,7 @@ impl Workspaces {
         let workspace = job.require_workspace()?;
         let (status, unfinished) = tokio::try_join!(git.status(&workspace.provided), git.unfinished())?;
         // The merge that a repair began is ours to conclude.
-        let concludes = unfinished == Some("merge") && !job.conflicted.is_empty();
+        let concludes = unfinished == Some("merge") && !job.work.way_out().conflicted.is_empty();
         if !concludes && let Some(operation) = unfinished {
             return Err(rejected(format!(
                 "its worktree is in the middle of a {operation}; finish or abort that"
@@ -200,7 +142,7 @@ impl Workspaces {
         }
         let mut status = status;
         // Ours is made anew, so that a key which has been deleted since is in no commit that lands.
-        if !concludes && status.head.is_some() && status.head.as_ref() == job.suspect_auto_commit() {
+        if !concludes && status.head.is_some() && status.head.as_ref() == suspect_auto_commit(job) {
             git.undo_last_commit().await?;
             status = git.status(&workspace.provided).await?;
         }
@@ -214,4 +156,52 @@ impl Workspaces {
 
 fn rejected(why: impl ToString) -> WorkError {
     WorkError::Rejected(Failure::new(FailureKind::JobFailed, why))
+}
+
+/// No person can waive these. The agent has to mend them.
+async fn reject_what_cannot_leave(
+    git: &Git,
+    job: &Job,
+    base: &CommitId,
+    commit: &CommitId,
+    changes: &[Change],
+) -> Result<(), WorkError> {
+    // What we copied in may be a secret.
+    let leaked = git.ever_added(base, commit, &job.require_workspace()?.provided).await?;
+    if !leaked.is_empty() {
+        let leaked = text::list(&leaked);
+        return Err(rejected(format!(
+            "a commit adds {leaked}, which was only copied or linked in; take it out of every commit"
+        )));
+    }
+    let mut marked = Vec::new();
+    for change in changes {
+        if let Some(inner) = &change.submodule
+            && git.exists_only_here(&change.path, inner, &job.repo.checkout).await?
+        {
+            return Err(rejected(format!(
+                "the submodule {} is at a commit that exists only in this worktree; push it",
+                change.path
+            )));
+        }
+        // Any file may hold them, as the one that was in conflict may have been moved.
+        if !job.work.way_out().conflicted.is_empty()
+            && git.committed_markers(commit, &change.path).await?
+            && !git.committed_markers(base, &change.path).await?
+        {
+            marked.push(change.path.clone());
+        }
+    }
+    if marked.is_empty() { Ok(()) } else { Err(WorkError::Rejected(Failure::unresolved(marked))) }
+}
+
+fn strays(job: &Job, changes: &[Change]) -> Result<Vec<Stray>> {
+    let paths =
+        TouchSet::parse(&job.spec.options.touch_set)?.violations(changes.iter().map(|change| &*change.path));
+    let paths: HashSet<_> = paths.into_iter().collect();
+    let stray = |change: &Change| {
+        let content = change.blobs[1].clone().or(change.submodule.as_ref().map(ToString::to_string));
+        Stray { path: change.path.clone(), content }
+    };
+    Ok(changes.iter().filter(|change| paths.contains(&change.path)).map(stray).collect())
 }

@@ -1,19 +1,18 @@
 //! Lands every job whose work is finished. It takes none that a person was asked to look at first.
 
-use super::{
-    land::{LandOptions, Queued, land},
-    route,
-    target::require_target,
-};
+use super::land::{Queued, land};
 use crate::{
     engine::{
         Engine, Skipped,
         access::Permit,
         job::{batch::Jobs, lock::lock_recovered, refresh::fresh_world},
+        landing::request::{LandOptions, choose_land_as},
+        train::target::require_target,
     },
     model::{
         error::{Reason, Result},
-        job::{Job, state::JobState},
+        job::{Job, objection::describe_objections, state::JobState},
+        rules::{gate::Consent, reviewers::review_requests},
         settings::LandAs,
         world::World,
     },
@@ -44,24 +43,28 @@ pub async fn land_all(
 
 /// Its own work is finished, and nothing is taking it anywhere.
 fn is_finished(world: &World, job: &Job) -> bool {
-    let has_work = matches!(job.state(), JobState::Completed | JobState::NeedsRebase) && !job.is_proposed();
-    let is_author = job.reviews.is_none() && !job.drafts_plan;
-    let is_on_its_way = world.live_plan_of(job).is_some() || job.lands && world.is_moving(job);
-    has_work && is_author && !is_on_its_way
+    let has_work =
+        matches!(job.state(), JobState::Completed | JobState::NeedsRebase) && !world.is_proposed(job);
+
+    let is_on_its_way =
+        world.live_plan_of(job).is_some() || job.work.request().is_some() && !world.has_ended(job);
+    has_work && job.role.delivers() && !is_on_its_way
 }
 
 /// What would refuse this job alone must not refuse the others too.
 async fn may_land_unseen(engine: &Engine, job: &Job, options: &LandOptions) -> Result<()> {
-    if let Some(why) = job.review().or(job.needs_review.as_deref()) {
+    let requests = review_requests(job);
+    let asked = (!requests.is_empty()).then(|| describe_objections(&requests));
+    if let Some(why) = job.review().or(asked.as_deref()) {
         let error = Reason::WrongState.because(format!("it waits for a review: {why}"));
         return Err(error.hint(format!("run `mission review {}`", job.quoted())));
     }
     if job.is_worktree_removed() {
         lock_recovered(engine, job.id).await?;
     }
-    let land_as = route::choose(engine, job, options).await?;
+    let land_as = choose_land_as(engine, job, options).await?;
     if options.into.is_none() {
-        let target = engine.store.world().may_land(job, None, false)?;
+        let target = engine.state.world().may_land(job, None, Consent::Named)?;
         if land_as == LandAs::Local {
             require_target(&engine.repositories.git(&job.repo), &target).await?;
         }

@@ -1,20 +1,18 @@
 //! Pushes what the train has passed for a pull request, and opens that if need be. Each part can be repeated.
 
-use super::{
-    forge_of,
-    open::{current_settings, with_template},
-    propose::{fetch_base, free_head},
-};
+use super::open::with_template;
 use crate::{
-    engine::Engine,
-    forge::NewPullRequest,
+    engine::{
+        Engine,
+        landing::open::{Description, open_on_forge, tests_passed},
+        pull_request::propose::{current_settings, fetch_base, free_head},
+    },
     git::{Git, carry::OwnWork},
     model::{
-        error::{Reason, Result},
+        error::{Error, Reason, Result},
         failure::Failure,
         id::{Branch, JobId, Owner, Time},
-        job::{Job, Proposal, state::JobState},
-        train::Verdict,
+        job::{Job, Proposal, commit_messages, state::JobState},
         view::proposal,
         world::{World, step::Step},
     },
@@ -33,72 +31,51 @@ enum Pushed {
 }
 
 pub(in crate::engine) async fn push_step(engine: &Engine, id: JobId) -> Result<()> {
-    let Ok(job) = engine.store.job(id) else { return Ok(()) };
+    let Ok(job) = engine.state.job(id) else { return Ok(()) };
     let git = engine.workspaces.git_for(&job).await?;
     let _remote = engine.locks.remote(&job.repo).await;
-    let world = engine.store.world();
+    let world = engine.state.world();
     if !world.calls_for(&Step::Push(id), Owner::Job(id)) {
         return Ok(());
     }
-    let Some(proposal) = world.jobs.get(&id).and_then(|job| job.proposal.as_ref()) else { return Ok(()) };
+    let Some(proposal) = world.jobs.get(&id).and_then(|job| job.work.proposal()) else { return Ok(()) };
     let mut jobs = world.proposers(&job.repo.git_dir, &proposal.branch);
-    jobs.retain(|job| job.awaits_push());
+    jobs.retain(|job| job.work.awaits_push());
     let outcome = push(engine, &git, &jobs, proposal).await;
     let settings = current_settings(engine, &job).await;
-    let record = engine.store.apply(|world, now| match outcome {
+    let record = engine.state.apply(|world, now| match outcome {
         Ok(Pushed::To(url)) => {
-            record_push(world, id, &jobs, &url, now)?;
+            let tested = jobs.iter().filter_map(|job| Some((job.id, job.work.proposal()?.tested.clone()?)));
+            world.record_push(id, &tested.collect(), &url, now)?;
             let is_followed = world.pull_request(&url).is_some_and(|known| known.following.is_some());
-            if !is_followed && (settings.follow || jobs.iter().any(|job| job.settings().pr.follow)) {
+            if !is_followed
+                && (settings.follow
+                    || jobs.iter().filter_map(|job| job.work.request()).any(|request| request.follow))
+            {
                 world.follow(&url, settings);
             }
             Ok(())
         }
         Ok(Pushed::Overtaken) => {
             world.edit_proposal(id, |proposal| proposal.builds_on_head = true)?;
-            turn_back(world, &jobs, land_again)
+            turn_back(world, &jobs, None, now)
         }
-        Ok(Pushed::NeedsRebuild) => turn_back(world, &jobs, land_again),
+        Ok(Pushed::NeedsRebuild) => turn_back(world, &jobs, None, now),
         Ok(Pushed::Renamed(name)) => world.edit_proposal(id, |proposal| proposal.head.branch = name.clone()),
         Err(error) if error.reason == Reason::Storage => Err(error),
-        Err(error) => turn_back(world, &jobs, |job| job.fail(Failure::infrastructure(error.clone()), now)),
+        Err(error) => turn_back(world, &jobs, Some(error), now),
     });
     record.await
 }
 
-fn land_again(job: &mut Job) -> Result<()> {
-    job.lands = true;
-    Ok(())
-}
-
-/// `then` is for those that have not been set to other work meanwhile.
-fn turn_back(world: &mut World, jobs: &[&Job], then: impl Fn(&mut Job) -> Result<()>) -> Result<()> {
+/// Cancels the push. The jobs' requests still stand, so their work goes through the train again, unless `error` fails them.
+fn turn_back(world: &mut World, jobs: &[&Job], error: Option<Error>, now: Time) -> Result<()> {
     for read in jobs {
         let Ok(job) = world.job(read.id) else { continue };
-        let is_waiting = job.awaits_push() && job.state() == JobState::Completed;
+        let is_waiting = job.work.awaits_push() && job.state() == JobState::Completed;
         world.withhold_push(read.id)?;
-        if is_waiting {
-            then(world.job_mut(read.id)?)?;
-        }
-    }
-    Ok(())
-}
-
-/// `pushed` are the jobs as they were read before the push. Those that stayed out get the pull request too.
-fn record_push(world: &mut World, id: JobId, pushed: &[&Job], url: &str, now: Time) -> Result<()> {
-    for member in world.fellow_proposers(id)? {
-        let read = pushed.iter().find(|job| job.id == member);
-        let tested = read.and_then(|job| job.proposal.as_ref()?.tested.clone());
-        let job = world.job_mut(member)?;
-        // The head may hold others' work from now on, so it is no longer ours to replace.
-        job.pushed = None;
-        if let Some(proposal) = &mut job.proposal {
-            proposal.builds_on_head = true;
-            proposal.tested.take_if(|waiting| Some(&*waiting) == tested.as_ref());
-        }
-        match tested {
-            Some(delivery) => world.deliver(member, delivery, url, now)?,
-            None => world.join_pull_request(member, url, now)?,
+        if let Some(error) = error.clone().filter(|_| is_waiting) {
+            world.job_mut(read.id)?.fail(Failure::infrastructure(error), now)?;
         }
     }
     Ok(())
@@ -110,7 +87,7 @@ async fn push(engine: &Engine, git: &Git, jobs: &[&Job], proposal: &Proposal) ->
     }
     let repo = &jobs[0].repo;
     let tip = git.require_tip(&proposal.branch).await?.commit;
-    let heads = || jobs.iter().filter_map(|job| Some(&job.proposal.as_ref()?.tested.as_ref()?.head));
+    let heads = || jobs.iter().filter_map(|job| Some(&job.work.proposal()?.tested.as_ref()?.head));
     // The train may have gone on to another job's work by now.
     let mut head = heads().next().unwrap_or(&tip).clone();
     for other in heads() {
@@ -118,7 +95,8 @@ async fn push(engine: &Engine, git: &Git, jobs: &[&Job], proposal: &Proposal) ->
             head = other.clone();
         }
     }
-    let open = jobs.iter().find_map(|job| job.open_pull_request()).map(|known| known.url.clone());
+    let world = engine.state.world();
+    let open = jobs.iter().find_map(|job| world.open_pull_request(job)).map(|known| known.url.clone());
     let base = fetch_base(git, &proposal.base).await?;
     if open.is_none() && engine.repositories.reaches(repo, &base, &head).await? {
         refuse!(
@@ -133,7 +111,7 @@ async fn push(engine: &Engine, git: &Git, jobs: &[&Job], proposal: &Proposal) ->
     match &there {
         Some(there) if engine.repositories.reaches(repo, &head, there).await? => {}
         Some(_) if proposal.builds_on_head => return Ok(Pushed::Overtaken),
-        Some(there) if jobs.iter().any(|job| job.pushed.as_ref() == Some(there)) => replacing = Some(there),
+        Some(there) if jobs.iter().any(|job| job.work.pushed() == Some(there)) => replacing = Some(there),
         Some(_) if open.is_some() || jobs[0].require_workspace()?.adopted => return Ok(Pushed::Overtaken),
         Some(_) => return free_head(git, &proposal.head, None).await.map(Pushed::Renamed),
         None if proposal.builds_on_head => refuse!(NoTarget, "the branch {} was deleted", proposal.head),
@@ -145,7 +123,7 @@ async fn push(engine: &Engine, git: &Git, jobs: &[&Job], proposal: &Proposal) ->
     if let Some(url) = open {
         return Ok(Pushed::To(url));
     }
-    engine.store.edit_job(jobs[0].id, |job| job.note_push(head.clone())).await?;
+    engine.state.apply(|world, _| world.note_push(jobs[0].id, head.clone())).await?;
     let url = create(engine, git, jobs, proposal, OwnWork { head: head.clone(), bases: vec![base] }).await?;
     engine.home.failpoint("proposal.created");
     Ok(Pushed::To(url))
@@ -158,31 +136,19 @@ async fn create(
     proposal: &Proposal,
     work: OwnWork,
 ) -> Result<String> {
-    let forge = forge_of(git);
-    let remotes = git.remotes().await?;
-    if let Some(url) = forge.find(&remotes, &proposal.head).await? {
-        return Ok(url);
-    }
-    let first = jobs[0].summary(&git.own_messages(&work).await?).subject;
+    let first = commit_messages::summary(jobs[0], &git.own_messages(&work).await?).subject;
     let title = match jobs.len() {
         1 => first,
         count => format!("{first}, and {} more", count - 1),
     };
-    let recipe = &jobs[0].settings().recipe;
-    let git_dir = &jobs[0].repo.git_dir;
-    let runs = engine
-        .store
-        .remembered(git_dir, &git.tree_in(git_dir, &work.head).await?, recipe.fingerprint())
-        .await?;
-    let passed = runs.iter().find(|run| run.result.verdict() == Some(Verdict::Green));
-    let tests = proposal::tests_section(recipe, &work.head, passed);
+    let tests = tests_passed(engine, git, &jobs[0].repo, jobs[0].recipe(), &work.head).await?;
     let body = with_template(git, &work.head, proposal::body(jobs, &tests)).await?;
-    let new = NewPullRequest {
-        head: &proposal.head,
-        base: Some(&proposal.base.branch),
-        title: &title,
-        body: &body,
-        draft: false,
-    };
-    forge.create(&remotes, &new).await
+    open_on_forge(
+        git,
+        &proposal.head,
+        Some(&proposal.base.branch),
+        true,
+        Description { title, body, draft: false },
+    )
+    .await
 }

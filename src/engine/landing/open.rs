@@ -1,0 +1,58 @@
+//! Opens the pull request for a branch that has been pushed. `pr`, the train's pushes and a plan's finish all end here.
+
+use crate::{
+    engine::Engine,
+    forge,
+    forge::{NewPullRequest, TEMPLATES},
+    git::Git,
+    model::{
+        error::Result,
+        id::{Branch, CommitId, RemoteBranch},
+        repo::Repo,
+        settings::Recipe,
+        text,
+        train::Verdict,
+        view::proposal::tests_section,
+    },
+};
+
+pub(super) struct Description {
+    pub title: String,
+    pub body: String,
+    pub draft: bool,
+}
+
+/// Returns its URL. `may_exist` says that an earlier try may have opened it, unknown to us.
+pub(super) async fn open_on_forge(
+    git: &Git,
+    head: &RemoteBranch,
+    base: Option<&Branch>,
+    may_exist: bool,
+    description: Description,
+) -> Result<String> {
+    let forge = forge::of(git);
+    let remotes = git.remotes().await?;
+    if may_exist && let Some(url) = forge.find(&remotes, head).await? {
+        return Ok(url);
+    }
+    let Description { title, body, draft } = &description;
+    forge.create(&remotes, &NewPullRequest { head, base, title, body, draft: *draft }).await
+}
+
+/// Says which checks the commit's tree has passed.
+pub(super) async fn tests_passed(
+    engine: &Engine,
+    git: &Git,
+    repo: &Repo,
+    recipe: &Recipe,
+    commit: &CommitId,
+) -> Result<String> {
+    let tree = git.tree_in(&repo.git_dir, commit).await?;
+    let runs = engine.state.remembered(&repo.git_dir, &tree, recipe.fingerprint()).await?;
+    Ok(tests_section(recipe, commit, runs.iter().find(|run| run.result.verdict() == Some(Verdict::Green))))
+}
+
+pub(super) async fn with_template(git: &Git, commit: &CommitId, body: String) -> Result<String> {
+    let template = git.read_first(commit, &TEMPLATES).await?;
+    Ok(text::paragraphs([body, template.unwrap_or_default()]))
+}

@@ -1,0 +1,158 @@
+//! `mission pr`: a request without tests, which pushes a job's branch as it is and opens its pull request.
+
+use std::sync::Arc;
+
+use super::land::land;
+use crate::{
+    engine::{
+        Engine,
+        access::{Operation, Permit},
+        job::{lock::lock_recovered, turn::await_turn_if_finished},
+        landing::{
+            open::{Description, open_on_forge, with_template},
+            request::LandOptions,
+            take::take_at_once,
+        },
+        owners::workspaces::require_worktree,
+        pull_request::{
+            bases::check_bases,
+            propose::{current_settings, follow_pushed},
+        },
+    },
+    forge,
+    git::{Git, carry::OwnWork},
+    model::{
+        error::Result,
+        id::{Owner, RemoteBranch},
+        job::{Delivery, Job, LandRequest, Tests, commit_messages},
+        rules::{
+            gate::{Admitted, Consent},
+            permits,
+        },
+        settings::{History, LandAs},
+        view::proposal,
+    },
+};
+
+pub struct OpenOptions {
+    pub title: Option<String>,
+    pub body: Option<String>,
+    pub draft: bool,
+    pub follow: bool,
+}
+
+pub struct Opened {
+    pub job: Arc<Job>,
+    pub warnings: Vec<String>,
+}
+
+pub async fn open_pull_request(
+    engine: &Engine,
+    permit: &Permit,
+    name: &str,
+    options: OpenOptions,
+) -> Result<Opened> {
+    let job = permit.job(engine, name).await?;
+    let follow = options.follow;
+    if follow {
+        permit.allows(Operation::Land)?;
+    }
+    let world = engine.state.world();
+    // A plan's job has no pull request of its own, and stands for the plan's.
+    if follow
+        && job.work.pull_request().is_none()
+        && let Some(of_plan) = world.pull_request_of(&job)
+    {
+        let settings = world.plan_of(&job).map_or(job.settings(), |plan| &plan.settings).pr.clone();
+        let record = engine.state.update(|tx| {
+            tx.follow(&of_plan.url, settings);
+            Ok(())
+        });
+        return record.await.map(|()| Opened { job, warnings: Vec::new() });
+    }
+    if job.work.proposal().is_some() {
+        return go_through_train(engine, permit, &job, follow).await;
+    }
+    await_turn_if_finished(engine, &job).await;
+    let (lock, job) = lock_recovered(engine, job.id).await?;
+    permits::may_leave(&job, Consent::AtOnce)?;
+    permits::require_rest(&job, permit.job)?;
+    let env = engine.environments.of_caller(permit).await?;
+    let git = engine.workspaces.git_with(&job, &env);
+    let remotes = git.remotes().await?;
+    let head = remotes.push_destination(&require_worktree(&job)?.branch)?;
+    forge::of(&git).require()?;
+    // Every commit of its branch is pushed, as in a merge.
+    let request = LandRequest {
+        into: job.target().cloned(),
+        tests: Tests::Skip,
+        history: Some(History::Merge),
+        ..LandRequest::to(LandAs::Pr)
+    };
+    let anyway = format!("`mission land {} --pr --accept` takes it anyway", job.quoted());
+    let (work, version) = take_at_once(engine, &lock, &git, &job, request, Consent::AtOnce, &anyway).await?;
+    let own = OwnWork { head: work.commit().clone(), bases: work.bases().to_vec() };
+    let warning = check_bases(engine, &git, &remotes, &job.repo, &own, job.target()).await;
+    let warning = warning.map_err(|error| error.hint(format!("run `mission sync {}`", job.quoted())))?;
+    push(engine, &git, &job, &head, &work).await?;
+    let url = match engine.state.world().open_pull_request(&job) {
+        Some(known) => known.url.clone(),
+        None => {
+            let description = describe(&git, &job, &own, options).await?;
+            open_on_forge(&git, &head, job.target(), job.work.pushed().is_some(), description).await?
+        }
+    };
+    engine.home.failpoint("pr.created");
+    let record = engine.state.update(|tx| {
+        let now = tx.now;
+        version.record(tx.job_mut(job.id)?);
+        engine.environments.adopt(tx, Owner::Job(job.id), env.clone());
+        tx.deliver(job.id, Delivery::of(own.head), &url, now)
+    });
+    record.await?;
+    let settings = current_settings(engine, &job).await;
+    // A worker's own `pr` must not set off rounds and a merge that nobody has asked for.
+    let may_follow = permit.allows(Operation::Land).is_ok() && job.member.is_none() && job.target().is_some();
+    if may_follow && (follow || settings.follow) {
+        follow_pushed(engine, &git, &job, &remotes, &url, settings).await?;
+    }
+    let hint = |warning| format!("{warning}. `mission land NAME --pr` takes only a job's own");
+    Ok(Opened { job: engine.state.job(job.id)?, warnings: warning.map(hint).into_iter().collect() })
+}
+
+async fn push(engine: &Engine, git: &Git, job: &Job, head: &RemoteBranch, work: &Admitted) -> Result<()> {
+    // Only our own last push may be replaced.
+    let mut ours = None;
+    if let Some(pushed) = job.work.pushed() {
+        ours = git.fetch_pushed(head).await?.filter(|there| there == pushed);
+    }
+    engine.home.failpoint("pr.pushing");
+    let inside = git.within(&require_worktree(job)?.path);
+    inside.push(&job.repo.checkout, head, work.commit(), ours.as_ref()).await?;
+    engine.home.failpoint("pr.pushed");
+    engine.state.apply(|world, _| world.note_push(job.id, work.commit().clone())).await
+}
+
+async fn describe(git: &Git, job: &Job, work: &OwnWork, options: OpenOptions) -> Result<Description> {
+    let title = match options.title {
+        Some(title) => title,
+        None => commit_messages::summary(job, &git.own_messages(work).await?).subject,
+    };
+    let body = match options.body {
+        Some(body) => body,
+        None => with_template(git, &work.head, proposal::body(&[job], "")).await?,
+    };
+    Ok(Description { title, body, draft: options.draft })
+}
+
+/// A pull request that the train builds, or that is followed, takes only tested work.
+async fn go_through_train(engine: &Engine, permit: &Permit, job: &Job, follow: bool) -> Result<Opened> {
+    permit.allows(Operation::Land)?;
+    land(engine, permit, &[job.id.to_string()], LandOptions { follow, ..LandOptions::default() }).await?;
+    let job = engine.state.job(job.id)?;
+    let warning = "its new work is pushed once it has passed the review gate and the tests";
+    Ok(Opened {
+        warnings: (!engine.state.world().is_proposed(&job)).then(|| warning.to_owned()).into_iter().collect(),
+        job,
+    })
+}
