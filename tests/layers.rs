@@ -243,7 +243,7 @@ fn githubs_words_stay_at_the_edge() {
 fn an_owner_knows_neither_the_engine_nor_a_use_case() {
     for (module, used) in imports_within("engine/owners") {
         for path in used.iter().filter(|path| path.starts_with("engine::")) {
-            assert!(is_under(path, &["engine::owners", "engine::Caller"]), "{module} uses {path}");
+            assert!(is_under(path, &["engine::owners"]), "{module} uses {path}");
         }
     }
 }
@@ -280,4 +280,12 @@ fn only_config_reads_yaml() {
         .chain(&["model", "engine", "api"])
         .filter(|name| **name != "config");
     check(&rest.copied().collect::<Vec<_>>(), |path| !is_under(path, &["serde_yaml"]));
+}
+
+#[test]
+fn only_the_model_assigns_a_field_of_a_job() {
+    let assignment = Regex::new(r"(\sjob|\.job_mut\([^()]*\)\?)\.[a-z_]+ [-+|]?= ").unwrap();
+    for (module, source) in sources_within("engine").iter().chain(&sources_within("store")) {
+        assert_eq!(assignment.find(source).map(|found| found.as_str()), None, "{module}");
+    }
 }

@@ -18,7 +18,9 @@ use crate::{
         plan::Plan,
         pull_request::PullRequest,
         rules::{
-            blocker::Blocker, capacity::Limit, checkpoint::Checkpoint, radar::is_on_radar,
+            blocker::{Blocker, Limit},
+            checkpoint::Checkpoint,
+            radar::is_on_radar,
             reviewers::review_requests,
         },
         settings::{Detected, LandAs},

@@ -19,11 +19,11 @@ use crate::{
         job::{
             attach::attach,
             batch::Jobs,
-            carry::launch_with_notes,
             cleanup::{CleanupOptions, Selection, cleanup},
             enter::enter,
             kill::kill_many,
-            launch::Launch,
+            launch::launch_with_notes,
+            launch_options::LaunchOptions,
             refresh::{fresh_job, fresh_world},
             report::report,
             sync::{SyncOptions, sync},
@@ -66,11 +66,11 @@ pub fn job_reply(engine: &Engine, job: &model::job::Job) -> JobReply {
 }
 
 /// `request` must be without its caller.
-fn parse_launch(request: LaunchRequest) -> Result<Launch> {
+fn parse_launch(request: LaunchRequest) -> Result<LaunchOptions> {
     let relationship = enums::parse(request.relationship)?;
     let mut keys = file_keys(&request)?;
     keys.retain(|_, value| value != "");
-    Ok(Launch {
+    Ok(LaunchOptions {
         request: request_key(&request.request_id, &request),
         job: JobFile::from_request(keys)?,
         relationship: relationship.unwrap_or(model::job::Relationship::Subagent),

@@ -4,7 +4,9 @@
 
 use std::{
     fs,
-    io::{self, BufRead, BufReader, Write},
+    io::{
+        BufRead, BufReader, Write, {self},
+    },
     os::unix::net::{UnixListener, UnixStream},
     thread,
     time::Duration,

@@ -136,14 +136,14 @@ impl Git {
         Ok(())
     }
 
-    /// The entries of the stash that were made on this branch since then, such as `stash@{0}`.
+    /// The entries of the stash that were made on this branch since then, by commit id, as their numbers keep changing.
     pub async fn stashes_on(&self, git_dir: &Path, branch: &Branch, since: Time) -> Result<Vec<String>> {
         if !git_dir.join("logs/refs/stash").exists() && !git_dir.join("reftable").exists() {
             return Ok(Vec::new());
         }
         // Only its message records the branch of a stash.
         let openings = [format!("WIP on {branch}: "), format!("On {branch}: ")];
-        let listed = self.git(["stash", "list", "--format=%gd %ct %s"]).text().await?;
+        let listed = self.git(["stash", "list", "--format=%h %ct %s"]).text().await?;
         let own = listed.lines().filter_map(|line| {
             let [name, made, message] = line.splitn(3, ' ').collect::<Vec<_>>()[..] else { return None };
             let is_new = made.parse::<i64>().ok()? >= since.0 / 1000;

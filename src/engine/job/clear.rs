@@ -1,4 +1,4 @@
-//! `autoCleanup`: removes a merged job's pane and worktree, and makes the worktree again when it is needed.
+//! `autoCleanup`: removes a merged job's pane and worktree.
 //!
 //! The job and its branch stay. Nobody has asked for this removal, so any doubt leaves the worktree in place.
 
@@ -9,11 +9,7 @@ use crate::{
             cleanup::{refuse_if_locked, refuse_nested_work},
             lock::lock_for,
         },
-        owners::{
-            locks::JobLock,
-            panes::Force,
-            workspaces::{empty_place, require_worktree},
-        },
+        owners::{locks::JobLock, panes::Force, workspaces::require_worktree},
     },
     git::Git,
     model::{
@@ -82,49 +78,4 @@ async fn save_what_is_left(engine: &Engine, job: &Job) -> Result<Option<TrashEnt
     }
     refuse_nested_work(&git, job, &status).await?;
     engine.workspaces.save_beyond_branch(job, Cause::AutoCleanup).await
-}
-
-/// Makes a cleared job's worktree again. Its next run does the set-up again too.
-pub(super) async fn bring_back_worktree(engine: &Engine, id: JobId) -> Result<()> {
-    let job = engine.state.job(id)?;
-    if job.worktree_removal() == WorktreeRemoval::Done {
-        let path = job.require_workspace()?.path.clone();
-        let checked = blocking(move || empty_place(&path)).await;
-        checked.map_err(|error| error.about("its worktree cannot be made again").hint("move that away"))?;
-    }
-    let made = make_worktree(engine, id).await;
-    if made.is_err() {
-        engine.workspaces.delete_worktree_of(&*engine.state.job(id)?).await?;
-        engine.state.edit_job(id, |job| set_worktree_removal(job, WorktreeRemoval::Done)).await?;
-    }
-    made
-}
-
-async fn make_worktree(engine: &Engine, id: JobId) -> Result<()> {
-    let intend = |job: &mut Job| {
-        if let Some(workspace) = &mut job.workspace {
-            workspace.removal = WorktreeRemoval::Begun;
-            workspace.is_marked = false;
-        }
-    };
-    engine.state.edit_job(id, intend).await?;
-    let job = engine.state.job(id)?;
-    engine.workspaces.delete_worktree_of(&job).await?;
-    let workspace = job.require_workspace()?;
-    let git = engine.workspaces.git_for(&job).await?;
-    let last_commit = job.attempts.iter().rev().find_map(|attempt| attempt.commit.as_ref());
-    let new_branch_at = match git.tip(&workspace.branch).await? {
-        Some(_) => None,
-        None => Some(last_commit.unwrap_or(&workspace.base)),
-    };
-    let set_up = engine.workspaces.build(&git, &job, workspace, new_branch_at).await?;
-    let record = engine.state.update_job(id, |job, now| {
-        set_up.record(job, now);
-        set_worktree_removal(job, WorktreeRemoval::NotYet);
-        if let Some(run) = job.agent.run_mut() {
-            run.set_up = false;
-        }
-        Ok(())
-    });
-    record.await
 }

@@ -1,15 +1,17 @@
 //! Launches a standalone job. It returns once worktree and pane exist, or leaves nothing behind.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{sync::Arc, time::Duration};
 
+use super::carry::{checkout_of, not_work};
 use crate::{
-    config::{JobDraft, JobFile},
+    config::JobDraft,
     engine::{
         Engine,
         access::{Operation, Permit},
         job::{
             carry::uncommitted_work,
             create::{JobFactory, free_name, lineage_under},
+            launch_options::LaunchOptions,
             remove::remove,
             start::{Reserved, start},
         },
@@ -27,45 +29,19 @@ use crate::{
     model::{
         concerns::concern::ConcernKind,
         error::{Reason, Result},
-        id::{Branch, CommitId, Owner, RequestKey},
-        job::{Job, LandRequest, Proposal, Relationship, Removal, Role, Spec, Workspace},
+        id::{Branch, CommitId, Owner},
+        job::{Job, LandRequest, Proposal, Removal, Role, Spec, Workspace},
         name::{Name, slug_of_words},
         repo::Repo,
-        settings::{History, LandAs, OnIdle, Setup, Unattended},
+        settings::{History, LandAs, OnIdle, Unattended},
         world::{World, step::Step},
     },
     refuse,
     store::Write,
-    system::{ports, process::blocking},
+    system::{clock, ports, process::blocking},
 };
 
-#[derive(Clone, Default)]
-pub struct Launch {
-    /// All that a plan's job can be given too.
-    pub job: JobFile,
-    pub base: Option<String>,
-    pub branch: Option<String>,
-    pub path: Option<PathBuf>,
-    /// Adds to the configured set-up. Its commands run beside the detected install.
-    pub setup: Setup,
-    /// If the job has no name, it gets a free one from its prompt.
-    pub derives_name: bool,
-    /// The caller's uncommitted work is copied into the worktree.
-    pub with_changes: bool,
-    pub auto: bool,
-    pub fetch: bool,
-    pub land: bool,
-    pub land_as: Option<LandAs>,
-    /// Land it as a pull request, and follow that.
-    pub follow: bool,
-    /// The number of the pull request that it starts on.
-    pub pull_request: Option<u32>,
-    pub role: Role,
-    pub relationship: Relationship,
-    pub request: RequestKey,
-}
-
-pub async fn launch(engine: &Engine, permit: &Permit, mut launch: Launch) -> Result<Arc<Job>> {
+pub async fn launch(engine: &Engine, permit: &Permit, mut launch: LaunchOptions) -> Result<Arc<Job>> {
     if launch.follow && launch.land_as == Some(LandAs::Local) {
         refuse!(BadRequest, "only a pull request can be followed");
     }
@@ -175,7 +151,7 @@ async fn workspace_request(
     engine: &Engine,
     git: &Git,
     repo: &Repo,
-    launch: &Launch,
+    launch: &LaunchOptions,
 ) -> Result<WorkspaceRequest> {
     // A pull request's base and branch have been fetched already.
     if launch.pull_request.is_none() {
@@ -217,7 +193,7 @@ async fn workspace_request(
     Ok(request)
 }
 
-async fn base(git: &Git, launch: &Launch) -> Result<(CommitId, Option<Branch>)> {
+async fn base(git: &Git, launch: &LaunchOptions) -> Result<(CommitId, Option<Branch>)> {
     if launch.fetch {
         git.fetch_origin().await?;
     }
@@ -233,7 +209,7 @@ async fn base(git: &Git, launch: &Launch) -> Result<(CommitId, Option<Branch>)> 
 }
 
 /// It blocks.
-fn make_spec(factory: &mut JobFactory, launch: Launch) -> Result<(Spec, JobDraft)> {
+fn make_spec(factory: &mut JobFactory, launch: LaunchOptions) -> Result<(Spec, JobDraft)> {
     let checkout = &factory.repo.checkout;
     launch.setup.validate()?;
     let mut named = launch.setup.copy.iter().chain(&launch.setup.link);
@@ -273,4 +249,29 @@ fn make_spec(factory: &mut JobFactory, launch: Launch) -> Result<(Spec, JobDraft
     let draft = JobDraft::new(launch.job, settings)?;
     let lineage = factory.parent.as_ref().map(|parent| lineage_under(parent, launch.relationship));
     Ok((Spec { request: launch.request, lineage, ..factory.spec(&draft, launch.auto)? }, draft))
+}
+
+/// In a huge checkout, a launch is not held up for longer than this to say what stayed behind.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+/// Launches, and says what the person may not expect.
+pub async fn launch_with_notes(
+    engine: &Engine,
+    permit: &Permit,
+    asked: LaunchOptions,
+) -> Result<(Arc<Job>, Vec<String>)> {
+    let leaves_changes = !asked.with_changes && asked.base.is_none() && asked.pull_request.is_none();
+    // A checkout that cannot be read is no failure of the launch.
+    let checkout = checkout_of(engine, permit, engine.environments.own()).await.ok();
+    let glance = if leaves_changes { checkout.map(|checkout| checkout.glance()) } else { None };
+    let job = launch(engine, permit, asked).await?;
+    if job.workspace.as_ref().is_some_and(|workspace| workspace.carried.is_some()) {
+        let note = "your checkout still has the changes; `git stash -u` clears the way for the job to land";
+        return Ok((job, vec![note.to_owned()]));
+    }
+    let Some(glance) = glance else { return Ok((job, Vec::new())) };
+    let glance = clock::timeout(PATIENCE, glance).await;
+    let has_changes = matches!(glance, Ok(Ok(glance)) if glance.has_work_beside(&not_work(&job)));
+    let note = "your uncommitted changes stayed behind; --with-changes copies them into a job";
+    Ok((job, Vec::from_iter(has_changes.then(|| note.to_owned()))))
 }

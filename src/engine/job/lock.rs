@@ -3,23 +3,14 @@
 use std::sync::Arc;
 
 use crate::{
-    engine::{Engine, job::recover::recover, owners::locks::JobLock},
+    engine::{Engine, owners::locks::JobLock},
     model::{
         error::Result,
         id::{JobId, Owner},
         job::Job,
-        rules::permits,
         world::step::Step,
     },
 };
-
-/// For a request: the job is not being removed, and nothing is left half done in it.
-pub async fn lock_recovered(engine: &Engine, id: JobId) -> Result<(JobLock, Arc<Job>)> {
-    let (lock, job) = lock_job(engine, id).await?;
-    permits::require_present(&job)?;
-    recover(engine, &job).await?;
-    Ok((lock, engine.workspaces.follow(engine.state.job(id)?).await?))
-}
 
 /// For a step: `None` if it is no longer called for.
 pub async fn lock_for(engine: &Engine, step: &Step, id: JobId) -> Option<(JobLock, Arc<Job>)> {

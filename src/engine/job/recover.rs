@@ -1,11 +1,21 @@
 //! Finishes or undoes a merge that a daemon's death cut short, and brings back a cleared worktree.
 
+use std::sync::Arc;
+
 use crate::{
     engine::{
         Engine,
-        job::{clear::bring_back_worktree, lock::lock_for},
+        job::lock::{lock_for, lock_job},
+        owners::{locks::JobLock, workspaces::empty_place},
     },
-    model::{error::Result, id::JobId, job::Job, world::step::Step},
+    model::{
+        error::Result,
+        id::JobId,
+        job::{Job, WorktreeRemoval, auto_cleanup::set_worktree_removal},
+        rules::permits,
+        world::step::Step,
+    },
+    system::process::blocking,
 };
 
 pub(in crate::engine) async fn recover_step(engine: &Engine, id: JobId) -> Result<()> {
@@ -15,7 +25,7 @@ pub(in crate::engine) async fn recover_step(engine: &Engine, id: JobId) -> Resul
     }
 }
 
-pub(super) async fn recover(engine: &Engine, job: &Job) -> Result<()> {
+async fn recover(engine: &Engine, job: &Job) -> Result<()> {
     if job.is_worktree_removed() {
         bring_back_worktree(engine, job.id).await?;
     }
@@ -28,4 +38,57 @@ pub(super) async fn recover(engine: &Engine, job: &Job) -> Result<()> {
         return engine.state.apply(|world, now| world.record_merge(job.id, merge.clone(), now)).await;
     }
     engine.state.edit_job(job.id, |job| job.work.set_merging(None)).await
+}
+
+/// For a request: the job is not being removed, and nothing is left half done in it.
+pub async fn lock_recovered(engine: &Engine, id: JobId) -> Result<(JobLock, Arc<Job>)> {
+    let (lock, job) = lock_job(engine, id).await?;
+    permits::require_present(&job)?;
+    recover(engine, &job).await?;
+    Ok((lock, engine.workspaces.follow(engine.state.job(id)?).await?))
+}
+
+/// Makes a cleared job's worktree again. Its next run does the set-up again too.
+async fn bring_back_worktree(engine: &Engine, id: JobId) -> Result<()> {
+    let job = engine.state.job(id)?;
+    if job.worktree_removal() == WorktreeRemoval::Done {
+        let path = job.require_workspace()?.path.clone();
+        let checked = blocking(move || empty_place(&path)).await;
+        checked.map_err(|error| error.about("its worktree cannot be made again").hint("move that away"))?;
+    }
+    let made = make_worktree(engine, id).await;
+    if made.is_err() {
+        engine.workspaces.delete_worktree_of(&*engine.state.job(id)?).await?;
+        engine.state.edit_job(id, |job| set_worktree_removal(job, WorktreeRemoval::Done)).await?;
+    }
+    made
+}
+
+async fn make_worktree(engine: &Engine, id: JobId) -> Result<()> {
+    let intend = |job: &mut Job| {
+        if let Some(workspace) = &mut job.workspace {
+            workspace.removal = WorktreeRemoval::Begun;
+            workspace.is_marked = false;
+        }
+    };
+    engine.state.edit_job(id, intend).await?;
+    let job = engine.state.job(id)?;
+    engine.workspaces.delete_worktree_of(&job).await?;
+    let workspace = job.require_workspace()?;
+    let git = engine.workspaces.git_for(&job).await?;
+    let last_commit = job.attempts.iter().rev().find_map(|attempt| attempt.commit.as_ref());
+    let new_branch_at = match git.tip(&workspace.branch).await? {
+        Some(_) => None,
+        None => Some(last_commit.unwrap_or(&workspace.base)),
+    };
+    let set_up = engine.workspaces.build(&git, &job, workspace, new_branch_at).await?;
+    let record = engine.state.update_job(id, |job, now| {
+        set_up.record(job, now);
+        set_worktree_removal(job, WorktreeRemoval::NotYet);
+        if let Some(run) = job.agent.run_mut() {
+            run.set_up = false;
+        }
+        Ok(())
+    });
+    record.await
 }

@@ -9,9 +9,7 @@ use crate::{
         access::Permit,
         find::find_job,
         job::{
-            create::free_name,
-            launch::{Launch, launch},
-            refresh::fresh_job,
+            create::free_name, launch::launch, launch_options::LaunchOptions, refresh::fresh_job,
             trash::find_cleaned,
         },
         train::target::named_branch,
@@ -63,14 +61,14 @@ pub async fn revert(engine: &Engine, permit: &Permit, name: &str, revert: Revert
         prompt: Some(script),
         ..JobFile::default()
     };
-    let request = Launch {
+    let request = LaunchOptions {
         job: file,
         base: Some(target.to_string()),
         land: true,
         // Work that landed here is taken out here.
         land_as: Some(LandAs::Local),
         role: Role::Revert(job.id),
-        ..Launch::default()
+        ..LaunchOptions::default()
     };
     launch(engine, permit, request).await
 }

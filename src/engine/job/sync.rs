@@ -9,7 +9,7 @@ use crate::{
     engine::{
         Engine,
         access::Permit,
-        job::{lock::lock_recovered, refresh::fresh_job},
+        job::{recover::lock_recovered, refresh::fresh_job},
         owners::workspaces::require_worktree,
         review::inspect::inspect_step,
     },

@@ -11,7 +11,7 @@ use crate::{
     engine::{
         Engine,
         access::Permit,
-        job::{batch::Jobs, lock::lock_recovered, refresh::fresh_job, turn::await_turn_if_finished},
+        job::{batch::Jobs, recover::lock_recovered, refresh::fresh_job, turn::await_turn_if_finished},
         landing::{
             request::{LandOptions, Order},
             route::choose_routes,

@@ -5,7 +5,7 @@ use crate::{
     engine::{
         Engine, Skipped,
         access::Permit,
-        job::{batch::Jobs, lock::lock_recovered, refresh::fresh_world},
+        job::{batch::Jobs, recover::lock_recovered, refresh::fresh_world},
         landing::request::{LandOptions, choose_land_as},
         train::target::require_target,
     },

@@ -7,7 +7,8 @@ use crate::{
         Engine,
         access::Permit,
         job::{
-            cleanup::clean_and_sweep, lock::lock_recovered, refresh::fresh_job, turn::await_turn_if_finished,
+            cleanup::clean_and_sweep, recover::lock_recovered, refresh::fresh_job,
+            turn::await_turn_if_finished,
         },
         landing::take::take_at_once,
         train::target::{move_target, named_branch, require_target, run_post_merge_hook},

@@ -5,10 +5,7 @@ use std::sync::Arc;
 use crate::{
     engine::{
         Engine,
-        job::{
-            lock::{lock_for, lock_recovered},
-            turn::await_turn,
-        },
+        job::{lock::lock_for, recover::lock_recovered, turn::await_turn},
         owners::workspaces::WorkError,
         pull_request::propose::{choose_route, update_branch},
     },

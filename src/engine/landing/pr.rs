@@ -7,7 +7,7 @@ use crate::{
     engine::{
         Engine,
         access::{Operation, Permit},
-        job::{lock::lock_recovered, turn::await_turn_if_finished},
+        job::{recover::lock_recovered, turn::await_turn_if_finished},
         landing::{
             open::{Description, open_on_forge, with_template},
             request::LandOptions,

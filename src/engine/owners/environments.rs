@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::{
     config::profiles,
-    engine::{Caller, owners::state::State},
+    engine::owners::{caller::Caller, state::State},
     model::{
         env::Env,
         error::{Reason, Result},

@@ -7,7 +7,7 @@ use crate::{
         Caller, Engine,
         access::Permit,
         find::{find_job, require_live_plan},
-        job::{lock::lock_recovered, refresh::fresh_world, repair::order_repair},
+        job::{recover::lock_recovered, refresh::fresh_world, repair::order_repair},
         landing::{pin::requeue, request::named_commit},
         supervise::budget::set_budget,
         train::target::seize_landing_lock,

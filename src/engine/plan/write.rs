@@ -15,7 +15,8 @@ use crate::{
             cleanup::{CleanupOptions, Selection, cleanup},
             create::{JobFactory, free_name},
             kill::kill,
-            launch::{Launch, launch},
+            launch::launch,
+            launch_options::LaunchOptions,
             turn::await_turn,
         },
         owners::{panes::Force, workspaces::require_worktree},
@@ -134,7 +135,8 @@ pub async fn start_planner(
     blocking(move || factory.agent(agent.as_deref())?.require_reader()).await?;
     let prompt = Some(prompt::planning_task(goal, PLAN_FILE));
     let job = JobFile { name: Some(name), prompt, on_idle: Some(OnIdle::Nudge), ..file };
-    launch(engine, permit, Launch { job, auto, role: Role::PlanDraft, ..Launch::default() }).await
+    launch(engine, permit, LaunchOptions { job, auto, role: Role::PlanDraft, ..LaunchOptions::default() })
+        .await
 }
 
 /// Waits for that job's plan, and has the agent mend one that fails the check. Then the job is cleaned up.

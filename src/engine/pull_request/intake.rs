@@ -6,7 +6,7 @@ use crate::{
         Engine,
         job::{
             create::{JobFactory, free_name},
-            launch::Launch,
+            launch_options::LaunchOptions,
         },
     },
     forge,
@@ -26,7 +26,7 @@ pub struct StartingPoint {
 pub async fn take_in(
     engine: &Engine,
     factory: &mut JobFactory,
-    launch: &mut Launch,
+    launch: &mut LaunchOptions,
 ) -> Result<Option<StartingPoint>> {
     let git = Git::of(&factory.repo, &factory.env);
     let mut name = None;

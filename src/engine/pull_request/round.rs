@@ -1,15 +1,13 @@
 //! One round of a pull request's feedback. Its only job takes it, and for a plan or several jobs a new one does.
 
-use super::propose::{fetch_base, fetch_head, free_branch, require_tip, update_branch};
+use super::propose::{fetch_base, fetch_head, free_branch};
 use crate::{
     config::{JobDraft, JobFile},
     engine::{
         Caller, Engine,
         job::{
             create::{JobFactory, free_name},
-            lock::lock_recovered,
-            repair::{Preparation, merge_in},
-            sync::{move_onto, record_base},
+            recover::lock_recovered,
         },
         owners::workspaces::WorkspaceRequest,
     },
@@ -19,7 +17,7 @@ use crate::{
     model::{
         error::{Reason, Result},
         id::{CommitId, Owner},
-        job::{Delivery, Job, LandRequest, Proposal, Repair, Round, Start, trash::Cause},
+        job::{Job, LandRequest, Proposal, Repair, Round, Start},
         pull_request::{PullRequest, feedback::Feedback},
         settings::LandAs,
         text,
@@ -178,44 +176,4 @@ async fn start_job(
         Ok(())
     });
     record.await
-}
-
-/// Puts the job's worktree on the head of its pull request, with any work of its own that is not in that yet.
-pub(in crate::engine) async fn catch_up(
-    engine: &Engine,
-    job: &Job,
-    merges_base: bool,
-) -> Result<Preparation> {
-    let Some(proposal) = job.work.proposal() else { return Ok(Preparation::default()) };
-    update_branch(engine, &engine.workspaces.git_for(job).await?, &job.repo, proposal).await?;
-    let git = engine.workspaces.git_in(job).await?;
-    let workspace = job.require_workspace()?;
-    let tip = git.require_tip(&proposal.branch).await?.commit;
-    let base = require_tip(git.resolve(&proposal.base.tracking_ref()).await?, &proposal.base)?;
-    let own = git.require_tip(&workspace.branch).await?.commit;
-    if git.unfinished().await?.is_none() && !engine.repositories.reaches(&job.repo, &own, &tip).await? {
-        let work = engine.workspaces.own_work(&git, job, &own, Some(&proposal.branch)).await?;
-        if engine.workspaces.builds_only_on_remote(&git, job, &work).await? && work.bases != [own.clone()] {
-            return merge_in(&git, job, &proposal.head.branch, &tip).await;
-        }
-        if let Some(saved) = engine.workspaces.save(job, Cause::Sync).await? {
-            engine.state.write(Write::Trash(Box::new(saved))).await?;
-        }
-        match move_onto(engine, &git, job, &work, (&proposal.branch, &tip), false).await {
-            Err(error) if error.reason == Reason::MergeConflict => {
-                return merge_in(&git, job, &proposal.branch, &tip).await;
-            }
-            moved => moved?,
-        }
-    }
-    if !engine.repositories.reaches(&job.repo, &tip, &workspace.base).await?
-        && let Some(fork) = git.merge_base(&tip, std::slice::from_ref(&base)).await?
-    {
-        record_base(engine, job.id, fork).await?;
-    }
-    engine.state.edit_job(job.id, |job| job.work.note_caught_up(Delivery::of(tip))).await?;
-    if merges_base {
-        return merge_in(&git, job, &proposal.base.branch, &base).await;
-    }
-    Ok(Preparation::without_conflicts("Your branch now holds all of the pull request."))
 }

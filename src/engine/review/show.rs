@@ -7,7 +7,7 @@ use crate::{
     engine::{
         Caller, Engine,
         find::find_job,
-        job::{lock::lock_recovered, refresh::fresh_job, trash::find_cleaned},
+        job::{recover::lock_recovered, refresh::fresh_job, trash::find_cleaned},
         owners::workspaces::require_worktree,
     },
     git::{Diff, Git, patch::Patch},

@@ -7,7 +7,7 @@ use crate::{
     engine::{
         Engine,
         access::{Operation, Permit},
-        job::{launch::once_started, lock::lock_recovered},
+        job::{launch::once_started, recover::lock_recovered},
         landing::{
             land::{describe_landing, land},
             request::LandOptions,

@@ -1,12 +1,6 @@
 //! Answers a dialog: through the hook that waits for it, or else with the agent's keys.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex},
-    time::Duration,
-};
-
-use tokio::sync::oneshot;
+use std::{sync::Arc, time::Duration};
 
 use crate::{
     engine::{Engine, access::Permit, job::lock::lock_job, owners::locks::JobLock},
@@ -23,7 +17,7 @@ use crate::{
         view::prompt,
         world::World,
     },
-    system::{clock, process::lock_ignoring_poison},
+    system::clock,
 };
 
 /// A second answer waits this long for the dialog to close, so that it cannot hit the same one.
@@ -34,36 +28,6 @@ const KEY_DELAY: Duration = Duration::from_millis(800);
 
 /// A hook may announce a dialog this long before it is drawn.
 const DRAWING: Duration = Duration::from_secs(3);
-
-/// Each job's newest waiting hook.
-#[derive(Default)]
-pub struct Requests(Mutex<HashMap<JobId, WaitingHook>>);
-
-/// Two edits of one file have the same text, so the diff is part of what it asks.
-struct WaitingHook {
-    text: String,
-    diff: String,
-    answer: oneshot::Sender<Decision>,
-}
-
-impl Requests {
-    pub fn open(&self, job: JobId, text: &str, diff: &str) -> oneshot::Receiver<Decision> {
-        let (answer, answered) = oneshot::channel();
-        let mut waiting = lock_ignoring_poison(&self.0);
-        waiting.retain(|_, hook| !hook.answer.is_closed());
-        waiting.insert(job, WaitingHook { text: text.to_owned(), diff: diff.to_owned(), answer });
-        answered
-    }
-
-    /// Whether a hook was waiting with this request.
-    fn decide(&self, job: JobId, dialog: &Dialog, decision: Decision) -> bool {
-        let mut waiting = lock_ignoring_poison(&self.0);
-        let is_it = waiting
-            .get(&job)
-            .is_some_and(|hook| hook.text == dialog.text && hook.diff == dialog.details.diff);
-        is_it && waiting.remove(&job).is_some_and(|hook| hook.answer.send(decision).is_ok())
-    }
-}
 
 /// With `expected`, only if that is still what the agent asks.
 pub async fn answer(
@@ -96,7 +60,7 @@ pub async fn answer(
             Decision::Replies(replies)
         }
     };
-    if engine.supervision.requests.decide(job.id, dialog, decision.clone()) {
+    if engine.waiting_hooks.decide(job.id, dialog, decision.clone()) {
         // One that is in view closes when the screen says so.
         let close = |job: &mut Job| {
             if let Some(run) = job.agent.run_mut() {

@@ -69,7 +69,7 @@ pub async fn hook(
         details = Some(blocking(move || Ok(payload.dialog_details(waits))).await?);
     }
     let diff = details.as_ref().map_or("", |details| &details.diff);
-    let request = waits.then(|| engine.supervision.requests.open(job.id, &text, diff));
+    let request = waits.then(|| engine.waiting_hooks.open(job.id, &text, diff));
     // It is sent again after a restart of the daemon, and may still be waiting for its answer.
     if id.is_some() && job.agent.run().is_some_and(|run| run.last_hook_id == id) {
         return Ok(await_decision(

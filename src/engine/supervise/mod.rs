@@ -13,9 +13,3 @@ pub mod send;
 pub(super) mod transcript;
 pub(super) mod wake;
 pub(super) mod wake_lead;
-
-#[derive(Default)]
-pub struct Supervision {
-    requests: answer::Requests,
-    leads: lead::Leads,
-}

@@ -11,7 +11,7 @@ use crate::{
         job::{
             batch::{Batch, Jobs},
             launch::once_started,
-            lock::lock_recovered,
+            recover::lock_recovered,
             repair::repair,
         },
         limits::read_limits,
@@ -176,7 +176,7 @@ async fn resume_job(engine: &Engine, permit: &Permit, job: &Job, options: Resume
             engine.environments.adopt(tx, Owner::Job(job.id), env);
         }
         if let Some(terminal) = terminal {
-            tx.job_mut(job.id)?.move_to(terminal);
+            tx.job_mut(job.id)?.set_terminal(terminal);
         }
         let now = tx.now;
         tx.resume(job.id, resumption, now)

@@ -6,7 +6,10 @@ use crate::{
     engine::{
         Engine,
         access::Permit,
-        job::lock::{lock_for, lock_job, lock_recovered},
+        job::{
+            lock::{lock_for, lock_job},
+            recover::lock_recovered,
+        },
         limits::read_limits,
         owners::{
             locks::{Guard, JobLock},

@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
-use super::lead::IdleLead;
 use crate::{
     config::{Config, PREFERRED},
-    engine::{Engine, owners::panes::TYPING},
+    engine::{
+        Engine,
+        owners::{leads::IdleLead, panes::TYPING},
+    },
     model::{
         agent::{
             draft::is_draft,
@@ -27,7 +29,7 @@ const GATHERING: Duration = Duration::from_secs(1);
 const PAUSE: Duration = Duration::from_millis(500);
 
 pub(in crate::engine) async fn wake_leads(engine: &'static Engine) {
-    let leads = &engine.supervision.leads;
+    let leads = &engine.leads;
     let mut changes = engine.state.watch();
     let mut before = engine.state.world();
     loop {

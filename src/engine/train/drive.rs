@@ -4,9 +4,12 @@
 //! that landed unrecorded is known by the arrival on its ticket.
 
 use tokio::sync::mpsc;
-use tokio_util::sync::DropGuard;
 
-use super::{advance::Obstacle, gate::TargetGate};
+use super::{
+    driver::{Driver, NextRound, Running},
+    gate::TargetGate,
+    obstacle::Obstacle,
+};
 use crate::{
     engine::{
         Engine,
@@ -22,7 +25,7 @@ use crate::{
         error::{Reason, Result},
         failure::{Failure, FailureKind},
         gate::check::CheckOutcome,
-        id::{Owner, TestRunId, TreeId},
+        id::{Owner, TestRunId},
         rules::queue::QueueEntry,
         train::{
             Candidate, Move, Point, Scheduler, Verdict,
@@ -37,37 +40,6 @@ const NEVER_GREEN: &str = ". It has never passed in a slot, which may lack some 
 
 /// An ejected job's changed paths are stored with it, and serve only to order repairs.
 const MAX_EJECTED_PATHS: usize = 1000;
-
-/// Whether to ask the scheduler again at once.
-#[derive(PartialEq)]
-pub enum NextRound {
-    Again,
-    Wait,
-}
-
-/// Dropping it stops the run.
-struct Running {
-    id: TestRunId,
-    tree: TreeId,
-    recipe: u64,
-    _stop: DropGuard,
-}
-
-pub struct Driver<'a> {
-    pub engine: &'static Engine,
-    pub queue_id: &'a QueueId,
-    pub known: Results,
-    pub obstacle: Option<Obstacle>,
-    running: Vec<Running>,
-    ended: mpsc::UnboundedSender<TestRun>,
-    /// The last run that could not even start the tests.
-    broken: Option<TestRun>,
-    /// The red runs whose logs have yet to be searched for suspects.
-    unread: Vec<TestRun>,
-    /// The tip at the start of the latest tests, unless it has been seen to move.
-    tested_on: Option<Point>,
-    gate: Option<TargetGate>,
-}
 
 pub(in crate::engine) async fn drive_train(engine: &'static Engine, queue_id: &QueueId) -> Result<()> {
     let (ended, mut ends) = mpsc::unbounded_channel();
@@ -323,7 +295,7 @@ impl Driver<'_> {
         failure: Failure,
         by: Option<TestRunId>,
     ) -> Result<NextRound> {
-        let mut paths = super::evidence::changed_paths(git, entry).await?;
+        let mut paths = super::gate::changed_paths(git, entry).await?;
         paths.truncate(MAX_EJECTED_PATHS);
         let eject = |world: &mut World, now| {
             if let (Owner::Job(id), Some(_)) = (entry.owner, world.ticket_of(entry)) {
@@ -332,19 +304,6 @@ impl Driver<'_> {
             world.eject(entry, failure, by, now)
         };
         self.engine.state.apply(eject).await.map(|()| NextRound::Again)
-    }
-
-    pub async fn hold(
-        &mut self,
-        entries: &[QueueEntry],
-        failure: Failure,
-        by: Option<TestRunId>,
-    ) -> Result<NextRound> {
-        self.running.clear();
-        let hold = |world: &mut World, now| {
-            entries.iter().try_for_each(|entry| world.hold(entry, failure.clone(), by, now))
-        };
-        self.engine.state.apply(hold).await.map(|()| NextRound::Wait)
     }
 
     async fn lose_target(&self) -> Result<NextRound> {

@@ -1,7 +1,8 @@
 //! What the train can say about a failure: whom a red log points at, and the evidence for whoever is ejected.
 
+use super::{driver::Driver, gate::changed_paths};
 use crate::{
-    engine::{owners::test_runs::log, train::drive::Driver},
+    engine::owners::test_runs::log,
     git::{Git, objects::Objects},
     model::{
         error::Result,
@@ -86,17 +87,4 @@ impl Driver<'_> {
             Failure::conflict(files, &self.queue_id.target).with_log(self.known.complaint(tip, entry));
         Ok(Failure { collides_with, ..conflict })
     }
-}
-
-/// The paths that an entry's own work changes.
-pub async fn changed_paths(git: &Git, entry: &QueueEntry) -> Result<Vec<String>> {
-    let mut paths: Option<Vec<String>> = None;
-    // What differs from only one of several bases came from another.
-    for base in &entry.ticket.bases {
-        let changes = git.changes_in(&entry.repo.git_dir, base, &entry.ticket.commit).await?;
-        let changed = changes.into_iter().map(|change| change.path);
-        paths =
-            Some(changed.filter(|path| paths.as_ref().is_none_or(|known| known.contains(path))).collect());
-    }
-    Ok(paths.unwrap_or_default())
 }

@@ -2,7 +2,6 @@
 
 use std::{collections::HashMap, path::Path, sync::Arc};
 
-use super::evidence::changed_paths;
 use crate::{
     checks,
     engine::Engine,
@@ -156,4 +155,17 @@ async fn detect(engine: &Engine, git: &Git, entry: &QueueEntry, commit: &CommitI
         .detect(git, &entry.repo, &entry.recipe, commit, Some(&entry.ticket.target))
         .await?
         .gate)
+}
+
+/// The paths that an entry's own work changes.
+pub async fn changed_paths(git: &Git, entry: &QueueEntry) -> Result<Vec<String>> {
+    let mut paths: Option<Vec<String>> = None;
+    // What differs from only one of several bases came from another.
+    for base in &entry.ticket.bases {
+        let changes = git.changes_in(&entry.repo.git_dir, base, &entry.ticket.commit).await?;
+        let changed = changes.into_iter().map(|change| change.path);
+        paths =
+            Some(changed.filter(|path| paths.as_ref().is_none_or(|known| known.contains(path))).collect());
+    }
+    Ok(paths.unwrap_or_default())
 }

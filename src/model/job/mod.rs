@@ -269,8 +269,13 @@ impl Job {
         self.member = Some(member);
     }
 
+    /// For a repository that has been moved.
+    pub fn set_repo(&mut self, repo: Repo) {
+        self.repo = repo;
+    }
+
     /// Its next pane opens there.
-    pub fn move_to(&mut self, terminal: Terminal) {
+    pub fn set_terminal(&mut self, terminal: Terminal) {
         self.terminal = terminal;
     }
 

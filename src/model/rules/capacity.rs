@@ -6,11 +6,11 @@
 use std::{
     cmp::Reverse,
     collections::HashMap,
-    fmt,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
+use super::blocker::Limit;
 use crate::{
     model::{
         error::{Reason, Result},
@@ -24,37 +24,6 @@ use crate::{
 };
 
 const DEFAULT_MAX_JOBS: usize = 64;
-
-/// What keeps a queued job from starting. Each passes without a person's help.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Limit<'a> {
-    /// The config has yet to be read.
-    Unknown,
-    MaxJobs(usize),
-    MaxParallel(usize),
-    /// Its plan has yet to start, has spent its budget, or waits for its supervisor.
-    Plan(&'a Plan),
-    /// The usage limit of its agent's account, which ends then.
-    Account(Time),
-    /// This job's touch set overlaps its own, and has yet to land.
-    Overlap(&'a Job),
-    /// This job's repair touches the same files, and goes first.
-    Repair(&'a Job),
-}
-
-impl fmt::Display for Limit<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Unknown => write!(f, "the settings to be read"),
-            Self::MaxJobs(limit) => write!(f, "room, as `maxJobs` is {limit}"),
-            Self::MaxParallel(limit) => write!(f, "room, as its plan's `maxParallel` is {limit}"),
-            Self::Plan(plan) => write!(f, "the plan \"{}\" to go on", plan.name),
-            Self::Account(_) => write!(f, "its agent's usage limit to end"),
-            Self::Overlap(job) => write!(f, "{} to land, as their touch sets overlap", job.name),
-            Self::Repair(job) => write!(f, "the repair of {} to land", job.name),
-        }
-    }
-}
 
 /// What is in use in one world. Ask one of these about many jobs, as it counts only once.
 pub struct Capacity<'a> {

@@ -12,6 +12,7 @@ pub mod budgets;
 pub mod capacity;
 pub mod checkpoint;
 pub mod decisions;
+mod find_blocker;
 pub mod gate;
 pub mod permits;
 mod plan_state;

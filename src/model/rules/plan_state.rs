@@ -7,7 +7,7 @@ use crate::model::{
     id::{JobId, Owner, Time},
     job::{Job, Phase, Start, state::JobState},
     plan::{Finish, Integration, Plan, PlanMode, PlanState, PrePr},
-    rules::capacity::Limit,
+    rules::blocker::Limit,
     text,
     world::World,
 };

@@ -2,6 +2,7 @@
 //! debug profile, and so take turns.
 
 use std::{
+    collections::{BTreeMap, BTreeSet},
     env,
     ffi::OsStr,
     fs,
@@ -10,12 +11,13 @@ use std::{
     process::Command,
 };
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::sandbox::{Fields, MISSION, Sandbox, project, quote};
+use crate::sandbox::{Fields, Gate, MISSION, Sandbox, eventually, project, quote};
 
 /// The last release.
 const RELEASE: &str = "0115902";
+const FIRST_RELEASE: &str = "2bdd086";
 
 struct Installer {
     sb: Sandbox,
@@ -77,6 +79,17 @@ impl Installer {
         self.works_without_its_source();
     }
 
+    /// Installs an earlier commit of ours.
+    fn install_release(&self, release: &str) {
+        let sb = &self.sb;
+        let source = quote(&self.source);
+        let unpack = format!("git -c safe.directory='*' archive {release} | tar -xm -C {source}");
+        sb.sh_in(project(""), &format!("rm -rf {source}; mkdir {source}; {unpack}"));
+        // With a version of its own, cargo keeps its build apart from those of the other tests.
+        sb.sh_in(&self.source, r#"sed -i '/^name = "mission"$/{n;s/".*"/"0.0.0"/}' Cargo.toml Cargo.lock"#);
+        self.cargo(&["install", "--debug", "--locked", "--path", ".", "--root", sb.root.to_str().unwrap()]);
+    }
+
     fn works_without_its_source(&self) {
         let sb = &self.sb;
         fs::remove_dir_all(&self.source).unwrap();
@@ -118,7 +131,7 @@ fn the_archive_has_a_static_binary_that_runs_a_plan_and_completions_and_man_page
     let archive = installer.build(installer.source.join("scripts/package"), &["dev"]);
     sb.sh_in(&sb.root, &format!("tar -xzf {} --strip-components=1", quote(archive.trim())));
 
-    assert_eq!(sb.sh("ldd ../bin/mission 2>&1 | xargs"), "not a dynamic executable");
+    assert_eq!(sb.sh("ldd ../bin/mission 2>&1 | xargs"), "statically linked");
     let share = sb.root.join("share");
     assert!(sb.read(share.join("man/man1/mission.1")).contains(r"mission\-land(1)"));
     assert!(sb.read(share.join("man/man1/mission-plan-run.1")).contains(r"\-\-wait"));
@@ -172,12 +185,7 @@ fn a_tpm_clone_builds_itself_and_runs_a_plan() {
 fn a_plan_that_the_last_release_started_completes_across_the_upgrade() {
     let installer = Installer::new();
     let sb = &installer.sb;
-    let source = quote(&installer.source);
-    let unpack = format!("git -c safe.directory='*' archive {RELEASE} | tar -xm -C {source}");
-    sb.sh_in(project(""), &format!("rm -rf {source}; mkdir {source}; {unpack}"));
-    // With a version of its own, cargo keeps its build apart from those of the other tests.
-    sb.sh_in(&installer.source, r#"sed -i '/^name = "mission"$/{n;s/".*"/"0.0.0"/}' Cargo.toml Cargo.lock"#);
-    installer.cargo(&["install", "--debug", "--locked", "--path", ".", "--root", sb.root.to_str().unwrap()]);
+    installer.install_release(RELEASE);
     let [first, rest] = [sb.gate(), sb.gate()];
     let jobs = json!([
         {"name": "a", "prompt": format!("{first}; touch a")},
@@ -205,4 +213,89 @@ fn a_plan_that_the_last_release_started_completes_across_the_upgrade() {
     assert_eq!(sb.job("a")["attempts"][0]["cause"], "launch");
     assert!(sb.exists(format!("{}/saved", sb.json(["restore", "saved"])["job"].text("worktree"))));
     assert!(sb.exists(sb.state.join("mission.format-2.db")));
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn jobs_and_plans_of_each_release_open_in_every_state_and_go_on() {
+    for release in [RELEASE, FIRST_RELEASE] {
+        let installer = Installer::new();
+        let sb = &installer.sb;
+        installer.install_release(release);
+        let [agents, tests] = [sb.gate(), sb.gate()];
+        sb.config(&format!("testCommand: |\n  if [ -e slow ]; then {tests}; fi; test ! -e bad\n"));
+        fill_with_every_state(sb, &agents, &tests);
+        let states = || {
+            sb.jobs()
+                .iter()
+                .map(|job| (job.text("name").to_owned(), job.text("state").to_owned()))
+                .collect::<BTreeMap<_, _>>()
+        };
+        let plan_states = || {
+            ["live", "paused", "pending", "completed", "canceled"]
+                .map(|name| sb.json(["plan", "status", name])["plan"]["state"].take())
+        };
+        let before = (states(), plan_states());
+        assert_eq!(before.0.values().collect::<BTreeSet<_>>().len(), 12, "{before:?}");
+
+        sb.mission(["daemon", "stop"]).ok();
+        sb.sh(&format!("cp {MISSION} ../bin/next; mv ../bin/next ../bin/mission"));
+
+        // The new daemon tests all that is queued in one batch.
+        sb.await_state("behind", "merging");
+        let mut expected = before.clone();
+        expected.0.insert("behind".to_owned(), "merging".to_owned());
+        assert_eq!((states(), plan_states()), expected);
+        agents.open();
+        tests.open();
+        sb.sh_in(sb.worktree("red"), "git mv bad mended");
+        sb.mission(["land", "red", "finished", "reopened", "--wait"]).ok();
+        sb.mission(["land", "held", "--accept", "--wait"]).ok();
+        sb.mission(["plan", "approve", "pending"]).ok();
+        for name in ["running", "slow", "behind", "first", "second", "third", "unapproved"] {
+            sb.await_state(name, "merged");
+        }
+        assert!(
+            ["running", "mended", "finished", "more", "held"]
+                .iter()
+                .all(|file| sb.files("main").contains(*file))
+        );
+    }
+}
+
+/// It uses only what the first release had.
+fn fill_with_every_state(sb: &Sandbox, agents: &Gate, tests: &Gate) {
+    let job = |name: &str, before: &str| json!({"name": name, "prompt": format!("{before}\ntouch {name}")});
+    let plan = |name: &str, mode: &str, jobs: Value, state: &str| {
+        sb.run_plan(json!({"name": name, "mode": mode, "finish": "branch", "maxParallel": 1, "jobs": jobs}));
+        eventually(state, || sb.json(["plan", "status", name])["plan"]["state"] == state);
+    };
+    plan("completed", "autopilot", json!([job("planned", "")]), "completed");
+    plan("paused", "autopilot", json!([job("crashed", "exit 1")]), "paused");
+    plan("pending", "copilot", json!([job("unapproved", "")]), "pending");
+    plan("canceled", "copilot", json!([job("dropped", "")]), "pending");
+    sb.mission(["plan", "cancel", "canceled"]).ok();
+    let third = json!({"name": "third", "prompt": "touch third", "dependsOn": ["first"]});
+    plan(
+        "live",
+        "autopilot",
+        json!([job("first", &agents.to_string()), job("second", ""), third]),
+        "running",
+    );
+    sb.completed("conflict", "echo mine > reopened");
+    sb.adds_file("reopened");
+    sb.land(&["reopened"], 0);
+    sb.sh_in(sb.worktree("reopened"), "touch more; git add -A; git commit -qm more");
+    sb.completed("red", "touch bad");
+    sb.completed("held", "touch held; echo '# note' >> .mission.yaml");
+    sb.land(&["conflict", "red", "held"], 3);
+    sb.adds_file("finished");
+    sb.mission(["launch", "running", &format!("{agents}; touch running"), "--land"]).ok();
+    sb.launch("killed", &agents.to_string());
+    sb.mission(["kill", "killed"]).ok();
+    sb.adds_file("slow");
+    sb.adds_file("behind");
+    sb.mission(["land", "slow"]).ok();
+    tests.reached();
+    sb.mission(["land", "behind"]).ok();
 }

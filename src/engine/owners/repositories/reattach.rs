@@ -107,7 +107,7 @@ impl Relocation<'_> {
         if job.repo.git_dir != self.from {
             return;
         }
-        job.repo = self.repo(&job.repo);
+        job.set_repo(self.repo(&job.repo));
         job.notice.take_if(|notice| notice.source == NoticeSource::Worktree);
         if let Some(workspace) = &mut job.workspace {
             workspace.path = self.path(&workspace.path);

@@ -8,12 +8,11 @@ use std::{
 use super::{
     between::{Baseline, LockFiles},
     dependencies::Needs,
-    fill::Filled,
     guard_process::GuardProcess,
     spec::{Progress, TestSpec},
 };
 use crate::{
-    engine::owners::test_runs::TestRuns,
+    engine::owners::test_runs::{TestRuns, slot_record::Filled},
     isolation::Site,
     model::{
         error::Result,

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{dependencies::Needs, fill::Filled, spec::TestSpec};
+use super::{dependencies::Needs, spec::TestSpec};
 use crate::{
+    engine::owners::test_runs::slot_record::Filled,
     git::Ignore,
     model::error::{Context, Reason, Result},
 };

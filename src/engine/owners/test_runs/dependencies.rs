@@ -5,9 +5,8 @@ use std::{collections::BTreeSet, fs, path::Path, time::SystemTime};
 use globset::{Glob, GlobSet};
 
 use super::{
-    fill::Filled,
     guard_process::GuardProcess,
-    slot_record::{Dependencies, Reinstall, SlotRecord},
+    slot_record::{Dependencies, Filled, Reinstall, SlotRecord},
     spec::{Progress, TestSpec},
     stock::Stock,
 };

@@ -11,7 +11,7 @@ use std::{
 
 use super::{
     dependencies::{Needs, restore_dependencies},
-    slot_record::SlotRecord,
+    slot_record::{Filled, SlotRecord},
 };
 use crate::{
     engine::owners::test_runs::{TestRuns, TestSpec},
@@ -27,15 +27,6 @@ use crate::{
 
 /// A file's age comes from a clock that may lag this far behind the one that we read.
 const FILE_CLOCK_LAG: Duration = Duration::from_millis(20);
-
-pub struct Filled {
-    pub record: SlotRecord,
-    /// Gitignore patterns of the untracked files that belong there: copies, caches and dependencies.
-    pub kept: Vec<String>,
-    pub virtualenvs: Vec<String>,
-    /// For the log.
-    pub warnings: Vec<String>,
-}
 
 impl TestRuns {
     pub(super) async fn fill_slot(&self, spec: &TestSpec<'_>, needs: &[Needs]) -> Result<Filled> {

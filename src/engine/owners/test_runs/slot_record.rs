@@ -78,3 +78,13 @@ impl SlotRecord {
         .await
     }
 }
+
+/// A slot that holds a candidate's files.
+pub struct Filled {
+    pub record: SlotRecord,
+    /// Gitignore patterns of the untracked files that belong there: copies, caches and dependencies.
+    pub kept: Vec<String>,
+    pub virtualenvs: Vec<String>,
+    /// For the log.
+    pub warnings: Vec<String>,
+}

@@ -27,7 +27,7 @@ pub struct SetUp {
 
 impl SetUp {
     pub fn record(self, job: &mut Job, now: Time) {
-        job.workspace = Some(self.workspace);
+        job.set_workspace(Some(self.workspace));
         for fault in &self.faults {
             job.warn_of_set_up(fault, now);
         }

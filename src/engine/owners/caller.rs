@@ -27,12 +27,12 @@ pub struct Caller {
 
 impl Caller {
     /// The job that is asking.
-    pub(super) fn worker(&self, state: &State) -> Option<Arc<Job>> {
+    pub fn worker(&self, state: &State) -> Option<Arc<Job>> {
         state.job(self.job?).ok()
     }
 
     /// Where the panes of the jobs that it starts open.
-    pub(super) fn terminal(&self, state: &State, env: &Env) -> Terminal {
+    pub fn terminal(&self, state: &State, env: &Env) -> Terminal {
         match (&self.tmux_socket, self.worker(state)) {
             (Some(socket), _) => Terminal { socket: socket.clone(), beside: self.pane.clone() },
             (None, Some(parent)) => parent.terminal.clone(),

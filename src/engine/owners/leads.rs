@@ -1,0 +1,64 @@
+//! What is known of each lead agent: whether it is idle, its model, and the news that it has had.
+
+use std::{
+    collections::{HashMap, HashSet},
+    path::PathBuf,
+    sync::Mutex,
+};
+
+use tokio::sync::Notify;
+
+use crate::{
+    model::{id::PaneId, repo::Terminal, view::news::News, world::World},
+    system::process::lock_ignoring_poison,
+    tmux::Occupant,
+};
+
+/// Its hooks and its MCP bridge share a pane, or outside tmux a folder.
+pub type LeadKey = (PathBuf, Option<PaneId>);
+
+#[derive(Clone, Default)]
+pub struct Lead {
+    pub model: Option<String>,
+    pub transcript: Option<PathBuf>,
+    pub told: String,
+    /// The program in its pane, from the end of its turn until its next prompt.
+    pub idle: Option<Occupant>,
+    /// The news that it has had.
+    pub knows: HashSet<News>,
+}
+
+/// A lead that waits for a prompt, and has news to hear.
+pub struct IdleLead {
+    pub pane: Terminal,
+    pub program: Occupant,
+    pub news: Vec<News>,
+}
+
+#[derive(Default)]
+pub struct Leads {
+    pub known: Mutex<HashMap<LeadKey, Lead>>,
+    pub went_idle: Notify,
+}
+
+impl Leads {
+    pub fn with_news(&self, world: &World) -> Vec<IdleLead> {
+        let with_news = |((socket, pane), lead): (&LeadKey, &Lead)| {
+            let program = lead.idle.clone()?;
+            let pane = Terminal { socket: socket.clone(), beside: pane.clone() };
+            let mut news = world.news_for(&pane);
+            news.retain(|item| !lead.knows.contains(item));
+            (!news.is_empty()).then_some(IdleLead { pane, program, news })
+        };
+        lock_ignoring_poison(&self.known).iter().filter_map(with_news).collect()
+    }
+
+    /// It is not woken again before another turn of its has ended.
+    pub fn mark_woken(&self, woken: IdleLead) {
+        if let Some(lead) = lock_ignoring_poison(&self.known).get_mut(&(woken.pane.socket, woken.pane.beside))
+        {
+            lead.idle = None;
+            lead.knows.extend(woken.news);
+        }
+    }
+}
