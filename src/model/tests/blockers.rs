@@ -87,3 +87,10 @@ fn a_job_says_which_dependency_it_waits_for() {
     assert_eq!(blocker_of(&world, 2).unwrap(), "waits for j1");
     assert!(world.may_revert(&world.jobs[&id(0)]).unwrap_err().message.contains("is needed by \"j2\""));
 }
+
+#[test]
+fn a_wait_for_blocked_is_met_by_a_job_that_has_reported_it() {
+    let mut world = world_of(running(settings()));
+    edit(&mut world, 0).take_report(report(ReportStatus::Blocked, "which port?"), "").unwrap();
+    assert_eq!(outcome(&world, &["blocked"]).unwrap(), "blocked");
+}

@@ -8,15 +8,10 @@ use crate::model::{
     job::{
         Role,
         objection::describe_objections,
-        review::record_inspection,
         spending::record_usage,
         state::JobState::{Completed, Failed, Queued, Running},
     },
-    rules::{
-        apply_rules,
-        decisions::Resumption,
-        reviewers::{assign_reviewer, review_requests},
-    },
+    rules::{apply_rules, decisions::Resumption, reviewers::review_requests},
     settings::JobLimits,
     usage::Usage,
     view::status::JobStatus,
@@ -46,16 +41,6 @@ fn resume(world: &mut World, number: u64) {
         )
         .unwrap();
     apply_rules(world, NOW);
-}
-
-/// Job 0 has finished, and job 9 is its reviewer.
-fn add_reviewer(world: &mut World) {
-    let author = edit(world, 0);
-    Arc::make_mut(&mut author.spec).settings.review.by = Some("critic".into());
-    author.exited(Exit::Code(0), true, "", NOW).unwrap();
-    record_inspection(author, Some(checked("work", false).submission));
-    assign_reviewer(author, TreeId("work".into()), Ok(id(9)), NOW);
-    world.add_jobs(vec![Job { role: Role::Reviewer(id(0)), ..job(9, settings()) }]).unwrap();
 }
 
 #[test]

@@ -174,3 +174,35 @@ fn jobs_with_another_timeout_or_other_retries_share_no_batch() {
     assert!(!own.tests_like(&Recipe { timeout: Duration::from_secs(1), ..own.clone() }));
     assert!(own.tests_like(&Recipe { batch: 1, ..own.clone() }));
 }
+
+#[test]
+fn a_failure_keeps_its_status_and_last_screen() {
+    let mut job = running(settings());
+    job.exited(Exit::Code(7), true, "out of tokens", NOW).unwrap();
+    let failure = job.failure().unwrap();
+    assert_eq!(
+        *failure,
+        Failure::new(FailureKind::JobFailed, "the agent exited with status 7").with_log("out of tokens")
+    );
+}
+
+#[test]
+fn an_agent_that_never_mends_its_fault_stops_after_exactly_its_rounds() {
+    for kind in [FailureKind::TestFailure, FailureKind::Touchset, FailureKind::JobFailed] {
+        let mut job = running(Settings { repair: 3, ..settings() });
+        while job.state() == JobState::Running {
+            job.fail_or_repair(failure(kind), NOW).unwrap();
+            job.begin_attempt(NOW);
+        }
+        assert_eq!((job.attempts.number(), job.work.repairs, job.failure()), (4, 3, Some(&failure(kind))));
+    }
+}
+
+#[test]
+fn a_name_is_printable_and_has_1_to_100_characters() {
+    for name in ["", " ", "two\nlines", "\x1b]0;title\x07", &"é".repeat(101)] {
+        let error = Name::parse(name).unwrap_err();
+        assert!(error.reason == Reason::BadRequest && !error.to_string().contains('\x1b'));
+    }
+    Name::parse(&"é".repeat(100)).unwrap();
+}

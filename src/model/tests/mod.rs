@@ -3,29 +3,36 @@
 mod blockers;
 mod budgets;
 mod capacity;
+mod concerns;
 mod gate;
 mod jobs;
 mod machine;
+mod messages;
 mod offers;
 mod parking;
+mod permits;
 mod plans;
 mod reading;
+mod reports;
+mod reviewers;
+mod turns;
 
 use std::{sync::Arc, time::Duration};
 
 use super::{
-    agent::Agent,
+    agent::{Agent, signals::Hook},
     concerns::concern::{Concern, ConcernKind},
-    error::Result,
+    error::{Reason, Result},
     failure::{Failure, FailureKind},
     id::{Branch, CommitId, JobId, Owner, PaneId, PlanId, Time, TreeId},
     job::{
         Exit, Job, Membership, Pane, Spec, Workspace,
         report::{Report, ReportStatus},
-        review::{Submission, Version},
+        review::{Submission, Version, record_inspection},
         state::JobState,
     },
     name::Name,
+    notice::Attention,
     plan::{Finish, Integration, Plan, PlanMode, PlanState, PrePr},
     repo::{Repo, Terminal},
     rules::queue::QueueEntry,
@@ -36,7 +43,7 @@ use super::{
 use crate::model::{
     id::RequestKey,
     job::{JobOptions, Phase, Role},
-    rules::{apply_rules, gate::CheckedWork},
+    rules::{apply_rules, gate::CheckedWork, reviewers::assign_reviewer},
     settings::JobLimits,
 };
 
@@ -296,4 +303,27 @@ fn exit(world: &mut World, number: u64, code: i32) {
 
 fn blocker_of(world: &World, number: u64) -> Option<String> {
     Some(world.blocker(&world.jobs[&id(number)], &world.capacity())?.describe(NOW))
+}
+
+/// The job's state, and the level of attention that it asks for.
+fn standing(job: &Job) -> (JobState, Attention) {
+    (job.state(), world_of(job.clone()).attention_level(job))
+}
+
+fn fire(job: &mut Job, hooks: &[Hook]) {
+    hooks.iter().for_each(|hook| job.apply_hook("hook", *hook, "last word".into(), NOW));
+}
+
+fn reason<T>(result: Result<T>) -> Option<Reason> {
+    result.err().map(|error| error.reason)
+}
+
+/// Job 0 has finished, and job 9 is its reviewer.
+fn add_reviewer(world: &mut World) {
+    let author = edit(world, 0);
+    Arc::make_mut(&mut author.spec).settings.review.by = Some("critic".into());
+    author.exited(Exit::Code(0), true, "", NOW).unwrap();
+    record_inspection(author, Some(checked("work", false).submission));
+    assign_reviewer(author, TreeId("work".into()), Ok(id(9)), NOW);
+    world.add_jobs(vec![Job { role: Role::Reviewer(id(0)), ..job(9, settings()) }]).unwrap();
 }

@@ -3,7 +3,7 @@
 use JobState::*;
 
 use super::*;
-use crate::model::{rules::apply_rules, world::step::Step};
+use crate::model::{rules::gate::Consent, world::step::Step};
 
 #[test]
 fn jobs_start_up_to_the_limit_once_their_dependencies_have_merged() {
@@ -78,4 +78,38 @@ fn cancelling_leaves_merged_jobs_and_calls_for_the_rest_to_be_stopped() {
 
     assert_eq!(states(&world), [Merged, Canceled, Canceled]);
     assert!(world.steps().is_superset(&[Step::Halt(id(1)), Step::Shelve(plan_id())].into()));
+}
+
+#[test]
+fn among_equal_priorities_the_longest_chain_starts_first() {
+    let mut world =
+        planned(&[&[], &[0], &[0]], PlanMode::Autopilot, Settings { max_parallel: 1, ..settings() });
+    edit(&mut world, 2).member.as_mut().unwrap().chain = 2;
+    merge(&mut world, 0);
+    assert_eq!(states(&world), [Merged, Queued, Running]);
+}
+
+#[test]
+fn a_killed_job_is_stopped_and_pauses_its_plan() {
+    let mut world = planned(&[&[], &[0]], PlanMode::Autopilot, settings());
+    world.stop(id(0), NOW).unwrap();
+    apply_rules(&mut world, NOW);
+    assert_eq!((states(&world), plan_state(&world)), (vec![Stopped, WaitingDeps], PlanState::Paused));
+}
+
+#[test]
+fn a_job_that_has_merged_cannot_be_skipped() {
+    let mut world = planned(&[&[], &[]], PlanMode::Autopilot, settings());
+    merge(&mut world, 0);
+    assert_eq!(reason(world.skip(id(0), NOW)), Some(Reason::WrongState));
+}
+
+#[test]
+fn work_that_asks_for_review_waits_even_on_autopilot() {
+    let mut world = planned(&[&[]], PlanMode::Autopilot, settings());
+    edit(&mut world, 0).take_report(report(ReportStatus::NeedsReview, "unsure"), "").unwrap();
+    let read = world.jobs[&id(0)].clone();
+    world.admit(&read, Ok(checked("work", false)), Consent::Nobody, NOW).unwrap();
+    apply_rules(&mut world, NOW);
+    assert_eq!((world.jobs[&id(0)].review(), plan_state(&world)), (Some("unsure"), PlanState::Paused));
 }

@@ -91,3 +91,30 @@ fn the_status_line_counts_what_is_left_and_is_empty_when_nothing_is() {
 
     assert_eq!(text(&world), "");
 }
+
+/// Jobs 0 to 3 have ended a turn, failed one, asked for a permission, and ended a turn. Job 4 has finished.
+fn in_need_of_attention() -> World {
+    let mut world = planned(&[&[][..]; 6], PlanMode::Autopilot, Settings { max_parallel: 6, ..settings() });
+    for (number, hook) in (0..).zip([Hook::Stop, Hook::Error, Hook::Permission, Hook::Stop]) {
+        fire(edit(&mut world, number), &[Hook::Prompt]);
+        edit(&mut world, number).apply_hook("hook", hook, "words".into(), Time(10 + number as i64));
+    }
+    edit(&mut world, 4).complete(None, Time(20)).unwrap();
+    world
+}
+
+fn ranking(world: &World) -> Vec<JobId> {
+    world.attention(None).iter().map(|item| item.job.unwrap().id).collect()
+}
+
+#[test]
+fn within_a_level_of_attention_the_newest_comes_first() {
+    assert_eq!(ranking(&in_need_of_attention()), [1, 2, 3, 0, 4].map(id));
+}
+
+#[test]
+fn seeing_a_job_leaves_only_its_open_dialog() {
+    let mut world = in_need_of_attention();
+    (0..5).for_each(|number| edit(&mut world, number).mark_seen());
+    assert_eq!(ranking(&world), [id(2)]);
+}
