@@ -9,6 +9,8 @@ pub mod plan_text;
 pub mod profiles;
 mod revise;
 pub mod template;
+#[cfg(test)]
+mod tests;
 mod yaml;
 
 use std::{

@@ -1,0 +1,178 @@
+//! What config and plan files may say, and what is refused.
+
+use super::*;
+use crate::model::error::Error;
+
+const MIB: usize = 1 << 20;
+const ONE_JOB: &str = "jobs: [{name: a, prompt: x}]";
+
+/// A repository's config.
+fn shared(text: &str) -> Result<Config> {
+    let mut config = Config::default();
+    config.add_shared(yaml::parse(text, "file", Reason::BadConfig)?.unwrap_or_default()).map(|()| config)
+}
+
+fn plan(text: &str) -> Result<PlanDraft> {
+    let draft =
+        PlanDraft::parse(PlanSource::Yaml(text.into()), None, Path::new("/nowhere"), Config::default())?;
+    draft.graph().map(|_| draft)
+}
+
+#[track_caller]
+fn assert_refused<T>(result: Result<T>, reason: Reason, words: &str) {
+    let error: Error = result.err().expect(words);
+    assert!(error.reason == reason && error.to_string().contains(words), "{error:?}");
+}
+
+#[track_caller]
+fn bad_config(text: &str, words: &str) {
+    assert_refused(shared(text), Reason::BadConfig, words);
+}
+
+/// The job is the plan's second, on line 3.
+#[track_caller]
+fn bad_job(job: &str, words: &str) {
+    assert_refused(plan(&format!("jobs:\n- {{name: fine, prompt: x}}\n- {job}\n")), Reason::BadPlan, words);
+}
+
+#[test]
+fn a_repository_cannot_set_what_is_the_users_alone() {
+    bad_config("auto: true", "auto");
+    bad_config("notifyCommand: x", "notifyCommand");
+    bad_config("dashboardKeys: []", "dashboardKeys");
+}
+
+#[test]
+fn a_rule_of_resolve_has_paths_and_one_remedy() {
+    bad_config("resolve: [{paths: x}]", "either");
+    bad_config("resolve: [{keep: both}]", "no `paths`");
+    bad_config("resolve: [{paths: '[', keep: both}]", "[");
+}
+
+#[test]
+fn an_unknown_kind_of_concern_is_refused_with_the_known_ones() {
+    bad_config("review: {hold: [tests]}", "tests_weakened");
+}
+
+#[test]
+fn a_protected_path_lies_inside_the_repository() {
+    bad_config("review: {paths: ['../x']}", "review.paths");
+}
+
+#[test]
+fn a_message_template_has_only_known_placeholders() {
+    bad_config("commitMessage: '{titel}'", "{titel}");
+}
+
+#[test]
+fn a_budget_is_a_number_above_zero() {
+    bad_config("budget: {tokens: lots}", "a whole number");
+    assert!(shared("budget: {cost: -1}").err().unwrap().message.contains("above zero"));
+}
+
+#[test]
+fn a_duration_has_a_unit_and_is_above_zero() {
+    bad_config("testTimeout: 10", "unit");
+    bad_config("idleThreshold: 0s", "above zero");
+}
+
+#[test]
+fn an_agent_adds_its_files_to_those_that_it_inherits() {
+    let agents = "agents:\n  old: {command: [x], files: {a.txt: old, b.txt: old}}\n  new: {extends: old, files: {b.txt: new, c.txt: new}}";
+    let agent = shared(agents).unwrap().agent("new").unwrap();
+    assert_eq!(["a.txt", "b.txt", "c.txt"].map(|name| &agent.files[name]), ["old", "new", "new"]);
+}
+
+#[test]
+fn a_config_may_have_a_byte_order_mark_crlf_and_empty_keys() {
+    let config = shared("\u{feff}# ours\r\nrepair: 2\r\n\r\ntrain:\r\n").unwrap();
+    assert_eq!(config.settings(OnIdle::Ask).repair, 2);
+}
+
+#[test]
+fn a_plan_as_people_save_it_reads_like_a_clean_one() {
+    let text = "\u{feff}jobs:\n\n  - &base\n    name: 1.10 # a version\n    prompt: |\n      one\n      two\n    \
+    touchSet: '*'\n  - <<: *base\n    name: 2\n    dependsOn: [1.10]\n";
+    let jobs = plan(&text.replace('\n', "\r\n")).unwrap().jobs;
+    assert_eq!([&*jobs[0].name, &*jobs[1].name, &jobs[1].depends_on[0]], ["1.10", "2", "1.10"]);
+    assert!(jobs.iter().all(|job| job.prompt == "one\ntwo\n" && job.options.touch_set == ["*"]));
+}
+
+#[test]
+fn only_an_autopilot_plan_reminds_its_agents_by_default() {
+    let on_idle = |mode| plan(&format!("{mode}\n{ONE_JOB}")).unwrap().settings.on_idle;
+    assert_eq!(["", "mode: supervisor"].map(on_idle), [OnIdle::Nudge, OnIdle::Ask]);
+}
+
+#[test]
+fn a_cycle_of_dependencies_is_shown() {
+    bad_job("{name: a, prompt: x, dependsOn: [b]}\n- {name: b, prompt: x, dependsOn: [a]}", "a -> b -> a");
+    bad_job("{name: a, prompt: x, dependsOn: [a]}", "a -> a");
+}
+
+#[test]
+fn a_dependency_is_a_job_of_the_plan() {
+    bad_job("{name: a, prompt: x, dependsOn: [ghost]}", "ghost");
+}
+
+#[test]
+fn no_two_jobs_have_one_name() {
+    bad_job("{name: fine, prompt: x}", "duplicate");
+}
+
+#[test]
+fn an_unknown_key_is_refused_with_its_line_and_the_nearest() {
+    bad_job("{name: a, prompt: x, dependson: [fine]}", "line 3");
+    bad_job("{name: a, prompt: x, touchset: [src]}", "`touchSet`");
+}
+
+#[test]
+fn a_malformed_touch_set_is_named() {
+    bad_job("{name: a, prompt: x, touchSet: ['src/[x']}", "src/[x");
+}
+
+#[test]
+fn a_job_has_exactly_one_prompt() {
+    bad_job("{name: a, prompt: ''}", "empty");
+    bad_job("{name: a, promptFile: missing.md}", "missing.md");
+    bad_job("{name: a, prompt: x, promptFile: y}", "not both");
+}
+
+#[test]
+fn a_workdir_lies_inside_the_repository() {
+    bad_job("{name: a, prompt: x, workdir: ../elsewhere}", "workdir");
+    bad_job("{name: a, prompt: x, workdir: /tmp}", "workdir");
+}
+
+#[test]
+fn a_chain_of_ten_thousand_jobs_is_read_and_one_more_is_refused() {
+    let job = |n: usize| serde_json::json!({"name": format!("j{n}"), "prompt": "x", "dependsOn": Vec::from_iter(n.checked_sub(1).map(|n| format!("j{n}")))});
+    let chain = |count| plan(&serde_json::json!({"jobs": Vec::from_iter((0..count).map(job))}).to_string());
+    assert_eq!(chain(10_000).unwrap().jobs.len(), 10_000);
+    assert_refused(chain(10_001), Reason::TooLarge, "10000");
+}
+
+#[test]
+fn a_plan_of_16_mib_is_read_and_one_byte_more_is_refused() {
+    let text = r#"{"jobs": [{"name": "a", "prompt": "x"}]}"#;
+    let padded = |size: usize| plan(&(text.to_owned() + &" ".repeat(size - text.len())));
+    assert!(padded(16 * MIB).is_ok());
+    assert_refused(padded(16 * MIB + 1), Reason::TooLarge, "16 MiB");
+}
+
+#[test]
+fn deep_nesting_is_refused() {
+    for text in ["[".repeat(MIB), "[\"]\", ".repeat(MIB), format!("\n{}x", "- ".repeat(MIB))] {
+        assert_refused(plan(&format!("jobs: {text}")), Reason::TooLarge, "nested");
+    }
+}
+
+#[test]
+fn aliases_that_expand_without_bound_are_refused() {
+    let doubling: String =
+        (1..60).map(|n| format!("- &j{n} {{name: j{n}, <<: [*j{0}, *j{0}]}}\n", n - 1)).collect();
+    let copies = format!("- {{prompt: &text {}}}\n{}", "x".repeat(MIB), "- {prompt: *text}\n".repeat(5000));
+    for jobs in [format!("- &j0 {{name: j0, prompt: x}}\n{doubling}"), copies] {
+        assert_refused(plan(&format!("jobs:\n{jobs}")), Reason::TooLarge, "aliases");
+    }
+}
