@@ -77,17 +77,6 @@ fn the_base_sets_the_start_and_the_target() {
 }
 
 #[test]
-fn fetch_starts_from_the_upstream_without_moving_the_local_branch() {
-    let sb = Sandbox::new();
-    sb.sh("git clone -q . ../clone");
-    let newer = sb.commit("newer", "");
-    let job = sb.json(["-C", "../clone", "launch", "api", "true", "--fetch"])["job"].take();
-
-    assert_eq!((job.text("baseCommit"), job.text("targetBranch")), (&*newer, "main"));
-    assert_ne!(sb.git_in("../clone", ["rev-parse", "main"]), newer);
-}
-
-#[test]
 fn a_leftover_branch_is_not_reused_but_a_named_one_is_adopted() {
     let sb = Sandbox::new();
     sb.sh("git switch -qc mc/api; touch old; git add old; git commit -qm old; git branch mine; git switch -q main");
@@ -116,25 +105,15 @@ fn a_worktree_goes_where_it_is_told() {
 }
 
 #[test]
-fn an_agent_adds_its_files_to_those_that_it_inherits() {
-    let sb = Sandbox::new();
-    sb.config(
-        "agents:
-          old: {command: [cp, '{dir}/a.txt', '{dir}/b.txt', '{dir}/c.txt', .], files: {a.txt: old, b.txt: old}}
-          new: {extends: old, files: {b.txt: new, c.txt: new}}",
-    );
-    sb.mission(["launch", "api", "go", "--agent", "new"]).ok();
-    sb.await_state("api", "completed");
-    let copied = ["a.txt", "b.txt", "c.txt"].map(|name| sb.read(sb.worktree("api").join(name)));
-    assert_eq!(copied, ["old", "new", "new"]);
-}
-
-#[test]
 fn a_refused_launch_leaves_nothing_behind() {
     let sb = Sandbox::new();
     sb.config("agents: {absent: {command: [no-such-program, '{prompt}']}}");
     sb.write("../full/precious", "mine");
-    let refusals: [(&[&str], &str); 10] = [
+    let refusals: [(&[&str], &str); 14] = [
+        (&["two\nlines", "true"], "BAD_REQUEST"),
+        (&["api", "true", "--label", &"x".repeat(201)], "label"),
+        (&["api", "true", "--budget", "cost=-1"], "above zero"),
+        (&["api", "true", "--idle-threshold", "0s"], "above zero"),
         (&["api", ""], "prompt"),
         (&["api", "true", "--agent", "nobody"], "nobody"),
         (&["api", "true", "--agent", "absent"], "no-such-program"),

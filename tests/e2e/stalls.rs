@@ -1,5 +1,7 @@
 //! Nothing stalls in silence: hooks that hang, steps that keep failing, and a daemon that does not answer.
 
+use std::time::Duration;
+
 use crate::sandbox::{Fields, MISSION, Sandbox, Signal, eventually, eventually_shows, signal};
 
 #[test]
@@ -65,12 +67,16 @@ fn a_step_that_keeps_failing_shows_its_cause_and_goes_on_once_that_is_mended() {
     sb.write(".git/refs/heads/mc/api.lock", "");
     sb.mission(["cleanup", "api", "--delete-branch"]).exits(1);
 
-    let shown = eventually_shows("cannot finish the cleanup", || sb.mission(["attention"]).text());
+    let shown = eventually_shows("cannot finish the cleanup", || {
+        sb.move_clock(Duration::from_secs(5));
+        sb.mission(["attention"]).text()
+    });
 
     assert!(shown.contains("mission doctor"), "{shown}");
     assert!(sb.check("stuck", &[]).text("detail").contains("api.lock"));
     assert!(sb.read(sb.state.join("daemon.log")).contains("step{step=Remove("));
     sb.sh("rm .git/refs/heads/mc/api.lock");
+    sb.move_clock(Duration::from_mins(1));
     eventually("the job goes", || sb.jobs().is_empty());
 }
 

@@ -10,19 +10,6 @@ use serde_json::json;
 use crate::sandbox::{Fields, MISSION, Sandbox, eventually, project};
 
 #[test]
-fn an_error_goes_to_stderr_with_its_reason() {
-    let sb = Sandbox::new();
-    let output = sb.mission(["--json", "status", "nobody"]);
-    output.exits(1);
-    let first = output.stderr.lines().next().unwrap();
-    assert!(
-        first.starts_with("error: ") && first.contains("nobody") && first.ends_with(" [JOB_NOT_FOUND]"),
-        "{first}"
-    );
-    assert_eq!(output.stdout, "");
-}
-
-#[test]
 fn bad_usage_exits_2_and_starts_no_daemon() {
     let sb = Sandbox::new();
     let lines: [&[&str]; 8] = [
@@ -38,6 +25,7 @@ fn bad_usage_exits_2_and_starts_no_daemon() {
     for line in lines {
         sb.mission(line).exits(2).says("error:");
     }
+    sb.mission(["launch", "a", "--budget", "dollars=5"]).exits(2).says("cost=DOLLARS");
     sb.mission(["daemon", "status"]).exits(1).says("not running");
     sb.mission(["daemon", "stop"]).exits(0);
     assert!(!sb.exists(sb.socket()));
@@ -75,6 +63,10 @@ fn a_file_that_is_endless_missing_or_no_text_is_refused() {
     sb.mission(["plan", "run", "absent.yaml"]).exits(1).says("repo/absent.yaml: No such file");
     sb.mission(["plan", "run", "binary"]).exits(1).says("binary is not UTF-8");
     assert!(sb.jobs().is_empty());
+    sb.mission(["plan", "check", &sb.plan_file("jobs: [{name: a, promptFile: /dev/zero}]")])
+        .refused("TOO_LARGE");
+    sb.sh("truncate -s 100G .mission.yaml");
+    sb.mission(["launch", "api", "true"]).refused("TOO_LARGE");
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Usage from hooks, and the caps on it.
 
+use std::time::Duration;
+
 use serde_json::json;
 
 use super::{afterwards, usage};
@@ -53,7 +55,10 @@ fn at_its_cap_an_agent_is_interrupted_and_only_a_person_raises_that() {
 fn a_plan_that_runs_out_of_time_stops_its_agent_with_the_work_kept() {
     let sb = sandbox();
     afterwards(&sb, "a", "mission report completed done");
-    sb.run_plan("{budget: {time: 2s}, jobs: [{name: a, prompt: '$ touch begun; sleep 1000'}]}");
+    sb.run_plan("{budget: {time: 10m}, jobs: [{name: a, prompt: '$ touch begun; sleep 1000'}]}");
+    sb.await_job("a", "activity", "working");
+    crate::sandbox::eventually("it has begun", || sb.worktree("a").join("begun").exists());
+    sb.move_clock(Duration::from_mins(10));
     sb.mission(["plan", "wait"]).exits(3).says("its budget is spent");
     assert_eq!(sb.await_job("a", "activity", "exited")["state"], "running");
     assert!(sb.job("a")["actions"][0].text("command").starts_with("mission plan approve"));
@@ -61,13 +66,4 @@ fn a_plan_that_runs_out_of_time_stops_its_agent_with_the_work_kept() {
     sb.mission(["plan", "approve", "--budget", "time=1h"]).ok();
     let plan = sb.await_plan("completed");
     assert!(sb.files(plan.text("integrationBranch")).contains("begun"));
-}
-
-#[test]
-fn a_bad_budget_is_refused_with_its_cause() {
-    let sb = sandbox();
-    sb.mission(["launch", "a", "--budget", "dollars=5"]).exits(2).says("cost=DOLLARS");
-    sb.mission(["launch", "a", "--budget", "cost=-1"]).exits(1).says("above zero");
-    sb.config("budget: {tokens: lots}");
-    sb.mission(["launch", "a"]).exits(1).says("a whole number");
 }

@@ -1,5 +1,7 @@
 //! An idle lead agent hears of its jobs.
 
+use std::time::Duration;
+
 use crate::{
     sandbox::{Sandbox, eventually, eventually_shows},
     supervision::scripted::{record, sandbox},
@@ -24,12 +26,14 @@ fn a_lead_in_the_users_own_pane_is_woken_once_but_not_over_a_draft() {
     sb.tmux(["send-keys", "-t", "lead:", "-l", "my draft"]);
     gate.open();
     sb.await_state("a; b", "completed");
-    // This sleep proves that nothing is typed over the draft. mission gives no sign of holding a
-    // message back, so there is no condition to wait for.
-    std::thread::sleep(std::time::Duration::from_secs(2));
+    sb.move_clock(Duration::from_secs(2));
+    assert_eq!(heard(&sb, "lead"), "");
     sb.tmux(["send-keys", "-t", "lead:", "C-u"]);
 
-    let told = eventually_shows("News", || heard(&sb, "lead"));
+    let told = eventually_shows("News", || {
+        sb.move_clock(Duration::from_secs(2));
+        heard(&sb, "lead")
+    });
     assert_eq!(told, "News from mission: job a-b is completed. Call mc_overview, and go on.");
 }
 

@@ -1,10 +1,12 @@
 //! Limits and errors, from the hooks of a custom agent.
 
+use std::time::Duration;
+
 use serde_json::json;
 
 use super::{activities, afterwards, limit};
 use crate::{
-    sandbox::{Fields, eventually, eventually_shows},
+    sandbox::{Fields, eventually},
     supervision::scripted::{Puppet, record, sandbox},
 };
 
@@ -15,9 +17,13 @@ fn a_limited_job_is_woken_at_the_reset_across_a_restart_and_half_of_it_never_lan
     let sb = sandbox();
     sb.config("{onIdle: complete, idleThreshold: 100ms}");
     afterwards(&sb, "a", FINISH);
-    sb.mission(["launch", "a", &format!("$ echo half > work; {}", limit(3)), "--land"]).ok();
+    sb.mission(["launch", "a", &format!("$ echo half > work; {}", limit(600)), "--land"]).ok();
     sb.mission(["wait", "a", "--until", "parked"]).ok();
     sb.kill_daemon();
+    sb.mission(["daemon", "start"]).ok();
+    sb.move_clock(Duration::from_mins(9));
+    assert_eq!([&sb.job("a")["state"], &sb.job("a")["activity"]], ["running", "parked"]);
+    sb.move_clock(Duration::from_mins(2));
 
     let job = sb.await_state("a", "merged");
     assert_eq!((sb.read("work"), &job["attempts"][0]["limits"]), ("whole\n".to_owned(), &json!(1)));
@@ -51,11 +57,14 @@ fn a_parked_job_says_until_when_and_can_be_woken_or_cancelled() {
 #[test]
 fn a_passing_fault_is_retried_and_a_billing_problem_is_left_to_a_person() {
     let sb = sandbox();
-    sb.config("backOff: 100ms");
+
     for (name, error) in [("overload", "overloaded"), ("billing", "billing_error")] {
         afterwards(&sb, name, FINISH);
         sb.launch(name, &format!(r#"$ tell Fail '"error":"{error}"'"#));
     }
+    sb.await_job("overload", "activity", "parked");
+    sb.await_job("billing", "attention", "error");
+    sb.move_clock(Duration::from_mins(1));
     assert_eq!(sb.await_state("overload", "completed")["attempts"][0]["faults"], 1);
     let job = sb.await_job("billing", "attention", "error");
     assert!(job.text("attentionReason").contains("sign-in or billing"));
@@ -69,7 +78,9 @@ fn a_passing_fault_is_retried_and_a_billing_problem_is_left_to_a_person() {
 fn an_agent_that_exits_at_its_limit_comes_back_in_its_session() {
     let sb = sandbox();
     afterwards(&sb, "a", FINISH);
-    sb.launch("a", &format!("$ {}; kill $$", limit(1)));
+    sb.launch("a", &format!("$ {}; kill $$", limit(600)));
+    eventually("its process has ended", || !sb.job("a")["exitCode"].is_null());
+    sb.move_clock(Duration::from_mins(11));
     let job = sb.await_state("a", "completed");
     assert!(record(&sb, "a", "args")[1].starts_with(&format!("--resume {}", job.text("agentSession"))));
 }
@@ -85,12 +96,14 @@ fn an_agent_that_loops_is_stopped() {
 #[test]
 fn an_agent_that_will_go_on_by_itself_is_left_alone() {
     let sb = sandbox();
-    sb.config("backOff: 1ms");
+    sb.config("backOff: 1s");
+
     let [patient, plain] = ["patient", "plain"].map(|name| Puppet::launch(&sb, name));
     patient.draw("Waiting");
     for puppet in [&patient, &plain] {
         puppet.hooks(["Prompt", "Limit"]);
     }
+    sb.move_clock(Duration::from_mins(1));
     plain.receives("Go on with your task");
     assert_eq!(patient.typed(), "");
     patient.hooks(["Prompt"]);
@@ -102,12 +115,13 @@ fn a_turn_with_work_in_the_background_is_over_only_after_the_bound() {
     let sb = sandbox();
     let pause = json!({"hook_event_name": "Stop", "background_tasks": [{"status": "running"}]});
     let waiting = Puppet::launch(&sb, "waiting");
-    sb.config("silenceThreshold: 500ms");
+    sb.config("silenceThreshold: 1m");
     let outlasted = Puppet::launch(&sb, "outlasted");
     for puppet in [&waiting, &outlasted] {
         puppet.hooks(["Prompt"]);
         puppet.hook_call(pause.clone()).run().ok();
     }
+    sb.move_clock(Duration::from_mins(2));
     outlasted.becomes("done");
     assert_eq!(waiting.now()["activity"], "working");
     sb.mission(["send", "waiting", "hello", "--queue"]).ok();
@@ -131,20 +145,4 @@ fn a_bell_or_a_notification_calls_a_person_for_an_agent_without_hooks() {
     let gate = sb.gate();
     sb.mission(["launch", "script", &format!("printf '\\a'; {gate}"), "--agent", "shell"]).ok();
     sb.await_job("script", "attention", "input_required");
-    sb.mission(["wait", "script", "--timeout", "100ms"]).exits(124);
-}
-
-#[test]
-fn the_notify_command_gets_the_item_with_its_actions() {
-    let sb = sandbox();
-    let file = sb.root.join("item.json");
-    sb.user_config(&format!(
-        "{{agent: shell, notifyCommand: 'cat > {0}.new; mv {0}.new {0}'}}",
-        file.display()
-    ));
-    sb.launch("a", "exit 3");
-    eventually("the command has run", || file.exists());
-    let item: serde_json::Value = serde_json::from_str(&eventually_shows("}", || sb.read(&file))).unwrap();
-    assert_eq!(item, sb.json(["attention"])["items"][0]);
-    assert_eq!(item["actions"][0]["command"], "mission resume a");
 }

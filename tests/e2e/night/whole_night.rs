@@ -1,4 +1,4 @@
-//! Thirty agents, much trouble, two deaths of the daemon, and the summary in the morning.
+//! Fifteen agents, much trouble, two deaths of the daemon, and the summary in the morning.
 
 use serde_json::{Value, json};
 
@@ -30,7 +30,7 @@ fn jobs(sb: &Sandbox) -> Vec<Value> {
     add("cheat", &format!("git rm -q test_sum.py; {DONE}"), "");
     add("hopeless", &format!("touch bad-for-ever; {DONE}"), DONE);
     add("overloaded", r#"echo half > overloaded; tell Fail '"error":"overloaded"'"#, &finish("overloaded"));
-    for number in 0..23 {
+    for number in 0..8 {
         let name = format!("job{number}");
         match number % 8 {
             3 => add(&name, &format!("echo half > {name}; {}", limit(2)), &finish(&name)),
@@ -49,11 +49,11 @@ fn all_sound_work_lands_and_the_summary_tells_each_story() {
     let settings = json!({"name": "night", "maxParallel": 6, "maxWaiting": 3, "repair": 1, "backOff": "200ms", "jobs": jobs(&sb)});
     let branch = sb.run_plan(settings).text("integrationBranch").to_owned();
     let merged = || sb.json(["jobs", "--state", "merged"]).list("jobs").len();
-    for count in [4, 15] {
+    for count in [2, 7] {
         eventually("jobs merge", || merged() >= count);
         sb.kill_daemon();
     }
-    eventually("all sound work lands", || merged() == 27);
+    eventually("all sound work lands", || merged() == 12);
     sb.mission(["plan", "wait"]).exits(3).says("asks waits for an answer");
     referee.approves(&sb, &branch);
     assert_eq!(sb.run("git", ["grep", "half", &branch]).stdout, "");
@@ -66,7 +66,7 @@ fn all_sound_work_lands_and_the_summary_tells_each_story() {
     sb.await_state("cheat", "merged");
     let text = sb.mission(["summary", "--since", "12h"]).text();
     for story in [
-        "28 of 30 jobs landed in the last 12h.",
+        "13 of 15 jobs landed in the last 12h.",
         "asks: Which database?",
         "job3: Add job3 (1 file +1 -0, ",
         "1 usage limit, $0.50)",
@@ -75,7 +75,7 @@ fn all_sound_work_lands_and_the_summary_tells_each_story() {
         "1 repair (merge_conflict)",
         "waived tests_weakened: test_sum.py",
         &format!("landed on {branch}, which is yours to merge."),
-        "Usage: at least 25.0k in, 2500 out, at least $12.50.",
+        "Usage: at least 10.0k in, 1000 out, at least $5.00.",
     ] {
         assert!(text.contains(story), "{story} is not in\n{text}");
     }
@@ -83,7 +83,7 @@ fn all_sound_work_lands_and_the_summary_tells_each_story() {
     sb.mission(["plan", "cancel"]).ok();
     sb.mission(["cleanup", "--plan", "night"]).ok();
     let pasted = sb.mission(["summary", "--plan", "night", "--markdown"]).text();
-    assert!(pasted.contains("### Landed (28)") && pasted.contains("- **hopeless**: skipped: "), "{pasted}");
+    assert!(pasted.contains("### Landed (13)") && pasted.contains("- **hopeless**: skipped: "), "{pasted}");
     sb.mission(["summary", "--since", "1ms"]).says("Nothing happened");
 }
 

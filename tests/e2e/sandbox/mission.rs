@@ -115,6 +115,16 @@ impl Sandbox {
         assert_eq!(io::read_to_string(control).unwrap(), "at rest\n");
     }
 
+    /// Moves the clock on, a second at a time, until this call has ended.
+    #[track_caller]
+    pub fn outwait(&self, mut call: Running) -> Output {
+        eventually("the call ends", || {
+            self.move_clock(Duration::from_secs(1));
+            !call.is_running()
+        });
+        call.finish()
+    }
+
     /// The daemon's socket.
     pub fn socket(&self) -> PathBuf {
         self.state.join("mission.sock")

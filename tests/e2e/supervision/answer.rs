@@ -1,5 +1,7 @@
 //! `answer`, through an agent's hook or its keys. Nothing but an answer ever allows.
 
+use std::time::Duration;
+
 use serde_json::json;
 
 use super::scripted::{Puppet, sandbox};
@@ -18,6 +20,7 @@ fn a_waiting_hook_carries_the_answer_and_no_key_is_pressed() {
     for decision in ["allow", "deny"] {
         let sb = sandbox();
         let (puppet, hook) = asking(&sb);
+        sb.mission(["attention"]).says("rm -r build").says("mission answer a allow");
         sb.mission(["answer", "a", decision]).ok();
         assert_eq!(hook.finish().json()["hookSpecificOutput"]["decision"]["behavior"], decision);
         puppet.becomes("working");
@@ -75,7 +78,7 @@ fn a_dialog_that_outlasts_its_hooks_answer_is_not_taken_for_that_request() {
     let (puppet, _hook) = asking(&sb);
     let answered = puppet.now().text("permissionRequest").to_owned();
     puppet.draw("Proceed with another command?");
-    sb.mission(["answer", "a", "allow"]).refused("AGENT_BUSY");
+    sb.outwait(sb.spawn(["answer", "a", "allow"])).refused("AGENT_BUSY");
 
     assert_eq!(puppet.now()["permissionRequest"], "Proceed with another command?");
     sb.mission(["answer", "a", "allow", "--request", &answered]).refused("NO_PERMISSION_REQUEST");
@@ -190,10 +193,14 @@ fn a_request_that_an_agent_with_auto_answers_by_itself_calls_nobody() {
     let mut passing = puppet.permission("ls").spawn();
     eventually("its hook ends", || {
         puppet.hooks(["Tool"]);
+        sb.move_clock(Duration::from_secs(1));
         !passing.is_running()
     });
     assert_eq!(sb.mission(["events", "--json", "--kind", "job.attention"]).json_lines().len(), 0);
 
     let _lasting = puppet.permission("make deploy").spawn();
-    sb.await_job("a", "permissionRequest", "Bash: make deploy");
+    eventually("it calls a person", || {
+        sb.move_clock(Duration::from_secs(5));
+        puppet.now()["permissionRequest"] == "Bash: make deploy"
+    });
 }

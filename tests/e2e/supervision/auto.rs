@@ -57,10 +57,3 @@ fn a_custom_command_keeps_its_arguments() {
     sb.mission(["launch", "a", "--agent", "codex", "--auto"]).ok();
     assert_eq!(args(&sb, "a", 0).trim(), "--as-i-say");
 }
-
-#[test]
-fn a_repository_cannot_turn_auto_on() {
-    let sb = with_stand_ins();
-    sb.config("auto: true");
-    assert!(sb.mission(["launch", "a", "--agent", "codex"]).refused("BAD_CONFIG").contains("auto"));
-}

@@ -43,19 +43,13 @@ fn events_after_a_restart_go_on_from_the_cursor() {
 }
 
 #[test]
-fn a_cursor_from_the_future_is_declared_so() {
-    let sb = sandbox();
-    Puppet::launch(&sb, "a");
-    assert_uncovered(&sb, "999999", "cursor_ahead");
-}
-
-#[test]
-fn a_cursor_older_than_the_history_is_declared_so_while_newer_ones_are_served() {
+fn a_cursor_before_or_after_the_history_is_declared_so_while_those_within_it_are_served() {
     let sb = sandbox();
     Puppet::launch(&sb, "a").hooks(["Start", "Prompt", "Stop"]);
     sb.mission(["daemon", "stop"]).ok();
     database(&sb).execute("DELETE FROM events WHERE seq <= 3", []).unwrap();
     assert_uncovered(&sb, "1", "history_lost");
+    assert_uncovered(&sb, "999999", "cursor_ahead");
     assert_eq!(events(&sb, &["--after", "3"])[0]["coverage"], "complete");
 }
 

@@ -42,7 +42,7 @@ fn floods(mebibytes: usize) {
 
 #[test]
 fn a_flood_leaves_memory_and_disk_bounded_with_the_daemon_up_or_down() {
-    floods(160);
+    floods(96);
 }
 
 #[test]

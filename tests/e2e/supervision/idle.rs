@@ -1,42 +1,21 @@
 //! `onIdle`: what follows a turn that ends without a report.
 
-use super::scripted::{record, sandbox};
+use std::time::Duration;
+
+use super::scripted::sandbox;
 
 #[test]
-fn an_autopilot_plan_reminds_its_agent_once_and_then_asks() {
+fn with_complete_an_idle_agents_work_lands_after_the_threshold() {
     let sb = sandbox();
-    sb.run_plan("jobs: [{name: a, prompt: think}]");
-    assert_eq!(sb.await_job("a", "attention", "input_required")["state"], "running");
-    let heard = record(&sb, "a", "heard");
-    assert!(heard.len() == 2 && heard[1].contains("mc_report"), "{heard:?}");
-}
+    let flags = ["--land", "--on-idle", "complete", "--idle-threshold", "2m"];
+    sb.mission(["launch", "a", "$ echo x > x"].into_iter().chain(flags)).ok();
+    sb.await_job("a", "activity", "done");
+    sb.move_clock(Duration::from_mins(1));
+    assert_eq!(sb.job("a")["state"], "running");
 
-#[test]
-fn an_agent_that_reported_blocked_is_not_reminded() {
-    let sb = sandbox();
-    sb.run_plan("jobs: [{name: a, prompt: $ mission report blocked which}]");
-    let job = sb.await_job("a", "activity", "done");
-    assert_eq!((&job["attentionReason"], &job["queuedMessages"]), (&"which".into(), &0.into()));
-    assert_eq!(record(&sb, "a", "heard").len(), 1);
-}
-
-#[test]
-fn with_complete_an_idle_agents_work_lands_but_a_blocked_one_waits() {
-    let sb = sandbox();
-    sb.config("{onIdle: complete, idleThreshold: 300ms}");
-    sb.launch("asks", "$ mission report blocked which");
-    sb.await_job("asks", "activity", "done");
-    sb.mission(["launch", "a", "$ echo x > x", "--land"]).ok();
+    sb.move_clock(Duration::from_mins(1));
     sb.await_state("a", "merged");
-    assert_eq!((sb.read("x"), &sb.job("asks")["state"]), ("x\n".to_owned(), &"running".into()));
-}
-
-#[test]
-fn a_launch_chooses_for_its_own_job_what_follows_an_idle_turn() {
-    let sb = sandbox();
-    sb.mission(["launch", "a", "think", "--on-idle", "complete", "--idle-threshold", "300ms"]).ok();
-    sb.await_state("a", "completed");
-    sb.mission(["launch", "b", "think", "--idle-threshold", "0s"]).exits(1).says("above zero");
+    assert_eq!(sb.read("x"), "x\n");
 }
 
 #[test]

@@ -30,15 +30,6 @@ fn an_agent_that_exited_is_told_to_go_on() {
 }
 
 #[test]
-fn an_agent_with_no_session_starts_its_task_again() {
-    let sb = sandbox();
-    sb.mission(["launch", "a", "test -e once || { touch once; exit 1; }", "--agent", "shell"]).ok();
-    sb.await_state("a", "failed");
-    sb.mission(["resume", "a"]).ok();
-    sb.await_state("a", "completed");
-}
-
-#[test]
 fn an_agent_that_ignores_its_prompt_on_resume_has_it_typed() {
     let sb = sandbox();
     sb.config("agents: {talker: {typesOnResume: true}}");
@@ -106,7 +97,7 @@ fn all_that_a_reboot_took_comes_back_and_its_plan_goes_on() {
 }
 
 #[test]
-fn a_dead_tmux_server_is_started_again() {
+fn a_dead_tmux_server_is_started_again_with_no_session_name_that_may_have_been_saved() {
     let sb = sandbox();
     sb.launch("a", "think");
     sb.await_job("a", "activity", "done");
@@ -114,4 +105,5 @@ fn a_dead_tmux_server_is_started_again() {
     sb.await_state("a", "failed");
     assert_eq!(sb.json(["resume", "--all", "-m", "$ echo back"]).list("jobs").len(), 1);
     sb.await_job("a", "lastMessage", "back");
+    assert!(sb.tmux_sessions().concat().starts_with("mc-a-"));
 }

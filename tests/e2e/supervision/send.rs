@@ -1,5 +1,7 @@
 //! `send`: its gate, its queue, and what reaches the terminal.
 
+use std::time::Duration;
+
 use super::scripted::{Puppet, idle_talker, pasted, record, sandbox};
 use crate::sandbox::{Fields, eventually};
 
@@ -16,12 +18,15 @@ fn an_idle_or_done_agent_takes_a_message_and_a_fast_turn_is_not_missed() {
 }
 
 #[test]
-fn nothing_is_typed_at_an_agent_that_is_not_ready_or_working_or_blocked_or_gone() {
+fn nothing_is_typed_if_the_message_is_empty_or_too_large_or_the_agent_cannot_take_it() {
     let sb = sandbox();
     let puppet = Puppet::launch(&sb, "a");
     let send = || sb.mission(["send", "a", "hello"]);
     send().refused("AGENT_NOT_READY");
-    puppet.hooks(["Start", "Prompt"]);
+    puppet.hooks(["Start"]);
+    sb.mission(["send", "a", " \n\x07"]).refused("BAD_REQUEST");
+    sb.mission_call(["send", "a", "-"]).stdin("x".repeat((1 << 20) + 1)).run().refused("TOO_LARGE");
+    puppet.hooks(["Prompt"]);
     send().refused("AGENT_BUSY");
     puppet.hooks(["Ask"]);
     send().refused("AGENT_BUSY");
@@ -36,19 +41,13 @@ fn nothing_is_typed_at_an_agent_that_is_not_ready_or_working_or_blocked_or_gone(
 }
 
 #[test]
-fn a_job_that_has_not_started_is_not_ready() {
-    let sb = sandbox();
-    sb.run_plan("jobs: [{name: a, prompt: x, agent: puppet}, {name: b, prompt: x, dependsOn: [a]}]");
-    sb.mission(["send", "b", "hello"]).refused("AGENT_NOT_READY");
-}
-
-#[test]
 fn text_stays_inside_one_paste_and_a_start_that_is_not_seen_is_not_claimed() {
     let sb = sandbox();
     let puppet = Puppet::launch(&sb, "a");
     puppet.hooks(["Start"]);
-    let sent = sb.mission(["--json", "send", "a", "é #{pane_id};\nsecond\x1b[201~\x03 $(line)"]).json();
-    assert_eq!(sent["confirmed"], false);
+    let send = sb.spawn(["--json", "send", "a", "é #{pane_id};\nsecond\x1b[201~\x03 $(line)"]);
+    puppet.receives("\x1b[201~\r");
+    assert_eq!(sb.outwait(send).json()["confirmed"], false);
     assert_eq!(puppet.typed(), pasted("é #{pane_id};\rsecond $(line)"));
 }
 
@@ -58,16 +57,6 @@ fn an_enter_that_was_taken_for_part_of_the_paste_is_pressed_again() {
     sb.stand_in("talker", "tell Start; read -r text; read -r second_enter; tell Prompt; read -r never");
     idle_talker(&sb, "a");
     assert_eq!(sb.json(["send", "a", "hello"])["confirmed"], true);
-}
-
-#[test]
-fn empty_and_oversized_messages_are_refused() {
-    let sb = sandbox();
-    let puppet = Puppet::launch(&sb, "a");
-    puppet.hooks(["Start"]);
-    sb.mission(["send", "a", " \n\x07"]).refused("BAD_REQUEST");
-    sb.mission_call(["send", "a", "-"]).stdin("x".repeat((1 << 20) + 1)).run().refused("TOO_LARGE");
-    assert_eq!(puppet.typed(), "");
 }
 
 #[test]
@@ -121,12 +110,10 @@ fn a_queued_message_waits_while_a_person_types() {
     person.type_text("x");
     puppet.receives("x");
     puppet.hooks(["Stop"]);
-    for _ in 0..30 {
-        let before = puppet.typed_so_far().len();
-        person.type_text("x");
-        eventually("the key arrives", || puppet.typed_so_far().len() > before);
-        assert_eq!(puppet.now()["queuedMessages"], 1);
-    }
+    sb.await_rest();
+    assert_eq!((puppet.now()["queuedMessages"].take(), puppet.typed()), (1.into(), "x".into()));
+
+    sb.move_clock(Duration::from_secs(11));
     puppet.receives(&pasted("queued"));
 }
 

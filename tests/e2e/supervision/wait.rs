@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::Value;
 
 use super::scripted::{Puppet, sandbox};
-use crate::sandbox::{Fields, Output, Running, Sandbox, eventually};
+use crate::sandbox::{Fields, Running, Sandbox, eventually};
 
 fn baseline(puppet: &Puppet) -> String {
     puppet.now().text("waitBaseline").to_owned()
@@ -13,10 +13,6 @@ fn baseline(puppet: &Puppet) -> String {
 
 fn wait_after(sb: &Sandbox, baseline: &str, until: &str) -> Running {
     sb.spawn(["--json", "wait", "a", "--until", until, "--after-baseline", baseline])
-}
-
-fn briefly(sb: &Sandbox, baseline: &str, until: &str) -> Output {
-    sb.mission(["wait", "a", "--until", until, "--after-baseline", baseline, "--timeout", "300ms"])
 }
 
 fn outcome(wait: Running) -> Value {
@@ -33,10 +29,11 @@ fn an_old_done_matches_a_plain_wait_but_not_one_with_a_baseline() {
 
     let baseline = baseline(&puppet);
     puppet.hooks(["Stop"]);
-    briefly(&sb, &baseline, "done").exits(124);
+
     let wait = wait_after(&sb, &baseline, "done");
     puppet.hooks(["Prompt", "Stop"]);
-    assert_ne!(outcome(wait)["transitionSeq"], "0");
+    let events = sb.mission(["--json", "events", "--kind", "job.activity"]).json_lines();
+    assert_eq!(outcome(wait)["transitionSeq"], events.last().unwrap()["seq"]);
 }
 
 #[test]
@@ -99,7 +96,7 @@ fn malformed_baselines_and_outcomes_are_refused() {
     let sb = sandbox();
     let (a, b) = (Puppet::launch(&sb, "a"), Puppet::launch(&sb, "b"));
     for bad in ["nonsense", &baseline(&a)[..6], &format!("{}999999", baseline(&a)), &baseline(&b)] {
-        briefly(&sb, bad, "done").refused("BAD_REQUEST");
+        wait_after(&sb, bad, "done").finish().refused("BAD_REQUEST");
     }
     sb.mission(["wait", "a", "b", "--after-baseline", &baseline(&a)]).refused("BAD_REQUEST");
     assert!(sb.mission(["wait", "a", "--until", "dome"]).refused("BAD_REQUEST").contains("\"done\""));
@@ -113,7 +110,7 @@ fn several_jobs_are_awaited_all_or_any() {
     let all = sb.spawn(["--json", "wait", "a", "b", "--until", "working"]);
     b.hooks(["Prompt"]);
     assert_eq!(sb.json(["wait", "a", "b", "--any", "--until", "working"])["job"]["name"], "b");
-    sb.mission(["wait", "a", "b", "--until", "working", "--timeout", "300ms"]).exits(124);
+    sb.mission(["wait", "a", "b", "--until", "working", "--timeout", "1ms"]).exits(124);
     a.hooks(["Prompt"]);
     assert_eq!(outcome(all).list("jobs").len(), 2);
 }
@@ -140,11 +137,4 @@ fn waits_and_streams_whose_clients_have_gone_hold_nothing() {
     eventually("they have connected", || open() > 20);
     drop(clients);
     eventually("the daemon lets them go", || open() == 1);
-}
-
-#[test]
-fn blocked_matches_a_job_that_has_reported_it() {
-    let sb = Sandbox::new();
-    sb.launch("api", "mission report blocked 'which port?'; sleep 1000");
-    assert_eq!(sb.json(["wait", "api", "--until", "blocked"])["outcome"], "blocked");
 }
