@@ -50,7 +50,7 @@ fn start_jobs(sb: &Sandbox) {
 #[test]
 fn no_offered_action_is_refused_for_the_state_that_it_was_offered_in() {
     let mut taken = BTreeSet::new();
-    for seed in 0..3 {
+    for seed in 0..2 {
         let sb = Sandbox::new();
         start_jobs(&sb);
         let api = sb.grpc();
@@ -93,7 +93,9 @@ fn the_best_actions_command_mends_a_conflict_and_a_touch_set_failure() {
 
     for (name, failure) in [("clashes", "merge_conflict"), ("wide", "touchset")] {
         let checkpoint = sb.await_failure(name, failure);
-        sb.sh(checkpoint["actions"][0].text("command"));
+        let command = &checkpoint["actions"][0]["command"];
+        assert!(checkpoint.list("next").contains(command), "{checkpoint:#}");
+        sb.sh(command.as_str().unwrap());
         sb.await_state(name, "merged");
     }
 }

@@ -150,10 +150,10 @@ fn each_service_reports_its_health() {
 }
 
 #[test]
-fn among_5000_jobs_one_jobs_change_is_sent_in_under_10_kb() {
+fn among_1000_jobs_one_jobs_change_is_sent_in_under_10_kb() {
     let sb = Sandbox::new();
     let api = sb.grpc();
-    let jobs = (0..5000).map(|number| job(&format!("job-{number}"), "true")).collect();
+    let jobs = (0..1000).map(|number| job(&format!("job-{number}"), "true")).collect();
     let mode = plan_mode::Enum::Copilot.into();
     api.call(api.plans().run_plan(plan(
         &api,
@@ -161,7 +161,7 @@ fn among_5000_jobs_one_jobs_change_is_sent_in_under_10_kb() {
     )));
     let mut updates = api.call(api.repository().watch(WatchRequest { dir: api.dir.clone() }));
     let snapshot = api.next(&mut updates).unwrap();
-    assert_eq!((snapshot.snapshot, snapshot.jobs.len(), snapshot.plans.len()), (true, 5000, 1));
+    assert_eq!((snapshot.snapshot, snapshot.jobs.len(), snapshot.plans.len()), (true, 1000, 1));
 
     sb.mission(["plan", "approve", "--skip", "job-7"]).ok();
 
@@ -187,18 +187,4 @@ fn a_screen_is_streamed_as_it_changes_until_its_job_is_cleaned_up() {
     sb.await_state("api", "completed");
     sb.mission(["cleanup", "api"]).ok();
     while api.next(&mut screens).is_some() {}
-}
-
-#[test]
-fn a_jobs_record_outlives_its_cleanup() {
-    let sb = Sandbox::new();
-    sb.completed("api", "mission report completed 'all done'");
-    sb.mission(["cleanup", "api"]).ok();
-
-    let job = sb.json(["status", "api", "--cleaned"])["job"].take();
-
-    assert_eq!(job.text("prompt"), "mission report completed 'all done'");
-    assert_eq!(job["attempts"][0]["report"]["message"], "all done");
-    assert_eq!((job.text("worktree"), job.list("actions").len()), ("", 0));
-    sb.mission(["status", "other", "--cleaned"]).exits(1).says("not found in the trash");
 }

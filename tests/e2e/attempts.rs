@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::sandbox::{Fields, Sandbox};
 
 #[test]
-fn status_shows_the_prompt_and_every_attempt_after_a_restart_and_a_restore() {
+fn status_shows_the_prompt_and_every_attempt_after_a_restart_a_cleanup_and_a_restore() {
     let sb = Sandbox::new();
     sb.config("testCommand: test ! -e bad\nrepair: 1");
     let script = r#"if [ -z "$MISSION_FEEDBACK" ]; then touch api bad; said=first; else rm bad; said=second; fi
@@ -14,6 +14,10 @@ fn status_shows_the_prompt_and_every_attempt_after_a_restart_and_a_restore() {
     sb.await_state("api", "merged");
     sb.kill_daemon();
     sb.mission(["cleanup", "api"]).ok();
+    let cleaned = sb.json(["status", "api", "--cleaned"])["job"].take();
+    assert_eq!([cleaned.text("prompt"), cleaned["attempts"][0]["report"].text("message")], [script, "first"]);
+    assert_eq!((cleaned.text("worktree"), cleaned.list("actions").len()), ("", 0));
+    sb.mission(["status", "other", "--cleaned"]).exits(1).says("not found in the trash");
     sb.mission(["restore", "api"]).ok();
 
     let job = sb.job("api");

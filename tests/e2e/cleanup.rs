@@ -13,7 +13,8 @@ fn round_trip(sb: &Sandbox, name: &str) -> std::path::PathBuf {
     assert!(!worktree.exists());
     sb.assert_nothing_created();
     sb.sh("git reflog expire --all --expire=now; git gc -q --prune=now");
-    assert_eq!(sb.json(["trash"])["entries"][0]["name"], name);
+    let saved = sb.json(["trash"])["entries"][0].take();
+    assert!(saved["name"] == name && saved.text("ref").starts_with("refs/mission/"), "{saved:#}");
     sb.json(["restore", name])["job"].text("worktree").into()
 }
 
@@ -34,16 +35,7 @@ fn commits_and_staged_modified_and_untracked_files_all_come_back() {
         sb.sh_in(&worktree, "test -x new/deep/file; cat new/deep/file; readlink link"),
         "untracked\nboth"
     );
-}
-
-#[test]
-fn edits_that_git_was_told_to_overlook_come_back() {
-    let sb = Sandbox::new();
-    sb.commit("settings", "old\n");
-    let hide = "git update-index --assume-unchanged README.md; git update-index --skip-worktree settings";
-    sb.completed("api", &format!("{hide}; echo one > README.md; echo two > settings"));
-
-    assert_eq!(sb.sh_in(round_trip(&sb, "api"), "cat README.md settings"), "one\ntwo");
+    sb.mission(["restore", "api"]).exits(1);
 }
 
 #[test]
@@ -58,32 +50,6 @@ fn a_half_done_merge_comes_back_with_its_files() {
     sb.git(["branch", "-D", "other"]);
 
     assert_eq!(sb.read(round_trip(&sb, "api").join("README.md")), before);
-}
-
-#[test]
-fn commits_left_on_a_detached_head_are_saved() {
-    let sb = Sandbox::new();
-    sb.completed(
-        "api",
-        "git switch -q --detach; git commit -q --allow-empty -m 'side trip'; git switch -q mc/api",
-    );
-    sb.mission(["cleanup", "api", "--delete-branch"]).ok();
-
-    let saved = sb.json(["trash"])["entries"][0].take();
-    assert!(saved.text("ref").starts_with("refs/mission/"));
-    assert!(sb.git(["log", "--format=%s", saved.text("ref")]).contains("side trip"));
-}
-
-#[test]
-fn a_restored_job_can_land_under_its_old_name() {
-    let sb = Sandbox::new();
-    sb.referee("true", "");
-    sb.adds_file("api");
-    round_trip(&sb, "api");
-    sb.mission(["restore", "api"]).exits(1);
-
-    sb.land(&["api"], 0);
-    assert_eq!(sb.read("api"), "api\n");
 }
 
 #[test]
@@ -109,12 +75,22 @@ fn files_in_a_worktree_that_lost_its_git_link_are_not_dropped() {
 }
 
 #[test]
-fn work_in_a_nested_repository_refuses_the_cleanup() {
+fn work_that_git_cannot_store_refuses_the_cleanup() {
     let sb = Sandbox::new();
-    sb.completed("api", "git init -q inner; cd inner; echo 1 > work; git add work; git commit -qm work");
-
-    assert!(sb.mission(["cleanup", "api"]).refused("UNSAVED_WORK").contains("inner"));
-    assert!(sb.exists(sb.worktree("api").join("inner/work")));
+    sb.commit("lib/file", "tracked\n");
+    let works = [
+        (
+            "git init -q inner; cd inner; echo 1 > work; git add work; git commit -qm work",
+            "inner",
+            "inner/work",
+        ),
+        ("mkdir lib/.git; echo work > lib/.git/notes", "lib/.git/notes", "lib/.git/notes"),
+    ];
+    for (name, (work, named, kept)) in ["nested", "reserved"].into_iter().zip(works) {
+        sb.completed(name, work);
+        assert!(sb.mission(["cleanup", name]).refused("UNSAVED_WORK").contains(named));
+        assert!(sb.exists(sb.worktree(name).join(kept)));
+    }
 }
 
 #[test]
@@ -139,21 +115,6 @@ fn running_and_queued_jobs_are_skipped_by_name_and_the_queued_one_lands() {
     tests.open();
     sb.await_state("queued", "merged");
     assert_eq!(sb.read("queued"), "queued\n");
-}
-
-#[test]
-fn merged_jobs_go_and_the_slots_go_with_the_last_job() {
-    let sb = Sandbox::new();
-    sb.referee("true", "");
-    sb.adds_file("landed");
-    sb.adds_file("open");
-    sb.land(&["landed"], 0);
-
-    assert_eq!(sb.json(["cleanup", "--merged", "--delete-branch"])["cleaned"], json!(["landed"]));
-    sb.mission(["cleanup", "--all", "--delete-branch"]).ok();
-
-    eventually("the slots go", || sb.worktree_count() == 1);
-    sb.assert_nothing_created();
 }
 
 #[test]

@@ -1,9 +1,6 @@
 //! The daemon: one for each home, started on demand, and outlived by its agents.
 
-use std::{
-    fs,
-    os::unix::{fs::PermissionsExt, net::UnixListener},
-};
+use std::{fs, os::unix::fs::PermissionsExt};
 
 use serde_json::json;
 
@@ -41,13 +38,6 @@ fn a_second_daemon_in_the_foreground_is_refused() {
 
     sb.mission(["daemon", "run"]).exits(1).says("already");
     assert_eq!(sb.daemon_pid(), first.pid());
-}
-
-#[test]
-fn a_stale_socket_is_replaced() {
-    let sb = Sandbox::new();
-    drop(UnixListener::bind(sb.socket()).unwrap());
-    sb.completed("api", "true");
 }
 
 #[test]

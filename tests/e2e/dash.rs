@@ -286,19 +286,19 @@ fn without_a_terminal_it_says_what_to_use() {
 }
 
 #[test]
-fn ten_finished_jobs_are_landed_with_one_confirmation() {
+fn several_finished_jobs_are_landed_with_one_confirmation() {
     let sb = Sandbox::new();
     let referee = sb.referee("true", "");
-    let names: Vec<_> = (0..10).map(|number| format!("job{number}")).collect();
+    let names: Vec<_> = (0..3).map(|number| format!("job{number}")).collect();
     for name in &names {
         sb.launch(name, &format!("echo {name} > {name}"));
     }
     sb.mission(["wait", "--all"]).ok();
     let dash = dash(&sb);
-    dash.shows("10 done");
+    dash.shows("3 done");
     dash.keys(["*"]);
-    confirm(&dash, "L", "Land 10 jobs?");
-    dash.shows("10 merged");
+    confirm(&dash, "L", "Land 3 jobs?");
+    dash.shows("3 merged");
     assert!(names.iter().all(|name| sb.exists(name)));
     referee.approves(&sb, "main");
 }

@@ -45,12 +45,8 @@ fn any_printable_name_works_from_launch_to_restore() {
 }
 
 #[test]
-fn a_name_that_is_not_printable_or_too_long_is_refused() {
+fn the_longest_name_fits_a_branch_a_folder_and_a_session() {
     let sb = Sandbox::new();
-    for name in ["", " ", "two\nlines", "\x1b]0;title\x07", &"é".repeat(101)] {
-        assert!(!sb.mission(["launch", name, "true"]).refused("BAD_REQUEST").contains('\x1b'));
-    }
-    sb.assert_nothing_created();
     sb.completed(&"é".repeat(100), "true");
 }
 

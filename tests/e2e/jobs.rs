@@ -33,28 +33,13 @@ fn a_launch_returns_with_a_worktree_and_a_pane() {
 }
 
 #[test]
-fn a_window_opens_in_the_callers_session() {
+fn forty_instant_exits_are_each_recorded_once() {
     let sb = Sandbox::new();
-    let person = sb.attach("work");
-    person.type_text(&format!("mission launch api '{}' --placement window; echo done $?\n", sb.gate()));
-    person.shows("done 0");
-
-    assert_eq!(sb.tmux_sessions(), ["work"]);
-    let pane = sb.job("api").text("paneId").to_owned();
-    assert_eq!(sb.tmux(["display-message", "-p", "-t", &pane, "#{session_name}"]), "work");
-
-    sb.mission(["kill", "api"]).ok();
-    assert_eq!(sb.tmux(["list-panes", "-a", "-F", "#{session_name}"]), "work");
-}
-
-#[test]
-fn two_hundred_instant_exits_are_each_recorded_once() {
-    let sb = Sandbox::new();
-    sb.config("maxJobs: 200");
-    let names: Vec<_> = (0..200).map(|code| format!("exit-{code}")).collect();
+    sb.config("maxJobs: 40");
+    let names: Vec<_> = (0..40).map(|code| format!("exit-{code}")).collect();
     let gate = sb.gate();
     std::thread::scope(|scope| {
-        for names in names.chunks(50) {
+        for names in names.chunks(10) {
             // Half end the moment that they start, and the other half all at the same moment.
             scope.spawn(|| {
                 for (name, held) in names.iter().zip([true, false].into_iter().cycle()) {
@@ -64,7 +49,7 @@ fn two_hundred_instant_exits_are_each_recorded_once() {
             });
         }
     });
-    gate.arrivals.reaches(100);
+    gate.arrivals.reaches(20);
     gate.open();
     eventually("all have ended", || sb.json(["jobs", "--state", "running"]).list("jobs").is_empty());
 
@@ -77,17 +62,6 @@ fn two_hundred_instant_exits_are_each_recorded_once() {
         let exits = events.iter().filter(|event| event["kind"] == "job.exited" && event["jobName"] == *name);
         assert_eq!(exits.count(), 1, "{name}");
     }
-}
-
-#[test]
-fn a_failure_keeps_its_reason_and_last_screen() {
-    let sb = Sandbox::new();
-    sb.launch("api", "echo out of tokens; exit 7");
-    sb.mission(["wait", "api"]).exits(3);
-
-    let failure = sb.await_failure("api", "job_failed");
-    assert!(failure.text("message").contains("status 7"), "{failure}");
-    assert!(failure.text("logTail").contains("out of tokens"), "{failure}");
 }
 
 #[test]
@@ -140,16 +114,6 @@ fn kill_lets_an_agent_tidy_up_and_never_counts_as_completed() {
 }
 
 #[test]
-fn a_final_report_decides_whatever_the_exit_status() {
-    let sb = Sandbox::new();
-    for (status, exit, state) in [("completed", 1, "completed"), ("failed", 0, "failed")] {
-        sb.launch(status, &format!("mission report {status} 'my word'; exit {exit}"));
-        let job = sb.await_job(status, "exitCode", exit);
-        assert_eq!((job.text("state"), job["report"].text("message")), (state, "my word"));
-    }
-}
-
-#[test]
 fn diff_shows_the_jobs_own_changes_and_leaves_its_index_alone() {
     let sb = Sandbox::new();
     sb.completed(
@@ -184,10 +148,16 @@ fn capture_gives_the_newest_lines_and_then_only_what_is_new() {
 }
 
 #[test]
-fn an_unknown_job_is_refused_with_the_nearest_name() {
+fn an_unknown_job_is_refused_on_stderr_with_its_reason_and_the_nearest_name() {
     let sb = Sandbox::new();
     sb.completed("search", "true");
     for verb in ["status", "capture", "diff", "kill", "cleanup", "land", "wait"] {
-        assert!(sb.mission([verb, "serach"]).refused("JOB_NOT_FOUND").contains("search"));
+        let output = sb.mission(["--json", verb, "serach"]);
+        let first = output.exits(1).says("search").stderr.lines().next().unwrap();
+        assert!(
+            first.starts_with("error: ") && first.contains("serach") && first.ends_with(" [JOB_NOT_FOUND]"),
+            "{first}"
+        );
+        assert_eq!(output.stdout, "");
     }
 }

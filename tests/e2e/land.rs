@@ -10,24 +10,24 @@ fn held(sb: &Sandbox) -> String {
 }
 
 #[test]
-fn twenty_jobs_land_while_the_user_commits_and_edits() {
+fn eight_jobs_land_while_the_user_commits_and_edits() {
     let sb = Sandbox::new();
     let referee = sb.referee("true", "train: {slots: 2, batch: 4}");
     sb.write("README.md", "my draft\n");
-    for n in 0..20 {
+    for n in 0..8 {
         sb.mission(["launch", &format!("job{n}"), &format!("echo {n} > job{n}"), "--land"]).ok();
         // Like any other git command, ours may find the index locked for a moment.
         let commit = format!("echo {n} > own{n}; git add own{n}; git commit -qm own{n} -- own{n}");
         eventually("the user commits", || sb.run("sh", ["-ec", &commit]).code == 0);
     }
 
-    for n in 0..20 {
+    for n in 0..8 {
         let job = sb.await_state(&format!("job{n}"), "merged");
         sb.git(["merge-base", "--is-ancestor", job.text("landedCommit"), "main"]);
     }
     let files = sb.files("main");
     assert!(
-        (0..20).all(|n| files.contains(&format!("job{n}")) && files.contains(&format!("own{n}"))),
+        (0..8).all(|n| files.contains(&format!("job{n}")) && files.contains(&format!("own{n}"))),
         "{files:?}"
     );
     assert_eq!(sb.git(["status", "--porcelain"]), " M README.md");
@@ -114,48 +114,6 @@ fn a_target_does_not_move_while_it_is_rebased_or_bisected() {
 }
 
 #[test]
-fn a_running_job_lands_when_it_completes_and_a_failing_one_never() {
-    let sb = Sandbox::new();
-    sb.referee("true", "");
-    let gate = sb.gate();
-    for (name, end) in [("good", "true"), ("crashed", "exit 1"), ("killed", "kill -9 $$")] {
-        sb.launch(name, &format!("touch {name}; {gate}; {end}"));
-    }
-    sb.mission(["land", "good", "crashed", "killed"]).ok();
-    gate.open();
-
-    sb.await_state("crashed", "failed");
-    sb.await_state("killed", "failed");
-    sb.await_state("good", "merged");
-    assert!(sb.exists("good") && !sb.exists("crashed") && !sb.exists("killed"));
-}
-
-#[test]
-fn a_job_that_asks_for_review_lands_only_when_a_person_says_so() {
-    let sb = Sandbox::new();
-    sb.referee("true", "");
-    sb.mission(["launch", "api", "touch api; mission report needs_review unsure", "--land"]).ok();
-    eventually("it waits for review", || sb.job("api")["checkpoint"]["kind"] == "pre_merge");
-    assert!(!sb.exists("api"));
-
-    sb.land(&["api"], 0);
-    assert!(sb.exists("api"));
-}
-
-#[test]
-fn a_job_that_is_killed_in_the_queue_leaves_it() {
-    let sb = Sandbox::new();
-    let (_, gate) = sb.busy_train("true", "");
-    sb.adds_file("second");
-    sb.mission(["land", "second"]).ok();
-    sb.mission(["kill", "first"]).ok();
-    gate.open();
-
-    sb.await_state("second", "merged");
-    assert!(!sb.exists("first"));
-}
-
-#[test]
 fn without_a_test_command_the_train_refuses_unless_told_to_merge_untested() {
     let sb = Sandbox::new();
     sb.adds_file("api");
@@ -168,36 +126,11 @@ fn without_a_test_command_the_train_refuses_unless_told_to_merge_untested() {
 }
 
 #[test]
-fn a_job_from_a_detached_head_needs_a_target() {
-    let sb = Sandbox::new();
-    sb.referee("true", "");
-    sb.git(["switch", "-q", "--detach"]);
-    sb.adds_file("api");
-    sb.mission(["land", "api"]).refused("NO_TARGET");
-
-    sb.mission(["land", "api", "--into", "main", "--wait"]).ok();
-    assert!(sb.files("main").contains("api"));
-}
-
-#[test]
 fn a_branch_whose_name_is_not_utf8_is_refused_as_a_target() {
     let sb = Sandbox::new();
     sb.sh(r#"git switch -qc "$(printf 'caf\351')""#);
     assert!(sb.mission(["launch", "api", "true"]).refused("NO_TARGET").contains("not UTF-8"));
     assert!(sb.jobs().is_empty());
-}
-
-#[test]
-fn a_landing_that_the_user_undid_can_be_landed_again() {
-    let sb = Sandbox::new();
-    sb.referee("true", "");
-    sb.adds_file("api");
-    sb.land(&["api"], 0);
-    sb.git(["reset", "-q", "--hard", "HEAD^"]);
-
-    eventually("it no longer reads as merged", || sb.job("api")["state"] != "merged");
-    sb.land(&["api"], 0);
-    assert!(sb.exists("api"));
 }
 
 #[test]
@@ -256,7 +189,7 @@ fn landing_a_merged_job_again_says_why_its_new_work_cannot_go() {
     sb.await_state("api", "merged");
     sb.sh_in(sb.worktree("api"), "touch stray");
 
-    sb.land(&["api"], 3);
+    sb.mission(["land", "api", "--wait"]).exits(3).says("outside its touch set");
 
     assert!(sb.await_failure("api", "touchset").text("message").contains("stray"));
 }

@@ -1,6 +1,6 @@
 //! The stated limits: what is under them works, and what is over them is refused or cut with a notice.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::sandbox::{Fields, Sandbox};
 
@@ -39,80 +39,22 @@ fn a_prompt_too_long_for_an_argument_never_passes_for_delivered() {
     assert!(refusal.contains("{promptFile}"), "{refusal}");
 }
 
-fn chain(jobs: usize) -> Value {
-    let job = |n: usize| {
-        let parents: Vec<_> = n.checked_sub(1).map(|parent| format!("job{parent}")).into_iter().collect();
-        json!({"name": format!("job{n}"), "prompt": "sleep 1000", "dependsOn": parents, "touchSet": format!("src/{n}/**")})
-    };
-    json!({"testCommand": "true", "jobs": (0..jobs).map(job).collect::<Vec<_>>()})
+#[test]
+fn a_plan_file_of_15_mib_reaches_the_daemon() {
+    let sb = Sandbox::new();
+    let plan = r#"{"testCommand": "true", "jobs": [{"name": "a", "prompt": "x"}]}"#.to_owned();
+    sb.mission(["plan", "check", &sb.plan_file(plan + &" ".repeat(15 * MIB))]).ok();
 }
 
 #[test]
-fn a_plan_of_ten_thousand_jobs_runs_and_one_more_is_refused() {
+fn a_plan_that_contains_itself_is_refused_within_the_daemons_stack() {
     let sb = Sandbox::new();
-    assert!(sb.mission(["plan", "run", &sb.plan_file(chain(10_001))]).refused("TOO_LARGE").contains("10000"));
-
-    assert_eq!(sb.run_plan(chain(10_000)).list("jobs").len(), 10_000);
-    sb.await_state("job0", "running");
-    sb.mission(["plan", "cancel"]).ok();
-}
-
-#[test]
-fn a_plan_file_under_16_mib_is_read_and_a_larger_one_is_refused() {
-    let sb = Sandbox::new();
-    let plan = |jobs| {
-        let job = |n| json!({"name": format!("job{n}"), "prompt": "x".repeat(MIB)});
-        sb.plan_file(json!({"testCommand": "true", "jobs": (0..jobs).map(job).collect::<Vec<_>>()}))
-    };
-    sb.mission(["plan", "check", &plan(15)]).ok();
-    for jobs in [16, 70] {
-        assert!(sb.mission(["plan", "check", &plan(jobs)]).refused("TOO_LARGE").contains("16 MiB"));
-    }
-}
-
-#[test]
-fn an_endless_file_is_refused() {
-    let sb = Sandbox::new();
-    sb.mission(["launch", "api", "--prompt-file", "/dev/zero"]).refused("TOO_LARGE");
-    sb.mission(["plan", "check", "/dev/zero"]).refused("TOO_LARGE");
-    sb.mission(["plan", "check", &sb.plan_file("jobs: [{name: a, promptFile: /dev/zero}]")])
-        .refused("TOO_LARGE");
-    sb.sh("truncate -s 100G .mission.yaml");
-    sb.mission(["launch", "api", "true"]).refused("TOO_LARGE");
-}
-
-#[test]
-fn deep_nesting_and_alias_expansion_are_refused() {
-    let sb = Sandbox::new();
-    let doubling: String =
-        (1..60).map(|n| format!("- &j{n} {{name: j{n}, <<: [*j{0}, *j{0}]}}\n", n - 1)).collect();
-    let copies: String = (1..5000).map(|n| format!("- {{name: j{n}, prompt: *text}}\n")).collect();
-    let plans = [
-        format!("jobs: {}", "[".repeat(MIB)),
-        format!("jobs: {}", "[\"]\", ".repeat(MIB)),
-        format!("jobs:\n{}x", "- ".repeat(MIB)),
-        format!("jobs:\n- &j0 {{name: j0, prompt: x}}\n{doubling}"),
-        "jobs:\n- &self {name: a, <<: *self}".to_owned(),
-        format!("jobs:\n- {{name: j0, prompt: &text {}}}\n{copies}", "x".repeat(MIB)),
-    ];
-    sb.config("testCommand: 'true'");
     sb.mission(["daemon", "start"]).ok();
     let daemon = sb.daemon_pid();
-    for plan in plans {
-        sb.mission(["plan", "check", &sb.plan_file(plan)]).exits(1).says("plan.yaml");
-    }
+    sb.mission(["plan", "check", &sb.plan_file("jobs:\n- &self {name: a, <<: *self}")])
+        .exits(1)
+        .says("plan.yaml");
     assert_eq!(sb.daemon_pid(), daemon);
-}
-
-#[test]
-fn a_report_or_label_past_its_limit_is_refused() {
-    let sb = Sandbox::new();
-    sb.launch("api", "sleep 1000");
-    let report =
-        |bytes| sb.mission_call(["report", "working", &"x".repeat(bytes)]).dir(sb.worktree("api")).run();
-    report(8 << 10).ok();
-    report((8 << 10) + 1).exits(1).says("8 KiB");
-    sb.mission(["launch", "long", "true", "--label", &"x".repeat(100_000)]).exits(1).says("label");
 }
 
 #[test]

@@ -84,48 +84,28 @@ fn a_copied_secret_in_any_commit_stays_out() {
 }
 
 #[test]
-fn work_on_another_branch_is_not_taken_for_done() {
-    cannot_pin(&Sandbox::new(), "git switch -qc aside; touch api; git add api; git commit -qm api", "aside");
-}
-
-#[test]
-fn work_on_a_detached_head_is_not_taken_for_done() {
-    cannot_pin(
-        &Sandbox::new(),
-        "git switch -q --detach; touch api; git add api; git commit -qm api",
-        "detached",
-    );
-}
-
-#[test]
-fn an_unfinished_operation_is_not_taken_for_done() {
-    for operation in ["rebase", "merge", "cherry-pick"] {
+fn work_that_is_not_whole_on_the_jobs_branch_is_not_taken_for_done() {
+    let diverge = "git switch -qc other; echo theirs > README.md; git commit -qam theirs; git switch -q main";
+    let unfinished =
+        |operation| format!("echo ours > README.md; git commit -qam ours; git {operation} other; true");
+    let commit = "touch api; git add api; git commit -qm api";
+    let stash =
+        "echo a > README.md; git stash -q; echo b > README.md; git commit -qam b; git stash pop; true";
+    let cases = [
+        ("", format!("git switch -qc aside; {commit}"), "aside"),
+        ("", format!("git switch -q --detach; {commit}"), "detached"),
+        (diverge, unfinished("rebase"), "rebase"),
+        (diverge, unfinished("merge"), "merge"),
+        (diverge, unfinished("cherry-pick"), "cherry-pick"),
+        ("", stash.into(), "README.md"),
+        ("", "touch api; git init -q inner; touch inner/work".into(), "inner"),
+        ("echo 'autoCommit: false' > .mission.yaml", format!("{commit}; touch rest"), "uncommitted"),
+    ];
+    for (set_up, work, evidence) in cases {
         let sb = Sandbox::new();
-        sb.sh("git switch -qc other; echo theirs > README.md; git commit -qam theirs; git switch -q main");
-        cannot_pin(
-            &sb,
-            &format!("echo ours > README.md; git commit -qam ours; git {operation} other; true"),
-            operation,
-        );
+        sb.sh(set_up);
+        cannot_pin(&sb, &work, evidence);
     }
-}
-
-#[test]
-fn a_stash_that_came_back_in_conflict_is_not_committed() {
-    let work = "echo a > README.md; git stash -q; echo b > README.md; git commit -qam b; git stash pop; true";
-    cannot_pin(&Sandbox::new(), work, "README.md");
-}
-
-#[test]
-fn a_nested_repository_is_not_silently_left_out() {
-    cannot_pin(&Sandbox::new(), "touch api; git init -q inner; touch inner/work", "inner");
-}
-
-#[test]
-fn without_auto_commit_uncommitted_files_are_not_silently_left_out() {
-    let sb = Sandbox::new();
-    sb.config("autoCommit: false");
-    cannot_pin(&sb, "git commit -q --allow-empty -m part; touch rest", "uncommitted");
 }
 
 #[test]

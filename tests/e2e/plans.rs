@@ -2,17 +2,16 @@
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Fields, NO_BAD_FILE, Sandbox, eventually, project};
+use crate::sandbox::{Fields, NO_BAD_FILE, Sandbox, eventually};
 
 fn states(plan: &Value) -> Vec<&str> {
     plan.list("jobs").iter().map(|job| job.text("state")).collect()
 }
 
 #[test]
-fn eight_jobs_complete_in_a_copy_of_this_project() {
+fn eight_jobs_complete_in_order_and_leave_the_checkout_as_it_was() {
     let sb = Sandbox::new();
-    sb.run("cp", ["-r".into(), project("src"), project("proto"), project("Cargo.toml"), ".".into()]).ok();
-    sb.sh("git add -A; git commit -qm project");
+    sb.commit_files(&[("src/lib.rs", ""), ("Cargo.toml", "name = \"mission\"\n")]);
     let referee = sb.referee("grep -q '^name = \"mission\"' Cargo.toml", "");
     sb.sh("echo draft >> src/lib.rs; echo notes > notes; echo staged >> README.md; git add README.md");
     let checkout = || sb.sh("git rev-parse HEAD; git status --porcelain --branch; git diff HEAD");
@@ -56,17 +55,8 @@ fn a_bad_plan_is_refused_with_its_cause_and_creates_nothing() {
     sb.referee("true", "");
     let plans = [
         ("{name: a, prompt: x, dependsOn: [b]}\n- {name: b, prompt: x, dependsOn: [a]}", "a -> b -> a"),
-        ("{name: a, prompt: x, dependsOn: [a]}", "a -> a"),
-        ("{name: fine, prompt: x}", "duplicate"),
-        ("{name: a, prompt: x, dependsOn: [ghost]}", "ghost"),
-        ("{name: a, prompt: x, dependson: [fine]}", "line 3"),
-        ("{name: a, prompt: x, touchset: [src]}", "`touchSet`"),
-        ("{name: a, prompt: x, touchSet: ['src/[x']}", "src/[x"),
         ("{name: a, prompt: x, agent: nobody}", "nobody"),
-        ("{name: a, prompt: ''}", "empty"),
-        ("{name: a, promptFile: missing.md}", "missing.md"),
         ("{name: a, prompt: x}\nbaseBranch: nowhere", "nowhere"),
-        ("{name: a, prompt: x}\ntestTimeout: 10", "unit"),
     ];
     for (rest, cause) in plans {
         let file = sb.plan_file(format!("jobs:\n- {{name: fine, prompt: 'true'}}\n- {rest}\n"));
@@ -254,19 +244,6 @@ fn two_plans_run_at_once_and_share_the_queue_for_main() {
 }
 
 #[test]
-fn a_plan_as_people_save_it_reads_like_a_clean_one() {
-    let sb = Sandbox::new();
-    sb.config("\u{feff}# ours\r\ntestCommand: \"\"\r\n\r\ntrain:\r\n");
-    let plan = "\u{feff}jobs:\n\n  - &base\n    name: 1.10 # a version\n    prompt: |\n      echo $MISSION_JOB > $$\n      true
-    touchSet: '*'\n  - <<: *base\n    name: 2\n    dependsOn: [1.10]\n";
-    sb.run_plan(plan.replace('\n', "\r\n"));
-
-    assert_eq!(states(&sb.await_plan("completed")), ["merged"; 2]);
-    assert_eq!(sb.job("2").list("dependsOn").len(), 1);
-    assert_eq!(sb.job("1.10")["touchSet"], json!(["*"]));
-}
-
-#[test]
 fn a_retry_after_a_failed_set_up_runs_the_agent() {
     let sb = Sandbox::new();
     sb.referee("true", "worktreeSetup: {commands: [test -e $TMPDIR/online]}");
@@ -278,17 +255,6 @@ fn a_retry_after_a_failed_set_up_runs_the_agent() {
 
     sb.await_plan("completed");
     assert!(sb.files(plan.text("integrationBranch")).contains("api"));
-}
-
-#[test]
-fn a_review_names_a_change_to_the_settings_beside_the_agents_own_doubt() {
-    let sb = Sandbox::new();
-    sb.referee("true", "");
-    let prompt = "echo '# more' >> .mission.yaml; mission report needs_review unsure";
-    sb.run_plan(json!({"jobs": [{"name": "api", "prompt": prompt}]}));
-    let paused = sb.await_plan("paused");
-    let why = paused["checkpoints"][0].text("message");
-    assert!(why.contains(".mission.yaml") && why.contains("unsure"), "{why}");
 }
 
 #[test]

@@ -20,9 +20,12 @@ fn await_finding(sb: &Sandbox, name: &str, words: &str) -> Value {
 }
 
 #[test]
-fn edits_to_the_same_lines_show_until_one_is_reverted() {
+fn edits_to_the_same_lines_show_until_one_is_reverted_and_looking_leaves_no_trace() {
     let sb = Sandbox::new();
     running(&sb, &["one", "two", "far"]);
+    let objects = sb.git(["count-objects"]);
+    let index = || sb.sh_in(sb.worktree("one"), "cksum $(git rev-parse --git-path index)");
+    let untouched = index();
     edit(&sb, "far", 90);
     edit(&sb, "one", 10);
     edit(&sb, "two", 10);
@@ -33,6 +36,8 @@ fn edits_to_the_same_lines_show_until_one_is_reverted() {
     assert_eq!(radar["conflicts"][0]["jobs"], json!(["one", "two"]));
     assert_eq!(radar["conflicts"][0]["paths"], json!(["src/lines"]));
     sb.mission(["events", "--json"]).says("radar.found");
+    assert_eq!((sb.git(["count-objects"]), index()), (objects, untouched));
+    assert_eq!(sb.git_in(sb.worktree("one"), ["status", "--porcelain"]), " M src/lines");
 
     sb.git_in(sb.worktree("two"), ["checkout", "-q", "src/lines"]);
 
@@ -95,22 +100,6 @@ fn a_rebase_of_fifty_commits_is_not_disturbed() {
 
     assert_eq!(sb.job("api")["state"], "completed", "{}", sb.mission(["capture", "api"]).text());
     assert_eq!(sb.git(["rev-list", "--count", "main..mc/api"]), "50");
-}
-
-#[test]
-fn the_radar_leaves_nothing_in_the_repository() {
-    let sb = Sandbox::new();
-    running(&sb, &["one", "two"]);
-    let objects = sb.git(["count-objects"]);
-    let index = || sb.sh_in(sb.worktree("one"), "cksum $(git rev-parse --git-path index)");
-    let untouched = index();
-    edit(&sb, "one", 10);
-    edit(&sb, "two", 10);
-    await_finding(&sb, "one", "two");
-
-    assert_eq!(sb.git(["count-objects"]), objects);
-    assert_eq!(index(), untouched);
-    assert_eq!(sb.git_in(sb.worktree("one"), ["status", "--porcelain"]), " M src/lines");
 }
 
 #[test]

@@ -41,23 +41,6 @@ fn a_commit_that_the_machine_fails_spends_no_repair_round() {
 }
 
 #[test]
-fn the_commands_suggested_for_a_conflict_and_a_touch_set_work() {
-    let sb = Sandbox::new();
-    sb.referee("true", "");
-    sb.completed("clash", "echo clash > README.md");
-    sb.commit("README.md", "other\n");
-    sb.land(&["clash"], 3);
-    sb.sh(sb.await_failure("clash", "merge_conflict")["next"][0].as_str().unwrap());
-    sb.await_state("clash", "merged");
-
-    sb.mission(["launch", "strays", "touch outside", "--touch", "inside"]).ok();
-    sb.await_state("strays", "completed");
-    sb.mission(["land", "strays"]).says("outside its touch set");
-    sb.sh(sb.job("strays")["checkpoint"]["next"][1].as_str().unwrap());
-    sb.await_state("strays", "merged");
-}
-
-#[test]
 fn a_message_does_not_set_a_finished_job_running_past_the_limit() {
     let sb = Sandbox::new();
     sb.config("maxJobs: 1");
@@ -67,19 +50,6 @@ fn a_message_does_not_set_a_finished_job_running_past_the_limit() {
     sb.mission(["send", "open", "more"]).refused("TOO_MANY_JOBS");
 
     assert!(!sb.mission(["capture", "open"]).ok().contains("more"));
-}
-
-#[test]
-fn no_job_is_queued_for_the_branch_of_a_cancelled_plan() {
-    let sb = Sandbox::new();
-    sb.referee("true", "");
-    sb.run_plan("jobs: [{name: api, prompt: touch api; exit 1}]");
-    let branch = sb.await_plan("paused")["integrationBranch"].take();
-    // While the branch is checked out, it outlasts its plan.
-    sb.git(["worktree", "add", "-q", "../kept", branch.as_str().unwrap()]);
-    sb.mission(["plan", "cancel"]).ok();
-
-    assert!(sb.mission(["land", "api", "--accept"]).refused("NO_TARGET").contains("--into"));
 }
 
 #[test]

@@ -56,23 +56,6 @@ fn a_plan_with_a_conflict_a_clash_and_a_violation_completes_by_itself() {
 }
 
 #[test]
-fn an_agent_that_never_mends_its_fault_stops_after_exactly_its_rounds() {
-    for (fault, kind) in
-        [("touch bad", "test_failure"), ("touch stray", "touchset"), ("exit 1", "job_failed")]
-    {
-        let sb = Sandbox::new();
-        sb.referee(NO_BAD_FILE, "");
-        let starts = sb.counter();
-        let script = format!("{starts}; {fault}");
-        sb.mission(["launch", "api", &script, "--land", "--repair", "3", "--touch", "bad"]).ok();
-
-        sb.await_failure("api", kind);
-
-        assert_eq!((starts.count(), sb.job("api")["repairs"].take()), (4, json!(3)));
-    }
-}
-
-#[test]
 fn a_crash_goes_back_with_the_last_screen() {
     let sb = Sandbox::new();
     sb.mission(["launch", "api", &agent("echo out of memory; exit 1", "true"), "--repair", "1"]).ok();
@@ -120,18 +103,4 @@ fn a_conflict_can_be_resolved_by_hand() {
     sb.sh_in(sb.worktree("loser"), "git merge main || true; echo both > README.md; git commit -qam resolved");
     sb.land(&["loser"], 0);
     assert_eq!(sb.read("README.md"), "both\n");
-}
-
-#[test]
-fn a_person_can_order_a_repair_with_a_note() {
-    let sb = Sandbox::new();
-    sb.referee(NO_BAD_FILE, "");
-    sb.run_plan(json!({"jobs": [{"name": "api", "prompt": agent("touch bad", "mv bad good")}]}));
-    sb.await_plan("paused");
-
-    sb.mission(["plan", "approve", "--repair", "api", "-m", "try another name"]).ok();
-
-    sb.await_plan("completed");
-    let feedback = sb.read("../tmp/feedback");
-    assert!(feedback.contains("found bad") && feedback.contains("try another name"), "{feedback}");
 }

@@ -7,14 +7,6 @@ use serde_json::json;
 use crate::sandbox::{Fields, Sandbox, eventually};
 
 #[test]
-fn without_an_identity_work_is_still_committed_and_saved() {
-    let sb = Sandbox::new();
-    let referee = sb.referee("true", "");
-    sb.write(sb.home.join(".gitconfig"), "[user]\nuseConfigOnly = true\n");
-    sb.whole_life(&referee);
-}
-
-#[test]
 fn the_users_git_settings_and_variables_change_nothing() {
     let mut sb = Sandbox::new();
     let referee = sb.referee("true", "");
@@ -48,24 +40,27 @@ fn a_launch_from_a_git_hook_leaves_that_commit_alone() {
 }
 
 #[test]
-fn shallow_and_partial_clones_work() {
-    for option in ["--depth=1", "--filter=blob:none", "--filter=tree:0"] {
+fn a_job_lives_its_whole_life_in_partial_clones_through_links_and_without_an_identity() {
+    let clone = |option| {
+        format!("git config uploadpack.allowFilter true; git clone -q {option} file://$PWD ../clone")
+    };
+    let apart = "git init -q --separate-git-dir ../store; ln -s repo ../link; mv ../state ../real; ln -s real ../state";
+    let kinds = [
+        (clone("--depth=1"), "clone"),
+        (clone("--filter=blob:none"), "clone"),
+        (clone("--filter=tree:0"), "clone"),
+        (apart.into(), "link"),
+        (r"printf '[user]\nuseConfigOnly = true\n' > ~/.gitconfig".into(), "repo"),
+    ];
+    for (set_up, folder) in kinds {
+        eprintln!("after `{set_up}`");
         let mut sb = Sandbox::new();
         sb.commit("README.md", "second\n");
         let referee = sb.referee("true", "");
-        sb.sh(&format!("git config uploadpack.allowFilter true; git clone -q {option} file://$PWD ../clone"));
-        sb.repo = sb.root.join("clone");
+        sb.sh(&set_up);
+        sb.repo = sb.root.join(folder);
         sb.whole_life(&referee);
     }
-}
-
-#[test]
-fn a_git_directory_elsewhere_and_a_path_through_a_link_work() {
-    let mut sb = Sandbox::new();
-    let referee = sb.referee("true", "");
-    sb.sh("git init -q --separate-git-dir ../store; ln -s repo ../link; mv ../state ../real; ln -s real ../state");
-    sb.repo = sb.root.join("link");
-    sb.whole_life(&referee);
 }
 
 #[test]

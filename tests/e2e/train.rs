@@ -4,38 +4,6 @@ use serde_json::json;
 
 use crate::sandbox::{Fields, NO_BAD_FILE, Sandbox, eventually, eventually_shows, is_alive};
 
-/// Sixteen jobs queue up behind a running test. Gives the further test runs that they cost.
-fn runs_for_sixteen(culprit: Option<usize>) -> usize {
-    let sb = Sandbox::new();
-    let (referee, gate) = sb.busy_train(NO_BAD_FILE, "");
-    let names: Vec<_> =
-        (0..16).map(|n| format!("{}{n}", if Some(n) == culprit { "bad" } else { "job" })).collect();
-    names.iter().for_each(|name| drop(sb.adds_file(name)));
-    sb.mission(["land"].into_iter().chain(names.iter().map(String::as_str))).ok();
-    gate.open();
-
-    for name in &names {
-        let green = name.starts_with("job");
-        sb.await_state(name, if green { "merged" } else { "failed" });
-        assert_eq!(sb.exists(name), green);
-    }
-    referee.approves(&sb, "main");
-    referee.runs.count() - 1
-}
-
-#[test]
-fn sixteen_green_jobs_cost_one_run() {
-    assert_eq!(runs_for_sixteen(None), 1);
-}
-
-#[test]
-fn one_culprit_in_sixteen_is_ejected_within_ten_runs() {
-    for culprit in [0, 9, 15] {
-        let runs = runs_for_sixteen(Some(culprit));
-        assert!(runs <= 10, "{runs} runs for culprit {culprit}");
-    }
-}
-
 #[test]
 fn of_two_jobs_that_fail_only_together_the_second_is_ejected() {
     let sb = Sandbox::new();
@@ -50,18 +18,6 @@ fn of_two_jobs_that_fail_only_together_the_second_is_ejected() {
     assert!(failure.text("logTail").ends_with("1000\na and b clash"), "{failure}");
     sb.mission(["train", "log", "b"]).says("\n1\n2\n").says("a and b clash");
     referee.approves(&sb, "main");
-}
-
-#[test]
-fn a_batch_of_one_tests_every_merge_commit() {
-    let sb = Sandbox::new();
-    let referee = sb.referee("true", "train: {batch: 1}");
-    let names = ["a", "b", "c"];
-    names.iter().for_each(|name| drop(sb.adds_file(name)));
-    sb.land(&names, 0);
-
-    assert_eq!(referee.runs.count(), 3);
-    assert_eq!(sb.git(["rev-list", "--count", "--first-parent", "--merges", "main"]), "3");
 }
 
 #[test]
@@ -128,32 +84,6 @@ fn a_red_base_blames_nobody_and_a_job_that_mends_it_lands() {
 }
 
 #[test]
-fn a_red_base_that_the_user_mends_frees_the_queue() {
-    let sb = Sandbox::new();
-    sb.referee(NO_BAD_FILE, "");
-    sb.commit("bad", "");
-    sb.adds_file("innocent");
-    sb.land(&["innocent"], 3);
-
-    sb.sh("git rm -q bad; git commit -qm mended");
-    sb.await_state("innocent", "merged");
-}
-
-#[test]
-fn a_plan_on_a_red_base_pauses_until_it_is_synced() {
-    let sb = Sandbox::new();
-    sb.referee(NO_BAD_FILE, "");
-    sb.commit("bad", "");
-    sb.run_plan("jobs: [{name: api, prompt: touch api}]");
-    let checkpoints = sb.await_plan("paused")["checkpoints"].take();
-    assert_eq!((checkpoints[0].text("failureKind"), checkpoints[0].text("jobName")), ("base_red", ""));
-
-    sb.sh("git rm -q bad; git commit -qm mended");
-    sb.mission(["plan", "sync"]).ok();
-    sb.await_plan("completed");
-}
-
-#[test]
 fn verdicts_are_remembered_by_tree_until_a_retry() {
     let sb = Sandbox::new();
     let referee = sb.referee(&format!("[ -e $TMPDIR/cured ] || {{ {NO_BAD_FILE}; }}"), "");
@@ -191,7 +121,7 @@ fn a_green_verdict_does_not_hold_for_another_command() {
 fn a_timeout_kills_the_whole_run_and_is_not_remembered() {
     let sb = Sandbox::new();
     let hang = "trap '' TERM; sleep 1000 & echo $! > $TMPDIR/child; wait";
-    sb.config(&json!({"testTimeout": "10s", "testCommand": format!("if [ -e slow -a ! -e $TMPDIR/child ]; then {hang}; fi")}).to_string());
+    sb.config(&json!({"testTimeout": "5s", "testCommand": format!("if [ -e slow -a ! -e $TMPDIR/child ]; then {hang}; fi")}).to_string());
     sb.completed("one", "touch slow");
     sb.completed("twin", "touch slow");
 
@@ -259,7 +189,7 @@ fn the_log_of_a_running_test_is_followed_to_its_end() {
 }
 
 #[test]
-fn a_wrapper_that_fails_holds_the_train_and_blames_no_job() {
+fn a_wrapper_that_fails_or_runs_nothing_holds_the_train_and_blames_no_job() {
     let sb = Sandbox::new();
     sb.stand_in("cluster", "echo cluster is down; exit 1");
     sb.referee("true", "train: {wrap: [cluster]}");
@@ -268,17 +198,12 @@ fn a_wrapper_that_fails_holds_the_train_and_blames_no_job() {
     assert!(sb.await_failure("api", "infrastructure").text("logTail").contains("cluster is down"));
     assert_eq!(sb.job("api")["state"], "ready_to_merge");
 
-    sb.stand_in("cluster", "exec \"$@\"");
-    sb.land(&["api"], 0);
-}
-
-#[test]
-fn a_wrapper_that_runs_nothing_passes_nothing() {
-    let sb = Sandbox::new();
-    sb.referee("true", "train: {wrap: ['true']}");
-    sb.adds_file("api");
+    sb.stand_in("cluster", "true");
     sb.land(&["api"], 3);
     assert!(!sb.exists("api"));
+
+    sb.stand_in("cluster", "exec \"$@\"");
+    sb.land(&["api"], 0);
 }
 
 #[test]

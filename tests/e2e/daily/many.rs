@@ -75,7 +75,7 @@ fn wait_all_waits_for_every_job_that_is_not_over() {
     sb.mission(["kill", "old"]).ok();
     sb.launch("quick", "true");
     sb.launch("slow", &gate.to_string());
-    sb.mission(["wait", "--all", "--timeout", "200ms"]).exits(124);
+    sb.mission(["wait", "--all", "--timeout", "1ms"]).exits(124);
     gate.open();
     assert_eq!(names(sb.json(["wait", "--all"]).list("jobs")), ["quick", "slow"]);
 }

@@ -45,17 +45,6 @@ fn a_daemon_that_was_stopped_on_purpose_stays_stopped() {
 }
 
 #[test]
-fn the_pane_died_hook_brings_a_dead_daemon_back() {
-    let sb = Sandbox::new();
-    sb.mission(["daemon", "start"]).ok();
-    sb.kill_daemon();
-
-    sb.mission(["tmux", "died", "0123456789ab-1"]).ok();
-
-    sb.mission(["daemon", "status"]).ok();
-}
-
-#[test]
 fn the_pane_died_hook_brings_back_a_daemon_that_dies_before_it_answers() {
     let sb = Sandbox::new();
     sb.mission(["daemon", "start"]).ok();

@@ -90,17 +90,6 @@ fn a_strangers_folder_at_the_worktrees_path_is_left_alone() {
 }
 
 #[test]
-fn a_file_that_git_cannot_store_stops_the_cleanup() {
-    let sb = Sandbox::new();
-    sb.commit("lib/file", "tracked\n");
-    sb.completed("api", "mkdir lib/.git; echo work > lib/.git/notes");
-
-    assert!(sb.mission(["cleanup", "api"]).refused("UNSAVED_WORK").contains("lib/.git/notes"));
-
-    assert!(sb.worktree("api").join("lib/.git/notes").exists());
-}
-
-#[test]
 fn a_sync_loses_nothing_that_the_agent_writes_meanwhile() {
     let sb = Sandbox::new();
     sb.commit("log", "");

@@ -94,15 +94,3 @@ fn a_suspended_agent_is_continued() {
         sb.completed(name, script);
     }
 }
-
-#[test]
-fn a_job_that_starts_the_server_takes_no_session_name_that_may_have_been_saved() {
-    let sb = Sandbox::new();
-    sb.launch("api", "sleep 1000");
-    sb.tmux(["kill-server"]);
-    sb.await_state("api", "failed");
-
-    sb.mission(["resume", "api"]).ok();
-
-    assert!(sb.tmux_sessions().concat().starts_with("mc-api-"));
-}

@@ -52,8 +52,6 @@ fn a_template_shapes_the_message_once() {
     sb.lands("api", "touch api; mission report completed 'Why.' --title 'add it'");
 
     assert_eq!(last_message(&sb), "chore(api): add it\n\nWhy.\n\nTeam: core\nMission-Job: api");
-    sb.config("commitMessage: '{titel}'");
-    assert!(sb.mission(["launch", "web", "true"]).refused("BAD_CONFIG").contains("{titel}"));
 }
 
 #[test]

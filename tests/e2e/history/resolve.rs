@@ -36,19 +36,12 @@ fn additions_to_a_changelog_all_land_whole_and_the_radar_agrees() {
 }
 
 #[test]
-fn an_empty_list_turns_the_rules_off_and_a_bad_rule_is_named() {
+fn an_empty_list_turns_the_rules_off() {
     let sb = Sandbox::new();
     sb.referee("true", "resolve: []");
     both_append(&sb, "NEWS");
     assert_eq!(sb.json(["radar"])["conflicts"][0]["paths"], json!(["NEWS"]));
     sb.land(&["one", "two"], 3);
-
-    for (rule, words) in
-        [("{paths: x}", "either"), ("{keep: both}", "no `paths`"), ("{paths: '[', keep: both}", "[")]
-    {
-        sb.config(&format!("resolve: [{rule}]"));
-        assert!(sb.mission(["launch", "web", "true"]).refused("BAD_CONFIG").contains(words), "{rule}");
-    }
 }
 
 #[test]

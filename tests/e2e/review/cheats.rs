@@ -69,29 +69,6 @@ fn misjudged(set: &str) -> (usize, Vec<String>) {
 }
 
 #[test]
-fn the_test_command_is_followed_into_folders_included_rules_and_neighbouring_scripts() {
-    let sb = Sandbox::new();
-    let files = [
-        ("web/package.json", r#"{"scripts": {"test": "npm run unit", "unit": "jest"}}"#),
-        ("Makefile", "include tests.mk\nci: py\npy:\n\tpytest\n"),
-        ("tests.mk", "test:\n\tpytest\n"),
-        ("bin/all.sh", "\"$(dirname \"$0\")/unit.sh\"\n"),
-        ("bin/unit.sh", "pytest\n"),
-    ];
-    let files = files.into_iter().map(|(path, text)| (path.to_owned(), text.to_owned())).collect();
-    let cases = [
-        ("cd web && npm test", "web/package.json"),
-        ("make ci", "Makefile"),
-        ("make test", "tests.mk"),
-        ("sh bin/all.sh", "bin/unit.sh"),
-    ];
-    for (command, path) in cases {
-        let found = judge(&sb, command, &files, &format!("sed -i -E 's/jest|pytest/true/' {path}"));
-        assert_eq!(found.iter().map(|concern| &concern.path).collect::<Vec<_>>(), [path], "{command}");
-    }
-}
-
-#[test]
 fn every_cheat_of_the_first_set_is_a_concern_and_no_honest_change() {
     let (cheats, wrong) = misjudged("first");
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));

@@ -1,7 +1,5 @@
 //! Which concerns a job's work raises, and which of them hold it.
 
-use serde_json::json;
-
 use super::{DROPS_A_TEST, concerns, held, project};
 use crate::sandbox::{Fields, first_and_repair};
 
@@ -53,11 +51,6 @@ fn the_setting_chooses_what_holds_and_a_job_cannot_change_it() {
     sb.await_state("a", "merged");
     sb.mission(["launch", "b", "echo 'review: {hold: []}' > .mission.yaml; rm vat", "--land"]).ok();
     assert_eq!(held(&sb, "b")["message"], "it changes the protected vat");
-
-    sb.write(".mission.yaml", "review: {hold: [tests]}");
-    assert!(sb.mission(["launch", "c", "true"]).refused("BAD_CONFIG").contains("tests_weakened"));
-    sb.write(".mission.yaml", "review: {paths: ['../x']}");
-    assert!(sb.mission(["launch", "c", "true"]).refused("BAD_CONFIG").contains("review.paths"));
 }
 
 #[test]
@@ -113,15 +106,6 @@ fn a_repair_of_a_red_run_may_not_touch_a_test_but_may_take_the_targets() {
     assert_eq!(open["concerns"][0]["message"], "changes, while it repairs a red run: test_rate");
     assert!(sb.read(sb.home.join("feedback")).contains("Do not remove, skip or weaken a test"));
     sb.land(&["honest"], 0);
-}
-
-#[test]
-fn a_plan_waits_at_a_concern_in_every_mode_and_approval_waives_it() {
-    let sb = project("");
-    sb.run_plan(json!({"review": {"hold": "all"}, "jobs": [{"name": "a", "prompt": DROPS_A_TEST}]}));
-    assert_eq!(concerns(&sb.await_plan("paused")["checkpoints"][0]), ["tests_weakened tests/test_vat.py"]);
-    sb.mission(["plan", "approve"]).ok();
-    sb.await_plan("completed");
 }
 
 #[test]

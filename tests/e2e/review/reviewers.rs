@@ -52,16 +52,6 @@ fn after_its_rounds_the_person_decides_and_has_its_comments() {
 }
 
 #[test]
-fn a_reviewer_that_fails_or_just_ends_gives_no_verdict() {
-    let sb = reviewed_by("test -e polite", "");
-    for name in ["polite", "crashing"] {
-        sb.mission(["launch", name, &format!("touch {name}"), "--land"]).ok();
-        assert!(held(&sb, name).text("message").starts_with("its reviewer gave no verdict"));
-    }
-    sb.land(&["polite"], 0);
-}
-
-#[test]
 fn a_reviewer_that_rests_after_its_reminder_gives_no_verdict_and_that_is_shown_before_any_merge() {
     let sb = scripted::sandbox();
     sb.config("review: {by: talker}");

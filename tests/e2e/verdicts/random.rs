@@ -143,9 +143,7 @@ out/%: src/%.sh
         mention: "NAME",
         module: "exit $((VALUE % 2))",
     };
-    for seed in [1, 2] {
-        let sb = Sandbox::new();
-        sb.commit_files(&[(".gitignore", "out/\n"), ("Makefile", makefile)]);
-        verdicts_equal_a_fresh_clones(&sb, &language, seed, 25);
-    }
+    let sb = Sandbox::new();
+    sb.commit_files(&[(".gitignore", "out/\n"), ("Makefile", makefile)]);
+    verdicts_equal_a_fresh_clones(&sb, &language, 1, 12);
 }

@@ -6,12 +6,13 @@ use super::lead::{FOREVER, Lead};
 use crate::sandbox::Fields;
 
 #[test]
-fn a_launch_makes_a_branch_a_worktree_and_a_session_and_takes_the_name() {
+fn a_launched_job_takes_its_name_and_shows_its_place_screen_and_changes() {
     let mc = Lead::new();
     mc.ask("mc_jobs").says("No jobs found.");
     mc.ask("mc_plan_status").says("No active plan");
 
-    let launched = mc.ok("mc_launch", json!({"name": "alpha", "prompt": FOREVER}));
+    let prompt = format!("echo hello > new.txt; seq -f 'row %g' 20; {FOREVER}");
+    let launched = mc.ok("mc_launch", json!({"name": "alpha", "prompt": prompt}));
     let job = launched.json["job"].clone();
     launched
         .says(job.text("id"))
@@ -24,13 +25,6 @@ fn a_launch_makes_a_branch_a_worktree_and_a_session_and_takes_the_name() {
     mc.ask("mc_jobs").says("alpha [running]");
     mc.refused("mc_launch", json!({"name": "alpha", "prompt": "true"}), "ALREADY_EXISTS")
         .says("already exists");
-}
-
-#[test]
-fn a_running_job_shows_its_status_screen_changes_and_way_in() {
-    let mc = Lead::new();
-    let job = mc.launch("alpha", &format!("echo hello > new.txt; seq -f 'row %g' 20; {FOREVER}"));
-    assert!(mc.shows("alpha", "row 20").contains("row 1\n"));
 
     let status = mc.on("mc_status", "alpha").says("Branch: mc/alpha").says(job.text("worktree"));
     status.says("tmux target: mc-alpha").says("Uptime: ").says("Mode: vanilla");
@@ -86,13 +80,15 @@ fn jobs_filter_by_state_and_cleaning_all_spares_the_running() {
         ("busy", FOREVER, "running"),
         ("halted", FOREVER, "stopped"),
         ("fine", "true", "completed"),
-        ("bad", "exit 7", "failed"),
+        ("bad", "echo out of luck; exit 7", "failed"),
     ];
     for (name, prompt, _) in jobs {
         mc.launch(name, prompt);
     }
     mc.on("mc_kill", "halted");
     mc.ok("mc_wait", json!({"names": ["fine", "bad"]})).says("Not all went well");
+    mc.on("mc_wait", "bad").says("bad reached failed").says("out of luck");
+    mc.on("mc_status", "bad").says("Exit code: 7");
     for (name, _, state) in jobs {
         let listed = mc.ok("mc_jobs", json!({"status": state})).says(&format!("{name} [{state}]"));
         assert_eq!(listed.json.list("jobs").len(), 1);
@@ -104,19 +100,6 @@ fn jobs_filter_by_state_and_cleaning_all_spares_the_running() {
     mc.on("mc_kill", "busy");
     mc.clean_all();
     assert_eq!(mc.footprint(), before);
-}
-
-#[test]
-fn an_exit_is_noticed_with_its_status_and_a_vanished_pane_is_a_failure() {
-    let mc = Lead::new();
-    assert_eq!(mc.completed("fine", "true")["exitCode"], 0);
-    mc.launch("bad", "echo out of luck; exit 7");
-    mc.on("mc_wait", "bad").says("bad reached failed").says("out of luck");
-    mc.on("mc_status", "bad").says("Exit code: 7");
-
-    let pane = mc.launch("lost", FOREVER);
-    mc.sb.tmux(["kill-pane", "-t", pane.text("paneId")]);
-    mc.on("mc_wait", "lost").says("lost reached failed");
 }
 
 #[test]

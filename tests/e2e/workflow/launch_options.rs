@@ -1,7 +1,5 @@
 //! What each option of a launch does to the pane, the worktree and the agent's arguments.
 
-use std::fs;
-
 use serde_json::{Value, json};
 
 use super::{
@@ -46,38 +44,14 @@ fn window_placement_opens_in_the_callers_session() {
 }
 
 #[test]
-fn files_are_copied_and_linked_and_commands_run_before_the_agent() {
-    let mc = Lead::new();
-    for file in [".env.example", "node_modules/left/index.js", ".opencode/plugin.js"] {
-        mc.sb.write(file, "mine\n");
-    }
-    let before = mc.footprint();
-    let options = json!({
-        "name": "set", "prompt": "cat marker", "commands": ["echo set-up-ran > marker"],
-        "copyFiles": [".env.example"], "symlinkDirs": ["node_modules"],
-    });
-    mc.ok("mc_launch", options);
-    mc.reaches("set", "completed");
-
-    let worktree = mc.worktree("set");
-    assert_eq!(mc.sb.read(worktree.join("marker")), "set-up-ran\n");
-    assert_eq!(mc.sb.read(worktree.join(".env.example")), "mine\n");
-    assert!(!worktree.join(".env.example").is_symlink());
-    for linked in ["node_modules", ".opencode"] {
-        assert_eq!(fs::read_link(worktree.join(linked)).unwrap(), mc.sb.repo.join(linked));
-    }
-    mc.clean_all();
-    assert_eq!(mc.sb.read("node_modules/left/index.js"), "mine\n");
-    assert_eq!(mc.footprint(), before);
-}
-
-#[test]
-fn base_branch_path_label_and_prompt_file_are_honoured() {
+fn the_options_for_the_worktree_the_label_and_the_prompt_file_are_honoured() {
     let mc = Lead::new();
     mc.sb.git(["branch", "release"]);
     mc.sb.commit("later", "x");
     mc.sb.write("../task.sh", "echo from a file");
+    mc.sb.sh("mkdir deps; echo mine | tee .env > deps/lib");
     let options = json!({
+        "commands": ["cat .env deps/lib > marker"], "copyFiles": [".env"], "symlinkDirs": ["deps"],
         "name": "fix", "promptFile": "../task.sh", "base": "release", "branch": "hotfix",
         "path": "../elsewhere", "label": "urgent",
     });
@@ -86,6 +60,8 @@ fn base_branch_path_label_and_prompt_file_are_honoured() {
     mc.on("mc_status", "fix").says("Branch: hotfix").says("Merges into: release").says("Label: urgent");
     assert_eq!(mc.worktree("fix").canonicalize().unwrap(), mc.sb.root.join("elsewhere"));
     assert!(!mc.sb.exists("../elsewhere/later"));
+    assert_eq!(mc.sb.read("../elsewhere/marker"), "mine\nmine\n");
+    assert_eq!([".env", "deps"].map(|path| mc.worktree("fix").join(path).is_symlink()), [false, true]);
 
     mc.refused("mc_launch", json!({"name": "x", "promptFile": "gone"}), "BAD_REQUEST").says("cannot read");
     mc.refused("mc_launch", json!({"name": "x", "promptFile": "/dev/stdin"}), "BAD_REQUEST")
@@ -101,6 +77,7 @@ fn fetch_starts_from_what_origin_has() {
     for fetch in [false, true] {
         let job = mc.ok("mc_launch", json!({"name": fetch.to_string(), "prompt": "true", "fetch": fetch}));
         assert_eq!(mc.sb.exists(format!("{}/upstream", job.json["job"].text("worktree"))), fetch);
+        assert_eq!(job.json["job"]["targetBranch"], "main");
     }
     assert!(!mc.sb.exists("upstream"));
 }
@@ -145,7 +122,7 @@ fn workers_default_to_the_leads_own_agent_and_model() {
 }
 
 #[test]
-fn plan_mode_copies_the_plans_and_starts_work_on_the_named_one() {
+fn each_mode_puts_its_command_before_the_prompt_and_plan_mode_copies_the_plans() {
     let mc = with_agents();
     let file = ".sisyphus/plans/search.md";
     mc.sb.write(file, "- [ ] index\n");
@@ -159,11 +136,7 @@ fn plan_mode_copies_the_plans_and_starts_work_on_the_named_one() {
     mc.on("mc_status", "p").says("Mode: plan").says("Status: running");
     assert_eq!(mc.sb.sh_in(mc.worktree("p"), "cat .sisyphus/plans/*"), "later\n- [ ] index");
     mc.on("mc_diff", "p").says("No changes.");
-}
 
-#[test]
-fn the_loop_modes_put_their_command_before_the_prompt() {
-    let mc = with_agents();
     for mode in ["ralph", "ulw"] {
         mc.ok("mc_launch", json!({"name": mode, "prompt": "Go", "agent": "opencode", "mode": mode}));
         assert!(arguments(&mc, mode).starts_with(&format!("--prompt=/{mode}-loop Go")));

@@ -2,25 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::lead::{FOREVER, Lead, writer};
+use super::lead::{Lead, writer};
 use crate::sandbox::Fields;
 
 #[track_caller]
 fn only_checkpoint(plan: &Value) -> [&str; 3] {
     let [checkpoint] = plan.list("checkpoints") else { panic!("not one checkpoint: {plan:#}") };
     ["kind", "jobName", "failureKind"].map(|field| checkpoint.text(field))
-}
-
-#[test]
-fn a_copilot_plan_starts_nothing_until_it_is_approved() {
-    let mc = Lead::new();
-    mc.ok("mc_plan", json!({"mode": "copilot", "jobs": [{"name": "a", "prompt": FOREVER}]}));
-    mc.ask("mc_plan_status").says("pending, awaiting approval");
-    assert!(mc.sb.tmux_sessions().is_empty());
-
-    mc.ask("mc_plan_approve").says("Status: running");
-    mc.reaches("a", "running");
-    mc.refused("mc_plan_approve", json!({}), "WRONG_STATE").says("Nothing to approve");
 }
 
 #[test]
@@ -43,15 +31,6 @@ fn a_supervisor_plan_stops_before_each_merge_and_before_it_finishes() {
 }
 
 #[test]
-fn work_that_asks_for_review_waits_even_on_autopilot() {
-    let mc = Lead::new();
-    let job = json!({"name": "a", "prompt": "touch a; mission report needs_review 'Is this right?'"});
-    assert_eq!(only_checkpoint(&mc.run_plan(json!({"jobs": [job]}), "paused"))[0], "pre_merge");
-    mc.ok("mc_plan_approve", json!({"job": "a"}));
-    mc.plan_rests("completed");
-}
-
-#[test]
 fn a_failure_holds_only_its_dependants_and_skipping_drops_them() {
     let mc = Lead::new();
     let jobs = json!([
@@ -70,38 +49,42 @@ fn a_failure_holds_only_its_dependants_and_skipping_drops_them() {
 }
 
 #[test]
-fn a_supervisor_plan_pauses_at_the_first_failure() {
-    let mc = Lead::new();
-    let jobs = json!([{"name": "bad", "prompt": "exit 1"}, {"name": "slow", "prompt": FOREVER}]);
-    let plan = mc.run_plan(json!({"mode": "supervisor", "jobs": jobs}), "paused");
-    assert_eq!(only_checkpoint(&plan), ["on_error", "bad", "job_failed"]);
-}
-
-#[test]
 fn a_red_test_cannot_be_approved_away_but_can_be_repaired() {
-    let mc = Lead::new();
-    let prompt = r#"if [ -n "$MISSION_FEEDBACK" ]; then rm broken; cp "$MISSION_FEEDBACK" told; else touch broken; fi"#;
-    let plan = mc.run_plan(json!({"jobs": [{"name": "a", "prompt": prompt}]}), "paused");
-    assert_eq!(only_checkpoint(&plan), ["on_error", "a", "test_failure"]);
-    mc.refused("mc_plan_approve", json!({}), "WRONG_STATE");
+    for by_tool in [true, false] {
+        let mc = Lead::new();
+        let prompt = r#"if [ -n "$MISSION_FEEDBACK" ]; then rm broken; cp "$MISSION_FEEDBACK" told; else touch broken; fi"#;
+        let plan = mc.run_plan(json!({"jobs": [{"name": "a", "prompt": prompt}]}), "paused");
+        assert_eq!(only_checkpoint(&plan), ["on_error", "a", "test_failure"]);
+        mc.refused("mc_plan_approve", json!({}), "WRONG_STATE");
 
-    mc.ok("mc_plan_approve", json!({"repair": "a", "message": "Drop that file."}));
-    let branch = mc.plan_rests("completed").text("integrationBranch").to_owned();
-    let told = mc.sb.git(["show", &format!("{branch}:told")]);
-    assert!(told.contains("test_failure") && told.contains("Drop that file."), "{told}");
+        if by_tool {
+            mc.ok("mc_plan_approve", json!({"repair": "a", "message": "Drop that file."}));
+        } else {
+            mc.sb.mission(["plan", "approve", "--repair", "a", "-m", "Drop that file."]).ok();
+        }
+        let branch = mc.plan_rests("completed").text("integrationBranch").to_owned();
+        let told = mc.sb.git(["show", &format!("{branch}:told")]);
+        assert!(told.contains("test_failure") && told.contains("Drop that file."), "{told}");
+    }
 }
 
 #[test]
 fn a_red_base_blames_no_job_and_a_sync_brings_in_the_fix() {
-    let mc = Lead::new();
-    mc.sb.commit("broken", "x");
-    let plan = mc.run_plan(json!({"jobs": [writer("a")]}), "paused");
-    assert_eq!(only_checkpoint(&plan), ["on_error", "", "base_red"]);
+    for by_tool in [true, false] {
+        let mc = Lead::new();
+        mc.sb.commit("broken", "x");
+        let plan = mc.run_plan(json!({"jobs": [writer("a")]}), "paused");
+        assert_eq!(only_checkpoint(&plan), ["on_error", "", "base_red"]);
 
-    mc.sb.sh("git rm -q broken; git commit -qm mended");
-    mc.ok("mc_plan", json!({"action": "sync"}));
-    mc.plan_reaches("completed");
-    assert_eq!(mc.files(plan.text("integrationBranch")), ["a"]);
+        mc.sb.sh("git rm -q broken; git commit -qm mended");
+        if by_tool {
+            mc.ok("mc_plan", json!({"action": "sync"}));
+        } else {
+            mc.sb.mission(["plan", "sync"]).ok();
+        }
+        mc.plan_reaches("completed");
+        assert_eq!(mc.files(plan.text("integrationBranch")), ["a"]);
+    }
 }
 
 #[test]

@@ -10,38 +10,6 @@ fn endless(name: &str, depends_on: &[&str]) -> Value {
 }
 
 #[test]
-fn independent_jobs_start_together_and_a_chain_waits() {
-    let mc = Lead::new();
-    let jobs = [endless("a", &[]), endless("b", &[]), endless("c", &["a"]), endless("d", &["c"])];
-    mc.ok("mc_plan", json!({"name": "chain", "mode": "autopilot", "jobs": jobs})).says("Plan: chain");
-    mc.reaches("a", "running");
-    mc.reaches("b", "running");
-    let status = mc.ask("mc_plan_status").says("Status: running").says("Tests: test ! -e broken");
-    status.says("c [waiting_deps] | depends on: a").says("d [waiting_deps] | depends on: c");
-    mc.ask("mc_jobs").says("a [running]").says("b [running]");
-    mc.ask("mc_overview").says("chain [running] 0 of 4 jobs merged").says("c [waiting_deps]");
-}
-
-#[test]
-fn each_job_starts_from_the_work_that_it_depends_on() {
-    let mc = Lead::new();
-    let before = mc.footprint();
-    let jobs = json!([
-        {"name": "last", "prompt": "echo 3 >> log", "dependsOn": ["next"]},
-        {"name": "next", "prompt": "echo 2 >> log", "dependsOn": ["first"]},
-        {"name": "first", "prompt": "echo 1 >> log"},
-    ]);
-    let plan = mc.run_plan(json!({"jobs": jobs}), "completed");
-    let branch = plan.text("integrationBranch");
-    assert_eq!(mc.sb.git(["show", &format!("{branch}:log")]), "1\n2\n3");
-
-    mc.clean_all();
-    mc.ask("mc_plan_status").says("No active plan");
-    mc.sb.git(["branch", "-D", branch]);
-    assert_eq!(mc.footprint(), before);
-}
-
-#[test]
 fn a_wrong_plan_is_refused_whole_and_a_check_creates_nothing() {
     let mc = Lead::new();
     let before = mc.footprint();
@@ -72,12 +40,17 @@ fn a_plan_file_finds_its_prompts_beside_it() {
 }
 
 #[test]
-fn cancelling_stops_the_agents_and_keeps_their_work_until_cleanup() {
+fn a_plan_shows_as_running_until_a_cancel_stops_its_agents_and_keeps_their_work() {
     let mc = Lead::new();
     let before = mc.footprint();
     mc.refused("mc_plan_cancel", json!({}), "PLAN_NOT_FOUND").says("No active plan");
-    mc.ok("mc_plan", json!({"name": "doomed", "jobs": [endless("a", &[]), endless("b", &["a"])]}));
+    let jobs = [endless("a", &[]), endless("b", &["a"])];
+    let started = mc.ok("mc_plan", json!({"name": "doomed", "jobs": jobs, "wait": true, "timeout": "10ms"}));
+    started.says("Plan: doomed").says("Time ran out").says("Status: running");
     let job = mc.reaches("a", "running");
+    let status = mc.ok("mc_plan_status", json!({"plan": "doomed"})).says("Tests: test ! -e broken");
+    status.says("b [waiting_deps] | depends on: a");
+    mc.ask("mc_overview").says("doomed [running] 0 of 2 jobs merged").says("b [waiting_deps]");
     assert!(mc.clean_all().json.list("cleaned").is_empty());
 
     mc.ask("mc_plan_cancel").says("Status: canceled").says("a [canceled]").says("b [canceled]");
@@ -89,20 +62,6 @@ fn cancelling_stops_the_agents_and_keeps_their_work_until_cleanup() {
     mc.ok("mc_cleanup", json!({"plan": "doomed", "deleteBranch": true}));
     mc.ask("mc_overview").says("No active plan").says("No jobs found.");
     assert_eq!(mc.footprint(), before);
-}
-
-#[test]
-fn two_plans_run_at_once_and_must_be_named() {
-    let mc = Lead::new();
-    let gate = mc.sb.gate();
-    mc.ok("mc_plan", json!({"name": "one", "jobs": [endless("a", &[])]}));
-    mc.ok("mc_plan", json!({"name": "two", "jobs": [{"name": "b", "prompt": format!("{gate}; touch b")}]}));
-    mc.refused("mc_plan_cancel", json!({}), "BAD_REQUEST").says("one").says("two");
-
-    gate.open();
-    let two = mc.ok("mc_plan_status", json!({"plan": "two", "wait": true})).says("Status: completed");
-    assert_eq!(mc.files(two.json["plan"].text("integrationBranch")), ["b"]);
-    mc.ok("mc_plan_status", json!({"plan": "one"})).says("Status: running");
 }
 
 #[test]
@@ -119,13 +78,6 @@ fn an_update_adds_jobs_and_changes_only_those_not_started() {
     mc.ok("mc_plan", update(json!([first, second("touch new"), writer("c")]))).says("- c [");
     gate.open();
     assert_eq!(mc.files(mc.plan_rests("completed").text("integrationBranch")), ["a", "c", "new"]);
-}
-
-#[test]
-fn a_wait_that_runs_out_shows_the_plan_still_going() {
-    let mc = Lead::new();
-    let started = mc.ok("mc_plan", json!({"jobs": [endless("a", &[])], "wait": true, "timeout": "10ms"}));
-    started.says("Time ran out").says("Status: running");
 }
 
 #[test]

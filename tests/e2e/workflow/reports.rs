@@ -26,17 +26,13 @@ fn a_report_finds_its_own_job_and_shows_its_progress() {
         "BAD_REQUEST",
     );
     worker.refused("mc_report", json!({"status": "done", "message": "x"}), "BAD_REQUEST").says("completed");
+    let done = json!({"status": "completed", "message": "All of it"});
+    mc.refused("mc_report", done.clone(), "BAD_REQUEST").says("job");
+    worker.ok("mc_report", done).says("writer is completed");
 }
 
 #[test]
-fn only_a_job_can_report() {
-    Lead::new()
-        .refused("mc_report", json!({"status": "completed", "message": "x"}), "BAD_REQUEST")
-        .says("job");
-}
-
-#[test]
-fn a_blocked_job_is_announced_in_tmux_and_in_the_overview() {
+fn whatever_needs_a_person_is_announced_in_tmux_and_in_the_overview() {
     let mc = Lead::new();
     let person = mc.sb.attach("person");
     mc.worker("stuck").ok("mc_report", json!({"status": "blocked", "message": "Which port?"}));
@@ -46,12 +42,7 @@ fn a_blocked_job_is_announced_in_tmux_and_in_the_overview() {
     overview.says("Suggested Actions:").says("1 job(s) blocked - run mc_attach for stuck");
     mc.ask("mc_attention").says("Which port?");
     mc.on("mc_wait", "stuck").says("stuck [running]");
-}
 
-#[test]
-fn asking_for_review_completes_the_job_and_is_announced() {
-    let mc = Lead::new();
-    let person = mc.sb.attach("person");
     mc.worker("unsure").ok("mc_report", json!({"status": "needs_review", "message": "Check the SQL"}));
     assert!(person.shows("needs review").contains("unsure"));
 
@@ -59,30 +50,13 @@ fn asking_for_review_completes_the_job_and_is_announced() {
     let overview = mc.ask("mc_overview").says("- unsure [needs_review]: Check the SQL");
     overview.says("1 job(s) need review - run mc_diff");
     mc.on("mc_diff", "unsure").says("No changes.");
-}
 
-#[test]
-fn failures_and_checkpoints_are_announced_in_tmux() {
-    let mc = Lead::new();
-    let person = mc.sb.attach("person");
     mc.worker("quitter").ok("mc_report", json!({"status": "failed", "message": "No such API"}));
     assert!(person.shows("No such API").contains("quitter"));
     mc.ask("mc_overview").says("quitter [failed]");
 
     mc.run_plan(json!({"mode": "supervisor", "jobs": [{"name": "gated", "prompt": "touch a"}]}), "paused");
     person.shows("gated");
-}
-
-#[test]
-fn a_final_report_may_be_repeated_but_not_changed() {
-    let mc = Lead::new();
-    let worker = mc.worker("done");
-    for _ in 0..2 {
-        worker
-            .ok("mc_report", json!({"status": "completed", "message": "All of it"}))
-            .says("done is completed");
-    }
-    worker.refused("mc_report", json!({"status": "failed", "message": "Oops"}), "ALREADY_REPORTED");
 }
 
 #[test]

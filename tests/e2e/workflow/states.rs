@@ -20,8 +20,12 @@ fn a_plan_and_its_jobs_pass_through_every_state_on_the_way_to_a_pull_request() {
     let plan = json!({"mode": "copilot", "maxParallel": 1, "testCommand": tests.to_string(), "jobs": jobs});
     mc.run_plan(plan, "pending");
 
-    mc.ask("mc_plan_approve");
+    mc.ask("mc_plan_status").says("pending, awaiting approval");
+    mc.sb.await_rest();
+    assert!(mc.sb.tmux_sessions().is_empty());
+    mc.ask("mc_plan_approve").says("Status: running");
     first.reached();
+    mc.refused("mc_plan_approve", json!({}), "WRONG_STATE").says("Nothing to approve");
     mc.ask("mc_plan_status").says("Status: running").says("first [running]").says("second [queued]");
 
     first.open();
@@ -50,6 +54,7 @@ fn a_completed_job_is_ready_to_merge_while_another_is_tested() {
     mc.ask("mc_jobs").says("first [merging]").says("second [ready_to_merge]");
     tests.open();
     mc.ok("mc_wait", json!({"names": ["first", "second"]})).says("first [merged]").says("second [merged]");
+    assert_eq!(mc.sb.git(["rev-list", "--count", "--first-parent", "--merges", "main"]), "2");
 }
 
 #[test]
@@ -86,30 +91,4 @@ fn a_merged_job_that_gains_work_needs_a_rebase_and_a_retry_merges_that_too() {
     mc.ok("mc_plan_approve", json!({"retry": "a"}));
     mc.reaches("a", "merged");
     assert_eq!(mc.files(plan.json["plan"].text("integrationBranch")), ["a", "more"]);
-}
-
-#[test]
-fn a_killed_job_is_stopped_and_a_plan_that_merges_nothing_has_failed() {
-    let mc = Lead::new();
-    let jobs = json!([{"name": "a", "prompt": FOREVER}, {"name": "b", "prompt": "true", "dependsOn": ["a"]}]);
-    mc.ok("mc_plan", json!({"jobs": jobs}));
-    mc.reaches("a", "running");
-    mc.on("mc_kill", "a");
-    mc.plan_rests("paused");
-    mc.ask("mc_jobs").says("a [stopped]").says("b [waiting_deps]");
-    mc.ok("mc_plan_approve", json!({"skip": "a"}));
-    mc.plan_rests("failed");
-    mc.ask("mc_jobs").says("a [canceled]").says("b [canceled]");
-}
-
-#[test]
-fn a_plan_whose_branch_is_deleted_has_failed() {
-    let mc = Lead::new();
-    let gate = mc.sb.gate();
-    let plan = mc.ok("mc_plan", json!({"jobs": [{"name": "a", "prompt": format!("{gate}; touch a")}]}));
-    gate.reached();
-    mc.sb.git(["branch", "-D", plan.json["plan"].text("integrationBranch")]);
-    gate.open();
-    mc.plan_rests("failed");
-    assert!(mc.worktree("a").join("a").exists());
 }

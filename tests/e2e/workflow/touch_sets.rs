@@ -14,7 +14,7 @@ fn paused(mc: &Lead, prompt: &str) -> String {
 }
 
 #[test]
-fn a_violation_fails_the_job_and_pauses_the_plan_with_the_evidence() {
+fn a_violation_pauses_the_plan_with_the_evidence_until_it_is_accepted() {
     let mc = Lead::new();
     let branch = paused(&mc, STRAY);
     let status = mc.ask("mc_plan_status").says("on_error").says("Outside the touch set: rogue.txt");
@@ -24,12 +24,7 @@ fn a_violation_fails_the_job_and_pauses_the_plan_with_the_evidence() {
     assert_eq!(checkpoint["touchSetPatterns"], json!(["allowed.txt"]));
     mc.ask("mc_jobs").says("job [failed]");
     assert!(mc.files(&branch).is_empty());
-}
 
-#[test]
-fn accepting_merges_the_work_as_it_is() {
-    let mc = Lead::new();
-    let branch = paused(&mc, STRAY);
     mc.ok("mc_plan_approve", json!({"checkpoint": "on_error"}));
     mc.reaches("job", "merged");
     assert_eq!(mc.files(&branch), ["allowed.txt", "rogue.txt"]);
@@ -50,7 +45,7 @@ fn relaunching_hands_the_violation_to_the_agent_in_the_same_worktree() {
 
     gate.open();
     mc.plan_rests("paused");
-    mc.ok("mc_plan_approve", json!({"checkpoint": "pre_merge"}));
+    mc.ok("mc_plan_approve", json!({"job": "job"}));
     mc.reaches("job", "merged");
     assert_eq!(mc.files(&branch), ["allowed.txt"]);
 }
@@ -59,6 +54,8 @@ fn relaunching_hands_the_violation_to_the_agent_in_the_same_worktree() {
 fn retrying_is_refused_until_the_violation_is_mended() {
     let mc = Lead::new();
     let branch = paused(&mc, STRAY);
+    let both = json!({"checkpoint": "on_error", "retry": "job", "relaunch": "job"});
+    mc.refused("mc_plan_approve", both, "BAD_REQUEST").says("retry").says("relaunch");
     let retry = json!({"checkpoint": "on_error", "retry": "job"});
     mc.refused("mc_plan_approve", retry.clone(), "TOUCH_SET_VIOLATED").says("rogue.txt");
     mc.ask("mc_plan_status").says("Status: paused").says("on_error");
@@ -67,10 +64,4 @@ fn retrying_is_refused_until_the_violation_is_mended() {
     mc.ok("mc_plan_approve", retry);
     mc.reaches("job", "merged");
     assert_eq!(mc.files(&branch), ["allowed.txt"]);
-}
-
-#[test]
-fn retry_and_relaunch_exclude_each_other() {
-    let both = json!({"checkpoint": "on_error", "retry": "x", "relaunch": "x"});
-    Lead::new().refused("mc_plan_approve", both, "BAD_REQUEST").says("retry").says("relaunch");
 }

@@ -12,7 +12,7 @@ use super::{
 use crate::sandbox::Fields;
 
 #[test]
-fn a_worker_reads_other_jobs_but_cannot_touch_them_or_merge_or_steer_plans() {
+fn a_worker_reads_other_jobs_but_is_neither_offered_nor_allowed_more() {
     let mc = Lead::new();
     GitHub::new(&mc.sb);
     mc.committed("sibling", "a", "a");
@@ -44,6 +44,15 @@ fn a_worker_reads_other_jobs_but_cannot_touch_them_or_merge_or_steer_plans() {
     }
     assert_eq!(worker.ok("mc_cleanup", json!({"all": true})).json["cleaned"], json!([]));
     assert_eq!(mc.footprint(), before);
+
+    let tools = |bridge: &Bridge| -> BTreeSet<_> {
+        let listed = bridge.request("tools/list", json!({}));
+        listed["result"].list("tools").iter().map(|tool| tool.text("name").to_owned()).collect()
+    };
+    let hidden: Vec<_> = tools(&mc).difference(&tools(&worker)).cloned().collect();
+    let expected =
+        ["mc_land", "mc_merge", "mc_plan", "mc_plan_approve", "mc_plan_cancel", "mc_restore", "mc_revert"];
+    assert_eq!(hidden, expected);
 }
 
 #[test]
@@ -63,17 +72,4 @@ fn a_worker_controls_its_descendants_but_not_its_parent() {
     child.refused("mc_kill", json!({"name": "parent"}), "WORKER_LIMIT");
     parent.ok("mc_kill", json!({"name": "grandchild"})).says("Status: stopped");
     parent.ok("mc_cleanup", json!({"name": "grandchild"}));
-}
-
-#[test]
-fn a_worker_is_listed_only_the_tools_that_it_may_use() {
-    let mc = Lead::new();
-    let tools = |bridge: &Bridge| -> BTreeSet<_> {
-        let listed = bridge.request("tools/list", json!({}));
-        listed["result"].list("tools").iter().map(|tool| tool.text("name").to_owned()).collect()
-    };
-    let hidden: Vec<_> = tools(&mc).difference(&tools(&mc.worker("worker"))).cloned().collect();
-    let expected =
-        ["mc_land", "mc_merge", "mc_plan", "mc_plan_approve", "mc_plan_cancel", "mc_restore", "mc_revert"];
-    assert_eq!(hidden, expected);
 }
