@@ -130,7 +130,12 @@ pub fn job_without_actions(offers: &Offers, job: &Job) -> proto::Job {
         priority: job.member.as_ref().map_or(0, |member| member.priority),
         touch_set: spec.options.touch_set.clone(),
         base_commit: text(workspace.map(|own| &own.base)),
-        target_branch: text(job.target()),
+        target_branch: text(
+            landing
+                .filter(|_| job.state() == JobState::Merged)
+                .map(|landing| &landing.target)
+                .or(job.target()),
+        ),
         land_as: if job.work.proposal().is_some() {
             LandAs::Pr
         } else {

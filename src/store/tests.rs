@@ -161,6 +161,7 @@ async fn format_2_migrates_whole_and_its_test_commands_become_gates() {
     jobs.spec.settings.setup.replaces_installs
     jobs.spec.settings.setup.toolchains.dir
     jobs.was_proposed
+    jobs.worded_commit
     jobs.workspace.removal
     plans.budget_use
     plans.settings.recipe.checks

@@ -4,7 +4,7 @@
 use serde_json::json;
 
 use crate::{
-    sandbox::{Fields, Sandbox, first_and_repair},
+    sandbox::{Fields, NO_BAD_FILE, Sandbox, first_and_repair},
     workflow::github::GitHub,
 };
 
@@ -93,6 +93,7 @@ fn a_named_branch_holds_for_one_request_whatever_job_has_that_branch() {
 
     let holds = |branch| ["cancelled", "named"].map(|file| sb.files(branch).contains(file));
     assert_eq!([holds("main"), holds("release")], [[true, false], [false, true]]);
+ assert_eq!(sb.job("named")["targetBranch"], "release");
 }
 
 #[test]
@@ -155,4 +156,55 @@ fn one_refused_approval_stops_no_other_and_the_error_names_both() {
     sb.mission(["plan", "approve"]).exits(1).says("a detached HEAD").says("accepted the changes of \"web\"");
 
     sb.await_state("web", "merged");
+}
+
+#[test]
+fn a_job_that_lands_together_with_its_parent_reaches_the_parents_target() {
+    let sb = Sandbox::new();
+    let (_, gate) = sb.busy_train("true", "");
+    sb.completed("parent", "touch parent; git add -A; git commit -qm parent");
+    sb.mission(["launch", "child", "touch child", "--base", "mc/parent"]).ok();
+    sb.await_state("child", "completed");
+    sb.mission(["land", "parent", "child"]).ok();
+    assert_eq!(sb.job("child")["statusReason"], "waits for parent");
+
+    gate.open();
+
+    assert_eq!(sb.await_state("child", "merged")["targetBranch"], "main");
+    assert!(sb.files("main").contains("child"));
+}
+
+#[test]
+fn pr_pushes_neither_a_plans_job_nor_a_parents_work() {
+    let sb = Sandbox::new();
+    sb.referee("true", "");
+    let github = GitHub::new(&sb);
+    sb.run_plan(json!({"mode": "supervisor", "jobs": [{"name": "planned", "prompt": "touch planned"}]}));
+    sb.await_plan("paused");
+    sb.completed("parent", "touch parent; git add -A; git commit -qm parent");
+    sb.mission(["launch", "child", "touch child", "--base", "mc/parent"]).ok();
+    sb.await_state("child", "completed");
+
+    sb.mission(["pr", "planned"]).exits(1).says("is in the plan");
+    sb.mission(["pr", "child"]).exits(1).says("mission pr parent");
+
+    assert_eq!(remote_branches(&sb, &github), "main");
+}
+
+#[test]
+fn a_cancelled_message_lands_in_no_commit_and_a_restored_request_keeps_its_branch() {
+    let sb = Sandbox::new();
+    sb.referee(NO_BAD_FILE, "");
+    sb.git(["branch", "release"]);
+    sb.completed("api", "touch api bad");
+    sb.mission(["land", "api", "-m", "Wrong", "--wait"]).exits(3);
+    sb.mission(["land", "api", "--cancel"]).ok();
+    sb.mission(["land", "api", "--into", "release", "--wait"]).exits(3);
+    sb.mission(["cleanup", "api"]).ok();
+    sb.mission(["restore", "api"]).ok();
+    sb.sh_in(sb.worktree("api"), "rm bad");
+
+    sb.land(&["api"], 0);
+
+    assert!(sb.files("release").contains("api") && !sb.git(["log", "release"]).contains("Wrong"));
 }

@@ -75,8 +75,7 @@ pub async fn open_pull_request(
     }
     await_turn_if_finished(engine, &job).await;
     let (lock, job) = lock_recovered(engine, job.id).await?;
-    permits::may_leave(&job, Consent::AtOnce)?;
-    permits::require_rest(&job, permit.job)?;
+    engine.state.world().may_push_as_it_is(&job, permit.job)?;
     let env = engine.environments.of_caller(permit).await?;
     let git = engine.workspaces.git_with(&job, &env);
     let remotes = git.remotes().await?;
@@ -94,6 +93,7 @@ pub async fn open_pull_request(
     let own = OwnWork { head: work.commit().clone(), bases: work.bases().to_vec() };
     let warning = check_bases(engine, &git, &remotes, &job.repo, &own, job.target()).await;
     let warning = warning.map_err(|error| error.hint(format!("run `mission sync {}`", job.quoted())))?;
+    require_parent_pushed(engine, &git, &job, &own).await?;
     push(engine, &git, &job, &head, &work).await?;
     let url = match engine.state.world().open_pull_request(&job) {
         Some(known) => known.url.clone(),
@@ -118,6 +118,29 @@ pub async fn open_pull_request(
     }
     let hint = |warning| format!("{warning}. `mission land NAME --pr` takes only a job's own");
     Ok(Opened { job: engine.state.job(job.id)?, warnings: warning.map(hint).into_iter().collect() })
+}
+
+/// A push takes along the commits of a job that this one builds on. Those must have passed the gate themselves.
+async fn require_parent_pushed(engine: &Engine, git: &Git, job: &Job, work: &OwnWork) -> Result<()> {
+    let world = engine.state.world();
+    let owns_target = |other: &&Job| {
+        other.workspace.as_ref().is_some_and(|own| !own.adopted && Some(&own.branch) == job.target())
+    };
+    let Some(parent) = world.jobs_in(Some(&job.repo.git_dir)).into_iter().find(owns_target) else {
+        return Ok(());
+    };
+    let pushed = parent.work.deliveries().iter().map(|delivery| delivery.work.clone());
+    let known: Vec<_> = pushed.chain([parent.require_workspace()?.base.clone()]).collect();
+    for base in &work.bases {
+        if !git.commits_after(&known, base).await?.is_empty() {
+            let error = Reason::WrongState.because(format!(
+                "job \"{}\" builds on work of \"{}\" that is in no pull request",
+                job.name, parent.name
+            ));
+            return Err(error.hint(format!("run `mission pr {}` first", parent.quoted())));
+        }
+    }
+    Ok(())
 }
 
 async fn push(engine: &Engine, git: &Git, job: &Job, head: &RemoteBranch, work: &Admitted) -> Result<()> {

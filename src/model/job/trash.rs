@@ -49,10 +49,11 @@ pub fn restored(old: &Job, id: JobId, name: Name, terminal: Terminal) -> Job {
     let mut job = Job { id, name, terminal, spec, agent, member: None, notice: None, ..old.clone() };
     if job.phase.is_with_agent() || job.ticket().is_some() {
         job.phase = Phase::Stopped(None);
-    } else if job.review().is_some() {
-        job.phase = Phase::Completed;
     }
-    job.work.way_out.request = None;
+    // A request that waits for a person stands, so that their next `land` goes where it was to go.
+    if job.failure().is_none() && job.review().is_none() {
+        job.work.way_out.request = None;
+    }
     job.work.proposal = None;
     job.work.merging = None;
     job.spending.cap = None;

@@ -52,6 +52,8 @@ pub struct WayOut {
     /// The work whose tests were red when its repair began.
     pub red: Option<Version>,
     pub last_look: Option<LastLook>,
+    /// Our commit of its uncommitted files, if that has a request's message, and the message.
+    pub worded_commit: Option<(CommitId, String)>,
 }
 
 impl Work {
@@ -121,6 +123,17 @@ impl Work {
     pub(in crate::model) fn withdraw_request(&mut self) {
         self.way_out.request = None;
         self.review.submission.iter_mut().for_each(|submission| submission.waived.clear());
+    }
+
+    pub fn note_worded_commit(&mut self, commit: CommitId, message: String) {
+        self.way_out.worded_commit = Some((commit, message));
+    }
+
+    /// Our commit of its uncommitted files, if that has the message of a request that no longer stands.
+    pub fn misworded_commit(&self) -> Option<&CommitId> {
+        let (commit, message) = self.way_out.worded_commit.as_ref()?;
+        let stands = self.request().is_some_and(|request| request.message.as_ref() == Some(message));
+        (!stands && self.pushed.as_ref() != Some(commit)).then_some(commit)
     }
 
     pub fn set_merging(&mut self, merge: Option<MergeRecord>) {

@@ -35,17 +35,19 @@ pub enum Blocker<'a> {
     Limit(Limit<'a>),
     /// A usage limit or a passing fault.
     Until(Time, String),
-    /// A job that it depends on, its reviewer, or one that goes into the same pull request.
+    /// A job that it depends on or builds on, its reviewer, or one that goes into the same pull request.
     Job(&'a Job),
 }
 
-/// What keeps a queued job from starting. Each passes without a person's help.
+/// What keeps a job from starting, or its tests. Each passes without a person's help.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Limit<'a> {
     /// The config has yet to be read.
     Unknown,
     MaxJobs(usize),
     MaxParallel(usize),
+    /// Its tests wait for one of this many slots.
+    Slots(usize),
     /// Its plan has yet to start, has spent its budget, or waits for its supervisor.
     Plan(&'a Plan),
     /// The usage limit of its agent's account, which ends then.
@@ -62,6 +64,7 @@ impl fmt::Display for Limit<'_> {
             Self::Unknown => write!(f, "the settings to be read"),
             Self::MaxJobs(limit) => write!(f, "room, as `maxJobs` is {limit}"),
             Self::MaxParallel(limit) => write!(f, "room, as its plan's `maxParallel` is {limit}"),
+            Self::Slots(limit) => write!(f, "a turn to be tested, as `train.slots` is {limit}"),
             Self::Plan(plan) => write!(f, "the plan \"{}\" to go on", plan.name),
             Self::Account(_) => write!(f, "its agent's usage limit to end"),
             Self::Overlap(job) => write!(f, "{} to land, as their touch sets overlap", job.name),

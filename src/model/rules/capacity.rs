@@ -214,8 +214,10 @@ impl World {
         match self.capacity().limit_on(job) {
             None => Ok(()),
             Some(Limit::MaxJobs(limit)) => {
-                let error =
-                    Reason::TooManyJobs.because(format!("{limit} jobs are running, which is the limit"));
+                let error = Reason::TooManyJobs.because(match limit {
+                    1 => "1 job is running, which is the limit".to_owned(),
+                    _ => format!("{limit} jobs are running, which is the limit"),
+                });
                 Err(error.hint("wait for one, or raise `maxJobs`"))
             }
             Some(limit) => refuse!(TooManyJobs, "job \"{}\" would have to wait for {limit}", job.name),

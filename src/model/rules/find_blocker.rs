@@ -26,6 +26,7 @@ impl World {
         timed
             .or_else(|| capacity.limit_on(job).map(Blocker::Limit))
             .or_else(|| self.awaited_job(job).map(Blocker::Job))
+            .or_else(|| self.awaited_slot(job).map(Blocker::Limit))
     }
 
     /// Its blocker, if only a person can clear that.
@@ -59,12 +60,18 @@ impl World {
         (!requests.is_empty() && self.has_ended(job)).then(|| describe_objections(&requests))
     }
 
+    fn awaited_slot(&self, job: &Job) -> Option<Limit<'_>> {
+        let waiting =
+            self.test_turns.iter().find(|turn| !turn.is_granted && turn.git_dir == job.repo.git_dir)?;
+        (job.state() == JobState::ReadyToMerge).then_some(Limit::Slots(waiting.slots))
+    }
+
     fn awaited_job<'a>(&'a self, job: &'a Job) -> Option<&'a Job> {
         if job.phase == Phase::WaitingForDependencies {
             let awaited = job.depends_on().iter().find(|parent| !self.has_landed(parent))?;
             return self.jobs.get(awaited).map(Arc::as_ref);
         }
-        self.reviewer_of(job).or_else(|| self.coming_for_same_push(job))
+        self.reviewer_of(job).or_else(|| self.parent_in_train(job)).or_else(|| self.coming_for_same_push(job))
     }
 
     /// Nothing more happens to it until someone asks: no agent has it, and its work is on its way nowhere.

@@ -205,6 +205,9 @@ pub fn cannot_answer(job: &Job, why: &str) -> Error {
 
 pub fn agent_has_exited(job: &Job) -> Error {
     let error = Reason::PaneExited.because(format!("the agent of \"{}\" has exited", job.name));
+    if job.phase.start().is_some() {
+        return error.hint("it is queued to go on; send the message once it runs");
+    }
     error.hint(format!("run `mission resume {}`", job.quoted()))
 }
 
@@ -218,17 +221,15 @@ fn refusal(job: &Job, reason: Reason, what: impl Display) -> Error {
 }
 
 /// What every way out asks first, before anything is committed in the job's worktree.
-pub fn may_leave(job: &Job, consent: Consent) -> Result<()> {
+fn may_leave(job: &Job, consent: Consent) -> Result<()> {
     require_author(job)?;
     if !job.role.delivers() {
         return Err(refusal(job, Reason::WrongState, "only drafts a plan, and has no work to land"));
     }
     let Some(crash) = crash_of(job).filter(|_| !consent.takes_crashed_work()) else { return Ok(()) };
     let error = refusal(job, Reason::WrongState, describe_objections(&[crash]));
-    let name = job.quoted();
-    Err(error.hint(format!(
-        "run `mission resume {name}`, or `mission land {name} --accept` to take its work as it is"
-    )))
+    Err(error
+        .hint(format!("run `mission resume {}`, or pass --accept to take its work as it is", job.quoted())))
 }
 
 impl Plan {
@@ -265,13 +266,26 @@ impl World {
     /// Returns the branch that the job's work would be merged into, without tests.
     pub fn may_merge(&self, job: &Job, into: Option<Branch>, consent: Consent) -> Result<Branch> {
         if job.phase.is_with_agent() {
-            let error = refusal(job, Reason::JobRunning, "is still running");
+            let error = refusal(job, Reason::JobRunning, format!("is still {}", job.state()));
             return Err(error.hint(format!("wait for it, or run `mission kill {}`", job.quoted())));
         }
         if job.work.request().is_some() && self.is_in_the_trains_hands(job) {
             return Err(refusal(job, Reason::WrongState, "is on its way through the train already"));
         }
         self.may_take_work(job, into, consent)
+    }
+
+    /// For `pr`, which pushes the job's branch as it is.
+    pub fn may_push_as_it_is(&self, job: &Job, asked_by: Option<JobId>) -> Result<()> {
+        self.require_standalone(job)?;
+        if let Some(crash) = crash_of(job) {
+            let error = refusal(job, Reason::WrongState, describe_objections(&[crash]));
+            return Err(
+                error.hint(format!("`mission land {} --pr --accept` takes its work as it is", job.quoted()))
+            );
+        }
+        may_leave(job, Consent::AtOnce)?;
+        require_rest(job, asked_by)
     }
 
     fn may_take_work(&self, job: &Job, into: Option<Branch>, consent: Consent) -> Result<Branch> {
@@ -352,7 +366,8 @@ impl World {
             && !(job.member.is_some() && job.phase.is_unstarted())
             && job.removal.is_none()
         {
-            let error = Reason::JobRunning.because(format!("Cannot cleanup running job \"{}\"", job.name));
+            let error =
+                Reason::JobRunning.because(format!("Cannot cleanup {} job \"{}\"", job.state(), job.name));
             return Err(error.hint(format!("run `mission kill {name}` first")));
         }
         if let Some(plan) = self.live_plan_of(job) {

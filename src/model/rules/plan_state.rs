@@ -108,7 +108,7 @@ impl World {
         let waits_within_plan = |job: &Job| match capacity.limit_on(job) {
             Some(Limit::MaxParallel(_) | Limit::Overlap(_) | Limit::Repair(_)) => true,
             Some(Limit::Plan(_)) => plan.integration == Integration::Made,
-            Some(Limit::Unknown | Limit::MaxJobs(_) | Limit::Account(_)) | None => false,
+            Some(Limit::Unknown | Limit::MaxJobs(_) | Limit::Slots(_) | Limit::Account(_)) | None => false,
         };
         let is_next = self
             .jobs_of(plan)

@@ -90,13 +90,32 @@ impl World {
         tickets.flatten().map(|ticket| ticket.place + 1).max().unwrap_or(0)
     }
 
+    /// The job whose branch this one is queued for, if that job's commit is in the train itself.
+    ///
+    /// That commit lacks what reaches the branch now. So this job waits, and follows it to its target.
+    pub fn parent_in_train(&self, job: &Job) -> Option<&Job> {
+        let is_named = job.work.request().is_some_and(|request| request.into.is_some());
+        let target = &job.ticket().filter(|_| job.member.is_none() && !is_named)?.target;
+        let is_parent = |other: &&Job| {
+            let owns_target =
+                other.workspace.as_ref().is_some_and(|own| !own.adopted && own.branch == *target);
+            owns_target
+                && other.repo.git_dir == job.repo.git_dir
+                && other.member.is_none()
+                && other.work.proposal().is_none()
+        };
+        self.jobs.awake().filter(|other| other.ticket().is_some()).find(is_parent)
+    }
+
     /// In order of arrival.
     pub fn entries(&self, queue_id: &QueueId) -> Vec<QueueEntry> {
         let is_here = |repo: &Repo, ticket: &Ticket| {
             repo.git_dir == queue_id.git_dir && ticket.target == queue_id.target
         };
         let jobs = self.jobs.awake().filter_map(|job| {
-            let ticket = job.ticket().filter(|ticket| is_here(&job.repo, ticket))?;
+            let ticket = job
+                .ticket()
+                .filter(|ticket| is_here(&job.repo, ticket) && self.parent_in_train(job).is_none())?;
             Some(QueueEntry::of_job(job, ticket, self.live_plan_of(job)))
         });
         let plans = self.plans.values().filter_map(|plan| {

@@ -102,7 +102,9 @@ impl World {
             (has_message || job.agent.typing() == Some(Typing::Submitting)).then_some(Step::Deliver(job.id)),
             (job.work.merging.is_some() || needs_its_worktree_back(job)).then_some(Step::Recover(job.id)),
             awaits_worktree_removal(job).then_some(Step::Clear(job.id)),
-            job.ticket().map(|ticket| Step::Train(ticket.queue_id(&job.repo))),
+            job.ticket()
+                .filter(|_| self.parent_in_train(job).is_none())
+                .map(|ticket| Step::Train(ticket.queue_id(&job.repo))),
             self.may_push(job).then_some(Step::Push(job.id)),
             self.open_pull_request(job).map(|_| Step::PollPullRequests(job.repo.git_dir.clone())),
             self.awaits_conclusion(job).then_some(Step::Conclude(job.id)),

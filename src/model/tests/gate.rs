@@ -208,7 +208,7 @@ fn a_reviewer_and_a_plans_draft_have_no_work_for_any_way_out() {
             world.may_land(job, None, Consent::Accept).is_err()
                 && world.may_merge(job, None, Consent::AcceptAll).is_err()
         );
-        assert!(permits::may_leave(job, Consent::Named).is_err());
+        assert!(world.may_push_as_it_is(job, None).is_err());
     }
 }
 

@@ -10,8 +10,8 @@ use std::{
 };
 
 use futures::StreamExt;
+use worktree::Followed;
 
-use self::worktree::Followed;
 use crate::{
     engine::owners::{
         file_events::{Files, holds_all_refs, ref_folders},

@@ -8,7 +8,9 @@ use std::{
     time::SystemTime,
 };
 
-use self::{ancestry::KnownAncestry, projects::KnownListings};
+use ancestry::KnownAncestry;
+use projects::KnownListings;
+
 use crate::{
     config::Config,
     engine::owners::{environments::Environments, state::State},

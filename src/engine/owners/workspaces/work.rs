@@ -129,8 +129,12 @@ impl Workspaces {
                 text::list(&status.nested)
             )));
         }
+        let is_head =
+            |commit: Option<&CommitId>| !concludes && commit.is_some() && commit == status.head.as_ref();
+        let is_misworded = is_head(job.work.misworded_commit());
         if !status.is_dirty()
             && !concludes
+            && !is_misworded
             && let Some(head) = status.head.clone()
         {
             return Ok(Committed { commit: head, under: None });
@@ -140,9 +144,10 @@ impl Workspaces {
                 "it has uncommitted changes, and `autoCommit` is off; commit or remove them",
             ));
         }
+        // Ours is made anew, so that neither a withdrawn message nor a key that has been deleted since lands.
+        let is_outdated = is_misworded || is_head(suspect_auto_commit(job));
         let mut status = status;
-        // Ours is made anew, so that a key which has been deleted since is in no commit that lands.
-        if !concludes && status.head.is_some() && status.head.as_ref() == suspect_auto_commit(job) {
+        if is_outdated {
             git.undo_last_commit().await?;
             status = git.status(&workspace.provided).await?;
         }
@@ -150,6 +155,11 @@ impl Workspaces {
         self.commit_leftovers(git, job, &status, concludes).await?;
         self.home.failpoint("pin.committed");
         let commit = git.require_tip(&workspace.branch).await?.commit;
+        if let Some(message) =
+            job.work.request().and_then(|request| request.message.clone()).filter(|_| !concludes)
+        {
+            self.state.edit_job(job.id, |job| job.work.note_worded_commit(commit.clone(), message)).await?;
+        }
         Ok(Committed { commit, under: if concludes { None } else { status.head } })
     }
 }

@@ -132,6 +132,9 @@ fn waived(job: &Value) -> Value {
 
 fn request(job: &Value) -> Value {
     let settings = &job["spec"]["settings"];
+    if job["state"] == "stopped" || job["state"] == "canceled" {
+        return Value::Null;
+    }
     if job["lands"] != true
         && job["proposal"]["tested"].is_null()
         && (job["message"].is_null() || job["member"].is_null())
