@@ -13,6 +13,7 @@ use crate::model::{
     id::{Branch, Time},
     job::{AttemptCause, Job, Landing, commit_messages, objection::Objection, state::JobState},
     plan::Finish,
+    rules::blocker::Blocker,
     text,
     usage::Total,
     view::status::JobStatus,
