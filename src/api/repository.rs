@@ -22,6 +22,7 @@ use crate::{
     model::{
         error::{Context, Reason, Result},
         id::Owner,
+        view::action::ActionKind,
     },
     proto::{repository_service_server::RepositoryService, *},
     refuse,
@@ -100,12 +101,16 @@ impl RepositoryService for Api {
         self.to_the_end(|engine| async move {
             let action = parse_action(request.action.unwrap_or_default(), request.text, request.options)?;
             let subject = action.subject;
+            let starts_agent =
+                matches!(action.kind, ActionKind::Repair | ActionKind::Resume | ActionKind::Send);
             let text = act(engine, caller(request.dir, request.caller), action).await?;
             let job = match subject {
                 Owner::Job(id) => engine.state.job(id).ok().and_then(|job| shown(engine, &job)),
                 Owner::Plan(_) => None,
             };
-            Ok(ActReply { text, job })
+            // A job that finds no room must not pass for one that runs.
+            let queued = job.as_ref().and_then(Job::describe_queued).filter(|_| starts_agent);
+            Ok(ActReply { text: queued.map_or(text, |why| format!("job {why}")), job })
         })
         .await
     }

@@ -17,7 +17,8 @@ use super::{
 use crate::{
     client::persist,
     proto::{
-        Budget, DropMessagesRequest, ExplainReply, ReportRequest, ResumeRequest, SendRequest, report_status,
+        Budget, DropMessagesRequest, ExplainReply, Job, ReportRequest, ResumeRequest, SendRequest,
+        report_status,
     },
 };
 
@@ -69,6 +70,9 @@ impl Send {
         session.show(&once!(session, agents.send(request))?, |reply| {
             let name = name_of(&reply.job);
             let sent = match (reply.queued, reply.confirmed) {
+                (true, _) if let Some(why) = reply.job.as_ref().and_then(Job::describe_queued) => {
+                    format!("Queued the message. {}.", view::line(&why))
+                }
                 (true, _) => format!("Queued for the next time that {name} is idle."),
                 (_, true) => format!("Sent to {name}, which is working on it."),
                 _ => format!(
@@ -202,6 +206,7 @@ impl Resume {
         let reply = once!(session, agents.resume(request))?;
         session.show(&reply, |reply| {
             let resumed = reply.jobs.iter().map(|job| match view::job::parking(job) {
+                _ if let Some(why) = job.describe_queued() => format!("{}.", view::line(&why)),
                 parking if parking.is_empty() || self.all => format!("Resumed {}.", view::name(&job.name)),
                 parking => format!("Resumed {}, but it {parking}.", view::name(&job.name)),
             });

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     client::Client,
-    proto::{ListJobsRequest, ListTrashRequest, OverviewRequest},
+    proto::{ListJobsRequest, ListTrashRequest, OverviewRequest, job_status},
 };
 
 /// Set by the shell's script when it calls back.
@@ -79,6 +79,14 @@ pub fn jobs() -> ArgValueCandidates {
             let jobs = client.jobs().list_jobs(request).await?.into_inner().jobs;
             Ok(jobs.into_iter().map(|job| (job.status().as_str_name().to_owned(), job.name)).collect())
         })
+    })
+}
+
+/// The statuses, and the default of `wait --until`. It takes rarer words too.
+pub fn outcomes() -> ArgValueCandidates {
+    ArgValueCandidates::new(|| {
+        let statuses = (1..).map_while(|number| job_status::Enum::try_from(number).ok());
+        statuses.map(|status| status.as_str_name()).chain(["settled"]).map(CompletionCandidate::new).collect()
     })
 }
 

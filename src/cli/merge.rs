@@ -112,7 +112,8 @@ impl Merge {
     }
 }
 
-/// Push a job's branch as it is, and open or update its pull request. `land --pr` tests first
+/// Push a job's branch as it is, and open or update its pull request. `land --pr` tests first.
+/// Work that `land` would hold is refused; `land --pr --accept` takes it
 #[derive(Args)]
 #[command(after_help = "Examples:
   mission pr api --title 'Add search' --draft")]

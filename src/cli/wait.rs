@@ -3,6 +3,7 @@
 use clap::Args;
 
 use super::{
+    complete,
     input::{JobNames, Timeout},
     outcome::{CliResult, Exit},
     session::Session,
@@ -26,8 +27,9 @@ pub struct Wait {
     /// Every job of this repository that is not merged or stopped
     #[arg(long, conflicts_with_all = ["names", "after_baseline"])]
     all: bool,
-    /// States, activities or attention levels. Default: settled, which is finished or in need of a person
-    #[arg(long, value_name = "OUTCOME", value_delimiter = ',')]
+    /// Statuses, as `mission jobs` prints them, or states, activities or attention levels. Default:
+    /// settled, which is finished or in need of a person
+    #[arg(long, value_name = "OUTCOME", value_delimiter = ',', add = complete::outcomes())]
     until: Vec<String>,
     /// Return at the first job that matches, not the last
     #[arg(long)]

@@ -15,8 +15,8 @@ use super::{sizes::Size, snapshot::time};
 use crate::{
     model::text,
     proto::{
-        Job, Plan, PullRequest, Quota, attention::Enum as Attention, job_state::Enum as State,
-        job_status::Enum as Status, phrases, plan_state::Enum as PlanState,
+        Job, Plan, PullRequest, Quota, job_state::Enum as State, job_status::Enum as Status, phrases,
+        plan_state::Enum as PlanState,
     },
 };
 
@@ -93,26 +93,19 @@ pub fn plan_mark(plan: &Plan, calls: bool) -> Mark {
 
 /// The one thing most worth knowing about what a job is doing.
 pub fn doing(job: &Job) -> String {
-    let urgent = job.attention() >= Attention::Warning;
+    // A parked job's `status_reason` has the time that is left, which goes stale between two updates.
+    let is_parked = job.parked_until.is_some() && !job.status().needs_a_person();
     let said = [
-        urgent.then_some(&job.attention_reason),
-        job.checkpoint.as_ref().map(|checkpoint| &checkpoint.message),
-        Some(&job.parked_reason),
+        Some(if is_parked { &job.parked_reason } else { job.reason() }),
         (job.state() == State::Completed).then_some(&job.review),
-        job.report.as_ref().map(|report| &report.message),
+        job.report.as_ref().map(|report| &*report.message),
         Some(&job.last_message),
         Some(&job.label),
     ];
     match said.into_iter().flatten().find(|text| !text.is_empty()) {
-        _ if job.state() == State::WaitingDeps => format!("after {}", text::list(&job.depends_on)),
         _ if job.has_no_changes() && job.state() != State::Running => "no changes".to_owned(),
-        said if job.is_armed() => format!("will land · {}", said.map_or("when it completes", String::as_str)),
-        _ if job.state() == State::NeedsRebase => "it has new work since it merged".to_owned(),
-        _ if !job.reverted_by.is_empty() => format!("reverted by {}", job.reverted_by),
-        _ if !job.repair_waits_for.is_empty() => {
-            format!("its repair waits for that of {}", job.repair_waits_for)
-        }
-        said => said.cloned().unwrap_or_default(),
+        said if job.is_armed() => format!("will land · {}", said.unwrap_or("when it completes")),
+        said => job.since_merge().unwrap_or_else(|| said.unwrap_or_default().to_owned()),
     }
 }
 

@@ -157,7 +157,7 @@ fn present(action: &proto::Action, job: &Job) -> Offer {
             confirm(format!("Land {name}?"), text, "land", request)
         }
         Kind::RaiseBudget => {
-            let text = format!("{}.\n\n{}", job.attention_reason, action.command);
+            let text = format!("{}.\n\n{}", job.status_reason, action.command);
             confirm(format!("Raise the budget of {name}?"), text, "raise", request)
         }
         Kind::Sync => {

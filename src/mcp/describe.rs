@@ -68,7 +68,7 @@ pub fn job_line(job: &Job) -> String {
     let running = job.state() == job_state::Enum::Running;
     let facts = Lines::new(format!("{} [{}]", job.name, job.state().as_str_name()))
         .optional("activity", running.then(|| job.activity().as_str_name()))
-        .field("waits for", one_line(&job.parked_reason, 200))
+        .optional("reason", reason(job).map(|why| one_line(why, 200)))
         .field("branch", &job.branch)
         .field("depends on", text::list(&job.depends_on))
         .optional("attention", need(job).map(|need| one_line(&need, 200)))
@@ -86,10 +86,10 @@ pub fn job(job: &Job) -> Lines {
     Lines::new(format!("Job: {}", job.name))
         .field("ID", &job.id)
         .field("Status", job.state().as_str_name())
+        .optional("Reason", reason(job))
         .field("Activity", job.activity().as_str_name())
         .optional("Attention", need(job))
         .field("Agent", format!("{} {}", job.agent, job.model))
-        .field("Waits for", &job.parked_reason)
         .optional("Usage", job.usage.as_ref().map(|usage| &usage.text))
         .field("Mode", job.mode().as_str_name())
         .field("Placement", job.placement().as_str_name())
@@ -120,7 +120,6 @@ pub fn job(job: &Job) -> Lines {
         .field("Resolved by rule", job.resolved.join(", "))
         .section("Checks left out", job.left_out.iter().map(crate::proto::LeftOut::describe))
         .field("Reverted by", &job.reverted_by)
-        .field("Its repair waits for", &job.repair_waits_for)
         .section("Radar", job.radar.iter().cloned())
         .section("Checkpoint", job.checkpoint.iter().map(checkpoint))
         .optional("Next", job.checkpoint.is_none().then(|| best_calls(job)))
@@ -135,6 +134,11 @@ fn best_calls(job: &Job) -> String {
 fn since(seconds: i64) -> humantime::FormattedDuration {
     let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
     humantime::format_duration(Duration::from_secs(now.saturating_sub(seconds.unsigned_abs())))
+}
+
+/// Why it does not move, unless `need` says the same.
+fn reason(job: &Job) -> Option<&String> {
+    (job.status_reason != job.attention_reason).then_some(&job.status_reason)
 }
 
 fn need(job: &Job) -> Option<String> {

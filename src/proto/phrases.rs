@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{
     AttentionItem, Budget, Concern, DialogOption, FilePatch, Hunk, Job, PullRequest, Quota, Review,
-    Toolchain, Usage, concern_kind, job_state, job_status, land_as, stage,
+    Toolchain, Usage, attention, concern_kind, job_state, job_status, land_as, stage,
 };
 use crate::model::text;
 
@@ -96,6 +96,26 @@ impl Job {
             0 => self.uncommitted_files.join(", "),
             more => format!("{} and {more} more", self.uncommitted_files.join(", ")),
         }
+    }
+
+    /// What to show beside its status: why it does not move, or else a warning about it. It may be empty.
+    pub fn reason(&self) -> &str {
+        let has_only_a_warning = self.status_reason.is_empty() && self.attention() > attention::Enum::Unread;
+        if has_only_a_warning { &self.attention_reason } else { &self.status_reason }
+    }
+
+    /// "api is queued: waits for room, as `maxJobs` is 4". `None` unless it is queued.
+    pub fn describe_queued(&self) -> Option<String> {
+        let is_queued = self.state() == job_state::Enum::Queued;
+        is_queued.then(|| text::joined([&format!("{} is queued", self.name), &self.status_reason], ": "))
+    }
+
+    /// What has become of its work since it merged, if anything has.
+    pub fn since_merge(&self) -> Option<String> {
+        if self.state() == job_state::Enum::NeedsRebase {
+            return Some("it has new work since it merged".to_owned());
+        }
+        (!self.reverted_by.is_empty()).then(|| format!("reverted by {}", self.reverted_by))
     }
 
     /// It will go to the train when its agent finishes.

@@ -44,32 +44,26 @@ pub fn status(job: &Job) -> String {
 
 /// The one thing most worth knowing about it.
 pub fn note(job: &Job) -> String {
-    match (&job.checkpoint, &job.report) {
-        _ if job.attention() > attention::Enum::Unread => line(&job.attention_reason),
-        (Some(checkpoint), _) => line(&checkpoint.message),
-        _ if job.parked_until.is_some() => parking(job),
-        _ if job.has_no_changes() && job.state() != job_state::Enum::Running => {
-            let said = job.report.as_ref().map_or(&job.label, |report| &report.message);
-            joined(["no changes".to_owned(), line(said)], "; ")
+    line(&match &job.report {
+        _ if job.parked_until.is_some() && !job.status().needs_a_person() => parking(job),
+        _ if !job.repair_waits_for.is_empty() => {
+            format!("its repair waits for that of {}", job.repair_waits_for)
         }
-        _ if job.state() == job_state::Enum::Completed && !job.review.is_empty() => line(&job.review),
+        _ if !job.reason().is_empty() => job.reason().to_owned(),
+        report if job.has_no_changes() && job.state() != job_state::Enum::Running => {
+            joined(["no changes", report.as_ref().map_or(&job.label, |report| &report.message)], "; ")
+        }
+        _ if job.state() == job_state::Enum::Completed && !job.review.is_empty() => job.review.clone(),
         _ if job.proposed
             && let Some(pr) = &job.pull_request =>
         {
-            line(&format!("in {}", pr.url))
+            format!("in {}", pr.url)
         }
-        _ if !job.reverted_by.is_empty() => line(&format!("reverted by {}", job.reverted_by)),
-        _ if !job.repair_waits_for.is_empty() => {
-            line(&format!("its repair waits for that of {}", job.repair_waits_for))
-        }
-        _ if job.state() == job_state::Enum::NeedsRebase => "it has new work since it merged".to_owned(),
-        _ if !job.radar.is_empty() => line(&job.radar.join("; ")),
-        _ if job.state() == job_state::Enum::WaitingDeps => {
-            line(&format!("after {}", text::list(&job.depends_on)))
-        }
-        (_, Some(report)) => joined([percent(report.progress), line(&report.message)], " "),
-        _ => line(&job.label),
-    }
+        _ if let Some(news) = job.since_merge() => news,
+        _ if !job.radar.is_empty() => job.radar.join("; "),
+        Some(report) => joined([&percent(report.progress), &report.message], " "),
+        None => job.label.clone(),
+    })
 }
 
 /// "goes on in 1h 59m, after a usage limit: ...". Empty unless it waits for a limit or a fault.
@@ -218,10 +212,13 @@ fn facts(job: &Job) -> Facts {
         when(job.auto && !job.sandbox, "no confirmations".to_owned()),
         when(job.sandbox, "in its sandbox".to_owned()),
     ];
-    let is_called_for =
-        job.attention() > attention::Enum::Unread && job.checkpoint.is_none() && job.dialog.is_none();
+    // A checkpoint or a dialog has a section of its own, which gives the reason.
+    let shows_reason = job.checkpoint.is_none() && job.dialog.is_none();
+    let has_other_call =
+        job.attention() > attention::Enum::Unread && job.attention_reason != job.status_reason;
     let pull_request = job.pull_request.as_ref().map(|pr| joined([pr.url.clone(), pull_request(pr)], ", "));
     places(job)
+        .with("reason", when(shows_reason && job.parked_until.is_none(), job.status_reason.clone()))
         .with("agent", joined([job.agent.clone()].into_iter().chain(flags), ", "))
         .with("toolchain", toolchains(&job.toolchains))
         .with("parked", parking(job))
@@ -230,7 +227,7 @@ fn facts(job: &Job) -> Facts {
         .with("budget", budget(job.budget))
         .with("fallback", job.fallback.join(", "))
         .with("exit status", job.exit_code.map(|code| code.to_string()).unwrap_or_default())
-        .with("attention", when(is_called_for, job.attention_reason.clone()))
+        .with("attention", when(shows_reason && has_other_call, job.attention_reason.clone()))
         .with("label", &job.label)
         .with("plan", &job.plan_id)
         .with("depends on", job.depends_on.join(", "))
@@ -247,10 +244,6 @@ fn facts(job: &Job) -> Facts {
         .with("landed", landing(job))
         .with("resolved", text::list(&job.resolved))
         .with("reverted by", &job.reverted_by)
-        .with(
-            "waits for",
-            when(!job.repair_waits_for.is_empty(), format!("the repair of {}", job.repair_waits_for)),
-        )
         .with("pull request", pull_request.unwrap_or_default())
         .with("started", time::relative(job.started_at))
         .with(

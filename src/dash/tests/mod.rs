@@ -72,6 +72,7 @@ fn asking(name: &str, request: &str) -> Job {
     Job {
         attention: Attention::PermissionRequired.into(),
         attention_reason: request.into(),
+        status_reason: request.into(),
         permission_request: request.into(),
         dialog: Some(proto::Dialog { text: request.into(), ..Default::default() }),
         status: Status::Waiting.into(),

@@ -135,7 +135,9 @@ impl Tool for SendText {
         let Self { name, text, queue } = self;
         let sent =
             client.agents().send(request!(client, SendRequest { name, text, queue })).await?.into_inner();
+        let waits = sent.job.as_ref().and_then(proto::Job::describe_queued);
         let text = match (sent.queued, sent.confirmed) {
+            (true, _) if let Some(why) = waits => &format!("Queued the message. {why}."),
             (true, _) => "Queued for the agent's next idle moment.",
             (false, true) => "Sent, and the agent has started on it.",
             (false, false) => {
@@ -162,8 +164,10 @@ impl Tool for Resume {
             .resume(request!(client, ResumeRequest { names: listed(name), all, message, repair, agent }))
             .await?
             .into_inner();
+        let started = done.jobs.iter().filter(|job| job.describe_queued().is_none());
         let text = Lines::new(if done.jobs.is_empty() { "Nothing was resumed." } else { "" })
-            .section("Resumed", done.jobs.iter().map(describe::job_line))
+            .section("Resumed", started.map(describe::job_line))
+            .section("Not running yet", done.jobs.iter().filter_map(proto::Job::describe_queued))
             .section("Skipped", done.skipped.iter().map(describe::refusal));
         reply(text, &done)
     }

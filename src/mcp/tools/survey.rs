@@ -17,19 +17,26 @@ use crate::{
 
 const NO_JOBS: &str = "No jobs found.";
 
-const FILTERS: [&str; 13] = [
+/// The statuses, and then the states. A word that is both means the state.
+const FILTERS: [&str; 19] = [
     "all",
+    "error",
+    "waiting",
+    "done",
+    "working",
+    "idle",
+    "parked",
+    "merging",
     "queued",
+    "merged",
+    "stopped",
     "waiting_deps",
     "running",
     "completed",
     "failed",
     "ready_to_merge",
-    "merging",
-    "merged",
     "conflict",
     "needs_rebase",
-    "stopped",
     "canceled",
 ];
 
@@ -50,7 +57,7 @@ parameters! {
 
     /// List this repository's jobs, one line each, with state, branch and latest report.
     pub struct Jobs {
-        /// Only jobs in this state. Default all.
+        /// Only jobs with this status, such as waiting, error or done, or in this state. Default all.
         #[schemars(extend("enum" = FILTERS))]
         status: Option<String>,
     }
@@ -110,11 +117,12 @@ impl Tool for Jobs {
         if !FILTERS.contains(&status) {
             return Err(bad_request(format!("`status` is one of {}", FILTERS.join(", "))));
         }
-        let states = job_state::Enum::from_str_name(status).map(i32::from).into_iter().collect();
-        let listed = persist!(
-            client,
-            jobs.list_jobs(proto::ListJobsRequest { dir: client.dir.clone(), states, ..Default::default() })
-        )?;
+        let mut request = proto::ListJobsRequest { dir: client.dir.clone(), ..Default::default() };
+        match job_state::Enum::from_str_name(status) {
+            Some(state) => request.push_states(state),
+            None => request.statuses.extend(proto::job_status::Enum::from_str_name(status).map(i32::from)),
+        }
+        let listed = persist!(client, jobs.list_jobs(request))?;
         reply(list_or(listed.jobs.iter().map(describe::job_line), NO_JOBS), &listed)
     }
 }

@@ -118,7 +118,8 @@ parameters! {
     }
 
     /// Push a job's branch untested, and open a GitHub pull request for it or update the one that is open.
-    /// Prefer mc_land with `pr`, which tests first.
+    /// It refuses work that mc_land would hold; mc_land with `pr` and `accept` takes that. Prefer mc_land
+    /// with `pr`, which tests first.
     pub struct PullRequest {
         /// The job's name.
         name: String,

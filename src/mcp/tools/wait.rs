@@ -78,8 +78,9 @@ parameters! {
         names: Vec<String>,
         /// One job's name, in place of `names`.
         name: Option<String>,
-        /// Wait for any of these instead: states (completed, merged, failed), activities (idle, working, blocked,
-        /// done) or attention levels (input_required, permission_required, error).
+        /// Wait for any of these statuses instead: error, waiting, done, working, idle, parked, merging, queued,
+        /// merged, stopped. States (completed, failed), activities (blocked) and attention levels
+        /// (input_required, permission_required) work too.
         #[serde(default)]
         until: Vec<String>,
         /// Return at the first job that matches, not the last.
