@@ -8,8 +8,7 @@ use toml_edit::{Array, DocumentMut, Item, Table, value};
 use super::{
     hook::unix_time,
     integrate::{
-        commands,
-        commands::Command,
+        commands::{self, Command},
         part::{DAY_IN_SECONDS, MARK, Part, Parts, Wiring, may_edit_server},
     },
     transcript::record::{Record, count, entries, first_entry, text},

@@ -11,8 +11,7 @@ use serde_json::{Value, json};
 
 use super::{
     integrate::{
-        commands,
-        commands::Command,
+        commands::{self, Command},
         json,
         part::{DAY_IN_SECONDS, MARK, Part, Parts, Wiring},
     },

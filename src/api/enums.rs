@@ -2,8 +2,11 @@
 //! compile until the API has it too.
 
 use crate::{
-    engine, model,
-    model::error::{Error, Reason, Result},
+    engine,
+    model::{
+        self,
+        error::{Error, Reason, Result},
+    },
     proto,
 };
 

@@ -6,10 +6,7 @@ use tonic::Request;
 use super::{Api, Replies, Reply, convert, enums::ApiEnum};
 use crate::{
     engine::events::{Coverage, coverage, filter, subscribe},
-    model::{
-        error::Error,
-        {self},
-    },
+    model::{self, error::Error},
     proto::{Event, EventsRequest, event_service_server::EventService},
     system::clock,
 };

@@ -9,9 +9,7 @@ use crate::{
         },
         train::test_run::TestRun,
     },
-    proto::{
-        check_outcome, {self},
-    },
+    proto::{self, check_outcome},
 };
 
 pub fn gate(gate: &Gate) -> proto::Gate {

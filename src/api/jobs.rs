@@ -40,6 +40,7 @@ use crate::{
         supervise::lead::note_shown,
     },
     model::{
+        self,
         error::{Reason, Result},
         id::Owner,
         job::Role,
@@ -47,7 +48,6 @@ use crate::{
         settings::Setup,
         text,
         view::wait::Until,
-        {self},
     },
     proto::{job_service_server::JobService, *},
     refuse,

@@ -34,9 +34,7 @@ use crate::{
         access::{Operation, Permit},
     },
     model::error::{Context, Error, Reason, Result},
-    proto::{
-        MAX_MESSAGE, {self},
-    },
+    proto::{self, MAX_MESSAGE},
 };
 
 type Reply<T> = Result<Response<T>, Status>;

@@ -27,8 +27,8 @@ use crate::{
         train::test_log::test_log,
     },
     model::{
+        self,
         world::{World, finding::Against, step::Step},
-        {self},
     },
     proto::{train_service_server::TrainService, *},
     system::clock,

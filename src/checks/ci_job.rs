@@ -6,8 +6,8 @@ use super::{
     collect::{Collector, Proposal},
     findings::Findings,
     inspect::{Place, inspect, inspect_script},
-    names, shell,
-    shell::Statement,
+    names,
+    shell::{self, Statement},
     words,
 };
 use crate::{

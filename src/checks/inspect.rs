@@ -4,14 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     findings::{Findings, ToolRun},
-    forbidden, names, runners,
-    runners::{Body, Expansion, Task},
-    shell,
-    shell::{Call, Part, Statement},
-    tools,
-    tools::Role,
-    words,
-    words::Arguments,
+    forbidden, names,
+    runners::{self, Body, Expansion, Task},
+    shell::{self, Call, Part, Statement},
+    tools::{self, Role},
+    words::{self, Arguments},
     wrappers,
 };
 use crate::{

@@ -1,8 +1,6 @@
 //! What the name of a script or rule says that it does.
 
-use crate::model::gate::check::CheckKind::{
-    *, {self},
-};
+use crate::model::gate::check::CheckKind::{self, *};
 
 /// The names under which projects usually keep each kind of check, the likeliest first.
 pub const USUAL: [(CheckKind, &[&str]); 5] = [

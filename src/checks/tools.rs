@@ -6,9 +6,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::RegexSet;
 
-use crate::model::gate::check::CheckKind::{
-    *, {self},
-};
+use crate::model::gate::check::CheckKind::{self, *};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {

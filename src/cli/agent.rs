@@ -9,9 +9,8 @@ use super::{
     outcome::{CliResult, Exit, Failure},
     session::{Session, once},
     view::{
-        Facts, Table,
+        self, Facts, Table,
         job::{armed_landing, name_of},
-        {self},
     },
 };
 use crate::{

@@ -12,10 +12,7 @@ use super::{
     outcome::{CliResult, Failure},
     output,
     session::{Session, once},
-    view::{
-        job::name_of,
-        {self},
-    },
+    view::{self, job::name_of},
 };
 use crate::{
     client::persist,

@@ -7,9 +7,7 @@ use super::{
     input::JobNames,
     outcome::{CliResult, Exit},
     session::{Session, once},
-    view::{
-        Table, time, {self},
-    },
+    view::{self, Table, time},
 };
 use crate::{
     client::persist,

@@ -11,9 +11,7 @@ use super::{
     view::Facts,
 };
 use crate::{
-    client::{
-        Client, persist, {self},
-    },
+    client::{self, Client, persist},
     proto::{DaemonStatusRequest, DaemonStopReply, DaemonStopRequest},
 };
 

@@ -14,9 +14,7 @@ use super::{
     session::Options,
 };
 use crate::{
-    client::{
-        Client, {self},
-    },
+    client::{self, Client},
     proto::{HookRequest, MAX_MESSAGE},
 };
 

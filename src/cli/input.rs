@@ -2,9 +2,7 @@
 
 use std::{
     fs::File,
-    io::{
-        Read, {self},
-    },
+    io::{self, Read},
     path::Path,
     time::Duration,
 };

@@ -1,9 +1,7 @@
 //! Starting a job: `new` and `launch`.
 
 use std::{
-    io::{
-        IsTerminal, {self},
-    },
+    io::{self, IsTerminal},
     process::Command,
 };
 
@@ -20,9 +18,7 @@ use crate::{
     client::persist,
     model::text,
     proto::{Budget, LaunchRequest, land_as, mode, on_idle, placement, relationship},
-    system::editor::{
-        Draft, {self},
-    },
+    system::editor::{self, Draft},
 };
 
 const FORGE: &str = "Issues and pull requests";

@@ -9,11 +9,7 @@ use super::{
     outcome::CliResult,
     output,
     session::{Session, once},
-    view::{
-        Table,
-        job::name_of,
-        {self},
-    },
+    view::{self, Table, job::name_of},
 };
 use crate::{
     client::persist,

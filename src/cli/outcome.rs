@@ -5,9 +5,7 @@ use std::{io, process::ExitCode};
 use tonic::{Code, Status};
 
 use crate::{
-    client::{
-        Client, {self},
-    },
+    client::{self, Client},
     model::{error::Error, text},
 };
 

@@ -1,9 +1,7 @@
 //! Writing to stdout and stderr, either of which may have lost its reader.
 
 use std::{
-    io::{
-        Write, {self},
-    },
+    io::{self, Write},
     time::Duration,
 };
 

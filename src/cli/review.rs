@@ -13,8 +13,8 @@ use crate::{
     client::persist,
     model::text,
     proto::{
-        AddCommentRequest, DeleteCommentsRequest, GetReviewRequest, JobRequest, SubmitReviewRequest, verdict,
-        {self},
+        self, AddCommentRequest, DeleteCommentsRequest, GetReviewRequest, JobRequest, SubmitReviewRequest,
+        verdict,
     },
 };
 

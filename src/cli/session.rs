@@ -7,9 +7,7 @@ use tonic::Status;
 
 use super::{
     outcome::{CliResult, Exit},
-    output::{
-        Reader, {self},
-    },
+    output::{self, Reader},
 };
 use crate::{client::Client, proto::JobRequest};
 

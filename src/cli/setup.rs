@@ -10,13 +10,10 @@ use super::{
     outcome::{CliResult, Exit},
     output,
     session::{Options, Session, once},
-    view::{
-        Facts, {self},
-    },
+    view::{self, Facts},
 };
 use crate::{
-    client,
-    client::persist,
+    client::{self, persist},
     model::text,
     proto::{Check, DoctorReply, InitReply, IntegrateRequest, RepositoryRequest, SchemasRequest, severity},
 };

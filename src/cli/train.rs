@@ -6,13 +6,9 @@ use super::{
     complete,
     input::{JobName, Timeout, choice},
     outcome::{CliResult, Exit},
-    output::{
-        Reader, {self},
-    },
+    output::{self, Reader},
     session::{Session, once},
-    view::{
-        Facts, {self},
-    },
+    view::{self, Facts},
     wait::wait,
 };
 use crate::{

@@ -22,9 +22,7 @@ use tonic_types::{ErrorDetails, StatusExt};
 use crate::{
     config::profiles::PROFILES,
     model::error::{Context, Error, Reason},
-    proto::{
-        Caller, MAX_MESSAGE, {self},
-    },
+    proto::{self, Caller, MAX_MESSAGE},
     system::home::Home,
 };
 

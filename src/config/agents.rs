@@ -5,7 +5,10 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
-use super::{file::AgentFile, yaml, yaml::items};
+use super::{
+    file::AgentFile,
+    yaml::{self, items},
+};
 use crate::{
     agent::bundled::{BUNDLED_FILES, bundled},
     model::{

@@ -13,9 +13,7 @@ mod yaml;
 
 use std::{
     fs,
-    io::{
-        Read, {self},
-    },
+    io::{self, Read},
     num::NonZeroUsize,
     path::Path,
     sync::Arc,

@@ -6,9 +6,7 @@ use libyaml_safer::EventData;
 use schemars::JsonSchema;
 use serde::{
     Deserialize, Deserializer,
-    de::{
-        DeserializeOwned, IntoDeserializer, Visitor, value, {self},
-    },
+    de::{self, DeserializeOwned, IntoDeserializer, Visitor, value},
 };
 
 use crate::{

@@ -6,13 +6,11 @@ use tonic::Status;
 use super::program::Program;
 use crate::{
     client::Client,
-    model::text::{
-        capitalised, {self},
-    },
+    model::text::{self, capitalised},
     proto::{
-        AddCommentRequest, ChoicesReply, Comment, DeleteCommentsRequest, GetReviewRequest, Job, JobRequest,
-        LaunchRequest, ListTrashRequest, RepositoryRequest, RestoreRequest, SubmitReviewRequest, TrashEntry,
-        verdict, {self},
+        self, AddCommentRequest, ChoicesReply, Comment, DeleteCommentsRequest, GetReviewRequest, Job,
+        JobRequest, LaunchRequest, ListTrashRequest, RepositoryRequest, RestoreRequest, SubmitReviewRequest,
+        TrashEntry, verdict,
     },
 };
 

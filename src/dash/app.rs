@@ -12,20 +12,14 @@ use super::{
     action::Request,
     dialog::Dialog,
     form::{Form, Step},
-    keys::{
-        Command, Intent, {self},
-    },
-    offer::{
-        Offer, {self},
-    },
+    keys::{self, Command, Intent},
+    offer::{self, Offer},
     offer_many,
     preview::{Preview, Source},
     program,
     query::Query,
     review::{ReviewPage, keys::Reaction},
-    rows::{
-        Row, Subject, VIEWS, View, {self},
-    },
+    rows::{self, Row, Subject, VIEWS, View},
     sizes::Sizes,
     snapshot::Snapshot,
 };

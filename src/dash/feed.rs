@@ -4,9 +4,7 @@ use std::time::Duration;
 
 use futures::{
     StreamExt, future,
-    stream::{
-        BoxStream, {self},
-    },
+    stream::{self, BoxStream},
 };
 use tokio::time::sleep;
 use tonic::Status;

@@ -38,9 +38,7 @@ use self::{
     program::Purpose,
     terminal::Terminal,
 };
-use crate::client::{
-    Client, {self},
-};
+use crate::client::{self, Client};
 
 /// Shows the client's repository, or with `all`, or outside any, every repository.
 pub async fn run(client: Client, all: bool) -> io::Result<()> {

@@ -14,12 +14,8 @@ use super::{
 use crate::{
     model::text,
     proto::{
-        Checkpoint, Concern, DialogOption, Job, Plan,
-        action_kind::Enum as Kind,
-        job_state,
-        job_status::Enum as Status,
-        phrases::short_commit,
-        {self},
+        self, Checkpoint, Concern, DialogOption, Job, Plan, action_kind::Enum as Kind, job_state,
+        job_status::Enum as Status, phrases::short_commit,
     },
 };
 

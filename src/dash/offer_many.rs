@@ -6,17 +6,11 @@ use super::{
     action::Request,
     dialog::Dialog,
     keys::Intent,
-    offer::{
-        Offer, {self},
-    },
+    offer::{self, Offer},
 };
 use crate::{
     model::text,
-    proto::{
-        Job,
-        action_kind::Enum as Kind,
-        job_state, {self},
-    },
+    proto::{self, Job, action_kind::Enum as Kind, job_state},
 };
 
 /// `None` for an intent that is for one job at a time.

@@ -9,9 +9,7 @@ use super::{
     app::{App, Toast},
     dialog::Dialog,
     keys::Intent,
-    offer::{
-        Offer, {self},
-    },
+    offer::{self, Offer},
     review::ReviewPage,
     rows::Row,
 };

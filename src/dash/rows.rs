@@ -3,9 +3,7 @@
 use std::{cmp::Reverse, collections::HashMap};
 
 use super::{
-    graph::{
-        Lines, {self},
-    },
+    graph::{self, Lines},
     look,
     snapshot::{Snapshot, time},
 };

@@ -2,9 +2,7 @@
 
 use std::{
     env,
-    io::{
-        IsTerminal, {self},
-    },
+    io::{self, IsTerminal},
 };
 
 use crossterm::{
@@ -16,9 +14,7 @@ use ratatui::{DefaultTerminal, Frame, style::Color};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::{form::Form, program::Program};
-use crate::system::editor::{
-    Draft, {self},
-};
+use crate::system::editor::{self, Draft};
 
 pub struct Terminal {
     screen: DefaultTerminal,

@@ -3,9 +3,7 @@
 //! Nothing is written through a link, so nothing lands outside the worktree.
 
 use std::{
-    fs::{
-        Metadata, {self},
-    },
+    fs::{self, Metadata},
     io,
     os::unix::fs::symlink,
     path::{Path, PathBuf},

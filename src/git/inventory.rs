@@ -7,9 +7,7 @@ use std::{
     collections::HashSet,
     ffi::OsStr,
     fs,
-    io::{
-        BufRead, BufReader, {self},
-    },
+    io::{self, BufRead, BufReader},
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };

@@ -11,8 +11,7 @@ use std::{
 use super::Site;
 use crate::{
     model::{env::Env, formats::dotted},
-    toolchain,
-    toolchain::{BuildFolder, Ecosystem, Setting},
+    toolchain::{self, BuildFolder, Ecosystem, Setting},
 };
 
 impl Site {

@@ -18,9 +18,7 @@ use crate::{
         text,
     },
     system::wildcards::paths_matching,
-    toolchain::{
-        PYTHON, PythonEnvironment, {self},
-    },
+    toolchain::{self, PYTHON, PythonEnvironment},
 };
 
 const LAYER_SCRIPT: &str = include_str!("layer.py");

@@ -3,9 +3,7 @@
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use crate::{
-    model::text::{
-        one_line, {self},
-    },
+    model::text::{self, one_line},
     proto::{
         AttentionItem, Checkpoint, Concern, Job, Plan, PullRequest, Refusal, Report, attention,
         checkpoint_kind, failure_kind, job_state, plan_state,

@@ -23,9 +23,7 @@ use tonic::Status;
 
 use self::tool::{AnyTool, Reply};
 use crate::{
-    client::{
-        Client, {self},
-    },
+    client::{self, Client},
     model::text,
 };
 

@@ -8,9 +8,7 @@ use serde_json::Value;
 use tonic::Status;
 
 use crate::{
-    client::{
-        Client, {self},
-    },
+    client::{self, Client},
     model::error::Reason,
 };
 

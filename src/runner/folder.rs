@@ -8,12 +8,8 @@
 //! gate, until the daemon lets go of that or dies, and runs nothing unless the launch is there.
 
 use std::{
-    fs::{
-        File, {self},
-    },
-    io::{
-        Write, {self},
-    },
+    fs::{self, File},
+    io::{self, Write},
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,

@@ -4,9 +4,7 @@
 //! It stops when that input closes, which is also what happens if the daemon is killed.
 
 use std::{
-    io::{
-        Write, {self},
-    },
+    io::{self, Write},
     os::unix::process::CommandExt,
     path::PathBuf,
     process::Command,

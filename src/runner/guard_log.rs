@@ -3,9 +3,7 @@
 use std::{
     collections::VecDeque,
     fs::File,
-    io::{
-        BufRead, BufReader, PipeReader, Read, Write, {self},
-    },
+    io::{self, BufRead, BufReader, PipeReader, Read, Write},
 };
 
 const LOG_HEAD: usize = 4 << 20;

@@ -2,15 +2,11 @@
 
 use std::{
     fs::File,
-    io::{
-        PipeWriter, Write, {self},
-    },
+    io::{self, PipeWriter, Write},
     os::unix::process::CommandExt,
     path::Path,
     process::{Command, Stdio},
-    sync::mpsc::{
-        Receiver, Sender, {self},
-    },
+    sync::mpsc::{self, Receiver, Sender},
     thread,
     time::{Duration, Instant},
 };

@@ -7,9 +7,7 @@
 
 use std::{
     fs::File,
-    io::{
-        Read, Write, {self},
-    },
+    io::{self, Read, Write},
     num::NonZeroU16,
     sync::{Arc, Condvar, Mutex, PoisonError, mpsc},
     thread,

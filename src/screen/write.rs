@@ -3,9 +3,7 @@
 use std::{
     collections::VecDeque,
     fs,
-    io::{
-        Write, {self},
-    },
+    io::{self, Write},
     num::NonZeroU16,
     path::{Path, PathBuf},
 };

@@ -2,9 +2,7 @@
 
 use std::{
     env,
-    fs::{
-        DirBuilder, {self},
-    },
+    fs::{self, DirBuilder},
     io,
     os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt},
     path::{Path, PathBuf},

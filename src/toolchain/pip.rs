@@ -4,7 +4,10 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{Condition, Condition::*, Install, Project};
+use super::{
+    Condition::{self, *},
+    Install, Project,
+};
 use crate::model::{
     formats::{dotted, strings},
     gate::{CiInstall, check::Script},

@@ -10,10 +10,8 @@ pub(super) mod part;
 mod tests;
 
 use std::{
-    fs,
-    fs::File,
-    io,
-    io::Write,
+    fs::{self, File},
+    io::{self, Write},
     path::{Path, PathBuf},
 };
 

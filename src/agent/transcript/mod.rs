@@ -10,8 +10,7 @@ mod tests;
 use std::{
     collections::HashMap,
     fs::File,
-    io,
-    io::{BufRead, BufReader, Read, Seek, SeekFrom},
+    io::{self, BufRead, BufReader, Read, Seek, SeekFrom},
     path::{Path, PathBuf},
 };
 

@@ -1,8 +1,7 @@
 //! What a line of a transcript can mean, and the means to read one.
 
 use std::{
-    fs,
-    fs::File,
+    fs::{self, File},
     io::{BufRead, BufReader, Read},
     path::{Path, PathBuf},
 };

@@ -6,8 +6,7 @@ use super::{Body, Expansion, Task, block};
 use crate::{
     checks::words::Arguments,
     model::{
-        formats,
-        formats::{dotted, strings},
+        formats::{self, dotted, strings},
         paths,
         pattern::{Pattern, pattern},
         text,

@@ -15,9 +15,7 @@ use crate::{
     cli::{
         outcome::CliResult,
         session::once,
-        view::{
-            Facts, {self},
-        },
+        view::{self, Facts},
     },
     client::persist,
     model::text,

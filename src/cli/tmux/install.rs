@@ -3,9 +3,7 @@
 use clap::{Args, ValueEnum};
 use console::style;
 
-use super::server::{
-    option, set_option, tmux, {self},
-};
+use super::server::{self, option, set_option, tmux};
 use crate::{
     cli::{
         outcome::{CliResult, Exit},

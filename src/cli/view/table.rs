@@ -1,8 +1,6 @@
 //! Aligned text: tables, and lists of labelled facts.
 
-use std::fmt::{
-    Display, {self},
-};
+use std::fmt::{self, Display};
 
 use console::{Alignment, Term, measure_text_width, pad_str, style, truncate_str};
 

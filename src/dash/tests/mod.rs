@@ -15,14 +15,8 @@ use super::{
     view,
 };
 use crate::proto::{
-    AttentionItem, Job, Plan, WatchReply,
-    action_kind::Enum as Kind,
-    attention::Enum as Attention,
-    job_state::Enum as State,
-    job_status::Enum as Status,
-    plan_state,
-    stage::Enum as Stage,
-    {self},
+    self, AttentionItem, Job, Plan, WatchReply, action_kind::Enum as Kind, attention::Enum as Attention,
+    job_state::Enum as State, job_status::Enum as Status, plan_state, stage::Enum as Stage,
 };
 
 const START: u64 = 1_000_000;

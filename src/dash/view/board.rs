@@ -12,9 +12,7 @@ use super::{cells, detail, enclose, hints, padded, panel, selection, symbol, vac
 use crate::{
     dash::{
         app::App,
-        look::{
-            ACCENT, {self},
-        },
+        look::{self, ACCENT},
         rows::STAGES,
     },
     proto::{Job, stage::Enum as Stage},

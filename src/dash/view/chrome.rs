@@ -11,12 +11,8 @@ use super::hints;
 use crate::{
     dash::{
         app::App,
-        keys::{
-            Command, Intent, {self},
-        },
-        look::{
-            ACCENT, STATUSES, {self},
-        },
+        keys::{self, Command, Intent},
+        look::{self, ACCENT, STATUSES},
         offer,
         rows::{Subject, VIEWS, View},
     },

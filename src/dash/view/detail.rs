@@ -12,9 +12,7 @@ use super::{cells, enclose, padded, panel};
 use crate::{
     dash::{
         app::App,
-        look::{
-            ACCENT, {self},
-        },
+        look::{self, ACCENT},
         rows::Subject,
         snapshot::own_checkpoint,
     },

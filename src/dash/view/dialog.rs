@@ -15,9 +15,7 @@ use crate::{
         app::App,
         dialog::{Dialog, Question},
         keys::{ACTING, Binding, LOOKING},
-        look::{
-            ACCENT, STATUSES, {self},
-        },
+        look::{self, ACCENT, STATUSES},
         review::keys::HELP,
     },
     model::text,

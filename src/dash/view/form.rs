@@ -11,9 +11,7 @@ use super::{cells, enclose, hints, open_dialog, panel, selection};
 use crate::dash::{
     field::{Field, Shape},
     form::Form,
-    look::{
-        ACCENT, {self},
-    },
+    look::{self, ACCENT},
 };
 
 pub fn draw(frame: &mut Frame, area: Rect, form: &Form) {

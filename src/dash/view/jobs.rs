@@ -5,18 +5,14 @@ use ratatui::{
     layout::{Constraint, Layout, Rect},
     style::Stylize,
     text::{Line, Span},
-    widgets::{
-        Padding, Table, {self},
-    },
+    widgets::{self, Padding, Table},
 };
 
 use super::{cells, detail, enclose, hints, panel, position, selection, symbol, vacant, window};
 use crate::{
     dash::{
         app::App,
-        look::{
-            Mark, {self},
-        },
+        look::{self, Mark},
         rows::{Row, Subject},
     },
     proto::{attention::Enum as Attention, job_state::Enum as State},

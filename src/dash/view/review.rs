@@ -11,9 +11,7 @@ use super::{chrome, enclose, hints, panel, selection, window};
 use crate::{
     dash::{
         app::App,
-        look::{
-            ACCENT, {self},
-        },
+        look::{self, ACCENT},
         review::{ReviewPage, rows::Row},
     },
     proto::{FilePatch, phrases::short_commit},

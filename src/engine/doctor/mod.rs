@@ -10,9 +10,7 @@ use super::{Caller, Engine};
 use crate::{
     config::{Config, PREFERRED},
     engine::{gate::Head, job::create::JobFactory, owners::workspaces::loss},
-    forge::{
-        Forge, {self},
-    },
+    forge::{self, Forge},
     git::{Git, whereabouts::whereabouts},
     model::{
         error::{Error, Reason, Result},

@@ -20,9 +20,7 @@ use crate::{
         id::{Branch, RemoteBranch},
     },
     refuse,
-    system::process::{
-        Program, {self},
-    },
+    system::process::{self, Program},
 };
 
 /// Where GitHub looks for a repository's template, in any letter case.

@@ -4,9 +4,7 @@ use super::{parameters, request};
 use crate::{
     client::{Client, persist},
     mcp::{
-        describe::{
-            Lines, {self},
-        },
+        describe::{self, Lines},
         tool::{Effect, Tool, ToolResult, reply},
     },
 };

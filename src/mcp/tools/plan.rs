@@ -13,9 +13,7 @@ use super::{
 use crate::{
     client::{Client, persist},
     mcp::{
-        describe::{
-            Lines, {self},
-        },
+        describe::{self, Lines},
         tool::{Effect, Tool, ToolResult, reply},
     },
     proto::{PlanReply, checkpoint_kind},

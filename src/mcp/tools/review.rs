@@ -4,14 +4,10 @@ use super::{parameters, request};
 use crate::{
     client::{Client, persist},
     mcp::{
-        describe::{
-            Lines, {self},
-        },
+        describe::{self, Lines},
         tool::{Effect, Tool, ToolResult, bad_request, reply},
     },
-    proto::{
-        Concern, verdict, {self},
-    },
+    proto::{self, Concern, verdict},
 };
 
 parameters! {

@@ -4,14 +4,10 @@ use super::{parameters, request};
 use crate::{
     client::{Client, persist},
     mcp::{
-        describe::{
-            Lines, list_or, {self},
-        },
+        describe::{self, Lines, list_or},
         tool::{Effect, Tool, ToolResult, reply},
     },
-    proto::{
-        report_status, {self},
-    },
+    proto::{self, report_status},
 };
 
 parameters! {

@@ -4,15 +4,11 @@ use super::{parameters, request};
 use crate::{
     client::{Client, persist},
     mcp::{
-        describe::{
-            Lines, list_or, {self},
-        },
+        describe::{self, Lines, list_or},
         tool::{Effect, Tool, ToolResult, bad_request, duration, reply},
     },
     model::text,
-    proto::{
-        job_state, {self},
-    },
+    proto::{self, job_state},
 };
 
 const NO_JOBS: &str = "No jobs found.";

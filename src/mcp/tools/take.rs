@@ -4,9 +4,7 @@ use serde::Deserialize;
 
 use super::{
     parameters, request,
-    wait::{
-        Timeout, {self},
-    },
+    wait::{self, Timeout},
 };
 use crate::{
     client::Client,

@@ -10,9 +10,7 @@ use super::{parameters, request};
 use crate::{
     client::Client,
     mcp::{
-        describe::{
-            Lines, {self},
-        },
+        describe::{self, Lines},
         tool::{Effect, Tool, ToolResult, reply},
     },
     proto::{Job, PlanReply, WaitPlanRequest, WaitReply, WaitRequest},

@@ -7,12 +7,16 @@ use super::{
     concern::{Concern, ConcernKind},
     file::ChangedFile,
     gate_files::{COMMAND_KEYS, HARMLESS_KEYS, Part, SESSION_LISTS},
-    makefile, shell,
-    shell::OnFailure,
+    makefile,
+    shell::{self, OnFailure},
     source::{blocks, quoted},
     trace::Trace,
 };
-use crate::model::{concerns::source::are_alike, formats, formats::Entries, text};
+use crate::model::{
+    concerns::source::are_alike,
+    formats::{self, Entries},
+    text,
+};
 
 pub fn find(files: &[&ChangedFile], before: &Trace) -> Vec<Concern> {
     // What a new command leads to is judged too, so that a script cannot pass for a check by its name.

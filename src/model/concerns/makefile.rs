@@ -3,9 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{
-    shell::{
-        Command, MAY_FAIL, OnFailure, {self},
-    },
+    shell::{self, Command, MAY_FAIL, OnFailure},
     source::blocks,
 };
 use crate::model::pattern::{Pattern, pattern};

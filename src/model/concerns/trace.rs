@@ -10,8 +10,7 @@ use super::{
     makefile::{FIRST_RULE, Makefile},
 };
 use crate::model::{
-    formats,
-    formats::Entries,
+    formats::{self, Entries},
     paths::follow,
     pattern::{Pattern, pattern},
 };

@@ -5,13 +5,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::{
     concern::{Concern, ConcernKind},
     file::ChangedFile,
-    languages::{
-        SHELVES, TEST_PATHS, {self},
-    },
+    languages::{self, SHELVES, TEST_PATHS},
     suspect::dependency_folder,
-    test_cases::{
-        Excerpt, TestCase, TestFile, {self},
-    },
+    test_cases::{self, Excerpt, TestCase, TestFile},
     test_pairs::pair,
 };
 use crate::model::{

@@ -4,9 +4,7 @@ use super::{BLANK, NOTHING};
 use crate::{
     model::gate::check::CheckKind::{Format, Lint, Types},
     toolchain::{
-        Condition::{
-            *, {self},
-        },
+        Condition::{self, *},
         Ecosystem, Nesting, Toolchain,
     },
 };

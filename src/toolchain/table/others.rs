@@ -5,9 +5,7 @@ use crate::{
     model::gate::check::CheckKind::{Build, Format, Lint, Types},
     toolchain::{
         BuildFolder,
-        Condition::{
-            *, {self},
-        },
+        Condition::{self, *},
         Ecosystem, Nesting, Toolchain,
     },
 };

@@ -5,9 +5,7 @@ use crate::{
     model::gate::check::CheckKind::{Format, Lint, Types},
     toolchain::{
         BuildFolder,
-        Condition::{
-            *, {self},
-        },
+        Condition::{self, *},
         Ecosystem, Nesting, PythonEnvironment, Toolchain,
         pip::IS_PACKAGE,
     },

@@ -2,9 +2,7 @@
 
 use super::{
     context::Context,
-    run::{
-        Program, {self},
-    },
+    run::{self, Program},
 };
 use crate::model::{
     concerns::shell::Command,

@@ -6,14 +6,15 @@ use serde_json::Value;
 
 use super::{
     context::{Context, Filter},
-    run,
-    run::{Purpose, Run},
+    run::{self, Purpose, Run},
     tools::CHECK_ACTIONS,
 };
 use crate::model::{
-    concerns::{shell, shell::OnFailure, source::quoted},
-    formats,
-    formats::{fields, items, written},
+    concerns::{
+        shell::{self, OnFailure},
+        source::quoted,
+    },
+    formats::{self, fields, items, written},
     paths::{folder_of, follow, name_of},
     pattern::{Pattern, pattern},
 };

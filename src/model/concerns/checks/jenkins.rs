@@ -2,9 +2,7 @@
 
 use super::{
     context::Context,
-    run::{
-        Purpose, Run, {self},
-    },
+    run::{self, Purpose, Run},
 };
 use crate::model::{
     concerns::shell::MAY_FAIL,

@@ -9,12 +9,10 @@ use serde_json::{Map, Value};
 
 use super::{
     context::{ANY_EVENT, Context, Filter},
-    run,
-    run::{Purpose, Run},
+    run::{self, Purpose, Run},
 };
 use crate::model::{
-    formats,
-    formats::{fields, items, written},
+    formats::{self, fields, items, written},
     pattern::{Pattern, pattern},
 };
 

@@ -3,10 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    github, jenkins, pipelines, run,
-    run::{Program, Purpose, Run},
-    tasks,
-    tasks::Task,
+    github, jenkins, pipelines,
+    run::{self, Program, Purpose, Run},
+    tasks::{self, Task},
 };
 use crate::model::paths::folder_of;
 

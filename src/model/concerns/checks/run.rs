@@ -12,8 +12,7 @@ use super::{
 use crate::model::{
     concerns::{
         makefile::FIRST_RULE,
-        shell,
-        shell::{Command, OnFailure},
+        shell::{self, Command, OnFailure},
     },
     paths::{follow, name_of},
     pattern::{Pattern, pattern},

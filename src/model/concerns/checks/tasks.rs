@@ -6,19 +6,16 @@ use serde_json::Value;
 
 use super::{
     context::Context,
-    pipelines, run,
-    run::{Program, Purpose, Run},
+    pipelines,
+    run::{self, Program, Purpose, Run},
 };
 use crate::model::{
     concerns::{
-        makefile,
-        makefile::{FIRST_RULE, Makefile},
-        shell,
-        shell::{Command, MAY_FAIL, OnFailure},
+        makefile::{self, FIRST_RULE, Makefile},
+        shell::{self, Command, MAY_FAIL, OnFailure},
         source::blocks,
     },
-    formats,
-    formats::{fields, items, written},
+    formats::{self, fields, items, written},
     paths::{folder_of, name_of},
     pattern::{Pattern, pattern},
 };

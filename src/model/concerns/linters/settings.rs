@@ -7,8 +7,7 @@ use serde_json::Value;
 use super::table::{GENERATED, LEVELS, Linter, NEUTRAL, Sense, TARGET_KEYS};
 use crate::model::{
     concerns::{file::includes, source::quoted},
-    formats,
-    formats::{fields, items, nested, written},
+    formats::{self, fields, items, nested, written},
     pattern::{Pattern, pattern},
     text,
 };
