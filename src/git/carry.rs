@@ -120,10 +120,8 @@ impl Merger {
                 break;
             };
             if tree != top.tree {
-                top = Point {
-                    commit: self.commit_by(&next.author, &tree, &[&top.commit], &message_of(next)).await?,
-                    tree,
-                };
+                let commit = self.commit_by(&next.author, &tree, &[&top.commit], &message_of(next)).await?;
+                top = Point { commit, tree };
             }
             left = rest;
         }

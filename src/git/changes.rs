@@ -16,6 +16,10 @@ use crate::{
 /// Leaves room under the 4 MiB that gRPC clients take by default.
 const MAX_DIFF: usize = 3 << 20;
 
+/// Lists the files that each of the commits on its input has added.
+const LIST_ADDED: [&str; 7] =
+    ["diff-tree", "--stdin", "-r", "-z", "--no-commit-id", "--no-renames", "--diff-filter=A"];
+
 pub struct Change {
     pub path: String,
     pub is_new: bool,
@@ -56,8 +60,7 @@ impl Git {
     /// The files that single commits after `from`, up to `to`, have added, even if a later one removed them.
     pub async fn additions(&self, from: &CommitId, to: &CommitId) -> Result<Vec<Change>> {
         let commits = self.git(["rev-list", "--no-merges", &format!("{from}..{to}")]).bytes().await?;
-        let args = ["diff-tree", "--stdin", "-r", "-z", "--no-commit-id", "--no-renames", "--diff-filter=A"];
-        Ok(parse_raw(&self.git(args).input(commits).bytes().await?))
+        Ok(parse_raw(&self.git(LIST_ADDED).input(commits).bytes().await?))
     }
 
     /// Which of `paths` any commit after `from`, up to `to`, has added, even if a later one removed it.
@@ -66,19 +69,8 @@ impl Git {
             return Ok(Vec::new());
         }
         let commits = self.git(["rev-list", &format!("{from}..{to}")]).bytes().await?;
-        let args = [
-            "diff-tree",
-            "--stdin",
-            "-r",
-            "-c",
-            "-z",
-            "--no-commit-id",
-            "--name-only",
-            "--no-renames",
-            "--diff-filter=A",
-            "--",
-        ];
-        listed_paths(self.git(args).env("GIT_LITERAL_PATHSPECS", "1").args(paths).input(commits)).await
+        let list = self.git(LIST_ADDED).args(["-c", "--name-only", "--"]);
+        listed_paths(list.env("GIT_LITERAL_PATHSPECS", "1").args(paths).input(commits)).await
     }
 
     fn diff_tree(&self, from: &str, to: &str, format: &str, paths: &[String]) -> Program {

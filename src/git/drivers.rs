@@ -5,7 +5,7 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
-use super::{EntryKind, Git, Scratch, TreeEntry};
+use super::{EntryKind, Git, NO_HOOKS, NO_SPARSE_CHECKOUT, NO_SPLIT_INDEX, Scratch, TreeEntry};
 use crate::{
     model::{
         error::{Context, Reason, Result},
@@ -19,7 +19,7 @@ const DRIVER_KEYS: &str = r"^merge\..*\.driver$";
 /// git in a folder that holds what a merge needs of one commit: its attributes, and any files that a driver names.
 pub(super) struct MergeFolder {
     pub git: Git,
-    /// Arguments that go before the command.
+    /// The config that the merge must run with.
     pub settings: Vec<String>,
 }
 
@@ -61,12 +61,9 @@ impl MergeFolder {
         }
         // git takes a shell's "not found" for a conflict, and a status above 128 for an error.
         let strict = |(key, command): &(String, String)| {
-            [
-                "-c".to_owned(),
-                format!("{key}=({command}\n); status=$?; [ $status -lt 126 ] || exit 200; exit $status"),
-            ]
+            format!("{key}=({command}\n); status=$?; [ $status -lt 126 ] || exit 200; exit $status")
         };
-        Ok(Self { git: inside, settings: drivers.iter().flat_map(strict).collect() })
+        Ok(Self { git: inside, settings: drivers.iter().map(strict).collect() })
     }
 }
 
@@ -82,16 +79,8 @@ impl Git {
 
     /// Writes all the files of a commit or tree. For a git with a folder and an index of our own.
     pub(super) async fn check_out_whole(&self, files: &str) -> Result<()> {
-        let plainly = [
-            "-c",
-            "core.sparseCheckout=false",
-            "-c",
-            "core.splitIndex=false",
-            "-c",
-            "core.hooksPath=/dev/null",
-        ];
         let read = ["read-tree", "--reset", "-u", "--no-recurse-submodules", files];
-        self.git(plainly.into_iter().chain(read)).run().await
+        self.git_with(&[NO_SPARSE_CHECKOUT, NO_SPLIT_INDEX, NO_HOOKS], read).run().await
     }
 }
 

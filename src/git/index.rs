@@ -2,7 +2,7 @@
 
 use std::{ffi::OsStr, fs, os::unix::ffi::OsStrExt, path::PathBuf, sync::Arc, time::SystemTime};
 
-use super::{Git, Scratch, Status};
+use super::{Git, NO_HOOKS, NO_SPLIT_INDEX, Scratch, Status};
 use crate::{
     model::{
         error::{Context, Reason, Result},
@@ -81,9 +81,8 @@ impl Git {
             duplicate(original, kept.scratch.index()).await?;
         }
         let git = self.on_index_of(&kept.scratch).writing_to(&kept.scratch);
-        let quietly = ["-c", "core.splitIndex=false", "-c", "core.hooksPath=/dev/null"];
         let refresh = ["update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh"];
-        git.git(quietly.into_iter().chain(refresh)).run().await?;
+        git.git_with(&[NO_SPLIT_INDEX, NO_HOOKS], refresh).run().await?;
         kept.copied = Some(stamp);
         Ok(git)
     }
@@ -94,10 +93,7 @@ impl Git {
 
     /// Each entry has the form "MODE BLOB\tPATH\0".
     pub(super) async fn set_index_entries(&self, entries: Vec<u8>) -> Result<()> {
-        self.git(["-c", "core.splitIndex=false", "update-index", "-z", "--index-info"])
-            .input(entries)
-            .run()
-            .await
+        self.git_with(&[NO_SPLIT_INDEX], ["update-index", "-z", "--index-info"]).input(entries).run().await
     }
 
     async fn index(&self) -> Result<PathBuf> {

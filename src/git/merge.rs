@@ -11,7 +11,7 @@ use super::{
     keep_both::Allowed,
     lossy,
     objects::Objects,
-    unmerged::{Unmerged, parse_unmerged},
+    resolve::{Unmerged, parse_unmerged},
 };
 use crate::{
     model::{
@@ -128,16 +128,9 @@ impl Merger {
     ) -> Result<(TreeId, Option<Unmerged>)> {
         let prepare = || MergeFolder::prepare(&self.git, &self.git_dir, &self.attributes_of, &self.scratch);
         let folder = self.folder.get_or_try_init(prepare).await?;
-        let args = [
-            "merge-tree",
-            "--write-tree",
-            "-z",
-            "--no-messages",
-            "--allow-unrelated-histories",
-            ours,
-            theirs,
-        ];
-        let mut program = folder.git.git(folder.settings.iter().map(String::as_str).chain(args));
+        let settings: Vec<_> = folder.settings.iter().map(String::as_str).collect();
+        let merge = ["merge-tree", "--write-tree", "-z", "--no-messages", "--allow-unrelated-histories"];
+        let mut program = folder.git.git_with(&settings, merge).args([&**ours, &**theirs]);
         let output = program.output().await?;
         let mut answer = fields(&output.stdout);
         match (output.status.code(), answer.next().map(lossy)) {

@@ -29,7 +29,6 @@ mod status;
 mod submodule;
 mod target;
 mod undo_move;
-mod unmerged;
 pub mod whereabouts;
 mod worktree;
 
@@ -60,6 +59,11 @@ use crate::{
     },
     system::process::Program,
 };
+
+const NO_HOOKS: &str = "core.hooksPath=/dev/null";
+const NO_SPARSE_CHECKOUT: &str = "core.sparseCheckout=false";
+/// A split index would put a new shared file into the agent's git directory.
+const NO_SPLIT_INDEX: &str = "core.splitIndex=false";
 
 /// git, run in one folder with one environment.
 #[derive(Clone)]
@@ -138,7 +142,6 @@ impl Git {
         author.with("GIT_COMMITTER_NAME", name).with("GIT_COMMITTER_EMAIL", email)
     }
 
-    /// `args` may open with `-c KEY=VALUE` pairs.
     fn git<'a>(&self, args: impl IntoIterator<Item = &'a str>) -> Program {
         let args: Vec<_> = args.into_iter().collect();
         let verb = args.iter().find(|arg| !arg.starts_with('-') && !arg.contains('=')).unwrap_or(&"");
@@ -149,6 +152,11 @@ impl Git {
             .env("GIT_EDITOR", "true")
             .args([OsStr::new("-C"), self.dir.as_os_str()])
             .args(args)
+    }
+
+    /// The same, with `settings` in git's config for this one command.
+    fn git_with<'a>(&self, settings: &[&'a str], args: impl IntoIterator<Item = &'a str>) -> Program {
+        self.git(settings.iter().flat_map(|setting| ["-c", *setting]).chain(args))
     }
 
     /// Whether a switch in git's config is on.

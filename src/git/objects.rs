@@ -215,12 +215,8 @@ impl Objects {
     fn merge(&self, [base, ours, theirs]: &[Tree; 3]) -> Option<Vec<String>> {
         let merged = self.0.merge_trees(base, ours, theirs, None).ok()?;
         let conflicts = merged.conflicts().ok()?.flatten();
-        Some(
-            conflicts
-                .filter_map(|sides| sides.ancestor.or(sides.our).or(sides.their))
-                .map(|entry| lossy(&entry.path))
-                .collect(),
-        )
+        let entries = conflicts.filter_map(|sides| sides.ancestor.or(sides.our).or(sides.their));
+        Some(entries.map(|entry| lossy(&entry.path)).collect())
     }
 }
 

@@ -105,7 +105,7 @@ impl Git {
         self.git(["update-ref", "-m", CREATED, name, commit, ""]).run().await
     }
 
-    /// With `at`, only if the ref is still there.
+    /// With `at`, it deletes the ref only if that still points at this commit.
     pub async fn delete_ref(&self, name: &str, at: Option<&CommitId>) -> Result<()> {
         self.git(["update-ref", "-d", name].into_iter().chain(at.map(|commit| &**commit))).run().await
     }

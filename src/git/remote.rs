@@ -119,9 +119,9 @@ impl Git {
         let url = remotes.push_url(&to.remote);
         let from_checkout = format!("url.{}.insteadOf={url}", checkout.join(url).display());
         let is_relative = Path::new(url).is_relative() && !url.contains(':');
-        let settings = if is_relative { vec!["-c", &from_checkout] } else { Vec::new() };
+        let settings = is_relative.then_some(from_checkout.as_str());
         let lease = replacing.map(|old| format!("--force-with-lease={}:{old}", to.branch.full()));
-        self.git(settings.into_iter().chain(["push", "-q"]))
+        self.git_with(settings.as_slice(), ["push", "-q"])
             .args(lease)
             .args(["--end-of-options", &to.remote, &format!("{commit}:{}", to.branch.full())])
             .interrupted_by(self.interrupt.clone())

@@ -3,11 +3,10 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use super::{
-    Git, fields,
+    Git, NO_SPARSE_CHECKOUT, NO_SPLIT_INDEX, fields,
     keep_both::{Allowed, keep_both},
     lossy,
     merge::{Conflict, MergeResult, MergedFiles, Merger},
-    unmerged::{Unmerged, Version, parse_unmerged},
 };
 use crate::{
     model::{
@@ -24,7 +23,7 @@ const COMMAND_LIMIT: Duration = Duration::from_mins(10);
 
 /// What the rules make of some conflicts, before any command has run.
 #[derive(Default)]
-pub(super) struct Plan<'a> {
+pub(super) struct Resolution<'a> {
     /// The versions to put into the merged tree.
     replacements: Vec<(String, Version)>,
     /// For each command, the files that it is to make anew.
@@ -39,8 +38,8 @@ impl Git {
         unmerged: &Unmerged,
         rules: &'a [Resolver],
         allowed: Allowed,
-    ) -> Result<Plan<'a>> {
-        let mut plan = Plan::default();
+    ) -> Result<Resolution<'a>> {
+        let mut plan = Resolution::default();
         for (path, versions) in unmerged {
             let replacement = match (remedy_for(rules, path), versions) {
                 (Some(Remedy::KeepBoth), [base, Some(ours), Some(theirs)]) => {
@@ -126,9 +125,7 @@ impl Merger {
         tokio::fs::create_dir_all(&root).await.or_fail(Reason::Storage, root.display())?;
         let index = folder.path().join("index");
         let git = self.git.with_work_tree(&self.git_dir, &root).with("GIT_INDEX_FILE", index.display());
-        git.git(["-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", "read-tree", &tree])
-            .run()
-            .await?;
+        git.git_with(&[NO_SPARSE_CHECKOUT, NO_SPLIT_INDEX], ["read-tree", &tree]).run().await?;
         git.replace_in_index(&plan.replacements).await?;
         let mut tree = git.write_tree().await?;
 
@@ -162,7 +159,30 @@ impl Merger {
         if !output.status.success() {
             return Ok(Some(format!("`{command}` failed:\n{}", text::tail(&lossy(&output.stdout), 20))));
         }
-        let stage = merged.git(["-c", "core.splitIndex=false", "update-index", "--remove", "--"]);
+        let stage = merged.git_with(&[NO_SPLIT_INDEX], ["update-index", "--remove", "--"]);
         stage.args(files).run().await.map(|()| None)
     }
+}
+
+/// A file in an index or a tree.
+#[derive(Clone)]
+pub(super) struct Version {
+    pub mode: String,
+    pub blob: String,
+}
+
+/// For each file in conflict: the base's version, ours and theirs, as far as they have one.
+pub(super) type Unmerged = BTreeMap<String, [Option<Version>; 3]>;
+
+/// Reads entries of the form "MODE BLOB STAGE\tPATH".
+pub(super) fn parse_unmerged<'a>(entries: impl Iterator<Item = &'a [u8]>) -> Unmerged {
+    let mut unmerged = Unmerged::new();
+    for entry in entries.map(lossy) {
+        let Some((about, path)) = entry.split_once('\t') else { continue };
+        let [mode, blob, stage] = about.split(' ').collect::<Vec<_>>()[..] else { continue };
+        let Some(side) = ["1", "2", "3"].iter().position(|known| *known == stage) else { continue };
+        unmerged.entry(path.to_owned()).or_default()[side] =
+            Some(Version { mode: mode.to_owned(), blob: blob.to_owned() });
+    }
+    unmerged
 }

@@ -7,10 +7,13 @@ use std::{
     time::SystemTime,
 };
 
-use super::{Git, Scratch, fields, listed_paths, lossy, worktree::linked_git_dir};
+use super::{
+    Git, NO_HOOKS, NO_SPARSE_CHECKOUT, NO_SPLIT_INDEX, Scratch, fields, listed_paths, lossy,
+    worktree::linked_git_dir,
+};
 use crate::model::{error::Result, id::CommitId, repo::Repo};
 
-const WHOLE_TREE: [&str; 4] = ["-c", "core.sparseCheckout=false", "-c", "core.hooksPath=/dev/null"];
+const WHOLE_TREE: &[&str] = &[NO_SPARSE_CHECKOUT, NO_HOOKS];
 
 /// One path in a commit.
 pub struct TreeEntry {
@@ -47,14 +50,14 @@ impl Git {
 
     pub async fn add_slot(&self, repo: &Repo, path: &Path, commit: &CommitId) -> Result<()> {
         let add = ["worktree", "add", "-q", "--force", "--no-checkout", "--detach"];
-        self.git(WHOLE_TREE.into_iter().chain(add)).args([path]).args([&**commit]).run().await?;
+        self.git_with(WHOLE_TREE, add).args([path]).args([&**commit]).run().await?;
         self.within(path).copy_crypt_keys(repo).await
     }
 
     /// Makes the tracked files those of `commit`. Only those that differ are written.
     pub async fn reset_slot(&self, commit: &CommitId) -> Result<()> {
         let checkout = ["checkout", "-q", "--force", "--detach", "--no-recurse-submodules", commit];
-        self.git(WHOLE_TREE.into_iter().chain(checkout)).run().await
+        self.git_with(WHOLE_TREE, checkout).run().await
     }
 
     /// Writes every tracked file again, so that each is newer than any build output.
@@ -69,7 +72,7 @@ impl Git {
             return Ok(());
         }
         let restore = ["restore", "--source", commit, "--pathspec-from-file=-", "--pathspec-file-nul"];
-        let restore = self.git(WHOLE_TREE.into_iter().chain(restore)).env("GIT_LITERAL_PATHSPECS", "1");
+        let restore = self.git_with(WHOLE_TREE, restore).env("GIT_LITERAL_PATHSPECS", "1");
         restore.input(super::nul_terminated(paths)).run().await
     }
 
@@ -120,7 +123,7 @@ impl Git {
             );
         }
         let git = self.on_index_of(scratch);
-        git.git(["-c", "core.splitIndex=false", "read-tree", "--no-sparse-checkout", commit]).run().await?;
+        git.git_with(&[NO_SPLIT_INDEX], ["read-tree", "--no-sparse-checkout", commit]).run().await?;
         git.set_index_entries(changes).await?;
         let tree = git.write_tree().await?;
         self.plain_commit(&tree, std::slice::from_ref(commit), "mission: broken on purpose").await

@@ -10,7 +10,7 @@ use std::{
 
 use tempfile::TempDir;
 
-use super::{Copies, Git, Status, fields, nul_terminated};
+use super::{Copies, Git, NO_SPARSE_CHECKOUT, NO_SPLIT_INDEX, Status, fields, nul_terminated};
 use crate::{
     model::{
         error::{Context, Reason, Result},
@@ -63,7 +63,7 @@ impl Git {
     }
 
     pub(super) async fn write_tree(&self) -> Result<TreeId> {
-        self.git(["-c", "core.splitIndex=false", "write-tree"]).text().await.map(TreeId)
+        self.git_with(&[NO_SPLIT_INDEX], ["write-tree"]).text().await.map(TreeId)
     }
 
     /// The files as they are now, untracked ones included, ignored and provided ones not.
@@ -127,15 +127,8 @@ impl Git {
         let staged = self.write_tree().await?;
         // A new index has no flags and no file times, by which git would take a file for unchanged.
         tokio::fs::remove_file(scratch.index()).await.or_fail(Reason::Storage, "the scratch index")?;
-        let plainly = |args: &[&'static str]| {
-            let settings = [
-                "core.sparseCheckout=false",
-                "core.fsmonitor=false",
-                "core.splitIndex=false",
-                "core.safecrlf=false",
-            ];
-            self.git(settings.into_iter().flat_map(|setting| ["-c", setting]).chain(args.iter().copied()))
-        };
+        let settings = [NO_SPARSE_CHECKOUT, NO_SPLIT_INDEX, "core.fsmonitor=false", "core.safecrlf=false"];
+        let plainly = |args: &[&'static str]| self.git_with(&settings, args.iter().copied());
         plainly(&["read-tree"]).args([&*staged]).run().await?;
         plainly(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"])
             .input(nul_terminated(files))
@@ -193,7 +186,7 @@ impl Git {
         .await
     }
 
-    /// A snapshot of commits alone.
+    /// A snapshot that keeps these commits alive, and has no uncommitted files.
     pub async fn keep(&self, head: &CommitId, tips: &[CommitId]) -> Result<Snapshot> {
         let commit = match tips.iter().all(|tip| tip == head) {
             true => head.clone(),
@@ -257,16 +250,8 @@ impl Git {
         if beyond_head.input(log.stdout.clone()).text().await?.is_empty() {
             return Ok(Vec::new());
         }
-        let stray = self.git([
-            "rev-list",
-            "--topo-order",
-            "--parents",
-            "--stdin",
-            "--not",
-            "--branches",
-            "--tags",
-            "--remotes",
-        ]);
+        let list = self.git(["rev-list", "--topo-order", "--parents", "--stdin"]);
+        let stray = list.args(["--not", "--branches", "--tags", "--remotes"]);
         let listed = stray.input(log.stdout).text().await?;
         let parents: HashSet<_> = listed.lines().flat_map(|line| line.split(' ').skip(1)).collect();
         let tips = listed

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use futures::TryFutureExt;
 
-use super::{Git, fields, is_under, lossy, nul_terminated};
+use super::{Git, NO_SPLIT_INDEX, fields, is_under, lossy, nul_terminated};
 use crate::model::{
     error::{Error, Result},
     id::{Branch, CommitId, Time},
@@ -120,8 +120,7 @@ impl Git {
 
     /// Stages all that `status` found, and unstages what we provided.
     pub(super) async fn stage(&self, status: &Status) -> Result<()> {
-        // A split index would put a new shared file into the agent's git directory.
-        let git = |args: &[&'static str]| self.git([&["-c", "core.splitIndex=false"], args].concat());
+        let git = |args: &[&'static str]| self.git_with(&[NO_SPLIT_INDEX], args.iter().copied());
         if status.modified || !status.unmerged.is_empty() {
             git(&["add", "--update", "--sparse"]).run().await?;
         }
@@ -155,16 +154,11 @@ impl Git {
     /// Commits everything, through the user's hooks and signing. It concludes a merge in progress.
     pub async fn commit_all(&self, status: &Status, message: &str) -> Result<Commit> {
         self.stage(status).await?;
-        let commit = [
-            "-c",
-            "maintenance.auto=false",
-            "commit",
-            "-q",
-            "--allow-empty",
-            "--cleanup=whitespace",
-            "--file=-",
-        ];
-        let command = |git: &Self| git.git(commit).input(message).interrupted_by(self.interrupt.clone());
+        let settings = ["maintenance.auto=false"];
+        let commit = ["commit", "-q", "--allow-empty", "--cleanup=whitespace", "--file=-"];
+        let command = |git: &Self| {
+            git.git_with(&settings, commit).input(message).interrupted_by(self.interrupt.clone())
+        };
         let mut program = command(self);
         let mut output = program.output().await?;
         if !output.status.success() && !self.has_identity().await? {
@@ -178,7 +172,7 @@ impl Git {
         }
     }
 
-    /// Its changes stay staged, and no file is touched.
+    /// The commit's changes stay staged, and no file is touched.
     pub async fn undo_last_commit(&self) -> Result<()> {
         self.git(["reset", "-q", "--soft", "HEAD~"]).run().await
     }

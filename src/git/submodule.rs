@@ -10,13 +10,13 @@ use std::{
     time::Duration,
 };
 
-use super::{Git, fields, lossy};
+use super::{Git, NO_HOOKS, fields, lossy};
 use crate::model::{
     error::{Context, Reason, Result},
     id::CommitId,
 };
 
-const LOCAL: [&str; 4] = ["-c", "protocol.file.allow=always", "-c", "core.hooksPath=/dev/null"];
+const LOCAL: &[&str] = &["protocol.file.allow=always", NO_HOOKS];
 const FETCH_LIMIT: Duration = Duration::from_mins(2);
 
 /// A submodule's place, and the commit that the index has for it.
@@ -142,7 +142,7 @@ impl Git {
     async fn check_out_from(&self, twin: &Path, commit: &CommitId, flags: &[&str]) -> Result<()> {
         if !self.is_repository() {
             let clone = ["clone", "-q", "--no-checkout", "--origin", "origin", "--"];
-            self.git(LOCAL.into_iter().chain(clone)).args([twin, Path::new(".")]).run().await?;
+            self.git_with(LOCAL, clone).args([twin, Path::new(".")]).run().await?;
             // An agent's push must go where the user's would, and not into the user's checkout.
             match self.within(twin).git(["config", "remote.origin.url"]).answer().await? {
                 Some(url) => self.git(["config", "--", "remote.origin.url", &url]).run().await?,
@@ -151,14 +151,14 @@ impl Git {
         }
         if self.resolve(commit).await?.is_none() {
             let fetch = ["fetch", "-q", "--no-recurse-submodules", "--"];
-            let nearby = self.git(LOCAL.into_iter().chain(fetch)).args([twin]).args([&**commit]).run().await;
+            let nearby = self.git_with(LOCAL, fetch).args([twin]).args([&**commit]).run().await;
             // A job may have moved the submodule to a commit that the checkout has not fetched.
             if nearby.is_err() {
                 self.git(fetch).args(["origin", commit]).limit(FETCH_LIMIT).run().await?;
             }
         }
         let checkout = ["checkout", "-q", "--detach", "--no-recurse-submodules"];
-        self.git(LOCAL.into_iter().chain(checkout)).args(flags).args([&**commit]).run().await
+        self.git_with(LOCAL, checkout).args(flags).args([&**commit]).run().await
     }
 }
 

@@ -167,7 +167,7 @@ impl Git {
     ) -> Result<()> {
         let FastForward { branch, from, to, .. } = *step;
         let hooks_path = format!("core.hooksPath={}", move_hooks.display());
-        self.git(["-c", &hooks_path, "update-ref", "-m", "mission: landed", "--stdin"])
+        self.git_with(&[&hooks_path], ["update-ref", "-m", "mission: landed", "--stdin"])
             .input(format!("update {} {to} {from}\nupdate ORIG_HEAD {from}\n", branch.full()))
             .env("MISSION_MOVE_REF", branch.full())
             .env("MISSION_MOVE_FROM", &**from)
@@ -192,16 +192,8 @@ impl Git {
         if occupied.is_empty() {
             return Ok(Vec::new());
         }
-        let list = self.git([
-            "--literal-pathspecs",
-            "ls-files",
-            "-z",
-            "--others",
-            "--ignored",
-            "--exclude-standard",
-            "--",
-        ]);
-        listed_paths(list.args(occupied)).await
+        let list = self.git(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"]);
+        listed_paths(list.env("GIT_LITERAL_PATHSPECS", "1").args(occupied)).await
     }
 
     /// git refuses to overwrite an unstaged file even with the very same content, which is what a move that

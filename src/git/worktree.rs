@@ -9,7 +9,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use super::{Change, Git, fields, lossy};
+use super::{Change, Git, NO_HOOKS, fields, lossy};
 use crate::{
     model::{
         error::{Context, Reason, Result},
@@ -23,7 +23,7 @@ const NO_COMMIT: &str = "0000000000000000000000000000000000000000";
 /// git-crypt looks for its keys here, in each worktree's own git directory.
 const CRYPT_KEYS: &str = "git-crypt/keys";
 /// One worker for each core. With fewer files, starting them costs more than they save.
-const IN_PARALLEL: [&str; 4] = ["-c", "checkout.workers=0", "-c", "checkout.thresholdForParallelism=500"];
+const IN_PARALLEL: [&str; 2] = ["checkout.workers=0", "checkout.thresholdForParallelism=500"];
 
 pub struct Worktree {
     pub path: PathBuf,
@@ -138,9 +138,9 @@ impl Git {
     /// What `reset --hard` does to the index and the files.
     async fn write_head(&self, settings: &[&str]) -> Result<()> {
         // A file monitor would vouch for files of an index that comes from another worktree.
-        let unmonitored = ["-c", "core.fsmonitor=false"];
+        let settings = [settings, &["core.fsmonitor=false"]].concat();
         let write = ["read-tree", "-u", "--reset", "--no-recurse-submodules", "HEAD"];
-        self.git([settings, &unmonitored, &write].concat()).run().await
+        self.git_with(&settings, write).run().await
     }
 
     /// Without the checkout's keys, git-crypt's filter fails the checkout of a new worktree.
@@ -207,17 +207,7 @@ impl Git {
 
     /// Runs no hooks, and discards any edits to tracked files.
     pub async fn switch_quietly(&self, branch: &Branch) -> Result<()> {
-        self.git([
-            "-c",
-            "core.hooksPath=/dev/null",
-            "switch",
-            "-q",
-            "--force",
-            "--no-recurse-submodules",
-            branch,
-        ])
-        .run()
-        .await
+        self.git_with(&[NO_HOOKS], ["switch", "-q", "--force", "--no-recurse-submodules", branch]).run().await
     }
 
     /// Deletes a worktree's files, following no link. `forget_worktree` comes after.
