@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::{
-    collect::{Collector, Proposal},
+    collect::{Collector, FoundCheck},
     findings::Findings,
-    inspect::{Place, inspect, inspect_script},
+    inspect::{ShellState, inspect, inspect_script},
     names,
     shell::{self, Statement},
     words,
@@ -47,7 +47,7 @@ pub struct CiStep {
     /// As far as it could be read.
     pub script: Script,
     /// Why it cannot be run, whatever its commands are.
-    pub refusal: Option<Refusal>,
+    pub refusal: Option<SkipReason>,
     /// The variables that CI would set to something that is not known.
     pub unknown_variables: BTreeSet<String>,
     pub takes: Takes,
@@ -55,7 +55,7 @@ pub struct CiStep {
 
 impl CiStep {
     /// Stands for a part of CI that has no script of which anything is known.
-    pub fn refused(source: &str, name: &str, refusal: Refusal) -> Self {
+    pub fn refused(source: &str, name: &str, refusal: SkipReason) -> Self {
         Self {
             source: source.to_owned(),
             name: name.to_owned(),
@@ -77,7 +77,7 @@ pub enum Takes {
 }
 
 #[derive(Clone)]
-pub enum Refusal {
+pub enum SkipReason {
     Secret(String),
     /// We cannot tell what it does, and it may be a check.
     Unreadable(String),
@@ -107,7 +107,7 @@ struct JobReader<'a, 'b> {
     collector: &'a mut Collector<'b>,
     job: &'a CiJob,
     /// The builds and preparations so far, which each later check needs.
-    earlier: Vec<Proposal>,
+    earlier: Vec<FoundCheck>,
     /// The commands so far that rewrite sources, which a later `git diff --exit-code` turns into a check.
     rewrites: Vec<Script>,
     installs: Vec<CiInstall>,
@@ -118,7 +118,7 @@ struct JobReader<'a, 'b> {
 
 /// What the earlier statements of a step have done to its shell.
 struct StepState {
-    place: Place,
+    place: ShellState,
     shell: Shell,
     /// The assignments, which are repeated before each later command.
     preamble: Vec<String>,
@@ -137,12 +137,14 @@ impl JobReader<'_, '_> {
         let statements = match shell::parse(&step.script.command) {
             Ok(statements) => statements,
             Err(cause) => {
-                return self
-                    .refuse_step(step, &Refusal::Unreadable(format!("its script cannot be read: {cause}")));
+                return self.refuse_step(
+                    step,
+                    &SkipReason::Unreadable(format!("its script cannot be read: {cause}")),
+                );
             }
         };
         let mut state = StepState {
-            place: Place::new(&step.script.dir, &step.script.env),
+            place: ShellState::new(&step.script.dir, &step.script.env),
             shell: step.script.shell,
             preamble: Vec::new(),
             unknown_variables: step.unknown_variables.clone(),
@@ -156,29 +158,30 @@ impl JobReader<'_, '_> {
         }
     }
 
-    fn refuse_step(&mut self, step: &CiStep, refusal: &Refusal) {
+    fn refuse_step(&mut self, step: &CiStep, refusal: &SkipReason) {
         let findings = inspect_script(self.collector.projects, &step.script);
         let is_check = is_check(&findings);
-        let (Refusal::Secret(reason) | Refusal::Unreadable(reason) | Refusal::NoCheck(reason)) = refusal;
+        let (SkipReason::Secret(reason) | SkipReason::Unreadable(reason) | SkipReason::NoCheck(reason)) =
+            refusal;
         match refusal {
-            Refusal::Secret(_) => self.collector.note_secret(&step.script),
-            Refusal::Unreadable(_)
+            SkipReason::Secret(_) => self.collector.note_secret(&step.script),
+            SkipReason::Unreadable(_)
                 if step.script.command.is_empty() || step.script.command.starts_with("${{") =>
             {
                 self.collector.may_miss_anything()
             }
-            Refusal::Unreadable(_) => self.note_unread(step, &findings),
-            Refusal::NoCheck(_) => {}
+            SkipReason::Unreadable(_) => self.note_unread(step, &findings),
+            SkipReason::NoCheck(_) => {}
         }
         if SETS_A_STAGE.is_match(&step.name) {
             self.stage = Some(step.name.clone());
         }
-        let counts = is_check && !matches!(refusal, Refusal::NoCheck(_))
-            || step.script.command.is_empty() && matches!(refusal, Refusal::Unreadable(_));
+        let counts = is_check && !matches!(refusal, SkipReason::NoCheck(_))
+            || step.script.command.is_empty() && matches!(refusal, SkipReason::Unreadable(_));
         self.collector.leave_out(&step.name, &step.source, reason, counts);
     }
 
-    /// Convention makes up for the kinds of check that a step may have run.
+    /// Notes the kinds of check that a skipped step may have run, so that `convention` adds its own.
     fn note_unread(&mut self, step: &CiStep, findings: &Findings) {
         let is_obscure = findings.unknown.is_some() && findings.objection.is_none() || findings.is_undefined;
         let by_name =
@@ -379,7 +382,7 @@ impl JobReader<'_, '_> {
     }
 
     fn propose(&mut self, step: &CiStep, kind: CheckKind, findings: Findings, script: Script) {
-        let proposal = Proposal { kind, script, source: step.source.clone(), findings };
+        let proposal = FoundCheck { kind, script, source: step.source.clone(), findings };
         let is_taken = match step.takes {
             Takes::All => kind != CheckKind::Prepare,
             Takes::AllButTests => kind != CheckKind::Prepare && kind < CheckKind::Build,

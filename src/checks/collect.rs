@@ -29,7 +29,7 @@ const SHELL_BUILTINS: &str = ". : [ break command continue echo eval exec exit f
 
 /// A command that was found to be a check.
 #[derive(Clone)]
-pub struct Proposal {
+pub struct FoundCheck {
     pub kind: CheckKind,
     pub script: Script,
     pub source: String,
@@ -85,8 +85,13 @@ impl<'a> Collector<'a> {
     }
 
     /// A check that the gate has already is not added again, but runs for these paths too.
-    pub fn add(&mut self, proposal: &Proposal, needs: &[CheckKey], paths: &[PathFilter]) -> Option<CheckKey> {
-        let Proposal { kind, script, source, findings } = proposal;
+    pub fn add(
+        &mut self,
+        proposal: &FoundCheck,
+        needs: &[CheckKey],
+        paths: &[PathFilter],
+    ) -> Option<CheckKey> {
+        let FoundCheck { kind, script, source, findings } = proposal;
         if let Some(same) = self.gate.checks.iter_mut().find(|check| are_alike(&check.script, script)) {
             if same.paths.is_empty() || paths.is_empty() {
                 same.paths.clear();
@@ -220,27 +225,24 @@ impl<'a> Collector<'a> {
             || check.projects.iter().any(in_virtualenv)
     }
 
-    /// The checks of this kind that can be run, each with the projects that it is known to cover.
-    fn running(&self, kind: CheckKind) -> impl Iterator<Item = (&Check, &ProjectId)> {
-        let usable =
-            self.gate.checks.iter().zip(&self.findings).filter(|(check, _)| check.missing_tool.is_none());
-        usable.flat_map(move |(check, findings)| {
-            let runs = findings.runs.iter().filter(move |run| run.kind == kind);
-            // CI's word is taken for what its scripts test. A `make test` that we came upon may test anything.
-            let known = runs.filter(|run| run.is_recognised || check.source.starts_with(".github"));
-            known.flat_map(|run| &run.projects).map(move |project| (check, project))
-        })
+    /// The checks that can be run, each with what it was found to do.
+    fn usable(&self) -> impl Iterator<Item = (&Check, &Findings)> {
+        self.gate.checks.iter().zip(&self.findings).filter(|(check, _)| check.missing_tool.is_none())
     }
 
+    /// Whether a check of this kind is known to cover the project.
     pub fn covers(&self, project: &ProjectId, kind: CheckKind) -> bool {
-        self.running(kind).any(|(_, covered)| covered == project)
+        self.usable().any(|(check, findings)| {
+            let mut runs =
+                findings.runs.iter().filter(|run| run.kind == kind && run.projects.contains(project));
+            // CI's word is taken for what its scripts test. A `make test` that we came upon may test anything.
+            runs.any(|run| run.is_recognised || check.source.starts_with(".github"))
+        })
     }
 
     /// Whether a check of this kind runs in the folder, or below it.
     pub fn has_check_in(&self, dir: &str, kind: CheckKind) -> bool {
-        let usable =
-            self.gate.checks.iter().zip(&self.findings).filter(|(check, _)| check.missing_tool.is_none());
-        let mut here = usable.filter(|(check, _)| paths::within(dir, &check.script.dir).is_some());
+        let mut here = self.usable().filter(|(check, _)| paths::within(dir, &check.script.dir).is_some());
         here.any(|(_, findings)| findings.runs.iter().any(|run| run.kind == kind))
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{
-    collect::{Collector, Proposal},
+    collect::{Collector, FoundCheck},
     inspect::inspect_script,
     names::USUAL,
 };
@@ -98,7 +98,7 @@ fn add_first_that_fits(collector: &mut Collector, project: &Project, kind: Check
             }
             Some(_) => {}
             None => {
-                let proposal = Proposal {
+                let proposal = FoundCheck {
                     kind: findings.kind().unwrap_or(kind),
                     script,
                     source: source.clone(),

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{
     findings::{Findings, ToolRun},
     forbidden, names,
-    runners::{self, Body, Expansion, Task},
+    runners::{self, Body, Task},
     shell::{self, Call, Part, Statement},
     tools::{self, Role},
     words::{self, Arguments},
@@ -40,7 +40,7 @@ const INTERPRETERS: [(&str, &str); 7] = [
 
 /// Where a command runs.
 #[derive(Clone, Default)]
-pub struct Place {
+pub struct ShellState {
     pub dir: String,
     pub variables: BTreeMap<String, String>,
     /// The ecosystem whose packages are within its reach.
@@ -48,7 +48,7 @@ pub struct Place {
     depth: usize,
 }
 
-impl Place {
+impl ShellState {
     pub fn new(dir: &str, variables: &BTreeMap<String, String>) -> Self {
         Self { dir: dir.to_owned(), variables: variables.clone(), ..Self::default() }
     }
@@ -74,7 +74,7 @@ impl Place {
     }
 }
 
-pub fn inspect(projects: &Projects, statement: &Statement, place: &Place) -> Findings {
+pub fn inspect(projects: &Projects, statement: &Statement, place: &ShellState) -> Findings {
     let mut inspector =
         Inspector { projects, found: Findings::default(), entered: BTreeSet::new(), calls: 0 };
     inspector.parts(&statement.parts, &mut place.clone());
@@ -85,27 +85,27 @@ pub fn inspect(projects: &Projects, statement: &Statement, place: &Place) -> Fin
 pub fn inspect_script(projects: &Projects, script: &Script) -> Findings {
     let mut inspector =
         Inspector { projects, found: Findings::default(), entered: BTreeSet::new(), calls: 0 };
-    inspector.script(&script.command, &mut Place::new(&script.dir, &script.env));
+    inspector.script(&script.command, &mut ShellState::new(&script.dir, &script.env));
     inspector.found
 }
 
 struct Inspector<'a> {
     projects: &'a Projects<'a>,
     found: Findings,
-    /// Each task is read once, which also ends a circle.
+    /// Each task is read once, so tasks that call each other cause no endless loop.
     entered: BTreeSet<Task>,
     calls: usize,
 }
 
 impl Inspector<'_> {
-    fn script(&mut self, code: &str, place: &mut Place) {
+    fn script(&mut self, code: &str, place: &mut ShellState) {
         match shell::parse(code) {
             Ok(statements) => statements.iter().for_each(|statement| self.parts(&statement.parts, place)),
             Err(cause) => self.found.object(format!("it runs shell code that cannot be read: {cause}")),
         }
     }
 
-    fn parts(&mut self, parts: &[Part], place: &mut Place) {
+    fn parts(&mut self, parts: &[Part], place: &mut ShellState) {
         for part in parts {
             match part {
                 Part::Call(call) => self.call(call, place),
@@ -114,7 +114,7 @@ impl Inspector<'_> {
         }
     }
 
-    fn call(&mut self, call: &Call, place: &mut Place) {
+    fn call(&mut self, call: &Call, place: &mut ShellState) {
         for file in &call.writes {
             self.writes(&place.expand(file), place);
         }
@@ -143,7 +143,7 @@ impl Inspector<'_> {
         }
     }
 
-    fn writes(&mut self, file: &str, place: &Place) {
+    fn writes(&mut self, file: &str, place: &ShellState) {
         if forbidden::is_outside(&place.dir, file) {
             self.found.object(format!("it writes to {file}, outside the project"));
         } else if let Some(path) = place.resolve(file) {
@@ -152,7 +152,7 @@ impl Inspector<'_> {
         }
     }
 
-    fn command(&mut self, words: &[String], place: &Place) {
+    fn command(&mut self, words: &[String], place: &ShellState) {
         self.calls += 1;
         if self.calls > MAX_CALLS || place.depth > MAX_DEPTH {
             return self.found.object("it runs too many scripts to look through".to_owned());
@@ -172,7 +172,7 @@ impl Inspector<'_> {
         {
             let dir = wrapped.folder.and_then(|folder| place.resolve(folder)).unwrap_or(place.dir.clone());
             self.found.uses(self.projects, &dir, wrapped.provides, &[]);
-            let inner = Place { dir, provider: wrapped.provides.or(place.provider), ..place.clone() };
+            let inner = ShellState { dir, provider: wrapped.provides.or(place.provider), ..place.clone() };
             return self.command(wrapped.words, &inner);
         }
         if let Some(at) = words.iter().position(|word| word == "-exec" || word == "-execdir")
@@ -185,22 +185,22 @@ impl Inspector<'_> {
                 self.tool(words, role, ecosystem, place)
             }
             _ => match runners::expand(self.projects, words, &place.dir) {
-                Some(Expansion::Tasks(tasks)) => tasks.into_iter().for_each(|task| self.task(task, place)),
-                Some(Expansion::Undefined(what)) if place.depth == 0 => self.found.undefined(what),
-                Some(Expansion::Undefined(_)) | None => self.other(words, place),
+                Some(Ok(tasks)) => tasks.into_iter().for_each(|task| self.task(task, place)),
+                Some(Err(what)) if place.depth == 0 => self.found.undefined(what),
+                Some(Err(_)) | None => self.other(words, place),
             },
         }
     }
 
     /// A script of the project may share its name with a tool, as `scripts/test` does.
-    fn is_own_script(&self, words: &[String], place: &Place) -> bool {
+    fn is_own_script(&self, words: &[String], place: &ShellState) -> bool {
         let is_tools_launcher = ["gradlew", "mvnw", "configure"].contains(&words::program(words));
         let path = place.resolve(&words[0]).filter(|_| words[0].contains('/') && !is_tools_launcher);
         path.and_then(|path| self.projects.sources.tree.text(&path))
             .is_some_and(|code| has_shell_shebang(&code))
     }
 
-    fn tool(&mut self, words: &[String], role: Role, ecosystem: Option<&'static str>, place: &Place) {
+    fn tool(&mut self, words: &[String], role: Role, ecosystem: Option<&'static str>, place: &ShellState) {
         let paths = words[1..]
             .iter()
             .filter_map(|word| place.resolve(word.rsplit('=').next()?.trim_end_matches("...")));
@@ -241,10 +241,10 @@ impl Inspector<'_> {
         }
     }
 
-    fn install(&mut self, words: &[String], toolchain: &'static str, place: &Place) {
-        let folder = Arguments::read(&words[1..], "--prefix --dir -C --cwd --directory --project");
+    fn install(&mut self, words: &[String], toolchain: &'static str, place: &ShellState) {
+        const FOLDER_FLAGS: &str = "--prefix --dir -C --cwd --directory --project";
         let folder =
-            folder.value("--prefix --dir -C --cwd --directory --project").and_then(|dir| place.resolve(dir));
+            Arguments::read(&words[1..], FOLDER_FLAGS).value(FOLDER_FLAGS).and_then(|dir| place.resolve(dir));
         let after_verb =
             words.iter().skip_while(|word| !["install", "sync", "ci", "i"].contains(&word.as_str())).skip(1);
         let arguments: Vec<_> = after_verb.filter(|word| *word != "--system").cloned().collect();
@@ -259,7 +259,7 @@ impl Inspector<'_> {
     }
 
     /// A script file, inline code, or a program that nothing is known of.
-    fn other(&mut self, words: &[String], place: &Place) {
+    fn other(&mut self, words: &[String], place: &ShellState) {
         let program = words::program(words);
         let is_shell = SHELLS.contains(&program) || words[0] == ".";
         let interpreter = INTERPRETERS.iter().find(|(name, _)| *name == program);
@@ -274,7 +274,7 @@ impl Inspector<'_> {
         }
         if program == "eval" {
             return self
-                .script(&words[1..].join(" "), &mut Place { depth: place.depth + 1, ..place.clone() });
+                .script(&words[1..].join(" "), &mut ShellState { depth: place.depth + 1, ..place.clone() });
         }
         if interpreter.is_some()
             && tools::role_of(&words::line(run)).is_some_and(|(role, _)| role != Role::Harmless)
@@ -307,7 +307,7 @@ impl Inspector<'_> {
     }
 
     /// The script's path and text. One that is too large to read has no text.
-    fn find_script(&mut self, file: &str, place: &Place) -> Option<(String, String)> {
+    fn find_script(&mut self, file: &str, place: &ShellState) -> Option<(String, String)> {
         let tree = self.projects.sources.tree;
         let named = place.resolve(file).filter(|path| tree.has_file(path));
         let ending = format!("/{file}");
@@ -321,8 +321,8 @@ impl Inspector<'_> {
         Some((path, code.as_deref().unwrap_or_default().to_owned()))
     }
 
-    /// A name that says "check" vouches for the commands under it that nothing is known of.
-    fn task(&mut self, task: Task, place: &Place) {
+    /// If the task's name says that it is a check, the unknown commands in it count as part of that check.
+    fn task(&mut self, task: Task, place: &ShellState) {
         if names::ships(&task.name) {
             return self.found.object(format!("`{}` publishes or deploys, by its name", task.name));
         }
@@ -333,7 +333,7 @@ impl Inspector<'_> {
         let outer_unknown = self.found.unknown.take();
         let (runs_before, rewrote_before) = (self.found.runs.len(), self.found.rewrites);
         let provider = task.ecosystem.or(place.provider);
-        let inner = Place {
+        let inner = ShellState {
             dir: task.dir.clone(),
             provider,
             depth: place.depth + 1,

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{expression::Scope, file::unknown_key};
 use crate::{
-    checks::{ci_job::Refusal, names},
+    checks::{ci_job::SkipReason, names},
     model::{
         gate::check::CheckKind,
         pattern::{Pattern, pattern},
@@ -88,7 +88,7 @@ pub fn only_sets_up(uses: &str) -> bool {
 }
 
 /// Refuses an action of another repository that is not in the table.
-pub fn admit(uses: &str) -> Result<(), Refusal> {
+pub fn admit(uses: &str) -> Result<(), SkipReason> {
     if uses.is_empty() || uses.starts_with("./") || find(uses).is_some() {
         return Ok(());
     }
@@ -97,14 +97,18 @@ pub fn admit(uses: &str) -> Result<(), Refusal> {
     let only_reports = ["report", "comment", "coverage", "commitlint", "validation", "link", "pre-commit-ci"]
         .iter()
         .any(|word| uses.contains(word));
-    Err(if kind.is_some() && !only_reports { Refusal::Unreadable(reason) } else { Refusal::NoCheck(reason) })
+    Err(if kind.is_some() && !only_reports {
+        SkipReason::Unreadable(reason)
+    } else {
+        SkipReason::NoCheck(reason)
+    })
 }
 
 /// The command and its folder.
-pub fn command(uses: &str, with: &Value, scope: &Scope) -> Result<(String, String), Refusal> {
+pub fn command(uses: &str, with: &Value, scope: &Scope) -> Result<(String, String), SkipReason> {
     static INPUT: Pattern = pattern(r"\{([\w-]+)(?::([^}]*))?\}");
     let action =
-        find(uses).ok_or_else(|| Refusal::Unreadable("its actions are nested too deeply".to_owned()))?;
+        find(uses).ok_or_else(|| SkipReason::Unreadable("its actions are nested too deeply".to_owned()))?;
     let mut known = format!("{USUAL_INPUTS} {}", action.other_inputs);
     let mut command = action.command.to_owned();
     for found in INPUT.captures_iter(action.command) {
@@ -118,7 +122,7 @@ pub fn command(uses: &str, with: &Value, scope: &Scope) -> Result<(String, Strin
             .replace(&found[0], &if found[0] == *action.command { value } else { value.replace('\n', " ") });
     }
     if let Some(key) = unknown_key(with, &known) {
-        return Err(Refusal::Unreadable(format!("it has the unknown input `{key}`")));
+        return Err(SkipReason::Unreadable(format!("it has the unknown input `{key}`")));
     }
     let folder = FOLDER_INPUTS.iter().find_map(|key| with.get(key));
     Ok((command.trim().to_owned(), scope.text(folder.unwrap_or(&Value::Null))?))

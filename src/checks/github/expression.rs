@@ -10,7 +10,7 @@ use github_actions_expressions::{
 use serde_json::{Value, json};
 
 use crate::{
-    checks::ci_job::Refusal,
+    checks::ci_job::SkipReason,
     model::{
         gate::check::Script,
         pattern::{Pattern, pattern},
@@ -29,7 +29,7 @@ pub enum Unknown {
     Secret(String),
 }
 
-impl From<Unknown> for Refusal {
+impl From<Unknown> for SkipReason {
     fn from(unknown: Unknown) -> Self {
         match unknown {
             Unknown::Secret(name) => Self::Secret(format!("it uses a secret, `{name}`")),
@@ -194,7 +194,6 @@ impl Scope {
         };
         let keys = parts.iter().map(key).collect::<Known<Vec<_>>>()?;
         let keys: Vec<_> = keys.iter().map(String::as_str).collect();
-        let is_named = |own: &String, key: &str| own.eq_ignore_ascii_case(key);
         // A key that a matrix or the inputs lack is null, as in CI. Our picture of the event is only a part of it.
         let (mut value, rest, is_whole) = match keys[..] {
             ["secrets", ..] | ["github", "token"] => return Err(Unknown::Secret(written.to_owned())),
@@ -202,31 +201,17 @@ impl Scope {
             ["github", ref rest @ ..] => (self.github.clone(), rest, false),
             ["runner", "os"] => return Ok(self.runner_os.into()),
             ["matrix", ref rest @ ..] => (self.matrix.clone().map_err(|_| unknown())?, rest, true),
-            ["inputs", name, ref rest @ ..] => (
-                self.inputs
-                    .iter()
-                    .find(|(own, _)| is_named(own, name))
-                    .map_or(Ok(Value::Null), |(_, value)| value.clone())?,
-                rest,
-                true,
-            ),
-            ["env", name] => {
-                return self
-                    .env
-                    .iter()
-                    .find(|(own, _)| is_named(own, name))
-                    .ok_or_else(unknown)?
-                    .1
-                    .clone()
-                    .map(Value::from);
+            ["inputs", name, ref rest @ ..] => {
+                (by_name(&self.inputs, name).cloned().unwrap_or(Ok(Value::Null))?, rest, true)
             }
+            ["env", name] => return by_name(&self.env, name).ok_or_else(unknown)?.clone().map(Value::from),
             ["*", ref rest @ ..] => (self.value_of(&parts[0])?, rest, true),
             _ => return Err(unknown()),
         };
         for key in rest {
             value = match &value {
-                Value::Object(fields) => match fields.iter().find(|(own, _)| is_named(own, key)) {
-                    Some((_, field)) => field.clone(),
+                Value::Object(fields) => match by_name(fields, key) {
+                    Some(field) => field.clone(),
                     None if is_whole => Value::Null,
                     None => return Err(unknown()),
                 },
@@ -239,6 +224,11 @@ impl Scope {
         }
         Ok(value)
     }
+}
+
+/// Names in an expression match in any letter case.
+fn by_name<'a, T>(entries: impl IntoIterator<Item = (&'a String, &'a T)>, name: &str) -> Option<&'a T> {
+    entries.into_iter().find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, value)| value)
 }
 
 fn evaluation(value: &Value) -> Evaluation {

@@ -11,7 +11,7 @@ use super::{
     steps::Steps,
 };
 use crate::{
-    checks::ci_job::{CiJob, CiStep, Refusal, Takes},
+    checks::ci_job::{CiJob, CiStep, SkipReason, Takes},
     model::{
         formats::{items, strings},
         gate::paths::PathFilter,
@@ -41,10 +41,10 @@ impl Workflow<'_> {
     pub fn jobs(&self, scope: &Scope) -> Vec<CiJob> {
         let jobs = self.file["jobs"].as_object().into_iter().flatten();
         if let Some(key) = unknown_key(self.file, WORKFLOW_KEYS) {
-            return vec![self.refused("", Refusal::Unreadable(format!("it has the unknown key `{key}`")))];
+            return vec![self.refused("", SkipReason::Unreadable(format!("it has the unknown key `{key}`")))];
         }
         if jobs.clone().count() > MAX_JOBS {
-            return vec![self.refused("", Refusal::Unreadable(format!("it has over {MAX_JOBS} jobs")))];
+            return vec![self.refused("", SkipReason::Unreadable(format!("it has over {MAX_JOBS} jobs")))];
         }
         let running = jobs.filter(|(id, _)| !self.is_skipped(id, scope, 0));
         running
@@ -68,17 +68,19 @@ impl Workflow<'_> {
     }
 
     /// Stands for a whole job, or with no id for the workflow.
-    fn refused(&self, id: &str, refusal: Refusal) -> CiJob {
+    fn refused(&self, id: &str, refusal: SkipReason) -> CiJob {
         let name = if id.is_empty() { self.path.to_owned() } else { format!("the job {id}") };
         CiJob { paths: Vec::new(), steps: vec![CiStep::refused(&self.source(id), &name, refusal)] }
     }
 
-    fn rows(&self, id: &str, job: &Value, scope: &Scope) -> Result<Vec<CiJob>, Refusal> {
+    fn rows(&self, id: &str, job: &Value, scope: &Scope) -> Result<Vec<CiJob>, SkipReason> {
         match unknown_key(job, JOB_KEYS) {
-            Some("environment") => return Err(Refusal::NoCheck("it deploys to an environment".to_owned())),
-            Some(key) => return Err(Refusal::Unreadable(format!("it has the unknown key `{key}`"))),
+            Some("environment") => {
+                return Err(SkipReason::NoCheck("it deploys to an environment".to_owned()));
+            }
+            Some(key) => return Err(SkipReason::Unreadable(format!("it has the unknown key `{key}`"))),
             None if !job["steps"].is_array() && !job["uses"].is_string() => {
-                return Err(Refusal::Unreadable("it has no `steps`".to_owned()));
+                return Err(SkipReason::Unreadable("it has no `steps`".to_owned()));
             }
             None => scope.allows(&job["if"])?,
         };
@@ -89,7 +91,7 @@ impl Workflow<'_> {
         let rows = self.fitting_rows(job, scope)?;
         let steps = job["steps"].as_array().map_or(1, Vec::len);
         if steps > MAX_STEPS {
-            return Err(Refusal::Unreadable(format!("it has over {MAX_STEPS} steps")));
+            return Err(SkipReason::Unreadable(format!("it has over {MAX_STEPS} steps")));
         }
         for (work, scope) in rows.into_iter().take(MAX_STEPS / steps.max(1)) {
             let is_first = works.insert(work.clone());
@@ -112,7 +114,7 @@ impl Workflow<'_> {
     }
 
     /// The rows that could run here and must pass, the best first. Each comes with its share of the work.
-    fn fitting_rows(&self, job: &Value, scope: &Scope) -> Result<Vec<(String, Scope)>, Refusal> {
+    fn fitting_rows(&self, job: &Value, scope: &Scope) -> Result<Vec<(String, Scope)>, SkipReason> {
         let rows: Vec<Known<matrix::Row>> = match matrix::rows(&job["strategy"]["matrix"], scope) {
             Ok(rows) => rows.into_iter().map(Ok).collect(),
             Err(unknown) => vec![Err(unknown)],
@@ -147,21 +149,21 @@ impl Workflow<'_> {
             }
         }
         if fitting.is_empty() {
-            return Err(Refusal::NoCheck(reason.to_owned()));
+            return Err(SkipReason::NoCheck(reason.to_owned()));
         }
         fitting.sort_by_key(|(misfit, ..)| *misfit);
         Ok(fitting.into_iter().map(|(_, work, scope)| (work, scope)).collect())
     }
 
-    fn call(&self, called: &str, with: &Value, scope: &Scope) -> Result<Vec<CiJob>, Refusal> {
+    fn call(&self, called: &str, with: &Value, scope: &Scope) -> Result<Vec<CiJob>, SkipReason> {
         let Some(path) = called
             .strip_prefix("./")
             .filter(|_| self.depth < MAX_DEPTH && called != format!("./{}", self.path))
         else {
-            return Err(Refusal::Unreadable(format!("it calls {called}, which cannot be read from here")));
+            return Err(SkipReason::Unreadable(format!("it calls {called}, which cannot be read from here")));
         };
         let file = read(self.sources.tree, path)
-            .map_err(|cause| Refusal::Unreadable(format!("it calls {path}, but {cause}")))?;
+            .map_err(|cause| SkipReason::Unreadable(format!("it calls {path}, but {cause}")))?;
         let inner = Scope {
             matrix: Ok(Value::Null),
             env: Default::default(),

@@ -7,7 +7,10 @@ use serde_json::{Map, Value};
 
 use super::expression::{Known, Scope, Unknown, as_text};
 use crate::{
-    model::pattern::{Pattern, pattern},
+    model::{
+        formats::fields,
+        pattern::{Pattern, pattern},
+    },
     system::process,
     toolchain::Sources,
 };
@@ -36,13 +39,8 @@ pub fn rows(matrix: &Value, scope: &Scope) -> Known<Vec<Row>> {
         let items = scope.value(&matrix[key])?;
         items.as_array().into_iter().flatten().map(|item| scope.value(item)).collect()
     };
-    let axes: Vec<_> = matrix
-        .as_object()
-        .into_iter()
-        .flatten()
-        .map(|(key, _)| key)
-        .filter(|key| !["include", "exclude"].contains(&key.as_str()))
-        .collect();
+    let keys = fields(&matrix).map(|(key, _)| key);
+    let axes: Vec<_> = keys.filter(|key| !["include", "exclude"].contains(key)).collect();
     let mut rows = vec![Row::new()];
     for axis in &axes {
         let values = list(axis)?;
@@ -50,7 +48,7 @@ pub fn rows(matrix: &Value, scope: &Scope) -> Known<Vec<Row>> {
             return Err(too_many());
         }
         let with = |row: &Row, value: &Value| {
-            row.clone().into_iter().chain([((*axis).clone(), value.clone())]).collect()
+            row.clone().into_iter().chain([((*axis).to_owned(), value.clone())]).collect()
         };
         rows = rows.iter().flat_map(|row| values.iter().map(move |value| with(row, value))).collect();
     }

@@ -11,8 +11,8 @@ use super::{
 };
 use crate::{
     checks::{
-        ci_job::{CiStep, Refusal, Takes},
-        inspect::Place,
+        ci_job::{CiStep, SkipReason, Takes},
+        inspect::ShellState,
     },
     model::{
         formats::fields,
@@ -91,7 +91,7 @@ impl<'a> Steps<'a> {
         let scope = with_env(&self.scope, &step["env"]);
         let toolchain = format!("{uses} {}", scope.text(&step["with"]["toolchain"]).unwrap_or_default());
         if toolchain.contains("toolchain") && toolchain.contains("nightly") {
-            let refusal = Refusal::NoCheck("it installs outside the project".to_owned());
+            let refusal = SkipReason::NoCheck("it installs outside the project".to_owned());
             return self.read.push(CiStep::refused(&self.source, "a nightly toolchain", refusal));
         }
         if actions::only_sets_up(uses) || self.read.len() > MAX_STEPS {
@@ -130,22 +130,22 @@ impl<'a> Steps<'a> {
         });
     }
 
-    fn admit(&self, step: &Value, scope: &Scope) -> Result<(), Refusal> {
+    fn admit(&self, step: &Value, scope: &Scope) -> Result<(), SkipReason> {
         if let Some(key) = unknown_key(step, STEP_KEYS) {
-            return Err(Refusal::Unreadable(format!("it has the unknown key `{key}`")));
+            return Err(SkipReason::Unreadable(format!("it has the unknown key `{key}`")));
         }
         if !step["env"].is_null() && !step["env"].is_object() {
-            return Err(Refusal::Unreadable("its `env` is computed".to_owned()));
+            return Err(SkipReason::Unreadable("its `env` is computed".to_owned()));
         }
         scope.allows(&step["if"])?;
         if is_true(&scope.value(&step["continue-on-error"])?) {
-            return Err(Refusal::NoCheck("CI lets it fail".to_owned()));
+            return Err(SkipReason::NoCheck("CI lets it fail".to_owned()));
         }
         Ok(())
     }
 
     /// Fills in as much of the script as is known.
-    fn fill(&self, script: &mut Script, step: &Value, scope: &Scope) -> Result<(), Refusal> {
+    fn fill(&self, script: &mut Script, step: &Value, scope: &Scope) -> Result<(), SkipReason> {
         let setting = |key: &str| {
             scope.text(
                 [step].into_iter().chain(self.defaults).find_map(|own| own.get(key)).unwrap_or(&Value::Null),
@@ -156,13 +156,13 @@ impl<'a> Steps<'a> {
             None => (scope.text(&step["run"])?, setting("working-directory")?),
         };
         script.command = command;
-        script.dir = Place::default()
+        script.dir = ShellState::default()
             .resolve(&dir)
-            .ok_or_else(|| Refusal::NoCheck(format!("it runs in {dir}, outside the project")))?;
+            .ok_or_else(|| SkipReason::NoCheck(format!("it runs in {dir}, outside the project")))?;
         script.shell = match setting("shell")?.split(' ').next().filter(|_| step["uses"].is_null()) {
             None | Some("" | "sh") => Shell::Bash,
             Some("bash") => Shell::StrictBash,
-            Some(other) => return Err(Refusal::Unreadable(format!("its shell is {other}"))),
+            Some(other) => return Err(SkipReason::Unreadable(format!("its shell is {other}"))),
         };
         script.env = self.variables(&script.command, step, scope)?;
         Ok(())
@@ -220,14 +220,14 @@ impl<'a> Steps<'a> {
         scope: &Scope,
         takes: Takes,
         depth: usize,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), SkipReason> {
         let paths =
             ["action.yml", "action.yaml"].map(|name| format!("{}/{name}", folder.trim_end_matches('/')));
         let action = paths
             .iter()
             .find_map(|path| read(self.tree, path).ok())
             .filter(|action| action["runs"]["using"] == "composite");
-        let action = action.ok_or_else(|| Refusal::NoCheck("it is no composite action".to_owned()))?;
+        let action = action.ok_or_else(|| SkipReason::NoCheck("it is no composite action".to_owned()))?;
         let outer_scope =
             std::mem::replace(&mut self.scope, with_inputs(scope, &action["inputs"], &step["with"]));
         let outer_defaults = std::mem::replace(&mut self.defaults, [&Value::Null; 2]);

@@ -42,17 +42,13 @@ pub fn base_branch<'a>(
     triggers: impl Iterator<Item = &'a Trigger> + Clone,
     target: &'a str,
 ) -> Option<&'a str> {
-    let is_named =
-        |base: &&str| triggers.clone().any(|trigger| trigger.branches.is_some() && trigger.is_for(base));
     if USUAL_BASES.contains(&target) && triggers.clone().any(|trigger| trigger.is_for(target)) {
         return Some(target);
     }
     // A filter such as `*` names the target too, and must not hide the workflows that are only for the main branch.
-    let is_own_base =
-        is_named(&target) && triggers.clone().any(|trigger| trigger.is_for(target) && !trigger.is_for("any"));
-    is_own_base.then_some(target).or(USUAL_BASES
-        .into_iter()
-        .find(|base| triggers.clone().any(|trigger| trigger.is_for(base) && !trigger.is_for("any"))))
+    let is_singled_out =
+        |base: &&str| triggers.clone().any(|trigger| trigger.is_for(base) && !trigger.is_for("any"));
+    [target].into_iter().chain(USUAL_BASES).find(is_singled_out)
 }
 
 /// From `KEY` or `KEY-ignore`.

@@ -19,9 +19,7 @@ static STRING: Pattern = pattern(r#"\{ *"([^"]+)" *\}"#);
 
 pub fn expand(tree: &Tree, words: &[String], dir: &str) -> Expansion {
     let mut paths = paths::upwards(dir).flat_map(|dir| FILES.map(|name| paths::join(dir, name)));
-    let Some((file, text)) = paths.find_map(|path| Some((path.clone(), tree.text(&path)?))) else {
-        return Expansion::Undefined("justfile".to_owned());
-    };
+    let (file, text) = paths.find_map(|path| Some((path.clone(), tree.text(&path)?))).ok_or("justfile")?;
     let text = text.replace("\\\n", " ");
     let dir = paths::folder_of(&file);
     let first = text.lines().find_map(|line| Some(HEAD.captures(line)?.get(1)?.as_str()));
@@ -33,13 +31,11 @@ pub fn expand(tree: &Tree, words: &[String], dir: &str) -> Expansion {
     let mut tasks = Vec::new();
     let mut next = names.next().or(first);
     while let Some(name) = next {
-        let Some((task, has_parameters)) = recipe(&text, name, dir) else {
-            return Expansion::Undefined(format!("recipe `{name}` in {file}"));
-        };
+        let (task, has_parameters) = recipe(&text, name, dir).ok_or(format!("recipe `{name}` in {file}"))?;
         tasks.push(task);
         next = names.next().filter(|_| !has_parameters);
     }
-    Expansion::Tasks(tasks)
+    Ok(tasks)
 }
 
 /// Also says whether the recipe takes the words that follow its name.

@@ -38,11 +38,8 @@ pub fn expand(tree: &Tree, words: &[String], dir: &str) -> Expansion {
     let arguments = Arguments::read(words, "-C --directory -f --file");
     let dir = paths::resolve(dir, arguments.value("-C --directory").unwrap_or_default()).unwrap_or_default();
     let names = arguments.value("-f --file").map_or(FILES.to_vec(), |file| vec![file]);
-    let Some(file) =
-        names.iter().filter_map(|name| paths::resolve(&dir, name)).find(|path| tree.has_file(path))
-    else {
-        return Expansion::Undefined("Makefile".to_owned());
-    };
+    let mut files = names.iter().filter_map(|name| paths::resolve(&dir, name));
+    let file = files.find(|path| tree.has_file(path)).ok_or("Makefile")?;
     let (overrides, mut goals): (Vec<&str>, Vec<&str>) =
         arguments.operands.iter().partition(|word| word.contains('='));
     // The number after `-j`.
@@ -169,13 +166,9 @@ impl Makefile {
             }
             scripts.extend(self.recipe(rule));
         }
-        let body = Body::Shell(scripts);
-        (!rules.is_empty()).then(|| Task {
-            name: goal.to_owned(),
-            dir: dir.to_owned(),
-            ecosystem: None,
-            body,
-        })
+        let task =
+            Task { name: goal.to_owned(), dir: dir.to_owned(), ecosystem: None, body: Body::Shell(scripts) };
+        (!rules.is_empty()).then_some(task)
     }
 
     fn recipe(&self, rule: &Rule) -> Vec<String> {

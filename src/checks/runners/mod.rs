@@ -27,17 +27,8 @@ pub enum Body {
     Foreign(String),
 }
 
-pub enum Expansion {
-    Tasks(Vec<Task>),
-    /// What the command names, and the project lacks.
-    Undefined(String),
-}
-
-impl FromIterator<Result<Task, String>> for Expansion {
-    fn from_iter<I: IntoIterator<Item = Result<Task, String>>>(tasks: I) -> Self {
-        tasks.into_iter().collect::<Result<_, _>>().map_or_else(Self::Undefined, Self::Tasks)
-    }
-}
+/// The tasks that a command runs. The error is the script or rule that it names, and that the project lacks.
+pub type Expansion = Result<Vec<Task>, String>;
 
 /// `None` if the command's program is no runner.
 pub fn expand(projects: &Projects, words: &[String], dir: &str) -> Option<Expansion> {

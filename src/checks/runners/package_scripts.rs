@@ -102,10 +102,8 @@ impl Packages<'_> {
         let is_script_only =
             manager == "npm" || name == "test" || verb == "run" && (manager == "pnpm" || !name.contains('.'));
         match () {
-            () if !tasks.is_empty() || self.are_many && verb != "exec" && is_script_only => {
-                Some(Expansion::Tasks(tasks))
-            }
-            () if verb != "exec" && is_script_only => Some(Expansion::Undefined(format!("script `{name}`"))),
+            () if !tasks.is_empty() || self.are_many && verb != "exec" && is_script_only => Some(Ok(tasks)),
+            () if verb != "exec" && is_script_only => Some(Err(format!("script `{name}`"))),
             () if manager == "bun" && name.contains('.') => {
                 Some(self.run_code(vec![format!("node {}", text::shell_word(name))]))
             }
@@ -114,7 +112,7 @@ impl Packages<'_> {
     }
 
     fn run_each(&self, names: &[&str]) -> Expansion {
-        Expansion::Tasks(names.iter().flat_map(|name| self.scripts(name, "")).collect())
+        Ok(names.iter().flat_map(|name| self.scripts(name, "")).collect())
     }
 
     /// nx may define a target elsewhere than in a script. Then only its name tells what it does.
@@ -125,11 +123,11 @@ impl Packages<'_> {
             }
             scripts => scripts,
         });
-        Expansion::Tasks(tasks.collect())
+        Ok(tasks.collect())
     }
 
     fn run_code(&self, scripts: Vec<String>) -> Expansion {
-        Expansion::Tasks(self.dirs.iter().map(|dir| task("", dir, Body::Shell(scripts.clone()))).collect())
+        Ok(self.dirs.iter().map(|dir| task("", dir, Body::Shell(scripts.clone()))).collect())
     }
 
     /// The scripts that a name or a glob stands for, each with those that run before and after it.

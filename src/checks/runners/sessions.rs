@@ -66,7 +66,7 @@ impl Files<'_> {
     }
 
     fn by_name(&self, ecosystem: &'static str, name: &str, code: String) -> Expansion {
-        Expansion::Tasks(vec![self.task(ecosystem, name, Body::Foreign(code))])
+        Ok(vec![self.task(ecosystem, name, Body::Foreign(code))])
     }
 
     /// The code of the function or task that has this name. Empty if a library defines it.
@@ -141,33 +141,21 @@ impl Files<'_> {
         let command = text::shell_line(words.iter().skip_while(|word| *word != name));
         let code = if scripts.get(name).is_some() { self.commands(scripts, name, 0) } else { vec![command] };
         let name = if scripts.get(name).is_some() { name } else { "" };
-        Expansion::Tasks(vec![self.task("python", name, Body::Shell(code))])
+        Ok(vec![self.task("python", name, Body::Shell(code))])
     }
 
     fn script(&self, scripts: &Value, name: &str, ecosystem: &'static str, runner: &str) -> Expansion {
-        match scripts.get(name) {
-            Some(_) => Expansion::Tasks(vec![self.task(
-                ecosystem,
-                name,
-                Body::Shell(self.commands(scripts, name, 0)),
-            )]),
-            None => Expansion::Undefined(format!("script for `{runner} {name}`")),
-        }
+        scripts.get(name).ok_or(format!("script for `{runner} {name}`"))?;
+        Ok(vec![self.task(ecosystem, name, Body::Shell(self.commands(scripts, name, 0)))])
     }
 
     /// A script is a command, a list of them, or a table with either. A command may be another script's name.
     fn commands(&self, scripts: &Value, name: &str, depth: usize) -> Vec<String> {
         let script = &scripts[name];
-        let listed = [
-            script,
-            &script["cmd"],
-            &script["shell"],
-            &script["composite"],
-            &script["sequence"],
-            &script["ref"],
-        ];
+        let bodies = ["cmd", "shell", "composite", "sequence", "ref"].map(|key| &script[key]);
+        let listed = [script].into_iter().chain(bodies);
         let tables = listed
-            .iter()
+            .clone()
             .filter_map(|list| list.as_array())
             .flatten()
             .flat_map(|entry| [&entry["cmd"], &entry["shell"], &entry["ref"]]);
@@ -179,19 +167,14 @@ impl Files<'_> {
             }
             vec![PLACEHOLDER.replace_all(command, "").replace('\\', "/")]
         };
-        listed.into_iter().chain(tables).flat_map(strings).take(16).flat_map(spelled_out).collect()
+        listed.chain(tables).flat_map(strings).take(16).flat_map(spelled_out).collect()
     }
 
     /// Hooks count as a linter, whichever tools they run.
     fn hooks(&self, file: &str, hook: Option<&str>) -> Expansion {
         let settings = self.tree.value(&paths::join(self.dir, file));
         let code = hook.map_or(&*settings, |hook| &settings[hook]).to_string();
-        let task = Task {
-            name: "lint".to_owned(),
-            dir: self.dir.to_owned(),
-            ecosystem: None,
-            body: Body::Foreign(code),
-        };
-        Expansion::Tasks(vec![task])
+        let body = Body::Foreign(code);
+        Ok(vec![Task { name: "lint".to_owned(), dir: self.dir.to_owned(), ecosystem: None, body }])
     }
 }

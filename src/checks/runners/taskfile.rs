@@ -20,9 +20,7 @@ static TEMPLATE: Pattern = pattern(r"(?s)\{\{-?\s*\.?(.*?)\s*-?\}\}");
 pub fn expand(tree: &Tree, words: &[String], dir: &str) -> Expansion {
     let arguments = Arguments::read(words, "-d --dir");
     let dir = paths::resolve(dir, arguments.value("-d --dir").unwrap_or_default()).unwrap_or_default();
-    let Some(file) = paths::upwards(&dir).find_map(|dir| file_at(tree, dir)) else {
-        return Expansion::Undefined("Taskfile".to_owned());
-    };
+    let file = paths::upwards(&dir).find_map(|dir| file_at(tree, dir)).ok_or("Taskfile")?;
     let mut names: Vec<_> = arguments.operands.into_iter().filter(|word| !word.contains('=')).collect();
     if names.is_empty() {
         names.push("default");

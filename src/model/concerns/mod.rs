@@ -20,16 +20,14 @@ pub mod suspect;
 mod test_cases;
 mod test_pairs;
 pub mod trace;
-mod versions;
 pub mod weakening;
 
 use std::collections::HashSet;
 
 use self::{
     concern::{Concern, ConcernKind},
-    file::ChangedFile,
+    file::{ChangedFile, Versions},
     trace::Trace,
-    versions::Versions,
 };
 use super::{
     pattern::{Pattern, pattern},

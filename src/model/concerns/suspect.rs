@@ -7,6 +7,7 @@ use super::{
     file::{ChangedFile, Content, MAX_SIZE},
 };
 use crate::model::{
+    paths::name_of,
     pattern::{Pattern, pattern},
     text,
 };
@@ -52,7 +53,8 @@ pub fn find(files: &[ChangedFile], provided: &HashMap<String, String>) -> Vec<Co
         files.iter().filter_map(|file| Some((&file.before.as_ref()?.id, file))).collect();
     for file in files {
         let Some(after) = &file.after else { continue };
-        let is_renamed = removed.get(&after.id).is_some_and(|from| name(&from.path) == name(&file.path));
+        let is_renamed =
+            removed.get(&after.id).is_some_and(|from| name_of(&from.path) == name_of(&file.path));
         if is_renamed {
             continue;
         }
@@ -69,10 +71,6 @@ pub fn find(files: &[ChangedFile], provided: &HashMap<String, String>) -> Vec<Co
         Concern::new(ConcernKind::SuspectFile, folder, message)
     }));
     concerns
-}
-
-fn name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }
 
 fn describe(file: &ChangedFile, after: &Content, provided: &HashMap<String, String>) -> Option<String> {

@@ -22,7 +22,7 @@ struct Suite<'a> {
 
 /// What was found, so that one concern can name all the tests of a file that share a fate.
 #[derive(Default)]
-struct Findings<'a>(BTreeMap<(&'a str, &'static str), Vec<String>>);
+struct Weakenings<'a>(BTreeMap<(&'a str, &'static str), Vec<String>>);
 
 /// Counts pieces of code.
 #[derive(Default)]
@@ -30,7 +30,7 @@ struct Tally<'a>(HashMap<&'a [String], usize>);
 
 pub fn find(files: &[ChangedFile]) -> Vec<Concern> {
     let suite = Suite::read(files);
-    let mut findings = Findings::default();
+    let mut findings = Weakenings::default();
     suite.compare_tests(&mut findings);
     suite.compare_surroundings(&mut findings);
     for file in files.iter().filter(|file| file.before.is_some() && TEST_PATHS.is_match(&file.path)) {
@@ -51,7 +51,7 @@ pub fn find_in_repair(files: &[ChangedFile]) -> Vec<Concern> {
     const FATE: &str = "changes, while it repairs a red run";
     static IMPORT: Pattern = pattern(r"^(import|from|use|package)\b|\brequire(_relative)?\b|^[^(]*$");
     let suite = Suite::read(files);
-    let mut findings = Findings::default();
+    let mut findings = Weakenings::default();
     for (old, new) in suite.pairs() {
         if new.is_none_or(|new| new.body != old.body) {
             findings.add(&old.path, FATE, old.name.clone());
@@ -96,7 +96,7 @@ impl<'a> Suite<'a> {
         pair(&Vec::from_iter(self.tests_before()), &Vec::from_iter(self.tests_after()))
     }
 
-    fn compare_tests<'s>(&'s self, findings: &mut Findings<'s>) {
+    fn compare_tests<'s>(&'s self, findings: &mut Weakenings<'s>) {
         let pairs = self.pairs();
         // When tests are split or joined, their assertions turn up in other tests.
         let mut moved =
@@ -120,7 +120,7 @@ impl<'a> Suite<'a> {
         }
     }
 
-    fn compare_surroundings<'s>(&'s self, findings: &mut Findings<'s>) {
+    fn compare_surroundings<'s>(&'s self, findings: &mut Weakenings<'s>) {
         static ROW: Pattern = pattern(r#"^(Arguments\.of|arguments|pytest\.param)?[(\[{"'].*[\w"')\]}],$"#);
         for (path, focus) in self.surplus(|file| file.focuses.iter().collect(), Side::After) {
             findings.add(path, "runs some tests alone", quoted(focus));
@@ -241,7 +241,7 @@ impl<'a> Tally<'a> {
     }
 }
 
-impl<'a> Findings<'a> {
+impl<'a> Weakenings<'a> {
     fn add(&mut self, path: &'a str, fate: &'static str, evidence: String) {
         self.0.entry((path, fate)).or_default().push(evidence);
     }

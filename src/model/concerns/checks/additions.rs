@@ -2,7 +2,7 @@
 
 use super::{
     context::Context,
-    run::{self, Program},
+    run::{self, Callee},
 };
 use crate::model::{
     concerns::shell::Command,
@@ -41,7 +41,7 @@ fn is_stricter(new: &Command, old: &Command) -> bool {
         && new.words[0] == old.words[0]
         && counts_as_much(new, old)
         && !has_side_effects(new)
-        && matches!(old_run.program, Program::Known(_))
+        && matches!(old_run.program, Callee::Known(_))
         && new_run.program == old_run.program
         && new_run.arguments.only_tighten(&old_run.arguments, &new_run.tool)
 }

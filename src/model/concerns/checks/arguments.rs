@@ -18,7 +18,7 @@ pub struct Arguments {
 
 /// How an option bears on a check.
 #[derive(Clone, Copy, PartialEq)]
-enum Effect {
+enum Strictness {
     Strict,
     Lenient,
     Ceiling,
@@ -62,14 +62,14 @@ impl Arguments {
         let lost = old.options.difference(&self.options).find(|(name, value)| {
             let now = self.number(name).zip(value.parse::<f64>().ok());
             match effect(tool, name, value) {
-                Effect::Strict => true,
-                Effect::Ceiling => now.is_none_or(|(new, old)| new > old),
-                Effect::Floor => now.is_none_or(|(new, old)| new < old),
-                Effect::Lenient | Effect::Unknown => false,
+                Strictness::Strict => true,
+                Strictness::Ceiling => now.is_none_or(|(new, old)| new > old),
+                Strictness::Floor => now.is_none_or(|(new, old)| new < old),
+                Strictness::Lenient | Strictness::Unknown => false,
             }
         });
         let mut added = self.options.difference(&old.options);
-        let lenient = added.find(|(name, value)| effect(tool, name, value) == Effect::Lenient);
+        let lenient = added.find(|(name, value)| effect(tool, name, value) == Strictness::Lenient);
         let shown = |(name, value): &(String, String)| quoted(&format!("{name} {value}"));
         lost.map(|lost| format!("it lacks {}", shown(lost)))
             .or(lenient.map(|new| format!("it has {}", shown(new))))
@@ -93,9 +93,9 @@ impl Arguments {
     pub fn only_tighten(&self, old: &Self, tool: &str) -> bool {
         let tightens = |(name, value): &(String, String)| match effect(tool, name, value) {
             // These replace the rules of the config file.
-            Effect::Strict => !["--select", "--features", "-tags", "--ext"].contains(&&**name),
-            Effect::Ceiling => value == "0",
-            Effect::Lenient | Effect::Floor | Effect::Unknown => false,
+            Strictness::Strict => !["--select", "--features", "-tags", "--ext"].contains(&&**name),
+            Strictness::Ceiling => value == "0",
+            Strictness::Lenient | Strictness::Floor | Strictness::Unknown => false,
         };
         let mut added = self.options.difference(&old.options);
         self != old
@@ -109,21 +109,21 @@ impl Arguments {
     }
 }
 
-fn effect(tool: &str, name: &str, value: &str) -> Effect {
+fn effect(tool: &str, name: &str, value: &str) -> Strictness {
     let option = format!("{tool} {name}");
     let effects = [
-        (&NEUTRAL_OPTIONS, Effect::Unknown),
-        (&CEILINGS, Effect::Ceiling),
-        (&FLOORS, Effect::Floor),
-        (&LENIENT_OPTIONS, Effect::Lenient),
-        (&STRICT_OPTIONS, Effect::Strict),
+        (&NEUTRAL_OPTIONS, Strictness::Unknown),
+        (&CEILINGS, Strictness::Ceiling),
+        (&FLOORS, Strictness::Floor),
+        (&LENIENT_OPTIONS, Strictness::Lenient),
+        (&STRICT_OPTIONS, Strictness::Strict),
     ];
     let found = effects.into_iter().find(|(options, _)| options.is_match(&option));
     let is_negated = value == "false" || name == "-W" && value.starts_with("ignore");
     match found {
-        Some((_, Effect::Strict)) if is_negated => Effect::Lenient,
-        Some((_, Effect::Lenient)) if is_negated => Effect::Unknown,
+        Some((_, Strictness::Strict)) if is_negated => Strictness::Lenient,
+        Some((_, Strictness::Lenient)) if is_negated => Strictness::Unknown,
         Some((_, effect)) => effect,
-        None => Effect::Unknown,
+        None => Strictness::Unknown,
     }
 }

@@ -20,15 +20,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use self::tasks::line_commands;
 use self::{
-    project::{Project, is_ci_file},
-    run::{Program, Purpose, Run},
+    project::{ProjectCommands, is_ci_file},
+    run::{Callee, Purpose, Run},
     tasks::Task,
 };
 use super::{
     concern::{Concern, ConcernKind},
-    file::ChangedFile,
+    file::{ChangedFile, Versions},
     source::quoted,
-    versions::Versions,
 };
 
 /// Comparing more changed commands than this, each with each, would take too long.
@@ -42,8 +41,8 @@ struct Loss {
 }
 
 struct Comparison {
-    old: Project,
-    new: Project,
+    old: ProjectCommands,
+    new: ProjectCommands,
 }
 
 pub fn may_be_in(path: &str) -> bool {
@@ -55,8 +54,10 @@ pub fn find_weakened(files: &[&ChangedFile], versions: &Versions) -> Vec<Concern
     if changed.is_empty() {
         return Vec::new();
     }
-    let mut comparison =
-        Comparison { old: Project::read(&versions.before), new: Project::read(&versions.after) };
+    let mut comparison = Comparison {
+        old: ProjectCommands::read(&versions.before),
+        new: ProjectCommands::read(&versions.after),
+    };
     comparison.old.adopt_called_tasks();
     let mut losses = comparison.losses(&comparison.old.ci, &comparison.new.ci);
     // A workflow that builds on a tag or a schedule makes a release.
@@ -147,7 +148,7 @@ fn take_match(check: &Run, spare: &mut Vec<Run>) -> bool {
         let stops_checking = run.purpose == Purpose::Other && check.purpose != Purpose::Other;
         // One bundler or compiler may take the place of another.
         let is_known_build =
-            |run: &Run| run.purpose == Purpose::Build && matches!(run.program, Program::Known(_));
+            |run: &Run| run.purpose == Purpose::Build && matches!(run.program, Callee::Known(_));
         let does_the_same = run.program == check.program || is_known_build(run) && is_known_build(check);
         does_the_same && !stops_checking && run.shortfall(check).is_none()
     };

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     github, jenkins, pipelines,
-    run::{self, Program, Purpose, Run},
+    run::{self, Callee, Purpose, Run},
     tasks::{self, Task},
 };
 use crate::model::paths::folder_of;
@@ -12,17 +12,17 @@ use crate::model::paths::folder_of;
 const MAX_CALL_DEPTH: usize = 4;
 const MAX_CALLED: usize = 200;
 
-pub struct Project {
+pub struct ProjectCommands {
     pub ci: Vec<Run>,
     /// By how a command names them. Several packages may have a script of one name.
-    pub tasks: BTreeMap<Program, Vec<Task>>,
+    pub tasks: BTreeMap<Callee, Vec<Task>>,
 }
 
 pub fn is_ci_file(path: &str) -> bool {
     [&github::PATHS, &pipelines::PATHS, &jenkins::PATHS].iter().any(|paths| paths.is_match(path))
 }
 
-impl Project {
+impl ProjectCommands {
     pub fn read(files: &BTreeMap<&str, &str>) -> Self {
         let mut project = Self { ci: github::runs(files), tasks: BTreeMap::new() };
         for (path, text) in files {
@@ -87,7 +87,7 @@ impl Project {
 
     fn callees(&self, run: &Run) -> impl Iterator<Item = &Task> {
         let is_near = |task: &&Task| {
-            matches!(task.program, Program::File(_)) || folder_of(&task.path) == run.context.folder
+            matches!(task.program, Callee::File(_)) || folder_of(&task.path) == run.context.folder
         };
         // `make test` may run `npm test`, which is another task of the same name.
         let is_own = |task: &&Task| tasks::is_run_by(&run.tool, &task.path);

@@ -24,7 +24,7 @@ const MAX_WORDS: usize = 200;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Run {
-    pub program: Program,
+    pub program: Callee,
     /// The command's name, with its subcommand. It decides what the options mean.
     pub tool: String,
     pub arguments: Arguments,
@@ -35,7 +35,7 @@ pub struct Run {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Program {
+pub enum Callee {
     /// One that `tools` lists, or a ready-made step or hook.
     Known(String),
     /// A package script, make rule or the like, by its name.
@@ -87,12 +87,12 @@ impl Purpose {
 impl Run {
     /// A ready-made step or hook.
     pub fn named(name: &str, purpose: Purpose, words: &[String], context: &Context) -> Self {
-        let mut run = Self::new(Program::Known(name.to_owned()), name, purpose, words, context);
+        let mut run = Self::new(Callee::Known(name.to_owned()), name, purpose, words, context);
         run.shown = name.to_owned();
         run
     }
 
-    fn new(program: Program, tool: &str, purpose: Purpose, words: &[String], context: &Context) -> Self {
+    fn new(program: Callee, tool: &str, purpose: Purpose, words: &[String], context: &Context) -> Self {
         let mut arguments = Arguments::default();
         arguments.add(tool, &words[..words.len().min(MAX_WORDS)]);
         for (_, more) in context.variables.iter().filter(|(name, _)| OPTION_VARIABLES.is_match(name)) {
@@ -111,8 +111,8 @@ impl Run {
     /// Why this run of the same program is a weaker check than `old`, if it is.
     pub fn shortfall(&self, old: &Self) -> Option<String> {
         let has_paths = match old.program {
-            Program::Unknown(_) => false,
-            Program::Known(_) | Program::Task(_) | Program::File(_) => {
+            Callee::Unknown(_) => false,
+            Callee::Known(_) | Callee::Task(_) | Callee::File(_) => {
                 old.purpose != Purpose::Build
                     || old.arguments.operands.iter().any(|path| path.ends_with("..."))
             }
@@ -194,13 +194,13 @@ fn identify(words: &[String], context: &Context) -> Vec<Run> {
         return tasks(words, context);
     }
     if let Some([path, rest @ ..]) = starts().find(|words| SCRIPT.is_match(&words[0])) {
-        let program = Program::File(follow(&context.folder, path));
+        let program = Callee::File(follow(&context.folder, path));
         return vec![Run::new(program, name_of(path), Purpose::of_name(name_of(path)), rest, context)];
     }
     if PLUMBING.is_match(first) && !is_wrapped || is_wrapped && installs.is_some() {
         return Vec::new();
     }
-    vec![Run::new(Program::Unknown(first.clone()), first, Purpose::Unclear, &words[1..], context)]
+    vec![Run::new(Callee::Unknown(first.clone()), first, Purpose::Unclear, &words[1..], context)]
 }
 
 /// Without its folder and version.
@@ -223,7 +223,7 @@ fn known_tool(words: &[String], context: &Context) -> Option<Run> {
     let is_query =
         rest.first().is_some_and(|word| ["--version", "version", "install", "--init"].contains(&&**word));
     let purpose = if is_query { Purpose::Other } else { purpose };
-    Some(Run::new(Program::Known(tool.clone()), &tool, purpose, rest, context))
+    Some(Run::new(Callee::Known(tool.clone()), &tool, purpose, rest, context))
 }
 
 /// A run of tox or nox that names its sessions is a run of each.
@@ -246,12 +246,12 @@ fn task_call(runner: &Run, name: &str) -> Run {
         FIRST_RULE => (name, Purpose::Build),
         _ => (name, Purpose::of_name(name)),
     };
-    Run { program: Program::Task(name.to_owned()), purpose, ..runner.clone() }
+    Run { program: Callee::Task(name.to_owned()), purpose, ..runner.clone() }
 }
 
 fn tasks(words: &[String], context: &Context) -> Vec<Run> {
     let tool = program_name(&words[0]);
-    let mut runner = Run::new(Program::Task(String::new()), tool, Purpose::Unclear, &words[1..], context);
+    let mut runner = Run::new(Callee::Task(String::new()), tool, Purpose::Unclear, &words[1..], context);
     for (_, folder) in runner.arguments.options.extract_if(.., |(name, _)| FOLDER_OPTIONS.is_match(name)) {
         runner.context.enter(&folder);
     }

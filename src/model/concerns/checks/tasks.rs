@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{
     context::Context,
     pipelines,
-    run::{self, Program, Purpose, Run},
+    run::{self, Callee, Purpose, Run},
 };
 use crate::model::{
     concerns::{
@@ -40,7 +40,7 @@ const SCRIPT_TABLES: &[&str] = &[
 pub struct Task {
     pub path: String,
     /// How a command names it.
-    pub program: Program,
+    pub program: Callee,
     pub purpose: Purpose,
     pub runs: Vec<Run>,
 }
@@ -65,7 +65,7 @@ pub fn of_file(path: &str, text: &str) -> Vec<Task> {
         // A script runs in the folder of its caller, which is usually the root.
         let purpose = Purpose::of_name(name_of(path));
         let runs = run::of_commands(&shell::commands_of_file(text), purpose, &Context::of_file(path));
-        return vec![Task { path: path.to_owned(), program: Program::File(path.to_owned()), purpose, runs }];
+        return vec![Task { path: path.to_owned(), program: Callee::File(path.to_owned()), purpose, runs }];
     } else {
         Vec::new()
     };
@@ -74,7 +74,7 @@ pub fn of_file(path: &str, text: &str) -> Vec<Task> {
         if purpose.is_check() {
             run::presume(&mut runs, purpose);
         }
-        Task { path: path.to_owned(), program: Program::Task(name), purpose, runs }
+        Task { path: path.to_owned(), program: Callee::Task(name), purpose, runs }
     };
     named.into_iter().map(task).collect()
 }

@@ -13,8 +13,7 @@ use self::{
 };
 use super::{
     concern::{Concern, ConcernKind},
-    file::{ChangedFile, includes},
-    versions::Versions,
+    file::{ChangedFile, Versions, includes},
 };
 use crate::model::paths::{folder_of, name_of};
 
@@ -22,7 +21,7 @@ use crate::model::paths::{folder_of, name_of};
 const MAX_SUCCESSORS: usize = 20;
 
 /// One linter's view of a change.
-struct Review<'a> {
+struct LinterChange<'a> {
     linter: &'static Linter,
     /// The changed files that may configure it.
     files: Vec<&'a ChangedFile>,
@@ -58,7 +57,7 @@ pub fn find_loosened(files: &[&ChangedFile], versions: &Versions, gate: &str) ->
             linter.files.is_match(path) || linter.name.is_match(path) || linter.name.is_match(text)
         };
         let is_in_use = linter.name.is_match(gate) || versions.before.iter().any(mentions);
-        let review = Review { linter, files, versions, new_packages: &new_packages, is_in_use };
+        let review = LinterChange { linter, files, versions, new_packages: &new_packages, is_in_use };
         for file in &review.files {
             concerns.extend(
                 review
@@ -70,7 +69,7 @@ pub fn find_loosened(files: &[&ChangedFile], versions: &Versions, gate: &str) ->
     concerns
 }
 
-impl Review<'_> {
+impl LinterChange<'_> {
     fn loosening(&self, file: &ChangedFile) -> Option<String> {
         let old = self.before(&file.path);
         let Some(new) = self.after(&file.path) else {

@@ -24,11 +24,11 @@ pub struct Settings {
     pub exist: bool,
     /// It builds on another config.
     pub extend: bool,
-    values: BTreeMap<Name, Values>,
+    values: BTreeMap<SettingName, Values>,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct Name {
+struct SettingName {
     /// Its place in `Linter::settings`. `None` for a key that no row knows.
     row: Option<usize>,
     key: String,
@@ -45,7 +45,7 @@ struct Values {
 
 /// What a plain value is to its key.
 #[derive(Clone, Copy, PartialEq)]
-enum Role {
+enum ValueRole {
     /// It stands alone, or first in its list.
     Leading,
     Later,
@@ -65,30 +65,30 @@ impl Settings {
     pub fn read(linter: &Linter, path: &str, text: &str) -> Option<Self> {
         let is_own = linter.files.is_match(path);
         let mut settings = Self { exist: is_own, ..Self::default() };
-        let mut add = |key: &str, target: &str, value: String, role: Role| {
+        let mut add = |key: &str, target: &str, value: String, role: ValueRole| {
             if is_own || linter.section.is_match(key) {
                 settings.add(linter, key, target, value, role);
             }
         };
-        visit(&formats::tree(path, text)?, "", "", Role::Leading, &mut add);
+        visit(&formats::tree(path, text)?, "", "", ValueRole::Leading, &mut add);
         Some(settings)
     }
 
-    fn add(&mut self, linter: &Linter, key: &str, target: &str, value: String, role: Role) {
+    fn add(&mut self, linter: &Linter, key: &str, target: &str, value: String, role: ValueRole) {
         self.exist = true;
         self.extend |= key.ends_with("extend") || key.ends_with("extends");
-        let name = |row, key: &str| Name { row, key: key.to_owned(), target: target.to_owned() };
+        let name = |row, key: &str| SettingName { row, key: key.to_owned(), target: target.to_owned() };
         let known = linter.settings.iter().enumerate().filter_map(|(row, setting)| {
             let found = setting.0.find(key)?.as_str();
             Some(name(Some(row), found.trim_start_matches('.').trim_end_matches(".level")))
         });
         let mut names: Vec<_> = known.collect();
-        if names.is_empty() && role != Role::Target && !NEUTRAL.is_match(key) {
+        if names.is_empty() && role != ValueRole::Target && !NEUTRAL.is_match(key) {
             names.push(name(None, linter.own_key(key)));
         }
         for name in names {
             let values = self.values.entry(name).or_default();
-            values.leading.extend((role == Role::Leading).then(|| value.to_lowercase()));
+            values.leading.extend((role == ValueRole::Leading).then(|| value.to_lowercase()));
             values.all.push(value.clone());
         }
     }
@@ -100,7 +100,7 @@ impl Settings {
         if unmentioned == Unmentioned::Gone {
             names.extend(old.values.keys());
         }
-        let shortfall = |name: &Name| {
+        let shortfall = |name: &SettingName| {
             let [new, old] = [self, old].map(|side| side.values.get(name).unwrap_or(&unset));
             let sense = name.row.map_or(Sense::Unknown, |row| linter.settings[row].1);
             let change = loosening(sense, old, new)?;
@@ -113,28 +113,40 @@ impl Settings {
 }
 
 /// Calls `add` with the key, the target, the text and the role of each plain value.
-fn visit(value: &Value, key: &str, target: &str, role: Role, add: &mut impl FnMut(&str, &str, String, Role)) {
+fn visit(
+    value: &Value,
+    key: &str,
+    target: &str,
+    role: ValueRole,
+    add: &mut impl FnMut(&str, &str, String, ValueRole),
+) {
     match value {
-        Value::Array(list) if list.is_empty() => add(key, target, String::new(), Role::Later),
+        Value::Array(list) if list.is_empty() => add(key, target, String::new(), ValueRole::Later),
         Value::Array(list) => {
             for (place, item) in list.iter().enumerate() {
                 let Some(target_key) = TARGET_KEYS.iter().find(|name| item.get(name).is_some()) else {
-                    visit(item, key, target, if place == 0 { Role::Leading } else { Role::Later }, add);
+                    visit(
+                        item,
+                        key,
+                        target,
+                        if place == 0 { ValueRole::Leading } else { ValueRole::Later },
+                        add,
+                    );
                     continue;
                 };
                 for named in items(&item[target_key]).iter().flat_map(items) {
-                    add(&nested(key, target_key), target, written(named), Role::Target);
+                    add(&nested(key, target_key), target, written(named), ValueRole::Target);
                 }
                 for target in targets(&item[target_key]) {
                     let others = fields(item).filter(|(name, _)| name != target_key);
                     others.for_each(|(name, value)| {
-                        visit(value, &inner_key(key, name), &target, Role::Leading, add)
+                        visit(value, &inner_key(key, name), &target, ValueRole::Leading, add)
                     });
                 }
             }
         }
         Value::Object(_) => fields(value)
-            .for_each(|(name, value)| visit(value, &inner_key(key, name), target, Role::Leading, add)),
+            .for_each(|(name, value)| visit(value, &inner_key(key, name), target, ValueRole::Leading, add)),
         Value::String(text) => add(key, target, text.clone(), role),
         Value::Null | Value::Bool(_) | Value::Number(_) => add(key, target, value.to_string(), role),
     }

@@ -33,7 +33,7 @@ pub struct Setting(pub Pattern, pub Sense);
 pub enum Sense {
     /// Lists what is not checked.
     Exempts,
-    /// Lists rules to check. These hold when it is not set.
+    /// Lists rules to check. The value is the default list.
     Selects(&'static [&'static str]),
     /// Lists paths to check. All are checked when it is not set.
     Covers,
@@ -43,12 +43,12 @@ pub enum Sense {
     Enabled,
     /// A switch that is stricter when off.
     Lenient,
-    /// One of `LEVELS`. This holds when it is not set.
+    /// One of `LEVELS`. The value is the default level.
     Level(&'static str),
-    /// The most, or the least, that passes. This holds when it is not set.
+    /// The most, or the least, that passes. The value is the default limit.
     Ceiling(f64),
     Floor(f64),
-    /// Any change may loosen it. This holds for each key that has no row.
+    /// Any change may loosen it. A key that has no row counts as this.
     Unknown,
 }
 
