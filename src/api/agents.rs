@@ -9,7 +9,7 @@ use super::{
     enums::{ApiEnum, require_known},
     jobs::{job_reply, shown},
     page::PageRequest,
-    request::{caller, given, jobs},
+    request::{caller, given, jobs, unpack},
 };
 use crate::{
     engine::{
@@ -33,8 +33,8 @@ use crate::{
 #[tonic::async_trait]
 impl AgentService for Api {
     async fn send(&self, request: Request<SendRequest>) -> Reply<SendReply> {
-        let request = request.into_inner();
-        self.change(caller(request.dir, request.caller), Operation::ControlJob, |engine, permit| async move {
+        let (caller, request) = unpack(request);
+        self.change(caller, Operation::ControlJob, |engine, permit| async move {
             let sent = send(engine, &permit, &request.name, &request.text, request.queue).await?;
             Ok(SendReply {
                 job: shown(engine, &sent.job),
@@ -47,8 +47,8 @@ impl AgentService for Api {
     }
 
     async fn drop_messages(&self, request: Request<DropMessagesRequest>) -> Reply<JobReply> {
-        let request = request.into_inner();
-        self.change(caller(request.dir, request.caller), Operation::ControlJob, |engine, permit| async move {
+        let (caller, request) = unpack(request);
+        self.change(caller, Operation::ControlJob, |engine, permit| async move {
             let number = (request.number > 0).then_some(request.number as usize);
             let job = drop_messages(engine, &permit, &request.name, number).await?;
             Ok(job_reply(engine, &job))
@@ -57,8 +57,8 @@ impl AgentService for Api {
     }
 
     async fn answer(&self, request: Request<AnswerRequest>) -> Reply<JobReply> {
-        let request = request.into_inner();
-        self.change(caller(request.dir, request.caller), Operation::Answer, |engine, permit| async move {
+        let (caller, request) = unpack(request);
+        self.change(caller, Operation::Answer, |engine, permit| async move {
             let said = match require_known("decision", request.decision)? {
                 decision::Enum::Unspecified => {
                     refuse!(BadRequest, "the decision is allow, always, deny or reply")
@@ -92,8 +92,8 @@ impl AgentService for Api {
     }
 
     async fn seen(&self, request: Request<JobRequest>) -> Reply<JobReply> {
-        let request = request.into_inner();
-        self.change(caller(request.dir, request.caller), Operation::ControlJob, |engine, permit| async move {
+        let (caller, request) = unpack(request);
+        self.change(caller, Operation::ControlJob, |engine, permit| async move {
             let job = seen(engine, &permit, &request.name).await?;
             Ok(job_reply(engine, &job))
         })
@@ -101,9 +101,9 @@ impl AgentService for Api {
     }
 
     async fn explain(&self, request: Request<JobRequest>) -> Reply<ExplainReply> {
-        let request = request.into_inner();
+        let (caller, request) = unpack(request);
         self.read(async {
-            let job = find_job(self.engine, &caller(request.dir, request.caller), &request.name).await?;
+            let job = find_job(self.engine, &caller, &request.name).await?;
             let why = explain(self.engine, &job).await?;
             let rules = why.results.into_iter().map(|(rule, matched)| RuleResult {
                 id: rule.id,
@@ -127,8 +127,8 @@ impl AgentService for Api {
     }
 
     async fn resume(&self, request: Request<ResumeRequest>) -> Reply<ResumeReply> {
-        let request = request.into_inner();
-        self.change(caller(request.dir, request.caller), Operation::ControlJob, |engine, permit| async move {
+        let (caller, request) = unpack(request);
+        self.change(caller, Operation::ControlJob, |engine, permit| async move {
             let options = ResumeOptions {
                 message: request.message.clone(),
                 agent: given(request.agent),
@@ -151,10 +151,9 @@ impl AgentService for Api {
     }
 
     async fn hook(&self, request: Request<HookRequest>) -> Reply<HookReply> {
-        let request = request.into_inner();
+        let (caller, request) = unpack(request);
         // It ends with its client, as a permission hook that has gone must not be answered.
         self.read(async {
-            let caller = caller(request.dir, request.caller);
             let id = given(request.request_id);
             Ok(HookReply {
                 output: hook(self.engine, &caller, &request.payload, request.integrated, id, &self.stopping)

@@ -1,8 +1,9 @@
 //! The model's jobs and plans as messages.
 
-use std::{cmp::Reverse, path::Path};
+use std::{cmp::Reverse, path::Path, time::Duration};
 
-pub use super::time::time;
+use pbjson_types::Timestamp;
+
 use super::{
     enums::ApiEnum,
     page::{ascending, descending},
@@ -13,7 +14,9 @@ use crate::{
     model::{
         agent::dialog::{Dialog, DialogKind},
         concerns::concern::Concern,
+        error::{Context, Reason, Result},
         failure::FailureKind,
+        id::Time,
         job::{Attempt, Job, report::Report, review::Submission},
         plan::Plan,
         pull_request::PullRequest,
@@ -195,7 +198,7 @@ pub fn job_without_actions(offers: &Offers, job: &Job) -> proto::Job {
         stage: world.stage(job, clock::now()).number(),
         radar: world
             .findings_about(job)
-            .filter(|_| is_on_radar(&job))
+            .filter(|_| is_on_radar(job))
             .map(|finding| finding.describe(job.id, world))
             .collect(),
         created_at: Some(time(job.created)),
@@ -484,4 +487,15 @@ fn attention_item(offers: &Offers, item: Item) -> proto::AttentionItem {
         dialog: item.job.and_then(|job| job.agent.dialog()).map(dialog),
         reason: item.notice.reason,
     }
+}
+
+pub fn time(time: Time) -> Timestamp {
+    Timestamp { seconds: time.0.div_euclid(1000), nanos: (time.0.rem_euclid(1000) * 1_000_000) as i32 }
+}
+
+pub fn parse_duration(given: Option<pbjson_types::Duration>, what: &str) -> Result<Option<Duration>> {
+    given
+        .map(Duration::try_from)
+        .transpose()
+        .or_fail(Reason::BadRequest, format!("{what} cannot be negative"))
 }

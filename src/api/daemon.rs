@@ -22,10 +22,9 @@ impl DaemonService for Api {
         let home = &self.engine.home;
         let socket = convert::path(&home.socket());
         let log = convert::path(&home.log());
-        self.read(async {
-            Ok(DaemonStatusReply { pid: std::process::id(), socket, version: crate::VERSION.to_owned(), log })
-        })
-        .await
+        let reply =
+            DaemonStatusReply { pid: std::process::id(), socket, version: crate::VERSION.to_owned(), log };
+        self.read(async { Ok(reply) }).await
     }
 
     async fn stop(&self, _: Request<DaemonStopRequest>) -> Reply<DaemonStopReply> {

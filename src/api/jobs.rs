@@ -7,7 +7,7 @@ use tonic::Request;
 use super::{
     Api, Replies, Reply, convert, enums,
     page::{PageRequest, ascending, descending},
-    request::{Timeout, at_most_one, caller, file_keys, given, jobs, request_key},
+    request::{Timeout, at_most_one, file_keys, given, jobs, request_key, unpack},
     screen,
 };
 use crate::{
@@ -123,8 +123,7 @@ fn trash_entry(entry: model::job::trash::TrashEntry) -> TrashEntry {
 #[tonic::async_trait]
 impl JobService for Api {
     async fn launch(&self, request: Request<LaunchRequest>) -> Reply<JobReply> {
-        let mut request = request.into_inner();
-        let caller = caller(request.dir.clone(), request.caller.take());
+        let (caller, request) = unpack(request);
         self.change(caller, Operation::Launch, |engine, permit| async move {
             let (job, notes) = launch_with_notes(engine, &permit, parse_launch(request)?).await?;
             Ok(JobReply { job: shown(engine, &job), notes })
@@ -158,39 +157,33 @@ impl JobService for Api {
     }
 
     async fn get_job(&self, request: Request<JobRequest>) -> Reply<JobReply> {
-        let request = request.into_inner();
+        let (caller, request) = unpack(request);
         let engine = self.engine;
         self.read(async {
-            let caller = caller(request.dir, request.caller);
             let job = find_job(engine, &caller, &request.name).await?;
             note_shown(engine, &caller, &[Owner::Job(job.id)]);
             let prompt = engine.state.prompt(job.id).await?;
             let job = inspected(engine, fresh_job(engine, job).await?).await?;
-            Ok(JobReply {
-                job: Some(convert::job_in_full(&engine.state.world(), &job, prompt)),
-                notes: Vec::new(),
-            })
+            let job = Some(convert::job_in_full(&engine.state.world(), &job, prompt));
+            Ok(JobReply { job, notes: Vec::new() })
         })
         .await
     }
 
     async fn get_cleaned_job(&self, request: Request<JobRequest>) -> Reply<JobReply> {
-        let request = request.into_inner();
+        let (caller, request) = unpack(request);
         self.read(async {
-            let (job, prompt) =
-                cleaned_job(self.engine, &caller(request.dir, request.caller), &request.name).await?;
-            Ok(JobReply {
-                job: Some(convert::cleaned_job(&self.engine.state.world(), &job, prompt)),
-                notes: Vec::new(),
-            })
+            let (job, prompt) = cleaned_job(self.engine, &caller, &request.name).await?;
+            let job = Some(convert::cleaned_job(&self.engine.state.world(), &job, prompt));
+            Ok(JobReply { job, notes: Vec::new() })
         })
         .await
     }
 
     async fn capture(&self, request: Request<CaptureRequest>) -> Reply<CaptureReply> {
-        let request = request.into_inner();
+        let (caller, request) = unpack(request);
         self.read(async {
-            let job = find_job(self.engine, &caller(request.dir, request.caller), &request.name).await?;
+            let job = find_job(self.engine, &caller, &request.name).await?;
             let lines = if request.lines == 0 { DEFAULT_LINES } else { request.lines as usize };
             self.engine.panes.capture(&job, lines, request.after).await.map(screen::reply)
         })
@@ -200,36 +193,35 @@ impl JobService for Api {
     type WatchScreenStream = Replies<CaptureReply>;
 
     async fn watch_screen(&self, request: Request<JobRequest>) -> Reply<Self::WatchScreenStream> {
-        let request = request.into_inner();
+        let (caller, request) = unpack(request);
         self.read(async {
-            let job = find_job(self.engine, &caller(request.dir, request.caller), &request.name).await?;
+            let job = find_job(self.engine, &caller, &request.name).await?;
             Ok(self.stream(screen::changes(self.engine, job.id, DEFAULT_LINES)))
         })
         .await
     }
 
     async fn attach(&self, request: Request<JobRequest>) -> Reply<AttachReply> {
-        let request = request.into_inner();
+        let (caller, request) = unpack(request);
         self.read(async {
-            let command = attach(self.engine, &caller(request.dir, request.caller), &request.name).await?;
+            let command = attach(self.engine, &caller, &request.name).await?;
             Ok(AttachReply { command: text::shell_line(command.readable), argv: command.exact })
         })
         .await
     }
 
     async fn enter(&self, request: Request<JobRequest>) -> Reply<EnterReply> {
-        let request = request.into_inner();
+        let (caller, request) = unpack(request);
         self.read(async {
-            let entrance = enter(self.engine, &caller(request.dir, request.caller), &request.name).await?;
+            let entrance = enter(self.engine, &caller, &request.name).await?;
             Ok(EnterReply { worktree: convert::path(&entrance.worktree), argv: entrance.argv })
         })
         .await
     }
 
     async fn diff(&self, request: Request<DiffRequest>) -> Reply<DiffReply> {
-        let request = request.into_inner();
+        let (caller, request) = unpack(request);
         self.read(async {
-            let caller = caller(request.dir, request.caller);
             let diff = diff(self.engine, &caller, &request.name, request.stat, &request.paths).await?;
             Ok(DiffReply {
                 diff: diff.text,
@@ -243,9 +235,9 @@ impl JobService for Api {
     }
 
     async fn kill(&self, request: Request<KillRequest>) -> Reply<KillReply> {
-        let request = request.into_inner();
+        let (caller, request) = unpack(request);
         let force = if request.force { Force::AtOnce } else { Force::Gently };
-        self.change(caller(request.dir, request.caller), Operation::ControlJob, |engine, permit| async move {
+        self.change(caller, Operation::ControlJob, |engine, permit| async move {
             let which = jobs(request.name, request.names, request.all)?;
             let killed = kill_many(engine, &permit, which, force).await?;
             let jobs = convert::jobs(&engine.state.world(), killed.done.iter().map(|one| &*one.job));
@@ -266,9 +258,9 @@ impl JobService for Api {
     }
 
     async fn cleanup(&self, request: Request<CleanupRequest>) -> Reply<CleanupReply> {
-        let request = request.into_inner();
+        let (caller, request) = unpack(request);
         let selection = selection(&request);
-        self.change(caller(request.dir, request.caller), Operation::ControlJob, |engine, permit| async move {
+        self.change(caller, Operation::ControlJob, |engine, permit| async move {
             let selection = selection?;
             if matches!(&selection, Selection::Named(names) if names == &[""])
                 && find_job(engine, &permit, "").await.is_err()
@@ -311,8 +303,8 @@ impl JobService for Api {
     }
 
     async fn restore(&self, request: Request<RestoreRequest>) -> Reply<RestoreReply> {
-        let request = request.into_inner();
-        self.change(caller(request.dir, request.caller), Operation::Restore, |engine, permit| async move {
+        let (caller, request) = unpack(request);
+        self.change(caller, Operation::Restore, |engine, permit| async move {
             let new_name = given(request.new_name).as_deref().map(Name::parse).transpose()?;
             let (branch, job) = restore(engine, &permit, &request.name, new_name).await?;
             Ok(RestoreReply { job: job.and_then(|job| shown(engine, &job)), branch: branch.0 })
@@ -321,9 +313,9 @@ impl JobService for Api {
     }
 
     async fn report(&self, request: Request<ReportRequest>) -> Reply<JobReply> {
-        let ReportRequest { dir, caller: who, name, status, message, title, progress, artifacts } =
-            request.into_inner();
-        self.change(caller(dir, who), Operation::ControlJob, |engine, permit| async move {
+        let (caller, request) = unpack(request);
+        let ReportRequest { name, status, message, title, progress, artifacts, .. } = request;
+        self.change(caller, Operation::ControlJob, |engine, permit| async move {
             let Some(status) = enums::parse(status)? else { refuse!(BadRequest, "a report needs a status") };
             let title = given(title.trim().to_owned());
             let said =
@@ -335,12 +327,11 @@ impl JobService for Api {
     }
 
     async fn wait(&self, request: Request<WaitRequest>) -> Reply<WaitReply> {
-        let request = request.into_inner();
+        let (caller, request) = unpack(request);
         self.read(async {
             let until = Until::parse(&request.until)?;
             let baseline = given(request.after_baseline).map(|text| text.parse()).transpose()?;
             let timeout = Timeout::parse(request.timeout)?;
-            let caller = caller(request.dir, request.caller);
             let names = match jobs(String::new(), request.names, request.all)? {
                 Jobs::Named(names) => names,
                 Jobs::All => open_jobs(self.engine, &caller).await?,
@@ -366,8 +357,8 @@ impl JobService for Api {
     }
 
     async fn sync(&self, request: Request<SyncRequest>) -> Reply<SyncReply> {
-        let request = request.into_inner();
-        self.change(caller(request.dir, request.caller), Operation::ControlJob, |engine, permit| async move {
+        let (caller, request) = unpack(request);
+        self.change(caller, Operation::ControlJob, |engine, permit| async move {
             let options = SyncOptions {
                 by_merge: sync_strategy::Enum::Merge == enums::require_known("strategy", request.strategy)?,
                 from_origin: sync_source::Enum::Origin == enums::require_known("source", request.source)?,
@@ -379,8 +370,8 @@ impl JobService for Api {
     }
 
     async fn merge(&self, request: Request<MergeRequest>) -> Reply<MergeReply> {
-        let request = request.into_inner();
-        self.change(caller(request.dir, request.caller), Operation::Merge, |engine, permit| async move {
+        let (caller, request) = unpack(request);
+        self.change(caller, Operation::Merge, |engine, permit| async move {
             let asked = MergeOptions {
                 strategy: enums::parse(request.strategy)?,
                 message: given(request.message),
@@ -404,9 +395,9 @@ impl JobService for Api {
         &self,
         request: Request<OpenPullRequestRequest>,
     ) -> Reply<OpenPullRequestReply> {
-        let OpenPullRequestRequest { dir, caller: who, name, title, body, draft, follow } =
-            request.into_inner();
-        self.change(caller(dir, who), Operation::ControlJob, |engine, permit| async move {
+        let (caller, request) = unpack(request);
+        let OpenPullRequestRequest { name, title, body, draft, follow, .. } = request;
+        self.change(caller, Operation::ControlJob, |engine, permit| async move {
             let options = OpenOptions { title: given(title), body: given(body), draft, follow };
             let opened = open_pull_request(engine, &permit, &name, options).await?;
             let world = engine.state.world();
@@ -423,12 +414,11 @@ impl JobService for Api {
         &self,
         request: Request<ListPullRequestsRequest>,
     ) -> Reply<ListPullRequestsReply> {
-        let request = request.into_inner();
+        let (caller, request) = unpack(request);
         self.read(async {
             let scope = self.engine.repositories.scope(&request.dir).await?;
             if request.refresh {
-                refresh_pull_requests(self.engine, &caller(request.dir, request.caller), scope.as_deref())
-                    .await?;
+                refresh_pull_requests(self.engine, &caller, scope.as_deref()).await?;
             }
             let world = self.engine.state.world();
             let mut jobs = world.jobs_in(scope.as_deref());

@@ -16,7 +16,6 @@ mod screen;
 mod spending;
 mod status;
 mod summary;
-mod time;
 mod train;
 mod watch;
 

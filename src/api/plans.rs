@@ -7,7 +7,7 @@ use tonic::Request;
 
 use super::{
     Api, Replies, Reply, convert,
-    request::{Timeout, at_most_one, caller, file_keys, given, request_key},
+    request::{Timeout, at_most_one, file_keys, given, request_key, unpack},
 };
 use crate::{
     config::{JobFile, PlanSource},
@@ -46,8 +46,7 @@ fn done(engine: &Engine, id: PlanId, message: String, warnings: Vec<String>) -> 
 }
 
 fn parse_file(request: Request<PlanFileRequest>) -> Result<(Caller, draft::PlanRequest)> {
-    let mut request = request.into_inner();
-    let caller = caller(request.dir.clone(), request.caller.take());
+    let (caller, request) = unpack(request);
     let key = request_key(&request.request_id, &request);
     let source = match &request.spec {
         Some(_) if !request.source.is_empty() => refuse!(BadRequest, "give `source` or `spec`, not both"),
@@ -93,9 +92,8 @@ fn is_at_rest(world: &World, id: PlanId) -> bool {
 #[tonic::async_trait]
 impl PlanService for Api {
     async fn draft_plan(&self, request: Request<DraftPlanRequest>) -> Reply<DraftPlanReply> {
-        let DraftPlanRequest { dir, caller: who, issues, label, goal, agent, model, auto, job } =
-            request.into_inner();
-        let caller = caller(dir, who);
+        let (caller, request) = unpack(request);
+        let DraftPlanRequest { issues, label, goal, agent, model, auto, job, .. } = request;
         let reply = |Written { source, warnings }| DraftPlanReply { source, warnings, job: None };
         let is_from_issues = !issues.is_empty() || !label.is_empty();
         match (is_from_issues, given(goal), given(job)) {
@@ -159,9 +157,9 @@ impl PlanService for Api {
     }
 
     async fn get_plan(&self, request: Request<PlanRequest>) -> Reply<PlanReply> {
-        let request = request.into_inner();
+        let (caller, request) = unpack(request);
         self.read(async {
-            match find_plan(self.engine, &caller(request.dir, request.caller), &request.plan).await? {
+            match find_plan(self.engine, &caller, &request.plan).await? {
                 Some(plan) => shown(&*fresh_world(self.engine, Some(&plan.repo.git_dir)).await, plan.id),
                 None => Ok(PlanReply::default()),
             }
@@ -170,9 +168,9 @@ impl PlanService for Api {
     }
 
     async fn wait_plan(&self, request: Request<WaitPlanRequest>) -> Reply<PlanReply> {
-        let request = request.into_inner();
+        let (caller, request) = unpack(request);
         self.read(async {
-            let id = require_plan(self.engine, &caller(request.dir, request.caller), &request.plan).await?.id;
+            let id = require_plan(self.engine, &caller, &request.plan).await?.id;
             Timeout::parse(request.timeout)?
                 .bound(async { shown(&*self.engine.state.until(|world| is_at_rest(world, id)).await, id) })
                 .await
@@ -183,10 +181,10 @@ impl PlanService for Api {
     type WatchPlanStream = Replies<PlanReply>;
 
     async fn watch_plan(&self, request: Request<WaitPlanRequest>) -> Reply<Self::WatchPlanStream> {
-        let request = request.into_inner();
+        let (caller, request) = unpack(request);
         let store = &self.engine.state;
         self.read(async {
-            let plan = require_plan(self.engine, &caller(request.dir, request.caller), &request.plan).await?;
+            let plan = require_plan(self.engine, &caller, &request.plan).await?;
             let id = plan.id;
             let pace = PACE_PER_JOB * convert::count(plan.jobs.len());
             let expiry = Timeout::parse(request.timeout)?.expiry().boxed().shared();
@@ -212,22 +210,18 @@ impl PlanService for Api {
     }
 
     async fn approve_plan(&self, request: Request<ApprovePlanRequest>) -> Reply<PlanReply> {
-        let request = request.into_inner();
+        let (caller, request) = unpack(request);
         let decision = decision(&request);
-        self.change(
-            caller(request.dir, request.caller),
-            Operation::DecideForPlan,
-            |engine, permit| async move {
-                let (id, message) = approve_plan(engine, &permit, &request.plan, decision?).await?;
-                done(engine, id, message, Vec::new())
-            },
-        )
+        self.change(caller, Operation::DecideForPlan, |engine, permit| async move {
+            let (id, message) = approve_plan(engine, &permit, &request.plan, decision?).await?;
+            done(engine, id, message, Vec::new())
+        })
         .await
     }
 
     async fn sync_plan(&self, request: Request<PlanRequest>) -> Reply<PlanReply> {
-        let request = request.into_inner();
-        self.change(caller(request.dir, request.caller), Operation::SyncPlan, |engine, permit| async move {
+        let (caller, request) = unpack(request);
+        self.change(caller, Operation::SyncPlan, |engine, permit| async move {
             let (id, message) = sync_plan(engine, &permit, &request.plan).await?;
             done(engine, id, message, Vec::new())
         })
@@ -235,8 +229,8 @@ impl PlanService for Api {
     }
 
     async fn cancel_plan(&self, request: Request<PlanRequest>) -> Reply<PlanReply> {
-        let request = request.into_inner();
-        self.change(caller(request.dir, request.caller), Operation::CancelPlan, |engine, permit| async move {
+        let (caller, request) = unpack(request);
+        self.change(caller, Operation::CancelPlan, |engine, permit| async move {
             let id = cancel_plan(engine, &permit, &request.plan).await?;
             done(engine, id, String::new(), Vec::new())
         })

@@ -6,7 +6,7 @@ use super::{
     Api, Replies, Reply, convert,
     enums::ApiEnum,
     jobs::shown,
-    request::{caller, given},
+    request::{given, unpack},
 };
 use crate::{
     config,
@@ -79,7 +79,7 @@ impl RepositoryService for Api {
     async fn summary(&self, request: Request<SummaryRequest>) -> Reply<SummaryReply> {
         let request = request.into_inner();
         self.read(async {
-            let since = super::time::parse_duration(request.since, "`since`")?;
+            let since = convert::parse_duration(request.since, "`since`")?;
             Ok(super::summary::reply(&summary(self.engine, &request.dir, since, &request.plan).await?))
         })
         .await
@@ -96,14 +96,14 @@ impl RepositoryService for Api {
     }
 
     async fn act(&self, request: Request<ActRequest>) -> Reply<ActReply> {
-        let request = request.into_inner();
+        let (caller, request) = unpack(request);
         // `act` asks for the permit that its action needs.
         self.to_the_end(|engine| async move {
             let action = parse_action(request.action.unwrap_or_default(), request.text, request.options)?;
             let subject = action.subject;
             let starts_agent =
                 matches!(action.kind, ActionKind::Repair | ActionKind::Resume | ActionKind::Send);
-            let text = act(engine, caller(request.dir, request.caller), action).await?;
+            let text = act(engine, caller, action).await?;
             let job = match subject {
                 Owner::Job(id) => engine.state.job(id).ok().and_then(|job| shown(engine, &job)),
                 Owner::Plan(_) => None,
@@ -116,9 +116,9 @@ impl RepositoryService for Api {
     }
 
     async fn choices(&self, request: Request<RepositoryRequest>) -> Reply<ChoicesReply> {
-        let request = request.into_inner();
+        let (caller, _) = unpack(request);
         self.read(async {
-            let found = choices(self.engine, &caller(request.dir, request.caller)).await?;
+            let found = choices(self.engine, &caller).await?;
             let agents = found.agents.into_iter();
             let keys = found.dashboard_keys.into_iter();
             Ok(ChoicesReply {
@@ -135,8 +135,8 @@ impl RepositoryService for Api {
     }
 
     async fn init(&self, request: Request<RepositoryRequest>) -> Reply<InitReply> {
-        let request = request.into_inner();
-        self.change(caller(request.dir, request.caller), Operation::Init, |engine, permit| async move {
+        let (caller, _) = unpack(request);
+        self.change(caller, Operation::Init, |engine, permit| async move {
             let done = init(engine, &permit).await?;
             let [written, kept] =
                 [done.written, done.kept].map(|paths| paths.iter().map(|path| convert::path(path)).collect());
@@ -153,19 +153,13 @@ impl RepositoryService for Api {
     }
 
     async fn doctor(&self, request: Request<RepositoryRequest>) -> Reply<DoctorReply> {
-        let request = request.into_inner();
-        self.read(async {
-            doctor::doctor(self.engine, &caller(request.dir, request.caller)).await.map(diagnosis)
-        })
-        .await
+        let (caller, _) = unpack(request);
+        self.read(async { doctor::doctor(self.engine, &caller).await.map(diagnosis) }).await
     }
 
     async fn doctor_tests(&self, request: Request<RepositoryRequest>) -> Reply<DoctorReply> {
-        let request = request.into_inner();
-        self.read(async {
-            doctor::doctor_tests(self.engine, caller(request.dir, request.caller)).await.map(diagnosis)
-        })
-        .await
+        let (caller, _) = unpack(request);
+        self.read(async { doctor::doctor_tests(self.engine, caller).await.map(diagnosis) }).await
     }
 
     async fn schemas(&self, _: Request<SchemasRequest>) -> Reply<SchemasReply> {

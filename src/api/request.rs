@@ -11,7 +11,8 @@ use crate::{
         error::{Context, Error, Reason, Result},
         id::{PaneId, RequestKey, stable_hash},
     },
-    proto, refuse,
+    proto::{self, HasCaller},
+    refuse,
 };
 
 /// proto3 has no other way to leave a text out.
@@ -36,6 +37,13 @@ pub fn at_most_one<T>(choices: impl IntoIterator<Item = Option<T>>, fields: &str
         refuse!(BadRequest, "give only one of {fields}");
     }
     Ok(first)
+}
+
+/// Takes the caller out of a request.
+pub fn unpack<T: HasCaller>(request: tonic::Request<T>) -> (Caller, T) {
+    let mut request = request.into_inner();
+    let (dir, sender) = request.dir_and_caller();
+    (caller(dir.clone(), sender.take()), request)
 }
 
 pub fn caller(dir: String, caller: Option<proto::Caller>) -> Caller {

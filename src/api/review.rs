@@ -5,7 +5,7 @@ use tonic::Request;
 use super::{
     Api, Reply, convert, enums,
     jobs::shown,
-    request::{caller, given},
+    request::{given, unpack},
 };
 use crate::{
     engine::{
@@ -56,9 +56,8 @@ fn patch(patch: patch::Patch) -> Patch {
 #[tonic::async_trait]
 impl ReviewService for Api {
     async fn get_review(&self, request: Request<GetReviewRequest>) -> Reply<Review> {
-        let request = request.into_inner();
+        let (caller, request) = unpack(request);
         self.to_the_end(|engine| async move {
-            let caller = caller(request.dir, request.caller);
             let review = show::review(engine, &caller, &request.name, request.mark_seen).await?;
             let in_full = if review.is_cleaned { convert::cleaned_job } else { convert::job_in_full };
             Ok(Review {
@@ -76,8 +75,8 @@ impl ReviewService for Api {
     }
 
     async fn add_comment(&self, request: Request<AddCommentRequest>) -> Reply<CommentsReply> {
-        let request = request.into_inner();
-        self.change(caller(request.dir, request.caller), Operation::ControlJob, |engine, permit| async move {
+        let (caller, request) = unpack(request);
+        self.change(caller, Operation::ControlJob, |engine, permit| async move {
             let new = parse_comment(request.comment.unwrap_or_default());
             Ok(CommentsReply {
                 comments: comments(comment::draft(engine, &permit, &request.name, new).await?),
@@ -87,8 +86,8 @@ impl ReviewService for Api {
     }
 
     async fn delete_comments(&self, request: Request<DeleteCommentsRequest>) -> Reply<CommentsReply> {
-        let request = request.into_inner();
-        self.change(caller(request.dir, request.caller), Operation::ControlJob, |engine, permit| async move {
+        let (caller, request) = unpack(request);
+        self.change(caller, Operation::ControlJob, |engine, permit| async move {
             let left = comment::delete(engine, &permit, &request.name, &request.path, request.line).await?;
             Ok(CommentsReply { comments: comments(left) })
         })
@@ -96,8 +95,8 @@ impl ReviewService for Api {
     }
 
     async fn submit_review(&self, request: Request<SubmitReviewRequest>) -> Reply<SubmitReviewReply> {
-        let request = request.into_inner();
-        self.change(caller(request.dir, request.caller), Operation::ControlJob, |engine, permit| async move {
+        let (caller, request) = unpack(request);
+        self.change(caller, Operation::ControlJob, |engine, permit| async move {
             let Some(verdict) = enums::parse(request.verdict)? else {
                 refuse!(BadRequest, "a review needs a verdict")
             };

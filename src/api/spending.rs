@@ -1,6 +1,6 @@
 //! Usage, quotas and budgets as messages, and budgets back.
 
-use super::time::{parse_duration, time};
+use super::convert::{parse_duration, time};
 use crate::{
     model::{
         budget::Budget,

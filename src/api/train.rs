@@ -8,7 +8,7 @@ use tonic::Request;
 use super::{
     Api, Replies, Reply, convert,
     enums::ApiEnum,
-    request::{caller, given, jobs},
+    request::{given, jobs, unpack},
 };
 use crate::{
     engine::{
@@ -92,8 +92,8 @@ pub fn trains(engine: &Engine, world: &World, scope: Option<&Path>) -> Vec<Train
 #[tonic::async_trait]
 impl TrainService for Api {
     async fn land(&self, request: Request<LandRequest>) -> Reply<LandReply> {
-        let request = request.into_inner();
-        self.change(caller(request.dir, request.caller), Operation::Land, |engine, permit| async move {
+        let (caller, request) = unpack(request);
+        self.change(caller, Operation::Land, |engine, permit| async move {
             let options = LandOptions {
                 into: given(request.into),
                 accept: request.accept,
@@ -118,8 +118,8 @@ impl TrainService for Api {
     }
 
     async fn cancel_landing(&self, request: Request<CancelLandingRequest>) -> Reply<LandReply> {
-        let request = request.into_inner();
-        self.change(caller(request.dir, request.caller), Operation::Land, |engine, permit| async move {
+        let (caller, request) = unpack(request);
+        self.change(caller, Operation::Land, |engine, permit| async move {
             let which = jobs(String::new(), request.names, request.all)?;
             let jobs = cancel_landing(engine, &permit, which).await?;
             let jobs = convert::jobs(&engine.state.world(), jobs.iter().map(Arc::as_ref));
@@ -129,8 +129,8 @@ impl TrainService for Api {
     }
 
     async fn revert(&self, request: Request<RevertRequest>) -> Reply<LandReply> {
-        let request = request.into_inner();
-        self.change(caller(request.dir, request.caller), Operation::Land, |engine, permit| async move {
+        let (caller, request) = unpack(request);
+        self.change(caller, Operation::Land, |engine, permit| async move {
             let options = Revert { from: given(request.from), message: given(request.message) };
             let job = revert(engine, &permit, &request.name, options).await?;
             Ok(LandReply {
@@ -159,11 +159,9 @@ impl TrainService for Api {
     type TestLogStream = Replies<TextChunk>;
 
     async fn test_log(&self, request: Request<TestLogRequest>) -> Reply<Self::TestLogStream> {
-        let request = request.into_inner();
+        let (caller, request) = unpack(request);
         self.read(async {
-            let log =
-                test_log(self.engine, &caller(request.dir, request.caller), &request.name, &request.run)
-                    .await?;
+            let log = test_log(self.engine, &caller, &request.name, &request.run).await?;
             Ok(self.stream(stream::unfold(log, |mut log| async {
                 Some((Ok(TextChunk { text: log.next().await? }), log))
             })))
@@ -172,19 +170,16 @@ impl TrainService for Api {
     }
 
     async fn list_checks(&self, request: Request<TestRequest>) -> Reply<Gate> {
-        let request = request.into_inner();
-        self.read(async {
-            Ok(super::gate::gate(&list_checks(self.engine, &caller(request.dir, request.caller)).await?))
-        })
-        .await
+        let (caller, _) = unpack(request);
+        self.read(async { Ok(super::gate::gate(&list_checks(self.engine, &caller).await?)) }).await
     }
 
     type TestStream = Replies<TestReply>;
 
     async fn test(&self, request: Request<TestRequest>) -> Reply<Self::TestStream> {
-        let request = request.into_inner();
+        let (caller, _) = unpack(request);
         let api = self.clone();
-        self.change(caller(request.dir, request.caller), Operation::Test, |engine, permit| async move {
+        self.change(caller, Operation::Test, |engine, permit| async move {
             let news = stream::unfold(test_head(engine, &permit).await?, |mut run| async {
                 Some((run.next().await?, run))
             });

@@ -7,14 +7,14 @@ use super::{
     complete,
     input::{JobName, JobNames, budget, choice},
     outcome::{CliResult, Exit, Failure},
-    session::{Session, once},
+    session::Session,
     view::{
         self, Facts, Table,
         job::{armed_landing, name_of},
     },
 };
 use crate::{
-    client::persist,
+    client::{once, persist},
     proto::{
         Budget, DropMessagesRequest, ExplainReply, Job, ReportRequest, ResumeRequest, SendRequest,
         report_status,
@@ -32,7 +32,7 @@ use crate::{
   mission send api --drop 2  # `mission status api` lists the queue"
 )]
 pub struct Send {
-    // clap's own optional first argument breaks when a flag follows it.
+    // `run` tells the name from the text, as clap's own optional first argument breaks before a flag.
     /// The job's name or id. Inside a job's worktree it may be left out
     #[arg(add = complete::jobs())]
     name: Option<String>,
@@ -59,13 +59,7 @@ impl Send {
             }
         };
         let text = session.text_or_stdin(text).await?;
-        let request = SendRequest {
-            dir: session.dir(),
-            caller: session.client.caller(),
-            name,
-            text,
-            queue: self.queue,
-        };
+        let request = SendRequest { name, text, queue: self.queue, ..session.request() };
         session.show(&once!(session, agents.send(request))?, |reply| {
             let name = name_of(&reply.job);
             let sent = match (reply.queued, reply.confirmed) {
@@ -92,9 +86,7 @@ impl Send {
 }
 
 async fn drop_messages(session: &Session, name: String, number: Option<u32>) -> CliResult {
-    let caller = session.client.caller();
-    let request =
-        DropMessagesRequest { dir: session.dir(), caller, name, number: number.unwrap_or_default() };
+    let request = DropMessagesRequest { name, number: number.unwrap_or_default(), ..session.request() };
     session.show(&once!(session, agents.drop_messages(request))?, |reply| match &reply.job {
         Some(job) if !job.queue.is_empty() => view::job::queue(job),
         job => format!("{} has no queued messages now.", name_of(job)),
@@ -136,7 +128,7 @@ pub struct Explain {
 impl Explain {
     pub async fn run(self, session: &Session) -> CliResult {
         let request = session.job(self.name.get());
-        session.show(&persist!(session.client, agents.explain(request))?, explanation)
+        session.show(&persist!(session, agents.explain(request))?, explanation)
     }
 }
 
@@ -192,15 +184,13 @@ pub struct Resume {
 impl Resume {
     pub async fn run(self, session: &Session) -> CliResult {
         let request = ResumeRequest {
-            dir: session.dir(),
-            caller: session.client.caller(),
-            name: String::new(),
             names: self.jobs.names,
             all: self.all,
             repair: self.repair,
             agent: self.agent.unwrap_or_default(),
             budget: self.budget,
             message: self.message.unwrap_or_default(),
+            ..session.request()
         };
         let reply = once!(session, agents.resume(request))?;
         session.show(&reply, |reply| {
@@ -246,18 +236,17 @@ pub struct Report {
 impl Report {
     pub async fn run(self, session: &Session) -> CliResult {
         let request = ReportRequest {
-            dir: session.dir(),
-            caller: session.client.caller(),
             name: self.job.unwrap_or_default(),
             status: self.status,
             message: self.message,
             title: self.title.unwrap_or_default(),
             progress: self.progress,
             artifacts: self.artifact,
+            ..session.request()
         };
         let status = view::word(request.status().as_str_name());
         // The daemon takes a repeated report for the same one.
-        let reply = persist!(session.client, jobs.report(request))?;
+        let reply = persist!(session, jobs.report(request))?;
         session.show(&reply, |reply| format!("Reported {status} for {}.", name_of(&reply.job)))
     }
 }

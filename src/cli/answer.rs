@@ -11,11 +11,11 @@ use super::{
     complete,
     outcome::{CliResult, Failure},
     output,
-    session::{Session, once},
+    session::Session,
     view::{self, job::name_of},
 };
 use crate::{
-    client::persist,
+    client::{once, persist},
     proto::{AnswerRequest, ListAttentionRequest, decision::Enum as Decision, job_status},
 };
 
@@ -98,13 +98,12 @@ impl Answer {
             (None, Err(advice)) => return Err(Failure::usage(format!("there is no answer\nhint: {advice}"))),
         };
         let request = AnswerRequest {
-            dir: session.dir(),
-            caller: session.client.caller(),
             name,
             decision: choice.decision.into(),
             options: choice.options,
             text: self.message.unwrap_or_default(),
             request: self.request.unwrap_or_default(),
+            ..session.request()
         };
         let reply = once!(session, agents.answer(request))?;
         let exit = session.show(&reply, |reply| match choice.decision {
@@ -124,7 +123,7 @@ impl Answer {
 /// Prints the next job that waits for a person. The answered one comes first, as it may have another question.
 async fn show_next(session: &Session, dir: String, answered: &str) -> CliResult<()> {
     let request = ListAttentionRequest { dir, ..Default::default() };
-    let items = persist!(session.client, agents.list_attention(request))?.items;
+    let items = persist!(session, agents.list_attention(request))?.items;
     let waiting = items.iter().filter(|item| item.status() == job_status::Enum::Waiting);
     if let Some(next) = waiting.min_by_key(|item| item.job_id != answered) {
         output::print(&format!("\n{}", view::decision::item(next, false)))?;

@@ -6,11 +6,11 @@ use super::{
     complete,
     input::JobNames,
     outcome::{CliResult, Exit},
-    session::{Session, once},
+    session::Session,
     view::{self, Table, time},
 };
 use crate::{
-    client::persist,
+    client::{once, persist},
     model::text,
     proto::{CleanupReply, CleanupRequest, KillReply, KillRequest, ListTrashRequest, RestoreRequest},
 };
@@ -33,14 +33,8 @@ pub struct Kill {
 
 impl Kill {
     pub async fn run(self, session: &Session) -> CliResult {
-        let request = KillRequest {
-            dir: session.dir(),
-            caller: session.client.caller(),
-            name: String::new(),
-            names: self.jobs.names,
-            all: self.all,
-            force: self.force,
-        };
+        let request =
+            KillRequest { names: self.jobs.names, all: self.all, force: self.force, ..session.request() };
         let reply = once!(session, jobs.kill(request))?;
         session.show(&reply, killed)?;
         Ok(Exit::Failed.unless(reply.skipped.is_empty()))
@@ -89,15 +83,13 @@ impl Cleanup {
     pub async fn run(self, session: &Session) -> CliResult {
         let has_names = !self.jobs.names.is_empty();
         let request = CleanupRequest {
-            dir: session.dir(),
-            caller: session.client.caller(),
-            name: String::new(),
             names: self.jobs.names,
             all: self.all,
             merged: self.merged,
             plan: self.plan.unwrap_or_default(),
             delete_branch: self.delete_branch,
             forget: self.forget,
+            ..session.request()
         };
         let reply = once!(session, jobs.cleanup(request))?;
         session.show(&reply, cleaned)?;
@@ -134,7 +126,7 @@ pub struct Trash;
 impl Trash {
     pub async fn run(self, session: &Session) -> CliResult {
         let request = ListTrashRequest { dir: session.dir(), ..Default::default() };
-        session.show(&persist!(session.client, jobs.list_trash(request))?, |reply| {
+        session.show(&persist!(session, jobs.list_trash(request))?, |reply| {
             let mut table = Table::new(&["NAME", "ID", "CAUSE", "BRANCH", "SAVED", "EXPIRES"]);
             for entry in &reply.entries {
                 table.row([
@@ -168,10 +160,9 @@ pub struct Restore {
 impl Restore {
     pub async fn run(self, session: &Session) -> CliResult {
         let request = RestoreRequest {
-            dir: session.dir(),
-            caller: session.client.caller(),
             name: self.name,
             new_name: self.new_name.unwrap_or_default(),
+            ..session.request()
         };
         session.show(&once!(session, jobs.restore(request))?, |reply| match &reply.job {
             Some(job) => format!("Restored {}.\n{}", view::name(&job.name), view::job::places(job)),

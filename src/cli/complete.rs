@@ -72,42 +72,41 @@ pub fn answer_shell(command: fn() -> clap::Command) {
 }
 
 pub fn jobs() -> ArgValueCandidates {
-    ArgValueCandidates::new(|| {
-        ask(async |client| {
-            let request =
-                ListJobsRequest { dir: client.dir.clone(), states: Vec::new(), ..Default::default() };
-            let jobs = client.jobs().list_jobs(request).await?.into_inner().jobs;
-            Ok(jobs.into_iter().map(|job| (job.status().as_str_name().to_owned(), job.name)).collect())
-        })
+    from_daemon(async |client| {
+        let request = ListJobsRequest { dir: client.dir.clone(), ..Default::default() };
+        let jobs = client.jobs().list_jobs(request).await?.into_inner().jobs;
+        Ok(jobs.into_iter().map(|job| (job.status().as_str_name().to_owned(), job.name)).collect())
     })
 }
 
 /// The statuses, and the default of `wait --until`. It takes rarer words too.
 pub fn outcomes() -> ArgValueCandidates {
     ArgValueCandidates::new(|| {
-        let statuses = (1..).map_while(|number| job_status::Enum::try_from(number).ok());
-        statuses.map(|status| status.as_str_name()).chain(["settled"]).map(CompletionCandidate::new).collect()
+        let statuses = job_status::Enum::all().map(|status| status.as_str_name());
+        statuses.chain(["settled"]).map(CompletionCandidate::new).collect()
     })
 }
 
 pub fn plans() -> ArgValueCandidates {
-    ArgValueCandidates::new(|| {
-        ask(async |client| {
-            let request = OverviewRequest { dir: client.dir.clone() };
-            let plans = client.repository().overview(request).await?.into_inner().plans;
-            Ok(plans.into_iter().map(|plan| (plan.state().as_str_name().to_owned(), plan.name)).collect())
-        })
+    from_daemon(async |client| {
+        let request = OverviewRequest { dir: client.dir.clone() };
+        let plans = client.repository().overview(request).await?.into_inner().plans;
+        Ok(plans.into_iter().map(|plan| (plan.state().as_str_name().to_owned(), plan.name)).collect())
     })
 }
 
 pub fn trash() -> ArgValueCandidates {
-    ArgValueCandidates::new(|| {
-        ask(async |client| {
-            let request = ListTrashRequest { dir: client.dir.clone(), ..Default::default() };
-            let entries = client.jobs().list_trash(request).await?.into_inner().entries;
-            Ok(entries.into_iter().map(|entry| (entry.cause, entry.name)).collect())
-        })
+    from_daemon(async |client| {
+        let request = ListTrashRequest { dir: client.dir.clone(), ..Default::default() };
+        let entries = client.jobs().list_trash(request).await?.into_inner().entries;
+        Ok(entries.into_iter().map(|entry| (entry.cause, entry.name)).collect())
     })
+}
+
+fn from_daemon(
+    list: impl AsyncFn(Client) -> Result<Vec<(String, String)>, Status> + Send + Sync + 'static,
+) -> ArgValueCandidates {
+    ArgValueCandidates::new(move || ask(&list))
 }
 
 /// Asks a running daemon for pairs of a note and a name. A Tab has no way to show an error, so any

@@ -7,11 +7,11 @@ use rustix::process::{Pid, test_kill_process};
 
 use super::{
     outcome::{CliResult, Exit, Failure},
-    session::{Options, Session, once},
+    session::{GlobalOptions, Session},
     view::Facts,
 };
 use crate::{
-    client::{self, Client, persist},
+    client::{self, Client, once, persist},
     proto::{DaemonStatusRequest, DaemonStopReply, DaemonStopRequest},
 };
 
@@ -44,7 +44,7 @@ pub fn run(detached: bool) -> CliResult {
 }
 
 impl Daemon {
-    pub async fn run(self, options: &Options) -> CliResult {
+    pub async fn run(self, options: &GlobalOptions) -> CliResult {
         match self {
             Self::Start => status(&options.connect().await?).await,
             Self::Stop => stop(options).await,
@@ -60,14 +60,14 @@ impl Daemon {
 }
 
 async fn status(session: &Session) -> CliResult {
-    let reply = async { persist!(session.client, daemon.status(DaemonStatusRequest {})) };
+    let reply = async { persist!(session, daemon.status(DaemonStatusRequest {})) };
     session.show(&client::within(STATUS_LIMIT, reply).await??, |reply| {
         let facts = Facts::default().with("pid", reply.pid).with("version", &reply.version);
         format!("The daemon is running.\n{}", facts.with("socket", &reply.socket).with("log", &reply.log))
     })
 }
 
-async fn stop(options: &Options) -> CliResult {
+async fn stop(options: &GlobalOptions) -> CliResult {
     let Some(client) = Client::if_running(None).await? else {
         return options.show(&DaemonStopReply::default(), |_| "The daemon is not running.".to_owned());
     };

@@ -44,7 +44,7 @@ pub struct Events {
 
 impl Events {
     pub async fn run(self, session: &Session) -> CliResult {
-        let mut events = pin!(session.client.events(EventsRequest {
+        let mut events = pin!(session.events(EventsRequest {
             dir: session.scope(self.all),
             after: self.after,
             follow: self.follow,

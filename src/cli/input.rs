@@ -51,14 +51,10 @@ pub struct JobNames {
 pub struct Timeout {
     /// Give up after this long, such as 90s or 10m, with exit status 124
     #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
-    timeout: Option<Duration>,
+    pub timeout: Option<Duration>,
 }
 
 impl Timeout {
-    pub fn start(&self) -> impl Fn() -> Option<pbjson_types::Duration> + use<> {
-        client::countdown(self.timeout)
-    }
-
     /// The daemon enforces the timeout. This ends the wait too if the daemon does not answer.
     pub async fn bound<T>(&self, request: impl Future<Output = T>) -> Result<T, tonic::Status> {
         match self.timeout {

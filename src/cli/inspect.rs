@@ -37,13 +37,12 @@ pub struct Capture {
 impl Capture {
     pub async fn run(self, session: &Session) -> CliResult {
         let request = CaptureRequest {
-            dir: session.dir(),
-            caller: session.client.caller(),
             name: self.name.get(),
             lines: self.lines.unwrap_or_default(),
             after: self.after,
+            ..session.request()
         };
-        session.show(&persist!(session.client, jobs.capture(request))?, |reply| {
+        session.show(&persist!(session, jobs.capture(request))?, |reply| {
             if reply.dropped {
                 output::warn("some lines after that cursor are no longer kept");
             }
@@ -68,7 +67,7 @@ pub struct Attach {
 impl Attach {
     pub async fn run(self, session: &Session) -> CliResult {
         let request = session.job(self.name.get());
-        let reply = persist!(session.client, jobs.attach(request))?;
+        let reply = persist!(session, jobs.attach(request))?;
         if self.print || session.json {
             return session.show(&reply, |reply| text::plain(&reply.command));
         }
@@ -91,7 +90,7 @@ pub struct Path {
 impl Path {
     pub async fn run(self, session: &Session) -> CliResult {
         let request = session.job(self.name.get());
-        session.show(&persist!(session.client, jobs.enter(request))?, |reply| reply.worktree.clone())
+        session.show(&persist!(session, jobs.enter(request))?, |reply| reply.worktree.clone())
     }
 }
 
@@ -112,7 +111,7 @@ pub struct Exec {
 impl Exec {
     pub async fn run(self, session: &Session) -> CliResult {
         let request = session.job(self.name.get());
-        become_command(&persist!(session.client, jobs.enter(request))?.argv, &self.command)
+        become_command(&persist!(session, jobs.enter(request))?.argv, &self.command)
     }
 }
 
@@ -143,14 +142,9 @@ pub struct Diff {
 
 impl Diff {
     pub async fn run(self, session: &Session) -> CliResult {
-        let request = DiffRequest {
-            dir: session.dir(),
-            caller: session.client.caller(),
-            name: self.name.get(),
-            stat: self.stat,
-            paths: self.paths,
-        };
-        session.page(&persist!(session.client, jobs.diff(request))?, |reply| match reply.diff.as_str() {
+        let request =
+            DiffRequest { name: self.name.get(), stat: self.stat, paths: self.paths, ..session.request() };
+        session.page(&persist!(session, jobs.diff(request))?, |reply| match reply.diff.as_str() {
             // In a pipe it is a patch, which must keep its carriage returns to apply.
             patch if !Term::stdout().is_term() => patch.to_owned(),
             "" => "No changes.".to_owned(),

@@ -1,8 +1,11 @@
-//! The commands that say where things stand: `jobs`, `status`, `overview` and `attention`.
+//! The commands that say where things stand: `jobs`, `status`, `overview`, `attention` and `summary`.
+
+use std::time::Duration;
 
 use clap::Args;
 
 use super::{
+    complete,
     input::{JobName, choice},
     outcome::CliResult,
     session::Session,
@@ -10,7 +13,8 @@ use super::{
 };
 use crate::{
     client::persist,
-    proto::{ListAttentionRequest, ListJobsRequest, OverviewRequest, job_state, job_status},
+    model::text,
+    proto::{ListAttentionRequest, ListJobsRequest, OverviewRequest, SummaryRequest, job_state, job_status},
 };
 
 /// List the jobs, most urgent first
@@ -40,7 +44,7 @@ impl Jobs {
             without_actions: !session.json,
             ..Default::default()
         };
-        session.show(&persist!(session.client, jobs.list_jobs(request))?, |reply| match &reply.jobs[..] {
+        session.show(&persist!(session, jobs.list_jobs(request))?, |reply| match &reply.jobs[..] {
             [] if request.states.is_empty() && request.statuses.is_empty() => view::job::NONE.to_owned(),
             [] => "No jobs in that state.".to_owned(),
             jobs => view::job::table(jobs, self.all),
@@ -65,9 +69,9 @@ impl Status {
     pub async fn run(self, session: &Session) -> CliResult {
         let request = session.job(self.name.get());
         let reply = if self.cleaned {
-            persist!(session.client, jobs.get_cleaned_job(request))?
+            persist!(session, jobs.get_cleaned_job(request))?
         } else {
-            persist!(session.client, jobs.get_job(request))?
+            persist!(session, jobs.get_job(request))?
         };
         session.show(&reply, |reply| reply.job.iter().map(view::job::detail).collect())
     }
@@ -86,8 +90,7 @@ pub struct Overview {
 
 impl Overview {
     pub async fn run(self, session: &Session) -> CliResult {
-        let reply =
-            persist!(session.client, repository.overview(OverviewRequest { dir: session.scope(self.all) }))?;
+        let reply = persist!(session, repository.overview(OverviewRequest { dir: session.scope(self.all) }))?;
         session.show(&reply, |reply| {
             if reply.jobs.is_empty() && reply.plans.is_empty() {
                 return view::job::NONE.to_owned();
@@ -95,7 +98,7 @@ impl Overview {
             view::paragraphs([
                 view::lines(reply.plans.iter().map(view::plan::headline)),
                 view::job::table(&reply.jobs, self.all),
-                view::section("Alerts", &view::decision::alerts(&reply.attention)),
+                view::section("Alerts", view::decision::alerts(&reply.attention)),
                 view::section("Next", &reply.suggested_commands),
             ])
         })
@@ -116,11 +119,41 @@ pub struct Attention {
 impl Attention {
     pub async fn run(self, session: &Session) -> CliResult {
         let request = ListAttentionRequest { dir: session.scope(self.all), ..Default::default() };
-        session.show(&persist!(session.client, agents.list_attention(request))?, |reply| {
-            match &reply.items[..] {
-                [] => "Nothing needs you.".to_owned(),
-                items => view::paragraphs(items.iter().map(|item| view::decision::item(item, self.all))),
-            }
+        session.show(&persist!(session, agents.list_attention(request))?, |reply| match &reply.items[..] {
+            [] => "Nothing needs you.".to_owned(),
+            items => view::paragraphs(items.iter().map(|item| view::decision::item(item, self.all))),
         })
+    }
+}
+
+/// Tell what needs you, what landed, what did not and why, and what it cost
+#[derive(Args)]
+#[command(after_help = "Examples:
+  mission summary --since 12h
+  mission summary --plan search --markdown")]
+pub struct Summary {
+    /// Leave out jobs that came to rest longer ago. Default: 24h, or with --plan no bound
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    since: Option<Duration>,
+    /// Only this plan's jobs
+    #[arg(long, add = complete::plans())]
+    plan: Option<String>,
+    /// Print Markdown, to paste
+    #[arg(long)]
+    markdown: bool,
+    /// Every repository
+    #[arg(long)]
+    all: bool,
+}
+
+impl Summary {
+    pub async fn run(self, session: &Session) -> CliResult {
+        let request = SummaryRequest {
+            dir: session.scope(self.all),
+            since: self.since.map(Into::into),
+            plan: self.plan.unwrap_or_default(),
+        };
+        let reply = persist!(session, repository.summary(request))?;
+        session.show(&reply, |reply| text::plain(if self.markdown { &reply.markdown } else { &reply.text }))
     }
 }

@@ -118,7 +118,7 @@ impl LaunchArgs {
 }
 
 async fn start(session: &Session, request: LaunchRequest) -> CliResult {
-    let reply = persist!(session.client, jobs.launch(request))?;
+    let reply = persist!(session, jobs.launch(request))?;
     let exit = session.show(&reply, |reply| reply.job.iter().map(view::job::launched).collect());
     if !session.json {
         reply.notes.iter().for_each(|note| output::note(note));
@@ -232,10 +232,6 @@ impl LaunchOptions {
         };
         let absolute = |path: Option<String>| path.map(|path| session.absolute(&path)).unwrap_or_default();
         Ok(LaunchRequest {
-            dir: session.dir(),
-            caller: session.client.caller(),
-            name: String::new(),
-            derive_name: false,
             with_changes: self.with_changes,
             workdir: self.workdir.unwrap_or_default(),
             issue: self.issue,
@@ -267,6 +263,7 @@ impl LaunchOptions {
             repair: self.repair,
             on_idle: self.on_idle.unwrap_or_default(),
             idle_threshold: self.idle_threshold.map(Into::into),
+            ..session.request()
         })
     }
 }

@@ -8,11 +8,11 @@ use super::{
     input::{JobName, choice},
     outcome::CliResult,
     output,
-    session::{Session, once},
+    session::Session,
     view::{self, Table, job::name_of},
 };
 use crate::{
-    client::persist,
+    client::{once, persist},
     proto::{
         ListPullRequestsRequest, MergeRequest, OpenPullRequestRequest, SyncRequest, merge_strategy,
         sync_source, sync_strategy,
@@ -38,11 +38,10 @@ pub struct Sync {
 impl Sync {
     pub async fn run(self, session: &Session) -> CliResult {
         let request = SyncRequest {
-            dir: session.dir(),
-            caller: session.client.caller(),
             name: self.name.get(),
             strategy: self.strategy,
             source: self.source,
+            ..session.request()
         };
         session.show(&once!(session, jobs.sync(request))?, |reply| {
             let target = reply.job.as_ref().map(|job| view::line(&job.target_branch)).unwrap_or_default();
@@ -82,14 +81,13 @@ pub struct Merge {
 impl Merge {
     pub async fn run(self, session: &Session) -> CliResult {
         let request = MergeRequest {
-            dir: session.dir(),
-            caller: session.client.caller(),
             name: self.name.get(),
             strategy: self.strategy.unwrap_or_default(),
             message: self.message.unwrap_or_default(),
             into: self.into.unwrap_or_default(),
             cleanup: self.cleanup,
             accept: self.accept,
+            ..session.request()
         };
         let reply = once!(session, jobs.merge(request))?;
         let exit = session.show(&reply, |reply| {
@@ -133,13 +131,12 @@ pub struct Pr {
 impl Pr {
     pub async fn run(self, session: &Session) -> CliResult {
         let request = OpenPullRequestRequest {
-            dir: session.dir(),
-            caller: session.client.caller(),
             name: self.name.get(),
             title: self.title.unwrap_or_default(),
             body: self.body.unwrap_or_default(),
             draft: self.draft,
             follow: self.follow,
+            ..session.request()
         };
         let reply = once!(session, jobs.open_pull_request(request))?;
         reply.warnings.iter().for_each(|warning| output::warn(warning));
@@ -159,13 +156,8 @@ pub struct Prs {
 
 impl Prs {
     pub async fn run(self, session: &Session) -> CliResult {
-        let request = ListPullRequestsRequest {
-            dir: session.dir(),
-            caller: session.client.caller(),
-            refresh: self.refresh,
-            ..Default::default()
-        };
-        session.show(&persist!(session.client, jobs.list_pull_requests(request))?, |reply| {
+        let request = ListPullRequestsRequest { refresh: self.refresh, ..session.request() };
+        session.show(&persist!(session, jobs.list_pull_requests(request))?, |reply| {
             let mut table = Table::new(&["NAME", "STAGE", "URL", "REFRESHED", "FACTS"]);
             for (job, pr) in reply.jobs.iter().filter_map(|job| Some((job, job.pull_request.as_ref()?))) {
                 table.row([
@@ -180,7 +172,7 @@ impl Prs {
             let withheld: BTreeSet<_> = pull_requests.flat_map(|pr| pr.withheld_comments.clone()).collect();
             view::paragraphs([
                 table.or("No pull requests. `mission land NAME --pr` opens one."),
-                view::section("Comments not forwarded", &Vec::from_iter(withheld)),
+                view::section("Comments not forwarded", withheld),
             ])
         })
     }

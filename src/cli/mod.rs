@@ -16,12 +16,10 @@ mod launch;
 mod merge;
 mod outcome;
 mod output;
-mod pager;
 mod plan;
 mod review;
 mod session;
 mod setup;
-mod summary;
 mod test;
 mod tmux;
 mod train;
@@ -34,7 +32,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueHint};
 
 use self::{
     outcome::CliResult,
-    session::{Options, Session},
+    session::{GlobalOptions, Session},
 };
 
 /// Run many coding agents at once in tmux, and land their work through a tested merge train
@@ -61,7 +59,7 @@ enum Command {
     Status(jobs::Status),
     Overview(jobs::Overview),
     Attention(jobs::Attention),
-    Summary(summary::Summary),
+    Summary(jobs::Summary),
     Dash(setup::Dash),
     #[command(visible_alias = "logs")]
     Capture(inspect::Capture),
@@ -138,7 +136,7 @@ pub fn main() -> ExitCode {
     };
     let outcome = match command {
         Command::Daemon(daemon::Daemon::Run { detached }) => daemon::run(detached),
-        command => block_on(command.run(&Options { dir, json })),
+        command => block_on(command.run(&GlobalOptions { dir, json })),
     };
     outcome.unwrap_or_else(outcome::Failure::print).into()
 }
@@ -153,7 +151,7 @@ fn block_on(command: impl Future<Output = CliResult>) -> CliResult {
 
 impl Command {
     /// Some commands work without the daemon, or must not start it.
-    async fn run(self, options: &Options) -> CliResult {
+    async fn run(self, options: &GlobalOptions) -> CliResult {
         match self {
             Self::Completions(command) => command.run(),
             Self::Daemon(command) => command.run(options).await,

@@ -6,16 +6,13 @@ use super::{
     complete,
     input::JobName,
     outcome::{CliResult, Failure},
-    session::{Session, once},
+    session::Session,
     view,
 };
 use crate::{
-    client::persist,
+    client::{once, persist},
     model::text,
-    proto::{
-        self, AddCommentRequest, DeleteCommentsRequest, GetReviewRequest, JobRequest, SubmitReviewRequest,
-        verdict,
-    },
+    proto::{self, AddCommentRequest, DeleteCommentsRequest, GetReviewRequest, SubmitReviewRequest, verdict},
 };
 
 /// Show a job's task, report, concerns and changes, then approve them or send comments back
@@ -46,22 +43,20 @@ pub struct Review {
 
 impl Review {
     pub async fn run(self, session: &Session) -> CliResult {
-        let JobRequest { dir, caller, name } = session.job(self.name.get());
+        let name = self.name.get();
         if !self.approve && !self.request_changes {
-            let request = GetReviewRequest { dir, caller, name, mark_seen: true };
-            let review = persist!(session.client, reviews.get_review(request))?;
+            let request = GetReviewRequest { name, mark_seen: true, ..session.request() };
+            let review = persist!(session, reviews.get_review(request))?;
             return session.page(&review, |review| view::review::whole(review, self.since_last));
         }
         let verdict = if self.approve { verdict::Enum::Approve } else { verdict::Enum::RequestChanges };
         let request = SubmitReviewRequest {
-            dir,
-            caller,
             name,
             verdict: verdict.into(),
             message: self.message.unwrap_or_default(),
-            comments: Vec::new(),
             commit: self.commit.unwrap_or_default(),
             accept: self.approve,
+            ..session.request()
         };
         session.show(&once!(session, reviews.submit_review(request))?, |reply| match &reply.job {
             Some(job) if self.approve && job.checkpoint.is_some() => view::job::not_queued(job),
@@ -103,17 +98,16 @@ impl Comment {
                 "expected PATH:LINE, such as src/main.rs:41, and found {place:?}"
             )));
         };
-        let JobRequest { dir, caller, name } = session.job(name);
         let reply = match text {
-            None => once!(
-                session,
-                reviews.delete_comments(DeleteCommentsRequest { dir, caller, name, path, line })
-            ),
+            None => {
+                let request = DeleteCommentsRequest { name, path, line, ..session.request() };
+                once!(session, reviews.delete_comments(request))
+            }
             Some(text) => {
                 let text = session.text_or_stdin(text).await?;
                 let comment =
                     Some(proto::Comment { path, line, text, old_side: self.old, code: String::new() });
-                once!(session, reviews.add_comment(AddCommentRequest { dir, caller, name, comment }))
+                once!(session, reviews.add_comment(AddCommentRequest { name, comment, ..session.request() }))
             }
         };
         session.show(&reply?, |reply| {

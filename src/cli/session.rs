@@ -1,7 +1,12 @@
 //! What every command runs with: the global options, and the connection to the daemon.
 
-use std::path::PathBuf;
+use std::{
+    io::Write,
+    path::PathBuf,
+    process::{Command, Stdio},
+};
 
+use console::Term;
 use serde::Serialize;
 use tonic::Status;
 
@@ -11,12 +16,15 @@ use super::{
 };
 use crate::{client::Client, proto::JobRequest};
 
-pub struct Options {
+/// git pages the output of this alias as it would a diff of its own, so all its settings for that apply.
+const PAGED_CAT: [&str; 4] = ["--paginate", "-c", "alias.mission-page=!cat", "mission-page"];
+
+pub struct GlobalOptions {
     pub dir: Option<PathBuf>,
     pub json: bool,
 }
 
-impl Options {
+impl GlobalOptions {
     pub async fn connect(&self) -> Result<Session, Status> {
         Ok(self.session(Client::connect(self.dir.as_deref()).await?))
     }
@@ -43,6 +51,15 @@ pub struct Session {
     pub json: bool,
 }
 
+/// A session makes its calls as its client does.
+impl std::ops::Deref for Session {
+    type Target = Client;
+
+    fn deref(&self) -> &Client {
+        &self.client
+    }
+}
+
 impl Session {
     pub fn dir(&self) -> String {
         self.client.dir.clone()
@@ -54,7 +71,7 @@ impl Session {
     }
 
     pub fn job(&self, name: String) -> JobRequest {
-        JobRequest { dir: self.dir(), caller: self.client.caller(), name }
+        JobRequest { name, ..self.request() }
     }
 
     /// Prints a reply, as JSON or for a person.
@@ -66,16 +83,27 @@ impl Session {
     pub fn emit<T: Serialize>(&self, message: &T, human: impl FnOnce(&T) -> String) -> CliResult<Reader> {
         emit(self.json, message, human)
     }
+
+    /// Prints a reply as `show` does, but on a terminal through the pager.
+    pub fn page<T: serde::Serialize>(&self, reply: &T, human: impl FnOnce(&T) -> String) -> CliResult {
+        if self.json || !Term::stdout().is_term() {
+            return self.show(reply, human);
+        }
+        let mut git = Command::new("git");
+        git.args(["-C", &self.client.dir]).args(PAGED_CAT).stdin(Stdio::piped());
+        let mut pager = git.spawn()?;
+        if let Some(mut input) = pager.stdin.take() {
+            #[expect(
+                clippy::let_underscore_must_use,
+                reason = "the person may quit the pager before it has read everything"
+            )]
+            let _ = writeln!(input, "{}", human(reply));
+        }
+        pager.wait()?;
+        Ok(Exit::Done)
+    }
 }
 
 fn emit<T: Serialize>(json: bool, message: &T, human: impl FnOnce(&T) -> String) -> CliResult<Reader> {
     if json { output::json(message) } else { output::print(&human(message)) }
 }
-
-/// Makes a call once, and gives its reply.
-macro_rules! once {
-    ($session:expr, $service:ident.$method:ident($request:expr)) => {
-        $session.client.$service().$method($request).await.map(tonic::Response::into_inner)
-    };
-}
-pub(super) use once;

@@ -9,18 +9,14 @@ use console::style;
 use super::{
     outcome::{CliResult, Exit},
     output,
-    session::{Options, Session, once},
+    session::{GlobalOptions, Session},
     view::{self, Facts},
 };
 use crate::{
-    client::{self, persist},
+    client::{self, once, persist},
     model::text,
     proto::{Check, DoctorReply, InitReply, IntegrateRequest, RepositoryRequest, SchemasRequest, severity},
 };
-
-fn repository(session: &Session) -> RepositoryRequest {
-    RepositoryRequest { dir: session.dir(), caller: session.client.caller() }
-}
 
 /// Write a commented .mission.yaml and an example plan. Existing files are kept
 #[derive(Args)]
@@ -30,7 +26,8 @@ pub struct Init;
 
 impl Init {
     pub async fn run(self, session: &Session) -> CliResult {
-        session.show(&once!(session, repository.init(repository(session)))?, initialised)
+        let request: RepositoryRequest = session.request();
+        session.show(&once!(session, repository.init(request))?, initialised)
     }
 }
 
@@ -61,7 +58,7 @@ pub struct Doctor {
 }
 
 impl Doctor {
-    pub async fn run(self, options: &Options) -> CliResult {
+    pub async fn run(self, options: &GlobalOptions) -> CliResult {
         let reply = match options.connect().await {
             Err(status) if client::reason(&status).as_deref() == Some("STORAGE") => {
                 let dir = std::path::absolute(options.dir.as_deref().unwrap_or(Path::new(".")))?;
@@ -70,11 +67,11 @@ impl Doctor {
             session if self.tests => {
                 let session = session?;
                 let _spinner = output::spinner("Running the tests in a cold slot");
-                persist!(session.client, repository.doctor_tests(repository(&session)))?
+                persist!(session, repository.doctor_tests(session.request::<RepositoryRequest>()))?
             }
             session => {
                 let session = session?;
-                persist!(session.client, repository.doctor(repository(&session)))?
+                persist!(session, repository.doctor(session.request::<RepositoryRequest>()))?
             }
         };
         options.show(&reply, diagnosis)?;
@@ -114,8 +111,7 @@ pub struct Integrate {
 impl Integrate {
     pub async fn run(self, session: &Session) -> CliResult {
         let agent = view::name(&self.agent);
-        let request =
-            IntegrateRequest { caller: session.client.caller(), agent: self.agent, remove: self.remove };
+        let request = IntegrateRequest { caller: session.caller(), agent: self.agent, remove: self.remove };
         session.show(&once!(session, agents.integrate(request))?, |reply| {
             match (reply.changed.is_empty(), self.remove) {
                 (true, true) => format!("{agent} has nothing of ours."),
@@ -143,7 +139,7 @@ enum SchemaOf {
 
 impl Schema {
     pub async fn run(self, session: &Session) -> CliResult {
-        let reply = persist!(session.client, repository.schemas(SchemasRequest {}))?;
+        let reply = persist!(session, repository.schemas(SchemasRequest {}))?;
         // It is JSON either way.
         output::print(match self.file {
             SchemaOf::Config => &reply.config,
@@ -160,7 +156,7 @@ impl Schema {
 pub struct Skill;
 
 impl Skill {
-    pub fn run(self, options: &Options) -> CliResult {
+    pub fn run(self, options: &GlobalOptions) -> CliResult {
         options.show(&serde_json::json!({ "text": crate::mcp::GUIDE }), |_| crate::mcp::GUIDE.to_owned())
     }
 }

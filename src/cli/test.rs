@@ -6,11 +6,11 @@ use indicatif::ProgressBar;
 use super::{
     outcome::{CliResult, Exit},
     output,
-    session::{Session, once},
+    session::Session,
     view,
 };
 use crate::{
-    client::persist,
+    client::{once, persist},
     proto::{TestReply, TestRequest, check_outcome, run_result},
 };
 
@@ -27,9 +27,9 @@ pub struct Test {
 
 impl Test {
     pub async fn run(self, session: &Session) -> CliResult {
-        let request = TestRequest { dir: session.dir(), caller: session.client.caller() };
+        let request: TestRequest = session.request();
         if self.list {
-            return session.show(&persist!(session.client, train.list_checks(request))?, view::gate::listing);
+            return session.show(&persist!(session, train.list_checks(request))?, view::gate::listing);
         }
         let mut replies = once!(session, train.test(request))?;
         let mut running: Option<ProgressBar> = None;

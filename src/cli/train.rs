@@ -7,12 +7,11 @@ use super::{
     input::{JobName, Timeout, choice},
     outcome::{CliResult, Exit},
     output::{self, Reader},
-    session::{Session, once},
+    session::Session,
     view::{self, Facts},
-    wait::wait,
 };
 use crate::{
-    client::persist,
+    client::{once, persist},
     model::text,
     proto::{
         CancelLandingRequest, GetTrainsRequest, Job, LandReply, LandRequest, LeftOut, RadarRequest,
@@ -74,13 +73,9 @@ pub struct Land {
 
 impl Land {
     pub async fn run(self, session: &Session) -> CliResult {
-        let dir = session.dir();
-        let caller = session.client.caller();
         if self.cancel {
-            let reply = once!(
-                session,
-                train.cancel_landing(CancelLandingRequest { dir, caller, names: self.names, all: self.all })
-            )?;
+            let request = CancelLandingRequest { names: self.names, all: self.all, ..session.request() };
+            let reply = once!(session, train.cancel_landing(request))?;
             let cancelled = |job: &Job| format!("{} will not land until you say so.", view::name(&job.name));
             return session.show(&reply, |reply| match &reply.jobs[..] {
                 [] => "No job is set to land.".to_owned(),
@@ -89,8 +84,6 @@ impl Land {
         }
         let request = LandRequest {
             commit: self.commit.unwrap_or_default(),
-            dir,
-            caller,
             names: self.names,
             all: self.all,
             into: self.into.unwrap_or_default(),
@@ -99,8 +92,9 @@ impl Land {
             message: self.message.unwrap_or_default(),
             land_as: land_as::Enum::chosen(self.pr, self.local).into(),
             follow: self.follow,
+            ..session.request()
         };
-        let reply = self.timeout.bound(session.client.train().land(request)).await??.into_inner();
+        let reply = self.timeout.bound(session.train().land(request)).await??.into_inner();
         follow(session, reply, self.wait, &self.timeout).await
     }
 }
@@ -129,13 +123,12 @@ pub struct Revert {
 impl Revert {
     pub async fn run(self, session: &Session) -> CliResult {
         let request = RevertRequest {
-            dir: session.dir(),
-            caller: session.client.caller(),
             name: self.name,
             from: self.from.unwrap_or_default(),
             message: self.message.unwrap_or_default(),
+            ..session.request()
         };
-        let reply = self.timeout.bound(session.client.train().revert(request)).await??.into_inner();
+        let reply = self.timeout.bound(session.train().revert(request)).await??.into_inner();
         follow(session, reply, self.wait, &self.timeout).await
     }
 }
@@ -152,7 +145,8 @@ async fn follow(session: &Session, reply: LandReply, waits: bool, timeout: &Time
     }
     let announced = reply.message;
     let names = reply.jobs.into_iter().map(|job| job.id).collect();
-    let reply = wait(session, WaitRequest { names, ..WaitRequest::default() }, timeout).await?;
+    let request = WaitRequest { names, ..session.request() };
+    let reply = timeout.bound(session.wait(request, timeout.timeout)).await??;
     let mut left_out: Vec<_> = reply.jobs.iter().flat_map(|job| job.left_out.clone()).collect();
     left_out.retain(|one| !announced.contains(&one.describe()));
     left_out.sort_by_key(LeftOut::describe);
@@ -224,19 +218,12 @@ enum Log {
 impl Train {
     pub async fn run(self, session: &Session) -> CliResult {
         let Some(Log::Log { name, run }) = self.log else {
-            let reply = persist!(
-                session.client,
-                train.get_trains(GetTrainsRequest { dir: session.scope(self.all) })
-            )?;
+            let request = GetTrainsRequest { dir: session.scope(self.all) };
+            let reply = persist!(session, train.get_trains(request))?;
             return session.show(&reply, |reply| view::train::trains(reply, self.all));
         };
-        let request = TestLogRequest {
-            dir: session.dir(),
-            caller: session.client.caller(),
-            name: name.get(),
-            run: run.unwrap_or_default(),
-        };
-        let mut log = persist!(session.client, train.test_log(request))?;
+        let request = TestLogRequest { name: name.get(), run: run.unwrap_or_default(), ..session.request() };
+        let mut log = persist!(session, train.test_log(request))?;
         while let Some(chunk) = log.message().await? {
             let reader =
                 if session.json { output::json(&chunk) } else { output::write(&text::plain(&chunk.text)) };
@@ -256,9 +243,7 @@ pub struct Radar;
 
 impl Radar {
     pub async fn run(self, session: &Session) -> CliResult {
-        session.show(
-            &persist!(session.client, train.radar(RadarRequest { dir: session.dir() }))?,
-            view::train::radar,
-        )
+        let request = RadarRequest { dir: session.dir() };
+        session.show(&persist!(session, train.radar(request))?, view::train::radar)
     }
 }

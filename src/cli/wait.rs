@@ -9,10 +9,7 @@ use super::{
     session::Session,
     view,
 };
-use crate::{
-    client::Client,
-    proto::{WaitReply, WaitRequest},
-};
+use crate::proto::WaitRequest;
 
 /// Wait until jobs finish, need a person, or reach an outcome that you name
 #[derive(Args)]
@@ -49,9 +46,9 @@ impl Wait {
             until: self.until,
             any: self.any,
             after_baseline: self.after_baseline.unwrap_or_default(),
-            ..WaitRequest::default()
+            ..session.request()
         };
-        let reply = wait(session, request, &self.timeout).await?;
+        let reply = self.timeout.bound(session.wait(request, self.timeout.timeout)).await??;
         session.show(&reply, |reply| match (&reply.job, self.any || reply.jobs.len() < 2) {
             (None, _) => "There is no job to wait for.".to_owned(),
             (Some(job), true) => view::job::outcome(job),
@@ -59,13 +56,4 @@ impl Wait {
         })?;
         Ok(Exit::Unmet.unless(reply.ok))
     }
-}
-
-/// Waits, across restarts of the daemon.
-pub async fn wait(session: &Session, request: WaitRequest, timeout: &Timeout) -> CliResult<WaitReply> {
-    let request = WaitRequest { dir: session.dir(), caller: session.client.caller(), ..request };
-    let left = timeout.start();
-    let request = || WaitRequest { timeout: left(), ..request.clone() };
-    let reply = Client::persist(|| async { session.client.jobs().wait(request()).await });
-    Ok(timeout.bound(reply).await??)
 }

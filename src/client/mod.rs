@@ -22,7 +22,7 @@ use tonic_types::{ErrorDetails, StatusExt};
 use crate::{
     config::profiles::PROFILES,
     model::error::{Context, Error, Reason},
-    proto::{self, Caller, MAX_MESSAGE},
+    proto::{self, Caller, HasCaller, MAX_MESSAGE},
     system::home::Home,
 };
 
@@ -121,6 +121,14 @@ impl Client {
         Some(self.caller.clone())
     }
 
+    /// A request from this caller in this folder. Its other fields are empty.
+    pub fn request<T: HasCaller>(&self) -> T {
+        let mut request = T::default();
+        let (dir, caller) = request.dir_and_caller();
+        (*dir, *caller) = (self.dir.clone(), self.caller());
+        request
+    }
+
     /// What to tell the user if the daemon is another version than this program.
     pub fn version_mismatch(&self) -> Option<String> {
         let theirs = std::fs::read_to_string(self.home.daemon_lock()).ok()?.lines().next()?.to_owned();
@@ -187,3 +195,11 @@ macro_rules! persist {
     }};
 }
 pub(crate) use persist;
+
+/// Makes a call once, and gives its reply.
+macro_rules! once {
+    ($client:expr, $service:ident.$method:ident($request:expr)) => {
+        $client.$service().$method($request).await.map(tonic::Response::into_inner)
+    };
+}
+pub(crate) use once;

@@ -9,7 +9,7 @@ use futures::{Stream, stream};
 use tonic::{Code, Response, Status, Streaming};
 
 use super::{Client, reason};
-use crate::proto::{Event, EventsRequest};
+use crate::proto::{Event, EventsRequest, PlanReply, WaitPlanRequest, WaitReply, WaitRequest};
 
 /// Failures in a row, each straight after the last, before we give up.
 const ATTEMPTS: u32 = 20;
@@ -71,23 +71,37 @@ impl Client {
         }
     }
 
+    /// Waits for jobs. The deadline stays the same if the daemon restarts meanwhile.
+    pub async fn wait(&self, request: WaitRequest, timeout: Option<Duration>) -> Result<WaitReply, Status> {
+        let left = countdown(timeout);
+        Self::persist(|| async { self.jobs().wait(WaitRequest { timeout: left(), ..request.clone() }).await })
+            .await
+    }
+
+    /// The same for a plan.
+    pub async fn wait_plan(&self, plan: &str, timeout: Option<Duration>) -> Result<PlanReply, Status> {
+        let left = countdown(timeout);
+        let request = || WaitPlanRequest { plan: plan.to_owned(), timeout: left(), ..self.request() };
+        Self::persist(|| async { self.plans().wait_plan(request()).await }).await
+    }
+
     /// The events asked for, with no gap or duplicate if the daemon restarts meanwhile.
     pub fn events(&self, request: EventsRequest) -> impl Stream<Item = Result<Event, Status>> + Send + use<> {
-        let reader = Reader { client: self.clone(), request, stream: None, resumed: false };
+        let reader = EventReader { client: self.clone(), request, stream: None, resumed: false };
         stream::try_unfold(reader, |mut reader| async {
             Ok(reader.next().await?.map(|event| (event, reader)))
         })
     }
 }
 
-struct Reader {
+struct EventReader {
     client: Client,
     request: EventsRequest,
     stream: Option<Streaming<Event>>,
     resumed: bool,
 }
 
-impl Reader {
+impl EventReader {
     async fn next(&mut self) -> Result<Option<Event>, Status> {
         loop {
             let stream = match &mut self.stream {

@@ -5,7 +5,7 @@ use tonic::Status;
 
 use super::program::Program;
 use crate::{
-    client::Client,
+    client::{Client, once, persist},
     model::text::{self, capitalised},
     proto::{
         self, AddCommentRequest, ChoicesReply, Comment, DeleteCommentsRequest, GetReviewRequest, Job,
@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// Requests name a job by its id, so that they never reach a newer job of the same name.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct JobRef {
     pub dir: String,
     pub id: String,
@@ -124,36 +124,32 @@ impl Request {
         Ok(match self {
             Self::Launch(request) => {
                 let request = LaunchRequest { caller, request_id: crate::client::request_id(), ..*request };
-                let reply = Client::persist(|| async { client.jobs().launch(request.clone()).await }).await?;
+                let reply = persist!(client, jobs.launch(request))?;
                 let job = reply.job.unwrap_or_default();
                 let lands = job.lands.then(|| "it will land by itself".to_owned());
                 let said = [format!("launched {}", job.name)].into_iter().chain(lands).chain(reply.notes);
                 Response::Launched { said: said.collect::<Vec<_>>().join("; "), job: Box::new(job) }
             }
-            Self::Choices { dir } => Response::Choices(
-                client.repository().choices(RepositoryRequest { dir, caller }).await?.into_inner(),
-            ),
+            Self::Choices { dir } => {
+                Response::Choices(once!(client, repository.choices(RepositoryRequest { dir, caller }))?)
+            }
             Self::Jump(job) => {
                 // The daemon refuses if the pane is gone.
-                client
-                    .jobs()
-                    .attach(JobRequest { dir: job.dir.clone(), caller, name: job.id.clone() })
-                    .await?;
+                let request = JobRequest { dir: job.dir.clone(), caller, name: job.id.clone() };
+                once!(client, jobs.attach(request))?;
                 Response::Run(Program::jump(&job.dir, &job.id)?)
             }
             Self::Enter { job, command, in_window } => {
                 let request = JobRequest { dir: job.dir, caller, name: job.id };
-                let argv = [client.jobs().enter(request).await?.into_inner().argv, command].concat();
-                Response::Run(if in_window {
-                    Program::in_window(&job.name, argv)
-                } else {
-                    Program::in_place(argv)
-                })
+                let argv = [once!(client, jobs.enter(request))?.argv, command].concat();
+                let program =
+                    if in_window { Program::in_window(&job.name, argv) } else { Program::in_place(argv) };
+                Response::Run(program)
             }
             Self::Act { dir, action, text, options } => {
                 let is_answer = !action.request.is_empty();
                 let request = proto::ActRequest { dir, caller, action: Some(*action), text, options };
-                let reply = client.repository().act(request).await?.into_inner();
+                let reply = once!(client, repository.act(request))?;
                 let said = capitalised(&reply.text);
                 match reply.job {
                     Some(job) if is_answer => Response::Answered { job: Box::new(job), said },
@@ -163,45 +159,38 @@ impl Request {
             Self::ActOnEach(actions) => Box::pin(act_on_each(client, actions)).await?,
             Self::OpenReview(JobRef { dir, id, .. }) => {
                 let request = GetReviewRequest { dir, caller, name: id, mark_seen: true };
-                Response::Review(Box::new(client.reviews().get_review(request).await?.into_inner()))
+                Response::Review(Box::new(once!(client, reviews.get_review(request))?))
             }
             Self::AddComment { job, comment } => {
                 let request =
                     AddCommentRequest { dir: job.dir, caller, name: job.id, comment: Some(comment) };
-                Response::Comments(client.reviews().add_comment(request).await?.into_inner().comments)
+                Response::Comments(once!(client, reviews.add_comment(request))?.comments)
             }
             Self::DeleteComments { job, path, line } => {
                 let request = DeleteCommentsRequest { dir: job.dir, caller, name: job.id, path, line };
-                Response::Comments(client.reviews().delete_comments(request).await?.into_inner().comments)
+                Response::Comments(once!(client, reviews.delete_comments(request))?.comments)
             }
             Self::Approve { job, commit } => {
                 let verdict = verdict::Enum::Approve.into();
-                submit(
-                    client,
-                    job,
-                    SubmitReviewRequest { verdict, commit, accept: true, ..Default::default() },
-                )
-                .await?
+                let request = SubmitReviewRequest { verdict, commit, accept: true, ..client.request() };
+                submit(client, job, request).await?
             }
             Self::AskForChanges { job, text } => {
                 let verdict = verdict::Enum::RequestChanges.into();
-                submit(client, job, SubmitReviewRequest { verdict, message: text, ..Default::default() })
+                submit(client, job, SubmitReviewRequest { verdict, message: text, ..client.request() })
                     .await?
             }
             Self::Summary { dir } => {
                 let request = proto::SummaryRequest { dir, ..Default::default() };
-                Response::Summary(client.repository().summary(request).await?.into_inner().text)
+                Response::Summary(once!(client, repository.summary(request))?.text)
             }
             Self::ListTrash { dir } => {
-                let reply = client
-                    .jobs()
-                    .list_trash(ListTrashRequest { dir: dir.clone(), ..Default::default() })
-                    .await?;
-                Response::Trash { dir, entries: reply.into_inner().entries }
+                let request = ListTrashRequest { dir: dir.clone(), ..Default::default() };
+                Response::Trash { dir, entries: once!(client, jobs.list_trash(request))?.entries }
             }
             Self::Restore { dir, entry } => {
                 let request = RestoreRequest { dir, caller, name: entry.id, new_name: String::new() };
-                let branch = client.jobs().restore(request).await?.into_inner().branch;
+                let branch = once!(client, jobs.restore(request))?.branch;
                 Response::Said(format!("Restored {} on {branch}", entry.name))
             }
         })
@@ -209,8 +198,8 @@ impl Request {
 }
 
 async fn submit(client: &Client, job: JobRef, verdict: SubmitReviewRequest) -> Result<Response, Status> {
-    let request = SubmitReviewRequest { dir: job.dir, caller: client.caller(), name: job.id, ..verdict };
-    let reply = client.reviews().submit_review(request).await?.into_inner();
+    let request = SubmitReviewRequest { dir: job.dir, name: job.id, ..verdict };
+    let reply = once!(client, reviews.submit_review(request))?;
     let is_held = reply.job.is_some_and(|job| job.checkpoint.is_some());
     Ok(Response::Reviewed { said: capitalised(&reply.message), is_held })
 }

@@ -30,11 +30,11 @@ pub struct Question {
     pub diff: String,
     pub scroll: Scroll,
     pub choices: Vec<Choice>,
-    pub options: Option<Options>,
+    pub options: Option<AnswerOptions>,
 }
 
 /// The numbered options of an agent's question.
-pub struct Options {
+pub struct AnswerOptions {
     pub labels: Vec<String>,
     pub multiple: bool,
     /// Counted from 1.
@@ -57,7 +57,7 @@ impl Question {
     }
 }
 
-impl Options {
+impl AnswerOptions {
     fn press(&mut self, number: u32) -> Step {
         if !(1..=self.labels.len()).contains(&(number as usize)) {
             return Step::Stay;
@@ -122,7 +122,8 @@ impl Dialog {
                 }
                 match question.choices.iter().find(|choice| choice.key.starts_with(pressed)) {
                     Some(choice) if choice.needs_text => {
-                        let action = question.options.as_ref().map_or(choice.action.clone(), Options::answer);
+                        let action =
+                            question.options.as_ref().map_or(choice.action.clone(), AnswerOptions::answer);
                         let title = format!("{}: {}", question.title, choice.label);
                         *self = Self::message(title, &look::fit(&question.text, 200), action);
                     }

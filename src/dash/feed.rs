@@ -15,7 +15,7 @@ use super::{
     sizes::Size,
 };
 use crate::{
-    client::Client,
+    client::{Client, once, persist},
     proto::{
         CaptureReply, DiffRequest, Job, JobRequest, ListJobsRequest, TestLogRequest, TextChunk, WatchReply,
         WatchRequest,
@@ -28,12 +28,12 @@ const DIFF_PACE: Duration = Duration::from_secs(3);
 const LOG_KEPT: usize = 128 << 10;
 
 /// The stream for whatever is wanted now.
-pub struct Following<K, T> {
+pub struct Feed<K, T> {
     open: fn(Client, K) -> BoxStream<'static, T>,
     current: Option<(K, BoxStream<'static, T>)>,
 }
 
-impl<K: Clone + PartialEq, T: 'static> Following<K, T> {
+impl<K: Clone + PartialEq, T: 'static> Feed<K, T> {
     pub fn new(open: fn(Client, K) -> BoxStream<'static, T>) -> Self {
         Self { open, current: None }
     }
@@ -57,7 +57,7 @@ impl<K: Clone + PartialEq, T: 'static> Following<K, T> {
 /// Fails unless the client's folder is in a repository.
 pub async fn check_repository(client: &Client) -> Result<(), Status> {
     let request = ListJobsRequest { dir: client.dir.clone(), page_size: 1, ..Default::default() };
-    Client::persist(|| async { client.jobs().list_jobs(request.clone()).await }).await.map(drop)
+    persist!(client, jobs.list_jobs(request)).map(drop)
 }
 
 /// The state of `dir`, and then its changes. After any error it starts again with a snapshot.
@@ -65,7 +65,7 @@ pub fn updates(client: Client, dir: String) -> BoxStream<'static, Result<WatchRe
     reconnecting(move || {
         let client = client.clone();
         let request = WatchRequest { dir: dir.clone() };
-        async move { Client::persist(|| async { client.repository().watch(request.clone()).await }).await }
+        async move { persist!(client, repository.watch(request)) }
     })
 }
 
@@ -147,9 +147,7 @@ fn diff(client: Client, request: DiffRequest) -> BoxStream<'static, Content> {
 
 /// The end of a test log, each time that it grows.
 fn log(client: Client, request: TestLogRequest) -> BoxStream<'static, Content> {
-    let open = async move {
-        items_or_error(Client::persist(|| async { client.train().test_log(request.clone()).await }).await)
-    };
+    let open = async move { items_or_error(persist!(client, train.test_log(request))) };
     let grow = |log: &mut String, chunks: Vec<Result<TextChunk, Status>>| {
         for chunk in chunks {
             log.push_str(
@@ -163,15 +161,10 @@ fn log(client: Client, request: TestLogRequest) -> BoxStream<'static, Content> {
 }
 
 pub async fn measure(client: Client, job: Job) -> (Job, Option<Size>) {
-    let request = DiffRequest {
-        dir: job.repository.clone(),
-        caller: client.caller(),
-        name: job.id.clone(),
-        stat: true,
-        paths: Vec::new(),
-    };
+    let dir = job.repository.clone();
+    let request = DiffRequest { dir, name: job.id.clone(), stat: true, ..client.request() };
     // After a failure the row shows no size. The diff preview says why.
-    let reply = client.jobs().diff(request).await.ok().map(tonic::Response::into_inner);
+    let reply = once!(client, jobs.diff(request)).ok();
     let size =
         reply.map(|diff| Size { files: diff.files_changed, added: diff.insertions, removed: diff.deletions });
     (job, size)

@@ -11,13 +11,13 @@ const LANES: usize = 8;
 
 /// The lines to the left and to the right of a job's symbol.
 #[derive(Clone, Default)]
-pub struct Lines {
+pub struct GraphLines {
     pub left: String,
     pub right: String,
 }
 
 /// Each job's place in `jobs` with its lines, from top to bottom. Dependencies outside `jobs` are ignored.
-pub fn lay_out(jobs: &[&Job]) -> Vec<(usize, Lines)> {
+pub fn lay_out(jobs: &[&Job]) -> Vec<(usize, GraphLines)> {
     let places: HashMap<&str, usize> =
         jobs.iter().enumerate().flat_map(|(place, job)| [(&*job.id, place), (&*job.name, place)]).collect();
     let find = |job: &&Job| job.depends_on.iter().filter_map(|name| places.get(&**name).copied()).collect();
@@ -51,7 +51,7 @@ pub fn lay_out(jobs: &[&Job]) -> Vec<(usize, Lines)> {
         }
     }
 
-    let width = |lines: &Lines| lines.left.chars().count() + lines.right.chars().count();
+    let width = |lines: &GraphLines| lines.left.chars().count() + lines.right.chars().count();
     let widest = rows.iter().map(|(_, lines)| width(lines)).max().unwrap_or(0);
     for (_, lines) in &mut rows {
         lines.right.push_str(&" ".repeat(widest - width(lines)));
@@ -59,7 +59,7 @@ pub fn lay_out(jobs: &[&Job]) -> Vec<(usize, Lines)> {
     rows
 }
 
-fn draw(lanes: &[Option<usize>], joins: &[bool], own: usize) -> Lines {
+fn draw(lanes: &[Option<usize>], joins: &[bool], own: usize) -> GraphLines {
     let joined = |lane: usize| joins.get(lane) == Some(&true);
     let first = (0..own).find(|&lane| joined(lane)).unwrap_or(own);
     let last = (own..lanes.len()).rfind(|&lane| joined(lane)).unwrap_or(own);
@@ -75,7 +75,7 @@ fn draw(lanes: &[Option<usize>], joins: &[bool], own: usize) -> Lines {
         (false, false) => ' ',
     };
     let gap_after = |lane: usize| if (first..last).contains(&lane) { '─' } else { ' ' };
-    Lines {
+    GraphLines {
         left: (0..own.min(LANES)).flat_map(|lane| [glyph(lane), gap_after(lane)]).collect(),
         right: (own + 1..lanes.len().min(LANES))
             .flat_map(|lane| [gap_after(lane - 1), glyph(lane)])

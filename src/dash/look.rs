@@ -25,20 +25,6 @@ pub const RADAR: &str = "▲";
 pub const CHOSEN: &str = "▸";
 pub const CONCERN: &str = "!";
 
-/// Most urgent first.
-pub const STATUSES: [Status; 10] = [
-    Status::Error,
-    Status::Waiting,
-    Status::Done,
-    Status::Working,
-    Status::Idle,
-    Status::Parked,
-    Status::Merging,
-    Status::Queued,
-    Status::Merged,
-    Status::Stopped,
-];
-
 impl Status {
     pub(super) fn symbol(self) -> Span<'static> {
         match self {
@@ -77,7 +63,7 @@ pub fn mark(job: &Job) -> Mark {
     Mark { status: job.status(), word: job.status().as_str_name().to_owned() }
 }
 
-/// `calls`: the plan itself needs a person.
+/// `calls` says that the plan itself needs a person, and not only one of its jobs.
 pub fn plan_mark(plan: &Plan, calls: bool) -> Mark {
     let status = match plan.state() {
         PlanState::Failed => Status::Error,

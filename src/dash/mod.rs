@@ -51,8 +51,8 @@ pub async fn run(client: Client, all: bool) -> io::Result<()> {
     let in_popup = !client.caller.tmux_socket.is_empty() && client.caller.tmux_pane.is_empty();
     let mut app = App::new(here, all, SystemTime::now());
     let mut terminal = Terminal::open()?;
-    let mut updates = feed::Following::new(feed::updates);
-    let mut previews = feed::Following::new(feed::preview);
+    let mut updates = feed::Feed::new(feed::updates);
+    let mut previews = feed::Feed::new(feed::preview);
     let mut measuring = FuturesUnordered::new();
     let mut actions = FuturesUnordered::new();
     actions.push(Request::Choices { dir: client.dir.clone() }.perform(client.clone()));

@@ -6,7 +6,7 @@ use ratatui::style::Color;
 
 use super::{
     action::Request,
-    dialog::{Choice, Dialog, Options, Question},
+    dialog::{AnswerOptions, Choice, Dialog, Question},
     keys::Intent,
     look,
     snapshot::{Snapshot, own_checkpoint},
@@ -68,7 +68,7 @@ pub fn hints(actions: &[proto::Action]) -> Vec<(Intent, &str)> {
 }
 
 pub fn for_job(intent: Intent, job: &Job, snapshot: &Snapshot) -> Offer {
-    let name = &job.name;
+    let nothing = |why| Offer::Nothing(format!("{} {why}", job.name));
     let plan = snapshot.plans.iter().find(|plan| plan.id == job.plan_id);
     // Asking for what is not on offer gets the daemon's reason, with its remedy.
     let kind = match (find(&job.actions, intent), intent, plan) {
@@ -82,7 +82,7 @@ pub fn for_job(intent: Intent, job: &Job, snapshot: &Snapshot) -> Offer {
         (None, Intent::Answer | Intent::Send, _) if job.dialog.is_some() => {
             return match find(&job.actions, Intent::Answer) {
                 Some(answer) => present(answer, job),
-                None => Offer::Nothing(format!("{name} is at a dialog that must be answered in its pane")),
+                None => nothing("is at a dialog that must be answered in its pane"),
             };
         }
         // It has asked at the end of its turn.
@@ -91,16 +91,12 @@ pub fn for_job(intent: Intent, job: &Job, snapshot: &Snapshot) -> Offer {
         {
             return for_job(Intent::Send, job, snapshot);
         }
-        (None, Intent::Answer, _) => {
-            return Offer::Nothing(format!("{name} has nothing to answer or approve"));
-        }
-        (None, Intent::DropMessages, _) => return Offer::Nothing(format!("{name} has no queued messages")),
-        (None, Intent::Retry, _) => return Offer::Nothing(format!("{name} has nothing to retry")),
-        (None, Intent::Repair, _) => {
-            return Offer::Nothing(format!("{name} has nothing for its agent to repair"));
-        }
-        (None, Intent::Skip, _) => return Offer::Nothing(format!("{name} is not waited for by any plan")),
-        (None, Intent::CancelLanding, _) => return Offer::Nothing(format!("{name} is not set to land")),
+        (None, Intent::Answer, _) => return nothing("has nothing to answer or approve"),
+        (None, Intent::DropMessages, _) => return nothing("has no queued messages"),
+        (None, Intent::Retry, _) => return nothing("has nothing to retry"),
+        (None, Intent::Repair, _) => return nothing("has nothing for its agent to repair"),
+        (None, Intent::Skip, _) => return nothing("is not waited for by any plan"),
+        (None, Intent::CancelLanding, _) => return nothing("is not set to land"),
         // For a job that is held, landing it is approving it.
         (None, Intent::Land, _) if job.actions.first().is_some_and(|best| best.kind() == Kind::Approve) => {
             return for_job(Intent::Answer, job, snapshot);
@@ -130,11 +126,10 @@ fn present(action: &proto::Action, job: &Job) -> Offer {
         Kind::DropMessages => {
             warn(format!("Drop the queued messages of {name}?"), &job.queue.join("\n\n"), "drop", request)
         }
-        Kind::Send if job.lands => write(
-            format!("Send to {name}, which will land when it completes"),
-            "A busy agent gets it when it is next idle",
-        ),
-        Kind::Send => write(format!("Send to {name}"), "A busy agent gets it when it is next idle"),
+        Kind::Send => {
+            let landing = if job.lands { ", which will land when it completes" } else { "" };
+            write(format!("Send to {name}{landing}"), "A busy agent gets it when it is next idle")
+        }
         Kind::Repair => write(format!("Repair {name}"), "Advice to go with the evidence, if any"),
         Kind::Approve | Kind::Accept => confirm(format!("Approve {name}?"), evidence, "approve", request),
         Kind::Land | Kind::Take => {
@@ -201,7 +196,7 @@ fn ask_permission(job: &Job) -> Offer {
 fn ask_question(job: &Job, answer: Request) -> Offer {
     let dialog = job.dialog.clone().unwrap_or_default();
     let own_words = Choice { key: "t", label: "your own words", action: answer.clone(), needs_text: true };
-    let options = Options {
+    let options = AnswerOptions {
         labels: dialog.options.iter().map(DialogOption::describe).collect(),
         multiple: dialog.multiple,
         chosen: Default::default(),

@@ -38,7 +38,7 @@ impl App {
             Ok(Response::Said(said)) => self.say("✓", Color::Green, said),
             Ok(Response::Launched { job, said }) => {
                 self.say("✓", Color::Green, text::capitalised(&said));
-                // The reply can overtake the stream.
+                // The reply may come before the stream has told of the new job.
                 self.chosen = job.id.clone();
                 if self.snapshot.jobs.iter().all(|known| known.id != job.id) {
                     self.snapshot.jobs.push(*job);

@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, collections::HashMap};
 
 use super::{
-    graph::{self, Lines},
+    graph::{self, GraphLines},
     look,
     snapshot::{Snapshot, time},
 };
@@ -30,14 +30,14 @@ pub enum Subject {
 pub struct Row {
     pub subject: Subject,
     /// The family tree or the dependency graph, around its symbol.
-    pub lines: Lines,
+    pub lines: GraphLines,
     /// On the board. 0 elsewhere.
     pub column: usize,
 }
 
 impl Row {
     fn of(subject: Subject) -> Self {
-        Self { subject, lines: Lines::default(), column: 0 }
+        Self { subject, lines: GraphLines::default(), column: 0 }
     }
 
     pub fn job(&self) -> Option<usize> {
@@ -138,7 +138,7 @@ fn families(snapshot: &Snapshot, ranked: Vec<usize>) -> Vec<Row> {
     let roots = children.remove(&None).unwrap_or_default();
     let mut stack: Vec<_> = roots.into_iter().rev().map(|job| (job, String::new(), String::new())).collect();
     while let Some((job, left, indent)) = stack.pop() {
-        rows.push(Row { lines: Lines { left, right: String::new() }, ..Row::of(Subject::Job(job)) });
+        rows.push(Row { lines: GraphLines { left, right: String::new() }, ..Row::of(Subject::Job(job)) });
         for (from_last, child) in children.remove(&Some(job)).into_iter().flatten().rev().enumerate() {
             let (branch, below) = if from_last == 0 { ("╰─", "  ") } else { ("├─", "│ ") };
             stack.push((child, format!("{indent}{branch}"), format!("{indent}{below}")));

@@ -1,4 +1,4 @@
-//! What the daemon last said, and the one thing about it that time alone changes.
+//! What the daemon last said. Only a pull request's readiness changes without news: it runs out.
 
 use std::{
     collections::{HashMap, HashSet},

@@ -53,7 +53,7 @@ impl Terminal {
         Ok(drawn)
     }
 
-    /// The next key, paste or resize. None means that it is time to go.
+    /// The next key, paste or resize. `None` after SIGTERM, or once the input has ended.
     pub async fn next(&mut self) -> io::Result<Option<Event>> {
         tokio::select! {
             event = self.input.get_or_insert_default().next() => event.transpose(),
@@ -95,7 +95,7 @@ impl Drop for Terminal {
 
 fn take() -> io::Result<DefaultTerminal> {
     let screen = ratatui::try_init()?;
-    // Or else pasted text would act as keys.
+    // Without bracketed paste, pasted text would act as keys.
     execute!(io::stdout(), EnableBracketedPaste)?;
     Ok(screen)
 }

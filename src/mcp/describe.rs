@@ -188,11 +188,7 @@ pub fn plan_line(plan: &Plan) -> String {
 }
 
 pub fn plan(plan: &Plan) -> Lines {
-    let tests = match (plan.test_command.as_str(), plan.test_command_detected) {
-        ("", _) => "none, so jobs merge untested".to_owned(),
-        (command, true) => format!("{command} (detected)"),
-        (command, false) => command.to_owned(),
-    };
+    let tests = if plan.test_command.is_empty() { "none, so jobs merge untested" } else { &plan.tests() };
     let state = match plan.state() {
         plan_state::Enum::Unspecified => "",
         plan_state::Enum::Pending => "pending, awaiting approval (mc_plan_approve)",

@@ -83,7 +83,7 @@ impl ServerHandler for Bridge {
         // Some agents show the model structured content in place of the text.
         let structured = client.caller.agent.is_empty();
         let outcome = tokio::select! {
-            outcome = (entry.call)(request.arguments.unwrap_or_default(), client) => outcome,
+            outcome = (entry.call)(&entry.listing, request.arguments.unwrap_or_default(), &client) => outcome,
             () = keep_alive(&context) => Err(Status::cancelled("the call was cancelled")),
         };
         Ok(result(outcome, structured).into())

@@ -15,11 +15,6 @@ use crate::{
 pub type ToolResult = Result<Reply, Status>;
 
 pub trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
-    const NAME: &str;
-    const EFFECT: Effect;
-    /// Whether a worker is listed it. The daemon would refuse every call of the others.
-    const IS_FOR_WORKERS: bool = true;
-
     fn call(self, client: &Client) -> impl Future<Output = ToolResult> + Send;
 }
 
@@ -60,11 +55,11 @@ pub fn duration(parameter: &str, given: Option<&str>) -> Result<Option<pbjson_ty
 pub struct AnyTool {
     pub listing: rmcp::model::Tool,
     pub is_for_workers: bool,
-    pub call: fn(JsonObject, Client) -> BoxFuture<'static, ToolResult>,
+    pub call: for<'a> fn(&'a rmcp::model::Tool, JsonObject, &'a Client) -> BoxFuture<'a, ToolResult>,
 }
 
 impl AnyTool {
-    pub fn of<T: Tool>() -> Self {
+    pub fn of<T: Tool>(name: &'static str, effect: Effect) -> Self {
         let settings = SchemaSettings::draft07()
             .with(|settings| {
                 settings.inline_subschemas = true;
@@ -74,24 +69,34 @@ impl AnyTool {
         let mut schema = std::mem::take(settings.into_generator().root_schema_for::<T>().ensure_object());
         let description = schema.remove("description").unwrap_or_default();
         schema.entry("properties").or_insert(JsonObject::new().into());
-        let hints = ToolAnnotations::new()
-            .read_only(T::EFFECT == Effect::Reads)
-            .destructive(T::EFFECT == Effect::Alters);
+        let hints =
+            ToolAnnotations::new().read_only(effect == Effect::Reads).destructive(effect == Effect::Alters);
         let listing =
-            rmcp::model::Tool::new(T::NAME, description.as_str().unwrap_or_default().to_owned(), schema);
+            rmcp::model::Tool::new(name, description.as_str().unwrap_or_default().to_owned(), schema);
         Self {
             listing: listing.with_annotations(hints),
-            is_for_workers: T::IS_FOR_WORKERS,
-            call: |arguments, client| Box::pin(async move { parse::<T>(arguments)?.call(&client).await }),
+            is_for_workers: true,
+            call: |listing, arguments, client| {
+                Box::pin(async { parse::<T>(listing, arguments)?.call(client).await })
+            },
         }
+    }
+
+    /// Keeps it out of a worker's list of tools, as the daemon would refuse every call.
+    pub fn not_for_workers(self) -> Self {
+        Self { is_for_workers: false, ..self }
     }
 }
 
-fn parse<T: Tool>(mut arguments: JsonObject) -> Result<T, Status> {
+fn parse<T: DeserializeOwned>(listing: &rmcp::model::Tool, mut arguments: JsonObject) -> Result<T, Status> {
     // Some models fill in every parameter, with null for those that they do not mean.
     arguments.retain(|_, value| !value.is_null());
-    serde_path_to_error::deserialize(Value::Object(arguments))
-        .map_err(|error| bad_request(format!("bad arguments for {}: {error}", T::NAME)))
+    let refuse = |why: String| bad_request(format!("bad arguments for {}: {why}", listing.name));
+    let required = listing.input_schema.get("required").and_then(Value::as_array).into_iter().flatten();
+    let missing = required.filter_map(Value::as_str).find(|name| !arguments.contains_key(*name));
+    let tool = serde_path_to_error::deserialize(Value::Object(arguments))
+        .map_err(|error| refuse(error.to_string()))?;
+    missing.map_or(Ok(tool), |name| Err(refuse(format!("missing field `{name}`"))))
 }
 
 /// Keeps to the part of JSON Schema that every model's API takes: one type each, and no formats.
@@ -105,5 +110,25 @@ fn simplify(schema: &mut Schema) {
     }
     if let Some(Value::String(description)) = schema.get_mut("description") {
         *description = description.replace('\n', " ");
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_the_required_parameters_must_be_given() {
+        let tools = crate::mcp::tools::all();
+        let named = |name: &str| tools.iter().find(|tool| tool.listing.name == name).unwrap();
+        assert_eq!(named("mc_launch").listing.input_schema["required"], json!(["name"]));
+        assert_eq!(named("mc_merge").listing.input_schema["required"], json!(["name"]));
+        assert_eq!(named("mc_wait").listing.input_schema.get("required"), None);
+
+        let arguments = json!({"name": "api", "text": null}).as_object().unwrap().clone();
+        let refusal = parse::<JsonObject>(&named("mc_send").listing, arguments).unwrap_err();
+        assert_eq!(refusal.message(), "bad arguments for mc_send: missing field `text`");
     }
 }

@@ -124,6 +124,14 @@ impl Job {
     }
 }
 
+impl super::Plan {
+    /// "npm test (detected)". Empty if its jobs merge untested.
+    pub fn tests(&self) -> String {
+        let is_detected = self.test_command_detected && !self.test_command.is_empty();
+        format!("{}{}", self.test_command, if is_detected { " (detected)" } else { "" })
+    }
+}
+
 impl Usage {
     pub fn describe(usage: Option<&Self>) -> &str {
         usage.map_or("unknown", |usage| &usage.text)
@@ -218,6 +226,11 @@ impl stage::Enum {
 }
 
 impl job_status::Enum {
+    /// Most urgent first.
+    pub fn all() -> impl Iterator<Item = Self> {
+        (1..).map_while(|number| Self::try_from(number).ok())
+    }
+
     pub fn needs_a_person(self) -> bool {
         matches!(self, Self::Error | Self::Waiting)
     }
@@ -230,5 +243,23 @@ impl DialogOption {
             "" => self.label.clone(),
             description => format!("{}: {description}", self.label),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_queued_job_says_why_and_a_warning_shows_only_without_a_reason() {
+        let mut job = Job { name: "api".into(), attention_reason: "it is silent".into(), ..Job::default() };
+        job.set_attention(attention::Enum::Warning);
+        job.set_state(job_state::Enum::Running);
+        assert_eq!((job.reason(), job.describe_queued()), ("it is silent", None));
+
+        job.set_state(job_state::Enum::Queued);
+        job.status_reason = "waits for room".into();
+        assert_eq!(job.reason(), "waits for room");
+        assert_eq!(job.describe_queued().unwrap(), "api is queued: waits for room");
     }
 }

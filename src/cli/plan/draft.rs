@@ -3,13 +3,8 @@
 use clap::{ArgGroup, Args};
 
 use crate::{
-    cli::{
-        complete,
-        outcome::CliResult,
-        output,
-        session::{Session, once},
-    },
-    client::persist,
+    cli::{complete, outcome::CliResult, output, session::Session},
+    client::{once, persist},
     model::text,
     proto::DraftPlanRequest,
 };
@@ -47,8 +42,6 @@ pub struct Draft {
 
 impl Draft {
     pub async fn run(self, session: &Session) -> CliResult {
-        let blank =
-            DraftPlanRequest { dir: session.dir(), caller: session.client.caller(), ..Default::default() };
         let mut request = DraftPlanRequest {
             issues: self.issues,
             label: self.label.unwrap_or_default(),
@@ -57,7 +50,7 @@ impl Draft {
             model: self.model.unwrap_or_default(),
             auto: self.auto,
             job: self.job.unwrap_or_default(),
-            ..blank.clone()
+            ..session.request()
         };
         if !request.goal.is_empty() {
             let job = once!(session, plans.draft_plan(request))?.job.unwrap_or_default();
@@ -65,9 +58,9 @@ impl Draft {
                 "{} is writing the plan. It may ask for a permission: `mission attach {}` goes to its pane.",
                 job.agent, job.name
             ));
-            request = DraftPlanRequest { job: job.id, ..blank };
+            request = DraftPlanRequest { job: job.id, ..session.request() };
         }
-        let reply = persist!(session.client, plans.draft_plan(request))?;
+        let reply = persist!(session, plans.draft_plan(request))?;
         let exit = session.show(&reply, |reply| text::plain(reply.source.trim_end()));
         reply.warnings.iter().for_each(|warning| output::warn(warning));
         output::note("Save it, edit it, and start it with `mission plan run FILE`.");

@@ -20,34 +20,22 @@ use crate::{
 };
 
 pub async fn follow(session: &Session, plan: String, timeout: &Timeout) -> CliResult {
-    let left = timeout.start();
-    let request = |plan: &str| WaitPlanRequest {
-        dir: session.dir(),
-        caller: session.client.caller(),
-        plan: plan.to_owned(),
-        timeout: left(),
-    };
     let reply = match session.json {
-        true => {
-            let ask = || async { session.client.plans().wait_plan(request(&plan)).await };
-            timeout.bound(Client::persist(ask)).await??
-        }
-        false => timeout.bound(watch(session, plan, request)).await??,
+        true => timeout.bound(session.wait_plan(&plan, timeout.timeout)).await??,
+        false => timeout.bound(watch(session, plan, timeout)).await??,
     };
     session.show(&reply, view::plan::status)?;
     Ok(Exit::Unmet.unless(reply.plan.is_some_and(|plan| plan.state() == plan_state::Enum::Completed)))
 }
 
 /// Shows each change, and returns the last.
-async fn watch(
-    session: &Session,
-    plan: String,
-    request: impl Fn(&str) -> WaitPlanRequest,
-) -> CliResult<PlanReply> {
-    let progress = std::cell::RefCell::new(Progress::new(plan));
+async fn watch(session: &Session, plan: String, timeout: &Timeout) -> CliResult<PlanReply> {
+    let left = crate::client::countdown(timeout.timeout);
+    let progress = std::cell::RefCell::new(PlanProgress::new(plan));
     let last = Client::persist(|| async {
-        let request = request(&progress.borrow().plan);
-        let mut changes = session.client.plans().watch_plan(request).await?.into_inner();
+        let plan = progress.borrow().plan.clone();
+        let request = WaitPlanRequest { plan, timeout: left(), ..session.request() };
+        let mut changes = session.plans().watch_plan(request).await?.into_inner();
         let mut last = PlanReply::default();
         while let Some(reply) = changes.message().await? {
             reply.plan.iter().for_each(|plan| progress.borrow_mut().show(plan));
@@ -62,7 +50,7 @@ async fn watch(
     Ok(last)
 }
 
-struct Progress {
+struct PlanProgress {
     /// Once the plan has been seen this is its id, so a reopened stream cannot pick another.
     plan: String,
     live: Option<ProgressBar>,
@@ -70,7 +58,7 @@ struct Progress {
     printed: HashMap<String, String>,
 }
 
-impl Progress {
+impl PlanProgress {
     fn new(plan: String) -> Self {
         let target = ProgressDrawTarget::stdout();
         let live = (!target.is_hidden()).then(|| {

@@ -10,11 +10,11 @@ use super::{
     input::{PLAN_LIMIT, STDIN, Timeout, budget, choice},
     outcome::CliResult,
     output,
-    session::{Session, once},
+    session::Session,
     view,
 };
 use crate::{
-    client::persist,
+    client::{once, persist},
     proto::{ApprovePlanRequest, Budget, PlanFileRequest, PlanReply, PlanRequest, checkpoint_kind},
 };
 
@@ -87,15 +87,11 @@ pub struct PlanFile {
 impl PlanFile {
     async fn request(self, session: &Session) -> CliResult<PlanFileRequest> {
         Ok(PlanFileRequest {
-            spec: None,
-            dir: session.dir(),
-            caller: session.client.caller(),
             source: session.read(&self.file, PLAN_LIMIT).await?,
             path: if self.file == STDIN { String::new() } else { session.absolute(&self.file) },
             auto: self.auto,
             sandbox: self.sandbox,
-            follow: false,
-            request_id: String::new(),
+            ..session.request()
         })
     }
 }
@@ -109,11 +105,7 @@ pub struct PlanName {
 
 impl PlanName {
     fn request(self, session: &Session) -> PlanRequest {
-        PlanRequest {
-            dir: session.dir(),
-            caller: session.client.caller(),
-            plan: self.plan.unwrap_or_default(),
-        }
+        PlanRequest { plan: self.plan.unwrap_or_default(), ..session.request() }
     }
 }
 
@@ -160,11 +152,8 @@ pub struct Approve {
 
 impl Approve {
     fn request(self, session: &Session) -> ApprovePlanRequest {
-        let PlanRequest { dir, caller, plan } = self.plan.request(session);
         ApprovePlanRequest {
-            dir,
-            caller,
-            plan,
+            plan: self.plan.plan.unwrap_or_default(),
             checkpoint: self.checkpoint.unwrap_or_default(),
             job: self.job.unwrap_or_default(),
             commit: self.commit.unwrap_or_default(),
@@ -174,6 +163,7 @@ impl Approve {
             budget: self.budget,
             skip: self.skip.unwrap_or_default(),
             message: self.message.unwrap_or_default(),
+            ..session.request()
         }
     }
 }
@@ -185,7 +175,7 @@ impl Plan {
             Self::Run { file, follow, wait, timeout, request_id } => {
                 let request_id = request_id.unwrap_or_else(crate::client::request_id);
                 let request = PlanFileRequest { request_id, follow, ..file.request(session).await? };
-                let reply = persist!(session.client, plans.run_plan(request))?;
+                let reply = persist!(session, plans.run_plan(request))?;
                 return if wait {
                     follow_new(session, reply, &timeout).await
                 } else {
@@ -194,12 +184,11 @@ impl Plan {
             }
             Self::Check(file) => {
                 let request = file.request(session).await?;
-                return session
-                    .show(&persist!(session.client, plans.check_plan(request))?, view::plan::checked);
+                return session.show(&persist!(session, plans.check_plan(request))?, view::plan::checked);
             }
             Self::Status(plan) => {
                 let request = plan.request(session);
-                return session.show(&persist!(session.client, plans.get_plan(request))?, view::plan::status);
+                return session.show(&persist!(session, plans.get_plan(request))?, view::plan::status);
             }
             Self::Wait { plan, timeout } => {
                 return follow::follow(session, plan.request(session).plan, &timeout).await;

@@ -14,10 +14,9 @@ use super::{
 use crate::{
     cli::{
         outcome::CliResult,
-        session::once,
         view::{self, Facts},
     },
-    client::persist,
+    client::{once, persist},
     model::text,
     proto::{
         ActRequest, Action, AttentionItem, Job, ListAttentionRequest, action_kind::Enum as Kind,
@@ -37,7 +36,7 @@ struct Choice<'a> {
 }
 
 /// How the person has left one decision.
-enum Left {
+enum PopupExit {
     Closed,
     Passed,
     ForItsPane,
@@ -46,8 +45,7 @@ enum Left {
 
 /// Most urgent first, but that of the pane in view before all.
 pub async fn open_decisions(person: &Person) -> CliResult<Vec<AttentionItem>> {
-    let mut items =
-        persist!(person.session.client, agents.list_attention(ListAttentionRequest::default()))?.items;
+    let mut items = persist!(person.session, agents.list_attention(ListAttentionRequest::default()))?.items;
     // Finished work stops calling for attention once it has been seen, but still waits to land.
     let finished = person.jobs.iter().filter_map(ready_to_land);
     let unlisted: Vec<_> =
@@ -101,13 +99,13 @@ pub async fn run(person: &mut Person) -> CliResult<()> {
     let mut place = 0;
     while let Some(item) = items.get(place).cloned() {
         let request = match ask(person, &item, (place + 1, items.len())).await? {
-            Left::Closed => break,
-            Left::ForItsPane => return navigate::choose(person, &item.job_id).await,
-            Left::Passed => {
+            PopupExit::Closed => break,
+            PopupExit::ForItsPane => return navigate::choose(person, &item.job_id).await,
+            PopupExit::Passed => {
                 place = (place + 1) % items.len();
                 continue;
             }
-            Left::Decided(request) => *request,
+            PopupExit::Decided(request) => *request,
         };
         tell(&once!(person.session, repository.act(request))?.text).await?;
         person.read_jobs().await?;
@@ -131,15 +129,15 @@ fn follows(next: &AttentionItem, decided: &AttentionItem) -> bool {
     !is_same && (next.status() != Status::Done || decided.status() == Status::Done)
 }
 
-async fn ask(person: &Person, item: &AttentionItem, position: (usize, usize)) -> CliResult<Left> {
+async fn ask(person: &Person, item: &AttentionItem, position: (usize, usize)) -> CliResult<PopupExit> {
     let job = person.job(&item.job_id);
     let has_pane = job.is_some_and(|job| !job.pane_id.is_empty());
     let choices = choices(item);
     let question = item.dialog.as_ref().zip(item.actions.iter().find(|action| action.kind() == Kind::Answer));
     let decided = |action: &Action, text: String, options: &BTreeSet<u32>| {
-        Left::Decided(Box::new(ActRequest {
+        PopupExit::Decided(Box::new(ActRequest {
             dir: item.repository.clone(),
-            caller: person.session.client.caller(),
+            caller: person.session.caller(),
             action: Some(action.clone()),
             text,
             options: options.iter().copied().collect(),
@@ -154,9 +152,9 @@ async fn ask(person: &Person, item: &AttentionItem, position: (usize, usize)) ->
         // While tmux shows a message it does not redraw, and the next key would answer something unseen.
         tmux(["refresh-client", "-t", &person.client]).await?;
         let key = match popup::read_key().await? {
-            Key::Escape | Key::CtrlC | Key::Char('q') => return Ok(Left::Closed),
-            Key::Enter if job.is_some() => return Ok(Left::ForItsPane),
-            Key::Tab => return Ok(Left::Passed),
+            Key::Escape | Key::CtrlC | Key::Char('q') => return Ok(PopupExit::Closed),
+            Key::Enter if job.is_some() => return Ok(PopupExit::ForItsPane),
+            Key::Tab => return Ok(PopupExit::Passed),
             Key::ArrowDown => 'j',
             Key::ArrowUp => 'k',
             Key::Char(key) => key,

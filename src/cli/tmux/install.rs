@@ -8,7 +8,7 @@ use crate::{
     cli::{
         outcome::{CliResult, Exit},
         output,
-        session::Options,
+        session::GlobalOptions,
         view,
     },
     client::persist,
@@ -33,7 +33,7 @@ const STATES: [&str; 7] = ["working", "idle", "parked", "waiting", "error", "don
 pub struct TmuxInit;
 
 impl TmuxInit {
-    pub async fn run(self, options: &Options) -> CliResult {
+    pub async fn run(self, options: &GlobalOptions) -> CliResult {
         set_option("@mission-command", &text::shell_line(server::own_command()?)).await?;
         server::source(&format!("{OPTIONS}{HOOKS}")).await?;
 
@@ -46,7 +46,7 @@ impl TmuxInit {
             socket => socket.to_owned(),
         };
         let request = RegisterTmuxRequest { tmux_socket };
-        let reply = persist!(session.client, daemon.register_tmux(request))?;
+        let reply = persist!(session, daemon.register_tmux(request))?;
         // run-shell would show any output over the user's pane.
         if session.json || console::user_attended() {
             let help = help().await?;

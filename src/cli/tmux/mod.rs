@@ -22,10 +22,10 @@ pub use self::{install::TmuxInit, navigate::remember_origin};
 use super::{
     outcome::{CliResult, Exit, Failure},
     output,
-    session::{Options, once},
+    session::GlobalOptions,
 };
 use crate::{
-    client::{Client, reason},
+    client::{Client, once, reason},
     proto::{PaneEvent, PaneEventReply},
 };
 
@@ -62,7 +62,7 @@ async fn report_death(marker: &str) -> Result<Response<PaneEventReply>, Status> 
 }
 
 impl Tmux {
-    pub async fn run(self, options: &Options) -> CliResult {
+    pub async fn run(self, options: &GlobalOptions) -> CliResult {
         match self {
             Self::Died { marker } => {
                 // A daemon that is just dying takes the call and never answers.

@@ -22,8 +22,7 @@ const MAX_WIDTH: usize = 100;
 
 /// The jobs that need a person and have a pane, most urgent first.
 async fn urgent(person: &Person) -> CliResult<Vec<&Job>> {
-    let items =
-        persist!(person.session.client, agents.list_attention(ListAttentionRequest::default()))?.items;
+    let items = persist!(person.session, agents.list_attention(ListAttentionRequest::default()))?.items;
     Ok(items.iter().filter_map(|item| person.job(&item.job_id)).filter(|job| person.can_see(job)).collect())
 }
 
@@ -66,7 +65,7 @@ pub async fn choose(person: &Person, id: &str) -> CliResult<()> {
 async fn go_to(person: &Person, job: &Job) -> CliResult<()> {
     // The daemon refuses if the pane is gone.
     let request = JobRequest { dir: job.repository.clone(), ..person.session.job(job.id.clone()) };
-    let reply = persist!(person.session.client, jobs.attach(request))?;
+    let reply = persist!(person.session, jobs.attach(request))?;
     if !person.can_see(job) {
         return Err(Failure::new(format!("{} is on another tmux server: {}", job.name, reply.command)));
     }

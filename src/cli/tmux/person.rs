@@ -6,7 +6,7 @@ use super::server::{literal, tmux};
 use crate::{
     cli::{
         outcome::{CliResult, Failure},
-        session::{Options, Session},
+        session::{GlobalOptions, Session},
         view,
     },
     client::persist,
@@ -33,8 +33,8 @@ impl Person {
         let folder = tmux(["display-message", "-p", "-t", &pane, "#{pane_current_path}"]).await?;
         // A dead pane has no folder.
         let dir = Some(PathBuf::from(view::or(&folder, "/")));
-        let mut session = Options { dir, json: false }.connect().await?;
-        // Ours is the tmux server's stale environment. With none, the daemon takes the login shell's.
+        let mut session = GlobalOptions { dir, json: false }.connect().await?;
+        // Our environment is the tmux server's, and stale. Given none, the daemon takes the login shell's.
         let caller = &mut session.client.caller;
         caller.env.clear();
         caller.job.clear();
@@ -48,7 +48,7 @@ impl Person {
     }
 
     pub async fn read_jobs(&mut self) -> CliResult<()> {
-        self.jobs = persist!(self.session.client, jobs.list_jobs(ListJobsRequest::default()))?.jobs;
+        self.jobs = persist!(self.session, jobs.list_jobs(ListJobsRequest::default()))?.jobs;
         Ok(())
     }
 

@@ -2,7 +2,7 @@
 
 use console::style;
 
-use super::{Table, block, commit, line, lines, paragraphs, section, sentence, time};
+use super::{Table, block, commit, line, lines, paragraphs, section, sentence, time, titled};
 use crate::proto::{CheckResult, Gate, LeftOut, TestRun, check_outcome};
 
 pub fn listing(gate: &Gate) -> String {
@@ -15,19 +15,10 @@ pub fn listing(gate: &Gate) -> String {
         checks.row([short_source(origin), dir, line(&check.command)]);
     }
     let why = |one: &LeftOut| {
-        format!(
-            "{}\n  {}",
-            line(&one.name),
-            style(format!("{}: {}", short_source(&one.source), line(&one.reason))).dim()
-        )
+        let reason = style(format!("{}: {}", short_source(&one.source), line(&one.reason))).dim();
+        format!("  {}\n    {reason}", line(&one.name))
     };
-    let left_out: Vec<_> =
-        gate.left_out.iter().map(|one| format!("  {}", why(one).replace('\n', "\n  "))).collect();
-    let left_out = if left_out.is_empty() {
-        String::new()
-    } else {
-        format!("{}\n{}", style("Left out").bold(), lines(left_out))
-    };
+    let left_out = titled("Left out", lines(gate.left_out.iter().map(why)));
     paragraphs([checks.or("No checks. Set `checks` or `testCommand` in .mission.yaml."), left_out])
 }
 
@@ -60,5 +51,5 @@ pub fn verdict(run: &TestRun, evidence: &str) -> String {
 
 /// For work that has landed without them.
 pub fn left_out(all: &[LeftOut]) -> String {
-    section("Checks left out", &all.iter().map(LeftOut::describe).collect::<Vec<_>>())
+    section("Checks left out", all.iter().map(LeftOut::describe))
 }

@@ -4,7 +4,7 @@ use console::style;
 
 use super::{
     Facts, Table, block, budget, command, commit, decision, joined, line, lines, name, paragraphs,
-    repository, section, time, toolchains, warnings, word,
+    repository, section, time, titled, toolchains, warnings, word,
 };
 use crate::{
     model::text,
@@ -83,10 +83,7 @@ pub fn brief(job: &Job) -> String {
 
 /// Where its work and its pane are.
 pub fn places(job: &Job) -> Facts {
-    let target =
-        if job.target_branch.is_empty() { String::new() } else { format!("for {}", job.target_branch) };
-    let branch =
-        if job.branch.is_empty() { String::new() } else { joined([job.branch.clone(), target], ", ") };
+    let branch = when(!job.branch.is_empty(), joined([&job.branch, &job.target_branch], ", for "));
     Facts::default()
         .with("branch", branch)
         .with("worktree", &job.worktree)
@@ -95,6 +92,7 @@ pub fn places(job: &Job) -> Facts {
 }
 
 pub fn launched(job: &Job) -> String {
+    let target = line(&job.destination());
     let attach = command("attach", &job.name);
     let wait = command("wait", &job.name);
     let hint = style(format!("{attach} goes to its pane, and {wait} waits for it.")).dim();
@@ -102,17 +100,12 @@ pub fn launched(job: &Job) -> String {
         format!("Launched {} with {}.", name(&job.name), line(&job.agent)),
         places(job).with("toolchain", toolchains(&job.toolchains)).to_string(),
         warnings(&job.warnings),
-        if job.lands { lands_by_itself(job) } else { String::new() },
+        when(
+            job.lands,
+            format!("If its tests pass, it will land by itself on {target} {}.", armed_landing(job)),
+        ),
         hint.to_string(),
     ])
-}
-
-fn lands_by_itself(job: &Job) -> String {
-    format!(
-        "If its tests pass, it will land by itself on {} {}.",
-        line(&job.destination()),
-        armed_landing(job)
-    )
 }
 
 /// How a wait ended for it, with the evidence if that was badly.
@@ -149,7 +142,7 @@ fn open_dialog(job: &Job, dialog: &Dialog) -> String {
 /// Its queued messages, by the numbers that `send --drop` takes.
 pub fn queue(job: &Job) -> String {
     let numbered = job.queue.iter().zip(1..).map(|(message, number)| format!("{number}. {message}"));
-    section("Queued messages", &numbered.collect::<Vec<_>>())
+    section("Queued messages", numbered)
 }
 
 /// Says that the job will land by itself, and how to prevent that.
@@ -167,7 +160,7 @@ fn landing(job: &Job) -> String {
     }
 }
 
-/// The text, or an empty one, which lists and facts leave out.
+/// The text if it is wanted. Otherwise an empty one, which lists and facts leave out.
 fn when(wanted: bool, text: String) -> String {
     if wanted { text } else { String::new() }
 }
@@ -178,26 +171,16 @@ fn is_under_review(job: &Job) -> bool {
 }
 
 pub fn detail(job: &Job) -> String {
-    let titled = |title, text: &String| when(!text.is_empty(), section(title, std::slice::from_ref(text)));
     paragraphs([
         format!("{}: {}\n{}", name(&job.name), status(job), facts(job)),
-        titled("Prompt", &text::one_line(&job.prompt, 400)),
-        when(
-            job.attempts.len() > 1,
-            section("Attempts", &job.attempts.iter().map(attempt).collect::<Vec<_>>()),
-        ),
+        section("Prompt", [text::one_line(&job.prompt, 400)]),
+        when(job.attempts.len() > 1, section("Attempts", job.attempts.iter().map(attempt))),
         job.report.iter().map(report).collect(),
         super::gate::left_out(&job.left_out),
-        titled("Last message", &job.last_message),
-        job.dialog
-            .iter()
-            .map(|dialog| format!("{}\n{}", style("Asks").bold(), open_dialog(job, dialog)))
-            .collect(),
+        section("Last message", [&job.last_message]),
+        job.dialog.iter().map(|dialog| titled("Asks", open_dialog(job, dialog))).collect(),
         queue(job),
-        when(
-            !is_under_review(job),
-            section("Concerns", &job.concerns.iter().map(Concern::describe).collect::<Vec<_>>()),
-        ),
+        when(!is_under_review(job), section("Concerns", job.concerns.iter().map(Concern::describe))),
         job.pull_request.iter().map(|pr| section("Comments not forwarded", &pr.withheld_comments)).collect(),
         section("Warnings", &job.warnings),
         section("Radar", &job.radar),
@@ -206,6 +189,7 @@ pub fn detail(job: &Job) -> String {
 }
 
 fn facts(job: &Job) -> Facts {
+    let has_finished = job.started_at.is_some() && job.state() != job_state::Enum::Running;
     let shows_work = job.landed_commit.is_empty() && !is_under_review(job);
     let flags = [
         job.model.clone(),
@@ -246,13 +230,7 @@ fn facts(job: &Job) -> Facts {
         .with("reverted by", &job.reverted_by)
         .with("pull request", pull_request.unwrap_or_default())
         .with("started", time::relative(job.started_at))
-        .with(
-            "finished",
-            when(
-                job.started_at.is_some() && job.state() != job_state::Enum::Running,
-                time::relative(job.state_since),
-            ),
-        )
+        .with("finished", when(has_finished, time::relative(job.state_since)))
         .with("id", &job.id)
 }
 
@@ -281,18 +259,13 @@ fn attempt(attempt: &Attempt) -> String {
 
 /// What the forge last said, in a few words.
 pub fn pull_request(pr: &PullRequest) -> String {
-    let labelled =
-        |label: &str, value: &str| if value.is_empty() { String::new() } else { format!("{label}{value}") };
+    let labelled = |label: &str, value: &str| when(!value.is_empty(), format!("{label}{value}"));
     let facts = [
         if pr.draft { "draft" } else { &pr.status }.to_owned(),
         labelled("checks ", &pr.checks),
         pr.review_in_words().to_owned(),
         pr.mergeability.replace("clear", "mergeable").replace("not_yet", "not mergeable yet"),
-        if pr.followed {
-            format!("followed, round {} of {}", pr.rounds, pr.max_rounds)
-        } else {
-            String::new()
-        },
+        when(pr.followed, format!("followed, round {} of {}", pr.rounds, pr.max_rounds)),
         labelled("it ", &pr.waits),
         labelled("refresh failed: ", &pr.error),
     ];

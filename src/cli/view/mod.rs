@@ -102,12 +102,14 @@ pub fn warnings(warnings: &[String]) -> String {
     lines(warnings.iter().map(|warning| format!("{} {}", style("warning:").yellow().bold(), line(warning))))
 }
 
-/// A titled list, or nothing if it is empty.
-pub fn section(title: &str, items: &[String]) -> String {
-    match items {
-        [] => String::new(),
-        items => format!("{}\n{}", style(title).bold(), lines(items.iter().map(|item| block(item, "  ")))),
-    }
+/// A text under its title, or nothing if the text is empty.
+pub fn titled(title: &str, body: String) -> String {
+    if body.is_empty() { body } else { format!("{}\n{body}", style(title).bold()) }
+}
+
+/// The same for a list of foreign texts.
+pub fn section(title: &str, items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    titled(title, lines(items.into_iter().map(|item| block(item.as_ref(), "  "))))
 }
 
 pub fn refusals<'a>(verb: &'a str, refusals: &'a [Refusal]) -> impl Iterator<Item = String> + 'a {

@@ -38,11 +38,6 @@ fn terms(plan: &Plan) -> Facts {
         finish::Enum::Merge => format!("merge: lands the result on {base}"),
         _ => format!("branch: leaves the result on {branch}, and {base} as it is"),
     };
-    let tests = match (plan.test_command.as_str(), plan.test_command_detected) {
-        ("", _) => "none: jobs merge untested".to_owned(),
-        (command, true) => format!("{command} (detected)"),
-        (command, false) => command.to_owned(),
-    };
     let permissions = match plan.asks_permissions {
         true => "agents will stop to ask; --auto turns that off",
         false if plan.jobs.iter().all(|job| job.sandbox) => {
@@ -54,7 +49,7 @@ fn terms(plan: &Plan) -> Facts {
         .with("mode", plan.mode().as_str_name())
         .with("finish", finish)
         .with("toolchain", toolchains(&plan.toolchains))
-        .with("tests", tests)
+        .with("tests", or(&plan.tests(), "none: jobs merge untested"))
         .with("parallel", format!("up to {} at once", text::count(plan.max_parallel as usize, "job")))
         .with("permissions", permissions)
         .with("budget", budget(plan.budget))
@@ -68,11 +63,8 @@ fn about(reply: &PlanReply, describe: impl FnOnce(&Plan) -> String) -> String {
 }
 
 fn label(node: &graph::Node) -> String {
-    format!(
-        "{}{}",
-        if node.branch.is_empty() { String::new() } else { style(&node.branch).dim().to_string() },
-        name(&node.job.name)
-    )
+    let branch = if node.branch.is_empty() { String::new() } else { style(&node.branch).dim().to_string() };
+    branch + &name(&node.job.name)
 }
 
 pub fn checked(reply: &PlanReply) -> String {

@@ -2,7 +2,7 @@
 
 use console::style;
 
-use super::{Facts, block, commit, concerns, job, line, lines, name, paragraphs, section};
+use super::{Facts, block, commit, concerns, job, line, lines, name, paragraphs, section, titled};
 use crate::{
     model::text,
     proto::{Comment, FilePatch, Review},
@@ -18,8 +18,6 @@ pub fn whole(review: &Review, only_news: bool) -> String {
         .with("uncommitted", text::list(&review.uncommitted_files))
         .with("new to you", text::list(&new_files))
         .with("review", &job.review);
-    let titled =
-        |title, body: String| if body.is_empty() { body } else { format!("{}\n{body}", style(title).bold()) };
     let summary = |file: &FilePatch| {
         format!("{} {}  +{} -{}", file.status, line(&file.title()), file.count('+'), file.count('-'))
     };
@@ -32,7 +30,7 @@ pub fn whole(review: &Review, only_news: bool) -> String {
         match (files, news) {
             ([], Some(_)) => "No changes since you last looked.".to_owned(),
             ([], None) => "No changes.".to_owned(),
-            _ => section("Files", &files.iter().map(summary).collect::<Vec<_>>()),
+            _ => section("Files", files.iter().map(summary)),
         },
     ];
     paragraphs(head.into_iter().chain(files.iter().map(numbered)))

@@ -196,13 +196,8 @@ impl ReviewPage {
             text += "\n\nYour drafted comments are not sent.";
         }
         let action = Request::Approve { job: self.job.clone(), commit: review.commit.clone() };
-        ask(Dialog::confirm(
-            format!("Approve {}?", self.job.name),
-            Color::Blue,
-            text,
-            "approve and land",
-            action,
-        ))
+        let title = format!("Approve {}?", self.job.name);
+        ask(Dialog::confirm(title, Color::Blue, text, "approve and land", action))
     }
 }
 

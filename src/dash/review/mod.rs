@@ -12,6 +12,7 @@ use self::{rows::Row, syntax::Syntax};
 use super::{action::JobRef, query::Query};
 use crate::proto::{Comment, FilePatch, Review};
 
+#[derive(Default)]
 pub struct ReviewPage {
     pub job: JobRef,
     pub review: Review,
@@ -30,18 +31,8 @@ pub struct ReviewPage {
 
 impl ReviewPage {
     pub fn new(review: Review) -> Self {
-        let mut page = Self {
-            job: (&review.job.clone().unwrap_or_default()).into(),
-            review,
-            shows_news: false,
-            rows: Vec::new(),
-            cursor: 0,
-            top: Cell::new(0),
-            height: Cell::new(1),
-            shift: 0,
-            query: Query::default(),
-            syntax: RefCell::default(),
-        };
+        let job = (&review.job.clone().unwrap_or_default()).into();
+        let mut page = Self { job, review, height: Cell::new(1), ..Self::default() };
         page.lay_out();
         page
     }

@@ -12,7 +12,7 @@ use crate::{
     dash::{
         app::App,
         keys::{self, Command, Intent},
-        look::{self, ACCENT, STATUSES},
+        look::{self, ACCENT},
         offer,
         rows::{Subject, VIEWS, View},
     },
@@ -35,15 +35,15 @@ pub fn header(frame: &mut Frame, area: Rect, app: &App) {
     frame.render_widget(left, area);
 
     let counts = |shown: usize, worded: bool| -> Line {
-        let count = |status: &Status| {
-            let number = app.snapshot.jobs.iter().filter(|job| job.status() == *status).count();
+        let count = |status: Status| {
+            let number = app.snapshot.jobs.iter().filter(|job| job.status() == status).count();
             let text =
                 if worded { format!(" {number} {}  ", status.as_str_name()) } else { format!("{number} ") };
             (number > 0).then(|| [status.symbol(), Span::from(text)])
         };
-        STATUSES[..shown].iter().filter_map(count).flatten().collect()
+        Status::all().take(shown).filter_map(count).flatten().collect()
     };
-    let all = STATUSES.len();
+    let all = Status::all().count();
     let mut shorter =
         [counts(all, true)].into_iter().chain((0..=all).rev().map(|shown| counts(shown, false)));
     let right = match app.offline {

@@ -20,7 +20,7 @@ use crate::{
     proto::{Job, Plan, Usage, attention::Enum as Attention, job_status::Enum as Status},
 };
 
-/// The most lines that one notice takes. `a` shows a request whole.
+/// The most lines that one notice takes. The key `a` opens a dialog with the whole of a request.
 const NOTICE_LINES: usize = 3;
 
 pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
@@ -88,11 +88,8 @@ pub fn notices(job: &Job, width: u16) -> Vec<Line<'static>> {
         lines.extend(notice(look::RADAR.yellow(), finding, width));
     }
     if let Some(open) = &job.pull_request {
-        lines.extend(notice(
-            "↗".fg(ACCENT),
-            &format!("{} {} {}", look::pull_request(open), open.url, open.error),
-            width,
-        ));
+        let text = format!("{} {} {}", look::pull_request(open), open.url, open.error);
+        lines.extend(notice("↗".fg(ACCENT), &text, width));
     }
     lines
 }

@@ -15,11 +15,11 @@ use crate::{
         app::App,
         dialog::{Dialog, Question},
         keys::{ACTING, Binding, LOOKING},
-        look::{self, ACCENT, STATUSES},
+        look::{self, ACCENT},
         review::keys::HELP,
     },
     model::text,
-    proto::{DashboardKey, TrashEntry},
+    proto::{DashboardKey, TrashEntry, job_status::Enum as Status},
 };
 
 const WIDTH: u16 = 76;
@@ -134,8 +134,8 @@ fn help(frame: &mut Frame, screen: Rect, own_keys: &[DashboardKey]) {
     for (column, area) in columns.into_iter().zip(halves) {
         frame.render_widget(Text::from(column), area);
     }
-    let symbols = STATUSES.map(|status| (status.symbol(), status.as_str_name()));
-    let symbols: Vec<_> = symbols.into_iter().chain([(look::RADAR.yellow(), "on the radar")]).collect();
+    let symbols = Status::all().map(|status| (status.symbol(), status.as_str_name()));
+    let symbols: Vec<_> = symbols.chain([(look::RADAR.yellow(), "on the radar")]).collect();
     let line = |part: &[(Span<'static>, &str)]| -> Line {
         part.iter().flat_map(|(symbol, word)| [symbol.clone(), format!(" {word:9}").into()]).collect()
     };

@@ -92,7 +92,7 @@ impl Widths {
     }
 }
 
-/// Its own and its repository's.
+/// The name of the row's job or plan, and that of its repository.
 fn names<'a>(app: &'a App, row: &Row) -> (&'a str, &'a str) {
     let (name, repository) = match row.subject {
         Subject::Job(job) => (&app.snapshot.jobs[job].name, &app.snapshot.jobs[job].repository),

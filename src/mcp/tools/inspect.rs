@@ -1,12 +1,13 @@
 //! Looking at one job.
 
-use super::{parameters, request};
+use super::parameters;
 use crate::{
     client::{Client, persist},
     mcp::{
         describe::{self, Lines},
-        tool::{Effect, Tool, ToolResult, reply},
+        tool::{Tool, ToolResult, reply},
     },
+    proto::{CaptureRequest, DiffRequest, JobRequest},
 };
 
 /// Agents refuse a result much over 25,000 tokens, or cut it without saying where.
@@ -17,17 +18,16 @@ parameters! {
     /// message, and the evidence if it failed. For its terminal use mc_capture; for its changes, mc_diff.
     pub struct Status {
         /// The job's name. Default: your own job.
-        #[serde(default)]
         name: String,
     }
 
     /// Read a job's terminal as it looks on screen, also after the agent has exited. Use it to see why a
     /// job is stuck or failed. To learn when it finishes, use mc_wait.
+    #[schemars(extend("required" = ["name"]))]
     pub struct Capture {
         /// The job's name.
         name: String,
         /// How many of the newest lines. Default 100.
-        #[serde(default)]
         lines: u32,
         /// The cursor from an earlier capture, to get only what has changed since.
         after: Option<u64>,
@@ -37,18 +37,16 @@ parameters! {
     /// review work before mc_land.
     pub struct Diff {
         /// The job's name. Default: your own job.
-        #[serde(default)]
         name: String,
         /// Only a summary by file.
-        #[serde(default)]
         stat: bool,
         /// Only these paths, from the repository's root.
-        #[serde(default)]
         paths: Vec<String>,
     }
 
     /// Get the tmux command with which the user can open a job's terminal, for example to answer a
     /// permission dialog. Pass it on to them; do not run it.
+    #[schemars(extend("required" = ["name"]))]
     pub struct Attach {
         /// The job's name.
         name: String,
@@ -56,22 +54,17 @@ parameters! {
 }
 
 impl Tool for Status {
-    const NAME: &str = "mc_status";
-    const EFFECT: Effect = Effect::Reads;
-
     async fn call(self, client: &Client) -> ToolResult {
-        let found = persist!(client, jobs.get_job(request!(client, JobRequest { name: self.name })))?;
+        let found = persist!(client, jobs.get_job(JobRequest { name: self.name, ..client.request() }))?;
         reply(found.job.as_ref().map(describe::job).unwrap_or_default(), &found)
     }
 }
 
 impl Tool for Capture {
-    const NAME: &str = "mc_capture";
-    const EFFECT: Effect = Effect::Reads;
-
     async fn call(self, client: &Client) -> ToolResult {
         let Self { name, lines, after } = self;
-        let screen = persist!(client, jobs.capture(request!(client, CaptureRequest { name, lines, after })))?;
+        let request = CaptureRequest { name, lines, after, ..client.request() };
+        let screen = persist!(client, jobs.capture(request))?;
         let text = Lines::new(if screen.dropped { "[some lines after the cursor are gone]" } else { "" })
             .line(Some(screen.text.trim_end()).filter(|text| !text.is_empty()).unwrap_or("[no output]"))
             .line(format!(
@@ -84,12 +77,9 @@ impl Tool for Capture {
 }
 
 impl Tool for Diff {
-    const NAME: &str = "mc_diff";
-    const EFFECT: Effect = Effect::Reads;
-
     async fn call(self, client: &Client) -> ToolResult {
         let Self { name, stat, paths } = self;
-        let changes = persist!(client, jobs.diff(request!(client, DiffRequest { name, stat, paths })))?;
+        let changes = persist!(client, jobs.diff(DiffRequest { name, stat, paths, ..client.request() }))?;
         let text = match changes.diff.as_str() {
             "" => "No changes.".to_owned(),
             diff if diff.len() <= MAX_DIFF => diff.to_owned(),
@@ -103,11 +93,8 @@ impl Tool for Diff {
 }
 
 impl Tool for Attach {
-    const NAME: &str = "mc_attach";
-    const EFFECT: Effect = Effect::Reads;
-
     async fn call(self, client: &Client) -> ToolResult {
-        let way = persist!(client, jobs.attach(request!(client, JobRequest { name: self.name })))?;
+        let way = persist!(client, jobs.attach(JobRequest { name: self.name, ..client.request() }))?;
         reply(format!("The user can open the job's terminal with:\n{}", way.command), &way)
     }
 }

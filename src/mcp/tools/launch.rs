@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
-use super::{parameters, request};
+use super::parameters;
 use crate::{
     client::{Client, persist},
     mcp::{
         describe::Lines,
-        tool::{Effect, Tool, ToolResult, bad_request, duration, reply},
+        tool::{Tool, ToolResult, bad_request, duration, reply},
     },
-    proto::{Toolchain, mode, on_idle, placement, relationship},
+    proto::{LaunchRequest, Toolchain, mode, on_idle, placement, relationship},
 };
 
 /// The largest of the daemon's limits on a text, which is that on a plan.
@@ -19,12 +19,12 @@ parameters! {
     /// Start one coding agent on a task, in a new git worktree, branch and tmux pane, and return at once.
     /// Call it once for each independent task, then mc_wait. For tasks that depend on each other, use
     /// mc_plan. The job starts from the last commit, without uncommitted changes unless you ask.
+    #[schemars(extend("required" = ["name"]))]
     pub struct LaunchTool {
         /// A short name, unique in the repository. The branch is mc/NAME.
         name: String,
         /// The whole task: what to change, where, and how to check it. The agent sees none of your
         /// conversation. For the agent `shell`, a script.
-        #[serde(default)]
         prompt: String,
         /// A file that holds the prompt, in place of `prompt`.
         prompt_file: Option<String>,
@@ -33,79 +33,57 @@ parameters! {
         /// Start on the branch of the open pull request with this number, and land there.
         pull_request: Option<u32>,
         /// claude, codex, opencode, gemini, shell or a configured agent. Default: the configured one, or yours.
-        #[serde(default)]
         agent: String,
         /// The agent's model. Default: the configured one, or yours.
-        #[serde(default)]
         model: String,
         /// The branch or commit to start from and merge into. Default: what is checked out.
-        #[serde(default)]
         base: String,
         /// The job's branch, in place of mc/NAME. An existing one is adopted.
-        #[serde(default)]
         branch: String,
         /// A tmux session of its own (default), or a window in the current one.
-        #[serde(default)]
         #[schemars(with = "String", extend("enum" = ["session", "window"]))]
         placement: placement::Enum,
         /// Oh-My-OpenCode only: start with /start-work (plan), /ralph-loop or /ulw-loop. Default vanilla.
-        #[serde(default)]
         #[schemars(with = "String", extend("enum" = ["vanilla", "plan", "ralph", "ulw"]))]
         mode: mode::Enum,
         /// With mode `plan`: the file in the checkout to work from.
-        #[serde(default)]
         plan_file: String,
         /// Untracked files to copy into the worktree, such as .env. They are never committed.
-        #[serde(default)]
         copy_files: Vec<String>,
         /// Folders to link into the worktree, such as node_modules.
-        #[serde(default)]
         symlink_dirs: Vec<String>,
         /// Shell commands to run in the worktree before the agent starts.
-        #[serde(default)]
         commands: Vec<String>,
         /// Globs from the repository's root that the job's changes must stay within. `!` excludes.
-        #[serde(default)]
         touch_set: Vec<String>,
         /// Let the agent act without permission prompts. Only if the user asked for that.
-        #[serde(default)]
         auto: bool,
         /// No prompts, but inside the agent's own sandbox. For claude and codex.
-        #[serde(default)]
         sandbox: bool,
         /// Agents that take the job over after a long usage limit, or when its repair rounds run out.
-        #[serde(default)]
         fallback: Vec<String>,
         /// Caps at which the agent is interrupted.
         budget: Option<Budget>,
         /// Copy the checkout's uncommitted changes into the job.
-        #[serde(default)]
         with_changes: bool,
         /// The folder that the agent starts in, from the repository's root.
-        #[serde(default)]
         workdir: String,
         /// Where to put the worktree. Default: mission's own folder.
         path: Option<String>,
         /// Fetch origin first, and start from the base's upstream if that is ahead.
-        #[serde(default)]
         fetch: bool,
         /// A note shown beside the job.
-        #[serde(default)]
         label: String,
         /// How it relates to you, if you are a job yourself.
-        #[serde(default)]
         #[schemars(with = "String", extend("enum" = ["subagent", "fork"]))]
         relationship: relationship::Enum,
         /// Test and merge the job as soon as it completes, with no review.
-        #[serde(default)]
         land: bool,
         /// Land it as a pull request when it completes, and hand that one's feedback back to the agent.
-        #[serde(default)]
         follow: bool,
         /// How many times a conflict or a red test goes back to the agent by itself.
         repair: Option<u32>,
         /// After a turn with no report: call a person, remind the agent, or count the job as complete.
-        #[serde(default)]
         #[schemars(with = "String", extend("enum" = ["ask", "nudge", "complete"]))]
         on_idle: on_idle::Enum,
         /// With `onIdle: complete`: how long the agent must have been idle, such as 90s.
@@ -130,50 +108,45 @@ impl Budget {
 }
 
 impl Tool for LaunchTool {
-    const NAME: &str = "mc_launch";
-    const EFFECT: Effect = Effect::Adds;
-
     async fn call(self, client: &Client) -> ToolResult {
         let prompt =
             inline_or_file(client, self.prompt, self.prompt_file.as_deref(), "`prompt` or `promptFile`");
         let path = self.path.filter(|path| !path.is_empty()).map(|path| absolute(client, &path));
         let idle_threshold = duration("idleThreshold", self.idle_threshold.as_deref())?;
-        let request = request!(
-            client,
-            LaunchRequest {
-                name: self.name,
-                prompt: prompt.await?,
-                agent: self.agent,
-                model: self.model,
-                base: self.base,
-                branch: self.branch,
-                placement: self.placement.into(),
-                mode: self.mode.into(),
-                plan_file: self.plan_file,
-                copy_files: self.copy_files,
-                symlink_dirs: self.symlink_dirs,
-                commands: self.commands,
-                touch_set: self.touch_set,
-                auto: self.auto,
-                sandbox: self.sandbox,
-                fallback: self.fallback,
-                budget: self.budget.map(Budget::into_message).transpose()?,
-                path: path.unwrap_or_default(),
-                fetch: self.fetch,
-                with_changes: self.with_changes,
-                workdir: self.workdir,
-                label: self.label,
-                relationship: self.relationship.into(),
-                request_id: crate::client::request_id(),
-                land: self.land,
-                follow: self.follow,
-                issue: self.issue,
-                pull_request: self.pull_request,
-                repair: self.repair,
-                on_idle: self.on_idle.into(),
-                idle_threshold,
-            }
-        );
+        let request = LaunchRequest {
+            name: self.name,
+            prompt: prompt.await?,
+            agent: self.agent,
+            model: self.model,
+            base: self.base,
+            branch: self.branch,
+            placement: self.placement.into(),
+            mode: self.mode.into(),
+            plan_file: self.plan_file,
+            copy_files: self.copy_files,
+            symlink_dirs: self.symlink_dirs,
+            commands: self.commands,
+            touch_set: self.touch_set,
+            auto: self.auto,
+            sandbox: self.sandbox,
+            fallback: self.fallback,
+            budget: self.budget.map(Budget::into_message).transpose()?,
+            path: path.unwrap_or_default(),
+            fetch: self.fetch,
+            with_changes: self.with_changes,
+            workdir: self.workdir,
+            label: self.label,
+            relationship: self.relationship.into(),
+            request_id: crate::client::request_id(),
+            land: self.land,
+            follow: self.follow,
+            issue: self.issue,
+            pull_request: self.pull_request,
+            repair: self.repair,
+            on_idle: self.on_idle.into(),
+            idle_threshold,
+            ..client.request()
+        };
         let launched = persist!(client, jobs.launch(request))?;
         let job = launched.job.clone().unwrap_or_default();
         let text =

@@ -9,64 +9,54 @@ mod survey;
 mod take;
 mod wait;
 
-use super::tool::AnyTool;
+use super::tool::{
+    AnyTool,
+    Effect::{Adds, Alters, Reads},
+};
 
 pub fn all() -> Vec<AnyTool> {
     vec![
-        AnyTool::of::<launch::LaunchTool>(),
-        AnyTool::of::<wait::Wait>(),
-        AnyTool::of::<survey::Overview>(),
-        AnyTool::of::<survey::Summary>(),
-        AnyTool::of::<survey::Jobs>(),
-        AnyTool::of::<survey::Attention>(),
-        AnyTool::of::<survey::Radar>(),
-        AnyTool::of::<survey::PullRequests>(),
-        AnyTool::of::<inspect::Status>(),
-        AnyTool::of::<inspect::Capture>(),
-        AnyTool::of::<inspect::Diff>(),
-        AnyTool::of::<inspect::Attach>(),
-        AnyTool::of::<steer::Report>(),
-        AnyTool::of::<steer::SendText>(),
-        AnyTool::of::<steer::Resume>(),
-        AnyTool::of::<steer::Kill>(),
-        AnyTool::of::<steer::Cleanup>(),
-        AnyTool::of::<steer::Restore>(),
-        AnyTool::of::<review::Review>(),
-        AnyTool::of::<take::Land>(),
-        AnyTool::of::<take::Revert>(),
-        AnyTool::of::<take::Merge>(),
-        AnyTool::of::<take::SyncJob>(),
-        AnyTool::of::<take::PullRequest>(),
-        AnyTool::of::<plan::Plan>(),
-        AnyTool::of::<plan::Status>(),
-        AnyTool::of::<plan::Approve>(),
-        AnyTool::of::<plan::Cancel>(),
+        AnyTool::of::<launch::LaunchTool>("mc_launch", Adds),
+        AnyTool::of::<wait::Wait>("mc_wait", Reads),
+        AnyTool::of::<survey::Overview>("mc_overview", Reads),
+        AnyTool::of::<survey::Summary>("mc_summary", Reads),
+        AnyTool::of::<survey::Jobs>("mc_jobs", Reads),
+        AnyTool::of::<survey::Attention>("mc_attention", Reads),
+        AnyTool::of::<survey::Radar>("mc_radar", Reads),
+        AnyTool::of::<survey::PullRequests>("mc_prs", Reads),
+        AnyTool::of::<inspect::Status>("mc_status", Reads),
+        AnyTool::of::<inspect::Capture>("mc_capture", Reads),
+        AnyTool::of::<inspect::Diff>("mc_diff", Reads),
+        AnyTool::of::<inspect::Attach>("mc_attach", Reads),
+        AnyTool::of::<steer::Report>("mc_report", Adds),
+        AnyTool::of::<steer::SendText>("mc_send", Adds),
+        AnyTool::of::<steer::Resume>("mc_resume", Adds),
+        AnyTool::of::<steer::Kill>("mc_kill", Alters),
+        AnyTool::of::<steer::Cleanup>("mc_cleanup", Alters),
+        AnyTool::of::<steer::Restore>("mc_restore", Adds).not_for_workers(),
+        AnyTool::of::<review::Review>("mc_review", Alters),
+        AnyTool::of::<take::Land>("mc_land", Alters).not_for_workers(),
+        AnyTool::of::<take::Revert>("mc_revert", Alters).not_for_workers(),
+        AnyTool::of::<take::Merge>("mc_merge", Alters).not_for_workers(),
+        AnyTool::of::<take::SyncJob>("mc_sync", Alters),
+        AnyTool::of::<take::PullRequest>("mc_pr", Alters),
+        AnyTool::of::<plan::Plan>("mc_plan", Adds).not_for_workers(),
+        AnyTool::of::<plan::Status>("mc_plan_status", Reads),
+        AnyTool::of::<plan::Approve>("mc_plan_approve", Alters).not_for_workers(),
+        AnyTool::of::<plan::Cancel>("mc_plan_cancel", Alters).not_for_workers(),
     ]
 }
 
-/// Declares a tool's parameters. Unknown ones are refused, as a slip must not pass for a default.
+/// Declares a tool's parameters. Any may be left out, unless the schema lists it as `required`. Unknown ones
+/// are refused, as a slip must not pass for a default.
 macro_rules! parameters {
     ($($item:item)*) => {$(
-        #[derive(serde::Deserialize, schemars::JsonSchema)]
-        #[serde(deny_unknown_fields, rename_all = "camelCase")]
+        #[derive(Default, serde::Deserialize, schemars::JsonSchema)]
+        #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
         $item
     )*};
 }
 use parameters;
-
-/// A request from this client, with the given fields and defaults for the rest.
-macro_rules! request {
-    ($client:expr, $type:ident { $($field:ident $(: $value:expr)?),* $(,)? }) => {{
-        #[allow(clippy::needless_update, reason = "some requests have more fields")]
-        $crate::proto::$type {
-            dir: $client.dir.clone(),
-            caller: $client.caller(),
-            $($field $(: $value)?,)*
-            ..Default::default()
-        }
-    }};
-}
-use request;
 
 #[cfg(test)]
 mod tests {

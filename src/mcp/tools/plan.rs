@@ -7,16 +7,16 @@ use serde_json::json;
 
 use super::{
     launch::{absolute, inline_or_file},
-    parameters, request,
+    parameters,
     wait::{Timeout, in_time},
 };
 use crate::{
-    client::{Client, persist},
+    client::{Client, once, persist},
     mcp::{
         describe::{self, Lines},
-        tool::{Effect, Tool, ToolResult, reply},
+        tool::{Tool, ToolResult, reply},
     },
-    proto::{PlanReply, checkpoint_kind},
+    proto::{ApprovePlanRequest, PlanFileRequest, PlanReply, PlanRequest, checkpoint_kind},
 };
 
 #[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
@@ -109,13 +109,10 @@ parameters! {
     /// it has ended or needs a decision.
     pub struct Status {
         /// The plan's name or id. Needed only if there are several.
-        #[serde(default)]
         plan: String,
         /// Block until the plan has ended or needs a decision.
-        #[serde(default)]
         wait: bool,
         /// The longest wait, such as 90s. Default 10m.
-        #[serde(default)]
         timeout: Timeout,
     }
 
@@ -124,32 +121,23 @@ parameters! {
     /// relaunch, repair and skip. It never overrides a conflict or a red test.
     pub struct Approve {
         /// The plan's name or id. Needed only if there are several.
-        #[serde(default)]
         plan: String,
         /// Only checkpoints of this kind.
-        #[serde(default)]
         #[schemars(with = "String", extend("enum" = ["pre_merge", "on_error", "pre_pr"]))]
         checkpoint: checkpoint_kind::Enum,
         /// Only this job's checkpoint.
-        #[serde(default)]
         job: String,
         /// A job to check again, after its worktree was fixed by hand.
-        #[serde(default)]
         retry: String,
         /// A job whose agent should undo its touch set violation.
-        #[serde(default)]
         relaunch: String,
         /// A job whose agent should mend its failure, of any kind. It gets the evidence.
-        #[serde(default)]
         repair: String,
         /// A job to drop, with all that depend on it.
-        #[serde(default)]
         skip: String,
         /// Approve only if the work is still this commit.
-        #[serde(default)]
         commit: String,
         /// Advice for the agent, with relaunch or repair.
-        #[serde(default)]
         message: String,
     }
 
@@ -157,41 +145,32 @@ parameters! {
     /// To drop one job, use mc_plan_approve with `skip`.
     pub struct Cancel {
         /// The plan's name or id. Needed only if there are several.
-        #[serde(default)]
         plan: String,
     }
 }
 
 impl Tool for Plan {
-    const NAME: &str = "mc_plan";
-    const EFFECT: Effect = Effect::Adds;
-    const IS_FOR_WORKERS: bool = false;
-
     async fn call(self, client: &Client) -> ToolResult {
         let inline =
             if self.inline == Inline::default() { String::new() } else { json!(self.inline).to_string() };
         let file = self.file.as_deref().filter(|file| !file.is_empty());
-        let request = request!(
-            client,
-            PlanFileRequest {
-                source: inline_or_file(client, inline, file, "`file` or the plan's own keys").await?,
-                path: file.map(|file| absolute(client, file)).unwrap_or_default(),
-                auto: self.auto,
-                request_id: crate::client::request_id(),
-            }
-        );
+        let request = PlanFileRequest {
+            source: inline_or_file(client, inline, file, "`file` or the plan's own keys").await?,
+            path: file.map(|file| absolute(client, file)).unwrap_or_default(),
+            auto: self.auto,
+            request_id: crate::client::request_id(),
+            ..client.request()
+        };
         let done = match self.action {
             PlanAction::Check => {
-                return show(
-                    "The plan is valid. Nothing was created.",
-                    persist!(client, plans.check_plan(request))?,
-                );
+                let checked = persist!(client, plans.check_plan(request))?;
+                return show("The plan is valid. Nothing was created.", checked);
             }
             PlanAction::Run => persist!(client, plans.run_plan(request))?,
-            PlanAction::Update => client.plans().update_plan(request).await?.into_inner(),
+            PlanAction::Update => once!(client, plans.update_plan(request))?,
             PlanAction::Sync => {
-                let request = request!(client, PlanRequest { plan: self.inline.name.unwrap_or_default() });
-                client.plans().sync_plan(request).await?.into_inner()
+                let request = PlanRequest { plan: self.inline.name.unwrap_or_default(), ..client.request() };
+                once!(client, plans.sync_plan(request))?
             }
         };
         if self.wait { wait(client, done, self.timeout).await } else { show("", done) }
@@ -199,9 +178,6 @@ impl Tool for Plan {
 }
 
 impl Tool for Status {
-    const NAME: &str = "mc_plan_status";
-    const EFFECT: Effect = Effect::Reads;
-
     async fn call(self, client: &Client) -> ToolResult {
         let now = get(client, self.plan).await?;
         if self.wait { wait(client, now, self.timeout).await } else { show("", now) }
@@ -209,43 +185,40 @@ impl Tool for Status {
 }
 
 impl Tool for Approve {
-    const NAME: &str = "mc_plan_approve";
-    const EFFECT: Effect = Effect::Alters;
-    const IS_FOR_WORKERS: bool = false;
-
     async fn call(self, client: &Client) -> ToolResult {
         let Self { plan, checkpoint, job, retry, relaunch, repair, skip, message, commit } = self;
         let checkpoint = checkpoint.into();
-        let request = request!(
-            client,
-            ApprovePlanRequest { plan, checkpoint, job, retry, relaunch, repair, skip, message, commit }
-        );
-        show("", client.plans().approve_plan(request).await?.into_inner())
+        let request = ApprovePlanRequest {
+            plan,
+            checkpoint,
+            job,
+            retry,
+            relaunch,
+            repair,
+            skip,
+            message,
+            commit,
+            ..client.request()
+        };
+        show("", once!(client, plans.approve_plan(request))?)
     }
 }
 
 impl Tool for Cancel {
-    const NAME: &str = "mc_plan_cancel";
-    const EFFECT: Effect = Effect::Alters;
-    const IS_FOR_WORKERS: bool = false;
-
     async fn call(self, client: &Client) -> ToolResult {
-        show(
-            "",
-            client.plans().cancel_plan(request!(client, PlanRequest { plan: self.plan })).await?.into_inner(),
-        )
+        let request = PlanRequest { plan: self.plan, ..client.request() };
+        show("", once!(client, plans.cancel_plan(request))?)
     }
 }
 
 async fn get(client: &Client, plan: String) -> Result<PlanReply, tonic::Status> {
-    persist!(client, plans.get_plan(request!(client, PlanRequest { plan })))
+    persist!(client, plans.get_plan(PlanRequest { plan, ..client.request() }))
 }
 
 /// Waits for the plan in `first`, if there is one. That reply's warnings are kept.
 async fn wait(client: &Client, first: PlanReply, timeout: Timeout) -> ToolResult {
     let Some(plan) = first.plan.as_ref().map(|plan| plan.id.clone()) else { return show("", first) };
-    let request = request!(client, WaitPlanRequest { plan: plan.clone() });
-    let (headline, now) = match in_time(timeout.plan(client, request).await)? {
+    let (headline, now) = match in_time(client.wait_plan(&plan, Some(timeout.0)).await)? {
         Some(ended) => ("", ended),
         None => {
             ("Time ran out, and the plan goes on. Call mc_plan_status with `wait`.", get(client, plan).await?)

@@ -1,51 +1,45 @@
 //! Reviewing a job's work, as its reviewer or as the lead.
 
-use super::{parameters, request};
+use super::parameters;
 use crate::{
-    client::{Client, persist},
+    client::{Client, once, persist},
     mcp::{
         describe::{self, Lines},
-        tool::{Effect, Tool, ToolResult, bad_request, reply},
+        tool::{Tool, ToolResult, bad_request, reply},
     },
-    proto::{self, Concern, verdict},
+    proto::{self, Concern, GetReviewRequest, SubmitReviewRequest, verdict},
 };
 
-parameters! {
-    pub struct Comment {
-        /// From the repository's root.
-        path: String,
-        /// The line's number in the job's version of the file.
-        line: u32,
-        /// What to change there, and why.
-        text: String,
-    }
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Comment {
+    /// From the repository's root.
+    path: String,
+    /// The line's number in the job's version of the file.
+    line: u32,
+    /// What to change there, and why.
+    text: String,
+}
 
+parameters! {
     /// Give your verdict on a job's work. If you were started to review a job, end with this. Without a verdict
     /// it shows the job's task, report, concerns and files; mc_diff shows the changes.
     pub struct Review {
         /// The job's name. Default: the job that you were started to review.
-        #[serde(default)]
         name: String,
         /// approve lets the work land. request_changes sends the message and the comments to its author.
-        #[serde(default)]
         #[schemars(with = "String", extend("enum" = ["approve", "request_changes"]))]
         verdict: verdict::Enum,
         /// Your reasons, in a few sentences.
-        #[serde(default)]
         message: String,
         /// What to change, line by line.
-        #[serde(default)]
         comments: Vec<Comment>,
         /// Approve only if the work is still this commit.
-        #[serde(default)]
         commit: String,
     }
 }
 
 impl Tool for Review {
-    const NAME: &str = "mc_review";
-    const EFFECT: Effect = Effect::Alters;
-
     async fn call(self, client: &Client) -> ToolResult {
         let Self { name, verdict, message, comments, commit } = self;
         if verdict == verdict::Enum::Unspecified {
@@ -59,18 +53,22 @@ impl Tool for Review {
         let convert =
             |Comment { path, line, text }| proto::Comment { path, line, text, ..Default::default() };
         let comments = comments.into_iter().map(convert).collect();
-        let request = request!(
-            client,
-            SubmitReviewRequest { name, verdict: verdict.into(), message, comments, commit }
-        );
-        let done = client.reviews().submit_review(request).await?.into_inner();
+        let request = SubmitReviewRequest {
+            name,
+            verdict: verdict.into(),
+            message,
+            comments,
+            commit,
+            ..client.request()
+        };
+        let done = once!(client, reviews.submit_review(request))?;
         let checkpoint = done.job.iter().flat_map(|job| &job.checkpoint).map(describe::checkpoint);
         reply(Lines::new(format!("Done: {}.", done.message)).section("Checkpoint", checkpoint), &done)
     }
 }
 
 async fn show(client: &Client, name: String) -> ToolResult {
-    let mut review = persist!(client, reviews.get_review(request!(client, GetReviewRequest { name })))?;
+    let mut review = persist!(client, reviews.get_review(GetReviewRequest { name, ..client.request() }))?;
     let job = review.job.clone().unwrap_or_default();
     let files = review.patch.take().unwrap_or_default().files;
     review.news = None;

@@ -1,18 +1,22 @@
 //! Changing a job's course: reporting, following up, stopping, removing and bringing back.
 
-use super::{parameters, request};
+use super::parameters;
 use crate::{
-    client::{Client, persist},
+    client::{Client, once, persist},
     mcp::{
         describe::{self, Lines, list_or},
-        tool::{Effect, Tool, ToolResult, reply},
+        tool::{Tool, ToolResult, reply},
     },
-    proto::{self, report_status},
+    proto::{
+        self, CleanupRequest, KillRequest, ReportRequest, RestoreRequest, ResumeRequest, SendRequest,
+        report_status,
+    },
 };
 
 parameters! {
     /// For an agent that runs as a job: report on your own work. Commit, then report `completed` when the task
     /// is done. Until you report, nobody knows that you have finished.
+    #[schemars(extend("required" = ["status", "message"]))]
     pub struct Report {
         /// `working` and `progress` inform. `blocked` calls a person. `completed` ends the job, and
         /// `needs_review` ends it but holds it for a person. `failed` and `rejected` give up.
@@ -24,24 +28,22 @@ parameters! {
         /// What you did, or what you need. Up to 8 KiB.
         message: String,
         /// With `completed`: one line that would do as a commit's subject, in the repository's style.
-        #[serde(default)]
         title: String,
         /// Percent done, 0 to 100.
         progress: Option<u32>,
         /// Up to 32 paths worth a look.
-        #[serde(default)]
         artifacts: Vec<String>,
     }
 
     /// Type a message to a job's agent and submit it: an answer, a correction or more work. A finished job
     /// runs again, so follow with mc_wait. It is refused while the agent works or shows a dialog, unless queued.
+    #[schemars(extend("required" = ["name", "text"]))]
     pub struct SendText {
         /// The job's name.
         name: String,
         /// The message.
         text: String,
         /// If the agent is busy, deliver the message at its next idle moment.
-        #[serde(default)]
         queue: bool,
     }
 
@@ -49,29 +51,24 @@ parameters! {
     /// conversation. It also wakes one that is parked or has met an error. For any other open agent, use mc_send.
     pub struct Resume {
         /// The job's name.
-        #[serde(default)]
         name: String,
         /// In place of `name`: every job that is parked, has met an error, or lost its pane.
-        #[serde(default)]
         all: bool,
         /// What to tell the agent. Default: to go on with its task.
-        #[serde(default)]
         message: String,
         /// Hand the job's failure, such as a conflict or a red test, back to its agent with the evidence.
-        #[serde(default)]
         repair: bool,
         /// Hand the job over to this other agent, with a brief of the work so far.
-        #[serde(default)]
         agent: String,
     }
 
     /// Stop a job's agent and close its pane. Its worktree and branch stay: mc_resume continues it, and
     /// mc_cleanup removes it.
+    #[schemars(extend("required" = ["name"]))]
     pub struct Kill {
         /// The job's name.
         name: String,
         /// Kill at once, without three seconds of grace.
-        #[serde(default)]
         force: bool,
     }
 
@@ -79,19 +76,14 @@ parameters! {
     /// days (mc_restore). Give one of name, all, merged and plan. A running job needs mc_kill first.
     pub struct Cleanup {
         /// One job.
-        #[serde(default)]
         name: String,
         /// Every job that is not running, in the merge train or in a live plan.
-        #[serde(default)]
         all: bool,
         /// Every merged job.
-        #[serde(default)]
         merged: bool,
         /// The jobs of this plan.
-        #[serde(default)]
         plan: String,
         /// Delete their branches too.
-        #[serde(default)]
         delete_branch: bool,
     }
 
@@ -99,22 +91,17 @@ parameters! {
     /// name, list the trash.
     pub struct Restore {
         /// A job's or plan's name, or the id of an entry in the trash.
-        #[serde(default)]
         name: String,
         /// Restore it under this name.
-        #[serde(default)]
         new_name: String,
     }
 }
 
 impl Tool for Report {
-    const NAME: &str = "mc_report";
-    const EFFECT: Effect = Effect::Adds;
-
     async fn call(self, client: &Client) -> ToolResult {
         let Self { status, message, title, progress, artifacts } = self;
         let request =
-            request!(client, ReportRequest { status: status.into(), message, title, progress, artifacts });
+            ReportRequest { status: status.into(), message, title, progress, artifacts, ..client.request() };
         let taken = persist!(client, jobs.report(request))?;
         let job = taken.job.clone().unwrap_or_default();
         let status = status.as_str_name();
@@ -124,13 +111,9 @@ impl Tool for Report {
 }
 
 impl Tool for SendText {
-    const NAME: &str = "mc_send";
-    const EFFECT: Effect = Effect::Adds;
-
     async fn call(self, client: &Client) -> ToolResult {
         let Self { name, text, queue } = self;
-        let sent =
-            client.agents().send(request!(client, SendRequest { name, text, queue })).await?.into_inner();
+        let sent = once!(client, agents.send(SendRequest { name, text, queue, ..client.request() }))?;
         let waits = sent.job.as_ref().and_then(proto::Job::describe_queued);
         let text = match (sent.queued, sent.confirmed) {
             (true, _) if let Some(why) = waits => &format!("Queued the message. {why}."),
@@ -150,16 +133,10 @@ fn listed(name: String) -> Vec<String> {
 }
 
 impl Tool for Resume {
-    const NAME: &str = "mc_resume";
-    const EFFECT: Effect = Effect::Adds;
-
     async fn call(self, client: &Client) -> ToolResult {
         let Self { name, all, message, repair, agent } = self;
-        let done = client
-            .agents()
-            .resume(request!(client, ResumeRequest { names: listed(name), all, message, repair, agent }))
-            .await?
-            .into_inner();
+        let request = ResumeRequest { names: listed(name), all, message, repair, agent, ..client.request() };
+        let done = once!(client, agents.resume(request))?;
         let started = done.jobs.iter().filter(|job| job.describe_queued().is_none());
         let text = Lines::new(if done.jobs.is_empty() { "Nothing was resumed." } else { "" })
             .section("Resumed", started.map(describe::job_line))
@@ -170,16 +147,9 @@ impl Tool for Resume {
 }
 
 impl Tool for Kill {
-    const NAME: &str = "mc_kill";
-    const EFFECT: Effect = Effect::Alters;
-
     async fn call(self, client: &Client) -> ToolResult {
         let Self { name, force } = self;
-        let done = client
-            .jobs()
-            .kill(request!(client, KillRequest { names: listed(name), force }))
-            .await?
-            .into_inner();
+        let done = once!(client, jobs.kill(KillRequest { names: listed(name), force, ..client.request() }))?;
         let job = done.jobs.first().cloned().unwrap_or_default();
         let what = if done.had_stopped.is_empty() { "was stopped" } else { "was already stopped" };
         let text = Lines::new(format!("The agent of {} {what}.", job.name))
@@ -190,14 +160,11 @@ impl Tool for Kill {
 }
 
 impl Tool for Cleanup {
-    const NAME: &str = "mc_cleanup";
-    const EFFECT: Effect = Effect::Alters;
-
     async fn call(self, client: &Client) -> ToolResult {
         let Self { name, all, merged, plan, delete_branch } = self;
         let request =
-            request!(client, CleanupRequest { names: listed(name), all, merged, plan, delete_branch });
-        let done = client.jobs().cleanup(request).await?.into_inner();
+            CleanupRequest { names: listed(name), all, merged, plan, delete_branch, ..client.request() };
+        let done = once!(client, jobs.cleanup(request))?;
         let text = Lines::new(if done.cleaned.is_empty() { "Nothing was cleaned up." } else { "" })
             .field("Cleaned up", done.cleaned.join(", "))
             .section("Skipped", done.skipped.iter().map(describe::refusal))
@@ -208,23 +175,16 @@ impl Tool for Cleanup {
 }
 
 impl Tool for Restore {
-    const NAME: &str = "mc_restore";
-    const EFFECT: Effect = Effect::Adds;
-    const IS_FOR_WORKERS: bool = false;
-
     async fn call(self, client: &Client) -> ToolResult {
         let Self { name, new_name } = self;
         if name.is_empty() {
-            let trash = persist!(
-                client,
-                jobs.list_trash(proto::ListTrashRequest { dir: client.dir.clone(), ..Default::default() })
-            )?;
+            let request = proto::ListTrashRequest { dir: client.dir.clone(), ..Default::default() };
+            let trash = persist!(client, jobs.list_trash(request))?;
             let entries = (trash.entries.iter())
                 .map(|entry| format!("{} | id: {} | saved by: {}", entry.name, entry.id, entry.cause));
             return reply(list_or(entries, "The trash is empty."), &trash);
         }
-        let back =
-            client.jobs().restore(request!(client, RestoreRequest { name, new_name })).await?.into_inner();
+        let back = once!(client, jobs.restore(RestoreRequest { name, new_name, ..client.request() }))?;
         let text = Lines::new(format!("Restored branch {}.", back.branch))
             .optional("Job", back.job.as_ref().map(describe::job_line))
             .optional("Worktree", back.job.as_ref().map(|job| &job.worktree));

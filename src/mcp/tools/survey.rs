@@ -1,14 +1,14 @@
 //! Looking at the whole repository.
 
-use super::{parameters, request};
+use super::parameters;
 use crate::{
     client::{Client, persist},
     mcp::{
         describe::{self, Lines, list_or},
-        tool::{Effect, Tool, ToolResult, bad_request, duration, reply},
+        tool::{Tool, ToolResult, bad_request, duration, reply},
     },
     model::text,
-    proto::{self, job_state},
+    proto::{self, ListPullRequestsRequest, job_state},
 };
 
 const NO_JOBS: &str = "No jobs found.";
@@ -47,7 +47,6 @@ parameters! {
         /// Leave out jobs that came to rest longer ago, such as 12h. Default 24h, or with `plan` no bound.
         since: Option<String>,
         /// Only this plan's jobs.
-        #[serde(default)]
         plan: String,
     }
 
@@ -70,15 +69,11 @@ parameters! {
     /// mc_pr.
     pub struct PullRequests {
         /// Ask GitHub first, instead of showing what was last seen.
-        #[serde(default)]
         refresh: bool,
     }
 }
 
 impl Tool for Overview {
-    const NAME: &str = "mc_overview";
-    const EFFECT: Effect = Effect::Reads;
-
     async fn call(self, client: &Client) -> ToolResult {
         let all = persist!(client, repository.overview(proto::OverviewRequest { dir: client.dir.clone() }))?;
         let running = all.jobs.iter().filter(|job| job.state() == job_state::Enum::Running).count();
@@ -93,9 +88,6 @@ impl Tool for Overview {
 }
 
 impl Tool for Summary {
-    const NAME: &str = "mc_summary";
-    const EFFECT: Effect = Effect::Reads;
-
     async fn call(self, client: &Client) -> ToolResult {
         let since = duration("since", self.since.as_deref())?;
         let request = proto::SummaryRequest { dir: client.dir.clone(), since, plan: self.plan };
@@ -105,9 +97,6 @@ impl Tool for Summary {
 }
 
 impl Tool for Jobs {
-    const NAME: &str = "mc_jobs";
-    const EFFECT: Effect = Effect::Reads;
-
     async fn call(self, client: &Client) -> ToolResult {
         let status = self.status.as_deref().unwrap_or("all");
         if !FILTERS.contains(&status) {
@@ -124,9 +113,6 @@ impl Tool for Jobs {
 }
 
 impl Tool for Attention {
-    const NAME: &str = "mc_attention";
-    const EFFECT: Effect = Effect::Reads;
-
     async fn call(self, client: &Client) -> ToolResult {
         let request = proto::ListAttentionRequest { dir: client.dir.clone(), ..Default::default() };
         let listed = persist!(client, agents.list_attention(request))?;
@@ -135,9 +121,6 @@ impl Tool for Attention {
 }
 
 impl Tool for Radar {
-    const NAME: &str = "mc_radar";
-    const EFFECT: Effect = Effect::Reads;
-
     async fn call(self, client: &Client) -> ToolResult {
         let found = persist!(client, train.radar(proto::RadarRequest { dir: client.dir.clone() }))?;
         let conflicts = found.conflicts.iter().map(|conflict| {
@@ -154,11 +137,8 @@ impl Tool for Radar {
 }
 
 impl Tool for PullRequests {
-    const NAME: &str = "mc_prs";
-    const EFFECT: Effect = Effect::Reads;
-
     async fn call(self, client: &Client) -> ToolResult {
-        let request = request!(client, ListPullRequestsRequest { refresh: self.refresh });
+        let request = ListPullRequestsRequest { refresh: self.refresh, ..client.request() };
         let listed = persist!(client, jobs.list_pull_requests(request))?;
         let lines = listed.jobs.iter().filter_map(|job| {
             Some(format!("{} {}", job.name, describe::pull_request(job, job.pull_request.as_ref()?)))

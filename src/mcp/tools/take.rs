@@ -3,16 +3,19 @@
 use serde::Deserialize;
 
 use super::{
-    parameters, request,
+    parameters,
     wait::{self, Timeout},
 };
 use crate::{
-    client::Client,
+    client::{Client, once},
     mcp::{
         describe::Lines,
-        tool::{Effect, Tool, ToolResult, reply},
+        tool::{Tool, ToolResult, reply},
     },
-    proto::{land_as, merge_strategy, sync_source, sync_strategy},
+    proto::{
+        CancelLandingRequest, LandRequest, MergeRequest, OpenPullRequestRequest, RevertRequest, SyncRequest,
+        WaitRequest, land_as, merge_strategy, sync_source, sync_strategy,
+    },
 };
 
 #[derive(Deserialize)]
@@ -26,76 +29,62 @@ enum Strategy {
 parameters! {
     /// Merge jobs through the merge train, which moves the target branch only once the tests pass on the merged
     /// result. This is the usual way to take finished work. A job that is still running lands when it completes.
+    #[schemars(extend("required" = ["names"]))]
     pub struct Land {
         /// The jobs' names, in the order in which to merge them.
         names: Vec<String>,
         /// The target branch. Default: the one that each job started from.
-        #[serde(default)]
         into: String,
         /// Take the work even if it has concerns, such as weakened tests; is outside its touch set; or its agent
         /// failed or is idle. Read the concerns first, and ask the user if in doubt. The tests still decide.
-        #[serde(default)]
         accept: bool,
         /// Land one job only if its work is still this commit.
-        #[serde(default)]
         commit: String,
         /// Test them on top of the remote's target, and open one pull request. The local target does not move.
-        #[serde(default)]
         pr: bool,
         /// Land on the local target, whatever the repository's setting.
-        #[serde(default)]
         local: bool,
         /// Land as a pull request, and hand its failed checks, review comments and conflicts back to the agent.
-        #[serde(default)]
         follow: bool,
         /// Disarm the jobs' landings, or take them out of the queue.
-        #[serde(default)]
         cancel: bool,
         /// What lands for each job. Default: the repository's setting.
-        #[serde(default)]
         #[schemars(with = "String", extend("enum" = ["merge", "squash", "rebase"]))]
         history: crate::proto::history::Enum,
         /// The commit message, for one job. Default: that of its own commits, or else its report.
-        #[serde(default)]
         message: String,
         /// Block until each has merged or failed.
-        #[serde(default)]
         wait: bool,
         /// The longest wait, such as 90s. Default 10m.
-        #[serde(default)]
         timeout: Timeout,
     }
 
     /// Take a landed job's work out of its target again, also after its cleanup. This starts a job that goes
     /// through the merge train; mc_wait tells its verdict.
+    #[schemars(extend("required" = ["name"]))]
     pub struct Revert {
         /// The job's name.
         name: String,
         /// The commit message. Default: as git revert writes it.
-        #[serde(default)]
         message: String,
     }
 
     /// Merge one job into its target branch now, without running any tests. Prefer mc_land, which tests
     /// first. On a conflict nothing changes, and the files are named.
+    #[schemars(extend("required" = ["name"]))]
     pub struct Merge {
         /// The job's name.
         name: String,
         /// Default: the configured strategy, or squash.
-        #[serde(default)]
         #[schemars(with = "String", extend("enum" = ["squash", "ff-only", "merge"]))]
         strategy: Option<Strategy>,
         /// The commit message.
-        #[serde(default)]
         message: String,
         /// The target branch. Default: the one that the job started from.
-        #[serde(default)]
         into: String,
         /// Then remove the job, its worktree and its branch.
-        #[serde(default)]
         cleanup: bool,
         /// Take the work even if it has concerns, is outside its touch set, or its agent failed.
-        #[serde(default)]
         accept: bool,
     }
 
@@ -103,14 +92,11 @@ parameters! {
     /// nothing changes, and the files are named.
     pub struct SyncJob {
         /// The job's name. Default: your own job.
-        #[serde(default)]
         name: String,
         /// Default rebase.
-        #[serde(default)]
         #[schemars(with = "String", extend("enum" = ["rebase", "merge"]))]
         strategy: sync_strategy::Enum,
         /// The local target branch (default), or origin's after a fetch.
-        #[serde(default)]
         #[schemars(with = "String", extend("enum" = ["local", "origin"]))]
         source: sync_source::Enum,
     }
@@ -118,58 +104,52 @@ parameters! {
     /// Push a job's branch untested, and open a GitHub pull request for it or update the one that is open.
     /// It refuses work that mc_land would hold; mc_land with `pr` and `accept` takes that. Prefer mc_land
     /// with `pr`, which tests first.
+    #[schemars(extend("required" = ["name"]))]
     pub struct PullRequest {
         /// The job's name.
         name: String,
         /// Default: the subject of the job's first commit.
-        #[serde(default)]
         title: String,
         /// Default: the job's report and the repository's pull request template.
-        #[serde(default)]
         body: String,
         /// Open it as a draft.
-        #[serde(default)]
         draft: bool,
         /// Hand its failed checks, review comments and conflicts back to the agent.
-        #[serde(default)]
         follow: bool,
     }
 }
 
 impl Tool for Land {
-    const NAME: &str = "mc_land";
-    const EFFECT: Effect = Effect::Alters;
-    const IS_FOR_WORKERS: bool = false;
-
     async fn call(self, client: &Client) -> ToolResult {
         let Self { names, into, accept, commit, pr, local, follow, cancel, history, message, wait, timeout } =
             self;
         if cancel {
-            let done = client
-                .train()
-                .cancel_landing(request!(client, CancelLandingRequest { names }))
-                .await?
-                .into_inner();
-            return reply(
-                wait::summary("They will not land until mc_land is called again.", &done.jobs),
-                &done,
-            );
+            let request = CancelLandingRequest { names, ..client.request() };
+            let done = once!(client, train.cancel_landing(request))?;
+            let text = wait::summary("They will not land until mc_land is called again.", &done.jobs);
+            return reply(text, &done);
         }
         let land_as = land_as::Enum::chosen(pr, local).into();
-        let request = request!(
-            client,
-            LandRequest { names, into, accept, commit, history: history.into(), message, land_as, follow }
-        );
-        let mut queued = client.train().land(request).await?.into_inner();
+        let request = LandRequest {
+            names,
+            into,
+            accept,
+            commit,
+            history: history.into(),
+            message,
+            land_as,
+            follow,
+            ..client.request()
+        };
+        let mut queued = once!(client, train.land(request))?;
         let mut headline = "Queued for the merge train. mc_wait returns when they have merged or failed.";
         if queued.jobs.iter().any(|job| job.checkpoint.is_some()) {
             headline = "Not every job is on its way. The checkpoints say why.";
         }
         if wait {
             let names = queued.jobs.iter().map(|job| job.id.clone()).collect();
-            if let Some(ended) =
-                wait::in_time(timeout.jobs(client, request!(client, WaitRequest { names })).await)?
-            {
+            let request = WaitRequest { names, ..client.request() };
+            if let Some(ended) = wait::in_time(client.wait(request, Some(timeout.0)).await)? {
                 headline = match ended.jobs.iter().any(|job| job.proposed) {
                     _ if !ended.ok => "Not every job has landed.",
                     true => "Tested and pushed. mc_prs tells how the pull request stands.",
@@ -183,23 +163,14 @@ impl Tool for Land {
 }
 
 impl Tool for Revert {
-    const NAME: &str = "mc_revert";
-    const EFFECT: Effect = Effect::Alters;
-    const IS_FOR_WORKERS: bool = false;
-
     async fn call(self, client: &Client) -> ToolResult {
         let Self { name, message } = self;
-        let queued =
-            client.train().revert(request!(client, RevertRequest { name, message })).await?.into_inner();
+        let queued = once!(client, train.revert(RevertRequest { name, message, ..client.request() }))?;
         reply(wait::summary(format!("The revert is on its way. {}", queued.message), &queued.jobs), &queued)
     }
 }
 
 impl Tool for Merge {
-    const NAME: &str = "mc_merge";
-    const EFFECT: Effect = Effect::Alters;
-    const IS_FOR_WORKERS: bool = false;
-
     async fn call(self, client: &Client) -> ToolResult {
         let Self { name, strategy, message, into, cleanup, accept } = self;
         let strategy = i32::from(match strategy {
@@ -208,8 +179,8 @@ impl Tool for Merge {
             Some(Strategy::FfOnly) => merge_strategy::Enum::FfOnly,
             Some(Strategy::Merge) => merge_strategy::Enum::Merge,
         });
-        let request = request!(client, MergeRequest { name, strategy, message, into, cleanup, accept });
-        let done = client.jobs().merge(request).await?.into_inner();
+        let request = MergeRequest { name, strategy, message, into, cleanup, accept, ..client.request() };
+        let done = once!(client, jobs.merge(request))?;
         let name = done.job.as_ref().map_or("the job", |job| &job.name);
         let text = Lines::new(format!("Merged {name} into {} as {}.", done.into, done.commit))
             .line("No tests were run; mc_land tests before it merges.")
@@ -220,14 +191,11 @@ impl Tool for Merge {
 }
 
 impl Tool for SyncJob {
-    const NAME: &str = "mc_sync";
-    const EFFECT: Effect = Effect::Alters;
-
     async fn call(self, client: &Client) -> ToolResult {
         let Self { name, strategy, source } = self;
         let request =
-            request!(client, SyncRequest { name, strategy: strategy.into(), source: source.into() });
-        let done = client.jobs().sync(request).await?.into_inner();
+            SyncRequest { name, strategy: strategy.into(), source: source.into(), ..client.request() };
+        let done = once!(client, jobs.sync(request))?;
         let job = done.job.clone().unwrap_or_default();
         let text = match done.already_up_to_date {
             true => format!("{} is already up to date with {}.", job.name, job.target_branch),
@@ -238,17 +206,11 @@ impl Tool for SyncJob {
 }
 
 impl Tool for PullRequest {
-    const NAME: &str = "mc_pr";
-    const EFFECT: Effect = Effect::Alters;
-
     async fn call(self, client: &Client) -> ToolResult {
         let Self { name, title, body, draft, follow } = self;
-        let request = request!(client, OpenPullRequestRequest { name, title, body, draft, follow });
-        let done = client.jobs().open_pull_request(request).await?.into_inner();
-        reply(
-            Lines::new(format!("The pull request is {}", done.url))
-                .section("Warnings", done.warnings.clone()),
-            &done,
-        )
+        let request = OpenPullRequestRequest { name, title, body, draft, follow, ..client.request() };
+        let done = once!(client, jobs.open_pull_request(request))?;
+        let text = Lines::new(format!("The pull request is {}", done.url));
+        reply(text.section("Warnings", done.warnings.clone()), &done)
     }
 }

@@ -6,20 +6,20 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de::Error as _};
 use tonic::{Code, Status};
 
-use super::{parameters, request};
+use super::parameters;
 use crate::{
     client::Client,
     mcp::{
         describe::{self, Lines},
-        tool::{Effect, Tool, ToolResult, reply},
+        tool::{Tool, ToolResult, reply},
     },
-    proto::{Job, PlanReply, WaitPlanRequest, WaitReply, WaitRequest},
+    proto::{Job, WaitRequest},
 };
 
 /// How long to block.
 #[derive(Clone, Copy, JsonSchema)]
 #[schemars(with = "String")]
-pub struct Timeout(Duration);
+pub struct Timeout(pub Duration);
 
 impl Default for Timeout {
     fn default() -> Self {
@@ -33,20 +33,6 @@ impl<'de> Deserialize<'de> for Timeout {
         let span = given.as_str().and_then(|text| humantime::parse_duration(text).ok());
         span.map(Self)
             .ok_or_else(|| D::Error::custom("expected a duration with a unit, such as \"90s\" or \"10m\""))
-    }
-}
-
-impl Timeout {
-    pub async fn jobs(self, client: &Client, request: WaitRequest) -> Result<WaitReply, Status> {
-        let left = crate::client::countdown(Some(self.0));
-        let request = || WaitRequest { timeout: left(), ..request.clone() };
-        Client::persist(|| async { client.jobs().wait(request()).await }).await
-    }
-
-    pub async fn plan(self, client: &Client, request: WaitPlanRequest) -> Result<PlanReply, Status> {
-        let left = crate::client::countdown(Some(self.0));
-        let request = || WaitPlanRequest { timeout: left(), ..request.clone() };
-        Client::persist(|| async { client.plans().wait_plan(request()).await }).await
     }
 }
 
@@ -72,36 +58,28 @@ parameters! {
     /// or polling. If time runs out, the jobs go on: call it again. For a plan, use mc_plan_status with `wait`.
     pub struct Wait {
         /// The jobs' names.
-        #[serde(default)]
         names: Vec<String>,
         /// One job's name, in place of `names`.
         name: Option<String>,
         /// Wait for any of these statuses instead: error, waiting, done, working, idle, parked, merging, queued,
         /// merged, stopped. States (completed, failed), activities (blocked) and attention levels
         /// (input_required, permission_required) work too.
-        #[serde(default)]
         until: Vec<String>,
         /// Return at the first job that matches, not the last.
-        #[serde(default)]
         any: bool,
         /// For one job: count only what happens after this wait baseline, from mc_status or mc_send.
-        #[serde(default)]
         after_baseline: String,
         /// The longest wait, such as 90s. Default 10m.
-        #[serde(default)]
         timeout: Timeout,
     }
 }
 
 impl Tool for Wait {
-    const NAME: &str = "mc_wait";
-    const EFFECT: Effect = Effect::Reads;
-
     async fn call(self, client: &Client) -> ToolResult {
         let Self { mut names, name, until, any, after_baseline, timeout } = self;
         names.extend(name.filter(|name| !name.is_empty()));
-        let ended =
-            timeout.jobs(client, request!(client, WaitRequest { names, until, any, after_baseline })).await?;
+        let request = WaitRequest { names, until, any, after_baseline, ..client.request() };
+        let ended = client.wait(request, Some(timeout.0)).await?;
         let name = ended.job.as_ref().map_or("", |job| &job.name);
         let verdict = if ended.ok { "" } else { " Not all went well." };
         reply(summary(format!("{name} reached {}.{verdict}", ended.outcome), &ended.jobs), &ended)
