@@ -70,20 +70,14 @@ train:
 
 /// The block stays a comment, as the detected install is faster: a slot repeats it only when it must.
 fn setup(installs: &[String]) -> String {
-    let mut lines = vec!["# What each worktree needs that git does not hold.".to_owned()];
-    if !installs.is_empty() {
-        lines.push(
-            "# Test slots install the dependencies as below. So do jobs, once your checkout has them."
-                .to_owned(),
-        );
-        lines.push("# Set `commands` only to do something else.".to_owned());
+    let heading = "# What each worktree needs that git does not hold.";
+    let example = "# worktreeSetup:\n#   copyFiles: [.env]";
+    if installs.is_empty() {
+        return format!("{heading}\n{example}\n");
     }
-    lines.push("# worktreeSetup:".to_owned());
-    lines.push("#   copyFiles: [.env]".to_owned());
-    if !installs.is_empty() {
-        lines.push(format!("#   commands: {}", serde_json::Value::from(installs)));
-    }
-    lines.join("\n") + "\n"
+    let advice = "# Test slots install the dependencies as below. So do jobs, once your checkout has them.\n\
+                  # Set `commands` only to do something else.";
+    format!("{heading}\n{advice}\n{example}\n#   commands: {}\n", serde_json::Value::from(installs))
 }
 
 /// Without an installed agent, the example uses `shell`, so that it still runs.

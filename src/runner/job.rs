@@ -28,7 +28,7 @@ use crate::{
 /// What tmux set for this pane, which the agent must see in place of its launcher's.
 const PANE_VARIABLES: [&str; 5] = ["TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TMUX", "TMUX_PANE"];
 
-pub struct Work<'a> {
+pub struct JobRunner<'a> {
     pub folder: &'a Folder,
     pub launch: &'a LaunchFile,
     pub line: &'a Notifier,
@@ -36,7 +36,7 @@ pub struct Work<'a> {
     pub terminated: &'a AtomicBool,
 }
 
-impl Work<'_> {
+impl JobRunner<'_> {
     pub fn run(&self) -> io::Result<Exit> {
         let launch = self.launch;
         if launch.format != FORMAT {
@@ -180,8 +180,12 @@ mod tests {
         let line = folder.hold_lifeline().unwrap();
         for text in [format!(r#"{{"format": {}, "new": 1}}"#, FORMAT + 1), "{}".to_owned()] {
             let launch = serde_json::from_str(&text).unwrap();
-            let work =
-                Work { folder: &folder, launch: &launch, line: &line, terminated: &AtomicBool::new(false) };
+            let work = JobRunner {
+                folder: &folder,
+                launch: &launch,
+                line: &line,
+                terminated: &AtomicBool::new(false),
+            };
             assert!(work.run().unwrap_err().to_string().contains("another version"), "{text}");
             assert!(!folder.is_set_up());
         }

@@ -26,7 +26,7 @@ use signal_hook::consts::{SIGINT, SIGQUIT, SIGTERM};
 
 use crate::model::{env::Env, job::Exit};
 
-/// The first arguments with which the binary becomes one or the other.
+/// As its first argument, these make the binary the runner or the guard.
 pub const RUNNER: &str = "__runner";
 pub const GUARD: &str = "__guard";
 
@@ -49,7 +49,7 @@ pub fn run(dir: &Path) -> io::Result<ExitCode> {
     line.notify();
     let tap = tap::Tap::start(&folder, output, launch.first_seq, line.clone());
 
-    let work = job::Work { folder: &folder, launch: &launch, line: &line, terminated: &terminated };
+    let work = job::JobRunner { folder: &folder, launch: &launch, line: &line, terminated: &terminated };
     let mut exit = work.run().unwrap_or_else(|error| Exit::CannotStart(error.to_string()));
     if rustix::termios::tcgetpgrp(io::stdin()).is_err() {
         exit = Exit::Vanished;

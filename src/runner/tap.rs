@@ -147,19 +147,10 @@ fn render(mut recorder: Recorder, shared: &Shared, notifier: &Notifier) {
     let mut unpublished = false;
     loop {
         let quiet = |backlog: &mut Backlog| backlog.bytes.is_empty() && !backlog.closed;
-        let mut backlog = if unpublished {
-            let left = next_frame.saturating_duration_since(Instant::now());
-            shared
-                .arrived
-                .wait_timeout_while(lock_ignoring_poison(&shared.backlog), left, quiet)
-                .unwrap_or_else(PoisonError::into_inner)
-                .0
-        } else {
-            shared
-                .arrived
-                .wait_while(lock_ignoring_poison(&shared.backlog), quiet)
-                .unwrap_or_else(PoisonError::into_inner)
-        };
+        let limit =
+            if unpublished { next_frame.saturating_duration_since(Instant::now()) } else { Duration::MAX };
+        let waited = shared.arrived.wait_timeout_while(lock_ignoring_poison(&shared.backlog), limit, quiet);
+        let (mut backlog, _) = waited.unwrap_or_else(PoisonError::into_inner);
         let Backlog { bytes, skipped, closed } = std::mem::take(&mut *backlog);
         drop(backlog);
         if skipped {

@@ -4,6 +4,7 @@
 //! person's shell or editor there is none, and neither is a shared daemon that has moved elsewhere.
 
 use std::{
+    collections::HashSet,
     ffi::OsString,
     path::Path,
     thread,
@@ -58,22 +59,16 @@ impl Adoption {
 /// until they are gone. It blocks.
 pub fn end(folder: &Path, grace: Duration) {
     let started = Instant::now();
-    let mut asked = Vec::new();
+    let mut asked = HashSet::new();
     loop {
         let found = find(folder);
         if found.is_empty() || started.elapsed() > grace + GIVE_UP {
             return;
         }
-        for pid in found {
-            // It may have ended since it was found.
-            if started.elapsed() >= grace {
-                #[expect(clippy::let_underscore_must_use, reason = "the process may have ended meanwhile")]
-                let _ = kill_process(pid, Signal::KILL);
-            } else if !asked.contains(&pid) {
-                #[expect(clippy::let_underscore_must_use, reason = "the process may have ended meanwhile")]
-                let _ = kill_process(pid, Signal::TERM);
-                asked.push(pid);
-            }
+        let signal = if started.elapsed() >= grace { Signal::KILL } else { Signal::TERM };
+        for pid in found.into_iter().filter(|pid| signal == Signal::KILL || asked.insert(*pid)) {
+            #[expect(clippy::let_underscore_must_use, reason = "the process may have ended meanwhile")]
+            let _ = kill_process(pid, signal);
         }
         thread::sleep(POLL);
     }

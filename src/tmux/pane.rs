@@ -82,7 +82,7 @@ impl Tmux<'_> {
     pub async fn panes(&self) -> Result<Vec<PaneInfo>> {
         let mut list = self.run([ListPanes::new().all().format(FORMAT).build()]);
         let output = list.output().await?;
-        if !output.status.success() && Refusal::of(&output).is_none() && self.is_up().await {
+        if !output.status.success() && KnownFailure::of(&output).is_none() && self.is_up().await {
             return Err(list.failure(&output));
         }
         Ok(String::from_utf8_lossy(&output.stdout).lines().filter_map(PaneInfo::parse).collect())
@@ -134,10 +134,12 @@ impl Tmux<'_> {
             let keep =
                 SetOption::new().target_pane(&target).option("destroy-unattached").value("off").build();
             match self.create(new, create.build(), &target, keep).await {
-                Err((_, Some(Refusal::DuplicateSession))) => number += 1,
+                Err((_, Some(KnownFailure::DuplicateSession))) => number += 1,
                 // A server that has just lost its last session exits, even with a client at the door.
-                Err((_, Some(Refusal::ServerGone))) if restarts < 5 => restarts += 1,
-                Err((error, Some(Refusal::ServerGone))) => return Err(self.explain_hang_up(error).await),
+                Err((_, Some(KnownFailure::ServerGone))) if restarts < 5 => restarts += 1,
+                Err((error, Some(KnownFailure::ServerGone))) => {
+                    return Err(self.explain_hang_up(error).await);
+                }
                 outcome => return outcome.map_err(|(error, _)| error),
             }
         }
@@ -161,7 +163,7 @@ impl Tmux<'_> {
         mut create: TmuxCommand<'_>,
         target: &str,
         last: TmuxCommand<'_>,
-    ) -> Result<Pane, (Error, Option<Refusal>)> {
+    ) -> Result<Pane, (Error, Option<KnownFailure>)> {
         for arg in new.argv {
             create.push_param(arg.clone());
         }
@@ -184,7 +186,7 @@ impl Tmux<'_> {
         let mut tmux = self.run(commands);
         let output = tmux.output().await.map_err(|error| (error, None))?;
         if !output.status.success() {
-            return Err((tmux.failure(&output), Refusal::of(&output)));
+            return Err((tmux.failure(&output), KnownFailure::of(&output)));
         }
         let said = String::from_utf8_lossy(&output.stdout);
         let Some(pane) = said.lines().find_map(PaneInfo::parse) else {
@@ -244,13 +246,13 @@ fn start_directory(new: &NewPane) -> String {
 
 /// The failures that we can do something about.
 #[derive(Clone, Copy)]
-enum Refusal {
+enum KnownFailure {
     NoSession,
     DuplicateSession,
     ServerGone,
 }
 
-impl Refusal {
+impl KnownFailure {
     /// tmux exits with 1 for every failure, so its words are all that tells them apart. It never translates them.
     fn of(output: &std::process::Output) -> Option<Self> {
         let known = [

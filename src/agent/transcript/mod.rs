@@ -2,7 +2,6 @@
 //!
 //! Each reading takes up where the last one stopped, and holds one line at a time.
 
-mod formats;
 pub(super) mod record;
 #[cfg(test)]
 mod tests;
@@ -14,13 +13,17 @@ use std::{
     path::{Path, PathBuf},
 };
 
-pub use formats::TranscriptFormat;
-use record::{MAX_LINE, Record};
+use serde_json::Value;
 
-use crate::model::{
-    agent::fault::{Fault, FaultKind},
-    id::{Time, stable_hash},
-    usage::{Cost, Quota, Usage},
+use self::record::{MAX_LINE, Record, entries};
+use crate::{
+    agent::{claude, codex, gemini},
+    model::{
+        agent::fault::{Fault, FaultKind},
+        id::{Time, stable_hash},
+        usage::{Cost, Quota, Usage},
+        words,
+    },
 };
 
 pub struct Transcript {
@@ -72,9 +75,9 @@ impl Transcript {
 
     /// All that the files say by now. It blocks.
     pub fn read(&mut self, now: Time) -> Reading {
-        for file in formats::subagent_candidates(self.format, &self.path) {
+        for file in subagent_candidates(self.format, &self.path) {
             if !self.candidates.contains_key(&file)
-                && let Some(is_ours) = formats::is_subagent(self.format, &self.path, &file)
+                && let Some(is_ours) = is_subagent(self.format, &self.path, &file)
             {
                 self.candidates.insert(file, is_ours);
             }
@@ -105,9 +108,8 @@ impl Transcript {
             line.clear();
             let mut length = (&mut reader).take(MAX_LINE).read_until(b'\n', &mut line)? as u64;
             if line.ends_with(b"\n") {
-                let records =
-                    serde_json::from_slice(&line).map(|entry| formats::read(self.format, &entry, now));
-                for record in records.unwrap_or_default() {
+                let parsed = serde_json::from_slice(&line).map(|entry| records(self.format, &entry, now));
+                for record in parsed.unwrap_or_default() {
                     self.take_in(record, path, offset);
                 }
             } else if length == MAX_LINE {
@@ -142,4 +144,34 @@ impl Transcript {
             }
         }
     }
+}
+
+words! {
+    /// Whose format the file is in that hooks name as `transcript_path`.
+    pub enum TranscriptFormat { Claude, Codex, Gemini }
+}
+
+fn records(format: TranscriptFormat, entry: &Value, now: Time) -> Vec<Record> {
+    match format {
+        TranscriptFormat::Claude => claude::records(entry, now),
+        TranscriptFormat::Codex => codex::records(entry, now),
+        TranscriptFormat::Gemini => gemini::records(entry),
+    }
+}
+
+/// The transcripts that may be those of the session's sub-agents.
+fn subagent_candidates(format: TranscriptFormat, session: &Path) -> Vec<PathBuf> {
+    let folders = match format {
+        TranscriptFormat::Claude => vec![claude::subagent_folder(session)],
+        TranscriptFormat::Codex => codex::subagent_folders(session),
+        TranscriptFormat::Gemini => Vec::from_iter(gemini::subagent_folder(session)),
+    };
+    let is_transcript =
+        |file: &PathBuf| file != session && file.extension().is_some_and(|end| end == "jsonl");
+    folders.iter().flat_map(|folder| entries(folder)).filter(is_transcript).collect()
+}
+
+/// `None` if the file does not say yet.
+fn is_subagent(format: TranscriptFormat, session: &Path, file: &Path) -> Option<bool> {
+    if format == TranscriptFormat::Codex { codex::is_subagent(session, file) } else { Some(true) }
 }

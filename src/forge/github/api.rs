@@ -43,7 +43,7 @@ pub const PAGE_INFO: &str = "pageInfo { hasNextPage endCursor }";
 /// A reply may hold data and errors at once, as when one pull request of many is gone.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Reply {
+pub struct GraphqlReply {
     data: Value,
     errors: Vec<Complaint>,
 }
@@ -55,7 +55,7 @@ struct Complaint {
     message: String,
 }
 
-impl Reply {
+impl GraphqlReply {
     /// The part of the data at this JSON pointer.
     pub fn take<T: DeserializeOwned>(&mut self, pointer: &str) -> Result<T> {
         let part = self.data.pointer_mut(pointer).map(Value::take).unwrap_or_default();
@@ -72,7 +72,7 @@ impl Forge<'_> {
         at: &Repository,
         query: &str,
         variables: Value,
-    ) -> Result<Reply, Refusal> {
+    ) -> Result<GraphqlReply, Refusal> {
         let request = json!({"query": query, "variables": variables}).to_string();
         let mut gh = self
             .gh(["api", "graphql"])
@@ -81,7 +81,7 @@ impl Forge<'_> {
         let output = gh.output().await?;
         let said = String::from_utf8_lossy(&output.stdout);
         let (headers, body) = said.split_once("\r\n\r\n").unwrap_or(("", &said));
-        let reply = serde_json::from_str::<Reply>(body);
+        let reply = serde_json::from_str::<GraphqlReply>(body);
         let is_limited = reply
             .as_ref()
             .is_ok_and(|reply| reply.errors.iter().any(|it| it.r#type.starts_with("RATE_LIMIT")));

@@ -33,11 +33,11 @@ struct Comment {
 
 #[derive(Deserialize)]
 struct Blockers {
-    nodes: Vec<Blocker>,
+    nodes: Vec<BlockingIssue>,
 }
 
 #[derive(Deserialize)]
-struct Blocker {
+struct BlockingIssue {
     url: String,
     state: String,
 }
