@@ -16,7 +16,6 @@ mod screen;
 mod spending;
 mod status;
 mod summary;
-mod time;
 mod train;
 mod watch;
 
@@ -34,9 +33,7 @@ use crate::{
         access::{Operation, Permit},
     },
     model::error::{Context, Error, Reason, Result},
-    proto::{
-        MAX_MESSAGE, {self},
-    },
+    proto::{self, MAX_MESSAGE},
 };
 
 type Reply<T> = Result<Response<T>, Status>;

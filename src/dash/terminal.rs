@@ -2,9 +2,7 @@
 
 use std::{
     env,
-    io::{
-        IsTerminal, {self},
-    },
+    io::{self, IsTerminal},
 };
 
 use crossterm::{
@@ -16,9 +14,7 @@ use ratatui::{DefaultTerminal, Frame, style::Color};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::{form::Form, program::Program};
-use crate::system::editor::{
-    Draft, {self},
-};
+use crate::system::editor::{self, Draft};
 
 pub struct Terminal {
     screen: DefaultTerminal,
@@ -57,7 +53,7 @@ impl Terminal {
         Ok(drawn)
     }
 
-    /// The next key, paste or resize. None means that it is time to go.
+    /// The next key, paste or resize. `None` after SIGTERM, or once the input has ended.
     pub async fn next(&mut self) -> io::Result<Option<Event>> {
         tokio::select! {
             event = self.input.get_or_insert_default().next() => event.transpose(),
@@ -99,7 +95,7 @@ impl Drop for Terminal {
 
 fn take() -> io::Result<DefaultTerminal> {
     let screen = ratatui::try_init()?;
-    // Or else pasted text would act as keys.
+    // Without bracketed paste, pasted text would act as keys.
     execute!(io::stdout(), EnableBracketedPaste)?;
     Ok(screen)
 }

@@ -3,9 +3,7 @@
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use crate::{
-    model::text::{
-        one_line, {self},
-    },
+    model::text::{self, one_line},
     proto::{
         AttentionItem, Checkpoint, Concern, Job, Plan, PullRequest, Refusal, Report, attention,
         checkpoint_kind, failure_kind, job_state, plan_state,
@@ -68,7 +66,7 @@ pub fn job_line(job: &Job) -> String {
     let running = job.state() == job_state::Enum::Running;
     let facts = Lines::new(format!("{} [{}]", job.name, job.state().as_str_name()))
         .optional("activity", running.then(|| job.activity().as_str_name()))
-        .field("waits for", one_line(&job.parked_reason, 200))
+        .optional("reason", reason(job).map(|why| one_line(why, 200)))
         .field("branch", &job.branch)
         .field("depends on", text::list(&job.depends_on))
         .optional("attention", need(job).map(|need| one_line(&need, 200)))
@@ -86,10 +84,10 @@ pub fn job(job: &Job) -> Lines {
     Lines::new(format!("Job: {}", job.name))
         .field("ID", &job.id)
         .field("Status", job.state().as_str_name())
+        .optional("Reason", reason(job))
         .field("Activity", job.activity().as_str_name())
         .optional("Attention", need(job))
         .field("Agent", format!("{} {}", job.agent, job.model))
-        .field("Waits for", &job.parked_reason)
         .optional("Usage", job.usage.as_ref().map(|usage| &usage.text))
         .field("Mode", job.mode().as_str_name())
         .field("Placement", job.placement().as_str_name())
@@ -120,7 +118,6 @@ pub fn job(job: &Job) -> Lines {
         .field("Resolved by rule", job.resolved.join(", "))
         .section("Checks left out", job.left_out.iter().map(crate::proto::LeftOut::describe))
         .field("Reverted by", &job.reverted_by)
-        .field("Its repair waits for", &job.repair_waits_for)
         .section("Radar", job.radar.iter().cloned())
         .section("Checkpoint", job.checkpoint.iter().map(checkpoint))
         .optional("Next", job.checkpoint.is_none().then(|| best_calls(job)))
@@ -135,6 +132,11 @@ fn best_calls(job: &Job) -> String {
 fn since(seconds: i64) -> humantime::FormattedDuration {
     let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
     humantime::format_duration(Duration::from_secs(now.saturating_sub(seconds.unsigned_abs())))
+}
+
+/// Why it does not move, unless `need` says the same.
+fn reason(job: &Job) -> Option<&String> {
+    (job.status_reason != job.attention_reason).then_some(&job.status_reason)
 }
 
 fn need(job: &Job) -> Option<String> {
@@ -186,11 +188,7 @@ pub fn plan_line(plan: &Plan) -> String {
 }
 
 pub fn plan(plan: &Plan) -> Lines {
-    let tests = match (plan.test_command.as_str(), plan.test_command_detected) {
-        ("", _) => "none, so jobs merge untested".to_owned(),
-        (command, true) => format!("{command} (detected)"),
-        (command, false) => command.to_owned(),
-    };
+    let tests = if plan.test_command.is_empty() { "none, so jobs merge untested" } else { &plan.tests() };
     let state = match plan.state() {
         plan_state::Enum::Unspecified => "",
         plan_state::Enum::Pending => "pending, awaiting approval (mc_plan_approve)",

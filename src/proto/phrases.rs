@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{
     AttentionItem, Budget, Concern, DialogOption, FilePatch, Hunk, Job, PullRequest, Quota, Review,
-    Toolchain, Usage, concern_kind, job_state, job_status, land_as, stage,
+    Toolchain, Usage, attention, concern_kind, job_state, job_status, land_as, stage,
 };
 use crate::model::text;
 
@@ -98,9 +98,37 @@ impl Job {
         }
     }
 
+    /// What to show beside its status: why it does not move, or else a warning about it. It may be empty.
+    pub fn reason(&self) -> &str {
+        let has_only_a_warning = self.status_reason.is_empty() && self.attention() > attention::Enum::Unread;
+        if has_only_a_warning { &self.attention_reason } else { &self.status_reason }
+    }
+
+    /// "api is queued: waits for room, as `maxJobs` is 4". `None` unless it is queued.
+    pub fn describe_queued(&self) -> Option<String> {
+        let is_queued = self.state() == job_state::Enum::Queued;
+        is_queued.then(|| text::joined([&format!("{} is queued", self.name), &self.status_reason], ": "))
+    }
+
+    /// What has become of its work since it merged, if anything has.
+    pub fn since_merge(&self) -> Option<String> {
+        if self.state() == job_state::Enum::NeedsRebase {
+            return Some("it has new work since it merged".to_owned());
+        }
+        (!self.reverted_by.is_empty()).then(|| format!("reverted by {}", self.reverted_by))
+    }
+
     /// It will go to the train when its agent finishes.
     pub fn is_armed(&self) -> bool {
         self.lands && self.state() == job_state::Enum::Running
+    }
+}
+
+impl super::Plan {
+    /// "npm test (detected)". Empty if its jobs merge untested.
+    pub fn tests(&self) -> String {
+        let is_detected = self.test_command_detected && !self.test_command.is_empty();
+        format!("{}{}", self.test_command, if is_detected { " (detected)" } else { "" })
     }
 }
 
@@ -198,6 +226,11 @@ impl stage::Enum {
 }
 
 impl job_status::Enum {
+    /// Most urgent first.
+    pub fn all() -> impl Iterator<Item = Self> {
+        (1..).map_while(|number| Self::try_from(number).ok())
+    }
+
     pub fn needs_a_person(self) -> bool {
         matches!(self, Self::Error | Self::Waiting)
     }
@@ -210,5 +243,23 @@ impl DialogOption {
             "" => self.label.clone(),
             description => format!("{}: {description}", self.label),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_queued_job_says_why_and_a_warning_shows_only_without_a_reason() {
+        let mut job = Job { name: "api".into(), attention_reason: "it is silent".into(), ..Job::default() };
+        job.set_attention(attention::Enum::Warning);
+        job.set_state(job_state::Enum::Running);
+        assert_eq!((job.reason(), job.describe_queued()), ("it is silent", None));
+
+        job.set_state(job_state::Enum::Queued);
+        job.status_reason = "waits for room".into();
+        assert_eq!(job.reason(), "waits for room");
+        assert_eq!(job.describe_queued().unwrap(), "api is queued: waits for room");
     }
 }

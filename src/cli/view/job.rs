@@ -4,7 +4,7 @@ use console::style;
 
 use super::{
     Facts, Table, block, budget, command, commit, decision, joined, line, lines, name, paragraphs,
-    repository, section, time, toolchains, warnings, word,
+    repository, section, time, titled, toolchains, warnings, word,
 };
 use crate::{
     model::text,
@@ -44,32 +44,26 @@ pub fn status(job: &Job) -> String {
 
 /// The one thing most worth knowing about it.
 pub fn note(job: &Job) -> String {
-    match (&job.checkpoint, &job.report) {
-        _ if job.attention() > attention::Enum::Unread => line(&job.attention_reason),
-        (Some(checkpoint), _) => line(&checkpoint.message),
-        _ if job.parked_until.is_some() => parking(job),
-        _ if job.has_no_changes() && job.state() != job_state::Enum::Running => {
-            let said = job.report.as_ref().map_or(&job.label, |report| &report.message);
-            joined(["no changes".to_owned(), line(said)], "; ")
+    line(&match &job.report {
+        _ if job.parked_until.is_some() && !job.status().needs_a_person() => parking(job),
+        _ if !job.repair_waits_for.is_empty() => {
+            format!("its repair waits for that of {}", job.repair_waits_for)
         }
-        _ if job.state() == job_state::Enum::Completed && !job.review.is_empty() => line(&job.review),
+        _ if !job.reason().is_empty() => job.reason().to_owned(),
+        report if job.has_no_changes() && job.state() != job_state::Enum::Running => {
+            joined(["no changes", report.as_ref().map_or(&job.label, |report| &report.message)], "; ")
+        }
+        _ if job.state() == job_state::Enum::Completed && !job.review.is_empty() => job.review.clone(),
         _ if job.proposed
             && let Some(pr) = &job.pull_request =>
         {
-            line(&format!("in {}", pr.url))
+            format!("in {}", pr.url)
         }
-        _ if !job.reverted_by.is_empty() => line(&format!("reverted by {}", job.reverted_by)),
-        _ if !job.repair_waits_for.is_empty() => {
-            line(&format!("its repair waits for that of {}", job.repair_waits_for))
-        }
-        _ if job.state() == job_state::Enum::NeedsRebase => "it has new work since it merged".to_owned(),
-        _ if !job.radar.is_empty() => line(&job.radar.join("; ")),
-        _ if job.state() == job_state::Enum::WaitingDeps => {
-            line(&format!("after {}", text::list(&job.depends_on)))
-        }
-        (_, Some(report)) => joined([percent(report.progress), line(&report.message)], " "),
-        _ => line(&job.label),
-    }
+        _ if let Some(news) = job.since_merge() => news,
+        _ if !job.radar.is_empty() => job.radar.join("; "),
+        Some(report) => joined([&percent(report.progress), &report.message], " "),
+        None => job.label.clone(),
+    })
 }
 
 /// "goes on in 1h 59m, after a usage limit: ...". Empty unless it waits for a limit or a fault.
@@ -89,10 +83,7 @@ pub fn brief(job: &Job) -> String {
 
 /// Where its work and its pane are.
 pub fn places(job: &Job) -> Facts {
-    let target =
-        if job.target_branch.is_empty() { String::new() } else { format!("for {}", job.target_branch) };
-    let branch =
-        if job.branch.is_empty() { String::new() } else { joined([job.branch.clone(), target], ", ") };
+    let branch = when(!job.branch.is_empty(), joined([&job.branch, &job.target_branch], ", for "));
     Facts::default()
         .with("branch", branch)
         .with("worktree", &job.worktree)
@@ -101,6 +92,7 @@ pub fn places(job: &Job) -> Facts {
 }
 
 pub fn launched(job: &Job) -> String {
+    let target = line(&job.destination());
     let attach = command("attach", &job.name);
     let wait = command("wait", &job.name);
     let hint = style(format!("{attach} goes to its pane, and {wait} waits for it.")).dim();
@@ -108,17 +100,12 @@ pub fn launched(job: &Job) -> String {
         format!("Launched {} with {}.", name(&job.name), line(&job.agent)),
         places(job).with("toolchain", toolchains(&job.toolchains)).to_string(),
         warnings(&job.warnings),
-        if job.lands { lands_by_itself(job) } else { String::new() },
+        when(
+            job.lands,
+            format!("If its tests pass, it will land by itself on {target} {}.", armed_landing(job)),
+        ),
         hint.to_string(),
     ])
-}
-
-fn lands_by_itself(job: &Job) -> String {
-    format!(
-        "If its tests pass, it will land by itself on {} {}.",
-        line(&job.destination()),
-        armed_landing(job)
-    )
 }
 
 /// How a wait ended for it, with the evidence if that was badly.
@@ -155,7 +142,7 @@ fn open_dialog(job: &Job, dialog: &Dialog) -> String {
 /// Its queued messages, by the numbers that `send --drop` takes.
 pub fn queue(job: &Job) -> String {
     let numbered = job.queue.iter().zip(1..).map(|(message, number)| format!("{number}. {message}"));
-    section("Queued messages", &numbered.collect::<Vec<_>>())
+    section("Queued messages", numbered)
 }
 
 /// Says that the job will land by itself, and how to prevent that.
@@ -173,7 +160,7 @@ fn landing(job: &Job) -> String {
     }
 }
 
-/// The text, or an empty one, which lists and facts leave out.
+/// The text if it is wanted. Otherwise an empty one, which lists and facts leave out.
 fn when(wanted: bool, text: String) -> String {
     if wanted { text } else { String::new() }
 }
@@ -184,26 +171,16 @@ fn is_under_review(job: &Job) -> bool {
 }
 
 pub fn detail(job: &Job) -> String {
-    let titled = |title, text: &String| when(!text.is_empty(), section(title, std::slice::from_ref(text)));
     paragraphs([
         format!("{}: {}\n{}", name(&job.name), status(job), facts(job)),
-        titled("Prompt", &text::one_line(&job.prompt, 400)),
-        when(
-            job.attempts.len() > 1,
-            section("Attempts", &job.attempts.iter().map(attempt).collect::<Vec<_>>()),
-        ),
+        section("Prompt", [text::one_line(&job.prompt, 400)]),
+        when(job.attempts.len() > 1, section("Attempts", job.attempts.iter().map(attempt))),
         job.report.iter().map(report).collect(),
         super::gate::left_out(&job.left_out),
-        titled("Last message", &job.last_message),
-        job.dialog
-            .iter()
-            .map(|dialog| format!("{}\n{}", style("Asks").bold(), open_dialog(job, dialog)))
-            .collect(),
+        section("Last message", [&job.last_message]),
+        job.dialog.iter().map(|dialog| titled("Asks", open_dialog(job, dialog))).collect(),
         queue(job),
-        when(
-            !is_under_review(job),
-            section("Concerns", &job.concerns.iter().map(Concern::describe).collect::<Vec<_>>()),
-        ),
+        when(!is_under_review(job), section("Concerns", job.concerns.iter().map(Concern::describe))),
         job.pull_request.iter().map(|pr| section("Comments not forwarded", &pr.withheld_comments)).collect(),
         section("Warnings", &job.warnings),
         section("Radar", &job.radar),
@@ -212,16 +189,20 @@ pub fn detail(job: &Job) -> String {
 }
 
 fn facts(job: &Job) -> Facts {
+    let has_finished = job.started_at.is_some() && job.state() != job_state::Enum::Running;
     let shows_work = job.landed_commit.is_empty() && !is_under_review(job);
     let flags = [
         job.model.clone(),
         when(job.auto && !job.sandbox, "no confirmations".to_owned()),
         when(job.sandbox, "in its sandbox".to_owned()),
     ];
-    let is_called_for =
-        job.attention() > attention::Enum::Unread && job.checkpoint.is_none() && job.dialog.is_none();
+    // A checkpoint or a dialog has a section of its own, which gives the reason.
+    let shows_reason = job.checkpoint.is_none() && job.dialog.is_none();
+    let has_other_call =
+        job.attention() > attention::Enum::Unread && job.attention_reason != job.status_reason;
     let pull_request = job.pull_request.as_ref().map(|pr| joined([pr.url.clone(), pull_request(pr)], ", "));
     places(job)
+        .with("reason", when(shows_reason && job.parked_until.is_none(), job.status_reason.clone()))
         .with("agent", joined([job.agent.clone()].into_iter().chain(flags), ", "))
         .with("toolchain", toolchains(&job.toolchains))
         .with("parked", parking(job))
@@ -230,7 +211,7 @@ fn facts(job: &Job) -> Facts {
         .with("budget", budget(job.budget))
         .with("fallback", job.fallback.join(", "))
         .with("exit status", job.exit_code.map(|code| code.to_string()).unwrap_or_default())
-        .with("attention", when(is_called_for, job.attention_reason.clone()))
+        .with("attention", when(shows_reason && has_other_call, job.attention_reason.clone()))
         .with("label", &job.label)
         .with("plan", &job.plan_id)
         .with("depends on", job.depends_on.join(", "))
@@ -247,19 +228,9 @@ fn facts(job: &Job) -> Facts {
         .with("landed", landing(job))
         .with("resolved", text::list(&job.resolved))
         .with("reverted by", &job.reverted_by)
-        .with(
-            "waits for",
-            when(!job.repair_waits_for.is_empty(), format!("the repair of {}", job.repair_waits_for)),
-        )
         .with("pull request", pull_request.unwrap_or_default())
         .with("started", time::relative(job.started_at))
-        .with(
-            "finished",
-            when(
-                job.started_at.is_some() && job.state() != job_state::Enum::Running,
-                time::relative(job.state_since),
-            ),
-        )
+        .with("finished", when(has_finished, time::relative(job.state_since)))
         .with("id", &job.id)
 }
 
@@ -288,18 +259,13 @@ fn attempt(attempt: &Attempt) -> String {
 
 /// What the forge last said, in a few words.
 pub fn pull_request(pr: &PullRequest) -> String {
-    let labelled =
-        |label: &str, value: &str| if value.is_empty() { String::new() } else { format!("{label}{value}") };
+    let labelled = |label: &str, value: &str| when(!value.is_empty(), format!("{label}{value}"));
     let facts = [
         if pr.draft { "draft" } else { &pr.status }.to_owned(),
         labelled("checks ", &pr.checks),
         pr.review_in_words().to_owned(),
         pr.mergeability.replace("clear", "mergeable").replace("not_yet", "not mergeable yet"),
-        if pr.followed {
-            format!("followed, round {} of {}", pr.rounds, pr.max_rounds)
-        } else {
-            String::new()
-        },
+        when(pr.followed, format!("followed, round {} of {}", pr.rounds, pr.max_rounds)),
         labelled("it ", &pr.waits),
         labelled("refresh failed: ", &pr.error),
     ];

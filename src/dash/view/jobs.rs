@@ -5,18 +5,14 @@ use ratatui::{
     layout::{Constraint, Layout, Rect},
     style::Stylize,
     text::{Line, Span},
-    widgets::{
-        Padding, Table, {self},
-    },
+    widgets::{self, Padding, Table},
 };
 
 use super::{cells, detail, enclose, hints, panel, position, selection, symbol, vacant, window};
 use crate::{
     dash::{
         app::App,
-        look::{
-            Mark, {self},
-        },
+        look::{self, Mark},
         rows::{Row, Subject},
     },
     proto::{attention::Enum as Attention, job_state::Enum as State},
@@ -96,7 +92,7 @@ impl Widths {
     }
 }
 
-/// Its own and its repository's.
+/// The name of the row's job or plan, and that of its repository.
 fn names<'a>(app: &'a App, row: &Row) -> (&'a str, &'a str) {
     let (name, repository) = match row.subject {
         Subject::Job(job) => (&app.snapshot.jobs[job].name, &app.snapshot.jobs[job].repository),

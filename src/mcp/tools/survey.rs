@@ -1,35 +1,38 @@
 //! Looking at the whole repository.
 
-use super::{parameters, request};
+use super::parameters;
 use crate::{
     client::{Client, persist},
     mcp::{
-        describe::{
-            Lines, list_or, {self},
-        },
-        tool::{Effect, Tool, ToolResult, bad_request, duration, reply},
+        describe::{self, Lines, list_or},
+        tool::{Tool, ToolResult, bad_request, duration, reply},
     },
     model::text,
-    proto::{
-        job_state, {self},
-    },
+    proto::{self, ListPullRequestsRequest, job_state},
 };
 
 const NO_JOBS: &str = "No jobs found.";
 
-const FILTERS: [&str; 13] = [
+/// The statuses, and then the states. A word that is both means the state.
+const FILTERS: [&str; 19] = [
     "all",
+    "error",
+    "waiting",
+    "done",
+    "working",
+    "idle",
+    "parked",
+    "merging",
     "queued",
+    "merged",
+    "stopped",
     "waiting_deps",
     "running",
     "completed",
     "failed",
     "ready_to_merge",
-    "merging",
-    "merged",
     "conflict",
     "needs_rebase",
-    "stopped",
     "canceled",
 ];
 
@@ -44,13 +47,12 @@ parameters! {
         /// Leave out jobs that came to rest longer ago, such as 12h. Default 24h, or with `plan` no bound.
         since: Option<String>,
         /// Only this plan's jobs.
-        #[serde(default)]
         plan: String,
     }
 
     /// List this repository's jobs, one line each, with state, branch and latest report.
     pub struct Jobs {
-        /// Only jobs in this state. Default all.
+        /// Only jobs with this status, such as waiting, error or done, or in this state. Default all.
         #[schemars(extend("enum" = FILTERS))]
         status: Option<String>,
     }
@@ -67,15 +69,11 @@ parameters! {
     /// mc_pr.
     pub struct PullRequests {
         /// Ask GitHub first, instead of showing what was last seen.
-        #[serde(default)]
         refresh: bool,
     }
 }
 
 impl Tool for Overview {
-    const NAME: &str = "mc_overview";
-    const EFFECT: Effect = Effect::Reads;
-
     async fn call(self, client: &Client) -> ToolResult {
         let all = persist!(client, repository.overview(proto::OverviewRequest { dir: client.dir.clone() }))?;
         let running = all.jobs.iter().filter(|job| job.state() == job_state::Enum::Running).count();
@@ -90,9 +88,6 @@ impl Tool for Overview {
 }
 
 impl Tool for Summary {
-    const NAME: &str = "mc_summary";
-    const EFFECT: Effect = Effect::Reads;
-
     async fn call(self, client: &Client) -> ToolResult {
         let since = duration("since", self.since.as_deref())?;
         let request = proto::SummaryRequest { dir: client.dir.clone(), since, plan: self.plan };
@@ -102,27 +97,22 @@ impl Tool for Summary {
 }
 
 impl Tool for Jobs {
-    const NAME: &str = "mc_jobs";
-    const EFFECT: Effect = Effect::Reads;
-
     async fn call(self, client: &Client) -> ToolResult {
         let status = self.status.as_deref().unwrap_or("all");
         if !FILTERS.contains(&status) {
             return Err(bad_request(format!("`status` is one of {}", FILTERS.join(", "))));
         }
-        let states = job_state::Enum::from_str_name(status).map(i32::from).into_iter().collect();
-        let listed = persist!(
-            client,
-            jobs.list_jobs(proto::ListJobsRequest { dir: client.dir.clone(), states, ..Default::default() })
-        )?;
+        let mut request = proto::ListJobsRequest { dir: client.dir.clone(), ..Default::default() };
+        match job_state::Enum::from_str_name(status) {
+            Some(state) => request.push_states(state),
+            None => request.statuses.extend(proto::job_status::Enum::from_str_name(status).map(i32::from)),
+        }
+        let listed = persist!(client, jobs.list_jobs(request))?;
         reply(list_or(listed.jobs.iter().map(describe::job_line), NO_JOBS), &listed)
     }
 }
 
 impl Tool for Attention {
-    const NAME: &str = "mc_attention";
-    const EFFECT: Effect = Effect::Reads;
-
     async fn call(self, client: &Client) -> ToolResult {
         let request = proto::ListAttentionRequest { dir: client.dir.clone(), ..Default::default() };
         let listed = persist!(client, agents.list_attention(request))?;
@@ -131,9 +121,6 @@ impl Tool for Attention {
 }
 
 impl Tool for Radar {
-    const NAME: &str = "mc_radar";
-    const EFFECT: Effect = Effect::Reads;
-
     async fn call(self, client: &Client) -> ToolResult {
         let found = persist!(client, train.radar(proto::RadarRequest { dir: client.dir.clone() }))?;
         let conflicts = found.conflicts.iter().map(|conflict| {
@@ -150,11 +137,8 @@ impl Tool for Radar {
 }
 
 impl Tool for PullRequests {
-    const NAME: &str = "mc_prs";
-    const EFFECT: Effect = Effect::Reads;
-
     async fn call(self, client: &Client) -> ToolResult {
-        let request = request!(client, ListPullRequestsRequest { refresh: self.refresh });
+        let request = ListPullRequestsRequest { refresh: self.refresh, ..client.request() };
         let listed = persist!(client, jobs.list_pull_requests(request))?;
         let lines = listed.jobs.iter().filter_map(|job| {
             Some(format!("{} {}", job.name, describe::pull_request(job, job.pull_request.as_ref()?)))

@@ -6,19 +6,16 @@ use serde_json::Value;
 
 use super::{
     context::Context,
-    pipelines, run,
-    run::{Program, Purpose, Run},
+    pipelines,
+    run::{self, Callee, Purpose, Run},
 };
 use crate::model::{
     concerns::{
-        makefile,
-        makefile::{FIRST_RULE, Makefile},
-        shell,
-        shell::{Command, MAY_FAIL, OnFailure},
+        makefile::{self, FIRST_RULE, Makefile},
+        shell::{self, Command, MAY_FAIL, OnFailure},
         source::blocks,
     },
-    formats,
-    formats::{fields, items, written},
+    formats::{self, fields, items, written},
     paths::{folder_of, name_of},
     pattern::{Pattern, pattern},
 };
@@ -43,7 +40,7 @@ const SCRIPT_TABLES: &[&str] = &[
 pub struct Task {
     pub path: String,
     /// How a command names it.
-    pub program: Program,
+    pub program: Callee,
     pub purpose: Purpose,
     pub runs: Vec<Run>,
 }
@@ -68,7 +65,7 @@ pub fn of_file(path: &str, text: &str) -> Vec<Task> {
         // A script runs in the folder of its caller, which is usually the root.
         let purpose = Purpose::of_name(name_of(path));
         let runs = run::of_commands(&shell::commands_of_file(text), purpose, &Context::of_file(path));
-        return vec![Task { path: path.to_owned(), program: Program::File(path.to_owned()), purpose, runs }];
+        return vec![Task { path: path.to_owned(), program: Callee::File(path.to_owned()), purpose, runs }];
     } else {
         Vec::new()
     };
@@ -77,7 +74,7 @@ pub fn of_file(path: &str, text: &str) -> Vec<Task> {
         if purpose.is_check() {
             run::presume(&mut runs, purpose);
         }
-        Task { path: path.to_owned(), program: Program::Task(name), purpose, runs }
+        Task { path: path.to_owned(), program: Callee::Task(name), purpose, runs }
     };
     named.into_iter().map(task).collect()
 }
