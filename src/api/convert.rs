@@ -17,7 +17,7 @@ use crate::{
         error::{Context, Reason, Result},
         failure::FailureKind,
         id::Time,
-        job::{Attempt, Job, report::Report, review::Submission},
+        job::{Attempt, Job, report::Report, review::Submission, state::JobState},
         plan::Plan,
         pull_request::PullRequest,
         rules::{

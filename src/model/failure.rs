@@ -85,7 +85,11 @@ impl Failure {
             FailureKind::Touchset => Reason::TouchSetViolated,
             FailureKind::MergeConflict => Reason::MergeConflict,
             FailureKind::JobFailed | FailureKind::Infrastructure => Reason::CannotPin,
-            _ => Reason::WrongState,
+            FailureKind::TestFailure
+            | FailureKind::BaseRed
+            | FailureKind::FinishFailed
+            | FailureKind::ChangesRequested
+            | FailureKind::CheckFailed => Reason::WrongState,
         };
         reason.because(self.describe())
     }

@@ -44,7 +44,6 @@ pub mod rules;
 pub mod view;
 
 #[cfg(test)]
-#[expect(clippy::wildcard_enum_match_arm, reason = "a test picks the cases that it is about")]
 mod tests;
 
 /// Declares an enum whose variants are known to users by their snake_case names: in YAML, in the

@@ -93,7 +93,7 @@ fn a_named_branch_holds_for_one_request_whatever_job_has_that_branch() {
 
     let holds = |branch| ["cancelled", "named"].map(|file| sb.files(branch).contains(file));
     assert_eq!([holds("main"), holds("release")], [[true, false], [false, true]]);
- assert_eq!(sb.job("named")["targetBranch"], "release");
+    assert_eq!(sb.job("named")["targetBranch"], "release");
 }
 
 #[test]

@@ -22,13 +22,10 @@ use crate::{
     forge,
     git::{Git, carry::OwnWork},
     model::{
-        error::Result,
+        error::{Reason, Result},
         id::{Owner, RemoteBranch},
         job::{Delivery, Job, LandRequest, Tests, commit_messages},
-        rules::{
-            gate::{Admitted, Consent},
-            permits,
-        },
+        rules::gate::{Admitted, Consent},
         settings::{History, LandAs},
         view::proposal,
     },

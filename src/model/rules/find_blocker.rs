@@ -5,8 +5,9 @@ use std::sync::Arc;
 use super::blocker::{Blocker, agent_blocker};
 use crate::model::{
     id::Owner,
-    job::{Job, Phase, objection::describe_objections},
+    job::{Job, Phase, objection::describe_objections, state::JobState},
     rules::{
+        blocker::Limit,
         capacity::Capacity,
         reviewers::{awaits_reviewer, review_requests},
     },

@@ -6,7 +6,6 @@ use crate::model::{
     rules::{
         apply_rules,
         gate::{Consent, gate},
-        permits,
         reviewers::assign_reviewer,
     },
     settings::History,

@@ -62,9 +62,9 @@ fn retrying_is_refused_until_the_violation_is_mended() {
 
     mc.sb.sh_in(mc.worktree("job"), "git rm -q rogue.txt; git commit -qm 'Keep to the touch set'");
     mc.ok("mc_plan_approve", retry);
- // No checkpoint has shown the mended commit yet.
- mc.ask("mc_plan_status").says("pre_merge");
- mc.ask("mc_plan_approve");
- mc.reaches("job", "merged");
+    // No checkpoint has shown the mended commit yet.
+    mc.ask("mc_plan_status").says("pre_merge");
+    mc.ask("mc_plan_approve");
+    mc.reaches("job", "merged");
     assert_eq!(mc.files(&branch), ["allowed.txt"]);
 }
