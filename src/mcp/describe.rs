@@ -66,9 +66,9 @@ pub fn job_line(job: &Job) -> String {
     let running = job.state() == job_state::Enum::Running;
     let facts = Lines::new(format!("{} [{}]", job.name, job.state().as_str_name()))
         .optional("activity", running.then(|| job.activity().as_str_name()))
-        .optional("reason", reason(job).map(|why| one_line(why, 200)))
         .field("branch", &job.branch)
         .field("depends on", text::list(&job.depends_on))
+        .optional("reason", reason(job).map(|why| one_line(why, 200)))
         .optional("attention", need(job).map(|need| one_line(&need, 200)))
         .optional("report", job.report.as_ref().map(|said| one_line(&report(said), 200)))
         .field(

@@ -34,8 +34,8 @@ const MAX_BODY: usize = 65_000;
 const CHOSEN: &str = "gh-resolved";
 
 pub struct Forge<'a> {
-    pub dir: &'a Path,
-    pub env: &'a Env,
+    pub(super) dir: &'a Path,
+    pub(super) env: &'a Env,
 }
 
 #[derive(Deserialize)]

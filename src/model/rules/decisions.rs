@@ -134,11 +134,12 @@ impl World {
     /// The job no longer lands by itself, and leaves the queue or its checkpoint. Its agent goes on.
     pub fn cancel_landing(&mut self, id: JobId, now: Time) -> Result<()> {
         self.may_cancel_landing(self.job(id)?)?;
+        let may_be_pushing = self.job(id)?.work.awaits_push();
         self.withhold_push(id)?;
         let job = self.job_mut(id)?;
         job.work.withdraw_request();
-        // One that has reached a pull request goes on with that.
-        if job.work.pull_request.is_none() {
+        // One that has reached a pull request goes on with that, and a push that has begun is still recorded.
+        if job.work.pull_request.is_none() && !may_be_pushing {
             job.work.proposal = None;
         }
         if job.ticket().is_some() || job.review().is_some() {

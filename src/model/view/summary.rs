@@ -82,10 +82,10 @@ impl World {
 
     /// What became of the job. The caller adds what only git knows: its size, and the title that its commits give.
     pub fn story(&self, job: &Job, is_cleaned: bool, now: Time) -> Story {
-        let is_moving = !self.ends_a_wait(job);
+        let goes_on = !self.ends_a_wait(job);
         let outcome = if job.state().has_merged() {
             Outcome::Landed
-        } else if !is_cleaned && (is_moving || self.is_proposed(job)) {
+        } else if !is_cleaned && (goes_on || self.is_proposed(job)) {
             Outcome::UnderWay
         } else {
             Outcome::NotLanded
