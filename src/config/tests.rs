@@ -43,8 +43,12 @@ fn a_repository_cannot_set_what_is_the_users_alone() {
 }
 
 #[test]
-fn a_rule_of_resolve_has_paths_and_one_remedy() {
+fn a_rule_of_resolve_has_a_remedy() {
     bad_config("resolve: [{paths: x}]", "either");
+}
+
+#[test]
+fn a_rule_of_resolve_has_well_formed_paths() {
     bad_config("resolve: [{keep: both}]", "no `paths`");
     bad_config("resolve: [{paths: '[', keep: both}]", "[");
 }
@@ -71,8 +75,12 @@ fn a_budget_is_a_number_above_zero() {
 }
 
 #[test]
-fn a_duration_has_a_unit_and_is_above_zero() {
+fn a_duration_has_a_unit() {
     bad_config("testTimeout: 10", "unit");
+}
+
+#[test]
+fn a_duration_is_above_zero() {
     bad_config("idleThreshold: 0s", "above zero");
 }
 
@@ -121,8 +129,12 @@ fn no_two_jobs_have_one_name() {
 }
 
 #[test]
-fn an_unknown_key_is_refused_with_its_line_and_the_nearest() {
+fn an_unknown_key_is_refused_with_its_line() {
     bad_job("{name: a, prompt: x, dependson: [fine]}", "line 3");
+}
+
+#[test]
+fn an_unknown_key_is_refused_with_the_nearest() {
     bad_job("{name: a, prompt: x, touchset: [src]}", "`touchSet`");
 }
 
@@ -175,4 +187,17 @@ fn aliases_that_expand_without_bound_are_refused() {
     for jobs in [format!("- &j0 {{name: j0, prompt: x}}\n{doubling}"), copies] {
         assert_refused(plan(&format!("jobs:\n{jobs}")), Reason::TooLarge, "aliases");
     }
+}
+
+#[test]
+fn an_empty_list_turns_the_rules_of_resolve_off() {
+    let rules = |text| shared(text).unwrap().settings(OnIdle::Ask).resolve.len();
+    assert_eq!(["repair: 1", "resolve: []"].map(rules), [1, 0]);
+}
+
+#[test]
+fn a_custom_command_gets_none_of_the_bundled_agents_arguments() {
+    let agent = shared("agents: {codex: {command: [mine, --as-i-say]}}").unwrap().agent("codex").unwrap();
+    let invocation = crate::model::agent::Invocation { auto: true, ..Default::default() };
+    assert_eq!(agent.argv(&invocation), ["mine", "--as-i-say"]);
 }

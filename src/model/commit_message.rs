@@ -208,13 +208,20 @@ mod tests {
     }
 
     #[test]
-    fn a_report_gives_a_short_subject_and_a_wrapped_body() {
+    fn a_long_report_gives_a_short_subject_and_a_wrapped_body() {
         let report = format!("Added search. {}", "It has tests. ".repeat(12));
         let message = CommitMessage::of_report(None, &report);
         assert_eq!(message.subject, "Added search");
         assert!(message.body.lines().count() > 1 && message.body.lines().all(|line| line.len() <= WIDTH));
+    }
 
+    #[test]
+    fn a_reports_short_first_line_is_its_subject() {
         assert_eq!(CommitMessage::of_report(None, "fix: x\r\n\r\nWhy.").to_string(), "fix: x\n\nWhy.");
+    }
+
+    #[test]
+    fn a_reports_title_is_its_subject() {
         assert_eq!(CommitMessage::of_report(Some("fix: x"), "Done.").to_string(), "fix: x\n\nDone.");
     }
 
@@ -225,6 +232,10 @@ mod tests {
         let once = fill(CommitMessage::parse("add {job}\n\nWhy."));
         assert_eq!(once.to_string(), "chore(api): add {job}\n\nWhy.\n\nSee the wiki.\n\nTeam: core");
         assert_eq!(fill(once.clone()), once);
+    }
+
+    #[test]
+    fn a_template_with_an_unknown_placeholder_is_refused() {
         assert!(validate_template("{titel}").unwrap_err().message.contains("{titel}"));
     }
 }

@@ -137,8 +137,12 @@ mod tests {
     }
 
     #[test]
-    fn a_tail_is_bounded_in_lines_and_bytes() {
+    fn a_tail_is_the_last_lines_that_hold_text() {
         assert_eq!(tail("a\nb\nc\n\n", 2), "b\nc");
+    }
+
+    #[test]
+    fn a_tail_is_at_most_8_kib() {
         assert_eq!(tail(&"é".repeat(10_000), 5).len(), 8 << 10);
     }
 }

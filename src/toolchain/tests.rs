@@ -97,10 +97,14 @@ fn a_workspace_installs_its_members_and_nothing_beside_them() {
 }
 
 #[test]
-fn a_job_installs_only_if_the_checkout_has_and_a_slot_always() {
+fn a_job_installs_only_if_the_checkout_has() {
     let jobs_install = |files: &[_]| ask(files, |projects| projects.all[0].detected(&[]).install);
     assert_eq!(jobs_install(&[PACKAGE]), None);
     assert_eq!(jobs_install(&[PACKAGE, ("~node_modules/a", "")]).unwrap(), "npm install --no-package-lock");
+}
+
+#[test]
+fn a_slot_installs_whenever_there_are_dependencies() {
     assert_eq!(slots_install(&[PACKAGE, ("package-lock.json", "")], &[], "").unwrap().command, "npm ci");
     assert!(slots_install(&[("package.json", "{}")], &[], "").is_none());
 }
@@ -128,7 +132,10 @@ fn pip_installs_what_ci_does_or_else_what_the_project_declares() {
             && as_ci.command.contains("install coverage")
     );
     assert_eq!((as_ci.reads_sources, as_ci.rerun.as_str()), (true, "python -m pip install ."));
+}
 
+#[test]
+fn of_an_application_pip_installs_only_the_dependencies() {
     let application = [("pyproject.toml", "[project]\ndependencies = ['six']")];
     assert_eq!(slots_install(&application, &[], "").unwrap().command, "python -m pip install six");
 }
@@ -163,6 +170,10 @@ fn every_pattern_in_the_table_is_valid_and_every_row_is_in_the_manual() {
         }
         assert!(manual.contains(&format!("| {} |", row.name)), "docs/setup.md lacks {}", row.name);
     }
+}
+
+#[test]
+fn the_rows_of_one_ecosystem_stand_together() {
     let mut names: Vec<_> = ecosystems().map(|ecosystem| ecosystem.name).collect();
     names.sort_unstable();
     assert!(names.windows(2).all(|pair| pair[0] != pair[1]), "rows of one ecosystem must stand together");

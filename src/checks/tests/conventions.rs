@@ -8,11 +8,15 @@ const SCRIPTS: &str = r#"{"scripts": {
 const GO: [(&str, &str); 2] = [("go.mod", ""), ("a_test.go", "")];
 
 #[test]
-fn without_ci_the_usual_scripts_and_the_configured_linters_are_the_gate() {
+fn without_ci_a_packages_usual_scripts_are_the_gate() {
     assert_eq!(
         commands(&[("package.json", SCRIPTS)]),
         "npm test | npm run lint | npm run typecheck | npm run build"
     );
+}
+
+#[test]
+fn without_ci_the_configured_linters_join_the_tests() {
     let python =
         [("pyproject.toml", "[tool.ruff]\n[tool.mypy]"), ("uv.lock", ""), ("tests/unit/test_a.py", "")];
     assert_eq!(commands(&python), "uv run pytest | ruff check . | mypy .");
@@ -48,6 +52,10 @@ fn a_name_that_misleads_is_seen_through() {
     let gate = gate_of(&[("package.json", package)]);
     assert_eq!(gate.commands(), ["npm run test:unit"]);
     assert_eq!(reasons(&gate), "`playwright test` needs a browser | it mends what it finds");
+}
+
+#[test]
+fn the_placeholder_that_npm_writes_is_no_test() {
     assert_eq!(
         commands(&[("package.json", r#"{"scripts": {"test": "echo no test specified && exit 1"}}"#)]),
         ""

@@ -63,10 +63,14 @@ fn folders_and_variables_are_followed() {
 }
 
 #[test]
-fn one_row_of_versions_is_taken_and_every_row_of_work() {
+fn of_a_matrix_of_versions_one_row_is_taken() {
     let versions = "strategy: {matrix: {python: [pypy3.10, '3.12', '3.13'], db: [postgres, sqlite]}}, steps: [
         {run: 'pytest ${{ matrix.db }} ${{ matrix.python }}'}, {if: matrix.python == '3.13', run: ruff check}]";
     assert_eq!(commands_of_job(versions), "pytest sqlite 3.12 | ruff check");
+}
+
+#[test]
+fn of_a_matrix_of_work_every_row_is_taken() {
     let folders = "strategy: {matrix: {package: [a, b, c], exclude: [{package: c}], include: [{package: b, flag: -x}]}},
         steps: [{run: 'pytest ${{ matrix.flag }}', working-directory: '${{ matrix.package }}'}]";
     assert_eq!(commands_of_job(folders), "(cd a && pytest) | (cd b && pytest -x)");

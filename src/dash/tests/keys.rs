@@ -53,6 +53,11 @@ fn the_footer_names_the_daemons_best_actions_and_their_keys_ask_for_them() {
     let mut app = showing(vec![Job { actions: actions.to_vec(), ..job("api", State::Stopped) }]);
     app.line("r resume  c clean up");
     assert_eq!(app.press("r"), [act(actions[0].clone())]);
+}
+
+#[test]
+fn a_key_whose_action_is_not_on_offer_says_why() {
+    let mut app = showing(vec![job("api", State::Stopped)]);
     assert_eq!(app.press("R"), []);
     app.line("nothing for its agent to repair");
 }
@@ -199,7 +204,7 @@ fn the_form_steps_through_what_the_daemon_offers() {
 }
 
 #[test]
-fn a_question_is_answered_by_number_by_several_or_in_own_words() {
+fn a_question_is_answered_by_number_or_in_own_words() {
     let reply = |text, options| [with_words(answer("api", Kind::Answer, "Which?"), text, options)];
     let mut app = showing(vec![with_question("api", false)]);
     app.press("a");
@@ -207,7 +212,11 @@ fn a_question_is_answered_by_number_by_several_or_in_own_words() {
     assert_eq!(app.press("3\n2"), reply("", &[2]));
     // The key for a message leads to the question too, as a message would not answer it.
     assert_eq!(app.press("stgreen\n"), reply("green", &[]));
+}
 
+#[test]
+fn several_options_are_toggled_and_sent_together() {
+    let reply = |text, options| [with_words(answer("api", Kind::Answer, "Which?"), text, options)];
     let mut app = showing(vec![with_question("api", true)]);
     assert_eq!(app.press("a2122\n"), reply("", &[1, 2]));
 }

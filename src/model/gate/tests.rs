@@ -84,8 +84,12 @@ fn a_linter_is_left_out_until_the_target_or_its_tool_changes_and_counts_once_it_
         Standing::Unproven
     );
     assert_eq!(standing(&lint, Some(failed), true), Standing::Counts);
+}
+
+#[test]
+fn a_test_or_a_written_check_is_never_left_out() {
     for kind in [CheckKind::Test, CheckKind::Written] {
-        assert_eq!(standing(&check("other", kind), None, false), Standing::Counts);
+        assert_eq!(GateHistory::default().standing(&check("other", kind)), Standing::Counts);
     }
 }
 

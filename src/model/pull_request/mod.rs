@@ -123,4 +123,21 @@ mod tests {
         pull_request.refreshed(Ok(Facts { draft: true, ..ready() }), Time(1000));
         assert_eq!(pull_request, refreshed_at(2000));
     }
+
+    fn stage_of(facts: Facts) -> Stage {
+        PullRequest { facts: Some((facts, Time(0))), ..refreshed_at(0) }.stage(Time(0))
+    }
+
+    #[test]
+    fn a_draft_or_one_with_pending_checks_is_in_review() {
+        assert_eq!(stage_of(Facts { draft: true, ..ready() }), Stage::InReview);
+        assert_eq!(stage_of(Facts { checks: Checks::Pending, ..ready() }), Stage::InReview);
+    }
+
+    #[test]
+    fn a_push_ends_the_readiness_of_the_old_head() {
+        let mut pull_request = refreshed_at(0);
+        pull_request.forget_facts(Time(1));
+        assert_eq!(pull_request.stage(Time(1)), Stage::InReview);
+    }
 }

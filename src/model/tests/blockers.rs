@@ -38,10 +38,14 @@ fn looking_at_a_question_does_not_answer_it() {
 }
 
 #[test]
-fn a_wait_takes_every_status_and_is_met_by_the_one_that_the_job_has() {
+fn a_wait_takes_every_status() {
     for status in JobStatus::VARIANTS {
         Until::parse(&[status.to_string()]).unwrap();
     }
+}
+
+#[test]
+fn a_wait_is_met_by_the_status_that_the_job_has() {
     for (code, word) in [(0, "done"), (1, "error")] {
         let mut world = world_of(running(settings()));
         assert_eq!(
@@ -85,6 +89,12 @@ fn a_job_says_which_dependency_it_waits_for() {
     let mut world = planned(&[&[], &[], &[0, 1]], PlanMode::Autopilot, settings());
     merge(&mut world, 0);
     assert_eq!(blocker_of(&world, 2).unwrap(), "waits for j1");
+}
+
+#[test]
+fn a_job_that_another_still_needs_is_not_reverted() {
+    let mut world = planned(&[&[], &[], &[0, 1]], PlanMode::Autopilot, settings());
+    merge(&mut world, 0);
     assert!(world.may_revert(&world.jobs[&id(0)]).unwrap_err().message.contains("is needed by \"j2\""));
 }
 

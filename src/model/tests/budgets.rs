@@ -104,3 +104,10 @@ fn the_time_of_a_plan_that_has_ended_stands_still() {
 
     assert_eq!((states(&world)[0], world.deadline_of(plan)), (JobState::Running, None));
 }
+
+#[test]
+fn a_plans_usage_is_a_lower_bound_while_an_agent_has_told_nothing() {
+    let mut world = three_jobs(settings());
+    record_usage(edit(&mut world, 0), "shell", "a", output(30));
+    assert_has(&world.usage_of(&world.plans[&plan_id()]).unwrap().to_string(), "at least");
+}

@@ -137,7 +137,7 @@ fn a_doubt_that_no_checkpoint_has_shown_is_not_waived_with_the_others() {
 }
 
 #[test]
-fn a_waiver_ends_with_the_files_that_it_was_for() {
+fn the_waiver_of_a_stray_file_ends_when_that_changes() {
     for (commit, content, is_queued) in
         [("work", "one", true), ("later", "one", true), ("later", "two", false)]
     {
@@ -146,6 +146,10 @@ fn a_waiver_ends_with_the_files_that_it_was_for() {
         let again = CheckedWork { strays: vec![stray(content)], ..checked(commit, false) };
         assert_eq!(admit(&mut world, again, Consent::Nobody).ticket().is_some(), is_queued);
     }
+}
+
+#[test]
+fn the_waiver_of_a_concern_ends_with_its_commit() {
     let (mut world, work) = case("concern");
     admit(&mut world, work, Consent::Accept);
     assert!(admit(&mut world, checked("later", true), Consent::Nobody).review().is_some());
@@ -243,4 +247,37 @@ fn a_job_follows_its_parent_to_the_target_unless_its_request_names_a_branch() {
         let child = &world.jobs[&id(0)];
         assert_eq!((&**child.target().unwrap(), world.awaits_pin(child)), (target, into.is_none()));
     }
+}
+
+/// Whether work with a concern of this kind is held.
+fn holds(kind: ConcernKind, change: impl FnOnce(&mut Job)) -> bool {
+    let (mut world, mut work) = case("concern");
+    work.submission.concerns[0].kind = kind;
+    change(edit(&mut world, 0));
+    admit(&mut world, work, Consent::Named).review().is_some()
+}
+
+#[test]
+fn a_script_is_held_only_for_a_change_to_the_gate() {
+    assert!(holds(ConcernKind::GateChanged, |_| {}) && !holds(ConcernKind::TestsWeakened, |_| {}));
+}
+
+#[test]
+fn an_agent_that_takes_the_brief_is_held_for_any_concern() {
+    assert!(holds(ConcernKind::TestsWeakened, |job| agent(job).brief = true));
+}
+
+#[test]
+fn the_setting_chooses_which_concerns_hold() {
+    let choose = |job: &mut Job| spec(job).settings.review.hold = Some(vec![ConcernKind::ProtectedPath]);
+    assert!(holds(ConcernKind::ProtectedPath, choose) && !holds(ConcernKind::GateChanged, choose));
+}
+
+#[test]
+fn a_repair_passes_the_gate_again() {
+    let mut world = world_of(running(Settings { repair: 1, ..settings() }));
+    exit(&mut world, 0, 1);
+    edit(&mut world, 0).deliver_repair(String::new(), NOW);
+    exit(&mut world, 0, 0);
+    assert_eq!(admit(&mut world, case("strayed").1, Consent::Nobody).failure().unwrap().files, ["stray"]);
 }

@@ -8,12 +8,16 @@ use crate::model::{
 };
 
 #[test]
-fn only_exit_0_completes_a_job_and_an_interactive_agents_needs_review() {
+fn any_exit_but_0_fails_a_job() {
     for exit in [Exit::Code(1), Exit::Signal(9), Exit::Vanished, Exit::Unreadable(String::new())] {
         let mut job = running(settings());
         job.exited(exit, true, "", NOW).unwrap();
         assert!(job.state() == JobState::Failed && has_crashed(&job));
     }
+}
+
+#[test]
+fn exit_0_completes_a_job_and_an_interactive_agents_needs_review() {
     for interactive in [false, true] {
         let mut job = running(settings());
         Arc::make_mut(&mut job.spec).agent = Arc::new(Agent { interactive, ..Agent::default() });
@@ -61,10 +65,15 @@ fn a_final_report_can_be_repeated_but_not_changed() {
 }
 
 #[test]
-fn repair_rounds_run_out_and_a_fault_of_the_machine_spends_none() {
+fn a_fault_of_the_machine_spends_no_repair_round() {
     let mut job = running(Settings { repair: 1, ..settings() });
     job.fail_or_repair(failure(FailureKind::Infrastructure), NOW).unwrap();
     assert_eq!((job.state(), job.work.repairs), (JobState::Failed, 0));
+}
+
+#[test]
+fn repair_rounds_run_out() {
+    let mut job = running(Settings { repair: 1, ..settings() });
     job.fail_or_repair(failure(FailureKind::TestFailure), NOW).unwrap();
     assert_eq!((job.state(), job.work.repairs), (JobState::Queued, 1));
     job.begin_attempt(NOW);
@@ -130,6 +139,11 @@ fn a_job_keeps_its_ports_and_gets_none_that_is_held_or_given_out() {
     world.assign_port(id(0), |_| true).unwrap();
 
     assert_eq!([0, 1].map(|number| world.jobs[&id(number)].agent.port), [Some(20_010), Some(20_020)]);
+}
+
+#[test]
+fn a_test_run_gets_no_port_that_is_held() {
+    let world = World::default();
     assert_eq!(world.free_test_ports(|port| port < 30_020).next(), Some(30_020));
 }
 

@@ -1,21 +1,28 @@
 //! Tests of the rules that span jobs and plans, on worlds that are built by hand.
 
+mod answers;
 mod blockers;
 mod budgets;
 mod capacity;
+mod commit_messages;
 mod concerns;
 mod gate;
 mod jobs;
 mod machine;
 mod messages;
 mod offers;
+mod overview;
 mod parking;
 mod permits;
 mod plans;
+mod prompts;
+mod radar;
 mod reading;
 mod reports;
 mod reviewers;
+mod summary;
 mod turns;
+mod waits;
 
 use std::{sync::Arc, time::Duration};
 
@@ -326,4 +333,24 @@ fn add_reviewer(world: &mut World) {
     record_inspection(author, Some(checked("work", false).submission));
     assign_reviewer(author, TreeId("work".into()), Ok(id(9)), NOW);
     world.add_jobs(vec![Job { role: Role::Reviewer(id(0)), ..job(9, settings()) }]).unwrap();
+}
+
+fn spec(job: &mut Job) -> &mut Spec {
+    Arc::make_mut(&mut job.spec)
+}
+
+fn agent(job: &mut Job) -> &mut Agent {
+    Arc::make_mut(&mut spec(job).agent)
+}
+
+/// A running job whose agent has made this report.
+fn reporting(status: ReportStatus, message: &str) -> Job {
+    let mut job = running(settings());
+    job.take_report(report(status, message), "").unwrap();
+    job
+}
+
+#[track_caller]
+fn assert_has(text: &str, words: &str) {
+    assert!(text.contains(words), "no {words:?} in\n{text}");
 }

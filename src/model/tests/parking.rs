@@ -180,3 +180,34 @@ fn an_error_left_on_the_screen_does_not_fail_the_next_turn() {
     job.apply_screen(&error, at(2), true, at(4));
     assert_eq!(job.agent.activity(), Activity::Working);
 }
+
+#[test]
+fn a_passing_fault_parks_the_job_and_calls_nobody() {
+    let mut job = running(settings());
+    meet(&mut job, overload(), NOW);
+    assert_eq!(
+        (job.agent.activity(), standing(&job).1, job.attempts[0].faults),
+        (Activity::Parked, Attention::None, 1)
+    );
+}
+
+#[test]
+fn a_billing_problem_is_left_to_a_person_who_can_wake_the_agent() {
+    let mut job = running(settings());
+    meet(&mut job, Fault::read("billing_error", "", NOW), NOW);
+    assert!(job.agent.parking.is_none() && parking::can_be_woken(&job));
+    assert_has(&job.notice.unwrap().reason, "sign-in or billing");
+}
+
+#[test]
+fn a_kill_ends_a_parking() {
+    let mut world = world_of(running(settings()));
+    meet(edit(&mut world, 0), limit(60), NOW);
+    world.stop(id(0), NOW).unwrap();
+    assert_eq!(world.usage_limits().parked_until(&world.jobs[&id(0)]), None);
+}
+
+#[test]
+fn an_agent_without_a_sandbox_is_not_run_in_place_of_one() {
+    assert_has(&Agent::default().require_sandbox().unwrap_err().message, "has no sandbox");
+}

@@ -17,8 +17,12 @@ fn landing(world: &World, into: Option<&str>, consent: Consent) -> Result<Branch
 }
 
 #[test]
-fn a_message_needs_an_agent_that_has_started_and_not_exited() {
+fn an_agent_that_has_not_started_is_not_ready_for_a_message() {
     assert_eq!(reason(may_send(&job(0, settings()))), Some(Reason::AgentNotReady));
+}
+
+#[test]
+fn an_agent_that_has_exited_takes_no_message() {
     assert_eq!(reason(may_send(&exited(0).jobs[&id(0)])), Some(Reason::PaneExited));
 }
 
@@ -91,4 +95,33 @@ fn a_landing_cannot_be_cancelled_once_it_has_merged() {
     let mut world = world_of(running(settings()));
     merge(&mut world, 0);
     assert!(world.cancel_landing(id(0), NOW).unwrap_err().to_string().contains("mission revert"));
+}
+
+#[test]
+fn a_running_job_is_not_cleaned_up() {
+    assert_eq!(reason(empty_world().may_clean_up(&running(settings()))), Some(Reason::JobRunning));
+}
+
+#[test]
+fn a_job_in_the_train_is_not_synced() {
+    let mut world = world_of(running(settings()));
+    queue_up(&mut world, 0);
+    assert_eq!(reason(may_sync(&world.jobs[&id(0)], None)), Some(Reason::WrongState));
+}
+
+#[test]
+fn only_the_agent_itself_may_sync_in_the_middle_of_its_turn() {
+    let mut job = running(settings());
+    fire(&mut job, &[Hook::Prompt]);
+    assert_eq!([None, Some(job.id)].map(|by| reason(may_sync(&job, by))), [Some(Reason::AgentBusy), None]);
+}
+
+#[test]
+fn an_unknown_job_is_refused_with_the_nearest_name() {
+    assert_has(&exited(0).find_job(&repo().git_dir, "jo").unwrap_err().to_string(), "name is \"j0\"");
+}
+
+#[test]
+fn a_name_is_taken_by_one_job() {
+    assert_eq!(reason(exited(0).add_jobs(vec![job(0, settings())])), Some(Reason::AlreadyExists));
 }

@@ -113,3 +113,21 @@ fn work_that_asks_for_review_waits_even_on_autopilot() {
     apply_rules(&mut world, NOW);
     assert_eq!((world.jobs[&id(0)].review(), plan_state(&world)), (Some("unsure"), PlanState::Paused));
 }
+
+#[test]
+fn a_red_job_cannot_be_approved() {
+    let mut world = planned(&[&[]], PlanMode::Autopilot, settings());
+    let entry = queue_up(&mut world, 0);
+    world.eject(&entry, failure(FailureKind::TestFailure), None, NOW).unwrap();
+    assert!(!world.jobs[&id(0)].checkpoint().unwrap().can_be_approved());
+}
+
+#[test]
+fn tests_that_cannot_be_run_blame_no_job_and_an_approval_tries_them_again() {
+    let mut world = planned(&[&[]], PlanMode::Autopilot, settings());
+    let held = queue_up(&mut world, 0);
+    world.hold(&held, failure(FailureKind::Infrastructure), None, NOW).unwrap();
+    assert!(world.checkpoints(&world.plans[&plan_id()])[0].job.is_none());
+    world.approve_plan(plan_id(), NOW).unwrap();
+    assert_eq!(entry(&world, id(0)).unwrap().ticket.hold, None);
+}

@@ -61,6 +61,11 @@ fn a_merge_is_announced_before_the_start_that_it_allows() {
 
     let moves = events.iter().filter(|event| event.kind == event::Kind::JobState).map(|event| &event.value);
     assert_eq!(moves.collect::<Vec<_>>(), ["merged", "running"]);
+}
+
+#[test]
+fn a_world_that_has_not_changed_gives_no_event() {
+    let after = in_need_of_attention();
     assert_eq!(event::between(&after, &after.clone()), []);
 }
 

@@ -3,7 +3,10 @@
 use Hook::*;
 
 use super::*;
-use crate::model::{agent::signals::Activity, job::turns};
+use crate::model::{
+    agent::signals::{Activity, Look},
+    job::turns,
+};
 
 fn after(on_idle: OnIdle, hooks: &[Hook]) -> Job {
     let mut job = running(Settings { on_idle, ..settings() });
@@ -105,4 +108,14 @@ fn a_turn_with_work_in_the_background_goes_on_until_it_is_outlasted() {
     assert_eq!(job.agent.activity(), Activity::Working);
     turns::outlast_background(&mut job, NOW);
     assert_eq!(job.agent.activity(), Activity::Done);
+}
+
+#[test]
+fn without_hooks_the_screen_begins_and_ends_a_turn() {
+    let mut job = running(settings());
+    let seen = [Look::Idle, Look::Working, Look::Idle].map(|look| {
+        job.apply_screen(&look, NOW, true, NOW);
+        job.agent.activity()
+    });
+    assert_eq!(seen, [Activity::Idle, Activity::Working, Activity::Done]);
 }
