@@ -2,7 +2,11 @@
 
 use super::*;
 use crate::model::{
-    agent::{dialog::DialogKind, signals::Look},
+    agent::{
+        dialog::DialogKind,
+        screen_rules::{Evidence, Rules},
+        signals::Look,
+    },
     rules::permits::*,
 };
 
@@ -41,4 +45,12 @@ fn a_request_without_an_offer_to_stop_asking_is_only_allowed_once() {
 #[test]
 fn a_permission_request_takes_no_option() {
     assert_eq!(reason(may_reply(&at_dialog(DialogKind::Permission))), Some(Reason::BadRequest));
+}
+
+#[test]
+fn a_rules_advice_takes_the_place_of_the_dialogs_text() {
+    let rule = r#"{"id": "t", "state": "blocked", "match": ["^Trust"], "advice": "Answer it yourself."}"#;
+    let rules = Rules::compile(&[serde_json::from_str(rule).unwrap()]).unwrap();
+    let look = rules.look(&Evidence { screen: "Trust this folder?".into(), ..Evidence::default() });
+    assert!(matches!(look, Look::Dialog { text, .. } if text == "Answer it yourself."));
 }

@@ -281,3 +281,11 @@ fn a_repair_passes_the_gate_again() {
     exit(&mut world, 0, 0);
     assert_eq!(admit(&mut world, case("strayed").1, Consent::Nobody).failure().unwrap().files, ["stray"]);
 }
+
+#[test]
+fn the_work_of_an_interactive_agent_that_was_quit_does_not_land_by_itself() {
+    let mut world = world_of(running(settings()));
+    agent(edit(&mut world, 0)).interactive = true;
+    exit(&mut world, 0, 0);
+    assert_has(admit(&mut world, checked("work", false), Consent::Nobody).review().unwrap(), "been quit");
+}

@@ -131,3 +131,22 @@ fn tests_that_cannot_be_run_blame_no_job_and_an_approval_tries_them_again() {
     world.approve_plan(plan_id(), NOW).unwrap();
     assert_eq!(entry(&world, id(0)).unwrap().ticket.hold, None);
 }
+
+#[test]
+fn a_merged_job_that_gains_work_is_offered_a_retry() {
+    let mut world = planned(&[&[], &[]], PlanMode::Autopilot, settings());
+    merge(&mut world, 0);
+    edit(&mut world, 0).correct_merge(crate::model::job::MergeStatus::HasNewWork, NOW).unwrap();
+    assert_eq!(world.offers().for_job(&world.jobs[&id(0)])[0].label(), "retry");
+}
+
+#[test]
+fn a_starved_plan_says_which_setting_would_give_it_room() {
+    let mut world = planned(&[&[], &[]], PlanMode::Autopilot, Settings { max_parallel: 1, ..settings() });
+    edit(&mut world, 0).take_report(report(ReportStatus::Blocked, "which"), "").unwrap();
+    apply_rules(&mut world, NOW);
+    assert_has(
+        &world.standstill(&world.plans[&plan_id()]).unwrap(),
+        "j0 waits for an answer; set `maxWaiting: 2`",
+    );
+}
