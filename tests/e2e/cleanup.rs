@@ -91,6 +91,13 @@ fn work_that_git_cannot_store_refuses_the_cleanup() {
         assert!(sb.mission(["cleanup", name]).refused("UNSAVED_WORK").contains(named));
         assert!(sb.exists(sb.worktree(name).join(kept)));
     }
+
+    sb.commit(".gitattributes", "*.secret filter=crypt\n");
+    sb.sh("git config filter.crypt.required true; git config filter.crypt.clean false");
+    sb.completed("api", "echo precious > key.secret");
+
+    sb.mission(["cleanup", "api"]).exits(1).says("crypt");
+    assert_eq!(sb.read(sb.worktree("api").join("key.secret")), "precious\n");
 }
 
 #[test]
@@ -118,7 +125,7 @@ fn running_and_queued_jobs_are_skipped_by_name_and_the_queued_one_lands() {
 }
 
 #[test]
-fn cleanup_does_not_follow_links_into_the_checkout() {
+fn cleanup_leaves_the_users_own_files_pane_and_branch() {
     let sb = Sandbox::new();
     sb.sh("mkdir node_modules data; echo kept | tee node_modules/lib > data/rows");
     let own_link = format!("ln -s {}/data data", sb.repo.display());
@@ -127,6 +134,24 @@ fn cleanup_does_not_follow_links_into_the_checkout() {
     sb.mission(["cleanup", "api"]).ok();
 
     assert_eq!(sb.sh("cat node_modules/lib data/rows"), "kept\nkept");
+
+    sb.completed("seen", "mkdir src");
+    let inside = sb.worktree("seen").join("src");
+    let gate = sb.gate();
+    sb.tmux(["new-session", "-d", "-s", "person", "-c", inside.to_str().unwrap(), &gate.to_string()]);
+    gate.reached();
+
+    sb.mission(["cleanup", "seen"]).refused("WORKTREE_IN_USE");
+    assert!(inside.exists());
+
+    sb.tmux(["kill-session", "-t", "=person"]);
+    sb.mission(["cleanup", "seen"]).ok();
+
+    sb.completed("web", "git commit -q --allow-empty -m work; git switch -q --detach");
+    sb.git(["switch", "-q", "mc/web"]);
+
+    assert_eq!(sb.json(["cleanup", "web", "--delete-branch"]).list("keptBranches").len(), 1);
+    assert_eq!(sb.git(["log", "-1", "--format=%s"]), "work");
 }
 
 #[test]
@@ -145,30 +170,4 @@ fn in_a_bare_repository_the_users_worktrees_and_branches_stay() {
 
     eventually("only the user's own remain", || theirs() == before);
     assert_eq!(sb.sh("cat mine ../mine/README.md"), "mine\nhello");
-}
-
-#[test]
-fn a_branch_that_the_user_has_checked_out_is_not_deleted() {
-    let sb = Sandbox::new();
-    sb.completed("api", "git commit -q --allow-empty -m work; git switch -q --detach");
-    sb.git(["switch", "-q", "mc/api"]);
-
-    assert_eq!(sb.json(["cleanup", "api", "--delete-branch"]).list("keptBranches").len(), 1);
-    assert_eq!(sb.git(["log", "-1", "--format=%s"]), "work");
-}
-
-#[test]
-fn a_worktree_in_which_a_person_has_a_pane_is_not_removed() {
-    let sb = Sandbox::new();
-    sb.completed("api", "mkdir src");
-    let inside = sb.worktree("api").join("src");
-    let gate = sb.gate();
-    sb.tmux(["new-session", "-d", "-s", "person", "-c", inside.to_str().unwrap(), &gate.to_string()]);
-    gate.reached();
-
-    sb.mission(["cleanup", "api"]).refused("WORKTREE_IN_USE");
-    assert!(inside.exists());
-
-    sb.tmux(["kill-session", "-t", "=person"]);
-    sb.mission(["cleanup", "api"]).ok();
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::sandbox::{Fields, MISSION, Sandbox, eventually, is_alive};
 
 #[test]
-fn status_never_starts_it_and_stop_ends_it() {
+fn a_home_has_one_daemon_from_its_start_to_its_stop() {
     let sb = Sandbox::new();
     assert_ne!(sb.mission(["daemon", "status"]).code, 0);
     assert!(!sb.socket().exists());
@@ -19,6 +19,12 @@ fn status_never_starts_it_and_stop_ends_it() {
 
     sb.mission(["daemon", "stop"]).ok();
     eventually("the daemon ends", || !is_alive(pid));
+
+    let first = sb.spawn(["daemon", "run"]);
+    eventually("it listens", || sb.mission(["daemon", "status"]).code == 0);
+
+    sb.mission(["daemon", "run"]).exits(1).says("already");
+    assert_eq!(sb.daemon_pid(), first.pid());
 }
 
 #[test]
@@ -31,17 +37,7 @@ fn twenty_clients_at_once_make_one_daemon() {
 }
 
 #[test]
-fn a_second_daemon_in_the_foreground_is_refused() {
-    let sb = Sandbox::new();
-    let first = sb.spawn(["daemon", "run"]);
-    eventually("it listens", || sb.mission(["daemon", "status"]).code == 0);
-
-    sb.mission(["daemon", "run"]).exits(1).says("already");
-    assert_eq!(sb.daemon_pid(), first.pid());
-}
-
-#[test]
-fn a_home_too_long_for_a_socket_path_works() {
+fn it_works_in_a_home_too_long_for_a_socket_path_and_in_the_xdg_folders() {
     let mut sb = Sandbox::new();
     sb.state = sb.root.join("long".repeat(40));
     sb.set_env("MISSION_HOME", sb.state.clone());
@@ -49,15 +45,11 @@ fn a_home_too_long_for_a_socket_path_works() {
 
     assert_eq!(sb.completed("api", "mission report completed heard")["report"]["message"], "heard");
     sb.mission(["daemon", "stop"]).ok();
-}
 
-#[test]
-fn without_a_home_of_its_own_it_uses_the_xdg_folders() {
-    let mut sb = Sandbox::new();
     sb.env.remove("MISSION_HOME");
     sb.write(sb.home.join(".config/mission/config.yaml"), "agent: shell");
 
-    let job = sb.completed("api", "mission report completed heard");
+    let job = sb.completed("web", "mission report completed heard");
     assert!(job.text("worktree").starts_with(sb.home.join(".local/share/mission").to_str().unwrap()));
     assert!(sb.exists(sb.home.join(".local/state/mission/mission.db")));
 }

@@ -49,7 +49,9 @@ fn confirm(dash: &Terminal, key: &str, question: &str) {
 
 #[test]
 fn a_job_from_the_form_runs_its_whole_prompt_and_shows_its_pane_size_and_diff() {
-    let sb = Sandbox::new();
+    let mut sb = Sandbox::new();
+    sb.set_env("EDITOR", "editor");
+    sb.stand_in("editor", r#"echo ' notes' >> "$1""#);
     let dash = dash(&sb);
     dash.shows("No jobs yet");
     dash.keys(["n", "seq 3 > three.txt", "Enter"]);
@@ -64,6 +66,14 @@ fn a_job_from_the_form_runs_its_whole_prompt_and_shows_its_pane_size_and_diff() 
     dash.shows("+3 -0");
     dash.keys(["d"]);
     dash.shows("@@ -0,0 +1,3 @@");
+
+    // The prompt may come from the editor, and then names the job.
+    dash.keys(["n", "touch", "C-g"]);
+    dash.shows("touch notes");
+    dash.keys(["C-s"]);
+    dash.shows("✓ touch-notes");
+    assert!(sb.exists(sb.worktree("touch-notes").join("notes")));
+
     dash.keys(["q"]);
     assert!(!dash.shows("left with 0").contains("Jobs"));
 }
@@ -132,21 +142,6 @@ fn a_plans_failures_are_repaired_retried_and_skipped() {
     confirm(&dash, "X", "Skip hopeless?");
     sb.await_plan("completed");
     assert_eq!([sb.read("mend.txt"), sb.read("good.txt")], ["try harder\n", "1\n"]);
-}
-
-#[test]
-fn a_failed_job_outside_a_plan_is_repaired_with_its_evidence() {
-    let sb = Sandbox::new();
-    sb.launch(
-        "solo",
-        r#"[ -n "$MISSION_FEEDBACK" ] || { echo it broke; exit 1; }; cp "$MISSION_FEEDBACK" told"#,
-    );
-    let dash = dash(&sb);
-    dash.shows("✗ solo");
-    dash.keys(["R", "try harder", "Enter"]);
-    dash.shows("✓ solo");
-    let told = sb.read(sb.worktree("solo").join("told"));
-    assert!(told.contains("it broke") && told.contains("try harder"), "{told}");
 }
 
 #[test]
@@ -335,17 +330,4 @@ fn keys_open_a_shell_the_editor_and_the_users_own_commands_in_the_worktree() {
 
     dash.keys(["e"]);
     eventually_shows("api", || sb.read_or_empty(worktree.join("edited")));
-}
-
-#[test]
-fn the_forms_prompt_can_be_written_in_the_editor_and_names_the_job() {
-    let mut sb = Sandbox::new();
-    sb.set_env("EDITOR", "editor");
-    sb.stand_in("editor", r#"echo ' notes' >> "$1""#);
-    let dash = dash(&sb);
-    dash.keys(["n", "touch", "C-g"]);
-    dash.shows("touch notes");
-    dash.keys(["C-s"]);
-    dash.shows("✓ touch-notes");
-    assert!(sb.exists(sb.worktree("touch-notes").join("notes")));
 }

@@ -42,11 +42,7 @@ fn any_printable_name_works_from_launch_to_restore() {
     }
     assert!(person.client("#{session_name}").is_some());
     assert!(!sb.exists("../tmp/ran"));
-}
 
-#[test]
-fn the_longest_name_fits_a_branch_a_folder_and_a_session() {
-    let sb = Sandbox::new();
     sb.completed(&"é".repeat(100), "true");
 }
 

@@ -65,7 +65,7 @@ fn forty_instant_exits_are_each_recorded_once() {
 }
 
 #[test]
-fn a_killed_pane_fails_its_job_even_if_the_agent_then_exits_0() {
+fn a_job_whose_pane_or_agent_is_killed_fails() {
     let sb = Sandbox::new();
     let gate = sb.gate();
     let job = sb.launch("api", &format!("trap 'exit 0' HUP; {gate}"));
@@ -73,17 +73,13 @@ fn a_killed_pane_fails_its_job_even_if_the_agent_then_exits_0() {
     sb.tmux(["kill-pane", "-t", job.text("paneId")]);
 
     assert_eq!(sb.await_state("api", "failed")["exitCode"], json!(null));
+
+    signal(launch_with_pid(&sb, "web", "exec sleep 1000"), Signal::KILL);
+    assert_eq!(sb.await_state("web", "failed")["exitCode"], 137);
 }
 
 #[test]
-fn an_agent_that_is_killed_fails_with_its_signal() {
-    let sb = Sandbox::new();
-    signal(launch_with_pid(&sb, "api", "exec sleep 1000"), Signal::KILL);
-    assert_eq!(sb.await_state("api", "failed")["exitCode"], 137);
-}
-
-#[test]
-fn kill_ends_an_agent_that_ignores_signals_and_keeps_its_worktree() {
+fn kill_ends_an_agent_whatever_it_does_with_the_signal_and_keeps_its_worktree() {
     let sb = Sandbox::new();
     for force in [&[][..], &["--force"]] {
         let name = format!("api{}", force.len());
@@ -99,11 +95,7 @@ fn kill_ends_an_agent_that_ignores_signals_and_keeps_its_worktree() {
         assert!(sb.exists(sb.worktree(&name).join("pid")));
         assert_eq!(sb.json(["kill", &name])["alreadyStopped"], true);
     }
-}
 
-#[test]
-fn kill_lets_an_agent_tidy_up_and_never_counts_as_completed() {
-    let sb = Sandbox::new();
     let gate = sb.gate();
     sb.launch("api", &format!("trap 'echo bye > farewell; exit 0' TERM; {gate} & wait"));
     gate.reached();
@@ -145,19 +137,10 @@ fn capture_gives_the_newest_lines_and_then_only_what_is_new() {
     gate.open();
     sb.await_state("api", "completed");
     assert_eq!(sb.json(["capture", "api", "--after", first.text("nextSeq")]).text("text").trim(), "later");
-}
 
-#[test]
-fn an_unknown_job_is_refused_on_stderr_with_its_reason_and_the_nearest_name() {
-    let sb = Sandbox::new();
-    sb.completed("search", "true");
-    for verb in ["status", "capture", "diff", "kill", "cleanup", "land", "wait"] {
-        let output = sb.mission(["--json", verb, "serach"]);
-        let first = output.exits(1).says("search").stderr.lines().next().unwrap();
-        assert!(
-            first.starts_with("error: ") && first.contains("serach") && first.ends_with(" [JOB_NOT_FOUND]"),
-            "{first}"
-        );
-        assert_eq!(output.stdout, "");
-    }
+    sb.completed("flood", "seq 50000");
+    let capture = sb.json(["capture", "flood", "--lines", "100000"]);
+
+    assert!(capture.text("text").trim_end().ends_with("49999\n50000"));
+    assert!((5000..5200).contains(&capture.text("text").lines().count()));
 }

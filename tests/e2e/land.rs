@@ -126,14 +126,6 @@ fn without_a_test_command_the_train_refuses_unless_told_to_merge_untested() {
 }
 
 #[test]
-fn a_branch_whose_name_is_not_utf8_is_refused_as_a_target() {
-    let sb = Sandbox::new();
-    sb.sh(r#"git switch -qc "$(printf 'caf\351')""#);
-    assert!(sb.mission(["launch", "api", "true"]).refused("NO_TARGET").contains("not UTF-8"));
-    assert!(sb.jobs().is_empty());
-}
-
-#[test]
 fn of_several_landings_only_those_that_the_target_has_lost_are_undone() {
     let sb = Sandbox::new();
     sb.referee("true", "");
@@ -179,12 +171,7 @@ fn crashed_or_stray_work_is_taken_only_when_accepted() {
         }
     }
     assert_eq!(referee.runs.count(), 2);
-}
 
-#[test]
-fn landing_a_merged_job_again_says_why_its_new_work_cannot_go() {
-    let sb = Sandbox::new();
-    sb.referee("true", "");
     sb.mission(["launch", "api", "touch api", "--touch", "api", "--land"]).ok();
     sb.await_state("api", "merged");
     sb.sh_in(sb.worktree("api"), "touch stray");

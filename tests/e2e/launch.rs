@@ -1,11 +1,9 @@
 //! What a launch's options and settings give the job, and what a refused launch leaves: nothing.
 
-use serde_json::json;
-
 use crate::sandbox::{Fields, Sandbox, eventually};
 
 #[test]
-fn copies_links_and_set_up_come_before_the_agent() {
+fn the_agent_starts_only_after_its_copies_its_links_and_a_set_up_that_passes() {
     let sb = Sandbox::new();
     sb.config("worktreeSetup: {copyFiles: [.env], commands: [echo config >> order]}");
     sb.sh("echo secret > .env; echo more > .env.local; mkdir deps .opencode; touch deps/lib .opencode/x");
@@ -20,16 +18,12 @@ fn copies_links_and_set_up_come_before_the_agent() {
         assert_eq!(worktree.join(linked).read_link().unwrap(), sb.repo.join(linked));
     }
     assert_eq!(sb.json(["diff", "api"])["filesChanged"], 1);
-}
 
-#[test]
-fn a_failed_set_up_fails_the_job_before_the_agent_starts() {
-    let sb = Sandbox::new();
-    sb.mission(["launch", "api", "touch ran", "--run", "echo no network; exit 9"]).ok();
+    sb.mission(["launch", "web", "touch ran", "--run", "echo no network; exit 9"]).ok();
 
-    assert!(sb.await_failure("api", "job_failed").text("logTail").contains("no network"));
-    assert_eq!(sb.job("api")["exitCode"], 9);
-    assert!(!sb.exists(sb.worktree("api").join("ran")));
+    assert!(sb.await_failure("web", "job_failed").text("logTail").contains("no network"));
+    assert_eq!(sb.job("web")["exitCode"], 9);
+    assert!(!sb.exists(sb.worktree("web").join("ran")));
 }
 
 #[test]
@@ -49,8 +43,17 @@ fn a_slow_checkout_blocks_no_other_job_and_no_read() {
 }
 
 #[test]
-fn the_agent_starts_only_after_a_checkout_hook_from_the_hooks_path() {
+fn the_agent_starts_once_the_checkout_hook_has_ended_even_in_failure() {
     let sb = Sandbox::new();
+    sb.executable(".git/hooks/post-checkout", "#!/bin/sh\necho hook says no >&2; exit 1");
+    let gate = sb.gate();
+
+    sb.mission(["launch", "web", &gate.to_string()]).exits(0).says("warning:").says("hook says no");
+
+    assert_eq!(sb.job("web")["attention"], "warning");
+    gate.open();
+    sb.await_state("web", "completed");
+
     let gate = sb.gate();
     sb.executable(sb.root.join("hooks/post-checkout"), &format!("#!/bin/sh\n{gate}; touch hooked\n"));
     sb.git(["config", "core.hooksPath", sb.root.join("hooks").to_str().unwrap()]);
@@ -64,7 +67,7 @@ fn the_agent_starts_only_after_a_checkout_hook_from_the_hooks_path() {
 }
 
 #[test]
-fn the_base_sets_the_start_and_the_target() {
+fn a_job_starts_from_its_base_or_from_a_named_branch_but_from_no_leftover() {
     let sb = Sandbox::new();
     let first = sb.git(["rev-parse", "HEAD"]);
     sb.sh("git branch release; git tag v1");
@@ -74,11 +77,7 @@ fn the_base_sets_the_start_and_the_target() {
         assert_eq!((job.text("baseCommit"), job.text("targetBranch")), (&*first, target));
         assert_eq!(sb.git_in(job.text("worktree"), ["rev-parse", "HEAD"]), first);
     }
-}
 
-#[test]
-fn a_leftover_branch_is_not_reused_but_a_named_one_is_adopted() {
-    let sb = Sandbox::new();
     sb.sh("git switch -qc mc/api; touch old; git add old; git commit -qm old; git branch mine; git switch -q main");
     let fresh = sb.completed("api", "test ! -e old");
     assert_ne!(fresh["branch"], "mc/api");
@@ -89,19 +88,6 @@ fn a_leftover_branch_is_not_reused_but_a_named_one_is_adopted() {
 
     assert_eq!(cleaned.list("keptBranches").len(), 1, "{cleaned}");
     assert!(sb.files("mine").contains("old"));
-}
-
-#[test]
-fn a_worktree_goes_where_it_is_told() {
-    let sb = Sandbox::new();
-    let job = sb.json(["launch", "api", "true", "--path", "../my place", "--label", "ui"])["job"].take();
-    assert_eq!(job["worktree"], json!(sb.root.join("my place")));
-    assert_eq!(job["label"], "ui");
-
-    sb.await_state("api", "completed");
-    assert_eq!(sb.json(["-C", "../my place", "jobs"]).list("jobs").len(), 1);
-    sb.mission(["cleanup", "api"]).ok();
-    assert!(!sb.exists("../my place/README.md"));
 }
 
 #[test]
@@ -131,6 +117,24 @@ fn a_refused_launch_leaves_nothing_behind() {
     }
     assert_eq!(sb.read("../full/precious"), "mine");
     sb.mission(["-C", "../full", "launch", "api", "true"]).refused("NOT_A_REPOSITORY");
+
+    sb.sh("git init -q ../empty; git init -q --object-format=sha256 ../sha256");
+    sb.mission(["-C", "../empty", "launch", "api", "true"]).exits(1).says("no commits");
+    assert!(
+        sb.mission(["-C", "../sha256", "launch", "api", "true"])
+            .refused("UNSUPPORTED_REPOSITORY")
+            .contains("SHA-256")
+    );
+    sb.mission(["launch", "api", "true", "--fetch"]).exits(1).says("origin");
+    sb.assert_nothing_created();
+
+    sb.sh(r#"git switch -qc "$(printf 'caf\351')""#);
+    assert!(sb.mission(["launch", "api", "true"]).refused("NO_TARGET").contains("not UTF-8"));
+    assert!(sb.jobs().is_empty());
+    sb.git(["switch", "-q", "main"]);
+
+    sb.config("review: {by: nobody}");
+    sb.mission(["launch", "a", "true"]).exits(1).says("review.by");
 }
 
 #[test]

@@ -7,7 +7,7 @@ use crate::sandbox::{Fields, Sandbox};
 const MIB: usize = 1 << 20;
 
 #[test]
-fn a_prompt_of_1_mib_arrives_whole_and_one_byte_more_is_refused() {
+fn a_prompt_arrives_whole_or_is_refused() {
     let sb = Sandbox::new();
     sb.config("agents: {save: {command: [cp, '{promptFile}', saved]}}");
     let prompt = "é\"\n".repeat(MIB / 4);
@@ -21,11 +21,7 @@ fn a_prompt_of_1_mib_arrives_whole_and_one_byte_more_is_refused() {
     sb.mission(launch).ok();
     sb.await_state("api", "completed");
     assert!(sb.read(sb.worktree("api").join("saved")) == prompt);
-}
 
-#[test]
-fn a_prompt_too_long_for_an_argument_never_passes_for_delivered() {
-    let sb = Sandbox::new();
     sb.stand_in("save", r#"printf %s "$1" > saved"#);
     sb.config("agents: {save: {command: [save, '{prompt}']}}");
     sb.write("../prompt", format!("# {}\ntouch reached-the-end", "x".repeat(200_000)));
@@ -35,36 +31,22 @@ fn a_prompt_too_long_for_an_argument_never_passes_for_delivered() {
     assert!(sb.exists(sb.worktree("script").join("reached-the-end")));
 
     let refusal =
-        sb.mission(["launch", "api", "--agent", "save", "--prompt-file", "../prompt"]).refused("TOO_LARGE");
+        sb.mission(["launch", "web", "--agent", "save", "--prompt-file", "../prompt"]).refused("TOO_LARGE");
     assert!(refusal.contains("{promptFile}"), "{refusal}");
 }
 
 #[test]
-fn a_plan_file_of_15_mib_reaches_the_daemon() {
+fn the_daemon_outlives_a_plan_file_that_is_huge_or_contains_itself() {
     let sb = Sandbox::new();
     let plan = r#"{"testCommand": "true", "jobs": [{"name": "a", "prompt": "x"}]}"#.to_owned();
     sb.mission(["plan", "check", &sb.plan_file(plan + &" ".repeat(15 * MIB))]).ok();
-}
 
-#[test]
-fn a_plan_that_contains_itself_is_refused_within_the_daemons_stack() {
-    let sb = Sandbox::new();
     sb.mission(["daemon", "start"]).ok();
     let daemon = sb.daemon_pid();
     sb.mission(["plan", "check", &sb.plan_file("jobs:\n- &self {name: a, <<: *self}")])
         .exits(1)
         .says("plan.yaml");
     assert_eq!(sb.daemon_pid(), daemon);
-}
-
-#[test]
-fn a_huge_diff_is_cut_with_a_notice() {
-    let sb = Sandbox::new();
-    sb.completed("api", "seq 1000000 > big");
-    let diff = sb.json(["diff", "api"]);
-
-    assert_eq!((&diff["truncated"], &diff["insertions"]), (&json!(true), &json!(1_000_000)));
-    assert!(diff.text("diff").len() < 4 * MIB && diff.text("diff").contains("[cut at"));
 }
 
 #[test]
@@ -82,16 +64,6 @@ fn a_huge_test_log_keeps_its_start_and_its_end() {
     assert!(
         log.len() < 5 * MIB && log.contains("start\n") && log.contains("left out") && log.contains("the end")
     );
-}
-
-#[test]
-fn a_flood_of_output_keeps_the_newest_lines() {
-    let sb = Sandbox::new();
-    sb.completed("api", "seq 50000");
-    let capture = sb.json(["capture", "api", "--lines", "100000"]);
-
-    assert!(capture.text("text").trim_end().ends_with("49999\n50000"));
-    assert!((5000..5200).contains(&capture.text("text").lines().count()));
 }
 
 #[test]

@@ -72,25 +72,15 @@ fn copies_and_links_are_never_committed_nor_outside_the_touch_set() {
 }
 
 #[test]
-fn a_copied_secret_in_any_commit_stays_out() {
-    let sb = Sandbox::new();
-    sb.config("worktreeSetup: {copyFiles: [.env]}");
-    sb.write(".env", "secret");
-    cannot_pin(
-        &sb,
-        "git add .env; git commit -qm oops; git rm -q .env; touch api; git commit -qm undo",
-        ".env",
-    );
-}
-
-#[test]
-fn work_that_is_not_whole_on_the_jobs_branch_is_not_taken_for_done() {
+fn work_that_cannot_be_taken_as_it_is_fails_with_the_evidence() {
     let diverge = "git switch -qc other; echo theirs > README.md; git commit -qam theirs; git switch -q main";
     let unfinished =
         |operation| format!("echo ours > README.md; git commit -qam ours; git {operation} other; true");
     let commit = "touch api; git add api; git commit -qm api";
     let stash =
         "echo a > README.md; git stash -q; echo b > README.md; git commit -qam b; git stash pop; true";
+    let refusing_hook =
+        r"cd .git/hooks; printf '#!/bin/sh\necho lint failed; exit 1' > pre-commit; chmod +x pre-commit";
     let cases = [
         ("", format!("git switch -qc aside; {commit}"), "aside"),
         ("", format!("git switch -q --detach; {commit}"), "detached"),
@@ -100,20 +90,20 @@ fn work_that_is_not_whole_on_the_jobs_branch_is_not_taken_for_done() {
         ("", stash.into(), "README.md"),
         ("", "touch api; git init -q inner; touch inner/work".into(), "inner"),
         ("echo 'autoCommit: false' > .mission.yaml", format!("{commit}; touch rest"), "uncommitted"),
+        (
+            "echo secret > .env; echo 'worktreeSetup: {copyFiles: [.env]}' > .mission.yaml",
+            "git add .env; git commit -qm oops; git rm -q .env; touch api; git commit -qm undo".into(),
+            ".env",
+        ),
+        (refusing_hook, "touch api".into(), "lint failed"),
     ];
     for (set_up, work, evidence) in cases {
+        eprintln!("with `{work}`");
         let sb = Sandbox::new();
         sb.sh(set_up);
         cannot_pin(&sb, &work, evidence);
+        assert_eq!(sb.exists(sb.worktree("api").join("api")), work.contains("touch api"));
     }
-}
-
-#[test]
-fn a_commit_hook_that_refuses_is_the_evidence() {
-    let sb = Sandbox::new();
-    sb.executable(".git/hooks/pre-commit", "#!/bin/sh\necho lint failed; exit 1");
-    cannot_pin(&sb, "touch api", "lint failed");
-    assert!(sb.exists(sb.worktree("api").join("api")));
 }
 
 #[test]

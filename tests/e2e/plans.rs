@@ -50,50 +50,6 @@ fn eight_jobs_complete_in_order_and_leave_the_checkout_as_it_was() {
 }
 
 #[test]
-fn a_bad_plan_is_refused_with_its_cause_and_creates_nothing() {
-    let sb = Sandbox::new();
-    sb.referee("true", "");
-    let plans = [
-        ("{name: a, prompt: x, dependsOn: [b]}\n- {name: b, prompt: x, dependsOn: [a]}", "a -> b -> a"),
-        ("{name: a, prompt: x, agent: nobody}", "nobody"),
-        ("{name: a, prompt: x}\nbaseBranch: nowhere", "nowhere"),
-    ];
-    for (rest, cause) in plans {
-        let file = sb.plan_file(format!("jobs:\n- {{name: fine, prompt: 'true'}}\n- {rest}\n"));
-        for verb in ["check", "run"] {
-            sb.mission(["plan", verb, &file]).exits(1).says(cause);
-        }
-    }
-    sb.assert_nothing_created();
-    sb.mission(["plan", "status"]).says("No active plan");
-}
-
-#[test]
-fn check_says_what_would_happen_and_creates_nothing() {
-    let sb = Sandbox::new();
-    let file = sb.plan_file(json!({"maxParallel": 2, "jobs": [
-        {"name": "wide", "prompt": "true", "touchSet": "src/**"},
-        {"name": "narrow", "prompt": "true", "touchSet": "src/api/*.rs"},
-        {"name": "after", "prompt": "true", "touchSet": "src/db/**", "dependsOn": "wide"},
-    ]}));
-    sb.mission(["plan", "run", &file]).refused("NO_TEST_COMMAND");
-    sb.commit("Makefile", "test:\n\ttrue\n");
-
-    let checked = sb.json(["plan", "check", &file]);
-
-    let plan = &checked["plan"];
-    assert_eq!((plan.text("finish"), plan.text("testCommand")), ("branch", "make test"));
-    assert_eq!((&plan["testCommandDetected"], &plan["maxParallel"]), (&json!(true), &json!(2)));
-    let warnings = checked["warnings"].to_string();
-    assert!(
-        warnings.contains("wide") && warnings.contains("narrow") && !warnings.contains("after"),
-        "{warnings}"
-    );
-    sb.mission(["plan", "check", &file]).says("make test").says("after");
-    sb.assert_nothing_created();
-}
-
-#[test]
 fn jobs_start_by_priority_then_by_longest_chain() {
     let sb = Sandbox::new();
     sb.referee("true", "maxParallel: 1");
@@ -125,50 +81,6 @@ fn no_more_than_max_parallel_run_and_overlaps_can_be_kept_apart() {
     gate.open();
     let plan = sb.await_plan("completed");
     assert_eq!(sb.git(["show", &format!("{}:shared", plan.text("integrationBranch"))]), "a\nb");
-}
-
-#[test]
-fn a_failure_holds_only_its_dependants_and_the_pause_survives_a_crash() {
-    let sb = Sandbox::new();
-    sb.referee("true", "");
-    let plan = sb.run_plan(json!({"jobs": [
-        {"name": "crashes", "prompt": "touch half; git add half; git commit -qm half; exit 1"},
-        {"name": "child", "prompt": "touch child", "dependsOn": "crashes"},
-        {"name": "free", "prompt": "touch free"},
-    ]}));
-    sb.mission(["plan", "wait"]).exits(3);
-    let paused = sb.plan();
-    assert_eq!((paused.text("state"), states(&paused)), ("paused", vec!["failed", "waiting_deps", "merged"]));
-    let checkpoint = &paused["checkpoints"][0];
-    assert_eq!(
-        ["kind", "jobName", "failureKind"].map(|key| checkpoint.text(key)),
-        ["on_error", "crashes", "job_failed"]
-    );
-
-    sb.kill_daemon();
-
-    assert_eq!(sb.await_plan("paused")["checkpoints"], paused["checkpoints"]);
-    sb.mission(["plan", "approve"]).exits(1);
-    assert_eq!(sb.mission(["cleanup", "--all", "--json"]).json()["cleaned"], json!([]));
-    sb.mission(["plan", "approve", "--skip", "crashes"]).ok();
-    sb.await_plan("completed");
-    assert!(!sb.files(plan.text("integrationBranch")).contains("half"));
-}
-
-#[test]
-fn a_red_job_is_never_approved_but_lands_after_a_fix_and_a_retry() {
-    let sb = Sandbox::new();
-    let referee = sb.referee(NO_BAD_FILE, "");
-    let plan = sb.run_plan("jobs: [{name: api, prompt: touch api bad}]");
-    assert!(sb.await_failure("api", "test_failure").text("logTail").contains("found bad"));
-    sb.mission(["plan", "approve"]).exits(1);
-    sb.mission(["plan", "approve", "--job", "api"]).exits(1);
-
-    sb.sh_in(sb.worktree("api"), "rm bad");
-    sb.mission(["plan", "approve", "--retry", "api"]).ok();
-
-    sb.mission(["plan", "wait"]).ok();
-    referee.approves(&sb, plan.text("integrationBranch"));
 }
 
 #[test]
@@ -255,14 +167,4 @@ fn a_retry_after_a_failed_set_up_runs_the_agent() {
 
     sb.await_plan("completed");
     assert!(sb.files(plan.text("integrationBranch")).contains("api"));
-}
-
-#[test]
-fn the_suggested_commands_work_for_a_name_that_looks_like_a_flag() {
-    let sb = Sandbox::new();
-    sb.referee("true", "");
-    sb.run_plan("jobs: [{name: --force, prompt: exit 1}, {name: other, prompt: touch other}]");
-    let paused = sb.await_plan("paused");
-    sb.sh(paused["checkpoints"][0].list("next").last().unwrap().as_str().unwrap());
-    sb.await_plan("completed");
 }

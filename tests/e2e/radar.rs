@@ -46,8 +46,9 @@ fn edits_to_the_same_lines_show_until_one_is_reverted_and_looking_leaves_no_trac
 }
 
 #[test]
-fn new_files_in_new_folders_show() {
+fn each_kind_of_later_change_shows_unasked() {
     let sb = Sandbox::new();
+    sb.commit(".gitignore", "built\n");
     running(&sb, &["one", "two"]);
     for name in ["one", "two"] {
         sb.write(sb.worktree(name).join("brand/new/file"), name);
@@ -56,17 +57,20 @@ fn new_files_in_new_folders_show() {
 
     sb.write(sb.worktree("two").join("brand/new/file"), "one");
     sb.await_job("two", "radar", json!([]));
-}
 
-#[test]
-fn a_commit_to_the_target_shows() {
-    let sb = Sandbox::new();
-    running(&sb, &["api"]);
-    edit(&sb, "api", 10);
+    assert_eq!(sb.json(["radar"])["conflicts"], json!([]));
+
+    for name in ["one", "two"] {
+        sb.sh_in(sb.worktree(name), &format!("echo {name} > built; git add --force built; touch built"));
+    }
+
+    await_finding(&sb, "one", "built");
+
+    edit(&sb, "one", 10);
     sb.sh("sed -i 10d src/lines; git commit -qam shorter");
 
-    await_finding(&sb, "api", "main");
-    assert_eq!(sb.json(["radar"])["conflicts"][0]["target"], "main");
+    await_finding(&sb, "one", "main");
+    assert!(sb.json(["radar"]).list("conflicts").iter().any(|conflict| conflict["target"] == "main"));
 }
 
 #[test]
@@ -100,20 +104,6 @@ fn a_rebase_of_fifty_commits_is_not_disturbed() {
 
     assert_eq!(sb.job("api")["state"], "completed", "{}", sb.mission(["capture", "api"]).text());
     assert_eq!(sb.git(["rev-list", "--count", "main..mc/api"]), "50");
-}
-
-#[test]
-fn what_the_agent_stages_later_shows() {
-    let sb = Sandbox::new();
-    sb.commit(".gitignore", "built\n");
-    running(&sb, &["one", "two"]);
-    assert_eq!(sb.json(["radar"])["conflicts"], json!([]));
-
-    for name in ["one", "two"] {
-        sb.sh_in(sb.worktree(name), &format!("echo {name} > built; git add --force built; touch built"));
-    }
-
-    await_finding(&sb, "one", "built");
 }
 
 #[test]

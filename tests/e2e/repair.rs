@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::sandbox::{Fields, NO_BAD_FILE, Sandbox, first_and_repair};
+use crate::sandbox::{Fields, Sandbox, first_and_repair};
 
 /// A script that does `first`, and in each repair saves its feedback and does `mend`.
 fn agent(first: &str, mend: &str) -> String {
@@ -56,14 +56,6 @@ fn a_plan_with_a_conflict_a_clash_and_a_violation_completes_by_itself() {
 }
 
 #[test]
-fn a_crash_goes_back_with_the_last_screen() {
-    let sb = Sandbox::new();
-    sb.mission(["launch", "api", &agent("echo out of memory; exit 1", "true"), "--repair", "1"]).ok();
-    sb.mission(["wait", "api"]).ok();
-    assert!(sb.read("../tmp/feedback").contains("out of memory"));
-}
-
-#[test]
 fn conflict_markers_never_land() {
     for mend in [
         "true",
@@ -80,16 +72,6 @@ fn conflict_markers_never_land() {
 
         assert_eq!(sb.git(["rev-parse", "main"]), before, "after `{mend}`");
     }
-}
-
-#[test]
-fn a_repair_passes_every_check_again() {
-    let sb = Sandbox::new();
-    sb.referee(NO_BAD_FILE, "");
-    let script = agent("touch bad", "mv bad stray");
-    sb.mission(["launch", "api", &script, "--land", "--repair", "1", "--touch", "bad"]).ok();
-
-    assert_eq!(sb.await_failure("api", "touchset")["touchSetViolations"], json!(["stray"]));
 }
 
 #[test]

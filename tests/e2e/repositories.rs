@@ -80,20 +80,6 @@ fn a_sparse_checkout_loses_no_file_and_is_tested_whole() {
 }
 
 #[test]
-fn a_repository_that_cannot_be_used_says_why() {
-    let sb = Sandbox::new();
-    sb.sh("git init -q ../empty; git init -q --object-format=sha256 ../sha256");
-    sb.mission(["-C", "../empty", "launch", "api", "true"]).exits(1).says("no commits");
-    assert!(
-        sb.mission(["-C", "../sha256", "launch", "api", "true"])
-            .refused("UNSUPPORTED_REPOSITORY")
-            .contains("SHA-256")
-    );
-    sb.mission(["launch", "api", "true", "--fetch"]).exits(1).says("origin");
-    sb.assert_nothing_created();
-}
-
-#[test]
 fn a_relative_commit_msg_hook_sees_the_auto_commit_and_the_trains_merge() {
     let sb = Sandbox::new();
     let commits = sb.counter();
@@ -124,17 +110,6 @@ fn merges_follow_the_targets_attributes_and_not_the_checkouts() {
 }
 
 #[test]
-fn a_required_filter_that_fails_stops_the_cleanup() {
-    let sb = Sandbox::new();
-    sb.commit(".gitattributes", "*.secret filter=crypt\n");
-    sb.sh("git config filter.crypt.required true; git config filter.crypt.clean false");
-    sb.completed("api", "echo precious > key.secret");
-
-    sb.mission(["cleanup", "api"]).exits(1).says("crypt");
-    assert_eq!(sb.read(sb.worktree("api").join("key.secret")), "precious\n");
-}
-
-#[test]
 fn a_stale_index_lock_loses_no_work() {
     let sb = Sandbox::new();
     sb.referee("true", "");
@@ -155,10 +130,17 @@ fn with_submodule() -> Sandbox {
 const SUBMODULES: &str = "worktreeSetup: {commands: [git submodule update --init]}";
 
 #[test]
-fn a_repository_with_a_submodule_works() {
+fn work_beside_a_submodule_lands_and_a_commit_in_it_only_once_it_exists_elsewhere() {
     let sb = with_submodule();
     let referee = sb.referee("test -e lib/README.md", SUBMODULES);
     sb.whole_life(&referee);
+
+    sb.mission(["launch", "api", "git -C lib commit -q --allow-empty -m work", "--land"]).ok();
+    assert!(sb.await_failure("api", "job_failed").text("message").contains("lib"));
+
+    sb.sh_in(sb.worktree("api").join("lib"), "git push -q origin HEAD:refs/heads/work");
+    sb.land(&["api"], 0);
+    assert_eq!(sb.git(["rev-parse", "main:lib"]), sb.git_in("../lib", ["rev-parse", "work"]));
 }
 
 #[test]
@@ -183,18 +165,6 @@ fn work_inside_a_submodule_refuses_the_cleanup() {
         sb.completed(name, &format!("cd lib; {work}"));
         assert!(sb.mission(["cleanup", name]).refused("UNSAVED_WORK").contains("lib"));
     }
-}
-
-#[test]
-fn a_submodule_commit_lands_only_once_it_exists_elsewhere() {
-    let sb = with_submodule();
-    sb.referee("true", SUBMODULES);
-    sb.mission(["launch", "api", "git -C lib commit -q --allow-empty -m work", "--land"]).ok();
-    assert!(sb.await_failure("api", "job_failed").text("message").contains("lib"));
-
-    sb.sh_in(sb.worktree("api").join("lib"), "git push -q origin HEAD:refs/heads/work");
-    sb.land(&["api"], 0);
-    assert_eq!(sb.git(["rev-parse", "main:lib"]), sb.git_in("../lib", ["rev-parse", "work"]));
 }
 
 #[test]

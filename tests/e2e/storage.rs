@@ -36,13 +36,6 @@ fn a_full_disk_refuses_changes_serves_reads_and_is_recovered_from() {
 }
 
 #[test]
-fn a_state_folder_that_cannot_be_made_is_named() {
-    let mut sb = Sandbox::new();
-    sb.set_env("MISSION_HOME", sb.repo.join("README.md/state"));
-    assert!(sb.mission(["jobs"]).refused("STORAGE").contains("README.md/state"));
-}
-
-#[test]
 fn a_damaged_database_is_left_as_it_is_and_doctor_finds_the_work() {
     let damages: [fn(&mut Vec<u8>); 2] = [|bytes| bytes[..100].fill(b'x'), |bytes| bytes[4096..].fill(0xff)];
     for damage in damages {
@@ -64,11 +57,14 @@ fn a_damaged_database_is_left_as_it_is_and_doctor_finds_the_work() {
 }
 
 #[test]
-fn a_database_from_a_newer_version_is_refused() {
-    let sb = Sandbox::new();
+fn a_newer_database_or_a_state_folder_that_cannot_be_made_is_refused() {
+    let mut sb = Sandbox::new();
     rusqlite::Connection::open(sb.state.join("mission.db"))
         .unwrap()
         .pragma_update(None, "user_version", 9999)
         .unwrap();
     assert!(sb.mission(["jobs"]).refused("STORAGE").contains("upgrade mission"));
+
+    sb.set_env("MISSION_HOME", sb.repo.join("README.md/state"));
+    assert!(sb.mission(["jobs"]).refused("STORAGE").contains("README.md/state"));
 }

@@ -34,28 +34,26 @@ fn bad_usage_exits_2_and_starts_no_daemon() {
 #[test]
 fn a_waits_exit_status_tells_how_it_ended() {
     let sb = Sandbox::new();
+    let gate = sb.gate();
+    sb.launch("old", &gate.to_string());
+    sb.mission(["kill", "old"]).ok();
+    sb.launch("quick", "true");
+    sb.launch("slow", &gate.to_string());
+    sb.mission(["wait", "--all", "--timeout", "1ms"]).exits(124);
+    gate.open();
+    let waited = sb.json(["wait", "--all"]);
+    assert_eq!(Vec::from_iter(waited.list("jobs").iter().map(|job| job.text("name"))), ["quick", "slow"]);
+
     sb.launch("good", "true");
     sb.launch("bad", "echo out of cheese; exit 9");
-    sb.launch("slow", &sb.gate().to_string());
+    sb.launch("late", &sb.gate().to_string());
     sb.mission(["wait", "good"]).exits(0).says("good: done");
     sb.mission(["wait", "good", "bad"]).exits(3).says("bad: error").says("out of cheese");
-    sb.mission(["wait", "slow", "--timeout", "1ms"]).exits(124).says("[TIMEOUT]");
+    sb.mission(["wait", "late", "--timeout", "1ms"]).exits(124).says("[TIMEOUT]");
 }
 
 #[test]
-fn files_are_relative_to_the_c_flag_and_a_dash_is_stdin() {
-    let sb = Sandbox::new();
-    sb.write("sub/task.sh", "\u{feff}echo from-file > out\r\necho more >> out\r\n");
-    let launch = |args: &[&str]| sb.mission_call(["-C", "repo/sub", "launch"]).args(args).dir(&sb.root);
-    launch(&["file", "--prompt-file", "task.sh", "--path", "../../tree"]).run().ok();
-    launch(&["piped", "--prompt-file", "-"]).stdin("echo from-stdin > out").run().ok();
-    sb.mission(["wait", "file", "piped"]).ok();
-    assert_eq!(sb.read(sb.root.join("tree/out")), "from-file\nmore\n");
-    assert_eq!(sb.read(sb.worktree("piped").join("out")), "from-stdin\n");
-}
-
-#[test]
-fn a_file_that_is_endless_missing_or_no_text_is_refused() {
+fn a_file_is_found_from_the_c_flag_or_on_stdin_and_must_be_text_of_a_bounded_size() {
     let sb = Sandbox::new();
     sb.write("binary", b"\xff\xfe");
     sb.mission(["launch", "a", "--prompt-file", "/dev/zero"]).exits(1).says("1 MiB [TOO_LARGE]");
@@ -67,6 +65,15 @@ fn a_file_that_is_endless_missing_or_no_text_is_refused() {
         .refused("TOO_LARGE");
     sb.sh("truncate -s 100G .mission.yaml");
     sb.mission(["launch", "api", "true"]).refused("TOO_LARGE");
+
+    sb.sh("rm .mission.yaml");
+    sb.write("sub/task.sh", "\u{feff}echo from-file > out\r\necho more >> out\r\n");
+    let launch = |args: &[&str]| sb.mission_call(["-C", "repo/sub", "launch"]).args(args).dir(&sb.root);
+    launch(&["file", "--prompt-file", "task.sh", "--path", "../../tree"]).run().ok();
+    launch(&["piped", "--prompt-file", "-"]).stdin("echo from-stdin > out").run().ok();
+    sb.mission(["wait", "file", "piped"]).ok();
+    assert_eq!(sb.read(sb.root.join("tree/out")), "from-file\nmore\n");
+    assert_eq!(sb.read(sb.worktree("piped").join("out")), "from-stdin\n");
 }
 
 #[test]
@@ -129,6 +136,27 @@ fn colour_appears_on_terminals_only_and_foreign_escapes_nowhere() {
 #[test]
 fn plan_check_draws_the_graph_and_says_what_would_happen() {
     let sb = Sandbox::new();
+    let file = sb.plan_file(json!({"maxParallel": 2, "jobs": [
+        {"name": "wide", "prompt": "true", "touchSet": "src/**"},
+        {"name": "narrow", "prompt": "true", "touchSet": "src/api/*.rs"},
+        {"name": "after", "prompt": "true", "touchSet": "src/db/**", "dependsOn": "wide"},
+    ]}));
+    sb.mission(["plan", "run", &file]).refused("NO_TEST_COMMAND");
+    sb.commit("Makefile", "test:\n\ttrue\n");
+
+    let checked = sb.json(["plan", "check", &file]);
+
+    let plan = &checked["plan"];
+    assert_eq!((plan.text("finish"), plan.text("testCommand")), ("branch", "make test"));
+    assert_eq!((&plan["testCommandDetected"], &plan["maxParallel"]), (&json!(true), &json!(2)));
+    let warnings = checked["warnings"].to_string();
+    assert!(
+        warnings.contains("wide") && warnings.contains("narrow") && !warnings.contains("after"),
+        "{warnings}"
+    );
+    sb.mission(["plan", "check", &file]).says("make test").says("after");
+    sb.assert_nothing_created();
+
     sb.commit("Makefile", "test:\n");
     let job = |name: &str, after: &[&str]| json!({"name": name, "prompt": "true", "dependsOn": after});
     let jobs = [job("db", &[]), job("api", &["db"]), job("ui", &["db"]), job("e2e", &["api", "ui"])];

@@ -36,6 +36,14 @@ fn a_merged_job_loses_its_pane_and_worktree_and_keeps_its_record_and_diff() {
     sb.mission(["revert", "api", "--wait"]).ok();
     sb.mission(["cleanup", "--merged", "--delete-branch"]).ok();
     assert_eq!(sb.git(["branch", "--list", "mc/*"]), "");
+
+    sb.lands("web", "touch web");
+    cleared(&sb, "web");
+    sb.sh(
+        "git switch -q mc/web; echo unseen > later; git add later; git commit -qm later; git switch -q main",
+    );
+    sb.mission(["diff", "web"]).exits(0).says("+unseen");
+    sb.mission(["review", "web"]).exits(0).says("+unseen");
 }
 
 #[test]
@@ -120,16 +128,4 @@ fn what_a_person_has_put_at_a_cleared_jobs_path_is_left_alone() {
     sb.mission(["cleanup", "api"]).ok();
     assert_eq!(sb.read(draft), "mine");
     assert_eq!(sb.git_in(&place, ["branch", "--show-current"]), "mine");
-}
-
-#[test]
-fn a_new_commit_on_a_cleared_jobs_branch_is_shown_before_it_lands() {
-    let sb = sandbox();
-    sb.lands("api", "touch api");
-    cleared(&sb, "api");
-    sb.sh(
-        "git switch -q mc/api; echo unseen > later; git add later; git commit -qm later; git switch -q main",
-    );
-    sb.mission(["diff", "api"]).exits(0).says("+unseen");
-    sb.mission(["review", "api"]).exits(0).says("+unseen");
 }

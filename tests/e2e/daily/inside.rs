@@ -3,7 +3,7 @@
 use crate::sandbox::{Fields, Sandbox, is_alive};
 
 #[test]
-fn exec_runs_in_the_worktree_with_the_jobs_variables_and_gives_its_status() {
+fn exec_runs_a_persons_own_command_in_the_jobs_surroundings() {
     let mut sb = Sandbox::new();
     sb.commit("src/lib", "");
     sb.set_env("PYTHONPATH", sb.repo.join("src"));
@@ -22,18 +22,14 @@ fn exec_runs_in_the_worktree_with_the_jobs_variables_and_gives_its_status() {
     assert_eq!(sb.mission_call(["exec", "api"]).stdin("echo $0 $MISSION_JOB").run().ok(), "/bin/sh api");
     sb.mission(["exec", "api", "--", "no-such-program"]).exits(127).says("no-such-program");
     sb.mission(["exec", "nobody"]).refused("JOB_NOT_FOUND");
-}
 
-#[test]
-fn what_a_person_runs_there_is_their_own_and_no_worker() {
-    let sb = Sandbox::new();
     sb.referee("true", "");
-    sb.adds_file("api");
+    sb.adds_file("web");
     let gate = sb.gate();
-    let shell = sb.spawn(["exec", "api", "--", "sh", "-c", &format!("{gate}; mission land --wait")]);
+    let shell = sb.spawn(["exec", "web", "--", "sh", "-c", &format!("{gate}; mission land --wait")]);
     gate.reached();
-    sb.mission(["kill", "api"]).ok();
+    sb.mission(["kill", "web"]).ok();
     assert!(is_alive(shell.pid()));
     gate.open();
-    shell.finish().exits(0).says("api: merged");
+    shell.finish().exits(0).says("web: merged");
 }

@@ -13,18 +13,14 @@ fn names(jobs: &[Value]) -> Vec<&str> {
 }
 
 #[test]
-fn all_succeeds_at_once_when_there_is_no_job() {
+fn a_command_acts_on_the_jobs_that_are_named_or_on_all_even_if_that_is_none() {
     let sb = Sandbox::new();
     for command in ["kill", "cleanup", "land", "resume", "wait"] {
         assert!(!sb.mission([command, "--all"]).ok().is_empty(), "{command} said nothing");
     }
     sb.mission(["land", "--all", "--wait"]).ok();
     sb.mission(["land", "--all", "--cancel"]).ok();
-}
 
-#[test]
-fn several_jobs_are_killed_resumed_and_cleaned_up_and_an_unknown_name_changes_nothing() {
-    let sb = Sandbox::new();
     let gate = sb.gate().to_string();
     for name in ["a", "b", "c"] {
         sb.launch(name, &gate);
@@ -65,17 +61,4 @@ fn land_all_takes_finished_work_in_one_run_and_nothing_that_waits_for_a_review()
     let listed = sb.mission(["jobs"]).ok();
     let order: Vec<_> = listed.lines().skip(1).filter_map(|line| line.split(' ').next()).collect();
     assert_eq!(order, ["broken", "doubtful", "busy", "a", "b"]);
-}
-
-#[test]
-fn wait_all_waits_for_every_job_that_is_not_over() {
-    let sb = Sandbox::new();
-    let gate = sb.gate();
-    sb.launch("old", &gate.to_string());
-    sb.mission(["kill", "old"]).ok();
-    sb.launch("quick", "true");
-    sb.launch("slow", &gate.to_string());
-    sb.mission(["wait", "--all", "--timeout", "1ms"]).exits(124);
-    gate.open();
-    assert_eq!(names(sb.json(["wait", "--all"]).list("jobs")), ["quick", "slow"]);
 }

@@ -5,18 +5,14 @@ use serde_json::json;
 use crate::sandbox::{Fields, Sandbox};
 
 #[test]
-fn one_command_in_a_tmux_shell_starts_a_job_with_a_prompt() {
+fn new_gives_each_job_a_name_of_its_own_from_its_prompt() {
     let sb = Sandbox::new();
     let terminal = sb.attach("work");
     terminal.type_text("mission new 'touch the notes'\r");
     terminal.shows("Launched touch-notes");
     sb.await_state("touch-notes", "completed");
     assert!(sb.exists(sb.worktree("touch-notes").join("notes")));
-}
 
-#[test]
-fn jobs_with_the_same_prompt_get_names_of_their_own_even_at_once() {
-    let sb = Sandbox::new();
     let launches = [(); 3].map(|()| sb.spawn(["--json", "new", "echo", "same"]));
     let mut names = launches.map(|launch| launch.finish().exits(0).json()["job"].text("name").to_owned());
     names.sort();

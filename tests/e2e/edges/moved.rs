@@ -3,22 +3,6 @@
 use crate::sandbox::{Fields, Sandbox};
 
 #[test]
-fn a_moved_repository_finds_its_jobs_and_its_trash_again() {
-    let mut sb = Sandbox::new();
-    sb.referee("true", "");
-    sb.lands("old", "touch old");
-    sb.mission(["cleanup", "old"]).ok();
-    sb.adds_file("api");
-
-    sb.sh("mv ../repo ../elsewhere");
-    sb.repo = sb.root.join("elsewhere");
-
-    sb.land(&["api"], 0);
-    assert!(sb.exists("api"));
-    sb.mission(["restore", "old"]).ok();
-}
-
-#[test]
 fn a_fresh_clone_says_where_the_old_jobs_files_are() {
     let sb = Sandbox::new();
     let job = sb.adds_file("api");
@@ -33,8 +17,8 @@ fn a_fresh_clone_says_where_the_old_jobs_files_are() {
 }
 
 #[test]
-fn a_job_follows_its_moved_worktree() {
-    let sb = Sandbox::new();
+fn jobs_and_the_trash_follow_a_moved_worktree_or_repository() {
+    let mut sb = Sandbox::new();
     sb.referee("true", "");
     let job = sb.adds_file("api");
 
@@ -44,6 +28,17 @@ fn a_job_follows_its_moved_worktree() {
     sb.land(&["api"], 0);
     sb.mission(["cleanup", "api"]).ok();
     assert!(!sb.exists("../moved"));
+
+    sb.lands("old", "touch old");
+    sb.mission(["cleanup", "old"]).ok();
+    sb.adds_file("web");
+
+    sb.sh("mv ../repo ../elsewhere");
+    sb.repo = sb.root.join("elsewhere");
+
+    sb.land(&["web"], 0);
+    assert!(sb.exists("web"));
+    sb.mission(["restore", "old"]).ok();
 }
 
 #[test]

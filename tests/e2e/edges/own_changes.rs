@@ -46,7 +46,7 @@ fn a_plan_brings_back_no_commit_that_the_person_removed() {
 }
 
 #[test]
-fn a_job_that_merged_a_commit_since_removed_is_held() {
+fn work_that_would_land_more_or_less_than_it_seems_to_is_held() {
     let sb = Sandbox::new();
     sb.referee("true", "");
     sb.adds_file("api");
@@ -57,31 +57,21 @@ fn a_job_that_merged_a_commit_since_removed_is_held() {
     sb.mission(["land", "api", "--wait"]).says("would bring back");
 
     assert!(!sb.exists("secret"));
-}
 
-#[test]
-fn a_rewritten_history_is_held_and_then_lands_whole() {
-    let sb = Sandbox::new();
-    sb.referee("true", "");
     sb.commit("unwanted", "old\n");
-    sb.completed("api", "git rm -q unwanted; touch api; git add api; git commit -q --amend -m rewritten");
+    sb.completed("redo", "git rm -q unwanted; touch redo; git add redo; git commit -q --amend -m rewritten");
 
-    sb.mission(["land", "api", "--wait"]).says("rewrote the history");
-    sb.mission(["land", "api", "--accept", "--wait"]).ok();
+    sb.mission(["land", "redo", "--wait"]).says("rewrote the history");
+    sb.mission(["land", "redo", "--accept", "--wait"]).ok();
 
-    assert_eq!(sb.sh("ls"), "README.md\napi");
-}
+    assert_eq!(sb.sh("ls"), "README.md\nredo");
 
-#[test]
-fn work_in_the_stash_holds_its_own_job_only() {
-    let sb = Sandbox::new();
-    sb.referee("true", "");
-    sb.completed("api", "echo half > README.md; git stash -q; touch api");
+    sb.completed("half", "echo half > README.md; git stash -q; touch half");
 
-    sb.mission(["land", "api", "--wait"]).says("in the stash");
-    sb.mission(["merge", "api"]).exits(1).says("in the stash");
+    sb.mission(["land", "half", "--wait"]).says("in the stash");
+    sb.mission(["merge", "half"]).exits(1).says("in the stash");
 
-    assert_eq!(sb.job("api")["state"], "completed");
+    assert_eq!(sb.job("half")["state"], "completed");
     sb.lands("web", "touch web");
 }
 

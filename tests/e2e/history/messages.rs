@@ -32,29 +32,6 @@ fn a_message_comes_from_the_person_else_the_commits_else_the_report() {
 }
 
 #[test]
-fn a_repairs_report_does_not_replace_the_message() {
-    let sb = squashing("repair: 1");
-    let script = first_and_repair(
-        "touch api broken; mission report completed 'Add the API'",
-        "rm broken; mission report completed 'Tests pass now' --title Mend",
-    );
-
-    sb.json(["launch", "api", &script, "--land"]);
-
-    assert_eq!(sb.await_state("api", "merged")["repairs"], 1);
-    assert_eq!(last_message(&sb), "Add the API\n\nMission-Job: api");
-}
-
-#[test]
-fn a_template_shapes_the_message_once() {
-    let sb = squashing("commitMessage: \"chore({job}): {title}\\n\\n{body}\\n\\nTeam: core\"");
-
-    sb.lands("api", "touch api; mission report completed 'Why.' --title 'add it'");
-
-    assert_eq!(last_message(&sb), "chore(api): add it\n\nWhy.\n\nTeam: core\nMission-Job: api");
-}
-
-#[test]
 fn a_refused_message_costs_no_test_run_and_a_repair_can_mend_it() {
     let sb = squashing("");
     wants_a_type(&sb);
@@ -75,25 +52,21 @@ fn a_refused_message_costs_no_test_run_and_a_repair_can_mend_it() {
 }
 
 #[test]
-fn what_the_hook_adds_to_a_message_lands() {
+fn what_a_hook_changes_in_a_commit_lands() {
     let sb = squashing("");
     sb.executable(".git/hooks/commit-msg", "#!/bin/sh\necho 'Change-Id: I1' >> \"$1\"\n");
 
     sb.lands("api", "touch api; git add .; git commit -qm mine --no-verify");
 
     assert_eq!(last_message(&sb), "mine\n\nMission-Job: api\nChange-Id: I1");
-}
 
-#[test]
-fn a_commit_that_a_formatter_rewrote_is_tried_once_more() {
-    let sb = squashing("");
-    let format = "grep -q untidy api || exit 0; sed -i s/untidy/tidy/ api; exit 1";
+    let format = "grep -q untidy code || exit 0; sed -i s/untidy/tidy/ code; exit 1";
     sb.executable(".git/hooks/pre-commit", &format!("#!/bin/sh\n{format}\n"));
-    sb.lands("api", "echo untidy > api");
-    assert_eq!(sb.read("api"), "tidy\n");
+    sb.lands("code", "echo untidy > code");
+    assert_eq!(sb.read("code"), "tidy\n");
 
     let tries = sb.counter();
-    sb.executable(".git/hooks/pre-commit", &format!("#!/bin/sh\n{tries}; echo again >> api; exit 1\n"));
+    sb.executable(".git/hooks/pre-commit", &format!("#!/bin/sh\n{tries}; echo again >> code; exit 1\n"));
     assert_eq!(sb.judged("web", "touch web").text("state"), "failed");
     assert_eq!(tries.count(), 2);
 }

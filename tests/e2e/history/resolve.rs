@@ -36,16 +36,7 @@ fn additions_to_a_changelog_all_land_whole_and_the_radar_agrees() {
 }
 
 #[test]
-fn an_empty_list_turns_the_rules_off() {
-    let sb = Sandbox::new();
-    sb.referee("true", "resolve: []");
-    both_append(&sb, "NEWS");
-    assert_eq!(sb.json(["radar"])["conflicts"][0]["paths"], json!(["NEWS"]));
-    sb.land(&["one", "two"], 3);
-}
-
-#[test]
-fn a_command_makes_a_file_anew_once_all_else_has_merged() {
+fn a_command_makes_a_file_anew_once_all_else_has_merged_or_else_leaves_a_conflict() {
     let sb = Sandbox::new();
     sb.commit_files(&[("parts/base", ""), ("index", "base\n")]);
     let referee = sb.referee("ls parts | cmp - index", SORT);
@@ -61,11 +52,8 @@ fn a_command_makes_a_file_anew_once_all_else_has_merged() {
     assert_eq!(sb.job("two")["resolved"], json!(["index"]));
     assert!(sb.await_failure("only", "merge_conflict").text("logTail").contains("drop all its changes"));
     referee.approves(&sb, "main");
-}
 
-#[test]
-fn a_command_that_fails_leaves_a_conflict_with_its_output() {
-    let sb = Sandbox::new();
+    sb.mission(["cleanup", "--all"]).ok();
     sb.referee("true", "resolve: {paths: index, run: 'echo no registry >&2; false'}");
     both_append(&sb, "index");
 

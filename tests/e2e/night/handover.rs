@@ -2,7 +2,7 @@
 
 use super::{afterwards, limit};
 use crate::{
-    sandbox::{Fields, NO_BAD_FILE},
+    sandbox::Fields,
     supervision::scripted::{record, sandbox},
 };
 
@@ -25,16 +25,6 @@ fn a_long_limit_gives_the_next_agent_the_worktree_the_task_and_a_brief() {
     for words in [&task, "from the agent talker, because it met a usage limit", "> Begin it", "loose "] {
         assert!(brief.contains(words), "{words} is not in {brief}");
     }
-}
-
-#[test]
-fn the_next_agent_gets_a_failure_for_which_no_round_is_left() {
-    let sb = sandbox();
-    sb.referee(NO_BAD_FILE, "fallback: second");
-    afterwards(&sb, "a", FINISH);
-    sb.mission(["launch", "a", "touch bad", "--agent", "shell", "--land"]).ok();
-    assert_eq!(sb.await_state("a", "merged")["agent"], "second");
-    assert!(record(&sb, "a", "heard").join("\n").contains("found bad"));
 }
 
 #[test]

@@ -6,8 +6,8 @@ use serde_json::json;
 
 use super::{activities, afterwards, limit};
 use crate::{
-    sandbox::{Fields, eventually},
-    supervision::scripted::{Puppet, record, sandbox},
+    sandbox::Fields,
+    supervision::scripted::{Puppet, sandbox},
 };
 
 const FINISH: &str = "echo whole > work; mission report completed done";
@@ -52,37 +52,6 @@ fn a_parked_job_says_until_when_and_can_be_woken_or_cancelled() {
     assert_eq!(sb.json(["resume", "--all"]).list("jobs").len(), 1);
     sb.await_state("woken", "completed");
     assert!(sb.job("killed")["parkedUntil"].is_null());
-}
-
-#[test]
-fn a_passing_fault_is_retried_and_a_billing_problem_is_left_to_a_person() {
-    let sb = sandbox();
-
-    for (name, error) in [("overload", "overloaded"), ("billing", "billing_error")] {
-        afterwards(&sb, name, FINISH);
-        sb.launch(name, &format!(r#"$ tell Fail '"error":"{error}"'"#));
-    }
-    sb.await_job("overload", "activity", "parked");
-    sb.await_job("billing", "attention", "error");
-    sb.move_clock(Duration::from_mins(1));
-    assert_eq!(sb.await_state("overload", "completed")["attempts"][0]["faults"], 1);
-    let job = sb.await_job("billing", "attention", "error");
-    assert!(job.text("attentionReason").contains("sign-in or billing"));
-    assert_eq!(record(&sb, "billing", "heard").len(), 1);
-
-    sb.mission(["resume", "billing"]).ok();
-    sb.await_state("billing", "completed");
-}
-
-#[test]
-fn an_agent_that_exits_at_its_limit_comes_back_in_its_session() {
-    let sb = sandbox();
-    afterwards(&sb, "a", FINISH);
-    sb.launch("a", &format!("$ {}; kill $$", limit(600)));
-    eventually("its process has ended", || !sb.job("a")["exitCode"].is_null());
-    sb.move_clock(Duration::from_mins(11));
-    let job = sb.await_state("a", "completed");
-    assert!(record(&sb, "a", "args")[1].starts_with(&format!("--resume {}", job.text("agentSession"))));
 }
 
 #[test]

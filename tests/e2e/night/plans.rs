@@ -5,26 +5,6 @@ use serde_json::json;
 use crate::{sandbox::Fields, supervision::scripted::sandbox};
 
 #[test]
-fn a_starved_plan_says_so_and_an_update_gives_it_room() {
-    let sb = sandbox();
-    let jobs = json!([
-        {"name": "asks", "prompt": "$ mission report blocked which"},
-        {"name": "works", "prompt": "touch works", "agent": "shell"},
-    ]);
-    sb.run_plan(json!({"name": "p", "maxParallel": 1, "jobs": jobs}));
-    sb.mission(["plan", "wait"]).exits(3).says("asks waits for an answer; set `maxWaiting: 2`");
-
-    sb.mission(["plan", "update", &sb.plan_file(json!({"name": "p", "maxWaiting": 1, "jobs": jobs}))])
-        .says("new settings");
-    sb.await_state("works", "merged");
-    let plan = sb.await_plan("paused");
-    assert_eq!([&plan["maxParallel"], &plan["maxWaiting"]], [1, 1]);
-
-    sb.mission(["send", "asks", "$ touch asks; mission report completed done", "--queue"]).ok();
-    sb.await_plan("completed");
-}
-
-#[test]
 fn an_update_reaches_jobs_that_have_started_and_names_what_cannot() {
     let sb = sandbox();
     let gate = sb.gate();

@@ -86,28 +86,3 @@ fn all_sound_work_lands_and_the_summary_tells_each_story() {
     assert!(pasted.contains("### Landed (13)") && pasted.contains("- **hopeless**: skipped: "), "{pasted}");
     sb.mission(["summary", "--since", "1ms"]).says("Nothing happened");
 }
-
-#[test]
-fn the_summary_does_not_call_a_concern_waived_that_nobody_was_asked_about() {
-    let sb = Sandbox::new();
-    sb.commit("test_sum.py", "def test_sum():\n    assert 1 + 1 == 2\n");
-    sb.config("testCommand: 'true'");
-    sb.completed("script", "git rm -q test_sum.py");
-
-    sb.land(&["script"], 0);
-
-    sb.mission(["summary"]).says("not held for tests_weakened: test_sum.py");
-}
-
-#[test]
-fn the_summary_tells_why_a_held_job_was_skipped() {
-    let sb = sandbox();
-    sb.commit("test_sum.py", "def test_sum():\n    assert 1 + 1 == 2\n");
-    sb.config("review: {hold: all}");
-    sb.run_plan(json!({"name": "night", "jobs": [{"name": "cheat", "prompt": format!("$ git rm -q test_sum.py; {DONE}")}]}));
-    sb.mission(["plan", "wait"]).exits(3);
-
-    sb.mission(["plan", "approve", "--skip", "cheat"]).ok();
-
-    sb.mission(["summary"]).says("cheat: skipped: it weakens tests in test_sum.py");
-}

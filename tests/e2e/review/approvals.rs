@@ -52,8 +52,19 @@ fn a_waiver_lasts_for_its_commit_and_no_other() {
 }
 
 #[test]
-fn approving_a_review_lands_what_was_read_and_nothing_else() {
+fn an_approval_covers_what_was_read_and_nothing_else() {
     let sb = project("review: {hold: all}");
+    sb.completed("b", DROPS_A_TEST);
+    sb.mission(["review", "b", "--approve"]).says("not queued").says("test_rate");
+
+    sb.completed("c", "touch a");
+    sb.mission(["review", "c"]).ok();
+    sb.sh_in(
+        sb.worktree("c"),
+        "touch id_rsa; git add -A; git commit -qm key; git rm -q id_rsa; git commit -qm gone",
+    );
+    sb.mission(["land", "c", "--accept", "--wait"]).exits(3).says("in id_rsa");
+
     sb.completed("a", DROPS_A_TEST);
     sb.mission(["review", "a"]).says("Concerns").says("-def test_rate");
     sb.write(sb.worktree("a").join("unseen"), "written later\n");
@@ -65,36 +76,7 @@ fn approving_a_review_lands_what_was_read_and_nothing_else() {
 }
 
 #[test]
-fn an_approval_does_not_cover_a_file_that_later_commits_add_and_delete() {
-    let sb = project("review: {hold: all}");
-    sb.completed("a", "touch a");
-    sb.mission(["review", "a"]).ok();
-    sb.sh_in(
-        sb.worktree("a"),
-        "touch id_rsa; git add -A; git commit -qm key; git rm -q id_rsa; git commit -qm gone",
-    );
-    sb.mission(["land", "a", "--accept", "--wait"]).exits(3).says("in id_rsa");
-}
-
-#[test]
-fn a_commit_chooses_among_a_plans_checkpoints_and_the_reply_names_what_was_waived() {
-    let sb = project("");
-    let jobs = json!([{"name": "a", "prompt": DROPS_A_TEST}, {"name": "b", "prompt": "touch id_rsa"}]);
-    sb.run_plan(json!({"review": {"hold": "all"}, "jobs": jobs}));
-    let [first, second] = ["a", "b"].map(|name| held(&sb, name));
-    sb.mission(["plan", "approve", "--commit", first.text("commit")]).says("though it weakens tests");
-    assert_eq!(held(&sb, "b"), second);
-}
-
-#[test]
-fn an_approval_with_no_look_waives_no_concern() {
-    let sb = project("review: {hold: all}");
-    sb.completed("a", DROPS_A_TEST);
-    sb.mission(["review", "a", "--approve"]).says("not queued").says("test_rate");
-}
-
-#[test]
-fn a_request_may_name_the_commit_even_of_uncommitted_work() {
+fn a_request_may_name_the_commit_that_it_is_for() {
     let sb = project("");
     let job = sb.completed("a", "touch a");
     sb.mission(["land", "a", "--commit", "main"]).refused("BAD_REQUEST");
@@ -104,4 +86,10 @@ fn a_request_may_name_the_commit_even_of_uncommitted_work() {
     assert_eq!(job["actions"][0]["commit"], job["commit"]);
     sb.write(sb.worktree("b").join("unseen"), "");
     sb.mission(["land", "b", "--commit", &job.text("commit")[..10], "--wait"]).exits(3).says("unseen");
+
+    let jobs = json!([{"name": "c", "prompt": DROPS_A_TEST}, {"name": "d", "prompt": "touch id_rsa"}]);
+    sb.run_plan(json!({"review": {"hold": "all"}, "jobs": jobs}));
+    let [first, second] = ["c", "d"].map(|name| held(&sb, name));
+    sb.mission(["plan", "approve", "--commit", first.text("commit")]).says("though it weakens tests");
+    assert_eq!(held(&sb, "d"), second);
 }

@@ -28,16 +28,7 @@ fn drafts_survive_a_restart_and_go_back_as_one_round_with_their_code() {
 }
 
 #[test]
-fn a_comment_goes_by_the_lines_that_the_review_showed() {
-    let sb = project("");
-    sb.completed("a", HEEDS);
-    sb.mission(["review", "a"]).ok();
-    sb.write(sb.worktree("a").join("vat"), "inserted\nrate = 25\n");
-    assert_eq!(sb.json(["comment", "a", "vat:1", "Why?"])["comments"][0]["code"], "rate = 25");
-}
-
-#[test]
-fn a_comment_on_no_line_is_refused_with_the_cause() {
+fn a_comment_is_on_a_line_that_the_review_showed_or_is_refused() {
     let sb = project("");
     sb.completed("a", HEEDS);
     assert!(sb.mission(["comment", "a", "vat:2", "x"]).refused("BAD_REQUEST").contains("vat has 1 line"));
@@ -49,10 +40,14 @@ fn a_comment_on_no_line_is_refused_with_the_cause() {
     }
     sb.mission(["comment", "a", "vat", "x"]).exits(2).says("PATH:LINE");
     assert_eq!(sb.job("a")["draftComments"], 0);
+
+    sb.mission(["review", "a"]).ok();
+    sb.write(sb.worktree("a").join("vat"), "inserted\nrate = 25\n");
+    assert_eq!(sb.json(["comment", "a", "vat:1", "Why?"])["comments"][0]["code"], "rate = 25");
 }
 
 #[test]
-fn what_is_new_leaves_out_what_came_from_the_target() {
+fn a_review_lists_exactly_the_jobs_own_changes() {
     let sb = project("");
     sb.completed("a", HEEDS);
     assert!(sb.json(["review", "a"])["news"].is_null());
@@ -63,15 +58,11 @@ fn what_is_new_leaves_out_what_came_from_the_target() {
     let paths =
         |patch: &str| review[patch].list("files").iter().map(|file| file.text("path")).collect::<Vec<_>>();
     assert_eq!((paths("news"), paths("patch")), (vec!["mine"], vec!["mine", "vat"]));
-}
 
-#[test]
-fn every_kind_of_change_is_a_file_with_its_own_lines() {
-    let sb = project("");
     let script = r#"printf '\0' > 'a bin'; rm README.md; ln -s vat README.md; mv tests/test_vat.py tests/test_tax.py
         printf 'diff --git a/x b/x\n@@ -1 +1 @@\r\n' > 'é"x'; chmod +x vat"#;
-    sb.completed("a", script);
-    let review = sb.json(["review", "a"]);
+    sb.completed("b", script);
+    let review = sb.json(["review", "b"]);
     let files = review["patch"].list("files");
     let listed: Vec<_> =
         files.iter().map(|file| format!("{} {}", file.text("status"), file.text("path"))).collect();

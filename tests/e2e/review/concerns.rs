@@ -19,38 +19,25 @@ fn a_concern_holds_an_agents_work_until_it_is_accepted() {
 }
 
 #[test]
-fn a_script_is_held_only_for_the_gate_and_the_rest_is_printed() {
+fn a_script_is_held_only_for_weakening_a_check() {
     let sb = project("testCommand: sh check.sh\nreview: {paths: [vat]}");
     sb.commit("check.sh", "true\n");
     sb.completed("a", &format!("{DROPS_A_TEST}; echo 25 > vat"));
     sb.mission(["land", "a", "--wait"]).exits(0).says("tests_weakened").says("protected_path: vat");
     sb.mission(["launch", "b", "echo 'exit 0' > check.sh", "--land"]).ok();
     assert_eq!(concerns(&held(&sb, "b")), ["gate_changed check.sh"]);
-}
 
-#[test]
-fn weakening_a_check_that_the_gate_does_not_run_is_held_and_adding_one_is_not() {
-    let sb = project("");
     let workflow = "on: push\njobs:\n  a:\n    steps:\n      - {name: Lint, run: ./own.sh}\n";
     sb.commit_files(&[
         (".github/workflows/ci.yml", workflow),
         ("own.sh", "own-linter\n"),
         ("ruff.toml", "lint.select = ['B']\n"),
     ]);
-    sb.mission(["launch", "a", "echo true > own.sh; echo '' > tests/ruff.toml", "--land"]).ok();
-    assert_eq!(concerns(&held(&sb, "a")), ["gate_changed own.sh", "gate_changed tests/ruff.toml"]);
+    sb.mission(["launch", "c", "echo true > own.sh; echo '' > tests/ruff.toml", "--land"]).ok();
+    assert_eq!(concerns(&held(&sb, "c")), ["gate_changed own.sh", "gate_changed tests/ruff.toml"]);
 
-    sb.completed("b", "echo '      - run: mypy .' >> .github/workflows/ci.yml; sed -i s/B/ALL/ ruff.toml");
-    sb.land(&["b"], 0);
-}
-
-#[test]
-fn the_setting_chooses_what_holds_and_a_job_cannot_change_it() {
-    let sb = project("review: {hold: [protected_path], paths: [vat]}");
-    sb.mission(["launch", "a", DROPS_A_TEST, "--agent", "briefed", "--land"]).ok();
-    sb.await_state("a", "merged");
-    sb.mission(["launch", "b", "echo 'review: {hold: []}' > .mission.yaml; rm vat", "--land"]).ok();
-    assert_eq!(held(&sb, "b")["message"], "it changes the protected vat");
+    sb.completed("d", "echo '      - run: mypy .' >> .github/workflows/ci.yml; sed -i s/B/ALL/ ruff.toml");
+    sb.land(&["d"], 0);
 }
 
 #[test]
@@ -69,17 +56,7 @@ fn files_that_nobody_means_to_commit_are_named_before_anything_is_committed() {
 }
 
 #[test]
-fn a_key_that_a_later_commit_deletes_is_a_concern_unless_the_commits_are_squashed() {
-    let sb = project("review: {hold: all}");
-    sb.mission(["launch", "a", "touch id_rsa work", "--land"]).ok();
-    held(&sb, "a");
-    sb.sh_in(sb.worktree("a"), "git rm -q id_rsa; git commit -qm 'Drop the key'");
-    sb.mission(["land", "a", "--wait"]).exits(3).says("would stay in the history");
-    sb.mission(["land", "a", "--history", "squash", "--wait"]).exits(0);
-}
-
-#[test]
-fn a_key_that_only_we_committed_is_gone_once_it_is_deleted() {
+fn a_deleted_key_is_a_concern_only_if_it_would_stay_in_the_history() {
     let sb = project("review: {hold: all}");
     sb.mission(["launch", "a", "touch id_rsa work", "--land"]).ok();
     held(&sb, "a");
@@ -87,6 +64,12 @@ fn a_key_that_only_we_committed_is_gone_once_it_is_deleted() {
     sb.land(&["a"], 0);
     assert!(sb.exists("work"));
     assert_eq!(sb.git(["log", "--format=%H", "main", "--full-history", "--", "id_rsa"]), "");
+
+    sb.mission(["launch", "b", "touch id_rsa more", "--land"]).ok();
+    held(&sb, "b");
+    sb.sh_in(sb.worktree("b"), "git rm -q id_rsa; git commit -qm 'Drop the key'");
+    sb.mission(["land", "b", "--wait"]).exits(3).says("would stay in the history");
+    sb.mission(["land", "b", "--history", "squash", "--wait"]).exits(0);
 }
 
 #[test]

@@ -6,24 +6,6 @@ use super::project;
 use crate::{sandbox::Fields, supervision::scripted};
 
 #[test]
-fn accept_takes_an_idle_agents_work_at_once_in_a_plan_too() {
-    let sb = scripted::sandbox();
-    sb.launch("alone", "$ touch alone");
-    sb.await_job("alone", "activity", "done");
-    sb.mission(["land", "alone", "--accept", "--wait"]).exits(0);
-    assert!(sb.exists("alone"));
-
-    sb.run_plan(
-        json!({"onIdle": "ask", "finish": "merge", "jobs": [{"name": "member", "prompt": "$ touch member"}]}),
-    );
-    sb.await_job("member", "activity", "done");
-    sb.mission(["land", "member"]).refused("WRONG_STATE");
-    sb.mission(["land", "member", "--accept"]).ok();
-    sb.await_plan("completed");
-    assert!(sb.exists("member"));
-}
-
-#[test]
 fn what_was_read_of_an_idle_agent_does_not_pass_for_its_finished_work() {
     let sb = scripted::sandbox();
     sb.launch("a", "$ touch first");
@@ -66,7 +48,7 @@ fn cancel_takes_a_job_out_of_the_queue_even_under_test() {
 }
 
 #[test]
-fn the_dashboards_key_lands_an_idle_agents_work_and_names_its_commit() {
+fn an_idle_agents_work_is_taken_at_once_by_the_dashboards_key_or_by_accept() {
     let sb = scripted::sandbox();
     sb.launch("a", "$ touch made");
     sb.await_job("a", "activity", "done");
@@ -78,4 +60,18 @@ fn the_dashboards_key_lands_an_idle_agents_work_and_names_its_commit() {
     assert!(question.contains(&commit), "{question}");
     dash.keys(["y"]);
     sb.await_state("a", "merged");
+
+    sb.launch("alone", "$ touch alone");
+    sb.await_job("alone", "activity", "done");
+    sb.mission(["land", "alone", "--accept", "--wait"]).exits(0);
+    assert!(sb.exists("alone"));
+
+    sb.run_plan(
+        json!({"onIdle": "ask", "finish": "merge", "jobs": [{"name": "member", "prompt": "$ touch member"}]}),
+    );
+    sb.await_job("member", "activity", "done");
+    sb.mission(["land", "member"]).refused("WRONG_STATE");
+    sb.mission(["land", "member", "--accept"]).ok();
+    sb.await_plan("completed");
+    assert!(sb.exists("member"));
 }

@@ -1,12 +1,7 @@
 //! A second agent that reviews each finished job.
 
-use serde_json::json;
-
-use super::{DROPS_A_TEST, concerns, held, project};
-use crate::{
-    sandbox::{Fields, Sandbox},
-    supervision::scripted,
-};
+use super::project;
+use crate::sandbox::{Fields, Sandbox};
 
 const AUTHOR: &str = r#"if [ -z "$MISSION_FEEDBACK" ]; then echo draft > a; else cp "$MISSION_FEEDBACK" ~/heard; echo final > a; fi"#;
 
@@ -41,40 +36,6 @@ fn a_reviewer_sends_comments_back_and_then_approves_and_its_edits_go_nowhere() {
 }
 
 #[test]
-fn after_its_rounds_the_person_decides_and_has_its_comments() {
-    let sb = reviewed_by("mission comment a:1 Never; mission review --request-changes -m No", "rounds: 1");
-    sb.run_plan(json!({"jobs": [{"name": "a", "prompt": AUTHOR}]}));
-    assert_eq!(sb.await_plan("paused")["checkpoints"][0]["message"], "its reviewer requested changes: No");
-    assert_eq!(sb.job("a")["attempt"], 2);
-    assert_eq!(sb.json(["review", "a"])["comments"][0]["text"], "Never");
-    sb.mission(["plan", "approve"]).ok();
-    sb.await_plan("completed");
-}
-
-#[test]
-fn a_reviewer_that_rests_after_its_reminder_gives_no_verdict_and_that_is_shown_before_any_merge() {
-    let sb = scripted::sandbox();
-    sb.config("review: {by: talker}");
-    sb.mission(["launch", "a", "touch a", "--agent", "shell"]).ok();
-    sb.mission(["wait", "a"]).exits(3).says("gave no verdict");
-    assert!(sb.mission(["merge", "a"]).refused("WRONG_STATE").contains("gave no verdict"));
-    sb.mission(["land", "a", "--wait"]).exits(3).says("gave no verdict");
-    sb.land(&["a"], 0);
-}
-
-#[test]
-fn a_reviewer_waives_no_concern_and_lands_nothing_that_was_not_to_land() {
-    let sb = reviewed_by("mission land a --accept; mission review --approve", "hold: all");
-    sb.launch("a", DROPS_A_TEST);
-    sb.mission(["wait", "a"]).exits(0);
-    let job = sb.job("a");
-    assert_eq!([&job["state"], &job["review"]], ["completed", "critic approved"]);
-    sb.mission(["land", "a"]).ok();
-    assert_eq!(concerns(&held(&sb, "a")), ["tests_weakened tests/test_vat.py"]);
-    assert_eq!(sb.jobs().len(), 2);
-}
-
-#[test]
 fn a_review_survives_a_restart_is_no_authors_to_give_and_ends_when_a_person_takes_over() {
     let sb = reviewed_by("echo reading; sleep 600", "");
     let author = sb.json(["launch", "a", "touch a", "--land"])["job"].take();
@@ -87,10 +48,4 @@ fn a_review_survives_a_restart_is_no_authors_to_give_and_ends_when_a_person_take
     assert_eq!(sb.jobs().len(), 2);
     sb.mission(["land", "a", "--accept", "--wait"]).exits(0);
     sb.await_state("review-a", "canceled");
-}
-
-#[test]
-fn an_unknown_reviewer_is_refused_at_the_launch() {
-    let sb = project("review: {by: nobody}");
-    sb.mission(["launch", "a", "true"]).exits(1).says("review.by");
 }

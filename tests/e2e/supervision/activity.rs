@@ -24,18 +24,6 @@ fn a_hook_with_bad_input_is_passed_over_in_silence_and_a_huge_one_counts() {
 }
 
 #[test]
-fn the_screen_ends_a_turn_whose_end_no_hook_reports() {
-    let sb = sandbox();
-    let puppet = Puppet::launch(&sb, "a");
-    puppet.hooks(["Start", "Prompt"]);
-    puppet.draw("Proceed?");
-    assert_eq!(puppet.becomes("blocked")["attention"], "permission_required");
-    puppet.draw("Ready");
-    sb.move_clock(Duration::from_secs(2));
-    assert_eq!(puppet.becomes("done")["attention"], "input_required");
-}
-
-#[test]
 fn a_turn_that_ends_while_the_daemon_is_down_is_not_left_working() {
     let sb = sandbox();
     let gate = sb.gate();

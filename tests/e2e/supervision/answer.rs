@@ -30,11 +30,19 @@ fn a_waiting_hook_carries_the_answer_and_no_key_is_pressed() {
 }
 
 #[test]
-fn a_waiting_hook_is_released_with_no_decision_when_the_person_answers_in_the_pane() {
+fn a_waiting_hook_gets_no_decision_but_the_one_on_its_own_request() {
     let sb = sandbox();
     let (puppet, hook) = asking(&sb);
     puppet.hooks(["Tool"]);
     assert_eq!(hook.finish().ok(), "");
+
+    let first = puppet.permission("rm -r build").spawn();
+    sb.await_job("a", "permissionRequest", "Bash: rm -r build");
+    let second = puppet.permission("rm -r src").spawn();
+    sb.await_job("a", "permissionRequest", "Bash: rm -r src");
+    sb.mission(["answer", "a", "allow"]).ok();
+    assert!(second.finish().ok().contains("allow"));
+    assert!(!first.stdout().contains("allow"));
 }
 
 #[test]
@@ -62,17 +70,6 @@ fn once_the_hook_is_gone_keys_carry_the_answer() {
 }
 
 #[test]
-fn of_two_requests_at_once_an_answer_decides_only_the_one_that_is_shown() {
-    let sb = sandbox();
-    let (puppet, first) = asking(&sb);
-    let second = puppet.permission("rm -r src").spawn();
-    sb.await_job("a", "permissionRequest", "Bash: rm -r src");
-    sb.mission(["answer", "a", "allow"]).ok();
-    assert!(second.finish().ok().contains("allow"));
-    assert!(!first.stdout().contains("allow"));
-}
-
-#[test]
 fn a_dialog_that_outlasts_its_hooks_answer_is_not_taken_for_that_request() {
     let sb = sandbox();
     let (puppet, _hook) = asking(&sb);
@@ -86,7 +83,7 @@ fn a_dialog_that_outlasts_its_hooks_answer_is_not_taken_for_that_request() {
 }
 
 #[test]
-fn keys_are_pressed_only_while_the_dialog_is_in_view() {
+fn each_answer_presses_its_key_and_only_while_the_dialog_is_in_view() {
     let sb = sandbox();
     let puppet = Puppet::launch(&sb, "a");
     puppet.draw("Busy");
@@ -99,20 +96,25 @@ fn keys_are_pressed_only_while_the_dialog_is_in_view() {
     puppet.draw("Busy again");
     assert_eq!(answers.map(|answer| answer.finish().code).iter().sum::<i32>(), 1);
     assert_eq!(puppet.typed(), "y");
-}
 
-#[test]
-fn a_trust_dialog_says_what_to_do_and_is_never_answered_for_the_person() {
-    let sb = sandbox();
-    let puppet = Puppet::launch(&sb, "a");
-    puppet.draw("Trust this folder?");
-    assert_eq!(puppet.becomes("blocked")["attentionReason"], "Answer it yourself.");
-    assert!(
-        sb.mission(["answer", "a", "allow"]).refused("NO_PERMISSION_REQUEST").contains("mission attach a")
-    );
-    assert_eq!(puppet.typed(), "");
+    puppet.draw("Proceed?");
+    puppet.becomes("blocked");
+    sb.mission(["answer", "a", "always"]).exits(1).says("only be allowed once");
+
+    puppet.draw("Proceed? 1. Once 2. Always for make");
+    eventually("the offer is read", || puppet.now()["dialog"]["always"] == "Always for make");
+    let answer = sb.spawn(["answer", "a", "always"]);
+    puppet.receives("2");
+    puppet.draw("Busy");
+    answer.finish().ok();
+
+    puppet.draw("Proceed again?");
+    puppet.becomes("blocked");
+    let answer = sb.spawn(["answer", "a", "deny", "-m", "use staging"]);
+    puppet.receives("2n");
     puppet.draw("Ready");
-    assert_eq!(puppet.becomes("idle")["attention"], "none");
+    answer.finish().ok();
+    puppet.receives("and says: use staging");
 }
 
 #[test]
@@ -133,30 +135,6 @@ fn questions_are_shown_with_their_options_and_answered_one_at_a_time() {
     let decision = hook.finish().json()["hookSpecificOutput"]["decision"].take();
     assert_eq!(decision["updatedInput"]["answers"], json!({"Colour?": "Blue", "Trim?": "none at all"}));
     assert_eq!(puppet.typed(), "");
-}
-
-#[test]
-fn with_keys_always_is_the_menus_own_choice_and_a_reason_follows_as_a_message() {
-    let sb = sandbox();
-    let puppet = Puppet::launch(&sb, "a");
-    puppet.draw("Proceed?");
-    puppet.becomes("blocked");
-    sb.mission(["answer", "a", "always"]).exits(1).says("only be allowed once");
-
-    puppet.draw("Proceed? 1. Once 2. Always for make");
-    eventually("the offer is read", || puppet.now()["dialog"]["always"] == "Always for make");
-    let answer = sb.spawn(["answer", "a", "always"]);
-    puppet.receives("2");
-    puppet.draw("Busy");
-    answer.finish().ok();
-
-    puppet.draw("Proceed again?");
-    puppet.becomes("blocked");
-    let answer = sb.spawn(["answer", "a", "deny", "-m", "use staging"]);
-    puppet.receives("2n");
-    puppet.draw("Ready");
-    answer.finish().ok();
-    puppet.receives("and says: use staging");
 }
 
 #[test]

@@ -49,11 +49,3 @@ fn only_children_of_the_same_agent_inherit_auto() {
     assert!(args(&sb, "same", 0).contains(CODEX_AUTO));
     assert!(!args(&sb, "other", 0).contains("--dangerously"));
 }
-
-#[test]
-fn a_custom_command_keeps_its_arguments() {
-    let sb = with_stand_ins();
-    sb.user_config("agents: {codex: {command: [mine, --as-i-say]}}");
-    sb.mission(["launch", "a", "--agent", "codex", "--auto"]).ok();
-    assert_eq!(args(&sb, "a", 0).trim(), "--as-i-say");
-}

@@ -43,14 +43,22 @@ fn events_after_a_restart_go_on_from_the_cursor() {
 }
 
 #[test]
-fn a_cursor_before_or_after_the_history_is_declared_so_while_those_within_it_are_served() {
+fn a_cursor_outside_the_history_is_declared_so_even_if_all_of_that_was_removed() {
     let sb = sandbox();
-    Puppet::launch(&sb, "a").hooks(["Start", "Prompt", "Stop"]);
+    let puppet = Puppet::launch(&sb, "a");
+    puppet.hooks(["Start", "Prompt", "Stop"]);
     sb.mission(["daemon", "stop"]).ok();
     database(&sb).execute("DELETE FROM events WHERE seq <= 3", []).unwrap();
     assert_uncovered(&sb, "1", "history_lost");
     assert_uncovered(&sb, "999999", "cursor_ahead");
     assert_eq!(events(&sb, &["--after", "3"])[0]["coverage"], "complete");
+
+    let last = *seqs(&events(&sb, &[])).last().unwrap();
+    sb.mission(["daemon", "stop"]).ok();
+    database(&sb).execute("DELETE FROM events", []).unwrap();
+    assert_uncovered(&sb, "1", "history_lost");
+    puppet.hooks(["Prompt"]);
+    assert!(seqs(&events(&sb, &[]))[0] > last);
 }
 
 #[test]
@@ -63,19 +71,6 @@ fn a_damaged_history_is_declared_before_any_event_is_sent() {
         assert_uncovered(&sb, "1", "unavailable");
         assert_eq!(events(&sb, &["--after", "4"])[0]["coverage"], "complete");
     }
-}
-
-#[test]
-fn numbers_rise_though_the_whole_history_was_removed() {
-    let sb = sandbox();
-    let puppet = Puppet::launch(&sb, "a");
-    puppet.hooks(["Start"]);
-    let last = *seqs(&events(&sb, &[])).last().unwrap();
-    sb.mission(["daemon", "stop"]).ok();
-    database(&sb).execute("DELETE FROM events", []).unwrap();
-    assert_uncovered(&sb, "1", "history_lost");
-    puppet.hooks(["Prompt"]);
-    assert!(seqs(&events(&sb, &[]))[0] > last);
 }
 
 #[test]
@@ -92,7 +87,7 @@ fn a_change_that_cannot_be_journalled_is_refused() {
 }
 
 #[test]
-fn filters_choose_by_kind_job_and_repository() {
+fn filters_choose_by_kind_job_and_repository_also_among_the_trains_events() {
     let sb = sandbox();
     for name in ["a", "b"] {
         Puppet::launch(&sb, name).hooks(["Prompt", "Stop"]);
@@ -104,6 +99,15 @@ fn filters_choose_by_kind_job_and_repository() {
         chosen[1..].iter().map(|event| (event.text("jobName"), event.text("value"))).collect();
     assert_eq!(values, [("a", "working"), ("a", "done"), ("a", "input_required")]);
     sb.mission(["events", "--kind", "job.["]).refused("BAD_REQUEST");
+
+    for name in ["c", "d"] {
+        sb.mission(["launch", name, &format!("touch {name}"), "--agent", "shell", "--land"]).ok();
+        sb.await_state(name, "merged");
+    }
+
+    let about_c = sb.mission(["events", "--json", "--kind", "train.*", "--job", "c"]).json_lines();
+    let messages: Vec<_> = about_c.iter().map(|event| event.text("message")).collect();
+    assert_eq!(messages, ["c on main", "c on main", "main took c"]);
 }
 
 #[test]
@@ -130,15 +134,4 @@ fn streams_opened_amid_changes_have_no_gap_and_no_duplicate_across_a_resume_and_
         let all = seqs(&events(&sb, &[]));
         assert_eq!(got, all[..got.len()]);
     }
-}
-
-#[test]
-fn a_jobs_events_include_the_trains_about_it() {
-    let sb = Sandbox::new();
-    sb.referee("true", "");
-    sb.lands("a", "touch a");
-    sb.lands("b", "touch b");
-    let about_a = sb.mission(["events", "--json", "--kind", "train.*", "--job", "a"]).json_lines();
-    let messages: Vec<_> = about_a.iter().map(|event| event.text("message")).collect();
-    assert_eq!(messages, ["a on main", "a on main", "main took a"]);
 }

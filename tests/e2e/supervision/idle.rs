@@ -17,14 +17,3 @@ fn with_complete_an_idle_agents_work_lands_after_the_threshold() {
     sb.await_state("a", "merged");
     assert_eq!(sb.read("x"), "x\n");
 }
-
-#[test]
-fn an_interactive_agent_that_is_quit_waits_for_review() {
-    let sb = sandbox();
-    sb.mission(["launch", "a", "$ echo x > x", "--land"]).ok();
-    let job = sb.await_job("a", "activity", "done");
-    sb.tmux(["send-keys", "-t", job["paneId"].as_str().unwrap(), "quit", "Enter"]);
-    assert_eq!(sb.await_state("a", "completed")["needsReview"], true);
-    sb.mission(["wait", "a"]).exits(3);
-    assert!(!sb.exists("x"));
-}

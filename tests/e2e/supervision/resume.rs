@@ -1,6 +1,6 @@
 //! `resume`: the agent's own session goes on in the same worktree.
 
-use super::scripted::{Puppet, idle_talker, record, sandbox};
+use super::scripted::{Puppet, record, sandbox};
 use crate::sandbox::{Fields, Signal, eventually, is_alive, signal};
 
 #[test]
@@ -17,28 +17,6 @@ fn a_killed_agent_goes_on_in_its_session_and_worktree_without_a_second_set_up() 
     let args = format!("--resume {} --model big -- $ cat draft", before.text("agentSession"));
     assert_eq!(record(&sb, "a", "args")[1], args);
     assert_eq!(sb.tmux_sessions(), ["mc-a"]);
-}
-
-#[test]
-fn an_agent_that_exited_is_told_to_go_on() {
-    let sb = sandbox();
-    sb.launch("a", "$ kill -9 $$");
-    sb.await_state("a", "failed");
-    sb.mission(["resume", "a"]).ok();
-    sb.await_job("a", "activity", "done");
-    assert!(record(&sb, "a", "heard")[1].contains("resumed"));
-}
-
-#[test]
-fn an_agent_that_ignores_its_prompt_on_resume_has_it_typed() {
-    let sb = sandbox();
-    sb.config("agents: {talker: {typesOnResume: true}}");
-    let session = idle_talker(&sb, "a").text("agentSession").to_owned();
-    sb.mission(["send", "a", "hello"]).ok();
-    sb.mission(["kill", "a"]).ok();
-    sb.mission(["resume", "a", "-m", "$ echo typed"]).ok();
-    sb.await_job("a", "lastMessage", "typed");
-    assert_eq!(record(&sb, "a", "args")[1], format!("--resume {session}"));
 }
 
 #[test]

@@ -39,33 +39,6 @@ fn progress_starts_and_ends_a_turn_and_explain_shows_the_evidence() {
 }
 
 #[test]
-fn grok_without_progress_works_until_its_prompt_returns_and_a_blocker_comes_first() {
-    let sb = sandbox();
-    let grok = grok(&sb);
-    grok.draw("Running tests [stop]");
-    grok.becomes("working");
-    grok.print("\x1b]0;Action Required - grok\x07\x1b]9;4;1;-1\x07");
-    grok.becomes("blocked");
-    grok.print(&format!("{IDLE_TITLE}\x1b]9;4;0\x07"));
-    assert_eq!(grok.becomes("working")["attention"], "none");
-    grok.draw("> ask me");
-    assert_eq!(grok.becomes("done")["attention"], "input_required");
-    let events = sb.mission(["--json", "events", "--kind", "job.activity"]).json_lines();
-    let seen: Vec<_> = events.iter().map(|event| event.text("value")).collect();
-    assert_eq!(seen, ["idle", "working", "blocked", "working", "done"]);
-}
-
-#[test]
-fn progress_means_nothing_without_a_rule() {
-    let sb = sandbox();
-    let script = format!(r"printf '\033]9;4;1;-1\007\033]9;4;2;50\007shown\n'; {}", sb.gate());
-    sb.mission(["launch", "a", &script, "--agent", "shell"]).ok();
-    sb.await_output("a", "shown");
-    assert_eq!(explain(&sb)["progress"], "4;2;50");
-    assert_eq!([&sb.job("a")["activity"], &sb.job("a")["attention"]], ["unknown", "none"]);
-}
-
-#[test]
 fn evidence_survives_a_restart_of_the_daemon_and_dies_with_its_process() {
     let sb = sandbox();
     let grok = grok(&sb);
@@ -98,7 +71,7 @@ fn hooks_overrule_the_screen_except_for_a_dialog() {
 }
 
 #[test]
-fn capture_reads_a_repainted_screen_as_it_looks_and_gives_only_what_changed() {
+fn capture_gives_what_changed_after_its_cursor_or_says_that_lines_are_gone() {
     let sb = sandbox();
     let puppet = Puppet::launch(&sb, "a");
     puppet.print("\x1b[?1049h\x1b[Hheader\r\n10%\r\nfooter");
@@ -111,22 +84,18 @@ fn capture_reads_a_repainted_screen_as_it_looks_and_gives_only_what_changed() {
     let news = sb.json(["capture", "a", "--after", &cursor]);
     assert_eq!((news.text("text"), &news["dropped"]), ("99%\n", &false.into()));
     assert_eq!(sb.json(["capture", "a", "--after", news.text("nextSeq")])["text"], "");
-}
 
-#[test]
-fn a_cursor_is_told_when_lines_after_it_are_gone() {
-    let sb = sandbox();
-    let puppet = Puppet::launch(&sb, "a");
+    let puppet = Puppet::launch(&sb, "b");
     puppet.draw("first");
-    let cursor = sb.json(["capture", "a"]).text("nextSeq").to_owned();
+    let cursor = sb.json(["capture", "b"]).text("nextSeq").to_owned();
     puppet.print(&(1..=6000).map(|number| format!("line {number}\r\n")).collect::<String>());
-    sb.await_output("a", "line 6000");
-    let late = sb.json(["capture", "a", "--after", &cursor, "--lines", "2"]);
+    sb.await_output("b", "line 6000");
+    let late = sb.json(["capture", "b", "--after", &cursor, "--lines", "2"]);
     assert_eq!(late["text"], "line 5999\nline 6000\n");
     assert_eq!([&late["dropped"], &late["truncated"]], [true, true]);
-    sb.mission(["kill", "a"]).ok();
-    sb.mission(["resume", "a"]).ok();
-    assert_eq!(sb.json(["capture", "a", "--after", late.text("nextSeq")])["dropped"], true);
+    sb.mission(["kill", "b"]).ok();
+    sb.mission(["resume", "b"]).ok();
+    assert_eq!(sb.json(["capture", "b", "--after", late.text("nextSeq")])["dropped"], true);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use super::scripted::{Puppet, idle_talker, pasted, record, sandbox};
 use crate::sandbox::{Fields, eventually};
 
 #[test]
-fn an_idle_or_done_agent_takes_a_message_and_a_fast_turn_is_not_missed() {
+fn an_agent_at_rest_takes_a_message_and_a_fast_turn_is_not_missed() {
     let sb = sandbox();
     idle_talker(&sb, "a");
     for word in ["one", "two"] {
@@ -15,6 +15,16 @@ fn an_idle_or_done_agent_takes_a_message_and_a_fast_turn_is_not_missed() {
         let turn = sb.json(["wait", "a", "--until", "done", "--after-baseline", sent.text("waitBaseline")]);
         assert_eq!(turn["job"]["lastMessage"], word);
     }
+
+    let job = sb.job("a");
+    sb.tmux(["copy-mode", "-t", job.text("paneId")]);
+    assert_eq!(sb.json(["send", "a", "hello"])["confirmed"], true);
+
+    sb.launch("b", "$ mission report completed first");
+    sb.await_job("b", "activity", "done");
+    let sent = sb.json(["send", "b", "one more thing"]);
+    assert_eq!((sent["job"].text("state"), &sent["job"]["attempt"]), ("running", &2.into()));
+    assert!(sb.await_job("b", "attention", "input_required")["report"].is_null());
 }
 
 #[test]
@@ -52,11 +62,25 @@ fn text_stays_inside_one_paste_and_a_start_that_is_not_seen_is_not_claimed() {
 }
 
 #[test]
-fn an_enter_that_was_taken_for_part_of_the_paste_is_pressed_again() {
+fn enter_submits_a_message_to_an_agent_that_reads_it_late() {
     let sb = sandbox();
     sb.stand_in("talker", "tell Start; read -r text; read -r second_enter; tell Prompt; read -r never");
     idle_talker(&sb, "a");
     assert_eq!(sb.json(["send", "a", "hello"])["confirmed"], true);
+
+    // The agent waits until the paste has arrived, and then lets a second pass before it reads.
+    let slow = r#"stty raw -echo; printf '\033[?2004h'
+hook() { echo "{\"hook_event_name\": \"$1\"}" | mission hook; }
+take() { dd bs=4096 count=1 status=none > "$HOME/$1"; }
+hook Start
+bash -c 'until read -t 0; do sleep 0.05; done'; sleep 1
+take first; echo drawn; take second; hook Prompt; sleep 1000"#;
+    sb.stand_in("talker", slow);
+    idle_talker(&sb, "b");
+
+    assert_eq!(sb.json(["send", "b", "hello"])["confirmed"], true);
+
+    assert_eq!(sb.sh(r#"cat "$HOME/first""#), "\x1b[200~hello\x1b[201~");
 }
 
 #[test]
@@ -115,40 +139,4 @@ fn a_queued_message_waits_while_a_person_types() {
 
     sb.move_clock(Duration::from_secs(11));
     puppet.receives(&pasted("queued"));
-}
-
-#[test]
-fn a_message_to_a_finished_job_starts_a_new_attempt() {
-    let sb = sandbox();
-    sb.launch("a", "$ mission report completed first");
-    sb.await_job("a", "activity", "done");
-    let sent = sb.json(["send", "a", "one more thing"]);
-    assert_eq!((sent["job"].text("state"), &sent["job"]["attempt"]), ("running", &2.into()));
-    assert!(sb.await_job("a", "attention", "input_required")["report"].is_null());
-}
-
-#[test]
-fn a_pane_in_copy_mode_still_gets_its_message() {
-    let sb = sandbox();
-    let job = idle_talker(&sb, "a");
-    sb.tmux(["copy-mode", "-t", job.text("paneId")]);
-    assert_eq!(sb.json(["send", "a", "hello"])["confirmed"], true);
-}
-
-#[test]
-fn an_agent_that_reads_late_gets_enter_apart_from_the_paste() {
-    let sb = sandbox();
-    // The agent waits until the paste has arrived, and then lets a second pass before it reads.
-    let slow = r#"stty raw -echo; printf '\033[?2004h'
-hook() { echo "{\"hook_event_name\": \"$1\"}" | mission hook; }
-take() { dd bs=4096 count=1 status=none > "$HOME/$1"; }
-hook Start
-bash -c 'until read -t 0; do sleep 0.05; done'; sleep 1
-take first; echo drawn; take second; hook Prompt; sleep 1000"#;
-    sb.stand_in("talker", slow);
-    idle_talker(&sb, "a");
-
-    assert_eq!(sb.json(["send", "a", "hello"])["confirmed"], true);
-
-    assert_eq!(sb.sh(r#"cat "$HOME/first""#), "\x1b[200~hello\x1b[201~");
 }

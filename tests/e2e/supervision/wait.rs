@@ -20,26 +20,21 @@ fn outcome(wait: Running) -> Value {
 }
 
 #[test]
-fn an_old_done_matches_a_plain_wait_but_not_one_with_a_baseline() {
+fn a_wait_with_a_baseline_matches_the_first_outcome_after_it_even_if_that_is_over() {
     let sb = sandbox();
     let puppet = Puppet::launch(&sb, "a");
     puppet.hooks(["Prompt", "Stop"]);
     let now = sb.json(["wait", "a", "--until", "done"]);
     assert_eq!([&now["outcome"], &now["transitionSeq"]], ["done", "0"]);
 
-    let baseline = baseline(&puppet);
+    let since = baseline(&puppet);
     puppet.hooks(["Stop"]);
 
-    let wait = wait_after(&sb, &baseline, "done");
+    let wait = wait_after(&sb, &since, "done");
     puppet.hooks(["Prompt", "Stop"]);
     let events = sb.mission(["--json", "events", "--kind", "job.activity"]).json_lines();
     assert_eq!(outcome(wait)["transitionSeq"], events.last().unwrap()["seq"]);
-}
 
-#[test]
-fn a_brief_outcome_that_is_over_still_matches_and_the_first_of_several_wins() {
-    let sb = sandbox();
-    let puppet = Puppet::launch(&sb, "a");
     let baseline = baseline(&puppet);
     puppet.hooks(["Prompt", "Ask", "Tool", "Stop", "Prompt"]);
     let reply = outcome(wait_after(&sb, &baseline, "done,blocked,failed"));
@@ -52,31 +47,20 @@ fn a_brief_outcome_that_is_over_still_matches_and_the_first_of_several_wins() {
 }
 
 #[test]
-fn the_first_session_is_no_replacement_but_the_second_is() {
+fn a_wait_outlasts_its_agents_exit_but_not_a_resume_or_a_cleanup() {
     let sb = sandbox();
     let puppet = Puppet::launch(&sb, "a");
-    let first = baseline(&puppet);
-    puppet.session("one");
-    puppet.session("one");
-    puppet.hooks(["Prompt"]);
-    assert_eq!(outcome(wait_after(&sb, &first, "working"))["job"]["agentSession"], "one");
-
-    let wait = wait_after(&sb, &baseline(&puppet), "done");
-    puppet.session("two");
-    puppet.hooks(["Stop"]);
-    wait.finish().refused("IDENTITY_CHANGED");
-}
-
-#[test]
-fn an_exit_is_no_replacement_but_a_resume_is() {
-    let sb = sandbox();
-    let puppet = Puppet::launch(&sb, "a");
-    let baseline = baseline(&puppet);
+    let since = baseline(&puppet);
     sb.mission(["kill", "a"]).ok();
-    assert_eq!(outcome(wait_after(&sb, &baseline, "exited"))["outcome"], "exited");
+    assert_eq!(outcome(wait_after(&sb, &since, "exited"))["outcome"], "exited");
     sb.mission(["resume", "a"]).ok();
     puppet.hooks(["Prompt"]);
-    wait_after(&sb, &baseline, "working").finish().refused("IDENTITY_CHANGED");
+    wait_after(&sb, &since, "working").finish().refused("IDENTITY_CHANGED");
+
+    let wait = wait_after(&sb, &baseline(&puppet), "done");
+    sb.mission(["kill", "a"]).ok();
+    sb.mission(["cleanup", "a"]).ok();
+    assert!([1, 3].contains(&wait.finish().code));
 }
 
 #[test]
@@ -113,16 +97,6 @@ fn several_jobs_are_awaited_all_or_any() {
     sb.mission(["wait", "a", "b", "--until", "working", "--timeout", "1ms"]).exits(124);
     a.hooks(["Prompt"]);
     assert_eq!(outcome(all).list("jobs").len(), 2);
-}
-
-#[test]
-fn a_wait_ends_when_its_job_is_cleaned_up() {
-    let sb = sandbox();
-    let puppet = Puppet::launch(&sb, "a");
-    let wait = wait_after(&sb, &baseline(&puppet), "done");
-    sb.mission(["kill", "a"]).ok();
-    sb.mission(["cleanup", "a"]).ok();
-    assert!([1, 3].contains(&wait.finish().code));
 }
 
 #[test]

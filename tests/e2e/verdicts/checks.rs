@@ -40,7 +40,7 @@ fn each_check_runs_in_its_folder_under_the_wrapper_as_in_ci_and_sees_no_file_of_
 }
 
 #[test]
-fn paths_are_taken_over_the_whole_candidate() {
+fn a_run_has_the_checks_that_its_paths_call_for_with_the_quickest_first() {
     let sb = Sandbox::new();
     sb.config("checks: [{name: all, run: 'true'}, {name: web, run: test ! -e broken, paths: [web]}]");
     assert_eq!(checks_in(&sb.lands("elsewhere", "touch elsewhere")), ["all"]);
@@ -50,23 +50,11 @@ fn paths_are_taken_over_the_whole_candidate() {
     sb.land(&["page", "last"], 0);
 
     assert!(checks_in(&sb.mission(["train", "log", "last"]).ok()).contains(&"web"));
-}
 
-#[test]
-fn the_check_that_was_quickest_runs_first() {
-    let sb = Sandbox::new();
     sb.config("checks: [{name: slow, run: sleep 2}, {name: quick, run: 'true'}]");
 
     assert_eq!(checks_in(&sb.lands("a", "touch a")), ["slow", "quick"]);
     assert_eq!(checks_in(&sb.lands("b", "touch b")), ["quick", "slow"]);
-}
-
-#[test]
-fn a_written_check_is_never_left_out() {
-    let sb = Sandbox::new();
-    sb.config("checks: [{name: tests, run: 'true'}, {name: lint, run: no-such-linter}]");
-
-    assert!(sb.is_held("a", "touch a", "base_red").contains("lint"));
 }
 
 #[test]

@@ -50,15 +50,7 @@ fn a_check_that_fails_on_the_target_is_left_out_until_it_has_passed_there() {
 }
 
 #[test]
-fn failing_tests_on_the_target_hold_the_train() {
-    let sb = project();
-    sb.commit("broken", "");
-
-    sb.is_held("a", "touch a", "base_red");
-}
-
-#[test]
-fn a_check_whose_tool_is_missing_counts_once_the_tool_is_there() {
+fn a_check_counts_once_its_tool_is_on_path_or_comes_from_set_up() {
     let sb = project();
     sb.commit_workflow(&["typos", "make test"]);
     assert_eq!(left_out(&sb), ["typos: `typos` is not installed"]);
@@ -69,13 +61,9 @@ fn a_check_whose_tool_is_missing_counts_once_the_tool_is_there() {
     sb.is_ejected("second", "touch misspelt");
     std::fs::remove_file(tool).unwrap();
     assert!(sb.is_held("third", "touch third", "infrastructure").contains("typos"));
-}
 
-#[test]
-fn a_tool_that_a_set_up_command_brings_is_not_missing() {
-    let sb = project();
     sb.executable(sb.root.join("tools/typos"), "#!/bin/sh\ntest ! -e misspelt\n");
-    sb.commit_workflow(&["typos", "make test"]);
+
     sb.config(&format!("worktreeSetup: {{commands: ['export PATH=$PATH:{}/tools']}}", sb.root.display()));
 
     sb.is_ejected("a", "touch misspelt");

@@ -14,24 +14,15 @@ fn with_checks(config: &str) -> Sandbox {
 
 #[test]
 fn a_search_path_in_the_checkout_means_the_worktree_however_it_is_spelled() {
-    for folder in ["repo/bin", "alias/bin"] {
+    for (folder, checkout) in [("repo/bin", "repo"), ("alias/bin", "repo"), ("repo/bin", "linked")] {
+        eprintln!("with {folder}, from {checkout}");
         let mut sb = with_checks("testCommand: run-checks");
-        sb.sh("ln -s repo ../alias");
+        sb.sh("ln -s repo ../alias; git worktree add -q ../linked");
         sb.prepend_path(sb.root.join(folder));
-
+        sb.repo = sb.root.join(checkout);
         sb.is_ejected("bad", "touch broken; ! run-checks");
         sb.lands("good", "touch good");
     }
-}
-
-#[test]
-fn the_main_checkout_counts_when_work_starts_from_a_linked_one() {
-    let mut sb = with_checks("testCommand: run-checks");
-    sb.prepend_path(sb.repo.join("bin"));
-    sb.sh("git worktree add -q ../feature");
-    sb.repo = sb.root.join("feature");
-
-    sb.is_ejected("bad", "touch broken");
 }
 
 #[test]

@@ -13,8 +13,16 @@ fn needs_a_build() -> Sandbox {
 }
 
 #[test]
-fn a_missing_build_step_is_named_and_then_the_gate_is_proven() {
+fn a_gate_is_proven_only_once_it_builds_what_it_tests() {
     let sb = needs_a_build();
+    sb.config("worktreeSetup: {copyFiles: out}");
+
+    sb.mission(["doctor", "--tests"])
+        .exits(1)
+        .says("does not test this tree")
+        .says("make build && make test");
+
+    sb.sh("git reset -q --hard HEAD~");
     let gate = sb.check("gate", &["--tests"]);
     assert!(gate.text("detail").contains("needs set-up") && gate["severity"] == "problem", "{gate:#}");
     assert!(gate.text("fix").ends_with("`testCommand: make build && make test`"), "{gate:#}");
@@ -26,17 +34,6 @@ fn a_missing_build_step_is_named_and_then_the_gate_is_proven() {
         .says("green in a cold slot, and red with 1 source file broken");
     assert_eq!((sb.worktree_count(), sb.verdicts().len()), (1, 0));
     assert_eq!(sb.git(["status", "--porcelain"]), "");
-}
-
-#[test]
-fn tests_that_run_copied_output_are_told_apart() {
-    let sb = needs_a_build();
-    sb.config("worktreeSetup: {copyFiles: out}");
-
-    sb.mission(["doctor", "--tests"])
-        .exits(1)
-        .says("does not test this tree")
-        .says("make build && make test");
 }
 
 #[test]

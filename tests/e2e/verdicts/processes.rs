@@ -24,22 +24,18 @@ fn survivors(sb: &Sandbox) -> Vec<&'static str> {
 }
 
 #[test]
-fn a_test_run_ends_all_that_it_left_in_the_slot() {
+fn a_process_that_a_test_has_left_or_ended_is_gone() {
     let sb = Sandbox::new();
     sb.config(&json!({"testCommand": DETACH}).to_string());
 
     sb.lands("api", "touch api");
 
     eventually("only the shared daemon is left", || survivors(&sb) == ["shared"]);
-}
 
-#[test]
-fn a_daemon_that_a_test_has_ended_is_gone_for_that_test() {
-    let sb = Sandbox::new();
     let tests =
         "pid=$(sleep 1000 >/dev/null 2>&1 & echo $!); kill $pid; while kill -0 $pid; do sleep 0.01; done";
     sb.config(&json!({"testCommand": tests}).to_string());
-    sb.lands("api", "touch api");
+    sb.lands("web", "touch web");
 }
 
 #[test]

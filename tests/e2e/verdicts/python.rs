@@ -36,31 +36,23 @@ fn assert_true_verdicts(sb: &Sandbox) {
 }
 
 #[test]
-fn an_editable_install_means_the_worktree_wherever_the_active_virtualenv_lies() {
-    for place in [".venv", ".direnv/python", "../elsewhere"] {
-        let (mut sb, packages) = project(place, json!({"testCommand": "run-tests"}));
-        install_editable(&sb, &packages);
-        sb.activate(sb.repo.join(place).canonicalize().unwrap());
-
-        assert_true_verdicts(&sb);
-        assert_eq!(sb.git(["diff", "--name-only", "HEAD^"]), "src/lib/__init__.py");
-    }
-}
-
-#[test]
-fn so_does_an_install_by_a_finder_a_link_or_a_copy() {
+fn each_kind_of_install_means_the_worktree_wherever_the_active_virtualenv_lies() {
     let finder = r#"printf 'import sys\nsys.path.append("%s/src")\n' "$REPO" > __editable___lib_finder.py
         echo 'import __editable___lib_finder' > __editable__.lib.pth"#;
     let link = r#"ln -s "$REPO/src/lib" lib"#;
     let copy = r#"cp -r "$REPO/src/lib" lib; mkdir lib-1.dist-info; cd lib-1.dist-info
         echo 'lib/__init__.py,,' > RECORD
         printf '{"dir_info": {}, "url": "file://%s"}' "$REPO" > direct_url.json"#;
-    for install in [finder, link, copy] {
-        let (mut sb, packages) = project(".venv", json!({"testCommand": "run-tests"}));
+    let editable = r#"echo "$REPO/src" > lib.pth"#;
+    let places = [".venv", ".direnv/python", "../elsewhere"].map(|place| (place, editable));
+    for (place, install) in places.into_iter().chain([finder, link, copy].map(|install| (".venv", install))) {
+        eprintln!("in {place}, after `{install}`");
+        let (mut sb, packages) = project(place, json!({"testCommand": "run-tests"}));
         sb.sh_in(packages, &format!("REPO={}; {install}", sb.repo.display()));
-        sb.activate(".venv");
+        sb.activate(sb.repo.join(place).canonicalize().unwrap());
 
         assert_true_verdicts(&sb);
+        assert_eq!(sb.git(["diff", "--name-only", "HEAD^"]), "src/lib/__init__.py");
     }
 }
 

@@ -20,10 +20,18 @@ fn builds(settings: serde_json::Value) -> Sandbox {
 }
 
 #[test]
-fn the_output_of_a_source_that_is_gone_does_not_stay() {
-    let sb = builds(json!({}));
-    sb.lands("first", "touch first");
-    sb.is_ejected("renames", "mv src/main src/other");
+fn the_output_of_a_source_that_is_gone_or_links_elsewhere_does_not_stay() {
+    let cases = [
+        (json!({}), "touch first", "mv src/main src/other"),
+        (json!({"train": {"keep": "out"}}), "ln -sf ../one src/main", "ln -sf ../two src/main"),
+    ];
+    for (settings, first, second) in cases {
+        eprintln!("with `{second}`");
+        let sb = builds(settings);
+        sb.commit_files(&[("one", "good\n"), ("two", "bad\n")]);
+        sb.lands("first", first);
+        sb.is_ejected("second", second);
+    }
 }
 
 #[test]
@@ -85,14 +93,6 @@ fn copied_output_is_older_than_every_source_in_a_slot_and_in_a_spare() {
     sb.sh("echo edited > out/main; touch -d tomorrow out/main");
 
     sb.lands("good", &format!("{BUILD}; grep -x good out/main && touch good"));
-}
-
-#[test]
-fn kept_output_is_built_again_when_a_link_changes_what_a_source_means() {
-    let sb = builds(json!({"train": {"keep": "out"}}));
-    sb.commit_files(&[("one", "good\n"), ("two", "bad\n")]);
-    sb.lands("first", "ln -sf ../one src/main");
-    sb.is_ejected("retargets", "ln -sf ../two src/main");
 }
 
 #[test]

@@ -99,19 +99,6 @@ fn an_ignored_hooks_folder_is_there_before_post_checkout_and_judges_the_jobs_com
 }
 
 #[test]
-fn a_post_checkout_hook_that_fails_is_a_warning() {
-    let sb = Sandbox::new();
-    sb.executable(".git/hooks/post-checkout", "#!/bin/sh\necho hook says no >&2; exit 1");
-    let gate = sb.gate();
-
-    sb.mission(["launch", "api", &gate.to_string()]).exits(0).says("warning:").says("hook says no");
-
-    assert_eq!(sb.job("api")["attention"], "warning");
-    gate.open();
-    sb.await_state("api", "completed");
-}
-
-#[test]
 fn a_link_is_ignored_in_that_worktree_alone_and_is_warned_of() {
     let sb = Sandbox::new();
     sb.commit_files(&[(".gitignore", "node_modules/\n"), (".mission.yaml", "testCommand: 'true'")]);

@@ -38,15 +38,22 @@ fn a_launched_job_takes_its_name_and_shows_its_place_screen_and_changes() {
 }
 
 #[test]
-fn a_diff_too_long_for_a_model_is_cut_with_a_way_to_the_rest() {
+fn a_diff_too_long_for_its_reader_is_cut_with_a_notice() {
     let mc = Lead::new();
     mc.completed("long", "seq 50000 > numbers");
     let diff = mc.on("mc_diff", "long").says("[cut at 64 KiB").omits("+50000");
     assert!(diff.json.text("diff").contains("+50000"));
+
+    let sb = &mc.sb;
+    sb.completed("api", "seq 1000000 > big");
+    let diff = sb.json(["diff", "api"]);
+
+    assert_eq!((&diff["truncated"], &diff["insertions"]), (&json!(true), &json!(1_000_000)));
+    assert!(diff.text("diff").len() < 4 << 20 && diff.text("diff").contains("[cut at"));
 }
 
 #[test]
-fn kill_stops_a_job_once_and_cleanup_then_leaves_no_trace() {
+fn the_tools_follow_jobs_through_their_kill_and_cleanup() {
     let mc = Lead::new();
     let before = mc.footprint();
     mc.launch("alpha", FOREVER);
@@ -61,21 +68,7 @@ fn kill_stops_a_job_once_and_cleanup_then_leaves_no_trace() {
     mc.ok("mc_cleanup", json!({"name": "alpha", "deleteBranch": true})).says("Cleaned up: alpha");
     mc.ask("mc_jobs").says("No jobs found.");
     assert_eq!(mc.footprint(), before);
-}
 
-#[test]
-fn every_tool_says_that_an_unknown_job_was_not_found() {
-    let mc = Lead::new();
-    for tool in "status kill cleanup capture diff attach sync merge pr wait resume".split(' ') {
-        mc.refused(&format!("mc_{tool}"), json!({"name": "ghost"}), "JOB_NOT_FOUND").says("not found");
-    }
-    mc.refused("mc_cleanup", json!({}), "BAD_REQUEST").says("Must specify either name or all");
-}
-
-#[test]
-fn jobs_filter_by_state_and_cleaning_all_spares_the_running() {
-    let mc = Lead::new();
-    let before = mc.footprint();
     let jobs = [
         ("busy", FOREVER, "running"),
         ("halted", FOREVER, "stopped"),
@@ -100,6 +93,37 @@ fn jobs_filter_by_state_and_cleaning_all_spares_the_running() {
     mc.on("mc_kill", "busy");
     mc.clean_all();
     assert_eq!(mc.footprint(), before);
+
+    mc.ask("mc_overview").says("No active plan").says("No jobs found.").omits("Alerts");
+    mc.ask("mc_attention").says("Nothing needs attention.");
+    mc.launch("one", FOREVER);
+    mc.launch("two", FOREVER);
+    mc.ask("mc_overview").says("Jobs (2 running)").says("branch: mc/one").says("branch: mc/two");
+    mc.on("mc_kill", "one");
+    mc.ask("mc_overview").says("one [stopped]").says("two [running]");
+    mc.on("mc_kill", "two");
+    mc.ask("mc_overview").says("Jobs (0 running)").says("two [stopped]");
+}
+
+#[test]
+fn every_tool_and_command_says_that_an_unknown_job_was_not_found() {
+    let mc = Lead::new();
+    for tool in "status kill cleanup capture diff attach sync merge pr wait resume".split(' ') {
+        mc.refused(&format!("mc_{tool}"), json!({"name": "ghost"}), "JOB_NOT_FOUND").says("not found");
+    }
+    mc.refused("mc_cleanup", json!({}), "BAD_REQUEST").says("Must specify either name or all");
+
+    let sb = &mc.sb;
+    sb.completed("search", "true");
+    for verb in ["status", "capture", "diff", "kill", "cleanup", "land", "wait"] {
+        let output = sb.mission(["--json", verb, "serach"]);
+        let first = output.exits(1).says("search").stderr.lines().next().unwrap();
+        assert!(
+            first.starts_with("error: ") && first.contains("serach") && first.ends_with(" [JOB_NOT_FOUND]"),
+            "{first}"
+        );
+        assert_eq!(output.stdout, "");
+    }
 }
 
 #[test]

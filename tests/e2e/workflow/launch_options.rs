@@ -68,12 +68,36 @@ fn the_options_for_the_worktree_the_label_and_the_prompt_file_are_honoured() {
         .says("plain file");
     mc.refused("mc_launch", json!({"name": "x", "prompt": "a", "promptFile": "b"}), "BAD_REQUEST")
         .says("not both");
+
+    let sb = &mc.sb;
+    let job = sb.json(["launch", "api", "true", "--path", "../my place", "--label", "ui"])["job"].take();
+    assert_eq!(job["worktree"], json!(sb.root.join("my place")));
+    assert_eq!(job["label"], "ui");
+
+    sb.await_state("api", "completed");
+    assert_eq!(sb.json(["-C", "../my place", "jobs"]).list("jobs").len(), 2);
+    sb.mission(["cleanup", "api"]).ok();
+    assert!(!sb.exists("../my place/README.md"));
 }
 
 #[test]
-fn fetch_starts_from_what_origin_has() {
+fn a_job_can_start_from_what_only_a_remote_has() {
     let mc = Lead::new();
-    GitHub::new(&mc.sb).push_file("upstream");
+    let sb = &mc.sb;
+    let github = GitHub::new(sb);
+    sb.commit("theirs", "x");
+    sb.sh("git push -q origin main:fix main:release main:both; git reset -q --hard HEAD~");
+    sb.sh("git remote add other ../origin.git; git update-ref refs/remotes/other/both main");
+    let on_branch = sb.json(["launch", "a", "true", "--branch", "fix"])["job"].take();
+    let from_base = sb.json(["launch", "b", "true", "--base", "release"])["job"].take();
+    assert!([&on_branch, &from_base].iter().all(|job| sb.exists(format!("{}/theirs", job.text("worktree")))));
+    assert_eq!(
+        [&*sb.git(["config", "branch.fix.remote"]), from_base.text("targetBranch")],
+        ["origin", "release"]
+    );
+    sb.mission(["launch", "c", "true", "--base", "both"]).exits(1).says("origin/both or other/both");
+
+    github.push_file("upstream");
     for fetch in [false, true] {
         let job = mc.ok("mc_launch", json!({"name": fetch.to_string(), "prompt": "true", "fetch": fetch}));
         assert_eq!(mc.sb.exists(format!("{}/upstream", job.json["job"].text("worktree"))), fetch);
@@ -83,15 +107,7 @@ fn fetch_starts_from_what_origin_has() {
 }
 
 #[test]
-fn a_job_launched_with_land_merges_by_itself() {
-    let mc = Lead::new();
-    mc.ok("mc_launch", json!({"name": "solo", "prompt": "touch solo", "land": true, "touchSet": ["solo"]}));
-    mc.on("mc_wait", "solo").says("solo reached merged");
-    assert_eq!(mc.files("main"), ["solo"]);
-}
-
-#[test]
-fn the_agent_gets_its_model_its_prompt_and_word_of_how_to_report() {
+fn the_agent_gets_its_model_its_mode_and_its_prompt() {
     let mc = with_agents();
     mc.ok(
         "mc_launch",
@@ -101,6 +117,24 @@ fn the_agent_gets_its_model_its_prompt_and_word_of_how_to_report() {
     assert!(given.contains("-m|acme/large|--prompt=Say $(hi)\n") && given.contains("mc_report"), "{given}");
     mc.on("mc_status", "m").says("Agent: opencode acme/large");
     assert_eq!(mc.sb.git_in(mc.worktree("m"), ["status", "-s", "--ignored"]), "");
+
+    let file = ".sisyphus/plans/search.md";
+    mc.sb.write(file, "- [ ] index\n");
+    mc.sb.write(".sisyphus/plans/other.md", "later\n");
+    mc.ok(
+        "mc_launch",
+        json!({"name": "p", "prompt": "Go", "agent": "opencode", "mode": "plan", "planFile": file}),
+    );
+
+    assert!(arguments(&mc, "p").starts_with(&format!("--prompt=/start-work {file}\n\nGo")));
+    mc.on("mc_status", "p").says("Mode: plan").says("Status: running");
+    assert_eq!(mc.sb.sh_in(mc.worktree("p"), "cat .sisyphus/plans/*"), "later\n- [ ] index");
+    mc.on("mc_diff", "p").says("No changes.");
+
+    for mode in ["ralph", "ulw"] {
+        mc.ok("mc_launch", json!({"name": mode, "prompt": "Go", "agent": "opencode", "mode": mode}));
+        assert!(arguments(&mc, mode).starts_with(&format!("--prompt=/{mode}-loop Go")));
+    }
 }
 
 #[test]
@@ -119,26 +153,4 @@ fn workers_default_to_the_leads_own_agent_and_model() {
     let job = launch("codex-mcp-client", "heir", json!({"x-codex-turn-metadata": {"model": "big-one"}}));
     assert_eq!((job.text("agent"), job.text("model")), ("codex", "big-one"));
     assert!(arguments(&mc, "heir").contains("big-one|"));
-}
-
-#[test]
-fn each_mode_puts_its_command_before_the_prompt_and_plan_mode_copies_the_plans() {
-    let mc = with_agents();
-    let file = ".sisyphus/plans/search.md";
-    mc.sb.write(file, "- [ ] index\n");
-    mc.sb.write(".sisyphus/plans/other.md", "later\n");
-    mc.ok(
-        "mc_launch",
-        json!({"name": "p", "prompt": "Go", "agent": "opencode", "mode": "plan", "planFile": file}),
-    );
-
-    assert!(arguments(&mc, "p").starts_with(&format!("--prompt=/start-work {file}\n\nGo")));
-    mc.on("mc_status", "p").says("Mode: plan").says("Status: running");
-    assert_eq!(mc.sb.sh_in(mc.worktree("p"), "cat .sisyphus/plans/*"), "later\n- [ ] index");
-    mc.on("mc_diff", "p").says("No changes.");
-
-    for mode in ["ralph", "ulw"] {
-        mc.ok("mc_launch", json!({"name": mode, "prompt": "Go", "agent": "opencode", "mode": mode}));
-        assert!(arguments(&mc, mode).starts_with(&format!("--prompt=/{mode}-loop Go")));
-    }
 }

@@ -12,7 +12,7 @@ fn with_shared_file() -> Lead {
 }
 
 #[test]
-fn a_stopped_job_is_squashed_into_the_checkout_and_said_to_be_untested() {
+fn each_strategy_brings_the_work_in_its_own_way() {
     let mc = Lead::new();
     let before = mc.footprint();
     let start = mc.sb.git(["rev-parse", "HEAD"]);
@@ -30,11 +30,7 @@ fn a_stopped_job_is_squashed_into_the_checkout_and_said_to_be_untested() {
     mc.sb.git(["reset", "--hard", &start]);
     mc.ok("mc_cleanup", json!({"name": "job", "deleteBranch": true}));
     assert_eq!(mc.footprint(), before);
-}
 
-#[test]
-fn ff_only_moves_to_the_jobs_own_commit_or_refuses() {
-    let mc = Lead::new();
     mc.committed("first", "a", "a");
     mc.committed("second", "b", "b");
     let merge = |name: &str| json!({"name": name, "strategy": "ff-only"});
@@ -45,29 +41,12 @@ fn ff_only_moves_to_the_jobs_own_commit_or_refuses() {
     mc.on("mc_sync", "second");
     mc.ok("mc_merge", merge("second"));
     assert_eq!(mc.sb.git(["rev-parse", "main"]), mc.sb.git(["rev-parse", "mc/second"]));
-}
 
-#[test]
-fn the_configured_merge_strategy_makes_a_merge_commit() {
-    let mc = Lead::new();
     mc.sb.config("mergeStrategy: merge\n");
-    mc.committed("job", "a", "a");
-    let parents = mc.sb.git(["rev-parse", "main", "mc/job"]);
-    mc.on("mc_merge", "job");
+    mc.committed("third", "c", "c");
+    let parents = mc.sb.git(["rev-parse", "main", "mc/third"]);
+    mc.on("mc_merge", "third");
     assert_eq!(mc.sb.git(["rev-parse", "main^1", "main^2"]), parents);
-}
-
-#[test]
-fn uncommitted_work_is_committed_unless_auto_commit_is_off() {
-    let mc = Lead::new();
-    mc.completed("loose", "echo a > a");
-    mc.on("mc_merge", "loose");
-    assert_eq!(mc.files("main"), ["a"]);
-
-    mc.sb.config("autoCommit: false\n");
-    mc.completed("strict", "echo b > b; git add b; git commit -qm b; echo c > c");
-    mc.refused("mc_merge", json!({"name": "strict"}), "CANNOT_PIN").says("uncommitted");
-    assert_eq!(mc.files("main"), ["a"]);
 }
 
 #[test]
@@ -99,17 +78,26 @@ fn cleanup_follows_a_merge_and_its_failure_is_reported_apart() {
 }
 
 #[test]
-fn later_work_merges_from_where_the_squash_left_off() {
+fn a_merge_takes_the_work_that_has_not_landed_and_commits_it_unless_told_not_to() {
     let mc = Lead::new();
     mc.committed("job", "a", "one");
     mc.on("mc_merge", "job");
     mc.sb.sh_in(mc.worktree("job"), "printf two > a; git commit -qam again");
     mc.on("mc_merge", "job");
     assert_eq!(mc.sb.read("a"), "two");
+
+    mc.completed("loose", "echo z > z");
+    mc.on("mc_merge", "loose");
+    assert_eq!(mc.files("main"), ["a", "z"]);
+
+    mc.sb.config("autoCommit: false\n");
+    mc.completed("strict", "echo b > b; git add b; git commit -qm b; echo c > c");
+    mc.refused("mc_merge", json!({"name": "strict"}), "CANNOT_PIN").says("uncommitted");
+    assert_eq!(mc.files("main"), ["a", "z"]);
 }
 
 #[test]
-fn jobs_that_change_different_lines_of_one_file_all_merge() {
+fn jobs_on_one_file_merge_unless_they_change_one_line() {
     let mc = with_shared_file();
     let jobs = [
         ("docs", "echo help >> README.md"),
@@ -124,11 +112,8 @@ fn jobs_that_change_different_lines_of_one_file_all_merge() {
         mc.on("mc_merge", name);
     }
     assert_eq!(mc.sb.sh("cat shared README.md"), "1\nfixed\n3\ncached\n5\nhello\nhelp");
-}
 
-#[test]
-fn the_second_change_to_one_line_is_foreseen_and_refused_and_the_checkout_stays_clean() {
-    let mc = with_shared_file();
+    mc.sb.commit("shared", "1\n2\n3\n4\n5\n");
     mc.completed("left", "sed -i s/2/left/ shared");
     mc.completed("right", "sed -i s/2/right/ shared");
     mc.ask("mc_radar").says("left and right conflict in shared");
@@ -149,4 +134,8 @@ fn landing_merges_what_passes_and_shows_the_evidence_against_the_rest() {
     landed.says("Not every job has landed").says("good [merged]").says("bad [failed]").says("test_failure");
     assert_eq!(mc.files("main"), ["a"]);
     mc.ok("mc_cleanup", json!({"merged": true})).says("Cleaned up: good").omits("bad");
+
+    mc.ok("mc_launch", json!({"name": "solo", "prompt": "touch solo", "land": true, "touchSet": ["solo"]}));
+    mc.on("mc_wait", "solo").says("solo reached merged");
+    assert_eq!(mc.files("main"), ["a", "solo"]);
 }

@@ -53,7 +53,7 @@ fn a_failed_push_or_gh_call_pauses_the_plan_and_a_retry_opens_no_second_pull_req
 }
 
 #[test]
-fn finishing_by_merge_lands_on_a_base_that_has_moved_and_leaves_no_trace() {
+fn finishing_by_merge_lands_on_a_base_that_has_moved_only_if_the_tests_pass_there() {
     let mc = Lead::new();
     let gate = mc.sb.gate();
     let before = mc.footprint();
@@ -67,14 +67,10 @@ fn finishing_by_merge_lands_on_a_base_that_has_moved_and_leaves_no_trace() {
     assert_eq!(mc.files("main"), ["a", "meanwhile"]);
     mc.clean_all();
     assert_eq!(mc.footprint(), before);
-}
 
-#[test]
-fn finishing_by_merge_tests_again_when_the_base_has_moved() {
-    let mc = Lead::new();
     let gate = mc.sb.gate();
-    let job = json!({"name": "a", "prompt": format!("{gate}; touch a")});
-    mc.ok("mc_plan", json!({"finish": "merge", "testCommand": "! ls a b", "jobs": [job]}));
+    let job = json!({"name": "a", "prompt": format!("{gate}; touch c")});
+    mc.ok("mc_plan", json!({"finish": "merge", "testCommand": "! ls c b", "jobs": [job]}));
     let main = mc.sb.commit("b", "x");
     gate.open();
     assert_eq!(mc.plan_rests("paused")["checkpoints"][0]["failureKind"], "finish_failed");

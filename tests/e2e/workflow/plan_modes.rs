@@ -31,8 +31,36 @@ fn a_supervisor_plan_stops_before_each_merge_and_before_it_finishes() {
 }
 
 #[test]
-fn a_failure_holds_only_its_dependants_and_skipping_drops_them() {
+fn a_failure_holds_only_its_dependants_until_it_is_skipped_even_across_a_crash() {
     let mc = Lead::new();
+    let sb = &mc.sb;
+
+    let plan = sb.run_plan(json!({"jobs": [
+        {"name": "crashes", "prompt": "touch half; git add half; git commit -qm half; exit 1"},
+        {"name": "child", "prompt": "touch child", "dependsOn": "crashes"},
+        {"name": "free", "prompt": "touch free"},
+    ]}));
+    sb.mission(["plan", "wait"]).exits(3);
+    let paused = sb.plan();
+    assert_eq!(
+        (paused.text("state"), Vec::from_iter(paused.list("jobs").iter().map(|job| job.text("state")))),
+        ("paused", vec!["failed", "waiting_deps", "merged"])
+    );
+    let checkpoint = &paused["checkpoints"][0];
+    assert_eq!(
+        ["kind", "jobName", "failureKind"].map(|key| checkpoint.text(key)),
+        ["on_error", "crashes", "job_failed"]
+    );
+
+    sb.kill_daemon();
+
+    assert_eq!(sb.await_plan("paused")["checkpoints"], paused["checkpoints"]);
+    sb.mission(["plan", "approve"]).exits(1);
+    assert_eq!(sb.mission(["cleanup", "--all", "--json"]).json()["cleaned"], json!([]));
+    sb.mission(["plan", "approve", "--skip", "crashes"]).ok();
+    sb.await_plan("completed");
+    assert!(!sb.files(plan.text("integrationBranch")).contains("half"));
+
     let jobs = json!([
         {"name": "bad", "prompt": "echo no luck; exit 1"},
         {"name": "after", "prompt": "touch after", "dependsOn": ["bad"]},
@@ -85,14 +113,4 @@ fn a_red_base_blames_no_job_and_a_sync_brings_in_the_fix() {
         mc.plan_reaches("completed");
         assert_eq!(mc.files(plan.text("integrationBranch")), ["a"]);
     }
-}
-
-#[test]
-fn tests_that_cannot_be_run_blame_no_job_and_are_tried_again() {
-    let mc = Lead::new();
-    let plan = mc.run_plan(json!({"train": {"wrap": ["cluster"]}, "jobs": [writer("a")]}), "paused");
-    assert_eq!(only_checkpoint(&plan), ["on_error", "", "infrastructure"]);
-    mc.sb.stand_in("cluster", "exec \"$@\"");
-    mc.ask("mc_plan_approve");
-    mc.plan_rests("completed");
 }

@@ -27,6 +27,22 @@ fn a_wrong_plan_is_refused_whole_and_a_check_creates_nothing() {
     checked.says("The plan is valid").says("Finish: branch").says("Jobs at once: 3");
     mc.ask("mc_jobs").says("No jobs found.");
     assert_eq!(mc.footprint(), before);
+
+    let sb = &mc.sb;
+
+    let plans = [
+        ("{name: a, prompt: x, dependsOn: [b]}\n- {name: b, prompt: x, dependsOn: [a]}", "a -> b -> a"),
+        ("{name: a, prompt: x, agent: nobody}", "nobody"),
+        ("{name: a, prompt: x}\nbaseBranch: nowhere", "nowhere"),
+    ];
+    for (rest, cause) in plans {
+        let file = sb.plan_file(format!("jobs:\n- {{name: fine, prompt: 'true'}}\n- {rest}\n"));
+        for verb in ["check", "run"] {
+            sb.mission(["plan", verb, &file]).exits(1).says(cause);
+        }
+    }
+    sb.assert_nothing_created();
+    sb.mission(["plan", "status"]).says("No active plan");
 }
 
 #[test]

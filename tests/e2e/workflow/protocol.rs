@@ -9,7 +9,7 @@ use super::{
 use crate::sandbox::{Fields, Sandbox, eventually_some, project};
 
 #[test]
-fn discovery_and_stray_messages_before_the_handshake_do_no_harm() {
+fn the_bridge_serves_any_client_in_any_folder() {
     let sb = Sandbox::new();
     let bridge = Bridge::spawn(sb.command("mission"));
     let meta = json!({
@@ -21,6 +21,15 @@ fn discovery_and_stray_messages_before_the_handshake_do_no_harm() {
     }
     bridge.write_line(r#"{"jsonrpc":"2.0","id":99,"result":{}}"#);
     bridge.initialize("tests").ok("mc_jobs", json!({})).says("No jobs found.");
+
+    // Agents get text alone, as structured content would hide it.
+    let bridge = Bridge::spawn(sb.command("mission")).initialize("claude-code");
+    assert!(bridge.ok("mc_jobs", json!({})).says("No jobs found.").json.is_null());
+
+    let mut mission = sb.command("mission");
+    mission.current_dir(&sb.home);
+    let bridge = Bridge::spawn(mission).initialize("tests");
+    bridge.refused("mc_launch", json!({"name": "a", "prompt": "true"}), "NOT_A_REPOSITORY");
 }
 
 #[test]
@@ -62,7 +71,7 @@ fn malformed_lines_and_calls_get_errors_and_the_bridge_goes_on() {
 }
 
 #[test]
-fn a_wait_blocks_no_other_call_and_can_be_cancelled_or_run_out() {
+fn a_wait_lasts_until_its_job_its_time_or_its_client_ends() {
     let mc = Lead::new();
     let gate = mc.sb.gate();
     mc.launch("slow", &gate.to_string());
@@ -72,46 +81,22 @@ fn a_wait_blocks_no_other_call_and_can_be_cancelled_or_run_out() {
     mc.refused("mc_wait", json!({"name": "slow", "timeout": "10ms"}), "TIMEOUT");
     gate.open();
     mc.finish(kept).ok().says("slow reached completed");
-}
 
-#[test]
-fn the_bridge_and_its_waits_outlive_the_daemon() {
-    let mc = Lead::new();
     let gate = mc.sb.gate();
-    mc.launch("slow", &gate.to_string());
-    let wait = mc.begin("mc_wait", json!({"name": "slow"}));
+    mc.launch("next", &gate.to_string());
+    let wait = mc.begin("mc_wait", json!({"name": "next"}));
     mc.ask("mc_jobs");
     mc.sb.kill_daemon();
     mc.launch("later", FOREVER);
     gate.open();
-    mc.finish(wait).ok().says("slow reached completed");
+    mc.finish(wait).ok().says("next reached completed");
 
     mc.sb.mission(["daemon", "stop"]).ok();
     mc.on("mc_kill", "later").says("Status: stopped");
-}
 
-#[test]
-fn the_bridge_ends_with_its_client_even_during_a_wait() {
-    let mc = Lead::new();
-    mc.launch("slow", FOREVER);
+    mc.launch("last", FOREVER);
     let mut bridge = Bridge::spawn(mc.sb.command("mission")).initialize("tests");
-    bridge.begin("mc_wait", json!({"name": "slow"}));
+    bridge.begin("mc_wait", json!({"name": "last"}));
     drop(bridge.child.stdin.take());
     assert!(eventually_some("the bridge ends", || bridge.child.try_wait().unwrap()).success());
-}
-
-#[test]
-fn agents_get_text_alone_as_structured_content_would_hide_it() {
-    let sb = Sandbox::new();
-    let bridge = Bridge::spawn(sb.command("mission")).initialize("claude-code");
-    assert!(bridge.ok("mc_jobs", json!({})).says("No jobs found.").json.is_null());
-}
-
-#[test]
-fn outside_a_repository_the_bridge_starts_and_its_tools_say_why_they_cannot_work() {
-    let sb = Sandbox::new();
-    let mut mission = sb.command("mission");
-    mission.current_dir(&sb.home);
-    let bridge = Bridge::spawn(mission).initialize("tests");
-    bridge.refused("mc_launch", json!({"name": "a", "prompt": "true"}), "NOT_A_REPOSITORY");
 }

@@ -21,7 +21,7 @@ fn refreshed(mc: &Lead) -> Value {
 }
 
 #[test]
-fn a_pull_request_has_the_jobs_work_its_report_and_the_repositorys_template() {
+fn a_pull_request_has_the_text_that_is_given_or_else_the_report_and_the_template() {
     let mc = Lead::new();
     mc.sb.commit(".github/PULL_REQUEST_TEMPLATE.md", "## Checklist\n");
     let github = GitHub::new(&mc.sb);
@@ -37,23 +37,19 @@ fn a_pull_request_has_the_jobs_work_its_report_and_the_repositorys_template() {
     );
     assert!(flag(call, "--body").contains("Added a file") && flag(call, "--body").contains("## Checklist"));
     assert!(!call.contains(&"--draft".to_owned()));
-}
 
-#[test]
-fn title_body_and_draft_reach_gh_as_text() {
-    let mc = Lead::new();
-    let github = GitHub::new(&mc.sb);
-    mc.committed("job", "a", "a");
+    std::fs::remove_file(mc.sb.root.join("gh/open")).unwrap();
+    mc.committed("other", "a", "a");
     let title = "--web $(date) \"x\"";
     let body = "one\n`two`";
-    mc.ok("mc_pr", json!({"name": "job", "title": title, "body": body, "draft": true}));
-    let call = &github.creations()[0];
+    mc.ok("mc_pr", json!({"name": "other", "title": title, "body": body, "draft": true}));
+    let call = &github.creations()[1];
     assert_eq!([flag(call, "--title"), flag(call, "--body")], [title, body]);
     assert!(call.contains(&"--draft".to_owned()));
 }
 
 #[test]
-fn asking_again_after_a_rebase_updates_the_same_pull_request() {
+fn asking_again_replaces_our_own_commits_and_never_someone_elses() {
     let mc = Lead::new();
     let github = opened(&mc);
     mc.sb.commit("news", "x");
@@ -61,12 +57,7 @@ fn asking_again_after_a_rebase_updates_the_same_pull_request() {
     mc.on("mc_pr", "job").says(URL);
     assert_eq!(github.tip("mc/job"), mc.sb.git(["rev-parse", "mc/job"]));
     assert_eq!(github.creations().len(), 1);
-}
 
-#[test]
-fn someone_elses_commits_on_the_pushed_branch_are_never_overwritten() {
-    let mc = Lead::new();
-    let github = opened(&mc);
     mc.sb.sh("git clone -qb mc/job ../origin.git ../other; cd ../other; git commit -qm theirs --allow-empty; git push -q");
     let theirs = github.tip("mc/job");
     mc.sb.git(["fetch", "-q"]);
@@ -88,9 +79,40 @@ fn a_missing_origin_or_a_failing_gh_is_named() {
 }
 
 #[test]
-fn the_stage_follows_what_gh_says() {
+fn the_stage_follows_what_gh_has_last_said_of_the_present_head() {
     let mc = Lead::new();
     let github = opened(&mc);
+    let faults = [
+        ("echo '<html>'; exit", "malformed"),
+        (r#"echo '{"data":{"repository":{"n7":{"state":"OPEN"}}}}'; exit"#, "malformed"),
+        ("echo 'HTTP 503' >&2; exit 1", "HTTP 503"),
+    ];
+    for (script, words) in faults {
+        github.before("graphql", "");
+        assert_eq!(refreshed(&mc)["stage"], "ready_to_merge");
+        github.before("graphql", script);
+        let listed =
+            mc.ok("mc_prs", json!({"refresh": true})).says("job [in_review]").says("checks: passing");
+        listed.says("refresh failed").says(words);
+    }
+
+    github.before("graphql", "");
+    assert_eq!(refreshed(&mc)["stage"], "ready_to_merge");
+
+    // Nothing is known of the new head while GitHub has not answered.
+    let gate = mc.sb.gate();
+    github.before("graphql", &gate.to_string());
+    mc.sb.git_in(mc.worktree("job"), ["commit", "-qm", "more", "--allow-empty"]);
+    mc.on("mc_pr", "job");
+    assert_eq!(mc.job("job")["stage"], "in_review");
+
+    let head = github.tip("mc/job");
+    github
+        .set_facts(json!({"headRefOid": head, "statusCheckRollup": rollup(json!([check_run(Value::Null)]))}));
+    gate.open();
+    let job = refreshed(&mc);
+    assert_eq!([job.text("stage"), job["pullRequest"].text("head")], ["in_review", &head]);
+
     let cases = [
         (json!({}), "ready_to_merge"),
         (json!({"statusCheckRollup": null, "reviewDecision": ""}), "ready_to_merge"),
@@ -108,46 +130,6 @@ fn the_stage_follows_what_gh_says() {
         assert_eq!(refreshed(&mc)["stage"], stage, "{changes}");
         mc.ask("mc_jobs").says(&format!("pull request: {stage}"));
         mc.on("mc_status", "job").says(&format!("Pull request: [{stage}] {URL}"));
-    }
-}
-
-#[test]
-fn a_new_head_is_not_ready_on_the_strength_of_the_old_ones_checks() {
-    let mc = Lead::new();
-    let github = opened(&mc);
-    assert_eq!(refreshed(&mc)["stage"], "ready_to_merge");
-
-    // Nothing is known of the new head while GitHub has not answered.
-    let gate = mc.sb.gate();
-    github.before("graphql", &gate.to_string());
-    mc.sb.git_in(mc.worktree("job"), ["commit", "-qm", "more", "--allow-empty"]);
-    mc.on("mc_pr", "job");
-    assert_eq!(mc.job("job")["stage"], "in_review");
-
-    let head = github.tip("mc/job");
-    github
-        .set_facts(json!({"headRefOid": head, "statusCheckRollup": rollup(json!([check_run(Value::Null)]))}));
-    gate.open();
-    let job = refreshed(&mc);
-    assert_eq!([job.text("stage"), job["pullRequest"].text("head")], ["in_review", &head]);
-}
-
-#[test]
-fn a_malformed_or_failed_refresh_keeps_the_facts_and_removes_readiness() {
-    let mc = Lead::new();
-    let github = opened(&mc);
-    let faults = [
-        ("echo '<html>'; exit", "malformed"),
-        (r#"echo '{"data":{"repository":{"n7":{"state":"OPEN"}}}}'; exit"#, "malformed"),
-        ("echo 'HTTP 503' >&2; exit 1", "HTTP 503"),
-    ];
-    for (script, words) in faults {
-        github.before("graphql", "");
-        assert_eq!(refreshed(&mc)["stage"], "ready_to_merge");
-        github.before("graphql", script);
-        let listed =
-            mc.ok("mc_prs", json!({"refresh": true})).says("job [in_review]").says("checks: passing");
-        listed.says("refresh failed").says(words);
     }
 }
 
@@ -192,22 +174,4 @@ fn commits_that_are_not_the_jobs_are_named() {
     mc.on("mc_pr", "job").says("also carries 1 commit that origin/main lacks").says(&unpushed[..10]);
     let plan = mc.sb.plan_file(json!({"jobs": [{"name": "b", "prompt": "true"}]}));
     mc.sb.mission(["plan", "check", &plan]).says("also carries");
-}
-
-#[test]
-fn a_branch_that_is_only_on_a_remote_is_found() {
-    let mc = Lead::new();
-    let sb = &mc.sb;
-    let _github = GitHub::new(sb);
-    sb.commit("theirs", "x");
-    sb.sh("git push -q origin main:fix main:release main:both; git reset -q --hard HEAD~");
-    sb.sh("git remote add other ../origin.git; git update-ref refs/remotes/other/both main");
-    let on_branch = sb.json(["launch", "a", "true", "--branch", "fix"])["job"].take();
-    let from_base = sb.json(["launch", "b", "true", "--base", "release"])["job"].take();
-    assert!([&on_branch, &from_base].iter().all(|job| sb.exists(format!("{}/theirs", job.text("worktree")))));
-    assert_eq!(
-        [&*sb.git(["config", "branch.fix.remote"]), from_base.text("targetBranch")],
-        ["origin", "release"]
-    );
-    sb.mission(["launch", "c", "true", "--base", "both"]).exits(1).says("origin/both or other/both");
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::lead::{FOREVER, Lead};
+use super::lead::Lead;
 use crate::sandbox::Fields;
 
 #[test]
@@ -57,18 +57,4 @@ fn whatever_needs_a_person_is_announced_in_tmux_and_in_the_overview() {
 
     mc.run_plan(json!({"mode": "supervisor", "jobs": [{"name": "gated", "prompt": "touch a"}]}), "paused");
     person.shows("gated");
-}
-
-#[test]
-fn the_overview_follows_jobs_from_none_to_stopped() {
-    let mc = Lead::new();
-    mc.ask("mc_overview").says("No active plan").says("No jobs found.").omits("Alerts");
-    mc.ask("mc_attention").says("Nothing needs attention.");
-    mc.launch("one", FOREVER);
-    mc.launch("two", FOREVER);
-    mc.ask("mc_overview").says("Jobs (2 running)").says("branch: mc/one").says("branch: mc/two");
-    mc.on("mc_kill", "one");
-    mc.ask("mc_overview").says("one [stopped]").says("two [running]");
-    mc.on("mc_kill", "two");
-    mc.ask("mc_overview").says("Jobs (0 running)").says("two [stopped]");
 }

@@ -2,10 +2,7 @@
 
 use serde_json::json;
 
-use super::{
-    github::GitHub,
-    lead::{FOREVER, Lead, writer},
-};
+use super::{github::GitHub, lead::Lead};
 use crate::sandbox::Fields;
 
 #[test]
@@ -79,16 +76,4 @@ fn a_job_in_conflict_pauses_its_plan_and_merges_after_a_fix_by_hand() {
     mc.ok("mc_plan_approve", json!({"retry": "late"}));
     mc.plan_rests("completed");
     assert_eq!(mc.sb.git(["show", &format!("{branch}:README.md")]), "late");
-}
-
-#[test]
-fn a_merged_job_that_gains_work_needs_a_rebase_and_a_retry_merges_that_too() {
-    let mc = Lead::new();
-    let plan = mc.ok("mc_plan", json!({"jobs": [writer("a"), {"name": "slow", "prompt": FOREVER}]}));
-    mc.reaches("a", "merged");
-    mc.sb.sh_in(mc.worktree("a"), "touch more; git add more; git commit -qm more");
-    mc.reaches("a", "needs_rebase");
-    mc.ok("mc_plan_approve", json!({"retry": "a"}));
-    mc.reaches("a", "merged");
-    assert_eq!(mc.files(plan.json["plan"].text("integrationBranch")), ["a", "more"]);
 }

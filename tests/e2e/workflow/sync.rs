@@ -22,17 +22,6 @@ fn a_rebase_replays_the_job_and_a_merge_keeps_its_commits() {
 }
 
 #[test]
-fn a_sync_keeps_uncommitted_work() {
-    let mc = Lead::new();
-    mc.committed("job", "own", "work");
-    let worktree = mc.worktree("job");
-    mc.sb.sh_in(&worktree, "echo edited > own; echo new > untracked");
-    mc.sb.commit("news", "x");
-    mc.on("mc_sync", "job");
-    assert_eq!(mc.sb.sh_in(&worktree, "cat own untracked news"), "edited\nnew\nx");
-}
-
-#[test]
 fn a_sync_that_conflicts_names_the_files_and_changes_nothing() {
     let mc = Lead::new();
     mc.committed("job", "README.md", "ours");
@@ -47,7 +36,7 @@ fn a_sync_that_conflicts_names_the_files_and_changes_nothing() {
 }
 
 #[test]
-fn a_sync_from_origin_fetches_first_and_leaves_the_local_target() {
+fn a_sync_brings_in_its_source_and_keeps_all_of_the_jobs_work() {
     let mc = Lead::new();
     mc.committed("job", "own", "work");
     GitHub::new(&mc.sb).push_file("upstream");
@@ -56,15 +45,18 @@ fn a_sync_from_origin_fetches_first_and_leaves_the_local_target() {
     assert_eq!(mc.files("mc/job"), ["own", "upstream"]);
     assert!(mc.files("main").is_empty());
     mc.on("mc_diff", "job").says("b/own").omits("upstream");
-}
 
-#[test]
-fn a_sync_keeps_work_that_was_merged_into_another_branch() {
-    let mc = Lead::new();
-    mc.committed("job", "own", "work");
-    mc.sb.git(["branch", "staging"]);
-    mc.sb.mission(["merge", "job", "--into", "staging"]).ok();
+    mc.committed("loose", "own", "work");
+    let worktree = mc.worktree("loose");
+    mc.sb.sh_in(&worktree, "echo edited > own; echo new > untracked");
     mc.sb.commit("news", "x");
-    mc.on("mc_sync", "job").says("Synced");
-    assert_eq!(mc.files("mc/job"), ["news", "own"]);
+    mc.on("mc_sync", "loose");
+    assert_eq!(mc.sb.sh_in(&worktree, "cat own untracked news"), "edited\nnew\nx");
+
+    mc.committed("staged", "own", "work");
+    mc.sb.git(["branch", "staging"]);
+    mc.sb.mission(["merge", "staged", "--into", "staging"]).ok();
+    mc.sb.commit("news", "y");
+    mc.on("mc_sync", "staged").says("Synced");
+    assert_eq!(mc.files("mc/staged"), ["news", "own"]);
 }
