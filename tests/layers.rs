@@ -6,6 +6,7 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
     path::Path,
+    sync::LazyLock,
 };
 
 use regex::Regex;
@@ -54,6 +55,34 @@ fn paths(source: &str) -> Vec<String> {
     found
 }
 
+/// Where each item is defined that a layer exports from its root: `crate::model::Job` is `crate::model::job::Job`.
+static EXPORTS: LazyLock<BTreeMap<String, String>> = LazyLock::new(|| {
+    let mut exports = BTreeMap::new();
+    for layer in ["engine", "model", "system"] {
+        let root = &sources_within(layer)[layer];
+        for statement in EXPORT.find_iter(root) {
+            for path in paths(statement.as_str()) {
+                let path = path.trim_start_matches("self::");
+                let name = path.rsplit("::").next().unwrap();
+                exports.insert(format!("crate::{layer}::{name}"), format!("crate::{layer}::{path}"));
+            }
+        }
+    }
+    exports
+});
+
+static EXPORT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)^pub(\(crate\))? use [^;]*;").unwrap());
+
+/// The paths that a file's code names, each leading to where the item is defined.
+fn used_paths(source: &str) -> Vec<String> {
+    let code = EXPORT.replace_all(without_unit_tests(source), "");
+    let defined = |path: String| {
+        let item = path.split("::").take(3).collect::<Vec<_>>().join("::");
+        EXPORTS.get(&item).cloned().unwrap_or(path)
+    };
+    paths(&code).into_iter().map(defined).collect()
+}
+
 /// Unit tests come last in a file, and may import what they like.
 fn without_unit_tests(source: &str) -> &str {
     source.split("#[cfg(test)]\nmod tests {").next().unwrap()
@@ -79,12 +108,11 @@ fn check(modules: &[&str], allowed: impl Fn(&str) -> bool) {
         if modules.contains(&place[0]) {
             unseen.retain(|module| *module != place[0]);
             let source = fs::read_to_string(&file).unwrap();
-            let code = without_unit_tests(&source);
             let to_root = "super::".repeat(place.len());
             let absolute = |path: String| {
                 path.strip_prefix(&to_root).map_or(path.clone(), |rest| format!("crate::{rest}"))
             };
-            let refused = paths(code).into_iter().map(absolute).filter(|path| !allowed(path));
+            let refused = used_paths(&source).into_iter().map(absolute).filter(|path| !allowed(path));
             faults.extend(refused.map(|path| format!("src/{name} uses {path}")));
         }
     }
@@ -95,7 +123,7 @@ fn check(modules: &[&str], allowed: impl Fn(&str) -> bool) {
 /// Whether the path is in another crate, or under one of these parts of ours.
 fn within(path: &str, parts: &[&[&str]]) -> bool {
     path.strip_prefix("crate::")
-        .is_none_or(|ours| is_under(ours, &["refuse", "VERSION"]) || is_under(ours, &parts.concat()))
+        .is_none_or(|ours| is_under(ours, &["VERSION"]) || is_under(ours, &parts.concat()))
 }
 
 #[test]
@@ -135,8 +163,7 @@ fn sources_within(folder: &str) -> BTreeMap<String, String> {
 fn imports_within(folder: &str) -> BTreeMap<String, BTreeSet<String>> {
     let sources = sources_within(folder);
     let imports = |(module, source): (&String, &String)| {
-        let code = without_unit_tests(source);
-        let files = paths(code).into_iter().filter_map(|path| {
+        let files = used_paths(source).into_iter().filter_map(|path| {
             let path = resolve(module, &path)?;
             // The longest module that the path starts with defines the item. Outside `folder` the path stands.
             Some(sources.keys().rfind(|file| is_under(&path, &[file])).cloned().unwrap_or(path))

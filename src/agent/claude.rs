@@ -17,12 +17,7 @@ use super::{
 };
 use crate::{
     config::profiles,
-    model::{
-        agent::fault::Fault,
-        env::Env,
-        id::Time,
-        usage::{Cost, Usage},
-    },
+    model::{Env, Fault, Time, Usage, usage::Cost},
 };
 
 /// Claude Code tells its cost and quotas only to its status line. Ours takes the place of the user's, and runs it.

@@ -13,12 +13,7 @@ use super::{
     },
     transcript::record::{Record, count, entries, first_entry, text},
 };
-use crate::model::{
-    agent::fault::Fault,
-    error::{Context, Reason, Result},
-    id::Time,
-    usage::{Quota, Usage},
-};
+use crate::model::{Context, Fault, Reason, Result, Time, Usage, usage::Quota};
 
 /// Codex gives a server only the variables that are listed.
 const FORWARDED: [&str; 10] = [

@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     config::profiles,
-    model::{env::Env, error::Result, usage::Usage},
+    model::{Env, Result, Usage},
 };
 
 /// Trust in a checkout passes to its worktrees.

@@ -9,11 +9,8 @@ use std::{
 use serde_json::{Value, json};
 
 use crate::model::{
-    agent::{fault::Fault, signals::Hook},
-    error::{Context, Reason, Result},
-    id::Time,
-    text,
-    usage::{Cost, Quota, Usage},
+    Context, Fault, Hook, Reason, Result, Time, Usage, text,
+    usage::{Cost, Quota},
 };
 
 const MAX_TEXT: usize = 8 << 10;

@@ -5,11 +5,12 @@ use std::{fs, path::Path};
 use super::bundled::BUNDLED;
 use crate::{
     config::agents::Library,
-    model::agent::{
-        Invocation,
-        dialog::DialogKind,
-        screen_rules::{Evidence, Rules},
-        signals::Look,
+    model::{
+        DialogKind, Look,
+        agent::{
+            Invocation,
+            screen_rules::{Evidence, Rules},
+        },
     },
 };
 

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     engine::{
-        access::Operation,
+        Operation,
         find::find_job,
         job::batch::Jobs,
         setup::integrate,
@@ -25,9 +25,8 @@ use crate::{
             send::{drop_messages, send},
         },
     },
-    model::agent::dialog::Answer,
+    model::{agent::dialog::Answer, refuse},
     proto::{agent_service_server::AgentService, *},
-    refuse,
 };
 
 #[tonic::async_trait]

@@ -12,21 +12,11 @@ use super::{
 use crate::{
     engine::Skipped,
     model::{
-        agent::dialog::{Dialog, DialogKind},
+        Blocker, Context, Detected, Dialog, DialogKind, FailureKind, Job, JobState, LandAs, Plan,
+        PullRequest, Reason, Result, Time, World,
         concerns::concern::Concern,
-        error::{Context, Reason, Result},
-        failure::FailureKind,
-        id::Time,
-        job::{Attempt, Job, report::Report, review::Submission, state::JobState},
-        plan::Plan,
-        pull_request::PullRequest,
-        rules::{
-            blocker::{Blocker, Limit},
-            checkpoint::Checkpoint,
-            radar::is_on_radar,
-            reviewers::review_requests,
-        },
-        settings::{Detected, LandAs},
+        job::{Attempt, report::Report, review::Submission},
+        rules::{blocker::Limit, checkpoint::Checkpoint, radar::is_on_radar, reviewers::review_requests},
         usage::Total,
         view::{
             action::{Action, Subject, next_commands},
@@ -34,7 +24,6 @@ use crate::{
             offers::Offers,
             wait::Baseline,
         },
-        world::World,
     },
     proto,
     system::clock,

@@ -5,10 +5,7 @@ use tonic::{Request, Response};
 use super::{Api, Reply, convert};
 use crate::{
     engine::{status_line::register_tmux, supervise::hook::pane_viewed},
-    model::{
-        error::{Context, Reason, Result},
-        id::RunId,
-    },
+    model::{Context, Reason, Result, RunId},
     proto::{daemon_service_server::DaemonService, *},
 };
 

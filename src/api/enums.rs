@@ -3,10 +3,7 @@
 
 use crate::{
     engine,
-    model::{
-        self,
-        error::{Error, Reason, Result},
-    },
+    model::{self, Error, Reason, Result},
     proto,
 };
 

@@ -6,7 +6,7 @@ use tonic::Request;
 use super::{Api, Replies, Reply, convert, enums::ApiEnum};
 use crate::{
     engine::events::{Coverage, coverage, filter, subscribe},
-    model::{self, error::Error},
+    model::{self, Error},
     proto::{Event, EventsRequest, event_service_server::EventService},
     system::clock,
 };

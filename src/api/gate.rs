@@ -2,13 +2,7 @@
 
 use crate::{
     engine::{gate::RunNews, owners::test_runs::Progress},
-    model::{
-        gate::{
-            Gate,
-            check::{Check, CheckOutcome, CheckResult, LeftOut},
-        },
-        train::test_run::TestRun,
-    },
+    model::{Check, CheckOutcome, CheckResult, Gate, TestRun, gate::check::LeftOut},
     proto::{self, check_outcome},
 };
 

@@ -13,8 +13,7 @@ use super::{
 use crate::{
     config::JobFile,
     engine::{
-        Engine,
-        access::Operation,
+        Engine, Operation,
         find::find_job,
         job::{
             attach::attach,
@@ -39,18 +38,8 @@ use crate::{
         review::{inspect::inspected, show::diff},
         supervise::lead::note_shown,
     },
-    model::{
-        self,
-        error::{Reason, Result},
-        id::Owner,
-        job::Role,
-        name::Name,
-        settings::Setup,
-        text,
-        view::wait::Until,
-    },
+    model::{self, Name, Owner, Reason, Result, Role, Setup, refuse, text, view::wait::Until},
     proto::{job_service_server::JobService, *},
-    refuse,
     system::clock,
 };
 

@@ -28,11 +28,8 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tonic::{Response, Status, service::Routes};
 
 use crate::{
-    engine::{
-        Caller, Engine,
-        access::{Operation, Permit},
-    },
-    model::error::{Context, Error, Reason, Result},
+    engine::{Caller, Engine, Operation, Permit},
+    model::{Context, Error, Reason, Result},
     proto::{self, MAX_MESSAGE},
 };
 

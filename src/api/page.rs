@@ -1,7 +1,7 @@
 //! Pages of a list. A token holds the last item's sort key, so items that come or go between two
 //! pages shift no others.
 
-use crate::model::error::{Reason, Result};
+use crate::model::{Reason, Result};
 
 pub struct Page<T> {
     pub items: Vec<T>,

@@ -12,8 +12,7 @@ use super::{
 use crate::{
     config::{JobFile, PlanSource},
     engine::{
-        Caller, Engine,
-        access::{Operation, Permit},
+        Caller, Engine, Operation, Permit,
         find::{find_plan, require_plan},
         job::refresh::fresh_world,
         plan::{
@@ -26,12 +25,11 @@ use crate::{
             write::{Written, collect_plan, plan_from_issues, start_planner},
         },
     },
-    model::{error::Result, id::PlanId, world::World},
+    model::{PlanId, Result, World, refuse},
     proto::{
         ApprovePlanRequest, DraftPlanReply, DraftPlanRequest, Plan, PlanFileRequest, PlanReply, PlanRequest,
         WaitPlanRequest, plan_service_server::PlanService,
     },
-    refuse,
 };
 
 /// A watcher gets the whole plan each time, so the larger it is, the less often.

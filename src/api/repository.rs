@@ -11,7 +11,7 @@ use super::{
 use crate::{
     config,
     engine::{
-        access::Operation,
+        Operation,
         act::{ActionRequest, act},
         choices::choices,
         doctor,
@@ -19,13 +19,8 @@ use crate::{
         setup::init,
         summary::summary,
     },
-    model::{
-        error::{Context, Reason, Result},
-        id::Owner,
-        view::action::ActionKind,
-    },
+    model::{Context, Owner, Reason, Result, refuse, view::action::ActionKind},
     proto::{repository_service_server::RepositoryService, *},
-    refuse,
 };
 
 pub fn diagnosis(checks: Vec<doctor::Check>) -> DoctorReply {

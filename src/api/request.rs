@@ -7,12 +7,8 @@ use serde_json::{Map, Value};
 use crate::{
     config::profiles,
     engine::{Caller, job::batch::Jobs},
-    model::{
-        error::{Context, Error, Reason, Result},
-        id::{PaneId, RequestKey, stable_hash},
-    },
+    model::{Context, Error, PaneId, Reason, RequestKey, Result, id::stable_hash, refuse},
     proto::{self, HasCaller},
-    refuse,
 };
 
 /// proto3 has no other way to leave a text out.

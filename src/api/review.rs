@@ -9,19 +9,18 @@ use super::{
 };
 use crate::{
     engine::{
-        access::Operation,
+        Operation,
         review::{
             comment, show,
             submit::{Decision, submit},
         },
     },
     git::patch,
-    model::job::review,
+    model::{job::review, refuse},
     proto::{
         AddCommentRequest, Comment, CommentsReply, DeleteCommentsRequest, FilePatch, GetReviewRequest, Hunk,
         Patch, Review, SubmitReviewReply, SubmitReviewRequest, review_service_server::ReviewService,
     },
-    refuse,
 };
 
 fn parse_comment(comment: Comment) -> review::Comment {

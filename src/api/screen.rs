@@ -6,7 +6,7 @@ use futures::{Stream, stream};
 
 use crate::{
     engine::{Engine, owners::panes::Redraws},
-    model::{error::Result, id::JobId, world::World},
+    model::{JobId, Result, World},
     proto::CaptureReply,
     screen::Capture,
 };

@@ -3,8 +3,7 @@
 use super::convert::{parse_duration, time};
 use crate::{
     model::{
-        budget::Budget,
-        error::Result,
+        Budget, Result,
         job::Meter,
         usage::{Cost, Total},
     },

@@ -3,7 +3,7 @@
 use tonic::{Code, Status};
 use tonic_types::{ErrorDetails, StatusExt};
 
-use crate::model::error::{Error, Reason};
+use crate::model::{Error, Reason};
 
 /// A status travels in a header, twice over and escaped, and clients cap those at 8 KiB.
 const MAX_TEXT_BYTES: usize = 1600;

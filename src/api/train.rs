@@ -12,8 +12,7 @@ use super::{
 };
 use crate::{
     engine::{
-        Engine,
-        access::Operation,
+        Engine, Operation,
         gate::{list_checks, test_head},
         job::{
             batch::Jobs,
@@ -26,10 +25,7 @@ use crate::{
         },
         train::test_log::test_log,
     },
-    model::{
-        self,
-        world::{World, finding::Against, step::Step},
-    },
+    model::{self, Step, World, world::finding::Against},
     proto::{train_service_server::TrainService, *},
     system::clock,
 };

@@ -13,7 +13,7 @@ use tokio::{sync::watch, time::Instant};
 use super::{convert, train};
 use crate::{
     engine::{Engine, job::refresh::fresh_world},
-    model::{error::Result, id::TestRunId, world::World},
+    model::{Result, TestRunId, World},
     proto::{AttentionItem, Job, Plan, Train, WatchReply},
 };
 

@@ -12,11 +12,8 @@ use super::{
 };
 use crate::{
     model::{
-        gate::{
-            CiInstall,
-            check::{CheckKind, Script, Shell},
-            paths::PathFilter,
-        },
+        CheckKind, Script,
+        gate::{CiInstall, check::Shell, paths::PathFilter},
         paths,
         pattern::{Pattern, pattern},
         text,

@@ -7,9 +7,9 @@ use strum::VariantArray;
 use super::findings::Findings;
 use crate::{
     model::{
+        Check, CheckKind, Gate, Script,
         gate::{
-            Gate,
-            check::{Check, CheckKey, CheckKind, LeftOut, ProjectId, Script},
+            check::{CheckKey, LeftOut, ProjectId},
             paths::PathFilter,
         },
         id::stable_hash,

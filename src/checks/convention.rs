@@ -9,10 +9,8 @@ use super::{
 };
 use crate::{
     model::{
-        gate::{
-            check::{CheckKind, ProjectId, Script},
-            paths::PathFilter,
-        },
+        CheckKind, Script,
+        gate::{check::ProjectId, paths::PathFilter},
         paths,
     },
     toolchain::Project,

@@ -4,10 +4,8 @@ use std::collections::BTreeSet;
 
 use crate::{
     model::{
-        gate::{
-            CiInstall,
-            check::{CheckKind, ProjectId},
-        },
+        CheckKind,
+        gate::{CiInstall, check::ProjectId},
         paths, text,
     },
     toolchain::{Project, Projects},

@@ -13,11 +13,9 @@ use super::{
 };
 use crate::{
     model::{
+        CheckKind, Script,
         concerns::shell::has_shell_shebang,
-        gate::{
-            CiInstall,
-            check::{CheckKind, Script},
-        },
+        gate::CiInstall,
         paths,
         pattern::{Pattern, pattern},
         text,

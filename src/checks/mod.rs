@@ -26,11 +26,8 @@ pub use unchecked::unchecked;
 use self::collect::Collector;
 use crate::{
     model::{
-        gate::{
-            Gate,
-            check::{Check, CheckKey, CheckKind, Script},
-            paths::PathFilter,
-        },
+        Check, CheckKind, Gate, Script,
+        gate::{check::CheckKey, paths::PathFilter},
         paths,
         settings::{REPOSITORY_FILE, WrittenCheck},
     },

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use crate::{
     model::{
+        Gate,
         concerns::concern::{Concern, ConcernKind},
-        gate::Gate,
         paths,
     },
     toolchain::{Project, Projects},

@@ -15,9 +15,8 @@ use clap::{
 use super::{complete, session::Session};
 use crate::{
     client,
-    model::error::{Context, Reason, Result},
+    model::{Context, Reason, Result, refuse},
     proto::Budget,
-    refuse,
 };
 
 /// The API's limits, in MiB. Reading stops there, so an endless file is refused too.

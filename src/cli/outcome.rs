@@ -6,7 +6,7 @@ use tonic::{Code, Status};
 
 use crate::{
     client::{self, Client},
-    model::{error::Error, text},
+    model::{Error, text},
 };
 
 pub type CliResult<T = Exit> = Result<T, Failure>;

@@ -10,10 +10,7 @@ use indicatif::{ProgressBar, ProgressFinish};
 use serde::Serialize;
 
 use super::outcome::{CliResult, Exit, Failure};
-use crate::model::{
-    error::{Context, Reason},
-    text,
-};
+use crate::model::{Context, Reason, text};
 
 /// Whether anyone still reads stdout.
 #[derive(PartialEq)]

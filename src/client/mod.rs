@@ -21,9 +21,9 @@ use tonic_types::{ErrorDetails, StatusExt};
 
 use crate::{
     config::profiles::PROFILES,
-    model::error::{Context, Error, Reason},
+    model::{Context, Error, Reason},
     proto::{self, Caller, HasCaller, MAX_MESSAGE},
-    system::home::Home,
+    system::Home,
 };
 
 #[derive(Clone)]

@@ -6,8 +6,8 @@ use tokio::{io::AsyncReadExt, net::UnixStream, process::Command};
 
 use crate::{
     config::profiles,
-    model::error::{Context, Reason, Result},
-    system::{home::Home, process::blocking},
+    model::{Context, Reason, Result},
+    system::{Home, blocking},
 };
 
 pub async fn reach(home: &Home, socket: &Path) -> Result<UnixStream> {

@@ -11,12 +11,7 @@ use super::{
 };
 use crate::{
     agent::bundled::{BUNDLED_FILES, bundled},
-    model::{
-        agent::{Agent, screen_rules::Rules, signals::Hook},
-        error::{Reason, Result},
-        text,
-    },
-    refuse,
+    model::{Agent, Hook, Reason, Result, agent::screen_rules::Rules, refuse, text},
 };
 
 static PARSED: LazyLock<Result<BTreeMap<&str, AgentFile>>> = LazyLock::new(|| {

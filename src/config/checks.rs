@@ -4,15 +4,12 @@ use super::{
     file::CheckFile,
     yaml::{List, items},
 };
-use crate::{
-    model::{
-        error::{Reason, Result},
-        gate::check::TESTS,
-        settings::{WrittenCheck, inner_path},
-        text,
-        touch_set::TouchSet,
-    },
+use crate::model::{
+    Reason, Result, TouchSet,
+    gate::check::TESTS,
     refuse,
+    settings::{WrittenCheck, inner_path},
+    text,
 };
 
 const MAX_CHECKS: usize = 200;

@@ -6,9 +6,9 @@ use super::yaml::{List, Span, mapping, unquoted};
 use crate::{
     agent::transcript::TranscriptFormat,
     model::{
-        agent::{screen_rules::Rule, signals::Hook},
-        plan::{Finish, PlanMode},
-        settings::{History, LandAs, MergeStrategy, Mode, OnIdle, Placement},
+        Finish, History, Hook, LandAs, Mode, OnIdle, PlanMode,
+        agent::screen_rules::Rule,
+        settings::{MergeStrategy, Placement},
         words,
     },
 };

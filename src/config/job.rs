@@ -3,16 +3,9 @@
 use std::sync::LazyLock;
 
 use super::{add_setup, budget, file::JobFile, yaml::items};
-use crate::{
-    model::{
-        error::{Context, Reason, Result},
-        job::JobOptions,
-        name::Name,
-        settings::{Mode, Settings, inner_path},
-        touch_set::TouchSet,
-        view::prompt,
-    },
-    refuse,
+use crate::model::{
+    Context, Mode, Name, Reason, Result, Settings, TouchSet, job::JobOptions, refuse, settings::inner_path,
+    view::prompt,
 };
 
 pub struct JobDraft {

@@ -35,21 +35,16 @@ use strum::VariantArray;
 use yaml::items;
 
 pub use crate::model::settings::REPOSITORY_FILE;
-use crate::{
-    model::{
-        agent::Agent,
-        budget::Budget,
-        commit_message,
-        concerns::concern::ConcernKind,
-        error::{Context, Reason, Result},
-        resolve::{Remedy, Resolver},
-        settings::{
-            Checks, DashboardKey, JobLimits, LandAs, MergeStrategy, OnIdle, Placement, PullRequestSettings,
-            Recipe, ReviewSettings, Settings, Setup, Unattended, WrittenCheck,
-        },
-        touch_set::TouchSet,
-    },
+use crate::model::{
+    Agent, Budget, Context, JobLimits, LandAs, OnIdle, Reason, Recipe, Result, Settings, Setup, TouchSet,
+    commit_message,
+    concerns::concern::ConcernKind,
     refuse,
+    resolve::{Remedy, Resolver},
+    settings::{
+        Checks, DashboardKey, MergeStrategy, Placement, PullRequestSettings, ReviewSettings, Unattended,
+        WrittenCheck,
+    },
 };
 
 const MAX_SPARES: u32 = 32;

@@ -7,16 +7,9 @@ use super::{
     file::{JobFile, PlanFile},
     read_bounded, yaml,
 };
-use crate::{
-    model::{
-        budget::Budget,
-        error::{Context, Error, Reason, Result},
-        name::Name,
-        plan::{Finish, PlanMode, graph::Graph},
-        settings::{OnIdle, Settings},
-        view::prompt::MAX_PROMPT,
-    },
-    refuse,
+use crate::model::{
+    Budget, Context, Error, Finish, Name, OnIdle, PlanMode, Reason, Result, Settings, plan::graph::Graph,
+    refuse, view::prompt::MAX_PROMPT,
 };
 
 const MAX_JOBS: usize = 10_000;

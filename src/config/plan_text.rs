@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::model::error::{Context, Reason, Result};
+use crate::model::{Context, Reason, Result};
 
 #[derive(Serialize)]
 pub struct PlanText {

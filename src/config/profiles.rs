@@ -11,7 +11,7 @@ use serde::Deserialize;
 use super::yaml;
 use crate::{
     agent::bundled::bundled,
-    model::{env::Env, error::Reason},
+    model::{Env, Reason},
 };
 
 /// A variable's name may have a `*` at its start or its end.

@@ -1,7 +1,7 @@
 //! What a plan file changes in a plan that is live. A key that the file leaves out stays as it is.
 
 use super::file::ConfigFile;
-use crate::model::{plan::PlanMode, settings::Settings};
+use crate::model::{PlanMode, Settings};
 
 pub struct Revision {
     pub(super) keys: ConfigFile,

@@ -1,7 +1,7 @@
 //! The files that `mission init` writes.
 
 use super::profiles::PREFERRED;
-use crate::model::settings::History;
+use crate::model::History;
 
 pub const EXAMPLE_PLAN_FILE: &str = "mission-plan.yaml";
 

@@ -1,7 +1,7 @@
 //! What config and plan files may say, and what is refused.
 
 use super::*;
-use crate::model::error::Error;
+use crate::model::Error;
 
 const MIB: usize = 1 << 20;
 const ONE_JOB: &str = "jobs: [{name: a, prompt: x}]";

@@ -9,13 +9,10 @@ use serde::{
     de::{self, DeserializeOwned, IntoDeserializer, Visitor, value},
 };
 
-use crate::{
-    model::{
-        error::{Error, Reason, Result},
-        pattern::{Pattern, pattern},
-        text,
-    },
-    refuse,
+use crate::model::{
+    Error, Reason, Result,
+    pattern::{Pattern, pattern},
+    refuse, text,
 };
 
 pub const MAX_FILE: usize = 16 << 20;

@@ -14,8 +14,8 @@ use std::{
 };
 
 use crate::{
-    model::error::{Context, Error, Reason, Result},
-    system::home::Home,
+    model::{Context, Error, Reason, Result},
+    system::Home,
 };
 
 /// How long a daemon that no longer listens may take to exit.

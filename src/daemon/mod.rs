@@ -30,12 +30,9 @@ use crate::{
     },
     config::profiles,
     engine::{Engine, doctor, owners::file_events::Files},
-    model::{
-        env::Env,
-        error::{Context, Reason, Result},
-    },
+    model::{Context, Env, Reason, Result},
     proto,
-    system::{home::Home, leftovers},
+    system::{Home, leftovers},
 };
 
 /// For changes under way to end. The next daemon finishes any that are cut short.

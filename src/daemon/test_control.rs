@@ -14,7 +14,7 @@ use std::{
 
 use tokio::runtime::RuntimeMetrics;
 
-use crate::system::{clock, home::Home, process};
+use crate::system::{Home, clock, process};
 
 /// Long enough for a thread that has just been woken to show as running.
 const LOOK_AGAIN: Duration = Duration::from_millis(20);

@@ -7,12 +7,7 @@ use std::{ops::Deref, sync::Arc};
 
 use crate::{
     engine::{Caller, Engine, find::find_job},
-    model::{
-        error::{Reason, Result},
-        job::{Job, state::JobState},
-        world::World,
-    },
-    refuse,
+    model::{Job, JobState, Reason, Result, World, refuse},
 };
 
 #[derive(Clone, Copy, Debug)]

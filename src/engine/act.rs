@@ -3,8 +3,7 @@
 use super::review::show::diff;
 use crate::{
     engine::{
-        Caller, Engine,
-        access::{Operation, Permit},
+        Caller, Engine, Operation, Permit,
         doctor::{Severity, doctor},
         job::{
             attach::attach,
@@ -33,15 +32,11 @@ use crate::{
         train::test_log::run_of,
     },
     model::{
+        Job, JobState, Owner, PlanId, Repo, Result,
         agent::dialog,
-        error::Result,
-        id::{Owner, PlanId},
-        job::{Job, state::JobState},
-        repo::Repo,
-        text,
+        refuse, text,
         view::action::{Action, ActionKind, Subject},
     },
-    refuse,
 };
 
 const SCREEN_LINES: usize = 100;

@@ -5,13 +5,8 @@ use std::collections::{BTreeSet, HashSet};
 use crate::{
     config::{Config, PREFERRED},
     engine::{Caller, Engine, job::create::JobFactory},
-    model::{
-        error::{Reason, Result},
-        id::Branch,
-        settings::DashboardKey,
-        world::World,
-    },
-    system::process::blocking,
+    model::{Branch, Reason, Result, World, settings::DashboardKey},
+    system::blocking,
 };
 
 #[derive(Default)]

@@ -7,14 +7,7 @@ use tokio::sync::watch;
 
 use super::Engine;
 use crate::{
-    model::{
-        error::{Context, Reason, Result},
-        id::PlanId,
-        view::event::Event,
-        words,
-        world::World,
-    },
-    refuse,
+    model::{Context, PlanId, Reason, Result, World, refuse, view::event::Event, words},
     store::Page,
 };
 

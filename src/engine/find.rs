@@ -4,11 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     engine::{Caller, Engine},
-    model::{
-        error::{Reason, Result},
-        job::Job,
-        plan::Plan,
-    },
+    model::{Job, Plan, Reason, Result},
 };
 
 /// By name or id. With neither: the caller's own job, or the one whose worktree it is in.

@@ -9,20 +9,11 @@ use tokio_util::sync::DropGuard;
 
 use crate::{
     engine::{
-        Caller, Engine,
-        access::Permit,
+        Caller, Engine, Permit,
         owners::test_runs::{Progress, TestJob, log},
     },
     git::Git,
-    model::{
-        error::Result,
-        gate::Gate,
-        id::Branch,
-        repo::Repo,
-        settings::{OnIdle, Recipe},
-        train::{Point, Verdict, test_run::TestRun},
-    },
-    refuse,
+    model::{Branch, Gate, OnIdle, Point, Recipe, Repo, Result, TestRun, refuse, train::Verdict},
 };
 
 /// The caller's last commit, and the gate that judges it.

@@ -10,17 +10,9 @@ use super::Engine;
 use crate::{
     engine::{job::lock::lock_job, owners::panes::Force},
     git::Git,
-    model::{
-        error::{Context, Reason, Result},
-        id::Time,
-        job::trash::KEPT,
-        world::World,
-    },
+    model::{Context, Reason, Result, Time, World, job::trash::KEPT},
     store::Write,
-    system::{
-        clock,
-        home::{Home, own_dir},
-    },
+    system::{Home, clock, home::own_dir},
 };
 
 pub fn make_folders(home: &Home, exe: &Path) -> Result<()> {

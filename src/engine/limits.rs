@@ -5,7 +5,7 @@ use std::{path::Path, time::Duration};
 use super::owners::file_events::Files;
 use crate::{
     engine::Engine,
-    model::{error::Result, repo::Repo, settings::REPOSITORY_FILE, world::World},
+    model::{Repo, Result, World, settings::REPOSITORY_FILE},
 };
 
 /// An editor may empty a file before it writes it.

@@ -28,17 +28,20 @@ pub mod summary;
 pub mod supervise;
 pub mod train;
 
-pub use owners::caller::Caller;
 use tokio::sync::watch;
 
+pub use self::{
+    access::{Operation, Permit},
+    owners::{caller::Caller, locks::JobLock},
+};
 use crate::{
     engine::owners::{
         environments::Environments, interrupts::Interrupts, leads::Leads, locks::Locks,
         own_program::OwnProgram, panes::Panes, radar::Radar, repositories::Repositories, state::State,
         test_runs::TestRuns, waiting_hooks::WaitingHooks, workspaces::Workspaces,
     },
-    model::error::Error,
-    system::home::Home,
+    model::Error,
+    system::Home,
 };
 
 pub struct Engine {

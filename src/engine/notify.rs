@@ -13,19 +13,10 @@ use super::Engine;
 use crate::{
     config::Config,
     model::{
-        error::{Reason, Result},
-        id::{JobId, PlanId},
-        job::state::JobState,
-        notice::{Attention, Notice},
-        plan::PlanState,
-        text,
+        Attention, JobId, JobState, Notice, PlanId, PlanState, Reason, Result, World, text,
         view::attention::Item,
-        world::World,
     },
-    system::{
-        clock,
-        process::{Program, blocking},
-    },
+    system::{Program, blocking, clock},
     tmux::Tmux,
 };
 

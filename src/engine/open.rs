@@ -14,8 +14,8 @@ use crate::{
             workspaces::Workspaces,
         },
     },
-    model::{env::Env, error::Result},
-    system::home::Home,
+    model::{Env, Result},
+    system::Home,
 };
 
 impl Engine {

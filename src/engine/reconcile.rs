@@ -33,15 +33,7 @@ use crate::{
         },
         train::drive::drive_train,
     },
-    model::{
-        error::{Reason, Result},
-        text,
-        view::event::job_events,
-        world::{
-            World,
-            step::{Stall, Step},
-        },
-    },
+    model::{Reason, Result, Step, World, text, view::event::job_events, world::step::Stall},
     system::clock,
 };
 

@@ -11,15 +11,10 @@ use std::{
 use super::{Engine, gate::as_shown, job::create::installed_agents};
 use crate::{
     config::{REPOSITORY_FILE, template},
-    engine::access::Permit,
+    engine::Permit,
     git::Git,
-    model::{
-        error::{Context, Reason, Result},
-        gate::{Gate, check::Script},
-        settings::{Detected, History, OnIdle},
-        train::Point,
-    },
-    system::process::blocking,
+    model::{Context, Detected, Gate, History, OnIdle, Point, Reason, Result, Script},
+    system::blocking,
     toolchain::Projects,
 };
 

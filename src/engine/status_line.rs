@@ -8,8 +8,7 @@ use std::{
 
 use super::Engine;
 use crate::{
-    model::{error::Result, id::RunId, world::World},
-    refuse,
+    model::{Result, RunId, World, refuse},
     system::clock,
     tmux::{Tmux, Watchdog},
 };

@@ -8,14 +8,10 @@ use crate::{
     engine::{Engine, job::refresh::fresh_world},
     git::carry::OwnWork,
     model::{
-        error::{Reason, Result},
-        id::PlanId,
-        job::{Job, commit_messages, trash::Cause},
-        notice::Attention,
-        plan::Plan,
+        Attention, Job, Plan, PlanId, Reason, Result, World,
+        job::{commit_messages, trash::Cause},
         usage::Total,
         view::summary::{Outcome, Size, Story, Summary},
-        world::World,
     },
     system::clock,
 };

@@ -11,8 +11,7 @@ pub use github::{Forge, TEMPLATES};
 use crate::{
     git::Git,
     model::{
-        error::Error,
-        id::{Branch, CommitId, RemoteBranch},
+        Branch, CommitId, Error, RemoteBranch,
         pull_request::{Facts, feedback::FailedCheck},
     },
 };

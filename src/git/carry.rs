@@ -4,16 +4,7 @@ use super::{
     OwnCommit,
     merge::{Conflict, MergedFiles, Merger},
 };
-use crate::{
-    model::{
-        commit_message::CommitMessage,
-        error::Result,
-        id::{CommitId, TreeId},
-        settings::History,
-        train::{Point, ticket::CommitMessages},
-    },
-    refuse,
-};
+use crate::model::{CommitId, CommitMessage, CommitMessages, History, Point, Result, TreeId, refuse};
 
 /// A job's commits: those under `head` that none of `bases` has.
 #[derive(Clone, Debug, PartialEq)]

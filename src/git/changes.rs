@@ -6,11 +6,8 @@ use tokio::io::AsyncReadExt;
 
 use super::{Git, fields, listed_paths, lossy, objects::Objects};
 use crate::{
-    model::{
-        error::{Context, Reason, Result},
-        id::CommitId,
-    },
-    system::process::Program,
+    model::{CommitId, Context, Reason, Result},
+    system::Program,
 };
 
 /// Leaves room under the 4 MiB that gRPC clients take by default.

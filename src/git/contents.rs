@@ -4,9 +4,8 @@ use std::path::Path;
 
 use super::{EntryKind, Git, lossy, objects::Objects};
 use crate::model::{
+    CommitId, Context, Reason, Result, TreeId,
     concerns::file::{Content, MAX_SIZE},
-    error::{Context, Reason, Result},
-    id::{CommitId, TreeId},
 };
 
 /// The most text that one call keeps in memory.

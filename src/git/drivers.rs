@@ -7,11 +7,8 @@ use std::{
 
 use super::{EntryKind, Git, NO_HOOKS, NO_SPARSE_CHECKOUT, NO_SPLIT_INDEX, Scratch, TreeEntry};
 use crate::{
-    model::{
-        error::{Context, Reason, Result},
-        id::CommitId,
-    },
-    system::process::blocking,
+    model::{CommitId, Context, Reason, Result},
+    system::blocking,
 };
 
 const DRIVER_KEYS: &str = r"^merge\..*\.driver$";

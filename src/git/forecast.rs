@@ -7,10 +7,7 @@ use std::{
 
 use super::{KeptTree, lookout::Lookout};
 use crate::model::{
-    error::Result,
-    id::{Branch, CommitId},
-    job::Job,
-    touch_set::TouchSet,
+    Branch, CommitId, Job, Result, TouchSet,
     world::finding::{Against, BlindSpot, Finding, Forecast},
 };
 

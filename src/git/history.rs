@@ -3,13 +3,7 @@
 use std::path::Path;
 
 use super::{Git, carry::OwnWork};
-use crate::model::{
-    commit_message::CommitMessage,
-    error::{Context, Reason, Result},
-    failure::Failure,
-    id::CommitId,
-    job::OwnMessage,
-};
+use crate::model::{CommitId, CommitMessage, Context, Failure, Reason, Result, job::OwnMessage};
 
 pub struct OwnCommit {
     pub id: CommitId,

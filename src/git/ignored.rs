@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Git, listed_paths, worktree::linked_git_dir};
 use crate::{
-    model::error::{Context, Reason, Result},
+    model::{Context, Reason, Result},
     toolchain,
 };
 

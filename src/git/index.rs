@@ -4,11 +4,8 @@ use std::{ffi::OsStr, fs, os::unix::ffi::OsStrExt, path::PathBuf, sync::Arc, tim
 
 use super::{Git, NO_HOOKS, NO_SPLIT_INDEX, Scratch, Status};
 use crate::{
-    model::{
-        error::{Context, Reason, Result},
-        id::TreeId,
-    },
-    system::process::blocking,
+    model::{Context, Reason, Result, TreeId},
+    system::blocking,
 };
 
 /// An untracked file above this size is not read.

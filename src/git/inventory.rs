@@ -14,11 +14,8 @@ use std::{
 
 use super::{Git, Status, fields, is_under};
 use crate::{
-    model::{
-        error::{Context, Reason, Result},
-        id::CommitId,
-    },
-    system::process::blocking,
+    model::{CommitId, Context, Reason, Result},
+    system::blocking,
 };
 
 /// What mission put into a worktree, and where from.

@@ -3,13 +3,7 @@
 use std::path::PathBuf;
 
 use super::{Git, worktree::linked_git_dir};
-use crate::{
-    model::{
-        error::{Context, Reason, Result},
-        id::{Branch, CommitId},
-    },
-    refuse,
-};
+use crate::model::{Branch, CommitId, Context, Reason, Result, refuse};
 
 pub struct Place {
     /// Shared by all the repository's worktrees.

@@ -14,8 +14,7 @@ use super::{
     objects::Objects,
 };
 use crate::model::{
-    error::Result,
-    id::CommitId,
+    CommitId, Result,
     resolve::{Remedy, Resolver, remedy_for},
 };
 

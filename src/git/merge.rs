@@ -14,14 +14,8 @@ use super::{
     resolve::{Unmerged, parse_unmerged},
 };
 use crate::{
-    model::{
-        error::Result,
-        failure::Failure,
-        id::{Branch, CommitId, TreeId},
-        resolve::Resolver,
-    },
-    refuse,
-    system::process::Program,
+    model::{Branch, CommitId, Failure, Result, TreeId, refuse, resolve::Resolver},
+    system::Program,
 };
 
 pub type MergeResult = Result<MergedFiles, Conflict>;

@@ -52,12 +52,8 @@ use tokio_util::sync::CancellationToken;
 pub use worktree::CheckoutConfig;
 
 use crate::{
-    model::{
-        env::Env,
-        error::{Reason, Result},
-        repo::Repo,
-    },
-    system::process::Program,
+    model::{Env, Reason, Repo, Result},
+    system::Program,
 };
 
 const NO_HOOKS: &str = "core.hooksPath=/dev/null";

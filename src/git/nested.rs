@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::{Git, Status, lossy};
 use crate::{
-    model::{error::Result, id::CommitId},
-    system::process::blocking,
+    model::{CommitId, Result},
+    system::blocking,
 };
 
 impl Git {

@@ -11,12 +11,8 @@ use git2::{DiffDelta, DiffOptions, FileMode, Odb, Oid, Repository, Tree};
 
 use super::{Change, lossy};
 use crate::{
-    model::{
-        concerns::file::Content,
-        error::Result,
-        id::{CommitId, TreeId},
-    },
-    system::process::blocking,
+    model::{CommitId, Result, TreeId, concerns::file::Content},
+    system::blocking,
 };
 
 const MAX_MERGED: usize = 1 << 20;

@@ -1,7 +1,7 @@
 //! A diff as files, hunks and lines.
 
 use super::{Git, fields, lossy};
-use crate::model::error::Result;
+use crate::model::Result;
 
 #[derive(Default)]
 pub struct Patch {

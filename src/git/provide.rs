@@ -10,10 +10,7 @@ use std::{
 use super::copy::{Copier, CopyReport};
 use crate::{
     isolation::is_virtualenv,
-    model::{
-        error::{Context, Reason, Result},
-        settings::Setup,
-    },
+    model::{Context, Reason, Result, Setup},
     system::wildcards::paths_matching,
     toolchain,
 };

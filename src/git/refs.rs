@@ -3,14 +3,7 @@
 use std::collections::HashMap;
 
 use super::Git;
-use crate::{
-    model::{
-        error::{Reason, Result},
-        id::{Branch, CommitId, TreeId},
-        train::Point,
-    },
-    refuse,
-};
+use crate::model::{Branch, CommitId, Point, Reason, Result, TreeId, refuse};
 
 /// The first entry in the reflog of each ref that we make.
 const CREATED: &str = "mission: created";

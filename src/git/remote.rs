@@ -3,10 +3,7 @@
 use std::{path::Path, time::Duration};
 
 use super::Git;
-use crate::model::{
-    error::{Error, Reason, Result},
-    id::{Branch, CommitId, RemoteBranch},
-};
+use crate::model::{Branch, CommitId, Error, Reason, RemoteBranch, Result};
 
 const NETWORK: Duration = Duration::from_mins(10);
 const ORIGIN: &str = "origin";

@@ -10,12 +10,11 @@ use super::{
 };
 use crate::{
     model::{
-        error::{Context, Reason, Result},
-        id::{CommitId, TreeId},
+        CommitId, Context, Reason, Result, TreeId,
         resolve::{Remedy, Resolver, remedy_for},
         text,
     },
-    system::process::Program,
+    system::Program,
 };
 
 /// A command that makes a lock file may wait for a registry that never answers.

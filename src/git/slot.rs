@@ -11,7 +11,7 @@ use super::{
     Git, NO_HOOKS, NO_SPARSE_CHECKOUT, NO_SPLIT_INDEX, Scratch, fields, listed_paths, lossy,
     worktree::linked_git_dir,
 };
-use crate::model::{error::Result, id::CommitId, repo::Repo};
+use crate::model::{CommitId, Repo, Result};
 
 const WHOLE_TREE: &[&str] = &[NO_SPARSE_CHECKOUT, NO_HOOKS];
 

@@ -12,13 +12,8 @@ use tempfile::TempDir;
 
 use super::{Copies, Git, NO_SPARSE_CHECKOUT, NO_SPLIT_INDEX, Status, fields, nul_terminated};
 use crate::{
-    model::{
-        error::{Context, Reason, Result},
-        id::{CommitId, TreeId},
-        job::Snapshot,
-        text,
-    },
-    system::process::blocking,
+    model::{CommitId, Context, Reason, Result, TreeId, job::Snapshot, text},
+    system::blocking,
 };
 
 /// A private index, and a private object store on top of the repository's.

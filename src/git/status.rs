@@ -5,10 +5,7 @@ use std::path::Path;
 use futures::TryFutureExt;
 
 use super::{Git, NO_SPLIT_INDEX, fields, is_under, lossy, nul_terminated};
-use crate::model::{
-    error::{Error, Result},
-    id::{Branch, CommitId, Time},
-};
+use crate::model::{Branch, CommitId, Error, Result, Time};
 
 /// What we copied or linked is left out of every list but `staged_provided`.
 #[derive(Debug, Default)]

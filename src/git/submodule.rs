@@ -11,10 +11,7 @@ use std::{
 };
 
 use super::{Git, NO_HOOKS, fields, lossy};
-use crate::model::{
-    error::{Context, Reason, Result},
-    id::CommitId,
-};
+use crate::model::{CommitId, Context, Reason, Result};
 
 const LOCAL: &[&str] = &["protocol.file.allow=always", NO_HOOKS];
 const FETCH_LIMIT: Duration = Duration::from_mins(2);

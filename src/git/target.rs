@@ -11,12 +11,8 @@ use std::{
 
 use super::{Change, Git, fields, listed_paths, lossy};
 use crate::{
-    model::{
-        error::Result,
-        id::{Branch, CommitId},
-        text,
-    },
-    system::process::blocking,
+    model::{Branch, CommitId, Result, text},
+    system::blocking,
 };
 
 /// Updates the checkout while git holds the branch's lock.

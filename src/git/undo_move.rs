@@ -12,8 +12,8 @@ use std::{
 
 use super::{Change, FastForward, Git, fields, lossy, nul_terminated};
 use crate::{
-    model::error::{Context, Reason, Result},
-    system::process::blocking,
+    model::{Context, Reason, Result},
+    system::blocking,
 };
 
 /// Changes whenever a file is written or replaced. `None`: there is no such file.

@@ -9,10 +9,7 @@ use std::{
 };
 
 use super::worktree::{linked_git_dir, require_linked_git_dir};
-use crate::model::{
-    id::{Branch, JobId},
-    job::Workspace,
-};
+use crate::model::{Branch, JobId, Workspace};
 
 const MARKER: &str = "mission-job";
 

@@ -11,12 +11,8 @@ use std::{
 
 use super::{Change, Git, NO_HOOKS, fields, lossy};
 use crate::{
-    model::{
-        error::{Context, Reason, Result},
-        id::{Branch, CommitId},
-        repo::Repo,
-    },
-    system::{home::own_dir, process::blocking},
+    model::{Branch, CommitId, Context, Reason, Repo, Result},
+    system::{blocking, home::own_dir},
 };
 
 const NO_COMMIT: &str = "0000000000000000000000000000000000000000";

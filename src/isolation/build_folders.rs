@@ -10,7 +10,7 @@ use std::{
 
 use super::Site;
 use crate::{
-    model::{env::Env, formats::dotted},
+    model::{Env, formats::dotted},
     toolchain::{self, BuildFolder, Ecosystem, Setting},
 };
 
@@ -66,7 +66,7 @@ impl Site {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::settings::Detected;
+    use crate::model::Detected;
 
     /// CARGO_TARGET_DIR for a Cargo project in `ROOT/tree`, with this file and these variables.
     fn target_dir(file: (&str, &str), variables: &[(&str, &str)]) -> Option<String> {

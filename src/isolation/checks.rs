@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::Isolation;
 use crate::{
-    model::{env::Env, gate::check::Script},
+    model::{Env, Script},
     toolchain,
 };
 

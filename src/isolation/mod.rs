@@ -19,13 +19,8 @@ pub use python::{is_virtualenv, private_layers};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    model::{
-        env::Env,
-        error::Result,
-        repo::Repo,
-        settings::{Detected, Setup},
-    },
-    system::home::Home,
+    model::{Detected, Env, Repo, Result, Setup},
+    system::Home,
     toolchain,
 };
 

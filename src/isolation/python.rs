@@ -11,12 +11,7 @@ use std::{
 
 use super::{Isolation, Site};
 use crate::{
-    model::{
-        env::Env,
-        error::{Reason, Result},
-        id::stable_hash,
-        text,
-    },
+    model::{Env, Reason, Result, id::stable_hash, text},
     system::wildcards::paths_matching,
     toolchain::{self, PYTHON, PythonEnvironment},
 };

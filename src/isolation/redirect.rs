@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Site;
-use crate::{config::profiles, model::env::Env};
+use crate::{config::profiles, model::Env};
 
 /// These say where the person's own files are, and hold no project code.
 const OWN_PLACES: &[&str] = &["HOME", "TMPDIR", "TMUX_TMPDIR", "SSH_AUTH_SOCK", "GNUPGHOME"];

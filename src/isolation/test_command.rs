@@ -4,10 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Isolation, python::MAKE_YOUR_OWN};
 use crate::{
-    model::{
-        error::{Reason, Result},
-        text,
-    },
+    model::{Reason, Result, text},
     system::process,
     toolchain,
 };
@@ -109,7 +106,7 @@ mod tests {
     use std::fs;
 
     use super::*;
-    use crate::{isolation::Site, model::env::Env};
+    use crate::{isolation::Site, model::Env};
 
     /// Judges a command on a machine in `ROOT`, which has a virtualenv with an editable install of
     /// the checkout, and a link on PATH to a script in the checkout.

@@ -9,7 +9,7 @@ use tonic::Status;
 
 use crate::{
     client::{self, Client},
-    model::error::Reason,
+    model::Reason,
 };
 
 pub type ToolResult = Result<Reply, Status>;

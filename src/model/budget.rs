@@ -4,13 +4,8 @@ use std::{fmt, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    error::Result,
-    id::Time,
-    text,
-    usage::{Cost, Usage},
-};
-use crate::refuse;
+use super::{text, usage::Cost};
+use crate::model::{Result, Time, Usage, refuse};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Budget {

@@ -3,11 +3,10 @@
 use std::fmt;
 
 use super::{
-    error::Result,
     pattern::{Pattern, pattern},
     text,
 };
-use crate::refuse;
+use crate::model::{Result, refuse};
 
 /// The width that git's own tools assume.
 const WIDTH: usize = 72;

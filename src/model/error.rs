@@ -114,9 +114,9 @@ impl<T, E: Into<Box<dyn std::error::Error + Send + Sync>>> Context<T> for Result
 }
 
 /// Returns an error with the given reason and formatted message.
-#[macro_export]
 macro_rules! refuse {
     ($reason:ident, $($message:tt)+) => {
-        return Err($crate::model::error::Reason::$reason.because(format!($($message)+)))
+        return Err($crate::model::Reason::$reason.because(format!($($message)+)))
     };
 }
+pub(crate) use refuse;

@@ -2,11 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    error::{Error, Reason},
-    words,
-};
-use crate::model::text;
+use super::words;
+use crate::model::{Error, Reason, text};
 
 words! {
     pub enum FailureKind { Touchset, MergeConflict, TestFailure, JobFailed, BaseRed, FinishFailed, Infrastructure, ChangesRequested, CheckFailed }

@@ -4,7 +4,7 @@ use std::{fmt, ops::Deref, str::FromStr, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::error::Result;
+use crate::model::Result;
 
 macro_rules! hex_id {
     ($(#[$meta:meta])* $name:ident, $digits:literal) => {

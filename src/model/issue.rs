@@ -1,9 +1,7 @@
 //! An issue on the forge, as a job's task.
 
-use super::{
-    name::{Name, slug_of_words},
-    text,
-};
+use super::{name::slug_of_words, text};
+use crate::model::Name;
 
 const MAX_BODY: usize = 64 << 10;
 const MAX_COMMENT: usize = 4 << 10;

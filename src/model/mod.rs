@@ -46,6 +46,50 @@ pub mod view;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use error::refuse;
+
+// The types that every layer speaks in.
+pub use self::{
+    agent::{
+        Agent,
+        dialog::{Dialog, DialogKind},
+        fault::Fault,
+        signals::{Activity, Hook, Look},
+    },
+    budget::Budget,
+    commit_message::CommitMessage,
+    env::Env,
+    error::{Context, Error, Reason, Result},
+    failure::{Failure, FailureKind},
+    gate::{
+        Gate,
+        check::{Check, CheckKind, CheckOutcome, CheckResult, Script},
+    },
+    id::{
+        Branch, CommitId, JobId, Owner, PaneId, PlanId, RemoteBranch, RequestKey, RunId, TestRunId, Time,
+        TrashId, TreeId,
+    },
+    job::{
+        Exit, Job, LandRequest, Landing, Phase, QueuedMessage, Repair, Role, Spec, Start, Workspace,
+        state::JobState,
+    },
+    name::Name,
+    notice::{Attention, Notice, NoticeSource},
+    plan::{Finish, Integration, Plan, PlanMode, PlanState, PrePr},
+    pull_request::PullRequest,
+    repo::{Repo, Terminal},
+    rules::{blocker::Blocker, gate::Consent},
+    settings::{Detected, History, JobLimits, LandAs, Mode, OnIdle, Recipe, Settings, Setup},
+    touch_set::TouchSet,
+    train::{
+        Point,
+        test_run::{RunResult, TestRun},
+        ticket::{CommitMessages, QueueId, TargetMove, Ticket},
+    },
+    usage::Usage,
+    world::{World, step::Step},
+};
+
 /// Declares an enum whose variants are known to users by their snake_case names: in YAML, in the
 /// database, in messages and in the API.
 macro_rules! words {

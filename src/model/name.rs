@@ -4,8 +4,7 @@ use std::{collections::BTreeSet, fmt, ops::Deref};
 
 use serde::{Deserialize, Serialize};
 
-use super::{error::Result, id::Branch};
-use crate::refuse;
+use crate::model::{Branch, Result, refuse};
 
 const MAX_CHARS: usize = 100;
 const MAX_SLUG: usize = 60;

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{id::Time, words};
+use super::words;
+use crate::model::Time;
 
 words! {
     pub enum Attention { None, Unread, Warning, InputRequired, PermissionRequired, Error }

@@ -3,7 +3,7 @@
 use globset::GlobBuilder;
 use serde::{Deserialize, Serialize};
 
-use super::error::{Context, Reason, Result};
+use crate::model::{Context, Reason, Result};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Resolver {

@@ -7,11 +7,8 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    budget::Budget, concerns::concern::ConcernKind, error::Result, gate::check::Script, id::stable_hash,
-    resolve::Resolver, text, words,
-};
-use crate::refuse;
+use super::{concerns::concern::ConcernKind, id::stable_hash, resolve::Resolver, text, words};
+use crate::model::{Budget, Result, Script, refuse};
 
 /// The repository's own settings, at its root.
 pub const REPOSITORY_FILE: &str = ".mission.yaml";

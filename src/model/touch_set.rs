@@ -7,8 +7,7 @@ use std::{
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
-use super::error::{Context, Reason, Result};
-use crate::refuse;
+use crate::model::{Context, Reason, Result, refuse};
 
 /// Globs from the repository's root. A folder's name covers what is in it, and `!` excludes.
 pub struct TouchSet {

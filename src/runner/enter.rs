@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::{job::restore_set_up, own_env};
 use crate::{
     isolation::{Isolation, Site},
-    model::{env::Env, text},
+    model::{Env, text},
     system::leftovers,
 };
 

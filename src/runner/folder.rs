@@ -21,11 +21,7 @@ use tokio::net::unix::pipe::Receiver;
 
 use crate::{
     isolation::Site,
-    model::{
-        env::Env,
-        error::{Context, Reason, Result},
-        job::Exit,
-    },
+    model::{Context, Env, Exit, Reason, Result},
 };
 
 /// The version of what the daemon and a runner hand each other. After an upgrade, each may meet

@@ -21,13 +21,8 @@ use super::{
 use crate::{
     isolation::{Isolation, Site},
     model::{
-        error::{Error, Reason},
-        gate::check::{Script, Shell},
-        id::TestRunId,
-        settings::Detected,
-        test_log::CHECK_HEADING,
+        Detected, Error, Reason, RunResult, Script, TestRunId, gate::check::Shell, test_log::CHECK_HEADING,
         text,
-        train::test_run::RunResult,
     },
     system::{leftovers, platform},
 };

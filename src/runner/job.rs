@@ -15,13 +15,7 @@ use super::{
 };
 use crate::{
     isolation::{Isolation, Site},
-    model::{
-        error::{Context, Reason, Result},
-        gate::check::Script,
-        job::Exit,
-        settings::Detected,
-        text,
-    },
+    model::{Context, Detected, Exit, Reason, Result, Script, text},
     system::{home::own_dir, leftovers, process},
 };
 

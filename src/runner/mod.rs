@@ -24,7 +24,7 @@ use std::{
 use folder::Folder;
 use signal_hook::consts::{SIGINT, SIGQUIT, SIGTERM};
 
-use crate::model::{env::Env, job::Exit};
+use crate::model::{Env, Exit};
 
 /// As its first argument, these make the binary the runner or the guard.
 pub const RUNNER: &str = "__runner";

@@ -12,7 +12,7 @@ use tempfile::NamedTempFile;
 
 use crate::{
     isolation::Isolation,
-    model::{env::Env, settings::Detected, text},
+    model::{Detected, Env, text},
     toolchain::{PythonEnvironment, Toolchain},
 };
 

@@ -14,7 +14,7 @@ use std::{
 use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, wait};
 
 use super::guard_log;
-use crate::model::{env::Env, train::test_run::RunResult};
+use crate::model::{Env, RunResult};
 
 const GRACE: Duration = Duration::from_secs(3);
 

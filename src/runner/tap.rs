@@ -17,7 +17,7 @@ use std::{
 use super::folder::{Folder, Notifier};
 use crate::{
     screen::{FLUSH, Recorder},
-    system::process::lock_ignoring_poison,
+    system::lock_ignoring_poison,
 };
 
 const MAX_BACKLOG: usize = 2 << 20;

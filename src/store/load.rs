@@ -8,16 +8,12 @@ use serde_json::Value;
 
 use super::{Fallible, read::number};
 use crate::model::{
-    env::Env,
-    gate::check::CheckResult,
-    id::Time,
+    CheckResult, Env, Job, Plan, TestRun, Time, World,
     job::{
-        Attempt, Attempts, Job,
+        Attempt, Attempts,
         trash::{KEPT, TrashEntry},
     },
-    plan::Plan,
-    train::test_run::TestRun,
-    world::{World, unreadable::UnreadableRow},
+    world::unreadable::UnreadableRow,
 };
 
 pub fn world(connection: &mut Connection, now: Time) -> Fallible<World> {

@@ -24,14 +24,8 @@ use tokio::sync::{Mutex, OwnedMutexGuard, watch};
 pub use write::Write;
 
 use crate::{
-    model::{
-        error::{Context, Reason, Result},
-        id::{JobId, Time},
-        job::Job,
-        view::event::Event,
-        world::World,
-    },
-    system::{clock, process::blocking},
+    model::{Context, Job, JobId, Reason, Result, Time, World, view::event::Event},
+    system::{blocking, clock},
 };
 
 pub struct Store {

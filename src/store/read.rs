@@ -8,15 +8,10 @@ use serde::de::DeserializeOwned;
 use super::{Fallible, Store, write::key};
 use crate::{
     model::{
-        env::Env,
-        error::{Context, Reason, Result},
-        gate::check::{CheckKey, CheckResult},
-        id::{CommitId, Owner, TestRunId, Time, TreeId},
-        job::trash::TrashEntry,
-        train::{Point, test_run::TestRun},
-        view::event::Event,
+        CheckResult, CommitId, Context, Env, Owner, Point, Reason, Result, TestRun, TestRunId, Time, TreeId,
+        gate::check::CheckKey, job::trash::TrashEntry, view::event::Event,
     },
-    system::process::blocking,
+    system::blocking,
 };
 
 const PAGE: i64 = 500;

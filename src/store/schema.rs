@@ -9,7 +9,7 @@ use std::{
 use rusqlite::Connection;
 
 use super::{Fallible, migrations::MIGRATIONS};
-use crate::model::error::{Error, Reason, Result};
+use crate::model::{Error, Reason, Result};
 
 /// secure_delete wipes environments, which hold secrets, when their jobs go.
 const PRAGMAS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;";

@@ -8,11 +8,9 @@ use strum::VariantArray;
 
 use super::*;
 use crate::model::{
-    agent::{dialog::Dialog, screen_rules::Rule},
-    id::Owner,
-    job::{Exit, Opening, QueuedMessage, Removal, Repair, Start, state::JobState},
-    plan::{Integration, PrePr},
-    pull_request::PullRequest,
+    Dialog, Exit, Integration, JobState, Owner, PrePr, PullRequest, QueuedMessage, Repair, Start,
+    agent::screen_rules::Rule,
+    job::{Opening, Removal},
     rules::apply_rules,
 };
 

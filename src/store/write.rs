@@ -7,14 +7,10 @@ use serde_json::to_string as json;
 
 use super::Fallible;
 use crate::model::{
-    agent::Agent,
-    env::Env,
-    id::{JobId, Owner, TestRunId, TrashId},
-    job::{Attempts, Job, trash::TrashEntry},
-    plan::Plan,
-    train::test_run::TestRun,
+    Agent, Env, Job, JobId, Owner, Plan, TestRun, TestRunId, TrashId, World,
+    job::{Attempts, trash::TrashEntry},
     view::event::Event,
-    world::{World, jobs::differs},
+    world::jobs::differs,
 };
 
 const KEPT_EVENTS: u64 = 100_000;

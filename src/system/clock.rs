@@ -7,7 +7,7 @@ use std::{
 
 use tokio::{sync::watch, time::Instant};
 
-use crate::model::id::Time;
+use crate::model::Time;
 
 /// How far it is ahead of the system's clock.
 static LEAD: LazyLock<watch::Sender<Duration>> = LazyLock::new(watch::Sender::default);

@@ -10,12 +10,7 @@ use std::{
 
 use etcetera::BaseStrategy;
 
-use crate::model::{
-    error::{Context, Reason, Result},
-    id::{JobId, RunId, TestRunId, stable_hash},
-    name::slug,
-    repo::Repo,
-};
+use crate::model::{Context, JobId, Reason, Repo, Result, RunId, TestRunId, id::stable_hash, name::slug};
 
 /// The shortest `sun_path` among the systems that we run on is macOS's 104 bytes.
 const MAX_SOCKET_PATH: usize = 100;

@@ -17,7 +17,7 @@ use rustix::{
 };
 use sysinfo::{Process, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
-use crate::model::env::Env;
+use crate::model::Env;
 
 pub const VARIABLE: &str = "MISSION_WORKTREE";
 /// Set by `mission exec`. What a person runs there has the job's variables, and is still their own.

@@ -8,3 +8,8 @@ pub mod platform;
 pub mod ports;
 pub mod process;
 pub mod wildcards;
+
+pub use self::{
+    home::Home,
+    process::{Program, blocking, lock_ignoring_poison},
+};

@@ -21,11 +21,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::model::{
-    env::Env,
-    error::{Context, Error, Reason, Result},
-    text,
-};
+use crate::model::{Context, Env, Error, Reason, Result, text};
 
 const GRACE: Duration = Duration::from_secs(3);
 const CHUNK: usize = 4 << 10;

@@ -6,12 +6,7 @@ use tmux_interface::{DeleteBuffer, DisplayMessage, IfShell, ListClients, LoadBuf
 
 use super::{MARKER, Tmux};
 use crate::{
-    model::{
-        error::Result,
-        id::{PaneId, RunId, Time},
-        text,
-    },
-    refuse,
+    model::{PaneId, Result, RunId, Time, refuse, text},
     system::clock,
 };
 

@@ -18,12 +18,8 @@ pub use status::{AgentMark, Watchdog};
 use tmux_interface::TmuxCommand;
 
 use crate::{
-    model::{
-        env::Env,
-        error::{Reason, Result},
-        text,
-    },
-    system::process::Program,
+    model::{Env, Reason, Result, text},
+    system::Program,
 };
 
 /// The pane option that holds a run's id.

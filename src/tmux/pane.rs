@@ -9,11 +9,7 @@ use tmux_interface::{
 
 use super::{MARKER, Tmux, literal};
 use crate::model::{
-    error::{Context, Error, Reason, Result},
-    id::{JobId, PaneId, RunId},
-    job::Pane,
-    name::numbered,
-    settings::Placement,
+    Context, Error, JobId, PaneId, Reason, Result, RunId, job::Pane, name::numbered, settings::Placement,
     text,
 };
 

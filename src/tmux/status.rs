@@ -7,11 +7,7 @@ use tmux_interface::{
 };
 
 use super::{Tmux, literal, pane::if_marked};
-use crate::model::{
-    error::{Context, Reason, Result},
-    id::{PaneId, RunId},
-    text,
-};
+use crate::model::{Context, PaneId, Reason, Result, RunId, text};
 
 /// tmux refuses a command line of over 16 KiB.
 const MARKS_PER_CALL: usize = 40;

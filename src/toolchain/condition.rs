@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::tree::Tree;
 use crate::{
-    model::{env::Env, formats::dotted, paths},
+    model::{Env, formats::dotted, paths},
     system::{process, wildcards::paths_matching},
 };
 

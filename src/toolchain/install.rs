@@ -4,10 +4,10 @@ use serde_json::Value;
 
 use super::{Project, PythonEnvironment, pip};
 use crate::model::{
+    Detected,
     gate::CiInstall,
     paths,
     pattern::{Pattern, pattern},
-    settings::Detected,
     text,
 };
 

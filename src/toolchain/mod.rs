@@ -18,7 +18,7 @@ pub use install::Install;
 pub use project::{Project, Projects};
 pub use table::{OTHER_SOURCES, PYTHON, TOOLCHAINS};
 
-use crate::model::{gate::check::CheckKind, paths, settings::Detected};
+use crate::model::{CheckKind, Detected, paths};
 
 /// One tool that installs dependencies or runs checks. In each list of choices, the first that holds wins.
 pub struct Toolchain {

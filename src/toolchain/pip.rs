@@ -9,8 +9,9 @@ use super::{
     Install, Project,
 };
 use crate::model::{
+    Script,
     formats::{dotted, strings},
-    gate::{CiInstall, check::Script},
+    gate::CiInstall,
     paths,
     pattern::{Pattern, pattern},
     text,

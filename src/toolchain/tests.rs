@@ -1,7 +1,7 @@
 use std::fs;
 
 use super::{tree::Tree, *};
-use crate::model::{env::Env, gate::CiInstall, text};
+use crate::model::{Env, gate::CiInstall, text};
 
 /// Asks about the projects of a commit with these files. Those named `~PATH` are only in the checkout.
 fn ask<T>(files: &[(&str, &str)], question: impl FnOnce(&Projects) -> T) -> T {

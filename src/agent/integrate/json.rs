@@ -4,7 +4,7 @@ use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::Value;
 
 use super::part::{HOOK, may_edit_server};
-use crate::model::error::{Context, Error, Reason, Result};
+use crate::model::{Context, Error, Reason, Result};
 
 /// Returns an empty text once nothing is left in the file.
 pub fn edit(text: &str, change: impl FnOnce(&CstObject) -> Result<()>) -> Result<String> {

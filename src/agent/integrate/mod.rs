@@ -21,11 +21,7 @@ use self::part::{HOOK, MARK, Part, Parts, Wiring};
 use super::{claude, codex, gemini, opencode};
 use crate::{
     config::profiles,
-    model::{
-        env::Env,
-        error::{Context, Reason, Result},
-    },
-    refuse,
+    model::{Context, Env, Reason, Result, refuse},
 };
 
 /// Returns the files that changed. Blocks.

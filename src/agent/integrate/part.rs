@@ -4,10 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::{
-    model::{env::Env, error::Result},
-    refuse,
-};
+use crate::model::{Env, Result, refuse};
 
 /// In each file that is wholly ours.
 pub const MARK: &str = "Written by mission";

@@ -19,9 +19,10 @@ use self::record::{MAX_LINE, Record, entries};
 use crate::{
     agent::{claude, codex, gemini},
     model::{
-        agent::fault::{Fault, FaultKind},
-        id::{Time, stable_hash},
-        usage::{Cost, Quota, Usage},
+        Fault, Time, Usage,
+        agent::fault::FaultKind,
+        id::stable_hash,
+        usage::{Cost, Quota},
         words,
     },
 };

@@ -9,8 +9,8 @@ use std::{
 use serde_json::Value;
 
 use crate::model::{
-    agent::fault::Fault,
-    usage::{Cost, Quota, Usage},
+    Fault, Usage,
+    usage::{Cost, Quota},
 };
 
 /// Longer lines are skipped. They hold images or the output of tools, and no reply is so long.

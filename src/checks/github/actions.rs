@@ -6,7 +6,7 @@ use super::{expression::Scope, file::unknown_key};
 use crate::{
     checks::{ci_job::SkipReason, names},
     model::{
-        gate::check::CheckKind,
+        CheckKind,
         pattern::{Pattern, pattern},
     },
 };

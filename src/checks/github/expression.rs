@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::{
     checks::ci_job::SkipReason,
     model::{
-        gate::check::Script,
+        Script,
         pattern::{Pattern, pattern},
     },
 };

@@ -15,8 +15,9 @@ use crate::{
         inspect::ShellState,
     },
     model::{
+        Script,
         formats::fields,
-        gate::check::{Script, Shell},
+        gate::check::Shell,
         pattern::{Pattern, pattern},
         text,
     },

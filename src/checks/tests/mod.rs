@@ -8,7 +8,7 @@ use std::{fs, os::unix::fs::PermissionsExt};
 
 use crate::{
     checks::ToolSupply,
-    model::{env::Env, gate::Gate, text},
+    model::{Env, Gate, text},
     toolchain::{Projects, Sources, tree::Tree},
 };
 

@@ -1,7 +1,7 @@
 use super::*;
 use crate::{
     checks::ToolSupply,
-    model::gate::check::{CheckKind, Script, Shell},
+    model::{CheckKind, Script, gate::check::Shell},
 };
 
 fn of_job(job: &str) -> Gate {

@@ -6,10 +6,7 @@ use tokio::{io::AsyncWriteExt, process::Command};
 
 use crate::{
     cli::outcome::CliResult,
-    model::{
-        error::{Context, Reason},
-        text,
-    },
+    model::{Context, Reason, text},
 };
 
 /// Runs one tmux command, and gives its output without the last line break.

@@ -12,14 +12,8 @@ use crate::{
     engine::{gate::Head, job::create::JobFactory, owners::workspaces::loss},
     forge::{self, Forge},
     git::{Git, whereabouts::whereabouts},
-    model::{
-        error::{Error, Reason, Result},
-        job::Job,
-        repo::Repo,
-        settings::OnIdle,
-        text, words,
-    },
-    system::process::blocking,
+    model::{Error, Job, OnIdle, Reason, Repo, Result, text, words},
+    system::blocking,
     tmux::Tmux,
     toolchain::Projects,
 };

@@ -3,7 +3,7 @@
 use super::{Check, Severity};
 use crate::{
     git::{Git, INCLUDE_FILE},
-    model::{error::Result, gate::Gate, repo::Repo, settings::Setup, text},
+    model::{Gate, Repo, Result, Setup, text},
     toolchain::{Project, Projects},
 };
 

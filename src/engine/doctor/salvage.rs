@@ -3,7 +3,7 @@
 use std::{io::Write, path::Path};
 
 use super::{Check, Severity};
-use crate::{git::Git, model::env::Env, store, system::home::Home};
+use crate::{git::Git, model::Env, store, system::Home};
 
 /// `cause` is what the daemon said as it gave up.
 pub async fn salvage(dir: &Path, env: &Env, home: &Home, cause: &str) -> Vec<Check> {

@@ -2,10 +2,7 @@
 
 use crate::{
     engine::{Caller, Engine, find::find_job},
-    model::{
-        error::{Reason, Result},
-        settings::Placement,
-    },
+    model::{Reason, Result, settings::Placement},
     tmux::Tmux,
 };
 

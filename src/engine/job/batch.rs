@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::{
-    engine::{Engine, Skipped, access::Permit},
-    model::{error::Result, job::Job, world::World},
+    engine::{Engine, Permit, Skipped},
+    model::{Job, Result, World},
 };
 
 /// The jobs that a request is about.

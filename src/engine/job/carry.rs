@@ -4,13 +4,7 @@ use crate::{
     config::{REPOSITORY_FILE, template::EXAMPLE_PLAN_FILE},
     engine::{Caller, Engine, owners::workspaces::WorkspaceRequest},
     git::{Git, Status},
-    model::{
-        env::Env,
-        error::{Reason, Result},
-        job::{Job, Snapshot},
-        text,
-    },
-    refuse,
+    model::{Env, Job, Reason, Result, job::Snapshot, refuse, text},
 };
 
 /// The caller's uncommitted work, for a job that starts where the caller is. `None` if there is none.

@@ -8,8 +8,7 @@ use std::{
 
 use crate::{
     engine::{
-        Caller, Engine, Skipped,
-        access::{Operation, Permit},
+        Caller, Engine, JobLock, Operation, Permit, Skipped,
         find::require_plan,
         job::{
             batch::Jobs,
@@ -17,15 +16,13 @@ use crate::{
             refresh::fresh_world,
             remove::{remove, sweep},
         },
-        owners::{locks::JobLock, panes::Force, workspaces::require_worktree},
+        owners::{panes::Force, workspaces::require_worktree},
     },
     git::{Git, Status},
     model::{
-        error::{Reason, Result},
-        id::{CommitId, JobId, Owner},
+        CommitId, Job, JobId, JobState, Owner, Reason, Result, Workspace,
         job::{
-            Job, Removal, Workspace,
-            state::JobState,
+            Removal,
             trash::{Cause, TrashEntry},
         },
         text,

@@ -4,27 +4,25 @@
 
 use crate::{
     engine::{
-        Engine,
+        Engine, JobLock,
         job::{
             cleanup::{refuse_if_locked, refuse_nested_work},
             lock::lock_for,
         },
-        owners::{locks::JobLock, panes::Force, workspaces::require_worktree},
+        owners::{panes::Force, workspaces::require_worktree},
     },
     git::Git,
     model::{
-        error::Result,
-        id::JobId,
+        Job, JobId, Result, Step,
         job::{
-            Job, WorktreeRemoval,
+            WorktreeRemoval,
             auto_cleanup::set_worktree_removal,
             trash::{Cause, TrashEntry},
         },
-        world::step::Step,
+        refuse,
     },
-    refuse,
     store::Write,
-    system::{leftovers, process::blocking},
+    system::{blocking, leftovers},
 };
 
 pub(in crate::engine) async fn clear_step(engine: &Engine, id: JobId) -> Result<()> {

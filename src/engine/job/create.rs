@@ -6,18 +6,12 @@ use crate::{
     config::{Config, JobDraft, PREFERRED},
     engine::{Caller, Engine, supervise::lead::lead_model},
     model::{
-        agent::{Agent, MAX_ARGUMENT},
-        env::Env,
-        error::{Reason, Result},
-        id::{JobId, RequestKey},
-        job::{Job, Lineage, Relationship, Role, Spec},
-        name::{Name, first_free},
-        repo::{Repo, Terminal},
-        settings::Mode,
-        text,
-        world::World,
+        Agent, Env, Job, JobId, Mode, Name, Reason, Repo, RequestKey, Result, Role, Spec, Terminal, World,
+        agent::MAX_ARGUMENT,
+        job::{Lineage, Relationship},
+        name::first_free,
+        refuse, text,
     },
-    refuse,
     system::{clock, process},
 };
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::{
     engine::{Caller, Engine, find::find_job, job::refresh::fresh_job, owners::workspaces::require_worktree},
-    model::error::Result,
+    model::Result,
 };
 
 pub struct Entrance {

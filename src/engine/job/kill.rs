@@ -6,8 +6,7 @@ use futures::future::join_all;
 
 use crate::{
     engine::{
-        Engine,
-        access::Permit,
+        Engine, Permit,
         job::{
             batch::{Batch, Jobs},
             lock::lock_for,
@@ -15,12 +14,7 @@ use crate::{
         owners::{interrupts::HooksOf, panes::Force},
         train::target::seize_landing_lock,
     },
-    model::{
-        error::Result,
-        id::JobId,
-        job::Job,
-        world::{World, step::Step},
-    },
+    model::{Job, JobId, Result, Step, World},
 };
 
 pub struct Killed {

@@ -6,8 +6,7 @@ use super::carry::{checkout_of, not_work};
 use crate::{
     config::JobDraft,
     engine::{
-        Engine,
-        access::{Operation, Permit},
+        Engine, JobLock, Operation, Permit,
         job::{
             carry::uncommitted_work,
             create::{JobFactory, free_name, lineage_under},
@@ -15,10 +14,7 @@ use crate::{
             remove::remove,
             start::{Reserved, start},
         },
-        owners::{
-            locks::JobLock,
-            workspaces::{WorkspaceRequest, empty_place},
-        },
+        owners::workspaces::{WorkspaceRequest, empty_place},
         pull_request::{
             intake::{StartingPoint, take_in},
             propose::free_branch,
@@ -27,18 +23,16 @@ use crate::{
     forge::Described,
     git::{Git, provide},
     model::{
+        Branch, CommitId, History, Job, LandAs, LandRequest, Name, OnIdle, Owner, Reason, Repo, Result, Role,
+        Spec, Step, Workspace, World,
         concerns::concern::ConcernKind,
-        error::{Reason, Result},
-        id::{Branch, CommitId, Owner},
-        job::{Job, LandRequest, Proposal, Removal, Role, Spec, Workspace},
-        name::{Name, slug_of_words},
-        repo::Repo,
-        settings::{History, LandAs, OnIdle, Unattended},
-        world::{World, step::Step},
+        job::{Proposal, Removal},
+        name::slug_of_words,
+        refuse,
+        settings::Unattended,
     },
-    refuse,
     store::Write,
-    system::{clock, ports, process::blocking},
+    system::{blocking, clock, ports},
 };
 
 pub async fn launch(engine: &Engine, permit: &Permit, mut launch: LaunchOptions) -> Result<Arc<Job>> {

@@ -4,11 +4,7 @@ use std::path::PathBuf;
 
 use crate::{
     config::JobFile,
-    model::{
-        id::RequestKey,
-        job::{Relationship, Role},
-        settings::{LandAs, Setup},
-    },
+    model::{LandAs, RequestKey, Role, Setup, job::Relationship},
 };
 
 #[derive(Clone, Default)]

@@ -3,13 +3,8 @@
 use std::sync::Arc;
 
 use crate::{
-    engine::{Engine, owners::locks::JobLock},
-    model::{
-        error::Result,
-        id::{JobId, Owner},
-        job::Job,
-        world::step::Step,
-    },
+    engine::{Engine, JobLock},
+    model::{Job, JobId, Owner, Result, Step},
 };
 
 /// For a step: `None` if it is no longer called for.

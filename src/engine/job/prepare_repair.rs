@@ -8,10 +8,9 @@ use crate::{
     },
     git::Git,
     model::{
+        Branch, CommitId, Job, Reason, Result,
         commit_message::merge_subject,
-        error::{Reason, Result},
-        id::{Branch, CommitId},
-        job::{Delivery, Job, trash::Cause},
+        job::{Delivery, trash::Cause},
         text,
     },
     store::Write,

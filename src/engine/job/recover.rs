@@ -4,18 +4,16 @@ use std::sync::Arc;
 
 use crate::{
     engine::{
-        Engine,
+        Engine, JobLock,
         job::lock::{lock_for, lock_job},
-        owners::{locks::JobLock, workspaces::empty_place},
+        owners::workspaces::empty_place,
     },
     model::{
-        error::Result,
-        id::JobId,
-        job::{Job, WorktreeRemoval, auto_cleanup::set_worktree_removal},
+        Job, JobId, Result, Step,
+        job::{WorktreeRemoval, auto_cleanup::set_worktree_removal},
         rules::permits,
-        world::step::Step,
     },
-    system::process::blocking,
+    system::blocking,
 };
 
 pub(in crate::engine) async fn recover_step(engine: &Engine, id: JobId) -> Result<()> {

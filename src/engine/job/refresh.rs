@@ -8,13 +8,7 @@ use std::{
 
 use crate::{
     engine::Engine,
-    model::{
-        error::Result,
-        id::{Branch, CommitId, JobId},
-        job::{Job, Landing, MergeStatus, state::JobState},
-        repo::Repo,
-        world::World,
-    },
+    model::{Branch, CommitId, Job, JobId, JobState, Landing, Repo, Result, World, job::MergeStatus},
 };
 
 /// `None` means every repository.

@@ -2,21 +2,15 @@
 
 use crate::{
     engine::{
-        Engine, Skipped,
+        Engine, JobLock, Skipped,
         housekeeping::expire_trash,
         job::lock::lock_for,
-        owners::{interrupts::HooksOf, locks::JobLock, panes::Force, workspaces::SpareOrder},
+        owners::{interrupts::HooksOf, panes::Force, workspaces::SpareOrder},
         pull_request::propose::delete_unused_branch,
     },
     git::Git,
     model::{
-        error::{Reason, Result},
-        id::JobId,
-        job::Removal,
-        plan::{Integration, Plan, PlanState},
-        pull_request::Status,
-        repo::Repo,
-        world::step::Step,
+        Integration, JobId, Plan, PlanState, Reason, Repo, Result, Step, job::Removal, pull_request::Status,
     },
 };
 

@@ -5,22 +5,12 @@ use std::sync::Arc;
 use super::prepare_repair::{Preparation, bring_in_target, catch_up};
 use crate::{
     engine::{
-        Engine,
-        access::Permit,
+        Engine, Permit,
         job::{launch::once_started, lock::lock_for, recover::lock_recovered, turn::await_turn},
         limits::read_limits,
         owners::panes::Force,
     },
-    model::{
-        env::Env,
-        error::Result,
-        failure::FailureKind,
-        id::{JobId, Owner},
-        job::{Job, Repair, Start},
-        rules::permits,
-        view::prompt,
-        world::step::Step,
-    },
+    model::{Env, FailureKind, Job, JobId, Owner, Repair, Result, Start, Step, rules::permits, view::prompt},
 };
 
 pub async fn repair(engine: &Engine, permit: &Permit, name: &str, note: String) -> Result<Arc<Job>> {

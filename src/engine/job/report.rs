@@ -3,13 +3,10 @@
 use std::sync::Arc;
 
 use crate::{
-    engine::{Engine, access::Permit},
+    engine::{Engine, Permit},
     model::{
-        error::Result,
-        job::{
-            Job,
-            report::{Report, ReportStatus},
-        },
+        Job, Result,
+        job::report::{Report, ReportStatus},
     },
 };
 

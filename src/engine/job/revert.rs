@@ -5,8 +5,7 @@ use std::sync::Arc;
 use crate::{
     config::JobFile,
     engine::{
-        Engine,
-        access::Permit,
+        Engine, Permit,
         find::find_job,
         job::{
             create::free_name, launch::launch, launch_options::LaunchOptions, refresh::fresh_job,
@@ -16,14 +15,8 @@ use crate::{
     },
     git::{Git, carry::OwnWork},
     model::{
-        commit_message::CommitMessage,
-        error::{Reason, Result},
-        id::{Branch, CommitId},
-        job::{Job, Landing, Role},
-        settings::LandAs,
-        train::ticket::TargetMove,
+        Branch, CommitId, CommitMessage, Job, LandAs, Landing, Reason, Result, Role, TargetMove, refuse,
     },
-    refuse,
 };
 
 pub struct Revert {

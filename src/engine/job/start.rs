@@ -3,26 +3,22 @@
 
 use crate::{
     engine::{
-        Engine,
+        Engine, JobLock,
         job::lock::lock_for,
         owners::{
-            locks::JobLock,
             panes::EarlierStart,
             workspaces::{SpareOrder, WorkspaceRequest},
         },
     },
     git::Git,
     model::{
-        env::Env,
-        error::Result,
-        id::{JobId, Owner, RunId},
-        job::{Exit, Job, Pane, QueuedMessage, Workspace},
+        Env, Exit, Job, JobId, Owner, QueuedMessage, Result, RunId, Step, Workspace,
+        job::Pane,
+        refuse,
         view::prompt::{
             Words, {self},
         },
-        world::step::Step,
     },
-    refuse,
     system::ports,
 };
 

@@ -7,23 +7,19 @@ use std::sync::Arc;
 
 use crate::{
     engine::{
-        Engine,
-        access::Permit,
+        Engine, Permit,
         job::{recover::lock_recovered, refresh::fresh_job},
         owners::workspaces::require_worktree,
         review::inspect::inspect_step,
     },
     git::{Git, carry::OwnWork},
     model::{
+        Branch, CommitId, CommitMessages, Error, History, Job, JobId, Point, Reason, Result,
         commit_message::merge_subject,
-        error::{Error, Reason, Result},
-        id::{Branch, CommitId, JobId},
-        job::{Job, commit_messages, review::has_loose_work, trash::Cause},
+        job::{commit_messages, review::has_loose_work, trash::Cause},
+        refuse,
         rules::permits,
-        settings::History,
-        train::{Point, ticket::CommitMessages},
     },
-    refuse,
     store::Write,
 };
 

@@ -4,20 +4,18 @@ use std::{path::Path, sync::Arc};
 
 use crate::{
     engine::{
-        Caller, Engine,
-        access::Permit,
+        Caller, Engine, Permit,
         job::{refresh::fresh_job, remove::remove},
         owners::workspaces::WorkspaceRequest,
     },
     git::Git,
     model::{
-        error::{Reason, Result},
-        id::{Branch, JobId, Owner},
+        Branch, Job, JobId, Name, Owner, Reason, Result, Workspace,
         job::{
-            Job, Removal, Workspace, WorktreeRemoval,
+            Removal, WorktreeRemoval,
             trash::{Cause, TrashEntry, restored},
         },
-        name::{Name, first_free},
+        name::first_free,
     },
     store::Write,
 };

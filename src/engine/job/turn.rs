@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::{
     engine::Engine,
-    model::{agent::signals::Look, error::Result, id::JobId, job::Job},
+    model::{Job, JobId, Look, Result},
     system::clock,
 };
 

@@ -5,16 +5,12 @@ use std::{collections::HashSet, sync::Arc};
 use crate::{
     engine::{Caller, Engine, events::events_after, find::find_job},
     model::{
-        error::Result,
-        id::JobId,
-        job::Job,
+        Job, JobId, Result, World, refuse,
         view::{
             event::Kind,
             wait::{Baseline, Until},
         },
-        world::World,
     },
-    refuse,
 };
 
 pub struct Waited {

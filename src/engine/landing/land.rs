@@ -9,31 +9,23 @@ use std::{
 use super::tests_to_pass::KnownGates;
 use crate::{
     engine::{
-        Engine,
-        access::Permit,
+        Engine, JobLock, Permit,
         job::{batch::Jobs, recover::lock_recovered, refresh::fresh_job, turn::await_turn_if_finished},
         landing::{
             request::{LandOptions, Order},
             route::choose_routes,
         },
-        owners::{locks::JobLock, workspaces::WorkError},
+        owners::workspaces::WorkError,
         pull_request::propose::{Route, current_settings, delete_unused_branch, update_branch},
         train::target::seize_landing_lock,
     },
     git::Git,
     model::{
-        env::Env,
-        error::{Reason, Result},
-        failure::Failure,
-        id::{Branch, CommitId, JobId, Owner, Time},
-        job::{Job, state::JobState},
-        repo::Repo,
+        Branch, CommitId, Env, Failure, Job, JobId, JobState, LandAs, Owner, Reason, Repo, Result, Time,
+        World, refuse,
         rules::{gate::CheckedWork, reviewers::awaits_reviewer},
-        settings::LandAs,
         text,
-        world::World,
     },
-    refuse,
     system::clock,
 };
 

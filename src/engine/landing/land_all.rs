@@ -3,20 +3,15 @@
 use super::land::{Queued, land};
 use crate::{
     engine::{
-        Engine, Skipped,
-        access::Permit,
+        Engine, Permit, Skipped,
         job::{batch::Jobs, recover::lock_recovered, refresh::fresh_world},
         landing::request::{LandOptions, choose_land_as},
         train::target::require_target,
     },
     model::{
-        error::{Reason, Result},
-        job::{Job, objection::describe_objections, state::JobState},
-        rules::{gate::Consent, reviewers::review_requests},
-        settings::LandAs,
-        world::World,
+        Consent, Job, JobState, LandAs, Reason, Result, World, job::objection::describe_objections, refuse,
+        rules::reviewers::review_requests,
     },
-    refuse,
 };
 
 /// Also returns the finished jobs that it left out.

@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     engine::{
-        Engine,
-        access::Permit,
+        Engine, Permit,
         job::{
             cleanup::clean_and_sweep, recover::lock_recovered, refresh::fresh_job,
             turn::await_turn_if_finished,
@@ -15,15 +14,12 @@ use crate::{
     },
     git::{FastForward, Git, Moved, carry::OwnWork},
     model::{
-        error::{Error, Reason, Result},
-        id::Branch,
-        job::{Job, LandRequest, MergeRecord, Tests},
-        rules::gate::{Admitted, Consent, Judged},
-        settings::{History, MergeStrategy},
-        train::{Point, ticket::TargetMove},
-        world::World,
+        Branch, Consent, Error, History, Job, LandRequest, Point, Reason, Result, TargetMove, World,
+        job::{MergeRecord, Tests},
+        refuse,
+        rules::gate::{Admitted, Judged},
+        settings::MergeStrategy,
     },
-    refuse,
 };
 
 const MAX_RACES: usize = 20;

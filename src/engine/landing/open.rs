@@ -6,12 +6,7 @@ use crate::{
     forge::{NewPullRequest, TEMPLATES},
     git::Git,
     model::{
-        error::Result,
-        id::{Branch, CommitId, RemoteBranch},
-        repo::Repo,
-        settings::Recipe,
-        text,
-        train::Verdict,
+        Branch, CommitId, Recipe, RemoteBranch, Repo, Result, text, train::Verdict,
         view::proposal::tests_section,
     },
 };

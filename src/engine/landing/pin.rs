@@ -10,17 +10,7 @@ use crate::{
         pull_request::propose::{choose_route, update_branch},
     },
     git::Git,
-    model::{
-        env::Env,
-        error::Result,
-        failure::Failure,
-        id::{CommitId, JobId, Owner},
-        job::Job,
-        plan::Plan,
-        rules::gate::Consent,
-        settings::LandAs,
-        world::{World, step::Step},
-    },
+    model::{CommitId, Consent, Env, Failure, Job, JobId, LandAs, Owner, Plan, Result, Step, World},
 };
 
 pub async fn pin_step(engine: &Engine, id: JobId) -> Result<()> {

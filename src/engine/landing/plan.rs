@@ -11,15 +11,8 @@ use crate::{
     forge,
     git::{Git, carry::OwnWork},
     model::{
-        commit_message::merge_subject,
-        error::{Reason, Result},
-        failure::{Failure, FailureKind},
-        id::{CommitId, Owner, PlanId},
-        plan::{Finish, Plan, PlanState},
-        rules::gate::Admitted,
-        settings::History,
-        train::ticket::CommitMessages,
-        world::{World, step::Step},
+        CommitId, CommitMessages, Failure, FailureKind, Finish, History, Owner, Plan, PlanId, PlanState,
+        Reason, Result, Step, World, commit_message::merge_subject, rules::gate::Admitted,
     },
 };
 

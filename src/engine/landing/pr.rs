@@ -5,8 +5,7 @@ use std::sync::Arc;
 use super::land::land;
 use crate::{
     engine::{
-        Engine,
-        access::{Operation, Permit},
+        Engine, Operation, Permit,
         job::{recover::lock_recovered, turn::await_turn_if_finished},
         landing::{
             open::{Description, open_on_forge, with_template},
@@ -22,11 +21,9 @@ use crate::{
     forge,
     git::{Git, carry::OwnWork},
     model::{
-        error::{Reason, Result},
-        id::{Owner, RemoteBranch},
-        job::{Delivery, Job, LandRequest, Tests, commit_messages},
-        rules::gate::{Admitted, Consent},
-        settings::{History, LandAs},
+        Consent, History, Job, LandAs, LandRequest, Owner, Reason, RemoteBranch, Result,
+        job::{Delivery, Tests, commit_messages},
+        rules::gate::Admitted,
         view::proposal,
     },
 };

@@ -9,14 +9,11 @@ use crate::{
     },
     git::{Git, carry::OwnWork},
     model::{
-        error::{Error, Reason, Result},
-        failure::Failure,
-        id::{Branch, JobId, Owner, Time},
-        job::{Job, Proposal, commit_messages, state::JobState},
+        Branch, Error, Failure, Job, JobId, JobState, Owner, Reason, Result, Step, Time, World,
+        job::{Proposal, commit_messages},
+        refuse,
         view::proposal,
-        world::{World, step::Step},
     },
-    refuse,
 };
 
 enum Pushed {

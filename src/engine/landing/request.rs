@@ -10,17 +10,11 @@ use crate::{
     },
     git::Git,
     model::{
-        error::{Reason, Result},
-        id::{Branch, CommitId},
-        job::{
-            Job, LandRequest,
-            review::{commit_last_shown, commit_under_review, is_held_by_concerns},
-        },
-        rules::gate::Consent,
-        settings::{History, LandAs},
+        Branch, CommitId, Consent, History, Job, LandAs, LandRequest, Reason, Result,
+        job::review::{commit_last_shown, commit_under_review, is_held_by_concerns},
+        refuse,
         view::prompt,
     },
-    refuse,
 };
 
 #[derive(Default)]

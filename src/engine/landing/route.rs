@@ -7,8 +7,7 @@ use crate::{
         pull_request::propose::{Route, choose_route},
     },
     git::Git,
-    model::{env::Env, error::Result, settings::LandAs},
-    refuse,
+    model::{Env, LandAs, Result, refuse},
 };
 
 /// For each order, the pull request that it is bound for. `None` for one that lands here.

@@ -1,15 +1,14 @@
 //! Takes a job's commit through the gate, for the requests that deliver at once.
 
 use crate::{
-    engine::{Engine, owners::locks::JobLock},
+    engine::{Engine, JobLock},
     git::Git,
     model::{
-        error::Result,
-        job::{Job, LandRequest, review::commit_under_review},
-        rules::gate::{Admitted, Consent, Judged, Ruling, gate, refusal},
-        settings::LandAs,
+        Consent, Job, LandAs, LandRequest, Result,
+        job::review::commit_under_review,
+        refuse,
+        rules::gate::{Admitted, Judged, Ruling, gate, refusal},
     },
-    refuse,
 };
 
 /// It refuses unless the gate admits the work. `anyway` says how a person can take it all the same.

@@ -8,14 +8,7 @@ use std::{
 use crate::{
     engine::{Engine, gate::as_shown},
     git::Git,
-    model::{
-        error::Result,
-        id::Branch,
-        job::{Job, Tests},
-        settings::{OnIdle, Recipe},
-        text,
-        train::Point,
-    },
+    model::{Branch, Job, OnIdle, Point, Recipe, Result, job::Tests, text},
 };
 
 /// What each gate runs and leaves out, by repository, target and recipe. An error if it has no checks.

@@ -4,12 +4,7 @@ use std::{path::PathBuf, sync::Arc};
 
 use crate::{
     engine::owners::state::State,
-    model::{
-        env::Env,
-        id::{JobId, PaneId},
-        job::Job,
-        repo::Terminal,
-    },
+    model::{Env, Job, JobId, PaneId, Terminal},
     tmux::Tmux,
 };
 

@@ -5,15 +5,9 @@ use std::time::Duration;
 use crate::{
     config::profiles,
     engine::owners::{caller::Caller, state::State},
-    model::{
-        env::Env,
-        error::{Reason, Result},
-        id::Owner,
-        job::Job,
-        world::World,
-    },
+    model::{Env, Job, Owner, Reason, Result, World},
     store::{Tx, Write},
-    system::process::Program,
+    system::Program,
 };
 
 /// Separates the variables from whatever a profile prints.

@@ -11,7 +11,7 @@ use rustix::process::{Signal, getpid, kill_process};
 
 use crate::{
     model::id::stable_hash,
-    system::{home::Home, process::lock_ignoring_poison},
+    system::{Home, lock_ignoring_poison},
 };
 
 const LONGEST_DELAY_MS: u64 = 150;

@@ -14,11 +14,8 @@ use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::Notify;
 
 use crate::{
-    model::{error::Result, id::Branch},
-    system::{
-        clock,
-        process::{blocking, lock_ignoring_poison},
-    },
+    model::{Branch, Result},
+    system::{blocking, clock, lock_ignoring_poison},
 };
 
 const MAX_PATHS: usize = 10_000;

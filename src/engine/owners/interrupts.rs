@@ -4,7 +4,7 @@ use std::{collections::HashMap, path::PathBuf, sync::Mutex};
 
 use tokio_util::sync::CancellationToken;
 
-use crate::{model::id::JobId, system::process::lock_ignoring_poison};
+use crate::{model::JobId, system::lock_ignoring_poison};
 
 /// Whose hooks they are.
 #[derive(Clone, PartialEq, Eq, Hash)]

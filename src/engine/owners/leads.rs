@@ -9,8 +9,8 @@ use std::{
 use tokio::sync::Notify;
 
 use crate::{
-    model::{id::PaneId, repo::Terminal, view::news::News, world::World},
-    system::process::lock_ignoring_poison,
+    model::{PaneId, Terminal, World, view::news::News},
+    system::lock_ignoring_poison,
     tmux::Occupant,
 };
 

@@ -11,11 +11,8 @@ use std::{
 use tokio::sync::{Mutex as Lock, OwnedMutexGuard};
 
 use crate::{
-    model::{
-        id::{JobId, PlanId},
-        repo::Repo,
-    },
-    system::process::lock_ignoring_poison,
+    model::{JobId, PlanId, Repo},
+    system::lock_ignoring_poison,
 };
 
 pub type Guard = OwnedMutexGuard<()>;

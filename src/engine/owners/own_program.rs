@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::model::error::{Reason, Result};
+use crate::model::{Reason, Result};
 
 pub struct OwnProgram(PathBuf);
 

@@ -3,7 +3,7 @@
 
 use std::fs;
 
-use crate::system::home::Home;
+use crate::system::Home;
 
 const SIZE: u64 = 4 << 20;
 

@@ -3,14 +3,7 @@
 use std::{ops::Deref, path::Path};
 
 use crate::{
-    model::{
-        error::Result,
-        id::{JobId, Time},
-        job::Job,
-        rules::apply_rules,
-        view::event,
-        world::World,
-    },
+    model::{Job, JobId, Result, Time, World, rules::apply_rules, view::event},
     store::{Store, Tx, Write},
 };
 

@@ -5,11 +5,8 @@ use std::{collections::HashMap, sync::Mutex};
 use tokio::sync::oneshot;
 
 use crate::{
-    model::{
-        agent::dialog::{Decision, Dialog},
-        id::JobId,
-    },
-    system::process::lock_ignoring_poison,
+    model::{Dialog, JobId, agent::dialog::Decision},
+    system::lock_ignoring_poison,
 };
 
 /// Each job's newest waiting hook.

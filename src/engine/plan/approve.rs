@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     engine::{
-        Caller, Engine,
-        access::Permit,
+        Caller, Engine, Permit,
         find::{find_job, require_live_plan},
         job::{recover::lock_recovered, refresh::fresh_world, repair::order_repair},
         landing::{pin::requeue, request::named_commit},
@@ -13,24 +12,18 @@ use crate::{
         train::target::seize_landing_lock,
     },
     model::{
-        budget::Budget,
+        Budget, CommitId, Consent, Env, Error, FailureKind, Job, JobId, Owner, Plan, PlanId, PlanState,
+        Reason, Result, Time, World,
         concerns::concern::summarise,
-        env::Env,
-        error::{Error, Reason, Result},
-        failure::FailureKind,
-        id::{CommitId, JobId, Owner, PlanId, Time},
-        job::{Job, agent_never_ran},
-        plan::{Plan, PlanState},
+        job::agent_never_ran,
+        refuse,
         rules::{
             checkpoint::{Checkpoint, CheckpointKind},
-            gate::Consent,
             permits,
         },
         text,
         view::action::next_commands,
-        world::World,
     },
-    refuse,
 };
 
 pub enum Decision {

@@ -2,15 +2,10 @@
 
 use super::lock_plan_for;
 use crate::{
-    engine::{
-        Engine, access::Permit, find::require_plan, job::kill::halt_step, train::target::seize_landing_lock,
-    },
+    engine::{Engine, Permit, find::require_plan, job::kill::halt_step, train::target::seize_landing_lock},
     model::{
-        error::Result,
-        id::{PlanId, TrashId},
+        Integration, PlanId, PlanState, Result, Step, TrashId,
         job::trash::{Cause, TrashEntry},
-        plan::{Integration, PlanState},
-        world::step::Step,
     },
     store::Write,
     system::clock,

@@ -7,16 +7,12 @@ use crate::{
     engine::{Caller, Engine, job::create::JobFactory},
     git::Git,
     model::{
-        error::Result,
-        gate::Gate,
-        id::{Branch, CommitId, PlanId, RequestKey},
-        job::{Job, Membership},
+        Branch, CommitId, Gate, Job, PlanId, RequestKey, Result, TouchSet,
+        job::Membership,
         plan::graph::Graph,
-        touch_set::{
-            TouchSet, {self},
-        },
+        touch_set::{self},
     },
-    system::process::blocking,
+    system::blocking,
 };
 
 const MAX_WARNINGS: usize = 20;

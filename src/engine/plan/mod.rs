@@ -13,12 +13,7 @@ use std::sync::Arc;
 
 use crate::{
     engine::{Engine, owners::locks::Guard},
-    model::{
-        error::{Error, Reason},
-        id::{Owner, PlanId},
-        plan::Plan,
-        world::step::Step,
-    },
+    model::{Error, Owner, Plan, PlanId, Reason, Step},
 };
 
 /// Takes the plan's lock for a step. `None` if the step is then no longer called for.

@@ -6,14 +6,8 @@ use super::no_branch_to_merge_into;
 use crate::{
     config::PlanDraft,
     model::{
-        agent::Agent,
-        error::{Reason, Result},
-        id::{Owner, PlanId},
-        job::{Job, Spec},
-        plan::{Finish, PlanMode, PlanState, PrePr},
-        text,
+        Agent, Finish, Job, Owner, PlanId, PlanMode, PlanState, PrePr, Reason, Result, Spec, refuse, text,
     },
-    refuse,
     store::Tx,
 };
 

@@ -7,23 +7,16 @@ use super::{
     lock_plan_for, no_branch_to_merge_into,
 };
 use crate::{
-    engine::{Caller, Engine, access::Permit, plan::draft::draft, pull_request::bases::unpushed},
+    engine::{Caller, Engine, Permit, plan::draft::draft, pull_request::bases::unpushed},
     forge,
     forge::Forge,
     git::Git,
     model::{
-        budget::BudgetUse,
-        env::Env,
-        error::{Reason, Result},
-        failure::{Failure, FailureKind},
-        id::{Branch, CommitId, Owner, PlanId},
-        job::Job,
-        plan::{Finish, Integration, Plan, PlanMode, PlanState, PrePr},
-        settings::JobLimits,
-        world::{World, step::Step},
+        Branch, CommitId, Env, Failure, FailureKind, Finish, Integration, Job, JobLimits, Owner, Plan,
+        PlanId, PlanMode, PlanState, PrePr, Reason, Result, Step, World, budget::BudgetUse,
     },
     store::Write,
-    system::{clock, process::blocking},
+    system::{blocking, clock},
 };
 
 struct NewPlan {

@@ -1,12 +1,9 @@
 //! Brings the base branch into a plan's integration branch, through the train.
 
 use crate::{
-    engine::{Engine, access::Permit, find::require_plan},
+    engine::{Engine, Permit, find::require_plan},
     git::Git,
-    model::{
-        error::{Reason, Result},
-        id::{Owner, PlanId},
-    },
+    model::{Owner, PlanId, Reason, Result},
     store::Write,
 };
 

@@ -9,19 +9,11 @@ use super::{
 };
 use crate::{
     config::JobDraft,
-    engine::{Engine, access::Permit, find::require_live_plan, plan::draft::draft},
+    engine::{Engine, Permit, find::require_live_plan, plan::draft::draft},
     git::Git,
-    model::{
-        error::{Reason, Result},
-        id::{Owner, PlanId},
-        job::{Job, Spec},
-        plan::graph::Graph,
-        settings::Settings,
-        text,
-        world::World,
-    },
+    model::{Job, Owner, PlanId, Reason, Result, Settings, Spec, World, plan::graph::Graph, text},
     store::{Tx, Write},
-    system::process::blocking,
+    system::blocking,
 };
 
 /// A job as the file has it, and the prompt that the plan has under that name.

@@ -9,8 +9,7 @@ use crate::{
         plan_text::{JobText, PlanText},
     },
     engine::{
-        Engine,
-        access::Permit,
+        Engine, Permit,
         job::{
             cleanup::{CleanupOptions, Selection, cleanup},
             create::{JobFactory, free_name},
@@ -24,17 +23,10 @@ use crate::{
     forge,
     git::Git,
     model::{
-        error::{Context, Reason, Result},
-        failure::{Failure, FailureKind},
-        id::RequestKey,
-        issue::Issue,
-        job::{Job, Repair, Role, Start, state::JobState},
-        settings::OnIdle,
-        text,
-        view::prompt,
+        Context, Failure, FailureKind, Job, JobState, OnIdle, Reason, Repair, RequestKey, Result, Role,
+        Start, issue::Issue, refuse, text, view::prompt,
     },
-    refuse,
-    system::process::blocking,
+    system::blocking,
 };
 
 const MAX_ISSUES: usize = 100;

@@ -4,13 +4,7 @@ use crate::{
     engine::Engine,
     forge::Forge,
     git::{Git, carry::OwnWork, remote::Remotes},
-    model::{
-        error::Result,
-        id::{Branch, CommitId},
-        repo::Repo,
-        text,
-    },
-    refuse,
+    model::{Branch, CommitId, Repo, Result, refuse, text},
 };
 
 /// A push takes a commit's whole history along. So this refuses work that builds on commits which its target

@@ -5,12 +5,9 @@ use crate::{
     forge::Forge,
     git::Git,
     model::{
-        error::Result,
-        id::{CommitId, JobId},
-        job::Job,
+        CommitId, Job, JobId, Result, Step,
         pull_request::{Facts, Status},
         rules::pull_requests::Conclusion,
-        world::step::Step,
     },
 };
 

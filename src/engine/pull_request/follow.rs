@@ -7,11 +7,8 @@ use crate::{
     forge::{PollResult, Refusal},
     git::Git,
     model::{
-        env::Env,
-        error::Result,
-        notice::Attention,
+        Attention, Env, Repo, Result,
         pull_request::{Stage, feedback::Comment, following::Next},
-        repo::Repo,
         text,
     },
     system::clock,

@@ -12,8 +12,7 @@ use crate::{
     forge,
     forge::Described,
     git::Git,
-    model::{error::Result, id::CommitId, name::slug_of_words},
-    refuse,
+    model::{CommitId, Result, name::slug_of_words, refuse},
 };
 
 /// The pull request that a job starts on.

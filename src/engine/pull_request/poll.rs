@@ -8,7 +8,7 @@ use crate::{
     forge,
     forge::{PollResult, Refusal},
     git::Git,
-    model::{env::Env, error::Result, id::Owner, pull_request::PullRequest, repo::Repo, text, world::World},
+    model::{Env, Owner, PullRequest, Repo, Result, World, text},
     system::clock,
 };
 

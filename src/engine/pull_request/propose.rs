@@ -8,15 +8,12 @@ use crate::{
     forge::Forge,
     git::{Git, remote::Remotes},
     model::{
-        error::{Reason, Result},
-        id::{Branch, CommitId, JobId, RemoteBranch},
-        job::{Job, Proposal},
+        Branch, CommitId, Job, JobId, Reason, RemoteBranch, Repo, Result, World,
+        job::Proposal,
         name::{first_free, slug},
-        repo::Repo,
+        refuse,
         settings::PullRequestSettings,
-        world::World,
     },
-    refuse,
 };
 
 /// A name for a proposal's branch that no branch, job or other proposal has.

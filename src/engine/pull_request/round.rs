@@ -15,17 +15,14 @@ use crate::{
     forge::Forge,
     git::Git,
     model::{
-        error::{Reason, Result},
-        id::{CommitId, Owner},
-        job::{Job, LandRequest, Proposal, Repair, Round, Start},
-        pull_request::{PullRequest, feedback::Feedback},
-        settings::LandAs,
+        CommitId, Job, LandAs, LandRequest, Owner, PullRequest, Reason, Repair, Result, Start, World,
+        job::{Proposal, Round},
+        pull_request::feedback::Feedback,
         text,
         view::prompt,
-        world::World,
     },
     store::Write,
-    system::process::blocking,
+    system::blocking,
 };
 
 /// Does nothing if the forge's word is behind the remote's, as it is for a moment after a push.

@@ -4,18 +4,14 @@ use std::sync::Arc;
 
 use super::show::{find_subject, work_to_review};
 use crate::{
-    engine::{Engine, access::Permit},
+    engine::{Engine, Permit},
     model::{
-        error::{Reason, Result},
-        id::JobId,
-        job::{
-            Job,
-            review::{Comment, Version},
-        },
+        Job, JobId, Reason, Result,
+        job::review::{Comment, Version},
+        refuse,
         rules::permits,
         text,
     },
-    refuse,
 };
 
 const MAX_CODE: usize = 400;

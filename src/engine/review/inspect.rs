@@ -5,12 +5,8 @@ use std::sync::Arc;
 use crate::{
     engine::Engine,
     model::{
-        error::Result,
-        id::JobId,
-        job::{
-            Job,
-            review::{Submission, has_loose_work, record_inspection},
-        },
+        Job, JobId, Result,
+        job::review::{Submission, has_loose_work, record_inspection},
     },
 };
 

@@ -10,15 +10,14 @@ use crate::{
         owners::workspaces::WorkspaceRequest,
     },
     model::{
-        error::Result,
-        id::{JobId, Owner},
-        job::{Job, Relationship, Role, Spec, review::Submission},
+        Job, JobId, OnIdle, Owner, Result, Role, Spec,
+        job::{Relationship, review::Submission},
         rules::reviewers::{assign_reviewer, assignment_of, awaits_reviewer},
-        settings::{OnIdle, ReviewSettings},
+        settings::ReviewSettings,
         view::prompt,
     },
     store::Write,
-    system::process::blocking,
+    system::blocking,
 };
 
 /// The new job is queued, and starts like any other.

@@ -12,9 +12,9 @@ use crate::{
     },
     git::{Diff, Git, patch::Patch},
     model::{
-        error::Result,
+        Job, Result,
         job::{
-            Job, Snapshot,
+            Snapshot,
             auto_cleanup::needs_its_worktree_back,
             review::{Comment, Submission, Version},
         },

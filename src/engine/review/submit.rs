@@ -5,8 +5,7 @@ use std::sync::Arc;
 use super::comment::{subject_and_keeper, version_in_mind, with_code};
 use crate::{
     engine::{
-        Engine,
-        access::{Operation, Permit},
+        Engine, Operation, Permit,
         job::{launch::once_started, recover::lock_recovered},
         landing::{
             land::{describe_landing, land},
@@ -15,16 +14,12 @@ use crate::{
         limits::read_limits,
     },
     model::{
-        error::{Reason, Result},
-        id::JobId,
-        job::{
-            Job,
-            review::{Comment, MAX_COMMENTS, commit_last_shown, send_review},
-        },
+        Job, JobId, Reason, Result,
+        job::review::{Comment, MAX_COMMENTS, commit_last_shown, send_review},
+        refuse,
         rules::{permits, reviewers::Verdict},
         text,
     },
-    refuse,
 };
 
 const MAX_MESSAGE: usize = 64 << 10;

@@ -3,19 +3,13 @@
 use std::{sync::Arc, time::Duration};
 
 use crate::{
-    engine::{Engine, access::Permit, job::lock::lock_job, owners::locks::JobLock},
+    engine::{Engine, JobLock, Permit, job::lock::lock_job},
     model::{
-        agent::{
-            dialog::{Answer, Decision, Dialog, DialogKind},
-            signals::Look,
-        },
-        error::{Reason, Result},
-        id::JobId,
-        job::{Job, QueuedMessage},
+        Dialog, DialogKind, Job, JobId, Look, QueuedMessage, Reason, Result, World,
+        agent::dialog::{Answer, Decision},
         rules::permits,
         text,
         view::prompt,
-        world::World,
     },
     system::clock,
 };

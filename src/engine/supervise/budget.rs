@@ -2,19 +2,8 @@
 
 use super::{interrupt::interrupt, wake::sleep_until};
 use crate::{
-    engine::{
-        Engine,
-        access::{Operation, Permit},
-        job::lock::lock_for,
-        owners::panes::Force,
-    },
-    model::{
-        budget::Budget,
-        error::Result,
-        id::{JobId, Owner},
-        job::Job,
-        world::step::Step,
-    },
+    engine::{Engine, Operation, Permit, job::lock::lock_for, owners::panes::Force},
+    model::{Budget, Job, JobId, Owner, Result, Step},
 };
 
 /// An agent that its keys do not bring to rest is ended. It comes back in its session.

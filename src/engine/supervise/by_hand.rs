@@ -4,7 +4,7 @@ use crate::{
     agent::hook::Payload,
     config::usual_meaning,
     engine::{Caller, Engine},
-    model::agent::signals::Hook,
+    model::Hook,
     tmux::{AgentMark, Tmux},
 };
 

@@ -3,12 +3,8 @@
 use crate::{
     engine::Engine,
     model::{
-        agent::{
-            screen_rules::{Evidence, Rule, RuleState, Rules},
-            signals::Activity,
-        },
-        error::Result,
-        job::Job,
+        Activity, Job, Result,
+        agent::screen_rules::{Evidence, Rule, RuleState, Rules},
     },
 };
 

@@ -4,22 +4,18 @@ use std::sync::Arc;
 
 use crate::{
     engine::{
-        Engine,
-        access::Permit,
+        Engine, Permit,
         job::{create::JobFactory, lock::lock_for},
         owners::panes::Force,
     },
     model::{
-        agent::Agent,
-        error::{Reason, Result},
-        id::JobId,
-        job::{Job, handover},
+        Agent, Job, JobId, Reason, Result, Step,
+        job::handover,
         view::prompt::{
             Progress, {self},
         },
-        world::step::Step,
     },
-    system::process::blocking,
+    system::blocking,
 };
 
 /// The agent that is to take the job over. It changes nothing.

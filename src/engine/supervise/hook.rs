@@ -8,20 +8,15 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     agent::hook::Payload,
     engine::{
-        Caller, Engine,
-        access::Permit,
+        Caller, Engine, Permit,
         supervise::{answer::dialog_closes, by_hand::mark_pane, lead::lead_hook},
     },
     model::{
-        agent::{
-            dialog::{Decision, Dialog},
-            signals::Hook,
-        },
-        error::Result,
-        id::{JobId, RunId, Time},
-        job::{Job, spending::record_usage, turns},
+        Dialog, Hook, Job, JobId, Result, RunId, Time,
+        agent::dialog::Decision,
+        job::{spending::record_usage, turns},
     },
-    system::{clock, process::blocking},
+    system::{blocking, clock},
 };
 
 /// Returns what the hook is to print. A permission hook may wait here for its answer, until the daemon

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use crate::{
-    engine::{Engine, owners::locks::JobLock},
-    model::{agent::signals::Look, error::Result, job::Job},
+    engine::{Engine, JobLock},
+    model::{Job, Look, Result},
     system::clock,
 };
 

@@ -6,8 +6,8 @@ use crate::{
         Caller, Engine,
         owners::leads::{Lead, LeadKey},
     },
-    model::{error::Result, id::Owner, repo::Terminal, view::news::News},
-    system::process::{blocking, lock_ignoring_poison},
+    model::{Owner, Result, Terminal, view::news::News},
+    system::{blocking, lock_ignoring_poison},
     tmux::Tmux,
 };
 

@@ -6,8 +6,7 @@ use futures::future::join_all;
 
 use crate::{
     engine::{
-        Engine, Skipped,
-        access::{Operation, Permit},
+        Engine, Operation, Permit, Skipped,
         job::{
             batch::{Batch, Jobs},
             launch::once_started,
@@ -19,13 +18,10 @@ use crate::{
         supervise::{handover::successor, send::lock_queue_unless_with_agent},
     },
     model::{
-        budget::Budget,
-        error::Result,
-        id::{JobId, Owner},
-        job::{Exit, Job, WakeStage, has_crashed, parking, state::JobState},
+        Budget, Exit, Job, JobId, JobState, Owner, Result, World,
+        job::{WakeStage, has_crashed, parking},
         rules::decisions::Resumption,
         view::prompt,
-        world::World,
     },
     system::clock,
 };

@@ -4,33 +4,25 @@ use std::{sync::Arc, time::Duration};
 
 use crate::{
     engine::{
-        Engine,
-        access::Permit,
+        Engine, JobLock, Permit,
         job::{
             lock::{lock_for, lock_job},
             recover::lock_recovered,
         },
         limits::read_limits,
-        owners::{
-            locks::{Guard, JobLock},
-            panes::Keyboard,
-        },
+        owners::{locks::Guard, panes::Keyboard},
     },
     model::{
-        agent::signals::Activity,
-        error::{Error, Reason, Result},
-        id::{JobId, Time},
+        Activity, Error, Job, JobId, JobState, Reason, Result, Start, Step, Time, World,
         job::{
-            Job, QuestionKind, Start, Typing,
+            QuestionKind, Typing,
             outbox::{drop_queued, stop_waiting_for_draft, wait_for_draft},
-            state::JobState,
         },
+        refuse,
         rules::permits,
         text,
         view::{prompt, wait::Baseline},
-        world::{World, step::Step},
     },
-    refuse,
     system::clock,
 };
 

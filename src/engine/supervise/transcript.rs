@@ -6,12 +6,10 @@ use crate::{
     agent::transcript::{Reading, Transcript},
     engine::Engine,
     model::{
-        error::Result,
-        id::{RunId, Time},
-        job::{Job, spending::record_usage, turns},
-        world::World,
+        Job, Result, RunId, Time, World,
+        job::{spending::record_usage, turns},
     },
-    system::{clock, process::blocking},
+    system::{blocking, clock},
 };
 
 /// The pause between two readings.

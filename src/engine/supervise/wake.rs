@@ -6,12 +6,9 @@ use super::interrupt::{interrupt, leave_error_menu};
 use crate::{
     engine::{Engine, job::lock::lock_for, owners::panes::Force},
     model::{
-        agent::signals::Look,
-        error::Result,
-        id::{JobId, Time},
-        job::{Handover, Job, WakeStage, handover, parking},
+        Job, JobId, Look, Result, Step, Time, World,
+        job::{Handover, WakeStage, handover, parking},
         rules::accounts::Unparking,
-        world::{World, step::Step},
     },
     system::clock,
 };

@@ -9,15 +9,12 @@ use crate::{
         owners::{leads::IdleLead, panes::TYPING},
     },
     model::{
+        Activity, Job, QueuedMessage, Result, World,
         agent::{
             draft::is_draft,
             screen_rules::{Evidence, Rules},
-            signals::Activity,
         },
-        error::Result,
-        job::{Job, QueuedMessage},
         view::news,
-        world::World,
     },
     system::clock,
     tmux::Tmux,

@@ -10,15 +10,11 @@ use crate::{
     engine::train::target::{move_target, run_post_merge_hook},
     git::{FastForward, Git, Moved},
     model::{
-        error::Result,
-        failure::{Failure, FailureKind},
-        gate::Gate,
-        id::{CommitId, TestRunId},
+        CommitId, Failure, FailureKind, Gate, Point, Result, TargetMove, TestRunId, World,
         rules::queue::QueueEntry,
         text,
-        train::{Candidate, Point, ticket::TargetMove},
+        train::Candidate,
         view::event::{Event, Kind},
-        world::World,
     },
     system::clock,
 };

@@ -21,18 +21,10 @@ use crate::{
     },
     git::Git,
     model::{
-        env::Env,
-        error::{Reason, Result},
-        failure::{Failure, FailureKind},
-        gate::check::CheckOutcome,
-        id::{Owner, TestRunId},
+        CheckOutcome, Env, Failure, FailureKind, Owner, Point, QueueId, Reason, Result, RunResult, TestRun,
+        TestRunId, World,
         rules::queue::QueueEntry,
-        train::{
-            Candidate, Move, Point, Scheduler, Verdict,
-            test_run::{RunResult, TestRun},
-            ticket::QueueId,
-        },
-        world::World,
+        train::{Candidate, Move, Scheduler, Verdict},
     },
 };
 

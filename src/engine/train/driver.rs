@@ -6,14 +6,7 @@ use tokio_util::sync::DropGuard;
 use super::{gate::TargetGate, obstacle::Obstacle, results::Results};
 use crate::{
     engine::Engine,
-    model::{
-        error::Result,
-        failure::Failure,
-        id::{TestRunId, TreeId},
-        rules::queue::QueueEntry,
-        train::{Point, test_run::TestRun, ticket::QueueId},
-        world::World,
-    },
+    model::{Failure, Point, QueueId, Result, TestRun, TestRunId, TreeId, World, rules::queue::QueueEntry},
 };
 
 /// Whether to ask the scheduler again at once.

@@ -5,18 +5,10 @@ use crate::{
     engine::owners::test_runs::log,
     git::{Git, objects::Objects},
     model::{
-        error::Result,
-        failure::{Failure, FailureKind},
-        id::TestRunId,
-        job::Landing,
-        rules::queue::QueueEntry,
-        train::{
-            Point,
-            suspects::named_by,
-            test_run::{RunResult, TestRun},
-        },
+        Failure, FailureKind, Landing, Point, Result, RunResult, TestRun, TestRunId,
+        rules::queue::QueueEntry, train::suspects::named_by,
     },
-    system::process::blocking,
+    system::blocking,
 };
 
 impl Driver<'_> {

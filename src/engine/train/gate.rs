@@ -6,13 +6,7 @@ use crate::{
     checks,
     engine::Engine,
     git::Git,
-    model::{
-        error::Result,
-        gate::{Gate, check::Check},
-        id::{CommitId, Time, TreeId},
-        rules::queue::QueueEntry,
-        train::Point,
-    },
+    model::{Check, CommitId, Gate, Point, Result, Time, TreeId, rules::queue::QueueEntry},
     toolchain::Projects,
 };
 

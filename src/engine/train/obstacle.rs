@@ -5,7 +5,7 @@ use std::{collections::HashSet, path::Path, time::Duration};
 use crate::{
     engine::owners::file_events::Files,
     git::{Blocker, FastForward, Git},
-    model::{error::Result, id::CommitId},
+    model::{CommitId, Result},
 };
 
 /// The command that cleared the way should end before we take the checkout's index.

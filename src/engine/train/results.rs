@@ -7,18 +7,10 @@ use crate::{
     engine::Engine,
     git::{Git, carry::OwnWork, merge::Merger},
     model::{
-        error::Result,
-        gate::Gate,
-        id::{CommitId, Time, TreeId},
+        CommitId, CommitMessages, Gate, Point, Result, TargetMove, TestRun, Time, TreeId, refuse,
         rules::queue::QueueEntry,
-        train::{
-            Candidate, Merged, Point, Verdict,
-            suspects::Suspicion,
-            test_run::TestRun,
-            ticket::{CommitMessages, TargetMove},
-        },
+        train::{Candidate, Merged, Verdict, suspects::Suspicion},
     },
-    refuse,
 };
 
 #[derive(Default)]

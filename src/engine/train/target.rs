@@ -8,7 +8,7 @@ use crate::{
         owners::{interrupts::HooksOf, locks::Guard},
     },
     git::{FastForward, Git, Moved},
-    model::{error::Result, id::Branch, repo::Repo},
+    model::{Branch, Repo, Result},
     system::clock,
 };
 

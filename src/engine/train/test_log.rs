@@ -2,11 +2,7 @@
 
 use crate::{
     engine::{Caller, Engine, find::find_job, owners::test_runs::log::Log},
-    model::{
-        error::{Reason, Result},
-        id::{JobId, Owner, TestRunId},
-        world::World,
-    },
+    model::{JobId, Owner, Reason, Result, TestRunId, World},
 };
 
 /// The log of the run with the id `run`, or else of the run that tests or has decided the job.

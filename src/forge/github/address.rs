@@ -1,6 +1,9 @@
 //! Reads repositories and pull requests out of URLs.
 
-use crate::{git::remote::Remotes, model::error::Result, refuse};
+use crate::{
+    git::remote::Remotes,
+    model::{Result, refuse},
+};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Repository {

@@ -8,10 +8,7 @@ use serde_json::{Value, json};
 use super::{Forge, address::Repository};
 use crate::{
     forge::Refusal,
-    model::{
-        error::{Context, Reason, Result},
-        id::Time,
-    },
+    model::{Context, Reason, Result, Time},
     system::clock,
 };
 

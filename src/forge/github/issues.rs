@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::{Account, Forge};
 use crate::model::{
-    error::Result,
+    Result,
     issue::{Issue, IssueComment},
 };
 

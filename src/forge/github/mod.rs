@@ -14,13 +14,11 @@ use self::address::Repository;
 use super::{Described, NewPullRequest, PollResult};
 use crate::{
     git::remote::{Remotes, no_origin},
-    model::{
-        env::Env,
-        error::{Context, Reason, Result},
-        id::{Branch, RemoteBranch},
+    model::{Branch, Context, Env, Reason, RemoteBranch, Result, refuse},
+    system::{
+        Program,
+        process::{self},
     },
-    refuse,
-    system::process::{self, Program},
 };
 
 /// Where GitHub looks for a repository's template, in any letter case.

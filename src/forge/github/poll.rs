@@ -13,8 +13,7 @@ use super::{
 use crate::{
     forge::{PollResult, Refusal},
     model::{
-        error::Result,
-        id::{Branch, CommitId},
+        Branch, CommitId, Result,
         pull_request::{Approval, Checks, Facts, ForgeWords, Mergeability, Status, feedback::FailedCheck},
         test_log::TestLog,
         text,

@@ -2,14 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    model::{
-        error::Result,
-        id::{Time, stable_hash},
-        text, words,
-    },
-    refuse,
-};
+use crate::model::{Result, Time, id::stable_hash, refuse, text, words};
 
 words! {
     pub enum DialogKind { Permission, Question, Trust }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    id::Time,
+    Time,
     pattern::{Pattern, pattern},
     text, words,
 };

@@ -14,7 +14,7 @@ use self::{
     screen_rules::{Rule, RuleState},
     signals::Hook,
 };
-use super::error::{Error, Reason};
+use crate::model::{Error, Reason};
 
 /// Linux refuses one argument over 128 KiB.
 pub const MAX_ARGUMENT: usize = 120 << 10;

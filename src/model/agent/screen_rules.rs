@@ -4,14 +4,8 @@ use regex::{RegexBuilder, RegexSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    dialog::{Always, DialogKind},
-    signals::Look,
-};
-use crate::model::{
-    error::{Context, Reason, Result},
-    text, words,
-};
+use super::dialog::Always;
+use crate::model::{Context, DialogKind, Look, Reason, Result, text, words};
 
 /// Dialogs sit in this many lines at the bottom of the screen.
 const DIALOG_LINES: usize = 14;

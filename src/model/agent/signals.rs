@@ -7,11 +7,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    dialog::{Always, Dialog, DialogKind},
-    fault::Fault,
-};
-use crate::model::{id::Time, words};
+use super::dialog::Always;
+use crate::model::{Dialog, DialogKind, Fault, Time, words};
 
 words! {
     pub enum Activity { Unknown, Idle, Working, Blocked, Done, Failed, Exited, Parked }

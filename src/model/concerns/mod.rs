@@ -29,11 +29,8 @@ use self::{
     file::{ChangedFile, Versions},
     trace::Trace,
 };
-use super::{
-    pattern::{Pattern, pattern},
-    touch_set::TouchSet,
-};
-use crate::model::paths::name_of;
+use super::pattern::{Pattern, pattern};
+use crate::model::{TouchSet, paths::name_of};
 
 /// Whether the rules need the file's text, and not only its name and size.
 pub fn needs_text(path: &str, trace: &Trace) -> bool {

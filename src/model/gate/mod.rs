@@ -8,10 +8,8 @@ pub mod standing;
 pub mod tests;
 
 use self::check::{Check, CheckKind, LeftOut, ProjectId};
-use super::{
-    error::{Reason, Result},
-    text,
-};
+use super::text;
+use crate::model::{Reason, Result};
 
 const SET_CHECKS: &str =
     "set `checks` or `testCommand` in .mission.yaml; `testCommand: \"\"` merges untested";

@@ -2,10 +2,8 @@
 
 use std::time::Duration;
 
-use super::{
-    check::{Check, CheckKind},
-    standing::GateHistory,
-};
+use super::standing::GateHistory;
+use crate::model::{Check, CheckKind};
 
 /// One check in its turn.
 #[derive(Debug, PartialEq)]

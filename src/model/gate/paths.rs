@@ -2,7 +2,7 @@
 
 use regex::RegexSet;
 
-use crate::model::touch_set::TouchSet;
+use crate::model::TouchSet;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum PathFilter {

@@ -5,10 +5,8 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use super::{
-    Gate,
-    check::{Check, CheckKey, CheckOutcome, CheckResult, LeftOut},
-};
+use super::check::{CheckKey, LeftOut};
+use crate::model::{Check, CheckOutcome, CheckResult, Gate};
 
 /// What earlier runs tell of one check.
 #[derive(Clone, Default)]

@@ -1,12 +1,12 @@
 use std::time::Duration;
 
 use super::{
-    check::{CheckOutcome, Script},
     order::turns,
     paths::{PathFilter, PathRule},
     standing::{CheckHistory, GateHistory, Standing},
     *,
 };
+use crate::model::{CheckOutcome, Script};
 
 pub fn check(name: &str, kind: CheckKind) -> Check {
     Check::new(name, kind, "ci.yml", Script::new("", name))

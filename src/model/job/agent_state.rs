@@ -3,14 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    agent::{
-        dialog::Dialog,
-        fault::Fault,
-        signals::{Activity, Signals},
-    },
-    id::Time,
+    Activity, Dialog, Fault, QueuedMessage, Time,
+    agent::signals::Signals,
     job::{
-        Handover, Opening, Pane, Parking, QueuedMessage, Retries, Run,
+        Handover, Opening, Pane, Parking, Retries, Run,
         parking::{LOOP_TRIES, MAX_TRIES},
     },
 };

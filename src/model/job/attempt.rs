@@ -10,13 +10,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::report::Report;
-use crate::model::{
-    failure::Failure,
-    id::{CommitId, Time},
-    job::report::ReportStatus,
-    usage::{Total, Usage},
-    words,
-};
+use crate::model::{CommitId, Failure, Time, Usage, job::report::ReportStatus, usage::Total, words};
 
 words! {
     /// Why an attempt began.

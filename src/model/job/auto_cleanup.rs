@@ -1,9 +1,6 @@
 //! `autoCleanup`: a merged job gives up its worktree, and gets it back if it goes to work again.
 
-use crate::model::{
-    job::{Job, WorktreeRemoval, state::JobState},
-    notice::Attention,
-};
+use crate::model::{Attention, Job, JobState, job::WorktreeRemoval};
 
 impl Job {
     pub fn worktree_removal(&self) -> WorktreeRemoval {

@@ -1,15 +1,11 @@
 //! Where a job's commit messages come from: a person, else its own commits, else its report.
 
 use super::{
-    Attempt, AttemptCause, Job,
+    Attempt, AttemptCause,
     report::{Report, ReportStatus},
 };
 use crate::model::{
-    commit_message::{CommitMessage, merge_subject},
-    id::{Branch, CommitId},
-    job::Tests,
-    settings::History,
-    train::ticket::CommitMessages,
+    Branch, CommitId, CommitMessage, CommitMessages, History, Job, commit_message::merge_subject, job::Tests,
 };
 
 /// One of a job's own commits.

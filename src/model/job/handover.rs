@@ -4,13 +4,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Job, Opening, Repair};
+use super::Opening;
 use crate::model::{
-    agent::Agent,
-    error::{Reason, Result},
-    id::Time,
-    job::{JobOptions, Phase, Spec, Start, state::JobState},
-    settings::Mode,
+    Agent, Job, JobState, Mode, Phase, Reason, Repair, Result, Spec, Start, Time, job::JobOptions,
 };
 
 /// A recorded intent. The agent that leaves may still be running.

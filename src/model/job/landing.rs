@@ -4,11 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{
-    gate::check::LeftOut,
-    id::{Branch, CommitId},
-    train::ticket::TargetMove,
-};
+use crate::model::{Branch, CommitId, TargetMove, gate::check::LeftOut};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Landing {

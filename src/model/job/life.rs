@@ -1,20 +1,13 @@
 //! How a job moves between its phases.
 
-use crate::{
-    model::{
-        error::Result,
-        failure::{Failure, FailureKind},
-        id::Time,
-        job::{
-            Exit, Handover, Job, Landing, MergeRecord, MergeStatus, OpenQuestion, Opening, Phase,
-            QuestionKind, QueuedMessage, Repair, Start, WayOut, WorktreeRemoval,
-            auto_cleanup::set_worktree_removal, handover, objection::Objection, report::ReportStatus,
-            state::JobState,
-        },
-        notice::Attention,
-        text,
+use crate::model::{
+    Attention, Exit, Failure, FailureKind, Job, JobState, Landing, Phase, QueuedMessage, Repair, Result,
+    Start, Time,
+    job::{
+        Handover, MergeRecord, MergeStatus, OpenQuestion, Opening, QuestionKind, WayOut, WorktreeRemoval,
+        auto_cleanup::set_worktree_removal, handover, objection::Objection, report::ReportStatus,
     },
-    refuse,
+    refuse, text,
 };
 
 /// The exit statuses after SIGTERM and SIGKILL.

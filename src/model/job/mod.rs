@@ -8,18 +8,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    agent::signals::Activity,
-    budget::BudgetUse,
-    error::{Reason, Result},
-    failure::Failure,
-    id::{Branch, JobId, PlanId, RunId, Time},
-    job::state::JobState,
-    name::Name,
-    notice::{Attention, Notice},
-    repo::{Repo, Terminal},
-    settings::{History, Recipe, Settings},
-    text,
-    train::ticket::Ticket,
+    Activity, Attention, Branch, Failure, History, JobId, Name, Notice, PlanId, Reason, Recipe, Repo, Result,
+    RunId, Settings, Terminal, Ticket, Time, budget::BudgetUse, job::state::JobState, text,
 };
 
 mod agent_state;

@@ -1,14 +1,9 @@
 //! A job's queue of messages: what enters it, what leaves it unsent, and how far the typing has come.
 
-use crate::{
-    model::{
-        agent::signals::Activity,
-        error::Result,
-        id::Time,
-        job::{AgentState, Job, Phase, QuestionKind, QueuedMessage, Start, Typing},
-        text,
-    },
-    refuse,
+use crate::model::{
+    Activity, Job, Phase, QueuedMessage, Result, Start, Time,
+    job::{AgentState, QuestionKind, Typing},
+    refuse, text,
 };
 
 impl AgentState {

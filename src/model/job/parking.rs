@@ -4,12 +4,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Job, message::QueuedMessage};
+use super::message::QueuedMessage;
 use crate::model::{
-    agent::fault::{Fault, FaultKind},
-    error::Result,
-    failure::{Failure, FailureKind},
-    id::Time,
+    Failure, FailureKind, Fault, Job, Result, Time,
+    agent::fault::FaultKind,
     job::{QuestionKind, handover},
 };
 

@@ -3,9 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    failure::{Failure, FailureKind},
-    job::{AttemptCause, Handover, Round, objection::Objection, state::JobState},
-    train::ticket::Ticket,
+    Failure, FailureKind, JobState, Ticket,
+    job::{AttemptCause, Handover, Round, objection::Objection},
 };
 
 /// A failure on its way back to the agent.

@@ -2,10 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{
-    id::{Branch, CommitId, RemoteBranch},
-    job::Work,
-};
+use crate::model::{Branch, CommitId, RemoteBranch, job::Work};
 
 /// Jobs that go into one pull request together have the same `branch`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -2,17 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Job;
-use crate::{
-    model::{
-        error::Result,
-        failure::{Failure, FailureKind},
-        id::Time,
-        job::QuestionKind,
-        text, words,
-    },
-    refuse,
-};
+use crate::model::{Failure, FailureKind, Job, Result, Time, job::QuestionKind, refuse, text, words};
 
 const MAX_MESSAGE: usize = 8 << 10;
 const MAX_TITLE: usize = 200;

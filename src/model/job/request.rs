@@ -2,10 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{
-    id::Branch,
-    settings::{History, LandAs, Recipe},
-};
+use crate::model::{Branch, History, LandAs, Recipe};
 
 /// What it leaves unsaid comes from the job's settings.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -2,17 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Job, Repair, state::JobState};
-use crate::{
-    model::{
-        concerns::concern::{Concern, ConcernKind},
-        error::Result,
-        failure::{Failure, FailureKind},
-        id::{CommitId, JobId, Time, TreeId},
-        job::{Start, Work, objection::Objection},
-        text,
-    },
-    refuse,
+use crate::model::{
+    CommitId, Failure, FailureKind, Job, JobId, JobState, Repair, Result, Start, Time, TreeId,
+    concerns::concern::{Concern, ConcernKind},
+    job::{Work, objection::Objection},
+    refuse, text,
 };
 
 pub const MAX_COMMENTS: usize = 100;

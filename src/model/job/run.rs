@@ -4,10 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{
-    agent::signals::Signals,
-    id::{PaneId, Time},
-};
+use crate::model::{PaneId, Time, agent::signals::Signals};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pane {

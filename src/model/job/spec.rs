@@ -4,13 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{
-    agent::Agent,
-    id::{JobId, PlanId, RequestKey},
-    job::QueuedMessage,
-    settings::{Mode, Settings},
-    words,
-};
+use crate::model::{Agent, JobId, Mode, PlanId, QueuedMessage, RequestKey, Settings, words};
 
 words! {
     #[derive(Default)]

@@ -5,10 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    budget::{Budget, BudgetUse, Overrun},
-    id::Time,
-    job::Job,
-    usage::{Quota, Usage},
+    Budget, Job, Time, Usage,
+    budget::{BudgetUse, Overrun},
+    usage::Quota,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -4,13 +4,10 @@ use std::{sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Job, Snapshot};
+use super::Snapshot;
 use crate::model::{
-    id::{Branch, JobId, RequestKey, Time, TrashId},
-    job::{AgentState, Exit, Phase, Spec},
-    name::{Name, slug},
-    repo::{Repo, Terminal},
-    words,
+    Branch, Exit, Job, JobId, Name, Phase, Repo, RequestKey, Spec, Terminal, Time, TrashId, job::AgentState,
+    name::slug, words,
 };
 
 pub const KEPT: Duration = Duration::from_secs(30 * 24 * 3600);

@@ -1,14 +1,9 @@
 //! What an agent's hooks and screen tell of its turns, and what follows for the job when a turn ends.
 
 use crate::model::{
-    agent::{
-        fault::Fault,
-        signals::{Activity, Hook, Look, Signals},
-    },
-    id::Time,
-    job::{Job, QuestionKind, QueuedMessage, parking},
-    notice::Attention,
-    settings::OnIdle,
+    Activity, Attention, Fault, Hook, Job, Look, OnIdle, QueuedMessage, Time,
+    agent::signals::Signals,
+    job::{QuestionKind, parking},
     text,
 };
 

@@ -3,14 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    failure::{Failure, FailureKind},
-    id::{Branch, CommitId, TestRunId},
+    Branch, CommitId, Failure, FailureKind, LandAs, LandRequest, Landing, TestRunId,
     job::{
-        Delivery, LandRequest, Landing, MergeRecord, Proposal,
+        Delivery, MergeRecord, Proposal,
         objection::strayed_paths,
         review::{LastLook, ReviewRecord, Version},
     },
-    settings::LandAs,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -2,10 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::{
-    model::{error::Result, name::Name, text},
-    refuse,
-};
+use crate::model::{Name, Result, refuse, text};
 
 pub struct Graph {
     /// For each job, the jobs that it depends on.

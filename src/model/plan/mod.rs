@@ -4,16 +4,10 @@ pub mod graph;
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    budget::BudgetUse,
-    error::{Reason, Result},
-    failure::Failure,
-    id::{Branch, CommitId, JobId, PlanId, RequestKey, Time},
-    name::Name,
-    repo::{Repo, Terminal},
-    settings::Settings,
-    train::ticket::Ticket,
-    words,
+use super::{budget::BudgetUse, words};
+use crate::model::{
+    Branch, CommitId, Failure, JobId, Name, PlanId, Reason, Repo, RequestKey, Result, Settings, Terminal,
+    Ticket, Time,
 };
 
 words! {

@@ -2,10 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{
-    id::{Branch, CommitId},
-    words,
-};
+use crate::model::{Branch, CommitId, words};
 
 words! {
     pub enum Checks { None, Passing, Pending, Failing }

@@ -2,11 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{
-    failure::{Failure, FailureKind},
-    id::Branch,
-    text,
-};
+use crate::model::{Branch, Failure, FailureKind, text};
 
 const MAX_COMMENT: usize = 4 << 10;
 /// Comments past this many bytes are left for the next round.

@@ -8,11 +8,7 @@ use super::{
     facts::{Checks, Facts, Mergeability},
     feedback::{Comment, FailedCheck, Feedback, MAX_COMMENTS},
 };
-use crate::model::{
-    id::{CommitId, Time},
-    settings::PullRequestSettings,
-    text,
-};
+use crate::model::{CommitId, Time, settings::PullRequestSettings, text};
 
 /// How many comments are kept for the person to read.
 const MAX_WITHHELD: usize = 20;

@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 
 pub use self::facts::{Approval, Checks, Facts, ForgeWords, Mergeability, Status};
 use self::following::Following;
-use super::{error::Result, id::Time, words};
+use super::words;
+use crate::model::{Result, Time};
 
 const FRESH: Duration = Duration::from_secs(300);
 

@@ -3,10 +3,9 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use crate::model::{
-    agent::{Agent, fault::FaultKind},
-    id::Time,
-    job::{Job, Parking, WakeStage, handover},
-    world::World,
+    Agent, Job, Time, World,
+    agent::fault::FaultKind,
+    job::{Parking, WakeStage, handover},
 };
 
 /// A job goes to its next agent when its own is limited for longer than this.

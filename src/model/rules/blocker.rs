@@ -4,12 +4,8 @@
 use std::fmt;
 
 use crate::model::{
-    agent::dialog::{Dialog, DialogKind},
-    failure::Failure,
-    id::Time,
-    job::{Cap, Job, OpenQuestion, QuestionKind, turns},
-    notice::Attention,
-    plan::Plan,
+    Attention, Dialog, DialogKind, Failure, Job, Plan, Time,
+    job::{Cap, OpenQuestion, QuestionKind, turns},
     text,
     world::step::Stall,
 };

@@ -2,12 +2,7 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use crate::model::{
-    error::Result,
-    id::{Branch, JobId, Time},
-    job::{Job, Phase, Workspace, state::JobState},
-    world::World,
-};
+use crate::model::{Branch, Job, JobId, JobState, Phase, Result, Time, Workspace, World};
 
 impl World {
     /// `adopted` says that the branch is not ours to delete.

@@ -3,14 +3,11 @@
 use std::sync::Arc;
 
 use crate::model::{
-    budget::{Budget, Overrun},
-    error::{Reason, Result},
-    id::{JobId, Owner, Time},
-    job::{Cap, Job, spending::set_cap},
-    plan::Plan,
+    Budget, Job, JobId, Owner, Plan, Reason, Result, Time, Usage, World,
+    budget::Overrun,
+    job::{Cap, spending::set_cap},
     rules::blocker::agent_blocker,
-    usage::{Total, Usage},
-    world::World,
+    usage::Total,
 };
 
 fn known(total: Option<Total>) -> Usage {

@@ -11,16 +11,10 @@ use std::{
 };
 
 use super::blocker::Limit;
-use crate::{
-    model::{
-        error::{Reason, Result},
-        id::{JobId, PlanId, Time},
-        job::{Job, Start, state::JobState},
-        plan::{Integration, Plan, PlanMode, PlanState},
-        rules::{accounts::UsageLimits, blocker::agent_blocker, permits},
-        world::World,
-    },
+use crate::model::{
+    Integration, Job, JobId, JobState, Plan, PlanId, PlanMode, PlanState, Reason, Result, Start, Time, World,
     refuse,
+    rules::{accounts::UsageLimits, blocker::agent_blocker, permits},
 };
 
 const DEFAULT_MAX_JOBS: usize = 64;

@@ -3,12 +3,7 @@
 //! Checkpoints are not stored: they are read off jobs and plans, so the two cannot disagree.
 
 use crate::model::{
-    failure::{Failure, FailureKind},
-    id::{CommitId, Time},
-    job::{Job, review::commit_under_review},
-    plan::{Plan, PrePr},
-    words,
-    world::World,
+    CommitId, Failure, FailureKind, Job, Plan, PrePr, Time, World, job::review::commit_under_review, words,
 };
 
 words! {

@@ -2,20 +2,12 @@
 
 use std::sync::Arc;
 
-use crate::{
-    model::{
-        agent::Agent,
-        budget::Budget,
-        error::Result,
-        failure::{Failure, FailureKind},
-        id::{CommitId, JobId, Owner, PlanId, Time},
-        job::{Handover, Job, Phase, Start, handover, parking, state::JobState},
-        plan::{PlanState, PrePr},
-        rules::{permits, steps::takes_next_message},
-        train::ticket::Ticket,
-        world::World,
-    },
+use crate::model::{
+    Agent, Budget, CommitId, Failure, FailureKind, Job, JobId, JobState, Owner, Phase, PlanId, PlanState,
+    PrePr, Result, Start, Ticket, Time, World,
+    job::{Handover, handover, parking},
     refuse,
+    rules::{permits, steps::takes_next_message},
 };
 
 /// What `mission resume` asks for.

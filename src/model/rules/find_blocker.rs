@@ -2,19 +2,16 @@
 
 use std::sync::Arc;
 
-use super::blocker::{Blocker, agent_blocker};
+use super::blocker::agent_blocker;
 use crate::model::{
-    id::Owner,
-    job::{Job, Phase, objection::describe_objections, state::JobState},
+    Blocker, Job, JobState, Owner, Phase, Step, World,
+    job::objection::describe_objections,
     rules::{
         blocker::Limit,
         capacity::Capacity,
         reviewers::{awaits_reviewer, review_requests},
     },
-    world::{
-        World,
-        step::{Stall, Step},
-    },
+    world::step::Stall,
 };
 
 impl World {

@@ -3,20 +3,16 @@
 //! Only this file makes an `Admitted`. A place in the train, a merge without tests and a push all need one.
 
 use crate::model::{
+    Branch, CommitId, CommitMessages, Error, Failure, FailureKind, Job, Phase, PlanId, PlanMode, PrePr,
+    Reason, Result, Ticket, Time, World,
     concerns::concern::{Concern, ConcernKind},
-    error::{Error, Reason, Result},
-    failure::{Failure, FailureKind},
-    id::{Branch, CommitId, PlanId, Time},
     job::{
-        Job, Phase, has_crashed,
+        has_crashed,
         objection::{Objection, Stray, describe_objections, strayed_paths},
         review::{Submission, set_submission},
     },
-    plan::{PlanMode, PrePr},
     rules::reviewers::objection_of_reviewer,
     text,
-    train::ticket::{CommitMessages, Ticket},
-    world::World,
 };
 
 /// The commit that holds a job's work, and what reading it has found.

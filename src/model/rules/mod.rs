@@ -1,9 +1,6 @@
 //! The rules that span jobs and plans: what starts, what may leave, what queues, what is allowed, and what is due.
 
-use crate::model::{
-    id::Time,
-    world::{World, jobs::differs},
-};
+use crate::model::{Time, World, world::jobs::differs};
 
 pub mod accounts;
 pub mod blocker;

@@ -3,21 +3,12 @@
 
 use std::fmt::Display;
 
-use crate::{
-    model::{
-        agent::dialog::{Dialog, DialogKind},
-        error::{Error, Reason, Result},
-        failure::Failure,
-        id::{Branch, JobId},
-        job::{Job, MAX_QUEUED, objection::describe_objections, parking, state::JobState},
-        plan::{Finish, Plan},
-        rules::{
-            gate::{Consent, crash_of},
-            reviewers::awaits_reviewer,
-        },
-        world::World,
-    },
+use crate::model::{
+    Branch, Consent, Dialog, DialogKind, Error, Failure, Finish, Job, JobId, JobState, Plan, Reason, Result,
+    World,
+    job::{MAX_QUEUED, objection::describe_objections, parking},
     refuse,
+    rules::{gate::crash_of, reviewers::awaits_reviewer},
 };
 
 /// A job that is being cleaned up takes no request.

@@ -3,13 +3,8 @@
 use std::sync::Arc;
 
 use crate::model::{
-    failure::{Failure, FailureKind},
-    id::{JobId, Owner, Time},
-    job::{Job, Phase, Start, state::JobState},
-    plan::{Finish, Integration, Plan, PlanMode, PlanState, PrePr},
-    rules::blocker::Limit,
-    text,
-    world::World,
+    Failure, FailureKind, Finish, Integration, Job, JobId, JobState, Owner, Phase, Plan, PlanMode, PlanState,
+    PrePr, Start, Time, World, rules::blocker::Limit, text,
 };
 
 impl World {

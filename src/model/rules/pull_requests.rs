@@ -7,14 +7,10 @@ use std::{
 };
 
 use crate::model::{
-    error::Result,
-    id::{Branch, CommitId, JobId, Owner, Time},
-    job::{Delivery, Job, MergeRecord, Phase, Proposal, WayOut},
-    notice::Attention,
-    pull_request::{Facts, PullRequest, following::Following},
+    Attention, Branch, CommitId, Job, JobId, Owner, Phase, PullRequest, Result, TargetMove, Time, World,
+    job::{Delivery, MergeRecord, Proposal, WayOut},
+    pull_request::{Facts, following::Following},
     settings::PullRequestSettings,
-    train::ticket::TargetMove,
-    world::World,
 };
 
 /// What a job's pull request has done with its work.

@@ -3,20 +3,11 @@
 use std::sync::Arc;
 
 use crate::model::{
+    CommitId, CommitMessages, Failure, FailureKind, History, Job, JobId, JobState, Owner, Phase, Plan,
+    PlanId, PlanState, QueueId, Recipe, Repo, Result, TargetMove, TestRun, TestRunId, Ticket, Time, World,
     commit_message::merge_subject,
-    error::Result,
-    failure::{Failure, FailureKind},
-    id::{CommitId, JobId, Owner, PlanId, TestRunId, Time},
-    job::{Delivery, Job, MergeRecord, Phase, commit_messages, state::JobState},
-    plan::{Plan, PlanState},
-    repo::Repo,
+    job::{Delivery, MergeRecord, commit_messages},
     resolve::Resolver,
-    settings::{History, Recipe},
-    train::{
-        test_run::TestRun,
-        ticket::{CommitMessages, QueueId, TargetMove, Ticket},
-    },
-    world::World,
 };
 
 /// A job, or a plan's branch, in a queue.

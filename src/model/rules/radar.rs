@@ -3,15 +3,10 @@
 use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use crate::model::{
-    error::Result,
-    id::{JobId, Time},
-    job::{Job, MAX_QUEUED, QueuedMessage, state::JobState},
-    notice::{Attention, Notice, NoticeSource},
+    Attention, Job, JobId, JobState, Notice, NoticeSource, QueuedMessage, Result, Time, World,
+    job::MAX_QUEUED,
     text,
-    world::{
-        World,
-        finding::{Against, Finding},
-    },
+    world::finding::{Against, Finding},
 };
 
 /// News of a finding, for one of the jobs that it concerns.

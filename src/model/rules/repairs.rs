@@ -1,10 +1,6 @@
 //! Repairs that touch the same file take turns. Made at once, all but one would conflict again.
 
-use crate::model::{
-    id::Time,
-    job::{AttemptCause, Job, Start, state::JobState},
-    world::World,
-};
+use crate::model::{Job, JobState, Start, Time, World, job::AttemptCause};
 
 impl World {
     /// The job whose repair must land before this queued job's begins.

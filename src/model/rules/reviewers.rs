@@ -1,18 +1,10 @@
 //! A reviewer agent's part: when it is called for, and what follows from its verdict or its silence.
 
-use crate::{
-    model::{
-        error::Result,
-        id::{JobId, Time, TreeId},
-        job::{
-            Job, Phase,
-            objection::Objection,
-            review::{Assignment, Comment, ReviewOutcome, Submission, send_review},
-            state::JobState,
-        },
-        notice::Attention,
-        rules::blocker::Blocker,
-        world::World,
+use crate::model::{
+    Attention, Blocker, Job, JobId, JobState, Phase, Result, Time, TreeId, World,
+    job::{
+        objection::Objection,
+        review::{Assignment, Comment, ReviewOutcome, Submission, send_review},
     },
     refuse,
 };

@@ -7,22 +7,18 @@ use std::collections::HashSet;
 
 use super::accounts::UsageLimits;
 use crate::model::{
-    agent::signals::Activity,
-    id::Owner,
+    Activity, Finish, Integration, Job, JobState, Owner, Phase, Plan, PlanState, PullRequest, Step, World,
     job::{
-        Job, Phase, Typing, WakeStage,
+        Typing, WakeStage,
         auto_cleanup::{awaits_worktree_removal, is_dormant, needs_its_worktree_back},
         is_agent_unneeded,
         review::{has_loose_work, is_inspected},
-        state::JobState,
     },
-    plan::{Finish, Integration, Plan, PlanState},
-    pull_request::PullRequest,
     rules::{
         radar::is_on_radar,
         reviewers::{assignment_of, awaits_reviewer},
     },
-    world::{World, jobs::differs, step::Step},
+    world::jobs::differs,
 };
 
 impl World {

@@ -2,11 +2,8 @@
 
 use super::*;
 use crate::model::{
-    agent::{
-        dialog::DialogKind,
-        screen_rules::{Evidence, Rules},
-        signals::Look,
-    },
+    DialogKind, Look,
+    agent::screen_rules::{Evidence, Rules},
     rules::permits::*,
 };
 

@@ -4,10 +4,10 @@ use strum::VariantArray;
 
 use super::*;
 use crate::model::{
-    notice::Attention,
+    Attention, Step,
     rules::apply_rules,
     view::{status::JobStatus, wait::Until},
-    world::step::{Stall, Step},
+    world::step::Stall,
 };
 
 fn status(world: &World) -> JobStatus {

@@ -1,13 +1,7 @@
 //! Usage, budgets, and the room that waiting jobs leave.
 
 use super::*;
-use crate::model::{
-    agent::signals::Hook,
-    budget::Budget,
-    job::{Start, spending::record_usage},
-    rules::apply_rules,
-    usage::Usage,
-};
+use crate::model::{Budget, Hook, Start, Usage, job::spending::record_usage, rules::apply_rules};
 
 fn output(tokens: u64) -> Usage {
     Usage { output: tokens, ..Usage::default() }

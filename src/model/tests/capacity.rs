@@ -2,18 +2,13 @@
 
 use super::*;
 use crate::model::{
-    budget::Budget,
-    error::Reason,
-    id::TestRunId,
+    Budget, JobLimits, Reason, Role, TestRunId, Usage,
     job::{
-        Role,
         objection::describe_objections,
         spending::record_usage,
         state::JobState::{Completed, Failed, Queued, Running},
     },
     rules::{apply_rules, decisions::Resumption, reviewers::review_requests},
-    settings::JobLimits,
-    usage::Usage,
     view::status::JobStatus,
     world::TestTurn,
 };

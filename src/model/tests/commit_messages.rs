@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::model::{
-    commit_message::CommitMessage,
+    CommitMessage,
     job::{OwnMessage, commit_messages::summary},
 };
 

@@ -2,13 +2,9 @@
 
 use super::*;
 use crate::model::{
-    job::{LandRequest, Phase, Role, objection::Stray, review::Difference},
-    rules::{
-        apply_rules,
-        gate::{Consent, gate},
-        reviewers::assign_reviewer,
-    },
-    settings::History,
+    Consent, History, LandRequest, Phase, Role,
+    job::{objection::Stray, review::Difference},
+    rules::{apply_rules, gate::gate, reviewers::assign_reviewer},
     text,
 };
 

@@ -2,8 +2,8 @@
 
 use super::*;
 use crate::model::{
-    error::Reason,
-    job::{AttemptCause, Start, has_crashed},
+    Reason, Start,
+    job::{AttemptCause, has_crashed},
     rules::apply_rules,
 };
 

@@ -6,19 +6,11 @@ use strum::VariantArray;
 
 use super::*;
 use crate::model::{
-    agent::{
-        dialog::{Always, DialogKind, Question},
-        signals::Hook,
-    },
-    job::{
-        LandRequest, MergeStatus, Phase, Repair, Start, auto_cleanup::is_dormant, parking,
-        spending::record_usage,
-    },
-    rules::{apply_rules, gate::Consent, radar::is_on_radar, reviewers::awaits_reviewer},
-    settings::JobLimits,
-    usage::Usage,
+    Consent, DialogKind, Hook, JobLimits, LandRequest, Phase, Repair, Start, Step, Usage,
+    agent::dialog::{Always, Question},
+    job::{MergeStatus, auto_cleanup::is_dormant, parking, spending::record_usage},
+    rules::{apply_rules, radar::is_on_radar, reviewers::awaits_reviewer},
     view::{action::ActionKind, event},
-    world::step::Step,
 };
 
 const SEEDS: u64 = 400;

@@ -27,31 +27,22 @@ mod waits;
 use std::{sync::Arc, time::Duration};
 
 use super::{
-    agent::{Agent, signals::Hook},
     concerns::concern::{Concern, ConcernKind},
-    error::{Reason, Result},
-    failure::{Failure, FailureKind},
-    id::{Branch, CommitId, JobId, Owner, PaneId, PlanId, Time, TreeId},
     job::{
-        Exit, Job, Membership, Pane, Spec, Workspace,
+        Membership, Pane,
         report::{Report, ReportStatus},
         review::{Submission, Version, record_inspection},
-        state::JobState,
     },
-    name::Name,
-    notice::Attention,
-    plan::{Finish, Integration, Plan, PlanMode, PlanState, PrePr},
-    repo::{Repo, Terminal},
     rules::queue::QueueEntry,
-    settings::{Checks, MergeStrategy, Mode, OnIdle, Placement, Recipe, Settings, Setup},
-    train::ticket::{QueueId, Ticket},
-    world::World,
+    settings::{Checks, MergeStrategy, Placement},
 };
 use crate::model::{
-    id::RequestKey,
-    job::{JobOptions, Phase, Role},
+    Agent, Attention, Branch, CommitId, Exit, Failure, FailureKind, Finish, Hook, Integration, Job, JobId,
+    JobLimits, JobState, Mode, Name, OnIdle, Owner, PaneId, Phase, Plan, PlanId, PlanMode, PlanState, PrePr,
+    QueueId, Reason, Recipe, Repo, RequestKey, Result, Role, Settings, Setup, Spec, Terminal, Ticket, Time,
+    TreeId, Workspace, World,
+    job::JobOptions,
     rules::{apply_rules, gate::CheckedWork, reviewers::assign_reviewer},
-    settings::JobLimits,
 };
 
 const NOW: Time = Time(1);

@@ -3,9 +3,9 @@
 
 use super::*;
 use crate::model::{
-    budget::Budget,
+    Budget, Consent,
     job::{agent_never_ran, outbox::drop_queued},
-    rules::{decisions::Resumption, gate::Consent, permits},
+    rules::{decisions::Resumption, permits},
     view::action::{Action, ActionKind, Subject},
 };
 

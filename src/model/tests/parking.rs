@@ -2,14 +2,9 @@
 
 use super::*;
 use crate::model::{
-    agent::{
-        fault::Fault,
-        signals::{Activity, Hook, Look},
-    },
-    job::{AttemptCause, Opening, QueuedMessage, has_crashed, parking, turns},
-    notice::Attention,
+    Activity, Attention, Fault, Hook, Look, QueuedMessage, Step,
+    job::{AttemptCause, Opening, has_crashed, parking, turns},
     rules::{accounts::Unparking, apply_rules, blocker::agent_blocker},
-    world::step::Step,
 };
 
 fn at(seconds: i64) -> Time {

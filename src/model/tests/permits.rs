@@ -1,10 +1,7 @@
 //! What a job's state allows, and why the rest is refused.
 
 use super::*;
-use crate::model::{
-    job::LandRequest,
-    rules::{gate::Consent, permits::*},
-};
+use crate::model::{Consent, LandRequest, rules::permits::*};
 
 fn exited(code: i32) -> World {
     let mut world = world_of(running(settings()));

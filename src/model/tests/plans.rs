@@ -3,7 +3,7 @@
 use JobState::*;
 
 use super::*;
-use crate::model::{rules::gate::Consent, world::step::Step};
+use crate::model::{Consent, Step};
 
 #[test]
 fn jobs_start_up_to_the_limit_once_their_dependencies_have_merged() {

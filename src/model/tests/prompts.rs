@@ -2,7 +2,8 @@
 
 use super::*;
 use crate::model::{
-    job::{Opening, Repair},
+    Repair,
+    job::Opening,
     view::prompt::{self, Words},
 };
 

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use super::*;
 use crate::model::{
-    notice::Attention,
+    Attention, Step,
     view::{event, wait::Until},
-    world::step::{Stall, Step},
+    world::step::Stall,
 };
 
 #[test]

@@ -2,11 +2,9 @@
 
 use super::*;
 use crate::model::{
+    Consent,
     job::{objection::describe_objections, review::Comment},
-    rules::{
-        gate::{Consent, gate},
-        reviewers::*,
-    },
+    rules::{gate::gate, reviewers::*},
 };
 
 /// Job 0 has finished, and job 9 is reviewing it.

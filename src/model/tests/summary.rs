@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::model::{
-    rules::gate::Consent,
+    Consent,
     view::summary::{Style, Summary},
 };
 

@@ -3,10 +3,7 @@
 use Hook::*;
 
 use super::*;
-use crate::model::{
-    agent::signals::{Activity, Look},
-    job::turns,
-};
+use crate::model::{Activity, Look, job::turns};
 
 fn after(on_idle: OnIdle, hooks: &[Hook]) -> Job {
     let mut job = running(Settings { on_idle, ..settings() });

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::model::{
-    job::Start,
+    Start,
     view::{
         event,
         wait::{Baseline, Until},

@@ -7,10 +7,7 @@
 use std::collections::HashMap;
 
 use self::suspects::{Standing, Suspicion};
-use super::{
-    error::Result,
-    id::{CommitId, TreeId},
-};
+use crate::model::{CommitId, Result, TreeId};
 
 pub mod suspects;
 pub mod test_run;

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::model::id::CommitId;
+use crate::model::CommitId;
 
 /// After this many red runs without the suspects, the logs are no longer believed.
 const MISSES: usize = 2;

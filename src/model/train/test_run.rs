@@ -4,9 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Verdict;
 use crate::model::{
-    gate::check::{Check, CheckOutcome, CheckResult, LeftOut, TESTS},
-    id::{Branch, CommitId, Owner, TestRunId, Time, TreeId},
-    repo::Repo,
+    Branch, Check, CheckOutcome, CheckResult, CommitId, Owner, Repo, TestRunId, Time, TreeId,
+    gate::check::{LeftOut, TESTS},
     words,
 };
 

@@ -4,13 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{
-    failure::Failure,
-    gate::check::LeftOut,
-    id::{Branch, CommitId, Time},
-    repo::Repo,
-    settings::History,
-};
+use crate::model::{Branch, CommitId, Failure, History, Repo, Time, gate::check::LeftOut};
 
 /// Names one queue. Each target branch of a repository has its own.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

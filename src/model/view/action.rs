@@ -1,15 +1,11 @@
 //! One thing that a person or a lead agent can do next. `offers.rs` says which are on offer.
 
 use crate::model::{
-    agent::dialog::Dialog,
-    budget::Budget,
-    failure::FailureKind,
-    id::CommitId,
+    Budget, CommitId, Dialog, FailureKind, Job, Plan, PrePr,
     job::{
-        Job, parking,
+        parking,
         review::{commit_under_review, has_loose_work, is_held_by_concerns},
     },
-    plan::{Plan, PrePr},
     words,
 };
 

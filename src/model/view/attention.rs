@@ -3,13 +3,8 @@
 use std::{cmp::Reverse, path::Path};
 
 use crate::model::{
-    id::{Owner, Time},
-    job::Job,
-    notice::{Attention, Notice},
-    plan::{Plan, PlanState},
-    rules::checkpoint::Checkpoint,
+    Attention, Job, Notice, Owner, Plan, PlanState, Time, World, rules::checkpoint::Checkpoint,
     view::status::JobStatus,
-    world::World,
 };
 
 pub struct Item<'a> {

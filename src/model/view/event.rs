@@ -5,14 +5,10 @@ use std::{collections::HashSet, path::PathBuf, sync::Arc};
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    id::{JobId, Owner, PlanId, Time},
-    job::Job,
-    notice::Attention,
-    plan::Plan,
-    repo::Repo,
+    Attention, Job, JobId, Owner, Plan, PlanId, Repo, Time, World,
     rules::{checkpoint::Checkpoint, radar::FindingChange, reviewers::assignment_of},
     view::status::JobStatus,
-    world::{World, jobs::differs},
+    world::jobs::differs,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]

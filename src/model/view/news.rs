@@ -1,6 +1,6 @@
 //! What a lead agent would want to hear of the jobs and plans that it has started.
 
-use crate::model::{id::Owner, job::Job, name::slug, notice::Attention, repo::Terminal, text, world::World};
+use crate::model::{Attention, Job, Owner, Terminal, World, name::slug, text};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct News {

@@ -6,13 +6,10 @@ use ActionKind::*;
 
 use super::action::{Action, ActionKind, Subject};
 use crate::model::{
-    failure::FailureKind,
-    id::Owner,
-    job::{Job, has_crashed, parking, state::JobState},
-    plan::{Plan, PlanState},
-    rules::{blocker::Blocker, capacity::Capacity, checkpoint::Checkpoint, gate::Consent, permits},
+    Blocker, Consent, FailureKind, Job, JobState, Owner, Plan, PlanState, World,
+    job::{has_crashed, parking},
+    rules::{capacity::Capacity, checkpoint::Checkpoint, permits},
     view::attention::Item,
-    world::World,
 };
 
 /// What any job may be offered, after what its situation calls for.

@@ -7,15 +7,13 @@ use super::{
     attention::Item,
 };
 use crate::model::{
-    job::{Job, state::JobState},
-    notice::Attention,
-    rules::{blocker::Blocker, reviewers::review_requests},
+    Attention, Blocker, Job, JobState, World,
+    rules::reviewers::review_requests,
     text,
     view::{
         offers::Offers,
         status::{JobStatus, asks_mid_task},
     },
-    world::World,
 };
 
 /// What to do next, for a lead agent and for a person.

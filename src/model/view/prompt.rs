@@ -1,18 +1,12 @@
 //! What an agent is told when it starts, resumes, or has a failure to mend.
 
-use crate::{
-    model::{
-        error::Result,
-        failure::FailureKind,
-        job::{
-            Handover, Job, Opening, Repair,
-            review::{Submission, Version},
-        },
-        settings::Mode,
-        text,
-        world::World,
+use crate::model::{
+    FailureKind, Job, Mode, Repair, Result, World,
+    job::{
+        Handover, Opening,
+        review::{Submission, Version},
     },
-    refuse,
+    refuse, text,
 };
 
 pub const MAX_PROMPT: usize = 1 << 20;

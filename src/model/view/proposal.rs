@@ -2,12 +2,9 @@
 
 use super::summary::{Style, Summary};
 use crate::model::{
-    gate::check::{CheckOutcome, CheckResult},
-    id::CommitId,
-    job::{Job, commit_messages},
-    settings::Recipe,
+    CheckOutcome, CheckResult, CommitId, Job, Recipe, TestRun,
+    job::commit_messages,
     text::{joined, paragraphs},
-    train::test_run::TestRun,
 };
 
 impl Summary {

@@ -2,14 +2,8 @@
 //! its blocker, and no front end works out its own.
 
 use crate::model::{
-    agent::signals::Activity,
-    id::{Owner, Time},
-    job::{Job, Phase, QuestionKind, state::JobState},
-    notice::{Attention, Notice},
-    pull_request::Stage,
-    rules::blocker::Blocker,
-    words,
-    world::World,
+    Activity, Attention, Blocker, Job, JobState, Notice, Owner, Phase, Time, World, job::QuestionKind,
+    pull_request::Stage, words,
 };
 
 words! {

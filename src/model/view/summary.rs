@@ -7,18 +7,15 @@ use std::{
 
 use super::attention::Item;
 use crate::model::{
+    Blocker, Branch, Finish, Job, JobState, Landing, Time, World,
     concerns::concern::{
         Concern, {self},
     },
-    id::{Branch, Time},
-    job::{AttemptCause, Job, Landing, commit_messages, objection::Objection, state::JobState},
-    plan::Finish,
-    rules::blocker::Blocker,
+    job::{AttemptCause, commit_messages, objection::Objection},
     text,
     usage::Total,
     view::status::JobStatus,
     words,
-    world::World,
 };
 
 words! {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::model::{view::status::JobStatus, world::World};
+use crate::model::{World, view::status::JobStatus};
 
 /// One figure of the status line. `name` is the end of its options' names.
 struct Figure {

@@ -5,19 +5,13 @@ use std::{fmt, str::FromStr};
 use strum::VariantArray;
 
 use super::event::Event;
-use crate::{
-    model::{
-        agent::signals::Activity,
-        error::{Error, Reason, Result},
-        id::JobId,
-        job::{Job, Phase, objection::Objection, state::JobState},
-        notice::Attention,
-        rules::reviewers::review_requests,
-        text,
-        view::status::{JobStatus, asks_mid_task},
-        world::World,
-    },
+use crate::model::{
+    Activity, Attention, Error, Job, JobId, JobState, Phase, Reason, Result, World,
+    job::objection::Objection,
     refuse,
+    rules::reviewers::review_requests,
+    text,
+    view::status::{JobStatus, asks_mid_task},
 };
 
 const SETTLED: &str = "settled";

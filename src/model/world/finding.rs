@@ -1,6 +1,6 @@
 //! What the radar can find.
 
-use crate::model::id::{Branch, JobId};
+use crate::model::{Branch, JobId};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Against {

@@ -9,10 +9,7 @@ use std::{
     sync::Arc,
 };
 
-use crate::model::{
-    id::JobId,
-    job::{Job, auto_cleanup::is_dormant},
-};
+use crate::model::{Job, JobId, job::auto_cleanup::is_dormant};
 
 /// It reads as a map. Every way to change a job wakes that job.
 #[derive(Clone, Debug, Default)]

@@ -18,16 +18,10 @@ use self::{
     step::{Stall, Step},
     unreadable::UnreadableRow,
 };
-use super::{
-    error::{Reason, Result},
-    id::{JobId, PlanId, RequestKey, TestRunId},
-    job::Job,
-    plan::Plan,
-    pull_request::PullRequest,
-    text,
-    train::test_run::TestRun,
+use super::text;
+use crate::model::{
+    Job, JobId, JobLimits, Plan, PlanId, PullRequest, Reason, RequestKey, Result, TestRun, TestRunId, refuse,
 };
-use crate::{model::settings::JobLimits, refuse};
 
 #[derive(Clone, Debug, Default)]
 pub struct World {

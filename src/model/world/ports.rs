@@ -2,12 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use super::World;
-use crate::model::{
-    error::{Reason, Result},
-    id::JobId,
-    job::Job,
-};
+use crate::model::{Job, JobId, Reason, Result, World};
 
 impl World {
     /// Gives the job a block of ports. It keeps its old one unless a running job has that now.

@@ -2,10 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::model::{
-    id::{JobId, Owner, PlanId, RunId, Time},
-    train::ticket::QueueId,
-};
+use crate::model::{JobId, Owner, PlanId, QueueId, RunId, Time};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Step {

@@ -1,9 +1,6 @@
 //! Stored rows that could not be read. Each is set aside, so that all other work can go on.
 
-use crate::model::{
-    failure::{Failure, FailureKind},
-    id::Time,
-};
+use crate::model::{Failure, FailureKind, Time};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct UnreadableRow {

@@ -13,11 +13,8 @@ use crate::{
     git::Git,
     isolation::Site,
     model::{
-        agent::{Agent, Invocation, MAX_ARGUMENT},
-        env::Env,
-        error::{Context, Reason, Result},
-        id::{Owner, RunId},
-        job::Job,
+        Agent, Context, Env, Job, Owner, Reason, Result, RunId,
+        agent::{Invocation, MAX_ARGUMENT},
         view::{prompt, prompt::Words},
     },
     runner::{
@@ -25,7 +22,7 @@ use crate::{
         folder::{FORMAT, LaunchFile},
     },
     screen,
-    system::process::blocking,
+    system::blocking,
     toolchain,
 };
 

@@ -3,17 +3,13 @@
 use std::time::Duration;
 
 use crate::{
-    engine::owners::{locks::JobLock, panes::Panes},
+    engine::{JobLock, owners::panes::Panes},
     model::{
+        Env, Job, Look, PaneId, Result, RunId,
         agent::{
             draft::is_draft,
             screen_rules::{Evidence, Rules},
-            signals::Look,
         },
-        env::Env,
-        error::Result,
-        id::{PaneId, RunId},
-        job::Job,
         rules::permits,
     },
     system::clock,

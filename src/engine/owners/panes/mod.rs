@@ -18,13 +18,9 @@ use tokio::sync::broadcast;
 use crate::{
     engine::owners::{environments::Environments, own_program::OwnProgram, state::State},
     git::Git,
-    model::{
-        error::Result,
-        id::{JobId, RunId},
-        job::Job,
-    },
+    model::{Job, JobId, Result, RunId},
     runner::folder::Folder,
-    system::home::Home,
+    system::Home,
     tmux::{PaneInfo, Tmux},
 };
 

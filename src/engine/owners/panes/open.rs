@@ -4,16 +4,9 @@ use std::{path::Path, time::Duration};
 
 use crate::{
     engine::owners::panes::Panes,
-    model::{
-        env::Env,
-        error::{Context, Reason, Result},
-        id::RunId,
-        job::{Exit, Job, Pane},
-        name::slug,
-    },
-    refuse,
+    model::{Context, Env, Exit, Job, Reason, Result, RunId, job::Pane, name::slug, refuse},
     runner::RUNNER,
-    system::process::blocking,
+    system::blocking,
     tmux::{NewPane, PaneInfo, Tmux},
 };
 

@@ -5,16 +5,11 @@ use tokio::{sync::broadcast, time::Instant};
 
 use crate::{
     engine::owners::panes::Panes,
-    model::{
-        agent::{screen_rules::Rules, signals::Look},
-        error::{Context, Reason, Result},
-        id::RunId,
-        job::Job,
-    },
+    model::{Context, Job, Look, Reason, Result, RunId, agent::screen_rules::Rules},
     screen::{
         Capture, Frame, {self},
     },
-    system::{clock, process::blocking},
+    system::{blocking, clock},
 };
 
 /// The changes to one screen, from the moment that this was made.

@@ -5,12 +5,9 @@ use std::time::Duration;
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::{
-    engine::owners::{locks::JobLock, panes::Panes},
-    model::{
-        error::Result,
-        job::{Exit, Job},
-    },
-    system::{clock, leftovers, process::blocking},
+    engine::{JobLock, owners::panes::Panes},
+    model::{Exit, Job, Result},
+    system::{blocking, clock, leftovers},
 };
 
 const GRACE: Duration = Duration::from_secs(3);

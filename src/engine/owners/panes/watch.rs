@@ -7,15 +7,8 @@ use tokio::time::Instant;
 use crate::{
     engine::owners::panes::Panes,
     model::{
-        agent::{
-            screen_rules::Rules,
-            signals::{Activity, Look},
-        },
-        error::{Context, Reason, Result},
-        id::{RunId, Time},
-        job::{Exit, Job, turns},
-        notice::{Attention, Notice, NoticeSource},
-        rules::blocker::agent_blocker,
+        Activity, Attention, Context, Exit, Job, Look, Notice, NoticeSource, Reason, Result, RunId, Time,
+        agent::screen_rules::Rules, job::turns, rules::blocker::agent_blocker,
     },
     screen::{
         Bell, {self},

@@ -21,21 +21,12 @@ use crate::{
     },
     git::{forecast::Forecaster, lookout::Lookout, objects::Objects},
     model::{
-        error::Result,
-        id::{Branch, JobId},
-        job::Job,
+        Branch, Job, JobId, Result, World,
         rules::radar::is_on_radar,
         view::event::Event,
-        world::{
-            World,
-            finding::{BlindSpot, Finding, Forecast},
-        },
+        world::finding::{BlindSpot, Finding, Forecast},
     },
-    system::{
-        clock,
-        home::Home,
-        process::{blocking, lock_ignoring_poison},
-    },
+    system::{Home, blocking, clock, lock_ignoring_poison},
 };
 
 /// Edits come in bursts, and a job that is over this soon needs no forecast.

@@ -13,13 +13,7 @@ use crate::{
         Git, KeptIndex, MAX_UNTRACKED,
         forecast::{Subject, Work},
     },
-    model::{
-        error::Result,
-        id::{Branch, CommitId},
-        job::{Job, Workspace},
-        text,
-    },
-    refuse,
+    model::{Branch, CommitId, Job, Result, Workspace, refuse, text},
 };
 
 #[derive(Default)]

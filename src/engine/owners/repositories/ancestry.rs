@@ -9,12 +9,8 @@ use std::{
 use super::Repositories;
 use crate::{
     git::objects::Objects,
-    model::{
-        error::Result,
-        id::{Branch, CommitId},
-        repo::Repo,
-    },
-    system::process::lock_ignoring_poison,
+    model::{Branch, CommitId, Repo, Result},
+    system::lock_ignoring_poison,
 };
 
 const REMEMBERED_PAIRS: usize = 10_000;

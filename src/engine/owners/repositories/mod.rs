@@ -15,12 +15,8 @@ use crate::{
     config::Config,
     engine::owners::{environments::Environments, state::State},
     git::{Git, Place, Scratch, carry::OwnWork, merge::Merger},
-    model::{error::Result, id::CommitId, job::Job, repo::Repo},
-    refuse,
-    system::{
-        home::Home,
-        process::{blocking, lock_ignoring_poison},
-    },
+    model::{CommitId, Job, Repo, Result, refuse},
+    system::{Home, blocking, lock_ignoring_poison},
 };
 
 mod ancestry;

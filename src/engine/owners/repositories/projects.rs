@@ -9,14 +9,10 @@ use crate::{
     config::Config,
     git::{Git, objects::Objects},
     model::{
-        error::{Context, Reason, Result},
-        gate::Gate,
-        id::{Branch, CommitId},
-        repo::Repo,
-        resolve::Resolver,
-        settings::{Checks, Detected, Recipe, Settings},
+        Branch, CommitId, Context, Detected, Gate, Reason, Recipe, Repo, Result, Settings, resolve::Resolver,
+        settings::Checks,
     },
-    system::process::{blocking, lock_ignoring_poison},
+    system::{blocking, lock_ignoring_poison},
     toolchain::{
         Project, Projects, Sources,
         tree::{Listing, MAX_READ, Tree},

@@ -9,9 +9,9 @@ use std::{
 use crate::{
     engine::owners::repositories::Repositories,
     git::{Git, Place, whereabouts::find_record},
-    model::{error::Result, job::Job, notice::NoticeSource, repo::Repo},
+    model::{Job, NoticeSource, Repo, Result},
     store::Write,
-    system::process::blocking,
+    system::blocking,
 };
 
 impl Repositories {

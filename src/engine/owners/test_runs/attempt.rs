@@ -15,13 +15,12 @@ use crate::{
     engine::owners::test_runs::{TestRuns, slot_record::Filled},
     isolation::Site,
     model::{
-        error::Result,
+        Check, CheckKind, CheckOutcome, CheckResult, Result, RunResult,
         gate::{
-            check::{Check, CheckKind, CheckOutcome, CheckResult, ProjectId, with_needs},
+            check::{ProjectId, with_needs},
             order::turns,
         },
         text,
-        train::test_run::RunResult,
     },
     runner::guard::Request,
     toolchain::PYTHON,

@@ -6,7 +6,7 @@ use super::{dependencies::Needs, spec::TestSpec};
 use crate::{
     engine::owners::test_runs::slot_record::Filled,
     git::Ignore,
-    model::error::{Context, Reason, Result},
+    model::{Context, Reason, Result},
 };
 
 /// The slot as it is once it has been set up.

@@ -14,16 +14,11 @@ use crate::{
     engine::owners::test_runs::TestRuns,
     git::{Git, Ignore},
     model::{
-        error::{Context, Reason, Result},
-        gate::check::{Check, ProjectId},
-        id::stable_hash,
-        paths,
-        settings::Detected,
+        Check, Context, Detected, Reason, Result, RunResult, gate::check::ProjectId, id::stable_hash, paths,
         text,
-        train::test_run::RunResult,
     },
     runner::guard::Request,
-    system::process::blocking,
+    system::blocking,
     toolchain,
     toolchain::{Install, Project, Projects, Toolchain},
 };

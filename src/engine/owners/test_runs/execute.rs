@@ -10,13 +10,8 @@ use super::{
 use crate::{
     engine::owners::test_runs::TestRuns,
     model::{
-        error::{Error, Reason, Result},
-        gate::{
-            check::{Check, CheckKind, CheckOutcome, CheckResult, with_needs},
-            standing::Standing,
-        },
-        id::TestRunId,
-        train::test_run::RunResult,
+        Check, CheckKind, CheckOutcome, CheckResult, Error, Reason, Result, RunResult, TestRunId,
+        gate::{check::with_needs, standing::Standing},
     },
     system::clock,
 };

@@ -17,12 +17,8 @@ use crate::{
     engine::owners::test_runs::{TestRuns, TestSpec},
     git::{EntryKind, Git, Ignore, TreeEntry, provide, provide::Provided},
     isolation::private_layers,
-    model::{
-        error::{Context, Reason, Result},
-        id::stable_hash,
-    },
-    refuse,
-    system::{leftovers, process::blocking, wildcards::paths_matching},
+    model::{Context, Reason, Result, id::stable_hash, refuse},
+    system::{blocking, leftovers, wildcards::paths_matching},
 };
 
 /// A file's age comes from a clock that may lag this far behind the one that we read.

@@ -11,11 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::spec::TestSpec;
 use crate::{
     isolation::Site,
-    model::{
-        error::{Context, Reason, Result},
-        train::test_run::RunResult,
-    },
-    refuse,
+    model::{Context, Reason, Result, RunResult, refuse},
     runner::{
         GUARD,
         guard::{Answer, FORMAT, Orders, Request},

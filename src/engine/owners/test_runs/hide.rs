@@ -10,11 +10,8 @@ use regex::bytes::{Captures, Regex};
 use super::spec::TestSpec;
 use crate::{
     engine::owners::test_runs::TestRuns,
-    model::{
-        concerns::file::MAX_SIZE,
-        error::{Context, Reason, Result},
-    },
-    system::process::blocking,
+    model::{Context, Reason, Result, concerns::file::MAX_SIZE},
+    system::blocking,
 };
 
 impl TestRuns {

@@ -6,14 +6,8 @@ use crate::{
     engine::owners::test_runs::TestRuns,
     git::objects::Objects,
     model::{
-        error::Result,
-        gate::{
-            Gate,
-            check::{Check, CheckOutcome},
-            standing::{CheckHistory, GateHistory},
-        },
-        repo::Repo,
-        train::Point,
+        Check, CheckOutcome, Gate, Point, Repo, Result,
+        gate::standing::{CheckHistory, GateHistory},
     },
 };
 

@@ -12,8 +12,8 @@ use tokio::{
 
 use crate::{
     engine::owners::{file_events::Files, state::State, test_runs::TestRuns},
-    model::{error::Result, id::TestRunId, test_log::TestLog},
-    system::process::blocking,
+    model::{Result, TestRunId, test_log::TestLog},
+    system::blocking,
 };
 
 const CHUNK: u64 = 256 << 10;

@@ -24,7 +24,7 @@ use crate::{
     engine::owners::{
         own_program::OwnProgram, repositories::Repositories, state::State, workspaces::Workspaces,
     },
-    system::home::Home,
+    system::Home,
 };
 
 pub struct TestRuns {

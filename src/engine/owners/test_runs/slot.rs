@@ -9,11 +9,8 @@ use std::{
 use crate::{
     engine::owners::test_runs::TestRuns,
     git::Git,
-    model::{
-        error::{Context, Reason, Result},
-        repo::Repo,
-    },
-    system::{home::own_dir, process::blocking},
+    model::{Context, Reason, Repo, Result},
+    system::{blocking, home::own_dir},
 };
 
 /// A slot is ours while its file is locked. The guard shares the lock, so one that outlives a

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::stock::Stock;
 use crate::{
-    model::error::{Context, Reason, Result},
-    system::{home::own_dir, process::blocking},
+    model::{Context, Reason, Result},
+    system::{blocking, home::own_dir},
 };
 
 const FILE: &str = "record";

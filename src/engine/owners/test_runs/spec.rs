@@ -9,17 +9,8 @@ use super::slot::Slot;
 use crate::{
     git::Git,
     model::{
-        env::Env,
-        error::Error,
-        gate::{
-            Gate,
-            check::{Check, CheckKind, CheckResult},
-            standing::{GateHistory, Standing},
-        },
-        id::{CommitId, TestRunId, Time},
-        repo::Repo,
-        settings::Recipe,
-        train::test_run::RunResult,
+        Check, CheckKind, CheckResult, CommitId, Env, Error, Gate, Recipe, Repo, RunResult, TestRunId, Time,
+        gate::standing::{GateHistory, Standing},
     },
 };
 

@@ -5,12 +5,7 @@ use std::time::Duration;
 use super::TestRuns;
 use crate::{
     engine::owners::state::State,
-    model::{
-        error::{Reason, Result},
-        id::TestRunId,
-        repo::Repo,
-        world::{TestTurn, World},
-    },
+    model::{Reason, Repo, Result, TestRunId, World, world::TestTurn},
     system::clock,
 };
 

@@ -9,12 +9,7 @@ use crate::{
         Git,
         whereabouts::{Whereabouts, whereabouts},
     },
-    model::{
-        error::Result,
-        id::{Branch, CommitId},
-        job::{Job, Workspace},
-        repo::Repo,
-    },
+    model::{Branch, CommitId, Job, Repo, Result, Workspace},
 };
 
 impl Workspaces {

@@ -7,12 +7,7 @@ use std::collections::BTreeSet;
 use crate::{
     engine::owners::workspaces::Workspaces,
     git::{Diff, Git, Status, carry::OwnWork},
-    model::{
-        error::{Reason, Result},
-        id::{Branch, CommitId},
-        job::Job,
-        text,
-    },
+    model::{Branch, CommitId, Job, Reason, Result, text},
 };
 
 /// What a job's worktree holds now.

@@ -7,18 +7,12 @@ use std::{
 
 use crate::{
     model::{
-        error::{Context, Reason, Result},
-        id::{Branch, CommitId},
-        job::{Job, Workspace, WorktreeRemoval},
+        Branch, CommitId, Context, Job, Reason, Repo, Result, Workspace, World,
+        job::WorktreeRemoval,
         name::{first_free, slug},
-        repo::Repo,
-        world::World,
+        refuse,
     },
-    refuse,
-    system::{
-        home::{Home, own_dir},
-        process::blocking,
-    },
+    system::{Home, blocking, home::own_dir},
 };
 
 /// All that is needed to choose a workspace inside a transaction, where no two jobs can choose alike.

@@ -4,12 +4,9 @@ use crate::{
     engine::owners::workspaces::{WorkError, Workspaces},
     git::{Commit, Git, Status, carry::OwnWork},
     model::{
+        Branch, CommitId, CommitMessages, Failure, FailureKind, History, Job, LandRequest,
         commit_message::merge_subject,
-        failure::{Failure, FailureKind},
-        id::{Branch, CommitId},
-        job::{Job, LandRequest, OwnMessage, commit_messages},
-        settings::History,
-        train::ticket::CommitMessages,
+        job::{OwnMessage, commit_messages},
     },
 };
 

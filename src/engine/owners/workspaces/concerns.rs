@@ -7,6 +7,7 @@ use crate::{
     checks,
     git::{Change, EntryKind, Git},
     model::{
+        History, Job, Result, TouchSet,
         concerns::{
             concern::Concern,
             file::{ChangedFile, MAX_COMPARED, MAX_SIZE, Texts},
@@ -16,12 +17,9 @@ use crate::{
             trace::Trace,
             weakening, {self},
         },
-        error::Result,
-        job::{Job, review::Version},
-        settings::History,
-        touch_set::TouchSet,
+        job::review::Version,
     },
-    system::process::blocking,
+    system::blocking,
     toolchain::Projects,
 };
 

@@ -5,11 +5,7 @@ use std::sync::Arc;
 use crate::{
     engine::owners::workspaces::Workspaces,
     git::whereabouts::{Whereabouts, is_plainly_on, whereabouts},
-    model::{
-        error::{Error, Reason, Result},
-        job::{Job, Workspace},
-        notice::{Attention, Notice, NoticeSource},
-    },
+    model::{Attention, Error, Job, Notice, NoticeSource, Reason, Result, Workspace},
 };
 
 impl Workspaces {

@@ -27,8 +27,8 @@ use crate::{
         state::State,
     },
     git::Git,
-    model::{env::Env, error::Result, id::Owner, job::Job},
-    system::home::Home,
+    model::{Env, Job, Owner, Result},
+    system::Home,
 };
 
 pub struct Workspaces {

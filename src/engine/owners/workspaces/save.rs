@@ -9,10 +9,9 @@ use crate::{
         whereabouts::{Whereabouts, whereabouts},
     },
     model::{
-        error::{Error, Reason, Result},
-        id::{Owner, TrashId},
+        Error, Job, Owner, Reason, Result, TrashId, Workspace,
         job::{
-            Job, Snapshot, Workspace, WorktreeRemoval,
+            Snapshot, WorktreeRemoval,
             trash::{Cause, TrashEntry},
         },
     },

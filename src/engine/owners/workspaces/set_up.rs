@@ -7,14 +7,8 @@ use crate::{
     engine::owners::workspaces::Workspaces,
     git::{CheckoutConfig, Git, Ignore, provide, provide::Provided, whereabouts::mark_as_jobs},
     isolation::Site,
-    model::{
-        error::{Context, Reason, Result},
-        id::Time,
-        job::{Job, Workspace},
-        paths,
-        settings::Setup,
-    },
-    system::process::blocking,
+    model::{Context, Job, Reason, Result, Setup, Time, Workspace, paths},
+    system::blocking,
     toolchain,
 };
 

@@ -16,14 +16,8 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use crate::{
     engine::owners::{locks::Guard, workspaces::Workspaces},
     git::Git,
-    model::{
-        error::{Context, Reason, Result},
-        id::CommitId,
-        job::Workspace,
-        repo::Repo,
-        train::test_run::TestRun,
-    },
-    system::{home::own_dir, process::blocking},
+    model::{CommitId, Context, Reason, Repo, Result, TestRun, Workspace},
+    system::{blocking, home::own_dir},
 };
 
 const MARKER: &str = "ready";

@@ -4,12 +4,8 @@ use super::{Workspaces, changes::WorkInWorktree};
 use crate::{
     git::{Change, Git},
     model::{
-        error::Result,
-        id::CommitId,
-        job::{
-            Job,
-            review::{Difference, Submission, Version},
-        },
+        CommitId, Job, Result,
+        job::review::{Difference, Submission, Version},
         text,
     },
 };

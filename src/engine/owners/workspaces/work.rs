@@ -3,23 +3,19 @@
 use std::collections::HashSet;
 
 use crate::{
-    engine::owners::{
-        locks::JobLock,
-        workspaces::{Workspaces, require_worktree},
+    engine::{
+        JobLock,
+        owners::workspaces::{Workspaces, require_worktree},
     },
     git::{Change, Git, carry::OwnWork},
     model::{
-        error::{Error, Reason, Result},
-        failure::{Failure, FailureKind},
-        id::{Branch, CommitId},
+        Branch, CommitId, Error, Failure, FailureKind, Job, Reason, Result, TouchSet,
         job::{
-            Job,
             objection::Stray,
             review::{Version, suspect_auto_commit},
         },
         rules::gate::CheckedWork,
         text,
-        touch_set::TouchSet,
     },
 };
 

@@ -93,6 +93,8 @@ fn counts_its_tokens_across_a_resume(agent: &'static str) {
     sb.mission(["kill", "a"]).ok();
     sb.queue(&format!("{first} RUN<<touch work>> {REPORT}"));
     sb.mission(["resume", "a"]).ok();
+    sb.await_state("a", "completed");
+    sb.mission(["land", "a"]).ok();
     let job = sb.await_state("a", "merged");
     has_counted_what_was_served(&sb);
     assert_eq!(job["usage"]["cost"].is_number(), agent == "claude");
