@@ -93,8 +93,8 @@ impl Git {
         self.git_with(&[NO_SPLIT_INDEX], ["update-index", "-z", "--index-info"]).input(entries).run().await
     }
 
-    async fn index(&self) -> Result<PathBuf> {
-        Ok(self.git(["rev-parse", "--path-format=absolute", "--git-path", "index"]).text().await?.into())
+    pub(super) async fn index(&self) -> Result<PathBuf> {
+        Ok(self.own_git_dir().await?.join("index"))
     }
 }
 

@@ -50,8 +50,8 @@ impl Git {
         blocking(move || walk(&root, &left_out, &copies)).await
     }
 
-    /// The commits that only this worktree's own git state may hold: an autostash, a merge or rebase
-    /// in progress, and its private refs.
+    /// The commits that only this worktree's own git state may hold, beside its `autostash`: those of a merge
+    /// or rebase in progress, and its private refs.
     pub async fn held_commits(&self) -> Result<Vec<CommitId>> {
         let private =
             ["for-each-ref", "--format=%(objectname)", "refs/worktree/", "refs/bisect/", "refs/rewritten/"];
@@ -66,7 +66,6 @@ impl Git {
         let found = self.git(["cat-file", "--batch-check=%(objectname)"]).input(wanted).text().await?;
         let mut commits: Vec<_> =
             found.lines().filter(|line| !line.contains(' ')).map(|id| CommitId(id.to_owned())).collect();
-        commits.extend(self.autostash().await?);
         commits.extend(self.stray_commits().await?);
         Ok(commits)
     }

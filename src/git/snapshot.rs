@@ -151,12 +151,13 @@ impl Git {
     ) -> Result<Option<Snapshot>> {
         let git = self.with_work_tree(record, scratch.path());
         let Some(head) = git.resolve("HEAD").await?.or(tips.first().cloned()) else { return Ok(None) };
-        let mut parents = [std::slice::from_ref(&head), tips, &git.held_commits().await?].concat();
+        let autostash = git.autostash().await?;
+        let mut parents =
+            [std::slice::from_ref(&head), tips, &git.held_commits().await?, autostash.as_slice()].concat();
         let mut seen = HashSet::new();
         parents.retain(|parent| seen.insert(parent.clone()));
         // An index with a conflict has no tree.
         let index = async { git.on_index_copy(scratch).await?.write_tree().await }.await.ok();
-        let autostash = git.autostash().await?;
         let head_tree = self.tree_of(&head).await?;
         let Some(index) = index.filter(|index| *index != head_tree) else {
             return Ok(Some(Snapshot { autostash, ..self.keep(&head, &parents).await? }));

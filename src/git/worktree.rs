@@ -127,7 +127,7 @@ impl Git {
     }
 
     pub(super) async fn forget_index(&self) -> Result<()> {
-        let index = self.own_git_dir().await?.join("index");
+        let index = self.index().await?;
         tokio::fs::remove_file(&index).await.or_fail(Reason::Storage, index.display())
     }
 
@@ -181,7 +181,7 @@ impl Git {
     /// counted in whole seconds, which costs as much as the checkout did.
     /// Only for a worktree that nobody has been able to edit.
     pub async fn trust_index(&self) -> Result<()> {
-        let index = self.own_git_dir().await?.join("index");
+        let index = self.index().await?;
         blocking(move || {
             let later = SystemTime::now() + Duration::from_secs(1);
             fs::File::open(&index)

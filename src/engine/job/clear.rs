@@ -26,6 +26,8 @@ use crate::{
 };
 
 pub(in crate::engine) async fn clear_step(engine: &Engine, id: JobId) -> Result<()> {
+    let Ok(job) = engine.state.job(id) else { return Ok(()) };
+    let _turn = engine.locks.auto_cleanup(&job.repo).await;
     let Some((lock, job)) = lock_for(engine, &Step::Clear(id), id).await else { return Ok(()) };
     if job.worktree_removal() == WorktreeRemoval::NotYet && !begin(engine, &lock).await? {
         return Ok(());

@@ -33,6 +33,7 @@ impl JobLock {
 enum Key {
     Account(String),
     Plan(PlanId),
+    AutoCleanup(PathBuf),
     Job(JobId),
     Remote(PathBuf),
     Landing(PathBuf),
@@ -62,6 +63,11 @@ impl Locks {
 
     pub async fn plan(&self, id: PlanId) -> Guard {
         self.take(Key::Plan(id)).await
+    }
+
+    /// Has the removals of `autoCleanup` take turns, so that they leave the machine to the jobs that are at work.
+    pub async fn auto_cleanup(&self, repo: &Repo) -> Guard {
+        self.take(Key::AutoCleanup(repo.git_dir.clone())).await
     }
 
     /// For its worktree, its process and its pane's input.

@@ -108,6 +108,7 @@ impl Step {
                 | Self::Wake(_)
                 | Self::TimeBudget(_)
                 | Self::Deliver(_)
+                | Self::Clear(_)
                 | Self::Train(_)
                 | Self::PollPullRequests(_)
                 | Self::ReadLimits(_)

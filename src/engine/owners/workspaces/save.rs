@@ -80,7 +80,7 @@ impl Workspaces {
         let tip = tip.map(|tip| tip.commit);
         let head = head.or(tip.clone()).unwrap_or_else(|| workspace.base.clone());
         let mut tips = Vec::new();
-        for commit in tip.into_iter().chain(held) {
+        for commit in tip.into_iter().chain(held).chain(autostash.clone()) {
             if !tips.contains(&commit) && !self.repositories.reaches(&job.repo, &head, &commit).await? {
                 tips.push(commit);
             }
