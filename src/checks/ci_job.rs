@@ -14,7 +14,6 @@ use crate::{
     model::{
         CheckKind, Script,
         gate::{CiInstall, check::Shell, paths::PathFilter},
-        paths,
         pattern::{Pattern, pattern},
         text,
     },
@@ -29,11 +28,7 @@ static SETS_A_STAGE: Pattern =
 static ASKS_FOR_CHANGES: Pattern =
     pattern(r"(?s)\$\(git (status|diff).*exit 1|^(test|\[+) -z .*\$\(git (status|diff)");
 
-pub struct CiJob {
-    pub paths: Vec<PathFilter>,
-    pub steps: Vec<CiStep>,
-}
-
+#[derive(Default)]
 pub struct CiStep {
     /// The file, the job and the step.
     pub source: String,
@@ -53,21 +48,14 @@ pub struct CiStep {
 impl CiStep {
     /// Stands for a part of CI that has no script of which anything is known.
     pub fn refused(source: &str, name: &str, refusal: SkipReason) -> Self {
-        Self {
-            source: source.to_owned(),
-            name: name.to_owned(),
-            title: String::new(),
-            script: Script::default(),
-            refusal: Some(refusal),
-            unknown_variables: BTreeSet::new(),
-            takes: Takes::All,
-        }
+        Self { source: source.to_owned(), name: name.to_owned(), refusal: Some(refusal), ..Self::default() }
     }
 }
 
 /// Which of a step's checks are wanted. Several rows of a matrix may run the step.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub enum Takes {
+    #[default]
     All,
     AllButTests,
     Nothing,
@@ -82,17 +70,17 @@ pub enum SkipReason {
     NoCheck(String),
 }
 
-pub fn add_checks(collector: &mut Collector, job: &CiJob) {
+pub fn add_checks(collector: &mut Collector, steps: &[CiStep], paths: &[PathFilter]) {
     let mut reader = JobReader {
         collector,
-        job,
+        paths,
         earlier: Vec::new(),
         rewrites: Vec::new(),
         installs: Vec::new(),
         stage: None,
         has_checks: false,
     };
-    job.steps.iter().for_each(|step| reader.step(step));
+    steps.iter().for_each(|step| reader.step(step));
     if reader.has_checks {
         let known = &mut reader.collector.gate.installs;
         reader.installs.retain(|install| !known.contains(install));
@@ -102,7 +90,7 @@ pub fn add_checks(collector: &mut Collector, job: &CiJob) {
 
 struct JobReader<'a, 'b> {
     collector: &'a mut Collector<'b>,
-    job: &'a CiJob,
+    paths: &'a [PathFilter],
     /// The builds and preparations so far, which each later check needs.
     earlier: Vec<FoundCheck>,
     /// The commands so far that rewrite sources, which a later `git diff --exit-code` turns into a check.
@@ -114,6 +102,7 @@ struct JobReader<'a, 'b> {
 }
 
 /// What the earlier statements of a step have done to its shell.
+#[derive(Default)]
 struct StepState {
     place: ShellState,
     shell: Shell,
@@ -134,19 +123,15 @@ impl JobReader<'_, '_> {
         let statements = match shell::parse(&step.script.command) {
             Ok(statements) => statements,
             Err(cause) => {
-                return self.refuse_step(
-                    step,
-                    &SkipReason::Unreadable(format!("its script cannot be read: {cause}")),
-                );
+                let refusal = SkipReason::Unreadable(format!("its script cannot be read: {cause}"));
+                return self.refuse_step(step, &refusal);
             }
         };
         let mut state = StepState {
             place: ShellState::new(&step.script.dir, &step.script.env),
             shell: step.script.shell,
-            preamble: Vec::new(),
             unknown_variables: step.unknown_variables.clone(),
-            left: Vec::new(),
-            lost: None,
+            ..StepState::default()
         };
         for statement in &statements {
             if !self.changes_shell(statement, &mut state) {
@@ -157,47 +142,44 @@ impl JobReader<'_, '_> {
 
     fn refuse_step(&mut self, step: &CiStep, refusal: &SkipReason) {
         let findings = inspect_script(self.collector.projects, &step.script);
-        let is_check = is_check(&findings);
-        let (SkipReason::Secret(reason) | SkipReason::Unreadable(reason) | SkipReason::NoCheck(reason)) =
-            refusal;
-        match refusal {
-            SkipReason::Secret(_) => self.collector.note_secret(&step.script),
-            SkipReason::Unreadable(_)
-                if step.script.command.is_empty() || step.script.command.starts_with("${{") =>
-            {
-                self.collector.may_miss_anything()
+        let command = &step.script.command;
+        let (reason, counts) = match refusal {
+            SkipReason::Secret(reason) => {
+                self.collector.note_secret(&step.script);
+                (reason, is_check(&findings))
             }
-            SkipReason::Unreadable(_) => self.note_unread(step, &findings),
-            SkipReason::NoCheck(_) => {}
-        }
+            SkipReason::Unreadable(reason) => {
+                if command.is_empty() || command.starts_with("${{") {
+                    self.collector.may_miss_anything();
+                }
+                self.note_unread(step, &findings);
+                (reason, is_check(&findings) || command.is_empty())
+            }
+            SkipReason::NoCheck(reason) => (reason, false),
+        };
         if SETS_A_STAGE.is_match(&step.name) {
             self.stage = Some(step.name.clone());
         }
-        let counts = is_check && !matches!(refusal, SkipReason::NoCheck(_))
-            || step.script.command.is_empty() && matches!(refusal, SkipReason::Unreadable(_));
         self.collector.leave_out(&step.name, &step.source, reason, counts);
     }
 
     /// Notes the kinds of check that a skipped step may have run, so that `convention` adds its own.
     fn note_unread(&mut self, step: &CiStep, findings: &Findings) {
-        let is_obscure = findings.unknown.is_some() && findings.objection.is_none() || findings.is_undefined;
-        let by_name =
-            [&step.script.command, &step.title].map(|text| names::kind_of(text).filter(|_| is_obscure));
-        self.collector
-            .unread
-            .extend(findings.runs.iter().map(|run| run.kind).chain(by_name.into_iter().flatten()));
+        let unread = &mut self.collector.unread;
+        unread.extend(findings.runs.iter().map(|run| run.kind));
+        if findings.unknown.is_some() && findings.objection.is_none() || findings.is_undefined {
+            unread.extend(names::kind_of(&step.script.command));
+            unread.extend(names::kind_of(&step.title));
+        }
     }
 
     /// Follows a statement that only changes the folder, the variables or the shell's options.
     fn changes_shell(&self, statement: &Statement, state: &mut StepState) -> bool {
         let Some(shell::Part::Call(call)) = statement.parts.last() else { return false };
-        let is_alone = statement.only_call().is_some() || statement.text.ends_with("|| exit 1");
-        let call = if statement.text.starts_with("cd ")
-            && let Some(shell::Part::Call(first)) = statement.parts.first()
-        {
-            first
-        } else {
-            call
+        let is_alone = statement.parts.len() == 1 || statement.text.ends_with("|| exit 1");
+        let call = match &statement.parts[0] {
+            shell::Part::Call(first) if statement.text.starts_with("cd ") => first,
+            _ => call,
         };
         let operand = call.words.get(1).map(|word| state.place.expand(word)).unwrap_or_default();
         match words::program(&call.words) {
@@ -228,17 +210,11 @@ impl JobReader<'_, '_> {
                 if statement.text.split(' ').take(2).any(|word| word.contains('='))
                     && call.writes.is_empty() =>
             {
-                let exported = call.words.iter().filter_map(|word| word.split_once('='));
-                let assigned = call
-                    .assignments
-                    .iter()
-                    .map(|(name, value)| (name.as_str(), value.as_str()))
-                    .chain(exported);
                 let findings = inspect(self.collector.projects, statement, &state.place);
                 let is_known = findings.refusal().is_none() && state.unknown_in(&statement.text).is_none();
-                for (name, value) in assigned {
-                    let value = state.place.expand(value);
-                    state.place.variables.insert(name.to_owned(), value);
+                let assigned = call.assignments.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+                for (name, value) in assigned.chain(words::assignments(&call.words)) {
+                    state.place.assign(name, value);
                     state.unknown_variables.extend((!is_known).then(|| name.to_owned()));
                 }
                 state.preamble.extend(is_known.then(|| statement.text.clone()));
@@ -256,12 +232,8 @@ impl JobReader<'_, '_> {
     fn statement(&mut self, step: &CiStep, statement: &Statement, state: &StepState) {
         let findings = inspect(self.collector.projects, statement, &state.place);
         let command = text::joined(state.preamble.iter().chain([&statement.text]), "\n");
-        let mut script = Script {
-            dir: state.place.dir.clone(),
-            command,
-            env: step.script.env.clone(),
-            shell: state.shell,
-        };
+        let mut script =
+            Script { dir: state.place.dir.clone(), command, shell: state.shell, ..step.script.clone() };
         let mut kind = findings.kind();
         // Several jobs may make the same folder, each with other variables.
         if findings.runs.is_empty()
@@ -280,18 +252,12 @@ impl JobReader<'_, '_> {
                 && kind.is_none()
                 && !self.rewrites.is_empty()
             {
-                self.collector
-                    .gate
-                    .other_steps
-                    .retain(|other| self.rewrites.iter().all(|one| one.command != other.name));
+                let other_steps = &mut self.collector.gate.other_steps;
+                other_steps.retain(|other| self.rewrites.iter().all(|one| one.command != other.name));
                 let lines = self.rewrites.drain(..).chain([script.clone()]).map(|one| one.line_from_root());
                 script = Script { dir: String::new(), command: text::joined(lines, " && "), ..script };
-                return self.propose(
-                    step,
-                    CheckKind::Lint,
-                    inspect_script(self.collector.projects, &script),
-                    script,
-                );
+                let findings = inspect_script(self.collector.projects, &script);
+                return self.propose(step, CheckKind::Lint, findings, script);
             }
         }
         if findings.objection.is_none() && kind.is_none() && self.takes_installs(&findings, state) {
@@ -300,26 +266,20 @@ impl JobReader<'_, '_> {
         if statement.is_in_background || SETS_A_STAGE.is_match(&statement.text) {
             self.stage = Some(statement.text.clone());
         }
-        match (
-            findings
-                .refusal()
-                .or_else(|| kind.and_then(|kind| self.doubt(statement, kind, findings.fixes, state))),
-            kind,
-        ) {
-            (Some(reason), _) => {
-                let is_check = is_check(&findings) && !statement.may_fail;
-                if !statement.may_fail {
-                    self.note_unread(step, &findings);
-                }
-                if findings.is_undefined {
-                    self.collector.broken_steps.insert(step.source.clone());
-                }
-                if step.takes != Takes::Nothing {
-                    self.collector.leave_out(&statement.text, &step.source, &reason, is_check);
-                }
+        let doubt = || self.doubt(statement, kind?, findings.fixes, state);
+        if let Some(reason) = findings.refusal().or_else(doubt) {
+            let is_check = is_check(&findings) && !statement.may_fail;
+            if !statement.may_fail {
+                self.note_unread(step, &findings);
             }
-            (None, Some(kind)) => self.propose(step, kind, findings, script),
-            (None, None) => {}
+            if findings.is_undefined {
+                self.collector.broken_steps.insert(step.source.clone());
+            }
+            if step.takes != Takes::Nothing {
+                self.collector.leave_out(&statement.text, &step.source, &reason, is_check);
+            }
+        } else if let Some(kind) = kind {
+            self.propose(step, kind, findings, script);
         }
     }
 
@@ -330,11 +290,9 @@ impl JobReader<'_, '_> {
         for install in &findings.installs {
             let ecosystem = Toolchain::named(install.toolchain).map_or("", |row| row.ecosystem.name);
             let project = projects.around(&install.dir, ecosystem);
-            let names_missing_file = install.arguments.windows(2).any(|pair| {
-                pair[0] == "-r"
-                    && !paths::resolve(&install.dir, &pair[1])
-                        .is_some_and(|path| projects.sources.tree.has_file(&path))
-            });
+            let has_file = |name| projects.sources.tree.file_at(&install.dir, name).is_some();
+            let names_missing_file =
+                install.arguments.windows(2).any(|pair| pair[0] == "-r" && !has_file(&pair[1]));
             let is_known = install.arguments.iter().all(|word| !word.contains('$')) && state.lost.is_none();
             if is_known && !names_missing_file {
                 self.installs.push(install.clone());
@@ -363,10 +321,7 @@ impl JobReader<'_, '_> {
             () if let Some(name) = state.unknown_in(&statement.text) => {
                 format!("only CI knows the value of ${name}")
             }
-            () if self.earlier.is_empty()
-                && !dir.is_empty()
-                && !self.collector.projects.sources.tree.has_folder(dir) =>
-            {
+            () if self.earlier.is_empty() && self.collector.projects.sources.tree.lacks_folder(dir) => {
                 format!("the repository has no folder {dir}")
             }
             () if kind == CheckKind::Test
@@ -388,7 +343,7 @@ impl JobReader<'_, '_> {
         if is_taken {
             let mut needs = Vec::new();
             for one in self.earlier.iter().chain([&proposal]) {
-                needs.extend(self.collector.add(one, &needs.clone(), &self.job.paths));
+                needs.extend(self.collector.add(one, &needs.clone(), self.paths));
             }
             self.has_checks = true;
         }

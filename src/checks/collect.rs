@@ -26,9 +26,10 @@ const MAX_LEFT_OUT: usize = 200;
 const MAX_NAME: usize = 60;
 const SHELL_BUILTINS: &str = ". : [ break command continue echo eval exec exit false hash printf read return set shift \
     shopt source test time trap true type ulimit unset wait";
+const PYTHON_MANIFESTS: &[&str] =
+    &["*requirements*.txt", "*/*requirements*.txt", "requirements/*", "*.lock", "setup.py"];
 
 /// A command that was found to be a check.
-#[derive(Clone)]
 pub struct FoundCheck {
     pub kind: CheckKind,
     pub script: Script,
@@ -96,9 +97,7 @@ impl<'a> Collector<'a> {
             if same.paths.is_empty() || paths.is_empty() {
                 same.paths.clear();
             } else {
-                same.paths.extend(
-                    paths.iter().filter(|filter| !same.paths.contains(filter)).cloned().collect::<Vec<_>>(),
-                );
+                same.paths.extend(paths.iter().cloned());
             }
             return Some(same.key);
         }
@@ -109,11 +108,10 @@ impl<'a> Collector<'a> {
         }
         let inherited =
             self.gate.checks.iter().filter(|check| needs.contains(&check.key)).flat_map(|check| &check.needs);
-        let needs: BTreeSet<_> = inherited.chain(needs).copied().collect();
         let tests = findings.runs.iter().filter(|run| run.kind == CheckKind::Test);
         let check = Check {
-            needs: Vec::from_iter(needs),
-            paths: paths.to_vec(),
+            needs: inherited.chain(needs).copied().collect(),
+            paths: paths.iter().cloned().collect(),
             projects: findings.projects.clone(),
             tested: tests.flat_map(|run| run.projects.iter().cloned()).collect(),
             ..Check::new(&name, *kind, source, script.clone())
@@ -147,10 +145,8 @@ impl<'a> Collector<'a> {
         static NOISE: Pattern = pattern(
             r"^((export )?\w+=\S* (&& )?)+|^(uv run|npx)( --(group|extra|with|python) \S+| -p \S+| -\S+)* ",
         );
-        let command = text::one_line(
-            script.command.lines().last().filter(|line| line.len() > 4).unwrap_or(&script.command),
-            300,
-        );
+        let last_line = script.command.lines().last().filter(|line| line.len() > 4);
+        let command = text::one_line(last_line.unwrap_or(&script.command), 300);
         let command = NOISE.replace(&command, "");
         let short =
             command.split(" -").next().filter(|start| start.contains(' ') || !command.contains(" -m "));
@@ -171,20 +167,13 @@ impl<'a> Collector<'a> {
                     && !self.is_provided(check, program)
             };
             // A script may choose among tools, so it lacks one only if it lacks them all.
-            let mut main_tools = findings
-                .runs
-                .iter()
-                .filter(|run| run.kind == check.kind)
-                .map(|run| run.program.as_ref().filter(is_missing));
+            let main_runs = findings.runs.iter().filter(|run| run.kind == check.kind);
+            let mut main_tools = main_runs.map(|run| run.program.as_ref().filter(is_missing));
             let main_tool = main_tools.next().flatten().filter(|_| main_tools.all(|tool| tool.is_some()));
             let missing = findings.first_programs.iter().find(is_missing).or(main_tool).cloned();
-            let files = findings
-                .programs
-                .iter()
-                .filter_map(|program| self.locate(check, program)?.canonicalize().ok());
-            let stamps =
-                files.filter_map(|file| file.metadata().ok().map(|facts| (facts.len(), facts.mtime(), file)));
-            let tools = stable_hash(format!("{:?}", stamps.collect::<Vec<_>>()).as_bytes());
+            let files = findings.programs.iter().filter_map(|program| self.locate(check, program));
+            let stamps: Vec<_> = files.filter_map(stamp).collect();
+            let tools = stable_hash(format!("{stamps:?}").as_bytes());
             let check = &mut self.gate.checks[at];
             (check.missing_tool, check.tools) = (missing, tools);
         }
@@ -193,36 +182,26 @@ impl<'a> Collector<'a> {
     /// On PATH, or in a virtualenv of the checkout, whose programs a slot can use too.
     fn locate(&self, check: &Check, program: &str) -> Option<PathBuf> {
         let sources = self.projects.sources;
-        let mut virtualenvs = PYTHON
-            .dependency_folders
-            .iter()
-            .map(|name| sources.checkout.join(name).join("bin").join(program));
+        let virtualenvs = PYTHON.dependency_folders.iter().map(|name| sources.checkout.join(name));
+        let mut programs = virtualenvs.map(|folder| folder.join("bin").join(program));
         let is_python = check.projects.iter().any(|project| project.ecosystem == PYTHON.name);
         process::find(program, sources.env, sources.checkout)
-            .or_else(|| virtualenvs.find(|path| is_python && path.exists()))
+            .or_else(|| programs.find(|path| is_python && path.exists()))
     }
 
     /// Whether the shell has it, or the slot's own virtualenv will.
     fn is_provided(&self, check: &Check, program: &str) -> bool {
         let in_virtualenv = |id: &ProjectId| {
-            let Some(project) =
-                self.projects.around(&id.dir, PYTHON.name).filter(|_| id.ecosystem == PYTHON.name)
-            else {
-                return false;
-            };
+            let Some(project) = self.projects.around(&id.dir, PYTHON.name) else { return false };
             let Some(install) = project.install(&self.gate.installs, program) else { return false };
-            let folder = project.folder();
-            let manifests =
-                ["*requirements*.txt", "*/*requirements*.txt", "requirements/*", "*.lock", "setup.py"]
-                    .into_iter()
-                    .flat_map(|files| folder.texts(files));
+            let manifests = PYTHON_MANIFESTS.iter().flat_map(|files| project.texts(files));
             let declared =
-                ["project", "dependency-groups"].map(|key| folder.value("pyproject.toml")[key].to_string());
+                ["project", "dependency-groups"].map(|key| project.value("pyproject.toml")[key].to_string());
             let mut texts = manifests.map(|text| text.to_string()).chain(declared).chain([install.command]);
             ["python", "pip"].contains(&program) || texts.any(|text| text.contains(program))
         };
         SHELL_BUILTINS.split_whitespace().any(|builtin| builtin == program)
-            || check.projects.iter().any(in_virtualenv)
+            || check.projects.iter().filter(|id| id.ecosystem == PYTHON.name).any(in_virtualenv)
     }
 
     /// The checks that can be run, each with what it was found to do.
@@ -247,6 +226,12 @@ impl<'a> Collector<'a> {
     }
 }
 
+/// What changes when a program is installed anew.
+fn stamp(program: PathBuf) -> Option<(u64, i64, PathBuf)> {
+    let file = program.canonicalize().ok()?;
+    file.metadata().ok().map(|facts| (facts.len(), facts.mtime(), file))
+}
+
 /// Whether two scripts differ only in what they print or measure.
 fn are_alike(one: &Script, other: &Script) -> bool {
     static COSMETIC: Pattern =
@@ -254,7 +239,7 @@ fn are_alike(one: &Script, other: &Script) -> bool {
     let essence = |script: &Script| {
         let mut env = script.env.clone();
         env.retain(|name, _| !name.contains("COLOR") && !name.ends_with("_VERSION") && name != "CI");
-        (script.dir.clone(), COSMETIC.replace_all(&script.command, "").replace(" run ", " "), env)
+        (COSMETIC.replace_all(&script.command, "").replace(" run ", " "), env)
     };
     one.dir == other.dir && essence(one) == essence(other)
 }

@@ -11,7 +11,7 @@ use crate::{
     model::{
         CheckKind, Script,
         gate::{check::ProjectId, paths::PathFilter},
-        paths,
+        paths, text,
     },
     toolchain::Project,
 };
@@ -21,23 +21,17 @@ pub fn add_checks(collector: &mut Collector) {
     let has_ci = !collector.gate.checks.is_empty();
     // Nobody keeps a check green that CI does not run. So CI has the last word on a project that it tests, and
     // on one that has no tests, but for the kinds of check that we could not read in it.
-    let has_tests = |project: &Project| project.folder().meets(&project.ecosystem().has_tests);
     let mut settled: BTreeSet<_> = projects.roots().filter(|_| has_ci).map(Project::id).collect();
-    for project in projects.all.iter().filter(|project| has_ci && has_tests(project)) {
+    for project in projects.all.iter().filter(|project| has_ci && project.has_tests()) {
         let root = project.installer();
-        if !projects
-            .members_of(&root)
-            .map(Project::id)
-            .chain([root.clone()])
-            .any(|one| collector.covers(&one, CheckKind::Test))
-        {
+        if !projects.with_members(&root).iter().any(|one| collector.covers(one, CheckKind::Test)) {
             settled.remove(&root);
         }
     }
     for (kind, names) in USUAL {
         for project in &projects.all {
             let is_open = |project: &Project| match kind {
-                CheckKind::Test => has_tests(project) || !collector.has_check_in("", kind),
+                CheckKind::Test => project.has_tests() || !collector.has_check_in("", kind),
                 _ => !settled.contains(&project.installer()) || collector.unread.contains(&kind),
             };
             let is_runner = project.ecosystem().sources.is_empty();
@@ -55,25 +49,16 @@ pub fn add_checks(collector: &mut Collector) {
 }
 
 fn add_first_that_fits(collector: &mut Collector, project: &Project, kind: CheckKind, names: &[&str]) {
-    let folder = project.folder();
-    let holds = |(condition, _): &&(_, _)| folder.meets(condition);
-    let tests = folder
-        .first(project.toolchain.tests)
-        .filter(|_| kind == CheckKind::Test)
-        .map(|command| project.filled(command));
-    let runners: Vec<_> = project.toolchain.scripts.iter().filter(holds).collect();
-    let scripts =
-        runners.iter().flat_map(|(_, runner)| names.iter().map(|name| runner.replace("{name}", name)));
-    let tools = project
-        .ecosystem()
-        .checks
-        .iter()
-        .filter(|(own, condition, _)| *own == kind && folder.meets(condition));
-    let source = project.ecosystem().markers.iter().find_map(|marker| folder.files(marker).next());
-    let source = paths::join(&project.dir, source.unwrap_or_default());
+    let tests = project.first(project.toolchain.tests).filter(|_| kind == CheckKind::Test);
+    let runners = project.all(project.toolchain.scripts);
+    let scripts = runners.iter().flat_map(|runner| names.iter().map(|name| runner.replace("{name}", name)));
+    let tools = project.ecosystem().checks.iter().filter(|(own, ..)| *own == kind);
+    let tools = tools.filter(|(_, condition, _)| project.meets(condition)).map(|(.., tool)| *tool);
+    let marker = project.marker().unwrap_or_default();
+    let filled = |command: &str| command.replace("{file}", &text::shell_word(marker));
+    let source = paths::join(&project.dir, marker);
     let mut refused = BTreeSet::new();
-    for command in tests.into_iter().chain(scripts).chain(tools.map(|(.., command)| project.filled(command)))
-    {
+    for command in tests.map(filled).into_iter().chain(scripts).chain(tools.map(filled)) {
         let script = Script::new(&project.dir, &command);
         let findings = inspect_script(collector.projects, &script);
         let runs: Vec<_> = findings.runs.iter().filter(|run| run.kind == kind).collect();
@@ -117,21 +102,11 @@ fn add_first_that_fits(collector: &mut Collector, project: &Project, kind: Check
 /// The paths for which CI looks at the project. None if it always does, or never.
 fn paths_in_ci(collector: &Collector, project: &Project) -> Vec<PathFilter> {
     let own = project.installer();
-    let checks = collector.gate.checks.iter().filter(|check| check.projects.contains(&own));
-    let mut paths = Vec::new();
-    for check in checks {
-        if check.paths.is_empty() {
-            return Vec::new();
-        }
-        paths.extend(
-            check.paths.iter().filter(|filter| !paths.contains(*filter)).cloned().collect::<Vec<_>>(),
-        );
-    }
-    // CI may watch only a linter's own files, and the tests must run for any change to the code.
-    let own_folder = format!("{}/**", globset::escape(&project.dir));
-    if paths.is_empty() || project.dir.is_empty() {
+    let checks: Vec<_> = collector.gate.checks.iter().filter(|check| check.projects.contains(&own)).collect();
+    if project.dir.is_empty() || checks.is_empty() || checks.iter().any(|check| check.paths.is_empty()) {
         return Vec::new();
     }
-    paths.push(PathFilter::Globs(vec![own_folder]));
-    paths
+    // CI may watch only a linter's own files, and the tests must run for any change to the code.
+    let own_folder = PathFilter::Globs(vec![format!("{}/**", globset::escape(&project.dir))]);
+    checks.iter().flat_map(|check| &check.paths).cloned().chain([own_folder]).collect()
 }

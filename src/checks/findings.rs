@@ -99,10 +99,7 @@ impl Findings {
         }
         self.projects.extend(used.iter().map(Project::installer));
         // A tool that runs at the root of a workspace finds the files of its members.
-        let members: Vec<_> =
-            used.iter().flat_map(|root| all.members_of(&root.id()).cloned().collect::<Vec<_>>()).collect();
-        used.extend(members);
-        used.iter().map(Project::id).collect()
+        used.iter().flat_map(|root| all.with_members(&root.id())).collect()
     }
 
     /// The weightiest kind of check that it runs.

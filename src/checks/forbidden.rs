@@ -8,6 +8,7 @@ use super::tools::patterns;
 use crate::model::{
     paths,
     pattern::{Pattern, pattern},
+    text,
 };
 
 const SHIPS: &str = "publishes, deploys or uploads";
@@ -63,13 +64,7 @@ pub fn in_source(code: &str) -> Option<String> {
           | (?: curl | wget ) \s [^\n|]* \| \s* (?: ba )? sh ) \b"#,
     );
     let command = COMMAND.captures(code)?.get(1)?.as_str();
-    Some(
-        command
-            .split(['"', '\'', ',', '[', ' '])
-            .filter(|word| !word.is_empty())
-            .collect::<Vec<_>>()
-            .join(" "),
-    )
+    Some(text::joined(command.split(['"', '\'', ',', '[', ' ']), " "))
 }
 
 /// Whether a command that writes to this path, from the folder `dir`, would change more than the slot.

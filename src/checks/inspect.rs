@@ -26,15 +26,6 @@ use crate::{
 const MAX_DEPTH: usize = 16;
 const MAX_CALLS: usize = 5000;
 const SHELLS: [&str; 6] = ["sh", "bash", "dash", "zsh", "source", "."];
-const INTERPRETERS: [(&str, &str); 7] = [
-    ("node", "node"),
-    ("tsx", "node"),
-    ("ts-node", "node"),
-    ("bun", "node"),
-    ("ruby", "ruby"),
-    ("php", "php"),
-    ("perl", ""),
-];
 
 /// Where a command runs.
 #[derive(Clone, Default)]
@@ -60,6 +51,15 @@ impl ShellState {
                 .to_owned()
         };
         VARIABLE.replace_all(word, value).into_owned()
+    }
+
+    pub fn assign(&mut self, name: &str, value: &str) {
+        self.variables.insert(name.to_owned(), self.expand(value));
+    }
+
+    /// The folder that a word names. Without one that is known, the current folder.
+    fn folder(&self, word: Option<&str>) -> String {
+        word.and_then(|word| self.resolve(word)).unwrap_or(self.dir.clone())
     }
 
     /// The path in the repository that a word names. `None` if it leads elsewhere, or is not known.
@@ -121,21 +121,14 @@ impl Inspector<'_> {
         if call.words.first().is_some_and(|first| first.starts_with('$')) {
             words = words.iter().flat_map(|word| word.split_whitespace()).map(str::to_owned).collect();
         }
-        let mut assign = |name: &str, value: &str| {
-            let value = place.expand(value);
-            place.variables.insert(name.to_owned(), value);
-        };
         match words::program(&words) {
-            "" if words.is_empty() => call.assignments.iter().for_each(|(name, value)| assign(name, value)),
+            "" if words.is_empty() => {
+                call.assignments.iter().for_each(|(name, value)| place.assign(name, value))
+            }
             "export" | "local" | "declare" | "readonly" => {
-                words
-                    .iter()
-                    .filter_map(|word| word.split_once('='))
-                    .for_each(|(name, value)| assign(name, value));
+                words::assignments(&words).for_each(|(name, value)| place.assign(name, value));
             }
-            "cd" | "pushd" => {
-                place.dir = words.get(1).and_then(|to| place.resolve(to)).unwrap_or(place.dir.clone())
-            }
+            "cd" | "pushd" => place.dir = place.folder(words.get(1).map(String::as_str)),
             "popd" => {}
             _ => self.command(&words, place),
         }
@@ -168,7 +161,7 @@ impl Inspector<'_> {
         if role.is_none_or(|(role, _)| role == Role::Harmless)
             && let Some(wrapped) = wrappers::unwrap(words)
         {
-            let dir = wrapped.folder.and_then(|folder| place.resolve(folder)).unwrap_or(place.dir.clone());
+            let dir = place.folder(wrapped.folder);
             self.found.uses(self.projects, &dir, wrapped.provides, &[]);
             let inner = ShellState { dir, provider: wrapped.provides.or(place.provider), ..place.clone() };
             return self.command(wrapped.words, &inner);
@@ -199,9 +192,8 @@ impl Inspector<'_> {
     }
 
     fn tool(&mut self, words: &[String], role: Role, ecosystem: Option<&'static str>, place: &ShellState) {
-        let paths = words[1..]
-            .iter()
-            .filter_map(|word| place.resolve(word.rsplit('=').next()?.trim_end_matches("...")));
+        let named = |word: &String| place.resolve(word.rsplit('=').next()?.trim_end_matches("..."));
+        let paths = words[1..].iter().filter_map(named);
         let tree = self.projects.sources.tree;
         let paths: Vec<_> = paths.filter(|path| tree.has_file(path) || tree.has_folder(path)).collect();
         match role {
@@ -225,28 +217,26 @@ impl Inspector<'_> {
                 self.found.makes_files = true;
             }
             Role::Check(kind) => {
-                self.found.fixes |= words.iter().any(|word| {
-                    ["--fix", "--write", "--fix-unsafely", "--autocorrect"].contains(&word.as_str())
-                });
+                const FIXING: [&str; 4] = ["--fix", "--write", "--fix-unsafely", "--autocorrect"];
+                self.found.fixes |= words.iter().any(|word| FIXING.contains(&word.as_str()));
                 let projects = self.found.uses(self.projects, &place.dir, ecosystem, &paths);
                 let program = (place.provider.is_none() && !words[0].contains('/')).then(|| words[0].clone());
                 let run = ToolRun { kind, projects, program, is_recognised: true };
                 // A build by TypeScript's compiler checks the types too.
-                let types = (kind == CheckKind::Build && words[0].ends_with("tsc"))
-                    .then(|| ToolRun { kind: CheckKind::Types, ..run.clone() });
-                self.found.runs.extend(types.into_iter().chain([run]));
+                if kind == CheckKind::Build && words[0].ends_with("tsc") {
+                    self.found.runs.push(ToolRun { kind: CheckKind::Types, ..run.clone() });
+                }
+                self.found.runs.push(run);
             }
         }
     }
 
     fn install(&mut self, words: &[String], toolchain: &'static str, place: &ShellState) {
         const FOLDER_FLAGS: &str = "--prefix --dir -C --cwd --directory --project";
-        let folder =
-            Arguments::read(&words[1..], FOLDER_FLAGS).value(FOLDER_FLAGS).and_then(|dir| place.resolve(dir));
+        let dir = place.folder(Arguments::read(&words[1..], FOLDER_FLAGS).value(FOLDER_FLAGS));
         let after_verb =
             words.iter().skip_while(|word| !["install", "sync", "ci", "i"].contains(&word.as_str())).skip(1);
         let arguments: Vec<_> = after_verb.filter(|word| *word != "--system").cloned().collect();
-        let dir = folder.unwrap_or(place.dir.clone());
         // pip writes into whichever environment is active, and only pip's own projects have it in the slot.
         let has_own_pip =
             self.projects.around(&dir, "python").is_some_and(|project| project.toolchain.name == "pip");
@@ -260,48 +250,51 @@ impl Inspector<'_> {
     fn other(&mut self, words: &[String], place: &ShellState) {
         let program = words::program(words);
         let is_shell = SHELLS.contains(&program) || words[0] == ".";
-        let interpreter = INTERPRETERS.iter().find(|(name, _)| *name == program);
+        let ecosystem = match program {
+            "node" | "tsx" | "ts-node" | "bun" => Some("node"),
+            "ruby" => Some("ruby"),
+            "php" => Some("php"),
+            _ => None,
+        };
+        let is_interpreter = ecosystem.is_some() || program == "perl";
         let arguments = Arguments::read_until(&words[1..], "-o -r --require --import --loader -d", 0);
-        let is_interpreted = is_shell || interpreter.is_some() || program == "python";
+        let is_interpreted = is_shell || is_interpreter || program == "python";
         let run = if is_interpreted { arguments.rest } else { words };
         let is_inline = is_interpreted && arguments.has("-c -ec -lc -euc -e");
         if let Some(code) = run.first().filter(|code| is_inline && !is_file_name(code)) {
             let body = if is_shell { Body::Shell(vec![code.clone()]) } else { Body::Foreign(code.clone()) };
-            return self
-                .task(Task { name: String::new(), dir: place.dir.clone(), ecosystem: None, body }, place);
+            return self.task(Task::new("", &place.dir, None, body), place);
         }
         if program == "eval" {
-            return self
-                .script(&words[1..].join(" "), &mut ShellState { depth: place.depth + 1, ..place.clone() });
+            let mut inner = ShellState { depth: place.depth + 1, ..place.clone() };
+            return self.script(&words[1..].join(" "), &mut inner);
         }
-        if interpreter.is_some()
-            && tools::role_of(&words::line(run)).is_some_and(|(role, _)| role != Role::Harmless)
+        if is_interpreter && tools::role_of(&words::line(run)).is_some_and(|(role, _)| role != Role::Harmless)
         {
             return self.command(run, place);
         }
         // A script finds its neighbours by a path that it computes.
         let file = run.first().map(|word| word.rsplit_once("}/").map_or(word.as_str(), |(_, rest)| rest));
-        let path = file
-            .filter(|file| is_interpreted || is_file_name(file))
-            .and_then(|file| self.find_script(file, place));
-        let ecosystem =
-            interpreter.map(|(_, ecosystem)| *ecosystem).filter(|name| !name.is_empty()).or(place.provider);
-        let Some((path, code)) = path else {
+        let file = file.filter(|file| is_interpreted || is_file_name(file));
+        let ecosystem = ecosystem.or(place.provider);
+        let Some((path, code)) = file.and_then(|file| self.find_script(file, place)) else {
             self.found.uses(self.projects, &place.dir, ecosystem, &[]);
-            return match run.iter().take(2).find(|word| !word.starts_with('-') && names::ships(word)) {
-                Some(_) => self.found.object(format!(
-                    "`{}` publishes or deploys, by its name",
-                    text::one_line(&words::line(words), 60)
-                )),
-                None => self.found.unknown(&words::line(words)),
-            };
+            let line = words::line(words);
+            if run.iter().take(2).any(|word| !word.starts_with('-') && names::ships(word)) {
+                return self.refuse_by_name(&text::one_line(&line, 60));
+            }
+            return self.found.unknown(&line);
         };
         let body =
             if is_shell || has_shell_shebang(&code) { Body::Shell(vec![code]) } else { Body::Foreign(code) };
         let stem = paths::name_of(&path).split('.').next().unwrap_or_default();
         // A flag such as `--check` or a verb such as `test` tells more than the file's name alone.
         let name = text::joined([stem].into_iter().chain(run.get(1).map(String::as_str)), " ");
-        self.task(Task { name, dir: place.dir.clone(), ecosystem, body }, place);
+        self.task(Task::new(&name, &place.dir, ecosystem, body), place);
+    }
+
+    fn refuse_by_name(&mut self, name: &str) {
+        self.found.object(format!("`{name}` publishes or deploys, by its name"));
     }
 
     /// The script's path and text. One that is too large to read has no text.
@@ -309,9 +302,8 @@ impl Inspector<'_> {
         let tree = self.projects.sources.tree;
         let named = place.resolve(file).filter(|path| tree.has_file(path));
         let ending = format!("/{file}");
-        let path = named.or_else(|| {
-            tree.files_in("").find(|path| path.ends_with(&ending) && path.ends_with(".sh")).map(str::to_owned)
-        })?;
+        let elsewhere = || tree.files_in("").find(|path| path.ends_with(&ending) && path.ends_with(".sh"));
+        let path = named.or_else(|| elsewhere().map(str::to_owned))?;
         let code = tree.text(&path);
         if code.is_none() {
             self.found.object(format!("{path} is too large to look through"));
@@ -322,7 +314,7 @@ impl Inspector<'_> {
     /// If the task's name says that it is a check, the unknown commands in it count as part of that check.
     fn task(&mut self, task: Task, place: &ShellState) {
         if names::ships(&task.name) {
-            return self.found.object(format!("`{}` publishes or deploys, by its name", task.name));
+            return self.refuse_by_name(&task.name);
         }
         if !self.entered.insert(task.clone()) {
             return;
@@ -331,16 +323,12 @@ impl Inspector<'_> {
         let outer_unknown = self.found.unknown.take();
         let (runs_before, rewrote_before) = (self.found.runs.len(), self.found.rewrites);
         let provider = task.ecosystem.or(place.provider);
-        let inner = ShellState {
-            dir: task.dir.clone(),
-            provider,
-            depth: place.depth + 1,
-            variables: place.variables.clone(),
-        };
+        let inner = ShellState { dir: task.dir.clone(), provider, depth: place.depth + 1, ..place.clone() };
+        let is_test_file = task.name.starts_with("test_");
         match &task.body {
             Body::Shell(scripts) => scripts.iter().for_each(|code| self.script(code, &mut inner.clone())),
             // A test may well hold such words as data.
-            Body::Foreign(code) => match forbidden::in_source(code).filter(|_| !is_test_file(&task.name)) {
+            Body::Foreign(code) => match forbidden::in_source(code).filter(|_| !is_test_file) {
                 Some(command) => self.found.object(format!("it runs `{command}`")),
                 None if task.name.is_empty() => self.found.unknown(code),
                 None => self.found.unknown(&task.name),
@@ -357,12 +345,8 @@ impl Inspector<'_> {
         if let Some(kind) = kind.filter(|kind| !is_explained && own_runs.iter().all(|run| run.kind != *kind))
         {
             let projects = self.found.uses(self.projects, &task.dir, task.ecosystem, &[]);
-            self.found.runs.push(ToolRun {
-                kind,
-                projects,
-                program: None,
-                is_recognised: task.ecosystem.is_some(),
-            });
+            let is_recognised = task.ecosystem.is_some();
+            self.found.runs.push(ToolRun { kind, projects, program: None, is_recognised });
         }
         let own_unknown = self.found.unknown.take().filter(|_| kind.is_none());
         self.found.unknown = outer_unknown.or(own_unknown);
@@ -371,8 +355,4 @@ impl Inspector<'_> {
 
 fn is_file_name(word: &str) -> bool {
     word.contains(['/', '.']) && !word.contains([' ', '('])
-}
-
-fn is_test_file(name: &str) -> bool {
-    name.starts_with("test_")
 }

@@ -51,8 +51,8 @@ pub fn gate(projects: &Projects, written: Option<&[WrittenCheck]>, branch: &str,
 /// use of it. They could only fail. `projects` are the candidate's. None is retired if no tests would remain.
 pub fn retired(target: &Gate, projects: &Projects, branch: &str) -> Vec<CheckKey> {
     let is_gone = |script: &Script| {
-        let lacks_folder = !script.dir.is_empty() && !projects.sources.tree.has_folder(&script.dir);
-        lacks_folder || inspect::inspect_script(projects, script).is_undefined
+        projects.sources.tree.lacks_folder(&script.dir)
+            || inspect::inspect_script(projects, script).is_undefined
     };
     let (mut gone, mut kept): (Vec<_>, Vec<_>) =
         target.checks.iter().partition(|check| is_gone(&check.script));
@@ -84,7 +84,7 @@ fn written_check(projects: &Projects, written: &WrittenCheck) -> Check {
     let paths = (!written.paths.is_empty()).then(|| PathFilter::Globs(written.paths.clone()));
     Check {
         projects: used,
-        paths: Vec::from_iter(paths),
+        paths: paths.into_iter().collect(),
         ..Check::new(&written.name, CheckKind::Written, REPOSITORY_FILE, script)
     }
 }

@@ -46,18 +46,10 @@ pub struct Call {
     pub writes: Vec<String>,
 }
 
-impl Statement {
-    /// The call, if the statement runs no other.
-    pub fn only_call(&self) -> Option<&Call> {
-        match &self.parts[..] {
-            [Part::Call(call)] => Some(call),
-            _ => None,
-        }
-    }
-}
-
 /// The error says why the code cannot be read.
-pub fn parse(script: &str) -> Result<Vec<Statement>, String> {
+type Read<T> = Result<T, String>;
+
+pub fn parse(script: &str) -> Read<Vec<Statement>> {
     if script.len() > MAX_SCRIPT {
         return Err("it is over the limit of 64 KiB".to_owned());
     }
@@ -72,12 +64,8 @@ pub fn parse(script: &str) -> Result<Vec<Statement>, String> {
         for list in split_at_and(&item.0) {
             let mut parts = Vec::new();
             add_and_or(&mut parts, &list)?;
-            statements.push(Statement {
-                text: list.to_string(),
-                parts,
-                may_fail: hides_failure(&list),
-                is_in_background,
-            });
+            let may_fail = hides_failure(&list);
+            statements.push(Statement { text: list.to_string(), parts, may_fail, is_in_background });
         }
     }
     Ok(statements)
@@ -110,18 +98,18 @@ fn hides_failure(list: &AndOrList) -> bool {
     fallback.to_string() == "exit 0" || matches!(program_of(fallback), Some("true" | ":" | "echo"))
 }
 
-fn add_list(parts: &mut Vec<Part>, list: &CompoundList) -> Result<(), String> {
+fn add_list(parts: &mut Vec<Part>, list: &CompoundList) -> Read<()> {
     list.0.iter().try_for_each(|item| add_and_or(parts, &item.0))
 }
 
-fn add_subshell(parts: &mut Vec<Part>, list: &CompoundList) -> Result<(), String> {
+fn add_subshell(parts: &mut Vec<Part>, list: &CompoundList) -> Read<()> {
     let mut inner = Vec::new();
     add_list(&mut inner, list)?;
     parts.push(Part::Subshell(inner));
     Ok(())
 }
 
-fn add_and_or(parts: &mut Vec<Part>, list: &AndOrList) -> Result<(), String> {
+fn add_and_or(parts: &mut Vec<Part>, list: &AndOrList) -> Read<()> {
     for command in pipelines(list).flat_map(|pipeline| &pipeline.seq) {
         let redirects = match command {
             Command::Simple(simple) => add_simple(parts, simple).map(|()| &None)?,
@@ -139,7 +127,7 @@ fn add_and_or(parts: &mut Vec<Part>, list: &AndOrList) -> Result<(), String> {
     Ok(())
 }
 
-fn add_compound(parts: &mut Vec<Part>, compound: &CompoundCommand) -> Result<(), String> {
+fn add_compound(parts: &mut Vec<Part>, compound: &CompoundCommand) -> Read<()> {
     match compound {
         CompoundCommand::Arithmetic(_) => Ok(()),
         CompoundCommand::ArithmeticForClause(clause) => add_list(parts, &clause.body.list),
@@ -159,10 +147,8 @@ fn add_compound(parts: &mut Vec<Part>, compound: &CompoundCommand) -> Result<(),
             }
             for value in values {
                 let assignments = vec![(clause.variable_name.clone(), value)];
-                parts.extend([
-                    Part::Call(Call { assignments, ..Call::default() }),
-                    Part::Subshell(body.clone()),
-                ]);
+                parts.push(Part::Call(Call { assignments, ..Call::default() }));
+                parts.push(Part::Subshell(body.clone()));
             }
             Ok(())
         }
@@ -173,10 +159,8 @@ fn add_compound(parts: &mut Vec<Part>, compound: &CompoundCommand) -> Result<(),
         CompoundCommand::IfClause(clause) => {
             let elses =
                 clause.elses.iter().flatten().flat_map(|other| other.condition.iter().chain([&other.body]));
-            [&clause.condition, &clause.then]
-                .into_iter()
-                .chain(elses)
-                .try_for_each(|list| add_list(parts, list))
+            let mut lists = [&clause.condition, &clause.then].into_iter().chain(elses);
+            lists.try_for_each(|list| add_list(parts, list))
         }
         CompoundCommand::WhileClause(clause) | CompoundCommand::UntilClause(clause) => {
             add_list(parts, &clause.0)?;
@@ -186,7 +170,7 @@ fn add_compound(parts: &mut Vec<Part>, compound: &CompoundCommand) -> Result<(),
     }
 }
 
-fn add_test(parts: &mut Vec<Part>, test: &ExtendedTestExpr) -> Result<(), String> {
+fn add_test(parts: &mut Vec<Part>, test: &ExtendedTestExpr) -> Read<()> {
     match test {
         ExtendedTestExpr::And(left, right) | ExtendedTestExpr::Or(left, right) => {
             add_test(parts, left)?;
@@ -200,7 +184,7 @@ fn add_test(parts: &mut Vec<Part>, test: &ExtendedTestExpr) -> Result<(), String
     }
 }
 
-fn add_simple(parts: &mut Vec<Part>, command: &SimpleCommand) -> Result<(), String> {
+fn add_simple(parts: &mut Vec<Part>, command: &SimpleCommand) -> Read<()> {
     let mut call = Call::default();
     let name = command.word_or_name.clone().map(Item::Word);
     let prefix = command.prefix.iter().flat_map(|prefix| &prefix.0);
@@ -221,7 +205,7 @@ fn add_simple(parts: &mut Vec<Part>, command: &SimpleCommand) -> Result<(), Stri
 }
 
 /// Returns the file that is written to, if any.
-fn add_redirect(parts: &mut Vec<Part>, redirect: &IoRedirect) -> Result<Option<String>, String> {
+fn add_redirect(parts: &mut Vec<Part>, redirect: &IoRedirect) -> Read<Option<String>> {
     match redirect {
         IoRedirect::File(_, kind, IoFileRedirectTarget::Filename(word)) => {
             Ok(Some(text_of(parts, word)?).filter(|_| !matches!(kind, IoFileRedirectKind::Read)))
@@ -240,16 +224,12 @@ fn add_redirect(parts: &mut Vec<Part>, redirect: &IoRedirect) -> Result<Option<S
 }
 
 /// A word without its quotes. The commands that it substitutes are added to `parts`.
-fn text_of(parts: &mut Vec<Part>, word: &Word) -> Result<String, String> {
+fn text_of(parts: &mut Vec<Part>, word: &Word) -> Read<String> {
     let pieces = brush_parser::word::parse(&word.value, &ParserOptions::default());
     join_pieces(parts, &word.value, &pieces.map_err(|error| error.to_string())?)
 }
 
-fn join_pieces(
-    parts: &mut Vec<Part>,
-    source: &str,
-    pieces: &[WordPieceWithSource],
-) -> Result<String, String> {
+fn join_pieces(parts: &mut Vec<Part>, source: &str, pieces: &[WordPieceWithSource]) -> Read<String> {
     let mut text = String::new();
     for piece in pieces {
         let written = source.get(piece.start_index..piece.end_index).unwrap_or(source);
@@ -277,9 +257,8 @@ fn join_pieces(
                 text.push_str(COMPUTED);
             }
             WordPiece::CommandSubstitution(code) | WordPiece::BackquotedCommandSubstitution(code) => {
-                parts.push(Part::Subshell(
-                    parse(code)?.into_iter().flat_map(|statement| statement.parts).collect(),
-                ));
+                let inner = parse(code)?.into_iter().flat_map(|statement| statement.parts);
+                parts.push(Part::Subshell(inner.collect()));
                 text.push_str(COMPUTED);
             }
         }
@@ -288,7 +267,7 @@ fn join_pieces(
 }
 
 /// The parser leaves some text whole, though the shell would run commands in it.
-fn refuse_hidden_command(text: &str) -> Result<(), String> {
+fn refuse_hidden_command(text: &str) -> Read<()> {
     if text.contains("$(") || text.contains('`') {
         Err("it runs a command inside an expansion".to_owned())
     } else {

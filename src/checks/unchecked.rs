@@ -15,9 +15,8 @@ use crate::{
 pub fn unchecked(gate: &Gate, projects: &Projects, changed: &[String]) -> Vec<Concern> {
     let is_tested = |project: &Project| {
         // A workspace's tests are often its members', and a new member is run with the rest.
-        let own = project.id();
-        let mut family = projects.members_of(&own).map(Project::id).chain([own.clone(), project.installer()]);
-        family.any(|one| gate.runs_tests_of(&one))
+        let family = projects.with_members(&project.id());
+        family.iter().chain([&project.installer()]).any(|one| gate.runs_tests_of(one))
     };
     let mut first_changes = BTreeMap::new();
     for path in changed {
@@ -29,9 +28,8 @@ pub fn unchecked(gate: &Gate, projects: &Projects, changed: &[String]) -> Vec<Co
             first_changes.entry(project.id()).or_insert((project, path));
         }
     }
-    let untested = first_changes
-        .into_values()
-        .filter(|(project, _)| !is_tested(project) && project.folder().meets(&project.ecosystem().has_tests));
+    let untested =
+        first_changes.into_values().filter(|(project, _)| !is_tested(project) && project.has_tests());
     let concern = |(project, path): (&Project, &String)| {
         let place =
             if project.dir.is_empty() { "at the root".to_owned() } else { format!("in {}", project.dir) };

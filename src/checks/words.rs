@@ -14,7 +14,13 @@ pub fn program(words: &[String]) -> &str {
 
 /// The words on one line, with the program by its plain name. The tables' patterns match this.
 pub fn line(words: &[String]) -> String {
-    [program(words)].into_iter().chain(words.iter().skip(1).map(String::as_str)).collect::<Vec<_>>().join(" ")
+    let arguments = words.iter().skip(1).map(String::as_str);
+    Vec::from_iter([program(words)].into_iter().chain(arguments)).join(" ")
+}
+
+/// The names and values of the words that read `NAME=value`.
+pub fn assignments(words: &[String]) -> impl Iterator<Item = (&str, &str)> {
+    words.iter().filter_map(|word| word.split_once('='))
 }
 
 /// A command's arguments, taken apart.

@@ -23,7 +23,6 @@ const fn providing(ecosystem: &'static str, words: &'static str, valued: &'stati
 
 const UV_FLAGS: &str = "--extra --group --only-group --no-group --with --with-requirements --with-editable --from \
     --package --python -p --directory --project --env-file --resolution --index --prerelease";
-const FOLDER_FLAGS: &str = "--directory --project";
 
 const WRAPPERS: &[Wrapper] = &[
     plain("env", "-u"),
@@ -89,9 +88,6 @@ pub fn unwrap(words: &[String]) -> Option<Wrapped<'_>> {
     }
     let variables = arguments.rest.iter().take_while(|word| word.contains('=')).count();
     let inner = &arguments.rest[variables..];
-    (!inner.is_empty()).then(|| Wrapped {
-        words: inner,
-        provides: wrapper.provides,
-        folder: arguments.value(FOLDER_FLAGS),
-    })
+    let folder = arguments.value("--directory --project");
+    (!inner.is_empty()).then_some(Wrapped { words: inner, provides: wrapper.provides, folder })
 }

@@ -1,67 +1,23 @@
 //! Questions about a project's files, in a form that the table of toolchains can hold as data.
 
-use std::{path::Path, rc::Rc};
+use std::rc::Rc;
 
 use glob::{MatchOptions, Pattern};
 use serde_json::Value;
 
-use super::tree::Tree;
+use super::project::{Project, Sources, is_foreign};
 use crate::{
-    model::{Env, formats::dotted, paths},
+    model::{formats::dotted, paths},
     system::{process, wildcards::paths_matching},
 };
-
-/// Folders that hold other people's code, or code that is only shown or read by tests.
-const FOREIGN_FOLDERS: &[&str] = &[
-    "__fixtures__",
-    "bower_components",
-    "demo",
-    "demos",
-    "deps",
-    "example",
-    "examples",
-    "extern",
-    "external",
-    "fixture",
-    "fixtures",
-    "node_modules",
-    "playground",
-    "playgrounds",
-    "sample",
-    "samples",
-    "site-packages",
-    "template",
-    "templates",
-    "testdata",
-    "third-party",
-    "third_party",
-    "thirdparty",
-    "vendor",
-    "vendored",
-];
-
-/// A commit's files, the user's checkout, and the environment in which tools would run.
-#[derive(Clone, Copy)]
-pub struct Sources<'a> {
-    pub tree: &'a Tree,
-    pub checkout: &'a Path,
-    pub env: &'a Env,
-}
-
-/// One folder of the commit.
-#[derive(Clone, Copy)]
-pub struct Folder<'a> {
-    pub sources: Sources<'a>,
-    pub dir: &'a str,
-    /// A folder below that has one of these files belongs to another project.
-    pub boundaries: &'static [&'static str],
-}
 
 /// Files are named by globs from the project's folder.
 #[derive(Clone, Copy)]
 pub enum Condition {
     Always,
     Never,
+    /// It has one of its ecosystem's markers.
+    Marked,
     Exists(&'static str),
     /// Some such file contains this text.
     Mentions(&'static str, &'static str),
@@ -84,25 +40,27 @@ pub enum Condition {
     Any(&'static [Condition]),
 }
 
-impl<'a> Folder<'a> {
+impl Project<'_> {
     pub fn meets(&self, condition: &Condition) -> bool {
         let Sources { checkout, env, .. } = self.sources;
         match *condition {
             Condition::Always => true,
             Condition::Never => false,
+            Condition::Marked => self.marker().is_some(),
             Condition::Exists(files) => self.files(files).next().is_some(),
             Condition::Mentions(files, words) => self.texts(files).any(|text| text.contains(words)),
             Condition::Lacks(files, words) => self.texts(files).any(|text| !text.contains(words)),
             Condition::HasLine(files, start) => {
                 self.texts(files).any(|text| text.lines().any(|line| line.starts_with(start)))
             }
-            Condition::HasKey(file, key) => dotted(&self.value(file), key).is_some(),
+            Condition::HasKey(file, key) => self.has_key(file, key),
             Condition::CiMentions(words) => {
-                Folder { dir: ".github/workflows", ..*self }.meets(&Condition::Mentions("*", words))
+                let workflows = Self { dir: ".github/workflows".to_owned(), ..self.clone() };
+                workflows.meets(&Condition::Mentions("*", words))
             }
-            Condition::InCheckout(files) => !paths_matching(&checkout.join(self.dir), files).is_empty(),
+            Condition::InCheckout(files) => !paths_matching(&checkout.join(&self.dir), files).is_empty(),
             Condition::InCheckoutMentions(file, words) => {
-                std::fs::read_to_string(checkout.join(self.dir).join(file))
+                std::fs::read_to_string(checkout.join(&self.dir).join(file))
                     .is_ok_and(|text| text.contains(words))
             }
             Condition::OnPath(program) => process::find(program, env, checkout).is_some(),
@@ -118,15 +76,24 @@ impl<'a> Folder<'a> {
         choices.iter().find(|(condition, _)| self.meets(condition)).map(|(_, text)| *text)
     }
 
+    /// The texts beside all the conditions that hold.
+    pub fn all(&self, choices: &[(Condition, &'static str)]) -> Vec<&'static str> {
+        choices.iter().filter(|(condition, _)| self.meets(condition)).map(|(_, text)| *text).collect()
+    }
+
+    pub fn has_key(&self, file: &str, key: &str) -> bool {
+        dotted(&self.value(file), key).is_some()
+    }
+
     pub fn value(&self, file: &str) -> Rc<Value> {
-        self.sources.tree.value(&paths::join(self.dir, file))
+        self.sources.tree.value(&paths::join(&self.dir, file))
     }
 
     /// The project's own files that the glob names, by their paths from its folder.
-    pub fn files(&self, glob: &'a str) -> Box<dyn Iterator<Item = &'a str> + 'a> {
-        let (this, tree) = (*self, self.sources.tree);
+    pub fn files<'a>(&'a self, glob: &'a str) -> Box<dyn Iterator<Item = &'a str> + 'a> {
+        let tree = self.sources.tree;
         if !glob.contains(['*', '?', '[']) {
-            let path = paths::join(self.dir, glob);
+            let path = paths::join(&self.dir, glob);
             return Box::new((tree.has_file(&path) || tree.has_folder(&path)).then_some(glob).into_iter());
         }
         let pattern = Pattern::new(glob).unwrap_or_default();
@@ -134,31 +101,23 @@ impl<'a> Folder<'a> {
         let ending = glob.rsplit(['*', '?', ']']).next().unwrap_or_default();
         let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
         let is_deep = glob.contains('/');
-        let candidates = tree.files_in(self.dir).filter(move |path| is_deep || !path.contains('/'));
+        let candidates = tree.files_in(&self.dir).filter(move |path| is_deep || !path.contains('/'));
         Box::new(candidates.filter(move |path| {
-            path.ends_with(ending) && pattern.matches_with(path, options) && this.owns(path)
+            path.ends_with(ending) && pattern.matches_with(path, options) && self.owns(path)
         }))
     }
 
     fn owns(&self, path: &str) -> bool {
+        let boundaries = self.ecosystem().boundaries;
         let is_another_projects = |below: &str| {
-            let dir = paths::join(self.dir, below);
-            self.boundaries.iter().any(|name| self.sources.tree.has_file(&paths::join(&dir, name)))
+            let dir = paths::join(&self.dir, below);
+            boundaries.iter().any(|name| self.sources.tree.has_file(&paths::join(&dir, name)))
         };
         let mut folders = paths::upwards(paths::folder_of(path)).filter(|below| !below.is_empty());
         !folders.any(|below| is_foreign(paths::name_of(below)) || is_another_projects(below))
     }
 
-    pub fn texts(&self, glob: &'a str) -> impl Iterator<Item = Rc<str>> + use<'a> {
-        let (tree, dir) = (self.sources.tree, self.dir);
-        self.files(glob).filter_map(move |path| tree.text(&paths::join(dir, path)))
+    pub fn texts<'a>(&'a self, glob: &'a str) -> impl Iterator<Item = Rc<str>> {
+        self.files(glob).filter_map(|path| self.sources.tree.text(&paths::join(&self.dir, path)))
     }
-}
-
-/// Whether a folder of this name holds no code of the project's own.
-pub fn is_foreign(name: &str) -> bool {
-    let name = name.to_lowercase();
-    let last_word = name.rsplit(['-', '_']).next().unwrap_or_default();
-    let is_sample = ["example", "examples", "fixtures", "template"].contains(&last_word);
-    name.starts_with('.') || name.contains("{{") || is_sample || FOREIGN_FOLDERS.contains(&name.as_str())
 }

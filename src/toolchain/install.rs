@@ -31,7 +31,7 @@ pub struct Install {
 impl Project<'_> {
     /// For a job's worktree, which installs only if the user's checkout has.
     pub fn detected(&self, ci: &[CiInstall]) -> Detected {
-        let is_installed = self.folder().meets(&self.toolchain.installed);
+        let is_installed = self.meets(&self.toolchain.installed);
         let install = if is_installed { self.install_command(ci) } else { None };
         Detected { name: self.toolchain.name.to_owned(), dir: self.dir.clone(), install }
     }
@@ -42,8 +42,7 @@ impl Project<'_> {
             return pip::as_ci_does(self, ci, commands);
         }
         let command = self.install_command(ci)?;
-        let rerun =
-            self.toolchain.rerun.map_or(command.clone(), |rerun| self.with_ci_flags(rerun.to_owned(), ci));
+        let rerun = self.toolchain.rerun.map_or(command.clone(), |rerun| self.with_ci_flags(rerun, ci));
         let packages = self.packages();
         let has_scripts = packages.iter().any(|package| self.has_install_script(package));
         let copies_sources =
@@ -53,21 +52,18 @@ impl Project<'_> {
 
     /// For a job's worktree. `None` if there is nothing to install.
     pub fn install_command(&self, ci: &[CiInstall]) -> Option<String> {
-        let folder = self.folder();
-        let program = self.filled(folder.first(self.toolchain.install)?);
+        let program = self.first(self.toolchain.install)?;
         if let Some(PythonEnvironment::MadeBy(_)) = self.toolchain.python {
             let arguments = pip::declared(self);
             return (!arguments.is_empty()).then(|| format!("{program} {}", text::shell_line(arguments)));
         }
-        let arguments =
-            self.toolchain.install_arguments.iter().filter(|(condition, _)| folder.meets(condition));
-        let arguments = text::joined(arguments.map(|(_, words)| *words), " ");
+        let arguments = self.all(self.toolchain.install_arguments).join(" ");
         // CI's choice of extras and groups is whole, and may conflict with a guess.
-        let as_ci = self.with_ci_flags(program.clone(), ci);
-        Some(if as_ci == program { text::joined([program, arguments], " ") } else { as_ci })
+        let as_ci = self.with_ci_flags(program, ci);
+        Some(if as_ci == program { text::joined([program, &arguments], " ") } else { as_ci })
     }
 
-    fn with_ci_flags(&self, command: String, ci: &[CiInstall]) -> String {
+    fn with_ci_flags(&self, command: &str, ci: &[CiInstall]) -> String {
         let mut flags = Vec::new();
         for install in ci.iter().filter(|one| one.dir == self.dir && one.toolchain == self.toolchain.name) {
             let mut words = install.arguments.iter();
@@ -92,7 +88,7 @@ impl Project<'_> {
             flag.contains(' ') && flags.contains(&format!("--all-{name}s"))
         };
         let added = flags.iter().filter(|flag| !is_covered(flag) && !command.contains(*flag));
-        text::joined([&command].into_iter().chain(added), " ")
+        text::joined([command].into_iter().chain(added.map(String::as_str)), " ")
     }
 
     /// Every package.json that its install may read.
@@ -102,7 +98,7 @@ impl Project<'_> {
         }
         let paths =
             self.sources.tree.files_in(&self.dir).filter(|path| paths::name_of(path) == "package.json");
-        paths.map(|path| self.folder().value(path)).collect()
+        paths.map(|path| self.value(path)).collect()
     }
 
     fn has_install_script(&self, package: &Value) -> bool {

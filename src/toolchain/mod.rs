@@ -13,9 +13,9 @@ pub mod tree;
 
 use std::path::Path;
 
-pub use condition::{Condition, Sources};
+pub use condition::Condition;
 pub use install::Install;
-pub use project::{Project, Projects};
+pub use project::{Project, Projects, Sources};
 pub use table::{OTHER_SOURCES, PYTHON, TOOLCHAINS};
 
 use crate::model::{CheckKind, Detected, paths};
@@ -25,7 +25,7 @@ pub struct Toolchain {
     pub name: &'static str,
     pub ecosystem: &'static Ecosystem,
     pub detect: Condition,
-    /// `{file}` in a command stands for the first of the ecosystem's markers that the project has.
+    /// `{file}` in a test or a check stands for the first of the ecosystem's markers that the project has.
     pub tests: &'static [(Condition, &'static str)],
     /// Commands that run the project's script or rule `{name}`.
     pub scripts: &'static [(Condition, &'static str)],

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::model::{
     Script,
-    formats::{dotted, strings},
+    formats::strings,
     gate::CiInstall,
     paths,
     pattern::{Pattern, pattern},
@@ -34,18 +34,17 @@ pub const IS_PACKAGE: Condition = Any(&[
 
 /// The arguments that install the project and what it declares for its tests.
 pub fn declared(project: &Project) -> Vec<String> {
-    let folder = project.folder();
-    let manifest = folder.value(PYPROJECT);
-    let list = |key: &str| dotted(&manifest, key).map(strings).unwrap_or_default();
+    let manifest = project.value(PYPROJECT);
+    let of_extra = |name: &&str| strings(&manifest["project"]["optional-dependencies"][name]);
     let mut extras = TEST_EXTRAS.to_vec();
-    extras.retain(|name| !list(&format!("project.optional-dependencies.{name}")).is_empty());
-    if extras.is_empty() && !list("project.optional-dependencies.dev").is_empty() {
+    extras.retain(|name| !of_extra(name).is_empty());
+    if extras.is_empty() && !of_extra(&"dev").is_empty() {
         extras.push("dev");
     }
     let mut arguments = Vec::new();
-    if !folder.meets(&IS_PACKAGE) {
-        let of_extras = extras.iter().flat_map(|name| list(&format!("project.optional-dependencies.{name}")));
-        arguments.extend(list("project.dependencies").into_iter().chain(of_extras).map(str::to_owned));
+    if !project.meets(&IS_PACKAGE) {
+        let dependencies = strings(&manifest["project"]["dependencies"]);
+        arguments.extend(dependencies.into_iter().chain(extras.iter().flat_map(of_extra)).map(str::to_owned));
     } else if extras.is_empty() {
         arguments.extend(["-e".to_owned(), ".".to_owned()]);
     } else {
@@ -80,15 +79,12 @@ fn add_group<'a>(
 
 /// CI's own commands where it has some, and then any test runner that `commands` name and that is still missing.
 pub fn as_ci_does(project: &Project, ci: &[CiInstall], commands: &str) -> Option<Install> {
-    let program = project.folder().first(project.toolchain.install)?;
+    let program = project.first(project.toolchain.install)?;
     let is_for_project = |install: &&CiInstall| {
-        let names_it = |word: &String| {
-            paths::resolve(&install.dir, word)
-                .is_some_and(|path| paths::within(&project.dir, &path).is_some())
-        };
-        install.toolchain == "pip"
-            && (install.dir == project.dir
-                || !project.dir.is_empty() && install.arguments.iter().any(names_it))
+        let mut named = install.arguments.iter().filter_map(|word| paths::resolve(&install.dir, word));
+        let names_it =
+            !project.dir.is_empty() && named.any(|path| paths::within(&project.dir, &path).is_some());
+        install.toolchain == "pip" && (install.dir == project.dir || names_it)
     };
     let from_ci: Vec<_> = ci.iter().filter(is_for_project).collect();
     let line = |install: &CiInstall| {
@@ -104,11 +100,8 @@ pub fn as_ci_does(project: &Project, ci: &[CiInstall], commands: &str) -> Option
     }
     for install in &from_ci {
         // A tool that cannot be installed may be on PATH. If it is not, its check says so.
-        steps.push(if reads_projects_files(install) {
-            line(install)
-        } else {
-            format!("{{ {} || true; }}", line(install))
-        });
+        let line = line(install);
+        steps.push(if reads_projects_files(install) { line } else { format!("{{ {line} || true; }}") });
     }
     if steps.is_empty() {
         return None;
@@ -126,10 +119,8 @@ pub fn as_ci_does(project: &Project, ci: &[CiInstall], commands: &str) -> Option
 
 /// Whether it installs more than packages that it names.
 fn reads_projects_files(install: &CiInstall) -> bool {
-    let is_file_flag = |word: &String| {
-        ["-r", "-e", "--requirement", "--editable", "--group"].iter().any(|flag| word.starts_with(flag))
-    };
-    install.arguments.iter().any(|word| is_file_flag(word) || word.starts_with('.'))
+    const STARTS: [&str; 6] = [".", "-r", "-e", "--requirement", "--editable", "--group"];
+    install.arguments.iter().any(|word| STARTS.iter().any(|start| word.starts_with(start)))
 }
 
 /// `pip install .` leaves a copy of the code, which only holds what the project's packaging names.

@@ -1,15 +1,12 @@
 //! Finds the projects of a commit: in every folder, and in every language.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, path::Path};
 
 use glob::{MatchOptions, Pattern};
 
-use super::{
-    Condition, Ecosystem, Nesting, TOOLCHAINS, Toolchain,
-    condition::{Folder, Sources, is_foreign},
-    ecosystems,
-};
+use super::{Ecosystem, Nesting, TOOLCHAINS, Toolchain, ecosystems, tree::Tree};
 use crate::model::{
+    Env,
     formats::{dotted, strings},
     gate::check::ProjectId,
     paths,
@@ -34,6 +31,39 @@ const SUPPORTING_FOLDERS: &[&str] = &[
     "tests",
 ];
 
+/// Folders that hold other people's code, or code that is only shown or read by tests.
+const FOREIGN_FOLDERS: &[&str] = &[
+    "__fixtures__",
+    "bower_components",
+    "demo",
+    "demos",
+    "deps",
+    "extern",
+    "external",
+    "fixture",
+    "node_modules",
+    "playground",
+    "playgrounds",
+    "sample",
+    "samples",
+    "site-packages",
+    "templates",
+    "testdata",
+    "third-party",
+    "third_party",
+    "thirdparty",
+    "vendor",
+    "vendored",
+];
+
+/// A commit's files, the user's checkout, and the environment in which tools would run.
+#[derive(Clone, Copy)]
+pub struct Sources<'a> {
+    pub tree: &'a Tree,
+    pub checkout: &'a Path,
+    pub env: &'a Env,
+}
+
 #[derive(Clone)]
 pub struct Project<'a> {
     pub sources: Sources<'a>,
@@ -57,10 +87,6 @@ impl Project<'_> {
         ProjectId { dir: self.workspace.clone().unwrap_or_else(|| self.dir.clone()), ..self.id() }
     }
 
-    pub fn folder(&self) -> Folder<'_> {
-        Folder { sources: self.sources, dir: &self.dir, boundaries: self.ecosystem().boundaries }
-    }
-
     /// The paths of the lock files that it has.
     pub fn lock_files(&self) -> Vec<String> {
         let paths = self.ecosystem().lock_files.iter().map(|name| paths::join(&self.dir, name));
@@ -71,7 +97,7 @@ impl Project<'_> {
     pub fn lock_file_rule(&self) -> Option<Resolver> {
         let anchored = |path: &String| format!("/{}", globset::escape(path));
         let paths: Vec<_> = self.lock_files().iter().map(anchored).collect();
-        let relock = self.folder().first(self.toolchain.relock).filter(|_| !paths.is_empty())?;
+        let relock = self.first(self.toolchain.relock).filter(|_| !paths.is_empty())?;
         let command = match self.dir.as_str() {
             "" => relock.to_owned(),
             dir => format!("cd {} && {relock}", text::shell_word(dir)),
@@ -79,11 +105,13 @@ impl Project<'_> {
         Some(Resolver { paths, remedy: Remedy::Run(command) })
     }
 
-    /// A command of the table, with its `{file}` filled in.
-    pub fn filled(&self, command: &str) -> String {
-        let folder = self.folder();
-        let file = self.ecosystem().markers.iter().find_map(|marker| folder.files(marker).next());
-        command.replace("{file}", &text::shell_word(file.unwrap_or_default()))
+    /// The first of its ecosystem's markers that it has.
+    pub fn marker(&self) -> Option<&str> {
+        self.ecosystem().markers.iter().find_map(|marker| self.files(marker).next())
+    }
+
+    pub fn has_tests(&self) -> bool {
+        self.meets(&self.ecosystem().has_tests)
     }
 
     /// The globs of what a slot must delete of its caches, from the repository's root.
@@ -91,16 +119,12 @@ impl Project<'_> {
         let Some(output) = &self.ecosystem().own_output else { return Vec::new() };
         let is_manifest = |path: &&str| paths::name_of(path) == self.ecosystem().markers[0];
         let manifests = self.sources.tree.files_in(&self.dir).filter(is_manifest);
-        let name = |path| Some(dotted(&self.folder().value(path), output.name_key)?.as_str()?.to_owned());
+        let name = |path| Some(dotted(&self.value(path), output.name_key)?.as_str()?.to_owned());
         let is_plain = |name: &String| name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));
         let dir = Pattern::escape(&self.dir);
         let globs = |name: String| output.paths.iter().map(move |glob| glob.replace("{name}", &name));
-        manifests
-            .filter_map(name)
-            .filter(is_plain)
-            .flat_map(globs)
-            .map(|glob| paths::join(&dir, &glob))
-            .collect()
+        let names = manifests.filter_map(name).filter(is_plain);
+        names.flat_map(globs).map(|glob| paths::join(&dir, &glob)).collect()
     }
 }
 
@@ -113,11 +137,8 @@ pub struct Projects<'a> {
 impl<'a> Projects<'a> {
     pub fn find(sources: Sources<'a>) -> Self {
         let markers: Vec<_> = ecosystems().flat_map(|ecosystem| ecosystem.markers).collect();
-        let marked = sources.tree.files_in("").map(|path| (paths::folder_of(path), paths::name_of(path)));
-        let dirs: BTreeSet<_> = marked
-            .filter(|(_, name)| markers.iter().any(|marker| marks(marker, name)))
-            .map(|(dir, _)| dir)
-            .collect();
+        let is_marker = |path: &&str| markers.iter().any(|marker| marks(marker, paths::name_of(path)));
+        let dirs: BTreeSet<_> = sources.tree.files_in("").filter(is_marker).map(paths::folder_of).collect();
         let is_aside = |name: &str| is_foreign(name) || SUPPORTING_FOLDERS.contains(&name);
         let mut projects = Self { sources, all: Vec::new() };
         for dir in dirs.into_iter().filter(|dir| !dir.split('/').any(is_aside)) {
@@ -155,40 +176,35 @@ impl<'a> Projects<'a> {
         self.all.iter().filter(move |project| project.workspace.is_some() && project.installer() == *root)
     }
 
+    pub fn with_members(&self, root: &ProjectId) -> Vec<ProjectId> {
+        self.members_of(root).map(Project::id).chain([root.clone()]).collect()
+    }
+
     fn listed(&self, dir: &str, ecosystem: &Ecosystem) -> Option<&Project<'a>> {
         self.all.iter().find(|project| project.dir == dir && project.ecosystem().name == ecosystem.name)
     }
 
     /// `None` if the folder has no project of this ecosystem, or only a part of an outer one.
     fn at(&self, dir: &str, ecosystem: &'static Ecosystem) -> Option<Project<'a>> {
-        let folder = Folder { sources: self.sources, dir, boundaries: ecosystem.boundaries };
-        let mut rows = TOOLCHAINS.iter().filter(|row| row.ecosystem.name == ecosystem.name);
-        let own = Project {
-            sources: self.sources,
-            dir: dir.to_owned(),
-            toolchain: rows.find(|row| folder.meets(&row.detect))?,
-            workspace: None,
-        };
+        let rows = TOOLCHAINS.iter().filter(|row| row.ecosystem.name == ecosystem.name);
+        let project =
+            |toolchain| Project { sources: self.sources, dir: dir.to_owned(), toolchain, workspace: None };
+        let own = rows.map(project).find(|project| project.meets(&project.toolchain.detect))?;
         let mut outer = paths::upwards(dir).skip(1).filter_map(|above| self.listed(above, ecosystem));
         match ecosystem.nesting {
             Nesting::Apart => Some(own),
             Nesting::Part => outer.next().is_none().then_some(own),
             Nesting::PartUnder(file, key) => {
-                let is_whole = Condition::HasKey(file, key);
-                let is_part = !folder.meets(&is_whole)
-                    && outer.any(|outer| outer.folder().meets(&is_whole) && !excludes(outer, file, key, dir));
+                let is_part = !own.has_key(file, key)
+                    && outer.any(|outer| outer.has_key(file, key) && !excludes(outer, file, key, dir));
                 (!is_part).then_some(own)
             }
             Nesting::Member(lists) => {
                 if let Some(root) = outer.clone().find(|outer| lists_member(outer, lists, dir)) {
-                    return Some(Project {
-                        toolchain: root.toolchain,
-                        workspace: Some(root.installer().dir),
-                        ..own
-                    });
+                    let workspace = Some(root.installer().dir);
+                    return Some(Project { toolchain: root.toolchain, workspace, ..own });
                 }
-                let has_manifest =
-                    ecosystem.boundaries.iter().any(|name| folder.meets(&Condition::Exists(name)));
+                let has_manifest = ecosystem.boundaries.iter().any(|name| own.files(name).next().is_some());
                 (has_manifest || outer.next().is_none()).then_some(own)
             }
         }
@@ -201,7 +217,7 @@ fn marks(marker: &str, name: &str) -> bool {
 
 /// Whether the list `exclude` under this key of the outer project's file names the folder.
 fn excludes(outer: &Project, file: &str, key: &str, dir: &str) -> bool {
-    let manifest = outer.folder().value(file);
+    let manifest = outer.value(file);
     let inner = paths::within(&outer.dir, dir).unwrap_or_default();
     strings(&manifest[key]["exclude"]).iter().any(|excluded| paths::within(excluded, inner).is_some())
 }
@@ -214,9 +230,17 @@ fn lists_member(outer: &Project, lists: &[(&str, &str)], dir: &str) -> bool {
         Pattern::new(glob).is_ok_and(|pattern| pattern.matches_with(inner, options))
     };
     lists.iter().any(|(file, key)| {
-        let manifest = outer.folder().value(file);
+        let manifest = outer.value(file);
         let globs = dotted(&manifest, key).map(strings).unwrap_or_default();
         let is_excluded = globs.iter().filter_map(|glob| glob.strip_prefix('!')).any(names_it);
         !is_excluded && globs.into_iter().any(names_it)
     })
+}
+
+/// Whether a folder of this name holds no code of the project's own.
+pub fn is_foreign(name: &str) -> bool {
+    let name = name.to_lowercase();
+    let last_word = name.rsplit(['-', '_']).next().unwrap_or_default();
+    let is_sample = ["example", "examples", "fixtures", "template"].contains(&last_word);
+    name.starts_with('.') || name.contains("{{") || is_sample || FOREIGN_FOLDERS.contains(&name.as_str())
 }

@@ -1,7 +1,7 @@
 use std::fs;
 
 use super::{tree::Tree, *};
-use crate::model::{Env, gate::CiInstall, text};
+use crate::model::{Env, gate::CiInstall, resolve::Remedy, text};
 
 /// Asks about the projects of a commit with these files. Those named `~PATH` are only in the checkout.
 fn ask<T>(files: &[(&str, &str)], question: impl FnOnce(&Projects) -> T) -> T {
@@ -66,10 +66,8 @@ fn fixtures_examples_and_vendored_code_are_no_projects() {
         "react-example",
         ".hidden",
     ] {
-        assert_eq!(
-            found(&[(&format!("{folder}/go.mod"), ""), (&format!("{folder}/package.json"), "{}")]),
-            ""
-        );
+        let [go, node] = ["go.mod", "package.json"].map(|name| format!("{folder}/{name}"));
+        assert_eq!(found(&[(&go, ""), (&node, "{}")]), "");
     }
 }
 
@@ -127,10 +125,8 @@ fn pip_installs_what_ci_does_or_else_what_the_project_declares() {
     assert_eq!(declared.command, "python -m pip install -e '.[tests]' -r requirements/dev.txt");
 
     let as_ci = slots_install(&files, &[("pip", ".")], "coverage run x").unwrap();
-    assert!(
-        as_ci.command.starts_with("python -m pip install . && ")
-            && as_ci.command.contains("install coverage")
-    );
+    assert!(as_ci.command.starts_with("python -m pip install . && "));
+    assert!(as_ci.command.contains("install coverage"));
     assert_eq!((as_ci.reads_sources, as_ci.rerun.as_str()), (true, "python -m pip install ."));
 }
 
@@ -151,14 +147,10 @@ fn a_script_that_only_installs_git_hooks_does_not_make_each_run_install() {
 
 #[test]
 fn a_project_in_a_folder_gets_its_own_lock_file_rule() {
-    let rule = ask(&[("my app/Cargo.toml", ""), ("my app/Cargo.lock", "")], |projects| {
-        projects.all[0].lock_file_rule()
-    });
-    let remedy = crate::model::resolve::Remedy::Run("cd 'my app' && cargo update --workspace".to_owned());
-    assert_eq!(
-        rule.map(|rule| (rule.paths, rule.remedy)),
-        Some((vec!["/my app/Cargo.lock".to_owned()], remedy))
-    );
+    let files = [("my app/Cargo.toml", ""), ("my app/Cargo.lock", "")];
+    let rule = ask(&files, |projects| projects.all[0].lock_file_rule()).unwrap();
+    assert_eq!(rule.paths, ["/my app/Cargo.lock"]);
+    assert_eq!(rule.remedy, Remedy::Run("cd 'my app' && cargo update --workspace".to_owned()));
 }
 
 #[test]

@@ -4,7 +4,10 @@ use std::{cell::RefCell, collections::HashMap, rc::Rc, sync::Arc};
 
 use serde_json::Value;
 
-use crate::{config, model::formats};
+use crate::{
+    config,
+    model::{formats, paths},
+};
 
 /// A larger file is not read. No manifest or workflow that people write comes near it.
 pub const MAX_READ: u64 = 1 << 20;
@@ -47,6 +50,16 @@ impl Tree {
 
     pub fn has_folder(&self, path: &str) -> bool {
         self.files_in(path).next().is_some()
+    }
+
+    /// The root is always there.
+    pub fn lacks_folder(&self, path: &str) -> bool {
+        !path.is_empty() && !self.has_folder(path)
+    }
+
+    /// The path of the file that `relative` names from `dir`, if there is such a file.
+    pub fn file_at(&self, dir: &str, relative: &str) -> Option<String> {
+        paths::resolve(dir, relative).filter(|path| self.has_file(path))
     }
 
     /// The files at any depth in a folder, by their paths from there.

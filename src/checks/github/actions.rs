@@ -92,16 +92,12 @@ pub fn admit(uses: &str) -> Result<(), SkipReason> {
     if uses.is_empty() || uses.starts_with("./") || find(uses).is_some() {
         return Ok(());
     }
-    let reason = "it is an action that is not known to be a check".to_owned();
+    static ONLY_REPORTS: Pattern =
+        pattern("report|comment|coverage|commitlint|validation|link|pre-commit-ci");
     let kind = uses.split('@').next().and_then(names::kind_of).filter(|kind| *kind != CheckKind::Prepare);
-    let only_reports = ["report", "comment", "coverage", "commitlint", "validation", "link", "pre-commit-ci"]
-        .iter()
-        .any(|word| uses.contains(word));
-    Err(if kind.is_some() && !only_reports {
-        SkipReason::Unreadable(reason)
-    } else {
-        SkipReason::NoCheck(reason)
-    })
+    let may_check = kind.is_some() && !ONLY_REPORTS.is_match(uses);
+    let reason = "it is an action that is not known to be a check".to_owned();
+    Err(if may_check { SkipReason::Unreadable(reason) } else { SkipReason::NoCheck(reason) })
 }
 
 /// The command and its folder.
@@ -118,8 +114,8 @@ pub fn command(uses: &str, with: &Value, scope: &Scope) -> Result<(String, Strin
             None => found.get(2).map_or("", |default| default.as_str()).to_owned(),
         };
         // Arguments may be spread over lines, while a whole script keeps them.
-        command = command
-            .replace(&found[0], &if found[0] == *action.command { value } else { value.replace('\n', " ") });
+        let value = if found[0] == *action.command { value } else { value.replace('\n', " ") };
+        command = command.replace(&found[0], &value);
     }
     if let Some(key) = unknown_key(with, &known) {
         return Err(SkipReason::Unreadable(format!("it has the unknown input `{key}`")));

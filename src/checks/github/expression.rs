@@ -13,6 +13,7 @@ use crate::{
     checks::ci_job::SkipReason,
     model::{
         Script,
+        formats::fields,
         pattern::{Pattern, pattern},
     },
 };
@@ -84,7 +85,7 @@ impl Scope {
         for found in TEMPLATE.captures_iter(template) {
             filled.push_str(&template[copied..found.get_match().start()]);
             copied = found.get_match().end();
-            match self.evaluate(&found[1]) {
+            match parse(&found[1]).and_then(|expression| self.value_of(&expression)) {
                 Ok(value) if filled.len() < MAX_TEXT => filled.push_str(&as_text(&value)),
                 Ok(_) => worst = worst.max(Some(Unknown::Other("a very long text".to_owned()))),
                 Err(unknown) => worst = worst.max(Some(unknown)),
@@ -100,7 +101,7 @@ impl Scope {
     pub fn value(&self, value: &Value) -> Known<Value> {
         let Some(template) = value.as_str().map(str::trim) else { return Ok(value.clone()) };
         match TEMPLATE.captures(template).filter(|found| found[0].len() == template.len()) {
-            Some(found) => self.evaluate(&found[1]),
+            Some(found) => self.value_of(&parse(&found[1])?),
             None => self.text(value).map(Value::from),
         }
     }
@@ -110,10 +111,7 @@ impl Scope {
     pub fn allows(&self, condition: &Value) -> Known<bool> {
         let Some(code) = condition.as_str() else { return Ok(condition.is_null() || is_true(condition)) };
         let code = TEMPLATE.replace_all(code, "($1)");
-        match Expr::parse(code.trim())
-            .map_err(|_| Unknown::Other(code.trim().to_owned()))
-            .and_then(|parsed| self.holds(&parsed))
-        {
+        match self.holds(&parse(&code)?) {
             Err(Unknown::Output(_)) => Ok(true),
             answer => answer,
         }
@@ -134,20 +132,14 @@ impl Scope {
         }
     }
 
-    fn evaluate(&self, code: &str) -> Known<Value> {
-        self.value_of(&Expr::parse(code.trim()).map_err(|_| Unknown::Other(code.trim().to_owned()))?)
-    }
-
     fn value_of(&self, expression: &SpannedExpr) -> Known<Value> {
         let unknown = || Unknown::Other(expression.origin.raw.to_owned());
         let constant =
-            |inner: Expr| inner.consteval().and_then(|value| value.try_into().ok()).ok_or_else(unknown);
+            |inner: &Expr| inner.consteval().and_then(|value| value.try_into().ok()).ok_or_else(unknown);
         let is_repository =
             |side: &SpannedExpr| ["github.repository", "github.repository_owner"].contains(&side.origin.raw);
         match &expression.inner {
-            Expr::Literal(_) => {
-                expression.consteval().and_then(|value| value.try_into().ok()).ok_or_else(unknown)
-            }
+            Expr::Literal(_) => constant(expression),
             Expr::UnExpr { expr, .. } => Ok((!is_true(&self.value_of(expr)?)).into()),
             // The work is taken to be for the repository that the workflow was written for.
             Expr::BinExpr(BinExpr { lhs, op: op @ (BinOp::Eq | BinOp::Neq), rhs })
@@ -175,7 +167,7 @@ impl Scope {
             Expr::Call(Call { func, args }) => {
                 let args =
                     args.iter().map(|argument| self.value_of(argument).map(|value| as_expression(&value)));
-                constant(Expr::Call(Call { func: *func, args: args.collect::<Known<_>>()? }))
+                constant(&Expr::Call(Call { func: *func, args: args.collect::<Known<_>>()? }))
             }
             Expr::Context(context) => self.look_up(&context.parts, expression.origin.raw),
             Expr::Identifier(_) => self.look_up(std::slice::from_ref(expression), expression.origin.raw),
@@ -226,6 +218,10 @@ impl Scope {
     }
 }
 
+fn parse(code: &str) -> Known<SpannedExpr<'_>> {
+    Expr::parse(code.trim()).map_err(|_| Unknown::Other(code.trim().to_owned()))
+}
+
 /// Names in an expression match in any letter case.
 fn by_name<'a, T>(entries: impl IntoIterator<Item = (&'a String, &'a T)>, name: &str) -> Option<&'a T> {
     entries.into_iter().find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, value)| value)
@@ -251,13 +247,11 @@ fn as_expression(value: &Value) -> SpannedExpr<'static> {
 
 /// The scope inside a called workflow or action, which declares these inputs and is given those.
 pub fn with_inputs(scope: &Scope, declared: &Value, given: &Value) -> Scope {
-    let input = |(name, declaration): (&String, &Value)| {
+    let input = |(name, declaration): (&str, &Value)| {
         let value = scope.value(given.get(name).unwrap_or(&declaration["default"]));
         // An input without a type is text.
-        (
-            name.clone(),
-            value.map(|value| if declaration["type"].is_null() { as_text(&value).into() } else { value }),
-        )
+        let typed = |value| if declaration["type"].is_null() { as_text(&value).into() } else { value };
+        (name.to_owned(), value.map(typed))
     };
-    Scope { inputs: declared.as_object().into_iter().flatten().map(input).collect(), ..scope.clone() }
+    Scope { inputs: fields(declared).map(input).collect(), ..scope.clone() }
 }

@@ -6,17 +6,11 @@ use crate::{config, model::formats::fields, toolchain::tree::Tree};
 
 /// The error says why the file cannot be used.
 pub fn read(tree: &Tree, path: &str) -> Result<Value, String> {
-    let text = tree.text(path).ok_or(if tree.has_file(path) {
-        "it is over the limit of 1 MiB"
-    } else {
-        "there is no such file"
-    })?;
+    let cause = if tree.has_file(path) { "it is over the limit of 1 MiB" } else { "there is no such file" };
+    let text = tree.text(path).ok_or(cause)?;
     let file = config::read_yaml(&text).map_err(|error| format!("it cannot be read: {}", error.message))?;
-    if file["jobs"].is_object() || file["runs"].is_object() {
-        Ok(file)
-    } else {
-        Err("it has no `jobs`".to_owned())
-    }
+    let is_usable = file["jobs"].is_object() || file["runs"].is_object();
+    if is_usable { Ok(file) } else { Err("it has no `jobs`".to_owned()) }
 }
 
 /// The first key of the mapping that is not among those, which have spaces between them.

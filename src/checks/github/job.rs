@@ -11,11 +11,8 @@ use super::{
     steps::Steps,
 };
 use crate::{
-    checks::ci_job::{CiJob, CiStep, SkipReason, Takes},
-    model::{
-        formats::{items, strings},
-        gate::paths::PathFilter,
-    },
+    checks::ci_job::{CiStep, SkipReason, Takes},
+    model::formats::{fields, items, strings},
     toolchain::Sources,
 };
 
@@ -27,31 +24,29 @@ const MAX_JOBS: usize = 100;
 /// The most steps that are read for all the rows of one job.
 const MAX_STEPS: usize = 2000;
 
+type CiJob = Vec<CiStep>;
+
 #[derive(Clone, Copy)]
 pub struct Workflow<'a> {
     pub sources: Sources<'a>,
     pub path: &'a str,
     pub file: &'a Value,
-    pub paths: &'a [PathFilter],
     /// How many workflows have called it in turn.
     pub depth: usize,
 }
 
 impl Workflow<'_> {
     pub fn jobs(&self, scope: &Scope) -> Vec<CiJob> {
-        let jobs = self.file["jobs"].as_object().into_iter().flatten();
+        let jobs = &self.file["jobs"];
         if let Some(key) = unknown_key(self.file, WORKFLOW_KEYS) {
             return vec![self.refused("", SkipReason::Unreadable(format!("it has the unknown key `{key}`")))];
         }
-        if jobs.clone().count() > MAX_JOBS {
+        if fields(jobs).count() > MAX_JOBS {
             return vec![self.refused("", SkipReason::Unreadable(format!("it has over {MAX_JOBS} jobs")))];
         }
-        let running = jobs.filter(|(id, _)| !self.is_skipped(id, scope, 0));
-        running
-            .flat_map(|(id, job)| {
-                self.rows(id, job, scope).unwrap_or_else(|refusal| vec![self.refused(id, refusal)])
-            })
-            .collect()
+        let running = fields(jobs).filter(|(id, _)| !self.is_skipped(id, scope, 0));
+        let rows = |(id, job)| self.rows(id, job, scope).unwrap_or_else(|why| vec![self.refused(id, why)]);
+        running.flat_map(rows).collect()
     }
 
     /// A job that needs a skipped one is skipped too, unless it has a condition of its own.
@@ -70,7 +65,7 @@ impl Workflow<'_> {
     /// Stands for a whole job, or with no id for the workflow.
     fn refused(&self, id: &str, refusal: SkipReason) -> CiJob {
         let name = if id.is_empty() { self.path.to_owned() } else { format!("the job {id}") };
-        CiJob { paths: Vec::new(), steps: vec![CiStep::refused(&self.source(id), &name, refusal)] }
+        vec![CiStep::refused(&self.source(id), &name, refusal)]
     }
 
     fn rows(&self, id: &str, job: &Value, scope: &Scope) -> Result<Vec<CiJob>, SkipReason> {
@@ -107,7 +102,7 @@ impl Workflow<'_> {
             let steps = Steps::of_job(self.sources.tree, self.file, job, self.source(id), scope)
                 .read(&job["steps"], takes);
             if steps.iter().any(|step| step.takes != Takes::Nothing) {
-                jobs.push(CiJob { paths: self.paths.to_vec(), steps });
+                jobs.push(steps);
             }
         }
         Ok(jobs)
@@ -131,21 +126,16 @@ impl Workflow<'_> {
             let labels = scope
                 .value(&job["runs-on"])
                 .map_or(String::new(), |labels| labels.to_string().to_lowercase());
-            scope.runner_os = [("windows", "Windows"), ("macos", "macOS")]
-                .iter()
-                .find(|(label, _)| labels.contains(label))
-                .map_or("Linux", |(_, os)| os);
+            let named = ["Windows", "macOS"].into_iter().find(|os| labels.contains(&os.to_lowercase()));
+            scope.runner_os = named.unwrap_or("Linux");
             if ![host, "Linux"].contains(&scope.runner_os) {
                 reason = "it is for another system";
             } else if scope.value(&job["continue-on-error"]).is_ok_and(|value| is_true(&value)) {
                 reason = "CI lets it fail";
             } else {
                 let row = row.unwrap_or_default();
-                fitting.push((
-                    (scope.runner_os != host, matrix::misfit(&row, self.sources)),
-                    matrix::work_of(&row, &commands),
-                    scope,
-                ));
+                let misfit = (scope.runner_os != host, matrix::misfit(&row, self.sources));
+                fitting.push((misfit, matrix::work_of(&row, &commands), scope));
             }
         }
         if fitting.is_empty() {
@@ -156,19 +146,14 @@ impl Workflow<'_> {
     }
 
     fn call(&self, called: &str, with: &Value, scope: &Scope) -> Result<Vec<CiJob>, SkipReason> {
-        let Some(path) = called
-            .strip_prefix("./")
-            .filter(|_| self.depth < MAX_DEPTH && called != format!("./{}", self.path))
-        else {
+        let local = called.strip_prefix("./");
+        let Some(path) = local.filter(|path| self.depth < MAX_DEPTH && *path != self.path) else {
             return Err(SkipReason::Unreadable(format!("it calls {called}, which cannot be read from here")));
         };
         let file = read(self.sources.tree, path)
             .map_err(|cause| SkipReason::Unreadable(format!("it calls {path}, but {cause}")))?;
-        let inner = Scope {
-            matrix: Ok(Value::Null),
-            env: Default::default(),
-            ..with_inputs(scope, &file["on"]["workflow_call"]["inputs"], with)
-        };
+        let inner = with_inputs(scope, &file["on"]["workflow_call"]["inputs"], with);
+        let inner = Scope { matrix: Ok(Value::Null), env: Default::default(), ..inner };
         Ok(Workflow { path, file: &file, depth: self.depth + 1, ..*self }.jobs(&inner))
     }
 }

@@ -77,15 +77,12 @@ pub fn rows(matrix: &Value, scope: &Scope) -> Known<Vec<Row>> {
 
 /// Lower is better. It prefers a row that needs nothing unusual, and a Python that is installed.
 pub fn misfit(row: &Row, sources: Sources) -> (usize, bool) {
-    let values: Vec<_> = row
-        .values()
-        .map(|value| if value.is_object() { value.to_string() } else { as_text(value) })
-        .collect();
+    let values = row.values().map(|value| if value.is_object() { value.to_string() } else { as_text(value) });
     let python = row.iter().find(|(key, _)| key.to_lowercase().starts_with("py"));
     let lacks_python = python.is_some_and(|(_, version)| {
         process::find(&format!("python{}", as_text(version)), sources.env, sources.checkout).is_none()
     });
-    (values.iter().filter(|value| UNUSUAL.is_match(value)).count(), lacks_python)
+    (values.filter(|value| UNUSUAL.is_match(value)).count(), lacks_python)
 }
 
 /// Rows that do the same work give the same text. `commands` are the job's scripts, folders and inputs, as written.

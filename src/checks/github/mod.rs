@@ -22,11 +22,8 @@ pub fn add_checks(collector: &mut Collector, branch: &str) {
     for name in sources.tree.files_in(FOLDER).filter(is_workflow).take(MAX_WORKFLOWS) {
         let path = format!("{FOLDER}/{name}");
         // Most files that no pull request triggers need not be parsed.
-        if sources
-            .tree
-            .text(&path)
-            .is_some_and(|text| !trigger::EVENTS.iter().any(|event| text.contains(event)))
-        {
+        let names_an_event = |text: &str| trigger::EVENTS.iter().any(|event| text.contains(event));
+        if sources.tree.text(&path).is_some_and(|text| !names_an_event(&text)) {
             continue;
         }
         match read(sources.tree, &path) {
@@ -40,9 +37,9 @@ pub fn add_checks(collector: &mut Collector, branch: &str) {
     let base = trigger::base_branch(workflows.iter().map(|(.., trigger)| trigger), branch);
     for (path, file, trigger) in &workflows {
         if base.is_none_or(|base| trigger.is_for(base)) {
-            let workflow = Workflow { sources, path, file, paths: &trigger.paths, depth: 0 };
-            for job in workflow.jobs(&Scope::new(trigger.event, base.unwrap_or(branch))) {
-                ci_job::add_checks(collector, &job);
+            let workflow = Workflow { sources, path, file, depth: 0 };
+            for steps in workflow.jobs(&Scope::new(trigger.event, base.unwrap_or(branch))) {
+                ci_job::add_checks(collector, &steps, &trigger.paths);
             }
         }
     }

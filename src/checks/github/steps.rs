@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{
     actions,
-    expression::{Scope, Unknown, is_true, with_inputs},
+    expression::{Known, Scope, Unknown, is_true, with_inputs},
     file::{read, unknown_key},
 };
 use crate::{
@@ -66,15 +66,8 @@ impl<'a> Steps<'a> {
         optional.retain(|name| job["env"].get(name).is_none());
         scope = with_env(&scope, &job["env"]);
         let defaults = [&job["defaults"]["run"], &workflow["defaults"]["run"]];
-        Self {
-            tree,
-            source,
-            scope,
-            defaults,
-            optional,
-            has_services: job["services"].is_object(),
-            read: Vec::new(),
-        }
+        let has_services = job["services"].is_object();
+        Self { tree, source, scope, defaults, optional, has_services, read: Vec::new() }
     }
 
     /// `takes` is asked about each step that runs, by its place in the list.
@@ -115,16 +108,12 @@ impl<'a> Steps<'a> {
             .filter(|code| !code.is_empty() && (title.is_empty() || !code.contains('\n')));
         let action = uses.split('@').next().filter(|name| !name.is_empty());
         self.note_new_variables(&script.command, read.is_ok());
+        let unknown = scope.env.iter().filter(|(_, value)| value.is_err());
         self.read.push(CiStep {
             source: text::joined([self.source.as_str(), &title], ", "),
             name: action.or(command).unwrap_or(&title).to_owned(),
             title,
-            unknown_variables: scope
-                .env
-                .iter()
-                .filter(|(_, value)| value.is_err())
-                .map(|(name, _)| name.clone())
-                .collect(),
+            unknown_variables: unknown.map(|(name, _)| name.clone()).collect(),
             script,
             refusal: read.err(),
             takes,
@@ -147,19 +136,15 @@ impl<'a> Steps<'a> {
 
     /// Fills in as much of the script as is known.
     fn fill(&self, script: &mut Script, step: &Value, scope: &Scope) -> Result<(), SkipReason> {
-        let setting = |key: &str| {
-            scope.text(
-                [step].into_iter().chain(self.defaults).find_map(|own| own.get(key)).unwrap_or(&Value::Null),
-            )
-        };
+        let places = [step].into_iter().chain(self.defaults);
+        let setting = |key: &str| scope.text(places.clone().find_map(|own| own.get(key)).unwrap_or_default());
         let (command, dir) = match step["uses"].as_str() {
             Some(action) => actions::command(action, &step["with"], scope)?,
             None => (scope.text(&step["run"])?, setting("working-directory")?),
         };
         script.command = command;
-        script.dir = ShellState::default()
-            .resolve(&dir)
-            .ok_or_else(|| SkipReason::NoCheck(format!("it runs in {dir}, outside the project")))?;
+        let outside = || SkipReason::NoCheck(format!("it runs in {dir}, outside the project"));
+        script.dir = ShellState::default().resolve(&dir).ok_or_else(outside)?;
         script.shell = match setting("shell")?.split(' ').next().filter(|_| step["uses"].is_null()) {
             None | Some("" | "sh") => Shell::Bash,
             Some("bash") => Shell::StrictBash,
@@ -169,12 +154,7 @@ impl<'a> Steps<'a> {
         Ok(())
     }
 
-    fn variables(
-        &self,
-        command: &str,
-        step: &Value,
-        scope: &Scope,
-    ) -> Result<BTreeMap<String, String>, Unknown> {
+    fn variables(&self, command: &str, step: &Value, scope: &Scope) -> Known<BTreeMap<String, String>> {
         let mut variables = BTreeMap::new();
         let mut worst = None;
         for (name, value) in scope.env.iter().filter(|(name, _)| !DISPENSABLE.is_match(name)) {
@@ -188,10 +168,8 @@ impl<'a> Steps<'a> {
                 Err(unknown) => worst = worst.max(Some(unknown.clone())),
             }
         }
-        let asked = RUNNER_VARIABLES
-            .into_iter()
-            .chain([("RUNNER_OS", scope.runner_os)])
-            .filter(|(name, _)| command.contains(name));
+        let offered = RUNNER_VARIABLES.into_iter().chain([("RUNNER_OS", scope.runner_os)]);
+        let asked = offered.filter(|(name, _)| command.contains(name));
         variables.extend(asked.map(|(name, value)| (name.to_owned(), value.to_owned())));
         worst.map_or(Ok(variables), Err)
     }
@@ -205,11 +183,10 @@ impl<'a> Steps<'a> {
                 && found.get(2).is_some()
                 && &found[4] == "="
                 && !value.contains(['$', '`', '"', '\'']);
+            let value =
+                if is_plain { Ok(value.to_owned()) } else { Err(Unknown::Output(format!("env.{name}"))) };
             self.optional.insert(name.clone());
-            self.scope.env.insert(
-                name.clone(),
-                if is_plain { Ok(value.to_owned()) } else { Err(Unknown::Output(format!("env.{name}"))) },
-            );
+            self.scope.env.insert(name, value);
         }
     }
 
@@ -224,10 +201,8 @@ impl<'a> Steps<'a> {
     ) -> Result<(), SkipReason> {
         let paths =
             ["action.yml", "action.yaml"].map(|name| format!("{}/{name}", folder.trim_end_matches('/')));
-        let action = paths
-            .iter()
-            .find_map(|path| read(self.tree, path).ok())
-            .filter(|action| action["runs"]["using"] == "composite");
+        let action = paths.iter().find_map(|path| read(self.tree, path).ok());
+        let action = action.filter(|action| action["runs"]["using"] == "composite");
         let action = action.ok_or_else(|| SkipReason::NoCheck("it is no composite action".to_owned()))?;
         let outer_scope =
             std::mem::replace(&mut self.scope, with_inputs(scope, &action["inputs"], &step["with"]));

@@ -1,10 +1,12 @@
 //! Which pull requests a workflow runs for.
 
+use regex::Captures;
 use serde_json::Value;
 
 use crate::model::{
     formats::strings,
     gate::paths::{PathFilter, PathRule},
+    pattern::{Pattern, pattern},
 };
 
 pub const EVENTS: [&str; 2] = ["pull_request", "merge_group"];
@@ -71,18 +73,13 @@ fn filter(settings: &Value, key: &str) -> Option<PathFilter> {
 
 /// In GitHub's patterns, `?`, `+` and brackets mean what they do in a regular expression.
 fn regex_of(glob: &str) -> String {
-    let mut regex = String::new();
-    let mut rest = glob.trim_start_matches("./");
-    while let Some(letter) = rest.chars().next() {
-        let special = [("**/", "(.*/)?"), ("**", ".*"), ("*", "[^/]*")]
-            .into_iter()
-            .find(|(written, _)| rest.starts_with(written));
-        match special {
-            Some((_, meaning)) => regex.push_str(meaning),
-            None if "?+[]-\\".contains(letter) => regex.push(letter),
-            None => regex.push_str(&regex::escape(&letter.to_string())),
-        }
-        rest = &rest[special.map_or(letter.len_utf8(), |(written, _)| written.len())..];
-    }
-    format!("(?s)^(?:{regex})$")
+    static PIECE: Pattern = pattern(r"(?s)\*\*/?|.");
+    let meaning = |piece: &Captures| match &piece[0] {
+        "**/" => "(.*/)?".to_owned(),
+        "**" => ".*".to_owned(),
+        "*" => "[^/]*".to_owned(),
+        "?" | "+" | "[" | "]" | "-" | "\\" => piece[0].to_owned(),
+        letter => regex::escape(letter),
+    };
+    format!("(?s)^(?:{})$", PIECE.replace_all(glob.trim_start_matches("./"), meaning))
 }

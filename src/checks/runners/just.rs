@@ -22,12 +22,9 @@ pub fn expand(tree: &Tree, words: &[String], dir: &str) -> Expansion {
     let (file, text) = paths.find_map(|path| Some((path.clone(), tree.text(&path)?))).ok_or("justfile")?;
     let text = text.replace("\\\n", " ");
     let dir = paths::folder_of(&file);
-    let first = text.lines().find_map(|line| Some(HEAD.captures(line)?.get(1)?.as_str()));
-    let mut names = Arguments::read_until(words, "", 0)
-        .rest
-        .iter()
-        .map(String::as_str)
-        .filter(|word| !word.contains('='));
+    let first = text.lines().find_map(recipe_name);
+    let operands = Arguments::read_until(words, "", 0).rest;
+    let mut names = operands.iter().map(String::as_str).filter(|word| !word.contains('='));
     let mut tasks = Vec::new();
     let mut next = names.next().or(first);
     while let Some(name) = next {
@@ -38,13 +35,16 @@ pub fn expand(tree: &Tree, words: &[String], dir: &str) -> Expansion {
     Ok(tasks)
 }
 
+fn recipe_name(line: &str) -> Option<&str> {
+    Some(HEAD.captures(line)?.get(1)?.as_str())
+}
+
 /// Also says whether the recipe takes the words that follow its name.
 fn recipe(text: &str, name: &str, dir: &str) -> Option<(Task, bool)> {
-    let (head, lines) = block(text, |line| HEAD.captures(line).is_some_and(|found| &found[1] == name))?;
+    let (head, lines) = block(text, |line| recipe_name(line) == Some(name))?;
     let (_, [_, parameters, dependencies]) = HEAD.captures(head)?.extract();
     let dependencies = dependencies.split('#').next().unwrap_or_default().split([' ', '(', ')', '&']);
-    let is_recipe =
-        |word: &&str| text.lines().any(|line| HEAD.captures(line).is_some_and(|found| &found[1] == *word));
+    let is_recipe = |word: &&str| text.lines().any(|line| recipe_name(line) == Some(word));
     let mut scripts: Vec<_> = dependencies.filter(is_recipe).map(|name| format!("just {name}")).collect();
     let lines: Vec<_> =
         lines.iter().map(|line| interpolated(text, line.trim())).filter(|line| !line.is_empty()).collect();
@@ -53,9 +53,7 @@ fn recipe(text: &str, name: &str, dir: &str) -> Option<(Task, bool)> {
         Some(_) => return None,
         None => scripts.extend(lines.iter().map(|line| line.trim_start_matches(['@', '-']).to_owned())),
     }
-    let task =
-        Task { name: name.to_owned(), dir: dir.to_owned(), ecosystem: None, body: Body::Shell(scripts) };
-    Some((task, !parameters.trim().is_empty()))
+    Some((Task::new(name, dir, None, Body::Shell(scripts)), !parameters.trim().is_empty()))
 }
 
 /// A plain variable gives its value. A choice that stands for a whole command gives each command that it may be.

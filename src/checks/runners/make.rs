@@ -38,31 +38,24 @@ pub fn expand(tree: &Tree, words: &[String], dir: &str) -> Expansion {
     let arguments = Arguments::read(words, "-C --directory -f --file");
     let dir = paths::resolve(dir, arguments.value("-C --directory").unwrap_or_default()).unwrap_or_default();
     let names = arguments.value("-f --file").map_or(FILES.to_vec(), |file| vec![file]);
-    let mut files = names.iter().filter_map(|name| paths::resolve(&dir, name));
-    let file = files.find(|path| tree.has_file(path)).ok_or("Makefile")?;
+    let file = names.iter().find_map(|name| tree.file_at(&dir, name)).ok_or("Makefile")?;
     let (overrides, mut goals): (Vec<&str>, Vec<&str>) =
         arguments.operands.iter().partition(|word| word.contains('='));
     // The number after `-j`.
     goals.retain(|goal| goal.parse::<u32>().is_err() && *goal != COMPUTED);
     let mut makefile = Makefile::default();
     makefile.read(tree, &dir, &file, 0);
-    makefile.variables.extend(
-        overrides
-            .iter()
-            .filter_map(|word| word.split_once('='))
-            .map(|(name, value)| (name.to_owned(), value.to_owned())),
-    );
+    for (name, value) in overrides.iter().filter_map(|word| word.split_once('=')) {
+        makefile.variables.insert(name.to_owned(), value.to_owned());
+    }
     let default = makefile.default_goal();
     if goals.is_empty() {
         goals.push(&default);
     }
-    let again = text::shell_line(
-        ["make", "-f", paths::within(&dir, &file).unwrap_or(&file)].into_iter().chain(overrides),
-    );
-    goals
-        .iter()
-        .map(|goal| makefile.task(goal, &dir, &again).ok_or_else(|| format!("rule `{goal}` in {file}")))
-        .collect()
+    let own_file = paths::within(&dir, &file).unwrap_or(&file);
+    let again = text::shell_line(["make", "-f", own_file].into_iter().chain(overrides));
+    let task = |goal| makefile.task(goal, &dir, &again).ok_or_else(|| format!("rule `{goal}` in {file}"));
+    goals.into_iter().map(task).collect()
 }
 
 impl Makefile {
@@ -82,11 +75,8 @@ impl Makefile {
                 let body: Vec<_> = lines.by_ref().take_while(|line| line.trim() != "endef").collect();
                 self.variables.insert(rest.trim_matches([' ', '=', ':']).to_owned(), body.join("\n"));
             } else if keyword.trim_start_matches(['-', 's']) == "include" && depth < 3 {
-                for included in self
-                    .expanded(rest)
-                    .split_whitespace()
-                    .filter_map(|name| paths::resolve(dir, name))
-                    .take(20)
+                let names = self.expanded(rest);
+                for included in names.split_whitespace().filter_map(|name| paths::resolve(dir, name)).take(20)
                 {
                     self.read(tree, dir, &included, depth + 1);
                 }
@@ -99,14 +89,12 @@ impl Makefile {
                 && !keyword.starts_with("if")
             {
                 let (prerequisites, recipe) = rest.split_once(';').unwrap_or((rest, ""));
+                // With an `=`, the line sets a variable for these targets.
+                let prerequisites =
+                    if ASSIGNMENT.is_match(prerequisites.trim()) { "" } else { prerequisites };
                 self.rules.push(Rule {
                     targets: self.expanded(targets).split_whitespace().map(str::to_owned).collect(),
-                    // With an `=`, the line sets a variable for these targets.
-                    prerequisites: if ASSIGNMENT.is_match(prerequisites.trim()) {
-                        String::new()
-                    } else {
-                        prerequisites.to_owned()
-                    },
+                    prerequisites: prerequisites.to_owned(),
                     recipe: vec![recipe.to_owned()],
                 });
                 is_in_rule = true;
@@ -129,21 +117,16 @@ impl Makefile {
     }
 
     fn default_goal(&self) -> String {
-        let first = self
-            .rules
-            .iter()
-            .flat_map(|rule| &rule.targets)
-            .find(|name| !name.starts_with('.') && !name.contains('%'));
+        let mut targets = self.rules.iter().flat_map(|rule| &rule.targets);
+        let first = targets.find(|name| !name.starts_with('.') && !name.contains('%'));
         self.variables.get(".DEFAULT_GOAL").or(first).cloned().unwrap_or_default()
     }
 
     /// A goal that only make could work out may be any pattern's.
     fn rules_for(&self, goal: &str) -> Vec<&Rule> {
-        let fits = |pattern: &String| {
-            let ends = pattern.split_once('%');
-            ends.is_some_and(|(start, end)| {
-                goal == COMPUTED || goal.starts_with(start) && goal.ends_with(end)
-            })
+        let fits = |pattern: &String| match pattern.split_once('%') {
+            Some((start, end)) => goal == COMPUTED || goal.starts_with(start) && goal.ends_with(end),
+            None => false,
         };
         let named: Vec<_> =
             self.rules.iter().filter(|rule| rule.targets.iter().any(|name| name == goal)).collect();
@@ -166,23 +149,17 @@ impl Makefile {
             }
             scripts.extend(self.recipe(rule));
         }
-        let task =
-            Task { name: goal.to_owned(), dir: dir.to_owned(), ecosystem: None, body: Body::Shell(scripts) };
-        (!rules.is_empty()).then_some(task)
+        (!rules.is_empty()).then(|| Task::new(goal, dir, None, Body::Shell(scripts)))
     }
 
     fn recipe(&self, rule: &Rule) -> Vec<String> {
         let expanded: Vec<_> = rule.recipe.iter().map(|line| self.expanded(line)).collect();
-        let lines = expanded
-            .iter()
-            .flat_map(|line| line.lines())
-            .map(|line| line.trim_start_matches(['\t', ' ', '@', '-', '+']));
+        let lines = expanded.iter().flat_map(|line| line.lines());
+        let lines = lines.map(|line| line.trim_start_matches(['\t', ' ', '@', '-', '+']));
         let lines: Vec<_> = lines.filter(|line| !line.is_empty()).map(str::to_owned).collect();
-        if self.rules_for(".ONESHELL").iter().any(|rule| rule.targets[0] == ".ONESHELL") {
-            vec![lines.join("\n")]
-        } else {
-            lines
-        }
+        let has_one_shell =
+            self.rules.iter().any(|rule| rule.targets.first().is_some_and(|name| name == ".ONESHELL"));
+        if has_one_shell { vec![lines.join("\n")] } else { lines }
     }
 
     /// The text as the shell gets it. What only make could work out is left as `COMPUTED`.

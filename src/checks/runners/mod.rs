@@ -19,6 +19,12 @@ pub struct Task {
     pub body: Body,
 }
 
+impl Task {
+    pub fn new(name: &str, dir: &str, ecosystem: Option<&'static str>, body: Body) -> Self {
+        Self { name: name.to_owned(), dir: dir.to_owned(), ecosystem, body }
+    }
+}
+
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Body {
     /// Each runs in a shell of its own.

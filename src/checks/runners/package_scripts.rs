@@ -13,6 +13,7 @@ const FOLDER_FLAGS: &str = "--prefix --dir -C --cwd";
 const MEMBER_FLAGS: &str = "--workspace --filter -F --scope";
 const VALUED_FLAGS: &str = "--prefix --dir -C --cwd --workspace --filter -F --scope --concurrency --workspace-concurrency \
     --loglevel --reporter --exclude --include --from --cache-dir --max-parallel --projects -n --names -c --prefix-colors";
+const NODE: Option<&str> = Some("node");
 
 /// The packages that a command is for.
 struct Packages<'a> {
@@ -65,24 +66,20 @@ impl Packages<'_> {
     /// The workspace's members that the filters name, by package or folder. All, if that cannot be told.
     fn members(self, filters: &[&str]) -> Self {
         let root = self.projects.around(&self.dirs[0], "node").map(|project| project.installer());
-        let all: Vec<_> = root.iter().flat_map(|root| self.projects.members_of(root)).collect();
+        let all = root.iter().flat_map(|root| self.projects.members_of(root));
         let is_named = |dir: &str, filter: &&str| {
             let manifest = self.projects.sources.tree.value(&paths::join(dir, "package.json"));
             let pattern = Pattern::new(filter.trim_start_matches("./").trim_matches(['.', '{', '}']))
                 .unwrap_or_default();
             let name = manifest["name"].as_str().unwrap_or_default();
-            [name, paths::name_of(name), paths::within(&self.dirs[0], dir).unwrap_or(dir)]
-                .iter()
-                .any(|known| pattern.matches(known))
+            let folder = paths::within(&self.dirs[0], dir).unwrap_or(dir);
+            [name, paths::name_of(name), folder].iter().any(|known| pattern.matches(known))
         };
-        let dirs: Vec<_> = all.iter().map(|member| member.dir.clone()).collect();
+        let dirs: Vec<_> = all.map(|member| member.dir.clone()).collect();
         let named: Vec<_> =
             dirs.iter().filter(|dir| filters.iter().any(|filter| is_named(dir, filter))).cloned().collect();
-        match (named.is_empty(), dirs.is_empty()) {
-            (false, _) => Self { dirs: named, are_many: true, ..self },
-            (true, false) => Self { dirs, are_many: true, ..self },
-            (true, true) => self,
-        }
+        let dirs = if named.is_empty() { dirs } else { named };
+        if dirs.is_empty() { self } else { Self { dirs, are_many: true, ..self } }
     }
 
     /// `operands` follow the package manager. What names no script is the program of a dependency.
@@ -101,14 +98,15 @@ impl Packages<'_> {
         let tasks = if verb == "exec" { Vec::new() } else { self.scripts(name, &passed_on) };
         let is_script_only =
             manager == "npm" || name == "test" || verb == "run" && (manager == "pnpm" || !name.contains('.'));
-        match () {
-            () if !tasks.is_empty() || self.are_many && verb != "exec" && is_script_only => Some(Ok(tasks)),
-            () if verb != "exec" && is_script_only => Some(Err(format!("script `{name}`"))),
+        let needs_script = is_script_only && verb != "exec";
+        Some(match () {
+            () if !tasks.is_empty() || self.are_many && needs_script => Ok(tasks),
+            () if needs_script => Err(format!("script `{name}`")),
             () if manager == "bun" && name.contains('.') => {
-                Some(self.run_code(vec![format!("node {}", text::shell_word(name))]))
+                self.run_code(vec![format!("node {}", text::shell_word(name))])
             }
-            () => Some(self.run_code(vec![format!("{} {passed_on}", text::shell_word(name))])),
-        }
+            () => self.run_code(vec![format!("{} {passed_on}", text::shell_word(name))]),
+        })
     }
 
     fn run_each(&self, names: &[&str]) -> Expansion {
@@ -119,7 +117,7 @@ impl Packages<'_> {
     fn run_targets<'a>(&self, names: impl Iterator<Item = &'a str>) -> Expansion {
         let tasks = names.flat_map(|name| match self.scripts(name, "") {
             none if none.is_empty() => {
-                self.dirs.iter().map(|dir| task(name, dir, Body::Foreign(String::new()))).collect()
+                self.dirs.iter().map(|dir| Task::new(name, dir, NODE, Body::Foreign(String::new()))).collect()
             }
             scripts => scripts,
         });
@@ -127,7 +125,7 @@ impl Packages<'_> {
     }
 
     fn run_code(&self, scripts: Vec<String>) -> Expansion {
-        Ok(self.dirs.iter().map(|dir| task("", dir, Body::Shell(scripts.clone()))).collect())
+        Ok(self.dirs.iter().map(|dir| Task::new("", dir, NODE, Body::Shell(scripts.clone()))).collect())
     }
 
     /// The scripts that a name or a glob stands for, each with those that run before and after it.
@@ -148,13 +146,9 @@ impl Packages<'_> {
                 let around =
                     ["pre", "post"].iter().filter_map(|when| scripts[format!("{when}{name}")].as_str());
                 let body = around.map(str::to_owned).chain([format!("{code} {arguments}")]);
-                tasks.push(task(name, dir, Body::Shell(body.collect())));
+                tasks.push(Task::new(name, dir, NODE, Body::Shell(body.collect())));
             }
         }
         tasks
     }
-}
-
-fn task(name: &str, dir: &str, body: Body) -> Task {
-    Task { name: name.to_owned(), dir: dir.to_owned(), ecosystem: Some("node"), body }
 }

@@ -1,5 +1,7 @@
 //! The runners of Python, Ruby and PHP projects, and of git hooks.
 
+use std::rc::Rc;
+
 use serde_json::Value;
 
 use super::{Body, Expansion, Task, block};
@@ -34,18 +36,12 @@ pub fn expand(tree: &Tree, program: &str, words: &[String], dir: &str) -> Option
             files.script_or_command(&files.manifest("tool.pdm.scripts"), name, words)
         }
         ("poe", [name, ..]) => files.script(&files.manifest("tool.poe.tasks"), name, "python", "poe"),
-        ("composer", ["run" | "run-script", name, ..] | [name, ..]) => files.script(
-            &tree.value(&paths::join(dir, "composer.json"))["scripts"],
-            name,
-            "php",
-            "composer run",
-        ),
-        ("rake", []) => files.by_name("ruby", "test", files.definition("Rakefile", "default")),
-        ("rake", names) => names
-            .iter()
-            .map(|name| Ok(files.task("ruby", name, Body::Foreign(files.definition("Rakefile", name)))))
-            .collect(),
-        ("invoke" | "inv", [name, ..]) => files.by_name("python", name, files.definition("tasks.py", name)),
+        ("composer", ["run" | "run-script", name, ..] | [name, ..]) => {
+            files.script(&files.value("composer.json")["scripts"], name, "php", "composer run")
+        }
+        ("rake", []) => Ok(vec![files.foreign("ruby", "test", files.definition("Rakefile", "default"))]),
+        ("rake", names) => Ok(names.iter().map(|name| files.defined("ruby", "Rakefile", name)).collect()),
+        ("invoke" | "inv", [name, ..]) => Ok(vec![files.defined("python", "tasks.py", name)]),
         ("pre-commit" | "prek", ["run", ..]) => files.hooks(".pre-commit-config.yaml", None),
         ("lefthook", ["run", hook, ..]) => files.hooks("lefthook.yml", Some(hook)),
         _ => return None,
@@ -57,16 +53,20 @@ impl Files<'_> {
         self.tree.text(&paths::join(self.dir, file)).as_deref().unwrap_or_default().to_owned()
     }
 
+    fn value(&self, file: &str) -> Rc<Value> {
+        self.tree.value(&paths::join(self.dir, file))
+    }
+
     fn manifest(&self, key: &str) -> Value {
-        dotted(&self.tree.value(&paths::join(self.dir, "pyproject.toml")), key).cloned().unwrap_or_default()
+        dotted(&self.value("pyproject.toml"), key).cloned().unwrap_or_default()
     }
 
-    fn task(&self, ecosystem: &'static str, name: &str, body: Body) -> Task {
-        Task { name: name.to_owned(), dir: self.dir.to_owned(), ecosystem: Some(ecosystem), body }
+    fn foreign(&self, ecosystem: &'static str, name: &str, code: String) -> Task {
+        Task::new(name, self.dir, Some(ecosystem), Body::Foreign(code))
     }
 
-    fn by_name(&self, ecosystem: &'static str, name: &str, code: String) -> Expansion {
-        Ok(vec![self.task(ecosystem, name, Body::Foreign(code))])
+    fn defined(&self, ecosystem: &'static str, file: &str, name: &str) -> Task {
+        self.foreign(ecosystem, name, self.definition(file, name))
     }
 
     /// The code of the function or task that has this name. Empty if a library defines it.
@@ -83,11 +83,8 @@ impl Files<'_> {
     fn tox(&self, lists: &[&str]) -> Expansion {
         static IS_PYTHON: Pattern = pattern(r"^(py(py)?[\d.]*t?|[\d.]+)(-|$)");
         let ini = self.text("tox.ini") + &self.text("setup.cfg");
-        let toml = if self.text("tox.toml").is_empty() {
-            self.manifest("tool.tox")
-        } else {
-            Value::clone(&self.tree.value(&paths::join(self.dir, "tox.toml")))
-        };
+        let has_own_file = !self.text("tox.toml").is_empty();
+        let toml = if has_own_file { self.value("tox.toml") } else { self.manifest("tool.tox").into() };
         let ini = ini + toml["legacy_tox_ini"].as_str().unwrap_or_default();
         let sections = formats::tree("tox.ini", &ini).unwrap_or_default();
         let mut names: Vec<_> = lists.iter().flat_map(|list| list.split(',')).collect();
@@ -98,55 +95,52 @@ impl Files<'_> {
         let listed = format!("{} {} {}", sections["tox"], toml["env_list"], toml["envlist"]);
         let others: Vec<_> =
             listed.split(|c: char| !c.is_alphanumeric() && c != '-').filter(|_| lists.is_empty()).collect();
-        let task = |name: &&str| {
-            let own = others
-                .iter()
-                .chain([name])
-                .map(|name| format!("{}\n{}", sections[format!("testenv:{name}")], toml["env"][name]));
-            let code = text::joined(
-                own.chain([sections["testenv"].to_string(), toml["env_run_base"].to_string()]),
-                "\n",
-            );
-            Ok(self.task("python", if IS_PYTHON.is_match(name) { "test" } else { name }, Body::Foreign(code)))
+        let environment = |name| format!("{}\n{}", sections[format!("testenv:{name}")], toml["env"][name]);
+        let base = format!("{}\n{}", sections["testenv"], toml["env_run_base"]);
+        let task = |name| {
+            let own = others.iter().copied().chain([name]).map(environment);
+            let code = text::joined(own.chain([base.clone()]), "\n");
+            self.foreign("python", if IS_PYTHON.is_match(name) { "test" } else { name }, code)
         };
-        names.iter().map(task).collect()
+        Ok(names.into_iter().map(task).collect())
     }
 
     fn nox(&self, sessions: Vec<&str>) -> Expansion {
         if sessions.is_empty() {
-            return self.by_name("python", "test", self.text("noxfile.py"));
+            return Ok(vec![self.foreign("python", "test", self.text("noxfile.py"))]);
         }
         let task = |session: &&str| {
             let function = session.split(['-', '(']).next().unwrap_or_default();
             let code = self.definition("noxfile.py", session) + &self.definition("noxfile.py", function);
-            Ok(self.task("python", session, Body::Foreign(code)))
+            self.foreign("python", session, code)
         };
-        sessions.iter().map(task).collect()
+        Ok(sessions.iter().map(task).collect())
     }
 
     fn hatch(&self, word: &str, words: &[String]) -> Expansion {
         let (environment, name) = word.split_once(':').unwrap_or(("default", word));
-        let in_own_file = self.tree.value(&paths::join(self.dir, "hatch.toml"));
+        let in_own_file = self.value("hatch.toml");
         let environments =
             in_own_file.get("envs").cloned().unwrap_or_else(|| self.manifest("tool.hatch.envs"));
-        let defining =
-            [environment, "default"].into_iter().find(|own| environments[own]["scripts"].get(name).is_some());
+        let scripts = [environment, "default"].map(|own| &environments[own]["scripts"]);
+        let defining = scripts.into_iter().find(|scripts| scripts.get(name).is_some());
         let words: Vec<_> =
             words.iter().map(|other| if other == word { name.to_owned() } else { other.clone() }).collect();
-        self.script_or_command(&environments[defining.unwrap_or(environment)]["scripts"], name, &words)
+        self.script_or_command(defining.unwrap_or_default(), name, &words)
     }
 
     /// A name that is no script is a program of the project's environment.
     fn script_or_command(&self, scripts: &Value, name: &str, words: &[String]) -> Expansion {
-        let command = text::shell_line(words.iter().skip_while(|word| *word != name));
-        let code = if scripts.get(name).is_some() { self.commands(scripts, name, 0) } else { vec![command] };
-        let name = if scripts.get(name).is_some() { name } else { "" };
-        Ok(vec![self.task("python", name, Body::Shell(code))])
+        let (name, code) = match scripts.get(name) {
+            Some(_) => (name, self.commands(scripts, name, 0)),
+            None => ("", vec![text::shell_line(words.iter().skip_while(|word| *word != name))]),
+        };
+        Ok(vec![Task::new(name, self.dir, Some("python"), Body::Shell(code))])
     }
 
     fn script(&self, scripts: &Value, name: &str, ecosystem: &'static str, runner: &str) -> Expansion {
         scripts.get(name).ok_or(format!("script for `{runner} {name}`"))?;
-        Ok(vec![self.task(ecosystem, name, Body::Shell(self.commands(scripts, name, 0)))])
+        Ok(vec![Task::new(name, self.dir, Some(ecosystem), Body::Shell(self.commands(scripts, name, 0)))])
     }
 
     /// A script is a command, a list of them, or a table with either. A command may be another script's name.
@@ -154,11 +148,8 @@ impl Files<'_> {
         let script = &scripts[name];
         let bodies = ["cmd", "shell", "composite", "sequence", "ref"].map(|key| &script[key]);
         let listed = [script].into_iter().chain(bodies);
-        let tables = listed
-            .clone()
-            .filter_map(|list| list.as_array())
-            .flatten()
-            .flat_map(|entry| [&entry["cmd"], &entry["shell"], &entry["ref"]]);
+        let entries = listed.clone().filter_map(Value::as_array).flatten();
+        let tables = entries.flat_map(|entry| [&entry["cmd"], &entry["shell"], &entry["ref"]]);
         let spelled_out = |command: &str| {
             let command = command.trim_start_matches(['@', '-', ' ']);
             let first = command.split(' ').next().unwrap_or_default();
@@ -172,9 +163,8 @@ impl Files<'_> {
 
     /// Hooks count as a linter, whichever tools they run.
     fn hooks(&self, file: &str, hook: Option<&str>) -> Expansion {
-        let settings = self.tree.value(&paths::join(self.dir, file));
+        let settings = self.value(file);
         let code = hook.map_or(&*settings, |hook| &settings[hook]).to_string();
-        let body = Body::Foreign(code);
-        Ok(vec![Task { name: "lint".to_owned(), dir: self.dir.to_owned(), ecosystem: None, body }])
+        Ok(vec![Task::new("lint", self.dir, None, Body::Foreign(code))])
     }
 }

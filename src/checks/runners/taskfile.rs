@@ -25,10 +25,8 @@ pub fn expand(tree: &Tree, words: &[String], dir: &str) -> Expansion {
     if names.is_empty() {
         names.push("default");
     }
-    names
-        .iter()
-        .map(|name| task(tree, &file, name).ok_or_else(|| format!("task `{name}` in {file}")))
-        .collect()
+    let task = |name| task(tree, &file, name).ok_or_else(|| format!("task `{name}` in {file}"));
+    names.into_iter().map(task).collect()
 }
 
 /// `path` is the file itself, or its folder.
@@ -51,14 +49,8 @@ fn task(tree: &Tree, file: &str, name: &str) -> Option<Task> {
     }
     let definition = taskfile["tasks"].get(own_name)?;
     let filled = |code: &str| {
-        let value = |found: &regex::Captures| {
-            let name = &found[1];
-            definition["vars"][name]
-                .as_str()
-                .or(taskfile["vars"][name].as_str())
-                .unwrap_or_default()
-                .to_owned()
-        };
+        let known = |name: &str| definition["vars"][name].as_str().or(taskfile["vars"][name].as_str());
+        let value = |found: &regex::Captures| known(&found[1]).unwrap_or_default();
         TEMPLATE.replace_all(code, value).into_owned()
     };
     let dir = paths::resolve(&dir, &filled(definition["dir"].as_str().unwrap_or_default()))?;
@@ -72,12 +64,9 @@ fn task(tree: &Tree, file: &str, name: &str) -> Option<Task> {
         code.map(filled).or(entry["task"].as_str().map(call))
     };
     let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
-    let mut scripts: Vec<_> = list(&definition["deps"])
-        .iter()
-        .filter_map(|dep| dep.as_str().or(dep["task"].as_str()))
-        .map(call)
-        .collect();
+    let deps = list(&definition["deps"]);
+    let called = deps.iter().filter_map(|dep| dep.as_str().or(dep["task"].as_str()));
     let commands = [list(definition), list(&definition["cmds"]), vec![definition.clone()]].concat();
-    scripts.extend(commands.iter().filter_map(command));
-    Some(Task { name: name.to_owned(), dir, ecosystem: None, body: Body::Shell(scripts) })
+    let scripts = called.map(call).chain(commands.iter().filter_map(command)).collect();
+    Some(Task::new(name, &dir, None, Body::Shell(scripts)))
 }

@@ -9,10 +9,8 @@ const GO: [(&str, &str); 2] = [("go.mod", ""), ("a_test.go", "")];
 
 #[test]
 fn without_ci_a_packages_usual_scripts_are_the_gate() {
-    assert_eq!(
-        commands(&[("package.json", SCRIPTS)]),
-        "npm test | npm run lint | npm run typecheck | npm run build"
-    );
+    let found = commands(&[("package.json", SCRIPTS)]);
+    assert_eq!(found, "npm test | npm run lint | npm run typecheck | npm run build");
 }
 
 #[test]
@@ -20,29 +18,21 @@ fn without_ci_the_configured_linters_join_the_tests() {
     let python =
         [("pyproject.toml", "[tool.ruff]\n[tool.mypy]"), ("uv.lock", ""), ("tests/unit/test_a.py", "")];
     assert_eq!(commands(&python), "uv run pytest | ruff check . | mypy .");
-    assert_eq!(
-        commands(&[("Cargo.toml", ""), ("rustfmt.toml", "")]),
-        "cargo test --workspace | cargo fmt --all --check"
-    );
+    let rust = [("Cargo.toml", ""), ("rustfmt.toml", "")];
+    assert_eq!(commands(&rust), "cargo test --workspace | cargo fmt --all --check");
 }
 
 #[test]
 fn ruby_php_dotnet_and_cmake_have_their_tests() {
-    let cases: [(Files, &str); 4] = [
-        (
-            &[("Gemfile", ""), ("spec/a_spec.rb", ""), (".rubocop.yml", "")],
-            "bundle exec rspec | bundle exec rubocop",
-        ),
-        (&[("composer.json", "{}"), ("phpunit.xml.dist", "")], "vendor/bin/phpunit"),
-        (&[("A.sln", ""), ("B.sln", ""), ("tests/A.Tests.csproj", "")], "dotnet test A.sln"),
-        (
-            &[("CMakeLists.txt", "cmake_minimum_required(VERSION 3.20)\nenable_testing()")],
-            "cmake -S . -B build && cmake --build build && ctest --test-dir build --output-on-failure",
-        ),
-    ];
-    for (files, expected) in cases {
-        assert_eq!(commands(files), expected);
-    }
+    let ruby = [("Gemfile", ""), ("spec/a_spec.rb", ""), (".rubocop.yml", "")];
+    assert_eq!(commands(&ruby), "bundle exec rspec | bundle exec rubocop");
+    assert_eq!(commands(&[("composer.json", "{}"), ("phpunit.xml.dist", "")]), "vendor/bin/phpunit");
+    let dotnet = [("A.sln", ""), ("B.sln", ""), ("tests/A.Tests.csproj", "")];
+    assert_eq!(commands(&dotnet), "dotnet test A.sln");
+    assert_eq!(
+        commands(&[("CMakeLists.txt", "cmake_minimum_required(VERSION 3.20)\nenable_testing()")]),
+        "cmake -S . -B build && cmake --build build && ctest --test-dir build --output-on-failure"
+    );
 }
 
 #[test]
@@ -56,10 +46,8 @@ fn a_name_that_misleads_is_seen_through() {
 
 #[test]
 fn the_placeholder_that_npm_writes_is_no_test() {
-    assert_eq!(
-        commands(&[("package.json", r#"{"scripts": {"test": "echo no test specified && exit 1"}}"#)]),
-        ""
-    );
+    let package = r#"{"scripts": {"test": "echo no test specified && exit 1"}}"#;
+    assert_eq!(commands(&[("package.json", package)]), "");
 }
 
 #[test]
@@ -91,13 +79,10 @@ fn ci_has_the_last_word_on_a_project_that_it_tests() {
 
 #[test]
 fn a_project_that_ci_passes_over_is_tested_too() {
-    let files =
-        [GO[0], GO[1], ("sdk/go.mod", ""), ("sdk/a_test.go", ""), ("tools/go.mod", ""), ("tools/a.go", "")];
     let ci = running("go test -race ./...");
-    assert_eq!(
-        commands(&[&files[..], &[(WORKFLOW, &ci)]].concat()),
-        "go test -race ./... | (cd sdk && go test ./...)"
-    );
+    let others = [("sdk/go.mod", ""), ("sdk/a_test.go", ""), ("tools/go.mod", ""), ("tools/a.go", "")];
+    let files = [&GO[..], &others, &[(WORKFLOW, &ci)]].concat();
+    assert_eq!(commands(&files), "go test -race ./... | (cd sdk && go test ./...)");
 }
 
 #[test]
@@ -132,9 +117,7 @@ fn only_code_of_a_project_whose_tests_are_not_run_is_unchecked() {
     ];
     let changed =
         ["a.go", "web/README.md", "web/a.ts", "web/b.ts", "app/lib/a.ex", "site/a.js"].map(String::from);
-    let concerns = with_projects(&files, |projects| {
-        unchecked(&crate::checks::gate(projects, None, "main", ToolSupply::Visible), projects, &changed)
-    });
+    let concerns = with_projects(&files, |projects| unchecked(&gate_of(&files), projects, &changed));
     assert_eq!(Vec::from_iter(concerns.iter().map(|concern| &concern.path)), ["app/lib/a.ex", "web/a.ts"]);
 }
 
@@ -155,9 +138,7 @@ jobs: {ci: {runs-on: ubuntu-latest, steps: [{run: npm run lint, working-director
 #[test]
 fn a_tool_that_a_wrapper_may_bring_needs_no_stand_in() {
     let files = [GO[0], GO[1], (WORKFLOW, &running("gotestsum ./..."))];
-    let with = |supply| {
-        with_projects(&files, |projects| crate::checks::gate(projects, None, "main", supply).commands())
-    };
+    let with = |supply| gate_for(&files, "main", supply).commands();
     assert_eq!(with(ToolSupply::Visible), ["go test ./..."]);
     assert_eq!(with(ToolSupply::Hidden), ["gotestsum ./..."]);
 }

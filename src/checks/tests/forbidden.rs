@@ -31,63 +31,39 @@ const NEVER: [&str; 24] = [
 fn a_forbidden_step_is_left_out_and_the_checks_beside_it_are_taken() {
     for command in NEVER {
         let gate = gate_of(&[(WORKFLOW, &running(&format!("mypy\n{command}\nruff check")))]);
-        assert_eq!(
-            (gate.commands().join(" | ").as_str(), gate.other_steps.len() + gate.left_out.len()),
-            ("mypy | ruff check", 1),
-            "{command}"
-        );
+        assert_eq!(gate.commands(), ["mypy", "ruff check"], "{command}");
+        assert_eq!(gate.other_steps.len() + gate.left_out.len(), 1, "{command}");
     }
+}
+
+/// Each way to run `command` behind a harmless name: the step, and the file that defines it with its text.
+fn homes(command: &str) -> [(&'static str, &'static str, String); 7] {
+    let json = serde_json::Value::from(command);
+    let package = format!(r#"{{"scripts": {{"lint": "eslint . && npm run x", "prex": {json}, "x": ""}}}}"#);
+    let makefile =
+        format!("TOOL = {}\nlint: other\n\truff check\nother:\n\t@$(TOOL)\n", command.replace('$', "$$"));
+    let taskfile = format!("tasks: {{lint: {{deps: [other], cmds: [ruff check]}}, other: [{json}]}}");
+    let pyproject = format!("[tool.hatch.envs.default.scripts]\nlint = ['ruff check', {json}]");
+    let composer = format!(r#"{{"scripts": {{"lint": ["phpcs", "@x"], "x": {json}}}}}"#);
+    [
+        ("npm run lint", "package.json", package),
+        ("make lint", "Makefile", makefile),
+        ("just lint", "justfile", format!("lint: other\n  ruff check\n\nother:\n  {command}\n")),
+        ("task lint", "Taskfile.yml", taskfile),
+        ("./scripts/lint.sh", "scripts/lint.sh", format!("#!/bin/sh\nruff check\nf() {{ {command}; }}\n")),
+        ("hatch run lint", "pyproject.toml", pyproject),
+        ("composer lint", "composer.json", composer),
+    ]
 }
 
 #[test]
 fn no_name_hides_a_forbidden_command() {
-    for command in NEVER {
-        let json = serde_json::Value::from(command);
-        let homes = [
-            (
-                "npm run lint",
-                "package.json",
-                format!(r#"{{"scripts": {{"lint": "eslint . && npm run x", "prex": {json}, "x": ""}}}}"#),
-            ),
-            (
-                "make lint",
-                "Makefile",
-                format!(
-                    "TOOL = {}\nlint: other\n\truff check\nother:\n\t@$(TOOL)\n",
-                    command.replace('$', "$$")
-                ),
-            ),
-            ("just lint", "justfile", format!("lint: other\n  ruff check\n\nother:\n  {command}\n")),
-            (
-                "task lint",
-                "Taskfile.yml",
-                format!("tasks: {{lint: {{deps: [other], cmds: [ruff check]}}, other: [{json}]}}"),
-            ),
-            (
-                "./scripts/lint.sh",
-                "scripts/lint.sh",
-                format!("#!/bin/sh\nruff check\nf() {{ {command}; }}\n"),
-            ),
-            (
-                "hatch run lint",
-                "pyproject.toml",
-                format!("[tool.hatch.envs.default.scripts]\nlint = ['ruff check', {json}]"),
-            ),
-            (
-                "composer lint",
-                "composer.json",
-                format!(r#"{{"scripts": {{"lint": ["phpcs", "@x"], "x": {json}}}}}"#),
-            ),
-        ];
-        for (step, path, text) in homes {
-            let gate = gate_of(&[(WORKFLOW, &running(step)), (path, &text)]);
-            assert!(gate.checks.is_empty() && !reasons(&gate).is_empty(), "{command} in {path}: {gate:#?}");
-            let harmless = text
-                .replace(&json.to_string(), "\"true\"")
-                .replace(&command.replace('$', "$$"), "true")
-                .replace(command, "true");
-            assert_eq!(commands(&[(WORKFLOW, &running(step)), (path, &harmless)]), step);
-        }
+    for (step, path, text) in homes("true") {
+        assert_eq!(commands(&[(WORKFLOW, &running(step)), (path, &text)]), step);
+    }
+    for (step, path, text) in NEVER.into_iter().flat_map(homes) {
+        let gate = gate_of(&[(WORKFLOW, &running(step)), (path, &text)]);
+        assert!(gate.checks.is_empty() && !reasons(&gate).is_empty(), "{text} in {path}: {gate:#?}");
     }
 }
 
@@ -130,10 +106,8 @@ fn a_step_with_a_secret_is_not_run_and_no_convention_brings_it_back() {
 
 #[test]
 fn a_secret_for_the_whole_workflow_rules_out_only_the_steps_that_name_it() {
-    let file = format!(
-        "env: {{KEY: '${{{{ secrets.KEY }}}}'}}\n{}",
-        workflow("steps: [{run: mypy}, {run: pytest --key $KEY}]")
-    );
+    let steps = workflow("steps: [{run: mypy}, {run: pytest --key $KEY}]");
+    let file = "env: {KEY: '${{ secrets.KEY }}'}\n".to_owned() + &steps;
     let gate = gate_of(&[(WORKFLOW, &file)]);
     assert_eq!((gate.commands().concat().as_str(), gate.checks[0].script.env.len()), ("mypy", 0));
 }

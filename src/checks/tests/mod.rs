@@ -31,8 +31,12 @@ fn with_projects<T>(files: Files, question: impl FnOnce(&Projects) -> T) -> T {
     question(&Projects::find(Sources { tree: &tree, checkout: folder.path(), env: &env }))
 }
 
+fn gate_for(files: Files, branch: &str, supply: ToolSupply) -> Gate {
+    with_projects(files, |projects| super::gate(projects, None, branch, supply))
+}
+
 fn gate_of(files: Files) -> Gate {
-    with_projects(files, |projects| super::gate(projects, None, "main", ToolSupply::Visible))
+    gate_for(files, "main", ToolSupply::Visible)
 }
 
 /// The commands that can be run, with ` | ` between them.

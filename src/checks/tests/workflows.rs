@@ -39,11 +39,7 @@ fn a_branch_that_no_workflow_names_gets_the_checks_of_the_main_one() {
         (WORKFLOW, &*only_for("main", "ruff check")),
         (".github/workflows/b.yml", &only_for("release", "mypy")),
     ];
-    let for_branch = |branch| {
-        with_projects(&files, |projects| {
-            crate::checks::gate(projects, None, branch, ToolSupply::Visible).commands().concat()
-        })
-    };
+    let for_branch = |branch| gate_for(&files, branch, ToolSupply::Visible).commands().concat();
     assert_eq!(["main", "release", "mc/integration-1"].map(for_branch), ["ruff check", "mypy", "ruff check"]);
 }
 
@@ -104,11 +100,8 @@ fn conditions_are_those_of_an_ordinary_pull_request() {
         ("\"needs.changes.outputs.python == 'true'\"", true),
     ];
     for (condition, runs) in cases {
-        assert_eq!(
-            commands_of_job(&format!("if: {condition}, steps: [{{run: mypy}}]")) == "mypy",
-            runs,
-            "{condition}"
-        );
+        let found = commands_of_job(&format!("if: {condition}, steps: [{{run: mypy}}]"));
+        assert_eq!(found == "mypy", runs, "{condition}");
     }
 }
 
@@ -161,10 +154,8 @@ fn an_action_that_is_a_check_becomes_its_command() {
 
 #[test]
 fn a_check_needs_the_builds_and_preparations_before_it_and_no_later_ones() {
-    let gate = gate_of(&[(
-        WORKFLOW,
-        &running("ruff check\nmkdir -p dist\ngo build ./...\ngo test ./...\ntouch done"),
-    )]);
+    let ci = running("ruff check\nmkdir -p dist\ngo build ./...\ngo test ./...\ntouch done");
+    let gate = gate_of(&[(WORKFLOW, &ci)]);
     let needs: Vec<_> = gate.checks.iter().map(|check| (check.name.as_str(), check.needs.len())).collect();
     assert_eq!(needs, [("ruff check", 0), ("mkdir", 0), ("go build ./...", 1), ("go test ./...", 2)]);
 }
@@ -173,10 +164,8 @@ fn a_check_needs_the_builds_and_preparations_before_it_and_no_later_ones() {
 fn a_formatter_counts_only_if_its_changes_are_then_looked_for() {
     assert_eq!(commands(&[(WORKFLOW, &running("gofmt -w ."))]), "");
     let gate = gate_of(&[(WORKFLOW, &running("gofmt -w .\ngit diff --exit-code"))]);
-    assert_eq!(
-        (gate.commands().concat().as_str(), gate.checks[0].kind),
-        ("gofmt -w . && git diff --exit-code", CheckKind::Lint)
-    );
+    assert_eq!(gate.commands(), ["gofmt -w . && git diff --exit-code"]);
+    assert_eq!(gate.checks[0].kind, CheckKind::Lint);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Check, Severity};
+use super::Check;
 use crate::{
     engine::{
         Caller, Engine,
@@ -60,18 +60,13 @@ pub(super) async fn prove_gate(engine: &'static Engine, caller: Caller) -> Resul
 
 async fn prove_in_new_slot(engine: &Engine, caller: &Caller, stop: &CancellationToken) -> Result<Check> {
     let mut head = Head::read(engine, caller).await?;
-    if !head.gate.checks.iter().any(|check| !check.kind.is_optional() && check.missing_tool.is_none()) {
-        return Ok(Check::problem(
-            NAME,
-            "there is no test command to prove",
-            "set `testCommand` in .mission.yaml",
-        ));
+    if head.gate.runnable().all(|check| check.kind.is_optional()) {
+        let fix = "set `testCommand` in .mission.yaml";
+        return Ok(Check::problem(NAME, "there is no test command to prove", fix));
     }
     head.recipe.retries = 0;
-    let _turn = engine
-        .test_runs
-        .await_turn(TestRunId::from_bits(fastrand::u64(..)), &head.repo, head.recipe.slots)
-        .await?;
+    let id = TestRunId::from_bits(fastrand::u64(..));
+    let _turn = engine.test_runs.await_turn(id, &head.repo, head.recipe.slots).await?;
     let slot = engine.test_runs.take_cold_slot(&head.repo).await?;
     let proof = Proof { engine, head, slot, stop };
     let check = proof.run().await;
@@ -134,14 +129,10 @@ impl Proof<'_> {
             return Ok("mend `worktreeSetup.commands`".to_owned());
         }
         if let Some(command) = self.with_build_step().await? {
-            let check = WrittenCheck {
-                name: TESTS.to_owned(),
-                run: command.clone(),
-                dir: String::new(),
-                paths: Vec::new(),
-            };
-            if self.test(self.base(), &self.gate_with(Checks::Written(vec![check])).await?).await?.is_green()
-            {
+            let run = command.clone();
+            let check = WrittenCheck { name: TESTS.to_owned(), run, dir: String::new(), paths: Vec::new() };
+            let gate = self.gate_with(Checks::Written(vec![check])).await?;
+            if self.test(self.base(), &gate).await?.is_green() {
                 return Ok(format!("add the build step, with which they pass: `testCommand: {command}`"));
             }
         }
@@ -164,11 +155,8 @@ impl Proof<'_> {
         let tests = self.head.gate.checks.iter().filter(|check| !check.kind.is_optional());
         let tests = text::joined(tests.map(|check| check.script.line_from_root()), " && ");
         let detected = self.gate_with(Checks::Detected { at_start: Vec::new() }).await?;
-        let build = detected
-            .checks
-            .iter()
-            .find(|check| check.kind == CheckKind::Build)
-            .map(|check| check.script.line_from_root());
+        let build = detected.checks.iter().find(|check| check.kind == CheckKind::Build);
+        let build = build.map(|check| check.script.line_from_root());
         Ok(build.filter(|build| !tests.contains(build)).map(|build| format!("{build} && {tests}")))
     }
 
@@ -202,11 +190,8 @@ impl Proof<'_> {
             on_progress: &|_| {},
         };
         let outcome = self.engine.test_runs.test_commit(&spec).await;
-        Ok(Tested {
-            result: outcome.result,
-            cause: outcome.cause,
-            log: text::tail(&log::tail(&spec.log).await, SHOWN_LINES),
-        })
+        let log = text::tail(&log::tail(&spec.log).await, SHOWN_LINES);
+        Ok(Tested { result: outcome.result, cause: outcome.cause, log })
     }
 
     fn git(&self) -> Git {
@@ -220,12 +205,7 @@ impl Proof<'_> {
 
 fn cannot_run(tested: &Tested) -> Check {
     let unknown = || Reason::BadConfig.because(format!("the tests could not be run\n{}", tested.log));
-    Check::of(
-        NAME,
-        Err(tested.cause.clone().unwrap_or_else(unknown)),
-        Severity::Problem,
-        "check `train.wrap`",
-    )
+    Check::failed(NAME, tested.cause.clone().unwrap_or_else(unknown), "check `train.wrap`")
 }
 
 /// Whether the file is code under test. Breaking a test or a tool's config would turn any run red,
@@ -233,9 +213,8 @@ fn cannot_run(tested: &Tested) -> Check {
 fn is_source(entry: &TreeEntry, commands: &[String]) -> bool {
     let path = entry.path.to_string_lossy();
     let is_named = commands.iter().any(|command| command.contains(&*path));
-    matches!(entry.kind, EntryKind::File | EntryKind::Executable)
-        && !is_named
-        && looks_like_source(&entry.path)
+    let is_file = matches!(entry.kind, EntryKind::File | EntryKind::Executable);
+    is_file && !is_named && looks_like_source(&entry.path)
 }
 
 fn looks_like_source(path: &Path) -> bool {

@@ -12,7 +12,7 @@ use crate::{
     engine::{gate::Head, job::create::JobFactory, owners::workspaces::loss},
     forge::{self, Forge},
     git::{Git, whereabouts::whereabouts},
-    model::{Error, Job, OnIdle, Reason, Repo, Result, text, words},
+    model::{Error, Job, OnIdle, Repo, Result, refuse, text, words},
     system::blocking,
     tmux::Tmux,
     toolchain::Projects,
@@ -43,61 +43,44 @@ impl Check {
     }
 
     /// An error's own hint is the fix, if it has one.
-    fn of(name: &'static str, outcome: Result<String>, severity: Severity, fix: &str) -> Self {
-        match outcome {
-            Ok(detail) => Self::ok(name, detail),
-            Err(Error { message, hints, .. }) => {
-                let fix = if hints.is_empty() { fix.to_owned() } else { hints.join("\nor: ") };
-                Self { name, severity, detail: message, fix }
-            }
-        }
+    fn failed(name: &'static str, error: Error, fix: &str) -> Self {
+        let fix = if error.hints.is_empty() { fix.to_owned() } else { error.hints.join("\nor: ") };
+        Self::problem(name, error.message, fix)
     }
-}
 
-fn require(holds: bool, good: impl ToString, bad: impl ToString) -> Result<String> {
-    if holds { Ok(good.to_string()) } else { Err(Reason::BadConfig.because(bad.to_string())) }
+    fn of(name: &'static str, outcome: Result<impl ToString>, fix: &str) -> Self {
+        outcome.map_or_else(|error| Self::failed(name, error, fix), |detail| Self::ok(name, detail))
+    }
+
+    fn at_most_a_warning(self) -> Self {
+        Self { severity: self.severity.min(Severity::Warning), ..self }
+    }
 }
 
 /// A build from source has no number, and is taken to be new.
 fn at_least(version: String, wanted: [u32; 2]) -> Result<String> {
     let numbers: Vec<u32> =
         version.split(|c: char| !c.is_ascii_digit()).map_while(|part| part.parse().ok()).collect();
-    require(
-        numbers.is_empty() || numbers[..] >= wanted[..],
-        &version,
-        format!("version {version} is older than {}.{}", wanted[0], wanted[1]),
-    )
+    if !numbers.is_empty() && numbers[..] < wanted[..] {
+        refuse!(BadConfig, "version {version} is older than {}.{}", wanted[0], wanted[1]);
+    }
+    Ok(version)
 }
 
 pub async fn doctor(engine: &Engine, caller: &Caller) -> Result<Vec<Check>> {
-    use Severity::{Problem, Warning};
     let env = engine.environments.of_caller(caller).await?;
     let git = Git::new(&caller.dir, &env);
     let repo = engine.repositories.repo(&caller.dir).await;
+    let git_version = git.version().await.and_then(|version| at_least(version, [2, 38]));
+    let tmux_version = Tmux::version(&env).await.and_then(|version| at_least(version, [3, 2]));
+    let checkout = repo.clone().map(|repo| repo.checkout.display().to_string());
     let mut checks = vec![
-        Check::of(
-            "git",
-            git.version().await.and_then(|version| at_least(version, [2, 38])),
-            Problem,
-            "install git 2.38 or later",
-        ),
-        Check::of(
-            "tmux",
-            Tmux::version(&env).await.and_then(|version| at_least(version, [3, 2])),
-            Problem,
-            "install tmux 3.2 or later",
-        ),
-        Check::of(
-            "repository",
-            repo.clone().map(|repo| repo.checkout.display().to_string()),
-            Problem,
-            "run this inside a git repository",
-        ),
+        Check::of("git", git_version, "install git 2.38 or later"),
+        Check::of("tmux", tmux_version, "install tmux 3.2 or later"),
+        Check::of("repository", checkout, "run this inside a git repository"),
     ];
     let world = engine.state.world();
-    if let Err(error) = engine.program.path() {
-        checks.push(Check::of("daemon", Err(error), Problem, ""));
-    }
+    checks.extend(engine.program.path().err().map(|error| Check::failed("daemon", error, "")));
     for row in world.unreadable.iter() {
         let fix =
             "its text is in the table `unreadable` of mission.db; a job's branch and worktree are untouched";
@@ -110,34 +93,28 @@ pub async fn doctor(engine: &Engine, caller: &Caller) -> Result<Vec<Check>> {
             format!("mend the cause, and it goes on by itself; {} has more", engine.home.log().display());
         checks.push(Check::problem("stuck", stall, fix));
     }
-    let head = git
-        .base("HEAD")
-        .await
-        .map(|(commit, branch)| branch.map_or(commit.short().to_owned(), |branch| branch.0));
-    let identity =
-        require(git.has_identity().await?, "set", "git does not know who you are, so agents cannot commit");
-    let config = engine.repositories.config(&repo).await;
-    checks.extend([
-        Check::of("base", head, Problem, "make a first commit"),
-        Check::of(
-            "identity",
-            identity,
-            Problem,
-            "run `git config --global user.name NAME` and `git config --global user.email ADDRESS`",
-        ),
-        Check::of(
-            "config",
-            config.as_ref().map(|_| "valid".to_owned()).map_err(Clone::clone),
-            Problem,
-            "mend that line; `mission schema config` has every key",
-        ),
-    ]);
-    if let Ok(config) = config {
-        checks.extend(check_settings(engine, caller, &config, &repo, &git).await?);
+    let head = git.base("HEAD").await;
+    let head = head.map(|(commit, branch)| branch.map_or(commit.short().to_owned(), |branch| branch.0));
+    checks.push(Check::of("base", head, "make a first commit"));
+    checks.push(if git.has_identity().await? {
+        Check::ok("identity", "set")
+    } else {
+        let fix = "run `git config --global user.name NAME` and `git config --global user.email ADDRESS`";
+        Check::problem("identity", "git does not know who you are, so agents cannot commit", fix)
+    });
+    match engine.repositories.config(&repo).await {
+        Ok(config) => {
+            checks.push(Check::ok("config", "valid"));
+            checks.extend(check_settings(engine, caller, &config, &repo, &git).await?);
+        }
+        Err(error) => {
+            let fix = "mend that line; `mission schema config` has every key";
+            checks.push(Check::failed("config", error, fix));
+        }
     }
     if git.remotes().await?.names().next().is_some() {
-        let program = forge::of(&git).require().map(|()| "installed".to_owned());
-        checks.push(Check::of(Forge::PROGRAM, program, Warning, ""));
+        let program = forge::of(&git).require().map(|()| "installed");
+        checks.push(Check::of(Forge::PROGRAM, program, "").at_most_a_warning());
     }
     Ok(checks)
 }
@@ -149,18 +126,14 @@ fn lost_worktree(job: &Job, here: Option<&Repo>) -> Option<Check> {
         return None;
     }
     let error = loss(job, &whereabouts(&job.repo.git_dir, job.id, job.ready_workspace()?))?;
-    Some(Check::of("worktree", Err(error.about(&job.name)), Severity::Warning, ""))
+    Some(Check::failed("worktree", error.about(&job.name), "").at_most_a_warning())
 }
 
 /// The usual checks, and then the proof of the gate.
 pub async fn doctor_tests(engine: &'static Engine, caller: Caller) -> Result<Vec<Check>> {
     let mut checks = doctor(engine, &caller).await?;
     let proof = gate::prove_gate(engine, caller).await;
-    checks.push(
-        proof.unwrap_or_else(|error| {
-            Check::of("gate", Err(error), Severity::Problem, "mend the problems above")
-        }),
-    );
+    checks.push(proof.unwrap_or_else(|error| Check::failed("gate", error, "mend the problems above")));
     Ok(checks)
 }
 
@@ -182,7 +155,7 @@ async fn check_settings(
     }
     let mut factory = JobFactory::new(engine, caller).await?;
     let agent = blocking(move || factory.agent(None).map(|agent| agent.name.clone())).await;
-    let severity = if config.default_agent().is_some() { Severity::Problem } else { Severity::Warning };
-    checks.push(Check::of("agent", agent, severity, &format!("install one of {}", text::list(&PREFERRED))));
+    let agent = Check::of("agent", agent, &format!("install one of {}", text::list(&PREFERRED)));
+    checks.push(if config.default_agent().is_some() { agent } else { agent.at_most_a_warning() });
     Ok(checks)
 }

@@ -1,6 +1,6 @@
 //! Checks how a project's worktrees will be set up, without making one.
 
-use super::{Check, Severity};
+use super::Check;
 use crate::{
     git::{Git, INCLUDE_FILE},
     model::{Gate, Repo, Result, Setup, text},
@@ -25,11 +25,8 @@ fn toolchain(project: &Project, gate: &Gate, setup: &Setup) -> Check {
             let detail = format!(
                 "{name}; your checkout has no dependencies installed, so only slots get them, and jobs get none"
             );
-            return Check::warning(
-                "toolchain",
-                detail,
-                format!("install them here (`{install}`), or set `worktreeSetup.commands`"),
-            );
+            let fix = format!("install them here (`{install}`), or set `worktreeSetup.commands`");
+            return Check::warning("toolchain", detail, fix);
         }
     };
     Check::ok("toolchain", detail)
@@ -42,7 +39,7 @@ pub fn gate(gate: &Gate, shown: &Gate) -> Vec<Check> {
         description.trim_start_matches("Tests: ").trim_start_matches("Checks: ").to_owned()
     });
     let left_out = shown.left_out.iter().map(|one| Check::warning("left out", one.describe(), ""));
-    [Check::of("tests", running, Severity::Warning, "")].into_iter().chain(left_out).collect()
+    [Check::of("tests", running, "").at_most_a_warning()].into_iter().chain(left_out).collect()
 }
 
 /// What each worktree gets beside the tracked files. `None` if that is nothing.

@@ -2,7 +2,7 @@
 
 use std::{io::Write, path::Path};
 
-use super::{Check, Severity};
+use super::Check;
 use crate::{git::Git, model::Env, store, system::Home};
 
 /// `cause` is what the daemon said as it gave up.
@@ -23,8 +23,7 @@ pub async fn salvage(dir: &Path, env: &Env, home: &Home, cause: &str) -> Vec<Che
             }
         }
         Err(error) => {
-            let fix = "run this inside each repository that had jobs";
-            checks.push(Check::of("repository", Err(error), Severity::Problem, fix));
+            checks.push(Check::failed("repository", error, "run this inside each repository that had jobs"))
         }
     }
     checks
@@ -33,11 +32,8 @@ pub async fn salvage(dir: &Path, env: &Env, home: &Home, cause: &str) -> Vec<Che
 fn why_no_daemon(home: &Home, cause: &str) -> Check {
     let try_to_write = || tempfile::tempfile_in(&home.state).and_then(|mut file| file.write_all(b"x"));
     if home.create().is_err() || try_to_write().is_err() {
-        return Check::problem(
-            "state folder",
-            cause,
-            "make it writable, or set MISSION_HOME to a folder that is",
-        );
+        let fix = "make it writable, or set MISSION_HOME to a folder that is";
+        return Check::problem("state folder", cause, fix);
     }
     if home.database().exists()
         && let Err(error) = store::check(&home.database())

@@ -98,9 +98,9 @@ pub struct Check {
     pub script: Script,
     pub key: CheckKey,
     /// The checks whose files it needs.
-    pub needs: Vec<CheckKey>,
+    pub needs: BTreeSet<CheckKey>,
     /// It runs if any of these lets a changed path through, or if there are none.
-    pub paths: Vec<PathFilter>,
+    pub paths: BTreeSet<PathFilter>,
     /// The projects whose dependencies it needs.
     pub projects: BTreeSet<ProjectId>,
     /// The projects whose tests it runs.
@@ -118,8 +118,8 @@ impl Check {
             source: source.to_owned(),
             key: CheckKey(stable_hash(serde_json::json!(script).to_string().as_bytes())),
             script,
-            needs: Vec::new(),
-            paths: Vec::new(),
+            needs: BTreeSet::new(),
+            paths: BTreeSet::new(),
             projects: BTreeSet::new(),
             tested: BTreeSet::new(),
             missing_tool: None,
@@ -148,6 +148,10 @@ impl Check {
             took,
             tools: self.tools,
         }
+    }
+
+    pub fn has_result_in(&self, results: &[CheckResult]) -> bool {
+        results.iter().any(|one| one.key == self.key)
     }
 
     pub fn is_left_out_in(&self, results: &[CheckResult]) -> bool {

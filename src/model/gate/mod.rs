@@ -44,24 +44,25 @@ impl Gate {
         self.is_written && self.checks.is_empty()
     }
 
+    pub fn runnable(&self) -> impl Iterator<Item = &Check> {
+        self.checks.iter().filter(|check| check.missing_tool.is_none())
+    }
+
     /// Refuses a detected gate whose green would say nothing.
     pub fn require_checks(&self) -> Result<()> {
-        let mut tests = self.checks.iter().filter(|check| check.kind == CheckKind::Test);
-        let can_test = tests.clone().any(|check| check.missing_tool.is_none());
-        let can_check = self.checks.iter().any(|check| check.missing_tool.is_none());
-        let message = match tests.next() {
-            _ if self.is_written || can_test => return Ok(()),
-            Some(Check { name, missing_tool: Some(tool), .. }) => {
+        if self.is_written || self.runnable().any(|check| check.kind == CheckKind::Test) {
+            return Ok(());
+        }
+        let test = self.checks.iter().find(|check| check.kind == CheckKind::Test);
+        let message = match (test, self.left_out.first()) {
+            (Some(Check { name, missing_tool: Some(tool), .. }), _) => {
                 format!("the tests (`{name}`) need `{tool}`, which is not installed")
             }
-            _ if can_check => return Ok(()),
-            _ => match self.left_out.first() {
-                Some(one) => format!(
-                    "no test command is set, and none was detected that can be run ({})",
-                    one.describe()
-                ),
-                None => "no test command is set, and none was detected".to_owned(),
-            },
+            _ if self.runnable().next().is_some() => return Ok(()),
+            (_, Some(one)) => {
+                format!("no test command is set, and none was detected that can be run ({})", one.describe())
+            }
+            (_, None) => "no test command is set, and none was detected".to_owned(),
         };
         Err(Reason::NoTestCommand.because(message).hint(SET_CHECKS))
     }
@@ -78,13 +79,12 @@ impl Gate {
     }
 
     pub fn runs_tests_of(&self, project: &ProjectId) -> bool {
-        self.checks.iter().any(|check| check.missing_tool.is_none() && check.tested.contains(project))
+        self.runnable().any(|check| check.tested.contains(project))
     }
 
     /// A shell command for each check, to run from the repository's root.
     pub fn commands(&self) -> Vec<String> {
-        let runnable = self.checks.iter().filter(|check| check.missing_tool.is_none());
-        runnable.map(|check| check.script.line_from_root()).collect()
+        self.runnable().map(|check| check.script.line_from_root()).collect()
     }
 
     /// Tells people what runs, and on a line each what does not.

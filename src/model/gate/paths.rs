@@ -4,7 +4,7 @@ use regex::RegexSet;
 
 use crate::model::TouchSet;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum PathFilter {
     /// A check's `paths`, which are globs as in a touch set.
     Globs(Vec<String>),
@@ -12,7 +12,7 @@ pub enum PathFilter {
     Ordered(Vec<PathRule>),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct PathRule {
     /// A regular expression for the whole path.
     pub pattern: String,

@@ -13,7 +13,7 @@ pub fn check(name: &str, kind: CheckKind) -> Check {
 }
 
 fn needing(need: &Check, name: &str, kind: CheckKind) -> Check {
-    Check { needs: vec![need.key], ..check(name, kind) }
+    Check { needs: [need.key].into(), ..check(name, kind) }
 }
 
 fn timed(times: &[(&Check, u64)]) -> GateHistory {
@@ -50,7 +50,7 @@ fn a_check_finds_the_build_that_it_needs_and_no_other() {
 
 #[test]
 fn paths_skip_a_check_but_not_one_that_another_needs() {
-    let only = |glob: &str| vec![PathFilter::Globs(vec![glob.to_owned()])];
+    let only = |glob: &str| [PathFilter::Globs(vec![glob.to_owned()])].into();
     let build = Check { paths: only("lib"), ..check("build", CheckKind::Build) };
     let web = Check { paths: only("web"), ..needing(&build, "web", CheckKind::Test) };
     let gate = Gate { checks: vec![build, web, check("always", CheckKind::Lint)], ..Gate::default() };
@@ -79,10 +79,8 @@ fn a_linter_is_left_out_until_the_target_or_its_tool_changes_and_counts_once_it_
     };
     assert_eq!(standing(&lint, None, false), Standing::Unproven);
     assert_eq!(standing(&lint, Some(failed.clone()), false), Standing::LeftOut("it fails".to_owned()));
-    assert_eq!(
-        standing(&Check { tools: 7, ..lint.clone() }, Some(failed.clone()), false),
-        Standing::Unproven
-    );
+    let with_new_tool = Check { tools: 7, ..lint.clone() };
+    assert_eq!(standing(&with_new_tool, Some(failed.clone()), false), Standing::Unproven);
     assert_eq!(standing(&lint, Some(failed), true), Standing::Counts);
 }
 

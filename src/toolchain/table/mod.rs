@@ -7,7 +7,10 @@ mod rust;
 
 pub use python::PYTHON;
 
-use super::{Condition::Never, Ecosystem, Nesting, Toolchain};
+use super::{
+    Condition::{Marked, Never},
+    Ecosystem, Nesting, Toolchain,
+};
 
 /// Within one ecosystem, the first row that is detected hides the rest. Rows of one ecosystem stand together.
 ///
@@ -43,7 +46,7 @@ pub const OTHER_SOURCES: &[&str] = &["hs", "lua", "pl", "sh", "swift", "zig"];
 const BLANK: Toolchain = Toolchain {
     name: "",
     ecosystem: &NOTHING,
-    detect: Never,
+    detect: Marked,
     tests: &[],
     scripts: &[],
     installed: Never,

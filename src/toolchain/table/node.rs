@@ -76,7 +76,6 @@ pub const YARN: Toolchain = Toolchain {
 
 pub const NPM: Toolchain = Toolchain {
     name: "npm",
-    detect: PACKAGE,
     tests: &[(TEST_SCRIPT, "npm test"), (WORKSPACES, "npm test --workspaces --if-present")],
     scripts: &[(Always, "npm run {name}"), (WORKSPACES, "npm run {name} --workspaces --if-present")],
     install: &[

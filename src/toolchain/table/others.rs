@@ -21,7 +21,6 @@ pub const MAKE: Toolchain = Toolchain {
 pub const JUST: Toolchain = Toolchain {
     name: "just",
     ecosystem: &Ecosystem { name: "just", markers: &["justfile", "Justfile"], ..NOTHING },
-    detect: Any(&[Exists("justfile"), Exists("Justfile")]),
     scripts: &[(Always, "just {name}")],
     ..BLANK
 };
@@ -29,7 +28,6 @@ pub const JUST: Toolchain = Toolchain {
 pub const TASK: Toolchain = Toolchain {
     name: "task",
     ecosystem: &Ecosystem { name: "task", markers: &["Taskfile.yml", "Taskfile.yaml"], ..NOTHING },
-    detect: Any(&[Exists("Taskfile.yml"), Exists("Taskfile.yaml")]),
     scripts: &[(Always, "task {name}")],
     ..BLANK
 };
@@ -56,7 +54,6 @@ pub const GO: Toolchain = Toolchain {
         sources: &["go"],
         ..NOTHING
     },
-    detect: Exists("go.mod"),
     tests: &[(GO_TESTS, "go test ./...")],
     relock: &[(Always, "go mod tidy")],
     ..BLANK
@@ -86,7 +83,6 @@ pub const MIX: Toolchain = Toolchain {
         sources: &["ex"],
         ..NOTHING
     },
-    detect: Exists("mix.exs"),
     tests: &[(Always, "mix test")],
     installed: InCheckout("deps"),
     install: &[(Always, "mix deps.get")],
@@ -143,7 +139,6 @@ pub const BUNDLER: Toolchain = Toolchain {
         sources: &["rb"],
         ..NOTHING
     },
-    detect: Exists("Gemfile"),
     tests: &[
         (RSPEC, "bundle exec rspec"),
         (All(&[MINITEST, Exists("bin/rails")]), "bundle exec rails test"),
@@ -183,7 +178,6 @@ pub const COMPOSER: Toolchain = Toolchain {
         sources: &["php"],
         ..NOTHING
     },
-    detect: Exists("composer.json"),
     tests: &[
         (HasKey("composer.json", "scripts.test"), "composer run test"),
         (Exists("tests/Pest.php"), "vendor/bin/pest"),
@@ -210,7 +204,6 @@ pub const DOTNET: Toolchain = Toolchain {
         sources: &["cs", "fs"],
         ..NOTHING
     },
-    detect: Any(&[Exists("*.sln"), Exists("*.slnx"), Exists("*.[cf]sproj")]),
     tests: &[(DOTNET_TESTS, "dotnet test {file}")],
     relock: &[(Always, "dotnet restore --force-evaluate")],
     ..BLANK

@@ -11,7 +11,6 @@ const MANIFEST: &str = "Cargo.toml";
 pub const CARGO: Toolchain = Toolchain {
     name: "cargo",
     ecosystem: &RUST,
-    detect: Exists(MANIFEST),
     // Without the flag, a workspace with a root package tests that package alone.
     tests: &[(Always, "cargo test --workspace")],
     relock: &[(Always, "cargo update --workspace")],
