@@ -15,14 +15,13 @@ impl Isolation {
         if let Some(virtualenv) = python.and_then(|dir| self.installed_virtualenv(dir)) {
             super::python::activate(&mut env, &virtualenv);
         }
-        for name in
-            toolchain::installing(&self.site.toolchains).filter_map(|(_, row)| row.ecosystem.search_path)
-        {
+        let installing = toolchain::installing(&self.site.toolchains);
+        for name in installing.filter_map(|(_, row)| row.ecosystem.search_path) {
             let is_own =
                 |folder: &&str| Path::new(folder).is_relative() || self.site.holds(Path::new(folder));
-            let own: Option<Vec<_>> =
-                self.env.get(name).map(|folders| folders.split(':').filter(is_own).collect());
-            own.iter().for_each(|folders| env.set(name, folders.join(":")));
+            if let Some(folders) = self.env.get(name) {
+                env.set(name, Vec::from_iter(folders.split(':').filter(is_own)).join(":"));
+            }
         }
         let mut own = Env::default();
         own.set("CI", "true");

@@ -60,13 +60,11 @@ impl Isolation {
 
     /// pip projects get the tools of the checkout's virtualenv even if the person has not activated it.
     pub(super) fn activate_checkouts_virtualenv(&mut self) {
-        let is_pips = toolchain::rows(&self.site.toolchains)
-            .any(|(one, row)| one.dir.is_empty() && matches!(row.python, Some(PythonEnvironment::MadeBy(_))));
-        if let Some(found) = self
-            .checkouts_virtualenv("")
-            .filter(|_| is_pips && !self.site.has_commands && self.env.get("VIRTUAL_ENV").is_none())
-        {
-            self.activate(&found);
+        let mut rows = toolchain::rows(&self.site.toolchains).filter(|(one, _)| one.dir.is_empty());
+        let is_pips = rows.any(|(_, row)| matches!(row.python, Some(PythonEnvironment::MadeBy(_))));
+        let is_wanted = is_pips && !self.site.has_commands && self.env.get("VIRTUAL_ENV").is_none();
+        if is_wanted && let Some(found) = self.checkouts_virtualenv("") {
+            activate(&mut self.env, &found);
         }
     }
 
@@ -100,7 +98,7 @@ impl Isolation {
             toolchain::installing(&self.site.toolchains).filter(|(_, row)| row.python.is_some()).collect();
         let dir = if let [(only, _)] = projects[..] { only.dir.as_str() } else { "" };
         if let Some(made) = self.installed_virtualenv(dir) {
-            self.activate(&made);
+            activate(&mut self.env, &made);
         }
     }
 
@@ -120,15 +118,15 @@ impl Isolation {
         let is_usual = PYTHON.dependency_folders.iter().any(|name| inner == Path::new(name));
         let in_worktree = self.site.worktree.join(&inner);
         if is_provided {
-            self.activate(&in_worktree);
+            activate(&mut self.env, &in_worktree);
         } else if is_usual && !self.site.has_commands && self.installs_into("").is_none() {
             self.layer(&python, &in_worktree, When::Always)?;
-            self.activate(&in_worktree);
+            activate(&mut self.env, &in_worktree);
         } else {
             // The install or the set-up commands may make a virtualenv in that place, which then comes first.
             let layer = self.site.private_layer(&python);
             self.layer(&python, &layer, When::Always)?;
-            self.activate(&layer);
+            activate(&mut self.env, &layer);
             self.env.prepend_to_path(&in_worktree.join("bin"));
         }
         Ok(())
@@ -142,17 +140,15 @@ impl Isolation {
         if self.site.holds(&python) || self.harmless.contains(&python) {
             return Ok(());
         }
-        let is_installed_into = match self.installs_into("") {
-            Some(_) => false,
-            None => is_python_project && (is_activated || self.site.has_commands),
-        };
+        let is_installed_into =
+            self.installs_into("").is_none() && is_python_project && (is_activated || self.site.has_commands);
         let when = if is_installed_into { When::Always } else { When::Needed };
         let may_matter = is_python_project
             || is_activated
             || PACKAGES.iter().any(|glob| !paths_matching(&self.site.worktree, glob).is_empty());
         let layer = self.site.private_layer(&python);
         if may_matter && self.layer(&python, &layer, when)? {
-            self.activate(&layer);
+            activate(&mut self.env, &layer);
         } else {
             self.harmless.insert(python);
         }
@@ -169,10 +165,6 @@ impl Isolation {
     fn python(&self) -> Option<PathBuf> {
         let folders = self.env.get("PATH")?.split(':').map(|folder| self.site.worktree.join(folder));
         folders.flat_map(|folder| [folder.join("python"), folder.join("python3")]).find(|path| path.is_file())
-    }
-
-    fn activate(&mut self, virtualenv: &Path) {
-        activate(&mut self.env, virtualenv);
     }
 
     /// Makes or refreshes the layer over `python` at `place`. Returns whether there is one now.

@@ -168,9 +168,7 @@ mod tests {
 
         let changed = site(&root.join("my repo"), Path::new("/slot")).redirections(&env);
 
-        assert_eq!(
-            changed,
-            [("PATH".to_owned(), format!("/slot/not/yet:/slot/bin:/slot:{}", root.display()))]
-        );
+        let path = format!("/slot/not/yet:/slot/bin:/slot:{}", root.display());
+        assert_eq!(changed, [("PATH".to_owned(), path)]);
     }
 }

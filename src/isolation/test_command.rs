@@ -36,11 +36,10 @@ impl Isolation {
             let joined = words.iter().filter_map(|word| word.strip_prefix(name)?.strip_prefix('='));
             let apart = words.windows(2).filter(|pair| pair[0] == *name).map(|pair| pair[1].as_str());
             if let Some(place) = joined.chain(apart).find(|place| self.site.is_shared(&self.expand(place))) {
-                let error = Reason::BadConfig
-                    .because(format!("the test command builds in {place}, which other worktrees share"));
-                return Err(error.hint(format!(
-                    "take {name} out of `testCommand`; each slot keeps a build folder of its own"
-                )));
+                let message = format!("the test command builds in {place}, which other worktrees share");
+                let fix =
+                    format!("take {name} out of `testCommand`; each slot keeps a build folder of its own");
+                return Err(Reason::BadConfig.because(message).hint(fix));
             }
         }
         Ok(())
@@ -55,18 +54,18 @@ impl Isolation {
         let real = program.canonicalize().unwrap_or_else(|_| program.clone());
         // A layer links to the programs in the checkout's virtualenv, which are no project code.
         if self.site.in_checkout(&real).is_some_and(|inner| !self.is_borrowed(&program, inner)) {
-            let error = Reason::BadConfig.because(format!(
-                "`{word}` is a link to {}, so the tests would run your checkout's code",
-                real.display()
-            ));
-            return Err(error.hint("name it in `testCommand` by its path in the project"));
+            let real = real.display();
+            let message =
+                format!("`{word}` is a link to {real}, so the tests would run your checkout's code");
+            let fix = "name it in `testCommand` by its path in the project";
+            return Err(Reason::BadConfig.because(message).hint(fix));
         }
         if self.site.imports_checkout(&program) || self.site.imports_checkout(&real) {
-            let error = Reason::BadConfig
-                .because(format!("`{word}` belongs to a virtualenv that imports your checkout's code"));
-            return Err(error.hint(format!(
+            let message = format!("`{word}` belongs to a virtualenv that imports your checkout's code");
+            let fix = format!(
                 "activate that virtualenv and leave its path out of `testCommand`, or {MAKE_YOUR_OWN}"
-            )));
+            );
+            return Err(Reason::BadConfig.because(message).hint(fix));
         }
         Ok(())
     }
@@ -117,11 +116,8 @@ mod tests {
             fs::create_dir_all(root.join(folder)).unwrap();
         }
         fs::write(root.join("env/pyvenv.cfg"), "").unwrap();
-        fs::write(
-            root.join("env/lib/python3.11/site-packages/a.pth"),
-            root.join("repo/src").to_str().unwrap(),
-        )
-        .unwrap();
+        let editable = root.join("env/lib/python3.11/site-packages/a.pth");
+        fs::write(editable, root.join("repo/src").to_str().unwrap()).unwrap();
         fs::copy("/bin/sh", root.join("repo/check")).unwrap();
         std::os::unix::fs::symlink(root.join("repo/check"), root.join("bin/check")).unwrap();
         let site = Site {

@@ -6,13 +6,14 @@ use std::{
 };
 
 use super::{
+    TestRuns,
     between::{Baseline, LockFiles},
     dependencies::Needs,
     guard_process::GuardProcess,
+    slot_record::Filled,
     spec::{Progress, TestSpec},
 };
 use crate::{
-    engine::owners::test_runs::{TestRuns, slot_record::Filled},
     isolation::Site,
     model::{
         Check, CheckKind, CheckOutcome, CheckResult, Result, RunResult,
@@ -66,7 +67,7 @@ impl TestRuns {
         let wanted =
             goal.projects.iter().filter(|project| !Check::install_of(project).is_left_out_in(results));
         let needs = self.needs(spec, wanted.cloned().collect()).await?;
-        let mut checks = with_needs(goal.checks, |check| !results.iter().any(|one| one.key == check.key));
+        let mut checks = with_needs(goal.checks, |check| !check.has_result_in(results));
         checks.retain(|check| !check.is_left_out_in(results));
         let mut filled = self.fill_slot(spec, &needs).await?;
         filled.warnings.extend(self.hide_worktrees(spec).await?);
@@ -131,16 +132,9 @@ impl Attempt<'_> {
             }
             last = Some(check);
             (spec.on_progress)(Progress::Started(check.name.clone()));
-            let python = check
-                .projects
-                .iter()
-                .filter(|project| project.ecosystem == PYTHON.name)
-                .max_by_key(|project| project.dir.len());
-            let request = Request::Check {
-                name: check.name.clone(),
-                script: check.script.clone(),
-                python: python.map(|project| project.dir.clone()),
-            };
+            let pythons = check.projects.iter().filter(|project| project.ecosystem == PYTHON.name);
+            let python = pythons.map(|project| project.dir.clone()).max_by_key(String::len);
+            let request = Request::Check { name: check.name.clone(), script: check.script.clone(), python };
             let started = Instant::now();
             let result = self.guard.ask(&request).await?;
             let took = started.elapsed();
@@ -159,12 +153,11 @@ impl Attempt<'_> {
             return Ok(result);
         }
         let files = text::list(&rewritten);
-        self.guard
-            .note(format!(
-                "error: {files} is stale: \"{}\" had to rewrite it. Bring it up to date, and commit it.",
-                check.name
-            ))
-            .await?;
+        let name = &check.name;
+        let note = format!(
+            "error: {files} is stale: \"{name}\" had to rewrite it. Bring it up to date, and commit it."
+        );
+        self.guard.ask(&Request::Note(note)).await?;
         Ok(RunResult::Failed)
     }
 
@@ -172,12 +165,8 @@ impl Attempt<'_> {
     async fn settle(&mut self, check: &Check, result: RunResult, took: Duration) -> Result<Option<Ending>> {
         let spec = self.spec;
         let is_excused = spec.commit == spec.tip && spec.may_leave_out(check);
-        let left_out = |deed| {
-            CheckOutcome::LeftOut(format!(
-                "it {deed} on the target itself; see `mission train log --run {}`",
-                spec.id
-            ))
-        };
+        let hint = format!("see `mission train log --run {}`", spec.id);
+        let left_out = |deed| CheckOutcome::LeftOut(format!("it {deed} on the target itself; {hint}"));
         let (outcome, ending) = match result {
             RunResult::Passed => (CheckOutcome::Passed, None),
             // What a failed install has left must go before anything runs.

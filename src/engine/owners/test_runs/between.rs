@@ -2,9 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{dependencies::Needs, spec::TestSpec};
+use super::{dependencies::Needs, slot_record::Filled, spec::TestSpec};
 use crate::{
-    engine::owners::test_runs::slot_record::Filled,
     git::Ignore,
     model::{Context, Reason, Result},
 };

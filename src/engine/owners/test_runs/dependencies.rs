@@ -5,13 +5,13 @@ use std::{collections::BTreeSet, fs, path::Path, time::SystemTime};
 use globset::{Glob, GlobSet};
 
 use super::{
+    TestRuns,
     guard_process::GuardProcess,
     slot_record::{Dependencies, Filled, Reinstall, SlotRecord},
     spec::{Progress, TestSpec},
     stock::Stock,
 };
 use crate::{
-    engine::owners::test_runs::TestRuns,
     git::{Git, Ignore},
     model::{
         Check, Context, Detected, Reason, Result, RunResult, gate::check::ProjectId, id::stable_hash, paths,
@@ -19,8 +19,7 @@ use crate::{
     },
     runner::guard::Request,
     system::blocking,
-    toolchain,
-    toolchain::{Install, Project, Projects, Toolchain},
+    toolchain::{self, Install, Project, Projects, Toolchain},
 };
 
 pub struct Needs {
@@ -52,12 +51,8 @@ impl TestRuns {
             let (ci, wanted) = (ci.clone(), wanted.clone());
             move |projects: &Projects| {
                 let aside = wanted.iter().filter_map(|id| projects.around(&id.dir, id.ecosystem));
-                let mut all: Vec<_> = projects
-                    .roots()
-                    .cloned()
-                    .chain(aside)
-                    .filter(|project| project.workspace.is_none())
-                    .collect();
+                let mut all: Vec<_> = projects.all.iter().cloned().chain(aside).collect();
+                all.retain(|project| project.workspace.is_none());
                 all.sort_by_key(Project::id);
                 all.dedup_by_key(|project| project.id());
                 let needs = all.iter().map(|project| {
@@ -76,10 +71,8 @@ impl TestRuns {
             if project.install.is_some() && project.lock_files.is_empty() && spec.commit != spec.tip {
                 let (id, ci) = (project.id.clone(), ci.clone());
                 let locked = move |projects: &Projects| {
-                    projects
-                        .around(&id.dir, id.ecosystem)
-                        .filter(|old| old.dir == id.dir && !old.lock_files().is_empty())?
-                        .install(&ci, "")
+                    let old = projects.around(&id.dir, id.ecosystem);
+                    old.filter(|old| old.dir == id.dir && !old.lock_files().is_empty())?.install(&ci, "")
                 };
                 let on_tip = self.repositories.read_projects(&git, spec.repo, spec.tip, locked).await?;
                 project.install = on_tip.or(project.install.take());
@@ -95,16 +88,12 @@ impl Needs {
         let mut manifests = Vec::new();
         let command = install.as_ref().map_or("", |install| &install.command);
         if !ecosystem.manifests.is_empty() {
-            let globs =
-                ecosystem.manifests.iter().chain(ecosystem.lock_files).map(|pattern| Glob::new(pattern));
-            let globs = globs
-                .collect::<Result<Vec<_>, _>>()
-                .and_then(GlobSet::new)
-                .or_fail(Reason::Internal, ecosystem.name)?;
+            let globs = ecosystem.manifests.iter().chain(ecosystem.lock_files);
+            let globs: Result<Vec<_>, _> = globs.map(|pattern| Glob::new(pattern)).collect();
+            let globs = globs.and_then(GlobSet::new).or_fail(Reason::Internal, ecosystem.name)?;
             let matching = files.files_in(&project.dir).filter(|path| globs.is_match(path));
-            let named =
-                matching.chain(command.split(' ')).filter_map(|path| paths::resolve(&project.dir, path));
-            manifests.extend(named.filter(|path| files.has_file(path)));
+            let named = matching.chain(command.split(' '));
+            manifests.extend(named.filter_map(|path| files.file_at(&project.dir, path)));
         }
         let ids = manifests.iter().map(|path| format!("{path} {}\n", files.id(path).unwrap_or_default()));
         Ok(Self {
@@ -131,11 +120,6 @@ impl Needs {
     /// Gitignore patterns of the caches that a slot keeps for it.
     pub fn caches(&self) -> impl Iterator<Item = String> {
         self.toolchain.ecosystem.caches.iter().map(|pattern| toolchain::pattern_in(&self.id.dir, pattern))
-    }
-
-    /// Whether these were installed from its manifests, and can serve again.
-    pub fn can_use(&self, made: &Dependencies) -> bool {
-        made.manifests == self.hash && made.reinstall != Reinstall::Whole
     }
 
     /// No variable keeps Node from looking in the folders above a project.
@@ -188,7 +172,8 @@ impl Needs {
         if result != RunResult::Passed || is_provided {
             return Ok(result);
         }
-        let (stock, made_more) = self.new_stock(&slot, &before, filled, true).await?;
+        let also_made = self.toolchain.ecosystem.installed_files;
+        let (stock, made_more) = self.new_stock(&slot, &before, filled, also_made).await?;
         let mut reinstall =
             if install.reads_sources || made_more { Reinstall::Scripts } else { Reinstall::Nothing };
         // What the project's own scripts write among the dependencies cannot be told from those. A second run
@@ -200,14 +185,7 @@ impl Needs {
                 reinstall = Reinstall::Whole;
             }
         }
-        self.keep(
-            filled,
-            Dependencies {
-                manifests: self.hash,
-                stock,
-                reinstall: reinstall.max(known.unwrap_or(reinstall)),
-            },
-        );
+        self.keep(filled, stock, reinstall.max(known.unwrap_or(reinstall)));
         Ok(result)
     }
 
@@ -217,14 +195,15 @@ impl Needs {
         let slot = spec.git().within(&spec.slot.path);
         let has_any = folders.iter().any(|name| slot.dir().join(&self.id.dir).join(name).exists());
         if has_any && spec.recipe.setup.replaces_installs {
-            let (stock, _) = self.new_stock(&slot, &[], filled, false).await?;
-            self.keep(filled, Dependencies { manifests: self.hash, stock, reinstall: Reinstall::Nothing });
+            let (stock, _) = self.new_stock(&slot, &[], filled, &[]).await?;
+            self.keep(filled, stock, Reinstall::Nothing);
         }
         Ok(())
     }
 
-    fn keep(&self, filled: &mut Filled, made: Dependencies) {
-        filled.kept.extend(made.stock.paths.iter().map(|path| Ignore::path(path).pattern));
+    fn keep(&self, filled: &mut Filled, stock: Stock, reinstall: Reinstall) {
+        filled.kept.extend(stock.paths.iter().map(|path| Ignore::path(path).pattern));
+        let made = Dependencies { manifests: self.hash, stock, reinstall };
         filled.record.dependencies.insert(self.key(), made);
     }
 
@@ -234,49 +213,34 @@ impl Needs {
         slot: &Git,
         before: &[String],
         filled: &Filled,
-        is_our_install: bool,
+        more_names: &[&str],
     ) -> Result<(Stock, bool)> {
         let ecosystem = self.toolchain.ecosystem;
-        let names = ecosystem.dependency_folders.iter().chain(if is_our_install {
-            ecosystem.installed_files
-        } else {
-            &[]
-        });
+        let names = ecosystem.dependency_folders.iter().chain(more_names);
         let names: Vec<_> = names.filter_map(|name| glob::Pattern::new(name).ok()).collect();
         let is_installed = |path: &String| {
             let inner = paths::within(&self.id.dir, path).unwrap_or_default();
             inner.split('/').any(|part| names.iter().any(|name| name.matches(part)))
         };
-        let harmless = ecosystem
-            .generated
-            .iter()
-            .filter(|pattern| !ecosystem.dependency_folders.contains(&pattern.trim_matches('/')));
-        let known: Vec<_> = filled
-            .kept
-            .iter()
-            .cloned()
-            .chain(harmless.map(|pattern| toolchain::pattern_in(&self.id.dir, pattern)))
-            .collect();
+        let is_harmless =
+            |pattern: &&&str| !ecosystem.dependency_folders.contains(&pattern.trim_matches('/'));
+        let harmless = ecosystem.generated.iter().filter(is_harmless);
+        let mut known = filled.kept.clone();
+        known.extend(harmless.map(|pattern| toolchain::pattern_in(&self.id.dir, pattern)));
         let mut new = slot.untracked_but(&known).await?;
         new.retain(|path| !before.contains(path) || is_installed(path));
         let (mut paths, others): (Vec<_>, Vec<_>) = new.into_iter().partition(is_installed);
-        paths.extend(
-            filled.record.dependencies.get(&self.key()).into_iter().flat_map(|made| made.stock.paths.clone()),
-        );
+        let earlier = filled.record.dependencies.get(&self.key());
+        paths.extend(earlier.into_iter().flat_map(|made| made.stock.paths.clone()));
         // A tool may keep an empty folder, which git does not list.
         let folders = ecosystem.dependency_folders.iter().map(|name| paths::join(&self.id.dir, name));
         let is_empty = |folder: &String| {
             slot.dir().join(folder).read_dir().is_ok_and(|mut entries| entries.next().is_none())
         };
         paths.extend(folders.filter(is_empty));
-        paths = paths
-            .iter()
-            .map(|path| path.trim_end_matches('/').to_owned())
-            .filter(|path| slot.dir().join(path).exists())
-            .collect();
-        paths.sort();
-        paths.dedup();
-        Ok((take(slot.dir(), paths).await?, !others.is_empty()))
+        let mut paths: BTreeSet<_> = paths.iter().map(|path| path.trim_end_matches('/').to_owned()).collect();
+        paths.retain(|path| slot.dir().join(path).exists());
+        Ok((take(slot.dir(), Vec::from_iter(paths)).await?, !others.is_empty()))
     }
 
     fn is_manifest(&self, path: &str) -> bool {
@@ -312,7 +276,8 @@ async fn take(slot: &Path, paths: Vec<String>) -> Result<Stock> {
 /// candidate, are deleted and leave the record.
 pub async fn restore_dependencies(slot: &Path, needs: &[Needs], record: &mut SlotRecord) -> Result<()> {
     for (key, made) in std::mem::take(&mut record.dependencies) {
-        let fits = needs.iter().any(|project| project.key() == key && project.can_use(&made));
+        let is_current = needs.iter().any(|project| project.key() == key && project.hash == made.manifests);
+        let fits = is_current && made.reinstall != Reinstall::Whole;
         let folder = slot.to_owned();
         let (made, is_whole) = blocking(move || {
             // A folder that cannot be read is no longer as it was.

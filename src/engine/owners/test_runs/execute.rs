@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use super::{
+    TestRuns,
     attempt::{Ending, Goal},
     log,
     spec::{Outcome, Probe, Progress, TestSpec},
 };
 use crate::{
-    engine::owners::test_runs::TestRuns,
     model::{
         Check, CheckKind, CheckOutcome, CheckResult, Error, Reason, Result, RunResult, TestRunId,
         gate::{check::with_needs, standing::Standing},
@@ -68,12 +68,12 @@ impl TestRuns {
                 return Err(cannot_install(&check));
             }
             if is_install || spec.may_leave_out(&check) && !has_passed_in(&outcome.probes, &check) {
-                let mut excused = self.probe(spec, &check, outcome).await?;
+                let excused = self.probe(spec, &check, outcome).await?;
                 if spec.stop.is_cancelled() {
                     return Ok(RunResult::Stopped);
                 }
-                let is_excused = excused.iter().any(|one| one.key == check.key);
-                for one in excused.drain(..) {
+                let is_excused = check.has_result_in(&excused);
+                for one in excused {
                     let took = (one.key == check.key).then_some(took);
                     leave_out(spec, outcome, CheckResult { took, ..one }).await;
                 }
@@ -88,28 +88,7 @@ impl TestRuns {
             let failed = check.result(CheckOutcome::Failed, Some(took));
             (spec.on_progress)(Progress::Settled(failed.clone()));
             outcome.checks.push(failed);
-            return self.conclude_red(spec, &check, result, outcome);
-        }
-    }
-
-    fn conclude_red(
-        &self,
-        spec: &TestSpec<'_>,
-        check: &Check,
-        result: RunResult,
-        outcome: &mut Outcome,
-    ) -> Result<RunResult> {
-        if check.kind == CheckKind::Install {
-            let message =
-                format!("the check \"{}\" failed: the dependencies could not be installed", check.name);
-            outcome.cause = Some(Reason::BadConfig.because(message));
-            return Ok(RunResult::SetupFailed);
-        }
-        let installs = check.projects.iter().map(Check::install_of);
-        let mut lacking = installs.filter(|install| install.is_left_out_in(&outcome.checks));
-        match lacking.next() {
-            Some(install) if spec.commit == spec.tip => Err(cannot_install(&install)),
-            _ => Ok(result),
+            return conclude_red(spec, &check, result, outcome);
         }
     }
 
@@ -130,9 +109,8 @@ impl TestRuns {
             ..spec.clone()
         };
         let is_install = failed.kind == CheckKind::Install;
-        let is_open = |check: &Check| {
-            !is_install && spec.may_leave_out(check) && !outcome.checks.iter().any(|one| one.key == check.key)
-        };
+        let is_open =
+            |check: &Check| !is_install && spec.may_leave_out(check) && !check.has_result_in(&outcome.checks);
         let checks = with_needs(spec.checks, |check| check.key == failed.key || is_open(check));
         let projects = checks.iter().chain([failed]).flat_map(|check| &check.projects).cloned().collect();
         let goal = Goal { checks: &checks, projects };
@@ -162,14 +140,31 @@ impl TestRuns {
             Ending::Other(result) => result,
         };
         // The target is broken in a way that the candidate mends, so the check has never passed on it.
-        if !is_install && !results.iter().any(|one| one.key == failed.key) {
-            excused.push(
-                failed
-                    .result(CheckOutcome::LeftOut("it cannot be run on the target itself".to_owned()), None),
-            );
+        if !is_install && !failed.has_result_in(&results) {
+            let reason = "it cannot be run on the target itself".to_owned();
+            excused.push(failed.result(CheckOutcome::LeftOut(reason), None));
         }
         outcome.probes.push(Probe { id, result, checks: results, started, finished: clock::now() });
         Ok(excused)
+    }
+}
+
+fn conclude_red(
+    spec: &TestSpec<'_>,
+    check: &Check,
+    result: RunResult,
+    outcome: &mut Outcome,
+) -> Result<RunResult> {
+    if check.kind == CheckKind::Install {
+        let message = format!("the check \"{}\" failed: the dependencies could not be installed", check.name);
+        outcome.cause = Some(Reason::BadConfig.because(message));
+        return Ok(RunResult::SetupFailed);
+    }
+    let installs = check.projects.iter().map(Check::install_of);
+    let mut lacking = installs.filter(|install| install.is_left_out_in(&outcome.checks));
+    match lacking.next() {
+        Some(install) if spec.commit == spec.tip => Err(cannot_install(&install)),
+        _ => Ok(result),
     }
 }
 
@@ -182,20 +177,14 @@ async fn leave_out(spec: &TestSpec<'_>, outcome: &mut Outcome, result: CheckResu
 }
 
 fn has_passed_in(probes: &[Probe], check: &Check) -> bool {
-    probes
-        .iter()
-        .flat_map(|probe| &probe.checks)
-        .any(|one| one.key == check.key && one.outcome == CheckOutcome::Passed)
+    let mut results = probes.iter().flat_map(|probe| &probe.checks);
+    results.any(|one| one.key == check.key && one.outcome == CheckOutcome::Passed)
 }
 
 /// A green that rests on no check at all would be a guess.
 fn require_a_pass(spec: &TestSpec<'_>, outcome: &Outcome) -> Result<()> {
-    if spec
-        .gate
-        .checks
-        .iter()
-        .all(|check| check.is_left_out_in(&outcome.checks) || check.kind == CheckKind::Prepare)
-    {
+    let mut checks = spec.gate.checks.iter().filter(|check| check.kind != CheckKind::Prepare);
+    if checks.all(|check| check.is_left_out_in(&outcome.checks)) {
         let error = Reason::NoTestCommand
             .because("every detected check fails on the target itself, or lacks its tool");
         return Err(error.hint("`mission test` shows them; mend one, or set `checks` or `testCommand`"));

@@ -10,11 +10,11 @@ use std::{
 };
 
 use super::{
+    TestRuns, TestSpec,
     dependencies::{Needs, restore_dependencies},
     slot_record::{Filled, SlotRecord},
 };
 use crate::{
-    engine::owners::test_runs::{TestRuns, TestSpec},
     git::{EntryKind, Git, Ignore, TreeEntry, provide, provide::Provided},
     isolation::private_layers,
     model::{Context, Reason, Result, id::stable_hash, refuse},
@@ -72,10 +72,8 @@ async fn reset(spec: &TestSpec<'_>, needs: &[Needs], last: Option<SlotRecord>) -
     }
 
     restore_dependencies(slot.dir(), needs, &mut last).await?;
-    let own_output = needs
-        .iter()
-        .flat_map(|project| &project.own_output)
-        .flat_map(|glob| paths_matching(slot.dir(), glob));
+    let own_globs = needs.iter().flat_map(|project| &project.own_output);
+    let own_output = own_globs.flat_map(|glob| paths_matching(slot.dir(), glob));
     let discarded =
         last.discarded.drain(..).filter(|path| !entries.iter().any(|entry| entry.path.starts_with(path)));
     for path in discarded.map(|path| slot.dir().join(path)).chain(own_output).collect::<Vec<_>>() {
@@ -118,13 +116,9 @@ async fn reset(spec: &TestSpec<'_>, needs: &[Needs], last: Option<SlotRecord>) -
             slot.within(&slot.dir().join(path)).rewrite_files().await?;
         }
     }
-    let keeps_files = spec
-        .recipe
-        .keep
-        .as_ref()
-        .map_or(needs.iter().any(|one| one.caches().next().is_some()), |keep| !keep.is_empty());
-    let kept = [usable_folders.clone(), keep.clone()].concat();
-    let filled = Filled {
+    let has_caches = needs.iter().flat_map(Needs::caches).next().is_some();
+    let keeps_files = spec.recipe.keep.as_ref().map_or(has_caches, |keep| !keep.is_empty());
+    Ok(Filled {
         record: SlotRecord {
             provided: provided.paths,
             submodules: submodules.filled,
@@ -133,11 +127,10 @@ async fn reset(spec: &TestSpec<'_>, needs: &[Needs], last: Option<SlotRecord>) -
             index_age: slot.index_age(),
             ..last
         },
-        kept: [kept, copies].concat(),
+        kept: [usable_folders.clone(), keep.clone(), copies].concat(),
         virtualenvs: provided.copies.virtualenvs,
         warnings: submodules.faults,
-    };
-    Ok(filled)
+    })
 }
 
 fn hash_of(entries: &[&TreeEntry]) -> u64 {

@@ -4,7 +4,7 @@ use std::process::Stdio;
 
 use tokio::{
     io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines},
-    process::{Child, ChildStdin, ChildStdout, Command},
+    process::{Child, ChildStdout, Command},
 };
 use tokio_util::sync::CancellationToken;
 
@@ -21,9 +21,8 @@ use crate::{
 const CANNOT_START: &str = "cannot start the tests";
 
 pub struct GuardProcess {
+    /// Waiting for it closes its input, which tells the guard to end all that it has started.
     child: Child,
-    /// Closing it tells the guard to end all that it has started.
-    input: Option<ChildStdin>,
     answers: Lines<BufReader<ChildStdout>>,
     stop: CancellationToken,
 }
@@ -39,12 +38,7 @@ impl GuardProcess {
         let spawned = spec.slot.lock.try_clone().and_then(|lock| command.stderr(lock).spawn());
         let mut child = spawned.or_fail(Reason::Internal, CANNOT_START)?;
         let Some(output) = child.stdout.take() else { refuse!(Internal, "{CANNOT_START}") };
-        Ok(Self {
-            input: child.stdin.take(),
-            answers: BufReader::new(output).lines(),
-            child,
-            stop: spec.stop.clone(),
-        })
+        Ok(Self { answers: BufReader::new(output).lines(), child, stop: spec.stop.clone() })
     }
 
     pub async fn order(&mut self, spec: &TestSpec<'_>, site: Site) -> Result<()> {
@@ -72,27 +66,21 @@ impl GuardProcess {
         match serde_json::from_str::<Answer>(&line) {
             Ok(answer) => answer.into_result(),
             Err(_) => {
-                self.input = None;
                 let status = self.child.wait().await.or_fail(Reason::Internal, CANNOT_START)?;
                 refuse!(Internal, "the test run broke off ({status}) {line}")
             }
         }
     }
 
-    pub async fn note(&mut self, line: String) -> Result<()> {
-        self.ask(&Request::Note(line)).await.map(drop)
-    }
-
     async fn send(&mut self, message: &impl serde::Serialize) -> Result<()> {
         let mut line = serde_json::to_vec(message).or_fail(Reason::Internal, CANNOT_START)?;
         line.push(b'\n');
-        let Some(input) = &mut self.input else { refuse!(Internal, "the test run broke off") };
+        let Some(input) = &mut self.child.stdin else { refuse!(Internal, "the test run broke off") };
         input.write_all(&line).await.or_fail(Reason::Internal, "the test run broke off")
     }
 
     /// Returns once its processes are gone and its log is written.
     pub async fn end(mut self) -> Result<()> {
-        self.input = None;
         self.child.wait().await.map(drop).or_fail(Reason::Internal, "cannot wait for the tests to end")
     }
 }

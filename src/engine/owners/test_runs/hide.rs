@@ -7,9 +7,8 @@ use std::{fs, io, os::unix::ffi::OsStrExt, path::Path};
 
 use regex::bytes::{Captures, Regex};
 
-use super::spec::TestSpec;
+use super::{TestRuns, spec::TestSpec};
 use crate::{
-    engine::owners::test_runs::TestRuns,
     model::{Context, Reason, Result, concerns::file::MAX_SIZE},
     system::blocking,
 };
@@ -25,11 +24,9 @@ impl TestRuns {
         let jobs = world.jobs.awake().filter(|job| job.repo.git_dir == spec.repo.git_dir);
         let mut folders: Vec<_> = usual.canonicalize().into_iter().chain([usual]).collect();
         let elsewhere = jobs.filter_map(|job| Some(job.workspace.as_ref()?.path.clone()));
-        folders.extend(
-            elsewhere
-                .filter(|path| !folders.iter().any(|folder| path.starts_with(folder)))
-                .collect::<Vec<_>>(),
-        );
+        let elsewhere: Vec<_> =
+            elsewhere.filter(|path| !folders.iter().any(|usual| path.starts_with(usual))).collect();
+        folders.extend(elsewhere);
         let changes = spec.git().changes_in(&spec.repo.git_dir, spec.tip, spec.commit).await?;
         let slot = spec.slot.path.clone();
         blocking(move || {

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use super::TestRuns;
 use crate::{
-    engine::owners::test_runs::TestRuns,
     git::objects::Objects,
     model::{
         Check, CheckOutcome, Gate, Point, Repo, Result,
@@ -13,11 +13,8 @@ use crate::{
 
 impl TestRuns {
     pub async fn history(&self, repo: &Repo, tip: &Point, gate: &Gate) -> Result<GateHistory> {
-        let installs = gate
-            .checks
-            .iter()
-            .flat_map(|check| &check.projects)
-            .map(|project| Check::install_of(project).key);
+        let projects = gate.checks.iter().flat_map(|check| &check.projects);
+        let installs = projects.map(|project| Check::install_of(project).key);
         // One check of the user's has no order, and always counts.
         let checks = gate.checks.iter().filter(|_| !gate.is_written || gate.checks.len() > 1);
         let keys: BTreeSet<_> = checks.map(|check| check.key).chain(installs).collect();

@@ -6,11 +6,12 @@ use tokio::sync::mpsc::UnboundedSender;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::{
+    TestRuns,
     slot::Slot,
     spec::{Outcome, Probe, Progress, TestSpec},
+    turn::until_stored,
 };
 use crate::{
-    engine::owners::test_runs::{TestRuns, turn::until_stored},
     git::Git,
     model::{
         Branch, Check, Env, Gate, Owner, PlanId, Point, Reason, Recipe, Repo, Result, RunResult, TestRun,

@@ -6,8 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use super::TestRuns;
 use crate::{
-    engine::owners::test_runs::TestRuns,
     git::Git,
     model::{Context, Reason, Repo, Result},
     system::{blocking, home::own_dir},
@@ -79,9 +79,8 @@ impl TestRuns {
         let root = self.home.slots(&repo.git_dir);
         let idle = blocking(move || {
             let made = (1..).take_while(|number| root.join(format!("{number}.lock")).exists());
-            made.map(|number| Slot::try_take(&root, number))
-                .collect::<io::Result<Vec<_>>>()
-                .or_fail(Reason::Storage, root.display())
+            let idle: io::Result<Vec<_>> = made.map(|number| Slot::try_take(&root, number)).collect();
+            idle.or_fail(Reason::Storage, root.display())
         });
         for slot in idle.await?.iter().flatten() {
             self.delete_slot(&self.repositories.git(repo), repo, slot).await?;

@@ -60,12 +60,9 @@ impl SlotRecord {
     /// nothing in the slot is trusted.
     pub async fn take(private: &Path) -> Result<Self> {
         let path = private.join(FILE);
-        blocking(move || {
-            let Ok(bytes) = fs::read(&path) else { return Ok(Self::default()) };
-            fs::remove_file(&path).or_fail(Reason::Storage, path.display())?;
-            Ok(serde_json::from_slice(&bytes).unwrap_or_default())
-        })
-        .await
+        let Ok(bytes) = tokio::fs::read(&path).await else { return Ok(Self::default()) };
+        tokio::fs::remove_file(&path).await.or_fail(Reason::Storage, path.display())?;
+        Ok(serde_json::from_slice(&bytes).unwrap_or_default())
     }
 
     pub async fn save(mut self, private: &Path) -> Result<()> {

@@ -31,14 +31,10 @@ impl Stock {
     pub fn take(slot: &Path, paths: Vec<String>) -> io::Result<Self> {
         let mut stamps = HashMap::new();
         for path in &paths {
-            let is_installed = |entry: &DirEntry| {
-                let is_record =
-                    entry.depth() == 1 && BUILD_RECORDS.iter().any(|name| entry.file_name() == *name);
-                !is_bytecode(entry) && !is_record
+            let is_record = |entry: &DirEntry| {
+                entry.depth() == 1 && BUILD_RECORDS.iter().any(|name| entry.file_name() == *name)
             };
-            for entry in
-                WalkDir::new(slot.join(path)).follow_root_links(false).into_iter().filter_entry(is_installed)
-            {
+            for entry in walk(slot, path).filter_entry(|entry| !is_bytecode(entry) && !is_record(entry)) {
                 let entry = entry?;
                 stamps.insert(key(&entry), stamp(&entry)?);
             }
@@ -50,10 +46,7 @@ impl Stock {
     pub fn restore(&self, slot: &Path) -> io::Result<bool> {
         let mut found = 0;
         for path in &self.paths {
-            let mut entries = WalkDir::new(slot.join(path))
-                .follow_root_links(false)
-                .into_iter()
-                .filter_entry(|entry| !is_bytecode(entry));
+            let mut entries = walk(slot, path).filter_entry(|entry| !is_bytecode(entry));
             while let Some(entry) = entries.next().transpose()? {
                 match self.stamps.get(&key(&entry)) {
                     Some(known) if *known == stamp(&entry)? => found += 1,
@@ -82,6 +75,10 @@ impl Stock {
     }
 }
 
+fn walk(slot: &Path, path: &str) -> walkdir::IntoIter {
+    WalkDir::new(slot.join(path)).follow_root_links(false).into_iter()
+}
+
 fn is_bytecode(entry: &DirEntry) -> bool {
     entry.file_name() == BYTECODE
 }
@@ -102,11 +99,8 @@ fn stamp(entry: &DirEntry) -> io::Result<u64> {
     }
     let facts = fs::symlink_metadata(entry.path())?;
     // The launchers of a package's programs are written anew too.
-    let age = if entry.path().parent().is_some_and(|folder| folder.ends_with(".bin")) {
-        [0, 0]
-    } else {
-        [facts.mtime(), facts.mtime_nsec()]
-    };
+    let is_launcher = entry.path().parent().is_some_and(|folder| folder.ends_with(".bin"));
+    let age = if is_launcher { [0, 0] } else { [facts.mtime(), facts.mtime_nsec()] };
     let numbers = [facts.len().cast_signed(), facts.mode().into(), age[0], age[1]];
     Ok(stable_hash(numbers.map(i64::to_le_bytes).as_flattened()))
 }
