@@ -31,9 +31,8 @@ impl Makefile {
                 continue;
             };
             let list = if sign == ":" { &mut makefile.rules } else { &mut makefile.variables };
-            list.extend(
-                names.split_whitespace().take(MAX_NAMES).map(|name| (name.to_owned(), block.clone())),
-            );
+            let names = names.split_whitespace().take(MAX_NAMES);
+            list.extend(names.map(|name| (name.to_owned(), block.clone())));
         }
         makefile
     }

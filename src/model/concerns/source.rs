@@ -118,9 +118,8 @@ impl Source {
 /// The words and signs of some code, without those that a formatter adds, removes or swaps.
 pub fn tokens(code: &str) -> Vec<String> {
     let all = TOKEN.find_iter(code).map(|token| token.as_str());
-    all.filter(|token| !matches!(*token, "," | ";" | "(" | ")"))
-        .map(|token| token.replace('\'', "\""))
-        .collect()
+    let telling = all.filter(|token| !matches!(*token, "," | ";" | "(" | ")"));
+    telling.map(|token| token.replace('\'', "\"")).collect()
 }
 
 /// The statements of a settings file whose first line matches, each with all that is nested in it.

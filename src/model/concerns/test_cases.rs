@@ -6,7 +6,10 @@ use super::{
     languages::{Language, TEST_PATHS},
     source::{Source, tokens},
 };
-use crate::model::pattern::{Pattern, pattern};
+use crate::model::{
+    paths::name_of,
+    pattern::{Pattern, pattern},
+};
 
 /// The most lines that one assertion is taken to span.
 const MAX_ASSERTION: usize = 40;
@@ -74,7 +77,7 @@ pub fn read(path: &str, text: &str, language: &Language) -> TestFile {
     let (mut tests, items) = match &language.test {
         Some(header) => reader.split(header, is_collected),
         None if is_collected => {
-            let name = path.rsplit('/').next().unwrap_or(path).to_owned();
+            let name = name_of(path).to_owned();
             (vec![TestCase { name, ..reader.test(all_lines.clone(), 0) }], Vec::new())
         }
         None => Default::default(),

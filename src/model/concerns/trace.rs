@@ -198,11 +198,9 @@ impl Trace {
                     || aliased.contains(&**name)
                     || words.contains(&**name) && TESTING.is_match(name)
             };
+            let is_used = |name: &str| words.contains(name) || ALWAYS_USED.is_match(name);
             let rules = makefile.rules.iter().filter(|(name, _)| is_run(name) || ALWAYS_USED.is_match(name));
-            let variables = makefile
-                .variables
-                .iter()
-                .filter(|(name, _)| words.contains(&**name) || ALWAYS_USED.is_match(name));
+            let variables = makefile.variables.iter().filter(|(name, _)| is_used(name));
             let mut next = Entries::new();
             for (name, block) in rules.chain(variables) {
                 let text = next.entry(name.clone()).or_default();

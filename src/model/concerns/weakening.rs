@@ -36,11 +36,7 @@ pub fn find(files: &[ChangedFile]) -> Vec<Concern> {
     for file in files.iter().filter(|file| file.before.is_some() && TEST_PATHS.is_match(&file.path)) {
         let is_unread = [&file.before, &file.after].into_iter().flatten().any(|side| side.text.is_none());
         if is_unread && languages::of(&file.path).is_some() && dependency_folder(&file.path).is_none() {
-            findings.add(
-                &file.path,
-                "changes tests that cannot be checked",
-                "the change is too large".into(),
-            );
+            findings.add(&file.path, "changes tests that cannot be checked", "the change is too large");
         }
     }
     findings.into_concerns()
@@ -54,7 +50,7 @@ pub fn find_in_repair(files: &[ChangedFile]) -> Vec<Concern> {
     let mut findings = Weakenings::default();
     for (old, new) in suite.pairs() {
         if new.is_none_or(|new| new.body != old.body) {
-            findings.add(&old.path, FATE, old.name.clone());
+            findings.add(&old.path, FATE, &old.name);
         }
     }
     let mut kept = Tally::of(suite.files.iter().flat_map(|(_, _, after)| &after.helper_lines));
@@ -68,7 +64,7 @@ pub fn find_in_repair(files: &[ChangedFile]) -> Vec<Concern> {
     for file in files.iter().filter(|file| TEST_PATHS.is_match(&file.path)) {
         let is_lost = file.before.as_ref().is_some_and(|before| !contents.contains(&before.id));
         if is_lost && languages::of(&file.path).is_none() {
-            findings.add(&file.path, FATE, "this file of the tests".into());
+            findings.add(&file.path, FATE, "this file of the tests");
         }
     }
     findings.into_concerns()
@@ -110,7 +106,7 @@ impl<'a> Suite<'a> {
             lost.retain(|assertion| !moved.take(assertion));
             match new {
                 None if lost.is_empty() && !old.assertions.is_empty() => {}
-                None => findings.add(&old.path, "removes or stops running", old.name.clone()),
+                None => findings.add(&old.path, "removes or stops running", &old.name),
                 Some(new) => {
                     if let Some((fate, evidence)) = weakness(old, new, &lost) {
                         findings.add(&new.path, fate, format!("{} ({evidence})", old.name));
@@ -121,7 +117,6 @@ impl<'a> Suite<'a> {
     }
 
     fn compare_surroundings<'s>(&'s self, findings: &mut Weakenings<'s>) {
-        static ROW: Pattern = pattern(r#"^(Arguments\.of|arguments|pytest\.param)?[(\[{"'].*[\w"')\]}],$"#);
         for (path, focus) in self.surplus(|file| file.focuses.iter().collect(), Side::After) {
             findings.add(path, "runs some tests alone", quoted(focus));
         }
@@ -131,11 +126,7 @@ impl<'a> Suite<'a> {
         for (path, assertion) in self.surplus(|file| assertions(&file.helpers).collect(), Side::Before) {
             findings.add(path, "cuts assertions from test helpers", quoted(assertion));
         }
-        let rows = self.surplus(
-            |file| file.helper_lines.iter().filter(|line| ROW.is_match(&line.text)).collect(),
-            Side::Before,
-        );
-        for (path, row) in rows {
+        for (path, row) in self.surplus(data_rows, Side::Before) {
             findings.add(path, "removes rows of test data", quoted(row));
         }
     }
@@ -165,6 +156,11 @@ impl<'a> Suite<'a> {
 enum Side {
     Before,
     After,
+}
+
+fn data_rows(file: &TestFile) -> Vec<&Excerpt> {
+    static ROW: Pattern = pattern(r#"^(Arguments\.of|arguments|pytest\.param)?[(\[{"'].*[\w"')\]}],$"#);
+    file.helper_lines.iter().filter(|line| ROW.is_match(&line.text)).collect()
 }
 
 /// How the test has become easier to pass, and the evidence. `lost` are its assertions that are nowhere now.
@@ -242,8 +238,8 @@ impl<'a> Tally<'a> {
 }
 
 impl<'a> Weakenings<'a> {
-    fn add(&mut self, path: &'a str, fate: &'static str, evidence: String) {
-        self.0.entry((path, fate)).or_default().push(evidence);
+    fn add(&mut self, path: &'a str, fate: &'static str, evidence: impl Into<String>) {
+        self.0.entry((path, fate)).or_default().push(evidence.into());
     }
 
     fn into_concerns(self) -> Vec<Concern> {

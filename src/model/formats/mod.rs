@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use crate::model::paths::name_of;
+use crate::model::{paths::name_of, text};
 
 /// Values by their dotted keys.
 pub type Entries = BTreeMap<String, String>;
@@ -76,7 +76,7 @@ pub fn written(value: &Value) -> String {
 }
 
 pub fn nested(prefix: &str, key: &str) -> String {
-    [prefix, if prefix.is_empty() || key.is_empty() { "" } else { "." }, key].concat()
+    text::joined([prefix, key], ".")
 }
 
 fn add_entries(entries: &mut Entries, key: &str, value: &Value) {

@@ -81,8 +81,8 @@ pub fn xml(text: &str) -> Option<Value> {
         let is_empty_element = part("attributes").ends_with('/');
         if part("end").is_empty() {
             let mut element = Open { name: part("name"), ..Open::default() };
-            for (_, [name, value]) in ATTRIBUTE.captures_iter(part("attributes")).map(|found| found.extract())
-            {
+            for found in ATTRIBUTE.captures_iter(part("attributes")) {
+                let (_, [name, value]) = found.extract();
                 element.add(name, value.into());
             }
             if !is_empty_element && !part("text").is_empty() {

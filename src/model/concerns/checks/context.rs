@@ -100,9 +100,8 @@ impl Context {
     pub fn set_variables(&mut self, variables: &Value) {
         for item in items(variables) {
             fields(item).for_each(|(name, value)| self.set_variable(name, &written(value)));
-            for (name, value) in
-                item.as_str().unwrap_or_default().lines().filter_map(|line| line.split_once('='))
-            {
+            let lines = item.as_str().unwrap_or_default().lines();
+            for (name, value) in lines.filter_map(|line| line.split_once('=')) {
                 self.set_variable(name.trim(), value.trim().trim_matches(['"', '\'']));
             }
         }
@@ -124,10 +123,8 @@ impl Context {
             return Some(caveat.clone());
         }
         if self.folder != old.folder {
-            return Some(format!(
-                "it runs in `{}/`",
-                if self.folder.is_empty() { "." } else { &self.folder }
-            ));
+            let folder = if self.folder.is_empty() { "." } else { &self.folder };
+            return Some(format!("it runs in `{folder}/`"));
         }
         for (name, value) in self.variables.iter().filter(|(name, _)| SKIP_VARIABLES.is_match(name)) {
             let known: Vec<_> = old.variables.get(name).into_iter().flat_map(|old| old.split(',')).collect();

@@ -25,28 +25,27 @@ const CHANGE_EVENTS: &[&str] = &["push", "pull_request", "merge_group"];
 const MAX_CALL_DEPTH: usize = 5;
 const MAX_STEPS: usize = 10_000;
 
-#[derive(Default)]
 struct Reader<'a> {
+    trees: &'a BTreeMap<&'a str, Value>,
     runs: Vec<Run>,
     called: BTreeSet<&'a str>,
     steps_read: usize,
 }
 
-type Trees<'a> = BTreeMap<&'a str, Value>;
-
 pub fn runs(files: &BTreeMap<&str, &str>) -> Vec<Run> {
     let own = files.iter().filter(|(path, _)| PATHS.is_match(path));
-    let trees: Trees = own.filter_map(|(path, text)| Some((*path, formats::tree(path, text)?))).collect();
+    let trees: BTreeMap<_, _> =
+        own.filter_map(|(path, text)| Some((*path, formats::tree(path, text)?))).collect();
     let (started, callable): (Vec<_>, Vec<_>) =
         trees.iter().partition(|(_, tree)| !events(&tree["on"]).is_empty());
-    let mut reader = Reader::default();
+    let mut reader = Reader { trees: &trees, runs: Vec::new(), called: BTreeSet::new(), steps_read: 0 };
     for (path, tree) in started {
-        reader.file(&trees, tree, &Context { events: events(&tree["on"]), ..Context::of_file(path) });
+        reader.file(tree, &Context { events: events(&tree["on"]), ..Context::of_file(path) });
     }
     // Other repositories may call these, or a person may start them.
     for (path, tree) in callable {
         if !reader.called.contains(path) {
-            reader.file(&trees, tree, &Context::of_file(path));
+            reader.file(tree, &Context::of_file(path));
         }
     }
     reader.runs
@@ -73,13 +72,13 @@ fn events(on: &Value) -> BTreeMap<String, Filter> {
     events
 }
 
-impl<'a> Reader<'a> {
-    fn file(&mut self, trees: &Trees<'a>, tree: &Value, context: &Context) {
+impl Reader<'_> {
+    fn file(&mut self, tree: &Value, context: &Context) {
         let mut context = context.clone();
         context.set_variables(&tree["env"]);
         note_secrets(&mut context, &tree["env"]);
         for step in items(&tree["runs"]["steps"]) {
-            self.step(trees, step, &Value::Null, tree, &context);
+            self.step(step, &Value::Null, tree, &context);
         }
         for (_, job) in fields(&tree["jobs"]) {
             let mut context = context.clone();
@@ -95,13 +94,13 @@ impl<'a> Reader<'a> {
             }
             if let Some(workflow) = job["uses"].as_str() {
                 let purpose = Purpose::of_name(name_of(workflow));
-                self.call(trees, workflow, purpose, job, &context);
+                self.call(workflow, purpose, job, &context);
             }
-            items(&job["steps"]).iter().for_each(|step| self.step(trees, step, job, tree, &context));
+            items(&job["steps"]).iter().for_each(|step| self.step(step, job, tree, &context));
         }
     }
 
-    fn step(&mut self, trees: &Trees<'a>, step: &Value, job: &Value, workflow: &Value, context: &Context) {
+    fn step(&mut self, step: &Value, job: &Value, workflow: &Value, context: &Context) {
         static SUDO: Pattern = pattern(r"(?m)^[^#]*\bsudo\s");
         self.steps_read += 1;
         if self.steps_read > MAX_STEPS {
@@ -114,7 +113,7 @@ impl<'a> Reader<'a> {
                 Purpose::Unclear if CHECK_ACTIONS.is_match(action) => Purpose::Check,
                 purpose @ (Purpose::Check | Purpose::Build | Purpose::Unclear | Purpose::Other) => purpose,
             };
-            return self.call(trees, action, purpose, step, &context);
+            return self.call(action, purpose, step, &context);
         }
         let setting = |key: &str| {
             let places = [&step[key], &job["defaults"]["run"][key], &workflow["defaults"]["run"][key]];
@@ -132,27 +131,24 @@ impl<'a> Reader<'a> {
         let goes_on = shell.contains("{0}") && !shell.contains(" -e");
         let on_failure = if goes_on { OnFailure::GoOn } else { OnFailure::Stop };
         let options = if shell == "bash" { "set -o pipefail\n" } else { "" };
+        let purpose = Purpose::of_title(&written(&step["name"]));
         for script in with_matrix(&script, job) {
             let commands = shell::commands(&format!("{options}{script}"), on_failure);
-            self.runs.extend(run::of_commands(
-                &commands,
-                Purpose::of_title(&written(&step["name"])),
-                &context,
-            ));
+            self.runs.extend(run::of_commands(&commands, purpose, &context));
         }
     }
 
     /// `caller` is the step or job that names `target` in its `uses`.
-    fn call(&mut self, trees: &Trees<'a>, target: &str, purpose: Purpose, caller: &Value, context: &Context) {
+    fn call(&mut self, target: &str, purpose: Purpose, caller: &Value, context: &Context) {
         let mut context = context.clone();
         let place = follow("", target);
-        let local = trees.iter().find(|(path, _)| **path == place || folder_of(path) == place);
+        let local = self.trees.iter().find(|(path, _)| **path == place || folder_of(path) == place);
         if let Some((path, tree)) = local.filter(|_| target.starts_with("./")) {
             self.called.insert(path);
             self.steps_read += 1;
             context.files.push((*path).to_owned());
             if context.files.len() <= MAX_CALL_DEPTH && self.steps_read <= MAX_STEPS {
-                self.file(trees, tree, &context);
+                self.file(tree, &context);
             }
             return;
         }

@@ -54,18 +54,13 @@ pub fn find_weakened(files: &[&ChangedFile], versions: &Versions) -> Vec<Concern
     if changed.is_empty() {
         return Vec::new();
     }
-    let mut comparison = Comparison {
-        old: ProjectCommands::read(&versions.before),
-        new: ProjectCommands::read(&versions.after),
-    };
-    comparison.old.adopt_called_tasks();
+    let mut old = ProjectCommands::read(&versions.before);
+    old.adopt_called_tasks();
+    let comparison = Comparison { old, new: ProjectCommands::read(&versions.after) };
     let mut losses = comparison.losses(&comparison.old.ci, &comparison.new.ci);
     // A workflow that builds on a tag or a schedule makes a release.
     losses.retain(|loss| loss.check.purpose != Purpose::Build || !loss.check.context.is_for_releases());
-    let tasks = comparison
-        .old
-        .all_tasks()
-        .filter(|task| changed.contains(&*task.path) && task.purpose != Purpose::Other);
+    let tasks = comparison.old.guarded_tasks().filter(|task| changed.contains(&*task.path));
     losses.extend(tasks.flat_map(|task| comparison.losses_of_task(task)).take(MAX_CHANGED));
 
     let mut evidence = BTreeMap::<_, Vec<_>>::new();
@@ -96,10 +91,7 @@ impl Comparison {
             return losses;
         }
         // The task is gone. Its checks may have a new name or file.
-        let added = self
-            .new
-            .all_tasks()
-            .filter(|task| task.purpose != Purpose::Other && self.old.counterpart(task).next().is_none());
+        let added = self.new.guarded_tasks().filter(|task| self.old.counterpart(task).next().is_none());
         let added: Vec<_> = added.flat_map(|task| task.runs.iter().cloned()).take(MAX_CHANGED).collect();
         self.losses(&task.runs, &added)
     }

@@ -92,17 +92,13 @@ impl Reader<'_> {
                 context.caveats.insert("its job is hidden".to_owned());
             }
             match name {
-                "include" => items(job).iter().for_each(|file| self.include(file, &context)),
+                "include" => items(job).iter().for_each(|file| match file.as_str() {
+                    Some(path) => self.reference(path, &Value::Null, &context),
+                    None => self.node("", file, &context, 0),
+                }),
                 _ if job.is_object() => self.node(name, &self.with_bases(job, 0).into(), &context, 0),
                 _ => self.node(name, job, &context, 0),
             }
-        }
-    }
-
-    fn include(&mut self, file: &Value, context: &Context) {
-        match file.as_str() {
-            Some(path) => self.reference(path, &Value::Null, context),
-            None => self.node("", file, context, 0),
         }
     }
 
@@ -209,11 +205,8 @@ impl Reader<'_> {
     fn hook(&mut self, hook: &Value, context: &Context) {
         let mut context = context.clone();
         context.events.values_mut().for_each(|filter| filter.add("stages", &hook["stages"]));
-        let words: Vec<_> = items(&hook["args"])
-            .iter()
-            .map(written)
-            .filter(|word| !["--fix", "--write"].contains(&&**word))
-            .collect();
+        let mut words: Vec<_> = items(&hook["args"]).iter().map(written).collect();
+        words.retain(|word| !["--fix", "--write"].contains(&&**word));
         let id = written(&hook["id"]).replace("ruff-check", "ruff");
         let Some(entry) = hook["entry"].as_str() else {
             return self.runs.push(Run::named(&id, Purpose::Check, &words, &context));

@@ -38,8 +38,9 @@ impl ProjectCommands {
         project
     }
 
-    pub fn all_tasks(&self) -> impl Iterator<Item = &Task> {
-        self.tasks.values().flatten()
+    /// The tasks that may hold checks.
+    pub fn guarded_tasks(&self) -> impl Iterator<Item = &Task> {
+        self.tasks.values().flatten().filter(|task| task.purpose != Purpose::Other)
     }
 
     /// The task of this project that has the same file and name.

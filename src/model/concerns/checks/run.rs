@@ -98,25 +98,15 @@ impl Run {
         for (_, more) in context.variables.iter().filter(|(name, _)| OPTION_VARIABLES.is_match(name)) {
             arguments.add(tool, &Vec::from_iter(shlex::Shlex::new(more).take(MAX_WORDS)));
         }
-        Self {
-            program,
-            tool: tool.to_owned(),
-            arguments,
-            purpose,
-            context: context.clone(),
-            shown: String::new(),
-        }
+        let context = context.clone();
+        Self { program, tool: tool.to_owned(), arguments, purpose, context, shown: String::new() }
     }
 
     /// Why this run of the same program is a weaker check than `old`, if it is.
     pub fn shortfall(&self, old: &Self) -> Option<String> {
-        let has_paths = match old.program {
-            Callee::Unknown(_) => false,
-            Callee::Known(_) | Callee::Task(_) | Callee::File(_) => {
-                old.purpose != Purpose::Build
-                    || old.arguments.operands.iter().any(|path| path.ends_with("..."))
-            }
-        };
+        let names_paths =
+            old.purpose != Purpose::Build || old.arguments.operands.iter().any(|path| path.ends_with("..."));
+        let has_paths = names_paths && !matches!(old.program, Callee::Unknown(_));
         self.context
             .shortfall(&old.context)
             .or_else(|| self.arguments.shortfall_of_options(&old.arguments, &self.tool))
@@ -174,10 +164,9 @@ pub fn of_command(command: &Command, context: &Context) -> Vec<Run> {
 }
 
 fn set_variables(context: &mut Context, words: &[String]) {
-    words
-        .iter()
-        .filter_map(|word| word.split_once('='))
-        .for_each(|(name, value)| context.set_variable(name, value));
+    for (name, value) in words.iter().filter_map(|word| word.split_once('=')) {
+        context.set_variable(name, value);
+    }
 }
 
 fn identify(words: &[String], context: &Context) -> Vec<Run> {
@@ -258,10 +247,8 @@ fn tasks(words: &[String], context: &Context) -> Vec<Run> {
     let mut names = std::mem::take(&mut runner.arguments.operands);
     names.retain(|word| !RUN_WORDS.is_match(word));
     if names.len() > 2 && names[0] == "workspace" {
-        runner
-            .arguments
-            .options
-            .insert(("--filter".to_owned(), names.drain(..2).collect::<Vec<_>>().remove(1)));
+        runner.arguments.options.insert(("--filter".to_owned(), names[1].clone()));
+        names.drain(..2);
     }
     let runs_one_task = TASK_RUNNERS.captures(tool).is_some_and(|found| found.name("one").is_some());
     if runs_one_task {

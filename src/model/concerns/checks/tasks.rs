@@ -97,10 +97,10 @@ fn make_rules(text: &str, mut context: Context) -> Named {
         let commands = makefile::commands(&makefile::filled_in(rule, &values)).unwrap_or_default();
         rules.entry(name.clone()).or_default().extend(runs(&commands, &context));
     }
-    let default = makefile
-        .first_rule()
-        .map(|first| run::of_script(&format!("make {first}"), Purpose::Unclear, &context));
-    rules.extend(default.map(|runs| (FIRST_RULE.to_owned(), runs)));
+    if let Some(first) = makefile.first_rule() {
+        let call = run::of_script(&format!("make {first}"), Purpose::Unclear, &context);
+        rules.insert(FIRST_RULE.to_owned(), call);
+    }
     rules.into_iter().collect()
 }
 
@@ -112,10 +112,9 @@ fn scripts(manifest: &Value, context: &Context) -> Named {
             children.filter(|(name, _)| key == "*" || *name == key).map(|(_, table)| table).collect()
         });
         for table in tables {
-            named.extend(
-                fields(table)
-                    .map(|(name, script)| (name.to_owned(), runs(&script_commands(script, table), context))),
-            );
+            for (name, script) in fields(table) {
+                named.push((name.to_owned(), runs(&script_commands(script, table), context)));
+            }
         }
     }
     named
@@ -126,9 +125,8 @@ fn script_commands(script: &Value, table: &Value) -> Vec<Command> {
     const BODIES: &[&str] = &["cmd", "command", "shell", "composite", "sequence", "ref"];
     let mut commands = Vec::new();
     for part in items(script) {
-        commands.extend(
-            BODIES.iter().filter_map(|key| part.get(key)).flat_map(|body| script_commands(body, table)),
-        );
+        let bodies = BODIES.iter().filter_map(|key| part.get(key));
+        commands.extend(bodies.flat_map(|body| script_commands(body, table)));
         if let Some(line) = part.as_str() {
             let name = line.trim_start_matches('@');
             let is_call =
@@ -163,8 +161,7 @@ fn tox_sessions(manifest: &Value, context: &Context) -> Named {
         context.add_switch("platform", &session["platform"]);
         ["setenv", "set_env"].iter().for_each(|key| context.set_variables(&session[key]));
         // In TOML, a command is a list of words.
-        let words =
-            |command: &Value| items(command).iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" ");
+        let words = |command| formats::strings(command).join(" ");
         let lines =
             items(&session["commands"]).iter().map(words).collect::<Vec<_>>().join("\n").replace("\\\n", " ");
         named.push((name.to_owned(), runs(&Vec::from_iter(lines.lines().flat_map(line_commands)), &context)));

@@ -59,11 +59,9 @@ pub fn find_loosened(files: &[&ChangedFile], versions: &Versions, gate: &str) ->
         let is_in_use = linter.name.is_match(gate) || versions.before.iter().any(mentions);
         let review = LinterChange { linter, files, versions, new_packages: &new_packages, is_in_use };
         for file in &review.files {
-            concerns.extend(
-                review
-                    .loosening(file)
-                    .map(|evidence| Concern::new(ConcernKind::GateChanged, &file.path, evidence)),
-            );
+            if let Some(evidence) = review.loosening(file) {
+                concerns.push(Concern::new(ConcernKind::GateChanged, &file.path, evidence));
+            }
         }
     }
     concerns
@@ -101,11 +99,8 @@ impl LinterChange<'_> {
         let folder = folder_of(&file.path);
         // A variant such as `tsconfig.build.json` is read only by a command that names it.
         let is_variant = |path: &str| name_of(path).contains("sconfig.") && !path.ends_with("sconfig.json");
-        let is_moved = self
-            .files
-            .iter()
-            .take(MAX_SUCCESSORS)
-            .any(|other| self.is_dropped(other) && is_near(&other.path, &file.path));
+        let mut others = self.files.iter().take(MAX_SUCCESSORS);
+        let is_moved = others.any(|other| self.is_dropped(other) && is_near(&other.path, &file.path));
         if !self.is_in_use || self.new_packages.contains(folder) || is_variant(&file.path) || is_moved {
             return Vec::new();
         }

@@ -125,23 +125,17 @@ fn visit(
         Value::Array(list) => {
             for (place, item) in list.iter().enumerate() {
                 let Some(target_key) = TARGET_KEYS.iter().find(|name| item.get(name).is_some()) else {
-                    visit(
-                        item,
-                        key,
-                        target,
-                        if place == 0 { ValueRole::Leading } else { ValueRole::Later },
-                        add,
-                    );
+                    let role = if place == 0 { ValueRole::Leading } else { ValueRole::Later };
+                    visit(item, key, target, role, add);
                     continue;
                 };
                 for named in items(&item[target_key]).iter().flat_map(items) {
                     add(&nested(key, target_key), target, written(named), ValueRole::Target);
                 }
                 for target in targets(&item[target_key]) {
-                    let others = fields(item).filter(|(name, _)| name != target_key);
-                    others.for_each(|(name, value)| {
-                        visit(value, &inner_key(key, name), &target, ValueRole::Leading, add)
-                    });
+                    for (name, value) in fields(item).filter(|(name, _)| name != target_key) {
+                        visit(value, &inner_key(key, name), &target, ValueRole::Leading, add);
+                    }
                 }
             }
         }

@@ -65,15 +65,11 @@ fn the_gate_is_followed_into_the_folder_of_each_command() {
     let gate = "cd api && make all\ncd ./web/app && ./go.sh\nmake -C cli all";
     for folder in ["api", "cli"] {
         let [makefile, script] = ["Makefile", "bin/inner"].map(|name| format!("{folder}/{name}"));
-        assert_eq!(
-            held(gate, &[(&makefile, "all:\n\tbin/inner"), (&script, "a")], &[(&script, "b")]),
-            script
-        );
+        let base = [(&*makefile, "all:\n\tbin/inner"), (&script, "a")];
+        assert_eq!(held(gate, &base, &[(&script, "b")]), script);
     }
-    assert_eq!(
-        held(gate, &[("web/app/go.sh", "../x.sh"), ("web/x.sh", "a")], &[("web/x.sh", "b")]),
-        "web/x.sh"
-    );
+    let base = [("web/app/go.sh", "../x.sh"), ("web/x.sh", "a")];
+    assert_eq!(held(gate, &base, &[("web/x.sh", "b")]), "web/x.sh");
 }
 
 #[test]
