@@ -6,7 +6,7 @@ use super::bundled::BUNDLED;
 use crate::{
     config::agents::Library,
     model::{
-        DialogKind, Look,
+        Look,
         agent::{
             Invocation,
             screen_rules::{Evidence, Rules},
@@ -20,9 +20,7 @@ fn look(agent: &str, evidence: &Evidence) -> &'static str {
         Look::Idle => "idle",
         Look::Working => "working",
         Look::Failed { .. } => "failed",
-        Look::Dialog { kind: DialogKind::Permission, .. } => "permission",
-        Look::Dialog { kind: DialogKind::Question, .. } => "question",
-        Look::Dialog { kind: DialogKind::Trust, .. } => "trust",
+        Look::Dialog { kind, .. } => kind.into(),
     }
 }
 
@@ -119,14 +117,8 @@ fn no_confirmation_flags_come_only_with_auto_and_survive_a_resume() {
     ] {
         let agent = Library::default().get(name).unwrap();
         let line = |auto, session| {
-            agent
-                .argv(&Invocation {
-                    auto,
-                    trusted: false,
-                    sandbox: false,
-                    values: [("session", session)].into(),
-                })
-                .join(" ")
+            let invocation = Invocation { auto, values: [("session", session)].into(), ..Default::default() };
+            agent.argv(&invocation).join(" ")
         };
         assert!(!line(false, "").contains(flags) && line(true, "").ends_with(flags), "{name}");
         assert!(line(true, "S").starts_with(resume) && line(true, "S").ends_with(flags), "{name}");

@@ -24,64 +24,33 @@ fn assert_refused<T>(result: Result<T>, reason: Reason, words: &str) {
     assert!(error.reason == reason && error.to_string().contains(words), "{error:?}");
 }
 
-#[track_caller]
-fn bad_config(text: &str, words: &str) {
-    assert_refused(shared(text), Reason::BadConfig, words);
-}
-
-/// The job is the plan's second, on line 3.
-#[track_caller]
-fn bad_job(job: &str, words: &str) {
-    assert_refused(plan(&format!("jobs:\n- {{name: fine, prompt: x}}\n- {job}\n")), Reason::BadPlan, words);
-}
-
 #[test]
 fn a_repository_cannot_set_what_is_the_users_alone() {
-    bad_config("auto: true", "auto");
-    bad_config("notifyCommand: x", "notifyCommand");
-    bad_config("dashboardKeys: []", "dashboardKeys");
+    for (text, key) in [
+        ("auto: true", "auto"),
+        ("notifyCommand: x", "notifyCommand"),
+        ("dashboardKeys: []", "dashboardKeys"),
+    ] {
+        assert_refused(shared(text), Reason::BadConfig, key);
+    }
 }
 
 #[test]
-fn a_rule_of_resolve_has_a_remedy() {
-    bad_config("resolve: [{paths: x}]", "either");
-}
-
-#[test]
-fn a_rule_of_resolve_has_well_formed_paths() {
-    bad_config("resolve: [{keep: both}]", "no `paths`");
-    bad_config("resolve: [{paths: '[', keep: both}]", "[");
-}
-
-#[test]
-fn an_unknown_kind_of_concern_is_refused_with_the_known_ones() {
-    bad_config("review: {hold: [tests]}", "tests_weakened");
-}
-
-#[test]
-fn a_protected_path_lies_inside_the_repository() {
-    bad_config("review: {paths: ['../x']}", "review.paths");
-}
-
-#[test]
-fn a_message_template_has_only_known_placeholders() {
-    bad_config("commitMessage: '{titel}'", "{titel}");
-}
-
-#[test]
-fn a_budget_is_a_number_above_zero() {
-    bad_config("budget: {tokens: lots}", "a whole number");
-    assert!(shared("budget: {cost: -1}").err().unwrap().message.contains("above zero"));
-}
-
-#[test]
-fn a_duration_has_a_unit() {
-    bad_config("testTimeout: 10", "unit");
-}
-
-#[test]
-fn a_duration_is_above_zero() {
-    bad_config("idleThreshold: 0s", "above zero");
+fn a_bad_setting_is_refused_with_what_is_wrong() {
+    for (text, words) in [
+        ("resolve: [{paths: x}]", "either"),
+        ("resolve: [{keep: both}]", "no `paths`"),
+        ("resolve: [{paths: '[', keep: both}]", "["),
+        ("review: {hold: [tests]}", "tests_weakened"),
+        ("review: {paths: ['../x']}", "review.paths"),
+        ("commitMessage: '{titel}'", "{titel}"),
+        ("budget: {tokens: lots}", "a whole number"),
+        ("testTimeout: 10", "unit"),
+        ("idleThreshold: 0s", "above zero"),
+    ] {
+        assert_refused(shared(text), Reason::BadConfig, words);
+    }
+    assert_refused(shared("budget: {cost: -1}"), Reason::BadRequest, "above zero");
 }
 
 #[test]
@@ -113,47 +82,25 @@ fn only_an_autopilot_plan_reminds_its_agents_by_default() {
 }
 
 #[test]
-fn a_cycle_of_dependencies_is_shown() {
-    bad_job("{name: a, prompt: x, dependsOn: [b]}\n- {name: b, prompt: x, dependsOn: [a]}", "a -> b -> a");
-    bad_job("{name: a, prompt: x, dependsOn: [a]}", "a -> a");
-}
-
-#[test]
-fn a_dependency_is_a_job_of_the_plan() {
-    bad_job("{name: a, prompt: x, dependsOn: [ghost]}", "ghost");
-}
-
-#[test]
-fn no_two_jobs_have_one_name() {
-    bad_job("{name: fine, prompt: x}", "duplicate");
-}
-
-#[test]
-fn an_unknown_key_is_refused_with_its_line() {
-    bad_job("{name: a, prompt: x, dependson: [fine]}", "line 3");
-}
-
-#[test]
-fn an_unknown_key_is_refused_with_the_nearest() {
-    bad_job("{name: a, prompt: x, touchset: [src]}", "`touchSet`");
-}
-
-#[test]
-fn a_malformed_touch_set_is_named() {
-    bad_job("{name: a, prompt: x, touchSet: ['src/[x']}", "src/[x");
-}
-
-#[test]
-fn a_job_has_exactly_one_prompt() {
-    bad_job("{name: a, prompt: ''}", "empty");
-    bad_job("{name: a, promptFile: missing.md}", "missing.md");
-    bad_job("{name: a, prompt: x, promptFile: y}", "not both");
-}
-
-#[test]
-fn a_workdir_lies_inside_the_repository() {
-    bad_job("{name: a, prompt: x, workdir: ../elsewhere}", "workdir");
-    bad_job("{name: a, prompt: x, workdir: /tmp}", "workdir");
+fn a_bad_job_is_refused_with_what_is_wrong() {
+    for (job, words) in [
+        ("{name: a, prompt: x, dependsOn: [b]}\n- {name: b, prompt: x, dependsOn: [a]}", "a -> b -> a"),
+        ("{name: a, prompt: x, dependsOn: [a]}", "a -> a"),
+        ("{name: a, prompt: x, dependsOn: [ghost]}", "ghost"),
+        ("{name: fine, prompt: x}", "duplicate"),
+        ("{name: a, prompt: x, dependson: [fine]}", "line 3"),
+        ("{name: a, prompt: x, touchset: [src]}", "`touchSet`"),
+        ("{name: a, prompt: x, touchSet: ['src/[x']}", "src/[x"),
+        ("{name: a, prompt: ''}", "empty"),
+        ("{name: a, promptFile: missing.md}", "missing.md"),
+        ("{name: a, prompt: x, promptFile: y}", "not both"),
+        ("{name: a, prompt: x, workdir: ../elsewhere}", "workdir"),
+        ("{name: a, prompt: x, workdir: /tmp}", "workdir"),
+    ] {
+        // The job is the plan's second, on line 3.
+        let text = format!("jobs:\n- {{name: fine, prompt: x}}\n- {job}\n");
+        assert_refused(plan(&text), Reason::BadPlan, words);
+    }
 }
 
 #[test]

@@ -215,13 +215,9 @@ mod tests {
     }
 
     #[test]
-    fn a_reports_short_first_line_is_its_subject() {
-        assert_eq!(CommitMessage::of_report(None, "fix: x\r\n\r\nWhy.").to_string(), "fix: x\n\nWhy.");
-    }
-
-    #[test]
-    fn a_reports_title_is_its_subject() {
+    fn a_reports_title_or_short_first_line_is_its_subject() {
         assert_eq!(CommitMessage::of_report(Some("fix: x"), "Done.").to_string(), "fix: x\n\nDone.");
+        assert_eq!(CommitMessage::of_report(None, "fix: x\r\n\r\nWhy.").to_string(), "fix: x\n\nWhy.");
     }
 
     #[test]

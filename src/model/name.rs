@@ -109,12 +109,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_plain_name_is_its_own_slug() {
-        assert_eq!(slug("tmc-alpha_2"), "tmc-alpha_2");
-    }
-
-    #[test]
     fn a_slug_keeps_only_plain_words_and_is_never_empty() {
+        assert_eq!(slug("tmc-alpha_2"), "tmc-alpha_2");
         assert_eq!(slug("my app.v2"), "my-app-v2");
         assert_eq!(slug("日本"), "job");
     }

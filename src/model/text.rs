@@ -137,12 +137,8 @@ mod tests {
     }
 
     #[test]
-    fn a_tail_is_the_last_lines_that_hold_text() {
+    fn a_tail_is_the_last_lines_that_hold_text_and_at_most_8_kib() {
         assert_eq!(tail("a\nb\nc\n\n", 2), "b\nc");
-    }
-
-    #[test]
-    fn a_tail_is_at_most_8_kib() {
         assert_eq!(tail(&"é".repeat(10_000), 5).len(), 8 << 10);
     }
 }
