@@ -2,7 +2,7 @@
 
 use crate::{
     git::remote::Remotes,
-    model::{Result, refuse},
+    model::{Reason, Result, refuse},
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,10 +31,7 @@ impl Repository {
         let parts = url
             .rsplit_once("/pull/")
             .and_then(|(home, number)| Some((Self::at(home)?, number.parse().ok()?)));
-        match parts {
-            Some(parts) => Ok(parts),
-            None => refuse!(GhFailed, "{url} is not the URL of a pull request"),
-        }
+        parts.ok_or_else(|| Reason::GhFailed.because(format!("{url} is not the URL of a pull request")))
     }
 
     fn is(&self, owner: &str, name: &str) -> bool {

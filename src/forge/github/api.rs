@@ -18,7 +18,7 @@ const DEFAULT_PAUSE: Duration = Duration::from_mins(1);
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Page<T> {
-    pub nodes: Vec<T>,
+    nodes: Vec<T>,
     page_info: PageInfo,
 }
 
@@ -27,12 +27,6 @@ pub struct Page<T> {
 struct PageInfo {
     has_next_page: bool,
     end_cursor: Option<String>,
-}
-
-impl<T> Page<T> {
-    pub fn next(&self) -> Option<String> {
-        if self.page_info.has_next_page { self.page_info.end_cursor.clone() } else { None }
-    }
 }
 
 pub const PAGE_INFO: &str = "pageInfo { hasNextPage endCursor }";
@@ -93,20 +87,20 @@ impl Forge<'_> {
         }
     }
 
-    /// Every item of a list, from `cursor` on. The query takes that as `$after`, and has the list at `pointer`.
+    /// Every item of a list, from its first page on. The query takes a cursor as `$after`, and has the list at `pointer`.
     pub(super) async fn pages<T: DeserializeOwned>(
         &self,
         at: &Repository,
         query: &str,
         pointer: &str,
         mut variables: Value,
-        mut cursor: Option<String>,
+        first: Page<T>,
     ) -> Result<Vec<T>, Refusal> {
-        let mut items = Vec::new();
-        while let Some(after) = cursor {
+        let Page { nodes: mut items, mut page_info } = first;
+        while let PageInfo { has_next_page: true, end_cursor: Some(after) } = page_info {
             variables["after"] = after.into();
             let page: Page<T> = self.graphql(at, query, variables.clone()).await?.take(pointer)?;
-            cursor = page.next();
+            page_info = page.page_info;
             items.extend(page.nodes);
         }
         Ok(items)

@@ -120,11 +120,8 @@ impl Forge<'_> {
         let threads: Vec<Thread> = self.list(&at, number, "reviewThreads", &threads).await?;
         for thread in threads.into_iter().filter(|thread| !thread.is_resolved) {
             let place = thread.place();
-            let later =
-                self.pages(&at, &replies, "/node/comments", json!({"id": thread.id}), thread.comments.next());
-            for ThreadComment { text, pull_request_review: review } in
-                thread.comments.nodes.into_iter().chain(later.await?)
-            {
+            let all = self.pages(&at, &replies, "/node/comments", json!({"id": thread.id}), thread.comments);
+            for ThreadComment { text, pull_request_review: review } in all.await? {
                 // The user's own unsent review is listed too.
                 if review.as_ref().is_none_or(|review| review.state != "PENDING") {
                     comments.push(text.into_comment(&place, review.as_ref()));
@@ -151,8 +148,7 @@ impl Forge<'_> {
         );
         let pointer = format!("/repository/pullRequest/{list}");
         let variables = json!({"owner": at.owner, "name": at.name, "number": number});
-        let first: Page<T> = self.graphql(at, &query, variables.clone()).await?.take(&pointer)?;
-        let rest = self.pages(at, &query, &pointer, variables, first.next()).await?;
-        Ok(first.nodes.into_iter().chain(rest).collect())
+        let first = self.graphql(at, &query, variables.clone()).await?.take(&pointer)?;
+        self.pages(at, &query, &pointer, variables, first).await
     }
 }

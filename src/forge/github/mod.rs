@@ -14,7 +14,7 @@ use self::address::Repository;
 use super::{Described, NewPullRequest, PollResult};
 use crate::{
     git::remote::{Remotes, no_origin},
-    model::{Branch, Context, Env, Reason, RemoteBranch, Result, refuse},
+    model::{Branch, Context, Env, Reason, RemoteBranch, Result, refuse, text},
     system::{
         Program,
         process::{self},
@@ -122,7 +122,7 @@ impl Forge<'_> {
             Some(owner) => format!("{owner}:{}", new.head.branch),
             None => new.head.branch.to_string(),
         };
-        let body = &new.body[..new.body.floor_char_boundary(MAX_BODY)];
+        let body = text::start(new.body, MAX_BODY);
         let create = self
             .gh(["pr", "create"])
             .args(["--head", &head, "--title", new.title, "--body", body])
@@ -134,11 +134,9 @@ impl Forge<'_> {
                 None => refuse!(GhFailed, "`gh pr create` printed no URL: {said:?}"),
             }
         });
-        match url {
-            Ok(url) => Ok(url),
-            // The first error says more than that of the look-up would.
-            Err(error) => self.find(remotes, new.head).await.ok().flatten().ok_or(error),
-        }
+        let Err(error) = url else { return url };
+        // The first error says more than that of the look-up would.
+        self.find(remotes, new.head).await.ok().flatten().ok_or(error)
     }
 
     /// `name` is a number or a URL. A pull request that has ended is refused.

@@ -233,8 +233,8 @@ impl Forge<'_> {
                     contexts(first: 100, after: $after) {{ {PAGE_INFO} nodes {{ {CHECK} }} }}
                 }} }} }}"
             );
-            let rest = self.pages(at, &query, "/node/contexts", json!({"id": id}), contexts.next()).await?;
-            checks = latest_runs(contexts.nodes.into_iter().chain(rest).collect());
+            let all = self.pages(at, &query, "/node/contexts", json!({"id": id}), contexts).await?;
+            checks = latest_runs(all);
         }
         Ok(PollResult {
             failed: checks.iter().filter(|check| check.has_found_a_fault()).map(Check::as_failed).collect(),
