@@ -8,6 +8,7 @@
 //! gate, until the daemon lets go of that or dies, and runs nothing unless the launch is there.
 
 use std::{
+    collections::BTreeMap,
     fs::{self, File},
     io::{self, Write},
     path::{Path, PathBuf},
@@ -105,7 +106,7 @@ impl Folder {
     }
 
     /// Writes the agent's own files, and then the launch.
-    pub fn prepare(&self, launch: &LaunchFile, files: &[(String, String)]) -> io::Result<()> {
+    pub fn prepare(&self, launch: &LaunchFile, files: &BTreeMap<String, String>) -> io::Result<()> {
         for (name, text) in files {
             fs::write(self.0.join(name), text)?;
         }

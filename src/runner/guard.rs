@@ -139,11 +139,10 @@ impl Guard {
                 return Ok(self.supervisor.log(&format!("mission: {line}")).map(|()| RunResult::Passed)?);
             }
             Request::Install(project) => {
-                let Some(mut command) = install_command(&project, &self.isolation) else {
+                let Some((shown, mut command)) = install_command(&project, &self.isolation) else {
                     return Ok(RunResult::Passed);
                 };
-                let shown = Script::new(&project.dir, project.install.as_deref().unwrap_or_default());
-                self.supervisor.run(&shown.line_from_root(), &mut command)?
+                self.supervisor.run(&shown, &mut command)?
             }
             Request::Check { name, script, python } => self.check(&name, &script, python.as_deref())?,
         };
@@ -185,14 +184,7 @@ impl Guard {
             "" => shown.command.clone(),
             dir => format!("cd ./{} || exit\n{}", text::shell_word(dir), shown.command),
         });
-        let result = if self.orders.wrap.is_empty() {
-            let mut command = Command::new(&words[0]);
-            self.supervisor
-                .run(&shown.line_from_root(), command.args(&words[1..]).env_clear().envs(env.iter()))
-        } else {
-            self.supervisor.run_wrapped(&shown.line_from_root(), &self.orders.wrap, &words, &env)
-        };
-        Ok(result?)
+        Ok(self.supervisor.run_check(&shown.line_from_root(), &self.orders.wrap, words, &env)?)
     }
 }
 

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     isolation::{Isolation, Site},
-    model::{Context, Detected, Exit, Reason, Result, Script, text},
+    model::{Context, Detected, Exit, Reason, Result, text},
     system::{home::own_dir, leftovers, process},
 };
 
@@ -96,9 +96,7 @@ impl JobRunner<'_> {
     }
 
     fn install(&self, project: &Detected, isolation: &Isolation) -> io::Result<()> {
-        let Some(mut command) = install_command(project, isolation) else { return Ok(()) };
-        let script =
-            Script::new(&project.dir, project.install.as_deref().unwrap_or_default()).line_from_root();
+        let Some((script, mut command)) = install_command(project, isolation) else { return Ok(()) };
         announce(&script);
         if command.status()?.success() || self.is_terminated() {
             return Ok(());

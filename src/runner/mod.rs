@@ -69,17 +69,17 @@ pub fn run(dir: &Path) -> io::Result<ExitCode> {
 /// Nobody else knows how the agent ended, so on a full disk this waits until there is room.
 fn record_exit(folder: &Folder, exit: &Exit) -> io::Result<()> {
     let mut has_complained = false;
-    loop {
-        match folder.record_exit(exit) {
-            Err(error) if error.kind() != io::ErrorKind::NotFound && !has_complained => {
-                println!("mission: cannot record how the agent ended, and keeps trying: {error}");
-                has_complained = true;
-            }
-            Err(error) if error.kind() != io::ErrorKind::NotFound => {}
-            outcome => return outcome,
+    while let Err(error) = folder.record_exit(exit) {
+        if error.kind() == io::ErrorKind::NotFound {
+            return Err(error);
+        }
+        if !has_complained {
+            println!("mission: cannot record how the agent ended, and keeps trying: {error}");
+            has_complained = true;
         }
         std::thread::sleep(RETRY_PAUSE);
     }
+    Ok(())
 }
 
 /// Does what tmux's `pane-died` hook does, if no daemon answers. That hook may be missing, or not fire.

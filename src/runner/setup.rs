@@ -12,7 +12,7 @@ use tempfile::NamedTempFile;
 
 use crate::{
     isolation::Isolation,
-    model::{Detected, Env, text},
+    model::{Detected, Env, Script, text},
     toolchain::{PythonEnvironment, Toolchain},
 };
 
@@ -91,8 +91,8 @@ impl Exports {
     }
 }
 
-/// The command that runs a project's install in its folder. `None` if it has none.
-pub fn install_command(project: &Detected, isolation: &Isolation) -> Option<Command> {
+/// A project's install as people are shown it, and the command that runs it in its folder. `None` if it has none.
+pub fn install_command(project: &Detected, isolation: &Isolation) -> Option<(String, Command)> {
     let toolchain = Toolchain::named(&project.name)?;
     let install = project.install.as_ref()?;
     let mut env = isolation.env.clone();
@@ -111,7 +111,7 @@ pub fn install_command(project: &Detected, isolation: &Isolation) -> Option<Comm
         }
         Some(PythonEnvironment::MadeByTool) | None => command.args(["-c", &format!("{enter}\n{install}")]),
     };
-    Some(command)
+    Some((Script::new(&project.dir, install).line_from_root(), command))
 }
 
 #[cfg(test)]

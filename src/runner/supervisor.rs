@@ -93,16 +93,21 @@ impl Supervisor {
         self.watch(shown, command, false)
     }
 
-    pub fn run_wrapped(
+    /// Runs a check's words, inside the wrapper if there is one.
+    pub fn run_check(
         &mut self,
         shown: &str,
         wrap: &[String],
-        words: &[String],
+        mut words: Vec<String>,
         env: &Env,
     ) -> io::Result<RunResult> {
-        let mut command = Command::new(&wrap[0]);
-        command.args(&wrap[1..]).args(["/bin/sh", "-c", WITNESS, &self.token]).args(words);
-        self.watch(shown, command.env_clear().envs(env.iter()), true)
+        let is_wrapped = !wrap.is_empty();
+        if is_wrapped {
+            let witness = ["/bin/sh", "-c", WITNESS, &self.token].map(str::to_owned);
+            words = [wrap, &witness, &words].concat();
+        }
+        let mut command = Command::new(&words[0]);
+        self.watch(shown, command.args(&words[1..]).env_clear().envs(env.iter()), is_wrapped)
     }
 
     fn watch(&mut self, shown: &str, command: &mut Command, is_wrapped: bool) -> io::Result<RunResult> {

@@ -6,6 +6,7 @@
 use std::{
     collections::HashSet,
     ffi::OsString,
+    fs,
     path::Path,
     thread,
     time::{Duration, Instant},
@@ -17,7 +18,7 @@ use rustix::{
 };
 use sysinfo::{Process, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
-use crate::model::Env;
+use crate::model::{Env, id::stable_hash};
 
 pub const VARIABLE: &str = "MISSION_WORKTREE";
 /// Set by `mission exec`. What a person runs there has the job's variables, and is still their own.
@@ -30,12 +31,12 @@ const GIVE_UP: Duration = Duration::from_secs(5);
 /// Marks all that this process starts with `env` from now on as belonging to `folder`.
 pub fn mark(folder: &Path, env: &mut Env) {
     env.set(VARIABLE, folder.display());
-    lasting_mark::set(Some(folder));
+    set_lasting_mark(Some(folder));
 }
 
 /// For a process that may have been started by a job, and is no part of it.
 pub fn unmark() {
-    lasting_mark::set(None);
+    set_lasting_mark(None);
 }
 
 /// Makes this process the parent of all that its children leave behind. Where the system can do that,
@@ -100,49 +101,35 @@ fn find(folder: &Path) -> Vec<Pid> {
     let persons_own = OsString::from(format!("{PERSONS_OWN}=1"));
     let is_marked = |process: &&Process| {
         let has_variable = process.environ().contains(&variable) && !process.environ().contains(&persons_own);
-        has_variable || lasting_mark::is_on(process.pid().as_u32(), folder)
+        has_variable || has_lasting_mark(process.pid().as_u32(), folder)
     };
     let marked = there.iter().filter_map(|pid| system.process(*pid)).filter(is_marked);
     marked.filter_map(|process| Pid::from_raw(process.pid().as_u32().try_into().ok()?)).collect()
 }
 
-/// The variable is lost to `env -i`, and to servers that overwrite their environment with a title.
-/// A resource limit is inherited all the same, and Linux has one that it no longer enforces.
+/// The variable is lost to `env -i`, and to servers that overwrite their environment with a title. A
+/// resource limit is inherited all the same, and Linux has one that it no longer enforces.
 #[cfg(target_os = "linux")]
-mod lasting_mark {
-    use std::{fs, path::Path};
-
+fn set_lasting_mark(folder: Option<&Path>) {
     use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-
-    use crate::model::id::stable_hash;
-
-    fn number_of(folder: &Path) -> u64 {
-        stable_hash(folder.as_os_str().as_encoded_bytes()) >> 2
-    }
-
-    pub fn set(folder: Option<&Path>) {
-        let maximum = getrlimit(Resource::Locks).maximum;
-        #[expect(
-            clippy::let_underscore_must_use,
-            reason = "under a low hard limit this fails, and the variable is the only mark"
-        )]
-        let _ = setrlimit(Resource::Locks, Rlimit { current: folder.map(number_of).or(maximum), maximum });
-    }
-
-    pub fn is_on(pid: u32, folder: &Path) -> bool {
-        let limits = fs::read_to_string(format!("/proc/{pid}/limits")).unwrap_or_default();
-        let line = limits.lines().find_map(|line| line.strip_prefix("Max file locks"));
-        line.and_then(|values| values.split_whitespace().next()?.parse().ok()) == Some(number_of(folder))
-    }
+    let maximum = getrlimit(Resource::Locks).maximum;
+    #[expect(
+        clippy::let_underscore_must_use,
+        reason = "under a low hard limit this fails, and the variable is the only mark"
+    )]
+    let _ = setrlimit(Resource::Locks, Rlimit { current: folder.map(number_of).or(maximum), maximum });
 }
 
 #[cfg(not(target_os = "linux"))]
-mod lasting_mark {
-    use std::path::Path;
+fn set_lasting_mark(_folder: Option<&Path>) {}
 
-    pub fn set(_folder: Option<&Path>) {}
+/// Other systems than Linux have no such file.
+fn has_lasting_mark(pid: u32, folder: &Path) -> bool {
+    let limits = fs::read_to_string(format!("/proc/{pid}/limits")).unwrap_or_default();
+    let line = limits.lines().find_map(|line| line.strip_prefix("Max file locks"));
+    line.and_then(|values| values.split_whitespace().next()?.parse().ok()) == Some(number_of(folder))
+}
 
-    pub fn is_on(_pid: u32, _folder: &Path) -> bool {
-        false
-    }
+fn number_of(folder: &Path) -> u64 {
+    stable_hash(folder.as_os_str().as_encoded_bytes()) >> 2
 }

@@ -86,9 +86,9 @@ impl Panes {
         self.add_identity(&mut env, job);
         env.set("MISSION_PROMPT_FILE", prompt_file);
         let mut files = own_files(agent, &invocation);
-        files.push((PROMPT_FILE.to_owned(), words.prompt.clone()));
+        files.insert(PROMPT_FILE.to_owned(), words.prompt.clone());
         if let Some(feedback) = &words.feedback {
-            files.push((FEEDBACK_FILE.to_owned(), format!("{feedback}\n")));
+            files.insert(FEEDBACK_FILE.to_owned(), format!("{feedback}\n"));
             env.set("MISSION_FEEDBACK", folder.path().join(FEEDBACK_FILE).display());
         }
         let set_up = job.agent.run().is_some_and(|run| run.set_up);
@@ -165,7 +165,7 @@ fn workdir(job: &Job) -> Result<Option<PathBuf>> {
     }
 }
 
-fn own_files(agent: &Agent, invocation: &Invocation) -> Vec<(String, String)> {
+fn own_files(agent: &Agent, invocation: &Invocation) -> BTreeMap<String, String> {
     let mut files: BTreeMap<_, _> =
         agent.files.iter().map(|(name, text)| (name.clone(), invocation.fill(text))).collect();
     if invocation.sandbox {
@@ -175,7 +175,7 @@ fn own_files(agent: &Agent, invocation: &Invocation) -> Vec<(String, String)> {
             }
         }
     }
-    files.into_iter().collect()
+    files
 }
 
 /// Where both are JSON objects, ours is merged into the user's.
