@@ -104,11 +104,8 @@ pub(super) fn records(entry: &Value, now: Time) -> Vec<Record> {
         }
         ("event_msg", "task_complete") if payload["error"].is_object() => {
             let error = &payload["error"];
-            vec![Record::Error(Fault::read(
-                &error["codex_error_info"].to_string(),
-                text(&error["message"]),
-                now,
-            ))]
+            let code = error["codex_error_info"].to_string();
+            vec![Record::Error(Fault::read(&code, text(&error["message"]), now))]
         }
         ("event_msg", "task_started") => vec![Record::Activity],
         _ => Vec::new(),

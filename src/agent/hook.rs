@@ -8,6 +8,7 @@ use std::{
 
 use serde_json::{Value, json};
 
+use super::transcript::record::count;
 use crate::model::{
     Context, Fault, Hook, Reason, Result, Time, Usage, text,
     usage::{Cost, Quota},
@@ -90,12 +91,11 @@ impl Payload {
         let told = &self.0["usage"];
         let dollars =
             told["cost"].as_f64().or(self.0["cost"]["total_cost_usd"].as_f64().filter(|cost| *cost > 0.0));
-        let count = |key: &str| told[key].as_u64().unwrap_or(0);
         let usage = Usage {
-            input: count("input_tokens"),
-            output: count("output_tokens"),
-            cache_read: count("cache_read_tokens"),
-            cache_write: count("cache_write_tokens"),
+            input: count(&told["input_tokens"]),
+            output: count(&told["output_tokens"]),
+            cache_read: count(&told["cache_read_tokens"]),
+            cache_write: count(&told["cache_write_tokens"]),
             cost: dollars.and_then(Cost::of_dollars),
         };
         (usage != Usage::default()).then_some(usage)
@@ -127,11 +127,8 @@ impl Payload {
                     "/details/filePath",
                     "/message",
                 ];
-                let input =
-                    self.first(&fields).map(str::to_owned).or(self.0.get("tool_input").map(Value::to_string));
-                let tool = (!tool.is_empty()).then(|| tool.to_owned());
-                let parts: Vec<_> = tool.into_iter().chain(input).collect();
-                text::spelled_out(&parts.join(": "))
+                let whole_input = self.0.get("tool_input").map(Value::to_string).unwrap_or_default();
+                text::spelled_out(&text::joined([tool, self.first(&fields).unwrap_or(&whole_input)], ": "))
             }
             Hook::Question => self
                 .first(&["/tool_input/questions/0/question", "/message"])

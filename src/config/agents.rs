@@ -49,11 +49,8 @@ impl Library {
             self.0.insert(name, folded);
         }
         if !files.is_empty() {
-            refuse!(
-                BadConfig,
-                "these agents extend each other: {}",
-                text::list(&files.into_keys().collect::<Vec<_>>())
-            );
+            let names: Vec<_> = files.into_keys().collect();
+            refuse!(BadConfig, "these agents extend each other: {}", text::list(&names));
         }
         Ok(())
     }

@@ -25,12 +25,8 @@ pub fn written(
         (Some(_), Some(_)) => refuse!(BadConfig, "give `checks` or `testCommand`, not both"),
         (None, Some(run)) if run.trim().is_empty() => return Ok(Some(Vec::new())),
         (None, Some(run)) => {
-            return Ok(Some(vec![WrittenCheck {
-                name: TESTS.to_owned(),
-                run,
-                dir: String::new(),
-                paths: Vec::new(),
-            }]));
+            let check = WrittenCheck { name: TESTS.to_owned(), run, dir: String::new(), paths: Vec::new() };
+            return Ok(Some(vec![check]));
         }
         (Some(list), None) => list.0,
     };

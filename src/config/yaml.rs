@@ -133,7 +133,7 @@ macro_rules! mapping {
             }
 
             pub fn merged(mut self) -> Self {
-                let merges = self.merge_keys.take().unwrap_or_default().0;
+                let merges = $crate::config::yaml::items(self.merge_keys.take());
                 merges.into_iter().fold(self, |own, under| own.over(under.merged()))
             }
         }
@@ -145,14 +145,8 @@ pub(super) use mapping;
 #[derive(Clone, Debug)]
 pub struct List<T>(pub Vec<T>);
 
-impl<T> Default for List<T> {
-    fn default() -> Self {
-        Self(Vec::new())
-    }
-}
-
 pub fn items<T>(list: Option<List<T>>) -> Vec<T> {
-    list.unwrap_or_default().0
+    list.map_or(Vec::new(), |list| list.0)
 }
 
 impl<T: JsonSchema> JsonSchema for List<T> {

@@ -42,7 +42,6 @@ pub async fn choices(engine: &Engine, caller: &Caller) -> Result<Choices> {
     let tips = engine.repositories.git(&factory.repo).branches().await?;
     let mut branches: Vec<_> = tips.into_keys().filter(|branch| !ours.contains(branch)).collect();
     branches.sort();
-    let world = world.clone();
     let agents = blocking(move || Ok(installed(&mut factory, &world))).await?;
     Ok(Choices { agents, branches, dashboard_keys })
 }

@@ -6,10 +6,7 @@ use globset::{Glob, GlobSet};
 use tokio::sync::watch;
 
 use super::Engine;
-use crate::{
-    model::{Context, PlanId, Reason, Result, World, refuse, view::event::Event, words},
-    store::Page,
-};
+use crate::model::{Context, PlanId, Reason, Result, World, refuse, view::event::Event, words};
 
 words! {
     pub enum Coverage { Complete, CursorAhead, HistoryLost, Unavailable }
@@ -95,7 +92,7 @@ pub fn subscribe(engine: &'static Engine, filter: Filter, cursor: u64, follow: b
 
 /// One page of events, and the cursor moved past it.
 pub(super) async fn events_after(engine: &Engine, cursor: &mut u64, limit: u64) -> Result<Vec<Event>> {
-    let Page::Events(events) = engine.state.events(*cursor, limit).await? else {
+    let Some(events) = engine.state.events(*cursor, limit).await? else {
         let error = Reason::ReaderLagged.because(format!("the events after {cursor} are no longer retained"));
         return Err(error.hint("read the current state, and go on from there"));
     };

@@ -15,7 +15,7 @@ pub struct Repo {
 }
 
 /// Where a job's pane opens.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Terminal {
     pub socket: PathBuf,
     /// The launcher's own pane, beside which a window opens.

@@ -5,6 +5,7 @@ use std::fmt;
 use vt100::capture::{BasicFormattedCaptureState, RowContents, basic_formatted_to_plain};
 
 use super::Bell;
+use crate::model::agent::screen_rules::Evidence;
 
 /// The runner prints this after the agent has ended. Once it comes back through tmux, all that
 /// the agent printed has too. CAN first ends any sequence that the agent left open.
@@ -17,9 +18,8 @@ pub const CLEAR: &[u8] = b"\x18\x1b[r\x1b[m\x1b[H\x1b[2J\x1b]7799;mission-forget
 pub struct Listener {
     /// Each row's text, and whether it wraps.
     pub scrolled: Vec<(String, bool)>,
-    pub title: String,
-    pub progress: String,
-    pub status: String,
+    /// All but its `screen`, which vt100 keeps.
+    pub evidence: Evidence,
     pub flushed: bool,
     pub bell: Bell,
 }
@@ -32,7 +32,7 @@ impl Listener {
 
 impl vt100::Callbacks for Listener {
     fn set_window_title(&mut self, _: &mut vt100::Screen, title: &[u8]) {
-        self.title = join(&[title]);
+        self.evidence.title = join(&[title]);
     }
 
     fn audible_bell(&mut self, _: &mut vt100::Screen) {
@@ -42,24 +42,24 @@ impl vt100::Callbacks for Listener {
 
     fn unhandled_osc(&mut self, _: &mut vt100::Screen, params: &[&[u8]]) {
         match params {
-            [b"0" | b"2", title @ ..] => self.title = join(title),
+            [b"0" | b"2", title @ ..] => self.evidence.title = join(title),
             [b"9", b"4", [b'0'..=b'4']] | [b"9", b"4", [b'0'..=b'4'], b""] => {
-                self.progress = join(&params[1..3])
+                self.evidence.progress = join(&params[1..3])
             }
             [b"9", b"4", [b'0'..=b'4'], value]
                 if join(&[value]).parse::<i8>().is_ok_and(|value| (-1..=100).contains(&value)) =>
             {
-                self.progress = join(&params[1..]);
+                self.evidence.progress = join(&params[1..]);
             }
             // With a number first, OSC 9 is one of ConEmu's commands.
             [b"9", first, ..] if !first.iter().all(u8::is_ascii_digit) => self.ring(join(&params[1..])),
             [b"777", b"notify", title] => self.ring(join(&[title])),
             [b"777", b"notify", title, body @ ..] => self.ring(format!("{}: {}", join(&[title]), join(body))),
-            [b"7501", status] if status.starts_with(b"state=") => self.status = join(&[status]),
+            [b"7501", status] if status.starts_with(b"state=") => self.evidence.status = join(&[status]),
             [b"7799", b"mission-flush"] => self.flushed = true,
             [b"7799", b"mission-forget"] => {
-                self.progress.clear();
-                self.status.clear();
+                self.evidence.progress.clear();
+                self.evidence.status.clear();
             }
             _ => {}
         }
@@ -109,7 +109,7 @@ mod tests {
         let size = NonZeroU16::new(20).unwrap();
         let mut parser = vt100::Parser::new_with_callbacks(size, size, 0, Listener::default());
         chunks.into_iter().for_each(|chunk| parser.process(chunk));
-        parser.callbacks().progress.clone()
+        parser.callbacks().evidence.progress.clone()
     }
 
     #[test]

@@ -101,14 +101,8 @@ impl Recorder {
         let mut before = std::mem::take(&mut self.shown);
         self.shown =
             rows.into_iter().map(|(text, wrapped)| self.number(before.pop_front(), text, wrapped)).collect();
-        let heard = self.parser.callbacks();
         let frame = Frame {
-            evidence: Evidence {
-                screen: text,
-                title: heard.title.clone(),
-                progress: heard.progress.clone(),
-                status: heard.status.clone(),
-            },
+            evidence: Evidence { screen: text, ..self.parser.callbacks().evidence.clone() },
             styled,
             rows: self.shown.iter().cloned().collect(),
             scrolled: self.scrolled,

@@ -17,7 +17,6 @@ use std::{
     sync::Arc,
 };
 
-pub use read::Page;
 use rusqlite::Connection;
 pub use schema::check;
 use tokio::sync::{Mutex, OwnedMutexGuard, watch};

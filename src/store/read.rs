@@ -20,13 +20,6 @@ const TEST_RUNS: &str = "SELECT json_set(doc, '$.checks', json((
     SELECT json_group_array(json(result.doc) ORDER BY result.rowid) FROM check_results result WHERE result.run = id
 ))) FROM test_runs";
 
-pub enum Page {
-    /// The next events in order. Empty at the journal's end.
-    Events(Vec<Event>),
-    /// The next event is older than what is retained.
-    Pruned,
-}
-
 pub fn number(connection: &Connection, sql: &str) -> Fallible<u64> {
     Ok(connection.query_row(sql, [], |row| row.get::<_, i64>(0))?.try_into()?)
 }
@@ -77,15 +70,16 @@ impl Store {
         self.query(last_pruned).await
     }
 
-    /// The events after `cursor`, up to `limit`. A missing or unreadable one is an error.
-    pub async fn events(&self, cursor: u64, limit: u64) -> Result<Page> {
+    /// The next events after `cursor`, up to `limit`. `None` if they are older than what is retained.
+    /// A missing or unreadable one is an error.
+    pub async fn events(&self, cursor: u64, limit: u64) -> Result<Option<Vec<Event>>> {
         self.query(move |db| {
             let sql = "SELECT doc FROM events WHERE seq > ? AND seq <= ? ORDER BY seq LIMIT ?";
             let events: Vec<Event> = documents(db, sql, [cursor.try_into()?, limit.try_into()?, PAGE])?;
             let whole = events.iter().zip(cursor + 1..).all(|(event, seq)| event.seq == seq);
             match whole && (cursor >= limit || !events.is_empty()) {
-                true => Ok(Page::Events(events)),
-                false if cursor < last_pruned(db)? => Ok(Page::Pruned),
+                true => Ok(Some(events)),
+                false if cursor < last_pruned(db)? => Ok(None),
                 false => Err("the journal has a hole".into()),
             }
         })

@@ -18,13 +18,7 @@ use serde_json::Value;
 use self::record::{MAX_LINE, Record, entries};
 use crate::{
     agent::{claude, codex, gemini},
-    model::{
-        Fault, Time, Usage,
-        agent::fault::FaultKind,
-        id::stable_hash,
-        usage::{Cost, Quota},
-        words,
-    },
+    model::{Fault, Time, Usage, agent::fault::FaultKind, id::stable_hash, usage::Quota, words},
 };
 
 pub struct Transcript {
@@ -36,9 +30,7 @@ pub struct Transcript {
     candidates: HashMap<PathBuf, bool>,
     /// By the hash of the reply's id. Agents record one reply several times.
     replies: HashMap<u64, Usage>,
-    cost: Option<Cost>,
-    quotas: Vec<Quota>,
-    error: Option<RecordedError>,
+    reading: Reading,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -64,9 +56,7 @@ impl Transcript {
             offsets: HashMap::new(),
             candidates: HashMap::new(),
             replies: HashMap::new(),
-            cost: None,
-            quotas: Vec::new(),
-            error: None,
+            reading: Reading::default(),
         }
     }
 
@@ -90,8 +80,8 @@ impl Transcript {
                 tracing::debug!(%error, file = %file.display(), "could not read a transcript");
             }
         }
-        let usage = Usage { cost: self.cost, ..self.replies.values().copied().sum() };
-        Reading { usage, quotas: self.quotas.clone(), error: self.error.clone() }
+        self.reading.usage = Usage { cost: self.reading.usage.cost, ..self.replies.values().copied().sum() };
+        self.reading.clone()
     }
 
     fn read_file(&mut self, path: &Path, now: Time) -> io::Result<()> {
@@ -132,16 +122,16 @@ impl Transcript {
             }
             // A sub-agent's turns are its own.
             _ if file != self.path => {}
-            Record::Cost(cost) => self.cost = Some(cost),
-            Record::Quotas(quotas) => self.quotas = quotas,
-            Record::Activity => self.error = None,
+            Record::Cost(cost) => self.reading.usage.cost = Some(cost),
+            Record::Quotas(quotas) => self.reading.quotas = quotas,
+            Record::Activity => self.reading.error = None,
             Record::Error(mut fault) => {
                 if fault.kind == FaultKind::Limit {
-                    let spent = self.quotas.iter().filter(|quota| quota.used_percent >= 100);
+                    let spent = self.reading.quotas.iter().filter(|quota| quota.used_percent >= 100);
                     fault.resets_at = fault.resets_at.or(spent.filter_map(|quota| quota.resets_at).max());
                 }
                 let id = stable_hash(format!("{} {offset}", file.display()).as_bytes());
-                self.error = Some(RecordedError { id, fault });
+                self.reading.error = Some(RecordedError { id, fault });
             }
         }
     }

@@ -9,13 +9,10 @@ use std::{
 use tokio::sync::Notify;
 
 use crate::{
-    model::{PaneId, Terminal, World, view::news::News},
+    model::{Terminal, World, view::news::News},
     system::lock_ignoring_poison,
     tmux::Occupant,
 };
-
-/// Its hooks and its MCP bridge share a pane, or outside tmux a folder.
-pub type LeadKey = (PathBuf, Option<PaneId>);
 
 #[derive(Clone, Default)]
 pub struct Lead {
@@ -37,26 +34,25 @@ pub struct IdleLead {
 
 #[derive(Default)]
 pub struct Leads {
-    pub known: Mutex<HashMap<LeadKey, Lead>>,
+    /// A lead's hooks and its MCP bridge share a pane, or outside tmux a folder.
+    pub known: Mutex<HashMap<Terminal, Lead>>,
     pub went_idle: Notify,
 }
 
 impl Leads {
     pub fn with_news(&self, world: &World) -> Vec<IdleLead> {
-        let with_news = |((socket, pane), lead): (&LeadKey, &Lead)| {
+        let with_news = |(pane, lead): (&Terminal, &Lead)| {
             let program = lead.idle.clone()?;
-            let pane = Terminal { socket: socket.clone(), beside: pane.clone() };
-            let mut news = world.news_for(&pane);
+            let mut news = world.news_for(pane);
             news.retain(|item| !lead.knows.contains(item));
-            (!news.is_empty()).then_some(IdleLead { pane, program, news })
+            (!news.is_empty()).then(|| IdleLead { pane: pane.clone(), program, news })
         };
         lock_ignoring_poison(&self.known).iter().filter_map(with_news).collect()
     }
 
     /// It is not woken again before another turn of its has ended.
     pub fn mark_woken(&self, woken: IdleLead) {
-        if let Some(lead) = lock_ignoring_poison(&self.known).get_mut(&(woken.pane.socket, woken.pane.beside))
-        {
+        if let Some(lead) = lock_ignoring_poison(&self.known).get_mut(&woken.pane) {
             lead.idle = None;
             lead.knows.extend(woken.news);
         }

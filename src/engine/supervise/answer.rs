@@ -49,7 +49,9 @@ pub async fn answer(
             let mut replies = dialog.details.replies.clone();
             replies.extend(dialog.question().map(|open| open.reply(&options, &own_words)).transpose()?);
             if dialog.questions_left() > 0 {
-                return keep_replies(engine, job.id, dialog, replies).await;
+                // The agent gets its replies only once it has one for every question.
+                edit_dialog(engine, job.id, dialog, |open| open.details.replies = replies).await?;
+                return engine.state.job(job.id);
             }
             Decision::Replies(replies)
         }
@@ -66,29 +68,15 @@ pub async fn answer(
         answer_with_keys(engine, &lock, &job, dialog, decision).await?;
     }
     if clock::timeout(CLOSING, dialog_closes(engine, job.id, dialog)).await.is_err() {
-        take_dialog_from_screen(engine, &lock, &job, dialog).await?;
+        // A dialog that outlasts its answer may be another request than the one that was answered.
+        if let Look::Dialog { kind, text, .. } = engine.panes.keyboard(&lock, &job).await?.look().await? {
+            let shown = Dialog { on_screen: true, ..Dialog::new(kind, text, clock::now()) };
+            edit_dialog(engine, job.id, dialog, |open| *open = shown).await?;
+        }
         let open = format!("job \"{}\" was given the answer, and its dialog is still open", job.name);
         return Err(Reason::AgentBusy.because(open).hint(format!("run `mission attach {}`", job.quoted())));
     }
     engine.state.job(job.id)
-}
-
-/// A dialog that outlasts its answer may be another request than the one that was answered.
-async fn take_dialog_from_screen(
-    engine: &Engine,
-    lock: &JobLock,
-    job: &Job,
-    answered: &Dialog,
-) -> Result<()> {
-    let Look::Dialog { kind, text, .. } = engine.panes.keyboard(lock, job).await?.look().await? else {
-        return Ok(());
-    };
-    let replace = |job: &mut Job| {
-        if let Some(open) = job.agent.dialog_mut().filter(|open| open.is(answered)) {
-            *open = Dialog { on_screen: true, ..Dialog::new(kind, text, clock::now()) };
-        }
-    };
-    engine.state.edit_job(job.id, replace).await
 }
 
 fn words_for_agent(given: &str) -> Result<String> {
@@ -96,20 +84,19 @@ fn words_for_agent(given: &str) -> Result<String> {
     Ok(text::plain(given.trim()))
 }
 
-/// The agent gets its replies only once it has one for every question.
-async fn keep_replies(
+/// Does nothing if that dialog has closed meanwhile.
+async fn edit_dialog(
     engine: &Engine,
     id: JobId,
     dialog: &Dialog,
-    replies: Vec<Vec<String>>,
-) -> Result<Arc<Job>> {
-    let keep = |job: &mut Job| {
+    change: impl FnOnce(&mut Dialog),
+) -> Result<()> {
+    let edit = |job: &mut Job| {
         if let Some(open) = job.agent.dialog_mut().filter(|open| open.is(dialog)) {
-            open.details.replies = replies;
+            change(open);
         }
     };
-    engine.state.edit_job(id, keep).await?;
-    engine.state.job(id)
+    engine.state.edit_job(id, edit).await
 }
 
 async fn answer_with_keys(

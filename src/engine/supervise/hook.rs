@@ -43,13 +43,11 @@ pub async fn hook(
     let ends_a_subagent =
         |hook: &&Hook| payload.subagent().is_some() && matches!(hook, Hook::Stop | Hook::Error);
     let Some(hook) = agent.hooks.get(payload.name()).filter(|hook| !ends_a_subagent(hook)) else {
-        engine
-            .state
-            .update_job(job.id, |job, now| {
-                record_spending(job, &payload, now);
-                Ok(())
-            })
-            .await?;
+        let record = engine.state.update_job(job.id, |job, now| {
+            record_spending(job, &payload, now);
+            Ok(())
+        });
+        record.await?;
         return Ok(String::new());
     };
     let waits = *hook == Hook::Permission && agent.answers_by_hook;
@@ -67,14 +65,8 @@ pub async fn hook(
     let request = waits.then(|| engine.waiting_hooks.open(job.id, &text, diff));
     // It is sent again after a restart of the daemon, and may still be waiting for its answer.
     if id.is_some() && job.agent.run().is_some_and(|run| run.last_hook_id == id) {
-        return Ok(await_decision(
-            engine,
-            job.id,
-            &payload,
-            job.agent.dialog().cloned().zip(request),
-            stopping,
-        )
-        .await);
+        let waiting = job.agent.dialog().cloned().zip(request);
+        return Ok(await_decision(engine, job.id, &payload, waiting, stopping).await);
     }
     engine.home.failpoint("hook.received");
     let heard = engine.state.update_job(job.id, |job, now| {

@@ -2,10 +2,7 @@
 
 use crate::{
     agent::hook::{Payload, model_in},
-    engine::{
-        Caller, Engine,
-        owners::leads::{Lead, LeadKey},
-    },
+    engine::{Caller, Engine, owners::leads::Lead},
     model::{Owner, Result, Terminal, view::news::News},
     system::{blocking, lock_ignoring_poison},
     tmux::Tmux,
@@ -14,8 +11,7 @@ use crate::{
 const REMEMBERED: usize = 1000;
 
 fn news_for(engine: &Engine, caller: &Caller) -> Vec<News> {
-    let (socket, beside) = lead_key(caller);
-    engine.state.world().news_for(&Terminal { socket, beside })
+    engine.state.world().news_for(&lead_key(caller))
 }
 
 /// The caller has just been shown how these stand, so that is no reason to wake it.
@@ -38,8 +34,9 @@ async fn note_idle(engine: &Engine, caller: &Caller) -> Result<()> {
     Ok(())
 }
 
-fn lead_key(caller: &Caller) -> LeadKey {
-    (caller.tmux_socket.clone().unwrap_or_else(|| caller.dir.clone()), caller.pane.clone())
+fn lead_key(caller: &Caller) -> Terminal {
+    let socket = caller.tmux_socket.clone().unwrap_or_else(|| caller.dir.clone());
+    Terminal { socket, beside: caller.pane.clone() }
 }
 
 /// It hears the summary when its session starts or is compacted, and with a prompt if that has changed.

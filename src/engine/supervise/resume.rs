@@ -89,6 +89,7 @@ async fn once_awake(engine: &Engine, id: JobId) -> Result<Arc<Job>> {
 pub async fn resume_all(engine: &Engine, permit: &Permit, message: &str) -> Result<Batch<Arc<Job>>> {
     let git_dir = engine.repositories.repo(&permit.dir).await?.git_dir;
     let world = engine.state.world();
+    let options = ResumeOptions { message: message.to_owned(), ..Default::default() };
     let mut resumed = Vec::new();
     let mut skipped = Vec::new();
     for job in world.jobs_in(Some(&git_dir)) {
@@ -97,15 +98,7 @@ pub async fn resume_all(engine: &Engine, permit: &Permit, message: &str) -> Resu
             continue;
         }
         let outcome = match permit.covers(&world, job) {
-            Ok(()) => {
-                resume_job(
-                    engine,
-                    permit,
-                    job,
-                    ResumeOptions { message: message.to_owned(), ..Default::default() },
-                )
-                .await
-            }
+            Ok(()) => resume_job(engine, permit, job, options.clone()).await,
             Err(error) => Err(error),
         };
         match outcome {

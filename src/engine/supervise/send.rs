@@ -73,21 +73,9 @@ pub async fn send(engine: &Engine, permit: &Permit, name: &str, message: &str, q
     let baseline = Baseline { job: job.id, seq: engine.state.world().seq };
     let keyboard = match room.and(ready_keyboard(engine, &lock, &job).await) {
         Err(error) if !queue || error.reason == Reason::PaneExited => return Err(error),
-        Ok(keyboard)
-            if queue && (!job.agent.outbox().is_empty() || keyboard.in_use_for().await?.is_some()) =>
-        {
-            None
-        }
+        Ok(keyboard) if queue && is_input_taken(&job, &keyboard).await? => None,
+        Ok(keyboard) if !queue && keyboard.has_draft().await? => return Err(draft_is_in_the_way(&job)),
         keyboard => keyboard.ok(),
-    };
-    let keyboard = match keyboard {
-        Some(keyboard) if keyboard.has_draft().await? => {
-            if !queue {
-                return Err(draft_is_in_the_way(&job));
-            }
-            None
-        }
-        keyboard => keyboard,
     };
     let Some(keyboard) = keyboard else {
         queue_message(engine, job.id, message).await?;
@@ -182,6 +170,13 @@ async fn finish_submitting(engine: &Engine, lock: &JobLock, job: &Job) -> Result
         keyboard.press_enter().await?;
     }
     engine.state.edit_job(job.id, |job| job.agent.set_typing(None)).await
+}
+
+/// Whether an earlier message or a person's typing comes first.
+async fn is_input_taken(job: &Job, keyboard: &Keyboard<'_>) -> Result<bool> {
+    Ok(!job.agent.outbox().is_empty()
+        || keyboard.in_use_for().await?.is_some()
+        || keyboard.has_draft().await?)
 }
 
 fn draft_is_in_the_way(job: &Job) -> Error {

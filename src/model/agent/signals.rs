@@ -11,7 +11,8 @@ use super::dialog::Always;
 use crate::model::{Dialog, DialogKind, Fault, Time, words};
 
 words! {
-    pub enum Activity { Unknown, Idle, Working, Blocked, Done, Failed, Exited, Parked }
+    #[derive(Default)]
+    pub enum Activity { #[default] Unknown, Idle, Working, Blocked, Done, Failed, Exited, Parked }
 }
 
 words! {
@@ -61,7 +62,7 @@ impl Look {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Signals {
     /// The activity beneath any dialog.
     pub turn: Activity,
@@ -94,23 +95,7 @@ pub struct Signals {
 
 impl Signals {
     pub fn new(session: Option<String>, now: Time) -> Self {
-        Self {
-            turn: Activity::Unknown,
-            since: now,
-            turns: 0,
-            prompts: 0,
-            dialog: None,
-            session,
-            replacements: 0,
-            last_message: String::new(),
-            last_hook: None,
-            shown: false,
-            ended_by_screen: false,
-            fault: None,
-            background: None,
-            transcript: None,
-            bells: 0,
-        }
+        Self { since: now, session, ..Self::default() }
     }
 
     pub fn learn_session(&mut self, session: &str) {
