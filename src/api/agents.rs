@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     engine::{
-        Operation,
+        Operation, Permit,
         find::find_job,
         job::batch::Jobs,
         setup::integrate,
@@ -32,8 +32,7 @@ use crate::{
 #[tonic::async_trait]
 impl AgentService for Api {
     async fn send(&self, request: Request<SendRequest>) -> Reply<SendReply> {
-        let (caller, request) = unpack(request);
-        self.change(caller, Operation::ControlJob, |engine, permit| async move {
+        self.change(request, Operation::ControlJob, |engine, permit, request| async move {
             let sent = send(engine, &permit, &request.name, &request.text, request.queue).await?;
             Ok(SendReply {
                 job: shown(engine, &sent.job),
@@ -46,8 +45,7 @@ impl AgentService for Api {
     }
 
     async fn drop_messages(&self, request: Request<DropMessagesRequest>) -> Reply<JobReply> {
-        let (caller, request) = unpack(request);
-        self.change(caller, Operation::ControlJob, |engine, permit| async move {
+        self.change(request, Operation::ControlJob, |engine, permit, request| async move {
             let number = (request.number > 0).then_some(request.number as usize);
             let job = drop_messages(engine, &permit, &request.name, number).await?;
             Ok(job_reply(engine, &job))
@@ -56,8 +54,7 @@ impl AgentService for Api {
     }
 
     async fn answer(&self, request: Request<AnswerRequest>) -> Reply<JobReply> {
-        let (caller, request) = unpack(request);
-        self.change(caller, Operation::Answer, |engine, permit| async move {
+        self.change(request, Operation::Answer, |engine, permit, request| async move {
             let said = match require_known("decision", request.decision)? {
                 decision::Enum::Unspecified => {
                     refuse!(BadRequest, "the decision is allow, always, deny or reply")
@@ -84,15 +81,14 @@ impl AgentService for Api {
             let items = convert::attention(&self.engine.state.world(), scope.as_deref());
             let wanted =
                 PageRequest { list: "attention", size: request.page_size, token: &request.page_token };
-            let page = wanted.take(items, |item| item.rank.clone())?;
-            Ok(ListAttentionReply { items: page.items, next_page_token: page.next_token })
+            let (items, next_page_token) = wanted.take(items, |item| item.rank.clone())?;
+            Ok(ListAttentionReply { items, next_page_token })
         })
         .await
     }
 
     async fn seen(&self, request: Request<JobRequest>) -> Reply<JobReply> {
-        let (caller, request) = unpack(request);
-        self.change(caller, Operation::ControlJob, |engine, permit| async move {
+        self.change(request, Operation::ControlJob, |engine, permit, request| async move {
             let job = seen(engine, &permit, &request.name).await?;
             Ok(job_reply(engine, &job))
         })
@@ -126,8 +122,7 @@ impl AgentService for Api {
     }
 
     async fn resume(&self, request: Request<ResumeRequest>) -> Reply<ResumeReply> {
-        let (caller, request) = unpack(request);
-        self.change(caller, Operation::ControlJob, |engine, permit| async move {
+        self.change(request, Operation::ControlJob, |engine, permit, request| async move {
             let options = ResumeOptions {
                 message: request.message.clone(),
                 agent: given(request.agent),
@@ -164,14 +159,12 @@ impl AgentService for Api {
 
     async fn integrate(&self, request: Request<IntegrateRequest>) -> Reply<IntegrateReply> {
         let request = request.into_inner();
-        self.change(
-            caller(String::new(), request.caller),
-            Operation::Integrate,
-            |engine, permit| async move {
-                let changed = integrate(engine, &permit, request.agent, request.remove).await?;
-                Ok(IntegrateReply { changed: changed.iter().map(|path| convert::path(path)).collect() })
-            },
-        )
+        self.to_the_end(|engine| async move {
+            let permit =
+                Permit::request(engine, caller(String::new(), request.caller), Operation::Integrate)?;
+            let changed = integrate(engine, &permit, request.agent, request.remove).await?;
+            Ok(IntegrateReply { changed: convert::paths(&changed) })
+        })
         .await
     }
 }

@@ -1,6 +1,10 @@
 //! The model's jobs and plans as messages.
 
-use std::{cmp::Reverse, path::Path, time::Duration};
+use std::{
+    cmp::Reverse,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use pbjson_types::Timestamp;
 
@@ -12,7 +16,7 @@ use super::{
 use crate::{
     engine::Skipped,
     model::{
-        Blocker, Context, Detected, Dialog, DialogKind, FailureKind, Job, JobState, LandAs, Plan,
+        Blocker, Context, Detected, Dialog, DialogKind, FailureKind, Job, JobId, JobState, LandAs, Plan,
         PullRequest, Reason, Result, Time, World,
         concerns::concern::Concern,
         job::{Attempt, report::Report, review::Submission},
@@ -43,6 +47,10 @@ pub fn path(path: &Path) -> String {
     path.to_string_lossy().into_owned()
 }
 
+pub fn paths(paths: &[PathBuf]) -> Vec<String> {
+    paths.iter().map(|one| path(one)).collect()
+}
+
 /// Empty for `None`.
 pub fn text(value: Option<impl ToString>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
@@ -56,15 +64,18 @@ pub fn files(paths: &[String]) -> Vec<String> {
     paths.iter().take(MAX_FILES).cloned().collect()
 }
 
+/// A job that is gone is left out.
+pub fn names(world: &World, ids: &[JobId]) -> Vec<String> {
+    ids.iter().filter_map(|id| world.jobs.get(id)).map(|job| job.name.to_string()).collect()
+}
+
 pub fn refusals(skipped: Vec<Skipped>) -> Vec<proto::Refusal> {
-    skipped
-        .into_iter()
-        .map(|Skipped { name, error }| proto::Refusal {
-            name,
-            reason: error.reason.to_string(),
-            message: error.to_string(),
-        })
-        .collect()
+    let convert = |Skipped { name, error }| proto::Refusal {
+        name,
+        reason: error.reason.to_string(),
+        message: error.to_string(),
+    };
+    skipped.into_iter().map(convert).collect()
 }
 
 pub fn job(world: &World, job: &Job) -> proto::Job {
@@ -90,6 +101,15 @@ pub fn job_without_actions(offers: &Offers, job: &Job) -> proto::Job {
     let blocker = world.blocker(job, &offers.capacity);
     let parked = offers.capacity.wait_of(job);
     let landing = job.work.landing();
+    let merged_into = landing.filter(|_| job.state() == JobState::Merged).map(|landing| &landing.target);
+    let permission = job.agent.dialog().filter(|dialog| dialog.kind == DialogKind::Permission);
+    let queue =
+        job.agent.sent_messages().map(|message| message.text.chars().take(MAX_QUEUED_CHARS).collect());
+    let findings = world.findings_about(job).filter(|_| is_on_radar(job));
+    let land_as = match job.work.proposal() {
+        Some(_) => LandAs::Pr,
+        None => job.work.request().map_or(spec.settings.land_as, |request| request.land_as),
+    };
     let unless_no_changes = |commit| if job.has_no_changes() { String::new() } else { text(commit) };
     proto::Job {
         id: job.id.to_string(),
@@ -113,27 +133,12 @@ pub fn job_without_actions(offers: &Offers, job: &Job) -> proto::Job {
         auto: spec.settings.auto,
         label: spec.options.label.clone(),
         plan_id: text(job.plan()),
-        depends_on: job
-            .depends_on()
-            .iter()
-            .filter_map(|id| world.jobs.get(id))
-            .map(|parent| parent.name.to_string())
-            .collect(),
+        depends_on: names(world, job.depends_on()),
         priority: job.member.as_ref().map_or(0, |member| member.priority),
         touch_set: spec.options.touch_set.clone(),
         base_commit: text(workspace.map(|own| &own.base)),
-        target_branch: text(
-            landing
-                .filter(|_| job.state() == JobState::Merged)
-                .map(|landing| &landing.target)
-                .or(job.target()),
-        ),
-        land_as: if job.work.proposal().is_some() {
-            LandAs::Pr
-        } else {
-            job.work.request().map_or(spec.settings.land_as, |request| request.land_as)
-        }
-        .number(),
+        target_branch: text(merged_into.or(job.target())),
+        land_as: land_as.number(),
         proposed: world.is_proposed(job),
         issue: spec.options.issue.unwrap_or_default(),
         pinned_commit: unless_no_changes(
@@ -175,28 +180,15 @@ pub fn job_without_actions(offers: &Offers, job: &Job) -> proto::Job {
         relationship: lineage.map_or(0, |lineage| lineage.relationship.number()),
         agent_session: text(run.and_then(|run| run.signals.session.as_ref())),
         last_message: text(run.map(|run| &run.signals.last_message)),
-        permission_request: text(
-            job.agent
-                .dialog()
-                .filter(|dialog| dialog.kind == DialogKind::Permission)
-                .map(|dialog| &dialog.text),
-        ),
+        permission_request: text(permission.map(|dialog| &dialog.text)),
         queued_messages: count(job.agent.outbox().len()),
-        queue: job
-            .agent
-            .sent_messages()
-            .map(|message| message.text.chars().take(MAX_QUEUED_CHARS).collect())
-            .collect(),
+        queue: queue.collect(),
         dialog: job.agent.dialog().map(dialog),
         status: world.status(job).number(),
         workdir: text(spec.options.workdir.as_ref()),
         pull_request: world.pull_request_of(job).map(pull_request),
         stage: world.stage(job, clock::now()).number(),
-        radar: world
-            .findings_about(job)
-            .filter(|_| is_on_radar(job))
-            .map(|finding| finding.describe(job.id, world))
-            .collect(),
+        radar: findings.map(|finding| finding.describe(job.id, world)).collect(),
         created_at: Some(time(job.created)),
         started_at: run.map(|run| time(run.started)),
         state_since: Some(time(job.state_since)),
@@ -220,20 +212,16 @@ pub fn job_in_full(world: &World, own: &Job, prompt: String) -> proto::Job {
 
 /// For a job that is in the trash. It has no pane or worktree, and takes no action.
 pub fn cleaned_job(world: &World, job: &Job, prompt: String) -> proto::Job {
-    let full = job_in_full(world, job, prompt);
-    let checkpoint = full.checkpoint.clone().map(|open| proto::Checkpoint {
-        actions: Vec::new(),
-        next: Vec::new(),
-        ..open
-    });
-    proto::Job {
-        worktree: String::new(),
-        tmux_target: String::new(),
-        pane_id: String::new(),
-        actions: Vec::new(),
-        checkpoint,
-        ..full
+    let mut full = job_in_full(world, job, prompt);
+    full.worktree.clear();
+    full.tmux_target.clear();
+    full.pane_id.clear();
+    full.actions.clear();
+    if let Some(open) = &mut full.checkpoint {
+        open.actions.clear();
+        open.next.clear();
     }
+    full
 }
 
 fn dialog(open: &Dialog) -> proto::Dialog {
@@ -276,6 +264,7 @@ fn actions(offered: &[Action]) -> Vec<proto::Action> {
 }
 
 fn attempt(job: &Job, attempt: &Attempt) -> proto::Attempt {
+    let has_work = attempt.number < job.attempts.number() || !job.has_no_changes();
     proto::Attempt {
         number: attempt.number,
         usage: Total::of([attempt.usage]).map(spending::usage),
@@ -289,12 +278,7 @@ fn attempt(job: &Job, attempt: &Attempt) -> proto::Attempt {
         report: attempt.report.as_ref().map(|said| report(job, said)),
         failure_kind: attempt.failure.as_ref().map_or(0, |failure| failure.kind.number()),
         failure: text(attempt.failure.as_ref().map(|failure| &failure.message)),
-        commit: text(
-            attempt
-                .commit
-                .as_ref()
-                .filter(|_| attempt.number < job.attempts.number() || !job.has_no_changes()),
-        ),
+        commit: text(attempt.commit.as_ref().filter(|_| has_work)),
     }
 }
 
@@ -337,6 +321,8 @@ pub fn toolchains(detected: &[Detected]) -> Vec<proto::Toolchain> {
 fn checkpoint(offers: &Offers, open: &Checkpoint, plan: Option<&Plan>) -> proto::Checkpoint {
     let offered = offers.for_checkpoint(open, plan);
     let touchset = open.failure.filter(|failure| failure.kind == FailureKind::Touchset);
+    let conflict = open.failure.filter(|failure| failure.kind != FailureKind::Touchset);
+    let strayed = touchset.and(open.job);
     let submission = open.commit.and(open.job).and_then(Job::submission);
     proto::Checkpoint {
         commit: text(submission.map_or(open.commit, Submission::own_commit)),
@@ -348,15 +334,8 @@ fn checkpoint(offers: &Offers, open: &Checkpoint, plan: Option<&Plan>) -> proto:
         failure_kind: open.failure.map_or(0, |failure| failure.kind.number()),
         message: open.message.to_owned(),
         touch_set_violations: touchset.map(|failure| files(&failure.files)).unwrap_or_default(),
-        touch_set_patterns: touchset
-            .and(open.job)
-            .map(|job| job.spec.options.touch_set.clone())
-            .unwrap_or_default(),
-        conflict_files: open
-            .failure
-            .filter(|failure| failure.kind != FailureKind::Touchset)
-            .map(|failure| files(&failure.files))
-            .unwrap_or_default(),
+        touch_set_patterns: strayed.map(|job| job.spec.options.touch_set.clone()).unwrap_or_default(),
+        conflict_files: conflict.map(|failure| files(&failure.files)).unwrap_or_default(),
         conflicts_with: open.failure.map(|failure| failure.collides_with.clone()).unwrap_or_default(),
         log_tail: text(open.failure.map(|failure| &failure.log_tail)),
         next: next_commands(&offered),
@@ -367,16 +346,13 @@ fn checkpoint(offers: &Offers, open: &Checkpoint, plan: Option<&Plan>) -> proto:
 fn pull_request(known: &PullRequest) -> proto::PullRequest {
     let facts = known.facts.as_ref().map(|(facts, _)| facts);
     let following = known.following.as_ref();
+    let withheld = following.iter().flat_map(|following| &following.withheld);
     proto::PullRequest {
         followed: following.is_some(),
         rounds: following.map_or(0, |following| following.rounds),
         max_rounds: following.map_or(0, |following| following.settings.rounds),
         waits: text(following.and_then(|following| following.wait.as_ref()).filter(|_| known.is_open())),
-        withheld_comments: following
-            .iter()
-            .flat_map(|it| &it.withheld)
-            .map(|comment| comment.describe())
-            .collect(),
+        withheld_comments: withheld.map(|comment| comment.describe()).collect(),
         url: known.url.clone(),
         state: text(facts.map(|facts| &facts.words.state)),
         head: text(facts.map(|facts| &facts.head)),
@@ -397,21 +373,16 @@ fn pull_request(known: &PullRequest) -> proto::PullRequest {
 
 pub fn plan(world: &World, plan: &Plan) -> proto::Plan {
     let offers = world.offers();
-    proto::Plan {
-        jobs: jobs(world, world.jobs_of(plan)),
-        checkpoints: world
-            .checkpoints(plan)
-            .iter()
-            .map(|open| checkpoint(&offers, open, Some(plan)))
-            .collect(),
-        ..plan_without_jobs(world, plan)
-    }
+    let open = world.checkpoints(plan);
+    let checkpoints = open.iter().map(|open| checkpoint(&offers, open, Some(plan))).collect();
+    proto::Plan { jobs: jobs(world, world.jobs_of(plan)), checkpoints, ..plan_without_jobs(world, plan) }
 }
 
 /// It has only the checkpoint that belongs to no job.
 pub fn plan_without_jobs(world: &World, plan: &Plan) -> proto::Plan {
     let offers = world.offers();
     let recipe = &plan.settings.recipe;
+    let own_checkpoint = world.own_checkpoint(plan).map(|open| checkpoint(&offers, &open, Some(plan)));
     let asks = |job: &Job| {
         !job.settings().auto && !job.settings().unattended.sandbox && !job.spec.agent.auto_args.is_empty()
     };
@@ -424,11 +395,7 @@ pub fn plan_without_jobs(world: &World, plan: &Plan) -> proto::Plan {
         base_branch: text(plan.base_branch.as_ref()),
         integration_branch: plan.branch.to_string(),
         jobs: Vec::new(),
-        checkpoints: world
-            .own_checkpoint(plan)
-            .iter()
-            .map(|open| checkpoint(&offers, open, Some(plan)))
-            .collect(),
+        checkpoints: Vec::from_iter(own_checkpoint),
         actions: actions(&offers.for_plan(plan)),
         test_command: recipe.command_line(),
         test_command_detected: recipe.written().is_none(),

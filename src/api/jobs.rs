@@ -112,8 +112,7 @@ fn trash_entry(entry: model::job::trash::TrashEntry) -> TrashEntry {
 #[tonic::async_trait]
 impl JobService for Api {
     async fn launch(&self, request: Request<LaunchRequest>) -> Reply<JobReply> {
-        let (caller, request) = unpack(request);
-        self.change(caller, Operation::Launch, |engine, permit| async move {
+        self.change(request, Operation::Launch, |engine, permit, request| async move {
             let (job, notes) = launch_with_notes(engine, &permit, parse_launch(request)?).await?;
             Ok(JobReply { job: shown(engine, &job), notes })
         })
@@ -123,24 +122,22 @@ impl JobService for Api {
     async fn list_jobs(&self, request: Request<ListJobsRequest>) -> Reply<ListJobsReply> {
         let request = request.into_inner();
         self.read(async {
-            let states =
-                request.states.iter().map(|state| enums::parse(*state)).collect::<Result<Vec<_>>>()?;
+            let states = request.states.into_iter().map(enums::parse).collect::<Result<Vec<_>>>()?;
             let scope = self.engine.repositories.scope(&request.dir).await?;
             let world = fresh_world(self.engine, scope.as_deref()).await;
             let mut jobs = world.jobs_in(scope.as_deref());
             jobs.retain(|job| states.is_empty() || states.contains(&Some(job.state())));
-            let statuses =
-                request.statuses.iter().map(|status| enums::parse(*status)).collect::<Result<Vec<_>>>()?;
+            let statuses = request.statuses.into_iter().map(enums::parse).collect::<Result<Vec<_>>>()?;
             jobs.retain(|job| statuses.is_empty() || statuses.contains(&Some(world.status(job))));
             let wanted = PageRequest { list: "jobs", size: request.page_size, token: &request.page_token };
-            let page = wanted.take(jobs, |job| ascending(job.serial))?;
+            let (page, next_page_token) = wanted.take(jobs, |job| ascending(job.serial))?;
             let jobs = if request.without_actions {
                 let offers = world.offers();
-                page.items.iter().map(|job| convert::job_without_actions(&offers, job)).collect()
+                page.iter().map(|job| convert::job_without_actions(&offers, job)).collect()
             } else {
-                convert::jobs(&world, page.items)
+                convert::jobs(&world, page)
             };
-            Ok(ListJobsReply { jobs, next_page_token: page.next_token })
+            Ok(ListJobsReply { jobs, next_page_token })
         })
         .await
     }
@@ -224,21 +221,16 @@ impl JobService for Api {
     }
 
     async fn kill(&self, request: Request<KillRequest>) -> Reply<KillReply> {
-        let (caller, request) = unpack(request);
-        let force = if request.force { Force::AtOnce } else { Force::Gently };
-        self.change(caller, Operation::ControlJob, |engine, permit| async move {
+        self.change(request, Operation::ControlJob, |engine, permit, request| async move {
             let which = jobs(request.name, request.names, request.all)?;
+            let force = if request.force { Force::AtOnce } else { Force::Gently };
             let killed = kill_many(engine, &permit, which, force).await?;
             let jobs = convert::jobs(&engine.state.world(), killed.done.iter().map(|one| &*one.job));
+            let had_stopped = killed.done.iter().filter(|one| one.had_stopped);
             Ok(KillReply {
                 job: jobs.first().cloned(),
                 already_stopped: killed.done.first().is_some_and(|one| one.had_stopped),
-                had_stopped: killed
-                    .done
-                    .iter()
-                    .filter(|one| one.had_stopped)
-                    .map(|one| one.job.name.to_string())
-                    .collect(),
+                had_stopped: had_stopped.map(|one| one.job.name.to_string()).collect(),
                 jobs,
                 skipped: convert::refusals(killed.skipped),
             })
@@ -247,10 +239,8 @@ impl JobService for Api {
     }
 
     async fn cleanup(&self, request: Request<CleanupRequest>) -> Reply<CleanupReply> {
-        let (caller, request) = unpack(request);
-        let selection = selection(&request);
-        self.change(caller, Operation::ControlJob, |engine, permit| async move {
-            let selection = selection?;
+        self.change(request, Operation::ControlJob, |engine, permit, request| async move {
+            let selection = selection(&request)?;
             if matches!(&selection, Selection::Named(names) if names == &[""])
                 && find_job(engine, &permit, "").await.is_err()
             {
@@ -282,18 +272,14 @@ impl JobService for Api {
             let mut entries = trash(self.engine, &request.dir).await?;
             entries.sort_by_cached_key(key);
             let wanted = PageRequest { list: "trash", size: request.page_size, token: &request.page_token };
-            let page = wanted.take(entries, key)?;
-            Ok(ListTrashReply {
-                entries: page.items.into_iter().map(trash_entry).collect(),
-                next_page_token: page.next_token,
-            })
+            let (page, next_page_token) = wanted.take(entries, key)?;
+            Ok(ListTrashReply { entries: page.into_iter().map(trash_entry).collect(), next_page_token })
         })
         .await
     }
 
     async fn restore(&self, request: Request<RestoreRequest>) -> Reply<RestoreReply> {
-        let (caller, request) = unpack(request);
-        self.change(caller, Operation::Restore, |engine, permit| async move {
+        self.change(request, Operation::Restore, |engine, permit, request| async move {
             let new_name = given(request.new_name).as_deref().map(Name::parse).transpose()?;
             let (branch, job) = restore(engine, &permit, &request.name, new_name).await?;
             Ok(RestoreReply { job: job.and_then(|job| shown(engine, &job)), branch: branch.0 })
@@ -302,9 +288,8 @@ impl JobService for Api {
     }
 
     async fn report(&self, request: Request<ReportRequest>) -> Reply<JobReply> {
-        let (caller, request) = unpack(request);
-        let ReportRequest { name, status, message, title, progress, artifacts, .. } = request;
-        self.change(caller, Operation::ControlJob, |engine, permit| async move {
+        self.change(request, Operation::ControlJob, |engine, permit, request| async move {
+            let ReportRequest { name, status, message, title, progress, artifacts, .. } = request;
             let Some(status) = enums::parse(status)? else { refuse!(BadRequest, "a report needs a status") };
             let title = given(title.trim().to_owned());
             let said =
@@ -346,8 +331,7 @@ impl JobService for Api {
     }
 
     async fn sync(&self, request: Request<SyncRequest>) -> Reply<SyncReply> {
-        let (caller, request) = unpack(request);
-        self.change(caller, Operation::ControlJob, |engine, permit| async move {
+        self.change(request, Operation::ControlJob, |engine, permit, request| async move {
             let options = SyncOptions {
                 by_merge: sync_strategy::Enum::Merge == enums::require_known("strategy", request.strategy)?,
                 from_origin: sync_source::Enum::Origin == enums::require_known("source", request.source)?,
@@ -359,8 +343,7 @@ impl JobService for Api {
     }
 
     async fn merge(&self, request: Request<MergeRequest>) -> Reply<MergeReply> {
-        let (caller, request) = unpack(request);
-        self.change(caller, Operation::Merge, |engine, permit| async move {
+        self.change(request, Operation::Merge, |engine, permit, request| async move {
             let asked = MergeOptions {
                 strategy: enums::parse(request.strategy)?,
                 message: given(request.message),
@@ -384,9 +367,8 @@ impl JobService for Api {
         &self,
         request: Request<OpenPullRequestRequest>,
     ) -> Reply<OpenPullRequestReply> {
-        let (caller, request) = unpack(request);
-        let OpenPullRequestRequest { name, title, body, draft, follow, .. } = request;
-        self.change(caller, Operation::ControlJob, |engine, permit| async move {
+        self.change(request, Operation::ControlJob, |engine, permit, request| async move {
+            let OpenPullRequestRequest { name, title, body, draft, follow, .. } = request;
             let options = OpenOptions { title: given(title), body: given(body), draft, follow };
             let opened = open_pull_request(engine, &permit, &name, options).await?;
             let world = engine.state.world();
@@ -413,11 +395,8 @@ impl JobService for Api {
             let mut jobs = world.jobs_in(scope.as_deref());
             jobs.retain(|job| world.pull_request_of(job).is_some());
             let wanted = PageRequest { list: "pulls", size: request.page_size, token: &request.page_token };
-            let page = wanted.take(jobs, |job| ascending(job.serial))?;
-            Ok(ListPullRequestsReply {
-                jobs: convert::jobs(&world, page.items),
-                next_page_token: page.next_token,
-            })
+            let (page, next_page_token) = wanted.take(jobs, |job| ascending(job.serial))?;
+            Ok(ListPullRequestsReply { jobs: convert::jobs(&world, page), next_page_token })
         })
         .await
     }

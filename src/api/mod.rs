@@ -22,15 +22,15 @@ mod watch;
 use std::pin::Pin;
 
 pub use convert::attention_as_json;
-use futures::{Stream, StreamExt};
+use futures::{Stream, StreamExt, TryStreamExt};
 pub use repository::diagnosis;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
-use tonic::{Response, Status, service::Routes};
+use tonic::{Request, Response, Status, service::Routes};
 
 use crate::{
-    engine::{Caller, Engine, Operation, Permit},
+    engine::{Engine, Operation, Permit},
     model::{Context, Error, Reason, Result},
-    proto::{self, MAX_MESSAGE},
+    proto::{self, HasCaller, MAX_MESSAGE},
 };
 
 type Reply<T> = Result<Response<T>, Status>;
@@ -82,18 +82,19 @@ impl Api {
     }
 
     /// For the changes that a caller needs a permit for.
-    async fn change<T, F>(
+    async fn change<R: HasCaller, T, F>(
         &self,
-        caller: Caller,
+        request: Request<R>,
         operation: Operation,
-        work: impl FnOnce(&'static Engine, Permit) -> F,
+        work: impl FnOnce(&'static Engine, Permit, R) -> F,
     ) -> Reply<T>
     where
         T: Send + 'static,
         F: Future<Output = Result<T>> + Send + 'static,
     {
+        let (caller, request) = request::unpack(request);
         let permit = Permit::request(self.engine, caller, operation).map_err(status::of)?;
-        self.to_the_end(|engine| work(engine, permit)).await
+        self.to_the_end(|engine| work(engine, permit, request)).await
     }
 
     /// For work that goes on even if its client leaves.
@@ -116,12 +117,8 @@ impl Api {
         let last =
             futures::stream::once(async move { stopping.is_cancelled().then(|| Err(shutting_down())) })
                 .filter_map(std::future::ready);
-        Box::pin(
-            items
-                .take_until(self.stopping.clone().cancelled_owned())
-                .chain(last)
-                .map(|item| item.map_err(status::of)),
-        )
+        let items = items.take_until(self.stopping.clone().cancelled_owned()).chain(last);
+        Box::pin(items.map_err(status::of))
     }
 }
 

@@ -3,11 +3,6 @@
 
 use crate::model::{Reason, Result};
 
-pub struct Page<T> {
-    pub items: Vec<T>,
-    pub next_token: String,
-}
-
 pub struct PageRequest<'a> {
     /// Names the list, so that another's token is refused.
     pub list: &'static str,
@@ -18,16 +13,18 @@ pub struct PageRequest<'a> {
 
 impl PageRequest<'_> {
     /// `key` gives hex digits by which `items` are sorted, and no two items share a key.
-    pub fn take<T>(&self, mut items: Vec<T>, key: impl Fn(&T) -> String) -> Result<Page<T>> {
+    /// Returns the page, and the token for the next.
+    pub fn take<T>(&self, mut items: Vec<T>, key: impl Fn(&T) -> String) -> Result<(Vec<T>, String)> {
         if let Some(last) = self.last_key()? {
             items.retain(|item| *key(item) > *last);
         }
         let size = self.size as usize;
         if size == 0 || items.len() <= size {
-            return Ok(Page { items, next_token: String::new() });
+            return Ok((items, String::new()));
         }
         items.truncate(size);
-        Ok(Page { next_token: format!("{}.{}", self.list, key(&items[size - 1])), items })
+        let next_token = format!("{}.{}", self.list, key(&items[size - 1]));
+        Ok((items, next_token))
     }
 
     fn last_key(&self) -> Result<Option<&str>> {
@@ -56,15 +53,15 @@ pub fn descending(number: u64) -> String {
 mod tests {
     use super::*;
 
-    fn page(items: &[u64], token: &str) -> Result<Page<u64>> {
+    fn page(items: &[u64], token: &str) -> Result<(Vec<u64>, String)> {
         PageRequest { list: "jobs", size: 2, token }.take(items.to_vec(), |item| ascending(*item))
     }
 
     #[test]
     fn an_item_that_leaves_between_two_pages_hides_no_other() {
-        let first = page(&[1, 2, 16, 17], "").unwrap();
-        let second = page(&[2, 16, 17], &first.next_token).unwrap();
-        assert_eq!((first.items, second.items, second.next_token), (vec![1, 2], vec![16, 17], String::new()));
+        let (first, token) = page(&[1, 2, 16, 17], "").unwrap();
+        assert_eq!(first, [1, 2]);
+        assert_eq!(page(&[2, 16, 17], &token).unwrap(), (vec![16, 17], String::new()));
     }
 
     #[test]

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     config::{JobFile, PlanSource},
     engine::{
-        Caller, Engine, Operation, Permit,
+        Engine, Operation, Permit,
         find::{find_plan, require_plan},
         job::refresh::fresh_world,
         plan::{
@@ -43,25 +43,22 @@ fn done(engine: &Engine, id: PlanId, message: String, warnings: Vec<String>) -> 
     Ok(PlanReply { message, warnings, ..shown(&engine.state.world(), id)? })
 }
 
-fn parse_file(request: Request<PlanFileRequest>) -> Result<(Caller, draft::PlanRequest)> {
-    let (caller, request) = unpack(request);
+/// `request` must be without its caller.
+fn parse_file(request: PlanFileRequest) -> Result<draft::PlanRequest> {
     let key = request_key(&request.request_id, &request);
     let source = match &request.spec {
         Some(_) if !request.source.is_empty() => refuse!(BadRequest, "give `source` or `spec`, not both"),
         Some(spec) => PlanSource::Typed(file_keys(spec)?.into()),
         None => PlanSource::Yaml(request.source),
     };
-    Ok((
-        caller,
-        draft::PlanRequest {
-            source,
-            path: given(request.path).map(Into::into),
-            auto: request.auto,
-            sandbox: request.sandbox,
-            follow: request.follow,
-            key,
-        },
-    ))
+    Ok(draft::PlanRequest {
+        source,
+        path: given(request.path).map(Into::into),
+        auto: request.auto,
+        sandbox: request.sandbox,
+        follow: request.follow,
+        key,
+    })
 }
 
 fn decision(request: &ApprovePlanRequest) -> Result<Decision> {
@@ -83,6 +80,16 @@ fn decision(request: &ApprovePlanRequest) -> Result<Decision> {
     }))
 }
 
+async fn start_drafting(
+    engine: &'static Engine,
+    permit: Permit,
+    request: DraftPlanRequest,
+) -> Result<DraftPlanReply> {
+    let file = JobFile { agent: given(request.agent), model: given(request.model), ..JobFile::default() };
+    let job = start_planner(engine, &permit, &request.goal, file, request.auto).await?;
+    Ok(DraftPlanReply { job: super::jobs::shown(engine, &job), ..DraftPlanReply::default() })
+}
+
 fn is_at_rest(world: &World, id: PlanId) -> bool {
     world.plans.get(&id).is_none_or(|plan| plan.state.is_at_rest())
 }
@@ -90,65 +97,53 @@ fn is_at_rest(world: &World, id: PlanId) -> bool {
 #[tonic::async_trait]
 impl PlanService for Api {
     async fn draft_plan(&self, request: Request<DraftPlanRequest>) -> Reply<DraftPlanReply> {
-        let (caller, request) = unpack(request);
-        let DraftPlanRequest { issues, label, goal, agent, model, auto, job, .. } = request;
-        let reply = |Written { source, warnings }| DraftPlanReply { source, warnings, job: None };
-        let is_from_issues = !issues.is_empty() || !label.is_empty();
-        match (is_from_issues, given(goal), given(job)) {
-            (false, Some(goal), None) => {
-                let file = JobFile { agent: given(agent), model: given(model), ..JobFile::default() };
-                self.change(caller, Operation::StartPlan, move |engine, permit| async move {
-                    let job = start_planner(engine, &permit, &goal, file, auto).await?;
-                    Ok(DraftPlanReply { job: super::jobs::shown(engine, &job), ..DraftPlanReply::default() })
-                })
-                .await
-            }
-            // These end with their client, so that a job whose plan nobody receives still has it.
-            (is_from_issues, goal, job) => {
-                self.read(async {
-                    let permit = Permit::request(self.engine, caller, Operation::StartPlan)?;
-                    match (is_from_issues, goal, job) {
-                        (true, None, None) => {
-                            plan_from_issues(self.engine, &permit, &issues, given(label).as_deref()).await
-                        }
-                        (false, None, Some(job)) => collect_plan(self.engine, &permit, &job).await,
-                        _ => refuse!(BadRequest, "give either issues or a label, or a goal, or a job"),
-                    }
-                    .map(reply)
-                })
-                .await
-            }
+        let DraftPlanRequest { issues, label, goal, job, .. } = request.get_ref();
+        let has_issues = !issues.is_empty() || !label.is_empty();
+        let has_goal = !goal.is_empty();
+        let has_job = !job.is_empty();
+        if has_goal && !has_issues && !has_job {
+            return self.change(request, Operation::StartPlan, start_drafting).await;
         }
+        // The others end with their client, so that a job whose plan nobody receives still has it.
+        let (caller, request) = unpack(request);
+        self.read(async {
+            let permit = Permit::request(self.engine, caller, Operation::StartPlan)?;
+            let label = given(request.label);
+            let Written { source, warnings } = match (has_issues, has_goal, has_job) {
+                (true, false, false) => {
+                    plan_from_issues(self.engine, &permit, &request.issues, label.as_deref()).await?
+                }
+                (false, false, true) => collect_plan(self.engine, &permit, &request.job).await?,
+                _ => refuse!(BadRequest, "give either issues or a label, or a goal, or a job"),
+            };
+            Ok(DraftPlanReply { source, warnings, job: None })
+        })
+        .await
     }
 
     async fn check_plan(&self, request: Request<PlanFileRequest>) -> Reply<PlanReply> {
-        let (caller, file) = parse_file(request).map_err(super::status::of)?;
+        let (caller, request) = unpack(request);
         self.read(async {
-            let (world, id, warnings) = check_plan(self.engine, &caller, &file).await?;
-            // Each run gets an id and a branch of its own.
+            let (world, id, warnings) = check_plan(self.engine, &caller, &parse_file(request)?).await?;
             let plan = convert::plan(&world, world.plan(id)?);
-            Ok(PlanReply {
-                plan: Some(Plan { id: String::new(), integration_branch: String::new(), ..plan }),
-                warnings,
-                message: String::new(),
-            })
+            // Each run gets an id and a branch of its own.
+            let plan = Plan { id: String::new(), integration_branch: String::new(), ..plan };
+            Ok(PlanReply { plan: Some(plan), warnings, message: String::new() })
         })
         .await
     }
 
     async fn run_plan(&self, request: Request<PlanFileRequest>) -> Reply<PlanReply> {
-        let (caller, file) = parse_file(request).map_err(super::status::of)?;
-        self.change(caller, Operation::StartPlan, |engine, permit| async move {
-            let (id, warnings) = run_plan(engine, &permit, &file).await?;
+        self.change(request, Operation::StartPlan, |engine, permit, request| async move {
+            let (id, warnings) = run_plan(engine, &permit, &parse_file(request)?).await?;
             done(engine, id, String::new(), warnings)
         })
         .await
     }
 
     async fn update_plan(&self, request: Request<PlanFileRequest>) -> Reply<PlanReply> {
-        let (caller, file) = parse_file(request).map_err(super::status::of)?;
-        self.change(caller, Operation::ChangePlan, |engine, permit| async move {
-            let (id, message, warnings) = update_plan(engine, &permit, &file).await?;
+        self.change(request, Operation::ChangePlan, |engine, permit, request| async move {
+            let (id, message, warnings) = update_plan(engine, &permit, &parse_file(request)?).await?;
             done(engine, id, message, warnings)
         })
         .await
@@ -208,18 +203,15 @@ impl PlanService for Api {
     }
 
     async fn approve_plan(&self, request: Request<ApprovePlanRequest>) -> Reply<PlanReply> {
-        let (caller, request) = unpack(request);
-        let decision = decision(&request);
-        self.change(caller, Operation::DecideForPlan, |engine, permit| async move {
-            let (id, message) = approve_plan(engine, &permit, &request.plan, decision?).await?;
+        self.change(request, Operation::DecideForPlan, |engine, permit, request| async move {
+            let (id, message) = approve_plan(engine, &permit, &request.plan, decision(&request)?).await?;
             done(engine, id, message, Vec::new())
         })
         .await
     }
 
     async fn sync_plan(&self, request: Request<PlanRequest>) -> Reply<PlanReply> {
-        let (caller, request) = unpack(request);
-        self.change(caller, Operation::SyncPlan, |engine, permit| async move {
+        self.change(request, Operation::SyncPlan, |engine, permit, request| async move {
             let (id, message) = sync_plan(engine, &permit, &request.plan).await?;
             done(engine, id, message, Vec::new())
         })
@@ -227,8 +219,7 @@ impl PlanService for Api {
     }
 
     async fn cancel_plan(&self, request: Request<PlanRequest>) -> Reply<PlanReply> {
-        let (caller, request) = unpack(request);
-        self.change(caller, Operation::CancelPlan, |engine, permit| async move {
+        self.change(request, Operation::CancelPlan, |engine, permit, request| async move {
             let id = cancel_plan(engine, &permit, &request.plan).await?;
             done(engine, id, String::new(), Vec::new())
         })

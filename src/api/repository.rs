@@ -130,14 +130,11 @@ impl RepositoryService for Api {
     }
 
     async fn init(&self, request: Request<RepositoryRequest>) -> Reply<InitReply> {
-        let (caller, _) = unpack(request);
-        self.change(caller, Operation::Init, |engine, permit| async move {
+        self.change(request, Operation::Init, |engine, permit, _| async move {
             let done = init(engine, &permit).await?;
-            let [written, kept] =
-                [done.written, done.kept].map(|paths| paths.iter().map(|path| convert::path(path)).collect());
             Ok(InitReply {
-                written,
-                kept,
+                written: convert::paths(&done.written),
+                kept: convert::paths(&done.kept),
                 test_command: done.gate.commands().join(" && "),
                 gate: Some(super::gate::gate(&done.gate)),
                 agents: done.agents.into_iter().map(str::to_owned).collect(),

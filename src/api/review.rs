@@ -74,19 +74,16 @@ impl ReviewService for Api {
     }
 
     async fn add_comment(&self, request: Request<AddCommentRequest>) -> Reply<CommentsReply> {
-        let (caller, request) = unpack(request);
-        self.change(caller, Operation::ControlJob, |engine, permit| async move {
+        self.change(request, Operation::ControlJob, |engine, permit, request| async move {
             let new = parse_comment(request.comment.unwrap_or_default());
-            Ok(CommentsReply {
-                comments: comments(comment::draft(engine, &permit, &request.name, new).await?),
-            })
+            let drafts = comment::draft(engine, &permit, &request.name, new).await?;
+            Ok(CommentsReply { comments: comments(drafts) })
         })
         .await
     }
 
     async fn delete_comments(&self, request: Request<DeleteCommentsRequest>) -> Reply<CommentsReply> {
-        let (caller, request) = unpack(request);
-        self.change(caller, Operation::ControlJob, |engine, permit| async move {
+        self.change(request, Operation::ControlJob, |engine, permit, request| async move {
             let left = comment::delete(engine, &permit, &request.name, &request.path, request.line).await?;
             Ok(CommentsReply { comments: comments(left) })
         })
@@ -94,8 +91,7 @@ impl ReviewService for Api {
     }
 
     async fn submit_review(&self, request: Request<SubmitReviewRequest>) -> Reply<SubmitReviewReply> {
-        let (caller, request) = unpack(request);
-        self.change(caller, Operation::ControlJob, |engine, permit| async move {
+        self.change(request, Operation::ControlJob, |engine, permit, request| async move {
             let Some(verdict) = enums::parse(request.verdict)? else {
                 refuse!(BadRequest, "a review needs a verdict")
             };

@@ -58,11 +58,9 @@ pub fn trains(engine: &Engine, world: &World, scope: Option<&Path>) -> Vec<Train
         }
         let entries = world.entries(&queue_id);
         let first = entries.first()?;
-        let mut runs: Vec<_> = world
-            .testing
-            .values()
-            .filter(|run| run.repo.git_dir == queue_id.git_dir && run.target == queue_id.target)
-            .collect();
+        let hold = entries.iter().find_map(|entry| entry.ticket.hold.as_ref());
+        let mut runs: Vec<_> = world.testing.values().collect();
+        runs.retain(|run| run.repo.git_dir == queue_id.git_dir && run.target == queue_id.target);
         runs.sort_by_key(|run| run.slot);
         Some(Train {
             repository: convert::path(&first.repo.checkout),
@@ -71,13 +69,7 @@ pub fn trains(engine: &Engine, world: &World, scope: Option<&Path>) -> Vec<Train
             queue_length: convert::count(entries.len()),
             slot_count: convert::count(first.recipe.slots),
             slots: runs.into_iter().map(|run| test_run(engine, run)).collect(),
-            held: convert::text(
-                entries
-                    .iter()
-                    .find_map(|entry| entry.ticket.hold.as_ref())
-                    .map(|hold| &hold.message)
-                    .or(stall.map(|stall| &stall.message)),
-            ),
+            held: convert::text(hold.map(|hold| &hold.message).or(stall.map(|stall| &stall.message))),
         })
     };
     let mut trains: Vec<_> = world.steps().into_iter().filter_map(train).collect();
@@ -88,8 +80,7 @@ pub fn trains(engine: &Engine, world: &World, scope: Option<&Path>) -> Vec<Train
 #[tonic::async_trait]
 impl TrainService for Api {
     async fn land(&self, request: Request<LandRequest>) -> Reply<LandReply> {
-        let (caller, request) = unpack(request);
-        self.change(caller, Operation::Land, |engine, permit| async move {
+        self.change(request, Operation::Land, |engine, permit, request| async move {
             let options = LandOptions {
                 into: given(request.into),
                 accept: request.accept,
@@ -114,8 +105,7 @@ impl TrainService for Api {
     }
 
     async fn cancel_landing(&self, request: Request<CancelLandingRequest>) -> Reply<LandReply> {
-        let (caller, request) = unpack(request);
-        self.change(caller, Operation::Land, |engine, permit| async move {
+        self.change(request, Operation::Land, |engine, permit, request| async move {
             let which = jobs(String::new(), request.names, request.all)?;
             let jobs = cancel_landing(engine, &permit, which).await?;
             let jobs = convert::jobs(&engine.state.world(), jobs.iter().map(Arc::as_ref));
@@ -125,8 +115,7 @@ impl TrainService for Api {
     }
 
     async fn revert(&self, request: Request<RevertRequest>) -> Reply<LandReply> {
-        let (caller, request) = unpack(request);
-        self.change(caller, Operation::Land, |engine, permit| async move {
+        self.change(request, Operation::Land, |engine, permit, request| async move {
             let options = Revert { from: given(request.from), message: given(request.message) };
             let job = revert(engine, &permit, &request.name, options).await?;
             Ok(LandReply {
@@ -143,11 +132,9 @@ impl TrainService for Api {
         self.read(async {
             let scope = engine.repositories.scope(&request.get_ref().dir).await?;
             let trains = trains(engine, &engine.state.world(), scope.as_deref());
-            let verdicts = engine.state.test_runs(scope.as_deref(), 0, VERDICTS).await?;
-            Ok(GetTrainsReply {
-                trains,
-                verdicts: verdicts.iter().map(|run| test_run(engine, run)).collect(),
-            })
+            let latest = engine.state.test_runs(scope.as_deref(), 0, VERDICTS).await?;
+            let verdicts = latest.iter().map(|run| test_run(engine, run)).collect();
+            Ok(GetTrainsReply { trains, verdicts })
         })
         .await
     }
@@ -173,9 +160,8 @@ impl TrainService for Api {
     type TestStream = Replies<TestReply>;
 
     async fn test(&self, request: Request<TestRequest>) -> Reply<Self::TestStream> {
-        let (caller, _) = unpack(request);
         let api = self.clone();
-        self.change(caller, Operation::Test, |engine, permit| async move {
+        self.change(request, Operation::Test, |engine, permit, _| async move {
             let news = stream::unfold(test_head(engine, &permit).await?, |mut run| async {
                 Some((run.next().await?, run))
             });
@@ -196,12 +182,7 @@ impl TrainService for Api {
             });
             let mut reply = RadarReply { blind_spots: blind_spots.collect(), ..Default::default() };
             for finding in forecast.findings {
-                let jobs: Vec<_> = finding
-                    .jobs()
-                    .iter()
-                    .filter_map(|id| world.jobs.get(id))
-                    .map(|job| job.name.to_string())
-                    .collect();
+                let jobs = convert::names(&world, &finding.jobs());
                 let paths = convert::files(&finding.paths);
                 match finding.against {
                     Against::Job(_) => reply.conflicts.push(RadarConflict { jobs, paths, target: None }),
