@@ -46,43 +46,39 @@ pub struct Send {
     drop: Option<Option<u32>>,
 }
 
-impl Send {
-    pub async fn run(self, session: &Session) -> CliResult {
-        if let Some(number) = self.drop {
-            return drop_messages(session, self.name.unwrap_or_default(), number).await;
-        }
-        let (name, text) = match (self.name, self.text) {
-            (Some(name), Some(text)) => (name, text),
-            (Some(text), None) => (String::new(), text),
-            (None, _) => {
-                return Err(Failure::usage("there is no message\nhint: run `mission send NAME TEXT`"));
-            }
-        };
-        let text = session.text_or_stdin(text).await?;
-        let request = SendRequest { name, text, queue: self.queue, ..session.request() };
-        session.show(&once!(session, agents.send(request))?, |reply| {
-            let name = name_of(&reply.job);
-            let sent = match (reply.queued, reply.confirmed) {
-                (true, _) if let Some(why) = reply.job.as_ref().and_then(Job::describe_queued) => {
-                    format!("Queued the message. {}.", view::line(&why))
-                }
-                (true, _) => format!("Queued for the next time that {name} is idle."),
-                (_, true) => format!("Sent to {name}, which is working on it."),
-                _ => format!(
-                    "Sent to {name}, but it was not seen to start work. `mission capture` shows its pane."
-                ),
-            };
-            match &reply.job {
-                Some(job) if job.lands => {
-                    format!("{sent}\nIt will land {}.", armed_landing(job))
-                }
-                Some(job) if !job.plan_id.is_empty() => {
-                    format!("{sent}\nWhile its plan is live, it will land when it completes.")
-                }
-                _ => sent,
-            }
-        })
+pub async fn send(args: Send, session: &Session) -> CliResult {
+    if let Some(number) = args.drop {
+        return drop_messages(session, args.name.unwrap_or_default(), number).await;
     }
+    let (name, text) = match (args.name, args.text) {
+        (Some(name), Some(text)) => (name, text),
+        (Some(text), None) => (String::new(), text),
+        (None, _) => {
+            return Err(Failure::usage("there is no message\nhint: run `mission send NAME TEXT`"));
+        }
+    };
+    let text = session.text_or_stdin(text).await?;
+    let request = SendRequest { name, text, queue: args.queue, ..session.request() };
+    session.show(&once!(session, agents.send(request))?, |reply| {
+        let name = name_of(&reply.job);
+        let sent = match (reply.queued, reply.confirmed) {
+            (true, _) if let Some(why) = reply.job.as_ref().and_then(Job::describe_queued) => {
+                format!("Queued the message. {}.", view::line(&why))
+            }
+            (true, _) => format!("Queued for the next time that {name} is idle."),
+            (_, true) => format!("Sent to {name}, which is working on it."),
+            _ => format!(
+                "Sent to {name}, but it was not seen to start work. `mission capture` shows its pane."
+            ),
+        };
+        match &reply.job {
+            Some(job) if job.lands => format!("{sent}\nIt will land {}.", armed_landing(job)),
+            Some(job) if !job.plan_id.is_empty() => {
+                format!("{sent}\nWhile its plan is live, it will land when it completes.")
+            }
+            _ => sent,
+        }
+    })
 }
 
 async fn drop_messages(session: &Session, name: String, number: Option<u32>) -> CliResult {
@@ -102,18 +98,16 @@ pub struct Seen {
     name: JobName,
 }
 
-impl Seen {
-    pub async fn run(self, session: &Session) -> CliResult {
-        session.show(&once!(session, agents.seen(session.job(self.name.get())))?, |reply| {
-            let name = name_of(&reply.job);
-            match reply.job.as_ref().filter(|job| job.attention != 0) {
-                Some(job) => {
-                    format!("{name} still waits for a decision: {}", view::line(&job.attention_reason))
-                }
-                None => format!("Marked {name} as seen."),
+pub async fn seen(args: Seen, session: &Session) -> CliResult {
+    session.show(&once!(session, agents.seen(session.job(args.name.get())))?, |reply| {
+        let name = name_of(&reply.job);
+        match reply.job.as_ref().filter(|job| job.attention != 0) {
+            Some(job) => {
+                format!("{name} still waits for a decision: {}", view::line(&job.attention_reason))
             }
-        })
-    }
+            None => format!("Marked {name} as seen."),
+        }
+    })
 }
 
 /// Show why a job has its activity: each screen rule's result, and what the hooks said
@@ -125,11 +119,9 @@ pub struct Explain {
     name: JobName,
 }
 
-impl Explain {
-    pub async fn run(self, session: &Session) -> CliResult {
-        let request = session.job(self.name.get());
-        session.show(&persist!(session, agents.explain(request))?, explanation)
-    }
+pub async fn explain(args: Explain, session: &Session) -> CliResult {
+    let request = session.job(args.name.get());
+    session.show(&persist!(session, agents.explain(request))?, explanation)
 }
 
 fn explanation(reply: &ExplainReply) -> String {
@@ -181,30 +173,28 @@ pub struct Resume {
     message: Option<String>,
 }
 
-impl Resume {
-    pub async fn run(self, session: &Session) -> CliResult {
-        let request = ResumeRequest {
-            names: self.jobs.names,
-            all: self.all,
-            repair: self.repair,
-            agent: self.agent.unwrap_or_default(),
-            budget: self.budget,
-            message: self.message.unwrap_or_default(),
-            ..session.request()
-        };
-        let reply = once!(session, agents.resume(request))?;
-        session.show(&reply, |reply| {
-            let resumed = reply.jobs.iter().map(|job| match view::job::parking(job) {
-                _ if let Some(why) = job.describe_queued() => format!("{}.", view::line(&why)),
-                parking if parking.is_empty() || self.all => format!("Resumed {}.", view::name(&job.name)),
-                parking => format!("Resumed {}, but it {parking}.", view::name(&job.name)),
-            });
-            let said = view::lines(resumed.chain(view::refusals("Skipped", &reply.skipped)));
-            if said.is_empty() { "Nothing to resume.".to_owned() } else { said }
-        })?;
-        let is_done = reply.skipped.is_empty() || (self.all && !reply.jobs.is_empty());
-        Ok(Exit::Failed.unless(is_done))
-    }
+pub async fn resume(args: Resume, session: &Session) -> CliResult {
+    let request = ResumeRequest {
+        names: args.jobs.names,
+        all: args.all,
+        repair: args.repair,
+        agent: args.agent.unwrap_or_default(),
+        budget: args.budget,
+        message: args.message.unwrap_or_default(),
+        ..session.request()
+    };
+    let reply = once!(session, agents.resume(request))?;
+    session.show(&reply, |reply| {
+        let resumed = reply.jobs.iter().map(|job| match view::job::parking(job) {
+            _ if let Some(why) = job.describe_queued() => format!("{}.", view::line(&why)),
+            parking if parking.is_empty() || args.all => format!("Resumed {}.", view::name(&job.name)),
+            parking => format!("Resumed {}, but it {parking}.", view::name(&job.name)),
+        });
+        let said = view::lines(resumed.chain(view::refusals("Skipped", &reply.skipped)));
+        if said.is_empty() { "Nothing to resume.".to_owned() } else { said }
+    })?;
+    let is_done = reply.skipped.is_empty() || (args.all && !reply.jobs.is_empty());
+    Ok(Exit::Failed.unless(is_done))
 }
 
 /// Say how the job that you are in is going. For agents
@@ -233,20 +223,18 @@ pub struct Report {
     job: Option<String>,
 }
 
-impl Report {
-    pub async fn run(self, session: &Session) -> CliResult {
-        let request = ReportRequest {
-            name: self.job.unwrap_or_default(),
-            status: self.status,
-            message: self.message,
-            title: self.title.unwrap_or_default(),
-            progress: self.progress,
-            artifacts: self.artifact,
-            ..session.request()
-        };
-        let status = view::word(request.status().as_str_name());
-        // The daemon takes a repeated report for the same one.
-        let reply = persist!(session, jobs.report(request))?;
-        session.show(&reply, |reply| format!("Reported {status} for {}.", name_of(&reply.job)))
-    }
+pub async fn report(args: Report, session: &Session) -> CliResult {
+    let request = ReportRequest {
+        name: args.job.unwrap_or_default(),
+        status: args.status,
+        message: args.message,
+        title: args.title.unwrap_or_default(),
+        progress: args.progress,
+        artifacts: args.artifact,
+        ..session.request()
+    };
+    let status = view::word(request.status().as_str_name());
+    // The daemon takes a repeated report for the same one.
+    let reply = persist!(session, jobs.report(request))?;
+    session.show(&reply, |reply| format!("Reported {status} for {}.", name_of(&reply.job)))
 }

@@ -88,36 +88,34 @@ impl TypedValueParser for ChoiceParser {
     }
 }
 
-impl Answer {
-    pub async fn run(self, session: &Session) -> CliResult {
-        let name = self.name.unwrap_or_default();
-        let (name, choice) = match (self.answer, name.parse()) {
-            (Some(choice), _) => (name, choice),
-            (None, Ok(choice)) => (String::new(), choice),
-            _ if self.message.is_some() => (name, Choice { decision: Decision::Reply, options: Vec::new() }),
-            (None, Err(advice)) => return Err(Failure::usage(format!("there is no answer\nhint: {advice}"))),
-        };
-        let request = AnswerRequest {
-            name,
-            decision: choice.decision.into(),
-            options: choice.options,
-            text: self.message.unwrap_or_default(),
-            request: self.request.unwrap_or_default(),
-            ..session.request()
-        };
-        let reply = once!(session, agents.answer(request))?;
-        let exit = session.show(&reply, |reply| match choice.decision {
-            Decision::Reply => format!("Answered the question of {}.", name_of(&reply.job)),
-            Decision::Deny => format!("Denied the request of {}.", name_of(&reply.job)),
-            _ => format!("Allowed the request of {}.", name_of(&reply.job)),
-        })?;
-        if !session.json
-            && let Some(job) = reply.job
-        {
-            show_next(session, job.repository, &job.id).await?;
-        }
-        Ok(exit)
+pub async fn run(args: Answer, session: &Session) -> CliResult {
+    let name = args.name.unwrap_or_default();
+    let (name, choice) = match (args.answer, name.parse()) {
+        (Some(choice), _) => (name, choice),
+        (None, Ok(choice)) => (String::new(), choice),
+        _ if args.message.is_some() => (name, Choice { decision: Decision::Reply, options: Vec::new() }),
+        (None, Err(advice)) => return Err(Failure::usage(format!("there is no answer\nhint: {advice}"))),
+    };
+    let request = AnswerRequest {
+        name,
+        decision: choice.decision.into(),
+        options: choice.options,
+        text: args.message.unwrap_or_default(),
+        request: args.request.unwrap_or_default(),
+        ..session.request()
+    };
+    let reply = once!(session, agents.answer(request))?;
+    let exit = session.show(&reply, |reply| match choice.decision {
+        Decision::Reply => format!("Answered the question of {}.", name_of(&reply.job)),
+        Decision::Deny => format!("Denied the request of {}.", name_of(&reply.job)),
+        _ => format!("Allowed the request of {}.", name_of(&reply.job)),
+    })?;
+    if !session.json
+        && let Some(job) = reply.job
+    {
+        show_next(session, job.repository, &job.id).await?;
     }
+    Ok(exit)
 }
 
 /// Prints the next job that waits for a person. The answered one comes first, as it may have another question.

@@ -31,14 +31,12 @@ pub struct Kill {
     force: bool,
 }
 
-impl Kill {
-    pub async fn run(self, session: &Session) -> CliResult {
-        let request =
-            KillRequest { names: self.jobs.names, all: self.all, force: self.force, ..session.request() };
-        let reply = once!(session, jobs.kill(request))?;
-        session.show(&reply, killed)?;
-        Ok(Exit::Failed.unless(reply.skipped.is_empty()))
-    }
+pub async fn kill(args: Kill, session: &Session) -> CliResult {
+    let request =
+        KillRequest { names: args.jobs.names, all: args.all, force: args.force, ..session.request() };
+    let reply = once!(session, jobs.kill(request))?;
+    session.show(&reply, killed)?;
+    Ok(Exit::Failed.unless(reply.skipped.is_empty()))
 }
 
 fn killed(reply: &KillReply) -> String {
@@ -79,23 +77,21 @@ pub struct Cleanup {
     forget: bool,
 }
 
-impl Cleanup {
-    pub async fn run(self, session: &Session) -> CliResult {
-        let has_names = !self.jobs.names.is_empty();
-        let request = CleanupRequest {
-            names: self.jobs.names,
-            all: self.all,
-            merged: self.merged,
-            plan: self.plan.unwrap_or_default(),
-            delete_branch: self.delete_branch,
-            forget: self.forget,
-            ..session.request()
-        };
-        let reply = once!(session, jobs.cleanup(request))?;
-        session.show(&reply, cleaned)?;
-        // A skipped job is a failure only if it was named.
-        Ok(Exit::Failed.unless(reply.skipped.is_empty() || !has_names))
-    }
+pub async fn cleanup(args: Cleanup, session: &Session) -> CliResult {
+    let has_names = !args.jobs.names.is_empty();
+    let request = CleanupRequest {
+        names: args.jobs.names,
+        all: args.all,
+        merged: args.merged,
+        plan: args.plan.unwrap_or_default(),
+        delete_branch: args.delete_branch,
+        forget: args.forget,
+        ..session.request()
+    };
+    let reply = once!(session, jobs.cleanup(request))?;
+    session.show(&reply, cleaned)?;
+    // A skipped job is a failure only if it was named.
+    Ok(Exit::Failed.unless(reply.skipped.is_empty() || !has_names))
 }
 
 fn cleaned(reply: &CleanupReply) -> String {
@@ -123,24 +119,22 @@ fn cleaned(reply: &CleanupReply) -> String {
   mission trash")]
 pub struct Trash;
 
-impl Trash {
-    pub async fn run(self, session: &Session) -> CliResult {
-        let request = ListTrashRequest { dir: session.dir(), ..Default::default() };
-        session.show(&persist!(session, jobs.list_trash(request))?, |reply| {
-            let mut table = Table::new(&["NAME", "ID", "CAUSE", "BRANCH", "SAVED", "EXPIRES"]);
-            for entry in &reply.entries {
-                table.row([
-                    view::name(&entry.name),
-                    view::line(&entry.id),
-                    view::line(&entry.cause),
-                    view::line(&entry.branch),
-                    time::relative(entry.saved_at),
-                    time::relative(entry.expires_at),
-                ]);
-            }
-            table.or("The trash is empty.")
-        })
-    }
+pub async fn trash(session: &Session) -> CliResult {
+    let request = ListTrashRequest { dir: session.dir.clone(), ..Default::default() };
+    session.show(&persist!(session, jobs.list_trash(request))?, |reply| {
+        let mut table = Table::new(&["NAME", "ID", "CAUSE", "BRANCH", "SAVED", "EXPIRES"]);
+        for entry in &reply.entries {
+            table.row([
+                view::name(&entry.name),
+                view::line(&entry.id),
+                view::line(&entry.cause),
+                view::line(&entry.branch),
+                time::relative(entry.saved_at),
+                time::relative(entry.expires_at),
+            ]);
+        }
+        table.or("The trash is empty.")
+    })
 }
 
 /// Bring a job back from the trash, with its worktree and uncommitted files
@@ -157,16 +151,11 @@ pub struct Restore {
     new_name: Option<String>,
 }
 
-impl Restore {
-    pub async fn run(self, session: &Session) -> CliResult {
-        let request = RestoreRequest {
-            name: self.name,
-            new_name: self.new_name.unwrap_or_default(),
-            ..session.request()
-        };
-        session.show(&once!(session, jobs.restore(request))?, |reply| match &reply.job {
-            Some(job) => format!("Restored {}.\n{}", view::name(&job.name), view::job::places(job)),
-            None => format!("Restored the branch {}.", view::name(&reply.branch)),
-        })
-    }
+pub async fn restore(args: Restore, session: &Session) -> CliResult {
+    let request =
+        RestoreRequest { name: args.name, new_name: args.new_name.unwrap_or_default(), ..session.request() };
+    session.show(&once!(session, jobs.restore(request))?, |reply| match &reply.job {
+        Some(job) => format!("Restored {}.\n{}", view::name(&job.name), view::job::places(job)),
+        None => format!("Restored the branch {}.", view::name(&reply.branch)),
+    })
 }

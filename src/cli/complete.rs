@@ -53,17 +53,15 @@ enum Shell {
     Fish,
 }
 
-impl Completions {
-    pub fn run(self) -> CliResult {
-        let (shell, addition): (&dyn EnvCompleter, _) = match self.shell {
-            Shell::Bash => (&Bash, BASH_QUOTING),
-            Shell::Zsh => (&Zsh, ""),
-            Shell::Fish => (&Fish, ""),
-        };
-        let mut script = Vec::new();
-        shell.write_registration(VARIABLE, "mission", "mission", "mission", &mut script)?;
-        output::print(&(String::from_utf8_lossy(&script) + addition)).map(|_| Exit::Done)
-    }
+pub fn completions(args: Completions) -> CliResult {
+    let (shell, addition): (&dyn EnvCompleter, _) = match args.shell {
+        Shell::Bash => (&Bash, BASH_QUOTING),
+        Shell::Zsh => (&Zsh, ""),
+        Shell::Fish => (&Fish, ""),
+    };
+    let mut script = Vec::new();
+    shell.write_registration(VARIABLE, "mission", "mission", "mission", &mut script)?;
+    output::print(&(String::from_utf8_lossy(&script) + addition)).map(|_| Exit::Done)
 }
 
 /// If a shell is asking for completions, answers and exits.
@@ -75,7 +73,7 @@ pub fn jobs() -> ArgValueCandidates {
     from_daemon(async |client| {
         let request = ListJobsRequest { dir: client.dir.clone(), ..Default::default() };
         let jobs = client.jobs().list_jobs(request).await?.into_inner().jobs;
-        Ok(jobs.into_iter().map(|job| (job.status().as_str_name().to_owned(), job.name)).collect())
+        Ok(jobs.iter().map(|job| candidate(&job.name, job.status().as_str_name())).collect())
     })
 }
 
@@ -91,7 +89,7 @@ pub fn plans() -> ArgValueCandidates {
     from_daemon(async |client| {
         let request = OverviewRequest { dir: client.dir.clone() };
         let plans = client.repository().overview(request).await?.into_inner().plans;
-        Ok(plans.into_iter().map(|plan| (plan.state().as_str_name().to_owned(), plan.name)).collect())
+        Ok(plans.iter().map(|plan| candidate(&plan.name, plan.state().as_str_name())).collect())
     })
 }
 
@@ -99,27 +97,23 @@ pub fn trash() -> ArgValueCandidates {
     from_daemon(async |client| {
         let request = ListTrashRequest { dir: client.dir.clone(), ..Default::default() };
         let entries = client.jobs().list_trash(request).await?.into_inner().entries;
-        Ok(entries.into_iter().map(|entry| (entry.cause, entry.name)).collect())
+        Ok(entries.iter().map(|entry| candidate(&entry.name, &entry.cause)).collect())
     })
 }
 
-fn from_daemon(
-    list: impl AsyncFn(Client) -> Result<Vec<(String, String)>, Status> + Send + Sync + 'static,
-) -> ArgValueCandidates {
-    ArgValueCandidates::new(move || ask(&list))
+fn candidate(name: &str, note: &str) -> CompletionCandidate {
+    CompletionCandidate::new(name).help(Some(note.to_owned().into()))
 }
 
-/// Asks a running daemon for pairs of a note and a name. A Tab has no way to show an error, so any
-/// failure offers nothing.
-fn ask(list: impl AsyncFnOnce(Client) -> Result<Vec<(String, String)>, Status>) -> Vec<CompletionCandidate> {
-    let dir = env::args_os().skip_while(|word| word != "-C").nth(1).map(PathBuf::from);
-    let asking = async { list(Client::if_running(dir.as_deref()).await.ok()??).await.ok() };
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().ok();
-    let found = runtime
-        .and_then(|runtime| runtime.block_on(async { tokio::time::timeout(PATIENCE, asking).await.ok()? }));
-    found
-        .into_iter()
-        .flatten()
-        .map(|(note, name)| CompletionCandidate::new(name).help(Some(note.into())))
-        .collect()
+/// Asks a running daemon. A Tab has no way to show an error, so any failure offers nothing.
+fn from_daemon(
+    list: impl AsyncFn(Client) -> Result<Vec<CompletionCandidate>, Status> + Send + Sync + 'static,
+) -> ArgValueCandidates {
+    let ask = move || {
+        let dir = env::args_os().skip_while(|word| word != "-C").nth(1).map(PathBuf::from);
+        let asking = async { list(Client::if_running(dir.as_deref()).await.ok()??).await.ok() };
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().ok()?;
+        runtime.block_on(async { tokio::time::timeout(PATIENCE, asking).await.ok()? })
+    };
+    ArgValueCandidates::new(move || ask().unwrap_or_default())
 }

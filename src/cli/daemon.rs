@@ -38,24 +38,20 @@ pub enum Daemon {
 }
 
 /// The daemon builds its own runtime, so this is called outside ours.
-pub fn run(detached: bool) -> CliResult {
+pub fn run_in_foreground(detached: bool) -> CliResult {
     crate::daemon::run(detached)?;
     Ok(Exit::Done)
 }
 
-impl Daemon {
-    pub async fn run(self, options: &GlobalOptions) -> CliResult {
-        match self {
-            Self::Start => status(&options.connect().await?).await,
-            Self::Stop => stop(options).await,
-            // `main` takes `Run` before there is a runtime, so it never gets here.
-            Self::Status | Self::Run { .. } => match options.if_running().await? {
-                Some(session) => status(&session).await,
-                None => {
-                    Err(Failure::new("the daemon is not running\nhint: `mission daemon start` starts it"))
-                }
-            },
-        }
+pub async fn run(command: Daemon, options: &GlobalOptions) -> CliResult {
+    match command {
+        Daemon::Start => status(&options.connect().await?).await,
+        Daemon::Stop => stop(options).await,
+        // `main` takes `Run` before there is a runtime, so it never gets here.
+        Daemon::Status | Daemon::Run { .. } => match options.if_running().await? {
+            Some(session) => status(&session).await,
+            None => Err(Failure::new("the daemon is not running\nhint: `mission daemon start` starts it")),
+        },
     }
 }
 
@@ -68,12 +64,11 @@ async fn status(session: &Session) -> CliResult {
 }
 
 async fn stop(options: &GlobalOptions) -> CliResult {
+    // Not through `options`, whose warning about another version would advise this very command.
     let Some(client) = Client::if_running(None).await? else {
         return options.show(&DaemonStopReply::default(), |_| "The daemon is not running.".to_owned());
     };
-    // Not through `options`, whose warning about another version would advise this very command.
-    let session = Session { client, json: options.json };
-    let reply = match once!(session, daemon.stop(DaemonStopRequest {})) {
+    let reply = match once!(client, daemon.stop(DaemonStopRequest {})) {
         // It was on its way out already.
         Err(status) if Client::is_interruption(&status) => DaemonStopReply::default(),
         reply => reply?,

@@ -9,7 +9,7 @@ use futures::TryStreamExt;
 use super::{
     complete,
     outcome::{CliResult, Exit, Failure},
-    output::Reader,
+    output::{self, Reader},
     session::Session,
     view,
 };
@@ -42,34 +42,32 @@ pub struct Events {
     all: bool,
 }
 
-impl Events {
-    pub async fn run(self, session: &Session) -> CliResult {
-        let mut events = pin!(session.events(EventsRequest {
-            dir: session.scope(self.all),
-            after: self.after,
-            follow: self.follow,
-            kinds: self.kind,
-            plan: self.plan.unwrap_or_default(),
-            jobs: self.job,
-            from_now: false,
-        }));
-        while let Some(event) = events.try_next().await? {
-            if session.emit(&event, describe)? == Reader::Gone {
-                break;
-            }
-            let gap = match event.coverage() {
-                coverage::Enum::Unspecified | coverage::Enum::Complete => continue,
-                coverage::Enum::CursorAhead => "the cursor is newer than the journal",
-                coverage::Enum::HistoryLost => "events after the cursor are no longer kept",
-                coverage::Enum::Unavailable => "the journal is damaged",
-            };
-            let coverage = event.coverage().as_str_name();
-            return Err(Failure::new(format!(
-                "{gap} ({coverage})\nhint: without --after, all that is kept is printed"
-            )));
+pub async fn run(args: Events, session: &Session) -> CliResult {
+    let mut events = pin!(session.events(EventsRequest {
+        dir: session.scope(args.all),
+        after: args.after,
+        follow: args.follow,
+        kinds: args.kind,
+        plan: args.plan.unwrap_or_default(),
+        jobs: args.job,
+        from_now: false,
+    }));
+    while let Some(event) = events.try_next().await? {
+        if output::emit(session.json, &event, describe)? == Reader::Gone {
+            break;
         }
-        Ok(Exit::Done)
+        let gap = match event.coverage() {
+            coverage::Enum::Unspecified | coverage::Enum::Complete => continue,
+            coverage::Enum::CursorAhead => "the cursor is newer than the journal",
+            coverage::Enum::HistoryLost => "events after the cursor are no longer kept",
+            coverage::Enum::Unavailable => "the journal is damaged",
+        };
+        let coverage = event.coverage().as_str_name();
+        return Err(Failure::new(format!(
+            "{gap} ({coverage})\nhint: without --after, all that is kept is printed"
+        )));
     }
+    Ok(Exit::Done)
 }
 
 fn describe(event: &Event) -> String {

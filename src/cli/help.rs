@@ -129,11 +129,9 @@ pub struct ManPages {
     folder: PathBuf,
 }
 
-impl ManPages {
-    pub fn run(self, command: clap::Command) -> CliResult {
-        clap_mangen::generate_to(command, self.folder)?;
-        Ok(Exit::Done)
-    }
+pub fn man_pages(args: ManPages, command: clap::Command) -> CliResult {
+    clap_mangen::generate_to(command, args.folder)?;
+    Ok(Exit::Done)
 }
 
 #[cfg(test)]

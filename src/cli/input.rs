@@ -80,6 +80,7 @@ pub fn choice<E: TryFrom<i32> + 'static>(word: fn(&E) -> &'static str) -> impl T
 
 /// Parses "tokens=500000,cost=5,time=2h".
 pub fn budget(given: &str) -> Result<Budget, String> {
+    const USAGE: &str = "give one or more of tokens=N, cost=DOLLARS and time=DURATION, with commas";
     let mut budget = Budget::default();
     for cap in given.split(',') {
         let bad = |error: &dyn std::fmt::Display| format!("{cap}: {error}");
@@ -89,11 +90,7 @@ pub fn budget(given: &str) -> Result<Budget, String> {
             Some(("time", span)) => {
                 budget.time = Some(humantime::parse_duration(span).map_err(|error| bad(&error))?.into())
             }
-            _ => {
-                return Err(
-                    "give one or more of tokens=N, cost=DOLLARS and time=DURATION, with commas".to_owned()
-                );
-            }
+            _ => return Err(USAGE.to_owned()),
         }
     }
     Ok(budget)

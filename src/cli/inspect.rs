@@ -34,21 +34,19 @@ pub struct Capture {
     after: Option<u64>,
 }
 
-impl Capture {
-    pub async fn run(self, session: &Session) -> CliResult {
-        let request = CaptureRequest {
-            name: self.name.get(),
-            lines: self.lines.unwrap_or_default(),
-            after: self.after,
-            ..session.request()
-        };
-        session.show(&persist!(session, jobs.capture(request))?, |reply| {
-            if reply.dropped {
-                output::warn("some lines after that cursor are no longer kept");
-            }
-            text::plain(&reply.text)
-        })
-    }
+pub async fn capture(args: Capture, session: &Session) -> CliResult {
+    let request = CaptureRequest {
+        name: args.name.get(),
+        lines: args.lines.unwrap_or_default(),
+        after: args.after,
+        ..session.request()
+    };
+    session.show(&persist!(session, jobs.capture(request))?, |reply| {
+        if reply.dropped {
+            output::warn("some lines after that cursor are no longer kept");
+        }
+        text::plain(&reply.text)
+    })
 }
 
 /// Go to a job's pane
@@ -64,18 +62,16 @@ pub struct Attach {
     print: bool,
 }
 
-impl Attach {
-    pub async fn run(self, session: &Session) -> CliResult {
-        let request = session.job(self.name.get());
-        let reply = persist!(session, jobs.attach(request))?;
-        if self.print || session.json {
-            return session.show(&reply, |reply| text::plain(&reply.command));
-        }
-        if reply.argv.iter().any(|word| word == "switch-client") {
-            tmux::remember_origin().await?;
-        }
-        become_command(&reply.argv, &[])
+pub async fn attach(args: Attach, session: &Session) -> CliResult {
+    let request = session.job(args.name.get());
+    let reply = persist!(session, jobs.attach(request))?;
+    if args.print || session.json {
+        return session.show(&reply, |reply| text::plain(&reply.command));
     }
+    if reply.argv.iter().any(|word| word == "switch-client") {
+        tmux::remember_origin().await?;
+    }
+    become_command(&reply.argv, &[])
 }
 
 /// Print the path of a job's worktree
@@ -87,11 +83,9 @@ pub struct Path {
     name: JobName,
 }
 
-impl Path {
-    pub async fn run(self, session: &Session) -> CliResult {
-        let request = session.job(self.name.get());
-        session.show(&persist!(session, jobs.enter(request))?, |reply| reply.worktree.clone())
-    }
+pub async fn path(args: Path, session: &Session) -> CliResult {
+    let request = session.job(args.name.get());
+    session.show(&persist!(session, jobs.enter(request))?, |reply| reply.worktree.clone())
 }
 
 /// Run a command or a shell in a job's worktree, with the job's variables
@@ -108,11 +102,9 @@ pub struct Exec {
     command: Vec<OsString>,
 }
 
-impl Exec {
-    pub async fn run(self, session: &Session) -> CliResult {
-        let request = session.job(self.name.get());
-        become_command(&persist!(session, jobs.enter(request))?.argv, &self.command)
-    }
+pub async fn exec(args: Exec, session: &Session) -> CliResult {
+    let request = session.job(args.name.get());
+    become_command(&persist!(session, jobs.enter(request))?.argv, &args.command)
 }
 
 /// It returns only if the command cannot be run.
@@ -140,15 +132,13 @@ pub struct Diff {
     paths: Vec<String>,
 }
 
-impl Diff {
-    pub async fn run(self, session: &Session) -> CliResult {
-        let request =
-            DiffRequest { name: self.name.get(), stat: self.stat, paths: self.paths, ..session.request() };
-        session.page(&persist!(session, jobs.diff(request))?, |reply| match reply.diff.as_str() {
-            // In a pipe it is a patch, which must keep its carriage returns to apply.
-            patch if !Term::stdout().is_term() => patch.to_owned(),
-            "" => "No changes.".to_owned(),
-            patch => view::patch(patch),
-        })
-    }
+pub async fn diff(args: Diff, session: &Session) -> CliResult {
+    let request =
+        DiffRequest { name: args.name.get(), stat: args.stat, paths: args.paths, ..session.request() };
+    session.page(&persist!(session, jobs.diff(request))?, |reply| match reply.diff.as_str() {
+        // In a pipe it is a patch, which must keep its carriage returns to apply.
+        patch if !Term::stdout().is_term() => patch.to_owned(),
+        "" => "No changes.".to_owned(),
+        patch => view::patch(patch),
+    })
 }

@@ -35,21 +35,19 @@ pub struct Jobs {
     state: Vec<i32>,
 }
 
-impl Jobs {
-    pub async fn run(self, session: &Session) -> CliResult {
-        let request = ListJobsRequest {
-            dir: session.scope(self.all),
-            states: self.state,
-            statuses: self.status,
-            without_actions: !session.json,
-            ..Default::default()
-        };
-        session.show(&persist!(session, jobs.list_jobs(request))?, |reply| match &reply.jobs[..] {
-            [] if request.states.is_empty() && request.statuses.is_empty() => view::job::NONE.to_owned(),
-            [] => "No jobs in that state.".to_owned(),
-            jobs => view::job::table(jobs, self.all),
-        })
-    }
+pub async fn list(args: Jobs, session: &Session) -> CliResult {
+    let request = ListJobsRequest {
+        dir: session.scope(args.all),
+        states: args.state,
+        statuses: args.status,
+        without_actions: !session.json,
+        ..Default::default()
+    };
+    session.show(&persist!(session, jobs.list_jobs(request))?, |reply| match &reply.jobs[..] {
+        [] if request.states.is_empty() && request.statuses.is_empty() => view::job::NONE.to_owned(),
+        [] => "No jobs in that state.".to_owned(),
+        jobs => view::job::table(jobs, args.all),
+    })
 }
 
 /// Show one job, with the evidence if it failed
@@ -65,16 +63,14 @@ pub struct Status {
     cleaned: bool,
 }
 
-impl Status {
-    pub async fn run(self, session: &Session) -> CliResult {
-        let request = session.job(self.name.get());
-        let reply = if self.cleaned {
-            persist!(session, jobs.get_cleaned_job(request))?
-        } else {
-            persist!(session, jobs.get_job(request))?
-        };
-        session.show(&reply, |reply| reply.job.iter().map(view::job::detail).collect())
-    }
+pub async fn status(args: Status, session: &Session) -> CliResult {
+    let request = session.job(args.name.get());
+    let reply = if args.cleaned {
+        persist!(session, jobs.get_cleaned_job(request))?
+    } else {
+        persist!(session, jobs.get_job(request))?
+    };
+    session.show(&reply, |reply| reply.job.iter().map(view::job::detail).collect())
 }
 
 /// Show plans, jobs, alerts and what to do next
@@ -88,21 +84,19 @@ pub struct Overview {
     all: bool,
 }
 
-impl Overview {
-    pub async fn run(self, session: &Session) -> CliResult {
-        let reply = persist!(session, repository.overview(OverviewRequest { dir: session.scope(self.all) }))?;
-        session.show(&reply, |reply| {
-            if reply.jobs.is_empty() && reply.plans.is_empty() {
-                return view::job::NONE.to_owned();
-            }
-            view::paragraphs([
-                view::lines(reply.plans.iter().map(view::plan::headline)),
-                view::job::table(&reply.jobs, self.all),
-                view::section("Alerts", view::decision::alerts(&reply.attention)),
-                view::section("Next", &reply.suggested_commands),
-            ])
-        })
-    }
+pub async fn overview(args: Overview, session: &Session) -> CliResult {
+    let reply = persist!(session, repository.overview(OverviewRequest { dir: session.scope(args.all) }))?;
+    session.show(&reply, |reply| {
+        if reply.jobs.is_empty() && reply.plans.is_empty() {
+            return view::job::NONE.to_owned();
+        }
+        view::paragraphs([
+            view::lines(reply.plans.iter().map(view::plan::headline)),
+            view::job::table(&reply.jobs, args.all),
+            view::section("Alerts", view::decision::alerts(&reply.attention)),
+            view::section("Next", &reply.suggested_commands),
+        ])
+    })
 }
 
 /// List what needs a person, most urgent first
@@ -116,14 +110,12 @@ pub struct Attention {
     all: bool,
 }
 
-impl Attention {
-    pub async fn run(self, session: &Session) -> CliResult {
-        let request = ListAttentionRequest { dir: session.scope(self.all), ..Default::default() };
-        session.show(&persist!(session, agents.list_attention(request))?, |reply| match &reply.items[..] {
-            [] => "Nothing needs you.".to_owned(),
-            items => view::paragraphs(items.iter().map(|item| view::decision::item(item, self.all))),
-        })
-    }
+pub async fn attention(args: Attention, session: &Session) -> CliResult {
+    let request = ListAttentionRequest { dir: session.scope(args.all), ..Default::default() };
+    session.show(&persist!(session, agents.list_attention(request))?, |reply| match &reply.items[..] {
+        [] => "Nothing needs you.".to_owned(),
+        items => view::paragraphs(items.iter().map(|item| view::decision::item(item, args.all))),
+    })
 }
 
 /// Tell what needs you, what landed, what did not and why, and what it cost
@@ -146,14 +138,12 @@ pub struct Summary {
     all: bool,
 }
 
-impl Summary {
-    pub async fn run(self, session: &Session) -> CliResult {
-        let request = SummaryRequest {
-            dir: session.scope(self.all),
-            since: self.since.map(Into::into),
-            plan: self.plan.unwrap_or_default(),
-        };
-        let reply = persist!(session, repository.summary(request))?;
-        session.show(&reply, |reply| text::plain(if self.markdown { &reply.markdown } else { &reply.text }))
-    }
+pub async fn summary(args: Summary, session: &Session) -> CliResult {
+    let request = SummaryRequest {
+        dir: session.scope(args.all),
+        since: args.since.map(Into::into),
+        plan: args.plan.unwrap_or_default(),
+    };
+    let reply = persist!(session, repository.summary(request))?;
+    session.show(&reply, |reply| text::plain(if args.markdown { &reply.markdown } else { &reply.text }))
 }

@@ -45,32 +45,29 @@ pub struct New {
     options: LaunchOptions,
 }
 
-impl New {
-    pub async fn run(self, session: &Session) -> CliResult {
-        let Self { prompt, name, options } = self;
-        let has_other_task = options.prompt_file.is_some() || options.issue.is_some() || options.pr.is_some();
-        let start_with = async |prompt| {
-            let request = options.request(session, prompt).await?;
-            start(session, LaunchRequest { name: name.unwrap_or_default(), derive_name: true, ..request })
-                .await
-        };
-        if !prompt.is_empty() || has_other_task {
-            return start_with(session.text_or_stdin(prompt.join(" ")).await?).await;
-        }
-        let draft = write_in_editor()?;
-        let outcome = match session.read(&draft.path(), PROMPT_LIMIT).await {
-            Ok(prompt) if prompt.trim().is_empty() => {
-                return Err(Failure::new("the prompt is empty, so no job was started"));
-            }
-            Ok(prompt) => start_with(prompt).await,
-            Err(error) => Err(error.into()),
-        };
-        if outcome.is_err() {
-            let kept = text::shell_word(&draft.keep()?.to_string_lossy());
-            output::note(&format!("your prompt is kept; `mission new --prompt-file {kept}` uses it"));
-        }
-        outcome
+pub async fn new(args: New, session: &Session) -> CliResult {
+    let New { prompt, name, options } = args;
+    let has_other_task = options.prompt_file.is_some() || options.issue.is_some() || options.pr.is_some();
+    let start_with = async |prompt| {
+        let request = options.request(session, prompt).await?;
+        start(session, LaunchRequest { name: name.unwrap_or_default(), derive_name: true, ..request }).await
+    };
+    if !prompt.is_empty() || has_other_task {
+        return start_with(session.text_or_stdin(prompt.join(" ")).await?).await;
     }
+    let draft = write_in_editor()?;
+    let outcome = match session.read(&draft.path(), PROMPT_LIMIT).await {
+        Ok(prompt) if prompt.trim().is_empty() => {
+            return Err(Failure::new("the prompt is empty, so no job was started"));
+        }
+        Ok(prompt) => start_with(prompt).await,
+        Err(error) => Err(error.into()),
+    };
+    if outcome.is_err() {
+        let kept = text::shell_word(&draft.keep()?.to_string_lossy());
+        output::note(&format!("your prompt is kept; `mission new --prompt-file {kept}` uses it"));
+    }
+    outcome
 }
 
 fn write_in_editor() -> CliResult<Draft> {
@@ -105,16 +102,14 @@ pub struct LaunchArgs {
     options: LaunchOptions,
 }
 
-impl LaunchArgs {
-    pub async fn run(self, session: &Session) -> CliResult {
-        let name = self.name.unwrap_or_default();
-        let request = self.options.request(session, self.prompt.unwrap_or_default()).await?;
-        let has_task = !request.prompt.is_empty() || request.issue.is_some();
-        if !has_task && name.split_whitespace().count() >= WORDS_OF_A_PROMPT {
-            output::note("that is the job's name, and it has no prompt; `mission new PROMPT` needs no name");
-        }
-        start(session, LaunchRequest { name, ..request }).await
+pub async fn launch(args: LaunchArgs, session: &Session) -> CliResult {
+    let name = args.name.unwrap_or_default();
+    let request = args.options.request(session, args.prompt.unwrap_or_default()).await?;
+    let has_task = !request.prompt.is_empty() || request.issue.is_some();
+    if !has_task && name.split_whitespace().count() >= WORDS_OF_A_PROMPT {
+        output::note("that is the job's name, and it has no prompt; `mission new PROMPT` needs no name");
     }
+    start(session, LaunchRequest { name, ..request }).await
 }
 
 async fn start(session: &Session, request: LaunchRequest) -> CliResult {

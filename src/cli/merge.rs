@@ -35,22 +35,20 @@ pub struct Sync {
     source: i32,
 }
 
-impl Sync {
-    pub async fn run(self, session: &Session) -> CliResult {
-        let request = SyncRequest {
-            name: self.name.get(),
-            strategy: self.strategy,
-            source: self.source,
-            ..session.request()
-        };
-        session.show(&once!(session, jobs.sync(request))?, |reply| {
-            let target = reply.job.as_ref().map(|job| view::line(&job.target_branch)).unwrap_or_default();
-            match reply.already_up_to_date {
-                true => format!("{} is already up to date with {target}.", name_of(&reply.job)),
-                false => format!("Synced {} with {target}.", name_of(&reply.job)),
-            }
-        })
-    }
+pub async fn sync(args: Sync, session: &Session) -> CliResult {
+    let request = SyncRequest {
+        name: args.name.get(),
+        strategy: args.strategy,
+        source: args.source,
+        ..session.request()
+    };
+    session.show(&once!(session, jobs.sync(request))?, |reply| {
+        let target = reply.job.as_ref().map(|job| view::line(&job.target_branch)).unwrap_or_default();
+        match reply.already_up_to_date {
+            true => format!("{} is already up to date with {target}.", name_of(&reply.job)),
+            false => format!("Synced {} with {target}.", name_of(&reply.job)),
+        }
+    })
 }
 
 /// Merge a job without running the tests. `land` tests first
@@ -78,32 +76,30 @@ pub struct Merge {
     cleanup: bool,
 }
 
-impl Merge {
-    pub async fn run(self, session: &Session) -> CliResult {
-        let request = MergeRequest {
-            name: self.name.get(),
-            strategy: self.strategy.unwrap_or_default(),
-            message: self.message.unwrap_or_default(),
-            into: self.into.unwrap_or_default(),
-            cleanup: self.cleanup,
-            accept: self.accept,
-            ..session.request()
-        };
-        let reply = once!(session, jobs.merge(request))?;
-        let exit = session.show(&reply, |reply| {
-            format!(
-                "Merged {} into {} as {}{}.\nNo tests were run; `mission land` tests before it merges.",
-                name_of(&reply.job),
-                view::line(&reply.into),
-                view::commit(&reply.commit),
-                if reply.cleaned_up { ", and cleaned it up" } else { "" },
-            )
-        });
-        if !reply.cleanup_error.is_empty() {
-            output::warn(&format!("the merge stands, but the cleanup failed: {}", reply.cleanup_error));
-        }
-        exit
+pub async fn merge(args: Merge, session: &Session) -> CliResult {
+    let request = MergeRequest {
+        name: args.name.get(),
+        strategy: args.strategy.unwrap_or_default(),
+        message: args.message.unwrap_or_default(),
+        into: args.into.unwrap_or_default(),
+        cleanup: args.cleanup,
+        accept: args.accept,
+        ..session.request()
+    };
+    let reply = once!(session, jobs.merge(request))?;
+    let exit = session.show(&reply, |reply| {
+        format!(
+            "Merged {} into {} as {}{}.\nNo tests were run; `mission land` tests before it merges.",
+            name_of(&reply.job),
+            view::line(&reply.into),
+            view::commit(&reply.commit),
+            if reply.cleaned_up { ", and cleaned it up" } else { "" },
+        )
+    });
+    if !reply.cleanup_error.is_empty() {
+        output::warn(&format!("the merge stands, but the cleanup failed: {}", reply.cleanup_error));
     }
+    exit
 }
 
 /// Push a job's branch as it is, and open or update its pull request. `land --pr` tests first.
@@ -128,20 +124,18 @@ pub struct Pr {
     follow: bool,
 }
 
-impl Pr {
-    pub async fn run(self, session: &Session) -> CliResult {
-        let request = OpenPullRequestRequest {
-            name: self.name.get(),
-            title: self.title.unwrap_or_default(),
-            body: self.body.unwrap_or_default(),
-            draft: self.draft,
-            follow: self.follow,
-            ..session.request()
-        };
-        let reply = once!(session, jobs.open_pull_request(request))?;
-        reply.warnings.iter().for_each(|warning| output::warn(warning));
-        session.show(&reply, |reply| view::line(&reply.url))
-    }
+pub async fn pr(args: Pr, session: &Session) -> CliResult {
+    let request = OpenPullRequestRequest {
+        name: args.name.get(),
+        title: args.title.unwrap_or_default(),
+        body: args.body.unwrap_or_default(),
+        draft: args.draft,
+        follow: args.follow,
+        ..session.request()
+    };
+    let reply = once!(session, jobs.open_pull_request(request))?;
+    reply.warnings.iter().for_each(|warning| output::warn(warning));
+    session.show(&reply, |reply| view::line(&reply.url))
 }
 
 /// List the jobs' pull requests, and how ready each is
@@ -154,26 +148,24 @@ pub struct Prs {
     refresh: bool,
 }
 
-impl Prs {
-    pub async fn run(self, session: &Session) -> CliResult {
-        let request = ListPullRequestsRequest { refresh: self.refresh, ..session.request() };
-        session.show(&persist!(session, jobs.list_pull_requests(request))?, |reply| {
-            let mut table = Table::new(&["NAME", "STAGE", "URL", "REFRESHED", "FACTS"]);
-            for (job, pr) in reply.jobs.iter().filter_map(|job| Some((job, job.pull_request.as_ref()?))) {
-                table.row([
-                    view::name(&job.name),
-                    job.stage().title().to_lowercase(),
-                    view::line(&pr.url),
-                    view::time::relative(pr.refreshed_at),
-                    view::job::pull_request(pr),
-                ]);
-            }
-            let pull_requests = reply.jobs.iter().filter_map(|job| job.pull_request.as_ref());
-            let withheld: BTreeSet<_> = pull_requests.flat_map(|pr| pr.withheld_comments.clone()).collect();
-            view::paragraphs([
-                table.or("No pull requests. `mission land NAME --pr` opens one."),
-                view::section("Comments not forwarded", withheld),
-            ])
-        })
-    }
+pub async fn prs(args: Prs, session: &Session) -> CliResult {
+    let request = ListPullRequestsRequest { refresh: args.refresh, ..session.request() };
+    session.show(&persist!(session, jobs.list_pull_requests(request))?, |reply| {
+        let mut table = Table::new(&["NAME", "STAGE", "URL", "REFRESHED", "FACTS"]);
+        for (job, pr) in reply.jobs.iter().filter_map(|job| Some((job, job.pull_request.as_ref()?))) {
+            table.row([
+                view::name(&job.name),
+                job.stage().title().to_lowercase(),
+                view::line(&pr.url),
+                view::time::relative(pr.refreshed_at),
+                view::job::pull_request(pr),
+            ]);
+        }
+        let pull_requests = reply.jobs.iter().filter_map(|job| job.pull_request.as_ref());
+        let withheld: BTreeSet<_> = pull_requests.flat_map(|pr| pr.withheld_comments.clone()).collect();
+        view::paragraphs([
+            table.or("No pull requests. `mission land NAME --pr` opens one."),
+            view::section("Comments not forwarded", withheld),
+        ])
+    })
 }

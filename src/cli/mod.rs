@@ -30,10 +30,7 @@ use std::{env, path::PathBuf, process::ExitCode};
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueHint};
 
-use self::{
-    outcome::CliResult,
-    session::{GlobalOptions, Session},
-};
+use self::{outcome::CliResult, session::GlobalOptions};
 
 /// Run many coding agents at once in tmux, and land their work through a tested merge train
 #[derive(Parser)]
@@ -135,8 +132,8 @@ pub fn main() -> ExitCode {
         Err(usage) => usage.exit(),
     };
     let outcome = match command {
-        Command::Daemon(daemon::Daemon::Run { detached }) => daemon::run(detached),
-        command => block_on(command.run(&GlobalOptions { dir, json })),
+        Command::Daemon(daemon::Daemon::Run { detached }) => daemon::run_in_foreground(detached),
+        command => block_on(run(command, &GlobalOptions { dir, json })),
     };
     outcome.unwrap_or_else(outcome::Failure::print).into()
 }
@@ -149,40 +146,58 @@ fn block_on(command: impl Future<Output = CliResult>) -> CliResult {
     outcome
 }
 
-impl Command {
-    /// Some commands work without the daemon, or must not start it.
-    async fn run(self, options: &GlobalOptions) -> CliResult {
-        match self {
-            Self::Completions(command) => command.run(),
-            Self::Daemon(command) => command.run(options).await,
-            Self::Doctor(command) => command.run(options).await,
-            Self::Hook(command) => command.run(options).await,
-            Self::ManPages(command) => command.run(Cli::command()),
-            Self::Skill(command) => command.run(options),
-            Self::Tmux(command) => command.run(options).await,
-            Self::TmuxInit(command) => command.run(options).await,
-            command => command.call(&options.connect().await?).await,
-        }
-    }
-
-    async fn call(self, session: &Session) -> CliResult {
-        macro_rules! dispatch {
-            ($($variant:ident)*) => {
-                match self {
-                    Self::Plan(command) => command.run(session).await,
-                    $(Self::$variant(command) => command.run(session).await,)*
-                    // They are named, so that a new command does not compile until it is run somewhere.
-                    Self::Completions(_) | Self::Daemon(_) | Self::Doctor(_) | Self::Hook(_)
-                    | Self::ManPages(_) | Self::Skill(_) | Self::Tmux(_) | Self::TmuxInit(_) => {
-                        unreachable!("`run` takes the commands that need no session")
-                    }
-                }
-            };
-        }
-        dispatch! {
-            New Launch Jobs Status Overview Attention Summary Dash Capture Attach Diff Path Exec Review Comment
-            Wait Send Answer Seen Explain Resume Report Land Revert Test Train Radar Sync Merge Pr Prs Kill Cleanup
-            Trash Restore Events Init Integrate Mcp Schema
-        }
+async fn run(command: Command, options: &GlobalOptions) -> CliResult {
+    let session = options.connect();
+    match command {
+        Command::New(args) => launch::new(*args, &session.await?).await,
+        Command::Launch(args) => launch::launch(*args, &session.await?).await,
+        Command::Jobs(args) => jobs::list(args, &session.await?).await,
+        Command::Status(args) => jobs::status(args, &session.await?).await,
+        Command::Overview(args) => jobs::overview(args, &session.await?).await,
+        Command::Attention(args) => jobs::attention(args, &session.await?).await,
+        Command::Summary(args) => jobs::summary(args, &session.await?).await,
+        Command::Dash(args) => setup::dash(args, &session.await?).await,
+        Command::Capture(args) => inspect::capture(args, &session.await?).await,
+        Command::Attach(args) => inspect::attach(args, &session.await?).await,
+        Command::Diff(args) => inspect::diff(args, &session.await?).await,
+        Command::Path(args) => inspect::path(args, &session.await?).await,
+        Command::Exec(args) => inspect::exec(args, &session.await?).await,
+        Command::Review(args) => review::review(args, &session.await?).await,
+        Command::Comment(args) => review::comment(args, &session.await?).await,
+        Command::Wait(args) => wait::run(args, &session.await?).await,
+        Command::Send(args) => agent::send(args, &session.await?).await,
+        Command::Answer(args) => answer::run(args, &session.await?).await,
+        Command::Seen(args) => agent::seen(args, &session.await?).await,
+        Command::Explain(args) => agent::explain(args, &session.await?).await,
+        Command::Resume(args) => agent::resume(args, &session.await?).await,
+        Command::Report(args) => agent::report(args, &session.await?).await,
+        Command::Land(args) => train::land(args, &session.await?).await,
+        Command::Revert(args) => train::revert(args, &session.await?).await,
+        Command::Test(args) => test::run(args, &session.await?).await,
+        Command::Train(args) => train::train(args, &session.await?).await,
+        Command::Radar(train::Radar) => train::radar(&session.await?).await,
+        Command::Sync(args) => merge::sync(args, &session.await?).await,
+        Command::Merge(args) => merge::merge(args, &session.await?).await,
+        Command::Pr(args) => merge::pr(args, &session.await?).await,
+        Command::Prs(args) => merge::prs(args, &session.await?).await,
+        Command::Plan(command) => plan::run(command, &session.await?).await,
+        Command::Kill(args) => cleanup::kill(args, &session.await?).await,
+        Command::Cleanup(args) => cleanup::cleanup(args, &session.await?).await,
+        Command::Trash(cleanup::Trash) => cleanup::trash(&session.await?).await,
+        Command::Restore(args) => cleanup::restore(args, &session.await?).await,
+        Command::Events(args) => events::run(args, &session.await?).await,
+        Command::Init(setup::Init) => setup::init(&session.await?).await,
+        Command::Integrate(args) => setup::integrate(args, &session.await?).await,
+        Command::Mcp(setup::Mcp) => setup::mcp(&session.await?).await,
+        Command::Schema(args) => setup::schema(args, &session.await?).await,
+        // These work without the daemon, or must not start it.
+        Command::Doctor(args) => setup::doctor(args, options).await,
+        Command::Skill(setup::Skill) => setup::skill(options),
+        Command::TmuxInit(tmux::TmuxInit) => tmux::tmux_init(options).await,
+        Command::Completions(args) => complete::completions(args),
+        Command::Daemon(command) => daemon::run(command, options).await,
+        Command::Hook(args) => hook::run(args, options).await,
+        Command::ManPages(args) => help::man_pages(args, Cli::command()),
+        Command::Tmux(command) => tmux::run(command, options).await,
     }
 }

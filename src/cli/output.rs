@@ -38,6 +38,11 @@ pub fn json(message: &impl Serialize) -> CliResult<Reader> {
     print(&serde_json::to_string(message).or_fail(Reason::Internal, "cannot write the reply as JSON")?)
 }
 
+/// Prints a message, as JSON or for a person.
+pub fn emit<T: Serialize>(as_json: bool, message: &T, human: impl FnOnce(&T) -> String) -> CliResult<Reader> {
+    if as_json { json(message) } else { print(&human(message)) }
+}
+
 pub fn note(message: &str) {
     complain(style("note:").dim(), &text::plain(message));
 }

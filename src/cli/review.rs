@@ -41,28 +41,26 @@ pub struct Review {
     commit: Option<String>,
 }
 
-impl Review {
-    pub async fn run(self, session: &Session) -> CliResult {
-        let name = self.name.get();
-        if !self.approve && !self.request_changes {
-            let request = GetReviewRequest { name, mark_seen: true, ..session.request() };
-            let review = persist!(session, reviews.get_review(request))?;
-            return session.page(&review, |review| view::review::whole(review, self.since_last));
-        }
-        let verdict = if self.approve { verdict::Enum::Approve } else { verdict::Enum::RequestChanges };
-        let request = SubmitReviewRequest {
-            name,
-            verdict: verdict.into(),
-            message: self.message.unwrap_or_default(),
-            commit: self.commit.unwrap_or_default(),
-            accept: self.approve,
-            ..session.request()
-        };
-        session.show(&once!(session, reviews.submit_review(request))?, |reply| match &reply.job {
-            Some(job) if self.approve && job.checkpoint.is_some() => view::job::not_queued(job),
-            _ => view::sentence(&reply.message) + ".",
-        })
+pub async fn review(args: Review, session: &Session) -> CliResult {
+    let name = args.name.get();
+    if !args.approve && !args.request_changes {
+        let request = GetReviewRequest { name, mark_seen: true, ..session.request() };
+        let review = persist!(session, reviews.get_review(request))?;
+        return session.page(&review, |review| view::review::whole(review, args.since_last));
     }
+    let verdict = if args.approve { verdict::Enum::Approve } else { verdict::Enum::RequestChanges };
+    let request = SubmitReviewRequest {
+        name,
+        verdict: verdict.into(),
+        message: args.message.unwrap_or_default(),
+        commit: args.commit.unwrap_or_default(),
+        accept: args.approve,
+        ..session.request()
+    };
+    session.show(&once!(session, reviews.submit_review(request))?, |reply| match &reply.job {
+        Some(job) if args.approve && job.checkpoint.is_some() => view::job::not_queued(job),
+        _ => view::sentence(&reply.message) + ".",
+    })
 }
 
 /// Draft a comment on a line of a job's work. `review --request-changes` sends the drafts
@@ -86,37 +84,33 @@ pub struct Comment {
     delete: bool,
 }
 
-impl Comment {
-    pub async fn run(mut self, session: &Session) -> CliResult {
-        let text = if self.delete { None } else { self.words.pop() };
-        let place = self.words.pop().unwrap_or_default();
-        let name = self.words.pop().unwrap_or_default();
-        let parsed =
-            place.rsplit_once(':').and_then(|(path, line)| Some((path.to_owned(), line.parse().ok()?)));
-        let (Some((path, line)), []) = (parsed, &self.words[..]) else {
-            return Err(Failure::usage(format!(
-                "expected PATH:LINE, such as src/main.rs:41, and found {place:?}"
-            )));
-        };
-        let reply = match text {
-            None => {
-                let request = DeleteCommentsRequest { name, path, line, ..session.request() };
-                once!(session, reviews.delete_comments(request))
-            }
-            Some(text) => {
-                let text = session.text_or_stdin(text).await?;
-                let comment =
-                    Some(proto::Comment { path, line, text, old_side: self.old, code: String::new() });
-                once!(session, reviews.add_comment(AddCommentRequest { name, comment, ..session.request() }))
-            }
-        };
-        session.show(&reply?, |reply| {
-            let new = if self.delete { None } else { reply.comments.last().map(view::review::comment) };
-            let count = text::count(reply.comments.len(), "comment");
-            view::lines(
-                new.into_iter()
-                    .chain([format!("{count} drafted. `mission review --request-changes` sends them.")]),
-            )
-        })
-    }
+pub async fn comment(mut args: Comment, session: &Session) -> CliResult {
+    let text = if args.delete { None } else { args.words.pop() };
+    let place = args.words.pop().unwrap_or_default();
+    let name = args.words.pop().unwrap_or_default();
+    let parsed = place.rsplit_once(':').and_then(|(path, line)| Some((path.to_owned(), line.parse().ok()?)));
+    let (Some((path, line)), []) = (parsed, &args.words[..]) else {
+        return Err(Failure::usage(format!(
+            "expected PATH:LINE, such as src/main.rs:41, and found {place:?}"
+        )));
+    };
+    let reply = match text {
+        None => {
+            let request = DeleteCommentsRequest { name, path, line, ..session.request() };
+            once!(session, reviews.delete_comments(request))
+        }
+        Some(text) => {
+            let text = session.text_or_stdin(text).await?;
+            let comment = Some(proto::Comment { path, line, text, old_side: args.old, code: String::new() });
+            once!(session, reviews.add_comment(AddCommentRequest { name, comment, ..session.request() }))
+        }
+    };
+    session.show(&reply?, |reply| {
+        let new = if args.delete { None } else { reply.comments.last().map(view::review::comment) };
+        let count = text::count(reply.comments.len(), "comment");
+        view::lines(
+            new.into_iter()
+                .chain([format!("{count} drafted. `mission review --request-changes` sends them.")]),
+        )
+    })
 }

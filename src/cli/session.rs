@@ -12,7 +12,7 @@ use tonic::Status;
 
 use super::{
     outcome::{CliResult, Exit},
-    output::{self, Reader},
+    output,
 };
 use crate::{client::Client, proto::JobRequest};
 
@@ -42,7 +42,7 @@ impl GlobalOptions {
     }
 
     pub fn show<T: Serialize>(&self, reply: &T, human: impl FnOnce(&T) -> String) -> CliResult {
-        emit(self.json, reply, human).map(|_| Exit::Done)
+        output::emit(self.json, reply, human).map(|_| Exit::Done)
     }
 }
 
@@ -61,13 +61,9 @@ impl std::ops::Deref for Session {
 }
 
 impl Session {
-    pub fn dir(&self) -> String {
-        self.client.dir.clone()
-    }
-
     /// The `dir` of a request that can cover every repository.
     pub fn scope(&self, all: bool) -> String {
-        if all { String::new() } else { self.dir() }
+        if all { String::new() } else { self.dir.clone() }
     }
 
     pub fn job(&self, name: String) -> JobRequest {
@@ -76,12 +72,7 @@ impl Session {
 
     /// Prints a reply, as JSON or for a person.
     pub fn show<T: Serialize>(&self, reply: &T, human: impl FnOnce(&T) -> String) -> CliResult {
-        self.emit(reply, human).map(|_| Exit::Done)
-    }
-
-    /// Prints one message of a stream.
-    pub fn emit<T: Serialize>(&self, message: &T, human: impl FnOnce(&T) -> String) -> CliResult<Reader> {
-        emit(self.json, message, human)
+        output::emit(self.json, reply, human).map(|_| Exit::Done)
     }
 
     /// Prints a reply as `show` does, but on a terminal through the pager.
@@ -102,8 +93,4 @@ impl Session {
         pager.wait()?;
         Ok(Exit::Done)
     }
-}
-
-fn emit<T: Serialize>(json: bool, message: &T, human: impl FnOnce(&T) -> String) -> CliResult<Reader> {
-    if json { output::json(message) } else { output::print(&human(message)) }
 }

@@ -24,11 +24,9 @@ use crate::{
   mission init")]
 pub struct Init;
 
-impl Init {
-    pub async fn run(self, session: &Session) -> CliResult {
-        let request: RepositoryRequest = session.request();
-        session.show(&once!(session, repository.init(request))?, initialised)
-    }
+pub async fn init(session: &Session) -> CliResult {
+    let request: RepositoryRequest = session.request();
+    session.show(&once!(session, repository.init(request))?, initialised)
 }
 
 fn initialised(reply: &InitReply) -> String {
@@ -57,26 +55,21 @@ pub struct Doctor {
     tests: bool,
 }
 
-impl Doctor {
-    pub async fn run(self, options: &GlobalOptions) -> CliResult {
-        let reply = match options.connect().await {
-            Err(status) if client::reason(&status).as_deref() == Some("STORAGE") => {
-                let dir = std::path::absolute(options.dir.as_deref().unwrap_or(Path::new(".")))?;
-                crate::daemon::salvage(&dir, status.message()).await?
-            }
-            session if self.tests => {
-                let session = session?;
-                let _spinner = output::spinner("Running the tests in a cold slot");
-                persist!(session, repository.doctor_tests(session.request::<RepositoryRequest>()))?
-            }
-            session => {
-                let session = session?;
-                persist!(session, repository.doctor(session.request::<RepositoryRequest>()))?
-            }
-        };
-        options.show(&reply, diagnosis)?;
-        Ok(Exit::Failed.unless(reply.ok))
-    }
+pub async fn doctor(args: Doctor, options: &GlobalOptions) -> CliResult {
+    let reply = match options.connect().await {
+        Err(status) if client::reason(&status).as_deref() == Some("STORAGE") => {
+            let dir = std::path::absolute(options.dir.as_deref().unwrap_or(Path::new(".")))?;
+            crate::daemon::salvage(&dir, status.message()).await?
+        }
+        Err(status) => return Err(status.into()),
+        Ok(session) if args.tests => {
+            let _spinner = output::spinner("Running the tests in a cold slot");
+            persist!(session, repository.doctor_tests(session.request::<RepositoryRequest>()))?
+        }
+        Ok(session) => persist!(session, repository.doctor(session.request::<RepositoryRequest>()))?,
+    };
+    options.show(&reply, diagnosis)?;
+    Ok(Exit::Failed.unless(reply.ok))
 }
 
 fn diagnosis(reply: &DoctorReply) -> String {
@@ -108,18 +101,16 @@ pub struct Integrate {
     remove: bool,
 }
 
-impl Integrate {
-    pub async fn run(self, session: &Session) -> CliResult {
-        let agent = view::name(&self.agent);
-        let request = IntegrateRequest { caller: session.caller(), agent: self.agent, remove: self.remove };
-        session.show(&once!(session, agents.integrate(request))?, |reply| {
-            match (reply.changed.is_empty(), self.remove) {
-                (true, true) => format!("{agent} has nothing of ours."),
-                (true, false) => format!("{agent} is already integrated."),
-                (false, _) => view::section("Changed", &reply.changed),
-            }
-        })
-    }
+pub async fn integrate(args: Integrate, session: &Session) -> CliResult {
+    let agent = view::name(&args.agent);
+    let request = IntegrateRequest { caller: session.caller(), agent: args.agent, remove: args.remove };
+    session.show(&once!(session, agents.integrate(request))?, |reply| {
+        match (reply.changed.is_empty(), args.remove) {
+            (true, true) => format!("{agent} has nothing of ours."),
+            (true, false) => format!("{agent} is already integrated."),
+            (false, _) => view::section("Changed", &reply.changed),
+        }
+    })
 }
 
 /// Print the JSON Schema of the config file or of a plan
@@ -137,16 +128,14 @@ enum SchemaOf {
     Plan,
 }
 
-impl Schema {
-    pub async fn run(self, session: &Session) -> CliResult {
-        let reply = persist!(session, repository.schemas(SchemasRequest {}))?;
-        // It is JSON either way.
-        output::print(match self.file {
-            SchemaOf::Config => &reply.config,
-            SchemaOf::Plan => &reply.plan,
-        })?;
-        Ok(Exit::Done)
-    }
+pub async fn schema(args: Schema, session: &Session) -> CliResult {
+    let reply = persist!(session, repository.schemas(SchemasRequest {}))?;
+    // It is JSON either way.
+    output::print(match args.file {
+        SchemaOf::Config => &reply.config,
+        SchemaOf::Plan => &reply.plan,
+    })?;
+    Ok(Exit::Done)
 }
 
 /// Print the guide that teaches a lead agent to run workers
@@ -155,10 +144,8 @@ impl Schema {
   mission skill >> AGENTS.md")]
 pub struct Skill;
 
-impl Skill {
-    pub fn run(self, options: &GlobalOptions) -> CliResult {
-        options.show(&serde_json::json!({ "text": crate::mcp::GUIDE }), |_| crate::mcp::GUIDE.to_owned())
-    }
+pub fn skill(options: &GlobalOptions) -> CliResult {
+    options.show(&serde_json::json!({ "text": crate::mcp::GUIDE }), |_| crate::mcp::GUIDE.to_owned())
 }
 
 /// Serve the mc_* tools to an agent, over MCP on stdin and stdout
@@ -167,11 +154,9 @@ impl Skill {
   claude mcp add mission -- mission mcp")]
 pub struct Mcp;
 
-impl Mcp {
-    pub async fn run(self, session: &Session) -> CliResult {
-        crate::mcp::serve(session.client.clone()).await?;
-        Ok(Exit::Done)
-    }
+pub async fn mcp(session: &Session) -> CliResult {
+    crate::mcp::serve(session.client.clone()).await?;
+    Ok(Exit::Done)
 }
 
 /// Open the dashboard
@@ -185,9 +170,7 @@ pub struct Dash {
     all: bool,
 }
 
-impl Dash {
-    pub async fn run(self, session: &Session) -> CliResult {
-        crate::dash::run(session.client.clone(), self.all).await?;
-        Ok(Exit::Done)
-    }
+pub async fn dash(args: Dash, session: &Session) -> CliResult {
+    crate::dash::run(session.client.clone(), args.all).await?;
+    Ok(Exit::Done)
 }

@@ -25,29 +25,27 @@ pub struct Test {
     list: bool,
 }
 
-impl Test {
-    pub async fn run(self, session: &Session) -> CliResult {
-        let request: TestRequest = session.request();
-        if self.list {
-            return session.show(&persist!(session, train.list_checks(request))?, view::gate::listing);
-        }
-        let mut replies = once!(session, train.test(request))?;
-        let mut running: Option<ProgressBar> = None;
-        let mut is_green = false;
-        while let Some(reply) = replies.message().await? {
-            drop(running.take());
-            match &reply.check {
-                Some(check) if check.outcome() == check_outcome::Enum::Running && !session.json => {
-                    running = Some(output::spinner(view::line(&check.name)));
-                }
-                _ => drop(session.show(&reply, progress)?),
-            }
-            is_green = reply.run.is_some_and(|run| {
-                matches!(run.result(), run_result::Enum::Passed | run_result::Enum::Flaky)
-            });
-        }
-        Ok(Exit::Failed.unless(is_green))
+pub async fn run(args: Test, session: &Session) -> CliResult {
+    let request: TestRequest = session.request();
+    if args.list {
+        return session.show(&persist!(session, train.list_checks(request))?, view::gate::listing);
     }
+    let mut replies = once!(session, train.test(request))?;
+    let mut running: Option<ProgressBar> = None;
+    let mut is_green = false;
+    while let Some(reply) = replies.message().await? {
+        drop(running.take());
+        match &reply.check {
+            Some(check) if check.outcome() == check_outcome::Enum::Running && !session.json => {
+                running = Some(output::spinner(view::line(&check.name)));
+            }
+            _ => drop(session.show(&reply, progress)?),
+        }
+        is_green = reply
+            .run
+            .is_some_and(|run| matches!(run.result(), run_result::Enum::Passed | run_result::Enum::Flaky));
+    }
+    Ok(Exit::Failed.unless(is_green))
 }
 
 fn progress(reply: &TestReply) -> String {

@@ -71,32 +71,30 @@ pub struct Land {
     timeout: Timeout,
 }
 
-impl Land {
-    pub async fn run(self, session: &Session) -> CliResult {
-        if self.cancel {
-            let request = CancelLandingRequest { names: self.names, all: self.all, ..session.request() };
-            let reply = once!(session, train.cancel_landing(request))?;
-            let cancelled = |job: &Job| format!("{} will not land until you say so.", view::name(&job.name));
-            return session.show(&reply, |reply| match &reply.jobs[..] {
-                [] => "No job is set to land.".to_owned(),
-                jobs => view::lines(jobs.iter().map(cancelled)),
-            });
-        }
-        let request = LandRequest {
-            commit: self.commit.unwrap_or_default(),
-            names: self.names,
-            all: self.all,
-            into: self.into.unwrap_or_default(),
-            accept: self.accept,
-            history: self.history.unwrap_or_default(),
-            message: self.message.unwrap_or_default(),
-            land_as: land_as::Enum::chosen(self.pr, self.local).into(),
-            follow: self.follow,
-            ..session.request()
-        };
-        let reply = self.timeout.bound(session.train().land(request)).await??.into_inner();
-        follow(session, reply, self.wait, &self.timeout).await
+pub async fn land(args: Land, session: &Session) -> CliResult {
+    if args.cancel {
+        let request = CancelLandingRequest { names: args.names, all: args.all, ..session.request() };
+        let reply = once!(session, train.cancel_landing(request))?;
+        let cancelled = |job: &Job| format!("{} will not land until you say so.", view::name(&job.name));
+        return session.show(&reply, |reply| match &reply.jobs[..] {
+            [] => "No job is set to land.".to_owned(),
+            jobs => view::lines(jobs.iter().map(cancelled)),
+        });
     }
+    let request = LandRequest {
+        commit: args.commit.unwrap_or_default(),
+        names: args.names,
+        all: args.all,
+        into: args.into.unwrap_or_default(),
+        accept: args.accept,
+        history: args.history.unwrap_or_default(),
+        message: args.message.unwrap_or_default(),
+        land_as: land_as::Enum::chosen(args.pr, args.local).into(),
+        follow: args.follow,
+        ..session.request()
+    };
+    let reply = args.timeout.bound(session.train().land(request)).await??.into_inner();
+    follow(session, reply, args.wait, &args.timeout).await
 }
 
 /// Take a landed job's work out again, through the merge train. It works after a cleanup too
@@ -120,17 +118,15 @@ pub struct Revert {
     timeout: Timeout,
 }
 
-impl Revert {
-    pub async fn run(self, session: &Session) -> CliResult {
-        let request = RevertRequest {
-            name: self.name,
-            from: self.from.unwrap_or_default(),
-            message: self.message.unwrap_or_default(),
-            ..session.request()
-        };
-        let reply = self.timeout.bound(session.train().revert(request)).await??.into_inner();
-        follow(session, reply, self.wait, &self.timeout).await
-    }
+pub async fn revert(args: Revert, session: &Session) -> CliResult {
+    let request = RevertRequest {
+        name: args.name,
+        from: args.from.unwrap_or_default(),
+        message: args.message.unwrap_or_default(),
+        ..session.request()
+    };
+    let reply = args.timeout.bound(session.train().revert(request)).await??.into_inner();
+    follow(session, reply, args.wait, &args.timeout).await
 }
 
 /// Says what was queued, and if asked to, waits for the verdicts.
@@ -215,24 +211,22 @@ enum Log {
     },
 }
 
-impl Train {
-    pub async fn run(self, session: &Session) -> CliResult {
-        let Some(Log::Log { name, run }) = self.log else {
-            let request = GetTrainsRequest { dir: session.scope(self.all) };
-            let reply = persist!(session, train.get_trains(request))?;
-            return session.show(&reply, |reply| view::train::trains(reply, self.all));
-        };
-        let request = TestLogRequest { name: name.get(), run: run.unwrap_or_default(), ..session.request() };
-        let mut log = persist!(session, train.test_log(request))?;
-        while let Some(chunk) = log.message().await? {
-            let reader =
-                if session.json { output::json(&chunk) } else { output::write(&text::plain(&chunk.text)) };
-            if reader? == Reader::Gone {
-                break;
-            }
+pub async fn train(args: Train, session: &Session) -> CliResult {
+    let Some(Log::Log { name, run }) = args.log else {
+        let request = GetTrainsRequest { dir: session.scope(args.all) };
+        let reply = persist!(session, train.get_trains(request))?;
+        return session.show(&reply, |reply| view::train::trains(reply, args.all));
+    };
+    let request = TestLogRequest { name: name.get(), run: run.unwrap_or_default(), ..session.request() };
+    let mut log = persist!(session, train.test_log(request))?;
+    while let Some(chunk) = log.message().await? {
+        let reader =
+            if session.json { output::json(&chunk) } else { output::write(&text::plain(&chunk.text)) };
+        if reader? == Reader::Gone {
+            break;
         }
-        Ok(Exit::Done)
     }
+    Ok(Exit::Done)
 }
 
 /// Forecast the conflicts and touch set violations of the jobs' work so far
@@ -241,9 +235,7 @@ impl Train {
   mission radar")]
 pub struct Radar;
 
-impl Radar {
-    pub async fn run(self, session: &Session) -> CliResult {
-        let request = RadarRequest { dir: session.dir() };
-        session.show(&persist!(session, train.radar(request))?, view::train::radar)
-    }
+pub async fn radar(session: &Session) -> CliResult {
+    let request = RadarRequest { dir: session.dir.clone() };
+    session.show(&persist!(session, train.radar(request))?, view::train::radar)
 }

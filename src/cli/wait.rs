@@ -38,22 +38,20 @@ pub struct Wait {
     timeout: Timeout,
 }
 
-impl Wait {
-    pub async fn run(self, session: &Session) -> CliResult {
-        let request = WaitRequest {
-            names: self.jobs.names,
-            all: self.all,
-            until: self.until,
-            any: self.any,
-            after_baseline: self.after_baseline.unwrap_or_default(),
-            ..session.request()
-        };
-        let reply = self.timeout.bound(session.wait(request, self.timeout.timeout)).await??;
-        session.show(&reply, |reply| match (&reply.job, self.any || reply.jobs.len() < 2) {
-            (None, _) => "There is no job to wait for.".to_owned(),
-            (Some(job), true) => view::job::outcome(job),
-            _ => view::job::outcomes(&reply.jobs),
-        })?;
-        Ok(Exit::Unmet.unless(reply.ok))
-    }
+pub async fn run(args: Wait, session: &Session) -> CliResult {
+    let request = WaitRequest {
+        names: args.jobs.names,
+        all: args.all,
+        until: args.until,
+        any: args.any,
+        after_baseline: args.after_baseline.unwrap_or_default(),
+        ..session.request()
+    };
+    let reply = args.timeout.bound(session.wait(request, args.timeout.timeout)).await??;
+    session.show(&reply, |reply| match (&reply.job, args.any || reply.jobs.len() < 2) {
+        (None, _) => "There is no job to wait for.".to_owned(),
+        (Some(job), true) => view::job::outcome(job),
+        _ => view::job::outcomes(&reply.jobs),
+    })?;
+    Ok(Exit::Unmet.unless(reply.ok))
 }

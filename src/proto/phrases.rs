@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::{
-    AttentionItem, Budget, Concern, DialogOption, FilePatch, Hunk, Job, PullRequest, Quota, Review,
-    Toolchain, Usage, attention, concern_kind, job_state, job_status, land_as, stage,
+    ActRequest, Action, AttentionItem, Budget, Concern, DialogOption, FilePatch, Hunk, Job, PullRequest,
+    Quota, Review, Toolchain, Usage, attention, concern_kind, job_state, job_status, land_as, stage,
 };
 use crate::model::text;
 
@@ -56,7 +56,19 @@ impl super::LeftOut {
     }
 }
 
+impl Action {
+    /// The request that carries it out. It has no caller yet.
+    pub fn to_request(&self, repository: &str) -> ActRequest {
+        ActRequest { dir: repository.to_owned(), action: Some(self.clone()), ..Default::default() }
+    }
+}
+
 impl AttentionItem {
+    /// Its job's name, or else "plan" and its plan's id.
+    pub fn subject(&self) -> String {
+        if self.job_name.is_empty() { format!("plan {}", self.plan_id) } else { self.job_name.clone() }
+    }
+
     /// Its job's id, or else its plan's.
     pub fn id(&self) -> &str {
         if self.job_id.is_empty() { &self.plan_id } else { &self.job_id }

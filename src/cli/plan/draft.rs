@@ -40,30 +40,28 @@ pub struct Draft {
     job: Option<String>,
 }
 
-impl Draft {
-    pub async fn run(self, session: &Session) -> CliResult {
-        let mut request = DraftPlanRequest {
-            issues: self.issues,
-            label: self.label.unwrap_or_default(),
-            goal: self.goal.unwrap_or_default(),
-            agent: self.agent.unwrap_or_default(),
-            model: self.model.unwrap_or_default(),
-            auto: self.auto,
-            job: self.job.unwrap_or_default(),
-            ..session.request()
-        };
-        if !request.goal.is_empty() {
-            let job = once!(session, plans.draft_plan(request))?.job.unwrap_or_default();
-            output::note(&format!(
-                "{} is writing the plan. It may ask for a permission: `mission attach {}` goes to its pane.",
-                job.agent, job.name
-            ));
-            request = DraftPlanRequest { job: job.id, ..session.request() };
-        }
-        let reply = persist!(session, plans.draft_plan(request))?;
-        let exit = session.show(&reply, |reply| text::plain(reply.source.trim_end()));
-        reply.warnings.iter().for_each(|warning| output::warn(warning));
-        output::note("Save it, edit it, and start it with `mission plan run FILE`.");
-        exit
+pub async fn run(args: Draft, session: &Session) -> CliResult {
+    let mut request = DraftPlanRequest {
+        issues: args.issues,
+        label: args.label.unwrap_or_default(),
+        goal: args.goal.unwrap_or_default(),
+        agent: args.agent.unwrap_or_default(),
+        model: args.model.unwrap_or_default(),
+        auto: args.auto,
+        job: args.job.unwrap_or_default(),
+        ..session.request()
+    };
+    if !request.goal.is_empty() {
+        let job = once!(session, plans.draft_plan(request))?.job.unwrap_or_default();
+        output::note(&format!(
+            "{} is writing the plan. It may ask for a permission: `mission attach {}` goes to its pane.",
+            job.agent, job.name
+        ));
+        request = DraftPlanRequest { job: job.id, ..session.request() };
     }
+    let reply = persist!(session, plans.draft_plan(request))?;
+    let exit = session.show(&reply, |reply| text::plain(reply.source.trim_end()));
+    reply.warnings.iter().for_each(|warning| output::warn(warning));
+    output::note("Save it, edit it, and start it with `mission plan run FILE`.");
+    exit
 }

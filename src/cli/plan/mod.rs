@@ -168,38 +168,36 @@ impl Approve {
     }
 }
 
-impl Plan {
-    pub async fn run(self, session: &Session) -> CliResult {
-        let changed = match self {
-            Self::Draft(draft) => return draft.run(session).await,
-            Self::Run { file, follow, wait, timeout, request_id } => {
-                let request_id = request_id.unwrap_or_else(crate::client::request_id);
-                let request = PlanFileRequest { request_id, follow, ..file.request(session).await? };
-                let reply = persist!(session, plans.run_plan(request))?;
-                return if wait {
-                    follow_new(session, reply, &timeout).await
-                } else {
-                    session.show(&reply, view::plan::started)
-                };
-            }
-            Self::Check(file) => {
-                let request = file.request(session).await?;
-                return session.show(&persist!(session, plans.check_plan(request))?, view::plan::checked);
-            }
-            Self::Status(plan) => {
-                let request = plan.request(session);
-                return session.show(&persist!(session, plans.get_plan(request))?, view::plan::status);
-            }
-            Self::Wait { plan, timeout } => {
-                return follow::follow(session, plan.request(session).plan, &timeout).await;
-            }
-            Self::Update(file) => once!(session, plans.update_plan(file.request(session).await?)),
-            Self::Approve(approve) => once!(session, plans.approve_plan(approve.request(session))),
-            Self::Sync(plan) => once!(session, plans.sync_plan(plan.request(session))),
-            Self::Cancel(plan) => once!(session, plans.cancel_plan(plan.request(session))),
-        };
-        session.show(&changed?, view::plan::changed)
-    }
+pub async fn run(command: Plan, session: &Session) -> CliResult {
+    let changed = match command {
+        Plan::Draft(args) => return draft::run(args, session).await,
+        Plan::Run { file, follow, wait, timeout, request_id } => {
+            let request_id = request_id.unwrap_or_else(crate::client::request_id);
+            let request = PlanFileRequest { request_id, follow, ..file.request(session).await? };
+            let reply = persist!(session, plans.run_plan(request))?;
+            return if wait {
+                follow_new(session, reply, &timeout).await
+            } else {
+                session.show(&reply, view::plan::started)
+            };
+        }
+        Plan::Check(file) => {
+            let request = file.request(session).await?;
+            return session.show(&persist!(session, plans.check_plan(request))?, view::plan::checked);
+        }
+        Plan::Status(plan) => {
+            let request = plan.request(session);
+            return session.show(&persist!(session, plans.get_plan(request))?, view::plan::status);
+        }
+        Plan::Wait { plan, timeout } => {
+            return follow::follow(session, plan.request(session).plan, &timeout).await;
+        }
+        Plan::Update(file) => once!(session, plans.update_plan(file.request(session).await?)),
+        Plan::Approve(approve) => once!(session, plans.approve_plan(approve.request(session))),
+        Plan::Sync(plan) => once!(session, plans.sync_plan(plan.request(session))),
+        Plan::Cancel(plan) => once!(session, plans.cancel_plan(plan.request(session))),
+    };
+    session.show(&changed?, view::plan::changed)
 }
 
 async fn follow_new(session: &Session, started: PlanReply, timeout: &Timeout) -> CliResult {

@@ -105,7 +105,7 @@ pub async fn run(person: &mut Person) -> CliResult<()> {
                 place = (place + 1) % items.len();
                 continue;
             }
-            PopupExit::Decided(request) => *request,
+            PopupExit::Decided(request) => ActRequest { caller: person.session.caller(), ..*request },
         };
         tell(&once!(person.session, repository.act(request))?.text).await?;
         person.read_jobs().await?;
@@ -135,13 +135,8 @@ async fn ask(person: &Person, item: &AttentionItem, position: (usize, usize)) ->
     let choices = choices(item);
     let question = item.dialog.as_ref().zip(item.actions.iter().find(|action| action.kind() == Kind::Answer));
     let decided = |action: &Action, text: String, options: &BTreeSet<u32>| {
-        PopupExit::Decided(Box::new(ActRequest {
-            dir: item.repository.clone(),
-            caller: person.session.caller(),
-            action: Some(action.clone()),
-            text,
-            options: options.iter().copied().collect(),
-        }))
+        let options = options.iter().copied().collect();
+        PopupExit::Decided(Box::new(ActRequest { text, options, ..action.to_request(&item.repository) }))
     };
     let mut chosen = BTreeSet::new();
     let mut top = 0_usize;
@@ -221,12 +216,9 @@ fn option_keys(item: &AttentionItem, chosen: &BTreeSet<u32>) -> String {
         return key_line(digits, "Answer with that option");
     }
     let numbers: Vec<_> = chosen.iter().map(u32::to_string).collect();
-    let submit = if chosen.is_empty() {
-        String::new()
-    } else {
-        key_line('y', &format!("Answer with {}", text::list(&numbers)))
-    };
-    view::lines([key_line(digits, "Choose that option, or take it back"), submit])
+    let submit =
+        (!chosen.is_empty()).then(|| key_line('y', &format!("Answer with {}", text::list(&numbers))));
+    view::lines([key_line(digits, "Choose that option, or take it back"), submit.unwrap_or_default()])
 }
 
 fn choice_keys(choices: &[Choice]) -> String {

@@ -32,28 +32,26 @@ const STATES: [&str; 7] = ["working", "idle", "parked", "waiting", "error", "don
   echo \"run-shell 'mission tmux-init'\" >> ~/.tmux.conf")]
 pub struct TmuxInit;
 
-impl TmuxInit {
-    pub async fn run(self, options: &GlobalOptions) -> CliResult {
-        set_option("@mission-command", &text::shell_line(server::own_command()?)).await?;
-        server::source(&format!("{OPTIONS}{HOOKS}")).await?;
+pub async fn tmux_init(options: &GlobalOptions) -> CliResult {
+    set_option("@mission-command", &text::shell_line(server::own_command()?)).await?;
+    server::source(&format!("{OPTIONS}{HOOKS}")).await?;
 
-        mark_windows().await?;
-        bind_keys().await?;
+    mark_windows().await?;
+    bind_keys().await?;
 
-        let session = options.connect().await?;
-        let tmux_socket = match session.client.caller.tmux_socket.as_str() {
-            "" => tmux(["display-message", "-p", "#{socket_path}"]).await?,
-            socket => socket.to_owned(),
-        };
-        let request = RegisterTmuxRequest { tmux_socket };
-        let reply = persist!(session, daemon.register_tmux(request))?;
-        // run-shell would show any output over the user's pane.
-        if session.json || console::user_attended() {
-            let help = help().await?;
-            return session.show(&reply, |_| help);
-        }
-        Ok(Exit::Done)
+    let session = options.connect().await?;
+    let tmux_socket = match session.client.caller.tmux_socket.as_str() {
+        "" => tmux(["display-message", "-p", "#{socket_path}"]).await?,
+        socket => socket.to_owned(),
+    };
+    let request = RegisterTmuxRequest { tmux_socket };
+    let reply = persist!(session, daemon.register_tmux(request))?;
+    // run-shell would show any output over the user's pane.
+    if session.json || console::user_attended() {
+        let help = help().await?;
+        return session.show(&reply, |_| help);
     }
+    Ok(Exit::Done)
 }
 
 async fn rewrite(name: &str, change: impl Fn(&str) -> String) -> CliResult<()> {

@@ -18,7 +18,10 @@ use self::{
     person::{Person, tell},
     server::tmux,
 };
-pub use self::{install::TmuxInit, navigate::remember_origin};
+pub use self::{
+    install::{TmuxInit, tmux_init},
+    navigate::remember_origin,
+};
 use super::{
     outcome::{CliResult, Exit, Failure},
     output,
@@ -61,36 +64,34 @@ async fn report_death(marker: &str) -> Result<Response<PaneEventReply>, Status> 
     }
 }
 
-impl Tmux {
-    pub async fn run(self, options: &GlobalOptions) -> CliResult {
-        match self {
-            Self::Died { marker } => {
-                // A daemon that is just dying takes the call and never answers.
-                Client::persist(|| report_death(&marker)).await?;
-            }
-            Self::Viewed { marker } => {
-                if let Some(session) = options.if_running().await? {
-                    once!(session, daemon.pane_viewed(PaneEvent { marker }))?;
-                }
-            }
-            Self::Key(Press { action, client, pane }) => {
-                let pressed = async { Person::find(&client, pane).await?.press(action).await };
-                tell_failure(pressed.await).await?;
-            }
-            Self::Goto { client, pane, job } => {
-                let chosen = async { navigate::choose(&Person::find(&client, pane).await?, &job).await };
-                tell_failure(chosen.await).await?;
-            }
-            Self::Popup(Press { action, client, pane }) => {
-                if let Err(failure) = async { Person::find(&client, pane).await?.fill(action).await }.await {
-                    failure.print();
-                    output::print("\nPress any key to close.")?;
-                    popup::read_key().await?;
-                }
+pub async fn run(command: Tmux, options: &GlobalOptions) -> CliResult {
+    match command {
+        Tmux::Died { marker } => {
+            // A daemon that is just dying takes the call and never answers.
+            Client::persist(|| report_death(&marker)).await?;
+        }
+        Tmux::Viewed { marker } => {
+            if let Some(session) = options.if_running().await? {
+                once!(session, daemon.pane_viewed(PaneEvent { marker }))?;
             }
         }
-        Ok(Exit::Done)
+        Tmux::Key(Press { action, client, pane }) => {
+            let pressed = async { Person::find(&client, pane).await?.press(action).await };
+            tell_failure(pressed.await).await?;
+        }
+        Tmux::Goto { client, pane, job } => {
+            let chosen = async { navigate::choose(&Person::find(&client, pane).await?, &job).await };
+            tell_failure(chosen.await).await?;
+        }
+        Tmux::Popup(Press { action, client, pane }) => {
+            if let Err(failure) = async { Person::find(&client, pane).await?.fill(action).await }.await {
+                failure.print();
+                output::print("\nPress any key to close.")?;
+                popup::read_key().await?;
+            }
+        }
     }
+    Ok(Exit::Done)
 }
 
 /// Shows a failure in tmux's status line. tmux would show a key's output or failing status over the pane.

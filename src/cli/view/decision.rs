@@ -79,13 +79,9 @@ pub fn dialog(dialog: &Dialog) -> String {
 pub fn alerts(items: &[AttentionItem]) -> Vec<String> {
     let urgent = items.iter().filter(|item| item.attention() > attention::Enum::Unread);
     let alert = |item: &AttentionItem| {
-        format!("{} [{}]: {}", subject(item), item.status().as_str_name(), text::one_line(&item.reason, 300))
+        format!("{} [{}]: {}", item.subject(), item.status().as_str_name(), text::one_line(&item.reason, 300))
     };
     urgent.map(alert).collect()
-}
-
-fn subject(item: &AttentionItem) -> String {
-    if item.job_name.is_empty() { format!("plan {}", line(&item.plan_id)) } else { item.job_name.clone() }
 }
 
 /// "api: waiting, 2m ago, holds up 3 jobs".
@@ -96,5 +92,5 @@ pub fn heading(item: &AttentionItem, with_repository: bool) -> String {
         (item.holds_up > 0).then(|| format!("holds up {}", text::count(item.holds_up as usize, "job"))),
         with_repository.then(|| format!("in {}", repository(&item.repository))),
     ];
-    format!("{}: {}", name(&subject(item)), joined(facts.into_iter().flatten(), ", "))
+    format!("{}: {}", name(&item.subject()), joined(facts.into_iter().flatten(), ", "))
 }

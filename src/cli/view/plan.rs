@@ -8,17 +8,12 @@ use super::{
 };
 use crate::{
     model::text,
-    proto::{Job, Plan, PlanReply, finish, job_state, plan_state},
+    proto::{Job, Plan, PlanReply, finish, job_state::Enum as State, plan_state},
 };
-
-const NONE: &str = "No active plan";
 
 /// "Plan search: running, 3 of 8 jobs merged, 2 test runs".
 pub fn headline(plan: &Plan) -> String {
-    let merged = plan
-        .jobs
-        .iter()
-        .filter(|job| matches!(job.state(), job_state::Enum::Merged | job_state::Enum::NeedsRebase));
+    let merged = plan.jobs.iter().filter(|job| matches!(job.state(), State::Merged | State::NeedsRebase));
     format!(
         "Plan {}: {}, {} of {} merged, {}",
         name(&plan.name),
@@ -56,10 +51,8 @@ fn terms(plan: &Plan) -> Facts {
 }
 
 fn about(reply: &PlanReply, describe: impl FnOnce(&Plan) -> String) -> String {
-    reply
-        .plan
-        .as_ref()
-        .map_or_else(|| NONE.to_owned(), |plan| paragraphs([describe(plan), warnings(&reply.warnings)]))
+    let Some(plan) = &reply.plan else { return "No active plan".to_owned() };
+    paragraphs([describe(plan), warnings(&reply.warnings)])
 }
 
 fn label(node: &graph::Node) -> String {
@@ -156,13 +149,14 @@ fn ending(plan: &Plan) -> String {
 
 /// Its progress, with at most `rows` jobs. If not all fit, those under way come first.
 pub fn live(plan: &Plan, rows: usize) -> String {
-    use job_state::Enum::{Canceled, Merged, Queued, WaitingDeps};
     if plan.jobs.len() <= rows {
         return lines([headline(plan), tree(plan)]);
     }
     let mut jobs: Vec<_> = plan.jobs.iter().collect();
-    jobs.sort_by_key(|job| {
-        (matches!(job.state(), Merged | Canceled), matches!(job.state(), Queued | WaitingDeps))
+    jobs.sort_by_key(|job| match job.state() {
+        State::Merged | State::Canceled => 2,
+        State::Queued | State::WaitingDeps => 1,
+        _ => 0,
     });
     let shown = table(jobs.into_iter().take(rows).map(|job| (name(&job.name), job)));
     lines([headline(plan), shown, format!("and {} more", plan.jobs.len() - rows)])
