@@ -20,8 +20,7 @@ fn call(action: &Action, name: &str) -> Option<String> {
         Kind::Allow | Kind::AllowAlways | Kind::Deny => {
             return Some("ask the user to allow or deny it; no tool may".to_owned());
         }
-        Kind::Answer => return Some(ask_user(action)),
-        Kind::Doctor | Kind::RaiseBudget => return Some(ask_user(action)),
+        Kind::Answer | Kind::Doctor | Kind::RaiseBudget => return Some(ask_user(action)),
         Kind::Sync if is_for_plan => return Some(ask_user(action)),
         Kind::Approve | Kind::Retry if is_for_plan => ("mc_plan_approve", json!({ "plan": plan })),
         Kind::Approve | Kind::Accept if is_planned => {

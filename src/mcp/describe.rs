@@ -16,14 +16,11 @@ pub struct Lines(Vec<String>);
 
 impl Lines {
     pub fn new(first: impl Into<String>) -> Self {
-        Self::default().line(first)
+        Self(vec![first.into()])
     }
 
     pub fn line(mut self, line: impl Into<String>) -> Self {
-        let line = line.into();
-        if !line.is_empty() {
-            self.0.push(line);
-        }
+        self.0.push(line.into());
         self
     }
 
@@ -48,7 +45,7 @@ impl Lines {
 
 impl From<Lines> for String {
     fn from(lines: Lines) -> Self {
-        lines.0.join("\n")
+        text::joined(lines.0, "\n")
     }
 }
 
@@ -63,6 +60,7 @@ pub fn list_or(items: impl IntoIterator<Item = String>, none: &str) -> String {
 }
 
 pub fn job_line(job: &Job) -> String {
+    let concerns: Vec<_> = job.concerns.iter().map(|one| one_line(&one.describe(), 120)).collect();
     let running = job.state() == job_state::Enum::Running;
     let facts = Lines::new(format!("{} [{}]", job.name, job.state().as_str_name()))
         .optional("activity", running.then(|| job.activity().as_str_name()))
@@ -71,12 +69,9 @@ pub fn job_line(job: &Job) -> String {
         .optional("reason", reason(job).map(|why| one_line(why, 200)))
         .optional("attention", need(job).map(|need| one_line(&need, 200)))
         .optional("report", job.report.as_ref().map(|said| one_line(&report(said), 200)))
-        .field(
-            "concerns",
-            text::list(&job.concerns.iter().map(|one| one_line(&one.describe(), 120)).collect::<Vec<_>>()),
-        )
+        .field("concerns", text::list(&concerns))
         .optional("pull request", job.pull_request.as_ref().map(|_| job.stage().as_str_name()));
-    facts.0.join(" | ")
+    text::joined(facts.0, " | ")
 }
 
 pub fn job(job: &Job) -> Lines {
@@ -158,7 +153,7 @@ pub fn pull_request(job: &Job, facts: &PullRequest) -> String {
         .field("review", facts.review_in_words())
         .field("mergeability", &facts.mergeability)
         .field("refresh failed", one_line(&facts.error, 200));
-    facts.0.join(" | ")
+    text::joined(facts.0, " | ")
 }
 
 pub fn checkpoint(checkpoint: &Checkpoint) -> String {
@@ -217,8 +212,7 @@ pub fn plan(plan: &Plan) -> Lines {
 }
 
 pub fn attention_item(item: &AttentionItem) -> String {
-    let who = if item.job_name.is_empty() { format!("plan {}", item.plan_id) } else { item.job_name.clone() };
-    Lines::new(format!("{who} [{}]: {}", item.attention().as_str_name(), item.reason))
+    Lines::new(format!("{} [{}]: {}", item.subject(), item.attention().as_str_name(), item.reason))
         .optional("Holds up", (item.holds_up > 0).then(|| text::count(item.holds_up as usize, "job")))
         .field("Next", super::calls::describe(&item.actions, &item.job_name))
         .into()

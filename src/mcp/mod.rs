@@ -21,7 +21,7 @@ use rmcp::{
 use serde_json::json;
 use tonic::Status;
 
-use self::tool::{AnyTool, Reply};
+use self::tool::{Reply, Tool};
 use crate::{
     client::{self, Client},
     model::text,
@@ -48,7 +48,7 @@ pub async fn serve(client: Client) -> io::Result<()> {
 
 struct Bridge {
     client: Client,
-    tools: Vec<AnyTool>,
+    tools: Vec<Tool>,
 }
 
 impl ServerHandler for Bridge {
@@ -83,7 +83,7 @@ impl ServerHandler for Bridge {
         // Some agents show the model structured content in place of the text.
         let structured = client.caller.agent.is_empty();
         let outcome = tokio::select! {
-            outcome = (entry.call)(&entry.listing, request.arguments.unwrap_or_default(), &client) => outcome,
+            outcome = (entry.call)(&entry.listing, request.arguments.unwrap_or_default(), client) => outcome,
             () = keep_alive(&context) => Err(Status::cancelled("the call was cancelled")),
         };
         Ok(result(outcome, structured).into())
@@ -91,7 +91,7 @@ impl ServerHandler for Bridge {
 }
 
 impl Bridge {
-    fn find(&self, name: &str) -> Result<&AnyTool, ErrorData> {
+    fn find(&self, name: &str) -> Result<&Tool, ErrorData> {
         self.tools.iter().find(|entry| entry.listing.name == name).ok_or_else(|| {
             let name = text::one_line(name, 100);
             let nearest = text::nearest(&name, self.tools.iter().map(|entry| &*entry.listing.name));

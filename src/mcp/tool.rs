@@ -1,4 +1,4 @@
-//! What a tool is: a struct of its parameters, whose doc comments are what the model reads.
+//! What a tool is: a function, and a struct of its parameters, whose doc comments are what the model reads.
 
 use futures::future::BoxFuture;
 use rmcp::model::{JsonObject, ToolAnnotations};
@@ -13,10 +13,6 @@ use crate::{
 };
 
 pub type ToolResult = Result<Reply, Status>;
-
-pub trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
-    fn call(self, client: &Client) -> impl Future<Output = ToolResult> + Send;
-}
 
 /// Clients decide from this whether to ask the user first.
 #[derive(Clone, Copy, PartialEq)]
@@ -51,15 +47,21 @@ pub fn duration(parameter: &str, given: Option<&str>) -> Result<Option<pbjson_ty
     }
 }
 
-/// A tool with its type erased.
-pub struct AnyTool {
+/// A tool's function, with the type of its parameters erased.
+type Call = dyn Fn(&rmcp::model::Tool, JsonObject, Client) -> BoxFuture<'static, ToolResult> + Send + Sync;
+
+pub struct Tool {
     pub listing: rmcp::model::Tool,
     pub is_for_workers: bool,
-    pub call: for<'a> fn(&'a rmcp::model::Tool, JsonObject, &'a Client) -> BoxFuture<'a, ToolResult>,
+    pub call: Box<Call>,
 }
 
-impl AnyTool {
-    pub fn of<T: Tool>(name: &'static str, effect: Effect) -> Self {
+impl Tool {
+    pub fn new<T, F>(name: &'static str, effect: Effect, run: fn(Client, T) -> F) -> Self
+    where
+        T: DeserializeOwned + JsonSchema + Send + 'static,
+        F: Future<Output = ToolResult> + Send + 'static,
+    {
         let settings = SchemaSettings::draft07()
             .with(|settings| {
                 settings.inline_subschemas = true;
@@ -76,9 +78,10 @@ impl AnyTool {
         Self {
             listing: listing.with_annotations(hints),
             is_for_workers: true,
-            call: |listing, arguments, client| {
-                Box::pin(async { parse::<T>(listing, arguments)?.call(client).await })
-            },
+            call: Box::new(move |listing, arguments, client| {
+                let parameters = parse(listing, arguments);
+                Box::pin(async move { run(client, parameters?).await })
+            }),
         }
     }
 

@@ -5,7 +5,7 @@ use crate::{
     client::{Client, persist},
     mcp::{
         describe::{self, Lines},
-        tool::{Tool, ToolResult, reply},
+        tool::{ToolResult, reply},
     },
     proto::{CaptureRequest, DiffRequest, JobRequest},
 };
@@ -53,48 +53,35 @@ parameters! {
     }
 }
 
-impl Tool for Status {
-    async fn call(self, client: &Client) -> ToolResult {
-        let found = persist!(client, jobs.get_job(JobRequest { name: self.name, ..client.request() }))?;
-        reply(found.job.as_ref().map(describe::job).unwrap_or_default(), &found)
-    }
+pub async fn status(client: Client, args: Status) -> ToolResult {
+    let found = persist!(client, jobs.get_job(JobRequest { name: args.name, ..client.request() }))?;
+    reply(found.job.as_ref().map(describe::job).unwrap_or_default(), &found)
 }
 
-impl Tool for Capture {
-    async fn call(self, client: &Client) -> ToolResult {
-        let Self { name, lines, after } = self;
-        let request = CaptureRequest { name, lines, after, ..client.request() };
-        let screen = persist!(client, jobs.capture(request))?;
-        let text = Lines::new(if screen.dropped { "[some lines after the cursor are gone]" } else { "" })
-            .line(Some(screen.text.trim_end()).filter(|text| !text.is_empty()).unwrap_or("[no output]"))
-            .line(format!(
-                "[{}cursor for `after`: {}]",
-                if screen.truncated { "older lines left out; " } else { "" },
-                screen.next_seq
-            ));
-        reply(text, &screen)
-    }
+pub async fn capture(client: Client, Capture { name, lines, after }: Capture) -> ToolResult {
+    let request = CaptureRequest { name, lines, after, ..client.request() };
+    let screen = persist!(client, jobs.capture(request))?;
+    let cut = if screen.truncated { "older lines left out; " } else { "" };
+    let text = Lines::new(if screen.dropped { "[some lines after the cursor are gone]" } else { "" })
+        .line(Some(screen.text.trim_end()).filter(|text| !text.is_empty()).unwrap_or("[no output]"))
+        .line(format!("[{cut}cursor for `after`: {}]", screen.next_seq));
+    reply(text, &screen)
 }
 
-impl Tool for Diff {
-    async fn call(self, client: &Client) -> ToolResult {
-        let Self { name, stat, paths } = self;
-        let changes = persist!(client, jobs.diff(DiffRequest { name, stat, paths, ..client.request() }))?;
-        let text = match changes.diff.as_str() {
-            "" => "No changes.".to_owned(),
-            diff if diff.len() <= MAX_DIFF => diff.to_owned(),
-            diff => format!(
-                "{}\n[cut at 64 KiB; list the files with `stat`, and read them with `paths`]",
-                &diff[..diff.floor_char_boundary(MAX_DIFF)]
-            ),
-        };
-        reply(text, &changes)
-    }
+pub async fn diff(client: Client, Diff { name, stat, paths }: Diff) -> ToolResult {
+    let changes = persist!(client, jobs.diff(DiffRequest { name, stat, paths, ..client.request() }))?;
+    let text = match changes.diff.as_str() {
+        "" => "No changes.".to_owned(),
+        diff if diff.len() <= MAX_DIFF => diff.to_owned(),
+        diff => format!(
+            "{}\n[cut at 64 KiB; list the files with `stat`, and read them with `paths`]",
+            &diff[..diff.floor_char_boundary(MAX_DIFF)]
+        ),
+    };
+    reply(text, &changes)
 }
 
-impl Tool for Attach {
-    async fn call(self, client: &Client) -> ToolResult {
-        let way = persist!(client, jobs.attach(JobRequest { name: self.name, ..client.request() }))?;
-        reply(format!("The user can open the job's terminal with:\n{}", way.command), &way)
-    }
+pub async fn attach(client: Client, args: Attach) -> ToolResult {
+    let way = persist!(client, jobs.attach(JobRequest { name: args.name, ..client.request() }))?;
+    reply(format!("The user can open the job's terminal with:\n{}", way.command), &way)
 }

@@ -7,7 +7,7 @@ use crate::{
     client::{Client, persist},
     mcp::{
         describe::Lines,
-        tool::{Tool, ToolResult, bad_request, duration, reply},
+        tool::{ToolResult, bad_request, duration, reply},
     },
     proto::{LaunchRequest, Toolchain, mode, on_idle, placement, relationship},
 };
@@ -107,60 +107,57 @@ impl Budget {
     }
 }
 
-impl Tool for LaunchTool {
-    async fn call(self, client: &Client) -> ToolResult {
-        let prompt =
-            inline_or_file(client, self.prompt, self.prompt_file.as_deref(), "`prompt` or `promptFile`");
-        let path = self.path.filter(|path| !path.is_empty()).map(|path| absolute(client, &path));
-        let idle_threshold = duration("idleThreshold", self.idle_threshold.as_deref())?;
-        let request = LaunchRequest {
-            name: self.name,
-            prompt: prompt.await?,
-            agent: self.agent,
-            model: self.model,
-            base: self.base,
-            branch: self.branch,
-            placement: self.placement.into(),
-            mode: self.mode.into(),
-            plan_file: self.plan_file,
-            copy_files: self.copy_files,
-            symlink_dirs: self.symlink_dirs,
-            commands: self.commands,
-            touch_set: self.touch_set,
-            auto: self.auto,
-            sandbox: self.sandbox,
-            fallback: self.fallback,
-            budget: self.budget.map(Budget::into_message).transpose()?,
-            path: path.unwrap_or_default(),
-            fetch: self.fetch,
-            with_changes: self.with_changes,
-            workdir: self.workdir,
-            label: self.label,
-            relationship: self.relationship.into(),
-            request_id: crate::client::request_id(),
-            land: self.land,
-            follow: self.follow,
-            issue: self.issue,
-            pull_request: self.pull_request,
-            repair: self.repair,
-            on_idle: self.on_idle.into(),
-            idle_threshold,
-            ..client.request()
-        };
-        let launched = persist!(client, jobs.launch(request))?;
-        let job = launched.job.clone().unwrap_or_default();
-        let text =
-            Lines::new(format!("Launched {}. mc_wait returns when it finishes or needs you.", job.name))
-                .field("ID", job.id)
-                .field("Agent", format!("{} {}", job.agent, job.model))
-                .field("Branch", job.branch)
-                .field("Worktree", job.worktree)
-                .field("tmux target", job.tmux_target)
-                .section("Toolchains", job.toolchains.iter().map(Toolchain::describe))
-                .section("Warnings", job.warnings)
-                .section("Notes", launched.notes.iter().cloned());
-        reply(text, &launched)
-    }
+pub async fn launch(client: Client, args: LaunchTool) -> ToolResult {
+    let prompt =
+        inline_or_file(&client, args.prompt, args.prompt_file.as_deref(), "`prompt` or `promptFile`");
+    let path = args.path.filter(|path| !path.is_empty()).map(|path| absolute(&client, &path));
+    let idle_threshold = duration("idleThreshold", args.idle_threshold.as_deref())?;
+    let request = LaunchRequest {
+        name: args.name,
+        prompt: prompt.await?,
+        agent: args.agent,
+        model: args.model,
+        base: args.base,
+        branch: args.branch,
+        placement: args.placement.into(),
+        mode: args.mode.into(),
+        plan_file: args.plan_file,
+        copy_files: args.copy_files,
+        symlink_dirs: args.symlink_dirs,
+        commands: args.commands,
+        touch_set: args.touch_set,
+        auto: args.auto,
+        sandbox: args.sandbox,
+        fallback: args.fallback,
+        budget: args.budget.map(Budget::into_message).transpose()?,
+        path: path.unwrap_or_default(),
+        fetch: args.fetch,
+        with_changes: args.with_changes,
+        workdir: args.workdir,
+        label: args.label,
+        relationship: args.relationship.into(),
+        request_id: crate::client::request_id(),
+        land: args.land,
+        follow: args.follow,
+        issue: args.issue,
+        pull_request: args.pull_request,
+        repair: args.repair,
+        on_idle: args.on_idle.into(),
+        idle_threshold,
+        ..client.request()
+    };
+    let launched = persist!(client, jobs.launch(request))?;
+    let job = launched.job.clone().unwrap_or_default();
+    let text = Lines::new(format!("Launched {}. mc_wait returns when it finishes or needs you.", job.name))
+        .field("ID", job.id)
+        .field("Agent", format!("{} {}", job.agent, job.model))
+        .field("Branch", job.branch)
+        .field("Worktree", job.worktree)
+        .field("tmux target", job.tmux_target)
+        .section("Toolchains", job.toolchains.iter().map(Toolchain::describe))
+        .section("Warnings", job.warnings)
+        .section("Notes", launched.notes.iter().cloned());
+    reply(text, &launched)
 }
 
 pub fn absolute(client: &Client, path: &str) -> String {

@@ -14,7 +14,7 @@ use crate::{
     client::{Client, once, persist},
     mcp::{
         describe::{self, Lines},
-        tool::{Tool, ToolResult, reply},
+        tool::{ToolResult, reply},
     },
     proto::{ApprovePlanRequest, PlanFileRequest, PlanReply, PlanRequest, checkpoint_kind},
 };
@@ -149,66 +149,58 @@ parameters! {
     }
 }
 
-impl Tool for Plan {
-    async fn call(self, client: &Client) -> ToolResult {
-        let inline =
-            if self.inline == Inline::default() { String::new() } else { json!(self.inline).to_string() };
-        let file = self.file.as_deref().filter(|file| !file.is_empty());
-        let request = PlanFileRequest {
-            source: inline_or_file(client, inline, file, "`file` or the plan's own keys").await?,
-            path: file.map(|file| absolute(client, file)).unwrap_or_default(),
-            auto: self.auto,
-            request_id: crate::client::request_id(),
-            ..client.request()
-        };
-        let done = match self.action {
-            PlanAction::Check => {
-                let checked = persist!(client, plans.check_plan(request))?;
-                return show("The plan is valid. Nothing was created.", checked);
-            }
-            PlanAction::Run => persist!(client, plans.run_plan(request))?,
-            PlanAction::Update => once!(client, plans.update_plan(request))?,
-            PlanAction::Sync => {
-                let request = PlanRequest { plan: self.inline.name.unwrap_or_default(), ..client.request() };
-                once!(client, plans.sync_plan(request))?
-            }
-        };
-        if self.wait { wait(client, done, self.timeout).await } else { show("", done) }
-    }
+pub async fn plan(client: Client, args: Plan) -> ToolResult {
+    let inline =
+        if args.inline == Inline::default() { String::new() } else { json!(args.inline).to_string() };
+    let file = args.file.as_deref().filter(|file| !file.is_empty());
+    let request = PlanFileRequest {
+        source: inline_or_file(&client, inline, file, "`file` or the plan's own keys").await?,
+        path: file.map(|file| absolute(&client, file)).unwrap_or_default(),
+        auto: args.auto,
+        request_id: crate::client::request_id(),
+        ..client.request()
+    };
+    let done = match args.action {
+        PlanAction::Check => {
+            let checked = persist!(client, plans.check_plan(request))?;
+            return show("The plan is valid. Nothing was created.", checked);
+        }
+        PlanAction::Run => persist!(client, plans.run_plan(request))?,
+        PlanAction::Update => once!(client, plans.update_plan(request))?,
+        PlanAction::Sync => {
+            let request = PlanRequest { plan: args.inline.name.unwrap_or_default(), ..client.request() };
+            once!(client, plans.sync_plan(request))?
+        }
+    };
+    if args.wait { await_plan(&client, done, args.timeout).await } else { show("", done) }
 }
 
-impl Tool for Status {
-    async fn call(self, client: &Client) -> ToolResult {
-        let now = get(client, self.plan).await?;
-        if self.wait { wait(client, now, self.timeout).await } else { show("", now) }
-    }
+pub async fn status(client: Client, args: Status) -> ToolResult {
+    let now = get(&client, args.plan).await?;
+    if args.wait { await_plan(&client, now, args.timeout).await } else { show("", now) }
 }
 
-impl Tool for Approve {
-    async fn call(self, client: &Client) -> ToolResult {
-        let Self { plan, checkpoint, job, retry, relaunch, repair, skip, message, commit } = self;
-        let checkpoint = checkpoint.into();
-        let request = ApprovePlanRequest {
-            plan,
-            checkpoint,
-            job,
-            retry,
-            relaunch,
-            repair,
-            skip,
-            message,
-            commit,
-            ..client.request()
-        };
-        show("", once!(client, plans.approve_plan(request))?)
-    }
+pub async fn approve(client: Client, args: Approve) -> ToolResult {
+    let Approve { plan, checkpoint, job, retry, relaunch, repair, skip, message, commit } = args;
+    let checkpoint = checkpoint.into();
+    let request = ApprovePlanRequest {
+        plan,
+        checkpoint,
+        job,
+        retry,
+        relaunch,
+        repair,
+        skip,
+        message,
+        commit,
+        ..client.request()
+    };
+    show("", once!(client, plans.approve_plan(request))?)
 }
 
-impl Tool for Cancel {
-    async fn call(self, client: &Client) -> ToolResult {
-        let request = PlanRequest { plan: self.plan, ..client.request() };
-        show("", once!(client, plans.cancel_plan(request))?)
-    }
+pub async fn cancel(client: Client, args: Cancel) -> ToolResult {
+    let request = PlanRequest { plan: args.plan, ..client.request() };
+    show("", once!(client, plans.cancel_plan(request))?)
 }
 
 async fn get(client: &Client, plan: String) -> Result<PlanReply, tonic::Status> {
@@ -216,7 +208,7 @@ async fn get(client: &Client, plan: String) -> Result<PlanReply, tonic::Status> 
 }
 
 /// Waits for the plan in `first`, if there is one. That reply's warnings are kept.
-async fn wait(client: &Client, first: PlanReply, timeout: Timeout) -> ToolResult {
+async fn await_plan(client: &Client, first: PlanReply, timeout: Timeout) -> ToolResult {
     let Some(plan) = first.plan.as_ref().map(|plan| plan.id.clone()) else { return show("", first) };
     let (headline, now) = match in_time(client.wait_plan(&plan, Some(timeout.0)).await)? {
         Some(ended) => ("", ended),

@@ -5,7 +5,7 @@ use crate::{
     client::{Client, once, persist},
     mcp::{
         describe::{self, Lines},
-        tool::{Tool, ToolResult, bad_request, reply},
+        tool::{ToolResult, bad_request, reply},
     },
     proto::{self, Concern, GetReviewRequest, SubmitReviewRequest, verdict},
 };
@@ -39,32 +39,21 @@ parameters! {
     }
 }
 
-impl Tool for Review {
-    async fn call(self, client: &Client) -> ToolResult {
-        let Self { name, verdict, message, comments, commit } = self;
-        if verdict == verdict::Enum::Unspecified {
-            if !message.is_empty() || !comments.is_empty() {
-                return Err(bad_request(
-                    "a message or a comment needs a `verdict`: approve or request_changes",
-                ));
-            }
-            return show(client, name).await;
+pub async fn review(client: Client, args: Review) -> ToolResult {
+    let Review { name, verdict, message, comments, commit } = args;
+    if verdict == verdict::Enum::Unspecified {
+        if !message.is_empty() || !comments.is_empty() {
+            return Err(bad_request("a message or a comment needs a `verdict`: approve or request_changes"));
         }
-        let convert =
-            |Comment { path, line, text }| proto::Comment { path, line, text, ..Default::default() };
-        let comments = comments.into_iter().map(convert).collect();
-        let request = SubmitReviewRequest {
-            name,
-            verdict: verdict.into(),
-            message,
-            comments,
-            commit,
-            ..client.request()
-        };
-        let done = once!(client, reviews.submit_review(request))?;
-        let checkpoint = done.job.iter().flat_map(|job| &job.checkpoint).map(describe::checkpoint);
-        reply(Lines::new(format!("Done: {}.", done.message)).section("Checkpoint", checkpoint), &done)
+        return show(&client, name).await;
     }
+    let convert = |Comment { path, line, text }| proto::Comment { path, line, text, ..Default::default() };
+    let comments = comments.into_iter().map(convert).collect();
+    let request =
+        SubmitReviewRequest { name, verdict: verdict.into(), message, comments, commit, ..client.request() };
+    let done = once!(client, reviews.submit_review(request))?;
+    let checkpoint = done.job.iter().flat_map(|job| &job.checkpoint).map(describe::checkpoint);
+    reply(Lines::new(format!("Done: {}.", done.message)).section("Checkpoint", checkpoint), &done)
 }
 
 async fn show(client: &Client, name: String) -> ToolResult {

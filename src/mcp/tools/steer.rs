@@ -5,7 +5,7 @@ use crate::{
     client::{Client, once, persist},
     mcp::{
         describe::{self, Lines, list_or},
-        tool::{Tool, ToolResult, reply},
+        tool::{ToolResult, reply},
     },
     proto::{
         self, CleanupRequest, KillRequest, ReportRequest, RestoreRequest, ResumeRequest, SendRequest,
@@ -97,34 +97,29 @@ parameters! {
     }
 }
 
-impl Tool for Report {
-    async fn call(self, client: &Client) -> ToolResult {
-        let Self { status, message, title, progress, artifacts } = self;
-        let request =
-            ReportRequest { status: status.into(), message, title, progress, artifacts, ..client.request() };
-        let taken = persist!(client, jobs.report(request))?;
-        let job = taken.job.clone().unwrap_or_default();
-        let status = status.as_str_name();
-        let state = job.state().as_str_name();
-        reply(format!("Reported {status}. Job {} is {state}.", job.name), &taken)
-    }
+pub async fn report(client: Client, args: Report) -> ToolResult {
+    let Report { status, message, title, progress, artifacts } = args;
+    let request =
+        ReportRequest { status: status.into(), message, title, progress, artifacts, ..client.request() };
+    let taken = persist!(client, jobs.report(request))?;
+    let job = taken.job.clone().unwrap_or_default();
+    let status = status.as_str_name();
+    let state = job.state().as_str_name();
+    reply(format!("Reported {status}. Job {} is {state}.", job.name), &taken)
 }
 
-impl Tool for SendText {
-    async fn call(self, client: &Client) -> ToolResult {
-        let Self { name, text, queue } = self;
-        let sent = once!(client, agents.send(SendRequest { name, text, queue, ..client.request() }))?;
-        let waits = sent.job.as_ref().and_then(proto::Job::describe_queued);
-        let text = match (sent.queued, sent.confirmed) {
-            (true, _) if let Some(why) = waits => &format!("Queued the message. {why}."),
-            (true, _) => "Queued for the agent's next idle moment.",
-            (false, true) => "Sent, and the agent has started on it.",
-            (false, false) => {
-                "Typed, but the agent was not seen to start. Look with mc_capture before you send again."
-            }
-        };
-        reply(Lines::new(text).field("Wait baseline", &sent.wait_baseline), &sent)
-    }
+pub async fn send(client: Client, SendText { name, text, queue }: SendText) -> ToolResult {
+    let sent = once!(client, agents.send(SendRequest { name, text, queue, ..client.request() }))?;
+    let waits = sent.job.as_ref().and_then(proto::Job::describe_queued);
+    let text = match (sent.queued, sent.confirmed) {
+        (true, _) if let Some(why) = waits => &format!("Queued the message. {why}."),
+        (true, _) => "Queued for the agent's next idle moment.",
+        (false, true) => "Sent, and the agent has started on it.",
+        (false, false) => {
+            "Typed, but the agent was not seen to start. Look with mc_capture before you send again."
+        }
+    };
+    reply(Lines::new(text).field("Wait baseline", &sent.wait_baseline), &sent)
 }
 
 /// An empty name is none.
@@ -132,62 +127,51 @@ fn listed(name: String) -> Vec<String> {
     if name.is_empty() { Vec::new() } else { vec![name] }
 }
 
-impl Tool for Resume {
-    async fn call(self, client: &Client) -> ToolResult {
-        let Self { name, all, message, repair, agent } = self;
-        let request = ResumeRequest { names: listed(name), all, message, repair, agent, ..client.request() };
-        let done = once!(client, agents.resume(request))?;
-        let started = done.jobs.iter().filter(|job| job.describe_queued().is_none());
-        let text = Lines::new(if done.jobs.is_empty() { "Nothing was resumed." } else { "" })
-            .section("Resumed", started.map(describe::job_line))
-            .section("Not running yet", done.jobs.iter().filter_map(proto::Job::describe_queued))
-            .section("Skipped", done.skipped.iter().map(describe::refusal));
-        reply(text, &done)
-    }
+pub async fn resume(client: Client, Resume { name, all, message, repair, agent }: Resume) -> ToolResult {
+    let request = ResumeRequest { names: listed(name), all, message, repair, agent, ..client.request() };
+    let done = once!(client, agents.resume(request))?;
+    let started = done.jobs.iter().filter(|job| job.describe_queued().is_none());
+    let text = Lines::new(if done.jobs.is_empty() { "Nothing was resumed." } else { "" })
+        .section("Resumed", started.map(describe::job_line))
+        .section("Not running yet", done.jobs.iter().filter_map(proto::Job::describe_queued))
+        .section("Skipped", done.skipped.iter().map(describe::refusal));
+    reply(text, &done)
 }
 
-impl Tool for Kill {
-    async fn call(self, client: &Client) -> ToolResult {
-        let Self { name, force } = self;
-        let done = once!(client, jobs.kill(KillRequest { names: listed(name), force, ..client.request() }))?;
-        let job = done.jobs.first().cloned().unwrap_or_default();
-        let what = if done.had_stopped.is_empty() { "was stopped" } else { "was already stopped" };
-        let text = Lines::new(format!("The agent of {} {what}.", job.name))
-            .field("Status", job.state().as_str_name())
-            .field("Worktree kept", job.worktree);
-        reply(text, &done)
-    }
+pub async fn kill(client: Client, Kill { name, force }: Kill) -> ToolResult {
+    let done = once!(client, jobs.kill(KillRequest { names: listed(name), force, ..client.request() }))?;
+    let job = done.jobs.first().cloned().unwrap_or_default();
+    let what = if done.had_stopped.is_empty() { "was stopped" } else { "was already stopped" };
+    let text = Lines::new(format!("The agent of {} {what}.", job.name))
+        .field("Status", job.state().as_str_name())
+        .field("Worktree kept", job.worktree);
+    reply(text, &done)
 }
 
-impl Tool for Cleanup {
-    async fn call(self, client: &Client) -> ToolResult {
-        let Self { name, all, merged, plan, delete_branch } = self;
-        let request =
-            CleanupRequest { names: listed(name), all, merged, plan, delete_branch, ..client.request() };
-        let done = once!(client, jobs.cleanup(request))?;
-        let text = Lines::new(if done.cleaned.is_empty() { "Nothing was cleaned up." } else { "" })
-            .field("Cleaned up", done.cleaned.join(", "))
-            .section("Skipped", done.skipped.iter().map(describe::refusal))
-            .section("Notes", done.notes.iter().cloned())
-            .section("Branches kept", done.kept_branches.iter().map(describe::refusal));
-        reply(text, &done)
-    }
+pub async fn cleanup(client: Client, args: Cleanup) -> ToolResult {
+    let Cleanup { name, all, merged, plan, delete_branch } = args;
+    let request =
+        CleanupRequest { names: listed(name), all, merged, plan, delete_branch, ..client.request() };
+    let done = once!(client, jobs.cleanup(request))?;
+    let text = Lines::new(if done.cleaned.is_empty() { "Nothing was cleaned up." } else { "" })
+        .field("Cleaned up", done.cleaned.join(", "))
+        .section("Skipped", done.skipped.iter().map(describe::refusal))
+        .section("Notes", done.notes.iter().cloned())
+        .section("Branches kept", done.kept_branches.iter().map(describe::refusal));
+    reply(text, &done)
 }
 
-impl Tool for Restore {
-    async fn call(self, client: &Client) -> ToolResult {
-        let Self { name, new_name } = self;
-        if name.is_empty() {
-            let request = proto::ListTrashRequest { dir: client.dir.clone(), ..Default::default() };
-            let trash = persist!(client, jobs.list_trash(request))?;
-            let entries = (trash.entries.iter())
-                .map(|entry| format!("{} | id: {} | saved by: {}", entry.name, entry.id, entry.cause));
-            return reply(list_or(entries, "The trash is empty."), &trash);
-        }
-        let back = once!(client, jobs.restore(RestoreRequest { name, new_name, ..client.request() }))?;
-        let text = Lines::new(format!("Restored branch {}.", back.branch))
-            .optional("Job", back.job.as_ref().map(describe::job_line))
-            .optional("Worktree", back.job.as_ref().map(|job| &job.worktree));
-        reply(text, &back)
+pub async fn restore(client: Client, Restore { name, new_name }: Restore) -> ToolResult {
+    if name.is_empty() {
+        let request = proto::ListTrashRequest { dir: client.dir.clone(), ..Default::default() };
+        let trash = persist!(client, jobs.list_trash(request))?;
+        let entries = (trash.entries.iter())
+            .map(|entry| format!("{} | id: {} | saved by: {}", entry.name, entry.id, entry.cause));
+        return reply(list_or(entries, "The trash is empty."), &trash);
     }
+    let back = once!(client, jobs.restore(RestoreRequest { name, new_name, ..client.request() }))?;
+    let text = Lines::new(format!("Restored branch {}.", back.branch))
+        .optional("Job", back.job.as_ref().map(describe::job_line))
+        .optional("Worktree", back.job.as_ref().map(|job| &job.worktree));
+    reply(text, &back)
 }

@@ -5,36 +5,21 @@ use crate::{
     client::{Client, persist},
     mcp::{
         describe::{self, Lines, list_or},
-        tool::{Tool, ToolResult, bad_request, duration, reply},
+        tool::{ToolResult, bad_request, duration, reply},
     },
     model::text,
-    proto::{self, ListPullRequestsRequest, job_state},
+    proto::{self, ListPullRequestsRequest, job_state, job_status},
 };
 
 const NO_JOBS: &str = "No jobs found.";
 
 /// The statuses, and then the states. A word that is both means the state.
-const FILTERS: [&str; 19] = [
-    "all",
-    "error",
-    "waiting",
-    "done",
-    "working",
-    "idle",
-    "parked",
-    "merging",
-    "queued",
-    "merged",
-    "stopped",
-    "waiting_deps",
-    "running",
-    "completed",
-    "failed",
-    "ready_to_merge",
-    "conflict",
-    "needs_rebase",
-    "canceled",
-];
+fn filters() -> Vec<&'static str> {
+    let statuses: Vec<_> = job_status::Enum::all().map(|status| status.as_str_name()).collect();
+    let states = (1..).map_while(|number| job_state::Enum::try_from(number).ok());
+    let others = states.map(|state| state.as_str_name()).filter(|state| !statuses.contains(state));
+    ["all"].into_iter().chain(statuses.clone()).chain(others).collect()
+}
 
 parameters! {
     /// Show the whole picture in one call: plans, jobs, alerts and what to do next. Start here when asked how
@@ -53,7 +38,7 @@ parameters! {
     /// List this repository's jobs, one line each, with state, branch and latest report.
     pub struct Jobs {
         /// Only jobs with this status, such as waiting, error or done, or in this state. Default all.
-        #[schemars(extend("enum" = FILTERS))]
+        #[schemars(extend("enum" = filters()))]
         status: Option<String>,
     }
 
@@ -73,76 +58,64 @@ parameters! {
     }
 }
 
-impl Tool for Overview {
-    async fn call(self, client: &Client) -> ToolResult {
-        let all = persist!(client, repository.overview(proto::OverviewRequest { dir: client.dir.clone() }))?;
-        let running = all.jobs.iter().filter(|job| job.state() == job_state::Enum::Running).count();
-        let text = Lines::new(if all.plans.is_empty() { "No active plan." } else { "" })
-            .section("Plans", all.plans.iter().map(describe::plan_line))
-            .line(if all.jobs.is_empty() { NO_JOBS } else { "" })
-            .section(&format!("Jobs ({running} running)"), all.jobs.iter().map(describe::job_line))
-            .section("Alerts", all.alerts.iter().cloned())
-            .section("Suggested Actions", all.suggested_actions.iter().cloned());
-        reply(text, &all)
-    }
+pub async fn overview(client: Client, _: Overview) -> ToolResult {
+    let all = persist!(client, repository.overview(proto::OverviewRequest { dir: client.dir.clone() }))?;
+    let running = all.jobs.iter().filter(|job| job.state() == job_state::Enum::Running).count();
+    let text = Lines::new(if all.plans.is_empty() { "No active plan." } else { "" })
+        .section("Plans", all.plans.iter().map(describe::plan_line))
+        .line(if all.jobs.is_empty() { NO_JOBS } else { "" })
+        .section(&format!("Jobs ({running} running)"), all.jobs.iter().map(describe::job_line))
+        .section("Alerts", all.alerts.iter().cloned())
+        .section("Suggested Actions", all.suggested_actions.iter().cloned());
+    reply(text, &all)
 }
 
-impl Tool for Summary {
-    async fn call(self, client: &Client) -> ToolResult {
-        let since = duration("since", self.since.as_deref())?;
-        let request = proto::SummaryRequest { dir: client.dir.clone(), since, plan: self.plan };
-        let told = persist!(client, repository.summary(request))?;
-        reply(told.markdown.clone(), &told)
-    }
+pub async fn summary(client: Client, args: Summary) -> ToolResult {
+    let since = duration("since", args.since.as_deref())?;
+    let request = proto::SummaryRequest { dir: client.dir.clone(), since, plan: args.plan };
+    let told = persist!(client, repository.summary(request))?;
+    reply(told.markdown.clone(), &told)
 }
 
-impl Tool for Jobs {
-    async fn call(self, client: &Client) -> ToolResult {
-        let status = self.status.as_deref().unwrap_or("all");
-        if !FILTERS.contains(&status) {
-            return Err(bad_request(format!("`status` is one of {}", FILTERS.join(", "))));
-        }
-        let mut request = proto::ListJobsRequest { dir: client.dir.clone(), ..Default::default() };
-        match job_state::Enum::from_str_name(status) {
-            Some(state) => request.push_states(state),
-            None => request.statuses.extend(proto::job_status::Enum::from_str_name(status).map(i32::from)),
-        }
-        let listed = persist!(client, jobs.list_jobs(request))?;
-        reply(list_or(listed.jobs.iter().map(describe::job_line), NO_JOBS), &listed)
+pub async fn jobs(client: Client, args: Jobs) -> ToolResult {
+    let status = args.status.as_deref().unwrap_or("all");
+    if !filters().contains(&status) {
+        return Err(bad_request(format!("`status` is one of {}", filters().join(", "))));
     }
+    let mut request = proto::ListJobsRequest { dir: client.dir.clone(), ..Default::default() };
+    match job_state::Enum::from_str_name(status) {
+        Some(state) => request.push_states(state),
+        None => request.statuses.extend(job_status::Enum::from_str_name(status).map(i32::from)),
+    }
+    let listed = persist!(client, jobs.list_jobs(request))?;
+    reply(list_or(listed.jobs.iter().map(describe::job_line), NO_JOBS), &listed)
 }
 
-impl Tool for Attention {
-    async fn call(self, client: &Client) -> ToolResult {
-        let request = proto::ListAttentionRequest { dir: client.dir.clone(), ..Default::default() };
-        let listed = persist!(client, agents.list_attention(request))?;
-        reply(list_or(listed.items.iter().map(describe::attention_item), "Nothing needs attention."), &listed)
-    }
+pub async fn attention(client: Client, _: Attention) -> ToolResult {
+    let request = proto::ListAttentionRequest { dir: client.dir.clone(), ..Default::default() };
+    let listed = persist!(client, agents.list_attention(request))?;
+    reply(list_or(listed.items.iter().map(describe::attention_item), "Nothing needs attention."), &listed)
 }
 
-impl Tool for Radar {
-    async fn call(self, client: &Client) -> ToolResult {
-        let found = persist!(client, train.radar(proto::RadarRequest { dir: client.dir.clone() }))?;
-        let conflicts = found.conflicts.iter().map(|conflict| {
-            let sides: Vec<&str> = conflict.jobs.iter().chain(&conflict.target).map(String::as_str).collect();
-            format!("{} conflict in {}", sides.join(" and "), text::list(&conflict.paths))
-        });
-        let violations = (found.violations.iter())
-            .map(|stray| format!("{} is outside its touch set in {}", stray.job, text::list(&stray.paths)));
-        let unknown = (found.blind_spots.iter())
-            .map(|spot| format!("{} is not fully checked: {}", spot.job, spot.reason));
-        let lines = conflicts.chain(violations).chain(unknown);
-        reply(list_or(lines, "No conflicts or touch set violations in sight."), &found)
-    }
+pub async fn radar(client: Client, _: Radar) -> ToolResult {
+    let found = persist!(client, train.radar(proto::RadarRequest { dir: client.dir.clone() }))?;
+    let conflicts = found.conflicts.iter().map(|conflict| {
+        let sides: Vec<&str> = conflict.jobs.iter().chain(&conflict.target).map(String::as_str).collect();
+        format!("{} conflict in {}", sides.join(" and "), text::list(&conflict.paths))
+    });
+    let violations = (found.violations.iter())
+        .map(|stray| format!("{} is outside its touch set in {}", stray.job, text::list(&stray.paths)));
+    let unknown =
+        (found.blind_spots.iter()).map(|spot| format!("{} is not fully checked: {}", spot.job, spot.reason));
+    let lines = conflicts.chain(violations).chain(unknown);
+    reply(list_or(lines, "No conflicts or touch set violations in sight."), &found)
 }
 
-impl Tool for PullRequests {
-    async fn call(self, client: &Client) -> ToolResult {
-        let request = ListPullRequestsRequest { refresh: self.refresh, ..client.request() };
-        let listed = persist!(client, jobs.list_pull_requests(request))?;
-        let lines = listed.jobs.iter().filter_map(|job| {
-            Some(format!("{} {}", job.name, describe::pull_request(job, job.pull_request.as_ref()?)))
-        });
-        reply(list_or(lines, "No pull requests."), &listed)
-    }
+pub async fn pull_requests(client: Client, args: PullRequests) -> ToolResult {
+    let request = ListPullRequestsRequest { refresh: args.refresh, ..client.request() };
+    let listed = persist!(client, jobs.list_pull_requests(request))?;
+    let lines = listed.jobs.iter().filter_map(|job| {
+        Some(format!("{} {}", job.name, describe::pull_request(job, job.pull_request.as_ref()?)))
+    });
+    reply(list_or(lines, "No pull requests."), &listed)
 }

@@ -10,7 +10,7 @@ use crate::{
     client::{Client, once},
     mcp::{
         describe::Lines,
-        tool::{Tool, ToolResult, reply},
+        tool::{ToolResult, reply},
     },
     proto::{
         CancelLandingRequest, LandRequest, MergeRequest, OpenPullRequestRequest, RevertRequest, SyncRequest,
@@ -119,98 +119,85 @@ parameters! {
     }
 }
 
-impl Tool for Land {
-    async fn call(self, client: &Client) -> ToolResult {
-        let Self { names, into, accept, commit, pr, local, follow, cancel, history, message, wait, timeout } =
-            self;
-        if cancel {
-            let request = CancelLandingRequest { names, ..client.request() };
-            let done = once!(client, train.cancel_landing(request))?;
-            let text = wait::summary("They will not land until mc_land is called again.", &done.jobs);
-            return reply(text, &done);
+pub async fn land(client: Client, args: Land) -> ToolResult {
+    let Land { names, into, accept, commit, pr, local, follow, cancel, history, message, wait, timeout } =
+        args;
+    if cancel {
+        let request = CancelLandingRequest { names, ..client.request() };
+        let done = once!(client, train.cancel_landing(request))?;
+        let text = wait::summary("They will not land until mc_land is called again.", &done.jobs);
+        return reply(text, &done);
+    }
+    let land_as = land_as::Enum::chosen(pr, local).into();
+    let request = LandRequest {
+        names,
+        into,
+        accept,
+        commit,
+        history: history.into(),
+        message,
+        land_as,
+        follow,
+        ..client.request()
+    };
+    let mut queued = once!(client, train.land(request))?;
+    let mut headline = "Queued for the merge train. mc_wait returns when they have merged or failed.";
+    if queued.jobs.iter().any(|job| job.checkpoint.is_some()) {
+        headline = "Not every job is on its way. The checkpoints say why.";
+    }
+    if wait {
+        let names = queued.jobs.iter().map(|job| job.id.clone()).collect();
+        let request = WaitRequest { names, ..client.request() };
+        if let Some(ended) = wait::in_time(client.wait(request, Some(timeout.0)).await)? {
+            headline = match ended.jobs.iter().any(|job| job.proposed) {
+                _ if !ended.ok => "Not every job has landed.",
+                true => "Tested and pushed. mc_prs tells how the pull request stands.",
+                false => "Landed.",
+            };
+            queued.jobs = ended.jobs;
         }
-        let land_as = land_as::Enum::chosen(pr, local).into();
-        let request = LandRequest {
-            names,
-            into,
-            accept,
-            commit,
-            history: history.into(),
-            message,
-            land_as,
-            follow,
-            ..client.request()
-        };
-        let mut queued = once!(client, train.land(request))?;
-        let mut headline = "Queued for the merge train. mc_wait returns when they have merged or failed.";
-        if queued.jobs.iter().any(|job| job.checkpoint.is_some()) {
-            headline = "Not every job is on its way. The checkpoints say why.";
-        }
-        if wait {
-            let names = queued.jobs.iter().map(|job| job.id.clone()).collect();
-            let request = WaitRequest { names, ..client.request() };
-            if let Some(ended) = wait::in_time(client.wait(request, Some(timeout.0)).await)? {
-                headline = match ended.jobs.iter().any(|job| job.proposed) {
-                    _ if !ended.ok => "Not every job has landed.",
-                    true => "Tested and pushed. mc_prs tells how the pull request stands.",
-                    false => "Landed.",
-                };
-                queued.jobs = ended.jobs;
-            }
-        }
-        reply(wait::summary(format!("{headline} {}", queued.message), &queued.jobs), &queued)
     }
+    reply(wait::summary(format!("{headline} {}", queued.message), &queued.jobs), &queued)
 }
 
-impl Tool for Revert {
-    async fn call(self, client: &Client) -> ToolResult {
-        let Self { name, message } = self;
-        let queued = once!(client, train.revert(RevertRequest { name, message, ..client.request() }))?;
-        reply(wait::summary(format!("The revert is on its way. {}", queued.message), &queued.jobs), &queued)
-    }
+pub async fn revert(client: Client, Revert { name, message }: Revert) -> ToolResult {
+    let queued = once!(client, train.revert(RevertRequest { name, message, ..client.request() }))?;
+    reply(wait::summary(format!("The revert is on its way. {}", queued.message), &queued.jobs), &queued)
 }
 
-impl Tool for Merge {
-    async fn call(self, client: &Client) -> ToolResult {
-        let Self { name, strategy, message, into, cleanup, accept } = self;
-        let strategy = i32::from(match strategy {
-            None => merge_strategy::Enum::Unspecified,
-            Some(Strategy::Squash) => merge_strategy::Enum::Squash,
-            Some(Strategy::FfOnly) => merge_strategy::Enum::FfOnly,
-            Some(Strategy::Merge) => merge_strategy::Enum::Merge,
-        });
-        let request = MergeRequest { name, strategy, message, into, cleanup, accept, ..client.request() };
-        let done = once!(client, jobs.merge(request))?;
-        let name = done.job.as_ref().map_or("the job", |job| &job.name);
-        let text = Lines::new(format!("Merged {name} into {} as {}.", done.into, done.commit))
-            .line("No tests were run; mc_land tests before it merges.")
-            .line(if done.cleaned_up { "The job is cleaned up." } else { "" })
-            .field("The merge stands, but the clean-up failed", &done.cleanup_error);
-        reply(text, &done)
-    }
+pub async fn merge(client: Client, args: Merge) -> ToolResult {
+    let Merge { name, strategy, message, into, cleanup, accept } = args;
+    let strategy = i32::from(match strategy {
+        None => merge_strategy::Enum::Unspecified,
+        Some(Strategy::Squash) => merge_strategy::Enum::Squash,
+        Some(Strategy::FfOnly) => merge_strategy::Enum::FfOnly,
+        Some(Strategy::Merge) => merge_strategy::Enum::Merge,
+    });
+    let request = MergeRequest { name, strategy, message, into, cleanup, accept, ..client.request() };
+    let done = once!(client, jobs.merge(request))?;
+    let name = done.job.as_ref().map_or("the job", |job| &job.name);
+    let text = Lines::new(format!("Merged {name} into {} as {}.", done.into, done.commit))
+        .line("No tests were run; mc_land tests before it merges.")
+        .line(if done.cleaned_up { "The job is cleaned up." } else { "" })
+        .field("The merge stands, but the clean-up failed", &done.cleanup_error);
+    reply(text, &done)
 }
 
-impl Tool for SyncJob {
-    async fn call(self, client: &Client) -> ToolResult {
-        let Self { name, strategy, source } = self;
-        let request =
-            SyncRequest { name, strategy: strategy.into(), source: source.into(), ..client.request() };
-        let done = once!(client, jobs.sync(request))?;
-        let job = done.job.clone().unwrap_or_default();
-        let text = match done.already_up_to_date {
-            true => format!("{} is already up to date with {}.", job.name, job.target_branch),
-            false => format!("Synced {} with {} by {}.", job.name, job.target_branch, strategy.as_str_name()),
-        };
-        reply(text, &done)
-    }
+pub async fn sync(client: Client, SyncJob { name, strategy, source }: SyncJob) -> ToolResult {
+    let request = SyncRequest { name, strategy: strategy.into(), source: source.into(), ..client.request() };
+    let done = once!(client, jobs.sync(request))?;
+    let job = done.job.clone().unwrap_or_default();
+    let text = match done.already_up_to_date {
+        true => format!("{} is already up to date with {}.", job.name, job.target_branch),
+        false => format!("Synced {} with {} by {}.", job.name, job.target_branch, strategy.as_str_name()),
+    };
+    reply(text, &done)
 }
 
-impl Tool for PullRequest {
-    async fn call(self, client: &Client) -> ToolResult {
-        let Self { name, title, body, draft, follow } = self;
-        let request = OpenPullRequestRequest { name, title, body, draft, follow, ..client.request() };
-        let done = once!(client, jobs.open_pull_request(request))?;
-        let text = Lines::new(format!("The pull request is {}", done.url));
-        reply(text.section("Warnings", done.warnings.clone()), &done)
-    }
+pub async fn pull_request(client: Client, args: PullRequest) -> ToolResult {
+    let PullRequest { name, title, body, draft, follow } = args;
+    let request = OpenPullRequestRequest { name, title, body, draft, follow, ..client.request() };
+    let done = once!(client, jobs.open_pull_request(request))?;
+    let text = Lines::new(format!("The pull request is {}", done.url));
+    reply(text.section("Warnings", done.warnings.clone()), &done)
 }

@@ -11,7 +11,7 @@ use crate::{
     client::Client,
     mcp::{
         describe::{self, Lines},
-        tool::{Tool, ToolResult, reply},
+        tool::{ToolResult, reply},
     },
     proto::{Job, WaitRequest},
 };
@@ -74,14 +74,12 @@ parameters! {
     }
 }
 
-impl Tool for Wait {
-    async fn call(self, client: &Client) -> ToolResult {
-        let Self { mut names, name, until, any, after_baseline, timeout } = self;
-        names.extend(name.filter(|name| !name.is_empty()));
-        let request = WaitRequest { names, until, any, after_baseline, ..client.request() };
-        let ended = client.wait(request, Some(timeout.0)).await?;
-        let name = ended.job.as_ref().map_or("", |job| &job.name);
-        let verdict = if ended.ok { "" } else { " Not all went well." };
-        reply(summary(format!("{name} reached {}.{verdict}", ended.outcome), &ended.jobs), &ended)
-    }
+pub async fn wait(client: Client, args: Wait) -> ToolResult {
+    let Wait { mut names, name, until, any, after_baseline, timeout } = args;
+    names.extend(name.filter(|name| !name.is_empty()));
+    let request = WaitRequest { names, until, any, after_baseline, ..client.request() };
+    let ended = client.wait(request, Some(timeout.0)).await?;
+    let name = ended.job.as_ref().map_or("", |job| &job.name);
+    let verdict = if ended.ok { "" } else { " Not all went well." };
+    reply(summary(format!("{name} reached {}.{verdict}", ended.outcome), &ended.jobs), &ended)
 }
