@@ -8,9 +8,9 @@ use crate::{
     client::{Client, once, persist},
     model::text::{self, capitalised},
     proto::{
-        self, AddCommentRequest, ChoicesReply, Comment, DeleteCommentsRequest, GetReviewRequest, Job,
-        JobRequest, LaunchRequest, ListTrashRequest, RepositoryRequest, RestoreRequest, SubmitReviewRequest,
-        TrashEntry, verdict,
+        self, ActRequest, AddCommentRequest, ChoicesReply, Comment, DeleteCommentsRequest, GetReviewRequest,
+        Job, JobRequest, LaunchRequest, ListTrashRequest, RepositoryRequest, RestoreRequest,
+        SubmitReviewRequest, TrashEntry,
     },
 };
 
@@ -28,9 +28,10 @@ impl From<&Job> for JobRef {
     }
 }
 
+/// The API's messages in it have no caller yet.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Request {
-    /// Without its caller and its request id.
+    /// Without its request id.
     Launch(Box<LaunchRequest>),
     Choices {
         dir: String,
@@ -43,12 +44,7 @@ pub enum Request {
         in_window: bool,
     },
     /// One of the daemon's actions, with the text and the options that it takes.
-    Act {
-        dir: String,
-        action: Box<proto::Action>,
-        text: String,
-        options: Vec<u32>,
-    },
+    Act(Box<ActRequest>),
     /// The same for several jobs, side by side.
     ActOnEach(Vec<Request>),
     OpenReview(JobRef),
@@ -61,14 +57,7 @@ pub enum Request {
         path: String,
         line: u32,
     },
-    Approve {
-        job: JobRef,
-        commit: String,
-    },
-    AskForChanges {
-        job: JobRef,
-        text: String,
-    },
+    SubmitReview(Box<SubmitReviewRequest>),
     Summary {
         dir: String,
     },
@@ -79,6 +68,14 @@ pub enum Request {
         dir: String,
         entry: TrashEntry,
     },
+}
+
+/// What a key asks of whoever holds the dashboard or the dialog that took it.
+pub enum Effect {
+    Perform(Request),
+    /// Open the form's text in the person's editor.
+    Edit,
+    Close,
 }
 
 pub enum Response {
@@ -146,10 +143,9 @@ impl Request {
                     if in_window { Program::in_window(&job.name, argv) } else { Program::in_place(argv) };
                 Response::Run(program)
             }
-            Self::Act { dir, action, text, options } => {
-                let is_answer = !action.request.is_empty();
-                let request = proto::ActRequest { dir, caller, action: Some(*action), text, options };
-                let reply = once!(client, repository.act(request))?;
+            Self::Act(request) => {
+                let is_answer = request.action.as_ref().is_some_and(|action| !action.request.is_empty());
+                let reply = once!(client, repository.act(ActRequest { caller, ..*request }))?;
                 let said = capitalised(&reply.text);
                 match reply.job {
                     Some(job) if is_answer => Response::Answered { job: Box::new(job), said },
@@ -170,15 +166,10 @@ impl Request {
                 let request = DeleteCommentsRequest { dir: job.dir, caller, name: job.id, path, line };
                 Response::Comments(once!(client, reviews.delete_comments(request))?.comments)
             }
-            Self::Approve { job, commit } => {
-                let verdict = verdict::Enum::Approve.into();
-                let request = SubmitReviewRequest { verdict, commit, accept: true, ..client.request() };
-                submit(client, job, request).await?
-            }
-            Self::AskForChanges { job, text } => {
-                let verdict = verdict::Enum::RequestChanges.into();
-                submit(client, job, SubmitReviewRequest { verdict, message: text, ..client.request() })
-                    .await?
+            Self::SubmitReview(request) => {
+                let reply = once!(client, reviews.submit_review(SubmitReviewRequest { caller, ..*request }))?;
+                let is_held = reply.job.is_some_and(|job| job.checkpoint.is_some());
+                Response::Reviewed { said: capitalised(&reply.message), is_held }
             }
             Self::Summary { dir } => {
                 let request = proto::SummaryRequest { dir, ..Default::default() };
@@ -195,13 +186,6 @@ impl Request {
             }
         })
     }
-}
-
-async fn submit(client: &Client, job: JobRef, verdict: SubmitReviewRequest) -> Result<Response, Status> {
-    let request = SubmitReviewRequest { dir: job.dir, name: job.id, ..verdict };
-    let reply = once!(client, reviews.submit_review(request))?;
-    let is_held = reply.job.is_some_and(|job| job.checkpoint.is_some());
-    Ok(Response::Reviewed { said: capitalised(&reply.message), is_held })
 }
 
 /// If any fails, the error tells how each has gone.

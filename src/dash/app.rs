@@ -9,9 +9,9 @@ use crossterm::event::{Event, KeyCode, KeyEvent};
 use ratatui::style::Color;
 
 use super::{
-    action::Request,
+    action::{Effect, Request},
     dialog::Dialog,
-    form::{Form, Step},
+    form::Form,
     keys::{self, Command, Intent},
     offer::{self, Offer},
     offer_many,
@@ -28,13 +28,6 @@ use crate::{
     proto::{DashboardKey, Job, TestRun, WatchReply, failure_kind::Enum as Failure},
     system::editor,
 };
-
-pub enum Effect {
-    Perform(Request),
-    /// Open the form's text in the person's editor.
-    Edit,
-    Quit,
-}
 
 /// A word in the footer, in place of the hints.
 pub struct Toast {
@@ -103,19 +96,18 @@ impl App {
         if self.all { "" } else { self.here.as_deref().unwrap_or_default() }
     }
 
-    pub fn selected(&self) -> Option<Subject> {
-        self.rows.get(self.cursor).map(|row| row.subject)
+    pub fn selected(&self) -> Option<&Subject> {
+        self.rows.get(self.cursor).map(|row| &row.subject)
     }
 
     pub fn selected_job(&self) -> Option<&Job> {
-        self.rows.get(self.cursor)?.job().map(|job| &self.snapshot.jobs[job])
+        self.rows.get(self.cursor)?.job()
     }
 
     /// The selection's repository when several are on show, and otherwise this one.
     fn repository(&self) -> Option<String> {
-        match self.selected() {
-            Some(Subject::Job(job)) if self.all => Some(self.snapshot.jobs[job].repository.clone()),
-            Some(Subject::Plan(plan)) if self.all => Some(self.snapshot.plans[plan].repository.clone()),
+        match self.rows.get(self.cursor) {
+            Some(row) if self.all => Some(row.repository().to_owned()),
             _ => self.here.clone(),
         }
     }
@@ -149,14 +141,14 @@ impl App {
 
     pub fn arrange(&mut self) {
         self.rows = rows::arrange(&self.snapshot, self.view, &self.filter.text);
-        let chosen = self.rows.iter().position(|row| row.id(&self.snapshot) == self.chosen);
+        let chosen = self.rows.iter().position(|row| row.id() == self.chosen);
         self.select(chosen.unwrap_or(self.cursor));
     }
 
     fn select(&mut self, row: usize) {
         self.cursor = row.min(self.rows.len().saturating_sub(1));
         if let Some(row) = self.rows.get(self.cursor) {
-            self.chosen = row.id(&self.snapshot).to_owned();
+            self.chosen = row.id().to_owned();
         }
         let started = self.selected_job().filter(|job| !job.branch.is_empty());
         self.preview.show(match self.view {
@@ -191,18 +183,16 @@ impl App {
 
     pub fn input(&mut self, input: Event) -> Option<Effect> {
         if let Some(dialog) = &mut self.dialog {
-            let step = dialog.input(input);
+            let effect = dialog.input(input)?;
             // A form stays up until the daemon has taken its text.
-            if matches!(
-                (&step, dialog),
-                (Step::Close, _) | (Step::Perform(_), Dialog::Question(_) | Dialog::Trash { .. })
-            ) {
+            let is_form = matches!(dialog, Dialog::Form(_));
+            if matches!(effect, Effect::Close) || !is_form {
                 self.dialog = None;
             }
-            return match step {
-                Step::Perform(action) => self.perform(action),
-                Step::Edit => Some(Effect::Edit),
-                Step::Stay | Step::Close => None,
+            return match effect {
+                Effect::Perform(action) => self.perform(action),
+                Effect::Edit => Some(Effect::Edit),
+                Effect::Close => None,
             };
         }
         if let Some(page) = &mut self.review {
@@ -255,21 +245,21 @@ impl App {
 
     /// Marks the jobs that the filter shows. If they are marked already, it unmarks all.
     fn toggle_all_marks(&mut self) {
-        let shown = self.rows.iter().filter_map(Row::job).map(|job| self.snapshot.jobs[job].id.clone());
-        let shown: HashSet<_> = shown.collect();
+        let shown: HashSet<_> = self.rows.iter().filter_map(Row::job).map(|job| job.id.clone()).collect();
         self.marked = if shown.is_subset(&self.marked) { HashSet::new() } else { shown };
     }
 
     fn offer(&self, intent: Intent) -> Option<Offer> {
-        let marked: Vec<_> = self.snapshot.jobs.iter().filter(|job| self.marked.contains(&job.id)).collect();
+        let jobs = self.snapshot.jobs.iter().map(AsRef::as_ref);
+        let marked: Vec<&Job> = jobs.filter(|job: &&Job| self.marked.contains(&job.id)).collect();
         if !marked.is_empty()
             && let Some(offer) = offer_many::for_marked(intent, &marked)
         {
             return Some(offer);
         }
         Some(match self.selected()? {
-            Subject::Job(job) => offer::for_job(intent, &self.snapshot.jobs[job], &self.snapshot),
-            Subject::Plan(plan) => offer::for_plan(intent, &self.snapshot.plans[plan], &self.snapshot),
+            Subject::Job(job) => offer::for_job(intent, job, &self.snapshot),
+            Subject::Plan(plan) => offer::for_plan(intent, plan, &self.snapshot),
         })
     }
 
@@ -305,7 +295,7 @@ impl App {
                 self.filter.text.clear();
                 self.arrange();
             }
-            Command::Back | Command::Quit => return Some(Effect::Quit),
+            Command::Back | Command::Quit => return Some(Effect::Close),
             Command::Review => return self.perform(Request::OpenReview(self.selected_job()?.into())),
             Command::Summary => return self.perform(Request::Summary { dir: self.scope().to_owned() }),
             Command::Help => self.dialog = Some(Dialog::Help),

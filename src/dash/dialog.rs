@@ -6,8 +6,8 @@ use crossterm::event::{Event, KeyCode};
 use ratatui::style::Color;
 
 use super::{
-    action::Request,
-    form::{Form, Step},
+    action::{Effect, Request},
+    form::Form,
     keys, look,
     preview::Scroll,
 };
@@ -58,24 +58,24 @@ impl Question {
 }
 
 impl AnswerOptions {
-    fn press(&mut self, number: u32) -> Step {
+    fn press(&mut self, number: u32) -> Option<Effect> {
         if !(1..=self.labels.len()).contains(&(number as usize)) {
-            return Step::Stay;
+            return None;
         }
         if !self.chosen.remove(&number) {
             self.chosen.insert(number);
         }
-        if self.multiple { Step::Stay } else { self.submit() }
+        if self.multiple { None } else { self.submit() }
     }
 
-    fn submit(&self) -> Step {
-        if self.chosen.is_empty() { Step::Stay } else { Step::Perform(self.answer()) }
+    fn submit(&self) -> Option<Effect> {
+        (!self.chosen.is_empty()).then(|| Effect::Perform(self.answer()))
     }
 
     fn answer(&self) -> Request {
         let mut action = self.action.clone();
-        if let Request::Act { options, .. } = &mut action {
-            options.extend(&self.chosen);
+        if let Request::Act(request) = &mut action {
+            request.options.extend(&self.chosen);
         }
         action
     }
@@ -98,11 +98,11 @@ impl Dialog {
         Self::Form(Form::message(title, placeholder, action).into())
     }
 
-    pub fn input(&mut self, input: Event) -> Step {
+    pub fn input(&mut self, input: Event) -> Option<Effect> {
         if let Self::Form(form) = self {
             return form.input(input);
         }
-        let Event::Key(key) = input else { return Step::Stay };
+        let Event::Key(key) = input else { return None };
         let down = match key.code {
             KeyCode::Down | KeyCode::Char('j') => 1,
             KeyCode::Up | KeyCode::Char('k') => -1,
@@ -111,10 +111,10 @@ impl Dialog {
             _ => 0,
         };
         match (&mut *self, key.code) {
-            _ if keys::is_ctrl_c(key) => return Step::Close,
+            _ if keys::is_ctrl_c(key) => return Some(Effect::Close),
             _ if !keys::is_plain(key) => {}
             (Self::Help | Self::ReviewHelp, _) | (_, KeyCode::Esc | KeyCode::Char('q')) => {
-                return Step::Close;
+                return Some(Effect::Close);
             }
             (Self::Question(question), KeyCode::Char(pressed)) if down == 0 => {
                 if let (Some(options), Some(number)) = (&mut question.options, pressed.to_digit(10)) {
@@ -127,26 +127,28 @@ impl Dialog {
                         let title = format!("{}: {}", question.title, choice.label);
                         *self = Self::message(title, &look::fit(&question.text, 200), action);
                     }
-                    Some(choice) => return Step::Perform(choice.action.clone()),
-                    None if pressed == 'n' => return Step::Close,
+                    Some(choice) => return Some(Effect::Perform(choice.action.clone())),
+                    None if pressed == 'n' => return Some(Effect::Close),
                     None => {}
                 }
             }
             (Self::Question(question), KeyCode::Enter) if let Some(options) = &question.options => {
                 return options.submit();
             }
-            (Self::Question(question), KeyCode::Enter) if question.choices.is_empty() => return Step::Close,
+            (Self::Question(question), KeyCode::Enter) if question.choices.is_empty() => {
+                return Some(Effect::Close);
+            }
             (Self::Question(question), _) => question.scroll.by(down),
             (Self::Trash { dir, entries, selected }, KeyCode::Enter) => {
                 let restore =
                     |entry: &TrashEntry| Request::Restore { dir: dir.clone(), entry: entry.clone() };
-                return entries.get(*selected).map(restore).map_or(Step::Close, Step::Perform);
+                return Some(entries.get(*selected).map(restore).map_or(Effect::Close, Effect::Perform));
             }
             (Self::Trash { entries, selected, .. }, _) => {
                 *selected = selected.saturating_add_signed(down).min(entries.len().saturating_sub(1));
             }
             (Self::Form(_), _) => {}
         }
-        Step::Stay
+        None
     }
 }

@@ -4,7 +4,7 @@ use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use ratatui::style::Style;
 
 use super::{
-    action::Request,
+    action::{Effect, Request},
     field::{Field, Shape},
     keys, look,
 };
@@ -25,15 +25,6 @@ const AUTO: &str = "no prompts";
 const LAND: &str = "by itself, if the tests pass";
 const LAND_AS_PR: &str = "by itself, as a pull request";
 const WITH_CHANGES: &str = "copy them into the job";
-
-/// What a dialog makes of a key.
-pub enum Step {
-    Stay,
-    Close,
-    /// Open the form's text in the person's editor.
-    Edit,
-    Perform(Request),
-}
 
 pub struct Form {
     pub title: String,
@@ -121,9 +112,9 @@ impl Form {
         self.fields[TEXT].replace(text.trim_end());
     }
 
-    pub fn input(&mut self, input: Event) -> Step {
+    pub fn input(&mut self, input: Event) -> Option<Effect> {
         match input {
-            Event::Key(key) if keys::is_ctrl_c(key) => return Step::Close,
+            Event::Key(key) if keys::is_ctrl_c(key) => return Some(Effect::Close),
             _ if self.submitted.is_some() => {}
             Event::Key(key) => return self.key(key),
             Event::Paste(pasted) if self.fields[self.focus].shape != Shape::Choice => {
@@ -131,20 +122,20 @@ impl Form {
             }
             _ => {}
         }
-        Step::Stay
+        None
     }
 
-    fn key(&mut self, key: KeyEvent) -> Step {
+    fn key(&mut self, key: KeyEvent) -> Option<Effect> {
         let warned = std::mem::take(&mut self.leaving);
         let last = self.fields.len() - 1;
         let is_empty = self.fields.iter().all(|field| field.editor.is_empty());
         let field = &mut self.fields[self.focus];
         let has_lines = field.shape == Shape::Lines;
         match (key.modifiers, key.code) {
-            (_, KeyCode::Esc) if warned || is_empty => return Step::Close,
+            (_, KeyCode::Esc) if warned || is_empty => return Some(Effect::Close),
             (_, KeyCode::Esc) => self.leaving = true,
             (KeyModifiers::CONTROL, KeyCode::Char('s')) => return self.submit(),
-            (KeyModifiers::CONTROL, KeyCode::Char('g')) => return Step::Edit,
+            (KeyModifiers::CONTROL, KeyCode::Char('g')) => return Some(Effect::Edit),
             (KeyModifiers::NONE, KeyCode::Enter) if !has_lines || last == 0 => return self.submit(),
             (_, KeyCode::Enter) | (KeyModifiers::CONTROL, KeyCode::Char('j' | 'm')) => {
                 if has_lines {
@@ -163,7 +154,7 @@ impl Form {
             _ => _ = field.editor.input(key),
         }
         self.offer_models();
-        Step::Stay
+        None
     }
 
     fn move_focus(&mut self, by: usize) {
@@ -174,17 +165,18 @@ impl Form {
         }
     }
 
-    fn submit(&mut self) -> Step {
+    fn submit(&mut self) -> Option<Effect> {
         let mut action = self.action.clone();
         match &mut action {
             Request::Launch(request) => self.fill_in(request),
-            Request::Act { text, .. } | Request::AskForChanges { text, .. } => *text = self.text(),
+            Request::Act(request) => request.text = self.text(),
+            Request::SubmitReview(request) => request.message = self.text(),
             Request::AddComment { comment, .. } => comment.text = self.text(),
             _ => {}
         }
         self.submitted = Some(action.clone());
         self.error = None;
-        Step::Perform(action)
+        Some(Effect::Perform(action))
     }
 
     fn fill_in(&self, request: &mut LaunchRequest) {

@@ -2,7 +2,7 @@
 //!
 //! A lane runs down from each job until the last job that depends on it.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, rc::Rc};
 
 use crate::proto::Job;
 
@@ -17,10 +17,11 @@ pub struct GraphLines {
 }
 
 /// Each job's place in `jobs` with its lines, from top to bottom. Dependencies outside `jobs` are ignored.
-pub fn lay_out(jobs: &[&Job]) -> Vec<(usize, GraphLines)> {
+pub fn lay_out(jobs: &[Rc<Job>]) -> Vec<(usize, GraphLines)> {
     let places: HashMap<&str, usize> =
         jobs.iter().enumerate().flat_map(|(place, job)| [(&*job.id, place), (&*job.name, place)]).collect();
-    let find = |job: &&Job| job.depends_on.iter().filter_map(|name| places.get(&**name).copied()).collect();
+    let find =
+        |job: &Rc<Job>| job.depends_on.iter().filter_map(|name| places.get(&**name).copied()).collect();
     let needs: Vec<Vec<usize>> = jobs.iter().map(find).collect();
     let mut dependants = vec![Vec::new(); jobs.len()];
     for (job, needed) in needs.iter().enumerate() {

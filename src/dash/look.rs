@@ -3,7 +3,7 @@
 //! Colours are the terminal's own six on its own background, so any theme works, and none carries
 //! meaning that a symbol or a word does not. Text from outside reaches the screen only through here.
 
-use std::{collections::BTreeMap, time::SystemTime};
+use std::{collections::BTreeMap, rc::Rc, time::SystemTime};
 
 use pbjson_types::Timestamp;
 use ratatui::{
@@ -149,7 +149,7 @@ pub fn wake_time(job: &Job, now: SystemTime) -> Option<String> {
 }
 
 /// "claude 5h 42%, 7d 10%" for each agent, by its latest word. A window that has been reset since is left out.
-pub fn quotas(jobs: &[Job], now: SystemTime) -> Vec<String> {
+pub fn quotas(jobs: &[Rc<Job>], now: SystemTime) -> Vec<String> {
     let mut told: Vec<_> = jobs.iter().filter(|job| !job.quotas.is_empty()).collect();
     told.sort_by_key(|job| time(job.quotas[0].reported_at));
     let latest: BTreeMap<_, _> = told.into_iter().map(|job| (&job.agent, job.quotas.clone())).collect();
@@ -176,6 +176,16 @@ pub fn inert(line: &str) -> String {
     // These reorder text in some terminals, so that a command would read as another.
     let reorders = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     text::plain(line).replace('\t', "    ").replace(reorders, "\u{fffd}")
+}
+
+/// The text on at most `rows` rows. The last is cut if there is more.
+pub fn wrap_to(text: &str, width: u16, rows: usize) -> Vec<String> {
+    let mut lines = wrap(&fit(text, usize::from(width) * rows), width);
+    if lines.len() > rows {
+        let rest = lines.split_off(rows - 1).join(" ");
+        lines.push(fit(&rest, width.into()));
+    }
+    lines
 }
 
 pub fn wrap(text: &str, width: u16) -> Vec<String> {

@@ -31,10 +31,10 @@ use std::{io, time::SystemTime};
 use futures::{StreamExt, stream::FuturesUnordered};
 
 use self::{
-    action::{Request, Response},
-    app::{App, Effect},
+    action::{Effect, Request, Response},
+    app::App,
     dialog::Dialog,
-    form::{Form, Step},
+    form::Form,
     program::Purpose,
     terminal::Terminal,
 };
@@ -64,12 +64,12 @@ pub async fn run(client: Client, all: bool) -> io::Result<()> {
         previews.follow(&client, app.preview.source.clone());
         // One at a time, as each has git read a whole worktree.
         if measuring.is_empty() {
-            let stale = app.sizes.stale(visible.iter().map(|&job| &app.snapshot.jobs[job]), app.now);
+            let stale = app.sizes.stale(visible.into_iter(), app.now);
             measuring.extend(stale.map(|job| feed::measure(client.clone(), job.clone())));
         }
         tokio::select! {
-            input = terminal.next() => match input?.map_or(Some(Effect::Quit), |input| app.input(input)) {
-                Some(Effect::Quit) => break,
+            input = terminal.next() => match input?.map_or(Some(Effect::Close), |input| app.input(input)) {
+                Some(Effect::Close) => break,
                 Some(Effect::Perform(action)) => actions.push(action.perform(client.clone())),
                 Some(Effect::Edit) => if let Some(Dialog::Form(form)) = &mut app.dialog {
                     terminal.edit(form).await?;
@@ -113,11 +113,11 @@ pub async fn new_job(client: Client) -> io::Result<Option<String>> {
     loop {
         terminal.draw(|frame| view::form::draw(frame, frame.area(), &form))?;
         tokio::select! {
-            input = terminal.next() => match input?.map_or(Step::Close, |input| form.input(input)) {
-                Step::Stay => {}
-                Step::Close => return Ok(None),
-                Step::Edit => terminal.edit(&mut form).await?,
-                Step::Perform(action) => actions.push(action.perform(client.clone())),
+            input = terminal.next() => match input?.map_or(Some(Effect::Close), |input| form.input(input)) {
+                None => {}
+                Some(Effect::Close) => return Ok(None),
+                Some(Effect::Edit) => terminal.edit(&mut form).await?,
+                Some(Effect::Perform(action)) => actions.push(action.perform(client.clone())),
             },
             Some(finished) = actions.next() => match finished.result {
                 Ok(Response::Launched { said, .. }) => return Ok(Some(said)),

@@ -234,12 +234,7 @@ fn confirm_for_plan(action: &proto::Action, plan: &Plan, snapshot: &Snapshot) ->
 }
 
 pub fn act(repository: &str, action: &proto::Action) -> Request {
-    Request::Act {
-        dir: repository.to_owned(),
-        action: Box::new(action.clone()),
-        text: String::new(),
-        options: Vec::new(),
-    }
+    Request::Act(action.to_request(repository).into())
 }
 
 fn evidence(checkpoint: &Checkpoint) -> String {

@@ -41,7 +41,7 @@ impl App {
                 // The reply may come before the stream has told of the new job.
                 self.chosen = job.id.clone();
                 if self.snapshot.jobs.iter().all(|known| known.id != job.id) {
-                    self.snapshot.jobs.push(*job);
+                    self.snapshot.jobs.push(job.into());
                 }
                 self.arrange();
             }
@@ -92,8 +92,7 @@ impl App {
             return;
         }
         let waits = |job: &&Job| job.status() == job_status::Enum::Waiting && job.id != answered.id;
-        let mut shown = self.rows.iter().filter_map(Row::job).map(|job| &self.snapshot.jobs[job]);
-        if let Some(next) = shown.find(waits) {
+        if let Some(next) = self.rows.iter().filter_map(Row::job).find(waits) {
             self.chosen = next.id.clone();
             self.arrange();
         }

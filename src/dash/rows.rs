@@ -1,13 +1,13 @@
 //! What each view lists, and in what order.
 
-use std::{cmp::Reverse, collections::HashMap};
+use std::{cmp::Reverse, collections::HashMap, rc::Rc};
 
 use super::{
     graph::{self, GraphLines},
     look,
     snapshot::{Snapshot, time},
 };
-use crate::proto::{Job, attention::Enum as Attention, stage::Enum as Stage};
+use crate::proto::{Job, Plan, attention::Enum as Attention, stage::Enum as Stage};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum View {
@@ -20,11 +20,9 @@ pub const VIEWS: [View; 3] = [View::Jobs, View::Plan, View::Board];
 pub const STAGES: [Stage; 6] =
     [Stage::Queued, Stage::Working, Stage::NeedsYou, Stage::InReview, Stage::ReadyToMerge, Stage::Done];
 
-/// A place in the snapshot's jobs or plans.
-#[derive(Clone, Copy, PartialEq)]
 pub enum Subject {
-    Job(usize),
-    Plan(usize),
+    Job(Rc<Job>),
+    Plan(Rc<Plan>),
 }
 
 pub struct Row {
@@ -36,67 +34,69 @@ pub struct Row {
 }
 
 impl Row {
-    fn of(subject: Subject) -> Self {
-        Self { subject, lines: GraphLines::default(), column: 0 }
+    fn of_job(job: &Rc<Job>, lines: GraphLines) -> Self {
+        Self { subject: Subject::Job(job.clone()), lines, column: 0 }
     }
 
-    pub fn job(&self) -> Option<usize> {
-        match self.subject {
+    fn of_plan(plan: &Rc<Plan>) -> Self {
+        Self { subject: Subject::Plan(plan.clone()), lines: GraphLines::default(), column: 0 }
+    }
+
+    pub fn job(&self) -> Option<&Job> {
+        match &self.subject {
             Subject::Job(job) => Some(job),
             Subject::Plan(_) => None,
         }
     }
 
-    pub fn id<'a>(&self, snapshot: &'a Snapshot) -> &'a str {
-        match self.subject {
-            Subject::Job(job) => &snapshot.jobs[job].id,
-            Subject::Plan(plan) => &snapshot.plans[plan].id,
+    pub fn id(&self) -> &str {
+        match &self.subject {
+            Subject::Job(job) => &job.id,
+            Subject::Plan(plan) => &plan.id,
+        }
+    }
+
+    pub fn repository(&self) -> &str {
+        match &self.subject {
+            Subject::Job(job) => &job.repository,
+            Subject::Plan(plan) => &plan.repository,
         }
     }
 }
 
 pub fn arrange(snapshot: &Snapshot, view: View, filter: &str) -> Vec<Row> {
     let filter = filter.to_lowercase();
-    let passes = |text: String| {
+    let passes = |text: &str| {
         let text = text.to_lowercase();
         filter.split_whitespace().all(|word| text.contains(word))
     };
-    let jobs: Vec<_> =
-        (0..snapshot.jobs.len()).filter(|&job| passes(searchable(&snapshot.jobs[job]))).collect();
-    let plans = snapshot.plans.iter().enumerate();
+    let jobs: Vec<_> = snapshot.jobs.iter().filter(|job| passes(&searchable(job))).cloned().collect();
+    let mut plans: Vec<_> = snapshot.plans.iter().collect();
     match view {
         View::Jobs => {
-            let calling =
-                plans.filter(|(_, plan)| snapshot.call_of(plan).is_some() && passes(plan.name.clone()));
-            calling
-                .map(|(plan, _)| Row::of(Subject::Plan(plan)))
-                .chain(families(snapshot, by_urgency(snapshot, jobs)))
-                .collect()
+            plans.retain(|plan| snapshot.call_of(plan).is_some() && passes(&plan.name));
+            plans.into_iter().map(Row::of_plan).chain(families(&by_urgency(snapshot, jobs))).collect()
         }
         View::Plan => {
-            let mut newest_first: Vec<_> = plans.collect();
-            newest_first.sort_by_key(|(_, plan)| Reverse(time(plan.created_at)));
+            plans.sort_by_key(|plan| Reverse(time(plan.created_at)));
             let mut rows = Vec::new();
-            for (place, plan) in newest_first {
-                let own: Vec<_> =
-                    jobs.iter().copied().filter(|&job| snapshot.jobs[job].plan_id == plan.id).collect();
-                let drawn = graph::lay_out(&own.iter().map(|&job| &snapshot.jobs[job]).collect::<Vec<_>>());
-                if !own.is_empty() || passes(plan.name.clone()) {
-                    rows.push(Row::of(Subject::Plan(place)));
+            for plan in plans {
+                let own: Vec<_> = jobs.iter().filter(|job| job.plan_id == plan.id).cloned().collect();
+                if !own.is_empty() || passes(&plan.name) {
+                    rows.push(Row::of_plan(plan));
                 }
                 rows.extend(
-                    drawn.into_iter().map(|(job, lines)| Row { lines, ..Row::of(Subject::Job(own[job])) }),
+                    graph::lay_out(&own).into_iter().map(|(job, lines)| Row::of_job(&own[job], lines)),
                 );
             }
             rows
         }
         View::Board => {
-            let card = |job: usize| {
-                let column =
-                    STAGES.iter().position(|&stage| stage == snapshot.jobs[job].stage()).unwrap_or(0);
-                Row { column, ..Row::of(Subject::Job(job)) }
+            let card = |job: &Rc<Job>| {
+                let column = STAGES.iter().position(|&stage| stage == job.stage()).unwrap_or(0);
+                Row { column, ..Row::of_job(job, GraphLines::default()) }
             };
-            let mut cards: Vec<_> = by_urgency(snapshot, jobs).into_iter().map(card).collect();
+            let mut cards: Vec<_> = by_urgency(snapshot, jobs).iter().map(card).collect();
             cards.sort_by_key(|card| card.column);
             cards
         }
@@ -110,26 +110,25 @@ fn searchable(job: &Job) -> String {
 }
 
 /// Those that need a person, in the daemon's order. Then the rest by status, and oldest first.
-fn by_urgency(snapshot: &Snapshot, mut jobs: Vec<usize>) -> Vec<usize> {
+fn by_urgency(snapshot: &Snapshot, mut jobs: Vec<Rc<Job>>) -> Vec<Rc<Job>> {
     let urgent = snapshot.attention.iter().filter(|item| item.attention() >= Attention::Warning);
     let ranks: HashMap<&str, usize> = urgent.enumerate().map(|(rank, item)| (&*item.job_id, rank)).collect();
-    jobs.sort_by_cached_key(|&job| {
-        let job = &snapshot.jobs[job];
+    jobs.sort_by_cached_key(|job| {
         (ranks.get(&*job.id).copied().unwrap_or(usize::MAX), job.status, time(job.created_at))
     });
     jobs
 }
 
 /// Puts children under their parent. A family stands where its most urgent member would.
-fn families(snapshot: &Snapshot, ranked: Vec<usize>) -> Vec<Row> {
-    let places: HashMap<&str, usize> = ranked.iter().map(|&job| (&*snapshot.jobs[job].id, job)).collect();
+fn families(ranked: &[Rc<Job>]) -> Vec<Row> {
+    let places: HashMap<&str, usize> = ranked.iter().map(|job| &*job.id).zip(0..).collect();
     let mut children: HashMap<Option<usize>, Vec<usize>> = HashMap::new();
-    let mut placed = vec![false; snapshot.jobs.len()];
-    for &member in &ranked {
+    let mut placed = vec![false; ranked.len()];
+    for member in 0..ranked.len() {
         let mut next = Some(member);
         while let Some(job) = next.filter(|&job| !placed[job]) {
             placed[job] = true;
-            next = places.get(&*snapshot.jobs[job].parent).copied();
+            next = places.get(&*ranked[job].parent).copied();
             children.entry(next).or_default().push(job);
         }
     }
@@ -138,7 +137,7 @@ fn families(snapshot: &Snapshot, ranked: Vec<usize>) -> Vec<Row> {
     let roots = children.remove(&None).unwrap_or_default();
     let mut stack: Vec<_> = roots.into_iter().rev().map(|job| (job, String::new(), String::new())).collect();
     while let Some((job, left, indent)) = stack.pop() {
-        rows.push(Row { lines: GraphLines { left, right: String::new() }, ..Row::of(Subject::Job(job)) });
+        rows.push(Row::of_job(&ranked[job], GraphLines { left, right: String::new() }));
         for (from_last, child) in children.remove(&Some(job)).into_iter().flatten().rev().enumerate() {
             let (branch, below) = if from_last == 0 { ("╰─", "  ") } else { ("├─", "│ ") };
             stack.push((child, format!("{indent}{branch}"), format!("{indent}{below}")));

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{HashMap, HashSet},
+    rc::Rc,
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
@@ -13,8 +14,8 @@ const KEPT_VERDICTS: usize = 20;
 
 #[derive(Default)]
 pub struct Snapshot {
-    pub jobs: Vec<Job>,
-    pub plans: Vec<Plan>,
+    pub jobs: Vec<Rc<Job>>,
+    pub plans: Vec<Rc<Plan>>,
     /// Most urgent first.
     pub attention: Vec<AttentionItem>,
     pub trains: Vec<Train>,
@@ -48,7 +49,7 @@ impl Snapshot {
         let mut has_lapsed = false;
         for job in &mut self.jobs {
             if ready_until(job).is_some_and(|until| until <= now) {
-                job.set_stage(Stage::InReview);
+                Rc::make_mut(job).set_stage(Stage::InReview);
                 has_lapsed = true;
             }
         }
@@ -56,16 +57,16 @@ impl Snapshot {
     }
 
     pub fn next_lapse(&self) -> Option<SystemTime> {
-        self.jobs.iter().filter_map(ready_until).min()
+        self.jobs.iter().filter_map(|job| ready_until(job)).min()
     }
 }
 
 /// A changed item keeps its place, and a new one goes last.
-fn replace<T>(items: &mut Vec<T>, changed: Vec<T>, removed: &[String], id: impl Fn(&T) -> &str) {
+fn replace<T>(items: &mut Vec<T>, changed: Vec<impl Into<T>>, removed: &[String], id: impl Fn(&T) -> &str) {
     let removed: HashSet<_> = removed.iter().map(String::as_str).collect();
     items.retain(|item| !removed.contains(id(item)));
     let places: HashMap<_, _> = items.iter().map(|item| id(item).to_owned()).zip(0..).collect();
-    for item in changed {
+    for item in changed.into_iter().map(Into::<T>::into) {
         match places.get(id(&item)) {
             Some(&place) => items[place] = item,
             None => items.push(item),

@@ -9,14 +9,14 @@ use super::{
 };
 use crate::{
     dash::{
-        action::Request,
+        action::{JobRef, Request},
         dialog::Dialog,
         keys::{is_ctrl_c, is_plain},
         offer::{Offer, describe_work},
         query::Query,
     },
     model::text,
-    proto::Comment,
+    proto::{Comment, SubmitReviewRequest, verdict::Enum as Verdict},
 };
 
 const SHIFT_STEP: usize = 20;
@@ -181,10 +181,15 @@ impl ReviewPage {
         Reaction::Offer(Offer::Now(Request::DeleteComments { job: self.job.clone(), path, line }))
     }
 
+    fn verdict(&self, verdict: Verdict) -> SubmitReviewRequest {
+        let JobRef { dir, id, .. } = self.job.clone();
+        SubmitReviewRequest { dir, name: id, verdict: verdict.into(), ..Default::default() }
+    }
+
     fn request_changes(&self) -> Reaction {
         let title =
             format!("Send {} to {}", text::count(self.review.comments.len(), "comment"), self.job.name);
-        let action = Request::AskForChanges { job: self.job.clone(), text: String::new() };
+        let action = Request::SubmitReview(self.verdict(Verdict::RequestChanges).into());
         ask(Dialog::message(title, "A message to go with them, if any", action))
     }
 
@@ -195,7 +200,12 @@ impl ReviewPage {
         if !review.comments.is_empty() {
             text += "\n\nYour drafted comments are not sent.";
         }
-        let action = Request::Approve { job: self.job.clone(), commit: review.commit.clone() };
+        let request = SubmitReviewRequest {
+            commit: review.commit.clone(),
+            accept: true,
+            ..self.verdict(Verdict::Approve)
+        };
+        let action = Request::SubmitReview(request.into());
         let title = format!("Approve {}?", self.job.name);
         ask(Dialog::confirm(title, Color::Blue, text, "approve and land", action))
     }

@@ -8,12 +8,7 @@ use crate::dash::{
 };
 
 fn act(action: proto::Action) -> Request {
-    Request::Act {
-        dir: "/src/shop".into(),
-        action: Box::new(action),
-        text: String::new(),
-        options: Vec::new(),
-    }
+    with_words(action, "", &[])
 }
 
 fn launch(request: proto::LaunchRequest) -> Request {
@@ -37,12 +32,8 @@ fn with_question(name: &str, multiple: bool) -> Job {
 }
 
 fn with_words(action: proto::Action, text: &str, options: &[u32]) -> Request {
-    Request::Act {
-        dir: "/src/shop".into(),
-        action: Box::new(action),
-        text: text.into(),
-        options: options.into(),
-    }
+    let request = action.to_request("/src/shop");
+    Request::Act(proto::ActRequest { text: text.into(), options: options.into(), ..request }.into())
 }
 
 #[test]

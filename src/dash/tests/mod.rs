@@ -10,8 +10,8 @@ use pbjson_types::Timestamp;
 use ratatui::{Terminal, backend::TestBackend, buffer::Buffer, text::Span};
 
 use super::{
-    action::Request,
-    app::{App, Effect},
+    action::{Effect, Request},
+    app::App,
     view,
 };
 use crate::proto::{
@@ -121,7 +121,7 @@ impl App {
             .collect()
     }
 
-    fn draw(&self, columns: u16, rows: u16) -> (Buffer, Vec<usize>) {
+    fn draw(&self, columns: u16, rows: u16) -> (Buffer, Vec<&Job>) {
         let (mut terminal, mut visible) =
             (Terminal::new(TestBackend::new(columns, rows)).unwrap(), Vec::new());
         let buffer = terminal.draw(|frame| visible = view::draw(frame, self)).unwrap().buffer.clone();
@@ -159,7 +159,7 @@ impl App {
     /// The rows as `lines`, symbol `*` and name.
     fn listed(&self) -> Vec<String> {
         let draw = |row: &super::rows::Row| {
-            Some(format!("{}*{} {}", row.lines.left, row.lines.right, self.snapshot.jobs[row.job()?].name))
+            Some(format!("{}*{} {}", row.lines.left, row.lines.right, row.job()?.name))
         };
         self.rows.iter().filter_map(draw).collect()
     }

@@ -175,8 +175,10 @@ fn hostile_text_shows_as_plain_text_on_every_screen() {
     let mut hostile = Job { plan_id: "plan".into(), radar: vec![message.into()], ..asking(name, message) };
     (hostile.branch, hostile.agent, hostile.repository) = (message.into(), message.into(), message.into());
     for keys in EVERY_SCREEN {
-        let mut app = showing(vec![hostile.clone()]);
-        app.snapshot.plans[0].name = message.into();
+        let mut news = snapshot(vec![hostile.clone()]);
+        news.plans[0].name = message.into();
+        let mut app = showing(Vec::new());
+        app.receive(Ok(news));
         app.press(keys);
         app.preview.content = Content::screen(message);
         let screen = app.screen_of(120, 40);

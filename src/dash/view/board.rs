@@ -29,7 +29,7 @@ fn colour(stage: Stage) -> Color {
     }
 }
 
-pub fn draw(frame: &mut Frame, area: Rect, app: &App) -> Vec<usize> {
+pub fn draw<'a>(frame: &mut Frame, area: Rect, app: &'a App) -> Vec<&'a Job> {
     let [board, below] = Layout::vertical([Constraint::Fill(1), Constraint::Length(3)]).areas(area);
     // Only plans queue jobs, so that column takes room only while it has some.
     let is_shown = |&(column, stage): &(usize, Stage)| {
@@ -58,7 +58,7 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) -> Vec<usize> {
         for (slot, (place, row)) in cards[shown.clone()].iter().enumerate() {
             let Some(job) = row.job() else { continue };
             let area = Rect { y: list.y + cells(slot) * height, height, ..list };
-            card(frame, area, app, &app.snapshot.jobs[job], *place == app.cursor);
+            card(frame, area, app, job, *place == app.cursor);
             visible.push(job);
         }
         let more = Rect { y: list.y + cells(shown.len()) * height, height: 1, ..list }.intersection(list);
@@ -100,9 +100,7 @@ fn card(frame: &mut Frame, area: Rect, app: &App, job: &Job, selected: bool) {
     let about = job.pull_request.as_ref().map_or_else(|| look::doing(job), look::pull_request);
     let about = if about.is_empty() { mark.word } else { about };
     let room = usize::from(inner.height.saturating_sub(1)).max(1);
-    let mut about = look::wrap(&look::fit(&about, width * room), inner.width);
-    let last = about.split_off(about.len().min(room - 1)).join(" ");
-    lines.extend(about.into_iter().chain([look::fit(&last, width)]).map(Line::from));
+    lines.extend(look::wrap_to(&about, inner.width, room).into_iter().map(Line::from));
     frame.render_widget(Text::from(lines), inner);
 }
 

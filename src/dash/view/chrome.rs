@@ -92,8 +92,8 @@ fn offered(app: &App) -> Vec<(String, String)> {
         return [count].into_iter().chain(intents).chain([("esc".to_owned(), "unmark".to_owned())]).collect();
     }
     let intents = offer::hints(match app.selected() {
-        Some(Subject::Job(job)) => &app.snapshot.jobs[job].actions,
-        Some(Subject::Plan(plan)) => &app.snapshot.plans[plan].actions,
+        Some(Subject::Job(job)) => &job.actions,
+        Some(Subject::Plan(plan)) => &plan.actions,
         None => &[],
     });
     let other = if app.shows_diff && app.view == View::Jobs { "pane" } else { "diff" };

@@ -25,8 +25,8 @@ const NOTICE_LINES: usize = 3;
 
 pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
     match app.selected() {
-        Some(Subject::Job(job)) => draw_job(frame, area, app, &app.snapshot.jobs[job]),
-        Some(Subject::Plan(plan)) => draw_plan(frame, area, app, &app.snapshot.plans[plan]),
+        Some(Subject::Job(job)) => draw_job(frame, area, app, job),
+        Some(Subject::Plan(plan)) => draw_plan(frame, area, app, plan),
         None => {}
     }
 }
@@ -95,12 +95,7 @@ pub fn notices(job: &Job, width: u16) -> Vec<Line<'static>> {
 }
 
 pub fn notice(symbol: Span<'static>, text: &str, width: u16) -> impl Iterator<Item = Line<'static>> + use<> {
-    let width = width.saturating_sub(2);
-    let mut lines = look::wrap(&look::fit(text, usize::from(width) * NOTICE_LINES), width);
-    if lines.len() > NOTICE_LINES {
-        let rest = lines.split_off(NOTICE_LINES - 1).join(" ");
-        lines.push(look::fit(&rest, width.into()));
-    }
+    let lines = look::wrap_to(text, width.saturating_sub(2), NOTICE_LINES);
     let symbols = [symbol].into_iter().chain(std::iter::repeat(" ".into()));
     symbols.zip(lines).map(|(symbol, line)| vec![symbol, " ".into(), line.into()].into())
 }

@@ -87,13 +87,8 @@ fn question_lines(question: &Question, width: u16) -> Vec<Line<'static>> {
 
 fn trash(frame: &mut Frame, screen: Rect, entries: &[TrashEntry], selected: usize, now: SystemTime) {
     let area = place(screen, cells(entries.len().max(1)).saturating_add(EDGE_ROWS));
-    let inner = open_dialog(
-        frame,
-        area,
-        "Restore from the trash",
-        ACCENT,
-        hints(&[("enter", "restore"), ("esc", "cancel")]),
-    );
+    let keys = hints(&[("enter", "restore"), ("esc", "cancel")]);
+    let inner = open_dialog(frame, area, "Restore from the trash", ACCENT, keys);
     if entries.is_empty() {
         frame.render_widget("The trash is empty.", inner);
     }

@@ -15,13 +15,13 @@ use crate::{
         look::{self, Mark},
         rows::{Row, Subject},
     },
-    proto::{attention::Enum as Attention, job_state::Enum as State},
+    proto::{Job, attention::Enum as Attention, job_state::Enum as State},
 };
 
 /// From this width the detail goes beside the table.
 const WIDE: u16 = 180;
 
-pub fn draw(frame: &mut Frame, area: Rect, app: &App) -> Vec<usize> {
+pub fn draw<'a>(frame: &mut Frame, area: Rect, app: &'a App) -> Vec<&'a Job> {
     if app.rows.is_empty() {
         let inner = enclose(frame, area, panel(Vec::new()));
         vacant(frame, inner, app, "No jobs yet", hints(&[("n", "start one"), ("u", "restore one")]));
@@ -67,13 +67,13 @@ struct Widths {
 impl Widths {
     fn new(app: &App, total: usize) -> Self {
         let widest = |width: &dyn Fn(&Row) -> usize| app.rows.iter().map(width).max().unwrap_or(0);
-        let name = widest(&|row| row.lines.left.chars().count() + Span::from(names(app, row).0).width());
-        let repository = widest(&|row| Span::from(names(app, row).1).width()).clamp(10, (total / 8).max(10));
+        let widest_name = widest(&|row| row.lines.left.chars().count() + Span::from(name(row)).width());
+        let repository = widest(&|row| Span::from(look::folder(row.repository())).width());
         let gap = usize::from(total >= 100);
         let mut widths = Self {
-            name: 3 + name.clamp(6, (total / 4).max(6)) + gap,
-            repository: if app.all { repository + gap } else { 0 },
-            state: widest(&|row| mark(app, row).word.len()).max(6) + gap,
+            name: 3 + widest_name.clamp(6, (total / 4).max(6)) + gap,
+            repository: if app.all { repository.clamp(10, (total / 8).max(10)) + gap } else { 0 },
+            state: widest(&|row| mark(row).word.len()).max(6) + gap,
             doing: 0,
             bar: if total >= 100 { 8 } else { 0 },
         };
@@ -92,30 +92,27 @@ impl Widths {
     }
 }
 
-/// The name of the row's job or plan, and that of its repository.
-fn names<'a>(app: &'a App, row: &Row) -> (&'a str, &'a str) {
-    let (name, repository) = match row.subject {
-        Subject::Job(job) => (&app.snapshot.jobs[job].name, &app.snapshot.jobs[job].repository),
-        Subject::Plan(plan) => (&app.snapshot.plans[plan].name, &app.snapshot.plans[plan].repository),
-    };
-    (name, look::folder(repository))
+fn name(row: &Row) -> &str {
+    match &row.subject {
+        Subject::Job(job) => &job.name,
+        Subject::Plan(plan) => &plan.name,
+    }
 }
 
-fn mark(app: &App, row: &Row) -> Mark {
-    match row.subject {
-        Subject::Job(job) => look::mark(&app.snapshot.jobs[job]),
-        Subject::Plan(plan) => look::plan_mark(&app.snapshot.plans[plan], true),
+fn mark(row: &Row) -> Mark {
+    match &row.subject {
+        Subject::Job(job) => look::mark(job),
+        Subject::Plan(plan) => look::plan_mark(plan, true),
     }
 }
 
 fn row(app: &App, row: &Row, selected: bool, widths: &Widths) -> [Line<'static>; 8] {
-    let job = row.job().map(|job| &app.snapshot.jobs[job]);
-    let mark = mark(app, row);
-    let (name, repository) = names(app, row);
-    let (doing, since) = match row.subject {
-        Subject::Job(job) => (look::doing(&app.snapshot.jobs[job]), app.snapshot.jobs[job].created_at),
+    let job = row.job();
+    let mark = mark(row);
+
+    let (doing, since) = match &row.subject {
+        Subject::Job(job) => (look::doing(job), job.created_at),
         Subject::Plan(plan) => {
-            let plan = &app.snapshot.plans[plan];
             (format!("plan: {}", app.snapshot.call_of(plan).map_or("", |call| &call.reason)), plan.created_at)
         }
     };
@@ -123,7 +120,7 @@ fn row(app: &App, row: &Row, selected: bool, widths: &Widths) -> [Line<'static>;
     if job.is_none_or(|job| job.attention() != Attention::None) {
         name_style = name_style.bold();
     }
-    let name = look::fit(name, widths.name.saturating_sub(3 + row.lines.left.chars().count()));
+    let name = look::fit(name(row), widths.name.saturating_sub(3 + row.lines.left.chars().count()));
     let doing_style = mark.note_style(selected);
 
     let mut progress = Line::default();
@@ -133,25 +130,16 @@ fn row(app: &App, row: &Row, selected: bool, widths: &Widths) -> [Line<'static>;
         progress.extend(look::bar(percent as usize, 100, widths.bar, mark.status.style()));
         progress.push_span(format!("{percent:>3}%"));
     }
+    let symbol = job.map_or(mark.status.symbol(), |job| symbol(app, job));
+    let radar = if job.is_some_and(|job| !job.radar.is_empty()) { look::RADAR } else { "" };
     [
-        vec![
-            bar,
-            row.lines.left.clone().dim(),
-            job.map_or(mark.status.symbol(), |job| symbol(app, job)),
-            " ".into(),
-            Span::styled(name, name_style),
-        ]
-        .into(),
-        look::fit(repository, widths.repository).into(),
+        vec![bar, row.lines.left.clone().dim(), symbol, " ".into(), Span::styled(name, name_style)].into(),
+        look::fit(look::folder(row.repository()), widths.repository).into(),
         Span::styled(mark.word, mark.status.style()).into(),
         Span::styled(look::fit(&doing, widths.doing), doing_style).into(),
         progress,
         Line::from(look::size(job.and_then(|job| app.sizes.of(job)))).right_aligned(),
-        if job.is_some_and(|job| !job.radar.is_empty()) {
-            look::RADAR.yellow().into()
-        } else {
-            Line::default()
-        },
+        radar.yellow().into(),
         Line::from(look::age(since, app.now).dim()).right_aligned(),
     ]
 }

@@ -24,7 +24,7 @@ use super::{app::App, look, rows::View};
 use crate::proto::Job;
 
 /// Returns the jobs whose diff size is on screen.
-pub fn draw(frame: &mut Frame, app: &App) -> Vec<usize> {
+pub fn draw<'a>(frame: &mut Frame, app: &'a App) -> Vec<&'a Job> {
     let [header, body, footer] =
         Layout::vertical([Constraint::Length(1), Constraint::Fill(1), Constraint::Length(1)])
             .areas(frame.area());

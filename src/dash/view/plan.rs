@@ -18,7 +18,7 @@ use crate::{
     proto::{Job, Plan, job_state::Enum as State, job_status::Enum as Status},
 };
 
-pub fn draw(frame: &mut Frame, area: Rect, app: &App) -> Vec<usize> {
+pub fn draw<'a>(frame: &mut Frame, area: Rect, app: &'a App) -> Vec<&'a Job> {
     if app.zoomed {
         train::log(frame, area, app);
         return Vec::new();
@@ -32,26 +32,19 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) -> Vec<usize> {
     let block = panel(vec!["Plans".bold()]).padding(Padding::right(1));
     let inner = enclose(frame, graph, block.title_bottom(position(app, height.saturating_sub(2))));
     if app.rows.is_empty() {
-        vacant(
-            frame,
-            inner,
-            app,
-            "No active plan",
-            vec!["mission plan run FILE".fg(look::ACCENT), " starts one".into()],
-        );
+        let advice = vec!["mission plan run FILE".fg(look::ACCENT), " starts one".into()];
+        vacant(frame, inner, app, "No active plan", advice);
     }
-    let jobs = || app.rows.iter().filter_map(Row::job).map(|job| &app.snapshot.jobs[job]);
+    let jobs = || app.rows.iter().filter_map(Row::job);
     let name =
         jobs().map(|job| Span::from(&*job.name).width()).max().unwrap_or(0).min(usize::from(inner.width) / 4);
     let state = jobs().map(|job| look::mark(job).word.len()).max().unwrap_or(0);
     let line = |place: usize| {
         let row = &app.rows[place];
         let selected = place == app.cursor;
-        match row.subject {
-            Subject::Plan(plan) => heading(app, &app.snapshot.plans[plan], selected, inner.width.into()),
-            Subject::Job(job) => {
-                node(app, row, &app.snapshot.jobs[job], selected, [name, state, inner.width.into()])
-            }
+        match &row.subject {
+            Subject::Plan(plan) => heading(app, plan, selected, inner.width.into()),
+            Subject::Job(job) => node(app, row, job, selected, [name, state, inner.width.into()]),
         }
     };
     frame.render_widget(window(app.rows.len(), app.cursor, inner.height).map(line).collect::<Text>(), inner);
@@ -89,13 +82,8 @@ fn heading(app: &App, plan: &Plan, selected: bool, width: usize) -> Line<'static
     line
 }
 
-fn node(
-    app: &App,
-    row: &Row,
-    job: &Job,
-    selected: bool,
-    [name_width, state_width, width]: [usize; 3],
-) -> Line<'static> {
+fn node(app: &App, row: &Row, job: &Job, selected: bool, widths: [usize; 3]) -> Line<'static> {
+    let [name_width, state_width, width] = widths;
     let mark = look::mark(job);
     let (bar, style) = selection(selected);
     let name = Span::styled(look::fit(&job.name, name_width), style);

@@ -113,11 +113,8 @@ fn spans(page: &ReviewPage, row: &Row, width: usize) -> Vec<Span<'static>> {
         Row::Prose(text) => vec!["  ".into(), text.clone().into()],
         Row::Note(note) => vec!["  ".into(), look::fit(note, room).dim()],
         Row::Concern { text, is_first, .. } => {
-            vec![
-                if *is_first { look::CONCERN } else { " " }.yellow().bold(),
-                " ".into(),
-                text.clone().yellow(),
-            ]
+            let sign = if *is_first { look::CONCERN } else { " " };
+            vec![sign.yellow().bold(), " ".into(), text.clone().yellow()]
         }
         Row::FileEntry(file) => [vec!["  ".into()], entry(&page.files()[*file], room)].concat(),
         Row::FileHeader(file) => entry(&page.files()[*file], room).into_iter().map(Stylize::bold).collect(),

@@ -21,10 +21,8 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
     for train in &app.snapshot.trains {
         let repository =
             if app.all { format!("{}: ", look::folder(&train.repository)) } else { String::new() };
-        lines.push(Line::from(vec![
-            "into ".dim(),
-            look::fit(&(repository + &train.target), width.saturating_sub(5)).into(),
-        ]));
+        let target = look::fit(&(repository + &train.target), width.saturating_sub(5));
+        lines.push(Line::from(vec!["into ".dim(), target.into()]));
         if !train.held.is_empty() {
             lines.extend(notice(Status::Error.symbol(), &train.held, inner.width));
         }
@@ -36,13 +34,8 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
         if free > 0 {
             lines.push(entry(Status::Idle, "free", &text::count(free, "slot"), String::new(), width));
         }
-        lines.push(entry(
-            Status::Queued,
-            "queue",
-            &text::list(&train.queue),
-            train.queue_length.to_string(),
-            width,
-        ));
+        let queue = text::list(&train.queue);
+        lines.push(entry(Status::Queued, "queue", &queue, train.queue_length.to_string(), width));
     }
     if lines.is_empty() {
         lines.push("Nothing is queued.".dim().into());
