@@ -193,18 +193,13 @@ impl Story {
         let is_titled = self.outcome == Outcome::Landed && self.title != *self.job.name;
         let title = if is_titled { &*self.title } else { "" };
         let told = text::joined([title, &self.why], "; ");
-        let mut under = Vec::new();
+
         let report = commit_messages::account(&self.job)
             .filter(|report| style == Style::Markdown && report.message != self.title);
-        under.extend(report.map(|report| report.message.clone()));
+        let mut under = Vec::from_iter(report.map(|report| report.message.clone()));
         let waived = self.waived().iter().filter(|concern| !concern.path.is_empty());
-        let is_accepted = self
-            .job
-            .work
-            .review
-            .submission
-            .as_ref()
-            .is_some_and(|work| work.waived.iter().any(|waived| matches!(waived, Objection::Concern(_))));
+        let mut objections = self.job.work.review.submission.iter().flat_map(|work| &work.waived);
+        let is_accepted = objections.any(|waived| matches!(waived, Objection::Concern(_)));
         let how = if is_accepted { "waived" } else { "not held for" };
         under.extend(waived.map(|one| format!("{how} {}: {} {}", one.kind, one.path, one.message)));
         (told, under)

@@ -41,17 +41,12 @@ impl JobStatus {
     /// The value of a window's `@mission-state`. People's formats test it, so a job that is over has no
     /// word of its own there.
     pub fn window_mark(self) -> &'static str {
-        match self {
-            Self::Merged => Self::Done.into(),
-            Self::Stopped => Self::Idle.into(),
-            status @ Self::Error
-            | status @ Self::Waiting
-            | status @ Self::Done
-            | status @ Self::Working
-            | status @ Self::Idle
-            | status @ Self::Parked
-            | status @ Self::Merging
-            | status @ Self::Queued => status.into(),
+        if self == Self::Merged {
+            Self::Done.into()
+        } else if self == Self::Stopped {
+            Self::Idle.into()
+        } else {
+            self.into()
         }
     }
 }
