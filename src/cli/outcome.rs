@@ -64,10 +64,17 @@ impl From<Status> for Failure {
     fn from(status: Status) -> Self {
         let reason = client::reason(&status);
         let message = match reason {
-            None if Client::is_interruption(&status) => format!(
-                "lost the connection to the daemon: {}\nhint: `mission overview` shows where things stand",
-                status.message()
-            ),
+            None if Client::is_interruption(&status) => {
+                // A daemon that dies under a stream leaves only HTTP/2's words, which tell a person nothing.
+                let cause = if status.message().starts_with("h2 protocol error") {
+                    "it has stopped"
+                } else {
+                    status.message()
+                };
+                format!(
+                    "lost the connection to the daemon: {cause}\nhint: `mission overview` shows where things stand"
+                )
+            }
             _ => status.message().to_owned(),
         };
         let exit = if status.code() == Code::DeadlineExceeded { Exit::TimedOut } else { Exit::Failed };
@@ -84,5 +91,22 @@ impl From<Error> for Failure {
 impl From<io::Error> for Failure {
     fn from(error: io::Error) -> Self {
         Self::new(error.to_string())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stream_that_breaks_says_that_the_daemon_stopped_and_any_other_cause_is_kept() {
+        let cases = [
+            (Status::unknown("h2 protocol error: error reading a body from connection"), "it has stopped"),
+            (Status::unavailable("cannot start the daemon"), "cannot start the daemon"),
+        ];
+        for (status, cause) in cases {
+            let told = Failure::from(status).text();
+            assert!(told.starts_with(&format!("lost the connection to the daemon: {cause}\n")), "{told}");
+        }
     }
 }

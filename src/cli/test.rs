@@ -1,7 +1,6 @@
 //! `mission test`.
 
 use clap::Args;
-use indicatif::ProgressBar;
 
 use super::{
     outcome::{CliResult, Exit},
@@ -31,7 +30,8 @@ pub async fn run(args: Test, session: &Session) -> CliResult {
         return session.show(&persist!(session, train.list_checks(request))?, view::gate::listing);
     }
     let mut replies = once!(session, train.test(request))?;
-    let mut running: Option<ProgressBar> = None;
+    // The first reply comes once the run has its turn, and its slot is filled.
+    let mut running = (!session.json).then(|| output::spinner("Waiting for a test slot"));
     let mut is_green = false;
     while let Some(reply) = replies.message().await? {
         drop(running.take());
