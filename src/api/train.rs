@@ -97,7 +97,7 @@ impl TrainService for Api {
             };
             Ok(LandReply {
                 jobs: convert::jobs(&engine.state.world(), queued.jobs.iter().map(Arc::as_ref)),
-                message: queued.tests,
+                message: queued.message,
                 skipped: convert::refusals(skipped),
             })
         })

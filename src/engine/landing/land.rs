@@ -25,6 +25,7 @@ use crate::{
         World, refuse,
         rules::{gate::CheckedWork, reviewers::awaits_reviewer},
         text,
+        view::status::nothing_to_land,
     },
     system::clock,
 };
@@ -32,8 +33,8 @@ use crate::{
 #[derive(Default)]
 pub struct Queued {
     pub jobs: Vec<Arc<Job>>,
-    /// Says which tests they must pass.
-    pub tests: String,
+    /// Says which of them have nothing new to land, and which tests the others must pass.
+    pub message: String,
 }
 
 pub async fn land(
@@ -73,8 +74,10 @@ pub async fn land(
         }
     }
     queued?;
-    let jobs = ids.iter().map(|id| engine.state.job(*id)).collect::<Result<_>>()?;
-    Ok(Queued { jobs, tests: gates.describe() })
+    let jobs = ids.iter().map(|id| engine.state.job(*id)).collect::<Result<Vec<_>>>()?;
+    let repeats = parts.iter().zip(&jobs).filter_map(|(part, job)| nothing_to_land(&part.order.job, job));
+    let message = text::joined(repeats.chain([gates.describe()]), "\n");
+    Ok(Queued { jobs, message })
 }
 
 async fn take_and_queue(

@@ -3,6 +3,7 @@
 use ReportStatus::*;
 
 use super::*;
+use crate::model::view::status::nothing_to_land;
 
 fn suggestion(job: Job) -> String {
     world_of(job).suggestions(None).remove(0).with_tool
@@ -42,4 +43,18 @@ fn a_suggested_command_names_by_its_id_a_job_whose_name_looks_like_a_flag() {
 #[test]
 fn a_job_on_its_way_is_no_news_for_its_lead() {
     assert_eq!(world_of(running(settings())).news_for(&terminal()), []);
+}
+
+#[test]
+fn only_a_job_that_was_merged_before_the_request_has_nothing_new_to_land() {
+    let mut world = planned(&[&[]], PlanMode::Autopilot, settings());
+    let unmerged = world.job(id(0)).unwrap().clone();
+    merge(&mut world, 0);
+    let merged = world.job(id(0)).unwrap();
+
+    assert_eq!(nothing_to_land(&unmerged, merged), None);
+    assert_eq!(
+        nothing_to_land(merged, merged).unwrap(),
+        "there is nothing new to land: j0 is merged already"
+    );
 }
