@@ -1,18 +1,20 @@
 //! Starts wait their turn under the limits as the config has them now. The model's tests have the rule itself.
 
-use std::time::Duration;
-
 use serde_json::json;
 
 use crate::sandbox::{Fields, Sandbox};
 
 #[test]
-fn a_resume_waits_for_room_across_a_restart_and_starts_when_the_config_gives_more() {
+fn without_room_a_message_is_refused_and_a_resume_waits_across_a_restart_until_there_is_more() {
     let sb = Sandbox::new();
     sb.write(".mission.yaml", "maxJobs: 1\n");
     let (starts, gate) = (sb.counter(), sb.gate());
     sb.completed("api", &starts.to_string());
+    sb.completed("open", "mission report completed done; cat");
     sb.launch("busy", &gate.to_string());
+
+    sb.mission(["send", "open", "more"]).refused("TOO_MANY_JOBS");
+    assert!(!sb.mission(["capture", "open"]).ok().contains("more"));
 
     sb.mission(["resume", "api"]).ok();
     sb.kill_daemon();
@@ -22,21 +24,6 @@ fn a_resume_waits_for_room_across_a_restart_and_starts_when_the_config_gives_mor
 
     sb.write(".mission.yaml", "maxJobs: 2\n");
     starts.reaches(2);
-}
-
-#[test]
-fn a_refused_resume_raises_no_budget() {
-    let sb = Sandbox::new();
-    let gate = sb.gate();
-    sb.mission(["launch", "api", &gate.to_string(), "--budget", "time=1h"]).ok();
-    gate.reached();
-    sb.move_clock(Duration::from_hours(1));
-    let before = sb.await_job("api", "activity", "exited");
-
-    sb.mission(["resume", "api", "--budget", "time=9h", "--agent", "no-such-agent"]).exits(1);
-
-    let job = sb.job("api");
-    assert_eq!((&job["budget"], job.text("status")), (&before["budget"], "waiting"));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::sandbox::{Fields, Sandbox, Terminal, eventually, eventually_shows};
+use crate::sandbox::{Sandbox, Terminal, eventually, eventually_shows};
 
 /// An interactive agent that logs what it is told, and asks before it runs anything.
 const AGENT: &str = r#"
@@ -79,7 +79,7 @@ fn a_job_from_the_form_runs_its_whole_prompt_and_shows_its_pane_size_and_diff() 
 }
 
 #[test]
-fn a_message_reaches_the_agent_and_its_requests_are_allowed_and_denied() {
+fn an_agent_gets_messages_and_answers_and_a_jump_attaches_to_it_until_a_detach() {
     let sb = with_chatty_job();
     let dash = dash(&sb);
     for (command, key) in [("make", "y"), ("deploy", "n")] {
@@ -94,38 +94,43 @@ fn a_message_reaches_the_agent_and_its_requests_are_allowed_and_denied() {
         sb.await_job("chat", "activity", "done");
         sb.mission(["seen", "chat"]).ok();
     }
+
+    dash.shows("○ chat");
+    dash.keys(["Enter"]);
+    eventually("the job's session is shown", || dash.client("#S").as_deref() == Some("mc-chat"));
+    dash.keys(["every key arrives", "Enter"]);
+    await_told(&sb, "every key arrives");
+    dash.keys(["C-b", "d"]);
+    dash.shows("? help");
+    dash.keys(["q"]);
+    dash.shows("left with 0");
 }
 
 #[test]
-fn a_plan_is_started_and_its_checkpoint_approved() {
-    let sb = Sandbox::new();
-    let jobs =
-        json!([{"name": "api", "prompt": "echo 1 > api.txt; mission report needs_review 'look at this'"}]);
-    sb.run_plan(
-        json!({"name": "search", "mode": "copilot", "finish": "merge", "testCommand": "true", "jobs": jobs}),
-    );
-    let dash = dash(&sb);
-    dash.shows("◆ search");
-    confirm(&dash, "a", "Approve plan search?");
-    dash.shows("a approve  s send");
-    confirm(&dash, "a", "Approve api?");
-    dash.keys(["2"]);
-    dash.shows("1/1 merged");
-    sb.await_plan("completed");
-    assert_eq!(sb.read("api.txt"), "1\n");
-}
-
-#[test]
-fn a_plans_failures_are_repaired_retried_and_skipped() {
+fn a_plan_is_started_and_its_jobs_are_approved_repaired_retried_and_skipped() {
     let sb = Sandbox::new();
     let jobs = json!([
+        {"name": "api", "prompt": "echo 1 > api.txt; mission report needs_review 'look at this'"},
         {"name": "mend", "prompt": "grep -o 'try harder' \"${MISSION_FEEDBACK:?}\" > mend.txt"},
         {"name": "again", "prompt": "echo 1 > bad.txt"},
         {"name": "hopeless", "prompt": "exit 1"},
     ]);
-    sb.run_plan(json!({"name": "p", "finish": "merge", "testCommand": "! ls bad.txt", "jobs": jobs}));
-    sb.await_plan("paused");
+    let tests = "! ls bad.txt";
+    sb.run_plan(
+        json!({"name": "search", "mode": "copilot", "finish": "merge", "testCommand": tests, "jobs": jobs}),
+    );
     let dash = dash(&sb);
+    dash.shows("◆ search");
+    confirm(&dash, "a", "Approve plan search?");
+    sb.await_failure("again", "test_failure");
+    sb.await_plan("paused");
+
+    dash.keys(["/", "api", "Enter"]);
+    dash.shows("▌◆ api");
+    dash.shows("a approve  s send");
+    confirm(&dash, "a", "Approve api?");
+    sb.await_state("api", "merged");
+
     let choose = |name: &str| {
         dash.keys(["/", "C-u", name, "Enter"]);
         dash.shows(&format!("▌✗ {name}"));
@@ -141,6 +146,11 @@ fn a_plans_failures_are_repaired_retried_and_skipped() {
     choose("hopeless");
     confirm(&dash, "X", "Skip hopeless?");
     sb.await_plan("completed");
+    dash.keys(["Escape"]);
+    dash.shows("api");
+    dash.keys(["2"]);
+    dash.shows("3/4 merged");
+    assert_eq!(sb.read("api.txt"), "1\n");
     assert_eq!([sb.read("mend.txt"), sb.read("good.txt")], ["try harder\n", "1\n"]);
 }
 
@@ -170,13 +180,24 @@ fn a_job_is_synced_and_landed_with_the_test_log_in_view() {
 }
 
 #[test]
-fn a_job_is_killed_cleaned_up_and_restored_with_its_work() {
+fn a_job_is_followed_across_a_stop_and_a_crash_of_the_daemon_and_killed_cleaned_up_and_restored() {
     let sb = Sandbox::new();
     let gate = sb.gate();
     sb.launch("api", &format!("echo draft > draft.txt; {gate}"));
     gate.reached();
     let dash = dash(&sb);
     dash.shows("● api");
+
+    sb.mission(["daemon", "stop"]).ok();
+    let later = sb.gate();
+    sb.launch("new", &later.to_string());
+    dash.shows("● new");
+    sb.kill_daemon();
+    later.open();
+    dash.shows("✓ new");
+    sb.mission(["cleanup", "new"]).ok();
+    dash.hides("✓ new");
+
     confirm(&dash, "c", "Clean up api?");
     dash.shows("That did not work");
     dash.keys(["Enter"]);
@@ -213,23 +234,6 @@ fn the_filter_the_help_and_a_resize_work_without_colour() {
 }
 
 #[test]
-fn the_dashboard_follows_jobs_across_a_stop_and_a_crash_of_the_daemon() {
-    let sb = Sandbox::new();
-    let gate = sb.gate();
-    sb.launch("old", &gate.to_string());
-    let dash = dash(&sb);
-    dash.shows("● old");
-    sb.mission(["daemon", "stop"]).ok();
-    sb.launch("new", "true");
-    dash.shows("✓ new");
-    sb.kill_daemon();
-    gate.open();
-    dash.shows("✓ old");
-    confirm(&dash, "c", "Clean up old?");
-    dash.hides("✓ old");
-}
-
-#[test]
 fn outside_a_repository_or_after_the_key_it_shows_them_all() {
     let sb = Sandbox::new();
     sb.completed("mine", "true");
@@ -245,39 +249,6 @@ fn outside_a_repository_or_after_the_key_it_shows_them_all() {
     outside.shows("far 2");
     confirm(&outside, "c", "Clean up theirs?");
     inside.hides("theirs");
-}
-
-#[test]
-fn a_jump_from_a_plain_terminal_attaches_and_a_detach_comes_back() {
-    let sb = with_chatty_job();
-    let dash = dash(&sb);
-    dash.shows("○ chat");
-    dash.keys(["Enter"]);
-    eventually("the job's session is shown", || dash.client("#S").as_deref() == Some("mc-chat"));
-    dash.keys(["every key arrives", "Enter"]);
-    await_told(&sb, "every key arrives");
-    dash.keys(["C-b", "d"]);
-    dash.shows("? help");
-    dash.keys(["q"]);
-    dash.shows("left with 0");
-}
-
-#[test]
-fn a_jump_from_a_popup_closes_it() {
-    let sb = with_chatty_job();
-    let person = sb.attach("home");
-    sb.tmux(["bind-key", "-n", "F5", "display-popup", "-E", "-w", "100", "-h", "30", "mission dash"]);
-    person.keys(["F5"]);
-    person.shows("○ chat");
-    person.keys(["Enter"]);
-    let pane = sb.job("chat").text("paneId").to_owned();
-    eventually("the job's pane is shown", || person.client("#{pane_id}").as_ref() == Some(&pane));
-    person.closes_popup();
-}
-
-#[test]
-fn without_a_terminal_it_says_what_to_use() {
-    Sandbox::new().mission(["dash"]).exits(1).says("needs a terminal");
 }
 
 #[test]

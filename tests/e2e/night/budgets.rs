@@ -52,7 +52,7 @@ fn at_its_cap_an_agent_is_interrupted_and_only_a_person_raises_that() {
 }
 
 #[test]
-fn a_plan_that_runs_out_of_time_stops_its_agent_with_the_work_kept() {
+fn a_plan_or_a_job_that_runs_out_of_time_stops_with_its_work_until_its_budget_is_raised() {
     let sb = sandbox();
     afterwards(&sb, "a", "mission report completed done");
     sb.run_plan("{budget: {time: 10m}, jobs: [{name: a, prompt: '$ touch begun; sleep 1000'}]}");
@@ -66,4 +66,16 @@ fn a_plan_that_runs_out_of_time_stops_its_agent_with_the_work_kept() {
     sb.mission(["plan", "approve", "--budget", "time=1h"]).ok();
     let plan = sb.await_plan("completed");
     assert!(sb.files(plan.text("integrationBranch")).contains("begun"));
+
+    // A resume that is refused raises nothing.
+    let gate = sb.gate();
+    sb.mission(["launch", "api", &gate.to_string(), "--agent", "shell", "--budget", "time=1h"]).ok();
+    gate.reached();
+    sb.move_clock(Duration::from_hours(1));
+    let before = sb.await_job("api", "activity", "exited");
+
+    sb.mission(["resume", "api", "--budget", "time=9h", "--agent", "no-such-agent"]).exits(1);
+
+    let job = sb.job("api");
+    assert_eq!((&job["budget"], job.text("status")), (&before["budget"], "waiting"));
 }

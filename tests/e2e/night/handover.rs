@@ -9,8 +9,20 @@ use crate::{
 const FINISH: &str = "rm -f bad; echo whole > work; mission report completed done";
 
 #[test]
-fn a_long_limit_gives_the_next_agent_the_worktree_the_task_and_a_brief() {
+fn a_person_or_a_long_limit_gives_the_next_agent_the_worktree_the_task_and_a_brief() {
     let sb = sandbox();
+    sb.launch("chosen", "think");
+    sb.await_job("chosen", "activity", "done");
+    sb.mission(["resume", "chosen", "--agent", "nobody"]).refused("AGENT_NOT_FOUND");
+    sb.mission(["resume", "chosen", "--agent", "shell"]).refused("BAD_REQUEST");
+    assert_eq!(sb.job("chosen").list("attempts").len(), 1);
+
+    afterwards(&sb, "chosen", FINISH);
+    sb.mission(["resume", "chosen", "--agent", "second", "-m", "Mind the gap"]).ok();
+    sb.await_state("chosen", "completed");
+    assert!(record(&sb, "chosen", "heard").contains(&"Mind the gap".to_owned()));
+    assert!(!record(&sb, "chosen", "args").join("\n").contains("--resume"));
+
     afterwards(&sb, "a", FINISH);
     let task = format!("$ touch first; git add .; git commit -qm 'Begin it'; touch loose; {}", limit(7200));
     // The second agent would run a task that starts like a command.
@@ -25,22 +37,6 @@ fn a_long_limit_gives_the_next_agent_the_worktree_the_task_and_a_brief() {
     for words in [&task, "from the agent talker, because it met a usage limit", "> Begin it", "loose "] {
         assert!(brief.contains(words), "{words} is not in {brief}");
     }
-}
-
-#[test]
-fn a_person_hands_a_running_job_over_and_a_bad_choice_changes_nothing() {
-    let sb = sandbox();
-    sb.launch("a", "think");
-    sb.await_job("a", "activity", "done");
-    sb.mission(["resume", "a", "--agent", "nobody"]).refused("AGENT_NOT_FOUND");
-    sb.mission(["resume", "a", "--agent", "shell"]).refused("BAD_REQUEST");
-    assert_eq!(sb.job("a").list("attempts").len(), 1);
-
-    afterwards(&sb, "a", FINISH);
-    sb.mission(["resume", "a", "--agent", "second", "-m", "Mind the gap"]).ok();
-    sb.await_state("a", "completed");
-    assert!(record(&sb, "a", "heard").contains(&"Mind the gap".to_owned()));
-    assert!(!record(&sb, "a", "args").join("\n").contains("--resume"));
 }
 
 #[test]

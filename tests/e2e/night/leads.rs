@@ -36,14 +36,3 @@ fn a_lead_in_the_users_own_pane_is_woken_once_but_not_over_a_draft() {
     });
     assert_eq!(told, "News from mission: job a-b is completed. Call mc_overview, and go on.");
 }
-
-#[test]
-fn a_job_that_has_launched_another_is_woken_when_that_fails() {
-    let sb = sandbox();
-    let gate = sb.gate();
-    sb.stand_in("work", &format!("{gate}\nexit 1"));
-    sb.launch("parent", "$ mission launch child work --agent shell");
-    sb.await_job("parent", "activity", "done");
-    gate.open();
-    eventually_shows("job child is failed", || heard(&sb, "parent"));
-}

@@ -1,10 +1,9 @@
-//! Work that nobody watches: limits, handovers, budgets, plans that keep moving, and the summary.
+//! Work that nobody watches: limits, handovers, budgets, and the summary.
 
 mod budgets;
 mod handover;
 mod leads;
 mod parking;
-mod plans;
 mod whole_night;
 
 use crate::sandbox::Sandbox;

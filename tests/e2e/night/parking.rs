@@ -13,25 +13,7 @@ use crate::{
 const FINISH: &str = "echo whole > work; mission report completed done";
 
 #[test]
-fn a_limited_job_is_woken_at_the_reset_across_a_restart_and_half_of_it_never_lands() {
-    let sb = sandbox();
-    sb.config("{onIdle: complete, idleThreshold: 100ms}");
-    afterwards(&sb, "a", FINISH);
-    sb.mission(["launch", "a", &format!("$ echo half > work; {}", limit(600)), "--land"]).ok();
-    sb.mission(["wait", "a", "--until", "parked"]).ok();
-    sb.kill_daemon();
-    sb.mission(["daemon", "start"]).ok();
-    sb.move_clock(Duration::from_mins(9));
-    assert_eq!([&sb.job("a")["state"], &sb.job("a")["activity"]], ["running", "parked"]);
-    sb.move_clock(Duration::from_mins(2));
-
-    let job = sb.await_state("a", "merged");
-    assert_eq!((sb.read("work"), &job["attempts"][0]["limits"]), ("whole\n".to_owned(), &json!(1)));
-    assert_eq!(activities(&sb, "a")[..4], ["idle", "working", "parked", "working"]);
-}
-
-#[test]
-fn a_parked_job_says_until_when_and_can_be_woken_or_cancelled() {
+fn a_limited_job_is_woken_by_a_person_or_at_the_reset_across_a_restart_and_half_of_it_never_lands() {
     let sb = sandbox();
     for name in ["woken", "killed"] {
         afterwards(&sb, name, FINISH);
@@ -52,18 +34,24 @@ fn a_parked_job_says_until_when_and_can_be_woken_or_cancelled() {
     assert_eq!(sb.json(["resume", "--all"]).list("jobs").len(), 1);
     sb.await_state("woken", "completed");
     assert!(sb.job("killed")["parkedUntil"].is_null());
+
+    sb.config("{onIdle: complete, idleThreshold: 100ms}");
+    afterwards(&sb, "a", FINISH);
+    sb.mission(["launch", "a", &format!("$ echo half > work; {}", limit(600)), "--land"]).ok();
+    sb.mission(["wait", "a", "--until", "parked"]).ok();
+    sb.kill_daemon();
+    sb.mission(["daemon", "start"]).ok();
+    sb.move_clock(Duration::from_mins(9));
+    assert_eq!([&sb.job("a")["state"], &sb.job("a")["activity"]], ["running", "parked"]);
+    sb.move_clock(Duration::from_mins(2));
+
+    let job = sb.await_state("a", "merged");
+    assert_eq!((sb.read("work"), &job["attempts"][0]["limits"]), ("whole\n".to_owned(), &json!(1)));
+    assert_eq!(activities(&sb, "a")[..4], ["idle", "working", "parked", "working"]);
 }
 
 #[test]
-fn an_agent_that_loops_is_stopped() {
-    let sb = sandbox();
-    sb.launch("a", &format!("$ while :; do {}; tell Prompt; done", limit(600)));
-    let job = sb.await_state("a", "failed");
-    assert!(job["checkpoint"].text("message").contains("kept retrying"));
-}
-
-#[test]
-fn an_agent_that_will_go_on_by_itself_is_left_alone() {
+fn an_agent_that_goes_on_by_itself_is_left_alone_unless_it_loops() {
     let sb = sandbox();
     sb.config("backOff: 1s");
 
@@ -77,15 +65,21 @@ fn an_agent_that_will_go_on_by_itself_is_left_alone() {
     assert_eq!(patient.typed(), "");
     patient.hooks(["Prompt"]);
     assert!(patient.becomes("working")["parkedUntil"].is_null());
+
+    sb.launch("a", &format!("$ while :; do {}; tell Prompt; done", limit(600)));
+    let job = sb.await_state("a", "failed");
+    assert!(job["checkpoint"].text("message").contains("kept retrying"));
 }
 
 #[test]
-fn a_turn_with_work_in_the_background_is_over_only_after_the_bound() {
+fn a_long_silence_raises_a_warning_or_ends_a_turn_that_has_work_in_the_background() {
     let sb = sandbox();
     let pause = json!({"hook_event_name": "Stop", "background_tasks": [{"status": "running"}]});
     let waiting = Puppet::launch(&sb, "waiting");
     sb.config("silenceThreshold: 1m");
     let outlasted = Puppet::launch(&sb, "outlasted");
+    let silent = Puppet::launch(&sb, "silent");
+    silent.hooks(["Prompt"]);
     for puppet in [&waiting, &outlasted] {
         puppet.hooks(["Prompt"]);
         puppet.hook_call(pause.clone()).run().ok();
@@ -95,6 +89,11 @@ fn a_turn_with_work_in_the_background_is_over_only_after_the_bound() {
     assert_eq!(waiting.now()["activity"], "working");
     sb.mission(["send", "waiting", "hello", "--queue"]).ok();
     waiting.receives("hello");
+
+    assert_eq!(sb.await_job("silent", "attention", "warning")["activity"], "working");
+    let baseline = silent.now().text("waitBaseline").to_owned();
+    silent.draw("alive");
+    sb.mission(["wait", "silent", "--until", "none", "--after-baseline", &baseline]).ok();
 }
 
 #[test]

@@ -7,59 +7,57 @@ use serde_json::json;
 use super::scripted::{Puppet, sandbox};
 use crate::sandbox::{Fields, Running, Sandbox, eventually};
 
-/// Its permission hook waits for the answer.
-fn asking(sb: &Sandbox) -> (Puppet<'_>, Running) {
-    let puppet = Puppet::launch_as(sb, "a", "hooked");
-    let hook = puppet.permission("rm -r build").spawn();
-    assert!(puppet.becomes("blocked").text("permissionRequest").contains("rm -r build"));
-    (puppet, hook)
+/// Fires a permission hook, which waits for the answer.
+fn asks(sb: &Sandbox, puppet: &Puppet, command: &str) -> Running {
+    let hook = puppet.permission(command).spawn();
+    assert_eq!(sb.await_job("a", "permissionRequest", format!("Bash: {command}"))["activity"], "blocked");
+    hook
 }
 
 #[test]
-fn a_waiting_hook_carries_the_answer_and_no_key_is_pressed() {
+fn a_waiting_hook_carries_the_answer_to_its_own_request_and_no_other_and_no_key_is_pressed() {
+    let sb = sandbox();
+    let puppet = Puppet::launch_as(&sb, "a", "hooked");
     for decision in ["allow", "deny"] {
-        let sb = sandbox();
-        let (puppet, hook) = asking(&sb);
+        let hook = asks(&sb, &puppet, "rm -r build");
         sb.mission(["attention"]).says("rm -r build").says("mission answer a allow");
         sb.mission(["answer", "a", decision]).ok();
         assert_eq!(hook.finish().json()["hookSpecificOutput"]["decision"]["behavior"], decision);
         puppet.becomes("working");
-        assert_eq!(puppet.typed(), "");
         sb.mission(["answer", "a", decision]).refused("NO_PERMISSION_REQUEST");
     }
-}
 
-#[test]
-fn a_waiting_hook_gets_no_decision_but_the_one_on_its_own_request() {
-    let sb = sandbox();
-    let (puppet, hook) = asking(&sb);
+    let overtaken = asks(&sb, &puppet, "rm -r build");
     puppet.hooks(["Tool"]);
-    assert_eq!(hook.finish().ok(), "");
+    assert_eq!(overtaken.finish().ok(), "");
 
-    let first = puppet.permission("rm -r build").spawn();
-    sb.await_job("a", "permissionRequest", "Bash: rm -r build");
-    let second = puppet.permission("rm -r src").spawn();
-    sb.await_job("a", "permissionRequest", "Bash: rm -r src");
+    let first = asks(&sb, &puppet, "rm -r build");
+    let second = asks(&sb, &puppet, "rm -r src");
     sb.mission(["answer", "a", "allow"]).ok();
     assert!(second.finish().ok().contains("allow"));
     assert!(!first.stdout().contains("allow"));
+
+    // A dialog that outlasts the answer is not taken for that request.
+    let _hook = asks(&sb, &puppet, "make");
+    puppet.draw("Proceed with another command?");
+    sb.outwait(sb.spawn(["answer", "a", "allow"])).refused("AGENT_BUSY");
+    assert_eq!(puppet.now()["permissionRequest"], "Proceed with another command?");
+    sb.mission(["answer", "a", "allow", "--request", "Bash: make"]).refused("NO_PERMISSION_REQUEST");
+    assert_eq!(puppet.typed(), "");
 }
 
 #[test]
-fn a_restart_allows_nothing_and_the_dialog_can_still_be_answered() {
+fn a_restart_allows_nothing_and_the_answer_goes_by_the_hook_or_once_that_is_gone_by_keys() {
     let sb = sandbox();
-    let (puppet, hook) = asking(&sb);
+    let puppet = Puppet::launch_as(&sb, "a", "hooked");
+    let hook = asks(&sb, &puppet, "rm -r build");
     sb.kill_daemon();
     assert_eq!(puppet.now()["attention"], "permission_required");
     // It is refused until the hook has found the new daemon.
     eventually("the answer is taken", || sb.mission(["answer", "a", "deny"]).code == 0);
     assert_eq!(hook.finish().json()["hookSpecificOutput"]["decision"]["behavior"], "deny");
-}
 
-#[test]
-fn once_the_hook_is_gone_keys_carry_the_answer() {
-    let sb = sandbox();
-    let (puppet, hook) = asking(&sb);
+    let hook = asks(&sb, &puppet, "rm -r src");
     puppet.draw("Proceed?");
     sb.mission(["daemon", "stop"]).ok();
     assert_eq!(hook.finish().stdout, "");
@@ -67,19 +65,6 @@ fn once_the_hook_is_gone_keys_carry_the_answer() {
     puppet.receives("n");
     puppet.draw("Busy");
     answer.finish().ok();
-}
-
-#[test]
-fn a_dialog_that_outlasts_its_hooks_answer_is_not_taken_for_that_request() {
-    let sb = sandbox();
-    let (puppet, _hook) = asking(&sb);
-    let answered = puppet.now().text("permissionRequest").to_owned();
-    puppet.draw("Proceed with another command?");
-    sb.outwait(sb.spawn(["answer", "a", "allow"])).refused("AGENT_BUSY");
-
-    assert_eq!(puppet.now()["permissionRequest"], "Proceed with another command?");
-    sb.mission(["answer", "a", "allow", "--request", &answered]).refused("NO_PERMISSION_REQUEST");
-    assert_eq!(puppet.typed(), "");
 }
 
 #[test]

@@ -23,7 +23,7 @@ fn args(sb: &Sandbox, job: &str, run: usize) -> String {
 }
 
 #[test]
-fn auto_is_off_by_default_and_a_job_keeps_its_mode_through_a_restart_and_a_resume() {
+fn auto_is_off_by_default_lasts_through_a_resume_and_passes_only_to_children_of_the_same_agent() {
     let sb = with_stand_ins();
     let manual = Puppet::launch_as(&sb, "manual", "codex");
     sb.user_config("auto: true");
@@ -38,11 +38,7 @@ fn auto_is_off_by_default_and_a_job_keeps_its_mode_through_a_restart_and_a_resum
         assert!(args(&sb, name, 1).starts_with("resume S1 --no-daemon"));
         assert_eq!([0, 1].map(|run| args(&sb, name, run).contains(CODEX_AUTO)), [expected; 2], "{name}");
     }
-}
 
-#[test]
-fn only_children_of_the_same_agent_inherit_auto() {
-    let sb = with_stand_ins();
     let parent: Value = sb.json(["launch", "parent", "--agent", "codex", "--auto"])["job"].take();
     as_job(&sb, &parent, ["launch", "same"]).run().ok();
     as_job(&sb, &parent, ["launch", "other", "--agent", "claude"]).run().ok();

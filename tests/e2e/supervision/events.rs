@@ -27,7 +27,7 @@ fn assert_uncovered(sb: &Sandbox, after: &str, coverage: &str) {
 }
 
 #[test]
-fn events_after_a_restart_go_on_from_the_cursor() {
+fn a_cursor_outlives_a_restart_and_a_history_that_does_not_cover_it_is_declared_first() {
     let sb = sandbox();
     let puppet = Puppet::launch(&sb, "a");
     puppet.hooks(["Start"]);
@@ -40,18 +40,20 @@ fn events_after_a_restart_go_on_from_the_cursor() {
     // The idle job's work is read in the background, and the event for that may come first.
     let activities = later.iter().filter(|event| event["kind"] == "job.activity");
     assert_eq!(activities.map(|event| event.text("value")).collect::<Vec<_>>(), ["working"]);
-}
+    puppet.hooks(["Stop"]);
 
-#[test]
-fn a_cursor_outside_the_history_is_declared_so_even_if_all_of_that_was_removed() {
-    let sb = sandbox();
-    let puppet = Puppet::launch(&sb, "a");
-    puppet.hooks(["Start", "Prompt", "Stop"]);
+    for damage in ["UPDATE events SET doc = 'x' WHERE seq = 4", "DELETE FROM events WHERE seq = 4"] {
+        sb.mission(["daemon", "stop"]).ok();
+        database(&sb).execute(damage, []).unwrap();
+        assert_uncovered(&sb, "1", "unavailable");
+        assert_eq!(events(&sb, &["--after", "4"])[0]["coverage"], "complete", "{damage}");
+    }
+
     sb.mission(["daemon", "stop"]).ok();
     database(&sb).execute("DELETE FROM events WHERE seq <= 3", []).unwrap();
     assert_uncovered(&sb, "1", "history_lost");
     assert_uncovered(&sb, "999999", "cursor_ahead");
-    assert_eq!(events(&sb, &["--after", "3"])[0]["coverage"], "complete");
+    assert_eq!(events(&sb, &["--after", "4"])[0]["coverage"], "complete");
 
     let last = *seqs(&events(&sb, &[])).last().unwrap();
     sb.mission(["daemon", "stop"]).ok();
@@ -59,31 +61,6 @@ fn a_cursor_outside_the_history_is_declared_so_even_if_all_of_that_was_removed()
     assert_uncovered(&sb, "1", "history_lost");
     puppet.hooks(["Prompt"]);
     assert!(seqs(&events(&sb, &[]))[0] > last);
-}
-
-#[test]
-fn a_damaged_history_is_declared_before_any_event_is_sent() {
-    for damage in ["UPDATE events SET doc = 'x' WHERE seq = 4", "DELETE FROM events WHERE seq = 4"] {
-        let sb = sandbox();
-        Puppet::launch(&sb, "a").hooks(["Start", "Prompt", "Stop"]);
-        sb.mission(["daemon", "stop"]).ok();
-        database(&sb).execute(damage, []).unwrap();
-        assert_uncovered(&sb, "1", "unavailable");
-        assert_eq!(events(&sb, &["--after", "4"])[0]["coverage"], "complete");
-    }
-}
-
-#[test]
-fn a_change_that_cannot_be_journalled_is_refused() {
-    let sb = sandbox();
-    Puppet::launch(&sb, "a");
-    let full = "CREATE TRIGGER broken BEFORE INSERT ON events BEGIN SELECT RAISE(FAIL, 'disk is full'); END";
-    database(&sb).execute(full, []).unwrap();
-    let report = || sb.mission_call(["report", "completed", "done"]).dir(sb.worktree("a")).run();
-    report().refused("STORAGE");
-    assert_eq!(sb.job("a")["state"], "running");
-    database(&sb).execute("DROP TRIGGER broken", []).unwrap();
-    report().ok();
 }
 
 #[test]

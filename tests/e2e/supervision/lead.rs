@@ -1,12 +1,8 @@
-//! What a lead agent's hooks tell it, and what they tell us.
+//! What a lead agent's hooks tell it.
 
 use serde_json::{Value, json};
 
-use super::scripted::sandbox;
-use crate::{
-    sandbox::{Fields, Sandbox},
-    workflow::bridge::Bridge,
-};
+use crate::sandbox::{Fields, Sandbox};
 
 /// The context that the hook adds, if any.
 fn hook(sb: &Sandbox, payload: Value) -> String {
@@ -32,26 +28,4 @@ fn a_lead_hears_of_its_jobs_at_the_start_after_compaction_and_when_they_change()
     sb.await_job("api", "attention", "input_required");
     assert!(hook(&sb, prompt).contains("api [blocked]: which port?"));
     assert!(hook(&sb, start).contains("api [running]"));
-}
-
-#[test]
-fn workers_get_the_model_of_the_leads_latest_reply() {
-    let sb = sandbox();
-    sb.user_config("");
-    sb.stand_in("claude", "sleep 1000");
-    let lead = Bridge::spawn(sb.command("mission")).initialize("claude-code");
-    let transcript = sb.root.join("transcript");
-    let model_of = |name: &str| {
-        lead.ok("mc_launch", json!({"name": name, "prompt": "x"}));
-        sb.job(name)["model"].take()
-    };
-    sb.mission(["daemon", "start"]).ok();
-
-    hook(&sb, json!({"hook_event_name": "SessionStart", "model": "small", "transcript_path": transcript}));
-    assert_eq!(model_of("one"), "small");
-    sb.write(
-        &transcript,
-        "{\"message\": {\"model\": \"large\"}}\n{\"message\": {\"model\": \"<synthetic>\"}}\n",
-    );
-    assert_eq!(model_of("two"), "large");
 }

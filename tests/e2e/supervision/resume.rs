@@ -4,7 +4,7 @@ use super::scripted::{Puppet, record, sandbox};
 use crate::sandbox::{Fields, Signal, eventually, is_alive, signal};
 
 #[test]
-fn a_killed_agent_goes_on_in_its_session_and_worktree_without_a_second_set_up() {
+fn a_killed_agent_goes_on_in_its_session_and_worktree_with_its_message_given_or_typed() {
     let sb = sandbox();
     let set_ups = sb.counter();
     sb.mission(["launch", "a", "$ echo kept > draft", "--model", "big", "--run", &set_ups.to_string()]).ok();
@@ -17,17 +17,14 @@ fn a_killed_agent_goes_on_in_its_session_and_worktree_without_a_second_set_up() 
     let args = format!("--resume {} --model big -- $ cat draft", before.text("agentSession"));
     assert_eq!(record(&sb, "a", "args")[1], args);
     assert_eq!(sb.tmux_sessions(), ["mc-a"]);
-}
 
-#[test]
-fn typing_into_a_resumed_session_waits_for_its_history() {
-    let sb = sandbox();
+    // For this agent the message is typed, once its history shows.
     sb.config("agents: {puppet: {typesOnResume: true, resumedWhen: ^History}}");
-    let puppet = Puppet::launch(&sb, "a");
+    let puppet = Puppet::launch(&sb, "b");
     puppet.session("one");
     puppet.hooks(["Prompt", "Stop"]);
-    sb.mission(["kill", "a"]).ok();
-    sb.mission(["resume", "a", "-m", "go on"]).ok();
+    sb.mission(["kill", "b"]).ok();
+    sb.mission(["resume", "b", "-m", "go on"]).ok();
     puppet.session("one");
     puppet.draw("Ready");
     puppet.becomes("idle");
@@ -39,7 +36,7 @@ fn typing_into_a_resumed_session_waits_for_its_history() {
 }
 
 #[test]
-fn all_that_a_reboot_took_comes_back_and_its_plan_goes_on() {
+fn all_that_a_reboot_or_a_dead_tmux_server_took_comes_back_and_its_plan_goes_on() {
     let sb = sandbox();
     for name in ["alone", "killed"] {
         sb.launch(name, "think");
@@ -72,11 +69,8 @@ fn all_that_a_reboot_took_comes_back_and_its_plan_goes_on() {
     sb.await_plan("completed");
     assert_eq!(sb.read("second"), "1\n");
     assert_eq!([&sb.job("killed")["state"], &sb.job("finished")["state"]], ["stopped", "completed"]);
-}
 
-#[test]
-fn a_dead_tmux_server_is_started_again_with_no_session_name_that_may_have_been_saved() {
-    let sb = sandbox();
+    // A new server gets no session name that may have been saved.
     sb.launch("a", "think");
     sb.await_job("a", "activity", "done");
     sb.tmux(["kill-server"]);

@@ -20,7 +20,7 @@ fn explain(sb: &Sandbox) -> Value {
 }
 
 #[test]
-fn progress_starts_and_ends_a_turn_and_explain_shows_the_evidence() {
+fn progress_starts_and_ends_a_turn_and_its_evidence_lasts_as_long_as_its_process() {
     let sb = sandbox();
     let grok = grok(&sb);
     grok.print("\x1b]9;4;");
@@ -36,12 +36,7 @@ fn progress_starts_and_ends_a_turn_and_explain_shows_the_evidence() {
     assert_eq!([&explain(&sb)["progress"], &grok.now()["attention"]], ["4;1;-1", "none"]);
     grok.print("\x1b]9;4;0\x07");
     grok.becomes("done");
-}
 
-#[test]
-fn evidence_survives_a_restart_of_the_daemon_and_dies_with_its_process() {
-    let sb = sandbox();
-    let grok = grok(&sb);
     grok.print("\x1b]9;4;1;-1\x07");
     grok.becomes("working");
     sb.kill_daemon();

@@ -6,7 +6,7 @@ use super::scripted::{Puppet, idle_talker, pasted, record, sandbox};
 use crate::sandbox::{Fields, eventually};
 
 #[test]
-fn an_agent_at_rest_takes_a_message_and_a_fast_turn_is_not_missed() {
+fn an_agent_at_rest_or_a_script_that_asks_takes_a_message_and_a_fast_turn_is_not_missed() {
     let sb = sandbox();
     idle_talker(&sb, "a");
     for word in ["one", "two"] {
@@ -25,6 +25,15 @@ fn an_agent_at_rest_takes_a_message_and_a_fast_turn_is_not_missed() {
     let sent = sb.json(["send", "b", "one more thing"]);
     assert_eq!((sent["job"].text("state"), &sent["job"]["attempt"]), ("running", &2.into()));
     assert!(sb.await_job("b", "attention", "input_required")["report"].is_null());
+
+    let asks = "printf 'Name of the file '; read -r name; touch $name";
+    sb.mission(["launch", "script", asks, "--agent", "shell"]).ok();
+    sb.await_output("script", "Name of");
+
+    sb.mission(["send", "script", "chosen"]).ok();
+
+    sb.await_state("script", "completed");
+    assert!(sb.worktree("script").join("chosen").exists());
 }
 
 #[test]
@@ -51,17 +60,6 @@ fn nothing_is_typed_if_the_message_is_empty_or_too_large_or_the_agent_cannot_tak
 }
 
 #[test]
-fn text_stays_inside_one_paste_and_a_start_that_is_not_seen_is_not_claimed() {
-    let sb = sandbox();
-    let puppet = Puppet::launch(&sb, "a");
-    puppet.hooks(["Start"]);
-    let send = sb.spawn(["--json", "send", "a", "é #{pane_id};\nsecond\x1b[201~\x03 $(line)"]);
-    puppet.receives("\x1b[201~\r");
-    assert_eq!(sb.outwait(send).json()["confirmed"], false);
-    assert_eq!(puppet.typed(), pasted("é #{pane_id};\rsecond $(line)"));
-}
-
-#[test]
 fn enter_submits_a_message_to_an_agent_that_reads_it_late() {
     let sb = sandbox();
     sb.stand_in("talker", "tell Start; read -r text; read -r second_enter; tell Prompt; read -r never");
@@ -84,7 +82,7 @@ take first; echo drawn; take second; hook Prompt; sleep 1000"#;
 }
 
 #[test]
-fn senders_take_turns() {
+fn each_message_is_one_paste_of_one_sender_and_a_start_that_is_not_seen_is_not_claimed() {
     let sb = sandbox();
     let puppet = Puppet::launch(&sb, "a");
     puppet.hooks(["Start"]);
@@ -94,13 +92,27 @@ fn senders_take_turns() {
     let outputs = senders.map(|sender| sender.finish());
     assert_eq!(outputs.iter().filter(|output| output.text().contains("AGENT_BUSY")).count(), 3);
     assert_eq!(puppet.typed(), pasted("hello"));
+
+    puppet.hooks(["Stop"]);
+    let send = sb.spawn(["--json", "send", "a", "é #{pane_id};\nsecond\x1b[201~\x03 $(line)"]);
+    let inert = pasted("é #{pane_id};\rsecond $(line)");
+    puppet.receives(&inert);
+    assert_eq!(sb.outwait(send).json()["confirmed"], false);
+    assert_eq!(puppet.typed(), pasted("hello") + &inert);
 }
 
 #[test]
-fn queued_messages_survive_a_restart_and_arrive_in_order_one_turn_each() {
+fn a_turns_end_and_queued_messages_outlast_a_restart_and_a_report_and_each_gets_one_turn() {
     let sb = sandbox();
     let gate = sb.gate();
-    sb.launch("a", &format!("$ {gate}"));
+    sb.launch("a", &format!("$ {gate}; echo over"));
+    gate.reached();
+    sb.kill_daemon();
+    gate.open();
+    assert_eq!(sb.await_job("a", "activity", "done")["lastMessage"], "over");
+
+    let gate = sb.gate();
+    sb.mission(["send", "a", &format!("$ {gate}")]).ok();
     gate.reached();
     for word in ["one", "two"] {
         assert_eq!(sb.json(["send", "a", word, "--queue"])["queued"], true);
@@ -109,14 +121,10 @@ fn queued_messages_survive_a_restart_and_arrive_in_order_one_turn_each() {
     assert_eq!(sb.job("a")["queuedMessages"], 2);
     gate.open();
     assert_eq!(sb.await_job("a", "attention", "input_required")["queuedMessages"], 0);
-    assert_eq!(record(&sb, "a", "heard")[1..], ["one", "two"]);
-}
+    assert_eq!(record(&sb, "a", "heard")[2..], ["one", "two"]);
 
-#[test]
-fn a_queued_message_is_not_lost_when_the_turn_ends_in_a_report() {
-    let sb = sandbox();
     let gate = sb.gate();
-    sb.launch("a", &format!("$ {gate}; mission report completed first"));
+    sb.mission(["send", "a", &format!("$ {gate}; mission report completed first")]).ok();
     gate.reached();
     sb.mission(["send", "a", "$ mission report completed second", "--queue"]).ok();
     gate.open();

@@ -47,9 +47,16 @@ fn a_wait_with_a_baseline_matches_the_first_outcome_after_it_even_if_that_is_ove
 }
 
 #[test]
-fn a_wait_outlasts_its_agents_exit_but_not_a_resume_or_a_cleanup() {
+fn a_wait_outlasts_the_daemon_and_its_agents_exit_but_not_a_resume_or_a_cleanup() {
     let sb = sandbox();
     let puppet = Puppet::launch(&sb, "a");
+    puppet.session("one");
+    let wait = wait_after(&sb, &baseline(&puppet), "done");
+    puppet.hooks(["Prompt"]);
+    sb.kill_daemon();
+    puppet.hooks(["Stop"]);
+    assert_eq!(outcome(wait)["outcome"], "done");
+
     let since = baseline(&puppet);
     sb.mission(["kill", "a"]).ok();
     assert_eq!(outcome(wait_after(&sb, &since, "exited"))["outcome"], "exited");
@@ -64,33 +71,17 @@ fn a_wait_outlasts_its_agents_exit_but_not_a_resume_or_a_cleanup() {
 }
 
 #[test]
-fn a_wait_and_its_baseline_outlive_the_daemon() {
-    let sb = sandbox();
-    let puppet = Puppet::launch(&sb, "a");
-    puppet.session("one");
-    let wait = wait_after(&sb, &baseline(&puppet), "done");
-    puppet.hooks(["Prompt"]);
-    sb.kill_daemon();
-    puppet.hooks(["Stop"]);
-    assert_eq!(outcome(wait)["outcome"], "done");
-}
-
-#[test]
-fn malformed_baselines_and_outcomes_are_refused() {
+fn a_wait_is_for_all_or_any_of_several_jobs_and_a_malformed_one_is_refused() {
     let sb = sandbox();
     let (a, b) = (Puppet::launch(&sb, "a"), Puppet::launch(&sb, "b"));
+
     for bad in ["nonsense", &baseline(&a)[..6], &format!("{}999999", baseline(&a)), &baseline(&b)] {
         wait_after(&sb, bad, "done").finish().refused("BAD_REQUEST");
     }
     sb.mission(["wait", "a", "b", "--after-baseline", &baseline(&a)]).refused("BAD_REQUEST");
     assert!(sb.mission(["wait", "a", "--until", "dome"]).refused("BAD_REQUEST").contains("\"done\""));
     sb.mission(["wait", "nobody"]).refused("JOB_NOT_FOUND");
-}
 
-#[test]
-fn several_jobs_are_awaited_all_or_any() {
-    let sb = sandbox();
-    let (a, b) = (Puppet::launch(&sb, "a"), Puppet::launch(&sb, "b"));
     let all = sb.spawn(["--json", "wait", "a", "b", "--until", "working"]);
     b.hooks(["Prompt"]);
     assert_eq!(sb.json(["wait", "a", "b", "--any", "--until", "working"])["job"]["name"], "b");

@@ -1,9 +1,10 @@
 //! Lineage, and what a worker may do.
 
-use super::scripted::{Puppet, as_job, idle_talker, sandbox};
+use super::scripted::{Puppet, as_job, idle_talker, record, sandbox};
+use crate::sandbox::eventually_shows;
 
 #[test]
-fn a_job_launched_from_a_job_records_its_parent_and_root() {
+fn a_job_launched_from_a_job_records_its_parent_and_root_and_wakes_its_parent_when_it_fails() {
     let sb = sandbox();
     let root =
         sb.json(["launch", "root", "$ mission launch child --label helper", "--model", "big"])["job"].take();
@@ -18,6 +19,12 @@ fn a_job_launched_from_a_job_records_its_parent_and_root() {
         ["helper", "subagent", "fork"]
     );
     assert_eq!([&root["parent"], &grandchild["model"]], ["", "big"]);
+
+    let gate = sb.gate();
+    as_job(&sb, &root, ["launch", "doomed", &format!("{gate}; exit 1"), "--agent", "shell"]).run().ok();
+    gate.reached();
+    gate.open();
+    eventually_shows("job doomed is failed", || record(&sb, "root", "heard").join("\n"));
 }
 
 #[test]
