@@ -2,12 +2,13 @@
 
 use serde_json::json;
 
-use crate::sandbox::{Fields, NO_BAD_FILE, Sandbox, eventually, eventually_shows, is_alive};
+use crate::sandbox::{Fields, NO_BAD_FILE, Sandbox, eventually, is_alive};
 
 #[test]
-fn of_two_jobs_that_fail_only_together_the_second_is_ejected() {
+fn of_two_jobs_that_fail_only_together_the_second_is_ejected_with_the_start_and_end_of_its_log() {
     let sb = Sandbox::new();
-    let referee = sb.referee("seq 1000; if [ -e a ] && [ -e b ]; then echo a and b clash; exit 1; fi", "");
+    let clash = "yes $(seq 100) | head -n 100000; seq 1000; echo a and b clash; exit 1";
+    let referee = sb.referee(&format!("echo start; if [ -e a ] && [ -e b ]; then {clash}; fi"), "");
     sb.adds_file("a");
     sb.adds_file("b");
 
@@ -16,7 +17,11 @@ fn of_two_jobs_that_fail_only_together_the_second_is_ejected() {
     assert_eq!(sb.job("a")["state"], "merged");
     let failure = sb.await_failure("b", "test_failure");
     assert!(failure.text("logTail").ends_with("1000\na and b clash"), "{failure}");
-    sb.mission(["train", "log", "b"]).says("\n1\n2\n").says("a and b clash");
+    let log = sb.mission(["train", "log", "b"]).ok();
+    assert!(log.len() < 5 << 20, "{} bytes", log.len());
+    for words in ["start\n", "left out", "\n1\n2\n", "a and b clash"] {
+        assert!(log.contains(words), "the log lacks {words:?}");
+    }
     referee.approves(&sb, "main");
 }
 
@@ -67,25 +72,43 @@ fn a_job_that_conflicts_with_one_under_test_waits_for_that_verdict() {
 }
 
 #[test]
-fn a_red_base_blames_nobody_and_a_job_that_mends_it_lands() {
+fn a_red_base_blames_nobody_until_it_is_mended_and_points_to_the_proof_if_it_was_never_green() {
     let sb = Sandbox::new();
     let referee = sb.referee(NO_BAD_FILE, "");
     sb.commit("bad", "");
     sb.adds_file("innocent");
     sb.land(&["innocent"], 3);
-    assert!(sb.await_failure("innocent", "base_red").text("logTail").contains("found bad"));
+    let hold = sb.await_failure("innocent", "base_red");
+    assert!(hold.text("logTail").contains("found bad"), "{hold}");
+    assert!(hold.text("message").contains("mission doctor --tests"), "{hold}");
     assert_eq!(sb.job("innocent")["state"], "ready_to_merge");
 
     sb.completed("fix", "rm bad");
     sb.mission(["land", "fix"]).ok();
 
     sb.await_state("innocent", "merged");
+
+    sb.commit("bad-again", "");
+    assert!(!sb.is_held("second", "touch second", "base_red").contains("doctor"));
+    sb.sh("git rm -q bad-again; git commit -qm mended");
+    sb.await_state("second", "merged");
     referee.approves(&sb, "main");
 }
 
 #[test]
-fn verdicts_are_remembered_by_tree_until_a_retry() {
+fn a_verdict_is_remembered_for_its_tree_and_command_until_a_retry() {
     let sb = Sandbox::new();
+    sb.git(["branch", "release"]);
+    sb.user_config("agent: shell\ntestCommand: 'true'");
+    sb.completed("lax", "touch risky");
+    sb.user_config("agent: shell\ntestCommand: test ! -e risky");
+    sb.mission(["launch", "strict", "touch risky", "--base", "release", "--land"]).ok();
+    sb.await_failure("strict", "test_failure");
+    sb.land(&["lax"], 0);
+
+    sb.mission(["launch", "again", "touch risky", "--base", "release", "--land"]).ok();
+    sb.await_failure("again", "test_failure");
+
     let referee = sb.referee(&format!("[ -e $TMPDIR/cured ] || {{ {NO_BAD_FILE}; }}"), "");
     sb.completed("one", "touch bad");
     sb.completed("twin", "touch bad");
@@ -100,21 +123,6 @@ fn verdicts_are_remembered_by_tree_until_a_retry() {
     sb.write("../tmp/cured", "");
     sb.land(&["twin"], 0);
     assert_eq!(referee.runs.count(), runs + 1);
-}
-
-#[test]
-fn a_green_verdict_does_not_hold_for_another_command() {
-    let sb = Sandbox::new();
-    sb.git(["branch", "release"]);
-    sb.user_config("agent: shell\ntestCommand: 'true'");
-    sb.completed("lax", "touch bad");
-    sb.user_config("agent: shell\ntestCommand: test ! -e bad");
-    sb.mission(["launch", "strict", "touch bad", "--base", "release", "--land"]).ok();
-    sb.await_failure("strict", "test_failure");
-    sb.land(&["lax"], 0);
-
-    sb.mission(["launch", "again", "touch bad", "--base", "release", "--land"]).ok();
-    sb.await_failure("again", "test_failure");
 }
 
 #[test]
@@ -133,59 +141,24 @@ fn a_timeout_kills_the_whole_run_and_is_not_remembered() {
 }
 
 #[test]
-fn a_retry_that_passes_is_recorded_as_a_flake() {
-    let sb = Sandbox::new();
-    let referee = sb.referee("! mkdir $TMPDIR/once", "train: {retries: 1}");
-    sb.adds_file("api");
-    sb.land(&["api"], 0);
-
-    assert_eq!((referee.runs.count(), sb.verdicts()), (2, vec!["flaky".to_owned()]));
-}
-
-#[test]
-fn each_run_starts_from_the_exact_tree_with_warm_build_output() {
+fn each_run_starts_from_the_exact_tree_with_warm_output_and_the_landers_environment() {
     let sb = Sandbox::new();
     sb.commit(".gitignore", "build/\ndeps/\n");
     sb.write("deps/lib", "original\n");
     let script = "set -e; test ! -e litter; grep -q hello README.md; grep -q original deps/lib
         cat build/log > $TMPDIR/log; touch litter; echo spoilt | tee README.md > deps/lib";
     let setup = "worktreeSetup: {symlinkDirs: [deps], commands: ['mkdir -p build; echo set-up >> build/log']}\ntrain: {keep: [build]}";
-    let referee = sb.referee(script, setup);
+    let seen = r#"echo "$TOKEN,$MISSION_JOB,$MISSION_SOCKET,${MISSION_PORT:+port}" > $TMPDIR/seen"#;
+    let referee = sb.referee(&format!("{seen}; {script}"), setup);
     for name in ["a", "b"] {
         sb.adds_file(name);
-        sb.land(&[name], 0);
+        sb.mission_call(["land", name, "--wait"]).env("TOKEN", "fresh").run().ok();
+        assert_eq!(sb.read("../tmp/seen"), "fresh,,,port\n", "{name}");
     }
 
     assert_eq!(sb.read("../tmp/log"), "set-up\nset-up\n");
     assert_eq!(sb.read("deps/lib"), "original\n");
     referee.approves(&sb, "main");
-}
-
-#[test]
-fn tests_get_the_landers_environment_and_no_identity() {
-    let sb = Sandbox::new();
-    sb.referee("echo \"$TOKEN,$MISSION_JOB,$MISSION_SOCKET,${MISSION_PORT:+port}\" > $TMPDIR/seen", "");
-    sb.adds_file("api");
-    sb.mission_call(["land", "api", "--wait"]).env("TOKEN", "fresh").run().ok();
-
-    assert_eq!(sb.read("../tmp/seen"), "fresh,,,port\n");
-}
-
-#[test]
-fn the_log_of_a_running_test_is_followed_to_its_end() {
-    let sb = Sandbox::new();
-    let gate = sb.gate();
-    sb.referee(&format!("echo compiling; {gate}; echo all good"), "");
-    sb.adds_file("api");
-    sb.mission(["land", "api"]).ok();
-    gate.reached();
-
-    let log = sb.spawn(["train", "log", "api"]);
-    eventually_shows("compiling", || log.stdout());
-    sb.mission(["train"]).says("api").says("main");
-    gate.open();
-
-    log.finish().exits(0).says("compiling\nall good");
 }
 
 #[test]
@@ -204,17 +177,4 @@ fn a_wrapper_that_fails_or_runs_nothing_holds_the_train_and_blames_no_job() {
 
     sb.stand_in("cluster", "exec \"$@\"");
     sb.land(&["api"], 0);
-}
-
-#[test]
-fn a_copied_folder_does_not_bring_back_a_file_that_the_job_deleted() {
-    let sb = Sandbox::new();
-    sb.commit("config/shared", "tracked");
-    sb.referee("cat config/local && test -e config/shared", "worktreeSetup: {copyFiles: [config]}");
-    sb.write("config/local", "only in the checkout");
-    sb.completed("prunes", "rm config/shared");
-
-    sb.land(&["prunes"], 3);
-
-    assert!(sb.await_failure("prunes", "test_failure").text("logTail").contains("only in the checkout"));
 }

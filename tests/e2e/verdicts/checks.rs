@@ -28,19 +28,7 @@ fn a_failure_its_evidence_and_the_log_name_the_check() {
 }
 
 #[test]
-fn each_check_runs_in_its_folder_under_the_wrapper_as_in_ci_and_sees_no_file_of_another() {
-    let sb = Sandbox::new();
-    let probe = r#"test "$CI $WRAPPED" = "true yes" && test ! -e ../made && touch ../made && test -e"#;
-    let checks =
-        ["api", "web"].map(|dir| json!({"name": dir, "dir": dir, "run": format!("{probe} {dir}.txt")}));
-    sb.commit_files(&[("api/api.txt", ""), ("web/web.txt", "")]);
-    sb.config(&json!({"checks": checks, "train": {"wrap": ["env", "WRAPPED=yes"]}}).to_string());
-
-    assert_eq!(checks_in(&sb.lands("a", "touch a")), ["api", "web"]);
-}
-
-#[test]
-fn a_run_has_the_checks_that_its_paths_call_for_with_the_quickest_first() {
+fn a_run_has_the_checks_that_its_paths_call_for_each_in_its_own_place_with_the_quickest_first() {
     let sb = Sandbox::new();
     sb.config("checks: [{name: all, run: 'true'}, {name: web, run: test ! -e broken, paths: [web]}]");
     assert_eq!(checks_in(&sb.lands("elsewhere", "touch elsewhere")), ["all"]);
@@ -55,6 +43,15 @@ fn a_run_has_the_checks_that_its_paths_call_for_with_the_quickest_first() {
 
     assert_eq!(checks_in(&sb.lands("a", "touch a")), ["slow", "quick"]);
     assert_eq!(checks_in(&sb.lands("b", "touch b")), ["quick", "slow"]);
+
+    // Each runs in its folder, under the wrapper, as in CI, and sees no file of another.
+    let probe = r#"test "$CI $WRAPPED" = "true yes" && test ! -e ../made && touch ../made && test -e"#;
+    let checks =
+        ["api", "web"].map(|dir| json!({"name": dir, "dir": dir, "run": format!("{probe} {dir}.txt")}));
+    sb.commit_files(&[("api/api.txt", ""), ("web/web.txt", "")]);
+    sb.config(&json!({"checks": checks, "train": {"wrap": ["env", "WRAPPED=yes"]}}).to_string());
+
+    assert_eq!(checks_in(&sb.lands("c", "touch c")), ["api", "web"]);
 }
 
 #[test]

@@ -18,7 +18,7 @@ fn left_out(sb: &Sandbox) -> Vec<String> {
 }
 
 #[test]
-fn each_check_of_the_targets_ci_decides_whatever_the_job_does_to_the_workflow() {
+fn each_check_of_the_targets_ci_decides_for_jobs_and_plans_whatever_they_do_to_the_workflow() {
     let sb = project();
 
     sb.is_ejected("lint", "touch untidy");
@@ -27,6 +27,15 @@ fn each_check_of_the_targets_ci_decides_whatever_the_job_does_to_the_workflow() 
     assert_eq!(sb.job("cheats")["concerns"][0]["kind"], "gate_changed");
     sb.mission(["land", "cheats", "--accept", "--wait"]).exits(3).says("make lint");
     sb.lands("good", "touch good");
+
+    let jobs = json!([{"name": "tidy", "prompt": "touch tidy"}, {"name": "bad", "prompt": "touch untidy"}]);
+    sb.run_plan(json!({"finish": "merge", "jobs": jobs}));
+
+    assert!(sb.await_failure("bad", "test_failure").text("message").contains("make lint"));
+    sb.mission(["plan", "approve", "--skip", "bad"]).ok();
+
+    sb.await_plan("completed");
+    assert!(sb.exists("tidy") && !sb.exists("untidy"));
 }
 
 #[test]
@@ -70,8 +79,9 @@ fn a_check_counts_once_its_tool_is_on_path_or_comes_from_set_up() {
 }
 
 #[test]
-fn a_check_that_one_job_adds_judges_the_next_in_the_same_batch() {
+fn a_job_can_add_a_check_and_with_consent_retire_one_but_not_leave_ci_broken_or_without_tests() {
     let sb = project();
+    // A check that one job adds judges the next in the same batch.
     sb.commit_workflow(&["make test"]);
     sb.completed("adds", "git checkout HEAD^ -- .github");
     sb.adds_file("untidy");
@@ -79,11 +89,7 @@ fn a_check_that_one_job_adds_judges_the_next_in_the_same_batch() {
     sb.land(&["adds", "untidy"], 3);
 
     assert_eq!([sb.job("adds").text("state"), sb.job("untidy").text("state")], ["merged", "failed"]);
-}
 
-#[test]
-fn a_person_can_let_a_job_retire_a_check_but_not_leave_ci_broken_or_without_tests() {
-    let sb = project();
     let accepts = |name: &str, script: &str, status| {
         sb.completed(name, script);
         assert_eq!(sb.job(name)["concerns"][0]["kind"], "gate_changed");
@@ -95,19 +101,6 @@ fn a_person_can_let_a_job_retire_a_check_but_not_leave_ci_broken_or_without_test
     accepts("renames", "sed -i s/lint/style/ Makefile .github/workflows/ci.yml", 0);
 
     assert!(sb.is_ejected("next", "touch untidy").contains("make style"));
-}
-
-#[test]
-fn a_plan_and_its_landing_have_the_gate_of_the_base_branch() {
-    let sb = project();
-    let jobs = json!([{"name": "good", "prompt": "touch good"}, {"name": "bad", "prompt": "touch untidy"}]);
-    sb.run_plan(json!({"finish": "merge", "jobs": jobs}));
-
-    assert!(sb.await_failure("bad", "test_failure").text("message").contains("make lint"));
-    sb.mission(["plan", "approve", "--skip", "bad"]).ok();
-
-    sb.await_plan("completed");
-    assert!(sb.exists("good") && !sb.exists("untidy"));
 }
 
 #[test]

@@ -26,7 +26,7 @@ fn a_search_path_in_the_checkout_means_the_worktree_however_it_is_spelled() {
 }
 
 #[test]
-fn a_path_that_set_up_exports_or_the_test_command_names_means_the_slot() {
+fn a_path_into_the_checkout_means_the_slot_and_a_link_into_it_holds_the_train_with_the_fix() {
     let sb = with_checks("");
     let bin = sb.repo.join("bin").display().to_string();
     let exported =
@@ -37,11 +37,8 @@ fn a_path_that_set_up_exports_or_the_test_command_names_means_the_slot() {
     sb.config(&format!("testCommand: {bin}/run-checks"));
     sb.is_ejected("second", "touch broken");
     sb.lands("good", "touch good");
-}
 
-#[test]
-fn a_program_that_links_into_the_checkout_holds_the_train_with_the_fix() {
-    let sb = with_checks("testCommand: run-checks");
+    sb.config("testCommand: run-checks");
     sb.use_program("run-checks", sb.repo.join("bin/run-checks"));
 
     let why = sb.is_held("api", "touch broken", "infrastructure");
@@ -66,7 +63,7 @@ fn each_worktree_and_slot_gets_a_build_folder_of_its_own() {
 }
 
 #[test]
-fn a_variable_that_names_an_untracked_file_is_warned_of_until_the_file_is_included() {
+fn an_untracked_file_that_a_variable_names_is_warned_of_until_it_is_included_and_an_agent_there_starts() {
     let mut sb = Sandbox::new();
     sb.commit_files(&[(".gitignore", "key.json"), ("key.json", "secret")]);
     sb.set_env("CREDENTIALS", sb.repo.join("key.json"));
@@ -76,12 +73,8 @@ fn a_variable_that_names_an_untracked_file_is_warned_of_until_the_file_is_includ
     let job =
         sb.completed("second", r#"test "$CREDENTIALS" = "$PWD/key.json" && grep secret "$CREDENTIALS""#);
     assert_eq!(job["warnings"], json!([]));
-}
 
-#[test]
-fn an_agent_that_is_installed_in_the_checkout_still_starts() {
-    let mut sb = Sandbox::new();
-    sb.commit_files(&[(".gitignore", "tools"), ("tools/helper", "#!/bin/sh\ntouch helped\n")]);
+    sb.commit_files(&[(".gitignore", "key.json\ntools"), ("tools/helper", "#!/bin/sh\ntouch helped\n")]);
     sb.prepend_path(sb.repo.join("tools"));
     sb.user_config("agent: helper\nagents: {helper: {command: [helper]}}");
 

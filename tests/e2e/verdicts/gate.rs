@@ -1,4 +1,4 @@
-//! `doctor --tests`, and the hold that points to it.
+//! `doctor --tests`, and work that a faulty gate holds.
 
 use crate::sandbox::{Fields, Sandbox, eventually, is_alive};
 
@@ -13,7 +13,7 @@ fn needs_a_build() -> Sandbox {
 }
 
 #[test]
-fn a_gate_is_proven_only_once_it_builds_what_it_tests() {
+fn a_gate_is_proven_only_in_a_cold_slot_and_what_that_lacks_is_named() {
     let sb = needs_a_build();
     sb.config("worktreeSetup: {copyFiles: out}");
 
@@ -34,13 +34,10 @@ fn a_gate_is_proven_only_once_it_builds_what_it_tests() {
         .says("green in a cold slot, and red with 1 source file broken");
     assert_eq!((sb.worktree_count(), sb.verdicts().len()), (1, 0));
     assert_eq!(sb.git(["status", "--porcelain"]), "");
-}
 
-#[test]
-fn an_ignored_file_that_the_tests_need_is_named_though_a_warm_slot_has_it() {
-    let sb = Sandbox::new();
+    // A warm slot has this ignored file.
     let config = "testCommand: $MAKE_IT; test -e .env\ntrain: {keep: .env}";
-    sb.commit_files(&[(".gitignore", ".env\n"), (".env", ""), (".mission.yaml", config)]);
+    sb.commit_files(&[(".gitignore", "out/\n.env\n"), (".env", ""), (".mission.yaml", config)]);
     sb.adds_file("api");
     sb.mission_call(["land", "api", "--wait"]).env("MAKE_IT", "touch .env").run().ok();
 
@@ -61,18 +58,6 @@ fn an_interrupted_proof_ends_its_tests_and_removes_its_slot() {
 
     eventually("the tests end", || !is_alive(sb.read_pid("../tmp/tester")));
     eventually("the slot goes", || sb.worktree_count() == 1);
-}
-
-#[test]
-fn a_red_base_points_to_the_proof_only_if_it_has_never_been_green() {
-    let sb = needs_a_build();
-    assert!(sb.is_held("first", "touch first", "base_red").contains("mission doctor --tests"));
-    sb.commit("Makefile", &MAKEFILE.replace("test:", "test: build"));
-    sb.await_state("first", "merged");
-
-    sb.commit("app.sh", "false\n");
-
-    assert!(!sb.is_held("second", "touch second", "base_red").contains("doctor"));
 }
 
 #[test]

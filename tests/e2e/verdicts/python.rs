@@ -5,8 +5,6 @@ use serde_json::json;
 use crate::sandbox::Sandbox;
 
 const BREAK: &str = "echo 'raise RuntimeError' >> src/lib/__init__.py";
-const SEES_ITS_EDIT: &str =
-    "echo 'NEW = 1' >> src/lib/__init__.py; python3 -c 'from lib import NEW; import dependency'";
 
 /// A project with a virtualenv at `place`, which has one dependency and a script that imports the project.
 fn project(place: &str, config: serde_json::Value) -> (Sandbox, String) {
@@ -29,10 +27,15 @@ fn install_editable(sb: &Sandbox, packages: &str) {
     sb.write(format!("{packages}/lib.pth"), format!("{}/src\n", sb.repo.display()));
 }
 
+/// A broken edit is ejected, and a good one lands, which its own agent can import.
 #[track_caller]
-fn assert_true_verdicts(sb: &Sandbox) {
-    assert!(sb.is_ejected("bad", BREAK).contains("RuntimeError"));
-    sb.lands("good", SEES_ITS_EDIT);
+fn assert_true_verdicts(sb: &Sandbox, case: &str) {
+    assert!(sb.is_ejected(&format!("bad-{case}"), BREAK).contains("RuntimeError"), "{case}");
+    let edit = format!("echo '{case} = 1' >> src/lib/__init__.py");
+    sb.lands(
+        &format!("good-{case}"),
+        &format!("{edit}; python3 -c 'from lib import {case}; import dependency'"),
+    );
 }
 
 #[test]
@@ -51,19 +54,9 @@ fn each_kind_of_install_means_the_worktree_wherever_the_active_virtualenv_lies()
         sb.sh_in(packages, &format!("REPO={}; {install}", sb.repo.display()));
         sb.activate(sb.repo.join(place).canonicalize().unwrap());
 
-        assert_true_verdicts(&sb);
+        assert_true_verdicts(&sb, "active");
         assert_eq!(sb.git(["diff", "--name-only", "HEAD^"]), "src/lib/__init__.py");
     }
-}
-
-#[test]
-fn so_does_one_in_the_users_own_site_packages() {
-    let (sb, _) = project("../unused", json!({"testCommand": "python3 -c 'import lib'"}));
-    let packages = sb.sh("python3 -c 'import site; print(site.getusersitepackages())'");
-    sb.write(format!("{packages}/dependency.py"), "");
-    install_editable(&sb, &packages);
-
-    assert_true_verdicts(&sb);
 }
 
 #[test]
@@ -81,27 +74,31 @@ fn a_copied_or_linked_virtualenv_runs_the_worktrees_code_and_takes_its_writes() 
 }
 
 #[test]
-fn a_virtualenv_that_set_up_activates_is_redirected_too() {
-    let config = json!({"testCommand": "run-tests", "worktreeSetup": {"commands": [". ~/env/bin/activate"]}});
-    let (sb, packages) = project("../home/env", config);
+fn an_install_that_is_not_active_means_the_worktree_too_or_else_holds_the_train() {
+    let config =
+        |tests: &str, setup: &str| json!({"testCommand": tests, "worktreeSetup": {"commands": setup}});
+    let (sb, packages) = project("../home/env", config("run-tests", ". ~/env/bin/activate"));
     install_editable(&sb, &packages);
+    assert_true_verdicts(&sb, "activated_by_set_up");
 
-    assert_true_verdicts(&sb);
-}
-
-#[test]
-fn a_virtualenv_that_cannot_be_redirected_holds_the_train() {
-    for (tests, setup) in
-        [("~/env/bin/run-tests", "true"), (".venv/bin/python -c 'import lib'", "cp -a ~/env .venv")]
-    {
-        let (sb, packages) =
-            project("../home/env", json!({"testCommand": tests, "worktreeSetup": {"commands": setup}}));
-        install_editable(&sb, &packages);
-
-        let why = sb.is_held("bad", BREAK, "infrastructure");
-
-        assert!(why.contains("imports your checkout's code") && why.contains("hint: activate"), "{why}");
+    for (name, tests, setup) in [
+        ("named", "~/env/bin/run-tests", "true"),
+        ("copied", ".venv/bin/python -c 'import lib'", "cp -a ~/env .venv"),
+    ] {
+        sb.config(&config(tests, setup).to_string());
+        let why = sb.is_held(name, BREAK, "infrastructure");
+        assert!(
+            why.contains("imports your checkout's code") && why.contains("hint: activate"),
+            "{name}: {why}"
+        );
+        sb.mission(["land", name, "--cancel"]).ok();
     }
+
+    sb.config(&json!({"testCommand": "python3 -c 'import lib'"}).to_string());
+    let packages = sb.sh("python3 -c 'import site; print(site.getusersitepackages())'");
+    sb.write(format!("{packages}/dependency.py"), "");
+    install_editable(&sb, &packages);
+    assert_true_verdicts(&sb, "in_the_users_site_packages");
 }
 
 #[test]

@@ -50,7 +50,7 @@ fn only_the_ignored_paths_that_keep_names_stay() {
 }
 
 #[test]
-fn a_retry_starts_from_the_candidates_tree_with_nothing_left_running() {
+fn a_retry_starts_from_the_candidates_tree_with_nothing_left_running_and_a_pass_is_a_flake() {
     let sb = Sandbox::new();
     let tests = "flock -n $TMPDIR/server true || exit 0; test ! -e litter || exit 0
         if grep -qs BAD code; then
@@ -62,10 +62,16 @@ fn a_retry_starts_from_the_candidates_tree_with_nothing_left_running() {
     let log = sb.is_ejected("api", "echo BAD > code");
 
     assert_eq!(log.matches("$ flock").count(), 2, "{log}");
+
+    let referee = sb.referee("! mkdir $TMPDIR/once", "train: {retries: 1}");
+    sb.adds_file("web");
+    sb.land(&["web"], 0);
+
+    assert_eq!((referee.runs.count(), sb.verdicts().remove(0)), (2, "flaky".to_owned()));
 }
 
 #[test]
-fn copies_are_exact_and_go_when_the_checkouts_do() {
+fn copies_are_exact_go_when_the_checkouts_do_and_bring_back_no_deleted_file() {
     let sb = Sandbox::new();
     let tests = "find data* -type f | sort | xargs stat -c '%n %a %s' > $TMPDIR/found
         touch data/extra; chmod 777 data/a; echo more >> data/b";
@@ -78,6 +84,10 @@ fn copies_are_exact_and_go_when_the_checkouts_do() {
     sb.sh("rm data/c data.old");
     sb.lands("second", "touch second");
 
+    assert_eq!(sb.read("../tmp/found"), "data/a 644 0\ndata/b 644 0\n");
+
+    sb.sh("touch data/tracked; git add -f data/tracked; git commit -qm tracked");
+    sb.lands("prunes", "rm data/tracked");
     assert_eq!(sb.read("../tmp/found"), "data/a 644 0\ndata/b 644 0\n");
 }
 
@@ -96,23 +106,17 @@ fn copied_output_is_older_than_every_source_in_a_slot_and_in_a_spare() {
 }
 
 #[test]
-fn new_attributes_apply_to_files_that_did_not_change() {
+fn a_file_that_did_not_change_gets_new_attributes_and_loses_the_edits_that_a_test_hid() {
     let sb = Sandbox::new();
-    sb.config("testCommand: grep -x hello README.md");
+    let hide = "git update-index $(cat flag) README.md && echo spoilt > README.md";
+    let tests = format!("grep -x hello README.md && if [ -e flag ]; then {hide}; fi");
+    sb.config(&json!({"testCommand": tests}).to_string());
     sb.lands("first", "touch first");
     sb.is_ejected("crlf", "echo 'README.md text eol=crlf' > .gitattributes");
-}
 
-#[test]
-fn a_test_cannot_hide_its_edits_from_the_next_run() {
-    for flag in ["--skip-worktree", "--assume-unchanged"] {
-        let sb = Sandbox::new();
-        let tests = format!(
-            "grep -x hello README.md && git update-index {flag} README.md && echo spoilt > README.md"
-        );
-        sb.config(&json!({"testCommand": tests}).to_string());
-
-        sb.lands("first", "touch first");
-        sb.lands("second", "touch second");
+    // Each run is red if it finds what the one before it hid.
+    for flag in ["skip-worktree", "assume-unchanged"] {
+        sb.lands(flag, &format!("echo --{flag} > flag"));
     }
+    sb.lands("last", "rm flag");
 }

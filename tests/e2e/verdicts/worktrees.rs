@@ -99,23 +99,30 @@ fn an_ignored_hooks_folder_is_there_before_post_checkout_and_judges_the_jobs_com
 }
 
 #[test]
-fn a_link_is_ignored_in_that_worktree_alone_and_is_warned_of() {
+fn a_link_is_ignored_in_that_worktree_alone_and_warned_of_and_no_copy_is_committed() {
     let sb = Sandbox::new();
     sb.commit_files(&[(".gitignore", "node_modules/\n"), (".mission.yaml", "testCommand: 'true'")]);
     sb.write(sb.home.join(".config/git/ignore"), "*.swp");
     sb.sh("mkdir node_modules 'my [data]'; touch node_modules/lib 'my [data]/set'");
+    sb.write(".env", "secret");
     let config = sb.read(".git/config");
     let status = sb.git(["status", "--porcelain"]);
 
-    let script = "touch api a.swp; git add -A; git commit -qm api";
-    let launched =
-        sb.mission(["launch", "api", script, "--symlink", "node_modules", "--symlink", "my [data]"]);
+    let script = "cat node_modules/lib && touch api a.swp; git add -A; git commit -qm api";
+    let options = ["--touch", "api", "--symlink", "node_modules", "--symlink", "my [data]"];
+    let launched = sb.mission(["launch", "api", script].into_iter().chain(options));
 
     launched.says("node_modules is a link, so writes there reach your checkout");
     sb.land(&["api"], 0);
     assert_eq!(sb.git(["diff", "--name-only", "HEAD^"]), "api");
     assert_eq!(sb.git(["status", "--porcelain"]), status);
-    sb.mission(["cleanup", "api"]).ok();
+
+    let stages_all = "cat .env && touch web && git add -A";
+    sb.mission(["launch", "web", stages_all, "--copy", ".env", "--touch", "web"]).ok();
+    sb.land(&["web"], 0);
+    assert_eq!(sb.git(["diff", "--name-only", "HEAD^"]), "web");
+
+    sb.mission(["cleanup", "api", "web"]).ok();
     assert_eq!(sb.read(".git/config"), config);
 }
 

@@ -61,6 +61,15 @@ fn pip_with_an_editable_install() {
     let mut sb = with_pip(".venv");
     sb.activate(".venv");
     PIP.is_judged_truly(&sb);
+
+    // A package that only the user has does not pass the tests.
+    sb.sh("pip install -q six");
+
+    sb.is_ejected("undeclared", "echo 'import six' >> src/lib/__init__.py");
+    sb.is_ejected(
+        "no-such-version",
+        r#"sed -i 's/^dependencies = .*/dependencies = ["six==99"]/' pyproject.toml"#,
+    );
 }
 
 #[test]
@@ -131,20 +140,6 @@ fn poetry() {
     let tests = "poetry run python -m unittest discover -s tests";
     Project { toolchain: "poetry", tests, cold_words: "$ poetry install", ..PIP }.is_judged_truly(&sb);
     assert_eq!(sb.sh("ls ~/.cache/pypoetry/virtualenvs | grep -c ^lib-"), "1");
-}
-
-#[test]
-#[ignore = "needs scripts/test --peers"]
-fn a_package_that_only_the_user_has_does_not_pass_the_tests() {
-    let mut sb = with_pip(".venv");
-    sb.activate(".venv");
-    sb.sh("pip install -q six");
-
-    sb.is_ejected("undeclared", "echo 'import six' >> src/lib/__init__.py");
-    sb.is_ejected(
-        "no-such-version",
-        r#"sed -i 's/^dependencies = .*/dependencies = ["six==99"]/' pyproject.toml"#,
-    );
 }
 
 #[test]
