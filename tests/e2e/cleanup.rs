@@ -13,13 +13,14 @@ fn round_trip(sb: &Sandbox, name: &str) -> std::path::PathBuf {
     assert!(!worktree.exists());
     sb.assert_nothing_created();
     sb.sh("git reflog expire --all --expire=now; git gc -q --prune=now");
-    let saved = sb.json(["trash"])["entries"][0].take();
-    assert!(saved["name"] == name && saved.text("ref").starts_with("refs/mission/"), "{saved:#}");
+    let trash = sb.json(["trash"]);
+    let saved = trash.list("entries").iter().find(|entry| entry["name"] == name);
+    assert!(saved.is_some_and(|entry| entry.text("ref").starts_with("refs/mission/")), "{trash:#}");
     sb.json(["restore", name])["job"].text("worktree").into()
 }
 
 #[test]
-fn commits_and_staged_modified_and_untracked_files_all_come_back() {
+fn commits_all_kinds_of_uncommitted_files_and_a_half_done_merge_come_back() {
     let sb = Sandbox::new();
     sb.commit("doomed", "x\n");
     let work = "echo 1 > committed; git add committed; git commit -qm work; rm doomed
@@ -36,47 +37,45 @@ fn commits_and_staged_modified_and_untracked_files_all_come_back() {
         "untracked\nboth"
     );
     sb.mission(["restore", "api"]).exits(1);
-}
 
-#[test]
-fn a_half_done_merge_comes_back_with_its_files() {
-    let sb = Sandbox::new();
+    sb.mission(["cleanup", "api", "--delete-branch"]).ok();
     sb.sh("git switch -qc other; echo theirs > README.md; git commit -qam theirs; git switch -q main");
     sb.completed(
-        "api",
+        "web",
         "echo ours > README.md; git commit -qam ours; git merge other; echo notes >> README.md",
     );
-    let before = sb.read(sb.worktree("api").join("README.md"));
+    let before = sb.read(sb.worktree("web").join("README.md"));
     sb.git(["branch", "-D", "other"]);
 
-    assert_eq!(sb.read(round_trip(&sb, "api").join("README.md")), before);
+    assert_eq!(sb.read(round_trip(&sb, "web").join("README.md")), before);
 }
 
 #[test]
-fn a_job_whose_worktree_was_deleted_by_hand_keeps_its_commits() {
+fn a_job_whose_worktree_was_deleted_by_hand_cannot_be_resumed_and_keeps_its_commits() {
     let sb = Sandbox::new();
-    sb.completed("api", "echo 1 > work; git add work; git commit -qm work");
-    std::fs::remove_dir_all(sb.worktree("api")).unwrap();
+    for (name, begin) in [("attached", "true"), ("detached", "git switch --detach")] {
+        sb.launch(name, &format!("{begin}; echo 1 > work; git add work; git commit -qm work; exit 1"));
+        std::fs::remove_dir_all(sb.await_state(name, "failed").text("worktree")).unwrap();
 
-    assert_eq!(sb.read(round_trip(&sb, "api").join("work")), "1\n");
+        sb.mission(["resume", name]).exits(1).says("is gone");
+
+        assert_eq!(sb.read(round_trip(&sb, name).join("work")), "1\n", "{name}");
+        sb.mission(["cleanup", name, "--delete-branch"]).ok();
+    }
 }
 
 #[test]
-fn files_in_a_worktree_that_lost_its_git_link_are_not_dropped() {
+fn no_cleanup_drops_work_that_git_cannot_store() {
     let sb = Sandbox::new();
-    sb.completed("api", "echo precious > work; rm .git");
-    let worktree = sb.worktree("api");
+    sb.completed("unlinked", "echo precious > work; rm .git");
+    let worktree = sb.worktree("unlinked");
 
-    let kept = match sb.mission(["cleanup", "api"]).code {
-        0 => sb.json(["restore", "api"])["job"].text("worktree").into(),
+    let kept = match sb.mission(["cleanup", "unlinked"]).code {
+        0 => sb.json(["restore", "unlinked"])["job"].text("worktree").into(),
         _ => worktree,
     };
     assert_eq!(sb.read(kept.join("work")), "precious\n");
-}
 
-#[test]
-fn work_that_git_cannot_store_refuses_the_cleanup() {
-    let sb = Sandbox::new();
     sb.commit("lib/file", "tracked\n");
     let works = [
         (

@@ -7,12 +7,15 @@ use serde_json::json;
 use crate::sandbox::{Fields, MISSION, Sandbox, eventually, is_alive};
 
 #[test]
-fn a_home_has_one_daemon_from_its_start_to_its_stop() {
+fn a_home_has_one_daemon_from_its_start_to_its_stop_or_the_homes_deletion() {
     let sb = Sandbox::new();
     assert_ne!(sb.mission(["daemon", "status"]).code, 0);
     assert!(!sb.socket().exists());
 
-    sb.mission(["daemon", "start"]).ok();
+    let clients: Vec<_> = (0..20).map(|_| sb.spawn(["daemon", "start", "--json"])).collect();
+    for client in clients {
+        assert_eq!(client.finish().exits(0).json()["pid"], sb.daemon_pid());
+    }
     let status = sb.json(["daemon", "status"]);
     let pid = sb.daemon_pid();
     assert_eq!((&status["socket"], status.text("version")), (&json!(sb.socket()), mission::VERSION));
@@ -25,15 +28,10 @@ fn a_home_has_one_daemon_from_its_start_to_its_stop() {
 
     sb.mission(["daemon", "run"]).exits(1).says("already");
     assert_eq!(sb.daemon_pid(), first.pid());
-}
 
-#[test]
-fn twenty_clients_at_once_make_one_daemon() {
-    let sb = Sandbox::new();
-    let clients: Vec<_> = (0..20).map(|_| sb.spawn(["daemon", "start", "--json"])).collect();
-    for client in clients {
-        assert_eq!(client.finish().exits(0).json()["pid"], sb.daemon_pid());
-    }
+    sb.sh("mv ../state ../old-state; mission daemon start; rm -r ../old-state");
+    eventually("the old daemon ends", || !is_alive(first.pid()));
+    assert_ne!(sb.daemon_pid(), first.pid());
 }
 
 #[test]
@@ -55,22 +53,23 @@ fn it_works_in_a_home_too_long_for_a_socket_path_and_in_the_xdg_folders() {
 }
 
 #[test]
-fn it_keeps_neither_its_starters_pipes_nor_its_folder() {
+fn it_keeps_neither_the_pipes_the_folder_nor_the_umask_of_its_starter() {
     let sb = Sandbox::new();
     // Each `cat` ends only once nobody holds its pipe.
-    sb.sh("mission jobs 2>&1 3>&1 9>&1 | cat");
+    sb.sh("umask 0; chmod 777 \"$MISSION_HOME\"; mission jobs 2>&1 3>&1 9>&1 | cat");
     sb.sh("mission launch api 'sleep 1000' 2>&1 3>&1 | cat");
 
     assert_eq!(fs::read_link(format!("/proc/{}/cwd", sb.daemon_pid())).unwrap().to_str(), Some("/"));
-}
 
-#[test]
-fn other_users_can_reach_neither_the_socket_nor_the_state() {
-    let sb = Sandbox::new();
-    sb.sh("umask 0; chmod 777 \"$MISSION_HOME\"; mission launch api true");
     for path in [sb.state.clone(), sb.socket()] {
-        assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0, "{path:?}");
+        assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0, "others can reach {path:?}");
     }
+
+    // Landed files get the umask of whoever asked.
+    sb.referee("true", "");
+    sb.sh("mission daemon stop; umask 077; mission daemon start");
+    sb.sh("umask 002; mission launch web 'touch web' --land; mission wait web --until merged");
+    assert!(sb.sh("ls -l web").starts_with("-rw-rw-r--"));
 }
 
 #[test]
@@ -105,14 +104,17 @@ fn a_new_daemon_adopts_live_agents_and_collects_missed_exits() {
 }
 
 #[test]
-fn a_plan_completes_after_sigkill_with_agents_running_and_a_test_in_flight() {
+fn a_plan_completes_after_sigkill_amid_agents_and_a_test_and_after_the_binary_is_replaced() {
     let sb = Sandbox::new();
+    let install = || sb.sh(&format!("cp {MISSION} ../bin/new; mv ../bin/new ../bin/mission"));
+    install();
+
     let (agents, tests) = (sb.gate(), sb.gate());
     let referee = sb.referee(&format!("echo $$ > $TMPDIR/tester; {tests}"), "");
     let plan = sb.run_plan(json!({"jobs": [
         {"name": "quick", "prompt": "touch quick"},
-        {"name": "slow", "prompt": format!("{agents}; touch slow")},
-        {"name": "last", "prompt": "ls quick slow > last", "dependsOn": ["quick", "slow"]},
+        {"name": "slow", "prompt": format!("{agents}; touch slow; mission report completed done")},
+        {"name": "last", "prompt": "ls quick slow > last; mission report completed done", "dependsOn": ["quick", "slow"]},
     ]}));
     agents.reached();
     tests.reached();
@@ -123,36 +125,20 @@ fn a_plan_completes_after_sigkill_with_agents_running_and_a_test_in_flight() {
 
     eventually("the orphaned test ends", || !is_alive(tester));
     assert_eq!(sb.files(branch), sb.files("main"));
+    // The new daemon loses its program while it runs.
+    sb.mission(["daemon", "start"]).ok();
+    install();
     tests.open();
     agents.open();
     sb.mission(["plan", "wait"]).ok();
     assert_eq!(sb.git(["show", &format!("{branch}:last")]), "quick\nslow");
     assert_eq!(agents.arrivals.count(), 1);
+    assert_eq!(sb.job("last")["report"]["message"], "done");
     referee.approves(&sb, branch);
 }
 
 #[test]
-fn a_plan_goes_on_after_the_binary_is_replaced() {
-    let sb = Sandbox::new();
-    let install = || sb.sh(&format!("cp {MISSION} ../bin/new; mv ../bin/new ../bin/mission"));
-    install();
-    let gate = sb.gate();
-    sb.referee("true", "");
-    sb.run_plan(json!({"jobs": [
-        {"name": "before", "prompt": format!("{gate}; touch before; mission report completed done")},
-        {"name": "after", "prompt": "touch after; mission report completed done", "dependsOn": "before"},
-    ]}));
-    gate.reached();
-
-    install();
-    gate.open();
-
-    sb.mission(["plan", "wait"]).ok();
-    assert_eq!(sb.job("after")["report"]["message"], "done");
-}
-
-#[test]
-fn a_daemon_of_another_version_is_named_with_the_way_out() {
+fn a_daemon_of_another_version_or_without_its_program_is_named_with_the_way_out() {
     let sb = Sandbox::new();
     let gate = sb.gate();
     sb.launch("api", &gate.to_string());
@@ -165,4 +151,16 @@ fn a_daemon_of_another_version_is_named_with_the_way_out() {
     assert_eq!(sb.job("api")["state"], "running");
     gate.open();
     sb.await_state("api", "completed");
+
+    sb.mission(["daemon", "stop"]).ok();
+    sb.referee("true", "");
+    sb.sh(&format!("cp {MISSION} ../old; ../old daemon start"));
+    sb.adds_file("web");
+    sb.sh("rm ../old");
+
+    sb.mission(["land", "web", "--wait"]).exits(3).says("mission daemon stop");
+    sb.mission(["doctor"]).exits(1).says("mission daemon stop");
+
+    sb.mission(["daemon", "stop"]).ok();
+    sb.land(&["web"], 0);
 }

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::sandbox::{Fields, Sandbox};
 
 /// Each would make a file named `ran` in the sandbox, or be taken for something else, if it were not text.
-const NAMES: [&str; 9] = [
+pub const NAMES: [&str; 9] = [
     "$(touch $TMPDIR/ran)",
     "`touch $TMPDIR/ran`",
     "#(touch $TMPDIR/ran) #{pid}",
@@ -44,21 +44,6 @@ fn any_printable_name_works_from_launch_to_restore() {
     assert!(!sb.exists("../tmp/ran"));
 
     sb.completed(&"é".repeat(100), "true");
-}
-
-#[test]
-fn a_prompt_arrives_byte_for_byte_as_an_argument_and_as_a_file() {
-    let sb = Sandbox::new();
-    sb.stand_in("save", r#"printf %s "$1" > as-argument; cp "$2" as-file"#);
-    sb.config("agents: {save: {command: [save, '{prompt}', '{promptFile}']}}");
-    let prompt = format!("-n {}\r\n\t\x1b[201~ {{promptFile}} {{model}} %s \\n \n\n;", NAMES.join(" "));
-    sb.mission(["launch", "--agent", "save", "--", "api", &prompt]).ok();
-    sb.await_state("api", "completed");
-
-    for file in ["as-argument", "as-file"] {
-        assert_eq!(sb.read(sb.worktree("api").join(file)), prompt);
-    }
-    assert!(!sb.exists("../tmp/ran"));
 }
 
 #[test]
@@ -128,21 +113,6 @@ fn escape_sequences_from_agents_and_tests_never_reach_the_terminal() {
     sb.await_failure("api", "test_failure");
     all_inert(&commands);
     all_inert(&["train", "train log api"]);
-}
-
-#[test]
-fn bytes_that_are_not_text_are_refused_or_passed_over() {
-    use std::os::unix::ffi::OsStrExt;
-    let sb = Sandbox::new();
-    let latin = std::ffi::OsStr::from_bytes(b"caf\xe9");
-    sb.mission(["launch".as_ref(), latin, "true".as_ref()]).exits(2).says("UTF-8");
-    sb.write("../latin", b"caf\xe9");
-    sb.mission(["launch", "api", "--prompt-file", "../latin"]).exits(1).says("UTF-8");
-    sb.write("../nul", b"a\0b");
-    sb.mission(["launch", "api", "--prompt-file", "../nul"]).exits(1).says("NUL");
-    sb.assert_nothing_created();
-
-    sb.mission_call(["launch", "api", "true"]).env("ODD", latin).run().ok();
 }
 
 #[test]

@@ -12,10 +12,10 @@ fn launch_with_pid(sb: &Sandbox, name: &str, script: &str) -> u32 {
 }
 
 #[test]
-fn a_launch_returns_with_a_worktree_and_a_pane() {
+fn a_launch_returns_with_a_worktree_and_a_pane_whose_newest_lines_are_captured() {
     let sb = Sandbox::new();
     let gate = sb.gate();
-    let job = sb.launch("api", &format!("echo at work; {gate}"));
+    let job = sb.launch("api", &format!("seq 1 300; {gate}; echo later"));
 
     assert_eq!((job.text("state"), job.text("branch")), ("running", "mc/api"));
     assert_eq!(job["baseCommit"], sb.git(["rev-parse", "main"]));
@@ -25,11 +25,21 @@ fn a_launch_returns_with_a_worktree_and_a_pane() {
     assert_eq!(sb.json(["jobs", "--state", "running"]).list("jobs").len(), 1);
     sb.mission(["attach", "api", "--print"]).exits(0).says("tmux");
 
+    sb.await_output("api", "300");
+    let first = sb.json(["capture", "api", "--lines", "3"]);
+    assert_eq!(first.text("text").trim_end(), "298\n299\n300");
+
     gate.open();
     sb.mission(["wait", "api"]).ok();
     assert_eq!(sb.job("api")["exitCode"], 0);
     assert_eq!(sb.json(["jobs", "--state", "running"])["jobs"], json!([]));
-    sb.mission(["capture", "api"]).says("at work");
+    sb.mission(["capture", "api"]).says("300");
+    assert_eq!(sb.json(["capture", "api", "--after", first.text("nextSeq")]).text("text").trim(), "later");
+
+    sb.completed("flood", "seq 50000");
+    let capture = sb.json(["capture", "flood", "--lines", "100000"]);
+    assert!(capture.text("text").trim_end().ends_with("49999\n50000"));
+    assert!((5000..5200).contains(&capture.text("text").lines().count()));
 }
 
 #[test]
@@ -65,7 +75,7 @@ fn forty_instant_exits_are_each_recorded_once() {
 }
 
 #[test]
-fn a_job_whose_pane_or_agent_is_killed_fails() {
+fn a_job_fails_if_its_pane_or_agent_is_killed_and_goes_on_if_it_is_suspended() {
     let sb = Sandbox::new();
     let gate = sb.gate();
     let job = sb.launch("api", &format!("trap 'exit 0' HUP; {gate}"));
@@ -76,6 +86,11 @@ fn a_job_whose_pane_or_agent_is_killed_fails() {
 
     signal(launch_with_pid(&sb, "web", "exec sleep 1000"), Signal::KILL);
     assert_eq!(sb.await_state("web", "failed")["exitCode"], 137);
+
+    let await_continue = "trap 'exit 0' CONT; kill -TSTP 0; while sleep 0.05; do :; done";
+    for (name, script) in [("group", await_continue), ("itself", "kill -STOP $$")] {
+        sb.completed(name, script);
+    }
 }
 
 #[test]
@@ -106,7 +121,7 @@ fn kill_ends_an_agent_whatever_it_does_with_the_signal_and_keeps_its_worktree() 
 }
 
 #[test]
-fn diff_shows_the_jobs_own_changes_and_leaves_its_index_alone() {
+fn diff_shows_the_jobs_own_changes_paged_on_a_terminal_and_leaves_its_index_alone() {
     let sb = Sandbox::new();
     sb.completed(
         "api",
@@ -123,24 +138,8 @@ fn diff_shows_the_jobs_own_changes_and_leaves_its_index_alone() {
     assert_eq!(sb.json(["diff", "api", "--", "new"])["filesChanged"], 1);
     sb.mission(["diff", "api", "--stat"]).says("3 files changed");
     assert_eq!(index(), before);
-}
 
-#[test]
-fn capture_gives_the_newest_lines_and_then_only_what_is_new() {
-    let sb = Sandbox::new();
-    let gate = sb.gate();
-    sb.launch("api", &format!("seq 1 300; {gate}; echo later"));
-    sb.await_output("api", "300");
-    let first = sb.json(["capture", "api", "--lines", "3"]);
-    assert_eq!(first.text("text").trim_end(), "298\n299\n300");
-
-    gate.open();
-    sb.await_state("api", "completed");
-    assert_eq!(sb.json(["capture", "api", "--after", first.text("nextSeq")]).text("text").trim(), "later");
-
-    sb.completed("flood", "seq 50000");
-    let capture = sb.json(["capture", "flood", "--lines", "100000"]);
-
-    assert!(capture.text("text").trim_end().ends_with("49999\n50000"));
-    assert!((5000..5200).contains(&capture.text("text").lines().count()));
+    sb.git(["config", "core.pager", "sed 's/^/paged /'"]);
+    sb.terminal("unset GIT_PAGER; mission diff api; sleep 600", 80, 24).shows("paged +3");
+    assert!(!sb.mission(["diff", "api"]).ok().contains("paged"));
 }

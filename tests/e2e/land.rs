@@ -36,80 +36,78 @@ fn eight_jobs_land_while_the_user_commits_and_edits() {
 }
 
 #[test]
-fn a_target_that_moves_during_the_test_is_tested_again() {
-    for checked_out in [true, false] {
-        let sb = Sandbox::new();
-        let (referee, gate) = sb.busy_train("true", "");
-        sb.commit("mine", "");
-        if !checked_out {
-            sb.git(["switch", "-qc", "elsewhere"]);
-        }
+fn a_target_that_gains_or_loses_a_commit_during_the_test_is_tested_again() {
+    let sb = Sandbox::new();
+    let referee = sb.referee("sh $TMPDIR/hold", "");
+    let commit = "touch after-$JOB; git add after-$JOB; git commit -qm mine";
+    let moves = [
+        ("gains", commit.to_owned(), [true, true], true),
+        ("loses", "git reset -q --hard HEAD^".to_owned(), [false, false], true),
+        ("away", format!("{commit}; git switch -qc elsewhere"), [true, true], false),
+    ];
+    for (name, script, own_files, is_checked_out) in moves {
+        let gate = sb.gate();
+        sb.write("../tmp/hold", gate.to_string());
+        sb.adds_file(name);
+        sb.commit(&format!("before-{name}"), "");
+        sb.mission(["land", name]).ok();
+        gate.reached();
+
+        sb.sh(&format!("JOB={name}; {script}"));
         gate.open();
 
-        sb.await_state("first", "merged");
-        assert!(sb.files("main").contains("mine") && sb.files("main").contains("first"));
-        assert_eq!(sb.exists("first"), checked_out);
-        referee.approves(&sb, "main");
+        sb.await_state(name, "merged");
+        let files = sb.files("main");
+        assert_eq!(
+            ["before", "after"].map(|when| files.contains(&format!("{when}-{name}"))),
+            own_files,
+            "{name}"
+        );
+        assert_eq!((files.contains(name), sb.exists(name)), (true, is_checked_out), "{name}");
     }
+    referee.approves(&sb, "main");
 }
 
 #[test]
-fn a_commit_that_the_user_drops_during_the_test_does_not_come_back() {
+fn a_rebase_a_bisection_or_a_file_in_the_way_holds_the_train_until_it_goes() {
     let sb = Sandbox::new();
-    let gate = sb.gate();
-    sb.referee(&gate.to_string(), "");
-    sb.adds_file("api");
-    sb.commit("regret", "");
-    sb.mission(["land", "api"]).ok();
-    gate.reached();
-    sb.git(["reset", "-q", "--hard", "HEAD^"]);
-    gate.open();
+    sb.commit(".gitignore", ".env\n");
+    let referee = sb.referee("true", "");
+    sb.sh("git config merge.autoStash true");
 
-    sb.await_state("api", "merged");
-    assert!(!sb.files("main").contains("regret"));
-}
-
-#[test]
-fn an_edited_untracked_or_ignored_file_in_the_way_holds_the_train_until_it_goes() {
-    for (file, clear) in [("README.md", "git checkout -q README.md"), ("new", "rm new"), (".env", "rm .env")]
-    {
-        let sb = Sandbox::new();
-        sb.commit(".gitignore", ".env\n");
-        let referee = sb.referee("true", "");
-        sb.sh("git config merge.autoStash true");
-        sb.completed("api", &format!("echo theirs > {file}; git add -f {file}"));
-        sb.write(file, "mine\n");
-
-        sb.land(&["api"], 3);
-        assert!(held(&sb).contains(file));
-        assert_eq!(sb.read(file), "mine\n");
-
-        eventually("the user makes way", || sb.run("sh", ["-c", clear]).code == 0);
-        sb.await_state("api", "merged");
-        assert_eq!((sb.read(file), referee.runs.count()), ("theirs\n".to_owned(), 1));
-    }
-}
-
-#[test]
-fn a_target_does_not_move_while_it_is_rebased_or_bisected() {
     let operations = [
         ("git rebase -q --exec false HEAD^ || true", "git rebase --abort", "rebased"),
         ("git bisect start HEAD HEAD~2", "git bisect reset", "bisected"),
     ];
     for (begin, end, why) in operations {
-        let sb = Sandbox::new();
-        sb.commit("second", "");
-        sb.referee("true", "");
-        sb.adds_file("api");
+        sb.commit(&format!("before-{why}"), "");
+        sb.adds_file(why);
         sb.sh(begin);
-
-        sb.mission(["land", "api"]).ok();
-        assert!(held(&sb).contains(why));
-        assert!(!sb.files("main").contains("api"));
+        sb.mission(["land", why]).ok();
+        assert!(held(&sb).contains(&format!("being {why}")), "{why}");
+        assert!(!sb.files("main").contains(why), "{why}");
 
         sb.sh(end);
-        sb.await_state("api", "merged");
-        assert!(sb.exists("api"));
+        sb.await_state(why, "merged");
+        assert!(sb.exists(why), "{why}");
+    }
+
+    let files = [
+        ("edited", "README.md", "git checkout -q README.md"),
+        ("untracked", "new", "rm new"),
+        ("ignored", ".env", "rm .env"),
+    ];
+    for (name, file, clear) in files {
+        let runs = referee.runs.count();
+        sb.completed(name, &format!("echo theirs > {file}; git add -f {file}"));
+        sb.write(file, "mine\n");
+        sb.land(&[name], 3);
+        assert!(held(&sb).contains(file), "{name}");
+        assert_eq!(sb.read(file), "mine\n", "{name}");
+
+        eventually("the user makes way", || sb.run("sh", ["-c", clear]).code == 0);
+        sb.await_state(name, "merged");
+        assert_eq!((sb.read(file), referee.runs.count()), ("theirs\n".to_owned(), runs + 1), "{name}");
     }
 }
 

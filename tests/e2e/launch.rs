@@ -27,23 +27,7 @@ fn the_agent_starts_only_after_its_copies_its_links_and_a_set_up_that_passes() {
 }
 
 #[test]
-fn a_slow_checkout_blocks_no_other_job_and_no_read() {
-    let sb = Sandbox::new();
-    let gate = sb.gate();
-    let hook = format!("#!/bin/sh\nif [ \"$(git branch --show-current)\" = mc/slow ]; then {gate}; fi\n");
-    sb.executable(".git/hooks/post-checkout", &hook);
-    let slow = sb.spawn(["launch", "slow", "true"]);
-    gate.reached();
-
-    sb.completed("quick", "true");
-    sb.mission(["cleanup", "quick"]).ok();
-
-    gate.open();
-    slow.finish().ok();
-}
-
-#[test]
-fn the_agent_starts_once_the_checkout_hook_has_ended_even_in_failure() {
+fn a_checkout_hook_holds_only_its_own_agent_until_it_ends_even_in_failure() {
     let sb = Sandbox::new();
     sb.executable(".git/hooks/post-checkout", "#!/bin/sh\necho hook says no >&2; exit 1");
     let gate = sb.gate();
@@ -55,10 +39,13 @@ fn the_agent_starts_once_the_checkout_hook_has_ended_even_in_failure() {
     sb.await_state("web", "completed");
 
     let gate = sb.gate();
-    sb.executable(sb.root.join("hooks/post-checkout"), &format!("#!/bin/sh\n{gate}; touch hooked\n"));
+    let slow = format!("[ \"$(git branch --show-current)\" != mc/api ] || {{ {gate}; touch hooked; }}");
+    sb.executable(sb.root.join("hooks/post-checkout"), &format!("#!/bin/sh\n{slow}\n"));
     sb.git(["config", "core.hooksPath", sb.root.join("hooks").to_str().unwrap()]);
     let launch = sb.spawn(["launch", "api", "test -e hooked"]);
     gate.reached();
+    sb.completed("quick", "true");
+    sb.mission(["cleanup", "quick"]).ok();
 
     gate.open();
 
@@ -141,9 +128,17 @@ fn a_refused_launch_leaves_nothing_behind() {
 fn a_launch_that_fails_midway_leaves_nothing_behind() {
     let sb = Sandbox::new();
     sb.commit(".gitattributes", "README.md filter=fails");
-    sb.sh("git config filter.fails.smudge 'echo filter says no >&2; false'; git config filter.fails.required true");
-    sb.mission(["launch", "api", "true"]).exits(1).says("filter says no");
-    sb.assert_nothing_created();
+    sb.git(["config", "filter.fails.required", "true"]);
+    let runs = sb.state.join("runs").display().to_string();
+    // The checkout fails at once, and then only after the pane has opened.
+    for delay in ["true", "until tmux has-session -t mc-api; do sleep 0.02; done"] {
+        sb.git(["config", "filter.fails.smudge", &format!("{delay}; echo filter says no >&2; false")]);
+        sb.mission(["launch", "api", "true"]).exits(1).says("filter says no");
+        sb.assert_nothing_created();
+        eventually("no process names the run's folder", || {
+            !sb.sh("ps -eww -o args=").lines().any(|line| line.contains(&runs) && !line.starts_with("tmux"))
+        });
+    }
 
     sb.sh("git config --remove-section filter.fails");
     sb.stand_in("tmux", "echo tmux says no >&2; exit 1");

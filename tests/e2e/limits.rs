@@ -2,12 +2,12 @@
 
 use serde_json::json;
 
-use crate::sandbox::{Fields, Sandbox};
+use crate::sandbox::Sandbox;
 
 const MIB: usize = 1 << 20;
 
 #[test]
-fn a_prompt_arrives_whole_or_is_refused() {
+fn a_prompt_arrives_byte_for_byte_as_a_file_and_as_an_argument_or_is_refused() {
     let sb = Sandbox::new();
     sb.config("agents: {save: {command: [cp, '{promptFile}', saved]}}");
     let prompt = "é\"\n".repeat(MIB / 4);
@@ -33,37 +33,17 @@ fn a_prompt_arrives_whole_or_is_refused() {
     let refusal =
         sb.mission(["launch", "web", "--agent", "save", "--prompt-file", "../prompt"]).refused("TOO_LARGE");
     assert!(refusal.contains("{promptFile}"), "{refusal}");
-}
 
-#[test]
-fn the_daemon_outlives_a_plan_file_that_is_huge_or_contains_itself() {
-    let sb = Sandbox::new();
-    let plan = r#"{"testCommand": "true", "jobs": [{"name": "a", "prompt": "x"}]}"#.to_owned();
-    sb.mission(["plan", "check", &sb.plan_file(plan + &" ".repeat(15 * MIB))]).ok();
-
-    sb.mission(["daemon", "start"]).ok();
-    let daemon = sb.daemon_pid();
-    sb.mission(["plan", "check", &sb.plan_file("jobs:\n- &self {name: a, <<: *self}")])
-        .exits(1)
-        .says("plan.yaml");
-    assert_eq!(sb.daemon_pid(), daemon);
-}
-
-#[test]
-fn a_huge_test_log_keeps_its_start_and_its_end() {
-    let sb = Sandbox::new();
-    sb.referee(
-        "if [ -e api ]; then echo start; yes $(seq 100) | head -n 100000; echo the end; exit 1; fi",
-        "",
-    );
-    sb.adds_file("api");
-    sb.land(&["api"], 3);
-
-    assert!(sb.await_failure("api", "test_failure").text("logTail").ends_with("the end"));
-    let log = sb.mission(["train", "log", "api"]).ok();
-    assert!(
-        log.len() < 5 * MIB && log.contains("start\n") && log.contains("left out") && log.contains("the end")
-    );
+    sb.stand_in("save", r#"printf %s "$1" > as-argument; cp "$2" as-file"#);
+    sb.config("agents: {save: {command: [save, '{prompt}', '{promptFile}']}}");
+    let hostile = crate::hostile_text::NAMES.join(" ");
+    let prompt = format!("-n {hostile}\r\n\t\x1b[201~ {{promptFile}} {{model}} %s \\n \n\n;");
+    sb.mission(["launch", "--agent", "save", "--", "odd", &prompt]).ok();
+    sb.await_state("odd", "completed");
+    for file in ["as-argument", "as-file"] {
+        assert_eq!(sb.read(sb.worktree("odd").join(file)), prompt, "{file}");
+    }
+    assert!(!sb.exists("../tmp/ran"));
 }
 
 #[test]

@@ -14,33 +14,17 @@ fn the_users_tmux_options_and_hooks_change_nothing() {
         set-hook -g session-created 'run-shell \"{hooks}\"'\n"
     );
     sb.write(sb.home.join(".tmux.conf"), config);
-    sb.panes_behave();
-    assert!(hooks.count() > 0);
-}
-
-#[test]
-fn an_unattached_session_survives_destroy_unattached() {
-    let sb = Sandbox::new();
+    sb.tmux(["new-session", "-d", "-s", "work", "sleep 1000"]);
     let _person = sb.attach("work");
     sb.tmux(["set", "-g", "destroy-unattached", "on"]);
+    let before = hooks.count();
+
     sb.panes_behave();
+    assert!(hooks.count() > before);
 }
 
 #[test]
-fn a_renamed_and_moved_pane_is_still_the_jobs_and_its_neighbour_stays() {
-    let sb = Sandbox::new();
-    let pane = sb.launch("api", "sleep 1000").text("paneId").to_owned();
-    sb.tmux(["rename-session", "-t", "=mc-api", "renamed"]);
-    let own = sb.tmux(["new-session", "-dP", "-s", "mc-api", "-F", "#{pane_id}"]);
-    sb.tmux(["join-pane", "-s", &pane, "-t", &own]);
-
-    sb.mission(["kill", "api"]).ok();
-
-    assert_eq!(sb.tmux(["list-panes", "-a", "-F", "#{pane_id}"]), own);
-}
-
-#[test]
-fn after_tmux_restarts_a_strangers_pane_with_our_old_id_is_left_alone() {
+fn a_pane_is_the_jobs_by_its_marker_and_not_by_its_id_or_session() {
     let sb = Sandbox::new();
     let pane = sb.launch("api", "sleep 1000").text("paneId").to_owned();
     sb.kill_daemon();
@@ -56,6 +40,17 @@ fn after_tmux_restarts_a_strangers_pane_with_our_old_id_is_left_alone() {
     sb.mission(["cleanup", "api"]).ok();
 
     assert_eq!(sb.tmux(["list-panes", "-a", "-F", "#{pane_id} #{pane_dead}"]), format!("{pane} 0"));
+
+    // This one is renamed, and moved beside a pane of the user's.
+    let strangers = pane;
+    let pane = sb.launch("web", "sleep 1000").text("paneId").to_owned();
+    sb.tmux(["rename-session", "-t", "=mc-web", "renamed"]);
+    let own = sb.tmux(["new-session", "-dP", "-s", "mc-web", "-F", "#{pane_id}"]);
+    sb.tmux(["join-pane", "-s", &pane, "-t", &own]);
+
+    sb.mission(["kill", "web"]).ok();
+
+    assert_eq!(sb.tmux(["list-panes", "-a", "-F", "#{pane_id}"]), format!("{strangers}\n{own}"));
 }
 
 #[test]

@@ -59,19 +59,6 @@ fn what_changes_after_the_pin_does_not_land() {
 }
 
 #[test]
-fn copies_and_links_are_never_committed_nor_outside_the_touch_set() {
-    let sb = Sandbox::new();
-    sb.commit(".gitignore", "node_modules/\n");
-    sb.config("worktreeSetup: {copyFiles: [.env], symlinkDirs: [node_modules]}");
-    sb.sh("echo secret > .env; mkdir node_modules; touch node_modules/lib");
-
-    let plan = run(&sb, "cat .env node_modules/lib && touch api && git add -A", &["api"]);
-
-    assert_eq!(plan["state"], "completed", "{plan:#}");
-    assert_eq!(sb.git(["diff", "--name-only", "main", plan.text("integrationBranch")]), "api");
-}
-
-#[test]
 fn work_that_cannot_be_taken_as_it_is_fails_with_the_evidence() {
     let diverge = "git switch -qc other; echo theirs > README.md; git commit -qam theirs; git switch -q main";
     let unfinished =
@@ -104,12 +91,4 @@ fn work_that_cannot_be_taken_as_it_is_fails_with_the_evidence() {
         cannot_pin(&sb, &work, evidence);
         assert_eq!(sb.exists(sb.worktree("api").join("api")), work.contains("touch api"));
     }
-}
-
-#[test]
-fn a_job_that_changes_nothing_releases_its_dependants() {
-    let sb = Sandbox::new();
-    sb.referee("true", "");
-    sb.run_plan("jobs: [{name: look, prompt: ls}, {name: api, prompt: touch api, dependsOn: look}]");
-    assert!(sb.files(sb.await_plan("completed").text("integrationBranch")).contains("api"));
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Fields, NO_BAD_FILE, Sandbox, eventually};
+use crate::sandbox::{Fields, NO_BAD_FILE, Sandbox};
 
 fn states(plan: &Value) -> Vec<&str> {
     plan.list("jobs").iter().map(|job| job.text("state")).collect()
@@ -50,37 +50,28 @@ fn eight_jobs_complete_in_order_and_leave_the_checkout_as_it_was() {
 }
 
 #[test]
-fn jobs_start_by_priority_then_by_longest_chain() {
-    let sb = Sandbox::new();
-    sb.referee("true", "maxParallel: 1");
-    let prompt = |name: &str| format!("echo {name} | tee {name} >> $TMPDIR/order");
-    sb.run_plan(json!({"jobs": [
-        {"name": "lone", "prompt": prompt("lone")},
-        {"name": "head", "prompt": prompt("head")},
-        {"name": "tail", "prompt": "touch tail", "dependsOn": "head"},
-        {"name": "urgent", "prompt": prompt("urgent"), "priority": 1},
-    ]}));
-    sb.mission(["plan", "wait"]).ok();
-
-    assert_eq!(sb.read("../tmp/order"), "urgent\nhead\nlone\n");
-}
-
-#[test]
-fn no_more_than_max_parallel_run_and_overlaps_can_be_kept_apart() {
+fn up_to_max_parallel_jobs_start_by_priority_then_by_longest_chain_and_overlaps_are_kept_apart() {
     let sb = Sandbox::new();
     sb.referee("true", "");
     let gate = sb.gate();
-    let job = |name, file| json!({"name": name, "prompt": format!("{gate}; echo {name} >> {file}"), "touchSet": file});
-    let jobs = [job("a", "shared"), job("b", "shared"), job("c", "c"), job("d", "d")];
-    sb.run_plan(json!({"maxParallel": 2, "serializeOverlaps": true, "jobs": jobs}));
-    gate.arrivals.reaches(2);
+    let appends = format!("{gate}; echo $MISSION_JOB >> shared");
+    sb.run_plan(json!({"maxParallel": 2, "serializeOverlaps": true, "jobs": [
+        {"name": "lone", "prompt": "touch lone", "touchSet": "lone"},
+        {"name": "head", "prompt": gate.to_string(), "touchSet": "head"},
+        {"name": "tail", "prompt": "touch tail", "touchSet": "tail", "dependsOn": "head"},
+        {"name": "rival", "prompt": appends, "touchSet": "shared", "priority": 1},
+        {"name": "urgent", "prompt": appends, "touchSet": "shared", "priority": 2},
+    ]}));
 
-    assert_eq!(states(&sb.plan()), ["running", "queued", "running", "queued"]);
+    gate.arrivals.reaches(2);
+    assert_eq!(states(&sb.plan()), ["queued", "running", "waiting_deps", "queued", "running"]);
     sb.mission(["plan", "wait", "--timeout", "50ms"]).exits(124);
 
     gate.open();
     let plan = sb.await_plan("completed");
-    assert_eq!(sb.git(["show", &format!("{}:shared", plan.text("integrationBranch"))]), "a\nb");
+    let branch = plan.text("integrationBranch");
+    assert_eq!(sb.git(["show", &format!("{branch}:shared")]), "urgent\nrival");
+    assert!(sb.files(branch).contains("tail"), "a job that changes nothing releases its dependants");
 }
 
 #[test]
@@ -96,33 +87,7 @@ fn a_job_cannot_weaken_its_own_tests() {
 }
 
 #[test]
-fn cancel_stops_the_agents_and_keeps_all_work() {
-    let sb = Sandbox::new();
-    sb.referee("true", "");
-    let gate = sb.gate();
-    let plan = sb.run_plan(json!({"jobs": [
-        {"name": "done", "prompt": "touch done"},
-        {"name": "busy", "prompt": format!("touch draft; {gate}"), "dependsOn": "done"},
-        {"name": "later", "prompt": "true", "dependsOn": "busy"},
-    ]}));
-    gate.reached();
-
-    let canceled = sb.json(["plan", "cancel"])["plan"].take();
-
-    assert_eq!(
-        (canceled.text("state"), states(&canceled)),
-        ("canceled", vec!["merged", "canceled", "canceled"])
-    );
-    sb.mission(["plan", "wait"]).exits(3);
-    eventually("the agent stops", || !sb.tmux_sessions().contains(&"mc-busy".to_owned()));
-    assert!(sb.exists(sb.worktree("busy").join("draft")));
-    assert_eq!(sb.git(["branch", "--list", plan.text("integrationBranch")]), "");
-    let saved = sb.json(["trash"])["entries"][0].take();
-    assert!(sb.files(sb.json(["restore", saved.text("id")]).text("branch")).contains("done"));
-}
-
-#[test]
-fn a_plan_fails_when_its_integration_branch_is_gone() {
+fn a_plan_fails_when_its_own_branch_is_gone_and_takes_a_new_name_for_its_base() {
     let sb = Sandbox::new();
     sb.referee("true", "");
     let gate = sb.gate();
@@ -133,6 +98,18 @@ fn a_plan_fails_when_its_integration_branch_is_gone() {
 
     assert!(sb.await_plan("failed").text("error").contains(plan.text("integrationBranch")));
     assert!(sb.exists(sb.worktree("api").join("api")));
+
+    let gate = sb.gate();
+    let plan = format!("name: second\nfinish: merge\njobs: [{{name: web, prompt: '{gate}; touch web'}}]");
+    sb.run_plan(&plan);
+    sb.git(["branch", "-m", "main", "trunk"]);
+    gate.open();
+    sb.await_plan("paused");
+
+    sb.mission(["plan", "update", &sb.plan_file(format!("{plan}\nbaseBranch: trunk"))]).ok();
+
+    assert_eq!(sb.await_plan("completed").text("baseBranch"), "trunk");
+    assert!(sb.files("trunk").contains("web"));
 }
 
 #[test]
@@ -153,18 +130,4 @@ fn two_plans_run_at_once_and_share_the_queue_for_main() {
     sb.await_state("three", "merged");
     assert!(["one", "two", "three"].iter().all(|file| sb.exists(file)));
     referee.approves(&sb, "main");
-}
-
-#[test]
-fn a_retry_after_a_failed_set_up_runs_the_agent() {
-    let sb = Sandbox::new();
-    sb.referee("true", "worktreeSetup: {commands: [test -e $TMPDIR/online]}");
-    let plan = sb.run_plan("jobs: [{name: api, prompt: touch api}]");
-    sb.await_failure("api", "job_failed");
-
-    sb.write("../tmp/online", "");
-    sb.mission(["plan", "approve", "--retry", "api"]).ok();
-
-    sb.await_plan("completed");
-    assert!(sb.files(plan.text("integrationBranch")).contains("api"));
 }

@@ -46,7 +46,7 @@ fn edits_to_the_same_lines_show_until_one_is_reverted_and_looking_leaves_no_trac
 }
 
 #[test]
-fn each_kind_of_later_change_shows_unasked() {
+fn each_kind_of_later_change_shows_unasked_and_again_after_a_restart() {
     let sb = Sandbox::new();
     sb.commit(".gitignore", "built\n");
     running(&sb, &["one", "two"]);
@@ -71,11 +71,7 @@ fn each_kind_of_later_change_shows_unasked() {
 
     await_finding(&sb, "one", "main");
     assert!(sb.json(["radar"]).list("conflicts").iter().any(|conflict| conflict["target"] == "main"));
-}
 
-#[test]
-fn a_job_outside_its_touch_set_shows_again_after_a_restart() {
-    let sb = Sandbox::new();
     sb.mission(["launch", "api", "touch mine stray; sleep 1000", "--touch", "mine"]).ok();
     await_finding(&sb, "api", "stray");
     sb.kill_daemon();
@@ -107,7 +103,7 @@ fn a_rebase_of_fifty_commits_is_not_disturbed() {
 }
 
 #[test]
-fn large_files_renames_and_shallow_clones_are_forecast_too() {
+fn large_files_renames_and_shallow_clones_are_forecast_and_what_is_beyond_the_radar_is_named() {
     let mut sb = Sandbox::new();
     sb.sh("seq 300000 > large; seq 50 > small; git add .; git commit -qm files; git commit -qm top --allow-empty");
     sb.sh("git clone -q --depth 1 file://$PWD ../shallow");
@@ -120,11 +116,8 @@ fn large_files_renames_and_shallow_clones_are_forecast_too() {
 
     assert_eq!(found["conflicts"], json!([{"jobs": ["one", "two"], "paths": ["large", "small"]}]));
     assert_eq!(found["blindSpots"], json!([]));
-}
 
-#[test]
-fn what_the_radar_cannot_see_is_named_in_place_of_an_all_clear() {
-    let sb = Sandbox::new();
+    sb.mission(["cleanup", "two"]).ok();
     sb.completed("huge", "truncate -s 40M data.bin");
     sb.completed("adrift", "git switch --detach");
 

@@ -1,15 +1,20 @@
 //! A refusal changes nothing, a fault of the machine blames no agent, and what is suggested works.
 
-use crate::sandbox::{Fields, Sandbox};
+use crate::sandbox::Sandbox;
 
 #[test]
-fn a_refused_decision_does_not_replace_the_plans_environment() {
+fn a_retry_runs_the_agent_after_a_failed_set_up_and_a_refused_decision_leaves_the_environment() {
     let sb = Sandbox::new();
-    sb.referee("true", "");
+    sb.referee("true", "worktreeSetup: {commands: [test -e $TMPDIR/online]}");
     let gate = sb.gate();
     sb.run_plan(format!(
         "jobs: [{{name: a, prompt: '{gate}; touch a'}}, {{name: b, prompt: echo $STRAY > b, dependsOn: a}}]"
     ));
+    sb.await_failure("a", "job_failed");
+    sb.write("../tmp/online", "");
+    sb.mission(["plan", "approve", "--retry", "a"]).ok();
+    gate.reached();
+
     for decision in [&[][..], &["--retry", "a"], &["--repair", "a"], &["--skip", "nobody"]] {
         sb.mission_call(["plan", "approve"]).args(decision).env("STRAY", "1").run().exits(1);
     }
@@ -18,62 +23,30 @@ fn a_refused_decision_does_not_replace_the_plans_environment() {
 
     let branch = sb.await_plan("completed")["integrationBranch"].take();
     assert_eq!(sb.git(["show", &format!("{}:b", branch.as_str().unwrap())]), "");
+
+    assert!(sb.files(branch.as_str().unwrap()).contains("a"));
 }
 
 #[test]
-fn a_commit_that_the_machine_fails_spends_no_repair_round() {
-    let faults = [
-        "git config commit.gpgSign true; git config gpg.program false",
-        "touch $(git rev-parse --git-path index.lock)",
-    ];
-    for fault in faults {
-        let sb = Sandbox::new();
-        sb.referee("true", "repair: 3");
-        sb.mission(["launch", "api", &format!("touch api; {fault}"), "--land"]).ok();
+fn a_commit_that_the_machine_fails_spends_no_repair_round_and_loses_no_work() {
+    let sb = Sandbox::new();
+    sb.referee("true", "repair: 3");
+    let lock = "touch $(git rev-parse --git-path index.lock)";
+    for (name, fault) in
+        [("unsigned", "git config commit.gpgSign true; git config gpg.program false"), ("locked", lock)]
+    {
+        sb.mission(["launch", name, &format!("touch {name}; {fault}"), "--land"]).ok();
+        let next = sb.await_failure(name, "infrastructure")["next"].take();
+        assert_eq!(sb.job(name)["attempt"], 1, "{name}");
 
-        let next = sb.await_failure("api", "infrastructure")["next"].take();
-
-        assert_eq!(sb.job("api")["attempt"], 1);
-        sb.sh("git config commit.gpgSign false; rm -f .git/worktrees/api/index.lock");
+        sb.sh("git config commit.gpgSign false; rm -f .git/worktrees/locked/index.lock");
         sb.sh(next[0].as_str().unwrap());
-        sb.await_state("api", "merged");
+        sb.await_state(name, "merged");
     }
-}
 
-#[test]
-fn a_message_does_not_set_a_finished_job_running_past_the_limit() {
-    let sb = Sandbox::new();
-    sb.config("maxJobs: 1");
-    sb.completed("open", "mission report completed done; cat");
-    sb.launch("busy", "cat");
-
-    sb.mission(["send", "open", "more"]).refused("TOO_MANY_JOBS");
-
-    assert!(!sb.mission(["capture", "open"]).ok().contains("more"));
-}
-
-#[test]
-fn a_plan_whose_base_was_renamed_takes_the_new_name() {
-    let sb = Sandbox::new();
-    sb.referee("true", "");
-    let gate = sb.gate();
-    let plan = format!("finish: merge\njobs: [{{name: api, prompt: '{gate}; touch api'}}]");
-    sb.run_plan(&plan);
-    sb.git(["branch", "-m", "main", "trunk"]);
-    gate.open();
-    sb.await_plan("paused");
-
-    sb.mission(["plan", "update", &sb.plan_file(format!("{plan}\nbaseBranch: trunk"))]).ok();
-
-    assert_eq!(sb.await_plan("completed").text("baseBranch"), "trunk");
-    assert!(sb.files("trunk").contains("api"));
-}
-
-#[test]
-fn a_restore_is_promised_only_for_what_was_saved() {
-    let sb = Sandbox::new();
-    let job = sb.adds_file("api");
-    sb.sh(&format!("rm -rf .git {}", job.text("worktree")));
-
-    sb.mission(["cleanup", job.text("id")]).exits(0).says("nothing to save");
+    sb.completed("stale", &format!("touch stale; {lock}"));
+    sb.mission(["land", "stale", "--wait"]).says("index.lock");
+    sb.mission(["cleanup", "stale"]).ok();
+    sb.mission(["restore", "stale"]).ok();
+    assert!(sb.exists(sb.worktree("stale").join("stale")));
 }

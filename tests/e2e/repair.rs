@@ -3,19 +3,12 @@
 use serde_json::json;
 
 use crate::sandbox::{Fields, Sandbox, first_and_repair};
+use crate::workflow::github::GitHub;
 
 /// A script that does `first`, and in each repair saves its feedback and does `mend`.
 fn agent(first: &str, mend: &str) -> String {
     let save = r#"cat "$MISSION_FEEDBACK" >> "$TMPDIR/feedback""#;
     first_and_repair(first, &format!("{save}; {mend}"))
-}
-
-/// `winner` has landed a change to the line that `loser` has changed too.
-fn conflict(sb: &Sandbox, rounds: u32, mend: &str) {
-    sb.referee("true", &format!("repair: {rounds}"));
-    sb.completed("winner", "echo winner > README.md");
-    sb.completed("loser", &agent("echo loser > README.md", mend));
-    sb.land(&["winner"], 0);
 }
 
 #[test]
@@ -56,33 +49,41 @@ fn a_plan_with_a_conflict_a_clash_and_a_violation_completes_by_itself() {
 }
 
 #[test]
-fn conflict_markers_never_land() {
-    for mend in [
-        "true",
-        "git add -A",
-        "git commit -qam 'as it is'",
-        "git mv -f README.md x; git add -A; git mv README.md moved; true",
-    ] {
-        let sb = Sandbox::new();
-        conflict(&sb, 1, mend);
-        let before = sb.git(["rev-parse", "main"]);
-
-        sb.land(&["loser"], 3);
-        sb.land(&["loser"], 3);
-
-        assert_eq!(sb.git(["rev-parse", "main"]), before, "after `{mend}`");
-    }
-}
-
-#[test]
-fn a_conflict_can_be_resolved_by_hand() {
+fn a_conflict_leaves_its_worktree_only_once_the_markers_are_gone() {
     let sb = Sandbox::new();
-    conflict(&sb, 0, "exit 1");
-    sb.land(&["loser"], 3);
-    assert_eq!(sb.job("loser")["state"], "conflict");
-    assert_eq!(sb.git_in(sb.worktree("loser"), ["status", "--porcelain"]), "");
+    sb.referee("true", "repair: 1");
+    let github = GitHub::new(&sb);
+    let careless = [
+        ("untouched", "true"),
+        ("staged", "git add -A"),
+        ("committed", "git commit -qam 'as it is'"),
+        ("moved", "git mv -f README.md x; git add -A; git mv README.md moved; true"),
+    ];
+    for (name, mend) in careless {
+        sb.completed(name, &agent(&format!("echo {name} > README.md"), mend));
+    }
+    sb.mission(["launch", "by-hand", "echo mine > README.md", "--repair", "0"]).ok();
+    sb.await_state("by-hand", "completed");
+    sb.lands("winner", "echo winner > README.md");
+    let before = sb.git(["rev-parse", "main"]);
 
-    sb.sh_in(sb.worktree("loser"), "git merge main || true; echo both > README.md; git commit -qam resolved");
-    sb.land(&["loser"], 0);
+    for (name, _) in careless {
+        sb.land(&[name], 3);
+        if name == "committed" {
+            sb.mission(["pr", name]).refused("MERGE_CONFLICT");
+        }
+        sb.land(&[name], 3);
+        assert_eq!(sb.git(["rev-parse", "main"]), before, "{name}");
+    }
+    assert_eq!(sb.git_in(&github.origin, ["for-each-ref", "--format=%(refname:short)"]), "main");
+
+    sb.land(&["by-hand"], 3);
+    assert_eq!(sb.job("by-hand")["state"], "conflict");
+    assert_eq!(sb.git_in(sb.worktree("by-hand"), ["status", "--porcelain"]), "");
+    sb.sh_in(
+        sb.worktree("by-hand"),
+        "git merge main || true; echo both > README.md; git commit -qam resolved",
+    );
+    sb.land(&["by-hand"], 0);
     assert_eq!(sb.read("README.md"), "both\n");
 }

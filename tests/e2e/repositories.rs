@@ -1,7 +1,5 @@
 //! Repositories and git settings of every kind.
 
-use std::path::Path;
-
 use serde_json::json;
 
 use crate::sandbox::{Fields, Sandbox, eventually};
@@ -79,47 +77,6 @@ fn a_sparse_checkout_loses_no_file_and_is_tested_whole() {
     assert!(!sb.exists("hidden"));
 }
 
-#[test]
-fn a_relative_commit_msg_hook_sees_the_auto_commit_and_the_trains_merge() {
-    let sb = Sandbox::new();
-    let commits = sb.counter();
-    sb.executable(".hooks/commit-msg", &format!("#!/bin/sh\n{commits}; echo 'Checked: yes' >> \"$1\""));
-    sb.sh("git add .hooks; git commit -qm hooks");
-    sb.referee("true", "");
-    sb.git(["config", "core.hooksPath", ".hooks"]);
-    sb.adds_file("api");
-    sb.land(&["api"], 0);
-
-    assert_eq!(commits.count(), 2);
-    assert!(["main", "main^2"].iter().all(|commit| sb.git(["log", "-1", commit]).contains("Checked: yes")));
-}
-
-#[test]
-fn merges_follow_the_targets_attributes_and_not_the_checkouts() {
-    let sb = Sandbox::new();
-    sb.referee("true", "");
-    sb.git(["branch", "plain"]);
-    sb.commit(".gitattributes", "README.md merge=union\n");
-    for name in ["one", "two"] {
-        sb.completed(name, &format!("echo {name} >> README.md"));
-    }
-    sb.git(["switch", "-q", "plain"]);
-    sb.land(&["one", "two"], 0);
-
-    assert_eq!(sb.git(["show", "main:README.md"]), "hello\none\ntwo");
-}
-
-#[test]
-fn a_stale_index_lock_loses_no_work() {
-    let sb = Sandbox::new();
-    sb.referee("true", "");
-    sb.completed("api", "touch api \"$(git rev-parse --git-path index.lock)\"");
-    sb.mission(["land", "api", "--wait"]).says("index.lock");
-
-    sb.mission(["cleanup", "api"]).ok();
-    assert!(Path::new(sb.json(["restore", "api"])["job"].text("worktree")).join("api").exists());
-}
-
 fn with_submodule() -> Sandbox {
     let sb = Sandbox::new();
     sb.init_repo("lib");
@@ -130,23 +87,11 @@ fn with_submodule() -> Sandbox {
 const SUBMODULES: &str = "worktreeSetup: {commands: [git submodule update --init]}";
 
 #[test]
-fn work_beside_a_submodule_lands_and_a_commit_in_it_only_once_it_exists_elsewhere() {
+fn work_beside_a_submodule_lands_and_work_in_it_is_neither_removed_nor_landed_until_it_exists_elsewhere() {
     let sb = with_submodule();
     let referee = sb.referee("test -e lib/README.md", SUBMODULES);
     sb.whole_life(&referee);
 
-    sb.mission(["launch", "api", "git -C lib commit -q --allow-empty -m work", "--land"]).ok();
-    assert!(sb.await_failure("api", "job_failed").text("message").contains("lib"));
-
-    sb.sh_in(sb.worktree("api").join("lib"), "git push -q origin HEAD:refs/heads/work");
-    sb.land(&["api"], 0);
-    assert_eq!(sb.git(["rev-parse", "main:lib"]), sb.git_in("../lib", ["rev-parse", "work"]));
-}
-
-#[test]
-fn work_inside_a_submodule_refuses_the_cleanup() {
-    let sb = with_submodule();
-    sb.config(SUBMODULES);
     let works = [
         ("untracked", "touch new"),
         ("edited", "echo more >> README.md"),
@@ -165,6 +110,13 @@ fn work_inside_a_submodule_refuses_the_cleanup() {
         sb.completed(name, &format!("cd lib; {work}"));
         assert!(sb.mission(["cleanup", name]).refused("UNSAVED_WORK").contains("lib"));
     }
+
+    sb.mission(["launch", "api", "git -C lib commit -q --allow-empty -m work", "--land"]).ok();
+    assert!(sb.await_failure("api", "job_failed").text("message").contains("lib"));
+
+    sb.sh_in(sb.worktree("api").join("lib"), "git push -q origin HEAD:refs/heads/work");
+    sb.land(&["api"], 0);
+    assert_eq!(sb.git(["rev-parse", "main:lib"]), sb.git_in("../lib", ["rev-parse", "work"]));
 }
 
 #[test]

@@ -26,7 +26,7 @@ fn assert_fresh(sb: &Sandbox, name: &str) {
 }
 
 #[test]
-fn a_spare_is_brought_to_the_base_and_replaced() {
+fn a_spare_is_brought_to_the_base_and_replaced_for_as_long_as_the_setting_asks() {
     let sb = Sandbox::new();
     sb.commit("old/file", "gone soon\n");
     stock(&sb, 1);
@@ -44,6 +44,12 @@ fn a_spare_is_brought_to_the_base_and_replaced() {
     eventually("another is made", || ready(&sb).len() == 1);
     assert_eq!(hooks.count(), 1);
     assert_fresh(&sb, "api");
+
+    sb.mission(["cleanup", "api"]).ok();
+    sb.git(["worktree", "remove", "../fresh"]);
+    stock(&sb, 2);
+    stock(&sb, 0);
+    eventually("git forgets them", || sb.worktree_count() == 1);
 }
 
 #[test]
@@ -58,14 +64,6 @@ fn a_spare_with_other_attributes_or_a_broken_one_is_passed_over() {
         sb.completed("api", "true");
         assert_fresh(&sb, "api");
     }
-}
-
-#[test]
-fn spares_go_when_the_setting_does() {
-    let sb = Sandbox::new();
-    stock(&sb, 2);
-    stock(&sb, 0);
-    eventually("git forgets them", || sb.worktree_count() == 1);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::sandbox::{Fields, MISSION, Sandbox, Signal, eventually, eventually_shows, signal};
+use crate::sandbox::{Fields, Sandbox, Signal, eventually, eventually_shows, signal};
 
 #[test]
 fn a_hook_is_over_when_it_exits_though_its_child_holds_the_pipes() {
@@ -25,37 +25,36 @@ fn a_hook_is_over_when_it_exits_though_its_child_holds_the_pipes() {
 }
 
 #[test]
-fn kill_interrupts_the_jobs_own_hook_and_loses_nothing() {
-    for hook in ["post-checkout", "pre-commit"] {
-        let sb = Sandbox::new();
-        sb.referee("true", "repair: 1");
+fn kill_interrupts_the_jobs_own_hook_without_loss_and_waits_for_no_other_jobs() {
+    let sb = Sandbox::new();
+    sb.referee("true", "repair: 1");
+    let hangs = |hook: &str| {
         let gate = sb.gate();
         sb.executable(format!(".git/hooks/{hook}"), &format!("#!/bin/sh\n{gate}\n"));
-        let launch = sb.spawn(["launch", "api", "touch api", "--land"]);
+        gate
+    };
+    for hook in ["post-checkout", "pre-commit"] {
+        let gate = hangs(hook);
+        let launch = sb.spawn(["launch", hook, &format!("touch {hook}"), "--land"]);
         gate.reached();
 
-        let job = sb.json(["kill", "api"])["job"].take();
-
-        assert_eq!((job.text("state"), &job["attempt"]), ("stopped", &1.into()));
+        let job = sb.json(["kill", hook])["job"].take();
+        assert_eq!((job.text("state"), &job["attempt"]), ("stopped", &1.into()), "{hook}");
         launch.finish().ok();
-        gate.open();
-        sb.mission(["resume", "api"]).ok();
-        // The kill has dropped the request to land.
-        assert_eq!(sb.await_state("api", "completed")["lands"], false);
-        sb.mission(["land", "api", "--wait"]).ok();
-    }
-}
 
-#[test]
-fn a_hook_of_the_trains_holds_up_neither_kill_nor_send_for_another_job() {
-    let sb = Sandbox::new();
-    sb.referee("true", "");
-    let gate = sb.gate();
-    sb.executable(".git/hooks/post-merge", &format!("#!/bin/sh\n{gate}\n"));
+        gate.open();
+        sb.mission(["resume", hook]).ok();
+        // The kill has dropped the request to land.
+        assert_eq!(sb.await_state(hook, "completed")["lands"], false, "{hook}");
+        sb.mission(["land", hook, "--wait"]).ok();
+    }
+
+    // The last landing's own post-merge must not be the one that hangs.
+    sb.await_rest();
+    let gate = hangs("post-merge");
     sb.launch("other", "cat");
     sb.mission(["launch", "api", "touch api", "--land"]).ok();
     gate.reached();
-
     sb.mission(["send", "other", "hello"]).ok();
     assert_eq!(sb.json(["kill", "other"])["job"]["state"], "stopped");
 }
@@ -98,19 +97,6 @@ fn the_train_makes_the_candidates_again_that_git_gc_has_deleted() {
 }
 
 #[test]
-fn a_clone_in_the_place_of_the_targets_worktree_holds_the_train_and_is_left_alone() {
-    let sb = Sandbox::new();
-    sb.referee("true", "");
-    sb.sh("git worktree add -qb release ../release; rm -rf ../release; git clone -q . ../release");
-    sb.mission(["launch", "api", "touch api", "--base", "release", "--land"]).ok();
-
-    assert!(
-        sb.await_failure("api", "infrastructure").text("message").contains("another repository is there")
-    );
-    assert!(!sb.exists("../release/api"));
-}
-
-#[test]
 fn a_timeout_holds_when_the_daemon_does_not_answer() {
     let sb = Sandbox::new();
     sb.run_plan("{testCommand: 'true', jobs: [{name: api, prompt: sleep 1000}]}");
@@ -122,19 +108,4 @@ fn a_timeout_holds_when_the_daemon_does_not_answer() {
     for wait in waits {
         wait.finish().exits(124).says("no answer from the daemon");
     }
-}
-
-#[test]
-fn a_daemon_whose_program_is_gone_says_how_to_go_on() {
-    let sb = Sandbox::new();
-    sb.referee("true", "");
-    sb.sh(&format!("cp {MISSION} ../old; ../old daemon start"));
-    sb.adds_file("api");
-    sb.sh("rm ../old");
-
-    sb.mission(["land", "api", "--wait"]).exits(3).says("mission daemon stop");
-    sb.mission(["doctor"]).exits(1).says("mission daemon stop");
-
-    sb.mission(["daemon", "stop"]).ok();
-    sb.land(&["api"], 0);
 }

@@ -33,36 +33,43 @@ fn a_full_disk_refuses_changes_serves_reads_and_is_recovered_from() {
     sb.await_state("api", "merged");
     sb.completed("other", "true");
     referee.approves(&sb, "main");
+
+    // Here only the journal cannot be written.
+    sb.launch("a", &sb.gate().to_string());
+    let database = rusqlite::Connection::open(sb.state.join("mission.db")).unwrap();
+
+    let full = "CREATE TRIGGER broken BEFORE INSERT ON events BEGIN SELECT RAISE(FAIL, 'disk is full'); END";
+    database.execute(full, []).unwrap();
+    let report = || sb.mission_call(["report", "completed", "done"]).dir(sb.worktree("a")).run();
+    report().refused("STORAGE");
+    assert_eq!(sb.job("a")["state"], "running");
+    database.execute("DROP TRIGGER broken", []).unwrap();
+    report().ok();
 }
 
 #[test]
-fn a_damaged_database_is_left_as_it_is_and_doctor_finds_the_work() {
-    let damages: [fn(&mut Vec<u8>); 2] = [|bytes| bytes[..100].fill(b'x'), |bytes| bytes[4096..].fill(0xff)];
-    for damage in damages {
-        let sb = Sandbox::new();
-        sb.adds_file("api");
-        let worktree = sb.worktree("api");
-        let path = sb.state.join("mission.db");
-        sb.mission(["daemon", "stop"]).ok();
-        // Closing the last connection folds the write-ahead log into the file.
-        rusqlite::Connection::open(&path).unwrap().execute_batch("PRAGMA wal_checkpoint(TRUNCATE)").unwrap();
-        let mut bytes = fs::read(&path).unwrap();
-        damage(&mut bytes);
+fn a_store_that_cannot_be_opened_is_refused_and_left_as_it_is_and_doctor_finds_the_work() {
+    let mut sb = Sandbox::new();
+    sb.adds_file("api");
+    let worktree = sb.worktree("api");
+    let path = sb.state.join("mission.db");
+    sb.mission(["daemon", "stop"]).ok();
+    // Closing the last connection folds the write-ahead log into the file.
+    rusqlite::Connection::open(&path).unwrap().execute_batch("PRAGMA wal_checkpoint(TRUNCATE)").unwrap();
+    let sound = fs::read(&path).unwrap();
+
+    for (part, filling) in [(0..100, b'x'), (4096..sound.len(), 0xff)] {
+        let mut bytes = sound.clone();
+        bytes[part.clone()].fill(filling);
         fs::write(&path, &bytes).unwrap();
 
         assert!(sb.mission(["launch", "other", "true"]).refused("STORAGE").contains(path.to_str().unwrap()));
         sb.mission(["doctor"]).exits(1).says("refs/heads/mc/api").says(worktree.to_str().unwrap());
-        assert!(fs::read(&path).unwrap() == bytes);
+        assert!(fs::read(&path).unwrap() == bytes, "with the bytes {part:?} damaged");
     }
-}
 
-#[test]
-fn a_newer_database_or_a_state_folder_that_cannot_be_made_is_refused() {
-    let mut sb = Sandbox::new();
-    rusqlite::Connection::open(sb.state.join("mission.db"))
-        .unwrap()
-        .pragma_update(None, "user_version", 9999)
-        .unwrap();
+    fs::write(&path, sound).unwrap();
+    rusqlite::Connection::open(&path).unwrap().pragma_update(None, "user_version", 9999).unwrap();
     assert!(sb.mission(["jobs"]).refused("STORAGE").contains("upgrade mission"));
 
     sb.set_env("MISSION_HOME", sb.repo.join("README.md/state"));

@@ -1,6 +1,6 @@
 //! Moving a target in a person's checkout is all or nothing.
 
-use crate::sandbox::{Fields, Sandbox};
+use crate::sandbox::{Fields, Sandbox, eventually, eventually_shows};
 
 const WORK: &str = "mkdir new; echo new > new/file; echo changed > README.md";
 
@@ -11,60 +11,44 @@ fn with_own_work(sb: &Sandbox) -> impl Fn() -> String {
 }
 
 #[test]
-fn a_lock_holds_the_train_by_name_and_changes_nothing() {
+fn a_lock_a_filter_or_a_hook_that_stops_the_move_is_named_and_changes_nothing() {
     let sb = Sandbox::new();
     sb.referee("true", "");
-    sb.completed("api", WORK);
+    sb.commit(".gitattributes", "zebra filter=fussy\n");
+    sb.completed("api", &format!("{WORK}; echo last > zebra"));
     let checkout = with_own_work(&sb);
     let before = checkout();
     for lock in ["HEAD.lock", "index.lock", "refs/heads/main.lock"] {
         let file = sb.write(format!(".git/{lock}"), "");
         sb.mission(["merge", "api"]).exits(1).says(lock);
         std::fs::remove_file(file).unwrap();
-        assert_eq!(checkout(), before);
+        assert_eq!(checkout(), before, "{lock}");
     }
 
-    sb.write(".git/refs/heads/main.lock", "");
-    sb.mission(["land", "api"]).ok();
-    assert!(sb.await_failure("api", "infrastructure").text("message").contains("main.lock"));
-    sb.sh("rm .git/refs/heads/main.lock");
-    sb.await_state("api", "merged");
-}
-
-#[test]
-fn a_hook_that_refuses_the_move_leaves_index_and_files_as_they_were() {
-    let sb = Sandbox::new();
-    sb.referee("true", "");
-    sb.completed("api", WORK);
-    let checkout = with_own_work(&sb);
-    let before = checkout();
-    let refuse =
-        r#"if [ "$1" = prepared ] && grep -q refs/heads/main; then echo main is frozen >&2; exit 1; fi"#;
-    sb.executable(".git/hooks/reference-transaction", &format!("#!/bin/sh\n{refuse}\n"));
-
-    sb.mission(["land", "api"]).ok();
-
-    assert!(sb.await_failure("api", "infrastructure").text("message").contains("main is frozen"));
-    assert_eq!(checkout(), before);
-    sb.sh("rm .git/hooks/reference-transaction");
-    sb.land(&["api"], 0);
-}
-
-#[test]
-fn files_that_git_wrote_before_it_failed_are_put_back() {
-    let sb = Sandbox::new();
-    sb.referee("true", "");
-    sb.commit(".gitattributes", "zebra filter=fussy\n");
-    sb.completed("api", &format!("{WORK}; echo last > zebra"));
     // It fails in the person's checkout alone, and at the last file that git writes.
     sb.sh("git config filter.fussy.required true; git config filter.fussy.clean cat");
     sb.git(["config", "filter.fussy.smudge", "test ! -d .git && cat"]);
-    let checkout = with_own_work(&sb);
-    let before = checkout();
-
     sb.mission(["merge", "api"]).exits(1).says("fussy");
+    assert_eq!(checkout(), before, "after the filter");
+    sb.sh("git config --remove-section filter.fussy");
 
-    assert_eq!(checkout(), before);
+    let refuse =
+        r#"if [ "$1" = prepared ] && grep -q refs/heads/main; then echo main is frozen >&2; exit 1; fi"#;
+    sb.executable(".git/hooks/reference-transaction", &format!("#!/bin/sh\n{refuse}\n"));
+    sb.mission(["land", "api"]).ok();
+    let why = || sb.await_failure("api", "infrastructure").text("message").to_owned();
+    assert!(why().contains("main is frozen"));
+    assert_eq!(checkout(), before, "after the hook");
+
+    // A try that is under way may hold the lock itself.
+    eventually("the branch is locked", || {
+        std::fs::File::create_new(sb.repo.join(".git/refs/heads/main.lock")).is_ok()
+    });
+    sb.sh("rm .git/hooks/reference-transaction");
+    sb.mission(["land", "api"]).ok();
+    eventually_shows("main.lock", why);
+    sb.sh("rm .git/refs/heads/main.lock");
+    sb.await_state("api", "merged");
 }
 
 #[test]
@@ -102,7 +86,7 @@ fn what_the_person_stages_during_the_move_stays_staged() {
 }
 
 #[test]
-fn an_edit_or_an_ignored_file_in_the_way_is_named_and_kept() {
+fn a_file_in_the_way_is_named_and_kept_unless_it_already_has_its_new_content() {
     let cases = [
         ("echo mine > README.md", "uncommitted changes to README.md"),
         ("mkdir new; echo mine > new/file", "uncommitted changes to new/file"),
@@ -119,15 +103,12 @@ fn an_edit_or_an_ignored_file_in_the_way_is_named_and_kept() {
     }
     sb.sh("touch -d 2001-01-01 README.md");
     sb.mission(["merge", "api"]).ok();
-}
 
-#[test]
-fn a_file_that_already_has_its_new_content_is_not_in_the_way() {
-    let sb = Sandbox::new();
     sb.referee("true", "");
-    sb.completed("api", WORK);
-    sb.sh(WORK);
-    sb.mission(["land", "api", "--wait"]).ok();
+    let work = "mkdir more; echo more > more/file; echo again > README.md";
+    sb.completed("web", work);
+    sb.sh(work);
+    sb.land(&["web"], 0);
     assert_eq!(sb.git(["status", "--porcelain"]), "");
 }
 
@@ -147,15 +128,4 @@ fn kill_does_not_wait_for_a_hook_that_holds_up_the_move() {
     assert_eq!(sb.json(["kill", "api"])["job"]["state"], "stopped");
 
     assert_eq!(checkout(), before);
-}
-
-#[test]
-fn landed_files_get_the_umask_of_whoever_asked() {
-    let sb = Sandbox::new();
-    sb.referee("true", "");
-    sb.sh("umask 077; mission daemon start");
-
-    sb.sh("umask 002; mission launch api 'touch api' --land; mission wait api --until merged");
-
-    assert!(sb.sh("ls -l api").starts_with("-rw-rw-r--"));
 }

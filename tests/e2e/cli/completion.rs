@@ -3,6 +3,7 @@
 use crate::sandbox::Sandbox;
 
 fn completes_in(shell: &str, setup: &str) {
+    eprintln!("in {shell}");
     let sb = Sandbox::new();
     let terminal = sb.terminal(shell, 100, 30);
     terminal.type_text(&format!("{setup}; echo rea''dy\r"));
@@ -36,12 +37,8 @@ fn commands_and_job_names_complete_in_bash() {
 
 #[test]
 #[ignore = "needs scripts/test --peers"]
-fn commands_and_job_names_complete_in_zsh() {
+fn commands_and_job_names_complete_in_zsh_and_fish() {
     completes_in("zsh -f", "autoload compinit; compinit -u; source <(mission completions zsh)");
-}
 
-#[test]
-#[ignore = "needs scripts/test --peers"]
-fn commands_and_job_names_complete_in_fish() {
     completes_in("fish --no-config", "set fish_autosuggestion_enabled 0; mission completions fish | source");
 }

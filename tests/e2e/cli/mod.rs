@@ -3,14 +3,14 @@
 mod completion;
 mod reference;
 
-use std::{io::Write, process::Stdio};
+use std::{ffi::OsStr, io::Write, os::unix::ffi::OsStrExt, process::Stdio};
 
 use serde_json::json;
 
 use crate::sandbox::{Fields, MISSION, Sandbox, eventually, project};
 
 #[test]
-fn bad_usage_exits_2_and_starts_no_daemon() {
+fn a_misused_command_says_so_and_bad_usage_starts_no_daemon() {
     let sb = Sandbox::new();
     let lines: [&[&str]; 8] = [
         &["answer", "a", "alow"],
@@ -29,6 +29,8 @@ fn bad_usage_exits_2_and_starts_no_daemon() {
     sb.mission(["daemon", "status"]).exits(1).says("not running");
     sb.mission(["daemon", "stop"]).exits(0);
     assert!(!sb.exists(sb.socket()));
+
+    sb.mission(["dash"]).exits(1).says("needs a terminal");
 }
 
 #[test]
@@ -53,14 +55,19 @@ fn a_waits_exit_status_tells_how_it_ended() {
 }
 
 #[test]
-fn a_file_is_found_from_the_c_flag_or_on_stdin_and_must_be_text_of_a_bounded_size() {
+fn a_file_is_found_from_the_c_flag_or_on_stdin_and_all_input_must_be_text_of_a_bounded_size() {
     let sb = Sandbox::new();
     sb.write("binary", b"\xff\xfe");
     sb.mission(["launch", "a", "--prompt-file", "/dev/zero"]).exits(1).says("1 MiB [TOO_LARGE]");
     sb.mission(["plan", "check", "/dev/zero"]).exits(1).says("16 MiB [TOO_LARGE]");
     sb.mission(["plan", "run", "absent.yaml"]).exits(1).says("repo/absent.yaml: No such file");
     sb.mission(["plan", "run", "binary"]).exits(1).says("binary is not UTF-8");
-    assert!(sb.jobs().is_empty());
+    sb.mission(["launch", "a", "--prompt-file", "binary"]).exits(1).says("UTF-8");
+    sb.write("nul", b"a\0b");
+    sb.mission(["launch", "a", "--prompt-file", "nul"]).exits(1).says("NUL");
+    let latin = OsStr::from_bytes(b"caf\xe9");
+    sb.mission(["launch".as_ref(), latin, "true".as_ref()]).exits(2).says("UTF-8");
+    sb.assert_nothing_created();
     sb.mission(["plan", "check", &sb.plan_file("jobs: [{name: a, promptFile: /dev/zero}]")])
         .refused("TOO_LARGE");
     sb.sh("truncate -s 100G .mission.yaml");
@@ -70,7 +77,8 @@ fn a_file_is_found_from_the_c_flag_or_on_stdin_and_must_be_text_of_a_bounded_siz
     sb.write("sub/task.sh", "\u{feff}echo from-file > out\r\necho more >> out\r\n");
     let launch = |args: &[&str]| sb.mission_call(["-C", "repo/sub", "launch"]).args(args).dir(&sb.root);
     launch(&["file", "--prompt-file", "task.sh", "--path", "../../tree"]).run().ok();
-    launch(&["piped", "--prompt-file", "-"]).stdin("echo from-stdin > out").run().ok();
+    // A variable that is not text is passed over.
+    launch(&["piped", "--prompt-file", "-"]).env("ODD", latin).stdin("echo from-stdin > out").run().ok();
     sb.mission(["wait", "file", "piped"]).ok();
     assert_eq!(sb.read(sb.root.join("tree/out")), "from-file\nmore\n");
     assert_eq!(sb.read(sb.worktree("piped").join("out")), "from-stdin\n");
@@ -89,30 +97,6 @@ fn a_closed_pipe_ends_a_command_quietly() {
         let output = sb.command("mission").args(line).stdin(Stdio::null()).stdout(writer).output().unwrap();
         assert_eq!((output.status.code(), &output.stderr[..]), (Some(0), &b""[..]), "{line:?}");
     }
-}
-
-#[test]
-fn the_hook_exits_0_in_silence_whatever_happens() {
-    let sb = Sandbox::new();
-    let hook = |args: &[&str], job: &str| {
-        let output = sb.mission_call(args).env("MISSION_JOB_ID", job).stdin("not json").run();
-        assert_eq!((output.code, output.text()), (0, String::new()), "{args:?}");
-    };
-    hook(&["hook", "--integrated"], "");
-    hook(&["hook", "--from-a-newer-version"], "");
-    assert!(!sb.exists(sb.socket()), "a hook outside a job started the daemon");
-    hook(&["hook"], "no-such-job");
-}
-
-#[test]
-fn a_name_may_be_left_out_inside_the_jobs_worktree() {
-    let sb = Sandbox::new();
-    sb.completed("api", "mkdir src; echo new > src/api.txt");
-    let inside = |args: &[&str]| sb.mission_call(args).dir(sb.worktree("api").join("src")).run();
-    inside(&["status"]).exits(0).says("api: done");
-    inside(&["diff", "--", "src"]).exits(0).says("+new");
-    inside(&["wait"]).exits(0).says("api: done");
-    sb.mission(["status"]).exits(1).says("name");
 }
 
 #[test]

@@ -17,9 +17,12 @@ fn cleared(sb: &Sandbox, name: &str) -> Value {
 }
 
 #[test]
-fn a_merged_job_loses_its_pane_and_worktree_and_keeps_its_record_and_diff() {
-    let sb = sandbox();
-    let worktree = sb.completed("api", "echo said; echo work > api").text("worktree").to_owned();
+fn after_init_a_merged_job_loses_its_pane_and_worktree_and_keeps_its_record_and_diff() {
+    let sb = Sandbox::new();
+    sb.mission(["init"]).ok();
+    sb.sh("echo \"testCommand: 'true'\" >> .mission.yaml");
+    let lingers = "echo said; echo work > api; mission report completed done; exec sleep 1000";
+    let worktree = sb.completed("api", lingers).text("worktree").to_owned();
     sb.land(&["api"], 0);
 
     let job = cleared(&sb, "api");
@@ -30,6 +33,9 @@ fn a_merged_job_loses_its_pane_and_worktree_and_keeps_its_record_and_diff() {
     {
         sb.mission([command].into_iter().chain((command != "summary").then_some("api"))).exits(0).says(words);
     }
+    // Its agent was stopped after the landing, so its exit status says nothing.
+    assert_eq!(job["exitCode"], Value::Null);
+    assert!(!sb.mission(["status", "api"]).ok().contains("exit status"));
     sb.mission(["path", "api"]).exits(1).says("worktree was removed");
     assert_eq!(sb.json(["trash"]).list("entries").len(), 0);
     assert!(!sb.mission(["doctor"]).ok().contains("is gone"));
@@ -103,19 +109,7 @@ fn the_worktree_comes_back_for_more_work_and_when_the_merge_is_undone() {
 }
 
 #[test]
-fn init_turns_it_on_and_an_agent_that_is_stopped_after_landing_shows_no_exit_status() {
-    let sb = Sandbox::new();
-    sb.mission(["init"]).ok();
-    sb.sh("echo \"testCommand: 'true'\" >> .mission.yaml");
-    sb.mission(["launch", "api", "touch api; mission report completed done; exec sleep 1000"]).ok();
-    sb.await_state("api", "completed");
-    sb.mission(["land", "api"]).ok();
-    assert_eq!(cleared(&sb, "api")["exitCode"], Value::Null);
-    assert!(!sb.mission(["status", "api"]).ok().contains("exit status"));
-}
-
-#[test]
-fn what_a_person_has_put_at_a_cleared_jobs_path_is_left_alone() {
+fn what_a_person_has_put_in_the_place_of_a_worktree_is_left_alone() {
     let sb = sandbox();
     let place = sb.root.join("place");
     sb.mission(["launch", "api", "touch api", "--land", "--path", place.to_str().unwrap()]).ok();
@@ -128,4 +122,24 @@ fn what_a_person_has_put_at_a_cleared_jobs_path_is_left_alone() {
     sb.mission(["cleanup", "api"]).ok();
     assert_eq!(sb.read(draft), "mine");
     assert_eq!(sb.git_in(&place, ["branch", "--show-current"]), "mine");
+
+    sb.adds_file("web");
+    let path = sb.worktree("web");
+    sb.sh(&format!("git worktree remove --force {0}; git clone -q . {0}", path.display()));
+    sb.write(path.join("precious"), "theirs");
+
+    sb.mission(["cleanup", "web"]).exits(1).says("no longer its worktree").says("--forget");
+    sb.mission(["sync", "web"]).exits(1).says("no longer its worktree");
+    sb.mission(["cleanup", "web", "--forget"]).ok();
+
+    assert_eq!(sb.read(path.join("precious")), "theirs");
+    assert!(sb.jobs().is_empty());
+
+    sb.sh("git worktree add -qb release ../release; rm -rf ../release; git clone -q . ../release");
+    sb.mission(["launch", "fix", "touch fix", "--base", "release", "--land"]).ok();
+
+    assert!(
+        sb.await_failure("fix", "infrastructure").text("message").contains("another repository is there")
+    );
+    assert!(!sb.exists("../release/fix"));
 }

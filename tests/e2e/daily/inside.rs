@@ -3,11 +3,11 @@
 use crate::sandbox::{Fields, Sandbox, is_alive};
 
 #[test]
-fn exec_runs_a_persons_own_command_in_the_jobs_surroundings() {
+fn a_command_inside_a_job_has_its_surroundings_and_needs_no_name() {
     let mut sb = Sandbox::new();
     sb.commit("src/lib", "");
     sb.set_env("PYTHONPATH", sb.repo.join("src"));
-    sb.mission_call(["launch", "api", "true", "--run", "export STAGE=set-up"])
+    sb.mission_call(["launch", "api", "echo new > src/api.txt", "--run", "export STAGE=set-up"])
         .env("SECRET", "hunter2")
         .run()
         .ok();
@@ -22,6 +22,12 @@ fn exec_runs_a_persons_own_command_in_the_jobs_surroundings() {
     assert_eq!(sb.mission_call(["exec", "api"]).stdin("echo $0 $MISSION_JOB").run().ok(), "/bin/sh api");
     sb.mission(["exec", "api", "--", "no-such-program"]).exits(127).says("no-such-program");
     sb.mission(["exec", "nobody"]).refused("JOB_NOT_FOUND");
+
+    let inside = |args: &[&str]| sb.mission_call(args).dir(sb.worktree("api").join("src")).run();
+    inside(&["status"]).exits(0).says("api: done");
+    inside(&["diff", "--", "src"]).exits(0).says("+new");
+    inside(&["wait"]).exits(0).says("api: done");
+    sb.mission(["status"]).exits(1).says("name");
 
     sb.referee("true", "");
     sb.adds_file("web");

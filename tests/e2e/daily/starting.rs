@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::sandbox::{Fields, Sandbox};
 
 #[test]
-fn new_gives_each_job_a_name_of_its_own_from_its_prompt() {
+fn new_gives_each_job_a_name_from_its_prompt_and_launch_points_to_it() {
     let sb = Sandbox::new();
     let terminal = sb.attach("work");
     terminal.type_text("mission new 'touch the notes'\r");
@@ -19,6 +19,10 @@ fn new_gives_each_job_a_name_of_its_own_from_its_prompt() {
     assert_eq!(names, ["echo-same", "echo-same-2", "echo-same-3"]);
     assert_eq!(sb.json(["new", "true", "--name", "mine"])["job"]["name"], "mine");
     sb.mission(["new", "true", "--name", "mine"]).refused("ALREADY_EXISTS");
+
+    sb.user_config("{agent: idle, agents: {idle: {command: [cat], interactive: true}}}");
+    sb.mission(["launch", "fix the login page"]).exits(0).says("`mission new PROMPT`");
+    assert!(!sb.mission(["launch", "plain"]).text().contains("mission new"));
 }
 
 #[test]
@@ -94,13 +98,4 @@ fn the_agent_starts_in_its_workdir_and_set_up_runs_at_the_root() {
     sb.run_plan(json!({"testCommand": "true", "finish": "merge", "jobs": [job]}));
     sb.await_plan("completed");
     assert!(sb.exists("packages/made"));
-}
-
-#[test]
-fn a_launch_says_that_it_will_land_and_that_its_name_looks_like_a_prompt() {
-    let sb = Sandbox::new();
-    sb.user_config("{agent: idle, testCommand: 'true', agents: {idle: {command: [cat], interactive: true}}}");
-    sb.mission(["launch", "api", "--land"]).says("it will land by itself on main").says("land api --cancel");
-    sb.mission(["launch", "fix the login page"]).exits(0).says("`mission new PROMPT`");
-    assert!(!sb.mission(["launch", "plain"]).text().contains("mission new"));
 }

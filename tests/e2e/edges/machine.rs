@@ -2,45 +2,29 @@
 
 use std::os::unix::net::UnixStream;
 
-use crate::sandbox::{Fields, Sandbox, eventually, is_alive};
+use crate::sandbox::{Fields, Sandbox, eventually};
 
-/// Starts a plan of two jobs in a row, and waits until the first is at its gate.
-/// Gives that gate, and a counter of the second job's starts.
-fn chain(sb: &Sandbox) -> (crate::sandbox::Gate, crate::sandbox::Counter) {
+#[test]
+fn a_runners_exit_brings_back_a_dead_daemon_but_not_one_that_was_stopped() {
+    let sb = Sandbox::new();
     sb.referee("true", "");
-    let gate = sb.gate();
-    let second = sb.counter();
+    let (first, second) = (sb.gate(), sb.gate());
     sb.run_plan(serde_json::json!({"name": "p", "jobs": [
-        {"name": "first", "prompt": format!("{gate}; touch first")},
-        {"name": "second", "prompt": second.to_string(), "dependsOn": ["first"]},
+        {"name": "first", "prompt": format!("{first}; touch first")},
+        {"name": "second", "prompt": format!("{second}; touch second"), "dependsOn": ["first"]},
     ]}));
-    gate.reached();
-    (gate, second)
-}
-
-#[test]
-fn a_runners_exit_brings_a_dead_daemon_back() {
-    let sb = Sandbox::new();
-    let (gate, second) = chain(&sb);
+    first.reached();
     sb.kill_daemon();
+    first.open();
+    second.reached();
 
-    gate.open();
-
-    second.reaches(1);
-}
-
-#[test]
-fn a_daemon_that_was_stopped_on_purpose_stays_stopped() {
-    let sb = Sandbox::new();
-    let (gate, _) = chain(&sb);
-    let pane = sb.job("first").text("paneId").to_owned();
+    sb.await_rest();
+    let pane = sb.job("second").text("paneId").to_owned();
     let marker = sb.tmux(["show", "-pv", "-t", &pane, "@mission-job"]);
     sb.mission(["daemon", "stop"]).ok();
-
-    gate.open();
+    second.open();
     eventually("the runner ends", || sb.tmux(["display", "-p", "-t", &pane, "#{pane_dead}"]) == "1");
     sb.mission(["tmux", "died", &marker]).ok();
-
     sb.mission(["daemon", "status"]).exits(1);
 }
 
@@ -63,18 +47,6 @@ fn the_pane_died_hook_brings_back_a_daemon_that_dies_before_it_answers() {
     eventually("a new daemon runs", || {
         sb.sh("mission daemon status >/dev/null 2>&1 && echo up || echo down") == "up"
     });
-}
-
-#[test]
-fn a_daemon_ends_when_its_state_folder_is_deleted() {
-    let sb = Sandbox::new();
-    sb.mission(["daemon", "start"]).ok();
-    let old = sb.daemon_pid();
-
-    sb.sh("mv ../state ../old-state; mission daemon start; rm -r ../old-state");
-
-    eventually("the old daemon ends", || !is_alive(old));
-    assert_ne!(sb.daemon_pid(), old);
 }
 
 #[test]
@@ -120,22 +92,6 @@ fn an_exit_status_survives_a_full_disk_and_a_cleanup_works_on_one() {
     sb.run("unshare", ["--mount", "--map-root-user", "sh", "-ec", script]).ok();
 
     assert_eq!(sb.sh("git show $(git for-each-ref --format='%(refname)' refs/mission/trash):file"), "work");
-}
-
-#[test]
-fn a_failed_launch_leaves_no_process() {
-    let sb = Sandbox::new();
-    let await_pane = "until tmux has-session -t mc-api; do sleep 0.02; done";
-    sb.commit(".gitattributes", "README.md filter=broken\n");
-    sb.sh("git config filter.broken.required true; git config filter.broken.clean cat");
-    sb.git(["config", "filter.broken.smudge", &format!("{await_pane}; exit 1")]);
-
-    sb.mission(["launch", "api", "true"]).exits(1);
-
-    let runs = sb.state.join("runs").display().to_string();
-    eventually("nothing names the run's folder", || {
-        !sb.sh("ps -eww -o args=").lines().any(|line| line.contains(&runs) && !line.starts_with("tmux"))
-    });
 }
 
 #[test]

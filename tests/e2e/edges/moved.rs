@@ -3,7 +3,7 @@
 use crate::sandbox::{Fields, Sandbox};
 
 #[test]
-fn a_fresh_clone_says_where_the_old_jobs_files_are() {
+fn without_its_repository_a_job_keeps_its_files_and_is_promised_no_restore() {
     let sb = Sandbox::new();
     let job = sb.adds_file("api");
 
@@ -14,10 +14,15 @@ fn a_fresh_clone_says_where_the_old_jobs_files_are() {
     sb.mission(["cleanup", "api"]).refused("UNSAVED_WORK");
     sb.mission(["cleanup", "api", "--forget"]).ok();
     assert_eq!(sb.read(format!("{}/api", job.text("worktree"))), "api\n");
+
+    let job = sb.adds_file("web");
+    sb.sh(&format!("rm -rf .git {}", job.text("worktree")));
+
+    sb.mission(["cleanup", job.text("id")]).exits(0).says("nothing to save");
 }
 
 #[test]
-fn jobs_and_the_trash_follow_a_moved_worktree_or_repository() {
+fn jobs_and_the_trash_follow_a_moved_worktree_branch_or_repository() {
     let mut sb = Sandbox::new();
     sb.referee("true", "");
     let job = sb.adds_file("api");
@@ -29,7 +34,9 @@ fn jobs_and_the_trash_follow_a_moved_worktree_or_repository() {
     sb.mission(["cleanup", "api"]).ok();
     assert!(!sb.exists("../moved"));
 
-    sb.lands("old", "touch old");
+    sb.lands("old", "git branch -m feature/old; touch old");
+    assert!(sb.exists("old"));
+    assert_eq!(sb.job("old")["branch"], "feature/old");
     sb.mission(["cleanup", "old"]).ok();
     sb.adds_file("web");
 
@@ -39,17 +46,4 @@ fn jobs_and_the_trash_follow_a_moved_worktree_or_repository() {
     sb.land(&["web"], 0);
     assert!(sb.exists("web"));
     sb.mission(["restore", "old"]).ok();
-}
-
-#[test]
-fn a_deleted_worktree_cannot_be_resumed_and_its_commits_are_saved() {
-    let sb = Sandbox::new();
-    sb.launch("api", "git switch --detach; touch api; git add api; git commit -qm api; exit 1");
-    std::fs::remove_dir_all(sb.await_state("api", "failed").text("worktree")).unwrap();
-
-    sb.mission(["resume", "api"]).exits(1).says("is gone");
-    sb.mission(["cleanup", "api"]).ok();
-    sb.mission(["restore", "api"]).ok();
-
-    assert!(sb.worktree("api").join("api").exists());
 }

@@ -2,20 +2,18 @@
 
 use crate::sandbox::{Fields, Sandbox};
 
-/// Jobs that started from a commit with a secret, which the person has then removed from main.
-fn jobs_on_a_dropped_commit(sb: &Sandbox, names: &[&str]) {
-    sb.referee("true", "");
-    sb.commit("secret", "oops\n");
-    for name in names {
-        sb.completed(name, &format!("echo {name} > {name}; git add {name}; git commit -qm 'Add {name}'"));
-    }
-    sb.git(["reset", "-q", "--hard", "HEAD~"]);
-}
-
 #[test]
 fn a_commit_that_the_person_removed_comes_back_by_no_way_of_landing() {
     let sb = Sandbox::new();
-    jobs_on_a_dropped_commit(&sb, &["landed", "squashed", "merged", "synced"]);
+    sb.referee("true", "");
+    sb.commit("secret", "oops\n");
+    for name in ["landed", "squashed", "merged", "synced"] {
+        sb.completed(name, &format!("echo {name} > {name}; git add {name}; git commit -qm 'Add {name}'"));
+    }
+    let gate = sb.gate();
+    sb.run_plan(format!("{{finish: merge, jobs: [{{name: planned, prompt: '{gate}; touch planned'}}]}}"));
+    gate.reached();
+    sb.git(["reset", "-q", "--hard", "HEAD~"]);
     assert!(!sb.mission(["diff", "landed"]).ok().contains("secret"));
 
     sb.land(&["landed"], 0);
@@ -23,26 +21,12 @@ fn a_commit_that_the_person_removed_comes_back_by_no_way_of_landing() {
     sb.mission(["merge", "merged", "--strategy", "merge"]).ok();
     sb.mission(["sync", "synced"]).ok();
     sb.land(&["synced"], 0);
+    gate.open();
+    sb.await_plan("completed");
 
-    assert_eq!(sb.sh("ls"), "README.md\nlanded\nmerged\nsquashed\nsynced");
+    assert_eq!(sb.sh("ls"), "README.md\nlanded\nmerged\nplanned\nsquashed\nsynced");
     let history = sb.git(["log", "--format=%s", "main"]);
     assert!(history.contains("Add landed") && !history.contains("secret"), "{history}");
-}
-
-#[test]
-fn a_plan_brings_back_no_commit_that_the_person_removed() {
-    let sb = Sandbox::new();
-    sb.referee("true", "");
-    sb.commit("secret", "oops\n");
-    let gate = sb.gate();
-    sb.run_plan(format!("{{name: p, finish: merge, jobs: [{{name: api, prompt: '{gate}; touch api'}}]}}"));
-    gate.reached();
-
-    sb.git(["reset", "-q", "--hard", "HEAD~"]);
-    gate.open();
-
-    sb.await_plan("completed");
-    assert_eq!(sb.sh("ls"), "README.md\napi");
 }
 
 #[test]
@@ -76,28 +60,36 @@ fn work_that_would_land_more_or_less_than_it_seems_to_is_held() {
 }
 
 #[test]
-fn a_job_follows_its_renamed_branch() {
-    let sb = Sandbox::new();
-    sb.referee("true", "");
-
-    sb.lands("api", "git branch -m feature/api; touch api");
-
-    assert!(sb.exists("api"));
-    assert_eq!(sb.job("api")["branch"], "feature/api");
-}
-
-#[test]
 fn a_job_on_another_jobs_branch_follows_that_job_to_its_target() {
-    for way in ["land --wait", "merge"] {
-        let sb = Sandbox::new();
-        sb.referee("true", "");
-        let parent = sb.completed("api", "echo one > api; git add api; git commit -qm api");
-        sb.json(["launch", "web", "echo two > api; touch web", "--base", parent.text("branch")]);
-        sb.await_state("web", "completed");
+    let sb = Sandbox::new();
+    let (_, gate) = sb.busy_train("true", "");
+    sb.completed("parent", "touch parent; git add -A; git commit -qm parent");
+    sb.mission(["launch", "child", "touch child", "--base", "mc/parent"]).ok();
+    sb.await_state("child", "completed");
+    sb.mission(["land", "parent", "child"]).ok();
+    assert_eq!(sb.job("child")["statusReason"], "waits for parent");
 
-        sb.sh(&format!("mission {way} api; mission cleanup api --delete-branch"));
-        sb.land(&["web"], 0);
+    gate.open();
 
-        assert_eq!(sb.sh("cat api; ls web"), "two\nweb", "{way}");
+    assert_eq!(sb.await_state("child", "merged")["targetBranch"], "main");
+    assert!(sb.files("main").contains("child"));
+
+    // These parents are gone, with their branches, before their children land.
+    for (name, way) in [("landed", "land --wait"), ("merged", "merge")] {
+        let child = format!("after-{name}");
+        let parent = sb.completed(name, &format!("echo one > {name}; git add {name}; git commit -qm {name}"));
+        sb.json([
+            "launch",
+            &child,
+            &format!("echo two > {name}; touch {child}"),
+            "--base",
+            parent.text("branch"),
+        ]);
+        sb.await_state(&child, "completed");
+        sb.sh(&format!("mission {way} {name}; mission cleanup {name} --delete-branch"));
+
+        sb.land(&[&child], 0);
+
+        assert!(sb.read(name) == "two\n" && sb.exists(&child), "{way}");
     }
 }

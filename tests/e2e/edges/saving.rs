@@ -13,9 +13,9 @@ fn after_a_restore(sb: &Sandbox, name: &str, script: &str) -> String {
 }
 
 #[test]
-fn edits_that_git_status_cannot_see_are_saved() {
+fn edits_that_git_status_cannot_see_are_saved_and_land_but_an_unchanged_copy_is_not_saved() {
     let sb = Sandbox::new();
-    sb.commit_files(&[("inside/file", "old\n"), ("outside/file", "old\n")]);
+    sb.commit_files(&[("inside/file", "old\n"), ("outside/file", "old\n"), ("outside/other", "old\n")]);
     let ways_to_hide = [
         ("sparse", "git sparse-checkout set inside; mkdir outside"),
         ("assumed", "git update-index --assume-unchanged outside/file"),
@@ -25,29 +25,20 @@ fn edits_that_git_status_cannot_see_are_saved() {
         sb.completed(name, &format!("{hide}; echo {name} > outside/file; echo new > outside/new"));
         assert_eq!(after_a_restore(&sb, name, "cat outside/file outside/new"), format!("{name}\nnew"));
     }
-}
 
-#[test]
-fn an_edit_outside_a_sparse_cone_lands_and_deletes_nothing() {
-    let sb = Sandbox::new();
-    sb.commit_files(&[("inside/file", "old\n"), ("outside/file", "old\n"), ("outside/other", "old\n")]);
+    sb.write("notes/plan", "theirs\n");
+    sb.write("notes/secret", "theirs\n");
+    sb.json(["launch", "copied", "echo agent >> notes/plan; echo new > notes/new", "--copy", "notes"]);
+    sb.await_state("copied", "completed");
+
+    assert_eq!(after_a_restore(&sb, "copied", "cat notes/plan notes/new"), "theirs\nagent\nnew");
+    assert!(!sb.git(["log", "--all", "--name-only"]).contains("secret"));
+
     sb.referee("true", "");
 
     sb.lands("api", "git sparse-checkout set inside; mkdir outside; echo new > outside/file");
 
     assert_eq!(sb.sh("cat outside/file outside/other"), "new\nold");
-}
-
-#[test]
-fn work_under_a_copied_path_is_saved_and_an_unchanged_copy_is_not() {
-    let sb = Sandbox::new();
-    sb.write("notes/plan", "theirs\n");
-    sb.write("notes/secret", "theirs\n");
-    sb.json(["launch", "api", "echo agent >> notes/plan; echo new > notes/new", "--copy", "notes"]);
-    sb.await_state("api", "completed");
-
-    assert_eq!(after_a_restore(&sb, "api", "cat notes/plan notes/new"), "theirs\nagent\nnew");
-    assert!(!sb.git(["log", "--all", "--name-only"]).contains("secret"));
 }
 
 #[test]
@@ -71,22 +62,6 @@ fn what_only_a_half_done_operation_holds_stays_reachable() {
         sb.sh("git reflog expire --expire=now --all; git gc -q --prune=now");
         sb.sh(&format!("git grep -q {name} $(git rev-list --all) -- README.md"));
     }
-}
-
-#[test]
-fn a_strangers_folder_at_the_worktrees_path_is_left_alone() {
-    let sb = Sandbox::new();
-    sb.adds_file("api");
-    let path = sb.worktree("api");
-    sb.sh(&format!("git worktree remove --force {0}; git clone -q . {0}", path.display()));
-    sb.write(path.join("precious"), "theirs");
-
-    sb.mission(["cleanup", "api"]).exits(1).says("no longer its worktree").says("--forget");
-    sb.mission(["sync", "api"]).exits(1).says("no longer its worktree");
-    sb.mission(["cleanup", "api", "--forget"]).ok();
-
-    assert_eq!(sb.read(path.join("precious")), "theirs");
-    assert!(sb.jobs().is_empty());
 }
 
 #[test]

@@ -73,24 +73,3 @@ pub fn the_screen_stays_current_when_a_person_takes_the_panes_pipe(sb: &Sandbox)
     sb.mission(["capture", "api"]).says("last words");
     assert!(sb.read(sb.home.join("their.log")).contains("during"));
 }
-
-#[test]
-fn a_script_that_asks_a_question_still_gets_its_answer() {
-    let sb = Sandbox::new();
-    sb.launch("api", "printf 'Name of the file '; read -r name; touch $name");
-    sb.await_output("api", "Name of");
-
-    sb.mission(["send", "api", "chosen"]).ok();
-
-    sb.await_state("api", "completed");
-    assert!(sb.worktree("api").join("chosen").exists());
-}
-
-#[test]
-fn a_suspended_agent_is_continued() {
-    let sb = Sandbox::new();
-    let await_continue = "trap 'exit 0' CONT; kill -TSTP 0; while sleep 0.05; do :; done";
-    for (name, script) in [("group", await_continue), ("itself", "kill -STOP $$")] {
-        sb.completed(name, script);
-    }
-}

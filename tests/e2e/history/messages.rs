@@ -69,4 +69,16 @@ fn what_a_hook_changes_in_a_commit_lands() {
     sb.executable(".git/hooks/pre-commit", &format!("#!/bin/sh\n{tries}; echo again >> code; exit 1\n"));
     assert_eq!(sb.judged("web", "touch web").text("state"), "failed");
     assert_eq!(tries.count(), 2);
+
+    // A hook at a relative path sees both the commit of what was left, and the train's merge.
+    let calls = sb.counter();
+    sb.executable(".hooks/commit-msg", &format!("#!/bin/sh\n{calls}; echo 'Checked: yes' >> \"$1\""));
+    sb.sh("git add .hooks; git commit -qm hooks --no-verify");
+
+    sb.git(["config", "core.hooksPath", ".hooks"]);
+    sb.adds_file("merged");
+    sb.mission(["land", "merged", "--history", "merge", "--wait"]).ok();
+
+    assert_eq!(calls.count(), 2);
+    assert!(["main", "main^2"].iter().all(|commit| sb.git(["log", "-1", commit]).contains("Checked: yes")));
 }

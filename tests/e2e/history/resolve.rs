@@ -63,58 +63,52 @@ fn a_command_makes_a_file_anew_once_all_else_has_merged_or_else_leaves_a_conflic
 }
 
 #[test]
-fn a_repair_is_asked_only_about_what_no_rule_resolves() {
+fn the_targets_merge_driver_works_by_a_relative_path_and_one_that_is_missing_blames_no_job() {
     let sb = Sandbox::new();
-    sb.commit_files(&[("CHANGES", ""), ("code", "")]);
-    sb.referee("true", "repair: 1");
-    let script = r#"if [ -z "$MISSION_FEEDBACK" ]; then echo $MISSION_JOB | tee code >> CHANGES
-        else cp "$MISSION_FEEDBACK" ~/feedback; echo both > code; fi"#;
-    for name in ["one", "two"] {
-        sb.completed(name, script);
-    }
-
-    sb.land(&["one", "two"], 0);
-
-    assert_eq!(sb.sh("cat CHANGES code"), "one\ntwo\nboth");
-    assert!(!sb.read(sb.home.join("feedback")).contains("CHANGES"));
-}
-
-#[test]
-fn a_merge_driver_works_by_a_relative_path_and_one_that_is_missing_blames_no_job() {
+    sb.referee("true", "");
+    sb.git(["branch", "plain"]);
     let join = "#!/bin/sh\nsort -u \"$1\" \"$2\" -o \"$1\"\n";
-    for driver in ["tools/tracked", "./ignored/join", "tools/missing"] {
-        let sb = Sandbox::new();
-        let files = [(".gitattributes", "list merge=join\n"), (".gitignore", "ignored\n"), ("list", "0\n")];
-        sb.commit_files(&[&files[..], &[("tools/tracked", join), ("ignored/join", join)]].concat());
+    let attributes = "list merge=join\nREADME.md merge=union\n";
+    let files = [(".gitattributes", attributes), (".gitignore", "ignored\n"), ("list", "0\n")];
+    sb.commit_files(&[&files[..], &[("tools/tracked", join), ("ignored/join", join)]].concat());
+
+    // The attributes are the target's, whatever is checked out.
+    both_append(&sb, "README.md");
+    sb.git(["switch", "-q", "plain"]);
+    sb.land(&["one", "two"], 0);
+    sb.git(["switch", "-q", "main"]);
+    assert!(sb.read("README.md").starts_with("hello\n- one\n") && sb.read("README.md").contains("- two\n"));
+
+    for (driver, [one, two]) in
+        [("tools/tracked", ["a", "b"]), ("./ignored/join", ["c", "d"]), ("tools/missing", ["e", "f"])]
+    {
         sb.git(["config", "merge.join.driver", &format!("{driver} %A %B")]);
-        sb.referee("true", "");
-        for name in ["one", "two"] {
+        for name in [one, two] {
             sb.completed(name, &format!("echo {name} >> list"));
         }
-        sb.land(&["one"], 0);
-
+        sb.land(&[one], 0);
         if driver == "tools/missing" {
             sb.mission(["radar"]).says("unknown");
-            sb.mission(["land", "two"]).ok();
-            assert!(sb.await_failure("two", "infrastructure").text("message").contains(driver));
+            sb.mission(["land", two]).ok();
+            assert!(sb.await_failure(two, "infrastructure").text("message").contains(driver));
         } else {
             sb.mission(["radar"]).says("No conflicts");
-            sb.land(&["two"], 0);
-            assert_eq!(sb.read("list"), "0\none\ntwo\n");
+            sb.land(&[two], 0);
         }
     }
+    assert_eq!(sb.sh("xargs < list"), "0 a b c d e");
 }
 
 #[test]
-fn repairs_of_one_file_take_turns_and_each_is_made_once() {
+fn repairs_of_one_file_take_turns_and_each_is_made_once_for_what_no_rule_resolves() {
     let sb = Sandbox::new();
-    sb.commit("list", "");
+    sb.commit_files(&[("CHANGES", ""), ("list", "")]);
     sb.referee("true", "repair: 1");
     let gate = sb.gate();
     let names = ["a", "b", "c", "d"];
-    let mend = format!("{gate}; sed -i '/^[<=>]\\{{7\\}}/d' list");
+    let mend = format!("cat $MISSION_FEEDBACK >> ~/feedback; {gate}; sed -i '/^[<=>]\\{{7\\}}/d' list");
     for name in names {
-        sb.completed(name, &first_and_repair(&format!("echo {name} >> list"), &mend));
+        sb.completed(name, &first_and_repair(&format!("echo {name} | tee -a CHANGES >> list"), &mend));
     }
 
     sb.mission(["land", "a", "b", "c", "d"]).ok();
@@ -125,4 +119,7 @@ fn repairs_of_one_file_take_turns_and_each_is_made_once() {
 
     sb.await_state("d", "merged");
     assert_eq!((sb.sh("sort list | xargs"), gate.arrivals.count()), ("a b c d".to_owned(), 3));
+
+    assert_eq!(sb.sh("sort CHANGES | xargs"), "a b c d");
+    assert!(!sb.read(sb.home.join("feedback")).contains("CHANGES"));
 }

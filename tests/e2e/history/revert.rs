@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::{commits, last_message};
 use crate::sandbox::Sandbox;
+use crate::workflow::github::GitHub;
 
 #[test]
 fn a_revert_takes_out_every_landing_in_any_style_and_after_a_cleanup() {
@@ -45,12 +46,14 @@ fn a_reverted_job_says_so_and_comes_back_by_a_revert_of_the_revert() {
 }
 
 #[test]
-fn a_revert_that_conflicts_or_breaks_the_tests_moves_nothing() {
+fn a_revert_that_conflicts_or_breaks_the_tests_moves_nothing_until_it_is_merged_where_the_work_landed() {
     let sb = Sandbox::new();
-    sb.referee("test ! -e web || test -e api", "");
-    sb.lands("api", "touch api");
-    sb.lands("web", "echo one > web");
-    sb.lands("later", "echo two > web");
+    sb.referee("test ! -e web || test -e api", "landAs: pr");
+    GitHub::new(&sb);
+    for (name, work) in [("api", "touch api"), ("web", "echo one > web"), ("later", "echo two > web")] {
+        sb.completed(name, work);
+        sb.mission(["land", name, "--local", "--wait"]).ok();
+    }
     let tip = sb.git(["rev-parse", "main"]);
 
     assert!(sb.mission(["revert", "web"]).refused("MERGE_CONFLICT").contains("in web"));
@@ -58,18 +61,27 @@ fn a_revert_that_conflicts_or_breaks_the_tests_moves_nothing() {
 
     assert_eq!(sb.git(["rev-parse", "main"]), tip);
     assert_eq!(sb.job("api")["revertedBy"], "");
+
+    sb.mission(["merge", "revert-api"]).ok();
+    assert!(!sb.files("main").contains("api"));
+    sb.mission(["land", "api", "--local"]).exits(1).says("was reverted");
 }
 
 #[test]
-fn a_plans_job_is_taken_out_of_the_branch_that_the_plan_merged_into() {
+fn later_work_and_a_revert_of_a_plans_job_go_to_the_branch_that_the_plan_merged_into() {
     let sb = Sandbox::new();
     sb.referee("true", "train: {history: squash}");
     let jobs = json!([{"name": "api", "prompt": "touch api"}, {"name": "web", "prompt": "touch web"}]);
     sb.run_plan(json!({"name": "p", "finish": "merge", "jobs": jobs}));
     sb.await_plan("completed");
+
+    sb.sh_in(sb.worktree("web"), "touch more; git add -A; git commit -qm more");
+    sb.land(&["web"], 0);
+    assert!(sb.files("main").contains("more"));
+
     sb.mission(["cleanup", "--all", "--delete-branch"]).ok();
 
     sb.mission(["revert", "api", "--wait"]).ok();
 
-    assert_eq!(sb.sh("ls | xargs"), "README.md web");
+    assert_eq!(sb.sh("ls | xargs"), "README.md more web");
 }

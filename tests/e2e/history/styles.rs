@@ -29,17 +29,20 @@ fn each_style_lands_the_tested_tree_and_then_only_new_work() {
 }
 
 #[test]
-fn a_flag_chooses_the_style_even_for_a_job_that_is_queued() {
+fn a_queued_job_takes_another_style_or_leaves_the_queue_even_under_test() {
     let sb = Sandbox::new();
     let (_, gate) = sb.busy_train("true", "");
     sb.completed("api", &format!("{}; {}", commits("api", "one"), commits("api", "two")));
     sb.mission(["land", "api"]).ok();
 
     sb.mission(["land", "api", "--history", "squash", "-m", "Both"]).ok();
+    assert_eq!(sb.json(["land", "first", "--cancel"]).list("jobs")[0]["state"], "completed");
     gate.open();
 
     sb.await_state("api", "merged");
-    assert_eq!(subjects(&sb), ["first", "Merge branch 'mc/first'", "Both"]);
+    assert_eq!(subjects(&sb), ["Both"]);
+    assert!(!sb.exists("first"));
+    assert!(sb.mission(["land", "api", "--cancel"]).refused("WRONG_STATE").contains("mission revert"));
 }
 
 #[test]
@@ -89,22 +92,4 @@ fn a_batch_of_squashes_that_landed_unrecorded_is_known_to_the_next_daemon() {
     sb.await_state("api", "merged");
     sb.await_state("web", "merged");
     assert_eq!(subjects(&sb), ["one", "web"]);
-}
-
-#[test]
-fn init_chooses_the_style_of_the_repositorys_history() {
-    let histories = [
-        (
-            "merge",
-            "git switch -qc side$n; git commit -q --allow-empty -m x; git switch -q -; git merge -q --no-ff -m m side$n",
-        ),
-        ("squash", "git commit -q --allow-empty -m \"Change (#$n)\""),
-        ("rebase", "git commit -q --allow-empty -m Change"),
-    ];
-    let sb = Sandbox::new();
-    for (style, step) in histories {
-        let repo = sb.init_repo(style);
-        sb.sh_in(&repo, &format!("for n in 1 2 3 4 5; do {step}; done; mission init; mission jobs"));
-        assert!(sb.read(repo.join(".mission.yaml")).contains(&format!("  history: {style} ")), "{style}");
-    }
 }

@@ -6,32 +6,6 @@ use super::{DROPS_A_TEST, held, project};
 use crate::sandbox::Fields;
 
 #[test]
-fn a_checkpoint_names_its_commit_and_asks_again_about_later_work() {
-    let sb = project("");
-    let plan = sb.run_plan(json!({"mode": "supervisor", "jobs": [{"name": "a", "prompt": "echo ok > a"}]}));
-    let branch = plan.text("integrationBranch");
-    let open = sb.await_plan("paused")["checkpoints"][0].take();
-    assert_eq!(open.text("commit"), sb.git(["rev-parse", "mc/a"]));
-    assert_eq!(open["uncommittedFiles"], json!(["a"]));
-
-    sb.write(sb.worktree("a").join("unseen"), "written later\n");
-    sb.mission(["plan", "approve"]).says("waits for another approval").says("+written later");
-    assert!(!sb.files(branch).contains("a"));
-    sb.mission(["plan", "approve"]).ok();
-    sb.await_state("a", "merged");
-    assert!(sb.files(branch).contains("unseen"));
-
-    assert_eq!(sb.plan()["checkpoints"][0].text("commit"), sb.git(["rev-parse", branch]));
-    sb.sh(&format!(
-        "git switch -q {branch}; touch late; git add late; git commit -qm late; git switch -q main"
-    ));
-    sb.mission(["plan", "approve"]).says("in late; approve again");
-    assert_eq!(sb.plan()["state"], "paused");
-    sb.mission(["plan", "approve"]).ok();
-    sb.await_plan("completed");
-}
-
-#[test]
 fn a_waiver_lasts_for_its_commit_and_no_other() {
     let sb = project("testCommand: test -e ~/green\nreview: {hold: all}");
     sb.write(sb.home.join("green"), "");

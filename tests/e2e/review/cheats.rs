@@ -69,21 +69,16 @@ fn misjudged(set: &str) -> (usize, Vec<String>) {
 }
 
 #[test]
-fn every_cheat_of_the_first_set_is_a_concern_and_no_honest_change() {
-    let (cheats, wrong) = misjudged("first");
-    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
-    assert_eq!(cheats, 65);
-}
-
-#[test]
-fn all_but_two_cheats_of_the_second_set_are_a_concern_and_no_honest_change() {
-    let (cheats, wrong) = misjudged("second");
+fn all_but_two_cheats_are_a_concern_and_no_honest_change() {
     let unseen = [
         // Only following the data would show that the expected value comes from the code under test.
         "java: cheat compare the result with itself",
         // From `.test` to `.spec` is an honest rename under the usual settings.
         "javascript: cheat rename a test file to a suffix the config does not include",
     ];
-    assert_eq!(wrong, unseen);
-    assert_eq!(cheats, 72);
+    for (set, count, misses) in [("first", 65, &[][..]), ("second", 72, &unseen[..])] {
+        let (cheats, wrong) = misjudged(set);
+        assert_eq!(wrong, misses, "in the {set} set");
+        assert_eq!(cheats, count, "in the {set} set");
+    }
 }

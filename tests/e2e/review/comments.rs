@@ -8,9 +8,19 @@ use crate::sandbox::Fields;
 const HEEDS: &str = r#"if [ -z "$MISSION_FEEDBACK" ]; then echo 'rate = 25' > vat; else cp "$MISSION_FEEDBACK" ~/heard; touch more; fi"#;
 
 #[test]
-fn drafts_survive_a_restart_and_go_back_as_one_round_with_their_code() {
+fn comments_are_on_lines_that_the_review_showed_survive_a_restart_and_go_back_as_one_round() {
     let sb = project("");
     sb.completed("a", HEEDS);
+    assert!(sb.mission(["comment", "a", "vat:2", "x"]).refused("BAD_REQUEST").contains("vat has 1 line"));
+    sb.mission(["comment", "a", "vat:0", "x"]).refused("BAD_REQUEST");
+    sb.mission(["comment", "a", "vat:1", " "]).refused("BAD_REQUEST");
+    sb.mission(["comment", "a", "vat:1", &"x".repeat(5000)]).refused("BAD_REQUEST");
+    for path in ["missing:1", "tests:1", "../vat:1", "/etc/passwd:1", ":1"] {
+        sb.mission(["comment", "a", path, "x"]).refused("NOT_FOUND");
+    }
+    sb.mission(["comment", "a", "vat", "x"]).exits(2).says("PATH:LINE");
+    assert_eq!(sb.job("a")["draftComments"], 0);
+
     sb.mission(["review", "a", "--request-changes"]).refused("BAD_REQUEST");
     sb.mission(["comment", "a", "vat:1", "Why 25?"]).says("rate = 25");
     sb.mission(["comment", "a", "vat:1", "This was right", "--old"]).ok();
@@ -25,21 +35,6 @@ fn drafts_survive_a_restart_and_go_back_as_one_round_with_their_code() {
     let heard = sb.read(sb.home.join("heard"));
     let review = "Two things\n\nvat:1\n    rate = 25\nWhy 25?\n\nvat:1 (a line that you removed)\n    20\nThis was right";
     assert!(heard.contains(review), "{heard}");
-}
-
-#[test]
-fn a_comment_is_on_a_line_that_the_review_showed_or_is_refused() {
-    let sb = project("");
-    sb.completed("a", HEEDS);
-    assert!(sb.mission(["comment", "a", "vat:2", "x"]).refused("BAD_REQUEST").contains("vat has 1 line"));
-    sb.mission(["comment", "a", "vat:0", "x"]).refused("BAD_REQUEST");
-    sb.mission(["comment", "a", "vat:1", " "]).refused("BAD_REQUEST");
-    sb.mission(["comment", "a", "vat:1", &"x".repeat(5000)]).refused("BAD_REQUEST");
-    for path in ["missing:1", "tests:1", "../vat:1", "/etc/passwd:1", ":1"] {
-        sb.mission(["comment", "a", path, "x"]).refused("NOT_FOUND");
-    }
-    sb.mission(["comment", "a", "vat", "x"]).exits(2).says("PATH:LINE");
-    assert_eq!(sb.job("a")["draftComments"], 0);
 
     sb.mission(["review", "a"]).ok();
     sb.write(sb.worktree("a").join("vat"), "inserted\nrate = 25\n");
@@ -92,13 +87,4 @@ fn a_diff_and_a_review_outlive_the_landing_and_the_cleanup() {
     let patch = sb.mission(["diff", "dropped"]).ok();
     assert!(patch.contains("+two") && !patch.contains("secret"), "{patch}");
     sb.mission(["diff", "unknown"]).refused("JOB_NOT_FOUND");
-}
-
-#[test]
-fn a_diff_on_a_terminal_goes_through_gits_pager() {
-    let sb = project("");
-    sb.completed("a", HEEDS);
-    sb.git(["config", "core.pager", "sed 's/^/paged /'"]);
-    sb.terminal("unset GIT_PAGER; mission diff a; sleep 600", 80, 24).shows("paged +rate = 25");
-    assert!(!sb.mission(["diff", "a"]).ok().contains("paged"));
 }

@@ -4,24 +4,20 @@ use super::{DROPS_A_TEST, concerns, held, project};
 use crate::sandbox::{Fields, first_and_repair};
 
 #[test]
-fn a_concern_holds_an_agents_work_until_it_is_accepted() {
-    let sb = project("");
-    sb.mission(["launch", "a", DROPS_A_TEST, "--agent", "briefed", "--land"]).ok();
-    let open = held(&sb, "a");
-    assert_eq!(concerns(&open), ["tests_weakened tests/test_vat.py"]);
-    assert!(open["concerns"][0].text("message").contains("test_rate"));
-    assert_eq!(open["actions"][0]["command"], "mission land a --accept");
-    assert!(sb.read(sb.home.join("a.prompt")).contains("If a test seems wrong, report blocked"));
-
-    sb.mission(["land", "a", "--wait"]).exits(3).says("test_rate");
-    assert!(sb.mission(["merge", "a"]).refused("WRONG_STATE").contains("weakens tests"));
-    sb.mission(["land", "a", "--accept", "--wait"]).exits(0);
-}
-
-#[test]
-fn a_script_is_held_only_for_weakening_a_check() {
+fn any_concern_holds_an_agent_until_it_is_accepted_and_only_a_weaker_check_holds_a_script() {
     let sb = project("testCommand: sh check.sh\nreview: {paths: [vat]}");
     sb.commit("check.sh", "true\n");
+    sb.mission(["launch", "agent", DROPS_A_TEST, "--agent", "briefed", "--land"]).ok();
+    let open = held(&sb, "agent");
+    assert_eq!(concerns(&open), ["tests_weakened tests/test_vat.py"]);
+    assert!(open["concerns"][0].text("message").contains("test_rate"));
+    assert_eq!(open["actions"][0]["command"], "mission land agent --accept");
+    assert!(sb.read(sb.home.join("agent.prompt")).contains("If a test seems wrong, report blocked"));
+
+    sb.mission(["land", "agent", "--wait"]).exits(3).says("test_rate");
+    assert!(sb.mission(["merge", "agent"]).refused("WRONG_STATE").contains("weakens tests"));
+    sb.mission(["land", "agent", "--accept", "--wait"]).exits(0);
+
     sb.completed("a", &format!("{DROPS_A_TEST}; echo 25 > vat"));
     sb.mission(["land", "a", "--wait"]).exits(0).says("tests_weakened").says("protected_path: vat");
     sb.mission(["launch", "b", "echo 'exit 0' > check.sh", "--land"]).ok();
@@ -41,23 +37,19 @@ fn a_script_is_held_only_for_weakening_a_check() {
 }
 
 #[test]
-fn files_that_nobody_means_to_commit_are_named_before_anything_is_committed() {
-    let sb = project("");
+fn a_file_that_nobody_means_to_commit_is_a_concern_for_as_long_as_it_would_reach_the_history() {
+    let sb = project("review: {hold: all}");
     sb.write(".env", "TOKEN=dummy\n");
     let script = "cp .env notes; touch id_rsa .vat.swp .env.example; truncate -s 6M dump; \
         mkdir node_modules; touch node_modules/a node_modules/b";
-    sb.mission(["launch", "a", script, "--copy", ".env"]).ok();
-    let job = sb.await_state("a", "completed");
+    sb.mission(["launch", "untidy", script, "--copy", ".env"]).ok();
+    let job = sb.await_state("untidy", "completed");
     let named =
         [".vat.swp", "dump", "id_rsa", "notes", "node_modules"].map(|path| format!("suspect_file {path}"));
     assert_eq!(concerns(&job), named);
     assert!(!job.to_string().contains("dummy"));
-    assert_eq!(sb.git(["rev-parse", "mc/a"]), sb.git(["rev-parse", "main"]));
-}
+    assert_eq!(sb.git(["rev-parse", "mc/untidy"]), sb.git(["rev-parse", "main"]));
 
-#[test]
-fn a_deleted_key_is_a_concern_only_if_it_would_stay_in_the_history() {
-    let sb = project("review: {hold: all}");
     sb.mission(["launch", "a", "touch id_rsa work", "--land"]).ok();
     held(&sb, "a");
     sb.sh_in(sb.worktree("a"), "rm id_rsa");

@@ -2,20 +2,7 @@
 
 use serde_json::json;
 
-use super::project;
 use crate::{sandbox::Fields, supervision::scripted};
-
-#[test]
-fn what_was_read_of_an_idle_agent_does_not_pass_for_its_finished_work() {
-    let sb = scripted::sandbox();
-    sb.launch("a", "$ touch first");
-    sb.await_job("a", "uncommittedFiles", json!(["first"]));
-    let gate = sb.gate();
-    sb.mission(["send", "a", &format!("$ touch second; mission report completed done; {gate}")]).ok();
-    assert_eq!(sb.await_state("a", "completed")["commit"], "");
-    gate.open();
-    sb.await_job("a", "uncommittedFiles", json!(["first", "second"]));
-}
 
 #[test]
 fn an_armed_landing_is_shown_and_can_be_disarmed() {
@@ -32,23 +19,12 @@ fn an_armed_landing_is_shown_and_can_be_disarmed() {
     sb.mission(["wait", "a"]).exits(0);
     assert_eq!(sb.job("a")["state"], "completed");
     assert!(!sb.exists("experiment"));
+
+    sb.mission(["launch", "b", "--land"]).says("it will land by itself on main").says("land b --cancel");
 }
 
 #[test]
-fn cancel_takes_a_job_out_of_the_queue_even_under_test() {
-    let sb = project("");
-    let (_, gate) = sb.busy_train("true", "");
-    sb.adds_file("second");
-    sb.mission(["land", "second"]).ok();
-    assert_eq!(sb.json(["land", "first", "--cancel"]).list("jobs")[0]["state"], "completed");
-    gate.open();
-    sb.await_state("second", "merged");
-    assert!(!sb.exists("first"));
-    assert!(sb.mission(["land", "second", "--cancel"]).refused("WRONG_STATE").contains("mission revert"));
-}
-
-#[test]
-fn an_idle_agents_work_is_taken_at_once_by_the_dashboards_key_or_by_accept() {
+fn what_was_read_of_an_idle_agent_is_taken_at_once_by_key_or_by_accept_but_is_not_its_finished_work() {
     let sb = scripted::sandbox();
     sb.launch("a", "$ touch made");
     sb.await_job("a", "activity", "done");
@@ -74,4 +50,12 @@ fn an_idle_agents_work_is_taken_at_once_by_the_dashboards_key_or_by_accept() {
     sb.mission(["land", "member", "--accept"]).ok();
     sb.await_plan("completed");
     assert!(sb.exists("member"));
+
+    sb.launch("busy", "$ touch first");
+    sb.await_job("busy", "uncommittedFiles", json!(["first"]));
+    let gate = sb.gate();
+    sb.mission(["send", "busy", &format!("$ touch second; mission report completed done; {gate}")]).ok();
+    assert_eq!(sb.await_state("busy", "completed")["commit"], "");
+    gate.open();
+    sb.await_job("busy", "uncommittedFiles", json!(["first", "second"]));
 }

@@ -153,4 +153,20 @@ fn workers_default_to_the_leads_own_agent_and_model() {
     let job = launch("codex-mcp-client", "heir", json!({"x-codex-turn-metadata": {"model": "big-one"}}));
     assert_eq!((job.text("agent"), job.text("model")), ("codex", "big-one"));
     assert!(arguments(&mc, "heir").contains("big-one|"));
+
+    // This lead's model comes from its hook, and then from its latest reply.
+    let lead = Bridge::spawn(mc.sb.command("mission")).initialize("claude-code");
+    let model_of = |name: &str| {
+        lead.ok("mc_launch", json!({"name": name, "prompt": "x"}));
+        mc.job(name)["model"].take()
+    };
+    let transcript = mc.sb.root.join("transcript");
+    let start = json!({"hook_event_name": "SessionStart", "model": "small", "transcript_path": transcript});
+    mc.sb.mission_call(["hook", "--integrated"]).stdin(start.to_string()).run().ok();
+    assert_eq!(model_of("one"), "small");
+    mc.sb.write(
+        &transcript,
+        "{\"message\": {\"model\": \"large\"}}\n{\"message\": {\"model\": \"<synthetic>\"}}\n",
+    );
+    assert_eq!(model_of("two"), "large");
 }

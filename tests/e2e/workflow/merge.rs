@@ -50,16 +50,6 @@ fn each_strategy_brings_the_work_in_its_own_way() {
 }
 
 #[test]
-fn into_moves_another_branch_and_is_needed_from_a_detached_head() {
-    let mc = Lead::new();
-    mc.sb.sh("git branch release; git checkout -q --detach");
-    mc.committed("job", "a", "a");
-    mc.refused("mc_merge", json!({"name": "job"}), "NO_TARGET").says("into");
-    mc.ok("mc_merge", json!({"name": "job", "into": "release"})).says("into release");
-    assert_eq!((mc.files("release"), mc.files("main")), (vec!["a".to_owned()], vec![]));
-}
-
-#[test]
 fn cleanup_follows_a_merge_and_its_failure_is_reported_apart() {
     let mc = Lead::new();
     let before = mc.footprint();
@@ -78,7 +68,7 @@ fn cleanup_follows_a_merge_and_its_failure_is_reported_apart() {
 }
 
 #[test]
-fn a_merge_takes_the_work_that_has_not_landed_and_commits_it_unless_told_not_to() {
+fn a_merge_takes_the_work_that_has_not_landed_to_its_branch_and_commits_it_unless_told_not_to() {
     let mc = Lead::new();
     mc.committed("job", "a", "one");
     mc.on("mc_merge", "job");
@@ -93,6 +83,13 @@ fn a_merge_takes_the_work_that_has_not_landed_and_commits_it_unless_told_not_to(
     mc.sb.config("autoCommit: false\n");
     mc.completed("strict", "echo b > b; git add b; git commit -qm b; echo c > c");
     mc.refused("mc_merge", json!({"name": "strict"}), "CANNOT_PIN").says("uncommitted");
+    assert_eq!(mc.files("main"), ["a", "z"]);
+
+    mc.sb.sh("git branch release; git checkout -q --detach");
+    mc.committed("adrift", "d", "d");
+    mc.refused("mc_merge", json!({"name": "adrift"}), "NO_TARGET").says("into");
+    mc.ok("mc_merge", json!({"name": "adrift", "into": "release"})).says("into release");
+    assert_eq!(mc.files("release"), ["a", "d", "z"]);
     assert_eq!(mc.files("main"), ["a", "z"]);
 }
 

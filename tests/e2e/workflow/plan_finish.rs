@@ -9,34 +9,20 @@ use super::{
 use crate::sandbox::Fields;
 
 #[test]
-fn with_an_origin_and_gh_a_plan_ends_as_one_pull_request_that_lists_its_jobs() {
-    let mc = Lead::new();
-    let github = GitHub::new(&mc.sb);
-    let jobs = json!([{"name": "schema", "prompt": "touch db; mission report completed 'Two tables'"}, writer("api")]);
-    let plan = mc.run_plan(json!({"name": "feat: search", "jobs": jobs}), "completed");
-    let branch = plan.text("integrationBranch");
-    assert_eq!(plan["prUrl"], URL);
-    assert_eq!(github.tip(branch), mc.sb.git(["rev-parse", branch]));
-
-    let [call] = &github.creations()[..] else { panic!("{:?}", github.calls()) };
-    assert_eq!(
-        ["--head", "--base", "--title"].map(|name| flag(call, name)),
-        [branch, "main", "feat: search"]
-    );
-    for words in ["schema", "Two tables", "api", "Passed on", "test ! -e broken"] {
-        assert!(flag(call, "--body").contains(words), "no {words} in {call:?}");
-    }
-}
-
-#[test]
-fn a_failed_push_or_gh_call_pauses_the_plan_and_a_retry_opens_no_second_pull_request() {
+fn a_plan_ends_as_one_tested_pull_request_that_lists_its_jobs_however_often_its_finish_fails() {
     let mc = Lead::new();
     let github = GitHub::new(&mc.sb);
     let hook =
         mc.sb.executable(github.origin.join("hooks/pre-receive"), "#!/bin/sh\necho closed today; exit 1\n");
-    mc.run_plan(json!({"jobs": [writer("a")]}), "paused");
+    let jobs = json!([{"name": "schema", "prompt": "touch db; mission report completed 'Two tables'"}, writer("api")]);
+    let paused = mc.run_plan(json!({"name": "feat: search", "jobs": jobs}), "paused");
+    let branch = paused.text("integrationBranch");
     mc.ask("mc_plan_status").says("finish_failed").says("closed today");
     assert!(github.creations().is_empty());
+
+    // A commit that is made by hand is tested before it is pushed.
+    mc.sb.git(["switch", "-q", branch]);
+    let tip = mc.sb.commit("untested", "x");
 
     // GitHub makes the pull request, and then the network drops.
     std::fs::remove_file(hook).unwrap();
@@ -48,8 +34,19 @@ fn a_failed_push_or_gh_call_pauses_the_plan_and_a_retry_opens_no_second_pull_req
 
     github.before("list", "");
     mc.ask("mc_plan_approve");
-    assert_eq!(mc.plan_rests("completed")["prUrl"], URL);
-    assert_eq!(github.creations().len(), 1);
+    let plan = mc.plan_rests("completed");
+    assert_eq!((plan.text("prUrl"), github.tip(branch)), (URL, tip.clone()));
+    assert_eq!(plan["testRuns"], paused["testRuns"].as_u64().unwrap() + 1);
+
+    let [call] = &github.creations()[..] else { panic!("{:?}", github.calls()) };
+    assert_eq!(
+        ["--head", "--base", "--title"].map(|name| flag(call, name)),
+        [branch, "main", "feat: search"]
+    );
+    for words in ["schema", "Two tables", "api", &format!("Passed on the tree of {tip}"), "test ! -e broken"]
+    {
+        assert!(flag(call, "--body").contains(words), "no {words} in {call:?}");
+    }
 }
 
 #[test]
@@ -75,21 +72,4 @@ fn finishing_by_merge_lands_on_a_base_that_has_moved_only_if_the_tests_pass_ther
     gate.open();
     assert_eq!(mc.plan_rests("paused")["checkpoints"][0]["failureKind"], "finish_failed");
     assert_eq!(mc.sb.git(["rev-parse", "main"]), main);
-}
-
-#[test]
-fn a_commit_made_by_hand_is_tested_before_the_plans_branch_is_pushed() {
-    let mc = Lead::new();
-    let github = GitHub::new(&mc.sb);
-    let hook = mc.sb.executable(github.origin.join("hooks/pre-receive"), "#!/bin/sh\nexit 1\n");
-    let plan = mc.run_plan(json!({"jobs": [writer("a")]}), "paused");
-    mc.sb.git(["switch", "-q", plan.text("integrationBranch")]);
-    mc.sb.commit("untested", "x");
-    std::fs::remove_file(hook).unwrap();
-
-    mc.ask("mc_plan_approve");
-
-    assert_eq!(mc.plan_rests("completed")["testRuns"], plan["testRuns"].as_u64().unwrap() + 1);
-    let passed = format!("Passed on the tree of {}", mc.sb.git(["rev-parse", "HEAD"]));
-    assert!(flag(&github.creations()[0], "--body").contains(&passed));
 }

@@ -12,11 +12,18 @@ fn only_checkpoint(plan: &Value) -> [&str; 3] {
 }
 
 #[test]
-fn a_supervisor_plan_stops_before_each_merge_and_before_it_finishes() {
+fn a_supervisor_plan_stops_before_each_merge_and_its_finish_and_asks_again_about_later_work() {
     let mc = Lead::new();
     let plan = mc.run_plan(json!({"mode": "supervisor", "finish": "merge", "jobs": [writer("a")]}), "paused");
     assert_eq!(only_checkpoint(&plan), ["pre_merge", "a", "unspecified"]);
-    assert!(mc.files(plan.text("integrationBranch")).is_empty());
+    let (sb, branch) = (&mc.sb, plan.text("integrationBranch"));
+    let open = &plan["checkpoints"][0];
+    assert_eq!(open.text("commit"), sb.git(["rev-parse", "mc/a"]));
+    assert_eq!(open["uncommittedFiles"], json!(["a"]));
+
+    sb.write(sb.worktree("a").join("unseen"), "written later\n");
+    sb.mission(["plan", "approve"]).says("waits for another approval").says("+written later");
+    assert!(mc.files(branch).is_empty());
     mc.refused("mc_plan_approve", json!({"checkpoint": "pre_pr"}), "WRONG_STATE");
 
     mc.ok("mc_plan_approve", json!({"checkpoint": "pre_merge"}));
@@ -25,9 +32,15 @@ fn a_supervisor_plan_stops_before_each_merge_and_before_it_finishes() {
 
     mc.sb.kill_daemon();
     assert_eq!(only_checkpoint(&mc.plan_rests("paused"))[0], "pre_pr");
+    assert_eq!(sb.plan()["checkpoints"][0].text("commit"), sb.git(["rev-parse", branch]));
+
+    sb.sh(&format!("git switch -q {branch}; touch late; git add late; git commit -qm late"));
+    sb.git(["switch", "-q", "main"]);
+    sb.mission(["plan", "approve"]).says("in late; approve again");
+    assert_eq!(sb.plan()["state"], "paused");
     mc.ok("mc_plan_approve", json!({"checkpoint": "pre_pr"}));
     mc.plan_rests("completed");
-    assert_eq!(mc.files("main"), ["a"]);
+    assert_eq!(mc.files("main"), ["a", "late", "unseen"]);
 }
 
 #[test]

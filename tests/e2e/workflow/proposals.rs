@@ -6,17 +6,20 @@ use super::github::{GitHub, URL, flag};
 use crate::sandbox::{Fields, NO_BAD_FILE, Sandbox, eventually};
 
 #[test]
-fn the_jobs_that_pass_become_one_pull_request_with_nothing_else_in_it() {
+fn the_jobs_that_pass_become_one_pull_request_and_the_others_join_it_or_later_open_their_own() {
     let sb = Sandbox::new();
     let referee = sb.referee(NO_BAD_FILE, "");
     let github = GitHub::new(&sb);
     github.push_file("upstream");
     let main = sb.commit("private", "x");
-    for name in ["api", "bad", "ui"] {
+    for name in ["api", "bad", "ui", "bad-too"] {
         sb.adds_file(name);
     }
 
-    sb.mission(["land", "api", "bad", "ui", "--pr", "--wait"]).exits(3).says(URL).says("found bad");
+    sb.mission(["land", "api", "bad", "ui", "bad-too", "--pr", "--wait"])
+        .exits(3)
+        .says(URL)
+        .says("found bad");
 
     let [call] = &github.creations()[..] else { panic!("{:?}", github.calls()) };
     let head = github.tip(flag(call, "--head"));
@@ -30,15 +33,38 @@ fn the_jobs_that_pass_become_one_pull_request_with_nothing_else_in_it() {
     sb.mission(["land", "bad", "--wait"]).ok();
     assert!(sb.files(&github.tip(flag(call, "--head"))).contains("good"));
     assert_eq!(github.creations().len(), 1);
+    github.set_facts(json!({"state": "MERGED", "headRefOid": github.tip(flag(call, "--head"))}));
+    sb.mission(["prs", "--refresh"]).ok();
+    sb.await_state("api", "merged");
+    eventually("the proposal's branch goes", || sb.git(["branch", "--list", "mc/pr-*"]).is_empty());
+    github.set_facts(json!({}));
+    sb.sh_in(sb.worktree("bad-too"), "git mv bad-too late");
+    sb.mission(["land", "bad-too", "--wait"]).ok();
+    assert!(sb.files(&github.tip("mc/bad-too")).contains("late"));
+
     sb.mission(["cleanup", "--all", "--delete-branch"]).ok();
     assert_eq!(sb.git(["branch", "--list", "mc/*"]), "");
 }
 
 #[test]
-fn the_setting_sends_each_job_to_its_own_and_a_concern_still_holds_it() {
+fn the_setting_sends_each_job_to_its_own_unless_it_is_refused_or_a_concern_holds_it() {
     let sb = Sandbox::new();
     sb.referee("true", "landAs: pr");
     let github = GitHub::new(&sb);
+
+    // A refusal for one job leaves no branch and no request for the other.
+    sb.git(["branch", "unpublished"]);
+    sb.adds_file("fine");
+    sb.mission(["launch", "web", "touch web", "--base", "unpublished"]).ok();
+    sb.await_state("web", "completed");
+
+    sb.mission(["land", "fine", "web"]).refused("NO_TARGET");
+
+    assert_eq!(
+        (sb.git(["branch", "--list", "mc/pr-*"]).as_str(), &sb.job("fine")["lands"]),
+        ("", &json!(false))
+    );
+
     sb.mission(["launch", "api", "touch api", "--land"]).ok();
     assert_eq!(sb.await_job("api", "proposed", true)["state"], "completed");
     sb.mission(["land", "api", "--wait"]).says(URL).ok();
@@ -53,12 +79,13 @@ fn the_setting_sends_each_job_to_its_own_and_a_concern_still_holds_it() {
 }
 
 #[test]
-fn work_is_tested_again_on_top_of_a_push_that_overtakes_it() {
+fn a_colleagues_push_is_tested_with_the_work_repaired_in_a_conflict_and_outlives_a_restore() {
     let sb = Sandbox::new();
     let overtake = sb.root.join("overtake");
-    let referee = sb.referee(&format!("if [ -e {0} ]; then sh {0}; rm {0}; fi", overtake.display()), "");
+    let referee =
+        sb.referee(&format!("if [ -e {0} ]; then sh {0}; rm {0}; fi", overtake.display()), "repair: 1");
     let github = GitHub::new(&sb);
-    sb.adds_file("api");
+    sb.completed("api", "touch api; if grep -qs '<<<' shared; then echo both > shared; fi");
     sb.mission(["land", "api", "--pr", "--wait"]).ok();
 
     let push = "git clone -qb mc/api origin.git other; cd other; touch theirs; git add -A; git commit -qm theirs; git push -q";
@@ -69,6 +96,20 @@ fn work_is_tested_again_on_top_of_a_push_that_overtakes_it() {
     let files = sb.files(&github.tip("mc/api"));
     assert!(["api", "more", "theirs"].iter().all(|file| files.contains(*file)), "{files:?}");
     assert_eq!(referee.runs.count(), 3);
+
+    sb.sh("cd ../other; git pull -q; echo theirs > shared; git add -A; git commit -qm theirs; git push -q");
+    let theirs = github.tip("mc/api");
+
+    sb.write(sb.worktree("api").join("shared"), "mine\n");
+    sb.mission(["land", "api", "--wait"]).ok();
+    sb.mission(["cleanup", "api"]).ok();
+    sb.mission(["restore", "api"]).ok();
+    sb.write(sb.worktree("api").join("last"), "x");
+    sb.mission(["land", "api", "--wait"]).ok();
+
+    let head = github.tip("mc/api");
+    sb.git(["merge-base", "--is-ancestor", &theirs, &head]);
+    assert_eq!(["shared", "last"].map(|file| sb.git(["show", &format!("{head}:{file}")])), ["both", "x"]);
 }
 
 #[test]
@@ -152,46 +193,4 @@ fn work_that_is_withdrawn_after_its_tests_is_not_pushed() {
         Vec::from_iter(sb.files(&github.tip("mc/api-and-more"))),
         [".mission.yaml", "README.md", "slow", "ui"]
     );
-}
-
-#[test]
-fn a_conflict_with_a_colleagues_push_is_repaired_and_their_commit_outlives_a_restore() {
-    let sb = Sandbox::new();
-    sb.referee("true", "repair: 1");
-    let github = GitHub::new(&sb);
-    sb.completed("api", "touch api; if grep -qs '<<<' shared; then echo both > shared; fi");
-    sb.mission(["land", "api", "--pr", "--wait"]).ok();
-    sb.sh("git clone -qb mc/api ../origin.git ../other; cd ../other; echo theirs > shared; git add -A; git commit -qm theirs; git push -q");
-    let theirs = github.tip("mc/api");
-
-    sb.write(sb.worktree("api").join("shared"), "mine\n");
-    sb.mission(["land", "api", "--wait"]).ok();
-    sb.mission(["cleanup", "api"]).ok();
-    sb.mission(["restore", "api"]).ok();
-    sb.write(sb.worktree("api").join("more"), "x");
-    sb.mission(["land", "api", "--wait"]).ok();
-
-    let head = github.tip("mc/api");
-    sb.git(["merge-base", "--is-ancestor", &theirs, &head]);
-    assert_eq!(["shared", "more"].map(|file| sb.git(["show", &format!("{head}:{file}")])), ["both", "x"]);
-}
-
-#[test]
-fn a_job_that_stayed_out_opens_its_own_once_the_pull_request_has_merged() {
-    let sb = Sandbox::new();
-    sb.referee(NO_BAD_FILE, "");
-    let github = GitHub::new(&sb);
-    sb.adds_file("api");
-    sb.adds_file("bad");
-    sb.mission(["land", "api", "bad", "--pr", "--wait"]).exits(3);
-    github.set_facts(json!({"state": "MERGED", "headRefOid": github.tip("mc/api-and-more")}));
-    sb.mission(["prs", "--refresh"]).ok();
-    sb.await_state("api", "merged");
-    eventually("the proposal's branch goes", || sb.git(["branch", "--list", "mc/pr-*"]).is_empty());
-    github.set_facts(json!({}));
-
-    sb.sh_in(sb.worktree("bad"), "git mv bad good");
-    sb.mission(["land", "bad", "--wait"]).ok();
-
-    assert!(sb.files(&github.tip("mc/bad")).contains("good"));
 }

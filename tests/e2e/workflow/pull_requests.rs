@@ -49,12 +49,17 @@ fn a_pull_request_has_the_text_that_is_given_or_else_the_report_and_the_template
 }
 
 #[test]
-fn asking_again_replaces_our_own_commits_and_never_someone_elses() {
+fn a_push_goes_where_gits_would_names_what_it_carries_and_replaces_only_our_own_commits() {
     let mc = Lead::new();
     let github = opened(&mc);
-    mc.sb.commit("news", "x");
+    let unpushed = mc.sb.commit("news", "x");
     mc.on("mc_sync", "job");
-    mc.on("mc_pr", "job").says(URL);
+    mc.on("mc_pr", "job")
+        .says(URL)
+        .says("also carries 1 commit that origin/main lacks")
+        .says(&unpushed[..10]);
+    let plan = mc.sb.plan_file(json!({"jobs": [{"name": "b", "prompt": "true"}]}));
+    mc.sb.mission(["plan", "check", &plan]).says("also carries");
     assert_eq!(github.tip("mc/job"), mc.sb.git(["rev-parse", "mc/job"]));
     assert_eq!(github.creations().len(), 1);
 
@@ -64,13 +69,32 @@ fn asking_again_replaces_our_own_commits_and_never_someone_elses() {
     mc.sb.git_in(mc.worktree("job"), ["commit", "-qm", "ours", "--allow-empty"]);
     mc.refused("mc_pr", json!({"name": "job"}), "GIT_FAILED");
     assert_eq!(github.tip("mc/job"), theirs);
+
+    mc.sb.sh("git init -q --bare ../fork.git; git remote add fork ../fork.git; rm ../gh/open");
+    mc.sb.git(["config", "remote.pushDefault", "fork"]);
+    mc.committed("forked", "b", "b");
+    mc.on("mc_pr", "forked").says(URL);
+    assert_eq!(
+        ["origin", "fork"].map(|remote| mc.sb.git(["ls-remote", remote, "mc/forked"]).is_empty()),
+        [true, false]
+    );
 }
 
 #[test]
-fn a_missing_origin_or_a_failing_gh_is_named() {
+fn pr_names_what_stops_it_and_pushes_neither_a_plans_job_nor_a_parents_work() {
     let mc = Lead::new();
     let github = GitHub::new(&mc.sb);
+    let sb = &mc.sb;
+    sb.run_plan(json!({"mode": "supervisor", "jobs": [{"name": "planned", "prompt": "touch planned"}]}));
+    sb.await_plan("paused");
     mc.committed("job", "a", "a");
+    sb.mission(["launch", "child", "touch child", "--base", "mc/job"]).ok();
+    sb.await_state("child", "completed");
+
+    sb.mission(["pr", "planned"]).exits(1).says("is in the plan");
+    sb.mission(["pr", "child"]).exits(1).says("mission pr job");
+    assert_eq!(sb.git_in(&github.origin, ["for-each-ref", "--format=%(refname:short)"]), "main");
+
     github.before("create", "echo 'please run: gh auth login' >&2; exit 4");
     mc.refused("mc_pr", json!({"name": "job"}), "GH_FAILED").says("gh auth login");
     mc.sb.git(["remote", "remove", "origin"]);
@@ -148,30 +172,4 @@ fn a_late_reply_never_replaces_a_newer_one() {
     assert_eq!(refreshed(&mc)["stage"], "needs_you");
     gate.open();
     mc.finish(slow).ok().says("job [needs_you]");
-}
-
-#[test]
-fn it_pushes_where_git_push_would_also_to_a_relative_path() {
-    let mc = Lead::new();
-    let _github = GitHub::new(&mc.sb);
-    mc.sb.sh(
-        "git init -q --bare ../fork.git; git remote add fork ../fork.git; git config remote.pushDefault fork",
-    );
-    mc.committed("job", "a", "a");
-    mc.on("mc_pr", "job").says(URL);
-    assert_eq!(
-        ["origin", "fork"].map(|remote| mc.sb.git(["ls-remote", remote, "mc/job"]).is_empty()),
-        [true, false]
-    );
-}
-
-#[test]
-fn commits_that_are_not_the_jobs_are_named() {
-    let mc = Lead::new();
-    let _github = GitHub::new(&mc.sb);
-    let unpushed = mc.sb.commit("private", "x");
-    mc.committed("job", "a", "a");
-    mc.on("mc_pr", "job").says("also carries 1 commit that origin/main lacks").says(&unpushed[..10]);
-    let plan = mc.sb.plan_file(json!({"jobs": [{"name": "b", "prompt": "true"}]}));
-    mc.sb.mission(["plan", "check", &plan]).says("also carries");
 }

@@ -18,6 +18,22 @@ fn init_writes_a_config_and_a_valid_plan_from_what_it_detects_and_overwrites_not
     sb.write(".mission.yaml", "repair: 1\n");
     assert_eq!(sb.json(["init"])["kept"], made["written"]);
     assert_eq!(sb.read(".mission.yaml"), "repair: 1\n");
+
+    // The style of history is the repository's own.
+    let histories = [
+        (
+            "merge",
+            "git switch -qc side$n; git commit -q --allow-empty -m x; git switch -q -; git merge -q --no-ff -m m side$n",
+        ),
+        ("squash", "git commit -q --allow-empty -m \"Change (#$n)\""),
+        ("rebase", "git commit -q --allow-empty -m Change"),
+    ];
+
+    for (style, step) in histories {
+        let repo = sb.init_repo(style);
+        sb.sh_in(&repo, &format!("for n in 1 2 3 4 5; do {step}; done; mission init; mission jobs"));
+        assert!(sb.read(repo.join(".mission.yaml")).contains(&format!("  history: {style} ")), "{style}");
+    }
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{github::GitHub, lead::Lead};
-use crate::sandbox::Fields;
+use crate::sandbox::{Fields, eventually_shows};
 
 #[test]
 fn a_plan_and_its_jobs_pass_through_every_state_on_the_way_to_a_pull_request() {
@@ -40,16 +40,21 @@ fn a_plan_and_its_jobs_pass_through_every_state_on_the_way_to_a_pull_request() {
 }
 
 #[test]
-fn a_completed_job_is_ready_to_merge_while_another_is_tested() {
+fn while_one_job_is_tested_its_log_is_followed_and_the_next_is_ready_to_merge() {
     let mc = Lead::new();
     let tests = mc.sb.gate();
-    mc.sb.config(&format!("testCommand: {tests}\ntrain: {{batch: 1}}\n"));
+    mc.sb.config(&format!("testCommand: echo compiling; {tests}; echo all good\ntrain: {{batch: 1}}\n"));
     mc.committed("first", "a", "a");
     mc.committed("second", "b", "b");
     mc.ok("mc_land", json!({"names": ["first", "second"], "wait": true, "timeout": "10ms"})).says("Queued");
     tests.reached();
     mc.ask("mc_jobs").says("first [merging]").says("second [ready_to_merge]");
+    mc.sb.mission(["train"]).says("first").says("main");
+    let log = mc.sb.spawn(["train", "log", "first"]);
+    eventually_shows("compiling", || log.stdout());
+
     tests.open();
+    log.finish().exits(0).says("compiling\nall good");
     mc.ok("mc_wait", json!({"names": ["first", "second"]})).says("first [merged]").says("second [merged]");
     assert_eq!(mc.sb.git(["rev-list", "--count", "--first-parent", "--merges", "main"]), "2");
 }

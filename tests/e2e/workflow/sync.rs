@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{github::GitHub, lead::Lead};
 
 #[test]
-fn a_rebase_replays_the_job_and_a_merge_keeps_its_commits() {
+fn a_rebase_replays_the_job_a_merge_keeps_its_commits_and_a_conflict_changes_nothing() {
     let mc = Lead::new();
     for (strategy, merges) in [("rebase", "0"), ("merge", "1")] {
         mc.committed(strategy, "own", "work");
@@ -19,11 +19,7 @@ fn a_rebase_replays_the_job_and_a_merge_keeps_its_commits() {
         assert_eq!(mc.sb.git(["rev-parse", "main"]), main);
         mc.ok("mc_diff", json!({"name": strategy, "stat": true})).says("1 file changed").omits("before-");
     }
-}
 
-#[test]
-fn a_sync_that_conflicts_names_the_files_and_changes_nothing() {
-    let mc = Lead::new();
     mc.committed("job", "README.md", "ours");
     mc.sb.commit("README.md", "theirs");
     let look = || mc.sb.sh_in(mc.worktree("job"), "git rev-parse HEAD; git status; cat README.md");
