@@ -236,7 +236,13 @@ fn no_folder_has_a_circle_of_imports() {
     while let Some(free) = left.keys().find(|unit| is_on_no_circle(&left, unit)) {
         left.remove(&free.clone());
     }
-    assert!(left.is_empty(), "a circle runs through some of {:?}", left.keys());
+    assert!(
+        left.is_empty(),
+        "a circle runs through some of these imports: {:#?}",
+        left.iter()
+            .map(|(unit, used)| (unit, Vec::from_iter(used.iter().filter(|used| left.contains_key(*used)))))
+            .collect::<Vec<_>>()
+    );
 }
 
 /// Fails for each match of `words` in code outside these folders. Comments, help text and tests are exempt.

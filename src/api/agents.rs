@@ -16,6 +16,7 @@ use crate::{
         Operation, Permit,
         find::find_job,
         job::batch::Jobs,
+        review::printed::note_checkpoints,
         setup::integrate,
         supervise::{
             answer::answer,
@@ -78,10 +79,13 @@ impl AgentService for Api {
         let request = request.into_inner();
         self.read(async {
             let scope = self.engine.repositories.scope(&request.dir).await?;
-            let items = convert::attention(&self.engine.state.world(), scope.as_deref());
+            let world = self.engine.state.world();
+            let items = convert::attention(&world, scope.as_deref());
             let wanted =
                 PageRequest { list: "attention", size: request.page_size, token: &request.page_token };
             let (items, next_page_token) = wanted.take(items, |item| item.rank.clone())?;
+            let ids: Vec<_> = items.iter().filter_map(|item| item.job_id.parse().ok()).collect();
+            note_checkpoints(self.engine, &world, &ids).await;
             Ok(ListAttentionReply { items, next_page_token })
         })
         .await

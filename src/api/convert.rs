@@ -3,21 +3,19 @@
 use std::{
     cmp::Reverse,
     path::{Path, PathBuf},
-    time::Duration,
 };
-
-use pbjson_types::Timestamp;
 
 use super::{
     enums::ApiEnum,
     page::{ascending, descending},
     spending,
+    times::time,
 };
 use crate::{
     engine::Skipped,
     model::{
-        Blocker, Context, Detected, Dialog, DialogKind, FailureKind, Job, JobId, JobState, LandAs, Plan,
-        PullRequest, Reason, Result, Time, World,
+        Blocker, Detected, Dialog, DialogKind, FailureKind, Job, JobId, JobState, LandAs, Plan, PullRequest,
+        World,
         concerns::concern::Concern,
         job::{Attempt, report::Report, review::Submission},
         rules::{blocker::Limit, checkpoint::Checkpoint, radar::is_on_radar, reviewers::review_requests},
@@ -162,7 +160,7 @@ pub fn job_without_actions(offers: &Offers, job: &Job) -> proto::Job {
         draft_comments: count(job.work.review().drafts.len()),
         resolved: files(&landing.map(|landing| landing.resolved()).unwrap_or_default()),
         left_out: super::gate::left_out(landing.into_iter().flat_map(|landing| landing.left_out())),
-        reverted_by: text(landing.and_then(|landing| landing.reverted_by.as_ref())),
+        reverted_by: landing.and_then(|landing| landing.reverter()).unwrap_or_default(),
         repair_waits_for: if let Some(Blocker::Limit(Limit::Repair(other))) = &blocker {
             other.name.to_string()
         } else {
@@ -450,15 +448,4 @@ fn attention_item(offers: &Offers, item: Item) -> proto::AttentionItem {
         dialog: item.job.and_then(|job| job.agent.dialog()).map(dialog),
         reason: item.notice.reason,
     }
-}
-
-pub fn time(time: Time) -> Timestamp {
-    Timestamp { seconds: time.0.div_euclid(1000), nanos: (time.0.rem_euclid(1000) * 1_000_000) as i32 }
-}
-
-pub fn parse_duration(given: Option<pbjson_types::Duration>, what: &str) -> Result<Option<Duration>> {
-    given
-        .map(Duration::try_from)
-        .transpose()
-        .or_fail(Reason::BadRequest, format!("{what} cannot be negative"))
 }

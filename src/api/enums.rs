@@ -62,6 +62,7 @@ twins! {
     checkpoint_kind = model::rules::checkpoint::CheckpointKind { PreMerge OnError PrePr }
     concern_kind = model::concerns::concern::ConcernKind {
         TestsWeakened GateChanged ProtectedPath SuspectFile NoChanges Unchecked
+        ConflictMarkers StrayGitlink UndoesWork MigrationClash Stash
     }
     coverage = engine::events::Coverage { Complete CursorAhead HistoryLost Unavailable }
     failure_kind = model::failure::FailureKind {

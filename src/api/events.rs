@@ -3,7 +3,7 @@
 use futures::{StreamExt, TryStreamExt, stream};
 use tonic::Request;
 
-use super::{Api, Replies, Reply, convert, enums::ApiEnum};
+use super::{Api, Replies, Reply, convert, enums::ApiEnum, times};
 use crate::{
     engine::events::{Coverage, coverage, filter, subscribe},
     model::{self, Error},
@@ -14,7 +14,7 @@ use crate::{
 fn event(event: model::view::event::Event) -> Event {
     Event {
         seq: event.seq,
-        time: Some(convert::time(event.time)),
+        time: Some(times::time(event.time)),
         kind: event.kind.to_string(),
         repository: convert::path(&event.checkout),
         plan_id: convert::text(event.plan),
@@ -42,7 +42,7 @@ impl EventService for Api {
                 };
             let declaration = coverage.map(|coverage| Event {
                 seq: cursor,
-                time: Some(convert::time(clock::now())),
+                time: Some(times::time(clock::now())),
                 kind: "coverage".to_owned(),
                 value: coverage.to_string(),
                 coverage: Some(coverage.number()),

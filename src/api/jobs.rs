@@ -8,7 +8,7 @@ use super::{
     Api, Replies, Reply, convert, enums,
     page::{PageRequest, ascending, descending},
     request::{Timeout, at_most_one, file_keys, given, jobs, request_key, unpack},
-    screen,
+    screen, times,
 };
 use crate::{
     config::JobFile,
@@ -35,7 +35,11 @@ use crate::{
         },
         owners::panes::Force,
         pull_request::poll::refresh_pull_requests,
-        review::{inspect::inspected, show::diff},
+        review::{
+            inspect::inspected,
+            printed::{note_checkpoints, note_printed},
+            show::{diff, printable_prompt},
+        },
         supervise::lead::note_shown,
     },
     model::{self, Name, Owner, Reason, Result, Role, Setup, refuse, text, view::wait::Until},
@@ -104,8 +108,8 @@ fn trash_entry(entry: model::job::trash::TrashEntry) -> TrashEntry {
         cause: entry.cause.to_string(),
         r#ref: entry.reference(),
         branch: entry.branch.to_string(),
-        saved_at: Some(convert::time(entry.saved)),
-        expires_at: Some(convert::time(entry.expires())),
+        saved_at: Some(times::time(entry.saved)),
+        expires_at: Some(times::time(entry.expires())),
     }
 }
 
@@ -148,8 +152,11 @@ impl JobService for Api {
         self.read(async {
             let job = find_job(engine, &caller, &request.name).await?;
             note_shown(engine, &caller, &[Owner::Job(job.id)]);
-            let prompt = engine.state.prompt(job.id).await?;
+            let prompt = printable_prompt(engine, &job).await?;
             let job = inspected(engine, fresh_job(engine, job).await?).await?;
+            if caller.job != Some(job.id) {
+                note_printed(engine, std::slice::from_ref(&job)).await;
+            }
             let job = Some(convert::job_in_full(&engine.state.world(), &job, prompt));
             Ok(JobReply { job, notes: Vec::new() })
         })
@@ -319,6 +326,8 @@ impl JobService for Api {
                 timeout.bound(wait(self.engine, &caller, &names, &until, request.any, baseline)).await?;
             let shown: Vec<_> = waited.jobs.iter().map(|job| Owner::Job(job.id)).collect();
             note_shown(self.engine, &caller, &shown);
+            let ids: Vec<_> = waited.jobs.iter().map(|job| job.id).collect();
+            note_checkpoints(self.engine, &waited.world, &ids).await;
             Ok(WaitReply {
                 job: Some(convert::job(&waited.world, &waited.last)),
                 jobs: convert::jobs(&waited.world, waited.jobs.iter().map(Arc::as_ref)),

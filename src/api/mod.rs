@@ -16,6 +16,7 @@ mod screen;
 mod spending;
 mod status;
 mod summary;
+mod times;
 mod train;
 mod watch;
 

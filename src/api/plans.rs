@@ -24,6 +24,7 @@ use crate::{
             update::update_plan,
             write::{Written, collect_plan, plan_from_issues, start_planner},
         },
+        review::printed::note_checkpoints,
     },
     model::{PlanId, Result, World, refuse},
     proto::{
@@ -37,6 +38,12 @@ const PACE_PER_JOB: Duration = Duration::from_micros(500);
 
 fn shown(world: &World, id: PlanId) -> Result<PlanReply> {
     Ok(PlanReply { plan: Some(convert::plan(world, world.plan(id)?)), ..PlanReply::default() })
+}
+
+/// For a reply that is printed with the plan's checkpoints.
+async fn printed(engine: &Engine, world: &World, id: PlanId) -> Result<PlanReply> {
+    note_checkpoints(engine, world, &world.plan(id)?.jobs).await;
+    shown(world, id)
 }
 
 fn done(engine: &Engine, id: PlanId, message: String, warnings: Vec<String>) -> Result<PlanReply> {
@@ -153,7 +160,10 @@ impl PlanService for Api {
         let (caller, request) = unpack(request);
         self.read(async {
             match find_plan(self.engine, &caller, &request.plan).await? {
-                Some(plan) => shown(&*fresh_world(self.engine, Some(&plan.repo.git_dir)).await, plan.id),
+                Some(plan) => {
+                    printed(self.engine, &*fresh_world(self.engine, Some(&plan.repo.git_dir)).await, plan.id)
+                        .await
+                }
                 None => Ok(PlanReply::default()),
             }
         })
@@ -165,7 +175,10 @@ impl PlanService for Api {
         self.read(async {
             let id = require_plan(self.engine, &caller, &request.plan).await?.id;
             Timeout::parse(request.timeout)?
-                .bound(async { shown(&*self.engine.state.until(|world| is_at_rest(world, id)).await, id) })
+                .bound(async {
+                    printed(self.engine, &*self.engine.state.until(|world| is_at_rest(world, id)).await, id)
+                        .await
+                })
                 .await
         })
         .await
@@ -175,7 +188,7 @@ impl PlanService for Api {
 
     async fn watch_plan(&self, request: Request<WaitPlanRequest>) -> Reply<Self::WatchPlanStream> {
         let (caller, request) = unpack(request);
-        let store = &self.engine.state;
+        let (engine, store) = (self.engine, self.engine.state);
         self.read(async {
             let plan = require_plan(self.engine, &caller, &request.plan).await?;
             let id = plan.id;
@@ -194,7 +207,8 @@ impl PlanService for Api {
                             world = tokio::time::sleep(pace).then(|()| store.until(|world| world.seq > last.seq)) => world,
                         },
                     };
-                    Ok(Some((shown(&world, id)?, Some(world))))
+                    let reply = if is_at_rest(&world, id) { printed(engine, &world, id).await } else { shown(&world, id) };
+Ok(Some((reply?, Some(world))))
                 }
             };
             Ok(self.stream(stream::try_unfold(None, next)))

@@ -7,6 +7,7 @@ use super::{
     enums::ApiEnum,
     jobs::shown,
     request::{given, unpack},
+    times,
 };
 use crate::{
     config,
@@ -74,7 +75,7 @@ impl RepositoryService for Api {
     async fn summary(&self, request: Request<SummaryRequest>) -> Reply<SummaryReply> {
         let request = request.into_inner();
         self.read(async {
-            let since = convert::parse_duration(request.since, "`since`")?;
+            let since = times::parse_duration(request.since, "`since`")?;
             Ok(super::summary::reply(&summary(self.engine, &request.dir, since, &request.plan).await?))
         })
         .await

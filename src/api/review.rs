@@ -10,13 +10,17 @@ use super::{
 use crate::{
     engine::{
         Operation,
+        find::plan_in_place_of_job,
         review::{
-            comment, show,
-            submit::{Decision, submit},
+            comment,
+            printed::note_printed,
+            show,
+            submit::{Decision, submit, submit_for_plan},
         },
     },
     git::patch,
     model::{job::review, refuse},
+    proto,
     proto::{
         AddCommentRequest, Comment, CommentsReply, DeleteCommentsRequest, FilePatch, GetReviewRequest, Hunk,
         Patch, Review, SubmitReviewReply, SubmitReviewRequest, review_service_server::ReviewService,
@@ -59,12 +63,21 @@ impl ReviewService for Api {
         self.to_the_end(|engine| async move {
             let review = show::review(engine, &caller, &request.name, request.mark_seen).await?;
             let in_full = if review.is_cleaned { convert::cleaned_job } else { convert::job_in_full };
+            let world = engine.state.world();
+            let job = match review.plan {
+                Some(plan) => {
+                    let result = convert::job_without_actions(&world.offers(), &review.job);
+                    proto::Job { id: plan.to_string(), prompt: review.prompt, ..result }
+                }
+                None => in_full(&world, &review.job, review.prompt),
+            };
             Ok(Review {
-                job: Some(in_full(&engine.state.world(), &review.job, review.prompt)),
+                job: Some(job),
                 commit: review.work.version.commit.0,
                 base: review.work.version.base.0,
                 uncommitted_files: review.work.uncommitted,
                 concerns: convert::concerns(&review.work.concerns),
+                notes: review.work.notes,
                 patch: Some(patch(review.patch)),
                 news: review.news.map(patch),
                 comments: comments(review.drafts),
@@ -102,7 +115,14 @@ impl ReviewService for Api {
                 commit: given(request.commit),
                 accept: request.accept,
             };
+            if let Some(plan) = plan_in_place_of_job(engine, &permit, &request.name).await {
+                return Ok(SubmitReviewReply {
+                    job: None,
+                    message: submit_for_plan(engine, &permit, &plan, decision).await?,
+                });
+            }
             let (job, message) = submit(engine, &permit, &request.name, decision).await?;
+            note_printed(engine, std::slice::from_ref(&job)).await;
             Ok(SubmitReviewReply { job: shown(engine, &job), message })
         })
         .await

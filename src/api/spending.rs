@@ -1,6 +1,6 @@
 //! Usage, quotas and budgets as messages, and budgets back.
 
-use super::convert::{parse_duration, time};
+use super::times::{parse_duration, time};
 use crate::{
     model::{
         Budget, Result,

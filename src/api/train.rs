@@ -9,10 +9,12 @@ use super::{
     Api, Replies, Reply, convert,
     enums::ApiEnum,
     request::{given, jobs, unpack},
+    times,
 };
 use crate::{
     engine::{
-        Engine, Operation,
+        Engine, Operation, Permit,
+        find::plan_in_place_of_job,
         gate::{list_checks, test_head},
         job::{
             batch::Jobs,
@@ -21,8 +23,10 @@ use crate::{
         landing::{
             land::{cancel_landing, land},
             land_all::land_all,
+            land_plan::{cancel_plan_landing, describe_plan_landing, land_plan},
             request::LandOptions,
         },
+        review::printed::note_printed,
         train::test_log::test_log,
     },
     model::{self, Step, World, world::finding::Against},
@@ -41,7 +45,7 @@ pub fn test_run(engine: &Engine, run: &model::train::test_run::TestRun) -> TestR
         commit: run.commit.to_string(),
         jobs: run.names(),
         result: run.result.number(),
-        started_at: Some(convert::time(run.started)),
+        started_at: Some(times::time(run.started)),
         duration: Some(run.finished.unwrap_or_else(clock::now).since(run.started).into()),
         log_path: convert::path(&engine.home.test_log(run.id)),
         checks: run.checks.iter().map(super::gate::check_result).collect(),
@@ -77,6 +81,19 @@ pub fn trains(engine: &Engine, world: &World, scope: Option<&Path>) -> Vec<Train
     trains
 }
 
+async fn only_plan(engine: &Engine, permit: &Permit, names: &[String]) -> Option<Arc<model::Plan>> {
+    let [name] = names else { return None };
+    plan_in_place_of_job(engine, permit, name).await
+}
+
+fn plan_reply(engine: &Engine, plan: &model::Plan) -> LandReply {
+    LandReply {
+        plan: Some(convert::plan(&engine.state.world(), plan)),
+        message: describe_plan_landing(plan),
+        ..LandReply::default()
+    }
+}
+
 #[tonic::async_trait]
 impl TrainService for Api {
     async fn land(&self, request: Request<LandRequest>) -> Reply<LandReply> {
@@ -91,11 +108,16 @@ impl TrainService for Api {
                 land_as: super::enums::parse(request.land_as)?,
                 follow: request.follow,
             };
+            if let Some(plan) = only_plan(engine, &permit, &request.names).await {
+                return Ok(plan_reply(engine, &*land_plan(engine, &permit, &plan, options).await?));
+            }
             let (queued, skipped) = match jobs(String::new(), request.names, request.all)? {
                 Jobs::Named(names) => (land(engine, &permit, &names, options).await?, Vec::new()),
                 Jobs::All => land_all(engine, &permit, options).await?,
             };
+            note_printed(engine, &queued.jobs).await;
             Ok(LandReply {
+                plan: None,
                 jobs: convert::jobs(&engine.state.world(), queued.jobs.iter().map(Arc::as_ref)),
                 message: queued.message,
                 skipped: convert::refusals(skipped),
@@ -106,6 +128,9 @@ impl TrainService for Api {
 
     async fn cancel_landing(&self, request: Request<CancelLandingRequest>) -> Reply<LandReply> {
         self.change(request, Operation::Land, |engine, permit, request| async move {
+            if let Some(plan) = only_plan(engine, &permit, &request.names).await {
+                return Ok(plan_reply(engine, &*cancel_plan_landing(engine, &permit, plan.id).await?));
+            }
             let which = jobs(String::new(), request.names, request.all)?;
             let jobs = cancel_landing(engine, &permit, which).await?;
             let jobs = convert::jobs(&engine.state.world(), jobs.iter().map(Arc::as_ref));
@@ -121,7 +146,7 @@ impl TrainService for Api {
             Ok(LandReply {
                 jobs: convert::jobs(&engine.state.world(), [&*job]),
                 message: job.settings().recipe.describe(),
-                skipped: Vec::new(),
+                ..LandReply::default()
             })
         })
         .await

@@ -31,7 +31,7 @@ const WHAT: &str = "What lands";
   mission land hotfix --into release
   mission land api --history squash -m 'feat: add search'")]
 pub struct Land {
-    /// The jobs' names or ids. A running job is queued when it completes; a failed one is tried again
+    /// The jobs' names or ids, or one plan's. A running job is queued when it completes; a failed one is tried again
     #[arg(value_name = "NAME", add = complete::jobs())]
     names: Vec<String>,
     /// Every job whose work is finished and needs no review. With --cancel, every job that is set to land
@@ -40,7 +40,7 @@ pub struct Land {
     /// Wait for the verdict, and exit 3 unless every job merged or is in its pull request
     #[arg(long)]
     wait: bool,
-    /// Take the work even if it has concerns, is outside its touch set, or its agent failed or is idle
+    /// Take the work even if it has concerns that you were shown, is outside its touch set, or its agent failed or is idle
     #[arg(long)]
     accept: bool,
     /// Disarm the landing, or take the job out of the queue
@@ -64,7 +64,7 @@ pub struct Land {
     /// What lands for each job. Default: the train.history setting, or else merge
     #[arg(long, value_name = "STYLE", value_parser = choice(history::Enum::as_str_name), help_heading = WHAT)]
     history: Option<i32>,
-    /// Land one job only if its work is still this commit
+    /// Land one job only if its work is still this commit. With --accept, waive all its concerns
     #[arg(long, value_name = "ID", help_heading = WHAT)]
     commit: Option<String>,
     #[command(flatten)]
@@ -77,6 +77,7 @@ pub async fn land(args: Land, session: &Session) -> CliResult {
         let reply = once!(session, train.cancel_landing(request))?;
         let cancelled = |job: &Job| format!("{} will not land until you say so.", view::name(&job.name));
         return session.show(&reply, |reply| match &reply.jobs[..] {
+            [] if reply.plan.is_some() => queued(reply),
             [] => "No job is set to land.".to_owned(),
             jobs => view::lines(jobs.iter().map(cancelled)),
         });
@@ -102,7 +103,7 @@ pub async fn land(args: Land, session: &Session) -> CliResult {
 #[command(mut_arg("timeout", |arg| arg.requires("wait")), after_help = "Examples:
   mission revert api --wait")]
 pub struct Revert {
-    /// The job's name or id
+    /// The name or id of the job, or of a plan
     #[arg(add = complete::jobs())]
     name: String,
     /// The branch to take it out of. Default: the one that it landed on
@@ -131,6 +132,12 @@ pub async fn revert(args: Revert, session: &Session) -> CliResult {
 
 /// Says what was queued, and if asked to, waits for the verdicts.
 async fn follow(session: &Session, reply: LandReply, waits: bool, timeout: &Timeout) -> CliResult {
+    if let Some(plan) = reply.plan.as_ref().filter(|_| waits) {
+        if !session.json {
+            output::print(&queued(&reply))?;
+        }
+        return super::plan::follow::follow(session, plan.id.clone(), timeout).await;
+    }
     if !waits || reply.jobs.is_empty() {
         return session.show(&reply, queued);
     }

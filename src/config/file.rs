@@ -80,14 +80,14 @@ mapping! {
 }
 
 words! {
-    pub enum Hold { All, TestsWeakened, GateChanged, ProtectedPath, SuspectFile, NoChanges, Unchecked }
+    pub enum Hold { All, TestsWeakened, GateChanged, ProtectedPath, SuspectFile, NoChanges, Unchecked, ConflictMarkers, StrayGitlink, UndoesWork, MigrationClash, Stash }
 }
 
 mapping! {
     /// What is looked at before a job's work may land.
     pub struct ReviewFile {
         /// The concerns that hold a job for a person: `all`, or a list of kinds. Default: all for an agent
-        /// that takes the brief, and gate_changed for any other.
+        /// that takes the brief, and fewer for a script.
         hold: List<Hold>,
         /// Globs, as in a touch set. A change to one of these paths is a concern.
         paths: List<String>,

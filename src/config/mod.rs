@@ -271,6 +271,11 @@ fn review_settings(file: ReviewFile) -> ReviewSettings {
         Hold::SuspectFile => &[ConcernKind::SuspectFile],
         Hold::Unchecked => &[ConcernKind::Unchecked],
         Hold::NoChanges => &[ConcernKind::NoChanges],
+        Hold::ConflictMarkers => &[ConcernKind::ConflictMarkers],
+        Hold::StrayGitlink => &[ConcernKind::StrayGitlink],
+        Hold::UndoesWork => &[ConcernKind::UndoesWork],
+        Hold::MigrationClash => &[ConcernKind::MigrationClash],
+        Hold::Stash => &[ConcernKind::Stash],
     };
     ReviewSettings {
         hold: file.hold.map(|list| list.0.into_iter().flat_map(kinds).copied().collect()),

@@ -24,6 +24,7 @@ use super::{
     snapshot::Snapshot,
 };
 use crate::{
+    dash::action::JobRef,
     model::text,
     proto::{DashboardKey, Job, TestRun, WatchReply, failure_kind::Enum as Failure},
     system::editor,
@@ -152,11 +153,21 @@ impl App {
         }
         let started = self.selected_job().filter(|job| !job.branch.is_empty());
         self.preview.show(match self.view {
-            View::Jobs if self.shows_diff => started.map(|job| Source::Diff(job.into())),
+            View::Jobs if self.shows_diff => self.selected_work().map(Source::Diff),
             View::Jobs => started.map(|job| Source::Pane(job.into())),
             View::Plan => self.log(),
             View::Board => None,
         });
+    }
+
+    /// The selected job if it has a branch, or the selected plan. Both can be read as a diff or a review.
+    fn selected_work(&self) -> Option<JobRef> {
+        match &self.rows.get(self.cursor)?.subject {
+            Subject::Plan(plan) => {
+                Some(JobRef { dir: plan.repository.clone(), id: plan.id.clone(), name: plan.name.clone() })
+            }
+            Subject::Job(job) => (!job.branch.is_empty()).then(|| JobRef::from(&**job)),
+        }
     }
 
     /// The log that blamed the selected job, or else of its latest run, or else of anyone's.
@@ -296,7 +307,7 @@ impl App {
                 self.arrange();
             }
             Command::Back | Command::Quit => return Some(Effect::Close),
-            Command::Review => return self.perform(Request::OpenReview(self.selected_job()?.into())),
+            Command::Review => return self.perform(Request::OpenReview(self.selected_work()?)),
             Command::Summary => return self.perform(Request::Summary { dir: self.scope().to_owned() }),
             Command::Help => self.dialog = Some(Dialog::Help),
             Command::NewJob | Command::Restore => match self.repository() {

@@ -228,6 +228,8 @@ fn confirm_for_plan(action: &proto::Action, plan: &Plan, snapshot: &Snapshot) ->
     let (verb, label) = match action.kind() {
         Kind::Sync => ("Sync", "sync"),
         Kind::Retry => ("Retry", "retry"),
+        Kind::Land => ("Land", "land"),
+        Kind::CancelLanding => ("Cancel the landing of", "cancel it"),
         _ => ("Approve", "approve"),
     };
     confirm(format!("{verb} plan {}?", plan.name), text, label, act(&plan.repository, action))

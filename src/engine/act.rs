@@ -15,6 +15,7 @@ use crate::{
         },
         landing::{
             land::{cancel_landing, describe_landing, land},
+            land_plan::{cancel_plan_landing, describe_plan_landing, land_plan},
             request::LandOptions,
         },
         owners::{panes::Force, test_runs::log},
@@ -88,6 +89,17 @@ async fn act_on_plan(
             let permit = Permit::request(engine, caller, Operation::SyncPlan)?;
             Ok(sync_plan(engine, &permit, &id.to_string()).await?.1)
         }
+        ActionKind::Land => {
+            let permit = Permit::request(engine, caller, Operation::Land)?;
+            let plan = engine.state.world().plan(id)?.clone();
+            let options = LandOptions { commit, ..LandOptions::default() };
+            Ok(describe_plan_landing(&*land_plan(engine, &permit, &plan, options).await?))
+        }
+        ActionKind::CancelLanding => {
+            let permit = Permit::request(engine, caller, Operation::Land)?;
+            Ok(describe_plan_landing(&*cancel_plan_landing(engine, &permit, id).await?))
+        }
+        ActionKind::Diff => Ok(diff(engine, &caller, &id.to_string(), false, &[]).await?.text),
         _ => refuse!(BadRequest, "{kind} is an action for a job, and no job is named"),
     }
 }

@@ -36,6 +36,14 @@ pub async fn find_plan(engine: &Engine, caller: &Caller, name: &str) -> Result<O
     world.find_plan(&place.git_dir, name)?.map(|plan| world.plan(plan.id).cloned()).transpose()
 }
 
+/// The plan that a command for jobs is about: one that has this name or id, if no job has.
+pub async fn plan_in_place_of_job(engine: &Engine, caller: &Caller, name: &str) -> Option<Arc<Plan>> {
+    if name.is_empty() || find_job(engine, caller, name).await.is_ok() {
+        return None;
+    }
+    find_plan(engine, caller, name).await.ok().flatten()
+}
+
 pub async fn require_plan(engine: &Engine, caller: &Caller, name: &str) -> Result<Arc<Plan>> {
     let none = Reason::PlanNotFound.because("No active plan").hint("start one with `mission plan run FILE`");
     find_plan(engine, caller, name).await?.ok_or(none)

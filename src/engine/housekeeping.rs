@@ -9,8 +9,8 @@ use std::{
 use super::Engine;
 use crate::{
     engine::{job::lock::lock_job, owners::panes::Force},
-    git::Git,
-    model::{Context, Reason, Result, Time, World, job::trash::KEPT},
+    git::{Git, shared},
+    model::{Context, JobId, Reason, Result, Time, World, job::trash::KEPT},
     store::Write,
     system::{Home, clock, home::own_dir},
 };
@@ -19,10 +19,13 @@ pub fn make_folders(home: &Home, exe: &Path) -> Result<()> {
     let make = || -> io::Result<()> {
         #[expect(clippy::let_underscore_must_use, reason = "it may not be there yet")]
         let _ = fs::remove_dir_all(home.scratch());
-        for folder in [home.scratch(), home.runs(), home.test_logs(), home.bin(), home.move_hooks()] {
+        for folder in
+            [home.scratch(), home.runs(), home.test_logs(), home.bin(), home.move_hooks(), home.git_guard()]
+        {
             own_dir(&folder)?;
         }
         Git::install_move_hooks(&home.move_hooks(), &home.scratch())?;
+        shared::install_guard(&home.git_guard(), &home.scratch())?;
         // Agents that outlived the last daemon may run the link at any moment.
         let next = home.scratch().join("mission");
         std::os::unix::fs::symlink(exe, &next).and_then(|()| fs::rename(next, home.program()))
@@ -72,8 +75,18 @@ pub(super) async fn expire_trash(engine: &Engine) -> Result<()> {
         }
         engine.state.write(Write::ForgetTrash(entry.id)).await?;
         has_forgotten = true;
+        if let Some(job) = &entry.job
+            && !is_still_kept(engine, job.id).await?
+        {
+            Git::delete_files(&engine.home.ignored_files(job.id)).await?;
+        }
     }
     if has_forgotten { forget_pull_requests(engine).await } else { Ok(()) }
+}
+
+/// Whether a later entry of the trash is of this job.
+async fn is_still_kept(engine: &Engine, id: JobId) -> Result<bool> {
+    Ok(engine.state.trash().await?.iter().flat_map(|entry| &entry.job).any(|job| job.id == id))
 }
 
 /// Drops those that no job or plan has, in the trash or out of it.

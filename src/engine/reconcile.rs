@@ -172,6 +172,7 @@ async fn perform(engine: &'static Engine, step: &Step) -> Result<()> {
         Step::PollPullRequests(git_dir) => poll_step(engine, git_dir).await,
         Step::Conclude(id) => conclude_step(engine, *id).await,
         Step::ReadLimits(git_dir) => read_limits_step(engine, git_dir).await,
+        Step::KeepHooks(git_dir) => engine.workspaces.watch_hooks(git_dir).await,
         Step::Radar(git_dir) => engine.radar.follow_repository(git_dir).await,
     }
 }

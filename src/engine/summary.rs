@@ -6,9 +6,8 @@ use futures::{StreamExt, stream};
 
 use crate::{
     engine::{Engine, job::refresh::fresh_world},
-    git::carry::OwnWork,
     model::{
-        Attention, Job, Plan, PlanId, Reason, Result, World,
+        Attention, Job, OwnWork, Plan, PlanId, Reason, Result, World,
         job::{commit_messages, trash::Cause},
         usage::Total,
         view::summary::{Outcome, Size, Story, Summary},
@@ -46,7 +45,9 @@ pub async fn summary(engine: &Engine, dir: &str, since: Option<Duration>, plan: 
     items.retain(|item| item.notice.level >= Attention::InputRequired);
     items.retain(|item| only.is_none() || item.plan.map(|plan| plan.id) == only);
     let needs = items.iter().map(|item| world.need(item)).collect();
-    Ok(Summary { needs, ..tell(engine, &world, records, scope.join(", in ")).await })
+    let mut summary = Summary { needs, ..tell(engine, &world, records, scope.join(", in ")).await };
+    summary.stories.iter_mut().for_each(|story| world.allow_for_plan(story));
+    Ok(summary)
 }
 
 /// The summary that goes into the plan's pull request.
@@ -124,8 +125,8 @@ async fn tell(engine: &Engine, world: &World, records: Vec<Record>, scope: Strin
         story
     };
     let stories = stream::iter(stories).map(read).buffered(READS_AT_ONCE).collect().await;
-    let plan_branches = records.iter().filter_map(|record| world.final_plan_branch(&record.job)).collect();
-    Summary { scope, needs: Vec::new(), stories, plan_branches, usage }
+
+    Summary { scope, needs: Vec::new(), stories, usage }
 }
 
 async fn add_from_git(engine: &Engine, story: &mut Story) -> Result<()> {
@@ -141,7 +142,7 @@ async fn add_from_git(engine: &Engine, story: &mut Story) -> Result<()> {
     let by_pull_request = job.work.landing().is_some_and(|landing| landing.pull_request.is_some());
     let last = job.work.review().submission.as_ref().map(|work| &work.version);
     if let Some(taken) = if by_pull_request { Some(&landed) } else { last } {
-        let work = OwnWork { bases: vec![taken.base.clone()], head: taken.commit.clone() };
+        let work = OwnWork::new(taken.commit.clone(), vec![taken.base.clone()]);
         story.title = commit_messages::summary(job, &git.own_messages(&work).await?).subject;
     }
     Ok(())

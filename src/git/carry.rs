@@ -4,15 +4,9 @@ use super::{
     OwnCommit,
     merge::{Conflict, MergedFiles, Merger},
 };
-use crate::model::{CommitId, CommitMessage, CommitMessages, History, Point, Result, TreeId, refuse};
-
-/// A job's commits: those under `head` that none of `bases` has.
-#[derive(Clone, Debug, PartialEq)]
-pub struct OwnWork {
-    pub head: CommitId,
-    /// There are several if it has merged a target that no longer holds the commit that it started from.
-    pub bases: Vec<CommitId>,
-}
+use crate::model::{
+    CommitId, CommitMessage, CommitMessages, History, OwnWork, Point, Result, TreeId, refuse,
+};
 
 /// A target with some work on top. It is the target itself if that has all the changes.
 pub struct Landed {
@@ -22,14 +16,13 @@ pub struct Landed {
 }
 
 impl Merger {
-    /// `is_plain` says that an ordinary merge brings exactly this work. `taken` is as for `merge`.
+    /// `is_plain` says that an ordinary merge brings exactly this work.
     pub async fn land(
         &self,
         work: &OwnWork,
         onto: &Point,
         messages: &CommitMessages,
         is_plain: bool,
-        taken: Option<&CommitId>,
     ) -> Result<Result<Landed, Conflict>> {
         if messages.fast_forwards && self.git.is_ancestor(&onto.commit, &work.head).await? {
             let top = Point { commit: work.head.clone(), tree: self.git.tree_of(&work.head).await? };
@@ -37,7 +30,7 @@ impl Merger {
         }
         let is_plain = is_plain || messages.fast_forwards;
         let outcome = match is_plain {
-            true => self.merge(&onto.commit, &work.head, taken).await?,
+            true => self.merge(&onto.commit, &work.head).await?,
             false => self.three_way(&self.base_of(work).await?, &onto.commit, &work.head).await?,
         };
         let MergedFiles { tree, resolved } = match outcome {
@@ -45,7 +38,7 @@ impl Merger {
             Err(conflict) => return Ok(Err(conflict)),
         };
         // A merge commit records even commits that change nothing.
-        let may_be_empty = is_plain && messages.history == History::Merge && taken != Some(&work.head);
+        let may_be_empty = is_plain && messages.history == History::Merge;
         if tree == onto.tree && (!may_be_empty || self.git.is_ancestor(&work.head, &onto.commit).await?) {
             return Ok(Ok(Landed { top: onto.clone(), resolved }));
         }

@@ -1,6 +1,11 @@
 //! What differs between two commits or trees.
 
-use std::{path::Path, process::Stdio};
+use std::{
+    ffi::OsStr,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+    process::Stdio,
+};
 
 use tokio::io::AsyncReadExt;
 
@@ -13,12 +18,14 @@ use crate::{
 /// Leaves room under the 4 MiB that gRPC clients take by default.
 const MAX_DIFF: usize = 3 << 20;
 
-/// Lists the files that each of the commits on its input has added.
-const LIST_ADDED: [&str; 7] =
-    ["diff-tree", "--stdin", "-r", "-z", "--no-commit-id", "--no-renames", "--diff-filter=A"];
+/// Lists the files that each of the commits on its input has changed.
+const LIST_CHANGES: [&str; 6] = ["diff-tree", "--stdin", "-r", "-z", "--no-commit-id", "--no-renames"];
 
+#[derive(Clone)]
 pub struct Change {
     pub path: String,
+    /// The same path, exact even if it is not UTF-8.
+    pub file: PathBuf,
     pub is_new: bool,
     /// The commit, if the path is now a submodule.
     pub submodule: Option<CommitId>,
@@ -54,10 +61,10 @@ impl Git {
         Ok(parse_raw(&listed))
     }
 
-    /// The files that single commits after `from`, up to `to`, have added, even if a later one removed them.
-    pub async fn additions(&self, from: &CommitId, to: &CommitId) -> Result<Vec<Change>> {
-        let commits = self.git(["rev-list", "--no-merges", &format!("{from}..{to}")]).bytes().await?;
-        Ok(parse_raw(&self.git(LIST_ADDED).input(commits).bytes().await?))
+    /// What single commits after `from`, up to `to`, have changed, even if a later one took it back.
+    pub async fn changes_of_each(&self, from: &CommitId, to: &CommitId) -> Result<Vec<Change>> {
+        let commits = self.git(["rev-list", &format!("{from}..{to}")]).bytes().await?;
+        Ok(parse_raw(&self.git(LIST_CHANGES).args(["-c"]).input(commits).bytes().await?))
     }
 
     /// Which of `paths` any commit after `from`, up to `to`, has added, even if a later one removed it.
@@ -66,7 +73,7 @@ impl Git {
             return Ok(Vec::new());
         }
         let commits = self.git(["rev-list", &format!("{from}..{to}")]).bytes().await?;
-        let list = self.git(LIST_ADDED).args(["-c", "--name-only", "--"]);
+        let list = self.git(LIST_CHANGES).args(["--diff-filter=A", "-c", "--name-only", "--"]);
         listed_paths(list.env("GIT_LITERAL_PATHSPECS", "1").args(paths).input(commits)).await
     }
 
@@ -136,14 +143,19 @@ impl Git {
 
 /// Reads `diff-tree -z` without renames: modes, ids and status in one field, and the path in the next.
 fn parse_raw(listed: &[u8]) -> Vec<Change> {
-    let fields: Vec<_> = fields(listed).map(lossy).collect();
-    let change = |[facts, path]: &[String; 2]| {
+    let fields: Vec<_> = fields(listed).collect();
+    let change = |[facts, path]: &[&[u8]; 2]| {
+        let facts = lossy(facts);
         let words: Vec<_> = facts.trim_start_matches(':').split(' ').collect();
-        let [old_mode, mode, old_id, id, status] = words[..] else { return None };
+        // A merge has a mode and an id for each parent. The first parent's count.
+        let (status, sides) = words.split_last()?;
+        let ([old_mode, .., mode], [old_id, .., id]) = sides.split_at(sides.len() / 2) else { return None };
+        let (old_mode, mode, old_id, id) = (*old_mode, *mode, *old_id, *id);
         let blob = |mode: &str, id: &str| (!matches!(mode, "000000" | "160000")).then(|| id.to_owned());
         Some(Change {
-            path: path.clone(),
-            is_new: status == "A",
+            path: lossy(path),
+            file: OsStr::from_bytes(path).into(),
+            is_new: status.chars().all(|letter| letter == 'A'),
             submodule: (mode == "160000").then(|| CommitId(id.to_owned())),
             blobs: [blob(old_mode, old_id), blob(mode, id)],
         })

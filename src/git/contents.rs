@@ -3,9 +3,12 @@
 use std::path::Path;
 
 use super::{EntryKind, Git, lossy, objects::Objects};
-use crate::model::{
-    CommitId, Context, Reason, Result, TreeId,
-    concerns::file::{Content, MAX_SIZE},
+use crate::{
+    git::objects::oid,
+    model::{
+        CommitId, Context, Reason, Result, TreeId,
+        concerns::file::{Content, MAX_SIZE},
+    },
 };
 
 /// The most text that one call keeps in memory.
@@ -33,6 +36,54 @@ impl Git {
             });
         }
         Ok(contents)
+    }
+
+    /// What `look` finds in each of these blobs. Only one at a time is in memory, so their size has no limit.
+    pub async fn search<T: Send + 'static>(
+        &self,
+        git_dir: &Path,
+        ids: Vec<String>,
+        look: impl Fn(&[u8]) -> T + Clone + Send + 'static,
+    ) -> Result<Vec<T>> {
+        let (asked, own_look) = (ids.clone(), look.clone());
+        let known = Objects::read(git_dir, move |objects| {
+            Some(
+                asked
+                    .iter()
+                    .map(|id| Some(own_look(objects.0.find_blob(oid(id)?).ok()?.content())))
+                    .collect::<Vec<_>>(),
+            )
+        });
+        let mut known = known.await?.unwrap_or_default().into_iter();
+        let mut found = Vec::new();
+        for id in ids {
+            found.push(match known.next().flatten() {
+                Some(result) => result,
+                None => look(&self.git(["cat-file", "blob", &id]).bytes().await?),
+            });
+        }
+        Ok(found)
+    }
+
+    /// Whether any of the commit's files has this line, or part of a line.
+    pub async fn has_text(&self, commit: &CommitId, text: &str) -> Result<bool> {
+        let search = self.git(["grep", "-q", "--text", "--fixed-strings", "-f", "-", commit, "--", ":/"]);
+        Ok(search.input(text).answer().await?.is_some())
+    }
+
+    /// The paths that the commit's `.gitmodules` names.
+    pub async fn declared_submodules(&self, commit: &CommitId) -> Result<Vec<String>> {
+        let list = self.git([
+            "config",
+            "-z",
+            "--blob",
+            &format!("{commit}:.gitmodules"),
+            "--get-regexp",
+            r"^submodule\..*\.path$",
+        ]);
+        // It fails if there is no such file.
+        let listed = list.text().await.unwrap_or_default();
+        Ok(listed.split('\0').filter_map(|entry| Some(entry.split_once('\n')?.1.to_owned())).collect())
     }
 
     /// The path and the blob's id of each of the commit's files.
@@ -66,6 +117,13 @@ impl Git {
         };
         let Some(id) = id else { return Ok(None) };
         Ok(self.contents(git_dir, vec![(id, MAX_SIZE)]).await?.pop().and_then(|content| content.text))
+    }
+
+    /// Whether `git gc` has spared the commit.
+    pub async fn has_object(&self, git_dir: &Path, commit: &CommitId) -> Result<bool> {
+        let id = commit.clone();
+        let known = Objects::read(git_dir, move |objects| objects.tree_id(&id)).await?;
+        Ok(known.is_some() || self.resolve(commit).await?.is_some())
     }
 
     /// Like `tree_of`, but it starts no process if git2 can read the repository.

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use super::{Git, carry::OwnWork};
-use crate::model::{CommitId, CommitMessage, Context, Failure, Reason, Result, job::OwnMessage};
+use super::Git;
+use crate::model::{CommitId, CommitMessage, Context, Failure, OwnWork, Reason, Result, job::OwnMessage};
 
 pub struct OwnCommit {
     pub id: CommitId,
@@ -18,7 +18,7 @@ pub struct OwnCommit {
 impl Git {
     /// Oldest first, without merges.
     pub async fn own_commits(&self, work: &OwnWork) -> Result<Vec<OwnCommit>> {
-        if work.bases == [work.head.clone()] {
+        if work.is_empty() {
             return Ok(Vec::new());
         }
         // `--topo-order` reads the whole history unless there is a commit-graph, and only merges call for it.

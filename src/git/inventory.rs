@@ -4,7 +4,7 @@
 //! the index, a file monitor, a folder that cannot be read, a repository inside a tracked folder.
 
 use std::{
-    collections::HashSet,
+    collections::{BTreeMap, HashSet},
     ffi::OsStr,
     fs,
     io::{self, BufRead, BufReader},
@@ -14,8 +14,13 @@ use std::{
 
 use super::{Git, Status, fields, is_under};
 use crate::{
-    model::{CommitId, Context, Reason, Result},
+    model::{
+        CommitId, Error, Reason, Result,
+        concerns::suspect::dependency_folder,
+        pattern::{Pattern, pattern},
+    },
     system::blocking,
+    toolchain,
 };
 
 /// What mission put into a worktree, and where from.
@@ -48,6 +53,39 @@ impl Git {
         let root = self.dir.clone();
         let copies = copies.clone();
         blocking(move || walk(&root, &left_out, &copies)).await
+    }
+
+    /// The ignored files and links that someone has made here, with their sizes. That leaves out our unchanged copies,
+    /// dependencies and build output, unless one of the `results` is among those.
+    pub async fn ignored_work(&self, copies: &Copies, results: Vec<PathBuf>) -> Result<Vec<(PathBuf, u64)>> {
+        let listed = self
+            .git(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"])
+            .bytes()
+            .await?;
+        let (root, copies) = (self.dir.clone(), copies.clone());
+        blocking(move || {
+            let is_wanted = |entry: &walkdir::DirEntry| {
+                let path = entry.path().strip_prefix(&root).unwrap_or(entry.path());
+                let is_result =
+                    results.iter().any(|result| path.starts_with(result) || result.starts_with(path));
+                is_result || !is_regenerable(path, entry.path())
+            };
+            let mut files = BTreeMap::new();
+            for top in fields(&listed)
+                .map(|path| root.join(OsStr::from_bytes(path.strip_suffix(b"/").unwrap_or(path))))
+            {
+                for entry in
+                    walkdir::WalkDir::new(top).follow_root_links(false).into_iter().filter_entry(is_wanted)
+                {
+                    let entry = entry.map_err(unreadable)?;
+                    if let Some(path) = at_risk(&root, &entry, &copies) {
+                        files.insert(path.to_owned(), entry.metadata().map_err(unreadable)?.len());
+                    }
+                }
+            }
+            Ok(files.into_iter().collect())
+        })
+        .await
     }
 
     /// The commits that only this worktree's own git state may hold, beside its `autostash`: those of a merge
@@ -84,22 +122,49 @@ impl Git {
 
 fn walk(root: &Path, left_out: &HashSet<PathBuf>, copies: &Copies) -> Result<Vec<Vec<u8>>> {
     let mut files = Vec::new();
-    let entries =
-        walkdir::WalkDir::new(root).into_iter().filter_entry(|entry| !left_out.contains(entry.path()));
-    for entry in entries {
-        let entry = entry.or_fail(Reason::UnsavedWork, "a folder cannot be read, so it cannot be saved");
-        let entry = entry.map_err(|error| error.hint("make it readable, or delete it"))?;
-        // A socket or a FIFO has no content.
-        if !entry.file_type().is_file() && !entry.file_type().is_symlink() {
-            continue;
-        }
-        let path = entry.path().strip_prefix(root).unwrap_or(entry.path());
-        let name = path.as_os_str().as_bytes();
-        if !is_under(name, &copies.provided) || !is_copy(entry.path(), &copies.checkout.join(path)) {
-            files.push(name.to_vec());
-        }
+    for entry in
+        walkdir::WalkDir::new(root).into_iter().filter_entry(|entry| !left_out.contains(entry.path()))
+    {
+        files.extend(
+            at_risk(root, &entry.map_err(unreadable)?, copies)
+                .map(|path| path.as_os_str().as_bytes().to_vec()),
+        );
     }
     Ok(files)
+}
+
+/// The entry's path from the root, if it is a file or a link, and no unchanged copy of ours.
+fn at_risk<'a>(root: &Path, entry: &'a walkdir::DirEntry, copies: &Copies) -> Option<&'a Path> {
+    let path = entry.path().strip_prefix(root).ok()?;
+    // A socket or a FIFO has no content.
+    let has_content = entry.file_type().is_file() || entry.file_type().is_symlink();
+    let is_ours = || {
+        is_under(path.as_os_str().as_bytes(), &copies.provided)
+            && is_copy(entry.path(), &copies.checkout.join(path))
+    };
+    (has_content && !is_ours()).then_some(path)
+}
+
+fn unreadable(error: walkdir::Error) -> Error {
+    let error =
+        Reason::UnsavedWork.because(format!("a folder cannot be read, so it cannot be saved: {error}"));
+    error.hint("make it readable, or delete it")
+}
+
+/// Whether an install, a build or a test run makes it anew. `path` is from the worktree's root, and `file` is whole.
+fn is_regenerable(path: &Path, file: &Path) -> bool {
+    static OUTPUT: Pattern = pattern(
+        r"(?x) (^|/)( build | _build | dist | obj | coverage | htmlcov | [^/]+\.egg-info | \.[^/]*cache
+          | \.(next|nuxt|svelte-kit|turbo|nox|yarn|bundle|terraform|hypothesis|coverage|DS_Store) )(/|$)
+        | \.(py[co]|o|a|so|dylib|class|tsbuildinfo)$",
+    );
+    let name = path.to_string_lossy();
+    // A cache says so in this file, whatever its folder is called.
+    let is_tagged = ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|tag| file.join(tag).is_file());
+    is_tagged
+        || OUTPUT.is_match(&name)
+        || dependency_folder(&name).is_some()
+        || toolchain::is_inside_tool_folder(path)
 }
 
 /// Whether `file` is a link to `original`, or has just the same content.

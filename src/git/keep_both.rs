@@ -4,6 +4,8 @@
 
 use git2::{MergeFileInput, MergeFileOptions};
 
+use crate::model::changelog::Changelog;
+
 /// Longer than any rule that a document would draw.
 const MARKER_SIZE: usize = 197;
 
@@ -17,8 +19,30 @@ pub enum Allowed {
     Removals,
 }
 
-/// `None` if some conflict is more than what is `allowed`, or a version is binary.
-pub fn keep_both([base, ours, theirs]: [&[u8]; 3], allowed: Allowed) -> Option<Vec<u8>> {
+/// `None` if a version is binary, some conflict is more than what is `allowed`, or an entry cannot stay under its headings.
+pub fn keep_both(versions: [&[u8]; 3], allowed: Allowed) -> Option<Vec<u8>> {
+    let by_lines = merge_lines(versions, allowed);
+    if by_lines.as_ref().is_some_and(|merged| keeps_entries_in_place(versions, merged)) {
+        return by_lines;
+    }
+    let [base, ours, theirs] =
+        versions.map(|bytes| str::from_utf8(bytes).ok().filter(|text| !text.contains('\0')));
+    let (base, ours, theirs) = (Changelog::parse(base?), ours?, theirs?);
+    // Either side may be the one that has only added entries, while the other has cut a release.
+    let mut by_sections = [(ours, theirs), (theirs, ours)].into_iter().filter_map(|(kept, added)| {
+        Some(Changelog::parse(kept).with_additions(&base, &Changelog::parse(added))?.text().into_bytes())
+    });
+    by_sections.find(|merged| keeps_entries_in_place(versions, merged))
+}
+
+/// Whether each side's new entries are under the headings that it chose.
+pub fn keeps_entries_in_place(versions: [&[u8]; 3], merged: &[u8]) -> bool {
+    let read = |bytes: &[u8]| Changelog::parse(&String::from_utf8_lossy(bytes));
+    let [base, ours, theirs] = versions.map(read);
+    read(merged).is_merge_of(&base, [&ours, &theirs])
+}
+
+fn merge_lines([base, ours, theirs]: [&[u8]; 3], allowed: Allowed) -> Option<Vec<u8>> {
     let marked = merge_with_markers([base, ours, theirs])?;
     let lines: Vec<_> = marked.split_inclusive(|byte| *byte == b'\n').collect();
     let is_marker = |line: &&[u8]| b"<|=>".iter().any(|mark| line.starts_with(&[*mark; MARKER_SIZE]));
@@ -145,17 +169,65 @@ mod tests {
 
     #[test]
     fn an_edit_or_a_binary_file_stays_a_conflict() {
-        for versions in
-            [["- x\n", "- y\n", "- z\n"], ["- x\n", "- x\n- a\n", "- z\n"], ["\0\n", "\0\na\n", "\0\nb\n"]]
-        {
+        for versions in [["- x\n", "- y\n", "- z\n"], ["\0\n", "\0\na\n", "\0\nb\n"]] {
             assert_eq!(merged(versions, Allowed::Removals), None, "{versions:?}");
         }
     }
 
     #[test]
-    fn only_a_revert_takes_an_entry_out_from_beside_a_later_one() {
+    fn a_revert_takes_an_entry_out_from_beside_a_later_one() {
         let versions = ["top\n- a\n", "top\n- a\n- b\n", "top\n"];
         assert_eq!(merged(versions, Allowed::Removals).as_deref(), Some("top\n- b\n"));
-        assert_eq!(merged(versions, Allowed::Additions), None);
+    }
+
+    #[test]
+    fn an_entry_stays_under_the_headings_that_its_author_chose() {
+        let cases = [
+            // A release is cut, with and without a new heading for what comes next.
+            (
+                ["## Next\n\n- a\n", "## Next\n\n## 1.1\n\n- a\n", "## Next\n\n- a\n- b\n"],
+                "## Next\n\n- b\n\n## 1.1\n\n- a\n",
+            ),
+            (
+                ["# Log\n\n## Next\n\n- a\n", "# Log\n\n## 1.1\n\n- a\n", "# Log\n\n## Next\n\n- a\n- b\n"],
+                "# Log\n\n## Next\n\n- b\n\n## 1.1\n\n- a\n",
+            ),
+            // The job is the one that cuts it.
+            (
+                ["Next\n----\n- a\n", "Next\n----\n- a\n- b\n", "Next\n----\n\n1.10\n----\n- a\n"],
+                "Next\n----\n\n- b\n\n1.10\n----\n- a\n",
+            ),
+            (
+                [
+                    "## Next\n\n## 1\n",
+                    "## Next\n\n### Added\n\n- a\n\n### Gone\n\n- g\n\n## 1\n",
+                    "## Next\n\n### Added\n\n- b\n\n## 1\n",
+                ],
+                "## Next\n\n### Added\n\n- a\n- b\n\n### Gone\n\n- g\n\n## 1\n",
+            ),
+            (
+                [
+                    "## Next\n\n## 1\n",
+                    "## Next\n\n### Fixed\n\n- f\n\n## 1\n",
+                    "## Next\n\n### Added\n\n- a\n\n### Fixed\n\n- g\n\n## 1\n",
+                ],
+                "## Next\n\n### Added\n\n- a\n\n### Fixed\n\n- f\n- g\n\n## 1\n",
+            ),
+        ];
+        for (versions, expected) in cases {
+            assert_eq!(merged(versions, Allowed::Additions).as_deref(), Some(expected), "{versions:?}");
+        }
+        let dated = ["## 1.1 (next)\n- a\n", "## 1.1 (May)\n- a\n", "## 1.1 (next)\n- a\n- b\n"];
+        assert_eq!(merged(dated, Allowed::Additions), None);
+    }
+
+    #[test]
+    fn a_date_under_a_heading_is_no_heading() {
+        let log =
+            |date: &str, entries: &str| format!("Version 2.3\n-----------\n\n{date}\n\n- old\n{entries}");
+        let versions =
+            [log("Unreleased", ""), log("Released today", "- ours\n"), log("Unreleased", "- theirs\n")];
+        let merged = keep_both(versions.each_ref().map(String::as_bytes), Allowed::Additions).unwrap();
+        assert_eq!(merged, log("Released today", "- ours\n- theirs\n").as_bytes());
     }
 }

@@ -11,10 +11,13 @@ use super::{
     keep_both::Allowed,
     lossy,
     objects::Objects,
-    resolve::{Unmerged, parse_unmerged},
+    unmerged::{Unmerged, parse_unmerged},
 };
 use crate::{
-    model::{Branch, CommitId, Failure, Result, TreeId, refuse, resolve::Resolver},
+    model::{
+        Branch, CommitId, Failure, Result, TreeId, refuse,
+        resolve::{Remedy, Resolver},
+    },
     system::Program,
 };
 
@@ -70,6 +73,11 @@ impl Merger {
         Self { rules: rules.to_vec(), ..self }
     }
 
+    /// With only those of the rules that run no command.
+    pub fn keeping_both(self, rules: &[Resolver]) -> Self {
+        Self { rules: rules.iter().filter(|rule| rule.remedy == Remedy::KeepBoth).cloned().collect(), ..self }
+    }
+
     /// Lets a merge take an entry out of a changelog from beside later ones.
     pub fn for_revert(self) -> Self {
         Self { allowed: Allowed::Removals, ..self }
@@ -79,39 +87,29 @@ impl Merger {
         self.rules == rules
     }
 
-    /// `ours` is the target's side. `taken` is an earlier commit of `theirs` that `ours` holds as a squash,
-    /// and so not as an ancestor.
-    pub async fn merge(
-        &self,
-        ours: &CommitId,
-        theirs: &CommitId,
-        taken: Option<&CommitId>,
-    ) -> Result<MergeResult> {
-        let onto = ours.clone();
-        let commit = theirs.clone();
-        if taken.is_none()
-            && let Some(tree) =
-                Objects::read(&self.git_dir, move |objects| objects.fast_forward(&onto, &commit)).await?
+    /// `ours` is the target's side.
+    pub async fn merge(&self, ours: &CommitId, theirs: &CommitId) -> Result<MergeResult> {
+        let pair = (ours.clone(), theirs.clone());
+        if let Some(tree) =
+            Objects::read(&self.git_dir, move |objects| objects.fast_forward(&pair.0, &pair.1)).await?
         {
             return Ok(Ok(MergedFiles { tree, resolved: Vec::new() }));
         }
-        // A stand-in with both as parents makes git merge from `taken`, also before it had --merge-base.
-        let ours = match taken {
-            Some(taken) => {
-                self.git
-                    .plain_commit(&format!("{ours}^{{tree}}"), &[ours.clone(), taken.clone()], "mission")
-                    .await?
-            }
-            None => ours.clone(),
-        };
-        self.merge_and_resolve(&ours, theirs).await
+        self.merge_and_resolve(ours, theirs).await
     }
 
     async fn merge_and_resolve(&self, ours: &CommitId, theirs: &CommitId) -> Result<MergeResult> {
-        match self.merge_tree(ours, theirs).await? {
-            (tree, None) => Ok(Ok(MergedFiles { tree, resolved: Vec::new() })),
-            (tree, Some(unmerged)) => self.resolve(tree, &unmerged, ours).await,
+        let (tree, unmerged) = self.merge_tree(ours, theirs).await?;
+        // Some conflicts, such as those of folders that were renamed, name no file.
+        if unmerged.as_ref().is_some_and(Unmerged::is_empty) {
+            return Ok(Err(Conflict { files: Vec::new(), complaint: String::new() }));
         }
+        let mut unmerged = unmerged.unwrap_or_default();
+        unmerged.extend(self.misplaced_entries(&tree, ours, theirs, &unmerged).await?);
+        if unmerged.is_empty() {
+            return Ok(Ok(MergedFiles { tree, resolved: Vec::new() }));
+        }
+        self.resolve(tree, &unmerged, ours).await
     }
 
     /// The merged tree, and the files in conflict if it is not clean. Those have markers in the tree.

@@ -15,6 +15,7 @@ mod inventory;
 mod keep_both;
 mod locate;
 pub mod lookout;
+pub mod marks;
 pub mod merge;
 mod nested;
 pub mod objects;
@@ -23,12 +24,16 @@ pub mod provide;
 mod refs;
 pub mod remote;
 mod resolve;
+pub mod shared;
 mod slot;
 mod snapshot;
+mod standing;
+mod stash;
 mod status;
 mod submodule;
 mod target;
 mod undo_move;
+mod unmerged;
 pub mod whereabouts;
 mod worktree;
 
@@ -44,9 +49,10 @@ pub use ignored::{INCLUDE_FILE, Ignore};
 pub use index::{KeptIndex, KeptTree, MAX_UNTRACKED};
 pub use inventory::Copies;
 pub use locate::Place;
+pub use refs::Tip;
 pub use slot::{EntryKind, TreeEntry};
 pub use snapshot::Scratch;
-pub use status::{Commit, Status};
+pub use status::{Commit, Status, count_markers};
 pub use target::{Blocker, FastForward, Moved};
 use tokio_util::sync::CancellationToken;
 pub use worktree::CheckoutConfig;
@@ -88,6 +94,12 @@ impl Git {
 
     pub fn interrupted_by(self, token: CancellationToken) -> Self {
         Self { interrupt: Some(token), ..self }
+    }
+
+    /// Waits for something, but not past an interruption.
+    pub async fn unless_interrupted<T>(&self, wait: impl Future<Output = T>) -> Result<T> {
+        let done = self.interrupt.clone().unwrap_or_default().run_until_cancelled(wait).await;
+        done.ok_or_else(|| Reason::GitFailed.because("it was interrupted"))
     }
 
     pub fn dir(&self) -> &Path {

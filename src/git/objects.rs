@@ -18,7 +18,7 @@ use crate::{
 const MAX_MERGED: usize = 1 << 20;
 const MAX_STRAIGHT: usize = 200;
 
-pub struct Objects(Repository);
+pub struct Objects(pub(super) Repository);
 
 /// Some files of a merge's base and its two sides.
 pub struct Excerpts<'a>([Tree<'a>; 3]);
@@ -50,7 +50,7 @@ impl Objects {
     }
 
     /// The tree with this id, or that of the commit with this id.
-    fn tree(&self, id: &str) -> Option<Tree<'_>> {
+    pub(super) fn tree(&self, id: &str) -> Option<Tree<'_>> {
         self.0.find_object(oid(id)?, None).ok()?.peel_to_tree().ok()
     }
 
@@ -110,6 +110,7 @@ impl Objects {
             Some(Change {
                 blobs: [blob(delta.old_file()), blob(delta.new_file())],
                 path: lossy(file.path_bytes()?),
+                file: file.path()?.to_owned(),
                 is_new: delta.status() == git2::Delta::Added,
                 submodule,
             })
@@ -216,6 +217,6 @@ impl Objects {
     }
 }
 
-fn oid(id: &str) -> Option<Oid> {
+pub(super) fn oid(id: &str) -> Option<Oid> {
     id.parse().ok()
 }

@@ -1,6 +1,6 @@
 //! Branches and other refs.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use super::Git;
 use crate::model::{Branch, CommitId, Point, Reason, Result, TreeId, refuse};
@@ -19,16 +19,18 @@ pub struct Heads {
     pub current: Option<(CommitId, Branch)>,
 }
 
+/// Where a branch is, here or on a remote.
+pub struct Tip {
+    pub branch: Branch,
+    pub commit: CommitId,
+    pub is_local: bool,
+}
+
 impl Git {
     pub async fn resolve(&self, revision: &str) -> Result<Option<CommitId>> {
         let commit = format!("{revision}^{{commit}}");
         let output = self.git(["rev-parse", "-q", "--verify", "--end-of-options", &commit]).output().await?;
         Ok(output.status.success().then(|| CommitId(super::lossy(output.stdout.trim_ascii()))))
-    }
-
-    /// Whether the repository has no such object. Unlike `resolve`, it fails if git cannot tell.
-    pub async fn is_gone(&self, commit: &CommitId) -> Result<bool> {
-        Ok(self.git(["cat-file", "-e", commit]).answer().await?.is_none())
     }
 
     pub async fn heads(&self) -> Result<Heads> {
@@ -75,6 +77,46 @@ impl Git {
             tree: TreeId(tree.to_owned()),
         };
         Ok(said.split_once(' ').map(point))
+    }
+
+    /// Where these branches are, and where the branches that they follow on a remote are.
+    pub async fn tips_with_upstreams(&self, branches: &BTreeSet<&Branch>) -> Result<Vec<Tip>> {
+        if branches.is_empty() {
+            return Ok(Vec::new());
+        }
+        let patterns = branches.iter().flat_map(|branch| [branch.full(), format!("refs/remotes/*/{branch}")]);
+        let list = self.git(["for-each-ref", "--format=%(objectname) %(refname) %(upstream)"]);
+        let listed = list.args(patterns).text().await?;
+        let rows: Vec<Vec<_>> = listed.lines().map(|line| line.split(' ').collect()).collect();
+        let mut tips = Vec::new();
+        for branch in branches {
+            let mut add =
+                |commit, is_local| tips.push(Tip { branch: Branch::clone(branch), commit, is_local });
+            for row in &rows {
+                let [commit, name, upstream] = row[..] else { continue };
+                let on_remote = name.strip_prefix("refs/remotes/").and_then(|rest| rest.split_once('/'));
+                if on_remote.is_some_and(|(_, name)| name == &***branch) {
+                    add(CommitId(commit.to_owned()), false);
+                } else if name == branch.full() {
+                    add(CommitId(commit.to_owned()), true);
+                    let has_another_name = upstream.starts_with("refs/remotes/")
+                        && rows.iter().all(|row| row.get(1) != Some(&upstream));
+                    if has_another_name && let Some(commit) = self.resolve(upstream).await? {
+                        add(commit, false);
+                    }
+                }
+            }
+        }
+        Ok(tips)
+    }
+
+    /// The branch that this one is a symbolic name for, or else itself.
+    pub async fn real_branch(&self, branch: Branch) -> Result<Branch> {
+        let real = self.git(["symbolic-ref", "-q", &branch.full()]).answer().await?;
+        Ok(real
+            .as_deref()
+            .and_then(|real| real.strip_prefix("refs/heads/"))
+            .map_or(branch, |real| Branch(real.to_owned())))
     }
 
     pub async fn require_tip(&self, branch: &Branch) -> Result<Point> {

@@ -7,10 +7,12 @@ use super::{
     keep_both::{Allowed, keep_both},
     lossy,
     merge::{Conflict, MergeResult, MergedFiles, Merger},
+    unmerged::{Unmerged, Version, parse_unmerged},
 };
 use crate::{
+    git::{Change, count_markers, keep_both::keeps_entries_in_place},
     model::{
-        CommitId, Context, Reason, Result, TreeId,
+        CommitId, Context, Reason, Result, TreeId, lock_file,
         resolve::{Remedy, Resolver, remedy_for},
         text,
     },
@@ -68,15 +70,33 @@ impl Git {
         if !ours.mode.starts_with("100") || !theirs.mode.starts_with("100") {
             return Ok(None);
         }
-        let read = async |version: Option<&Version>| match version {
-            Some(version) => self.git(["cat-file", "blob", &version.blob]).bytes().await,
-            None => Ok(Vec::new()),
-        };
+        let read = |version| self.bytes_of(version);
         let (base, our_text, their_text) =
             tokio::try_join!(read(base), read(Some(ours)), read(Some(theirs)))?;
         let Some(merged) = keep_both([&base, &our_text, &their_text], allowed) else { return Ok(None) };
         let blob = self.git(["hash-object", "-w", "--no-filters", "--stdin"]).input(merged).text().await?;
         Ok(Some(Version { mode: ours.mode.clone(), blob }))
+    }
+
+    /// Empty where there is no version.
+    async fn bytes_of(&self, version: Option<&Version>) -> Result<Vec<u8>> {
+        match version {
+            Some(version) => self.git(["cat-file", "blob", &version.blob]).bytes().await,
+            None => Ok(Vec::new()),
+        }
+    }
+
+    /// `files` is a commit or a tree.
+    async fn version_in(&self, files: &str, path: &str) -> Result<Option<Version>> {
+        let listed = self
+            .git(["ls-tree", "--full-tree", files, "--", path])
+            .env("GIT_LITERAL_PATHSPECS", "1")
+            .text()
+            .await?;
+        let [mode, "blob", blob, ..] = listed.split_whitespace().collect::<Vec<_>>()[..] else {
+            return Ok(None);
+        };
+        Ok(Some(Version { mode: mode.to_owned(), blob: blob.to_owned() }))
     }
 
     async fn replace_in_index(&self, replacements: &[(String, Version)]) -> Result<()> {
@@ -113,8 +133,7 @@ impl Merger {
         ours: &CommitId,
     ) -> Result<MergeResult> {
         let plan = self.git.plan_resolution(unmerged, &self.rules, self.allowed).await?;
-        // Some conflicts, such as those of folders that were renamed, name no file.
-        if !plan.unresolved.is_empty() || unmerged.is_empty() {
+        if !plan.unresolved.is_empty() {
             return Ok(Err(Conflict { files: plan.unresolved, complaint: String::new() }));
         }
         let folder =
@@ -126,12 +145,13 @@ impl Merger {
         let git = self.git.with_work_tree(&self.git_dir, &root).with("GIT_INDEX_FILE", index.display());
         git.git_with(&[NO_SPARSE_CHECKOUT, NO_SPLIT_INDEX], ["read-tree", &tree]).run().await?;
         git.replace_in_index(&plan.replacements).await?;
+        let marked = tree;
         let mut tree = git.write_tree().await?;
 
         if !plan.commands.is_empty() {
             git.check_out_whole(&tree).await?;
             for (command, files) in &plan.commands {
-                if let Some(complaint) = self.regenerate(&git, command, files).await? {
+                if let Some(complaint) = self.relock(&git, &marked, command, files, unmerged).await? {
                     return Ok(Err(Conflict { files: files.clone(), complaint }));
                 }
             }
@@ -149,6 +169,99 @@ impl Merger {
         Ok(Ok(MergedFiles { tree, resolved: unmerged.keys().cloned().collect() }))
     }
 
+    /// The changelogs that git has merged cleanly, and with an entry under a heading that its author did not choose.
+    pub(super) async fn misplaced_entries(
+        &self,
+        merged: &TreeId,
+        ours: &CommitId,
+        theirs: &CommitId,
+        unmerged: &Unmerged,
+    ) -> Result<Unmerged> {
+        let mut misplaced = Unmerged::new();
+        let changes = self.git.changes_in(&self.git_dir, ours, &CommitId(merged.to_string())).await?;
+        let is_log = |change: &&Change| {
+            !change.is_new
+                && !unmerged.contains_key(&change.path)
+                && remedy_for(&self.rules, &change.path) == Some(&Remedy::KeepBoth)
+        };
+        for change in changes.iter().filter(is_log) {
+            let Some(base) = self.git.merge_base(ours, std::slice::from_ref(theirs)).await? else { break };
+            let mut versions = [None, None, None];
+            for (version, commit) in versions.iter_mut().zip([&base, ours, theirs]) {
+                *version = self.git.version_in(commit, &change.path).await?;
+            }
+            let [Some(base), Some(ours), Some(theirs)] = &versions else { continue };
+            let Some(result) = change.blobs[1].as_ref().filter(|result| **result != theirs.blob) else {
+                continue;
+            };
+            let ids = [&base.blob, &ours.blob, &theirs.blob, result].map(String::clone).to_vec();
+            if let [base, ours, theirs, result] =
+                &self.git.search(&self.git_dir, ids, <[u8]>::to_vec).await?[..]
+                && !keeps_entries_in_place([base, ours, theirs], result)
+            {
+                misplaced.insert(change.path.clone(), versions);
+            }
+        }
+        Ok(misplaced)
+    }
+
+    /// Makes the files anew until they have each side's versions and no others: from the target's copy, from the other
+    /// side's, and from the one with markers, which some tools resolve. Returns why the first try failed, if all did.
+    async fn relock(
+        &self,
+        merged: &Git,
+        marked: &TreeId,
+        command: &str,
+        files: &[String],
+        unmerged: &Unmerged,
+    ) -> Result<Option<String>> {
+        if let Some(failure) = self.regenerate(merged, command, files).await? {
+            return Ok(Some(failure));
+        }
+        let Some(fault) = self.fault_in_locks(merged, files, unmerged).await? else { return Ok(None) };
+        let theirs = files.iter().filter_map(|path| Some((path.clone(), unmerged[path][2].clone()?)));
+        let mut with_markers = Vec::new();
+        for path in files {
+            with_markers
+                .extend(self.git.version_in(marked, path).await?.map(|version| (path.clone(), version)));
+        }
+        for start in [theirs.collect(), with_markers] {
+            merged.replace_in_index(&start).await?;
+            merged.git(["checkout-index", "-f", "--"]).args(files).run().await?;
+            if self.regenerate(merged, command, files).await?.is_none()
+                && self.fault_in_locks(merged, files, unmerged).await?.is_none()
+            {
+                return Ok(None);
+            }
+        }
+        Ok(Some(fault))
+    }
+
+    async fn fault_in_locks(
+        &self,
+        merged: &Git,
+        files: &[String],
+        unmerged: &Unmerged,
+    ) -> Result<Option<String>> {
+        for path in files {
+            let mut sides = <[String; 3]>::default();
+            for (side, version) in sides.iter_mut().zip(&unmerged[path]) {
+                *side = lossy(&self.git.bytes_of(version.as_ref()).await?);
+            }
+            // The command may have deleted it.
+            let made = tokio::fs::read(merged.dir.join(path)).await.unwrap_or_default();
+            if count_markers(&made) > 0 {
+                return Ok(Some(format!("{path} still has conflict markers.")));
+            }
+            if let Some(fault) =
+                lock_file::fault_of_merge(sides.each_ref().map(String::as_str), &lossy(&made))
+            {
+                return Ok(Some(fault));
+            }
+        }
+        Ok(None)
+    }
+
     /// Runs the command among the merged files, and stages these. Returns why it failed, if it did.
     async fn regenerate(&self, merged: &Git, command: &str, files: &[String]) -> Result<Option<String>> {
         let mut shell = Program::new("sh", &self.git.env, Reason::Internal)
@@ -161,27 +274,4 @@ impl Merger {
         let stage = merged.git_with(&[NO_SPLIT_INDEX], ["update-index", "--remove", "--"]);
         stage.args(files).run().await.map(|()| None)
     }
-}
-
-/// A file in an index or a tree.
-#[derive(Clone)]
-pub(super) struct Version {
-    pub mode: String,
-    pub blob: String,
-}
-
-/// For each file in conflict: the base's version, ours and theirs, as far as they have one.
-pub(super) type Unmerged = BTreeMap<String, [Option<Version>; 3]>;
-
-/// Reads entries of the form "MODE BLOB STAGE\tPATH".
-pub(super) fn parse_unmerged<'a>(entries: impl Iterator<Item = &'a [u8]>) -> Unmerged {
-    let mut unmerged = Unmerged::new();
-    for entry in entries.map(lossy) {
-        let Some((about, path)) = entry.split_once('\t') else { continue };
-        let [mode, blob, stage] = about.split(' ').collect::<Vec<_>>()[..] else { continue };
-        let Some(side) = ["1", "2", "3"].iter().position(|known| *known == stage) else { continue };
-        unmerged.entry(path.to_owned()).or_default()[side] =
-            Some(Version { mode: mode.to_owned(), blob: blob.to_owned() });
-    }
-    unmerged
 }

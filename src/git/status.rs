@@ -1,11 +1,9 @@
 //! A worktree's uncommitted state, and committing it.
 
-use std::path::Path;
-
 use futures::TryFutureExt;
 
 use super::{Git, NO_SPLIT_INDEX, fields, is_under, lossy, nul_terminated};
-use crate::model::{Branch, CommitId, Error, Result, Time};
+use crate::model::{Branch, CommitId, Error, Result};
 
 /// What we copied or linked is left out of every list but `staged_provided`.
 #[derive(Debug, Default)]
@@ -132,22 +130,6 @@ impl Git {
         Ok(())
     }
 
-    /// The entries of the stash that were made on this branch since then, by commit id, as their numbers keep changing.
-    pub async fn stashes_on(&self, git_dir: &Path, branch: &Branch, since: Time) -> Result<Vec<String>> {
-        if !git_dir.join("logs/refs/stash").exists() && !git_dir.join("reftable").exists() {
-            return Ok(Vec::new());
-        }
-        // Only its message records the branch of a stash.
-        let openings = [format!("WIP on {branch}: "), format!("On {branch}: ")];
-        let listed = self.git(["stash", "list", "--format=%h %ct %s"]).text().await?;
-        let own = listed.lines().filter_map(|line| {
-            let [name, made, message] = line.splitn(3, ' ').collect::<Vec<_>>()[..] else { return None };
-            let is_new = made.parse::<i64>().ok()? >= since.0 / 1000;
-            (is_new && openings.iter().any(|opening| message.starts_with(opening))).then(|| name.to_owned())
-        });
-        Ok(own.collect())
-    }
-
     /// Commits everything, through the user's hooks and signing. It concludes a merge in progress.
     pub async fn commit_all(&self, status: &Status, message: &str) -> Result<Commit> {
         self.stage(status).await?;
@@ -207,11 +189,15 @@ impl Git {
     }
 }
 
-/// `=======` alone is no marker: it also underlines headings.
 fn has_markers(bytes: &[u8]) -> bool {
+    count_markers(bytes) > 0
+}
+
+/// `=======` alone is no marker: it also underlines headings.
+pub fn count_markers(bytes: &[u8]) -> usize {
     let marks = |line: &[u8], mark: u8| {
         let length = line.iter().take_while(|byte| **byte == mark).count();
         length >= 7 && matches!(line.get(length), None | Some(b' ' | b'\r'))
     };
-    bytes.split(|byte| *byte == b'\n').any(|line| marks(line, b'<') || marks(line, b'>'))
+    bytes.split(|byte| *byte == b'\n').filter(|line| marks(line, b'<') || marks(line, b'>')).count()
 }

@@ -177,7 +177,7 @@ impl Git {
 
     /// The ignored files that stand where the changes add something. git would overwrite them.
     async fn ignored_in_the_way(&self, changes: &[Change]) -> Result<Vec<String>> {
-        let added = changes.iter().filter(|change| change.is_new).map(|change| Path::new(&change.path));
+        let added = changes.iter().filter(|change| change.is_new).map(|change| change.file.as_path());
         let occupied = added.filter_map(|path| {
             let found = |path: &Path| self.dir.join(path).symlink_metadata().ok();
             let is_no_folder = |above: &&Path| found(above).is_some_and(|found| !found.is_dir());

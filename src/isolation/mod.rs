@@ -58,7 +58,7 @@ impl Site {
         checkouts.retain(|checkout| !users_home.as_ref().is_some_and(|home| home.starts_with(checkout)));
         Self {
             checkouts,
-            exempt: vec![repo.git_dir.clone(), home.bin(), home.runs()],
+            exempt: vec![repo.git_dir.clone(), home.bin(), home.git_guard(), home.runs()],
             worktree: worktree.to_owned(),
             private,
             toolchains: setup.toolchains.clone(),

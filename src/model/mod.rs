@@ -6,6 +6,7 @@
 
 // Floor 0: the vocabulary.
 pub mod budget;
+pub mod changelog;
 pub mod commit_message;
 pub mod concerns;
 pub mod env;
@@ -15,13 +16,16 @@ pub mod formats;
 pub mod gate;
 pub mod id;
 pub mod issue;
+pub mod lock_file;
 pub mod name;
 pub mod notice;
+pub mod own_work;
 pub mod paths;
 pub mod pattern;
 pub mod pull_request;
 pub mod repo;
 pub mod resolve;
+pub mod secrets;
 pub mod settings;
 pub mod test_log;
 pub mod text;
@@ -75,6 +79,7 @@ pub use self::{
     },
     name::Name,
     notice::{Attention, Notice, NoticeSource},
+    own_work::{OwnWork, Part},
     plan::{Finish, Integration, Plan, PlanMode, PlanState, PrePr},
     pull_request::PullRequest,
     repo::{Repo, Terminal},

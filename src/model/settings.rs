@@ -8,7 +8,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{concerns::concern::ConcernKind, id::stable_hash, resolve::Resolver, text, words};
-use crate::model::{Budget, Result, Script, refuse};
+use crate::model::{Budget, Result, Script, refuse, secrets::Secrets};
 
 /// The repository's own settings, at its root.
 pub const REPOSITORY_FILE: &str = ".mission.yaml";
@@ -189,8 +189,14 @@ impl Recipe {
         }
     }
 
+    /// The command line without any password that is in it.
+    pub fn printable_line(&self) -> String {
+        let line = self.command_line();
+        Secrets::of_text(&line).redact(&line)
+    }
+
     pub fn describe(&self) -> String {
-        match self.command_line().as_str() {
+        match self.printable_line().as_str() {
             "" => "Tests: none; work merges untested".to_owned(),
             line if self.written().is_some() => format!("Tests: {line}"),
             line => format!("Tests: {line} (detected)"),

@@ -117,7 +117,7 @@ async fn format_2_migrates_whole_and_its_test_commands_become_gates() {
     -jobs.attempts
     -jobs.drafts_plan
     -jobs.failure
-    -jobs.landing.arrivals
+    -jobs.landing
     -jobs.lands
     -jobs.message
     -jobs.pending
@@ -142,10 +142,12 @@ async fn format_2_migrates_whole_and_its_test_commands_become_gates() {
     -plans.settings.recipe.command
     -plans.settings.recipe.detected
     -plans.settings.recipe.setup.toolchains
+    jobs.approved
     jobs.budget_use
-    jobs.landing.moves
+    jobs.landings
     jobs.last_look
     jobs.merging
+    jobs.parts
     jobs.phase
     jobs.question
     jobs.red
@@ -158,10 +160,18 @@ async fn format_2_migrates_whole_and_its_test_commands_become_gates() {
     jobs.spec.settings.recipe.setup.replaces_installs
     jobs.spec.settings.setup.replaces_installs
     jobs.spec.settings.setup.toolchains.dir
+    jobs.strays
     jobs.was_proposed
     jobs.worded_commit
+    jobs.workspace.first_base
+    jobs.workspace.former_branches
+    jobs.workspace.former_targets
     jobs.workspace.removal
+    jobs.workspace.stashes
     plans.budget_use
+    plans.finish_before_landing
+    plans.landing
+    plans.looked_at
     plans.settings.recipe.checks
     plans.settings.recipe.setup.replaces_installs
     plans.settings.setup.replaces_installs
@@ -194,6 +204,7 @@ async fn format_1_migrates_whole() {
     -jobs.accepted
     -jobs.attempt
     -jobs.failure
+    -jobs.landing
     -jobs.lands
     -jobs.pending
     -jobs.repair
@@ -209,6 +220,8 @@ async fn format_1_migrates_whole() {
     -plans.settings.recipe.command
     -plans.settings.recipe.detected
     ");
+    let merged = &named(&world, "merged").work;
+    assert_eq!(merged.parts()[0].landed, merged.landing().unwrap().landed);
     let attempt = named(&world, "failed").attempts[0].clone();
     assert_eq!((attempt.number, attempt.cause.into(), attempt.failure.is_some()), (2, "repair", true));
     assert_eq!(store.trash().await.unwrap()[0].job.as_ref().unwrap().attempts.len(), 1);
@@ -253,6 +266,7 @@ fn the_rarer_values_keep_their_stored_form() {
     keeps::<Opening>(json!(["Task", {"Feedback": ""}, {"Resume": ""}]));
     keeps::<crate::model::job::Landing>(json!([{
         "target": "", "taken": "", "landed": "", "onward": "", "reverted_by": "", "pull_request": "",
+        "taken_out_by": "", "is_undone": false,
         "moves": [{"from": "", "to": "", "resolved": [""], "left_out": [{"name": "", "source": "", "reason": ""}]}],
     }]));
     let handover = json!({"to": crate::model::agent::Agent::default(), "why": "", "note": ""});

@@ -97,6 +97,21 @@ impl Home {
         self.state.join("move-hooks")
     }
 
+    /// Holds the script that stands in for git in jobs and test runs.
+    pub fn git_guard(&self) -> PathBuf {
+        self.state.join("git-guard")
+    }
+
+    /// Copies of the user's hooks.
+    pub fn hook_copies(&self, git_dir: &Path) -> PathBuf {
+        self.state.join("hook-copies").join(repo_folder(git_dir))
+    }
+
+    /// The ignored files of a job in the trash.
+    pub fn ignored_files(&self, job: JobId) -> PathBuf {
+        self.state.join("trash").join(job.to_string())
+    }
+
     pub fn test_logs(&self) -> PathBuf {
         self.state.join("test-logs")
     }

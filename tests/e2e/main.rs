@@ -23,6 +23,7 @@ mod hostile_text;
 mod isolation;
 mod jobs;
 mod land;
+mod landing;
 mod launch;
 mod limits;
 mod night;

@@ -38,7 +38,7 @@ fn eight_jobs_complete_in_order_and_leave_the_checkout_as_it_was() {
     let plan = sb.plan();
     let branch = plan.text("integrationBranch");
     assert_eq!((plan.text("state"), states(&plan)), ("completed", vec!["merged"; 8]));
-    assert_eq!(branch, format!("mc/integration-{}", plan.text("id")));
+    assert_eq!(branch, format!("mc/integration-plan-{}", plan.text("id")));
     assert_eq!(sb.git(["show", &format!("{branch}:src/h/seen")]), "cfadabegh");
     assert_eq!(checkout(), before);
     assert!(progress.contains("merged") && !progress.contains('\x1b'), "{progress}");

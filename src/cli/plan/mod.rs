@@ -1,7 +1,7 @@
 //! `mission plan`.
 
 mod draft;
-mod follow;
+pub(super) mod follow;
 
 use clap::{ArgGroup, Args, Subcommand, ValueHint};
 

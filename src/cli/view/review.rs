@@ -26,6 +26,7 @@ pub fn whole(review: &Review, only_news: bool) -> String {
         titled("Task", block(&job.prompt, "  ")),
         titled("Report", block(job.last_words(), "  ")),
         titled("Concerns", concerns(&review.concerns)),
+        titled("Changed expectations", block(&review.notes.join("\n"), "  ")),
         titled("Drafted comments", lines(review.comments.iter().map(comment))),
         match (files, news) {
             ([], Some(_)) => "No changes since you last looked.".to_owned(),

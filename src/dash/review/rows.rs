@@ -78,6 +78,10 @@ pub fn lay_out(review: &Review, files: &[FilePatch], shows_news: bool) -> Vec<Ro
             appendix.extend(lines.into_iter().map(Row::Prose));
         }
     }
+    if !review.notes.is_empty() {
+        rows.push(Row::Title("Changed expectations".to_owned()));
+        rows.extend(review.notes.iter().flat_map(|note| look::wrap(note, PROSE_WIDTH)).map(Row::Prose));
+    }
     if !review.concerns.is_empty() {
         rows.push(Row::Title("Concerns".to_owned()));
     }

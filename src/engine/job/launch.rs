@@ -227,7 +227,7 @@ fn make_spec(factory: &mut JobFactory, launch: LaunchOptions) -> Result<(Spec, J
         settings.review.by = None;
         settings.radar = false;
     }
-    if launch.role.reverts().is_some() {
+    if launch.role.is_revert() {
         // A revert is one commit in every style, and a script can repair nothing.
         settings.history = History::Rebase;
         settings.commit_message = None;

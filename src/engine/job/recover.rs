@@ -80,6 +80,7 @@ async fn make_worktree(engine: &Engine, id: JobId) -> Result<()> {
         None => Some(last_commit.unwrap_or(&workspace.base)),
     };
     let set_up = engine.workspaces.build(&git, &job, workspace, new_branch_at).await?;
+    engine.workspaces.restore_ignored(id, &workspace.path).await?;
     let record = engine.state.update_job(id, |job, now| {
         set_up.record(job, now);
         set_worktree_removal(job, WorktreeRemoval::NotYet);

@@ -7,8 +7,11 @@ use std::{
 };
 
 use crate::{
-    engine::Engine,
-    model::{Branch, CommitId, Job, JobId, JobState, Landing, Repo, Result, World, job::MergeStatus},
+    engine::{Engine, plan::result::follow_results},
+    model::{
+        Branch, CommitId, Job, JobId, JobState, Landing, Part, Repo, Result, World, job::MergeStatus,
+        own_work::Standing,
+    },
 };
 
 /// `None` means every repository.
@@ -52,21 +55,39 @@ async fn refresh(engine: &Engine, jobs: &[Arc<Job>]) {
 async fn compare_with_git(engine: &Engine, jobs: &[Arc<Job>]) -> Result<()> {
     let Some(repo) = jobs.first().map(|job| &job.repo) else { return Ok(()) };
     let tips = engine.repositories.git(repo).branches().await?;
-    let undone = undone_merges(engine, repo, jobs, &tips).await?;
-    for read in jobs.iter().filter(|job| job.work.merging().is_none() && job.removal.is_none()) {
+    let mut jobs = jobs.to_vec();
+    if follow_results(engine, &jobs, &tips).await? {
+        jobs = jobs.iter().filter_map(|job| engine.state.job(job.id).ok()).collect();
+    }
+    jobs.retain(|job| job.state().has_merged() && job.work.merging().is_none() && job.removal.is_none());
+    let mut standings = standings_on_targets(engine, repo, &jobs, &tips).await?;
+    for read in &jobs {
         let Some(landing) = read.work.landing() else { continue };
-        let status = if undone.contains(&read.id) {
+        let own = standings.remove(&read.id).unwrap_or_default();
+        let status = if own.iter().any(Standing::is_absent) {
             MergeStatus::Undone
         } else {
-            merge_status(engine, read, landing, &tips).await?
+            let taken_out_by = own.iter().find_map(Standing::taken_out_by).cloned();
+            MergeStatus::Stands {
+                has_new_work: has_new_work(engine, read, landing, &tips).await?,
+                taken_out_by,
+            }
         };
-        let known =
-            if read.state() == JobState::Merged { MergeStatus::Whole } else { MergeStatus::HasNewWork };
-        if status == known {
+        let known = MergeStatus::Stands {
+            has_new_work: read.state() != JobState::Merged,
+            taken_out_by: landing.taken_out_by.clone(),
+        };
+        let is_revert_gone = landing.reverted_by.is_some()
+            && !own.is_empty()
+            && own.iter().all(|standing| *standing == Standing::Held);
+        if status == known && !is_revert_gone {
             continue;
         }
         let correct = |job: &mut Job, now| {
             let is_unchanged = job.state() == read.state() && job.work.landing() == read.work.landing();
+            if is_unchanged && is_revert_gone {
+                job.work.forget_revert();
+            }
             if is_unchanged { job.correct_merge(status, now) } else { Ok(()) }
         };
         engine.state.update_job(read.id, correct).await?;
@@ -74,46 +95,52 @@ async fn compare_with_git(engine: &Engine, jobs: &[Arc<Job>]) -> Result<()> {
     Ok(())
 }
 
-/// The jobs whose target no longer has the commit that brought their work in.
-async fn undone_merges(
+/// For each job, how its parts stand on the branch that it last landed on.
+async fn standings_on_targets(
     engine: &Engine,
     repo: &Repo,
     jobs: &[Arc<Job>],
     tips: &HashMap<Branch, CommitId>,
-) -> Result<HashSet<JobId>> {
+) -> Result<HashMap<JobId, Vec<Standing>>> {
     let world = engine.state.world();
-    let mut by_target: HashMap<&Branch, Vec<(JobId, &CommitId)>> = HashMap::new();
+    let mut by_branch: HashMap<&Branch, (Vec<JobId>, Vec<Vec<Part>>)> = HashMap::new();
     // A live plan's branch is ours, and taking the job again would need no person's say.
     for job in jobs.iter().filter(|job| world.live_plan_of(job).is_none()) {
         if let Some(landing) = job.work.landing().filter(|landing| landing.pull_request.is_none()) {
-            by_target.entry(&landing.target).or_default().push((job.id, &landing.landed));
+            let (ids, series) = by_branch.entry(landing.branch()).or_default();
+            ids.push(job.id);
+            series.push(job.work.parts_on(&landing.target));
         }
     }
-    let mut undone = HashSet::new();
-    for (target, merges) in by_target {
-        let Some(tip) = tips.get(target) else { continue };
-        let commits = merges.iter().map(|(_, commit)| *commit).collect();
-        let lacking = engine.repositories.lacking_on(repo, target, tip, commits).await?;
-        undone.extend(merges.iter().filter(|(_, commit)| lacking.contains(commit)).map(|(id, _)| *id));
+    let mut standings = HashMap::new();
+    for (branch, (ids, series)) in by_branch {
+        let Some(tip) = tips.get(branch) else { continue };
+        standings.extend(
+            ids.into_iter().zip(engine.repositories.standings(repo, Some(branch), tip, series).await?),
+        );
     }
-    Ok(undone)
+    Ok(standings)
 }
 
-/// For a job whose merge still stands.
-async fn merge_status(
+/// Whether its branch has commits that neither the landing nor the target has.
+async fn has_new_work(
     engine: &Engine,
     job: &Job,
     landing: &Landing,
     tips: &HashMap<Branch, CommitId>,
-) -> Result<MergeStatus> {
-    let target = tips.get(&landing.target);
-    let Some(own) = job.workspace.as_ref().and_then(|workspace| tips.get(&workspace.branch)) else {
-        return Ok(MergeStatus::Whole);
-    };
-    for holder in [&landing.taken].into_iter().chain(target) {
-        if engine.repositories.reaches(&job.repo, holder, own).await? {
-            return Ok(MergeStatus::Whole);
+) -> Result<bool> {
+    let Some(workspace) = &job.workspace else { return Ok(false) };
+    let Some(own) = tips.get(&workspace.branch) else { return Ok(false) };
+    if *own == landing.taken || *own == workspace.base {
+        return Ok(false);
+    }
+    let git = engine.repositories.git(&job.repo);
+    for holder in [&landing.taken].into_iter().chain(tips.get(landing.branch())) {
+        if git.has_object(&job.repo.git_dir, holder).await?
+            && engine.repositories.reaches(&job.repo, holder, own).await?
+        {
+            return Ok(false);
         }
     }
-    Ok(MergeStatus::HasNewWork)
+    Ok(true)
 }

@@ -1,4 +1,4 @@
-//! Takes a landed job back out. The revert is a job of its own, and goes through the train like any other.
+//! Takes a landed job or plan back out. The revert is a job of its own, and goes through the train like any other.
 
 use std::sync::Arc;
 
@@ -6,16 +6,21 @@ use crate::{
     config::JobFile,
     engine::{
         Engine, Permit,
-        find::find_job,
+        find::{find_job, plan_in_place_of_job},
         job::{
-            create::free_name, launch::launch, launch_options::LaunchOptions, refresh::fresh_job,
+            create::free_name,
+            launch::launch,
+            launch_options::LaunchOptions,
+            refresh::{fresh_job, fresh_world},
             trash::find_cleaned,
         },
+        plan::result::whole_work,
         train::target::named_branch,
     },
-    git::{Git, carry::OwnWork},
+    git::Git,
     model::{
-        Branch, CommitId, CommitMessage, Job, LandAs, Landing, Reason, Result, Role, TargetMove, refuse,
+        Branch, CommitId, CommitMessage, Job, LandAs, Landing, Name, OwnWork, Part, Plan, Reason, Repo,
+        Result, Role, TargetMove, own_work::Standing, refuse, resolve::Resolver,
     },
 };
 
@@ -24,28 +29,35 @@ pub struct Revert {
     pub message: Option<String>,
 }
 
+/// What is to be taken out of a branch.
+struct Subject {
+    name: Name,
+    repo: Repo,
+    role: Role,
+    target: Branch,
+    /// The steps that brought it there, oldest first.
+    moves: Vec<TargetMove>,
+    resolve: Vec<Resolver>,
+}
+
 /// Returns the new job.
 pub async fn revert(engine: &Engine, permit: &Permit, name: &str, revert: Revert) -> Result<Arc<Job>> {
-    let job = find_even_if_cleaned(engine, permit, name).await?;
-    let Some(landing) = job.work.landing() else {
-        refuse!(WrongState, "job \"{}\" has not landed, so there is nothing to revert", job.name);
+    let env = engine.environments.of_caller(permit).await?;
+    let subject = match plan_in_place_of_job(engine, permit, name).await {
+        Some(plan) => of_plan(engine, &plan, revert.from.as_deref()).await?,
+        None => {
+            of_job(engine, &*find_even_if_cleaned(engine, permit, name).await?, revert.from.as_deref())
+                .await?
+        }
     };
-    if let Some(url) = &landing.pull_request {
-        let error = Reason::WrongState.because(format!("job \"{}\" was merged by a pull request", job.name));
-        return Err(error.hint(format!("revert that: {url}")));
-    }
-    engine.state.world().may_revert(&job)?;
-    let git = Git::of(&job.repo, &engine.environments.of_caller(permit).await?);
-    let named = named_branch(&git, revert.from.as_deref()).await?;
-    let target = named.or(landing.onward.clone()).unwrap_or(landing.target.clone());
-    let moves = moves(&git, &job, landing).await?;
+    let git = Git::of(&subject.repo, &env);
     let message = match revert.message {
         Some(message) => message,
-        None => describe(&git, &moves).await?,
+        None => describe(&git, &subject).await?,
     };
-    let commit = undo(engine, &git, &job, &moves, &target, &message).await?;
+    let commit = undo(engine, &git, &subject, &message).await?;
 
-    let name = free_name(&engine.state.world(), &job.repo, &format!("revert-{}", job.name));
+    let name = free_name(&engine.state.world(), &subject.repo, &format!("revert-{}", subject.name));
     // The target may have moved by the time that the job starts.
     let script = format!("git merge -q --ff-only {commit} || git cherry-pick {commit}");
     let file = JobFile {
@@ -56,14 +68,62 @@ pub async fn revert(engine: &Engine, permit: &Permit, name: &str, revert: Revert
     };
     let request = LaunchOptions {
         job: file,
-        base: Some(target.to_string()),
+        base: Some(subject.target.to_string()),
         land: true,
         // Work that landed here is taken out here.
         land_as: Some(LandAs::Local),
-        role: Role::Revert(job.id),
+        role: subject.role,
         ..LaunchOptions::default()
     };
     launch(engine, permit, request).await
+}
+
+async fn of_job(engine: &Engine, job: &Job, from: Option<&str>) -> Result<Subject> {
+    let git = engine.repositories.git(&job.repo);
+    let named = named_branch(&git, from).await?;
+    let Some(landing) = named.as_ref().and_then(|branch| job.work.landing_on(branch)).or(job.work.landing())
+    else {
+        refuse!(WrongState, "job \"{}\" has not landed, so there is nothing to revert", job.name);
+    };
+    if let Some(url) = &landing.pull_request {
+        let error = Reason::WrongState.because(format!("job \"{}\" was merged by a pull request", job.name));
+        return Err(error.hint(format!("revert that: {url}")));
+    }
+    engine.state.world().may_revert(job)?;
+    Ok(Subject {
+        name: job.name.clone(),
+        repo: job.repo.clone(),
+        role: Role::Revert(job.id),
+        target: named.unwrap_or(landing.branch().clone()),
+        moves: moves(engine, &git, job, landing).await?,
+        resolve: job.settings().resolve.clone(),
+    })
+}
+
+async fn of_plan(engine: &Engine, plan: &Plan, from: Option<&str>) -> Result<Subject> {
+    let world = fresh_world(engine, Some(&plan.repo.git_dir)).await;
+    let plan = world.plan(plan.id)?;
+    let Some(part) = &plan.landing else {
+        refuse!(WrongState, "the plan \"{}\" has not landed, so there is nothing to revert", plan.name);
+    };
+    let named = named_branch(&engine.repositories.git(&plan.repo), from).await?;
+    let target = named.unwrap_or(part.target.clone());
+    let OwnWork { head, mut bases, .. } = whole_work(plan, &part.work.head);
+    let mut moves = Vec::from_iter(bases.pop().map(|base| TargetMove::new(base, head)));
+    // Its jobs may have landed more there since.
+    let mut jobs: Vec<_> = world.jobs_of(plan).collect();
+    jobs.sort_by_key(|job| job.state_since);
+    let later =
+        jobs.iter().filter_map(|job| job.work.landing_on(&target)).filter(|landing| landing.target == target);
+    moves.extend(later.flat_map(|landing| landing.moves.clone()));
+    Ok(Subject {
+        name: plan.name.clone(),
+        repo: plan.repo.clone(),
+        role: Role::RevertPlan(plan.id),
+        target,
+        moves,
+        resolve: plan.settings.resolve.clone(),
+    })
 }
 
 async fn find_even_if_cleaned(engine: &Engine, permit: &Permit, name: &str) -> Result<Arc<Job>> {
@@ -75,70 +135,79 @@ async fn find_even_if_cleaned(engine: &Engine, permit: &Permit, name: &str) -> R
     cleaned.ok().and_then(|entry| entry.job).map(Arc::new).ok_or(unknown)
 }
 
-/// For a job that format 1 has stored, a merge commit still shows what it brought.
-async fn moves(git: &Git, job: &Job, landing: &Landing) -> Result<Vec<TargetMove>> {
-    if !landing.moves.is_empty() {
+/// The branch's own steps are exact. Where they are not on record, or `git gc` has deleted them, the job's commits serve.
+async fn moves(engine: &Engine, git: &Git, job: &Job, landing: &Landing) -> Result<Vec<TargetMove>> {
+    let mut are_known = !landing.moves.is_empty();
+    for target_move in &landing.moves {
+        are_known &= git.has_object(&job.repo.git_dir, &target_move.to).await?;
+    }
+    if are_known {
         return Ok(landing.moves.clone());
     }
-    let parent = async |number: u8| git.resolve(&format!("{}^{number}", landing.landed)).await;
-    match (parent(1).await?, parent(2).await?) {
-        (Some(from), Some(merged)) if merged == landing.taken => {
-            Ok(vec![TargetMove::new(from, landing.landed.clone())])
-        }
-        _ => refuse!(
+    let mut moves = Vec::new();
+    for part in job.work.parts_on(&landing.target) {
+        moves.push(TargetMove::new(engine.workspaces.base_of(git, job, &part.work).await?, part.work.head));
+    }
+    if moves.is_empty() {
+        refuse!(
             NothingToMerge,
             "no commit of {} is known to be the work of \"{}\"",
             landing.target,
             job.name
-        ),
+        );
     }
+    Ok(moves)
 }
 
 /// A message in the form of `git revert`'s, which commit-msg hooks know.
-async fn describe(git: &Git, moves: &[TargetMove]) -> Result<String> {
+async fn describe(git: &Git, subject: &Subject) -> Result<String> {
     let mut commits = Vec::new();
-    for target_move in moves {
+    for target_move in &subject.moves {
         commits.extend(
-            git.own_commits(&OwnWork { head: target_move.to.clone(), bases: vec![target_move.from.clone()] })
-                .await?,
+            git.own_commits(&OwnWork::new(target_move.to.clone(), vec![target_move.from.clone()])).await?,
         );
     }
-    let subject =
-        commits.first().map(|first| CommitMessage::parse(&first.message).subject).unwrap_or_default();
+    let subject = match commits.first() {
+        Some(first) if !matches!(subject.role, Role::RevertPlan(_)) => {
+            CommitMessage::parse(&first.message).subject
+        }
+        _ => subject.name.to_string(),
+    };
     let lines: Vec<_> =
         commits.iter().rev().map(|commit| format!("This reverts commit {}.", commit.id)).collect();
     Ok(format!("Revert \"{subject}\"\n\n{}", lines.join("\n")))
 }
 
-/// A commit on the target's tip that takes out what these steps brought.
-async fn undo(
-    engine: &Engine,
-    git: &Git,
-    job: &Job,
-    moves: &[TargetMove],
-    target: &Branch,
-    message: &str,
-) -> Result<CommitId> {
+/// A commit on the target's tip that takes out what the steps brought.
+async fn undo(engine: &Engine, git: &Git, subject: &Subject, message: &str) -> Result<CommitId> {
+    let Subject { name, repo, target, .. } = subject;
     let tip = git.require_tip(target).await?;
-    let merger = engine.repositories.merger(git, &job.repo, &tip.commit).await?;
-    let merger = merger.resolving(&job.settings().resolve).for_revert();
+    let merger =
+        engine.repositories.merger(git, repo, &tip.commit).await?.resolving(&subject.resolve).for_revert();
     let mut tree = tip.tree.clone();
-    for target_move in moves.iter().rev() {
-        let undone =
-            merger.three_way(&target_move.to, &tree, &target_move.from).await?.map_err(|conflict| {
-                let error = conflict.with(target).to_error().about(format!("cannot revert \"{}\"", job.name));
-                error.hint(format!(
-                    "later work builds on it; revert that first, or have an agent undo {}..{}",
-                    target_move.from.short(),
-                    target_move.to.short()
-                ))
-            })?;
-        tree = undone.tree;
+    for TargetMove { from, to, .. } in subject.moves.iter().rev() {
+        let conflict = match merger.three_way(to, &tree, from).await? {
+            Ok(undone) => {
+                tree = undone.tree;
+                continue;
+            }
+            Err(conflict) => conflict,
+        };
+        // A reset or an earlier revert may have taken this step out already.
+        let step = Part::new(target.clone(), OwnWork::new(to.clone(), vec![from.clone()]), to.clone());
+        let so_far = git.loose_commit(&tree, &tip.commit).await?;
+        let standings = engine.repositories.standings(repo, Some(target), &so_far, vec![vec![step]]).await?;
+        if matches!(standings.concat()[..], [Standing::Held | Standing::Unknown]) {
+            let error = conflict.with(target).to_error().about(format!("cannot revert \"{name}\""));
+            return Err(error.hint(format!(
+                "later work builds on it; revert that first, or have an agent undo {}..{}",
+                from.short(),
+                to.short()
+            )));
+        }
     }
     if tree == tip.tree {
-        return Err(
-            Reason::NothingToMerge.because(format!("{target} holds none of the work of \"{}\"", job.name))
-        );
+        refuse!(NothingToMerge, "{target} holds none of the work of \"{name}\"");
     }
     merger.commit(&tree, &[&tip.commit], message).await
 }

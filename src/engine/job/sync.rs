@@ -12,9 +12,9 @@ use crate::{
         owners::workspaces::require_worktree,
         review::inspect::inspect_step,
     },
-    git::{Git, carry::OwnWork},
+    git::Git,
     model::{
-        Branch, CommitId, CommitMessages, Error, History, Job, JobId, Point, Reason, Result,
+        Branch, CommitId, CommitMessages, Error, History, Job, JobId, OwnWork, Point, Reason, Result,
         commit_message::merge_subject,
         job::{commit_messages, review::has_loose_work, trash::Cause},
         refuse,
@@ -87,12 +87,12 @@ pub(in crate::engine) async fn move_onto(
         let message = commit_messages::summary(job, &[]).to_string();
         let messages = CommitMessages { history: History::Rebase, message, ..CommitMessages::default() };
         let onto = Point { commit: onto.clone(), tree: git.tree_of(onto).await? };
-        merger.land(work, &onto, &messages, false, None).await?.map(|landed| landed.top.commit)
+        merger.land(work, &onto, &messages, false).await?.map(|landed| landed.top.commit)
     } else if git.is_ancestor(&work.head, onto).await? {
         Ok(onto.clone())
     } else {
         let subject = merge_subject(target, &job.require_workspace()?.branch);
-        match merger.merge(onto, &work.head, None).await? {
+        match merger.merge(onto, &work.head).await? {
             Ok(merged) => Ok(merger.commit(&merged.tree, &[&work.head, onto], &subject).await?),
             Err(conflict) => Err(conflict),
         }

@@ -5,7 +5,7 @@ use std::{path::Path, sync::Arc};
 use crate::{
     engine::{
         Caller, Engine, Permit,
-        job::{refresh::fresh_job, remove::remove},
+        job::{recover::lock_recovered, refresh::fresh_job, remove::remove},
         owners::workspaces::WorkspaceRequest,
     },
     git::Git,
@@ -13,6 +13,7 @@ use crate::{
         Branch, Job, JobId, Name, Owner, Reason, Result, Workspace,
         job::{
             Removal, WorktreeRemoval,
+            auto_cleanup::set_worktree_removal,
             trash::{Cause, TrashEntry, restored},
         },
         name::first_free,
@@ -42,7 +43,7 @@ async fn find_in_trash(
     entries.into_iter().find(|entry| is_named(entry) && is_wanted(entry)).ok_or_else(|| {
         Reason::NotFound
             .because(format!("{name:?} was not found in the trash"))
-            .hint("`mission trash` lists it")
+            .hint("`mission trash` lists what is there")
     })
 }
 
@@ -71,6 +72,10 @@ pub async fn restore(
     new_name: Option<Name>,
 ) -> Result<(Branch, Option<Arc<Job>>)> {
     let entry = find_in_trash(engine, &permit.dir, name, |_| true).await?;
+    let still_listed = entry.job.as_ref().and_then(|old| engine.state.job(old.id).ok());
+    if let Some(job) = still_listed.filter(|job| job.is_worktree_removed() && new_name.is_none()) {
+        return restore_worktree(engine, job.id).await.map(|job| (entry.branch, Some(job)));
+    }
     let env = engine.environments.of_caller(permit).await?;
     let git = Git::of(&entry.repo, &env);
     let head = &entry.snapshot.head;
@@ -110,6 +115,9 @@ pub async fn restore(
         // Its worktree was asked for, so `autoCleanup` leaves it until the job lands again.
         let place = Workspace {
             adopted: reuses && workspace.adopted,
+            first_base: workspace.first_base.clone(),
+            former_targets: workspace.former_targets.clone(),
+            former_branches: workspace.former_branches.iter().chain([&workspace.branch]).cloned().collect(),
             removal: WorktreeRemoval::Declined,
             ..request.choose(tx, &job)?
         };
@@ -130,6 +138,7 @@ pub async fn restore(
         let inside = git.within(&place.path);
         let submodules = inside.gitlinks().await?;
         inside.unpack(&entry.snapshot).await?;
+        engine.workspaces.restore_ignored(old.id, &place.path).await?;
         inside.follow_submodules(&job.repo.checkout, &submodules).await.map(|_| set_up)
     };
     let set_up = match filled.await {
@@ -153,4 +162,11 @@ pub async fn restore(
         })
         .await?;
     Ok((branch, Some(fresh_job(engine, engine.state.job(job.id)?).await?)))
+}
+
+/// For a job whose worktree `autoCleanup` has removed. That now leaves it until the job lands again.
+async fn restore_worktree(engine: &Engine, id: JobId) -> Result<Arc<Job>> {
+    let _lock = lock_recovered(engine, id).await?;
+    engine.state.edit_job(id, |job| set_worktree_removal(job, WorktreeRemoval::Declined)).await?;
+    engine.state.job(id)
 }

@@ -21,8 +21,8 @@ use crate::{
     },
     git::Git,
     model::{
-        Branch, CommitId, Env, Failure, Job, JobId, JobState, LandAs, Owner, Reason, Repo, Result, Time,
-        World, refuse,
+        CommitId, Env, Failure, Job, JobId, JobState, LandAs, Owner, Reason, Repo, Result, Time, World,
+        refuse,
         rules::{gate::CheckedWork, reviewers::awaits_reviewer},
         text,
         view::status::nothing_to_land,
@@ -151,7 +151,7 @@ impl Part {
         lock: &JobLock,
         is_reworded: bool,
     ) -> Result<Option<Taken>> {
-        let Order { job, approved, takes_idle_work, .. } = &self.order;
+        let Order { job, approval, takes_idle_work, .. } = &self.order;
         let is_on_its_way = job.ticket().is_some() && job.hold().is_none() || job.work.awaits_push();
         if job.phase.is_with_agent() && !takes_idle_work || is_on_its_way && !is_reworded {
             return Ok(None);
@@ -161,10 +161,8 @@ impl Part {
         self.store_request(&mut trial, clock::now())?;
         let job = trial.job(job.id)?;
         let git = engine.workspaces.git_with(job, env);
-        let work = engine
-            .workspaces
-            .check_work(lock, &git, job, Some(&job.queue_branch()?), approved.as_ref())
-            .await;
+        let work =
+            engine.workspaces.check_work(lock, &git, job, Some(&job.queue_branch()?), approval.clone()).await;
         Ok(Some(work.map_err(WorkError::into_failure)))
     }
 
@@ -179,6 +177,7 @@ impl Part {
             job.complete(None, now)?;
         }
         if self.is_delivered_already(world, work.as_ref())? {
+            world.job_mut(read.id)?.work.confirm_landing_on(&self.order.target);
             return Ok(());
         }
         self.store_request(world, now)?;
@@ -186,25 +185,34 @@ impl Part {
         work.map_or(Ok(()), |work| world.admit(&job, work, self.order.consent, now))
     }
 
+    /// It refuses work that was reverted, and has not changed since.
     fn is_delivered_already(&self, world: &World, work: Option<&Taken>) -> Result<bool> {
         let job = world.job(self.order.job.id)?;
-        let holds_it = |branch: &Branch| {
-            let is_it = |taken: &CommitId| {
-                work.is_none_or(|work| work.as_ref().is_ok_and(|work| work.commit == *taken))
-            };
-            job.work.taken_by(branch).is_some_and(is_it)
+        let work = match work {
+            Some(Err(_)) => return Ok(false),
+            Some(Ok(work)) => Some(work),
+            None => None,
         };
+        let is_unchanged = |taken: &CommitId| work.is_none_or(|work| work.own.head == *taken);
+        let is_whole = work.is_none_or(|work| work.own.repeats.is_empty());
         if job.state() != JobState::Merged {
-            return Ok(world.is_proposed(job)
-                && self.route.as_ref().is_some_and(|route| holds_it(&route.proposal.branch)));
+            let delivered =
+                self.route.as_ref().and_then(|route| job.work.delivered_to(&route.proposal.branch));
+            return Ok(world.is_proposed(job) && delivered.is_some_and(is_unchanged));
         }
-        match job.work.landing().and_then(|landing| landing.reverted_by.as_ref()) {
-            Some(reverter) if holds_it(&self.order.target) => {
-                let error = Reason::WrongState.because(format!("job \"{}\" was reverted", job.name));
-                Err(error.hint(format!("`mission revert {}` brings it back", text::shell_word(reverter))))
-            }
-            _ => Ok(holds_it(&self.order.target)),
-        }
+        let Some(landing) =
+            job.work.landing_on(&self.order.target).filter(|landing| is_unchanged(&landing.taken))
+        else {
+            return Ok(false);
+        };
+        let way_back = match (&landing.reverted_by, work.and_then(|work| work.taken_out_by.as_ref())) {
+            (Some(reverter), _) if !is_whole => format!("mission revert {}", text::shell_word(reverter)),
+            (_, Some(commit)) => format!("git revert {}", commit.short()),
+            // The work of a pull request reaches the local branch with the person's next pull.
+            _ => return Ok(is_whole || landing.pull_request.is_some()),
+        };
+        let error = Reason::WrongState.because(format!("job \"{}\" was reverted", job.name));
+        Err(error.hint(format!("`{way_back}` brings it back")))
     }
 }
 

@@ -12,7 +12,7 @@ use crate::{
         landing::take::take_at_once,
         train::target::{move_target, named_branch, require_target, run_post_merge_hook},
     },
-    git::{FastForward, Git, Moved, carry::OwnWork},
+    git::{FastForward, Git, Moved},
     model::{
         Branch, Consent, Error, History, Job, LandRequest, Point, Reason, Result, TargetMove, World,
         job::{MergeRecord, Tests},
@@ -45,7 +45,7 @@ pub async fn merge(engine: &Engine, permit: &Permit, name: &str, options: MergeO
     let (lock, job) = lock_recovered(engine, fresh_job(engine, job).await?.id).await?;
     let git = engine.workspaces.git_with(&job, &engine.environments.of_caller(permit).await?);
     let into = named_branch(&git, options.into.as_deref()).await?;
-    let consent = if options.accept { Consent::AcceptAll } else { Consent::AtOnce };
+    let consent = if options.accept { Consent::Accept } else { Consent::AtOnce };
     let target = engine.state.world().may_merge(&job, into, consent)?;
     require_target(&git, &target).await?;
     let strategy = options.strategy.unwrap_or(job.settings().merge_strategy);
@@ -93,7 +93,7 @@ impl Untested<'_> {
             let tip = git.require_tip(target).await?;
             let target_move = self.merge_onto(&tip).await?;
             let landed = target_move.to.clone();
-            let taken = self.work.commit().clone();
+            let taken = self.work.work().clone();
             let merge = MergeRecord {
                 target: target.clone(),
                 taken,
@@ -130,9 +130,9 @@ impl Untested<'_> {
 
     async fn merge_onto(&self, tip: &Point) -> Result<TargetMove> {
         let Self { engine, git, job, target, .. } = self;
-        let work = &OwnWork { head: self.work.commit().clone(), bases: self.work.bases().to_vec() };
+        let work = self.work.work();
         let commit = &work.head;
-        if work.bases == [commit.clone()] || git.is_ancestor(commit, &tip.commit).await? {
+        if work.is_empty() {
             refuse!(NothingToMerge, "job \"{}\" has nothing that {target} lacks", job.name);
         }
 
@@ -147,13 +147,12 @@ impl Untested<'_> {
         }
         let merger =
             engine.repositories.merger(git, &job.repo, &tip.commit).await?.resolving(&job.settings().resolve);
-        let landed =
-            merger.land(work, tip, self.work.messages(), is_plain, None).await?.map_err(|conflict| {
-                conflict
-                    .with(target)
-                    .to_error()
-                    .hint(format!("nothing was changed; merge {target} in the job's worktree"))
-            })?;
+        let landed = merger.land(work, tip, self.work.messages(), is_plain).await?.map_err(|conflict| {
+            conflict
+                .with(target)
+                .to_error()
+                .hint(format!("nothing was changed; merge {target} in the job's worktree"))
+        })?;
         if landed.top == *tip {
             refuse!(NothingToMerge, "job \"{}\" changes nothing in {target}", job.name);
         }

@@ -5,6 +5,7 @@
 
 pub mod land;
 pub mod land_all;
+pub mod land_plan;
 pub mod merge;
 mod open;
 pub(super) mod pin;

@@ -6,7 +6,7 @@ use crate::{
     forge::{NewPullRequest, TEMPLATES},
     git::Git,
     model::{
-        Branch, CommitId, Recipe, RemoteBranch, Repo, Result, text, train::Verdict,
+        Branch, CommitId, Job, Recipe, RemoteBranch, Repo, Result, text, train::Verdict,
         view::proposal::tests_section,
     },
 };
@@ -18,8 +18,11 @@ pub(super) struct Description {
 }
 
 /// Returns its URL. `may_exist` says that an earlier try may have opened it, unknown to us.
+/// The secrets of the `jobs` are left out of its text.
 pub(super) async fn open_on_forge(
+    engine: &Engine,
     git: &Git,
+    jobs: &[&Job],
     head: &RemoteBranch,
     base: Option<&Branch>,
     may_exist: bool,
@@ -30,8 +33,12 @@ pub(super) async fn open_on_forge(
     if may_exist && let Some(url) = forge.find(&remotes, head).await? {
         return Ok(url);
     }
-    let Description { title, body, draft } = &description;
-    forge.create(&remotes, &NewPullRequest { head, base, title, body, draft: *draft }).await
+    let Description { mut title, mut body, draft } = description;
+    for job in jobs {
+        let secrets = engine.environments.secrets(job).await?;
+        (title, body) = (secrets.redact(&title), secrets.redact(&body));
+    }
+    forge.create(&remotes, &NewPullRequest { head, base, title: &title, body: &body, draft }).await
 }
 
 /// Says which checks the commit's tree has passed.

@@ -10,7 +10,9 @@ use crate::{
         pull_request::propose::{choose_route, update_branch},
     },
     git::Git,
-    model::{CommitId, Consent, Env, Failure, Job, JobId, LandAs, Owner, Plan, Result, Step, World},
+    model::{
+        Consent, Env, Failure, Job, JobId, LandAs, Owner, Plan, Result, Step, World, rules::gate::Approval,
+    },
 };
 
 pub async fn pin_step(engine: &Engine, id: JobId) -> Result<()> {
@@ -20,7 +22,9 @@ pub async fn pin_step(engine: &Engine, id: JobId) -> Result<()> {
     let git = engine.workspaces.git_for(&job).await?;
     let taken = async {
         let job = prepare_queue(engine, &git, &job).await?;
-        engine.workspaces.check_work(&lock, &git, &job, Some(&job.queue_branch()?), None).await
+        let approval =
+            Approval::of(None, job.work.way_out().approved.as_ref().map(|approved| &approved.commit));
+        engine.workspaces.check_work(&lock, &git, &job, Some(&job.queue_branch()?), approval).await
     };
     let work = taken.await.map_err(WorkError::into_failure);
     let admit = |world: &mut World, now| {
@@ -55,12 +59,12 @@ pub async fn requeue(
     read: &Job,
     env: &Env,
     consent: Consent,
-    approved: Option<&CommitId>,
+    approval: Approval,
 ) -> Result<()> {
     await_turn(engine, read.id).await;
     let (lock, job) = lock_recovered(engine, read.id).await?;
     let git = engine.workspaces.git_with(&job, env);
-    let work = engine.workspaces.check_work(&lock, &git, &job, Some(&job.queue_branch()?), approved).await;
+    let work = engine.workspaces.check_work(&lock, &git, &job, Some(&job.queue_branch()?), approval).await;
     let _queue = engine.locks.landing(&job.repo).await;
     let record = engine.state.update(|tx| {
         tx.plan_of(read).map(Plan::require_live).transpose()?;

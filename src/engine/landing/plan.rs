@@ -4,12 +4,12 @@ use crate::{
     engine::{
         Engine,
         landing::open::{Description, open_on_forge, tests_passed, with_template},
-        plan::lock_plan_for,
+        plan::{lock_plan_for, result::own_work_of_plan},
         pull_request::bases::check_bases,
         summary::summarise_plan,
     },
     forge,
-    git::{Git, carry::OwnWork},
+    git::Git,
     model::{
         CommitId, CommitMessages, Failure, FailureKind, Finish, History, Owner, Plan, PlanId, PlanState,
         Reason, Result, Step, World, commit_message::merge_subject, rules::gate::Admitted,
@@ -22,7 +22,7 @@ pub(in crate::engine) async fn finish_step(engine: &Engine, id: PlanId) -> Resul
     let Some(tip) = git.tip(&plan.branch).await? else {
         return engine.state.apply(|world, now| world.lose_branch(id, now)).await;
     };
-    let OwnWork { head, bases } = own_work_of_plan(&git, &plan, &tip.commit).await?;
+    let work = own_work_of_plan(engine, &git, &plan, &tip.commit).await?;
     let base = plan.base_branch.clone().filter(|_| plan.finish == Finish::Merge);
     let messages = if base.is_some() {
         merge_messages(engine, &git, &plan).await?
@@ -35,7 +35,7 @@ pub(in crate::engine) async fn finish_step(engine: &Engine, id: PlanId) -> Resul
             return Ok(None);
         }
         let admitted = match messages {
-            Ok(messages) => world.admit_plan(id, head, bases, messages)?,
+            Ok(messages) => world.admit_plan(id, work, messages)?,
             Err(refusal) => return fail(world, id, refusal).map(|()| None),
         };
         match admitted {
@@ -90,17 +90,8 @@ async fn merge_messages(engine: &Engine, git: &Git, plan: &Plan) -> Result<Resul
     Ok(judged.map(|message| CommitMessages { message, ..CommitMessages::default() }))
 }
 
-/// The commits on the plan's branch that did not come from its base branch.
-async fn own_work_of_plan(git: &Git, plan: &Plan, head: &CommitId) -> Result<OwnWork> {
-    let mut known = [std::slice::from_ref(&plan.base_commit), &plan.synced].concat();
-    if let Some(base) = &plan.base_branch {
-        known.extend(git.tip(base).await?.map(|tip| tip.commit));
-    }
-    Ok(OwnWork { bases: git.merge_bases(head, &known).await?, head: head.clone() })
-}
-
 async fn propose_branch(engine: &Engine, git: &Git, plan: &Plan, admitted: &Admitted) -> Result<String> {
-    let work = &OwnWork { head: admitted.commit().clone(), bases: admitted.bases().to_vec() };
+    let work = admitted.work();
     let remotes = git.remotes().await?;
     let head = remotes.push_destination(&plan.branch)?;
     if let Some(base) = &plan.base_branch {
@@ -119,7 +110,11 @@ async fn propose_branch(engine: &Engine, git: &Git, plan: &Plan, admitted: &Admi
     let body =
         with_template(git, &work.head, summarise_plan(engine, plan).await?.pull_request_body(&tests)).await?;
     let description = Description { title: plan.name.to_string(), body, draft: false };
-    let url = open_on_forge(git, &head, plan.base_branch.as_ref(), plan.pr_attempted, description).await?;
+    let world = engine.state.world();
+    let jobs: Vec<_> = world.jobs_of(plan).collect();
+    let url =
+        open_on_forge(engine, git, &jobs, &head, plan.base_branch.as_ref(), plan.pr_attempted, description)
+            .await?;
     engine.home.failpoint("finish.created");
     Ok(url)
 }

@@ -19,9 +19,9 @@ use crate::{
         },
     },
     forge,
-    git::{Git, carry::OwnWork},
+    git::Git,
     model::{
-        Consent, History, Job, LandAs, LandRequest, Owner, Reason, RemoteBranch, Result,
+        Consent, History, Job, LandAs, LandRequest, OwnWork, Owner, Reason, RemoteBranch, Result,
         job::{Delivery, Tests, commit_messages},
         rules::gate::Admitted,
         view::proposal,
@@ -84,7 +84,7 @@ pub async fn open_pull_request(
     };
     let anyway = format!("`mission land {} --pr --accept` takes it anyway", job.quoted());
     let (work, version) = take_at_once(engine, &lock, &git, &job, request, Consent::AtOnce, &anyway).await?;
-    let own = OwnWork { head: work.commit().clone(), bases: work.bases().to_vec() };
+    let own = work.work().clone();
     let warning = check_bases(engine, &git, &remotes, &job.repo, &own, job.target()).await;
     let warning = warning.map_err(|error| error.hint(format!("run `mission sync {}`", job.quoted())))?;
     require_parent_pushed(engine, &git, &job, &own).await?;
@@ -93,7 +93,16 @@ pub async fn open_pull_request(
         Some(known) => known.url.clone(),
         None => {
             let description = describe(&git, &job, &own, options).await?;
-            open_on_forge(&git, &head, job.target(), job.work.pushed().is_some(), description).await?
+            open_on_forge(
+                engine,
+                &git,
+                &[&job],
+                &head,
+                job.target(),
+                job.work.pushed().is_some(),
+                description,
+            )
+            .await?
         }
     };
     engine.home.failpoint("pr.created");

@@ -7,9 +7,9 @@ use crate::{
         landing::open::{Description, open_on_forge, tests_passed},
         pull_request::propose::{current_settings, fetch_base, free_head},
     },
-    git::{Git, carry::OwnWork},
+    git::Git,
     model::{
-        Branch, Error, Failure, Job, JobId, JobState, Owner, Reason, Result, Step, Time, World,
+        Branch, Error, Failure, Job, JobId, JobState, OwnWork, Owner, Reason, Result, Step, Time, World,
         job::{Proposal, commit_messages},
         refuse,
         view::proposal,
@@ -121,7 +121,7 @@ async fn push(engine: &Engine, git: &Git, jobs: &[&Job], proposal: &Proposal) ->
         return Ok(Pushed::To(url));
     }
     engine.state.apply(|world, _| world.note_push(jobs[0].id, head.clone())).await?;
-    let url = create(engine, git, jobs, proposal, OwnWork { head: head.clone(), bases: vec![base] }).await?;
+    let url = create(engine, git, jobs, proposal, OwnWork::new(head.clone(), vec![base])).await?;
     engine.home.failpoint("proposal.created");
     Ok(Pushed::To(url))
 }
@@ -141,7 +141,9 @@ async fn create(
     let tests = tests_passed(engine, git, &jobs[0].repo, jobs[0].recipe(), &work.head).await?;
     let body = with_template(git, &work.head, proposal::body(jobs, &tests)).await?;
     open_on_forge(
+        engine,
         git,
+        jobs,
         &proposal.head,
         Some(&proposal.base.branch),
         true,

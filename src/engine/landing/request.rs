@@ -13,6 +13,7 @@ use crate::{
         Branch, CommitId, Consent, History, Job, LandAs, LandRequest, Reason, Result,
         job::review::{commit_last_shown, commit_under_review, is_held_by_concerns},
         refuse,
+        rules::gate::Approval,
         view::prompt,
     },
 };
@@ -63,8 +64,7 @@ pub(super) struct Order {
     pub request: LandRequest,
     pub target: Branch,
     pub consent: Consent,
-    /// The commit that the request is an approval of.
-    pub approved: Option<CommitId>,
+    pub approval: Approval,
     /// Its agent is idle, and its work is taken as it is.
     pub takes_idle_work: bool,
 }
@@ -93,7 +93,7 @@ impl Order {
             let error = Reason::JobRunning.because(format!("job \"{}\" is at work", job.name));
             return Err(error.hint("look at its work once it has finished"));
         }
-        let approved = approved_commit(git, &job, options).await?;
+        let approval = approval(git, &job, options).await?;
         let land_as = choose_land_as(engine, &job, options).await?;
         if land_as == LandAs::Local {
             require_target(git, &target).await?;
@@ -108,27 +108,30 @@ impl Order {
             history: options.history.or(standing.history),
             message: options.message.clone().or(standing.message),
         };
-        Ok(Self { job, request, target, consent, approved, takes_idle_work })
+        Ok(Self { job, request, target, consent, approval, takes_idle_work })
     }
 }
 
-async fn approved_commit(git: &Git, job: &Job, options: &LandOptions) -> Result<Option<CommitId>> {
-    Ok(match &options.commit {
-        Some(commit) => Some(named_commit(git, commit).await?),
-        None if options.accept => commit_under_review(job).or(commit_last_shown(job)).cloned(),
+async fn approval(git: &Git, job: &Job, options: &LandOptions) -> Result<Approval> {
+    let implied = if options.is_approval {
+        commit_last_shown(job)
+    } else if options.accept {
+        commit_under_review(job).or(commit_last_shown(job))
+    } else {
         // Without `accept` it approves no concern, and only has the work looked at again.
-        None if is_held_by_concerns(job) || job.failure().is_some() => None,
-        None => commit_under_review(job).cloned(),
-    })
+        commit_under_review(job).filter(|_| !is_held_by_concerns(job) && job.failure().is_none())
+    };
+    Ok(Approval::of(named_commit(git, options.commit.as_deref()).await?, implied))
 }
 
 /// The commit that a person names by its id, or the start of that.
-pub(in crate::engine) async fn named_commit(git: &Git, id: &str) -> Result<CommitId> {
+pub(in crate::engine) async fn named_commit(git: &Git, id: Option<&str>) -> Result<Option<CommitId>> {
+    let Some(id) = id else { return Ok(None) };
     let is_id = id.len() >= 4 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
-    let commit = if is_id { git.resolve(id).await? } else { None };
-    commit.ok_or_else(|| {
-        Reason::BadRequest.because(format!("{id:?} is the id of no commit in this repository"))
-    })
+    match if is_id { git.resolve(id).await? } else { None } {
+        None => refuse!(BadRequest, "{id:?} is the id of no commit in this repository"),
+        commit => Ok(commit),
+    }
 }
 
 /// Whether the work goes to its local target, or to a pull request.

@@ -7,7 +7,7 @@ use crate::{
         Consent, Job, LandAs, LandRequest, Result,
         job::review::commit_under_review,
         refuse,
-        rules::gate::{Admitted, Judged, Ruling, gate, refusal},
+        rules::gate::{Admitted, Approval, Judged, Ruling, gate, refusal},
     },
 };
 
@@ -25,8 +25,10 @@ pub(super) async fn take_at_once(
     let is_merge = request.land_as == LandAs::Local;
     let mut asked = job.clone();
     asked.work.set_request(request);
-    let checked =
-        engine.workspaces.check_work(lock, git, &asked, into.as_ref(), commit_under_review(job)).await;
+    let checked = engine
+        .workspaces
+        .check_work(lock, git, &asked, into.as_ref(), Approval::of(None, commit_under_review(job)))
+        .await;
     let work = checked.map_err(|error| error.into_error().about(format!("job \"{}\"", job.name)))?;
     if let Some(target) = into.filter(|_| is_merge && work.submission.is_empty()) {
         refuse!(NothingToMerge, "job \"{}\" has nothing that {target} lacks", job.name);
@@ -38,5 +40,13 @@ pub(super) async fn take_at_once(
     } else {
         anyway
     };
-    Ok((verdict.map_err(|objections| refusal(job, &objections).hint(hint))?, version))
+    let objections = match verdict {
+        Ok(admitted) => return Ok((admitted, version)),
+        Err(objections) => objections,
+    };
+    let error = refusal(job, &objections).hint(hint);
+    if !has_changed {
+        engine.state.edit_job(job.id, |job| version.record_refusal(job, objections)).await?;
+    }
+    Err(error)
 }

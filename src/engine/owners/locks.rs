@@ -35,6 +35,7 @@ enum Key {
     Plan(PlanId),
     AutoCleanup(PathBuf),
     Job(JobId),
+    Commits(PathBuf),
     Remote(PathBuf),
     Landing(PathBuf),
     Worktrees(PathBuf),
@@ -73,6 +74,11 @@ impl Locks {
     /// For its worktree, its process and its pane's input.
     pub async fn job(&self, id: JobId) -> JobLock {
         JobLock { id, _guard: self.take(Key::Job(id)).await }
+    }
+
+    /// Has the commits that we make in a repository's worktrees take turns.
+    pub async fn commits(&self, repo: &Repo) -> Guard {
+        self.take(Key::Commits(repo.git_dir.clone())).await
     }
 
     /// Held to fetch or push for a pull request, and to set the branch on which its head is built.

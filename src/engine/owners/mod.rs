@@ -13,6 +13,7 @@ pub mod panes;
 pub mod radar;
 pub mod repositories;
 mod reserve;
+pub mod secrets;
 pub mod state;
 pub mod test_runs;
 pub mod waiting_hooks;

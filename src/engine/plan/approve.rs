@@ -8,6 +8,7 @@ use crate::{
         find::{find_job, require_live_plan},
         job::{recover::lock_recovered, refresh::fresh_world, repair::order_repair},
         landing::{pin::requeue, request::named_commit},
+        review::printed::note_printed,
         supervise::budget::set_budget,
         train::target::seize_landing_lock,
     },
@@ -19,6 +20,7 @@ use crate::{
         refuse,
         rules::{
             checkpoint::{Checkpoint, CheckpointKind},
+            gate::Approval,
             permits,
         },
         text,
@@ -85,10 +87,7 @@ pub async fn approve_plan(
     let done = match decision {
         Decision::Approve { kind, job, commit } => {
             let only = job.as_deref().map(member).transpose()?.map(|job| job.id);
-            let seen = match commit {
-                Some(commit) => Some(named_commit(&engine.repositories.git(&plan.repo), &commit).await?),
-                None => None,
-            };
+            let seen = named_commit(&engine.repositories.git(&plan.repo), commit.as_deref()).await?;
             approve_checkpoints(engine, plan.id, kind, only, seen, env).await?
         }
         Decision::Budget(budget) => {
@@ -144,7 +143,15 @@ async fn approve_checkpoints(
     let mut done = Vec::new();
     let mut refused = None;
     for checkpoint in open.iter().filter(|open| open.can_be_approved()) {
-        match approve_checkpoint(engine, plan, checkpoint, seen.as_ref().or(checkpoint.commit), &env).await {
+        match approve_checkpoint(
+            engine,
+            plan,
+            checkpoint,
+            Approval::of(seen.clone(), checkpoint.commit),
+            &env,
+        )
+        .await
+        {
             Ok(said) => done.push(said),
             Err(error) => {
                 done.push(error.message.clone());
@@ -164,11 +171,14 @@ async fn approve_checkpoint(
     engine: &Engine,
     plan: &Plan,
     checkpoint: &Checkpoint<'_>,
-    approved: Option<&CommitId>,
+    approval: Approval,
     env: &Env,
 ) -> Result<String> {
-    let Some(job) = checkpoint.job else { return approve_own(engine, plan, checkpoint, approved, env).await };
-    requeue(engine, job, env, Consent::Checkpoint, approved).await?;
+    let Some(job) = checkpoint.job else {
+        return approve_own(engine, plan, checkpoint, approval.commit(), env).await;
+    };
+    requeue(engine, job, env, Consent::Checkpoint, approval).await?;
+    note_printed(engine, &[engine.state.job(job.id)?]).await;
     Ok(match (engine.state.job(job.id)?.review(), checkpoint.failure) {
         (Some(why), _) => format!("\"{}\" waits for another approval: {why}", job.name),
         (None, None) => describe_approval(job),
@@ -239,7 +249,7 @@ async fn retry(engine: &Engine, plan: &Plan, job: &Job, env: Env) -> Result<Stri
     permits::may_retry(job)?;
 
     if job.ready_workspace().is_some() && !agent_never_ran(job) {
-        requeue(engine, job, &env, Consent::Retry, None).await?;
+        requeue(engine, job, &env, Consent::Retry, Approval::None).await?;
         return Ok(format!("checked \"{}\" again", job.name));
     }
     let _lock = lock_recovered(engine, job.id).await?;

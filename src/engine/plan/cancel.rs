@@ -17,6 +17,10 @@ pub async fn cancel_plan(engine: &Engine, permit: &Permit, name: &str) -> Result
     let lock = engine.locks.plan(plan.id).await;
     let queue = seize_landing_lock(engine, &plan.repo).await;
     let abandoned = engine.state.apply(|world, now| {
+        // A result that has completed is not thrown away with its landing.
+        if world.plan(plan.id)?.finish_before_landing.is_some() {
+            return world.cancel_plan_landing(plan.id, now);
+        }
         if world.plan(plan.id)?.state != PlanState::Canceled {
             world.plan(plan.id)?.require_live()?;
         }

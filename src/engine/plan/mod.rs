@@ -3,6 +3,7 @@
 pub mod approve;
 pub mod cancel;
 pub mod draft;
+pub mod result;
 mod revise;
 pub mod run;
 pub mod sync;

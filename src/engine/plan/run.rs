@@ -13,7 +13,7 @@ use crate::{
     git::Git,
     model::{
         Branch, CommitId, Env, Failure, FailureKind, Finish, Integration, Job, JobLimits, Owner, Plan,
-        PlanId, PlanMode, PlanState, PrePr, Reason, Result, Step, World, budget::BudgetUse,
+        PlanId, PlanMode, PlanState, PrePr, Reason, Result, Step, World, budget::BudgetUse, name::slug,
     },
     store::Write,
     system::{blocking, clock},
@@ -146,6 +146,7 @@ async fn prepare(engine: &Engine, caller: &Caller, file: &PlanRequest, purpose: 
         _ => {}
     }
     let now = clock::now();
+    let stem = slug(&draft.name);
     let plan = Plan {
         id,
         serial: 0,
@@ -160,7 +161,7 @@ async fn prepare(engine: &Engine, caller: &Caller, file: &PlanRequest, purpose: 
         synced: Vec::new(),
         tip: None,
         // A branch named `mc` forbids all that start with `mc/`.
-        branch: Branch(format!("mc{}integration-{id}", if blocked.is_some() { '-' } else { '/' })),
+        branch: Branch(format!("mc{}integration-{stem}-{id}", if blocked.is_some() { '-' } else { '/' })),
         integration: Integration::Intended,
         jobs: jobs.iter().map(|job| job.id).collect(),
         request: file.key.clone(),
@@ -174,6 +175,9 @@ async fn prepare(engine: &Engine, caller: &Caller, file: &PlanRequest, purpose: 
         retried: None,
         test_runs: 0,
         tested: None,
+        landing: None,
+        looked_at: None,
+        finish_before_landing: None,
         pr_attempted: false,
         pull_request: None,
         budget_use: BudgetUse::new(draft.budget),

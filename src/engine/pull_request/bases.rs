@@ -3,8 +3,8 @@
 use crate::{
     engine::Engine,
     forge::Forge,
-    git::{Git, carry::OwnWork, remote::Remotes},
-    model::{Branch, CommitId, Repo, Result, refuse, text},
+    git::{Git, remote::Remotes},
+    model::{Branch, CommitId, OwnWork, Repo, Result, refuse, text},
 };
 
 /// A push takes a commit's whole history along. So this refuses work that builds on commits which its target

@@ -67,7 +67,7 @@ async fn holds(engine: &Engine, git: &Git, job: &Job, head: &CommitId, commit: &
     if git.is_ancestor(commit, head).await? {
         return Ok(true);
     }
-    let merged = engine.repositories.merger(git, &job.repo, head).await?.merge(head, commit, None).await?;
+    let merged = engine.repositories.merger(git, &job.repo, head).await?.merge(head, commit).await?;
     let tree = git.tree_of(head).await?;
     Ok(merged.is_ok_and(|merged| merged.tree == tree))
 }

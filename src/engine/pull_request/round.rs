@@ -120,8 +120,7 @@ async fn start_job(
     let mut prepared = "Its branch is checked out here.".to_owned();
     let mut conflicts = Vec::new();
     if feedback.conflict.is_some() {
-        let merged =
-            engine.repositories.merger(&git, &template.repo, base).await?.merge(base, head, None).await?;
+        let merged = engine.repositories.merger(&git, &template.repo, base).await?.merge(base, head).await?;
         conflicts = merged.err().map(|conflict| conflict.files).unwrap_or_default();
         prepared += &format!(
             " Run `git merge {}`, and resolve the conflicts in {}.",

@@ -2,6 +2,7 @@
 
 pub mod comment;
 pub mod inspect;
+pub mod printed;
 pub(super) mod reviewer;
 pub mod show;
 pub mod submit;

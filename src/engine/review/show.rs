@@ -6,24 +6,35 @@ use super::inspect;
 use crate::{
     engine::{
         Caller, Engine,
-        find::find_job,
-        job::{recover::lock_recovered, refresh::fresh_job, trash::find_cleaned},
+        find::{find_job, plan_in_place_of_job},
+        job::{
+            recover::lock_recovered,
+            refresh::{fresh_job, fresh_world},
+            trash::find_cleaned,
+        },
         owners::workspaces::require_worktree,
+        plan::result::{own_work_of_plan, whole_work},
+        review::printed::note_printed,
     },
     git::{Diff, Git, patch::Patch},
     model::{
-        Job, Result,
+        Job, Plan, PlanId, Reason, Result,
+        concerns::concern::ConcernKind,
         job::{
             Snapshot,
             auto_cleanup::needs_its_worktree_back,
+            commit_messages,
             review::{Comment, Submission, Version},
         },
+        text,
     },
 };
 
 pub struct Review {
     pub job: Arc<Job>,
     pub is_cleaned: bool,
+    /// The plan whose result it is. `job` then only stands for that.
+    pub plan: Option<PlanId>,
     pub prompt: String,
     pub work: Submission,
     pub patch: Patch,
@@ -39,6 +50,23 @@ pub async fn diff(
     stat: bool,
     paths: &[String],
 ) -> Result<Diff> {
+    let (job, diff) = match plan_in_place_of_job(engine, caller, name).await {
+        Some(plan) => {
+            let (job, Version { base, commit, .. }) = result_of(engine, &plan).await?;
+            (job, engine.repositories.git(&plan.repo).diff(&base, &commit, stat, paths).await?)
+        }
+        None => diff_of_job(engine, caller, name, stat, paths).await?,
+    };
+    Ok(Diff { text: engine.environments.secrets(&job).await?.redact(&diff.text), ..diff })
+}
+
+async fn diff_of_job(
+    engine: &Engine,
+    caller: &Caller,
+    name: &str,
+    stat: bool,
+    paths: &[String],
+) -> Result<(Arc<Job>, Diff)> {
     let job = match find_job(engine, caller, name).await {
         Ok(job) if job.is_worktree_removed() => with_its_work(engine, job).await?,
         Ok(job) => job,
@@ -46,20 +74,40 @@ pub async fn diff(
             let cleaned = Cleaned::find(engine, caller, name).await.ok_or(unknown)?;
             let git = engine.repositories.git(&cleaned.job.repo);
             let version = cleaned.version(engine, &git).await?;
-            return git.diff(&version.base, &version.commit, stat, &cleaned.without_provided(paths)).await;
+            let diff =
+                git.diff(&version.base, &version.commit, stat, &cleaned.without_provided(paths)).await?;
+            return Ok((Arc::new(cleaned.job), diff));
         }
     };
     let own = engine.workspaces.diff(&job, stat, paths).await;
     let may_have_landed_all = own.as_ref().map_or(require_worktree(&job).is_err(), |own| own.files == 0);
     let git = engine.repositories.git(&job.repo);
     if may_have_landed_all && let Some(landed) = engine.workspaces.landed(&git, &job).await? {
-        return git.diff(&landed.base, &landed.commit, stat, paths).await;
+        return Ok((job, git.diff(&landed.base, &landed.commit, stat, paths).await?));
     }
-    own
+    Ok((job, own?))
 }
 
 /// With `marks`, the person has now looked at this version.
 pub async fn review(engine: &Engine, caller: &Caller, name: &str, marks: bool) -> Result<Review> {
+    let mut review = match plan_in_place_of_job(engine, caller, name).await {
+        Some(plan) => review_of_plan(engine, &plan, marks).await?,
+        None => review_of_job(engine, caller, name, marks).await?,
+    };
+    let secrets = engine.environments.secrets(&review.job).await?;
+    let files = [&mut review.patch].into_iter().chain(&mut review.news).flat_map(|patch| &mut patch.files);
+    for file in files {
+        file.path = secrets.redact(&file.path);
+        for hunk in &mut file.hunks {
+            hunk.header = secrets.redact(&hunk.header);
+            hunk.lines = secrets.redact(&hunk.lines.join("\n")).lines().map(str::to_owned).collect();
+        }
+    }
+    review.prompt = secrets.redact(&review.prompt);
+    Ok(review)
+}
+
+async fn review_of_job(engine: &Engine, caller: &Caller, name: &str, marks: bool) -> Result<Review> {
     let job = match find_subject(engine, caller, name).await {
         Ok(job) => with_its_work(engine, job).await?,
         Err(unknown) => {
@@ -88,7 +136,57 @@ pub async fn review(engine: &Engine, caller: &Caller, name: &str, marks: bool) -
     let keeper = worker.filter(|worker| worker.role.reviews() == Some(job.id)).unwrap_or(job);
     let drafts = keeper.work.review().drafts.clone();
     let job = find_subject(engine, caller, name).await?;
-    Ok(Review { job, is_cleaned: false, prompt, work, patch, news, drafts })
+    if caller.worker(engine.state).is_none_or(|worker| worker.id != job.id && worker.role.reviews().is_none())
+    {
+        note_printed(engine, std::slice::from_ref(&job)).await;
+    }
+    Ok(Review { job, is_cleaned: false, plan: None, prompt, work, patch, news, drafts })
+}
+
+/// A plan's result in the form of a job, and its changes. They are those that it has yet to land, or else all.
+async fn result_of(engine: &Engine, plan: &Plan) -> Result<(Arc<Job>, Version)> {
+    let git = engine.repositories.git(&plan.repo);
+    let world = fresh_world(engine, Some(&plan.repo.git_dir)).await;
+    let plan = world.plan(plan.id)?;
+    let gone = || Reason::WrongState.because(format!("the branch of the plan \"{}\" is gone", plan.name));
+    let landed = plan.landing.as_ref().map(|part| part.work.head.clone());
+    let head = git.tip(&plan.branch).await?.map(|tip| tip.commit).or(landed).ok_or_else(gone)?;
+    let work = Some(own_work_of_plan(engine, &git, plan, &head).await?).filter(|work| !work.is_empty());
+    let job = world.result_as_job(plan).ok_or_else(gone)?;
+    let base =
+        engine.workspaces.base_of(&git, &job, &work.unwrap_or_else(|| whole_work(plan, &head))).await?;
+    Ok((Arc::new(job), Version { tree: git.tree_in(&plan.repo.git_dir, &head).await?, commit: head, base }))
+}
+
+async fn review_of_plan(engine: &Engine, plan: &Plan, marks: bool) -> Result<Review> {
+    let (job, version) = result_of(engine, plan).await?;
+    let patch = engine.repositories.git(&plan.repo).patch(&version.base, &version.commit, &[]).await?;
+    if marks {
+        engine
+            .state
+            .update(|tx| tx.plan_mut(plan.id).map(|plan| plan.looked_at = Some(version.commit.clone())))
+            .await?;
+    }
+    let world = engine.state.world();
+    let merged: Vec<_> = world.jobs_of(plan).filter(|job| job.work.landing().is_some()).collect();
+    let titles =
+        merged.iter().map(|job| format!("{}: {}", job.name, commit_messages::summary(job, &[]).subject));
+    let mut work = Submission::of(version);
+    for known in merged.iter().flat_map(|job| &job.work.review().submission) {
+        work.concerns
+            .extend(known.concerns.iter().filter(|concern| concern.kind != ConcernKind::NoChanges).cloned());
+        work.notes.extend_from_slice(&known.notes);
+    }
+    Ok(Review {
+        job,
+        is_cleaned: false,
+        plan: Some(plan.id),
+        prompt: text::joined(titles, "\n"),
+        work,
+        patch,
+        news: None,
+        drafts: Vec::new(),
+    })
 }
 
 /// The job as it is now. A cleared one whose branch has work to land gets its worktree back first.
@@ -131,8 +229,8 @@ pub(super) async fn work_to_review(engine: &Engine, caller: &Caller, job: &Arc<J
 
 /// This version, with the concerns that are on the job's record.
 fn as_recorded(job: &Job, version: Version) -> Submission {
-    let concerns = job.submission().map(|known| known.concerns.clone()).unwrap_or_default();
-    Submission { version, concerns, uncommitted: Vec::new(), difference: None, waived: Vec::new() }
+    let known = job.submission().cloned().unwrap_or_else(|| Submission::of(version.clone()));
+    Submission { concerns: known.concerns, notes: known.notes, ..Submission::of(version) }
 }
 
 /// A job in the trash.
@@ -177,6 +275,7 @@ impl Cleaned {
         Ok(Review {
             job: Arc::new(self.job),
             is_cleaned: true,
+            plan: None,
             prompt: self.prompt,
             work,
             patch,
@@ -184,4 +283,9 @@ impl Cleaned {
             drafts,
         })
     }
+}
+
+/// The job's task, without any secret that is in it.
+pub async fn printable_prompt(engine: &Engine, job: &Job) -> Result<String> {
+    Ok(engine.environments.secrets(job).await?.redact(&engine.state.prompt(job.id).await?))
 }

@@ -9,12 +9,13 @@ use crate::{
         job::{launch::once_started, recover::lock_recovered},
         landing::{
             land::{describe_landing, land},
+            land_plan::{describe_plan_landing, land_plan},
             request::LandOptions,
         },
         limits::read_limits,
     },
     model::{
-        Job, JobId, Reason, Result,
+        Job, JobId, Plan, Reason, Result,
         job::review::{Comment, MAX_COMMENTS, commit_last_shown, send_review},
         refuse,
         rules::{permits, reviewers::Verdict},
@@ -67,6 +68,24 @@ pub async fn submit(
     Ok((engine.state.job(job.id)?, done))
 }
 
+/// Says what was done.
+pub async fn submit_for_plan(
+    engine: &Engine,
+    permit: &Permit,
+    plan: &Plan,
+    decision: Decision,
+) -> Result<String> {
+    if decision.verdict == Verdict::RequestChanges {
+        let error = Reason::BadRequest.because(format!("the plan \"{}\" has no agent of its own", plan.name));
+        return Err(error.hint("ask one of its jobs for the changes"));
+    }
+    permit.allows(Operation::Land)?;
+    let commit = decision.commit.or(plan.looked_at.as_ref().map(ToString::to_string));
+    Ok(describe_plan_landing(
+        &*land_plan(engine, permit, plan, LandOptions { commit, ..LandOptions::default() }).await?,
+    ))
+}
+
 async fn give_verdict(engine: &Engine, reviewer: JobId, decision: Decision) -> Result<String> {
     // A quick agent can answer before its pane is on record.
     once_started(engine, &*engine.state.job(reviewer)?).await?;
@@ -77,9 +96,9 @@ async fn give_verdict(engine: &Engine, reviewer: JobId, decision: Decision) -> R
 
 async fn approve(engine: &Engine, permit: &Permit, job: &Job, decision: Decision) -> Result<String> {
     permit.allows(Operation::Land)?;
-    let commit = decision.commit.or_else(|| commit_last_shown(job).map(ToString::to_string));
-    // Concerns that nobody has been shown are not waived.
-    let accept = decision.accept && commit.is_some();
+    let Decision { accept, commit, .. } = decision;
+    // Without a look at the work there is nothing that the approval could be of.
+    let accept = accept && (commit.is_some() || commit_last_shown(job).is_some());
     let options = LandOptions { accept, commit, is_approval: true, ..LandOptions::default() };
     let queued = land(engine, permit, &[job.id.to_string()], options).await?;
     Ok(queued.jobs.iter().map(|job| describe_landing(&engine.state.world(), job)).collect())

@@ -50,7 +50,7 @@ pub(in crate::engine) async fn handover_step(engine: &Engine, id: JobId) -> Resu
 
 async fn progress(engine: &Engine, job: &Job) -> Result<Progress> {
     let screen = match job.run_id() {
-        Some(run) => engine.panes.last_screen(run).await?,
+        Some(run) => engine.panes.last_screen(job, run).await?,
         None => String::new(),
     };
     let from_git = async {

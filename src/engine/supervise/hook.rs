@@ -51,7 +51,10 @@ pub async fn hook(
         return Ok(String::new());
     };
     let waits = *hook == Hook::Permission && agent.answers_by_hook;
-    let (hook, text) = payload.meaning(*hook);
+    let (hook, mut text) = payload.meaning(*hook);
+    if hook == Hook::Stop {
+        text = engine.environments.secrets(&job).await?.redact(&text);
+    }
     if waits && hook == Hook::Permission && job.settings().auto && !outlasts_auto_answer(engine, &job).await?
     {
         return Ok(String::new());

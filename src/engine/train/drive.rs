@@ -138,6 +138,13 @@ impl Driver<'_> {
                 return Ok(NextRound::Again);
             }
         }
+        if let Some(entry) = self.overtaken_by_target(&tip, entries).await? {
+            return engine
+                .state
+                .apply(|world, now| world.take_again(entry, now))
+                .await
+                .map(|()| NextRound::Again);
+        }
         self.known.keep_to(&tip, entries);
         for run in std::mem::take(&mut self.unread) {
             self.suspect(&git, &run, entries).await?;
@@ -146,6 +153,26 @@ impl Driver<'_> {
         let next = self.make_move(&git, tip, is_tip_from_memory, &mut gate, entries).await;
         self.gate = Some(gate);
         next
+    }
+
+    /// An entry whose earlier work the target has lost, or got back, since it was queued.
+    async fn overtaken_by_target<'e>(
+        &self,
+        tip: &Point,
+        entries: &'e [QueueEntry],
+    ) -> Result<Option<&'e QueueEntry>> {
+        for entry in entries {
+            let Owner::Job(id) = entry.owner else { continue };
+            let job = self.engine.state.job(id)?;
+            let has_landed = !job.work.parts().is_empty();
+            if has_landed
+                && self.engine.workspaces.lacking_at(&job, &self.queue_id.target, &tip.commit).await?
+                    != entry.ticket.repeats
+            {
+                return Ok(Some(entry));
+            }
+        }
+        Ok(None)
     }
 
     async fn make_move(

@@ -40,7 +40,7 @@ impl Obstacle {
                 for change in git.changes(from, to).await? {
                     paths.extend(
                         checkout
-                            .join(change.path)
+                            .join(change.file)
                             .ancestors()
                             .take_while(|path| *path != checkout)
                             .map(Path::to_owned),

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::gate::TargetGate;
 use crate::{
     engine::Engine,
-    git::{Git, carry::OwnWork, merge::Merger},
+    git::{Git, merge::Merger},
     model::{
         CommitId, CommitMessages, Gate, Point, Result, TargetMove, TestRun, Time, TreeId, refuse,
         rules::queue::QueueEntry,
@@ -125,9 +125,9 @@ impl Results {
                 &stale.insert((tip.commit.clone(), merger.resolving(&entry.resolve))).1
             }
         };
-        let work = OwnWork { head: entry.ticket.commit.clone(), bases: entry.ticket.bases.clone() };
+        let work = entry.ticket.work();
         let is_plain = engine.repositories.merges_plainly(&entry.repo, &work, &onto).await?;
-        let outcome = merger.land(&work, &under, &entry.messages, is_plain, entry.taken.as_ref()).await?;
+        let outcome = merger.land(&work, &under, &entry.messages, is_plain).await?;
         let key = (onto, work.head);
         let merged = match outcome {
             Err(conflict) => {

@@ -47,7 +47,7 @@ pub async fn run_post_merge_hook(engine: &Engine, repo: Repo, checkout: Git) {
 /// The branch that `--into` names, if it was given.
 pub async fn named_branch(git: &Git, name: Option<&str>) -> Result<Option<Branch>> {
     match name {
-        Some(name) => git.branch_name(name).await.map(Some),
+        Some(name) => git.real_branch(git.branch_name(name).await?).await.map(Some),
         None => Ok(None),
     }
 }

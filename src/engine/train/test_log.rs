@@ -18,7 +18,15 @@ pub async fn test_log(engine: &Engine, caller: &Caller, name: &str, run: &str) -
         Some(id) => engine.test_runs.follow_log(id).await?,
         None => None,
     };
-    log.ok_or_else(|| Reason::NotFound.because(missing).hint("`mission train` lists the latest runs"))
+    let mut log =
+        log.ok_or_else(|| Reason::NotFound.because(missing).hint("`mission train` lists the latest runs"))?;
+    let world = engine.state.world();
+    let running = id.and_then(|id| world.testing.get(&id));
+    if let Some(job) = running.and_then(|run| world.jobs.values().find(|job| run.carries(Owner::Job(job.id))))
+    {
+        log.secrets = engine.environments.secrets(job).await?;
+    }
+    Ok(log)
 }
 
 /// The smallest run that is testing the job, or else the one that last decided its fate.

@@ -68,6 +68,7 @@ async fn show(client: &Client, name: String) -> ToolResult {
         .field("Task", &job.prompt)
         .optional("Report", job.report.map(|report| report.message))
         .section("Concerns", review.concerns.iter().map(Concern::describe))
+        .section("Changed expectations", review.notes.iter().cloned())
         .section("Files", files.iter().map(summary));
     reply(text, &review)
 }

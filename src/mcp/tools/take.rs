@@ -141,6 +141,13 @@ pub async fn land(client: Client, args: Land) -> ToolResult {
         ..client.request()
     };
     let mut queued = once!(client, train.land(request))?;
+    if let Some(plan) = &queued.plan {
+        if wait && let Some(ended) = wait::in_time(client.wait_plan(&plan.id, Some(timeout.0)).await)? {
+            queued.plan = ended.plan;
+            return reply("The plan has come to rest. mc_plan_status tells how it stands.", &queued);
+        }
+        return reply(queued.message.clone(), &queued);
+    }
     let mut headline = "Queued for the merge train. mc_wait returns when they have merged or failed.";
     if queued.jobs.iter().any(|job| job.checkpoint.is_some()) {
         headline = "Not every job is on its way. The checkpoints say why.";

@@ -14,6 +14,7 @@ mod gate_files;
 mod languages;
 mod linters;
 mod makefile;
+pub mod migrations;
 pub mod shell;
 mod source;
 pub mod suspect;

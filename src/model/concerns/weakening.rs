@@ -42,32 +42,62 @@ pub fn find(files: &[ChangedFile]) -> Vec<Concern> {
     findings.into_concerns()
 }
 
-/// `files` is what a repair of a red run has done. Then any edit of an existing test counts.
-pub fn find_in_repair(files: &[ChangedFile]) -> Vec<Concern> {
+/// `files` is what a repair of a red run has done, and `whole` is all of the job's work. Any edit of a test that the
+/// target has counts. The job may mend a test of its own, and not weaken it.
+pub fn find_in_repair(files: &[ChangedFile], whole: &[ChangedFile]) -> Vec<Concern> {
     const FATE: &str = "changes, while it repairs a red run";
     static IMPORT: Pattern = pattern(r"^(import|from|use|package)\b|\brequire(_relative)?\b|^[^(]*$");
-    let suite = Suite::read(files);
+    let (suite, of_job) = (Suite::read(files), Suite::read(whole));
     let mut findings = Weakenings::default();
-    for (old, new) in suite.pairs() {
-        if new.is_none_or(|new| new.body != old.body) {
+    // These differ from the target's after the repair too.
+    let mut edited = of_job.pairs();
+    edited.retain(|(old, new)| new.is_none_or(|new| new.body != old.body));
+    for (old, new) in
+        suite.pairs().into_iter().filter(|(old, new)| new.is_none_or(|new| new.body != old.body))
+    {
+        let is_targets = edited.iter().any(|(theirs, _)| theirs.name == old.name);
+        let lost = missing(assertions(old), new.into_iter().flat_map(assertions));
+        if is_targets || new.is_none_or(|new| weakness(old, new, &lost).is_some()) {
             findings.add(&old.path, FATE, &old.name);
         }
     }
     let mut kept = Tally::of(suite.files.iter().flat_map(|(_, _, after)| &after.helper_lines));
+    let mut targets = Tally::of(of_job.files.iter().flat_map(|(_, before, _)| &before.helper_lines));
     for (path, before, _) in &suite.files {
         let is_telling = |line: &&Excerpt| !IMPORT.is_match(&line.text) || line.text.contains('=');
-        if let Some(line) = before.helper_lines.iter().filter(is_telling).find(|line| !kept.take(line)) {
+        if let Some(line) =
+            before.helper_lines.iter().filter(is_telling).find(|line| !kept.take(line) && targets.take(line))
+        {
             findings.add(path, FATE, quoted(line));
         }
     }
     let contents: HashSet<_> = files.iter().filter_map(|file| Some(&file.after.as_ref()?.id)).collect();
     for file in files.iter().filter(|file| TEST_PATHS.is_match(&file.path)) {
         let is_lost = file.before.as_ref().is_some_and(|before| !contents.contains(&before.id));
-        if is_lost && languages::of(&file.path).is_none() {
+        let is_targets = whole.iter().any(|own| own.path == file.path && own.before.is_some());
+        if is_lost && (is_targets || file.after.is_none()) && languages::of(&file.path).is_none() {
             findings.add(&file.path, FATE, "this file of the tests");
         }
     }
     findings.into_concerns()
+}
+
+/// A line for each existing test that now expects something else. That may be just what the job was for.
+pub fn changed_expectations(files: &[ChangedFile]) -> Vec<String> {
+    let suite = Suite::read(files);
+    let describe = |(old, new): (&TestCase, Option<&TestCase>)| {
+        let new = new?;
+        let before = *missing(assertions(old), assertions(new)).first()?;
+        let after = *missing(assertions(new), assertions(old)).first()?;
+        Some(format!(
+            "{}: {} now expects {} in place of {}",
+            new.path,
+            old.name,
+            quoted(after),
+            quoted(before)
+        ))
+    };
+    suite.pairs().into_iter().filter_map(describe).collect()
 }
 
 impl<'a> Suite<'a> {

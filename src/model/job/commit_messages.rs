@@ -106,7 +106,7 @@ fn in_template(job: &Job, message: CommitMessage) -> CommitMessage {
 
 /// The attempts since its work last landed. If there are none, all of them.
 fn present_attempts(job: &Job) -> &[std::sync::Arc<Attempt>] {
-    let taken = job.work.landing.as_ref().map(|landing| &landing.taken);
+    let taken = job.work.landing().map(|landing| &landing.taken);
     let landed = job.attempts.iter().position(|attempt| taken.is_some() && attempt.commit.as_ref() == taken);
     match landed {
         Some(at) if at + 1 < job.attempts.len() => &job.attempts[at + 1..],

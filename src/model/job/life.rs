@@ -1,8 +1,7 @@
 //! How a job moves between its phases.
 
 use crate::model::{
-    Attention, Exit, Failure, FailureKind, Job, JobState, Landing, Phase, QueuedMessage, Repair, Result,
-    Start, Time,
+    Attention, Exit, Failure, FailureKind, Job, JobState, Phase, QueuedMessage, Repair, Result, Start, Time,
     job::{
         Handover, MergeRecord, MergeStatus, OpenQuestion, Opening, QuestionKind, WayOut, WorktreeRemoval,
         auto_cleanup::set_worktree_removal, handover, objection::Objection, report::ReportStatus,
@@ -192,27 +191,23 @@ impl Job {
 
     /// Records what git now says of a job that had merged.
     pub fn correct_merge(&mut self, status: MergeStatus, now: Time) -> Result<()> {
-        match status {
-            MergeStatus::Whole => self.enter(Phase::Merged { has_new_work: false }, now),
-            MergeStatus::HasNewWork => self.enter(Phase::Merged { has_new_work: true }, now),
-            MergeStatus::Undone => {
-                if let Some(landing) = self.work.landing.take() {
-                    self.raise(
-                        Attention::Warning,
-                        format!("its merge is no longer on {}", landing.target),
-                        now,
-                    );
-                }
-                self.enter(Phase::Completed, now)
-            }
-        }
+        let Some(landing) = self.work.landing_mut() else { return Ok(()) };
+        let MergeStatus::Stands { has_new_work, taken_out_by } = status else {
+            landing.is_undone = true;
+            let warning = format!("its merge is no longer on {}", landing.branch());
+            self.raise(Attention::Warning, warning, now);
+            return self.enter(Phase::Completed, now);
+        };
+
+        landing.taken_out_by = taken_out_by;
+        self.enter(Phase::Merged { has_new_work }, now)
     }
 
     /// Its commit has reached a branch. An agent that is at work again goes on.
     pub(in crate::model) fn record_merge(&mut self, merge: MergeRecord, now: Time) -> Result<()> {
         if !self.phase.is_with_agent() {
             self.enter(Phase::Merged { has_new_work: false }, now)?;
-            self.attempts.note(|attempt| attempt.commit = Some(merge.taken.clone()));
+            self.attempts.note(|attempt| attempt.commit = Some(merge.taken.head.clone()));
             self.work.way_out = WayOut::default();
             self.notice = None;
             // What kept the worktree after an earlier landing may be gone.
@@ -221,7 +216,7 @@ impl Job {
             }
         }
         self.work.merging = None;
-        self.work.landing = Some(Landing::after(self.work.landing.take(), merge));
+        self.work.add_landing(merge);
         Ok(())
     }
 }

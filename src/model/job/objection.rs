@@ -32,11 +32,14 @@ pub struct Stray {
     pub content: Option<String>,
 }
 
+impl Objection {
+    pub fn stray(&self) -> Option<&Stray> {
+        if let Self::Strayed(stray) = self { Some(stray) } else { None }
+    }
+}
+
 pub fn strayed_paths(objections: &[Objection]) -> Vec<String> {
-    let path = |objection: &Objection| {
-        if let Objection::Strayed(stray) = objection { Some(stray.path.clone()) } else { None }
-    };
-    objections.iter().filter_map(path).collect()
+    objections.iter().filter_map(Objection::stray).map(|stray| stray.path.clone()).collect()
 }
 
 /// One approval waives them all, so all are told.

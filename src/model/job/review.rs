@@ -29,10 +29,16 @@ pub struct Submission {
     /// The files that the agent had left uncommitted.
     pub uncommitted: Vec<String>,
     pub concerns: Vec<Concern>,
+    /// What a reader should notice, and what holds nothing.
+    pub notes: Vec<String>,
+    /// The database migrations that it adds.
+    pub migrations: Vec<String>,
     /// Set if a person has approved another version, and is being asked again.
     pub difference: Option<Difference>,
     /// The objections to this version that a person has waived.
     pub waived: Vec<Objection>,
+    /// Its concerns and doubts that a command or the dashboard has printed. Only those can be waived.
+    pub shown: Vec<Objection>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -91,12 +97,29 @@ pub struct ReviewRecord {
 }
 
 impl Submission {
+    /// With nothing found in it.
+    pub fn of(version: Version) -> Self {
+        Self {
+            version,
+            uncommitted: Vec::new(),
+            concerns: Vec::new(),
+            notes: Vec::new(),
+            migrations: Vec::new(),
+            difference: None,
+            waived: Vec::new(),
+            shown: Vec::new(),
+        }
+    }
+
     /// Takes over what is known of the version that was read before.
     pub fn inherit(&mut self, old: &Self) {
         let is_same = self.version.tree == old.version.tree;
         // The waiver of a stray file names its content, so it holds for as long as that is unchanged.
         let still_holds = |waived: &&Objection| is_same || matches!(waived, Objection::Strayed(_));
         self.waived = old.waived.iter().filter(still_holds).cloned().collect();
+        if is_same {
+            self.shown.clone_from(&old.shown);
+        }
         if self.uncommitted.is_empty() && self.version.commit == old.version.commit {
             self.uncommitted = old.uncommitted.clone();
         }
@@ -144,6 +167,7 @@ impl Work {
         submitted
             .chain(&self.review.earlier)
             .chain(self.looked_at())
+            .chain(&self.way_out.approved)
             .find(|version| version.commit == *commit)
     }
 
@@ -157,6 +181,7 @@ impl Work {
 
     /// A person asks for changes. Returns the comments that they have drafted.
     pub fn reject(&mut self) -> Vec<Comment> {
+        self.way_out.approved = None;
         self.way_out.last_look.iter_mut().for_each(|look| look.is_rejected = true);
         std::mem::take(&mut self.review.drafts)
     }
@@ -261,4 +286,20 @@ pub fn send_review(job: &mut Job, by: &str, message: &str, comments: &[Comment],
 /// Whether its open review shows an objection that only `--accept` waives.
 pub fn is_held_by_concerns(job: &Job) -> bool {
     job.phase.objections().iter().any(|objection| matches!(objection, Objection::Concern(_)))
+}
+
+/// The concerns and doubts that a description of the job has, and that no earlier one has had.
+pub fn unshown(job: &Job) -> Vec<Objection> {
+    let Some(work) = job.submission() else { return Vec::new() };
+    let doubts = job.phase.objections().iter().filter(|objection| matches!(objection, Objection::Doubt(_)));
+    let all = work.concerns.iter().cloned().map(Objection::Concern).chain(doubts.cloned());
+    all.filter(|objection| !work.shown.contains(objection)).collect()
+}
+
+/// A person has been shown the job as it is in `described`.
+pub fn note_shown(job: &mut Job, described: &Job) {
+    let tree = described.submission().map(|work| &work.version.tree);
+    if let Some(work) = job.work.review.submission.as_mut().filter(|work| Some(&work.version.tree) == tree) {
+        work.shown.extend(unshown(described));
+    }
 }

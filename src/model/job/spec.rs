@@ -75,6 +75,8 @@ pub enum Role {
     Reviewer(JobId),
     /// A script of mission's own, which takes this job's work out again.
     Revert(JobId),
+    /// The same for the result of this plan.
+    RevertPlan(PlanId),
     /// It writes a plan, which is read and thrown away.
     PlanDraft,
 }
@@ -88,9 +90,13 @@ impl Role {
         if let Self::Revert(reverted) = self { Some(reverted) } else { None }
     }
 
+    pub fn is_revert(self) -> bool {
+        matches!(self, Self::Revert(_) | Self::RevertPlan(_))
+    }
+
     /// Whether its work is meant for a branch.
     pub fn delivers(self) -> bool {
-        matches!(self, Self::Author | Self::Revert(_))
+        self == Self::Author || self.is_revert()
     }
 
     /// The reminder for an agent whose turn has ended without a result.

@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    Branch, CommitId, Failure, FailureKind, LandAs, LandRequest, Landing, TestRunId,
+    Branch, CommitId, Failure, FailureKind, LandAs, LandRequest, Landing, Part, TestRunId,
     job::{
         Delivery, MergeRecord, Proposal,
-        objection::strayed_paths,
+        objection::{Stray, strayed_paths},
         review::{LastLook, ReviewRecord, Version},
     },
 };
@@ -21,7 +21,10 @@ pub struct Work {
     pub(in crate::model) decided_by: Option<TestRunId>,
     /// A `merge` that is moving the target. If the daemon dies, the next finds out whether it did.
     pub(in crate::model) merging: Option<MergeRecord>,
-    pub(in crate::model) landing: Option<Landing>,
+    /// One for each branch that it has reached, the latest last.
+    pub(in crate::model) landings: Vec<Landing>,
+    /// What each landing has brought, oldest first.
+    pub(in crate::model) parts: Vec<Part>,
     pub(in crate::model) proposal: Option<Proposal>,
     /// The train last took its work to a pull request, so that is where a plain `land` goes.
     pub(in crate::model) was_proposed: bool,
@@ -50,6 +53,10 @@ pub struct WayOut {
     /// The work whose tests were red when its repair began.
     pub red: Option<Version>,
     pub last_look: Option<LastLook>,
+    /// The files outside its touch set, as they were when it first strayed, or when a person was last told.
+    pub strays: Vec<Stray>,
+    /// The work that a person has approved. Any other needs a new approval.
+    pub approved: Option<Version>,
     /// Our commit of its uncommitted files, if that has a request's message, and the message.
     pub worded_commit: Option<(CommitId, String)>,
 }
@@ -77,10 +84,6 @@ impl Work {
 
     pub fn merging(&self) -> Option<&MergeRecord> {
         self.merging.as_ref()
-    }
-
-    pub fn landing(&self) -> Option<&Landing> {
-        self.landing.as_ref()
     }
 
     pub fn proposal(&self) -> Option<&Proposal> {
@@ -119,6 +122,7 @@ impl Work {
 
     /// Drops the request, and all that a person has waived for it.
     pub(in crate::model) fn withdraw_request(&mut self) {
+        self.way_out.approved = None;
         self.way_out.request = None;
         self.review.submission.iter_mut().for_each(|submission| submission.waived.clear());
     }
@@ -168,15 +172,10 @@ impl Work {
         }
     }
 
-    /// Its commit that this branch holds already, perhaps as a squash.
-    pub fn taken_by(&self, target: &Branch) -> Option<&CommitId> {
-        let landed = |target: &Branch| {
-            let is_there =
-                |landing: &&Landing| landing.target == *target || landing.onward.as_ref() == Some(target);
-            self.landing().filter(is_there).map(|landing| &landing.taken)
-        };
-        let Some(proposal) = self.proposal_on(target) else { return landed(target) };
-        let pushed = if proposal.builds_on_head { self.deliveries.last() } else { None };
-        proposal.tested.as_ref().or(pushed).map(|delivery| &delivery.work).or(landed(&proposal.base.branch))
+    /// Its commit that was last taken for this branch, if that is the branch of its pull request.
+    pub fn delivered_to(&self, branch: &Branch) -> Option<&CommitId> {
+        let proposal = self.proposal_on(branch)?;
+        let pushed = self.deliveries.last().filter(|_| proposal.builds_on_head);
+        proposal.tested.as_ref().or(pushed).map(|delivery| &delivery.work)
     }
 }

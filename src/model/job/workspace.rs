@@ -13,7 +13,15 @@ pub struct Workspace {
     /// The branch was the user's before it was the job's, so it is never deleted.
     pub adopted: bool,
     pub base: CommitId,
+    /// Where it began. `base` moves on with each sync.
+    pub first_base: CommitId,
     pub target: Option<Branch>,
+    /// The tips of its earlier targets, which have landed themselves. Their commits are not its own.
+    pub former_targets: Vec<CommitId>,
+    /// What its branch was called before, as an entry of the stash names the branch that it was made on.
+    pub former_branches: Vec<Branch>,
+    /// The entries of the stash when its worktree was made.
+    pub stashes: Vec<CommitId>,
     /// What we copied or linked in, from the worktree's root.
     pub provided: Vec<String>,
     /// The checkout's virtualenvs among that. The runner puts a layer in the place of each.
@@ -58,4 +66,12 @@ pub struct Snapshot {
 pub struct Removal {
     /// Delete the branch, if it is still at this commit.
     pub delete_branch_at: Option<CommitId>,
+}
+
+impl Workspace {
+    /// `taken` is the commit of its present target that has landed on the new one.
+    pub fn retarget(&mut self, target: &Branch, taken: Option<&CommitId>) {
+        self.target = Some(target.clone());
+        self.former_targets.extend(taken.filter(|taken| !self.former_targets.contains(taken)).cloned());
+    }
 }

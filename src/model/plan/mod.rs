@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{budget::BudgetUse, words};
 use crate::model::{
-    Branch, CommitId, Failure, JobId, Name, PlanId, Reason, Repo, RequestKey, Result, Settings, Terminal,
-    Ticket, Time,
+    Branch, CommitId, Failure, JobId, Name, Part, PlanId, Reason, Repo, RequestKey, Result, Settings,
+    Terminal, Ticket, Time,
 };
 
 words! {
@@ -84,6 +84,12 @@ pub struct Plan {
     pub test_runs: u32,
     /// The commit of its branch that has passed the tests, and so may go to a pull request.
     pub tested: Option<CommitId>,
+    /// Where its result has landed, through the train or by the person's own merge.
+    pub landing: Option<Part>,
+    /// The commit of its branch that a review has last shown.
+    pub looked_at: Option<CommitId>,
+    /// How it was to finish, while `mission land` takes its result another way.
+    pub finish_before_landing: Option<(Finish, Option<Branch>)>,
     /// The forge may have opened a pull request that we never heard of.
     pub pr_attempted: bool,
     /// The URL of its pull request, which is the key in `World::pull_requests`.
@@ -100,6 +106,12 @@ impl Plan {
         }
         if !state.is_live() {
             self.ticket = None;
+            // `--into` is for one landing.
+            if let Some((_, Some(base))) =
+                self.finish_before_landing.take().filter(|_| self.finish == Finish::Merge)
+            {
+                self.base_branch = Some(base);
+            }
         }
     }
 
@@ -122,6 +134,12 @@ impl Plan {
     /// It ended without completing, and its branch goes to the trash.
     pub fn is_abandoned(&self) -> bool {
         matches!(self.state, PlanState::Canceled | PlanState::Failed)
+    }
+
+    /// It has completed, and its result is on no branch but its own.
+    pub fn awaits_landing(&self) -> bool {
+        let has_result = self.state == PlanState::Completed && self.integration == Integration::Made;
+        has_result && self.finish == Finish::Branch && self.landing.is_none()
     }
 
     pub fn is_syncing(&self) -> bool {

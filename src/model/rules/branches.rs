@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use crate::model::{Branch, Job, JobId, JobState, Phase, Result, Time, Workspace, World};
+use crate::model::{Branch, CommitId, Job, JobId, JobState, Phase, Result, Time, Workspace, World};
 
 impl World {
     /// `adopted` says that the branch is not ours to delete.
@@ -12,11 +12,37 @@ impl World {
         if others.iter().flat_map(|other| &other.workspace).any(|other| other.branch == branch) {
             return Ok(());
         }
-        self.retarget(&job, &branch, now);
+        self.retarget(&job, &branch, None, now);
         if let Some(workspace) = &mut self.job_mut(id)?.workspace {
-            workspace.branch = branch;
+            workspace.former_branches.push(std::mem::replace(&mut workspace.branch, branch));
             workspace.adopted = adopted;
         }
+        Ok(())
+    }
+
+    /// The job has just landed, and with it the jobs that had landed on its branch.
+    pub(super) fn carry_children(&mut self, id: JobId) -> Result<()> {
+        let parent = self.job(id)?.clone();
+        let branch = parent
+            .workspace
+            .as_ref()
+            .filter(|own| !own.adopted && parent.member.is_none())
+            .map(|own| &own.branch);
+        let (Some(branch), Some(carrier)) = (branch, parent.work.parts().last()) else { return Ok(()) };
+        let rests_there = |job: &&Job| job.work.landing().is_some_and(|landing| landing.branch() == branch);
+        let children: Vec<_> =
+            self.jobs_in(Some(&parent.repo.git_dir)).into_iter().filter(rests_there).collect();
+        let carried: Vec<_> =
+            children.iter().flat_map(|child| child.work.parts_on(branch)).map(|part| part.work).collect();
+        self.jobs.edit_each(children.iter().map(|child| child.id).collect::<Vec<_>>(), |child| {
+            child.work.go_on_with(branch, carrier)
+        });
+        self.job_mut(id)?
+            .work
+            .parts
+            .last_mut()
+            .into_iter()
+            .for_each(|part| part.carries.extend_from_slice(&carried));
         Ok(())
     }
 
@@ -35,20 +61,21 @@ impl World {
             is_target && job.state() == JobState::Merged
         };
         for parent in standalone.filter(is_parent).cloned().collect::<Vec<_>>() {
-            if let Some(landing) = &parent.work.landing {
-                self.retarget(&parent, &landing.target, now);
+            if let Some(landing) = parent.work.landing() {
+                self.retarget(&parent, &landing.target, Some(&landing.taken), now);
             }
         }
     }
 
     /// Makes `target` the target of the jobs that started from the parent's branch. A request that names a branch stands.
-    fn retarget(&mut self, parent: &Job, target: &Branch, now: Time) {
+    /// `taken` is the commit of that branch which has landed, if it has.
+    fn retarget(&mut self, parent: &Job, target: &Branch, taken: Option<&CommitId>, now: Time) {
         let Some(old) = parent.workspace.as_ref().map(|own| &own.branch) else { return };
         let is_bound = |own: &Workspace| own.target.as_ref() == Some(old) && own.branch != *target;
         let is_child = |job: &&Job| job.member.is_none() && job.workspace.as_ref().is_some_and(is_bound);
         let children = self.jobs_in(Some(&parent.repo.git_dir)).into_iter().filter(is_child);
         self.jobs.edit_each(children.map(|job| job.id).collect::<Vec<_>>(), |child| {
-            child.workspace.iter_mut().for_each(|workspace| workspace.target = Some(target.clone()));
+            child.workspace.iter_mut().for_each(|workspace| workspace.retarget(target, taken));
             // It comes to the gate again, and gets messages that name the new target.
             if child.ticket().is_some_and(|ticket| ticket.target == *old) && child.target() != Some(old) {
                 child.set_phase(Phase::Completed, now);

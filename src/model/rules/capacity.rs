@@ -40,7 +40,7 @@ struct PlanUse {
 
 impl<'a> Capacity<'a> {
     fn count_running(&mut self, job: &'a Job) {
-        if job.role.reverts().is_some() {
+        if job.role.is_revert() {
             return;
         }
         self.in_all += 1;
@@ -61,7 +61,7 @@ impl<'a> Capacity<'a> {
     pub fn limit_on(&self, job: &'a Job) -> Option<Limit<'a>> {
         let start = job.phase.start()?;
         // A revert starts no coding agent, and may be urgent.
-        if job.role.reverts().is_some() || matches!(start, Start::Handover { has_room: true, .. }) {
+        if job.role.is_revert() || matches!(start, Start::Handover { has_room: true, .. }) {
             return None;
         }
         let plan = self.world.paying_plan_of(job);

@@ -98,7 +98,7 @@ impl World {
         let job = self.job(id)?;
         self.may_skip(job)?;
         // What it landed in an earlier attempt is still there to build on.
-        let dependants = if job.work.landing.is_some() { Vec::new() } else { self.dependants(job) };
+        let dependants = if job.work.landing().is_some() { Vec::new() } else { self.dependants(job) };
         let drop = |id| {
             let job = self.job_mut(id)?;
             job.enter(Phase::Canceled, now).map(|()| job.name.to_string())
@@ -145,7 +145,7 @@ impl World {
         for job in self.jobs_of(self.plan(id)?).filter(|job| job.phase.is_unstarted()) {
             let mut parents = job.depends_on().iter().filter_map(|parent| self.jobs.get(parent));
             if let Some(skipped) =
-                parents.find(|parent| parent.state() == JobState::Canceled && parent.work.landing.is_none())
+                parents.find(|parent| parent.state() == JobState::Canceled && parent.work.landing().is_none())
             {
                 refuse!(BadPlan, "job \"{}\" depends on \"{}\", which was skipped", job.name, skipped.name);
             }

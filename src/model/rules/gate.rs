@@ -3,11 +3,11 @@
 //! Only this file makes an `Admitted`. A place in the train, a merge without tests and a push all need one.
 
 use crate::model::{
-    Branch, CommitId, CommitMessages, Error, Failure, FailureKind, Job, Phase, PlanId, PlanMode, PrePr,
-    Reason, Result, Ticket, Time, World,
-    concerns::concern::{Concern, ConcernKind},
+    Branch, CommitId, CommitMessages, Error, Failure, FailureKind, Job, JobState, OwnWork, Phase, PlanId,
+    PlanMode, PrePr, Reason, Result, Ticket, Time, World,
+    concerns::{concern::Concern, migrations},
     job::{
-        has_crashed,
+        AttemptCause, has_crashed,
         objection::{Objection, Stray, describe_objections, strayed_paths},
         review::{Submission, set_submission},
     },
@@ -17,14 +17,40 @@ use crate::model::{
 
 /// The commit that holds a job's work, and what reading it has found.
 pub struct CheckedWork {
-    pub commit: CommitId,
-    /// The commits under it that are not the job's own.
-    pub bases: Vec<CommitId>,
+    pub own: OwnWork,
+    /// The commit that has taken the job's earlier work out of the branch that it goes to.
+    pub taken_out_by: Option<CommitId>,
+    pub approval: Approval,
     pub messages: CommitMessages,
     /// Why landing it may bring more, or less, than the person expects.
     pub doubts: Vec<String>,
     pub strays: Vec<Stray>,
     pub submission: Submission,
+}
+
+/// The commit that a request is an approval of.
+#[derive(Clone, Debug, Default)]
+pub enum Approval {
+    #[default]
+    None,
+    /// The one that the person was last shown, or has approved before.
+    Implied(CommitId),
+    /// The person has named it, and so vouches for all that is in it.
+    Named(CommitId),
+}
+
+impl Approval {
+    /// `named` goes before `implied`.
+    pub fn of(named: Option<CommitId>, implied: Option<&CommitId>) -> Self {
+        named.map(Self::Named).or(implied.cloned().map(Self::Implied)).unwrap_or_default()
+    }
+
+    pub fn commit(&self) -> Option<&CommitId> {
+        match self {
+            Self::None => None,
+            Self::Implied(commit) | Self::Named(commit) => Some(commit),
+        }
+    }
 }
 
 /// What a person has said about the work.
@@ -42,26 +68,24 @@ pub enum Consent {
     Checkpoint,
     /// An approval with `--accept` from a review, which shows concerns and not the touch set.
     AcceptReview,
-    /// `land --accept`.
+    /// `--accept`, for `land` or `merge`.
     Accept,
-    /// `merge --accept`. A refused `merge` opens no checkpoint, so this has to cover doubts too.
-    AcceptAll,
 }
 
 impl Consent {
-    /// `was_shown` says that the job's open checkpoint shows this objection.
+    /// `was_shown` says that the person has had this objection before them.
     fn waives(self, objection: &Objection, was_shown: bool) -> bool {
         use Consent::*;
-        let accepts = matches!(self, AcceptReview | Accept | AcceptAll);
+        let accepts = matches!(self, AcceptReview | Accept);
         let names_the_job = accepts || self == Named;
         match objection {
             Objection::Changed(_) => false,
             _ if self == Checkpoint && was_shown => true,
             Objection::Crashed(_) => accepts || self == Retry,
-            Objection::Strayed(_) => matches!(self, Accept | AcceptAll) || accepts && was_shown,
-            Objection::Concern(_) | Objection::Unreviewed => accepts,
-            // A doubt is known only once the commit is taken, so no first request can have seen it.
-            Objection::Doubt(_) => self == AcceptAll || names_the_job && was_shown,
+            Objection::Strayed(_) => self == Accept || accepts && was_shown,
+            Objection::Concern(_) => accepts && was_shown,
+            Objection::Unreviewed => accepts,
+            Objection::Doubt(_) => names_the_job && was_shown,
             // Landing a job by name answers its `needs_review`.
             Objection::Asked(_) => names_the_job || self == AtOnce,
             Objection::Reviewer(_) => accepts || names_the_job && was_shown,
@@ -76,18 +100,17 @@ impl Consent {
 
 /// Proof that a commit may leave.
 pub struct Admitted {
-    commit: CommitId,
-    bases: Vec<CommitId>,
+    work: OwnWork,
     messages: CommitMessages,
 }
 
 impl Admitted {
-    pub fn commit(&self) -> &CommitId {
-        &self.commit
+    pub fn work(&self) -> &OwnWork {
+        &self.work
     }
 
-    pub fn bases(&self) -> &[CommitId] {
-        &self.bases
+    pub fn commit(&self) -> &CommitId {
+        &self.work.head
     }
 
     pub fn messages(&self) -> &CommitMessages {
@@ -96,9 +119,10 @@ impl Admitted {
 
     fn into_ticket(self, target: Branch, place: u64, now: Time) -> Ticket {
         Ticket {
-            bases: self.bases,
+            bases: self.work.bases,
+            repeats: self.work.repeats,
             messages: Some(self.messages),
-            ..Ticket::new(target, self.commit, place, now)
+            ..Ticket::new(target, self.work.head, place, now)
         }
     }
 }
@@ -115,20 +139,51 @@ pub struct Judged(Submission);
 
 /// It changes nothing.
 pub fn gate(world: &World, job: &Job, mut work: CheckedWork, consent: Consent) -> Ruling {
+    work.submission.concerns.extend(clashes_in_train(world, job, &work.submission));
     if let Some(earlier) = &job.work.review.submission {
         work.submission.inherit(earlier);
     }
     let mut objections = objections_to(world, job, &work);
-    let CheckedWork { commit, bases, messages, mut submission, .. } = work;
+    let CheckedWork { own, approval, messages, mut submission, .. } = work;
     objections.retain(|objection| !submission.waived.contains(objection));
     // An approval of another commit counts for nothing.
     if submission.difference.is_none() {
-        let is_waived = |objection: &mut Objection| consent.waives(objection, was_shown(job, objection));
-        submission.waived.extend(objections.extract_if(.., is_waived));
+        let is_known = |objection: &Objection| {
+            let is_vouched_for =
+                matches!((objection, &approval), (Objection::Concern(_), Approval::Named(_)));
+            is_vouched_for || was_shown(job, &submission.shown, objection)
+        };
+        let is_named = matches!(approval, Approval::Named(_));
+        let is_unseen = |objection: &Objection| {
+            !is_named && objection.stray().is_some_and(|stray| is_rewritten(job, stray))
+        };
+        let is_waived = |objection: &mut Objection| {
+            !is_unseen(objection) && consent.waives(objection, is_known(objection))
+        };
+        let waived: Vec<_> = objections.extract_if(.., is_waived).collect();
+        submission.waived.extend(waived);
     }
-    let verdict =
-        if objections.is_empty() { Ok(Admitted { commit, bases, messages }) } else { Err(objections) };
+    let verdict = if objections.is_empty() { Ok(Admitted { work: own, messages }) } else { Err(objections) };
     Ruling { version: Judged(submission), verdict }
+}
+
+/// Jobs that are queued together are read before either has landed, so git cannot show that their migrations clash.
+fn clashes_in_train(world: &World, job: &Job, work: &Submission) -> Vec<Concern> {
+    if work.migrations.is_empty() {
+        return Vec::new();
+    }
+    let is_ahead = |other: &&Job| {
+        let has_just_landed = other.state() == JobState::Merged && other.state_since > job.state_since;
+        other.id != job.id && other.target() == job.target() && (other.ticket().is_some() || has_just_landed)
+    };
+    let ahead = world.jobs_in(Some(&job.repo.git_dir)).into_iter().filter(is_ahead);
+    let theirs: Vec<_> = ahead
+        .flat_map(|other| &other.work.review.submission)
+        .flat_map(|theirs| theirs.migrations.clone())
+        .collect();
+    let mut clashes = migrations::clashes(&work.migrations, &theirs);
+    clashes.retain(|clash| !work.concerns.contains(clash));
+    clashes
 }
 
 fn objections_to(world: &World, job: &Job, work: &CheckedWork) -> Vec<Objection> {
@@ -139,8 +194,9 @@ fn objections_to(world: &World, job: &Job, work: &CheckedWork) -> Vec<Objection>
     });
     let is_supervised = world.live_plan_of(job).is_some_and(|plan| plan.mode == PlanMode::Supervisor);
     let holds = |concern: &&Concern| match &job.settings().review.hold {
+        _ if concern.always_holds() => true,
         Some(kinds) => kinds.contains(&concern.kind),
-        None => job.spec.agent.brief || concern.kind == ConcernKind::GateChanged,
+        None => job.spec.agent.brief || concern.kind.holds_scripts(),
     };
     let mut objections = Vec::from_iter(crash_of(job));
     objections.extend(changed);
@@ -158,8 +214,10 @@ pub fn crash_of(job: &Job) -> Option<Objection> {
     job.failure().filter(|_| has_crashed(job)).map(|failure| Objection::Crashed(failure.message.clone()))
 }
 
-fn was_shown(job: &Job, objection: &Objection) -> bool {
+/// `printed` are the concerns and doubts that a command or the dashboard has printed.
+fn was_shown(job: &Job, printed: &[Objection], objection: &Objection) -> bool {
     match (job.failure(), objection) {
+        (_, Objection::Concern(_) | Objection::Doubt(_)) => printed.contains(objection),
         (Some(failure), Objection::Strayed(stray)) => {
             failure.kind == FailureKind::Touchset && failure.files.contains(&stray.path)
         }
@@ -178,6 +236,14 @@ pub fn refusal(job: &Job, objections: &[Objection]) -> Error {
 }
 
 impl Judged {
+    /// For a request that was refused with these objections. Nothing is waived, and the person has now seen them.
+    pub fn record_refusal(mut self, job: &mut Job, objections: Vec<Objection>) {
+        let earlier = job.work.review.submission.as_ref().map_or(&[][..], |earlier| &earlier.waived);
+        self.0.waived.retain(|waived| earlier.contains(waived));
+        self.0.shown.extend(objections);
+        set_submission(job, Some(self.0));
+    }
+
     pub fn record(self, job: &mut Job) {
         if self.0.waived.iter().any(|waived| matches!(waived, Objection::Concern(_))) {
             job.work.way_out.red = None;
@@ -199,6 +265,8 @@ impl World {
     ) -> Result<()> {
         let place = self.next_place();
         let current = self.job(read.id)?;
+        let names_commit = work.as_ref().is_ok_and(|work| work.approval.commit().is_some());
+        let is_approved = names_commit || matches!(consent, Consent::Accept | Consent::AcceptReview);
         let ruling = work.map(|work| gate(self, current, work, consent));
         let job = self.same_job(read)?;
         let is_asked_again = consent != Consent::Nobody && job.work.decided_by.is_some();
@@ -211,9 +279,11 @@ impl World {
         version.record(job);
         let admitted = match verdict {
             Ok(admitted) => admitted,
-            Err(objections) => return turn_away(job, objections, now),
+            Err(objections) => return turn_away(job, objections, consent, now),
         };
-        job.attempts.note(|attempt| attempt.commit = Some(admitted.commit.clone()));
+        job.attempts.note(|attempt| attempt.commit = Some(admitted.commit().clone()));
+        let version = job.work.review.submission.as_ref().map(|submission| submission.version.clone());
+        job.work.way_out.approved = version.filter(|_| is_approved);
         job.notice = None;
         let ticket = admitted.into_ticket(job.queue_branch()?, place, now);
         let ticket = Ticket { retried: was_tried.then_some(now), ..ticket };
@@ -226,18 +296,18 @@ impl World {
     pub fn admit_plan(
         &mut self,
         id: PlanId,
-        commit: CommitId,
-        bases: Vec<CommitId>,
+        work: OwnWork,
         messages: CommitMessages,
     ) -> Result<Option<Admitted>> {
         let plan = self.plan_mut(id)?;
-        if plan.mode == PlanMode::Supervisor && plan.tip.as_ref().is_some_and(|approved| *approved != commit)
+        if plan.mode == PlanMode::Supervisor
+            && plan.tip.as_ref().is_some_and(|approved| *approved != work.head)
         {
-            plan.tip = Some(commit);
+            plan.tip = Some(work.head);
             plan.pre_pr = PrePr::Waiting;
             return Ok(None);
         }
-        Ok(Some(Admitted { commit, bases, messages }))
+        Ok(Some(Admitted { work, messages }))
     }
 
     /// Queues a plan's work for its base branch. With no base, the train only tests the plan's own branch.
@@ -257,10 +327,24 @@ impl World {
     }
 }
 
-fn turn_away(job: &mut Job, objections: Vec<Objection>, now: Time) -> Result<()> {
-    let strays = strayed_paths(&objections);
-    if !strays.is_empty() {
-        return job.fail_or_repair(Failure::touchset(strays, &job.spec.options.touch_set), now);
+/// A repair was to get the job out of this file, and has made other changes in it.
+fn is_rewritten(job: &Job, stray: &Stray) -> bool {
+    let is_repair = job.attempts.last().is_some_and(|attempt| attempt.cause == AttemptCause::Repair);
+    is_repair && job.work.way_out.strays.iter().any(|known| known.path == stray.path && known != stray)
+}
+
+fn turn_away(job: &mut Job, objections: Vec<Objection>, consent: Consent, now: Time) -> Result<()> {
+    let paths = strayed_paths(&objections);
+    if !paths.is_empty() {
+        let mut failure = Failure::touchset(paths, &job.spec.options.touch_set);
+        let strays: Vec<_> = objections.iter().filter_map(Objection::stray).cloned().collect();
+        if consent != Consent::Nobody && strays.iter().any(|stray| is_rewritten(job, stray)) {
+            failure.message += "; a repair has changed that again, so look at its diff and accept once more";
+        }
+        if consent != Consent::Nobody || job.work.way_out.strays.is_empty() {
+            job.work.way_out.strays = strays;
+        }
+        return job.fail_or_repair(failure, now);
     }
     // The reviewer goes first, and the work then comes to the gate again.
     let has_changed = objections.iter().any(|objection| matches!(objection, Objection::Changed(_)));

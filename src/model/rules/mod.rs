@@ -12,6 +12,7 @@ pub mod decisions;
 mod find_blocker;
 pub mod gate;
 pub mod permits;
+mod plan_result;
 mod plan_state;
 pub mod pull_requests;
 pub mod queue;

@@ -284,7 +284,6 @@ impl World {
         may_leave(job, consent)?;
         let mut target = job.target_or(into.clone())?;
         if let Some(plan) = self.plan_of(job).filter(|plan| plan.branch == target) {
-            let onward = job.work.landing().and_then(|landing| landing.onward.clone());
             let name_another = |why: &str| {
                 Reason::NoTarget
                     .because(format!("the branch {target} {why}"))
@@ -294,8 +293,14 @@ impl World {
                 _ if plan.is_abandoned() => return Err(name_another("went with its plan")),
                 _ if into.is_some() => {}
                 // Nothing would take new work on from the plan's branch.
-                Finish::Pr => return Err(name_another("has gone to a pull request")),
-                Finish::Merge => target = onward.or(plan.base_branch.clone()).unwrap_or(target),
+                Finish::Pr => {
+                    let steps = format!(
+                        "to add to that, land it with `--into {target}`, and then run `mission land {} --pr`",
+                        plan.id
+                    );
+                    return Err(name_another("has gone to a pull request").hint(steps));
+                }
+                Finish::Merge => target = plan.base_branch.clone().unwrap_or(target),
                 Finish::Branch => {}
             }
         }

@@ -17,7 +17,7 @@ impl World {
 
     /// A dependency that has landed once stays landed, whatever its agent does next.
     pub(super) fn has_landed(&self, id: &JobId) -> bool {
-        self.jobs.get(id).is_some_and(|job| job.work.landing.is_some())
+        self.jobs.get(id).is_some_and(|job| job.work.landing().is_some())
     }
 
     /// A job that has not started is queued while its dependencies have landed, and otherwise waits for them.
@@ -47,7 +47,7 @@ impl World {
         let is_done = |job: &Job| job.state().is_done();
         // While the plan is at work, its few awake jobs answer this.
         let all_done = self.awake_jobs_of(plan).all(is_done) && self.jobs_of(plan).all(is_done);
-        if all_done && self.jobs_of(plan).all(|job| job.work.landing.is_none()) {
+        if all_done && self.jobs_of(plan).all(|job| job.work.landing().is_none()) {
             return self.edit_plan(plan.id, |plan| {
                 plan.failure = Some(Failure::new(FailureKind::FinishFailed, "it ended with nothing merged"));
                 plan.enter(PlanState::Failed, now);

@@ -7,7 +7,8 @@ use std::{
 };
 
 use crate::model::{
-    Attention, Branch, CommitId, Job, JobId, Owner, Phase, PullRequest, Result, TargetMove, Time, World,
+    Attention, Branch, CommitId, Job, JobId, OwnWork, Owner, Phase, PullRequest, Result, TargetMove, Time,
+    World,
     job::{Delivery, MergeRecord, Proposal, WayOut},
     pull_request::{Facts, following::Following},
     settings::PullRequestSettings,
@@ -314,7 +315,8 @@ impl World {
         };
         let has_later_work =
             job.phase.is_with_agent() || had_proposal && job.attempts.commit() != Some(&taken);
-        let target_move = Some(TargetMove::new(since, taken.clone()));
+        let target_move = Some(TargetMove::new(since.clone(), taken.clone()));
+        let taken = OwnWork::new(taken, vec![since]);
         let landed = facts.merged_as.unwrap_or(facts.head);
         self.record_merge(
             id,

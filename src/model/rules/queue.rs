@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use crate::model::{
-    CommitId, CommitMessages, Failure, FailureKind, History, Job, JobId, JobState, Owner, Phase, Plan,
-    PlanId, PlanState, QueueId, Recipe, Repo, Result, TargetMove, TestRun, TestRunId, Ticket, Time, World,
+    CommitId, CommitMessages, Failure, FailureKind, History, Job, JobId, JobState, Owner, Part, Phase, Plan,
+    PlanId, PlanState, QueueId, Recipe, Repo, Result, Role, TargetMove, TestRun, TestRunId, Ticket, Time,
+    World,
     commit_message::merge_subject,
     job::{Delivery, MergeRecord, commit_messages},
     resolve::Resolver,
@@ -19,8 +20,6 @@ pub struct QueueEntry {
     pub plan: Option<PlanId>,
     pub ticket: Ticket,
     pub recipe: Recipe,
-    /// Its earlier commit that the target holds already, perhaps as a squash.
-    pub taken: Option<CommitId>,
     pub messages: CommitMessages,
     pub resolve: Vec<Resolver>,
 }
@@ -39,7 +38,7 @@ impl QueueEntry {
             plan: plan.map(|plan| plan.id),
             ticket: ticket.clone(),
             recipe: plan.map_or(job.recipe(), |plan| &plan.settings.recipe).clone(),
-            taken: job.work.taken_by(&ticket.target).cloned(),
+
             messages: ticket
                 .messages
                 .clone()
@@ -60,7 +59,7 @@ impl QueueEntry {
             plan: Some(plan.id),
             ticket: ticket.clone(),
             recipe: plan.settings.recipe.clone(),
-            taken: None,
+
             messages: ticket
                 .messages
                 .clone()
@@ -175,20 +174,16 @@ impl World {
         job.work.decided_by = by;
         if let Some(proposal) = job.work.proposal.as_mut().filter(|proposal| proposal.branch == ticket.target)
         {
-            proposal.tested = Some(Delivery { work: ticket.commit, head: landed });
+            proposal.tested = Some(Delivery { work: ticket.commit.clone(), head: landed.clone() });
+            job.work.add_part(&ticket.target, &ticket.work(), &landed);
             return job.reconsider(now);
         }
         if let Some(plan) = entry.plan {
             self.plan_mut(plan)?.tip = Some(landed.clone());
         }
+        let taken = ticket.work();
         let target_move = ticket.target_move.filter(|expected| expected.to == landed);
-        let merge = MergeRecord {
-            target: ticket.target,
-            taken: ticket.commit,
-            landed,
-            target_move,
-            pull_request: None,
-        };
+        let merge = MergeRecord { target: ticket.target, taken, landed, target_move, pull_request: None };
         self.record_merge(id, merge, now)
     }
 
@@ -204,26 +199,55 @@ impl World {
             plan.failure = None;
         } else {
             plan.enter(PlanState::Completed, now);
-            let jobs = plan.jobs.clone();
-            self.jobs.edit_each(jobs, |job| {
-                job.work.landing.iter_mut().for_each(|landing| landing.onward = Some(ticket.target.clone()));
-            });
+            self.record_plan_landing(id, Part::new(ticket.target.clone(), ticket.work(), landed));
         }
         Ok(())
+    }
+
+    /// The plan's result is on a branch. From now on its jobs go by that one.
+    pub fn record_plan_landing(&mut self, id: PlanId, part: Part) {
+        let Some(plan) = self.plans.get(&id).cloned() else { return };
+        self.jobs.edit_each(plan.jobs.iter().copied(), |job| {
+            job.work.go_on_with(&plan.branch, &part);
+            job.workspace.iter_mut().for_each(|own| own.retarget(&part.target, Some(&part.work.head)));
+        });
+        self.edit_plan(id, |plan| plan.landing = Some(part));
+    }
+
+    /// Takes a job out of the queue and back to the gate, as what it has to bring has changed.
+    pub fn take_again(&mut self, entry: &QueueEntry, now: Time) -> Result<()> {
+        match entry.owner {
+            Owner::Job(id) if self.ticket_of(entry).is_some() => self.job_mut(id)?.reconsider(now),
+            Owner::Job(_) | Owner::Plan(_) => Ok(()),
+        }
     }
 
     /// Where every way onto a branch ends: the train, `merge`, and a pull request that has merged.
     pub fn record_merge(&mut self, id: JobId, merge: MergeRecord, now: Time) -> Result<()> {
         self.job_mut(id)?.record_merge(merge, now)?;
+        self.carry_children(id)?;
         self.note_revert(id)
     }
 
     /// If this job has reverted another, records that on the other. A revert of a revert clears the first one's record.
     fn note_revert(&mut self, id: JobId) -> Result<()> {
         let mut reverter = self.job(id)?.clone();
+        if let Role::RevertPlan(plan) = reverter.role {
+            let members = self.plans.get(&plan).map(|plan| plan.jobs.clone()).unwrap_or_default();
+            self.jobs.edit_each(members, |job| {
+                job.work
+                    .landing_mut()
+                    .into_iter()
+                    .for_each(|landing| landing.reverted_by = Some(reverter.name.to_string()));
+            });
+        }
         let mut takes_out = true;
         while let Some(reverted) = reverter.role.reverts().and_then(|id| self.jobs.get(&id).cloned()) {
-            if let Some(landing) = &mut self.job_mut(reverted.id)?.work.landing {
+            let branch = reverter.work.landing().map(|landing| landing.target.clone());
+            let mut landings = self.job_mut(reverted.id)?.work.landings.iter_mut();
+            if let Some(landing) = landings.rfind(|landing| {
+                Some(landing.branch()) == branch.as_ref() || Some(&landing.target) == branch.as_ref()
+            }) {
                 landing.reverted_by = takes_out.then(|| reverter.name.to_string());
             }
             reverter = reverted;

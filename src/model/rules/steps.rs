@@ -86,6 +86,7 @@ impl World {
             must_stop.then_some(Step::Interrupt(job.id)),
             job.spending.budget_use.deadline().map(|_| Step::TimeBudget(Owner::Job(job.id))),
             live.map(Step::Watch),
+            live.map(|_| Step::KeepHooks(job.repo.git_dir.clone())),
             (abandoned || is_unneeded).then_some(Step::Halt(job.id)),
             (self.awaits_pin(job)
                 && job.agent.outbox.is_empty()

@@ -3,19 +3,25 @@
 use super::*;
 use crate::model::{
     Consent, History, LandRequest, Phase, Role,
-    job::{objection::Stray, review::Difference},
-    rules::{apply_rules, gate::gate, reviewers::assign_reviewer},
+    job::{
+        objection::Stray,
+        review::{Difference, note_shown},
+    },
+    rules::{
+        apply_rules,
+        gate::{Approval, gate},
+        reviewers::assign_reviewer,
+    },
     text,
 };
 
 /// Each way out, with what the person has said by taking it.
-const WAYS: [(&str, Consent); 9] = [
+const WAYS: [(&str, Consent); 8] = [
     ("by itself", Consent::Nobody),
     ("land", Consent::Named),
     ("merge", Consent::AtOnce),
     ("pr", Consent::AtOnce),
-    ("land --accept", Consent::Accept),
-    ("merge --accept", Consent::AcceptAll),
+    ("--accept", Consent::Accept),
     ("review --approve --accept", Consent::AcceptReview),
     ("plan approve", Consent::Checkpoint),
     ("plan approve --retry", Consent::Retry),
@@ -65,12 +71,19 @@ fn admit(world: &mut World, work: CheckedWork, consent: Consent) -> Arc<Job> {
     world.jobs[&id(0)].clone()
 }
 
+/// A command prints the job.
+fn print(world: &mut World) {
+    let described = world.jobs[&id(0)].clone();
+    note_shown(edit(world, 0), &described);
+}
+
 /// The ways that take the work.
 fn ways_past(objection: &str, was_shown: bool) -> String {
     let passes = |(_, consent): &&(&str, Consent)| {
         let (mut world, work) = case(objection);
         if was_shown && objection != "crashed" {
             admit(&mut world, case(objection).1, Consent::Nobody);
+            print(&mut world);
         }
         gate(&world, &world.jobs[&id(0)], work, *consent).verdict.is_ok()
     };
@@ -94,24 +107,24 @@ fn every_objection_stops_every_way_out_unless_a_person_waives_it() {
     let row = |objection: &str| {
         let (first, shown) = (ways_past(objection, false), ways_past(objection, true));
         let later = if first == shown { String::new() } else { format!("\n  once shown: {shown}") };
-        format!("{objection}: {first}{later}").trim_end().to_owned()
+        format!("{objection}: {first}").trim_end().to_owned() + &later
     };
     insta::assert_snapshot!(objections.map(row).join("\n"), @r"
-    nothing: by itself, land, merge, pr, land --accept, merge --accept, review --approve --accept, plan approve, plan approve --retry
-    crashed: land --accept, merge --accept, review --approve --accept, plan approve --retry
-    strayed: land --accept, merge --accept
-      once shown: land --accept, merge --accept, review --approve --accept, plan approve
+    nothing: by itself, land, merge, pr, --accept, review --approve --accept, plan approve, plan approve --retry
+    crashed: --accept, review --approve --accept, plan approve --retry
+    strayed: --accept
+      once shown: --accept, review --approve --accept, plan approve
     changed:
-    concern: land --accept, merge --accept, review --approve --accept
-      once shown: land --accept, merge --accept, review --approve --accept, plan approve
-    doubt: merge --accept
-      once shown: land, land --accept, merge --accept, review --approve --accept, plan approve
-    asked: land, merge, pr, land --accept, merge --accept, review --approve --accept
-      once shown: land, merge, pr, land --accept, merge --accept, review --approve --accept, plan approve
-    unreviewed: land --accept, merge --accept, review --approve --accept
-    reviewer: land --accept, merge --accept, review --approve --accept
-      once shown: land, land --accept, merge --accept, review --approve --accept, plan approve
-    supervisor: land, merge, pr, land --accept, merge --accept, review --approve --accept, plan approve
+    concern:
+      once shown: --accept, review --approve --accept, plan approve
+    doubt:
+      once shown: land, --accept, review --approve --accept, plan approve
+    asked: land, merge, pr, --accept, review --approve --accept
+      once shown: land, merge, pr, --accept, review --approve --accept, plan approve
+    unreviewed: --accept, review --approve --accept
+    reviewer: --accept, review --approve --accept
+      once shown: land, --accept, review --approve --accept, plan approve
+    supervisor: land, merge, pr, --accept, review --approve --accept, plan approve
     ");
 }
 
@@ -120,6 +133,7 @@ fn all_objections_are_shown_together() {
     let (mut world, _) = case("asked");
     let held = admit(&mut world, checked("work", true), Consent::Nobody);
     assert_eq!(held.review(), Some("it changes .mission.yaml, on which the checks depend; unsure"));
+    print(&mut world);
     assert!(admit(&mut world, checked("work", true), Consent::Checkpoint).ticket().is_some());
 }
 
@@ -146,7 +160,8 @@ fn the_waiver_of_a_stray_file_ends_when_that_changes() {
 #[test]
 fn the_waiver_of_a_concern_ends_with_its_commit() {
     let (mut world, work) = case("concern");
-    admit(&mut world, work, Consent::Accept);
+    let named = CheckedWork { approval: Approval::Named(CommitId("work".into())), ..work };
+    assert!(admit(&mut world, named, Consent::Accept).ticket().is_some());
     assert!(admit(&mut world, checked("later", true), Consent::Nobody).review().is_some());
 }
 
@@ -205,7 +220,7 @@ fn a_reviewer_and_a_plans_draft_have_no_work_for_any_way_out() {
         let job = &world.jobs[&id(0)];
         assert!(
             world.may_land(job, None, Consent::Accept).is_err()
-                && world.may_merge(job, None, Consent::AcceptAll).is_err()
+                && world.may_merge(job, None, Consent::Accept).is_err()
         );
         assert!(world.may_push_as_it_is(job, None).is_err());
     }
@@ -218,7 +233,7 @@ fn a_supervisor_is_asked_again_if_the_plans_branch_has_moved_since_the_approval(
     let mut finish = |commit: &str| {
         world.approve_plan(plan_id(), NOW).unwrap();
         world
-            .admit_plan(plan_id(), CommitId(commit.into()), Vec::new(), Default::default())
+            .admit_plan(plan_id(), OwnWork::new(CommitId(commit.into()), Vec::new()), Default::default())
             .unwrap()
             .is_some()
     };

@@ -72,9 +72,9 @@ fn happen(world: &mut World, random: &mut fastrand::Rng, now: Time) -> Result<()
             world.job_mut(id)?.queue_for(Start::Resume("go on".into()), now);
         }
         (37, _) if steps.contains(&Step::Deliver(id)) => drop(world.job_mut(id)?.agent.outbox.remove(0)),
-        (39, _) if job.state() == JobState::Merged => {
-            world.job_mut(id)?.correct_merge(MergeStatus::HasNewWork, now)?
-        }
+        (39, _) if job.state() == JobState::Merged => world
+            .job_mut(id)?
+            .correct_merge(MergeStatus::Stands { has_new_work: true, taken_out_by: None }, now)?,
         (39, _) if job.is_at_work() && random.bool() => {
             world.job_mut(id)?.apply_hook("Stop", Hook::Stop, "done".into(), now)
         }
@@ -112,7 +112,7 @@ fn open_dialog(job: &mut Job, random: &mut fastrand::Rng, now: Time) {
 
 fn check_job(before: &Job, job: &Job, world: &World) {
     assert_eq!(job.ticket().is_some(), job.state().is_in_train(), "a ticket is a place in the train");
-    assert!(!job.state().has_merged() || job.work.landing.is_some(), "merged work has a landing");
+    assert!(!job.state().has_merged() || job.work.landing().is_some(), "merged work has a landing");
     assert!(job.repair().is_none() || job.state() == JobState::Running);
     assert!(job.agent.parking.is_none() && job.agent.question.is_none() || job.state() == JobState::Running);
     assert!(job.spending.cap.is_none() || job.phase.is_with_agent());
@@ -121,7 +121,7 @@ fn check_job(before: &Job, job: &Job, world: &World) {
         assert!(job.failure().is_some(), "a failure has its evidence");
     }
     if before.phase.is_unstarted() && job.state() == JobState::Running {
-        assert!(job.depends_on().iter().all(|needed| world.jobs[needed].work.landing.is_some()));
+        assert!(job.depends_on().iter().all(|needed| world.jobs[needed].work.landing().is_some()));
     }
 
     let numbers: Vec<_> = job.attempts.iter().map(|attempt| attempt.number).collect();

@@ -38,9 +38,9 @@ use super::{
 };
 use crate::model::{
     Agent, Attention, Branch, CommitId, Exit, Failure, FailureKind, Finish, Hook, Integration, Job, JobId,
-    JobLimits, JobState, Mode, Name, OnIdle, Owner, PaneId, Phase, Plan, PlanId, PlanMode, PlanState, PrePr,
-    QueueId, Reason, Recipe, Repo, RequestKey, Result, Role, Settings, Setup, Spec, Terminal, Ticket, Time,
-    TreeId, Workspace, World,
+    JobLimits, JobState, Mode, Name, OnIdle, OwnWork, Owner, PaneId, Phase, Plan, PlanId, PlanMode,
+    PlanState, PrePr, QueueId, Reason, Recipe, Repo, RequestKey, Result, Role, Settings, Setup, Spec,
+    Terminal, Ticket, Time, TreeId, Workspace, World,
     job::JobOptions,
     rules::{apply_rules, gate::CheckedWork, reviewers::assign_reviewer},
 };
@@ -130,6 +130,10 @@ fn job(number: u64, settings: Settings) -> Job {
         branch: Branch(format!("mc/{number}")),
         adopted: false,
         base: CommitId("base".into()),
+        first_base: CommitId("base".into()),
+        former_targets: Vec::new(),
+        former_branches: Vec::new(),
+        stashes: Vec::new(),
         target: Some(queue_id().target),
         provided: Vec::new(),
         virtualenvs: Vec::new(),
@@ -200,6 +204,9 @@ fn planned(needs: &[&[u64]], mode: PlanMode, settings: Settings) -> World {
         tip: None,
         branch: queue_id().target,
         integration: Integration::Made,
+        landing: None,
+        looked_at: None,
+        finish_before_landing: None,
         jobs: jobs.iter().map(|job| job.id).collect(),
         request: RequestKey::default(),
         created: NOW,
@@ -243,20 +250,14 @@ fn enqueue(world: &mut World, job: JobId, now: Time) -> Result<()> {
 fn checked(commit: &str, changes_settings: bool) -> CheckedWork {
     let gate = Concern::new(ConcernKind::GateChanged, ".mission.yaml", "changes it");
     let commit = CommitId(commit.into());
-    let submission = Submission {
-        version: Version {
-            commit: commit.clone(),
-            tree: TreeId(commit.to_string()),
-            base: CommitId("base".into()),
-        },
-        uncommitted: Vec::new(),
-        concerns: Vec::from_iter(changes_settings.then_some(gate)),
-        difference: None,
-        waived: Vec::new(),
-    };
+    let version =
+        Version { commit: commit.clone(), tree: TreeId(commit.to_string()), base: CommitId("base".into()) };
+    let submission =
+        Submission { concerns: Vec::from_iter(changes_settings.then_some(gate)), ..Submission::of(version) };
     CheckedWork {
-        commit,
-        bases: Vec::new(),
+        own: OwnWork::new(commit, Vec::new()),
+        taken_out_by: None,
+        approval: Default::default(),
         messages: Default::default(),
         doubts: Vec::new(),
         strays: Vec::new(),

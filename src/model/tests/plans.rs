@@ -136,7 +136,8 @@ fn tests_that_cannot_be_run_blame_no_job_and_an_approval_tries_them_again() {
 fn a_merged_job_that_gains_work_is_offered_a_retry() {
     let mut world = planned(&[&[], &[]], PlanMode::Autopilot, settings());
     merge(&mut world, 0);
-    edit(&mut world, 0).correct_merge(crate::model::job::MergeStatus::HasNewWork, NOW).unwrap();
+    let status = crate::model::job::MergeStatus::Stands { has_new_work: true, taken_out_by: None };
+    edit(&mut world, 0).correct_merge(status, NOW).unwrap();
     assert_eq!(world.offers().for_job(&world.jobs[&id(0)])[0].label(), "retry");
 }
 

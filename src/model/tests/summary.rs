@@ -3,13 +3,13 @@
 use super::*;
 use crate::model::{
     Consent,
+    rules::gate::Approval,
     view::summary::{Style, Summary},
 };
 
 fn told(world: &World, style: Style) -> String {
     let stories = world.jobs.values().map(|job| world.story(job, false, NOW)).collect();
-    Summary { scope: "a day".into(), needs: Vec::new(), stories, plan_branches: [].into(), usage: None }
-        .render(style)
+    Summary { scope: "a day".into(), needs: Vec::new(), stories, usage: None }.render(style)
 }
 
 /// A plan's job whose work has a concern, after the gate.
@@ -18,7 +18,8 @@ fn at_the_gate(hold: Vec<ConcernKind>, consent: Consent) -> World {
     spec(edit(&mut world, 0)).settings.review.hold = Some(hold);
     exit(&mut world, 0, 0);
     let read = world.jobs[&id(0)].clone();
-    world.admit(&read, Ok(checked("work", true)), consent, NOW).unwrap();
+    let work = CheckedWork { approval: Approval::Named(CommitId("work".into())), ..checked("work", true) };
+    world.admit(&read, Ok(work), consent, NOW).unwrap();
     if let Some(entry) = entry(&world, id(0)) {
         world.land(&entry, CommitId("landed".into()), None, NOW).unwrap();
     }

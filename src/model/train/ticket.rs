@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Branch, CommitId, Failure, History, Repo, Time, gate::check::LeftOut};
+use crate::model::{Branch, CommitId, Failure, History, OwnWork, Repo, Time, gate::check::LeftOut};
 
 /// Names one queue. Each target branch of a repository has its own.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -20,6 +20,8 @@ pub struct Ticket {
     pub commit: CommitId,
     /// The commits under `commit` that are not its owner's work. Empty: it is merged with all its history.
     pub bases: Vec<CommitId>,
+    /// As in `OwnWork`.
+    pub repeats: Vec<CommitId>,
     pub since: Time,
     /// Orders the queue, where several arrive in one instant.
     pub place: u64,
@@ -70,6 +72,7 @@ impl Ticket {
             target,
             commit,
             bases: Vec::new(),
+            repeats: Vec::new(),
             since: now,
             place,
             retried: None,
@@ -78,6 +81,10 @@ impl Ticket {
             target_move: None,
             tests_target: false,
         }
+    }
+
+    pub fn work(&self) -> OwnWork {
+        OwnWork { head: self.commit.clone(), bases: self.bases.clone(), repeats: self.repeats.clone() }
     }
 
     /// When it was queued, or last retried.

@@ -107,6 +107,10 @@ impl Action<'_> {
                 format!("resume {} --budget {}", job.quoted(), self.raised_budget())
             }
             (ActionKind::Sync, Subject::Plan(plan)) => format!("plan sync {}", plan.id),
+            (ActionKind::Land | ActionKind::Diff, Subject::Plan(plan)) => {
+                format!("{} {}", self.kind, plan.id)
+            }
+            (ActionKind::CancelLanding, Subject::Plan(plan)) => format!("land {} --cancel", plan.id),
             (_, Subject::Plan(plan)) => format!("plan approve {}", plan.id),
             (kind, Subject::Job(job, plan)) => {
                 plan.and_then(|plan| plan_decision(kind, job, plan)).unwrap_or_else(|| job_command(kind, job))

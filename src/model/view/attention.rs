@@ -102,6 +102,11 @@ impl World {
             None if plan.state == PlanState::Pending => {
                 Some(Notice::new(Attention::InputRequired, "waits for approval to start", plan.created))
             }
+            None if plan.awaits_landing() => Some(Notice::new(
+                Attention::InputRequired,
+                "has completed, and waits to be landed",
+                plan.state_since,
+            )),
             None => self.budget_notice(plan).or_else(|| self.stall_notice(Owner::Plan(plan.id))),
         }
     }

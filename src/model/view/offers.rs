@@ -119,6 +119,11 @@ impl Offers<'_> {
     pub fn for_plan<'a>(&'a self, plan: &'a Plan) -> Vec<Action<'a>> {
         let kinds: &[_] = match self.world.own_checkpoint(plan).map(|open| open.failure_kind()) {
             _ if plan.state == PlanState::Pending => &[Approve],
+            _ if plan.awaits_landing() && plan.base_branch.is_some() => &[Land, Diff],
+            _ if plan.awaits_landing() => &[Diff],
+            Some(Some(FailureKind::FinishFailed)) if plan.finish_before_landing.is_some() => {
+                &[Retry, Sync, CancelLanding]
+            }
             None if self.world.budget_in_the_way(plan).is_some() => &[RaiseBudget],
             None => &[],
             Some(None) => &[Approve],

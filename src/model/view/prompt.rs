@@ -119,7 +119,8 @@ pub fn brief(job: &Job, world: &World) -> String {
     let mut lines = vec![
         format!("---\nYou are the job \"{}\" of mission, in a git worktree of your own.", job.name),
         "Stay on this branch. Do not merge or push: your work is tested and merged for you.".to_owned(),
-        "Commit your work, with messages in the style that `git log` shows. They are what lands.".to_owned(),
+        "Commit your work, with messages in the style that `git log` shows. They are what lands. \
+         Never use `git stash`: other jobs and the user share it.".to_owned(),
         "When you have finished, call the tool mc_report (or run `mission report STATUS MESSAGE`) with status \
          completed, a short summary, and a title that would do as a commit's subject. Use needs_review if a person should look first, blocked if you need an \
          answer, and failed if it cannot be done. Nothing is merged until you report."

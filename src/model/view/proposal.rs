@@ -14,7 +14,7 @@ impl Summary {
             .stories
             .iter()
             .map(|story| &story.job)
-            .filter(|job| job.work.landing().is_some_and(|landing| landing.reverted_by.is_none()));
+            .filter(|job| job.work.landing().is_some_and(|landing| landing.reverter().is_none()));
         paragraphs([
             tests.to_owned(),
             format!("## Jobs\n\n{}", self.render(Style::Markdown)),
@@ -39,7 +39,7 @@ pub fn body(jobs: &[&Job], tests: &str) -> String {
 
 /// `run` is the green run on the commit's tree, if one is known.
 pub fn tests_section(recipe: &Recipe, tip: &CommitId, run: Option<&TestRun>) -> String {
-    let command = recipe.command_line();
+    let command = recipe.printable_line();
     let line = |check: &CheckResult| match &check.outcome {
         CheckOutcome::LeftOut(_) => format!("- Left out: `{}`", check.name),
         CheckOutcome::Passed | CheckOutcome::Failed => format!("- `{}`", check.name),

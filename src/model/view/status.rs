@@ -146,6 +146,10 @@ pub fn asks_mid_task(job: &Job) -> bool {
 /// What to say of a request to land that found the job merged, and has left it so.
 pub fn nothing_to_land(before: &Job, after: &Job) -> Option<String> {
     let stays_merged = before.state() == JobState::Merged && after.state() == JobState::Merged;
-    let is_same = stays_merged && before.work.landing() == after.work.landing();
+    let is_same = stays_merged
+        && after
+            .work
+            .landing()
+            .is_some_and(|landing| before.work.landing_on(landing.branch()) == Some(landing));
     is_same.then(|| format!("there is nothing new to land: {} is merged already", after.name))
 }

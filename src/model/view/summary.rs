@@ -1,13 +1,10 @@
 //! The account of a stretch of work: what needs a person, what landed, what did not and why, and the cost.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    time::Duration,
-};
+use std::{collections::BTreeMap, time::Duration};
 
 use super::attention::Item;
 use crate::model::{
-    Blocker, Branch, Finish, Job, JobState, Landing, Time, World,
+    Blocker, Job, JobState, Landing, PullRequest, Time, World,
     concerns::concern::{
         Concern, {self},
     },
@@ -54,8 +51,6 @@ pub struct Summary {
     pub scope: String,
     pub needs: Vec<Need>,
     pub stories: Vec<Story>,
-    /// The branches of plans with `finish: branch` that hold some of the landed work. A person merges those.
-    pub plan_branches: BTreeSet<Branch>,
     /// Reviewers' usage is in it, though they have no story.
     pub usage: Option<Total>,
 }
@@ -70,11 +65,20 @@ impl World {
         }
     }
 
-    /// The plan's branch that the job has landed on, if mission takes that branch no further.
-    pub fn final_plan_branch(&self, job: &Job) -> Option<Branch> {
-        let plan = self.plan_of(job)?;
-        let ends_there = plan.finish == Finish::Branch && !plan.is_abandoned();
-        (ends_there && job.work.landing.as_ref()?.target == plan.branch).then(|| plan.branch.clone())
+    /// Work that has only merged into its plan's branch has not landed yet.
+    pub fn allow_for_plan(&self, story: &mut Story) {
+        let Some(plan) = self.plan_with_unlanded(&story.job).filter(|_| story.outcome == Outcome::Landed)
+        else {
+            return;
+        };
+        let url =
+            plan.pull_request.as_ref().filter(|url| self.pull_request(url).is_some_and(PullRequest::is_open));
+        story.outcome =
+            if plan.state.is_live() || url.is_some() { Outcome::UnderWay } else { Outcome::NotLanded };
+        story.why = match url {
+            Some(url) => format!("in {url}"),
+            None => format!("merged into the plan {}, which has not landed", plan.name),
+        };
     }
 
     /// What became of the job. The caller adds what only git knows: its size, and the title that its commits give.
@@ -100,7 +104,7 @@ impl World {
     }
 
     fn why(&self, job: &Job, is_cleaned: bool, now: Time) -> String {
-        if let Some(revert) = job.work.landing.as_ref().and_then(|landing| landing.reverted_by.as_ref()) {
+        if let Some(revert) = job.work.landing().and_then(|landing| landing.reverter()) {
             return format!("reverted by {revert}");
         }
         if let Some(open) = job.checkpoint().or(job.hold()) {
@@ -278,18 +282,14 @@ impl Summary {
         let jobs = text::count(self.stories.len(), "job");
         let opening = format!("{landed} of {jobs} landed in {}.", style.inert(&self.scope));
         let usage = format!("Usage: {}.", self.usage.map_or("unknown".to_owned(), |total| total.to_string()));
-        let branches = self.plan_branches.iter().map(|branch| {
-            format!("A plan's work has landed on {}, which is yours to merge.", style.inert(branch))
-        });
+
         let left_out = self.left_out(style);
-        text::paragraphs(
-            [opening].into_iter().chain(sections).chain([left_out]).chain(branches).chain([usage]),
-        )
+        text::paragraphs([opening].into_iter().chain(sections).chain([left_out]).chain([usage]))
     }
 
     /// The checks without which some of the work has landed, each with its latest reason.
     fn left_out(&self, style: Style) -> String {
-        let landings = self.with_outcome(Outcome::Landed).filter_map(|story| story.job.work.landing.as_ref());
+        let landings = self.with_outcome(Outcome::Landed).filter_map(|story| story.job.work.landing());
         let reasons: BTreeMap<_, _> =
             landings.flat_map(Landing::left_out).map(|one| (&one.name, &one.reason)).collect();
         if reasons.is_empty() {

@@ -55,6 +55,8 @@ pub enum Step {
     ReadLimits(PathBuf),
     /// Forecast conflicts in a repository.
     Radar(PathBuf),
+    /// Put back the user's hooks, if an install points them at a job's worktree.
+    KeepHooks(PathBuf),
 }
 
 /// A step that keeps failing, or runs long.
@@ -96,6 +98,7 @@ impl Step {
             Self::Conclude(_) => "take in the end of the pull request",
             Self::ReadLimits(_) => "read the settings",
             Self::Radar(_) => "run the radar",
+            Self::KeepHooks(_) => "watch the git hooks",
         }
     }
 
@@ -113,6 +116,7 @@ impl Step {
                 | Self::PollPullRequests(_)
                 | Self::ReadLimits(_)
                 | Self::Radar(_)
+                | Self::KeepHooks(_)
         )
     }
 
@@ -125,6 +129,7 @@ impl Step {
                 | Self::Clear(_)
                 | Self::PollPullRequests(_)
                 | Self::Radar(_)
+                | Self::KeepHooks(_)
         )
     }
 }

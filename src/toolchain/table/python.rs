@@ -114,7 +114,8 @@ pub const POETRY: Toolchain = Toolchain {
         (HasKey(PYPROJECT, "project.optional-dependencies.tests"), "--extras tests"),
     ],
     ci_flags: &["--all-extras", "--all-groups", "--no-root", "--extras=", "-E=", "--with="],
-    relock: &[(Always, "poetry lock")],
+    // Poetry 1 upgrades every package without the option, and Poetry 2 does not know it.
+    relock: &[(Always, "{ poetry lock --no-update || poetry lock; }")],
     python: Some(PythonEnvironment::MadeByTool),
     ..BLANK
 };

@@ -64,23 +64,29 @@ fn all_sound_work_lands_and_the_summary_tells_each_story() {
     assert_eq!(needs.collect::<std::collections::BTreeSet<_>>(), ["asks", "cheat", "hopeless"].into());
     sb.mission(["plan", "approve", "--job", "cheat"]).ok();
     sb.await_state("cheat", "merged");
+    sb.mission(["summary"])
+        .says("0 of 15 jobs landed")
+        .says("merged into the plan night")
+        .says("asks: Which database?");
+    for name in ["asks", "hopeless"] {
+        sb.mission(["plan", "approve", "--skip", name]).ok();
+    }
+    sb.await_plan("completed");
+    sb.mission(["land", "night", "--wait"]).ok();
     let text = sb.mission(["summary", "--since", "12h"]).text();
     for story in [
         "13 of 15 jobs landed in the last 12h.",
-        "asks: Which database?",
         "job3: Add job3 (1 file +1 -0, ",
         "1 usage limit, $0.50)",
         "1 API error",
         "1 repair (test_failure)",
         "1 repair (merge_conflict)",
         "waived tests_weakened: test_sum.py",
-        &format!("landed on {branch}, which is yours to merge."),
         "Usage: at least 10.0k in, 1000 out, at least $5.00.",
     ] {
         assert!(text.contains(story), "{story} is not in\n{text}");
     }
 
-    sb.mission(["plan", "cancel"]).ok();
     sb.mission(["cleanup", "--plan", "night"]).ok();
     let pasted = sb.mission(["summary", "--plan", "night", "--markdown"]).text();
     assert!(pasted.contains("### Landed (13)") && pasted.contains("- **hopeless**: skipped: "), "{pasted}");

@@ -45,7 +45,7 @@ fn a_file_that_nobody_means_to_commit_is_a_concern_for_as_long_as_it_would_reach
     sb.mission(["launch", "untidy", script, "--copy", ".env"]).ok();
     let job = sb.await_state("untidy", "completed");
     let named =
-        [".vat.swp", "dump", "id_rsa", "notes", "node_modules"].map(|path| format!("suspect_file {path}"));
+        ["id_rsa", ".vat.swp", "dump", "notes", "node_modules"].map(|path| format!("suspect_file {path}"));
     assert_eq!(concerns(&job), named);
     assert!(!job.to_string().contains("dummy"));
     assert_eq!(sb.git(["rev-parse", "mc/untidy"]), sb.git(["rev-parse", "main"]));

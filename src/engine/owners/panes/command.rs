@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::{
     agent,
     engine::owners::panes::Panes,
-    git::Git,
+    git::{Git, shared},
     isolation::Site,
     model::{
         Agent, Context, Env, Job, Owner, Reason, Result, RunId,
@@ -142,6 +142,7 @@ impl Panes {
         self.describe_job(env, job);
         env.set("MISSION_JOB_ID", job.id);
         env.set("MISSION_SOCKET", self.home.socket().display());
+        shared::use_guard(env, &self.home.git_guard(), &job.repo.git_dir);
         env.prepend_to_path(&self.home.bin());
         match &self.home.root {
             Some(root) => env.set("MISSION_HOME", root.display()),

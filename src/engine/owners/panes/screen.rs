@@ -44,8 +44,9 @@ impl Panes {
         blocking(move || Ok(screen::capture(&dir, screen::first_seq(run.number), lines, after))).await
     }
 
-    pub async fn last_screen(&self, run: RunId) -> Result<String> {
-        Ok(self.capture_run(run, 80, None).await?.text)
+    /// It is stored and passed on, so it has no secrets.
+    pub async fn last_screen(&self, job: &Job, run: RunId) -> Result<String> {
+        Ok(self.environments.secrets(job).await?.redact(&self.capture_run(run, 80, None).await?.text))
     }
 
     pub async fn frame(&self, run: RunId) -> Result<Frame> {

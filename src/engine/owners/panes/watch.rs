@@ -211,7 +211,10 @@ impl Panes {
 
     pub async fn record_exit(&self, run: RunId, exit: Exit) -> Result<()> {
         self.record_warnings(run).await?;
-        let screen = if exit == Exit::Code(0) { String::new() } else { self.last_screen(run).await? };
+        let screen = match self.state.job(run.job) {
+            Ok(job) if exit != Exit::Code(0) => self.last_screen(&job, run).await?,
+            _ => String::new(),
+        };
         let set_up = self.folder(run).is_set_up();
         self.home.failpoint("exit.seen");
         let record = self.state.apply(|world, now| {

@@ -14,14 +14,15 @@ use projects::KnownListings;
 use crate::{
     config::Config,
     engine::owners::{environments::Environments, state::State},
-    git::{Git, Place, Scratch, carry::OwnWork, merge::Merger},
-    model::{CommitId, Job, Repo, Result, refuse},
+    git::{Git, Place, Scratch, merge::Merger},
+    model::{CommitId, Job, OwnWork, Repo, Result, refuse},
     system::{Home, blocking, lock_ignoring_poison},
 };
 
 mod ancestry;
 mod projects;
 mod reattach;
+mod standings;
 
 const REMEMBERED_PLACES: usize = 1000;
 
@@ -35,6 +36,7 @@ pub struct Repositories {
     /// What git has said about each folder, so that a read starts no process.
     places: Mutex<HashMap<PlaceKey, Arc<Place>>>,
     ancestry: KnownAncestry,
+    standings: standings::KnownStandings,
     listings: KnownListings,
 }
 
@@ -46,6 +48,7 @@ impl Repositories {
             environments,
             places: Mutex::default(),
             ancestry: KnownAncestry::default(),
+            standings: standings::KnownStandings::default(),
             listings: KnownListings::default(),
         }
     }
@@ -104,6 +107,14 @@ impl Repositories {
 
     /// Whether an ordinary merge into `onto` brings exactly this work. Otherwise it must be carried over.
     pub async fn merges_plainly(&self, repo: &Repo, work: &OwnWork, onto: &CommitId) -> Result<bool> {
+        // A merge leaves out the commits that `onto` has in its history, even if it has reverted them.
+        for earlier in &work.repeats {
+            if self.git(repo).has_object(&repo.git_dir, earlier).await?
+                && self.reaches(repo, onto, earlier).await?
+            {
+                return Ok(false);
+            }
+        }
         for base in &work.bases {
             if !self.reaches(repo, onto, base).await? || !self.reaches(repo, &work.head, base).await? {
                 return Ok(false);

@@ -9,6 +9,7 @@ use super::{
     spec::{Outcome, Probe, Progress, TestSpec},
 };
 use crate::{
+    git::shared,
     model::{
         Check, CheckKind, CheckOutcome, CheckResult, Error, Reason, Result, RunResult, TestRunId,
         gate::{check::with_needs, standing::Standing},
@@ -23,9 +24,15 @@ const LITTLE_ROOM: u64 = 1 << 30;
 
 impl TestRuns {
     pub async fn test_commit(&self, spec: &TestSpec<'_>) -> Outcome {
+        let mut env = spec.env.clone();
+        shared::use_guard(&mut env, &self.home.git_guard(), &spec.repo.git_dir);
+        let spec = &TestSpec { env: &env, ..spec.clone() };
         let mut outcome =
             Outcome { result: RunResult::Running, cause: None, checks: Vec::new(), probes: Vec::new() };
-        match self.settle(spec, &mut outcome).await {
+        self.workspaces.keep_hooks(&spec.repo.git_dir).await;
+        let settled = self.settle(spec, &mut outcome).await;
+        self.workspaces.keep_hooks(&spec.repo.git_dir).await;
+        match settled {
             Ok(result) => outcome.result = result,
             Err(error) => {
                 tracing::warn!(%error, "could not run the tests");
@@ -33,6 +40,10 @@ impl TestRuns {
                 outcome.result = RunResult::Infrastructure;
                 outcome.cause = Some(error);
             }
+        }
+        let logs = outcome.probes.iter().map(|probe| spec.log.with_file_name(format!("{}.log", probe.id)));
+        if let Err(error) = log::hide_secrets(logs.chain([spec.log.clone()]).collect(), spec).await {
+            tracing::warn!(%error, "could not take the secrets out of a test log");
         }
         outcome
     }

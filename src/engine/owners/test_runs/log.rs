@@ -1,7 +1,7 @@
 //! Test logs: their tails as evidence, and whole as they grow.
 
 use std::{
-    io::SeekFrom,
+    io::{SeekFrom, Write},
     path::{Path, PathBuf},
 };
 
@@ -11,8 +11,13 @@ use tokio::{
 };
 
 use crate::{
-    engine::owners::{file_events::Files, state::State, test_runs::TestRuns},
-    model::{Result, TestRunId, test_log::TestLog},
+    engine::owners::{
+        file_events::Files,
+        secrets,
+        state::State,
+        test_runs::{TestRuns, TestSpec},
+    },
+    model::{Context, Reason, Result, TestRunId, secrets::Secrets, test_log::TestLog},
     system::blocking,
 };
 
@@ -25,6 +30,8 @@ pub struct Log {
     run: TestRunId,
     offset: u64,
     growth: Files,
+    /// A run that has yet to end still has them in its log.
+    pub secrets: Secrets,
 }
 
 impl Log {
@@ -40,7 +47,7 @@ impl Log {
             }
             self.offset += bytes.len() as u64;
             if !bytes.is_empty() || !running {
-                return (!bytes.is_empty()).then(|| String::from_utf8_lossy(&bytes).into_owned());
+                return (!bytes.is_empty()).then(|| self.secrets.redact(&String::from_utf8_lossy(&bytes)));
             }
             tokio::select! {
                 () = self.growth.changed() => {}
@@ -59,6 +66,22 @@ async fn read(path: &Path, start: impl FnOnce(u64) -> u64) -> Vec<u8> {
         file.take(CHUNK).read_to_end(&mut bytes).await.map(|_| bytes)
     };
     read.await.unwrap_or_default()
+}
+
+/// For the logs of a run that has ended.
+pub(super) async fn hide_secrets(logs: Vec<PathBuf>, spec: &TestSpec<'_>) -> Result<()> {
+    let (env, recipe, checkout) = (spec.env.clone(), spec.recipe.clone(), spec.repo.checkout.clone());
+    blocking(move || {
+        let secrets = secrets::of_test_run(env, &recipe, &checkout);
+        for log in logs {
+            if let Some(hidden) = std::fs::read(&log).ok().and_then(|bytes| secrets.overwrite(&bytes)) {
+                let file = std::fs::File::options().write(true).open(&log);
+                file.and_then(|mut file| file.write_all(&hidden)).or_fail(Reason::Storage, log.display())?;
+            }
+        }
+        Ok(())
+    })
+    .await
 }
 
 /// The end of a log.
@@ -82,6 +105,6 @@ impl TestRuns {
         let watched = path.clone();
         let growth = Files::new(move |changed| changed.file_name() == watched.file_name());
         growth.watch(vec![self.home.test_logs()]).await?;
-        Ok(Some(Log { state: self.state, path, run, offset: 0, growth }))
+        Ok(Some(Log { state: self.state, path, run, offset: 0, growth, secrets: Secrets::default() }))
     }
 }

@@ -23,9 +23,10 @@ impl Workspaces {
     ) -> Result<SetUp> {
         let inside = git.within(&workspace.path);
         // Not `try_join`: a git that is making the worktree must not outlive the lock.
-        let (spare_since, config) = tokio::join!(
+        let (spare_since, config, ()) = tokio::join!(
             self.register(git, &job.repo, workspace, start),
-            git.checkout_config(&job.repo.git_dir)
+            git.checkout_config(&job.repo.git_dir),
+            self.keep_hooks(&job.repo.git_dir)
         );
         let spare_since = spare_since?;
         let config = config?;
@@ -98,6 +99,7 @@ impl Workspaces {
             Whereabouts::Moved(_) | Whereabouts::Orphaned | Whereabouts::Replaced => !workspace.ready,
         };
         if is_ours {
+            self.keep_hooks(&job.repo.git_dir).await;
             self.delete_worktree(&self.repositories.git(&job.repo), &job.repo, &workspace.path).await?;
         }
         Ok(())

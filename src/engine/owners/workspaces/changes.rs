@@ -2,12 +2,10 @@
 //!
 //! This is their one definition. Diffs, touch sets, the radar, the train, `merge` and `pr` all start here.
 
-use std::collections::BTreeSet;
-
 use crate::{
     engine::owners::workspaces::Workspaces,
-    git::{Diff, Git, Status, carry::OwnWork},
-    model::{Branch, CommitId, Job, Reason, Result, text},
+    git::{Diff, Git, Status, Tip},
+    model::{Branch, CommitId, Job, OwnWork, Reason, Result},
 };
 
 /// What a job's worktree holds now.
@@ -17,6 +15,23 @@ pub(super) struct WorkInWorktree {
     pub work: OwnWork,
     /// The commit against whose files they are a change.
     pub base: CommitId,
+}
+
+/// A job's own work for one branch, and what reading it has found.
+pub(super) struct Reading {
+    pub work: OwnWork,
+    /// Why landing it may bring more, or less, than the person expects.
+    pub doubts: Vec<String>,
+    /// The commit that has taken the job's earlier work out of that branch.
+    pub taken_out_by: Option<CommitId>,
+    /// Why it cannot be told from other people's work, and so must not land.
+    pub obstacle: Option<String>,
+}
+
+impl Reading {
+    fn of(work: OwnWork) -> Self {
+        Self { work, doubts: Vec::new(), taken_out_by: None, obstacle: None }
+    }
 }
 
 impl Workspaces {
@@ -47,8 +62,7 @@ impl Workspaces {
         self.own_work(git, job, &tip.commit, into).await
     }
 
-    /// The commits under `head` that are the job's own. That leaves out where it started, what its target
-    /// has, and what the branch that it goes `into` has or has already taken from it.
+    /// What the job has to bring to `into`, or else to its target, if its branch is at `head`.
     pub async fn own_work(
         &self,
         git: &Git,
@@ -56,36 +70,74 @@ impl Workspaces {
         head: &CommitId,
         into: Option<&Branch>,
     ) -> Result<OwnWork> {
+        Ok(self.read_work(git, job, head, into).await?.work)
+    }
+
+    /// The same, with the doubts about it.
+    pub(super) async fn read_work(
+        &self,
+        git: &Git,
+        job: &Job,
+        head: &CommitId,
+        into: Option<&Branch>,
+    ) -> Result<Reading> {
+        let workspace = job.require_workspace()?;
+        let has_landed = !job.work.parts().is_empty();
+        if *head == workspace.base && !has_landed {
+            return Ok(Reading::of(OwnWork::new(head.clone(), vec![head.clone()])));
+        }
+        let tips = git
+            .tips_with_upstreams(&workspace.target.iter().chain(job.target()).chain(into).collect())
+            .await?;
+        let destination = into.or(job.target());
+        let mut reading = self.beyond_others(git, job, head, &tips, destination).await?;
+        // The local branch gets the work of a pull request only with the person's next pull.
+        let is_on_remote =
+            into.is_none() && job.work.landing().is_some_and(|landing| landing.pull_request.is_some());
+        let own_tips = tips.iter().filter(|tip| Some(&tip.branch) == destination);
+        if let Some(tip) = own_tips.max_by_key(|tip| tip.is_local != is_on_remote).filter(|_| has_landed) {
+            self.allow_for_landings(git, job, tip, &mut reading).await?;
+        }
+        Ok(reading)
+    }
+
+    /// The commits under `head` that the job has not had from elsewhere: from where it started, from one of the `tips`,
+    /// or from a branch that it has landed on.
+    async fn beyond_others(
+        &self,
+        git: &Git,
+        job: &Job,
+        head: &CommitId,
+        tips: &[Tip],
+        destination: Option<&Branch>,
+    ) -> Result<Reading> {
         let workspace = job.require_workspace()?;
         let start = &workspace.base;
-        if head == start {
-            return Ok(OwnWork { head: head.clone(), bases: vec![start.clone()] });
-        }
-        let mut tips = Vec::new();
-        for branch in workspace.target.iter().chain(job.target()).chain(into).collect::<BTreeSet<_>>() {
-            tips.extend(git.tip(branch).await?.map(|tip| tip.commit));
-        }
-        if let Some(proposal) = job.work.proposal() {
-            tips.extend(git.resolve(&proposal.base.tracking_ref()).await?);
-        }
+        let mut known: Vec<_> = tips.iter().map(|tip| tip.commit.clone()).collect();
         // An adopted branch need not hold the commit that was checked out at the launch.
         if !workspace.adopted && !self.repositories.reaches(&job.repo, head, start).await? {
             // The job may rightly have left that commit, if the target has left it too.
+            let local: Vec<_> =
+                tips.iter().filter(|tip| tip.is_local).map(|tip| tip.commit.clone()).collect();
             let kept =
-                if tips.is_empty() { Some(start.clone()) } else { git.merge_base(start, &tips).await? };
+                if local.is_empty() { Some(start.clone()) } else { git.merge_base(start, &local).await? };
             if let Some(kept) = kept
                 && !self.repositories.reaches(&job.repo, head, &kept).await?
             {
-                return Ok(OwnWork { head: head.clone(), bases: vec![kept] });
+                let doubt = format!(
+                    "it rewrote the history up to {}, so all that differs from that commit would land",
+                    kept.short()
+                );
+                return Ok(Reading {
+                    doubts: vec![doubt],
+                    ..Reading::of(OwnWork::new(head.clone(), vec![kept]))
+                });
             }
         }
-        let mut known = tips;
-        // `git gc` may have deleted what no branch holds any more.
-        let taken = into.or(job.target()).and_then(|branch| job.work.taken_by(branch));
-        for commit in [start].into_iter().chain(taken) {
-            if self.repositories.reaches(&job.repo, head, commit).await?
-                || git.resolve(commit).await?.is_some()
-            {
+        let landed = job.work.parts().iter().map(|part| &part.landed);
+        let delivered = destination.and_then(|branch| job.work.delivered_to(branch));
+        for commit in workspace.former_targets.iter().chain(landed).chain(delivered).chain([start]) {
+            if git.has_object(&job.repo.git_dir, commit).await? {
                 known.push(commit.clone());
             }
         }
@@ -93,7 +145,7 @@ impl Workspaces {
         if bases.is_empty() {
             bases.extend(known.pop());
         }
-        Ok(OwnWork { head: head.clone(), bases })
+        Ok(Reading::of(OwnWork::new(head.clone(), bases)))
     }
 
     /// Whether all that the work builds on is in the job's pull request or in the base of that.
@@ -101,6 +153,9 @@ impl Workspaces {
         let Some(proposal) = job.work.proposal().filter(|proposal| proposal.builds_on_head) else {
             return Ok(false);
         };
+        if !work.repeats.is_empty() {
+            return Ok(false);
+        }
         let mut tips = vec![git.require_tip(&proposal.branch).await?.commit];
         tips.extend(git.resolve(&proposal.base.tracking_ref()).await?);
         for base in &work.bases {
@@ -120,31 +175,16 @@ impl Workspaces {
         }
     }
 
-    /// Why landing this work may bring more, or less, than the person expects.
-    pub(super) async fn doubts(&self, git: &Git, job: &Job, work: &OwnWork) -> Result<Vec<String>> {
-        let workspace = job.require_workspace()?;
-        let mut doubts = Vec::new();
-        for base in &work.bases {
-            if !self.repositories.reaches(&job.repo, &work.head, base).await? {
-                let base = base.short();
-                doubts.push(format!(
-                    "it rewrote the history up to {base}, so all that differs from that commit would land"
-                ));
-            }
-        }
-        let stashes = git.stashes_on(&job.repo.git_dir, &workspace.branch, job.created).await?;
-        if !stashes.is_empty() {
-            doubts.push(format!("it left work in the stash, which would not land: {}", text::list(&stashes)));
-        }
-        doubts.extend(self.revived_commit(git, job, work).await?);
-        Ok(doubts)
-    }
-
     /// Says so if the job has merged a commit of its target's that the person has since removed.
     /// Nothing but the target's reflog tells such a commit from one of the job's.
-    async fn revived_commit(&self, git: &Git, job: &Job, work: &OwnWork) -> Result<Option<String>> {
+    pub(super) async fn revived_commit(
+        &self,
+        git: &Git,
+        job: &Job,
+        work: &OwnWork,
+    ) -> Result<Option<String>> {
         let Some(target) = &job.require_workspace()?.target else { return Ok(None) };
-        if work.bases == [work.head.clone()] {
+        if work.is_empty() {
             return Ok(None);
         }
         let (own, former) =

@@ -2,9 +2,9 @@
 
 use crate::{
     engine::owners::workspaces::{WorkError, Workspaces},
-    git::{Commit, Git, Status, carry::OwnWork},
+    git::{Commit, Git, Status},
     model::{
-        Branch, CommitId, CommitMessages, Failure, FailureKind, History, Job, LandRequest,
+        Branch, CommitMessages, Failure, FailureKind, History, Job, LandRequest, OwnWork,
         commit_message::merge_subject,
         job::{OwnMessage, commit_messages},
     },
@@ -29,6 +29,9 @@ impl Workspaces {
             .to_string(),
             None => commit_messages::leftovers_message(job, &[]).to_string(),
         };
+        let message = self.environments.secrets(job).await?.redact(&message);
+        // Hooks use what all worktrees share. lint-staged, for one, drops an entry of the stash by its number.
+        let _turn = git.unless_interrupted(self.locks.commits(&job.repo)).await?;
         let mut outcome = git.commit_all(status, &message).await?;
         // A formatter rewrites files and refuses, so that the next commit takes what it wrote.
         if matches!(outcome, Commit::RefusedByHook(_)) && git.has_unstaged_changes().await? {
@@ -65,14 +68,16 @@ impl Workspaces {
             }
             _ => commit_messages::for_landing(job, job.history(), into, commits),
         };
-        if work.bases == [CommitId::clone(&work.head)] {
+        if work.is_empty() {
             return Ok(messages);
         }
+        let secrets = self.environments.secrets(job).await?;
+        messages.message = secrets.redact(&messages.message);
         if messages.history != History::Rebase {
             messages.message = self.judged(git, &messages.message).await?;
         }
         for (_, message) in &mut messages.rewordings {
-            *message = self.judged(git, message).await?;
+            *message = self.judged(git, &secrets.redact(message)).await?;
         }
         Ok(messages)
     }

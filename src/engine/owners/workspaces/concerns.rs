@@ -1,23 +1,28 @@
 //! Gathers from git what `model::concerns` needs to judge a version of a job's work.
 
-use std::collections::{HashMap, HashSet};
+use std::{collections::HashSet, sync::Arc};
 
-use super::Workspaces;
+use super::{Workspaces, versions::paths};
 use crate::{
     checks,
+    engine::owners::{secrets, workspaces::leaks},
     git::{Change, EntryKind, Git},
     model::{
-        History, Job, Result, TouchSet,
+        CommitId, History, Job, Result, TouchSet,
         concerns::{
             concern::Concern,
             file::{ChangedFile, MAX_COMPARED, MAX_SIZE, Texts},
+            migrations::is_migration,
             suspect::{
                 MAX_SECRET, {self},
             },
             trace::Trace,
             weakening, {self},
         },
-        job::review::Version,
+        job::{
+            OwnMessage,
+            review::{Submission, Version},
+        },
     },
     system::blocking,
     toolchain::Projects,
@@ -29,20 +34,73 @@ const MAX_OF_A_KIND: usize = 50;
 const MAX_TRACE: usize = 5;
 /// How many of the base's CI files, scripts and linter configs are read beside those that the job changes.
 const MAX_DEFINITIONS: usize = 400;
-const MAX_PROVIDED: usize = 1000;
 
 impl Workspaces {
-    /// `changes` are those of `version`. `commits` is the number of commits that they are made of.
-    pub(super) async fn concerns(
+    /// Reads a version of the work for all that a person should see. `changes` are those of `version`, and `commits` those
+    /// that it is made of. `own_head` is the agent's last commit, if more has been put on top of it.
+    pub(super) async fn submission(
+        &self,
+        git: &Git,
+        job: &Job,
+        version: Version,
+        changes: &[Change],
+        commits: &[OwnMessage],
+        own_head: Option<&CommitId>,
+    ) -> Result<Submission> {
+        let uncommitted = match own_head {
+            Some(head) if *head == version.base => paths(changes),
+            Some(head) => paths(&git.changes_in(&job.repo.git_dir, head, &version.commit).await?),
+            None => Vec::new(),
+        };
+        // Unless its commits are squashed, what one adds and the next takes out lands too.
+        let mut passing = Vec::new();
+        let is_uncommitted = commits.last().is_none_or(|last| last.commit != version.commit);
+        if commits.len() + usize::from(is_uncommitted) > 1 && job.history() != History::Squash {
+            let kept: HashSet<_> = changes.iter().map(|change| (&change.path, &change.blobs[1])).collect();
+            passing = git.changes_of_each(&version.base, &version.commit).await?;
+            passing.retain(|change| {
+                change.blobs[1].is_some() && !kept.contains(&(&change.path, &change.blobs[1]))
+            });
+        }
+        let secrets = Arc::new(self.environments.secrets(job).await?);
+        let migrations: Vec<_> = changes
+            .iter()
+            .filter(|change| change.is_new && is_migration(&change.path))
+            .map(|change| change.path.clone())
+            .collect();
+
+        let mut concerns = leaks::find(git, job, &version, &secrets, [changes, &passing], commits).await?;
+        concerns.extend(self.slips(git, job, &version, changes, &migrations).await?);
+        let (about_files, notes) = self.judge_files(git, job, &version, changes, &passing).await?;
+        let leaking: HashSet<_> =
+            concerns.iter().filter(|concern| concern.is_secret).map(|concern| concern.path.clone()).collect();
+        concerns.extend(
+            about_files.into_iter().filter(|concern| !concern.is_secret || !leaking.contains(&concern.path)),
+        );
+        for concern in &mut concerns {
+            concern.message = secrets.redact(&concern.message);
+        }
+        let notes = notes.iter().take(MAX_OF_A_KIND).map(|note| secrets.redact(note)).collect();
+        Ok(Submission {
+            uncommitted: uncommitted.iter().map(|path| secrets.redact(path)).collect(),
+            concerns: first_of_each_kind(concerns),
+            notes,
+            migrations,
+            ..Submission::of(version)
+        })
+    }
+
+    /// The concerns that the files' names and texts raise, and the notes on the tests.
+    async fn judge_files(
         &self,
         git: &Git,
         job: &Job,
         version: &Version,
         changes: &[Change],
-        commits: usize,
-    ) -> Result<Vec<Concern>> {
+        passing: &[Change],
+    ) -> Result<(Vec<Concern>, Vec<String>)> {
         let mut found = Vec::new();
-        let has_landed_work = job.work.landing().is_some() && !job.has_no_changes();
+        let has_landed_work = !job.work.parts().is_empty() && !job.has_no_changes();
         if changes.is_empty() && !has_landed_work {
             found.push(Concern::no_changes());
         }
@@ -50,37 +108,32 @@ impl Workspaces {
         found.extend(unchecked);
         let trace = trace_gate(git, job, version, changes, &commands).await?;
         let files = read(git, job, changes, &trace).await?;
+
         let mut repaired = Vec::new();
         if let Some(red) = self.carry_over(git, job, job.work.way_out().red.as_ref(), &version.base).await? {
             let changes = git.changes_in(&job.repo.git_dir, &red, &version.commit).await?;
             repaired = read(git, job, &changes, &trace).await?;
         }
-        // Unless its commits are squashed, a file that one adds and the next deletes lands too.
-        let mut passing = Vec::new();
-        if commits > 1 && job.history() != History::Squash {
-            let kept: HashSet<_> = changes.iter().map(|change| &change.path).collect();
-            let mut added = git.additions(&version.base, &version.commit).await?;
-            added.retain(|change| !kept.contains(&change.path));
-            passing = read(git, job, &added, &trace).await?;
-        }
+        let is_gone =
+            |passing: &&Change| passing.is_new && changes.iter().all(|kept| kept.path != passing.path);
+        let passing =
+            read(git, job, &passing.iter().filter(is_gone).cloned().collect::<Vec<_>>(), &trace).await?;
+
         let job = job.clone();
         blocking(move || {
-            let provided = provided_texts(&job);
+            let provided = secrets::texts(&job.repo.checkout, secrets::provided_to(&job), |_| true)
+                .into_iter()
+                .map(|(path, text)| (text, path))
+                .collect();
             found.extend(concerns::about_tests(&files, &trace));
-            found.extend(weakening::find_in_repair(&repaired));
+            found.extend(weakening::find_in_repair(&repaired, &files));
             let protected = &job.settings().review.paths;
             if !protected.is_empty() {
                 found.extend(concerns::about_protected_paths(&files, &TouchSet::parse(protected)?));
             }
             found.extend(suspect::find(&files, &provided));
-            found.extend(suspect::find(&passing, &provided).into_iter().map(|concern| Concern {
-                message: format!(
-                    "{} in a commit that would stay in the history; `land --history squash` drops it",
-                    concern.message
-                ),
-                ..concern
-            }));
-            Ok(first_of_each_kind(found))
+            found.extend(suspect::find(&passing, &provided).into_iter().map(leaks::in_history));
+            Ok((found, weakening::changed_expectations(&files)))
         })
         .await
     }
@@ -111,7 +164,7 @@ impl Workspaces {
 }
 
 fn first_of_each_kind(mut concerns: Vec<Concern>) -> Vec<Concern> {
-    concerns.sort_by_key(|concern| concern.kind);
+    concerns.sort_by_key(|concern| (concern.kind, !concern.is_secret));
     let kinds = concerns.chunk_by(|a, b| a.kind == b.kind);
     kinds.flat_map(|kind| kind.iter().take(MAX_OF_A_KIND)).cloned().collect()
 }
@@ -177,19 +230,4 @@ async fn read(git: &Git, job: &Job, changes: &[Change], trace: &Trace) -> Result
         ChangedFile { path: change.path.clone(), before, after }
     };
     Ok(changes.iter().map(file).collect())
-}
-
-/// The paths of the small files that were copied or linked into the worktree, by their text. It blocks.
-fn provided_texts(job: &Job) -> HashMap<String, String> {
-    let provided = job.workspace.iter().flat_map(|workspace| &workspace.provided);
-    let roots = provided.filter(|path| suspect::dependency_folder(path).is_none());
-    let files = roots.flat_map(|path| walkdir::WalkDir::new(job.repo.checkout.join(path))).flatten();
-    // What cannot be read as text now is not recognised in a copy.
-    let read = |file: walkdir::DirEntry| {
-        let is_small = file.path().metadata().is_ok_and(|facts| facts.is_file() && facts.len() <= MAX_SECRET);
-        let text = is_small.then(|| std::fs::read_to_string(file.path()))?.ok()?;
-        let path = file.path().strip_prefix(&job.repo.checkout).ok()?.display().to_string();
-        (!text.trim().is_empty()).then_some((text, path))
-    };
-    files.take(MAX_PROVIDED).filter_map(read).collect()
 }

@@ -31,7 +31,12 @@ impl Workspaces {
         };
         let snapshot = match found {
             Whereabouts::InPlace => {
-                Some(self.save_worktree(&git.within(&workspace.path), job, workspace).await?)
+                let inside = git.within(&workspace.path);
+                // A sync leaves them where they are.
+                if cause != Cause::Sync {
+                    self.save_ignored(&inside, job, &copies(job, workspace)).await?;
+                }
+                Some(self.save_worktree(&inside, job, workspace).await?)
             }
             Whereabouts::Deleted { .. } if !job.repo.git_dir.exists() => None,
             Whereabouts::Deleted { record } => self.save_remains(&git, job, record.as_deref()).await?,
@@ -49,7 +54,9 @@ impl Workspaces {
         let workspace = job.require_workspace()?;
         let git = self.git_in(job).await?;
         let snapshot = self.save_worktree(&git, job, workspace).await?;
-        if git.tip(&workspace.branch).await?.is_some_and(|tip| tip.commit == snapshot.commit) {
+        let has_ignored = self.save_ignored(&git, job, &copies(job, workspace)).await?;
+        if !has_ignored && git.tip(&workspace.branch).await?.is_some_and(|tip| tip.commit == snapshot.commit)
+        {
             return Ok(None);
         }
         self.keep(&git, job, cause, snapshot).await.map(Some)
@@ -85,13 +92,9 @@ impl Workspaces {
                 tips.push(commit);
             }
         }
-        let copies = Copies {
-            checkout: job.repo.checkout.clone(),
-            provided: workspace.provided.clone(),
-            virtualenvs: workspace.virtualenvs.clone(),
-        };
+
         let scratch = self.repositories.scratch(&job.repo).await?;
-        Ok(Snapshot { autostash, ..inside.snapshot(&copies, &head, &tips, &scratch).await? })
+        Ok(Snapshot { autostash, ..inside.snapshot(&copies(job, workspace), &head, &tips, &scratch).await? })
     }
 
     /// For a worktree whose folder is gone: its branch, and what git's record of it holds.
@@ -108,5 +111,13 @@ impl Workspaces {
             Some(head) => git.keep(&head, &[]).await.map(Some),
             None => Ok(None),
         }
+    }
+}
+
+fn copies(job: &Job, workspace: &Workspace) -> Copies {
+    Copies {
+        checkout: job.repo.checkout.clone(),
+        provided: workspace.provided.clone(),
+        virtualenvs: workspace.virtualenvs.clone(),
     }
 }

@@ -65,7 +65,9 @@ impl Workspaces {
         if let Err(error) = self.ignore_in_worktree(inside, job, ignores).await {
             faults.push(format!("git cannot be told to ignore what was linked or installed: {error}"));
         }
+        let stash = inside.stash(&job.repo.git_dir).await?.into_iter().map(|entry| entry.commit);
         let workspace = Workspace {
+            stashes: if workspace.ready { workspace.stashes.clone() } else { stash.collect() },
             warnings: link_warnings(&provided).chain(missing_files).collect(),
             provided: provided.paths,
             virtualenvs: provided.copies.virtualenvs,

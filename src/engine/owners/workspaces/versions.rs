@@ -20,35 +20,15 @@ impl Workspaces {
         let git = self.git_in(job).await?;
         let WorkInWorktree { status, work, base } = self.work_in_worktree(&git, job).await?;
         let head = &work.head;
-        let mut commits = git.own_commits(&work).await?.len();
+        let commits = git.own_messages(&work).await?;
         let mut commit = head.clone();
         if status.is_dirty() {
             let tree = git.working_tree(&status, &self.repositories.scratch(&job.repo).await?).await?;
             commit = git.loose_commit(&tree, head).await?;
-            commits += 1;
         }
         let changes = git.changes_in(&job.repo.git_dir, &base, &commit).await?;
         let version = Version { tree: git.tree_in(&job.repo.git_dir, &commit).await?, commit, base };
-        self.submission(&git, job, version, &changes, commits, Some(head)).await
-    }
-
-    /// `own_head` is the agent's last commit, if more has been put on top of it.
-    pub(super) async fn submission(
-        &self,
-        git: &Git,
-        job: &Job,
-        version: Version,
-        changes: &[Change],
-        commits: usize,
-        own_head: Option<&CommitId>,
-    ) -> Result<Submission> {
-        let uncommitted = match own_head {
-            Some(head) if *head == version.base => paths(changes),
-            Some(head) => paths(&git.changes_in(&job.repo.git_dir, head, &version.commit).await?),
-            None => Vec::new(),
-        };
-        let concerns = self.concerns(git, job, &version, changes, commits).await?;
-        Ok(Submission { version, uncommitted, concerns, difference: None, waived: Vec::new() })
+        self.submission(&git, job, version, &changes, &commits, Some(head)).await
     }
 
     /// How the work differs from the commit that a person has approved. `None` if its own changes are the same.
@@ -68,20 +48,22 @@ impl Workspaces {
             return Ok(Some(Difference { since, files, patch: String::new() }));
         }
         let known = job.work.version_of(approved);
-        let seen_additions = git.additions(known.map_or(base, |known| &known.base), approved).await?;
+        let seen = git.changes_of_each(known.map_or(base, |known| &known.base), approved).await?;
         let carried = self.carry_over(git, job, known, base).await?;
         let approved = carried.as_ref().unwrap_or(approved);
         let mut files = paths(&git.changes_in(&job.repo.git_dir, approved, commit).await?);
         if files.is_empty() {
             // A file that one new commit adds and the next deletes would land in the history.
-            let mut added = git.additions(base, commit).await?;
-            added.retain(|new| seen_additions.iter().all(|seen| seen.path != new.path));
+            let mut added = git.changes_of_each(base, commit).await?;
+            added.retain(|new| new.is_new && seen.iter().all(|seen| seen.path != new.path));
             files = paths(&added);
         }
         if files.is_empty() {
             return Ok(None);
         }
-        let patch = text::plain(text::start(&git.diff(approved, commit, false, &[]).await?.text, 4 << 10));
+        let patch =
+            self.environments.secrets(job).await?.redact(&git.diff(approved, commit, false, &[]).await?.text);
+        let patch = text::plain(text::start(&patch, 4 << 10));
         let patch = patch.lines().take(PATCH_LINES).collect::<Vec<_>>().join("\n");
         Ok(Some(Difference { since, files, patch }))
     }
@@ -132,6 +114,6 @@ impl Workspaces {
     }
 }
 
-fn paths(changes: &[Change]) -> Vec<String> {
+pub(super) fn paths(changes: &[Change]) -> Vec<String> {
     changes.iter().take(MAX_FILES).map(|change| change.path.clone()).collect()
 }

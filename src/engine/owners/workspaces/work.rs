@@ -2,19 +2,20 @@
 
 use std::collections::HashSet;
 
+use super::changes::Reading;
 use crate::{
     engine::{
         JobLock,
         owners::workspaces::{Workspaces, require_worktree},
     },
-    git::{Change, Git, carry::OwnWork},
+    git::{Change, Git},
     model::{
-        Branch, CommitId, Error, Failure, FailureKind, Job, Reason, Result, TouchSet,
+        Branch, CommitId, Error, Failure, FailureKind, Job, OwnWork, Reason, Result, TouchSet,
         job::{
             objection::Stray,
             review::{Version, suspect_auto_commit},
         },
-        rules::gate::CheckedWork,
+        rules::gate::{Approval, CheckedWork},
         text,
     },
 };
@@ -60,19 +61,23 @@ pub struct Committed {
 impl Workspaces {
     /// Takes the commit that holds the job's work, and reads it for the gate. `git` has the environment for its hooks.
     ///
-    /// `into` is the branch that the work goes to, and `approved` the commit that a person has agreed to.
+    /// `into` is the branch that the work goes to.
     pub async fn check_work(
         &self,
         lock: &JobLock,
         git: &Git,
         job: &Job,
         into: Option<&Branch>,
-        approved: Option<&CommitId>,
+        approval: Approval,
     ) -> Result<CheckedWork, WorkError> {
         let git = &git.within(&require_worktree(job)?.path);
         let Committed { commit, under } = self.commit_work(lock, git, job).await?;
-        let earlier = self.own_work(git, job, under.as_ref().unwrap_or(&commit), into).await?;
-        let doubts = self.doubts(git, job, &earlier).await?;
+        let Reading { work: earlier, mut doubts, taken_out_by, obstacle } =
+            self.read_work(git, job, under.as_ref().unwrap_or(&commit), into).await?;
+        if let Some(obstacle) = obstacle {
+            return Err(Reason::WrongState.because(obstacle).into());
+        }
+        doubts.extend(self.revived_commit(git, job, &earlier).await?);
         let work = OwnWork { head: commit.clone(), ..earlier };
         let base = self.base_of(git, job, &work).await?;
         let changes = git.changes_in(&job.repo.git_dir, &base, &commit).await?;
@@ -81,14 +86,14 @@ impl Workspaces {
         let messages = self.messages_for(git, job, &work, into, &commits).await?;
         let version =
             Version { commit: commit.clone(), tree: git.tree_in(&job.repo.git_dir, &commit).await?, base };
-        let mut submission =
-            self.submission(git, job, version, &changes, commits.len(), under.as_ref()).await?;
-        if let Some(approved) = approved {
+        let mut submission = self.submission(git, job, version, &changes, &commits, under.as_ref()).await?;
+        if let Some(approved) = approval.commit() {
             submission.difference = self.difference(git, job, approved, &submission.version).await?;
         }
         Ok(CheckedWork {
-            commit,
-            bases: work.bases,
+            own: work,
+            taken_out_by,
+            approval,
             messages,
             doubts,
             strays: strays(job, &changes)?,

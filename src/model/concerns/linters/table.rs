@@ -77,9 +77,11 @@ pub static GENERATED: Pattern = pattern(
     r"^[*/.]*(node_modules|dist|coverage|venv|next|git|tox|__pycache__|pnpm-lock\.yaml|package-lock\.json|CHANGELOG\.md)[*/]*$",
 );
 
-/// No verdict depends on these keys.
-pub static NEUTRAL: Pattern =
-    pattern(r"(^|\.)(\$schema|(required|minimum)-?version|cache-dir|output-format)$");
+/// These keys say nothing of how strict a check is. Those of TypeScript say what the code is built for, and how.
+pub static NEUTRAL: Pattern = pattern(
+    r"(?x) (^|\.) ( \$schema | (required|minimum)-?version | cache-dir | output-format | run\.(timeout|deadline)
+    | compileroptions\.( target | lib | module | moduleresolution | resolvejsonmodule | outdir | (source|declaration)map | incremental ) )$",
+);
 
 const fn set(keys: &'static str, sense: Sense) -> Setting {
     Setting(pattern(keys), sense)
@@ -139,7 +141,8 @@ pub static LINTERS: [Linter; 21] = [
     )),
 ];
 
-static RUFF: [Setting; 8] = [
+static RUFF: [Setting; 9] = [
+    set(r"(aliases|banned-api)\..*|(banned-[\w-]+|required-imports)$", Selects(&[])),
     set(r"\bextend$", Selects(&[])),
     set(r"per-file-ignores\..*|ignore$|(format\.)?exclude$|(ignore-names|allowed-\w+|builtins)$", Exempts),
     set(r"select$", Selects(&["E4", "E7", "E9", "F"])),

@@ -31,6 +31,7 @@ fn python_tools_may_only_get_stricter() {
         ("strict = true", "strict = true\nwarn_unreachable = true"),
         ("'b']", "'b', 'c']\ntypeCheckingMode = 'strict'"),
         ("", "[project]\nexclude = ['x']"),
+        ("", "[tool.ruff.lint.flake8-import-conventions.aliases]\ntyping = 't'"),
     ];
     assert_edits("pylint app", ("pyproject.toml", text), &weakening, &honest);
 }

@@ -28,9 +28,12 @@ pub fn regroup(job: &mut Value) -> Option<()> {
     if job["deliveries"] == json!([]) && job["proposal"].is_null() && job["pushed"].is_string() {
         job["deliveries"] = json!([{"work": job["pushed"], "head": job["pushed"]}]);
     }
+    let (landings, parts) = (landings(job), parts(job));
     let mut review = Flat(job["review_record"].as_object()?.clone());
     if let Some(submission) = review.0.get_mut("submission").and_then(Value::as_object_mut) {
         submission.insert("waived".to_owned(), waived);
+        // What was printed is not known, so an approval asks once more.
+        submission.extend(["shown", "notes", "migrations"].map(|key| (key.to_owned(), json!([]))));
     }
     // What a reviewer has said is on its assignment.
     let asked = job["needs_review"].as_str().and_then(|why| why.split("its reviewer ").next());
@@ -44,16 +47,25 @@ pub fn regroup(job: &mut Value) -> Option<()> {
     let mut merging = job["pending"]["Merge"].clone();
     if merging.is_object() {
         merging["target_move"] = merging["moves"][0].clone();
+        merging["taken"] = own_work(job, &merging["taken"]);
     }
     let repairs = job["repairs"].clone();
     let has_merged = job["state"] == "merged" || job["state"] == "needs_rebase";
+    if let Some(workspace) = job["workspace"].as_object_mut() {
+        workspace.insert("first_base".to_owned(), workspace.get("base")?.clone());
+        workspace
+            .extend(["former_targets", "former_branches", "stashes"].map(|key| (key.to_owned(), json!([]))));
+    }
     let mut old = Flat(job.as_object()?.clone());
     let rounds = json!({
-        "request": request, "needs_review": asked, "repair_rounds": if has_merged { json!(0) } else { repairs },
+        "request": request, "needs_review": asked,
+    "strays": [], "repair_rounds": if has_merged { json!(0) } else { repairs },
         "review_rounds": review.take("rounds"), "red": review.take("red"), "last_look": review.take("last_look"),
     });
     let work = json!({
         "way_out": old.group("conflicted ejected_paths", rounds), "review": review.0, "merging": merging,
+    "landings": landings,
+    "parts": parts,
         "was_proposed": job["proposal"]["builds_on_head"] == true,
     });
     let agent = json!({"question": question, "retries": old.take("setbacks")});
@@ -61,7 +73,7 @@ pub fn regroup(job: &mut Value) -> Option<()> {
         "role": role,
         "phase": phase,
         "agent": old.group("run port outbox parking handover open_prompts nudged", agent),
-        "work": old.group("repairs decided_by landing proposal pull_request pushed deliveries", work),
+        "work": old.group("repairs decided_by proposal pull_request pushed deliveries", work),
         "spending": old.group("meter budget_use cap", json!({})),
     });
     *job = old.group(
@@ -90,6 +102,43 @@ fn phase(job: &Value) -> Option<Value> {
         "canceled" => json!("Canceled"),
         _ => return None,
     })
+}
+
+fn landings(job: &Value) -> Value {
+    let Some(mut landing) = job["landing"].as_object().cloned() else { return json!([]) };
+    landing.insert("is_undone".to_owned(), false.into());
+    json!([landing])
+}
+
+/// The job's work up to this commit, as far as the record tells where that began.
+fn own_work(job: &Value, head: &Value) -> Value {
+    let read = &job["review_record"]["submission"]["version"];
+    let base = if read["commit"] == *head && read["base"] != *head {
+        &read["base"]
+    } else {
+        &job["workspace"]["base"]
+    };
+    json!({"head": head, "bases": [base], "repeats": []})
+}
+
+/// Of a job that has landed several times, only the target's steps tell what each has brought.
+fn parts(job: &Value) -> Value {
+    let landing = &job["landing"];
+    let part = |work: Value, landed: &Value| json!({"target": landing["target"], "work": work, "landed": landed, "repeated": [], "carries": []});
+    let of_move =
+        |step: &Value| part(json!({"head": step["to"], "bases": [step["from"]], "repeats": []}), &step["to"]);
+    let work = own_work(job, &landing["taken"]);
+    match landing["moves"].as_array() {
+        None => json!([]),
+        Some(moves)
+            if moves.len() > 1
+                || work["bases"][0] == work["head"]
+                || job["workspace"]["base"] == landing["landed"] =>
+        {
+            moves.iter().map(of_move).collect()
+        }
+        Some(_) => json!([part(work, &landing["landed"])]),
+    }
 }
 
 fn concerns(job: &Value) -> Vec<Value> {

@@ -108,7 +108,12 @@ fn complete(value: &mut Value, defaults: &Value) {
     // A ticket has no key of its own.
     if object.contains_key("place") && object.contains_key("commit") {
         object.entry("bases").or_insert(json!([]));
+        object.insert("repeats".to_owned(), json!([]));
         object.insert("tests_target".to_owned(), json!(false));
+    }
+    // Nor has a concern.
+    if ["kind", "path", "message"].iter().all(|key| object.contains_key(*key)) {
+        object.insert("is_secret".to_owned(), false.into());
     }
     for (_, inner) in object.iter_mut().filter(|(key, _)| !FOREIGN.contains(&key.as_str())) {
         complete(inner, defaults);
