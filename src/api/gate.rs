@@ -15,7 +15,9 @@ pub fn gate(gate: &Gate) -> proto::Gate {
     };
     proto::Gate {
         checks: gate.checks.iter().map(check).collect(),
-        left_out: left_out(gate.left_out.iter().chain(&gate.other_steps)),
+        left_out: left_out(
+            gate.unserved().collect::<Vec<_>>().iter().chain(&gate.left_out).chain(&gate.other_steps),
+        ),
     }
 }
 

@@ -6,7 +6,7 @@ use super::{
     collect::{Collector, FoundCheck},
     findings::Findings,
     inspect::{ShellState, inspect, inspect_script},
-    names,
+    names, services,
     shell::{self, Statement},
     words,
 };
@@ -15,6 +15,7 @@ use crate::{
         CheckKind, Script,
         gate::{CiInstall, check::Shell, paths::PathFilter},
         pattern::{Pattern, pattern},
+        services::{Preset, Service},
         text,
     },
     toolchain::Toolchain,
@@ -27,6 +28,14 @@ static SETS_A_STAGE: Pattern =
 /// A statement that fails if git finds changed files.
 static ASKS_FOR_CHANGES: Pattern =
     pattern(r"(?s)\$\(git (status|diff).*exit 1|^(test|\[+) -z .*\$\(git (status|diff)");
+
+static MAKES_A_LOGIN: Pattern = pattern(r"(?i)\bcreate ?(db|user|role|database)\b");
+
+pub struct CiJob {
+    pub steps: Vec<CiStep>,
+    /// The containers that run beside it.
+    pub services: Vec<Service>,
+}
 
 #[derive(Default)]
 pub struct CiStep {
@@ -70,9 +79,16 @@ pub enum SkipReason {
     NoCheck(String),
 }
 
-pub fn add_checks(collector: &mut Collector, steps: &[CiStep], paths: &[PathFilter]) {
+pub fn add_checks(collector: &mut Collector, mut job: CiJob, paths: &[PathFilter]) {
+    let services = services::take_in(
+        collector,
+        &mut job.services,
+        job.steps.iter_mut().map(|step| &mut step.script.env),
+    );
+    let steps = job.steps;
     let mut reader = JobReader {
         collector,
+        services,
         paths,
         earlier: Vec::new(),
         rewrites: Vec::new(),
@@ -91,6 +107,8 @@ pub fn add_checks(collector: &mut Collector, steps: &[CiStep], paths: &[PathFilt
 struct JobReader<'a, 'b> {
     collector: &'a mut Collector<'b>,
     paths: &'a [PathFilter],
+    /// Those that stand for its containers.
+    services: Vec<Service>,
     /// The builds and preparations so far, which each later check needs.
     earlier: Vec<FoundCheck>,
     /// The commands so far that rewrite sources, which a later `git diff --exit-code` turns into a check.
@@ -133,6 +151,8 @@ impl JobReader<'_, '_> {
             unknown_variables: step.unknown_variables.clone(),
             ..StepState::default()
         };
+        state.place.has_own_database =
+            self.services.iter().any(|service| service.preset() == Some(Preset::Postgres));
         for statement in &statements {
             if !self.changes_shell(statement, &mut state) {
                 self.statement(step, statement, &state);
@@ -235,6 +255,10 @@ impl JobReader<'_, '_> {
         let mut script =
             Script { dir: state.place.dir.clone(), command, shell: state.shell, ..step.script.clone() };
         let mut kind = findings.kind();
+        // Our Postgres starts with the users and databases that the job's variables name.
+        if findings.changes_database && MAKES_A_LOGIN.is_match(&statement.text) {
+            script.command += " || true";
+        }
         // Several jobs may make the same folder, each with other variables.
         if findings.runs.is_empty()
             && findings.installs.is_empty()
@@ -343,7 +367,11 @@ impl JobReader<'_, '_> {
         if is_taken {
             let mut needs = Vec::new();
             for one in self.earlier.iter().chain([&proposal]) {
-                needs.extend(self.collector.add(one, &needs.clone(), self.paths));
+                let key = self.collector.add(one, &needs.clone(), self.paths);
+                if one.kind == CheckKind::Test || one.findings.changes_database {
+                    services::note_need(&mut self.collector.gate, key, &self.services);
+                }
+                needs.extend(key);
             }
             self.has_checks = true;
         }

@@ -15,6 +15,7 @@ use crate::{
         id::stable_hash,
         paths,
         pattern::{Pattern, pattern},
+        services::Service,
         text,
     },
     system::process,
@@ -49,6 +50,8 @@ pub enum ToolSupply {
 pub struct Collector<'a> {
     pub projects: &'a Projects<'a>,
     supply: ToolSupply,
+    /// The user's own `services`.
+    pub written_services: Option<&'a [Service]>,
     /// The sources of CI's steps that name a script or rule which does not exist.
     pub broken_steps: BTreeSet<String>,
     pub gate: Gate,
@@ -69,6 +72,7 @@ impl<'a> Collector<'a> {
         Self {
             projects,
             supply,
+            written_services: None,
             broken_steps: BTreeSet::new(),
             gate: Gate::default(),
             findings: Vec::new(),

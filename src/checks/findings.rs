@@ -29,6 +29,8 @@ pub struct Findings {
     /// The first command in it that nothing is known of.
     pub unknown: Option<String>,
     pub makes_files: bool,
+    /// It migrates or fills the database of its CI job.
+    pub changes_database: bool,
     /// It writes tracked files.
     pub rewrites: bool,
     /// A linter in it mends what it finds.

@@ -11,6 +11,7 @@ use crate::model::{
     text,
 };
 
+pub const CHANGES_A_DATABASE: &str = "changes a database";
 const SHIPS: &str = "publishes, deploys or uploads";
 const INSTALLS: &str = "installs or configures outside the project";
 
@@ -33,7 +34,8 @@ const RULES: &[(&str, &str)] = &[
     (r"(npm|pnpm|bun|yarn) ~ (-g|--global|--location=global)|yarn global|(npm|pnpm|yarn|bun) (link|config (set|delete))|(cargo|go|gem|pipx|uv (tool|python)|dotnet (tool|workload)|pre-commit|prek|lefthook) % b?install|(pip|uv pip) ~ (--user|--break-system-packages)|(pip|poetry|composer) (config|global|self)|go env -w|mvnw? ~ install|cmake ~ (--install|(--target|-t) install)|(make|ninja) ~ install$|mix (local|archive)\S*", INSTALLS),
     (r"(poetry|uv|pnpm|yarn|bun|cargo|bundle|pdm) % (add|remove|update|upgrade)|composer (require|update|remove)|npm % (update|uninstall|version|pkg set|(install|i|add)( -\S+)* [^- ]\S*$)|go get ~ (-u|\S+@\S+)", "changes the project's dependencies"),
     (r"pkill|killall|systemctl|service|launchctl|shutdown|reboot|mount|umount|dd|mkfs\S*|crontab|sysctl -w|chown", "changes the machine"),
-    (r"psql|mysql|mongosh?|redis-cli|createdb|dropdb|createuser|(rails|rake) ~ db:\S+|(manage\.py|artisan) (migrate\S*|flush)|alembic (upgrade|downgrade)|(prisma|drizzle-kit) (migrate|db|push)|(sqlx|diesel) (database|migrat\w+)|mix ecto\S+", "changes a database"),
+    (r"mysql|mongosh?|redis-cli", "changes a server's data"),
+    (r"psql|createdb|dropdb|createuser|(rails|rake) ~ db:\S+|(manage\.py|artisan) (migrate\S*|flush)|alembic (upgrade|downgrade)|(prisma|drizzle-kit) (migrate|db|push)|(sqlx|diesel) (database|migrat\w+)|mix ecto\S+", CHANGES_A_DATABASE),
     (r"playwright|cypress|wdio|nightwatch|testcafe|karma|detox|lhci|wasm-pack test|rails test:system|vitest ~ --browser\S*", "needs a browser"),
     (r"\S+ ~ (--watch|--watch=true|--watchAll|--ui)|nodemon|(vitest|cargo) (watch|dev)", "keeps running"),
     (r"(go % test|pytest|vitest|cargo %) ~ (-bench\S*|bench|--benchmark-only|--codspeed|-fuzz\S*)", "is a benchmark"),

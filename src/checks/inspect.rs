@@ -32,6 +32,8 @@ const SHELLS: [&str; 6] = ["sh", "bash", "dash", "zsh", "source", "."];
 pub struct ShellState {
     pub dir: String,
     pub variables: BTreeMap<String, String>,
+    /// A run has a Postgres of its own, so a command may change that.
+    pub has_own_database: bool,
     /// The ecosystem whose packages are within its reach.
     provider: Option<&'static str>,
     depth: usize,
@@ -151,7 +153,15 @@ impl Inspector<'_> {
         let line = words::line(words);
         // A variable that is not known is most likely named after its program, as `$SUDO` is.
         let named = line.strip_prefix("${").map(|rest| rest.replacen('}', "", 1).to_lowercase());
-        if let Some(deed) = forbidden::in_command(named.as_ref().unwrap_or(&line)) {
+        let deed = forbidden::in_command(named.as_ref().unwrap_or(&line));
+        if deed == Some(forbidden::CHANGES_A_DATABASE) && place.has_own_database {
+            self.found.changes_database = true;
+            self.found.note_program(&words[0], place.depth == 0 && place.provider.is_none());
+            let projects = self.found.uses(self.projects, &place.dir, None, &[]);
+            let run = ToolRun { kind: CheckKind::Prepare, projects, program: None, is_recognised: true };
+            return self.found.runs.push(run);
+        }
+        if let Some(deed) = deed {
             let subject =
                 if place.depth == 0 { "it".to_owned() } else { format!("`{}`", text::one_line(&line, 60)) };
             return self.found.object(format!("{subject} {deed}"));

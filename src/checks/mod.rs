@@ -12,6 +12,7 @@ mod github;
 mod inspect;
 mod names;
 mod runners;
+pub mod services;
 mod shell;
 #[cfg(test)]
 mod tests;
@@ -29,18 +30,27 @@ use crate::{
         Check, CheckKind, Gate, Script,
         gate::{check::CheckKey, paths::PathFilter},
         paths,
+        services::Service,
         settings::{REPOSITORY_FILE, WrittenCheck},
     },
     toolchain::Projects,
 };
 
 /// The gate for work that goes to `branch`. `written` are the user's own checks, which replace the detected ones.
-pub fn gate(projects: &Projects, written: Option<&[WrittenCheck]>, branch: &str, supply: ToolSupply) -> Gate {
+pub fn gate<'a>(
+    projects: &'a Projects<'a>,
+    written: Option<&[WrittenCheck]>,
+    written_services: Option<&'a [Service]>,
+    branch: &str,
+    supply: ToolSupply,
+) -> Gate {
     let mut collector = Collector::new(projects, supply);
+    collector.written_services = written_services;
     github::add_checks(&mut collector, branch);
     if let Some(written) = written {
         let checks = written.iter().map(|check| written_check(projects, check)).collect();
-        return Gate { checks, installs: collector.gate.installs, is_written: true, ..Gate::default() };
+        let Gate { installs, ci_services, .. } = collector.gate;
+        return Gate { checks, installs, ci_services, is_written: true, ..Gate::default() };
     }
     collector.find_tools();
     convention::add_checks(&mut collector);

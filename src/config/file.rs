@@ -2,12 +2,13 @@
 
 use std::{collections::BTreeMap, num::NonZeroUsize};
 
-use super::yaml::{List, Span, mapping, unquoted};
+use super::yaml::{List, NameOr, Scalar, Span, mapping, unquoted};
 use crate::{
     agent::transcript::TranscriptFormat,
     model::{
         Finish, History, Hook, LandAs, Mode, OnIdle, PlanMode,
         agent::screen_rules::Rule,
+        services::Preset,
         settings::{MergeStrategy, Placement},
         words,
     },
@@ -27,7 +28,7 @@ mapping! {
         /// Reruns of a red result. Default 0.
         #[serde(default, deserialize_with = "unquoted")]
         retries: u32,
-        /// A command to put before each check, such as [srun].
+        /// A command to put before each check, such as [srun]. For a sandboxed job, it takes the place of the sandbox.
         wrap: List<String>,
         /// The ignored paths that a slot keeps between runs, as in .gitignore. Default: the toolchain's
         /// dependency folders and caches. ["**"] keeps everything.
@@ -45,6 +46,8 @@ mapping! {
         /// Shell commands to run before the agent, and before each test run. They take the place of
         /// the detected install, and what they export reaches the agent and the tests.
         commands: List<String>,
+        /// Shell commands to run before a worktree is removed, and after each test run.
+        teardown: List<String>,
     }
 }
 
@@ -59,6 +62,21 @@ mapping! {
         dir: String,
         /// Globs, as in a touch set. It runs only if the work changes such a path.
         paths: List<String>,
+    }
+}
+
+mapping! {
+    /// A server of your own. Each text may hold {port} and {dir}.
+    #[schemars(extend("required" = ["name", "run"]))]
+    pub struct ServiceFile {
+        /// Letters, digits, `-` and `_`.
+        name: String,
+        /// The shell command that runs it, in the foreground.
+        run: String,
+        /// Variables for it, and for the agent and the checks.
+        env: BTreeMap<String, Scalar>,
+        /// A shell command that passes once it is ready. Default: its port accepts.
+        ready: String,
     }
 }
 
@@ -348,6 +366,9 @@ macro_rules! with_settings {
             review: ReviewFile,
             radar: RadarFile,
             worktree_setup: SetupFile,
+            /// Servers of which each job and each test run gets its own. Default: the Postgres and Redis
+            /// that CI or a copied .env names.
+            services: List<NameOr<Preset, ServiceFile>>,
             /// Agent definitions by name.
             agents: BTreeMap<String, AgentFile>,
         }

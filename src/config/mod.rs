@@ -8,6 +8,7 @@ mod plan;
 pub mod plan_text;
 pub mod profiles;
 mod revise;
+mod services;
 pub mod template;
 #[cfg(test)]
 mod tests;
@@ -115,6 +116,9 @@ impl Config {
         }
         self.checks = checks::written(layer.checks.take(), layer.test_command.take())?.or(self.checks.take());
         add_setup(&mut self.setup, layer.worktree_setup.take())?;
+        if let Some(entries) = layer.services.take() {
+            self.setup.services = Some(services::written(entries.0)?);
+        }
         self.agents.define(layer.agents.take().unwrap_or_default())?;
         self.budget = budget(layer.budget.take())?.over(self.budget);
         let mut under = std::mem::take(&mut self.file);
@@ -243,6 +247,7 @@ impl Config {
                 batch: number(train.batch, 32),
                 retries: train.retries.unwrap_or(0),
                 keep: train.keep.map(|patterns| patterns.0),
+                is_confined: false,
             },
         }
     }
@@ -305,6 +310,7 @@ fn add_setup(setup: &mut Setup, more: Option<SetupFile>) -> Result<()> {
     setup.copy.extend(items(more.copy_files));
     setup.link.extend(items(more.symlink_dirs));
     setup.commands.extend(items(more.commands));
+    setup.teardown.extend(items(more.teardown));
     setup.validate()
 }
 

@@ -235,6 +235,52 @@ where
     deserializer.deserialize_any(Scalar(PhantomData))
 }
 
+/// A word, or else a mapping.
+#[derive(Clone, Debug, JsonSchema)]
+#[schemars(untagged, inline)]
+pub enum NameOr<Name, Mapping> {
+    Name(Name),
+    Mapping(Mapping),
+}
+
+impl<'de, Name: Deserialize<'de>, Mapping: Deserialize<'de>> Deserialize<'de> for NameOr<Name, Mapping> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        // serde's own `untagged` would say only that neither fits.
+        struct Either<Name, Mapping>(PhantomData<(Name, Mapping)>);
+        impl<'de, Name: Deserialize<'de>, Mapping: Deserialize<'de>> Visitor<'de> for Either<Name, Mapping> {
+            type Value = NameOr<Name, Mapping>;
+
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str("a name, or a mapping of keys to values")
+            }
+            fn visit_str<E: de::Error>(self, text: &str) -> Result<Self::Value, E> {
+                Name::deserialize(text.into_deserializer()).map(NameOr::Name)
+            }
+            fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<Self::Value, A::Error> {
+                Mapping::deserialize(value::MapAccessDeserializer::new(map)).map(NameOr::Mapping)
+            }
+        }
+        deserializer.deserialize_any(Either(PhantomData))
+    }
+}
+
+/// A text, or a number or a switch as its text.
+#[derive(Clone, Debug, JsonSchema)]
+#[schemars(with = "String", inline)]
+pub struct Scalar(pub String);
+
+impl<'de> Deserialize<'de> for Scalar {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match serde_yaml::Value::deserialize(deserializer)? {
+            serde_yaml::Value::String(text) => Ok(Self(text)),
+            serde_yaml::Value::Number(number) => Ok(Self(number.to_string())),
+            serde_yaml::Value::Bool(switch) => Ok(Self(switch.to_string())),
+            // That is what YAML makes of `{port}`.
+            _ => Err(de::Error::custom("expected a text; put a value that starts with `{` in quotes")),
+        }
+    }
+}
+
 /// A duration with its unit, such as `90s` or `10m`.
 #[derive(Clone, Copy, Debug, JsonSchema)]
 #[schemars(with = "String", inline)]

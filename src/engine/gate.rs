@@ -40,6 +40,7 @@ impl Head {
         if let Some(job) = engine.repositories.job_at(&place) {
             let workspace = job.require_workspace()?;
             (recipe, base, branch) = (job.recipe().clone(), workspace.base.clone(), job.target().cloned());
+            recipe.is_confined = engine.state.world().has_sandboxed_code(&job);
         }
         let gate = engine.repositories.detect(&git, &repo, &recipe, &base, branch.as_ref()).await?.gate;
         let commit = Point { tree: git.tree_in(&repo.git_dir, &commit).await?, commit };

@@ -9,7 +9,7 @@ use std::{
 use super::Engine;
 use crate::{
     engine::{job::lock::lock_job, owners::panes::Force},
-    git::{Git, shared},
+    git::{Git, confined, shared},
     model::{Context, JobId, Reason, Result, Time, World, job::trash::KEPT},
     store::Write,
     system::{Home, clock, home::own_dir},
@@ -19,12 +19,19 @@ pub fn make_folders(home: &Home, exe: &Path) -> Result<()> {
     let make = || -> io::Result<()> {
         #[expect(clippy::let_underscore_must_use, reason = "it may not be there yet")]
         let _ = fs::remove_dir_all(home.scratch());
-        for folder in
-            [home.scratch(), home.runs(), home.test_logs(), home.bin(), home.move_hooks(), home.git_guard()]
-        {
+        for folder in [
+            home.scratch(),
+            home.runs(),
+            home.test_logs(),
+            home.bin(),
+            home.move_hooks(),
+            home.git_guard(),
+            home.confined_hooks(),
+        ] {
             own_dir(&folder)?;
         }
         Git::install_move_hooks(&home.move_hooks(), &home.scratch())?;
+        confined::install_hooks(&home.confined_hooks(), &home.scratch())?;
         shared::install_guard(&home.git_guard(), &home.scratch())?;
         // Agents that outlived the last daemon may run the link at any moment.
         let next = home.scratch().join("mission");

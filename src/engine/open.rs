@@ -1,5 +1,6 @@
 //! Puts the engine together, and starts all that the daemon does unasked.
 
+use crate::system::ports;
 use std::path::PathBuf;
 
 use tokio::sync::watch;
@@ -50,6 +51,9 @@ impl Engine {
         tokio::spawn(status_line::keep_status_lines(engine));
         tokio::spawn(notify::send_notifications(engine, state.world(), item_as_json));
         tokio::spawn(supervise::wake_lead::wake_leads(engine));
+        for port in engine.state.world().jobs.values().filter_map(|job| job.agent.port()) {
+            ports::claim(port);
+        }
         tokio::spawn(housekeeping::tidy_up(engine));
         Ok(engine)
     }

@@ -57,6 +57,8 @@ if [ "${own%/*}" != "$MISSION_GIT_DIR/worktrees" ]; then
     exit 1
 fi
 
+# In the sandbox no setting can be written, and an install must not fail for that.
+[ -w "$own" ] || exit 0
 if [ "$action" = remove ]; then
     # There is nothing to remove unless this worktree has set it.
     git config --file "$own/mission.config" --unset-all "$key" 2>/dev/null

@@ -73,7 +73,9 @@ impl Git {
     /// Runs the commit-msg hook, if there is one. Returns the message as the hook has left it, or its refusal.
     pub async fn judge_message(&self, message: &str, scratch: &Path) -> Result<Result<String, Failure>> {
         let trouble = "cannot hand a message to the commit-msg hook";
-        let file = tempfile::NamedTempFile::new_in(scratch).or_fail(Reason::Storage, trouble)?;
+        // A hook in the sandbox cannot see our folders.
+        let folder = if self.is_confined() { self.own_git_dir().await? } else { scratch.to_owned() };
+        let file = tempfile::NamedTempFile::new_in(folder).or_fail(Reason::Storage, trouble)?;
         tokio::fs::write(&file, format!("{message}\n")).await.or_fail(Reason::Storage, trouble)?;
         let hook = self.git(["hook", "run", "--ignore-missing", "commit-msg", "--"]).args([file.path()]);
         let output = hook.interrupted_by(self.interrupt.clone()).output().await?;

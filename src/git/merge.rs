@@ -83,8 +83,8 @@ impl Merger {
         Self { allowed: Allowed::Removals, ..self }
     }
 
-    pub fn resolves_by(&self, rules: &[Resolver]) -> bool {
-        self.rules == rules
+    pub fn resolves_like(&self, rules: &[Resolver], git: &Git) -> bool {
+        self.rules == rules && self.git.is_confined() == git.is_confined()
     }
 
     /// `ours` is the target's side.

@@ -4,6 +4,7 @@
 
 pub mod carry;
 mod changes;
+pub mod confined;
 mod contents;
 mod copy;
 mod drivers;
@@ -59,6 +60,7 @@ pub use worktree::CheckoutConfig;
 
 use crate::{
     model::{Env, Reason, Repo, Result},
+    sandbox::Confinement,
     system::Program,
 };
 
@@ -74,11 +76,21 @@ pub struct Git {
     env: Arc<Env>,
     /// Ends the commands that wait for the user's hooks.
     interrupt: Option<CancellationToken>,
+    /// For work with code of a sandboxed job's.
+    confinement: Option<Arc<Confinement>>,
+    /// `core.hooksPath=`, and where git finds hooks in place of the user's.
+    hooks: Option<String>,
 }
 
 impl Git {
     pub fn new(dir: &Path, env: &Env) -> Self {
-        Self { dir: dir.to_owned(), env: Arc::new(env.clone()), interrupt: None }
+        Self {
+            dir: dir.to_owned(),
+            env: Arc::new(env.clone()),
+            interrupt: None,
+            confinement: None,
+            hooks: None,
+        }
     }
 
     /// In the user's checkout, so that relative hook paths work, while that still exists.
@@ -89,7 +101,22 @@ impl Git {
     /// In a worktree. Should its `.git` be gone, git must not find some repository above it.
     pub fn within(&self, worktree: &Path) -> Self {
         let ceiling = worktree.parent().unwrap_or(worktree);
-        Self { dir: worktree.to_owned(), ..self.with("GIT_CEILING_DIRECTORIES", ceiling.display()) }
+        let hooks = self
+            .confinement
+            .as_ref()
+            .map(|confinement| format!("core.hooksPath={}", confinement.hooks.display()))
+            .or(self.hooks.clone());
+        Self { dir: worktree.to_owned(), hooks, ..self.with("GIT_CEILING_DIRECTORIES", ceiling.display()) }
+    }
+
+    /// In a checkout of the user's own, whose hooks need no sandbox.
+    pub fn within_checkout(&self, checkout: &Path) -> Self {
+        Self { hooks: None, ..self.within(checkout) }
+    }
+
+    /// For a slot, where a relative `core.hooksPath` would lead to the candidate's own files.
+    pub fn without_hooks(self) -> Self {
+        Self { hooks: Some(NO_HOOKS.to_owned()), ..self }
     }
 
     pub fn interrupted_by(self, token: CancellationToken) -> Self {
@@ -159,6 +186,8 @@ impl Git {
             .env("GIT_TERMINAL_PROMPT", "0")
             .env("GIT_EDITOR", "true")
             .args([OsStr::new("-C"), self.dir.as_os_str()])
+            // A job's code may have made a repository in its worktree, whose config names a command there.
+            .args(self.hooks.iter().flat_map(|setting| ["-c", setting, "-c", "core.fsmonitor=false"]))
             .args(args)
     }
 

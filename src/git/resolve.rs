@@ -16,7 +16,6 @@ use crate::{
         resolve::{Remedy, Resolver, remedy_for},
         text,
     },
-    system::Program,
 };
 
 /// A command that makes a lock file may wait for a registry that never answers.
@@ -264,9 +263,9 @@ impl Merger {
 
     /// Runs the command among the merged files, and stages these. Returns why it failed, if it did.
     async fn regenerate(&self, merged: &Git, command: &str, files: &[String]) -> Result<Option<String>> {
-        let mut shell = Program::new("sh", &self.git.env, Reason::Internal)
-            .args(["-c", &format!("exec 2>&1\n{command}")]);
-        shell.command.current_dir(&merged.dir);
+        let private =
+            tempfile::tempdir_in(self.scratch.path()).or_fail(Reason::Storage, "a scratch folder")?;
+        let shell = self.git.script_in(&merged.dir, private.path(), &format!("exec 2>&1\n{command}")).await?;
         let output = shell.label(command.to_owned()).limit(COMMAND_LIMIT).output().await?;
         if !output.status.success() {
             return Ok(Some(format!("`{command}` failed:\n{}", text::tail(&lossy(&output.stdout), 20))));

@@ -85,7 +85,7 @@ impl Git {
                 "{branch} is checked out in {place}, which is missing; run `git worktree prune`"
             )));
         }
-        let there = self.within(checkout);
+        let there = self.within_checkout(checkout);
         if *checkout != self.dir && there.locate().await?.git_dir != git_dir {
             return Ok(held(format!(
                 "git has {branch} checked out in {place}, but another repository is there now; move that \
@@ -128,7 +128,9 @@ impl Git {
         }
         let before = self.note_files(&changes, &own).await?;
         let outcome = self.move_with_files(step, move_hooks, &hooks).await;
-        let done = || Moved::Done { hook_due_in: hooks.join("post-merge").exists().then(|| self.clone()) };
+        // In the checkout, a hook that installs or builds would run a sandboxed job's code outside the sandbox.
+        let is_hook_due = hooks.join("post-merge").exists() && !self.is_confined();
+        let done = || Moved::Done { hook_due_in: is_hook_due.then(|| self.clone()) };
         let Err(error) = outcome else { return Ok(done()) };
         let lock = first_lock(step, Some(&own));
         // git may have been interrupted after the move.

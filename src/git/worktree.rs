@@ -4,7 +4,7 @@ use std::{
     collections::BTreeSet,
     ffi::OsStr,
     fs, io,
-    os::unix::{ffi::OsStrExt, fs::PermissionsExt},
+    os::unix::ffi::OsStrExt,
     path::{Component, Path, PathBuf},
     time::{Duration, SystemTime},
 };
@@ -12,7 +12,7 @@ use std::{
 use super::{Change, Git, NO_HOOKS, fields, lossy};
 use crate::{
     model::{Branch, CommitId, Context, Reason, Repo, Result},
-    system::{blocking, home::own_dir},
+    system::{blocking, files::delete_folder, home::own_dir},
 };
 
 const NO_COMMIT: &str = "0000000000000000000000000000000000000000";
@@ -210,20 +210,7 @@ impl Git {
     pub async fn delete_files(path: &Path) -> Result<()> {
         let path = path.to_owned();
         blocking(move || {
-            if path.symlink_metadata().is_err() || fs::remove_dir_all(&path).is_ok() {
-                return Ok(());
-            }
-            // Some tools, Go's module cache among them, leave folders read-only.
-            for entry in
-                walkdir::WalkDir::new(&path).into_iter().flatten().filter(|entry| entry.file_type().is_dir())
-            {
-                #[expect(
-                    clippy::let_underscore_must_use,
-                    reason = "if this fails, the removal below reports it"
-                )]
-                let _ = fs::set_permissions(entry.path(), fs::Permissions::from_mode(0o700));
-            }
-            fs::remove_dir_all(&path).or_fail(Reason::Storage, format!("cannot remove {}", path.display()))
+            delete_folder(&path).or_fail(Reason::Storage, format!("cannot remove {}", path.display()))
         })
         .await
     }

@@ -59,7 +59,11 @@ impl Site {
         let usual = self.worktree.join(folder.usual);
         let is_detected = toolchain::rows(&self.toolchains)
             .any(|(one, row)| one.dir.is_empty() && row.ecosystem.name == ecosystem.name);
-        if is_detected && !usual.is_symlink() { usual } else { self.private.join(folder.usual) }
+        if is_detected && !usual.is_symlink() {
+            usual
+        } else {
+            self.private.join(crate::sandbox::BUILDS).join(folder.usual)
+        }
     }
 }
 

@@ -13,16 +13,24 @@ mod test_command;
 use std::{
     collections::BTreeSet,
     path::{Path, PathBuf},
+    process::Command,
 };
 
 pub use python::{is_virtualenv, private_layers};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    model::{Detected, Env, Repo, Result, Setup},
-    system::Home,
+    model::{
+        Context, Detected, Env, Reason, Repo, Result, Setup, id::stable_hash, name::slug,
+        services::PORTS_IN_A_BLOCK,
+    },
+    sandbox::{Confinement, Network, Sandbox, bridge::Bridges},
+    system::{Home, ports},
     toolchain,
 };
+
+/// The folder in a worktree's private one with the sockets that lead out of a sandbox.
+pub const BRIDGES: &str = "bridges";
 
 /// A job's worktree or a test slot, and what it must be kept apart from.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -39,6 +47,10 @@ pub struct Site {
     pub has_commands: bool,
     /// The checkout's virtualenvs that were to be copied or linked, from its root.
     pub virtualenvs: Vec<String>,
+    /// mission itself.
+    pub program: PathBuf,
+    /// `None` unless it has code of a sandboxed job's.
+    pub confinement: Option<Confinement>,
 }
 
 impl Site {
@@ -64,7 +76,21 @@ impl Site {
             toolchains: setup.toolchains.clone(),
             has_commands: !setup.commands.is_empty(),
             virtualenvs: Vec::new(),
+            program: home.program(),
+            confinement: None,
         }
+    }
+
+    /// Without one, Docker Compose goes by the folder's name, which other repositories' slots and jobs have too.
+    fn compose_project(&self) -> String {
+        let folder = slug(&self.worktree.file_name().unwrap_or_default().to_string_lossy());
+        let folder: String = folder
+            .to_lowercase()
+            .chars()
+            .filter(|letter| letter.is_ascii_alphanumeric() || *letter == '-')
+            .take(30)
+            .collect();
+        format!("mission-{folder}-{:010x}", stable_hash(self.private.as_os_str().as_encoded_bytes()) >> 24)
     }
 
     /// Warns of variables that name something which the checkout has, and the worktree will not get.
@@ -88,17 +114,55 @@ impl Site {
 pub struct Isolation {
     pub site: Site,
     pub env: Env,
+    pub sandbox: Option<Sandbox>,
     /// The Python interpreters that were found to be harmless.
     harmless: BTreeSet<PathBuf>,
 }
 
 impl Isolation {
     /// Nothing is changed until `start`.
-    pub fn new(site: Site, env: Env) -> Self {
-        Self { site, env, harmless: BTreeSet::new() }
+    pub fn new(site: Site, env: Env) -> Result<Self> {
+        let sandbox = site
+            .confinement
+            .clone()
+            .map(|confinement| Sandbox::new(confinement, &site.worktree, &site.private, &env));
+        Ok(Self { sandbox: sandbox.transpose()?, site, env, harmless: BTreeSet::new() })
+    }
+
+    /// The command as it must be run. It keeps its folder and variables, but not its input and output.
+    pub fn confine(&self, command: Command, network: Network) -> Result<Command> {
+        match &self.sandbox {
+            Some(sandbox) => sandbox.confine(&command, network, &[]),
+            None => Ok(command),
+        }
+    }
+
+    /// For a command with a network of its own: the ways to the servers that run on this worktree's ports.
+    pub fn bridges(&self) -> Result<Bridges> {
+        let mut bridges = Bridges::default();
+        let first = self
+            .env
+            .get("MISSION_PORT")
+            .and_then(|port| port.parse::<u16>().ok())
+            .filter(|_| cfg!(target_os = "linux"));
+        for port in first
+            .into_iter()
+            .flat_map(|first| first..first.saturating_add(PORTS_IN_A_BLOCK))
+            .filter(|port| ports::is_taken(*port))
+        {
+            self.add_bridge(&mut bridges, port, port)?;
+        }
+        Ok(bridges)
+    }
+
+    pub fn add_bridge(&self, bridges: &mut Bridges, inside: u16, outside: u16) -> Result<()> {
+        bridges
+            .reach(inside, outside, &self.site.private.join(BRIDGES))
+            .or_fail(Reason::Storage, format!("cannot lead to port {outside}"))
     }
 
     pub fn start(&mut self) -> Result<()> {
+        self.env.set("COMPOSE_PROJECT_NAME", self.site.compose_project());
         let layered = self.layer_provided_virtualenvs();
         self.activate_checkouts_virtualenv();
         self.enforce().and(layered)

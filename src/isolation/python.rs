@@ -12,6 +12,7 @@ use std::{
 use super::{Isolation, Site};
 use crate::{
     model::{Env, Reason, Result, id::stable_hash, text},
+    sandbox::{Network, PYTHON_LAYERS},
     system::wildcards::paths_matching,
     toolchain::{self, PYTHON, PythonEnvironment},
 };
@@ -37,7 +38,7 @@ pub fn is_virtualenv(folder: &Path) -> bool {
 
 /// Where a worktree's private folder holds the layers that are not in the worktree itself.
 pub fn private_layers(private: &Path) -> PathBuf {
-    private.join("python")
+    private.join(PYTHON_LAYERS)
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -180,8 +181,13 @@ impl Isolation {
             "always": when == When::Always,
         });
         let mut command = Command::new(python);
-        command.args(["-B", "-E", "-c", LAYER_SCRIPT, &request.to_string()]).stdin(Stdio::null());
+        command.args(["-B", "-E", "-c", LAYER_SCRIPT, &request.to_string()]);
         command.env_clear().envs(self.env.iter()).current_dir(&self.site.worktree);
+        // A version manager takes the interpreter from the worktree's files. A wrapper could not write the layer.
+        if let Some(sandbox) = self.sandbox.as_ref().filter(|sandbox| !sandbox.is_a_wrapper()) {
+            command = sandbox.confine(&command, Network::None, &[])?;
+        }
+        command.stdin(Stdio::null());
         // An interpreter that cannot run the script, such as a version manager's shim for a version
         // that is not installed, runs no tests either.
         let Ok(output) = command.output() else { return Ok(false) };

@@ -130,7 +130,7 @@ mod tests {
         env.set("HOME", root.display());
         env.set("PATH", root.join("bin").display());
         let root = root.to_str().unwrap();
-        let judged = Isolation::new(site, env).test_command(&command.replace("ROOT", root));
+        let judged = Isolation::new(site, env).unwrap().test_command(&command.replace("ROOT", root));
         judged.map(|command| command.replace(root, "ROOT")).map_err(|error| error.to_string())
     }
 

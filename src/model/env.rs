@@ -63,6 +63,10 @@ impl Env {
         self.0.remove(key);
     }
 
+    pub fn variables(&self) -> &BTreeMap<String, String> {
+        &self.0
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&String, &String)> {
         self.0.iter()
     }

@@ -26,6 +26,7 @@ pub mod pull_request;
 pub mod repo;
 pub mod resolve;
 pub mod secrets;
+pub mod services;
 pub mod settings;
 pub mod test_log;
 pub mod text;

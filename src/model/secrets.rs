@@ -42,14 +42,23 @@ static WHOLE_PRIVATE_KEY: Pattern = pattern(
     r"(?s)(-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----)(?:[^\n]{16,}?|\r?\n.*?)(-----END [A-Z ]*PRIVATE KEY)",
 );
 
+fn is_secret_by_name(name: &str, value: &str) -> bool {
+    let is_place = value.starts_with(['/', '~', '$', '<', '{']) || value.contains("://");
+    SECRET_NAME.is_match(name) && !PUBLIC_NAME.is_match(name) && !is_place
+}
+
+/// Whether the variable holds a key, a token or a password, and not just an address that has one.
+pub fn is_key(name: &str, value: &str) -> bool {
+    is_secret_by_name(name, value) || SECRET_FORM.is_match(value)
+}
+
 /// The secrets as they are gathered. Each has the name that a person knows it by.
 #[derive(Default)]
 pub struct SecretSources(Vec<(String, String)>);
 
 impl SecretSources {
     pub fn add_variable(&mut self, name: &str, value: &str) {
-        let is_place = value.starts_with(['/', '~', '$', '<', '{']) || value.contains("://");
-        if SECRET_NAME.is_match(name) && !PUBLIC_NAME.is_match(name) && !is_place {
+        if is_secret_by_name(name, value) {
             self.add(name, value, format!("{name}={value}"));
         }
         self.add_forms(name, value);

@@ -8,7 +8,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{concerns::concern::ConcernKind, id::stable_hash, resolve::Resolver, text, words};
-use crate::model::{Budget, Result, Script, refuse, secrets::Secrets};
+use crate::model::{Budget, Result, Script, refuse, secrets::Secrets, services::Service};
 
 /// The repository's own settings, at its root.
 pub const REPOSITORY_FILE: &str = ".mission.yaml";
@@ -75,6 +75,12 @@ pub struct Setup {
     /// The user's own commands take the place of the detected installs, even if there are none.
     pub replaces_installs: bool,
     pub toolchains: Vec<Detected>,
+    /// Shell commands that undo what `commands` have started.
+    pub teardown: Vec<String>,
+    /// `None`: those that CI declares, or that a copied `.env` names.
+    pub services: Option<Vec<Service>>,
+    /// Those that CI declared when the work began.
+    pub ci_services: Vec<Service>,
 }
 
 /// The toolchain of one project in the repository.
@@ -154,12 +160,15 @@ pub struct Recipe {
     pub retries: u32,
     /// Gitignore patterns of what a slot keeps between runs. `None`: what its toolchains name.
     pub keep: Option<Vec<String>>,
+    /// The tree has code of a sandboxed job's. It follows from who is in the batch, so it is not stored.
+    #[serde(skip)]
+    pub is_confined: bool,
 }
 
 impl Recipe {
     /// Identifies all that a verdict depends on, beside the tree and the detected checks.
     pub fn fingerprint(&self) -> u64 {
-        stable_hash(serde_json::json!(self.essentials()).to_string().as_bytes())
+        stable_hash(serde_json::json!((self.essentials(), self.is_confined)).to_string().as_bytes())
     }
 
     /// Whether one run can judge the work of both.

@@ -9,11 +9,11 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{job::restore_set_up, own_env};
+use super::workplace;
 use crate::{
-    isolation::{Isolation, Site},
-    model::{Env, text},
-    system::leftovers,
+    isolation::Site,
+    model::Env,
+    system::{leftovers, process::own_env},
 };
 
 /// The first argument with which the binary does this. The orders follow, and then the command.
@@ -30,19 +30,14 @@ pub struct Orders {
 pub fn run(orders: &str, command: &[OsString]) -> io::Result<ExitCode> {
     let Orders { site, variables } = serde_json::from_str(orders)?;
     let worktree = site.worktree.clone();
-    std::env::set_current_dir(&worktree)
-        .map_err(|error| io::Error::other(format!("{}: {error}", worktree.display())))?;
+
     let mut env = own_env();
     variables.iter().for_each(|(key, value)| env.set(key, value));
     env.set("PWD", worktree.display());
     env.set(leftovers::VARIABLE, worktree.display());
     env.set(leftovers::PERSONS_OWN, 1);
 
-    let mut isolation = Isolation::new(site, env);
-    let started = isolation.start();
-    if let Err(error) = restore_set_up(&mut isolation).and(started) {
-        eprintln!("mission: warning: {}", text::plain(&error.to_string()));
-    }
+    let isolation = workplace::enter(site, env)?;
     let shell = OsString::from(isolation.env.get("SHELL").unwrap_or("/bin/sh"));
     let (program, args) = command.split_first().unwrap_or((&shell, &[]));
     let error = Command::new(program).args(args).env_clear().envs(isolation.env.iter()).exec();

@@ -23,11 +23,12 @@ use tokio::net::unix::pipe::Receiver;
 use crate::{
     isolation::Site,
     model::{Context, Env, Exit, Reason, Result},
+    services::ServicePlan,
 };
 
 /// The version of what the daemon and a runner hand each other. After an upgrade, each may meet
 /// an older or a newer one.
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 3;
 
 const LIFELINE: &str = "lifeline";
 const GATE: &str = "gate";
@@ -51,6 +52,7 @@ pub struct LaunchFile {
     /// An earlier run has done the installs and the set-up commands.
     pub is_set_up: bool,
     pub site: Site,
+    pub services: ServicePlan,
     pub argv: Vec<String>,
     pub first_seq: u64,
 }
@@ -267,7 +269,7 @@ mod tests {
         let folder = Folder::new(dir.path().to_owned());
         folder.record_exit(&Exit::Code(3)).unwrap();
         let written = fs::read_to_string(dir.path().join("exit")).unwrap();
-        assert_eq!(written, r#"{"format":2,"exit":{"Code":3}}"#);
+        assert_eq!(written, r#"{"format":3,"exit":{"Code":3}}"#);
         for text in [&written, r#"{"Code":3}"#] {
             fs::write(dir.path().join("exit"), text).unwrap();
             assert_eq!(folder.exit().unwrap(), Some(Exit::Code(3)));

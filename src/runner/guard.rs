@@ -4,27 +4,33 @@
 //! It stops when that input closes, which is also what happens if the daemon is killed.
 
 use std::{
+    collections::BTreeSet,
+    fs::{self, File},
     io::{self, Write},
     os::unix::process::CommandExt,
     path::PathBuf,
     process::Command,
-    time::Duration,
+    sync::atomic::Ordering,
+    time::{Duration, Instant},
 };
 
 use serde::{Deserialize, Serialize};
 
+pub use super::guarded_check::CheckRequest;
 use super::{
-    GUARD, own_env,
+    GUARD,
+    guarded_check::GuardedCheck,
     setup::{SetupCommand, install_command},
     supervisor::Supervisor,
+    teardown,
 };
 use crate::{
+    isolation,
     isolation::{Isolation, Site},
-    model::{
-        Detected, Error, Reason, RunResult, Script, TestRunId, gate::check::Shell, test_log::CHECK_HEADING,
-        text,
-    },
-    system::{leftovers, platform},
+    model::{Detected, Error, Reason, RunResult, TestRunId},
+    sandbox::{self, Sandbox},
+    services::{ServicePlan, Services, env_files},
+    system::{files::delete_folder, home::own_dir, leftovers, platform, process::own_env},
 };
 
 /// The version of these orders, requests and answers. The binary may have been replaced under a running daemon.
@@ -39,18 +45,17 @@ pub struct Orders {
     pub timeout: Duration,
     pub wrap: Vec<String>,
     pub site: Site,
+    pub services: ServicePlan,
+    pub teardown: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub enum Request {
+    /// It comes first, and starts the services that need nothing of the project's.
+    Begin,
     Install(Detected),
     SetUp(Vec<String>),
-    Check {
-        name: String,
-        script: Script,
-        /// The folder of the Python project whose virtualenv it runs in.
-        python: Option<String>,
-    },
+    Check(CheckRequest),
     /// A line for the log.
     Note(String),
 }
@@ -86,45 +91,53 @@ pub fn run() -> io::Result<()> {
     let mut env = own_env();
     env.set("CI", "true");
     leftovers::mark(&slot, &mut env);
-    let mut isolation = Isolation::new(orders.site.clone(), env);
+    // What an earlier run has left there is no part of this one.
+    for folder in [sandbox::TEMPORARY, isolation::BRIDGES] {
+        delete_folder(&orders.site.private.join(folder))?;
+    }
+    let services = Services::new(&orders.services, &orders.site, &env).map_err(io::Error::other)?;
+    let isolation = Isolation::new(orders.site.clone(), env).map_err(io::Error::other)?;
     let supervisor =
         Supervisor::start(&orders.log, format!("mission-witness-{}", orders.id), orders.timeout)?;
     let adoption = leftovers::Adoption::begin();
-    let isolated = isolation.start();
-    let mut guard = Guard { orders, isolation, supervisor };
-    let served = guard.serve(isolated.err());
-    guard.supervisor.kill_all();
+    let mut guard = Guard { orders, isolation, services, supervisor, aliases: BTreeSet::new() };
+    let served = guard.serve();
+    let torn_down = guard.tear_down();
+    let Guard { orders, services, supervisor, .. } = guard;
+    supervisor.end_all();
+    services.discard();
     if adoption.may_have_descendants() {
         leftovers::end(&slot, Duration::ZERO);
     }
-    guard.supervisor.close_log();
-    served
+    supervisor.close_log();
+    served.and(torn_down).and(env_files::undo(&slot, &orders.site.private).map_err(io::Error::other))
 }
 
 struct Guard {
     orders: Orders,
     isolation: Isolation,
+    services: Services,
     supervisor: Supervisor,
+    /// The ports of CI's that lead to our services by now.
+    aliases: BTreeSet<u16>,
 }
 
 /// Why the guard has no result for a request.
 #[derive(Debug, thiserror::Error)]
 enum Abort {
     #[error(transparent)]
-    NotIsolated(#[from] Error),
+    Refused(#[from] Error),
     #[error(transparent)]
     Io(#[from] io::Error),
 }
 
 impl Guard {
-    fn serve(&mut self, not_isolated: Option<Error>) -> io::Result<()> {
+    fn serve(&mut self) -> io::Result<()> {
         while let Some(line) = self.supervisor.next_request() {
             let request = serde_json::from_str(&line)?;
-            let outcome =
-                not_isolated.clone().map_or_else(|| self.perform(request), |error| Err(error.into()));
-            let answer = match outcome {
+            let answer = match self.perform(request) {
                 Ok(result) => Answer::Ran(result),
-                Err(Abort::NotIsolated(Error { message, hints, .. })) => Answer::Refused { message, hints },
+                Err(Abort::Refused(Error { message, hints, .. })) => Answer::Refused { message, hints },
                 Err(Abort::Io(error)) => Answer::Refused { message: error.to_string(), hints: Vec::new() },
             };
             writeln!(io::stdout(), "{}", serde_json::to_string(&answer)?)?;
@@ -134,28 +147,69 @@ impl Guard {
 
     fn perform(&mut self, request: Request) -> Result<RunResult, Abort> {
         let result = match request {
+            Request::Begin => self.begin()?,
             Request::SetUp(commands) => return self.set_up(&commands),
             Request::Note(line) => {
                 return Ok(self.supervisor.log(&format!("mission: {line}")).map(|()| RunResult::Passed)?);
             }
             Request::Install(project) => {
-                let Some((shown, mut command)) = install_command(&project, &self.isolation) else {
+                let Some((shown, mut command)) = install_command(&project, &self.isolation)? else {
                     return Ok(RunResult::Passed);
                 };
                 self.supervisor.run(&shown, &mut command)?
             }
-            Request::Check { name, script, python } => self.check(&name, &script, python.as_deref())?,
+            Request::Check(check) => {
+                let Self { orders, isolation, services, supervisor, aliases } = self;
+                GuardedCheck { check: &check, wrap: &orders.wrap, isolation, services, aliases }
+                    .run(supervisor)?
+            }
         };
         self.supervisor.restart_clock();
         Ok(result)
     }
 
+    fn begin(&mut self) -> Result<RunResult, Abort> {
+        self.isolation.sandbox.iter().try_for_each(Sandbox::probe)?;
+        self.isolation.start()?;
+        self.services.point(&mut self.isolation.env);
+        self.services.point_files()?;
+        // The last run's guard was killed, or its machine went down.
+        self.tear_down()?;
+        if !self.orders.teardown.is_empty() {
+            own_dir(&self.orders.site.private)?;
+            File::create(self.teardown_mark())?;
+        }
+        let is_closed = || self.supervisor.is_closed.load(Ordering::Relaxed);
+        for lack in self.services.start_presets(&self.isolation, &is_closed)? {
+            self.supervisor.log(&format!("mission: warning: {lack}"))?;
+        }
+        Ok(RunResult::Passed)
+    }
+
+    /// It is there while a teardown is due.
+    fn teardown_mark(&self) -> PathBuf {
+        self.orders.site.private.join("teardown-due")
+    }
+
+    fn tear_down(&mut self) -> io::Result<()> {
+        if !self.teardown_mark().exists() {
+            return Ok(());
+        }
+        let deadline = Instant::now() + teardown::LIMIT;
+        for script in &self.orders.teardown {
+            let mut command = teardown::command(script, &self.isolation).map_err(io::Error::other)?;
+            self.supervisor.run_last(script, &mut command, deadline)?;
+        }
+        fs::remove_file(self.teardown_mark())
+    }
+
     fn set_up(&mut self, commands: &[String]) -> Result<RunResult, Abort> {
-        self.supervisor.restart_clock();
         self.isolation.activate_installed();
+        self.services.start_own(&self.isolation, &|| self.supervisor.is_closed.load(Ordering::Relaxed))?;
+        self.supervisor.restart_clock();
         for script in commands {
             let beside_the_log = self.orders.log.parent().unwrap_or(&self.orders.site.worktree);
-            let mut setup = SetupCommand::new(script, &self.isolation.env, beside_the_log)?;
+            let mut setup = SetupCommand::new(script, &self.isolation, beside_the_log)?;
             match self.supervisor.run(script, &mut setup.command)? {
                 RunResult::Passed => {}
                 RunResult::Failed => return Ok(RunResult::SetupFailed),
@@ -165,26 +219,6 @@ impl Guard {
             self.isolation.enforce()?;
         }
         Ok(RunResult::Passed)
-    }
-
-    fn check(&mut self, name: &str, script: &Script, python: Option<&str>) -> Result<RunResult, Abort> {
-        self.supervisor.log(&format!("{CHECK_HEADING}{name}"))?;
-        let shown = Script { command: self.isolation.test_command(&script.command)?, ..script.clone() };
-        let (env, own_variables) = self.isolation.for_check(script, python);
-        // A wrapper starts at the slot's root, and may pass on none of our variables.
-        let mut words = vec!["/usr/bin/env".to_owned()];
-        words.extend(own_variables.iter().map(|(name, value)| format!("{name}={value}")));
-        let shell: &[&str] = match script.shell {
-            Shell::Posix => &["/bin/sh"],
-            Shell::Bash => &["bash", "-e"],
-            Shell::StrictBash => &["bash", "-e", "-o", "pipefail"],
-        };
-        words.extend(shell.iter().chain(&["-c"]).map(|word| (*word).to_owned()));
-        words.push(match script.dir.as_str() {
-            "" => shown.command.clone(),
-            dir => format!("cd ./{} || exit\n{}", text::shell_word(dir), shown.command),
-        });
-        Ok(self.supervisor.run_check(&shown.line_from_root(), &self.orders.wrap, words, &env)?)
     }
 }
 

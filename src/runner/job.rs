@@ -2,9 +2,9 @@
 //! runs the agent.
 
 use std::{
-    fs, io,
+    io,
     os::unix::process::ExitStatusExt,
-    path::{Path, PathBuf},
+    path::Path,
     process::{Command, ExitStatus},
     sync::atomic::{AtomicBool, Ordering},
 };
@@ -12,11 +12,14 @@ use std::{
 use super::{
     folder::{FORMAT, Folder, LaunchFile, Notifier},
     setup::{Exports, SetupCommand, install_command},
+    started::Started,
+    workplace::{restore_set_up, save_exports},
 };
 use crate::{
-    isolation::{Isolation, Site},
-    model::{Context, Detected, Exit, Reason, Result, text},
-    system::{home::own_dir, leftovers, process},
+    isolation::Isolation,
+    model::{Detected, Env, Error, Exit, Result, text},
+    services::Services,
+    system::{leftovers, process},
 };
 
 /// What tmux set for this pane, which the agent must see in place of its launcher's.
@@ -30,6 +33,18 @@ pub struct JobRunner<'a> {
     pub terminated: &'a AtomicBool,
 }
 
+/// Why the agent does not start.
+#[derive(Debug, thiserror::Error)]
+enum Abort {
+    #[error("{0}")]
+    SetUp(Exit),
+    /// A service or the sandbox has failed.
+    #[error(transparent)]
+    Machine(#[from] Error),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
 impl JobRunner<'_> {
     pub fn run(&self) -> io::Result<Exit> {
         let launch = self.launch;
@@ -39,12 +54,20 @@ impl JobRunner<'_> {
         // tmux would silently start elsewhere if the folder were missing.
         std::env::set_current_dir(&launch.dir)
             .map_err(|error| io::Error::other(format!("{}: {error}", launch.dir.display())))?;
-        let mut isolation = self.isolation();
-        self.warn_if_failed(isolation.start())?;
-        if launch.is_set_up {
-            self.warn_if_failed(restore_set_up(&mut isolation))?;
-        } else if let Some(failed) = self.set_up(&mut isolation)? {
-            return Ok(failed);
+        let env = self.env();
+        let made = Services::new(&launch.services, &launch.site, &env)
+            .and_then(|services| Ok((services, Isolation::new(launch.site.clone(), env)?)));
+        // The services stop when they are dropped.
+        let (mut services, mut isolation) = match made {
+            Ok(made) => made,
+            Err(error) => return Ok(Exit::Infrastructure(error.to_string())),
+        };
+        match self.prepare(&mut isolation, &mut services) {
+            Ok(()) => {}
+            Err(_) if self.is_terminated() => return Ok(Exit::Stopped),
+            Err(Abort::Io(error)) => return Err(error),
+            Err(Abort::Machine(error)) => return Ok(Exit::Infrastructure(error.to_string())),
+            Err(Abort::SetUp(exit)) => return Ok(exit),
         }
         if self.is_terminated() {
             return Ok(Exit::Stopped);
@@ -56,7 +79,7 @@ impl JobRunner<'_> {
         self.run_agent(&isolation)
     }
 
-    fn isolation(&self) -> Isolation {
+    fn env(&self) -> Env {
         let launch = self.launch;
         let mut env = launch.env.clone();
         for key in PANE_VARIABLES {
@@ -66,52 +89,94 @@ impl JobRunner<'_> {
         }
         env.set("PWD", launch.dir.display());
         leftovers::mark(&launch.dir, &mut env);
-        Isolation::new(launch.site.clone(), env)
+        env
     }
 
-    /// Returns how the job ends, if a set-up command failed.
-    fn set_up(&self, isolation: &mut Isolation) -> io::Result<Option<Exit>> {
+    fn prepare(&self, isolation: &mut Isolation, services: &mut Services) -> Result<(), Abort> {
+        let launch = self.launch;
+        let is_called_off = || self.is_terminated();
+        self.warn_if_failed(isolation.start())?;
+        launch.services.save(&launch.site)?;
+        services.point(&mut isolation.env);
+        services.point_files()?;
+        // The launch has named those that are missing.
+        services.start_presets(isolation, &is_called_off)?;
+        if launch.is_set_up {
+            self.warn_if_failed(restore_set_up(isolation))?;
+            services.start_own(isolation, &is_called_off)?;
+            return self.bring_back(isolation);
+        }
         for project in isolation.site.toolchains.iter().take_while(|_| !self.is_terminated()) {
             self.install(project, isolation)?;
         }
         isolation.activate_installed();
-        let mut exports = Exports::default();
-        for script in self.launch.setup.iter().take_while(|_| !self.is_terminated()) {
-            announce(script);
-            let mut setup = SetupCommand::new(script, &isolation.env, self.folder.path())?;
-            let code = exit_of(setup.command.status()?).code();
-            if code != Some(0) {
-                return Ok(Some(Exit::SetupFailed { command: script.clone(), code: code.unwrap_or(1) }));
-            }
-            let exported = setup.exports()?;
-            exported.apply(&mut isolation.env);
-            exports.add(exported);
-            self.warn_if_failed(isolation.enforce())?;
-        }
-        if !self.launch.setup.is_empty() {
-            own_dir(&isolation.site.private)?;
-            fs::write(exports_file(&isolation.site), serde_json::to_vec(&exports)?)?;
-        }
-        Ok(None)
+        services.start_own(isolation, &is_called_off)?;
+        self.set_up(isolation)
     }
 
-    fn install(&self, project: &Detected, isolation: &Isolation) -> io::Result<()> {
-        let Some((script, mut command)) = install_command(project, isolation) else { return Ok(()) };
+    fn set_up(&self, isolation: &mut Isolation) -> Result<(), Abort> {
+        let site = &self.launch.site;
+        let (mut started, mut exports) = (Started::read(site), Exports::default());
+        for (at, script) in self.launch.setup.iter().enumerate().take_while(|_| !self.is_terminated()) {
+            let exported = self.run_set_up(at, script, isolation, &mut started)?;
+            exported.apply(&mut isolation.env);
+            exports.add(exported);
+            // The teardown needs them even if a later command fails.
+            save_exports(site, &exports)?;
+            self.warn_if_failed(isolation.enforce())?;
+        }
+        Ok(())
+    }
+
+    /// Starts again what the set-up had left running. The exports stay those of the first time, as the job may have edited a script since.
+    fn bring_back(&self, isolation: &Isolation) -> Result<(), Abort> {
+        let commands = &self.launch.setup;
+        let mut started = Started::read(&self.launch.site);
+        let first = started.first_to_repeat(commands).unwrap_or(commands.len());
+        for (at, script) in commands.iter().enumerate().skip(first).take_while(|_| !self.is_terminated()) {
+            match self.run_set_up(at, script, isolation, &mut started) {
+                Err(Abort::SetUp(exit)) => self.warn(&format!("run again, the {exit}"))?,
+                other => drop(other?),
+            }
+        }
+        Ok(())
+    }
+
+    fn run_set_up(
+        &self,
+        at: usize,
+        script: &str,
+        isolation: &Isolation,
+        started: &mut Started,
+    ) -> Result<Exports, Abort> {
+        announce(script);
+        let mut setup = SetupCommand::new(script, isolation, self.folder.path())?;
+        match exit_of(started.watch(at, || setup.command.status())?).code() {
+            Some(0) => Ok(setup.exports()?),
+            code => {
+                Err(Abort::SetUp(Exit::SetupFailed { command: script.to_owned(), code: code.unwrap_or(1) }))
+            }
+        }
+    }
+
+    fn install(&self, project: &Detected, isolation: &Isolation) -> Result<(), Abort> {
+        let Some((script, mut command)) = install_command(project, isolation)? else { return Ok(()) };
         announce(&script);
         if command.status()?.success() || self.is_terminated() {
             return Ok(());
         }
-        self.warn(&format!("`{script}` failed, so its dependencies may be missing"))
+        Ok(self.warn(&format!("`{script}` failed, so its dependencies may be missing"))?)
     }
 
     fn run_agent(&self, isolation: &Isolation) -> io::Result<Exit> {
         let launch = self.launch;
         let (program, args) =
             launch.argv.split_first().ok_or_else(|| io::Error::other("its command is empty"))?;
-        // The agent itself may be installed in a folder of the checkout that worktrees lack.
+        // The agent itself may be installed in a folder of the checkout that worktrees lack. A sandboxed job must not put
+        // a program of its own in the agent's place.
         let path = match process::find(program, &isolation.env, &launch.dir) {
-            Some(_) => None,
-            None => process::find(program, &launch.env, &launch.dir),
+            Some(_) if isolation.sandbox.is_none() => None,
+            _ => process::find(program, &launch.env, &launch.dir),
         };
         let mut command = Command::new(path.as_deref().unwrap_or(Path::new(program)));
         command.args(args).env_clear().envs(isolation.env.iter());
@@ -135,21 +200,6 @@ impl JobRunner<'_> {
         println!("mission: warning: {}", text::plain(warning));
         self.folder.warn(warning)
     }
-}
-
-/// Gives a later process in the worktree what the set-up of the job's first run left.
-pub(super) fn restore_set_up(isolation: &mut Isolation) -> Result<()> {
-    isolation.activate_installed();
-    let file = exports_file(&isolation.site);
-    // A job without set-up commands has no such file.
-    let Ok(saved) = fs::read(&file) else { return Ok(()) };
-    let exports: Exports = serde_json::from_slice(&saved).or_fail(Reason::Storage, file.display())?;
-    exports.apply(&mut isolation.env);
-    isolation.enforce()
-}
-
-fn exports_file(site: &Site) -> PathBuf {
-    site.private.join("exports")
 }
 
 fn announce(script: &str) {

@@ -6,11 +6,16 @@ pub mod enter;
 pub mod folder;
 pub mod guard;
 mod guard_log;
+mod guarded_check;
+
 mod job;
 pub mod setup;
+mod started;
 mod supervisor;
 mod suspend;
 mod tap;
+pub mod teardown;
+mod workplace;
 
 use std::{
     io,
@@ -55,7 +60,9 @@ pub fn run(dir: &Path) -> io::Result<ExitCode> {
         exit = Exit::Vanished;
     }
     tap.flush(match &exit {
-        Exit::SetupFailed { .. } | Exit::CannotStart(_) => format!("mission: {exit}\r\n"),
+        Exit::SetupFailed { .. } | Exit::CannotStart(_) | Exit::Infrastructure(_) => {
+            format!("mission: {exit}\r\n")
+        }
         _ => String::new(),
     });
     record_exit(&folder, &exit)?;
@@ -108,13 +115,4 @@ fn daemon_lives(socket: &str) -> bool {
     };
     // One that keeps the connection open in silence is only busy.
     greet().map_or_else(|error| error.kind() == io::ErrorKind::WouldBlock, |()| true)
-}
-
-/// This process's variables. The daemon passes on none that is not UTF-8.
-fn own_env() -> Env {
-    let mut env = Env::default();
-    for (key, value) in std::env::vars_os() {
-        env.set(&key.to_string_lossy(), value.to_string_lossy());
-    }
-    env
 }

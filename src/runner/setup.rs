@@ -2,7 +2,8 @@
 
 use std::{
     collections::BTreeMap,
-    fs, io,
+    io,
+    io::Read,
     path::Path,
     process::{Command, Stdio},
 };
@@ -12,7 +13,8 @@ use tempfile::NamedTempFile;
 
 use crate::{
     isolation::Isolation,
-    model::{Detected, Env, Script, text},
+    model::{Context, Detected, Env, Reason, Result, Script, text},
+    sandbox::{Network, Sandbox},
     toolchain::{PythonEnvironment, Toolchain},
 };
 
@@ -44,16 +46,24 @@ pub struct SetupCommand {
 
 impl SetupCommand {
     /// The environment passes through a file in `folder`, which must be private.
-    pub fn new(script: &str, env: &Env, folder: &Path) -> io::Result<Self> {
-        let saved = NamedTempFile::new_in(folder)?;
+    pub fn new(script: &str, isolation: &Isolation, folder: &Path) -> Result<Self> {
+        let folder = isolation.sandbox.as_ref().map_or(folder.to_owned(), Sandbox::builds);
+        let saved = NamedTempFile::new_in(&folder).or_fail(Reason::Storage, folder.display())?;
         let mut command = Command::new("/bin/sh");
-        command.args(["-c", SAVING_EXPORTS, "sh", script]).arg(saved.path()).env_clear().envs(env.iter());
-        Ok(Self { command, saved })
+        command
+            .args(["-c", SAVING_EXPORTS, "sh", script])
+            .arg(saved.path())
+            .env_clear()
+            .envs(isolation.env.iter());
+        Ok(Self { command: isolation.confine(command, Network::Outside)?, saved })
     }
 
     /// What the command changed, once it has run. One that ended in `exec` changed nothing.
     pub fn exports(&self) -> io::Result<Exports> {
-        let saved = String::from_utf8_lossy(&fs::read(self.saved.path())?).into_owned();
+        // The command could have put a link in the file's place.
+        let mut bytes = Vec::new();
+        self.saved.as_file().read_to_end(&mut bytes)?;
+        let saved = String::from_utf8_lossy(&bytes);
         if saved.is_empty() {
             return Ok(Exports::default());
         }
@@ -92,15 +102,16 @@ impl Exports {
 }
 
 /// A project's install as people are shown it, and the command that runs it in its folder. `None` if it has none.
-pub fn install_command(project: &Detected, isolation: &Isolation) -> Option<(String, Command)> {
-    let toolchain = Toolchain::named(&project.name)?;
-    let install = project.install.as_ref()?;
+pub fn install_command(project: &Detected, isolation: &Isolation) -> Result<Option<(String, Command)>> {
+    let (Some(toolchain), Some(install)) = (Toolchain::named(&project.name), &project.install) else {
+        return Ok(None);
+    };
     let mut env = isolation.env.clone();
     for (key, value) in toolchain.ecosystem.install_env {
         if value.is_empty() { env.remove(key) } else { env.set(key, value) }
     }
     let mut command = Command::new("/bin/sh");
-    command.env_clear().envs(env.iter()).stdin(Stdio::null());
+    command.env_clear().envs(env.iter());
     // A job may start from a commit that lacks the project's folder.
     let enter = format!("cd ./{} || exit", text::shell_word(&project.dir));
     match toolchain.python {
@@ -111,11 +122,15 @@ pub fn install_command(project: &Detected, isolation: &Isolation) -> Option<(Str
         }
         Some(PythonEnvironment::MadeByTool) | None => command.args(["-c", &format!("{enter}\n{install}")]),
     };
-    Some((Script::new(&project.dir, install).line_from_root(), command))
+    let mut command = isolation.confine(command, Network::Outside)?;
+    command.stdin(Stdio::null());
+    Ok(Some((Script::new(&project.dir, install).line_from_root(), command)))
 }
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
 
     fn after(script: &str) -> Env {
@@ -125,7 +140,12 @@ mod tests {
             env.set(key, "before");
         }
         fs::write(folder.path().join("activate"), "export NEW='two\nlines'").unwrap();
-        let mut setup = SetupCommand::new(script, &env, folder.path()).unwrap();
+        let mut setup = SetupCommand::new(
+            script,
+            &Isolation::new(Default::default(), env.clone()).unwrap(),
+            folder.path(),
+        )
+        .unwrap();
         assert!(setup.command.current_dir(folder.path()).status().unwrap().success(), "{script}");
         setup.exports().unwrap().apply(&mut env);
         env

@@ -2,21 +2,28 @@
 
 use std::{
     fs::File,
-    io::{self, PipeWriter, Write},
+    io::{self, PipeWriter, Seek, Write},
     os::unix::process::CommandExt,
     path::Path,
     process::{Command, Stdio},
-    sync::mpsc::{self, Receiver, Sender},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+        mpsc::{self, Receiver, Sender},
+    },
     thread,
     time::{Duration, Instant},
 };
 
-use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, wait};
+use rustix::process::{Pid, Signal, WaitOptions, wait};
 
 use super::guard_log;
-use crate::model::{Env, RunResult};
+use crate::{model::RunResult, system::groups};
 
-const GRACE: Duration = Duration::from_secs(3);
+/// For a stopped command's own clean-up. Docker alone gives a container ten seconds.
+const GRACE: Duration = Duration::from_secs(15);
+/// For what the commands have left running.
+const LAST_GRACE: Duration = Duration::from_millis(300);
 
 /// Runs inside the wrapper, and says when the check starts and how it ends. The wrapper's own exit
 /// status cannot tell a red test from a cluster that is down.
@@ -42,6 +49,8 @@ pub struct Supervisor {
     timeout: Duration,
     deadline: Instant,
     is_stopped: bool,
+    /// The input has closed, though the news of that may not have been read yet.
+    pub is_closed: Arc<AtomicBool>,
 }
 
 impl Supervisor {
@@ -49,10 +58,14 @@ impl Supervisor {
     pub fn start(log_file: &Path, token: String, timeout: Duration) -> io::Result<Self> {
         let (tell, news) = mpsc::channel();
         let input = tell.clone();
+        let is_closed = Arc::new(AtomicBool::new(false));
+        let closes = is_closed.clone();
         thread::spawn(move || {
             // An error ends the input just as well.
-            let requests = io::stdin().lines().map_while(Result::ok).map(News::Request);
-            requests.chain([News::Stop]).try_for_each(|news| input.send(news))
+            let mut requests = io::stdin().lines().map_while(Result::ok).map(News::Request);
+            requests.try_for_each(|news| input.send(news))?;
+            closes.store(true, Ordering::Relaxed);
+            input.send(News::Stop)
         });
         let (output, log) = io::pipe()?;
         let file = File::options().create(true).append(true).open(log_file)?;
@@ -65,7 +78,18 @@ impl Supervisor {
             move || guard_log::keep(output, file, &token, hear).map(|()| drop(logging))
         });
         let deadline = Instant::now() + timeout;
-        Ok(Self { log, logged, tell, news, token, groups: Vec::new(), timeout, deadline, is_stopped: false })
+        Ok(Self {
+            log,
+            logged,
+            tell,
+            news,
+            token,
+            groups: Vec::new(),
+            timeout,
+            deadline,
+            is_stopped: false,
+            is_closed,
+        })
     }
 
     /// `None` once the input has closed.
@@ -93,21 +117,35 @@ impl Supervisor {
         self.watch(shown, command, false)
     }
 
-    /// Runs a check's words, inside the wrapper if there is one.
-    pub fn run_check(
-        &mut self,
-        shown: &str,
-        wrap: &[String],
-        mut words: Vec<String>,
-        env: &Env,
-    ) -> io::Result<RunResult> {
-        let is_wrapped = !wrap.is_empty();
-        if is_wrapped {
-            let witness = ["/bin/sh", "-c", WITNESS, &self.token].map(str::to_owned);
-            words = [wrap, &witness, &words].concat();
+    /// Puts a check's words inside the wrapper, and tells `run_wrapped` how they have ended.
+    pub fn wrapped(&self, wrap: &[String], words: &[String]) -> Vec<String> {
+        let witness = ["/bin/sh", "-c", WITNESS, &self.token].map(str::to_owned);
+        [wrap, &witness, words].concat()
+    }
+
+    pub fn run_wrapped(&mut self, shown: &str, command: &mut Command) -> io::Result<RunResult> {
+        self.watch(shown, command, true)
+    }
+
+    /// Runs a command that must come even after a stop. The log has its output only if it fails.
+    pub fn run_last(&mut self, shown: &str, command: &mut Command, deadline: Instant) -> io::Result<()> {
+        let mut output = tempfile::tempfile()?;
+        let child = command
+            .process_group(0)
+            .stdin(Stdio::null())
+            .stdout(output.try_clone()?)
+            .stderr(output.try_clone()?)
+            .spawn()?;
+        let group = Pid::from_child(&child);
+        self.groups.push(group);
+        let (tell, ended) = mpsc::channel();
+        thread::spawn(move || tell.send(reap_until(group)));
+        if ended.recv_timeout(deadline.saturating_duration_since(Instant::now())) != Ok(true) {
+            groups::end(&[group], Signal::KILL, Duration::ZERO);
+            self.log(&format!("mission: warning: the teardown `{shown}` failed"))?;
+            output.rewind().and_then(|()| io::copy(&mut output, &mut self.log))?;
         }
-        let mut command = Command::new(&words[0]);
-        self.watch(shown, command.args(&words[1..]).env_clear().envs(env.iter()), is_wrapped)
+        Ok(())
     }
 
     fn watch(&mut self, shown: &str, command: &mut Command, is_wrapped: bool) -> io::Result<RunResult> {
@@ -123,7 +161,7 @@ impl Supervisor {
         };
         self.groups.push(child);
         let tell = self.tell.clone();
-        thread::spawn(move || tell.send(News::Exited(reap_until(child))));
+        let reaper = thread::spawn(move || tell.send(News::Exited(reap_until(child))).is_ok());
 
         let verdict = |passed| if passed { RunResult::Passed } else { RunResult::Failed };
         let mut started = !is_wrapped;
@@ -143,20 +181,20 @@ impl Supervisor {
                 Err(_) => break RunResult::Infrastructure,
             }
         };
-        // No other command may follow: this also ends the servers that set-up has started.
         self.is_stopped = true;
-        // SIGTERM first: that is what makes srun cancel its job.
-        self.signal(Signal::TERM);
-        let until = Instant::now() + GRACE;
-        while let Ok(News::Witness(_) | News::Stop) =
-            self.news.recv_timeout(until.saturating_duration_since(Instant::now()))
-        {}
+        // SIGTERM first: that is what makes srun cancel its job. What set-up has started is still there for its clean-up.
+        groups::end(&[child], Signal::TERM, GRACE);
+        #[expect(
+            clippy::let_underscore_must_use,
+            reason = "it must only be over, so that it reaps no later command"
+        )]
+        let _ = reaper.join();
         let why = if cut_short == RunResult::Stopped { "stopped" } else { "timed out (testTimeout)" };
         self.log(&format!("mission: {why}")).map(|()| cut_short)
     }
 
-    pub fn kill_all(&self) {
-        self.signal(Signal::KILL);
+    pub fn end_all(&self) {
+        groups::end(&self.groups, Signal::TERM, LAST_GRACE);
     }
 
     pub fn close_log(self) {
@@ -166,13 +204,6 @@ impl Supervisor {
             reason = "a daemon that moved out of the slot may hold the pipe open for ever"
         )]
         let _ = self.logged.recv_timeout(Duration::from_secs(1));
-    }
-
-    fn signal(&self, signal: Signal) {
-        for group in &self.groups {
-            #[expect(clippy::let_underscore_must_use, reason = "most groups are gone already")]
-            let _ = kill_process_group(*group, signal);
-        }
     }
 }
 

@@ -157,8 +157,14 @@ async fn format_2_migrates_whole_and_its_test_commands_become_gates() {
     jobs.review_rounds
     jobs.role
     jobs.spec.settings.recipe.checks
+    jobs.spec.settings.recipe.setup.ci_services
     jobs.spec.settings.recipe.setup.replaces_installs
+    jobs.spec.settings.recipe.setup.services
+    jobs.spec.settings.recipe.setup.teardown
+    jobs.spec.settings.setup.ci_services
     jobs.spec.settings.setup.replaces_installs
+    jobs.spec.settings.setup.services
+    jobs.spec.settings.setup.teardown
     jobs.spec.settings.setup.toolchains.dir
     jobs.strays
     jobs.was_proposed
@@ -167,14 +173,21 @@ async fn format_2_migrates_whole_and_its_test_commands_become_gates() {
     jobs.workspace.former_branches
     jobs.workspace.former_targets
     jobs.workspace.removal
+    jobs.workspace.services
     jobs.workspace.stashes
     plans.budget_use
     plans.finish_before_landing
     plans.landing
     plans.looked_at
     plans.settings.recipe.checks
+    plans.settings.recipe.setup.ci_services
     plans.settings.recipe.setup.replaces_installs
+    plans.settings.recipe.setup.services
+    plans.settings.recipe.setup.teardown
+    plans.settings.setup.ci_services
     plans.settings.setup.replaces_installs
+    plans.settings.setup.services
+    plans.settings.setup.teardown
     plans.settings.setup.toolchains.dir
     plans.tested
     test_runs.checks
@@ -260,7 +273,7 @@ fn the_rarer_values_keep_their_stored_form() {
         "status": "open", "mergeability": "not_yet", "approval": "given_or_not_needed", "base": "", "merged_as": "",
     });
     keeps::<Exit>(json!([
-        {"Code": 1}, {"Signal": 9}, {"SetupFailed": {"command": "", "code": 1}}, {"CannotStart": ""}, "Vanished",
+        {"Code": 1}, {"Signal": 9}, {"SetupFailed": {"command": "", "code": 1}}, {"CannotStart": ""}, "Vanished", {"Infrastructure": ""},
         "Stopped", {"Unreadable": ""},
     ]));
     keeps::<Opening>(json!(["Task", {"Feedback": ""}, {"Resume": ""}]));

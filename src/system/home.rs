@@ -20,7 +20,7 @@ pub struct Home {
     /// `MISSION_HOME`, if that is what chose the folders.
     pub root: Option<PathBuf>,
     pub state: PathBuf,
-    data: PathBuf,
+    pub data: PathBuf,
     pub config: PathBuf,
 }
 
@@ -102,6 +102,11 @@ impl Home {
         self.state.join("git-guard")
     }
 
+    /// Holds the scripts that stand in for git's hooks in a sandboxed job's worktree.
+    pub fn confined_hooks(&self) -> PathBuf {
+        self.state.join("confined-hooks")
+    }
+
     /// Copies of the user's hooks.
     pub fn hook_copies(&self, git_dir: &Path) -> PathBuf {
         self.state.join("hook-copies").join(repo_folder(git_dir))
@@ -143,6 +148,20 @@ impl Home {
 
     pub fn spares(&self, git_dir: &Path) -> PathBuf {
         self.data.join("spares").join(repo_folder(git_dir))
+    }
+
+    /// What sandboxed code has written must never run outside, so it has slots and package caches of its own.
+    pub fn confined_slots(&self, git_dir: &Path) -> PathBuf {
+        self.slots(git_dir).join("confined")
+    }
+
+    pub fn confined_caches(&self, git_dir: &Path) -> PathBuf {
+        self.slots(git_dir).join("caches")
+    }
+
+    /// Empty databases, of which each new one is a copy.
+    pub fn service_templates(&self) -> PathBuf {
+        self.data.join("service-templates")
     }
 
     pub fn slots(&self, git_dir: &Path) -> PathBuf {

@@ -75,6 +75,11 @@ pub fn end(folder: &Path, grace: Duration) {
     }
 }
 
+/// The ids of the folder's leftovers. It blocks.
+pub fn ids(folder: &Path) -> HashSet<i32> {
+    find(folder).into_iter().map(|pid| pid.as_raw_nonzero().get()).collect()
+}
+
 /// Whether any process stands in the folder, such as a person's shell or editor. It blocks.
 pub fn is_in_use(folder: &Path) -> bool {
     System::new().is_ok_and(|mut system| !standing_in(&mut system, folder).is_empty())

@@ -2,6 +2,8 @@
 
 pub mod clock;
 pub mod editor;
+pub mod files;
+pub mod groups;
 pub mod home;
 pub mod leftovers;
 pub mod platform;

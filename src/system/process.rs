@@ -32,6 +32,15 @@ pub fn find(program: &str, env: &Env, dir: &Path) -> Option<PathBuf> {
     which::which_in(program, Some(env.get("PATH").unwrap_or("/usr/local/bin:/usr/bin:/bin")), dir).ok()
 }
 
+/// This process's variables. The daemon passes on none that is not UTF-8.
+pub fn own_env() -> Env {
+    let mut env = Env::default();
+    for (key, value) in std::env::vars_os() {
+        env.set(&key.to_string_lossy(), value.to_string_lossy());
+    }
+    env
+}
+
 /// A program with exactly this environment, and a reason to give for its failures.
 pub struct Program {
     pub command: Command,
@@ -48,6 +57,12 @@ impl Program {
         let mut command = Command::new(find(program, env, Path::new("/")).unwrap_or_else(|| program.into()));
         command.env_clear().envs(env.iter());
         Self { command, label: program.to_owned(), reason, input: None, limit: None, interrupt: None }
+    }
+
+    /// For a command that has its environment already.
+    pub fn of(command: std::process::Command, reason: Reason) -> Self {
+        let label = command.get_program().to_string_lossy().into_owned();
+        Self { command: command.into(), label, reason, input: None, limit: None, interrupt: None }
     }
 
     /// Names the run in logs and errors. Arguments are never logged, as they may hold secrets.

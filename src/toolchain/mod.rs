@@ -86,6 +86,12 @@ pub struct Ecosystem {
     /// The same for those that only an install makes.
     pub generated_by_install: &'static [&'static str],
     pub build_folders: &'static [BuildFolder],
+    /// Downloads what its tools would otherwise fetch during a check, for one that has no network.
+    pub fetch: Option<&'static str>,
+    /// Where the user has its tools and their settings: paths from the home, and `$VARIABLES` that hold paths.
+    pub tool_paths: &'static [&'static str],
+    /// The variables that move its package caches.
+    pub cache_variables: &'static [&'static str],
     /// The extensions of its source files.
     pub sources: &'static [&'static str],
 }

@@ -37,6 +37,7 @@ mod refusals;
 mod repair;
 mod repositories;
 mod review;
+mod services;
 mod spares;
 mod stalls;
 mod storage;

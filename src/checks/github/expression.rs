@@ -46,6 +46,8 @@ pub type Known<T> = Result<T, Unknown>;
 #[derive(Clone)]
 pub struct Scope {
     pub github: Value,
+    /// What is known of the job itself: the ports of its services.
+    pub job: Value,
     pub runner_os: &'static str,
     pub matrix: Known<Value>,
     pub inputs: BTreeMap<String, Known<Value>>,
@@ -69,6 +71,7 @@ impl Scope {
         });
         Self {
             github,
+            job: json!({}),
             runner_os: "Linux",
             matrix: Ok(json!({})),
             inputs: BTreeMap::new(),
@@ -191,6 +194,7 @@ impl Scope {
             ["secrets", ..] | ["github", "token"] => return Err(Unknown::Secret(written.to_owned())),
             ["needs" | "steps", ..] => return Err(Unknown::Output(written.to_owned())),
             ["github", ref rest @ ..] => (self.github.clone(), rest, false),
+            ["job", ref rest @ ..] => (self.job.clone(), rest, false),
             ["runner", "os"] => return Ok(self.runner_os.into()),
             ["matrix", ref rest @ ..] => (self.matrix.clone().map_err(|_| unknown())?, rest, true),
             ["inputs", name, ref rest @ ..] => {

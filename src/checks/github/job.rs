@@ -7,11 +7,11 @@ use serde_json::Value;
 use super::{
     expression::{Known, Scope, is_true, with_inputs},
     file::{read, unknown_key},
-    matrix,
+    matrix, services,
     steps::Steps,
 };
 use crate::{
-    checks::ci_job::{CiStep, SkipReason, Takes},
+    checks::ci_job::{CiJob, CiStep, SkipReason, Takes},
     model::formats::{fields, items, strings},
     toolchain::Sources,
 };
@@ -23,8 +23,6 @@ const MAX_DEPTH: usize = 3;
 const MAX_JOBS: usize = 100;
 /// The most steps that are read for all the rows of one job.
 const MAX_STEPS: usize = 2000;
-
-type CiJob = Vec<CiStep>;
 
 #[derive(Clone, Copy)]
 pub struct Workflow<'a> {
@@ -65,7 +63,7 @@ impl Workflow<'_> {
     /// Stands for a whole job, or with no id for the workflow.
     fn refused(&self, id: &str, refusal: SkipReason) -> CiJob {
         let name = if id.is_empty() { self.path.to_owned() } else { format!("the job {id}") };
-        vec![CiStep::refused(&self.source(id), &name, refusal)]
+        CiJob { steps: vec![CiStep::refused(&self.source(id), &name, refusal)], services: Vec::new() }
     }
 
     fn rows(&self, id: &str, job: &Value, scope: &Scope) -> Result<Vec<CiJob>, SkipReason> {
@@ -88,7 +86,7 @@ impl Workflow<'_> {
         if steps > MAX_STEPS {
             return Err(SkipReason::Unreadable(format!("it has over {MAX_STEPS} steps")));
         }
-        for (work, scope) in rows.into_iter().take(MAX_STEPS / steps.max(1)) {
+        for (work, mut scope) in rows.into_iter().take(MAX_STEPS / steps.max(1)) {
             let is_first = works.insert(work.clone());
             if let Some(called) = job["uses"].as_str() {
                 jobs.extend(if is_first { self.call(called, &job["with"], &scope)? } else { Vec::new() });
@@ -99,10 +97,11 @@ impl Workflow<'_> {
                 true if is_first => Takes::All,
                 true => Takes::AllButTests,
             };
+            let services = services::of_job(job, self.path, &mut scope);
             let steps = Steps::of_job(self.sources.tree, self.file, job, self.source(id), scope)
                 .read(&job["steps"], takes);
             if steps.iter().any(|step| step.takes != Takes::Nothing) {
-                jobs.push(steps);
+                jobs.push(CiJob { steps, services });
             }
         }
         Ok(jobs)

@@ -5,6 +5,7 @@ mod expression;
 mod file;
 mod job;
 mod matrix;
+mod services;
 mod steps;
 mod trigger;
 
@@ -38,8 +39,8 @@ pub fn add_checks(collector: &mut Collector, branch: &str) {
     for (path, file, trigger) in &workflows {
         if base.is_none_or(|base| trigger.is_for(base)) {
             let workflow = Workflow { sources, path, file, depth: 0 };
-            for steps in workflow.jobs(&Scope::new(trigger.event, base.unwrap_or(branch))) {
-                ci_job::add_checks(collector, &steps, &trigger.paths);
+            for job in workflow.jobs(&Scope::new(trigger.event, base.unwrap_or(branch))) {
+                ci_job::add_checks(collector, job, &trigger.paths);
             }
         }
     }

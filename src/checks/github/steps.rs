@@ -32,8 +32,7 @@ const MAX_STEPS: usize = 2000;
 /// Variables of remote caches and reports. No verdict depends on them.
 static DISPENSABLE: Pattern =
     pattern(r"^(TURBO_|NX_|SCCACHE_|RUSTC_WRAPPER|DEVELOCITY_|GRADLE_(ENTERPRISE|CACHE)|CODECOV_|DD_)");
-/// What a variable holds that leads to one of the job's service containers.
-static LOCAL_ADDRESS: Pattern = pattern(r"localhost|127\.0\.0\.1");
+
 static SETS_VARIABLE: Pattern =
     pattern(r#"(?m)^( *)(echo +)?.*?["']?\b(\w+)(=|<<)(.*?)["']? *(>>|\| *tee -a) *"?\$\{?GITHUB_ENV"#);
 
@@ -53,7 +52,7 @@ pub struct Steps<'a> {
     defaults: [&'a Value; 2],
     /// Variables without a known value that rule a step out only if its script names them.
     optional: BTreeSet<String>,
-    has_services: bool,
+
     read: Vec<CiStep>,
 }
 
@@ -66,8 +65,8 @@ impl<'a> Steps<'a> {
         optional.retain(|name| job["env"].get(name).is_none());
         scope = with_env(&scope, &job["env"]);
         let defaults = [&job["defaults"]["run"], &workflow["defaults"]["run"]];
-        let has_services = job["services"].is_object();
-        Self { tree, source, scope, defaults, optional, has_services, read: Vec::new() }
+
+        Self { tree, source, scope, defaults, optional, read: Vec::new() }
     }
 
     /// `takes` is asked about each step that runs, by its place in the list.
@@ -160,9 +159,6 @@ impl<'a> Steps<'a> {
         for (name, value) in scope.env.iter().filter(|(name, _)| !DISPENSABLE.is_match(name)) {
             let is_optional = self.optional.contains(name) && step["env"].get(name).is_none();
             match value {
-                // The job's services are not running here, and a server on that port would be the user's own.
-                Ok(value)
-                    if self.has_services && (LOCAL_ADDRESS.is_match(value) || name.ends_with("PORT")) => {}
                 Ok(value) => drop(variables.insert(name.clone(), value.clone())),
                 Err(_) if is_optional && !command.contains(name) => {}
                 Err(unknown) => worst = worst.max(Some(unknown.clone())),

@@ -32,7 +32,7 @@ fn with_projects<T>(files: Files, question: impl FnOnce(&Projects) -> T) -> T {
 }
 
 fn gate_for(files: Files, branch: &str, supply: ToolSupply) -> Gate {
-    with_projects(files, |projects| super::gate(projects, None, branch, supply))
+    with_projects(files, |projects| super::gate(projects, None, None, branch, supply))
 }
 
 fn gate_of(files: Files) -> Gate {

@@ -181,11 +181,20 @@ fn a_workflows_paths_go_with_its_checks() {
 }
 
 #[test]
-fn the_address_of_a_service_is_not_passed_on() {
+fn only_the_address_of_a_service_that_we_give_is_passed_on() {
     let gate = of_job(
-        "services: {db: {image: postgres}}, env: {URL: 'postgres://localhost/app', A: b}, steps: [{run: pytest}]",
+        "services: {db: {image: postgres}}, env: {URL: 'postgres://localhost/app', MAIL: 'localhost:25', A: b}, steps: [{run: pytest}]",
     );
-    assert_eq!(Vec::from_iter(gate.checks[0].script.env.keys()), ["A"]);
+    assert_eq!(Vec::from_iter(gate.checks[0].script.env.keys()), ["A", "URL"]);
+    assert_eq!(Vec::from_iter(&gate.checks[0].services), ["postgres"]);
+}
+
+#[test]
+fn a_migration_runs_only_where_ci_has_a_postgres_that_we_give() {
+    let steps = "steps: [{run: python manage.py migrate}, {run: pytest}]";
+    let with = |image: &str| of_job(&format!("services: {{db: {{image: {image}}}}}, {steps}")).commands();
+    assert_eq!(with("postgres"), ["python manage.py migrate", "pytest"]);
+    assert_eq!(with("mysql"), ["pytest"]);
 }
 
 #[test]

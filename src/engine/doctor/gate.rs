@@ -67,7 +67,7 @@ async fn prove_in_new_slot(engine: &Engine, caller: &Caller, stop: &Cancellation
     head.recipe.retries = 0;
     let id = TestRunId::from_bits(fastrand::u64(..));
     let _turn = engine.test_runs.await_turn(id, &head.repo, head.recipe.slots).await?;
-    let slot = engine.test_runs.take_cold_slot(&head.repo).await?;
+    let slot = engine.test_runs.take_cold_slot(&head.repo, &head.recipe).await?;
     let proof = Proof { engine, head, slot, stop };
     let check = proof.run().await;
     engine.test_runs.delete_slot(&proof.git(), &proof.head.repo, &proof.slot).await?;

@@ -61,7 +61,7 @@ pub struct CleanupOptions {
 struct Removed {
     is_saved: bool,
     branch: BranchFate,
-    note: Option<String>,
+    notes: Vec<String>,
 }
 
 /// What a cleanup does with the job's branch.
@@ -102,7 +102,7 @@ pub async fn cleanup(
             Ok(removed) => {
                 reply.saved.extend(removed.is_saved.then(|| job.name.to_string()));
                 reply.cleaned.push(job.name.to_string());
-                reply.notes.extend(removed.note.map(|note| format!("{}: {note}", job.name)));
+                reply.notes.extend(removed.notes.iter().map(|note| format!("{}: {note}", job.name)));
                 if let (BranchFate::MustStay(why), Some(workspace)) = (removed.branch, &job.workspace) {
                     let error = Reason::WrongState.because(why);
                     reply.kept_branches.push(Skipped { name: workspace.branch.to_string(), error });
@@ -158,12 +158,11 @@ async fn clean(engine: &Engine, permit: &Permit, id: JobId, options: CleanupOpti
     may_go()?;
     let (lock, job) = lock_job(engine, id).await?;
     if job.removal.is_some() {
-        remove(engine, &lock).await?;
-        return Ok(Removed::default());
+        return Ok(Removed { notes: remove(engine, &lock).await?, ..Removed::default() });
     }
     may_go()?;
     let job = engine.workspaces.follow(job).await?;
-    let (removed, saved) = match &job.workspace {
+    let (mut removed, saved) = match &job.workspace {
         None => Default::default(),
         Some(workspace) if options.forget => {
             let note = format!(
@@ -171,7 +170,7 @@ async fn clean(engine: &Engine, permit: &Permit, id: JobId, options: CleanupOpti
                 workspace.path.display(),
                 workspace.branch
             );
-            (Removed { note: Some(note), ..Removed::default() }, None)
+            (Removed { notes: vec![note], ..Removed::default() }, None)
         }
         Some(workspace) => save_for_removal(engine, permit, &lock, workspace, options).await?,
     };
@@ -193,7 +192,7 @@ async fn clean(engine: &Engine, permit: &Permit, id: JobId, options: CleanupOpti
     });
     record.await?;
     engine.home.failpoint("cleanup.recorded");
-    remove(engine, &lock).await?;
+    removed.notes.extend(remove(engine, &lock).await?);
     Ok(removed)
 }
 
@@ -229,10 +228,10 @@ async fn save_for_removal(
     }
     let saved = engine.workspaces.save(&job, Cause::Cleanup).await?;
     removed.is_saved = saved.is_some();
-    removed.note = unfinished.zip(saved.as_ref()).map(|(operation, entry)| {
+    removed.notes.extend(unfinished.zip(saved.as_ref()).map(|(operation, entry)| {
         let commits = entry.reference();
         format!("a restore brings back its files, but not the {operation} in progress; {commits} holds every commit")
-    });
+    }));
     Ok((removed, saved))
 }
 

@@ -8,6 +8,7 @@ use crate::{
         job::{
             cleanup::{refuse_if_locked, refuse_nested_work},
             lock::lock_for,
+            remove::remove_worktree,
         },
         owners::{panes::Force, workspaces::require_worktree},
     },
@@ -33,7 +34,7 @@ pub(in crate::engine) async fn clear_step(engine: &Engine, id: JobId) -> Result<
         return Ok(());
     }
     engine.home.failpoint("clear.recorded");
-    engine.workspaces.delete_worktree_of(&job).await?;
+    remove_worktree(engine, &job).await?;
     Git::delete_files(&engine.home.job_files(id)).await?;
     engine.state.edit_job(id, |job| set_worktree_removal(job, WorktreeRemoval::Done)).await
 }

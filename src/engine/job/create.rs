@@ -6,13 +6,15 @@ use crate::{
     config::{Config, JobDraft, PREFERRED},
     engine::{Caller, Engine, supervise::lead::lead_model},
     model::{
-        Agent, Env, Job, JobId, Mode, Name, Reason, Repo, RequestKey, Result, Role, Spec, Terminal, World,
+        Agent, Context, Env, Job, JobId, Mode, Name, Reason, Repo, RequestKey, Result, Role, Spec, Terminal,
+        World,
         agent::MAX_ARGUMENT,
         job::{Lineage, Relationship},
         name::first_free,
         refuse, text,
     },
-    system::{clock, process},
+    sandbox::{self, Confinement, Sandbox},
+    system::{Home, clock, process},
 };
 
 const MAX_LABEL: usize = 200;
@@ -22,6 +24,9 @@ const SISYPHUS_PLANS: &str = ".sisyphus/plans";
 
 /// What all the jobs of one request share.
 pub struct JobFactory {
+    home: &'static Home,
+    /// The sandbox was found to hold.
+    has_probed: bool,
     pub repo: Repo,
     pub env: Env,
     pub terminal: Terminal,
@@ -59,7 +64,17 @@ impl JobFactory {
             None => (caller.agent.clone(), lead_model(engine, caller).await?),
         };
         let terminal = caller.terminal(engine.state, &env);
-        Ok(Self { repo, env, terminal, config, parent, lead, installed: HashMap::new() })
+        Ok(Self {
+            repo,
+            env,
+            terminal,
+            config,
+            parent,
+            lead,
+            installed: HashMap::new(),
+            home: engine.home,
+            has_probed: false,
+        })
     }
 
     pub fn job(&mut self, draft: &JobDraft, auto: bool) -> Result<Job> {
@@ -102,6 +117,7 @@ impl JobFactory {
                 .chain(&reviewer)
                 .chain(&fallback)
                 .try_for_each(|agent| agent.require_sandbox())?;
+            self.probe_sandbox(&settings.recipe.wrap)?;
         }
         options.plan_file = options.plan_file.map(|file| self.plan_file(&file)).transpose()?;
         if options.mode == Mode::Plan {
@@ -120,6 +136,19 @@ impl JobFactory {
             lineage: None,
             request: RequestKey::default(),
         })
+    }
+
+    fn probe_sandbox(&mut self, wrap: &[String]) -> Result<()> {
+        if !self.has_probed {
+            let scratch =
+                tempfile::tempdir_in(self.home.scratch()).or_fail(Reason::Storage, "a scratch folder")?;
+            let mut confinement = Confinement::new(self.home, &self.repo, wrap);
+            confinement.caches = scratch.path().join("caches");
+            Sandbox::new(confinement, &scratch.path().join(sandbox::BUILDS), scratch.path(), &self.env)?
+                .probe()?;
+            self.has_probed = true;
+        }
+        Ok(())
     }
 
     /// Their names now mean these definitions, whatever the config says.

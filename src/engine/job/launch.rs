@@ -23,14 +23,17 @@ use crate::{
     forge::Described,
     git::{Git, provide},
     model::{
-        Branch, CommitId, History, Job, LandAs, LandRequest, Name, OnIdle, Owner, Reason, Repo, Result, Role,
-        Spec, Step, Workspace, World,
+        Branch, CommitId, Env, History, Job, LandAs, LandRequest, Name, OnIdle, Owner, Reason, Repo, Result,
+        Role, Spec, Step, Workspace, World,
         concerns::concern::ConcernKind,
         job::{Proposal, Removal},
         name::slug_of_words,
         refuse,
+        services::{describe, with_ports},
         settings::Unattended,
+        text,
     },
+    services,
     store::Write,
     system::{blocking, clock, ports},
 };
@@ -128,7 +131,7 @@ async fn undo(engine: &Engine, lock: &JobLock) -> Result<()> {
     let own = engine.state.job(lock.id())?.workspace.clone().filter(|workspace| !workspace.adopted);
     let removal = Removal { delete_branch_at: own.map(|workspace| workspace.base) };
     engine.state.edit_job(lock.id(), |job| job.set_removal(Some(removal))).await?;
-    remove(engine, lock).await
+    remove(engine, lock).await.map(drop)
 }
 
 /// The job once its pane has opened, or has failed to.
@@ -259,13 +262,28 @@ pub async fn launch_with_notes(
     let checkout = checkout_of(engine, permit, engine.environments.own()).await.ok();
     let glance = if leaves_changes { checkout.map(|checkout| checkout.glance()) } else { None };
     let job = launch(engine, permit, asked).await?;
+    let mut notes =
+        Vec::from_iter(describe_services(&job, engine.environments.of(Owner::Job(job.id)).await?));
     if job.workspace.as_ref().is_some_and(|workspace| workspace.carried.is_some()) {
         let note = "your checkout still has the changes; `git stash -u` clears the way for the job to land";
-        return Ok((job, vec![note.to_owned()]));
+        notes.push(note.to_owned());
+        return Ok((job, notes));
     }
-    let Some(glance) = glance else { return Ok((job, Vec::new())) };
+    let Some(glance) = glance else { return Ok((job, notes)) };
     let glance = clock::timeout(PATIENCE, glance).await;
     let has_changes = matches!(glance, Ok(Ok(glance)) if glance.has_work_beside(&not_work(&job)));
     let note = "your uncommitted changes stayed behind; --with-changes copies them into a job";
-    Ok((job, Vec::from_iter(has_changes.then(|| note.to_owned()))))
+    notes.extend(has_changes.then(|| note.to_owned()));
+    Ok((job, notes))
+}
+
+/// Those that are missing are among the workspace's warnings.
+fn describe_services(job: &Job, env: Env) -> Option<String> {
+    let all = with_ports(&job.workspace.as_ref()?.services, job.agent.port()?);
+    let given: Vec<_> = all.filter(|(service, _)| services::lack(service, &env).is_none()).collect();
+    let list = text::joined(given.iter().map(|(service, port)| describe(service, *port)), " and ");
+    Some(match given.first()?.0.found_in.as_ref() {
+        Some(file) => format!("it has its own {list}, as {file} calls for; `services: []` turns that off"),
+        None => format!("it has its own {list}"),
+    })
 }

@@ -5,13 +5,19 @@ use crate::{
         Engine, JobLock, Skipped,
         housekeeping::expire_trash,
         job::lock::lock_for,
-        owners::{interrupts::HooksOf, panes::Force, workspaces::SpareOrder},
+        owners::{
+            interrupts::HooksOf,
+            panes::Force,
+            workspaces::{SpareOrder, require_worktree},
+        },
         pull_request::propose::delete_unused_branch,
     },
     git::Git,
     model::{
-        Integration, JobId, Plan, PlanState, Reason, Repo, Result, Step, job::Removal, pull_request::Status,
+        Integration, Job, JobId, Plan, PlanState, Reason, Repo, Result, Step, job::Removal,
+        pull_request::Status,
     },
+    system::files::set_aside_from,
 };
 
 pub(in crate::engine) async fn remove_step(engine: &Engine, id: JobId) -> Result<()> {
@@ -21,15 +27,34 @@ pub(in crate::engine) async fn remove_step(engine: &Engine, id: JobId) -> Result
     sweep(engine, &job.repo, false).await.map(drop)
 }
 
-/// The job's removal must be on record.
-pub(super) async fn remove(engine: &Engine, lock: &JobLock) -> Result<()> {
+/// Returns what the person should know of it.
+pub(super) async fn remove_worktree(engine: &Engine, job: &Job) -> Result<Vec<String>> {
+    let Some(workspace) = &job.workspace else { return Ok(Vec::new()) };
+    let mut notes = Vec::new();
+    if require_worktree(job).is_ok()
+        && let Err(error) = engine.panes.tear_down(job).await
+    {
+        let note = engine.environments.secrets(job).await?.redact(&error.message);
+        tracing::warn!(note, id = %job.id);
+        notes.push(note);
+    }
+    engine.workspaces.delete_worktree_of(job).await?;
+    let left = set_aside_from(&workspace.path).into_iter();
+    notes.extend(left.map(|folder| {
+        format!("only their owner can delete the files that are left in {}", folder.display())
+    }));
+    Ok(notes)
+}
+
+/// The job's removal must be on record. Returns what the person should know of it.
+pub(super) async fn remove(engine: &Engine, lock: &JobLock) -> Result<Vec<String>> {
     let id = lock.id();
     let job = engine.state.job(id)?;
     // A broken tmux, which may be why a launch is being undone, must not keep the job for ever.
     if let Err(error) = engine.panes.close(lock, Force::Gently).await {
         tracing::warn!(%error, %id, "could not remove a pane");
     }
-    engine.workspaces.delete_worktree_of(&job).await?;
+    let notes = remove_worktree(engine, &job).await?;
     if let Some(workspace) = &job.workspace
         && let Some(Removal { delete_branch_at: Some(at) }) = &job.removal
         && job.repo.git_dir.exists()
@@ -49,7 +74,7 @@ pub(super) async fn remove(engine: &Engine, lock: &JobLock) -> Result<()> {
         if let Some(plan) = job.plan() {
             tx.plan_mut(plan)?.jobs.retain(|job| *job != id);
         }
-        Ok(())
+        Ok(notes)
     });
     record.await
 }

@@ -12,12 +12,8 @@ use crate::{
     },
     git::Git,
     model::{
-        Env, Exit, Job, JobId, Owner, QueuedMessage, Result, RunId, Step, Workspace,
-        job::Pane,
-        refuse,
-        view::prompt::{
-            Words, {self},
-        },
+        Env, Exit, Job, JobId, Owner, QueuedMessage, Result, RunId, Step, Workspace, job::Pane, refuse,
+        view::prompt,
     },
     system::ports,
 };
@@ -42,7 +38,8 @@ pub async fn start_step(engine: &Engine, id: JobId) -> Result<()> {
 pub async fn start(engine: &Engine, lock: &JobLock, mut reserved: Reserved) -> Result<()> {
     let job = engine.state.job(lock.id())?;
     let Some(run) = job.run_id() else { return Ok(()) };
-    let words = prompt::words(&job, &engine.state.prompt(job.id).await?, &engine.state.world());
+    let task = engine.state.prompt(job.id).await?;
+    let typed = prompt::words(&job, &task, &engine.state.world()).typed;
     let env = engine.environments.of(Owner::Job(job.id)).await?;
     let pane = match engine.panes.earlier_start(&job, run).await? {
         EarlierStart::Opened(pane) => pane,
@@ -55,7 +52,7 @@ pub async fn start(engine: &Engine, lock: &JobLock, mut reserved: Reserved) -> R
             if job.workspace.is_none() {
                 reserved = Reserved::JustNow;
             }
-            let Some(pane) = open_workplace(engine, run, &env, &words, reserved).await? else {
+            let Some(pane) = open_workplace(engine, run, &env, &task, reserved).await? else {
                 return Ok(());
             };
             pane
@@ -68,7 +65,7 @@ pub async fn start(engine: &Engine, lock: &JobLock, mut reserved: Reserved) -> R
             return Ok(false);
         };
         current.pane = Some(pane);
-        if let Some(typed) = words.typed {
+        if let Some(typed) = typed {
             job.agent.tell_first(QueuedMessage::automatic(typed));
         }
         Ok(true)
@@ -121,7 +118,7 @@ async fn open_workplace(
     engine: &Engine,
     run: RunId,
     env: &Env,
-    words: &Words,
+    task: &str,
     reserved: Reserved,
 ) -> Result<Option<Pane>> {
     let job = engine.state.job(run.job)?;
@@ -139,7 +136,8 @@ async fn open_workplace(
         built?;
         let job = engine.state.job(run.job)?;
         if job.agent.is_starting() {
-            engine.panes.write_launch(&job, run, words).await?;
+            // Only now does the job have its ports and services.
+            engine.panes.write_launch(&job, run, &prompt::words(&job, task, &engine.state.world())).await?;
             engine.home.failpoint("start.prepared");
         }
         Ok(job.agent.is_starting())

@@ -153,7 +153,8 @@ async fn push(engine: &Engine, git: &Git, job: &Job, head: &RemoteBranch, work: 
         ours = git.fetch_pushed(head).await?.filter(|there| there == pushed);
     }
     engine.home.failpoint("pr.pushing");
-    let inside = git.within(&require_worktree(job)?.path);
+    // The pre-push hook may need the network, so for a sandboxed job it is the checkout's own.
+    let inside = if git.is_confined() { git.clone() } else { git.within(&require_worktree(job)?.path) };
     inside.push(&job.repo.checkout, head, work.commit(), ours.as_ref()).await?;
     engine.home.failpoint("pr.pushed");
     engine.state.apply(|world, _| world.note_push(job.id, work.commit().clone())).await

@@ -9,6 +9,7 @@ use crate::{
         Env, Job, Owner, Recipe, Result,
         concerns::suspect::{self, MAX_SECRET},
         secrets::{SecretSources, Secrets},
+        services::Server,
     },
     system::blocking,
 };
@@ -49,6 +50,13 @@ fn sources_of(envs: &[Env], recipe: &Recipe, checkout: &Path, mut provided: Vec<
     let mut sources = SecretSources::default();
     envs.iter().flat_map(Env::iter).for_each(|(name, value)| sources.add_variable(name, value));
     sources.add_text("the test command", &recipe.command_line());
+    sources.add_text("a teardown command", &recipe.setup.teardown.join("\n"));
+    for service in recipe.setup.services.iter().flatten() {
+        if let Server::Own(own) = &service.server {
+            own.env.iter().for_each(|(name, value)| sources.add_variable(name, value));
+            sources.add_text("a service's command", &own.run);
+        }
+    }
     sources.add_text("`train.wrap`", &recipe.wrap.join(" "));
     sources.add_text("a set-up command", &recipe.setup.commands.join("\n"));
     // An agent can read the checkout's, even if it was given no copy.

@@ -26,6 +26,7 @@ use crate::{
         rules::queue::QueueEntry,
         train::{Candidate, Move, Scheduler, Verdict},
     },
+    sandbox::Confinement,
 };
 
 const NEVER_GREEN: &str = ". It has never passed in a slot, which may lack some set-up: run `mission doctor --tests`, or choose the checks yourself with `checks`";
@@ -116,7 +117,10 @@ impl Driver<'_> {
         let engine = self.engine;
         let first = &entries[0];
         let latest = latest_of(entries);
-        let git = Git::of(&first.repo, &engine.environments.of(latest.owner).await?);
+        let mut git = Git::of(&first.repo, &engine.environments.of(latest.owner).await?);
+        if first.recipe.is_confined {
+            git = git.confined(Confinement::new(engine.home, &first.repo, &first.recipe.wrap));
+        }
         let (is_tip_from_memory, tip) = match self.tested_on.take() {
             Some(tip) => (true, Some(tip)),
             None => (false, git.tip(&self.queue_id.target).await?),

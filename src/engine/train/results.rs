@@ -119,7 +119,7 @@ impl Results {
             refuse!(Internal, "a merge was asked for on a candidate that was never made");
         };
         let merger = match &mut self.merger {
-            Some((of, merger)) if *of == tip.commit && merger.resolves_by(&entry.resolve) => merger,
+            Some((of, merger)) if *of == tip.commit && merger.resolves_like(&entry.resolve, git) => merger,
             stale => {
                 let merger = engine.repositories.merger(git, &entry.repo, &tip.commit).await?;
                 &stale.insert((tip.commit.clone(), merger.resolving(&entry.resolve))).1

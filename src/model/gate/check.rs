@@ -106,6 +106,10 @@ pub struct Check {
     /// The projects whose tests it runs.
     pub tested: BTreeSet<ProjectId>,
     pub missing_tool: Option<String>,
+    /// The names of the detected services that it needs.
+    pub services: BTreeSet<String>,
+    /// Why one of those cannot be given, and the ways on.
+    pub missing_service: Option<String>,
     /// A hash of the programs that it runs, as they are installed now.
     pub tools: u64,
 }
@@ -123,6 +127,8 @@ impl Check {
             projects: BTreeSet::new(),
             tested: BTreeSet::new(),
             missing_tool: None,
+            services: BTreeSet::new(),
+            missing_service: None,
             tools: 0,
         }
     }
@@ -133,6 +139,10 @@ impl Check {
         let name = text::joined([&project.dir, &command], ": ");
         let check = Self::new(&name, CheckKind::Install, "", Script::new(&project.dir, &command));
         Self { projects: [project.clone()].into(), ..check }
+    }
+
+    pub fn can_run(&self) -> bool {
+        self.missing_tool.is_none() && self.missing_service.is_none()
     }
 
     pub fn applies_to(&self, changed: &[String]) -> bool {

@@ -9,7 +9,7 @@ pub mod tests;
 
 use self::check::{Check, CheckKind, LeftOut, ProjectId};
 use super::text;
-use crate::model::{Reason, Result};
+use crate::model::{Reason, Result, services::Service};
 
 const SET_CHECKS: &str =
     "set `checks` or `testCommand` in .mission.yaml; `testCommand: \"\"` merges untested";
@@ -25,6 +25,10 @@ pub struct Gate {
     pub other_steps: Vec<LeftOut>,
     /// How CI installs the projects' dependencies.
     pub installs: Vec<CiInstall>,
+    /// The containers of CI's jobs.
+    pub ci_services: Vec<Service>,
+    /// The services that a run is given.
+    pub services: Vec<Service>,
     pub is_written: bool,
 }
 
@@ -45,13 +49,18 @@ impl Gate {
     }
 
     pub fn runnable(&self) -> impl Iterator<Item = &Check> {
-        self.checks.iter().filter(|check| check.missing_tool.is_none())
+        self.checks.iter().filter(|check| check.can_run())
     }
 
     /// Refuses a detected gate whose green would say nothing.
     pub fn require_checks(&self) -> Result<()> {
         if self.is_written || self.runnable().any(|check| check.kind == CheckKind::Test) {
             return Ok(());
+        }
+        if let Some(unserved) = self.unserved().next() {
+            return Err(
+                Reason::NoTestCommand.because(format!("`{}` is not run: {}", unserved.name, unserved.reason))
+            );
         }
         let test = self.checks.iter().find(|check| check.kind == CheckKind::Test);
         let message = match (test, self.left_out.first()) {
@@ -65,6 +74,17 @@ impl Gate {
             (_, None) => "no test command is set, and none was detected".to_owned(),
         };
         Err(Reason::NoTestCommand.because(message).hint(SET_CHECKS))
+    }
+
+    /// The checks that lack a service. Unlike those that are left out, they are still a part of the gate.
+    pub fn unserved(&self) -> impl Iterator<Item = LeftOut> {
+        self.checks.iter().filter_map(|check| {
+            Some(LeftOut {
+                name: check.name.clone(),
+                source: check.source.clone(),
+                reason: check.missing_service.clone()?,
+            })
+        })
     }
 
     /// Whether the checks depend on which paths a candidate changes.
@@ -97,7 +117,8 @@ impl Gate {
             [only] => format!("Tests: {}{origin}", only.script.line_from_root()),
             _ => format!("Checks: {}{origin}", text::list(&names)),
         };
-        let left_out = self.left_out.iter().map(|one| format!("Left out: {}", one.describe()));
+        let left_out =
+            self.unserved().chain(self.left_out.clone()).map(|one| format!("Left out: {}", one.describe()));
         let others = (!self.other_steps.is_empty()).then(|| {
             let steps = text::count(self.other_steps.len(), "other step");
             format!("Left out: {steps} of CI; `mission test --list` says why")

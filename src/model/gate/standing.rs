@@ -45,6 +45,9 @@ impl GateHistory {
         if let Some(tool) = &check.missing_tool {
             return Standing::LeftOut(format!("`{tool}` is not installed"));
         }
+        if let Some(lack) = &check.missing_service {
+            return Standing::LeftOut(lack.clone());
+        }
         if !check.kind.is_optional() {
             return Standing::Counts;
         }
@@ -65,6 +68,7 @@ impl GateHistory {
         let mut left_out = Vec::new();
         gate.checks.retain(|check| {
             let known = match self.standing(check) {
+                _ if check.missing_service.is_some() => None,
                 Standing::Counts => None,
                 Standing::Unproven => self.on_tip(check).and_then(CheckResult::left_out),
                 Standing::LeftOut(reason) => {

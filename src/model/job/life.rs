@@ -244,6 +244,7 @@ fn judge_exit(job: &mut Job, exit: Exit, screen: &str, now: Time) -> Result<()> 
             Ok(())
         }
         Exit::Code(_) | Exit::Signal(_) => job.fail_or_repair(failure, now),
+        Exit::Infrastructure(_) => job.fail(Failure { kind: FailureKind::Infrastructure, ..failure }, now),
         Exit::SetupFailed { .. }
         | Exit::CannotStart(_)
         | Exit::Vanished

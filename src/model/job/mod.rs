@@ -156,6 +156,10 @@ impl Job {
         self.member.as_ref().map_or(&[], |member| &member.depends_on)
     }
 
+    pub fn is_sandboxed(&self) -> bool {
+        self.settings().unattended.sandbox
+    }
+
     pub fn settings(&self) -> &Settings {
         &self.spec.settings
     }

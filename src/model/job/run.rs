@@ -34,6 +34,8 @@ pub enum Exit {
         code: i32,
     },
     CannotStart(String),
+    /// A service or the sandbox failed, for this reason.
+    Infrastructure(String),
     /// The runner is gone and left no status.
     Vanished,
     /// We stopped it.
@@ -47,7 +49,11 @@ impl Exit {
         match self {
             Self::Code(code) | Self::SetupFailed { code, .. } => Some(*code),
             Self::Signal(signal) => Some(128 + signal),
-            Self::CannotStart(_) | Self::Vanished | Self::Stopped | Self::Unreadable(_) => None,
+            Self::CannotStart(_)
+            | Self::Infrastructure(_)
+            | Self::Vanished
+            | Self::Stopped
+            | Self::Unreadable(_) => None,
         }
     }
 }
@@ -61,6 +67,7 @@ impl fmt::Display for Exit {
                 write!(f, "set-up command `{command}` failed with status {code}")
             }
             Self::CannotStart(why) => write!(f, "the agent could not start: {why}"),
+            Self::Infrastructure(why) => f.write_str(why),
             Self::Vanished => write!(f, "its pane vanished"),
             Self::Stopped => write!(f, "it was stopped"),
             Self::Unreadable(why) => write!(f, "its exit status cannot be read: {why}"),

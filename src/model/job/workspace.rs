@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Branch, CommitId, TreeId};
+use crate::model::{Branch, CommitId, TreeId, services::Service};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Workspace {
@@ -26,6 +26,8 @@ pub struct Workspace {
     pub provided: Vec<String>,
     /// The checkout's virtualenvs among that. The runner puts a layer in the place of each.
     pub virtualenvs: Vec<String>,
+    /// Those that it is given. They hold no login from a `.env`.
+    pub services: Vec<Service>,
     /// What the person should know about how it was set up.
     pub warnings: Vec<String>,
     /// git's record of the worktree holds the job's id. Format 1 put none there.

@@ -106,11 +106,15 @@ impl World {
             let ticket = job
                 .ticket()
                 .filter(|ticket| is_here(&job.repo, ticket) && self.parent_in_train(job).is_none())?;
-            Some(QueueEntry::of_job(job, ticket, self.live_plan_of(job)))
+            let mut entry = QueueEntry::of_job(job, ticket, self.live_plan_of(job));
+            entry.recipe.is_confined = self.has_sandboxed_code(job);
+            Some(entry)
         });
         let plans = self.plans.values().filter_map(|plan| {
             let ticket = plan.ticket.as_ref().filter(|ticket| is_here(&plan.repo, ticket))?;
-            Some(QueueEntry::of_plan(plan, ticket))
+            let mut entry = QueueEntry::of_plan(plan, ticket);
+            entry.recipe.is_confined = self.jobs_of(plan).any(Job::is_sandboxed);
+            Some(entry)
         });
         let mut entries: Vec<_> = jobs.chain(plans).collect();
         entries.sort_by_key(|entry| entry.ticket.place);
@@ -123,7 +127,22 @@ impl World {
         let first = entries.iter().find(|entry| entry.ticket.hold.is_none()).or(entries.first());
         let recipe = first.map(|entry| entry.recipe.clone());
         entries.retain(|entry| recipe.as_ref().is_some_and(|recipe| recipe.tests_like(&entry.recipe)));
+        let is_confined = entries.iter().any(|entry| entry.recipe.is_confined);
+        entries.iter_mut().for_each(|entry| entry.recipe.is_confined = is_confined);
         entries
+    }
+
+    /// Whether its branch may have code of a sandboxed job's that has yet to land: its own, its plan's, or a stacked job's.
+    pub fn has_sandboxed_code(&self, job: &Job) -> bool {
+        let branch = job.workspace.as_ref().map(|own| &own.branch);
+        let is_stacked = |other: &Job| {
+            other.repo.git_dir == job.repo.git_dir
+                && branch.is_some_and(|branch| other.work.landing_on(branch).is_some())
+        };
+        let shares_code = |other: &Job| {
+            other.id == job.id || job.plan().is_some() && other.plan() == job.plan() || is_stacked(other)
+        };
+        self.jobs.values().any(|other| other.is_sandboxed() && shares_code(other))
     }
 
     /// The entry's ticket, unless it has left the queue since it was read.

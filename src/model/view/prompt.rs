@@ -6,7 +6,9 @@ use crate::model::{
         Handover, Opening,
         review::{Submission, Version},
     },
-    refuse, text,
+    refuse,
+    services::{PORTS_IN_A_BLOCK, describe, with_ports},
+    text,
 };
 
 pub const MAX_PROMPT: usize = 1 << 20;
@@ -134,6 +136,7 @@ pub fn brief(job: &Job, world: &World) -> String {
     if !command.is_empty() {
         lines.push(format!("Your work must pass: {command}"));
     }
+    lines.extend(ports_and_services(job));
     if let Some(plan) = world.plan_of(job) {
         let names = |keep: &dyn Fn(&Job) -> bool| -> Vec<String> {
             world.jobs_of(plan).filter(|other| keep(other)).map(|other| other.name.to_string()).collect()
@@ -152,6 +155,22 @@ pub fn brief(job: &Job, world: &World) -> String {
         }
     }
     lines.join("\n")
+}
+
+fn ports_and_services(job: &Job) -> Option<String> {
+    let first = job.agent.port()?;
+    let last = first + PORTS_IN_A_BLOCK - 1;
+    let ports = format!(
+        "Other jobs run beside you, so serve only on your own ports, {first} to {last} (from MISSION_PORT)."
+    );
+    let own =
+        with_ports(&job.workspace.as_ref()?.services, first).map(|(service, port)| describe(service, port));
+    Some(match text::joined(own, " and ").as_str() {
+        "" => ports,
+        list => format!(
+            "{ports} You have your own {list}. Its data is yours to change. Any other such server on this machine is the user's: leave it alone."
+        ),
+    })
 }
 
 /// A failure's evidence, and what to do about it. `prepared` says what we did to the worktree.

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use crate::model::{Job, JobId, Reason, Result, World};
+use crate::model::{Job, JobId, Reason, Result, World, services::PORTS_IN_A_BLOCK};
 
 impl World {
     /// Gives the job a block of ports. It keeps its old one unless a running job has that now.
@@ -34,8 +34,6 @@ impl World {
 fn blocks(ports: std::ops::Range<u16>) -> impl DoubleEndedIterator<Item = u16> {
     ports.step_by(PORTS_IN_A_BLOCK.into())
 }
-
-pub const PORTS_IN_A_BLOCK: u16 = 10;
 
 /// Both ranges lie below the ports that the kernel hands out by itself.
 const JOB_PORTS: std::ops::Range<u16> = 20_000..30_000;

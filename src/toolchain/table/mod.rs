@@ -82,5 +82,8 @@ const NOTHING: Ecosystem = Ecosystem {
     generated: &[],
     generated_by_install: &[],
     build_folders: &[],
+    fetch: None,
+    tool_paths: &[],
+    cache_variables: &[],
     sources: &[],
 };

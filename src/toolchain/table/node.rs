@@ -166,6 +166,23 @@ const NODE: Ecosystem = Ecosystem {
     dependency_folders: &["node_modules"],
     installed_files: &[".pnp.*", ".yarn"],
     generated: &["node_modules/"],
+    tool_paths: &[
+        ".nvm",
+        ".volta",
+        ".nodenv",
+        ".local/share/fnm",
+        ".local/share/pnpm",
+        "$NODE_PATH",
+        "$NODE_EXTRA_CA_CERTS",
+    ],
+    cache_variables: &[
+        "npm_config_cache",
+        "npm_config_store_dir",
+        "YARN_CACHE_FOLDER",
+        "YARN_GLOBAL_FOLDER",
+        "BUN_INSTALL_CACHE_DIR",
+        "COREPACK_HOME",
+    ],
     sources: &["js", "jsx", "cjs", "mjs", "ts", "tsx", "cts", "mts", "vue", "svelte"],
     ..NOTHING
 };

@@ -51,6 +51,9 @@ pub const GO: Toolchain = Toolchain {
         // The cache of test results does not see what a test's child process reads.
         check_env: &[("GOFLAGS", "-count=1")],
         lock_files: &["go.sum"],
+        fetch: Some("go mod download"),
+        tool_paths: &[".config/go/env", "$GOROOT"],
+        cache_variables: &["GOPATH", "GOMODCACHE", "GOCACHE"],
         sources: &["go"],
         ..NOTHING
     },
@@ -80,6 +83,8 @@ pub const MIX: Toolchain = Toolchain {
             BuildFolder { variables: &["MIX_BUILD_PATH"], flag: None, setting: None, usual: "_build" },
             BuildFolder { variables: &["MIX_DEPS_PATH"], flag: None, setting: None, usual: "deps" },
         ],
+        tool_paths: &[".mix"],
+        cache_variables: &["HEX_HOME"],
         sources: &["ex"],
         ..NOTHING
     },
@@ -97,6 +102,8 @@ const JAVA: Ecosystem = Ecosystem {
     checks: &[(Lint, Exists("gradlew"), "./gradlew check -x test")],
     check_env: &[("GRADLE_OPTS", "-Dorg.gradle.caching=false")],
     caches: &["/.gradle/"],
+    tool_paths: &[".sdkman", "$JAVA_HOME"],
+    cache_variables: &["GRADLE_USER_HOME"],
     sources: &["java", "kt", "scala", "groovy"],
     ..NOTHING
 };
@@ -136,6 +143,8 @@ pub const BUNDLER: Toolchain = Toolchain {
         lock_files: &["Gemfile.lock"],
         installed_files: &[".bundle", "vendor"],
         generated_by_install: &["/.bundle/", "/vendor/bundle/"],
+        tool_paths: &[".rbenv", ".rvm", "$GEM_HOME"],
+        cache_variables: &["BUNDLE_USER_HOME"],
         sources: &["rb"],
         ..NOTHING
     },
@@ -175,6 +184,7 @@ pub const COMPOSER: Toolchain = Toolchain {
         lock_files: &["composer.lock"],
         dependency_folders: &["vendor"],
         generated_by_install: &["/vendor/"],
+        cache_variables: &["COMPOSER_HOME"],
         sources: &["php"],
         ..NOTHING
     },
@@ -201,6 +211,8 @@ pub const DOTNET: Toolchain = Toolchain {
         has_tests: DOTNET_TESTS,
         checks: &[(Build, Not(&DOTNET_TESTS), "dotnet build {file}")],
         lock_files: &["packages.lock.json"],
+        tool_paths: &[".dotnet"],
+        cache_variables: &["NUGET_PACKAGES", "DOTNET_CLI_HOME"],
         sources: &["cs", "fs"],
         ..NOTHING
     },

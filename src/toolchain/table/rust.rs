@@ -74,6 +74,9 @@ const RUST: Ecosystem = Ecosystem {
             usual: "target",
         },
     ],
+    fetch: Some("cargo fetch"),
+    tool_paths: &[".rustup", ".cargo/config.toml", "$RUSTUP_HOME", "$CARGO_HTTP_CAINFO"],
+    cache_variables: &["CARGO_HOME"],
     sources: &["rs"],
     ..NOTHING
 };

@@ -20,9 +20,12 @@ use crate::{
     runner::{
         enter,
         folder::{FORMAT, LaunchFile},
+        teardown,
     },
+    sandbox::Confinement,
     screen,
-    system::blocking,
+    services::{ServicePlan, env_files},
+    system::{Program, blocking, leftovers},
     toolchain,
 };
 
@@ -93,15 +96,24 @@ impl Panes {
         }
         let set_up = job.agent.run().is_some_and(|run| run.set_up);
         let setup = &job.settings().setup;
-        let site = self.site(job, &env)?;
+        let site = self.confined_site(job, &env)?;
+        let workspace = job.require_workspace()?;
+        let services = ServicePlan {
+            services: workspace.services.clone(),
+            first_port: job.agent.port().unwrap_or_default(),
+            env_files: env_files::among(&workspace.provided),
+            templates: self.home.service_templates(),
+            keeps_data: true,
+        };
         let launch = LaunchFile {
             format: FORMAT,
             dir: worktree.clone(),
             workdir: workdir(job)?,
             env,
-            setup: if set_up { Vec::new() } else { setup.commands.clone() },
+            setup: setup.commands.clone(),
             is_set_up: set_up,
             site,
+            services,
             argv: agent.argv(&invocation),
             first_seq: screen::first_seq(run.number),
         };
@@ -117,6 +129,35 @@ impl Panes {
         let orders = enter::Orders { site: self.site(job, &env)?, variables };
         let orders = serde_json::to_string(&orders).or_fail(Reason::Internal, "cannot write the orders")?;
         Ok(vec![self.program.path()?.to_string_lossy().into_owned(), enter::ENTER.to_owned(), orders])
+    }
+
+    /// Runs the job's `teardown`, and then ends what that has left running.
+    pub async fn tear_down(&self, job: &Job) -> Result<()> {
+        let commands = &job.settings().setup.teardown;
+        let Some(workspace) = job.ready_workspace().filter(|own| !commands.is_empty() && own.path.is_dir())
+        else {
+            return Ok(());
+        };
+        let mut env = self.environments.of(Owner::Job(job.id)).await?;
+        self.describe_job(&mut env, job);
+        shared::use_guard(&mut env, &self.home.git_guard(), &job.repo.git_dir);
+        let orders = teardown::Orders { site: self.confined_site(job, &env)?, commands: commands.clone() };
+        let orders = serde_json::to_vec(&orders).or_fail(Reason::Internal, "cannot write the orders")?;
+        let program = Program::new(&self.program.path()?.to_string_lossy(), &env, Reason::BadConfig)
+            .label("teardown".to_owned());
+        let outcome = program.args([teardown::TEARDOWN]).input(orders).limit(teardown::LIMIT).run().await;
+        let worktree = workspace.path.clone();
+        blocking(move || {
+            leftovers::end(&worktree, std::time::Duration::ZERO);
+            outcome
+        })
+        .await
+    }
+
+    fn confined_site(&self, job: &Job, env: &Env) -> Result<Site> {
+        let confinement =
+            job.is_sandboxed().then(|| Confinement::new(self.home, &job.repo, &job.recipe().wrap));
+        Ok(Site { confinement, ..self.site(job, env)? })
     }
 
     fn site(&self, job: &Job, env: &Env) -> Result<Site> {

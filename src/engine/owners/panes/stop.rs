@@ -6,7 +6,8 @@ use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::{
     engine::{JobLock, owners::panes::Panes},
-    model::{Exit, Job, Result},
+    model::{Context, Exit, Job, Reason, Result},
+    services::await_stopped,
     system::{blocking, clock, leftovers},
 };
 
@@ -40,10 +41,10 @@ impl Panes {
         self.stop_agent(lock, force).await?;
         let job = self.state.job(lock.id())?;
         let Some(workspace) = job.ready_workspace() else { return Ok(()) };
-        let worktree = workspace.path.clone();
+        let (worktree, private) = (workspace.path.clone(), self.home.job_files(job.id));
         blocking(move || {
             leftovers::end(&worktree, if force == Force::Gently { GRACE } else { Duration::ZERO });
-            Ok(())
+            await_stopped(&private).or_fail(Reason::Storage, private.display())
         })
         .await
     }

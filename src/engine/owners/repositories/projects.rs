@@ -7,11 +7,12 @@ use crate::{
     checks,
     checks::ToolSupply,
     config::Config,
-    git::{Git, objects::Objects},
+    git::{Git, objects::Objects, provide},
     model::{
         Branch, CommitId, Context, Detected, Gate, Reason, Recipe, Repo, Result, Settings, resolve::Resolver,
         settings::Checks,
     },
+    services,
     system::{blocking, lock_ignoring_poison},
     toolchain::{
         Project, Projects, Sources,
@@ -40,6 +41,7 @@ impl Detection {
     /// Completes the settings of work that starts from this commit.
     pub fn add_to(&self, settings: &mut Settings, config: &Config) {
         settings.setup.set_toolchains(&self.toolchains);
+        settings.setup.ci_services.clone_from(&self.gate.ci_services);
         if !config.sets_resolve() {
             settings.resolve.extend_from_slice(&self.lock_files);
         }
@@ -63,8 +65,19 @@ impl Repositories {
         let branch = branch.map(ToString::to_string).unwrap_or_default();
         let may_bring_tools = !recipe.wrap.is_empty() || !recipe.setup.commands.is_empty();
         let supply = if may_bring_tools { ToolSupply::Hidden } else { ToolSupply::Visible };
+        let setup = recipe.setup.clone();
+        let included = git.within(&repo.checkout).included_files().await?;
         let detect = move |projects: &Projects| {
-            let gate = checks::gate(projects, written.as_deref(), &branch, supply);
+            let Sources { checkout, env, .. } = projects.sources;
+            let mut gate =
+                checks::gate(projects, written.as_deref(), setup.services.as_deref(), &branch, supply);
+            let copies =
+                setup.copy.iter().chain(&included).flat_map(|pattern| provide::matches(checkout, pattern));
+            let copies: Vec<_> = copies.map(|path| path.to_string_lossy().into_owned()).collect();
+            let in_files = services::named_in(checkout, &services::env_files::among(&copies));
+            checks::services::settle(&mut gate, setup.services.as_deref(), &in_files, |service| {
+                services::lack(service, env)
+            });
             Detection {
                 toolchains: projects.roots().map(|project| project.detected(&gate.installs)).collect(),
                 lock_files: projects.roots().filter_map(Project::lock_file_rule).collect(),

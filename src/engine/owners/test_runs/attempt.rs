@@ -23,7 +23,9 @@ use crate::{
         },
         text,
     },
-    runner::guard::Request,
+    runner::guard::{CheckRequest, Request},
+    sandbox::Confinement,
+    services::{ServicePlan, env_files},
     toolchain::PYTHON,
 };
 
@@ -77,11 +79,7 @@ impl TestRuns {
         self.home.failpoint("test.prepared");
         (spec.on_progress)(Progress::Filled);
 
-        let mut setup = spec.recipe.setup.clone();
-        setup.toolchains = needs.iter().map(Needs::detected).collect();
-        let site =
-            Site::new(self.home, spec.repo, &spec.slot.path, spec.slot.private.clone(), &setup, spec.env);
-        guard.order(spec, Site { virtualenvs: filled.virtualenvs.clone(), ..site }).await?;
+        guard.order(spec, self.site(spec, &needs, &filled), self.service_plan(spec, &filled)).await?;
         self.home.failpoint("test.started");
         let lock_files = LockFiles::read(&spec.slot.path, &needs).await;
         let ending =
@@ -94,11 +92,37 @@ impl TestRuns {
         }
         ending
     }
+
+    fn site(&self, spec: &TestSpec<'_>, needs: &[Needs], filled: &Filled) -> Site {
+        let (recipe, private) = (spec.recipe, &spec.slot.private);
+        let mut setup = recipe.setup.clone();
+        setup.toolchains = needs.iter().map(Needs::detected).collect();
+        let mut confinement =
+            recipe.is_confined.then(|| Confinement::new(self.home, spec.repo, &recipe.wrap));
+        // No job's own install may leave something in the caches on which a verdict rests.
+        confinement.iter_mut().for_each(|confinement| confinement.caches = private.join("caches"));
+        let site = Site::new(self.home, spec.repo, &spec.slot.path, private.clone(), &setup, spec.env);
+        Site { virtualenvs: filled.virtualenvs.clone(), confinement, ..site }
+    }
+
+    fn service_plan(&self, spec: &TestSpec<'_>, filled: &Filled) -> ServicePlan {
+        ServicePlan {
+            services: spec.gate.services.clone(),
+            first_port: spec.port,
+            env_files: env_files::among(&filled.record.provided),
+            templates: self.home.service_templates(),
+            keeps_data: false,
+        }
+    }
 }
 
 impl Attempt<'_> {
     async fn run(&mut self, needs: &[Needs], checks: &[Check], filled: &mut Filled) -> Result<Ending> {
         let spec = self.spec;
+        match self.guard.ask(&Request::Begin).await? {
+            RunResult::Passed => {}
+            other => return Ok(Ending::Other(other)),
+        }
         for project in needs.iter().filter(|project| project.install.is_some()) {
             let check = Check::install_of(&project.id);
             let started = Instant::now();
@@ -122,19 +146,30 @@ impl Attempt<'_> {
         let turns = turns(checks, spec.history);
         let mut baseline = if turns.len() > 1 { Some(Baseline::take(spec, filled).await?) } else { None };
         let mut last: Option<&Check> = None;
+        let known = self.results.len();
         for turn in turns {
             let check = turn.check;
             if check.is_left_out_in(self.results) {
                 continue;
             }
             if let (Some(baseline), Some(last)) = (&mut baseline, last) {
-                baseline.restore(spec, last.kind.makes_files(), turn.cleans_first).await?;
+                match baseline.restore(spec, last.kind.makes_files(), turn.cleans_first).await {
+                    // A container may have left files that we cannot delete. The next try makes the slot anew.
+                    Err(_) if self.results.len() > known => return Ok(Ending::Unfinished),
+                    restored => restored?,
+                }
             }
             last = Some(check);
             (spec.on_progress)(Progress::Started(check.name.clone()));
             let pythons = check.projects.iter().filter(|project| project.ecosystem == PYTHON.name);
             let python = pythons.map(|project| project.dir.clone()).max_by_key(String::len);
-            let request = Request::Check { name: check.name.clone(), script: check.script.clone(), python };
+            let request = Request::Check(CheckRequest {
+                name: check.name.clone(),
+                script: check.script.clone(),
+                python,
+                services: check.services.clone(),
+                is_preparation: check.kind == CheckKind::Prepare,
+            });
             let started = Instant::now();
             let result = self.guard.ask(&request).await?;
             let took = started.elapsed();

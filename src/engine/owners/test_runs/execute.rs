@@ -56,6 +56,10 @@ impl TestRuns {
                     leave_out(spec, outcome, check.result(CheckOutcome::LeftOut(reason), None)).await
                 }
                 (_, Some(tool)) => return Err(lost_tool(check, tool)),
+                (_, None) if let Some(lack) = &check.missing_service => {
+                    return Err(Reason::BadConfig
+                        .because(format!("the check \"{}\" has passed before, and now {lack}", check.name)));
+                }
                 (_, None) => {}
             }
         }

@@ -16,6 +16,7 @@ use crate::{
         GUARD,
         guard::{Answer, FORMAT, Orders, Request},
     },
+    services::ServicePlan,
 };
 
 const CANNOT_START: &str = "cannot start the tests";
@@ -41,7 +42,7 @@ impl GuardProcess {
         Ok(Self { answers: BufReader::new(output).lines(), child, stop: spec.stop.clone() })
     }
 
-    pub async fn order(&mut self, spec: &TestSpec<'_>, site: Site) -> Result<()> {
+    pub async fn order(&mut self, spec: &TestSpec<'_>, site: Site, services: ServicePlan) -> Result<()> {
         let recipe = spec.recipe;
         let orders = Orders {
             format: FORMAT,
@@ -50,6 +51,8 @@ impl GuardProcess {
             timeout: recipe.timeout,
             wrap: recipe.wrap.clone(),
             site,
+            services,
+            teardown: recipe.setup.teardown.clone(),
         };
         self.send(&orders).await
     }

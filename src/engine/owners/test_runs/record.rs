@@ -132,7 +132,7 @@ impl TestRuns {
             task.run.result = RunResult::Stopped;
             return Ok(());
         };
-        let slot = self.take_slot(&task.job.repo).await?;
+        let slot = self.take_slot(&task.job.repo, &task.job.recipe).await?;
         task.run.slot = slot.number;
         task.run = until_stored(|| self.record_start(task)).await?;
         let outcome = self.run_tests(task, &slot).await.unwrap_or_else(Outcome::cannot_run);

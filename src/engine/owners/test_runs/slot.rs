@@ -9,7 +9,8 @@ use std::{
 use super::TestRuns;
 use crate::{
     git::Git,
-    model::{Context, Reason, Repo, Result},
+    model::{Context, Reason, Recipe, Repo, Result},
+    services::await_stopped,
     system::{blocking, home::own_dir},
 };
 
@@ -58,25 +59,41 @@ impl Drop for Slot {
 }
 
 impl TestRuns {
-    pub async fn take_slot(&self, repo: &Repo) -> Result<Slot> {
-        let root = self.home.slots(&repo.git_dir);
+    fn slots_for(&self, repo: &Repo, recipe: &Recipe) -> PathBuf {
+        if recipe.is_confined {
+            self.home.confined_slots(&repo.git_dir)
+        } else {
+            self.home.slots(&repo.git_dir)
+        }
+    }
+
+    pub async fn take_slot(&self, repo: &Repo, recipe: &Recipe) -> Result<Slot> {
+        let root = self.slots_for(repo, recipe);
         blocking(move || Slot::first_free(&root, |_| true).or_fail(Reason::Storage, root.display())).await
     }
 
     /// One that has no files, so that the warm ones stay warm.
-    pub async fn take_cold_slot(&self, repo: &Repo) -> Result<Slot> {
-        let root = self.home.slots(&repo.git_dir);
+    pub async fn take_cold_slot(&self, repo: &Repo, recipe: &Recipe) -> Result<Slot> {
+        let root = self.slots_for(repo, recipe);
         let is_cold = |slot: &Slot| !slot.path.exists();
         blocking(move || Slot::first_free(&root, is_cold).or_fail(Reason::Storage, root.display())).await
     }
 
     pub async fn delete_slot(&self, git: &Git, repo: &Repo, slot: &Slot) -> Result<()> {
+        let private = slot.private.clone();
+        blocking(move || await_stopped(&private).or_fail(Reason::Storage, private.display())).await?;
         Git::delete_files(&slot.private).await?;
         self.workspaces.delete_worktree(git, repo, &slot.path).await
     }
 
+    /// For a repository that has no jobs left.
     pub async fn delete_idle_slots(&self, repo: &Repo) -> Result<()> {
-        let root = self.home.slots(&repo.git_dir);
+        self.delete_idle_in(repo, self.home.slots(&repo.git_dir)).await?;
+        self.delete_idle_in(repo, self.home.confined_slots(&repo.git_dir)).await?;
+        Git::delete_files(&self.home.confined_caches(&repo.git_dir)).await
+    }
+
+    async fn delete_idle_in(&self, repo: &Repo, root: PathBuf) -> Result<()> {
         let idle = blocking(move || {
             let made = (1..).take_while(|number| root.join(format!("{number}.lock")).exists());
             let idle: io::Result<Vec<_>> = made.map(|number| Slot::try_take(&root, number)).collect();

@@ -68,16 +68,14 @@ impl Outcome {
 
 impl TestSpec<'_> {
     pub fn git(&self) -> Git {
-        Git::of(self.repo, self.env)
+        Git::of(self.repo, self.env).without_hooks()
     }
 
     /// Whether a failure on the target too would leave the check out. Detected tests are never run without their
     /// project's install.
     pub(super) fn may_leave_out(&self, check: &Check) -> bool {
         let is_needed = |test: &Check| {
-            test.kind == CheckKind::Test
-                && test.missing_tool.is_none()
-                && !test.projects.is_disjoint(&check.projects)
+            test.kind == CheckKind::Test && test.can_run() && !test.projects.is_disjoint(&check.projects)
         };
         match check.kind {
             CheckKind::Install => !self.history.has_passed(check) && !self.checks.iter().any(is_needed),

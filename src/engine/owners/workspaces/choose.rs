@@ -76,6 +76,7 @@ impl WorkspaceRequest {
             target: self.target.clone(),
             provided: Vec::new(),
             virtualenvs: Vec::new(),
+            services: Vec::new(),
             warnings: Vec::new(),
             is_marked: false,
             ready: false,

@@ -33,6 +33,7 @@ use crate::{
     },
     git::Git,
     model::{Env, Job, Owner, Result},
+    sandbox::Confinement,
     system::Home,
 };
 
@@ -70,7 +71,12 @@ impl Workspaces {
 
     /// The same with a caller's environment.
     pub fn git_with(&self, job: &Job, env: &Env) -> Git {
-        Git::of(&job.repo, env).interrupted_by(self.interrupts.token(HooksOf::Job(job.id)))
+        let git = Git::of(&job.repo, env).interrupted_by(self.interrupts.token(HooksOf::Job(job.id)));
+        if job.is_sandboxed() {
+            git.confined(Confinement::new(self.home, &job.repo, &job.recipe().wrap))
+        } else {
+            git
+        }
     }
 
     /// git in the job's worktree.

@@ -15,7 +15,8 @@ use crate::{
             trash::{Cause, TrashEntry},
         },
     },
-    system::clock,
+    services::env_files,
+    system::{blocking, clock},
 };
 
 impl Workspaces {
@@ -23,7 +24,7 @@ impl Workspaces {
     /// `None` if nothing is left of the job, not even its commits. It refuses if it cannot save all.
     pub async fn save(&self, job: &Job, cause: Cause) -> Result<Option<TrashEntry>> {
         let workspace = job.require_workspace()?;
-        let git = Git::of(&job.repo, &self.environments.of(Owner::Job(job.id)).await?);
+        let git = Git::of(&job.repo, &self.environments.of(Owner::Job(job.id)).await?).without_hooks();
         let found = match job.worktree_removal() {
             // Whatever is at its path now is someone else's.
             WorktreeRemoval::Done => Whereabouts::Deleted { record: None },
@@ -34,6 +35,7 @@ impl Workspaces {
                 let inside = git.within(&workspace.path);
                 // A sync leaves them where they are.
                 if cause != Cause::Sync {
+                    self.unpoint_env_files(job).await?;
                     self.save_ignored(&inside, job, &copies(job, workspace)).await?;
                 }
                 Some(self.save_worktree(&inside, job, workspace).await?)
@@ -53,6 +55,7 @@ impl Workspaces {
     pub async fn save_beyond_branch(&self, job: &Job, cause: Cause) -> Result<Option<TrashEntry>> {
         let workspace = job.require_workspace()?;
         let git = self.git_in(job).await?;
+        self.unpoint_env_files(job).await?;
         let snapshot = self.save_worktree(&git, job, workspace).await?;
         let has_ignored = self.save_ignored(&git, job, &copies(job, workspace)).await?;
         if !has_ignored && git.tip(&workspace.branch).await?.is_some_and(|tip| tip.commit == snapshot.commit)
@@ -60,6 +63,12 @@ impl Workspaces {
             return Ok(None);
         }
         self.keep(&git, job, cause, snapshot).await.map(Some)
+    }
+
+    /// So that a copy which only we have changed is not taken for work. The next run points it again.
+    async fn unpoint_env_files(&self, job: &Job) -> Result<()> {
+        let (worktree, private) = (job.require_workspace()?.path.clone(), self.home.job_files(job.id));
+        blocking(move || env_files::undo(&worktree, &private)).await
     }
 
     async fn keep(&self, git: &Git, job: &Job, cause: Cause, snapshot: Snapshot) -> Result<TrashEntry> {

@@ -7,7 +7,8 @@ use crate::{
     engine::owners::workspaces::Workspaces,
     git::{CheckoutConfig, Git, Ignore, provide, provide::Provided, whereabouts::mark_as_jobs},
     isolation::Site,
-    model::{Context, Job, Reason, Result, Setup, Time, Workspace, paths},
+    model::{Context, Job, Reason, Result, Setup, Time, Workspace, paths, services::choose},
+    services::{self, env_files},
     system::blocking,
     toolchain,
 };
@@ -45,12 +46,16 @@ impl Workspaces {
         let mut ignores = generated_files(&setup, checkout, &workspace.path);
         let private = self.home.job_files(job.id);
         let site = Site::new(self.home, &job.repo, &workspace.path, private, &setup, inside.env());
-        let (provided, missing_files) = blocking({
+        let (provided, services, warnings) = blocking({
             let checkout = checkout.clone();
             let env = inside.env().clone();
             move || {
                 let provided = provide::for_job(&checkout, &site.worktree, &setup)?;
-                Ok((provided, site.warn_of_missing_files(&env)))
+                let in_files = services::named_in(&checkout, &env_files::among(&provided.paths));
+                let services = choose(setup.services.as_deref(), &[setup.ci_services, in_files].concat());
+                let mut warnings = site.warn_of_missing_files(&env);
+                warnings.extend(services.iter().filter_map(|service| services::lack(service, &env)));
+                Ok((provided, services, warnings))
             }
         })
         .await?;
@@ -68,7 +73,8 @@ impl Workspaces {
         let stash = inside.stash(&job.repo.git_dir).await?.into_iter().map(|entry| entry.commit);
         let workspace = Workspace {
             stashes: if workspace.ready { workspace.stashes.clone() } else { stash.collect() },
-            warnings: link_warnings(&provided).chain(missing_files).collect(),
+            warnings: link_warnings(&provided).chain(warnings).collect(),
+            services,
             provided: provided.paths,
             virtualenvs: provided.copies.virtualenvs,
             is_marked: true,
@@ -91,7 +97,7 @@ impl Workspaces {
 /// The job's set-up, plus the files that every worktree of this repository needs.
 async fn with_implied_files(inside: &Git, job: &Job, config: &CheckoutConfig) -> Result<Setup> {
     let mut setup = job.settings().setup.clone();
-    let checkout = inside.within(&job.repo.checkout);
+    let checkout = inside.within_checkout(&job.repo.checkout);
     setup.copy.extend(checkout.included_files().await?);
     // husky keeps the hooks that git runs in an ignored folder.
     if let Some(folder) = &config.hooks_in_worktree

@@ -82,6 +82,7 @@ impl Workspaces {
         let base = self.base_of(git, job, &work).await?;
         let changes = git.changes_in(&job.repo.git_dir, &base, &commit).await?;
         reject_what_cannot_leave(git, job, &base, &commit, &changes).await?;
+        doubts.extend(changed_hooks(git, job, &changes).await?);
         let commits = git.own_messages(&work).await?;
         let messages = self.messages_for(git, job, &work, into, &commits).await?;
         let version =
@@ -215,4 +216,21 @@ fn strays(job: &Job, changes: &[Change]) -> Result<Vec<Stray>> {
         Stray { path: change.path.clone(), content }
     };
     Ok(changes.iter().filter(|change| paths.contains(&change.path)).map(stray).collect())
+}
+
+/// Once they have landed, git runs them in the user's checkout, where nothing confines them.
+async fn changed_hooks(git: &Git, job: &Job, changes: &[Change]) -> Result<Option<String>> {
+    if !job.is_sandboxed() {
+        return Ok(None);
+    }
+    let config = Git::of(&job.repo, git.env()).checkout_config(&job.repo.git_dir).await?;
+    // husky's hooks are beside the folder that git is pointed at.
+    let folder = config
+        .hooks_in_worktree
+        .map(|folder| folder.trim_start_matches("./").trim_end_matches("/_").to_owned());
+    let is_changed =
+        |folder: &String| changes.iter().any(|change| std::path::Path::new(&change.path).starts_with(folder));
+    Ok(folder.filter(is_changed).map(|folder| {
+        format!("it changes the git hooks in {folder}, which run outside the sandbox once they have landed")
+    }))
 }

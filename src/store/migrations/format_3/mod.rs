@@ -75,7 +75,7 @@ fn defaults() -> Value {
             "meter": {"sessions": {}, "quotas": [], "quotas_at": 0},
             "review_record": {"read_after": [0, 0], "drafts": [], "rounds": 0},
         },
-        "provided": {"virtualenvs": [], "warnings": [], "is_marked": false, "removal": "NotYet"},
+        "provided": {"services": [], "virtualenvs": [], "warnings": [], "is_marked": false, "removal": "NotYet"},
         "radar_tells": {
             "history": "merge", "resolve": [], "land_as": "local", "auto_cleanup": false,
             "review": {"paths": [], "rounds": 0},
@@ -151,5 +151,7 @@ fn setup(setup: &mut Value) -> Option<()> {
     let installs = toolchains.iter().any(|toolchain| toolchain["install"].is_string());
     toolchains.iter_mut().try_for_each(|toolchain| set(toolchain, "dir", json!("")))?;
     set(setup, "toolchains", toolchains.into())?;
+    set(setup, "teardown", json!([]))?;
+    set(setup, "ci_services", json!([]))?;
     set(setup, "replaces_installs", (has_commands && !installs).into())
 }

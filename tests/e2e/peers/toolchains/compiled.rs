@@ -142,3 +142,14 @@ func TestPage(t *testing.T) { if exec.Command("grep", "good", "page").Run() != n
 
     sb.is_ejected("breaks", "echo bad > sdk/page");
 }
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn cargo_in_the_sandbox() {
+    let sb = workspace();
+    // The sandbox shows nothing of /tmp that is not the project's.
+    sb.sh(r#"mv ../dependency .; sed -i 's|"/.*/dependency"|"../dependency"|' member/Cargo.toml"#);
+    let escape = r#"fn main() { let _ = std::fs::write(concat!(env!("HOME"), "/escaped"), ""); }"#;
+    sb.commit_files(&[("build.rs", escape)]);
+    CARGO.is_judged_in_the_sandbox(&sb);
+}

@@ -58,6 +58,19 @@ impl Project<'_> {
         assert_eq!((sb.untracked_state(), sb.read(".git/config")), before);
     }
 
+    /// The same verdicts come for sandboxed jobs, whose installs and tests cannot write outside.
+    #[track_caller]
+    fn is_judged_in_the_sandbox(&self, sb: &Sandbox) {
+        sb.user_config("{agent: shell, sandbox: true, agents: {shell: {sandboxArgs: [sh]}}}");
+
+        let log = sb.lands("good", self.improves);
+        sb.is_ejected("bad", self.breaks);
+
+        self.assert_slot_was(true, &log);
+        assert_eq!(sb.job("good").list("warnings").len(), 0);
+        assert!(!sb.exists(sb.home.join("escaped")));
+    }
+
     #[track_caller]
     fn assert_slot_was(&self, cold: bool, log: &str) {
         if !self.cold_words.is_empty() {

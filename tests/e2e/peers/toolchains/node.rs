@@ -254,3 +254,11 @@ fn each_project_in_a_subfolder_is_installed_and_tested() {
     sb.is_ejected("web", &format!("cd web; {}", NPM.breaks));
     sb.is_ejected("api", "touch api/broken");
 }
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn npm_in_the_sandbox() {
+    let sb = with_npm(json!({"test": TEST, "postinstall": "touch ~/escaped || true"}));
+    sb.sh("rm ~/escaped");
+    NPM.is_judged_in_the_sandbox(&sb);
+}

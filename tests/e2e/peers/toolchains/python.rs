@@ -158,3 +158,12 @@ fn uv_rejects_a_stale_lock_file_and_keeps_an_edited_package_in_its_worktree() {
 
     sb.sh(&format!("! grep -q TWO {package}"));
 }
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn uv_in_the_sandbox() {
+    let sb = project(&["uv"]);
+    sb.sh("uv sync -q --extra test; git add uv.lock; git commit -qm lock");
+    sb.commit("setup.py", &format!("import os; os.system('touch ~/escaped')\n{SETUP}"));
+    Project { toolchain: "uv", cold_words: "Installed ", ..PIP }.is_judged_in_the_sandbox(&sb);
+}
