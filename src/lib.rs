@@ -18,6 +18,7 @@ mod isolation;
 mod mcp;
 mod model;
 pub mod proto;
+mod reports;
 pub mod runner;
 mod sandbox;
 mod screen;

@@ -20,6 +20,7 @@ const ADAPTERS: &[&str] = &[
     "forge",
     "git",
     "isolation",
+    "reports",
     "runner",
     "sandbox",
     "screen",

@@ -195,10 +195,15 @@ pub fn job_without_actions(offers: &Offers, job: &Job) -> proto::Job {
             workspace.map_or(&[], |own| &own.provided),
         )),
         warnings: workspace.map(|own| own.warnings.clone()).unwrap_or_default(),
-        prompt: String::new(),
-        attempts: Vec::new(),
-        actions: Vec::new(),
+        trial: trial(world, job),
+        ..proto::Job::default()
     }
+}
+
+fn trial(world: &World, job: &Job) -> Option<proto::Trial> {
+    let result = world.trial_result(job)?;
+    let account = job.trial().filter(|trial| trial.result == result).map(|trial| &trial.account);
+    Some(proto::Trial { result: result.number(), message: text(account) })
 }
 
 /// With what is too large for a listing.
@@ -336,6 +341,7 @@ fn checkpoint(offers: &Offers, open: &Checkpoint, plan: Option<&Plan>) -> proto:
         conflict_files: conflict.map(|failure| files(&failure.files)).unwrap_or_default(),
         conflicts_with: open.failure.map(|failure| failure.collides_with.clone()).unwrap_or_default(),
         log_tail: text(open.failure.map(|failure| &failure.log_tail)),
+        failed_tests: open.failure.map(|failure| failure.tests.clone()).unwrap_or_default(),
         next: next_commands(&offered),
         actions: actions(&offered),
     }

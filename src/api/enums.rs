@@ -54,7 +54,7 @@ macro_rules! twins {
 twins! {
     action_kind = model::view::action::ActionKind {
         Allow AllowAlways Deny Answer DropMessages Approve Accept Repair Retry Resume RaiseBudget Land Take CancelLanding Sync Send Seen Kill Skip Cleanup
-        Attach Capture Diff TestLog Doctor
+        Attach Capture Diff TestLog Doctor Test Mend
     }
     activity = model::agent::signals::Activity { Unknown Idle Working Blocked Done Failed Exited Parked }
     attempt_cause = model::job::AttemptCause { Launch Repair Resume Message Handover }
@@ -88,9 +88,10 @@ twins! {
         Working Progress Blocked Completed NeedsReview Failed Rejected
     }
     run_result = model::train::test_run::RunResult {
-        Running Passed Flaky Failed TimedOut SetupFailed Infrastructure Stopped
+        Running Passed Flaky Failed TimedOut SetupFailed Infrastructure Stopped Killed
     }
     severity = engine::doctor::Severity { Ok Warning Problem }
     stage = model::pull_request::Stage { Queued Working NeedsYou InReview ReadyToMerge Done }
+    trial_result = model::job::trial::TrialResult { Untested Testing Passed Failed }
     verdict = model::rules::reviewers::Verdict { Approve RequestChanges }
 }

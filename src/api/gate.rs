@@ -51,7 +51,7 @@ pub fn test_reply(news: RunNews, test_run: impl Fn(&TestRun) -> proto::TestRun) 
         RunNews::Progress(Progress::Started(name)) => proto::CheckResult { name, ..Default::default() },
         RunNews::Progress(Progress::Settled(result)) => check_result(&result),
         RunNews::Ended(run, evidence) => {
-            return Some(proto::TestReply { check: None, run: Some(test_run(&run)), evidence });
+            return Some(proto::TestReply { run: Some(test_run(&run)), evidence, ..Default::default() });
         }
     };
     Some(proto::TestReply { check: Some(check), ..Default::default() })

@@ -14,6 +14,7 @@ pub fn reply(summary: &Summary) -> proto::SummaryReply {
         not_landed: stories(Outcome::NotLanded),
         under_way: stories(Outcome::UnderWay),
         usage: summary.usage.map(spending::usage),
+        flaky_tests: summary.flaky_tests.iter().map(|test| test.name.clone()).collect(),
         text: summary.render(Style::Plain),
         markdown: summary.render(Style::Markdown),
     }

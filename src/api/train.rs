@@ -27,9 +27,12 @@ use crate::{
             request::LandOptions,
         },
         review::printed::note_printed,
-        train::test_log::test_log,
+        train::{
+            test_log::test_log,
+            trial::{AskedTrial, ask_for_trial},
+        },
     },
-    model::{self, Step, World, world::finding::Against},
+    model::{self, Scope, Step, World, gate::test_report::names, train::flaky, world::finding::Against},
     proto::{train_service_server::TrainService, *},
     system::clock,
 };
@@ -50,7 +53,25 @@ pub fn test_run(engine: &Engine, run: &model::train::test_run::TestRun) -> TestR
         log_path: convert::path(&engine.home.test_log(run.id)),
         checks: run.checks.iter().map(super::gate::check_result).collect(),
         failure: if run.result.is_failure() { run.complaint() } else { String::new() },
+        failed_tests: names(&run.failed_tests),
+        narrow: run.scope != Scope::Whole,
+        only_tests: names(run.scope.tests()),
+        trial: run.is_trial,
     }
+}
+
+async fn trial_reply(engine: &Engine, asked: AskedTrial) -> model::Result<TestReply> {
+    let trial = asked.outcome(engine).await?;
+    let run = match trial.run {
+        Some(id) => engine.state.test_run(id).await?,
+        None => None,
+    };
+    Ok(TestReply {
+        check: None,
+        run: run.map(|run| test_run(engine, &run)),
+        evidence: trial.evidence,
+        trial: Some(Trial { result: trial.result.number(), message: trial.account }),
+    })
 }
 
 pub fn trains(engine: &Engine, world: &World, scope: Option<&Path>) -> Vec<Train> {
@@ -159,7 +180,14 @@ impl TrainService for Api {
             let trains = trains(engine, &engine.state.world(), scope.as_deref());
             let latest = engine.state.test_runs(scope.as_deref(), 0, VERDICTS).await?;
             let verdicts = latest.iter().map(|run| test_run(engine, run)).collect();
-            Ok(GetTrainsReply { trains, verdicts })
+            let flaky_tests = flaky::tally(&engine.state.flaky_runs(scope.as_deref()).await?)
+                .into_iter()
+                .map(|test| FlakyTest {
+                    name: test.name,
+                    times: convert::count(test.times),
+                    last_seen_at: Some(times::time(test.last_seen)),
+                });
+            Ok(GetTrainsReply { trains, verdicts, flaky_tests: flaky_tests.collect() })
         })
         .await
     }
@@ -186,7 +214,11 @@ impl TrainService for Api {
 
     async fn test(&self, request: Request<TestRequest>) -> Reply<Self::TestStream> {
         let api = self.clone();
-        self.change(request, Operation::Test, |engine, permit, _| async move {
+        self.change(request, Operation::Test, |engine, permit, request| async move {
+            if !request.name.is_empty() {
+                let asked = ask_for_trial(engine, &permit, &request.name).await?;
+                return Ok(api.stream(stream::once(trial_reply(engine, asked))));
+            }
             let news = stream::unfold(test_head(engine, &permit).await?, |mut run| async {
                 Some((run.next().await?, run))
             });

@@ -138,7 +138,7 @@ struct LaunchOptions {
     /// Use the agent's no-confirmation flags
     #[arg(long)]
     auto: bool,
-    /// No prompts, but the agent and its code run in a sandbox. For claude and codex
+    /// No prompts, but the agent and its code run in a sandbox. For claude, codex, and any agent with `sandboxArgs`
     #[arg(long)]
     sandbox: bool,
     /// Queue the job for the merge train when it completes

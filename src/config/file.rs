@@ -9,7 +9,7 @@ use crate::{
         Finish, History, Hook, LandAs, Mode, OnIdle, PlanMode,
         agent::screen_rules::Rule,
         services::Preset,
-        settings::{MergeStrategy, Placement},
+        settings::{MergeStrategy, Placement, TrialSetting},
         words,
     },
 };
@@ -319,6 +319,9 @@ macro_rules! with_settings {
             test_command: String,
             /// For each check and each install. Default 10m.
             test_timeout: Span,
+            /// Whether a finished job is tested on its target unasked. Default: if it runs with --auto or --sandbox.
+            /// Only the user's own config may say `always`.
+            trial: TrialSetting,
             /// Running jobs in one plan. Default 3.
             #[serde(default, deserialize_with = "unquoted")]
             max_parallel: NonZeroUsize,

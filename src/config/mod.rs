@@ -43,8 +43,8 @@ use crate::model::{
     refuse,
     resolve::{Remedy, Resolver},
     settings::{
-        Checks, DashboardKey, MergeStrategy, Placement, PullRequestSettings, ReviewSettings, Unattended,
-        WrittenCheck,
+        Checks, DashboardKey, MergeStrategy, Placement, PullRequestSettings, ReviewSettings, TrialSetting,
+        Unattended, WrittenCheck,
     },
 };
 
@@ -91,6 +91,9 @@ impl Config {
         if layer.auto == Some(true) {
             let error = Reason::BadConfig.because("`auto: true` counts only in your own config");
             return Err(error.hint("pass --auto"));
+        }
+        if layer.trial == Some(TrialSetting::Always) {
+            refuse!(BadConfig, "`trial: always` counts only in your own config");
         }
         if layer.notify_command.is_some() {
             refuse!(BadConfig, "`notifyCommand` counts only in your own config");
@@ -209,6 +212,7 @@ impl Config {
             auto: file.auto.unwrap_or(false),
             auto_commit: file.auto_commit.unwrap_or(true),
             auto_cleanup: file.auto_cleanup.unwrap_or(false),
+            trial: file.trial,
             merge_strategy: file.merge_strategy.unwrap_or(MergeStrategy::Squash),
             max_parallel: number(file.max_parallel, 3),
             max_jobs: file.max_jobs.map(usize::from),

@@ -30,13 +30,13 @@ impl Status {
         match self {
             Self::Error => "✗".red(),
             Self::Waiting => "◆".yellow(),
-            Self::Done => "✓".green(),
+            Self::Done => "⚑".blue(),
             Self::Working => "●".cyan(),
             Self::Idle => "○".into(),
             Self::Parked => "◌".into(),
             Self::Merging => "⇢".magenta(),
             Self::Queued | Self::Unspecified => "…".dim(),
-            Self::Merged => "✓".dim(),
+            Self::Merged => "✓".green(),
             Self::Stopped => "■".dim(),
         }
     }
@@ -71,7 +71,7 @@ pub fn plan_mark(plan: &Plan, calls: bool) -> Mark {
         PlanState::Pending | PlanState::Paused => Status::Waiting,
         PlanState::Running | PlanState::Unspecified => Status::Working,
         PlanState::Merging | PlanState::CreatingPr => Status::Merging,
-        PlanState::Completed => Status::Done,
+        PlanState::Completed => Status::Merged,
         PlanState::Canceled => Status::Stopped,
     };
     Mark { status, word: plan.state().as_str_name().replace('_', " ") }
@@ -93,6 +93,11 @@ pub fn doing(job: &Job) -> String {
         said if job.is_armed() => format!("will land · {}", said.unwrap_or("when it completes")),
         said => job.since_merge().unwrap_or_else(|| said.unwrap_or_default().to_owned()),
     }
+}
+
+/// For its row, where its tests come first.
+pub fn tests_and_doing(job: &Job) -> String {
+    text::joined([job.trial_word().unwrap_or_default(), &doing(job)], " · ")
 }
 
 /// Its number, and the fact that decides its stage.

@@ -39,6 +39,8 @@ fn intent_of(action: &proto::Action) -> Option<Intent> {
         Kind::Land | Kind::Take => Intent::Land,
         Kind::CancelLanding => Intent::CancelLanding,
         Kind::Sync => Intent::Sync,
+        Kind::Test => Intent::Test,
+        Kind::Mend => Intent::Mend,
         Kind::Send => Intent::Send,
         Kind::Seen => Intent::Seen,
         Kind::Kill => Intent::Kill,
@@ -106,6 +108,8 @@ pub fn for_job(intent: Intent, job: &Job, snapshot: &Snapshot) -> Offer {
         (None, Intent::Seen, _) => Kind::Seen,
         (None, Intent::Land, _) => Kind::Land,
         (None, Intent::Sync, _) => Kind::Sync,
+        (None, Intent::Test, _) => Kind::Test,
+        (None, Intent::Mend, _) => return nothing("is not held by a red target"),
         (None, Intent::Kill, _) => Kind::Kill,
         (None, Intent::Cleanup, _) => Kind::Cleanup,
     };
@@ -155,6 +159,7 @@ fn present(action: &proto::Action, job: &Job) -> Offer {
             let text = format!("Rebases {} on {target}. On a conflict nothing changes.", job.branch);
             confirm(format!("Sync {name}?"), text, "sync", request)
         }
+        Kind::Mend => confirm(format!("Start a job to mend {target}?"), evidence, "start", request),
         Kind::Skip => {
             let text = "The plan goes on without it and the jobs that depend on it.";
             warn(format!("Skip {name}?"), text, "skip", request)
@@ -228,6 +233,7 @@ fn confirm_for_plan(action: &proto::Action, plan: &Plan, snapshot: &Snapshot) ->
     let (verb, label) = match action.kind() {
         Kind::Sync => ("Sync", "sync"),
         Kind::Retry => ("Retry", "retry"),
+        Kind::Mend => ("Start a job to mend the base of", "start"),
         Kind::Land => ("Land", "land"),
         Kind::CancelLanding => ("Cancel the landing of", "cancel it"),
         _ => ("Approve", "approve"),

@@ -19,6 +19,7 @@ pub fn for_marked(intent: Intent, jobs: &[&Job]) -> Option<Offer> {
         Intent::Land => ("land", Color::Blue),
         Intent::CancelLanding => ("cancel the landing of", Color::Blue),
         Intent::Retry => ("retry", Color::Blue),
+        Intent::Test => ("test", Color::Blue),
         Intent::Sync => ("sync", Color::Blue),
         Intent::Seen => ("mark as seen", Color::Blue),
         Intent::Kill => ("kill", Color::Red),
@@ -27,6 +28,7 @@ pub fn for_marked(intent: Intent, jobs: &[&Job]) -> Option<Offer> {
         | Intent::Send
         | Intent::DropMessages
         | Intent::Answer
+        | Intent::Mend
         | Intent::Repair
         | Intent::Skip => {
             return None;

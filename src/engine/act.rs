@@ -30,7 +30,7 @@ use crate::{
             resume::{ResumeOptions, resume},
             send::{drop_messages, send},
         },
-        train::test_log::run_of,
+        train::{mend::mend, test_log::run_of, trial::ask_for_trial},
     },
     model::{
         Job, JobState, Owner, PlanId, Repo, Result,
@@ -62,6 +62,9 @@ pub async fn act(engine: &Engine, caller: Caller, action: ActionRequest) -> Resu
         (ActionKind::Doctor, Owner::Plan(id)) => find_cause(engine, caller, &world.plan(id)?.repo).await,
         (ActionKind::RaiseBudget, Owner::Plan(id)) => {
             raise_budget(engine, caller, Subject::Plan(world.plan(id)?)).await
+        }
+        (ActionKind::Mend, Owner::Plan(id)) => {
+            start_mender(engine, caller, Subject::Plan(world.plan(id)?)).await
         }
         (kind, Owner::Plan(id)) => act_on_plan(engine, caller, kind, id, action.commit).await,
         (_, Owner::Job(id)) => {
@@ -140,6 +143,13 @@ async fn act_on_job(engine: &Engine, caller: Caller, job: &Job, action: ActionRe
             answer(engine, &permit(Operation::Answer)?, &id, said, request.as_deref()).await?;
             format!("{done} {name}")
         }
+        Test => {
+            ask_for_trial(engine, &permit(Operation::Test)?, &id).await?;
+            format!("testing {name}")
+        }
+        Mend => {
+            start_mender(engine, caller, Subject::Job(job, engine.state.world().live_plan_of(job))).await?
+        }
         DropMessages => {
             drop_messages(engine, &permit(Operation::ControlJob)?, &id, None).await?;
             format!("dropped the queued messages of {name}")
@@ -212,6 +222,11 @@ async fn act_on_job(engine: &Engine, caller: Caller, job: &Job, action: ActionRe
         },
         Doctor => find_cause(engine, caller, &job.repo).await?,
     })
+}
+
+async fn start_mender(engine: &Engine, caller: Caller, subject: Subject<'_>) -> Result<String> {
+    let job = mend(engine, &Permit::request(engine, caller, Operation::Launch)?, subject).await?;
+    Ok(format!("launched {}", job.name))
 }
 
 async fn raise_budget(engine: &Engine, caller: Caller, subject: Subject<'_>) -> Result<String> {

@@ -13,7 +13,7 @@ use crate::{
         owners::test_runs::{Progress, TestJob, log},
     },
     git::Git,
-    model::{Branch, Gate, OnIdle, Point, Recipe, Repo, Result, TestRun, refuse, train::Verdict},
+    model::{Branch, Gate, OnIdle, Point, Recipe, Repo, Result, Scope, TestRun, refuse, train::Verdict},
 };
 
 /// The caller's last commit, and the gate that judges it.
@@ -99,6 +99,9 @@ pub async fn test_head(engine: &'static Engine, permit: &Permit) -> Result<Follo
         recipe: head.recipe,
         checks: head.gate.required(None).into(),
         gate: Arc::new(head.gate),
+        scope: Scope::Whole,
+        only_guides: false,
+        is_trial: false,
         progress: Some(follower),
     };
     let (_, stop) = engine.test_runs.start_tests(job, ends);

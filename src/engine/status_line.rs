@@ -1,5 +1,6 @@
 //! Pushes the status text and window marks to registered tmux servers, when they change.
 
+use crate::model::view::status::JobStatus;
 use std::{
     collections::HashMap,
     path::{Path, PathBuf},
@@ -21,7 +22,7 @@ const PACE: Duration = Duration::from_millis(100);
 struct Shown {
     options: Option<HashMap<String, String>>,
     text: Option<String>,
-    marks: HashMap<RunId, &'static str>,
+    marks: HashMap<RunId, JobStatus>,
     watchdog: Option<Watchdog>,
 }
 
@@ -82,9 +83,8 @@ async fn push(tmux: &Tmux<'_>, world: &World, socket: &Path, shown: &mut Shown) 
         shown.text = Some(text);
     }
     let jobs = world.jobs.awake().filter(|job| job.terminal.socket == socket);
-    let marks: Vec<_> = jobs
-        .filter_map(|job| Some((job.agent.pane()?, job.run_id()?, world.status(job).window_mark())))
-        .collect();
+    let marks: Vec<_> =
+        jobs.filter_map(|job| Some((job.agent.pane()?, job.run_id()?, world.status(job)))).collect();
     let fresh = marks.iter().filter(|(_, run, mark)| shown.marks.get(run) != Some(mark));
     let fresh: Vec<_> = fresh.map(|(pane, run, mark)| (pane.id.clone(), *run, *mark)).collect();
     shown.marks = marks.into_iter().map(|(_, run, mark)| (run, mark)).collect();

@@ -9,6 +9,7 @@ use crate::{
     model::{
         Attention, Job, OwnWork, Plan, PlanId, Reason, Result, World,
         job::{commit_messages, trash::Cause},
+        train::flaky,
         usage::Total,
         view::summary::{Outcome, Size, Story, Summary},
     },
@@ -23,17 +24,21 @@ pub async fn summary(engine: &Engine, dir: &str, since: Option<Duration>, plan: 
     let git_dir = engine.repositories.scope(dir).await?;
     let world = fresh_world(engine, git_dir.as_deref()).await;
     let mut records = records(engine, &world, git_dir.as_deref()).await?;
+    let mut flaky_runs = engine.state.flaky_runs(git_dir.as_deref()).await?;
     let mut scope = Vec::new();
     let mut only = None;
     if !plan.is_empty() {
         let (id, name) = find_plan(&world, &records, plan)?;
         keep_plan(&mut records, id);
+        let began = records.iter().map(|record| record.job.created).min();
+        flaky_runs.retain(|run| Some(run.started) >= began);
         scope.push(format!("the plan {name}"));
         only = Some(id);
     }
     if let Some(span) = since.or(only.is_none().then_some(DEFAULT_SPAN)) {
         let now = clock::now();
         records.retain(|record| now.since(record.job.state_since) <= span || record.is_open(&world));
+        flaky_runs.retain(|run| now.since(run.started) <= span);
         let hours = span.as_secs() / 3600;
         scope.push(if span == Duration::from_hours(hours) {
             format!("the last {hours}h")
@@ -45,7 +50,11 @@ pub async fn summary(engine: &Engine, dir: &str, since: Option<Duration>, plan: 
     items.retain(|item| item.notice.level >= Attention::InputRequired);
     items.retain(|item| only.is_none() || item.plan.map(|plan| plan.id) == only);
     let needs = items.iter().map(|item| world.need(item)).collect();
-    let mut summary = Summary { needs, ..tell(engine, &world, records, scope.join(", in ")).await };
+    let mut summary = Summary {
+        needs,
+        flaky_tests: flaky::tally(&flaky_runs),
+        ..tell(engine, &world, records, scope.join(", in ")).await
+    };
     summary.stories.iter_mut().for_each(|story| world.allow_for_plan(story));
     Ok(summary)
 }
@@ -126,7 +135,7 @@ async fn tell(engine: &Engine, world: &World, records: Vec<Record>, scope: Strin
     };
     let stories = stream::iter(stories).map(read).buffered(READS_AT_ONCE).collect().await;
 
-    Summary { scope, needs: Vec::new(), stories, usage }
+    Summary { scope, needs: Vec::new(), flaky_tests: Vec::new(), stories, usage }
 }
 
 async fn add_from_git(engine: &Engine, story: &mut Story) -> Result<()> {

@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use super::Git;
-use crate::model::{CommitId, CommitMessage, Context, Failure, OwnWork, Reason, Result, job::OwnMessage};
+use crate::model::{
+    CommitId, CommitMessage, Context, Failure, OwnWork, Point, Reason, Result, TreeId, job::OwnMessage,
+};
 
 pub struct OwnCommit {
     pub id: CommitId,
@@ -68,6 +70,21 @@ impl Git {
         Ok(commits
             .map(|(parents, subject)| (parents.split_whitespace().count(), subject.to_owned()))
             .collect())
+    }
+
+    /// The commit and its first parents, newest first, each with its subject.
+    pub async fn first_parents(&self, commit: &CommitId, count: usize) -> Result<Vec<(Point, String)>> {
+        let args =
+            ["rev-list", "--first-parent", "--no-commit-header", "--encoding=UTF-8", "--format=%H %T %s"];
+        let listed = self.git(args).args([&format!("--max-count={count}"), &**commit, "--"]).text().await?;
+        let read = |line: &str| {
+            let mut fields = line.splitn(3, ' ').map(str::to_owned);
+            Some((
+                Point { commit: CommitId(fields.next()?), tree: TreeId(fields.next()?) },
+                fields.next().unwrap_or_default(),
+            ))
+        };
+        Ok(listed.lines().filter_map(read).collect())
     }
 
     /// Runs the commit-msg hook, if there is one. Returns the message as the hook has left it, or its refusal.

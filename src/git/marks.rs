@@ -165,12 +165,14 @@ impl Objects {
     }
 
     /// The files in which the work from `base` to `head` takes back what a commit after `since` had done, each with
-    /// that commit. `own` are the job's earlier changes, which it may undo.
+    /// that commit. `own` are the job's earlier changes, which it may undo. Only the commits under `built_on` count, as `base`
+    /// may be a merge of those that has conflict markers in it.
     ///
     /// In a file that was `conflicted`, the job may put lines of its own in the place of a commit's new ones.
     pub fn undone_by(
         &self,
         since: &CommitId,
+        built_on: &[CommitId],
         base: &CommitId,
         head: &CommitId,
         own: &[Marks],
@@ -180,7 +182,8 @@ impl Objects {
         let changed: BTreeSet<_> = self.changes(base, head)?.into_iter().map(|change| change.file).collect();
         let (from, to) = (self.files_in(base)?, self.files_in(head)?);
         let mut walk = self.0.revwalk().ok()?;
-        walk.push(oid(base)?).and_then(|()| walk.simplify_first_parent()).ok()?;
+        built_on.iter().try_for_each(|commit| walk.push(oid(commit)?).ok())?;
+        walk.simplify_first_parent().ok()?;
         walk.hide(oid(since)?).ok()?;
         let mut undone = Vec::new();
         for id in walk.take(MAX_COMMITS) {

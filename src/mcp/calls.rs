@@ -20,7 +20,7 @@ fn call(action: &Action, name: &str) -> Option<String> {
         Kind::Allow | Kind::AllowAlways | Kind::Deny => {
             return Some("ask the user to allow or deny it; no tool may".to_owned());
         }
-        Kind::Answer | Kind::Doctor | Kind::RaiseBudget => return Some(ask_user(action)),
+        Kind::Answer | Kind::Doctor | Kind::RaiseBudget | Kind::Mend => return Some(ask_user(action)),
         Kind::Sync if is_for_plan => return Some(ask_user(action)),
         Kind::Approve | Kind::Retry if is_for_plan => ("mc_plan_approve", json!({ "plan": plan })),
         Kind::Approve | Kind::Accept if is_planned => {
@@ -43,7 +43,7 @@ fn call(action: &Action, name: &str) -> Option<String> {
         Kind::Attach => ("mc_attach", json!({ "name": name })),
         Kind::Capture => ("mc_capture", json!({ "name": name })),
         Kind::Diff => ("mc_diff", json!({ "name": name })),
-        Kind::Seen | Kind::DropMessages | Kind::TestLog | Kind::Unspecified => return None,
+        Kind::Seen | Kind::DropMessages | Kind::Test | Kind::TestLog | Kind::Unspecified => return None,
     };
     Some(format!("{}: {tool} {arguments}", action.label))
 }

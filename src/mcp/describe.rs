@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use crate::{
     model::text::{self, one_line},
     proto::{
-        AttentionItem, Checkpoint, Concern, Job, Plan, PullRequest, Refusal, Report, attention,
+        AttentionItem, Checkpoint, Concern, Job, Plan, PullRequest, Refusal, Report, Trial, attention,
         checkpoint_kind, failure_kind, job_state, plan_state,
     },
 };
@@ -64,6 +64,7 @@ pub fn job_line(job: &Job) -> String {
     let running = job.state() == job_state::Enum::Running;
     let facts = Lines::new(format!("{} [{}]", job.name, job.state().as_str_name()))
         .optional("activity", running.then(|| job.activity().as_str_name()))
+        .optional("tests", job.trial_word())
         .field("branch", &job.branch)
         .field("depends on", text::list(&job.depends_on))
         .optional("reason", reason(job).map(|why| one_line(why, 200)))
@@ -108,6 +109,7 @@ pub fn job(job: &Job) -> Lines {
         .field("Commit", &job.commit)
         .field("Uncommitted", job.uncommitted())
         .line(if job.is_armed() { "It lands when it completes." } else { "" })
+        .optional("Tests", job.trial.as_ref().map(Trial::describe))
         .field("Review", &job.review)
         .section("Concerns", job.concerns.iter().map(Concern::describe))
         .field("Resolved by rule", job.resolved.join(", "))

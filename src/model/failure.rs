@@ -24,6 +24,8 @@ pub struct Failure {
     pub files: Vec<String>,
     /// The merged jobs that changed the conflicting files.
     pub collides_with: Vec<String>,
+    /// The tests that failed, where a report names them.
+    pub tests: Vec<String>,
     /// The end of a screen, or the lines of a log that matter.
     pub log_tail: String,
     /// The repository's commit-msg hook has refused a message.
@@ -37,6 +39,7 @@ impl Failure {
             message: message.to_string(),
             files: Vec::new(),
             collides_with: Vec::new(),
+            tests: Vec::new(),
             log_tail: String::new(),
             is_about_message: false,
         }

@@ -69,6 +69,7 @@ pub use self::{
     gate::{
         Gate,
         check::{Check, CheckKind, CheckOutcome, CheckResult, Script},
+        test_report::{TestId, TestReport},
     },
     id::{
         Branch, CommitId, JobId, Owner, PaneId, PlanId, RemoteBranch, RequestKey, RunId, TestRunId, Time,
@@ -89,7 +90,7 @@ pub use self::{
     touch_set::TouchSet,
     train::{
         Point,
-        test_run::{RunResult, TestRun},
+        test_run::{RunResult, Scope, TestRun},
         ticket::{CommitMessages, QueueId, TargetMove, Ticket},
     },
     usage::Usage,

@@ -66,6 +66,10 @@ words! {
     pub enum OnIdle { Ask, Nudge, Complete }
 }
 
+words! {
+    pub enum TrialSetting { Always, Never }
+}
+
 /// What a worktree gets before its agent or tests start.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Setup {
@@ -242,6 +246,8 @@ pub struct Settings {
     pub land_as: LandAs,
     pub pr: PullRequestSettings,
     pub auto_cleanup: bool,
+    /// `None`: a finished job is tried if its agent runs commands without asking.
+    pub trial: Option<TrialSetting>,
 }
 
 words! {

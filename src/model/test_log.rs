@@ -1,12 +1,16 @@
 //! Finds the failures in a test log, whichever tool wrote it.
 
 use super::{
+    gate::test_report::FailedTest,
     pattern::{Pattern, pattern},
     text,
 };
 
 /// Starts the line of a log that names the check whose output follows.
 pub const CHECK_HEADING: &str = "mission: check: ";
+
+/// Starts the last part of a log, if the runner's report has the failures' messages.
+const FAILURES_HEADING: &str = "the tests that failed:";
 
 /// The most lines of evidence.
 pub const EXCERPT_LINES: usize = 60;
@@ -45,6 +49,27 @@ fn is_any(patterns: &[Pattern], line: &str) -> bool {
     patterns.iter().any(|pattern| pattern.is_match(line))
 }
 
+/// Each failure's name with the lines of its message that tell most, in no more lines than evidence has.
+pub fn failures_section(failures: &[FailedTest]) -> String {
+    let room = (SHORT / failures.len().max(1)).saturating_sub(1).max(2);
+    let mut lines = vec![FAILURES_HEADING.to_owned()];
+    for FailedTest { id, message } in failures.iter().take(SHORT / (room + 1)) {
+        let message = text::plain(message);
+        let is_noise =
+            |line: &&str| line.trim().is_empty() || line.contains("node_modules/") || line.contains("(node:");
+        let told: Vec<_> = message.lines().filter(|line| !is_noise(line)).collect();
+        // pytest ends with the error, and the others begin with it.
+        let last_error = told.iter().rposition(|line| line.starts_with("E "));
+        let first_error = told[..last_error.unwrap_or(0)].iter().rposition(|line| !line.starts_with("E "));
+        let start = first_error.unwrap_or(0).min(told.len().saturating_sub(room));
+        lines.push(format!("FAILED {id}"));
+        lines.extend(
+            told[start..].iter().take(room).map(|line| format!("    {}", text::start(line, LINE_WIDTH))),
+        );
+    }
+    lines.join("\n")
+}
+
 pub struct TestLog {
     lines: Vec<String>,
     /// The numbers of the lines that tell of a failure.
@@ -52,9 +77,10 @@ pub struct TestLog {
 }
 
 impl TestLog {
-    /// A run stops at its first red check, so only the last one's output is read.
+    /// A run stops at its first red check, so only the last one's output is read, or else its report.
     pub fn parse(log: &str) -> Self {
-        let last_heading = log.rfind(&format!("\n{CHECK_HEADING}"));
+        let of_report = log.rfind(&format!("\nmission: {FAILURES_HEADING}\n"));
+        let last_heading = log.rfind(&format!("\n{CHECK_HEADING}")).max(of_report);
         let log = &log[last_heading.map_or(0, |at| at + 1)..];
         let lines: Vec<_> = text::plain(log).trim_end().lines().map(str::to_owned).collect();
         let matching = |patterns: &[Pattern]| -> Vec<usize> {
@@ -78,6 +104,9 @@ impl TestLog {
 
     /// The failures' names and messages, wherever they are, and how the log ends.
     pub fn excerpt(&self) -> String {
+        if self.lines.first().is_some_and(|heading| heading.ends_with(FAILURES_HEADING)) {
+            return self.lines[1..].join("\n");
+        }
         if self.lines.len() <= SHORT || self.failures.is_empty() {
             return text::tail(&self.lines.join("\n"), SHORT);
         }

@@ -56,6 +56,21 @@ impl super::LeftOut {
     }
 }
 
+impl super::Trial {
+    /// "passed on main at 1a2b3c4d5e".
+    pub fn describe(&self) -> String {
+        let separator = if self.result() == super::trial_result::Enum::Passed { " " } else { ": " };
+        text::joined([self.result().as_str_name(), &self.message], separator)
+    }
+}
+
+impl Job {
+    /// What its row says of its tests.
+    pub fn trial_word(&self) -> Option<&'static str> {
+        self.trial.as_ref().map(|trial| trial.result().as_str_name())
+    }
+}
+
 impl Action {
     /// The request that carries it out. It has no caller yet.
     pub fn to_request(&self, repository: &str) -> ActRequest {

@@ -28,6 +28,7 @@ use crate::{
     isolation,
     isolation::{Isolation, Site},
     model::{Detected, Error, Reason, RunResult, TestRunId},
+    reports::Findings,
     sandbox::{self, Sandbox},
     services::{ServicePlan, Services, env_files},
     system::{files::delete_folder, home::own_dir, leftovers, platform, process::own_env},
@@ -62,7 +63,7 @@ pub enum Request {
 
 #[derive(Serialize, Deserialize)]
 pub enum Answer {
-    Ran(RunResult),
+    Ran(RunResult, Findings),
     /// It could not run the command, or that would have run other code than the slot's.
     Refused {
         message: String,
@@ -136,7 +137,7 @@ impl Guard {
         while let Some(line) = self.supervisor.next_request() {
             let request = serde_json::from_str(&line)?;
             let answer = match self.perform(request) {
-                Ok(result) => Answer::Ran(result),
+                Ok((result, findings)) => Answer::Ran(result, findings),
                 Err(Abort::Refused(Error { message, hints, .. })) => Answer::Refused { message, hints },
                 Err(Abort::Io(error)) => Answer::Refused { message: error.to_string(), hints: Vec::new() },
             };
@@ -145,27 +146,33 @@ impl Guard {
         Ok(())
     }
 
-    fn perform(&mut self, request: Request) -> Result<RunResult, Abort> {
+    fn perform(&mut self, request: Request) -> Result<(RunResult, Findings), Abort> {
+        // The set-up commands share the first check's time, and a note takes none.
+        let has_own_time = !matches!(request, Request::SetUp(_) | Request::Note(_));
+        let mut findings = Findings::default();
         let result = match request {
             Request::Begin => self.begin()?,
-            Request::SetUp(commands) => return self.set_up(&commands),
+            Request::SetUp(commands) => self.set_up(&commands)?,
             Request::Note(line) => {
-                return Ok(self.supervisor.log(&format!("mission: {line}")).map(|()| RunResult::Passed)?);
+                self.supervisor.log(&format!("mission: {line}")).map(|()| RunResult::Passed)?
             }
-            Request::Install(project) => {
-                let Some((shown, mut command)) = install_command(&project, &self.isolation)? else {
-                    return Ok(RunResult::Passed);
-                };
-                self.supervisor.run(&shown, &mut command)?
-            }
+            Request::Install(project) => match install_command(&project, &self.isolation)? {
+                Some((shown, mut command)) => self.supervisor.run(&shown, &mut command)?,
+                None => RunResult::Passed,
+            },
             Request::Check(check) => {
                 let Self { orders, isolation, services, supervisor, aliases } = self;
-                GuardedCheck { check: &check, wrap: &orders.wrap, isolation, services, aliases }
-                    .run(supervisor)?
+                let guarded =
+                    GuardedCheck { check: &check, wrap: &orders.wrap, isolation, services, aliases };
+                let result;
+                (result, findings) = guarded.run(supervisor)?;
+                result
             }
         };
-        self.supervisor.restart_clock();
-        Ok(result)
+        if has_own_time {
+            self.supervisor.restart_clock();
+        }
+        Ok((result, findings))
     }
 
     fn begin(&mut self) -> Result<RunResult, Abort> {
@@ -223,9 +230,9 @@ impl Guard {
 }
 
 impl Answer {
-    pub fn into_result(self) -> Result<RunResult, Error> {
+    pub fn into_result(self) -> Result<(RunResult, Findings), Error> {
         match self {
-            Self::Ran(result) => Ok(result),
+            Self::Ran(result, findings) => Ok((result, findings)),
             Self::Refused { message, hints } => Err(Error { hints, ..Reason::BadConfig.because(message) }),
         }
     }

@@ -9,16 +9,25 @@ use std::{
 const LOG_HEAD: usize = 4 << 20;
 const LOG_TAIL: usize = 256 << 10;
 
-/// Appends the start and the end of the output. What follows `token` on a line goes to `hear` instead.
-pub fn keep(output: PipeReader, mut file: File, token: &str, hear: impl Fn(&str)) -> io::Result<()> {
+/// Appends the start and the end of the output, and shows `read` each line. What follows `token` on a line goes to
+/// `hear` instead.
+pub fn keep(
+    output: PipeReader,
+    mut file: File,
+    token: &str,
+    hear: impl Fn(&str),
+    read: impl Fn(&str),
+) -> io::Result<()> {
     let mut output = BufReader::new(output);
     // The install and earlier tries of the same run count towards the bound.
     let mut total = usize::try_from(file.metadata()?.len()).unwrap_or(LOG_HEAD);
     let mut tail = VecDeque::new();
     let mut line = Vec::new();
     while (&mut output).take(64 << 10).read_until(b'\n', &mut line)? > 0 {
-        if let Some((before, word)) = String::from_utf8_lossy(&line).split_once(token) {
-            hear(word.trim());
+        let text = String::from_utf8_lossy(&line).into_owned();
+        let marked = text.split_once(token);
+        read(marked.map_or(&text, |(before, _)| before));
+        if let Some((before, _)) = marked {
             line = if before.is_empty() { Vec::new() } else { format!("{before}\n").into_bytes() };
         }
         if total < LOG_HEAD {
@@ -31,6 +40,7 @@ pub fn keep(output: PipeReader, mut file: File, token: &str, hear: impl Fn(&str)
             tail.extend(&line);
             tail.drain(..tail.len().saturating_sub(LOG_TAIL));
         }
+        marked.iter().for_each(|(_, word)| hear(word.trim()));
         total += line.len();
         line.clear();
     }

@@ -7,7 +7,7 @@ use std::{
     path::Path,
     process::{Command, Stdio},
     sync::{
-        Arc,
+        Arc, Mutex, PoisonError,
         atomic::{AtomicBool, Ordering},
         mpsc::{self, Receiver, Sender},
     },
@@ -18,7 +18,7 @@ use std::{
 use rustix::process::{Pid, Signal, WaitOptions, wait};
 
 use super::guard_log;
-use crate::{model::RunResult, system::groups};
+use crate::{model::RunResult, reports::Printed, system::groups};
 
 /// For a stopped command's own clean-up. Docker alone gives a container ten seconds.
 const GRACE: Duration = Duration::from_secs(15);
@@ -29,9 +29,12 @@ const LAST_GRACE: Duration = Duration::from_millis(300);
 /// status cannot tell a red test from a cluster that is down.
 const WITNESS: &str = r#"echo "$0 started"; "$@"; status=$?; echo "$0 ended $status"; exit $status"#;
 
+/// As a shell gives them for SIGKILL and SIGTERM.
+const KILLED: [i32; 2] = [137, 143];
+
 enum News {
     Request(String),
-    Exited(bool),
+    Exited(i32),
     Witness(String),
     Stop,
 }
@@ -40,6 +43,8 @@ pub struct Supervisor {
     log: PipeWriter,
     /// Closes once all of the log is written.
     logged: Receiver<()>,
+    /// What the present check has printed about its tests.
+    printed: Arc<Mutex<Printed>>,
     tell: Sender<News>,
     news: Receiver<News>,
     /// Marks the lines of output that are the witness's.
@@ -70,17 +75,21 @@ impl Supervisor {
         let (output, log) = io::pipe()?;
         let file = File::options().create(true).append(true).open(log_file)?;
         let (logging, logged) = mpsc::channel::<()>();
+        let printed = Arc::<Mutex<Printed>>::default();
         thread::spawn({
             let witness = tell.clone();
             let token = token.clone();
             // Nobody listens once the run is over.
             let hear = move |word: &str| drop(witness.send(News::Witness(word.to_owned())));
-            move || guard_log::keep(output, file, &token, hear).map(|()| drop(logging))
+            let printed = printed.clone();
+            let read = move |line: &str| printed.lock().unwrap_or_else(PoisonError::into_inner).read(line);
+            move || guard_log::keep(output, file, &token, hear, read).map(|()| drop(logging))
         });
         let deadline = Instant::now() + timeout;
         Ok(Self {
             log,
             logged,
+            printed,
             tell,
             news,
             token,
@@ -114,17 +123,30 @@ impl Supervisor {
 
     /// Runs one command until it ends, time runs out or we are told to stop.
     pub fn run(&mut self, shown: &str, command: &mut Command) -> io::Result<RunResult> {
-        self.watch(shown, command, false)
+        let result = self.watch(shown, command, false)?;
+        Ok(if result == RunResult::Killed { RunResult::Failed } else { result })
     }
 
-    /// Puts a check's words inside the wrapper, and tells `run_wrapped` how they have ended.
+    /// Puts a check's words inside the wrapper, and tells `run_check` how they have ended.
     pub fn wrapped(&self, wrap: &[String], words: &[String]) -> Vec<String> {
         let witness = ["/bin/sh", "-c", WITNESS, &self.token].map(str::to_owned);
         [wrap, &witness, words].concat()
     }
 
-    pub fn run_wrapped(&mut self, shown: &str, command: &mut Command) -> io::Result<RunResult> {
-        self.watch(shown, command, true)
+    /// `reader` gets the check's output, and is given back.
+    pub fn run_check(
+        &mut self,
+        shown: &str,
+        command: &mut Command,
+        is_wrapped: bool,
+        reader: Printed,
+    ) -> io::Result<(RunResult, Printed)> {
+        let printed = self.printed.clone();
+        let swap =
+            |next| std::mem::replace(&mut *printed.lock().unwrap_or_else(PoisonError::into_inner), next);
+        swap(reader);
+        let result = self.watch(shown, command, is_wrapped)?;
+        Ok((result, swap(Printed::default())))
     }
 
     /// Runs a command that must come even after a stop. The log has its output only if it fails.
@@ -140,7 +162,7 @@ impl Supervisor {
         self.groups.push(group);
         let (tell, ended) = mpsc::channel();
         thread::spawn(move || tell.send(reap_until(group)));
-        if ended.recv_timeout(deadline.saturating_duration_since(Instant::now())) != Ok(true) {
+        if ended.recv_timeout(deadline.saturating_duration_since(Instant::now())) != Ok(0) {
             groups::end(&[group], Signal::KILL, Duration::ZERO);
             self.log(&format!("mission: warning: the teardown `{shown}` failed"))?;
             output.rewind().and_then(|()| io::copy(&mut output, &mut self.log))?;
@@ -163,19 +185,20 @@ impl Supervisor {
         let tell = self.tell.clone();
         let reaper = thread::spawn(move || tell.send(News::Exited(reap_until(child))).is_ok());
 
-        let verdict = |passed| if passed { RunResult::Passed } else { RunResult::Failed };
         let mut started = !is_wrapped;
-        let mut passed = None;
+        let mut status = None;
         let cut_short = loop {
             match self.news.recv_timeout(self.deadline.saturating_duration_since(Instant::now())) {
-                Ok(News::Exited(success)) if !is_wrapped => return Ok(verdict(success)),
-                // Our own mark follows all that the wrapper printed through the same pipe.
-                Ok(News::Exited(_)) => writeln!(self.log, "{} over", self.token)?,
+                Ok(News::Exited(own)) => {
+                    status = if is_wrapped { status } else { Some(own) };
+                    // Our own mark follows all that the command printed through the same pipe.
+                    self.log.write_all(format!("{} over\n", self.token).as_bytes())?;
+                }
                 Ok(News::Witness(word)) if word == "started" => started = true,
                 Ok(News::Witness(word)) if word == "over" => {
-                    return Ok(passed.map_or(RunResult::Infrastructure, verdict));
+                    return Ok(status.map_or(RunResult::Infrastructure, verdict));
                 }
-                Ok(News::Witness(word)) => passed = Some(word == "ended 0"),
+                Ok(News::Witness(word)) => status = word.trim_start_matches("ended ").parse().ok(),
                 Ok(News::Stop | News::Request(_)) => break RunResult::Stopped,
                 Err(_) if started => break RunResult::TimedOut,
                 Err(_) => break RunResult::Infrastructure,
@@ -207,14 +230,27 @@ impl Supervisor {
     }
 }
 
-/// Waits for `child`, and returns whether it succeeded. The orphans that we have adopted are reaped
+fn verdict(status: i32) -> RunResult {
+    match status {
+        0 => RunResult::Passed,
+        _ if KILLED.contains(&status) => RunResult::Killed,
+        _ => RunResult::Failed,
+    }
+}
+
+/// Waits for `child`, and returns its status as a shell would. The orphans that we have adopted are reaped
 /// meanwhile, as a test may wait for one to be gone.
-fn reap_until(child: Pid) -> bool {
+fn reap_until(child: Pid) -> i32 {
     loop {
         match wait(WaitOptions::empty()) {
-            Ok(Some((pid, status))) if pid == child => return status.exit_status() == Some(0),
+            Ok(Some((pid, status))) if pid == child => {
+                return status
+                    .exit_status()
+                    .or(status.terminating_signal().map(|signal| 128 + signal))
+                    .unwrap_or(1);
+            }
             Ok(_) | Err(rustix::io::Errno::INTR) => {}
-            Err(_) => return false,
+            Err(_) => return 1,
         }
     }
 }

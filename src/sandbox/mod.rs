@@ -32,6 +32,7 @@ use crate::{
 pub const TEMPORARY: &str = "tmp";
 pub const BUILDS: &str = "build";
 pub const PYTHON_LAYERS: &str = "python";
+pub const REPORTS: &str = "reports";
 
 /// It passes if it can write only where it should, and cannot read the daemon's files. It prints its network.
 const PROBE: &str = r#"touch "$TMPDIR/.probe" && rm "$TMPDIR/.probe" || exit
@@ -101,7 +102,7 @@ pub struct Sandbox {
 impl Sandbox {
     /// `private` is a folder for our own files about `folder`.
     pub fn new(confinement: Confinement, folder: &Path, private: &Path, env: &Env) -> Result<Self> {
-        let own = [TEMPORARY, BUILDS, PYTHON_LAYERS].map(|name| private.join(name));
+        let own = [TEMPORARY, BUILDS, PYTHON_LAYERS, REPORTS].map(|name| private.join(name));
         let writable: Vec<_> = own.into_iter().chain([confinement.caches.clone()]).collect();
         let prepare = || {
             writable.iter().try_for_each(|folder| own_dir(folder))?;
@@ -191,6 +192,10 @@ impl Sandbox {
         let mut confined = prefixed(words, command);
         environment::apply(&mut confined, &self.env, &self.confinement.caches, &self.private);
         confined.env("TMPDIR", temporary);
+        if !matches!(network, Network::Outside) {
+            // It would ask the index even about what it has in its cache.
+            confined.env("UV_OFFLINE", "1");
+        }
         Ok(confined)
     }
 }

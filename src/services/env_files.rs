@@ -7,6 +7,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use walkdir::WalkDir;
+
 use crate::{
     isolation::Site,
     model::{
@@ -58,6 +60,23 @@ pub fn among(paths: &[String]) -> Vec<String> {
 
 pub fn read(file: &Path) -> Variables {
     variables::of_env_file(&text_of(file).unwrap_or_default())
+}
+
+/// The URLs with one of these ports in the `.env` files near the worktree's root.
+pub fn addresses_with(worktree: &Path, ports: &[&u16]) -> Variables {
+    if ports.is_empty() {
+        return Variables::new();
+    }
+    let entries = WalkDir::new(worktree).max_depth(3).sort_by_file_name().into_iter();
+    let own = entries.filter_entry(|entry| entry.file_name() != "node_modules").flatten();
+    let files = own.filter(|entry| {
+        entry.file_type().is_file() && variables::is_env_file(&entry.file_name().to_string_lossy())
+    });
+    let has_port = |value: &str| ports.iter().any(|port| value.contains(&format!(":{port}")));
+    files
+        .flat_map(|file| read(file.path()))
+        .filter(|(_, value)| variables::is_url_of_a_preset(value) && has_port(value))
+        .collect()
 }
 
 /// The variables of a copy, without our changes.

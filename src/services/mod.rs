@@ -91,9 +91,18 @@ pub fn named_in(root: &Path, files: &[String]) -> Vec<Service> {
         let presets = Preset::VARIANTS
             .iter()
             .map(|preset| Service { found_in: Some(file.clone()), ..Service::of_preset(*preset) });
-        found.extend(presets.filter(|service| !variables::logins(&variables, service).is_empty()));
+        found.extend(presets.filter(|service| variables::call_for(&variables, service)));
     }
     found
+}
+
+/// The port that a service has in CI.
+pub struct FixedPort {
+    pub port: u16,
+    /// That of our instance.
+    pub ours: u16,
+    /// The check's variables or a `.env` give it our port, though it need not heed them.
+    pub is_told: bool,
 }
 
 pub struct Services {
@@ -102,6 +111,8 @@ pub struct Services {
     instances: Vec<Instance>,
     /// Those of the copied `.env` files, as the user wrote them.
     of_files: Variables,
+    /// For a job: the addresses in the project's own `.env` files that have one of CI's ports.
+    of_project: Variables,
 }
 
 impl Services {
@@ -127,7 +138,10 @@ impl Services {
             });
         }
         let of_files = files.into_iter().rev().flatten().collect();
-        Ok(Self { plan: plan.clone(), site: site.clone(), instances, of_files })
+        let ci_ports: Vec<_> =
+            plan.services.iter().flat_map(|service| &service.ports).filter(|_| plan.keeps_data).collect();
+        let of_project = env_files::addresses_with(&site.worktree, &ci_ports);
+        Ok(Self { plan: plan.clone(), site: site.clone(), instances, of_files, of_project })
     }
 
     /// Nothing may lead to the user's own server, so this holds even for a service that cannot be started.
@@ -136,6 +150,9 @@ impl Services {
             let mut changed = instance.pointed(&self.of_files);
             let own_url = instance.service.preset().map(Preset::variable);
             changed.retain(|name, _| !self.of_files.contains_key(name) || own_url == Some(name));
+            // Such a file is tracked, so it cannot be edited. Those who read it let a variable go first.
+            let is_unset = |name: &String| env.get(name).is_none() && !self.of_files.contains_key(name);
+            changed.extend(instance.pointed(&self.of_project).into_iter().filter(|(name, _)| is_unset(name)));
             changed.extend(instance.pointed(env.variables()));
             let users_url = own_url
                 .and_then(|name| changed.get(name).or(env.variables().get(name)).or(self.of_files.get(name)));
@@ -173,19 +190,20 @@ impl Services {
         all
     }
 
-    /// For a check that needs these services: the ports of CI's that it may have in its own code, each with the port of
-    /// our instance. It is trusted to use a port that its variables, or a `.env`, tell it, unless `is_risky`.
-    pub fn fixed_ports(&self, needed: &BTreeSet<String>, own: &Variables, is_risky: bool) -> Vec<(u16, u16)> {
-        let is_untold = |instance: &&Instance| {
+    /// For a check that may use these services: the ports of CI's that it may have in its own code.
+    pub fn fixed_ports(&self, needed: &BTreeSet<String>, own: &Variables) -> Vec<FixedPort> {
+        let mut ports = Vec::new();
+        for instance in self.instances.iter().filter(|instance| needed.contains(&instance.service.name)) {
             let is_told = [own, &self.of_files]
                 .iter()
                 .any(|variables| variables::give_port(variables, &instance.service));
-            needed.contains(&instance.service.name) && (is_risky || !is_told)
-        };
-        let untold = self.instances.iter().filter(is_untold);
-        untold
-            .flat_map(|instance| instance.service.ports.iter().map(|fixed| (*fixed, instance.port)))
-            .collect()
+            ports.extend(instance.service.ports.iter().map(|port| FixedPort {
+                port: *port,
+                ours: instance.port,
+                is_told,
+            }));
+        }
+        ports
     }
 }
 

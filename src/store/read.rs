@@ -16,9 +16,9 @@ use crate::{
 
 const PAGE: i64 = 500;
 /// Selects test runs, each with the results of its checks.
-const TEST_RUNS: &str = "SELECT json_set(doc, '$.checks', json((
+const TEST_RUNS: &str = "SELECT iif(doc ->> '$.scope' = 'Whole', json_set(doc, '$.checks', json((
     SELECT json_group_array(json(result.doc) ORDER BY result.rowid) FROM check_results result WHERE result.run = id
-))) FROM test_runs";
+))), doc) FROM test_runs";
 
 pub fn number(connection: &Connection, sql: &str) -> Fallible<u64> {
     Ok(connection.query_row(sql, [], |row| row.get::<_, i64>(0))?.try_into()?)
@@ -110,12 +110,20 @@ impl Store {
             .await
     }
 
-    /// The runs on this tree with this recipe whose results last, newest first.
-    pub async fn remembered(&self, git_dir: &Path, tree: &TreeId, recipe: u64) -> Result<Vec<TestRun>> {
+    /// The runs on this tree with this recipe that came to a result, oldest first.
+    pub async fn runs_on(&self, git_dir: &Path, tree: &TreeId, recipe: u64) -> Result<Vec<TestRun>> {
         let key = [git_dir.to_string_lossy().into_owned(), tree.0.clone()];
-        let sql = format!("{TEST_RUNS} WHERE git_dir = ? AND tree = ? ORDER BY rowid DESC");
+        let sql = format!("{TEST_RUNS} WHERE git_dir = ? AND tree = ? ORDER BY rowid");
         let runs: Vec<TestRun> = self.query(move |db| documents(db, &sql, key)).await?;
-        Ok(runs.into_iter().filter(|run| run.recipe == recipe && run.result.is_remembered()).collect())
+        Ok(runs.into_iter().filter(|run| run.recipe == recipe && run.result.verdict().is_some()).collect())
+    }
+
+    /// The runs that have shown a test to be flaky, newest first. `None` means every repository.
+    pub async fn flaky_runs(&self, git_dir: Option<&Path>) -> Result<Vec<TestRun>> {
+        let git_dir = git_dir.map(|dir| dir.to_string_lossy().into_owned());
+        let sql = "SELECT doc FROM test_runs WHERE (?1 IS NULL OR git_dir = ?1) \
+            AND iif(json_valid(doc), json_array_length(doc, '$.flaky_tests'), 0) > 0 ORDER BY rowid DESC";
+        self.query(move |db| documents(db, sql, [git_dir])).await
     }
 
     /// The results of these checks that are still on record, each check's oldest first, with what they were run on.

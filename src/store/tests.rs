@@ -166,7 +166,10 @@ async fn format_2_migrates_whole_and_its_test_commands_become_gates() {
     jobs.spec.settings.setup.services
     jobs.spec.settings.setup.teardown
     jobs.spec.settings.setup.toolchains.dir
+    jobs.spec.settings.trial
     jobs.strays
+    jobs.trial
+    jobs.trial_asked
     jobs.was_proposed
     jobs.worded_commit
     jobs.workspace.first_base
@@ -189,8 +192,13 @@ async fn format_2_migrates_whole_and_its_test_commands_become_gates() {
     plans.settings.setup.services
     plans.settings.setup.teardown
     plans.settings.setup.toolchains.dir
+    plans.settings.trial
     plans.tested
     test_runs.checks
+    test_runs.failed_tests
+    test_runs.flaky_tests
+    test_runs.is_trial
+    test_runs.scope
     ");
     let world = store.world();
     let detected = &named(&world, "open").spec.settings.recipe;
@@ -267,7 +275,7 @@ fn the_rarer_values_keep_their_stored_form() {
     fn keeps<T: Serialize + DeserializeOwned>(stored: Value) {
         assert_eq!(json!(serde_json::from_value::<Vec<T>>(stored.clone()).unwrap()), stored);
     }
-    let failure = json!({"kind": "touchset", "message": "", "files": [], "collides_with": [], "log_tail": "", "is_about_message": false});
+    let failure = json!({"kind": "touchset", "message": "", "files": [], "collides_with": [], "tests": [], "log_tail": "", "is_about_message": false});
     let facts = json!({
         "state": "OPEN", "head": "", "draft": false, "mergeable": "", "merge_state": "", "checks": "none", "review": "",
         "status": "open", "mergeability": "not_yet", "approval": "given_or_not_needed", "base": "", "merged_as": "",

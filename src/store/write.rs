@@ -7,7 +7,7 @@ use serde_json::to_string as json;
 
 use super::Fallible;
 use crate::model::{
-    Agent, Env, Job, JobId, Owner, Plan, TestRun, TestRunId, TrashId, World,
+    Agent, Env, Job, JobId, Owner, Plan, Scope, TestRun, TestRunId, TrashId, World,
     job::{Attempts, trash::TrashEntry},
     view::event::Event,
     world::jobs::differs,
@@ -141,15 +141,18 @@ fn save_job(tx: &Transaction, before: Option<&Arc<Job>>, job: &Job) -> Fallible<
     run(tx, "REPLACE INTO jobs VALUES (?, ?)", params![id, document.to_string()]).map(drop)
 }
 
-/// The results of its checks have rows of their own, so that they can be looked up by check.
+/// The results of its checks have rows of their own, so that they can be looked up by check. A narrow run's say
+/// nothing of the whole check, and stay in its document.
 fn save_test_run(tx: &Transaction, test: &TestRun) -> Fallible<usize> {
     let id = test.id.to_string();
     let git_dir = test.repo.git_dir.to_string_lossy();
-    for check in &test.checks {
+    let (listed, kept) =
+        if test.scope == Scope::Whole { (&test.checks[..], &[][..]) } else { (&[][..], &test.checks[..]) };
+    for check in listed {
         let row = params![id, git_dir, check.key.0.to_string(), test.commit.0, test.tree.0, json(check)?];
         run(tx, "INSERT INTO check_results VALUES (?, ?, ?, ?, ?, ?)", row)?;
     }
-    let document = json(&TestRun { checks: Vec::new(), ..test.clone() })?;
+    let document = json(&TestRun { checks: kept.to_vec(), ..test.clone() })?;
     run(tx, "REPLACE INTO test_runs VALUES (?, ?, ?, ?)", params![id, git_dir, test.tree.0, document])
 }
 

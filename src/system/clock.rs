@@ -1,7 +1,7 @@
 //! The clock, which the model is not allowed to read. The engine waits through it too, so that a test can move it on.
 
 use std::{
-    sync::LazyLock,
+    sync::{LazyLock, OnceLock},
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
@@ -12,10 +12,14 @@ use crate::model::Time;
 /// How far it is ahead of the system's clock.
 static LEAD: LazyLock<watch::Sender<Duration>> = LazyLock::new(watch::Sender::default);
 
+/// Where a test has stopped it. Timers still run.
+static STOPPED_AT: OnceLock<SystemTime> = OnceLock::new();
+
 pub struct Elapsed;
 
 pub fn now() -> Time {
-    Time(0).plus(SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default() + *LEAD.borrow())
+    let system = STOPPED_AT.get().copied().unwrap_or_else(SystemTime::now);
+    Time(0).plus(system.duration_since(UNIX_EPOCH).unwrap_or_default() + *LEAD.borrow())
 }
 
 pub fn instant() -> Instant {
@@ -25,6 +29,11 @@ pub fn instant() -> Instant {
 #[cfg(debug_assertions)]
 pub fn advance(span: Duration) {
     LEAD.send_modify(|lead| *lead += span);
+}
+
+#[cfg(debug_assertions)]
+pub fn stop() {
+    STOPPED_AT.get_or_init(SystemTime::now);
 }
 
 pub async fn sleep_until(due: Instant) {

@@ -1,5 +1,6 @@
 //! What people see of the daemon in tmux: the status text, window marks and notifications.
 
+use crate::model::view::status::JobStatus;
 use std::{collections::HashMap, process::Stdio};
 
 use tmux_interface::{
@@ -63,11 +64,18 @@ impl Tmux<'_> {
         Ok(Watchdog { _shell: child.or_fail(Reason::Internal, "cannot start /bin/sh")? })
     }
 
-    /// Sets `@mission-state` on jobs' windows, to a word of ours.
-    pub async fn mark_windows(&self, marks: &[(PaneId, RunId, &'static str)]) -> Result<()> {
+    /// Sets `@mission-state` on jobs' windows, to a word of ours, and `@mission-merged`.
+    pub async fn mark_windows(&self, marks: &[(PaneId, RunId, JobStatus)]) -> Result<()> {
         for marks in marks.chunks(MARKS_PER_CALL) {
-            let set = |(pane, run, word): &(PaneId, RunId, &str)| {
-                if_marked(pane, *run, format!("set -w -t {pane} @mission-state {word}"))
+            let set = |(pane, run, status): &(PaneId, RunId, JobStatus)| {
+                let (word, has_merged) = (status.window_mark(), u8::from(*status == JobStatus::Merged));
+                if_marked(
+                    pane,
+                    *run,
+                    format!(
+                        "set -w -t {pane} @mission-merged {has_merged} ; set -w -t {pane} @mission-state {word}"
+                    ),
+                )
             };
             self.run(marks.iter().map(set)).run().await?;
         }

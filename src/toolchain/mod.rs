@@ -11,6 +11,7 @@ mod table;
 mod tests;
 pub mod tree;
 
+use crate::model::pattern::{Pattern, pattern};
 use std::path::Path;
 
 pub use condition::Condition;
@@ -156,6 +157,13 @@ impl Toolchain {
         let mut folders = self.ecosystem.dependency_folders.iter().map(|name| paths::join(dir, name));
         self.python.is_none() && folders.any(|folder| provided.contains(&folder))
     }
+}
+
+/// For a check that installs its own tools, as tox does: the command that only installs them.
+pub fn fetch_for(check: &str) -> Option<String> {
+    static TOX: Pattern = pattern(r"^([\w=./ -]+ )?tox( [\w=.,-]+)*$");
+    let own_part = check.trim().split(" -- ").next()?;
+    TOX.is_match(own_part).then(|| format!("{own_part} --notest"))
 }
 
 /// Each of these with its row of the table.

@@ -60,7 +60,7 @@ fn a_job_from_the_form_runs_its_whole_prompt_and_shows_its_pane_size_and_diff() 
     dash.shows("unknown agent");
     dash.keys(["C-u", "Enter"]);
 
-    dash.shows("✓ 検索 #(id)");
+    dash.shows("⚑ 検索 #(id)");
     dash.shows("42nd");
     assert!(dash.tmux(["capture-pane", "-ep"]).contains("5m42nd"), "the pane's colour is lost");
     dash.shows("+3 -0");
@@ -71,7 +71,7 @@ fn a_job_from_the_form_runs_its_whole_prompt_and_shows_its_pane_size_and_diff() 
     dash.keys(["n", "touch", "C-g"]);
     dash.shows("touch notes");
     dash.keys(["C-s"]);
-    dash.shows("✓ touch-notes");
+    dash.shows("⚑ touch-notes");
     assert!(sb.exists(sb.worktree("touch-notes").join("notes")));
 
     dash.keys(["q"]);
@@ -162,7 +162,7 @@ fn a_job_is_synced_and_landed_with_the_test_log_in_view() {
     sb.completed("api", "echo 1 > api.txt && git add . && git commit -qm api");
     sb.commit("later.txt", "later\n");
     let dash = dash(&sb);
-    dash.shows("✓ api");
+    dash.shows("⚑ api");
     confirm(&dash, "S", "Sync api?");
     dash.shows("Synced api");
     assert!(sb.worktree("api").join("later.txt").exists());
@@ -194,9 +194,9 @@ fn a_job_is_followed_across_a_stop_and_a_crash_of_the_daemon_and_killed_cleaned_
     dash.shows("● new");
     sb.kill_daemon();
     later.open();
-    dash.shows("✓ new");
+    dash.shows("⚑ new");
     sb.mission(["cleanup", "new"]).ok();
-    dash.hides("✓ new");
+    dash.hides("⚑ new");
 
     confirm(&dash, "c", "Clean up api?");
     dash.shows("That did not work");
@@ -218,9 +218,9 @@ fn the_filter_the_help_and_a_resize_work_without_colour() {
     sb.completed("api", r"printf '\033[31mred %s' words");
     sb.completed("docs", "true");
     let dash = sb.terminal("NO_COLOR=1 mission dash", 80, 24);
-    dash.shows("✓ docs");
+    dash.shows("⚑ docs");
     dash.keys(["/", "api", "Enter"]);
-    dash.hides("✓ docs");
+    dash.hides("⚑ docs");
     dash.shows("red words");
     let styled = dash.tmux(["capture-pane", "-ep"]);
     assert!(!regex::Regex::new(r"[\[;][349][0-8][;m]").unwrap().is_match(&styled), "{styled:?}");
@@ -228,7 +228,7 @@ fn the_filter_the_help_and_a_resize_work_without_colour() {
     dash.keys(["?"]);
     dash.shows("clean up, restore");
     dash.keys(["Space", "Escape"]);
-    dash.shows("✓ docs");
+    dash.shows("⚑ docs");
     dash.resize(130, 30);
     dash.shows("PROGRESS");
 }
@@ -239,12 +239,12 @@ fn outside_a_repository_or_after_the_key_it_shows_them_all() {
     sb.completed("mine", "true");
     sb.mission_call(["launch", "theirs", "echo far $((1 + 1))"]).dir(sb.init_repo("other")).run().ok();
     let inside = dash(&sb);
-    assert!(!inside.shows("✓ mine").contains("theirs"));
+    assert!(!inside.shows("⚑ mine").contains("theirs"));
     inside.keys(["A"]);
-    inside.shows("✓ theirs");
+    inside.shows("⚑ theirs");
 
     let outside = sb.terminal("cd && mission dash", 100, 24);
-    outside.shows("✓ mine");
+    outside.shows("⚑ mine");
     outside.keys(["/", "other", "Enter"]);
     outside.shows("far 2");
     confirm(&outside, "c", "Clean up theirs?");
@@ -282,7 +282,7 @@ fn keys_open_a_shell_the_editor_and_the_users_own_commands_in_the_worktree() {
     let port = sb.completed("api", "true")["port"].to_string();
     let worktree = sb.worktree("api");
     let dash = dash(&sb);
-    dash.shows("✓ api");
+    dash.shows("⚑ api");
 
     dash.keys(["!"]);
     dash.shows("ready>");

@@ -72,7 +72,16 @@ fn a_job_that_conflicts_with_one_under_test_waits_for_that_verdict() {
 }
 
 #[test]
-fn a_red_base_blames_nobody_until_it_is_mended_and_points_to_the_proof_if_it_was_never_green() {
+fn a_base_that_was_never_green_points_to_the_proof() {
+    let sb = Sandbox::new();
+    sb.config("testCommand: 'false'");
+    sb.git(["reset", "--soft", &sb.git(["commit-tree", "-m", "Start", "HEAD^{tree}"])]);
+
+    assert!(sb.is_held("innocent", "touch a", "base_red").contains("mission doctor --tests"));
+}
+
+#[test]
+fn a_red_base_blames_nobody_until_it_is_mended() {
     let sb = Sandbox::new();
     let referee = sb.referee(NO_BAD_FILE, "");
     sb.commit("bad", "");
@@ -80,7 +89,7 @@ fn a_red_base_blames_nobody_until_it_is_mended_and_points_to_the_proof_if_it_was
     sb.land(&["innocent"], 3);
     let hold = sb.await_failure("innocent", "base_red");
     assert!(hold.text("logTail").contains("found bad"), "{hold}");
-    assert!(hold.text("message").contains("mission doctor --tests"), "{hold}");
+
     assert_eq!(sb.job("innocent")["state"], "ready_to_merge");
 
     sb.completed("fix", "rm bad");
@@ -96,48 +105,46 @@ fn a_red_base_blames_nobody_until_it_is_mended_and_points_to_the_proof_if_it_was
 }
 
 #[test]
-fn a_verdict_is_remembered_for_its_tree_and_command_until_a_retry() {
+fn a_pass_counts_only_for_its_own_command() {
     let sb = Sandbox::new();
     sb.git(["branch", "release"]);
     sb.user_config("agent: shell\ntestCommand: 'true'");
-    sb.completed("lax", "touch risky");
+    sb.lands("lax", "touch risky");
     sb.user_config("agent: shell\ntestCommand: test ! -e risky");
+
     sb.mission(["launch", "strict", "touch risky", "--base", "release", "--land"]).ok();
+
     sb.await_failure("strict", "test_failure");
-    sb.land(&["lax"], 0);
-
-    sb.mission(["launch", "again", "touch risky", "--base", "release", "--land"]).ok();
-    sb.await_failure("again", "test_failure");
-
-    let referee = sb.referee(&format!("[ -e $TMPDIR/cured ] || {{ {NO_BAD_FILE}; }}"), "");
-    sb.completed("one", "touch bad");
-    sb.completed("twin", "touch bad");
-    sb.land(&["one"], 3);
-    let runs = referee.runs.count();
-    sb.kill_daemon();
-
-    sb.land(&["twin"], 3);
-    assert!(sb.await_failure("twin", "test_failure").text("logTail").contains("found bad"));
-    assert_eq!(referee.runs.count(), runs);
-
-    sb.write("../tmp/cured", "");
-    sb.land(&["twin"], 0);
-    assert_eq!(referee.runs.count(), runs + 1);
 }
 
 #[test]
-fn a_timeout_kills_the_whole_run_and_is_not_remembered() {
+fn a_pass_is_remembered_across_a_restart() {
     let sb = Sandbox::new();
-    let hang = "trap '' TERM; sleep 1000 & echo $! > $TMPDIR/child; wait";
-    sb.config(&json!({"testTimeout": "5s", "testCommand": format!("if [ -e slow -a ! -e $TMPDIR/child ]; then {hang}; fi")}).to_string());
+    let referee = sb.referee("true", "");
+    sb.git(["branch", "release"]);
+    sb.lands("one", "touch same");
+    sb.kill_daemon();
+
+    sb.mission(["launch", "twin", "touch same", "--base", "release", "--land"]).ok();
+
+    sb.await_state("twin", "merged");
+    assert_eq!(referee.runs.count(), 1);
+}
+
+#[test]
+fn a_timeout_kills_the_whole_run_and_ejects_a_job_with_which_it_repeats() {
+    let sb = Sandbox::new();
+    let hang =
+        "[ -e $TMPDIR/child ] && exec sleep 1000; trap '' TERM; sleep 1000 & echo $! > $TMPDIR/child; wait";
+    sb.config(
+        &json!({"testTimeout": "5s", "testCommand": format!("if [ -e slow ]; then {hang}; fi")}).to_string(),
+    );
     sb.completed("one", "touch slow");
-    sb.completed("twin", "touch slow");
 
     sb.land(&["one"], 3);
 
     assert!(sb.await_failure("one", "test_failure").text("message").contains("timed out"));
     eventually("the test's child ends", || !is_alive(sb.read_pid("../tmp/child")));
-    sb.land(&["twin"], 0);
 }
 
 #[test]

@@ -62,14 +62,17 @@ async fn rewrite(name: &str, change: impl Fn(&str) -> String) -> CliResult<()> {
 
 async fn mark_windows() -> CliResult<()> {
     // The pushed default lets the rest of the tab go on in the theme's own style.
-    let mark = |state| {
-        let symbol = format!("#[fg=#{{@mission-color-{state}}}]#{{@mission-symbol-{state}}}");
-        format!("#{{?#{{==:#{{@mission-state}},{state}}},#[push-default]{symbol}#[default]#[pop-default] ,}}")
+    let paint = |state| {
+        format!(
+            "#[push-default]#[fg=#{{@mission-color-{state}}}]#{{@mission-symbol-{state}}}#[default]#[pop-default] "
+        )
     };
+    let mark = |state| format!("#{{?#{{==:#{{@mission-state}},{state}}},{},}}", paint(state));
+    let mark = format!("#{{?@mission-merged,{},{}}}", paint("merged"), STATES.map(mark).concat());
     let wanted = option("@mission-window-marks").await? != "off";
     // A window has a mark for each pane that has a job, or an agent that a person started by hand.
     let has_mark = "#{||:#{?@mission-job,1,0},#{E:@mission-has-agent}}";
-    set_option("@mission-pane-mark", &format!("#{{?{has_mark},{},}}", STATES.map(mark).concat())).await?;
+    set_option("@mission-pane-mark", &format!("#{{?{has_mark},{mark},}}")).await?;
     // With no daemon, a mark may be out of date.
     let marks = "#{?#{==:#{@mission-daemon},off},,#{P:#{E:@mission-pane-mark}}}";
     set_option("@mission-mark", if wanted { marks } else { "" }).await?;

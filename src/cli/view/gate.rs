@@ -3,7 +3,7 @@
 use console::style;
 
 use super::{Table, block, commit, line, lines, paragraphs, section, sentence, time, titled};
-use crate::proto::{CheckResult, Gate, LeftOut, TestRun, check_outcome};
+use crate::proto::{CheckResult, Gate, LeftOut, TestReply, TestRun, Trial, check_outcome};
 
 pub fn listing(gate: &Gate) -> String {
     let mut checks = Table::new(&["SOURCE", "DIR", "COMMAND"]);
@@ -47,6 +47,16 @@ pub fn verdict(run: &TestRun, evidence: &str) -> String {
     let (message, hints) = run.failure.split_once('\n').unwrap_or((&run.failure, ""));
     let whole_log = format!("`mission train log --run {}` has the whole log.", line(&run.id));
     lines([block(evidence, "  "), format!("{}. {whole_log}", sentence(message)), block(hints, "")])
+}
+
+pub fn trial(name: &str, reply: &TestReply) -> String {
+    let checks = reply.run.iter().flat_map(|run| &run.checks).map(result);
+    let told = reply.trial.as_ref().map(Trial::describe).unwrap_or_default();
+    let failed_run = reply.run.as_ref().filter(|run| !run.failure.is_empty());
+    let whole_log =
+        failed_run.map(|run| format!("`mission train log --run {}` has the whole log.", line(&run.id)));
+    let verdict = block(&format!("{name}: {told}"), "");
+    lines(checks.chain([block(&reply.evidence, "  "), verdict]).chain(whole_log))
 }
 
 /// For work that has landed without them.

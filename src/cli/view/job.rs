@@ -9,7 +9,7 @@ use super::{
 use crate::{
     model::text,
     proto::{
-        Attempt, Concern, Dialog, Job, PullRequest, Quota, Report, Usage, action_kind, attempt_cause,
+        Attempt, Concern, Dialog, Job, PullRequest, Quota, Report, Trial, Usage, action_kind, attempt_cause,
         attention, job_state, phrases,
     },
 };
@@ -24,12 +24,13 @@ pub fn name_of(job: &Option<Job>) -> String {
 pub fn table(jobs: &[Job], with_repository: bool) -> String {
     let mut jobs: Vec<_> = jobs.iter().collect();
     jobs.sort_by_key(|job| job.status);
-    let mut table = Table::new(&["REPOSITORY", "NAME", "STATUS", "AGENT", "AGE", "NOTE"]);
+    let mut table = Table::new(&["REPOSITORY", "NAME", "STATUS", "TESTS", "AGENT", "AGE", "NOTE"]);
     for job in jobs {
         table.row([
             if with_repository { repository(&job.repository) } else { String::new() },
             name(&job.name),
             status(job),
+            word(job.trial_word().unwrap_or_default()),
             line(&job.agent),
             time::age(job.created_at),
             joined([if job.is_armed() { "will land" } else { "" }.to_owned(), note(job)], "; "),
@@ -113,7 +114,9 @@ pub fn outcome(job: &Job) -> String {
     if job.checkpoint.is_none() && job.state() == job_state::Enum::Merged {
         return format!("{}: {}", name(&job.name), joined([status(job), landing(job)], ", "));
     }
-    lines([format!("{}: {}", name(&job.name), status(job)), evidence(job)])
+    let tests = job.trial.as_ref().filter(|trial| job.checkpoint.is_none() && !trial.message.is_empty());
+    let tests = tests.map(|trial| line(&trial.describe())).unwrap_or_default();
+    lines([format!("{}: {}", name(&job.name), joined([status(job), tests], ", ")), evidence(job)])
 }
 
 pub fn outcomes(jobs: &[Job]) -> String {
@@ -221,6 +224,7 @@ fn facts(job: &Job) -> Facts {
         .with("ports", when(job.port > 0, format!("{} to {}", job.port, job.port + 9)))
         .with("commit", when(shows_work, commit(&job.commit)))
         .with("uncommitted", when(shows_work, job.uncommitted()))
+        .with("tests", job.trial.as_ref().map(Trial::describe).unwrap_or_default())
         .with("landing", when(job.is_armed(), armed_landing(job)))
         .with("review", &job.review)
         .with("reviews", &job.reviews)

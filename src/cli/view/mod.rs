@@ -41,14 +41,14 @@ pub fn word(word: &str) -> String {
     let styled = style(line(word));
     let styled = match word {
         "" => return String::new(),
-        "merged" | "completed" | "passed" | "done" => styled.green(),
-        "failed" | "conflict" | "error" | "rejected" | "timed_out" | "setup_failed" | "infrastructure" => {
-            styled.red()
-        }
+        "merged" | "completed" | "passed" => styled.green(),
+        "done" => styled.blue(),
+        "failed" | "conflict" | "error" | "rejected" | "timed_out" | "setup_failed" | "infrastructure"
+        | "killed" => styled.red(),
         "waiting" | "blocked" | "parked" | "paused" | "pending" | "flaky" | "needs_review" => styled.yellow(),
-        "running" | "working" => styled.cyan(),
+        "running" | "working" | "testing" => styled.cyan(),
         "merging" | "creating_pr" => styled.magenta(),
-        "queued" | "stopped" | "canceled" => styled.dim(),
+        "queued" | "stopped" | "canceled" | "untested" => styled.dim(),
         _ => styled,
     };
     styled.to_string()

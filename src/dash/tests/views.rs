@@ -161,7 +161,7 @@ fn a_ready_card_goes_back_to_review_at_exactly_300_seconds_with_no_event() {
     };
     let mut app = showing(vec![ready]);
     app.press("3");
-    let column = |app: &App| app.line("┃✓ api").chars().position(|c| c == '┃').unwrap() / 16;
+    let column = |app: &App| app.line("┃⚑ api").chars().position(|c| c == '┃').unwrap() / 16;
     app.advance(clock(299_999));
     assert_eq!((column(&app), app.until_stale()), (3, Duration::from_millis(1)));
     app.advance(clock(300_000));

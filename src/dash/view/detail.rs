@@ -78,6 +78,11 @@ pub fn notices(job: &Job, width: u16) -> Vec<Line<'static>> {
     if mark.status.needs_a_person() || job.attention() == Attention::Warning {
         lines.extend(notice(mark.status.symbol(), &look::doing(job), width).map(Stylize::bold));
     }
+    if let Some(trial) =
+        job.trial.as_ref().filter(|trial| !trial.message.is_empty() && job.checkpoint.is_none())
+    {
+        lines.extend(notice(mark.status.symbol(), &trial.describe(), width));
+    }
     for message in &job.queue {
         lines.extend(notice("»".fg(ACCENT), &format!("queued: {message}"), width));
     }

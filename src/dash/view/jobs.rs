@@ -111,7 +111,7 @@ fn row(app: &App, row: &Row, selected: bool, widths: &Widths) -> [Line<'static>;
     let mark = mark(row);
 
     let (doing, since) = match &row.subject {
-        Subject::Job(job) => (look::doing(job), job.created_at),
+        Subject::Job(job) => (look::tests_and_doing(job), job.created_at),
         Subject::Plan(plan) => {
             (format!("plan: {}", app.snapshot.call_of(plan).map_or("", |call| &call.reason)), plan.created_at)
         }

@@ -46,8 +46,9 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
     for run in app.snapshot.verdicts.iter().take(inner.height.into()) {
         let (kind, word) = match run.result() {
             Verdict::Running => (Status::Merging, "running"),
-            Verdict::Passed => (Status::Done, "passed"),
-            Verdict::Flaky => (Status::Done, "flaky"),
+            Verdict::Passed => (Status::Merged, "passed"),
+            Verdict::Flaky => (Status::Merged, "flaky"),
+            Verdict::Killed => (Status::Error, "killed"),
             Verdict::Failed => (Status::Error, "failed"),
             Verdict::TimedOut => (Status::Error, "timeout"),
             Verdict::SetupFailed => (Status::Error, "set-up"),
@@ -61,7 +62,15 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
 }
 
 fn tested(run: &TestRun) -> String {
-    if run.jobs.is_empty() { format!("{} alone", run.target) } else { text::list(&run.jobs) }
+    let work = if run.jobs.is_empty() { format!("{} alone", run.target) } else { text::list(&run.jobs) };
+    let kind = if run.narrow {
+        "search"
+    } else if run.trial {
+        "trial"
+    } else {
+        ""
+    };
+    text::joined([kind.to_owned(), work, text::list(&run.failed_tests)], " · ")
 }
 
 fn entry(kind: Status, label: &str, what: &str, figure: String, width: usize) -> Line<'static> {

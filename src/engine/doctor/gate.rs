@@ -1,6 +1,7 @@
 //! `doctor --tests`: proves the train's gate in a cold slot. The tests must pass on the base, and
 //! fail once its source files are broken on purpose.
 
+use crate::model::Scope;
 use std::path::Path;
 
 use tokio_util::sync::CancellationToken;
@@ -66,7 +67,7 @@ async fn prove_in_new_slot(engine: &Engine, caller: &Caller, stop: &Cancellation
     }
     head.recipe.retries = 0;
     let id = TestRunId::from_bits(fastrand::u64(..));
-    let _turn = engine.test_runs.await_turn(id, &head.repo, head.recipe.slots).await?;
+    let _turn = engine.test_runs.await_turn(id, &head.repo, head.recipe.slots, false).await?;
     let slot = engine.test_runs.take_cold_slot(&head.repo, &head.recipe).await?;
     let proof = Proof { engine, head, slot, stop };
     let check = proof.run().await;
@@ -180,6 +181,8 @@ impl Proof<'_> {
             tip: self.base(),
             gate,
             checks: &with_needs(&gate.checks, |check| !check.kind.is_optional()),
+            scope: &Scope::Whole,
+            only_guides: false,
             history: &self.engine.test_runs.history(&self.head.repo, &self.head.tip, gate).await?,
             recipe: &self.head.recipe,
             env: self.head.git.env(),

@@ -282,8 +282,13 @@ fn describe_services(job: &Job, env: Env) -> Option<String> {
     let all = with_ports(&job.workspace.as_ref()?.services, job.agent.port()?);
     let given: Vec<_> = all.filter(|(service, _)| services::lack(service, &env).is_none()).collect();
     let list = text::joined(given.iter().map(|(service, port)| describe(service, *port)), " and ");
-    Some(match given.first()?.0.found_in.as_ref() {
+    let mut ci_ports = given.iter().flat_map(|(service, _)| &service.ports);
+    let caution = ci_ports.find(|port| ports::is_taken(**port)).map(|port| {
+        format!(". Another server has CI's port {port}, and code that the agent runs reaches that one if it ignores the variables")
+    });
+    let told = match given.first()?.0.found_in.as_ref() {
         Some(file) => format!("it has its own {list}, as {file} calls for; `services: []` turns that off"),
         None => format!("it has its own {list}"),
-    })
+    };
+    Some(told + &caution.unwrap_or_default())
 }

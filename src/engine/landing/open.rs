@@ -1,5 +1,6 @@
 //! Opens the pull request for a branch that has been pushed. `pr`, the train's pushes and a plan's finish all end here.
 
+use crate::model::{Scope, TestRun};
 use crate::{
     engine::Engine,
     forge,
@@ -50,8 +51,9 @@ pub(super) async fn tests_passed(
     commit: &CommitId,
 ) -> Result<String> {
     let tree = git.tree_in(&repo.git_dir, commit).await?;
-    let runs = engine.state.remembered(&repo.git_dir, &tree, recipe.fingerprint()).await?;
-    Ok(tests_section(recipe, commit, runs.iter().find(|run| run.result.verdict() == Some(Verdict::Green))))
+    let runs = engine.state.runs_on(&repo.git_dir, &tree, recipe.fingerprint()).await?;
+    let is_pass = |run: &&TestRun| run.scope == Scope::Whole && run.result.verdict() == Some(Verdict::Green);
+    Ok(tests_section(recipe, commit, runs.iter().rfind(is_pass)))
 }
 
 pub(super) async fn with_template(git: &Git, commit: &CommitId, body: String) -> Result<String> {

@@ -33,10 +33,14 @@ pub async fn inspected(engine: &Engine, job: Arc<Job>) -> Result<Arc<Job>> {
 }
 
 /// Does nothing if the job has moved on since it was read.
-pub(super) async fn record(engine: &Engine, read: &Job, submission: Option<Submission>) -> Result<()> {
+pub(in crate::engine) async fn record(
+    engine: &Engine,
+    read: &Job,
+    submission: Option<Submission>,
+) -> Result<()> {
     let change = engine.state.apply(|world, _| {
         let is_same = |job: &Arc<Job>| {
-            has_loose_work(job)
+            (has_loose_work(job) || job.has_failed_on_its_target())
                 && job.agent.turns() == read.agent.turns()
                 && job.work.review() == read.work.review()
         };

@@ -37,7 +37,7 @@ impl Driver<'_> {
         let engine = self.engine;
         let repo = &entries[0].repo;
         let landings = self.known.moves(tip, candidate, gate, entries)?;
-        let by = self.known.run_on(&candidate.point.tree).map(|run| run.id);
+        let by = self.known.pass_on(&candidate.point.tree).map(|run| run.id);
         let queue = engine.locks.landing(&entries[0].repo).await;
         let world = engine.state.world();
         if landings.iter().any(|(entry, _)| world.ticket_of(entry).is_none()) {

@@ -5,7 +5,7 @@ use crate::{
     engine::owners::test_runs::log,
     git::{Git, objects::Objects},
     model::{
-        Failure, FailureKind, Landing, Point, Result, RunResult, TestRun, TestRunId,
+        Failure, FailureKind, Landing, Point, Result, TestRun, gate::test_report::names,
         rules::queue::QueueEntry, train::suspects::named_by,
     },
     system::blocking,
@@ -30,18 +30,14 @@ impl Driver<'_> {
         Ok(())
     }
 
-    /// `place` ends the message.
-    pub async fn evidence(
-        &self,
-        kind: FailureKind,
-        run: Option<&TestRun>,
-        place: &str,
-    ) -> Result<(Failure, Option<TestRunId>)> {
-        let complaint = run.map_or(RunResult::Failed.complaint().to_owned(), TestRun::complaint);
-        let mut failure = Failure::new(kind, format!("{complaint}{place}"));
-        let Some(run) = run else { return Ok((failure, None)) };
-        failure.log_tail = log::parsed(&self.engine.home.test_log(run.id)).await?.excerpt();
-        Ok((failure, Some(run.id)))
+    /// `place` says where it failed, if that needs saying.
+    pub async fn evidence(&self, kind: FailureKind, run: &TestRun, place: &str) -> Result<Failure> {
+        let log_tail = log::parsed(&self.engine.home.test_log(run.id)).await?.excerpt();
+        Ok(Failure {
+            log_tail,
+            tests: names(&run.failed_tests),
+            ..Failure::new(kind, run.complaint_about(place))
+        })
     }
 
     /// Names the merged jobs that changed those files since the entry set out.

@@ -5,7 +5,7 @@ use std::{collections::HashMap, path::Path, sync::Arc};
 use crate::{
     checks,
     engine::Engine,
-    git::Git,
+    git::{Change, Git},
     model::{Check, CommitId, Gate, Point, Result, Time, TreeId, rules::queue::QueueEntry},
     toolchain::Projects,
 };
@@ -109,6 +109,12 @@ impl TargetGate {
         self.required.get(tree).unwrap_or(&self.all)
     }
 
+    /// Whether a run of one check, with those that it needs, can leave another out.
+    pub fn has_several_checks(&self) -> bool {
+        let checks = self.required(&self.tip.tree);
+        checks.iter().filter(|check| checks.iter().all(|other| !other.needs.contains(&check.key))).count() > 1
+    }
+
     /// A batch ends with the first entry that adds a check, so that the entries behind it must pass that too.
     pub async fn longest_batch(
         &mut self,
@@ -151,15 +157,20 @@ async fn detect(engine: &Engine, git: &Git, entry: &QueueEntry, commit: &CommitI
         .gate)
 }
 
-/// The paths that an entry's own work changes.
 pub async fn changed_paths(git: &Git, entry: &QueueEntry) -> Result<Vec<String>> {
-    let mut paths: Option<Vec<String>> = None;
+    Ok(own_changes(git, entry).await?.into_iter().map(|change| change.path).collect())
+}
+
+/// What an entry's own work changes.
+pub async fn own_changes(git: &Git, entry: &QueueEntry) -> Result<Vec<Change>> {
+    let mut own: Option<Vec<Change>> = None;
     // What differs from only one of several bases came from another.
     for base in &entry.ticket.bases {
-        let changes = git.changes_in(&entry.repo.git_dir, base, &entry.ticket.commit).await?;
-        let changed = changes.into_iter().map(|change| change.path);
-        paths =
-            Some(changed.filter(|path| paths.as_ref().is_none_or(|known| known.contains(path))).collect());
+        let mut changes = git.changes_in(&entry.repo.git_dir, base, &entry.ticket.commit).await?;
+        changes.retain(|change| {
+            own.as_ref().is_none_or(|known| known.iter().any(|other| other.path == change.path))
+        });
+        own = Some(changes);
     }
-    Ok(paths.unwrap_or_default())
+    Ok(own.unwrap_or_default())
 }

@@ -1,25 +1,30 @@
 //! What one queue has found out so far: its merges, and the test runs on their trees.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, hash_map::Entry};
 
 use super::gate::TargetGate;
 use crate::{
     engine::Engine,
     git::{Git, merge::Merger},
     model::{
-        CommitId, CommitMessages, Gate, Point, Result, TargetMove, TestRun, Time, TreeId, refuse,
+        CommitId, CommitMessages, Gate, Point, Reason, Result, Scope, TargetMove, TestRun, TestRunId, Time,
+        TreeId, refuse,
         rules::queue::QueueEntry,
-        train::{Candidate, Merged, Verdict, suspects::Suspicion},
+        train::{
+            Candidate, Merged, Verdict,
+            evidence::{Evidence, Record},
+            suspects::Suspicion,
+        },
     },
 };
 
 #[derive(Default)]
 pub struct Results {
     pub merges: HashMap<(CommitId, CommitId), Merged>,
-    /// By tree and recipe, newest first. It has all that the store remembers of those.
+    /// By tree and recipe, oldest first. It has all that the store remembers of those.
     runs: HashMap<(TreeId, u64), Vec<TestRun>>,
-    /// The run behind each verdict that was last given out.
-    deciding: HashMap<TreeId, TestRun>,
+    /// For each tree in the latest record, the last whole run that has passed.
+    passes: HashMap<TreeId, TestRun>,
     pub suspicion: Suspicion,
     /// How the merges of each queued commit were worded.
     messages: HashMap<CommitId, CommitMessages>,
@@ -41,7 +46,9 @@ impl Results {
         self.complaints.retain(|(_, commit), _| queued.contains(commit));
         self.suspicion.keep_to(&queued.into_iter().cloned().collect::<Vec<_>>());
         let trees = self.trees(tip);
-        self.runs.retain(|(tree, _), _| trees.contains(tree));
+        // A run with a culprit that has left may tell of another.
+        let is_recent = |run: &TestRun| run.started >= entries[0].ticket.since;
+        self.runs.retain(|(tree, _), runs| trees.contains(tree) || runs.iter().any(is_recent));
     }
 
     pub fn points(&self) -> impl Iterator<Item = &Point> {
@@ -55,56 +62,78 @@ impl Results {
         self.points().chain([tip]).map(|point| point.tree.clone()).collect()
     }
 
+    pub fn is_candidate(&self, tree: &TreeId) -> bool {
+        self.points().any(|point| point.tree == *tree)
+    }
+
     pub fn learn(&mut self, run: TestRun) {
-        self.runs.entry((run.tree.clone(), run.recipe)).or_default().insert(0, run);
+        let runs = self.runs.entry((run.tree.clone(), run.recipe)).or_default();
+        if runs.iter().all(|known| known.id != run.id) {
+            runs.push(run);
+        }
     }
 
-    pub fn run_on(&self, tree: &TreeId) -> Option<&TestRun> {
-        self.deciding.get(tree)
+    pub fn all_runs(&self) -> impl Iterator<Item = &TestRun> {
+        self.runs.values().flatten()
     }
 
-    /// A red verdict lapses when a person asks to try again, and a timeout also once all who
-    /// waited for it have left.
-    pub async fn verdicts(
+    /// Oldest first.
+    pub fn runs_on(&self, tree: &TreeId, recipe: u64) -> &[TestRun] {
+        self.runs.get(&(tree.clone(), recipe)).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn run(&self, id: TestRunId) -> Result<&TestRun> {
+        let run = self.all_runs().find(|run| run.id == id);
+        run.ok_or_else(|| Reason::Internal.because("a verdict rests on a run that is not known"))
+    }
+
+    pub fn pass_on(&self, tree: &TreeId) -> Option<&TestRun> {
+        self.passes.get(tree)
+    }
+
+    pub fn has_failure_since(&self, time: Time) -> bool {
+        self.all_runs().any(|run| run.started >= time && run.result.is_failure())
+    }
+
+    /// The runs that bear on the checks which each tree must pass now.
+    pub async fn record(
         &mut self,
         engine: &Engine,
         tip: &Point,
         gate: &TargetGate,
         entries: &[QueueEntry],
-    ) -> Result<HashMap<TreeId, Verdict>> {
+    ) -> Result<Record> {
         let first = &entries[0];
-        let mut verdicts = HashMap::new();
-        let retried = entries.iter().filter_map(|entry| entry.ticket.retried).max().unwrap_or(Time(0));
         let recipe = first.recipe.fingerprint();
-        self.deciding.clear();
+        let mut record = Record::new();
         for tree in self.trees(tip) {
-            let required = gate.required(&tree);
-            if required.is_empty() {
-                verdicts.insert(tree, Verdict::Green);
-                continue;
-            }
-            let key = (tree.clone(), recipe);
-            if !self.runs.contains_key(&key) {
-                self.runs
-                    .insert(key.clone(), engine.state.remembered(&first.repo.git_dir, &tree, recipe).await?);
-            }
-            let Some((run, verdict)) =
-                self.runs[&key].iter().find_map(|run| Some((run, run.verdict_on(required)?)))
-            else {
-                continue;
-            };
-            let red_holds = run.started >= retried
-                && (run.result.is_remembered() || run.finished >= Some(first.ticket.since));
-            // What was left out on an earlier tip may count on this one.
-            let green_holds =
-                run.left_out().is_empty() || tree == tip.tree || run.started >= first.ticket.since;
-            let holds = if verdict == Verdict::Green { green_holds } else { red_holds };
-            if holds {
-                self.deciding.insert(tree.clone(), run.clone());
-                verdicts.insert(tree, verdict);
+            if gate.required(&tree).is_empty() {
+                record.insert(tree, vec![Evidence::of_no_checks()]);
+            } else if let Entry::Vacant(unread) = self.runs.entry((tree.clone(), recipe)) {
+                unread.insert(engine.state.runs_on(&first.repo.git_dir, &tree, recipe).await?);
             }
         }
-        Ok(verdicts)
+        self.passes.clear();
+        for run in self.runs.values().flatten().filter(|run| run.recipe == recipe) {
+            let required = gate.required(&run.tree);
+            let counts = match (&run.scope, run.verdict_on(required)) {
+                _ if required.is_empty() => false,
+                (Scope::Narrow { .. }, _) => true,
+                (Scope::Whole, verdict @ (None | Some(Verdict::Red))) => verdict.is_some(),
+                // What was left out on an earlier tip may count on this one.
+                (Scope::Whole, Some(Verdict::Green)) => {
+                    run.left_out().is_empty() || run.tree == tip.tree || run.started >= first.ticket.since
+                }
+            };
+            if !counts {
+                continue;
+            }
+            if run.scope == Scope::Whole && !run.result.is_failure() {
+                self.passes.insert(run.tree.clone(), run.clone());
+            }
+            record.entry(run.tree.clone()).or_default().push(Evidence::of(run));
+        }
+        Ok(record)
     }
 
     pub async fn merge(
@@ -171,7 +200,7 @@ impl Results {
         gate: &Gate,
         entries: &'a [QueueEntry],
     ) -> Result<Vec<(&'a QueueEntry, TargetMove)>> {
-        let of_run = self.run_on(&candidate.point.tree).map(TestRun::left_out).unwrap_or_default();
+        let of_run = self.pass_on(&candidate.point.tree).map(TestRun::left_out).unwrap_or_default();
         let left_out = [of_run, gate.left_out.clone()].concat();
         let mut from = tip.commit.clone();
         let mut moves = Vec::new();

@@ -48,6 +48,21 @@ pub fn may_define_checks(path: &str) -> bool {
     is_known && !SAMPLES.is_match(path) && suspect::dependency_folder(path).is_none()
 }
 
+pub fn may_hold_tests(path: &str) -> bool {
+    languages::of(path).is_some_and(|language| language.test_files.is_match(path))
+}
+
+/// The names of the tests that are new in the file, or whose code has changed.
+pub fn changed_tests(file: &ChangedFile) -> Vec<String> {
+    let Some(language) = languages::of(&file.path) else { return Vec::new() };
+    let [before, after] = [file.text_before(), file.text_after()]
+        .map(|text| test_cases::read(&file.path, text, language).tests);
+    let changed = after
+        .into_iter()
+        .filter(|new| !before.iter().any(|old| old.name == new.name && old.body == new.body));
+    changed.map(|test| test.name).collect()
+}
+
 /// The concerns about the tests, and about all other checks.
 pub fn about_tests(files: &[ChangedFile], trace: &Trace) -> Vec<Concern> {
     [weakening::find(files), about_checks(files, trace)].concat()

@@ -35,6 +35,10 @@ impl CheckKind {
         !matches!(self, Self::Test | Self::Written)
     }
 
+    pub fn may_run_tests(self) -> bool {
+        matches!(self, Self::Test | Self::Written)
+    }
+
     /// Whether it may leave files on which another check could pass.
     pub fn makes_files(self) -> bool {
         matches!(self, Self::Prepare | Self::Build | Self::Written)
@@ -157,6 +161,7 @@ impl Check {
             outcome,
             took,
             tools: self.tools,
+            tests: None,
         }
     }
 
@@ -194,6 +199,8 @@ pub struct CheckResult {
     /// `None` if it did not run on this tree.
     pub took: Option<Duration>,
     pub tools: u64,
+    /// How many tests it ran, if it has a report.
+    pub tests: Option<usize>,
 }
 
 impl CheckResult {

@@ -4,6 +4,7 @@ pub mod check;
 pub mod order;
 pub mod paths;
 pub mod standing;
+pub mod test_report;
 #[cfg(test)]
 pub mod tests;
 

@@ -30,6 +30,9 @@ impl Job {
         if self.state() != next {
             self.state_since = now;
         }
+        if next.is_in_train() || next == JobState::Canceled {
+            self.work.way_out.trial_asked = None;
+        }
         if next != JobState::Running {
             self.attempts.note(|attempt| attempt.ended = attempt.ended.or(Some(now)));
             self.agent.end_attempt();

@@ -33,6 +33,7 @@ mod spec;
 pub mod spending;
 pub mod state;
 pub mod trash;
+pub mod trial;
 pub mod turns;
 mod work;
 mod workspace;

@@ -3,11 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    Branch, CommitId, Failure, FailureKind, LandAs, LandRequest, Landing, Part, TestRunId,
+    Branch, CommitId, Failure, FailureKind, LandAs, LandRequest, Landing, Part, TestRunId, Time,
     job::{
         Delivery, MergeRecord, Proposal,
         objection::{Stray, strayed_paths},
         review::{LastLook, ReviewRecord, Version},
+        trial::Trial,
     },
 };
 
@@ -59,6 +60,9 @@ pub struct WayOut {
     pub approved: Option<Version>,
     /// Our commit of its uncommitted files, if that has a request's message, and the message.
     pub worded_commit: Option<(CommitId, String)>,
+    pub trial: Option<Trial>,
+    /// When a person asked for a trial that is not over yet.
+    pub trial_asked: Option<Time>,
 }
 
 impl Work {

@@ -5,8 +5,8 @@
 
 use std::{
     cmp::Reverse,
-    collections::HashMap,
-    path::{Path, PathBuf},
+    collections::{HashMap, HashSet},
+    path::Path,
     sync::Arc,
 };
 
@@ -15,6 +15,7 @@ use crate::model::{
     Integration, Job, JobId, JobState, Plan, PlanId, PlanMode, PlanState, Reason, Result, Start, Time, World,
     refuse,
     rules::{accounts::UsageLimits, blocker::agent_blocker, permits},
+    world::TestTurn,
 };
 
 const DEFAULT_MAX_JOBS: usize = 64;
@@ -188,15 +189,44 @@ impl World {
         self.grant_test_turns();
     }
 
-    /// Each repository's runs go in the order in which they asked.
+    /// Each repository's runs go in the order in which they asked, and its trials last.
     fn grant_test_turns(&mut self) {
-        let mut ahead = HashMap::<PathBuf, usize>::new();
-        for turn in &mut self.test_turns {
-            let count = ahead.entry(turn.git_dir.clone()).or_default();
-            turn.is_granted |= *count < turn.slots;
-            // One that waits lets no later one pass.
-            *count = if turn.is_granted { count.saturating_add(1) } else { usize::MAX };
+        let mut waiting: Vec<_> =
+            (0..self.test_turns.len()).filter(|at| !self.test_turns[*at].is_granted).collect();
+        waiting.sort_by_key(|at| self.test_turns[*at].is_trial);
+        // One that waits lets no later one pass.
+        let mut full = HashSet::new();
+        for at in waiting {
+            let turn = &self.test_turns[at];
+            if !full.contains(&turn.git_dir) && self.slots_taken_for(turn) < turn.slots {
+                self.test_turns[at].is_granted = true;
+            } else {
+                full.insert(turn.git_dir.clone());
+            }
         }
+    }
+
+    /// To a trial, a train that is between two runs still has its slot.
+    fn slots_taken_for(&self, turn: &TestTurn) -> usize {
+        let granted =
+            self.test_turns.iter().filter(|other| other.is_granted && other.git_dir == turn.git_dir);
+        let only_trials_run = granted.clone().all(|other| other.is_trial);
+        granted.count()
+            + usize::from(turn.is_trial && only_trials_run && self.has_moving_train(&turn.git_dir))
+    }
+
+    fn has_moving_train(&self, git_dir: &Path) -> bool {
+        let jobs = self.jobs.awake().filter(|job| self.parent_in_train(job).is_none());
+        let of_jobs = jobs.map(|job| (&job.repo, job.ticket()));
+        let of_plans = self.plans.values().map(|plan| (&plan.repo, plan.ticket.as_ref()));
+        of_jobs.chain(of_plans).any(|(repo, ticket)| {
+            repo.git_dir == git_dir && ticket.is_some_and(|ticket| ticket.hold.is_none())
+        })
+    }
+
+    /// Whether the trials that run in this repository must give up their slots.
+    pub fn landing_awaits_slot(&self, git_dir: &Path) -> bool {
+        self.test_turns.iter().any(|turn| !turn.is_granted && !turn.is_trial && turn.git_dir == git_dir)
     }
 
     /// For a request that cannot wait. It refuses unless the queued job starts with this change.

@@ -59,8 +59,10 @@ impl World {
     }
 
     fn awaited_slot(&self, job: &Job) -> Option<Limit<'_>> {
-        let waiting =
-            self.test_turns.iter().find(|turn| !turn.is_granted && turn.git_dir == job.repo.git_dir)?;
+        let waiting = self
+            .test_turns
+            .iter()
+            .find(|turn| !turn.is_granted && !turn.is_trial && turn.git_dir == job.repo.git_dir)?;
         (job.state() == JobState::ReadyToMerge).then_some(Limit::Slots(waiting.slots))
     }
 

@@ -193,20 +193,27 @@ fn objections_to(world: &World, job: &Job, work: &CheckedWork) -> Vec<Objection>
         Objection::Changed(format!("it has changed since {} was shown, in {files}", difference.since.short()))
     });
     let is_supervised = world.live_plan_of(job).is_some_and(|plan| plan.mode == PlanMode::Supervisor);
-    let holds = |concern: &&Concern| match &job.settings().review.hold {
-        _ if concern.always_holds() => true,
-        Some(kinds) => kinds.contains(&concern.kind),
-        None => job.spec.agent.brief || concern.kind.holds_scripts(),
-    };
+
     let mut objections = Vec::from_iter(crash_of(job));
     objections.extend(changed);
     objections.extend(work.strays.iter().cloned().map(Objection::Strayed));
-    objections.extend(submission.concerns.iter().filter(holds).cloned().map(Objection::Concern));
+    objections.extend(
+        submission.concerns.iter().filter(|concern| holds(job, concern)).cloned().map(Objection::Concern),
+    );
     objections.extend(work.doubts.iter().cloned().map(Objection::Doubt));
     objections.extend(job.work.way_out.needs_review.clone().map(Objection::Asked));
     objections.extend(objection_of_reviewer(job, submission));
     objections.extend(is_supervised.then_some(Objection::Supervisor));
     objections
+}
+
+/// Whether the concern keeps the job from landing unseen.
+pub(super) fn holds(job: &Job, concern: &Concern) -> bool {
+    match &job.settings().review.hold {
+        _ if concern.always_holds() => true,
+        Some(kinds) => kinds.contains(&concern.kind),
+        None => job.spec.agent.brief || concern.kind.holds_scripts(),
+    }
 }
 
 /// It needs no commit, so a request can be refused for it before anything is committed.

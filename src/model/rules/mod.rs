@@ -20,6 +20,7 @@ pub mod radar;
 mod repairs;
 pub mod reviewers;
 mod steps;
+pub mod trials;
 
 /// A few passes are enough. The bound only keeps two rules that undo each other from hanging the daemon.
 const MAX_PASSES: usize = 20;

@@ -30,7 +30,7 @@ impl QueueEntry {
         (self.owner, self.ticket.commit.clone(), self.ticket.asked_at())
     }
 
-    fn of_job(job: &Job, ticket: &Ticket, plan: Option<&Plan>) -> Self {
+    pub(super) fn of_job(job: &Job, ticket: &Ticket, plan: Option<&Plan>) -> Self {
         Self {
             owner: Owner::Job(job.id),
             name: job.name.to_string(),

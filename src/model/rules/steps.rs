@@ -94,7 +94,9 @@ impl World {
                 && !awaits_reviewer(job))
             .then_some(Step::Pin(job.id)),
             self.awaits_inspection(job).then_some(Step::Inspect(job.id)),
-            (awaits_reviewer(job) && assignment_of(job).is_none()).then_some(Step::AssignReviewer(job.id)),
+            self.awaits_trial(job).then_some(Step::Trial(job.id)),
+            (awaits_reviewer(job) && assignment_of(job).is_none() && !self.awaits_trial(job))
+                .then_some(Step::AssignReviewer(job.id)),
             (job.repair().is_some() && may_prompt).then_some(Step::Repair(job.id)),
             (has_message || job.agent.typing() == Some(Typing::Submitting)).then_some(Step::Deliver(job.id)),
             (job.work.merging.is_some() || needs_its_worktree_back(job)).then_some(Step::Recover(job.id)),

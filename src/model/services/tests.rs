@@ -25,6 +25,8 @@ fn every_way_to_name_a_local_postgres_leads_to_ours() {
         ),
         ("H=localhost\nA=postgres://${H}/app", "H=localhost\nA=postgres://127.0.0.1:20009/app"),
         ("DB_CONNECTION=pgsql\nDB_PORT=6543", "DB_CONNECTION=pgsql\nDB_PORT=20009"),
+        ("DB_HOST=localhost\nDB_PORT=5532", "DB_HOST=127.0.0.1\nDB_PORT=20009"),
+        ("A='dbname=app port=5532 host=localhost'", "A='host=127.0.0.1 port=20009 dbname=app'"),
     ] {
         assert_eq!(after(&service, old), new);
     }
@@ -71,4 +73,12 @@ fn a_written_list_takes_the_place_of_what_was_found_and_keeps_its_logins() {
     assert_eq!(choose(None, &found), found);
     assert_eq!(choose(Some(&[]), &found), []);
     assert_eq!(choose(Some(&[Service::of_preset(Preset::Redis)]), &found), found[1..]);
+}
+
+#[test]
+fn a_database_of_no_known_kind_calls_for_no_server() {
+    let calls = |file| call_for(&of_env_file(file), &Service::of_preset(Preset::Postgres));
+    assert!(!calls("DB_HOST=localhost\nDB_PORT=5532"));
+    assert!(calls("DB_HOST=localhost\nDB_PORT=5432"));
+    assert!(calls("DSN='dbname=app port=5532'"));
 }

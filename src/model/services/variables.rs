@@ -17,6 +17,9 @@ pub const LOOPBACK: &str = "127.0.0.1";
 /// With no host, a client takes the local socket.
 const THIS_MACHINE: [&str; 6] = ["", "localhost", LOOPBACK, "0.0.0.0", "[::1]", "::1"];
 
+/// The ports of SQL Server, Oracle, MySQL and MongoDB.
+const OTHER_DATABASES: [u16; 4] = [1433, 1521, 3306, 27017];
+
 static URL: Pattern = pattern(
     r#"(?xi) \b (?<scheme> (?:postgres(?:ql)?|postgis|pgsql|(?<redis>redis|valkey)) (?:\+\w+)? :// )
     (?<login> (?<user>[^:@/\s]*) (?: :(?<password>[^/\s]*) )? @ )?
@@ -29,6 +32,9 @@ static HOST_AND_PORT: Pattern = pattern(r"(?<host>\[::1\]|[\w.-]+):(?<port>\d+)\
 static KEYED_ADDRESS: Pattern =
     pattern(r"(?i)\b(?<start>(?:host|server)=)(?<host>[\w.-]+)(?<middle>.*?\bport=)(?<port>\d+)");
 static ADDRESS_NAME: Pattern = pattern(r"(?i)^(.*?)(HOST|HOSTNAME|SERVER|PORT)$");
+static DATABASE_PREFIX: Pattern = pattern(r"(?i)^(TEST_|APP_)?(DB|DATABASE)_$");
+/// Only libpq has this key, as in `host=localhost dbname=app`.
+static LIBPQ_DATABASE: Pattern = pattern(r"\bdbname=");
 static POSTGRES_WORD: Pattern = pattern(r"(?i)postg|(^|_)pg(sql)?(_|$)");
 static REDIS_WORD: Pattern = pattern(r"(?i)redis|valkey");
 static ASSIGNMENT: Pattern = pattern(
@@ -68,7 +74,7 @@ impl<'a> Group<'a> {
     }
 
     fn preset(&self) -> Option<Preset> {
-        let words = [self.prefix, self.value(&["CONNECTION", "ENGINE", "DRIVER", "DIALECT", "TYPE"])];
+        let words = [self.prefix, self.engine()];
         let is = |preset: Preset, word: &Pattern| {
             self.port() == Some(preset.usual_port()) || words.iter().any(|text| word.is_match(text))
         };
@@ -90,7 +96,21 @@ impl<'a> Group<'a> {
         let host = self.host().map_or("", |(_, host)| host);
         let is_its_kind = self.preset().is_some() && self.preset() == service.preset();
         let is_its_port = self.port().is_some_and(|port| service.ports.contains(&port));
-        service.hosts.contains(host) || is_local(host) && (is_its_kind || is_its_port)
+        let is_likely = service.preset() == Some(Preset::Postgres) && self.is_any_database();
+        service.hosts.contains(host) || is_local(host) && (is_its_kind || is_its_port || is_likely)
+    }
+
+    /// Such as `DB_HOST` and `DB_PORT`, with nothing to say which kind of database they are for.
+    fn is_any_database(&self) -> bool {
+        let is_of_other_kind = self.port().is_some_and(|port| OTHER_DATABASES.contains(&port));
+        DATABASE_PREFIX.is_match(self.prefix)
+            && self.engine().is_empty()
+            && self.preset().is_none()
+            && !is_of_other_kind
+    }
+
+    fn engine(&self) -> &'a str {
+        self.value(&["CONNECTION", "ENGINE", "DRIVER", "DIALECT", "TYPE"])
     }
 }
 
@@ -124,6 +144,27 @@ pub fn is_url_of_a_preset(value: &str) -> bool {
     URL.is_match(value)
 }
 
+/// The login of libpq's own form of an address, if that names the service.
+fn keyed_login(text: &str, service: &Service) -> Option<Login> {
+    let value = |key: &str| {
+        text.split(' ')
+            .find_map(|pair| pair.strip_prefix(key))
+            .unwrap_or_default()
+            .trim_matches('\'')
+            .to_owned()
+    };
+    let names = service.preset() == Some(Preset::Postgres)
+        && LIBPQ_DATABASE.is_match(text)
+        && reaches(&value("host="), service);
+    names.then(|| Login { user: value("user="), password: value("password="), database: value("dbname=") })
+}
+
+/// Whether they leave no doubt that the project uses such a server on this machine.
+pub fn call_for(variables: &Variables, service: &Service) -> bool {
+    let vague = Group::all(variables).filter(|group| group.names(service) && group.is_any_database());
+    logins(variables, service).len() > vague.count()
+}
+
 /// One login for each time that the variables name the service.
 pub fn logins(variables: &Variables, service: &Service) -> Vec<Login> {
     let urls =
@@ -131,6 +172,7 @@ pub fn logins(variables: &Variables, service: &Service) -> Vec<Login> {
     let groups = Group::all(variables).filter(|group| group.names(service));
     let mut logins: Vec<_> =
         urls.map(|url| login_of(&url)).chain(groups.map(|group| group.login())).collect();
+    logins.extend(variables.values().filter_map(|value| keyed_login(value, service)));
     // Redis has one password for all, and numbered databases.
     if service.preset() == Some(Preset::Redis) {
         logins.iter_mut().for_each(|login| (login.user, login.database) = Default::default());
@@ -172,6 +214,11 @@ fn pointed_text(text: &str, service: &Service, port: u16, drops_password: bool) 
             |port| service.ports.contains(&port) || service.preset().map(Preset::usual_port) == Some(port);
         reaches(&found["host"], service) && found["port"].parse().is_ok_and(is_its_port)
     };
+
+    if keyed_login(text, service).is_some() && !URL.is_match(text) {
+        let others = text.split(' ').filter(|pair| !pair.starts_with("host=") && !pair.starts_with("port="));
+        return format!("host={LOOPBACK} port={port} {}", others.collect::<Vec<_>>().join(" "));
+    }
     let text = URL.replace_all(text, |url: &Captures| {
         if !url_names(url, service) {
             return url[0].to_owned();

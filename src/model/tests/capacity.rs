@@ -177,6 +177,7 @@ fn test_runs_of_one_repository_take_turns_in_order() {
         id: TestRunId::from_bits(number),
         git_dir: dir.into(),
         slots,
+        is_trial: false,
         is_granted: false,
     };
     world.test_turns = (0..).zip([("a", 2), ("a", 1), ("a", 3), ("b", 1)]).map(turn).collect();

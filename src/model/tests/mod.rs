@@ -54,6 +54,7 @@ fn settings() -> Settings {
         auto: false,
         auto_commit: true,
         auto_cleanup: false,
+        trial: None,
         merge_strategy: MergeStrategy::Squash,
         max_parallel: 2,
         max_jobs: None,

@@ -35,6 +35,10 @@ pub fn check_offers(world: &World, now: Time) -> Vec<ActionKind> {
 fn perform(world: &mut World, action: &Action, now: Time) -> Result<()> {
     use ActionKind::*;
     let (job, plan) = match action.subject {
+        subject if action.kind == Mend => {
+            assert!(subject.mending().is_some());
+            return Ok(());
+        }
         Subject::Plan(plan) if action.kind == RaiseBudget => {
             return world.set_budget(Owner::Plan(plan.id), action.raised_budget(), now);
         }
@@ -77,7 +81,8 @@ fn perform(world: &mut World, action: &Action, now: Time) -> Result<()> {
         AllowAlways => permits::may_allow_always(job).map(drop),
         Answer => permits::may_reply(job).map(drop),
         DropMessages => drop_queued(world.same_job(job)?, None, now),
-        Seen | Attach | Capture | Diff | TestLog | Doctor => Ok(()),
+        Test => world.may_try(job),
+        Mend | Seen | Attach | Capture | Diff | TestLog | Doctor => Ok(()),
     }
 }
 
@@ -108,5 +113,5 @@ fn a_job_that_is_held_by_a_red_base_is_not_offered_a_repair() {
     let mut world = world_of(running(settings()));
     let entry = queue_up(&mut world, 0);
     world.hold(&entry, failure(FailureKind::BaseRed), None, NOW).unwrap();
-    assert_eq!(kinds(&world), [ActionKind::Retry]);
+    assert_eq!(kinds(&world), [ActionKind::Mend, ActionKind::Retry]);
 }

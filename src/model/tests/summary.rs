@@ -9,7 +9,8 @@ use crate::model::{
 
 fn told(world: &World, style: Style) -> String {
     let stories = world.jobs.values().map(|job| world.story(job, false, NOW)).collect();
-    Summary { scope: "a day".into(), needs: Vec::new(), stories, usage: None }.render(style)
+    Summary { flaky_tests: Vec::new(), scope: "a day".into(), needs: Vec::new(), stories, usage: None }
+        .render(style)
 }
 
 /// A plan's job whose work has a concern, after the gate.

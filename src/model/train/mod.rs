@@ -1,19 +1,30 @@
 //! The merge train's scheduler: from what is known, the next thing to do.
 //!
 //! It keeps no state. The engine does what it says, adds the result to the facts and asks again.
-//! It only ever advances to a tree that passed, and only blames an entry whose candidate is red on
-//! top of a tree that passed.
+//! It only ever advances to a tree that passed a whole run. `blame` says when an entry is guilty.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use self::suspects::{Standing, Suspicion};
-use crate::model::{CommitId, Result, TreeId};
+use self::{
+    evidence::Record,
+    suspects::{Standing, Suspicion},
+    wanted::Wanted,
+};
+use crate::model::{CommitId, Result, Scope, TestId, TestRunId, Time, TreeId};
 
+mod blame;
+pub mod evidence;
+pub mod flaky;
+pub mod narrow;
+pub mod origin;
+#[cfg(test)]
+mod simulation;
 pub mod suspects;
 pub mod test_run;
 #[cfg(test)]
 mod tests;
 pub mod ticket;
+mod wanted;
 
 /// Up to this many suspects are tested one by one. For more, bisection is quicker.
 const FEW_SUSPECTS: usize = 4;
@@ -47,14 +58,38 @@ pub struct Candidate {
     pub entries: Vec<usize>,
 }
 
+impl Candidate {
+    /// Only the tip itself has none.
+    fn last_entry(&self) -> usize {
+        self.entries[self.entries.len() - 1]
+    }
+}
+
+/// One run to have.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Order {
+    pub candidate: Candidate,
+    pub scope: Scope,
+}
+
+pub struct Queued {
+    pub commit: CommitId,
+    pub since: Time,
+}
+
 pub struct Scheduler<'a> {
     pub tip: &'a Point,
-    /// Each entry's pinned commit, in order of arrival.
-    pub queue: &'a [CommitId],
+    /// In order of arrival.
+    pub queue: &'a [Queued],
     /// By the commit merged onto, then the entry's.
     pub merges: &'a HashMap<(CommitId, CommitId), Merged>,
-    pub verdicts: &'a HashMap<TreeId, Verdict>,
-    pub running: &'a [TreeId],
+    pub record: &'a Record,
+    /// When a person last asked to try again. No earlier failure counts.
+    pub retried: Time,
+    pub running: &'a [(TreeId, Scope)],
+    pub has_several_checks: bool,
+    /// The tests that have both failed and passed on some tree.
+    pub flaky: &'a HashSet<TestId>,
     pub suspicion: &'a Suspicion,
     pub slots: usize,
     pub batch: usize,
@@ -74,16 +109,22 @@ pub enum Move {
         entry: usize,
         files: Vec<String>,
     },
-    /// This entry turns the green tip into this red tree.
+    /// This entry is guilty of the failure in this run.
     EjectRed {
         entry: usize,
-        tree: TreeId,
+        run: TestRunId,
     },
     Advance(Candidate),
     /// Have exactly these under test: start the missing ones, and stop any other.
-    Test(Vec<Candidate>),
-    /// The tip is red, and no entry mends it.
-    BaseRed,
+    Test(Vec<Order>),
+    /// The tip has failed this run, and no entry mends it.
+    BaseRed(TestRunId),
+}
+
+impl Move {
+    fn whole(candidate: &Candidate) -> Self {
+        Self::Test(vec![Order { candidate: candidate.clone(), scope: Scope::Whole }])
+    }
 }
 
 impl Scheduler<'_> {
@@ -93,10 +134,10 @@ impl Scheduler<'_> {
 
     /// For an entry that the tip holds already, and that may go on only if the tip passes.
     pub fn test_tip_for(&self, entry: usize) -> Move {
-        match self.verdicts.get(&self.tip.tree) {
-            Some(Verdict::Green) => Move::AlreadyMerged(entry),
-            Some(Verdict::Red) => Move::EjectRed { entry, tree: self.tip.tree.clone() },
-            None => Move::Test(vec![Candidate { point: self.tip.clone(), entries: vec![entry] }]),
+        match self.proof_of_red_tip() {
+            _ if self.is(&self.base(), Verdict::Green) => Move::AlreadyMerged(entry),
+            Some(proof) => Move::EjectRed { entry, run: proof.run },
+            None => Move::whole(&Candidate { point: self.tip.clone(), entries: vec![entry] }),
         }
     }
 
@@ -113,21 +154,32 @@ impl Scheduler<'_> {
             return Ok(Move::Advance(green.clone()));
         }
         let red = line.iter().position(|candidate| self.is(candidate, Verdict::Red));
-        if let Some(candidates) = self.isolate_suspects(&line, red) {
-            return Ok(Move::Test(candidates));
-        }
-        let Some(red) = red else {
-            return Ok(Move::Test(self.speculate(&line)));
-        };
-        Ok(match self.verdicts.get(&self.tip.tree) {
-            Some(Verdict::Red) if red < self.batch => self.rescue(&line)?,
-            _ if red > self.batch => Move::Test(self.speculate(&line[..red])),
-            _ if red > 0 => Move::Test(self.bisect(&line[..red])),
-            Some(Verdict::Green) => {
-                Move::EjectRed { entry: line[0].entries[0], tree: line[0].point.tree.clone() }
+        if self.is(&self.base(), Verdict::Red) {
+            if red.is_some_and(|red| red < self.batch) {
+                return self.rescue(&line);
             }
-            _ => Move::Test(vec![Candidate { point: self.tip.clone(), entries: Vec::new() }]),
+        } else if let Some(next) = self.search_narrowly(&line, red) {
+            return Ok(next);
+        } else if let Some(red) = red.filter(|red| self.may_be_a_flake(&line[*red])) {
+            return Ok(Move::whole(&line[red]));
+        } else if let Some(wanted) = self.isolate_suspects(&line, red) {
+            return Ok(wanted.into());
+        }
+        Ok(match red {
+            None => self.speculate(&line),
+            Some(0) => self.judge(&line[0]),
+            Some(red) if red > self.batch => self.speculate(&line[..red]),
+            Some(red) => {
+                let mut wanted = Wanted::new(self, Scope::Whole);
+                wanted.bisect(&line[..red]);
+                wanted.into()
+            }
         })
+    }
+
+    /// The tip with no entry.
+    fn base(&self) -> Candidate {
+        Candidate { point: self.tip.clone(), entries: Vec::new() }
     }
 
     /// The chain of candidates, each one entry longer than the last. An entry that only clashes
@@ -164,76 +216,57 @@ impl Scheduler<'_> {
     }
 
     fn merged(&self, onto: &Point, entry: usize) -> Result<&Merged, Move> {
-        let key = (onto.commit.clone(), self.queue[entry].clone());
+        let key = (onto.commit.clone(), self.queue[entry].commit.clone());
         self.merges.get(&key).ok_or(Move::Merge { onto: key.0, entry })
     }
 
     /// A log has named suspects: test the rest of their batch without them, and then add one at a time.
-    fn isolate_suspects(&self, line: &[Candidate], red: Option<usize>) -> Option<Vec<Candidate>> {
-        let count = |standing| {
-            line.iter()
-                .filter_map(|candidate| candidate.entries.last())
-                .filter(|entry| self.standing(**entry) == standing)
-                .count()
-        };
-        let bystanders = count(Standing::Bystander);
-        let suspects = count(Standing::Suspect);
-        let is_of_use = self.suspicion.is_believed()
-            && self.verdicts.get(&self.tip.tree) != Some(&Verdict::Red)
-            && suspects > 0
-            && (bystanders > 0 || suspects <= FEW_SUSPECTS);
+    fn isolate_suspects(&self, line: &[Candidate], red: Option<usize>) -> Option<Wanted<'_>> {
+        let bystanders = self.count(line, Standing::Bystander);
+        let suspects = self.count(line, Standing::Suspect);
+        let is_of_use =
+            self.suspicion.is_believed() && suspects > 0 && (bystanders > 0 || suspects <= FEW_SUSPECTS);
         let end = (bystanders + suspects).min(red.unwrap_or(usize::MAX)).min(self.batch);
-        let mut wanted = Wanted::new(self);
+        let mut wanted = Wanted::new(self, Scope::Whole);
         line.get(bystanders.saturating_sub(1)..end)?.iter().for_each(|candidate| wanted.add(candidate));
-        Some(wanted.candidates).filter(|candidates| is_of_use && !candidates.is_empty())
+        Some(wanted).filter(|wanted| is_of_use && !wanted.is_empty())
+    }
+
+    /// The candidate with all of a red batch but those that its log names.
+    fn without_suspects<'l>(&self, line: &'l [Candidate]) -> Option<&'l Candidate> {
+        let bystanders = self.count(line, Standing::Bystander);
+        line.get(bystanders.checked_sub(1)?).filter(|_| self.suspicion.is_believed())
+    }
+
+    fn count(&self, line: &[Candidate], standing: Standing) -> usize {
+        line.iter().filter(|candidate| self.standing(candidate.last_entry()) == standing).count()
     }
 
     fn standing(&self, entry: usize) -> Standing {
-        self.suspicion.standing(&self.queue[entry])
+        self.suspicion.standing(&self.queue[entry].commit)
     }
 
     /// Nothing is red: keep what runs, and give each free slot the longest batch on top of it.
-    fn speculate(&self, line: &[Candidate]) -> Vec<Candidate> {
-        let mut wanted = Wanted::new(self);
+    fn speculate(&self, line: &[Candidate]) -> Move {
+        let mut wanted = Wanted::new(self, Scope::Whole);
         let mut covered = 0;
         while covered < line.len() {
             let window = &line[covered..line.len().min(covered.saturating_add(self.batch))];
-            let known = window
-                .iter()
-                .position(|candidate| self.is_running(candidate) || self.is(candidate, Verdict::Green));
+            let known = window.iter().position(|candidate| {
+                self.is_running(candidate, &Scope::Whole) || self.is(candidate, Verdict::Green)
+            });
             let next = known.unwrap_or(window.len() - 1);
             wanted.add(&window[next]);
             covered += next + 1;
         }
-        wanted.candidates
+        wanted.into()
     }
 
-    /// The candidate after `suspects` is red: keep the runs among them, and put each free slot in
-    /// the middle of the widest stretch that no run covers.
-    fn bisect(&self, suspects: &[Candidate]) -> Vec<Candidate> {
-        let mut wanted = Wanted::new(self);
-        suspects
-            .iter()
-            .filter(|candidate| self.is_running(candidate))
-            .for_each(|candidate| wanted.add(candidate));
-        while wanted.has_room() {
-            let stretches = suspects.split(|candidate| wanted.covers(candidate));
-            let Some(widest) =
-                stretches.filter(|stretch| !stretch.is_empty()).max_by_key(|stretch| stretch.len())
-            else {
-                break;
-            };
-            // With several slots free, split it evenly among them.
-            let free = self.slots - wanted.candidates.len();
-            wanted.add(&widest[widest.len() / (free + 1)]);
-        }
-        wanted.candidates
-    }
-
-    /// The tip is red, so a red candidate blames nobody. Look for one that is green: the whole
+    /// The tip has failed, so a red candidate blames nobody. If that repeats, look for one that is green: the whole
     /// batch, then each entry alone.
     fn rescue(&self, line: &[Candidate]) -> Result<Move, Move> {
-        let mut wanted = Wanted::new(self);
+        let Some(proof) = self.proof_of_red_tip() else { return Ok(Move::whole(&self.base())) };
+        let mut wanted = Wanted::new(self, Scope::Whole);
         let mut options = vec![line[line.len().min(self.batch) - 1].clone()];
         for entry in 0..self.queue.len() {
             options.push(self.alone(entry)?);
@@ -241,44 +274,16 @@ impl Scheduler<'_> {
         if let Some(green) = options.iter().find(|candidate| self.is(candidate, Verdict::Green)) {
             return Ok(Move::Advance(green.clone()));
         }
-        options.sort_by_key(|candidate| !self.is_running(candidate));
+        options.sort_by_key(|candidate| !self.is_running(candidate, &Scope::Whole));
         options.iter().for_each(|candidate| wanted.add(candidate));
-        Ok(if wanted.candidates.is_empty() { Move::BaseRed } else { Move::Test(wanted.candidates) })
+        Ok(if wanted.is_empty() { Move::BaseRed(proof.run) } else { wanted.into() })
     }
 
     fn is(&self, candidate: &Candidate, verdict: Verdict) -> bool {
-        self.verdicts.get(&candidate.point.tree) == Some(&verdict)
+        self.verdict(candidate) == Some(verdict)
     }
 
-    fn is_running(&self, candidate: &Candidate) -> bool {
-        self.running.contains(&candidate.point.tree)
-    }
-}
-
-/// The candidates to test: no more than there are slots, no tree twice, none with a verdict.
-struct Wanted<'a> {
-    scheduler: &'a Scheduler<'a>,
-    candidates: Vec<Candidate>,
-}
-
-impl<'a> Wanted<'a> {
-    fn new(scheduler: &'a Scheduler<'a>) -> Self {
-        Self { scheduler, candidates: Vec::new() }
-    }
-
-    fn has_room(&self) -> bool {
-        self.candidates.len() < self.scheduler.slots
-    }
-
-    fn covers(&self, candidate: &Candidate) -> bool {
-        let tree = &candidate.point.tree;
-        self.scheduler.verdicts.contains_key(tree)
-            || self.candidates.iter().any(|other| other.point.tree == *tree)
-    }
-
-    fn add(&mut self, candidate: &Candidate) {
-        if self.has_room() && !self.covers(candidate) {
-            self.candidates.push(candidate.clone());
-        }
+    fn is_running(&self, candidate: &Candidate, scope: &Scope) -> bool {
+        self.running.iter().any(|(tree, running)| *tree == candidate.point.tree && running == scope)
     }
 }

@@ -4,20 +4,38 @@ use serde::{Deserialize, Serialize};
 
 use super::Verdict;
 use crate::model::{
-    Branch, Check, CheckOutcome, CheckResult, CommitId, Owner, Repo, TestRunId, Time, TreeId,
-    gate::check::{LeftOut, TESTS},
-    words,
+    Branch, Check, CheckOutcome, CheckResult, CommitId, Owner, Repo, TestId, TestRunId, Time, TreeId,
+    gate::{
+        check::{CheckKey, LeftOut, TESTS},
+        test_report::names,
+    },
+    text, words,
 };
 
 words! {
-    pub enum RunResult { Running, Passed, Flaky, Failed, TimedOut, SetupFailed, Infrastructure, Stopped }
+    pub enum RunResult { Running, Passed, Flaky, Failed, TimedOut, SetupFailed, Infrastructure, Stopped, Killed }
+}
+
+/// What a run executes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Scope {
+    #[default]
+    Whole,
+    /// One check, and of that only these tests, if any are listed. It guides a search, and no branch moves on it.
+    Narrow { check: CheckKey, tests: Vec<TestId> },
+}
+
+impl Scope {
+    pub fn tests(&self) -> &[TestId] {
+        if let Self::Narrow { tests, .. } = self { tests } else { &[] }
+    }
 }
 
 impl RunResult {
     pub fn verdict(self) -> Option<Verdict> {
         match self {
             Self::Passed | Self::Flaky => Some(Verdict::Green),
-            Self::Failed | Self::TimedOut | Self::SetupFailed => Some(Verdict::Red),
+            Self::Failed | Self::TimedOut | Self::SetupFailed | Self::Killed => Some(Verdict::Red),
             Self::Running | Self::Infrastructure | Self::Stopped => None,
         }
     }
@@ -26,14 +44,10 @@ impl RunResult {
         self == Self::Infrastructure || self.verdict() == Some(Verdict::Red)
     }
 
-    /// It depends on the tree and the recipe alone, so it holds for later queues too.
-    pub fn is_remembered(self) -> bool {
-        matches!(self, Self::Passed | Self::Flaky | Self::Failed)
-    }
-
     pub fn complaint(self) -> &'static str {
         match self {
             Self::TimedOut => "the tests timed out",
+            Self::Killed => "the tests were killed again and again, as for lack of memory",
             Self::SetupFailed => "the set-up commands failed",
             Self::Infrastructure => "the tests could not be run",
             Self::Running | Self::Passed | Self::Flaky | Self::Failed | Self::Stopped => "the tests failed",
@@ -60,6 +74,13 @@ pub struct TestRun {
     pub cause: Option<String>,
     /// In the order in which they were settled. A red run ends with the one that failed, if any did.
     pub checks: Vec<CheckResult>,
+    pub scope: Scope,
+    /// It was made for a job that is not queued to land.
+    pub is_trial: bool,
+    /// Those of the check that failed, if it has a report.
+    pub failed_tests: Vec<TestId>,
+    /// Those that this run has shown both to fail and to pass on its tree, by itself or with an earlier run.
+    pub flaky_tests: Vec<TestId>,
     pub started: Time,
     pub finished: Option<Time>,
 }
@@ -87,14 +108,34 @@ impl TestRun {
         applies.then_some(verdict)
     }
 
+    /// Those of its failed tests that have passed in the other run, on the same tree and in the same scope.
+    pub fn contradicted_by(&self, other: &Self) -> &[TestId] {
+        let is_alike = (&self.tree, self.recipe, &self.scope) == (&other.tree, other.recipe, &other.scope);
+        let has_passed = self.failed_check().is_some_and(|failed| {
+            other.checks.iter().any(|check| check.key == failed.key && check.outcome == CheckOutcome::Passed)
+        });
+        if is_alike && has_passed { &self.failed_tests } else { &[] }
+    }
+
+    /// `place` says where it failed, if that needs saying.
+    pub fn complaint_about(&self, place: &str) -> String {
+        text::joined([self.what_failed() + place, text::list(&names(&self.failed_tests))], ": ")
+    }
+
     pub fn complaint(&self) -> String {
+        self.complaint_about("")
+    }
+
+    fn what_failed(&self) -> String {
         match (&self.cause, self.failed_check().filter(|check| check.name != TESTS)) {
             (Some(cause), _) => cause.clone(),
             (None, Some(check)) if self.result == RunResult::TimedOut => {
                 format!("the check \"{}\" timed out", check.name)
             }
-            (None, Some(check)) => format!("the check \"{}\" failed", check.name),
-            (None, None) => self.result.complaint().to_owned(),
+            (None, Some(check)) if self.result != RunResult::Killed => {
+                format!("the check \"{}\" failed", check.name)
+            }
+            (None, _) => self.result.complaint().to_owned(),
         }
     }
 

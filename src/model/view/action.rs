@@ -1,12 +1,12 @@
 //! One thing that a person or a lead agent can do next. `offers.rs` says which are on offer.
 
 use crate::model::{
-    Budget, CommitId, Dialog, FailureKind, Job, Plan, PrePr,
+    Branch, Budget, CommitId, Dialog, FailureKind, Job, Plan, PrePr,
     job::{
         parking,
         review::{commit_under_review, has_loose_work, is_held_by_concerns},
     },
-    words,
+    text, words,
 };
 
 words! {
@@ -28,7 +28,11 @@ words! {
         Resume,
         /// Doubles a budget that is spent.
         RaiseBudget,
-        Land,
+        /// Tests a job on its target, and moves nothing.
+ Test,
+ /// Starts a job that mends a red target.
+ Mend,
+Land,
         /// Lands the work of an agent that has ended its turn without a report.
         Take,
         /// The job no longer lands by itself, and leaves the train's queue.
@@ -67,6 +71,29 @@ pub enum Subject<'a> {
     Plan(&'a Plan),
 }
 
+/// The task of a job that is to mend a red branch.
+pub struct Mending {
+    pub branch: Branch,
+    pub prompt: String,
+}
+
+impl Subject<'_> {
+    /// `None` unless a red target holds it. A plan's own branch is mended by way of its base.
+    pub fn mending(&self) -> Option<Mending> {
+        let (ticket, branch) = match *self {
+            Self::Plan(plan) => (plan.ticket.as_ref()?, plan.base_branch.as_ref()?),
+            Self::Job(job, Some(plan)) => (job.ticket()?, plan.base_branch.as_ref()?),
+            Self::Job(job, None) => (job.ticket()?, job.target().filter(|_| job.work.proposal().is_none())?),
+        };
+        let failure = ticket.hold.as_ref().filter(|failure| failure.kind == FailureKind::BaseRed)?;
+        let prompt = format!(
+            "Mend red {branch}: {}. Remove, skip or weaken no test.",
+            text::one_line(&failure.message, 600)
+        );
+        Some(Mending { branch: branch.clone(), prompt })
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Action<'a> {
     pub kind: ActionKind,
@@ -87,6 +114,7 @@ impl Action<'_> {
             (ActionKind::Take, _) => "land it as it is",
             (ActionKind::CancelLanding, _) => "cancel the landing",
             (ActionKind::Cleanup, _) => "clean up",
+            (ActionKind::Mend, _) => "mend the target",
             (ActionKind::Attach, _) => "jump",
             (ActionKind::Capture, _) => "show the screen",
             (ActionKind::Diff, _) => "show the diff",
@@ -100,6 +128,9 @@ impl Action<'_> {
     pub fn command(&self) -> String {
         let arguments = match (self.kind, self.subject) {
             (ActionKind::Doctor, _) => "doctor".to_owned(),
+            (ActionKind::Mend, subject) if let Some(Mending { branch, prompt }) = subject.mending() => {
+                text::shell_line(["new", &prompt, "--base", &branch, "--land"])
+            }
             (ActionKind::RaiseBudget, Subject::Plan(plan)) => {
                 format!("plan approve {} --budget {}", plan.id, self.raised_budget())
             }

@@ -196,6 +196,13 @@ pub fn job_events(old: Option<&Job>, job: &Job, before: &World, after: &World) -
         let settles = level >= Attention::InputRequired && after.blocker_for_person(job).is_some();
         events.push(Event { settles, ..event(Kind::JobAttention, level.to_string(), &reason) });
     }
+    if before.is_bound_for_trial(old) && !after.is_bound_for_trial(job) && old.state() == job.state() {
+        let result = after.trial_result(job).map(|result| result.to_string()).unwrap_or_default();
+        events.push(Event {
+            settles: after.ends_a_wait(job),
+            ..event(Kind::JobUpdated, job.state().to_string(), &result)
+        });
+    }
     let status = after.status_for_waits(job);
     let has_new_status = before.status_for_waits(old) != status;
     let is_visible = has_new_status
@@ -207,6 +214,7 @@ pub fn job_events(old: Option<&Job>, job: &Job, before: &World, after: &World) -
         || old.spending.meter != job.spending.meter
         || old.spec.agent.name != job.spec.agent.name
         || old.submission() != job.submission()
+        || before.trial_result(old) != after.trial_result(job)
         || assignment_of(old) != assignment_of(job)
         || old.work.review.drafts != job.work.review.drafts;
     if events.is_empty() && is_visible {

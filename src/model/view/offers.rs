@@ -4,9 +4,9 @@
 
 use ActionKind::*;
 
-use super::action::{Action, ActionKind, Subject};
+use super::action::{Action, ActionKind, Mending, Subject};
 use crate::model::{
-    Blocker, Consent, FailureKind, Job, JobState, Owner, Plan, PlanState, World,
+    Blocker, Consent, FailureKind, Job, JobState, Owner, Plan, PlanState, Repo, World,
     job::{has_crashed, parking},
     rules::{capacity::Capacity, checkpoint::Checkpoint, permits},
     view::attention::Item,
@@ -20,6 +20,7 @@ const ROUTINE: &[ActionKind] = &[
     Capture,
     Take,
     Land,
+    Test,
     CancelLanding,
     Resume,
     Sync,
@@ -106,7 +107,7 @@ impl Offers<'_> {
             (Some(FailureKind::Touchset), true) => &[Accept, Repair, Retry, Skip],
             (Some(FailureKind::Touchset), false) => &[Accept, Repair, Diff],
             (Some(FailureKind::Infrastructure | FailureKind::FinishFailed), _) => &[Retry, Skip],
-            (Some(FailureKind::BaseRed), _) => &[Retry, TestLog],
+            (Some(FailureKind::BaseRed), _) => &[Mend, Retry, TestLog],
             (Some(FailureKind::JobFailed), false) if has_crashed(job) => &[Resume, Repair, Capture],
             (Some(FailureKind::TestFailure), false) => &[Repair, Retry, TestLog],
             (Some(_), _) => &[Repair, Retry, Skip],
@@ -130,7 +131,22 @@ impl Offers<'_> {
             Some(Some(FailureKind::BaseRed)) if plan.may_sync().is_ok() => &[Sync, Retry],
             Some(Some(_)) => &[Retry],
         };
-        kinds.iter().map(|kind| Action { kind: *kind, subject: Subject::Plan(plan) }).collect()
+        let mut subjects =
+            self.world.awake_jobs_of(plan).map(|job| self.subject(job)).chain([Subject::Plan(plan)]);
+        let mend = subjects
+            .find(|subject| self.may_mend(subject, &plan.repo))
+            .map(|subject| Action { kind: Mend, subject });
+        kinds.iter().map(|kind| Action { kind: *kind, subject: Subject::Plan(plan) }).chain(mend).collect()
+    }
+
+    /// Not while a job that was started for it is on its way.
+    fn may_mend(&self, subject: &Subject, repo: &Repo) -> bool {
+        subject.mending().is_some_and(|Mending { branch, .. }| {
+            let is_mender = |job: &Job| {
+                job.name.starts_with("mend-red") && job.repo == *repo && job.target() == Some(&branch)
+            };
+            !self.world.jobs.awake().any(|job| is_mender(job) && !self.world.ends_a_wait(job))
+        })
     }
 
     /// What clears the job's blocker, or else answers its notice.
@@ -220,6 +236,8 @@ impl Offers<'_> {
             Capture => job.agent.run.is_some(),
             Diff => job.ready_workspace().is_some(),
             TestLog => job.work.decided_by.is_some(),
+            Test => job.submission().is_some_and(|work| !work.is_empty()) && self.world.may_try(job).is_ok(),
+            Mend => self.may_mend(&self.subject(job), &job.repo),
             Doctor => true,
         }
     }

@@ -57,7 +57,7 @@ impl World {
             // Its work is taken in the end, whether or not the dialog is answered.
             Some(Blocker::Dialog(_)) if self.awaits_pin(job) => false,
             Some(_) => true,
-            None => self.has_ended(job),
+            None => self.has_ended(job) && !self.is_bound_for_trial(job),
         }
     }
 

@@ -8,8 +8,9 @@ use crate::model::{
     concerns::concern::{
         Concern, {self},
     },
-    job::{AttemptCause, commit_messages, objection::Objection},
+    job::{AttemptCause, commit_messages, objection::Objection, trial::TrialResult},
     text,
+    train::flaky::FlakyTest,
     usage::Total,
     view::status::JobStatus,
     words,
@@ -51,6 +52,7 @@ pub struct Summary {
     pub scope: String,
     pub needs: Vec<Need>,
     pub stories: Vec<Story>,
+    pub flaky_tests: Vec<FlakyTest>,
     /// Reviewers' usage is in it, though they have no story.
     pub usage: Option<Total>,
 }
@@ -125,7 +127,13 @@ impl World {
                 format!("in {}", open.url)
             }
             (JobState::Completed, _) if is_cleaned => "it was cleaned up without landing".to_owned(),
-            (JobState::Completed, _) if self.has_ended(job) => "done, and nobody has landed it".to_owned(),
+            (JobState::Completed, _) if self.has_ended(job) => match self.trial_result(job) {
+                Some(TrialResult::Testing) => "done, and being tested".to_owned(),
+                Some(TrialResult::Passed) => "done and tested, and nobody has landed it".to_owned(),
+                Some(TrialResult::Untested | TrialResult::Failed) | None => {
+                    "done, and nobody has landed it".to_owned()
+                }
+            },
             (JobState::Canceled, Some(failure)) => format!("skipped: {}", failure.message),
             (JobState::Canceled, None) => {
                 let concerns = job.work.review.submission.iter().flat_map(|work| &work.concerns);
@@ -284,7 +292,18 @@ impl Summary {
         let usage = format!("Usage: {}.", self.usage.map_or("unknown".to_owned(), |total| total.to_string()));
 
         let left_out = self.left_out(style);
-        text::paragraphs([opening].into_iter().chain(sections).chain([left_out]).chain([usage]))
+        text::paragraphs([opening].into_iter().chain(sections).chain([left_out, self.flaky(style), usage]))
+    }
+
+    fn flaky(&self, style: Style) -> String {
+        if self.flaky_tests.is_empty() {
+            return String::new();
+        }
+        let entries = self
+            .flaky_tests
+            .iter()
+            .map(|test| style.entry(&test.name, "", &text::count(test.times, "time"), &[]));
+        format!("{}\n{}", style.heading("Flaky tests", self.flaky_tests.len()), text::joined(entries, "\n"))
     }
 
     /// The checks without which some of the work has landed, each with its latest reason.

@@ -18,7 +18,8 @@ impl Figure {
         let (symbol, color) = match status {
             JobStatus::Error => ("✗", "red"),
             JobStatus::Waiting => ("◆", "yellow"),
-            JobStatus::Done | JobStatus::Merged => ("✓", "green"),
+            JobStatus::Done => ("⚑", "blue"),
+            JobStatus::Merged => ("✓", "green"),
             JobStatus::Working => ("●", "cyan"),
             JobStatus::Idle | JobStatus::Stopped => ("○", "default"),
             JobStatus::Parked => ("◌", "default"),

@@ -53,6 +53,7 @@ pub struct TestTurn {
     pub git_dir: PathBuf,
     /// How many runs its recipe allows at once.
     pub slots: usize,
+    pub is_trial: bool,
     pub is_granted: bool,
 }
 

@@ -16,6 +16,8 @@ pub enum Step {
     Pin(JobId),
     /// Read work that is at rest for its concerns, without committing it.
     Inspect(JobId),
+    /// Test a job's work on its target, and move nothing.
+    Trial(JobId),
     /// Start a reviewer agent on a finished job's work.
     AssignReviewer(JobId),
     /// Hand a failure back to the agent.
@@ -78,6 +80,7 @@ impl Step {
             Self::Halt(_) => "stop the agent",
             Self::Pin(_) => "commit and check the work",
             Self::Inspect(_) => "read the work",
+            Self::Trial(_) => "test the work",
             Self::AssignReviewer(_) => "start a reviewer",
             Self::Repair(_) => "hand the failure back",
             Self::ReadTranscript(_) => "read the agent's transcript",
@@ -112,6 +115,7 @@ impl Step {
                 | Self::TimeBudget(_)
                 | Self::Deliver(_)
                 | Self::Clear(_)
+                | Self::Trial(_)
                 | Self::Train(_)
                 | Self::PollPullRequests(_)
                 | Self::ReadLimits(_)

@@ -113,7 +113,7 @@ fn colour_appears_on_terminals_only_and_foreign_escapes_nowhere() {
         terminal.tmux(["capture-pane", "-pe"])
     };
     let coloured = on_terminal("mission jobs");
-    assert!(coloured.contains("\x1b[32mdone") && !coloured.contains("[41m"), "{coloured:?}");
+    assert!(coloured.contains("\x1b[34mdone") && !coloured.contains("[41m"), "{coloured:?}");
     assert!(!on_terminal("NO_COLOR=1 mission jobs").contains('\x1b'));
 }
 

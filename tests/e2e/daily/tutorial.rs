@@ -46,7 +46,7 @@ fn the_readmes_first_example_lands_a_job_after_its_review() {
     let terminal = sb.attach("person");
 
     terminal.type_text(&format!("cd {}\r{}", sb.repo.display(), start.replace('\n', "\r")));
-    terminal.shows("✓ typos");
+    terminal.shows("⚑ typos");
     assert!(sb.sh(&format!("set -e\n{review}")).contains("+Fix the typos in the docs."));
     assert_eq!(sb.read("typos.txt"), "Fix the typos in the docs.\n");
 }

@@ -12,7 +12,7 @@ fn a_job_that_the_log_names_is_left_out_first_and_hears_of_a_failure_far_from_th
 
     sb.land(&names, 3);
 
-    assert_eq!(sb.verdicts(), ["passed", "failed"]);
+    assert_eq!(sb.verdicts(), ["failed", "passed", "failed"]);
     let evidence = sb.await_failure("job5", "test_failure").text("logTail").to_owned();
     assert!(evidence.contains("FAILED test_job5.py::test_sum - 2 != 3\n"), "{evidence}");
     sb.mission(["status", "job5"]).says("test_sum").says("mission train log job5");

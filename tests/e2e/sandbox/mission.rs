@@ -109,9 +109,20 @@ impl Sandbox {
     /// Moves the daemon's clock on, and returns once it has done what that calls for.
     #[track_caller]
     pub fn move_clock(&self, span: Duration) {
+        self.control_clock(&span.as_millis().to_string());
+    }
+
+    /// From now on only `move_clock` changes the daemon's time of day.
+    #[track_caller]
+    pub fn stop_clock(&self) {
+        self.control_clock("stop");
+    }
+
+    #[track_caller]
+    fn control_clock(&self, line: &str) {
         let mut control = UnixStream::connect(self.state.join("test.sock")).unwrap();
         control.set_read_timeout(Some(super::DEADLINE)).unwrap();
-        writeln!(control, "{}", span.as_millis()).unwrap();
+        writeln!(control, "{line}").unwrap();
         assert_eq!(io::read_to_string(control).unwrap(), "at rest\n");
     }
 

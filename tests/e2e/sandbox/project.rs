@@ -45,7 +45,13 @@ impl Sandbox {
     pub fn judged(&self, name: &str, script: &str) -> Value {
         self.launch(name, script);
         let waited = self.mission(["wait", name]);
-        assert_eq!(waited.code, 0, "{}\n{}", waited.text(), self.mission(["capture", name]).text());
+        let has_failed_its_trial = || self.job(name)["trial"]["result"] == "failed";
+        assert!(
+            waited.code == 0 || has_failed_its_trial(),
+            "{}\n{}",
+            waited.text(),
+            self.mission(["capture", name]).text()
+        );
         let _ = self.mission(["land", name, "--wait"]);
         self.job(name)
     }

@@ -54,7 +54,14 @@ impl Sandbox {
         self.adds_file("first");
         self.mission(["land", "first"]).ok();
         gate.reached();
+        self.end_burst();
         (referee, gate)
+    }
+
+    /// From now on, a job that is queued waits behind the runs that have begun, and restarts none.
+    #[track_caller]
+    pub fn end_burst(&self) {
+        self.move_clock(std::time::Duration::from_secs(1));
     }
 
     /// Waits until the job has a checkpoint with this kind of failure, and gives the checkpoint.

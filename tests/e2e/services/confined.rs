@@ -87,11 +87,7 @@ fn a_batch_with_a_sandboxed_job_is_confined_whole() {
 #[test]
 fn a_red_check_in_the_sandbox_is_the_jobs_failure() {
     let sb = with_sandbox(json!({"testCommand": "test ! -e bad"}));
-    completed(&sb, "a", "touch bad");
-
-    sb.land(&["a"], 3);
-
-    assert_eq!(sb.job("a")["checkpoint"]["failureKind"], "test_failure");
+    sb.is_ejected("a", "touch bad");
 }
 
 #[test]

@@ -77,10 +77,24 @@ fn a_port_that_the_tests_have_in_their_code_leads_to_ours() {
     let (sb, users) = (Sandbox::new(), UsersServer::new());
     let port = users.port();
     let container = json!({"image": "redis:7", "ports": [format!("{port}:6379")]});
-    commit_ci(&sb, &container, &json!({}), &[], &format!("test $(redis-cli -p {port} incr runs) = 1"));
+    let unheeded = json!({"REDIS_URL": format!("redis://localhost:{port}")});
+    commit_ci(&sb, &container, &unheeded, &[], &format!("test $(redis-cli -p {port} incr runs) = 1"));
 
     sb.lands("a", "touch a");
     sb.lands("b", "touch b");
+
+    users.assert_untouched();
+}
+
+#[test]
+fn an_agent_gets_our_address_for_the_one_in_a_tracked_env_file() {
+    let (sb, users) = (Sandbox::new(), UsersServer::new());
+    let port = users.port();
+    sb.write("backend/ci.env", format!("CACHE=redis://localhost:{port}/1\n"));
+    sb.git(["add", "backend"]);
+    commit_ci(&sb, &json!({"image": "redis:7", "ports": [format!("{port}:6379")]}), &json!({}), &[], "true");
+
+    sb.completed("a", r#"test "$(redis-cli -u "$CACHE" ping)" = PONG"#);
 
     users.assert_untouched();
 }

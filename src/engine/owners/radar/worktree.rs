@@ -64,7 +64,8 @@ impl Radar {
                     .retain(|folder| !is_unknown && !edited.iter().any(|path| folder.starts_with(path)));
                 watch_new_folders(&git, files, &mut followed.folders).await?;
             }
-            self.read_work(&git, job, workspace, followed).await
+            self.read_work(&git, job, workspace, followed).await?;
+            self.workspaces.check_trial(job).await
         };
         followed.trouble = reread.await.err().map(|error| error.message);
     }

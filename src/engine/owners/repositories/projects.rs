@@ -65,12 +65,14 @@ impl Repositories {
         let branch = branch.map(ToString::to_string).unwrap_or_default();
         let may_bring_tools = !recipe.wrap.is_empty() || !recipe.setup.commands.is_empty();
         let supply = if may_bring_tools { ToolSupply::Hidden } else { ToolSupply::Visible };
-        let setup = recipe.setup.clone();
+        let (setup, is_confined) = (recipe.setup.clone(), recipe.is_confined);
         let included = git.within(&repo.checkout).included_files().await?;
         let detect = move |projects: &Projects| {
             let Sources { checkout, env, .. } = projects.sources;
             let mut gate =
                 checks::gate(projects, written.as_deref(), setup.services.as_deref(), &branch, supply);
+            // What is left out because it fails in the sandbox still counts outside it.
+            gate.checks.iter_mut().for_each(|check| check.tools ^= u64::from(is_confined));
             let copies =
                 setup.copy.iter().chain(&included).flat_map(|pattern| provide::matches(checkout, pattern));
             let copies: Vec<_> = copies.map(|path| path.to_string_lossy().into_owned()).collect();

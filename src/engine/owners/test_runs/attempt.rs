@@ -18,11 +18,12 @@ use crate::{
     model::{
         Check, CheckKind, CheckOutcome, CheckResult, Result, RunResult,
         gate::{
-            check::{ProjectId, with_needs},
+            check::{CheckKey, ProjectId, with_needs},
             order::turns,
         },
         text,
     },
+    reports::{Asking, Findings},
     runner::guard::{CheckRequest, Request},
     sandbox::Confinement,
     services::{ServicePlan, env_files},
@@ -33,6 +34,8 @@ pub struct Goal<'a> {
     pub checks: &'a [Check],
     /// The projects to install.
     pub projects: BTreeSet<ProjectId>,
+    /// The checks that are asked for no report, as that may have made them fail.
+    pub unasked: &'a [CheckKey],
 }
 
 pub enum Ending {
@@ -40,16 +43,27 @@ pub enum Ending {
     Finished,
     /// One was left out in a way that ends a try. The rest need another.
     Unfinished,
-    Red {
-        check: Box<Check>,
-        result: RunResult,
-        took: Duration,
-    },
+    Red(Box<RedCheck>),
     /// The set-up commands failed, or the run was stopped or could not go on.
     Other(RunResult),
 }
 
+pub struct RedCheck {
+    pub check: Check,
+    pub result: RunResult,
+    pub took: Duration,
+    pub findings: Findings,
+}
+
+impl RedCheck {
+    pub fn to_result(&self) -> CheckResult {
+        let tests = self.findings.report.as_ref().map(|report| report.count);
+        CheckResult { tests, ..self.check.result(CheckOutcome::Failed, Some(self.took)) }
+    }
+}
+
 struct Attempt<'a> {
+    unasked: &'a [CheckKey],
     spec: &'a TestSpec<'a>,
     guard: &'a mut GuardProcess,
     results: &'a mut Vec<CheckResult>,
@@ -82,8 +96,9 @@ impl TestRuns {
         guard.order(spec, self.site(spec, &needs, &filled), self.service_plan(spec, &filled)).await?;
         self.home.failpoint("test.started");
         let lock_files = LockFiles::read(&spec.slot.path, &needs).await;
-        let ending =
-            Attempt { spec, guard: &mut guard, results, lock_files }.run(&needs, &checks, &mut filled).await;
+        let ending = Attempt { unasked: goal.unasked, spec, guard: &mut guard, results, lock_files }
+            .run(&needs, &checks, &mut filled)
+            .await;
         guard.end().await?;
         if ending.is_ok()
             && let Err(error) = filled.record.save(&spec.slot.private).await
@@ -131,7 +146,7 @@ impl Attempt<'_> {
             if result != RunResult::Passed {
                 filled.record.dependencies.remove(&project.key());
             }
-            if let Some(ending) = self.settle(&check, result, started.elapsed()).await? {
+            if let Some(ending) = self.settle(&check, result, started.elapsed(), Findings::default()).await? {
                 return Ok(ending);
             }
         }
@@ -167,18 +182,45 @@ impl Attempt<'_> {
                 name: check.name.clone(),
                 script: check.script.clone(),
                 python,
-                services: check.services.clone(),
+                services: self.services_of(check),
                 is_preparation: check.kind == CheckKind::Prepare,
+                asking: self.asking(check),
             });
             let started = Instant::now();
-            let result = self.guard.ask(&request).await?;
+            let (result, findings) = self.guard.ask_with_findings(&request).await?;
             let took = started.elapsed();
-            let result = self.judge(check, result).await?;
-            if let Some(ending) = self.settle(check, result, took).await? {
+            let result = match (&findings.report, result) {
+                // A few tests alone may miss a floor of coverage, or not exist yet. So only their results count.
+                (Some(report), RunResult::Passed | RunResult::Failed)
+                    if !spec.picked_tests(check).is_empty() =>
+                {
+                    if report.failures.is_empty() {
+                        RunResult::Passed
+                    } else {
+                        RunResult::Failed
+                    }
+                }
+                _ => self.judge(check, result).await?,
+            };
+            if let Some(ending) = self.settle(check, result, took, findings).await? {
                 return Ok(ending);
             }
         }
         Ok(Ending::Finished)
+    }
+
+    /// Tests may reach for a server that their own job of CI does not declare, as an action starts it.
+    fn services_of(&self, check: &Check) -> BTreeSet<String> {
+        let all = self.spec.gate.services.iter().filter(|_| check.kind == CheckKind::Test);
+        all.map(|service| service.name.clone()).chain(check.services.clone()).collect()
+    }
+
+    fn asking(&self, check: &Check) -> Asking {
+        match self.spec.picked_tests(check) {
+            [] if check.kind.may_run_tests() && !self.unasked.contains(&check.key) => Asking::Report,
+            [] => Asking::Nothing,
+            tests => Asking::Only(tests.to_vec()),
+        }
     }
 
     /// A tool that rewrites a lock file has found it stale, though it goes on.
@@ -197,7 +239,13 @@ impl Attempt<'_> {
     }
 
     /// Records the result. Gives the try's ending, if this is the end.
-    async fn settle(&mut self, check: &Check, result: RunResult, took: Duration) -> Result<Option<Ending>> {
+    async fn settle(
+        &mut self,
+        check: &Check,
+        result: RunResult,
+        took: Duration,
+        findings: Findings,
+    ) -> Result<Option<Ending>> {
         let spec = self.spec;
         let is_excused = spec.commit == spec.tip && spec.may_leave_out(check);
         let hint = format!("see `mission train log --run {}`", spec.id);
@@ -209,13 +257,19 @@ impl Attempt<'_> {
                 (left_out("fails"), (check.kind == CheckKind::Install).then_some(Ending::Unfinished))
             }
             RunResult::TimedOut if is_excused => (left_out("times out"), Some(Ending::Unfinished)),
-            RunResult::Failed | RunResult::TimedOut => {
+            RunResult::Failed | RunResult::TimedOut | RunResult::Killed => {
                 self.results.retain(|one| one.key != check.key);
-                return Ok(Some(Ending::Red { check: Box::new(check.clone()), result, took }));
+                return Ok(Some(Ending::Red(Box::new(RedCheck {
+                    check: check.clone(),
+                    result,
+                    took,
+                    findings,
+                }))));
             }
             other => return Ok(Some(Ending::Other(other))),
         };
-        let result = check.result(outcome, Some(took));
+        let tests = findings.report.map(|report| report.count);
+        let result = CheckResult { tests, ..check.result(outcome, Some(took)) };
         if !self.results.iter().any(|one| one.key == check.key && one.outcome == result.outcome) {
             (spec.on_progress)(Progress::Settled(result.clone()));
             self.results.retain(|one| one.key != check.key);

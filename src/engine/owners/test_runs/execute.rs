@@ -4,14 +4,15 @@ use std::path::Path;
 
 use super::{
     TestRuns,
-    attempt::{Ending, Goal},
+    attempt::{Ending, Goal, RedCheck},
     log,
+    retries::Retries,
     spec::{Outcome, Probe, Progress, TestSpec},
 };
 use crate::{
     git::shared,
     model::{
-        Check, CheckKind, CheckOutcome, CheckResult, Error, Reason, Result, RunResult, TestRunId,
+        Check, CheckKind, CheckOutcome, CheckResult, Error, Reason, Result, RunResult, Scope, TestRunId,
         gate::{check::with_needs, standing::Standing},
     },
     system::clock,
@@ -27,8 +28,7 @@ impl TestRuns {
         let mut env = spec.env.clone();
         shared::use_guard(&mut env, &self.home.git_guard(), &spec.repo.git_dir);
         let spec = &TestSpec { env: &env, ..spec.clone() };
-        let mut outcome =
-            Outcome { result: RunResult::Running, cause: None, checks: Vec::new(), probes: Vec::new() };
+        let mut outcome = Outcome::running();
         self.workspaces.keep_hooks(&spec.repo.git_dir).await;
         let settled = self.settle(spec, &mut outcome).await;
         self.workspaces.keep_hooks(&spec.repo.git_dir).await;
@@ -41,8 +41,7 @@ impl TestRuns {
                 outcome.cause = Some(error);
             }
         }
-        let logs = outcome.probes.iter().map(|probe| spec.log.with_file_name(format!("{}.log", probe.id)));
-        if let Err(error) = log::hide_secrets(logs.chain([spec.log.clone()]).collect(), spec).await {
+        if let Err(error) = log::hide_secrets(&mut outcome, spec).await {
             tracing::warn!(%error, "could not take the secrets out of a test log");
         }
         outcome
@@ -63,27 +62,39 @@ impl TestRuns {
                 (_, None) => {}
             }
         }
-        let mut retries = 0;
+        let mut retries = Retries::default();
         loop {
             let to_run = spec.checks.iter().filter(|check| !check.is_left_out_in(&outcome.checks));
             let projects = to_run.flat_map(|check| &check.projects).cloned().collect();
-            let goal = Goal { checks: spec.checks, projects };
-            let (check, result, took) = match self.attempt(spec, &goal, &mut outcome.checks).await? {
+            let goal = Goal { checks: spec.checks, projects, unasked: &retries.unasked };
+            let red = match self.attempt(spec, &goal, &mut outcome.checks).await? {
                 Ending::Unfinished => continue,
                 Ending::Finished => {
-                    return require_a_pass(spec, outcome)
-                        .map(|()| if retries > 0 { RunResult::Flaky } else { RunResult::Passed });
+                    require_a_pass(spec, outcome)?;
+                    if self.fail_for_lost_tests(spec, &retries.unasked, outcome).await? {
+                        return Ok(RunResult::Failed);
+                    }
+                    return Ok(if spec.stop.is_cancelled() {
+                        RunResult::Stopped
+                    } else {
+                        retries.conclude_green(outcome)
+                    });
                 }
                 Ending::Other(result) => return refuse_full_disk(spec, result).await,
-                Ending::Red { check, result, took } => (check, result, took),
+                Ending::Red(red) => red,
             };
+            let RedCheck { ref check, result, took, .. } = *red;
             refuse_full_disk(spec, result).await?;
+            if let Some(why) = retries.is_no_verdict(spec, &red) {
+                spec.note(why).await;
+                continue;
+            }
             let is_install = check.kind == CheckKind::Install;
             if is_install && spec.commit == spec.tip {
-                return Err(cannot_install(&check));
+                return Err(cannot_install(check));
             }
-            if is_install || spec.may_leave_out(&check) && !has_passed_in(&outcome.probes, &check) {
-                let excused = self.probe(spec, &check, outcome).await?;
+            if is_install || spec.may_leave_out(check) && !has_passed_in(&outcome.probes, check) {
+                let excused = self.probe(spec, check, outcome).await?;
                 if spec.stop.is_cancelled() {
                     return Ok(RunResult::Stopped);
                 }
@@ -96,20 +107,20 @@ impl TestRuns {
                     continue;
                 }
             }
-            if result == RunResult::Failed && !is_install && retries < spec.recipe.retries {
-                retries += 1;
+            if retries.allow_another(spec, &red) {
                 continue;
             }
-            let failed = check.result(CheckOutcome::Failed, Some(took));
+            retries.conclude_red(spec, &red, outcome).await;
+            let failed = red.to_result();
             (spec.on_progress)(Progress::Settled(failed.clone()));
             outcome.checks.push(failed);
-            return conclude_red(spec, &check, result, outcome);
+            return conclude_red(spec, check, result, outcome);
         }
     }
 
     /// Runs the failed check on the target, with the other unproven ones while the slot is there. Returns those
     /// that are left out.
-    async fn probe(
+    pub(super) async fn probe(
         &self,
         spec: &TestSpec<'_>,
         failed: &Check,
@@ -121,6 +132,8 @@ impl TestRuns {
             commit: spec.tip,
             log: spec.log.with_file_name(format!("{id}.log")),
             on_progress: &|_| {},
+            scope: &Scope::Whole,
+            only_guides: false,
             ..spec.clone()
         };
         let is_install = failed.kind == CheckKind::Install;
@@ -128,7 +141,7 @@ impl TestRuns {
             |check: &Check| !is_install && spec.may_leave_out(check) && !check.has_result_in(&outcome.checks);
         let checks = with_needs(spec.checks, |check| check.key == failed.key || is_open(check));
         let projects = checks.iter().chain([failed]).flat_map(|check| &check.projects).cloned().collect();
-        let goal = Goal { checks: &checks, projects };
+        let goal = Goal { checks: &checks, projects, unasked: &[] };
         let started = clock::now();
         // What is left out already is not tried again.
         let mut results: Vec<_> =
@@ -147,9 +160,10 @@ impl TestRuns {
             Ending::Other(RunResult::Infrastructure) => {
                 return Err(Reason::BadConfig.because("the checks could not be run on the target"));
             }
-            Ending::Red { check, .. } if is_install => return Err(cannot_install(&check)),
-            Ending::Red { check, result, took } => {
-                results.push(check.result(CheckOutcome::Failed, Some(took)));
+            Ending::Red(red) if is_install => return Err(cannot_install(&red.check)),
+            Ending::Red(red) => {
+                results.push(red.to_result());
+                let RedCheck { check, result, .. } = *red;
                 if check.kind == CheckKind::Install { RunResult::SetupFailed } else { result }
             }
             Ending::Other(result) => result,

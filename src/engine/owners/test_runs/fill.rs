@@ -17,7 +17,7 @@ use super::{
 use crate::{
     git::{EntryKind, Git, Ignore, TreeEntry, provide, provide::Provided},
     isolation::private_layers,
-    model::{Context, Reason, Result, id::stable_hash, refuse},
+    model::{Context, Reason, Result, Scope, id::stable_hash, refuse},
     system::{blocking, leftovers, wildcards::paths_matching},
 };
 
@@ -61,10 +61,10 @@ async fn reset(spec: &TestSpec<'_>, needs: &[Needs], last: Option<SlotRecord>) -
     if is_warm && slot.index_age() != last.index_age && !slot.overlooked().await?.is_empty() {
         refuse!(GitFailed, "a test has told git to overlook edits to some files");
     }
-    if last.keeps_files
-        && let Some(ended) = last.ended
-    {
-        await_next_second(ended).await;
+    // A test may write a source too, but a narrow run is no verdict, and there are many of them.
+    let last_write = if *spec.scope == Scope::Whole { last.ended } else { last.ended.and(last.index_age) };
+    if let Some(written) = last_write.filter(|_| last.keeps_files) {
+        await_next_second(written).await;
     }
     let (entries, ()) = tokio::try_join!(slot.entries(spec.commit), slot.reset_slot(spec.commit))?;
     if remove_former_submodules(&slot, &entries, &last).await? {

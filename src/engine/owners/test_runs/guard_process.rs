@@ -12,6 +12,7 @@ use super::spec::TestSpec;
 use crate::{
     isolation::Site,
     model::{Context, Reason, Result, RunResult, refuse},
+    reports::Findings,
     runner::{
         GUARD,
         guard::{Answer, FORMAT, Orders, Request},
@@ -58,13 +59,17 @@ impl GuardProcess {
     }
 
     pub async fn ask(&mut self, request: &Request) -> Result<RunResult> {
+        Ok(self.ask_with_findings(request).await?.0)
+    }
+
+    pub async fn ask_with_findings(&mut self, request: &Request) -> Result<(RunResult, Findings)> {
         if self.stop.is_cancelled() {
-            return Ok(RunResult::Stopped);
+            return Ok((RunResult::Stopped, Findings::default()));
         }
         self.send(request).await?;
         let line = match self.stop.run_until_cancelled(self.answers.next_line()).await {
             Some(line) => line.or_fail(Reason::Internal, CANNOT_START)?.unwrap_or_default(),
-            None => return Ok(RunResult::Stopped),
+            None => return Ok((RunResult::Stopped, Findings::default())),
         };
         match serde_json::from_str::<Answer>(&line) {
             Ok(answer) => answer.into_result(),

@@ -15,7 +15,7 @@ use crate::{
         file_events::Files,
         secrets,
         state::State,
-        test_runs::{TestRuns, TestSpec},
+        test_runs::{TestRuns, TestSpec, spec::Outcome},
     },
     model::{Context, Reason, Result, TestRunId, secrets::Secrets, test_log::TestLog},
     system::blocking,
@@ -68,11 +68,16 @@ async fn read(path: &Path, start: impl FnOnce(u64) -> u64) -> Vec<u8> {
     read.await.unwrap_or_default()
 }
 
-/// For the logs of a run that has ended.
-pub(super) async fn hide_secrets(logs: Vec<PathBuf>, spec: &TestSpec<'_>) -> Result<()> {
+/// For a run that has ended: takes them out of its logs, and out of the names of its tests.
+pub(super) async fn hide_secrets(outcome: &mut Outcome, spec: &TestSpec<'_>) -> Result<()> {
     let (env, recipe, checkout) = (spec.env.clone(), spec.recipe.clone(), spec.repo.checkout.clone());
+    let secrets = blocking(move || Ok(secrets::of_test_run(env, &recipe, &checkout))).await?;
+    for test in outcome.failed_tests.iter_mut().chain(&mut outcome.flaky_tests) {
+        test.name = secrets.redact(&test.name);
+    }
+    let of_probes = outcome.probes.iter().map(|probe| spec.log.with_file_name(format!("{}.log", probe.id)));
+    let logs: Vec<_> = of_probes.chain([spec.log.clone()]).collect();
     blocking(move || {
-        let secrets = secrets::of_test_run(env, &recipe, &checkout);
         for log in logs {
             if let Some(hidden) = std::fs::read(&log).ok().and_then(|bytes| secrets.overwrite(&bytes)) {
                 let file = std::fs::File::options().write(true).open(&log);

@@ -14,8 +14,8 @@ use super::{
 use crate::{
     git::Git,
     model::{
-        Branch, Check, Env, Gate, Owner, PlanId, Point, Reason, Recipe, Repo, Result, RunResult, TestRun,
-        TestRunId, Time, text,
+        Branch, Check, Env, Gate, Owner, PlanId, Point, Reason, Recipe, Repo, Result, RunResult, Scope,
+        TestRun, TestRunId, Time, text,
         view::event::{Event, Kind},
     },
     store::Write,
@@ -37,6 +37,10 @@ pub struct TestJob {
     pub gate: Arc<Gate>,
     /// Those of the gate's checks that the candidate calls for.
     pub checks: Arc<[Check]>,
+    pub scope: Scope,
+    /// It is a step of a search, and its failure alone ejects nobody.
+    pub only_guides: bool,
+    pub is_trial: bool,
     pub env: Env,
     /// Someone follows the run, and will want the slot warm for the next.
     pub progress: Option<UnboundedSender<Progress>>,
@@ -64,6 +68,10 @@ impl Task {
             result: RunResult::Running,
             cause: None,
             checks: Vec::new(),
+            scope: job.scope.clone(),
+            is_trial: job.is_trial,
+            failed_tests: Vec::new(),
+            flaky_tests: Vec::new(),
             started: Time::default(),
             finished: None,
         };
@@ -93,6 +101,7 @@ impl Task {
             result: probe.result,
             cause: None,
             checks: probe.checks,
+            scope: Scope::Whole,
             started: probe.started,
             finished: Some(probe.finished),
             ..self.run.clone()
@@ -127,7 +136,7 @@ impl TestRuns {
     }
 
     async fn run_in_turn(&self, task: &mut Task) -> Result<()> {
-        let turn = self.await_turn(task.run.id, &task.job.repo, task.job.recipe.slots);
+        let turn = self.await_turn(task.run.id, &task.job.repo, task.job.recipe.slots, task.job.is_trial);
         let Some(_turn) = task.stop.run_until_cancelled(turn).await.transpose()? else {
             task.run.result = RunResult::Stopped;
             return Ok(());
@@ -135,14 +144,39 @@ impl TestRuns {
         let slot = self.take_slot(&task.job.repo, &task.job.recipe).await?;
         task.run.slot = slot.number;
         task.run = until_stored(|| self.record_start(task)).await?;
-        let outcome = self.run_tests(task, &slot).await.unwrap_or_else(Outcome::cannot_run);
+        let outcome = tokio::select! {
+            outcome = self.run_tests(task, &slot) => outcome.unwrap_or_else(Outcome::cannot_run),
+            never = self.give_way(task) => match never {},
+        };
         let probes: Vec<_> = outcome.probes.into_iter().map(|probe| task.run_of(probe)).collect();
         task.run.result = outcome.result;
         task.run.cause = outcome.cause.map(|cause| cause.to_string());
         task.run.checks = outcome.checks;
+        task.run.failed_tests = outcome.failed_tests;
+        task.run.flaky_tests = outcome.flaky_tests;
+        self.note_flakes(&mut task.run).await?;
         self.home.failpoint("test.finished");
         drop(slot);
         task.run = until_stored(|| self.record_verdict(task, &probes)).await?;
+        Ok(())
+    }
+
+    /// Stops a trial's run once a landing waits for its slot.
+    async fn give_way(&self, task: &Task) -> std::convert::Infallible {
+        if task.job.is_trial {
+            self.state.until(|world| world.landing_awaits_slot(&task.job.repo.git_dir)).await;
+            task.stop.cancel();
+        }
+        std::future::pending().await
+    }
+
+    async fn note_flakes(&self, run: &mut TestRun) -> Result<()> {
+        for earlier in self.state.runs_on(&run.repo.git_dir, &run.tree, run.recipe).await? {
+            let flaky = [run.contradicted_by(&earlier), earlier.contradicted_by(run)].concat();
+            run.flaky_tests.extend(flaky);
+        }
+        run.flaky_tests.sort();
+        run.flaky_tests.dedup();
         Ok(())
     }
 
@@ -184,7 +218,7 @@ impl TestRuns {
     async fn run_tests(&self, task: &Task, slot: &Slot) -> Result<Outcome> {
         let Task { job, run, .. } = task;
         let on_progress = |progress| {
-            if matches!(progress, Progress::Filled) {
+            if matches!(progress, Progress::Filled) && job.scope == Scope::Whole && !job.is_trial {
                 self.workspaces.expect_dependant(run, Git::of(&run.repo, &job.env));
             }
             if let Some(follower) = &job.progress {
@@ -204,6 +238,8 @@ impl TestRuns {
             tip: &job.tip.commit,
             gate: &job.gate,
             checks: &job.checks,
+            scope: &job.scope,
+            only_guides: job.only_guides,
             history: &history,
             recipe: &job.recipe,
             env: &job.env,

@@ -9,7 +9,8 @@ use super::slot::Slot;
 use crate::{
     git::Git,
     model::{
-        Check, CheckKind, CheckResult, CommitId, Env, Error, Gate, Recipe, Repo, RunResult, TestRunId, Time,
+        Check, CheckKind, CheckResult, CommitId, Env, Error, Gate, Recipe, Repo, RunResult, Scope, TestId,
+        TestRunId, Time,
         gate::standing::{GateHistory, Standing},
     },
 };
@@ -25,6 +26,9 @@ pub struct TestSpec<'a> {
     pub gate: &'a Gate,
     /// Those of the gate's checks that are to run.
     pub checks: &'a [Check],
+    pub scope: &'a Scope,
+    /// It is a step of a search, and its failure alone ejects nobody.
+    pub only_guides: bool,
     pub history: &'a GateHistory,
     pub recipe: &'a Recipe,
     pub env: &'a Env,
@@ -48,6 +52,10 @@ pub struct Outcome {
     /// What went wrong, where the result does not say enough.
     pub cause: Option<Error>,
     pub checks: Vec<CheckResult>,
+    /// Those of the check that failed.
+    pub failed_tests: Vec<TestId>,
+    /// They failed, and passed on a retry.
+    pub flaky_tests: Vec<TestId>,
     /// The runs on the target that told whether a failure was the candidate's.
     pub probes: Vec<Probe>,
 }
@@ -61,8 +69,19 @@ pub struct Probe {
 }
 
 impl Outcome {
+    pub fn running() -> Self {
+        Self {
+            result: RunResult::Running,
+            cause: None,
+            checks: Vec::new(),
+            failed_tests: Vec::new(),
+            flaky_tests: Vec::new(),
+            probes: Vec::new(),
+        }
+    }
+
     pub fn cannot_run(cause: Error) -> Self {
-        Self { result: RunResult::Infrastructure, cause: Some(cause), checks: Vec::new(), probes: Vec::new() }
+        Self { result: RunResult::Infrastructure, cause: Some(cause), ..Self::running() }
     }
 }
 
@@ -80,6 +99,14 @@ impl TestSpec<'_> {
         match check.kind {
             CheckKind::Install => !self.history.has_passed(check) && !self.checks.iter().any(is_needed),
             _ => self.history.standing(check) == Standing::Unproven,
+        }
+    }
+
+    /// Empty unless the run is for some tests of this check alone.
+    pub(super) fn picked_tests(&self, of: &Check) -> &[TestId] {
+        match self.scope {
+            Scope::Narrow { check, tests } if *check == of.key => tests,
+            _ => &[],
         }
     }
 

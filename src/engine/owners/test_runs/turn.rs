@@ -16,10 +16,16 @@ pub struct Turn {
 }
 
 impl TestRuns {
-    pub async fn await_turn(&self, id: TestRunId, repo: &Repo, slots: usize) -> Result<Turn> {
+    pub async fn await_turn(&self, id: TestRunId, repo: &Repo, slots: usize, is_trial: bool) -> Result<Turn> {
         let turn = Turn { state: self.state, id };
         let ask = |world: &mut World, _| {
-            world.test_turns.push(TestTurn { id, git_dir: repo.git_dir.clone(), slots, is_granted: false });
+            world.test_turns.push(TestTurn {
+                id,
+                git_dir: repo.git_dir.clone(),
+                slots,
+                is_trial,
+                is_granted: false,
+            });
             Ok(())
         };
         self.state.apply(ask).await?;

@@ -36,13 +36,14 @@ const MAX_TRACE: usize = 5;
 const MAX_DEFINITIONS: usize = 400;
 
 impl Workspaces {
-    /// Reads a version of the work for all that a person should see. `changes` are those of `version`, and `commits` those
-    /// that it is made of. `own_head` is the agent's last commit, if more has been put on top of it.
+    /// Reads a version of the work, which has the bases `built_on`, for all that a person should see. `changes` are those
+    /// of `version`, and `commits` those that it is made of. `own_head` is the agent's last commit, if more has been put
+    /// on top of it.
     pub(super) async fn submission(
         &self,
         git: &Git,
         job: &Job,
-        version: Version,
+        (version, built_on): (Version, &[CommitId]),
         changes: &[Change],
         commits: &[OwnMessage],
         own_head: Option<&CommitId>,
@@ -70,7 +71,7 @@ impl Workspaces {
             .collect();
 
         let mut concerns = leaks::find(git, job, &version, &secrets, [changes, &passing], commits).await?;
-        concerns.extend(self.slips(git, job, &version, changes, &migrations).await?);
+        concerns.extend(self.slips(git, job, &version, built_on, changes, &migrations).await?);
         let (about_files, notes) = self.judge_files(git, job, &version, changes, &passing).await?;
         let leaking: HashSet<_> =
             concerns.iter().filter(|concern| concern.is_secret).map(|concern| concern.path.clone()).collect();

@@ -20,12 +20,13 @@ impl Workspaces {
         git: &Git,
         job: &Job,
         version: &Version,
+        built_on: &[CommitId],
         changes: &[Change],
         added: &[String],
     ) -> Result<Vec<Concern>> {
         Ok([
             stray_gitlinks(git, version, changes).await?,
-            undone_work(job, version).await?,
+            undone_work(job, version, built_on.to_vec()).await?,
             clashing_migrations(git, job, version, changes, added).await?,
             stashed_work(git, job, version).await?,
         ]
@@ -43,7 +44,7 @@ async fn stray_gitlinks(git: &Git, version: &Version, changes: &[Change]) -> Res
     Ok(links.iter().map(|link| Concern::new(ConcernKind::StrayGitlink, &link.path, message)).collect())
 }
 
-async fn undone_work(job: &Job, version: &Version) -> Result<Vec<Concern>> {
+async fn undone_work(job: &Job, version: &Version, built_on: Vec<CommitId>) -> Result<Vec<Concern>> {
     let since = job.require_workspace()?.first_base.clone();
     if since == version.base || job.role.is_revert() {
         return Ok(Vec::new());
@@ -51,7 +52,7 @@ async fn undone_work(job: &Job, version: &Version) -> Result<Vec<Concern>> {
     let (work, version) = (job.work.clone(), version.clone());
     let undone = Objects::read(&job.repo.git_dir, move |objects| {
         let own: Vec<_> = work.parts().iter().filter_map(|part| objects.marks(&part.work)).collect();
-        objects.undone_by(&since, &version.base, &version.commit, &own, &work.way_out().conflicted)
+        objects.undone_by(&since, &built_on, &version.base, &version.commit, &own, &work.way_out().conflicted)
     });
     let concern = |(path, commit): &(String, CommitId)| {
         Concern::new(

@@ -4,8 +4,11 @@ use super::{Workspaces, changes::WorkInWorktree};
 use crate::{
     git::{Change, Git},
     model::{
-        CommitId, Job, Result,
-        job::review::{Difference, Submission, Version},
+        CommitId, Job, OwnWork, Result,
+        job::{
+            review::{Difference, Submission, Version},
+            trial::TrialResult,
+        },
         text,
     },
 };
@@ -17,6 +20,11 @@ impl Workspaces {
     /// Reads the work as it is now. Uncommitted files go into a commit that is on no branch, and the
     /// worktree is left as it is.
     pub async fn inspect(&self, job: &Job) -> Result<Submission> {
+        Ok(self.inspect_with_work(job).await?.0)
+    }
+
+    /// Also gives the work up to the commit that was read.
+    pub async fn inspect_with_work(&self, job: &Job) -> Result<(Submission, OwnWork)> {
         let git = self.git_in(job).await?;
         let WorkInWorktree { status, work, base } = self.work_in_worktree(&git, job).await?;
         let head = &work.head;
@@ -28,7 +36,20 @@ impl Workspaces {
         }
         let changes = git.changes_in(&job.repo.git_dir, &base, &commit).await?;
         let version = Version { tree: git.tree_in(&job.repo.git_dir, &commit).await?, commit, base };
-        self.submission(&git, job, version, &changes, &commits, Some(head)).await
+        let submission =
+            self.submission(&git, job, (version, &work.bases), &changes, &commits, Some(head)).await?;
+        let work = OwnWork { head: submission.version.commit.clone(), ..work };
+        Ok((submission, work))
+    }
+
+    /// Takes a finished job's pass back if its files are no longer those that were tried, as a person has edited them.
+    pub async fn check_trial(&self, job: &Job) -> Result<()> {
+        let passed = job.trial().filter(|trial| trial.result == TrialResult::Passed);
+        let (Some(trial), Some(tried)) = (passed, job.submission()) else { return Ok(()) };
+        if self.inspect(job).await?.version.tree == tried.version.tree {
+            return Ok(());
+        }
+        self.state.edit_job(job.id, |job| job.outdate_trial(trial)).await
     }
 
     /// How the work differs from the commit that a person has approved. `None` if its own changes are the same.

@@ -87,7 +87,8 @@ impl Workspaces {
         let messages = self.messages_for(git, job, &work, into, &commits).await?;
         let version =
             Version { commit: commit.clone(), tree: git.tree_in(&job.repo.git_dir, &commit).await?, base };
-        let mut submission = self.submission(git, job, version, &changes, &commits, under.as_ref()).await?;
+        let mut submission =
+            self.submission(git, job, (version, &work.bases), &changes, &commits, under.as_ref()).await?;
         if let Some(approved) = approval.commit() {
             submission.difference = self.difference(git, job, approved, &submission.version).await?;
         }

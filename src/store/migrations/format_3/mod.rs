@@ -54,7 +54,11 @@ pub fn migrate(tx: &Transaction) -> Fallible<()> {
         complete(attempt, &defaults);
         Ok(Some(()))
     })?;
-    rewrite_documents(tx, "test_runs", |run| Ok(set(run, "checks", json!([]))))
+    rewrite_documents(tx, "test_runs", |run| {
+        let added = [("scope", json!("Whole")), ("is_trial", json!(false))].into_iter();
+        let lists = ["checks", "failed_tests", "flaky_tests"].map(|key| (key, json!([])));
+        Ok(added.chain(lists).try_for_each(|(key, value)| set(run, key, value)))
+    })
 }
 
 /// For each kind of object: a key that only it has, and the values that it may lack.
@@ -69,7 +73,7 @@ fn defaults() -> Value {
         "ended_by_screen": {"bells": 0},
         "from_hook": {"details": {}},
         "integration": {"synced": [], "budget_use": budget_use},
-        "log_tail": {"is_about_message": false},
+        "log_tail": {"is_about_message": false, "tests": []},
         "nudged": {
             "attempts": [], "ejected_paths": [], "deliveries": [], "open_prompts": [], "budget_use": budget_use,
             "meter": {"sessions": {}, "quotas": [], "quotas_at": 0},

@@ -2,9 +2,9 @@
 
 mod compiled;
 mod lock_files;
-mod logs;
 mod node;
 mod python;
+mod reports;
 mod whole_ci;
 
 use crate::sandbox::{Fields, Sandbox};
@@ -32,8 +32,12 @@ impl Project<'_> {
         let before = (sb.untracked_state(), sb.read(".git/config"));
 
         // Each agent's own test run must see its own edit.
-        let bad =
-            |name: &str| sb.is_ejected(name, &format!("touch {name}; {}; ! {}", self.breaks, self.tests));
+        let bad = |name: &str| {
+            sb.is_ejected(name, &format!("touch {name}; {}; ! {}", self.breaks, self.tests));
+            let train = sb.json(["train"]);
+            let first = train.list("verdicts").iter().rfind(|run| run["jobs"][0] == name).unwrap();
+            sb.read(first.text("logPath"))
+        };
         let good = |name: &str| {
             let log = sb.lands(name, &format!("touch {name}; {}; {}", self.improves, self.tests));
             assert_eq!(sb.git(["diff", "--name-only", "--diff-filter=A", "HEAD^"]), name);
