@@ -162,7 +162,7 @@ def suites_run(binary: Path) -> Iterator[str]:
 def beside_a_serial_queue(binary: Path) -> Iterator[str]:
     """On click's own suite. The serial queue merges each job, runs pytest, and takes a red one out again."""
     breaks = [
-        r"sed -i 's/Aborted!/Stopped!/' src/click/core.py",
+        r"sed -i 's/Got unexpected extra/Found extra/' src/click/core.py",
         r"sed -i 's/Usage:/Use:/' src/click/formatting.py",
         r"sed -i 's/Invalid value for/Bad value for/' src/click/exceptions.py",
     ]

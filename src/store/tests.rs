@@ -194,6 +194,7 @@ async fn format_2_migrates_whole_and_its_test_commands_become_gates() {
     plans.settings.setup.toolchains.dir
     plans.settings.trial
     plans.tested
+    test_runs.base_tree
     test_runs.checks
     test_runs.failed_tests
     test_runs.flaky_tests

@@ -30,6 +30,22 @@ fn a_trial_moves_nothing_and_its_verdict_serves_the_landing() {
 }
 
 #[test]
+fn a_pass_that_leaves_a_check_out_serves_the_landing_too() {
+    let sb = Sandbox::new();
+    let runs = sb.counter();
+    sb.stand_in("ruff", "false");
+    sb.stand_in("pytest", &runs.to_string());
+    sb.commit_workflow(&["ruff check", "pytest"]);
+    sb.adds_file("good");
+    sb.mission(["test", "good"]).says("left out").ok();
+    let before = runs.count();
+
+    sb.land(&["good"], 0);
+
+    assert_eq!(runs.count(), before);
+}
+
+#[test]
 fn a_red_trial_exits_1_and_one_that_passes_later_clears_the_failure() {
     let sb = Sandbox::new();
     sb.referee(NO_BAD_FILE, "");

@@ -122,7 +122,8 @@ impl Results {
                 (Scope::Whole, verdict @ (None | Some(Verdict::Red))) => verdict.is_some(),
                 // What was left out on an earlier tip may count on this one.
                 (Scope::Whole, Some(Verdict::Green)) => {
-                    run.left_out().is_empty() || run.tree == tip.tree || run.started >= first.ticket.since
+                    let is_on_this_tip = run.tree == tip.tree || run.base_tree.as_ref() == Some(&tip.tree);
+                    run.left_out().is_empty() || is_on_this_tip || run.started >= first.ticket.since
                 }
             };
             if !counts {

@@ -65,6 +65,8 @@ pub struct TestRun {
     pub port: u16,
     pub commit: CommitId,
     pub tree: TreeId,
+    /// That of the target which the candidate was built on. Runs of format 2 have none.
+    pub base_tree: Option<TreeId>,
     /// The recipe's fingerprint.
     pub recipe: u64,
     #[serde(rename = "riders")]

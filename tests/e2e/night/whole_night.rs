@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{afterwards, limit, usage};
 use crate::{
-    sandbox::{Fields, NO_BAD_FILE, Sandbox, eventually},
+    sandbox::{Fields, NO_BAD_FILE, Sandbox, eventually, eventually_shows},
     supervision::scripted::sandbox,
 };
 
@@ -53,7 +53,9 @@ fn all_sound_work_lands_and_the_summary_tells_each_story() {
         eventually("jobs merge", || merged() >= count);
         sb.kill_daemon();
     }
-    eventually("all sound work lands", || merged() == 12);
+    eventually_shows("12 have merged", || {
+        format!("{} have merged\n{}{}", merged(), sb.mission(["jobs"]).text(), sb.mission(["train"]).text())
+    });
     sb.mission(["plan", "wait"]).exits(3).says("asks waits for an answer");
     referee.approves(&sb, &branch);
     assert_eq!(sb.run("git", ["grep", "half", &branch]).stdout, "");

@@ -63,6 +63,7 @@ impl Task {
             port: 0,
             commit: job.candidate.commit.clone(),
             tree: job.candidate.tree.clone(),
+            base_tree: Some(job.tip.tree.clone()),
             recipe: job.recipe.fingerprint(),
             entries: job.entries.clone(),
             result: RunResult::Running,
@@ -154,7 +155,9 @@ impl TestRuns {
         task.run.checks = outcome.checks;
         task.run.failed_tests = outcome.failed_tests;
         task.run.flaky_tests = outcome.flaky_tests;
-        self.note_flakes(&mut task.run).await?;
+        if let Err(error) = self.note_flakes(&mut task.run).await {
+            tracing::warn!(%error, "could not compare a run with earlier ones");
+        }
         self.home.failpoint("test.finished");
         drop(slot);
         task.run = until_stored(|| self.record_verdict(task, &probes)).await?;
