@@ -41,7 +41,7 @@ read_arguments() {
 }
 
 case " $* " in
-*" config "*) [ -n "$MISSION_GIT_DIR" ] && read_arguments "$@" || exec git "$@" ;;
+*" config "*) { [ -n "$MISSION_GIT_DIR" ] && read_arguments "$@"; } || exec git "$@" ;;
 *) exec git "$@" ;;
 esac
 
