@@ -104,7 +104,7 @@ async fn migrate(path: &Path) -> (Store, String) {
 }
 
 #[tokio::test]
-async fn format_2_migrates_whole_and_its_test_commands_become_gates() {
+async fn format_2_migrates_whole() {
     let (_folder, path) = database(include_str!("../../tests/fixtures/format-2.sql"), "");
 
     let (store, changed) = migrate(&path).await;
@@ -201,14 +201,21 @@ async fn format_2_migrates_whole_and_its_test_commands_become_gates() {
     test_runs.is_trial
     test_runs.scope
     ");
-    let world = store.world();
+    assert!(store.trash().await.unwrap()[0].job.is_some());
+}
+
+#[tokio::test]
+async fn the_test_commands_of_format_2_become_gates() {
+    let (_folder, path) = database(include_str!("../../tests/fixtures/format-2.sql"), "");
+
+    let world = migrate(&path).await.0.world();
+
     let detected = &named(&world, "open").spec.settings.recipe;
     assert_eq!((detected.written(), detected.command_line().as_str()), (None, "npm test"));
     assert!(!detected.setup.replaces_installs);
     let written = &world.plans.values().next().unwrap().settings.recipe;
     assert_eq!(written.written().unwrap()[0].run, "test ! -e worse");
     assert!(written.setup.replaces_installs);
-    assert!(store.trash().await.unwrap()[0].job.is_some());
 }
 
 #[tokio::test]
