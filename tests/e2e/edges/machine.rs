@@ -55,6 +55,8 @@ fn an_exit_status_survives_a_daemon_without_descriptors() {
     let gate = sb.gate();
     sb.launch("api", &gate.to_string());
     gate.reached();
+    // Work that is still going on would free a descriptor later, and the exit could be read with that.
+    sb.await_rest();
     let daemon = sb.daemon_pid();
     sb.sh(&format!("prlimit --pid {daemon} --nofile=64:"));
     let idle: Vec<_> = (0..80).map(|_| UnixStream::connect(sb.socket()).unwrap()).collect();
