@@ -131,7 +131,11 @@ pub fn job_without_actions(offers: &Offers, job: &Job) -> proto::Job {
         auto: spec.settings.auto,
         label: spec.options.label.clone(),
         plan_id: text(job.plan()),
-        depends_on: names(world, job.depends_on()),
+        depends_on: names(world, job.depends_on())
+            .into_iter()
+            .chain(job.backlog.after().iter().map(|other| other.name.to_string()))
+            .collect(),
+        asleep: job.agent.is_asleep(),
         priority: job.member.as_ref().map_or(0, |member| member.priority),
         touch_set: spec.options.touch_set.clone(),
         base_commit: text(workspace.map(|own| &own.base)),

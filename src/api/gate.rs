@@ -48,6 +48,9 @@ pub fn check_result(result: &CheckResult) -> proto::CheckResult {
 pub fn test_reply(news: RunNews, test_run: impl Fn(&TestRun) -> proto::TestRun) -> Option<proto::TestReply> {
     let check = match news {
         RunNews::Progress(Progress::Filled) => return None,
+        RunNews::Progress(Progress::Waiting(waits_for)) => {
+            return Some(proto::TestReply { waits_for, ..Default::default() });
+        }
         RunNews::Progress(Progress::Started(name)) => proto::CheckResult { name, ..Default::default() },
         RunNews::Progress(Progress::Settled(result)) => check_result(&result),
         RunNews::Ended(run, evidence) => {

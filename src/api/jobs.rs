@@ -21,7 +21,7 @@ use crate::{
             cleanup::{CleanupOptions, Selection, cleanup},
             enter::enter,
             kill::kill_many,
-            launch::launch_with_notes,
+            launch_notes::launch_with_notes,
             launch_options::LaunchOptions,
             refresh::{fresh_job, fresh_world},
             report::report,
@@ -69,6 +69,7 @@ fn parse_launch(request: LaunchRequest) -> Result<LaunchOptions> {
         relationship: relationship.unwrap_or(model::job::Relationship::Subagent),
         base: given(request.base),
         branch: given(request.branch),
+        after: request.after,
         path: given(request.path).map(Into::into),
         setup: Setup {
             copy: request.copy_files,
@@ -198,7 +199,11 @@ impl JobService for Api {
         let (caller, request) = unpack(request);
         self.read(async {
             let command = attach(self.engine, &caller, &request.name).await?;
-            Ok(AttachReply { command: text::shell_line(command.readable), argv: command.exact })
+            Ok(AttachReply {
+                command: text::shell_line(command.readable),
+                argv: command.exact,
+                pane_id: command.pane.to_string(),
+            })
         })
         .await
     }
@@ -322,6 +327,7 @@ impl JobService for Api {
             }
             // A first look finds the repository, so that the time for that does not count against the timeout.
             find_job(self.engine, &caller, names.first().map_or("", String::as_str)).await?;
+            let _loan = self.engine.state.lend_room(caller.job).await?;
             let waited =
                 timeout.bound(wait(self.engine, &caller, &names, &until, request.any, baseline)).await?;
             let shown: Vec<_> = waited.jobs.iter().map(|job| Owner::Job(job.id)).collect();

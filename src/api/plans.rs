@@ -174,6 +174,7 @@ impl PlanService for Api {
         let (caller, request) = unpack(request);
         self.read(async {
             let id = require_plan(self.engine, &caller, &request.plan).await?.id;
+            let _loan = self.engine.state.lend_room(caller.job).await?;
             Timeout::parse(request.timeout)?
                 .bound(async {
                     printed(self.engine, &*self.engine.state.until(|world| is_at_rest(world, id)).await, id)

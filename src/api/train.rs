@@ -71,6 +71,7 @@ async fn trial_reply(engine: &Engine, asked: AskedTrial) -> model::Result<TestRe
         run: run.map(|run| test_run(engine, &run)),
         evidence: trial.evidence,
         trial: Some(Trial { result: trial.result.number(), message: trial.account }),
+        waits_for: String::new(),
     })
 }
 
@@ -215,12 +216,17 @@ impl TrainService for Api {
     async fn test(&self, request: Request<TestRequest>) -> Reply<Self::TestStream> {
         let api = self.clone();
         self.change(request, Operation::Test, |engine, permit, request| async move {
+            let loan = engine.state.lend_room(permit.job).await?;
             if !request.name.is_empty() {
                 let asked = ask_for_trial(engine, &permit, &request.name).await?;
-                return Ok(api.stream(stream::once(trial_reply(engine, asked))));
+                let reply = async move {
+                    let _loan = loan;
+                    trial_reply(engine, asked).await
+                };
+                return Ok(api.stream(stream::once(reply)));
             }
-            let news = stream::unfold(test_head(engine, &permit).await?, |mut run| async {
-                Some((run.next().await?, run))
+            let news = stream::unfold((test_head(engine, &permit).await?, loan), |(mut run, loan)| async {
+                Some((run.next().await?, (run, loan)))
             });
             let reply = move |news: model::error::Result<_>| {
                 ready(news.map(|news| super::gate::test_reply(news, |run| test_run(engine, run))).transpose())

@@ -144,6 +144,9 @@ struct LaunchOptions {
     /// Queue the job for the merge train when it completes
     #[arg(long)]
     land: bool,
+    /// Start it once this job has landed, from the target as that is then. Repeat it for several
+    #[arg(long, value_name = "NAME")]
+    after: Vec<String>,
     /// Read the prompt from a file, or from stdin with -
     #[arg(long, value_name = "FILE", conflicts_with = "prompt", value_hint = ValueHint::FilePath)]
     prompt_file: Option<String>,
@@ -255,6 +258,7 @@ impl LaunchOptions {
             relationship: self.relationship.unwrap_or_default(),
             request_id: self.request_id.unwrap_or_else(crate::client::request_id),
             land: self.land,
+            after: self.after,
             repair: self.repair,
             on_idle: self.on_idle.unwrap_or_default(),
             idle_threshold: self.idle_threshold.map(Into::into),

@@ -37,12 +37,14 @@ pub async fn run(args: Test, session: &Session) -> CliResult {
         return session.show(&persist!(session, train.list_checks(request))?, view::gate::listing);
     }
     let mut replies = once!(session, train.test(request))?;
-    // The first reply comes once the run has its turn, and its slot is filled.
-    let mut running = (!session.json).then(|| output::spinner("Waiting for a test slot"));
+    let mut running = (!session.json).then(|| output::spinner("Filling a test slot"));
     let mut is_green = false;
     while let Some(reply) = replies.message().await? {
         drop(running.take());
         match &reply.check {
+            None if !reply.waits_for.is_empty() && !session.json => {
+                output::note(&format!("it waits for {}", reply.waits_for))
+            }
             Some(check) if check.outcome() == check_outcome::Enum::Running && !session.json => {
                 running = Some(output::spinner(view::line(&check.name)));
             }

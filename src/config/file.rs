@@ -340,9 +340,18 @@ macro_rules! with_settings {
             /// Type a line to an idle lead agent when its jobs finish or need it. Default true.
             #[serde(default, deserialize_with = "unquoted")]
             wake_lead: bool,
-            /// Running jobs in all. Default 64.
+            /// Running jobs in all. More wait in the backlog. Default 64.
             #[serde(default, deserialize_with = "unquoted")]
             max_jobs: NonZeroUsize,
+            /// Test runs at once on this machine, and as many installs. Default: half the cores, and at least 2 and
+            /// `train.slots`. Only the user's own config may set it.
+            #[serde(default, deserialize_with = "unquoted")]
+            max_tests: NonZeroUsize,
+            /// How long an agent rests before it is closed, to be woken when it is needed. Default 30m.
+            sleep_after: Span,
+            /// Keep the machine from sleeping while agents or tests are at work. Default true.
+            #[serde(default, deserialize_with = "unquoted")]
+            keep_awake: bool,
             /// Worktrees to keep checked out for the next jobs, up to 32. Default 0.
             #[serde(default, deserialize_with = "unquoted")]
             spares: u32,

@@ -37,7 +37,7 @@ use yaml::items;
 
 pub use crate::model::settings::REPOSITORY_FILE;
 use crate::model::{
-    Agent, Budget, Context, JobLimits, LandAs, OnIdle, Reason, Recipe, Result, Settings, Setup, TouchSet,
+    Agent, Budget, Context, LandAs, Limits, OnIdle, Reason, Recipe, Result, Settings, Setup, TouchSet,
     commit_message,
     concerns::concern::ConcernKind,
     refuse,
@@ -63,14 +63,15 @@ pub struct Config {
     agents: agents::Library,
     budget: Budget,
     dashboard_keys: Vec<DashboardKey>,
-    job_limits: JobLimits,
+    limits: Limits,
 }
 
 impl Config {
     pub fn of_user(path: &Path) -> Result<Self> {
         let mut config = Self::default();
         config.add(read(path)?).map_err(|error| error.about(path.display()))?;
-        config.job_limits.in_all = config.file.max_jobs.take().map(usize::from);
+        config.limits.in_all = config.file.max_jobs.take().map(usize::from);
+        config.limits.max_tests = config.file.max_tests.map(usize::from);
         Ok(config)
     }
 
@@ -78,12 +79,12 @@ impl Config {
         let mut config = Self::of_user(user)?;
         let path = checkout.join(REPOSITORY_FILE);
         config.add_shared(read(&path)?).map_err(|error| error.about(path.display()))?;
-        config.job_limits.in_repository = config.file.max_jobs.take().map(usize::from);
+        config.limits.in_repository = config.file.max_jobs.take().map(usize::from);
         Ok(config)
     }
 
-    pub fn job_limits(&self) -> JobLimits {
-        self.job_limits
+    pub fn limits(&self) -> Limits {
+        self.limits
     }
 
     /// Adds a file that others may have written, so it may not hold the keys that are the user's alone.
@@ -97,6 +98,9 @@ impl Config {
         }
         if layer.notify_command.is_some() {
             refuse!(BadConfig, "`notifyCommand` counts only in your own config");
+        }
+        if layer.max_tests.is_some() {
+            refuse!(BadConfig, "`maxTests` counts only in your own config");
         }
         if layer.dashboard_keys.is_some() {
             refuse!(BadConfig, "`dashboardKeys` counts only in your own config");
@@ -126,6 +130,7 @@ impl Config {
         self.budget = budget(layer.budget.take())?.over(self.budget);
         let mut under = std::mem::take(&mut self.file);
         layer.sandbox = layer.sandbox.max(under.sandbox);
+        self.limits.lets_machine_sleep |= layer.keep_awake == Some(false);
         // A model belongs to the agent that it was chosen for.
         if layer.agent.is_some() && under.agent.is_some() && layer.agent != under.agent {
             under.model = None;
@@ -235,6 +240,7 @@ impl Config {
                 max_waiting: file.max_waiting.unwrap_or(0) as usize,
                 back_off: file.back_off.map_or(Unattended::default().back_off, |span| span.0),
                 wakes_lead: file.wake_lead.unwrap_or(true),
+                sleep_after: file.sleep_after.map_or(Unattended::default().sleep_after, |span| span.0),
             },
             land_as: self.land_as(),
             pr: self.pull_requests(),

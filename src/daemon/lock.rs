@@ -79,6 +79,10 @@ impl Lock {
 
 impl Drop for Lock {
     fn drop(&mut self) {
+        // A panic is no stop on purpose.
+        if std::thread::panicking() {
+            return;
+        }
         #[expect(
             clippy::let_underscore_must_use,
             reason = "if this fails, another host is told which file to delete"

@@ -1,7 +1,7 @@
 //! In debug builds, a second socket lets a test wait until the daemon is at rest, and move its clock on.
 //!
-//! Each connection carries one line: the milliseconds to move the clock by, or `stop`. The answer comes once the
-//! daemon is at rest.
+//! Each connection carries one line: the milliseconds to move the clock by, `stop`, or `suspend SECONDS`. The answer
+//! comes once the daemon is at rest.
 
 use std::{
     fs,
@@ -36,6 +36,10 @@ pub fn listen(home: &Home, runtime: RuntimeMetrics) -> io::Result<()> {
         BufReader::new(&client).read_line(&mut line)?;
         if line.trim() == "stop" {
             clock::stop();
+            line = "0".to_owned();
+        }
+        if let Some(seconds) = line.trim().strip_prefix("suspend ") {
+            clock::suspend(Duration::from_secs(seconds.parse().map_err(io::Error::other)?));
             line = "0".to_owned();
         }
         let millis: u64 = line.trim().parse().map_err(io::Error::other)?;

@@ -124,7 +124,11 @@ impl Request {
                 let reply = persist!(client, jobs.launch(request))?;
                 let job = reply.job.unwrap_or_default();
                 let lands = job.lands.then(|| "it will land by itself".to_owned());
-                let said = [format!("launched {}", job.name)].into_iter().chain(lands).chain(reply.notes);
+                let done = match job.is_in_backlog() {
+                    true => format!("queued {}: {}", job.name, job.status_reason),
+                    false => format!("launched {}", job.name),
+                };
+                let said = [done].into_iter().chain(lands).chain(reply.notes);
                 Response::Launched { said: said.collect::<Vec<_>>().join("; "), job: Box::new(job) }
             }
             Self::Choices { dir } => {

@@ -19,6 +19,7 @@ const BASE: usize = 4;
 const PERMISSIONS: usize = 5;
 const LANDING: usize = 6;
 const CHANGES: usize = 7;
+const AFTER: usize = 8;
 
 const SANDBOX: &str = "no prompts, in its sandbox";
 const AUTO: &str = "no prompts";
@@ -51,6 +52,7 @@ impl Form {
             Field::choice("Permissions", "as configured", &[SANDBOX, AUTO]),
             Field::choice("Landing", "when you say so", &[LAND, LAND_AS_PR]),
             Field::choice("Your changes", "stay behind, if uncommitted", &[WITH_CHANGES]),
+            Field::new("After", "jobs that must land first, with commas between", Shape::Line),
         ];
         let title = format!("New job in {}", look::folder(&dir));
         let request = LaunchRequest { dir, derive_name: true, ..Default::default() };
@@ -191,5 +193,11 @@ impl Form {
         request.land = !value(LANDING).is_empty();
         request.set_land_as(land_as::Enum::chosen(value(LANDING) == LAND_AS_PR, false));
         request.with_changes = value(CHANGES) == WITH_CHANGES;
+        request.after = value(AFTER)
+            .split(',')
+            .map(str::trim)
+            .filter(|name| !name.is_empty())
+            .map(str::to_owned)
+            .collect();
     }
 }

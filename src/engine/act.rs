@@ -169,7 +169,7 @@ async fn act_on_job(engine: &Engine, caller: Caller, job: &Job, action: ActionRe
             repair(engine, &permit(Operation::ControlJob)?, &id, text).await?;
             format!("handed the failure back to {name}")
         }
-        Send if !job.agent.has_exited() => {
+        Send if !job.agent.is_gone() => {
             let sent = send(engine, &permit(Operation::ControlJob)?, &id, &text, true).await?;
             let afterwards =
                 if sent.job.work.request().is_some() { "; it lands when it completes" } else { "" };
@@ -184,7 +184,12 @@ async fn act_on_job(engine: &Engine, caller: Caller, job: &Job, action: ActionRe
             )
             .await?;
             match engine.state.job(job.id)?.state() {
-                JobState::Queued => format!("queued {name} to go on"),
+                JobState::Queued | JobState::WaitingDeps
+                    if job.phase.is_with_agent() || job.phase.is_unstarted() =>
+                {
+                    format!("moved {name} to the front")
+                }
+                JobState::Queued | JobState::WaitingDeps => format!("queued {name} to go on"),
                 _ => format!("resumed {name}"),
             }
         }

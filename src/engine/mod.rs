@@ -15,6 +15,7 @@ mod housekeeping;
 pub mod job;
 pub mod landing;
 mod limits;
+mod machine;
 mod notify;
 mod open;
 pub mod owners;
@@ -27,6 +28,7 @@ pub mod status_line;
 pub mod summary;
 pub mod supervise;
 pub mod train;
+mod watchdog;
 
 use tokio::sync::watch;
 

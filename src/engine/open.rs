@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use tokio::sync::watch;
 
-use super::{housekeeping, notify, notify::ItemAsJson, reconcile, status_line, supervise};
+use super::{housekeeping, machine, notify, notify::ItemAsJson, reconcile, status_line, supervise};
 use crate::{
     engine::{
         Engine,
@@ -21,7 +21,7 @@ use crate::{
 
 impl Engine {
     pub fn open(home: Home, exe: PathBuf, env: Env, item_as_json: ItemAsJson) -> Result<&'static Self> {
-        let state = keep(State::open(&home.database())?);
+        let state = keep(State::open(&home)?);
         housekeeping::make_folders(&home, &exe)?;
         let home = keep(home);
         let program = keep(OwnProgram::at(exe));
@@ -48,6 +48,8 @@ impl Engine {
             registrations: watch::Sender::new(()),
         });
         tokio::spawn(reconcile::reconcile(engine));
+        tokio::spawn(machine::relieve_pressure(engine));
+        tokio::spawn(machine::keep_awake(engine));
         tokio::spawn(status_line::keep_status_lines(engine));
         tokio::spawn(notify::send_notifications(engine, state.world(), item_as_json));
         tokio::spawn(supervise::wake_lead::wake_leads(engine));

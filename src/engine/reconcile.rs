@@ -13,6 +13,7 @@ use tracing::Instrument;
 use super::{
     Engine,
     review::{inspect::inspect_step, reviewer::assign_step},
+    watchdog::Watchdog,
 };
 use crate::{
     engine::{
@@ -28,6 +29,7 @@ use crate::{
             budget::{interrupt_step, time_budget_step},
             handover::handover_step,
             send::deliver_step,
+            sleep::sleep_step,
             transcript::read_transcript_step,
             wake::wake_step,
         },
@@ -52,9 +54,11 @@ pub(super) async fn reconcile(engine: &'static Engine) {
     let mut active = HashSet::new();
     let mut tasks = JoinSet::new();
     let mut failures = HashMap::<Step, u32>::new();
+    let mut watchdog = Watchdog::new(engine.home);
     loop {
         let world = changes.borrow_and_update().clone();
         let steps = world.steps();
+        watchdog.set_busy(steps.iter().any(Step::needs_a_daemon)).await;
         failures.retain(|step, _| steps.contains(step));
         for step in world.stalls.keys().filter(|step| !steps.contains(step)) {
             set_stall(engine, step, None).await;
@@ -151,6 +155,7 @@ async fn perform(engine: &'static Engine, step: &Step) -> Result<()> {
         Step::Start(id) => start_step(engine, *id).await,
         Step::Watch(run) => engine.panes.watch(*run).await,
         Step::Halt(id) => halt_step(engine, *id).await,
+        Step::Sleep(id) => sleep_step(engine, *id).await,
         Step::Pin(id) => pin_step(engine, *id).await,
         Step::Inspect(id) => inspect_step(engine, *id).await,
         Step::Trial(id) => trial_step(engine, *id).await,

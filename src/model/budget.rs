@@ -68,7 +68,12 @@ pub struct BudgetUse {
     /// Time is only counted under a cap on time.
     worked: Duration,
     working_since: Option<Time>,
+    /// The world's `clock_origin` when the stopwatch last allowed for sleep.
+    origin: Option<Time>,
 }
+
+/// A smaller jump of the time of day is jitter.
+const SHORTEST_SLEEP: Duration = Duration::from_secs(2);
 
 impl BudgetUse {
     pub fn new(budget: Budget) -> Self {
@@ -85,11 +90,23 @@ impl BudgetUse {
     }
 
     /// A copy whose stopwatch has been started or stopped. `None` if it needs neither.
-    pub fn timed(&self, is_working: bool, now: Time) -> Option<Self> {
+    pub fn timed(&self, is_working: bool, origin: Time, now: Time) -> Option<Self> {
         let is_timed = is_working && self.budget.time.is_some();
         (is_timed != self.working_since.is_some()).then(|| Self {
             worked: self.worked_by(now),
             working_since: is_timed.then_some(now),
+            origin: is_timed.then_some(origin),
+            ..self.clone()
+        })
+    }
+
+    /// A copy that leaves out the time for which the machine has slept. `None` if it has not, or the stopwatch stands.
+    pub fn without_sleep(&self, origin: Time, now: Time) -> Option<Self> {
+        let slept = origin.since(self.origin?);
+        let since = self.working_since?.plus(slept).min(now);
+        (slept >= SHORTEST_SLEEP).then(|| Self {
+            working_since: Some(since),
+            origin: Some(origin),
             ..self.clone()
         })
     }

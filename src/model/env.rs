@@ -59,6 +59,10 @@ impl Env {
         self.set("PATH", format!("{}:{}", folder.display(), self.get("PATH").unwrap_or("/usr/bin:/bin")));
     }
 
+    pub fn temporary_folder(&self) -> &std::path::Path {
+        self.get("TMPDIR").filter(|folder| !folder.is_empty()).unwrap_or("/tmp").as_ref()
+    }
+
     pub fn remove(&mut self, key: &str) {
         self.0.remove(key);
     }

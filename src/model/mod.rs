@@ -17,6 +17,7 @@ pub mod gate;
 pub mod id;
 pub mod issue;
 pub mod lock_file;
+pub mod machine;
 pub mod name;
 pub mod notice;
 pub mod own_work;
@@ -86,7 +87,7 @@ pub use self::{
     pull_request::PullRequest,
     repo::{Repo, Terminal},
     rules::{blocker::Blocker, gate::Consent},
-    settings::{Detected, History, JobLimits, LandAs, Mode, OnIdle, Recipe, Settings, Setup},
+    settings::{Detected, History, LandAs, Limits, Mode, OnIdle, Recipe, Settings, Setup},
     touch_set::TouchSet,
     train::{
         Point,

@@ -7,7 +7,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{concerns::concern::ConcernKind, id::stable_hash, resolve::Resolver, text, words};
+use super::{concerns::concern::ConcernKind, id::stable_hash, paths, resolve::Resolver, text, words};
 use crate::model::{Budget, Result, Script, refuse, secrets::Secrets, services::Service};
 
 /// The repository's own settings, at its root.
@@ -98,6 +98,11 @@ pub struct Detected {
 }
 
 impl Setup {
+    /// Whether a new worktree has anything to run before its agent.
+    pub fn has_installs(&self) -> bool {
+        !self.commands.is_empty() || self.toolchains.iter().any(|toolchain| toolchain.install.is_some())
+    }
+
     pub fn set_toolchains(&mut self, toolchains: &[Detected]) {
         self.toolchains = toolchains.to_vec();
         if self.replaces_installs {
@@ -175,6 +180,13 @@ impl Recipe {
         stable_hash(serde_json::json!((self.essentials(), self.is_confined)).to_string().as_bytes())
     }
 
+    /// Whether its wrapper takes the checks to another machine.
+    pub fn runs_elsewhere(&self) -> bool {
+        const REMOTE: [&str; 9] =
+            ["srun", "salloc", "sbatch", "qrsh", "qsub", "bsub", "flux", "ssh", "kubectl"];
+        self.wrap.iter().any(|word| REMOTE.contains(&paths::name_of(word)))
+    }
+
     /// Whether one run can judge the work of both.
     pub fn tests_like(&self, other: &Self) -> bool {
         self.essentials() == other.essentials()
@@ -224,7 +236,7 @@ pub struct Settings {
     pub auto_commit: bool,
     pub merge_strategy: MergeStrategy,
     pub max_parallel: usize,
-    /// A plan file's own `maxJobs`. The config's are read afresh, as `JobLimits`.
+    /// A plan file's own `maxJobs`. The config's are read afresh, as `Limits`.
     pub max_jobs: Option<usize>,
     pub spares: usize,
     pub repair: u32,
@@ -293,6 +305,8 @@ pub struct Unattended {
     /// The first wait after a passing fault.
     pub back_off: Duration,
     pub wakes_lead: bool,
+    /// How long an agent rests before it is closed.
+    pub sleep_after: Duration,
 }
 
 impl Default for Unattended {
@@ -304,6 +318,7 @@ impl Default for Unattended {
             max_waiting: 0,
             back_off: Duration::from_secs(15),
             wakes_lead: true,
+            sleep_after: Duration::from_mins(30),
         }
     }
 }
@@ -329,11 +344,14 @@ pub struct DashboardKey {
     pub window: bool,
 }
 
-/// How many jobs may run at once.
+/// What the config allows of the machine. It is read afresh, and no job keeps a copy.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct JobLimits {
-    /// From the user's own config, for all repositories together.
+pub struct Limits {
+    /// `maxJobs` in the user's own config, for all repositories together.
     pub in_all: Option<usize>,
-    /// From the repository's file, for its own jobs.
+    /// `maxJobs` in the repository's file, for its own jobs.
     pub in_repository: Option<usize>,
+    pub max_tests: Option<usize>,
+    /// `keepAwake` is off.
+    pub lets_machine_sleep: bool,
 }

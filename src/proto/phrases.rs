@@ -65,6 +65,12 @@ impl super::Trial {
 }
 
 impl Job {
+    /// It has yet to start for the first time.
+    pub fn is_in_backlog(&self) -> bool {
+        self.started_at.is_none()
+            && matches!(self.state(), job_state::Enum::Queued | job_state::Enum::WaitingDeps)
+    }
+
     /// What its row says of its tests.
     pub fn trial_word(&self) -> Option<&'static str> {
         self.trial.as_ref().map(|trial| trial.result().as_str_name())

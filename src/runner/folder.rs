@@ -8,7 +8,7 @@
 //! gate, until the daemon lets go of that or dies, and runs nothing unless the launch is there.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, HashSet},
     fs::{self, File},
     io::{self, Write},
     path::{Path, PathBuf},
@@ -16,7 +16,10 @@ use std::{
     time::Duration,
 };
 
-use rustix::fs::{Mode, OFlags};
+use rustix::{
+    event::{PollFd, PollFlags, Timespec, poll},
+    fs::{Mode, OFlags},
+};
 use serde::{Deserialize, Serialize};
 use tokio::net::unix::pipe::Receiver;
 
@@ -38,6 +41,9 @@ const WARNINGS: &str = "warnings";
 const CLAIMED: &str = "claimed";
 const SET_UP: &str = "set-up";
 const EXIT: &str = "exit";
+const INSTALL_TURN: &str = "install-turn";
+const HELPERS: &str = "helpers";
+const OOM_KILL: &str = "oom-kill";
 
 /// Any key may be missing, so that a launch of another format is read far enough to be refused.
 #[derive(Default, Serialize, Deserialize)]
@@ -51,6 +57,10 @@ pub struct LaunchFile {
     pub setup: Vec<String>,
     /// An earlier run has done the installs and the set-up commands.
     pub is_set_up: bool,
+    /// It must not begin those until the daemon says so.
+    pub awaits_turn: bool,
+    /// Holds the pristine copies of dependencies.
+    pub dependencies: PathBuf,
     pub site: Site,
     pub services: ServicePlan,
     pub argv: Vec<String>,
@@ -136,6 +146,44 @@ impl Folder {
 
     pub fn is_claimed(&self) -> bool {
         self.0.join(CLAIMED).exists()
+    }
+
+    pub fn grant_install_turn(&self) -> io::Result<()> {
+        File::create(self.0.join(INSTALL_TURN))?;
+        self.open_fifo(GATE, OFlags::RDWR)?.write_all(b".")
+    }
+
+    /// Returns early if the run is called off. The daemon wakes it through the gate, and so does a signal.
+    pub(super) fn await_install_turn(&self, is_called_off: impl Fn() -> bool) -> io::Result<()> {
+        let gate = self.open_fifo(GATE, OFlags::RDWR)?;
+        // Another thread may get the signal.
+        let at_most = Timespec { tv_sec: 1, tv_nsec: 0 };
+        while !self.0.join(INSTALL_TURN).exists() && !is_called_off() {
+            match poll(&mut [PollFd::new(&gate, PollFlags::IN)], Some(&at_most)) {
+                Ok(_) | Err(rustix::io::Errno::INTR) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(())
+    }
+
+    /// Notes the processes that the services and the set-up have left, before the agent starts.
+    pub(super) fn record_helpers(&self, ids: &HashSet<i32>) -> io::Result<()> {
+        fs::write(self.0.join(HELPERS), serde_json::to_vec(ids)?)
+    }
+
+    pub fn helpers(&self) -> HashSet<i32> {
+        // Most runs have none.
+        serde_json::from_slice(&fs::read(self.0.join(HELPERS)).unwrap_or_default()).unwrap_or_default()
+    }
+
+    pub(super) fn mark_oom_kill(&self) -> io::Result<()> {
+        File::create(self.0.join(OOM_KILL)).map(drop)
+    }
+
+    /// Whether the kernel has killed a process for lack of memory during the run.
+    pub fn saw_oom_kill(&self) -> bool {
+        self.0.join(OOM_KILL).exists()
     }
 
     pub(super) fn mark_set_up(&self) -> io::Result<()> {

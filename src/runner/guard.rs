@@ -73,7 +73,7 @@ pub enum Answer {
 
 pub fn run() -> io::Result<()> {
     // After an upgrade, a daemon that still runs gets a guard of its own version.
-    if let Some(daemon) = platform::replaced_parent() {
+    if let Some(daemon) = platform::replaced_program_of(std::os::unix::process::parent_id()) {
         return Err(Command::new(daemon).arg(GUARD).exec());
     }
     let mut line = String::new();

@@ -11,15 +11,19 @@ use std::{
 
 use super::{
     folder::{FORMAT, Folder, LaunchFile, Notifier},
+    pristine,
     setup::{Exports, SetupCommand, install_command},
     started::Started,
     workplace::{restore_set_up, save_exports},
 };
 use crate::{
     isolation::Isolation,
-    model::{Detected, Env, Error, Exit, Result, text},
+    model::{Detected, Env, Error, Exit, Result, Script, text},
     services::Services,
-    system::{leftovers, process},
+    system::{
+        gauges::{self, OomKills},
+        leftovers, process,
+    },
 };
 
 /// What tmux set for this pane, which the agent must see in place of its launcher's.
@@ -72,10 +76,11 @@ impl JobRunner<'_> {
         if self.is_terminated() {
             return Ok(Exit::Stopped);
         }
-        self.folder.mark_set_up()?;
-        if !self.folder.warnings().is_empty() {
-            self.line.notify();
+        if !launch.setup.is_empty() || !launch.services.services.is_empty() {
+            self.folder.record_helpers(&leftovers::ids(&launch.dir))?;
         }
+        self.folder.mark_set_up()?;
+        self.line.notify();
         self.run_agent(&isolation)
     }
 
@@ -95,6 +100,10 @@ impl JobRunner<'_> {
     fn prepare(&self, isolation: &mut Isolation, services: &mut Services) -> Result<(), Abort> {
         let launch = self.launch;
         let is_called_off = || self.is_terminated();
+        if launch.awaits_turn {
+            println!("mission: waiting for a turn to install");
+            self.folder.await_install_turn(is_called_off)?;
+        }
         self.warn_if_failed(isolation.start())?;
         launch.services.save(&launch.site)?;
         services.point(&mut isolation.env);
@@ -160,10 +169,27 @@ impl JobRunner<'_> {
     }
 
     fn install(&self, project: &Detected, isolation: &Isolation) -> Result<(), Abort> {
-        let Some((script, mut command)) = install_command(project, isolation)? else { return Ok(()) };
-        announce(&script);
-        if command.status()?.success() || self.is_terminated() {
+        let Some(install) = project.install.as_deref() else { return Ok(()) };
+        let script = Script::new(&project.dir, install).line_from_root();
+        let oom_kills = OomKills::so_far();
+        let run = |command: &str| -> Result<Option<ExitStatus>, Abort> {
+            let project = Detected { install: Some(command.to_owned()), ..project.clone() };
+            let Some((shown, mut command)) = install_command(&project, isolation)? else { return Ok(None) };
+            announce(&shown);
+            Ok(Some(command.status()?).filter(|status| !status.success()))
+        };
+        let passes = |command: &str| !self.is_terminated() && matches!(run(command), Ok(None));
+        if pristine::install(&self.launch.dependencies, project, isolation, passes) || self.is_terminated() {
             return Ok(());
+        }
+        let Some(failure) = run(install)?.filter(|_| !self.is_terminated()) else { return Ok(()) };
+        // The daemon starts the job again once there is room.
+        if oom_kills.have_grown() || gauges::disk(&self.launch.dir).is_some_and(|disk| disk.has_little_room())
+        {
+            return Err(Abort::SetUp(Exit::SetupFailed {
+                command: script,
+                code: exit_of(failure).code().unwrap_or(1),
+            }));
         }
         Ok(self.warn(&format!("`{script}` failed, so its dependencies may be missing"))?)
     }

@@ -9,6 +9,8 @@ mod guard_log;
 mod guarded_check;
 
 mod job;
+pub mod pristine;
+pub mod revive;
 pub mod setup;
 mod started;
 mod supervisor;
@@ -19,7 +21,7 @@ mod workplace;
 
 use std::{
     io,
-    os::unix::net::UnixStream,
+    os::unix::process::CommandExt,
     path::Path,
     process::{Command, ExitCode},
     sync::{Arc, atomic::AtomicBool},
@@ -29,7 +31,10 @@ use std::{
 use folder::Folder;
 use signal_hook::consts::{SIGINT, SIGQUIT, SIGTERM};
 
-use crate::model::{Env, Exit};
+use crate::{
+    model::Exit,
+    system::{Home, gauges::OomKills, platform},
+};
 
 /// As its first argument, these make the binary the runner or the guard.
 pub const RUNNER: &str = "__runner";
@@ -39,6 +44,10 @@ const RETRY_PAUSE: Duration = Duration::from_millis(500);
 
 /// Runs the set-up commands and the agent, and records how they ended.
 pub fn run(dir: &Path) -> io::Result<ExitCode> {
+    // After an upgrade, a daemon that still runs gets a runner of its own version.
+    if let Some(daemon) = Home::daemon_of_run(dir).and_then(platform::replaced_program_of) {
+        return Err(Command::new(daemon).arg(RUNNER).arg(dir).exec());
+    }
     let folder = Folder::new(dir.to_owned());
     let line = folder.hold_lifeline()?;
     let output = folder.hold_output()?;
@@ -55,6 +64,7 @@ pub fn run(dir: &Path) -> io::Result<ExitCode> {
     let tap = tap::Tap::start(&folder, output, launch.first_seq, line.clone());
 
     let work = job::JobRunner { folder: &folder, launch: &launch, line: &line, terminated: &terminated };
+    let oom_kills = OomKills::so_far();
     let mut exit = work.run().unwrap_or_else(|error| Exit::CannotStart(error.to_string()));
     if rustix::termios::tcgetpgrp(io::stdin()).is_err() {
         exit = Exit::Vanished;
@@ -65,11 +75,14 @@ pub fn run(dir: &Path) -> io::Result<ExitCode> {
         }
         _ => String::new(),
     });
+    if oom_kills.have_grown()
+        && let Err(error) = folder.mark_oom_kill()
+    {
+        println!("mission: cannot record that memory ran out: {error}");
+    }
     record_exit(&folder, &exit)?;
     line.notify();
-    if let Err(error) = revive_daemon(&launch.env, dir) {
-        println!("mission: cannot start the daemon: {error}");
-    }
+
     Ok(ExitCode::from(exit.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(127)))
 }
 
@@ -87,32 +100,4 @@ fn record_exit(folder: &Folder, exit: &Exit) -> io::Result<()> {
         std::thread::sleep(RETRY_PAUSE);
     }
     Ok(())
-}
-
-/// Does what tmux's `pane-died` hook does, if no daemon answers. That hook may be missing, or not fire.
-fn revive_daemon(env: &Env, run_folder: &Path) -> io::Result<()> {
-    let (Some(socket), Some(program)) = (env.get("MISSION_SOCKET"), env.get("MISSION_BIN")) else {
-        return Ok(());
-    };
-    if daemon_lives(socket) {
-        return Ok(());
-    }
-    let mut command = Command::new(program);
-    command.args(["tmux", "died"]).args(run_folder.file_name());
-    command.current_dir("/").env_clear().envs(env.iter()).status().map(drop)
-}
-
-/// A daemon that has just been killed still takes connections, so only its answer shows that it lives.
-fn daemon_lives(socket: &str) -> bool {
-    use std::io::{Read, Write};
-
-    const HTTP2_GREETING: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
-    let greet = || {
-        let mut stream = UnixStream::connect(socket)?;
-        stream.set_read_timeout(Some(Duration::from_secs(1)))?;
-        stream.write_all(HTTP2_GREETING)?;
-        stream.read_exact(&mut [0])
-    };
-    // One that keeps the connection open in silence is only busy.
-    greet().map_or_else(|error| error.kind() == io::ErrorKind::WouldBlock, |()| true)
 }

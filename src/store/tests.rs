@@ -143,16 +143,19 @@ async fn format_2_migrates_whole() {
     -plans.settings.recipe.detected
     -plans.settings.recipe.setup.toolchains
     jobs.approved
+    jobs.backlog
     jobs.budget_use
     jobs.landings
     jobs.last_look
     jobs.merging
+    jobs.of_removed
     jobs.parts
     jobs.phase
     jobs.question
     jobs.red
     jobs.repair_rounds
     jobs.request
+    jobs.restarts
     jobs.retries
     jobs.review_rounds
     jobs.role
@@ -400,7 +403,7 @@ async fn what_is_written_is_read_back() {
         let job = world.job_mut(id).unwrap();
         job.queue_for(Start::Resume(String::new()), now);
         world.add_pull_request("url", now);
-        world.job_limits.insert(world.jobs[&id].repo.git_dir.clone(), Default::default());
+        world.limits.insert(world.jobs[&id].repo.git_dir.clone(), Default::default());
         apply_rules(world, now);
     })
     .await;

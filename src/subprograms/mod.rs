@@ -12,6 +12,7 @@ pub fn run(args: &[OsString]) -> Option<ExitCode> {
         (runner::enter::ENTER, [orders, command @ ..]) => {
             runner::enter::run(&orders.to_string_lossy(), command)
         }
+        (runner::revive::REVIVE, []) => runner::revive::run(),
         (runner::teardown::TEARDOWN, []) => runner::teardown::run(),
         (keeper::KEEPER, [signal, program, args @ ..]) => {
             keeper::run(&signal.to_string_lossy(), program, args)

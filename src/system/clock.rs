@@ -1,12 +1,14 @@
 //! The clock, which the model is not allowed to read. The engine waits through it too, so that a test can move it on.
 
 use std::{
-    sync::{LazyLock, OnceLock},
+    sync::{LazyLock, Mutex, OnceLock},
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
+use nix::time::ClockId;
 use tokio::{sync::watch, time::Instant};
 
+use super::lock_ignoring_poison;
 use crate::model::Time;
 
 /// How far it is ahead of the system's clock.
@@ -15,11 +17,30 @@ static LEAD: LazyLock<watch::Sender<Duration>> = LazyLock::new(watch::Sender::de
 /// Where a test has stopped it. Timers still run.
 static STOPPED_AT: OnceLock<SystemTime> = OnceLock::new();
 
+/// For how long a test has had the machine sleep.
+static SLEPT: Mutex<Duration> = Mutex::new(Duration::ZERO);
+
 pub struct Elapsed;
 
 pub fn now() -> Time {
     let system = STOPPED_AT.get().copied().unwrap_or_else(SystemTime::now);
-    Time(0).plus(system.duration_since(UNIX_EPOCH).unwrap_or_default() + *LEAD.borrow())
+    Time(0).plus(
+        system.duration_since(UNIX_EPOCH).unwrap_or_default()
+            + *LEAD.borrow()
+            + *lock_ignoring_poison(&SLEPT),
+    )
+}
+
+/// The time of day, less the time for which the machine has been awake since it booted.
+pub fn origin() -> Time {
+    #[cfg(target_os = "macos")]
+    const AWAKE: ClockId = ClockId::from_raw(nix::libc::CLOCK_UPTIME_RAW);
+    #[cfg(not(target_os = "macos"))]
+    const AWAKE: ClockId = ClockId::CLOCK_MONOTONIC;
+
+    let awake = AWAKE.now().map(Duration::from).unwrap_or_default();
+    let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+    Time(0).plus(since_epoch.saturating_sub(awake) + *lock_ignoring_poison(&SLEPT))
 }
 
 pub fn instant() -> Instant {
@@ -29,6 +50,11 @@ pub fn instant() -> Instant {
 #[cfg(debug_assertions)]
 pub fn advance(span: Duration) {
     LEAD.send_modify(|lead| *lead += span);
+}
+
+#[cfg(debug_assertions)]
+pub fn suspend(span: Duration) {
+    *lock_ignoring_poison(&SLEPT) += span;
 }
 
 #[cfg(debug_assertions)]

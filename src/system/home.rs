@@ -15,6 +15,8 @@ use crate::model::{Context, JobId, Reason, Repo, Result, RunId, TestRunId, id::s
 /// The shortest `sun_path` among the systems that we run on is macOS's 104 bytes.
 const MAX_SOCKET_PATH: usize = 100;
 
+const DAEMON_LOCK: &str = "daemon.lock";
+
 #[derive(Clone, Debug)]
 pub struct Home {
     /// `MISSION_HOME`, if that is what chose the folders.
@@ -70,7 +72,13 @@ impl Home {
 
     /// Held by the daemon while it lives. It contains the daemon's version, process id and host.
     pub fn daemon_lock(&self) -> PathBuf {
-        self.state.join("daemon.lock")
+        self.state.join(DAEMON_LOCK)
+    }
+
+    /// The process id of the daemon that made this run's folder, or of the one that has followed it.
+    pub fn daemon_of_run(folder: &Path) -> Option<u32> {
+        let lock = fs::read_to_string(folder.parent()?.with_file_name(DAEMON_LOCK)).ok()?;
+        lock.lines().nth(1)?.parse().ok()
     }
 
     /// Whether the last daemon was stopped on purpose, and so should stay stopped.
@@ -157,6 +165,21 @@ impl Home {
 
     pub fn confined_caches(&self, git_dir: &Path) -> PathBuf {
         self.slots(git_dir).join("caches")
+    }
+
+    /// Pristine copies of projects' dependencies.
+    pub fn dependencies(&self) -> PathBuf {
+        self.data.join("dependencies")
+    }
+
+    /// The folders in which work takes room. Each may be a disk of its own.
+    pub fn work_folders(&self) -> [PathBuf; 3] {
+        [self.data.join("worktrees"), self.data.join("slots"), self.state.clone()]
+    }
+
+    /// Counts how often the daemon has lately been started again.
+    pub fn revivals(&self) -> PathBuf {
+        self.state.join("revivals")
     }
 
     /// Empty databases, of which each new one is a copy.

@@ -80,6 +80,25 @@ pub fn ids(folder: &Path) -> HashSet<i32> {
     find(folder).into_iter().map(|pid| pid.as_raw_nonzero().get()).collect()
 }
 
+/// Whether the agent under this runner has a command in the background. That has a session of its own, or has
+/// no input. The agent's servers, such as those for MCP, read from the agent. `helpers` and their children
+/// were there before the agent. It blocks.
+pub fn has_background_work(folder: &Path, runner: i32, helpers: &HashSet<i32>) -> bool {
+    let Ok(mut system) = System::new() else { return false };
+    let found = find_with(&mut system, folder);
+    let number = |pid: sysinfo::Pid| pid.as_u32().cast_signed();
+    let mut processes = found
+        .iter()
+        .filter_map(|pid| system.process(sysinfo::Pid::from_u32(pid.as_raw_pid().cast_unsigned())));
+    processes.any(|process| {
+        let mut lineage = std::iter::successors(Some(process), |process| system.process(process.parent()?));
+        let is_helper = lineage.any(|process| helpers.contains(&number(process.pid())));
+        let has_own_session = process.session_id().is_some_and(|session| number(session) != runner);
+        let input = fs::read_link(format!("/proc/{}/fd/0", process.pid()));
+        !is_helper && (has_own_session || input.is_ok_and(|input| input == Path::new("/dev/null")))
+    })
+}
+
 /// Whether any process stands in the folder, such as a person's shell or editor. It blocks.
 pub fn is_in_use(folder: &Path) -> bool {
     System::new().is_ok_and(|mut system| !standing_in(&mut system, folder).is_empty())
@@ -98,8 +117,11 @@ fn standing_in(system: &mut System, folder: &Path) -> Vec<sysinfo::Pid> {
 
 fn find(folder: &Path) -> Vec<Pid> {
     // It fails only on a system that the library does not support.
-    let Ok(mut system) = System::new() else { return Vec::new() };
-    let there = standing_in(&mut system, folder);
+    System::new().map(|mut system| find_with(&mut system, folder)).unwrap_or_default()
+}
+
+fn find_with(system: &mut System, folder: &Path) -> Vec<Pid> {
+    let there = standing_in(system, folder);
     let environments = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&there), true, environments);
     let variable = OsString::from(format!("{VARIABLE}={}", folder.display()));

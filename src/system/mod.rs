@@ -1,8 +1,9 @@
-//! The machine that mission runs on: its clock, folders, ports, processes and programs.
+//! The machine that mission runs on: its clock, memory, disks, folders, ports, processes and programs.
 
 pub mod clock;
 pub mod editor;
 pub mod files;
+pub mod gauges;
 pub mod groups;
 pub mod home;
 pub mod leftovers;

@@ -23,9 +23,9 @@ pub fn own_program() -> io::Result<PathBuf> {
     PathBuf::from(named.to_string_lossy().trim_end_matches(REPLACED)).canonicalize()
 }
 
-/// The parent's program, if that is an earlier file of our own name. Only Linux can still run it.
-pub fn replaced_parent() -> Option<PathBuf> {
-    let link = PathBuf::from(format!("/proc/{}/exe", std::os::unix::process::parent_id()));
+/// The program of this process, if that is an earlier file of our own name. Only Linux can still run it.
+pub fn replaced_program_of(pid: u32) -> Option<PathBuf> {
+    let link = PathBuf::from(format!("/proc/{pid}/exe"));
     let own = std::env::current_exe().ok()?;
     (link.read_link().ok()?.to_str()?.strip_suffix(REPLACED)? == own.to_str()?).then_some(link)
 }

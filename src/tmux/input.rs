@@ -123,4 +123,10 @@ impl Tmux<'_> {
             .map(|seconds| clock::now().since(Time(seconds * 1000)))
             .collect())
     }
+
+    /// Whether some client shows the pane's window, be another pane of that the active one.
+    pub async fn is_in_view(&self, pane: &PaneId) -> Result<bool> {
+        let listed = self.run([ListClients::new().format("#{P:#{pane_id} }").build()]).text().await?;
+        Ok(listed.split_whitespace().any(|shown| shown == &**pane))
+    }
 }

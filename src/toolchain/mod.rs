@@ -4,6 +4,7 @@
 
 mod condition;
 mod install;
+mod npm;
 mod pip;
 mod project;
 mod table;
@@ -46,8 +47,29 @@ pub struct Toolchain {
     /// It copies a dependency on a local folder, where others link it.
     pub copies_local_folders: bool,
     pub python: Option<PythonEnvironment>,
+    /// Splits its install in a project's folder, so that new worktrees can share the first part. It is `None` where
+    /// the tool copies from a store of its own anyway.
+    pub split: Option<fn(&Path, &str) -> Option<SplitInstall>>,
     /// Brings its lock file up to date with the manifests, and changes as little in it as it can.
     pub relock: &'static [(Condition, &'static str)],
+}
+
+/// An install in two parts. Paths are from the project's folder.
+pub struct SplitInstall {
+    /// Puts the dependencies in place, and runs no code of theirs or of the project's.
+    pub fetch: String,
+    /// The commands that do the rest.
+    pub scripts: Vec<String>,
+    /// What `fetch` makes.
+    pub folders: Vec<String>,
+    /// The files on which that depends.
+    pub inputs: Vec<String>,
+    /// A shell command that prints the versions and settings of the tools.
+    pub probe: &'static str,
+    /// How the names begin, in lower case, of the variables that change the result.
+    pub variables: &'static [&'static str],
+    /// The tool trusts this list of what is installed only while it is newer than all of that.
+    pub index: &'static str,
 }
 
 /// What the toolchains of one language have in common. A folder has at most one toolchain of each.

@@ -27,6 +27,7 @@ mod land;
 mod landing;
 mod launch;
 mod limits;
+mod load;
 mod night;
 mod panes;
 mod peers;

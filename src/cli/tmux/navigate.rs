@@ -69,7 +69,7 @@ async fn go_to(person: &Person, job: &Job) -> CliResult<()> {
     if !person.can_see(job) {
         return Err(Failure::new(format!("{} is on another tmux server: {}", job.name, reply.command)));
     }
-    leave_for(person, &job.pane_id).await
+    leave_for(person, &reply.pane_id).await
 }
 
 async fn leave_for(person: &Person, pane: &str) -> CliResult<()> {

@@ -33,7 +33,14 @@ pub fn table(jobs: &[Job], with_repository: bool) -> String {
             word(job.trial_word().unwrap_or_default()),
             line(&job.agent),
             time::age(job.created_at),
-            joined([if job.is_armed() { "will land" } else { "" }.to_owned(), note(job)], "; "),
+            joined(
+                [
+                    when(job.is_armed(), "will land".to_owned()),
+                    when(job.asleep, "asleep".to_owned()),
+                    note(job),
+                ],
+                "; ",
+            ),
         ]);
     }
     table.to_string()
@@ -96,9 +103,21 @@ pub fn launched(job: &Job) -> String {
     let target = line(&job.destination());
     let attach = command("attach", &job.name);
     let wait = command("wait", &job.name);
-    let hint = style(format!("{attach} goes to its pane, and {wait} waits for it.")).dim();
+    let (done, hint) = if job.is_in_backlog() {
+        let resume = command("resume", &job.name);
+        (
+            format!("Queued {}: {}.", name(&job.name), line(&job.status_reason)),
+            format!("{resume} moves it to the front"),
+        )
+    } else {
+        (
+            format!("Launched {} with {}.", name(&job.name), line(&job.agent)),
+            format!("{attach} goes to its pane"),
+        )
+    };
+    let hint = style(format!("{hint}, and {wait} waits for it.")).dim();
     lines([
-        format!("Launched {} with {}.", name(&job.name), line(&job.agent)),
+        done,
         places(job).with("toolchain", toolchains(&job.toolchains)).to_string(),
         warnings(&job.warnings),
         when(
@@ -198,6 +217,7 @@ fn facts(job: &Job) -> Facts {
         job.model.clone(),
         when(job.auto && !job.sandbox, "no confirmations".to_owned()),
         when(job.sandbox, "in its sandbox".to_owned()),
+        when(job.asleep, "asleep until it is needed".to_owned()),
     ];
     // A checkpoint or a dialog has a section of its own, which gives the reason.
     let shows_reason = job.checkpoint.is_none() && job.dialog.is_none();

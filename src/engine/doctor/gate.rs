@@ -67,7 +67,14 @@ async fn prove_in_new_slot(engine: &Engine, caller: &Caller, stop: &Cancellation
     }
     head.recipe.retries = 0;
     let id = TestRunId::from_bits(fastrand::u64(..));
-    let _turn = engine.test_runs.await_turn(id, &head.repo, head.recipe.slots, false).await?;
+    if let Some(disk) = engine.state.world().machine.disk.as_ref().filter(|disk| disk.is_full) {
+        return Ok(Check::problem(NAME, format!("it cannot be run, as {disk}"), "make room"));
+    }
+    let _loan = engine.state.lend_room(caller.job).await?;
+    let turn = engine.test_runs.ask_for_turn(id, &head.repo, &head.recipe, head.git.env(), false).await?;
+    if stop.run_until_cancelled(turn.come(drop)).await.is_none() {
+        return Ok(Check::problem(NAME, "it was stopped", "run it again"));
+    }
     let slot = engine.test_runs.take_cold_slot(&head.repo, &head.recipe).await?;
     let proof = Proof { engine, head, slot, stop };
     let check = proof.run().await;
@@ -183,6 +190,7 @@ impl Proof<'_> {
             checks: &with_needs(&gate.checks, |check| !check.kind.is_optional()),
             scope: &Scope::Whole,
             only_guides: false,
+            may_restart: false,
             history: &self.engine.test_runs.history(&self.head.repo, &self.head.tip, gate).await?,
             recipe: &self.head.recipe,
             env: self.head.git.env(),

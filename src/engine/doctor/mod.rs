@@ -1,6 +1,7 @@
 //! Says what is amiss with the machine, the repository or its settings, and how to mend it.
 
 mod gate;
+mod machine;
 mod project;
 mod salvage;
 
@@ -79,6 +80,7 @@ pub async fn doctor(engine: &Engine, caller: &Caller) -> Result<Vec<Check>> {
         Check::of("tmux", tmux_version, "install tmux 3.2 or later"),
         Check::of("repository", checkout, "run this inside a git repository"),
     ];
+    checks.extend(machine::checks(engine).await);
     let world = engine.state.world();
     checks.extend(engine.program.path().err().map(|error| Check::failed("daemon", error, "")));
     for row in world.unreadable.iter() {

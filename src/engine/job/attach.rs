@@ -1,8 +1,8 @@
 //! Says how to get to a job's pane.
 
 use crate::{
-    engine::{Caller, Engine, find::find_job},
-    model::{Reason, Result, settings::Placement},
+    engine::{Caller, Engine, find::find_job, supervise::sleep::wake_for_visit},
+    model::{PaneId, Reason, Result, settings::Placement},
     tmux::Tmux,
 };
 
@@ -12,10 +12,16 @@ pub struct AttachCommand {
     pub readable: Vec<String>,
     /// As a program should run it.
     pub exact: Vec<String>,
+    pub pane: PaneId,
 }
 
 pub async fn attach(engine: &Engine, caller: &Caller, name: &str) -> Result<AttachCommand> {
-    let job = find_job(engine, caller, name).await?;
+    let id = find_job(engine, caller, name).await?.id;
+    // A worker only asks where a pane is.
+    if caller.job.is_none() {
+        wake_for_visit(engine, id).await?;
+    }
+    let job = engine.state.job(id)?;
     let pane = match job.run_id() {
         Some(run) => engine.panes.pane_of(&job, run).await?,
         None => None,
@@ -23,7 +29,11 @@ pub async fn attach(engine: &Engine, caller: &Caller, name: &str) -> Result<Atta
     let Some(pane) = pane else {
         let error =
             Reason::PaneExited.because(format!("job \"{}\" is {} and has no pane", job.name, job.state()));
-        return Err(error.hint(format!("`mission capture {}` shows its last screen", job.quoted())));
+        let hint = match job.agent.run() {
+            Some(_) => format!("`mission capture {}` shows its last screen", job.quoted()),
+            None => format!("`mission status {}` says what it waits for", job.quoted()),
+        };
+        return Err(error.hint(hint));
     };
     let socket = &job.terminal.socket;
     let job_env = engine.environments.for_tmux(&job).await?;
@@ -36,6 +46,7 @@ pub async fn attach(engine: &Engine, caller: &Caller, name: &str) -> Result<Atta
     };
     let target = if job.settings().placement == Placement::Session { &pane.session } else { &*pane.id };
     Ok(AttachCommand {
+        pane: pane.id.clone(),
         readable: command(!is_inside && (!is_default || caller.tmux_socket.is_some()), target),
         exact: command(true, &pane.id),
     })

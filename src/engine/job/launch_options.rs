@@ -12,6 +12,8 @@ pub struct LaunchOptions {
     /// All that a plan's job can be given too.
     pub job: JobFile,
     pub base: Option<String>,
+    /// The jobs that must have landed before it starts.
+    pub after: Vec<String>,
     pub branch: Option<String>,
     pub path: Option<PathBuf>,
     /// Adds to the configured set-up. Its commands run beside the detected install.

@@ -70,7 +70,7 @@ pub(super) async fn remove(engine: &Engine, lock: &JobLock) -> Result<Vec<String
     Git::delete_files(&engine.home.job_files(id)).await?;
     engine.interrupts.forget(&HooksOf::Job(id));
     let record = engine.state.update(|tx| {
-        tx.jobs.remove(id);
+        tx.remove_job(id);
         if let Some(plan) = job.plan() {
             tx.plan_mut(plan)?.jobs.retain(|job| *job != id);
         }

@@ -7,7 +7,6 @@ use crate::{
     engine::{
         Engine, Permit,
         job::{launch::once_started, lock::lock_for, recover::lock_recovered, turn::await_turn},
-        limits::read_limits,
         owners::panes::Force,
     },
     model::{Env, FailureKind, Job, JobId, Owner, Repair, Result, Start, Step, rules::permits, view::prompt},
@@ -29,7 +28,7 @@ pub(in crate::engine) async fn order_repair(
     prompt::validate(&note)?;
     let (_lock, job) = lock_recovered(engine, id).await?;
     let failure = permits::may_repair(&job)?.clone();
-    read_limits(engine, &job.repo).await?;
+    engine.repositories.read_limits(&job.repo).await?;
     let record = engine.state.update(|tx| {
         if let Some(env) = env {
             engine.environments.adopt(tx, Owner::Job(id), env);

@@ -4,7 +4,7 @@
 use crate::{
     engine::{
         Engine, JobLock,
-        job::lock::lock_for,
+        job::{lock::lock_for, starting_point::request_as_of_now},
         owners::{
             panes::EarlierStart,
             workspaces::{SpareOrder, WorkspaceRequest},
@@ -91,7 +91,7 @@ async fn tidy_after_start(engine: &Engine, job: &Job, env: &Env, run: RunId) -> 
     engine.panes.forget_runs_before(job.id, run.number).await
 }
 
-/// Gives the job its ports, and a plan's job a workspace at the integration branch's tip.
+/// Gives the job its ports, and its workspace if it has none. A plan's job starts at the integration branch's tip.
 async fn reserve(engine: &Engine, job: &Job) -> Result<()> {
     let mut request = None;
     if let (None, Some(plan)) = (&job.workspace, engine.state.world().plan_of(job)) {
@@ -102,9 +102,14 @@ async fn reserve(engine: &Engine, job: &Job) -> Result<()> {
         let target = Some(plan.branch.clone());
         request = Some(WorkspaceRequest::new(engine.home, &job.repo, tip, target, branches).await?);
     }
+    if let Some(wanted) = job.backlog.workspace() {
+        let git = Git::of(&job.repo, &engine.environments.of(Owner::Job(job.id)).await?);
+        request = Some(request_as_of_now(engine, &git, job, wanted).await?);
+    }
     let record = engine.state.update(|tx| {
         if let Some(request) = request {
-            let workspace = request.choose(tx, job)?;
+            let carried = job.backlog.workspace().and_then(|wanted| wanted.carried.clone());
+            let workspace = Workspace { carried, ..request.choose(tx, job)? };
             tx.job_mut(job.id)?.set_workspace(Some(workspace));
         }
         tx.assign_port(job.id, ports::is_held)

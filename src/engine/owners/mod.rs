@@ -8,6 +8,7 @@ pub mod file_events;
 pub mod interrupts;
 pub mod leads;
 pub mod locks;
+pub mod machine;
 pub mod own_program;
 pub mod panes;
 pub mod radar;

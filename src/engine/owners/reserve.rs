@@ -3,7 +3,7 @@
 
 use std::fs;
 
-use crate::system::Home;
+use crate::system::{Home, gauges};
 
 const SIZE: u64 = 4 << 20;
 
@@ -32,7 +32,7 @@ impl Home {
     }
 
     fn room(&self) -> Option<u64> {
-        rustix::fs::statvfs(&self.state).ok().map(|disk| disk.f_bavail * disk.f_frsize)
+        gauges::disk(&self.state).map(|disk| disk.bytes.free)
     }
 }
 

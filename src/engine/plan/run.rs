@@ -12,8 +12,8 @@ use crate::{
     forge::Forge,
     git::Git,
     model::{
-        Branch, CommitId, Env, Failure, FailureKind, Finish, Integration, Job, JobLimits, Owner, Plan,
-        PlanId, PlanMode, PlanState, PrePr, Reason, Result, Step, World, budget::BudgetUse, name::slug,
+        Branch, CommitId, Env, Failure, FailureKind, Finish, Integration, Job, Limits, Owner, Plan, PlanId,
+        PlanMode, PlanState, PrePr, Reason, Result, Step, World, budget::BudgetUse, name::slug,
     },
     store::Write,
     system::{blocking, clock},
@@ -24,7 +24,7 @@ struct NewPlan {
     jobs: Vec<Job>,
     prompts: Vec<String>,
     env: Env,
-    limits: JobLimits,
+    limits: Limits,
     warnings: Vec<String>,
 }
 
@@ -68,7 +68,7 @@ pub async fn run_plan(engine: &Engine, permit: &Permit, file: &PlanRequest) -> R
             return Ok(first);
         }
         let id = plan.id;
-        tx.job_limits.insert(plan.repo.git_dir.clone(), limits);
+        tx.limits.insert(plan.repo.git_dir.clone(), limits);
         jobs.iter().zip(prompts).for_each(|(job, prompt)| tx.write(Write::Prompt(job.id, prompt)));
         tx.write(Write::Env(Owner::Plan(id), env));
         add(tx, plan, jobs).map(|()| id)
@@ -183,7 +183,7 @@ async fn prepare(engine: &Engine, caller: &Caller, file: &PlanRequest, purpose: 
         budget_use: BudgetUse::new(draft.budget),
     };
     let prompts = draft.jobs.into_iter().map(|job| job.prompt).collect();
-    Ok(NewPlan { plan, jobs, prompts, env: factory.env, limits: factory.config.job_limits(), warnings })
+    Ok(NewPlan { plan, jobs, prompts, env: factory.env, limits: factory.config.limits(), warnings })
 }
 
 async fn find_base(git: &Git, named: Option<&str>, purpose: Purpose) -> Result<(CommitId, Option<Branch>)> {

@@ -12,7 +12,6 @@ use crate::{
             land_plan::{describe_plan_landing, land_plan},
             request::LandOptions,
         },
-        limits::read_limits,
     },
     model::{
         Job, JobId, Plan, Reason, Result,
@@ -106,7 +105,7 @@ async fn approve(engine: &Engine, permit: &Permit, job: &Job, decision: Decision
 
 async fn request_changes(engine: &Engine, id: JobId, decision: Decision) -> Result<String> {
     let (lock, job) = lock_recovered(engine, id).await?;
-    read_limits(engine, &job.repo).await?;
+    engine.repositories.read_limits(&job.repo).await?;
     // The train may be moving the target to this job's work.
     let queue = engine.locks.landing(&job.repo).await;
     let sent = engine.state.update_job(id, |job, now| {

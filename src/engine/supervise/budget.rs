@@ -22,8 +22,7 @@ pub(in crate::engine) async fn interrupt_step(engine: &Engine, id: JobId) -> Res
 pub(in crate::engine) async fn time_budget_step(engine: &Engine, owner: Owner) -> Result<()> {
     let Some(deadline) = engine.state.world().deadline_of(owner) else { return Ok(()) };
     sleep_until(engine, deadline, |world| world.deadline_of(owner) != Some(deadline)).await;
-    // Every transaction enforces the budgets.
-    engine.state.update(|_| Ok(())).await
+    engine.state.look_again().await
 }
 
 /// Agents that the old budget had interrupted go on.
@@ -33,6 +32,7 @@ pub async fn set_budget(engine: &Engine, permit: &Permit, owner: Owner, budget: 
     let world = engine.state.world();
     let is_affected = |job: &Job| {
         owner == Owner::Job(job.id)
+            || job.spending.cap().is_some_and(|cap| cap.owner(job) == owner)
             || world.paying_plan_of(job).is_some_and(|plan| owner == Owner::Plan(plan.id))
     };
     let mut locks = Vec::new();

@@ -10,6 +10,7 @@ mod interrupt;
 pub mod lead;
 pub mod resume;
 pub mod send;
+pub mod sleep;
 pub(super) mod transcript;
 pub(super) mod wake;
 pub(super) mod wake_lead;

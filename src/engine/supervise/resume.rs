@@ -13,7 +13,6 @@ use crate::{
             recover::lock_recovered,
             repair::repair,
         },
-        limits::read_limits,
         owners::{panes::Force, workspaces::require_worktree},
         supervise::{handover::successor, send::lock_queue_unless_with_agent},
     },
@@ -135,7 +134,7 @@ async fn resume_job(engine: &Engine, permit: &Permit, job: &Job, options: Resume
         None => None,
     };
     let env = engine.environments.of_caller(permit).await?;
-    read_limits(engine, &job.repo).await?;
+    engine.repositories.read_limits(&job.repo).await?;
     let (lock, job) = lock_recovered(engine, job.id).await?;
     if job.ready_workspace().is_some() || successor.is_some() {
         require_worktree(&job)?;
@@ -148,7 +147,8 @@ async fn resume_job(engine: &Engine, permit: &Permit, job: &Job, options: Resume
     } else {
         message
     };
-    let needs_new_process = successor.is_none() && !is_listening && !job.phase.is_with_agent();
+    let needs_new_process =
+        successor.is_none() && !is_listening && !job.phase.is_with_agent() && !job.phase.is_unstarted();
     let resumption = Resumption { message, successor, budget };
     // It is tried on a copy, so that a request that is refused stops no process.
     World::clone(&engine.state.world()).resume(job.id, resumption.clone(), clock::now())?;

@@ -6,10 +6,10 @@ use crate::{
     engine::{
         Engine, JobLock, Permit,
         job::{
+            launch::once_started,
             lock::{lock_for, lock_job},
             recover::lock_recovered,
         },
-        limits::read_limits,
         owners::{locks::Guard, panes::Keyboard},
     },
     model::{
@@ -64,10 +64,19 @@ pub async fn send(engine: &Engine, permit: &Permit, name: &str, message: &str, q
     }
     let (lock, job) = lock_recovered(engine, job.id).await?;
     permits::may_send(&job)?;
+    if job.agent.is_asleep() {
+        queue_message(engine, job.id, message).await?;
+        drop(lock);
+        // It comes after the new process, so that a wait does not take that for a replacement.
+        let baseline = Baseline { job: job.id, seq: engine.state.world().seq };
+        let is_queued = !once_started(engine, &job).await?.agent.has_process();
+        let confirmed = !is_queued && begins_after_sleep(engine, job.id).await;
+        return Ok(Sent { job: engine.state.job(job.id)?, queued: is_queued, confirmed, baseline });
+    }
     // A message sets a finished job to work again, which needs room.
     let mut room = Ok(());
     if job.state() != JobState::Running {
-        read_limits(engine, &job.repo).await?;
+        engine.repositories.read_limits(&job.repo).await?;
         room = reopen_at_once(&mut World::clone(&engine.state.world()), job.id, clock::now());
     }
     let baseline = Baseline { job: job.id, seq: engine.state.world().seq };
@@ -278,6 +287,15 @@ async fn work_begins(engine: &Engine, id: JobId, before: Option<(u32, u32)>) -> 
     world.is_ok_and(|world| world.jobs.get(&id).is_some_and(|job| turns(job) != before))
 }
 
+/// Its new process must first load the session.
+async fn begins_after_sleep(engine: &Engine, id: JobId) -> bool {
+    let has_begun = |world: &World| world.jobs.get(&id).is_some_and(|job| job.agent.turns() > 0);
+    let has_ended = |world: &World| world.jobs.get(&id).is_none_or(|job| !job.agent.has_process());
+    let world =
+        clock::timeout(LOADING, engine.state.until(|world| has_begun(world) || has_ended(world))).await;
+    world.is_ok_and(|world| has_begun(&world))
+}
+
 async fn queue_message(engine: &Engine, id: JobId, text: String) -> Result<()> {
     let _queue = lock_queue_unless_with_agent(engine, id).await?;
     let record = engine.state.update_job(id, |job, now| {
@@ -298,7 +316,7 @@ pub(super) async fn lock_queue_unless_with_agent(engine: &Engine, id: JobId) -> 
 
 /// A message answers what the job was asking.
 fn answer_with_message(job: &mut Job, change: impl FnOnce(&mut Job)) -> Result<()> {
-    if job.agent.has_exited() {
+    if job.agent.is_gone() {
         return Err(permits::agent_has_exited(job));
     }
     change(job);

@@ -17,8 +17,8 @@ const MAX_FILE: u64 = 16 << 20;
 
 parameters! {
     /// Start one coding agent on a task, in a new git worktree, branch and tmux pane, and return at once.
-    /// Call it once for each independent task, then mc_wait. For tasks that depend on each other, use
-    /// mc_plan. The job starts from the last commit, without uncommitted changes unless you ask.
+    /// Call it once for each independent task, then mc_wait. It is queued while there is no room. For many tasks that
+    /// depend on each other, use mc_plan. The job starts from the last commit, without uncommitted changes unless you ask.
     #[schemars(extend("required" = ["name"]))]
     pub struct LaunchTool {
         /// A short name, unique in the repository. The branch is mc/NAME.
@@ -38,6 +38,8 @@ parameters! {
         model: String,
         /// The branch or commit to start from and merge into. Default: what is checked out.
         base: String,
+        /// Names of jobs that must have landed before it starts.
+        after: Vec<String>,
         /// The job's branch, in place of mc/NAME. An existing one is adopted.
         branch: String,
         /// A tmux session of its own (default), or a window in the current one.
@@ -138,6 +140,7 @@ pub async fn launch(client: Client, args: LaunchTool) -> ToolResult {
         relationship: args.relationship.into(),
         request_id: crate::client::request_id(),
         land: args.land,
+        after: args.after,
         follow: args.follow,
         issue: args.issue,
         pull_request: args.pull_request,
@@ -148,7 +151,11 @@ pub async fn launch(client: Client, args: LaunchTool) -> ToolResult {
     };
     let launched = persist!(client, jobs.launch(request))?;
     let job = launched.job.clone().unwrap_or_default();
-    let text = Lines::new(format!("Launched {}. mc_wait returns when it finishes or needs you.", job.name))
+    let done = match job.is_in_backlog() {
+        true => format!("Queued {}: {}", job.name, job.status_reason),
+        false => format!("Launched {}", job.name),
+    };
+    let text = Lines::new(format!("{done}. mc_wait returns when it finishes or needs you."))
         .field("ID", job.id)
         .field("Agent", format!("{} {}", job.agent, job.model))
         .field("Branch", job.branch)

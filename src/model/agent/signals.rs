@@ -87,6 +87,8 @@ pub struct Signals {
     /// The agent is at its prompt, but its turn goes on with work in the background, last heard of then.
     pub background: Option<Time>,
 
+    /// Its last turn counts as over, though its work in the background has not ended.
+    pub has_left_work: bool,
     /// The transcript that is still to be read. It is taken away after the last reading.
     pub transcript: Option<PathBuf>,
     /// How often it has rung the bell or sent a notification.
@@ -119,6 +121,7 @@ impl Signals {
         self.ended_by_screen = false;
         self.fault = None;
         self.background = None;
+        self.has_left_work = false;
     }
 
     /// Ends the turn in an error. Of several accounts of one error, the one that tells most is kept.

@@ -6,7 +6,7 @@ use crate::model::{
     Activity, Dialog, Fault, QueuedMessage, Time,
     agent::signals::Signals,
     job::{
-        Handover, Opening, Pane, Parking, Retries, Run,
+        Exit, Handover, InstallTurn, Opening, Pane, Parking, Retries, Run,
         parking::{LOOP_TRIES, MAX_TRIES},
     },
 };
@@ -17,6 +17,8 @@ pub struct AgentState {
     pub(in crate::model) port: Option<u16>,
     /// Messages for its next idle moment.
     pub(in crate::model) outbox: Vec<QueuedMessage>,
+    /// How often in a row it has been started again after it died of a shortage.
+    pub(in crate::model) restarts: u32,
     // `end_attempt` resets the rest.
     pub(in crate::model) question: Option<OpenQuestion>,
     pub(in crate::model) parking: Option<Parking>,
@@ -86,6 +88,26 @@ impl AgentState {
         self.run.as_ref().is_some_and(|run| run.exit.is_some())
     }
 
+    /// Its process was closed while it rested. To all else it is as if it still waited at its prompt.
+    pub fn is_asleep(&self) -> bool {
+        self.run.as_ref().is_some_and(|run| run.exit == Some(Exit::Asleep) && run.pane.is_some())
+    }
+
+    /// Its process has ended, and only `resume` or a repair starts another.
+    pub fn is_gone(&self) -> bool {
+        self.has_exited() && !self.is_asleep()
+    }
+
+    /// Its process is running or starting.
+    pub fn has_process(&self) -> bool {
+        self.run.as_ref().is_some_and(|run| run.exit.is_none())
+    }
+
+    /// That of its process, until that has ended.
+    pub fn install_turn(&self) -> Option<InstallTurn> {
+        self.run.as_ref().filter(|run| run.exit.is_none())?.install
+    }
+
     pub fn pane(&self) -> Option<&Pane> {
         self.run.as_ref()?.pane.as_ref()
     }
@@ -100,7 +122,7 @@ impl AgentState {
             None => Activity::Unknown,
             Some(run) if run.signals.dialog.is_some() && run.exit.is_none() => Activity::Blocked,
             Some(_) if self.parking.is_some() => Activity::Parked,
-            Some(run) if run.exit.is_some() => Activity::Exited,
+            Some(run) if run.exit.is_some() && !self.is_asleep() => Activity::Exited,
             Some(run) => run.signals.turn,
         }
     }
@@ -157,11 +179,13 @@ impl AgentState {
             signals: Signals::new(last.as_ref().and_then(|last| last.signals.session.clone()), now),
             typing: None,
             last_hook_id: None,
+            install: None,
+            is_falling_asleep: false,
         });
     }
 
     /// Has its agent continue: with what is queued for it, in a new process if need be.
-    pub(super) fn go_on(&mut self, now: Time) {
+    pub(in crate::model) fn go_on(&mut self, now: Time) {
         if self.outbox.is_empty() {
             self.outbox.push(QueuedMessage::go_on());
         }
@@ -180,6 +204,7 @@ impl AgentState {
         *self = Self {
             run: self.run.take(),
             port: self.port,
+            restarts: self.restarts,
             outbox: std::mem::take(&mut self.outbox),
             ..Self::default()
         };

@@ -40,10 +40,14 @@ pub fn needs_its_worktree_back(job: &Job) -> bool {
 
 /// It has not begun, or is over and has no worktree, so it needs no step and no person.
 pub fn is_dormant(job: &Job) -> bool {
-    let is_new = job.phase.is_unstarted() && job.agent.run.is_none() && job.workspace.is_none();
+    // A job's launchers, or the jobs that it waits for, can give it a reason to call a person.
+    let may_call = job.spec.lineage.is_some() || job.backlog.troubled_predecessor().is_some();
+    let is_new = job.phase.is_unstarted() && job.agent.run.is_none() && job.workspace.is_none() && !may_call;
     let is_over = job.state() == JobState::Merged && job.worktree_removal() == WorktreeRemoval::Done;
     let is_urgent = job.notice.as_ref().is_some_and(|notice| notice.level >= Attention::InputRequired);
     let is_proposed = job.work.pull_request.is_some() || job.work.proposal.is_some();
     let is_changing = job.work.merging.is_some() || job.removal.is_some();
-    (is_new || is_over) && !is_urgent && !is_proposed && !is_changing
+    // The jobs that it has launched spend its time.
+    let is_timed = job.spending.budget_use.deadline().is_some();
+    (is_new || is_over) && !is_urgent && !is_proposed && !is_changing && !is_timed
 }

@@ -5,7 +5,9 @@ use crate::model::{
     job::{
         Handover, MergeRecord, MergeStatus, OpenQuestion, Opening, QuestionKind, WayOut, WorktreeRemoval,
         auto_cleanup::set_worktree_removal, handover, objection::Objection, report::ReportStatus,
+        sleep::is_falling_asleep,
     },
+    machine::{MAX_RESTARTS, Shortage},
     refuse, text,
 };
 
@@ -40,6 +42,9 @@ impl Job {
             let keeps_messages = matches!(next, JobState::Completed | JobState::Queued);
             let keeps_all = phase == Phase::Queued(Start::Message);
             self.agent.outbox.retain(|message| keeps_all || keeps_messages && !message.automatic);
+        }
+        if !phase.is_with_agent() {
+            self.agent.restarts = 0;
         }
         if self.failure().is_some() || self.review().is_some() {
             self.notice = None;
@@ -76,6 +81,7 @@ impl Job {
         } else {
             self.attempts.begin(start.cause(), &self.spec.agent.name, self.spec.options.model.clone(), now);
         }
+        self.backlog.moved_up = None;
         self.work.way_out.needs_review = None;
         if let Some(submission) = &mut self.work.review.submission {
             submission.waived.retain(|waived| !matches!(waived, Objection::Asked(_) | Objection::Crashed(_)));
@@ -95,18 +101,19 @@ impl Job {
         // The status of a process that we have ended says nothing about its work.
         let was_ended_by_us = is_agent_unneeded(self) && matches!(exit.code(), Some(TERMINATED | KILLED));
         let Some(run) = self.agent.run.as_mut().filter(|run| run.exit.is_none()) else { return Ok(()) };
-        run.exit = Some(if was_ended_by_us { Exit::Stopped } else { exit.clone() });
+        run.exit = Some(match () {
+            () if run.is_falling_asleep => Exit::Asleep,
+            () if was_ended_by_us => Exit::Stopped,
+            () => exit.clone(),
+        });
         run.set_up |= set_up;
         run.signals.dialog = None;
         // The next process takes the message.
-        if self.phase == Phase::Queued(Start::Message) {
+        if run.is_falling_asleep || self.phase == Phase::Queued(Start::Message) {
             return Ok(());
         }
         let unread = std::mem::take(&mut self.agent.outbox);
-        // In these cases the job goes on with a new process.
-        let is_suspended =
-            self.agent.parking.is_some() || self.spending.cap.is_some() || self.agent.handover.is_some();
-        if self.is_at_work() && !is_suspended {
+        if self.is_at_work() && !self.is_suspended() {
             judge_exit(self, exit, screen, now)?;
         }
         if let Some(lost) = unread.iter().find(|message| !message.automatic) {
@@ -118,6 +125,45 @@ impl Job {
             );
         }
         Ok(())
+    }
+
+    /// The same for a process that has died of a shortage. The job waits for room, and then goes on. It spends no round of repair.
+    pub fn starved(
+        &mut self,
+        shortage: &Shortage,
+        exit: Exit,
+        set_up: bool,
+        screen: &str,
+        now: Time,
+    ) -> Result<()> {
+        let was_working =
+            self.is_at_work() && self.agent.has_process() && !self.is_suspended() && !is_falling_asleep(self);
+        if !was_working {
+            return self.exited(exit, set_up, screen, now);
+        }
+        if self.agent.restarts >= MAX_RESTARTS {
+            let why = format!("{exit} again, as {shortage}");
+            return self.exited(Exit::Infrastructure(why), set_up, screen, now);
+        }
+        let Some(run) = self.agent.run.as_mut() else { return Ok(()) };
+        let warning = format!("it starts again once there is room: {exit}, as {shortage}");
+        run.exit = Some(exit);
+        run.set_up |= set_up;
+        run.signals.dialog = None;
+        // A new process in a new session must hear again what this one was told.
+        let message = match &run.opening {
+            Opening::Feedback(told) | Opening::Resume(told) => told.clone(),
+            Opening::Task | Opening::Visit => String::new(),
+        };
+        self.agent.restarts += 1;
+        self.queue_for(Start::Resume(message), now);
+        self.raise(Attention::Warning, warning, now);
+        Ok(())
+    }
+
+    /// It goes on with a new process, whatever becomes of this one.
+    fn is_suspended(&self) -> bool {
+        self.agent.parking.is_some() || self.spending.cap.is_some() || self.agent.handover.is_some()
     }
 
     pub fn complete(&mut self, needs_review: Option<String>, now: Time) -> Result<()> {
@@ -252,6 +298,7 @@ fn judge_exit(job: &mut Job, exit: Exit, screen: &str, now: Time) -> Result<()> 
         | Exit::CannotStart(_)
         | Exit::Vanished
         | Exit::Stopped
+        | Exit::Asleep
         | Exit::Unreadable(_) => job.fail(failure, now),
     }
 }

@@ -15,6 +15,7 @@ use crate::model::{
 mod agent_state;
 mod attempt;
 pub mod auto_cleanup;
+pub mod backlog;
 pub mod commit_messages;
 pub mod handover;
 mod landing;
@@ -29,6 +30,7 @@ pub mod report;
 mod request;
 pub mod review;
 mod run;
+pub mod sleep;
 mod spec;
 pub mod spending;
 pub mod state;
@@ -40,6 +42,7 @@ mod workspace;
 
 pub use agent_state::{AgentState, OpenQuestion, QuestionKind};
 pub use attempt::{Attempt, AttemptCause, Attempts};
+pub use backlog::Backlog;
 pub use commit_messages::OwnMessage;
 pub use handover::Handover;
 pub use landing::{Landing, MergeRecord, MergeStatus};
@@ -49,7 +52,7 @@ pub use parking::{Parking, Retries, WakeStage};
 pub use phase::{Phase, Repair, Start};
 pub use proposal::{Delivery, Proposal, Round};
 pub use request::{LandRequest, Tests};
-pub use run::{Exit, Opening, Pane, Run, Typing};
+pub use run::{Exit, InstallTurn, Opening, Pane, Run, Typing};
 pub use spec::{JobOptions, Lineage, Membership, Relationship, Role, Spec};
 pub use spending::{Cap, Meter, Spending};
 pub use work::{WayOut, Work};
@@ -67,6 +70,7 @@ pub struct Job {
     pub spec: Arc<Spec>,
     pub role: Role,
     pub member: Option<Membership>,
+    pub backlog: Backlog,
     pub phase: Phase,
     pub state_since: Time,
     pub attempts: Attempts,
@@ -100,6 +104,7 @@ impl Job {
             spec: Arc::new(spec),
             role,
             member: None,
+            backlog: Backlog::default(),
             phase: Phase::Queued(Start::Launch),
             state_since: now,
             attempts: Attempts::default(),
@@ -197,7 +202,8 @@ impl Job {
         let proposed = self.work.proposal().map(|proposal| &proposal.base.branch);
         let requested = self.work.request().and_then(|request| request.into.as_ref());
         let own = self.workspace.as_ref().and_then(|workspace| workspace.target.as_ref());
-        proposed.or(requested).or(own).or(self.work.landing().map(|landing| &landing.target))
+        let wanted = self.backlog.workspace().and_then(|workspace| workspace.target.as_ref());
+        proposed.or(requested).or(own).or(wanted).or(self.work.landing().map(|landing| &landing.target))
     }
 
     /// Its target, unless another branch is named.
@@ -276,6 +282,7 @@ impl Job {
 
     pub fn set_workspace(&mut self, workspace: Option<Workspace>) {
         self.workspace = workspace;
+        self.backlog.workspace = None;
     }
 
     /// `None` calls off a removal that was only to undo a half-made job.

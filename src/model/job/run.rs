@@ -23,6 +23,8 @@ pub enum Opening {
     Feedback(String),
     /// A message with which its session goes on.
     Resume(String),
+    /// Its session comes back from sleep for a person, and is told nothing.
+    Visit,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,11 +42,18 @@ pub enum Exit {
     Vanished,
     /// We stopped it.
     Stopped,
+    /// We closed it while it rested. Its session comes back when it is needed.
+    Asleep,
     /// The runner left a status that cannot be read, for this reason.
     Unreadable(String),
 }
 
 impl Exit {
+    /// By SIGKILL, be it the process itself or the last command of its shell.
+    pub fn was_killed(&self) -> bool {
+        self.code() == Some(128 + 9)
+    }
+
     pub fn code(&self) -> Option<i32> {
         match self {
             Self::Code(code) | Self::SetupFailed { code, .. } => Some(*code),
@@ -53,6 +62,7 @@ impl Exit {
             | Self::Infrastructure(_)
             | Self::Vanished
             | Self::Stopped
+            | Self::Asleep
             | Self::Unreadable(_) => None,
         }
     }
@@ -70,6 +80,7 @@ impl fmt::Display for Exit {
             Self::Infrastructure(why) => f.write_str(why),
             Self::Vanished => write!(f, "its pane vanished"),
             Self::Stopped => write!(f, "it was stopped"),
+            Self::Asleep => write!(f, "it sleeps until it is needed"),
             Self::Unreadable(why) => write!(f, "its exit status cannot be read: {why}"),
         }
     }
@@ -91,6 +102,19 @@ pub struct Run {
     pub typing: Option<Typing>,
     /// The id of the last hook that was taken in.
     pub last_hook_id: Option<String>,
+    /// `None` if it has nothing to install.
+    pub install: Option<InstallTurn>,
+    /// It is being put to sleep, so its exit says nothing about its work.
+    pub is_falling_asleep: bool,
+}
+
+/// Installs and set-up commands take turns, which `rules::turns` grants.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum InstallTurn {
+    Waiting,
+    Granted,
+    /// It ended then, or had lasted so long that others may pass.
+    Over(Time),
 }
 
 /// It is on record so that the next daemon neither pastes a message twice, nor leaves it without its Enter.
@@ -103,6 +127,12 @@ pub enum Typing {
 }
 
 impl Run {
+    pub fn end_install_turn(&mut self, now: Time) {
+        if self.install == Some(InstallTurn::Granted) {
+            self.install = Some(InstallTurn::Over(now));
+        }
+    }
+
     pub fn is_starting(&self) -> bool {
         self.pane.is_none() && self.exit.is_none()
     }

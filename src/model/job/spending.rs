@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    Budget, Job, Time, Usage,
+    Budget, Job, JobId, Name, PlanId, Time, Usage,
     budget::{BudgetUse, Overrun},
     usage::Quota,
 };
@@ -16,6 +16,8 @@ pub struct Spending {
     pub(in crate::model) budget_use: BudgetUse,
     /// The budget that keeps its agent from working.
     pub(in crate::model) cap: Option<Cap>,
+    /// What was used by the jobs that it launched, and that have been cleaned up.
+    pub(in crate::model) of_removed: Option<Usage>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -34,6 +36,15 @@ pub struct Cap {
     pub overrun: Overrun,
     /// The budget is its plan's, and not its own.
     pub is_plans: bool,
+    /// The budget is that of this job, which launched it, or of this job's plan.
+    pub launcher: Option<Launcher>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Launcher {
+    pub id: JobId,
+    pub name: Name,
+    pub plan: Option<PlanId>,
 }
 
 impl Spending {
@@ -47,6 +58,12 @@ impl Spending {
 
     pub fn cap(&self) -> Option<&Cap> {
         self.cap.as_ref()
+    }
+
+    /// The caps that would let it go on, and the jobs that it has launched.
+    pub fn raised_budget(&self) -> Budget {
+        let overrun = self.cap.as_ref().map(|cap| &cap.overrun).or(self.budget_use.overrun.as_ref());
+        overrun.map(|overrun| overrun.raised).unwrap_or_default()
     }
 
     pub fn record_quotas(&mut self, quotas: Vec<Quota>, now: Time) {

@@ -70,7 +70,10 @@ pub fn hear_pause(job: &mut Job, name: &str, said: String, now: Time) {
 
 /// Background work such as a dev server never ends, so in the end the turn counts as over.
 pub fn outlast_background(job: &mut Job, now: Time) {
-    observe(job, true, now, |signals| signals.hear(Hook::Stop, String::new(), now));
+    observe(job, true, now, |signals| {
+        signals.hear(Hook::Stop, String::new(), now);
+        signals.has_left_work = true;
+    });
 }
 
 /// An error in the agent's transcript, which counts for more than any other account of it.

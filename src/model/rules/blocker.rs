@@ -4,8 +4,9 @@
 use std::fmt;
 
 use crate::model::{
-    Attention, Dialog, DialogKind, Failure, Job, Plan, Time,
-    job::{Cap, OpenQuestion, QuestionKind, turns},
+    Attention, Dialog, DialogKind, Failure, Job, Name, Plan, Time,
+    job::{Cap, OpenQuestion, QuestionKind, backlog::Predecessor, turns},
+    machine::DiskShortage,
     text,
     world::step::Stall,
 };
@@ -27,6 +28,8 @@ pub enum Blocker<'a> {
     Reviewer(&'a Job),
     /// Its pull request waits for the person, for this reason.
     PullRequest(&'a str),
+    /// A job that it was launched after will not land by itself.
+    Predecessor(&'a Predecessor),
     // The rest pass without a person.
     Limit(Limit<'a>),
     /// A usage limit or a passing fault.
@@ -44,6 +47,13 @@ pub enum Limit<'a> {
     MaxParallel(usize),
     /// Its tests wait for one of this many slots.
     Slots(usize),
+    /// Its tests or its install wait for one of this many turns on the whole machine.
+    MaxTests(usize),
+    Installs(usize),
+    Memory,
+    Disk(&'a DiskShortage),
+    /// It was launched after this job, which has yet to land.
+    After(&'a Name),
     /// Its plan has yet to start, has spent its budget, or waits for its supervisor.
     Plan(&'a Plan),
     /// The usage limit of its agent's account, which ends then.
@@ -61,6 +71,11 @@ impl fmt::Display for Limit<'_> {
             Self::MaxJobs(limit) => write!(f, "room, as `maxJobs` is {limit}"),
             Self::MaxParallel(limit) => write!(f, "room, as its plan's `maxParallel` is {limit}"),
             Self::Slots(limit) => write!(f, "a turn to be tested, as `train.slots` is {limit}"),
+            Self::MaxTests(limit) => write!(f, "a turn to be tested, as `maxTests` is {limit}"),
+            Self::Installs(limit) => write!(f, "a turn to install, as `maxTests` is {limit}"),
+            Self::Memory => write!(f, "memory, as the machine is short of it"),
+            Self::Disk(shortage) => write!(f, "room, as {shortage}"),
+            Self::After(name) => write!(f, "{name} to land"),
             Self::Plan(plan) => write!(f, "the plan \"{}\" to go on", plan.name),
             Self::Account(_) => write!(f, "its agent's usage limit to end"),
             Self::Overlap(job) => write!(f, "{} to land, as their touch sets overlap", job.name),
@@ -81,7 +96,8 @@ impl Blocker<'_> {
             | Self::Question(_)
             | Self::Approval(_)
             | Self::Reviewer(_)
-            | Self::PullRequest(_) => Attention::InputRequired,
+            | Self::PullRequest(_)
+            | Self::Predecessor(_) => Attention::InputRequired,
             Self::Limit(_) | Self::Until(..) | Self::Job(_) => return None,
         })
     }
@@ -99,6 +115,12 @@ impl Blocker<'_> {
                 format!("its reviewer needs you: `mission attach {}`", reviewer.quoted())
             }
             Self::PullRequest(why) => format!("its pull request {why}"),
+            Self::Predecessor(Predecessor { name, trouble, .. }) => {
+                format!(
+                    "it waits for {name}, which {}; a resume starts it without that",
+                    trouble.as_deref().unwrap_or_default()
+                )
+            }
             Self::Limit(limit) => format!("waits for {limit}"),
             Self::Until(until, what) => format!("waits {} more for {what}", text::span(until.since(now))),
             Self::Job(job) => format!("waits for {}", job.name),

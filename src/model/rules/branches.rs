@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use crate::model::{Branch, CommitId, Job, JobId, JobState, Phase, Result, Time, Workspace, World};
+use crate::model::{Branch, CommitId, Job, JobId, JobState, Phase, Result, Time, World};
 
 impl World {
     /// `adopted` says that the branch is not ours to delete.
@@ -52,8 +52,7 @@ impl World {
             return;
         }
         let standalone = self.jobs.values().filter(|job| job.member.is_none());
-        let targets: HashSet<_> =
-            standalone.clone().filter_map(|job| job.workspace.as_ref()?.target.as_ref()).collect();
+        let targets: HashSet<_> = standalone.clone().filter_map(|job| own_target(job)).collect();
         // An adopted branch is a person's, and goes on being a target in its own right.
         let is_parent = |job: &&Arc<Job>| {
             let is_target =
@@ -71,15 +70,24 @@ impl World {
     /// `taken` is the commit of that branch which has landed, if it has.
     fn retarget(&mut self, parent: &Job, target: &Branch, taken: Option<&CommitId>, now: Time) {
         let Some(old) = parent.workspace.as_ref().map(|own| &own.branch) else { return };
-        let is_bound = |own: &Workspace| own.target.as_ref() == Some(old) && own.branch != *target;
-        let is_child = |job: &&Job| job.member.is_none() && job.workspace.as_ref().is_some_and(is_bound);
+        let is_child = |job: &&Job| {
+            let is_own_branch = job.workspace.as_ref().is_some_and(|own| own.branch == *target);
+            job.member.is_none() && own_target(job) == Some(old) && !is_own_branch
+        };
         let children = self.jobs_in(Some(&parent.repo.git_dir)).into_iter().filter(is_child);
         self.jobs.edit_each(children.map(|job| job.id).collect::<Vec<_>>(), |child| {
             child.workspace.iter_mut().for_each(|workspace| workspace.retarget(target, taken));
+            child.backlog.workspace.iter_mut().for_each(|wanted| wanted.target = Some(target.clone()));
             // It comes to the gate again, and gets messages that name the new target.
             if child.ticket().is_some_and(|ticket| ticket.target == *old) && child.target() != Some(old) {
                 child.set_phase(Phase::Completed, now);
             }
         });
     }
+}
+
+/// The branch that it has started from, or is to.
+fn own_target(job: &Job) -> Option<&Branch> {
+    let made = job.workspace.as_ref().and_then(|own| own.target.as_ref());
+    made.or_else(|| job.backlog.workspace()?.target.as_ref())
 }

@@ -3,19 +3,13 @@
 //! A queued job holds no room, and waits only for jobs that run or for earlier ones in the line. So no two
 //! can wait for each other.
 
-use std::{
-    cmp::Reverse,
-    collections::{HashMap, HashSet},
-    path::Path,
-    sync::Arc,
-};
+use std::{cmp::Reverse, collections::HashMap, path::Path, sync::Arc};
 
-use super::blocker::Limit;
+use super::{blocker::Limit, pressure::Newcomer};
 use crate::model::{
     Integration, Job, JobId, JobState, Plan, PlanId, PlanMode, PlanState, Reason, Result, Start, Time, World,
     refuse,
     rules::{accounts::UsageLimits, blocker::agent_blocker, permits},
-    world::TestTurn,
 };
 
 const DEFAULT_MAX_JOBS: usize = 64;
@@ -25,6 +19,10 @@ pub struct Capacity<'a> {
     world: &'a World,
     accounts: UsageLimits<'a>,
     in_all: usize,
+    /// Those of the running jobs that have a process, or are about to.
+    awake: usize,
+    /// The starts that have been granted since the count.
+    granted: usize,
     by_repository: HashMap<&'a Path, usize>,
     by_plan: HashMap<PlanId, PlanUse>,
     /// For a job, one with an overlapping touch set whose work is under way.
@@ -45,6 +43,8 @@ impl<'a> Capacity<'a> {
             return;
         }
         self.in_all += 1;
+        self.awake +=
+            usize::from(job.phase.start().is_some() || job.agent.has_process() || job.repair().is_some());
         *self.by_repository.entry(&job.repo.git_dir).or_default() += 1;
         if let Some(plan) = self.world.paying_plan_of(job) {
             let used = self.by_plan.entry(plan.id).or_default();
@@ -80,6 +80,7 @@ impl<'a> Capacity<'a> {
         overlap
             .or_else(|| self.world.repair_ahead_of(job).map(Limit::Repair))
             .or_else(|| self.limit_on_jobs(job, plan))
+            .or_else(|| self.pressure_on(job))
     }
 
     fn limit_of_plan(&self, plan: &'a Plan, job: &Job) -> Option<Limit<'a>> {
@@ -95,14 +96,32 @@ impl<'a> Capacity<'a> {
         (used.running - uncounted >= limit).then_some(Limit::MaxParallel(limit))
     }
 
-    fn limit_on_jobs(&self, job: &Job, plan: Option<&Plan>) -> Option<Limit<'a>> {
-        let Some(limits) = self.world.job_limits.get(&job.repo.git_dir) else { return Some(Limit::Unknown) };
+    fn limit_on_jobs(&self, job: &'a Job, plan: Option<&Plan>) -> Option<Limit<'a>> {
+        let Some(limits) = self.world.limits.get(&job.repo.git_dir) else { return Some(Limit::Unknown) };
         let in_repository = plan.and_then(|plan| plan.settings.max_jobs).or(limits.in_repository);
         let in_all = limits.in_all.unwrap_or(DEFAULT_MAX_JOBS.max(in_repository.unwrap_or_default()));
         let here = self.by_repository.get(&*job.repo.git_dir).copied().unwrap_or_default();
-        let reached =
-            in_repository.filter(|limit| here >= *limit).or((self.in_all >= in_all).then_some(in_all));
+        let lent = self.lenders_of(job).count();
+        let reached = in_repository
+            .filter(|limit| here >= limit + lent)
+            .or((self.in_all >= in_all + lent).then_some(in_all));
         reached.map(Limit::MaxJobs)
+    }
+
+    /// A running job that waits lends its room to the jobs that it has launched. Or each would wait for the other.
+    fn lenders_of(&self, job: &'a Job) -> impl Iterator<Item = &'a Job> {
+        let world = self.world;
+        world.launchers_of(job).filter(|launcher| launcher.is_at_work() && world.waits_for_others(launcher))
+    }
+
+    fn pressure_on(&self, job: &'a Job) -> Option<Limit<'a>> {
+        // An agent that is open has its memory already.
+        if job.agent.live_run().is_some() {
+            return None;
+        }
+        let lent = self.lenders_of(job).filter(|lender| lender.agent.has_process()).count();
+        let is_alone = self.awake <= lent && self.world.local_test_runs() == 0;
+        self.world.pressure_on(Newcomer { is_alone, restarts: job.agent.restarts }, self.granted)
     }
 
     /// Until when the job waits for a usage limit or a passing fault, and what that is.
@@ -133,13 +152,15 @@ impl<'a> Capacity<'a> {
                 self.count_running(job);
                 self.count_under_way(job);
                 granted.push(job.id);
+                self.granted += 1;
             }
         }
         granted
     }
 }
 
-/// Work that has begun goes first, by how long it has waited. New jobs go by plan, and there by priority, then
+/// What a person has moved up goes first, and then work that has begun, by how long it has waited.
+/// New jobs go in the order of their launch or their plan's. Within a plan they go by priority, then
 /// the longest remaining chain, then the order of the file.
 fn place_in_line(job: &Job, world: &World) -> impl Ord + use<> {
     let keeps_its_room = matches!(job.phase.start(), Some(Start::Handover { has_room: true, .. }));
@@ -148,9 +169,10 @@ fn place_in_line(job: &Job, world: &World) -> impl Ord + use<> {
     let rank = job.member.as_ref().map(|member| (member.priority, member.chain));
     (
         !keeps_its_room,
+        Reverse(job.backlog.moved_up),
         is_new,
         waits_since,
-        world.plan_of(job).map(|plan| plan.serial),
+        world.plan_of(job).map_or(job.serial, |plan| plan.serial),
         Reverse(rank),
         job.serial,
     )
@@ -162,6 +184,8 @@ impl World {
             world: self,
             accounts: self.usage_limits(),
             in_all: 0,
+            awake: 0,
+            granted: 0,
             by_repository: HashMap::new(),
             by_plan: HashMap::new(),
             overlaps: HashMap::new(),
@@ -183,56 +207,28 @@ impl World {
         capacity
     }
 
+    /// Test runs come first, as a landing frees more than it takes.
     pub(super) fn grant(&mut self, now: Time) {
+        self.count_warming_up(now);
+        self.grant_test_turns(now);
         let granted = self.capacity().grants();
         self.jobs.edit_each(granted, |job| job.begin_attempt(now));
-        self.grant_test_turns();
+        self.grant_install_turns();
+        self.count_warming_up(now);
     }
 
-    /// Each repository's runs go in the order in which they asked, and its trials last.
-    fn grant_test_turns(&mut self) {
-        let mut waiting: Vec<_> =
-            (0..self.test_turns.len()).filter(|at| !self.test_turns[*at].is_granted).collect();
-        waiting.sort_by_key(|at| self.test_turns[*at].is_trial);
-        // One that waits lets no later one pass.
-        let mut full = HashSet::new();
-        for at in waiting {
-            let turn = &self.test_turns[at];
-            if !full.contains(&turn.git_dir) && self.slots_taken_for(turn) < turn.slots {
-                self.test_turns[at].is_granted = true;
-            } else {
-                full.insert(turn.git_dir.clone());
-            }
-        }
-    }
-
-    /// To a trial, a train that is between two runs still has its slot.
-    fn slots_taken_for(&self, turn: &TestTurn) -> usize {
-        let granted =
-            self.test_turns.iter().filter(|other| other.is_granted && other.git_dir == turn.git_dir);
-        let only_trials_run = granted.clone().all(|other| other.is_trial);
-        granted.count()
-            + usize::from(turn.is_trial && only_trials_run && self.has_moving_train(&turn.git_dir))
-    }
-
-    fn has_moving_train(&self, git_dir: &Path) -> bool {
-        let jobs = self.jobs.awake().filter(|job| self.parent_in_train(job).is_none());
-        let of_jobs = jobs.map(|job| (&job.repo, job.ticket()));
-        let of_plans = self.plans.values().map(|plan| (&plan.repo, plan.ticket.as_ref()));
-        of_jobs.chain(of_plans).any(|(repo, ticket)| {
-            repo.git_dir == git_dir && ticket.is_some_and(|ticket| ticket.hold.is_none())
-        })
-    }
-
-    /// Whether the trials that run in this repository must give up their slots.
-    pub fn landing_awaits_slot(&self, git_dir: &Path) -> bool {
-        self.test_turns.iter().any(|turn| !turn.is_granted && !turn.is_trial && turn.git_dir == git_dir)
+    /// Starts the queued job with this change, if it has room. Returns whether it has.
+    pub fn try_start(&mut self, id: JobId, now: Time) -> Result<bool> {
+        self.follow_predecessors();
+        self.release_dependants(now);
+        self.enforce_budgets(now);
+        self.grant(now);
+        Ok(self.job(id)?.state() == JobState::Running)
     }
 
     /// For a request that cannot wait. It refuses unless the queued job starts with this change.
     pub fn require_start(&mut self, id: JobId, now: Time) -> Result<()> {
-        self.enforce_budgets(now);
-        self.grant(now);
+        self.try_start(id, now)?;
         let job = self.job(id)?;
         permits::require_budget(job)?;
         match self.capacity().limit_on(job) {

@@ -4,10 +4,13 @@ use std::sync::Arc;
 
 use crate::model::{
     Agent, Budget, CommitId, Failure, FailureKind, Job, JobId, JobState, Owner, Phase, PlanId, PlanState,
-    PrePr, Result, Start, Ticket, Time, World,
+    PrePr, QueuedMessage, Result, Start, Ticket, Time, World,
     job::{Handover, handover, parking},
     refuse,
-    rules::{permits, steps::takes_next_message},
+    rules::{
+        permits,
+        steps::{may_prompt, takes_next_message},
+    },
 };
 
 /// What `mission resume` asks for.
@@ -33,6 +36,7 @@ impl World {
         // The rules lift the cap once the change is whole. Lifting it now would wake an agent that is to leave.
         let mut uncapped = Job::clone(self.job(id)?);
         uncapped.spending.cap = self.cap_on(&uncapped, now).filter(|_| uncapped.phase.is_with_agent());
+        let is_for_launched_jobs = budget.is_set() && message.is_empty() && self.holds_launched_jobs(id);
         let job = self.job_mut(id)?;
         if let Some(to) = successor {
             permits::may_hand_over(&uncapped)?;
@@ -43,11 +47,22 @@ impl World {
                 job.agent.queue_message(message);
                 job.mark_answered();
             }
-        } else {
+        } else if !is_for_launched_jobs {
             permits::may_resume(&uncapped)?;
-            match parking::can_be_woken(job) {
-                true => parking::order_wake(job, &message, now),
-                false => job.queue_for(Start::Resume(message), now),
+            if parking::can_be_woken(job) {
+                parking::order_wake(job, &message, now);
+            } else if permits::may_move_up(job) {
+                move_up(job, message, now)?;
+            } else if job.is_at_work() {
+                // It is asleep, and has its room.
+                job.agent.tell(if message.is_empty() {
+                    QueuedMessage::go_on()
+                } else {
+                    QueuedMessage::automatic(message)
+                });
+                job.mark_answered();
+            } else {
+                job.queue_for(Start::Resume(message), now);
             }
         }
         Ok(())
@@ -120,7 +135,7 @@ impl World {
 
     /// Whether a kill would change anything.
     pub fn can_be_killed(&self, job: &Job) -> bool {
-        !self.has_ended(job) || job.agent.live_run().is_some()
+        !self.has_ended(job) || job.agent.live_run().is_some() || job.agent.is_asleep()
     }
 
     /// The job no longer lands by itself, and leaves the queue or its checkpoint. Its agent goes on.
@@ -172,9 +187,16 @@ impl World {
     pub(super) fn reopen_for_messages(&mut self, now: Time) {
         let is_due = |job: &Job| {
             let is_finished = job.state() == JobState::Completed || job.failure().is_some();
-            is_finished && job.agent.live_run().is_some() && takes_next_message(job)
+            is_finished
+                && (job.agent.live_run().is_some() || job.agent.is_asleep())
+                && takes_next_message(job)
         };
         self.jobs.edit_each(self.jobs.awake_where(is_due), |job| job.queue_for(Start::Message, now));
+        let limits = self.usage_limits();
+        let is_called = |job: &Job| {
+            job.is_at_work() && job.agent.is_asleep() && takes_next_message(job) && may_prompt(job, &limits)
+        };
+        self.jobs.edit_each(self.jobs.awake_where(is_called), |job| job.agent.go_on(now));
     }
 
     /// Queues the base branch's tip for the plan's own branch.
@@ -191,4 +213,20 @@ impl World {
         let gone = format!("its integration branch {} is gone", self.plan(id)?.branch);
         self.abandon(id, Some(Failure::new(FailureKind::Infrastructure, gone)), now)
     }
+}
+
+/// Puts a job that waits at the front. It waits no longer for a job that will not land.
+fn move_up(job: &mut Job, message: String, now: Time) -> Result<()> {
+    if !message.is_empty() && job.agent.run.is_none() {
+        return Err(permits::never_started(job).hint("send the message once it runs"));
+    }
+    if !message.is_empty() {
+        job.agent.queue_message(message);
+    }
+    job.backlog.moved_up = Some(now);
+    job.backlog.after.retain(|predecessor| predecessor.trouble.is_none());
+    if job.state() == JobState::Stopped {
+        job.queue_for(Start::Launch, now);
+    }
+    Ok(())
 }

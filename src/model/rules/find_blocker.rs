@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::blocker::agent_blocker;
 use crate::model::{
-    Blocker, Job, JobState, Owner, Phase, Step, World,
-    job::objection::describe_objections,
+    Blocker, Job, Owner, Phase, Step, World,
+    job::{backlog::Predecessor, objection::describe_objections},
     rules::{
         blocker::Limit,
         capacity::Capacity,
@@ -23,8 +23,11 @@ impl World {
         let timed = capacity.wait_of(job).map(|(until, what)| Blocker::Until(until, what));
         timed
             .or_else(|| capacity.limit_on(job).map(Blocker::Limit))
+            .or_else(|| {
+                awaited_predecessors(job).first().map(|first| Blocker::Limit(Limit::After(&first.name)))
+            })
             .or_else(|| self.awaited_job(job).map(Blocker::Job))
-            .or_else(|| self.awaited_slot(job).map(Blocker::Limit))
+            .or_else(|| self.awaited_turn(job).map(Blocker::Limit))
     }
 
     /// Its blocker, if only a person can clear that.
@@ -42,6 +45,7 @@ impl World {
             job.ticket().and_then(|ticket| ticket.hold.as_ref()).map(Blocker::Target),
             stall.map(|(_, stall)| Blocker::Stall(stall)),
             agent_blocker(job),
+            awaited_predecessors(job).iter().find(|one| one.trouble.is_some()).map(Blocker::Predecessor),
             self.awaited_approval(job).map(Blocker::Approval),
             self.reviewer_of(job).filter(|reviewer| reviewer.agent.dialog().is_some()).map(Blocker::Reviewer),
             self.wait_of_pull_request(job).map(Blocker::PullRequest),
@@ -56,14 +60,6 @@ impl World {
         }
         let requests = review_requests(job);
         (!requests.is_empty() && self.has_ended(job)).then(|| describe_objections(&requests))
-    }
-
-    fn awaited_slot(&self, job: &Job) -> Option<Limit<'_>> {
-        let waiting = self
-            .test_turns
-            .iter()
-            .find(|turn| !turn.is_granted && !turn.is_trial && turn.git_dir == job.repo.git_dir)?;
-        (job.state() == JobState::ReadyToMerge).then_some(Limit::Slots(waiting.slots))
     }
 
     fn awaited_job<'a>(&'a self, job: &'a Job) -> Option<&'a Job> {
@@ -102,4 +98,9 @@ impl World {
     pub fn stalls_of(&self, owner: Owner) -> impl Iterator<Item = (&Step, &Stall)> {
         self.stalls.iter().filter(move |(step, _)| self.calls_for(step, owner))
     }
+}
+
+/// One that was killed waits for nothing, though it would again after a resume.
+fn awaited_predecessors(job: &Job) -> &[Predecessor] {
+    if job.phase.is_unstarted() { job.backlog.after() } else { &[] }
 }

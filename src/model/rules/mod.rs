@@ -14,6 +14,8 @@ pub mod gate;
 pub mod permits;
 mod plan_result;
 mod plan_state;
+mod predecessors;
+mod pressure;
 pub mod pull_requests;
 pub mod queue;
 pub mod radar;
@@ -21,6 +23,7 @@ mod repairs;
 pub mod reviewers;
 mod steps;
 pub mod trials;
+mod turns;
 
 /// A few passes are enough. The bound only keeps two rules that undo each other from hanging the daemon.
 const MAX_PASSES: usize = 20;
@@ -33,6 +36,7 @@ pub fn apply_rules(world: &mut World, now: Time) {
         world.follow_landed_parents(now);
         world.end_lapsed_reviews(now);
         world.reopen_for_messages(now);
+        world.follow_predecessors();
         world.release_dependants(now);
         world.enforce_budgets(now);
         world.grant(now);

@@ -4,8 +4,8 @@
 use std::fmt::Display;
 
 use crate::model::{
-    Branch, Consent, Dialog, DialogKind, Error, Failure, Finish, Job, JobId, JobState, Plan, Reason, Result,
-    World,
+    Branch, Consent, Dialog, DialogKind, Error, Failure, Finish, Job, JobId, JobState, Owner, Plan, Reason,
+    Result, World,
     job::{MAX_QUEUED, objection::describe_objections, parking},
     refuse,
     rules::{gate::crash_of, reviewers::awaits_reviewer},
@@ -65,9 +65,10 @@ pub fn may_repair(job: &Job) -> Result<&Failure> {
 pub fn require_budget(job: &Job) -> Result<()> {
     let Some(cap) = &job.spending.cap else { return Ok(()) };
     let error = refusal(job, Reason::WrongState, format!("is interrupted, as {}", cap.describe()));
-    let command = match job.plan() {
-        Some(plan) if cap.is_plans => format!("plan approve {plan}"),
-        _ => format!("resume {}", job.quoted()),
+    let command = match cap.owner(job) {
+        Owner::Plan(plan) => format!("plan approve {plan}"),
+        Owner::Job(id) if id == job.id => format!("resume {}", job.quoted()),
+        Owner::Job(launcher) => format!("resume {launcher}"),
     };
     Err(error.hint(format!("run `mission {command} --budget {}`", cap.overrun.raised)))
 }
@@ -77,12 +78,15 @@ pub fn may_hand_over(job: &Job) -> Result<()> {
     if job.agent.is_starting() || job.agent.handover.is_some() {
         return Err(agent_is_not_ready(job));
     }
-    if job.phase.is_with_agent() && job.agent.run.is_some() { Ok(()) } else { may_resume(job) }
+    if job.agent.run.is_none() {
+        return Err(never_started(job));
+    }
+    if job.phase.is_with_agent() { Ok(()) } else { may_resume(job) }
 }
 
 pub fn may_resume(job: &Job) -> Result<()> {
     require_budget(job)?;
-    if parking::can_be_woken(job) {
+    if parking::can_be_woken(job) || job.agent.is_asleep() || may_move_up(job) {
         return Ok(());
     }
     if job.state() == JobState::Running {
@@ -90,13 +94,16 @@ pub fn may_resume(job: &Job) -> Result<()> {
         return Err(error.hint(format!("talk to it with `mission send {} TEXT`", job.quoted())));
     }
     if job.agent.run.is_none() || job.phase.is_unstarted() {
-        refuse!(WrongState, "job \"{}\" is {}, and has never started", job.name, job.state());
-    }
-    if job.phase.start().is_some() {
-        let error = refusal(job, Reason::JobRunning, "is queued to go on already");
-        return Err(error.hint(format!("`mission status {}` says what it waits for", job.quoted())));
+        return Err(never_started(job));
     }
     Ok(())
+}
+
+/// It waits to start, or was killed while it did. `resume` puts it at the front.
+pub fn may_move_up(job: &Job) -> bool {
+    let was_killed =
+        job.state() == JobState::Stopped && job.agent.run.is_none() && job.backlog.workspace().is_some();
+    job.phase.start().is_some() || !job.backlog.after.is_empty() || was_killed
 }
 
 /// Whether its agent can get a message, now or at its next idle moment.
@@ -105,7 +112,7 @@ pub fn may_send(job: &Job) -> Result<()> {
         return Err(agent_is_not_ready(job));
     }
     require_budget(job)?;
-    if job.agent.has_exited() {
+    if job.agent.is_gone() {
         return Err(agent_has_exited(job));
     }
     if job.agent.outbox.len() >= MAX_QUEUED {
@@ -205,6 +212,10 @@ pub fn agent_has_exited(job: &Job) -> Error {
 pub fn agent_is_not_ready(job: &Job) -> Error {
     let error = Reason::AgentNotReady.because(format!("the agent of \"{}\" is not ready", job.name));
     error.hint(format!("run `mission wait {} --until idle,done`, or pass --queue", job.quoted()))
+}
+
+pub fn never_started(job: &Job) -> Error {
+    refusal(job, Reason::WrongState, format!("is {}, and has never started", job.state()))
 }
 
 fn refusal(job: &Job, reason: Reason, what: impl Display) -> Error {
@@ -358,10 +369,8 @@ impl World {
 
     pub fn may_clean_up(&self, job: &Job) -> Result<()> {
         let name = job.quoted();
-        if job.phase.is_with_agent()
-            && !(job.member.is_some() && job.phase.is_unstarted())
-            && job.removal.is_none()
-        {
+        let is_in_backlog = job.phase.is_unstarted() && job.workspace.is_none();
+        if job.phase.is_with_agent() && !is_in_backlog && job.removal.is_none() {
             let error =
                 Reason::JobRunning.because(format!("Cannot cleanup {} job \"{}\"", job.state(), job.name));
             return Err(error.hint(format!("run `mission kill {name}` first")));

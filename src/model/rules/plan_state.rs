@@ -22,7 +22,9 @@ impl World {
 
     /// A job that has not started is queued while its dependencies have landed, and otherwise waits for them.
     pub(super) fn release_dependants(&mut self, now: Time) {
-        let due = |job: &Job| match job.depends_on().iter().all(|parent| self.has_landed(parent)) {
+        let due = |job: &Job| match job.backlog.after.is_empty()
+            && job.depends_on().iter().all(|parent| self.has_landed(parent))
+        {
             true => Phase::Queued(Start::Launch),
             false => Phase::WaitingForDependencies,
         };
@@ -103,7 +105,18 @@ impl World {
         let waits_within_plan = |job: &Job| match capacity.limit_on(job) {
             Some(Limit::MaxParallel(_) | Limit::Overlap(_) | Limit::Repair(_)) => true,
             Some(Limit::Plan(_)) => plan.integration == Integration::Made,
-            Some(Limit::Unknown | Limit::MaxJobs(_) | Limit::Slots(_) | Limit::Account(_)) | None => false,
+            Some(
+                Limit::Unknown
+                | Limit::MaxJobs(_)
+                | Limit::Slots(_)
+                | Limit::Account(_)
+                | Limit::MaxTests(_)
+                | Limit::Installs(_)
+                | Limit::Memory
+                | Limit::Disk(_)
+                | Limit::After(_),
+            )
+            | None => false,
         };
         let is_next = self
             .jobs_of(plan)

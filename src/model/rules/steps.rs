@@ -3,16 +3,22 @@
 //! A request records an intent, and a step carries it out. Steps are read off the state, so a new
 //! daemon picks up exactly where the last one stopped, with no separate path for recovery.
 
-use std::collections::HashSet;
+use std::{
+    collections::{BTreeSet, HashSet},
+    path::Path,
+    sync::Arc,
+};
 
 use super::accounts::UsageLimits;
 use crate::model::{
-    Activity, Finish, Integration, Job, JobState, Owner, Phase, Plan, PlanState, PullRequest, Step, World,
+    Activity, Finish, Integration, Job, JobState, Owner, Phase, Plan, PlanState, PullRequest, Step, Time,
+    World,
     job::{
-        Typing, WakeStage,
+        InstallTurn, Typing, WakeStage,
         auto_cleanup::{awaits_worktree_removal, is_dormant, needs_its_worktree_back},
         is_agent_unneeded,
         review::{has_loose_work, is_inspected},
+        sleep,
     },
     rules::{
         radar::is_on_radar,
@@ -25,7 +31,23 @@ impl World {
     pub fn steps(&self) -> HashSet<Step> {
         let limits = self.usage_limits();
         let jobs = self.jobs.awake().flat_map(|job| self.job_steps(job, &limits));
-        jobs.chain(self.plans.values().flat_map(|plan| self.plan_steps(plan))).collect()
+        let plans = self.plans.values().flat_map(|plan| self.plan_steps(plan));
+        let crowded =
+            self.repositories_with_queues().into_iter().map(|git_dir| Step::ReadLimits(git_dir.to_owned()));
+        jobs.chain(plans).chain(crowded).collect()
+    }
+
+    /// Those in which a job, an install or a test run waits for its turn.
+    pub fn repositories_with_queues(&self) -> BTreeSet<&Path> {
+        let waits = |job: &&Arc<Job>| {
+            job.phase.start().is_some() || job.agent.install_turn() == Some(InstallTurn::Waiting)
+        };
+        let of_jobs = self.jobs.values().filter(waits).map(|job| job.repo.git_dir.as_os_str());
+        let of_tests =
+            self.test_turns.iter().filter(|turn| turn.granted.is_none()).map(|turn| turn.git_dir.as_os_str());
+        let mut all: Vec<_> = of_jobs.chain(of_tests).collect();
+        all.dedup();
+        all.into_iter().map(Path::new).collect()
     }
 
     /// Whether the step is still called for. Each step asks again once it holds its lock.
@@ -59,6 +81,15 @@ impl World {
         has_loose_work(job) && !is_inspected(job) && !job.is_worktree_removed() && !self.awaits_pin(job)
     }
 
+    /// Since when its agent has rested, if it may be put to sleep. One that has jobs under way waits for their news.
+    pub fn rests_since(&self, job: &Job) -> Option<Time> {
+        let since = sleep::rests_since(job)?;
+        let is_own = |other: &Job| {
+            other.role.reviews().is_none() && self.launchers_of(other).any(|launcher| launcher.id == job.id)
+        };
+        (!self.jobs.awake().any(|other| is_own(other) && !self.has_ended(other))).then_some(since)
+    }
+
     fn job_steps(&self, job: &Job, limits: &UsageLimits) -> Vec<Step> {
         if is_dormant(job) {
             return Vec::new();
@@ -69,23 +100,24 @@ impl World {
         let live = job.live_run_id();
         let abandoned =
             matches!(job.state(), JobState::Stopped | JobState::Canceled) && job.agent.pane().is_some();
-        let is_unneeded = is_agent_unneeded(job) && live.is_some() && !job.agent.is_mid_turn();
-        let may_prompt =
-            job.agent.handover.is_none() && job.spending.cap.is_none() && !limits.holds_prompts(job);
+        let is_unneeded =
+            is_agent_unneeded(job) && (live.is_some() || job.agent.is_asleep()) && !job.agent.is_mid_turn();
+        let may_prompt = may_prompt(job, limits);
         let has_transcript = job.agent.run.as_ref().is_some_and(|run| run.signals.transcript.is_some());
         let must_stop =
             job.spending.cap.is_some() && job.is_at_work() && live.is_some() && may_be_spending(job);
         let has_message = job.is_at_work() && live.is_some() && may_prompt && takes_next_message(job);
-        let reads_limits = job.phase.start().is_some()
-            || !self.has_ended(job) && !self.job_limits.contains_key(&job.repo.git_dir);
+        let reads_limits = !self.has_ended(job) && !self.limits.contains_key(&job.repo.git_dir);
         let steps = [
-            (job.is_at_work() && job.agent.is_starting()).then_some(Step::Start(job.id)),
+            (job.is_at_work() && job.agent.is_starting() || sleep::is_waking_for_visit(job))
+                .then_some(Step::Start(job.id)),
             if has_transcript { job.run_id().map(Step::ReadTranscript) } else { None },
             (job.agent.parking.is_some() && job.spending.cap.is_none()).then_some(Step::Wake(job.id)),
             (job.agent.handover.is_some() && job.spending.cap.is_none()).then_some(Step::HandOver(job.id)),
             must_stop.then_some(Step::Interrupt(job.id)),
             job.spending.budget_use.deadline().map(|_| Step::TimeBudget(Owner::Job(job.id))),
             live.map(Step::Watch),
+            (sleep::is_falling_asleep(job) || self.rests_since(job).is_some()).then_some(Step::Sleep(job.id)),
             live.map(|_| Step::KeepHooks(job.repo.git_dir.clone())),
             (abandoned || is_unneeded).then_some(Step::Halt(job.id)),
             (self.awaits_pin(job)
@@ -129,8 +161,7 @@ impl World {
                 .as_ref()
                 .and_then(|url| self.pull_request(url))
                 .is_some_and(PullRequest::is_open);
-        let has_queued_job =
-            plan.state.is_live() && self.jobs_of(plan).any(|job| job.phase.start().is_some());
+
         let steps = [
             (plan.state.is_live() && plan.integration == Integration::Intended)
                 .then_some(Step::Prepare(plan.id)),
@@ -138,11 +169,14 @@ impl World {
             finishing.then_some(Step::Finish(plan.id)),
             (plan.is_abandoned() && plan.integration != Integration::Gone).then_some(Step::Shelve(plan.id)),
             plan.ticket.as_ref().map(|ticket| Step::Train(ticket.queue_id(&plan.repo))),
-            has_queued_job.then(|| Step::ReadLimits(plan.repo.git_dir.clone())),
             is_proposed.then(|| Step::PollPullRequests(plan.repo.git_dir.clone())),
         ];
         steps.into_iter().flatten().collect()
     }
+}
+
+pub(super) fn may_prompt(job: &Job, limits: &UsageLimits) -> bool {
+    job.agent.handover.is_none() && job.spending.cap.is_none() && !limits.holds_prompts(job)
 }
 
 pub(super) fn takes_next_message(job: &Job) -> bool {

@@ -105,3 +105,47 @@ fn a_plans_usage_is_a_lower_bound_while_an_agent_has_told_nothing() {
     record_usage(edit(&mut world, 0), "shell", "a", output(30));
     assert_has(&world.usage_of(&world.plans[&plan_id()]).unwrap().to_string(), "at least");
 }
+
+#[test]
+fn the_machines_sleep_spends_no_time() {
+    let mut settings = settings();
+    settings.unattended.budget.time = Some(Duration::from_secs(10));
+    let mut world = three_jobs(settings);
+    world.set_clock_origin(Time(3_600_000), Time(3_604_000));
+    apply_rules(&mut world, Time(3_604_000));
+    assert_eq!(world.deadline_of(Owner::Job(id(0))), Some(Time(3_610_001)));
+    assert_eq!(world.jobs[&id(0)].spending.cap, None);
+}
+
+#[test]
+fn a_budget_covers_the_jobs_that_a_job_launches_also_after_their_cleanup() {
+    let mut world = empty_world();
+    world.add_jobs((0..3).map(|number| job(number, settings())).collect()).unwrap();
+    let tokens = |cap| Budget { tokens: Some(cap), ..Budget::default() };
+    world.set_budget(Owner::Job(id(0)), tokens(100), NOW).unwrap();
+    launched_by(&mut world, 1, 0);
+    launched_by(&mut world, 2, 1);
+    apply_rules(&mut world, NOW);
+    record_usage(edit(&mut world, 1), "shell", "a", output(60));
+    world.remove_job(id(1));
+    exit(&mut world, 0, 0);
+    record_usage(edit(&mut world, 2), "shell", "b", output(60));
+    apply_rules(&mut world, NOW);
+    assert_eq!(
+        blocker_of(&world, 2).unwrap(),
+        "the budget of j0, which launched it, is spent: 120 of 100 tokens"
+    );
+    assert_eq!(
+        world.offers().for_job(&world.jobs[&id(2)])[0].command(),
+        "mission resume j0 --budget tokens=240"
+    );
+
+    let raise = crate::model::rules::decisions::Resumption {
+        message: String::new(),
+        successor: None,
+        budget: tokens(240),
+    };
+    world.resume(id(0), raise, NOW).unwrap();
+    apply_rules(&mut world, NOW);
+    assert_eq!((states(&world), blocker_of(&world, 2)), (vec![JobState::Completed, JobState::Running], None));
+}

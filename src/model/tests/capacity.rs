@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::model::{
-    Budget, JobLimits, Reason, Role, TestRunId, Usage,
+    Budget, Limits, Reason, Role, Usage,
     job::{
         objection::describe_objections,
         spending::record_usage,
@@ -10,7 +10,6 @@ use crate::model::{
     },
     rules::{apply_rules, decisions::Resumption, reviewers::review_requests},
     view::status::JobStatus,
-    world::TestTurn,
 };
 
 /// Standalone jobs under a limit. The first that fit are running.
@@ -23,7 +22,7 @@ fn standalone(count: u64, max_jobs: usize, settings: &Settings) -> World {
 }
 
 fn limit(world: &mut World, max_jobs: usize) {
-    world.job_limits.insert(repo().git_dir, JobLimits { in_all: Some(max_jobs), in_repository: None });
+    world.limits.insert(repo().git_dir, Limits { in_all: Some(max_jobs), ..Limits::default() });
     apply_rules(world, NOW);
 }
 
@@ -120,9 +119,10 @@ fn a_repositorys_limit_counts_only_its_own_jobs_and_cannot_raise_the_users() {
     for (in_all, in_repository, state) in [(None, 1, Running), (Some(1), 5, Queued)] {
         let mut world = standalone(1, 9, &settings());
         let elsewhere = Repo { git_dir: "/other/.git".into(), checkout: "/other".into() };
-        world
-            .job_limits
-            .insert(elsewhere.git_dir.clone(), JobLimits { in_all, in_repository: Some(in_repository) });
+        world.limits.insert(
+            elsewhere.git_dir.clone(),
+            Limits { in_all, in_repository: Some(in_repository), ..Limits::default() },
+        );
         world.add_jobs(vec![Job { repo: elsewhere, ..job(1, settings()) }]).unwrap();
         apply_rules(&mut world, NOW);
         assert_eq!(states(&world), [Running, state]);
@@ -130,7 +130,7 @@ fn a_repositorys_limit_counts_only_its_own_jobs_and_cannot_raise_the_users() {
 }
 
 #[test]
-fn a_launch_that_finds_no_room_is_refused_in_the_change_that_would_start_it() {
+fn a_start_that_cannot_wait_is_refused_in_the_change_that_would_start_it() {
     let mut world = standalone(1, 1, &settings());
     world.add_jobs(vec![job(1, settings())]).unwrap();
     assert_eq!(world.require_start(id(1), NOW).unwrap_err().reason, Reason::TooManyJobs);
@@ -168,24 +168,4 @@ fn a_repair_that_waits_for_another_holds_no_room() {
     apply_rules(&mut world, Time(3));
 
     assert_eq!(states(&world), [Running, Queued]);
-}
-
-#[test]
-fn test_runs_of_one_repository_take_turns_in_order() {
-    let mut world = empty_world();
-    let turn = |(number, (dir, slots)): (u64, (&str, usize))| TestTurn {
-        id: TestRunId::from_bits(number),
-        git_dir: dir.into(),
-        slots,
-        is_trial: false,
-        is_granted: false,
-    };
-    world.test_turns = (0..).zip([("a", 2), ("a", 1), ("a", 3), ("b", 1)]).map(turn).collect();
-    let granted = |world: &mut World| {
-        apply_rules(world, NOW);
-        world.test_turns.iter().map(|turn| turn.is_granted).collect::<Vec<_>>()
-    };
-    assert_eq!(granted(&mut world), [true, false, false, true]);
-    world.test_turns.remove(0);
-    assert_eq!(granted(&mut world), [true, true, true]);
 }

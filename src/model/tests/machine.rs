@@ -6,7 +6,7 @@ use strum::VariantArray;
 
 use super::*;
 use crate::model::{
-    Consent, DialogKind, Hook, JobLimits, LandRequest, Phase, Repair, Start, Step, Usage,
+    Consent, DialogKind, Hook, LandRequest, Limits, Phase, Repair, Start, Step, Usage,
     agent::dialog::{Always, Question},
     job::{MergeStatus, auto_cleanup::is_dormant, parking, spending::record_usage},
     rules::{apply_rules, radar::is_on_radar, reviewers::awaits_reviewer},
@@ -138,7 +138,7 @@ fn check_plan(before: &World, world: &World) {
     assert!(
         !plan.state.is_live() || world.jobs_of(plan).filter(running).count() <= plan.settings.max_parallel
     );
-    let max_jobs = world.job_limits[&repo().git_dir].in_all.unwrap();
+    let max_jobs = world.limits[&repo().git_dir].in_all.unwrap();
     assert!(world.jobs.awake().filter(running).count() <= max_jobs);
     if !plan_state(before).is_live() {
         assert_eq!(plan.state, plan_state(before), "an ended plan stays so");
@@ -213,9 +213,7 @@ fn play(seed: u64) -> (Vec<JobState>, Vec<ActionKind>) {
     standalone.work.way_out.request = random.bool().then(LandRequest::default);
     Arc::make_mut(&mut Arc::make_mut(&mut standalone.spec).agent).answers_by_hook = true;
     world.add_jobs(vec![standalone]).unwrap();
-    world
-        .job_limits
-        .insert(repo().git_dir, JobLimits { in_all: Some(random.usize(2..5)), in_repository: None });
+    world.limits.insert(repo().git_dir, Limits { in_all: Some(random.usize(2..5)), ..Limits::default() });
     apply_rules(&mut world, NOW);
     let mut seen = Vec::new();
     let mut offered = Vec::new();

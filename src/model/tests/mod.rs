@@ -1,6 +1,7 @@
 //! Tests of the rules that span jobs and plans, on worlds that are built by hand.
 
 mod answers;
+mod backlog;
 mod blockers;
 mod budgets;
 mod capacity;
@@ -15,11 +16,13 @@ mod overview;
 mod parking;
 mod permits;
 mod plans;
+mod pressure;
 mod prompts;
 mod radar;
 mod reading;
 mod reports;
 mod reviewers;
+mod sleep;
 mod summary;
 mod turns;
 mod waits;
@@ -38,9 +41,9 @@ use super::{
 };
 use crate::model::{
     Agent, Attention, Branch, CommitId, Exit, Failure, FailureKind, Finish, Hook, Integration, Job, JobId,
-    JobLimits, JobState, Mode, Name, OnIdle, OwnWork, Owner, PaneId, Phase, Plan, PlanId, PlanMode,
-    PlanState, PrePr, QueueId, Reason, Recipe, Repo, RequestKey, Result, Role, Settings, Setup, Spec,
-    Terminal, Ticket, Time, TreeId, Workspace, World,
+    JobState, Limits, Mode, Name, OnIdle, OwnWork, Owner, PaneId, Phase, Plan, PlanId, PlanMode, PlanState,
+    PrePr, QueueId, Reason, Recipe, Repo, RequestKey, Result, Role, Settings, Setup, Spec, Terminal, Ticket,
+    Time, TreeId, Workspace, World,
     job::JobOptions,
     rules::{apply_rules, gate::CheckedWork, reviewers::assign_reviewer},
 };
@@ -166,7 +169,7 @@ fn running(settings: Settings) -> Job {
 
 /// It has read the repository's config, which sets no limit.
 fn empty_world() -> World {
-    World { job_limits: [(repo().git_dir, JobLimits::default())].into(), ..World::default() }
+    World { limits: [(repo().git_dir, Limits::default())].into(), ..World::default() }
 }
 
 fn world_of(job: Job) -> World {
@@ -328,6 +331,12 @@ fn add_reviewer(world: &mut World) {
     record_inspection(author, Some(checked("work", false).submission));
     assign_reviewer(author, TreeId("work".into()), Ok(id(9)), NOW);
     world.add_jobs(vec![Job { role: Role::Reviewer(id(0)), ..job(9, settings()) }]).unwrap();
+}
+
+fn launched_by(world: &mut World, child: u64, parent: u64) {
+    let lineage =
+        crate::model::job::Lineage { parent: id(parent), root: id(0), relationship: Default::default() };
+    spec(edit(world, child)).lineage = Some(lineage);
 }
 
 fn spec(job: &mut Job) -> &mut Spec {

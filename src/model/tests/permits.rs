@@ -24,8 +24,10 @@ fn an_agent_that_has_exited_takes_no_message() {
 }
 
 #[test]
-fn only_a_job_that_has_run_and_ended_can_be_resumed() {
-    assert_eq!(reason(may_resume(&job(0, settings()))), Some(Reason::WrongState));
+fn only_a_job_that_has_ended_or_is_queued_can_be_resumed() {
+    may_resume(&job(0, settings())).unwrap();
+    let dependant = Job { phase: Phase::WaitingForDependencies, ..job(0, settings()) };
+    assert_eq!(reason(may_resume(&dependant)), Some(Reason::WrongState));
     assert_eq!(reason(may_resume(&running(settings()))), Some(Reason::JobRunning));
     may_resume(&exited(1).jobs[&id(0)]).unwrap();
 }

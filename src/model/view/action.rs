@@ -152,16 +152,17 @@ impl Action<'_> {
 
     /// The caps that raising the budget would set.
     pub fn raised_budget(&self) -> Budget {
-        let overrun = match self.subject {
-            Subject::Job(job, _) => job.spending.cap.as_ref().map(|cap| &cap.overrun),
-            Subject::Plan(plan) => plan.budget_use.overrun.as_ref(),
-        };
-        overrun.map(|overrun| overrun.raised).unwrap_or_default()
+        match self.subject {
+            Subject::Job(job, _) => job.spending.raised_budget(),
+            Subject::Plan(plan) => {
+                plan.budget_use.overrun.as_ref().map(|overrun| overrun.raised).unwrap_or_default()
+            }
+        }
     }
 
     /// Whether it is a message for an agent that has exited, and so must be started again.
     pub fn resumes(&self) -> bool {
-        let has_exited = matches!(self.subject, Subject::Job(job, _) if job.agent.has_exited());
+        let has_exited = matches!(self.subject, Subject::Job(job, _) if job.agent.is_gone());
         self.kind == ActionKind::Send && has_exited
     }
 
@@ -233,7 +234,7 @@ fn job_command(kind: ActionKind, job: &Job) -> String {
         ActionKind::Accept | ActionKind::Take => format!("land {name} --accept"),
         ActionKind::CancelLanding => format!("land {name} --cancel"),
         ActionKind::Repair => format!("resume {name} --repair"),
-        ActionKind::Send if job.agent.has_exited() => format!("resume {name} --message TEXT"),
+        ActionKind::Send if job.agent.is_gone() => format!("resume {name} --message TEXT"),
         ActionKind::Send => format!("send {name} TEXT --queue"),
         ActionKind::TestLog => format!("train log {name}"),
         verb => format!("{verb} {name}"),

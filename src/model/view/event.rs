@@ -209,6 +209,9 @@ pub fn job_events(old: Option<&Job>, job: &Job, before: &World, after: &World) -
         || old.agent.pane() != job.agent.pane()
         || before.own_pull_request(old) != after.own_pull_request(job)
         || before.attention_of(old) != after.attention_of(job)
+        || old.agent.is_asleep() != job.agent.is_asleep()
+        || old.agent.install_turn() != job.agent.install_turn()
+        || old.backlog != job.backlog
         || old.work.request() != job.work.request()
         || old.agent.parking != job.agent.parking
         || old.spending.meter != job.spending.meter
@@ -244,6 +247,7 @@ fn agent_events(old: &Job, job: &Job) -> Vec<Event> {
     }
     if let Some(exit) = job.agent.run().and_then(|run| run.exit.as_ref())
         && !old.agent.has_exited()
+        && !job.agent.is_asleep()
     {
         let code = exit.code().map(|code| code.to_string()).unwrap_or_default();
         events.push(event(Kind::JobExited, code, &exit.to_string()));

@@ -7,7 +7,7 @@ use ActionKind::*;
 use super::action::{Action, ActionKind, Mending, Subject};
 use crate::model::{
     Blocker, Consent, FailureKind, Job, JobState, Owner, Plan, PlanState, Repo, World,
-    job::{has_crashed, parking},
+    job::{Cap, has_crashed, parking},
     rules::{capacity::Capacity, checkpoint::Checkpoint, permits},
     view::attention::Item,
 };
@@ -153,10 +153,12 @@ impl Offers<'_> {
     fn for_need<'a>(&'a self, job: &'a Job) -> Vec<Action<'a>> {
         let plan = self.world.paying_plan_of(job);
         let helpful: &[_] = match (self.world.blocker_for_person(job), job.checkpoint().or(job.hold())) {
-            (Some(Blocker::Budget(cap)), _) => match plan.filter(|_| cap.is_plans) {
-                Some(plan) => return vec![Action { kind: RaiseBudget, subject: Subject::Plan(plan) }],
-                None => &[RaiseBudget, Diff, Take, Kill],
+            (Some(Blocker::Budget(cap)), _) => match self.payer_of(job, cap) {
+                Some(Subject::Job(payer, _)) if payer.id == job.id => &[RaiseBudget, Diff, Take, Kill],
+                Some(subject) => return vec![Action { kind: RaiseBudget, subject }],
+                None => &[Kill],
             },
+            (Some(Blocker::Predecessor(_)), _) => &[Resume, Kill],
             (Some(Blocker::Stall(_)), _) => &[Doctor],
             _ if permits::may_answer(job).is_ok() => &[Allow, AllowAlways, Deny],
             _ if permits::may_reply(job).is_ok() => &[Answer, Attach],
@@ -183,6 +185,15 @@ impl Offers<'_> {
             },
         };
         self.offer(job, helpful).collect()
+    }
+
+    fn payer_of<'a>(&'a self, job: &'a Job, cap: &Cap) -> Option<Subject<'a>> {
+        let payer =
+            cap.launcher.as_ref().map_or(Some(job), |launcher| Some(self.world.jobs.get(&launcher.id)?))?;
+        match cap.is_plans {
+            true => self.world.paying_plan_of(payer).map(Subject::Plan),
+            false => Some(self.subject(payer)),
+        }
     }
 
     fn subject<'a>(&'a self, job: &'a Job) -> Subject<'a> {
@@ -217,14 +228,19 @@ impl Offers<'_> {
             Land => self.world.may_land(job, None, Consent::Named).is_ok(),
             Take => job.is_idle() && self.world.may_land(job, None, Consent::Accept).is_ok(),
             CancelLanding => job.work.request().is_some() && self.world.may_cancel_landing(job).is_ok(),
-            RaiseBudget => job.spending.cap.as_ref().is_some_and(|cap| !cap.is_plans),
+            RaiseBudget => {
+                job.spending.cap.as_ref().is_some_and(|cap| !cap.is_plans && cap.launcher.is_none())
+            }
             Repair => permits::may_repair(job).is_ok(),
             Resume => {
-                (job.failure().is_some() || job.state() == JobState::Stopped || parking::can_be_woken(job))
-                    && permits::may_resume(job).is_ok()
+                let is_stuck =
+                    job.failure().is_some() || job.state() == JobState::Stopped || parking::can_be_woken(job);
+                (is_stuck || permits::may_move_up(job)) && permits::may_resume(job).is_ok()
             }
             Sync => job.state() != JobState::Merged && permits::may_sync(job, None).is_ok(),
-            Send if job.agent.has_exited() => !job.state().is_done() && permits::may_resume(job).is_ok(),
+            Send if job.agent.is_gone() => {
+                !job.state().is_done() && job.phase.start().is_none() && permits::may_resume(job).is_ok()
+            }
             // A message would not answer the dialog, and would be out of place by the time that it is typed.
             Send if job.agent.dialog().is_some() => false,
             Send => permits::may_send(job).is_ok(),

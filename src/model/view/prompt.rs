@@ -44,6 +44,9 @@ pub fn words(job: &Job, prompt: &str, world: &World) -> Words {
     let Some(run) = &job.agent.run else { return Words::default() };
     let feedback = match &run.opening {
         Opening::Task => return Words { prompt: task, ..Words::default() },
+        Opening::Visit => {
+            return Words { session: run.signals.session.clone().unwrap_or_default(), ..Words::default() };
+        }
         Opening::Feedback(text) | Opening::Resume(text) => Some(text.clone()).filter(|text| !text.is_empty()),
     };
     let message = feedback.clone().unwrap_or_else(|| GO_ON.to_owned());

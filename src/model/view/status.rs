@@ -79,6 +79,7 @@ impl World {
                 Blocker::Stall(stall) => stall.since,
                 Blocker::Budget(cap) => cap.overrun.since,
                 Blocker::Dialog(dialog) => dialog.since,
+                Blocker::Predecessor(_) => job.state_since,
                 Blocker::Question(_)
                 | Blocker::Reviewer(_)
                 | Blocker::PullRequest(_)

@@ -20,7 +20,8 @@ use self::{
 };
 use super::text;
 use crate::model::{
-    Job, JobId, JobLimits, Plan, PlanId, PullRequest, Reason, RequestKey, Result, TestRun, TestRunId, refuse,
+    Job, JobId, Limits, Plan, PlanId, PullRequest, Reason, RequestKey, Result, TestRun, TestRunId, Time,
+    machine::Machine, refuse,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -32,7 +33,12 @@ pub struct World {
     /// By URL. One is kept for as long as a job or a plan has it, in the trash too.
     pub pull_requests: BTreeMap<String, Arc<PullRequest>>,
     /// By git directory, as the config was last read. A new daemon reads it again.
-    pub job_limits: BTreeMap<PathBuf, JobLimits>,
+    pub limits: BTreeMap<PathBuf, Limits>,
+    pub machine: Machine,
+    /// The time of day, less the time for which the machine has been awake. It moves on by the length of each sleep.
+    pub clock_origin: Time,
+    /// The workers that are waiting for other jobs or for a test run, each once for every such call.
+    pub waiting_workers: Vec<JobId>,
     /// The test runs that have a turn or wait for one, oldest first. They end with the daemon.
     pub test_turns: Vec<TestTurn>,
     /// The tmux servers whose status text we keep current.
@@ -54,14 +60,22 @@ pub struct TestTurn {
     /// How many runs its recipe allows at once.
     pub slots: usize,
     pub is_trial: bool,
-    pub is_granted: bool,
+    /// Its checks run on a cluster, and take little of this machine.
+    pub is_remote: bool,
+    /// Where its checks put temporary files.
+    pub temporary_folder: PathBuf,
+    /// How often it has died of a shortage.
+    pub restarts: u32,
+    pub granted: Option<Time>,
 }
 
 impl World {
     /// Whether the two agree in all that a daemon keeps only in memory.
     pub fn remembers_alike(&self, other: &Self) -> bool {
-        self.job_limits == other.job_limits
+        self.limits == other.limits
             && self.test_turns == other.test_turns
+            && self.machine == other.machine
+            && self.waiting_workers == other.waiting_workers
             && self.testing == other.testing
             && self.radar == other.radar
             && self.stalls == other.stalls
@@ -179,6 +193,15 @@ impl World {
             refuse!(BadRequest, "several plans are live, so name one: {}", text::list(&names));
         }
         Ok(live.first().or(plans.last()).copied())
+    }
+
+    /// The jobs that launched it, nearest first. Past one that was cleaned up, only the first of all is known.
+    pub fn launchers_of<'a>(&'a self, job: &'a Job) -> impl Iterator<Item = &'a Job> {
+        let launcher = |job: &Job| {
+            let lineage = job.spec.lineage.as_ref()?;
+            self.jobs.get(&lineage.parent).or(self.jobs.get(&lineage.root)).map(Arc::as_ref)
+        };
+        std::iter::successors(launcher(job), move |job| launcher(job))
     }
 
     /// Whether `job` is `ancestor`, or was launched by it at any distance.

@@ -9,7 +9,7 @@ impl World {
     /// `is_held` says whether some process is using the block that starts at a port.
     pub fn assign_port(&mut self, id: JobId, is_held: impl Fn(u16) -> bool) -> Result<()> {
         let old = self.job_mut(id)?.agent.port.take();
-        let has_process = |job: &&Arc<Job>| job.agent.run.as_ref().is_some_and(|run| run.exit.is_none());
+        let has_process = |job: &&Arc<Job>| job.agent.has_process();
         let in_use: BTreeSet<_> =
             self.jobs.values().filter(has_process).filter_map(|job| job.agent.port).collect();
         let given_out: BTreeSet<_> = self.jobs.values().filter_map(|job| job.agent.port).collect();

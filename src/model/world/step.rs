@@ -12,6 +12,8 @@ pub enum Step {
     Watch(RunId),
     /// Stop a process, or remove a pane, that is no longer wanted.
     Halt(JobId),
+    /// Close an agent once it has rested for long enough.
+    Sleep(JobId),
     /// Commit and check a finished job, and queue it.
     Pin(JobId),
     /// Read work that is at rest for its concerns, without committing it.
@@ -53,7 +55,7 @@ pub enum Step {
     PollPullRequests(PathBuf),
     /// Find out what a pull request that has ended has done with a job's work.
     Conclude(JobId),
-    /// Read a repository's `maxJobs`, and follow its changes while a job is queued.
+    /// Read a repository's limits, and follow their changes while anything waits its turn.
     ReadLimits(PathBuf),
     /// Forecast conflicts in a repository.
     Radar(PathBuf),
@@ -78,6 +80,7 @@ impl Step {
             Self::Start(_) => "start the agent",
             Self::Watch(_) => "follow the agent",
             Self::Halt(_) => "stop the agent",
+            Self::Sleep(_) => "put the agent to sleep",
             Self::Pin(_) => "commit and check the work",
             Self::Inspect(_) => "read the work",
             Self::Trial(_) => "test the work",
@@ -112,6 +115,7 @@ impl Step {
             Self::Watch(_)
                 | Self::ReadTranscript(_)
                 | Self::Wake(_)
+                | Self::Sleep(_)
                 | Self::TimeBudget(_)
                 | Self::Deliver(_)
                 | Self::Clear(_)
@@ -124,12 +128,18 @@ impl Step {
         )
     }
 
+    /// Whether something would be left waiting if the daemon died now.
+    pub fn needs_a_daemon(&self) -> bool {
+        self.is_needed_for_progress() || matches!(self, Self::PollPullRequests(_))
+    }
+
     /// Whether the work cannot go on while this step fails. The others only watch it, or tidy up after it.
     pub fn is_needed_for_progress(&self) -> bool {
         !matches!(
             self,
             Self::Inspect(_)
                 | Self::ReadTranscript(_)
+                | Self::Sleep(_)
                 | Self::Clear(_)
                 | Self::PollPullRequests(_)
                 | Self::Radar(_)

@@ -58,6 +58,7 @@ const BLANK: Toolchain = Toolchain {
     install_scripts: &[],
     copies_local_folders: false,
     python: None,
+    split: None,
     relock: &[],
 };
 

@@ -5,7 +5,7 @@ use crate::{
     model::gate::check::CheckKind::{Format, Lint, Types},
     toolchain::{
         Condition::{self, *},
-        Ecosystem, Nesting, Toolchain,
+        Ecosystem, Nesting, Toolchain, npm,
     },
 };
 
@@ -86,6 +86,7 @@ pub const NPM: Toolchain = Toolchain {
     // `npm ci` would start by deleting every dependency.
     rerun: Some("npm install --no-save"),
     copies_local_folders: false,
+    split: Some(npm::split),
     relock: &[(Always, "npm install --package-lock-only --ignore-scripts --no-audit --no-fund")],
     ..TOOL
 };

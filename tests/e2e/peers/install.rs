@@ -200,12 +200,12 @@ fn a_plan_that_the_last_release_started_completes_across_the_upgrade() {
 
     sb.sh(&format!("cp {MISSION} ../bin/next; mv ../bin/next ../bin/mission"));
 
-    // The old daemon now starts a guard and, for `c`, a runner from the new file.
+    // The old daemon now starts a guard and, for `c`, a runner from the new file. Both hand over to the old one.
     first.open();
     rest.arrivals.reaches(2);
     sb.mission(["jobs"]).says("the daemon is version 0.0.0");
     sb.mission(["daemon", "stop"]).ok();
-    // The new daemon adopts runners of both versions.
+    // The new daemon adopts the old runners.
     rest.open();
     sb.await_plan("completed");
 
@@ -250,6 +250,7 @@ fn jobs_and_plans_of_each_release_open_in_every_state_and_go_on() {
         tests.open();
         sb.sh_in(sb.worktree("red"), "git mv bad mended");
         sb.mission(["land", "red", "finished", "reopened", "--wait"]).ok();
+        sb.mission(["status", "held"]).says("gate_changed");
         sb.mission(["land", "held", "--accept", "--wait"]).ok();
         sb.mission(["plan", "approve", "pending"]).ok();
         for name in ["running", "slow", "behind", "first", "second", "third", "unapproved"] {

@@ -118,6 +118,18 @@ impl Sandbox {
         self.control_clock("stop");
     }
 
+    /// Moves only the time of day, as a laptop's sleep does.
+    #[track_caller]
+    pub fn suspend_machine(&self, span: Duration) {
+        self.control_clock(&format!("suspend {}", span.as_secs()));
+    }
+
+    /// What the daemon takes for the machine's free memory, of 8 GiB.
+    pub fn set_free_memory(&self, mebibytes: u64) {
+        let next = self.write(self.state.join("test-memory.next"), mebibytes.to_string());
+        std::fs::rename(next, self.state.join("test-memory")).unwrap();
+    }
+
     #[track_caller]
     fn control_clock(&self, line: &str) {
         let mut control = UnixStream::connect(self.state.join("test.sock")).unwrap();
@@ -146,10 +158,15 @@ impl Sandbox {
         self.json(["daemon", "status"])["pid"].as_u64().expect("a pid") as u32
     }
 
-    /// Sends the daemon SIGKILL, and waits until it is gone.
+    /// Sends the daemon SIGKILL, and waits until it is gone. It stays down until a command starts another.
     #[track_caller]
     pub fn kill_daemon(&self) {
         let pid = self.daemon_pid();
+        // Stopped, it cannot start another watchdog.
+        signal(pid, Signal::STOP);
+        super::processes::children_with(pid, "__revive")
+            .into_iter()
+            .for_each(|watchdog| signal(watchdog, Signal::KILL));
         signal(pid, Signal::KILL);
         eventually("the daemon dies", || !is_alive(pid));
     }

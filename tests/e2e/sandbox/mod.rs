@@ -37,7 +37,7 @@ use std::{
 pub use gate::{Counter, Gate};
 pub use grpc::Grpc;
 pub use mission::Fields;
-pub use processes::{is_alive, signal};
+pub use processes::{children_with, is_alive, signal};
 pub use run::{Call, Output, Running};
 pub use rustix::process::Signal;
 pub use terminal::Terminal;
@@ -102,6 +102,8 @@ impl Sandbox {
             ("LANG", "C.UTF-8".as_ref()),
             ("TERM", "xterm-256color".as_ref()),
             ("GIT_CONFIG_NOSYSTEM", "1".as_ref()),
+            // So that no test keeps the real machine awake.
+            ("DBUS_SYSTEM_BUS_ADDRESS", "disabled:".as_ref()),
         ];
         let env = env.into_iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect();
         let sb = Self { root, home, state, bin, repo, env, gates: Mutex::default(), _dir: dir };
@@ -113,6 +115,7 @@ impl Sandbox {
         );
         sb.user_config("agent: shell\n");
         sb.write(sb.state.join("test-clock"), "0");
+        sb.set_free_memory(1 << 20);
         if let Ok(seed) = env::var("MISSION_DELAY_SEED") {
             sb.write(sb.state.join("delay-seed"), seed);
         }

@@ -16,6 +16,17 @@ pub fn is_alive(pid: u32) -> bool {
     status.is_ok_and(|status| !(status.contains("\nState:\tZ") && status.contains("\nThreads:\t1\n")))
 }
 
+/// The children of this process that have this word in their command line.
+pub fn children_with(parent: u32, word: &str) -> Vec<u32> {
+    let read = |pid: u32, file: &str| fs::read_to_string(format!("/proc/{pid}/{file}")).unwrap_or_default();
+    let pids =
+        fs::read_dir("/proc").unwrap().flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    pids.filter(|pid| {
+        read(*pid, "status").contains(&format!("\nPPid:\t{parent}\n")) && read(*pid, "cmdline").contains(word)
+    })
+    .collect()
+}
+
 /// Kills every process that the sandbox started. The daemon and tmux detach from their parents, so
 /// processes are recognised by their environment, which names the sandbox's random folder.
 pub(super) fn end_all(root: &Path) {

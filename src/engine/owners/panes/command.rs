@@ -15,6 +15,7 @@ use crate::{
     model::{
         Agent, Context, Env, Job, Owner, Reason, Result, RunId,
         agent::{Invocation, MAX_ARGUMENT},
+        job::InstallTurn,
         view::{prompt, prompt::Words},
     },
     runner::{
@@ -112,6 +113,8 @@ impl Panes {
             env,
             setup: setup.commands.clone(),
             is_set_up: set_up,
+            awaits_turn: job.agent.install_turn() == Some(InstallTurn::Waiting),
+            dependencies: self.home.dependencies(),
             site,
             services,
             argv: agent.argv(&invocation),

@@ -61,6 +61,10 @@ impl Keyboard<'_> {
         Ok(idle_times.into_iter().filter_map(|idle| TYPING.checked_sub(idle)).max())
     }
 
+    pub async fn is_looked_at(&self) -> Result<bool> {
+        self.tmux().is_in_view(self.pane).await
+    }
+
     /// Whether the agent's input holds text that nobody has submitted.
     pub async fn has_draft(&self) -> Result<bool> {
         if !is_draft(&self.tmux().text_before_cursor(self.pane, &Occupant::Run(self.run)).await?) {

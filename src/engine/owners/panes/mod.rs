@@ -1,6 +1,7 @@
 //! The tmux panes in which agents run: opening one, following it, typing in it, and stopping it.
 
 mod command;
+mod exit;
 mod keyboard;
 mod open;
 mod screen;

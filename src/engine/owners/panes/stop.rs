@@ -49,6 +49,17 @@ impl Panes {
         .await
     }
 
+    /// Whether the agent has left a command running, such as a dev server.
+    pub async fn has_background_work(&self, job: &Job) -> Result<bool> {
+        let (Some(run), Some(pane), Some(workspace)) =
+            (job.live_run_id(), job.agent.pane(), job.ready_workspace())
+        else {
+            return Ok(false);
+        };
+        let (folder, runner, worktree) = (self.folder(run), pane.pid, workspace.path.clone());
+        blocking(move || Ok(leftovers::has_background_work(&worktree, runner, &folder.helpers()))).await
+    }
+
     pub async fn stop_agent(&self, lock: &JobLock, force: Force) -> Result<()> {
         let job = self.state.job(lock.id())?;
         let (Some(run), Some(pane)) = (job.live_run_id(), job.agent.pane()) else { return Ok(()) };

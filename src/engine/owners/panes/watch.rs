@@ -8,7 +8,9 @@ use crate::{
     engine::owners::panes::Panes,
     model::{
         Activity, Attention, Context, Exit, Job, Look, Notice, NoticeSource, Reason, Result, RunId, Time,
-        agent::screen_rules::Rules, job::turns, rules::blocker::agent_blocker,
+        agent::screen_rules::Rules,
+        job::{InstallTurn, turns},
+        rules::blocker::agent_blocker,
     },
     screen::{
         Bell, {self},
@@ -32,6 +34,9 @@ struct Watch {
     last_sign: Instant,
     /// The silence since then has been warned of.
     warned: bool,
+    installs_since: Option<Instant>,
+    /// The last word of its work in the background, and when that came by a clock that stands still in sleep.
+    background: Option<(Time, Instant)>,
 }
 
 impl Watch {
@@ -45,10 +50,17 @@ impl Watch {
         let is_queued = !job.agent.is_mid_turn() && !job.agent.outbox().is_empty();
         let expected = job.is_at_work()
             && !job.agent.has_question()
+            && job.agent.install_turn() != Some(InstallTurn::Waiting)
             && agent_blocker(job).is_none()
             && !matches!(job.agent.activity(), Activity::Idle | Activity::Parked)
             && !is_queued;
         if expected && !self.warned { self.last_sign.checked_add(job.settings().silence) } else { None }
+    }
+
+    /// An install that hangs goes on, but lets others pass.
+    fn loses_turn_at(&self, job: &Job) -> Option<Instant> {
+        let since = self.installs_since.filter(|_| job.agent.install_turn() == Some(InstallTurn::Granted))?;
+        since.checked_add(job.settings().recipe.timeout)
     }
 
     fn completes_at(&self, job: &Job) -> Option<Instant> {
@@ -56,12 +68,17 @@ impl Watch {
         if is_due { self.last_sign.checked_add(job.settings().idle_threshold) } else { None }
     }
 
-    /// How much longer work in the background keeps the turn open.
-    fn background_left(&self, job: &Job, now: Time) -> Option<Duration> {
-        if self.look == Look::Working {
-            return None;
+    /// Until when work in the background keeps the turn open.
+    fn outlasts_at(&self, job: &Job) -> Option<Instant> {
+        let (_, heard) = self.background.filter(|(word, _)| job.agent.background_since() == Some(*word))?;
+        heard.checked_add(job.settings().silence).filter(|_| self.look != Look::Working)
+    }
+
+    fn note_background(&mut self, job: &Job) {
+        let word = job.agent.background_since();
+        if word != self.background.map(|(known, _)| known) {
+            self.background = word.map(|word| (word, clock::instant()));
         }
-        Some(job.agent.background_since()?.plus(job.settings().silence).since(now))
     }
 
     /// What follows for the job from what has been seen by `at`.
@@ -70,7 +87,7 @@ impl Watch {
         if let Some(bell) = &self.bell {
             turns::hear_bell(job, bell.count, &bell.said, now);
         }
-        if self.background_left(job, now) == Some(Duration::ZERO) {
+        if self.outlasts_at(job).is_some_and(|due| at >= due) {
             turns::outlast_background(job, now);
         }
         if self.warns_at(job).is_some_and(|due| at >= due) {
@@ -107,6 +124,8 @@ impl Panes {
             bell: None,
             last_sign: clock::instant(),
             warned: false,
+            installs_since: None,
+            background: None,
         };
         let mut has_news = true;
         let mut is_setting_up = true;
@@ -116,7 +135,17 @@ impl Panes {
             }
             if has_news && is_setting_up && folder.is_set_up() {
                 is_setting_up = false;
+                self.end_install_turn(&job).await?;
                 self.record_warnings(run).await?;
+            }
+            if job.agent.install_turn() == Some(InstallTurn::Granted) {
+                if watch.installs_since.is_none() {
+                    folder.grant_install_turn().or_fail(Reason::Storage, folder.path().display())?;
+                    watch.installs_since = Some(clock::instant());
+                }
+                if watch.loses_turn_at(&job).is_some_and(|due| clock::instant() >= due) {
+                    self.end_install_turn(&job).await?;
+                }
             }
             if has_news {
                 #[expect(clippy::let_underscore_must_use, reason = "mostly nobody listens")]
@@ -131,6 +160,7 @@ impl Panes {
                     watch.looked_so_from = clock::now();
                 }
             }
+            watch.note_background(&job);
             let at = clock::instant();
             // Most rounds change nothing, and trying on a copy spares them a transaction.
             let mut probe = Job::clone(&job);
@@ -148,14 +178,18 @@ impl Panes {
 
             let steadies =
                 matches!(watch.look, Look::Idle | Look::Failed { .. }).then(|| watch.steady_at(&job));
-            let outlasts = watch
-                .background_left(&job, clock::now())
-                .and_then(|left| at.checked_add(left + Duration::from_millis(1)));
-            let due = [steadies, outlasts, watch.warns_at(&job), watch.completes_at(&job)]
-                .into_iter()
-                .flatten()
-                .filter(|due| *due > at)
-                .min();
+
+            let due = [
+                steadies,
+                watch.outlasts_at(&job),
+                watch.loses_turn_at(&job),
+                watch.warns_at(&job),
+                watch.completes_at(&job),
+            ]
+            .into_iter()
+            .flatten()
+            .filter(|due| *due > at)
+            .min();
             has_news = tokio::select! {
                 is_alive = line.next() => {
                     if !is_alive {
@@ -179,48 +213,18 @@ impl Panes {
     }
 
     /// The job, while this is its process and has not ended.
-    fn job_of(&self, run: RunId) -> Option<Arc<Job>> {
+    pub(super) fn job_of(&self, run: RunId) -> Option<Arc<Job>> {
         self.state.job(run.job).ok().filter(|job| job.run_id() == Some(run) && job.agent.live_run().is_some())
     }
 
-    /// tmux's word on a death. It is checked, as anyone can give a pane our marker.
-    pub async fn pane_died(&self, run: RunId) -> Result<()> {
-        let folder = self.folder(run);
-        // In this order, as a runner records its exit before it ends.
-        let is_alive = folder.is_alive()?;
-        match folder.exit()? {
-            _ if self.job_of(run).is_none() => Ok(()),
-            None if is_alive => Ok(()),
-            exit => self.record_exit(run, exit.unwrap_or(Exit::Vanished)).await,
-        }
-    }
-
-    /// Takes over what the runner has said about the set-up.
-    async fn record_warnings(&self, run: RunId) -> Result<()> {
-        let warnings = self.folder(run).warnings();
-        if warnings.is_empty() || self.state.job(run.job).is_err() {
+    async fn end_install_turn(&self, job: &Job) -> Result<()> {
+        if job.agent.install_turn().is_none() {
             return Ok(());
         }
-        self.state
-            .update_job(run.job, |job, now| {
-                warnings.iter().for_each(|warning| job.warn_of_set_up(warning, now));
-                Ok(())
-            })
-            .await
-    }
-
-    pub async fn record_exit(&self, run: RunId, exit: Exit) -> Result<()> {
-        self.record_warnings(run).await?;
-        let screen = match self.state.job(run.job) {
-            Ok(job) if exit != Exit::Code(0) => self.last_screen(&job, run).await?,
-            _ => String::new(),
+        let end = |job: &mut Job, now| {
+            job.agent.run_mut().into_iter().for_each(|run| run.end_install_turn(now));
+            Ok(())
         };
-        let set_up = self.folder(run).is_set_up();
-        self.home.failpoint("exit.seen");
-        let record = self.state.apply(|world, now| {
-            let is_current = world.jobs.get(&run.job).is_some_and(|job| job.run_id() == Some(run));
-            if is_current { world.job_mut(run.job)?.exited(exit, set_up, &screen, now) } else { Ok(()) }
-        });
-        record.await
+        self.state.update_job(job.id, end).await
     }
 }

@@ -96,6 +96,20 @@ impl Repositories {
         blocking(move || Config::load(&user, &checkout)).await
     }
 
+    /// A config that cannot be read changes no limit. The commands that need the rest of it say what is wrong.
+    pub async fn read_limits(&self, repo: &Repo) -> Result<()> {
+        let limits = self.config(repo).await.ok().map(|config| config.limits());
+        if limits.is_some() && self.state.world().limits.get(&repo.git_dir) == limits.as_ref() {
+            return Ok(());
+        }
+        let record = self.state.apply(|world, _| {
+            let known = world.limits.entry(repo.git_dir.clone()).or_default();
+            *known = limits.unwrap_or(*known);
+            Ok(())
+        });
+        record.await
+    }
+
     /// git with the daemon's own environment, for work that belongs to no job.
     pub fn git(&self, repo: &Repo) -> Git {
         Git::of(repo, self.environments.own())

@@ -1,7 +1,5 @@
 //! Tests one commit: tries the checks, asks the target about a failure that may not be the candidate's, and retries.
 
-use std::path::Path;
-
 use super::{
     TestRuns,
     attempt::{Ending, Goal, RedCheck},
@@ -10,18 +8,18 @@ use super::{
     spec::{Outcome, Probe, Progress, TestSpec},
 };
 use crate::{
+    engine::owners::machine::Death,
     git::shared,
     model::{
         Check, CheckKind, CheckOutcome, CheckResult, Error, Reason, Result, RunResult, Scope, TestRunId,
         gate::{check::with_needs, standing::Standing},
+        machine::Shortage,
     },
-    system::clock,
+    system::{clock, gauges::OomKills},
 };
 
-/// With less room than this, a disk is full.
-const NO_ROOM: u64 = 1 << 20;
-/// With less room than this, a test that complains of a full disk is believed.
-const LITTLE_ROOM: u64 = 1 << 30;
+/// Ends the note on a try that has died of a shortage.
+const NO_VERDICT: &str = "; this try has no verdict";
 
 impl TestRuns {
     pub async fn test_commit(&self, spec: &TestSpec<'_>) -> Outcome {
@@ -30,13 +28,23 @@ impl TestRuns {
         let spec = &TestSpec { env: &env, ..spec.clone() };
         let mut outcome = Outcome::running();
         self.workspaces.keep_hooks(&spec.repo.git_dir).await;
-        let settled = self.settle(spec, &mut outcome).await;
+        let mut settled = self.settle(spec, &mut outcome).await;
+        // A full disk also fails our own work on the slot.
+        if let Err(error) = &settled
+            && outcome.shortage.is_none()
+        {
+            let error = error.to_string();
+            let death =
+                Death { folders: &[&spec.slot.path], output: &error, was_killed: false, saw_oom_kill: false };
+            settled = self.refuse_shortage(spec, &death, &mut outcome).and(settled);
+        }
         self.workspaces.keep_hooks(&spec.repo.git_dir).await;
         match settled {
             Ok(result) => outcome.result = result,
             Err(error) => {
                 tracing::warn!(%error, "could not run the tests");
-                spec.note(&error.to_string()).await;
+                let after = if outcome.shortage.is_some() { NO_VERDICT } else { "" };
+                spec.note(&format!("{error}{after}")).await;
                 outcome.result = RunResult::Infrastructure;
                 outcome.cause = Some(error);
             }
@@ -67,7 +75,10 @@ impl TestRuns {
             let to_run = spec.checks.iter().filter(|check| !check.is_left_out_in(&outcome.checks));
             let projects = to_run.flat_map(|check| &check.projects).cloned().collect();
             let goal = Goal { checks: spec.checks, projects, unasked: &retries.unasked };
-            let red = match self.attempt(spec, &goal, &mut outcome.checks).await? {
+            let oom_kills = OomKills::so_far();
+            let ending = self.attempt(spec, &goal, &mut outcome.checks).await?;
+            self.refuse_starved(spec, &ending, &oom_kills, outcome).await?;
+            let red = match ending {
                 Ending::Unfinished => continue,
                 Ending::Finished => {
                     require_a_pass(spec, outcome)?;
@@ -80,11 +91,11 @@ impl TestRuns {
                         retries.conclude_green(outcome)
                     });
                 }
-                Ending::Other(result) => return refuse_full_disk(spec, result).await,
+                Ending::Other(result) => return Ok(result),
                 Ending::Red(red) => red,
             };
             let RedCheck { ref check, result, took, .. } = *red;
-            refuse_full_disk(spec, result).await?;
+
             if let Some(why) = retries.is_no_verdict(spec, &red) {
                 spec.note(why).await;
                 continue;
@@ -118,6 +129,38 @@ impl TestRuns {
         }
     }
 
+    /// An error if a shortage is the likely cause of how a try has ended.
+    async fn refuse_starved(
+        &self,
+        spec: &TestSpec<'_>,
+        ending: &Ending,
+        oom_kills: &OomKills,
+        outcome: &mut Outcome,
+    ) -> Result<()> {
+        let result = match ending {
+            Ending::Red(red) => red.result,
+            Ending::Other(result @ RunResult::SetupFailed) => *result,
+            Ending::Unfinished => RunResult::Failed,
+            Ending::Finished | Ending::Other(_) => return Ok(()),
+        };
+        let death = Death {
+            folders: &[&spec.slot.path, spec.env.temporary_folder()],
+            output: &since_last_shortage(&log::tail(&spec.log).await),
+            was_killed: result == RunResult::Killed,
+            saw_oom_kill: oom_kills.have_grown(),
+        };
+        self.refuse_shortage(spec, &death, outcome)
+    }
+
+    fn refuse_shortage(&self, spec: &TestSpec<'_>, death: &Death, outcome: &mut Outcome) -> Result<()> {
+        let shortage = self.state.machine.shortage_behind(death);
+        outcome.shortage = shortage.filter(|shortage| spec.may_restart || *shortage != Shortage::Memory);
+        match &outcome.shortage {
+            Some(shortage) => Err(Reason::Storage.because(shortage).hint("make room")),
+            None => Ok(()),
+        }
+    }
+
     /// Runs the failed check on the target, with the other unproven ones while the slot is there. Returns those
     /// that are left out.
     pub(super) async fn probe(
@@ -148,7 +191,10 @@ impl TestRuns {
             outcome.checks.iter().filter(|one| one.left_out().is_some()).cloned().collect();
         let known = results.len();
         let ending = loop {
-            match self.attempt(&on_tip, &goal, &mut results).await? {
+            let oom_kills = OomKills::so_far();
+            let ending = self.attempt(&on_tip, &goal, &mut results).await?;
+            self.refuse_starved(&on_tip, &ending, &oom_kills, outcome).await?;
+            match ending {
                 Ending::Unfinished => {}
                 ending => break ending,
             }
@@ -235,22 +281,7 @@ fn cannot_install(install: &Check) -> Error {
         .hint("check the network and the lock file, or set `worktreeSetup.commands` to an install that works")
 }
 
-/// An error if a lack of room is the likely cause of a red result.
-async fn refuse_full_disk(spec: &TestSpec<'_>, result: RunResult) -> Result<RunResult> {
-    if !matches!(result, RunResult::Failed | RunResult::SetupFailed) {
-        return Ok(result);
-    }
-    let complains = log::tail(&spec.log).await.to_lowercase().contains("no space left on device");
-    let needed = if complains { LITTLE_ROOM } else { NO_ROOM };
-    let is_full = |folder: &&Path| {
-        // Some virtual file systems give no size at all.
-        rustix::fs::statvfs(*folder)
-            .is_ok_and(|disk| disk.f_blocks > 0 && disk.f_bavail * disk.f_frsize < needed)
-    };
-    match [&spec.slot.path, Path::new(spec.env.get("TMPDIR").unwrap_or("/tmp"))].into_iter().find(is_full) {
-        Some(folder) => Err(Reason::Storage
-            .because(format!("the disk that holds {} is full", folder.display()))
-            .hint("make room")),
-        None => Ok(result),
-    }
+/// What an earlier try has complained of says nothing about this one.
+fn since_last_shortage(log: &str) -> String {
+    log.rsplit(NO_VERDICT).next().unwrap_or(log).to_owned()
 }

@@ -9,13 +9,16 @@ use super::{
     TestRuns,
     slot::Slot,
     spec::{Outcome, Probe, Progress, TestSpec},
-    turn::until_stored,
+    turn::Turn,
 };
 use crate::{
+    engine::owners::state::until_stored,
     git::Git,
     model::{
         Branch, Check, Env, Gate, Owner, PlanId, Point, Reason, Recipe, Repo, Result, RunResult, Scope,
-        TestRun, TestRunId, Time, text,
+        TestRun, TestRunId, Time,
+        machine::MAX_RESTARTS,
+        text,
         view::event::{Event, Kind},
     },
     store::Write,
@@ -79,6 +82,21 @@ impl Task {
         Self { job, run, stop: CancellationToken::new() }
     }
 
+    fn tell(&self, progress: Progress) {
+        if let Some(follower) = &self.job.progress {
+            #[expect(clippy::let_underscore_must_use, reason = "whoever followed may have left")]
+            let _ = follower.send(progress);
+        }
+    }
+
+    /// False if the run was stopped first.
+    async fn await_turn(&self, turn: &Turn) -> bool {
+        self.stop
+            .run_until_cancelled(turn.come(|reason| self.tell(Progress::Waiting(reason))))
+            .await
+            .is_some()
+    }
+
     fn event(&self, kind: Kind) -> Event {
         let run = &self.run;
         let what = if run.entries.is_empty() {
@@ -137,16 +155,17 @@ impl TestRuns {
     }
 
     async fn run_in_turn(&self, task: &mut Task) -> Result<()> {
-        let turn = self.await_turn(task.run.id, &task.job.repo, task.job.recipe.slots, task.job.is_trial);
-        let Some(_turn) = task.stop.run_until_cancelled(turn).await.transpose()? else {
+        let job = &task.job;
+        let turn = self.ask_for_turn(task.run.id, &job.repo, &job.recipe, &job.env, job.is_trial).await?;
+        if !task.await_turn(&turn).await {
             task.run.result = RunResult::Stopped;
             return Ok(());
-        };
+        }
         let slot = self.take_slot(&task.job.repo, &task.job.recipe).await?;
         task.run.slot = slot.number;
         task.run = until_stored(|| self.record_start(task)).await?;
         let outcome = tokio::select! {
-            outcome = self.run_tests(task, &slot) => outcome.unwrap_or_else(Outcome::cannot_run),
+            outcome = self.run_through_shortages(task, &slot, &turn) => outcome.unwrap_or_else(Outcome::cannot_run),
             never = self.give_way(task) => match never {},
         };
         let probes: Vec<_> = outcome.probes.into_iter().map(|probe| task.run_of(probe)).collect();
@@ -167,7 +186,7 @@ impl TestRuns {
     /// Stops a trial's run once a landing waits for its slot.
     async fn give_way(&self, task: &Task) -> std::convert::Infallible {
         if task.job.is_trial {
-            self.state.until(|world| world.landing_awaits_slot(&task.job.repo.git_dir)).await;
+            self.state.until(|world| world.must_give_way(task.run.id)).await;
             task.stop.cancel();
         }
         std::future::pending().await
@@ -218,16 +237,28 @@ impl TestRuns {
         record.await
     }
 
-    async fn run_tests(&self, task: &Task, slot: &Slot) -> Result<Outcome> {
+    /// A run that dies of a shortage has no verdict. It waits for room, and starts again.
+    async fn run_through_shortages(&self, task: &Task, slot: &Slot, turn: &Turn) -> Result<Outcome> {
+        for _ in 0..MAX_RESTARTS {
+            let outcome = self.run_tests(task, slot, true).await?;
+            if outcome.shortage.is_none() {
+                return Ok(outcome);
+            }
+            turn.ask_again().await?;
+            if !task.await_turn(turn).await {
+                return Ok(Outcome { result: RunResult::Stopped, ..Outcome::running() });
+            }
+        }
+        self.run_tests(task, slot, false).await
+    }
+
+    async fn run_tests(&self, task: &Task, slot: &Slot, may_restart: bool) -> Result<Outcome> {
         let Task { job, run, .. } = task;
         let on_progress = |progress| {
             if matches!(progress, Progress::Filled) && job.scope == Scope::Whole && !job.is_trial {
                 self.workspaces.expect_dependant(run, Git::of(&run.repo, &job.env));
             }
-            if let Some(follower) = &job.progress {
-                #[expect(clippy::let_underscore_must_use, reason = "whoever followed may have left")]
-                let _ = follower.send(progress);
-            }
+            task.tell(progress);
         };
         let mut history = self.history(&job.repo, &job.tip, &job.gate).await?;
         if job.progress.is_some() {
@@ -243,6 +274,7 @@ impl TestRuns {
             checks: &job.checks,
             scope: &job.scope,
             only_guides: job.only_guides,
+            may_restart,
             history: &history,
             recipe: &job.recipe,
             env: &job.env,

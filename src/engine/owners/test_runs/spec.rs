@@ -12,6 +12,7 @@ use crate::{
         Check, CheckKind, CheckResult, CommitId, Env, Error, Gate, Recipe, Repo, RunResult, Scope, TestId,
         TestRunId, Time,
         gate::standing::{GateHistory, Standing},
+        machine::Shortage,
     },
 };
 
@@ -29,6 +30,8 @@ pub struct TestSpec<'a> {
     pub scope: &'a Scope,
     /// It is a step of a search, and its failure alone ejects nobody.
     pub only_guides: bool,
+    /// It starts again if it dies for lack of memory. Otherwise that counts as its own doing.
+    pub may_restart: bool,
     pub history: &'a GateHistory,
     pub recipe: &'a Recipe,
     pub env: &'a Env,
@@ -40,6 +43,8 @@ pub struct TestSpec<'a> {
 }
 
 pub enum Progress {
+    /// For its turn, because of this.
+    Waiting(String),
     /// The slot holds the commit's files.
     Filled,
     /// The check of this name.
@@ -58,6 +63,8 @@ pub struct Outcome {
     pub flaky_tests: Vec<TestId>,
     /// The runs on the target that told whether a failure was the candidate's.
     pub probes: Vec<Probe>,
+    /// What it has died of.
+    pub shortage: Option<Shortage>,
 }
 
 pub struct Probe {
@@ -77,6 +84,7 @@ impl Outcome {
             failed_tests: Vec::new(),
             flaky_tests: Vec::new(),
             probes: Vec::new(),
+            shortage: None,
         }
     }
 

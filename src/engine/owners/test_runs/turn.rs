@@ -1,12 +1,9 @@
-//! A test run's turn among those of its repository. `rules::capacity` grants it.
-
-use std::time::Duration;
+//! A test run's turn among those of its repository and of the machine. `rules::turns` grants it.
 
 use super::TestRuns;
 use crate::{
-    engine::owners::state::State,
-    model::{Reason, Repo, Result, TestRunId, World, world::TestTurn},
-    system::clock,
+    engine::owners::state::{State, until_stored},
+    model::{Env, Recipe, Repo, Result, TestRunId, World, world::TestTurn},
 };
 
 /// Dropping it gives the turn up, or its place in the line.
@@ -16,21 +13,62 @@ pub struct Turn {
 }
 
 impl TestRuns {
-    pub async fn await_turn(&self, id: TestRunId, repo: &Repo, slots: usize, is_trial: bool) -> Result<Turn> {
+    /// It takes a place in the line, and does not wait.
+    pub async fn ask_for_turn(
+        &self,
+        id: TestRunId,
+        repo: &Repo,
+        recipe: &Recipe,
+        env: &Env,
+        is_trial: bool,
+    ) -> Result<Turn> {
+        self.repositories.read_limits(repo).await?;
         let turn = Turn { state: self.state, id };
+        let claim = TestTurn {
+            id,
+            git_dir: repo.git_dir.clone(),
+            slots: recipe.slots,
+            is_trial,
+            is_remote: recipe.runs_elsewhere(),
+            temporary_folder: env.temporary_folder().to_owned(),
+            restarts: 0,
+            granted: None,
+        };
         let ask = |world: &mut World, _| {
-            world.test_turns.push(TestTurn {
-                id,
-                git_dir: repo.git_dir.clone(),
-                slots,
-                is_trial,
-                is_granted: false,
-            });
+            world.test_turns.push(claim);
+            // Its temporary folder may be on a disk of its own.
+            world.machine = self.state.machine.read(world);
+            Ok(turn)
+        };
+        self.state.apply(ask).await
+    }
+}
+
+impl Turn {
+    /// Returns once the turn has come. `on_wait` hears each new thing that it waits for.
+    pub async fn come(&self, on_wait: impl Fn(String)) {
+        let mut told = None;
+        let has_come = |world: &World| {
+            let reason = world.limit_on_test(self.id).map(|limit| limit.to_string());
+            if reason != told {
+                reason.clone().into_iter().for_each(&on_wait);
+                told = reason;
+            }
+            world.test_turns.iter().any(|turn| turn.id == self.id && turn.granted.is_some())
+        };
+        self.state.until(has_come).await;
+    }
+
+    /// For a run that has died of a shortage. It keeps its place in the line.
+    pub async fn ask_again(&self) -> Result<()> {
+        let ask = |world: &mut World, _| {
+            for turn in world.test_turns.iter_mut().filter(|turn| turn.id == self.id) {
+                turn.granted = None;
+                turn.restarts += 1;
+            }
             Ok(())
         };
-        self.state.apply(ask).await?;
-        self.state.until(|world| world.test_turns.iter().any(|turn| turn.id == id && turn.is_granted)).await;
-        Ok(turn)
+        until_stored(|| self.state.apply(ask)).await
     }
 }
 
@@ -42,20 +80,5 @@ impl Drop for Turn {
             Ok(())
         };
         tokio::spawn(until_stored(move || state.apply(leave)));
-    }
-}
-
-/// Repeats a change until the store takes it. No event tells when a full disk has room again.
-pub(super) async fn until_stored<T, Change: Future<Output = Result<T>>>(
-    change: impl Fn() -> Change,
-) -> Result<T> {
-    loop {
-        match change().await {
-            Err(error) if error.reason == Reason::Storage => {
-                tracing::warn!(%error, "could not record a test run")
-            }
-            outcome => return outcome,
-        }
-        clock::sleep(Duration::from_secs(1)).await;
     }
 }

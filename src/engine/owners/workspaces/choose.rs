@@ -48,9 +48,17 @@ impl WorkspaceRequest {
             .into_iter()
             .filter_map(|job| job.workspace.as_ref())
             .collect();
-        if others.iter().any(|other| {
-            Some(&other.branch) == self.branch.as_ref() || Some(&other.path) == self.path.as_ref()
-        }) {
+        let waiting = world.jobs_in(Some(&job.repo.git_dir)).into_iter().filter(|other| other.id != job.id);
+        let wanted: Vec<_> = waiting.filter_map(|other| other.backlog.workspace()).collect();
+        let wanted_branches = wanted.iter().filter_map(|other| other.branch.as_ref());
+        let taken_branches = others.iter().map(|other| &other.branch).chain(wanted_branches);
+        let mut taken_paths = others
+            .iter()
+            .map(|other| &other.path)
+            .chain(wanted.iter().filter_map(|other| other.path.as_ref()));
+        if taken_branches.clone().any(|branch| Some(branch) == self.branch.as_ref())
+            || taken_paths.any(|path| Some(path) == self.path.as_ref())
+        {
             refuse!(AlreadyExists, "another job has that branch or folder");
         }
         let slug = slug(&job.name);
@@ -63,7 +71,7 @@ impl WorkspaceRequest {
         let in_use = |name: &str| {
             folders.contains(std::ffi::OsStr::new(&name.to_lowercase())) || self.root.join(name).exists()
         };
-        let branches = self.existing.keys().chain(others.iter().map(|other| &other.branch));
+        let branches = self.existing.keys().chain(taken_branches);
         Ok(Workspace {
             path: self.path.clone().unwrap_or_else(|| self.root.join(first_free(&slug, in_use))),
             adopted: self.branch.as_ref().is_some_and(|branch| self.existing.contains_key(branch)),

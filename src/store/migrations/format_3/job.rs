@@ -68,9 +68,10 @@ pub fn regroup(job: &mut Value) -> Option<()> {
     "parts": parts,
         "was_proposed": job["proposal"]["builds_on_head"] == true,
     });
-    let agent = json!({"question": question, "retries": old.take("setbacks")});
+    let agent = json!({"question": question, "retries": old.take("setbacks"), "restarts": 0});
     let parts = json!({
         "role": role,
+        "backlog": {"after": []},
         "phase": phase,
         "agent": old.group("run port outbox parking handover open_prompts nudged", agent),
         "work": old.group("repairs decided_by proposal pull_request pushed deliveries", work),

@@ -70,7 +70,7 @@ fn defaults() -> Value {
         "automatic": {"at_dialog": false},
         "depends_on": {"plan_name": ""},
         "ended": {"limits": 0, "faults": 0},
-        "ended_by_screen": {"bells": 0},
+        "ended_by_screen": {"bells": 0, "has_left_work": false},
         "from_hook": {"details": {}},
         "integration": {"synced": [], "budget_use": budget_use},
         "log_tail": {"is_about_message": false, "tests": []},
@@ -79,6 +79,7 @@ fn defaults() -> Value {
             "meter": {"sessions": {}, "quotas": [], "quotas_at": 0},
             "review_record": {"read_after": [0, 0], "drafts": [], "rounds": 0},
         },
+        "opening": {"is_falling_asleep": false},
         "provided": {"services": [], "virtualenvs": [], "warnings": [], "is_marked": false, "removal": "NotYet"},
         "radar_tells": {
             "history": "merge", "resolve": [], "land_as": "local", "auto_cleanup": false,
@@ -133,6 +134,7 @@ fn set(object: &mut Value, key: &str, value: Value) -> Option<()> {
 fn settings(settings: &mut Value) -> Option<()> {
     // The limit is now read from the config as it is.
     set(settings, "max_jobs", Value::Null)?;
+    set(settings.get_mut("unattended")?, "sleep_after", json!({"secs": 1800, "nanos": 0}))?;
     let recipe = settings.get_mut("recipe")?.as_object_mut()?;
     let command = recipe.remove("command")?;
     let commands = Vec::from_iter(command.as_str().filter(|command| !command.trim().is_empty()));

@@ -153,3 +153,31 @@ fn repairs_a_red_test_in_its_own_session(agent: &'static str) {
     assert_eq!(sb.await_state("a", "merged")["repairs"], 1);
     assert!(sessions[0] == sessions[1] && sb.exists("mended"));
 }
+
+for_agents!(sleeps_is_woken_by_a_comment_and_remembers_its_task: claude codex);
+fn sleeps_is_woken_by_a_comment_and_remembers_its_task(agent: &'static str) {
+    let sb = Bench::new(agent, true);
+    let fall_asleep = || {
+        eventually("it sleeps", || {
+            sb.move_clock(std::time::Duration::from_mins(31));
+            sb.job("a")["asleep"] == true
+        });
+    };
+    sb.start("a", &[&format!("The password is swordfish. {REPORT}")]);
+    sb.await_state("a", "completed");
+    let before = sb.await_job("a", "activity", "done");
+    sb.write(sb.worktree("a").join("made.txt"), "one\n");
+    fall_asleep();
+
+    sb.mission(["attach", "a", "--print"]).ok();
+    sb.await_job("a", "activity", "idle");
+    sb.await_output("a", "swordfish");
+    fall_asleep();
+
+    sb.mission(["comment", "a", "made.txt:1", "Spell it out."]).ok();
+    sb.mission(["review", "a", "--request-changes", "-m", REPORT]).ok();
+    let after = sb.await_state("a", "completed");
+    assert_eq!((&after["agentSession"], &after["attempt"]), (&before["agentSession"], &2.into()));
+    let mut requests = sb.requests().into_iter().map(|request| request.to_string());
+    assert!(requests.any(|request| request.contains("Spell it out") && request.contains("swordfish")));
+}

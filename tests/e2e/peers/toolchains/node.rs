@@ -262,3 +262,34 @@ fn npm_in_the_sandbox() {
     sb.sh("rm ~/escaped");
     NPM.is_judged_in_the_sandbox(&sb);
 }
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn a_new_worktree_gets_a_pristine_copy_of_its_dependencies_and_runs_every_install_script() {
+    let sb = with_node();
+    let scripts = json!({"postinstall": "pwd > built-in"});
+    sb.write(
+        "../dep/package.json",
+        json!({"name": "dep", "version": "1.0.0", "scripts": scripts}).to_string(),
+    );
+    sb.write("../dep/index.js", "pristine\n");
+    sb.sh("npm pack --silent ../dep");
+    let scripts = json!({"prepare": "echo patched >> node_modules/dep/index.js"});
+    let package = json!({"name": "app", "dependencies": {"dep": "file:dep-1.0.0.tgz"}, "scripts": scripts});
+    sb.commit_files(&[(".gitignore", "node_modules/\n"), ("package.json", &package.to_string())]);
+    install(&sb, "npm install");
+
+    let is_copied = |name: &str| {
+        let job = sb.completed(name, "echo edited >> node_modules/dep/index.js");
+        let dependency = sb.worktree(name).join("node_modules/dep");
+        assert_eq!(sb.read(dependency.join("index.js")), "pristine\npatched\nedited\n");
+        assert_eq!(sb.read(dependency.join("built-in")).trim(), dependency.to_str().unwrap());
+        assert_eq!(job.list("warnings").len(), 0);
+        !sb.mission(["capture", name]).ok().contains("$ npm ci")
+    };
+    assert_eq!(["first", "second", "third"].map(is_copied), [false, true, true]);
+    install(&sb, "npm version --no-git-tag-version 2.0.0");
+    assert!(!is_copied("relocked"));
+    sb.sh("echo legacy-peer-deps=true >> ~/.npmrc");
+    assert!(!is_copied("reconfigured"));
+}
