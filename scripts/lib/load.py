@@ -103,7 +103,8 @@ def crowd(binary: Path) -> Iterator[str]:
         events = (group / ("memory.oom_control" if is_v1 else "memory.events")).read_text()
         kills = dict(line.split() for line in events.splitlines())["oom_kill"]
         landed = sum(job["state"] == "merged" for job in jobs)
-        yield f"100 agents of 400 MB in 4096 MB: {landed} landed in {taken:.0f} s, peak {peak} MB, {kills} killed"
+        outcome = f"{landed} landed in {taken:.0f} s, peak {peak} MB, {kills} killed"
+        yield f"100 agents of 400 MB in 4096 MB: {outcome}"
     finally:
         until("the group is empty", lambda: not (group / "cgroup.procs").read_text())
         group.rmdir()

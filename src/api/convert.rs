@@ -375,6 +375,7 @@ fn pull_request(known: &PullRequest) -> proto::PullRequest {
         approved: facts.is_some_and(|facts| facts.words.review == "APPROVED"),
         refreshed_at: known.facts.as_ref().map(|(_, at)| time(*at)),
         error: text(known.error.as_ref()),
+        remark: text(facts.and_then(|facts| facts.remark.as_ref())),
         ready_until: known.ready_until().map(time),
     }
 }

@@ -70,6 +70,7 @@ fn parse_launch(request: LaunchRequest) -> Result<LaunchOptions> {
         base: given(request.base),
         branch: given(request.branch),
         after: request.after,
+        starts_at: None,
         path: given(request.path).map(Into::into),
         setup: Setup {
             copy: request.copy_files,

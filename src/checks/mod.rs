@@ -22,6 +22,7 @@ mod words;
 mod wrappers;
 
 pub use collect::ToolSupply;
+pub use github::due_workflow;
 pub use unchecked::unchecked;
 
 use self::collect::Collector;

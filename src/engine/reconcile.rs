@@ -24,7 +24,9 @@ use crate::{
         landing::{pin::pin_step, plan::finish_step, push::push_step},
         limits::read_limits_step,
         plan::{cancel::shelve_step, run::prepare_step},
-        pull_request::{conclude::conclude_step, poll::poll_step},
+        pull_request::{
+            catch_up::catch_up_step, conclude::conclude_step, merge_test::merge_test_step, poll::poll_step,
+        },
         supervise::{
             budget::{interrupt_step, time_budget_step},
             handover::handover_step,
@@ -176,6 +178,8 @@ async fn perform(engine: &'static Engine, step: &Step) -> Result<()> {
         Step::Shelve(id) => shelve_step(engine, *id).await,
         Step::Push(id) => push_step(engine, *id).await,
         Step::PollPullRequests(git_dir) => poll_step(engine, git_dir).await,
+        Step::TestMerge(url) => merge_test_step(engine, url).await,
+        Step::CatchUp(url) => catch_up_step(engine, url).await,
         Step::Conclude(id) => conclude_step(engine, *id).await,
         Step::ReadLimits(git_dir) => read_limits_step(engine, git_dir).await,
         Step::KeepHooks(git_dir) => engine.workspaces.watch_hooks(git_dir).await,

@@ -10,10 +10,7 @@ pub use github::{Forge, TEMPLATES};
 
 use crate::{
     git::Git,
-    model::{
-        Branch, CommitId, Error, RemoteBranch,
-        pull_request::{Facts, feedback::FailedCheck},
-    },
+    model::{Branch, Error, RemoteBranch, pull_request::feedback::FailedCheck},
 };
 
 /// The forge of the repository that `git` is in. It is reached with the same environment.
@@ -38,21 +35,11 @@ pub struct Described {
     pub head: RemoteBranch,
 }
 
-/// What one poll tells of a pull request.
-#[derive(Clone)]
-pub struct PollResult {
-    pub facts: Facts,
-    /// The latest run of each check that has found a fault. One that was cancelled has not.
-    pub failed: Vec<FailedCheck>,
-    /// It changes when a comment is added.
-    pub comments_mark: String,
-    merge_flag: &'static str,
-}
-
-impl PollResult {
-    pub fn head(&self) -> &CommitId {
-        &self.facts.head
-    }
+/// Why a pull request has left the merge queue without merging.
+pub enum DropOut {
+    Failed(FailedCheck),
+    /// A person has taken it out.
+    Removed,
 }
 
 /// Why the forge did not answer a poll.
@@ -66,5 +53,11 @@ pub struct Refusal {
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
         Self { error, pause: None }
+    }
+}
+
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        refusal.error
     }
 }

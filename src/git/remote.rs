@@ -3,7 +3,10 @@
 use std::{path::Path, time::Duration};
 
 use super::Git;
-use crate::model::{Branch, CommitId, Error, Reason, RemoteBranch, Result};
+use crate::{
+    model::{Branch, CommitId, Error, Reason, RemoteBranch, Result},
+    system::network::patiently,
+};
 
 const NETWORK: Duration = Duration::from_mins(10);
 const ORIGIN: &str = "origin";
@@ -63,28 +66,52 @@ impl Git {
         if !self.remotes().await?.names().any(|name| name == ORIGIN) {
             return Err(no_origin());
         }
-        self.git(["fetch", "-q", "--no-write-fetch-head", ORIGIN]).limit(NETWORK).run().await
+        patiently(|| self.git(["fetch", "-q", "--no-write-fetch-head", ORIGIN]).limit(NETWORK).run()).await
     }
 
-    /// Where origin had the branch at the last fetch or push.
-    pub async fn on_origin(&self, branch: &Branch) -> Result<Option<CommitId>> {
-        self.resolve(&format!("refs/remotes/{ORIGIN}/{branch}")).await
+    /// The branch that this one follows on a remote, and where that was at the last fetch or push. Without a
+    /// setting, it is the one of the same name on `upstream` or `origin`.
+    pub async fn upstream_of(&self, branch: &Branch) -> Result<Option<(String, CommitId)>> {
+        let usual = ["upstream", ORIGIN].map(|remote| format!("refs/remotes/{remote}/{branch}"));
+        let list =
+            self.git(["for-each-ref", "--format=%(refname) %(objectname) %(upstream)", &branch.full()]);
+        let listed = list.args(&usual).text().await?;
+        let row_of = |name: &str| {
+            listed.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' ')?.split_once(' '))
+        };
+        let configured = row_of(&branch.full())
+            .map(|(_, upstream)| upstream)
+            .filter(|name| name.starts_with("refs/remotes/"));
+        let Some(name) = configured.or(usual.iter().map(String::as_str).find(|name| row_of(name).is_some()))
+        else {
+            return Ok(None);
+        };
+        let commit = match row_of(name) {
+            Some((commit, _)) => Some(CommitId(commit.to_owned())),
+            None => self.resolve(name).await?,
+        };
+        Ok(commit.map(|commit| (name.trim_start_matches("refs/remotes/").to_owned(), commit)))
     }
 
     /// The branches that a remote has now, of those that match the pattern.
     pub async fn list_remote(&self, remote: &str, pattern: &str) -> Result<Vec<(Branch, CommitId)>> {
-        let list = self.git(["ls-remote", "--end-of-options", remote, &format!("refs/heads/{pattern}")]);
-        let listed = list.limit(NETWORK).text().await?;
+        let pattern = format!("refs/heads/{pattern}");
+        let listed =
+            patiently(|| self.git(["ls-remote", "--end-of-options", remote, &pattern]).limit(NETWORK).text())
+                .await?;
         let branches = listed.lines().filter_map(|line| line.split_once("\trefs/heads/"));
         Ok(branches.map(|(commit, name)| (Branch(name.to_owned()), CommitId(commit.to_owned()))).collect())
     }
 
+    /// Where the remote has the branch now.
+    pub async fn remote_tip(&self, of: &RemoteBranch) -> Result<Option<CommitId>> {
+        let listed = self.list_remote(&of.remote, &of.branch).await?;
+        Ok(listed.into_iter().find(|(branch, _)| *branch == of.branch).map(|(_, tip)| tip))
+    }
+
     /// Fetches the branch, and returns its tip. `None` if the remote has no such branch.
     pub async fn fetch_branch(&self, from: &RemoteBranch) -> Result<Option<CommitId>> {
-        let listed = self.list_remote(&from.remote, &from.branch).await?;
-        let Some((_, tip)) = listed.into_iter().find(|(branch, _)| *branch == from.branch) else {
-            return Ok(None);
-        };
+        let Some(tip) = self.remote_tip(from).await? else { return Ok(None) };
         if self.resolve(&from.tracking_ref()).await?.as_ref() != Some(&tip) {
             self.fetch(&from.remote, &from.branch.full()).await?;
         }
@@ -101,7 +128,7 @@ impl Git {
     /// Fetches a ref or a commit.
     pub async fn fetch(&self, remote: &str, what: &str) -> Result<()> {
         let quietly = ["fetch", "-q", "--no-write-fetch-head", "--no-tags", "--no-recurse-submodules"];
-        self.git(quietly).args(["--end-of-options", remote, what]).limit(NETWORK).run().await
+        patiently(|| self.git(quietly).args(["--end-of-options", remote, what]).limit(NETWORK).run()).await
     }
 
     /// Pushes exactly `commit`. It replaces nothing on the remote but `replacing`.
@@ -118,13 +145,15 @@ impl Git {
         let is_relative = Path::new(url).is_relative() && !url.contains(':');
         let settings = is_relative.then_some(from_checkout.as_str());
         let lease = replacing.map(|old| format!("--force-with-lease={}:{old}", to.branch.full()));
-        self.git_with(settings.as_slice(), ["push", "-q"])
-            .args(lease)
-            .args(["--end-of-options", &to.remote, &format!("{commit}:{}", to.branch.full())])
-            .interrupted_by(self.interrupt.clone())
-            .limit(NETWORK)
-            .run()
-            .await
+        let push = || {
+            self.git_with(settings.as_slice(), ["push", "-q"])
+                .args(&lease)
+                .args(["--end-of-options", &to.remote, &format!("{commit}:{}", to.branch.full())])
+                .interrupted_by(self.interrupt.clone())
+                .limit(NETWORK)
+                .run()
+        };
+        patiently(push).await
     }
 
     /// The remote branch that `git switch NAME` would start from, if NAME means nothing here.

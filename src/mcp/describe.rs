@@ -151,6 +151,7 @@ pub fn pull_request(job: &Job, facts: &PullRequest) -> String {
         .field("state", &facts.status)
         .line(if facts.draft { "draft" } else { "" })
         .field("waits for a person, as it", &facts.waits)
+        .field("it", &facts.remark)
         .field("checks", &facts.checks)
         .field("review", facts.review_in_words())
         .field("mergeability", &facts.mergeability)

@@ -61,13 +61,21 @@ pub struct Error {
     pub message: String,
     /// What the person can do about it.
     pub hints: Vec<String>,
+    /// The network or a server has failed in a way that passes, so the same request may work later.
+    pub is_passing: bool,
     /// The library's or the system's own error, if one caused this.
     pub source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
 impl Reason {
     pub fn because(self, message: impl Display) -> Error {
-        Error { reason: self, message: message.to_string(), hints: Vec::new(), source: None }
+        Error {
+            reason: self,
+            message: message.to_string(),
+            hints: Vec::new(),
+            is_passing: false,
+            source: None,
+        }
     }
 }
 

@@ -7,6 +7,7 @@ pub mod gauges;
 pub mod groups;
 pub mod home;
 pub mod leftovers;
+pub mod network;
 pub mod platform;
 pub mod ports;
 pub mod process;

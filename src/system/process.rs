@@ -158,7 +158,10 @@ impl Program {
         let output = match self.limit {
             Some(limit) => tokio::time::timeout(limit, finished).await.map_err(|_elapsed| {
                 let waited = humantime::format_duration(limit);
-                self.reason.because(format!("`{}` gave no answer within {waited}", self.label))
+                Error {
+                    is_passing: true,
+                    ..self.reason.because(format!("`{}` gave no answer within {waited}", self.label))
+                }
             })?,
             None => finished.await,
         };
@@ -169,11 +172,12 @@ impl Program {
 
     pub fn failure(&self, output: &Output) -> Error {
         let said = if output.stderr.is_empty() { &output.stdout } else { &output.stderr };
-        self.reason.because(format!(
-            "`{}` failed: {}",
-            self.label,
-            text::tail(&String::from_utf8_lossy(said), 20)
-        ))
+        let said = text::tail(&String::from_utf8_lossy(said), 20);
+        // A hook's own output may speak of anything, so only a failure of the connection counts.
+        let is_passing = self.limit.is_some()
+            && super::network::passes(&said)
+            && !said.contains("failed to push some refs");
+        Error { is_passing, ..self.reason.because(format!("`{}` failed: {said}", self.label)) }
     }
 
     /// Runs it and returns its output. A non-zero status is an error.

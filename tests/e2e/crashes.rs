@@ -41,6 +41,7 @@ matrix! {
     a_failed_check_gets_one_round: round_recorded repair_prepared;
     a_ready_pull_request_merges: pr_merged;
     a_queued_message_is_heard_once: message_pasted message_recorded message_submitted;
+    an_agent_falls_asleep_and_does_not_fail: sleep_recorded;
     a_hook_counts_once: hook_received hook_recorded;
     a_kill_is_seen_through: kill_recorded exit_seen;
     a_cancelled_plan_keeps_its_work: cancel_recorded shelve_saved;
@@ -239,14 +240,15 @@ fn a_failed_check_gets_one_round(sb: &Crash) {
 fn a_ready_pull_request_merges(sb: &Crash) {
     let github = followed(sb, "pr: {interval: 1s, merge: true}");
     let head = github.tip("mc/api");
+    let merged = reply(json!({"state": "MERGED", "headRefOid": head}));
     github.before(
-        "merge",
-        &format!("echo '{}' > reply; exit", reply(json!({"state": "MERGED", "headRefOid": head}))),
+        "graphql",
+        &format!("! grep -q mergePullRequest || {{ echo '{merged}' > reply; echo >> ~/merges; }}"),
     );
     github.set_facts(json!({"headRefOid": head}));
     sb.strikes();
     sb.await_state("api", "merged");
-    assert_eq!(github.calls().iter().filter(|call| call[1] == "merge").count(), 1);
+    assert_eq!(sb.read(sb.home.join("merges")), "\n");
 }
 
 fn a_queued_message_is_heard_once(sb: &Crash) {
@@ -310,4 +312,14 @@ fn work_comes_back_from_the_trash(sb: &Crash) {
         "kept\n?? draft\ndraft"
     );
     assert_eq!(sb.git(["branch", "--list", "mc/*", "--format=%(refname:short)"]), "mc/api");
+}
+
+fn an_agent_falls_asleep_and_does_not_fail(sb: &Crash) {
+    scripted::install(sb);
+    sb.config("sleepAfter: 1s");
+    sb.arm();
+    sb.launch("api", "$ true");
+    sb.strikes();
+    assert_eq!(sb.await_job("api", "asleep", true)["state"], "running");
+    sb.mission(["kill", "api"]).ok();
 }

@@ -162,7 +162,8 @@ fn of_many_launches_at_once_the_name_and_the_limit_hold() {
     };
 
     assert_eq!(succeed(["same"; 6], "ALREADY_EXISTS"), 1);
-    assert_eq!(succeed(["a", "b", "c", "d", "e", "f"], "TOO_MANY_JOBS"), 2);
+    assert_eq!(succeed(["a", "b", "c", "d", "e", "f"], ""), 6);
+    assert_eq!(sb.jobs().iter().filter(|job| job["state"] == "queued").count(), 4);
     assert_eq!(sb.git(["branch", "--list", "mc/*"]).lines().count(), 3);
     assert_eq!(sb.tmux_sessions().len(), 3);
 }

@@ -11,16 +11,35 @@ mod trigger;
 
 use self::{expression::Scope, file::read, job::Workflow};
 use super::{ci_job, collect::Collector};
+use crate::toolchain::{Projects, tree::Tree};
 
 const FOLDER: &str = ".github/workflows";
 const MAX_WORKFLOWS: usize = 200;
 
-pub fn add_checks(collector: &mut Collector, branch: &str) {
-    let sources = collector.projects.sources;
+fn workflow_files(tree: &Tree) -> impl Iterator<Item = &str> {
     let is_workflow =
         |name: &&str| !name.contains('/') && (name.ends_with(".yml") || name.ends_with(".yaml"));
+    tree.files_in(FOLDER).filter(is_workflow).take(MAX_WORKFLOWS)
+}
+
+/// The path of a workflow that a pull request to `base` starts, if it changes these paths.
+pub fn due_workflow(projects: &Projects, base: &str, changed: &[String]) -> Option<String> {
+    let tree = projects.sources.tree;
+    workflow_files(tree).map(|name| format!("{FOLDER}/{name}")).find(|path| {
+        let trigger = read(tree, path).ok().and_then(|file| trigger::of(&file["on"]));
+        trigger.is_some_and(|trigger| {
+            trigger.event == "pull_request"
+                && trigger.is_for(base)
+                && trigger.paths.iter().all(|filter| filter.lets_any_through(changed))
+        })
+    })
+}
+
+pub fn add_checks(collector: &mut Collector, branch: &str) {
+    let sources = collector.projects.sources;
+
     let mut workflows = Vec::new();
-    for name in sources.tree.files_in(FOLDER).filter(is_workflow).take(MAX_WORKFLOWS) {
+    for name in workflow_files(sources.tree) {
         let path = format!("{FOLDER}/{name}");
         // Most files that no pull request triggers need not be parsed.
         let names_an_event = |text: &str| trigger::EVENTS.iter().any(|event| text.contains(event));

@@ -290,7 +290,7 @@ pub fn pull_request(pr: &PullRequest) -> String {
         pr.review_in_words().to_owned(),
         pr.mergeability.replace("clear", "mergeable").replace("not_yet", "not mergeable yet"),
         when(pr.followed, format!("followed, round {} of {}", pr.rounds, pr.max_rounds)),
-        labelled("it ", &pr.waits),
+        labelled("it ", if pr.waits.is_empty() { &pr.remark } else { &pr.waits }),
         labelled("refresh failed: ", &pr.error),
     ];
     line(&joined(facts, ", "))

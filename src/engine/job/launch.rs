@@ -16,6 +16,7 @@ use crate::{
             start::{Reserved, start},
         },
         pull_request::{
+            bases::or_upstream,
             intake::{StartingPoint, take_in},
             propose::free_branch,
         },
@@ -26,7 +27,10 @@ use crate::{
         History, Job, LandAs, LandRequest, Name, OnIdle, Owner, Reason, Result, Role, Spec, Step, Workspace,
         World,
         concerns::concern::ConcernKind,
-        job::{Backlog, Proposal, Removal, backlog::WantedWorkspace},
+        job::{
+            Backlog, Proposal, Removal,
+            backlog::{StartsFrom, WantedWorkspace},
+        },
         name::slug_of_words,
         refuse,
         settings::Unattended,
@@ -74,7 +78,10 @@ pub async fn launch(engine: &Engine, permit: &Permit, mut launch: LaunchOptions)
             Reason::NoTarget.because("the job does not start from a branch, so it has nowhere to land");
         return Err(error.hint("pass --base BRANCH"));
     }
-    let starts_from = starts_from(&launch, &workspace)?;
+    let starts_from = starts_from(&launch, &workspace, spec.settings.land_as == LandAs::Pr)?;
+    if let Some(target) = workspace.target.as_ref().filter(|_| starts_from == StartsFrom::Upstream) {
+        workspace.base = or_upstream(&git, workspace.base.clone(), target).await?;
+    }
     let recipe = &spec.settings.recipe;
     let detection = engine
         .repositories
@@ -193,6 +200,7 @@ fn make_spec(factory: &mut JobFactory, launch: LaunchOptions) -> Result<(Spec, J
         settings.history = History::Rebase;
         settings.commit_message = None;
         settings.repair = 0;
+        settings.pr.rounds = 0;
         settings.review.by = None;
         // The script is mission's own.
         settings.unattended = Unattended::default();

@@ -8,7 +8,7 @@ use super::{
     launch_options::LaunchOptions,
 };
 use crate::{
-    engine::{Engine, Permit},
+    engine::{Engine, Permit, pull_request::bases::lag},
     model::{
         Env, Job, Owner, Result,
         services::{describe, with_ports},
@@ -34,6 +34,7 @@ pub async fn launch_with_notes(
     let job = launch(engine, permit, asked).await?;
     let mut notes =
         Vec::from_iter(describe_services(&job, engine.environments.of(Owner::Job(job.id)).await?));
+    notes.extend(note_lag(engine, &job).await);
     let is_carried_later = job.backlog.workspace().is_some_and(|wanted| wanted.carried.is_some());
     if is_carried_later || job.workspace.as_ref().is_some_and(|workspace| workspace.carried.is_some()) {
         let note = "your checkout still has the changes; `git stash -u` clears the way for the job to land";
@@ -46,6 +47,13 @@ pub async fn launch_with_notes(
     let note = "your uncommitted changes stayed behind; --with-changes copies them into a job";
     notes.extend(has_changes.then(|| note.to_owned()));
     Ok((job, notes))
+}
+
+/// A repository that cannot be read is no failure of the launch.
+async fn note_lag(engine: &Engine, job: &Job) -> Option<String> {
+    let workspace = job.workspace.as_ref().filter(|own| !own.adopted && job.work.proposal().is_none())?;
+
+    lag(&engine.repositories.git(&job.repo), &workspace.base, workspace.target.as_ref()?).await.ok()?
 }
 
 /// Those that are missing are among the workspace's warnings.

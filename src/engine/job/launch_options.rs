@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::{
     config::JobFile,
-    model::{LandAs, RequestKey, Role, Setup, job::Relationship},
+    model::{CommitId, LandAs, RequestKey, Role, Setup, job::Relationship},
 };
 
 #[derive(Clone, Default)]
@@ -14,6 +14,8 @@ pub struct LaunchOptions {
     pub base: Option<String>,
     /// The jobs that must have landed before it starts.
     pub after: Vec<String>,
+    /// The commit to start from, in place of the base's tip.
+    pub starts_at: Option<CommitId>,
     pub branch: Option<String>,
     pub path: Option<PathBuf>,
     /// Adds to the configured set-up. Its commands run beside the detected install.

@@ -15,12 +15,18 @@ use crate::{
             trash::find_cleaned,
         },
         plan::result::whole_work,
+        pull_request::propose::fetch_base,
         train::target::named_branch,
     },
+    forge::Forge,
     git::Git,
     model::{
-        Branch, CommitId, CommitMessage, Job, LandAs, Landing, Name, OwnWork, Part, Plan, Reason, Repo,
-        Result, Role, TargetMove, own_work::Standing, refuse, resolve::Resolver,
+        Branch, CommitId, CommitMessage, Job, LandAs, Landing, Name, OwnWork, Owner, Part, Plan, Point, Repo,
+        Result, Role, TargetMove, World,
+        own_work::Standing,
+        pull_request::{Facts, Status},
+        refuse,
+        resolve::Resolver,
     },
 };
 
@@ -38,6 +44,8 @@ struct Subject {
     /// The steps that brought it there, oldest first.
     moves: Vec<TargetMove>,
     resolve: Vec<Resolver>,
+    /// A pull request has merged it, so another takes it out.
+    is_on_forge: bool,
 }
 
 /// Returns the new job.
@@ -55,7 +63,8 @@ pub async fn revert(engine: &Engine, permit: &Permit, name: &str, revert: Revert
         Some(message) => message,
         None => describe(&git, &subject).await?,
     };
-    let commit = undo(engine, &git, &subject, &message).await?;
+    let tip = tip_of(engine, &git, &subject).await?;
+    let commit = undo(engine, &git, &subject, &tip, &message).await?;
 
     let name = free_name(&engine.state.world(), &subject.repo, &format!("revert-{}", subject.name));
     // The target may have moved by the time that the job starts.
@@ -70,8 +79,8 @@ pub async fn revert(engine: &Engine, permit: &Permit, name: &str, revert: Revert
         job: file,
         base: Some(subject.target.to_string()),
         land: true,
-        // Work that landed here is taken out here.
-        land_as: Some(LandAs::Local),
+        starts_at: subject.is_on_forge.then_some(tip.commit),
+        land_as: Some(if subject.is_on_forge { LandAs::Pr } else { LandAs::Local }),
         role: subject.role,
         ..LaunchOptions::default()
     };
@@ -85,16 +94,20 @@ async fn of_job(engine: &Engine, job: &Job, from: Option<&str>) -> Result<Subjec
     else {
         refuse!(WrongState, "job \"{}\" has not landed, so there is nothing to revert", job.name);
     };
-    if let Some(url) = &landing.pull_request {
-        let error = Reason::WrongState.because(format!("job \"{}\" was merged by a pull request", job.name));
-        return Err(error.hint(format!("revert that: {url}")));
-    }
+    let world = engine.state.world();
+    let of_plan = world
+        .plan_of(job)
+        .filter(|plan| plan.branch == *landing.branch())
+        .and_then(|plan| Some(merged_pull_request(&world, plan)?.1));
+    let (branch, is_on_forge) =
+        (of_plan.unwrap_or(landing.branch()), of_plan.is_some() || landing.pull_request.is_some());
     engine.state.world().may_revert(job)?;
     Ok(Subject {
         name: job.name.clone(),
         repo: job.repo.clone(),
         role: Role::Revert(job.id),
-        target: named.unwrap_or(landing.branch().clone()),
+        is_on_forge: is_on_forge && named.as_ref().is_none_or(|named| named == branch),
+        target: named.unwrap_or(branch.clone()),
         moves: moves(engine, &git, job, landing).await?,
         resolve: job.settings().resolve.clone(),
     })
@@ -103,6 +116,9 @@ async fn of_job(engine: &Engine, job: &Job, from: Option<&str>) -> Result<Subjec
 async fn of_plan(engine: &Engine, plan: &Plan, from: Option<&str>) -> Result<Subject> {
     let world = fresh_world(engine, Some(&plan.repo.git_dir)).await;
     let plan = world.plan(plan.id)?;
+    if let Some((facts, base)) = merged_pull_request(&world, plan).filter(|_| plan.landing.is_none()) {
+        return of_merged_plan(engine, plan, facts, base).await;
+    }
     let Some(part) = &plan.landing else {
         refuse!(WrongState, "the plan \"{}\" has not landed, so there is nothing to revert", plan.name);
     };
@@ -123,7 +139,46 @@ async fn of_plan(engine: &Engine, plan: &Plan, from: Option<&str>) -> Result<Sub
         target,
         moves,
         resolve: plan.settings.resolve.clone(),
+        is_on_forge: false,
     })
+}
+
+/// With the branch into which it has merged.
+fn merged_pull_request<'a>(world: &'a World, plan: &Plan) -> Option<(&'a Facts, &'a Branch)> {
+    let (facts, _) = world.pull_request(plan.pull_request.as_ref()?)?.facts.as_ref()?;
+    Some((facts, facts.base.as_ref().filter(|_| facts.status == Status::Merged)?))
+}
+
+/// The whole pull request goes, with what its rounds have added.
+async fn of_merged_plan(engine: &Engine, plan: &Plan, facts: &Facts, base: &Branch) -> Result<Subject> {
+    let git = Git::of(&plan.repo, &engine.environments.of(Owner::Plan(plan.id)).await?);
+    if git.resolve(&facts.head).await?.is_none() {
+        git.fetch(&Forge::base(&git.remotes().await?, base)?.remote, &facts.head).await?;
+    }
+    let mut known = whole_work(plan, &facts.head).bases;
+    if let Some(merge) = &facts.merged_as {
+        known.extend(git.resolve(&format!("{merge}^")).await?);
+    }
+    let since = git.merge_base(&facts.head, &known).await?.unwrap_or(plan.base_commit.clone());
+    Ok(Subject {
+        name: plan.name.clone(),
+        repo: plan.repo.clone(),
+        role: Role::RevertPlan(plan.id),
+        target: base.clone(),
+        moves: vec![TargetMove::new(since, facts.head.clone())],
+        resolve: plan.settings.resolve.clone(),
+        is_on_forge: true,
+    })
+}
+
+async fn tip_of(engine: &Engine, git: &Git, subject: &Subject) -> Result<Point> {
+    if !subject.is_on_forge {
+        return git.require_tip(&subject.target).await;
+    }
+    let base = Forge::base(&git.remotes().await?, &subject.target)?;
+    let _remote = engine.locks.remote(&subject.repo).await;
+    let commit = fetch_base(git, &base).await?;
+    Ok(Point { tree: git.tree_of(&commit).await?, commit })
 }
 
 async fn find_even_if_cleaned(engine: &Engine, permit: &Permit, name: &str) -> Result<Arc<Job>> {
@@ -179,9 +234,8 @@ async fn describe(git: &Git, subject: &Subject) -> Result<String> {
 }
 
 /// A commit on the target's tip that takes out what the steps brought.
-async fn undo(engine: &Engine, git: &Git, subject: &Subject, message: &str) -> Result<CommitId> {
+async fn undo(engine: &Engine, git: &Git, subject: &Subject, tip: &Point, message: &str) -> Result<CommitId> {
     let Subject { name, repo, target, .. } = subject;
-    let tip = git.require_tip(target).await?;
     let merger =
         engine.repositories.merger(git, repo, &tip.commit).await?.resolving(&subject.resolve).for_revert();
     let mut tree = tip.tree.clone();

@@ -6,6 +6,7 @@ use crate::{
         Engine, Permit,
         find::find_job,
         owners::workspaces::{WorkspaceRequest, empty_place},
+        pull_request::bases::or_upstream,
     },
     git::Git,
     model::{
@@ -40,6 +41,7 @@ pub(super) async fn workspace_request(
         let error = Reason::NoTarget.because(format!("the name of the branch {garbled} is not UTF-8"));
         return Err(error.hint("rename it with `git branch -m`"));
     }
+    let base = launch.starts_at.clone().unwrap_or(base);
     let mut request = WorkspaceRequest::new(engine.home, repo, base, target, heads.tips).await?;
     if let Some(name) = &launch.branch {
         let branch = git.branch_name(name).await?;
@@ -94,10 +96,17 @@ pub(super) async fn predecessors(
     Ok(after)
 }
 
-pub(super) fn starts_from(launch: &LaunchOptions, request: &WorkspaceRequest) -> Result<StartsFrom> {
+pub(super) fn starts_from(
+    launch: &LaunchOptions,
+    request: &WorkspaceRequest,
+    is_for_pull_request: bool,
+) -> Result<StartsFrom> {
     let is_adopted = request.branch.as_ref().is_some_and(|branch| request.existing.contains_key(branch));
-    let is_fixed =
-        launch.with_changes || launch.pull_request.is_some() || is_adopted || request.target.is_none();
+    let is_fixed = launch.with_changes
+        || launch.starts_at.is_some()
+        || launch.pull_request.is_some()
+        || is_adopted
+        || request.target.is_none();
     if is_fixed && !launch.after.is_empty() {
         let error = Reason::BadRequest.because("with --after, a job starts from a branch as that is later");
         return Err(
@@ -106,7 +115,8 @@ pub(super) fn starts_from(launch: &LaunchOptions, request: &WorkspaceRequest) ->
     }
     Ok(match () {
         () if is_fixed => StartsFrom::Base,
-        () if launch.fetch => StartsFrom::Upstream,
+        () if launch.fetch => StartsFrom::FetchedUpstream,
+        () if is_for_pull_request => StartsFrom::Upstream,
         () => StartsFrom::Target,
     })
 }
@@ -123,8 +133,10 @@ pub(super) async fn request_as_of_now(
     if let Some(target) = wanted.target.as_ref().filter(|_| wanted.starts_from != StartsFrom::Base) {
         let Some(tip) = branches.get(target) else { refuse!(NoTarget, "its target {target} is gone") };
         base = tip.clone();
-        if wanted.starts_from == StartsFrom::Upstream {
+        if wanted.starts_from == StartsFrom::FetchedUpstream {
             git.fetch_origin().await?;
+        }
+        if wanted.starts_from >= StartsFrom::Upstream {
             base = or_upstream(git, base, target).await?;
         }
     }
@@ -135,12 +147,4 @@ pub(super) async fn request_as_of_now(
         request.path = Some(blocking(move || empty_place(&path)).await?);
     }
     Ok(request)
-}
-
-/// The branch's upstream, if that is ahead of `tip`.
-async fn or_upstream(git: &Git, tip: CommitId, branch: &Branch) -> Result<CommitId> {
-    match git.on_origin(branch).await? {
-        Some(upstream) if git.is_ancestor(&tip, &upstream).await? => Ok(upstream),
-        _ => Ok(tip),
-    }
 }

@@ -121,7 +121,7 @@ async fn source(git: &Git, target: &Branch, from_origin: bool) -> Result<CommitI
         return Ok(git.require_tip(target).await?.commit);
     }
     git.fetch_origin().await?;
-    git.on_origin(target)
+    git.resolve(&format!("refs/remotes/origin/{target}"))
         .await?
         .ok_or_else(|| Reason::NoTarget.because(format!("origin has no branch {target}")))
 }

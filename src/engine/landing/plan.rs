@@ -51,6 +51,7 @@ pub(in crate::engine) async fn finish_step(engine: &Engine, id: PlanId) -> Resul
         Ok(url) => {
             let is_finished = is_due(world, id);
             world.add_pull_request(&url, now);
+            world.note_whole_push(&url, work.commit().clone());
             if plan.settings.pr.follow {
                 world.follow(&url, plan.settings.pr.clone());
             }
@@ -62,7 +63,7 @@ pub(in crate::engine) async fn finish_step(engine: &Engine, id: PlanId) -> Resul
             Ok(())
         }
         Err(_) if !is_due(world, id) => Ok(()),
-        Err(error) if error.reason == Reason::Storage => Err(error),
+        Err(error) if error.reason == Reason::Storage || error.is_passing => Err(error),
         Err(error) => fail(world, id, Failure::infrastructure(error)),
     });
     record.await
@@ -99,7 +100,7 @@ async fn propose_branch(engine: &Engine, git: &Git, plan: &Plan, admitted: &Admi
         let hint =
             format!("rebase {} onto {base} without {}, and then approve", plan.branch, dropped.join(" and "));
         let published = check_bases(engine, git, &remotes, &plan.repo, work, Some(base)).await;
-        published.map_err(|error| error.hint(hint))?;
+        published.map_err(|error| if error.hints.is_empty() { error.hint(hint) } else { error })?;
     }
     forge::of(git).require()?;
     engine.home.failpoint("finish.pushing");

@@ -85,9 +85,15 @@ pub async fn open_pull_request(
     let anyway = format!("`mission land {} --pr --accept` takes it anyway", job.quoted());
     let (work, version) = take_at_once(engine, &lock, &git, &job, request, Consent::AtOnce, &anyway).await?;
     let own = work.work().clone();
-    let warning = check_bases(engine, &git, &remotes, &job.repo, &own, job.target()).await;
-    let warning = warning.map_err(|error| error.hint(format!("run `mission sync {}`", job.quoted())))?;
     require_parent_pushed(engine, &git, &job, &own).await?;
+    check_bases(engine, &git, &remotes, &job.repo, &own, job.target()).await.map_err(|error| match error
+        .hints[..]
+    {
+        [] => error.hint(format!("run `mission sync {}`", job.quoted())),
+        _ => {
+            error.hint(format!("or run `mission land {} --pr`, which takes only the job's own", job.quoted()))
+        }
+    })?;
     push(engine, &git, &job, &head, &work).await?;
     let url = match engine.state.world().open_pull_request(&job) {
         Some(known) => known.url.clone(),
@@ -110,7 +116,9 @@ pub async fn open_pull_request(
         let now = tx.now;
         version.record(tx.job_mut(job.id)?);
         engine.environments.adopt(tx, Owner::Job(job.id), env.clone());
-        tx.deliver(job.id, Delivery::of(own.head), &url, now)
+        tx.deliver(job.id, Delivery::of(own.head.clone()), &url, now)?;
+        tx.note_whole_push(&url, own.head);
+        Ok(())
     });
     record.await?;
     let settings = current_settings(engine, &job).await;
@@ -119,8 +127,7 @@ pub async fn open_pull_request(
     if may_follow && (follow || settings.follow) {
         follow_pushed(engine, &git, &job, &remotes, &url, settings).await?;
     }
-    let hint = |warning| format!("{warning}. `mission land NAME --pr` takes only a job's own");
-    Ok(Opened { job: engine.state.job(job.id)?, warnings: warning.map(hint).into_iter().collect() })
+    Ok(Opened { job: engine.state.job(job.id)?, warnings: Vec::new() })
 }
 
 /// A push takes along the commits of a job that this one builds on. Those must have passed the gate themselves.

@@ -11,6 +11,7 @@ use crate::{
     model::{
         Branch, Error, Failure, Job, JobId, JobState, OwnWork, Owner, Reason, Result, Step, Time, World,
         job::{Proposal, commit_messages},
+        pull_request::merge_test::Push,
         refuse,
         view::proposal,
     },
@@ -18,7 +19,7 @@ use crate::{
 
 enum Pushed {
     /// To the pull request with this URL.
-    To(String),
+    To(String, Push),
     /// Someone else has pushed meanwhile, so the work must be tested again on top of theirs.
     Overtaken,
     /// The branch holds work that was withdrawn, so the rest must be tested again without that.
@@ -41,9 +42,10 @@ pub(in crate::engine) async fn push_step(engine: &Engine, id: JobId) -> Result<(
     let outcome = push(engine, &git, &jobs, proposal).await;
     let settings = current_settings(engine, &job).await;
     let record = engine.state.apply(|world, now| match outcome {
-        Ok(Pushed::To(url)) => {
+        Ok(Pushed::To(url, push)) => {
             let tested = jobs.iter().filter_map(|job| Some((job.id, job.work.proposal()?.tested.clone()?)));
             world.record_push(id, &tested.collect(), &url, now)?;
+            world.edit_pull_request(&url, |known| known.note_push(push));
             let is_followed = world.pull_request(&url).is_some_and(|known| known.following.is_some());
             if !is_followed
                 && (settings.follow
@@ -59,7 +61,7 @@ pub(in crate::engine) async fn push_step(engine: &Engine, id: JobId) -> Result<(
         }
         Ok(Pushed::NeedsRebuild) => turn_back(world, &jobs, None, now),
         Ok(Pushed::Renamed(name)) => world.edit_proposal(id, |proposal| proposal.head.branch = name.clone()),
-        Err(error) if error.reason == Reason::Storage => Err(error),
+        Err(error) if error.reason == Reason::Storage || error.is_passing => Err(error),
         Err(error) => turn_back(world, &jobs, Some(error), now),
     });
     record.await
@@ -117,13 +119,15 @@ async fn push(engine: &Engine, git: &Git, jobs: &[&Job], proposal: &Proposal) ->
     engine.home.failpoint("proposal.pushing");
     git.push(&repo.checkout, &proposal.head, &head, replacing).await?;
     engine.home.failpoint("proposal.pushed");
+    let push =
+        Push { onto: there.clone().filter(|_| open.is_some() && replacing.is_none()), head: head.clone() };
     if let Some(url) = open {
-        return Ok(Pushed::To(url));
+        return Ok(Pushed::To(url, push));
     }
     engine.state.apply(|world, _| world.note_push(jobs[0].id, head.clone())).await?;
     let url = create(engine, git, jobs, proposal, OwnWork::new(head.clone(), vec![base])).await?;
     engine.home.failpoint("proposal.created");
-    Ok(Pushed::To(url))
+    Ok(Pushed::To(url, push))
 }
 
 async fn create(

@@ -7,7 +7,11 @@ use super::{
     lock_plan_for, no_branch_to_merge_into,
 };
 use crate::{
-    engine::{Caller, Engine, Permit, plan::draft::draft, pull_request::bases::unpushed},
+    engine::{
+        Caller, Engine, Permit,
+        plan::draft::draft,
+        pull_request::bases::{lag, or_upstream, unpushed},
+    },
     forge,
     forge::Forge,
     git::Git,
@@ -99,11 +103,18 @@ pub(in crate::engine) async fn prepare_step(engine: &Engine, id: PlanId) -> Resu
 async fn prepare(engine: &Engine, caller: &Caller, file: &PlanRequest, purpose: Purpose) -> Result<NewPlan> {
     let (mut draft, mut factory) = draft(engine, caller, file).await?;
     let git = Git::new(&caller.dir, &factory.env);
-    let ((base_commit, base_branch), remotes, blocked) = tokio::try_join!(
+    let ((mut base_commit, base_branch), remotes, blocked) = tokio::try_join!(
         find_base(&git, draft.base_branch.as_deref(), purpose),
         git.remotes(),
         git.resolve("refs/heads/mc")
     )?;
+    let forge = forge::of(&git);
+    let has_origin = remotes.names().any(|name| name == "origin");
+    let finish =
+        draft.finish.unwrap_or(if has_origin && forge.is_installed() { Finish::Pr } else { Finish::Branch });
+    if let Some(branch) = base_branch.as_ref().filter(|_| finish == Finish::Pr) {
+        base_commit = or_upstream(&git, base_commit, branch).await?;
+    }
     let gate = add_detected(engine, &mut draft, &factory, &base_commit, base_branch.as_ref()).await?;
     let id = PlanId::from_bits(fastrand::u64(..));
     let auto = file.auto;
@@ -116,14 +127,14 @@ async fn prepare(engine: &Engine, caller: &Caller, file: &PlanRequest, purpose: 
         Ok((draft, factory, jobs, warnings))
     });
     let (mut draft, factory, jobs, mut warnings) = made.await?;
-    let has_origin = remotes.names().any(|name| name == "origin");
+
     draft.settings.pr.follow |= file.follow;
     gate.require_checks()?;
     draft.settings.auto |= auto;
 
-    let forge = forge::of(&git);
-    let finish =
-        draft.finish.unwrap_or(if has_origin && forge.is_installed() { Finish::Pr } else { Finish::Branch });
+    if let Some(branch) = base_branch.as_ref().filter(|_| remotes.names().next().is_some()) {
+        warnings.extend(lag(&git, &base_commit, branch).await?);
+    }
     match finish {
         Finish::Merge if base_branch.is_none() => return Err(no_branch_to_merge_into()),
         Finish::Pr if remotes.names().next().is_none() || !forge.is_installed() => warnings.push(format!(
@@ -133,9 +144,11 @@ async fn prepare(engine: &Engine, caller: &Caller, file: &PlanRequest, purpose: 
         Finish::Pr if let Some(branch) = &base_branch => {
             let base = Forge::base(&remotes, branch)?;
             if let Some(remote) = git.resolve(&base.tracking_ref()).await? {
-                warnings.extend(
-                    unpushed(&git, std::slice::from_ref(&base_commit), &remote, &base.to_string()).await?,
-                );
+                let carried =
+                    unpushed(&git, std::slice::from_ref(&base_commit), &remote, &base.to_string()).await?;
+                warnings.extend(carried.map(|carried| {
+                    format!("{carried}; the plan pauses at its end until you have pushed {branch}")
+                }));
             }
         }
         Finish::Merge | Finish::Branch if file.follow => {

@@ -1,14 +1,18 @@
 //! Keeps the facts of a repository's open pull requests fresh. The forge tells us nothing by itself.
 
-use std::{collections::BTreeSet, path::Path, time::Duration};
+use std::{
+    collections::{BTreeSet, HashMap},
+    path::Path,
+    time::Duration,
+};
 
 use super::follow::act_on;
 use crate::{
     engine::{Caller, Engine},
     forge,
-    forge::{PollResult, Refusal},
+    forge::Refusal,
     git::Git,
-    model::{Env, Owner, PullRequest, Repo, Result, World, text},
+    model::{Env, Owner, PullRequest, Repo, Result, World, pull_request::poll::PollResult, text},
     system::clock,
 };
 
@@ -19,6 +23,7 @@ const MAX_DOUBLINGS: u32 = 4;
 
 pub(in crate::engine) async fn poll_step(engine: &Engine, git_dir: &Path) -> Result<()> {
     let mut failures = 0;
+    let mut failures_by_url = HashMap::<String, u32>::new();
     loop {
         let world = engine.state.world();
         let open = open_in(&world, git_dir);
@@ -28,20 +33,26 @@ pub(in crate::engine) async fn poll_step(engine: &Engine, git_dir: &Path) -> Res
         let urls: Vec<_> = open.iter().map(|(_, known)| known.url.clone()).collect();
         let answers = refresh(engine, repo, &env, &urls).await?;
         let has_answer = answers.iter().any(|(_, answer)| answer.is_ok());
+        let refused = answers.iter().filter(|(_, answer)| answer.is_err());
+        let mut troubled: Vec<_> = refused.map(|(url, _)| url.clone()).collect();
         let mut pause = answers.iter().filter_map(|(_, answer)| answer.as_ref().err()?.pause).max();
         for (url, result) in answers.into_iter().filter_map(|(url, answer)| Some((url, answer.ok()?))) {
             if pause.is_none()
-                && let Err(refusal) = act_on(engine, repo, &env, &url, &result).await
+                && let Err(refusal) = act_on(engine, repo, &Git::of(repo, &env), &url, result).await
             {
                 pause = refusal.pause;
+                troubled.push(url.clone());
                 let error = Some(refusal.error.to_string());
                 engine.state.update(|tx| Ok(tx.edit_pull_request(&url, |known| known.error = error))).await?;
             }
         }
 
         failures = if has_answer && pause.is_none() { 0 } else { MAX_DOUBLINGS.min(failures + 1) };
-        if failures == MAX_DOUBLINGS && pause.is_none() {
-            tell_of_failures(engine, &urls).await?;
+        failures_by_url.retain(|url, _| troubled.contains(url));
+        troubled.into_iter().for_each(|url| *failures_by_url.entry(url).or_default() += 1);
+        if pause.is_none() {
+            let lasting = failures_by_url.iter().filter(|(_, count)| **count >= MAX_DOUBLINGS);
+            tell_of_failures(engine, lasting.map(|(url, _)| url)).await?;
         }
         let interval = interval_of(&engine.state.world(), git_dir);
         let due = interval * (1 << failures);
@@ -61,12 +72,16 @@ pub(in crate::engine) async fn poll_step(engine: &Engine, git_dir: &Path) -> Res
     }
 }
 
-async fn tell_of_failures(engine: &Engine, urls: &[String]) -> Result<()> {
+async fn tell_of_failures(engine: &Engine, urls: impl Iterator<Item = &String>) -> Result<()> {
     let record = engine.state.apply(|world, now| {
         for url in urls {
             let followed = world.pull_request(url).filter(|known| known.following.is_some());
             if let Some(error) = followed.and_then(|known| known.error.as_ref()) {
-                world.set_wait(url, Some(format!("cannot be read: {}", text::one_line(error, 300))), now)?;
+                world.set_wait(
+                    url,
+                    Some(format!("cannot be followed: {}", text::one_line(error, 300))),
+                    now,
+                )?;
             }
         }
         Ok(())
@@ -117,7 +132,7 @@ fn interval_of(world: &World, git_dir: &Path) -> Duration {
     open_in(world, git_dir).into_iter().map(|(_, known)| own(known)).min().unwrap_or(UNFOLLOWED)
 }
 
-fn repo_of(world: &World, owner: Owner) -> Option<&Repo> {
+pub(super) fn repo_of(world: &World, owner: Owner) -> Option<&Repo> {
     match owner {
         Owner::Job(id) => world.jobs.get(&id).map(|job| &job.repo),
         Owner::Plan(id) => world.plans.get(&id).map(|plan| &plan.repo),

@@ -90,7 +90,7 @@ async fn hand_back(
     feedback: &Feedback,
 ) -> Result<()> {
     let (_lock, job) = lock_recovered(engine, job.id).await?;
-    let round = Some(Round { merges_base: feedback.conflict.is_some() });
+    let round = Some(Round { merges_base: feedback.needs_base });
     let repair = Repair { failure: feedback.failure(), note: feedback.brief(url), round };
     let record = engine.state.apply(|world, now| {
         if !claim(world, url, head, feedback) {
@@ -126,6 +126,11 @@ async fn start_job(
             " Run `git merge {}`, and resolve the conflicts in {}.",
             proposal.base,
             text::list(&conflicts)
+        );
+    } else if feedback.needs_base {
+        prepared += &format!(
+            " Run `git merge {}` first, as the failure may show only on top of that.",
+            proposal.base
         );
     }
     let task = prompt::round_task(&feedback.brief(url), &prepared);

@@ -10,8 +10,9 @@ use crate::{
         owners::file_events::ref_folders,
         review::inspect,
     },
+    git::Git,
     model::{
-        Failure, Job, JobId, JobState, Owner, Reason, Result, TestRunId, Time, World,
+        Failure, Job, JobId, JobState, Owner, Point, Reason, Result, TestRunId, Time, World,
         concerns::concern::ConcernKind,
         job::trial::Trial,
         refuse,
@@ -124,7 +125,11 @@ async fn judge(engine: &'static Engine, job: &Job, entry: QueueEntry) -> Result<
     loop {
         refs.watch(ref_folders(&queue_id.git_dir, &queue_id.target)).await?;
         refs.take();
-        if let Some(conclusion) = driver.trial_round(std::slice::from_ref(&entry)).await? {
+        let entries = std::slice::from_ref(&entry);
+        let git = driver.git_for(entries).await?;
+        if let Some(conclusion) =
+            driver.trial_round(&git, &git.require_tip(&queue_id.target).await?, entries).await?
+        {
             return Ok(Some(conclusion));
         }
         tokio::select! {
@@ -142,17 +147,47 @@ async fn judge(engine: &'static Engine, job: &Job, entry: QueueEntry) -> Result<
     Ok(None)
 }
 
+/// The same on a commit that is no branch here. Dropping it stops the tests.
+pub(in crate::engine) async fn try_on(
+    engine: &'static Engine,
+    tip: &Point,
+    entry: QueueEntry,
+) -> Result<Finding> {
+    let queue_id = entry.ticket.queue_id(&entry.repo);
+    let (mut driver, mut ends) = Driver::new(engine, &queue_id, true);
+    let entries = [entry];
+    let git = driver.git_for(&entries).await?;
+    loop {
+        match driver.trial_round(&git, tip, &entries).await {
+            Ok(Some((finding, _))) => return Ok(finding),
+            Ok(None) => ends.recv().await.into_iter().for_each(|run| driver.hear(run)),
+            // Work that is to merge untested, or that changes nothing, can break nothing that we test.
+            Err(error)
+                if entries[0].recipe.written().is_some_and(<[_]>::is_empty)
+                    && error.reason == Reason::NoTestCommand
+                    || error.reason == Reason::NothingToMerge =>
+            {
+                return Ok(Finding::Passed(error.message));
+            }
+            Err(error) => return Err(error),
+        }
+    }
+}
+
 impl Driver<'_> {
     /// `None` while tests run.
-    async fn trial_round(&mut self, entries: &[QueueEntry]) -> Result<Option<Conclusion>> {
+    async fn trial_round(
+        &mut self,
+        git: &Git,
+        tip: &Point,
+        entries: &[QueueEntry],
+    ) -> Result<Option<Conclusion>> {
         let target = &self.queue_id.target;
-        let git = self.git_for(entries).await?;
-        let tip = git.require_tip(target).await?;
-        let mut gate = self.catch_up(&git, &tip, entries).await?;
+        let mut gate = self.catch_up(git, tip, entries).await?;
         if gate.gate.is_untested() {
             refuse!(NoTestCommand, "`testCommand` is empty, so there is nothing to run");
         }
-        let conclusion = match self.decide(&git, &tip, false, &mut gate, entries).await? {
+        let conclusion = match self.decide(git, tip, false, &mut gate, entries).await? {
             Decision::Green(candidate) => {
                 let run = self.known.pass_on(&candidate.point.tree).map(|run| run.id);
                 Some((Finding::Passed(format!("on {target} at {}", tip.commit.short())), run))
@@ -163,7 +198,7 @@ impl Driver<'_> {
             Decision::Eject { failure, by, .. } => Some((Finding::Failed(failure), by)),
             Decision::Hold { failure, by } => Some((Finding::Unknown(failure), by)),
             Decision::Test(orders) => {
-                self.have_running(&tip, &orders, &gate, entries, git.env());
+                self.have_running(tip, &orders, &gate, entries, git.env());
                 None
             }
         };

@@ -8,8 +8,11 @@ use serde_json::{Value, json};
 use super::{Forge, address::Repository};
 use crate::{
     forge::Refusal,
-    model::{Context, Reason, Result, Time},
-    system::clock,
+    model::{Context, Error, Reason, Result, Time},
+    system::{
+        clock,
+        network::{self, patiently},
+    },
 };
 
 /// GitHub asks for this much when a limit comes with no time.
@@ -18,7 +21,7 @@ const DEFAULT_PAUSE: Duration = Duration::from_mins(1);
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Page<T> {
-    nodes: Vec<T>,
+    pub nodes: Vec<T>,
     page_info: PageInfo,
 }
 
@@ -27,6 +30,23 @@ pub struct Page<T> {
 struct PageInfo {
     has_next_page: bool,
     end_cursor: Option<String>,
+}
+
+impl<T> Page<T> {
+    pub fn is_whole(&self) -> bool {
+        !self.page_info.has_next_page
+    }
+}
+
+/// The nodes of a list whose other pages do not matter. One that the token may not read is null.
+#[derive(Deserialize)]
+pub struct Nodes<T> {
+    nodes: Vec<Option<T>>,
+}
+
+/// A list that is null has no items.
+pub fn nodes<T>(list: Option<Nodes<T>>) -> impl Iterator<Item = T> {
+    list.into_iter().flat_map(|list| list.nodes).flatten()
 }
 
 pub const PAGE_INFO: &str = "pageInfo { hasNextPage endCursor }";
@@ -44,14 +64,38 @@ pub struct GraphqlReply {
 struct Complaint {
     r#type: String,
     message: String,
+    path: Vec<Value>,
+}
+
+impl Complaint {
+    fn to_error(&self) -> Error {
+        let error = Reason::GhFailed.because(&self.message);
+        match self.r#type.as_str() {
+            "FORBIDDEN" => Error {
+                message: format!(
+                    "{}: the token needs the permissions Pull requests and Contents, to read and write",
+                    error.message
+                ),
+                ..error
+            },
+            _ => Error { is_passing: network::passes(&self.message), ..error },
+        }
+    }
 }
 
 impl GraphqlReply {
+    /// Whether the token may not read some part below this field of the repository.
+    pub fn is_forbidden_under(&self, field: &str) -> bool {
+        self.errors.iter().any(|complaint| {
+            complaint.r#type == "FORBIDDEN" && complaint.path.get(1).is_some_and(|own| own == field)
+        })
+    }
+
     /// The part of the data at this JSON pointer.
     pub fn take<T: DeserializeOwned>(&mut self, pointer: &str) -> Result<T> {
         let part = self.data.pointer_mut(pointer).map(Value::take).unwrap_or_default();
         match self.errors.first() {
-            Some(complaint) if part.is_null() => Err(Reason::GhFailed.because(&complaint.message)),
+            Some(complaint) if part.is_null() => Err(complaint.to_error()),
             _ => serde_json::from_value(part).or_fail(Reason::GhFailed, "GitHub gave a malformed reply"),
         }
     }
@@ -81,10 +125,52 @@ impl Forge<'_> {
             _ if !output.status.success() => {
                 let error = gh.failure(&output);
                 let is_limited = is_limited || body.contains("rate limit");
+                let error = Error { is_passing: error.is_passing || is_limited, ..error };
                 Err(Refusal { error, pause: asked_pause(headers).or(is_limited.then_some(DEFAULT_PAUSE)) })
             }
             _ => Err(Reason::GhFailed.because("GitHub gave a malformed reply").into()),
         }
+    }
+
+    /// Makes one change, whose input has this type. It is not tried again here, as it may have taken effect.
+    pub(super) async fn mutate(
+        &self,
+        url: &str,
+        name: &str,
+        input_type: &str,
+        input: Value,
+    ) -> Result<(), Refusal> {
+        let (at, _) = Repository::of_pull_request(url)?;
+        let query = format!(
+            "mutation MissionChange($input: {input_type}!) {{ {name}(input: $input) {{ clientMutationId }} }}"
+        );
+        match self.graphql(&at, &query, json!({"input": input})).await?.errors.first() {
+            Some(complaint) => Err(complaint.to_error().into()),
+            None => Ok(()),
+        }
+    }
+
+    /// What the REST API has at this path of the repository.
+    pub(super) async fn get(&self, at: &Repository, path: &str, flags: &[&str]) -> Result<String> {
+        let path = format!("repos/{}/{}/{path}", at.owner, at.name);
+        patiently(|| self.gh(["api", &path]).args(["--hostname", &at.host]).args(flags).text()).await
+    }
+
+    /// One part of a pull request. `fields` are asked of it, and `of_repository` beside it.
+    pub(super) async fn ask_about<T: DeserializeOwned>(
+        &self,
+        url: &str,
+        of_repository: &str,
+        fields: &str,
+    ) -> Result<T, Refusal> {
+        let (at, number) = Repository::of_pull_request(url)?;
+        let query = format!(
+            "query MissionDetails($owner: String!, $name: String!, $number: Int!) {{
+    repository(owner: $owner, name: $name) {{ {of_repository} pullRequest(number: $number) {{ {fields} }} }}
+}}"
+        );
+        let variables = json!({"owner": at.owner, "name": at.name, "number": number});
+        Ok(self.graphql(&at, &query, variables).await?.take("/repository")?)
     }
 
     /// Every item of a list, from its first page on. The query takes a cursor as `$after`, and has the list at `pointer`.

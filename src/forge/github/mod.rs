@@ -1,24 +1,24 @@
-//! GitHub, through the `gh` program: finding, opening and merging pull requests.
+//! GitHub, through the `gh` program: finding and opening pull requests.
 
 mod address;
 mod api;
+mod checks;
 mod comments;
 mod issues;
+mod merge;
 mod poll;
+mod rules;
 
 use std::{path::Path, time::Duration};
 
 use serde::{Deserialize, de::DeserializeOwned};
 
 use self::address::Repository;
-use super::{Described, NewPullRequest, PollResult};
+use super::{Described, NewPullRequest};
 use crate::{
     git::remote::{Remotes, no_origin},
     model::{Branch, Context, Env, Reason, RemoteBranch, Result, refuse, text},
-    system::{
-        Program,
-        process::{self},
-    },
+    system::{Program, network::patiently, process},
 };
 
 /// Where GitHub looks for a repository's template, in any letter case.
@@ -67,7 +67,7 @@ impl Forge<'_> {
 
     async fn json<T: DeserializeOwned>(&self, command: [&str; 2], args: &[&str], fields: &str) -> Result<T> {
         self.require()?;
-        let said = self.gh(command).args(args).args(["--json", fields]).bytes().await?;
+        let said = patiently(|| self.gh(command).args(args).args(["--json", fields]).bytes()).await?;
         let trouble = format!("`gh {}` gave a malformed reply", command.join(" "));
         serde_json::from_slice(&said).or_fail(Reason::GhFailed, trouble)
     }
@@ -118,6 +118,11 @@ impl Forge<'_> {
 
     /// Returns the URL of the new pull request, or of the one that is already open from this branch.
     pub async fn create(&self, remotes: &Remotes, new: &NewPullRequest<'_>) -> Result<String> {
+        patiently(|| self.create_once(remotes, new)).await
+    }
+
+    /// GitHub refuses a second one from the same branch, so a try whose answer was lost does no harm.
+    async fn create_once(&self, remotes: &Remotes, new: &NewPullRequest<'_>) -> Result<String> {
         let head = match Self::fork_owner(remotes, new.head)? {
             Some(owner) => format!("{owner}:{}", new.head.branch),
             None => new.head.branch.to_string(),
@@ -136,7 +141,10 @@ impl Forge<'_> {
         });
         let Err(error) = url else { return url };
         // The first error says more than that of the look-up would.
-        self.find(remotes, new.head).await.ok().flatten().ok_or(error)
+        match self.find(remotes, new.head).await {
+            Err(outage) if outage.is_passing => Err(outage),
+            found => found.ok().flatten().ok_or(error),
+        }
     }
 
     /// `name` is a number or a URL. A pull request that has ended is refused.
@@ -173,10 +181,5 @@ impl Forge<'_> {
         };
         let head = RemoteBranch { remote, branch: Branch(view.head_ref_name) };
         Ok(Described { url: view.url, title: view.title, base, head })
-    }
-
-    /// Merges it in the style that GitHub offers the user, and only if its head is still the one that was seen.
-    pub async fn merge(&self, url: &str, seen: &PollResult) -> Result<()> {
-        self.gh(["pr", "merge"]).args([url, seen.merge_flag, "--match-head-commit", seen.head()]).run().await
     }
 }

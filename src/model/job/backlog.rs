@@ -36,7 +36,7 @@ pub struct WantedWorkspace {
     pub carried: Option<Snapshot>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum StartsFrom {
     /// The launch named a commit, or brought work that was made on one.
     Base,
@@ -44,6 +44,8 @@ pub enum StartsFrom {
     Target,
     /// The same, or the target's upstream where that is ahead.
     Upstream,
+    /// The same, after a fetch.
+    FetchedUpstream,
 }
 
 impl Backlog {

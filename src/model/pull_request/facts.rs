@@ -33,6 +33,8 @@ pub struct Facts {
     pub base: Option<Branch>,
     /// The base's commit that brought it in.
     pub merged_as: Option<CommitId>,
+    /// For people: what else keeps it from merging, or what cannot be read of it.
+    pub remark: Option<String>,
     #[serde(flatten)]
     pub words: ForgeWords,
 }
@@ -58,6 +60,7 @@ pub fn ready() -> Facts {
         approval: Approval::GivenOrNotNeeded,
         base: None,
         merged_as: None,
+        remark: None,
         words: ForgeWords::default(),
     }
 }

@@ -20,7 +20,19 @@ pub struct FailedCheck {
     pub log: String,
 }
 
-/// One comment of an unresolved thread, or the text of a review that requests changes.
+impl FailedCheck {
+    pub fn of_merge_test(failure: &Failure) -> Self {
+        Self {
+            name: "mission's tests on the base as it is now".to_owned(),
+            url: String::new(),
+            summary: failure.message.clone(),
+            log_id: None,
+            log: failure.log_tail.clone(),
+        }
+    }
+}
+
+/// One comment, or the text of a review.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Comment {
     pub id: String,
@@ -57,11 +69,13 @@ pub struct Feedback {
     pub comments: Vec<Comment>,
     /// The base, if it conflicts with that.
     pub conflict: Option<Branch>,
+    /// The base must be merged into the worktree first.
+    pub needs_base: bool,
 }
 
 impl Feedback {
     pub fn is_empty(&self) -> bool {
-        *self == Self::default()
+        self.checks.is_empty() && self.comments.is_empty() && self.conflict.is_none()
     }
 
     /// "the check test failed, 2 review comments".

@@ -1,17 +1,24 @@
 //! A pull request, and how ready its facts make its job. Unknown is never ready.
 
+pub mod discussion;
 mod facts;
 pub mod feedback;
 pub mod following;
+pub mod merge_test;
+pub mod next;
+pub mod poll;
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::facts::{Approval, Checks, Facts, ForgeWords, Mergeability, Status};
-use self::following::Following;
+use self::{
+    following::{Following, Waiver},
+    merge_test::Push,
+};
 use super::words;
-use crate::model::{Result, Time};
+use crate::model::{Result, Time, settings::PullRequestSettings};
 
 const FRESH: Duration = Duration::from_secs(300);
 
@@ -29,11 +36,23 @@ pub struct PullRequest {
     /// When the latest refresh that has answered was begun.
     pub asked: Time,
     pub following: Option<Following>,
+    /// mission's own, oldest first.
+    pub pushes: Vec<Push>,
+    /// It has merged, and the target here has yet to be brought level with the remote.
+    pub awaits_catch_up: bool,
 }
 
 impl PullRequest {
     pub fn new(url: String, now: Time) -> Self {
-        Self { url, facts: None, error: None, asked: now, following: None }
+        Self {
+            url,
+            facts: None,
+            error: None,
+            asked: now,
+            following: None,
+            pushes: Vec::new(),
+            awaits_catch_up: false,
+        }
     }
 
     /// After a push, what was known of the old head no longer counts.
@@ -41,6 +60,23 @@ impl PullRequest {
         self.facts = None;
         self.error = None;
         self.asked = now;
+    }
+
+    /// Begins to follow it, or gives it its rounds anew.
+    pub fn follow(&mut self, settings: PullRequestSettings) {
+        match &mut self.following {
+            None => self.following = Some(Following::new(settings)),
+            Some(following) => {
+                if let Some(Waiver::Concerns(head)) = following.renew(settings) {
+                    self.pushes = vec![Push { onto: None, head }];
+                }
+            }
+        }
+    }
+
+    pub fn note_push(&mut self, push: Push) {
+        self.following.iter_mut().for_each(|following| following.note_push(&push.head));
+        self.pushes.push(push);
     }
 
     pub fn is_open(&self) -> bool {
@@ -60,6 +96,7 @@ impl PullRequest {
         self.asked = asked;
         self.error = answer.as_ref().err().cloned();
         if let Ok(facts) = answer {
+            self.awaits_catch_up |= facts.status == Status::Merged && self.is_open();
             self.facts = Some((facts, asked));
         }
     }

@@ -208,7 +208,7 @@ fn objections_to(world: &World, job: &Job, work: &CheckedWork) -> Vec<Objection>
 }
 
 /// Whether the concern keeps the job from landing unseen.
-pub(super) fn holds(job: &Job, concern: &Concern) -> bool {
+pub fn holds(job: &Job, concern: &Concern) -> bool {
     match &job.settings().review.hold {
         _ if concern.always_holds() => true,
         Some(kinds) => kinds.contains(&concern.kind),

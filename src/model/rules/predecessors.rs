@@ -3,6 +3,7 @@
 use crate::model::{
     Job, JobState, World,
     job::backlog::{Predecessor, StartsFrom},
+    pull_request::Status,
 };
 
 impl World {
@@ -22,9 +23,9 @@ impl World {
                 };
                 // The target here may not have what a pull request has merged.
                 if let Some(wanted) =
-                    backlog.workspace.as_mut().filter(|_| self.has_gone_to_the_forge(landed))
+                    backlog.workspace.as_mut().filter(|_| self.pull_request_of(landed).is_some())
                 {
-                    wanted.starts_from = StartsFrom::Upstream;
+                    wanted.starts_from = wanted.starts_from.max(StartsFrom::Upstream);
                 }
             }
             (backlog != job.backlog).then_some((job.id, backlog))
@@ -37,11 +38,10 @@ impl World {
     /// A plan's job counts only once its plan has landed.
     fn has_landed_for_good(&self, job: &Job) -> bool {
         let is_in = job.work.landing().is_some_and(|landing| landing.reverter().is_none());
-        job.state().has_merged() && is_in && self.plan_with_unlanded(job).is_none()
-    }
-
-    fn has_gone_to_the_forge(&self, job: &Job) -> bool {
-        job.work.pull_request().is_some() || self.plan_of(job).is_some_and(|plan| plan.pull_request.is_some())
+        job.state().has_merged()
+            && is_in
+            && self.plan_with_unlanded(job).is_none()
+            && !self.awaits_catch_up(job)
     }
 
     fn trouble_of(&self, job: &Job) -> Option<String> {
@@ -50,6 +50,10 @@ impl World {
         }
         if job.state().has_ended_badly() {
             return Some(format!("is {}", job.state()));
+        }
+        let facts = self.pull_request_of(job).and_then(|known| known.facts.as_ref());
+        if facts.is_some_and(|(facts, _)| facts.status == Status::Closed) && self.has_ended(job) {
+            return Some("has a pull request that was closed".to_owned());
         }
         if self.plan_of(job).is_some_and(|plan| plan.is_abandoned()) {
             return Some("is of a plan that has ended without landing".to_owned());

@@ -10,7 +10,7 @@ use crate::model::{
     Attention, Branch, CommitId, Job, JobId, OwnWork, Owner, Phase, PullRequest, Result, TargetMove, Time,
     World,
     job::{Delivery, MergeRecord, Proposal, WayOut},
-    pull_request::{Facts, following::Following},
+    pull_request::{Facts, following::Following, merge_test::Push},
     settings::PullRequestSettings,
 };
 
@@ -66,6 +66,11 @@ impl World {
         has_ended && (work.proposal.is_some() || work.pushed.is_some() || !work.deliveries.is_empty())
     }
 
+    /// Its pull request has merged, and the branches here do not show that yet.
+    pub(super) fn awaits_catch_up(&self, job: &Job) -> bool {
+        self.pull_request_of(job).is_some_and(|known| known.awaits_catch_up)
+    }
+
     /// Why its pull request waits for the person. Only the latest job with work in it tells that.
     pub(super) fn wait_of_pull_request(&self, job: &Job) -> Option<&str> {
         let known = self.pull_request_of(job).filter(|known| known.is_open())?;
@@ -114,10 +119,21 @@ impl World {
 
     /// Begins to follow it, or gives it its rounds anew.
     pub fn follow(&mut self, url: &str, settings: PullRequestSettings) {
-        self.edit_pull_request(url, |known| match &mut known.following {
-            Some(following) => following.renew(settings),
-            none => *none = Some(Following::new(settings)),
-        });
+        self.edit_pull_request(url, |known| known.follow(settings));
+    }
+
+    /// For a push of a whole branch, all of which has passed the review gate.
+    pub fn note_whole_push(&mut self, url: &str, head: CommitId) {
+        self.edit_pull_request(url, |known| known.note_push(Push { onto: None, head }));
+    }
+
+    /// Whether no other pull request to the same base of this repository has the turn to be updated, tested and merged.
+    pub fn is_turn_free(&self, git_dir: &Path, url: &str, base: Option<&Branch>) -> bool {
+        let has_turn = |known: &PullRequest| {
+            let following = known.following.as_ref().filter(|_| known.is_open() && known.url != url);
+            following.is_some_and(|following| following.turn.is_some() && following.turn.as_ref() == base)
+        };
+        !self.pull_requests_in(Some(git_dir)).into_values().any(|(_, known)| has_turn(known))
     }
 
     /// Puts the pull request in the table. What is left there from a job in the trash does not count.
@@ -232,8 +248,13 @@ impl World {
 
     /// Records why it waits for the person, or with `None` that it does not. Each reason is raised once.
     pub fn set_wait(&mut self, url: &str, wait: Option<String>, now: Time) -> Result<()> {
-        let before =
-            self.edit_following(url, |following| std::mem::replace(&mut following.wait, wait.clone()));
+        let before = self.edit_following(url, |following| {
+            // One that waits for a person holds up no other.
+            if wait.is_some() {
+                following.give_up_turn();
+            }
+            std::mem::replace(&mut following.wait, wait.clone())
+        });
         match wait {
             Some(wait) if before.flatten().as_ref() != Some(&wait) => {
                 self.announce(url, Attention::InputRequired, &wait, now)

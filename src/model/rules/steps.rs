@@ -68,6 +68,7 @@ impl World {
         (jobs.peek().is_some() || plans.peek().is_some())
             && jobs.all(|job| !differs(before.jobs.get(&job.id), &self.jobs[&job.id]))
             && plans.all(|plan| !differs(before.plans.get(&plan.id), plan))
+            && self.pull_requests.iter().all(|(url, known)| !differs(before.pull_requests.get(url), known))
     }
 
     /// It has completed, and goes to the train without being asked again.
@@ -138,7 +139,8 @@ impl World {
                 .map(|ticket| Step::Train(ticket.queue_id(&job.repo))),
             self.may_push(job).then_some(Step::Push(job.id)),
             self.open_pull_request(job).map(|_| Step::PollPullRequests(job.repo.git_dir.clone())),
-            self.awaits_conclusion(job).then_some(Step::Conclude(job.id)),
+            (self.awaits_conclusion(job) && !self.awaits_catch_up(job)).then_some(Step::Conclude(job.id)),
+            self.pull_request_of(job).and_then(pull_request_step),
             reads_limits.then(|| Step::ReadLimits(job.repo.git_dir.clone())),
             is_on_radar(job).then(|| Step::Radar(job.repo.git_dir.clone())),
         ];
@@ -170,9 +172,25 @@ impl World {
             (plan.is_abandoned() && plan.integration != Integration::Gone).then_some(Step::Shelve(plan.id)),
             plan.ticket.as_ref().map(|ticket| Step::Train(ticket.queue_id(&plan.repo))),
             is_proposed.then(|| Step::PollPullRequests(plan.repo.git_dir.clone())),
+            plan.pull_request
+                .as_ref()
+                .filter(|_| !plan.jobs.is_empty())
+                .and_then(|url| pull_request_step(self.pull_request(url)?)),
         ];
         steps.into_iter().flatten().collect()
     }
+}
+
+fn pull_request_step(known: &PullRequest) -> Option<Step> {
+    if known.awaits_catch_up {
+        return Some(Step::CatchUp(known.url.clone()));
+    }
+    known
+        .following
+        .as_ref()
+        .filter(|_| known.is_open())?
+        .running_test()
+        .map(|_| Step::TestMerge(known.url.clone()))
 }
 
 pub(super) fn may_prompt(job: &Job, limits: &UsageLimits) -> bool {

@@ -1,6 +1,7 @@
 //! Which jobs are tried, and what follows from a trial.
 
 use super::{gate::holds, queue::QueueEntry, reviewers::awaits_reviewer};
+use crate::model::{Branch, CommitId};
 use crate::model::{
     Failure, Job, JobId, JobState, OwnWork, Result, Role, TestRunId, Ticket, Time, World,
     concerns::concern::ConcernKind,
@@ -87,6 +88,17 @@ impl World {
     }
 
     /// The job as the only entry of a queue that moves nothing.
+    /// For the test of a pull request's whole head, which the forge merges with none of our rules for conflicts.
+    pub fn merge_test_entry(&self, job: &Job, head: CommitId, base: Branch, now: Time) -> QueueEntry {
+        let ticket = Ticket { retried: Some(now), ..Ticket::new(base, head, 0, now) };
+        let mut entry = QueueEntry::of_job(job, &ticket, self.plan_of(job));
+        entry.resolve.clear();
+        let url = self.pull_request_of(job).map_or("", |known| &known.url);
+        entry.recipe.is_confined =
+            self.jobs_in_pull_request(url).into_iter().any(|job| self.has_sandboxed_code(job));
+        entry
+    }
+
     pub fn trial_entry(&self, job: &Job, work: OwnWork, now: Time) -> Result<QueueEntry> {
         let target = job.target_or(None)?;
         let messages = Some(commit_messages::for_landing(job, job.history(), &target, &[]));

@@ -53,6 +53,10 @@ pub enum Step {
     Push(JobId),
     /// Keep the facts of a repository's open pull requests fresh, and act on those that are followed.
     PollPullRequests(PathBuf),
+    /// Test the head of the pull request with this URL on its base, before it is merged.
+    TestMerge(String),
+    /// Fetch the base of a pull request that has merged, and fast-forward the target here.
+    CatchUp(String),
     /// Find out what a pull request that has ended has done with a job's work.
     Conclude(JobId),
     /// Read a repository's limits, and follow their changes while anything waits its turn.
@@ -101,6 +105,8 @@ impl Step {
             Self::Shelve(_) => "move the plan's branch to the trash",
             Self::Push(_) => "push the pull request",
             Self::PollPullRequests(_) => "follow the pull request",
+            Self::TestMerge(_) => "test the pull request on its base",
+            Self::CatchUp(_) => "fetch what the pull request has merged",
             Self::Conclude(_) => "take in the end of the pull request",
             Self::ReadLimits(_) => "read the settings",
             Self::Radar(_) => "run the radar",
@@ -120,6 +126,7 @@ impl Step {
                 | Self::Deliver(_)
                 | Self::Clear(_)
                 | Self::Trial(_)
+                | Self::TestMerge(_)
                 | Self::Train(_)
                 | Self::PollPullRequests(_)
                 | Self::ReadLimits(_)

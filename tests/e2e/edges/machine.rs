@@ -5,7 +5,7 @@ use std::os::unix::net::UnixStream;
 use crate::sandbox::{Fields, Sandbox, eventually};
 
 #[test]
-fn a_runners_exit_brings_back_a_dead_daemon_but_not_one_that_was_stopped() {
+fn a_plan_goes_on_after_the_daemons_death_and_a_panes_death_starts_none_that_was_stopped() {
     let sb = Sandbox::new();
     sb.referee("true", "");
     let (first, second) = (sb.gate(), sb.gate());
@@ -14,7 +14,7 @@ fn a_runners_exit_brings_back_a_dead_daemon_but_not_one_that_was_stopped() {
         {"name": "second", "prompt": format!("{second}; touch second"), "dependsOn": ["first"]},
     ]}));
     first.reached();
-    sb.kill_daemon();
+    crate::sandbox::signal(sb.daemon_pid(), crate::sandbox::Signal::KILL);
     first.open();
     second.reached();
 

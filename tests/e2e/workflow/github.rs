@@ -91,7 +91,9 @@ pub fn reply(changes: Value) -> Value {
         "statusCheckRollup": rollup(json!([check_run("SUCCESS"), {"context": "ci/lint", "state": "SUCCESS"}])),
     });
     facts.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
-    json!({"data": {"repository": {"n7": facts}}})
+    let none = json!({"pageInfo": {"hasNextPage": false}, "nodes": []});
+    let discussion = json!({"reviews": none, "comments": none, "reviewThreads": none});
+    json!({"data": {"repository": {"n7": facts, "pullRequest": discussion}}})
 }
 
 pub fn rollup(checks: Value) -> Value {

@@ -91,6 +91,26 @@ impl Workspaces {
         })
     }
 
+    /// The concerns that a change raises which is none of the job's, by the job's settings.
+    pub async fn concerns_between(
+        &self,
+        git: &Git,
+        job: &Job,
+        before: &CommitId,
+        after: &CommitId,
+    ) -> Result<Vec<Concern>> {
+        let changes = git.changes_in(&job.repo.git_dir, before, after).await?;
+        if changes.is_empty() {
+            return Ok(Vec::new());
+        }
+        let version =
+            Version { commit: after.clone(), tree: git.tree_of(after).await?, base: before.clone() };
+        let (mut concerns, _) = self.judge_files(git, job, &version, &changes, &[]).await?;
+        let secrets = self.environments.secrets(job).await?;
+        concerns.iter_mut().for_each(|concern| concern.message = secrets.redact(&concern.message));
+        Ok(first_of_each_kind(concerns))
+    }
+
     /// The concerns that the files' names and texts raise, and the notes on the tests.
     async fn judge_files(
         &self,

@@ -67,6 +67,7 @@ fn defaults() -> Value {
     let seconds = |count: u64| json!({"secs": count, "nanos": 0});
     let budget_use = json!({"budget": no_caps, "worked": seconds(0)});
     json!({
+        "asked": {"pushes": [], "awaits_catch_up": false},
         "automatic": {"at_dialog": false},
         "depends_on": {"plan_name": ""},
         "ended": {"limits": 0, "faults": 0},
@@ -94,6 +95,7 @@ fn defaults() -> Value {
         "rewordings": {"fast_forwards": false},
         "taken": {"moves": []},
         "touch_set": {"fallback": []},
+        "withheld": {"known_checks": []},
     })
 }
 

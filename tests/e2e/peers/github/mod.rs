@@ -2,7 +2,9 @@
 
 mod following;
 mod intake;
+mod merging;
 mod opening;
+mod random;
 
 use std::{fs, ops::Deref, path::PathBuf};
 
@@ -12,6 +14,8 @@ use crate::sandbox::{NO_BAD_FILE, Running, Sandbox, eventually, eventually_shows
 
 /// It adds what it is told to `~/told`, and runs the script `~/work`.
 const AGENT: &str = r#"cat "${MISSION_FEEDBACK:-$1}" >> ~/told; . ~/work"#;
+
+const SCHEMA: &str = "github-schema/lib/node_modules/@octokit/graphql-schema/schema.json";
 
 pub struct Hub {
     sb: Sandbox,
@@ -26,8 +30,21 @@ impl Deref for Hub {
     }
 }
 
+/// No test passes with a query that GitHub's schema forbids.
+impl Drop for Hub {
+    fn drop(&mut self) {
+        let is_mistaken = |request: &Value| request["mistakes"].get(0).is_some();
+        let mistaken: Vec<_> = self.requests().into_iter().filter(is_mistaken).collect();
+        assert!(mistaken.is_empty() || std::thread::panicking(), "{mistaken:#?}");
+    }
+}
+
 impl Hub {
     pub fn new(settings: &str) -> Self {
+        Self::testing(NO_BAD_FILE, settings)
+    }
+
+    pub fn testing(test: &str, settings: &str) -> Self {
         let mut sb = Sandbox::new();
         let dir = sb.root.join("github");
         sb.use_program("gh", peers().join("bin/gh"));
@@ -45,7 +62,7 @@ impl Hub {
         sb.stand_in("ssh", &format!(r#"[ "$1" = git@ghe.test ] && cd {} && exec sh -c "$2""#, dir.display()));
         sb.stand_in("worker", AGENT);
         sb.user_config("{agent: worker, agents: {worker: {command: [worker, '{promptFile}']}}}");
-        sb.referee(NO_BAD_FILE, settings);
+        sb.referee(test, settings);
         sb.sh(
             "git config --global ssh.variant simple; git config --global uploadpack.allowAnySHA1InWant true
             git clone -q --bare . ../github/acme/app.git
@@ -57,7 +74,8 @@ impl Hub {
         sb.write(dir.join("script.json"), "{}");
         let mock = sb
             .call(peers().join("venv/bin/python"))
-            .args([project("tests/peers/mock_github.py"), dir.clone()])
+            .args(["-B"])
+            .args([project("tests/peers/mock_github.py"), dir.clone(), peers().join(SCHEMA)])
             .spawn();
         eventually_shows("ready\n", || mock.stdout() + &mock.stderr());
         Self { sb, dir, _mock: mock }
@@ -88,12 +106,29 @@ impl Hub {
 
     /// Someone else commits a file to a branch of `owner`'s repository, which starts from main if it is new.
     pub fn others_commit(&self, owner: &str, branch: &str, file: &str) {
-        let script = format!(
-            "rm -rf clone; git clone -q {owner}/app.git clone; cd clone; git switch -q {branch} || git switch -qc {branch}
-            echo theirs > {file}; git add -A; git commit -qm 'Write {file}'
-            git -C ../{owner}/app.git fetch -q \"$PWD\" {branch}:{branch}"
-        );
-        self.sh_in(&self.dir, &script);
+        self.sh_in(&self.dir, &commit_script(owner, branch, file));
+    }
+
+    /// Has the mock run this script just after the next poll, so that mission acts on what is no longer so.
+    pub fn after_poll(&self, script: &str) {
+        fs::rename(self.write(self.dir.join("next"), script), self.dir.join("after-poll")).unwrap();
+    }
+
+    /// The inputs with which mission has asked for this change.
+    pub fn changes(&self, mutation: &str) -> Vec<Value> {
+        let is_it = |request: &Value| {
+            request["query"].as_str().is_some_and(|query| query.contains(&format!(" {mutation}(")))
+        };
+        self.requests()
+            .into_iter()
+            .filter(is_it)
+            .map(|mut request| request["variables"]["input"].take())
+            .collect()
+    }
+
+    /// How each pull request stood when it merged.
+    pub fn merges(&self) -> Vec<Value> {
+        self.log("merges.log")
     }
 
     /// The pull request with this number, as it was when it was created.
@@ -102,7 +137,11 @@ impl Hub {
     }
 
     pub fn requests(&self) -> Vec<Value> {
-        let log = self.read_or_empty(self.dir.join("requests.log"));
+        self.log("requests.log")
+    }
+
+    fn log(&self, file: &str) -> Vec<Value> {
+        let log = self.read_or_empty(self.dir.join(file));
         log.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
     }
 
@@ -121,4 +160,20 @@ pub fn thread(line: u32, author: &str, can_push: bool, text: &str) -> Value {
         "pullRequestReview": {"state": "COMMENTED", "authorCanPushToRepository": can_push},
     });
     json!({"id": format!("thread-{line}"), "isResolved": false, "path": "file", "line": line, "comments": [comment]})
+}
+
+pub fn review(author: &str, state: &str, text: &str) -> Value {
+    json!({
+        "id": format!("review-{author}-{state}"), "state": state, "body": text, "url": "https://ghe.test/review",
+        "author": {"__typename": "User", "login": author, "id": author}, "authorCanPushToRepository": true,
+    })
+}
+
+/// To run in the mock's folder.
+fn commit_script(owner: &str, branch: &str, file: &str) -> String {
+    format!(
+        "rm -rf clone; git clone -q {owner}/app.git clone; cd clone; git switch -q {branch} || git switch -qc {branch}
+        echo theirs > {file}; git add -A; git commit -qm 'Write {file}'
+        git -C ../{owner}/app.git fetch -q \"$PWD\" {branch}:{branch}"
+    )
 }
