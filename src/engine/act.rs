@@ -183,15 +183,7 @@ async fn act_on_job(engine: &Engine, caller: Caller, job: &Job, action: ActionRe
                 ResumeOptions { message: text, ..Default::default() },
             )
             .await?;
-            match engine.state.job(job.id)?.state() {
-                JobState::Queued | JobState::WaitingDeps
-                    if job.phase.is_with_agent() || job.phase.is_unstarted() =>
-                {
-                    format!("moved {name} to the front")
-                }
-                JobState::Queued | JobState::WaitingDeps => format!("queued {name} to go on"),
-                _ => format!("resumed {name}"),
-            }
+            describe_resume(job, engine.state.job(job.id)?.state())
         }
         RaiseBudget => raise_budget(engine, caller, Subject::Job(job, None)).await?,
         Sync => {
@@ -227,6 +219,17 @@ async fn act_on_job(engine: &Engine, caller: Caller, job: &Job, action: ActionRe
         },
         Doctor => find_cause(engine, caller, &job.repo).await?,
     })
+}
+
+fn describe_resume(before: &Job, state: JobState) -> String {
+    let name = &before.name;
+    if !matches!(state, JobState::Queued | JobState::WaitingDeps) {
+        format!("resumed {name}")
+    } else if before.phase.is_with_agent() || before.phase.is_unstarted() {
+        format!("moved {name} to the front")
+    } else {
+        format!("queued {name} to go on")
+    }
 }
 
 async fn start_mender(engine: &Engine, caller: Caller, subject: Subject<'_>) -> Result<String> {

@@ -104,6 +104,7 @@ async fn migrate(path: &Path) -> (Store, String) {
 }
 
 #[tokio::test]
+#[expect(clippy::too_many_lines, reason = "it lists every field that changes")]
 async fn format_2_migrates_whole() {
     let (_folder, path) = database(include_str!("../../tests/fixtures/format-2.sql"), "");
 
@@ -159,6 +160,9 @@ async fn format_2_migrates_whole() {
     jobs.retries
     jobs.review_rounds
     jobs.role
+    jobs.run.install
+    jobs.run.is_falling_asleep
+    jobs.run.signals.has_left_work
     jobs.spec.settings.recipe.checks
     jobs.spec.settings.recipe.setup.ci_services
     jobs.spec.settings.recipe.setup.replaces_installs
@@ -170,6 +174,7 @@ async fn format_2_migrates_whole() {
     jobs.spec.settings.setup.teardown
     jobs.spec.settings.setup.toolchains.dir
     jobs.spec.settings.trial
+    jobs.spec.settings.unattended.sleep_after
     jobs.strays
     jobs.trial
     jobs.trial_asked
@@ -196,6 +201,7 @@ async fn format_2_migrates_whole() {
     plans.settings.setup.teardown
     plans.settings.setup.toolchains.dir
     plans.settings.trial
+    plans.settings.unattended.sleep_after
     plans.tested
     test_runs.base_tree
     test_runs.checks
@@ -289,7 +295,7 @@ fn the_rarer_values_keep_their_stored_form() {
     let failure = json!({"kind": "touchset", "message": "", "files": [], "collides_with": [], "tests": [], "log_tail": "", "is_about_message": false});
     let facts = json!({
         "state": "OPEN", "head": "", "draft": false, "mergeable": "", "merge_state": "", "checks": "none", "review": "",
-        "status": "open", "mergeability": "not_yet", "approval": "given_or_not_needed", "base": "", "merged_as": "",
+        "status": "open", "mergeability": "not_yet", "approval": "given_or_not_needed", "base": "", "merged_as": "", "remark": "",
     });
     keeps::<Exit>(json!([
         {"Code": 1}, {"Signal": 9}, {"SetupFailed": {"command": "", "code": 1}}, {"CannotStart": ""}, "Vanished", {"Infrastructure": ""},
@@ -329,12 +335,17 @@ fn the_rarer_values_keep_their_stored_form() {
     );
     let following = json!({
         "settings": {"follow": true, "rounds": 3, "trust": [""], "merge": false, "interval": {"secs": 60, "nanos": 0}},
-        "rounds": 1, "comments_read_at": "", "ready_head": ["", 1], "wait": "",
-        "handled": [{"Check": ["", ""]}, {"Conflict": ""}, {"Forwarded": ""}, {"Withheld": ""}, {"Merge": ""}],
+        "rounds": 1, "comments_read_at": "", "unchanged": ["", 1], "wait": "", "rule": "", "known_checks": [""],
+        "objection": {"why": "", "is_remark": true}, "waivable": {"Concerns": ""}, "turn": "", "queued": "",
+        "open_round": {"head": "", "comments": [""], "pushed": ""}, "refusal": [{"Merge": ""}, ""],
+        "test": {"head": "", "seen_base": "", "outcome": {"Passed": {"base": "", "due_workflow": ""}}},
+        "handled": [{"Check": ["", ""]}, {"Conflict": ""}, {"Forwarded": ""}, {"Withheld": ""},
+            {"DealtWith": ""}, {"Update": ["", ""]}, {"Merge": ""}, {"DropOut": ""}, {"Unchecked": ""}],
         "withheld": [{"id": "", "author": "", "has_write_access": false, "place": "", "text": "", "url": ""}],
     });
     keeps::<PullRequest>(
-        json!([{"url": "", "facts": [facts, 1], "error": "", "asked": 1, "following": following}]),
+        json!([{"url": "", "facts": [facts, 1], "error": "", "asked": 1, "following": following,
+            "pushes": [{"onto": "", "head": ""}], "awaits_catch_up": true}]),
     );
     let remote = json!({"remote": "", "branch": ""});
     keeps::<crate::model::job::Proposal>(json!([

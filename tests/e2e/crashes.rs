@@ -213,13 +213,6 @@ fn a_tested_pull_request_is_opened_once(sb: &Crash) {
 fn followed<'a>(sb: &'a Crash, settings: &str) -> GitHub<'a> {
     sb.referee("true", settings);
     let github = GitHub::new(sb);
-    github.before("graphql", r#"if grep -q MissionComments; then cat "$HOME/no-comments"; exit; fi"#);
-    let none = json!({"pageInfo": {"hasNextPage": false}, "nodes": []});
-    let lists = json!({"reviewThreads": none, "latestOpinionatedReviews": none});
-    sb.write(
-        sb.home.join("no-comments"),
-        json!({"data": {"repository": {"pullRequest": lists}}}).to_string(),
-    );
     github.set_facts(json!({"isDraft": true}));
     sb.mission(["launch", "api", "echo line >> api", "--follow"]).ok();
     sb.await_job("api", "proposed", true);

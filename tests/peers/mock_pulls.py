@@ -142,7 +142,7 @@ class Pulls:
             "comments": comments,
             "reviewThreads": threads,
             "latestOpinionatedReviews": list(verdicts.values()),
-            "reviewDecision": decision if self.rules.get("approval", True) else None,
+            "reviewDecision": changes.get("reviewDecision", decision if self.rules.get("approval", True) else None),
             "totalCommentsCount": len(reviews) + len(comments) + sum(len(it["comments"]) for it in threads),
             "isObjectedTo": "CHANGES_REQUESTED" in states or not all(it["isResolved"] for it in threads),
         }
@@ -197,7 +197,7 @@ class Pulls:
             **self.checks_fields(number, stored["headRefOid"], changes),
             **self.discussion_fields(changes),
         }
-        return {**pull, "mergeStateStatus": self.merge_state(pull)}
+        return {"mergeStateStatus": self.merge_state(pull), **pull}
 
     def create(self, input):
         pull = new_pull(input["headRefName"], input["baseRefName"], input["title"], input["body"])

@@ -145,9 +145,14 @@ pub async fn launch(engine: &Engine, permit: &Permit, mut launch: LaunchOptions)
         Recorded::Started => {}
     }
     engine.home.failpoint("launch.recorded");
-    if let Err(error) = start(engine, &lock, Reserved::JustNow).await {
+    start_or_undo(engine, &lock).await
+}
+
+async fn start_or_undo(engine: &Engine, lock: &JobLock) -> Result<Arc<Job>> {
+    let id = lock.id();
+    if let Err(error) = start(engine, lock, Reserved::JustNow).await {
         let name = engine.state.job(id)?.name.clone();
-        undo(engine, &lock).await?;
+        undo(engine, lock).await?;
         return Err(error.about(format!("job \"{name}\" could not start")));
     }
     engine.state.job(id)

@@ -20,6 +20,7 @@ use crate::{
 const UNFOLLOWED: Duration = Duration::from_mins(2);
 /// After failures the interval doubles, up to this many times.
 const MAX_DOUBLINGS: u32 = 4;
+const PUSH_WAIT: Duration = Duration::from_secs(5);
 
 pub(in crate::engine) async fn poll_step(engine: &Engine, git_dir: &Path) -> Result<()> {
     let mut failures = 0;
@@ -92,6 +93,9 @@ async fn tell_of_failures(engine: &Engine, urls: impl Iterator<Item = &String>) 
 /// Asks about each pull request in the repository, or with `None` in all. A failure shows in that pull request.
 pub async fn refresh_pull_requests(engine: &Engine, caller: &Caller, git_dir: Option<&Path>) -> Result<()> {
     let env = engine.environments.of_caller(caller).await?;
+    // One that is being opened or pushed to would be listed without facts.
+    let is_pushing = |world: &World| world.jobs_in(git_dir).iter().any(|job| job.work.awaits_push());
+    clock::at_most(PUSH_WAIT, engine.state.until(|world| !is_pushing(world))).await;
     let world = engine.state.world();
     let all = world.pull_requests_in(git_dir);
     let repos = all.values().filter_map(|(owner, _)| repo_of(&world, *owner));

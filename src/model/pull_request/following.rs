@@ -196,7 +196,7 @@ impl Following {
             needs_base: conflicts
                 || red.is_some()
                 || self.handled.contains(&Occasion::DropOut(seen.head().clone())),
-            checks: seen.failed.iter().cloned().filter(is_new_check).chain(red).collect(),
+            checks: seen.failed.iter().filter(|check| is_new_check(check)).cloned().chain(red).collect(),
             comments: self.new_comments(discussion),
             conflict: if conflicts { seen.facts.base.clone() } else { None },
         }

@@ -105,9 +105,10 @@ impl World {
         }
         let is_own = |(at, _): &(usize, _)| {
             let turn = &self.test_turns[*at];
-            let awaits_it = match job.state() {
-                _ if turn.is_trial => self.awaits_trial(job),
-                state => state == JobState::ReadyToMerge || state == JobState::Merging && turn.restarts > 0,
+            let awaits_it = if turn.is_trial {
+                self.awaits_trial(job)
+            } else {
+                job.state() == JobState::ReadyToMerge || job.state() == JobState::Merging && turn.restarts > 0
             };
             turn.git_dir == job.repo.git_dir && awaits_it
         };

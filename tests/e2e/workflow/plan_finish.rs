@@ -24,13 +24,13 @@ fn a_plan_ends_as_one_tested_pull_request_that_lists_its_jobs_however_often_its_
     mc.sb.git(["switch", "-q", branch]);
     let tip = mc.sb.commit("untested", "x");
 
-    // GitHub makes the pull request, and then the network drops.
+    // GitHub makes the pull request, and then the token expires.
     std::fs::remove_file(hook).unwrap();
-    github.before("create", "touch open; echo 'HTTP 502' >&2; exit 1");
+    github.before("create", "touch open; echo 'HTTP 401' >&2; exit 1");
     github.before("list", "if [ -e open ]; then exit 1; fi");
     mc.ask("mc_plan_approve");
     mc.plan_rests("paused");
-    mc.ask("mc_plan_status").says("finish_failed").says("HTTP 502");
+    mc.ask("mc_plan_status").says("finish_failed").says("HTTP 401");
 
     github.before("list", "");
     mc.ask("mc_plan_approve");

@@ -113,13 +113,25 @@ fn a_colleagues_push_is_tested_with_the_work_repaired_in_a_conflict_and_outlives
 }
 
 #[test]
-fn a_failed_push_or_gh_call_is_shown_and_can_be_tried_again() {
+fn a_long_outage_is_shown_and_outlasted() {
     let sb = Sandbox::new();
     sb.referee("true", "");
     let github = GitHub::new(&sb);
     sb.adds_file("api");
     github.before("create", "echo 'HTTP 502' >&2; exit 1");
-    sb.mission(["land", "api", "--pr", "--wait"]).exits(3).says("HTTP 502");
+    sb.mission(["land", "api", "--pr", "--wait"]).exits(3).says("keeps trying").says("HTTP 502");
+    github.before("create", "");
+    sb.await_job("api", "proposed", true);
+}
+
+#[test]
+fn a_failed_push_or_gh_call_is_shown_and_can_be_tried_again() {
+    let sb = Sandbox::new();
+    sb.referee("true", "");
+    let github = GitHub::new(&sb);
+    sb.adds_file("api");
+    github.before("create", "echo 'HTTP 401' >&2; exit 1");
+    sb.mission(["land", "api", "--pr", "--wait"]).exits(3).says("HTTP 401");
     github.before("create", "");
     github.push_file("upstream");
     sb.mission(["land", "api", "--wait"]).says(URL).ok();
@@ -145,7 +157,7 @@ fn a_job_has_merged_only_as_far_as_the_merged_head_holds_its_work() {
     sb.mission(["prs", "--refresh"]).ok();
 
     sb.await_state("api", "needs_rebase");
-    sb.mission(["revert", "api"]).exits(1).says(URL);
+    sb.mission(["revert", "api"]).exits(1).says("main holds none of the work");
 }
 
 #[test]

@@ -49,17 +49,18 @@ fn a_pull_request_has_the_text_that_is_given_or_else_the_report_and_the_template
 }
 
 #[test]
-fn a_push_goes_where_gits_would_names_what_it_carries_and_replaces_only_our_own_commits() {
+fn a_push_goes_where_gits_would_carries_nothing_unpushed_and_replaces_only_our_own_commits() {
     let mc = Lead::new();
     let github = opened(&mc);
     let unpushed = mc.sb.commit("news", "x");
     mc.on("mc_sync", "job");
-    mc.on("mc_pr", "job")
-        .says(URL)
-        .says("also carries 1 commit that origin/main lacks")
-        .says(&unpushed[..10]);
+    let pushed = github.tip("mc/job");
+    mc.sb.mission(["pr", "job"]).exits(1).says("would publish 1 commit of yours").says(&unpushed[..10]);
     let plan = mc.sb.plan_file(json!({"jobs": [{"name": "b", "prompt": "true"}]}));
-    mc.sb.mission(["plan", "check", &plan]).says("also carries");
+    mc.sb.mission(["plan", "check", &plan]).says("would publish");
+    assert_eq!(github.tip("mc/job"), pushed);
+    mc.sb.git(["push", "-q"]);
+    mc.on("mc_pr", "job").says(URL);
     assert_eq!(github.tip("mc/job"), mc.sb.git(["rev-parse", "mc/job"]));
     assert_eq!(github.creations().len(), 1);
 

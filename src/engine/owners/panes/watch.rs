@@ -40,6 +40,19 @@ struct Watch {
 }
 
 impl Watch {
+    fn new() -> Self {
+        Self {
+            look: Look::Unclear,
+            looked_so_since: clock::instant(),
+            looked_so_from: clock::now(),
+            bell: None,
+            last_sign: clock::instant(),
+            warned: false,
+            installs_since: None,
+            background: None,
+        }
+    }
+
     fn steady_at(&self, job: &Job) -> Instant {
         let hooked = job.agent.run().is_some_and(|run| run.signals.last_hook.is_some());
         self.looked_so_since + if hooked { STEADY_WITH_HOOKS } else { STEADY }
@@ -117,16 +130,7 @@ impl Panes {
         let Some(mut job) = self.job_of(run) else { return Ok(()) };
         let rules = &job.spec.agent.rules;
         let rules = if rules.is_empty() { None } else { Some(Rules::compile(rules)?) };
-        let mut watch = Watch {
-            look: Look::Unclear,
-            looked_so_since: clock::instant(),
-            looked_so_from: clock::now(),
-            bell: None,
-            last_sign: clock::instant(),
-            warned: false,
-            installs_since: None,
-            background: None,
-        };
+        let mut watch = Watch::new();
         let mut has_news = true;
         let mut is_setting_up = true;
         loop {

@@ -77,6 +77,8 @@ fn what_others_push_is_tested_and_passes_the_review_gate() {
     calls_the_person(&hub, "has commits by others, with concerns");
 
     hub.upstream(["branch", "-f", "mc/api", "mc/api~"]);
+    calls_the_person(&hub, "undoes work in bad");
+    hub.mission(["land", "api", "--accept"]).ok();
     hub.await_state("api", "merged");
     assert!(hub.told().contains("found bad"));
     assert_eq!(hub.upstream(["ls-tree", "--name-only", "main"]), ".mission.yaml\nREADME.md\nfile");
@@ -145,7 +147,7 @@ fn a_weak_token_is_used_as_far_as_it_goes() {
 #[ignore = "needs scripts/test --peers"]
 fn after_a_merge_its_successor_starts_and_a_revert_is_a_pull_request() {
     let hub = Hub::new("landAs: pr\npr: {follow: true, merge: true, interval: 1s}");
-    set(&hub, json!({"ci": "none", "outages": 5}));
+    set(&hub, json!({"ci": "none", "outages": 11}));
     hub.agent_does(r#"seen=$(ls); echo "$seen" > "$MISSION_JOB""#);
     hub.mission(["launch", "api", "Work.", "--land"]).ok();
     hub.mission(["launch", "client", "Work.", "--after", "api", "--land"]).ok();
