@@ -43,6 +43,7 @@ fn killed(reply: &KillReply) -> String {
     let summary = match &reply.jobs[..] {
         [] => "Nothing was stopped.".to_owned(),
         [job] if !reply.had_stopped.is_empty() => format!("{} was already stopped.", view::name(&job.name)),
+        [job] if job.worktree.is_empty() => format!("Stopped {}.", view::name(&job.name)),
         [job] => format!("Stopped {}. Its worktree is kept.", view::name(&job.name)),
         jobs => {
             let names: Vec<_> = jobs.iter().map(|job| &job.name).collect();

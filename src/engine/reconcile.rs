@@ -18,8 +18,8 @@ use super::{
 use crate::{
     engine::{
         job::{
-            clear::clear_step, kill::halt_step, recover::recover_step, remove::remove_step,
-            repair::repair_step, start::start_step,
+            clear::clear_step, kill::halt_step, recover::recover_step, refresh::await_merge_step,
+            remove::remove_step, repair::repair_step, start::start_step,
         },
         landing::{pin::pin_step, plan::finish_step, push::push_step},
         limits::read_limits_step,
@@ -175,6 +175,7 @@ async fn perform(engine: &'static Engine, step: &Step) -> Result<()> {
         Step::Train(queue_id) => drive_train(engine, queue_id).await,
         Step::Prepare(id) => prepare_step(engine, *id).await,
         Step::Finish(id) => finish_step(engine, *id).await,
+        Step::AwaitMerge(id) => await_merge_step(engine, *id).await,
         Step::Shelve(id) => shelve_step(engine, *id).await,
         Step::Push(id) => push_step(engine, *id).await,
         Step::PollPullRequests(git_dir) => poll_step(engine, git_dir).await,

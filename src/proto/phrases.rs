@@ -139,7 +139,7 @@ impl Job {
 
     /// "api is queued: waits for room, as `maxJobs` is 4". `None` unless it is queued.
     pub fn describe_queued(&self) -> Option<String> {
-        let is_queued = self.state() == job_state::Enum::Queued;
+        let is_queued = matches!(self.state(), job_state::Enum::Queued | job_state::Enum::WaitingDeps);
         is_queued.then(|| text::joined([&format!("{} is queued", self.name), &self.status_reason], ": "))
     }
 

@@ -27,8 +27,11 @@ pub async fn attach(engine: &Engine, caller: &Caller, name: &str) -> Result<Atta
         None => None,
     };
     let Some(pane) = pane else {
-        let error =
-            Reason::PaneExited.because(format!("job \"{}\" is {} and has no pane", job.name, job.state()));
+        let error = Reason::PaneExited.because(format!(
+            "job \"{}\" is {} and has no pane",
+            job.name,
+            engine.state.world().status(&job)
+        ));
         let hint = match job.agent.run() {
             Some(_) => format!("`mission capture {}` shows its last screen", job.quoted()),
             None => format!("`mission status {}` says what it waits for", job.quoted()),

@@ -143,7 +143,8 @@ async fn select(engine: &Engine, permit: &Permit, selection: &Selection) -> Resu
     let world = fresh_world(engine, Some(&git_dir)).await;
     let chosen = world.jobs_in(Some(&git_dir)).into_iter().filter(|job| match selection {
         Selection::Merged => job.state() == JobState::Merged,
-        _ => plan.is_none() || job.plan() == plan,
+        Selection::All => !job.phase.is_unstarted() || job.member.is_some(),
+        Selection::Named(_) | Selection::Plan(_) => job.plan() == plan,
     });
     chosen.map(|job| world.job(job.id).cloned()).collect()
 }
@@ -152,7 +153,8 @@ async fn clean(engine: &Engine, permit: &Permit, id: JobId, options: CleanupOpti
     let may_go = || {
         let world = engine.state.world();
         permit.covers(&world, world.job(id)?)?;
-        world.may_clean_up(world.job(id)?)
+        world.may_clean_up(world.job(id)?)?;
+        if options.forget { Ok(()) } else { world.may_let_go(world.job(id)?) }
     };
     // A job that is starting holds its lock for as long as its checkout takes, so it is refused first.
     may_go()?;

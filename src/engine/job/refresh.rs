@@ -7,9 +7,13 @@ use std::{
 };
 
 use crate::{
-    engine::{Engine, plan::result::follow_results},
+    engine::{
+        Engine,
+        owners::file_events::{Files, holds_all_refs, ref_folders},
+        plan::result::follow_results,
+    },
     model::{
-        Branch, CommitId, Job, JobId, JobState, Landing, Part, Repo, Result, World, job::MergeStatus,
+        Branch, CommitId, Job, JobId, JobState, Landing, Part, PlanId, Repo, Result, World, job::MergeStatus,
         own_work::Standing,
     },
 };
@@ -27,6 +31,25 @@ pub async fn fresh_world(engine: &Engine, git_dir: Option<&Path>) -> Arc<World> 
         refresh(engine, &jobs).await;
     }
     engine.state.world()
+}
+
+/// Nobody may come to read, so this looks whenever the plan's base moves.
+pub(in crate::engine) async fn await_merge_step(engine: &Engine, id: PlanId) -> Result<()> {
+    let Ok(plan) = engine.state.world().plan(id).cloned() else { return Ok(()) };
+    let git_dir = &plan.repo.git_dir;
+    let heads = git_dir.join("refs/heads");
+    let files = Files::new(move |path| path.starts_with(&heads) || holds_all_refs(path));
+    let folders: Vec<_> = plan.base_branch.iter().flat_map(|base| ref_folders(git_dir, base)).collect();
+    let is_awaited = |world: &World| world.plan(id).is_ok_and(|plan| world.is_result_awaited(plan));
+    loop {
+        files.watch(folders.clone()).await?;
+        files.take();
+        fresh_world(engine, Some(git_dir)).await;
+        tokio::select! {
+            () = files.changed() => {}
+            _ = engine.state.until(|world| !is_awaited(world)) => return Ok(()),
+        }
+    }
 }
 
 /// A full disk must not fail the read.
@@ -104,8 +127,14 @@ async fn standings_on_targets(
 ) -> Result<HashMap<JobId, Vec<Standing>>> {
     let world = engine.state.world();
     let mut by_branch: HashMap<&Branch, (Vec<JobId>, Vec<Vec<Part>>)> = HashMap::new();
+    let has_left_in_pull_request = |job: &Job| {
+        world.plan_of(job).is_some_and(|plan| {
+            plan.pull_request.is_some()
+                && job.work.landing().is_some_and(|landing| *landing.branch() == plan.branch)
+        }) && world.plan_with_unlanded(job).is_none()
+    };
     // A live plan's branch is ours, and taking the job again would need no person's say.
-    for job in jobs.iter().filter(|job| world.live_plan_of(job).is_none()) {
+    for job in jobs.iter().filter(|job| world.live_plan_of(job).is_none() && !has_left_in_pull_request(job)) {
         if let Some(landing) = job.work.landing().filter(|landing| landing.pull_request.is_none()) {
             let (ids, series) = by_branch.entry(landing.branch()).or_default();
             ids.push(job.id);

@@ -64,7 +64,8 @@ pub async fn open_pull_request(
         });
         return record.await.map(|()| Opened { job, warnings: Vec::new() });
     }
-    if job.work.proposal().is_some() {
+    // A job that is back from the trash has lost its proposal, and its branch may not fit the pull request's.
+    if job.work.proposal().is_some() || job.work.was_proposed() && world.open_pull_request(&job).is_some() {
         return go_through_train(engine, permit, &job, follow).await;
     }
     await_turn_if_finished(engine, &job).await;
@@ -117,7 +118,7 @@ pub async fn open_pull_request(
         version.record(tx.job_mut(job.id)?);
         engine.environments.adopt(tx, Owner::Job(job.id), env.clone());
         tx.deliver(job.id, Delivery::of(own.head.clone()), &url, now)?;
-        tx.note_whole_push(&url, own.head);
+        tx.note_whole_push(&url, own.head.clone());
         Ok(())
     });
     record.await?;
@@ -125,7 +126,7 @@ pub async fn open_pull_request(
     // A worker's own `pr` must not set off rounds and a merge that nobody has asked for.
     let may_follow = permit.allows(Operation::Land).is_ok() && job.member.is_none() && job.target().is_some();
     if may_follow && (follow || settings.follow) {
-        follow_pushed(engine, &git, &job, &remotes, &url, settings).await?;
+        follow_pushed(engine, &git, &job, &own, &remotes, &url, settings).await?;
     }
     Ok(Opened { job: engine.state.job(job.id)?, warnings: Vec::new() })
 }
@@ -182,7 +183,13 @@ async fn describe(git: &Git, job: &Job, work: &OwnWork, options: OpenOptions) ->
 /// A pull request that the train builds, or that is followed, takes only tested work.
 async fn go_through_train(engine: &Engine, permit: &Permit, job: &Job, follow: bool) -> Result<Opened> {
     permit.allows(Operation::Land)?;
-    land(engine, permit, &[job.id.to_string()], LandOptions { follow, ..LandOptions::default() }).await?;
+    land(
+        engine,
+        permit,
+        &[job.id.to_string()],
+        LandOptions { follow, land_as: Some(LandAs::Pr), ..LandOptions::default() },
+    )
+    .await?;
     let job = engine.state.job(job.id)?;
     let warning = "its new work is pushed once it has passed the review gate and the tests";
     Ok(Opened {

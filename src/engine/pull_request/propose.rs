@@ -8,7 +8,7 @@ use crate::{
     forge::Forge,
     git::{Git, remote::Remotes},
     model::{
-        Branch, CommitId, Job, JobId, Reason, RemoteBranch, Repo, Result, World,
+        Branch, CommitId, Job, JobId, OwnWork, Reason, RemoteBranch, Repo, Result, World,
         job::Proposal,
         name::{first_free, slug},
         refuse,
@@ -120,6 +120,7 @@ pub(in crate::engine) async fn follow_pushed(
     engine: &Engine,
     git: &Git,
     job: &Job,
+    work: &OwnWork,
     remotes: &Remotes,
     url: &str,
     settings: PullRequestSettings,
@@ -129,7 +130,7 @@ pub(in crate::engine) async fn follow_pushed(
     let existing: Vec<_> = git.branches().await?.into_keys().collect();
     let record = engine.state.apply(|world, _| {
         let branch = free_branch(world, job, &existing);
-        world.propose_pushed(job.id, Proposal::new(branch, base, head, true))?;
+        world.propose_pushed(job.id, Proposal::new(branch, base, head, true), work)?;
         world.follow(url, settings);
         Ok(())
     });

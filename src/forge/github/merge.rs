@@ -50,6 +50,9 @@ impl Forge<'_> {
     ) -> Result<bool, Refusal> {
         let mut input = json!({"pullRequestId": seen.id, "expectedHeadOid": seen.head()});
         if seen.queue != MergeQueue::None {
+            if !is_base_as_tested().await? {
+                return Ok(false);
+            }
             return self
                 .mutate(url, "enqueuePullRequest", "EnqueuePullRequestInput", input)
                 .await

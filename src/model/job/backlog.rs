@@ -13,6 +13,8 @@ pub struct Backlog {
     pub(in crate::model) workspace: Option<WantedWorkspace>,
     /// The jobs that `--after` names, and that have yet to land.
     pub(in crate::model) after: Vec<Predecessor>,
+    /// Those that have landed. Until it starts, a revert can take that back.
+    pub(in crate::model) landed: Vec<Predecessor>,
     /// When a person last moved it to the front.
     pub(in crate::model) moved_up: Option<Time>,
 }
@@ -50,7 +52,7 @@ pub enum StartsFrom {
 
 impl Backlog {
     pub fn new(workspace: WantedWorkspace, after: Vec<Predecessor>) -> Self {
-        Self { workspace: Some(workspace), after, moved_up: None }
+        Self { workspace: Some(workspace), after, landed: Vec::new(), moved_up: None }
     }
 
     pub fn workspace(&self) -> Option<&WantedWorkspace> {

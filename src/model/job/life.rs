@@ -82,6 +82,7 @@ impl Job {
             self.attempts.begin(start.cause(), &self.spec.agent.name, self.spec.options.model.clone(), now);
         }
         self.backlog.moved_up = None;
+        self.backlog.landed.clear();
         self.work.way_out.needs_review = None;
         if let Some(submission) = &mut self.work.review.submission {
             submission.waived.retain(|waived| !matches!(waived, Objection::Asked(_) | Objection::Crashed(_)));

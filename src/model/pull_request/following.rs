@@ -223,7 +223,8 @@ impl Following {
         self.queued.take_if(|head| head != seen.head());
         if seen.queue == MergeQueue::Inside {
             self.queued = Some(seen.head().clone());
-            self.turn = None;
+            // The queue may not run our tests, so the next one is tested on a base that has this one.
+            self.turn = facts.base.clone().filter(|_| self.settings.merge);
         }
     }
 
@@ -300,7 +301,7 @@ impl Following {
         if is_queued {
             self.queued = Some(seen.head().clone());
         }
-        let goes_on = refusal.is_none() && self.settings.merge && !is_queued;
+        let goes_on = refusal.is_none() && self.settings.merge;
         self.turn = seen.facts.base.clone().filter(|_| goes_on);
         self.refusal = refusal.map(|words| (request.clone(), words));
         self.handled.insert(request);

@@ -118,7 +118,11 @@ impl PullRequest {
         let Some((facts, at)) = &self.facts else { return Stage::InReview };
         let is_stuck = facts.checks == Checks::Failing
             || facts.approval == Approval::ChangesRequested
-            || facts.mergeability == Mergeability::Conflicts;
+            || facts.mergeability == Mergeability::Conflicts
+            || self
+                .following
+                .as_ref()
+                .is_some_and(|following| following.settings.merge && following.objection.is_some());
         if !self.is_open() {
             Stage::Done
         } else if is_stuck {

@@ -49,7 +49,7 @@ impl Following {
             return match () {
                 () if is_objected_to && self.settings.merge => Next::LeaveQueue,
                 () if has_lasted(LONG_PATIENCE) => ask("has been in the merge queue for a long time"),
-                () => Next::StandAside,
+                () => Next::Wait,
             };
         }
         if !news.is_empty() && self.rounds < self.settings.rounds {
@@ -166,8 +166,16 @@ impl Following {
         if self.handled.contains(&Occasion::Unchecked(seen.head().clone())) {
             return None;
         }
-        let missing: Vec<_> =
-            self.known_checks.difference(&seen.checks).map(|name| text::one_line(name, 80)).collect();
+        // A weak token sees a workflow's name in place of its checks.
+        let has_workflow_run = |name: &&String| {
+            name.split_once(" / ").is_some_and(|(workflow, _)| seen.checks.contains(workflow))
+        };
+        let missing: Vec<_> = self
+            .known_checks
+            .difference(&seen.checks)
+            .filter(|name| !has_workflow_run(name))
+            .map(|name| text::one_line(name, 80))
+            .collect();
         if !missing.is_empty() {
             return Some(format!("lacks checks that ran on an earlier commit: {}", text::list(&missing)));
         }

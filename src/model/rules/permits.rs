@@ -4,8 +4,8 @@
 use std::fmt::Display;
 
 use crate::model::{
-    Branch, Consent, Dialog, DialogKind, Error, Failure, Finish, Job, JobId, JobState, Owner, Plan, Reason,
-    Result, World,
+    Branch, Consent, Dialog, DialogKind, Error, Failure, Finish, Job, JobId, JobState, Landing, Owner, Plan,
+    PullRequest, Reason, Result, World,
     job::{MAX_QUEUED, objection::describe_objections, parking},
     refuse,
     rules::{gate::crash_of, reviewers::awaits_reviewer},
@@ -108,6 +108,11 @@ pub fn may_move_up(job: &Job) -> bool {
 
 /// Whether its agent can get a message, now or at its next idle moment.
 pub fn may_send(job: &Job) -> Result<()> {
+    if job.phase.is_unstarted() {
+        let error =
+            Reason::AgentNotReady.because(format!("job \"{}\" is queued, and has no agent yet", job.name));
+        return Err(error.hint(format!("run `mission wait {} --until running` first", job.quoted())));
+    }
     if job.agent.run.is_none() {
         return Err(agent_is_not_ready(job));
     }
@@ -280,6 +285,21 @@ impl World {
     /// For `pr`, which pushes the job's branch as it is.
     pub fn may_push_as_it_is(&self, job: &Job, asked_by: Option<JobId>) -> Result<()> {
         self.require_standalone(job)?;
+        let mut plans = self.plans_in(Some(&job.repo.git_dir)).into_iter();
+        if let Some(plan) = plans.find(|plan| job.target() == Some(&plan.branch)) {
+            let error = refusal(
+                job,
+                Reason::WrongState,
+                format!("is bound for the branch of the plan \"{}\"", plan.name),
+            );
+            return Err(error.hint(format!("`mission land {} --pr` opens the plan's pull request", plan.id)));
+        }
+        if let Some(reverter) =
+            job.work.landing().and_then(Landing::reverter).filter(|_| job.state() == JobState::Merged)
+        {
+            let error = refusal(job, Reason::WrongState, format!("was reverted by {reverter}"));
+            return Err(error.hint("revert that to bring it back"));
+        }
         if let Some(crash) = crash_of(job) {
             let error = refusal(job, Reason::WrongState, describe_objections(&[crash]));
             return Err(
@@ -384,5 +404,23 @@ impl World {
             return Err(error.hint(format!("let it land, or run `mission kill {name}`")));
         }
         Ok(())
+    }
+
+    /// Refuses a cleanup that would end what the trash cannot bring back. `--forget` does not ask.
+    pub fn may_let_go(&self, job: &Job) -> Result<()> {
+        let is_followed = |known: &&PullRequest| known.is_open() && known.following.is_some();
+        let (what, way_on) = if job.removal.is_some() {
+            return Ok(());
+        } else if let Some(known) = self.pull_request_of(job).filter(is_followed) {
+            (
+                format!("is in the pull request {}, which mission follows", known.url),
+                "let that merge, or close it",
+            )
+        } else if job.backlog.workspace().is_some_and(|wanted| wanted.carried.is_some()) {
+            ("holds a copy of your changes, and has no worktree to save yet".to_owned(), "let it start")
+        } else {
+            return Ok(());
+        };
+        Err(refusal(job, Reason::WrongState, what).hint(format!("{way_on}; `--forget` drops the job anyway")))
     }
 }

@@ -189,10 +189,11 @@ impl World {
     }
 
     /// From now on the pull request that `mission pr` has pushed takes the job's work through the train.
-    pub fn propose_pushed(&mut self, id: JobId, proposal: Proposal) -> Result<()> {
+    pub fn propose_pushed(&mut self, id: JobId, proposal: Proposal, work: &OwnWork) -> Result<()> {
         let job = self.job_mut(id)?;
         let pushed = job.work.deliveries.last().map(|delivery| delivery.work.clone());
         job.attempts.note(|attempt| attempt.commit = pushed);
+        job.work.add_part(&proposal.branch, work, &work.head);
         job.work.proposal = Some(proposal);
         job.work.was_proposed = true;
         Ok(())

@@ -169,6 +169,7 @@ impl World {
                 .then_some(Step::Prepare(plan.id)),
             plan.budget_use.deadline().map(|_| Step::TimeBudget(Owner::Plan(plan.id))),
             finishing.then_some(Step::Finish(plan.id)),
+            self.is_result_awaited(plan).then_some(Step::AwaitMerge(plan.id)),
             (plan.is_abandoned() && plan.integration != Integration::Gone).then_some(Step::Shelve(plan.id)),
             plan.ticket.as_ref().map(|ticket| Step::Train(ticket.queue_id(&plan.repo))),
             is_proposed.then(|| Step::PollPullRequests(plan.repo.git_dir.clone())),

@@ -100,3 +100,14 @@ fn a_worker_that_waits_lends_its_room_to_the_jobs_that_it_has_launched_and_to_no
     apply_rules(&mut world, NOW);
     assert_eq!(states(&world), [Running, Queued, Running, Queued]);
 }
+
+#[test]
+fn a_predecessor_that_is_reverted_while_the_job_waits_for_room_counts_again() {
+    let mut world = backlog(&[&[], &[], &[0]], 1);
+    exit(&mut world, 0, 0);
+    merge(&mut world, 0);
+    assert_eq!(states(&world), [Merged, Running, Queued]);
+    world.job_mut(id(0)).unwrap().work.landing_mut().unwrap().reverted_by = Some("revert-j0".to_owned());
+    exit(&mut world, 1, 0);
+    assert_has(&world.attention_of(&world.jobs[&id(2)]).unwrap().reason, "j0, which was reverted");
+}

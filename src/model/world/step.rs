@@ -65,6 +65,8 @@ pub enum Step {
     Radar(PathBuf),
     /// Put back the user's hooks, if an install points them at a job's worktree.
     KeepHooks(PathBuf),
+    /// Notice when the person merges a result for which a job waits.
+    AwaitMerge(PlanId),
 }
 
 /// A step that keeps failing, or runs long.
@@ -111,6 +113,7 @@ impl Step {
             Self::ReadLimits(_) => "read the settings",
             Self::Radar(_) => "run the radar",
             Self::KeepHooks(_) => "watch the git hooks",
+            Self::AwaitMerge(_) => "watch for the merge of the plan",
         }
     }
 
@@ -132,12 +135,13 @@ impl Step {
                 | Self::ReadLimits(_)
                 | Self::Radar(_)
                 | Self::KeepHooks(_)
+                | Self::AwaitMerge(_)
         )
     }
 
     /// Whether something would be left waiting if the daemon died now.
     pub fn needs_a_daemon(&self) -> bool {
-        self.is_needed_for_progress() || matches!(self, Self::PollPullRequests(_))
+        self.is_needed_for_progress() || matches!(self, Self::PollPullRequests(_) | Self::AwaitMerge(_))
     }
 
     /// Whether the work cannot go on while this step fails. The others only watch it, or tidy up after it.
@@ -151,6 +155,7 @@ impl Step {
                 | Self::PollPullRequests(_)
                 | Self::Radar(_)
                 | Self::KeepHooks(_)
+                | Self::AwaitMerge(_)
         )
     }
 }

@@ -32,14 +32,16 @@ fn a_queued_job_is_killed_resumed_at_the_front_and_cleaned_up_and_brings_the_cha
     sb.mission(["launch", "urgent", &later.to_string(), "--with-changes"]).ok();
     sb.sh("rm draft");
     sb.mission(["kill", "urgent"]).ok();
+    sb.mission(["cleanup", "urgent"]).exits(1).says("holds a copy of your changes");
     sb.mission(["resume", "urgent"]).ok();
 
     gate.open();
     later.reached();
     assert_eq!(sb.read(sb.worktree("urgent").join("draft")), "mine\n");
     assert_eq!(sb.job("early")["state"], "queued");
+    sb.mission(["cleanup", "--all"]).ok();
     sb.mission(["cleanup", "early"]).ok();
-    assert_eq!(sb.jobs().len(), 2);
+    assert_eq!(sb.jobs().len(), 1);
 }
 
 #[test]
@@ -98,4 +100,30 @@ fn max_tests_counts_the_runs_of_all_repositories_and_is_the_users_to_set() {
 
     sb.write(".mission.yaml", "maxTests: 9");
     sb.mission(["launch", "web", "true"]).refused("BAD_CONFIG");
+}
+
+#[test]
+fn a_predecessor_that_lands_elsewhere_calls_the_person() {
+    let sb = Sandbox::new();
+    sb.config("testCommand: 'true'");
+    sb.adds_file("api");
+    sb.mission(["launch", "docs", "cat api", "--after", "api"]).ok();
+    sb.git(["branch", "release"]);
+    sb.mission(["land", "api", "--into", "release", "--wait"]).ok();
+    sb.mission(["attention"]).says("api, which has landed only on release");
+    sb.mission(["land", "api", "--into", "main", "--wait"]).ok();
+    sb.await_state("docs", "completed");
+}
+
+#[test]
+fn a_plan_that_is_merged_with_git_starts_the_job_that_waits_for_it() {
+    let sb = Sandbox::new();
+    sb.config("testCommand: 'true'");
+    let plan = sb
+        .plan_file(serde_json::json!({"finish": "branch", "jobs": [{"name": "api", "prompt": "touch api"}]}));
+    sb.mission(["plan", "run", &plan, "--wait"]).ok();
+    let branch = sb.plan()["integrationBranch"].as_str().unwrap().to_owned();
+    sb.mission(["launch", "docs", "cp api ~/seen", "--after", "api"]).ok();
+    sb.git(["merge", "-q", &branch]);
+    crate::sandbox::eventually("it starts with no command run", || sb.exists(sb.home.join("seen")));
 }

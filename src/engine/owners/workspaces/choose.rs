@@ -56,10 +56,11 @@ impl WorkspaceRequest {
             .iter()
             .map(|other| &other.path)
             .chain(wanted.iter().filter_map(|other| other.path.as_ref()));
-        if taken_branches.clone().any(|branch| Some(branch) == self.branch.as_ref())
-            || taken_paths.any(|path| Some(path) == self.path.as_ref())
-        {
-            refuse!(AlreadyExists, "another job has that branch or folder");
+        if let Some(branch) = taken_branches.clone().find(|branch| Some(*branch) == self.branch.as_ref()) {
+            refuse!(AlreadyExists, "another job has the branch {branch}");
+        }
+        if let Some(path) = taken_paths.find(|path| Some(*path) == self.path.as_ref()) {
+            refuse!(AlreadyExists, "another job has the folder {}", path.display());
         }
         let slug = slug(&job.name);
         // Some file systems ignore case.

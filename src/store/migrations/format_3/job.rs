@@ -71,7 +71,7 @@ pub fn regroup(job: &mut Value) -> Option<()> {
     let agent = json!({"question": question, "retries": old.take("setbacks"), "restarts": 0});
     let parts = json!({
         "role": role,
-        "backlog": {"after": []},
+        "backlog": {"after": [], "landed": []},
         "phase": phase,
         "agent": old.group("run port outbox parking handover open_prompts nudged", agent),
         "work": old.group("repairs decided_by proposal pull_request pushed deliveries", work),

@@ -172,3 +172,61 @@ fn work_for_a_pull_request_starts_from_the_upstream_and_other_work_says_so() {
     hub.mission(["launch", "remote", "Work.", "--follow"]).ok();
     assert_eq!(["local", "remote"].map(|name| hub.exists(hub.worktree(name).join("newer"))), [false, true]);
 }
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn ours_enter_the_merge_queue_one_at_a_time() {
+    let hub = Hub::testing("! ls one two", "pr: {merge: true, interval: 1s, rounds: 0}");
+    set(&hub, json!({"rules": {"queue": "stuck"}}));
+    hub.agent_does(r#"touch "$MISSION_JOB""#);
+    for name in ["one", "two"] {
+        hub.mission(["launch", name, "Work.", "--follow"]).ok();
+        await_round(&hub, name, 0);
+    }
+    eventually_shows("is in the merge queue", || hub.mission(["prs"]).text());
+    hub.await_polls(4);
+    hub.mission(["cleanup", "two"]).exits(1).says("which mission follows");
+
+    set(&hub, json!({"rules": {"queue": true}}));
+    eventually_shows("no round is left", || hub.mission(["attention"]).text());
+    assert_eq!(hub.changes("enqueuePullRequest").len(), 1);
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn what_pr_has_pushed_is_the_jobs_own_to_mend_and_is_not_pushed_again_once_reverted() {
+    let hub = hub_with(json!({}));
+    hub.agent_does("if [ -e ci-red ]; then rm ci-red; else touch file ci-red; fi");
+    hub.completed("api", "Work.");
+    hub.mission(["pr", "api"]).ok();
+    hub.await_state("api", "merged");
+    assert_eq!(hub.upstream(["diff", "--name-only", "main~", "main"]), "file");
+
+    hub.mission(["revert", "api"]).ok();
+    hub.await_state("revert-api", "merged");
+    hub.mission(["pr", "api"]).exits(1).says("was reverted by revert-api");
+}
+
+#[test]
+#[ignore = "needs scripts/test --peers"]
+fn a_restored_job_can_have_its_pull_request_followed_and_a_reverted_plan_shows_that() {
+    let hub = Hub::new("pr: {interval: 1s}");
+    set(&hub, json!({}));
+    hub.agent_does(r#"touch "$MISSION_JOB""#);
+    hub.completed("api", "Work.");
+    hub.mission(["land", "api", "--pr", "--wait"]).ok();
+    hub.mission(["cleanup", "api"]).ok();
+    hub.mission(["restore", "api"]).ok();
+    hub.user_config(
+        "{agent: worker, agents: {worker: {command: [worker, '{promptFile}']}}, pr: {merge: true}}",
+    );
+    hub.mission(["pr", "api", "--follow"]).ok();
+    hub.await_state("api", "merged");
+
+    let plan = hub.plan_file(json!({"name": "search", "jobs": [{"name": "a", "prompt": "Work."}]}));
+    hub.mission(["plan", "run", &plan, "--wait"]).ok();
+    eventually("the plan merges", || hub.exists("a"));
+    hub.mission(["revert", "search"]).ok();
+    hub.await_state("revert-search", "merged");
+    assert_eq!(hub.job("a")["revertedBy"], "revert-search");
+}
