@@ -13,7 +13,7 @@ use super::{
         commands,
         part::{Part, Parts, Wiring},
     },
-    transcript::record::{Record, count, text},
+    transcript::record::{Record, count, entries, text},
 };
 use crate::{
     config::profiles,
@@ -75,6 +75,8 @@ pub(super) fn records(entry: &Value, now: Time) -> Vec<Record> {
     }
 }
 
-pub(super) fn subagent_folder(session: &Path) -> PathBuf {
-    session.with_extension("").join("subagents")
+/// The agents of each workflow have a folder of their own.
+pub(super) fn subagent_folders(session: &Path) -> Vec<PathBuf> {
+    let folder = session.with_extension("").join("subagents");
+    entries(&folder.join("workflows")).chain([folder]).collect()
 }

@@ -1,7 +1,11 @@
 //! Codex: its config and its transcripts.
 
-use std::path::{Path, PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
+use jiff::{Timestamp, civil, tz::TimeZone};
 use serde_json::Value;
 use toml_edit::{Array, DocumentMut, Item, Table, value};
 
@@ -13,7 +17,14 @@ use super::{
     },
     transcript::record::{Record, count, entries, first_entry, text},
 };
-use crate::model::{Context, Fault, Reason, Result, Time, Usage, usage::Quota};
+use crate::{
+    config::profiles,
+    model::{
+        Context, Env, Fault, Reason, Result, Time, Usage,
+        pattern::{Pattern, pattern},
+        usage::Quota,
+    },
+};
 
 /// Codex gives a server only the variables that are listed.
 const FORWARDED: [&str; 10] = [
@@ -28,6 +39,33 @@ const FORWARDED: [&str; 10] = [
     "XDG_DATA_HOME",
     "XDG_CONFIG_HOME",
 ];
+
+/// It names the day unless that is today.
+static RESET: Pattern = pattern(r"(?i)try again at (?:(\w+ \d+)\w\w, (\d+) )?(\d+:\d\d [AP]M)");
+
+/// A list of writable roots on the command line replaces the user's, so ours starts with theirs. These are their items,
+/// each followed by a comma. It blocks.
+pub fn users_writable_roots(env: &Env) -> Option<String> {
+    let folder = profiles::config_folder("codex", env)?;
+    let config: DocumentMut = fs::read_to_string(folder.join("config.toml")).ok()?.parse().ok()?;
+    let roots = config.get("sandbox_workspace_write")?.get("writable_roots")?.as_array()?;
+    let as_item = |root: &str| {
+        let path = if root.starts_with('~') { root.into() } else { folder.join(root) };
+        Value::from(path.to_string_lossy()).to_string() + ","
+    };
+    Some(roots.iter().filter_map(|root| root.as_str()).map(as_item).collect())
+}
+
+/// When a limit ends, by the words of its message. Those leave out the seconds, so this is the end of that minute.
+pub(super) fn stated_reset(message: &str, zone: &TimeZone, now: Time) -> Option<Time> {
+    let found = RESET.captures(message)?;
+    let day = match found.get(1) {
+        Some(day) => civil::Date::strptime("%b %d %Y", format!("{} {}", day.as_str(), &found[2])).ok()?,
+        None => zone.to_datetime(Timestamp::from_millisecond(now.0).ok()?).date(),
+    };
+    let time = civil::Time::strptime("%I:%M %p", &found[3]).ok()?;
+    Some(Time(zone.to_timestamp(day.to_datetime(time)).ok()?.as_millisecond() + 60_000))
+}
 
 /// What `integrate` adds to its config.
 pub(super) fn parts(Wiring { program, handler, .. }: Wiring) -> Parts {

@@ -12,5 +12,6 @@ mod permission;
 #[cfg(test)]
 mod tests;
 pub mod transcript;
+pub mod version;
 
-pub use self::{claude::users_status_line, gemini::is_trusted};
+pub use self::{claude::users_status_line, codex::users_writable_roots, gemini::is_trusted};

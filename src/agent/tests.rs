@@ -92,8 +92,11 @@ fn one_agents_rules_say_nothing_of_another_program() {
 #[test]
 fn wiring_stays_well_formed_with_awkward_paths() {
     let path = r#"/my "app".v2/it's\here"#;
-    let values = ["mission", "dir", "gitDir", "worktreeGitDir"].map(|key| (key, path)).into();
-    let invocation = Invocation { values, ..Default::default() };
+    let values = ["mission", "dir", "gitDir", "worktreeGitDir"].map(|key| (key, path));
+    let invocation = Invocation {
+        values: values.into_iter().chain([("writableRoots", "")]).collect(),
+        ..Default::default()
+    };
     let get = |name| Library::default().get(name).unwrap();
     for text in get("claude").files.values().chain(get("opencode").env.values()) {
         serde_json::from_str::<serde_json::Value>(&invocation.fill(text)).unwrap();

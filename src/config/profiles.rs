@@ -22,6 +22,10 @@ pub struct Profile {
     pub name: &'static str,
     /// Its place in `PREFERRED`.
     preference: u8,
+    /// The oldest that is known to work.
+    pub oldest_version: [u32; 3],
+    /// The files of instructions that it reads from its own worktree, and not from the checkout.
+    pub instructions: Vec<String>,
     /// The name that it gives an MCP server.
     pub mcp_client: String,
     /// The key in an MCP call's `_meta` under which it names its `model`.

@@ -67,7 +67,7 @@ impl Git {
         listed_paths(self.git(command.iter().copied()).env("GIT_LITERAL_PATHSPECS", "1").args(more)).await
     }
 
-    async fn ignored_among(&self, paths: &[String]) -> Result<Vec<String>> {
+    pub async fn ignored_among(&self, paths: &[String]) -> Result<Vec<String>> {
         if paths.is_empty() {
             return Ok(Vec::new());
         }

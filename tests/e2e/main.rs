@@ -7,6 +7,7 @@
 mod sandbox;
 
 mod actions;
+mod agents;
 mod api;
 mod attempts;
 mod blame;

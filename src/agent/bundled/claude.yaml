@@ -99,6 +99,8 @@ rules:
 ---
 # Its profile, which is no part of the definition.
 preference: 1
+oldestVersion: [2, 1, 358]
+instructions: [CLAUDE.md, CLAUDE.local.md]
 mcpClient: claude-code
 configFolder: [$CLAUDE_CONFIG_DIR, $HOME/.claude]
 integratedHooks: [SessionStart, UserPromptSubmit, PermissionRequest, PostToolUse, Stop, StopFailure, SessionEnd]

@@ -20,7 +20,7 @@ args:
 # What a commit writes, without the repository's hooks and config. --add-dir would end Codex in a
 # repository that it does not trust yet.
 manualArgs:
-  - &roots --config=sandbox_workspace_write.writable_roots=["{gitDir|json}/objects","{gitDir|json}/refs","{gitDir|json}/logs","{gitDir|json}/reftable","{worktreeGitDir|json}"]
+  - &roots --config=sandbox_workspace_write.writable_roots=[{writableRoots}"{gitDir|json}/objects","{gitDir|json}/refs","{gitDir|json}/logs","{gitDir|json}/reftable","{worktreeGitDir|json}"]
 sandboxArgs: [--sandbox=workspace-write, --ask-for-approval=never, *roots]
 promptArgs: ["--", "{prompt}"]
 modelArgs: [-m, "{model}"]
@@ -87,6 +87,8 @@ rules:
 ---
 # Its profile, which is no part of the definition.
 preference: 2
+oldestVersion: [0, 177, 3]
+instructions: [AGENTS.md, AGENTS.override.md]
 mcpClient: codex-mcp-client
 configFolder: [$CODEX_HOME, $HOME/.codex]
 integratedHooks: [SessionStart, UserPromptSubmit, PermissionRequest, PostToolUse, Stop, Interrupt, SessionEnd]

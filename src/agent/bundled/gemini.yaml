@@ -62,6 +62,8 @@ rules:
 ---
 # Its profile, which is no part of the definition.
 preference: 4
+oldestVersion: [0, 72, 0]
+instructions: [GEMINI.md]
 mcpClient: gemini-cli-mcp-client
 configFolder: [$GEMINI_CLI_HOME/.gemini, $HOME/.gemini]
 integratedHooks: [SessionStart, BeforeAgent, AfterTool, Notification, AfterAgent, SessionEnd]

@@ -49,6 +49,7 @@ rules:
 ---
 # Its profile, which is no part of the definition.
 preference: 3
+oldestVersion: [1, 19, 5]
 mcpClient: opencode
 configFolder: [$XDG_CONFIG_HOME/opencode, $HOME/.config/opencode]
 placeVariables: ["OPENCODE_*"]

@@ -13,17 +13,20 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use jiff::tz::TimeZone;
 use serde_json::Value;
 
 use self::record::{MAX_LINE, Record, entries};
 use crate::{
     agent::{claude, codex, gemini},
-    model::{Fault, Time, Usage, agent::fault::FaultKind, id::stable_hash, usage::Quota, words},
+    model::{Env, Fault, Time, Usage, agent::fault::FaultKind, id::stable_hash, usage::Quota, words},
 };
 
 pub struct Transcript {
     format: TranscriptFormat,
     path: PathBuf,
+    /// The one in which the agent tells the time.
+    zone: TimeZone,
     /// How far each file has been read: the session's own, and its sub-agents'.
     offsets: HashMap<PathBuf, u64>,
     /// The files that might have been a sub-agent's, and whether they are.
@@ -49,10 +52,14 @@ pub struct Reading {
 }
 
 impl Transcript {
-    pub fn new(format: TranscriptFormat, path: PathBuf) -> Self {
+    /// `env` is the agent's.
+    pub fn new(format: TranscriptFormat, path: PathBuf, env: &Env) -> Self {
+        let named =
+            |name: &str| TimeZone::get(name.trim_start_matches(':')).or_else(|_| TimeZone::posix(name)).ok();
         Self {
             format,
             path,
+            zone: env.get("TZ").and_then(named).unwrap_or_else(TimeZone::system),
             offsets: HashMap::new(),
             candidates: HashMap::new(),
             replies: HashMap::new(),
@@ -101,7 +108,7 @@ impl Transcript {
             if line.ends_with(b"\n") {
                 let parsed = serde_json::from_slice(&line).map(|entry| records(self.format, &entry, now));
                 for record in parsed.unwrap_or_default() {
-                    self.take_in(record, path, offset);
+                    self.take_in(record, path, offset, now);
                 }
             } else if length == MAX_LINE {
                 length += reader.skip_until(b'\n')? as u64;
@@ -114,7 +121,7 @@ impl Transcript {
         }
     }
 
-    fn take_in(&mut self, record: Record, file: &Path, offset: u64) {
+    fn take_in(&mut self, record: Record, file: &Path, offset: u64, now: Time) {
         match record {
             Record::Reply { id, usage } => {
                 let known = self.replies.entry(stable_hash(id.as_bytes())).or_default();
@@ -129,6 +136,8 @@ impl Transcript {
                 if fault.kind == FaultKind::Limit {
                     let spent = self.reading.quotas.iter().filter(|quota| quota.used_percent >= 100);
                     fault.resets_at = fault.resets_at.or(spent.filter_map(|quota| quota.resets_at).max());
+                    fault.resets_at =
+                        fault.resets_at.or_else(|| codex::stated_reset(&fault.message, &self.zone, now));
                 }
                 let id = stable_hash(format!("{} {offset}", file.display()).as_bytes());
                 self.reading.error = Some(RecordedError { id, fault });
@@ -153,7 +162,7 @@ fn records(format: TranscriptFormat, entry: &Value, now: Time) -> Vec<Record> {
 /// The transcripts that may be those of the session's sub-agents.
 fn subagent_candidates(format: TranscriptFormat, session: &Path) -> Vec<PathBuf> {
     let folders = match format {
-        TranscriptFormat::Claude => vec![claude::subagent_folder(session)],
+        TranscriptFormat::Claude => claude::subagent_folders(session),
         TranscriptFormat::Codex => codex::subagent_folders(session),
         TranscriptFormat::Gemini => Vec::from_iter(gemini::subagent_folder(session)),
     };

@@ -19,7 +19,7 @@ fn reply(id: &str, output: u64) -> Value {
 fn a_reply_counts_once_and_a_sub_agents_counts_too() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("s.jsonl");
-    let mut transcript = Transcript::new(TranscriptFormat::Claude, path.clone());
+    let mut transcript = Transcript::new(TranscriptFormat::Claude, path.clone(), &Env::default());
     assert_eq!(transcript.read(Time(0)), Reading::default());
 
     let huge = json!({"type": "user", "image": "x".repeat(5 << 20)});
@@ -34,6 +34,9 @@ fn a_reply_counts_once_and_a_sub_agents_counts_too() {
 
     writeln!(file, "{}", &last[20..]).unwrap();
     assert_eq!(transcript.read(Time(0)).usage.input, 400);
+
+    append(&folder.path().join("s/subagents/workflows/run/agent-2.jsonl"), &[reply("e", 1)]);
+    assert_eq!(transcript.read(Time(0)).usage.input, 500);
 }
 
 #[test]
@@ -58,7 +61,7 @@ fn a_codex_limit_takes_its_reset_from_the_window_that_is_spent_and_ends_with_the
     append(&folder.path().join("2026/12/29/child.jsonl"), &[child, used("a"), used("b")]);
     append(&folder.path().join("2026/12/29/other.jsonl"), &[json!({"payload": {"id": "other"}}), used("c")]);
 
-    let mut transcript = Transcript::new(TranscriptFormat::Codex, path.clone());
+    let mut transcript = Transcript::new(TranscriptFormat::Codex, path.clone(), &Env::default());
     let reading = transcript.read(Time(0));
     assert_eq!(reading.error.unwrap().fault.resets_at, Some(Time(50_000)));
     assert_eq!((reading.usage.input, reading.usage.cache_read), (20, 40));
@@ -66,4 +69,17 @@ fn a_codex_limit_takes_its_reset_from_the_window_that_is_spent_and_ends_with_the
 
     append(&path, &[event(json!({"type": "task_started"}))]);
     assert_eq!(transcript.read(Time(0)).error, None);
+}
+
+#[test]
+fn a_reset_that_codex_tells_only_in_words_is_read_in_the_agents_time_zone() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("own.jsonl");
+    let env = Env::inherit([("TZ".to_owned(), "JST-9".to_owned())]);
+    let mut transcript = Transcript::new(TranscriptFormat::Codex, path.clone(), &env);
+    for (when, minutes) in [("9:35 PM", 12 * 60 + 36), ("Jan 2nd, 1970 9:00 AM", 24 * 60 + 1)] {
+        let error = json!({"message": format!("You’ve hit your usage limit. Try again at {when}.")});
+        append(&path, &[json!({"type": "event_msg", "payload": {"type": "task_complete", "error": error}})]);
+        assert_eq!(transcript.read(Time(0)).error.unwrap().fault.resets_at, Some(Time(minutes * 60_000)));
+    }
 }

@@ -9,6 +9,7 @@ pub use salvage::salvage;
 
 use super::{Caller, Engine};
 use crate::{
+    agent::version,
     config::{Config, PREFERRED},
     engine::{gate::Head, job::create::JobFactory, owners::workspaces::loss},
     forge::{self, Forge},
@@ -156,8 +157,18 @@ async fn check_settings(
         checks.extend(project::gate(&head.gate, &head.shown_gate(engine).await?));
     }
     let mut factory = JobFactory::new(engine, caller).await?;
-    let agent = blocking(move || factory.agent(None).map(|agent| agent.name.clone())).await;
-    let agent = Check::of("agent", agent, &format!("install one of {}", text::list(&PREFERRED)));
+    let agent = blocking(move || factory.agent(None)).await;
+    if let Ok(agent) = &agent
+        && let Some(old) = version::complaint(agent, git.env()).await
+    {
+        checks.push(Check::warning("agent", old, "upgrade it"));
+        return Ok(checks);
+    }
+    let agent = Check::of(
+        "agent",
+        agent.map(|agent| agent.name.clone()),
+        &format!("install one of {}", text::list(&PREFERRED)),
+    );
     checks.push(if config.default_agent().is_some() { agent } else { agent.at_most_a_warning() });
     Ok(checks)
 }

@@ -6,7 +6,7 @@ use crate::{
     agent::transcript::{Reading, Transcript},
     engine::Engine,
     model::{
-        Job, Result, RunId, Time, World,
+        Job, Owner, Result, RunId, Time, World,
         job::{spending::record_usage, turns},
     },
     system::{blocking, clock},
@@ -25,7 +25,7 @@ pub(in crate::engine) async fn read_transcript_step(engine: &Engine, run: RunId)
     let (Some(format), Some(path)) = (format, path_of(&job)) else { return Ok(()) };
     let agent = job.spec.agent.name.clone();
     let session = job.agent.session_key();
-    let mut transcript = Transcript::new(format, path);
+    let mut transcript = Transcript::new(format, path, &engine.environments.of(Owner::Job(job.id)).await?);
     let mut redraws = engine.panes.redraws(run);
     let mut known = Reading::default();
     let mut has_waited_out_lag = false;

@@ -53,7 +53,7 @@ static SIGNS: [(FaultKind, Pattern); 4] = [
     ),
 ];
 
-static DELAY: Pattern = pattern(r"(?i)(?:retry|reset) after ((?:\d+[hms])+)");
+static DELAY: Pattern = pattern(r"(?i)(?:retry|reset) after ((?:[\d.]+(?:ms|[hms]))+)");
 
 impl Fault {
     /// `code` is the agent's own name for the error, if it has one.
@@ -122,6 +122,7 @@ mod tests {
     fn a_stated_delay_is_a_reset_time_whatever_else_is_said() {
         let read = |message| Fault::read("", message, Time(1000)).resets_at;
         assert_eq!(read("Check your billing details. Suggested retry\n after 7197s."), Some(Time(7_198_000)));
+        assert_eq!(read("Suggested retry after 7197.52s."), Some(Time(7_198_520)));
         assert_eq!(read("Your quota will reset after 1h0m2s."), Some(Time(3_603_000)));
     }
 }

@@ -116,6 +116,10 @@ impl Agent {
         self.templates().any(|template| template.contains(&format!("{{{key}")))
     }
 
+    pub fn passes_flag(&self, flag: &str) -> bool {
+        self.templates().any(|template| template.split('=').next() == Some(flag))
+    }
+
     /// Whether its launch wires its hooks to mission. Then the user's own config need not.
     pub fn is_wired_at_launch(&self) -> bool {
         self.templates().any(|template| template.contains("$MISSION_BIN") || template.contains("{mission"))

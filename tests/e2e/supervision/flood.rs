@@ -6,10 +6,14 @@ use crate::sandbox::{Fields, Sandbox};
 
 const MIB: u64 = 1 << 20;
 
+/// Without the pages of the program itself, which are many in a debug build.
 fn peak_memory(pid: &str) -> u64 {
     let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-    let line = status.lines().find(|line| line.starts_with("VmHWM:")).unwrap();
-    line.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap() << 10
+    let bytes = |key| {
+        let line = status.lines().find(|line| line.starts_with(key)).unwrap();
+        line.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap() << 10
+    };
+    bytes("VmHWM:").saturating_sub(bytes("RssFile:"))
 }
 
 /// Prints half with the daemon up, and half with it down.

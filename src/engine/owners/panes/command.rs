@@ -51,14 +51,20 @@ impl Panes {
         } else {
             String::new()
         };
-        let status_line = if agent.uses_placeholder("statusLine") {
-            let env = env.clone();
-            let checkout = job.repo.checkout.clone();
-            blocking(move || Ok(agent::users_status_line(&env, &checkout))).await?
-        } else {
-            None
-        };
+        let (status_line, writable_roots, trusted) = blocking({
+            let (agent, env, checkout) = (agent.clone(), env.clone(), job.repo.checkout.clone());
+            move || {
+                let status_line =
+                    agent.uses_placeholder("statusLine").then(|| agent::users_status_line(&env, &checkout));
+                let roots =
+                    agent.uses_placeholder("writableRoots").then(|| agent::users_writable_roots(&env));
+                let trusted = !agent.trusted_args.is_empty() && agent::is_trusted(&env, &checkout);
+                Ok((status_line.flatten(), roots.flatten(), trusted))
+            }
+        })
+        .await?;
         let values = [
+            ("writableRoots", writable_roots.unwrap_or_default()),
             ("statusLine", status_line.unwrap_or_default()),
             ("prompt", prompt),
             ("promptFile", prompt_file.clone()),
@@ -70,13 +76,6 @@ impl Panes {
             ("worktreeGitDir", own_git_dir),
             ("mission", text(&self.home.program())),
         ];
-        let trusted = if agent.trusted_args.is_empty() {
-            false
-        } else {
-            let env = env.clone();
-            let checkout = job.repo.checkout.clone();
-            blocking(move || Ok(agent::is_trusted(&env, &checkout))).await?
-        };
         let invocation = Invocation {
             auto: job.settings().auto,
             sandbox: job.settings().unattended.sandbox,

@@ -1,8 +1,9 @@
 //! Puts the end of a process on record, and whether it died of a shortage.
 
 use crate::{
+    agent::version,
     engine::owners::{machine::Death, panes::Panes},
-    model::{Exit, Job, Result, RunId, machine::Shortage},
+    model::{Exit, Job, Owner, Result, RunId, machine::Shortage},
 };
 
 impl Panes {
@@ -32,12 +33,15 @@ impl Panes {
             .await
     }
 
-    pub async fn record_exit(&self, run: RunId, exit: Exit) -> Result<()> {
+    pub async fn record_exit(&self, run: RunId, mut exit: Exit) -> Result<()> {
         self.record_warnings(run).await?;
         let screen = match self.state.job(run.job) {
             Ok(job) if exit != Exit::Code(0) => self.last_screen(&job, run).await?,
             _ => String::new(),
         };
+        if let Some(why) = self.refused_start(run, &exit, &screen).await {
+            exit = Exit::CannotStart(why);
+        }
         let shortage =
             self.state.job(run.job).ok().and_then(|job| self.shortage_behind(&job, run, &exit, &screen));
         let set_up = self.folder(run).is_set_up();
@@ -51,6 +55,16 @@ impl Panes {
             }
         });
         record.await
+    }
+
+    /// Why the agent has refused its command line, if it has. No repair would mend that.
+    async fn refused_start(&self, run: RunId, exit: &Exit, screen: &str) -> Option<String> {
+        let job = self.job_of(run).filter(|job| matches!(exit, Exit::Code(_)) && job.agent.turns() == 0)?;
+        let agent = Some(&job.spec.agent).filter(|agent| agent.interactive)?;
+        let flag = version::refused_flag(agent, screen)?;
+        let env = self.environments.of(Owner::Job(job.id)).await.ok()?;
+        let cause = version::complaint(agent, &env).await.map(|old| format!("; {old}"));
+        Some(format!("it does not know {flag}{}", cause.unwrap_or_default()))
     }
 
     fn shortage_behind(&self, job: &Job, run: RunId, exit: &Exit, screen: &str) -> Option<Shortage> {

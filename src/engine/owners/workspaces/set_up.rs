@@ -107,6 +107,11 @@ async fn with_implied_files(inside: &Git, job: &Job, config: &CheckoutConfig) ->
     {
         setup.copy.extend(checkout.untracked_in(folder).await?);
     }
+    let is_left_behind =
+        |file: &&String| job.repo.checkout.join(file).is_file() && !inside.dir().join(file).exists();
+    let instructions: Vec<_> =
+        PROFILES.iter().flat_map(|agent| &agent.instructions).filter(is_left_behind).cloned().collect();
+    setup.copy.extend(checkout.ignored_among(&instructions).await?);
     let links = PROFILES.iter().flat_map(|agent| &agent.links);
     setup.link.extend(links.filter(|folder| !inside.dir().join(folder).exists()).cloned());
     Ok(setup)
