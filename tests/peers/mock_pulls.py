@@ -142,7 +142,9 @@ class Pulls:
             "comments": comments,
             "reviewThreads": threads,
             "latestOpinionatedReviews": list(verdicts.values()),
-            "reviewDecision": changes.get("reviewDecision", decision if self.rules.get("approval", True) else None),
+            "reviewDecision": changes.get(
+                "reviewDecision", decision if self.rules.get("approval", True) else None
+            ),
             "totalCommentsCount": len(reviews) + len(comments) + sum(len(it["comments"]) for it in threads),
             "isObjectedTo": "CHANGES_REQUESTED" in states or not all(it["isResolved"] for it in threads),
         }
