@@ -20,11 +20,12 @@ use crate::{
     },
     git::{Git, Status},
     model::{
-        CommitId, Job, JobId, JobState, Owner, Reason, Result, Workspace,
+        CommitId, Job, JobId, JobState, Owner, Reason, Result, Workspace, World,
         job::{
             Removal,
             trash::{Cause, TrashEntry},
         },
+        rules::permits::may_let_go,
         text,
     },
     store::Write,
@@ -154,7 +155,7 @@ async fn clean(engine: &Engine, permit: &Permit, id: JobId, options: CleanupOpti
         let world = engine.state.world();
         permit.covers(&world, world.job(id)?)?;
         world.may_clean_up(world.job(id)?)?;
-        if options.forget { Ok(()) } else { world.may_let_go(world.job(id)?) }
+        if options.forget { Ok(()) } else { may_let_go(world.job(id)?) }
     };
     // A job that is starting holds its lock for as long as its checkout takes, so it is refused first.
     may_go()?;
@@ -176,6 +177,7 @@ async fn clean(engine: &Engine, permit: &Permit, id: JobId, options: CleanupOpti
         }
         Some(workspace) => save_for_removal(engine, permit, &lock, workspace, options).await?,
     };
+    removed.notes.extend(end_of_following(&engine.state.world(), &job));
     engine.home.failpoint("cleanup.saved");
     let delete_branch_at = match &removed.branch {
         BranchFate::Deleted(at) => Some(at.clone()),
@@ -196,6 +198,13 @@ async fn clean(engine: &Engine, permit: &Permit, id: JobId, options: CleanupOpti
     engine.home.failpoint("cleanup.recorded");
     removed.notes.extend(remove(engine, &lock).await?);
     Ok(removed)
+}
+
+/// Says so if it is the last job of a pull request that is followed.
+fn end_of_following(world: &World, job: &Job) -> Option<String> {
+    let known = world.pull_request_of(job).filter(|known| known.is_open() && known.following.is_some())?;
+    let is_last = world.jobs_in_pull_request(&known.url).len() == 1;
+    is_last.then(|| format!("{} is still open, and mission no longer follows or merges it", known.url))
 }
 
 /// Stops the job's processes, and saves all that its removal would lose. It refuses if it cannot.

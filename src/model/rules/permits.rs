@@ -5,7 +5,7 @@ use std::fmt::Display;
 
 use crate::model::{
     Branch, Consent, Dialog, DialogKind, Error, Failure, Finish, Job, JobId, JobState, Landing, Owner, Plan,
-    PullRequest, Reason, Result, World,
+    Reason, Result, World,
     job::{MAX_QUEUED, objection::describe_objections, parking},
     refuse,
     rules::{gate::crash_of, reviewers::awaits_reviewer},
@@ -405,22 +405,14 @@ impl World {
         }
         Ok(())
     }
+}
 
-    /// Refuses a cleanup that would end what the trash cannot bring back. `--forget` does not ask.
-    pub fn may_let_go(&self, job: &Job) -> Result<()> {
-        let is_followed = |known: &&PullRequest| known.is_open() && known.following.is_some();
-        let (what, way_on) = if job.removal.is_some() {
-            return Ok(());
-        } else if let Some(known) = self.pull_request_of(job).filter(is_followed) {
-            (
-                format!("is in the pull request {}, which mission follows", known.url),
-                "let that merge, or close it",
-            )
-        } else if job.backlog.workspace().is_some_and(|wanted| wanted.carried.is_some()) {
-            ("holds a copy of your changes, and has no worktree to save yet".to_owned(), "let it start")
-        } else {
-            return Ok(());
-        };
-        Err(refusal(job, Reason::WrongState, what).hint(format!("{way_on}; `--forget` drops the job anyway")))
+/// Refuses a cleanup that would drop what the trash cannot keep. `--forget` does not ask.
+pub fn may_let_go(job: &Job) -> Result<()> {
+    if job.removal.is_some() || job.backlog.workspace().is_none_or(|wanted| wanted.carried.is_none()) {
+        return Ok(());
     }
+    let error =
+        refusal(job, Reason::WrongState, "holds a copy of your changes, and has no worktree to save yet");
+    Err(error.hint("let it start; `--forget` drops the job anyway"))
 }

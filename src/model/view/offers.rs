@@ -247,7 +247,7 @@ impl Offers<'_> {
             Seen => job.notice.is_some(),
             Kill => self.world.can_be_killed(job),
             Skip => is_planned && self.world.may_skip(job).is_ok(),
-            Cleanup => self.world.may_clean_up(job).and(self.world.may_let_go(job)).is_ok(),
+            Cleanup => self.world.may_clean_up(job).and(permits::may_let_go(job)).is_ok(),
             Attach => job.agent.pane().is_some(),
             Capture => job.agent.run.is_some(),
             Diff => job.ready_workspace().is_some(),

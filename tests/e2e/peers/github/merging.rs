@@ -185,7 +185,6 @@ fn ours_enter_the_merge_queue_one_at_a_time() {
     }
     eventually_shows("is in the merge queue", || hub.mission(["prs"]).text());
     hub.await_polls(4);
-    hub.mission(["cleanup", "two"]).exits(1).says("which mission follows");
 
     set(&hub, json!({"rules": {"queue": true}}));
     eventually_shows("no round is left", || hub.mission(["attention"]).text());
@@ -214,8 +213,8 @@ fn a_restored_job_can_have_its_pull_request_followed_and_a_reverted_plan_shows_t
     set(&hub, json!({}));
     hub.agent_does(r#"touch "$MISSION_JOB""#);
     hub.completed("api", "Work.");
-    hub.mission(["land", "api", "--pr", "--wait"]).ok();
-    hub.mission(["cleanup", "api"]).ok();
+    hub.mission(["land", "api", "--follow", "--wait"]).ok();
+    hub.mission(["cleanup", "api"]).says("no longer follows").ok();
     hub.mission(["restore", "api"]).ok();
     hub.user_config(
         "{agent: worker, agents: {worker: {command: [worker, '{promptFile}']}}, pr: {merge: true}}",
