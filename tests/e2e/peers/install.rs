@@ -250,6 +250,8 @@ fn jobs_and_plans_of_each_release_open_in_every_state_and_go_on() {
         tests.open();
         sb.sh_in(sb.worktree("red"), "git mv bad mended");
         sb.mission(["land", "red", "finished", "reopened", "--wait"]).ok();
+        // The first release has recorded no concern, and only one that was printed is waived.
+        sb.mission(["land", "held", "--wait"]).says(".mission.yaml");
         sb.mission(["status", "held"]).says("gate_changed");
         sb.mission(["land", "held", "--accept", "--wait"]).ok();
         sb.mission(["plan", "approve", "pending"]).ok();

@@ -111,7 +111,9 @@ fn tests_that_fail_on_a_full_disk_blame_no_job() {
     sb.sh(&format!("mkdir ../state/slots; unshare --mount --map-root-user sh -c '{mount}'"));
     sb.config("testCommand: test ! -e api || head -c 8000000 /dev/zero > output");
 
-    assert!(sb.is_held("api", "touch api", "infrastructure").contains("is full"));
+    sb.mission(["launch", "api", "touch api", "--land"]).ok();
+    crate::sandbox::eventually_shows("slots is full", || sb.mission(["status", "api"]).text());
+    assert_eq!(sb.job("api")["status"], "merging");
 }
 
 #[test]

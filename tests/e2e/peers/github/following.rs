@@ -202,6 +202,8 @@ fn a_deleted_branch_is_not_pushed_again_unasked() {
 #[ignore = "needs scripts/test --peers"]
 fn a_quiet_poll_of_fifty_pull_requests_is_two_calls() {
     let hub = Hub::new("");
+    // Otherwise each is blocked, and in time its rule is looked up.
+    hub.script(json!({"rules": {"approval": false}}));
     hub.agent_does("touch \"$MISSION_JOB\"");
     for number in 1..=50 {
         let name = format!("job{number}");
