@@ -91,7 +91,13 @@ impl World {
         });
         let notices =
             self.stall_notice(Owner::Job(job.id)).into_iter().chain(job.notice.clone()).chain(standing);
-        notices.max_by_key(|notice| notice.level)
+        notices.chain(self.full_disk_notice(job)).max_by_key(|notice| notice.level)
+    }
+
+    /// The tests' own output may have filled the disk, and then that does not pass by itself.
+    fn full_disk_notice(&self, job: &Job) -> Option<Notice> {
+        let disk = self.machine.disk.as_ref().filter(|disk| disk.is_full && job.state().is_in_train())?;
+        Some(Notice::new(Attention::Warning, format!("it cannot be tested, as {disk}"), job.state_since))
     }
 
     pub fn attention_level(&self, job: &Job) -> Attention {

@@ -112,7 +112,7 @@ fn tests_that_fail_on_a_full_disk_blame_no_job() {
     sb.config("testCommand: test ! -e api || head -c 8000000 /dev/zero > output");
 
     sb.mission(["launch", "api", "touch api", "--land"]).ok();
-    crate::sandbox::eventually_shows("slots is full", || sb.mission(["status", "api"]).text());
+    crate::sandbox::eventually_shows("slots is full", || sb.mission(["attention"]).text());
     assert_eq!(sb.job("api")["status"], "merging");
 }
 
