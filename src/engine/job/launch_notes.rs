@@ -35,7 +35,7 @@ pub async fn launch_with_notes(
     let mut notes =
         Vec::from_iter(describe_services(&job, engine.environments.of(Owner::Job(job.id)).await?));
     notes.extend(note_lag(engine, &job).await);
-    let is_carried_later = job.backlog.workspace().is_some_and(|wanted| wanted.carried.is_some());
+    let is_carried_later = job.backlog.carried().is_some();
     if is_carried_later || job.workspace.as_ref().is_some_and(|workspace| workspace.carried.is_some()) {
         let note = "your checkout still has the changes; `git stash -u` clears the way for the job to land";
         notes.push(note.to_owned());

@@ -13,10 +13,7 @@ use crate::{
         pull_request::propose::delete_unused_branch,
     },
     git::Git,
-    model::{
-        Integration, Job, JobId, Plan, PlanState, Reason, Repo, Result, Step, job::Removal,
-        pull_request::Status,
-    },
+    model::{Integration, Job, JobId, Plan, PlanState, Reason, Repo, Result, Step, job::Removal},
     system::files::set_aside_from,
 };
 
@@ -122,8 +119,7 @@ async fn can_forget(engine: &Engine, plan: &Plan, delete_branch: bool) -> Result
         return Ok(false);
     }
     let world = engine.state.world();
-    let facts = plan.pull_request.as_ref().and_then(|url| world.pull_request(url)?.facts.as_ref());
-    let merged_head = facts.filter(|(facts, _)| facts.status == Status::Merged).map(|(facts, _)| &facts.head);
+    let merged_head = world.merged_pull_request(plan).map(|facts| &facts.head);
     let mut merged = plan.landing.as_ref().is_some_and(|part| part.work.head == *tip);
     for holder in merged_head.into_iter().chain(plan.base_branch.as_ref().and_then(|base| tips.get(base))) {
         merged |= git.resolve(holder).await?.is_some() && git.is_ancestor(tip, holder).await?;

@@ -15,18 +15,14 @@ use crate::{
             trash::find_cleaned,
         },
         plan::result::whole_work,
-        pull_request::propose::fetch_base,
+        pull_request::propose::fetch_target,
         train::target::named_branch,
     },
     forge::Forge,
     git::Git,
     model::{
         Branch, CommitId, CommitMessage, Job, LandAs, Landing, Name, OwnWork, Owner, Part, Plan, Point, Repo,
-        Result, Role, TargetMove, World,
-        own_work::Standing,
-        pull_request::{Facts, Status},
-        refuse,
-        resolve::Resolver,
+        Result, Role, TargetMove, own_work::Standing, pull_request::Facts, refuse, resolve::Resolver,
     },
 };
 
@@ -98,7 +94,7 @@ async fn of_job(engine: &Engine, job: &Job, from: Option<&str>) -> Result<Subjec
     let of_plan = world
         .plan_of(job)
         .filter(|plan| plan.branch == *landing.branch())
-        .and_then(|plan| Some(merged_pull_request(&world, plan)?.1));
+        .and_then(|plan| world.merged_pull_request(plan)?.base.as_ref());
     let (branch, is_on_forge) =
         (of_plan.unwrap_or(landing.branch()), of_plan.is_some() || landing.pull_request.is_some());
     engine.state.world().may_revert(job)?;
@@ -116,7 +112,9 @@ async fn of_job(engine: &Engine, job: &Job, from: Option<&str>) -> Result<Subjec
 async fn of_plan(engine: &Engine, plan: &Plan, from: Option<&str>) -> Result<Subject> {
     let world = fresh_world(engine, Some(&plan.repo.git_dir)).await;
     let plan = world.plan(plan.id)?;
-    if let Some((facts, base)) = merged_pull_request(&world, plan).filter(|_| plan.landing.is_none()) {
+    if let Some(facts) = world.merged_pull_request(plan).filter(|_| plan.landing.is_none())
+        && let Some(base) = &facts.base
+    {
         return of_merged_plan(engine, plan, facts, base).await;
     }
     let Some(part) = &plan.landing else {
@@ -141,12 +139,6 @@ async fn of_plan(engine: &Engine, plan: &Plan, from: Option<&str>) -> Result<Sub
         resolve: plan.settings.resolve.clone(),
         is_on_forge: false,
     })
-}
-
-/// With the branch into which it has merged.
-fn merged_pull_request<'a>(world: &'a World, plan: &Plan) -> Option<(&'a Facts, &'a Branch)> {
-    let (facts, _) = world.pull_request(plan.pull_request.as_ref()?)?.facts.as_ref()?;
-    Some((facts, facts.base.as_ref().filter(|_| facts.status == Status::Merged)?))
 }
 
 /// The whole pull request goes, with what its rounds have added.
@@ -175,10 +167,7 @@ async fn tip_of(engine: &Engine, git: &Git, subject: &Subject) -> Result<Point> 
     if !subject.is_on_forge {
         return git.require_tip(&subject.target).await;
     }
-    let base = Forge::base(&git.remotes().await?, &subject.target)?;
-    let _remote = engine.locks.remote(&subject.repo).await;
-    let commit = fetch_base(git, &base).await?;
-    Ok(Point { tree: git.tree_of(&commit).await?, commit })
+    fetch_target(engine, git, &subject.repo, &subject.target).await
 }
 
 async fn find_even_if_cleaned(engine: &Engine, permit: &Permit, name: &str) -> Result<Arc<Job>> {

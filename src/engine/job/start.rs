@@ -108,7 +108,7 @@ async fn reserve(engine: &Engine, job: &Job) -> Result<()> {
     }
     let record = engine.state.update(|tx| {
         if let Some(request) = request {
-            let carried = job.backlog.workspace().and_then(|wanted| wanted.carried.clone());
+            let carried = job.backlog.carried().cloned();
             let workspace = Workspace { carried, ..request.choose(tx, job)? };
             tx.job_mut(job.id)?.set_workspace(Some(workspace));
         }

@@ -1,12 +1,11 @@
 //! Once a pull request has merged, fetches its base, and fast-forwards the target here if that is safe.
 
-use super::{poll::repo_of, propose::fetch_base};
+use super::{poll::repo_of, propose::fetch_target};
 use crate::{
     engine::{
         Engine,
         train::target::{move_target, run_post_merge_hook},
     },
-    forge::Forge,
     git::{FastForward, Git, Moved},
     model::{Branch, Repo, Result},
 };
@@ -33,11 +32,7 @@ pub(in crate::engine) async fn catch_up_step(engine: &'static Engine, url: &str)
 
 /// It leaves a branch alone that has commits of its own, or whose checkout has changes in the way.
 async fn fast_forward(engine: &'static Engine, git: &Git, repo: &Repo, branch: &Branch) -> Result<()> {
-    let base = Forge::base(&git.remotes().await?, branch)?;
-    let remote = {
-        let _remote = engine.locks.remote(repo).await;
-        fetch_base(git, &base).await?
-    };
+    let remote = fetch_target(engine, git, repo, branch).await?.commit;
     let queue = engine.locks.landing(repo).await;
     let Some(tip) = git.tip(branch).await?.filter(|tip| tip.commit != remote) else { return Ok(()) };
     let world = engine.state.world();

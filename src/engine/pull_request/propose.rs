@@ -8,7 +8,7 @@ use crate::{
     forge::Forge,
     git::{Git, remote::Remotes},
     model::{
-        Branch, CommitId, Job, JobId, OwnWork, Reason, RemoteBranch, Repo, Result, World,
+        Branch, CommitId, Job, JobId, OwnWork, Point, Reason, RemoteBranch, Repo, Result, World,
         job::Proposal,
         name::{first_free, slug},
         refuse,
@@ -140,6 +140,19 @@ pub(in crate::engine) async fn follow_pushed(
 /// Fetches the branch that a pull request goes to, and returns its tip.
 pub(in crate::engine) async fn fetch_base(git: &Git, base: &RemoteBranch) -> Result<CommitId> {
     require_tip(git.fetch_branch(base).await?, base)
+}
+
+/// The same for the remote's side of a branch here. It takes the lock on the remote.
+pub(in crate::engine) async fn fetch_target(
+    engine: &Engine,
+    git: &Git,
+    repo: &Repo,
+    target: &Branch,
+) -> Result<Point> {
+    let base = Forge::base(&git.remotes().await?, target)?;
+    let _remote = engine.locks.remote(repo).await;
+    let commit = fetch_base(git, &base).await?;
+    Ok(Point { tree: git.tree_of(&commit).await?, commit })
 }
 
 /// Fetches the branch that a pull request comes from, and returns its tip.

@@ -59,6 +59,11 @@ impl Backlog {
         self.workspace.as_ref()
     }
 
+    /// The person's uncommitted changes, until it has a worktree for them.
+    pub fn carried(&self) -> Option<&Snapshot> {
+        self.workspace()?.carried.as_ref()
+    }
+
     pub fn after(&self) -> &[Predecessor] {
         &self.after
     }

@@ -409,7 +409,7 @@ impl World {
 
 /// Refuses a cleanup that would drop what the trash cannot keep. `--forget` does not ask.
 pub fn may_let_go(job: &Job) -> Result<()> {
-    if job.removal.is_some() || job.backlog.workspace().is_none_or(|wanted| wanted.carried.is_none()) {
+    if job.removal.is_some() || job.backlog.carried().is_none() {
         return Ok(());
     }
     let error =

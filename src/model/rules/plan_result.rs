@@ -2,7 +2,9 @@
 
 use crate::model::{
     Branch, CommitId, Finish, Integration, Job, LandAs, Phase, Plan, PlanId, PlanState, PrePr, Reason,
-    Result, Role, Spec, Time, World, pull_request::Status, refuse,
+    Result, Role, Spec, Time, World,
+    pull_request::{Facts, Status},
+    refuse,
 };
 
 impl World {
@@ -27,11 +29,16 @@ impl World {
         Some(Job { phase, state_since: plan.state_since, ..job })
     }
 
+    /// The facts of the plan's pull request, once that has merged.
+    pub fn merged_pull_request(&self, plan: &Plan) -> Option<&Facts> {
+        let (facts, _) = self.pull_request(plan.pull_request.as_ref()?)?.facts.as_ref()?;
+        (facts.status == Status::Merged).then_some(facts)
+    }
+
     /// The job's plan, if the job's work has merged there and has yet to land from there.
     pub fn plan_with_unlanded(&self, job: &Job) -> Option<&Plan> {
         let plan = self.plan_of(job).filter(|plan| plan.landing.is_none())?;
-        let facts = plan.pull_request.as_ref().and_then(|url| self.pull_request(url)?.facts.as_ref());
-        let is_merged = facts.is_some_and(|(facts, _)| facts.status == Status::Merged);
+        let is_merged = self.merged_pull_request(plan).is_some();
         (!is_merged && job.work.landing()?.branch() == &plan.branch).then_some(plan)
     }
 
